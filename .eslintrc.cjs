@@ -1,0 +1,67 @@
+const THROUGH_A_PORT = 'The core gets time, randomness and the process through ports.';
+
+const IMPURE_GLOBALS = [
+  'Buffer',
+  'Date',
+  'clearImmediate',
+  'clearInterval',
+  'clearTimeout',
+  'console',
+  'crypto',
+  'fetch',
+  'global',
+  'globalThis',
+  'performance',
+  'process',
+  'require',
+  'setImmediate',
+  'setInterval',
+  'setTimeout',
+];
+
+module.exports = {
+  root: true,
+  ignorePatterns: ['dist/'],
+  env: { node: true, es2024: true },
+  parserOptions: { ecmaVersion: 'latest', sourceType: 'module' },
+  extends: ['eslint:recommended'],
+  overrides: [
+    {
+      files: ['src/**/*.ts'],
+      extends: ['plugin:@typescript-eslint/strict-type-checked'],
+      parserOptions: { projectService: true, tsconfigRootDir: __dirname },
+      rules: {
+        'no-console': 'error',
+        '@typescript-eslint/consistent-type-assertions': ['error', { assertionStyle: 'never' }],
+        '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+        '@typescript-eslint/no-confusing-void-expression': [
+          'error',
+          { ignoreArrowShorthand: true },
+        ],
+        '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_' }],
+        '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
+      },
+    },
+    {
+      files: ['src/domain/**/*.ts', 'src/ports/**/*.ts'],
+      rules: {
+        'no-restricted-globals': [
+          'error',
+          ...IMPURE_GLOBALS.map((name) => ({ name, message: THROUGH_A_PORT })),
+        ],
+        'no-restricted-properties': [
+          'error',
+          { object: 'Math', property: 'random', message: THROUGH_A_PORT },
+          { object: 'AbortSignal', property: 'timeout', message: THROUGH_A_PORT },
+        ],
+      },
+    },
+    {
+      files: ['tests/**/*.ts', 'examples/**/*.ts'],
+      extends: ['plugin:@typescript-eslint/recommended'],
+      rules: {
+        '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_' }],
+      },
+    },
+  ],
+};

@@ -1,0 +1,36 @@
+import type { ModelPort } from '../../ports/model.js';
+import type { Recorder } from '../events/recorder.js';
+import type { StoredEvent } from '../events/session-event.js';
+import type { CommandInfo, Settings } from '../events/values.js';
+import type { Conversation } from '../turn/context/conversation.js';
+import type { Workspace } from '../workspace/workspace.js';
+
+/** What a slash command can see and use. Anything more is given to its factory. */
+export interface CommandContext {
+  readonly sessionId: string;
+  readonly title: string | undefined;
+  readonly settings: Settings;
+  /** The whole transcript, subagents' events included. */
+  readonly events: readonly StoredEvent[];
+  readonly conversation: Conversation;
+  readonly workspace: Workspace;
+  readonly model: ModelPort;
+  readonly recorder: Recorder;
+  readonly signal: AbortSignal;
+}
+
+/** A command that Berth carries out itself. */
+export interface ActionCommand extends CommandInfo {
+  /** An exclusive command runs as a turn, and is refused during one. Others run beside it. */
+  readonly exclusive?: boolean;
+
+  /** Resolves to Markdown for the user, or to nothing if it has already shown its answer. */
+  run(args: string, context: CommandContext): Promise<string | undefined> | string | undefined;
+}
+
+/** A command that stands for a prompt to the model. */
+export interface PromptCommand extends CommandInfo {
+  expand(args: string, context: CommandContext): Promise<string> | string;
+}
+
+export type Command = ActionCommand | PromptCommand;

@@ -1,0 +1,63 @@
+import * as z from 'zod';
+import { Json } from './values.js';
+
+export const ToolKind = z.enum([
+  'read',
+  'edit',
+  'search',
+  'execute',
+  'think',
+  'fetch',
+  'switch_mode',
+  'other',
+]);
+export type ToolKind = z.infer<typeof ToolKind>;
+
+/** How a call is introduced to the user. Paths are absolute, and lines count from 1. */
+export const Card = z.object({
+  callId: z.string(),
+  name: z.string(),
+  kind: ToolKind,
+  title: z.string(),
+  locations: z.array(z.object({ path: z.string(), line: z.number().optional() })),
+  /** The arguments, if they parsed and are small enough to show. */
+  input: Json.optional(),
+  /** Present when the call runs a command, so that its card can be a terminal from the start. */
+  command: z.object({ cwd: z.string() }).optional(),
+});
+export type Card = z.infer<typeof Card>;
+
+/** What the user sees of a result. `text` is raw output, to be fenced; `markdown` is prose. */
+export const Display = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('text'), text: z.string() }),
+  z.object({ type: z.literal('markdown'), text: z.string() }),
+  z.object({ type: z.literal('image'), mimeType: z.string(), data: z.string() }),
+  z.object({
+    type: z.literal('diff'),
+    path: z.string(),
+    /** Null for a new file. */
+    oldText: z.string().nullable(),
+    newText: z.string(),
+  }),
+]);
+export type Display = z.infer<typeof Display>;
+
+export const ExitStatus = z.object({
+  code: z.number().nullable(),
+  signal: z.string().nullable(),
+});
+export type ExitStatus = z.infer<typeof ExitStatus>;
+
+export const ToolProgress = z.object({
+  /** The call is past its permission check. */
+  running: z.boolean().optional(),
+  /** More output. `sequence` counts from 0, so a jump is a gap; `reset` voids what came before. */
+  output: z
+    .object({ sequence: z.number(), text: z.string(), reset: z.boolean().optional() })
+    .optional(),
+  /** The editor's own terminal that shows the command. It means something to that editor only. */
+  terminalId: z.string().optional(),
+  /** Replaces what the card shows. */
+  display: z.array(Display).optional(),
+});
+export type ToolProgress = z.infer<typeof ToolProgress>;

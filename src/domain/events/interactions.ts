@@ -1,0 +1,53 @@
+import * as z from 'zod';
+import { Card, Display } from './cards.js';
+
+export const PermissionOption = z.object({
+  id: z.string(),
+  label: z.string(),
+  kind: z.enum(['allow_once', 'allow_always', 'reject_once', 'reject_always']),
+});
+export type PermissionOption = z.infer<typeof PermissionOption>;
+
+export const QuestionField = z.object({
+  key: z.string(),
+  title: z.string(),
+  description: z.string().optional(),
+  type: z.enum(['choice', 'choices', 'boolean', 'string', 'number', 'integer']),
+  options: z.array(z.object({ value: z.string(), label: z.string() })).optional(),
+  required: z.boolean(),
+});
+export type QuestionField = z.infer<typeof QuestionField>;
+
+export const InteractionRequest = z.discriminatedUnion('kind', [
+  z.object({
+    kind: z.literal('permission'),
+    preview: z.array(Display),
+    options: z.array(PermissionOption),
+  }),
+  z.object({
+    kind: z.literal('question'),
+    origin: z.enum(['agent', 'mcp']),
+    message: z.string(),
+    fields: z.array(QuestionField),
+  }),
+
+  /** A kind that only some editors, or none, can put to the user. */
+  z.object({ kind: z.literal('other'), name: z.string() }),
+]);
+export type InteractionRequest = z.infer<typeof InteractionRequest>;
+
+export const Interaction = z.object({ id: z.string(), card: Card, request: InteractionRequest });
+export type Interaction = z.infer<typeof Interaction>;
+
+export const FieldValue = z.union([z.string(), z.number(), z.boolean(), z.array(z.string())]);
+export type FieldValue = z.infer<typeof FieldValue>;
+
+export const Answer = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('selected'), optionId: z.string() }),
+  z.object({ type: z.literal('answered'), values: z.record(z.string(), FieldValue) }),
+  z.object({ type: z.literal('declined') }),
+
+  /** The dialog was dismissed, failed or could not be shown. */
+  z.object({ type: z.literal('cancelled') }),
+]);
+export type Answer = z.infer<typeof Answer>;

@@ -1,0 +1,67 @@
+import * as z from 'zod';
+import { Json } from './values.js';
+
+const TextPart = z.object({ type: z.literal('text'), text: z.string() });
+
+/** `data` is base64. */
+const ImagePart = z.object({ type: z.literal('image'), mimeType: z.string(), data: z.string() });
+
+/** What a model can be given. */
+export const ContentPart = z.discriminatedUnion('type', [TextPart, ImagePart]);
+export type ContentPart = z.infer<typeof ContentPart>;
+
+/** What a user can send. */
+export const PromptPart = z.discriminatedUnion('type', [
+  TextPart,
+  ImagePart,
+
+  /** A file or selection whose text the editor sent along. */
+  z.object({ type: z.literal('mention'), uri: z.string(), text: z.string() }),
+
+  /**
+   * A link. One that was read is submitted with an `artifactId`, which the session replaces by the
+   * artifact's `content`. One that was not has a `note` that says why.
+   */
+  z.object({
+    type: z.literal('link'),
+    uri: z.string(),
+    name: z.string(),
+    artifactId: z.string().optional(),
+    content: ContentPart.optional(),
+    note: z.string().optional(),
+  }),
+]);
+export type PromptPart = z.infer<typeof PromptPart>;
+
+export const InboxEntry = z.object({
+  id: z.string(),
+  /** Only `user` entries are shown as the user's messages. */
+  source: z.enum(['user', 'agent', 'background', 'goal']),
+  /** The name of the agent that sent it. */
+  from: z.string().optional(),
+  parts: z.array(PromptPart),
+  /** What a slash command stands for. The model gets it in place of the first text part. */
+  expansion: z.string().optional(),
+});
+export type InboxEntry = z.infer<typeof InboxEntry>;
+
+export const Channel = z.enum(['text', 'thought']);
+export type Channel = z.infer<typeof Channel>;
+
+/** `opaque` holds signatures and the like: only the model that wrote it gets it back. */
+export const AssistantBlock = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('text'), text: z.string(), opaque: Json.optional() }),
+  z.object({ type: z.literal('thought'), text: z.string(), opaque: Json.optional() }),
+  z.object({
+    type: z.literal('tool_call'),
+    /** Berth's own id, unique in the session. It is also the id of the call's card. */
+    callId: z.string(),
+    providerId: z.string().optional(),
+    name: z.string(),
+    /** As the model wrote them, so they may not parse. */
+    arguments: z.string(),
+    opaque: Json.optional(),
+  }),
+]);
+export type AssistantBlock = z.infer<typeof AssistantBlock>;
+export type ToolCallBlock = Extract<AssistantBlock, { type: 'tool_call' }>;

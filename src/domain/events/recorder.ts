@@ -1,0 +1,16 @@
+import type { SessionEvent } from './session-event.js';
+
+/** How running work reports what happens. A subagent's recorder adds its `agentId`. */
+export interface Recorder {
+  /**
+   * Stores the events in one write, applies them to the session's state, then announces them.
+   * Calls take effect in the order made. With `sync` they are on disk when this resolves.
+   */
+  record(events: readonly SessionEvent[], options?: { readonly sync?: boolean }): Promise<void>;
+
+  /** Announces an event without storing it. */
+  emit(event: SessionEvent): void;
+
+  /** Resolves once subscribers have room. A fast producer awaits this between its events. */
+  room(signal: AbortSignal): Promise<void>;
+}

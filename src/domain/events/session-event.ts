@@ -1,0 +1,183 @@
+import * as z from 'zod';
+import { Card, Display, ExitStatus, ToolKind, ToolProgress } from './cards.js';
+import { FileChange } from './file-change.js';
+import { Answer, Interaction } from './interactions.js';
+import { AssistantBlock, Channel, ContentPart, InboxEntry, PromptPart } from './messages.js';
+import {
+  CommandInfo,
+  CustomPrompt,
+  Goal,
+  Notice,
+  Outcome,
+  PlanEntry,
+  ResumeState,
+  SettingOption,
+  Settings,
+  TokenUsage,
+} from './values.js';
+
+const envelope = {
+  /** The subagent that the event belongs to. Absent for the session's own agent. */
+  agentId: z.string().optional(),
+  /** Its place in the log, counting from 1. Absent while, or if, it is not stored. */
+  seq: z.number().optional(),
+  /** When it was stored, in milliseconds since 1970. */
+  at: z.number().optional(),
+};
+
+function event<Type extends string, Shape extends z.ZodRawShape>(
+  type: Type,
+  shape: Shape,
+): z.ZodObject<{ type: z.ZodLiteral<Type> } & typeof envelope & Shape> {
+  return z.object({ type: z.literal(type), ...envelope, ...shape });
+}
+
+const lifecycle = [
+  event('session_created', {
+    cwd: z.string(),
+    settings: Settings,
+    customPrompt: CustomPrompt.optional(),
+  }),
+  /** The session was loaded in another folder. Voids undo and pending approvals. */
+  event('workspace_moved', { cwd: z.string() }),
+  event('custom_prompt_changed', { customPrompt: CustomPrompt }),
+  event('settings_changed', { settings: Settings }),
+  event('title_changed', { title: z.string() }),
+  event('goal_changed', { goal: Goal.nullable() }),
+] as const;
+
+const input = [
+  event('input_queued', { entry: InboxEntry }),
+  /** These entries enter the model's history here. */
+  event('input_taken', { entryIds: z.array(z.string()) }),
+  event('input_discarded', { entryIds: z.array(z.string()) }),
+  /** A slash or shell command as the user typed it. The model does not see it. */
+  event('command_entered', { inputId: z.string(), parts: z.array(PromptPart) }),
+  /** The submission may be answered. Arrives unstored if storing is what failed. */
+  event('input_settled', { inputId: z.string(), outcome: Outcome }),
+  event('turn_started', { turnId: z.string() }),
+  event('turn_ended', { turnId: z.string(), outcome: Outcome }),
+] as const;
+
+const messages = [
+  /** Fixes the system prompt until the next such event. Never shown. */
+  event('system_prompt', { text: z.string() }),
+  /** Tells the model something. Never shown. `topic` and `digest` keep it from being repeated. */
+  event('context_note', {
+    text: z.string(),
+    topic: z.string().optional(),
+    digest: z.string().optional(),
+  }),
+  /**
+   * Text at `offset` of the message's channel. Sent unstored as it streams, and again, stored,
+   * in batches: the offset makes repeats harmless.
+   */
+  event('message_delta', {
+    messageId: z.string(),
+    channel: Channel,
+    offset: z.number(),
+    text: z.string(),
+  }),
+  /** The whole message. An interrupted one holds no tool calls. */
+  event('assistant_message', {
+    messageId: z.string(),
+    model: z.string(),
+    blocks: z.array(AssistantBlock),
+    interrupted: z.boolean().optional(),
+  }),
+  /** Markdown for the user that the model does not see, such as a command's answer. */
+  event('aside', { messageId: z.string(), text: z.string() }),
+  event('plan_updated', { entries: z.array(PlanEntry) }),
+] as const;
+
+const tools = [
+  event('tool_called', { card: Card }),
+  event('tool_finished', {
+    callId: z.string(),
+    /** `interrupted` means that the outcome is unknown. */
+    status: z.enum(['completed', 'failed', 'cancelled', 'interrupted']),
+    /** For the model. Never shown. */
+    content: z.array(ContentPart),
+    /** For the user. Empty keeps what the card already shows. */
+    display: z.array(Display),
+    /** Left out in transit for its size: the transcript has it. */
+    contentOmitted: z.boolean().optional(),
+    exit: ExitStatus.optional(),
+  }),
+  event('file_changed', { change: FileChange }),
+  /** `changes` holds the `seq` of each `file_changed` that was taken back or applied again. */
+  event('changes_reverted', { direction: z.enum(['undo', 'redo']), changes: z.array(z.number()) }),
+  /** With `resumable`, nothing of the call has run yet, so it may be asked again after a crash. */
+  event('interaction_requested', { interaction: Interaction, resumable: z.boolean() }),
+  event('interaction_settled', { interactionId: z.string(), answer: Answer }),
+] as const;
+
+const context = [
+  /** After each model request. `costUsd` is that request's; absent if the price is unknown. */
+  event('usage_reported', {
+    model: z.string(),
+    usage: TokenUsage.optional(),
+    costUsd: z.number().optional(),
+    /** Absent for requests on the side, which say nothing about the conversation's size. */
+    context: z.object({ used: z.number(), window: z.number() }).optional(),
+  }),
+  /** When completed, `summary` stands for all history stored before `keepFromSeq`. */
+  event('compaction_finished', {
+    compactionId: z.string(),
+    status: z.enum(['completed', 'failed', 'cancelled']),
+    summary: z.string().optional(),
+    keepFromSeq: z.number().optional(),
+    tokensBefore: z.number().optional(),
+    tokensAfter: z.number().optional(),
+    error: z.string().optional(),
+  }),
+  /** The model refused something in the history, so later requests leave it out. */
+  event('model_limit_learned', {
+    model: z.string(),
+    limit: z.enum(['no_images', 'stored_images', 'stored_signatures', 'window']),
+    tokens: z.number().optional(),
+  }),
+  event('context_cleared', {}),
+] as const;
+
+/** Both carry the subagent's `agentId`. A named subagent can be started again by a message. */
+const subagents = [
+  event('subagent_started', {
+    name: z.string(),
+    task: z.string(),
+    /** The card that stands for the subagent in the parent's transcript. */
+    callId: z.string(),
+    background: z.boolean(),
+  }),
+  event('subagent_ended', { outcome: Outcome }),
+] as const;
+
+/** Never stored, and so never replayed. */
+const live = [
+  /** Arguments that are still streaming. `text` is what is new. */
+  event('tool_preview', { callId: z.string(), name: z.string(), kind: ToolKind, text: z.string() }),
+  event('tool_progress', { callId: z.string(), progress: ToolProgress }),
+  /** Goes only to the client that should put it to its user. */
+  event('interaction_asked', { interaction: Interaction }),
+  event('compaction_started', { compactionId: z.string() }),
+  event('notice', { notice: Notice }),
+  event('options_changed', { options: z.array(SettingOption) }),
+  event('commands_changed', { commands: z.array(CommandInfo) }),
+  event('resume_changed', { state: ResumeState }),
+] as const;
+
+/** Everything that can happen in a session. The stored ones, in order, are its transcript. */
+export const SessionEvent = z.discriminatedUnion('type', [
+  ...lifecycle,
+  ...input,
+  ...messages,
+  ...tools,
+  ...context,
+  ...subagents,
+  ...live,
+]);
+export type SessionEvent = z.infer<typeof SessionEvent>;
+
+export type StoredEvent = SessionEvent & { seq: number; at: number };
+
+export type EventOf<Type extends SessionEvent['type']> = Extract<SessionEvent, { type: Type }>;

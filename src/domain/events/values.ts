@@ -1,0 +1,106 @@
+// The values that events are made of. Import the types with `import type`: the schemas are needed
+// only where stored or remote data comes in, and building them would slow down every start.
+import * as z from 'zod';
+
+export const Json = z.json();
+export type Json = z.infer<typeof Json>;
+
+export const FailureInfo = z.object({
+  code: z.string(),
+  message: z.string(),
+  retryable: z.boolean(),
+  data: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])).optional(),
+});
+export type FailureInfo = z.infer<typeof FailureInfo>;
+
+export const StopReason = z.enum([
+  'end_turn',
+  'max_tokens',
+  'max_turn_requests',
+  'refusal',
+  'cancelled',
+]);
+export type StopReason = z.infer<typeof StopReason>;
+
+export const Outcome = z.union([
+  z.object({ stopReason: StopReason }),
+  z.object({ failure: FailureInfo }),
+]);
+export type Outcome = z.infer<typeof Outcome>;
+
+export const Mode = z.enum(['default', 'auto-edit', 'plan', 'yolo']);
+export type Mode = z.infer<typeof Mode>;
+
+/** An absent value leaves the choice to the provider. */
+export const Settings = z.object({
+  mode: Mode,
+  model: z.string(),
+  reasoningEffort: z.string().optional(),
+  serviceTier: z.string().optional(),
+  responseVerbosity: z.string().optional(),
+  communicationStyle: z.string().optional(),
+});
+export type Settings = z.infer<typeof Settings>;
+
+/** One picker in the editor. The mode is always among them, under the id `mode`. */
+export const SettingOption = z.object({
+  id: z.string(),
+  name: z.string(),
+  category: z.string().optional(),
+  value: z.string(),
+  choices: z.array(
+    z.object({ value: z.string(), name: z.string(), description: z.string().optional() }),
+  ),
+});
+export type SettingOption = z.infer<typeof SettingOption>;
+
+export const CustomPrompt = z.object({ mode: z.enum(['append', 'override']), text: z.string() });
+export type CustomPrompt = z.infer<typeof CustomPrompt>;
+
+export const CommandInfo = z.object({
+  name: z.string(),
+  description: z.string(),
+  hint: z.string().optional(),
+});
+export type CommandInfo = z.infer<typeof CommandInfo>;
+
+export const Notice = z.object({
+  severity: z.enum(['info', 'warning', 'error']),
+  title: z.string(),
+  description: z.string().optional(),
+});
+export type Notice = z.infer<typeof Notice>;
+
+export const PlanEntry = z.object({
+  content: z.string(),
+  status: z.enum(['pending', 'in_progress', 'completed']),
+});
+export type PlanEntry = z.infer<typeof PlanEntry>;
+
+/** `input` excludes the cached tokens, so the four counts add up to the context in use. */
+export const TokenUsage = z.object({
+  input: z.number(),
+  output: z.number(),
+  cacheRead: z.number(),
+  cacheWrite: z.number(),
+});
+export type TokenUsage = z.infer<typeof TokenUsage>;
+
+export const Goal = z.object({
+  objective: z.string(),
+  status: z.enum(['active', 'paused', 'achieved', 'blocked', 'spent']),
+  budgetTokens: z.number(),
+  usedTokens: z.number(),
+  /** What the last verification found. */
+  verdict: z.string().optional(),
+});
+export type Goal = z.infer<typeof Goal>;
+
+export const ResumeState = z.object({
+  phase: z.enum(['retry_scheduled', 'recovered', 'failed', 'exhausted']),
+  attempt: z.number(),
+  maxAttempts: z.number(),
+  delayMs: z.number().optional(),
+  failure: FailureInfo.optional(),
+});
+export type ResumeState = z.infer<typeof ResumeState>;

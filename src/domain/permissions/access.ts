@@ -1,0 +1,24 @@
+import type { Display } from '../events/cards.js';
+
+/** What a call is about to do. Paths are absolute. */
+export type Access =
+  | { readonly type: 'read'; readonly path: string }
+  | { readonly type: 'edit'; readonly path: string }
+  | { readonly type: 'command'; readonly command: string }
+  | { readonly type: 'fetch'; readonly url: string }
+  /** A tool whose effects Berth cannot see, such as an MCP server's. */
+  | { readonly type: 'external' }
+  /** A tool that touches nothing outside the session. Only a deny rule stops it. */
+  | { readonly type: 'internal' };
+
+/** The permission checks of one call. A refusal is thrown as `permission_denied`. */
+export interface CallPermissions {
+  /** Throws if a rule or the mode refuses outright. Never asks, so it can precede a preview. */
+  precheck(access: Access): Promise<void>;
+
+  /** Resolves once the access is allowed, asking the user with this preview if need be. */
+  authorize(access: Access, preview?: readonly Display[]): Promise<void>;
+
+  /** A test for files that deny rules hide, for tools that list or search below `folder`. */
+  hiddenBelow(folder: string): Promise<(path: string) => boolean>;
+}

@@ -1,0 +1,36 @@
+function splitsPair(text: string, index: number): boolean {
+  return index > 0 && (text.codePointAt(index - 1) ?? 0) > 0xffff;
+}
+
+/** At most `length` code units from the start, never half a code point. */
+export function head(text: string, length: number): string {
+  return text.slice(0, splitsPair(text, length) ? length - 1 : length);
+}
+
+/** At most `length` code units from the end, never half a code point. */
+export function tail(text: string, length: number): string {
+  const start = Math.max(0, text.length - length);
+
+  return text.slice(splitsPair(text, start) ? start + 1 : start);
+}
+
+/** Keeps a third of the budget from the start and two thirds from the end, and states the cut. */
+export function cutMiddle(text: string, budget: number): string {
+  if (text.length <= budget) return text;
+
+  const marker = (count: number): string => `\n[… ${count} characters cut …]\n`;
+  const room = Math.max(0, budget - marker(text.length).length);
+  const start = head(text, Math.floor(room / 3));
+  const end = tail(text, room - start.length);
+
+  return start + marker(text.length - start.length - end.length) + end;
+}
+
+/** One line of at most `length` characters, for titles. */
+export function oneLine(text: string, length: number): string {
+  const line = head(text.trimStart(), length * 8)
+    .replace(/[\s\p{Cc}]+/gu, ' ')
+    .trim();
+
+  return line.length <= length ? line : `${head(line, length - 1).trimEnd()}…`;
+}

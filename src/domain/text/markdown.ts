@@ -1,0 +1,21 @@
+function backticksBeyond(text: string, least: number): string {
+  let longest = 0;
+  for (const [run] of text.matchAll(/`+/g)) longest = Math.max(longest, run.length);
+
+  return '`'.repeat(Math.max(least, longest + 1));
+}
+
+/** A code block that nothing in the text can close. */
+export function fence(text: string, language = ''): string {
+  const marks = backticksBeyond(text, 3);
+
+  return `${marks}${language}\n${text}${text.endsWith('\n') ? '' : '\n'}${marks}`;
+}
+
+/** Inline code that nothing in the text can close. */
+export function code(text: string): string {
+  const marks = backticksBeyond(text, 1);
+  const padding = marks.length > 1 ? ' ' : '';
+
+  return marks + padding + text.replace(/[\r\n]+/g, ' ') + padding + marks;
+}

@@ -1,0 +1,47 @@
+const BLANK = '[redacted]';
+
+/** Anything shorter is a placeholder such as `test`, which also occurs in ordinary text. */
+const SHORTEST_SECRET = 12;
+
+/** Blanks provider keys out of whatever is shown, logged or stored. */
+export class Redactor {
+  private secrets: readonly string[] = [];
+
+  constructor(secrets: readonly string[] = []) {
+    this.add(secrets);
+  }
+
+  add(secrets: readonly string[]): void {
+    const real = secrets.filter((secret) => secret.length >= SHORTEST_SECRET);
+
+    this.secrets = [...new Set([...this.secrets, ...real])].sort((a, b) => b.length - a.length);
+  }
+
+  text(text: string): string {
+    return this.secrets.reduce((result, secret) => result.replaceAll(secret, BLANK), text);
+  }
+
+  /** The same plain data with every string blanked. It is copied only if it holds a secret. */
+  data<T extends object>(value: T): T {
+    if (this.secrets.length === 0 || !this.holdsSecret(value)) return value;
+
+    const copy = structuredClone(value);
+    this.blankInPlace(copy);
+
+    return copy;
+  }
+
+  private holdsSecret(value: unknown): boolean {
+    if (typeof value === 'string') return this.secrets.some((secret) => value.includes(secret));
+    if (typeof value !== 'object' || value === null) return false;
+
+    return Object.values(value).some((item) => this.holdsSecret(item));
+  }
+
+  private blankInPlace(holder: object): void {
+    for (const [key, item] of Object.entries<unknown>({ ...holder })) {
+      if (typeof item === 'string') Reflect.set(holder, key, this.text(item));
+      else if (typeof item === 'object' && item !== null) this.blankInPlace(item);
+    }
+  }
+}

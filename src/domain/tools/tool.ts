@@ -1,0 +1,126 @@
+import * as z from 'zod';
+import type { ClockPort } from '../../ports/clock.js';
+import type { ToolSpec } from '../../ports/model.js';
+import type { Card, Display, ExitStatus, ToolKind, ToolProgress } from '../events/cards.js';
+import type { Answer, InteractionRequest } from '../events/interactions.js';
+import type { ContentPart } from '../events/messages.js';
+import type { Recorder } from '../events/recorder.js';
+import { Failure } from '../failure.js';
+import type { Limits } from '../limits/index.js';
+import type { CallPermissions } from '../permissions/access.js';
+import type { Workspace } from '../workspace/workspace.js';
+
+/** What one call of a tool can use. */
+export interface ToolContext {
+  readonly callId: string;
+  /** The subagent that makes the call, if any. */
+  readonly agentId?: string;
+  readonly workspace: Workspace;
+  readonly signal: AbortSignal;
+  readonly clock: ClockPort;
+  readonly limits: Limits;
+  readonly recorder: Recorder;
+  /** A tool must pass through this before it shows, changes or starts anything. */
+  readonly permissions: CallPermissions;
+
+  /** Updates the call's card. Ignored once the call has ended. */
+  progress(progress: ToolProgress): void;
+
+  /** Puts something to the user on the call's card. Rejects if the call is cancelled. */
+  ask(request: InteractionRequest): Promise<Answer>;
+}
+
+export interface ToolResult {
+  /** For the model. */
+  readonly content: string | readonly ContentPart[];
+  /** For the user. By default, the text of `content`. */
+  readonly display?: readonly Display[];
+  readonly failed?: boolean;
+  readonly exit?: ExitStatus;
+}
+
+export type CallDescription = Pick<Card, 'title' | 'command'> & Partial<Pick<Card, 'locations'>>;
+
+/** A call whose arguments are known to fit. */
+export interface ToolCall {
+  readonly description: CallDescription;
+
+  /** Whatever it throws goes back to the model as a failed result. */
+  run(context: ToolContext): Promise<ToolResult>;
+}
+
+export interface Tool {
+  readonly name: string;
+  readonly kind: ToolKind;
+  /** Whether neighbouring calls may run side by side. */
+  readonly parallel: boolean;
+
+  spec(): ToolSpec;
+
+  /** A tool that cannot work in a workspace is not offered there. */
+  worksIn(workspace: Workspace): boolean;
+
+  /** Throws `invalid_input` if the arguments do not fit. */
+  call(input: unknown, workspace: Workspace): ToolCall;
+}
+
+export interface ToolDefinition<Input> {
+  readonly name: string;
+  readonly description: string;
+  readonly kind: ToolKind;
+  readonly parallel?: boolean;
+  readonly input: z.ZodType<Input>;
+
+  worksIn?(workspace: Workspace): boolean;
+  describe(input: Input, workspace: Workspace): CallDescription;
+  run(input: Input, context: ToolContext): Promise<ToolResult>;
+}
+
+/** Every request carries these schemas, so what tells a model nothing is left out. */
+function parametersOf(input: z.ZodType): ToolSpec['parameters'] {
+  const schema = z.toJSONSchema(input, {
+    io: 'input',
+    override: ({ jsonSchema }) => {
+      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+      if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
+    },
+  });
+
+  return Object.fromEntries(Object.entries(schema).filter(([key]) => key !== '$schema'));
+}
+
+/** Models often send `null` for an argument that they mean to leave out. */
+function withoutNulls(input: unknown): unknown {
+  if (typeof input !== 'object' || input === null || Array.isArray(input)) return input;
+
+  return Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null));
+}
+
+export function defineTool<Input>(definition: ToolDefinition<Input>): Tool {
+  const { name, description, kind } = definition;
+  let spec: ToolSpec | undefined;
+
+  return {
+    name,
+    kind,
+    parallel: definition.parallel ?? false,
+    spec: () => (spec ??= { name, description, parameters: parametersOf(definition.input) }),
+    worksIn: (workspace) => definition.worksIn?.(workspace) ?? true,
+
+    call(input, workspace) {
+      const asGiven = definition.input.safeParse(input);
+      const parsed = asGiven.success ? asGiven : definition.input.safeParse(withoutNulls(input));
+
+      if (!parsed.success) {
+        const problems = z.prettifyError(parsed.error);
+
+        throw new Failure('invalid_input', `The arguments do not fit ${name}:\n${problems}`);
+      }
+
+      return {
+        description: definition.describe(parsed.data, workspace),
+        run: (context) => definition.run(parsed.data, context),
+      };
+    },
+  };
+}

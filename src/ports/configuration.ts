@@ -1,0 +1,74 @@
+import type { Limits } from '../domain/limits/index.js';
+import type { Token } from './token.js';
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+export type ProviderApi = 'openai-chat' | 'openai-responses' | 'anthropic' | 'google';
+
+export interface ModelSettings {
+  readonly contextWindow?: number;
+  readonly maxOutputTokens?: number;
+  readonly images?: boolean;
+  readonly reasoning?: boolean;
+}
+
+/** A preset or a configured provider, with the environment and stored keys already applied. */
+export interface Provider {
+  readonly id: string;
+  readonly api: ProviderApi;
+  /** For `anthropic` without `/v1`; for the others with their version. */
+  readonly baseUrl: string;
+  readonly apiKey?: string;
+  /** Where the key came from, or would come from, in words for an error message. */
+  readonly keySource: string;
+  readonly needsKey: boolean;
+  /** Whether the user set it up, by a key, a variable or the file. Only these are offered. */
+  readonly isSetUp: boolean;
+  /** Whether it is a server of the user's own, which can be asked for its models and windows. */
+  readonly isSelfHosted: boolean;
+  /** The model to use when none is chosen, without the provider's id. */
+  readonly defaultModel?: string;
+  readonly models: Readonly<Record<string, ModelSettings>>;
+}
+
+export type McpServer =
+  | {
+      readonly name: string;
+      readonly transport: 'stdio';
+      readonly command: string;
+      readonly args: readonly string[];
+      readonly env: Readonly<Record<string, string>>;
+    }
+  | {
+      readonly name: string;
+      readonly transport: 'http' | 'sse';
+      readonly url: string;
+      readonly headers: Readonly<Record<string, string>>;
+    };
+
+export interface Configuration {
+  /** Berth's own folder. */
+  readonly home: string;
+  /** The user's own folder, if there is one. */
+  readonly userHome?: string;
+  /** `provider/model` for new sessions. Absent while nothing is set up. */
+  readonly model?: string;
+  readonly providers: readonly Provider[];
+  /** With a project, `deny` includes the project's own rules. */
+  readonly permissions: { readonly allow: readonly string[]; readonly deny: readonly string[] };
+  readonly mcpServers: readonly McpServer[];
+  readonly limits: Limits;
+  /** Every provider key that is known, to be blanked out. */
+  readonly secrets: readonly string[];
+  /** The environment for commands and MCP servers, without any provider key. */
+  readonly childEnvironment: Environment;
+  /** For the user, such as an unknown key in the file. */
+  readonly warnings: readonly string[];
+}
+
+export interface ConfigurationPort {
+  /** Reads it afresh. A mistake rejects as `configuration`, naming file, line and key. */
+  load(environment: Environment, project?: string): Promise<Configuration>;
+}
+
+export const ConfigurationPort: Token<ConfigurationPort> = Symbol('ConfigurationPort');

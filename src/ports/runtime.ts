@@ -1,0 +1,133 @@
+import type { Answer } from '../domain/events/interactions.js';
+import type { ContentPart, PromptPart } from '../domain/events/messages.js';
+import type { SessionEvent, StoredEvent } from '../domain/events/session-event.js';
+import type { CommandInfo, CustomPrompt, SettingOption } from '../domain/events/values.js';
+import type { Limits } from '../domain/limits/index.js';
+import type { Environment, McpServer } from './configuration.js';
+import type { FileSystemPort } from './file-system.js';
+import type { SessionPage, SessionQuery } from './session-store.js';
+import type { TerminalPort } from './terminal.js';
+import type { Token } from './token.js';
+
+/** What an editor does for one session. Whatever it leaves out is done on the local machine. */
+export interface EditorServices {
+  readonly files?: {
+    readonly port: FileSystemPort;
+    readonly reads: boolean;
+    readonly writes: boolean;
+  };
+  readonly terminal?: TerminalPort;
+}
+
+/** One connection to the runtime. It holds each session at most once. */
+export interface RuntimeClient {
+  readonly id: string;
+  readonly environment: Environment;
+
+  services(sessionId: string): EditorServices;
+}
+
+export type OpenTarget =
+  | { readonly kind: 'new' }
+  | { readonly kind: 'existing'; readonly sessionId: string }
+  | { readonly kind: 'fork'; readonly sessionId: string };
+
+export interface OpenRequest {
+  readonly target: OpenTarget;
+  readonly cwd: string;
+  readonly additionalDirectories: readonly string[];
+  readonly mcpServers: readonly McpServer[];
+  readonly customPrompt?: CustomPrompt;
+}
+
+/** A session as it stood when the handle was made. */
+export interface OpenedSession {
+  readonly sessionId: string;
+  readonly cwd: string;
+  readonly title?: string;
+  readonly options: readonly SettingOption[];
+  readonly commands: readonly CommandInfo[];
+  readonly limits: Limits;
+  /** The last stored event. The subscription carries everything after it. */
+  readonly watermark: number;
+  /** The turn that was running at the watermark. Its open cards are not interrupted. */
+  readonly runningTurnId?: string;
+}
+
+export interface Submission {
+  /** Chosen by the caller. It is the `entry.id` or `inputId` of the events that follow. */
+  readonly inputId: string;
+  /** A prompt; or, going by its first text, a `!command` or a slash command. */
+  readonly parts: readonly PromptPart[];
+  /** Store nothing unless a running turn will take it. */
+  readonly onlyIfRunning?: boolean;
+}
+
+/** Unless it is `not_running`, exactly one `input_settled` follows, or the subscription ends. */
+export type Admission = 'started' | 'injected' | 'not_running';
+
+export interface StopRequest {
+  /** Stopped only if it is still the running turn. */
+  readonly turnId?: string;
+  /** Submissions to stop, wherever they have got to. Each is settled as cancelled. */
+  readonly inputIds: readonly string[];
+}
+
+/** One client's hold on a resident session. Once it has ended, calls reject as `session_ended`. */
+export interface SessionHandle {
+  readonly opened: OpenedSession;
+
+  /** The running turn, known without waiting for the subscription. */
+  runningTurnId(): string | undefined;
+
+  /**
+   * Pulls the next events, at least one, in order. Undefined once the handle has been closed,
+   * detached or replaced; rejects if it was lost. The session's work waits for a slow caller.
+   */
+  next(): Promise<readonly SessionEvent[] | undefined>;
+
+  /** The stored events with `after < seq <= upTo`, in pages. */
+  transcript(after: number, upTo: number): AsyncIterable<readonly StoredEvent[]>;
+
+  /** The client knows the session now, so automatic turns and pending interactions may go on. */
+  ready(): void;
+
+  /** Stages a linked file's content for the next submission. Resolves to its artifact id. */
+  upload(content: ContentPart, signal: AbortSignal): Promise<string>;
+
+  /** Resolves once the input is stored. Submissions and stops take effect in the order made. */
+  submit(submission: Submission): Promise<Admission>;
+
+  /** Also drops staged artifacts, calls off retries and holds the inbox until the user speaks. */
+  stop(request: StopRequest): Promise<void>;
+
+  stopSubagent(agentId: string): Promise<void>;
+
+  /** A late or repeated answer is ignored. */
+  answer(interactionId: string, answer: Answer): Promise<void>;
+
+  /** Stores the value of one of `options`, then resolves to all of them. */
+  configure(optionId: string, value: string): Promise<readonly SettingOption[]>;
+
+  /** Stops the running turn, discards this client's pending input and lets go. */
+  close(): Promise<void>;
+
+  /** Lets go as a lost connection does, keeping the inbox. */
+  detach(): Promise<void>;
+}
+
+/** The seam between editors and sessions. Operations on one id run in the order made. */
+export interface RuntimePort {
+  /** Opening a session that the client already holds replaces its handle. */
+  open(request: OpenRequest, client: RuntimeClient, signal: AbortSignal): Promise<SessionHandle>;
+
+  list(query: SessionQuery): Promise<SessionPage>;
+
+  /** Works on stored sessions too. Resolves to the title as stored. */
+  setTitle(sessionId: string, title: string): Promise<string>;
+
+  /** Ends the session for all its clients and removes it. Succeeds if there is none. */
+  delete(sessionId: string): Promise<void>;
+}
+
+export const RuntimePort: Token<RuntimePort> = Symbol('RuntimePort');

@@ -1,0 +1,68 @@
+import type { StoredEvent } from '../domain/events/session-event.js';
+import type { Token } from './token.js';
+
+export interface SessionSummary {
+  readonly sessionId: string;
+  readonly cwd: string;
+  readonly title?: string;
+  /** Milliseconds since 1970. */
+  readonly updatedAt: number;
+}
+
+export interface SessionQuery {
+  readonly cwd?: string;
+  readonly cursor?: string;
+}
+
+export interface SessionPage {
+  readonly sessions: readonly SessionSummary[];
+  readonly nextCursor?: string;
+}
+
+/** A session's log, held by its one owner. The owner makes one call at a time. */
+export interface SessionLog {
+  /**
+   * Appends all of the events or, rejecting as `storage`, none. Once it resolves they survive the
+   * death of the process; with `sync`, that of the machine. Listings follow by themselves: the
+   * folder from `session_created` and `workspace_moved`, the title from `title_changed`, and the
+   * time from the last append.
+   */
+  append(events: readonly StoredEvent[], options: { readonly sync: boolean }): Promise<void>;
+
+  /** Gives up ownership. Only the first call counts. */
+  close(): Promise<void>;
+}
+
+export interface StoredSession {
+  /** In order of `seq`, which has gaps where records were lost. */
+  readonly events: readonly StoredEvent[];
+  /** Records that were torn or damaged, and so left out. */
+  readonly damagedRecords: number;
+}
+
+/**
+ * Where sessions are kept. An id that names nothing, or is no id at all, rejects as
+ * `unknown_session`; a newer format as `unsupported_format`, untouched.
+ */
+export interface SessionStorePort {
+  /** Stores a new session with these first events, whole or not at all, and owns it. */
+  create(sessionId: string, events: readonly StoredEvent[]): Promise<SessionLog>;
+
+  /** Becomes the owner, waiting up to `waitMs` for another before `session_locked`. */
+  open(
+    sessionId: string,
+    waitMs: number,
+    signal: AbortSignal,
+  ): Promise<StoredSession & { readonly log: SessionLog }>;
+
+  /** Reads without owning or changing anything. */
+  read(sessionId: string): Promise<StoredSession>;
+
+  /** Newest first, reading no transcript. A cursor that it never issued is `invalid_input`. */
+  list(query: SessionQuery, pageSize: number): Promise<SessionPage>;
+
+  /** Succeeds if there is no such session. Waits for an owner as `open` does. */
+  delete(sessionId: string, waitMs: number): Promise<void>;
+}
+
+export const SessionStorePort: Token<SessionStorePort> = Symbol('SessionStorePort');

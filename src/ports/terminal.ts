@@ -1,0 +1,32 @@
+import type { ExitStatus } from '../domain/events/cards.js';
+import type { Token } from './token.js';
+
+export interface CommandRequest {
+  /** A line of shell. */
+  readonly command: string;
+  readonly cwd: string;
+
+  /** More output, with both streams merged. With `reset`, it replaces all that came before. */
+  onOutput(text: string, reset: boolean): void;
+}
+
+export interface RunningCommand {
+  /** The editor's id for the terminal, if the editor runs it. */
+  readonly terminalId?: string;
+  /** Resolves when the command has ended and all of its output has been reported. */
+  readonly exited: Promise<ExitStatus>;
+
+  /** Ends the command's whole process tree, and reports its last output. */
+  kill(): Promise<void>;
+
+  /** Frees the terminal, ending the command if it still runs. Only the first call counts. */
+  release(): Promise<void>;
+}
+
+/** Runs commands. One that cannot start rejects: nothing runs anywhere else instead. */
+export interface TerminalPort {
+  /** An abort rejects at once; a terminal that appears later is released. */
+  start(request: CommandRequest, signal: AbortSignal): Promise<RunningCommand>;
+}
+
+export const TerminalPort: Token<TerminalPort> = Symbol('TerminalPort');

@@ -1,0 +1,27 @@
+import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
+import { DEFAULT_LIMITS } from '../../src/domain/limits/index.js';
+import type { Tool, ToolContext } from '../../src/domain/tools/tool.js';
+import { Recording } from './recording.js';
+
+/** Calls a tool with everything allowed, unless the overrides say otherwise. */
+export function callTool(
+  tool: Tool,
+  input: unknown,
+  overrides: Partial<ToolContext> & Pick<ToolContext, 'workspace'>,
+) {
+  return tool.call(input, overrides.workspace).run({
+    callId: 'call_1',
+    signal: new AbortController().signal,
+    clock: new FakeClock(),
+    limits: DEFAULT_LIMITS,
+    recorder: new Recording(),
+    permissions: {
+      precheck: async () => {},
+      authorize: async () => {},
+      hiddenBelow: async () => () => false,
+    },
+    progress: () => {},
+    ask: async () => ({ type: 'cancelled' }),
+    ...overrides,
+  });
+}
