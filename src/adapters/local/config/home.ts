@@ -1,0 +1,25 @@
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import type { Environment } from '../../../ports/configuration.js';
+
+/** A variable's value. One that is blank counts as not set. */
+export function variable(environment: Environment, name: string | undefined): string | undefined {
+  const value = name === undefined ? undefined : environment[name]?.trim();
+
+  return value === '' ? undefined : value;
+}
+
+export function userHomeOf(environment: Environment): string {
+  return variable(environment, process.platform === 'win32' ? 'USERPROFILE' : 'HOME') ?? homedir();
+}
+
+/** Berth's own folder. Editors pass `BERTH_HOME` on without a shell, so `~` is expanded here. */
+export function homeOf(environment: Environment): string {
+  const home = variable(environment, 'BERTH_HOME') ?? '~/.berth';
+
+  return resolve(/^~(?:$|[\\/])/.test(home) ? join(userHomeOf(environment), home.slice(1)) : home);
+}
+
+export function configFileOf(home: string): string {
+  return join(home, 'config.json');
+}

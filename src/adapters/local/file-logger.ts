@@ -1,0 +1,82 @@
+import { appendFileSync, renameSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { KIB, MIB } from '../../domain/limits/units.js';
+import { cutMiddle } from '../../domain/text/cut.js';
+import type { Redactor } from '../../domain/text/redactor.js';
+import type { LoggerPort, LogLevel } from '../../ports/logger.js';
+import { makePrivateFolder, PRIVATE_FILE } from './store/private-files.js';
+
+const LEVELS: readonly string[] = ['off', 'error', 'warn', 'info', 'debug'];
+const DEFAULT_LEVEL = 'warn';
+const FILE_BYTES = 5 * MIB;
+const TEXT_CHARACTERS = 8 * KIB;
+const LINE_CHARACTERS = 64 * KIB;
+
+export function logFileOf(home: string): string {
+  return join(home, 'logs', 'berth.log');
+}
+
+/**
+ * JSON lines in one file that all of Berth's processes share, with one older file beside it. It
+ * holds nothing open, so another process may rotate the file at any time.
+ */
+export class FileLogger implements LoggerPort {
+  private readonly file: string;
+  private readonly threshold: number;
+
+  /** `level` is the value of `BERTH_LOG`. */
+  constructor(
+    home: string,
+    level: string | undefined,
+    private readonly redactor: Redactor,
+  ) {
+    const wanted = level?.trim().toLowerCase() ?? DEFAULT_LEVEL;
+
+    this.file = logFileOf(home);
+    this.threshold = LEVELS.indexOf(LEVELS.includes(wanted) ? wanted : DEFAULT_LEVEL);
+  }
+
+  log(level: LogLevel, message: string, details?: Readonly<Record<string, unknown>>): void {
+    if (LEVELS.indexOf(level) > this.threshold) return;
+
+    try {
+      this.makeRoom();
+      appendFileSync(this.file, `${this.format(level, message, details)}\n`, {
+        mode: PRIVATE_FILE,
+      });
+    } catch {
+      // There is nowhere left to report a log that cannot be written.
+    }
+  }
+
+  private makeRoom(): void {
+    const size = statSync(this.file, { throwIfNoEntry: false })?.size;
+
+    if (size === undefined) makePrivateFolder(dirname(this.file));
+    else if (size >= FILE_BYTES) renameSync(this.file, `${this.file}.1`);
+  }
+
+  private format(level: LogLevel, message: string, details: unknown): string {
+    const entry = { time: new Date().toISOString(), level, pid: process.pid, message };
+    const replacer = (_key: string, value: unknown): unknown => this.printable(value);
+
+    try {
+      const line = JSON.stringify({ ...entry, details }, replacer);
+      if (line.length <= LINE_CHARACTERS) return line;
+    } catch {
+      // Circular details still leave a message worth keeping.
+    }
+
+    return JSON.stringify({ ...entry, details: '[left out]' }, replacer);
+  }
+
+  private printable(value: unknown): unknown {
+    if (value instanceof Error) return this.printable(value.stack ?? value.message);
+    if (typeof value === 'bigint') return String(value);
+
+    // Blank first: a cut could leave half a key, which would no longer be recognised.
+    return typeof value === 'string'
+      ? cutMiddle(this.redactor.text(value), TEXT_CHARACTERS)
+      : value;
+  }
+}

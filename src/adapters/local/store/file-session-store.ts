@@ -1,0 +1,159 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import type { StoredEvent } from '../../../domain/events/session-event.js';
+import { unknownSession } from '../../../domain/failure.js';
+import { type Label, labelAfter } from '../../../domain/storage/listing.js';
+import {
+  cannotCreate,
+  isSessionId,
+  sessionLocked,
+  waitForLock,
+} from '../../../domain/storage/ownership.js';
+import type {
+  SessionLog,
+  SessionPage,
+  SessionQuery,
+  SessionStorePort,
+  StoredSession,
+} from '../../../ports/session-store.js';
+import { SystemClock } from '../system-clock.js';
+import { FileSessionLog } from './file-session-log.js';
+import { KernelLock } from './kernel-lock.js';
+import { folderKey, LabelFiles } from './label-files.js';
+import { LogFile } from './log-file.js';
+import { LogFolder } from './log-folder.js';
+import { encodeRecords, HEADER } from './log-format.js';
+import { writePrivateFile } from './private-files.js';
+import { SessionLister } from './session-lister.js';
+import { storageFailure } from './storage-failure.js';
+
+/** Sessions under Berth's home, as docs/stored-format.md describes them. */
+export class FileSessionStore implements SessionStorePort {
+  private readonly clock = new SystemClock();
+  private readonly logs: LogFolder;
+  private readonly labels: LabelFiles;
+  private readonly lister: SessionLister;
+  private readonly unknown: Label;
+
+  constructor(private readonly home: string) {
+    this.unknown = { cwd: home };
+    this.logs = new LogFolder(join(home, 'sessions'));
+    this.labels = new LabelFiles(join(home, 'labels'));
+    this.lister = new SessionLister(this.logs, this.labels, this.clock, this.unknown);
+  }
+
+  create(sessionId: string, events: readonly StoredEvent[]): Promise<SessionLog> {
+    return this.attempt('store a new session', () => {
+      const isFree = isSessionId(sessionId) && !this.logs.has(sessionId);
+      const lock = isFree ? KernelLock.tryAcquire(this.lockPathOf(sessionId)) : undefined;
+      if (!lock) throw cannotCreate(sessionId);
+
+      try {
+        writePrivateFile(this.logs.pathOf(sessionId), encodeRecords(HEADER, events), true);
+
+        return this.own(sessionId, lock, events);
+      } catch (error) {
+        rmSync(this.logs.pathOf(sessionId), { force: true });
+        this.retire(sessionId, lock);
+        throw error;
+      }
+    });
+  }
+
+  open(
+    sessionId: string,
+    waitMs: number,
+    signal: AbortSignal,
+  ): Promise<StoredSession & { readonly log: SessionLog }> {
+    return this.attempt('open the session', async () => {
+      this.requireSession(sessionId);
+      const lock = await this.lock(sessionId, waitMs, signal);
+
+      try {
+        // The last owner may have deleted it.
+        this.requireSession(sessionId);
+        const stored = await this.logs.read(sessionId, signal);
+
+        return { ...stored, log: this.own(sessionId, lock, stored.events) };
+      } catch (error) {
+        lock.release();
+        throw error;
+      }
+    });
+  }
+
+  read(sessionId: string): Promise<StoredSession> {
+    return this.attempt('read the session', () => {
+      this.requireSession(sessionId);
+
+      return this.logs.read(sessionId);
+    });
+  }
+
+  list(query: SessionQuery, pageSize: number): Promise<SessionPage> {
+    return this.attempt('list the sessions', () => this.lister.page(query, pageSize));
+  }
+
+  delete(sessionId: string, waitMs: number): Promise<void> {
+    return this.attempt('delete the session', async () => {
+      if (!this.logs.has(sessionId)) return;
+
+      const lock = await this.lock(sessionId, waitMs, new AbortController().signal);
+
+      try {
+        this.labels.remove(sessionId);
+        rmSync(this.logs.pathOf(sessionId), { force: true });
+      } catch (error) {
+        lock.release();
+        throw error;
+      }
+
+      this.retire(sessionId, lock);
+    });
+  }
+
+  private async attempt<T>(action: string, work: () => Promise<T> | T): Promise<T> {
+    try {
+      return await work();
+    } catch (error) {
+      throw storageFailure(`${action} in ${this.logs.path}`, error);
+    }
+  }
+
+  private requireSession(sessionId: string): void {
+    if (!this.logs.has(sessionId)) throw unknownSession(sessionId);
+  }
+
+  private async lock(sessionId: string, waitMs: number, signal: AbortSignal): Promise<KernelLock> {
+    const path = this.lockPathOf(sessionId);
+    const lock = await waitForLock(() => KernelLock.tryAcquire(path), this.clock, waitMs, signal);
+    if (!lock) throw sessionLocked(sessionId, KernelLock.holderOf(path));
+
+    return lock;
+  }
+
+  /** A lock's file goes only after its session, when there is nothing left for it to guard. */
+  private retire(sessionId: string, lock: KernelLock): void {
+    lock.release();
+    rmSync(this.lockPathOf(sessionId), { force: true });
+  }
+
+  /** Also mends the label, which a crash may have left behind the log. */
+  private own(sessionId: string, lock: KernelLock, events: readonly StoredEvent[]): SessionLog {
+    const label = labelAfter(this.unknown, events);
+    const stored = this.labels.read(sessionId, folderKey(label.cwd));
+
+    if (!stored || stored.title !== label.title) {
+      const cwds = events.flatMap((event) => ('cwd' in event ? [event.cwd] : []));
+      this.labels.write(sessionId, label, cwds);
+    }
+
+    const file = new LogFile(this.logs.pathOf(sessionId));
+
+    return new FileSessionLog(sessionId, label, { file, lock, labels: this.labels });
+  }
+
+  private lockPathOf(sessionId: string): string {
+    return join(this.home, 'locks', `${sessionId}.lock`);
+  }
+}

@@ -1,0 +1,88 @@
+import {
+  closeSync,
+  fdatasync,
+  fdatasyncSync,
+  fstatSync,
+  ftruncateSync,
+  openSync,
+  readSync,
+  writeSync,
+} from 'node:fs';
+import type { StoredEvent } from '../../../domain/events/session-event.js';
+import { NEWLINE } from './lines.js';
+import { encodeRecords, HEADER } from './log-format.js';
+
+/** A sync that takes longer than this is worth the round trip to the thread pool. */
+const QUICK_SYNC_MS = 3;
+
+/** The writing end of one log. */
+export class LogFile {
+  private readonly fd: number;
+  /** The size of the file when it was last known to end in a whole line. */
+  private cleanSize: number | undefined;
+  private syncsQuickly = true;
+
+  constructor(readonly path: string) {
+    // Not in append mode, in which Windows cannot truncate.
+    this.fd = openSync(path, 'r+');
+  }
+
+  /** Appends all of the events, or takes back what it wrote and throws. */
+  async append(events: readonly StoredEvent[], sync: boolean): Promise<void> {
+    const { size, nlink } = fstatSync(this.fd);
+    if (nlink === 0) throw new Error('the file was removed or replaced. Load the session again');
+
+    const bytes = encodeRecords(this.prefixAt(size), events);
+
+    try {
+      // A nearly full disk takes a part, and fails only on the rest.
+      for (let done = 0; done < bytes.length;) {
+        done += writeSync(this.fd, bytes, done, bytes.length - done, size + done);
+      }
+
+      if (sync) await this.sync();
+      this.cleanSize = size + bytes.length;
+    } catch (error) {
+      this.rollBack(size);
+      throw error;
+    }
+  }
+
+  close(): void {
+    closeSync(this.fd);
+  }
+
+  /** What must come first, so that a torn record does not spoil the next one. */
+  private prefixAt(size: number): string {
+    if (size === this.cleanSize) return '';
+    if (size === 0) return HEADER;
+
+    const last = Buffer.alloc(1);
+    readSync(this.fd, last, 0, 1, size - 1);
+
+    return last[0] === NEWLINE ? '' : '\n';
+  }
+
+  /** Blocks on a fast disk, where that is quickest, but lets a slow one stall nothing else. */
+  private async sync(): Promise<void> {
+    const start = Date.now();
+
+    if (this.syncsQuickly) {
+      fdatasyncSync(this.fd);
+    } else {
+      await new Promise<void>((resolve, reject) => {
+        fdatasync(this.fd, (error) => (error ? reject(error) : resolve()));
+      });
+    }
+
+    this.syncsQuickly = Date.now() - start <= QUICK_SYNC_MS;
+  }
+
+  private rollBack(size: number): void {
+    try {
+      ftruncateSync(this.fd, size);
+    } catch {
+      // What is left reads as a torn record, and the next append starts a fresh line.
+    }
+  }
+}

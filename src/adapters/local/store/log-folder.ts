@@ -1,0 +1,41 @@
+import { statSync } from 'node:fs';
+import { sep } from 'node:path';
+import { isSessionId } from '../../../domain/storage/ownership.js';
+import type { StoredSession } from '../../../ports/session-store.js';
+import { namesIn } from './private-files.js';
+
+const EXTENSION = '.jsonl';
+
+/** The folder of logs. A session exists exactly as long as its log does. */
+export class LogFolder {
+  constructor(readonly path: string) {}
+
+  pathOf(sessionId: string): string {
+    return this.path + sep + sessionId + EXTENSION;
+  }
+
+  ids(): string[] {
+    return namesIn(this.path)
+      .filter((name) => name.endsWith(EXTENSION))
+      .map((name) => name.slice(0, -EXTENSION.length));
+  }
+
+  has(sessionId: string): boolean {
+    return this.updatedAt(sessionId) !== undefined;
+  }
+
+  /** When it was last appended to. Undefined if there is no such session. */
+  updatedAt(sessionId: string): number | undefined {
+    if (!isSessionId(sessionId)) return undefined;
+
+    const stats = statSync(this.pathOf(sessionId), { throwIfNoEntry: false });
+
+    return stats?.isFile() ? Math.floor(stats.mtimeMs) : undefined;
+  }
+
+  async read(sessionId: string, signal?: AbortSignal): Promise<StoredSession> {
+    const { readLog } = await import('./read-log.js');
+
+    return readLog(this.pathOf(sessionId), signal);
+  }
+}

@@ -1,0 +1,56 @@
+// Loaded at first use: building the event schemas would slow down a start that loads no session.
+import { reasonOf } from '../../../domain/async/abort.js';
+import { SessionEvent, type StoredEvent } from '../../../domain/events/session-event.js';
+import { Failure } from '../../../domain/failure.js';
+import type { StoredSession } from '../../../ports/session-store.js';
+import { readLines } from './lines.js';
+import { FORMAT_VERSION, RECORD_BYTES, versionOf } from './log-format.js';
+
+function parseJson(line: string | undefined): unknown {
+  try {
+    return line === undefined ? undefined : JSON.parse(line);
+  } catch {
+    return undefined;
+  }
+}
+
+function isStoredEvent(record: unknown): record is StoredEvent {
+  const { data } = SessionEvent.safeParse(record);
+
+  return Number.isSafeInteger(data?.seq) && data?.at !== undefined;
+}
+
+function newerFormat(path: string, version: number): Failure {
+  return new Failure(
+    'unsupported_format',
+    `${path} was written by a newer Berth, in format ${version}; this one reads format ${FORMAT_VERSION}. Update Berth to open it. The session was not changed.`,
+  );
+}
+
+/** Keeps every record that is whole and valid, and counts the rest. */
+export async function readLog(path: string, signal?: AbortSignal): Promise<StoredSession> {
+  const bySeq = new Map<number, StoredEvent>();
+  let damagedRecords = 0;
+
+  for await (const lines of readLines(path, RECORD_BYTES)) {
+    if (signal?.aborted) throw reasonOf(signal);
+
+    for (const line of lines) {
+      // Trimming also drops the byte-order mark that an editor may have added.
+      const text = line?.trim();
+      if (text === '') continue;
+
+      const record = parseJson(text);
+      const version = versionOf(record);
+
+      if (version === undefined) {
+        if (isStoredEvent(record) && !bySeq.has(record.seq)) bySeq.set(record.seq, record);
+        else damagedRecords += 1;
+      } else if (version > FORMAT_VERSION) {
+        throw newerFormat(path, version);
+      }
+    }
+  }
+
+  return { events: [...bySeq.values()].sort((a, b) => a.seq - b.seq), damagedRecords };
+}

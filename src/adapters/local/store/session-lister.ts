@@ -1,0 +1,104 @@
+import {
+  cursorAt,
+  isAfterCursor,
+  type Label,
+  labelAfter,
+  newestFirst,
+  type Position,
+} from '../../../domain/storage/listing.js';
+import type { ClockPort } from '../../../ports/clock.js';
+import type { SessionPage, SessionQuery, SessionSummary } from '../../../ports/session-store.js';
+import { folderKey, type LabelFiles } from './label-files.js';
+import type { LogFolder } from './log-folder.js';
+
+const SESSIONS_BETWEEN_YIELDS = 2000;
+
+interface Entry extends Position {
+  readonly key: string | undefined;
+}
+
+/** What a listing had left, so that paging through it does not survey the folder for each page. */
+interface Remainder extends SessionQuery {
+  readonly entries: readonly Entry[];
+}
+
+/** Orders sessions by their logs' times, and opens only the labels of one page. */
+export class SessionLister {
+  private remainder: Remainder | undefined;
+
+  constructor(
+    private readonly logs: LogFolder,
+    private readonly labels: LabelFiles,
+    private readonly clock: ClockPort,
+    /** Stands for the folder of a session whose log no longer names one. */
+    private readonly unknown: Label,
+  ) {}
+
+  async page({ cwd, cursor }: SessionQuery, pageSize: number): Promise<SessionPage> {
+    const { remainder } = this;
+    const goesOn = remainder && remainder.cursor === cursor && remainder.cwd === cwd;
+    const entries = goesOn ? remainder.entries : await this.survey({ cwd, cursor });
+    const sessions: SessionSummary[] = [];
+    this.remainder = undefined;
+
+    for (const [index, { sessionId, updatedAt, key }] of entries.entries()) {
+      if (!this.logs.has(sessionId)) continue;
+
+      const last = sessions.at(-1);
+
+      if (last && sessions.length >= pageSize) {
+        this.remainder = { cwd, cursor: cursorAt(last), entries: entries.slice(index) };
+
+        return { sessions, nextCursor: cursorAt(last) };
+      }
+
+      const stored = key === undefined ? undefined : this.labels.read(sessionId, key);
+      sessions.push({ ...(stored ?? (await this.rebuild(sessionId))), sessionId, updatedAt });
+    }
+
+    return { sessions };
+  }
+
+  private async survey({ cwd, cursor }: SessionQuery): Promise<readonly Entry[]> {
+    const isDue = isAfterCursor(cursor);
+    const wanted = cwd === undefined ? undefined : folderKey(cwd);
+    const keys = this.labels.keys();
+    const entries: Entry[] = [];
+    let seen = 0;
+
+    for (const sessionId of this.logs.ids()) {
+      seen += 1;
+      if (seen % SESSIONS_BETWEEN_YIELDS === 0) await this.clock.yield();
+
+      let key = keys.get(sessionId);
+
+      if (wanted !== undefined) {
+        key ??= folderKey((await this.rebuild(sessionId)).cwd);
+        if (key !== wanted) continue;
+      }
+
+      const updatedAt = this.logs.updatedAt(sessionId);
+      if (updatedAt !== undefined) entries.push({ sessionId, updatedAt, key });
+    }
+
+    return entries.filter(isDue).sort(newestFirst);
+  }
+
+  /** Only a lost or damaged label makes a listing read a log. */
+  private async rebuild(sessionId: string): Promise<Label> {
+    try {
+      const before = this.logs.updatedAt(sessionId);
+      if (before === undefined) return this.unknown;
+
+      const label = labelAfter(this.unknown, (await this.logs.read(sessionId)).events);
+
+      // An owner that has appended meanwhile knows better.
+      if (this.logs.updatedAt(sessionId) === before) this.labels.write(sessionId, label);
+
+      return label;
+    } catch {
+      // Loading it will say what is wrong. The other sessions must still be listed.
+      return this.unknown;
+    }
+  }
+}

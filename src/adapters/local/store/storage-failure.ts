@@ -1,0 +1,35 @@
+import { Failure, messageOf } from '../../../domain/failure.js';
+
+const NOT_ALLOWED = 'permission was denied. Check who owns it, or set BERTH_HOME to another folder';
+
+const CAUSES: Readonly<Record<string, string>> = {
+  ENOSPC: 'the disk is full. Free some space and try again',
+  EDQUOT: 'the disk is full for this user. Free some space and try again',
+  EFBIG: 'the file has reached the largest size allowed. Raise that limit or start a new session',
+  EROFS: 'the disk is read-only. Make it writable, or set BERTH_HOME to another folder',
+  EACCES: NOT_ALLOWED,
+  EPERM: NOT_ALLOWED,
+};
+
+export function errorCode(error: unknown): string | undefined {
+  const hasCode = typeof error === 'object' && error !== null && 'code' in error;
+
+  return hasCode && typeof error.code === 'string' ? error.code : undefined;
+}
+
+export function isAbsence(error: unknown): boolean {
+  const code = errorCode(error);
+
+  return code === 'ENOENT' || code === 'ENOTDIR';
+}
+
+/** `action` completes "Could not …". */
+export function storageFailure(action: string, error: unknown): Failure {
+  if (error instanceof Failure) return error;
+
+  const code = errorCode(error) ?? '';
+  const known = CAUSES[code];
+  const cause = known === undefined ? messageOf(error) : `${known} (${code})`;
+
+  return new Failure('storage', `Could not ${action}: ${cause}.`, { cause: error });
+}
