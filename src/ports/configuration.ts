@@ -3,7 +3,8 @@ import type { Token } from './token.js';
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
-export type ProviderApi = 'openai-chat' | 'openai-responses' | 'anthropic' | 'google';
+export const PROVIDER_APIS = ['openai-chat', 'openai-responses', 'anthropic', 'google'] as const;
+export type ProviderApi = (typeof PROVIDER_APIS)[number];
 
 export interface ModelSettings {
   readonly contextWindow?: number;

@@ -1,7 +1,7 @@
+import type { Configuration } from '../../ports/configuration.js';
 import { Failure } from '../failure.js';
 import { resolvePath } from '../workspace/paths.js';
-
-export const OFFLINE_MODEL = 'builtin/offline';
+import { OFFLINE_MODEL, providerOf } from './model-name.js';
 
 /** What to tell a user who has no model yet. */
 export function setupRequired(home: string): Failure {
@@ -14,4 +14,17 @@ export function setupRequired(home: string): Failure {
   ];
 
   return new Failure('auth_required', steps.join('\n'));
+}
+
+/** The model for a new session. Throws `auth_required`, with the steps, if none can be used. */
+export function requireModel({ home, model, providers }: Configuration): string {
+  if (model === undefined) throw setupRequired(home);
+
+  const provider = providerOf(model, providers);
+  if (!provider?.needsKey || provider.apiKey !== undefined) return model;
+
+  throw new Failure(
+    'auth_required',
+    `${model} needs a key for ${provider.id}. Run \`berth login\` in a terminal, or set ${provider.keySource} where Berth is started, then try again.`,
+  );
 }

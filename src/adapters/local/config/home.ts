@@ -23,3 +23,7 @@ export function homeOf(environment: Environment): string {
 export function configFileOf(home: string): string {
   return join(home, 'config.json');
 }
+
+export function credentialsFileOf(home: string): string {
+  return join(home, 'credentials.json');
+}

@@ -1,0 +1,48 @@
+import { rmSync } from 'node:fs';
+import { Failure } from '../../../domain/failure.js';
+import { writePrivateFile } from '../store/private-files.js';
+import { storageFailure } from '../store/storage-failure.js';
+import { credentialsFileOf } from './home.js';
+import { readSavedText } from './saved-text.js';
+
+function isKeyEntry(entry: [string, unknown]): entry is [string, string] {
+  return typeof entry[1] === 'string' && entry[1] !== '';
+}
+
+/** The parser's own message is never shown, since it quotes the text. */
+function parseKeys(text: string): Map<string, string> | undefined {
+  try {
+    const value: unknown = JSON.parse(text);
+    if (typeof value !== 'object' || value === null || Array.isArray(value)) return undefined;
+
+    const entries = Object.entries(value);
+
+    return entries.every(isKeyEntry) ? new Map(entries) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The stored keys, by provider. */
+export function readKeys(home: string): Map<string, string> {
+  const path = credentialsFileOf(home);
+  const text = readSavedText(path)?.trim() ?? '';
+  const keys = text === '' ? new Map<string, string>() : parseKeys(text);
+  if (keys) return keys;
+
+  throw new Failure(
+    'configuration',
+    `${path} is damaged: it must map each provider to its key. Run \`berth logout\`, then \`berth login\`.`,
+  );
+}
+
+export function writeKeys(home: string, keys: ReadonlyMap<string, string>): void {
+  const path = credentialsFileOf(home);
+
+  try {
+    if (keys.size === 0) rmSync(path, { force: true });
+    else writePrivateFile(path, `${JSON.stringify(Object.fromEntries(keys), null, 2)}\n`, true);
+  } catch (error) {
+    throw storageFailure(`change ${path}`, error);
+  }
+}

@@ -1,0 +1,60 @@
+import { accountStatusOf } from '../../../domain/setup/account-status.js';
+import { OFFLINE_MODEL } from '../../../domain/setup/model-name.js';
+import { requireModel } from '../../../domain/setup/setup-required.js';
+import type { AccountPort, AccountStatus } from '../../../ports/account.js';
+import type { ConfigurationPort, Environment } from '../../../ports/configuration.js';
+import { writeKeys } from './credentials.js';
+import { homeOf } from './home.js';
+
+/** One client's sign-in: its environment, and the keys in Berth's home. */
+export class FileAccount implements AccountPort {
+  private readonly variables: Record<string, string | undefined>;
+  private readonly ownModel: string | undefined;
+
+  constructor(
+    private readonly configuration: ConfigurationPort,
+    environment: Environment,
+  ) {
+    // A plain copy loses Windows' disregard of case, so it keeps the usual spelling.
+    const entries = Object.entries(environment).map(
+      ([name, value]) => [process.platform === 'win32' ? name.toUpperCase() : name, value] as const,
+    );
+
+    this.variables = Object.fromEntries(entries);
+    this.ownModel = this.variables.BERTH_MODEL;
+  }
+
+  /** For this client's sessions. It is always the same object, which `useOffline` changes. */
+  get environment(): Environment {
+    return this.variables;
+  }
+
+  async status(): Promise<AccountStatus> {
+    try {
+      return accountStatusOf(await this.configuration.load(this.variables));
+    } catch {
+      return { state: 'unknown', providers: [] };
+    }
+  }
+
+  /** A real model that works takes over from an earlier `useOffline`. */
+  async refresh(): Promise<void> {
+    requireModel(await this.configuration.load({ ...this.variables, BERTH_MODEL: this.ownModel }));
+
+    this.variables.BERTH_MODEL = this.ownModel;
+  }
+
+  useOffline(): Promise<void> {
+    this.variables.BERTH_MODEL = OFFLINE_MODEL;
+
+    return Promise.resolve();
+  }
+
+  logout(): Promise<void> {
+    return new Promise((resolve) => {
+      this.variables.BERTH_MODEL = this.ownModel;
+      writeKeys(homeOf(this.variables), new Map());
+      resolve();
+    });
+  }
+}

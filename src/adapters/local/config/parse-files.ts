@@ -1,0 +1,86 @@
+// Loaded only when there is a file to parse.
+import { getNodeValue } from 'jsonc-parser';
+import type * as z from 'zod';
+import { nearestName } from '../../../domain/setup/nearest-name.js';
+import { JsonDocument } from './json-document.js';
+import { presetOf } from './presets.js';
+import { ProjectFile, UserFile } from './schema.js';
+import { type StrayKey, strayKeys } from './stray-keys.js';
+
+const MOST_WARNINGS = 20;
+
+const KINDS: Readonly<Record<string, string>> = {
+  string: 'text in double quotes',
+  number: 'a number, without quotes',
+  int: 'a whole number',
+  boolean: 'true or false, without quotes',
+  array: 'a list in [ ]',
+  object: 'an object in { }',
+  record: 'an object in { }',
+};
+
+export interface ParsedFile<Value> {
+  readonly value: Value;
+  readonly warnings: readonly string[];
+  readonly document: JsonDocument;
+}
+
+function problemOf(issue: z.core.$ZodIssue): string {
+  if (issue.code === 'invalid_type') return `must be ${KINDS[issue.expected] ?? issue.expected}`;
+  if (issue.code === 'invalid_value')
+    return `must be one of ${issue.values.map(String).join(', ')}`;
+  if (issue.code === 'too_big') return 'is too large';
+
+  return (issue.code === 'invalid_key' ? issue.issues[0]?.message : undefined) ?? issue.message;
+}
+
+function parse<Value>(
+  document: JsonDocument,
+  schema: z.ZodType<Value>,
+  unknownKey: (name: string, known: readonly string[]) => string,
+): ParsedFile<Value> {
+  const result = schema.safeParse(document.root ? getNodeValue(document.root) : {});
+
+  if (!result.success) {
+    const [issue] = result.error.issues;
+    throw document.mistake(issue?.path ?? [], issue ? problemOf(issue) : 'is not valid');
+  }
+
+  const remark = (stray: StrayKey): string =>
+    stray.kind === 'repeated'
+      ? 'is given more than once. Only the last counts.'
+      : unknownKey(String(stray.path.at(-1)), stray.known);
+
+  const warnings = [...strayKeys(schema, document.root)]
+    .slice(0, MOST_WARNINGS)
+    .map((stray) => `${document.locate(stray.path)} ${remark(stray)}`);
+
+  return { value: result.data, warnings, document };
+}
+
+export function parseUserFile(file: string, text: string): ParsedFile<UserFile> {
+  const parsed = parse(
+    new JsonDocument(file, text),
+    UserFile,
+    (name, known) =>
+      `is unknown, and is ignored. The nearest name is "${nearestName(name, known)}".`,
+  );
+
+  for (const [id, { baseUrl }] of Object.entries(parsed.value.providers ?? {})) {
+    if (baseUrl === undefined && !presetOf(id)) {
+      throw parsed.document.mistake(['providers', id], 'is no preset, so it needs a "baseUrl"');
+    }
+  }
+
+  return parsed;
+}
+
+export function parseProjectFile(file: string, text: string): ParsedFile<readonly string[]> {
+  const parsed = parse(
+    new JsonDocument(file, text),
+    ProjectFile,
+    () => 'is ignored: a project can set only "permissions.deny".',
+  );
+
+  return { ...parsed, value: parsed.value.permissions?.deny ?? [] };
+}

@@ -1,0 +1,86 @@
+import type { ProviderApi } from '../../../ports/configuration.js';
+
+export interface Preset {
+  readonly id: string;
+  readonly name: string;
+  readonly api: ProviderApi;
+  readonly baseUrl: string;
+  readonly baseUrlVariable: string;
+  /** The API at an address given by the variable, if it is another. */
+  readonly apiElsewhere?: ProviderApi;
+  readonly keyVariable: string;
+  /** Absent for a server of the user's own, which has only the models that they gave it. */
+  readonly defaultModel?: string;
+}
+
+/** When several have a key and no model is chosen, the first wins. */
+export const HOSTED_PRESETS: readonly Preset[] = [
+  {
+    id: 'anthropic',
+    name: 'Anthropic',
+    api: 'anthropic',
+    baseUrl: 'https://api.anthropic.com',
+    baseUrlVariable: 'ANTHROPIC_BASE_URL',
+    keyVariable: 'ANTHROPIC_API_KEY',
+    defaultModel: 'claude-sonnet-5-5',
+  },
+  {
+    id: 'openai',
+    name: 'OpenAI',
+    api: 'openai-responses',
+    baseUrl: 'https://api.openai.com/v1',
+    baseUrlVariable: 'OPENAI_BASE_URL',
+    apiElsewhere: 'openai-chat',
+    keyVariable: 'OPENAI_API_KEY',
+    defaultModel: 'gpt-5.5',
+  },
+  {
+    id: 'google',
+    name: 'Google',
+    api: 'google',
+    baseUrl: 'https://generativelanguage.googleapis.com/v1beta',
+    baseUrlVariable: 'GEMINI_BASE_URL',
+    keyVariable: 'GEMINI_API_KEY',
+    defaultModel: 'gemini-3.5-flash',
+  },
+  {
+    id: 'openrouter',
+    name: 'OpenRouter',
+    api: 'openai-chat',
+    baseUrl: 'https://openrouter.ai/api/v1',
+    baseUrlVariable: 'OPENROUTER_BASE_URL',
+    keyVariable: 'OPENROUTER_API_KEY',
+    defaultModel: 'anthropic/claude-sonnet-5.5',
+  },
+  {
+    id: 'deepseek',
+    name: 'DeepSeek',
+    api: 'openai-chat',
+    baseUrl: 'https://api.deepseek.com/v1',
+    baseUrlVariable: 'DEEPSEEK_BASE_URL',
+    keyVariable: 'DEEPSEEK_API_KEY',
+    defaultModel: 'deepseek-v4-pro',
+  },
+];
+
+function localPreset(id: string, name: string, port: number): Preset {
+  return {
+    id,
+    name,
+    api: 'openai-chat',
+    baseUrl: `http://127.0.0.1:${port}/v1`,
+    baseUrlVariable: `${id.toUpperCase()}_BASE_URL`,
+    keyVariable: `${id.toUpperCase()}_API_KEY`,
+  };
+}
+
+export const PRESETS: readonly Preset[] = [
+  ...HOSTED_PRESETS,
+  localPreset('ollama', 'Ollama', 11434),
+  localPreset('lmstudio', 'LM Studio', 1234),
+  localPreset('llamacpp', 'llama.cpp', 8080),
+];
+
+export function presetOf(id: string): Preset | undefined {
+  return PRESETS.find((preset) => preset.id === id);
+}

@@ -1,0 +1,40 @@
+import { isUtf8 } from 'node:buffer';
+import { readFileSync, statSync } from 'node:fs';
+import { Failure, messageOf } from '../../../domain/failure.js';
+import { MIB } from '../../../domain/limits/units.js';
+import { isAbsence } from '../store/storage-failure.js';
+
+/** Not among the limits that can be configured, since it guards the reading of them. */
+const LARGEST_FILE_BYTES = 4 * MIB;
+
+/** These files start with ASCII, so a zero byte gives UTF-16 away even without its mark. */
+function decode(bytes: Buffer): string {
+  const [first, second] = bytes;
+  const pairs = bytes.subarray(0, bytes.length - (bytes.length % 2));
+
+  if ((first === 0xff && second === 0xfe) || second === 0) return pairs.toString('utf16le');
+  if ((first === 0xfe && second === 0xff) || first === 0) return pairs.swap16().toString('utf16le');
+
+  return bytes.toString(isUtf8(bytes) ? 'utf8' : 'latin1');
+}
+
+/** The text of one of Berth's settings files, however it was saved. Undefined if there is none. */
+export function readSavedText(path: string): string | undefined {
+  try {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (!stats) return undefined;
+
+    // Opening a pipe would wait for ever.
+    if (!stats.isFile()) throw new Error('it is not a regular file');
+    if (stats.size > LARGEST_FILE_BYTES) {
+      throw new Error(`it is larger than ${LARGEST_FILE_BYTES / MIB} MiB`);
+    }
+
+    return decode(readFileSync(path)).replace(/^\uFEFF+/, '');
+  } catch (error) {
+    if (isAbsence(error)) return undefined;
+
+    const message = `Could not read ${path}: ${messageOf(error)}. Mend or remove it.`;
+    throw new Failure('configuration', message, { cause: error });
+  }
+}

@@ -1,0 +1,43 @@
+import { Redactor } from '../../../domain/text/redactor.js';
+import type { Configuration, Environment } from '../../../ports/configuration.js';
+import { variable } from './home.js';
+import { PRESETS } from './presets.js';
+import type { ProviderSources } from './providers.js';
+
+/** Windows ignores the case of a variable's name. */
+function fold(name: string): string {
+  return process.platform === 'win32' ? name.toUpperCase() : name;
+}
+
+function withoutKeys(
+  environment: Environment,
+  names: readonly string[],
+  secrets: readonly string[],
+): Environment {
+  const hidden = new Set(names.map(fold));
+  const redactor = new Redactor(secrets);
+
+  // A key that was copied into another variable is still a key.
+  return Object.fromEntries(
+    Object.entries(environment).filter(
+      ([name, value]) =>
+        value !== undefined && !hidden.has(fold(name)) && redactor.text(value) === value,
+    ),
+  );
+}
+
+/** Every key, in use or not, and the environment that is left without them. */
+export function separateSecrets({
+  environment,
+  entries,
+  storedKeys,
+}: ProviderSources): Pick<Configuration, 'secrets' | 'childEnvironment'> {
+  const names = [
+    ...PRESETS.map((preset) => preset.keyVariable),
+    ...[...entries.values()].flatMap((entry) => entry.apiKeyEnv ?? []),
+  ];
+  const fromEnvironment = names.flatMap((name) => variable(environment, name) ?? []);
+  const secrets = [...new Set([...fromEnvironment, ...storedKeys.values()])];
+
+  return { secrets, childEnvironment: withoutKeys(environment, names, secrets) };
+}
