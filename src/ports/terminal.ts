@@ -6,17 +6,23 @@ export interface CommandRequest {
   readonly command: string;
   readonly cwd: string;
 
-  /** More output, with both streams merged. With `reset`, it replaces all that came before. */
+  /**
+   * More output, with both streams merged. With `reset`, it replaces all that came before, and
+   * some output may have been lost.
+   */
   onOutput(text: string, reset: boolean): void;
 }
 
 export interface RunningCommand {
   /** The editor's id for the terminal, if the editor runs it. */
   readonly terminalId?: string;
-  /** Resolves when the command has ended and all of its output has been reported. */
+  /**
+   * Resolves when the command has ended and all of its output has been reported. Rejects if the
+   * terminal is lost, which leaves the outcome unknown.
+   */
   readonly exited: Promise<ExitStatus>;
 
-  /** Ends the command's whole process tree, and reports its last output. */
+  /** Ends the command's whole process tree, reports its last output and settles `exited`. */
   kill(): Promise<void>;
 
   /** Frees the terminal, ending the command if it still runs. Only the first call counts. */

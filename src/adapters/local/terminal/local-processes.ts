@@ -1,0 +1,118 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import type { Readable } from 'node:stream';
+import { execa } from 'execa';
+import { Failure } from '../../../domain/failure.js';
+import type { Limits } from '../../../domain/limits/index.js';
+import { UNATTENDED_VARIABLES } from '../../../domain/terminal/shell.js';
+import type { ClockPort } from '../../../ports/clock.js';
+import type { Environment } from '../../../ports/configuration.js';
+import type { CommandRequest, RunningCommand } from '../../../ports/terminal.js';
+import { onProcessExit } from './exit-hook.js';
+import { LocalCommand } from './local-command.js';
+import { localShell } from './local-shell.js';
+import { readProcess } from './process-table.js';
+import { ProcessTree, type TreeRoots } from './process-tree.js';
+import { signalGroup } from './signals.js';
+
+const GROUP_CHECK_MS = 1000;
+
+function cannotStart(cwd: string, file: string, code = 'unknown error'): Failure {
+  const advice =
+    process.platform === 'win32'
+      ? 'Commands need Git for Windows on the PATH.'
+      : 'Check that the shell can be run and that the folder can be entered.';
+
+  return new Failure(
+    'terminal_failed',
+    existsSync(cwd)
+      ? `Could not start ${file} in ${cwd} (${code}). ${advice}`
+      : `The command did not run, because the folder ${cwd} does not exist. Restore it, or open the session in another.`,
+  );
+}
+
+/** Starts one terminal's shells, and keeps track of all that may be left of them. */
+export class LocalProcesses {
+  private readonly mark = randomUUID();
+  private readonly streams = new Set<Readable>();
+  /** The process groups that still have members, each with how to stop watching it. */
+  private readonly groups = new Map<number, (() => void) | undefined>();
+  private started = 0;
+  private since?: number;
+  private unhook?: () => void;
+
+  constructor(
+    private readonly clock: ClockPort,
+    private readonly limits: Limits,
+  ) {}
+
+  async spawn(request: CommandRequest, environment: Environment): Promise<RunningCommand> {
+    const { file, args } = localShell(request.command, environment);
+    const mark = `${this.mark}-${(this.started += 1)}.`;
+
+    const shell = execa(file, args, {
+      cwd: request.cwd,
+      env: {
+        ...environment,
+        ...UNATTENDED_VARIABLES,
+        PWD: request.cwd,
+        // An inherited mark stays, for a Berth that another one's command started.
+        BERTH_COMMAND: (environment.BERTH_COMMAND ?? '') + mark,
+      },
+      extendEnv: false,
+      stdin: 'ignore',
+      // A session of its own gives the shell a process group, and no terminal to prompt on.
+      detached: process.platform !== 'win32',
+      buffer: false,
+      cleanup: false,
+      reject: false,
+    });
+
+    const leader = shell.pid;
+    if (leader === undefined) throw cannotStart(request.cwd, file, (await shell).code);
+
+    const since = readProcess(leader)?.startedAt;
+    const streams = [shell.stdout, shell.stderr];
+    const endTree = (): Promise<void> =>
+      this.end({ leaders: this.groups.has(leader) ? [leader] : [], mark, since });
+
+    this.since ??= since;
+    this.unhook ??= onProcessExit(() => new ProcessTree(this.roots()).signal('SIGKILL'));
+    this.groups.set(leader, undefined);
+    shell.once('exit', () => this.forgetOnceEmpty(leader));
+
+    for (const stream of streams) {
+      this.streams.add(stream.once('close', () => this.streams.delete(stream)));
+    }
+
+    return new LocalCommand(request, { shell, streams, clock: this.clock, endTree });
+  }
+
+  async dispose(): Promise<void> {
+    await this.end(this.roots());
+
+    for (const unwatch of this.groups.values()) unwatch?.();
+    for (const stream of this.streams) stream.destroy();
+    this.groups.clear();
+    this.unhook?.();
+  }
+
+  private roots(): TreeRoots {
+    return { leaders: [...this.groups.keys()], mark: this.mark, since: this.since };
+  }
+
+  private end(roots: TreeRoots): Promise<void> {
+    return new ProcessTree(roots).end(this.clock, this.limits.killGraceSeconds * 1000);
+  }
+
+  /** An empty group's id may be given to a stranger, who must never get its signals. */
+  private forgetOnceEmpty(leader: number): void {
+    if (this.groups.has(leader) && signalGroup(leader, 0)) {
+      const unwatch = this.clock.schedule(GROUP_CHECK_MS, () => this.forgetOnceEmpty(leader));
+
+      this.groups.set(leader, unwatch);
+    } else {
+      this.groups.delete(leader);
+    }
+  }
+}

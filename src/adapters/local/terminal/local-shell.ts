@@ -1,0 +1,34 @@
+import { existsSync } from 'node:fs';
+import { GIT_BASH, type Program } from '../../../domain/terminal/shell.js';
+import type { Environment } from '../../../ports/configuration.js';
+
+/** One stream keeps output and errors in the order written. */
+const MERGE_STREAMS = 'exec 2>&1; ';
+
+/**
+ * Node connects a child by a socket, which Linux cannot open by a name such as `/dev/stderr`.
+ * A command that uses such a name gets a real pipe in between.
+ */
+const STREAM_BY_NAME = /\/dev\/std(?:out|err)|\/(?:dev|proc\/self)\/fd\/[12]\b/;
+const MERGE_THROUGH_PIPE = "exec > >(trap '' TERM; cat <&0 &) 2>&1; ";
+
+function findBash({ PATH = '' }: Environment): string | undefined {
+  return [...PATH.split(':'), '/bin', '/usr/bin']
+    .filter((folder) => folder.startsWith('/'))
+    .map((folder) => `${folder}/bash`)
+    .find((path) => existsSync(path));
+}
+
+/** The program that runs a command on this machine: Bash, or `sh` where there is none. */
+export function localShell(command: string, environment: Environment): Program {
+  if (process.platform === 'win32') {
+    return { file: GIT_BASH.file, args: [...GIT_BASH.args, '-c', MERGE_STREAMS + command] };
+  }
+
+  const bash = findBash(environment);
+  if (!bash) return { file: '/bin/sh', args: ['-c', MERGE_STREAMS + command] };
+
+  const merge = STREAM_BY_NAME.test(command) ? MERGE_THROUGH_PIPE : MERGE_STREAMS;
+
+  return { file: bash, args: ['-c', merge + command] };
+}

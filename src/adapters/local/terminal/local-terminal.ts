@@ -1,0 +1,47 @@
+import { abortable, reasonOf } from '../../../domain/async/abort.js';
+import { Failure } from '../../../domain/failure.js';
+import type { Limits } from '../../../domain/limits/index.js';
+import type { ClockPort } from '../../../ports/clock.js';
+import type { CommandRequest, RunningCommand, TerminalPort } from '../../../ports/terminal.js';
+import type { LocalProcesses } from './local-processes.js';
+import type { LoginPath } from './login-path.js';
+
+export interface LocalTerminalOptions {
+  readonly loginPath: Pick<LoginPath, 'environment'>;
+  readonly clock: ClockPort;
+  readonly limits: Limits;
+}
+
+/** Runs commands as process trees on this machine. Nothing is loaded before the first. */
+export class LocalTerminal implements TerminalPort {
+  private processes?: LocalProcesses;
+  private disposal?: Promise<void>;
+
+  constructor(private readonly options: LocalTerminalOptions) {}
+
+  async start(request: CommandRequest, signal: AbortSignal): Promise<RunningCommand> {
+    const { loginPath, clock, limits } = this.options;
+
+    this.checkWanted(signal);
+    const [environment, { LocalProcesses }] = await abortable(
+      Promise.all([loginPath.environment(), import('./local-processes.js')]),
+      signal,
+    );
+    this.checkWanted(signal);
+
+    return (this.processes ??= new LocalProcesses(clock, limits)).spawn(request, environment);
+  }
+
+  /** Ends every process that its commands started, also those that finished ones left behind. */
+  dispose(): Promise<void> {
+    return (this.disposal ??= this.processes?.dispose() ?? Promise.resolve());
+  }
+
+  private checkWanted(signal: AbortSignal): void {
+    if (signal.aborted) throw reasonOf(signal);
+
+    if (this.disposal) {
+      throw new Failure('session_ended', 'The session has ended, so the command did not run.');
+    }
+  }
+}

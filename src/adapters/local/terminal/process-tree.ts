@@ -1,0 +1,86 @@
+import treeKill from 'tree-kill';
+import { waitAtMost } from '../../../domain/async/time.js';
+import type { ClockPort } from '../../../ports/clock.js';
+import { carriesMark, isAlive, readProcesses, type ProcessEntry } from './process-table.js';
+import { signalGroup, signalProcess } from './signals.js';
+
+const CHECK_MS = 15;
+
+export interface TreeRoots {
+  /** Shells, each of which started a session and a process group under its own id. */
+  readonly leaders: readonly number[];
+  /** Text in the environment of all that they started. It finds those that left as daemons. */
+  readonly mark: string;
+  /** When the first shell started, as in `ProcessEntry`. Undefined without a process table. */
+  readonly since: number | undefined;
+}
+
+/** Everything that some commands started, wherever it has gone since. */
+export class ProcessTree {
+  private members: readonly ProcessEntry[] = [];
+
+  constructor(private readonly roots: TreeRoots) {}
+
+  /** Asks every process to end, and after `graceMs` ends those that have not. */
+  async end(clock: ClockPort, graceMs: number): Promise<void> {
+    for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
+      const deadline = clock.now() + graceMs;
+
+      if (this.roots.since === undefined) await waitAtMost(clock, graceMs, this.walk(signal));
+      this.signal(signal);
+
+      while (this.hasSurvivors() && clock.now() < deadline) {
+        await new Promise<void>((resolve) => clock.schedule(CHECK_MS, resolve));
+      }
+    }
+  }
+
+  /** Signals each process once. Members are found first, while their parents still live. */
+  signal(signal: NodeJS.Signals): void {
+    const { leaders, since } = this.roots;
+
+    if (since !== undefined) this.members = this.findMembers(since);
+    for (const leader of leaders) signalGroup(leader, signal);
+
+    for (const { pid, group } of this.members) {
+      if (!leaders.includes(group)) signalProcess(pid, signal);
+    }
+  }
+
+  private hasSurvivors(): boolean {
+    const { leaders, since } = this.roots;
+
+    return since === undefined
+      ? leaders.some((leader) => signalGroup(leader, 0))
+      : this.members.some(isAlive);
+  }
+
+  private findMembers(since: number): ProcessEntry[] {
+    const { leaders, mark } = this.roots;
+    const known = new Set(this.members.filter(isAlive).map(({ pid }) => pid));
+    const candidates = readProcesses().filter(({ startedAt }) => startedAt >= since);
+
+    const members = new Set(
+      candidates.filter(
+        (entry) =>
+          known.has(entry.pid) || leaders.includes(entry.session) || carriesMark(entry, mark),
+      ),
+    );
+
+    // A set's iteration also visits what is added on the way, so this reaches every depth.
+    for (const { pid } of members) {
+      for (const entry of candidates) if (entry.parent === pid) members.add(entry);
+    }
+
+    return [...members];
+  }
+
+  /** macOS and Windows have no process table to read, so the system's own tools walk the tree. */
+  private walk(signal: NodeJS.Signals): Promise<unknown> {
+    const living = this.roots.leaders.filter((leader) => signalProcess(leader, 0));
+
+    return Promise.all(
+      living.map((leader) => new Promise((resolve) => treeKill(leader, signal, resolve))),
+    );
+  }
+}

@@ -1,0 +1,76 @@
+import { head, tail } from '../text/cut.js';
+import { plainText } from './plain-text.js';
+
+/** A cut moves this far at most to fall between two lines. */
+const LINE_REACH = 200;
+
+const INCOMPLETE =
+  '[The terminal rewrote or dropped some output, so this may be incomplete. To see all of it, redirect it to a file.]';
+
+function toLastLineEnd(text: string): string {
+  const end = text.lastIndexOf('\n') + 1;
+
+  return end > 0 && text.length - end <= LINE_REACH ? text.slice(0, end) : text;
+}
+
+function fromFirstLineStart(text: string): string {
+  const start = text.indexOf('\n') + 1;
+
+  return start < text.length && start <= LINE_REACH ? text.slice(start) : text;
+}
+
+/** The start and the end of a command's output, in constant memory however much it prints. */
+export class OutputCapture {
+  private start = '';
+  private end = '';
+  private total = 0;
+  private isIncomplete = false;
+
+  constructor(private readonly budget: number) {}
+
+  get isEmpty(): boolean {
+    return this.total === 0;
+  }
+
+  add(text: string, reset: boolean): void {
+    if (reset) {
+      this.clear();
+      this.isIncomplete = true;
+    }
+
+    if (this.total < this.budget) this.start += text.slice(0, this.budget - this.total);
+    this.total += text.length;
+
+    // Trimming only at twice the budget keeps the cost linear for tiny chunks.
+    this.end = text.length >= this.budget ? text : this.end + text;
+    if (this.end.length > 2 * this.budget) this.end = this.end.slice(-this.budget);
+  }
+
+  clear(): void {
+    this.start = '';
+    this.end = '';
+    this.total = 0;
+    this.isIncomplete = false;
+  }
+
+  /** Plain text within the budget: a third from the start, the rest from the end. */
+  text(): string {
+    const parts = this.total <= this.budget ? [plainText(this.start).trimEnd()] : this.cutParts();
+    if (this.isIncomplete) parts.push(INCOMPLETE);
+
+    return parts.filter((part) => part !== '').join('\n');
+  }
+
+  private cutParts(): string[] {
+    const startLength = Math.floor(this.budget / 3);
+    const start = toLastLineEnd(head(this.start, startLength));
+    const end = fromFirstLineStart(tail(this.end, this.budget - startLength - 1));
+    const cut = this.total - start.length - end.length;
+
+    return [
+      plainText(start).trimEnd(),
+      `[… ${cut} of ${this.total} characters cut …]`,
+      plainText(end).trimEnd(),
+    ];
+  }
+}

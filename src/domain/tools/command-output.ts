@@ -1,0 +1,23 @@
+import * as z from 'zod';
+import type { BackgroundCommands } from '../terminal/background-commands.js';
+import { defineTool, type Tool } from './tool.js';
+
+export function commandOutputTool(commands: BackgroundCommands): Tool {
+  return defineTool({
+    name: 'command_output',
+    description: "Get a background command's status and its output since the last read.",
+    kind: 'read',
+    input: z.object({ id: z.string() }),
+
+    describe: ({ id }) => ({ title: `Read the output of ${id}` }),
+
+    async run({ id }, { permissions, clock, limits, signal }) {
+      await permissions.authorize({ type: 'internal' });
+
+      const command = commands.get(id);
+      await command.waitForNews(clock, limits.outputWaitSeconds * 1000, signal);
+
+      return { content: command.read() };
+    },
+  });
+}

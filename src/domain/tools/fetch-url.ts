@@ -1,0 +1,82 @@
+import * as z from 'zod';
+import type { WebPage, WebPort } from '../../ports/web.js';
+import { Failure } from '../failure.js';
+import { plainText } from '../terminal/plain-text.js';
+import { head, oneLine } from '../text/cut.js';
+import { defineTool, type Tool, type ToolResult } from './tool.js';
+
+const QUOTED_CHARACTERS = 200;
+
+/** An error page is rarely worth more than its first lines. */
+const ERROR_PAGE_CHARACTERS = 2000;
+
+function webAddress(text: string, redirectedFrom?: URL): URL {
+  const base = redirectedFrom?.href;
+  const url = URL.canParse(text, base) ? new URL(text, base) : undefined;
+  if (url?.protocol === 'http:' || url?.protocol === 'https:') return url;
+
+  const quoted = JSON.stringify(oneLine(text, QUOTED_CHARACTERS));
+  const subject = base ? `${base} redirects to ${quoted}, which` : quoted;
+
+  throw new Failure(
+    'invalid_input',
+    `${subject} is not a web address. Only a full http:// or https:// URL can be fetched.`,
+  );
+}
+
+function resultOf(page: WebPage, url: URL, budget: number): ToolResult {
+  const failed = page.status >= 300;
+  const text = head(page.text, failed ? Math.min(budget, ERROR_PAGE_CHARACTERS) : budget);
+
+  const parts = [
+    `${url.href} (HTTP ${page.status})`,
+    plainText(text.replace(/\r\n?/g, '\n')).trimEnd() || '(no text)',
+  ];
+
+  if (page.truncated || text.length < page.text.length) {
+    parts.push(`[The page goes on. These are its first ${text.length} characters.]`);
+  }
+
+  return { content: parts.join('\n\n'), failed };
+}
+
+export function fetchUrlTool(web: WebPort): Tool {
+  return defineTool({
+    name: 'fetch_url',
+    description: 'Fetch an http(s) URL as text. HTML comes as Markdown.',
+    kind: 'fetch',
+    input: z.object({ url: z.string() }),
+
+    describe: ({ url }) => ({ title: `Fetch ${url}` }),
+
+    async run(input, context) {
+      const { permissions, limits, signal } = context;
+      let url = webAddress(input.url);
+      let allowedHost: string | undefined;
+
+      for (let redirects = 0; redirects <= limits.fetchRedirects; redirects += 1) {
+        if (url.host !== allowedHost) {
+          // The card's title names the first address, so a redirect has to show its own.
+          const redirect = { type: 'text', text: `Redirected to ${url.href}` } as const;
+
+          await permissions.authorize(
+            { type: 'fetch', url: url.href },
+            redirects > 0 ? [redirect] : undefined,
+          );
+          context.progress({ running: true });
+          allowedHost = url.host;
+        }
+
+        const response = await web.get(url.href, signal);
+        if (response.type === 'page') return resultOf(response, url, limits.fetchCharacters);
+
+        url = webAddress(response.location, url);
+      }
+
+      throw new Failure(
+        'fetch_failed',
+        `The address redirects more than ${limits.fetchRedirects} times. It may need a sign-in or cookies; try another.`,
+      );
+    },
+  });
+}

@@ -1,0 +1,119 @@
+import * as z from 'zod';
+import { abortable } from '../async/abort.js';
+import { waitAtMost } from '../async/time.js';
+import { Failure } from '../failure.js';
+import type { Limits } from '../limits/index.js';
+import type { BackgroundCommands } from '../terminal/background-commands.js';
+import { describeEnding, succeeded, UNKNOWN_EXIT, type Ending } from '../terminal/ending.js';
+import type { Execution } from '../terminal/execution.js';
+import { LiveOutput } from '../terminal/live-output.js';
+import { OutputCapture } from '../terminal/output-capture.js';
+import { utf8Length } from '../text/size.js';
+import { defineTool, type Tool, type ToolContext, type ToolResult } from './tool.js';
+
+function checkCommand(command: string, { commandBytes }: Limits): void {
+  if (command.trim() === '') throw new Failure('invalid_input', 'The command is empty.');
+
+  if (command.includes('\0')) {
+    throw new Failure(
+      'invalid_input',
+      "A command cannot hold a NUL character. Produce one with printf '\\0'.",
+    );
+  }
+
+  if (command.length > commandBytes || utf8Length(command) > commandBytes) {
+    throw new Failure(
+      'invalid_input',
+      `The command is longer than ${commandBytes} bytes. Write its text to a file and run that.`,
+    );
+  }
+}
+
+/** A cancelled call reports at once, while the command may still be on its way out. */
+async function endingOf(execution: Execution, context: ToolContext): Promise<Ending> {
+  try {
+    return await abortable(execution.ended, context.signal);
+  } catch {
+    let ending: Ending = { type: 'cancelled', exit: UNKNOWN_EXIT };
+    const stopped = execution.stop(ending).then((actual) => (ending = actual));
+
+    await waitAtMost(context.clock, (context.limits.cancelGraceSeconds * 1000) / 2, stopped);
+
+    return ending;
+  }
+}
+
+function resultOf(output: string, ending: Ending): ToolResult {
+  const shown = output || '(no output)';
+  const content = `${shown}\n\n${describeEnding(ending)}`;
+  const failed = !succeeded(ending);
+
+  return {
+    content,
+    display: [{ type: 'text', text: failed ? content : shown }],
+    failed,
+    exit: ending.exit,
+  };
+}
+
+async function runInForeground(
+  commands: BackgroundCommands,
+  command: string,
+  timeoutSeconds: number,
+  context: ToolContext,
+): Promise<ToolResult> {
+  const capture = new OutputCapture(context.limits.commandOutputCharacters);
+  const live = new LiveOutput(context);
+
+  const onOutput = (text: string, reset: boolean): void => {
+    capture.add(text, reset);
+    live.add(text, reset);
+  };
+
+  try {
+    const execution = await commands.execute({ command, timeoutSeconds, onOutput }, context);
+    const ending = await endingOf(execution, context);
+
+    return resultOf(capture.text(), ending);
+  } finally {
+    live.close();
+  }
+}
+
+export function runCommandTool(commands: BackgroundCommands): Tool {
+  return defineTool({
+    name: 'run_command',
+    description:
+      'Run a Bash command in the project folder, in a new shell with no input. Returns the exit code and the start and end of the output. Times out after 120 s by default. For servers and watchers set background: you get an id, and are told when it ends.',
+    kind: 'execute',
+    input: z.object({
+      command: z.string(),
+      timeout_seconds: z.number().positive().optional(),
+      background: z.boolean().optional(),
+    }),
+
+    describe: ({ command }, { cwd }) => ({ title: command, command: { cwd } }),
+
+    async run({ command, timeout_seconds: asked, background }, context) {
+      const { limits } = context;
+      const timeoutSeconds = asked && Math.min(asked, limits.longestCommandSeconds);
+
+      checkCommand(command, limits);
+      if (background) commands.checkRoom();
+
+      await context.permissions.authorize({ type: 'command', command });
+      context.progress({ running: true });
+
+      if (!background) {
+        return runInForeground(commands, command, timeoutSeconds ?? limits.commandSeconds, context);
+      }
+
+      const id = await commands.start({ command, timeoutSeconds }, context);
+
+      return {
+        content: `Started in the background as ${id}. You will be told when it ends. Read it with command_output; end it with stop_command.`,
+        display: [{ type: 'text', text: `Running in the background as ${id}.` }],
+      };
+    },
+  });
+}

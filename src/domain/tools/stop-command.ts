@@ -1,0 +1,24 @@
+import * as z from 'zod';
+import { abortable } from '../async/abort.js';
+import type { BackgroundCommands } from '../terminal/background-commands.js';
+import { defineTool, type Tool } from './tool.js';
+
+export function stopCommandTool(commands: BackgroundCommands): Tool {
+  return defineTool({
+    name: 'stop_command',
+    description: 'Stop a background command and its child processes.',
+    kind: 'other',
+    input: z.object({ id: z.string() }),
+
+    describe: ({ id }) => ({ title: `Stop ${id}` }),
+
+    async run({ id }, { permissions, signal }) {
+      await permissions.authorize({ type: 'internal' });
+
+      const command = commands.get(id);
+      await abortable(command.stop(), signal);
+
+      return { content: command.read() };
+    },
+  });
+}
