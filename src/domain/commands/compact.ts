@@ -1,0 +1,28 @@
+import { buildSideRequest } from '../turn/context/request.js';
+import { formatTokens } from '../turn/context/tokens.js';
+import { Compaction } from '../turn/model/compaction.js';
+import type { ModelDependencies } from '../turn/model/retry.js';
+import type { ActionCommand } from './command.js';
+
+export function compactCommand(dependencies: ModelDependencies): ActionCommand {
+  return {
+    name: 'compact',
+    description: "Summarise the conversation to free the model's context",
+    hint: 'what the summary should keep',
+    exclusive: true,
+
+    async run(args, context) {
+      const built = await buildSideRequest(context);
+      const work = { ...context, mayRetry: () => true };
+      const sizes = await new Compaction(dependencies, work, built).onRequest(args.trim());
+      if (!sizes) return 'There is nothing to compact yet.';
+
+      const { id: model, contextWindow: window } = built.info;
+      await context.recorder.record([
+        { type: 'usage_reported', model, context: { used: sizes.after, window } },
+      ]);
+
+      return `Compacted the context from about ${formatTokens(sizes.before)} to ${formatTokens(sizes.after)} tokens.`;
+    },
+  };
+}

@@ -1,0 +1,98 @@
+import type { LocalDiskPort } from '../../../ports/local-disk.js';
+import { messageOf } from '../../failure.js';
+import type { Limits } from '../../limits/index.js';
+import { head } from '../../text/cut.js';
+import { parentOf, resolvePath } from '../../workspace/paths.js';
+import type { Workspace } from '../../workspace/workspace.js';
+
+const FILE_NAMES = ['AGENTS.md', 'CLAUDE.md'];
+
+interface InstructionFile {
+  readonly path: string;
+  readonly text: string;
+  readonly truncated: boolean;
+}
+
+/** The folders from the repository's root down to `cwd`; outside a repository, only `cwd`. */
+async function projectFolders(disk: LocalDiskPort, cwd: string): Promise<readonly string[]> {
+  const upwards: string[] = [];
+
+  for (let folder = resolvePath(cwd); folder !== upwards.at(-1); folder = parentOf(folder)) {
+    upwards.push(folder);
+  }
+
+  const marks = await Promise.all(
+    upwards.map((folder) => disk.kindOf(resolvePath(folder, '.git')).catch(() => undefined)),
+  );
+  const root = marks.findIndex((kind) => kind !== undefined);
+
+  return upwards.slice(0, Math.max(0, root) + 1).reverse();
+}
+
+/** Reads the user's and the project's instructions for agents. */
+export class Instructions {
+  private project?: { readonly cwd: string; readonly folders: Promise<readonly string[]> };
+
+  constructor(
+    private readonly ownDisk: LocalDiskPort,
+    private readonly home: string,
+    private readonly limits: Limits,
+  ) {}
+
+  /** The files' text, the most specific last. Empty if there are none. */
+  async read(workspace: Workspace): Promise<string> {
+    const [own, project] = await Promise.all([
+      this.readFolder(this.ownDisk, this.home),
+      this.readProject(workspace),
+    ]);
+    const files = [own, ...project.filter((file) => file?.path !== own?.path)];
+
+    return this.format(files.filter((file) => file !== undefined));
+  }
+
+  private async readProject({ cwd, disk }: Workspace): Promise<(InstructionFile | undefined)[]> {
+    if (!disk) return [];
+    if (this.project?.cwd !== cwd) this.project = { cwd, folders: projectFolders(disk, cwd) };
+
+    const folders = await this.project.folders;
+
+    return Promise.all(folders.map((folder) => this.readFolder(disk, folder)));
+  }
+
+  private async readFolder(
+    disk: LocalDiskPort,
+    folder: string,
+  ): Promise<InstructionFile | undefined> {
+    const files = await Promise.all(
+      FILE_NAMES.map((name) => this.readFile(disk, resolvePath(folder, name))),
+    );
+
+    return files.find((file) => file !== undefined && file.text !== '');
+  }
+
+  private async readFile(disk: LocalDiskPort, path: string): Promise<InstructionFile | undefined> {
+    try {
+      const document = await disk.readDocument(path, this.limits.instructionFileBytes);
+
+      return document && { path, text: document.text.trim(), truncated: document.truncated };
+    } catch (error) {
+      return { path, text: `[It could not be read: ${messageOf(error)}]`, truncated: false };
+    }
+  }
+
+  /** The most specific file has the first claim on the budget. */
+  private format(files: readonly InstructionFile[]): string {
+    let room = this.limits.instructionCharacters;
+    const sections: string[] = [];
+
+    for (const { path, text, truncated } of files.toReversed()) {
+      const kept = head(text, room);
+      const cut = truncated || kept !== text ? '\n[Cut short. Read the file for the rest.]' : '';
+
+      room -= kept.length;
+      sections.unshift(`Instructions from ${path}:\n\n${kept}${cut}`);
+    }
+
+    return sections.join('\n\n');
+  }
+}

@@ -1,0 +1,78 @@
+import type { ModelMessage, ModelRequest } from '../../../ports/model.js';
+import type { ContentPart } from '../../events/messages.js';
+import { utf8Length } from '../../text/size.js';
+import type { Conversation } from './conversation.js';
+import type { Item } from './items.js';
+
+export const CHARACTERS_PER_TOKEN = 4;
+const IMAGE_TOKENS = 1500;
+const MESSAGE_TOKENS = 4;
+
+type Piece = ContentPart | { readonly text: string } | { readonly arguments: string };
+
+export function sum<T>(values: Iterable<T>, size: (value: T) => number): number {
+  let total = 0;
+  for (const value of values) total += size(value);
+
+  return total;
+}
+
+/** An estimate. Bytes track tokens better than characters do outside English. */
+export function textTokens(text: string): number {
+  return Math.ceil(utf8Length(text) / CHARACTERS_PER_TOKEN);
+}
+
+function pieceTokens(piece: Piece): number {
+  if ('text' in piece) return textTokens(piece.text);
+
+  return 'arguments' in piece ? textTokens(piece.arguments) : IMAGE_TOKENS;
+}
+
+export function piecesTokens(pieces: readonly Piece[]): number {
+  return MESSAGE_TOKENS + sum(pieces, pieceTokens);
+}
+
+export function messageTokens(message: ModelMessage): number {
+  return piecesTokens(message.role === 'assistant' ? message.blocks : message.content);
+}
+
+/** What every request carries, however short its history. */
+export function fixedTokens({ system, tools }: Pick<ModelRequest, 'system' | 'tools'>): number {
+  return textTokens(system) + textTokens(JSON.stringify(tools));
+}
+
+export function itemTokens(item: Item): number {
+  if (item.kind === 'input') return piecesTokens(item.content);
+  if (item.kind !== 'reply') return piecesTokens([item]);
+
+  const results = sum(item.results.values(), (result) => piecesTokens(result.content));
+
+  return piecesTokens(item.blocks) + results;
+}
+
+/** The last measured size plus an estimate of what came after it; 0 if none was measured. */
+export function measuredTokens({ measured, items }: Conversation): number {
+  if (!measured) return 0;
+
+  const last = items.findLastIndex((item) => item.seq < measured.seq);
+  const reply = items[last];
+  const results = reply?.kind === 'reply' ? [...reply.results.values()] : [];
+  const laterResults = results.filter((result) => result.seq > measured.seq);
+
+  return (
+    measured.tokens +
+    sum(laterResults, (result) => piecesTokens(result.content)) +
+    sum(items.slice(last + 1), itemTokens)
+  );
+}
+
+/** The larger of measurement and estimate, since some servers report too little or nothing. */
+export function contextTokens(conversation: Conversation, request: ModelRequest): number {
+  const estimate = fixedTokens(request) + sum(request.messages, messageTokens);
+
+  return Math.max(estimate, measuredTokens(conversation));
+}
+
+export function formatTokens(tokens: number): string {
+  return String(Math.round(tokens)).replace(/\B(?=(\d{3})+$)/g, ',');
+}

@@ -1,0 +1,220 @@
+import type { ModelInfo, ModelReply, ModelRequest } from '../../../ports/model.js';
+import { abortable } from '../../async/abort.js';
+import { waitAtMost } from '../../async/time.js';
+import type { ToolCallBlock } from '../../events/messages.js';
+import type { Settings } from '../../events/values.js';
+import { Failure } from '../../failure.js';
+import type { Conversation } from '../context/conversation.js';
+import { buildRequest, windowOf, type BuiltRequest } from '../context/request.js';
+import { fixedTokens, formatTokens, piecesTokens } from '../context/tokens.js';
+import { Compaction } from './compaction.js';
+import { emptyReplyFailure, isEmptyReply, nudgeAfter } from './empty-reply.js';
+import { replyText } from './read-reply.js';
+import { remedyFor, statedWindow, windowFrom } from './recovery.js';
+import { warn, withRetries, type ModelDependencies } from './retry.js';
+import { streamReply, type StreamedReply, type StreamWork } from './stream-reply.js';
+import { inputTokens, seemsCut, totalTokens, usageEvent } from './usage.js';
+
+/** How long the first reply's usage waits for a local server to name its window. */
+const INSPECTION_WAIT_MS = 250;
+
+/** The least that a reply is allowed when the window is nearly full. */
+const LEAST_OUTPUT_TOKENS = 4096;
+
+export interface Step extends StreamWork {
+  readonly cacheKey: string;
+  readonly conversation: Conversation;
+  readonly settings: Settings;
+}
+
+export interface StepResult {
+  readonly calls: readonly ToolCallBlock[];
+  readonly stop: ModelReply['stop'];
+  readonly text: string;
+}
+
+/** What has been tried for one step, so that no remedy is tried without end. */
+interface Attempts {
+  readonly remedies: Set<string>;
+  overflows: number;
+  emptyReplies: number;
+}
+
+/** Some providers count the longest possible reply against the window. */
+function withOutputLimit({ request, info }: BuiltRequest, size: number): ModelRequest {
+  const room = Math.max(LEAST_OUTPUT_TOKENS, Math.floor(info.contextWindow - size * 1.05));
+
+  return room < (info.maxOutputTokens ?? 0) ? { ...request, maxOutputTokens: room } : request;
+}
+
+/** Gets one reply from the model, whatever it takes. A session and its subagents share one. */
+export class ModelStep {
+  private readonly inspected = new Map<string, ModelInfo | undefined>();
+  private readonly warned = new Set<string>();
+
+  constructor(private readonly dependencies: ModelDependencies) {}
+
+  async run(step: Step): Promise<StepResult> {
+    const attempts: Attempts = { remedies: new Set(), overflows: 0, emptyReplies: 0 };
+
+    for (;;) {
+      const { request, size } = await this.prepare(step, attempts);
+      let streamed: StreamedReply;
+
+      try {
+        streamed = await withRetries(this.dependencies, step, () =>
+          streamReply(this.dependencies, step, request),
+        );
+      } catch (error) {
+        await this.recover(step, request, Failure.from(error), attempts);
+        continue;
+      }
+
+      const { reply, blocks } = streamed;
+      await this.store(step, request, size, streamed);
+
+      if (!isEmptyReply(reply)) {
+        const calls = blocks.filter((block) => block.type === 'tool_call');
+
+        return { calls, stop: reply.stop, text: replyText(reply) };
+      }
+
+      await this.askAgain(step, reply, attempts);
+    }
+  }
+
+  private infoOf({ model, settings }: Step): ModelInfo {
+    return this.inspected.get(settings.model) ?? model.describe(settings.model);
+  }
+
+  private build(step: Step): BuiltRequest {
+    const tools = step.tools.map((tool) => tool.spec());
+
+    return buildRequest({ ...step, tools, info: this.infoOf(step) });
+  }
+
+  private async prepare(
+    step: Step,
+    attempts: Attempts,
+  ): Promise<{ request: ModelRequest; size: number }> {
+    let built = this.build(step);
+    let compaction = new Compaction(this.dependencies, step, built);
+
+    if (attempts.overflows === 0 && (await compaction.ifNearlyFull())) {
+      built = this.build(step);
+      compaction = new Compaction(this.dependencies, step, built);
+    }
+
+    const { omittedImages } = built;
+    const reason = omittedImages.at(-1);
+
+    if (reason && this.isFirstTime(step, `${omittedImages.length} images`)) {
+      const description = `${step.settings.model} gets a note in its place: ${reason}.`;
+
+      warn(step.recorder, 'An image was left out', description);
+    }
+
+    return { request: withOutputLimit(built, compaction.size), size: compaction.size };
+  }
+
+  /** Changes the history so that the next request can succeed, or else throws. */
+  private async recover(
+    step: Step,
+    request: ModelRequest,
+    failure: Failure,
+    attempts: Attempts,
+  ): Promise<void> {
+    const remedy = remedyFor(failure, request);
+
+    if (remedy && !attempts.remedies.has(remedy.limit)) {
+      const { limit, warning } = remedy;
+
+      attempts.remedies.add(limit);
+      await step.recorder.record([{ type: 'model_limit_learned', model: request.model, limit }]);
+      if (warning) warn(step.recorder, warning, failure.message);
+    } else if (failure.code === 'context_overflow') {
+      attempts.overflows += 1;
+      await this.makeRoom(step, failure, attempts.overflows);
+    } else {
+      throw failure;
+    }
+  }
+
+  private async makeRoom(step: Step, failure: Failure, round: number): Promise<void> {
+    const refused = this.build(step);
+    const { id: model, contextWindow } = refused.info;
+    const tokens = windowFrom(failure, new Compaction(this.dependencies, step, refused).size);
+    const isHopeless =
+      round > this.dependencies.limits.compactionRounds ||
+      (statedWindow(failure) ?? Infinity) <= fixedTokens(refused.request);
+
+    if (!isHopeless && tokens !== undefined && tokens < contextWindow) {
+      await step.recorder.record([{ type: 'model_limit_learned', model, limit: 'window', tokens }]);
+    }
+
+    const compaction = new Compaction(this.dependencies, step, this.build(step));
+    if (!isHopeless && (await compaction.afterOverflow(round))) return;
+
+    throw new Failure(
+      'context_overflow',
+      `${failure.message} Compacting cannot make the request fit. Raise the server's context window, pick a model with a larger one, turn off MCP servers, or start afresh with /clear.`,
+      { data: failure.data },
+    );
+  }
+
+  private async store(
+    step: Step,
+    request: ModelRequest,
+    size: number,
+    { reply, blocks, events }: StreamedReply,
+  ): Promise<void> {
+    await this.inspect(step);
+
+    const info = this.infoOf(step);
+    const event = { ...usageEvent(info, reply), model: request.model };
+    const { usage } = event;
+    const used = usage && inputTokens(usage) > 0 ? totalTokens(usage) : size + piecesTokens(blocks);
+    const window = windowOf(step.conversation, info);
+
+    await step.recorder.record([...events, { ...event, context: { used, window } }]);
+
+    if (usage && seemsCut(request, usage) && this.isFirstTime(step, 'cut input')) {
+      warn(
+        step.recorder,
+        'The server seems to cut its input',
+        `About ${formatTokens(size)} tokens were sent and it counted ${inputTokens(usage)}, so the model may miss instructions. Raise its context window: OLLAMA_CONTEXT_LENGTH for Ollama, -c for llama.cpp, the context length in LM Studio.`,
+      );
+    }
+  }
+
+  /** Asks after the first reply: that delays no output, and by then the model is loaded. */
+  private async inspect({ model, settings: { model: id }, signal }: Step): Promise<void> {
+    if (this.inspected.has(id)) return;
+
+    this.inspected.set(id, undefined);
+    const inspection = model.inspect(id, signal).then(
+      (info) => this.inspected.set(id, info),
+      () => signal.aborted && this.inspected.delete(id),
+    );
+
+    await waitAtMost(this.dependencies.clock, INSPECTION_WAIT_MS, abortable(inspection, signal));
+  }
+
+  private async askAgain(step: Step, reply: ModelReply, attempts: Attempts): Promise<void> {
+    attempts.emptyReplies += 1;
+
+    if (attempts.emptyReplies > this.dependencies.limits.emptyReplyRetries || !step.mayRetry()) {
+      throw emptyReplyFailure(step.settings.model, reply);
+    }
+
+    await step.recorder.record([{ type: 'context_note', text: nudgeAfter(reply) }]);
+  }
+
+  private isFirstTime({ settings }: Step, warning: string): boolean {
+    const key = `${settings.model} ${warning}`;
+    const isFirst = !this.warned.has(key);
+    this.warned.add(key);
+
+    return isFirst;
+  }
+}

@@ -1,0 +1,75 @@
+import type { ClockPort } from '../../../ports/clock.js';
+import type { IdPort } from '../../../ports/ids.js';
+import type { ModelPort } from '../../../ports/model.js';
+import { reasonOf } from '../../async/abort.js';
+import { sleep } from '../../async/time.js';
+import type { Recorder } from '../../events/recorder.js';
+import { Failure } from '../../failure.js';
+import type { Limits } from '../../limits/index.js';
+import { oneLine } from '../../text/cut.js';
+
+export interface ModelDependencies {
+  readonly clock: ClockPort;
+  readonly ids: IdPort;
+  readonly limits: Limits;
+}
+
+/** What any work with a model needs. */
+export interface ModelWork {
+  readonly model: ModelPort;
+  readonly recorder: Recorder;
+  readonly signal: AbortSignal;
+  /** False while someone else is in charge of retries. */
+  readonly mayRetry: () => boolean;
+}
+
+export function warn(recorder: Recorder, title: string, description: string): void {
+  recorder.emit({
+    type: 'notice',
+    notice: { severity: 'warning', title, description: oneLine(description, 600).toWellFormed() },
+  });
+}
+
+function delayMs(failure: Failure, retry: number, limits: Limits): number {
+  const asked = failure.data?.retryAfterMs;
+  const backoff = limits.modelRetryDelaySeconds * 2 ** (retry - 1);
+
+  return typeof asked === 'number' && asked > 0
+    ? asked
+    : Math.min(backoff, limits.modelRetryWaitSeconds) * 1000;
+}
+
+/** Repeats a request that failed for a passing reason, and tells the user of each wait. */
+export async function withRetries<T>(
+  { clock, limits }: Pick<ModelDependencies, 'clock' | 'limits'>,
+  { recorder, signal, mayRetry }: ModelWork,
+  attempt: () => Promise<T>,
+): Promise<T> {
+  for (let retry = 1; ; retry += 1) {
+    if (signal.aborted) throw reasonOf(signal);
+
+    try {
+      return await attempt();
+    } catch (error) {
+      const failure = Failure.from(error);
+      const isPassing = failure.retryable && failure.code !== 'storage';
+      if (!isPassing || retry > limits.modelRetries || !mayRetry()) throw failure;
+
+      const ms = delayMs(failure, retry, limits);
+      const seconds = Math.ceil(ms / 1000);
+
+      if (seconds > limits.modelRetryWaitSeconds) {
+        const advice = `The provider asks for a wait of ${seconds} s. Try again then, or pick another model.`;
+
+        throw Failure.fromInfo({ ...failure.toInfo(), message: `${failure.message} ${advice}` });
+      }
+
+      warn(
+        recorder,
+        `Retrying in ${seconds} s (${retry} of ${limits.modelRetries})`,
+        failure.message,
+      );
+      await sleep(clock, ms, signal);
+    }
+  }
+}

@@ -1,0 +1,91 @@
+import type { ModelBlock, ModelReply, ModelRequest } from '../../../ports/model.js';
+import { withChildAbort } from '../../async/abort.js';
+import type { AssistantBlock } from '../../events/messages.js';
+import type { SessionEvent } from '../../events/session-event.js';
+import { Failure } from '../../failure.js';
+import type { Tool } from '../../tools/tool.js';
+import { CallPreviews } from './call-previews.js';
+import { LiveMessage } from './live-message.js';
+import { readReply, type ModelDelta } from './read-reply.js';
+import type { ModelDependencies, ModelWork } from './retry.js';
+
+export interface StreamWork extends ModelWork {
+  readonly tools: readonly Tool[];
+  /** Called at the first text, thought or call. */
+  readonly onOutput: () => void;
+}
+
+export interface StreamedReply {
+  readonly reply: ModelReply;
+  readonly blocks: readonly AssistantBlock[];
+  /** What is still to be stored of it. */
+  readonly events: readonly SessionEvent[];
+}
+
+function storedBlocks(reply: ModelReply, previews: CallPreviews): AssistantBlock[] {
+  let calls = 0;
+
+  return reply.blocks.flatMap((block: ModelBlock): AssistantBlock[] => {
+    if (block.type !== 'tool_call') return [{ ...block, text: block.text.toWellFormed() }];
+    if (reply.stop === 'refusal') return [];
+
+    const { id, ...call } = block;
+
+    return [{ ...call, callId: previews.claim(calls++), ...(id && { providerId: id }) }];
+  });
+}
+
+/** Makes one request and shows its reply. If that breaks off, what was shown is stored first. */
+export function streamReply(
+  { clock, ids, limits }: ModelDependencies,
+  work: StreamWork,
+  request: ModelRequest,
+): Promise<StreamedReply> {
+  return withChildAbort(work.signal, async (attempt) => {
+    const { model, recorder, tools } = work;
+    const { signal } = attempt;
+    const messageId = ids.next('msg');
+    const envelope = { type: 'assistant_message', messageId, model: request.model } as const;
+    const previews = new CallPreviews(ids, tools, recorder);
+    const message = new LiveMessage({
+      messageId,
+      clock,
+      recorder,
+      storeAfterMs: limits.streamStoreSeconds * 1000,
+      onStoreFailure: (error) => attempt.abort(Failure.from(error)),
+    });
+    let hasOutput = false;
+
+    function noteOutput(): void {
+      if (!hasOutput) work.onOutput();
+      hasOutput = true;
+    }
+
+    function onDelta(delta: ModelDelta): Promise<void> {
+      if (delta.type === 'call' || delta.text !== '') noteOutput();
+
+      if (delta.type === 'call') previews.append(delta.index, delta.name, delta.text);
+      else message.append(delta.type, delta.text);
+
+      return recorder.room(signal);
+    }
+
+    try {
+      const reply = await readReply({ model, request, limits, signal, onDelta }).finally(() =>
+        message.close(),
+      );
+      const blocks = storedBlocks(reply, previews);
+      if (blocks.some((block) => block.type === 'tool_call' || block.text !== '')) noteOutput();
+
+      return { reply, blocks, events: [{ ...envelope, blocks }, ...previews.lost()] };
+    } catch (error) {
+      const { blocks } = message;
+      const events = previews.lost();
+
+      if (blocks.length > 0) events.unshift({ ...envelope, blocks, interrupted: true });
+      if (events.length > 0) await recorder.record(events);
+
+      throw error;
+    }
+  });
+}
