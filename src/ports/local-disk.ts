@@ -2,6 +2,36 @@ import type { Token } from './token.js';
 
 export type EntryKind = 'file' | 'folder' | 'other';
 
+/** A text file as it is saved. `encoding` is `utf-8`, `utf-16le`, `utf-16be` or `windows-1252`. */
+export interface SavedText {
+  readonly text: string;
+  readonly encoding: string;
+  readonly hasMark: boolean;
+}
+
+/** `data` is base64. */
+export interface Image {
+  readonly mimeType: string;
+  readonly data: string;
+}
+
+export interface SearchQuery {
+  /** A regular expression. */
+  readonly pattern: string;
+  /** A folder, or one regular file. */
+  readonly path: string;
+  /** A simple glob for file names. It only saves work, so other files may still be reported. */
+  readonly names?: string;
+  /** Longer lines are cut. */
+  readonly lineCharacters: number;
+}
+
+export interface SearchMatch {
+  readonly path: string;
+  readonly line: number;
+  readonly text: string;
+}
+
 /** What ACP cannot do for workspace files, and all access to Berth's own. Paths are absolute. */
 export interface LocalDiskPort {
   /** What is at the path once symlinks are followed, without opening it. */
@@ -22,6 +52,27 @@ export interface LocalDiskPort {
     path: string,
     maxBytes: number,
   ): Promise<{ readonly text: string; readonly truncated: boolean } | undefined>;
+
+  /**
+   * What is saved at the path, to compare with what an editor holds. Undefined if nothing is.
+   * Rejects as `not_a_file`, `binary_file` or `file_too_large`.
+   */
+  readSaved(path: string, maxBytes: number): Promise<SavedText | undefined>;
+
+  /** Undefined unless the file's bytes are an image's. Rejects a larger one as `file_too_large`. */
+  readImage(path: string, maxBytes: number): Promise<Image | undefined>;
+
+  /** Deletes a file. Succeeds if there is none. */
+  remove(path: string): Promise<void>;
+
+  /**
+   * The files below a folder, in batches and in no order. Ignore files are honoured, `.git` is
+   * left out and symlinks are not followed. Leaving the loop ends the work.
+   */
+  walk(folder: string, signal: AbortSignal): AsyncIterable<readonly string[]>;
+
+  /** The matching lines of the text files that `walk` finds. A bad pattern is `invalid_input`. */
+  search(query: SearchQuery, signal: AbortSignal): AsyncIterable<readonly SearchMatch[]>;
 }
 
 export const LocalDiskPort: Token<LocalDiskPort> = Symbol('LocalDiskPort');

@@ -10,5 +10,12 @@ export const FileChange = z.object({
   start: z.number(),
   removed: z.string(),
   inserted: z.string(),
+  /** What the file was saved in, unless UTF-8. The edit may remove the bytes that tell. */
+  encoding: z.string().optional(),
+  /**
+   * Absent for an edit, which is stored before it is written. `abandoned` withdraws the file's last
+   * edit, whose write failed. `tidied` is what an editor made of the text that it was given.
+   */
+  role: z.enum(['abandoned', 'tidied']).optional(),
 });
 export type FileChange = z.infer<typeof FileChange>;

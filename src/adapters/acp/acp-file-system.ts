@@ -1,0 +1,101 @@
+import type { AgentContext } from '@agentclientprotocol/sdk/unstable';
+import * as z from 'zod';
+import { reasonOf } from '../../domain/async/abort.js';
+import { Failure, messageOf } from '../../domain/failure.js';
+import { pageOf } from '../../domain/files/page-cutter.js';
+import { oneLine } from '../../domain/text/cut.js';
+import type { FileSystemPort, Page, PageRange } from '../../ports/file-system.js';
+
+const NOT_FOUND = -32002;
+const INVALID_PARAMS = -32602;
+const REASON_CHARACTERS = 500;
+
+/** Tell that the file goes on, even from an editor that drops the last line's ending. */
+const SPARE_LINES = 2;
+
+/** The protocol counts lines in 32 bits. */
+const LAST_LINE = 0xffff_ffff;
+
+function errorReply(error: unknown): { readonly code?: number; readonly data?: unknown } {
+  return z.object({ code: z.number(), data: z.unknown().optional() }).safeParse(error).data ?? {};
+}
+
+function failureOf(error: unknown, action: string, signal: AbortSignal): Failure {
+  if (signal.aborted) return reasonOf(signal);
+
+  const { code, data } = errorReply(error);
+  const details = data === undefined || data === null ? '' : ` ${JSON.stringify(data)}`;
+  const reason = oneLine(messageOf(error) + details, REASON_CHARACTERS);
+
+  return code === undefined
+    ? new Failure('editor_failed', `The editor failed to ${action}: ${reason}`, { cause: error })
+    : new Failure('editor_refused', `The editor refused to ${action}: ${reason}`, { cause: error });
+}
+
+/** The editor's files, exactly as it serves them. `chooseFiles` guards against its habits. */
+export class AcpFileSystem implements FileSystemPort {
+  constructor(
+    private readonly client: AgentContext,
+    private readonly sessionId: string,
+  ) {}
+
+  read(path: string, signal: AbortSignal): Promise<string | undefined> {
+    return this.readText({ path }, signal);
+  }
+
+  async readPage(path: string, range: PageRange, signal: AbortSignal): Promise<Page | undefined> {
+    const limit = range.lines + SPARE_LINES;
+    const text = await this.readText(
+      { path, line: Math.min(range.line, LAST_LINE), limit },
+      signal,
+    );
+    if (text === undefined) return undefined;
+
+    // More lines than were asked for mean that the editor sent the whole file.
+    const isWhole = pageOf(text, { line: limit + 1, lines: 1, bytes: range.bytes }).lines > 0;
+
+    return pageOf(text, isWhole ? range : { ...range, line: 1 });
+  }
+
+  async write(path: string, content: string, signal: AbortSignal): Promise<void> {
+    try {
+      signal.throwIfAborted();
+
+      await this.client.request(
+        'fs/write_text_file',
+        { sessionId: this.sessionId, path, content },
+        { cancellationSignal: signal, stopWaitingOnCancel: true },
+      );
+    } catch (error) {
+      throw failureOf(error, `write ${path}`, signal);
+    }
+  }
+
+  private async readText(
+    request: { readonly path: string; readonly line?: number; readonly limit?: number },
+    signal: AbortSignal,
+  ): Promise<string | undefined> {
+    try {
+      signal.throwIfAborted();
+
+      const reply: unknown = await this.client.request(
+        'fs/read_text_file',
+        { sessionId: this.sessionId, ...request },
+        { cancellationSignal: signal, stopWaitingOnCancel: true },
+      );
+
+      const content = z.object({ content: z.string() }).safeParse(reply).data?.content;
+      if (content === undefined) throw new Error('its answer held no text.');
+
+      return content;
+    } catch (error) {
+      const { code } = errorReply(error);
+
+      if (code === NOT_FOUND) return undefined;
+      // Zed's answer for a line past the end.
+      if (code === INVALID_PARAMS && (request.line ?? 1) > 1) return '';
+
+      throw failureOf(error, `read ${request.path}`, signal);
+    }
+  }
+}

@@ -1,0 +1,85 @@
+import { readdir, stat, unlink } from 'node:fs/promises';
+import { isFailure } from '../../../domain/failure.js';
+import { fileTooLarge } from '../../../domain/files/file-failures.js';
+import { imageTypeOf, SIGNATURE_BYTES } from '../../../domain/files/image-type.js';
+import { toLf } from '../../../domain/files/line-endings.js';
+import type {
+  EntryKind,
+  Image,
+  LocalDiskPort,
+  SavedText,
+  SearchMatch,
+  SearchQuery,
+} from '../../../ports/local-disk.js';
+import { ignoreMissing, onDisk } from './disk-errors.js';
+import { decode, pieceDecoder } from './encoding.js';
+import { realPathOf } from './real-path.js';
+import { readSavedText, RegularFile } from './regular-file.js';
+
+function ignoreIrregular(error: unknown): undefined {
+  if (isFailure(error, 'not_a_file')) return undefined;
+
+  throw error;
+}
+
+export class LocalDisk implements LocalDiskPort {
+  async kindOf(path: string): Promise<EntryKind | undefined> {
+    const stats = await stat(path).catch(() => undefined);
+
+    if (!stats) return undefined;
+    if (stats.isFile()) return 'file';
+
+    return stats.isDirectory() ? 'folder' : 'other';
+  }
+
+  realPath(path: string): Promise<string> {
+    return onDisk(`follow ${path}`, () => realPathOf(path));
+  }
+
+  async list(folder: string): Promise<readonly string[]> {
+    const names = await onDisk(`list ${folder}`, () => readdir(folder).catch(ignoreMissing));
+
+    return names?.sort() ?? [];
+  }
+
+  readDocument(path: string, maxBytes: number): ReturnType<LocalDiskPort['readDocument']> {
+    return RegularFile.use(path, async (file) => {
+      const bytes = await file.start(maxBytes);
+      const truncated = file.size > maxBytes;
+      const text = truncated ? pieceDecoder(bytes)(bytes) : decode(bytes).text;
+
+      return { text: toLf(text).toWellFormed(), truncated };
+    }).catch(ignoreIrregular);
+  }
+
+  readSaved(path: string, maxBytes: number): Promise<SavedText | undefined> {
+    return readSavedText(path, maxBytes);
+  }
+
+  readImage(path: string, maxBytes: number): Promise<Image | undefined> {
+    return RegularFile.use(path, async (file) => {
+      const mimeType = imageTypeOf(await file.start(SIGNATURE_BYTES));
+
+      if (!mimeType) return undefined;
+      if (file.size > maxBytes) throw fileTooLarge(path, maxBytes);
+
+      return { mimeType, data: (await file.start()).toString('base64') };
+    }).catch(ignoreIrregular);
+  }
+
+  remove(path: string): Promise<void> {
+    return onDisk(`delete ${path}`, () => unlink(path).catch(ignoreMissing));
+  }
+
+  async *walk(folder: string, signal: AbortSignal): AsyncIterable<readonly string[]> {
+    const { walkFiles } = await import('./ripgrep.js');
+
+    yield* walkFiles(folder, signal);
+  }
+
+  async *search(query: SearchQuery, signal: AbortSignal): AsyncIterable<readonly SearchMatch[]> {
+    const { searchFiles } = await import('./ripgrep.js');
+
+    yield* searchFiles(query, signal);
+  }
+}

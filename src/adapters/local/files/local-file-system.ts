@@ -1,0 +1,78 @@
+import { reasonOf } from '../../../domain/async/abort.js';
+import { binaryFile, looksBinary } from '../../../domain/files/file-failures.js';
+import { PageCutter, pageOf } from '../../../domain/files/page-cutter.js';
+import type { Limits } from '../../../domain/limits/index.js';
+import { KIB, MIB } from '../../../domain/limits/units.js';
+import type { FileSystemPort, Page, PageRange } from '../../../ports/file-system.js';
+import { onDisk } from './disk-errors.js';
+import { encode, pieceDecoder } from './encoding.js';
+import { decodeText, readSavedText, RegularFile } from './regular-file.js';
+import { replaceFile } from './replace-file.js';
+
+/** Up to this size a page is cut from the whole text, so that every byte informs the encoding. */
+const SMALL_FILE_BYTES = MIB;
+
+const PIECE_BYTES = 64 * KIB;
+
+async function streamPage(
+  path: string,
+  file: RegularFile,
+  range: PageRange,
+  signal: AbortSignal,
+): Promise<Page> {
+  const cutter = new PageCutter(range);
+  const buffer = Buffer.allocUnsafe(PIECE_BYTES);
+  const first = await file.fill(buffer, 0);
+  const decodePiece = pieceDecoder(first);
+
+  const start = decodePiece(first);
+  if (looksBinary(start)) throw binaryFile(path);
+
+  cutter.push(start);
+
+  for (let position = first.length; !cutter.isFull; position += PIECE_BYTES) {
+    if (signal.aborted) throw reasonOf(signal);
+
+    const piece = await file.fill(buffer, position);
+    if (piece.length === 0) break;
+
+    cutter.push(decodePiece(piece));
+  }
+
+  return cutter.page();
+}
+
+/** Workspace files on this machine's disk, each kept in the encoding that it was saved in. */
+export class LocalFileSystem implements FileSystemPort {
+  constructor(private readonly limits: Pick<Limits, 'editBytes'>) {}
+
+  async read(path: string, signal: AbortSignal): Promise<string | undefined> {
+    if (signal.aborted) throw reasonOf(signal);
+
+    return (await readSavedText(path, this.limits.editBytes))?.text;
+  }
+
+  async readPage(path: string, range: PageRange, signal: AbortSignal): Promise<Page | undefined> {
+    if (signal.aborted) throw reasonOf(signal);
+
+    return RegularFile.use(path, async (file) =>
+      file.size > SMALL_FILE_BYTES
+        ? streamPage(path, file, range, signal)
+        : pageOf(decodeText(path, await file.start()).text, range),
+    );
+  }
+
+  async write(path: string, text: string, signal: AbortSignal, encoding?: string): Promise<void> {
+    if (signal.aborted) throw reasonOf(signal);
+
+    const saved = await readSavedText(path, this.limits.editBytes);
+
+    const bytes = encode(path, {
+      text,
+      encoding: encoding ?? saved?.encoding ?? 'utf-8',
+      hasMark: saved?.hasMark ?? false,
+    });
+
+    await onDisk(`write ${path}`, () => replaceFile(path, bytes, signal));
+  }
+}

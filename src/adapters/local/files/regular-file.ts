@@ -1,0 +1,74 @@
+import { constants, open, stat, type FileHandle } from 'node:fs/promises';
+import {
+  binaryFile,
+  fileTooLarge,
+  looksBinary,
+  notAFile,
+} from '../../../domain/files/file-failures.js';
+import type { SavedText } from '../../../ports/local-disk.js';
+import { ignoreMissing, onDisk } from './disk-errors.js';
+import { decode } from './encoding.js';
+
+/** For files that claim to be empty but are not, as those in /proc do. */
+const UNKNOWN_SIZE_BYTES = 65_536;
+
+export class RegularFile {
+  private constructor(
+    private readonly handle: FileHandle,
+    readonly size: number,
+  ) {}
+
+  /** Undefined if the file is absent. Anything but a regular file is refused without opening it. */
+  static use<T>(path: string, work: (file: RegularFile) => Promise<T>): Promise<T | undefined> {
+    return onDisk(`read ${path}`, async () => {
+      const stats = await stat(path).catch(ignoreMissing);
+
+      if (!stats) return undefined;
+      if (!stats.isFile()) throw notAFile(path, stats.isDirectory() ? 'folder' : 'other');
+
+      // Should a FIFO take the file's place just now, opening it must not hang.
+      const handle = await open(path, constants.O_RDONLY | constants.O_NONBLOCK);
+
+      try {
+        return await work(new RegularFile(handle, stats.size));
+      } finally {
+        await handle.close();
+      }
+    });
+  }
+
+  /** Fills the buffer from `position` on. Resolves to less of it only at the end of the file. */
+  async fill(buffer: Buffer, position: number): Promise<Buffer> {
+    let filled = 0;
+
+    while (filled < buffer.length) {
+      const room = buffer.length - filled;
+      const { bytesRead } = await this.handle.read(buffer, filled, room, position + filled);
+      if (bytesRead === 0) break;
+
+      filled += bytesRead;
+    }
+
+    return buffer.subarray(0, filled);
+  }
+
+  /** The file's first bytes, or all of them. */
+  start(maxBytes = Infinity): Promise<Buffer> {
+    return this.fill(Buffer.allocUnsafe(Math.min(this.size || UNKNOWN_SIZE_BYTES, maxBytes)), 0);
+  }
+}
+
+export function decodeText(path: string, bytes: Buffer): SavedText {
+  const saved = decode(bytes);
+  if (looksBinary(saved.text)) throw binaryFile(path);
+
+  return saved;
+}
+
+export function readSavedText(path: string, maxBytes: number): Promise<SavedText | undefined> {
+  return RegularFile.use(path, async (file) => {
+    if (file.size > maxBytes) throw fileTooLarge(path, maxBytes);
+
+    return decodeText(path, await file.start());
+  });
+}

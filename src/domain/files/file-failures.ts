@@ -1,0 +1,31 @@
+import { Failure } from '../failure.js';
+import { MIB } from '../limits/units.js';
+
+export function notAFile(path: string, kind: 'folder' | 'other'): Failure {
+  return new Failure(
+    'not_a_file',
+    kind === 'folder'
+      ? `${path} is a folder, not a file. Name a file in it.`
+      : `${path} is a FIFO, socket or device, not a regular file, so it was not opened.`,
+  );
+}
+
+export function binaryFile(path: string): Failure {
+  return new Failure('binary_file', `${path} is a binary file, so it cannot be used as text.`);
+}
+
+export function fileTooLarge(path: string, maxBytes: number): Failure {
+  const limit = maxBytes < MIB ? `${maxBytes} bytes` : `${maxBytes / MIB} MiB`;
+
+  return new Failure(
+    'file_too_large',
+    `${path} is larger than ${limit}, the most that is loaded whole. Use a command on it instead.`,
+  );
+}
+
+/** How much of a file's start is looked at to tell text from binary data. */
+export const SAMPLE_LENGTH = 65_536;
+
+export function looksBinary(text: string): boolean {
+  return text.slice(0, SAMPLE_LENGTH).includes('\0');
+}

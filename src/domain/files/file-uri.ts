@@ -1,0 +1,39 @@
+import { isWindowsPath, resolvePath } from '../workspace/paths.js';
+import type { FileView } from './view-file.js';
+
+const LINE_RANGE = /^#L(\d{1,15})(?:[:-]L?(\d{1,15}))?$/;
+
+/** Some editors leave a name such as `100%` unencoded. */
+function decodeOnce(text: string): string {
+  return text.replace(/(?:%[\da-f]{2})+/gi, (escapes) => {
+    try {
+      return decodeURIComponent(escapes);
+    } catch {
+      return escapes;
+    }
+  });
+}
+
+function pathOf(url: URL, cwd: string): string | undefined {
+  const path = decodeOnce(url.pathname);
+
+  if (!isWindowsPath(cwd)) return url.host === '' ? path : undefined;
+
+  return url.host === '' ? path.slice(1) : `\\\\${url.host}${path}`;
+}
+
+/** The file and lines that a `file:` URI names. Undefined for another scheme or machine. */
+export function parseFileUri(uri: string, cwd: string): FileView | undefined {
+  const url = URL.canParse(uri) ? new URL(uri) : undefined;
+  const given = url?.protocol === 'file:' ? pathOf(url, cwd) : undefined;
+  if (!url || given === undefined || given.includes('\0')) return undefined;
+
+  const path = resolvePath(cwd, given);
+  const [, from, to = from] = LINE_RANGE.exec(url.hash) ?? [];
+  if (from === undefined) return { path };
+
+  const ends = [from, to].map((end) => Math.max(1, Number(end)));
+  const line = Math.min(...ends);
+
+  return { path, line, lines: Math.max(...ends) - line + 1 };
+}

@@ -1,0 +1,38 @@
+import { abortable, reasonOf } from '../async/abort.js';
+import type { ContentPart } from '../events/messages.js';
+import { Failure, messageOf } from '../failure.js';
+import type { Limits } from '../limits/index.js';
+import { parseFileUri } from './file-uri.js';
+import { viewFile, type FileWorkspace } from './view-file.js';
+
+export type LinkReading = { readonly content: ContentPart } | { readonly note: string };
+
+/** Reads what a prompt links to. What cannot be read becomes a note, unless it is no file at all. */
+export async function readLink(
+  link: { readonly uri: string; readonly name: string },
+  workspace: FileWorkspace,
+  limits: Limits,
+  signal: AbortSignal,
+): Promise<LinkReading> {
+  const view = parseFileUri(link.uri, workspace.cwd);
+  if (!view) return { note: 'This is not a local file, so it was not read.' };
+
+  const kind = await workspace.disk?.kindOf(view.path);
+
+  if (kind === 'folder') return { note: `${view.path} is a folder, so it was not read.` };
+
+  if (kind === 'other') {
+    throw new Failure(
+      'resource_not_file',
+      `${view.path} is a FIFO, socket or device, not a regular file (resource_not_file). Remove the link and send the prompt again.`,
+    );
+  }
+
+  try {
+    return { content: await abortable(viewFile(view, workspace, limits, signal), signal) };
+  } catch (error) {
+    if (signal.aborted) throw reasonOf(signal);
+
+    return { note: `It was not read. ${messageOf(error)}` };
+  }
+}

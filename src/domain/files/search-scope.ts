@@ -1,0 +1,134 @@
+import type { LocalDiskPort } from '../../ports/local-disk.js';
+import { withDeadline } from '../async/time.js';
+import { Failure } from '../failure.js';
+import { oneLine } from '../text/cut.js';
+import { utf8Length } from '../text/size.js';
+import type { CallDescription, ToolContext } from '../tools/tool.js';
+import {
+  displayPath,
+  isAbsolute,
+  isWindowsPath,
+  parentOf,
+  resolvePath,
+} from '../workspace/paths.js';
+import { notAFile } from './file-failures.js';
+import { fileNotFound } from './view-file.js';
+
+const TITLE_CHARACTERS = 80;
+
+export function describeSearch(
+  verb: string,
+  input: { readonly pattern: string; readonly path?: string },
+  cwd: string,
+): CallDescription {
+  const title = `${verb} ${oneLine(input.pattern, TITLE_CHARACTERS)}`;
+  const path = resolvePath(cwd, input.path);
+
+  return {
+    title: input.path ? `${title} in ${displayPath(cwd, path)}` : title,
+    locations: [{ path }],
+  };
+}
+
+/** Where a search looks, once that is allowed. */
+export interface SearchScope {
+  readonly disk: LocalDiskPort;
+  readonly path: string;
+  readonly isFolder: boolean;
+
+  /** Whether a file fits the glob, and no deny rule hides it. */
+  includes(file: string): boolean;
+}
+
+/** A glob without a slash fits a name at any depth; one with a slash, a path from either base. */
+async function globTest(
+  glob: string,
+  bases: readonly string[],
+): Promise<(file: string) => boolean> {
+  const { default: picomatch } = await import('picomatch');
+  const windows = bases.some(isWindowsPath);
+  const slashed = (path: string): string => (windows ? path.replaceAll('\\', '/') : path);
+
+  const isNegated = /^!(?!\()/.test(glob);
+  const pattern = slashed(isNegated ? glob.slice(1) : glob).replace(/\/$/, '/**');
+  const fits = picomatch(pattern, { dot: true, nocase: windows });
+  const prefixes = [...new Set(bases)].map((base) => slashed(base).replace(/\/?$/, '/'));
+
+  const test = (file: string): boolean => {
+    if (isAbsolute(pattern)) return fits(file);
+    if (!pattern.includes('/')) return fits(file.slice(file.lastIndexOf('/') + 1));
+
+    return prefixes.some((prefix) => file.startsWith(prefix) && fits(file.slice(prefix.length)));
+  };
+
+  return (file) => test(slashed(file)) !== isNegated;
+}
+
+export async function openScope(
+  given: string | undefined,
+  glob: string | undefined,
+  { workspace, permissions }: ToolContext,
+): Promise<SearchScope> {
+  const { cwd, disk } = workspace;
+  if (!disk) throw new Failure('no_disk', 'The project is not on this machine, so use a command.');
+
+  const path = resolvePath(cwd, given);
+  await permissions.authorize({ type: 'read', path });
+
+  const kind = await disk.kindOf(path);
+  if (!kind) throw await fileNotFound(path, workspace);
+  if (kind === 'other') throw notAFile(path, kind);
+
+  const folder = kind === 'folder' ? path : parentOf(path);
+  const isHidden = await permissions.hiddenBelow(folder);
+  const fits = glob ? await globTest(glob, [folder, cwd]) : () => true;
+
+  return {
+    disk,
+    path,
+    isFolder: kind === 'folder',
+    includes: (file) => fits(file) && !isHidden(file),
+  };
+}
+
+export interface Gathering<Item> {
+  readonly most: number;
+
+  find(signal: AbortSignal): AsyncIterable<readonly Item[]>;
+  keep(item: Item): boolean;
+}
+
+/** Collects one item more than `most`, which shows that there are more, and ends the search there. */
+export function gather<Item>(
+  gathering: Gathering<Item>,
+  { clock, limits, signal }: ToolContext,
+): Promise<Item[]> {
+  const failure = (): Failure =>
+    new Failure('timeout', `The search took over ${limits.searchSeconds} s. Give a narrower path.`);
+
+  return withDeadline(
+    { clock, ms: limits.searchSeconds * 1000, signal, failure },
+    async (inTime) => {
+      const items: Item[] = [];
+
+      for await (const batch of gathering.find(inTime)) {
+        for (const item of batch) {
+          if (gathering.keep(item)) items.push(item);
+          if (items.length > gathering.most) return items;
+        }
+      }
+
+      return items;
+    },
+  );
+}
+
+/** As many of the lines as the limits allow, and a note if there were more. */
+export function listing(lines: readonly string[], most: number, bytes: number): string {
+  let room = bytes;
+  const shown = lines.slice(0, most).filter((line) => (room -= utf8Length(line) + 1) >= 0);
+
+  if (shown.length === lines.length) return shown.join('\n');
+
+  return `${shown.join('\n')}\n\n[Only ${shown.length} are shown. Narrow the pattern or the path.]`;
+}
