@@ -11,4 +11,6 @@ export const ATTACHMENT_LIMITS = {
   promptCharacters: 4 * MIB,
   /** Text in one prompt, as UTF-8. */
   promptTextBytes: 8 * MIB,
+  /** How long a cancelled prompt waits for its session before it is answered anyway. */
+  cancelAnswerSeconds: 2,
 };

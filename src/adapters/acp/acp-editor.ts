@@ -1,0 +1,55 @@
+import type { AgentContext, ClientCapabilities } from '@agentclientprotocol/sdk/unstable';
+import type { SessionView } from '../../domain/attachment/attachment.js';
+import type { Limits } from '../../domain/limits/index.js';
+import type { ClockPort } from '../../ports/clock.js';
+import type { Environment } from '../../ports/configuration.js';
+import type { EditorServices, RuntimeClient } from '../../ports/runtime.js';
+import { AcpDialog } from './acp-dialog.js';
+import { AcpFileSystem } from './acp-file-system.js';
+import { AcpTerminal } from './acp-terminal.js';
+import { AcpUpdateSink } from './acp-update-sink.js';
+import { toEditorCapabilities } from './handshake.js';
+
+export interface AcpEditorOptions {
+  readonly environment: () => Environment;
+  readonly clock: ClockPort;
+  readonly limits: Limits;
+}
+
+/** The editor at the other end, offered to each session as the ports that it has declared. */
+export class AcpEditor implements RuntimeClient {
+  capabilities: ClientCapabilities = {};
+
+  constructor(
+    readonly id: string,
+    private readonly client: AgentContext,
+    private readonly options: AcpEditorOptions,
+  ) {}
+
+  get environment(): Environment {
+    return this.options.environment();
+  }
+
+  services(sessionId: string): EditorServices {
+    const { client } = this;
+    const { clock, limits } = this.options;
+    const { fs, terminal } = this.capabilities;
+    const reads = fs?.readTextFile === true;
+    const writes = fs?.writeTextFile === true;
+
+    return {
+      ...((reads || writes) && {
+        files: { port: new AcpFileSystem(client, sessionId), reads, writes },
+      }),
+      ...(terminal === true && { terminal: new AcpTerminal(client, sessionId, { clock, limits }) }),
+    };
+  }
+
+  view(sessionId: string): SessionView {
+    return {
+      sink: new AcpUpdateSink(this.client, sessionId),
+      dialog: new AcpDialog(this.client, Boolean(this.capabilities.elicitation?.form)),
+      capabilities: toEditorCapabilities(this.capabilities),
+    };
+  }
+}

@@ -1,0 +1,161 @@
+import type { Readable, Writable } from 'node:stream';
+import type {
+  AnyMessage,
+  ErrorResponse,
+  JsonRpcId,
+  Stream,
+} from '@agentclientprotocol/sdk/unstable';
+import { Deferred } from '../../domain/async/deferred.js';
+import { LineSplitter } from './line-splitter.js';
+import { INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR } from './wire-errors.js';
+
+/** Messages that wait for their handler before reading pauses. */
+const WAITING_MESSAGES = 64;
+
+/** JSON.stringify escapes a surrogate only when it is alone. */
+const BACKSLASH_OR_SURROGATE = /\\\\|\\ud[89a-f][0-9a-f]{2}/g;
+
+const RESULT_START =
+  /^\s*\{(?:\s*"jsonrpc"\s*:\s*"2\.0"\s*,|\s*"id"\s*:\s*\d+\s*,){1,2}\s*"result"/;
+
+export interface TransportOptions {
+  readonly input: Readable;
+  readonly output: Writable;
+  readonly maxBytes: number;
+  /** Sees every error on its way out, the SDK's own included. */
+  readonly presentError: (error: ErrorResponse) => ErrorResponse;
+}
+
+/** The SDK checks the envelope itself, and answers a wrong one. */
+function mayBeMessage(value: unknown): value is AnyMessage {
+  return typeof value === 'object' && value !== null;
+}
+
+function toLine(message: AnyMessage): string {
+  const json = JSON.stringify(message);
+  if (!json.includes('\\ud')) return `${json}\n`;
+
+  return `${json.replace(BACKSLASH_OR_SURROGATE, (match) => (match === '\\\\' ? match : '\ufffd'))}\n`;
+}
+
+/**
+ * JSON-RPC, one message a line. Unlike the SDK's framing it outlives an oversized line, counts a
+ * message as sent only once it has been written, and tells when a response has gone out.
+ */
+export class LineTransport implements Stream {
+  readonly readable: ReadableStream<AnyMessage>;
+  readonly writable: WritableStream<AnyMessage>;
+
+  private readonly watched = new Map<JsonRpcId, Deferred>();
+  private incoming: ReadableStreamDefaultController<AnyMessage> | undefined;
+
+  private readonly splitter: LineSplitter;
+
+  constructor(private readonly options: TransportOptions) {
+    const { input, output, maxBytes } = options;
+
+    this.splitter = new LineSplitter(maxBytes, {
+      onLine: (line) => this.receive(line),
+      onOversized: (start) => this.receiveOversized(start),
+    });
+
+    this.readable = new ReadableStream<AnyMessage>(
+      {
+        start: (controller) => void (this.incoming = controller),
+        pull: () => void (this.incoming && input.resume()),
+        cancel: () => this.stopReading(),
+      },
+      { highWaterMark: WAITING_MESSAGES },
+    );
+
+    this.writable = new WritableStream<AnyMessage>({ write: (message) => this.send(message) });
+
+    input.on('data', this.onData).on('end', this.onEnd);
+    for (const stream of [input, output]) stream.on('error', this.onEnd).on('close', this.onEnd);
+  }
+
+  /** Resolves once the response to the request is ahead of anything sent afterwards. */
+  whenAnswered(requestId: JsonRpcId): Promise<void> {
+    const answered = this.watched.get(requestId) ?? new Deferred();
+    this.watched.set(requestId, answered);
+
+    return answered.promise;
+  }
+
+  private readonly onData = (chunk: Buffer | string): void => {
+    this.splitter.push(typeof chunk === 'string' ? Buffer.from(chunk) : chunk);
+  };
+
+  private readonly onEnd = (): void => {
+    if (!this.incoming) return;
+
+    this.splitter.endLine();
+    this.incoming.close();
+    this.stopReading();
+  };
+
+  private stopReading(): void {
+    this.incoming = undefined;
+    this.options.input.off('data', this.onData).pause();
+  }
+
+  private receive(line: string): void {
+    // Trimming also removes a byte-order mark and a carriage return.
+    const text = line.trim();
+    if (text === '') return;
+
+    let value: unknown;
+
+    try {
+      value = JSON.parse(text);
+    } catch {
+      this.refuse(PARSE_ERROR, 'A line is not valid JSON. Send one JSON-RPC message a line.');
+      return;
+    }
+
+    if (mayBeMessage(value)) this.deliver(value);
+    else this.refuse(INVALID_REQUEST, 'A line is not a JSON-RPC message. Send one object a line.');
+  }
+
+  private receiveOversized(start: string): void {
+    const message = `A message is longer than ${this.options.maxBytes} bytes (the limit messageBytes), so it was dropped. Send less at a time.`;
+
+    this.refuse(INVALID_REQUEST, message);
+
+    // If it was the editor's reply, such as a huge file, its request must not wait for ever.
+    const id = RESULT_START.exec(start)?.[0].match(/"id"\s*:\s*(\d+)/)?.[1];
+    if (id)
+      this.deliver({ jsonrpc: '2.0', id: Number(id), error: { code: INTERNAL_ERROR, message } });
+  }
+
+  private deliver(message: AnyMessage): void {
+    if (!this.incoming) return;
+
+    this.incoming.enqueue(message);
+    if ((this.incoming.desiredSize ?? 0) <= 0) this.options.input.pause();
+  }
+
+  private refuse(code: number, message: string): void {
+    const { output, maxBytes } = this.options;
+
+    // Refusals must not pile up for an editor that sends garbage and reads nothing.
+    if (output.writableLength > maxBytes) return;
+
+    const error = { code, message, data: { details: message } };
+    this.send({ jsonrpc: '2.0', id: null, error }).catch(this.onEnd);
+  }
+
+  private send(message: AnyMessage): Promise<void> {
+    const { output, presentError } = this.options;
+    const shown = 'error' in message ? { ...message, error: presentError(message.error) } : message;
+
+    return new Promise((resolve, reject) => {
+      output.write(toLine(shown), (error) => (error ? reject(error) : resolve()));
+
+      if ('method' in message) return;
+
+      this.watched.get(message.id)?.resolve();
+      this.watched.delete(message.id);
+    });
+  }
+}

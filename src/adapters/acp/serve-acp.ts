@@ -1,0 +1,184 @@
+import type { Readable, Writable } from 'node:stream';
+import { agent, type AgentApp, type AgentRequestContext } from '@agentclientprotocol/sdk/unstable';
+import { onAbort } from '../../domain/async/abort.js';
+import { Connection, type ConnectionDependencies } from '../../domain/attachment/connection.js';
+import { Failure } from '../../domain/failure.js';
+import type { Redactor } from '../../domain/text/redactor.js';
+import type { AccountPort } from '../../ports/account.js';
+import type { LoggerPort } from '../../ports/logger.js';
+import { AcpEditor, type AcpEditorOptions } from './acp-editor.js';
+import { initializeResponse } from './handshake.js';
+import { LineTransport } from './line-transport.js';
+import { SessionRequests } from './session-requests.js';
+import { SignIn, type LoginCommand } from './sign-in.js';
+import { parseSteering, STEERING_METHOD } from './steering.js';
+import { presentError, toRequestError } from './wire-errors.js';
+
+export interface ServeAcpOptions
+  extends AcpEditorOptions, Omit<ConnectionDependencies, 'client' | 'view'> {
+  readonly input: Readable;
+  readonly output: Writable;
+  readonly account: AccountPort;
+  readonly redactor: Redactor;
+  readonly version: string;
+  readonly loginCommand: LoginCommand;
+}
+
+export interface AcpServer {
+  /** Resolves once the connection has ended, from either side, and every session is detached. */
+  readonly closed: Promise<void>;
+
+  close(): Promise<void>;
+}
+
+/** All that serves one editor. */
+interface Peer {
+  readonly editor: AcpEditor;
+  readonly connection: Connection;
+  readonly sessions: SessionRequests;
+  readonly signIn: SignIn;
+}
+
+/** Serves ACP v1 to one editor over a pair of streams. */
+export function serveAcp(options: ServeAcpOptions): AcpServer {
+  const { input, output, runtime, account, ids, limits, redactor } = options;
+
+  const transport = new LineTransport({
+    input,
+    output,
+    maxBytes: limits.messageBytes,
+    presentError: (error) => presentError(error, redactor),
+  });
+
+  // The handlers are needed to connect, and the peer needs the link. No message comes in between.
+  const link = createApp(() => peer, options).connect(transport);
+  const editor = new AcpEditor(ids.next('client'), link.client, options);
+  const connection = new Connection({ ...options, client: editor, view: (id) => editor.view(id) });
+
+  const peer: Peer = {
+    editor,
+    connection,
+    sessions: new SessionRequests(connection, runtime, (id) => transport.whenAnswered(id)),
+    signIn: new SignIn(account, (status) => link.client.notify('auth/status_update', status)),
+  };
+
+  // Detaching starts before the SDK fails its open requests, or those would count as refusals.
+  const closed = new Promise<void>((resolve) => {
+    onAbort(link.signal, () => resolve(connection.disconnect()));
+  });
+
+  return {
+    closed,
+    close: () => {
+      link.close();
+
+      return closed;
+    },
+  };
+}
+
+function createApp(peer: () => Peer, options: ServeAcpOptions): AgentApp {
+  const handle =
+    <Params, Result>(run: (peer: Peer, request: AgentRequestContext<Params>) => Promise<Result>) =>
+    (request: AgentRequestContext<Params>): Promise<Result> =>
+      answer(request, options.logger, () => run(peer(), request));
+
+  // The SDK tries its handlers in order, so the frequent ones come first.
+  return agent({ name: 'berth' })
+    .onRequest(
+      'session/prompt',
+      handle(({ sessions }, request) => sessions.prompt(request)),
+    )
+    .onNotification('session/cancel', ({ params }) => peer().connection.cancel(params.sessionId))
+    .onRequest('initialize', ({ params: { clientCapabilities = {} } }) => {
+      peer().editor.capabilities = clientCapabilities;
+
+      return initializeResponse(clientCapabilities, options);
+    })
+    .onRequest(
+      'session/new',
+      handle(async ({ sessions, signIn }, request) => {
+        const response = await sessions.create(request);
+        signIn.announceChange().catch(() => undefined);
+
+        return response;
+      }),
+    )
+    .onRequest(
+      'session/load',
+      handle(({ sessions }, request) => sessions.reopen(request, { replay: true })),
+    )
+    .onRequest(
+      'session/resume',
+      handle(({ sessions }, request) => sessions.reopen(request, { replay: false })),
+    )
+    .onRequest(
+      'session/fork',
+      handle(({ sessions }, request) => sessions.fork(request)),
+    )
+    .onRequest(
+      'session/list',
+      handle(({ sessions }, { params }) => sessions.list(params)),
+    )
+    .onRequest(
+      'session/close',
+      handle(({ connection }, { params }) => connection.close(params.sessionId)),
+    )
+    .onRequest(
+      'session/delete',
+      handle(({ connection }, { params }) => connection.delete(params.sessionId)),
+    )
+    .onRequest(
+      'session/set_title',
+      handle(({ sessions }, { params }) => sessions.setTitle(params)),
+    )
+    .onRequest(
+      'session/set_mode',
+      handle(({ sessions }, { params }) => sessions.setMode(params)),
+    )
+    .onRequest(
+      'session/set_config_option',
+      handle(({ sessions }, { params }) => sessions.setOption(params)),
+    )
+    .onRequest(
+      STEERING_METHOD,
+      parseSteering,
+      handle(({ sessions }, request) => sessions.steer(request)),
+    )
+    .onRequest(
+      'authenticate',
+      handle(({ signIn }, { params }) => signIn.authenticate(params.methodId)),
+    )
+    .onRequest(
+      'logout',
+      handle(({ signIn }) => signIn.logout()),
+    )
+    .onRequest(
+      'auth/status',
+      handle(({ signIn }) => signIn.status()),
+    );
+}
+
+async function answer<Result>(
+  { method, signal }: AgentRequestContext<unknown>,
+  logger: LoggerPort,
+  run: () => Promise<Result>,
+): Promise<Result> {
+  logger.log('debug', 'Request', { method });
+
+  try {
+    return await run();
+  } catch (error) {
+    const { code, message } = Failure.from(error);
+    const stack = error instanceof Error && !(error instanceof Failure) ? error.stack : undefined;
+
+    logger.log(code === 'internal' ? 'error' : 'info', 'Request failed', {
+      method,
+      code,
+      message,
+      stack,
+    });
+
+    throw toRequestError(error, signal);
+  }
+}

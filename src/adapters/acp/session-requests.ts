@@ -1,0 +1,125 @@
+import type * as acp from '@agentclientprotocol/sdk/unstable';
+import { onAbort } from '../../domain/async/abort.js';
+import type { Connection } from '../../domain/attachment/connection.js';
+import type { SettingOption } from '../../domain/events/values.js';
+import { Failure } from '../../domain/failure.js';
+import { isAbsolute } from '../../domain/workspace/paths.js';
+import type { OpenTarget, RuntimePort } from '../../ports/runtime.js';
+import { toConfigOptions } from './acp-update-sink.js';
+import { toOpenRequest, type SetupParams } from './open-request.js';
+import { toPromptParts } from './prompt-blocks.js';
+import { STEERING_RESPONSES, type SteeringRequest, type SteeringResponse } from './steering.js';
+import { isWithdrawn } from './wire-errors.js';
+
+const MODE_OPTION = 'mode';
+
+type Request<Params> = acp.AgentRequestContext<Params>;
+
+function toModes(options: readonly SettingOption[]): acp.SessionModeState | undefined {
+  const mode = options.find(({ id }) => id === MODE_OPTION);
+  if (!mode) return undefined;
+
+  return {
+    currentModeId: mode.value,
+    availableModes: mode.choices.map(({ value, ...choice }) => ({ id: value, ...choice })),
+  };
+}
+
+/** Turns ACP's requests about sessions into the connection's, and their results back. */
+export class SessionRequests {
+  constructor(
+    private readonly connection: Connection,
+    private readonly runtime: RuntimePort,
+    private readonly whenAnswered: (requestId: acp.JsonRpcId) => Promise<void>,
+  ) {}
+
+  create(request: Request<acp.NewSessionRequest>): Promise<acp.NewSessionResponse> {
+    return this.open({ kind: 'new' }, request, false);
+  }
+
+  fork(request: Request<acp.ForkSessionRequest>): Promise<acp.ForkSessionResponse> {
+    return this.open({ kind: 'fork', sessionId: request.params.sessionId }, request, false);
+  }
+
+  async reopen(
+    request: Request<acp.ResumeSessionRequest>,
+    { replay }: { readonly replay: boolean },
+  ): Promise<acp.LoadSessionResponse> {
+    const target = { kind: 'existing', sessionId: request.params.sessionId } as const;
+    const { modes, configOptions } = await this.open(target, request, replay);
+
+    return { modes, configOptions };
+  }
+
+  async list({ cwd, cursor }: acp.ListSessionsRequest): Promise<acp.ListSessionsResponse> {
+    if (typeof cwd === 'string' && !isAbsolute(cwd)) {
+      throw new Failure(
+        'invalid_input',
+        `The folder ${JSON.stringify(cwd)} is relative. Give an absolute path as cwd, or none.`,
+      );
+    }
+
+    const page = await this.runtime.list({ cwd: cwd ?? undefined, cursor: cursor ?? undefined });
+
+    const sessions = page.sessions.map(({ sessionId, cwd, title, updatedAt }) => ({
+      sessionId,
+      cwd,
+      title,
+      updatedAt: new Date(updatedAt).toISOString(),
+    }));
+
+    return { sessions, nextCursor: page.nextCursor };
+  }
+
+  async setTitle(params: acp.SetSessionTitleRequest): Promise<acp.SetSessionTitleResponse> {
+    return { title: await this.connection.setTitle(params.sessionId, params.title) };
+  }
+
+  async setMode({ sessionId, modeId }: acp.SetSessionModeRequest): Promise<void> {
+    await this.connection.configure(sessionId, MODE_OPTION, modeId);
+  }
+
+  async setOption(
+    params: acp.SetSessionConfigOptionRequest,
+  ): Promise<acp.SetSessionConfigOptionResponse> {
+    const { sessionId, configId, value } = params;
+    const options = await this.connection.configure(sessionId, configId, String(value));
+
+    return { configOptions: toConfigOptions(options) };
+  }
+
+  async prompt({ params, signal }: Request<acp.PromptRequest>): Promise<acp.PromptResponse> {
+    const parts = toPromptParts(params.prompt);
+    const withdrawal = new AbortController();
+
+    // A lost connection aborts the request too, but it keeps the inbox and so is no cancel.
+    onAbort(signal, () => {
+      if (isWithdrawn(signal)) withdrawal.abort();
+    });
+
+    return { stopReason: await this.connection.prompt(params.sessionId, parts, withdrawal.signal) };
+  }
+
+  async steer({ params, signal }: Request<SteeringRequest>): Promise<SteeringResponse> {
+    const { sessionId, prompt, onlyIfRunning } = params;
+    const parts = toPromptParts(prompt);
+
+    const admission = await this.connection.steer(sessionId, parts, { onlyIfRunning, signal });
+
+    return STEERING_RESPONSES[admission];
+  }
+
+  private async open(
+    target: OpenTarget,
+    { params, requestId, signal }: Request<SetupParams>,
+    replay: boolean,
+  ): Promise<acp.NewSessionResponse> {
+    const { sessionId, options } = await this.connection.open(toOpenRequest(target, params), {
+      replay,
+      announced: this.whenAnswered(requestId),
+      signal,
+    });
+
+    return { sessionId, modes: toModes(options), configOptions: toConfigOptions(options) };
+  }
+}

@@ -1,0 +1,88 @@
+import { RequestError, type ErrorResponse } from '@agentclientprotocol/sdk/unstable';
+import { Failure } from '../../domain/failure.js';
+import { cutMiddle, oneLine } from '../../domain/text/cut.js';
+import type { Redactor } from '../../domain/text/redactor.js';
+
+export const PARSE_ERROR = -32700;
+export const INVALID_REQUEST = -32600;
+export const INTERNAL_ERROR = -32603;
+export const REQUEST_CANCELLED = -32800;
+
+const INVALID_PARAMS = -32602;
+const AUTH_REQUIRED = -32000;
+const NOT_FOUND = -32002;
+
+const MESSAGE_CHARACTERS = 2000;
+const DETAILS_CHARACTERS = 8000;
+const NAMED_FAULTS = 3;
+
+const WIRE_CODES = new Map<string, number>([
+  ['invalid_input', INVALID_PARAMS],
+  ['resource_not_file', INVALID_PARAMS],
+  ['unknown_session', NOT_FOUND],
+  ['auth_required', AUTH_REQUIRED],
+]);
+
+/** Whether the editor took the request back. Losing the connection aborts the signal too. */
+export function isWithdrawn(signal: AbortSignal): boolean {
+  return signal.reason instanceof RequestError && signal.reason.code === REQUEST_CANCELLED;
+}
+
+/** The one place where a failure gets its JSON-RPC code. */
+export function toRequestError(error: unknown, signal: AbortSignal): RequestError {
+  const { code, message, retryable, data } = Failure.from(error);
+
+  const wasWithdrawn = code === 'cancelled' && isWithdrawn(signal);
+  const wireCode = wasWithdrawn ? REQUEST_CANCELLED : (WIRE_CODES.get(code) ?? INTERNAL_ERROR);
+
+  return new RequestError(wireCode, message, { ...data, code, retryable, details: message });
+}
+
+/** Makes any error fit to be sent: one readable line, bounded, and without provider keys. */
+export function presentError(error: ErrorResponse, redactor: Redactor): ErrorResponse {
+  const { code, message, data } = redactor.data(explained(error));
+  const line = oneLine(message, MESSAGE_CHARACTERS) || 'An unknown error occurred. Try again.';
+  const details = typeof data.details === 'string' && data.details ? data.details : line;
+
+  return {
+    code,
+    message: line,
+    data: { ...data, details: cutMiddle(details, DETAILS_CHARACTERS) },
+  };
+}
+
+type Data = Readonly<Record<string, unknown>>;
+
+function isData(value: unknown): value is Data {
+  return typeof value === 'object' && value !== null;
+}
+
+/** Puts the SDK's own refusals into words. They would otherwise echo what the editor sent. */
+function explained({ code, message, data }: ErrorResponse): ErrorResponse & { data: Data } {
+  if (code === INVALID_REQUEST && message === 'Invalid request') {
+    const advice = 'It needs "jsonrpc": "2.0", a "method", and a string or number as its "id".';
+
+    return { code, message: `A message is not valid JSON-RPC. ${advice}`, data: {} };
+  }
+
+  if (code === INVALID_PARAMS && isData(data) && '_errors' in data) {
+    const faults = faultsOf(data, 'params').slice(0, NAMED_FAULTS).join('; ');
+
+    return {
+      code,
+      message: `The request does not match the protocol (${faults}). Correct it and send it again.`,
+      data: { code: 'invalid_input', retryable: false },
+    };
+  }
+
+  return { code, message, data: isData(data) ? data : {} };
+}
+
+/** Flattens zod's tree of errors, which has each level's own under `_errors`. */
+function faultsOf(tree: Data, path: string): readonly string[] {
+  return Object.entries(tree).flatMap(([key, value]) => {
+    if (Array.isArray(value)) return value.slice(0, 1).map((fault) => `${path}: ${String(fault)}`);
+
+    return isData(value) ? faultsOf(value, `${path}.${key}`) : [];
+  });
+}

@@ -1,0 +1,283 @@
+import type { ClockPort } from '../../ports/clock.js';
+import type { DialogPort } from '../../ports/dialog.js';
+import type { IdPort } from '../../ports/ids.js';
+import type { LoggerPort } from '../../ports/logger.js';
+import type { Admission, OpenedSession, SessionHandle } from '../../ports/runtime.js';
+import type { UpdateSink } from '../../ports/update-sink.js';
+import { onAbort } from '../async/abort.js';
+import { Deferred } from '../async/deferred.js';
+import { waitAtMost } from '../async/time.js';
+import type { PromptPart } from '../events/messages.js';
+import type { Notice, Outcome, SettingOption, StopReason } from '../events/values.js';
+import { Failure, isFailure, messageOf } from '../failure.js';
+import type { EditorCapabilities } from '../projection/capabilities.js';
+import { Presenter } from '../projection/presenter.js';
+import { Dialogs } from './dialogs.js';
+import { EventPump } from './event-pump.js';
+import { CANCELLED, type OpenInput } from './open-input.js';
+import { OpenInputs } from './open-inputs.js';
+import type { LinkSource } from './stage-links.js';
+import { TurnStopper } from './turn-stopper.js';
+
+/** How one session is shown in the editor. */
+export interface SessionView {
+  readonly sink: UpdateSink;
+  readonly dialog: DialogPort;
+  readonly capabilities: EditorCapabilities;
+}
+
+export interface AttachmentDependencies extends SessionView {
+  readonly handle: SessionHandle;
+  readonly linkSource: () => Promise<LinkSource>;
+  readonly clock: ClockPort;
+  readonly ids: IdPort;
+  readonly logger: LoggerPort;
+}
+
+function sessionEnded(): Failure {
+  return new Failure(
+    'session_ended',
+    'The session ended before the prompt did. Load it again, or start a new one.',
+  );
+}
+
+/** One editor's view of one session. It sends nothing live before `begin`. */
+export class Attachment {
+  readonly opened: OpenedSession;
+
+  private readonly handle: SessionHandle;
+  private readonly inputs: OpenInputs;
+  private readonly presenter: Presenter;
+  private readonly dialogs: Dialogs;
+  private readonly stopper: TurnStopper;
+  private readonly pump: EventPump;
+  private readonly life = new AbortController();
+  private readonly end = new Deferred();
+  private isBeingReplaced = false;
+
+  constructor(private readonly dependencies: AttachmentDependencies) {
+    const { handle, dialog, linkSource, clock, ids, logger } = dependencies;
+    const { sessionId, limits, options } = handle.opened;
+
+    const inputs = new OpenInputs(handle, ids.next('input'), linkSource);
+
+    const presenter = new Presenter({
+      ...dependencies,
+      limits,
+      sessionId,
+      mode: options.find(({ id }) => id === 'mode')?.value,
+      isOwnInput: (inputId) => inputs.isOwn(inputId),
+      onFailure: (failure) => void this.detach(failure),
+    });
+
+    const dialogs = new Dialogs({
+      dialog,
+      limits,
+      flush: () => presenter.flush(),
+      answer: (id, answer) => void this.logged('answer', handle.answer(id, answer)),
+      warn: (description) =>
+        this.notify({ severity: 'warning', title: 'A request counted as refused', description }),
+    });
+
+    const parts = { handle, inputs, presenter, dialogs, clock, logger };
+
+    this.opened = handle.opened;
+    this.handle = handle;
+    this.inputs = inputs;
+    this.presenter = presenter;
+    this.dialogs = dialogs;
+    this.stopper = new TurnStopper({ ...parts, isShowing: () => this.pump.isShowing });
+    this.pump = new EventPump({
+      ...parts,
+      stopper: this.stopper,
+      notify: (notice) => this.notify(notice),
+      signal: this.life.signal,
+    });
+  }
+
+  get isLive(): boolean {
+    return !this.life.signal.aborted;
+  }
+
+  /** Resolves once every prompt is answered and the session has been let go of. */
+  get ended(): Promise<void> {
+    return this.end.promise;
+  }
+
+  /** Reads the history. With `replay` it is delivered; without, only its usage is shown later. */
+  hydrate(replay: boolean): Promise<void> {
+    return this.pump.hydrate(replay);
+  }
+
+  /** The editor knows of the session now. */
+  begin(): void {
+    if (!this.isLive) return;
+
+    const commands = [...this.opened.commands];
+
+    this.presenter.release();
+    void this.logged('list commands', this.presenter.show({ type: 'commands_changed', commands }));
+    this.handle.ready();
+
+    this.pump.run().then(
+      () => this.onSubscriptionEnd(sessionEnded()),
+      (error: unknown) => this.onSubscriptionEnd(Failure.from(error)),
+    );
+  }
+
+  /** Settles after the prompt's last update has been delivered. `signal` cancels it alone. */
+  async prompt(parts: readonly PromptPart[], signal: AbortSignal): Promise<StopReason> {
+    const input = this.inputs.admit(parts);
+
+    const unlisten = onAbort(signal, () => this.withdraw(input));
+    const outcome = await input.outcome;
+    unlisten();
+
+    if ('failure' in outcome) throw Failure.fromInfo(outcome.failure);
+
+    return outcome.stopReason;
+  }
+
+  /** Resolves once the message is stored. From then on it is the session's, like any entry. */
+  async steer(parts: readonly PromptPart[], onlyIfRunning: boolean): Promise<Admission> {
+    const input = this.inputs.admit(parts, onlyIfRunning);
+    const admission = await input.admission.promise;
+
+    // A turn that it started has no prompt to fail, so a failure is shown instead.
+    if (admission === 'started') void input.outcome.then((outcome) => this.showFailure(outcome));
+    else this.inputs.finish(input, { stopReason: 'end_turn' });
+
+    return admission;
+  }
+
+  /** Stops whatever runs now, also if no prompt of this editor started it. */
+  cancel(): void {
+    if (!this.isLive) {
+      for (const input of this.inputs.all) input.overrule(CANCELLED);
+      return;
+    }
+
+    void this.stopper.stop(this.handle.runningTurnId(), this.inputs.all, CANCELLED);
+    this.dialogs.dismissAll();
+    this.pump.stopFilling();
+  }
+
+  hasSubagent(sessionId: string): boolean {
+    return this.isLive && this.pump.subagents.has(sessionId);
+  }
+
+  cancelSubagent(agentId: string): void {
+    void this.logged('stop a subagent', this.handle.stopSubagent(agentId));
+  }
+
+  configure(optionId: string, value: string): Promise<readonly SettingOption[]> {
+    return this.handle.configure(optionId, value);
+  }
+
+  /** Stops the turn and discards pending input. Open prompts are answered as cancelled. */
+  async close(): Promise<void> {
+    if (!this.isLive) return this.ended;
+
+    await this.leave(() => this.handle.close());
+  }
+
+  /** Gives way to the handle that `open` makes. If that fails first, this one goes on. */
+  async replaceWith(open: () => Promise<SessionHandle>): Promise<SessionHandle> {
+    this.isBeingReplaced = true;
+
+    try {
+      const handle = await open();
+      if (this.isLive) await this.leave(() => Promise.resolve());
+      else await this.ended;
+
+      return handle;
+    } finally {
+      this.isBeingReplaced = false;
+    }
+  }
+
+  /** Lets go without another word to the editor, keeping the inbox. Open prompts fail. */
+  detach(cause: Failure = sessionEnded()): Promise<void> {
+    this.presenter.close();
+
+    if (this.isLive) {
+      const verdict = { failure: cause.toInfo() };
+
+      this.retire(verdict);
+      this.answerAll(verdict);
+      void this.logged('detach', this.handle.detach()).then(this.end.resolve);
+    }
+
+    return this.ended;
+  }
+
+  private onSubscriptionEnd(cause: Failure): void {
+    if (!this.isLive) return;
+
+    const verdict = this.isBeingReplaced ? CANCELLED : { failure: cause.toInfo() };
+    const letGo = (): Promise<void> =>
+      this.isBeingReplaced ? Promise.resolve() : this.handle.detach();
+
+    void this.logged('detach', this.leave(letGo, verdict));
+  }
+
+  /** Ends while the editor still listens: its cards end, then its prompts are answered. */
+  private async leave(letGo: () => Promise<void>, verdict: Outcome = CANCELLED): Promise<void> {
+    const { clock } = this.dependencies;
+
+    this.retire(verdict);
+
+    const lettingGo = letGo();
+    const stopped = waitAtMost(clock, this.opened.limits.cancelAnswerSeconds * 1000, lettingGo);
+
+    await Promise.allSettled([this.presenter.endOpenCards(), this.presenter.flush(), stopped]);
+    this.presenter.close();
+
+    // The prompts' answers go out before the answer to whatever ended them.
+    if (this.answerAll(verdict) > 0) await clock.yield();
+
+    await lettingGo.finally(this.end.resolve);
+  }
+
+  private retire(verdict: Outcome): void {
+    this.life.abort();
+    this.dialogs.withdrawAll();
+    this.pump.stopFilling();
+
+    for (const input of this.inputs.all) input.overrule(verdict);
+  }
+
+  private answerAll(verdict: Outcome): number {
+    const open = this.inputs.all;
+    for (const input of open) this.inputs.finish(input, verdict);
+
+    return open.length;
+  }
+
+  private withdraw(input: OpenInput): void {
+    if (input.phase === 'arrived' || !this.isLive) this.inputs.overrule(input, CANCELLED);
+    else void this.stopper.stop(undefined, [input], CANCELLED);
+  }
+
+  private showFailure(outcome: Outcome): void {
+    if (!('failure' in outcome)) return;
+
+    const description = outcome.failure.message;
+
+    this.notify({ severity: 'error', title: 'The turn failed', description });
+  }
+
+  private notify(notice: Notice): void {
+    void this.logged('show a notice', this.presenter.show({ type: 'notice', notice }));
+  }
+
+  /** For work whose failure no request is waiting to hear of. */
+  private logged(action: string, work: Promise<void>): Promise<void> {
+    return work.catch((error: unknown) => {
+      if (isFailure(error, 'session_ended')) return;
+
+      const details = { sessionId: this.opened.sessionId, error: messageOf(error) };
+      this.dependencies.logger.log('warn', `Could not ${action}`, details);
+    });
+  }
+}

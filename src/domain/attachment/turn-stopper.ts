@@ -1,0 +1,108 @@
+import type { ClockPort } from '../../ports/clock.js';
+import type { LoggerPort } from '../../ports/logger.js';
+import type { SessionHandle } from '../../ports/runtime.js';
+import { waitAtMost } from '../async/time.js';
+import type { SessionEvent } from '../events/session-event.js';
+import type { Outcome } from '../events/values.js';
+import { messageOf } from '../failure.js';
+import type { Presenter } from '../projection/presenter.js';
+import type { OpenInput } from './open-input.js';
+import type { OpenInputs } from './open-inputs.js';
+
+/** What would show up in the transcript of a turn. */
+const TURN_OUTPUT = new Set<SessionEvent['type']>([
+  'message_delta',
+  'assistant_message',
+  'aside',
+  'notice',
+  'tool_preview',
+  'tool_called',
+  'tool_progress',
+  'tool_finished',
+  'interaction_requested',
+  'interaction_asked',
+  'compaction_started',
+  'compaction_finished',
+]);
+
+export interface TurnStopperDependencies {
+  readonly handle: SessionHandle;
+  readonly inputs: OpenInputs;
+  readonly presenter: Presenter;
+  readonly clock: ClockPort;
+  readonly logger: LoggerPort;
+  /** Whether the subscription is being held up by the editor, not by the session. */
+  readonly isShowing: () => boolean;
+}
+
+/** Stops work, and sees to it that the inputs concerned are answered even if the session hangs. */
+export class TurnStopper {
+  private stoppedTurnId: string | undefined;
+  /** Answered without the session's word. What their turn still sends is not shown. */
+  private readonly abandoned = new Set<string>();
+
+  constructor(private readonly dependencies: TurnStopperDependencies) {}
+
+  hasStopped(turnId: string | undefined): boolean {
+    return turnId !== undefined && turnId === this.stoppedTurnId;
+  }
+
+  /** The stop is made at once, so that it comes before any later submission. */
+  async stop(
+    turnId: string | undefined,
+    concerned: readonly OpenInput[],
+    verdict: Outcome,
+  ): Promise<void> {
+    const { handle, inputs, clock, logger, isShowing } = this.dependencies;
+    const submitted = concerned.filter((input) => input.isSubmitted);
+    const session = { hasStopped: false };
+
+    this.stoppedTurnId = turnId ?? this.stoppedTurnId;
+    for (const input of concerned) inputs.overrule(input, verdict);
+
+    handle.stop({ turnId, inputIds: submitted.map(({ id }) => id) }).then(
+      () => (session.hasStopped = true),
+      (error: unknown) => {
+        logger.log('warn', 'Could not stop a turn', { turnId, error: messageOf(error) });
+        for (const input of submitted) input.noteFailedStop(messageOf(error));
+      },
+    );
+
+    const unanswered = (): readonly OpenInput[] => submitted.filter(({ id }) => inputs.find(id));
+    const answered = Promise.all(submitted.map((input) => input.outcome));
+
+    while (unanswered().length > 0) {
+      await waitAtMost(clock, handle.opened.limits.cancelAnswerSeconds * 1000, answered);
+
+      // A slow editor has its own limit, and could not read the answer sooner anyway.
+      if (!(session.hasStopped && isShowing())) await this.abandon(unanswered(), verdict);
+    }
+  }
+
+  /** Whether the event is left over from a turn whose prompt has been answered. */
+  isLeftOver(event: SessionEvent): boolean {
+    if (this.abandoned.size === 0) return false;
+
+    if (event.type === 'input_settled') this.abandoned.delete(event.inputId);
+
+    return TURN_OUTPUT.has(event.type);
+  }
+
+  /** The subscription has reached a later input, whose output must be shown. */
+  forgetAbandoned(): void {
+    this.abandoned.clear();
+  }
+
+  private async abandon(unanswered: readonly OpenInput[], verdict: Outcome): Promise<void> {
+    const { inputs, presenter, logger } = this.dependencies;
+    if (unanswered.length === 0) return;
+
+    logger.log('warn', 'Answered a stopped prompt before its session did');
+    for (const { id } of unanswered) this.abandoned.add(id);
+
+    // The verdict stands even if these cannot be delivered.
+    await Promise.allSettled([presenter.endOpenCards(), presenter.flush()]);
+
+    for (const input of unanswered) inputs.finish(input, verdict);
+  }
+}

@@ -1,0 +1,40 @@
+import type { Answer, PermissionOption, QuestionField } from '../domain/events/interactions.js';
+import type { CardContent, CardHeader } from '../domain/projection/update.js';
+import type { Token } from './token.js';
+
+/** The card that a dialog belongs to, under the ids that the editor knows it by. */
+export interface DialogPlace {
+  readonly sessionId: string;
+  readonly callId: string;
+}
+
+export interface ChoiceDialog {
+  readonly place: DialogPlace;
+  readonly header: CardHeader;
+  readonly content: readonly CardContent[];
+  readonly options: readonly PermissionOption[];
+}
+
+export interface FormDialog {
+  readonly place: DialogPlace;
+  readonly message: string;
+  readonly fields: readonly QuestionField[];
+}
+
+export type FormReply = Exclude<Answer, { type: 'selected' }>;
+
+/**
+ * Puts something to the user. An abort withdraws the dialog and rejects at once; so does a failing
+ * editor. Replies are passed on as the editor gave them, so they may not fit what was asked.
+ */
+export interface DialogPort {
+  /** Whether `fill` may be called. Every editor can `choose`. */
+  readonly hasForms: boolean;
+
+  /** Resolves to the id of the chosen option, or undefined if the user dismissed the dialog. */
+  choose(dialog: ChoiceDialog, signal: AbortSignal): Promise<string | undefined>;
+
+  fill(dialog: FormDialog, signal: AbortSignal): Promise<FormReply>;
+}
+
+export const DialogPort: Token<DialogPort> = Symbol('DialogPort');
