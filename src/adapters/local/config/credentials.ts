@@ -46,3 +46,20 @@ export function writeKeys(home: string, keys: ReadonlyMap<string, string>): void
     throw storageFailure(`change ${path}`, error);
   }
 }
+
+/** Removes one provider's key, or else the whole file, even a damaged one. Returns whose went. */
+export function removeKeys(home: string, providerId?: string): readonly string[] {
+  if (providerId === undefined) {
+    const keys = parseKeys(readSavedText(credentialsFileOf(home)) ?? '');
+    writeKeys(home, new Map());
+
+    return [...(keys?.keys() ?? [])];
+  }
+
+  const keys = readKeys(home);
+  if (!keys.delete(providerId)) return [];
+
+  writeKeys(home, keys);
+
+  return [providerId];
+}

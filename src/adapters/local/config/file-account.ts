@@ -3,7 +3,7 @@ import { OFFLINE_MODEL } from '../../../domain/setup/model-name.js';
 import { requireModel } from '../../../domain/setup/setup-required.js';
 import type { AccountPort, AccountStatus } from '../../../ports/account.js';
 import type { ConfigurationPort, Environment } from '../../../ports/configuration.js';
-import { writeKeys } from './credentials.js';
+import { removeKeys } from './credentials.js';
 import { homeOf } from './home.js';
 
 /** One client's sign-in: its environment, and the keys in Berth's home. */
@@ -53,7 +53,7 @@ export class FileAccount implements AccountPort {
   logout(): Promise<void> {
     return new Promise((resolve) => {
       this.variables.BERTH_MODEL = this.ownModel;
-      writeKeys(homeOf(this.variables), new Map());
+      removeKeys(homeOf(this.variables));
       resolve();
     });
   }

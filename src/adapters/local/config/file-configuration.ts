@@ -1,21 +1,16 @@
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import { Failure } from '../../../domain/failure.js';
-import { DEFAULT_LIMITS } from '../../../domain/limits/index.js';
-import { modelProblem } from '../../../domain/setup/model-name.js';
 import type {
   Configuration,
   ConfigurationPort,
   Environment,
-  McpServer,
 } from '../../../ports/configuration.js';
+import { assemble } from './assemble.js';
 import { readKeys } from './credentials.js';
-import { configFileOf, homeOf, userHomeOf, variable } from './home.js';
+import { configFileOf, homeOf } from './home.js';
 import type { ParsedFile } from './parse-files.js';
-import { defaultModelOf, resolveProviders } from './providers.js';
 import { readSavedText } from './saved-text.js';
-import type { McpEntry, UserFile } from './schema.js';
-import { separateSecrets } from './secrets.js';
+import type { UserFile } from './schema.js';
 
 async function readUserFile(home: string): Promise<ParsedFile<UserFile> | undefined> {
   const file = configFileOf(home);
@@ -39,52 +34,13 @@ async function readProjectFile(
   return (await import('./parse-files.js')).parseProjectFile(file, text);
 }
 
-function mcpServerOf(name: string, entry: McpEntry): McpServer {
-  const { type, command = '', args = [], env = {}, url, headers = {} } = entry;
-
-  return url === undefined
-    ? { name, transport: 'stdio', command, args, env }
-    : { name, transport: type === 'sse' ? 'sse' : 'http', url, headers };
-}
-
-/** Variables, then config.json, then the presets. docs/configuration.md has the whole of it. */
+/** The configuration as docs/configuration.md describes it. */
 export class FileConfiguration implements ConfigurationPort {
-  async load(environment: Environment, project?: string): Promise<Configuration> {
+  async load(environment: Environment, cwd?: string): Promise<Configuration> {
     const home = homeOf(environment);
     const user = await readUserFile(home);
-    const local =
-      project === undefined ? undefined : await readProjectFile(project, user?.document.file);
-    const file = user?.value ?? {};
+    const project = cwd === undefined ? undefined : await readProjectFile(cwd, user?.document.file);
 
-    const override = variable(environment, 'BERTH_MODEL');
-    const model = override ?? file.model;
-    const entries = new Map(Object.entries(file.providers ?? {}));
-    const sources = { home, environment, entries, model, storedKeys: readKeys(home) };
-    const providers = resolveProviders(sources);
-
-    const problem = model === undefined ? undefined : modelProblem(model, providers);
-
-    if (problem !== undefined) {
-      throw user && override === undefined
-        ? user.document.mistake(['model'], problem)
-        : new Failure('configuration', `BERTH_MODEL (or --model) ${problem}.`);
-    }
-
-    return {
-      home,
-      userHome: userHomeOf(environment),
-      model: model ?? defaultModelOf(providers),
-      providers,
-      permissions: {
-        allow: file.permissions?.allow ?? [],
-        deny: [...(file.permissions?.deny ?? []), ...(local?.value ?? [])],
-      },
-      mcpServers: Object.entries(file.mcpServers ?? {})
-        .filter(([, entry]) => entry.disabled !== true)
-        .map(([name, entry]) => mcpServerOf(name, entry)),
-      limits: { ...DEFAULT_LIMITS, ...file.limits },
-      ...separateSecrets(sources),
-      warnings: [...(user?.warnings ?? []), ...(local?.warnings ?? [])],
-    };
+    return assemble({ environment, storedKeys: readKeys(home), user, project });
   }
 }

@@ -1,0 +1,62 @@
+import { Failure } from '../../../domain/failure.js';
+import { DEFAULT_LIMITS } from '../../../domain/limits/index.js';
+import { modelProblem } from '../../../domain/setup/model-name.js';
+import type { Configuration, Environment, McpServer } from '../../../ports/configuration.js';
+import { homeOf, userHomeOf, variable } from './home.js';
+import type { ParsedFile } from './parse-files.js';
+import { defaultModelOf, resolveProviders } from './providers.js';
+import type { McpEntry, UserFile } from './schema.js';
+import { separateSecrets } from './secrets.js';
+
+export interface Sources {
+  readonly environment: Environment;
+  readonly storedKeys: ReadonlyMap<string, string>;
+  readonly user?: ParsedFile<UserFile>;
+  /** The project's deny rules. */
+  readonly project?: ParsedFile<readonly string[]>;
+}
+
+function mcpServerOf(name: string, entry: McpEntry): McpServer {
+  const { type, command = '', args = [], env = {}, url, headers = {} } = entry;
+
+  return url === undefined
+    ? { name, transport: 'stdio', command, args, env }
+    : { name, transport: type === 'sse' ? 'sse' : 'http', url, headers };
+}
+
+/** Variables beat the file, which beats the presets. */
+export function assemble({ environment, storedKeys, user, project }: Sources): Configuration {
+  const home = homeOf(environment);
+  const file = user?.value ?? {};
+
+  const override = variable(environment, 'BERTH_MODEL');
+  const model = override ?? file.model;
+  const entries = new Map(Object.entries(file.providers ?? {}));
+  const sources = { home, environment, entries, model, storedKeys };
+  const providers = resolveProviders(sources);
+
+  const problem = model === undefined ? undefined : modelProblem(model, providers);
+
+  if (problem !== undefined) {
+    throw user && override === undefined
+      ? user.document.mistake(['model'], problem)
+      : new Failure('configuration', `BERTH_MODEL (or --model) ${problem}.`);
+  }
+
+  return {
+    home,
+    userHome: userHomeOf(environment),
+    model: model ?? defaultModelOf(providers),
+    providers,
+    permissions: {
+      allow: file.permissions?.allow ?? [],
+      deny: [...(file.permissions?.deny ?? []), ...(project?.value ?? [])],
+    },
+    mcpServers: Object.entries(file.mcpServers ?? {})
+      .filter(([, entry]) => entry.disabled !== true)
+      .map(([name, entry]) => mcpServerOf(name, entry)),
+    limits: { ...DEFAULT_LIMITS, ...file.limits },
+    ...separateSecrets(sources),
+    warnings: [...(user?.warnings ?? []), ...(project?.warnings ?? [])],
+  };
+}

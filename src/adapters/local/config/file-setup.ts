@@ -1,0 +1,169 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { applyEdits, type JSONPath, modify } from 'jsonc-parser';
+import { Failure } from '../../../domain/failure.js';
+import { OFFLINE_MODEL, PROVIDER_ID } from '../../../domain/setup/model-name.js';
+import type { Configuration, Environment, Provider } from '../../../ports/configuration.js';
+import type { SetupPort, SignIn } from '../../../ports/setup.js';
+import { writePrivateFile } from '../store/private-files.js';
+import { storageFailure } from '../store/storage-failure.js';
+import { assemble } from './assemble.js';
+import { httpUrl, URL_ADVICE } from './base-url.js';
+import { readKeys, removeKeys, writeKeys } from './credentials.js';
+import { configFileOf, homeOf, variable } from './home.js';
+import { type ParsedFile, parseUserFile } from './parse-files.js';
+import { presetOf } from './presets.js';
+import { readSavedText } from './saved-text.js';
+import type { UserFile } from './schema.js';
+import { servedModels } from './served-models.js';
+
+type Setting = readonly [JSONPath, unknown];
+
+/** Refuses what the user typed before it can be mistaken for an error in their file. */
+function checkSignIn({ providerId, baseUrl }: SignIn, file: UserFile): void {
+  if (!PROVIDER_ID.test(providerId)) {
+    throw new Failure(
+      'invalid_input',
+      'Name the provider with letters, digits, ".", "_" and "-", and not "builtin".',
+    );
+  }
+
+  if (baseUrl !== undefined && httpUrl(baseUrl) === undefined) {
+    throw new Failure('invalid_input', `The address must be ${URL_ADVICE}.`);
+  }
+
+  if (baseUrl === undefined && !presetOf(providerId) && !file.providers?.[providerId]) {
+    throw new Failure(
+      'invalid_input',
+      `"${providerId}" is no known provider. To add it, give its address with --base-url.`,
+    );
+  }
+}
+
+function settingsOf({ providerId, api, baseUrl, model }: SignIn, file: UserFile): Setting[] {
+  const preset = presetOf(providerId);
+  const entry = file.providers?.[providerId];
+  const url = baseUrl === undefined ? undefined : httpUrl(baseUrl);
+  const newUrl = url === (entry?.baseUrl ?? preset?.baseUrl) ? undefined : url;
+  const impliedApi = newUrl === undefined || entry?.api ? undefined : preset?.apiElsewhere;
+
+  // Listing a server's model keeps it in the picker after another becomes the default.
+  const listsModel = model !== undefined && !preset?.defaultModel && !entry?.models?.[model];
+
+  const settings: Setting[] = [
+    [['model'], model === undefined ? undefined : `${providerId}/${model}`],
+    [['providers', providerId, 'api'], api ?? impliedApi],
+    [['providers', providerId, 'baseUrl'], newUrl],
+    [['providers', providerId, 'models', model ?? ''], listsModel ? {} : undefined],
+  ];
+
+  return settings.filter(([, value]) => value !== undefined);
+}
+
+function withSettings({ document }: ParsedFile<UserFile>, settings: readonly Setting[]): string {
+  const formattingOptions = { insertSpaces: !/^\t/m.test(document.text), tabSize: 2 };
+  const start = document.root ? document.text : `${document.text.trimEnd()}\n{}\n`.trimStart();
+
+  return settings.reduce(
+    (text, [path, value]) => applyEdits(text, modify(text, path, value, { formattingOptions })),
+    start,
+  );
+}
+
+/** Edits config.json, keeping its comments, and credentials.json. */
+export class FileSetup implements SetupPort {
+  private readonly home: string;
+
+  constructor(private readonly environment: Environment) {
+    this.home = homeOf(environment);
+  }
+
+  providers(): readonly (Provider & { readonly name: string })[] {
+    // A default model that is wrong must not stand in the way: signing in is how to mend it.
+    const environment = { ...this.environment, BERTH_MODEL: OFFLINE_MODEL };
+    const { providers } = assemble({
+      environment,
+      storedKeys: readKeys(this.home),
+      user: this.read(),
+    });
+
+    return providers.map((provider) => ({
+      ...provider,
+      name: presetOf(provider.id)?.name ?? provider.id,
+    }));
+  }
+
+  preview(signIn: SignIn): Configuration {
+    const user = this.edited(signIn);
+    const unset = this.overriders(signIn, user.value).map((name) => [name, undefined] as const);
+    const environment = {
+      ...this.environment,
+      ...Object.fromEntries(unset),
+      BERTH_MODEL: signIn.model === undefined ? OFFLINE_MODEL : undefined,
+    };
+
+    return assemble({ environment, storedKeys: this.keysAfter(signIn), user });
+  }
+
+  servedModels(provider: Provider, signal: AbortSignal): Promise<readonly string[]> {
+    return servedModels(provider, signal);
+  }
+
+  save(signIn: SignIn): readonly string[] {
+    const { document, value } = this.edited(signIn);
+    const { file, text } = document;
+
+    if (signIn.apiKey !== undefined) writeKeys(this.home, this.keysAfter(signIn));
+
+    try {
+      // The file may be a link into the user's dotfiles.
+      writePrivateFile(existsSync(file) ? realpathSync(file) : file, text, true);
+    } catch (error) {
+      throw storageFailure(`change ${file}`, error);
+    }
+
+    return this.overriders(signIn, value);
+  }
+
+  removeKeys(providerId?: string): readonly string[] {
+    return removeKeys(this.home, providerId);
+  }
+
+  private read(): ParsedFile<UserFile> {
+    const file = configFileOf(this.home);
+
+    return parseUserFile(file, readSavedText(file) ?? '');
+  }
+
+  private edited(signIn: SignIn): ParsedFile<UserFile> {
+    const before = this.read();
+    checkSignIn(signIn, before.value);
+
+    return parseUserFile(
+      before.document.file,
+      withSettings(before, settingsOf(signIn, before.value)),
+    );
+  }
+
+  private keysAfter({ providerId, apiKey }: SignIn): ReadonlyMap<string, string> {
+    const keys = readKeys(this.home);
+
+    return apiKey === undefined ? keys : keys.set(providerId, apiKey);
+  }
+
+  private overriders({ providerId, baseUrl, apiKey, model }: SignIn, file: UserFile): string[] {
+    const preset = presetOf(providerId);
+    const keyVariable = file.providers?.[providerId]?.apiKeyEnv ?? preset?.keyVariable;
+
+    const saved = [
+      ['BERTH_MODEL', model === undefined ? undefined : `${providerId}/${model}`],
+      [preset?.baseUrlVariable, baseUrl],
+      [keyVariable, apiKey],
+    ] as const;
+
+    return saved.flatMap(([name, value]) => {
+      const override = variable(this.environment, name);
+
+      return name && value && override && override !== value ? [name] : [];
+    });
+  }
+}

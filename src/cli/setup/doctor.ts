@@ -1,0 +1,29 @@
+import { setupServices } from '../../composition/setup-services.js';
+import { messageOf } from '../../domain/failure.js';
+import { diagnose } from '../../domain/setup/diagnose.js';
+import { type Finding, formatFindings, hasFailed } from '../../domain/setup/finding.js';
+import { Redactor } from '../../domain/text/redactor.js';
+
+export async function doctor(model: string | undefined): Promise<boolean> {
+  const environment = { ...process.env, BERTH_MODEL: model ?? process.env.BERTH_MODEL };
+  const { configuration: source, modelsOf, machine, clock } = setupServices(environment);
+  const redactor = new Redactor();
+  let findings: readonly Finding[];
+
+  try {
+    const configuration = await source.load(environment, process.cwd());
+    const { signal } = new AbortController();
+
+    redactor.add(configuration.secrets);
+    findings = await diagnose(
+      { configuration, models: modelsOf(configuration), clock, signal },
+      machine,
+    );
+  } catch (error) {
+    findings = [{ topic: 'Configuration', status: 'failed', detail: messageOf(error) }];
+  }
+
+  process.stdout.write(`${formatFindings(findings, redactor)}\n`);
+
+  return !hasFailed(findings);
+}

@@ -1,0 +1,34 @@
+import { type SetupServices, setupServices } from '../../composition/setup-services.js';
+import type { Provider } from '../../ports/configuration.js';
+
+function stillSignedIn(
+  { setup }: SetupServices,
+  providerId: string | undefined,
+): readonly Provider[] {
+  try {
+    return setup
+      .providers()
+      .filter(({ id, apiKey }) => apiKey !== undefined && id === (providerId ?? id));
+  } catch {
+    // A mistake in the configuration does not undo the sign-out.
+    return [];
+  }
+}
+
+export function logout(providerId: string | undefined): boolean {
+  const services = setupServices(process.env);
+  const removed = services.setup.removeKeys(providerId);
+
+  const lines = [
+    removed.length > 0
+      ? `Removed the stored key of ${removed.join(', ')}.`
+      : 'No stored key to remove.',
+    ...stillSignedIn(services, providerId).map(
+      ({ id, keySource }) => `${id} still has a key from ${keySource}. Unset it to sign out.`,
+    ),
+  ];
+
+  process.stdout.write(`${lines.join('\n')}\n`);
+
+  return true;
+}

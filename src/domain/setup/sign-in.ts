@@ -1,0 +1,139 @@
+import type { ClockPort } from '../../ports/clock.js';
+import type { Configuration, Provider } from '../../ports/configuration.js';
+import type { ModelPort } from '../../ports/model.js';
+import type { SetupPort, SignIn } from '../../ports/setup.js';
+import { withDeadline } from '../async/time.js';
+import { Failure } from '../failure.js';
+import { Redactor } from '../text/redactor.js';
+import { checkModel } from './check-model.js';
+import { formatFindings, hasFailed } from './finding.js';
+
+const LIST_WAIT_MS = 10_000;
+
+/** How signing in asks for what it was not given, and tells how it goes. */
+export interface SignInDialog {
+  provider(
+    known: ReturnType<SetupPort['providers']>,
+  ): Promise<Pick<SignIn, 'providerId' | 'api' | 'baseUrl'>>;
+
+  /** Undefined keeps the key that the provider has, or goes without one. */
+  key(provider: Provider): Promise<string | undefined>;
+
+  /** `offered` is a failure if the server could not be asked. */
+  model(provider: Provider, offered: readonly string[] | Failure): Promise<string>;
+
+  saveDespiteFailure(): Promise<boolean>;
+
+  tell(text: string): void;
+}
+
+export interface SignInServices {
+  readonly setup: SetupPort;
+  readonly clock: ClockPort;
+  readonly dialog: SignInDialog;
+  readonly signal: AbortSignal;
+  readonly modelsOf: (configuration: Configuration) => ModelPort;
+}
+
+export interface SignInRequest extends Partial<SignIn> {
+  /** Whether to try the model before saving. */
+  readonly check: boolean;
+}
+
+/** A key as it was pasted, without the blanks and quotes that came along. */
+function cleanKey(pasted: string): string {
+  const key = pasted.trim().replace(/^(["'])(.*)\1$/, '$2');
+  if (/^[!-~]+$/.test(key)) return key;
+
+  throw new Failure(
+    'invalid_input',
+    'That is no key: a key is one word of plain letters, digits and signs. Copy it again.',
+  );
+}
+
+/** The provider as it would be after signing in. */
+function providerAfter(setup: SetupPort, choice: SignIn): Provider {
+  const provider = setup.preview(choice).providers.find(({ id }) => id === choice.providerId);
+  if (!provider) throw new Failure('invalid_input', `"${choice.providerId}" is no known provider.`);
+
+  return provider;
+}
+
+/** The models to choose from: what a server of the user's own has, else the vendor's default. */
+async function modelsOnOffer(
+  provider: Provider,
+  { setup, clock, signal }: SignInServices,
+): Promise<readonly string[]> {
+  if (!provider.isSelfHosted)
+    return provider.defaultModel === undefined ? [] : [provider.defaultModel];
+
+  const failure = (): Failure =>
+    new Failure('timeout', `${provider.baseUrl} did not list its models in time.`);
+
+  return withDeadline({ clock, signal, ms: LIST_WAIT_MS, failure }, (inner) =>
+    setup.servedModels(provider, inner),
+  );
+}
+
+async function complete(request: SignInRequest, services: SignInServices): Promise<SignIn> {
+  const { setup, dialog } = services;
+  const { providerId, api, baseUrl } = request;
+  const target =
+    providerId === undefined
+      ? await dialog.provider(setup.providers())
+      : { providerId, api, baseUrl };
+
+  const current = providerAfter(setup, target);
+  const typed = request.apiKey ?? (await dialog.key(current));
+
+  // A key from this shell is stored too, since an editor is seldom started from it.
+  const keyed = { ...target, apiKey: typed === undefined ? current.apiKey : cleanKey(typed) };
+  const provider = providerAfter(setup, keyed);
+
+  if (provider.needsKey && provider.apiKey === undefined) {
+    throw new Failure(
+      'invalid_input',
+      `${provider.id} needs a key. Type or pipe it when signing in.`,
+    );
+  }
+
+  if (request.model !== undefined) return { ...keyed, model: request.model };
+
+  const offered = await modelsOnOffer(provider, services).catch((error: unknown) =>
+    Failure.from(error),
+  );
+
+  return { ...keyed, model: await dialog.model(provider, offered) };
+}
+
+async function mayBeSaved(choice: SignIn, services: SignInServices): Promise<boolean> {
+  const { setup, dialog, modelsOf, clock, signal } = services;
+  const configuration = setup.preview(choice);
+
+  dialog.tell('Trying the model with one small request…');
+  const findings = await checkModel({
+    configuration,
+    models: modelsOf(configuration),
+    clock,
+    signal,
+  });
+  dialog.tell(formatFindings(findings, new Redactor(configuration.secrets)));
+
+  return !hasFailed(findings) || dialog.saveDespiteFailure();
+}
+
+/** Sets up one provider and makes its model the default. Resolves to whether that was saved. */
+export async function signIn(request: SignInRequest, services: SignInServices): Promise<boolean> {
+  const { setup, dialog } = services;
+  const choice = await complete(request, services);
+
+  if (request.check && !(await mayBeSaved(choice, services))) return false;
+
+  for (const name of setup.save(choice)) {
+    dialog.tell(`${name} is set here, and beats what was saved. Unset it to use the saved value.`);
+  }
+
+  dialog.tell(`Saved. New sessions use ${choice.providerId}/${choice.model ?? ''}.`);
+
+  return true;
+}

@@ -1,0 +1,32 @@
+import type { Configuration, Provider, ProviderApi } from './configuration.js';
+import type { Token } from './token.js';
+
+/** What signing in to one provider changes. Whatever is left out stays as it is. */
+export interface SignIn {
+  readonly providerId: string;
+  readonly api?: ProviderApi;
+  readonly baseUrl?: string;
+  readonly apiKey?: string;
+  /** Without the provider's id. It becomes the model of new sessions. */
+  readonly model?: string;
+}
+
+/** Changes the user's configuration and stored keys. */
+export interface SetupPort {
+  /** The presets and the configured providers, each with a name for people. */
+  providers(): readonly (Provider & { readonly name: string })[];
+
+  /** The configuration that saving would give if no variable overrode it. Changes nothing. */
+  preview(signIn: SignIn): Configuration;
+
+  /** Asks a server for the ids of its models. */
+  servedModels(provider: Provider, signal: AbortSignal): Promise<readonly string[]>;
+
+  /** Keeps the rest of the file. Returns the variables that override what was saved. */
+  save(signIn: SignIn): readonly string[];
+
+  /** Removes one provider's stored key, or all. Returns the providers that had one. */
+  removeKeys(providerId?: string): readonly string[];
+}
+
+export const SetupPort: Token<SetupPort> = Symbol('SetupPort');
