@@ -8,6 +8,8 @@ import type { Workspace } from '../workspace/workspace.js';
 /** What a slash command can see and use. Anything more is given to its factory. */
 export interface CommandContext {
   readonly sessionId: string;
+  /** The client whose user entered the command. */
+  readonly clientId: string;
   readonly title: string | undefined;
   readonly settings: Settings;
   /** The whole transcript, subagents' events included. */

@@ -51,6 +51,8 @@ const input = [
   /** These entries enter the model's history here. */
   event('input_taken', { entryIds: z.array(z.string()) }),
   event('input_discarded', { entryIds: z.array(z.string()) }),
+  /** The user said stop: no turn starts by itself until they speak again. */
+  event('inbox_held', {}),
   /** A slash or shell command as the user typed it. The model does not see it. */
   event('command_entered', { inputId: z.string(), parts: z.array(PromptPart) }),
   /** The submission may be answered. Arrives unstored if storing is what failed. */

@@ -1,4 +1,4 @@
-import { MIB } from './units.js';
+import { KIB, MIB } from './units.js';
 
 export const SESSION_LIMITS = {
   /** Sessions that one process holds open. */
@@ -21,6 +21,10 @@ export const SESSION_LIMITS = {
   turnRequests: 500,
   /** Times running that one call may give the same result. */
   repeatedCalls: 5,
+  /** Text of one result that reaches the model. */
+  toolResultCharacters: 128 * KIB,
+  /** Linked files that wait for their prompt to be submitted. */
+  stagedArtifactBytes: 32 * MIB,
   /** Reads that run side by side. */
   parallelCalls: 8,
   /** How long a cancelled tool may take to report before its card is ended for it. */
