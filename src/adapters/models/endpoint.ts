@@ -1,0 +1,66 @@
+import { Failure } from '../../domain/failure.js';
+import type { Limits } from '../../domain/limits/index.js';
+import type { WIRE_LIMITS } from '../../domain/limits/wire.js';
+import type { ClockPort } from '../../ports/clock.js';
+import type { Environment, Provider } from '../../ports/configuration.js';
+import type { LoggerPort } from '../../ports/logger.js';
+
+/** A provider, and all that it takes to talk to it. */
+export interface Endpoint {
+  readonly provider: Provider;
+  readonly environment: Environment;
+  readonly clock: ClockPort;
+  readonly logger: LoggerPort;
+  readonly limits: Limits & typeof WIRE_LIMITS;
+  readonly secrets: readonly string[];
+}
+
+/** A path below the provider's base URL, whose own query is kept. */
+export function urlOf({ id, api, baseUrl }: Provider, path: string): URL {
+  if (!/^https?:\/\//i.test(baseUrl) || !URL.canParse(baseUrl)) {
+    throw new Failure(
+      'configuration',
+      `The base URL of ${id} is not a web address. Write it in full, starting with http:// or https://.`,
+    );
+  }
+
+  const url = new URL(baseUrl);
+  const [pathname = '', query] = path.split('?');
+  const base = url.pathname.replace(/\/+$/, '');
+  const version = api === 'anthropic' && !base.endsWith('/v1') ? '/v1' : '';
+
+  url.pathname = base + version + pathname;
+  if (query) url.search += (url.search ? '&' : '') + query;
+
+  return url;
+}
+
+export function headersOf({ id, api, apiKey, keySource }: Provider): Record<string, string> {
+  const key = apiKey?.trim();
+  const headers = {
+    'user-agent': 'berth',
+    'accept-encoding': 'identity',
+    ...(api === 'anthropic' && { 'anthropic-version': '2023-06-01' }),
+  };
+
+  if (!key) return headers;
+
+  if (/[^ -~]/.test(key)) {
+    throw new Failure(
+      'auth_required',
+      `The key for ${id} (from ${keySource}) holds a line break or another character that no key has. Copy it again, or run \`berth login\`.`,
+    );
+  }
+
+  if (api === 'anthropic') return { ...headers, 'x-api-key': key };
+  if (api === 'google') return { ...headers, 'x-goog-api-key': key };
+
+  return { ...headers, authorization: `Bearer ${key}` };
+}
+
+/** The provider's name and address for a message, without any credentials in the address. */
+export function labelOf({ id, baseUrl }: Provider): string {
+  const { origin, pathname } = new URL(baseUrl);
+
+  return `${id} (${origin}${pathname.replace(/\/$/, '')})`;
+}

@@ -1,0 +1,87 @@
+import { StringDecoder } from 'node:string_decoder';
+import { createParser, type EventSourceMessage } from 'eventsource-parser';
+import { BrokenStream, Refusal } from './faults.js';
+import { isObject, parseJson } from './json.js';
+import type { ReplyBuilder } from './reply-builder.js';
+import type { ReplyReader } from './wires/wire.js';
+
+const STARTS_AS_EVENTS = /^(data|event|id|retry|error)?:/;
+const LONGEST_FIELD = 'event:'.length;
+
+/** Turns a response's bytes into calls of a wire's reader, whatever its content type claims. */
+export class EventDecoder {
+  private readonly utf8 = new StringDecoder();
+  private readonly parser = createParser({
+    onEvent: (event) => this.dispatch(event),
+    onError: ({ field, value = '' }) => {
+      // Older llama.cpp servers report a failure in a field of their own.
+      if (field === 'error') throw new Refusal(parseJson(value) ?? value);
+    },
+  });
+
+  private format: 'unknown' | 'events' | 'json' = 'unknown';
+  /** The text so far, unless it is known to be events. */
+  private held = '';
+
+  constructor(
+    private readonly reader: ReplyReader,
+    private readonly reply: ReplyBuilder,
+  ) {}
+
+  feed(chunk: Buffer): void {
+    const text = this.utf8.write(chunk);
+
+    if (this.format === 'events') this.parser.feed(text);
+    else if (this.format === 'json') this.held += text;
+    else this.recognise((this.held + text).trimStart());
+  }
+
+  /** For when the body has ended in good order. */
+  end(): void {
+    // Some servers leave out the blank line after the last event.
+    if (this.format === 'events') this.parser.feed('\n\n');
+    if (!this.held) return;
+
+    // A server that does not stream sends an error, or the whole reply, as one value.
+    for (const value of [parseJson(this.held)].flat()) this.accept(value);
+    if (!this.reply.stop) throw new BrokenStream({ kind: 'not_a_stream', start: this.held });
+  }
+
+  private recognise(start: string): void {
+    this.held = start;
+
+    if (STARTS_AS_EVENTS.test(start)) {
+      this.format = 'events';
+      this.held = '';
+      this.parser.feed(start);
+    } else if (/^[{[]/.test(start)) {
+      this.format = 'json';
+    } else if (start.length >= LONGEST_FIELD) {
+      throw new BrokenStream({ kind: 'not_a_stream', start });
+    }
+  }
+
+  private dispatch({ event, data }: EventSourceMessage): void {
+    if (this.reply.isClosed) return;
+
+    const value = data.startsWith('[DONE]') ? undefined : parseJson(data);
+    if (event === 'error' || typeof value === 'string') throw new Refusal(value ?? data);
+
+    if (value !== undefined) {
+      this.accept(value);
+    } else if (data.startsWith('[DONE]')) {
+      this.reader.done?.();
+      this.reply.isClosed = true;
+    } else if (data.trimStart().startsWith('{')) {
+      // To skip it would drop a piece of the text, or of a file that is being written.
+      throw new BrokenStream({ kind: 'garbled' });
+    }
+  }
+
+  private accept(value: unknown): void {
+    if (!isObject(value)) return;
+    if (value.error || value.type === 'error' || value.object === 'error') throw new Refusal(value);
+
+    this.reader.read(value);
+  }
+}

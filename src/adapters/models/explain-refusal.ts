@@ -1,0 +1,210 @@
+import { Failure } from '../../domain/failure.js';
+import { type Endpoint, labelOf } from './endpoint.js';
+import type { Refusal } from './faults.js';
+import { countOf, objectOf, stringOf } from './json.js';
+import type { WireCall } from './wires/wire.js';
+import { checkBaseUrl, isWebPage, quote, unavailable } from './wording.js';
+
+const anyOf = (...phrases: string[]): RegExp => new RegExp(phrases.join('|'), 'i');
+
+// Providers agree on no codes, so causes are told from the whole error: its type, code and words.
+const BAD_KEY = anyOf('API_KEY_INVALID', 'invalid_api_key', 'authentication_error');
+const NO_CREDIT = anyOf('insufficient_quota', 'credit balance', 'insufficient (balance|credits)');
+const BAD_REQUEST = anyOf('invalid_request', 'invalid_prompt', 'INVALID_ARGUMENT');
+const UNKNOWN_MODEL = anyOf('model_not_found', 'not a valid model', 'model.{0,20}not exist');
+const BAD_IMAGE = anyOf('image', 'media.?type');
+const BAD_SIGNATURE = anyOf(
+  'signature',
+  'encrypted.content',
+  'thinking.{0,40}block',
+  'of type .{1,2}reasoning',
+  'reasoning.details',
+);
+const OVERFLOW = anyOf(
+  'context.?(length|window|size|limit)',
+  '(prompt|input|request|conversation) (is |was )?too (long|large)(?! for .{0,200}per min)',
+  'prompt exceeds',
+  'input token count.{0,40}exceeds',
+  'maximum (prompt|input|model) length',
+  'exceed(s|ed) .{0,30}(token limit|limit of \\d+)',
+  'reduce the length of',
+  'too many (input )?tokens',
+  'max_new_tokens. must be',
+);
+const NO_VISION = anyOf(
+  "(not|n't) support.{0,40}(image|vision|multi-?modal)(?!.{0,3}(/|format|type))",
+  '(image|image_url|vision|multi-?modal)( input| content)?s? (is |are )?(not|only) (supported|enabled)',
+  'support image input',
+  'unknown variant .image_url',
+  'not a multi-?modal model',
+  'missing data required for image',
+  'content.{0,20} must be a string',
+);
+
+/** llama.cpp answers these mistakes in a request with a 500, though no retry can help. */
+const HOPELESS = anyOf('failed to parse tool call arguments', 'jinja', 'must alternate');
+
+const STATED_WINDOW = [
+  /"n_ctx":(\d+)/,
+  /> ([\d,]+) maximum/,
+  /context limit: [\d ]+\+[\d ]+> (\d+)/,
+  /(?:context (?:length|window|size)|prompt length|model length)(?: is| of)?(?: only)?:? \(?([\d,]{3,})/i,
+  /tokens allowed \(?(\d+)/,
+  /(?:token limit:|limit of) ([\d,]{3,})/,
+  /([\d,]{3,}) maximum context/,
+];
+
+export function explainRefusal(refusal: Refusal, endpoint: Endpoint, call: WireCall): Failure {
+  const { provider } = endpoint;
+  const label = labelOf(provider);
+  const status = statusOf(refusal);
+  const all = refusal.message;
+  const isPage = isWebPage(all);
+  const words = isPage ? 'a web page' : quote(wordsOf(refusal), endpoint) || 'no reason given';
+  const said = refusal.status ? `${words} (status ${refusal.status})` : words;
+
+  const rejected = (remedy: string): Failure =>
+    new Failure('model_rejected', `${label} refused the request: ${said}. ${remedy}`);
+
+  if (status === 401 || (status === 403 && !isPage) || BAD_KEY.test(all)) {
+    const what = provider.apiKey
+      ? `refused the key from ${provider.keySource}`
+      : `wants a key, and there is none in ${provider.keySource}`;
+
+    return new Failure(
+      'auth_required',
+      `${label} ${what}: ${said}. Put a valid key there, or run \`berth login\`.`,
+    );
+  }
+
+  if (status === 402 || NO_CREDIT.test(all)) return rejected("Check the account's credit.");
+  if (status === 407) return rejected('Give the proxy a user and password in its variable.');
+
+  // A rate limit also speaks of too many tokens, and a web page may speak of anything.
+  const mendable = status === 429 || (isPage && status !== 413) ? undefined : cause(refusal, call);
+
+  if (mendable) {
+    const window = mendable.code === 'context_overflow' && statedWindow(all);
+
+    return new Failure(mendable.code, `${label} ${mendable.what}: ${said}. ${mendable.remedy}`, {
+      data: window ? { window } : undefined,
+    });
+  }
+
+  if (isTransient(status, refusal)) {
+    const retryAfterMs = retryAfter(refusal, endpoint.clock.now());
+    const what = status === 429 ? 'is limiting requests' : 'failed to answer';
+
+    return unavailable(
+      `${label} ${what}: ${said}. Try again in a while, or choose another model.`,
+      retryAfterMs === undefined ? undefined : { retryAfterMs },
+    );
+  }
+
+  if (status >= 300 && status < 400) {
+    const target = quote(refusal.headers.location?.split('?')[0] ?? 'elsewhere', endpoint);
+
+    return new Failure(
+      'model_rejected',
+      `${label} redirects to ${target}, and Berth sends keys only where it is told to. ${checkBaseUrl(provider)}`,
+    );
+  }
+
+  if (isPage || status === 405) return rejected(checkBaseUrl(provider));
+  if (status === 404 || UNKNOWN_MODEL.test(all)) {
+    return rejected(`Check that it has a model named "${call.name}". ${checkBaseUrl(provider)}`);
+  }
+
+  return rejected("Check the model's settings, or choose another model.");
+}
+
+/** The causes that the caller can mend by sending less. */
+function cause(
+  { message, status }: Refusal,
+  { request }: WireCall,
+): { code: string; what: string; remedy: string } | undefined {
+  const hasImages = request.messages.some(
+    (each) => each.role !== 'assistant' && each.content.some(({ type }) => type === 'image'),
+  );
+  const isOverflow = OVERFLOW.test(message);
+  const blamesImage = BAD_IMAGE.test(message) && !/context|prompt is too/i.test(message);
+
+  if (hasImages && NO_VISION.test(message)) {
+    return {
+      code: 'images_unsupported',
+      what: 'takes no images with this model',
+      remedy: 'Choose a model with vision.',
+    };
+  }
+
+  if (hasImages && (blamesImage || (status === 413 && !/token/i.test(message)))) {
+    return {
+      code: 'image_rejected',
+      what: 'refused an image',
+      remedy: 'Send a smaller PNG or JPEG.',
+    };
+  }
+
+  if (isOverflow || status === 413) {
+    return {
+      code: 'context_overflow',
+      what: "found the conversation too long for the model's window",
+      remedy: 'Use /compact, or a model with a larger window.',
+    };
+  }
+
+  if ((status ?? 400) === 400 && BAD_SIGNATURE.test(message)) {
+    return {
+      code: 'signature_rejected',
+      what: "refused the model's earlier reasoning",
+      remedy: 'Use /compact or /clear to go on without it.',
+    };
+  }
+
+  return undefined;
+}
+
+/** Inside a stream, the error's own code stands in for a status. 0 if there is none. */
+function statusOf({ status, body }: Refusal): number {
+  const { code } = objectOf(objectOf(body).error ?? body);
+  const stated = Number(typeof code === 'string' ? code : countOf(code));
+
+  return status ?? (stated >= 400 && stated < 600 ? stated : 0);
+}
+
+function isTransient(status: number, { message, headers }: Refusal): boolean {
+  if (HOPELESS.test(message) || headers['x-should-retry'] === 'false') return false;
+  if (status === 0) return !BAD_REQUEST.test(message);
+
+  return [408, 409, 425, 429].includes(status) || (status >= 500 && status !== 501);
+}
+
+function wordsOf({ body, message }: Refusal): string {
+  const outer = objectOf([body].flat()[0]);
+  const inner = objectOf(outer.error);
+  const words = [inner.message, outer.error, outer.message, outer.detail]
+    .map(stringOf)
+    .find(Boolean);
+
+  // OpenRouter passes on what the provider behind it said.
+  return `${words ?? message} ${stringOf(objectOf(inner.metadata).raw)}`;
+}
+
+function statedWindow(text: string): number | undefined {
+  const digits = STATED_WINDOW.map((pattern) => pattern.exec(text)?.[1]).find(Boolean);
+
+  return digits ? Number(digits.replaceAll(',', '')) : undefined;
+}
+
+function retryAfter({ headers, message }: Refusal, now: number): number | undefined {
+  const header = headers['retry-after']?.trim() || undefined;
+  const candidates = [
+    Number(headers['retry-after-ms']),
+    Number(header) * 1000,
+    Date.parse(header ?? '') - now,
+    Number(/(?:"retryDelay":"|try again in )([\d.]+)s/.exec(message)?.[1]) * 1000,
+  ];
+  const ms = candidates.find(Number.isFinite);
+
+  return ms === undefined ? undefined : Math.max(0, Math.ceil(ms));
+}

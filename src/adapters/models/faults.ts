@@ -1,0 +1,26 @@
+// What can go wrong on a wire, as plain facts. `explain.ts` words them, and loads only when needed.
+import type { IncomingHttpHeaders } from 'node:http';
+
+/** The provider said no: with a status, or inside a stream that began well. */
+export class Refusal extends Error {
+  constructor(
+    /** The error as the provider gave it, parsed if it was JSON. */
+    readonly body: unknown,
+    readonly status?: number,
+    readonly headers: IncomingHttpHeaders = {},
+  ) {
+    super(typeof body === 'string' ? body : JSON.stringify(body));
+  }
+}
+
+export type Breakage =
+  | { readonly kind: 'cut' | 'garbled' | 'endless' }
+  | { readonly kind: 'not_a_stream'; readonly start: string }
+  | { readonly kind: 'silent'; readonly limit: 'modelFirstByteSeconds' | 'modelIdleSeconds' };
+
+/** The reply did not arrive as a reply should. */
+export class BrokenStream extends Error {
+  constructor(readonly breakage: Breakage) {
+    super(breakage.kind);
+  }
+}

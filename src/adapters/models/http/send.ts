@@ -1,0 +1,106 @@
+import { Agent, type IncomingMessage, request, type RequestOptions } from 'node:http';
+import { urlToHttpOptions } from 'node:url';
+import { onAbort, reasonOf } from '../../../domain/async/abort.js';
+import type { Environment } from '../../../ports/configuration.js';
+import type { LoggerPort } from '../../../ports/logger.js';
+import { objectOf } from '../json.js';
+import { POOL_OPTIONS } from './pool.js';
+import { hostOf, portOf, proxyFor, proxyHeaders } from './proxy.js';
+
+export interface Network {
+  readonly environment: Environment;
+  readonly logger: LoggerPort;
+}
+
+export interface HttpRequest {
+  readonly url: URL;
+  readonly headers: Readonly<Record<string, string>>;
+  /** JSON. With it the request is a POST. */
+  readonly body?: string;
+}
+
+/** Shared by all sessions. Its idle sockets do not keep the process alive. */
+let plainAgent: Agent | undefined;
+
+/** Resolves with the response's head. An abort closes the connection, then or later. */
+export async function send(
+  network: Network,
+  message: HttpRequest,
+  signal: AbortSignal,
+): Promise<IncomingMessage> {
+  const options = await route(network, message, signal);
+
+  return attempt(options, message.body, signal, true);
+}
+
+async function route(
+  network: Network,
+  { url, headers, body }: HttpRequest,
+  signal: AbortSignal,
+): Promise<RequestOptions> {
+  const proxy = proxyFor(url, network.environment);
+  const direct = {
+    ...urlToHttpOptions(url),
+    method: body === undefined ? 'GET' : 'POST',
+    headers: body === undefined ? headers : { ...headers, 'content-type': 'application/json' },
+  };
+
+  if (url.protocol === 'https:') {
+    const { secureAgent } = await import('./secure-agent.js');
+    const tunnelling = { tunnelSignal: signal };
+
+    return { ...direct, ...tunnelling, agent: secureAgent(network, proxy) };
+  }
+
+  plainAgent ??= new Agent(POOL_OPTIONS);
+  if (!proxy) return { ...direct, agent: plainAgent };
+
+  const isSecure = proxy.protocol === 'https:';
+
+  return {
+    ...direct,
+    protocol: proxy.protocol,
+    hostname: hostOf(proxy),
+    port: portOf(proxy),
+    path: url.origin + url.pathname + url.search,
+    headers: { ...direct.headers, host: url.host, ...proxyHeaders(proxy) },
+    agent: isSecure ? (await import('./secure-agent.js')).secureAgent(network) : plainAgent,
+  };
+}
+
+function attempt(
+  options: RequestOptions,
+  body: string | undefined,
+  signal: AbortSignal,
+  mayRepeat: boolean,
+): Promise<IncomingMessage> {
+  return new Promise((resolve, reject) => {
+    if (signal.aborted) throw reasonOf(signal);
+
+    const outgoing = request(options);
+    let isAnswered = false;
+
+    const unlisten = onAbort(signal, () => {
+      outgoing.destroy();
+      reject(reasonOf(signal));
+    });
+
+    outgoing.on('close', unlisten);
+
+    outgoing.on('response', (response) => {
+      isAnswered = true;
+      resolve(response);
+    });
+
+    outgoing.on('error', (error) => {
+      const { code } = objectOf(error);
+      // The server closed a kept connection just as it was used again.
+      const isStale = outgoing.reusedSocket && (code === 'ECONNRESET' || code === 'EPIPE');
+
+      if (isStale && mayRepeat && !isAnswered) resolve(attempt(options, body, signal, false));
+      else reject(error);
+    });
+
+    outgoing.end(body);
+  });
+}

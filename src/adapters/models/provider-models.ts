@@ -1,0 +1,135 @@
+import { Failure, isFailure } from '../../domain/failure.js';
+import { WIRE_LIMITS } from '../../domain/limits/wire.js';
+import type { ClockPort } from '../../ports/clock.js';
+import type { Configuration, Environment, Provider } from '../../ports/configuration.js';
+import type { LoggerPort } from '../../ports/logger.js';
+import type { ModelEvent, ModelInfo, ModelPort, ModelRequest } from '../../ports/model.js';
+import { featuredModels } from './catalogue/catalogue.js';
+import type { Endpoint } from './endpoint.js';
+import { modelInfo } from './model-info.js';
+import { OFFLINE_MODEL } from './offline/offline-info.js';
+import { streamReply } from './stream-reply.js';
+import { forgetSurvey, knownSurvey, refreshSurvey } from './survey-cache.js';
+import { servedModel } from './survey.js';
+import { loadWire } from './wires/load-wire.js';
+
+export interface ProviderModelsOptions {
+  readonly configuration: Configuration;
+  /** For the proxy and certificate variables. */
+  readonly environment: Environment;
+  readonly clock: ClockPort;
+  readonly logger: LoggerPort;
+}
+
+/** Every model of the configured providers, and the built-in offline one. */
+export class ProviderModels implements ModelPort {
+  /** For each model, the ways in which its server has asked for requests to differ. */
+  private readonly quirks = new Map<string, Set<string>>();
+
+  constructor(private readonly options: ProviderModelsOptions) {}
+
+  choices(): readonly ModelInfo[] {
+    const { providers, model } = this.options.configuration;
+    const models = providers
+      .filter((provider) => provider.isSetUp && hasCredentials(provider))
+      .flatMap((provider) => this.namesOf(provider).map((name) => this.infoOf(provider, name)));
+
+    return models.length === 0 || model === OFFLINE_MODEL.id ? [...models, OFFLINE_MODEL] : models;
+  }
+
+  describe(model: string): ModelInfo {
+    if (model === OFFLINE_MODEL.id) return OFFLINE_MODEL;
+
+    const { provider, name } = this.resolve(model);
+
+    return this.infoOf(provider, name);
+  }
+
+  async inspect(model: string, signal: AbortSignal): Promise<ModelInfo> {
+    if (model === OFFLINE_MODEL.id) return OFFLINE_MODEL;
+
+    const { provider, name } = this.resolve(model);
+    if (provider.isSelfHosted) await refreshSurvey(this.endpointOf(provider), name, signal);
+
+    return this.infoOf(provider, name);
+  }
+
+  async *stream(request: ModelRequest, signal: AbortSignal): AsyncIterable<ModelEvent> {
+    if (request.model === OFFLINE_MODEL.id) {
+      const { offlineReply } = await import('./offline/offline-reply.js');
+
+      yield* offlineReply(request, signal);
+      return;
+    }
+
+    const { provider, name } = this.resolve(request.model);
+    const quirks = this.quirks.get(request.model) ?? new Set();
+    const call = { request, provider, name, info: this.infoOf(provider, name), quirks };
+    this.quirks.set(request.model, quirks);
+
+    try {
+      yield* streamReply(this.endpointOf(provider), await loadWire(provider.api), call, signal);
+    } catch (error) {
+      // The server may be restarted with another model or window before the next request.
+      if (isFailure(error, 'model_unavailable') || isFailure(error, 'context_overflow')) {
+        forgetSurvey(provider);
+      }
+
+      throw error;
+    }
+  }
+
+  private resolve(model: string): { provider: Provider; name: string } {
+    const { providers } = this.options.configuration;
+    const [providerId, ...rest] = model.split('/');
+    const provider = providers.find(({ id }) => id === providerId);
+    const name = rest.join('/');
+
+    if (!provider || !name) {
+      const known = providers.map(({ id }) => id).join(', ');
+
+      throw new Failure(
+        'configuration',
+        `The model ${JSON.stringify(model)} is not of the form provider/model with a known provider (${known}). Correct it, or add the provider to config.json.`,
+      );
+    }
+
+    if (!hasCredentials(provider)) {
+      throw new Failure(
+        'auth_required',
+        `${model} needs an API key for ${provider.id}, and there is none in ${provider.keySource}. Put one there, or run \`berth login\`.`,
+      );
+    }
+
+    return { provider, name };
+  }
+
+  private namesOf(provider: Provider): string[] {
+    const { model = '' } = this.options.configuration;
+    const names = [
+      model.startsWith(`${provider.id}/`) ? model.slice(provider.id.length + 1) : '',
+      provider.defaultModel ?? '',
+      ...Object.keys(provider.models),
+      ...(provider.isSelfHosted
+        ? (knownSurvey(provider)?.models.keys() ?? [])
+        : featuredModels(provider.id)),
+    ];
+
+    return [...new Set(names)].filter(Boolean);
+  }
+
+  private infoOf(provider: Provider, name: string): ModelInfo {
+    return modelInfo(provider, name, servedModel(knownSurvey(provider), name));
+  }
+
+  private endpointOf(provider: Provider): Endpoint {
+    const { configuration, environment, clock, logger } = this.options;
+    const limits = { ...WIRE_LIMITS, ...configuration.limits };
+
+    return { provider, environment, clock, logger, limits, secrets: configuration.secrets };
+  }
+}
+
+function hasCredentials({ needsKey, apiKey }: Provider): boolean {
+  return !needsKey || Boolean(apiKey);
+}

@@ -1,0 +1,105 @@
+import type { Json, TokenUsage } from '../../domain/events/values.js';
+import type { ModelBlock, ModelEvent, ModelReply } from '../../ports/model.js';
+
+/** A block that is still arriving. Only the builder changes `text` and `name`. */
+export interface Draft {
+  readonly type: 'text' | 'thought' | 'call';
+  /** A call's number among the calls. */
+  readonly index: number;
+  id: string;
+  name: string;
+  text: string;
+  opaque?: Json;
+}
+
+/** Puts a reply together from any wire's deltas, and merges those that have not been taken. */
+export class ReplyBuilder {
+  /** Set once the provider has said that the reply is whole. */
+  stop: ModelReply['stop'] | undefined;
+  usage: TokenUsage | undefined;
+  /** Whether the provider has said that nothing follows. */
+  isClosed = false;
+  /** Grows with everything that the reply holds. */
+  size = 0;
+
+  private readonly drafts: Draft[] = [];
+  private calls = 0;
+  private pending: { readonly draft: Draft; text: string }[] = [];
+
+  get hasOutput(): boolean {
+    return this.size > 0;
+  }
+
+  open(type: Draft['type']): Draft {
+    const draft = { type, index: type === 'call' ? this.calls++ : -1, id: '', name: '', text: '' };
+
+    // Empty blocks count too, or a server could open them for ever.
+    if (this.drafts.push(draft) > 1) this.size += 16;
+
+    return draft;
+  }
+
+  /** The last block if it is of this type, or else a new one. */
+  continuing(type: 'text' | 'thought'): Draft {
+    const last = this.drafts.at(-1);
+
+    return last?.type === type ? last : this.open(type);
+  }
+
+  openCall(id: string, name: string): Draft {
+    const call = this.open('call');
+    call.id = id;
+    this.extendName(call, name);
+
+    return call;
+  }
+
+  /** A call is announced only when it has a name, with the arguments that came before. */
+  extendName(call: Draft, name: string): void {
+    if (!name) return;
+    if (!call.name) this.pending.push({ draft: call, text: call.text });
+
+    call.name += name;
+    this.size += name.length;
+  }
+
+  append(draft: Draft, text: string): void {
+    if (!text) return;
+
+    draft.text += text;
+    this.size += text.length;
+    if (draft.type === 'call' && !draft.name) return;
+
+    const last = this.pending.at(-1);
+
+    if (last?.draft === draft) last.text += text;
+    else this.pending.push({ draft, text });
+  }
+
+  takeEvents(): ModelEvent[] {
+    const { pending } = this;
+    this.pending = [];
+
+    return pending.map(({ draft: { type, index, name }, text }) =>
+      type === 'call' ? { type, index, name, text } : { type, text },
+    );
+  }
+
+  build(stop: ModelReply['stop']): ModelReply {
+    const blocks = this.drafts
+      .filter((draft) => draft.text || draft.name || draft.opaque !== undefined)
+      .map((draft) => blockOf(draft, stop));
+
+    return { blocks, stop, ...(this.usage && { usage: this.usage }) };
+  }
+}
+
+function blockOf({ type, id, name, text, opaque }: Draft, stop: ModelReply['stop']): ModelBlock {
+  const rest = opaque === undefined ? {} : { opaque };
+  if (type !== 'call') return { type, text, ...rest };
+
+  // No arguments mean an empty object, unless the reply was cut off before them.
+  const isEmpty = stop === 'end' && !text.trim();
+
+  return { type: 'tool_call', id, name, arguments: isEmpty ? '{}' : text, ...rest };
+}

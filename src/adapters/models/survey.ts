@@ -1,0 +1,118 @@
+import { MIB } from '../../domain/limits/units.js';
+import type { ModelSettings } from '../../ports/configuration.js';
+import { type Endpoint, headersOf, urlOf } from './endpoint.js';
+import { readAtMost } from './http/body.js';
+import { send } from './http/send.js';
+import { countOf, type JsonObject, listOf, objectOf, parseJson, stringOf } from './json.js';
+
+/** What a self-hosted server says about its models. */
+export interface Survey {
+  readonly models: ReadonlyMap<string, ModelSettings>;
+  /** For a server that answers to any name with its one model. */
+  readonly anyModel?: ModelSettings;
+  /** Whether a model's real window is known only once the model has been used. */
+  readonly loadsOnDemand?: boolean;
+}
+
+type Page = Readonly<JsonObject>;
+type Models = Map<string, ModelSettings>;
+
+const MAX_PAGE_BYTES = 8 * MIB;
+
+/** Ollama's default tag, which people write or leave out as they like. */
+const DEFAULT_TAG = /:latest$/;
+
+export function servedModel(survey: Survey | undefined, name: string): ModelSettings | undefined {
+  const models = survey?.models;
+
+  return models?.get(name) ?? models?.get(name.replace(DEFAULT_TAG, '')) ?? survey?.anyModel;
+}
+
+/** Reads the standard list of models, then the native API of a server that it recognises. */
+export async function surveyServer(endpoint: Endpoint, signal: AbortSignal): Promise<Survey> {
+  const { provider } = endpoint;
+  const listUrl = urlOf(provider, '/models');
+  const list = await getPage(endpoint, listUrl, signal);
+  const entries = listOf(list.data ?? list.models).map(objectOf);
+  const models: Models = new Map();
+
+  for (const entry of entries) {
+    const name = stringOf(entry.id) || stringOf(entry.name).replace(/^models\//, '');
+    if (name && !/embed/i.test(name)) models.set(name, { contextWindow: windowOf(entry) });
+  }
+
+  const isOwnedBy = (owner: string): boolean => entries.some((entry) => entry.owned_by === owner);
+  const native = (path: string): Promise<Page> =>
+    getPage(endpoint, new URL(`../${path}`, listUrl), signal).catch(() => ({}));
+
+  if (isOwnedBy('llamacpp') && models.size === 1) return llamaCpp(models, await native('props'));
+  if (provider.id === 'ollama' || isOwnedBy('library')) {
+    return ollama(models, await native('api/ps'));
+  }
+  if (provider.id === 'lmstudio' || isOwnedBy('organization_owner')) {
+    return lmStudio(models, await native('api/v0/models'));
+  }
+
+  return { models };
+}
+
+/** A server without the page gives an empty one. It throws if asking later may go better. */
+async function getPage(endpoint: Endpoint, url: URL, signal: AbortSignal): Promise<Page> {
+  const response = await send(endpoint, { url, headers: headersOf(endpoint.provider) }, signal);
+  const text = await readAtMost(response, MAX_PAGE_BYTES);
+  const status = response.statusCode ?? 0;
+
+  if (status === 401 || status === 503) throw new Error(`It answered with status ${status}.`);
+
+  return objectOf(status === 200 && parseJson(text));
+}
+
+function windowOf(entry: Page): number | undefined {
+  const stated = [
+    objectOf(entry.meta).n_ctx,
+    entry.max_model_len,
+    entry.context_length,
+    entry.context_window,
+    entry.max_input_tokens,
+    entry.inputTokenLimit,
+  ];
+
+  return stated.map(countOf).find(Boolean);
+}
+
+function llamaCpp(models: Models, props: Page): Survey {
+  const [[name, listed] = ['', {}]] = models;
+  const { vision } = objectOf(props.modalities);
+  const model = {
+    contextWindow:
+      countOf(objectOf(props.default_generation_settings).n_ctx) || listed.contextWindow,
+    images: typeof vision === 'boolean' ? vision : undefined,
+  };
+
+  return { models: models.set(name, model), anyModel: model };
+}
+
+function ollama(listed: Models, running: Page): Survey {
+  for (const entry of listOf(running.models).map(objectOf)) {
+    listed.set(stringOf(entry.name), { contextWindow: windowOf(entry) });
+  }
+
+  const untagged = [...listed].map(
+    ([name, model]) => [name.replace(DEFAULT_TAG, ''), model] as const,
+  );
+
+  return { models: new Map(untagged), loadsOnDemand: true };
+}
+
+function lmStudio(models: Models, page: Page): Survey {
+  for (const entry of listOf(page.data).map(objectOf)) {
+    if (entry.type === 'embeddings') continue;
+
+    models.set(stringOf(entry.id), {
+      contextWindow: countOf(entry.loaded_context_length) || undefined,
+      images: entry.type === 'vlm',
+    });
+  }
+
+  return { models, loadsOnDemand: true };
+}

@@ -1,0 +1,86 @@
+import { isObject, type JsonObject, objectOf, parseJson, stringOf } from '../json.js';
+import type { Draft, ReplyBuilder } from '../reply-builder.js';
+
+interface Call {
+  readonly draft: Draft;
+  /** Whether its latest arguments ended in a brace. Looking at the whole text would copy it. */
+  mayBeWhole: boolean;
+  /** Whether its name has come again since its latest arguments. */
+  isNamedAgain: boolean;
+}
+
+interface Fragment {
+  readonly id: string;
+  readonly name: string;
+  readonly text: string;
+}
+
+/**
+ * Sorts fragments into tool calls. Servers leave out the index or the id, give every call the same
+ * one, send the name late or every time, and send arguments as an object.
+ */
+export class ChatCalls {
+  private readonly byIndex = new Map<unknown, Call>();
+  private readonly byIndexAndId = new Map<string, Call>();
+  private latest: Call | undefined;
+
+  constructor(private readonly reply: ReplyBuilder) {}
+
+  read(raw: Readonly<JsonObject>): void {
+    const { name, arguments: args } = objectOf(raw.function);
+    const text = isObject(args) ? JSON.stringify(args) : stringOf(args);
+    const fragment = { id: stringOf(raw.id), name: stringOf(name), text };
+    const index = typeof raw.index === 'number' ? raw.index : undefined;
+    const key = fragment.id && `${index ?? ''}:${fragment.id}`;
+
+    const known =
+      this.byIndexAndId.get(key) ?? (index === undefined ? this.latest : this.byIndex.get(index));
+    if (known && repeats(known, fragment)) return;
+
+    const call = known && !startsAnother(known, fragment) ? known : this.open(fragment, known);
+    this.extend(call, fragment);
+
+    if (raw.extra_content) call.draft.opaque = { extra_content: raw.extra_content };
+    if (key) this.byIndexAndId.set(key, call);
+    this.byIndex.set(index, call);
+    this.latest = call;
+  }
+
+  private open({ id, name }: Fragment, previous: Call | undefined): Call {
+    const draft = this.reply.openCall(id, name || (previous?.draft.name ?? ''));
+
+    return { draft, mayBeWhole: false, isNamedAgain: false };
+  }
+
+  private extend(call: Call, { id, name, text }: Fragment): void {
+    const { draft } = call;
+
+    draft.id ||= id;
+    if (name !== draft.name) this.reply.extendName(draft, name);
+    this.reply.append(draft, text);
+
+    if (text.trim()) {
+      call.mayBeWhole = text.trimEnd().endsWith('}');
+      call.isNamedAgain = false;
+    } else if (name) {
+      call.isNamedAgain = true;
+    }
+  }
+}
+
+/** Some servers send the whole call once more when it is finished. */
+function repeats({ draft, mayBeWhole }: Call, { id, text }: Fragment): boolean {
+  return mayBeWhole && id !== '' && id === draft.id && text === draft.text;
+}
+
+function startsAnother(call: Call, { id, name, text }: Fragment): boolean {
+  const { draft } = call;
+
+  if (!draft.name) return false;
+  if (name && id && draft.id && id !== draft.id) return true;
+  if (name && name !== draft.name) return draft.text !== '';
+
+  const opensArguments = (name !== '' || call.isNamedAgain) && text.trimStart().startsWith('{');
+
+  return opensArguments && call.mayBeWhole && parseJson(draft.text) !== undefined;
+}

@@ -1,0 +1,61 @@
+import type { ContentPart } from '../../../domain/events/messages.js';
+import type { ModelMessage } from '../../../ports/model.js';
+
+type Image = Extract<ContentPart, { type: 'image' }>;
+
+export function textOf(content: readonly ContentPart[]): string {
+  return content.flatMap((part) => (part.type === 'text' ? [part.text] : [])).join('\n\n');
+}
+
+export function dataUrl({ mimeType, data }: Image): string {
+  return `data:${mimeType};base64,${data}`;
+}
+
+/**
+ * For wires on which only some servers take an image in a tool's result: moves such images to a
+ * user message after that step's last result.
+ */
+export function liftToolImages(messages: readonly ModelMessage[]): ModelMessage[] {
+  const lifted: ModelMessage[] = [];
+  let waiting: ContentPart[] = [];
+
+  for (const [index, message] of messages.entries()) {
+    if (message.role === 'tool' && message.content.some(({ type }) => type === 'image')) {
+      const text = textOf(message.content) || 'The image follows.';
+
+      lifted.push({ ...message, content: [{ type: 'text', text }] });
+      waiting.push(
+        { type: 'text', text: `From the result of ${message.name} (${message.callId}):` },
+        ...message.content.filter(({ type }) => type === 'image'),
+      );
+    } else {
+      lifted.push(message);
+    }
+
+    if (waiting.length > 0 && messages[index + 1]?.role !== 'tool') {
+      lifted.push({ role: 'user', content: waiting });
+      waiting = [];
+    }
+  }
+
+  return lifted;
+}
+
+/** Joins neighbouring user messages, and neighbouring assistant messages. */
+export function joinNeighbours(messages: readonly ModelMessage[]): ModelMessage[] {
+  const joined: ModelMessage[] = [];
+
+  for (const message of messages) {
+    const last = joined.at(-1);
+
+    if (last?.role === 'user' && message.role === 'user') {
+      joined.splice(-1, 1, { role: 'user', content: [...last.content, ...message.content] });
+    } else if (last?.role === 'assistant' && message.role === 'assistant') {
+      joined.splice(-1, 1, { role: 'assistant', blocks: [...last.blocks, ...message.blocks] });
+    } else {
+      joined.push(message);
+    }
+  }
+
+  return joined;
+}

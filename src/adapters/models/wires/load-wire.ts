@@ -1,0 +1,16 @@
+import type { ProviderApi } from '../../../ports/configuration.js';
+import type { Wire } from './wire.js';
+
+/** A wire that is not in use is never loaded. */
+export async function loadWire(api: ProviderApi): Promise<Wire> {
+  switch (api) {
+    case 'anthropic':
+      return (await import('./anthropic.js')).anthropic;
+    case 'google':
+      return (await import('./google.js')).google;
+    case 'openai-chat':
+      return (await import('./chat.js')).chat;
+    case 'openai-responses':
+      return (await import('./responses.js')).responses;
+  }
+}

@@ -1,0 +1,141 @@
+import { Refusal } from '../faults.js';
+import { isObject, type JsonObject, listOf, objectOf, stringOf } from '../json.js';
+import type { Draft, ReplyBuilder } from '../reply-builder.js';
+import { splitUsage } from './usage.js';
+import type { ReplyReader } from './wire.js';
+
+type Fields = Readonly<JsonObject>;
+
+export class ResponsesReader implements ReplyReader {
+  /** Under every name that events use: llama.cpp has no index, and some gateways change ids. */
+  private readonly items = new Map<unknown, Draft>();
+  private readonly latest: Partial<Record<Draft['type'], Draft>> = {};
+  private hasRefused = false;
+
+  constructor(private readonly reply: ReplyBuilder) {}
+
+  read(event: Fields): void {
+    switch (event.type) {
+      case 'response.output_text.delta':
+        return this.extend('text', event);
+
+      case 'response.refusal.delta':
+        this.hasRefused = true;
+        return this.extend('text', event);
+
+      case 'response.reasoning_summary_text.delta':
+      case 'response.reasoning_text.delta':
+        return this.extend('thought', event);
+
+      case 'response.reasoning_summary_part.added':
+        if (event.summary_index) this.extend('thought', { ...event, delta: '\n\n' });
+        return;
+
+      case 'response.function_call_arguments.delta':
+        return this.extend('call', event);
+
+      case 'response.output_item.added':
+        this.open(objectOf(event.item), event.output_index);
+        return;
+
+      case 'response.output_item.done':
+        return this.complete(objectOf(event.item), event.output_index);
+
+      case 'response.completed':
+      case 'response.incomplete':
+      case 'response.failed':
+        return this.finish(objectOf(event.response), event.type);
+
+      default:
+        if (event.object === 'response') this.finish(event, `response.${stringOf(event.status)}`);
+    }
+  }
+
+  private extend(type: Draft['type'], { output_index, item_id, delta }: Fields): void {
+    const known = this.items.get(output_index) ?? this.items.get(item_id);
+    const draft = known?.type === type ? known : (this.latest[type] ??= this.reply.open(type));
+
+    this.reply.append(draft, stringOf(delta));
+  }
+
+  private open(item: Fields, index: unknown): Draft | undefined {
+    const type = typeOf(item);
+    if (!type) return undefined;
+
+    const draft =
+      type === 'call'
+        ? this.reply.openCall(stringOf(item.call_id), stringOf(item.name))
+        : this.reply.open(type);
+
+    for (const name of [index, item.id, item.call_id]) {
+      if (name !== undefined && name !== null) this.items.set(name, draft);
+    }
+
+    return (this.latest[type] = draft);
+  }
+
+  private complete(item: Fields, index: unknown): void {
+    const type = typeOf(item);
+    const known = [index, item.id, item.call_id].map((name) => this.items.get(name));
+    // Deltas may have come for an item that was never announced.
+    const latest = type && this.latest[type];
+    const unnamed = latest && ![...this.items.values()].includes(latest) ? latest : undefined;
+    const draft = known.find((each) => each?.type === type) ?? unnamed ?? this.open(item, index);
+    if (!draft) return;
+
+    draft.id ||= stringOf(item.call_id);
+    if (!draft.name && type === 'call') this.reply.extendName(draft, stringOf(item.name));
+
+    const whole = wholeText(item);
+    if (whole.startsWith(draft.text)) this.reply.append(draft, whole.slice(draft.text.length));
+
+    if (item.encrypted_content) {
+      const { id, summary = [], encrypted_content } = item;
+      draft.opaque = { ...(id ? { id } : {}), summary, encrypted_content };
+    } else if (item.phase && draft.text) {
+      draft.opaque = { phase: item.phase };
+    }
+  }
+
+  private finish(response: Fields, outcome: string): void {
+    if (outcome === 'response.failed') throw new Refusal({ error: response.error ?? 'It failed' });
+
+    if (!this.reply.hasOutput) {
+      listOf(response.output).forEach((item, index) => this.complete(objectOf(item), index));
+    }
+
+    if (isObject(response.usage)) {
+      const details = objectOf(response.usage.input_tokens_details);
+
+      this.reply.usage = splitUsage({
+        prompt: response.usage.input_tokens,
+        output: response.usage.output_tokens,
+        cacheRead: details.cached_tokens,
+        cacheWrite: details.cache_write_tokens,
+      });
+    }
+
+    const { reason } = objectOf(response.incomplete_details);
+
+    if (this.hasRefused || reason === 'content_filter') this.reply.stop = 'refusal';
+    else this.reply.stop = reason || outcome === 'response.incomplete' ? 'length' : 'end';
+
+    this.reply.isClosed = true;
+  }
+}
+
+function typeOf({ type }: Fields): Draft['type'] | undefined {
+  if (type === 'message') return 'text';
+  if (type === 'reasoning') return 'thought';
+
+  return type === 'function_call' ? 'call' : undefined;
+}
+
+function wholeText(item: Fields): string {
+  const texts = (parts: unknown): string[] =>
+    listOf(parts).map((part) => stringOf(objectOf(part).text ?? objectOf(part).refusal));
+
+  return (
+    stringOf(item.arguments) || texts(item.summary).join('\n\n') || texts(item.content).join('')
+  );
+}

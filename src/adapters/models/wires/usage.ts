@@ -1,0 +1,16 @@
+import type { TokenUsage } from '../../../domain/events/values.js';
+import { countOf } from '../json.js';
+
+/** For providers whose count of the prompt includes its cached tokens. */
+export function splitUsage(counts: {
+  readonly prompt: unknown;
+  readonly output: unknown;
+  readonly cacheRead: unknown;
+  readonly cacheWrite?: unknown;
+}): TokenUsage {
+  const cacheRead = countOf(counts.cacheRead);
+  const cacheWrite = countOf(counts.cacheWrite);
+  const input = Math.max(0, countOf(counts.prompt) - cacheRead - cacheWrite);
+
+  return { input, output: countOf(counts.output), cacheRead, cacheWrite };
+}

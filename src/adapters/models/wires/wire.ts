@@ -1,0 +1,36 @@
+import type { Provider } from '../../../ports/configuration.js';
+import type { ModelInfo, ModelRequest } from '../../../ports/model.js';
+import type { JsonObject } from '../json.js';
+import type { ReplyBuilder } from '../reply-builder.js';
+
+export interface WireCall {
+  readonly request: ModelRequest;
+  readonly provider: Provider;
+  /** The model's id at the provider. */
+  readonly name: string;
+  readonly info: ModelInfo;
+  /** What `quirkFor` has found out about this model's server so far. */
+  readonly quirks: Set<string>;
+}
+
+export interface ReplyReader {
+  /** Takes one event of the stream. Throws a `Refusal` if it tells of a failure. */
+  read(event: Readonly<JsonObject>): void;
+
+  /** Takes the `[DONE]` marker, on a wire where that alone ends a reply. */
+  done?(): void;
+}
+
+/** One provider API: how a request is written and how its reply is read. */
+export interface Wire {
+  /** Below the base URL. */
+  path(call: WireCall): string;
+
+  /** To be sent as JSON, so members that are `undefined` are left out. */
+  body(call: WireCall): object;
+
+  reader(reply: ReplyBuilder): ReplyReader;
+
+  /** Names a change that `body` can make to meet a server's objection to the JSON it was sent. */
+  quirkFor?(objection: string, sent: string): string | undefined;
+}

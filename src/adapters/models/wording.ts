@@ -1,0 +1,37 @@
+import { Failure, type FailureOptions } from '../../domain/failure.js';
+import { oneLine } from '../../domain/text/cut.js';
+import { Redactor } from '../../domain/text/redactor.js';
+import type { Provider, ProviderApi } from '../../ports/configuration.js';
+import type { Endpoint } from './endpoint.js';
+
+const QUOTE_LENGTH = 500;
+
+/** A key of up to this length is a placeholder such as `test`, and also an ordinary word. */
+const PLACEHOLDER_LENGTH = 6;
+
+const BASE_URL_ENDINGS: Record<ProviderApi, string> = {
+  anthropic: "Anthropic's Messages API, without /v1",
+  google: "Google's Gemini API, usually ending in /v1beta",
+  'openai-chat': 'a Chat Completions API, usually ending in /v1',
+  'openai-responses': "OpenAI's Responses API, usually ending in /v1",
+};
+
+export function unavailable(message: string, data?: FailureOptions['data']): Failure {
+  return new Failure('model_unavailable', message, { retryable: true, data });
+}
+
+/** A server's own words, on one line and without any key. */
+export function quote(text: string, { provider, secrets }: Endpoint): string {
+  const key = provider.apiKey?.trim() ?? '';
+  const withoutKey = key.length > PLACEHOLDER_LENGTH ? text.replaceAll(key, '[redacted]') : text;
+
+  return oneLine(new Redactor(secrets).text(withoutKey), QUOTE_LENGTH).replace(/\.$/, '');
+}
+
+export function isWebPage(text: string): boolean {
+  return /^\s*<[!?a-z]/i.test(text);
+}
+
+export function checkBaseUrl({ api }: Provider): string {
+  return `Check that the base URL is that of ${BASE_URL_ENDINGS[api]}.`;
+}
