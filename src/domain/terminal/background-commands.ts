@@ -4,8 +4,9 @@ import { Failure } from '../failure.js';
 import type { Limits } from '../limits/index.js';
 import { oneLine } from '../text/cut.js';
 import type { ToolContext } from '../tools/tool.js';
-import { BackgroundCommand, UnreadOutput } from './background-command.js';
+import { BackgroundCommand } from './background-command.js';
 import { Execution, type ExecutionRequest } from './execution.js';
+import { UnreadOutput } from './unread-output.js';
 
 export interface FinishedReport {
   readonly text: string;
@@ -120,6 +121,13 @@ export class BackgroundCommands {
   /** Rejects as `invalid_input` for an unknown id. */
   async stop(id: string): Promise<void> {
     await this.get(id).stop();
+  }
+
+  /** Resolves once the commands that are being stopped, as after a cancel, are gone. */
+  async cleanedUp(): Promise<void> {
+    const stopping = [...this.unreleased].filter((execution) => execution.isStopping);
+
+    await Promise.all(stopping.map((execution) => execution.released));
   }
 
   async dispose(): Promise<void> {

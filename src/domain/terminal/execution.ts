@@ -6,8 +6,8 @@ import { messageOf } from '../failure.js';
 import type { ToolContext } from '../tools/tool.js';
 import { UNKNOWN_EXIT, type Ending, type StopCause } from './ending.js';
 
-/** Long enough for a card's next update, which names the terminal, to go out. */
-const EMBEDDING_MS = 150;
+/** Time for the update that names the terminal to pass through the queue. */
+const EMBEDDING_MS = 100;
 
 export interface ExecutionRequest {
   readonly command: string;
@@ -20,6 +20,7 @@ export class Execution {
   /** Neither of these rejects, and neither waits without bound for a terminal that hangs. */
   readonly ended: Promise<Ending>;
   readonly released: Promise<void>;
+  isStopping = false;
 
   private readonly stopping = new Deferred<StopCause>();
   private readonly hurrying = new AbortController();
@@ -39,6 +40,7 @@ export class Execution {
 
   /** Does nothing to a command that has already ended. */
   stop(cause: StopCause): Promise<Ending> {
+    this.isStopping = true;
     this.stopping.resolve(cause);
 
     return this.ended;
@@ -47,7 +49,7 @@ export class Execution {
   /** Stops the command and releases its terminal without waiting for its card. */
   dispose(): Promise<void> {
     this.hurrying.abort();
-    this.stopping.resolve({ type: 'stopped' });
+    void this.stop({ type: 'stopped' });
 
     return this.released;
   }
@@ -74,7 +76,7 @@ export class Execution {
       seconds === undefined
         ? undefined
         : this.context.clock.schedule(seconds * 1000, () => {
-            this.stopping.resolve({ type: 'timeout', seconds });
+            void this.stop({ type: 'timeout', seconds });
           });
 
     const exited = this.running.exited.then(

@@ -15,7 +15,7 @@ export function commandOutputTool(commands: BackgroundCommands): Tool {
       await permissions.authorize({ type: 'internal' });
 
       const command = commands.get(id);
-      await command.waitForNews(clock, limits.outputWaitSeconds * 1000, signal);
+      await command.unread.wait(clock, limits.outputWaitSeconds * 1000, signal);
 
       return { content: command.read() };
     },

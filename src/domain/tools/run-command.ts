@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { abortable } from '../async/abort.js';
 import { waitAtMost } from '../async/time.js';
+import type { Display } from '../events/cards.js';
 import { Failure } from '../failure.js';
 import type { Limits } from '../limits/index.js';
 import type { BackgroundCommands } from '../terminal/background-commands.js';
@@ -8,6 +9,7 @@ import { describeEnding, succeeded, UNKNOWN_EXIT, type Ending } from '../termina
 import type { Execution } from '../terminal/execution.js';
 import { LiveOutput } from '../terminal/live-output.js';
 import { OutputCapture } from '../terminal/output-capture.js';
+import { code } from '../text/markdown.js';
 import { utf8Length } from '../text/size.js';
 import { defineTool, type Tool, type ToolContext, type ToolResult } from './tool.js';
 
@@ -44,16 +46,15 @@ async function endingOf(execution: Execution, context: ToolContext): Promise<End
 }
 
 function resultOf(output: string, ending: Ending): ToolResult {
-  const shown = output || '(no output)';
-  const content = `${shown}\n\n${describeEnding(ending)}`;
+  const text = output || '(no output)';
+  const status = describeEnding(ending);
   const failed = !succeeded(ending);
 
-  return {
-    content,
-    display: [{ type: 'text', text: failed ? content : shown }],
-    failed,
-    exit: ending.exit,
-  };
+  // The status stands apart, since a card that is a terminal does not repeat the output.
+  const display: Display[] = [{ type: 'text', text }];
+  if (failed) display.push({ type: 'markdown', text: code(status) });
+
+  return { content: `${text}\n\n${status}`, display, failed, exit: ending.exit };
 }
 
 async function runInForeground(

@@ -1,0 +1,143 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { afterEach, beforeEach, expect, test } from '@jest/globals';
+import { SystemClock } from '../../../../src/adapters/local/system-clock.js';
+import { LocalTerminal } from '../../../../src/adapters/local/terminal/local-terminal.js';
+import { DEFAULT_LIMITS } from '../../../../src/domain/limits/index.js';
+import { runCommand, startCommand } from '../../../support/commands.js';
+
+const onLinux = process.platform === 'linux' ? test : test.skip;
+
+let folder: string;
+let terminal: LocalTerminal;
+
+function open() {
+  return new LocalTerminal({
+    loginPath: { environment: async () => ({ PATH: process.env.PATH, HOME: folder, MINE: 'yes' }) },
+    clock: new SystemClock(),
+    limits: DEFAULT_LIMITS,
+  });
+}
+
+beforeEach(() => {
+  folder = mkdtempSync(join(tmpdir(), 'berth-terminal-'));
+  terminal = open();
+});
+
+afterEach(async () => {
+  await terminal.dispose();
+  rmSync(folder, { recursive: true });
+});
+
+const run = (command: string) => runCommand(terminal, command, folder);
+const pidsIn = (output: string) => output.match(/^\d+$/gm) ?? [];
+
+function living(pids: readonly string[]) {
+  const { stdout } = spawnSync('ps', ['-o', 'stat=,pid=', '-p', pids.join()], { encoding: 'utf8' });
+
+  return stdout.split('\n').filter((line) => /^\s*[^Z\s]/.test(line));
+}
+
+async function startUntil(command: string, isReady: (output: string) => boolean) {
+  const started = await startCommand(terminal, command, folder);
+  while (!isReady(started.output)) await delay(10);
+
+  return started;
+}
+
+test('a command gets the given environment and no other', async () => {
+  process.env.BERTH_TEST_PRIVATE = 'secret';
+  const { output } = await run('echo "[$MINE][$BERTH_TEST_PRIVATE]"');
+  delete process.env.BERTH_TEST_PRIVATE;
+
+  expect(output).toBe('[yes][]\n');
+});
+
+test('a character that is split across chunks arrives whole', async () => {
+  const { output } = await run(String.raw`printf '\360\237'; sleep 0.05; printf '\230\200\377'`);
+
+  expect(output).toBe('😀\ufffd');
+});
+
+test('a syntax error and an unknown program are explained by the shell', async () => {
+  expect((await run('echo (')).output).toContain('syntax error');
+  expect(await run('no-such-program')).toMatchObject({ code: 127 });
+});
+
+test('the streams can be opened by name', async () => {
+  const result = await run('echo a >/dev/stderr; true & wait; echo b >/dev/stdout');
+
+  expect(result).toMatchObject({ code: 0, output: 'a\nb\n' });
+});
+
+test('no pager, editor or prompt waits', async () => {
+  const { output } = await run(`
+    git init -q && git config user.name A && git config user.email a@a.test
+    git config core.pager 'sleep 600' && git config core.editor 'sleep 600 #'
+    git commit -q --allow-empty -m first && git -p log --format=%s
+    git commit --allow-empty; read -r answer </dev/tty; echo finished`);
+
+  expect(output).toMatch(/first[^]*Abort[^]*finished/);
+});
+
+test('a missing folder is named, and nothing runs', async () => {
+  const gone = join(folder, 'gone');
+
+  await expect(runCommand(terminal, 'true', gone)).rejects.toThrow(`${gone} does not exist`);
+});
+
+test('kill lets a command clean up, and reports its last words', async () => {
+  const command = "trap 'echo bye; exit 1' TERM; sleep 600 & echo ready; wait";
+  const started = await startUntil(command, (output) => output !== '');
+
+  await started.running.kill();
+
+  expect(started.output).toBe('ready\nbye\n');
+});
+
+onLinux('kill ends the whole tree, however its members ignore it or hide', async () => {
+  const { running, output } = await startUntil(
+    `trap '' TERM HUP; echo $$
+     sleep 600 & echo $!
+     env -i "$(command -v setsid)" /bin/sh -c 'echo $$; exec sleep 600' &
+     (setsid sh -c 'echo $$; exec sleep 600 >&- 2>&-' &)
+     set -m; (env -i /bin/sleep 600 & echo $!)
+     wait`,
+    (text) => pidsIn(text).length === 5,
+  );
+  expect(living(pidsIn(output))).toHaveLength(5);
+
+  await running.kill();
+
+  expect(living(pidsIn(output))).toEqual([]);
+  expect(await running.exited).toEqual({ code: null, signal: 'SIGKILL' });
+});
+
+test('a child left holding the pipe does not hold up the result, and can go on writing', async () => {
+  const result = await run(
+    '(until [ -e go ]; do sleep 0.02; done; echo late && touch wrote) & echo done',
+  );
+  expect(result).toMatchObject({ code: 0, output: 'done\n' });
+
+  await run('touch go; until [ -e wrote ]; do sleep 0.02; done');
+  expect(existsSync(join(folder, 'wrote'))).toBe(true);
+});
+
+onLinux('disposal ends what finished commands left behind, and nothing else', async () => {
+  const other = open();
+  const strangers = pidsIn((await runCommand(other, 'sleep 600 & echo $!', folder)).output);
+  const { output } = await run(`trap '' TERM; sleep 600 & echo $!; setsid sleep 600 & echo $!`);
+
+  await (await startCommand(terminal, 'sleep 600', folder)).running.kill();
+  expect(living(pidsIn(output))).toHaveLength(2);
+
+  await terminal.dispose();
+  const survivors = [living(pidsIn(output)).length, living(strangers).length];
+  await other.dispose();
+
+  expect(survivors).toEqual([0, 1]);
+  await expect(run('true')).rejects.toMatchObject({ code: 'session_ended' });
+});
