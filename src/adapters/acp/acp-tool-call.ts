@@ -1,0 +1,84 @@
+import type * as acp from '@agentclientprotocol/sdk/unstable';
+import type { Card, Display, ExitStatus } from '../../domain/events/cards.js';
+import { DEFAULT_LIMITS, type Limits } from '../../domain/limits/index.js';
+import { headerOf, previewContent } from '../../domain/projection/card-content.js';
+import type {
+  CardChanged,
+  CardContent,
+  CardHeader,
+  CardOpened,
+} from '../../domain/projection/update.js';
+import { wellFormed } from './well-formed.js';
+
+function toContent(item: CardContent): acp.ToolCallContent {
+  switch (item.type) {
+    case 'markdown':
+      return { type: 'content', content: { type: 'text', text: item.text } };
+    case 'image':
+      return { type: 'content', content: item };
+    case 'subagent':
+      return { type: 'session', sessionId: item.agentId };
+    case 'diff':
+    case 'terminal':
+      return item;
+  }
+}
+
+function toHeader({
+  name,
+  kind,
+  title,
+  locations,
+  input,
+}: CardHeader): Omit<acp.ToolCall, 'toolCallId'> {
+  return { name, kind, title, locations, ...(input !== undefined && { rawInput: input }) };
+}
+
+/** Editors read the code as unsigned, which is also how Windows means its negative ones. */
+function toExit({ code, signal }: ExitStatus): object {
+  return { exit_code: code === null ? null : code >>> 0, signal };
+}
+
+export function toToolCall(card: CardOpened): acp.ToolCall {
+  const { callId, header, status, content, displayTerminal } = card;
+
+  return {
+    toolCallId: callId,
+    ...toHeader(header),
+    status,
+    content: content.map(toContent),
+    ...(displayTerminal && {
+      _meta: { terminal_info: { terminal_id: callId, cwd: displayTerminal.cwd } },
+    }),
+  };
+}
+
+export function toToolCallUpdate(change: CardChanged): acp.ToolCallUpdate {
+  const { callId, header, status, content, terminalOutput, terminalExit } = change;
+
+  const meta = {
+    ...(terminalOutput && { terminal_output: { terminal_id: callId, data: terminalOutput } }),
+    ...(terminalExit && { terminal_exit: { terminal_id: callId, ...toExit(terminalExit) } }),
+  };
+
+  return {
+    toolCallId: callId,
+    ...(header && toHeader(header)),
+    ...(status && { status }),
+    ...(content && { content: content.map(toContent) }),
+    ...(Object.keys(meta).length > 0 && { _meta: meta }),
+  };
+}
+
+/** The call as a permission request holds it, with all that is to be approved. */
+export function toPermissionToolCall(
+  card: Card,
+  preview: readonly Display[],
+  limits: Limits = DEFAULT_LIMITS,
+): acp.ToolCallUpdate {
+  return wellFormed({
+    toolCallId: card.callId,
+    ...toHeader(headerOf(card, limits)),
+    ...(preview.length > 0 && { content: previewContent(preview, limits).map(toContent) }),
+  });
+}

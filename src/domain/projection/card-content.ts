@@ -1,0 +1,104 @@
+import type { Card, Display } from '../events/cards.js';
+import type { Limits } from '../limits/index.js';
+import { cutMiddle, head } from '../text/cut.js';
+import { code, fence } from '../text/markdown.js';
+import { approximateSize } from '../text/size.js';
+import { bytesOf, payloadBytes } from './update-size.js';
+import type { CardContent, CardHeader } from './update.js';
+
+const FENCE_CHARACTERS = '```\n\n```'.length;
+const MOST_LOCATIONS = 100;
+
+const ESCAPE = '\u001b';
+const TERMINAL_CODES = new RegExp(`${ESCAPE}\\[[0-?]*[ -/]*[@-~]`, 'g');
+
+export function prose(text: string): CardContent {
+  return { type: 'markdown', text };
+}
+
+/** Raw output as a code block. Colour codes mean nothing there. */
+export function fenced(text: string): CardContent {
+  return prose(fence(text.replace(TERMINAL_CODES, '')));
+}
+
+/** The characters of raw output that fit a card together with their fence. */
+export function outputBudget(limits: Limits): number {
+  return Math.max(1, limits.cardDisplayCharacters - FENCE_CHARACTERS);
+}
+
+/** The most that each text may keep so that all fit the budget. Short ones stay whole. */
+function fairShare(display: readonly Display[], type: 'text' | 'markdown', budget: number): number {
+  const lengths = display.flatMap((item) => (item.type === type ? [item.text.length] : []));
+  let left = budget;
+
+  for (const [index, length] of lengths.sort((a, b) => a - b).entries()) {
+    const share = Math.floor(left / (lengths.length - index));
+    if (length > share) return share;
+
+    left -= length;
+  }
+
+  return budget;
+}
+
+function tooLarge(item: Display): CardContent {
+  const subject = item.type === 'diff' ? `The change to ${code(item.path)}` : 'The image';
+
+  return prose(`${subject} is too large to show.`);
+}
+
+/** Replaces by a note whatever would make the update too large to send. */
+function withinPayload(
+  display: readonly Display[],
+  limits: Limits,
+  render: (item: Display) => CardContent,
+): CardContent[] {
+  let room = payloadBytes(limits);
+
+  return display.map((item) => {
+    const content = render(item);
+    if (content.type === 'markdown') return content;
+
+    const bytes = bytesOf(content);
+    if (bytes > room) return tooLarge(item);
+
+    room -= bytes;
+
+    return content;
+  });
+}
+
+function render(item: Display, textShare: number, proseShare: number): CardContent {
+  if (item.type === 'text') return fenced(cutMiddle(item.text, textShare));
+
+  return item.type === 'markdown' ? prose(cutMiddle(item.text, proseShare)) : item;
+}
+
+/** A result as its card shows it. All its raw text shares one budget. */
+export function resultContent(display: readonly Display[], limits: Limits): CardContent[] {
+  const shown = display.filter((item) => !('text' in item) || item.text !== '');
+  const textShare = fairShare(shown, 'text', outputBudget(limits));
+  const proseShare = fairShare(shown, 'markdown', limits.cardCharacters);
+
+  return withinPayload(shown, limits, (item) => render(item, textShare, proseShare));
+}
+
+/** What the user is asked to approve. It is cut only where it could not be sent otherwise. */
+export function previewContent(display: readonly Display[], limits: Limits): CardContent[] {
+  const share = payloadBytes(limits);
+
+  return withinPayload(display, limits, (item) => render(item, share, share));
+}
+
+export function headerOf(card: Card, limits: Limits): CardHeader {
+  const { name, kind, title, locations, input } = card;
+  const showsInput = input !== undefined && approximateSize(input) <= limits.cardCharacters;
+
+  return {
+    name,
+    kind,
+    title: head(title, limits.cardDisplayCharacters),
+    locations: locations.slice(0, MOST_LOCATIONS),
+    ...(showsInput && { input }),
+  };
+}

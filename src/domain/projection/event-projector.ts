@@ -1,0 +1,149 @@
+import type { SessionEvent } from '../events/session-event.js';
+import type { Limits } from '../limits/index.js';
+import type { EditorCapabilities } from './capabilities.js';
+import type { CardOrigin } from './live-card.js';
+import { MessageProjector } from './message-projector.js';
+import { StatusProjector } from './status-projector.js';
+import { SubagentProjector } from './subagent-projector.js';
+import { ToolResultProjector } from './tool-result-projector.js';
+import type { Emit } from './update.js';
+import { UsageProjector } from './usage-projector.js';
+
+export interface EventProjectorOptions {
+  readonly emit: Emit;
+  readonly capabilities: EditorCapabilities;
+  readonly limits: Limits;
+  readonly newMessageId: () => string;
+  /** Whether this editor sent the input, and so shows it already. */
+  readonly isOwnInput: (inputId: string) => boolean;
+}
+
+/** The name on the card of a user's `!command`, which is part of no turn. */
+const USER_SHELL = 'shell';
+
+/** Hands each event to the projector for its kind, the same way live and in replay. */
+export class EventProjector {
+  readonly cards: ToolResultProjector;
+  readonly status: StatusProjector;
+  private readonly messages: MessageProjector;
+  private readonly usage: UsageProjector;
+  private readonly subagents: SubagentProjector;
+
+  constructor(private readonly options: EventProjectorOptions) {
+    const { emit, capabilities, limits } = options;
+
+    this.cards = new ToolResultProjector(emit, capabilities, limits);
+    this.messages = new MessageProjector(emit, limits);
+    this.usage = new UsageProjector(emit);
+    this.status = new StatusProjector({ ...options, messages: this.messages });
+    this.subagents = new SubagentProjector(emit, this.cards, capabilities, limits);
+  }
+
+  project(event: SessionEvent): void {
+    const { agentId } = event;
+    this.account(event);
+
+    if (agentId === undefined) {
+      this.projectTranscript(event, {});
+      this.projectSession(event);
+    } else if (this.subagents.follow(agentId, event)) {
+      const place = this.options.capabilities.subagents ? agentId : undefined;
+
+      this.projectTranscript(event, { owner: agentId, agentId: place });
+    }
+  }
+
+  /** Follows only what the event says about usage. */
+  account(event: SessionEvent): void {
+    if (event.type === 'usage_reported') this.usage.report(event);
+    if (event.agentId !== undefined) return;
+
+    if (event.type === 'context_cleared') this.usage.shrink(0);
+
+    if (event.type === 'compaction_finished' && event.status === 'completed') {
+      if (event.tokensAfter !== undefined) this.usage.shrink(event.tokensAfter);
+    }
+  }
+
+  /** Ends the cards of the main agent and of the subagents that it waits for. */
+  endTurn(): void {
+    this.cards.endOpen(({ origin: { owner }, header, isIntroduced }) =>
+      owner === undefined
+        ? !(isIntroduced && header.name === USER_SHELL)
+        : !this.subagents.isInBackground(owner),
+    );
+  }
+
+  /** Ends all that history left open. */
+  endEverything(): void {
+    this.subagents.endAll();
+    this.cards.endOpen(() => true);
+  }
+
+  /** What the main agent and a subagent both have. */
+  private projectTranscript(event: SessionEvent, origin: CardOrigin): void {
+    const { agentId } = origin;
+
+    switch (event.type) {
+      case 'message_delta':
+        return this.messages.delta(event);
+      case 'assistant_message':
+        this.messages.complete(event.messageId, event.blocks, agentId);
+        return this.cards.expect(event.blocks, origin);
+      case 'aside':
+        return this.messages.say(event.messageId, event.text, agentId);
+      case 'tool_preview':
+        return this.cards.preview(event, origin);
+      case 'tool_called':
+        return this.cards.start(event.card, origin);
+      case 'tool_progress':
+        return this.cards.progress(event.callId, event.progress, origin);
+      case 'tool_finished':
+        return this.cards.finish(event, origin);
+      case 'interaction_requested':
+      case 'interaction_asked':
+        return this.cards.ask(event.interaction.card, event.interaction.request, origin);
+      case 'plan_updated':
+        return this.status.plan(event.entries, agentId);
+      case 'notice':
+        return this.status.notice(event.notice, agentId);
+      case 'compaction_started':
+        return this.status.compactionStarted(event);
+      case 'compaction_finished':
+        return this.status.compactionFinished(event);
+      case 'usage_reported':
+        if (agentId && event.context)
+          this.options.emit({ type: 'usage', agentId, ...event.context });
+    }
+  }
+
+  private projectSession(event: SessionEvent): void {
+    const { emit } = this.options;
+
+    switch (event.type) {
+      case 'input_queued':
+        if (event.entry.source !== 'user' || this.isShown(event.entry.id)) return;
+        return this.messages.user(event.entry.id, event.entry.parts);
+      case 'command_entered':
+        if (this.isShown(event.inputId)) return;
+        return this.messages.user(event.inputId, event.parts);
+      case 'turn_started':
+        return this.cards.startTurn();
+      case 'turn_ended':
+        this.endTurn();
+        return this.cards.startTurn();
+      case 'title_changed':
+        return emit({ type: 'title', title: event.title });
+      case 'options_changed':
+        return this.status.settings(event.options);
+      case 'commands_changed':
+        return emit({ type: 'commands', commands: event.commands });
+      case 'resume_changed':
+        return emit({ type: 'resume', state: event.state });
+    }
+  }
+
+  private isShown(inputId: string): boolean {
+    return !this.cards.isReplaying && this.options.isOwnInput(inputId);
+  }
+}

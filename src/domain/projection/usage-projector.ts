@@ -1,0 +1,33 @@
+import type { EventOf } from '../events/session-event.js';
+import type { Emit } from './update.js';
+
+/** Reports the context in use, and what the session and its subagents have cost so far. */
+export class UsageProjector {
+  private context: { readonly used: number; readonly window: number } | undefined;
+  private costUsd: number | undefined;
+  private countedSeq = 0;
+
+  constructor(private readonly emit: Emit) {}
+
+  report({ seq, agentId, costUsd, context }: EventOf<'usage_reported'>): void {
+    if (seq !== undefined && seq <= this.countedSeq) return;
+    this.countedSeq = seq ?? this.countedSeq;
+
+    const ownContext = agentId === undefined ? context : undefined;
+    if (costUsd !== undefined) this.costUsd = (this.costUsd ?? 0) + costUsd;
+    if (ownContext) this.context = ownContext;
+
+    if (ownContext || costUsd) this.send();
+  }
+
+  /** The history was compacted or cleared. */
+  shrink(used: number): void {
+    if (this.context) this.context = { ...this.context, used };
+
+    this.send();
+  }
+
+  private send(): void {
+    if (this.context) this.emit({ type: 'usage', ...this.context, costUsd: this.costUsd });
+  }
+}
