@@ -1,0 +1,116 @@
+import { readFile, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { type Grant, keyOf } from '../../domain/permissions/grant.js';
+import { digest } from '../../domain/text/digest.js';
+import type { GrantStorePort } from '../../ports/grant-store.js';
+import { namesIn, writePrivateFile } from './store/private-files.js';
+import { isAbsence, storageFailure } from './store/storage-failure.js';
+
+interface Entry {
+  readonly project: string;
+  readonly grant: Grant;
+}
+
+function entrySchema(): z.ZodType<Entry> {
+  const scope = z.discriminatedUnion('type', [
+    z.object({ type: z.literal('command'), words: z.array(z.string()).min(1) }),
+    z.object({ type: z.literal('line'), line: z.string() }),
+    z.object({ type: z.literal('read'), path: z.string() }),
+    z.object({ type: z.literal('edit'), path: z.string() }),
+    z.object({ type: z.literal('host'), host: z.string() }),
+    z.object({ type: z.literal('tool'), name: z.string() }),
+  ]);
+
+  return z.object({
+    project: z.string(),
+    grant: z.object({ effect: z.enum(['allow', 'deny']), scope }),
+  });
+}
+
+function fileNameOf(grant: Grant): string {
+  return `${digest(keyOf(grant))}.json`;
+}
+
+/**
+ * Keeps each grant in a file of its own, named after its content. So processes need no lock, a
+ * damaged file costs only itself, and a file that was read once need not be read again.
+ */
+export class FileGrantStore implements GrantStorePort {
+  private readonly known = new Map<string, Entry>();
+  private schema: z.ZodType<Entry> | undefined;
+
+  constructor(private readonly home: string) {}
+
+  async list(project: string): Promise<readonly Grant[]> {
+    const folder = this.folderOf(project);
+    const grants: Grant[] = [];
+
+    try {
+      for (const name of await namesIn(folder)) {
+        const entry = name.endsWith('.json') ? await this.read(join(folder, name)) : undefined;
+
+        // A copy under another name could never be revoked.
+        if (entry?.project === project && name === fileNameOf(entry.grant))
+          grants.push(entry.grant);
+      }
+    } catch (error) {
+      throw storageFailure(`read the remembered permissions in ${folder}`, error);
+    }
+
+    return grants;
+  }
+
+  add(project: string, grant: Grant): Promise<void> {
+    return this.change(project, grant, (path) => {
+      writePrivateFile(path, `${JSON.stringify({ project, grant })}\n`, true);
+    });
+  }
+
+  remove(project: string, grant: Grant): Promise<void> {
+    return this.change(project, grant, (path) => rm(path, { force: true }));
+  }
+
+  private async change(
+    project: string,
+    grant: Grant,
+    apply: (path: string) => unknown,
+  ): Promise<void> {
+    const folder = this.folderOf(project);
+
+    try {
+      await apply(join(folder, fileNameOf(grant)));
+    } catch (error) {
+      throw storageFailure(`change the remembered permissions in ${folder}`, error);
+    }
+  }
+
+  private folderOf(project: string): string {
+    return join(this.home, 'grants', digest(project));
+  }
+
+  /** Undefined if the file is damaged, or has just been revoked. */
+  private async read(path: string): Promise<Entry | undefined> {
+    const entry = this.known.get(path) ?? this.parse(await textIfPresent(path));
+    if (entry) this.known.set(path, entry);
+
+    return entry;
+  }
+
+  private parse(text: string): Entry | undefined {
+    try {
+      return (this.schema ??= entrySchema()).parse(JSON.parse(text));
+    } catch {
+      return undefined;
+    }
+  }
+}
+
+async function textIfPresent(path: string): Promise<string> {
+  try {
+    return await readFile(path, 'utf8');
+  } catch (error) {
+    if (isAbsence(error)) return '';
+    throw error;
+  }
+}

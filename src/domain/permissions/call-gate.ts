@@ -1,0 +1,173 @@
+import type { GrantStorePort } from '../../ports/grant-store.js';
+import type { Display } from '../events/cards.js';
+import type { Answer, InteractionRequest } from '../events/interactions.js';
+import type { Mode } from '../events/values.js';
+import { Failure } from '../failure.js';
+import type { Workspace } from '../workspace/workspace.js';
+import type { Access, CallPermissions } from './access.js';
+import { ALLOWED, type Case, type Finding, refusedBy } from './finding.js';
+import { type Grant, keyOf, type Scope } from './grant.js';
+import { judgeCommand } from './judge-command.js';
+import { judgeExternal } from './judge-external.js';
+import { judgeFetch } from './judge-fetch.js';
+import { hiddenBelow, judgeFile } from './judge-file.js';
+import { permissionRequest } from './permission-request.js';
+import type { Rule } from './rule.js';
+import type { WorkspaceRules } from './workspace-rules.js';
+
+type PolicyAnswer = 'allow' | 'deny' | 'ask' | undefined;
+
+/** An embedder's say on each access that rules and plan mode do not refuse. Undefined abstains. */
+export type PermissionPolicy = (request: {
+  readonly tool: string;
+  readonly access: Access;
+  readonly mode: Mode;
+}) => PolicyAnswer | Promise<PolicyAnswer>;
+
+export interface CallOptions {
+  readonly toolName: string;
+  readonly workspace: Workspace;
+  readonly mode: () => Mode;
+  readonly ask: (request: InteractionRequest) => Promise<Answer>;
+}
+
+interface Authorities {
+  readonly grants: GrantStorePort;
+  readonly policy: PermissionPolicy | undefined;
+  /** The rule that denies this tool altogether. */
+  readonly ban: Rule | undefined;
+  readonly rules: () => Promise<WorkspaceRules>;
+}
+
+type Permitted = Exclude<Finding, { verdict: 'refuse' }>;
+
+const REFUSED_IN_PLAN_MODE: Finding = {
+  verdict: 'refuse',
+  reason:
+    'Plan mode allows no edits, commands or external tools. Finish the plan by reading and searching, then present it with exit_plan_mode.',
+};
+
+function denied(reason: string): Failure {
+  return new Failure('permission_denied', reason);
+}
+
+/** Tells apart what two questions are about. For a command, that is the line itself. */
+function subjectOf(access: Access, scopes: readonly Scope[]): string {
+  if (access.type === 'command' || scopes.length === 0) return JSON.stringify(access);
+
+  return scopes.map((scope) => keyOf({ effect: 'allow', scope })).join();
+}
+
+/** The permission checks of one call. */
+export class CallGate implements CallPermissions {
+  /** What the user has allowed for this call, such as a host that a redirect leads back to. */
+  private readonly approved = new Set<string>();
+
+  constructor(
+    private readonly call: CallOptions,
+    private readonly authorities: Authorities,
+  ) {}
+
+  async precheck(access: Access): Promise<void> {
+    await this.permit(access);
+  }
+
+  async authorize(access: Access, preview: readonly Display[] = []): Promise<void> {
+    const finding = await this.permit(access);
+    const opinion = await this.opinionOn(access);
+
+    if (opinion === 'deny') throw denied('The policy of the program that runs Berth forbids this.');
+    if ((opinion ?? finding.verdict) === 'allow') return;
+
+    // If the policy insists on asking, a remembered answer would not be honoured.
+    const scopes = finding.verdict === 'ask' ? finding.scopes : [];
+    const subject = subjectOf(access, scopes);
+    if (this.approved.has(subject)) return;
+
+    await this.askUser(access, preview, opinion === 'ask' ? [] : scopes);
+
+    // The mode, or where a path leads, may have changed while the dialog was open.
+    const now = await this.permit(access);
+
+    if (now.verdict === 'ask' && scopes.length > 0 && subjectOf(access, now.scopes) !== subject) {
+      throw denied('The path led somewhere else by the time it was allowed. Try again.');
+    }
+
+    this.approved.add(subject);
+  }
+
+  async hiddenBelow(folder: string): Promise<(path: string) => boolean> {
+    return hiddenBelow(folder, await this.case());
+  }
+
+  private async permit(access: Access): Promise<Permitted> {
+    const finding = await this.judge(access);
+    if (finding.verdict === 'refuse') throw denied(finding.reason);
+
+    return finding;
+  }
+
+  private async judge(access: Access): Promise<Finding> {
+    const { ban } = this.authorities;
+    if (ban) return refusedBy(ban);
+    if (access.type === 'internal') return ALLOWED;
+
+    const context = await this.case();
+    const onlyLooks = access.type === 'read' || access.type === 'fetch';
+    if (context.mode === 'plan' && !onlyLooks) return REFUSED_IN_PLAN_MODE;
+
+    switch (access.type) {
+      case 'read':
+      case 'edit':
+        return judgeFile(access.type, access.path, context);
+      case 'command':
+        return judgeCommand(access.command, context);
+      case 'fetch':
+        return judgeFetch(access.url, context);
+      case 'external':
+        return judgeExternal(context);
+    }
+  }
+
+  private async case(): Promise<Case> {
+    const rules = await this.authorities.rules();
+
+    return {
+      toolName: this.call.toolName,
+      mode: this.call.mode(),
+      rules,
+      grants: () => this.authorities.grants.list(rules.places.project),
+    };
+  }
+
+  private opinionOn(access: Access): ReturnType<PermissionPolicy> {
+    if (access.type === 'internal') return undefined;
+
+    return this.authorities.policy?.({ tool: this.call.toolName, access, mode: this.call.mode() });
+  }
+
+  /** Resolves only if the user allows it. */
+  private async askUser(
+    access: Access,
+    preview: readonly Display[],
+    scopes: readonly Scope[],
+  ): Promise<void> {
+    const { project } = (await this.authorities.rules()).places;
+    const answer = await this.call.ask(permissionRequest(access, preview, scopes, project));
+    const choice = answer.type === 'selected' ? answer.optionId : undefined;
+
+    const remember = async (effect: Grant['effect']): Promise<void> => {
+      for (const scope of scopes) await this.authorities.grants.add(project, { effect, scope });
+    };
+
+    if (choice === 'allow_once') return;
+    if (choice === 'allow_always' && scopes.length > 0) return remember('allow');
+    if (choice === 'reject_always') await remember('deny');
+
+    throw denied(
+      choice?.startsWith('reject_')
+        ? 'The user rejected this, so it was not done. Do not try it another way: go on without it, or ask what they want.'
+        : 'Permission was not given, so this was not done. The request was dismissed or could not be shown.',
+    );
+  }
+}

@@ -1,0 +1,38 @@
+import type { Mode } from '../events/values.js';
+import type { Grant, Scope } from './grant.js';
+import type { Rule } from './rule.js';
+import type { WorkspaceRules } from './workspace-rules.js';
+
+/** All that an access is judged by. */
+export interface Case {
+  readonly toolName: string;
+  readonly mode: Mode;
+  readonly rules: WorkspaceRules;
+
+  /** The project's remembered answers. They are read only when they matter. */
+  grants(): Promise<readonly Grant[]>;
+}
+
+export type Finding =
+  | { readonly verdict: 'allow' }
+  | { readonly verdict: 'refuse'; readonly reason: string }
+  /** `scopes` is what an "always" answer would cover. */
+  | { readonly verdict: 'ask'; readonly scopes: readonly Scope[] };
+
+export const ALLOWED: Finding = { verdict: 'allow' };
+
+export const REFUSED_FOR_GOOD: Finding = {
+  verdict: 'refuse',
+  reason: 'The user chose to always reject this, and can take that back with /grants.',
+};
+
+export function refusedBy(rule: Rule): Finding {
+  return {
+    verdict: 'refuse',
+    reason: `The deny rule ${rule.text} forbids this. Do not look for another way to do it.`,
+  };
+}
+
+export function scopesOf(grants: readonly Grant[], effect: Grant['effect']): Scope[] {
+  return grants.filter((grant) => grant.effect === effect).map(({ scope }) => scope);
+}

@@ -1,0 +1,100 @@
+import { Failure } from '../failure.js';
+
+export type RulePattern =
+  | { readonly type: 'path'; readonly glob: string }
+  | { readonly type: 'command'; readonly words: readonly string[] }
+  | { readonly type: 'host'; readonly host: string; readonly port?: string };
+
+export interface Rule {
+  /** As it was written. */
+  readonly text: string;
+  /** A tool's name, or the start of some followed by `*`. */
+  readonly tool: string;
+  /** Without one, the rule is about every use of the tool. */
+  readonly pattern?: RulePattern;
+}
+
+type Reject = (mistake: string) => never;
+
+const SHAPE = /^([\w.-]+\*?)\s*(?:\((.*)\))?$/s;
+const WORD = /(?:"[^"]*"|'[^']*'|[^\s"'])+/g;
+const QUOTED = /"([^"]*)"|'([^']*)'/g;
+const HOST = /^(\*\.)?([^\s/:@*?#[\]\\]+|\[[\da-f:.]+\])(?::(\d+))?$/i;
+
+function pathPattern(glob: string, reject: Reject): RulePattern {
+  const count = (character: string): number => glob.split(character).length;
+
+  if (glob.startsWith('!')) reject('a glob cannot be negated');
+  if (count('[') !== count(']') || count('{') !== count('}')) reject('a bracket is not closed');
+
+  return { type: 'path', glob };
+}
+
+function commandPattern(given: string, reject: Reject): RulePattern {
+  // Further arguments are always covered, so a star that says so adds nothing.
+  const text = given.replace(/(?:^|[\s:])\*$/, '');
+  const unquoted = text.replace(QUOTED, '');
+
+  if (/["']/.test(unquoted)) reject('a quote is not closed');
+  if (/[|&;<>`()\n]/.test(unquoted)) reject('it must be the leading words of a single command');
+  if (/\w\*/.test(unquoted)) reject('a command is matched by whole words, without wildcards');
+
+  const words = (text.match(WORD) ?? []).map((word) => word.replace(QUOTED, '$1$2'));
+
+  return { type: 'command', words };
+}
+
+/** A host as URLs spell it: in lower case, in ASCII and without a final dot. */
+export function hostOf(url: URL): string {
+  return url.hostname.replace(/\.$/, '');
+}
+
+function hostPattern(text: string, reject: Reject): RulePattern {
+  if (text === '*') return { type: 'host', host: text };
+
+  const [, wildcard = '', name, port] = HOST.exec(text) ?? [];
+
+  if (name === undefined || !URL.canParse(`http://${name}`)) {
+    return reject('it must name a host, such as example.com or *.example.com, not a URL');
+  }
+
+  return { type: 'host', host: wildcard + hostOf(new URL(`http://${name}`)), port };
+}
+
+const PATTERNS = new Map([
+  ['read_file', pathPattern],
+  ['edit_file', pathPattern],
+  ['write_file', pathPattern],
+  ['search', pathPattern],
+  ['find_files', pathPattern],
+  ['run_command', commandPattern],
+  ['fetch_url', hostPattern],
+]);
+
+/** Reads `tool` or `tool(pattern)`. Throws `configuration`, naming the mistake. */
+export function parseRule(text: string): Rule {
+  const reject: Reject = (mistake) => {
+    throw new Failure(
+      'configuration',
+      `The permission rule ${JSON.stringify(text)} cannot be used: ${mistake}.`,
+    );
+  };
+
+  const [, tool, inner] = SHAPE.exec(text.trim()) ?? [];
+  if (tool === undefined)
+    reject('write it as tool or tool(pattern), such as run_command(npm test)');
+  if (inner === undefined) return { text, tool };
+
+  const parse = PATTERNS.get(tool);
+  if (!parse) reject(`only ${[...PATTERNS.keys()].join(', ')} take a pattern`);
+  if (inner.trim() === '') reject('its pattern is empty. Leave out the brackets to mean every use');
+
+  const pattern = parse(inner.trim(), reject);
+  const meansAll = pattern.type === 'command' && pattern.words.length === 0;
+
+  return meansAll ? { text, tool } : { text, tool, pattern };
+}
+
+export function namesTool({ tool }: Rule, toolName: string): boolean {
+  return tool.endsWith('*') ? toolName.startsWith(tool.slice(0, -1)) : tool === toolName;
+}

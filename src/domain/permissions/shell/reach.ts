@@ -1,0 +1,119 @@
+// What a line might run, for deny rules. Every doubt here counts towards a match.
+import { type CommandLine, parseCommandLine, type ShellWord } from './command-line.js';
+import { escapes, wrappedAt } from './coverage.js';
+import { programOf, SHELLS, WRAPPERS } from './programs.js';
+
+type Words = readonly ShellWord[];
+
+const DEEPEST_SCRIPT = 4;
+/** A wrapped command may start at any word. Looking only this far from each keeps that linear. */
+const WRAPPED_WORDS = 64;
+
+/** Every command that a line may run, seen through wrappers and nested shells. */
+export class Reach {
+  readonly commands: Words[] = [];
+  readonly redirects: CommandLine['redirects'][number][] = [];
+  /** False if the line runs something that cannot be known beforehand. */
+  isKnown = true;
+  private readonly scripts = new Set<string>();
+
+  constructor(line: CommandLine) {
+    this.addLine(line, 0);
+  }
+
+  /** Whether some command starts with `prefix`, or may once the shell has expanded it. */
+  runs(prefix: readonly string[]): 'yes' | 'maybe' | 'no' {
+    if (this.commands.some((words) => startsWith(words, prefix, false))) return 'yes';
+
+    const may = !this.isKnown || this.commands.some((words) => startsWith(words, prefix, true));
+
+    return may ? 'maybe' : 'no';
+  }
+
+  private addLine({ commands, redirects, isUnderstood }: CommandLine, depth: number): void {
+    if (!isUnderstood) this.isKnown = false;
+    for (const redirect of redirects) this.redirects.push(redirect);
+
+    for (const { words, input } of commands) {
+      const program = programOf(words[0]?.value ?? '');
+      const isWrapper = WRAPPERS.has(program);
+
+      this.addCommand(words, input, depth);
+      if (isWrapper && words[wrappedAt(words)]?.isLiteral === false) this.isKnown = false;
+
+      if (isWrapper || escapes(words) || /^(?:trap|alias)$/.test(program)) {
+        this.addArguments(words, input, depth);
+      }
+    }
+  }
+
+  private addCommand(words: Words, input: readonly string[], depth: number): void {
+    const [first, ...args] = words;
+    const program = programOf(first?.value ?? '');
+
+    this.commands.push(words);
+    if (!first?.isLiteral && first?.value !== '[') this.isKnown = false;
+    if (!SHELLS.has(program)) return;
+
+    const operands = args.filter(({ value }) => !value.startsWith('-'));
+    const values = operands.map(({ value }) => value);
+    const readsPipe = operands.length === 0 && input.length === 0;
+
+    if (readsPipe || operands[0]?.isLiteral === false) this.isKnown = false;
+    for (const script of [...values, values.join(' '), ...input]) this.addScript(script, depth);
+  }
+
+  /** Any argument may be where a command starts, or be a script, as in `alias.x=!rm file`. */
+  private addArguments(words: Words, input: readonly string[], depth: number): void {
+    for (const [index, { value, isLiteral }] of words.entries()) {
+      if (index === 0 || !isLiteral) continue;
+
+      const script = value.replace(/^[\w.-]+=!?/, '');
+
+      this.addCommand(words.slice(index, index + WRAPPED_WORDS), input, depth);
+      if (script !== value || /[\s;&|]/.test(value)) this.addScript(script, depth);
+    }
+  }
+
+  private addScript(script: string, depth: number): void {
+    if (this.scripts.has(script)) return;
+    this.scripts.add(script);
+
+    if (depth < DEEPEST_SCRIPT) this.addLine(parseCommandLine(script), depth + 1);
+    else this.isKnown = false;
+  }
+}
+
+/** `-rf` is also given as `-fr` or `-r -f`. */
+function hasOption(args: Words, option: string): boolean {
+  const isCluster = (value: string): boolean => /^-[a-z]+$/i.test(value);
+  const values = args.map(({ value }) => value);
+  const letters = values.filter(isCluster).join('');
+
+  return isCluster(option)
+    ? option.split('').every((letter) => letters.includes(letter))
+    : values.some((value) => value === option || value.startsWith(`${option}=`));
+}
+
+/** Options may stand anywhere, each perhaps with a value: `git -C app push` is a `git push`. */
+function startsWith(words: Words, prefix: readonly string[], trustsNoExpansion: boolean): boolean {
+  const [program = '', ...wanted] = prefix;
+  if (programOf(words[0]?.value ?? '') !== programOf(program)) return false;
+
+  const args = words.slice(1);
+  const operands = wanted.filter((word) => !word.startsWith('-'));
+  const options = wanted.filter((word) => word.startsWith('-'));
+  let found = 0;
+
+  for (const [index, { value, isLiteral }] of args.entries()) {
+    if (found === operands.length) break;
+
+    if (value === operands[found]) found += 1;
+    else if (!isLiteral && trustsNoExpansion) return true;
+    else if (!value.startsWith('-') && !args[index - 1]?.value.startsWith('-')) return false;
+  }
+
+  const isExpanded = trustsNoExpansion && args.some(({ value }) => /^[$`]/.test(value));
+
+  return found === operands.length && (isExpanded || options.every((it) => hasOption(args, it)));
+}

@@ -1,0 +1,45 @@
+import { PathRules } from './path-rules.js';
+import type { Places } from './places.js';
+import { namesTool, type Rule } from './rule.js';
+
+export interface Rules {
+  readonly allow: readonly Rule[];
+  readonly deny: readonly Rule[];
+}
+
+export type FileUse = 'read' | 'edit';
+export type RuleFinder = (path: string) => Rule | undefined;
+
+const READERS = ['read_file'];
+const EDITORS = ['edit_file', 'write_file'];
+
+/** The configured rules as they apply in one workspace. */
+export class WorkspaceRules {
+  private readonly paths: Record<keyof Rules, PathRules>;
+
+  constructor(
+    private readonly rules: Rules,
+    readonly places: Places,
+    readonly userHome: string | undefined,
+  ) {
+    this.paths = {
+      allow: new PathRules(places, 'allow', userHome),
+      deny: new PathRules(places, 'deny', userHome),
+    };
+  }
+
+  about(effect: keyof Rules, tools: readonly string[]): Rule[] {
+    return this.rules[effect].filter((rule) => tools.some((tool) => namesTool(rule, tool)));
+  }
+
+  /** The rules for a use of files, whichever tool makes it. What is hidden cannot be edited. */
+  aboutFiles(effect: keyof Rules, use: FileUse, toolName: string): Rule[] {
+    const editors = effect === 'deny' ? [...EDITORS, ...READERS] : EDITORS;
+
+    return this.about(effect, [toolName, ...(use === 'read' ? READERS : editors)]);
+  }
+
+  finder(effect: keyof Rules, rules: readonly Rule[]): Promise<RuleFinder> {
+    return this.paths[effect].finder(rules);
+  }
+}

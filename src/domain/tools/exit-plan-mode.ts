@@ -1,0 +1,62 @@
+import * as z from 'zod';
+import type { PermissionOption } from '../events/interactions.js';
+import type { Mode } from '../events/values.js';
+import { defineTool, type Tool } from './tool.js';
+
+export interface ModeSwitch {
+  readonly mode: () => Mode;
+  readonly setMode: (mode: Mode) => Promise<void>;
+}
+
+/** The most careful choice comes first, since some clients take the first that allows. */
+const CHOICES: readonly (PermissionOption & { id: Mode })[] = [
+  { id: 'default', kind: 'allow_once', label: 'Go ahead, and ask before edits (default)' },
+  { id: 'auto-edit', kind: 'allow_always', label: 'Go ahead, and edit freely (auto-edit)' },
+  { id: 'yolo', kind: 'allow_always', label: 'Go ahead, and never ask (yolo)' },
+  { id: 'plan', kind: 'reject_once', label: 'Stay in plan mode' },
+];
+
+/** Offered in every mode, so that a change of mode leaves the model's tools as they are. */
+export function exitPlanModeTool({ mode, setMode }: ModeSwitch): Tool {
+  return defineTool({
+    name: 'exit_plan_mode',
+    description: 'In plan mode only: show the finished plan (Markdown) and ask to carry it out.',
+    kind: 'switch_mode',
+    input: z.object({ plan: z.string().min(1) }),
+    describe: () => ({ title: 'Review the plan' }),
+
+    async run({ plan }, context) {
+      if (context.agentId !== undefined) {
+        return {
+          content: 'Only the main agent can leave plan mode. Report your plan.',
+          failed: true,
+        };
+      }
+
+      if (mode() !== 'plan') {
+        return { content: `The mode is ${mode()}, not plan. Go on with the work.`, failed: true };
+      }
+
+      const display = [{ type: 'markdown' as const, text: plan }];
+      const answer = await context.ask({
+        kind: 'permission',
+        preview: display,
+        options: [...CHOICES],
+      });
+      const chosen = CHOICES.find(({ id }) => answer.type === 'selected' && answer.optionId === id);
+
+      if (!chosen || chosen.id === 'plan') {
+        const content = `The user did not approve the plan, and the mode is ${mode()}. Ask what to change.`;
+
+        return { content, display, failed: true };
+      }
+
+      await setMode(chosen.id);
+
+      return {
+        content: `The user approved the plan. The mode is now ${chosen.id}. Carry it out.`,
+        display,
+      };
+    },
+  });
+}
