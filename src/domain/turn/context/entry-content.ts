@@ -1,37 +1,21 @@
 import type { ContentPart, InboxEntry, PromptPart } from '../../events/messages.js';
+import { parseFileUri } from '../../files/file-uri.js';
 import { fence } from '../../text/markdown.js';
 import { textPart } from './items.js';
 
-const FILE_URI = /^file:(?:\/\/([^/?#]*))?([^?#]*)/i;
-const LINE_RANGE = /#L(\d+)(?:[:-]L?(\d+))?$/;
-
-/** Decodes each run of escapes on its own, so that a stray `%` spoils nothing else. */
-function decodeOnce(text: string): string {
-  return text.replace(/(?:%[0-9a-f]{2})+/gi, (escapes) => {
-    try {
-      return decodeURIComponent(escapes);
-    } catch {
-      return escapes;
-    }
-  });
-}
-
-function pathOf(uri: string): string {
-  const match = FILE_URI.exec(uri);
-  if (!match) return uri.replace(LINE_RANGE, '');
-
-  const [, host = '', path = ''] = match;
-  const isLocal = host === '' || host === 'localhost';
-
-  return decodeOnce(isLocal ? path : `//${host}${path}`).replace(/^\/+(?=[a-z]:)/i, '');
-}
+/** A drive letter or a host. The stored URI has to speak for itself, since `cwd` can change. */
+const WINDOWS_URI = /^file:(?:\/+[a-z](?::|%3a)|\/\/(?!localhost\/)[^/])/i;
 
 /** The path that a URI names and, for a selection, its lines. */
 function placeOf(uri: string): string {
-  const [, first, last = first] = LINE_RANGE.exec(uri) ?? [];
-  if (first === undefined || last === undefined) return pathOf(uri);
+  const {
+    path = uri,
+    line,
+    lines = 1,
+  } = parseFileUri(uri, WINDOWS_URI.test(uri) ? 'C:\\' : '/') ?? {};
+  if (line === undefined) return path;
 
-  return `${pathOf(uri)} (${first === last ? `line ${first}` : `lines ${first}-${last}`})`;
+  return `${path} (${lines === 1 ? `line ${line}` : `lines ${line}-${line + lines - 1}`})`;
 }
 
 function attached(uri: string, text: string): ContentPart {

@@ -3,7 +3,7 @@ import { abortable } from '../../async/abort.js';
 import { waitAtMost } from '../../async/time.js';
 import type { ToolCallBlock } from '../../events/messages.js';
 import type { Settings } from '../../events/values.js';
-import { Failure } from '../../failure.js';
+import { Failure, isFailure } from '../../failure.js';
 import type { Conversation } from '../context/conversation.js';
 import { buildRequest, windowOf, type BuiltRequest } from '../context/request.js';
 import { fixedTokens, formatTokens, piecesTokens } from '../context/tokens.js';
@@ -152,8 +152,12 @@ export class ModelStep {
       await step.recorder.record([{ type: 'model_limit_learned', model, limit: 'window', tokens }]);
     }
 
-    const compaction = new Compaction(this.dependencies, step, this.build(step));
-    if (!isHopeless && (await compaction.afterOverflow(round))) return;
+    try {
+      const compaction = new Compaction(this.dependencies, step, this.build(step));
+      if (!isHopeless && (await compaction.afterOverflow(round))) return;
+    } catch (error) {
+      if (!isFailure(error, 'context_overflow')) throw error;
+    }
 
     throw new Failure(
       'context_overflow',

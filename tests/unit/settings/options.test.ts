@@ -1,0 +1,77 @@
+import { expect, test } from '@jest/globals';
+import { ScriptedModel } from '../../../src/adapters/memory/scripted-model.js';
+import type { Settings } from '../../../src/domain/events/values.js';
+import { applyOption, describeOptions } from '../../../src/domain/settings/options.js';
+
+const model = new ScriptedModel(
+  [],
+  [
+    { id: 'p/plain' },
+    {
+      id: 'p/rich',
+      reasoningEfforts: ['low', 'high'],
+      serviceTiers: ['default', 'flex'],
+      verbosities: ['low'],
+    },
+  ],
+);
+const rich: Settings = { mode: 'default', model: 'p/rich' };
+const idsFor = (id: string) => describeOptions({ ...rich, model: id }, model).map((o) => o.id);
+
+test('only what the model supports is offered', () => {
+  expect(idsFor('p/plain')).toEqual(['mode', 'model', 'communication_style']);
+  expect(idsFor('p/rich')).toEqual([
+    'mode',
+    'model',
+    'reasoning_effort',
+    'service_tier',
+    'response_verbosity',
+    'communication_style',
+  ]);
+});
+
+test.each(['p/rich', 'p/unlisted', 'gone/model'])(
+  'each value is one of its choices for %s',
+  (id) => {
+    for (const option of describeOptions({ ...rich, model: id, reasoningEffort: 'stale' }, model)) {
+      expect(option.choices.filter(({ value }) => value === option.value)).toHaveLength(1);
+    }
+  },
+);
+
+test('every offered choice can be picked, and then shows', () => {
+  for (const { id, choices } of describeOptions(rich, model)) {
+    for (const { value } of choices) {
+      const options = describeOptions(applyOption(rich, model, id, value), model);
+
+      expect(options.find((option) => option.id === id)?.value).toBe(value);
+    }
+  }
+});
+
+test('"default" leaves the choice to the provider again', () => {
+  const high = { ...rich, reasoningEffort: 'high' };
+
+  expect(applyOption(high, model, 'reasoning_effort', 'default')).toEqual(rich);
+});
+
+test('a model switch drops what the new model lacks, and takes an unlisted id', () => {
+  const before = { ...rich, reasoningEffort: 'high', communicationStyle: 'concise' };
+
+  expect(applyOption(before, model, 'model', 'p/new')).toEqual({
+    mode: 'default',
+    model: 'p/new',
+    communicationStyle: 'concise',
+  });
+});
+
+test.each([
+  ['mode', 'wild', /auto-edit, plan/],
+  ['model', 'gone/model', /p\/plain, p\/rich/],
+  ['reasoning_effort', 'max', /low, high/],
+  ['colour', 'red', /mode, model/],
+])('%s = %s is refused, naming the choices', (id, value, message) => {
+  expect(() => applyOption(rich, model, id, value)).toThrow(
+    expect.objectContaining({ code: 'invalid_input', message: expect.stringMatching(message) }),
+  );
+});

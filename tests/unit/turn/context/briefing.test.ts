@@ -1,0 +1,138 @@
+import { expect, test } from '@jest/globals';
+import type { Limits } from '../../../../src/domain/limits/index.js';
+import { Briefing, type Situation } from '../../../../src/domain/turn/context/briefing.js';
+import type { Workspace } from '../../../../src/domain/workspace/workspace.js';
+import type { LocalDiskPort } from '../../../../src/ports/local-disk.js';
+import { ModelSteps, textIn } from '../../../support/model-steps.js';
+
+function setUp(files: Record<string, string | Error> = {}, limits: Partial<Limits> = {}) {
+  const steps = new ModelSteps([], {}, limits).store({ type: 'context_cleared' });
+  const reads: string[] = [];
+  const disk = {
+    kindOf: async (path: string) => (path in files ? 'file' : undefined),
+    async readDocument(path: string, maxBytes: number) {
+      const text = files[path];
+      reads.push(path);
+      if (text instanceof Error) throw text;
+
+      return text && { text: text.slice(0, maxBytes), truncated: text.length > maxBytes };
+    },
+  } as LocalDiskPort;
+  const workspace = { cwd: '/repo/app', roots: ['/repo/app'], disk } as unknown as Workspace;
+  const briefing = new Briefing({ ...steps, disk, home: '/home' });
+
+  async function update(changes: Partial<Situation> = {}) {
+    const { conversation, settings } = steps;
+    const situation = { conversation, workspace, settings, extras: [], refresh: true };
+    const events = await briefing.update({ ...situation, ...changes });
+    steps.store(...events);
+
+    return events;
+  }
+
+  return { steps, files, reads, workspace, update };
+}
+
+test('the system prompt holds instructions from home and from the root down to cwd', async () => {
+  const { steps, update } = setUp({
+    '/AGENTS.md': 'outside',
+    '/home/AGENTS.md': 'personal',
+    '/repo/.git': 'gitdir',
+    '/repo/AGENTS.md': 'general',
+    '/repo/CLAUDE.md': 'shadowed',
+    '/repo/app/CLAUDE.md': 'specific',
+  });
+  await update();
+
+  expect(steps.request.system).toMatch(
+    /personal[^]*general[^]*specific[^]*\/repo\/app[^]*2030-01-01/,
+  );
+  expect(steps.request.system).not.toMatch(/outside|shadowed/);
+  expect(steps.say('Hi.').request.messages).toHaveLength(1);
+});
+
+test('outside a repository only cwd counts, and the prompt is short', async () => {
+  const { steps, update } = setUp({ '/repo/AGENTS.md': 'above' });
+  await update();
+
+  expect(steps.request.system).not.toContain('above');
+  expect(steps.request.system.length).toBeLessThan(1500);
+});
+
+test('long instructions are cut, the most specific last of all', async () => {
+  const files = { '/home/AGENTS.md': 'H'.repeat(500), '/repo/app/AGENTS.md': 'P'.repeat(80) };
+  const { steps, update } = setUp(files, { instructionCharacters: 100 });
+  await update();
+
+  expect(steps.request.system).toMatch(/\nH{20}\n\[Cut short[^]*\nP{80}\n\n/);
+});
+
+test('a file that cannot be read is named and stops nothing', async () => {
+  const { steps, update } = setUp({ '/repo/app/AGENTS.md': new Error('Permission denied') });
+  await update();
+
+  expect(steps.request.system).toMatch(/AGENTS\.md[^]*Permission denied/);
+});
+
+test('nothing is said twice, and the disk is left alone within a turn', async () => {
+  const { reads, update } = setUp({ '/repo/app/AGENTS.md': 'rules' });
+  await update();
+  expect(await update()).toEqual([]);
+
+  reads.length = 0;
+  expect(await update({ refresh: false })).toEqual([]);
+  expect(reads).toEqual([]);
+});
+
+test('changes are appended and leave the system prompt as it was', async () => {
+  const { steps, files, workspace, update } = setUp({ '/repo/app/AGENTS.md': 'old rules' });
+  await update();
+  const { system } = steps.request;
+
+  files['/repo/app/AGENTS.md'] = 'new rules';
+  steps.settings = { ...steps.settings, mode: 'plan', communicationStyle: 'concise' };
+  await steps.clock.advance(24 * 3600 * 1000);
+  await update({ workspace: { ...workspace, roots: ['/repo/app', '/lib'] } });
+
+  expect(steps.request.system).toBe(system);
+  expect(textIn(steps.request)).toMatch(/new rules.*\/lib.*concise.*Mode: plan.*2030-01-02/);
+});
+
+test('an extra that has gone is withdrawn once', async () => {
+  const { steps, update } = setUp();
+  await update({ extras: [{ topic: 'MCP failures', text: 'db is down' }] });
+  expect(steps.request.system).toContain('db is down');
+
+  await update();
+  expect(textIn(steps.request)).toContain('MCP failures no longer applies');
+  expect(await update()).toEqual([]);
+});
+
+test('the current mode outlasts a compaction and a clear', async () => {
+  const { steps, update } = setUp();
+  await update();
+  steps.settings = { ...steps.settings, mode: 'plan' };
+  await update();
+
+  steps.store({
+    type: 'compaction_finished',
+    compactionId: 'c',
+    status: 'completed',
+    summary: 's',
+  });
+  expect(textIn(steps.request)).toContain('Mode: plan');
+
+  steps.store({ type: 'context_cleared' });
+  await update({ refresh: false });
+  expect(steps.request.system).toContain('Mode: plan');
+});
+
+test("an editor's prompt is appended, or stands alone with the facts as notes", async () => {
+  const { steps, update } = setUp();
+  await update({ customPrompt: { mode: 'append', text: 'Rhyme.' }, role: 'You review.' });
+  expect(steps.request.system).toMatch(/You are Berth[^]*Rhyme\.[^]*You review\./);
+
+  await update({ customPrompt: { mode: 'override', text: 'Only this.' } });
+  expect(steps.request.system).toBe('Only this.');
+  expect(textIn(steps.request)).toContain('/repo/app');
+});
