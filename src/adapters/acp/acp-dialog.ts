@@ -3,7 +3,7 @@ import type * as acp from '@agentclientprotocol/sdk/unstable';
 import type { QuestionField } from '../../domain/events/interactions.js';
 import { Failure, messageOf } from '../../domain/failure.js';
 import type { ChoiceDialog, DialogPort, FormDialog, FormReply } from '../../ports/dialog.js';
-import { toToolCall } from './acp-update-sink.js';
+import { toToolCallUpdate } from './acp-tool-call.js';
 
 /** Dialogs as ACP's permission requests and, where the editor has them, as its forms. */
 export class AcpDialog implements DialogPort {
@@ -18,7 +18,12 @@ export class AcpDialog implements DialogPort {
     const params: acp.RequestPermissionRequest = {
       sessionId: place.sessionId,
       // No content leaves the card as it is.
-      toolCall: toToolCall(place.callId, { header, ...(content.length > 0 && { content }) }),
+      toolCall: toToolCallUpdate({
+        type: 'card_changed',
+        callId: place.callId,
+        header,
+        ...(content.length > 0 && { content }),
+      }),
       options: options.map(({ id, label, kind }) => ({ optionId: id, name: label, kind })),
     };
 

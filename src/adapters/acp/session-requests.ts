@@ -5,7 +5,7 @@ import type { SettingOption } from '../../domain/events/values.js';
 import { Failure } from '../../domain/failure.js';
 import { isAbsolute } from '../../domain/workspace/paths.js';
 import type { OpenTarget, RuntimePort } from '../../ports/runtime.js';
-import { toConfigOptions } from './acp-update-sink.js';
+import { toConfigOptions } from './acp-session-update.js';
 import { toOpenRequest, type SetupParams } from './open-request.js';
 import { toPromptParts } from './prompt-blocks.js';
 import { STEERING_RESPONSES, type SteeringRequest, type SteeringResponse } from './steering.js';

@@ -1,4 +1,4 @@
-import type { SessionHandle } from '../../ports/runtime.js';
+import type { Admission, SessionHandle, Submission } from '../../ports/runtime.js';
 import { abortable, reasonOf } from '../async/abort.js';
 import { Sequencer } from '../async/sequencer.js';
 import type { PromptPart } from '../events/messages.js';
@@ -6,7 +6,7 @@ import type { Outcome } from '../events/values.js';
 import { Failure } from '../failure.js';
 import { OpenInput } from './open-input.js';
 import { PromptBudget } from './prompt-budget.js';
-import { stageLinks, type LinkSource } from './stage-links.js';
+import { isUnread, stageLinks, type LinkSource } from './stage-links.js';
 
 /** The inputs of one attachment that still want an answer. It submits them in arrival order. */
 export class OpenInputs {
@@ -41,22 +41,18 @@ export class OpenInputs {
     const input = new OpenInput(`${this.idPrefix}_${this.count}`);
     this.open.set(input.id, input);
 
-    // The next input waits only until this one has been handed over, not until it is stored.
-    const handedOver = this.arrivals.run(async () => {
-      const staged = await this.stage(input, parts, budget);
-      if (input.signal.aborted) throw reasonOf(input.signal);
+    const submission = { inputId: input.id, parts, onlyIfRunning };
 
-      input.phase = 'submitted';
+    // With nothing to wait for, it is submitted before any later request can be.
+    const stored =
+      this.arrivals.isIdle && !parts.some(isUnread)
+        ? this.submit(input, submission)
+        : this.submitInTurn(input, submission, budget);
 
-      return { stored: this.handle.submit({ inputId: input.id, parts: staged, onlyIfRunning }) };
+    stored.then(input.admission.resolve, (error: unknown) => {
+      input.admission.reject(error);
+      this.finish(input, { failure: Failure.from(error).toInfo() });
     });
-
-    handedOver
-      .then(({ stored }) => stored)
-      .then(input.admission.resolve, (error: unknown) => {
-        input.admission.reject(error);
-        this.finish(input, { failure: Failure.from(error).toInfo() });
-      });
 
     return input;
   }
@@ -72,18 +68,34 @@ export class OpenInputs {
     input.finish(outcome);
   }
 
-  private stage(
+  private async submitInTurn(
     input: OpenInput,
-    parts: readonly PromptPart[],
+    submission: Submission,
     budget: PromptBudget,
-  ): Promise<readonly PromptPart[]> {
+  ): Promise<Admission> {
     const { handle, linkSource } = this;
     const { signal } = input;
 
-    if (signal.aborted) throw reasonOf(signal);
+    // The next input waits only until this one has been handed over, not until it is stored.
+    const { stored } = await this.arrivals.run(async () => {
+      if (signal.aborted) throw reasonOf(signal);
 
-    input.phase = 'staging';
+      input.phase = 'staging';
 
-    return abortable(stageLinks(parts, { handle, budget, linkSource, signal }), signal);
+      const staging = stageLinks(submission.parts, { handle, budget, linkSource, signal });
+      const parts = await abortable(staging, signal);
+
+      return { stored: this.submit(input, { ...submission, parts }) };
+    });
+
+    return stored;
+  }
+
+  private async submit(input: OpenInput, submission: Submission): Promise<Admission> {
+    if (input.signal.aborted) throw reasonOf(input.signal);
+
+    input.phase = 'submitted';
+
+    return this.handle.submit(submission);
   }
 }

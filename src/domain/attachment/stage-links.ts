@@ -16,7 +16,7 @@ export interface Staging {
 
 type Link = Extract<PromptPart, { type: 'link' }>;
 
-function isUnread(part: PromptPart): part is Link {
+export function isUnread(part: PromptPart): part is Link {
   return part.type === 'link' && part.note === undefined;
 }
 
