@@ -1,0 +1,94 @@
+import { Console } from 'node:console';
+import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { Writable } from 'node:stream';
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import type { ClientSetup } from '../client/conversation.js';
+import type { ClientOptions } from '../client/options.js';
+
+const RUN_HELP = `
+Piped input is sent along as context, or is the prompt if there is no other.
+Exits 0 when the turn ends normally, 2 on bad usage, 130 when cancelled, else 1.
+
+Examples:
+  berth run --mode auto-edit "rename Parser to Reader"
+  npm test 2>&1 | berth run "why does this fail?" -
+  berth run --continue --json "go on" | jq .sessionUpdate`;
+
+const CHAT_HELP = `
+Type /help in the chat for its keys and commands.
+
+Examples:
+  berth chat --mode plan
+  berth chat --shared --session ID
+  berth chat --agent "opencode acp"`;
+
+/** Adds `chat` and `run`. The client itself is loaded only when one of them is used. */
+export function addClientCommands(program: Command, version: string): void {
+  withClientOptions(program.command('chat'))
+    .description('Hold a conversation in the terminal')
+    .addHelpText('after', CHAT_HELP)
+    .action(async (flags: Partial<ClientOptions>) => {
+      const { runChat } = await import('../client/chat/run-chat.js');
+
+      process.exitCode = await runChat(await prepare(flags, version));
+    });
+
+  withClientOptions(program.command('run'))
+    .description('Run one turn and print the answer')
+    .argument('[prompt...]', 'what to do; "-" waits for piped input however long it takes')
+    .addHelpText('after', RUN_HELP)
+    .action(async (words: string[], flags: Partial<ClientOptions>) => {
+      const { runOnce } = await import('../client/run/run.js');
+
+      process.exitCode = await runOnce(await prepare(flags, version), words);
+    });
+}
+
+function withClientOptions(command: Command): Command {
+  return command
+    .showHelpAfterError(`Run "berth help ${command.name()}" to see its options.`)
+    .option('--cwd <folder>', 'the folder to work in (default: this one)', folder)
+    .option('--mode <mode>', 'default, auto-edit, plan or yolo', filled)
+    .option('--model <provider/model>', 'the model; beats BERTH_MODEL', filled)
+    .option('--session <id>', 'go on with a stored session', filled)
+    .addOption(
+      new Option('--continue', "go on with the folder's latest session").conflicts('session'),
+    )
+    .option('--json', 'print one ACP update a line')
+    .option('--shared', 'keep the session in the shared host, where others can join it')
+    .addOption(
+      new Option('--agent <command>', 'drive another ACP agent, started by this line of shell')
+        .argParser(filled)
+        .conflicts('shared'),
+    );
+}
+
+function filled(value: string): string {
+  if (value.trim() === '') throw new InvalidArgumentError('It is empty.');
+
+  return value;
+}
+
+function folder(path: string): string {
+  try {
+    if (statSync(path).isDirectory()) return resolve(path);
+  } catch {
+    // Whatever the cause, the advice is the same.
+  }
+
+  throw new InvalidArgumentError('There is no such folder.');
+}
+
+async function prepare(flags: Partial<ClientOptions>, version: string): Promise<ClientSetup> {
+  const { createClientServices } = await import('../composition/client-services.js');
+
+  // The SDK logs every update that it does not know; the client passes over those in silence.
+  globalThis.console = new Console(new Writable({ write: (_chunk, _encoding, done) => done() }));
+
+  return {
+    options: { ...flags, cwd: flags.cwd ?? process.cwd() },
+    services: await createClientServices(process.env),
+    version,
+  };
+}

@@ -1,0 +1,66 @@
+import { Command, CommanderError } from 'commander';
+import { EXIT } from '../client/options.js';
+import { sanitize } from '../client/view/sanitizer.js';
+import { isFailure, messageOf } from '../domain/failure.js';
+import { addClientCommands } from './client-commands.js';
+import { addSetupCommands } from './setup-commands.js';
+
+const EXAMPLES = `
+Examples:
+  berth                                        Chat in this folder
+  berth run "why does the build fail?"         One turn; the answer goes to stdout
+  git diff | berth run "review this"           Piped input is context
+  berth run --model builtin/offline "find *"   Try it without a key
+  berth chat --continue                        Go on with the latest session
+
+Run "berth help COMMAND" for a command's options.`;
+
+/** Runs a command line and returns its exit code. A command that fails throws, or sets that code. */
+export async function runProgram(args: string[], version: string): Promise<number> {
+  // A reader that has seen enough, such as `head`, is no reason for a stack trace.
+  process.stdout.on('error', () => undefined);
+  process.stderr.on('error', () => undefined);
+
+  try {
+    await createProgram(version).parseAsync(commandLine(args), { from: 'user' });
+
+    return Number(process.exitCode ?? EXIT.success);
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.success : EXIT.usage;
+
+    process.stderr.write(`berth: ${sanitize(messageOf(error))}\n`);
+
+    return isFailure(error, 'usage') ? EXIT.usage : EXIT.failure;
+  }
+}
+
+function commandLine(args: string[]): string[] {
+  // To sign in, an editor adds `login` to the arguments that it starts Berth with.
+  const [command, ...rest] = args.filter((arg) => arg !== 'acp' && arg !== '--shared');
+  if (command === 'login' && rest.length === 0) return ['login'];
+
+  const hasOnlyChatOptions = /^--(?!help$|version$)/.test(args[0] ?? '') && process.stdin.isTTY;
+
+  return hasOnlyChatOptions ? ['chat', ...args] : args;
+}
+
+function createProgram(version: string): Command {
+  const program = new Command('berth')
+    .description('A coding agent for your editor and your terminal.')
+    .version(version)
+    .addHelpText('after', EXAMPLES)
+    .showHelpAfterError('Run "berth --help" to see the commands and options.')
+    .configureOutput({ outputError: (text, write) => write(sanitize(text)) })
+    .exitOverride();
+
+  addClientCommands(program, version);
+  addSetupCommands(program);
+
+  // The entry point serves this one itself. It is here for its help and its usage errors.
+  program
+    .command('acp')
+    .description('Serve ACP on stdin and stdout, for an editor')
+    .option('--shared', 'keep sessions in the shared host');
+
+  return program;
+}

@@ -1,0 +1,40 @@
+import { RequestError } from '@agentclientprotocol/sdk/unstable';
+import * as z from 'zod';
+import { Failure, messageOf, type FailureCode } from '../../domain/failure.js';
+
+const CODES: Readonly<Record<number, FailureCode>> = {
+  [-32000]: 'auth_required',
+  [-32002]: 'unknown_session',
+  [-32602]: 'invalid_input',
+  [-32800]: 'cancelled',
+};
+
+const ABORT_WORDS = /\babort|\bcancel/i;
+
+const Details = z.object({ details: z.string().min(1) });
+
+/** An agent's error as a failure that shows its `details`. */
+export function failureOf(error: RequestError): Failure {
+  const details = Details.safeParse(error.data).data?.details;
+  const remark = typeof error.data === 'string' ? `: ${error.data}` : '';
+
+  return new Failure(CODES[error.code] ?? 'agent_error', details ?? error.message + remark);
+}
+
+/** Whether this is how some agents answer a prompt that was cancelled. */
+export function isAbort(error: unknown): boolean {
+  return (
+    error instanceof Failure && (error.code === 'cancelled' || ABORT_WORDS.test(error.message))
+  );
+}
+
+/** Runs one of the agent's requests, so that a failure reaches the agent with its cause. */
+export async function answering<T>(work: () => Promise<T> | T): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    if (error instanceof RequestError) throw error;
+
+    throw new RequestError(-32603, messageOf(error), { details: messageOf(error) });
+  }
+}

@@ -1,0 +1,164 @@
+import {
+  ndJsonStream,
+  PROTOCOL_VERSION,
+  RequestError,
+  type AgentCapabilities,
+  type AgentRequestMethod,
+  type AgentRequestParamsByMethod,
+  type AgentRequestResponsesByMethod,
+  type AuthMethod,
+  type ClientApp,
+  type ClientCapabilities,
+  type ClientConnection,
+  type InitializeResponse,
+} from '@agentclientprotocol/sdk/unstable';
+import * as z from 'zod';
+import { Deferred } from '../../domain/async/deferred.js';
+import { Failure, isFailure } from '../../domain/failure.js';
+import type { ClockPort } from '../../ports/clock.js';
+import { CLIENT_LIMITS } from '../limits.js';
+import { failureOf } from './agent-errors.js';
+import { AgentProcess } from './agent-process.js';
+import type { Launch } from './launch.js';
+
+const Versioned = z.object({ protocolVersion: z.literal(PROTOCOL_VERSION) });
+const Steerable = z.object({ steering: z.object({ supported: z.literal(true) }) });
+
+/** The connection to one agent. Every request fails as a `Failure` that a person can act on. */
+export class AgentLink {
+  private readonly process: AgentProcess;
+  private readonly connection: ClientConnection;
+  private readonly loss = new Deferred<Failure>();
+  private greeting?: InitializeResponse;
+
+  constructor(
+    readonly launch: Launch,
+    app: ClientApp,
+    private readonly clock: ClockPort,
+  ) {
+    this.process = new AgentProcess(launch, clock);
+    this.connection = app.connect(ndJsonStream(this.process.input, this.process.output));
+
+    void this.watchForLoss();
+  }
+
+  /** Resolves, with the cause, when the agent can no longer be reached. */
+  get lost(): Promise<Failure> {
+    return this.loss.promise;
+  }
+
+  get capabilities(): AgentCapabilities {
+    return this.greeting?.agentCapabilities ?? {};
+  }
+
+  get authMethods(): readonly AuthMethod[] {
+    return this.greeting?.authMethods ?? [];
+  }
+
+  get name(): string {
+    const info = this.greeting?.agentInfo;
+
+    return info ? `${info.title ?? info.name} ${info.version}` : this.launch.label;
+  }
+
+  get canSteer(): boolean {
+    return Steerable.safeParse(this.greeting?._meta).success;
+  }
+
+  async initialize(clientCapabilities: ClientCapabilities, version: string): Promise<void> {
+    const greeting = await this.inTime(
+      this.request('initialize', {
+        protocolVersion: PROTOCOL_VERSION,
+        clientCapabilities,
+        clientInfo: { name: 'berth', title: 'Berth', version },
+      }),
+    );
+
+    if (!Versioned.safeParse(greeting).success) {
+      throw new Failure(
+        'protocol_version',
+        `${this.launch.label} does not speak protocol version ${PROTOCOL_VERSION} of ACP. Update it, or use another agent.`,
+      );
+    }
+
+    this.greeting = greeting;
+  }
+
+  request<Method extends AgentRequestMethod>(
+    method: Method,
+    params: AgentRequestParamsByMethod[Method],
+  ): Promise<AgentRequestResponsesByMethod[Method]> {
+    return this.explained(() => this.connection.agent.request<Method>(method, params));
+  }
+
+  /** A request that is no part of the protocol. */
+  extension(method: string, params: object): Promise<unknown> {
+    return this.explained(() => this.connection.agent.request(method, params));
+  }
+
+  cancel(sessionId: string): void {
+    // An agent that has gone has no turn left to stop.
+    this.explained(() => this.connection.agent.notify('session/cancel', { sessionId })).catch(
+      () => undefined,
+    );
+  }
+
+  /** Disconnects at once, so that nothing more is answered, and ends the agent. */
+  close(): Promise<void> {
+    this.connection.close();
+
+    return this.process.stop(this.greeting ? CLIENT_LIMITS.agentStopSeconds * 1000 : 0);
+  }
+
+  private async explained<T>(send: () => Promise<T>): Promise<T> {
+    try {
+      return await send();
+    } catch (error) {
+      if (error instanceof RequestError) throw failureOf(error);
+
+      throw this.connection.signal.aborted ? await this.lost : Failure.from(error);
+    }
+  }
+
+  private async watchForLoss(): Promise<void> {
+    await Promise.race([this.connection.closed, this.process.ended()]);
+
+    this.loss.resolve(await this.process.explainLoss());
+    this.connection.close();
+  }
+
+  private async inTime<T>(greeting: Promise<T>): Promise<T> {
+    const late = new Deferred<never>();
+    const timers: (() => void)[] = [];
+    let isWaiting = true;
+
+    const failAfter = (seconds: number, problem: string): void => {
+      if (!isWaiting) return;
+
+      timers.push(this.clock.schedule(seconds * 1000, () => late.reject(this.notAnAgent(problem))));
+    };
+
+    failAfter(CLIENT_LIMITS.agentStartSeconds, 'did not answer');
+    void this.process.noise.then((noise) =>
+      failAfter(CLIENT_LIMITS.noisyAgentStartSeconds, `printed "${noise}" instead of answering`),
+    );
+
+    try {
+      return await Promise.race([greeting, late.promise]);
+    } catch (error) {
+      if (!isFailure(error, 'agent_error')) throw error;
+
+      throw this.notAnAgent(`refused to start (${error.message})`);
+    } finally {
+      isWaiting = false;
+      for (const unschedule of timers) unschedule();
+    }
+  }
+
+  private notAnAgent(problem: string): Failure {
+    return new Failure(
+      'not_an_agent',
+      `${this.launch.label} ${problem}. Check that the command serves ACP on its standard streams.`,
+    );
+  }
+}

@@ -1,0 +1,190 @@
+import {
+  ElicitationPropertySchema as Field,
+  MultiSelectItems,
+  type ElicitationContentValue,
+  type ElicitationSchema,
+  type EnumOption,
+  type MultiSelectPropertySchema,
+  type NumberPropertySchema,
+  type StringPropertySchema,
+} from '@agentclientprotocol/sdk/unstable';
+import * as z from 'zod';
+import { label } from '../view/layout.js';
+import type { Asker, Choice } from './asker.js';
+
+const SKIPPED = Symbol('skipped');
+type Answer = ElicitationContentValue | typeof SKIPPED | undefined;
+
+interface Question {
+  readonly message: string;
+  readonly isRequired: boolean;
+}
+
+interface Value extends Choice {
+  readonly value: ElicitationContentValue | typeof SKIPPED;
+}
+
+const YES_OR_NO = [
+  { label: 'Yes', value: true },
+  { label: 'No', value: false },
+];
+
+const FORMATS = {
+  email: z.email(),
+  uri: z.url(),
+  date: z.iso.date(),
+  'date-time': z.iso.datetime({ offset: true }),
+};
+
+/** Whether every required field is of a kind that can be asked. */
+export function canFill({ properties = {}, required }: ElicitationSchema): boolean {
+  return Object.entries(properties).every(
+    ([name, field]) => isKnown(field) || !required?.includes(name),
+  );
+}
+
+function isKnown(field: Field): boolean {
+  return Field.isArray(field) ? !MultiSelectItems.isCustom(field.items) : !Field.isCustom(field);
+}
+
+/** Asks for a form's fields, one after another. */
+export class Form {
+  constructor(
+    private readonly asker: Asker,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  /** Undefined if the user backs out. */
+  async fill({
+    properties = {},
+    required,
+  }: ElicitationSchema): Promise<Record<string, ElicitationContentValue> | undefined> {
+    const answers = new Map<string, ElicitationContentValue>();
+
+    for (const [name, field] of Object.entries(properties)) {
+      const words = [field.title, field.description].filter((text) => typeof text === 'string');
+      const message = label(words.join(': ') || name, 2000);
+      const isRequired = required?.includes(name) ?? false;
+
+      const answer = isKnown(field) ? await this.ask(field, { message, isRequired }) : SKIPPED;
+      if (answer === undefined) return undefined;
+      if (answer !== SKIPPED) answers.set(name, answer);
+    }
+
+    return Object.fromEntries(answers);
+  }
+
+  private async ask(field: Field, question: Question): Promise<Answer> {
+    if (Field.isBoolean(field)) return this.pick(question, YES_OR_NO, field.default);
+    if (Field.isArray(field)) return this.pickMany(question, field);
+
+    if (Field.isString(field)) {
+      const values = valuesOf(field.oneOf ?? field.enum ?? []);
+      if (values.length > 0) return this.pick(question, values, field.default);
+
+      return this.type(question, field.default, (text) => checkText(field, text));
+    }
+
+    if (!Field.isNumber(field) && !Field.isInteger(field)) return SKIPPED;
+
+    const typed = await this.type(question, field.default, (text) => checkNumber(field, text));
+
+    return typeof typed === 'string' ? Number(typed) : typed;
+  }
+
+  private async pick(question: Question, values: Value[], preset: unknown): Promise<Answer> {
+    const skip: Value[] = question.isRequired ? [] : [{ label: 'Skip', value: SKIPPED }];
+    const choices = [...values, ...skip];
+    const initial = indexesOf(choices, [preset]);
+    const index = await this.asker.pickOne({ ...question, choices, initial }, this.signal);
+
+    return index === undefined ? undefined : choices[index]?.value;
+  }
+
+  private async pickMany(question: Question, field: MultiSelectPropertySchema): Promise<Answer> {
+    const { items, minItems, maxItems } = field;
+    const titled = MultiSelectItems.isTitled(items) ? items.anyOf : [];
+    const choices = valuesOf(MultiSelectItems.isString(items) ? items.enum : titled);
+    const initial = indexesOf(choices, field.default ?? []);
+    let { message } = question;
+
+    for (;;) {
+      const picked = await this.asker.pickMany({ message, choices, initial }, this.signal);
+      if (picked === undefined) return undefined;
+      if (picked.length === 0 && !question.isRequired) return SKIPPED;
+
+      const bound = missedBound(picked.length, minItems, maxItems);
+      if (!bound) return picked.flatMap((index) => choices[index]?.value ?? []);
+
+      message = `${question.message} (choose ${bound})`;
+    }
+  }
+
+  private async type(
+    { message, isRequired }: Question,
+    preset: string | number | null | undefined,
+    check: (text: string) => string | undefined,
+  ): Promise<string | typeof SKIPPED | undefined> {
+    const whenEmpty = isRequired ? 'This needs an answer.' : undefined;
+    const text = await this.asker.askText(
+      {
+        message: isRequired ? message : `${message} (optional)`,
+        initial: label(String(preset ?? ''), 2000),
+        check: (answer) => (answer.trim() === '' ? whenEmpty : check(answer)),
+      },
+      this.signal,
+    );
+
+    return text?.trim() === '' ? SKIPPED : text;
+  }
+}
+
+function valuesOf(options: readonly (EnumOption | string)[]): (Value & { value: string })[] {
+  return options.map((option) =>
+    typeof option === 'string'
+      ? { value: option, label: label(option) }
+      : { value: option.const, label: label(option.title), hint: label(option.description ?? '') },
+  );
+}
+
+function indexesOf(values: readonly Value[], presets: readonly unknown[]): number[] {
+  return values.flatMap(({ value }, index) => (presets.includes(value) ? [index] : []));
+}
+
+function missedBound(amount: number, least?: number | null, most?: number | null): string {
+  if (typeof least === 'number' && amount < least) return `at least ${least}`;
+
+  return typeof most === 'number' && amount > most ? `at most ${most}` : '';
+}
+
+function checkNumber(
+  { type, minimum, maximum }: NumberPropertySchema & { type: string },
+  text: string,
+): string | undefined {
+  const amount = Number(text);
+  if (!Number.isFinite(amount)) return 'Enter a number.';
+  if (type === 'integer' && !Number.isInteger(amount)) return 'Enter a whole number.';
+
+  const bound = missedBound(amount, minimum, maximum);
+
+  return bound ? `Enter ${bound}.` : undefined;
+}
+
+function checkText(field: StringPropertySchema, text: string): string | undefined {
+  const { minLength, maxLength, format, pattern } = field;
+
+  const bound = missedBound(Array.from(text).length, minLength, maxLength);
+  if (bound) return `Enter ${bound} characters.`;
+  if (format && !FORMATS[format].safeParse(text).success) return `Enter a valid ${format}.`;
+
+  return pattern && !matches(pattern, text) ? `It must match ${label(pattern)}` : undefined;
+}
+
+function matches(pattern: string, text: string): boolean {
+  try {
+    return new RegExp(pattern, 'u').test(text);
+  } catch {
+    // A pattern in another dialect is left for the agent to check.
+    return true;
+  }
+}

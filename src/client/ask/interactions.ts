@@ -1,0 +1,157 @@
+import {
+  CreateElicitationRequest,
+  type ClientApp,
+  type CreateElicitationResponse,
+  type ElicitationSchema,
+  type PermissionOption,
+  type RequestPermissionRequest,
+  type RequestPermissionResponse,
+  type ToolKind,
+} from '@agentclientprotocol/sdk/unstable';
+import { abortable } from '../../domain/async/abort.js';
+import { Sequencer } from '../../domain/async/sequencer.js';
+import type { ClientSession } from '../session/client-session.js';
+import { label } from '../view/layout.js';
+import { reveal } from '../view/sanitizer.js';
+import type { Transcript } from '../view/transcript.js';
+import { pickFrom, type Asker } from './asker.js';
+import { canFill, Form } from './form.js';
+
+const NOT_ANSWERED: RequestPermissionResponse = { outcome: { outcome: 'cancelled' } };
+const FILE_CHANGES: readonly ToolKind[] = ['edit', 'delete', 'move'];
+
+/** Puts the agent's requests to the user, one at a time. Without an asker, all are refused. */
+export class Interactions {
+  private readonly queue = new Sequencer();
+  private readonly awaitedPages = new Set<string>();
+
+  constructor(
+    private readonly transcript: Transcript,
+    private readonly asker: Asker | undefined,
+    private readonly session: () => ClientSession,
+  ) {}
+
+  serve(app: ClientApp): void {
+    app.onRequest('session/request_permission', ({ params, signal }) =>
+      this.inTurn(signal, NOT_ANSWERED, (live) => this.askPermission(params, live)),
+    );
+
+    app.onRequest('elicitation/create', ({ params, signal }) =>
+      this.inTurn(signal, { action: 'cancel' }, (live) => this.elicit(params, live)),
+    );
+
+    app.onNotification('elicitation/complete', ({ params }) => {
+      if (this.awaitedPages.delete(params.elicitationId)) {
+        this.transcript.note('The step in the browser is complete.');
+      }
+    });
+  }
+
+  /** Cancelling the turn answers its open and waiting questions at once. */
+  private inTurn<T>(
+    request: AbortSignal,
+    whenCancelled: T,
+    ask: (signal: AbortSignal) => Promise<T>,
+  ): Promise<T> {
+    const signal = AbortSignal.any([request, this.session().turnSignal]);
+    const answer = this.queue.run(() => (signal.aborted ? whenCancelled : ask(signal)));
+
+    return abortable(answer, signal).catch(() => whenCancelled);
+  }
+
+  private async askPermission(
+    { toolCall, options }: RequestPermissionRequest,
+    signal: AbortSignal,
+  ): Promise<RequestPermissionResponse> {
+    this.transcript.endMessage();
+
+    if (!this.asker) {
+      const { title, kind } = this.transcript.cards.peek(toolCall);
+      const refusal = `Refused, as there is no terminal to ask in: ${label(title)}`;
+      this.transcript.note(`${refusal}\n${this.adviceFor(kind)}`, 'warning');
+
+      // Never "always": a refusal that nobody chose must not be remembered.
+      return answerWith(options.find((option) => option.kind === 'reject_once'));
+    }
+
+    this.transcript.cards.present(toolCall);
+
+    const question = { message: 'Allow this?', items: options };
+    const option = await pickFrom(this.asker, question, (o) => ({ label: label(o.name) }), signal);
+    if (!option && !signal.aborted) this.session().cancel();
+
+    return answerWith(option);
+  }
+
+  private adviceFor(kind: ToolKind): string {
+    const modes = this.session().settings.find('mode');
+    const others = modes?.values.map(({ value }) => value).filter((v) => v !== modes.current) ?? [];
+    const sufficient = FILE_CHANGES.includes(kind) ? ['auto-edit', 'yolo'] : ['yolo'];
+    const mode = modes?.current === 'yolo' ? undefined : sufficient.find((m) => others.includes(m));
+
+    if (mode) return `To allow it, run again with --mode ${mode}.`;
+    if (others.length === 0) return 'To allow it, run again in a terminal.';
+
+    return `To allow it, run again in a terminal or with another --mode: ${others.join(', ')}.`;
+  }
+
+  private async elicit(
+    request: CreateElicitationRequest,
+    signal: AbortSignal,
+  ): Promise<CreateElicitationResponse> {
+    const { asker, transcript } = this;
+
+    if (asker && CreateElicitationRequest.isUrl(request)) {
+      transcript.document(request.message);
+      transcript.block([reveal(request.url)]);
+
+      const response = await confirm(asker, 'Will you open this page in your browser?', signal);
+      if (response.action === 'accept') this.awaitedPages.add(request.elicitationId);
+
+      return response;
+    }
+
+    if (asker && CreateElicitationRequest.isForm(request) && canFill(request.requestedSchema)) {
+      transcript.document(request.message);
+
+      return fill(asker, request.requestedSchema, signal);
+    }
+
+    const question = label(request.message);
+    transcript.note(`Declined a question that cannot be asked here: ${question}`, 'warning');
+
+    return { action: 'decline' };
+  }
+}
+
+function answerWith(option: PermissionOption | undefined): RequestPermissionResponse {
+  return option ? { outcome: { outcome: 'selected', optionId: option.optionId } } : NOT_ANSWERED;
+}
+
+async function fill(
+  asker: Asker,
+  schema: ElicitationSchema,
+  signal: AbortSignal,
+): Promise<CreateElicitationResponse> {
+  if (Object.keys(schema.properties ?? {}).length === 0) return confirm(asker, 'Go on?', signal);
+
+  const content = await new Form(asker, signal).fill(schema);
+
+  return content ? { action: 'accept', content } : { action: 'cancel' };
+}
+
+async function confirm(
+  asker: Asker,
+  message: string,
+  signal: AbortSignal,
+): Promise<CreateElicitationResponse> {
+  const answer = await pickFrom(
+    asker,
+    { message, items: ['Yes', 'No'] },
+    (word) => ({ label: word }),
+    signal,
+  );
+  if (answer === undefined) return { action: 'cancel' };
+
+  return { action: answer === 'Yes' ? 'accept' : 'decline' };
+}

@@ -1,0 +1,144 @@
+import { Failure } from '../../domain/failure.js';
+import { pickFrom } from '../ask/asker.js';
+import type { ClientSetup, Conversation } from '../conversation.js';
+import { currentName, type Setting } from '../session/settings.js';
+import { label } from '../view/layout.js';
+import type { Transcript } from '../view/transcript.js';
+import type { ChatConsole, CommandHint } from './chat-console.js';
+import { renderHelp } from './help.js';
+import { pickSession } from './session-picker.js';
+import { signIn } from './sign-in.js';
+
+export interface CommandContext {
+  readonly setup: ClientSetup;
+  readonly conversation: Conversation;
+  readonly transcript: Transcript;
+  readonly console: ChatConsole;
+  /** Aborts when the chat ends. */
+  readonly signal: AbortSignal;
+  readonly exit: () => void;
+}
+
+export interface ChatCommand extends CommandHint {
+  readonly alias?: string;
+  /** Whether it may leave the session, and so has to wait for the end of a turn. */
+  readonly needsIdle?: boolean;
+
+  run(context: CommandContext, argument: string): Promise<void> | void;
+}
+
+/** What an editor does with its own controls. Every other command is the agent's. */
+export const CHAT_COMMANDS: readonly ChatCommand[] = [
+  { name: 'help', description: 'Show the keys and commands', run: help },
+  { name: 'mode', description: 'Change the mode', run: (c, value) => change(c, 'mode', value) },
+  { name: 'model', description: 'Change the model', run: (c, value) => change(c, 'model', value) },
+  { name: 'options', description: 'Change any of the settings', run: changeOption },
+  { name: 'new', description: 'Start a new session', needsIdle: true, run: startSession },
+  {
+    name: 'sessions',
+    alias: 'resume',
+    description: 'Go on with an earlier session',
+    needsIdle: true,
+    run: resumeSession,
+  },
+  { name: 'delete', description: 'Delete an earlier session', run: deleteSession },
+  { name: 'login', description: 'Sign in', needsIdle: true, run: login },
+  { name: 'logout', description: 'Sign out', run: logout },
+  { name: 'exit', alias: 'quit', description: 'Leave the chat', run: ({ exit }) => exit() },
+];
+
+/** The chat's own commands, then those of the agent's that they do not hide. */
+export function allCommands({ session }: Conversation): CommandHint[] {
+  return [...CHAT_COMMANDS, ...session.commands.filter(({ name }) => !findCommand(name))];
+}
+
+export function findCommand(word: string): ChatCommand | undefined {
+  return CHAT_COMMANDS.find(({ name, alias }) => word === name || word === alias);
+}
+
+function help({ conversation, transcript, console }: CommandContext): void {
+  transcript.block(renderHelp(allCommands(conversation), console.isInteractive, console.display));
+}
+
+async function change(context: CommandContext, name: string, text: string): Promise<void> {
+  const setting = context.conversation.session.setting(name);
+  const value = text || (await pickValue(context, setting));
+
+  if (value) await context.conversation.change(setting.id, value);
+}
+
+async function pickValue(
+  { console, signal }: CommandContext,
+  { name, values, current }: Setting,
+): Promise<string | undefined> {
+  const initial = values.find(({ value }) => value === current);
+  const picked = await pickFrom(
+    console.asker,
+    { message: label(name), items: values, initial },
+    (each) => ({ label: label(each.name), hint: label(each.description ?? '') }),
+    signal,
+  );
+
+  return picked?.value;
+}
+
+async function changeOption(context: CommandContext, argument: string): Promise<void> {
+  const [id = '', ...words] = argument.split(/\s+/);
+  if (id) return change(context, id, words.join(' '));
+
+  const items = context.conversation.session.settings.all;
+  if (items.length === 0) throw new Failure('unsupported', 'This agent has no settings.');
+
+  const setting = await pickFrom(
+    context.console.asker,
+    { message: 'Which setting?', items },
+    (each) => ({ label: label(`${each.name}: ${currentName(each)}`) }),
+    context.signal,
+  );
+
+  if (setting) await change(context, setting.id, '');
+}
+
+async function startSession({ conversation, transcript }: CommandContext): Promise<void> {
+  await conversation.open();
+  transcript.note('Started a new session.');
+}
+
+async function resumeSession(context: CommandContext, argument: string): Promise<void> {
+  const sessionId = argument || (await pickSession(context, 'Go on with which session?'));
+  if (!sessionId) return;
+
+  await context.conversation.open(sessionId);
+  context.transcript.note(`Going on with session ${label(sessionId)}.`);
+}
+
+async function deleteSession(context: CommandContext, argument: string): Promise<void> {
+  const { conversation, transcript } = context;
+  const sessionId = argument || (await pickSession(context, 'Delete which session, for good?'));
+  if (!sessionId) return;
+
+  if (sessionId === conversation.session.id) {
+    throw new Failure('invalid_input', 'That is the open session. Leave it with /new first.');
+  }
+
+  await conversation.catalog.delete(sessionId);
+  transcript.note(`Deleted session ${label(sessionId)}.`);
+}
+
+/** An agent may fix a session's credentials when it opens, so the session is opened again. */
+export async function login(context: CommandContext): Promise<void> {
+  const { conversation, console, transcript, signal } = context;
+  if (!(await signIn(conversation.link, console, signal))) return;
+
+  await conversation.reopen();
+  transcript.note('The sign-in is complete.');
+}
+
+async function logout({ conversation: { link }, transcript }: CommandContext): Promise<void> {
+  if (!link.capabilities.auth?.logout) {
+    throw new Failure('unsupported', `${link.name} has no way to sign out.`);
+  }
+
+  await link.request('logout', {});
+  transcript.note('Signed out.');
+}

@@ -1,0 +1,40 @@
+import type { Asker } from '../ask/asker.js';
+import type { Display } from '../view/display.js';
+
+export interface CommandHint {
+  readonly name: string;
+  readonly description: string;
+}
+
+/** The chat, as a console sees it. */
+export interface ChatControls {
+  /** Resolves when the work that the text started is over. Never rejects. */
+  submit(text: string): Promise<void>;
+  /** Stops the session's turn. */
+  stop(): void;
+  /** Stops the turn too, but leaves the chat if there is none and it is repeated. */
+  interrupt(): void;
+  nextMode(): void;
+  exit(): void;
+
+  commands(): readonly CommandHint[];
+  /** The rows that may still change. */
+  pending(spinner: string): string[];
+  /** What the chat is waiting for, if anything. */
+  activity(): string | undefined;
+  /** The session's settings and usage, in one line. */
+  status(): string;
+}
+
+/** The user's end of a chat: a terminal, or plain lines. */
+export interface ChatConsole {
+  readonly display: Display;
+  readonly asker: Asker;
+  /** Whether there is a terminal, which `lend` can hand to another program. */
+  readonly isInteractive: boolean;
+
+  start(controls: ChatControls): void;
+  lend<T>(work: () => Promise<T>): Promise<T>;
+  /** Leaves the terminal as it was found. */
+  close(): void;
+}

@@ -1,0 +1,216 @@
+import { Deferred } from '../../domain/async/deferred.js';
+import { Sequencer } from '../../domain/async/sequencer.js';
+import { Failure, isFailure, messageOf } from '../../domain/failure.js';
+import { Conversation, type ClientSetup } from '../conversation.js';
+import { watchInterruptions } from '../interruptions.js';
+import { EXIT } from '../options.js';
+import { currentName } from '../session/settings.js';
+import { jsonLine } from '../view/json-lines.js';
+import { label } from '../view/layout.js';
+import { describeUsage } from '../view/status-text.js';
+import { Transcript } from '../view/transcript.js';
+import { allCommands, findCommand, login, type CommandContext } from './chat-commands.js';
+import type { ChatConsole, ChatControls, CommandHint } from './chat-console.js';
+import { openChat } from './opening.js';
+import { Turns } from './turns.js';
+
+const COMMAND_LINE = /^\/(\S+)\s*(.*)$/s;
+const SECOND_INTERRUPT_MS = 2000;
+
+/** A conversation, from its first session until the user leaves. */
+export class Chat implements ChatControls {
+  private readonly transcript: Transcript;
+  private readonly conversation: Conversation;
+  private readonly turns: Turns;
+  private readonly context: CommandContext;
+  /** What the user asks for is taken up in order, and only once the session is open. */
+  private readonly steps = new Sequencer();
+  private readonly exitCode = new Deferred<number>();
+  private readonly ending = new AbortController();
+  private isOpen = false;
+  private hasFailed = false;
+  private interruptedAt = -Infinity;
+
+  constructor(
+    private readonly setup: ClientSetup,
+    private readonly console: ChatConsole,
+  ) {
+    const transcript = new Transcript(console.display, setup.options.cwd);
+    const conversation = new Conversation(setup, {
+      transcript,
+      asker: console.asker,
+      hasTerminal: console.isInteractive,
+      wantsHistory: true,
+      onUpdate: setup.options.json ? (update) => process.stdout.write(jsonLine(update)) : undefined,
+    });
+    const { signal } = this.ending;
+
+    this.transcript = transcript;
+    this.conversation = conversation;
+    this.turns = new Turns(setup, conversation, transcript);
+    this.context = { setup, conversation, transcript, console, signal, exit: () => this.exit() };
+  }
+
+  /** Returns the exit code. Throws if the chat cannot start or the agent is lost. */
+  async run(): Promise<number> {
+    const unwatch = watchInterruptions({
+      interrupt: () => this.interrupt(),
+      terminate: () => this.exitCode.resolve(EXIT.cancelled),
+      closedPipe: () => this.exitCode.resolve(EXIT.failure),
+    });
+
+    try {
+      void this.conversation.link.lost.then(this.exitCode.reject);
+      void this.steps.run(() => this.open());
+      this.console.start(this);
+
+      const code = await this.exitCode.promise;
+      if (code === EXIT.success) await this.leave();
+
+      return code === EXIT.success && this.hasFailed ? EXIT.failure : code;
+    } finally {
+      await this.dispose();
+      unwatch();
+    }
+  }
+
+  async submit(typed: string): Promise<void> {
+    const text = typed.trim();
+    const sent = await this.step(() => (text === '' ? undefined : this.takeUp(text)));
+
+    await sent?.answered.catch((error: unknown) => this.recover(error));
+    this.console.display.refresh();
+  }
+
+  stop(): void {
+    if (this.isOpen) this.conversation.session.cancel();
+  }
+
+  interrupt(): void {
+    const now = this.setup.services.clock.now();
+
+    if (!this.isOpen) return this.exitCode.resolve(EXIT.cancelled);
+    if (this.turns.isRunning) return this.stop();
+    if (now - this.interruptedAt < SECOND_INTERRUPT_MS) return this.exit();
+
+    // A turn that this client did not start may be running.
+    this.stop();
+    this.interruptedAt = now;
+    this.transcript.note('Press Ctrl-C again to leave.');
+  }
+
+  nextMode(): void {
+    void this.step(async () => {
+      const { values, current } = this.conversation.session.setting('mode');
+      const next = values[values.findIndex(({ value }) => value === current) + 1] ?? values[0];
+
+      if (next) await this.conversation.change('mode', next.value);
+    });
+  }
+
+  exit(): void {
+    this.exitCode.resolve(EXIT.success);
+  }
+
+  commands(): readonly CommandHint[] {
+    return allCommands(this.conversation);
+  }
+
+  pending(spinner: string): string[] {
+    return this.transcript.pending(spinner);
+  }
+
+  activity(): string | undefined {
+    if (!this.isOpen) return 'Starting';
+    if (this.turns.isRunning) return `Working ${this.turns.seconds}s · Esc stops, typing steers`;
+
+    return this.transcript.cards.hasOpenCards ? 'Working · Esc stops' : undefined;
+  }
+
+  status(): string {
+    const { settings, usage, title } = this.conversation.session;
+    const names = ['mode', 'model'].flatMap((name) => settings.find(name) ?? []).map(currentName);
+    const parts = [...names, usage && describeUsage(usage), title];
+
+    return label(parts.filter((part) => part).join(' · '), 300);
+  }
+
+  private async open(): Promise<void> {
+    try {
+      await openChat(this.context);
+      this.isOpen = true;
+      this.transcript.endMessage();
+      this.console.display.refresh();
+    } catch (error) {
+      this.exitCode.reject(error);
+    }
+  }
+
+  private step<T>(work: () => Promise<T> | undefined): Promise<T | undefined> {
+    return this.steps.run(async () => {
+      try {
+        return this.isOpen ? await work() : undefined;
+      } catch (error) {
+        this.report(error);
+
+        return undefined;
+      } finally {
+        this.console.display.refresh();
+      }
+    });
+  }
+
+  private async takeUp(text: string): Promise<{ answered: Promise<void> } | undefined> {
+    const [, word = '', argument = ''] = COMMAND_LINE.exec(text) ?? [];
+    const command = findCommand(word);
+
+    if (this.console.isInteractive) this.transcript.echo(text);
+    if (!command) return this.turns.send(text);
+
+    if (command.needsIdle && this.turns.isRunning) {
+      throw new Failure('session_busy', `Stop the turn with Esc before /${word}.`);
+    }
+
+    await command.run(this.context, argument);
+
+    return undefined;
+  }
+
+  private async recover(error: unknown): Promise<void> {
+    this.report(error);
+
+    const canSignIn = this.conversation.link.authMethods.length > 0;
+    if (isFailure(error, 'auth_required') && canSignIn) await this.step(() => login(this.context));
+  }
+
+  private report(error: unknown): void {
+    // The loss of the agent ends the chat, and is reported then.
+    if (isFailure(error, 'agent_lost') || this.ending.signal.aborted) return;
+
+    // A person has seen the error and gone on. A script learns of it from the exit code.
+    this.hasFailed = !this.console.isInteractive;
+    this.transcript.note(messageOf(error), 'error');
+  }
+
+  private async leave(): Promise<void> {
+    const { id, isBlank } = this.conversation.session;
+
+    await this.conversation.leave();
+
+    if (this.console.isInteractive && !isBlank && this.setup.options.agent === undefined) {
+      const shared = this.setup.options.shared ? ' --shared' : '';
+
+      this.transcript.note(`To go on: berth chat${shared} --session ${label(id)}`);
+    }
+  }
+
+  private async dispose(): Promise<void> {
+    const disposed = this.conversation.dispose();
+
+    this.isOpen = false;
+    this.ending.abort();
+    this.transcript.endMessage();
+    this.console.close();
+    await disposed;
+  }
+}

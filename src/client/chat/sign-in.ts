@@ -1,0 +1,79 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import type { AuthMethod } from '@agentclientprotocol/sdk/unstable';
+import * as z from 'zod';
+import { Failure, messageOf } from '../../domain/failure.js';
+import type { AgentLink } from '../agent/agent-link.js';
+import type { Launch } from '../agent/launch.js';
+import { pickFrom } from '../ask/asker.js';
+import { quoteWord } from '../shell-words.js';
+import { label } from '../view/layout.js';
+import type { ChatConsole } from './chat-console.js';
+
+const OlderTerminalMethod = z.object({
+  'terminal-auth': z.object({
+    command: z.string(),
+    args: z.array(z.string()).default([]),
+    env: z.record(z.string(), z.string()).default({}),
+  }),
+});
+
+/** Lets the user pick one of the agent's ways to sign in, and follows it. False if they back out. */
+export async function signIn(
+  link: AgentLink,
+  console: ChatConsole,
+  signal: AbortSignal,
+): Promise<boolean> {
+  const items = link.authMethods.filter((each) => console.isInteractive || !programOf(each, link));
+  if (items.length === 0) throw new Failure('unsupported', `${link.name} offers no sign-in here.`);
+
+  const method = await pickFrom(
+    console.asker,
+    { message: 'How do you want to sign in?', items },
+    ({ name, description }) => ({ label: label(name), hint: label(description ?? '') }),
+    signal,
+  );
+  if (!method) return false;
+
+  const program = programOf(method, link);
+
+  if (program) await console.lend(() => runOnTerminal(program, signal));
+  else await authenticate(link, method.id);
+
+  return true;
+}
+
+export async function authenticate(link: AgentLink, methodId: string): Promise<void> {
+  await link.request('authenticate', { methodId });
+}
+
+/** The program that a method wants run on the terminal, if it is that kind of method. */
+function programOf(method: AuthMethod, { launch }: AgentLink): Launch | undefined {
+  const older = OlderTerminalMethod.safeParse(method._meta).data?.['terminal-auth'];
+
+  if (older) {
+    const environment = { ...launch.environment, ...older.env };
+
+    return { label: method.name, ...older, shell: false, environment };
+  }
+
+  if (!('type' in method)) return undefined;
+
+  const { args = [], env } = method;
+  const extended = launch.shell
+    ? { command: [launch.command, ...args.map(quoteWord)].join(' ') }
+    : { args: [...launch.args, ...args] };
+
+  return { ...launch, ...extended, environment: { ...launch.environment, ...env } };
+}
+
+async function runOnTerminal(program: Launch, signal: AbortSignal): Promise<void> {
+  const { command, args, shell, environment: env } = program;
+  const child = spawn(command, args, { shell, env, signal, stdio: 'inherit' });
+
+  await once(child, 'exit').catch((error: unknown) => {
+    throw new Failure('sign_in', `The sign-in program could not run: ${messageOf(error)}`);
+  });
+
+  if (child.exitCode !== 0) throw new Failure('sign_in', 'The sign-in was not completed.');
+}

@@ -1,0 +1,202 @@
+import type { Key } from 'node:readline';
+import type { Look } from '../../view/layout.js';
+import { sanitize } from '../../view/sanitizer.js';
+import type { ChatControls } from '../chat-console.js';
+import { complete, type Completion } from './completion.js';
+import { Draft } from './draft.js';
+import type { History } from './history.js';
+import type { Frame } from './screen.js';
+
+const MARKER = '› ';
+const DRAFT_ROWS = 8;
+const SUGGESTION_ROWS = 6;
+const NO_COMPLETION: Completion = { word: '', suggestions: [] };
+
+/** A key's name with its modifiers, as in `ctrl-a`. */
+export function chordOf({ name = '', ctrl, meta, shift }: Key): string {
+  if (name === 'escape') return name;
+
+  return `${ctrl ? 'ctrl-' : ''}${meta ? 'alt-' : ''}${shift ? 'shift-' : ''}${name}`;
+}
+
+/** Edits the next prompt, which may have several lines. */
+export class PromptEditor {
+  private readonly draft = new Draft();
+  private completion = NO_COMPLETION;
+  /** The suggestion that the arrow keys have moved to. */
+  private chosen?: number;
+  private pasted?: string[];
+
+  constructor(
+    private readonly controls: ChatControls,
+    private readonly history: Pick<History, 'add' | 'step' | 'rewind'>,
+    private readonly cwd: string,
+  ) {}
+
+  get isPasting(): boolean {
+    return this.pasted !== undefined;
+  }
+
+  press(key: Key): void {
+    const chord = chordOf(key);
+
+    if (chord === 'paste-start') this.pasted = [];
+    else if (this.pasted) this.paste(this.pasted, key);
+    else if (!this.steer(chord)) this.edit(chord, key);
+  }
+
+  /** The draft, and below it the suggestions if there are any. */
+  layOut(look: Look): { draft: Frame; suggestions: string[] } {
+    const { rows, cursor } = this.draft.layOut(look.width - MARKER.length, DRAFT_ROWS);
+    const marked = rows.map((row, at) => (at === 0 ? look.paint('cyan', MARKER) : '  ') + row);
+
+    return {
+      draft: { rows: marked, cursor: { row: cursor.row, column: cursor.column + MARKER.length } },
+      suggestions: this.suggestionRows(look),
+    };
+  }
+
+  private paste(pasted: string[], { name, sequence = '' }: Key): void {
+    if (name !== 'paste-end') return void pasted.push(sequence);
+
+    this.draft.insert(sanitize(pasted.join('').replace(/\r\n?/g, '\n')));
+    this.pasted = undefined;
+    this.suggest(NO_COMPLETION);
+  }
+
+  /** Handles the keys that do more than edit. */
+  private steer(chord: string): boolean {
+    const isEmpty = this.draft.text === '';
+
+    if (chord === 'return' || chord === 'enter') this.enter();
+    else if (chord === 'up' || chord === 'ctrl-p') this.travel(-1);
+    else if (chord === 'down' || chord === 'ctrl-n') this.travel(1);
+    else if (chord === 'tab') this.accept();
+    else if (chord === 'shift-tab') this.controls.nextMode();
+    else if (chord === 'escape') this.escape();
+    else if (chord === 'ctrl-c') this.interrupt(isEmpty);
+    else if (chord === 'ctrl-d' && isEmpty) this.controls.exit();
+    else return false;
+
+    return true;
+  }
+
+  private edit(chord: string, { ctrl, meta, sequence = '' }: Key): void {
+    const { draft } = this;
+    const motion = MOTIONS.get(chord);
+    const removal = REMOVALS.get(chord);
+
+    if (motion) draft.move(draft[motion]);
+    else if (removal) draft.remove(draft[removal]);
+    else if (chord === 'alt-return' || chord === 'alt-enter') draft.insert('\n');
+    else if (!ctrl && !meta && !/\p{Cc}/u.test(sequence)) draft.insert(sequence);
+
+    this.suggest(motion ? NO_COMPLETION : this.completeDraft());
+  }
+
+  private enter(): void {
+    const { draft } = this;
+
+    if (this.chosen !== undefined) return this.accept();
+
+    if (draft.before.endsWith('\\')) {
+      draft.remove(-1);
+      draft.insert('\n');
+    } else if (draft.text.trim() !== '') {
+      const { text } = draft;
+
+      this.history.add(text);
+      this.replaceDraft('');
+      void this.controls.submit(text);
+    }
+  }
+
+  private travel(direction: -1 | 1): void {
+    const { length } = this.completion.suggestions;
+
+    if (length > 0) this.chosen = ((this.chosen ?? 0) + direction + length) % length;
+    else if (!this.draft.moveLine(direction)) {
+      this.replaceDraft(this.history.step(direction, this.draft.text));
+    }
+  }
+
+  private accept(): void {
+    const { word, suggestions } = this.completion;
+    const suggestion = suggestions[this.chosen ?? 0];
+    if (!suggestion) return;
+
+    this.draft.remove(-word.length);
+    this.draft.insert(suggestion.text);
+    this.suggest(this.completeDraft());
+  }
+
+  private escape(): void {
+    if (this.completion.suggestions.length > 0) this.suggest(NO_COMPLETION);
+    else this.controls.stop();
+  }
+
+  private interrupt(isEmpty: boolean): void {
+    if (isEmpty || this.controls.activity() !== undefined) return this.controls.interrupt();
+
+    this.history.rewind();
+    this.replaceDraft('');
+  }
+
+  private replaceDraft(text: string): void {
+    this.draft.set(text);
+    this.suggest(NO_COMPLETION);
+  }
+
+  private completeDraft(): Completion {
+    return complete(this.draft.before, this.controls.commands(), this.cwd);
+  }
+
+  private suggest(completion: Completion): void {
+    this.completion = completion;
+    this.chosen = undefined;
+  }
+
+  private suggestionRows({ paint }: Look): string[] {
+    const chosen = this.chosen ?? 0;
+    const first = Math.max(0, chosen + 1 - SUGGESTION_ROWS);
+    const shown = this.completion.suggestions.slice(first, first + SUGGESTION_ROWS);
+    const widest = Math.max(...shown.map(({ label }) => label.length));
+
+    return shown.map(({ label, hint = '' }, index) => {
+      const name = label.padEnd(widest);
+      const entry = first + index === chosen ? paint('cyan', `→ ${name}`) : `  ${name}`;
+
+      return `${entry}  ${paint('dim', hint)}`;
+    });
+  }
+}
+
+type Distance = Extract<keyof Draft, `to${string}`>;
+
+const MOTIONS: ReadonlyMap<string, Distance> = new Map([
+  ['left', 'toPreviousCharacter'],
+  ['ctrl-b', 'toPreviousCharacter'],
+  ['right', 'toNextCharacter'],
+  ['ctrl-f', 'toNextCharacter'],
+  ['ctrl-left', 'toPreviousWord'],
+  ['alt-left', 'toPreviousWord'],
+  ['alt-b', 'toPreviousWord'],
+  ['ctrl-right', 'toNextWord'],
+  ['alt-right', 'toNextWord'],
+  ['alt-f', 'toNextWord'],
+  ['home', 'toLineStart'],
+  ['ctrl-a', 'toLineStart'],
+  ['end', 'toLineEnd'],
+  ['ctrl-e', 'toLineEnd'],
+]);
+
+const REMOVALS: ReadonlyMap<string, Distance> = new Map([
+  ['backspace', 'toPreviousCharacter'],
+  ['delete', 'toNextCharacter'],
+  ['ctrl-d', 'toNextCharacter'],
+  ['ctrl-w', 'toPreviousWord'],
+  ['alt-backspace', 'toPreviousWord'],
+  ['alt-d', 'toNextWord'],
+  ['ctrl-u', 'toLineStart'],
+  ['ctrl-k', 'toLineEnd'],
+]);

@@ -1,0 +1,72 @@
+import type { ContentBlock } from '@agentclientprotocol/sdk/unstable';
+import { Sequencer } from '../../domain/async/sequencer.js';
+import type { ClientSetup, Conversation } from '../conversation.js';
+import { describeStop } from '../session/stop-reasons.js';
+import type { Transcript } from '../view/transcript.js';
+import { promptWithMentions } from './mentions.js';
+
+/** Sends what the user types. During a turn it steers, or waits if the agent cannot be steered. */
+export class Turns {
+  private readonly queue = new Sequencer();
+  private unanswered = 0;
+  private startedAt = 0;
+
+  constructor(
+    private readonly setup: ClientSetup,
+    private readonly conversation: Conversation,
+    private readonly transcript: Transcript,
+  ) {}
+
+  get isRunning(): boolean {
+    return this.unanswered > 0;
+  }
+
+  get seconds(): number {
+    return Math.floor((this.setup.services.clock.now() - this.startedAt) / 1000);
+  }
+
+  /** Resolves once the text is on its way. `answered` follows when the agent is done with it. */
+  async send(text: string): Promise<{ answered: Promise<void> }> {
+    const { link, session } = this.conversation;
+    const { turnSignal } = session;
+    const { promptCapabilities } = link.capabilities;
+    const prompt = await promptWithMentions(text, this.setup.options.cwd, promptCapabilities);
+
+    if (!link.canSteer) {
+      if (this.isRunning) this.transcript.note('This will be sent when the turn ends.');
+
+      return {
+        answered: this.queue.run(() => (turnSignal.aborted ? undefined : this.run(prompt))),
+      };
+    }
+
+    // A command has an answer of its own, so it is a prompt also during a turn.
+    const steers = this.isRunning && !/^[/!]/.test(text) && (await session.steer(prompt));
+
+    return { answered: steers ? Promise.resolve() : this.run(prompt) };
+  }
+
+  private async run(prompt: ContentBlock[]): Promise<void> {
+    let stopReason: string | undefined;
+
+    if (!this.isRunning) this.startedAt = this.setup.services.clock.now();
+    this.unanswered += 1;
+
+    try {
+      stopReason = await this.conversation.session.prompt(prompt);
+    } finally {
+      this.unanswered -= 1;
+      if (!this.isRunning) this.finish(stopReason);
+    }
+  }
+
+  private finish(stopReason: string | undefined): void {
+    // In a shared session, the open cards may be those of another client's turn.
+    if (this.setup.options.shared && stopReason === 'end_turn') this.transcript.endMessage();
+    else this.transcript.endTurn();
+
+    if (stopReason && stopReason !== 'end_turn') {
+      this.transcript.note(describeStop(stopReason), 'warning');
+    }
+  }
+}

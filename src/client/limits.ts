@@ -1,0 +1,26 @@
+import { KIB, MIB } from '../domain/limits/units.js';
+
+export const CLIENT_LIMITS = {
+  /** How long an agent may take to answer `initialize`. Package runners download it first. */
+  agentStartSeconds: 120,
+  /** The same, once the agent has printed something that is not the protocol. */
+  noisyAgentStartSeconds: 10,
+  /** How long an agent may take to stop a turn, close a session or exit. */
+  agentStopSeconds: 5,
+  /** The end of an agent's error output that is kept to explain a crash. */
+  agentErrorCharacters: 2 * KIB,
+  /** Size of the input that `berth run` takes. */
+  inputBytes: 8 * MIB,
+  /** How long `berth run` waits for the first byte of a pipe. */
+  silentPipeSeconds: 10,
+  /** The same for a socket, which a parent program usually just left open. */
+  silentSocketSeconds: 2,
+  /** The end of a command's output that is kept for the agent. */
+  terminalBytes: 4 * MIB,
+  /** Sessions that a picker offers. */
+  listedSessions: 500,
+  /** Prompts that the history keeps. */
+  historyEntries: 500,
+  /** The longest prompt that the history keeps. */
+  historyEntryCharacters: 16 * KIB,
+} as const;

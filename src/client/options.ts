@@ -1,0 +1,22 @@
+import { Failure } from '../domain/failure.js';
+
+/** The options that `run` and `chat` share. */
+export interface ClientOptions {
+  /** An absolute path. */
+  readonly cwd: string;
+  readonly mode?: string;
+  readonly model?: string;
+  readonly session?: string;
+  readonly continue?: boolean;
+  readonly json?: boolean;
+  readonly shared?: boolean;
+  /** A line of shell that starts another agent than Berth. */
+  readonly agent?: string;
+}
+
+export const EXIT = { success: 0, failure: 1, usage: 2, cancelled: 130 } as const;
+
+/** A mistake on the command line. */
+export function badUsage(message: string): Failure {
+  return new Failure('usage', message);
+}

@@ -1,0 +1,174 @@
+import { fstatSync } from 'node:fs';
+import { isatty } from 'node:tty';
+import type { ContentBlock } from '@agentclientprotocol/sdk/unstable';
+import { abortable } from '../../domain/async/abort.js';
+import { Failure, isFailure } from '../../domain/failure.js';
+import { fence } from '../../domain/text/markdown.js';
+import type { Asker } from '../ask/asker.js';
+import { Conversation, type ClientSetup } from '../conversation.js';
+import { watchInterruptions } from '../interruptions.js';
+import { CLIENT_LIMITS } from '../limits.js';
+import { badUsage, EXIT } from '../options.js';
+import { describeStop } from '../session/stop-reasons.js';
+import { jsonLine } from '../view/json-lines.js';
+import { PlainDisplay } from '../view/plain-display.js';
+import { describeUsage } from '../view/status-text.js';
+import { Transcript } from '../view/transcript.js';
+import { readPiped } from './piped-input.js';
+
+const STDIN = 0;
+
+/** Runs one turn and returns the exit code. A `-` among the words waits for piped input. */
+export async function runOnce(setup: ClientSetup, words: readonly string[]): Promise<number> {
+  const prompt = words.filter((word) => word !== '-').join(' ');
+  if (prompt.trim() === '' && isatty(STDIN) && !words.includes('-')) throw noPrompt();
+
+  const canAsk = isatty(STDIN) && process.stderr.isTTY && !words.includes('-');
+
+  return new Run(setup, canAsk ? await keyboardAsker() : undefined).perform(
+    prompt.trim() === '' ? '' : prompt,
+    words.includes('-'),
+  );
+}
+
+async function keyboardAsker(): Promise<Asker> {
+  const { KeyboardAsker } = await import('../ask/keyboard-asker.js');
+
+  return new KeyboardAsker({ input: process.stdin, output: process.stderr });
+}
+
+function noPrompt(): Failure {
+  return badUsage('There is no prompt. Give one, as in: berth run "explain this project"');
+}
+
+class Run {
+  private readonly transcript: Transcript;
+  private readonly conversation: Conversation;
+  private readonly abandon = new AbortController();
+  private canCancel = false;
+
+  constructor(
+    private readonly setup: ClientSetup,
+    asker: Asker | undefined,
+  ) {
+    const { json, cwd } = setup.options;
+    const display = new PlainDisplay(
+      json ? undefined : process.stdout,
+      process.stderr,
+      process.env,
+    );
+
+    this.transcript = new Transcript(display, cwd);
+    this.conversation = new Conversation(setup, {
+      transcript: this.transcript,
+      asker,
+      hasTerminal: false,
+      wantsHistory: false,
+      onUpdate: json ? (update) => process.stdout.write(jsonLine(update)) : undefined,
+    });
+  }
+
+  async perform(prompt: string, waitsForInput: boolean): Promise<number> {
+    const unwatch = watchInterruptions({
+      interrupt: () => this.interrupt(),
+      terminate: () => this.abandon.abort(),
+      closedPipe: () => this.abandon.abort(new Failure('closed_pipe', 'The output was closed.')),
+    });
+
+    try {
+      return await abortable(this.converse(prompt, waitsForInput), this.abandon.signal);
+    } catch (error) {
+      if (!this.abandon.signal.aborted) throw error;
+
+      return isFailure(error, 'closed_pipe') ? EXIT.failure : EXIT.cancelled;
+    } finally {
+      this.abandon.abort();
+      await this.conversation.dispose();
+      this.transcript.endTurn();
+      unwatch();
+    }
+  }
+
+  /** The first Ctrl-C stops the turn in good order; a second one does not wait for that. */
+  private interrupt(): void {
+    if (this.canCancel) this.conversation.session.cancel();
+    else this.abandon.abort();
+
+    this.canCancel = false;
+  }
+
+  private async converse(prompt: string, waitsForInput: boolean): Promise<number> {
+    const { conversation } = this;
+    const [input] = await Promise.all([
+      this.readInput(waitsForInput || prompt === ''),
+      conversation.connect(),
+    ]);
+    const blocks = this.compose(prompt, input);
+
+    try {
+      await conversation.openFirst();
+      this.canCancel = true;
+
+      return this.conclude(await conversation.session.prompt(blocks));
+    } catch (error) {
+      throw isFailure(error, 'auth_required') ? this.withSignInAdvice(error) : error;
+    } finally {
+      this.canCancel = false;
+      await conversation.leave();
+    }
+  }
+
+  private async readInput(isAwaited: boolean): Promise<string> {
+    if (isatty(STDIN) && !isAwaited) return '';
+
+    const { silentPipeSeconds, silentSocketSeconds } = CLIENT_LIMITS;
+    const patience = fstatSync(STDIN).isSocket() ? silentSocketSeconds : silentPipeSeconds;
+    const text = await readPiped(process.stdin, {
+      clock: this.setup.services.clock,
+      seconds: isAwaited ? undefined : patience,
+      signal: this.abandon.signal,
+    });
+
+    if (text === undefined) {
+      this.transcript.note(
+        `Nothing was piped in within ${patience} s, so going on without. Add "-" to wait for input, or "< /dev/null" not to.`,
+        'warning',
+      );
+    }
+
+    return text?.trim() ? text : '';
+  }
+
+  private compose(prompt: string, input: string): ContentBlock[] {
+    if (prompt === '' && input === '') throw noPrompt();
+    if (prompt === '' || input === '') return [{ type: 'text', text: prompt || input }];
+
+    const context: ContentBlock = this.conversation.link.capabilities.promptCapabilities
+      ?.embeddedContext
+      ? { type: 'resource', resource: { uri: 'stdin:', text: input } }
+      : { type: 'text', text: `\n\n${fence(input)}` };
+
+    return [{ type: 'text', text: prompt }, context];
+  }
+
+  private conclude(stopReason: string): number {
+    const { usage } = this.conversation.session;
+
+    this.transcript.endTurn();
+    if (usage?.used) this.transcript.note(describeUsage(usage));
+    if (stopReason === 'end_turn') return EXIT.success;
+
+    this.transcript.note(describeStop(stopReason), 'warning');
+
+    return stopReason === 'cancelled' ? EXIT.cancelled : EXIT.failure;
+  }
+
+  private withSignInAdvice(failure: Failure): Failure {
+    if (this.setup.options.agent === undefined) return failure;
+
+    return new Failure(
+      failure.code,
+      `${failure.message}\nTo sign in, use berth chat with the same --agent.`,
+    );
+  }
+}

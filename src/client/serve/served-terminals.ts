@@ -1,0 +1,139 @@
+import {
+  RequestError,
+  type ClientApp,
+  type CreateTerminalRequest,
+  type TerminalExitStatus,
+} from '@agentclientprotocol/sdk/unstable';
+import { cancelled } from '../../domain/async/abort.js';
+import type { RunningCommand } from '../../ports/terminal.js';
+import { answering } from '../agent/agent-errors.js';
+import { CLIENT_LIMITS } from '../limits.js';
+import type { ClientServices } from '../services.js';
+import { quoteWord } from '../shell-words.js';
+import { OutputBuffer } from './output-buffer.js';
+import { absolute } from './served-files.js';
+
+interface Terminal {
+  readonly command: RunningCommand;
+  readonly output: OutputBuffer;
+  readonly exited: Promise<TerminalExitStatus>;
+  exitStatus?: TerminalExitStatus;
+}
+
+export interface TerminalWatcher {
+  append(terminalId: string, text: string): void;
+  exit(terminalId: string, status: TerminalExitStatus): void;
+}
+
+/** The terminals that the client runs for the agent. None outlives `dispose`. */
+export class ServedTerminals {
+  private readonly terminals = new Map<string, Terminal>();
+  private readonly inFlight = new Set<Promise<unknown>>();
+  private isDisposed = false;
+  private created = 0;
+
+  constructor(
+    private readonly services: Pick<ClientServices, 'terminal'>,
+    private readonly cwd: string,
+    private readonly watcher: TerminalWatcher,
+  ) {}
+
+  serve(app: ClientApp): void {
+    app.onRequest('terminal/create', ({ params, signal }) =>
+      answering(async () => ({ terminalId: await this.track(this.create(params, signal)) })),
+    );
+
+    app.onRequest('terminal/output', ({ params }) => {
+      const { output, exitStatus } = this.find(params.terminalId);
+
+      return { ...output.snapshot(), exitStatus };
+    });
+
+    app.onRequest('terminal/wait_for_exit', ({ params }) =>
+      answering(() => this.find(params.terminalId).exited),
+    );
+
+    app.onRequest('terminal/kill', ({ params }) =>
+      answering(() => this.find(params.terminalId).command.kill()),
+    );
+
+    app.onRequest('terminal/release', ({ params }) =>
+      answering(() => this.track(this.release(params.terminalId))),
+    );
+  }
+
+  async dispose(): Promise<void> {
+    this.isDisposed = true;
+
+    const releases = [...this.terminals.keys()].map((id) => this.release(id));
+    await Promise.allSettled([...releases, ...this.inFlight]);
+  }
+
+  private async create(request: CreateTerminalRequest, signal: AbortSignal): Promise<string> {
+    this.created += 1;
+
+    const id = `client-terminal-${this.created}`;
+    const { terminalBytes } = CLIENT_LIMITS;
+    const output = new OutputBuffer(Math.min(request.outputByteLimit ?? Infinity, terminalBytes));
+    const variables = Object.fromEntries(request.env?.map((v) => [v.name, v.value]) ?? []);
+
+    const command = await this.services.terminal(variables).start(
+      {
+        command: shellLine(request),
+        cwd: absolute(request.cwd ?? this.cwd),
+        onOutput: (text, reset) => {
+          output.append(text, reset);
+          this.watcher.append(id, text);
+        },
+      },
+      signal,
+    );
+
+    if (this.isDisposed) {
+      await command.release();
+      throw cancelled();
+    }
+
+    this.keep(id, command, output);
+
+    return id;
+  }
+
+  private keep(id: string, command: RunningCommand, output: OutputBuffer): void {
+    const exited = command.exited.then(({ code, signal }) => {
+      terminal.exitStatus = { exitCode: code, signal };
+      this.watcher.exit(id, terminal.exitStatus);
+
+      return terminal.exitStatus;
+    });
+    const terminal: Terminal = { command, output, exited };
+
+    exited.catch(() => undefined);
+    this.terminals.set(id, terminal);
+  }
+
+  private async release(id: string): Promise<void> {
+    const { command } = this.find(id);
+
+    this.terminals.delete(id);
+    await command.release();
+  }
+
+  private find(id: string): Terminal {
+    const terminal = this.terminals.get(id);
+    if (!terminal) throw RequestError.resourceNotFound(id);
+
+    return terminal;
+  }
+
+  private track<T>(work: Promise<T>): Promise<T> {
+    this.inFlight.add(work);
+
+    return work.finally(() => this.inFlight.delete(work));
+  }
+}
+
+/** As in editors, a command without arguments is a line of shell, and arguments stay literal. */
+function shellLine({ command, args = [] }: CreateTerminalRequest): string {
+  return args.length === 0 ? command : [command, ...args].map(quoteWord).join(' ');
+}

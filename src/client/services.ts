@@ -1,0 +1,21 @@
+import type { ClockPort } from '../ports/clock.js';
+import type { Environment, McpServer } from '../ports/configuration.js';
+import type { FileSystemPort } from '../ports/file-system.js';
+import type { TerminalPort } from '../ports/terminal.js';
+
+/** What the client needs from this machine. */
+export interface ClientServices {
+  readonly clock: ClockPort;
+  readonly files: FileSystemPort;
+  readonly mcpServers: readonly McpServer[];
+  /** Berth's own folder. */
+  readonly home: string;
+  /** Whether the user has set up a model. */
+  readonly hasModel: boolean;
+
+  /** Runs commands with these variables added to an environment that holds no provider key. */
+  terminal(variables: Environment): TerminalPort;
+
+  /** Ends every process that those commands left behind. */
+  dispose(): Promise<void>;
+}

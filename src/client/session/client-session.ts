@@ -1,0 +1,150 @@
+import type {
+  AvailableCommand,
+  ContentBlock,
+  SessionUpdate,
+  StopReason,
+  UsageUpdate,
+} from '@agentclientprotocol/sdk/unstable';
+import * as z from 'zod';
+import { onAbort } from '../../domain/async/abort.js';
+import { Deferred } from '../../domain/async/deferred.js';
+import { Failure } from '../../domain/failure.js';
+import type { ClockPort } from '../../ports/clock.js';
+import { isAbort } from '../agent/agent-errors.js';
+import type { AgentLink } from '../agent/agent-link.js';
+import { CLIENT_LIMITS } from '../limits.js';
+import { Settings, valueMeant, type Setting } from './settings.js';
+
+const Steered = z.object({ outcome: z.enum(['injected', 'startedNewTurn']) });
+
+/** One open session, as the client knows it. */
+export class ClientSession {
+  settings = new Settings();
+  commands: readonly AvailableCommand[] = [];
+  usage?: UsageUpdate;
+  title?: string;
+  /** Whether nothing has ever been said in it. */
+  isBlank: boolean;
+  private turn = new AbortController();
+
+  /** A new session has no id until the agent has answered. */
+  constructor(
+    private readonly link: AgentLink,
+    private readonly clock: ClockPort,
+    public id = '',
+  ) {
+    this.isBlank = id === '';
+  }
+
+  /** Aborts at the next `cancel`. */
+  get turnSignal(): AbortSignal {
+    return this.turn.signal;
+  }
+
+  /** Takes note of an update, and returns the settings that it changed. */
+  apply(update: SessionUpdate): Setting[] {
+    switch (update.sessionUpdate) {
+      case 'current_mode_update':
+        return this.settings.setMode(update.currentModeId);
+      case 'config_option_update':
+        return this.settings.setOptions(update.configOptions);
+      case 'available_commands_update':
+        this.commands = update.availableCommands;
+        break;
+      case 'usage_update':
+        this.usage = update;
+        break;
+      case 'session_info_update':
+        if (update.title !== undefined) this.title = update.title ?? undefined;
+        break;
+    }
+
+    return [];
+  }
+
+  /** After `cancel`, an agent that does not answer in time is no longer waited for. */
+  async prompt(prompt: ContentBlock[]): Promise<StopReason> {
+    const { signal } = this.turn;
+    const givenUp = new Deferred<{ stopReason: StopReason }>();
+    let unschedule: (() => void) | undefined;
+
+    const unlisten = onAbort(signal, () => {
+      unschedule = this.clock.schedule(CLIENT_LIMITS.agentStopSeconds * 1000, () =>
+        givenUp.resolve({ stopReason: 'cancelled' }),
+      );
+    });
+
+    this.isBlank = false;
+
+    try {
+      const params = { sessionId: this.id, prompt };
+      const answer = this.link.request('session/prompt', params);
+
+      return (await Promise.race([answer, givenUp.promise])).stopReason;
+    } catch (error) {
+      if (signal.aborted && isAbort(error)) return 'cancelled';
+
+      throw error;
+    } finally {
+      unlisten();
+      unschedule?.();
+    }
+  }
+
+  /** Adds to the running turn. False if that has ended, so that a prompt is needed. */
+  async steer(prompt: ContentBlock[]): Promise<boolean> {
+    const _meta = { steering: { idleBehavior: 'promptRequired' } };
+    const params = { sessionId: this.id, prompt, _meta };
+    const answer = await this.link.extension('_session/steering', params);
+
+    return Steered.safeParse(answer).success;
+  }
+
+  /** Stops the session's turn, whoever started it, and closes its open questions. */
+  cancel(): void {
+    const { turn } = this;
+    this.turn = new AbortController();
+
+    this.link.cancel(this.id);
+    turn.abort();
+  }
+
+  setting(name: string): Setting {
+    const setting = this.settings.find(name);
+    if (setting) return setting;
+
+    throw new Failure('invalid_input', `${this.link.name} has no setting "${name}".`);
+  }
+
+  /** Returns the settings that changed, unless an update has told of them already. */
+  async set(name: string, text: string): Promise<Setting[]> {
+    const setting = this.setting(name);
+    const sessionId = this.id;
+
+    // An agent may take more models than it lists.
+    const value = valueMeant(setting, text) ?? (setting.category === 'model' ? text : undefined);
+    if (value === undefined) throw unknownValue(setting, text);
+    if (value === setting.current) return [];
+
+    if (setting.type === 'mode') {
+      const params = { sessionId, modeId: value };
+      await this.link.request('session/set_mode', params);
+
+      return this.settings.setMode(value);
+    }
+
+    const { configOptions } = await this.link.request('session/set_config_option', {
+      sessionId,
+      configId: setting.id,
+      ...(setting.type === 'boolean' ? { type: 'boolean', value: value === 'true' } : { value }),
+    });
+
+    return this.settings.setOptions(configOptions);
+  }
+}
+
+function unknownValue({ id, values }: Setting, text: string): Failure {
+  const known = values.map(({ value }) => value).join(', ');
+
+  return new Failure('invalid_input', `There is no ${id} "${text}". Choose from: ${known}.`);
+}

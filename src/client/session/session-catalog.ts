@@ -1,0 +1,119 @@
+import type {
+  LoadSessionResponse,
+  McpCapabilities,
+  McpServer as WireMcpServer,
+  NewSessionResponse,
+  SessionInfo,
+} from '@agentclientprotocol/sdk/unstable';
+import { Failure } from '../../domain/failure.js';
+import type { McpServer } from '../../ports/configuration.js';
+import type { AgentLink } from '../agent/agent-link.js';
+import { CLIENT_LIMITS } from '../limits.js';
+
+/** The agent's sessions in one folder, as far as the agent advertises each operation. */
+export class SessionCatalog {
+  constructor(
+    private readonly link: AgentLink,
+    private readonly cwd: string,
+    private readonly mcpServers: readonly McpServer[],
+  ) {}
+
+  get canDelete(): boolean {
+    return Boolean(this.link.capabilities.sessionCapabilities?.delete);
+  }
+
+  get canReopen(): boolean {
+    const { loadSession, sessionCapabilities } = this.link.capabilities;
+
+    return Boolean(loadSession) || Boolean(sessionCapabilities?.resume);
+  }
+
+  async create(): Promise<NewSessionResponse> {
+    const response = await this.link.request('session/new', this.setup());
+    if (typeof Object(response).sessionId === 'string') return response;
+
+    throw new Failure('agent_error', `${this.link.name} opened a session without naming it.`);
+  }
+
+  async reopen(sessionId: string): Promise<LoadSessionResponse> {
+    if (!this.canReopen) throw this.cannot('reopen');
+
+    const method = this.link.capabilities.loadSession ? 'session/load' : 'session/resume';
+    const params = { sessionId, ...this.setup() };
+
+    // Older agents answer with `null`.
+    return { ...(await this.link.request(method, params)) };
+  }
+
+  /** Newest first. */
+  async list(): Promise<SessionInfo[]> {
+    if (!this.link.capabilities.sessionCapabilities?.list) throw this.cannot('list');
+
+    const sessions: SessionInfo[] = [];
+    let cursor: string | undefined;
+
+    do {
+      const params = { cwd: this.cwd, cursor };
+      const page = await this.link.request('session/list', params);
+
+      sessions.push(...page.sessions);
+      cursor = page.sessions.length > 0 ? (page.nextCursor ?? undefined) : undefined;
+    } while (cursor && sessions.length < CLIENT_LIMITS.listedSessions);
+
+    return sessions.sort((a, b) => timeOf(b) - timeOf(a));
+  }
+
+  /** Editors open sessions that never get a prompt, and so no title: those come last. */
+  async latest(): Promise<string> {
+    const sessions = await this.list();
+    const latest = sessions.find(({ title }) => title) ?? sessions[0];
+    if (latest) return latest.sessionId;
+
+    throw new Failure(
+      'unknown_session',
+      `There is no earlier session in ${this.cwd}. Leave out --continue to start one.`,
+    );
+  }
+
+  async close(sessionId: string): Promise<void> {
+    if (!this.link.capabilities.sessionCapabilities?.close) return;
+
+    await this.link.request('session/close', { sessionId });
+  }
+
+  async delete(sessionId: string): Promise<void> {
+    if (!this.canDelete) throw this.cannot('delete');
+
+    await this.link.request('session/delete', { sessionId });
+  }
+
+  private setup(): { cwd: string; mcpServers: WireMcpServer[] } {
+    const transports = this.link.capabilities.mcpCapabilities ?? {};
+
+    return { cwd: this.cwd, mcpServers: this.mcpServers.flatMap((s) => toWire(s, transports)) };
+  }
+
+  private cannot(verb: string): Failure {
+    return new Failure('unsupported', `${this.link.name} cannot ${verb} sessions.`);
+  }
+}
+
+function timeOf({ updatedAt }: SessionInfo): number {
+  return Date.parse(updatedAt ?? '') || 0;
+}
+
+function toWire(server: McpServer, transports: McpCapabilities): WireMcpServer[] {
+  const { name } = server;
+
+  if (server.transport === 'stdio') {
+    return [{ name, command: server.command, args: [...server.args], env: pairs(server.env) }];
+  }
+
+  if (!transports[server.transport]) return [];
+
+  return [{ type: server.transport, name, url: server.url, headers: pairs(server.headers) }];
+}
+
+function pairs(record: Readonly<Record<string, string>>): { name: string; value: string }[] {
+  return Object.entries(record).map(([name, value]) => ({ name, value }));
+}

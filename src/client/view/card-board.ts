@@ -1,0 +1,132 @@
+import type { TerminalExitStatus, ToolCallUpdate } from '@agentclientprotocol/sdk/unstable';
+import { readCardMeta } from './card-meta.js';
+import { CardView } from './card-view.js';
+import { Card } from './card.js';
+import type { Display } from './display.js';
+import { firstRows } from './layout.js';
+import { TerminalTails } from './terminal-tails.js';
+
+const LIVE_ROWS = 16;
+const LOGGED_LINES = 200;
+const REMEMBERED_CARDS = 4096;
+
+/** The cards that are still open. A card is printed for good when it ends. */
+export class CardBoard {
+  private readonly open = new Map<string, Card>();
+  private readonly finished = new Set<string>();
+  private readonly tails = new TerminalTails();
+  private readonly view: CardView;
+
+  constructor(
+    private readonly display: Display,
+    cwd: string,
+    private readonly print: (rows: readonly string[]) => void,
+  ) {
+    this.view = new CardView(display, cwd, this.tails);
+  }
+
+  get hasOpenCards(): boolean {
+    return this.open.size > 0;
+  }
+
+  /** Some agents use an id again in a later turn. */
+  begin(call: ToolCallUpdate): void {
+    this.finished.delete(call.toolCallId);
+    this.update(call);
+  }
+
+  update(update: ToolCallUpdate): void {
+    if (this.finished.has(update.toolCallId)) return;
+
+    const card = this.merge(update);
+
+    if (card.isFinished) this.finish(update.toolCallId, card);
+    else this.showProgress(card);
+  }
+
+  /** Prints the whole of a call that needs approval. */
+  present(call: ToolCallUpdate): Card {
+    const card = this.merge(call);
+
+    this.finished.delete(call.toolCallId);
+    this.print(this.view.whole(card));
+    card.wasPresented = true;
+
+    return card;
+  }
+
+  /** The card as a permission request describes it. */
+  peek(call: ToolCallUpdate): Card {
+    return this.merge(call);
+  }
+
+  append(terminalId: string, text: string): void {
+    this.tails.of(terminalId).append(text);
+
+    for (const card of this.open.values()) {
+      if (card.terminalIds.has(terminalId)) this.showProgress(card);
+    }
+  }
+
+  exit(terminalId: string, status: TerminalExitStatus): void {
+    this.tails.of(terminalId).exitStatus = status;
+  }
+
+  /** Ends the cards that the agent left open. */
+  interrupt(): void {
+    for (const [id, card] of this.open) {
+      if (!card.isFinished) card.status = 'interrupted';
+      this.finish(id, card);
+    }
+  }
+
+  pending(spinner: string): string[] {
+    const cards = [...this.open.values()].slice(0, LIVE_ROWS);
+    const rows = cards.flatMap((card) => this.view.running(card, spinner));
+
+    return firstRows(rows, LIVE_ROWS, this.display.paint);
+  }
+
+  private merge(update: ToolCallUpdate): Card {
+    const card = this.open.get(update.toolCallId) ?? new Card();
+    const meta = readCardMeta(update._meta);
+    const { terminal_output: output, terminal_exit: exit } = meta;
+
+    this.open.set(update.toolCallId, card);
+    card.merge(update, meta);
+
+    if (output) this.tails.of(output.terminal_id).append(output.data);
+    if (exit) this.exit(exit.terminal_id, { exitCode: exit.exit_code, signal: exit.signal });
+
+    return card;
+  }
+
+  private showProgress(card: Card): void {
+    this.display.refresh();
+
+    const isSlow = card.kind === 'execute' || card.kind === 'fetch' || card.terminalIds.size > 0;
+    if (this.display.isLive || card.status === 'pending' || !isSlow) return;
+
+    if (!card.wasAnnounced) this.print(this.view.heading(card, this.display.paint('cyan', '▸')));
+    card.wasAnnounced = true;
+
+    for (const terminal of this.view.terminalsOf(card)) {
+      const lines = terminal.unprinted();
+      const hasGap = terminal.printedCount + lines.length < terminal.lineCount;
+      if (hasGap || terminal.lineCount > LOGGED_LINES) continue;
+
+      this.print(this.view.output(lines));
+      terminal.printedCount = terminal.lineCount;
+    }
+  }
+
+  private finish(id: string, card: Card): void {
+    this.open.delete(id);
+    this.finished.add(id);
+
+    const [oldest = ''] = this.finished;
+    if (this.finished.size > REMEMBERED_CARDS) this.finished.delete(oldest);
+
+    this.print(this.view.finished(card));
+  }
+}

@@ -1,0 +1,155 @@
+import * as z from 'zod';
+import { cutMiddle, tail } from '../../domain/text/cut.js';
+import type { Card } from './card.js';
+import { textOf } from './content-text.js';
+import { renderDiff } from './diff-view.js';
+import { clip, count, expandTabs, firstRows, hang, label, narrowed, wrap } from './layout.js';
+import type { Look } from './layout.js';
+import { renderInline } from './markdown-inline.js';
+import { renderMarkdown } from './markdown.js';
+import { noColour } from './palette.js';
+import { reveal, sanitize } from './sanitizer.js';
+import type { TerminalTail, TerminalTails } from './terminal-tails.js';
+
+const MARGIN = '  ';
+const LIVE_ROWS = 5;
+const RESULT_ROWS = 8;
+const DIFF_ROWS = 60;
+const RESULT_CHARACTERS = 8000;
+
+const CommandInput = z.object({ command: z.string() });
+
+/** Draws cards: briefly while they run and when they end, and whole when they need approval. */
+export class CardView {
+  constructor(
+    private readonly look: Look,
+    private readonly cwd: string,
+    private readonly tails: TerminalTails,
+  ) {}
+
+  heading(card: Card, mark: string): string[] {
+    const title = renderInline(label(card.title), this.look.paint);
+
+    return hang(`${mark} `, title, this.look.width);
+  }
+
+  running(card: Card, spinner: string): string[] {
+    const { paint, width } = this.look;
+    const mark = card.status === 'pending' ? paint('dim', '○') : paint('cyan', spinner);
+    const [title = ''] = this.heading(card, mark);
+
+    const output = this.terminalsOf(card).flatMap((terminal) => terminal.last(LIVE_ROWS).lines);
+    const text = sanitize(tail(texts(card), RESULT_CHARACTERS / 4)).split('\n');
+    const lines = output.length > 0 ? output : text.filter((line) => !/^(`{3,}\w*)?$/.test(line));
+
+    return [clip(title, width), ...this.output(lines.slice(-LIVE_ROWS))];
+  }
+
+  finished(card: Card): string[] {
+    const { paint } = this.look;
+    const isDone = card.status === 'completed';
+    const mark = isDone ? paint('green', '✓') : paint('red', '✗');
+    const diffs = card.wasPresented || !isDone ? [] : this.diffs(card);
+    const output = this.terminalsOf(card).flatMap((terminal) => this.terminalEnd(terminal));
+
+    return [
+      ...this.heading(card, mark),
+      ...indent(card.wasPresented ? [] : this.remarks(card)),
+      ...indent(firstRows(diffs, DIFF_ROWS, paint)),
+      ...output,
+      ...(isDone && (card.kind === 'read' || output.length > 0) ? [] : this.result(card)),
+      ...this.output(card.status === 'interrupted' ? ['Interrupted.'] : []),
+    ];
+  }
+
+  /** Everything that the user is asked to approve, with nothing cut or hidden. */
+  whole(card: Card): string[] {
+    const { paint, width } = this.look;
+    const text = reveal(texts(card));
+    const rows = [...this.remarks(card), ...this.input(card, text), ...this.diffs(card)];
+
+    return [
+      ...hang(paint('yellow', '? '), reveal(withoutCodeMarks(card.title)), width),
+      ...indent([...rows, ...renderMarkdown(text, this.inner)]),
+    ];
+  }
+
+  /** Lines of a command's output, one row each. */
+  output(lines: readonly string[]): string[] {
+    const { width, paint } = this.inner;
+
+    return indent(lines.map((line) => paint('dim', clip(expandTabs(line), width))));
+  }
+
+  terminalsOf(card: Card): TerminalTail[] {
+    return [...card.terminalIds].map((id) => this.tails.of(id));
+  }
+
+  private get inner(): Look {
+    return narrowed(this.look, MARGIN.length);
+  }
+
+  private terminalEnd(terminal: TerminalTail): string[] {
+    const { lines, skipped } = terminal.last(RESULT_ROWS);
+    const { exitCode, signal } = terminal.exitStatus ?? {};
+    const ending = signal ? `Ended by ${label(signal)}` : exitCode && `Exit code ${exitCode}`;
+
+    return [
+      ...this.output(skipped > 0 ? [`… ${count(skipped, 'earlier line')}`, ...lines] : lines),
+      ...indent(ending ? [this.look.paint('red', ending)] : []),
+    ];
+  }
+
+  private result(card: Card): string[] {
+    const { width, paint } = this.inner;
+    const text = sanitize(cutMiddle(texts(card), RESULT_CHARACTERS));
+    const rows = renderMarkdown(text, { width, paint: noColour });
+
+    // A command's verdict is at its end.
+    const shown =
+      card.kind === 'execute'
+        ? firstRows(rows.toReversed(), RESULT_ROWS, noColour).reverse()
+        : firstRows(rows, RESULT_ROWS, noColour);
+
+    return indent(shown.map((row) => paint('dim', row)));
+  }
+
+  private diffs(card: Card): string[] {
+    return card.content.flatMap((item) =>
+      item.type === 'diff' ? renderDiff(item, this.cwd, this.inner) : [],
+    );
+  }
+
+  private remarks(card: Card): string[] {
+    const { width, paint } = this.inner;
+
+    return [...card.remarks]
+      .flatMap((remark) => hang('', reveal(remark), width))
+      .map((row) => paint('yellow', row));
+  }
+
+  /** The command or the arguments, unless the card shows them anyway. */
+  private input({ rawInput, title, content }: Card, text: string): string[] {
+    const command = CommandInput.safeParse(rawInput).data?.command;
+    if (command === undefined && (rawInput === undefined || content.length > 0)) return [];
+
+    const input = reveal(command ?? JSON.stringify(rawInput, undefined, 2));
+    if (reveal(title).includes(input) || text.includes(`\n${input}\n\`\`\``)) return [];
+
+    return input.split('\n').flatMap((line) => wrap(line, this.inner.width, 'code'));
+  }
+}
+
+function texts({ content }: Card): string {
+  return content
+    .flatMap((item) => (item.type === 'content' ? textOf(item.content) : []))
+    .join('\n');
+}
+
+function withoutCodeMarks(title: string): string {
+  return title.replace(/^`([^`]+)`$/, '$1');
+}
+
+function indent(rows: readonly string[]): string[] {
+  return rows.map((row) => MARGIN + row);
+}

@@ -1,0 +1,41 @@
+import type {
+  ToolCallContent,
+  ToolCallStatus,
+  ToolCallUpdate,
+  ToolKind,
+} from '@agentclientprotocol/sdk/unstable';
+import { remarksOf, type CardMeta } from './card-meta.js';
+
+/** One tool call, with every update so far merged in. */
+export class Card {
+  title = '';
+  kind: ToolKind = 'other';
+  status: ToolCallStatus | 'interrupted' = 'pending';
+  content: readonly ToolCallContent[] = [];
+  rawInput: unknown;
+  readonly remarks = new Set<string>();
+  readonly terminalIds = new Set<string>();
+  /** Whether it was shown whole for a permission request, so that its diff need not be again. */
+  wasPresented = false;
+  /** Whether a log has said that it started. */
+  wasAnnounced = false;
+
+  get isFinished(): boolean {
+    return this.status !== 'pending' && this.status !== 'in_progress';
+  }
+
+  merge(update: ToolCallUpdate, meta: CardMeta): void {
+    this.title = update.title || this.title || (update.name ?? meta.tool_name ?? 'Tool call');
+    this.kind = update.kind ?? this.kind;
+    this.status = update.status ?? this.status;
+    this.content = update.content ?? this.content;
+    this.rawInput = update.rawInput ?? this.rawInput;
+
+    for (const remark of remarksOf(meta)) this.remarks.add(remark);
+
+    if (meta.terminal_info) this.terminalIds.add(meta.terminal_info.terminal_id);
+    for (const item of this.content) {
+      if (item.type === 'terminal') this.terminalIds.add(item.terminalId);
+    }
+  }
+}

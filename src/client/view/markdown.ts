@@ -1,0 +1,133 @@
+import { head } from '../../domain/text/cut.js';
+import type { TextStream } from './display.js';
+import { hang, wrap, type Look } from './layout.js';
+import { renderInline } from './markdown-inline.js';
+import { isTableRow, renderTable } from './markdown-table.js';
+
+const FENCE = /^\s*(`{3,}(?=[^`]*$)|~{3,})(.*)$/;
+const HEADING = /^#{1,6} +(.*)$/;
+const RULE = /^ {0,3}([-*_])(?: ?\1){2,}$/;
+const ITEM = /^(\s*)([-*+]|\d{1,9}[.)]) +(.*)$/;
+const QUOTE = /^\s*> ?(.*)$/;
+
+/** A longer line or table is shown in parts, which bounds the cost of each redraw. */
+const LONGEST_LINE = 3000;
+const LONGEST_TABLE = 100;
+
+/** Renders Markdown as it streams. A finished line is rendered once and never looked at again. */
+export class MarkdownStream implements TextStream {
+  private line = '';
+  private fence?: string;
+  private table: string[] = [];
+  private gap: 'not-yet' | 'none' | 'owed' = 'not-yet';
+
+  constructor(
+    private readonly look: Look,
+    private readonly print: (rows: readonly string[]) => void,
+  ) {}
+
+  push(text: string): void {
+    text.split('\n').forEach((piece, index) => {
+      if (index > 0) this.finishLine();
+
+      this.line += piece;
+      while (this.line.length > LONGEST_LINE) this.breakLine();
+    });
+  }
+
+  end(): void {
+    if (this.line !== '') this.finishLine();
+    this.finishTable();
+  }
+
+  pending(): string[] {
+    const isHidden = this.line === '' || FENCE.test(this.line);
+    const rows = [
+      ...(this.table.length > 0 ? renderTable(this.table, this.look) : []),
+      ...(isHidden ? [] : this.render(this.line)),
+    ];
+
+    return this.gap === 'owed' && rows.length > 0 ? ['', ...rows] : rows;
+  }
+
+  private breakLine(): void {
+    const start = head(this.line, LONGEST_LINE);
+    const space = start.lastIndexOf(' ');
+    const length = space > LONGEST_LINE / 2 ? space + 1 : start.length;
+
+    this.finishTable();
+    this.emit(this.render(this.line.slice(0, length)));
+    this.line = this.line.slice(length);
+  }
+
+  private finishLine(): void {
+    const { line } = this;
+    this.line = '';
+
+    if (this.fence === undefined && isTableRow(line)) {
+      if (this.table.push(line) >= LONGEST_TABLE) this.finishTable();
+      return;
+    }
+
+    this.finishTable();
+    if (this.togglesFence(line)) return;
+
+    if (this.fence !== undefined || line.trim() !== '') this.emit(this.render(line));
+    else if (this.gap === 'none') this.gap = 'owed';
+  }
+
+  private togglesFence(line: string): boolean {
+    const [, marks, rest = ''] = FENCE.exec(line) ?? [];
+    if (marks === undefined) return false;
+
+    if (this.fence === undefined) this.fence = marks;
+    else if (marks.startsWith(this.fence) && rest.trim() === '') this.fence = undefined;
+    else return false;
+
+    return true;
+  }
+
+  private finishTable(): void {
+    if (this.table.length > 0) this.emit(renderTable(this.table.splice(0), this.look));
+  }
+
+  private emit(rows: readonly string[]): void {
+    this.print(this.gap === 'owed' ? ['', ...rows] : rows);
+    this.gap = 'none';
+  }
+
+  private render(line: string): string[] {
+    if (this.fence === undefined) return renderProse(line, this.look);
+
+    // No margin, so that code can be copied as it is.
+    return wrap(line, this.look.width, 'code').map((row) => this.look.paint('cyan', row));
+  }
+}
+
+export function renderMarkdown(text: string, look: Look): string[] {
+  const rows: string[] = [];
+  const stream = new MarkdownStream(look, (more) => rows.push(...more));
+
+  stream.push(text);
+  stream.end();
+
+  return rows;
+}
+
+function renderProse(line: string, { width, paint }: Look): string[] {
+  const inline = (text = ''): string => renderInline(text, paint);
+
+  const heading = HEADING.exec(line);
+  if (heading) return wrap(inline(heading[1]), width).map((row) => paint('bold', row));
+
+  if (RULE.test(line)) return [paint('dim', '─'.repeat(Math.min(width, 40)))];
+
+  const quote = QUOTE.exec(line);
+  if (quote) return wrap(inline(quote[1]), width - 2).map((row) => paint('dim', '│ ') + row);
+
+  const [, , bullet, item] = ITEM.exec(line) ?? [];
+  const margin = ' '.repeat(Math.min(line.length - line.trimStart().length, width / 2));
+  if (bullet === undefined) return hang(margin, inline(line.trimStart()), width);
+
+  return hang(`${margin}${bullet.length === 1 ? '•' : bullet} `, inline(item), width);
+}

@@ -1,0 +1,68 @@
+import type { Environment } from '../../ports/configuration.js';
+import type { Display, TextStream } from './display.js';
+import { paintFor, type Paint } from './palette.js';
+
+export interface Output {
+  readonly isTTY?: boolean;
+  readonly columns?: number;
+  write(text: string): unknown;
+}
+
+/** A log: the agent's words go to `answers` just as they are, and all else to `progress`. */
+export class PlainDisplay implements Display {
+  readonly isLive = false;
+  readonly paint: Paint;
+  private isAnswerMidLine = false;
+  private hasAnswered = false;
+
+  constructor(
+    private readonly answers: Output | undefined,
+    private readonly progress: Output,
+    environment: Environment,
+  ) {
+    this.paint = paintFor(progress, environment);
+  }
+
+  get width(): number {
+    return this.progress.columns || Infinity;
+  }
+
+  print(rows: readonly string[]): void {
+    if (rows.length === 0) return;
+
+    const isOneScreen = this.answers === this.progress || this.answers?.isTTY;
+    if (isOneScreen) this.endAnswerLine();
+
+    this.progress.write(`${rows.join('\n')}\n`);
+  }
+
+  separate(): void {
+    // A log is denser without blank lines.
+  }
+
+  refresh(): void {
+    // Nothing is ever redrawn.
+  }
+
+  openAnswer(): TextStream {
+    let lead = this.hasAnswered ? '\n' : '';
+
+    return {
+      push: (text) => {
+        if (text === '') return;
+
+        this.answers?.write(lead + text);
+        this.isAnswerMidLine = !text.endsWith('\n');
+        this.hasAnswered = true;
+        lead = '';
+      },
+      end: () => this.endAnswerLine(),
+      pending: () => [],
+    };
+  }
+
+  private endAnswerLine(): void {
+    if (this.isAnswerMidLine) this.answers?.write('\n');
+    this.isAnswerMidLine = false;
+  }
+}

@@ -1,0 +1,184 @@
+import type {
+  ContentChunk,
+  Notice,
+  PlanUpdateContent,
+  SessionUpdate,
+} from '@agentclientprotocol/sdk/unstable';
+import { cutMiddle } from '../../domain/text/cut.js';
+import { CardBoard } from './card-board.js';
+import { textOf } from './content-text.js';
+import type { Display, TextStream } from './display.js';
+import { firstRows, hang } from './layout.js';
+import { MarkdownStream, renderMarkdown } from './markdown.js';
+import { noColour } from './palette.js';
+import { sanitize, Sanitizer } from './sanitizer.js';
+import { describeCompaction, describeRetry, renderPlan } from './status-text.js';
+
+type Speaker = 'user' | 'agent' | 'thought';
+export type Tone = 'info' | 'warning' | 'error';
+
+interface Message {
+  readonly speaker: Speaker;
+  readonly id?: string | null;
+  readonly sanitizer: Sanitizer;
+  readonly stream: TextStream;
+}
+
+const TONES = { info: 'dim', warning: 'yellow', error: 'red' } as const;
+const USER_ROWS = 20;
+const USER_CHARACTERS = 8000;
+
+/** Shows what happens in a session. Every text from the agent is made safe on its way through. */
+export class Transcript {
+  readonly cards: CardBoard;
+  private message?: Message;
+  private lastBlock?: 'card' | 'note' | 'other';
+
+  constructor(
+    private readonly display: Display,
+    cwd: string,
+  ) {
+    this.cards = new CardBoard(display, cwd, (rows) => this.print(rows, 'card'));
+  }
+
+  show(update: SessionUpdate): void {
+    switch (update.sessionUpdate) {
+      case 'user_message_chunk':
+        return this.append('user', update);
+      case 'agent_message_chunk':
+        return this.append('agent', update);
+      case 'agent_thought_chunk':
+        return this.append('thought', update);
+      case 'tool_call':
+        this.endMessage();
+        return this.cards.begin(update);
+      case 'tool_call_update':
+        return this.cards.update(update);
+      case 'plan':
+        return this.block(renderPlan(update.entries, this.display));
+      case 'plan_update':
+        return this.showPlan(update.plan);
+      case 'notice':
+        return this.showNotice(update);
+      case 'compaction_update':
+        return this.note(describeCompaction(update), update.error ? 'warning' : 'info');
+      case 'session_info_update':
+        return this.note(describeRetry(update._meta), 'warning');
+      default:
+        return this.display.refresh();
+    }
+  }
+
+  /** A remark beside the conversation. */
+  note(text: string | undefined, tone: Tone = 'info'): void {
+    if (text === undefined) return;
+
+    const { width, paint } = this.display;
+    const rows = hang('', sanitize(text), width).map((row) => paint(TONES[tone], row));
+
+    // The live display keeps an unfinished answer below the remark.
+    if (this.message?.speaker !== 'agent') this.endMessage();
+    this.print(rows, 'note');
+  }
+
+  /** Markdown that stands by itself. */
+  document(markdown: string): void {
+    this.block(renderMarkdown(sanitize(markdown), this.display));
+  }
+
+  /** What the user has just typed. */
+  echo(text: string): void {
+    this.block(this.userRows(sanitize(text)));
+  }
+
+  block(rows: readonly string[]): void {
+    this.endMessage();
+    this.print(rows, 'other');
+  }
+
+  endMessage(): void {
+    const { message } = this;
+
+    this.message = undefined;
+    message?.stream.end();
+  }
+
+  endTurn(): void {
+    this.endMessage();
+    this.cards.interrupt();
+  }
+
+  /** The rows that may still change. */
+  pending(spinner: string): string[] {
+    return [...(this.message?.stream.pending() ?? []), ...this.cards.pending(spinner)];
+  }
+
+  private print(rows: readonly string[], kind: 'card' | 'note' | 'other'): void {
+    if (rows.length === 0) return;
+
+    if (kind === 'other' || kind !== this.lastBlock) this.display.separate();
+    this.lastBlock = kind;
+    this.display.print(rows);
+  }
+
+  private append(speaker: Speaker, { content, messageId: id }: ContentChunk): void {
+    if (this.message?.speaker !== speaker || this.message.id !== id) {
+      this.endMessage();
+      this.display.separate();
+      this.message = { speaker, id, sanitizer: new Sanitizer(), stream: this.open(speaker) };
+    }
+
+    const text = content.type === 'text' ? content.text : ` ${textOf(content)} `;
+
+    this.lastBlock = 'other';
+    this.message.stream.push(this.message.sanitizer.push(text));
+    this.display.refresh();
+  }
+
+  private open(speaker: Speaker): TextStream {
+    if (speaker === 'agent') return this.display.openAnswer();
+
+    return speaker === 'thought' ? this.openThought() : this.openUserMessage();
+  }
+
+  private openThought(): TextStream {
+    const { display } = this;
+    const dim = (rows: readonly string[]): string[] => rows.map((row) => display.paint('dim', row));
+    const look = { width: display.width, paint: noColour };
+    const stream = new MarkdownStream(look, (rows) => display.print(dim(rows)));
+
+    return {
+      push: (text) => stream.push(text),
+      end: () => stream.end(),
+      pending: () => dim(stream.pending()),
+    };
+  }
+
+  private openUserMessage(): TextStream {
+    let said = '';
+
+    return {
+      push: (text) => (said = cutMiddle(said + text, USER_CHARACTERS)),
+      end: () => this.display.print(this.userRows(said)),
+      pending: () => this.userRows(said),
+    };
+  }
+
+  private userRows(text: string): string[] {
+    const { width, paint } = this.display;
+    const rows = hang('› ', cutMiddle(text.trim(), USER_CHARACTERS), width);
+
+    return firstRows(rows, USER_ROWS, noColour).map((row) => paint('bold', row));
+  }
+
+  private showPlan(plan: PlanUpdateContent): void {
+    if (plan.type === 'items') this.block(renderPlan(plan.entries, this.display));
+    else this.document(plan.content);
+  }
+
+  private showNotice({ severity, title, description }: Notice): void {
+    const tone = severity === 'error' || severity === 'warning' ? severity : 'info';
+
+    this.note(description ? `${title}\n${description}` : title, tone);
+  }
+}

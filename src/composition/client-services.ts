@@ -1,0 +1,42 @@
+import { FileConfiguration } from '../adapters/local/config/file-configuration.js';
+import { LocalFileSystem } from '../adapters/local/files/local-file-system.js';
+import { SystemClock } from '../adapters/local/system-clock.js';
+import { LocalTerminal } from '../adapters/local/terminal/local-terminal.js';
+import { LoginPath } from '../adapters/local/terminal/login-path.js';
+import type { ClientServices } from '../client/services.js';
+import type { Environment } from '../ports/configuration.js';
+
+/** The local adapters, as the terminal client serves them to an agent. */
+export async function createClientServices(environment: Environment): Promise<ClientServices> {
+  const configuration = await new FileConfiguration().load(environment);
+  const { home, model, mcpServers, limits, childEnvironment } = configuration;
+  const clock = new SystemClock();
+  const login = new LoginPath(childEnvironment, clock, limits);
+
+  // An agent sends the same variables with every command, so this stays small.
+  const terminals = new Map<string, LocalTerminal>();
+
+  return {
+    clock,
+    home,
+    mcpServers,
+    hasModel: model !== undefined,
+    files: new LocalFileSystem(limits),
+
+    terminal(variables) {
+      const key = JSON.stringify(variables);
+      const loginPath = {
+        environment: async () => ({ ...(await login.environment()), ...variables }),
+      };
+      const terminal = terminals.get(key) ?? new LocalTerminal({ loginPath, clock, limits });
+
+      terminals.set(key, terminal);
+
+      return terminal;
+    },
+
+    async dispose() {
+      await Promise.all([...terminals.values()].map((terminal) => terminal.dispose()));
+    },
+  };
+}
