@@ -77,7 +77,7 @@ export interface ToolDefinition<Input> {
 }
 
 /** Every request carries these schemas, so what tells a model nothing is left out. */
-function parametersOf(input: z.ZodType): ToolSpec['parameters'] {
+function describeInput(input: z.ZodType): ToolSpec['parameters'] {
   const schema = z.toJSONSchema(input, {
     io: 'input',
     override: ({ jsonSchema }) => {
@@ -89,6 +89,16 @@ function parametersOf(input: z.ZodType): ToolSpec['parameters'] {
   return Object.fromEntries(Object.entries(schema).filter(([key]) => key !== '$schema'));
 }
 
+/** Tools are made for each session or turn, but their schemas are constants. */
+const describedInputs = new WeakMap<z.ZodType, ToolSpec['parameters']>();
+
+function parametersOf(input: z.ZodType): ToolSpec['parameters'] {
+  const parameters = describedInputs.get(input) ?? describeInput(input);
+  describedInputs.set(input, parameters);
+
+  return parameters;
+}
+
 /** Models often send `null` for an argument that they mean to leave out. */
 function withoutNulls(input: unknown): unknown {
   if (typeof input !== 'object' || input === null || Array.isArray(input)) return input;
@@ -98,13 +108,12 @@ function withoutNulls(input: unknown): unknown {
 
 export function defineTool<Input>(definition: ToolDefinition<Input>): Tool {
   const { name, description, kind } = definition;
-  let spec: ToolSpec | undefined;
 
   return {
     name,
     kind,
     parallel: definition.parallel ?? false,
-    spec: () => (spec ??= { name, description, parameters: parametersOf(definition.input) }),
+    spec: () => ({ name, description, parameters: parametersOf(definition.input) }),
     worksIn: (workspace) => definition.worksIn?.(workspace) ?? true,
 
     call(input, workspace) {

@@ -1,6 +1,7 @@
 import type { FileSystemPort } from '../../ports/file-system.js';
 import type { LocalDiskPort } from '../../ports/local-disk.js';
 import type { TerminalPort } from '../../ports/terminal.js';
+import type { WebPort } from '../../ports/web.js';
 
 /** Where a turn works. It is fixed when the turn starts, and its subagents inherit it. */
 export interface Workspace {
@@ -11,4 +12,6 @@ export interface Workspace {
   readonly terminal: TerminalPort;
   /** Absent unless `cwd` exists on this machine. Never a fallback for `files`. */
   readonly disk?: LocalDiskPort;
+  /** Absent where nothing may be fetched. */
+  readonly web?: WebPort;
 }

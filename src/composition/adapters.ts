@@ -1,0 +1,47 @@
+import type { Command } from '../domain/commands/command.js';
+import type { Limits } from '../domain/limits/index.js';
+import type { PermissionPolicy } from '../domain/permissions/permission-gate.js';
+import type { Arrival } from '../domain/runtime/reception.js';
+import type { Machine } from '../domain/setup/check-machine.js';
+import type { Redactor } from '../domain/text/redactor.js';
+import type { Tool } from '../domain/tools/tool.js';
+import type { ClockPort } from '../ports/clock.js';
+import type { Configuration, ConfigurationPort, Environment } from '../ports/configuration.js';
+import type { FileSystemPort } from '../ports/file-system.js';
+import type { GrantStorePort } from '../ports/grant-store.js';
+import type { IdPort } from '../ports/ids.js';
+import type { LocalDiskPort } from '../ports/local-disk.js';
+import type { LoggerPort } from '../ports/logger.js';
+import type { ModelPort } from '../ports/model.js';
+import type { SessionStorePort } from '../ports/session-store.js';
+import type { TerminalPort } from '../ports/terminal.js';
+import type { WebPort } from '../ports/web.js';
+import type { Disposer } from './disposer.js';
+
+/** One choice of adapters for every port. The factories are called for each client of a session. */
+export interface Adapters {
+  readonly clock: ClockPort;
+  readonly ids: IdPort;
+  readonly logger: LoggerPort;
+  readonly store: SessionStorePort;
+  readonly grants: GrantStorePort;
+  readonly configurations: ConfigurationPort;
+  readonly disk: LocalDiskPort;
+  readonly redactor: Redactor;
+  /** For what happens outside any session. A session takes its limits from its configuration. */
+  readonly limits: Limits;
+  readonly isWindows: boolean;
+
+  readonly modelsFor: (configuration: Configuration, environment: Environment) => ModelPort;
+  /** Used for whatever the editor does not serve. */
+  readonly filesFor: (limits: Limits) => FileSystemPort;
+  /** Used unless the editor has terminals. */
+  readonly terminalFor: (arrival: Arrival, disposer: Disposer) => TerminalPort;
+  readonly webFor?: (arrival: Arrival) => WebPort;
+  readonly machineFor?: (arrival: Arrival) => Machine;
+
+  /** Offered beside Berth's own, and in place of any of the same name. */
+  readonly tools?: readonly Tool[];
+  readonly commands?: readonly Command[];
+  readonly policy?: PermissionPolicy;
+}

@@ -1,0 +1,40 @@
+import type { Readable, Writable } from 'node:stream';
+import { type AcpServer, serveAcp } from '../adapters/acp/serve-acp.js';
+import { FileAccount } from '../adapters/local/config/file-account.js';
+import type { Environment } from '../ports/configuration.js';
+import { localAdapters } from './local-adapters.js';
+import { createRuntime } from './root-container.js';
+import { linkSourceOf } from './workspace-choice.js';
+
+export interface EditorServerOptions {
+  readonly input: Readable;
+  readonly output: Writable;
+  readonly environment: Environment;
+  readonly version: string;
+  /** How to start this program again. */
+  readonly self: { readonly command: string; readonly args: readonly string[] };
+}
+
+/** Berth as an editor starts it: ACP on a pair of streams, over the real machine. */
+export function serveEditor(options: EditorServerOptions): AcpServer {
+  const { input, output, version, self } = options;
+  const adapters = localAdapters(options.environment);
+  const account = new FileAccount(adapters.configurations, options.environment);
+  const runtime = createRuntime(adapters);
+
+  const server = serveAcp({
+    ...adapters,
+    input,
+    output,
+    version,
+    runtime,
+    account,
+    environment: () => account.environment,
+    linkSource: linkSourceOf(adapters),
+    loginCommand: { command: self.command, args: [...self.args, 'login'] },
+  });
+
+  const closed = server.closed.finally(() => runtime.dispose());
+
+  return { closed, close: () => server.close().then(() => closed) };
+}

@@ -1,0 +1,75 @@
+import { FileConfiguration } from '../adapters/local/config/file-configuration.js';
+import { homeOf } from '../adapters/local/config/home.js';
+import { LocalMachine } from '../adapters/local/config/local-machine.js';
+import { FileGrantStore } from '../adapters/local/file-grant-store.js';
+import { FileLogger } from '../adapters/local/file-logger.js';
+import { LocalDisk } from '../adapters/local/files/local-disk.js';
+import { LocalFileSystem } from '../adapters/local/files/local-file-system.js';
+import { RandomIds } from '../adapters/local/random-ids.js';
+import { FileSessionStore } from '../adapters/local/store/file-session-store.js';
+import { SystemClock } from '../adapters/local/system-clock.js';
+import { LocalTerminal } from '../adapters/local/terminal/local-terminal.js';
+import { LoginPath } from '../adapters/local/terminal/login-path.js';
+import { HttpWeb } from '../adapters/local/web/http-web.js';
+import { ProviderModels } from '../adapters/models/provider-models.js';
+import { DEFAULT_LIMITS } from '../domain/limits/index.js';
+import type { Arrival } from '../domain/runtime/reception.js';
+import { Redactor } from '../domain/text/redactor.js';
+import type { Environment } from '../ports/configuration.js';
+import type { Adapters } from './adapters.js';
+
+/** The real machine, with Berth's home where `environment` says. Nothing is touched until used. */
+export function localAdapters(environment: Environment): Adapters {
+  const home = homeOf(environment);
+  const clock = new SystemClock();
+  const redactor = new Redactor();
+  const logger = new FileLogger(home, environment.BERTH_LOG, redactor);
+
+  // Starting a login shell is slow, so the sessions of one client share what it found.
+  const loginPaths = new WeakMap<Environment, LoginPath>();
+
+  const loginPathFor = ({ environment: key, configuration }: Arrival): LoginPath => {
+    const { childEnvironment, limits } = configuration;
+    const loginPath = loginPaths.get(key) ?? new LoginPath(childEnvironment, clock, limits);
+
+    loginPaths.set(key, loginPath);
+
+    return loginPath;
+  };
+
+  return {
+    clock,
+    logger,
+    redactor,
+    ids: new RandomIds(),
+    store: new FileSessionStore(home),
+    grants: new FileGrantStore(home),
+    configurations: new FileConfiguration(),
+    disk: new LocalDisk(),
+    limits: DEFAULT_LIMITS,
+    isWindows: process.platform === 'win32',
+
+    modelsFor: (configuration, variables) =>
+      new ProviderModels({ configuration, environment: variables, clock, logger }),
+
+    filesFor: (limits) => new LocalFileSystem(limits),
+
+    terminalFor(arrival, disposer) {
+      const { limits } = arrival.configuration;
+      const terminal = new LocalTerminal({ loginPath: loginPathFor(arrival), clock, limits });
+
+      disposer.add(() => terminal.dispose());
+
+      return terminal;
+    },
+
+    webFor: (arrival) =>
+      new HttpWeb({
+        environment: arrival.environment,
+        limits: arrival.configuration.limits,
+        clock,
+      }),
+
+    machineFor: (arrival) => new LocalMachine(arrival.environment, clock),
+  };
+}

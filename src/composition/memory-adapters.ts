@@ -1,0 +1,53 @@
+import { CountingIds } from '../adapters/memory/counting-ids.js';
+import { FakeClock } from '../adapters/memory/fake-clock.js';
+import { MemoryConfiguration } from '../adapters/memory/memory-configuration.js';
+import { MemoryDisk } from '../adapters/memory/memory-disk.js';
+import { MemoryFileSystem } from '../adapters/memory/memory-file-system.js';
+import { MemoryGrantStore } from '../adapters/memory/memory-grant-store.js';
+import { MemoryLogger } from '../adapters/memory/memory-logger.js';
+import { MemorySessionStore } from '../adapters/memory/memory-session-store.js';
+import { MemoryTerminal } from '../adapters/memory/memory-terminal.js';
+import { MemoryTree } from '../adapters/memory/memory-tree.js';
+import { SCRIPTED_MODEL, ScriptedModel } from '../adapters/memory/scripted-model.js';
+import { DEFAULT_LIMITS, type Limits } from '../domain/limits/index.js';
+import { Redactor } from '../domain/text/redactor.js';
+import type { Adapters } from './adapters.js';
+
+/** The fakes behind the ports, for a test to script and to look at. */
+export interface MemoryAdapters extends Adapters {
+  readonly clock: FakeClock;
+  readonly logger: MemoryLogger;
+  readonly store: MemorySessionStore;
+  readonly configurations: MemoryConfiguration;
+  readonly tree: MemoryTree;
+  readonly terminal: MemoryTerminal;
+  readonly model: ScriptedModel;
+}
+
+/** A machine that exists only in memory. */
+export function memoryAdapters(overrides: Partial<Limits> = {}): MemoryAdapters {
+  const limits = { ...DEFAULT_LIMITS, ...overrides };
+  const clock = new FakeClock();
+  const tree = new MemoryTree();
+  const terminal = new MemoryTerminal();
+  const model = new ScriptedModel();
+
+  return {
+    clock,
+    tree,
+    terminal,
+    model,
+    limits,
+    ids: new CountingIds(),
+    logger: new MemoryLogger(),
+    store: new MemorySessionStore(clock),
+    grants: new MemoryGrantStore(),
+    configurations: new MemoryConfiguration({ model: SCRIPTED_MODEL.id, limits }),
+    disk: new MemoryDisk(tree),
+    redactor: new Redactor(),
+    isWindows: false,
+    modelsFor: () => model,
+    filesFor: () => new MemoryFileSystem(tree),
+    terminalFor: () => terminal,
+  };
+}

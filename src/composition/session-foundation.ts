@@ -1,0 +1,68 @@
+import { messageOf } from '../domain/failure.js';
+import type { Limits } from '../domain/limits/index.js';
+import type { SessionSeed } from '../domain/runtime/session-opener.js';
+import { Audience } from '../domain/session/audience.js';
+import { Journal } from '../domain/session/journal.js';
+import { Mailroom } from '../domain/session/mailroom.js';
+import { OpenInputs } from '../domain/session/open-inputs.js';
+import { PendingInteractions } from '../domain/session/pending-interactions.js';
+import { SessionSettings } from '../domain/session/session-settings.js';
+import type { SessionState } from '../domain/session/session-state.js';
+import { TurnSlot } from '../domain/session/turn-slot.js';
+import { BackgroundCommands } from '../domain/terminal/background-commands.js';
+import type { ClockPort } from '../ports/clock.js';
+import type { IdPort } from '../ports/ids.js';
+import type { Adapters } from './adapters.js';
+import type { Disposer } from './disposer.js';
+
+/** The parts of a session that keep its books. Tools, commands and turns are built on them. */
+export interface Foundation {
+  readonly sessionId: string;
+  readonly clock: ClockPort;
+  readonly ids: IdPort;
+  readonly limits: Limits;
+  readonly state: SessionState;
+  readonly audience: Audience;
+  readonly journal: Journal;
+  readonly inputs: OpenInputs;
+  readonly mailroom: Mailroom;
+  readonly interactions: PendingInteractions;
+  readonly slot: TurnSlot;
+  readonly settings: SessionSettings;
+  readonly background: BackgroundCommands;
+}
+
+export function createFoundation(
+  { clock, ids, logger, redactor }: Adapters,
+  { arrival, state, log }: SessionSeed,
+  disposer: Disposer,
+): Foundation {
+  const { sessionId, model } = arrival;
+  const { limits } = arrival.configuration;
+
+  const audience = new Audience(limits);
+  const journal = new Journal({ log, state, audience, clock, redactor });
+  const shared = { sessionId, clock, ids, limits, state, audience, journal };
+
+  const inputs = new OpenInputs(journal);
+  const mailroom = new Mailroom(shared);
+  const interactions = new PendingInteractions({ ...shared, redactor });
+  const slot = new TurnSlot({ ...shared, inputs });
+  const settings = new SessionSettings({ ...shared, slot, model });
+
+  const background = new BackgroundCommands({
+    ids,
+    limits,
+    onFinished: ({ text }) => {
+      mailroom
+        .report({ source: 'background', text }, { to: state.main })
+        .catch((error: unknown) => {
+          logger.log('warn', "A command's report was not stored.", { cause: messageOf(error) });
+        });
+    },
+  });
+
+  disposer.add(() => background.dispose());
+
+  return { ...shared, inputs, mailroom, interactions, slot, settings, background };
+}

@@ -1,0 +1,77 @@
+import { CommandRegistry } from '../domain/commands/command-registry.js';
+import { Goals } from '../domain/goals/goals.js';
+import type { SessionSeed } from '../domain/runtime/session-opener.js';
+import { Intake } from '../domain/session/intake.js';
+import { ModelTurns } from '../domain/session/model-turns.js';
+import type { SessionDependencies } from '../domain/session/session.js';
+import { UserCommands } from '../domain/session/user-commands.js';
+import { Subagents } from '../domain/subagents/subagents.js';
+import { PermissionGate } from '../domain/permissions/permission-gate.js';
+import { runCommandTool } from '../domain/tools/run-command.js';
+import { Briefing } from '../domain/turn/context/briefing.js';
+import { ModelStep } from '../domain/turn/model/model-step.js';
+import { ToolRunner } from '../domain/turn/tool-runner.js';
+import { Toolbox } from '../domain/turn/toolbox.js';
+import { TurnLoop } from '../domain/turn/turn-loop.js';
+import type { Adapters } from './adapters.js';
+import type { Disposer } from './disposer.js';
+import { builtInCommands } from './session-commands.js';
+import { createFoundation } from './session-foundation.js';
+import { builtInTools, leadTools } from './session-tools.js';
+
+export type SessionParts = Omit<SessionDependencies, 'resume'>;
+
+/** Makes a session's parts, each from those before it. A part takes only what its type names. */
+export function assembleParts(
+  adapters: Adapters,
+  seed: SessionSeed,
+  disposer: Disposer,
+): SessionParts {
+  const { configuration } = seed.arrival;
+  const { home, userHome, permissions } = configuration;
+  const base = createFoundation(adapters, seed, disposer);
+
+  const toolbox = new Toolbox([builtInTools(base), { tools: () => adapters.tools ?? [] }]);
+  const registry = new CommandRegistry([]);
+
+  const gate = new PermissionGate({
+    rules: permissions,
+    grants: adapters.grants,
+    home,
+    userHome,
+    policy: adapters.policy,
+  });
+  const toolRunner = new ToolRunner({ ...base, gate });
+  const briefing = new Briefing({ ...base, disk: adapters.disk, home });
+  const loop = new TurnLoop({
+    ...base,
+    toolbox,
+    briefing,
+    toolRunner,
+    modelStep: new ModelStep(base),
+  });
+
+  const subagents = new Subagents({ ...base, loop });
+  const goals = new Goals({ ...base, loop, toolRunner, subagents });
+
+  const modelTurns = new ModelTurns({
+    ...base,
+    loop,
+    goals,
+    leadTools: (caller) => leadTools(base, subagents, caller),
+    continuation: seed.continuation,
+    warnings: configuration.warnings.map((title) => ({ severity: 'warning', title })),
+  });
+
+  const commands = new UserCommands({
+    ...base,
+    toolRunner,
+    shellTool: runCommandTool(base.background),
+  });
+  const intake = new Intake({ ...base, registry, commands });
+
+  registry.add(builtInCommands({ ...base, registry, subagents, goals }, adapters, seed.arrival));
+  registry.add(adapters.commands ?? []);
+
+  return { ...base, registry, subagents, goals, modelTurns, commands, intake };
+}

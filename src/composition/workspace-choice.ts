@@ -1,0 +1,45 @@
+import type { ConnectionDependencies } from '../domain/attachment/connection.js';
+import { chooseFiles } from '../domain/files/choose-files.js';
+import type { Arrival } from '../domain/runtime/reception.js';
+import type { FileSystemPort } from '../ports/file-system.js';
+import type { TerminalPort } from '../ports/terminal.js';
+import type { Adapters } from './adapters.js';
+import type { Disposer } from './disposer.js';
+
+// The editor's capabilities choose each adapter once. If the editor then fails, so does the tool.
+
+export function chosenFiles(adapters: Adapters, arrival: Arrival): FileSystemPort {
+  const { limits } = arrival.configuration;
+
+  return chooseFiles({
+    editor: arrival.editor.files,
+    local: adapters.filesFor(limits),
+    disk: arrival.isLocal ? adapters.disk : undefined,
+    clock: adapters.clock,
+    limits,
+  });
+}
+
+export function chosenTerminal(
+  adapters: Adapters,
+  arrival: Arrival,
+  disposer: Disposer,
+): TerminalPort {
+  return arrival.editor.terminal ?? adapters.terminalFor(arrival, disposer);
+}
+
+/** Where an attachment reads the files that a prompt links to. */
+export function linkSourceOf(adapters: Adapters): ConnectionDependencies['linkSource'] {
+  const { clock, limits } = adapters;
+
+  return async (cwd, services) => {
+    const disk = (await adapters.disk.kindOf(cwd)) === 'folder' ? adapters.disk : undefined;
+    const local = adapters.filesFor(limits);
+
+    return {
+      cwd,
+      disk,
+      files: chooseFiles({ editor: services.files, local, disk, clock, limits }),
+    };
+  };
+}

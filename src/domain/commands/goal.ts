@@ -1,0 +1,84 @@
+import type { Goal } from '../events/values.js';
+import { Failure } from '../failure.js';
+import type { Goals } from '../goals/goals.js';
+import type { Limits } from '../limits/index.js';
+import type { SessionState } from '../session/session-state.js';
+import type { ActionCommand, CommandContext } from './command.js';
+
+const BUDGET_FLAG = /(?:^|\s)--budget(?:=|\s+|$)(\S*)/;
+const MULTIPLES: Readonly<Record<string, number>> = { '': 1, k: 1e3, m: 1e6 };
+
+const HEADLINES: Readonly<Record<Goal['status'], string>> = {
+  active: 'Goal in progress',
+  paused: 'Goal paused (`/goal resume` goes on)',
+  achieved: 'Goal achieved and verified',
+  blocked: 'Goal blocked (`/goal resume` tries again)',
+  spent: 'Goal stopped: its budget is spent (`/goal resume --budget TOKENS` adds more)',
+};
+
+function parseBudget(text: string): number {
+  const [, digits = '', unit = ''] =
+    /^(\d+(?:\.\d+)?)([km]?)$/.exec(text.toLowerCase().replace(/[,_]/g, '')) ?? [];
+  const tokens = Math.floor(Number(digits) * (MULTIPLES[unit] ?? 1));
+  if (tokens > 0 && Number.isSafeInteger(tokens)) return tokens;
+
+  throw new Failure(
+    'invalid_input',
+    `--budget needs a number of tokens, such as 500000 or 500k, not "${text}".`,
+  );
+}
+
+function describe(goal: Goal | undefined): string {
+  if (!goal) return 'There is no goal. Set one with `/goal OBJECTIVE [--budget TOKENS]`.';
+
+  const usage = `${goal.usedTokens} of ${goal.budgetTokens} tokens used.`;
+
+  return `**${HEADLINES[goal.status]}:** ${goal.objective}\n\n${usage}`;
+}
+
+export function goalCommand(goals: Goals, state: SessionState, limits: Limits): ActionCommand {
+  async function resume(extraTokens: number | undefined, context: CommandContext): Promise<void> {
+    const { goal } = state;
+    if (!goal || goal.status === 'achieved') return;
+
+    const budgetTokens = extraTokens ? goal.usedTokens + extraTokens : goal.budgetTokens;
+
+    await goals.pursue({ ...goal, budgetTokens }, context.clientId, context.signal);
+  }
+
+  return {
+    name: 'goal',
+    description: 'Work until a fresh subagent confirms the objective',
+    hint: 'objective [--budget TOKENS] | status | pause | resume | clear',
+
+    async run(args, context) {
+      const flag = BUDGET_FLAG.exec(args)?.[1];
+      const budget = flag === undefined ? undefined : parseBudget(flag);
+      const objective = args.replace(BUDGET_FLAG, '').trim();
+
+      switch (objective) {
+        case '':
+        case 'status':
+          break;
+        case 'pause':
+          await goals.pause();
+          break;
+        case 'clear':
+          await goals.clear();
+
+          return 'The goal is cleared.';
+        case 'resume':
+          await resume(budget, context);
+          break;
+        default: {
+          const budgetTokens = budget ?? limits.goalBudgetTokens;
+          const goal: Goal = { objective, status: 'active', budgetTokens, usedTokens: 0 };
+
+          await goals.pursue(goal, context.clientId, context.signal);
+        }
+      }
+
+      return describe(state.goal);
+    },
+  };
+}

@@ -1,0 +1,103 @@
+import type { Configuration, ConfigurationPort, Environment } from '../../ports/configuration.js';
+import type { LocalDiskPort } from '../../ports/local-disk.js';
+import type { ModelPort } from '../../ports/model.js';
+import type { EditorServices, OpenRequest, RuntimeClient } from '../../ports/runtime.js';
+import { Failure } from '../failure.js';
+import type { Redactor } from '../text/redactor.js';
+import { isAbsolute, isWindowsPath, resolvePath } from '../workspace/paths.js';
+
+export interface ReceptionDependencies {
+  readonly configurations: ConfigurationPort;
+  readonly disk: LocalDiskPort;
+  readonly modelsFor: (configuration: Configuration, environment: Environment) => ModelPort;
+  readonly redactor: Redactor;
+  readonly isWindows: boolean;
+}
+
+/** A client's request to open a session, checked, with all that is frozen for it. */
+export interface Arrival {
+  readonly sessionId: string;
+  readonly clientId: string;
+  readonly request: OpenRequest;
+  readonly cwd: string;
+  readonly additionalRoots: readonly string[];
+  /** Whether `cwd` exists on this machine. */
+  readonly isLocal: boolean;
+  readonly editor: EditorServices;
+  readonly environment: Environment;
+  readonly configuration: Configuration;
+  readonly model: ModelPort;
+}
+
+/** Checks a request to open a session before anything is reserved, replaced or stored. */
+export class Reception {
+  constructor(private readonly dependencies: ReceptionDependencies) {}
+
+  async receive(sessionId: string, request: OpenRequest, client: RuntimeClient): Promise<Arrival> {
+    const { configurations, modelsFor, redactor } = this.dependencies;
+    const { environment } = client;
+    const editor = client.services(sessionId);
+
+    const cwd = this.absolute('cwd', request.cwd, environment);
+    const isLocal = await this.isLocalFolder('cwd', cwd, editor);
+
+    const additionalRoots = request.additionalDirectories.map((path) =>
+      this.absolute('additionalDirectories', path, environment),
+    );
+
+    for (const root of additionalRoots)
+      await this.isLocalFolder('additionalDirectories', root, editor);
+
+    const configuration = await configurations.load(environment, isLocal ? cwd : undefined);
+    redactor.add(configuration.secrets);
+
+    return {
+      sessionId,
+      clientId: client.id,
+      request,
+      cwd,
+      additionalRoots,
+      isLocal,
+      editor,
+      environment,
+      configuration,
+      model: modelsFor(configuration, environment),
+    };
+  }
+
+  private absolute(field: string, path: string, environment: Environment): string {
+    if (!isAbsolute(path) || path.includes('\0')) {
+      throw new Failure('invalid_input', `${field} must be an absolute path, but is "${path}".`);
+    }
+
+    if (this.dependencies.isWindows || !isWindowsPath(path)) return resolvePath(path);
+
+    // An editor on Windows that starts Berth inside WSL still names folders its own way.
+    if (environment.WSL_DISTRO_NAME && path[1] === ':') {
+      return resolvePath(
+        `/mnt/${path.charAt(0).toLowerCase()}/${path.slice(3).replaceAll('\\', '/')}`,
+      );
+    }
+
+    throw new Failure(
+      'invalid_input',
+      `${field} is the Windows path "${path}", but Berth is not running on Windows. Send a path of this machine.`,
+    );
+  }
+
+  /** A folder may be missing here only if the editor serves its files, as in a remote project. */
+  private async isLocalFolder(
+    field: string,
+    path: string,
+    editor: EditorServices,
+  ): Promise<boolean> {
+    const kind = await this.dependencies.disk.kindOf(path).catch(() => undefined);
+
+    if (kind === 'folder') return true;
+    if (kind === undefined && editor.files?.reads) return false;
+
+    const problem = kind === undefined ? 'does not exist' : 'is not a folder';
+
+    throw new Failure('invalid_input', `${field} "${path}" ${problem}. Open an existing folder.`);
+  }
+}

@@ -1,0 +1,99 @@
+import type { SessionEvent } from '../events/session-event.js';
+import type { Notice, Settings } from '../events/values.js';
+import { type Continuation, recover } from '../session/recovery.js';
+import type { SessionState } from '../session/session-state.js';
+import type { Arrival } from './reception.js';
+
+/** What must be stored, and said, before a stored session can go on. */
+export interface Reopening {
+  readonly events: SessionEvent[];
+  readonly notices: Notice[];
+  readonly continuation?: Continuation;
+}
+
+function isStillAvailable(id: string, { configuration, model }: Arrival): boolean {
+  try {
+    model.describe(id);
+  } catch {
+    return false;
+  }
+
+  const provider = configuration.providers.find((candidate) => id.startsWith(`${candidate.id}/`));
+  const listsItsModels = Object.keys(provider?.models ?? {}).length > 0;
+
+  return !listsItsModels || model.choices().some((choice) => choice.id === id);
+}
+
+function settingsFor(state: SessionState, arrival: Arrival, notices: Notice[]): Settings {
+  const { model } = state.settings;
+  const fallback = arrival.configuration.model ?? model;
+  const mode = arrival.cwd === state.cwd ? state.settings.mode : 'default';
+
+  if (fallback === model || isStillAvailable(model, arrival)) return { ...state.settings, mode };
+
+  notices.push({
+    severity: 'warning',
+    title: `${model} is no longer set up, so this session now uses ${fallback}.`,
+  });
+
+  return { mode, model: fallback, communicationStyle: state.settings.communicationStyle };
+}
+
+export function reopen(
+  state: SessionState,
+  arrival: Arrival,
+  found: { readonly damagedRecords: number; readonly mayContinue: boolean },
+): Reopening {
+  const { cwd, request } = arrival;
+  const hasMoved = cwd !== state.cwd;
+  const notices: Notice[] = [];
+
+  const { closing, continuation } = recover(state.events, {
+    model: state.settings.model,
+    mayContinue: found.mayContinue && !hasMoved && !state.isHeld,
+  });
+
+  const events = [...closing];
+
+  if (found.damagedRecords > 0) {
+    notices.push({
+      severity: 'warning',
+      title: `Skipped ${found.damagedRecords} damaged record${found.damagedRecords === 1 ? '' : 's'} in this session's log.`,
+      description: 'Everything else was loaded.',
+    });
+  }
+
+  if (hasMoved) {
+    const text = `This session began in ${state.cwd} and now continues in ${cwd}.`;
+
+    events.push(
+      { type: 'workspace_moved', cwd },
+      { type: 'inbox_held' },
+      { type: 'context_note', text: `${text} What you saw of files before may not hold here.` },
+    );
+    notices.push({
+      severity: 'warning',
+      title: text,
+      description: 'The mode is back to default, and earlier edits cannot be undone.',
+    });
+  }
+
+  const settings = settingsFor(state, arrival, notices);
+
+  if (settings.mode !== state.settings.mode || settings.model !== state.settings.model) {
+    events.push({ type: 'settings_changed', settings });
+  }
+
+  const { customPrompt } = request;
+
+  if (customPrompt && JSON.stringify(customPrompt) !== JSON.stringify(state.customPrompt)) {
+    events.push({ type: 'custom_prompt_changed', customPrompt });
+  }
+
+  // Opening history spends nothing.
+  if (state.goal?.status === 'active') {
+    events.push({ type: 'goal_changed', goal: { ...state.goal, status: 'paused' } });
+  }
+
+  return { events, notices, continuation };
+}

@@ -1,0 +1,77 @@
+import { KeyedSequencer } from '../async/sequencer.js';
+import { Failure } from '../failure.js';
+
+export interface Resident {
+  /** Frees everything, going on through errors, and reports the first. */
+  destroy(): Promise<void>;
+}
+
+/** The sessions that one process holds open. It never evicts one to make room for another. */
+export class Residency<T extends Resident> {
+  private readonly residents = new Map<string, T>();
+  /** Taken from reservation until destruction has ended, so a place is never counted twice. */
+  private readonly places = new Set<string>();
+  private readonly operations = new KeyedSequencer();
+
+  constructor(private readonly onReplacementError: (error: unknown) => void) {}
+
+  get sessionIds(): string[] {
+    return [...this.places];
+  }
+
+  get(sessionId: string): T | undefined {
+    return this.residents.get(sessionId);
+  }
+
+  /** Runs the operations on one id one at a time. `admit` and `release` belong inside one. */
+  inOrder<Result>(sessionId: string, operation: () => Promise<Result>): Promise<Result> {
+    return this.operations.run(sessionId, operation);
+  }
+
+  /**
+   * Reserves a place, initialises, then commits. A resident of the same id keeps the place for its
+   * successor, and is wholly destroyed first. A failing `initialise` must undo its own work.
+   */
+  async admit(sessionId: string, limit: number, initialise: () => Promise<T>): Promise<T> {
+    this.reserve(sessionId, limit);
+
+    try {
+      await this.destroyResident(sessionId).catch(this.onReplacementError);
+
+      const resident = await initialise();
+      this.residents.set(sessionId, resident);
+
+      return resident;
+    } catch (error) {
+      this.places.delete(sessionId);
+      throw error;
+    }
+  }
+
+  async release(sessionId: string): Promise<void> {
+    try {
+      await this.destroyResident(sessionId);
+    } finally {
+      this.places.delete(sessionId);
+    }
+  }
+
+  private reserve(sessionId: string, limit: number): void {
+    if (!this.places.has(sessionId) && this.places.size >= limit) {
+      throw new Failure(
+        'capacity',
+        `${limit} sessions are open, which is the limit. Close one, or raise limits.residentSessions in config.json.`,
+        { retryable: true, data: { resource: 'resident_sessions', limit } },
+      );
+    }
+
+    this.places.add(sessionId);
+  }
+
+  private async destroyResident(sessionId: string): Promise<void> {
+    const resident = this.residents.get(sessionId);
+
+    this.residents.delete(sessionId);
+    await resident?.destroy();
+  }
+}

@@ -1,0 +1,245 @@
+import type { ClockPort } from '../../ports/clock.js';
+import type { IdPort } from '../../ports/ids.js';
+import type { LoggerPort } from '../../ports/logger.js';
+import type {
+  OpenRequest,
+  RuntimeClient,
+  RuntimePort,
+  SessionHandle,
+} from '../../ports/runtime.js';
+import type {
+  SessionPage,
+  SessionQuery,
+  SessionStorePort,
+  StoredSession,
+} from '../../ports/session-store.js';
+import { runAll } from '../async/run-all.js';
+import type { Notice } from '../events/values.js';
+import { messageOf } from '../failure.js';
+import type { Limits } from '../limits/index.js';
+import type { Seat } from '../session/audience.js';
+import { sessionEnded, stamp } from '../session/journal.js';
+import type { Participant } from '../session/participant.js';
+import type { Session } from '../session/session.js';
+import { StagedArtifacts } from '../session/staged-artifacts.js';
+import { chosenTitle } from '../session/title.js';
+import type { Arrival, Reception } from './reception.js';
+import { type Resident, Residency } from './residency.js';
+import { ResidentHandle } from './resident-handle.js';
+import { SessionOpener, type SessionSeed } from './session-opener.js';
+
+/** A session with everything that was made for it. Destroying it also closes its log. */
+export interface SessionScope extends Resident {
+  readonly session: Session;
+
+  participantFor(arrival: Arrival): Participant;
+}
+
+export interface RuntimeDependencies {
+  readonly reception: Reception;
+  readonly store: SessionStorePort;
+  /** If it rejects, it has disposed of all that it made, except the seed's log. */
+  readonly createScope: (seed: SessionSeed) => Promise<SessionScope>;
+  readonly clock: ClockPort;
+  readonly ids: IdPort;
+  readonly logger: LoggerPort;
+  readonly limits: Limits;
+  /** What becomes of running work when a session's last client leaves. */
+  readonly unattendedWork: 'abort' | 'finish';
+}
+
+/** Opens, shares and releases the sessions of one process. */
+export class Runtime implements RuntimePort {
+  private readonly residency: Residency<SessionScope>;
+  private readonly opener: SessionOpener;
+  private isDisposed = false;
+
+  constructor(private readonly dependencies: RuntimeDependencies) {
+    this.residency = new Residency((error) => this.logDisposal(error));
+    this.opener = new SessionOpener(dependencies.store, dependencies.clock);
+  }
+
+  get residentCount(): number {
+    return this.residency.sessionIds.length;
+  }
+
+  open(request: OpenRequest, client: RuntimeClient, signal: AbortSignal): Promise<SessionHandle> {
+    const { reception, ids } = this.dependencies;
+    const { target } = request;
+    const sessionId = target.kind === 'existing' ? target.sessionId : ids.next('session');
+
+    return this.residency.inOrder(sessionId, async () => {
+      const arrival = await reception.receive(sessionId, request, client);
+      const resident = this.residency.get(sessionId);
+
+      signal.throwIfAborted();
+      if (this.isDisposed) throw sessionEnded();
+
+      return resident && this.mustStay(resident, arrival)
+        ? this.seat(resident, arrival, [])
+        : this.admit(arrival, signal);
+    });
+  }
+
+  list(query: SessionQuery): Promise<SessionPage> {
+    return this.dependencies.store.list(query, this.dependencies.limits.sessionsPerPage);
+  }
+
+  setTitle(sessionId: string, wanted: string): Promise<string> {
+    return this.residency.inOrder(sessionId, async () => {
+      const title = chosenTitle(wanted, this.dependencies.limits);
+      const session = this.residency.get(sessionId)?.session;
+
+      await (session ? session.setTitle(title) : this.retitleStored(sessionId, title));
+
+      return title;
+    });
+  }
+
+  delete(sessionId: string): Promise<void> {
+    const { store, limits } = this.dependencies;
+
+    return this.residency.inOrder(sessionId, async () => {
+      await this.residency.release(sessionId).catch((error: unknown) => this.logDisposal(error));
+      await store.delete(sessionId, limits.lockWaitSeconds * 1000);
+    });
+  }
+
+  /** Destroys every session, as a lost connection would, and opens no more. */
+  async dispose(): Promise<void> {
+    const { residency } = this;
+
+    this.isDisposed = true;
+
+    await Promise.all(
+      residency.sessionIds.map((id) =>
+        residency
+          .inOrder(id, () => residency.release(id))
+          .catch((error: unknown) => this.logDisposal(error)),
+      ),
+    );
+  }
+
+  /** Whether a load must join the resident session rather than replace it. */
+  private mustStay({ session }: SessionScope, { clientId, cwd }: Arrival): boolean {
+    if (session.audience.hasOtherThan(clientId)) return true;
+
+    return (
+      this.dependencies.unattendedWork === 'finish' && (session.isBusy || session.state.cwd === cwd)
+    );
+  }
+
+  private async admit(arrival: Arrival, signal: AbortSignal): Promise<SessionHandle> {
+    const { sessionId, configuration } = arrival;
+    let notices: readonly Notice[] = [];
+
+    const scope = await this.residency.admit(
+      sessionId,
+      configuration.limits.residentSessions,
+      async () => {
+        const seed = await this.seedFor(arrival, signal);
+        notices = seed.notices;
+
+        try {
+          return await this.dependencies.createScope(seed);
+        } catch (error) {
+          await seed.log.close();
+          throw error;
+        }
+      },
+    );
+
+    try {
+      signal.throwIfAborted();
+
+      return this.seat(scope, arrival, notices);
+    } catch (error) {
+      await this.residency
+        .release(sessionId)
+        .catch((failure: unknown) => this.logDisposal(failure));
+      throw error;
+    }
+  }
+
+  private async seedFor(arrival: Arrival, signal: AbortSignal): Promise<SessionSeed> {
+    const { target } = arrival.request;
+
+    switch (target.kind) {
+      case 'new':
+        return this.opener.create(arrival);
+      case 'existing':
+        return this.opener.load(arrival, signal);
+      case 'fork':
+        return this.opener.fork(arrival, await this.historyOf(target.sessionId));
+    }
+  }
+
+  private historyOf(sessionId: string): Promise<StoredSession> {
+    return this.residency.inOrder(sessionId, async () => {
+      const events = this.residency.get(sessionId)?.session.state.events;
+
+      return events
+        ? { events: [...events], damagedRecords: 0 }
+        : this.dependencies.store.read(sessionId);
+    });
+  }
+
+  private seat(scope: SessionScope, arrival: Arrival, notices: readonly Notice[]): SessionHandle {
+    const { session } = scope;
+    const { seat, opened } = session.join(scope.participantFor(arrival));
+    const artifacts = new StagedArtifacts(this.dependencies.ids, opened.limits);
+
+    for (const notice of notices) seat.subscription.push({ type: 'notice', notice });
+
+    return new ResidentHandle({
+      session,
+      seat,
+      opened,
+      artifacts,
+      leave: (first) =>
+        this.residency.inOrder(opened.sessionId, async () => {
+          if (!seat.subscription.hasEnded)
+            await runAll([() => first?.(), () => this.unseat(opened.sessionId, scope, seat)]);
+        }),
+    });
+  }
+
+  private async unseat(sessionId: string, scope: SessionScope, seat: Seat): Promise<void> {
+    scope.session.leave(seat);
+    await this.releaseIfUnwanted(sessionId, scope);
+  }
+
+  private async releaseIfUnwanted(sessionId: string, scope: SessionScope): Promise<void> {
+    const { session } = scope;
+    if (this.residency.get(sessionId) !== scope || !session.audience.isEmpty) return;
+
+    if (this.dependencies.unattendedWork === 'abort' || !session.isBusy) {
+      await this.residency.release(sessionId);
+
+      return;
+    }
+
+    session
+      .idle()
+      .then(() => this.residency.inOrder(sessionId, () => this.releaseIfUnwanted(sessionId, scope)))
+      .catch((error: unknown) => this.logDisposal(error));
+  }
+
+  private async retitleStored(sessionId: string, title: string): Promise<void> {
+    const { store, clock, limits } = this.dependencies;
+    const { log, events } = await store.open(
+      sessionId,
+      limits.lockWaitSeconds * 1000,
+      new AbortController().signal,
+    );
+    const change = stamp([{ type: 'title_changed', title }], events.at(-1)?.seq ?? 0, clock.now());
+
+    await runAll([() => log.append(change, { sync: true }), () => log.close()]);
+  }
+
+  private logDisposal(error: unknown): void {
+    this.dependencies.logger.log('error', 'A session was not disposed of cleanly.', {
+      cause: messageOf(error),
+    });
+  }
+}

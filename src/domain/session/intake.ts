@@ -1,0 +1,88 @@
+import type { Admission, Submission } from '../../ports/runtime.js';
+import type { CommandRegistry } from '../commands/command-registry.js';
+import type { InboxEntry } from '../events/messages.js';
+import type { SessionEvent } from '../events/session-event.js';
+import type { Limits } from '../limits/index.js';
+import type { Journal } from './journal.js';
+import type { Mailroom } from './mailroom.js';
+import type { OpenInputs } from './open-inputs.js';
+import type { Participant } from './participant.js';
+import type { SessionState } from './session-state.js';
+import { titleFrom } from './title.js';
+import type { TurnSlot } from './turn-slot.js';
+import type { UserCommands } from './user-commands.js';
+
+export interface IntakeDependencies {
+  readonly state: SessionState;
+  readonly journal: Journal;
+  readonly inputs: OpenInputs;
+  readonly mailroom: Mailroom;
+  readonly slot: TurnSlot;
+  readonly registry: CommandRegistry;
+  readonly commands: UserCommands;
+  readonly limits: Limits;
+}
+
+/** `![` opens a Markdown image, which is no shell command. */
+const SHELL_COMMAND = /^\s*!(?!\[\S)\s*(?=\S)/;
+
+/** Sorts what a user submits: a shell command, a slash command, or a prompt for the inbox. */
+export class Intake {
+  constructor(private readonly dependencies: IntakeDependencies) {}
+
+  async admit(
+    submission: Submission,
+    sender: Participant,
+    signal: AbortSignal,
+  ): Promise<Admission> {
+    const { journal, slot, registry, commands } = this.dependencies;
+    const { inputId, parts } = submission;
+    const entered = { inputId, parts, sender };
+    const text = parts.find((part) => part.type === 'text')?.text ?? '';
+
+    if (submission.onlyIfRunning && !slot.occupant?.takesInput) return 'not_running';
+
+    if (SHELL_COMMAND.test(text)) {
+      await commands.startShell(entered, text.replace(SHELL_COMMAND, ''));
+
+      return 'started';
+    }
+
+    if (registry.mayNameUserCommand(text) && (await registry.refresh())) {
+      journal.emit({ type: 'commands_changed', commands: registry.list() });
+    }
+
+    const { command, args = '' } = registry.find(text) ?? {};
+
+    if (command && 'run' in command) {
+      await commands.startAction(entered, command, args);
+
+      return 'started';
+    }
+
+    const expansion = await command?.expand(args, commands.contextFor(sender, signal));
+
+    return this.queue({ id: inputId, source: 'user', parts: [...parts], expansion }, sender);
+  }
+
+  private async queue(entry: InboxEntry, sender: Participant): Promise<Admission> {
+    const { state, inputs, mailroom, slot, limits } = this.dependencies;
+    const running = slot.occupant;
+
+    const along: SessionEvent[] =
+      state.title === undefined
+        ? [{ type: 'title_changed', title: titleFrom(entry.parts, limits) }]
+        : [];
+
+    inputs.open(entry.id, sender);
+
+    try {
+      await mailroom.post(entry, { to: state.main, clientId: sender.clientId, along });
+    } catch (error) {
+      inputs.forget(entry.id);
+      throw error;
+    }
+
+    return running?.takesInput || running?.inputIds.has(entry.id) ? 'injected' : 'started';
+  }
+}

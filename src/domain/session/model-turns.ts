@@ -1,0 +1,126 @@
+import type { Notice, StopReason } from '../events/values.js';
+import type { Goals } from '../goals/goals.js';
+import type { TurnObserver, TurnStarter, Work } from '../inbox/inbox-resume.js';
+import type { Failure } from '../failure.js';
+import type { Tool } from '../tools/tool.js';
+import type { AgentRun, Caller } from '../turn/agent-run.js';
+import type { TurnLoop } from '../turn/turn-loop.js';
+import type { Audience } from './audience.js';
+import { type Journal, sessionEnded } from './journal.js';
+import type { Mailroom } from './mailroom.js';
+import type { OpenInputs } from './open-inputs.js';
+import type { Participant } from './participant.js';
+import type { Continuation } from './recovery.js';
+import type { SessionState } from './session-state.js';
+import type { TurnSlot } from './turn-slot.js';
+import type { Turn } from './turn.js';
+
+export interface ModelTurnsDependencies {
+  readonly state: SessionState;
+  readonly journal: Journal;
+  readonly audience: Audience;
+  readonly inputs: OpenInputs;
+  readonly mailroom: Mailroom;
+  readonly slot: TurnSlot;
+  readonly loop: TurnLoop;
+  readonly goals: Goals;
+  /** The tools that only the session's own agent has. */
+  readonly leadTools: (caller: Caller) => readonly Tool[];
+  readonly continuation?: Continuation;
+  /** Editors drop what comes before a session is known, so these wait for the first turn. */
+  readonly warnings: readonly Notice[];
+}
+
+/** Finds the work that waits for the model, and runs it as a turn in the right workspace. */
+export class ModelTurns implements TurnStarter {
+  private continuation: Continuation | undefined;
+  private warnings: readonly Notice[];
+  /** The client that the latest turn ran for. A retry runs for it again. */
+  private latestClientId: string | undefined;
+
+  constructor(private readonly dependencies: ModelTurnsDependencies) {
+    this.continuation = dependencies.continuation;
+    this.warnings = dependencies.warnings;
+  }
+
+  /** The stored turn that goes on once a client is ready to be asked. */
+  get suspendedTurnId(): string | undefined {
+    return this.continuation?.turnId;
+  }
+
+  findWork(retry: boolean): Work | undefined {
+    const { state, slot, goals } = this.dependencies;
+
+    if (slot.occupant) return undefined;
+    if (this.continuation) return this.participantFor('continuation') && 'continuation';
+    if (this.participantFor('prompt')) return 'prompt';
+    if (retry || !state.main.inbox.isEmpty) return this.participantFor('inbox') && 'inbox';
+
+    return goals.pursuer ? this.participantFor('goal') && 'goal' : undefined;
+  }
+
+  start(work: Work, observer: TurnObserver): (failure: Failure) => void {
+    const participant = this.participantFor(work);
+    if (!participant) throw sessionEnded();
+
+    const { continuation } = this;
+
+    this.continuation = undefined;
+    this.latestClientId = participant.clientId;
+
+    const turn = this.dependencies.slot.start({
+      participant,
+      continues: continuation?.turnId,
+      concluded: (failure) => {
+        observer.concluded(failure);
+        // It holds the inbox, so a live goal would otherwise wait for ever.
+        if (failure) this.dependencies.goals.fail(failure);
+      },
+      work: (started) => this.work(work, this.runOf(started, work, observer), continuation),
+    });
+
+    return (failure) => turn.abort(failure);
+  }
+
+  private async work(work: Work, run: AgentRun, continuation?: Continuation): Promise<StopReason> {
+    const { journal, loop, goals } = this.dependencies;
+
+    for (const notice of this.warnings) journal.emit({ type: 'notice', notice });
+    this.warnings = [];
+
+    if (work === 'goal') return goals.advance(run);
+
+    return (await loop.run(run, continuation)).stopReason;
+  }
+
+  private runOf(turn: Turn, work: Work, observer: TurnObserver): AgentRun {
+    const { state, journal, leadTools } = this.dependencies;
+    const { participant, signal, leftovers } = turn;
+    const caller = { agent: state.main, participant, recorder: journal, signal, leftovers };
+    let hasOutput = false;
+
+    return {
+      ...caller,
+      ownTools: leadTools(caller),
+      taking: (entryIds) => entryIds.forEach((id) => turn.inputIds.add(id)),
+      sealed: () => turn.seal(),
+      mayRetry: () => work !== 'inbox' || hasOutput,
+      producedOutput: () => {
+        hasOutput = true;
+        observer.producedOutput();
+      },
+    };
+  }
+
+  /** A prompt runs for its sender, even one who has left. Automatic work needs someone there. */
+  private participantFor(work: Work): Participant | undefined {
+    const { state, audience, inputs, mailroom, goals } = this.dependencies;
+    const { entryIds } = state.main.inbox;
+
+    if (work === 'prompt') return entryIds.map((id) => inputs.senderOf(id)).find(Boolean);
+
+    const originator = work === 'goal' ? goals.pursuer : mailroom.originatorOf(entryIds[0] ?? '');
+
+    return audience.seatFor(originator ?? this.latestClientId)?.participant;
+  }
+}

@@ -1,0 +1,97 @@
+import type { IdPort } from '../../ports/ids.js';
+import { abortable } from '../async/abort.js';
+import { Deferred } from '../async/deferred.js';
+import type { Answer, Interaction } from '../events/interactions.js';
+import type { Redactor } from '../text/redactor.js';
+import type { Audience, Seat } from './audience.js';
+import type { Journal } from './journal.js';
+
+export interface Question extends Omit<Interaction, 'id'> {
+  readonly agentId?: string;
+  /** The client whose work this is. */
+  readonly clientId: string;
+  /** Nothing of the call has run yet, so it can be asked again after a crash. */
+  readonly resumable: boolean;
+}
+
+interface Pending {
+  readonly question: Question;
+  readonly interaction: Interaction;
+  readonly answer: Deferred<Answer>;
+  askedOf?: Seat;
+}
+
+export interface PendingInteractionsDependencies {
+  readonly journal: Journal;
+  readonly audience: Audience;
+  readonly ids: IdPort;
+  readonly redactor: Redactor;
+}
+
+/** The permission requests and questions that wait for a user, and who is being asked. */
+export class PendingInteractions {
+  private readonly pending = new Map<string, Pending>();
+
+  constructor(private readonly dependencies: PendingInteractionsDependencies) {}
+
+  /** Whether the session's own turn stands at a question that a later load can ask again. */
+  get canResume(): boolean {
+    return [...this.pending.values()].some(
+      ({ question }) => question.resumable && question.agentId === undefined,
+    );
+  }
+
+  async ask(question: Question, signal: AbortSignal): Promise<Answer> {
+    const { journal, ids, redactor } = this.dependencies;
+    const { card, request, resumable } = question;
+    const recorder = journal.recorderFor(question.agentId);
+    const interaction = redactor.data({ id: ids.next('ask'), card, request });
+    const entry: Pending = { question, interaction, answer: new Deferred() };
+
+    signal.throwIfAborted();
+    await recorder.record([{ type: 'interaction_requested', interaction, resumable }]);
+
+    this.pending.set(interaction.id, entry);
+    if (!signal.aborted) this.route();
+
+    const answer = await abortable(entry.answer.promise, signal).catch((): Answer => ({
+      type: 'cancelled',
+    }));
+
+    this.pending.delete(interaction.id);
+
+    // Synced, or a crash could leave it looking unanswered when the call has already run.
+    await recorder.record(
+      [{ type: 'interaction_settled', interactionId: interaction.id, answer }],
+      {
+        sync: true,
+      },
+    );
+    signal.throwIfAborted();
+
+    return answer;
+  }
+
+  /** Only the client that was asked can answer. */
+  answer(seat: Seat, interactionId: string, answer: Answer): void {
+    const entry = this.pending.get(interactionId);
+
+    if (entry?.askedOf === seat) entry.answer.resolve(answer);
+  }
+
+  /** Puts each interaction that nobody is being asked to its own client, or else to another. */
+  route(): void {
+    for (const entry of this.pending.values()) {
+      if (entry.askedOf?.subscription.hasEnded === false) continue;
+
+      const { clientId, agentId } = entry.question;
+
+      entry.askedOf = this.dependencies.audience.seatFor(clientId);
+      entry.askedOf?.subscription.push({
+        type: 'interaction_asked',
+        interaction: entry.interaction,
+        agentId,
+      });
+    }
+  }
+}

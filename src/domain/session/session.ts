@@ -1,0 +1,256 @@
+import type { ClockPort } from '../../ports/clock.js';
+import type { Admission, OpenedSession, StopRequest, Submission } from '../../ports/runtime.js';
+import { runAll } from '../async/run-all.js';
+import { Sequencer } from '../async/sequencer.js';
+import { waitAtMost } from '../async/time.js';
+import type { CommandRegistry } from '../commands/command-registry.js';
+import type { Answer } from '../events/interactions.js';
+import type { StoredEvent } from '../events/session-event.js';
+import type { SettingOption } from '../events/values.js';
+import type { Goals } from '../goals/goals.js';
+import type { InboxResume } from '../inbox/inbox-resume.js';
+import type { Limits } from '../limits/index.js';
+import type { Subagents } from '../subagents/subagents.js';
+import type { Audience, Seat } from './audience.js';
+import type { Intake } from './intake.js';
+import { type Journal, sessionEnded } from './journal.js';
+import type { Mailroom } from './mailroom.js';
+import type { ModelTurns } from './model-turns.js';
+import { CANCELLED, type OpenInputs } from './open-inputs.js';
+import type { Participant } from './participant.js';
+import type { PendingInteractions } from './pending-interactions.js';
+import type { SessionSettings } from './session-settings.js';
+import type { SessionState } from './session-state.js';
+import type { TurnSlot } from './turn-slot.js';
+import type { UserCommands } from './user-commands.js';
+
+export interface SessionDependencies {
+  readonly sessionId: string;
+  readonly state: SessionState;
+  readonly journal: Journal;
+  readonly audience: Audience;
+  readonly intake: Intake;
+  readonly inputs: OpenInputs;
+  readonly mailroom: Mailroom;
+  readonly resume: InboxResume;
+  readonly slot: TurnSlot;
+  readonly modelTurns: ModelTurns;
+  readonly commands: UserCommands;
+  readonly registry: CommandRegistry;
+  readonly interactions: PendingInteractions;
+  readonly settings: SessionSettings;
+  readonly subagents: Subagents;
+  readonly goals: Goals;
+  readonly clock: ClockPort;
+  readonly limits: Limits;
+}
+
+/**
+ * One conversation, and the only door to it. It orders what clients ask of it and passes each
+ * request to the part that does the work.
+ */
+export class Session {
+  /** Submissions, stops and changes of settings take effect in the order that they came. */
+  private readonly entrance = new Sequencer();
+  private readonly life = new AbortController();
+  private destruction: Promise<void> | undefined;
+
+  constructor(private readonly dependencies: SessionDependencies) {
+    const { state, journal, slot, resume } = dependencies;
+
+    if (state.isHeld) resume.stop();
+    slot.onFree = () => resume.wake();
+    journal.listen((event) => this.noticeInput(event));
+  }
+
+  get state(): SessionState {
+    return this.dependencies.state;
+  }
+
+  get audience(): Pick<Audience, 'isEmpty' | 'hasOtherThan'> {
+    return this.dependencies.audience;
+  }
+
+  get runningTurnId(): string | undefined {
+    const { slot, modelTurns } = this.dependencies;
+
+    return slot.occupant?.isOpen ? slot.occupant.id : modelTurns.suspendedTurnId;
+  }
+
+  get isBusy(): boolean {
+    const { slot, commands, subagents } = this.dependencies;
+
+    return slot.occupant !== undefined || !commands.work.isEmpty || !subagents.work.isEmpty;
+  }
+
+  /** The seat's subscription carries everything after `opened.watermark`. */
+  join(participant: Participant): { readonly seat: Seat; readonly opened: OpenedSession } {
+    const { sessionId, state, audience, slot, settings, registry, limits } = this.dependencies;
+
+    const opened = {
+      sessionId,
+      cwd: state.cwd,
+      title: state.title,
+      options: settings.options(),
+      commands: registry.list(),
+      limits,
+      watermark: state.watermark,
+      runningTurnId: slot.occupant?.id ?? this.runningTurnId,
+    };
+
+    return { seat: audience.join(participant), opened };
+  }
+
+  ready(seat: Seat): void {
+    seat.isReady = true;
+    this.dependencies.interactions.route();
+    this.dependencies.resume.wake();
+  }
+
+  leave(seat: Seat): void {
+    const { audience, interactions, goals } = this.dependencies;
+
+    audience.leave(seat);
+    interactions.route();
+
+    // A goal needs someone there. If pausing cannot be stored, the next load pauses it.
+    if (audience.isEmpty && goals.pursuer) goals.pause().catch(() => undefined);
+  }
+
+  submit(seat: Seat, submission: Submission): Promise<Admission> {
+    return this.enter(() =>
+      this.dependencies.intake.admit(submission, seat.participant, this.life.signal),
+    );
+  }
+
+  stop(request: StopRequest): Promise<void> {
+    return this.enter(() => this.stopNow(request));
+  }
+
+  stopSubagent(agentId: string): void {
+    this.dependencies.subagents.stop(agentId);
+  }
+
+  answer(seat: Seat, interactionId: string, answer: Answer): void {
+    this.dependencies.interactions.answer(seat, interactionId, answer);
+  }
+
+  configure(optionId: string, value: string): Promise<readonly SettingOption[]> {
+    return this.enter(() => this.dependencies.settings.configure(optionId, value));
+  }
+
+  setTitle(title: string): Promise<void> {
+    return this.enter(() =>
+      this.dependencies.journal.record([{ type: 'title_changed', title }], { sync: true }),
+    );
+  }
+
+  /** What closing adds to leaving: the turn stops, and the client's pending input is discarded. */
+  withdraw(seat: Seat, turnId: string | undefined): Promise<void> {
+    const { audience, inputs, mailroom, subagents } = this.dependencies;
+    const { clientId } = seat.participant;
+
+    return this.enter(async () => {
+      const isLast = !audience.hasOtherThan(clientId);
+
+      if (isLast) subagents.stopAll();
+      await this.stopNow({ turnId, inputIds: inputs.idsOf(clientId) });
+      await mailroom.discard(isLast ? undefined : clientId);
+    });
+  }
+
+  /** Resolves when no turn, command or subagent is running. */
+  async idle(): Promise<void> {
+    const { slot, commands, subagents } = this.dependencies;
+
+    do {
+      await this.entrance.run(() => undefined);
+      await slot.occupant?.finished.promise;
+      await commands.work.ended();
+      await subagents.work.ended();
+    } while (this.isBusy);
+  }
+
+  /** Ends subscriptions, cancels all work, waits for it, and stops writing. Keeps the inbox. */
+  destroy(): Promise<void> {
+    const { journal, audience, resume, slot, commands, subagents, interactions } =
+      this.dependencies;
+    const { clock, limits } = this.dependencies;
+
+    this.destruction ??= runAll([
+      () => {
+        this.life.abort(sessionEnded());
+        audience.dismissAll();
+        resume.dispose();
+
+        // An open question is left in the log as it stands, for the next load to ask again.
+        if (interactions.canResume && slot.occupant?.isOpen) void journal.seal();
+
+        slot.occupant?.abort();
+        commands.stopAll();
+        subagents.stopAll();
+      },
+      () => waitAtMost(clock, limits.cleanupSeconds * 1000, this.idle()),
+      () => journal.seal(),
+    ]);
+
+    return this.destruction;
+  }
+
+  private enter<T>(request: () => Promise<T>): Promise<T> {
+    return this.entrance.run(async () => {
+      this.life.signal.throwIfAborted();
+
+      try {
+        return await request();
+      } finally {
+        // Destruction may have begun meanwhile, too early to see what this request started.
+        if (this.life.signal.aborted) this.stopLateWork();
+      }
+    });
+  }
+
+  private stopLateWork(): void {
+    this.dependencies.commands.stopAll();
+    this.dependencies.slot.occupant?.abort();
+  }
+
+  private async stopNow({ turnId, inputIds }: StopRequest): Promise<void> {
+    const { state, journal, inputs, resume, slot, commands, goals } = this.dependencies;
+    const turn = slot.occupant;
+    const prompts = inputIds.filter((id) => !commands.stop(id) && inputs.senderOf(id));
+    const holds = (id: string): boolean =>
+      turn !== undefined &&
+      (turn.inputIds.has(id) || (turn.takesInput && state.main.inbox.has(id)));
+
+    const isLaterTurn = turn?.isOpen && turn.id !== turnId && !prompts.some(holds);
+    const writes: Promise<void>[] = [];
+
+    if (!isLaterTurn) {
+      resume.stop();
+      turn?.abort();
+      goals.cancel();
+      if (!state.isHeld) writes.push(journal.record([{ type: 'inbox_held' }]));
+    }
+
+    // Those that the turn does not answer were waiting for the next one.
+    writes.push(
+      inputs.settle(
+        prompts.filter((id) => !turn?.inputIds.has(id)),
+        CANCELLED,
+      ),
+    );
+
+    await Promise.all(writes);
+  }
+
+  private noticeInput(event: StoredEvent): void {
+    const { resume, goals } = this.dependencies;
+
+    if (event.type === 'input_queued' && event.agentId === undefined) {
+      resume.inputArrived(event.entry.source === 'user' ? 'user' : 'elsewhere');
+    } else if (event.type === 'goal_changed' && goals.pursuer) {
+      resume.inputArrived('user');
+    }
+  }
+}

@@ -1,0 +1,192 @@
+import type { ClockPort } from '../../ports/clock.js';
+import { abortable } from '../async/abort.js';
+import { waitAtMost } from '../async/time.js';
+import type { Card } from '../events/cards.js';
+import type { SessionEvent } from '../events/session-event.js';
+import { messageOf } from '../failure.js';
+import type { Limits } from '../limits/index.js';
+import type { CallPermissions } from '../permissions/access.js';
+import type { PermissionGate } from '../permissions/permission-gate.js';
+import type { PendingInteractions } from '../session/pending-interactions.js';
+import type { SessionState } from '../session/session-state.js';
+import type { ToolContext } from '../tools/tool.js';
+import type { Caller } from './agent-run.js';
+import { type CallResult, cancelledCall, finishedCall, skippedCall } from './call-result.js';
+import type { PlannedCall } from './planned-call.js';
+
+export interface ToolRunnerDependencies {
+  readonly state: SessionState;
+  readonly gate: PermissionGate;
+  readonly interactions: PendingInteractions;
+  readonly clock: ClockPort;
+  readonly limits: Limits;
+}
+
+export interface RunOptions {
+  /** Calls whose cards exist from before a restart. */
+  readonly announcedCallIds?: ReadonlySet<string>;
+  /** The user or Berth itself made these calls, so nobody is asked about them. */
+  readonly trusted?: boolean;
+}
+
+const ALLOW_EVERYTHING: CallPermissions = {
+  precheck: () => Promise.resolve(),
+  authorize: () => Promise.resolve(),
+  hiddenBelow: () => Promise.resolve(() => false),
+};
+
+/** Neighbouring reads form one group; everything else runs alone, in order. */
+function groupsOf(calls: readonly PlannedCall[], largest: number): PlannedCall[][] {
+  const groups: PlannedCall[][] = [];
+
+  for (const call of calls) {
+    const last = groups.at(-1);
+
+    if (call.parallel && last?.[0]?.parallel && last.length < largest) last.push(call);
+    else groups.push([call]);
+  }
+
+  return groups;
+}
+
+/** Runs calls so that each is stored before it starts and gets exactly one result. */
+export class ToolRunner {
+  constructor(private readonly dependencies: ToolRunnerDependencies) {}
+
+  /** Resolves to the results in the calls' order, also when cancelled. Only storing can fail. */
+  async run(
+    calls: readonly PlannedCall[],
+    caller: Caller,
+    options: RunOptions = {},
+  ): Promise<CallResult[]> {
+    const results: CallResult[] = [];
+
+    for (const group of groupsOf(calls, this.dependencies.limits.parallelCalls)) {
+      const announcements = group
+        .filter(({ card }) => !options.announcedCallIds?.has(card.callId))
+        .map(({ card }): SessionEvent => ({ type: 'tool_called', card }));
+
+      await caller.recorder.record(announcements, { sync: !caller.signal.aborted });
+      results.push(...(await this.runGroup(group, caller, options)));
+    }
+
+    return results;
+  }
+
+  private async runGroup(
+    group: readonly PlannedCall[],
+    caller: Caller,
+    options: RunOptions,
+  ): Promise<CallResult[]> {
+    let unfinished = group.length;
+
+    const runs = group.map(async (call) => {
+      const result = await this.runOne(call, caller, options);
+
+      unfinished -= 1;
+      await caller.recorder.record([result], { sync: unfinished === 0 && !caller.signal.aborted });
+
+      return result;
+    });
+
+    await Promise.allSettled(runs);
+
+    return Promise.all(runs);
+  }
+
+  private async runOne(
+    call: PlannedCall,
+    caller: Caller,
+    options: RunOptions,
+  ): Promise<CallResult> {
+    const { clock, limits } = this.dependencies;
+    const { callId } = call.card;
+    if (caller.signal.aborted) return skippedCall(callId);
+
+    const card = { isOpen: true };
+    const context = this.contextFor(call.card, caller, options, card);
+
+    let reported: CallResult | undefined;
+
+    const work = context.permissions.precheck({ type: 'internal' }).then(async () => {
+      caller.signal.throwIfAborted();
+      reported = finishedCall(callId, await call.run(context), limits);
+
+      return reported;
+    });
+
+    try {
+      return await abortable(work, caller.signal);
+    } catch (error) {
+      if (!isAborted(caller)) {
+        return finishedCall(callId, { content: messageOf(error), failed: true }, limits);
+      }
+
+      caller.leftovers.add(work);
+      await waitAtMost(clock, limits.cancelGraceSeconds * 1000, work);
+
+      return reported?.status === 'completed' ? reported : cancelledCall(callId, reported);
+    } finally {
+      card.isOpen = false;
+    }
+  }
+
+  private contextFor(
+    card: Card,
+    { agent, participant, recorder, signal }: Caller,
+    options: RunOptions,
+    life: { readonly isOpen: boolean },
+  ): ToolContext {
+    const { state, gate, interactions, clock, limits } = this.dependencies;
+    const { workspace, clientId } = participant;
+    const { callId } = card;
+    let hasBegun = false;
+
+    const progress: ToolContext['progress'] = (update) => {
+      if (life.isOpen) recorder.emit({ type: 'tool_progress', callId, progress: update });
+    };
+
+    const ask: ToolContext['ask'] = (request) =>
+      interactions.ask(
+        { card, request, agentId: agent.id, clientId, resumable: !hasBegun },
+        signal,
+      );
+
+    const checks = options.trusted
+      ? ALLOW_EVERYTHING
+      : gate.forCall({ toolName: card.name, workspace, mode: () => state.settings.mode, ask });
+
+    const permissions: CallPermissions = {
+      precheck: (access) => checks.precheck(access),
+      hiddenBelow: (folder) => checks.hiddenBelow(folder),
+
+      authorize: async (access, preview) => {
+        await checks.authorize(access, preview);
+        signal.throwIfAborted();
+
+        // A read changes nothing and is over at once, so it is neither shown nor a reason not to resume.
+        if (access.type === 'read') return;
+
+        hasBegun = true;
+        progress({ running: true });
+      },
+    };
+
+    return {
+      callId,
+      agentId: agent.id,
+      workspace,
+      signal,
+      clock,
+      limits,
+      recorder,
+      permissions,
+      progress,
+      ask,
+    };
+  }
+}
+
+function isAborted({ signal }: Caller): boolean {
+  return signal.aborted;
+}

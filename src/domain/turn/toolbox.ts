@@ -1,0 +1,39 @@
+import type { Tool } from '../tools/tool.js';
+import type { Workspace } from '../workspace/workspace.js';
+
+export interface ModelNote {
+  readonly topic: string;
+  readonly text: string;
+}
+
+/** Something that gives a session tools, such as its MCP servers or its skills. */
+export interface ToolSource {
+  tools(workspace: Workspace): readonly Tool[];
+
+  /** Awaited at the start of each turn. It must be quick, or bounded and cancellable. */
+  prepare?(signal: AbortSignal): Promise<void>;
+
+  /** What the model should know. It is told again when the text of a topic changes. */
+  notes?(): readonly ModelNote[];
+}
+
+/** The tools that every agent of a session has. */
+export class Toolbox {
+  constructor(private readonly sources: readonly ToolSource[]) {}
+
+  async prepare(signal: AbortSignal): Promise<void> {
+    for (const source of this.sources) await source.prepare?.(signal);
+  }
+
+  /** Of several tools with one name, the last stands. */
+  offered(workspace: Workspace, ownTools: readonly Tool[]): Tool[] {
+    const tools = [...ownTools, ...this.sources.flatMap((source) => source.tools(workspace))];
+    const byName = new Map(tools.map((tool) => [tool.name, tool]));
+
+    return [...byName.values()].filter((tool) => tool.worksIn(workspace));
+  }
+
+  notes(): ModelNote[] {
+    return this.sources.flatMap((source) => source.notes?.() ?? []);
+  }
+}
