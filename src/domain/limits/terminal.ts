@@ -39,6 +39,8 @@ export const TERMINAL_LIMITS = {
   fetchBytes: 5 * MIB,
   /** Tags of a page that are turned into Markdown. */
   fetchHtmlTags: 20_000,
+  /** Characters of a page, without its scripts and styles, that are turned into Markdown. */
+  fetchHtmlCharacters: MIB,
   /** Characters of a page that the model gets. */
   fetchCharacters: 50_000,
   /** Redirects that one fetch follows. */

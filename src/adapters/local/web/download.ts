@@ -1,0 +1,118 @@
+import { unescape } from 'node:querystring';
+import { EnvHttpProxyAgent, type Dispatcher } from 'undici';
+import { Failure, messageOf } from '../../../domain/failure.js';
+import type { Limits } from '../../../domain/limits/index.js';
+import type { Environment } from '../../../ports/configuration.js';
+import type { WebResponse } from '../../../ports/web.js';
+import { readBody } from './body.js';
+import { checkIsText, pageText } from './page-text.js';
+
+const REDIRECTS = new Set([301, 302, 303, 307, 308]);
+
+const HEADERS = {
+  accept: 'text/markdown, text/html;q=0.9, text/plain;q=0.8, */*;q=0.5',
+  'accept-encoding': 'gzip, br',
+  'user-agent': 'Berth (coding agent)',
+};
+
+function dispatcherFor(url: URL, environment: Environment): Dispatcher {
+  const variable = (name: string): string =>
+    (environment[name] || environment[name.toUpperCase()] || '').trim();
+
+  const named = variable(`${url.protocol.slice(0, -1)}_proxy`) || variable('all_proxy');
+  const proxy = named === '' || named.includes('://') ? named : `http://${named}`;
+
+  if (proxy !== '' && !URL.canParse(proxy)) {
+    throw new Failure(
+      'configuration',
+      'HTTP_PROXY, HTTPS_PROXY or ALL_PROXY does not name a proxy. Set it to http://host:port.',
+    );
+  }
+
+  // All three are always given, or the library would read this process's own variables.
+  return new EnvHttpProxyAgent({
+    httpProxy: proxy,
+    httpsProxy: '',
+    noProxy: variable('no_proxy'),
+    proxyTunnel: false,
+  });
+}
+
+function headersFor({ username, password }: URL): Record<string, string> {
+  if (!username && !password) return HEADERS;
+
+  const credentials = Buffer.from(`${unescape(username)}:${unescape(password)}`);
+
+  return { ...HEADERS, authorization: `Basic ${credentials.toString('base64')}` };
+}
+
+async function readResponse(
+  { statusCode, headers, body }: Dispatcher.ResponseData,
+  url: URL,
+  limits: Limits,
+): Promise<WebResponse> {
+  const header = (name: string): string => [headers[name] ?? ''].flat()[0] ?? '';
+
+  // A body that is left unread reports its abort as an error.
+  body.on('error', () => undefined);
+
+  if (REDIRECTS.has(statusCode) && header('location')) {
+    return { type: 'redirect', location: header('location') };
+  }
+
+  const contentType = header('content-type').toLowerCase();
+  checkIsText(url, contentType);
+
+  const read = await readBody(body, header('content-encoding'), limits.fetchBytes);
+  const page = await pageText(read.bytes, contentType, url, limits);
+
+  return {
+    type: 'page',
+    status: statusCode,
+    text: page.text,
+    truncated: read.truncated || page.truncated,
+  };
+}
+
+function explain(url: URL, error: unknown): Failure {
+  if (error instanceof Failure) return error;
+
+  // Trying several addresses of one host fails with a list of errors and no message.
+  const reason = messageOf(error instanceof AggregateError ? error.errors[0] : error);
+  const advice = /certificate/i.test(reason)
+    ? 'If a private authority signed it, name that in NODE_EXTRA_CA_CERTS.'
+    : 'Check the address, the network and any proxy variables.';
+
+  return new Failure('fetch_failed', `Could not fetch ${url.href}: ${reason}. ${advice}`, {
+    cause: error,
+  });
+}
+
+/** One GET request, on a connection that ends with it. */
+export async function download(
+  url: URL,
+  environment: Environment,
+  limits: Limits,
+  signal: AbortSignal,
+): Promise<WebResponse> {
+  let dispatcher: Dispatcher | undefined;
+
+  try {
+    signal.throwIfAborted();
+    dispatcher = dispatcherFor(url, environment);
+
+    const response = await dispatcher.request({
+      method: 'GET',
+      origin: url.origin,
+      path: url.pathname + url.search,
+      headers: headersFor(url),
+      signal,
+    });
+
+    return await readResponse(response, url, limits);
+  } catch (error) {
+    throw explain(url, error);
+  } finally {
+    await dispatcher?.destroy();
+  }
+}

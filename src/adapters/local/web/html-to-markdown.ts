@@ -1,0 +1,100 @@
+import TurndownService from 'turndown';
+import type { Limits } from '../../../domain/limits/index.js';
+import { fence } from '../../../domain/text/markdown.js';
+import type { PageText } from './page-text.js';
+import { readableHtml } from './readable-html.js';
+
+/** As much of an element as the rules need. */
+interface HtmlElement {
+  readonly nodeName: string;
+  readonly textContent: string;
+  readonly childElementCount: number;
+  readonly previousElementSibling: HtmlElement | null;
+  readonly firstElementChild: HtmlElement | null;
+  readonly parentNode: HtmlElement;
+
+  getAttribute(name: string): string | null;
+}
+
+type Rule = (content: string, element: HtmlElement) => string;
+
+function flattened(text: string): string {
+  return text.replace(/\s+/g, ' ').trim();
+}
+
+/** An address that can be fetched in its turn, if there is one. */
+function target(reference: string | null, page: URL): string | undefined {
+  if (!reference || reference.startsWith('#') || !URL.canParse(reference, page.href)) return;
+
+  const { href } = new URL(reference, page);
+
+  return /^(?:https?|mailto):/.test(href) ? href.replaceAll(')', '%29') : undefined;
+}
+
+const codeBlock: Rule = (_content, pre) => {
+  const classes = [pre, pre.firstElementChild].map((element) => element?.getAttribute('class'));
+  const language = /\blang(?:uage)?-([\w+-]+)/.exec(classes.join(' '))?.[1];
+
+  return `\n\n${fence(pre.textContent, language)}\n\n`;
+};
+
+const tableCell: Rule = (content) => ` ${flattened(content).replaceAll('|', '\\|')} |`;
+
+const tableRow: Rule = (content, row) => {
+  const section = row.parentNode;
+  const isFirst =
+    !row.previousElementSibling &&
+    !/^T(?:HEAD|BODY)$/.test(section.previousElementSibling?.nodeName ?? '');
+
+  return `\n|${content}\n${isFirst ? `|${' --- |'.repeat(row.childElementCount)}\n` : ''}`;
+};
+
+function converterFor(page: URL): TurndownService {
+  const converter = new TurndownService({ headingStyle: 'atx', bulletListMarker: '-' });
+
+  const link: Rule = (content, anchor) => {
+    const href = target(anchor.getAttribute('href'), page);
+
+    return href && content.trim() ? `[${flattened(content)}](${href})` : content;
+  };
+
+  const image: Rule = (_content, img) => {
+    const text = flattened(img.getAttribute('alt') ?? '');
+
+    return text && `![${text}](${target(img.getAttribute('src'), page) ?? ''})`;
+  };
+
+  const rules: Record<string, Rule> = {
+    title: (content) => `\n\n# ${content}\n\n`,
+    a: link,
+    img: image,
+    pre: codeBlock,
+    'th td': tableCell,
+    tr: tableRow,
+    'thead tbody tfoot': (content) => content,
+  };
+
+  for (const [tags, replacement] of Object.entries(rules)) {
+    const names = tags.toUpperCase().split(' ');
+    const filter = (element: HtmlElement): boolean => names.includes(element.nodeName);
+
+    converter.addRule(tags, { filter, replacement });
+  }
+
+  // A model reads this, and would take escapes for part of a name.
+  converter.escape = (text) => text;
+
+  return converter;
+}
+
+/** A page as Markdown, with absolute links. */
+export function htmlToMarkdown(page: string, url: URL, limits: Limits): PageText {
+  const { html, truncated } = readableHtml(page, limits);
+
+  try {
+    return { text: converterFor(url).turndown(html), truncated };
+  } catch {
+    // Nesting too deep for the converter's recursion. The words are still worth having.
+    return { text: flattened(html.replace(/<[^<>]*>/g, ' ')), truncated };
+  }
+}
