@@ -46,10 +46,9 @@ export class LineTransport implements Stream {
   readonly readable: ReadableStream<AnyMessage>;
   readonly writable: WritableStream<AnyMessage>;
 
+  private readonly splitter: LineSplitter;
   private readonly watched = new Map<JsonRpcId, Deferred>();
   private incoming: ReadableStreamDefaultController<AnyMessage> | undefined;
-
-  private readonly splitter: LineSplitter;
 
   constructor(private readonly options: TransportOptions) {
     const { input, output, maxBytes } = options;
@@ -61,8 +60,12 @@ export class LineTransport implements Stream {
 
     this.readable = new ReadableStream<AnyMessage>(
       {
-        start: (controller) => void (this.incoming = controller),
-        pull: () => void (this.incoming && input.resume()),
+        start: (controller) => {
+          this.incoming = controller;
+        },
+        pull: () => {
+          if (this.incoming) input.resume();
+        },
         cancel: () => this.stopReading(),
       },
       { highWaterMark: WAITING_MESSAGES },
