@@ -16,8 +16,10 @@ interface Entry extends PastEdit {
 
 /** What the transcript says can be undone and redone. */
 export class EditHistory {
+  /** What editors have made of the texts that were written. */
+  readonly tidyings: FileChange[] = [];
+
   private entries: Entry[] = [];
-  private tidyings: FileChange[] = [];
   private turn = 0;
 
   constructor(events: readonly StoredEvent[]) {
@@ -37,17 +39,11 @@ export class EditHistory {
     return candidates.filter((entry) => entry.turn === turn);
   }
 
-  /** What editors have made of the texts written to this file. */
-  tidyingsOf(path: string): readonly FileChange[] {
-    return this.tidyings.filter((change) => change.path === path);
-  }
-
   private apply(event: StoredEvent): void {
     if (event.type === 'turn_started' && event.agentId === undefined) {
       this.turn += 1;
     } else if (event.type === 'workspace_moved') {
       this.entries = [];
-      this.tidyings = [];
     } else if (event.type === 'file_changed') {
       this.add(event.seq, event.change);
     } else if (event.type === 'changes_reverted') {

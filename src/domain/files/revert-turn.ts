@@ -1,3 +1,4 @@
+import type { LocalDiskPort } from '../../ports/local-disk.js';
 import type { SessionEvent, StoredEvent } from '../events/session-event.js';
 import { messageOf } from '../failure.js';
 import { code } from '../text/markdown.js';
@@ -28,17 +29,23 @@ const WORDING = {
   },
 } as const;
 
-function byPath(edits: readonly PastEdit[]): Map<string, PastEdit[]> {
-  const groups = new Map<string, PastEdit[]>();
+/** Groups edits by the file that they changed, which symlinks can give several paths. */
+async function byFile(
+  edits: readonly PastEdit[],
+  disk: LocalDiskPort | undefined,
+): Promise<{ readonly path: string; readonly edits: PastEdit[] }[]> {
+  const groups = new Map<string, { path: string; edits: PastEdit[] }>();
 
   for (const edit of edits) {
-    const group = groups.get(edit.change.path) ?? [];
+    const { path } = edit.change;
+    const file = (await disk?.realPath(path).catch(() => undefined)) ?? path;
+    const group = groups.get(file) ?? { path, edits: [] };
 
-    group.push(edit);
-    groups.set(edit.change.path, group);
+    group.edits.push(edit);
+    groups.set(file, group);
   }
 
-  return groups;
+  return [...groups.values()];
 }
 
 /** Undoes or redoes one turn's edits and tells the model. Resolves to a report for the user. */
@@ -48,19 +55,18 @@ export async function revertTurn(
 ): Promise<string> {
   const { nothing, heading, note } = WORDING[direction];
   const history = new EditHistory(context.events);
-  const files = [...byPath(history.next(direction))];
+  const files = await byFile(history.next(direction), context.workspace.disk);
   if (files.length === 0) return nothing;
 
+  const { tidyings } = history;
   const settled: number[] = [];
   const lines: string[] = [];
 
-  // Two paths may name one file, so the last one edited is the first undone.
-  for (const [path, edits] of direction === 'undo' ? files.reverse() : files) {
+  for (const { path, edits } of files) {
     if (context.signal.aborted) break;
 
     const name = code(displayPath(context.workspace.cwd, path));
     const changes = edits.map(({ change }) => change);
-    const tidyings = history.tidyingsOf(path);
 
     try {
       const outcome = await revertFile({ path, direction, changes, tidyings }, context);

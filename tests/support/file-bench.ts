@@ -1,0 +1,116 @@
+import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
+import { MemoryDisk } from '../../src/adapters/memory/memory-disk.js';
+import { MemoryFileSystem } from '../../src/adapters/memory/memory-file-system.js';
+import { MemoryTree, type FileContent } from '../../src/adapters/memory/memory-tree.js';
+import type { CommandContext } from '../../src/domain/commands/command.js';
+import { redoCommand } from '../../src/domain/commands/redo.js';
+import { undoCommand } from '../../src/domain/commands/undo.js';
+import { chooseFiles } from '../../src/domain/files/choose-files.js';
+import { DEFAULT_LIMITS } from '../../src/domain/limits/index.js';
+import type { CallPermissions } from '../../src/domain/permissions/access.js';
+import { editFileTool } from '../../src/domain/tools/edit-file.js';
+import { readFileTool } from '../../src/domain/tools/read-file.js';
+import type { Tool } from '../../src/domain/tools/tool.js';
+import { writeFileTool } from '../../src/domain/tools/write-file.js';
+import type { Workspace } from '../../src/domain/workspace/workspace.js';
+import type { FileSystemPort } from '../../src/ports/file-system.js';
+import type { LocalDiskPort } from '../../src/ports/local-disk.js';
+import { Recording } from './recording.js';
+import { callTool } from './tool-context.js';
+
+/** The file tools and commands over one workspace and one transcript. */
+export class FileBench {
+  readonly workspace: Workspace;
+  readonly recorder = new Recording();
+  readonly controller = new AbortController();
+  readonly limits = { ...DEFAULT_LIMITS };
+  readonly permissions: CallPermissions = {
+    precheck: async () => {},
+    authorize: async () => {},
+    hiddenBelow: async () => () => false,
+  };
+
+  constructor(
+    cwd: string,
+    files: FileSystemPort,
+    disk?: LocalDiskPort,
+    readonly clock = new FakeClock(),
+  ) {
+    this.workspace = { cwd, roots: [cwd], files, disk } as Workspace;
+  }
+
+  call(tool: Tool, input: unknown) {
+    const { workspace, recorder, limits, permissions, clock } = this;
+    const { signal } = this.controller;
+
+    return callTool(tool, input, { workspace, recorder, limits, permissions, clock, signal });
+  }
+
+  async read(path: string, rest = {}) {
+    return (await this.call(readFileTool, { path, ...rest })).content;
+  }
+
+  write(path: string, content: string) {
+    return this.call(writeFileTool, { path, content });
+  }
+
+  edit(path: string, old_text: string, new_text: string, replace_all?: boolean) {
+    return this.call(editFileTool, { path, old_text, new_text, replace_all });
+  }
+
+  nextTurn() {
+    return this.recorder.record([{ type: 'turn_started', turnId: 'turn' }]);
+  }
+
+  undo = () => this.command(undoCommand);
+  redo = () => this.command(redoCommand);
+
+  private async command(command: typeof undoCommand) {
+    const { workspace, recorder } = this;
+    const { signal } = new AbortController();
+    await this.nextTurn();
+
+    const context = { workspace, recorder, signal, events: [...recorder.stored] };
+
+    return command.run('', context as unknown as CommandContext);
+  }
+}
+
+function treeOf(files: Record<string, FileContent>) {
+  const tree = new MemoryTree().addFolder('/w');
+  for (const [name, content] of Object.entries(files)) tree.addFile(`/w/${name}`, content);
+
+  return tree;
+}
+
+/** A workspace at `/w` with these files on its disk, and no editor. */
+export function memoryBench(files: Record<string, FileContent> = {}) {
+  const tree = treeOf(files);
+  const bench = new FileBench('/w', new MemoryFileSystem(tree), new MemoryDisk(tree));
+
+  return Object.assign(bench, { tree, content: (name: string) => tree.content(`/w/${name}`) });
+}
+
+/** The same with an editor whose buffers never reach the disk. */
+export function bufferBench(
+  files: Record<string, FileContent>,
+  open: Record<string, string>,
+  { reads = true, writes = true, hasDisk = true } = {},
+) {
+  const tree = treeOf(files);
+  const buffers = new Map(Object.entries(open).map(([name, text]) => [`/w/${name}`, text]));
+  const written: string[] = [];
+
+  const port: FileSystemPort = {
+    read: async (path) => buffers.get(path),
+    write: async (path, text) => void (buffers.set(path, text), written.push(text)),
+  };
+
+  const clock = new FakeClock();
+  const disk = hasDisk ? new MemoryDisk(tree) : undefined;
+  const local = new MemoryFileSystem(tree);
+  const editor = { port, reads, writes };
+  const chosen = chooseFiles({ editor, local, disk, clock, limits: DEFAULT_LIMITS });
+
+  return Object.assign(new FileBench('/w', chosen, disk, clock), { tree, buffers, written, port });
+}

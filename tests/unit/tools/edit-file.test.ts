@@ -1,0 +1,182 @@
+import { describe, expect, test } from '@jest/globals';
+import { Failure } from '../../../src/domain/failure.js';
+import { memoryBench } from '../../support/file-bench.js';
+
+const refuse = () => Promise.reject(new Failure('permission_denied', 'No.'));
+
+describe('an edit', () => {
+  test.each([
+    ['keeps the mark and CRLF', '\ufeffa\r\nb\r\nc', 'a\nb', 'a\nB\nB2', '\ufeffa\r\nB\r\nB2\r\nc'],
+    ['takes dollar signs literally', 'L X R', 'X', "$$ $& $' $1", "L $$ $& $' $1 R"],
+    ['ends new lines as their line ends', 'a\nb\r\nc\n', 'b', 'b\nb2', 'a\nb\r\nb2\r\nc\n'],
+    ['ends new last lines as the line before', 'a\r\nb', 'b', 'b\nc', 'a\r\nb\r\nc'],
+    [
+      'keeps mixed endings in the span',
+      'a\nb\r\nc\nd',
+      'a\nb\nc\nd',
+      'a\nB\nB\nc\nd',
+      'a\nB\r\nB\r\nc\nd',
+    ],
+    ['forgives CRLF from the model', 'a\nb\n', 'a\r\nb', 'x\r\ny', 'x\ny\n'],
+    ['never splits a CRLF', 'a\r\nb\r\n', '\nb', '', 'a\r\n'],
+    ['forgives trailing blanks', 'k  \na \t\nb  \n', 'a\nb', 'x', 'k  \nx  \n'],
+    ['spares the blanks before its span', 'k  \na \nb', '\na\nb', '\nx', 'k  \nx'],
+    ['forgives blanks that end old_text', 'ab\na\n', 'a ', 'x', 'ab\nx\n'],
+    ['forgives typographic quotes', '“k” it’s “a”', 'it\'s "a"', 'x', '“k” x'],
+    ['prefers the exact match', '“a” "a"', '"a"', 'x', '“a” x'],
+  ])('%s', async (_name, before, oldText, newText, after) => {
+    const bench = memoryBench({ a: before });
+
+    await bench.edit('a', oldText, newText);
+
+    expect(bench.content('a')).toBe(after);
+  });
+
+  test('replaces every match when told to', async () => {
+    const bench = memoryBench({ a: 'X\r\nX\nX' });
+
+    expect((await bench.edit('a', 'X', '$&\nX', true)).content).toBe('Edited a in 3 places.');
+    expect(bench.content('a')).toBe('$&\r\nX\r\n$&\nX\n$&\nX');
+  });
+
+  test.each([
+    ['x\ny\nx\n', 'x', /matches 2 times in a \(line 1, 3\).*replace_all/],
+    ['aaa', 'aa', /matches 2 times/],
+    ['k\n\tif (x) {\n\t\ty\n', '  if (x) {\n    y', /from line 2, is:\n```\n\tif \(x\) {\n\t\ty\n/],
+    ['k\n', 'other', /not found in a. Read the file again/],
+    ['new', 'new', /are the same/],
+    ['k\0', 'k', /binary/],
+  ])('of %j for %j helps the model to retry', async (before, oldText, message) => {
+    const bench = memoryBench({ a: before });
+
+    await expect(bench.edit('a', oldText, 'new')).rejects.toThrow(message);
+    expect([bench.content('a'), bench.recorder.stored]).toEqual([before, []]);
+  });
+
+  test('may not make a file too large', async () => {
+    const bench = memoryBench({ a: 'x'.repeat(1000) });
+
+    await expect(bench.edit('a', 'x', 'y'.repeat(1e6), true)).rejects.toThrow(/larger than 16 MiB/);
+  });
+
+  test('by each of two agents at once is kept', async () => {
+    const bench = memoryBench({ a: 'x y' });
+
+    await Promise.all([bench.edit('a', 'x', 'X'), bench.edit('a', 'y', 'Y')]);
+
+    expect(bench.content('a')).toBe('X Y');
+  });
+});
+
+describe('a whole write', () => {
+  test('keeps the mark and the line endings', async () => {
+    const bench = memoryBench({ a: '\ufeffa\r\nb\r\nc' });
+
+    await bench.write('a', '\ufeffa\nB\nB2\nc');
+
+    expect(bench.content('a')).toBe('\ufeffa\r\nB\r\nB2\r\nc');
+  });
+
+  test('of the same text changes and records nothing', async () => {
+    const bench = memoryBench({ a: 'x\r\n' });
+
+    expect((await bench.write('a', 'x\n')).content).toMatch(/already has/);
+    expect(bench.recorder.stored).toEqual([]);
+  });
+});
+
+describe('approval', () => {
+  test('is asked with the diff, and a refusal changes nothing', async () => {
+    const bench = memoryBench({ a: 'old\n' });
+    const asked: unknown[] = [];
+    bench.permissions.authorize = (...request) => (asked.push(...request), refuse());
+
+    await expect(bench.edit('a', 'old', 'new')).rejects.toThrow('No.');
+
+    expect(asked).toEqual([
+      { type: 'edit', path: '/w/a' },
+      [{ type: 'diff', path: '/w/a', oldText: 'old\n', newText: 'new\n' }],
+    ]);
+    expect([bench.content('a'), bench.recorder.stored]).toEqual(['old\n', []]);
+  });
+
+  test('comes after the rules, which are checked before the file is read', async () => {
+    const bench = memoryBench({ a: Uint8Array.of(0) });
+    bench.permissions.precheck = refuse;
+
+    await expect(bench.write('a', 'x')).rejects.toThrow('No.');
+  });
+
+  test('to read is needed before an error may quote the file', async () => {
+    const bench = memoryBench({ a: 'token = secret\n' });
+    bench.permissions.authorize = async ({ type }) => (type === 'read' ? refuse() : undefined);
+
+    await expect(bench.edit('a', 'token =\nmore', 'x')).rejects.toThrow(/^No\.$/);
+  });
+
+  function changedMeanwhile(text: string) {
+    const bench = memoryBench({ a: 'v=1\n' });
+    bench.permissions.authorize = async () => void bench.tree.addFile('/w/a', text);
+
+    return bench;
+  }
+
+  test('keeps what was typed meanwhile, and shows what was written', async () => {
+    const bench = changedMeanwhile('v=1\ntyped\n');
+
+    const { display } = await bench.edit('a', 'v=1', 'v=2');
+
+    expect(bench.content('a')).toBe('v=2\ntyped\n');
+    expect(display).toMatchObject([{ newText: 'v=2\ntyped\n' }]);
+  });
+
+  test('does not cover a whole write, a lost match or further matches', async () => {
+    const conflict = /changed while the edit was waiting/;
+
+    await expect(changedMeanwhile('mine\n').write('a', 'x')).rejects.toThrow(conflict);
+    await expect(changedMeanwhile('mine\n').edit('a', 'v', 'w')).rejects.toThrow(conflict);
+    await expect(changedMeanwhile('v v\n').edit('a', 'v', 'w', true)).rejects.toThrow(conflict);
+  });
+
+  test('that comes after a cancel writes nothing', async () => {
+    const bench = memoryBench({ a: 'old' });
+    bench.permissions.authorize = async () => bench.controller.abort();
+
+    await expect(bench.write('a', 'new')).rejects.toMatchObject({ code: 'cancelled' });
+    expect(bench.content('a')).toBe('old');
+  });
+});
+
+describe('the diff of a large file', () => {
+  const filler = 'filler\n'.repeat(10_000);
+
+  test('is a window around the change', async () => {
+    const { display } = await memoryBench({ a: `${filler}old\n${filler}` }).edit('a', 'old', 'new');
+
+    expect(display).toMatchObject([
+      { newText: 'filler\nfiller\nfiller\nnew\nfiller\nfiller\nfiller' },
+    ]);
+  });
+
+  test('leaves out what lies between distant changes', async () => {
+    const { display } = await memoryBench({ a: `old\n${filler}old\n` }).edit(
+      'a',
+      'old',
+      'new',
+      true,
+    );
+
+    expect(display).toMatchObject([
+      { newText: expect.stringMatching(/^new\n.{21}⋯\n.{21}new\n$/s) },
+    ]);
+  });
+
+  test('is cut, and says so, when the change itself is large', async () => {
+    const { display } = await memoryBench().write('a', filler);
+
+    expect(display).toMatchObject([
+      { oldText: null, newText: filler.slice(0, 48 * 1024) },
+      { text: expect.stringMatching(/Only the start/) },
+    ]);
+  });
+});
