@@ -84,7 +84,8 @@ export class CardBody {
 
   /** A terminal that showed a command through to its exit is not repeated as text. */
   setResult(display: readonly Display[], hasExited: boolean): void {
-    const isInTerminal = hasExited && this.terminalId !== undefined && this.nextSequence > 0;
+    const hasShown = this.feed ? this.nextSequence > 0 : this.terminalId !== undefined;
+    const isInTerminal = hasExited && hasShown;
 
     this.setDisplay(isInTerminal ? display.filter(({ type }) => type !== 'text') : display);
   }

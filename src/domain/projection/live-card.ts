@@ -56,9 +56,10 @@ export class LiveCard {
     this.body.feedTerminal(this.callId);
   }
 
-  /** The editor shows something else by now, so the next snapshot repeats the content. */
-  markOverwritten(): void {
+  /** The editor shows something else by now, so the next snapshot repeats what it had. */
+  markOverwritten({ header }: { readonly header: boolean }): void {
     if (this.sent) this.sent.content = '';
+    if (header) this.header = { ...this.header };
   }
 
   /** The updates that bring the editor up to date. */

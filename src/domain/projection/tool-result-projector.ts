@@ -125,13 +125,14 @@ export class ToolResultProjector {
     this.start(call, origin);
 
     const card = this.open.get(call.callId);
-    if (!card || request.kind !== 'permission') return;
+    if (!card || request.kind === 'other') return;
+    if (request.kind === 'question') return card.markOverwritten({ header: true });
 
     const diffs = request.preview.filter(({ type }) => type === 'diff');
     if (diffs.length > 0) this.change(card, () => card.body.setDisplay(diffs));
 
-    this.send(card);
-    if (request.preview.length > diffs.length || card.body.isFed) card.markOverwritten();
+    if (this.changed.has(card)) this.send(card);
+    if (request.preview.length > diffs.length) card.markOverwritten({ header: false });
   }
 
   linkSubagent(callId: string, agentId: string): void {
