@@ -22,7 +22,7 @@ export function compactCommand(dependencies: ModelDependencies): ActionCommand {
         { type: 'usage_reported', model, context: { used: sizes.after, window } },
       ]);
 
-      return `Compacted the context from about ${formatTokens(sizes.before)} to ${formatTokens(sizes.after)} tokens.`;
+      return `The context held about ${formatTokens(sizes.before)} tokens and now holds ${formatTokens(sizes.after)}, in a window of ${formatTokens(window)}.`;
     },
   };
 }

@@ -5,11 +5,15 @@ import { buildSideRequest } from '../turn/context/request.js';
 import {
   contextTokens,
   formatTokens,
+  measuredTokens,
   messageTokens,
   sum,
   textTokens,
 } from '../turn/context/tokens.js';
 import type { ActionCommand } from './command.js';
+
+/** A smaller difference between count and estimate says nothing. */
+const ROUNDING_TOKENS = 100;
 
 export function contextCommand({ limits }: { readonly limits: Limits }): ActionCommand {
   return {
@@ -31,7 +35,10 @@ export function contextCommand({ limits }: { readonly limits: Limits }): ActionC
         ['Replies', tokensOf('assistant')],
         ['Tool results', tokensOf('tool')],
       ];
-      parts.push(['Tool definitions and the rest', used - sum(parts, ([, tokens]) => tokens)]);
+
+      // Tool definitions show only in what the server has counted.
+      const rest = measuredTokens(context.conversation) - sum(parts, ([, tokens]) => tokens);
+      if (rest > ROUNDING_TOKENS) parts.push(['Tool definitions and the rest', rest]);
 
       const percent = Math.round((used / info.contextWindow) * 100);
 
@@ -41,6 +48,7 @@ export function contextCommand({ limits }: { readonly limits: Limits }): ActionC
         '| Part | Estimated tokens |',
         '| --- | ---: |',
         ...parts.map(([name, tokens]) => `| ${name} | ${formatTokens(tokens)} |`),
+        ...(rest > ROUNDING_TOKENS ? [] : ['', 'Tool definitions come on top of this.']),
       ].join('\n');
     },
   };

@@ -13,7 +13,7 @@ describe('/compact', () => {
     const steps = new ModelSteps(['The gist.']).say('word'.repeat(5000)).answer('Done.');
     const answer = await steps.command(compactCommand(steps), 'the API design');
 
-    expect(answer).toMatch(/from about 5,0\d\d to \d\d tokens/);
+    expect(answer).toMatch(/held about 5,0\d\d tokens and now holds \d\d,/);
     expect(textIn(steps.model.requests[0])).toContain('the API design');
     expect(textIn(steps.request)).toMatch(/The gist.*Done/);
     expect(steps.stored('usage_reported').at(-1)?.context?.used).toBeLessThan(100);

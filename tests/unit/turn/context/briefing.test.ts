@@ -1,23 +1,25 @@
 import { expect, test } from '@jest/globals';
+import { MemoryDisk } from '../../../../src/adapters/memory/memory-disk.js';
 import type { Limits } from '../../../../src/domain/limits/index.js';
 import { Briefing, type Situation } from '../../../../src/domain/turn/context/briefing.js';
 import type { Workspace } from '../../../../src/domain/workspace/workspace.js';
-import type { LocalDiskPort } from '../../../../src/ports/local-disk.js';
 import { ModelSteps, textIn } from '../../../support/model-steps.js';
 
-function setUp(files: Record<string, string | Error> = {}, limits: Partial<Limits> = {}) {
-  const steps = new ModelSteps([], {}, limits).store({ type: 'context_cleared' });
-  const reads: string[] = [];
-  const disk = {
-    kindOf: async (path: string) => (path in files ? 'file' : undefined),
-    async readDocument(path: string, maxBytes: number) {
-      const text = files[path];
-      reads.push(path);
-      if (text instanceof Error) throw text;
+/** A disk that remembers what was read, and that can refuse. */
+class WatchedDisk extends MemoryDisk {
+  readonly reads: string[] = [];
+  failure?: Error;
 
-      return text && { text: text.slice(0, maxBytes), truncated: text.length > maxBytes };
-    },
-  } as LocalDiskPort;
+  override readDocument(path: string, maxBytes: number) {
+    this.reads.push(path);
+
+    return this.failure ? Promise.reject(this.failure) : super.readDocument(path, maxBytes);
+  }
+}
+
+function setUp(files: Record<string, string> = {}, limits: Partial<Limits> = {}) {
+  const steps = new ModelSteps([], {}, limits).store({ type: 'context_cleared' });
+  const disk = new WatchedDisk(files);
   const workspace = { cwd: '/repo/app', roots: ['/repo/app'], disk } as unknown as Workspace;
   const briefing = new Briefing({ ...steps, disk, home: '/home' });
 
@@ -30,7 +32,7 @@ function setUp(files: Record<string, string | Error> = {}, limits: Partial<Limit
     return events;
   }
 
-  return { steps, files, reads, workspace, update };
+  return { steps, disk, workspace, update };
 }
 
 test('the system prompt holds instructions from home and from the root down to cwd', async () => {
@@ -68,28 +70,29 @@ test('long instructions are cut, the most specific last of all', async () => {
 });
 
 test('a file that cannot be read is named and stops nothing', async () => {
-  const { steps, update } = setUp({ '/repo/app/AGENTS.md': new Error('Permission denied') });
+  const { steps, disk, update } = setUp();
+  disk.failure = new Error('Permission denied');
   await update();
 
   expect(steps.request.system).toMatch(/AGENTS\.md[^]*Permission denied/);
 });
 
 test('nothing is said twice, and the disk is left alone within a turn', async () => {
-  const { reads, update } = setUp({ '/repo/app/AGENTS.md': 'rules' });
+  const { disk, update } = setUp({ '/repo/app/AGENTS.md': 'rules' });
   await update();
   expect(await update()).toEqual([]);
 
-  reads.length = 0;
+  disk.reads.length = 0;
   expect(await update({ refresh: false })).toEqual([]);
-  expect(reads).toEqual([]);
+  expect(disk.reads).toEqual([]);
 });
 
 test('changes are appended and leave the system prompt as it was', async () => {
-  const { steps, files, workspace, update } = setUp({ '/repo/app/AGENTS.md': 'old rules' });
+  const { steps, disk, workspace, update } = setUp({ '/repo/app/AGENTS.md': 'old rules' });
   await update();
   const { system } = steps.request;
 
-  files['/repo/app/AGENTS.md'] = 'new rules';
+  disk.tree.addFile('/repo/app/AGENTS.md', 'new rules');
   steps.settings = { ...steps.settings, mode: 'plan', communicationStyle: 'concise' };
   await steps.clock.advance(24 * 3600 * 1000);
   await update({ workspace: { ...workspace, roots: ['/repo/app', '/lib'] } });
