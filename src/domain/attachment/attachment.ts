@@ -170,8 +170,12 @@ export class Attachment {
     void this.logged('stop a subagent', this.handle.stopSubagent(agentId));
   }
 
-  configure(optionId: string, value: string): Promise<readonly SettingOption[]> {
-    return this.handle.configure(optionId, value);
+  /** The updates about the change go out first. It is stored, so it stands even if they cannot. */
+  async configure(optionId: string, value: string): Promise<readonly SettingOption[]> {
+    const options = await this.handle.configure(optionId, value);
+    await this.logged('announce a setting', this.presenter.flush());
+
+    return options;
   }
 
   /** Stops the turn and discards pending input. Open prompts are answered as cancelled. */
