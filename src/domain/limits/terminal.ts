@@ -30,7 +30,7 @@ export const TERMINAL_LIMITS = {
   /** How long the editor may take to report a terminal's output. */
   terminalReadSeconds: 10,
   /** How long the editor may take for each step of stopping a terminal: kill, read, release. */
-  terminalStopSeconds: 2,
+  terminalStopSeconds: 1.5,
   /** Output that the editor is asked to keep for one terminal. */
   terminalOutputBytes: 10 * MIB,
   /** Time for one request of `fetch_url`, its body included. */

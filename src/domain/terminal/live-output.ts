@@ -1,6 +1,6 @@
 import { sleep } from '../async/time.js';
-import { tail } from '../text/cut.js';
 import type { ToolContext } from '../tools/tool.js';
+import { TextTail } from './text-tail.js';
 
 const PAUSE_MS = 100;
 
@@ -12,8 +12,7 @@ type Card = Pick<ToolContext, 'clock' | 'limits' | 'recorder' | 'progress'>;
  */
 export class LiveOutput {
   private readonly closing = new AbortController();
-  private pending = '';
-  private hasGap = false;
+  private readonly pending: TextTail;
   private isReset = false;
   private isPaused = false;
   private sequence = 0;
@@ -21,6 +20,7 @@ export class LiveOutput {
   private refilledAt: number;
 
   constructor(private readonly card: Card) {
+    this.pending = new TextTail(card.limits.liveOutputBurstCharacters);
     this.allowance = card.limits.liveOutputBurstCharacters;
     this.refilledAt = card.clock.now();
   }
@@ -29,16 +29,11 @@ export class LiveOutput {
     if (this.closing.signal.aborted) return;
 
     if (reset) {
-      this.pending = '';
-      this.hasGap = false;
+      this.pending.clear();
       this.isReset = true;
     }
 
-    const burst = this.card.limits.liveOutputBurstCharacters;
-    if (text.length >= burst) this.keep(0);
-    this.pending += text;
-    if (this.pending.length > 2 * burst) this.keep(burst);
-
+    this.pending.add(text);
     if (!this.isPaused) void this.showUntilQuiet();
   }
 
@@ -49,7 +44,7 @@ export class LiveOutput {
   }
 
   private get hasNews(): boolean {
-    return this.pending !== '' || this.isReset;
+    return this.pending.total > 0 || this.isReset;
   }
 
   private async showUntilQuiet(): Promise<void> {
@@ -80,23 +75,15 @@ export class LiveOutput {
     return this.allowance;
   }
 
-  private keep(length: number): void {
-    if (this.pending.length <= length) return;
-
-    this.pending = tail(this.pending, length);
-    this.hasGap = true;
-  }
-
   private show(length: number): void {
-    this.keep(length);
-
-    const sequence = this.sequence + (this.hasGap ? 1 : 0);
-    const output = { sequence, text: this.pending, ...(this.isReset && { reset: true }) };
+    const text = this.pending.last(length);
+    const hasGap = text.length < this.pending.total;
+    const sequence = this.sequence + (hasGap ? 1 : 0);
+    const output = { sequence, text, ...(this.isReset && { reset: true }) };
 
     this.sequence = sequence + 1;
-    this.allowance -= this.pending.length;
-    this.pending = '';
-    this.hasGap = false;
+    this.allowance -= text.length;
+    this.pending.clear();
     this.isReset = false;
     this.card.progress({ output });
   }

@@ -1,5 +1,6 @@
-import { head, tail } from '../text/cut.js';
+import { head } from '../text/cut.js';
 import { plainText } from './plain-text.js';
+import { TextTail } from './text-tail.js';
 
 /** A cut moves this far at most to fall between two lines. */
 const LINE_REACH = 200;
@@ -22,14 +23,15 @@ function fromFirstLineStart(text: string): string {
 /** The start and the end of a command's output, in constant memory however much it prints. */
 export class OutputCapture {
   private start = '';
-  private end = '';
-  private total = 0;
+  private readonly end: TextTail;
   private isIncomplete = false;
 
-  constructor(private readonly budget: number) {}
+  constructor(private readonly budget: number) {
+    this.end = new TextTail(budget);
+  }
 
   get isEmpty(): boolean {
-    return this.total === 0;
+    return this.end.total === 0;
   }
 
   add(text: string, reset: boolean): void {
@@ -38,24 +40,20 @@ export class OutputCapture {
       this.isIncomplete = true;
     }
 
-    if (this.total < this.budget) this.start += text.slice(0, this.budget - this.total);
-    this.total += text.length;
-
-    // Trimming only at twice the budget keeps the cost linear for tiny chunks.
-    this.end = text.length >= this.budget ? text : this.end + text;
-    if (this.end.length > 2 * this.budget) this.end = this.end.slice(-this.budget);
+    this.start += text.slice(0, this.budget - this.start.length);
+    this.end.add(text);
   }
 
   clear(): void {
     this.start = '';
-    this.end = '';
-    this.total = 0;
+    this.end.clear();
     this.isIncomplete = false;
   }
 
   /** Plain text within the budget: a third from the start, the rest from the end. */
   text(): string {
-    const parts = this.total <= this.budget ? [plainText(this.start).trimEnd()] : this.cutParts();
+    const parts =
+      this.end.total <= this.budget ? [plainText(this.start).trimEnd()] : this.cutParts();
     if (this.isIncomplete) parts.push(INCOMPLETE);
 
     return parts.filter((part) => part !== '').join('\n');
@@ -64,12 +62,12 @@ export class OutputCapture {
   private cutParts(): string[] {
     const startLength = Math.floor(this.budget / 3);
     const start = toLastLineEnd(head(this.start, startLength));
-    const end = fromFirstLineStart(tail(this.end, this.budget - startLength - 1));
-    const cut = this.total - start.length - end.length;
+    const end = fromFirstLineStart(this.end.last(this.budget - startLength));
+    const cut = this.end.total - start.length - end.length;
 
     return [
       plainText(start).trimEnd(),
-      `[… ${cut} of ${this.total} characters cut …]`,
+      `[… ${cut} of ${this.end.total} characters cut …]`,
       plainText(end).trimEnd(),
     ];
   }

@@ -1,4 +1,3 @@
-import { spawnSync } from 'node:child_process';
 import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -8,6 +7,7 @@ import { SystemClock } from '../../../../src/adapters/local/system-clock.js';
 import { LocalTerminal } from '../../../../src/adapters/local/terminal/local-terminal.js';
 import { DEFAULT_LIMITS } from '../../../../src/domain/limits/index.js';
 import { runCommand, startCommand } from '../../../support/commands.js';
+import { living, pidsIn } from '../../../support/living.js';
 
 const onLinux = process.platform === 'linux' ? test : test.skip;
 
@@ -33,13 +33,6 @@ afterEach(async () => {
 });
 
 const run = (command: string) => runCommand(terminal, command, folder);
-const pidsIn = (output: string) => output.match(/^\d+$/gm) ?? [];
-
-function living(pids: readonly string[]) {
-  const { stdout } = spawnSync('ps', ['-o', 'stat=,pid=', '-p', pids.join()], { encoding: 'utf8' });
-
-  return stdout.split('\n').filter((line) => /^\s*[^Z\s]/.test(line));
-}
 
 async function startUntil(command: string, isReady: (output: string) => boolean) {
   const started = await startCommand(terminal, command, folder);
