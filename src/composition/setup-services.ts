@@ -5,18 +5,19 @@ import { LocalMachine } from '../adapters/local/config/local-machine.js';
 import { FileLogger } from '../adapters/local/file-logger.js';
 import { SystemClock } from '../adapters/local/system-clock.js';
 import { ProviderModels } from '../adapters/models/provider-models.js';
-import type { Machine } from '../domain/setup/check-machine.js';
+import { servedModel, surveyServer } from '../adapters/models/survey.js';
+import { DEFAULT_LIMITS } from '../domain/limits/index.js';
+import { WIRE_LIMITS } from '../domain/limits/wire.js';
+import type { DoctorServices } from '../domain/setup/diagnose.js';
 import { Redactor } from '../domain/text/redactor.js';
-import type { ClockPort } from '../ports/clock.js';
 import type { Configuration, ConfigurationPort, Environment } from '../ports/configuration.js';
+import type { LoggerPort } from '../ports/logger.js';
 import type { ModelPort } from '../ports/model.js';
 import type { SetupPort } from '../ports/setup.js';
 
-export interface SetupServices {
+export interface SetupServices extends DoctorServices {
   readonly configuration: ConfigurationPort;
   readonly setup: SetupPort;
-  readonly machine: Machine;
-  readonly clock: ClockPort;
   readonly modelsOf: (configuration: Configuration) => ModelPort;
 }
 
@@ -24,17 +25,40 @@ export interface SetupServices {
 export function setupServices(environment: Environment): SetupServices {
   const clock = new SystemClock();
 
+  const loggerFor = (secrets: readonly string[]): LoggerPort =>
+    new FileLogger(homeOf(environment), environment.BERTH_LOG, new Redactor(secrets));
+
   return {
     configuration: new FileConfiguration(),
     setup: new FileSetup(environment),
     machine: new LocalMachine(environment, clock),
     clock,
 
-    modelsOf(configuration) {
-      const redactor = new Redactor(configuration.secrets);
-      const logger = new FileLogger(homeOf(environment), environment.BERTH_LOG, redactor);
+    modelsOf: (configuration) =>
+      new ProviderModels({
+        configuration,
+        environment,
+        clock,
+        logger: loggerFor(configuration.secrets),
+      }),
 
-      return new ProviderModels({ configuration, environment, clock, logger });
+    askServer: async (provider, signal) => {
+      const secrets = provider.apiKey === undefined ? [] : [provider.apiKey];
+      const limits = { ...WIRE_LIMITS, ...DEFAULT_LIMITS };
+      const endpoint = {
+        provider,
+        environment,
+        clock,
+        logger: loggerFor(secrets),
+        limits,
+        secrets,
+      };
+      const survey = await surveyServer(endpoint, signal);
+
+      return {
+        names: [...survey.models.keys()],
+        windowOf: (name) => servedModel(survey, name)?.contextWindow,
+      };
     },
   };
 }

@@ -19,9 +19,6 @@ export interface SetupPort {
   /** The configuration that saving would give if no variable overrode it. Changes nothing. */
   preview(signIn: SignIn): Configuration;
 
-  /** Asks a server for the ids of its models. */
-  servedModels(provider: Provider, signal: AbortSignal): Promise<readonly string[]>;
-
   /** Keeps the rest of the file. Returns the variables that override what was saved. */
   save(signIn: SignIn): readonly string[];
 

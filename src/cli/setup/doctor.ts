@@ -6,19 +6,21 @@ import { Redactor } from '../../domain/text/redactor.js';
 
 export async function doctor(model: string | undefined): Promise<boolean> {
   const environment = { ...process.env, BERTH_MODEL: model ?? process.env.BERTH_MODEL };
-  const { configuration: source, modelsOf, machine, clock } = setupServices(environment);
+  const services = setupServices(environment);
   const redactor = new Redactor();
   let findings: readonly Finding[];
 
   try {
-    const configuration = await source.load(environment, process.cwd());
+    const configuration = await services.configuration.load(environment, process.cwd());
     const { signal } = new AbortController();
 
     redactor.add(configuration.secrets);
-    findings = await diagnose(
-      { configuration, models: modelsOf(configuration), clock, signal },
-      machine,
-    );
+    findings = await diagnose({
+      ...services,
+      configuration,
+      models: services.modelsOf(configuration),
+      signal,
+    });
   } catch (error) {
     findings = [{ topic: 'Configuration', status: 'failed', detail: messageOf(error) }];
   }

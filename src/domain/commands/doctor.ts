@@ -1,6 +1,5 @@
-import type { ClockPort } from '../../ports/clock.js';
 import type { Configuration } from '../../ports/configuration.js';
-import type { Machine } from '../setup/check-machine.js';
+import type { DoctorServices } from '../setup/diagnose.js';
 import { fence } from '../text/markdown.js';
 import { Redactor } from '../text/redactor.js';
 import type { ActionCommand } from './command.js';
@@ -8,15 +7,11 @@ import type { ActionCommand } from './command.js';
 export interface DoctorDependencies {
   /** The one that the session opened with. */
   readonly configuration: Configuration;
-  readonly clock: ClockPort;
-  readonly machine: Machine;
+  /** Called at each use, so that a session loads nothing for it before. */
+  readonly services: () => Promise<DoctorServices>;
 }
 
-export function doctorCommand({
-  configuration,
-  clock,
-  machine,
-}: DoctorDependencies): ActionCommand {
+export function doctorCommand({ configuration, services }: DoctorDependencies): ActionCommand {
   return {
     name: 'doctor',
     description: 'Check the model and the set-up, and say how to mend them',
@@ -25,16 +20,15 @@ export function doctorCommand({
       const { diagnose } = await import('../setup/diagnose.js');
       const { formatFindings } = await import('../setup/finding.js');
 
-      const check = {
-        configuration: { ...configuration, model: settings.model },
+      const inUse = { ...configuration, model: settings.model };
+      const findings = await diagnose({
+        ...(await services()),
+        configuration: inUse,
         models,
-        clock,
         signal,
-      };
+      });
 
-      return fence(
-        formatFindings(await diagnose(check, machine), new Redactor(configuration.secrets)),
-      );
+      return fence(formatFindings(findings, new Redactor(configuration.secrets)));
     },
   };
 }

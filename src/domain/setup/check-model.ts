@@ -3,12 +3,11 @@ import type { Configuration, Provider } from '../../ports/configuration.js';
 import type { ModelPort, ModelReply, ModelRequest } from '../../ports/model.js';
 import { withDeadline } from '../async/time.js';
 import { Failure } from '../failure.js';
+import type { AskServer } from './ask-server.js';
 import type { Finding } from './finding.js';
-import { OFFLINE_MODEL, providerOf } from './model-name.js';
+import { modelIdOf, OFFLINE_MODEL, providerOf } from './model-name.js';
 import { requireModel, setupRequired } from './setup-required.js';
-
-/** Berth's own prompt and one page of a file already fill most of this. */
-const SMALL_WINDOW = 16_384;
+import { windowFinding } from './window-finding.js';
 
 /** Long enough for a local server to load its model. */
 const WAIT_SECONDS = 120;
@@ -42,6 +41,7 @@ export interface ModelCheck {
   /** Its `model` is the one that is checked. */
   readonly configuration: Configuration;
   readonly models: ModelPort;
+  readonly askServer: AskServer;
   readonly clock: ClockPort;
   readonly signal: AbortSignal;
 }
@@ -104,18 +104,24 @@ function toolFinding({ blocks, stop }: ModelReply): Finding {
   };
 }
 
-async function windowFinding(check: ModelCheck, model: string): Promise<Finding> {
-  const { contextWindow } = await inTime(check, (signal) => check.models.inspect(model, signal));
-  const detail = `${contextWindow} tokens`;
-  if (contextWindow >= SMALL_WINDOW) return { topic: 'Window', status: 'ok', detail };
+function checkWindow(
+  check: ModelCheck,
+  model: string,
+  provider: Provider | undefined,
+): Promise<Finding> {
+  return inTime(check, async (signal) => {
+    const isSelfHosted = provider?.isSelfHosted === true;
+    const server = isSelfHosted
+      ? await check.askServer(provider, signal).catch(() => undefined)
+      : undefined;
 
-  return {
-    topic: 'Window',
-    status: 'warning',
-    detail: `${detail}, too few for most work`,
-    remedy:
-      'Raise it to 32768 or more: -c for llama.cpp, OLLAMA_CONTEXT_LENGTH for Ollama, the context length in LM Studio, or "contextWindow" in config.json.',
-  };
+    return windowFinding({
+      used: (await check.models.inspect(model, signal)).contextWindow,
+      isSelfHosted,
+      configured: provider?.models[modelIdOf(model)]?.contextWindow,
+      served: server?.windowOf(modelIdOf(model)),
+    });
+  });
 }
 
 /** Checks the key, the endpoint, the window and the use of tools, with one small request. */
@@ -148,7 +154,7 @@ export async function checkModel(check: ModelCheck): Promise<Finding[]> {
       named,
       keyFinding(provider),
       endpoint,
-      await windowFinding(check, model),
+      await checkWindow(check, model, provider),
       toolFinding(reply),
     ];
   } catch (error) {

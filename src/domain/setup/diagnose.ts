@@ -3,8 +3,13 @@ import { type Machine, pathFinding, proxyFinding } from './check-machine.js';
 import { checkModel, type ModelCheck } from './check-model.js';
 import { type Finding, hasFailed } from './finding.js';
 
+export interface DoctorServices extends Pick<ModelCheck, 'askServer' | 'clock'> {
+  readonly machine: Machine;
+}
+
 /** Everything that `berth doctor` and `/doctor` report. */
-export async function diagnose(check: ModelCheck, machine: Machine): Promise<Finding[]> {
+export async function diagnose(check: ModelCheck & DoctorServices): Promise<Finding[]> {
+  const { machine } = check;
   const { home, warnings } = check.configuration;
   const topic = 'Configuration';
 

@@ -12,6 +12,10 @@ export function providerIdOf(model: string): string {
   return model.split('/', 1)[0] ?? '';
 }
 
+export function modelIdOf(model: string): string {
+  return model.slice(model.indexOf('/') + 1);
+}
+
 export function providerOf(model: string, providers: readonly Provider[]): Provider | undefined {
   return providers.find(({ id }) => id === providerIdOf(model));
 }

@@ -3,8 +3,9 @@ import type { Configuration, Provider } from '../../ports/configuration.js';
 import type { ModelPort } from '../../ports/model.js';
 import type { SetupPort, SignIn } from '../../ports/setup.js';
 import { withDeadline } from '../async/time.js';
-import { Failure } from '../failure.js';
+import { Failure, messageOf } from '../failure.js';
 import { Redactor } from '../text/redactor.js';
+import type { AskServer } from './ask-server.js';
 import { checkModel } from './check-model.js';
 import { formatFindings, hasFailed } from './finding.js';
 
@@ -29,6 +30,7 @@ export interface SignInDialog {
 
 export interface SignInServices {
   readonly setup: SetupPort;
+  readonly askServer: AskServer;
   readonly clock: ClockPort;
   readonly dialog: SignInDialog;
   readonly signal: AbortSignal;
@@ -62,17 +64,22 @@ function providerAfter(setup: SetupPort, choice: SignIn): Provider {
 /** The models to choose from: what a server of the user's own has, else the vendor's default. */
 async function modelsOnOffer(
   provider: Provider,
-  { setup, clock, signal }: SignInServices,
-): Promise<readonly string[]> {
-  if (!provider.isSelfHosted)
-    return provider.defaultModel === undefined ? [] : [provider.defaultModel];
+  { askServer, clock, signal }: SignInServices,
+): Promise<readonly string[] | Failure> {
+  const { isSelfHosted, defaultModel, baseUrl } = provider;
+  if (!isSelfHosted) return defaultModel === undefined ? [] : [defaultModel];
 
-  const failure = (): Failure =>
-    new Failure('timeout', `${provider.baseUrl} did not list its models in time.`);
+  const failure = (): Failure => new Failure('timeout', 'no answer in time');
+  const deadline = { clock, signal, ms: LIST_WAIT_MS, failure };
 
-  return withDeadline({ clock, signal, ms: LIST_WAIT_MS, failure }, (inner) =>
-    setup.servedModels(provider, inner),
-  );
+  try {
+    return (await withDeadline(deadline, (inner) => askServer(provider, inner))).names;
+  } catch (error) {
+    return new Failure(
+      'model_unavailable',
+      `Could not list the models at ${baseUrl} (${messageOf(error)}). Check that the server is running there, and its key.`,
+    );
+  }
 }
 
 async function complete(request: SignInRequest, services: SignInServices): Promise<SignIn> {
@@ -86,8 +93,9 @@ async function complete(request: SignInRequest, services: SignInServices): Promi
   const current = providerAfter(setup, target);
   const typed = request.apiKey ?? (await dialog.key(current));
 
-  // A key from this shell is stored too, since an editor is seldom started from it.
-  const keyed = { ...target, apiKey: typed === undefined ? current.apiKey : cleanKey(typed) };
+  // A key or address from this shell is stored too, since an editor is seldom started from it.
+  const apiKey = typed === undefined ? current.apiKey : cleanKey(typed);
+  const keyed = { ...target, baseUrl: current.baseUrl, apiKey };
   const provider = providerAfter(setup, keyed);
 
   if (provider.needsKey && provider.apiKey === undefined) {
@@ -99,23 +107,20 @@ async function complete(request: SignInRequest, services: SignInServices): Promi
 
   if (request.model !== undefined) return { ...keyed, model: request.model };
 
-  const offered = await modelsOnOffer(provider, services).catch((error: unknown) =>
-    Failure.from(error),
-  );
+  const offered = await modelsOnOffer(provider, services);
 
   return { ...keyed, model: await dialog.model(provider, offered) };
 }
 
 async function mayBeSaved(choice: SignIn, services: SignInServices): Promise<boolean> {
-  const { setup, dialog, modelsOf, clock, signal } = services;
+  const { setup, dialog, modelsOf } = services;
   const configuration = setup.preview(choice);
 
   dialog.tell('Trying the model with one small request…');
   const findings = await checkModel({
+    ...services,
     configuration,
     models: modelsOf(configuration),
-    clock,
-    signal,
   });
   dialog.tell(formatFindings(findings, new Redactor(configuration.secrets)));
 

@@ -7,14 +7,13 @@ import type { SetupPort, SignIn } from '../../../ports/setup.js';
 import { writePrivateFile } from '../store/private-files.js';
 import { storageFailure } from '../store/storage-failure.js';
 import { assemble } from './assemble.js';
-import { httpUrl, URL_ADVICE } from './base-url.js';
+import { baseUrlFor, httpUrl, URL_ADVICE } from './base-url.js';
 import { readKeys, removeKeys, writeKeys } from './credentials.js';
 import { configFileOf, homeOf, variable } from './home.js';
 import { type ParsedFile, parseUserFile } from './parse-files.js';
 import { presetOf } from './presets.js';
 import { readSavedText } from './saved-text.js';
 import type { UserFile } from './schema.js';
-import { servedModels } from './served-models.js';
 
 type Setting = readonly [JSONPath, unknown];
 
@@ -104,10 +103,6 @@ export class FileSetup implements SetupPort {
     return assemble({ environment, storedKeys: this.keysAfter(signIn), user });
   }
 
-  servedModels(provider: Provider, signal: AbortSignal): Promise<readonly string[]> {
-    return servedModels(provider, signal);
-  }
-
   save(signIn: SignIn): readonly string[] {
     const { document, value } = this.edited(signIn);
     const { file, text } = document;
@@ -154,16 +149,21 @@ export class FileSetup implements SetupPort {
     const preset = presetOf(providerId);
     const keyVariable = file.providers?.[providerId]?.apiKeyEnv ?? preset?.keyVariable;
 
+    const isOther = (name: string, value: string): boolean => {
+      const override = variable(this.environment, name) ?? value;
+      if (name !== preset?.baseUrlVariable) return override !== value;
+
+      return (
+        baseUrlFor(preset.api, httpUrl(override) ?? override) !== baseUrlFor(preset.api, value)
+      );
+    };
+
     const saved = [
       ['BERTH_MODEL', model === undefined ? undefined : `${providerId}/${model}`],
       [preset?.baseUrlVariable, baseUrl],
       [keyVariable, apiKey],
     ] as const;
 
-    return saved.flatMap(([name, value]) => {
-      const override = variable(this.environment, name);
-
-      return name && value && override && override !== value ? [name] : [];
-    });
+    return saved.flatMap(([name, value]) => (name && value && isOther(name, value) ? [name] : []));
   }
 }

@@ -27,7 +27,8 @@ const SYNTAX: Readonly<Record<string, string>> = {
 };
 
 /** Text and comments, or else a blank that JSON does not know, as copying from the web leaves. */
-const ODD_BLANK = /("(?:[^"\\\r\n]|\\.)*"?|\/\/.*|\/\*[^]*?(?:\*\/|$))|[^\S \t\r\n]|\u200b/g;
+const ODD_BLANK =
+  /("[^"\\\r\n]*(?:\\.[^"\\\r\n]*)*"?|\/\/.*|\/\*[^]*?(?:\*\/|$))|[^\S \t\r\n]|\u200b/g;
 
 function nameOf(path: KeyPath): string {
   const parts = path.map((key) => (typeof key === 'number' ? `[${key}]` : `.${String(key)}`));
@@ -91,7 +92,7 @@ export class JsonDocument {
 
   /** `problem` completes a sentence that starts with the key. */
   mistake(path: KeyPath, problem: string): Failure {
-    return new Failure('configuration', `${this.locate(path)} ${problem.replace(/\.?$/, '.')}`);
+    return new Failure('configuration', `${this.locate(path)} ${problem.replace(/\.$/, '')}.`);
   }
 
   private syntaxMistake({ error, offset }: ParseError): Failure {

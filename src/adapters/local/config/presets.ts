@@ -32,7 +32,7 @@ export const HOSTED_PRESETS: readonly Preset[] = [
     baseUrlVariable: 'OPENAI_BASE_URL',
     apiElsewhere: 'openai-chat',
     keyVariable: 'OPENAI_API_KEY',
-    defaultModel: 'gpt-5.5',
+    defaultModel: 'gpt-6.1-sol',
   },
   {
     id: 'google',
@@ -41,7 +41,7 @@ export const HOSTED_PRESETS: readonly Preset[] = [
     baseUrl: 'https://generativelanguage.googleapis.com/v1beta',
     baseUrlVariable: 'GEMINI_BASE_URL',
     keyVariable: 'GEMINI_API_KEY',
-    defaultModel: 'gemini-3.5-flash',
+    defaultModel: 'gemini-3.8-flash',
   },
   {
     id: 'openrouter',

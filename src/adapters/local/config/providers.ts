@@ -1,5 +1,5 @@
 import { Failure } from '../../../domain/failure.js';
-import { providerIdOf } from '../../../domain/setup/model-name.js';
+import { modelIdOf, providerIdOf } from '../../../domain/setup/model-name.js';
 import type { Environment, Provider } from '../../../ports/configuration.js';
 import { baseUrlFor, httpUrl, isLoopback, URL_ADVICE } from './base-url.js';
 import { credentialsFileOf, variable } from './home.js';
@@ -64,7 +64,7 @@ function resolveProvider(id: string, sources: ProviderSources): Provider | undef
   const needsKey = !isSelfHosted || (entry?.apiKeyEnv !== undefined && !isLoopback(url));
   const isChosen = sources.model !== undefined && providerIdOf(sources.model) === id;
   const isNamed = isChosen || entry !== undefined || movedTo !== undefined;
-  const chosenModel = isChosen ? sources.model.slice(id.length + 1) : undefined;
+  const chosenModel = isChosen ? modelIdOf(sources.model) : undefined;
 
   return {
     id,

@@ -1,22 +1,11 @@
-import { isUtf8 } from 'node:buffer';
 import { readFileSync, statSync } from 'node:fs';
 import { Failure, messageOf } from '../../../domain/failure.js';
 import { MIB } from '../../../domain/limits/units.js';
+import { decode } from '../files/encoding.js';
 import { isAbsence } from '../store/storage-failure.js';
 
 /** Not among the limits that can be configured, since it guards the reading of them. */
 const LARGEST_FILE_BYTES = 4 * MIB;
-
-/** These files start with ASCII, so a zero byte gives UTF-16 away even without its mark. */
-function decode(bytes: Buffer): string {
-  const [first, second] = bytes;
-  const pairs = bytes.subarray(0, bytes.length - (bytes.length % 2));
-
-  if ((first === 0xff && second === 0xfe) || second === 0) return pairs.toString('utf16le');
-  if ((first === 0xfe && second === 0xff) || first === 0) return pairs.swap16().toString('utf16le');
-
-  return bytes.toString(isUtf8(bytes) ? 'utf8' : 'latin1');
-}
 
 /** The text of one of Berth's settings files, however it was saved. Undefined if there is none. */
 export function readSavedText(path: string): string | undefined {
@@ -30,7 +19,7 @@ export function readSavedText(path: string): string | undefined {
       throw new Error(`it is larger than ${LARGEST_FILE_BYTES / MIB} MiB`);
     }
 
-    return decode(readFileSync(path)).replace(/^\uFEFF+/, '');
+    return decode(readFileSync(path)).text.replace(/^\uFEFF+/, '');
   } catch (error) {
     if (isAbsence(error)) return undefined;
 

@@ -20,7 +20,7 @@ const Rules = z.array(
     try {
       parseRule(rule);
     } catch (error) {
-      context.addIssue({ code: 'custom', message: `is not a rule. ${messageOf(error)}` });
+      context.addIssue({ code: 'custom', message: `is wrong. ${messageOf(error)}` });
     }
   }),
 );

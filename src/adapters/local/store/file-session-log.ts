@@ -6,11 +6,13 @@ import type { SessionLog } from '../../../ports/session-store.js';
 import type { KernelLock } from './kernel-lock.js';
 import type { LabelFiles } from './label-files.js';
 import type { LogFile } from './log-file.js';
+import type { LogFolder } from './log-folder.js';
 import { storageFailure } from './storage-failure.js';
 
 export interface OwnedFiles {
   readonly file: LogFile;
   readonly lock: KernelLock;
+  readonly logs: LogFolder;
   readonly labels: LabelFiles;
 }
 
@@ -38,7 +40,7 @@ export class FileSessionLog implements SessionLog {
       }
 
       const label = labelAfter(this.label, events);
-      if (label !== this.label) labels.write(this.sessionId, label, [this.label.cwd]);
+      if (label !== this.label) labels.change(this.sessionId, this.label, label);
       this.label = label;
     });
   }
@@ -48,10 +50,13 @@ export class FileSessionLog implements SessionLog {
       if (this.isClosed) return;
       this.isClosed = true;
 
+      const { file, lock, logs, labels } = this.owned;
+
       try {
-        this.owned.file.close();
+        file.close();
+        labels.close(this.sessionId, this.label, logs.updatedAt(this.sessionId));
       } finally {
-        this.owned.lock.release();
+        lock.release();
       }
     });
   }

@@ -19,7 +19,7 @@ import type {
 import { SystemClock } from '../system-clock.js';
 import { FileSessionLog } from './file-session-log.js';
 import { KernelLock } from './kernel-lock.js';
-import { folderKey, LabelFiles } from './label-files.js';
+import { LabelFiles } from './label-files.js';
 import { LogFile } from './log-file.js';
 import { LogFolder } from './log-folder.js';
 import { encodeRecords, HEADER } from './log-format.js';
@@ -49,9 +49,13 @@ export class FileSessionStore implements SessionStorePort {
       if (!lock) throw cannotCreate(sessionId);
 
       try {
-        writePrivateFile(this.logs.pathOf(sessionId), encodeRecords(HEADER, events), true);
+        const label = labelAfter(this.unknown, events);
 
-        return this.own(sessionId, lock, events);
+        // Until its first synced append, a session holds nothing that a power cut could cost.
+        writePrivateFile(this.logs.pathOf(sessionId), encodeRecords(HEADER, events), false);
+        this.labels.write(sessionId, label);
+
+        return this.own(sessionId, lock, label);
       } catch (error) {
         rmSync(this.logs.pathOf(sessionId), { force: true });
         this.retire(sessionId, lock);
@@ -73,8 +77,10 @@ export class FileSessionStore implements SessionStorePort {
         // The last owner may have deleted it.
         this.requireSession(sessionId);
         const stored = await this.logs.read(sessionId, signal);
+        const label = labelAfter(this.unknown, stored.events);
+        await this.labels.open(sessionId, label, this.logs.updatedAt(sessionId));
 
-        return { ...stored, log: this.own(sessionId, lock, stored.events) };
+        return { ...stored, log: this.own(sessionId, lock, label) };
       } catch (error) {
         lock.release();
         throw error;
@@ -101,7 +107,7 @@ export class FileSessionStore implements SessionStorePort {
       const lock = await this.lock(sessionId, waitMs, new AbortController().signal);
 
       try {
-        this.labels.remove(sessionId);
+        await this.labels.remove(sessionId);
         rmSync(this.logs.pathOf(sessionId), { force: true });
       } catch (error) {
         lock.release();
@@ -138,19 +144,11 @@ export class FileSessionStore implements SessionStorePort {
     rmSync(this.lockPathOf(sessionId), { force: true });
   }
 
-  /** Also mends the label, which a crash may have left behind the log. */
-  private own(sessionId: string, lock: KernelLock, events: readonly StoredEvent[]): SessionLog {
-    const label = labelAfter(this.unknown, events);
-    const stored = this.labels.read(sessionId, folderKey(label.cwd));
+  private own(sessionId: string, lock: KernelLock, label: Label): SessionLog {
+    const { logs, labels } = this;
+    const file = new LogFile(logs.pathOf(sessionId));
 
-    if (!stored || stored.title !== label.title) {
-      const cwds = events.flatMap((event) => ('cwd' in event ? [event.cwd] : []));
-      this.labels.write(sessionId, label, cwds);
-    }
-
-    const file = new LogFile(this.logs.pathOf(sessionId));
-
-    return new FileSessionLog(sessionId, label, { file, lock, labels: this.labels });
+    return new FileSessionLog(sessionId, label, { file, lock, logs, labels });
   }
 
   private lockPathOf(sessionId: string): string {

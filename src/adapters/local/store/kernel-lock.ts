@@ -2,8 +2,8 @@ import { closeSync, constants, openSync, readFileSync, writeSync } from 'node:fs
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { Failure, messageOf } from '../../../domain/failure.js';
+import { codeOf } from '../files/disk-errors.js';
 import { makePrivateFolder, PRIVATE_FILE } from './private-files.js';
-import { errorCode } from './storage-failure.js';
 
 const PACKAGE = 'fs-native-extensions';
 const PID_WIDTH = 16;
@@ -56,7 +56,7 @@ function tryLock(fd: number): boolean {
   try {
     return addon.tryLock(fd, OFFSET, LENGTH, true) !== false;
   } catch (error) {
-    if (errorCode(error) === 'EAGAIN' || errorCode(error) === 'EBUSY') return false;
+    if (codeOf(error) === 'EAGAIN' || codeOf(error) === 'EBUSY') return false;
     throw error;
   }
 }

@@ -1,15 +1,27 @@
-import { readFileSync, rmSync } from 'node:fs';
+import { readFileSync, renameSync, unlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Label } from '../../../domain/storage/listing.js';
 import { digest } from '../../../domain/text/digest.js';
 import { resolvePath } from '../../../domain/workspace/paths.js';
 import { namesIn, writePrivateFile } from './private-files.js';
 
-const EXTENSION = '.json';
+const NAME = /^([^.]+)\.([^.]+)\.(open|\d+)\.json$/;
+
+/** What the name of a label's file says. */
+export interface LabelName {
+  readonly file: string;
+  readonly folderKey: string;
+  /** Absent until the session is closed. Only its log knows then. */
+  readonly updatedAt: number | undefined;
+}
 
 /** The same for every spelling of one folder. */
-export function folderKey(cwd: string): string {
+export function folderKeyOf(cwd: string): string {
   return digest(resolvePath(cwd));
+}
+
+function fileOf(sessionId: string, { cwd }: Label, updatedAt?: number): string {
+  return `${sessionId}.${folderKeyOf(cwd)}.${updatedAt ?? 'open'}.json`;
 }
 
 function isLabel(value: unknown): value is Label {
@@ -20,59 +32,86 @@ function isLabel(value: unknown): value is Label {
   return hasCwd && (!('title' in value) || typeof value.title === 'string');
 }
 
+/** A label only repeats what its log says, so failing to keep it fails nothing. */
+function atBest(change: () => void): void {
+  try {
+    change();
+  } catch {
+    // The next listing or load mends it.
+  }
+}
+
 /**
- * Each session's folder and title, in a file named `<id>.<folder key>.json`, so that filtering by
- * folder opens nothing. They only repeat what the logs say, so failing to write one fails nothing.
+ * Each session's folder and title, in a file named `<id>.<folder key>.<time>.json`. The names
+ * alone are enough to filter and order, which is what makes a listing fast.
  */
 export class LabelFiles {
   constructor(private readonly folder: string) {}
 
-  /** The folder key of each session that has a label. */
-  keys(): ReadonlyMap<string, string> {
-    const keys = new Map<string, string>();
+  /** By session. A sound one has exactly one. */
+  async names(): Promise<ReadonlyMap<string, readonly LabelName[]>> {
+    const names = new Map<string, LabelName[]>();
 
-    for (const name of namesIn(this.folder)) {
-      const dot = name.indexOf('.');
-      if (name.endsWith(EXTENSION))
-        keys.set(name.slice(0, dot), name.slice(dot + 1, -EXTENSION.length));
+    for (const file of await namesIn(this.folder).catch(() => [])) {
+      const parts = NAME.exec(file);
+      if (!parts?.[1] || !parts[2]) continue;
+
+      const updatedAt = parts[3] === 'open' ? undefined : Number(parts[3]);
+      const name = { file, folderKey: parts[2], updatedAt };
+
+      if (!names.get(parts[1])?.push(name)) names.set(parts[1], [name]);
     }
 
-    return keys;
+    return names;
   }
 
   /** Undefined if it is lost or damaged. */
-  read(sessionId: string, key: string): Label | undefined {
+  read(file: string): Label | undefined {
     try {
-      const label: unknown = JSON.parse(readFileSync(this.pathOf(sessionId, key), 'utf8'));
+      const label: unknown = JSON.parse(readFileSync(join(this.folder, file), 'utf8'));
 
-      return isLabel(label) && folderKey(label.cwd) === key ? label : undefined;
+      return isLabel(label) ? label : undefined;
     } catch {
       return undefined;
     }
   }
 
-  write(sessionId: string, label: Label, formerCwds: readonly string[] = []): void {
-    const key = folderKey(label.cwd);
+  /** The old files go first: a missing label is rebuilt, while a wrong one would be believed. */
+  write(sessionId: string, label: Label, replaced: readonly Pick<LabelName, 'file'>[] = []): void {
+    this.unlink(replaced);
 
-    try {
-      // The old ones go first: a missing label is rebuilt, while a wrong one would be believed.
-      for (const cwd of [...formerCwds, label.cwd]) {
-        rmSync(this.pathOf(sessionId, folderKey(cwd)), { force: true });
-      }
-
-      writePrivateFile(this.pathOf(sessionId, key), JSON.stringify(label), false);
-    } catch {
-      // The next listing rebuilds it.
-    }
+    const path = join(this.folder, fileOf(sessionId, label));
+    atBest(() => writePrivateFile(path, JSON.stringify(label), false));
   }
 
-  remove(sessionId: string): void {
-    for (const name of namesIn(this.folder)) {
-      if (name.startsWith(`${sessionId}.`)) rmSync(join(this.folder, name), { force: true });
-    }
+  change(sessionId: string, before: Label, after: Label): void {
+    this.write(sessionId, after, [{ file: fileOf(sessionId, before) }]);
   }
 
-  private pathOf(sessionId: string, key: string): string {
-    return join(this.folder, `${sessionId}.${key}${EXTENSION}`);
+  /** Takes the time out of the name, and mends a label that a crash left behind its log. */
+  async open(sessionId: string, label: Label, updatedAt: number | undefined): Promise<void> {
+    const file = fileOf(sessionId, label);
+    this.rename(fileOf(sessionId, label, updatedAt), file);
+
+    const stored = this.read(file);
+    if (stored?.cwd === label.cwd && stored.title === label.title) return;
+
+    this.write(sessionId, label, (await this.names()).get(sessionId));
+  }
+
+  close(sessionId: string, label: Label, updatedAt: number | undefined): void {
+    this.rename(fileOf(sessionId, label), fileOf(sessionId, label, updatedAt));
+  }
+
+  async remove(sessionId: string): Promise<void> {
+    this.unlink((await this.names()).get(sessionId) ?? []);
+  }
+
+  private rename(from: string, to: string): void {
+    atBest(() => renameSync(join(this.folder, from), join(this.folder, to)));
+  }
+
+  private unlink(names: readonly Pick<LabelName, 'file'>[]): void {
+    for (const { file } of names) atBest(() => unlinkSync(join(this.folder, file)));
   }
 }

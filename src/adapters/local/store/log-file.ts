@@ -8,9 +8,11 @@ import {
   readSync,
   writeSync,
 } from 'node:fs';
+import { dirname } from 'node:path';
 import type { StoredEvent } from '../../../domain/events/session-event.js';
 import { NEWLINE } from './lines.js';
 import { encodeRecords, HEADER } from './log-format.js';
+import { syncFolder } from './private-files.js';
 
 /** A sync that takes longer than this is worth the round trip to the thread pool. */
 const QUICK_SYNC_MS = 3;
@@ -21,6 +23,7 @@ export class LogFile {
   /** The size of the file when it was last known to end in a whole line. */
   private cleanSize: number | undefined;
   private syncsQuickly = true;
+  private isNameSynced = false;
 
   constructor(readonly path: string) {
     // Not in append mode, in which Windows cannot truncate.
@@ -76,6 +79,9 @@ export class LogFile {
     }
 
     this.syncsQuickly = Date.now() - start <= QUICK_SYNC_MS;
+
+    if (!this.isNameSynced) syncFolder(dirname(this.path));
+    this.isNameSynced = true;
   }
 
   private rollBack(size: number): void {

@@ -14,8 +14,8 @@ export class LogFolder {
     return this.path + sep + sessionId + EXTENSION;
   }
 
-  ids(): string[] {
-    return namesIn(this.path)
+  async ids(): Promise<string[]> {
+    return (await namesIn(this.path))
       .filter((name) => name.endsWith(EXTENSION))
       .map((name) => name.slice(0, -EXTENSION.length));
   }

@@ -3,11 +3,11 @@ import {
   fsyncSync,
   mkdirSync,
   openSync,
-  readdirSync,
   renameSync,
   rmSync,
   writeFileSync,
 } from 'node:fs';
+import { readdir } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { isAbsence } from './storage-failure.js';
 
@@ -36,7 +36,8 @@ export function writePrivateFile(path: string, data: string | Uint8Array, sync: 
   if (sync) syncFolder(dirname(path));
 }
 
-function syncFolder(path: string): void {
+/** Makes the names in a folder survive the machine's death. */
+export function syncFolder(path: string): void {
   let fd: number | undefined;
 
   try {
@@ -50,9 +51,9 @@ function syncFolder(path: string): void {
 }
 
 /** A folder that is not there yet holds nothing. */
-export function namesIn(folder: string): readonly string[] {
+export async function namesIn(folder: string): Promise<readonly string[]> {
   try {
-    return readdirSync(folder);
+    return await readdir(folder);
   } catch (error) {
     if (isAbsence(error)) return [];
     throw error;

@@ -15,9 +15,14 @@ function parseJson(line: string | undefined): unknown {
 }
 
 function isStoredEvent(record: unknown): record is StoredEvent {
-  const { data } = SessionEvent.safeParse(record);
+  try {
+    const { seq, at } = SessionEvent.parse(record);
 
-  return Number.isSafeInteger(data?.seq) && data?.at !== undefined;
+    return Number.isSafeInteger(seq) && at !== undefined;
+  } catch {
+    // Invalid, or nested too deeply to check.
+    return false;
+  }
 }
 
 function newerFormat(path: string, version: number): Failure {

@@ -8,13 +8,18 @@ import {
 } from '../../../domain/storage/listing.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { SessionPage, SessionQuery, SessionSummary } from '../../../ports/session-store.js';
-import { folderKey, type LabelFiles } from './label-files.js';
+import { folderKeyOf, type LabelFiles, type LabelName } from './label-files.js';
 import type { LogFolder } from './log-folder.js';
 
 const SESSIONS_BETWEEN_YIELDS = 2000;
 
 interface Entry extends Position {
-  readonly key: string | undefined;
+  readonly names: readonly LabelName[];
+}
+
+/** Of several labels, none can be trusted. */
+function soleName(names: readonly LabelName[]): LabelName | undefined {
+  return names.length === 1 ? names[0] : undefined;
 }
 
 /** What a listing had left, so that paging through it does not survey the folder for each page. */
@@ -22,7 +27,7 @@ interface Remainder extends SessionQuery {
   readonly entries: readonly Entry[];
 }
 
-/** Orders sessions by their logs' times, and opens only the labels of one page. */
+/** Orders sessions by the names of their labels, and opens only those of one page. */
 export class SessionLister {
   private remainder: Remainder | undefined;
 
@@ -41,7 +46,7 @@ export class SessionLister {
     const sessions: SessionSummary[] = [];
     this.remainder = undefined;
 
-    for (const [index, { sessionId, updatedAt, key }] of entries.entries()) {
+    for (const [index, { sessionId, updatedAt, names }] of entries.entries()) {
       if (!this.logs.has(sessionId)) continue;
 
       const last = sessions.at(-1);
@@ -52,8 +57,9 @@ export class SessionLister {
         return { sessions, nextCursor: cursorAt(last) };
       }
 
-      const stored = key === undefined ? undefined : this.labels.read(sessionId, key);
-      sessions.push({ ...(stored ?? (await this.rebuild(sessionId))), sessionId, updatedAt });
+      const name = soleName(names);
+      const label = (name && this.labels.read(name.file)) ?? (await this.rebuild(sessionId, names));
+      sessions.push({ ...label, sessionId, updatedAt });
     }
 
     return { sessions };
@@ -61,31 +67,32 @@ export class SessionLister {
 
   private async survey({ cwd, cursor }: SessionQuery): Promise<readonly Entry[]> {
     const isDue = isAfterCursor(cursor);
-    const wanted = cwd === undefined ? undefined : folderKey(cwd);
-    const keys = this.labels.keys();
+    const wanted = cwd === undefined ? undefined : folderKeyOf(cwd);
+    const [ids, labels] = await Promise.all([this.logs.ids(), this.labels.names()]);
     const entries: Entry[] = [];
     let seen = 0;
 
-    for (const sessionId of this.logs.ids()) {
+    for (const sessionId of ids) {
       seen += 1;
       if (seen % SESSIONS_BETWEEN_YIELDS === 0) await this.clock.yield();
 
-      let key = keys.get(sessionId);
+      const names = labels.get(sessionId) ?? [];
+      const name = soleName(names);
 
       if (wanted !== undefined) {
-        key ??= folderKey((await this.rebuild(sessionId)).cwd);
+        const key = name?.folderKey ?? folderKeyOf((await this.rebuild(sessionId, names)).cwd);
         if (key !== wanted) continue;
       }
 
-      const updatedAt = this.logs.updatedAt(sessionId);
-      if (updatedAt !== undefined) entries.push({ sessionId, updatedAt, key });
+      const updatedAt = name?.updatedAt ?? this.logs.updatedAt(sessionId);
+      if (updatedAt !== undefined) entries.push({ sessionId, updatedAt, names });
     }
 
     return entries.filter(isDue).sort(newestFirst);
   }
 
   /** Only a lost or damaged label makes a listing read a log. */
-  private async rebuild(sessionId: string): Promise<Label> {
+  private async rebuild(sessionId: string, names: readonly LabelName[]): Promise<Label> {
     try {
       const before = this.logs.updatedAt(sessionId);
       if (before === undefined) return this.unknown;
@@ -93,7 +100,7 @@ export class SessionLister {
       const label = labelAfter(this.unknown, (await this.logs.read(sessionId)).events);
 
       // An owner that has appended meanwhile knows better.
-      if (this.logs.updatedAt(sessionId) === before) this.labels.write(sessionId, label);
+      if (this.logs.updatedAt(sessionId) === before) this.labels.write(sessionId, label, names);
 
       return label;
     } catch {

@@ -1,4 +1,5 @@
 import { Failure, messageOf } from '../../../domain/failure.js';
+import { codeOf } from '../files/disk-errors.js';
 
 const NOT_ALLOWED = 'permission was denied. Check who owns it, or set BERTH_HOME to another folder';
 
@@ -11,14 +12,8 @@ const CAUSES: Readonly<Record<string, string>> = {
   EPERM: NOT_ALLOWED,
 };
 
-export function errorCode(error: unknown): string | undefined {
-  const hasCode = typeof error === 'object' && error !== null && 'code' in error;
-
-  return hasCode && typeof error.code === 'string' ? error.code : undefined;
-}
-
 export function isAbsence(error: unknown): boolean {
-  const code = errorCode(error);
+  const code = codeOf(error);
 
   return code === 'ENOENT' || code === 'ENOTDIR';
 }
@@ -27,7 +22,7 @@ export function isAbsence(error: unknown): boolean {
 export function storageFailure(action: string, error: unknown): Failure {
   if (error instanceof Failure) return error;
 
-  const code = errorCode(error) ?? '';
+  const code = codeOf(error);
   const known = CAUSES[code];
   const cause = known === undefined ? messageOf(error) : `${known} (${code})`;
 

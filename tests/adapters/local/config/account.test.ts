@@ -1,0 +1,99 @@
+import { existsSync, lstatSync, readFileSync, statSync, symlinkSync } from 'node:fs';
+import { describe, expect, test } from '@jest/globals';
+import { FileAccount } from '../../../../src/adapters/local/config/file-account.js';
+import { FileConfiguration } from '../../../../src/adapters/local/config/file-configuration.js';
+import { FileSetup } from '../../../../src/adapters/local/config/file-setup.js';
+import { useTemporaryHome } from '../../../support/temporary-home.js';
+
+const place = useTemporaryHome();
+const account = (more = {}) => new FileAccount(new FileConfiguration(), place.environment(more));
+const setup = (more = {}) => new FileSetup(place.environment(more));
+const signIn = { providerId: 'anthropic', apiKey: 'not-a-real-key', model: 'big' };
+
+describe('the account', () => {
+  test('gives the steps, and works in the same process once they are taken', async () => {
+    const client = account();
+    await expect(client.refresh()).rejects.toMatchObject({ code: 'auth_required' });
+    await expect(client.refresh()).rejects.toThrow(
+      /berth login[^]*API_KEY[^]*config.json[^]*offline/,
+    );
+
+    setup().save(signIn);
+    await client.refresh();
+    expect(await client.status()).toEqual({ state: 'authenticated', providers: ['anthropic'] });
+
+    await client.logout();
+    expect(await client.status()).toEqual({ state: 'unauthenticated', providers: [] });
+    await expect(client.refresh()).rejects.toThrow(/ANTHROPIC_API_KEY/);
+  });
+
+  test('goes offline for its own client only, until a real model is set up', async () => {
+    const client = account();
+    const { environment } = client;
+    await client.useOffline();
+
+    expect(environment.BERTH_MODEL).toBe('builtin/offline');
+    expect((await client.status()).state).toBe('not_required');
+    expect((await account().status()).state).toBe('unauthenticated');
+
+    setup().save(signIn);
+    await client.refresh();
+    expect(environment.BERTH_MODEL).toBeUndefined();
+  });
+
+  test('reports damaged credentials without quoting them, and signing out mends them', async () => {
+    place.write('credentials.json', '{"openai": sk-secret');
+
+    expect((await account().status()).state).toBe('unknown');
+    expect(await account().refresh().catch(String)).not.toContain('sk-secret');
+
+    await account().logout();
+    expect((await account().status()).state).toBe('unauthenticated');
+  });
+});
+
+describe('saving a sign-in', () => {
+  test('keeps the key private, and out of the configuration', () => {
+    setup().save(signIn);
+
+    expect(statSync(place.path('credentials.json')).mode & 0o777).toBe(0o600);
+    expect(JSON.parse(readFileSync(place.path('config.json'), 'utf8'))).toEqual({
+      model: 'anthropic/big',
+    });
+  });
+
+  test.each(['// mine', '{\r\n  // mine\r\n  "model": "gone/x",\r\n}\r\n'])(
+    'keeps the comments and the link of %j',
+    async (text) => {
+      place.write('dotfile', text);
+      symlinkSync('dotfile', place.path('config.json'));
+      setup().save({ providerId: 'own', baseUrl: 'localhost:1/v1', model: 'a.b/c' });
+
+      const { model, providers } = await new FileConfiguration().load(place.environment());
+      expect([model, providers[0].baseUrl]).toEqual(['own/a.b/c', 'http://localhost:1/v1']);
+      expect(readFileSync(place.path('dotfile'), 'utf8')).toContain('// mine');
+      expect(lstatSync(place.path('config.json')).isSymbolicLink()).toBe(true);
+    },
+  );
+
+  test('previews the new key despite a variable, and then names that variable', () => {
+    const shadowed = setup({ ANTHROPIC_API_KEY: 'older' });
+
+    expect(shadowed.preview(signIn).providers[0].apiKey).toBe(signIn.apiKey);
+    expect(existsSync(place.home)).toBe(false);
+    expect(shadowed.save(signIn)).toEqual(['ANTHROPIC_API_KEY']);
+  });
+
+  test('stores nothing for an unknown provider without an address', () => {
+    expect(() => setup().save({ ...signIn, providerId: 'own' })).toThrow(/--base-url/);
+    expect(existsSync(place.home)).toBe(false);
+  });
+
+  test("one provider's key can be removed alone", () => {
+    setup().save(signIn);
+    setup().save({ ...signIn, providerId: 'google' });
+
+    expect(setup().removeKeys('google')).toEqual(['google']);
+    expect(setup().removeKeys()).toEqual(['anthropic']);
+  });
+});

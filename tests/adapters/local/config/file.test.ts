@@ -1,0 +1,153 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from '@jest/globals';
+import { FileConfiguration } from '../../../../src/adapters/local/config/file-configuration.js';
+import { homeOf } from '../../../../src/adapters/local/config/home.js';
+import { publishedSchema } from '../../../../src/adapters/local/config/schema.js';
+import { DEFAULT_LIMITS } from '../../../../src/domain/limits/index.js';
+import { useTemporaryHome } from '../../../support/temporary-home.js';
+
+const SAMPLE = readFileSync('tests/samples/config.json', 'utf8');
+const place = useTemporaryHome();
+const load = (project?: string) => new FileConfiguration().load(place.environment(), project);
+
+function loadFile(content: string | Buffer | object) {
+  place.write('config.json', content);
+
+  return load();
+}
+
+test('reads every section', async () => {
+  expect(await loadFile(SAMPLE)).toMatchObject({
+    model: 'local/coder',
+    permissions: { allow: ['run_command(npm test)'], deny: ['read_file(**/privé/**)'] },
+    mcpServers: [
+      { name: 'notes', transport: 'stdio', args: ['--quiet'], env: { NOTES: '/notes' } },
+      { name: 'web', transport: 'http', headers: { 'X-Team': 'red' } },
+      { name: 'old', transport: 'sse', headers: {} },
+    ],
+    limits: { ...DEFAULT_LIMITS, residentSessions: 4, updateWriteSeconds: 0.5, modelRetries: 0 },
+    warnings: [],
+  });
+});
+
+test('every limit can be set, also to its default', async () => {
+  expect(await loadFile({ limits: DEFAULT_LIMITS })).toMatchObject({ warnings: [] });
+});
+
+test.each([
+  ['a byte-order mark', `\ufeff${SAMPLE}`],
+  ['CRLF', SAMPLE.replaceAll('\n', '\r\n')],
+  ['UTF-16', Buffer.from(`\ufeff${SAMPLE}`, 'utf16le')],
+  ['big-endian UTF-16 without a mark', Buffer.from(SAMPLE, 'utf16le').swap16()],
+  ['Windows-1252', Buffer.from(SAMPLE, 'latin1')],
+  ['comments and a trailing comma', `/* "mine */ ${SAMPLE.replace(/\n}/, ', // last\n}')}`],
+  ['no-break spaces', SAMPLE.replaceAll('  ', '\u00a0')],
+])('a file with %s reads like a clean one', async (_, content) => {
+  const clean = await loadFile(SAMPLE);
+
+  expect(await loadFile(content)).toEqual(clean);
+});
+
+test.each(['', '\ufeff\r\n', '// nothing yet'])('%j is as good as no file', async (content) => {
+  const none = await load();
+
+  expect(await loadFile(content)).toEqual(none);
+});
+
+describe('a mistake names file, line and key', () => {
+  test.each([
+    [{ model: 7 }, /line 2: "model" must be text/],
+    [{ model: 'coder' }, /line 2: "model" must be "provider\/model"/],
+    [{ model: 'olama/x' }, /line 2: "model" names the unknown provider "olama".*"ollama"/],
+    [{ providers: { mine: {} } }, /line 3: "providers.mine" .* "baseUrl"/],
+    [{ providers: { 'a/b': {} } }, /line 3: "providers.a\/b" must be named/],
+    [{ providers: { ollama: { api: 'x' } } }, /line 4: "providers.ollama.api" .* openai-chat/],
+    [{ providers: { ollama: { baseUrl: 'ftp://x' } } }, /line 4: .* http:\/\//],
+    [{ permissions: { deny: ['search', 'read_file('] } }, /line 5: "permissions.deny\[1\]"/],
+    [{ mcpServers: { a: {} } }, /line 3: "mcpServers.a" must have either/],
+    [{ mcpServers: { a: { type: 'sse', command: 'x' } } }, /line 4: "mcpServers.a.type"/],
+    [{ limits: { residentSessions: 0 } }, /line 3: "limits.residentSessions" must be more/],
+    [{ limits: { residentSessions: 1.5 } }, /line 3: .* whole number/],
+    [[], /line 1: the file must be an object/],
+    ['{\r\n"model": "a/b"\r\n"limits": {}}', /line 3, near "limits": a comma is missing/],
+    ['{\n"model": "C:\\models"}', /line 2, near "model": a backslash/],
+  ])('%j', async (content, message) => {
+    const failure = await loadFile(content).catch((error) => error);
+
+    expect(failure.code).toBe('configuration');
+    expect(failure.message).toContain(place.path('config.json'));
+    expect(failure.message).toMatch(message);
+  });
+
+  test('but never a key that was pasted in the wrong place', async () => {
+    const failure = await loadFile({ providers: { openai: { apiKeyEnv: 'sk-secret' } } }).catch(
+      String,
+    );
+
+    expect(failure).toMatch(/name of a variable/);
+    expect(failure).not.toContain('sk-secret');
+  });
+});
+
+test('refuses a folder, a huge file and endless nesting by name', async () => {
+  await expect(loadFile(' '.repeat(5 * 2 ** 20))).rejects.toThrow(/larger than/);
+  await expect(loadFile('['.repeat(100_000))).rejects.toThrow(/nested too deeply/);
+
+  place.write('config.json', '');
+  place.write('../project/.berth/config.json/inner', '');
+  await expect(load(join(place.root, 'project'))).rejects.toThrow(/not a regular file/);
+});
+
+test('warns of an unknown key with the nearest name, and of a repeated one', async () => {
+  const { warnings } = await loadFile(
+    '{"modle": 1,\n"providers": {"ollama": {"base_url": ""}},\n"limits": {}, "limits": {}}',
+  );
+
+  expect(warnings).toEqual([
+    expect.stringMatching(/line 1: "modle" is unknown.*"model"/),
+    expect.stringMatching(/line 2: "providers.ollama.base_url" is unknown.*"baseUrl"/),
+    expect.stringMatching(/line 3: "limits" is given more than once/),
+  ]);
+});
+
+describe("a project's file", () => {
+  test('adds deny rules and nothing else', async () => {
+    place.write('config.json', { permissions: { deny: ['fetch_url'] } });
+    place.write('../project/.berth/config.json', SAMPLE);
+    const configuration = await load(join(place.root, 'project'));
+
+    expect(configuration).toMatchObject({
+      model: undefined,
+      mcpServers: [],
+      limits: DEFAULT_LIMITS,
+      permissions: { allow: [], deny: ['fetch_url', 'read_file(**/privé/**)'] },
+    });
+    expect(configuration.providers.map(({ id }) => id)).not.toContain('local');
+    expect(configuration.warnings).toHaveLength(5);
+  });
+
+  test('is an error if a rule cannot be parsed', async () => {
+    place.write('../project/.berth/config.json', { permissions: { deny: ['('] } });
+
+    await expect(load(join(place.root, 'project'))).rejects.toThrow(/project.*line 4/);
+  });
+
+  test("is not the user's own file read twice", async () => {
+    const own = await loadFile(SAMPLE);
+
+    expect(await load(place.root)).toEqual(own);
+  });
+});
+
+test('BERTH_HOME may start with ~, and counts as unset when blank', () => {
+  expect(homeOf(place.environment({ BERTH_HOME: '~/other' }))).toBe(join(place.root, 'other'));
+  expect(homeOf(place.environment({ BERTH_HOME: ' ' }))).toBe(place.home);
+});
+
+test('the published schema is current (UPDATE_SCHEMA=1 rewrites it)', () => {
+  const path = 'docs/config.schema.json';
+  if (process.env.UPDATE_SCHEMA) writeFileSync(path, JSON.stringify(publishedSchema(), null, 2));
+
+  expect(JSON.parse(readFileSync(path, 'utf8'))).toEqual(publishedSchema());
+});

@@ -1,0 +1,46 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { expect, test } from '@jest/globals';
+import { FileLogger } from '../../../src/adapters/local/file-logger.js';
+import { Redactor } from '../../../src/domain/text/redactor.js';
+import { useTemporaryHome } from '../../support/temporary-home.js';
+
+const KEY = 'sk-not-a-real-key-1234';
+const place = useTemporaryHome();
+const logger = (level?: string) => new FileLogger(place.home, level, new Redactor([KEY]));
+const written = () => readFileSync(place.path('logs/berth.log'), 'utf8');
+
+test('touches nothing for what is below its level', () => {
+  logger().log('info', 'quiet');
+  logger('off').log('error', 'quiet');
+
+  expect(existsSync(place.home)).toBe(false);
+});
+
+test('writes a line of JSON without any key', () => {
+  logger('DEBUG').log('debug', `sent ${KEY}`, { error: new Error(`refused ${KEY}`) });
+
+  expect(JSON.parse(written())).toMatchObject({ level: 'debug', message: 'sent [redacted]' });
+  expect(written()).toContain('refused [redacted]');
+});
+
+test('keeps the message when its details cannot be written', () => {
+  const circle: Record<string, unknown> = {};
+  circle.self = circle;
+  logger().log('error', 'round', circle);
+
+  expect(JSON.parse(written())).toMatchObject({ message: 'round', details: '[left out]' });
+});
+
+test('starts a new file when the old one is large', () => {
+  place.write('logs/berth.log', Buffer.alloc(5 * 2 ** 20));
+  logger().log('warn', 'fresh');
+
+  expect(JSON.parse(written()).message).toBe('fresh');
+  expect(readdirSync(place.path('logs'))).toEqual(['berth.log', 'berth.log.1']);
+});
+
+test('does not throw when it cannot write', () => {
+  place.write('logs', 'a file in the way');
+
+  expect(() => logger().log('error', 'lost')).not.toThrow();
+});

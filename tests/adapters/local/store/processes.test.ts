@@ -1,0 +1,61 @@
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { expect, test } from '@jest/globals';
+import { buildSync } from 'esbuild';
+import { FileSessionStore } from '../../../../src/adapters/local/store/file-session-store.js';
+import { useTemporaryHome } from '../../../support/temporary-home.js';
+
+const place = useTemporaryHome();
+const { signal } = new AbortController();
+
+/** Node's arguments for a program that creates the session `a`, then does this with its `log`. */
+function ownerThat(body: string): string[] {
+  const contents = `
+    import { FileSessionStore } from './src/adapters/local/store/file-session-store.ts';
+    const aside = (seq, text) => ({ type: 'aside', messageId: 'm', text, seq, at: 1 });
+    const log = await new FileSessionStore(process.argv[1]).create('a', [aside(1, 'first')]);
+    ${body}`;
+
+  const { outputFiles } = buildSync({
+    stdin: { contents, resolveDir: process.cwd() },
+    bundle: true,
+    write: false,
+    format: 'esm',
+    platform: 'node',
+    packages: 'external',
+  });
+
+  return ['--input-type=module', '--eval', outputFiles[0].text, place.home];
+}
+
+test('another process holds a session, by name, until it is killed', async () => {
+  const owner = spawn(process.execPath, ownerThat('console.log(); process.stdin.resume();'));
+  const store = new FileSessionStore(place.home);
+
+  try {
+    await once(owner.stdout, 'data');
+    await expect(store.open('a', 30, signal)).rejects.toThrow(`pid ${owner.pid}`);
+  } finally {
+    owner.kill('SIGKILL');
+  }
+
+  const { log, events } = await store.open('a', 30_000, signal);
+  await log.close();
+  expect(events).toHaveLength(1);
+});
+
+test('an append that does not fit is taken back whole, and the next one works', async () => {
+  const args = ownerThat(`
+    const tooMuch = [aside(2, 'fits'), aside(3, 'x'.repeat(100000))];
+    await log.append(tooMuch, { sync: true }).catch((error) => console.log(error.code, error.message));
+    await log.append([aside(2, 'after')], { sync: true });`);
+
+  const limited = ['-c', 'ulimit -f 8 && exec "$@"', 'sh', process.execPath, ...args];
+  const { stdout } = spawnSync('/bin/sh', limited, { encoding: 'utf8' });
+
+  expect(stdout).toMatch(/^storage .*largest size/);
+  expect(await new FileSessionStore(place.home).read('a')).toMatchObject({
+    events: [{ text: 'first' }, { text: 'after' }],
+    damagedRecords: 0,
+  });
+});
