@@ -1,4 +1,5 @@
 import { toLf } from './line-endings.js';
+import { occurrences } from './occurrences.js';
 
 export interface Match {
   readonly start: number;
@@ -51,21 +52,18 @@ function matchesOf(text: string, wanted: string, leniency: Leniency, atLineEnd =
   const unfold = unfolder(text, leniency);
   const startsWithBreak = /^[\r\n]/.test(wanted);
   const matches: Match[] = [];
+  let taken = 0;
 
-  for (let at = folded.indexOf(needle); at !== -1;) {
+  for (const at of occurrences(folded, needle)) {
     const stop = at + needle.length;
-    const fits = !atLineEnd || stop === folded.length || folded[stop] === '\n';
+    if (at < taken || (atLineEnd && stop < folded.length && folded[stop] !== '\n')) continue;
 
-    if (fits) {
-      let start = unfold(at);
+    // Blanks that end the line before are not part of what was asked for.
+    let start = unfold(at);
+    while (startsWithBreak && isBlank(text[start])) start += 1;
 
-      // Blanks that end the line before are not part of what was asked for.
-      while (startsWithBreak && isBlank(text[start])) start += 1;
-
-      matches.push({ start, end: unfold(stop) });
-    }
-
-    at = folded.indexOf(needle, fits ? stop : at + 1);
+    matches.push({ start, end: unfold(stop) });
+    taken = stop;
   }
 
   return matches;
@@ -88,6 +86,7 @@ export function findMatches(text: string, wanted: string): readonly Match[] {
 /** Whether a second match starts inside this one, as `aa` does in `aaa`. */
 export function overlapsAnother(text: string, { start, end }: Match): boolean {
   const matched = toLf(text.slice(start, end));
+  const [, second] = occurrences(toLf(text.slice(start, end + 2 * (end - start))), matched);
 
-  return toLf(text.slice(start, end + 2 * (end - start))).includes(matched, 1);
+  return second !== undefined;
 }

@@ -14,6 +14,7 @@ export interface Replacement {
 }
 
 const LINES_NAMED = 5;
+const ANCHOR_CHARACTERS = 80;
 const HINT_CHARACTERS = 2000;
 
 /** The file's own text around the longest line of `oldText` that it does hold. */
@@ -22,7 +23,7 @@ function nearestPassage(text: string, oldText: string): string {
   const wanted = toLf(oldText).split('\n');
 
   const anchors = wanted
-    .map((line, index) => ({ line: line.trim(), index }))
+    .map((line, index) => ({ line: head(line.trim(), ANCHOR_CHARACTERS), index }))
     .filter(({ line }) => line !== '')
     .sort((a, b) => b.line.length - a.line.length)
     .slice(0, LINES_NAMED);
