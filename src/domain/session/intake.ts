@@ -68,6 +68,8 @@ export class Intake {
   private async queue(entry: InboxEntry, sender: Participant): Promise<Admission> {
     const { state, inputs, mailroom, slot, limits } = this.dependencies;
     const running = slot.occupant;
+    const isAwaited = state.main.inbox.entryIds.some((id) => inputs.senderOf(id));
+    const drainsInbox = !running?.isOpen && !isAwaited;
 
     const along: SessionEvent[] =
       state.title === undefined
@@ -77,7 +79,7 @@ export class Intake {
     inputs.open(entry.id, sender);
 
     try {
-      await mailroom.post(entry, { to: state.main, clientId: sender.clientId, along });
+      await mailroom.post(entry, { to: state.main, clientId: sender.clientId, along, drainsInbox });
     } catch (error) {
       inputs.forget(entry.id);
       throw error;

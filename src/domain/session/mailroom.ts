@@ -16,6 +16,8 @@ export interface Delivery {
   readonly to: AgentState;
   /** The client whose work this comes from. */
   readonly clientId?: string;
+  /** It starts the turn that empties the inbox, so refusing it would leave that full for good. */
+  readonly drainsInbox?: boolean;
   /** Stored in the same write, before the entry. */
   readonly along?: readonly SessionEvent[];
 }
@@ -87,13 +89,13 @@ export class Mailroom {
 
   private async deliver(
     entry: InboxEntry,
-    { to, clientId, along = [] }: Delivery,
+    { to, clientId, along = [], drainsInbox }: Delivery,
     whenFull: (refusal: Error) => SessionEvent,
   ): Promise<void> {
     const { journal, limits } = this.dependencies;
 
     const choose = (): SessionEvent[] => {
-      const refusal = to.inbox.refusalOf(entry, limits);
+      const refusal = drainsInbox ? undefined : to.inbox.refusalOf(entry, limits);
 
       return [
         ...along,

@@ -1,0 +1,266 @@
+import { describe, expect, test } from '@jest/globals';
+import { createRuntime } from '../../../src/composition/root-container.js';
+import { Deferred } from '../../../src/domain/async/deferred.js';
+import { calls, count, createCore, openOn, PROJECT } from '../../support/core.js';
+
+describe('opening', () => {
+  test.each([
+    ['a relative folder', 'project', /absolute path/],
+    ['a missing folder', '/nowhere', /does not exist/],
+    ['a Windows folder on another system', 'C:\\proj', /Windows path "C:\\proj"/],
+  ])('refuses %s', async (_name, cwd, message) => {
+    const core = createCore();
+
+    await expect(core.open({ cwd })).rejects.toMatchObject({ code: 'invalid_input', message });
+    await expect(core.open({ additionalDirectories: [cwd] })).rejects.toMatchObject({
+      code: 'invalid_input',
+    });
+  });
+
+  test('maps a Windows folder under WSL', async () => {
+    const core = createCore();
+    const request = {
+      target: { kind: 'new' as const },
+      cwd: 'C:\\my\\proj',
+      additionalDirectories: [],
+      mcpServers: [],
+    };
+    const client = {
+      id: 'editor',
+      environment: { WSL_DISTRO_NAME: 'Debian' },
+      services: () => ({}),
+    };
+
+    core.tree.addFolder('/mnt/c/my/proj');
+
+    expect(
+      (await core.runtime.open(request, client, new AbortController().signal)).opened.cwd,
+    ).toBe('/mnt/c/my/proj');
+  });
+
+  test('stores a session from its creation', async () => {
+    const core = createCore();
+    const { sessionId } = await core.open();
+
+    expect((await core.runtime.list({})).sessions).toMatchObject([{ sessionId, cwd: PROJECT }]);
+  });
+
+  test('leaves no place and no lock behind when building fails', async () => {
+    const core = createCore();
+    const runtime = createRuntime({
+      ...core.adapters,
+      terminalFor: () => {
+        throw new Error('No terminal.');
+      },
+    });
+
+    await expect(openOn(runtime)).rejects.toThrow('No terminal.');
+    expect([runtime.residentCount, core.store.locked]).toEqual([0, []]);
+  });
+
+  test('a load replaces the resident session, also when full, unless its request is bad', async () => {
+    const core = createCore({ residentSessions: 1 });
+    const old = await core.open();
+
+    await expect(core.load(old, { cwd: 'relative' })).rejects.toMatchObject({
+      code: 'invalid_input',
+    });
+    expect(old.hasEnded).toBe(false);
+
+    await core.load(old);
+    expect([old.hasEnded, core.runtime.residentCount]).toEqual([true, 1]);
+    await expect(old.send('Hi.')).rejects.toMatchObject({ code: 'session_ended' });
+  });
+
+  test("an old handle's late detach leaves its successor alone", async () => {
+    const core = createCore();
+    const old = await core.open();
+    const successor = await core.load(old);
+
+    await old.handle.detach();
+
+    expect([successor.hasEnded, core.runtime.residentCount]).toEqual([false, 1]);
+  });
+});
+
+describe('loading elsewhere', () => {
+  test('tells user and model, resets the mode, holds the inbox and voids the question', async () => {
+    const core = createCore();
+    const chat = await core.open();
+
+    core.tree.addFolder('/other');
+    core.model.script = [calls('run_command', { command: 'make' }), 'Here.'];
+    await chat.handle.configure('mode', 'auto-edit');
+    await chat.send('Build.');
+    await chat.send('Waiting.');
+    core.crash();
+
+    const moved = await core.load(chat, { cwd: '/other' });
+
+    expect(moved.handle.opened.options[0]).toMatchObject({ id: 'mode', value: 'default' });
+    expect(moved.all('notice')[0].notice.title).toContain('/other');
+    expect([moved.all('interaction_asked'), core.model.requests.length]).toEqual([[], 1]);
+
+    await moved.prompt('Where?');
+    expect(count(core.model.requests[1], 'now continues in /other')).toBe(1);
+  });
+
+  test('falls back, and says so, when the stored model is gone', async () => {
+    const core = createCore();
+
+    core.model.models = [...core.model.models, { ...core.model.models[0], id: 'gone/b' }];
+
+    const chat = await core.open();
+    await chat.handle.configure('model', 'gone/b');
+    core.model.models = core.model.models.slice(0, 1);
+
+    expect((await core.load(chat)).all('notice')[0].notice.title).toMatch(
+      /gone\/b.*scripted\/model/,
+    );
+  });
+});
+
+describe('forking', () => {
+  test('copies history and settings, but no inbox, turn or question, and spares the source', async () => {
+    const core = createCore();
+    const source = await core.open();
+
+    core.model.script = ['Common past.', calls('run_command', { command: 'make' }), 'Forked.'];
+    await source.handle.configure('mode', 'auto-edit');
+    await source.prompt('One.');
+    await source.send('Two.');
+    await source.send('Waiting.');
+
+    const before = source.events.length;
+    const fork = await core.open({ target: { kind: 'fork', sessionId: source.sessionId } });
+
+    expect(fork.handle.opened.options[0].value).toBe('auto-edit');
+    expect([fork.events, fork.handle.runningTurnId()]).toEqual([[], undefined]);
+    expect(await fork.prompt('Three.')).toBe('end_turn');
+    expect([
+      count(core.model.requests[2], 'Common past.'),
+      count(core.model.requests[2], 'Waiting.'),
+    ]).toEqual([1, 0]);
+    expect(source.events).toHaveLength(before);
+  });
+});
+
+describe('titles and deletion', () => {
+  test("takes the title from the first prompt, and never replaces the user's", async () => {
+    const core = createCore();
+    const [first, second] = [await core.open(), await core.open()];
+
+    core.model.script = () => 'Ok.';
+    await core.runtime.setTitle(second.sessionId, ' Mine ');
+    for (const chat of [first, second, first])
+      await chat.prompt(`Fix the\nparser ${core.model.requests.length}`);
+
+    expect(
+      [first, second].map((chat) => chat.all('title_changed').map(({ title }) => title)),
+    ).toEqual([['Fix the parser 0'], ['Mine']]);
+  });
+
+  test('retitles a stored session, and refuses a blank title or an unknown id', async () => {
+    const core = createCore();
+    const chat = await core.open();
+
+    await chat.handle.close();
+    await core.runtime.setTitle(chat.sessionId, 'Later');
+
+    expect([(await core.runtime.list({})).sessions[0].title, core.store.locked]).toEqual([
+      'Later',
+      [],
+    ]);
+    await expect(core.runtime.setTitle(chat.sessionId, ' ')).rejects.toMatchObject({
+      code: 'invalid_input',
+    });
+    await expect(core.runtime.setTitle('nothing', 'x')).rejects.toMatchObject({
+      code: 'unknown_session',
+    });
+  });
+
+  test('deleting ends a running session and removes it', async () => {
+    const core = createCore();
+    const chat = await core.open();
+
+    core.model.script = [[{ hang: true }]];
+    await chat.send('Go.');
+    await core.runtime.delete(chat.sessionId);
+
+    expect([
+      chat.hasEnded,
+      (await core.runtime.list({})).sessions,
+      core.clock.pendingTimers,
+    ]).toEqual([true, [], 0]);
+  });
+});
+
+describe('several clients', () => {
+  async function twoClients() {
+    const core = createCore({}, 'finish');
+    const a = await core.open({}, 'a');
+
+    return { core, a, b: await core.load(a, {}, 'b') };
+  }
+
+  test('work goes on when they leave, and the session is released once it is idle', async () => {
+    const { core, a, b } = await twoClients();
+    const gate = new Deferred();
+
+    core.model.script = [[{ wait: gate.promise }, { text: 'Finished.' }]];
+    await a.send('Go.');
+    await Promise.all([a.handle.detach(), b.handle.detach()]);
+    expect(core.runtime.residentCount).toBe(1);
+
+    gate.resolve();
+    await core.clock.settle();
+
+    expect(core.runtime.residentCount).toBe(0);
+    expect(JSON.stringify(await core.store.read(a.sessionId))).toContain('Finished.');
+  });
+
+  test("a question goes to its prompt's client, and to another once that has left", async () => {
+    const { core, a, b } = await twoClients();
+
+    core.model.script = [calls('write_file', { path: 'f', content: 'x' }), 'Done.'];
+    await a.send('Go.');
+    expect([a, b].map((chat) => chat.all('interaction_asked').length)).toEqual([1, 0]);
+
+    await a.handle.detach();
+    await core.clock.settle();
+    await b.choose('allow_once');
+
+    expect(b.all('tool_finished')[0].status).toBe('completed');
+  });
+
+  test('a stop that names an earlier turn spares the running one', async () => {
+    const { core, a, b } = await twoClients();
+
+    core.model.script = ['One.', [{ hang: true }]];
+    await a.prompt('First.');
+
+    const second = await a.send('Second.');
+    await b.handle.stop({ turnId: a.all('turn_started')[0].turnId, inputIds: [] });
+    await core.clock.settle();
+    expect(a.outcomeOf(second)).toBeUndefined();
+
+    await b.cancel();
+    expect(a.outcomeOf(second)).toBe('cancelled');
+  });
+
+  test("closing discards only that client's pending input", async () => {
+    const { core, a, b } = await twoClients();
+
+    core.model.script = [[{ hang: true }], 'Ok.'];
+    await a.send('Begin.');
+    await a.send('From A.');
+    await b.send('From B.');
+    await b.handle.close();
+    await a.prompt('Go on.');
+
+    expect([
+      count(core.model.requests[1], 'From A.'),
+      count(core.model.requests[1], 'From B.'),
+    ]).toEqual([1, 0]);
+  });
+});

@@ -1,0 +1,194 @@
+import { describe, expect, test } from '@jest/globals';
+import { SessionState } from '../../../src/domain/session/session-state.js';
+import { calls, count, createCore, openOn, PROJECT } from '../../support/core.js';
+
+describe('the log', () => {
+  test('syncs a prompt before its turn, a call before it runs, its result before the next request, and the end', async () => {
+    const core = createCore();
+    const steps: string[] = [];
+    const create = core.store.create.bind(core.store);
+
+    core.store.create = async (...args) => {
+      const log = await create(...args);
+
+      return {
+        close: () => log.close(),
+        async append(events, options) {
+          await log.append(events, options);
+          if (options.sync) steps.push(`sync ${events.at(-1)!.type}`);
+        },
+      };
+    };
+
+    core.model.script = (_request, index) => {
+      steps.push('request');
+
+      return index ? 'Done.' : calls('update_plan', { entries: [] });
+    };
+
+    await (await core.open()).prompt('Go.');
+
+    expect(steps).toEqual([
+      'sync input_queued',
+      'request',
+      'sync tool_called',
+      'sync tool_finished',
+      'request',
+      'sync input_settled',
+    ]);
+  });
+
+  test('a prompt that cannot be stored is refused, and starts nothing', async () => {
+    const core = createCore();
+    const chat = await core.open();
+
+    core.store.failNext('append');
+
+    await expect(chat.send('Lost.')).rejects.toMatchObject({ code: 'storage' });
+    expect([chat.events, core.model.requests]).toEqual([[], []]);
+  });
+
+  test('a full disk fails the turn before the tool runs, and the next prompt works', async () => {
+    const core = createCore();
+    const chat = await core.open();
+
+    core.model.script = (_request, index) => {
+      if (index) return 'Better.';
+      core.store.failNext('append');
+
+      return calls('update_plan', { entries: [] });
+    };
+
+    expect([await chat.prompt('Go.'), await chat.prompt('Again.')]).toEqual([
+      'storage',
+      'end_turn',
+    ]);
+    expect(chat.all('plan_updated')).toEqual([]);
+  });
+
+  test('a setting that cannot be stored is neither used nor announced', async () => {
+    const core = createCore();
+    const chat = await core.open();
+
+    core.store.failNext('append');
+    await expect(chat.handle.configure('mode', 'yolo')).rejects.toMatchObject({ code: 'storage' });
+    await chat.prompt('/status');
+
+    expect(chat.all('options_changed')).toEqual([]);
+    expect(chat.all('aside')[0].text).toContain('Mode: `default`');
+  });
+
+  test('keys are blanked out of prompts and results', async () => {
+    const core = createCore();
+    const key = 'sk-a-long-enough-key';
+
+    core.redactor.add([key, 'test']);
+    core.tree.addFile(`${PROJECT}/keys`, `${key} test`);
+    core.model.script = [calls('read_file', { path: 'keys' }), 'Done.'];
+
+    const chat = await core.open();
+    await chat.prompt(`Use ${key}`);
+
+    expect(JSON.stringify([chat.events, core.model.requests])).not.toContain(key);
+    expect(count(core.model.requests[1], '[redacted] test')).toBe(1);
+  });
+
+  test('an answered prompt whose taking was lost is history, and is not run again', async () => {
+    const core = createCore();
+    const chat = await core.open();
+
+    core.model.script = ['Done.'];
+    await chat.prompt('Go.');
+
+    const state = new SessionState(PROJECT, { mode: 'default', model: '' });
+    state.restore(
+      (await core.store.read(chat.sessionId)).events.filter(({ type }) => type !== 'input_taken'),
+    );
+
+    expect(state.main.inbox.isEmpty).toBe(true);
+  });
+
+  test('the model waits for a client that does not pull', async () => {
+    const core = createCore({ subscriptionEvents: 20 });
+    const handle = await openOn(core.runtime);
+    let produced = 0;
+
+    core.model.script = function* () {
+      for (; produced < 1000; produced += 1) yield { text: 'word ' };
+    };
+
+    await handle.submit({ inputId: 'a', parts: [{ type: 'text', text: 'Go.' }] });
+    await core.clock.settle();
+
+    expect(produced).toBeLessThan(25);
+  });
+});
+
+describe('after a crash', () => {
+  test('streamed text is kept, and the turn is not started again', async () => {
+    const core = createCore();
+    const chat = await core.open();
+
+    core.model.script = [[{ text: 'Half a thought' }, { hang: true }], 'Next.'];
+    await chat.send('Go.');
+    await core.clock.advance(1000);
+    core.crash();
+
+    const reloaded = await core.load(chat);
+    expect(core.model.requests).toHaveLength(1);
+
+    await reloaded.prompt('And?');
+    expect(count(core.model.requests[1], 'Half a thought')).toBe(1);
+  });
+
+  test('a running call is reported as of unknown outcome, and never run again', async () => {
+    const core = createCore();
+    const chat = await core.open();
+
+    core.terminal.on('deploy', () => {});
+    core.model.script = [calls('run_command', { command: 'deploy' }), 'Next.'];
+    await chat.send('Go.');
+    await chat.choose('allow_once');
+    core.crash();
+    await (await core.load(chat)).prompt('And?');
+
+    expect([
+      count(core.model.requests[1], 'outcome is unknown'),
+      core.terminal.commands.length,
+    ]).toEqual([1, 1]);
+  });
+
+  test.each(['a crash', 'a lost connection'])(
+    'a question left by %s is asked again, and carries the turn on',
+    async (end) => {
+      const core = createCore();
+      const chat = await core.open();
+      const write = (path: string) => ({
+        tool: { name: 'write_file', args: { path, content: 'x' } },
+      });
+
+      core.model.script = [[write('a'), write('b'), write('c')], 'Done.'];
+      await chat.send('Go.');
+      await chat.choose('allow_once');
+
+      if (end === 'a crash') core.crash();
+      else await chat.handle.detach();
+
+      const reloaded = await core.load(chat);
+      await reloaded.choose('allow_once');
+      await reloaded.choose('reject_once');
+
+      expect(reloaded.all('interaction_asked')[0].interaction.card).toEqual(
+        chat.all('interaction_asked')[1].interaction.card,
+      );
+      expect(reloaded.all('tool_finished').map(({ status }) => status)).toEqual([
+        'completed',
+        'failed',
+      ]);
+      expect([reloaded.all('tool_called').length, reloaded.all('turn_ended')[0].turnId]).toEqual([
+        1,
+        chat.all('turn_started')[0].turnId,
+      ]);
+    },
+  );
+});

@@ -1,0 +1,186 @@
+import { expect, test } from '@jest/globals';
+import type { ScriptedReply } from '../../../src/adapters/memory/scripted-model.js';
+import { Deferred } from '../../../src/domain/async/deferred.js';
+import { Failure } from '../../../src/domain/failure.js';
+import type { ModelRequest } from '../../../src/ports/model.js';
+import { calls, count, createCore } from '../../support/core.js';
+
+const isChild = (request: ModelRequest) => request.cacheKey.startsWith('agent');
+
+async function team(parent: ScriptedReply[], child: ScriptedReply[], limits = {}) {
+  const core = createCore(limits);
+
+  core.model.script = (request) => (isChild(request) ? child : parent).shift() ?? 'Done.';
+
+  const chat = await core.open();
+  const input = await chat.send('Secret plan.');
+
+  const parentRequests = () => core.model.requests.filter((request) => !isChild(request));
+  const childRequests = () => core.model.requests.filter(isChild);
+
+  return { core, chat, input, parentRequests, childRequests };
+}
+
+const inBackground = calls('delegate', { task: 'Count.', name: 'counter', background: true });
+
+test('a subagent has its own context and cannot delegate, and its report is the result', async () => {
+  const { chat, input, parentRequests, childRequests } = await team(
+    [calls('delegate', { task: 'Count.' })],
+    ['Seven.'],
+  );
+  const [child] = childRequests();
+
+  expect([count(child, 'Count.'), count(child, 'Secret plan.')]).toEqual([1, 0]);
+  expect(child.tools.map(({ name }) => name)).not.toContain('delegate');
+  expect([count(parentRequests()[1], 'Seven.'), chat.outcomeOf(input)]).toEqual([1, 'end_turn']);
+});
+
+test("its permission requests reach the user, under the parent's mode", async () => {
+  const { core, chat, input } = await team(
+    [calls('delegate', { task: 'Build.' })],
+    [calls('run_command', { command: 'make' })],
+  );
+
+  expect(chat.all('interaction_asked')[0].agentId).toBe(chat.all('subagent_started')[0].agentId);
+  await chat.choose('reject_once');
+
+  expect([core.terminal.commands, chat.outcomeOf(input)]).toEqual([[], 'end_turn']);
+});
+
+test('its failure is a failed result, and the turn goes on', async () => {
+  const { chat, input, parentRequests } = await team(
+    [calls('delegate', { task: 'Count.' })],
+    [new Failure('model_rejected', 'Unknown model.')],
+  );
+
+  expect([count(parentRequests()[1], 'failed: Unknown model.'), chat.outcomeOf(input)]).toEqual([
+    1,
+    'end_turn',
+  ]);
+});
+
+test('cancelling the turn stops a subagent in the foreground', async () => {
+  const { chat, input } = await team([calls('delegate', { task: 'Count.' })], [[{ hang: true }]]);
+
+  await chat.cancel();
+
+  expect([chat.all('subagent_ended')[0].outcome, chat.outcomeOf(input)]).toEqual([
+    { stopReason: 'cancelled' },
+    'cancelled',
+  ]);
+});
+
+test('stopping a subagent spares its parent', async () => {
+  const { core, chat, input } = await team(
+    [calls('delegate', { task: 'Count.' })],
+    [[{ hang: true }]],
+  );
+
+  await chat.handle.stopSubagent(chat.all('subagent_started')[0].agentId!);
+  await core.clock.settle();
+
+  expect(chat.outcomeOf(input)).toBe('end_turn');
+});
+
+test('a report from the background starts a turn by itself', async () => {
+  const gate = new Deferred();
+  const { core, chat, input, parentRequests } = await team(
+    [inBackground],
+    [[{ wait: gate.promise }, { text: 'Seven.' }]],
+  );
+
+  expect(chat.outcomeOf(input)).toBe('end_turn');
+  gate.resolve();
+  await core.clock.settle();
+
+  expect(parentRequests().map((request) => count(request, 'Seven.'))).toEqual([0, 0, 1]);
+});
+
+test('after a stop, a report waits for the user', async () => {
+  const gate = new Deferred();
+  const { core, chat, parentRequests } = await team(
+    [inBackground],
+    [[{ wait: gate.promise }, { text: 'Seven.' }]],
+  );
+
+  await chat.cancel();
+  gate.resolve();
+  await core.clock.settle();
+  expect(parentRequests()).toHaveLength(2);
+
+  await chat.prompt('Well?');
+  expect(count(parentRequests()[2], 'Seven.')).toBe(1);
+});
+
+test('a report that finds the inbox full still reaches the model', async () => {
+  const gate = new Deferred();
+  const parentGate = new Deferred();
+  const { core, chat, parentRequests } = await team(
+    [inBackground, [{ wait: parentGate.promise }, { text: 'Waiting.' }]],
+    [[{ wait: gate.promise }, { text: 'Seven.' }]],
+    { inboxEntries: 1 },
+  );
+
+  await chat.send('Filler.');
+  gate.resolve();
+  await core.clock.settle();
+  parentGate.resolve();
+  await core.clock.settle();
+
+  expect(count(parentRequests().at(-1), 'Seven.')).toBe(1);
+});
+
+test('named agents write to each other, and a finished one starts again with its context', async () => {
+  const { parentRequests, childRequests } = await team(
+    [
+      calls('delegate', { task: 'Count.', name: 'counter' }),
+      calls('send_message', { to: 'counter', text: 'Again.' }),
+    ],
+    [calls('send_message', { to: 'parent', text: 'Halfway.' }), 'Seven.', 'Eight.'],
+  );
+
+  expect([count(childRequests()[2], 'Seven.'), count(childRequests()[2], 'Again.')]).toEqual([
+    1, 1,
+  ]);
+  expect([
+    count(parentRequests().at(-1), 'Halfway.'),
+    count(parentRequests().at(-1), 'Eight.'),
+  ]).toEqual([1, 1]);
+});
+
+test('a message to nobody names those who can be reached', async () => {
+  const { parentRequests } = await team(
+    [inBackground, calls('send_message', { to: 'ghost', text: 'Boo.' })],
+    [[{ hang: true }]],
+  );
+
+  expect(count(parentRequests()[2], 'You can reach: \\"counter\\"')).toBe(1);
+});
+
+test('only so many run at once, and /tasks lists and stops them', async () => {
+  const { core, chat, parentRequests } = await team(
+    [inBackground, inBackground],
+    [[{ hang: true }]],
+    { subagents: 1 },
+  );
+
+  expect(count(parentRequests()[2], 'which is the limit')).toBe(1);
+
+  for (const command of ['/tasks', '/tasks stop counter', '/tasks']) await chat.prompt(command);
+
+  expect(chat.all('aside').map(({ text }) => text)).toEqual([
+    '- `counter`: subagent, `Count.`',
+    'Stopped `counter`.',
+    'Nothing is running in the background.',
+  ]);
+  expect([parentRequests().length, core.clock.pendingTimers]).toEqual([3, 0]);
+});
+
+test('a subagent that a crash interrupted is ended, and starts no turn', async () => {
+  const { core, chat, parentRequests } = await team([inBackground], [[{ hang: true }]]);
+
+  core.crash();
+  await (await core.load(chat)).prompt('Well?');
+
+  expect([parentRequests().length, count(parentRequests()[2], 'was interrupted')]).toEqual([3, 1]);
+});
