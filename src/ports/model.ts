@@ -98,7 +98,8 @@ export interface ModelPort {
 
   /**
    * Makes one request and never retries. It ends with `done` or throws; a cut stream throws. The
-   * reply is read only as fast as it is pulled, and an abort closes the connection at once.
+   * reply is read only as fast as it is pulled, and an abort closes the connection at once. Only a
+   * server that objects to a field of its own API is asked again, in the form that it wants.
    */
   stream(request: ModelRequest, signal: AbortSignal): AsyncIterable<ModelEvent>;
 }

@@ -1,7 +1,7 @@
 import { createServer, type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
 import type { Server, ServerResponse } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
-import type { AddressInfo } from 'node:net';
+import type { AddressInfo, Socket } from 'node:net';
 import { text as readText } from 'node:stream/consumers';
 import type { ProviderApi } from '../../src/ports/configuration.js';
 import { type Output, type Wire, WIRES } from './model-server-wires.js';
@@ -53,7 +53,8 @@ export class ModelServer {
   readonly otherRequests: string[] = [];
   /** JSON to answer other requests with, by path. The rest get 404. */
   pages: Record<string, unknown> = {};
-  connections = 0;
+  /** Every connection so far, open or closed. */
+  readonly sockets: Socket[] = [];
 
   private constructor(
     readonly http: Server,
@@ -68,7 +69,7 @@ export class ModelServer {
     const http = tls ? createTlsServer({ ...options, ...tls }) : createServer(options);
     const server = new ModelServer(http, script);
 
-    http.on('connection', () => (server.connections += 1));
+    http.on('connection', (socket) => server.sockets.push(socket));
     http.on('request', (request: IncomingMessage, response: ServerResponse) => {
       server.serve(request, response).catch((error) => {
         // A mistake in a script should fail its test readably, and not be retried.
@@ -83,8 +84,12 @@ export class ModelServer {
     return server;
   }
 
+  get connections(): number {
+    return this.sockets.length;
+  }
+
   close(): Promise<void> {
-    this.http.closeAllConnections();
+    for (const socket of this.sockets) socket.destroy();
 
     return new Promise((resolve) => this.http.close(() => resolve()));
   }

@@ -1,3 +1,4 @@
+import type { RequestOptions } from 'node:https';
 import { BlockList, isIP } from 'node:net';
 import { unescape } from 'node:querystring';
 import { Failure } from '../../../domain/failure.js';
@@ -31,12 +32,20 @@ export function proxyHeaders({ username, password }: URL): Record<string, string
   return { 'proxy-authorization': `Basic ${credentials.toString('base64')}` };
 }
 
+/** Without a `servername`, TLS would expect the proxy to bear the name in the Host header. */
+export function addressOf(proxy: URL): RequestOptions {
+  const hostname = hostOf(proxy);
+  const servername = isIP(hostname) ? '' : hostname;
+
+  return { protocol: proxy.protocol, hostname, port: portOf(proxy), servername };
+}
+
 /** The host as a socket takes it: an IPv6 address loses its brackets. */
-export function hostOf(url: URL): string {
+function hostOf(url: URL): string {
   return url.hostname.replace(/^\[|\]$/g, '');
 }
 
-export function portOf(url: URL): number {
+function portOf(url: URL): number {
   return Number(url.port) || (url.protocol === 'https:' ? 443 : 80);
 }
 

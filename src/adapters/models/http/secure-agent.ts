@@ -7,7 +7,7 @@ import { connect, createSecureContext, rootCertificates, type SecureContext } fr
 import { onAbort } from '../../../domain/async/abort.js';
 import { Failure, messageOf } from '../../../domain/failure.js';
 import { POOL_OPTIONS } from './pool.js';
-import { hostOf, portOf, proxyHeaders } from './proxy.js';
+import { addressOf, proxyHeaders } from './proxy.js';
 import type { Network } from './send.js';
 
 /** Shared by all sessions: one for each proxy and set of trusted certificates. */
@@ -64,13 +64,11 @@ class TunnelAgent extends Agent {
     const authority = `${isIP(host) === 6 ? `[${host}]` : host}:${options.port ?? 443}`;
 
     const tunnel = (proxy.protocol === 'https:' ? secureRequest : plainRequest)({
+      ...addressOf(proxy),
       method: 'CONNECT',
-      host: hostOf(proxy),
-      port: portOf(proxy),
       path: authority,
       headers: { host: authority, ...proxyHeaders(proxy) },
       agent: proxy.protocol === 'https:' ? new Agent({ secureContext }) : false,
-      servername: isIP(hostOf(proxy)) ? '' : proxy.hostname,
     });
 
     if (options.tunnelSignal) {

@@ -5,7 +5,7 @@ import type { Environment } from '../../../ports/configuration.js';
 import type { LoggerPort } from '../../../ports/logger.js';
 import { objectOf } from '../json.js';
 import { POOL_OPTIONS } from './pool.js';
-import { hostOf, portOf, proxyFor, proxyHeaders } from './proxy.js';
+import { addressOf, proxyFor, proxyHeaders } from './proxy.js';
 
 export interface Network {
   readonly environment: Environment;
@@ -59,9 +59,7 @@ async function route(
 
   return {
     ...direct,
-    protocol: proxy.protocol,
-    hostname: hostOf(proxy),
-    port: portOf(proxy),
+    ...addressOf(proxy),
     path: url.origin + url.pathname + url.search,
     headers: { ...direct.headers, host: url.host, ...proxyHeaders(proxy) },
     agent: isSecure ? (await import('./secure-agent.js')).secureAgent(network) : plainAgent,

@@ -10,6 +10,9 @@ interface Rule {
   readonly pattern: RegExp;
 }
 
+/** The patterns backtrack, so a pasted document is not tried against them. */
+const LONGEST_REQUEST = 20_000;
+
 export const RULES: readonly Rule[] = [
   {
     usage: 'search WORD',
@@ -34,6 +37,8 @@ export const RULES: readonly Rule[] = [
 
 /** The tool call that a plain request stands for, if it is one of the known forms. */
 export function planCall(request: string): PlannedCall | undefined {
+  if (request.length > LONGEST_REQUEST) return undefined;
+
   const text = request.trim().replace(/^please /i, '');
 
   for (const { tool, pattern } of RULES) {

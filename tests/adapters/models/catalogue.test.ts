@@ -1,0 +1,151 @@
+import { describe, expect, test } from '@jest/globals';
+import { spawnSync } from 'node:child_process';
+import { bench, modelsAt, until } from './bench.js';
+
+const UNUSED = 'http://unused.test/v1';
+const vendor = (id: string, rest = {}) =>
+  modelsAt('openai-chat', UNUSED, { provider: { id, isSelfHosted: false, ...rest } }).port;
+
+describe('the catalogue', () => {
+  test('is current', () => {
+    const { status, stderr } = spawnSync(process.execPath, ['scripts/catalogue.js', '--check']);
+
+    expect([status, stderr.toString()]).toEqual([0, '']);
+  });
+
+  test.each([
+    ['anthropic/claude-haiku-4-5-20251001', 200_000, 1],
+    ['anthropic/claude-sonnet-4-20250514', 200_000, 3],
+    ['openai/gpt-4o-2024-08-06', 128_000, 2.5],
+    ['openai/gpt-5-codex', 400_000, 1.25],
+    ['google/gemini-2.5-pro', 1_000_000, 1.25],
+    ['gateway/anthropic/claude-sonnet-4.6', 1_000_000, 3],
+    ['anthropic/claude-sonnet-99', 200_000, undefined],
+    ['ollama/gpt-oss-20b', 128_000, undefined],
+  ])('gives %s a window of %d and an input price of %s', (id, window, price) => {
+    const { contextWindow, prices } = vendor(id.split('/')[0]).describe(id);
+
+    expect([contextWindow, prices?.input]).toEqual([window, price]);
+  });
+
+  test('takes an unknown model to have 128,000 tokens, vision and no settings', () => {
+    expect(vendor('local').describe('local/new')).toMatchObject({
+      ...{ contextWindow: 128_000, images: true },
+      ...{ reasoningEfforts: [], serviceTiers: [], verbosities: [] },
+    });
+  });
+
+  test('yields to the configuration', () => {
+    const models = { 'gpt-4o': { contextWindow: 9000, images: false, reasoning: true } };
+
+    expect(vendor('openai', { models }).describe('openai/gpt-4o')).toMatchObject({
+      contextWindow: 9000,
+      images: false,
+      reasoningEfforts: ['low', 'medium', 'high'],
+    });
+  });
+
+  test("offers a vendor's newest models only once it has a key", () => {
+    const keyless = vendor('anthropic', { apiKey: undefined, needsKey: true });
+
+    expect(
+      vendor('anthropic')
+        .choices()
+        .map(({ id }) => id),
+    ).toContainEqual(expect.stringMatching(/^anthropic\/claude-opus/));
+    expect(keyless.choices().map(({ id }) => id)).toEqual(['builtin/offline']);
+    expect(() => keyless.describe('anthropic/any')).toThrow(/LOCAL_KEY.*berth login/);
+  });
+});
+
+describe('asking a server', () => {
+  async function serving(pages: Record<string, unknown>, options = {}) {
+    const subject = await bench('openai-chat', undefined, options);
+    const serve = (path: string, page: unknown) =>
+      (subject.server.pages[subject.root + path] = page);
+
+    for (const [path, page] of Object.entries(pages)) serve(path, page);
+
+    return { ...subject, serve };
+  }
+
+  test('happens once for all sessions, and fills the picker', async () => {
+    const data = [{ id: 'coder', max_model_len: 9000 }, { id: 'other' }, { id: 'text-embedding' }];
+    const { inspect, server, baseUrl } = await serving({ '/v1/models': { data } });
+    const later = modelsAt('openai-chat', baseUrl);
+
+    await Promise.all([inspect(), inspect()]);
+
+    expect((await later.inspect()).contextWindow).toBe(9000);
+    expect(later.port.choices().map(({ id }) => id)).toEqual(['local/coder', 'local/other']);
+    expect(server.otherRequests).toHaveLength(1);
+  });
+
+  test("gives llama.cpp's running window and vision, under any name", async () => {
+    const meta = { n_ctx: 4096, n_ctx_train: 99_999 };
+    const { inspect } = await serving({
+      '/v1/models': { data: [{ id: 'tiny.gguf', owned_by: 'llamacpp', meta }] },
+      '/props': { modalities: { vision: false } },
+    });
+
+    expect(await inspect()).toMatchObject({ contextWindow: 4096, images: false });
+  });
+
+  test("gives Ollama's window once the model is loaded", async () => {
+    const { inspect, serve } = await serving({
+      '/v1/models': { data: [{ id: 'coder:latest', owned_by: 'library' }] },
+    });
+
+    expect((await inspect()).contextWindow).toBe(128_000);
+    serve('/api/ps', { models: [{ name: 'coder:latest', context_length: 4096 }] });
+
+    expect((await inspect()).contextWindow).toBe(4096);
+    expect((await inspect('local/coder:latest')).contextWindow).toBe(4096);
+  });
+
+  test("gives LM Studio's loaded window", async () => {
+    const model = {
+      id: 'coder',
+      type: 'llm',
+      max_context_length: 9e4,
+      loaded_context_length: 4096,
+    };
+    const { inspect } = await serving(
+      { '/api/v0/models': { data: [model] } },
+      { provider: { id: 'lmstudio' } },
+    );
+
+    expect(await inspect()).toMatchObject({ contextWindow: 4096, images: false });
+  });
+
+  test('happens again after the server has failed', async () => {
+    const listing = (context_length: number) => ({ data: [{ id: 'coder', context_length }] });
+    const { inspect, failure, serve, server } = await serving({ '/v1/models': listing(4096) });
+
+    await inspect();
+    server.script = () => ({ status: 503, message: 'Restarting' });
+    await failure();
+    serve('/v1/models', listing(8192));
+
+    expect((await inspect()).contextWindow).toBe(8192);
+  });
+
+  test('neither fails nor waits twice when the server hangs', async () => {
+    const { inspect, clock, server } = await serving({});
+    server.http.removeAllListeners('request');
+
+    const first = inspect();
+    await until(() => server.connections);
+    await clock.advance(2000);
+
+    expect((await first).contextWindow).toBe(128_000);
+    expect(await inspect()).toEqual(await first);
+  });
+
+  test('never happens for a vendor', async () => {
+    const { inspect, server } = await serving({}, { provider: { isSelfHosted: false } });
+    await inspect();
+
+    expect(server.connections).toBe(0);
+  });
+});

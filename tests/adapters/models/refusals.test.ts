@@ -1,0 +1,101 @@
+import { expect, test } from '@jest/globals';
+import { bench, IMAGE, KEY, modelsAt } from './bench.js';
+
+const WITH_IMAGE = { messages: [{ role: 'user', content: [IMAGE] }] } as const;
+
+const refused = async (status: number, message: string, headers = {}, request = {}) =>
+  (await bench('openai-chat', { status, message, headers })).failure(request);
+
+test.each([
+  ["This model's maximum context length is 30000 tokens.", 30_000],
+  ['prompt is too long: 210000 tokens > 200000 maximum', 200_000],
+  ['input length and `max_tokens` exceed context limit: 190000 + 64000 > 200000', 200_000],
+  ['request (5217 tokens) exceeds the available context size (4096 tokens)', 4096],
+  ['The input token count (9) exceeds the maximum number of tokens allowed (1048576).', 1_048_576],
+  ["This model's maximum prompt length is 131,072 but the request has more", 131_072],
+  ['Your input exceeds the context window of this model.', undefined],
+  ['Please reduce the length of the messages or completion.', undefined],
+])('"%s" is an overflow', async (message, window) => {
+  const failure = await refused(400, message, {}, WITH_IMAGE);
+
+  expect([failure.code, failure.data?.window]).toEqual(['context_overflow', window]);
+});
+
+test.each([
+  [500, 'image input is not supported - hint: provide the mmproj', 'images_unsupported'],
+  [400, 'This model does not support images.', 'images_unsupported'],
+  [400, 'unknown variant `image_url`, expected `text`', 'images_unsupported'],
+  [404, 'No endpoints found that support image input', 'images_unsupported'],
+  [400, 'image exceeds 5 MB maximum: 7340032 bytes > 5242880 bytes', 'image_rejected'],
+  [400, 'Could not process image', 'image_rejected'],
+  [413, 'Request Entity Too Large', 'image_rejected'],
+  [400, 'Invalid `signature` in `thinking` block', 'signature_rejected'],
+  [400, 'The encrypted content for item rs_1 could not be verified.', 'signature_rejected'],
+  [500, 'Failed to parse tool call arguments as JSON', 'model_rejected'],
+  [429, 'insufficient_quota', 'model_rejected'],
+  [400, 'API_KEY_INVALID', 'auth_required'],
+  [429, 'Too many tokens, please wait.', 'model_unavailable'],
+  [529, 'Overloaded', 'model_unavailable'],
+])('%d "%s" is %s', async (status, message, code) => {
+  const failure = await refused(status, message, {}, WITH_IMAGE);
+
+  expect([failure.code, failure.retryable]).toEqual([code, code === 'model_unavailable']);
+  expect(failure.message).toContain(message.replace(/\.$/, ''));
+});
+
+test('a request without images is never blamed on one', async () => {
+  expect((await refused(413, 'Too large')).code).toBe('context_overflow');
+  expect((await refused(400, 'Bad tool "image"')).code).toBe('model_rejected');
+});
+
+test.each([
+  [{ 'retry-after': '3' }, 'Slow down', 3000],
+  [{ 'retry-after': '3', 'retry-after-ms': '250' }, 'Slow down', 250],
+  [{ 'retry-after': 'Tue, 01 Jan 2030 00:00:07 GMT' }, 'Slow down', 7000],
+  [{}, 'Please try again in 1.5s.', 1500],
+  [{ 'retry-after': 'soon' }, 'Slow down', undefined],
+])('%j with "%s" asks for a wait of %s ms', async (headers, message, ms) => {
+  expect((await refused(429, message, headers)).data?.retryAfterMs).toBe(ms);
+});
+
+test('a refused key is named by its provider and source, never by itself', async () => {
+  const { code, message } = await refused(401, `Incorrect key ${KEY}`);
+
+  expect(code).toBe('auth_required');
+  expect(message).toMatch(/^local .* LOCAL_KEY.*berth login/);
+  expect(message).not.toContain(KEY);
+});
+
+test('an unknown model is named', async () => {
+  expect((await refused(404, 'Not found')).message).toMatch(/model named "coder".*base URL/);
+});
+
+test('a redirect is reported and not followed', async () => {
+  const { failure, server } = await bench('openai-chat');
+  server.script = () => ({ status: 307, message: '', headers: { location: `${server.url}/new` } });
+
+  expect((await failure()).message).toContain(`redirects to ${server.url}/new`);
+  expect(server.otherRequests).toEqual([]);
+});
+
+test('an endless error page is cut short and not quoted', async () => {
+  function* page() {
+    for (;;) yield '<html>context length image '.repeat(100);
+  }
+
+  const { failure } = await bench('openai-chat', { status: 404, raw: page() });
+
+  expect((await failure()).message).toMatch(/a web page \(status 404\)\. Check that the base URL/);
+});
+
+test('a key that was pasted badly is refused before anything is sent', async () => {
+  const provider = { apiKey: 'sk-first\nsecond' };
+  const { failure, server } = await bench('openai-chat', undefined, { provider });
+
+  expect((await failure()).code).toBe('auth_required');
+  expect(server.connections).toBe(0);
+});
+
+test('a base URL without a scheme is a mistake in the configuration', async () => {
+  expect((await modelsAt('openai-chat', 'no-scheme/v1').failure()).code).toBe('configuration');
+});

@@ -1,0 +1,167 @@
+import { describe, expect, test } from '@jest/globals';
+import type { ModelMessage } from '../../../src/ports/model.js';
+import { APIS, bench, IMAGE, KEY, user, withResults } from './bench.js';
+
+const TOOLS = [{ name: 'look', description: 'Looks.', parameters: { type: 'object' } }];
+const CALL = { tool: { name: 'look', args: { at: 'a' } } };
+const call = (id: string) => ({ type: 'tool_call', id, name: 'look', arguments: '{}' }) as const;
+const count = (value: unknown, text: string) => JSON.stringify(value).split(text).length - 1;
+
+describe.each(APIS)('a request on %s', (api) => {
+  test('carries the key, the system prompt, tools and results, and reports usage', async () => {
+    const { ask, server } = await bench(api, [CALL]);
+    const reply = await ask({ tools: TOOLS });
+    await ask({ tools: TOOLS, messages: [user('Hi.'), ...withResults(reply)] });
+
+    const request = server.requests[1];
+    const { authorization, 'x-api-key': anthropic, 'x-goog-api-key': google } = request.headers;
+
+    expect(authorization ?? anthropic ?? google).toContain(KEY);
+    expect(request).toMatchObject({ model: 'coder', toolNames: ['look'] });
+    expect(request.text).toContain('Be brief.');
+    expect(request.results).toEqual(['result of look']);
+    expect(reply.usage).toEqual({ input: 1000, output: 10, cacheRead: 0, cacheWrite: 0 });
+  });
+
+  test("carries the user's image and a tool's, and keeps the results together", async () => {
+    const { ask, lastBody } = await bench(api);
+    const [assistant, first, second] = withResults({ blocks: [call('c1'), call('c2')] });
+    const seeing = { ...first, content: [IMAGE] } as ModelMessage;
+
+    await ask({ messages: [{ role: 'user', content: [IMAGE] }, assistant, seeing, second] });
+
+    const json = JSON.stringify(lastBody());
+    expect(count(lastBody(), IMAGE.data)).toBe(2);
+    expect(json.lastIndexOf(IMAGE.data) > json.indexOf('result of look')).toBe(api !== 'anthropic');
+  });
+
+  test('extends the last one, apart from the cache markers', async () => {
+    const { ask, server } = await bench(api, [{ thought: 'Hm.' }, { text: 'So.' }, CALL]);
+    const messages = [user('One.')];
+
+    for (let step = 0; step < 3; step += 1) messages.push(...withResults(await ask({ messages })));
+
+    const histories = server.requests.map(({ body }) =>
+      JSON.stringify(body.messages ?? body.input ?? body.contents, (key, value) =>
+        key === 'cache_control' ? undefined : value,
+      ).slice(0, -1),
+    );
+
+    expect(histories[1].startsWith(histories[0])).toBe(true);
+    expect(histories[2].startsWith(histories[1])).toBe(true);
+    expect(server.connections).toBe(1);
+  });
+});
+
+describe('settings reach the request', () => {
+  const settings = { reasoningEffort: 'high', serviceTier: 'flex', verbosity: 'low' };
+  const effort = { reasoningEffort: 'medium' };
+
+  test.each([
+    [
+      'openai-chat',
+      'gpt-5',
+      { ...settings, maxOutputTokens: 9 },
+      { reasoning_effort: 'high', service_tier: 'flex', verbosity: 'low', max_tokens: 9 },
+    ],
+    [
+      'openai-responses',
+      'gpt-5',
+      settings,
+      {
+        reasoning: { effort: 'high', summary: 'auto' },
+        include: ['reasoning.encrypted_content'],
+        service_tier: 'flex',
+        text: { verbosity: 'low' },
+        store: false,
+        prompt_cache_key: 'k',
+      },
+    ],
+    [
+      'anthropic',
+      'claude-opus-5-5',
+      effort,
+      { thinking: { type: 'adaptive' }, output_config: { effort: 'medium' }, max_tokens: 64_000 },
+    ],
+    [
+      'anthropic',
+      'claude-haiku-4-5',
+      effort,
+      { thinking: { type: 'enabled', budget_tokens: 8192 } },
+    ],
+    [
+      'google',
+      'gemini-3.5-flash',
+      effort,
+      { generationConfig: { thinkingConfig: { includeThoughts: true, thinkingLevel: 'MEDIUM' } } },
+    ],
+    [
+      'google',
+      'gemini-2.5-pro',
+      effort,
+      { generationConfig: { thinkingConfig: { thinkingBudget: 8192 } } },
+    ],
+  ] as const)('on %s for %s', async (api, name, request, expected) => {
+    const { ask, lastBody } = await bench(api, undefined, { name });
+    await ask(request);
+
+    expect(lastBody()).toMatchObject(expected);
+  });
+
+  test('OpenRouter gets its own form of effort, and is asked to cache for Claude', async () => {
+    const options = { name: 'anthropic/claude-sonnet-5.5', provider: { id: 'openrouter' } };
+    const { ask, lastBody } = await bench('openai-chat', undefined, options);
+    await ask(effort);
+
+    expect(lastBody()).toMatchObject({
+      model: 'anthropic/claude-sonnet-5.5',
+      reasoning: { effort: 'medium' },
+      cache_control: { type: 'ephemeral' },
+    });
+  });
+
+  test('an unknown Chat server gets only standard fields', async () => {
+    const { ask, lastBody } = await bench('openai-chat');
+    await ask();
+
+    expect(Object.keys(lastBody())).toEqual(['model', 'stream', 'stream_options', 'messages']);
+  });
+});
+
+describe('Anthropic', () => {
+  test('gets cache markers on the system prompt and the last two user turns', async () => {
+    const { ask, lastBody } = await bench('anthropic');
+    const steps = ['c1', 'c2', 'c3'].flatMap((id) => withResults({ blocks: [call(id)] }));
+    await ask({ messages: [user('Hi.'), ...steps, user('More.')] });
+
+    const marked = lastBody().messages.map((turn: object) => count(turn, 'cache_control'));
+
+    expect(marked).toEqual([0, 0, 0, 0, 1, 0, 1]);
+    expect(lastBody().system[0].cache_control).toEqual({ type: 'ephemeral' });
+  });
+
+  test('gets no blank text, and no budget after calls that lost their thinking', async () => {
+    const { ask, lastBody } = await bench('anthropic', undefined, { name: 'claude-haiku-4-5' });
+    const step = withResults({ blocks: [{ type: 'text', text: '\n' }, call('c1')] });
+    await ask({ messages: [user('Hi.'), ...step], reasoningEffort: 'high' });
+
+    expect(lastBody().messages[1].content).toEqual([expect.objectContaining({ type: 'tool_use' })]);
+    expect(lastBody().thinking).toBeUndefined();
+  });
+});
+
+test.each([
+  ['openai-chat', '"stream_options"', 'Unknown parameter: stream_options'],
+  ['openai-chat', '"max_tokens"', "'max_tokens' is not supported. Use 'max_completion_tokens'."],
+  ['openai-chat', '"content":"One."', 'Conversation roles must alternate user/assistant'],
+  ['openai-responses', '"summary"', 'You must be verified to generate reasoning summaries.'],
+] as const)('a %s server that refuses %s is sent it only once', async (api, field, message) => {
+  const { ask, server } = await bench(api, undefined, { name: 'gpt-5' });
+  const request = { maxOutputTokens: 9, messages: [user('One.'), user('Two.')] };
+  server.script = ({ body }) => (count(body, field) ? { status: 400, message } : [{ text: 'ok' }]);
+
+  await ask(request);
+  await ask(request);
+
+  expect(server.requests.map(({ body }) => count(body, field))).toEqual([1, 0, 0]);
+});
