@@ -1,14 +1,11 @@
 import type * as acp from '@agentclientprotocol/sdk/unstable';
-import type { Card, Display, ExitStatus } from '../../domain/events/cards.js';
-import { DEFAULT_LIMITS, type Limits } from '../../domain/limits/index.js';
-import { headerOf, previewContent } from '../../domain/projection/card-content.js';
+import type { ExitStatus } from '../../domain/events/cards.js';
 import type {
   CardChanged,
   CardContent,
   CardHeader,
   CardOpened,
 } from '../../domain/projection/update.js';
-import { wellFormed } from './well-formed.js';
 
 function toContent(item: CardContent): acp.ToolCallContent {
   switch (item.type) {
@@ -68,17 +65,4 @@ export function toToolCallUpdate(change: CardChanged): acp.ToolCallUpdate {
     ...(content && { content: content.map(toContent) }),
     ...(Object.keys(meta).length > 0 && { _meta: meta }),
   };
-}
-
-/** The call as a permission request holds it, with all that is to be approved. */
-export function toPermissionToolCall(
-  card: Card,
-  preview: readonly Display[],
-  limits: Limits = DEFAULT_LIMITS,
-): acp.ToolCallUpdate {
-  return wellFormed({
-    toolCallId: card.callId,
-    ...toHeader(headerOf(card, limits)),
-    ...(preview.length > 0 && { content: previewContent(preview, limits).map(toContent) }),
-  });
 }

@@ -11,7 +11,7 @@ import { judgeCommand } from './judge-command.js';
 import { judgeExternal } from './judge-external.js';
 import { judgeFetch } from './judge-fetch.js';
 import { hiddenBelow, judgeFile } from './judge-file.js';
-import { permissionRequest } from './permission-request.js';
+import { permissionRequest, scopesToReject } from './permission-request.js';
 import type { Rule } from './rule.js';
 import type { WorkspaceRules } from './workspace-rules.js';
 
@@ -156,13 +156,13 @@ export class CallGate implements CallPermissions {
     const answer = await this.call.ask(permissionRequest(access, preview, scopes, project));
     const choice = answer.type === 'selected' ? answer.optionId : undefined;
 
-    const remember = async (effect: Grant['effect']): Promise<void> => {
-      for (const scope of scopes) await this.authorities.grants.add(project, { effect, scope });
+    const remember = async (effect: Grant['effect'], covered: readonly Scope[]): Promise<void> => {
+      for (const scope of covered) await this.authorities.grants.add(project, { effect, scope });
     };
 
     if (choice === 'allow_once') return;
-    if (choice === 'allow_always' && scopes.length > 0) return remember('allow');
-    if (choice === 'reject_always') await remember('deny');
+    if (choice === 'allow_always' && scopes.length > 0) return remember('allow', scopes);
+    if (choice === 'reject_always') await remember('deny', scopesToReject(access, scopes));
 
     throw denied(
       choice?.startsWith('reject_')

@@ -10,6 +10,19 @@ function defaultPreview(access: Access): Display[] {
   return access.type === 'fetch' ? [{ type: 'text', text: access.url }] : [];
 }
 
+/** Rejecting a line of several commands says nothing against each of them. */
+export function scopesToReject(access: Access, scopes: readonly Scope[]): readonly Scope[] {
+  const isCompound = access.type === 'command' && scopes.length > 1;
+
+  return isCompound ? [{ type: 'line', line: access.command.trim() }] : scopes;
+}
+
+function inWords(scopes: readonly Scope[], project: string): string {
+  const covered = scopes.map((scope) => describeScope(scope, project, (text) => `"${text}"`));
+
+  return `${covered.join(' and ')} in this project`;
+}
+
 /** An option's id is its kind. Without scopes nothing can be remembered, so "always" is left out. */
 export function permissionRequest(
   access: Access,
@@ -17,14 +30,13 @@ export function permissionRequest(
   scopes: readonly Scope[],
   project: string,
 ): InteractionRequest {
-  const covered = scopes.map((scope) => describeScope(scope, project, (text) => `"${text}"`));
-  const scope = `${covered.join(' and ')} in this project`;
+  const rejected = scopesToReject(access, scopes);
 
   const options = [
     { kind: 'allow_once', label: 'Allow once' },
-    { kind: 'allow_always', label: `Always allow ${scope}` },
+    { kind: 'allow_always', label: `Always allow ${inWords(scopes, project)}` },
     { kind: 'reject_once', label: 'Reject' },
-    { kind: 'reject_always', label: `Always reject ${scope}` },
+    { kind: 'reject_always', label: `Always reject ${inWords(rejected, project)}` },
   ] as const;
 
   return {

@@ -12,6 +12,9 @@ const RESTART = '\n[… the output starts over …]\n';
 
 /** What a running card shows below its title: streaming arguments, a display, live output. */
 export class CardBody {
+  /** Whether the display is one that only the editor still has. */
+  isDisplayDropped = false;
+
   private preview: OutputWindow | undefined;
   private display: readonly CardContent[] = [];
   private displaySize = 0;
@@ -64,7 +67,10 @@ export class CardBody {
     this.nextSequence = sequence + 1;
 
     // A terminal cannot take back what it has shown.
-    if (this.feed) return this.feed.append((reset && sequence > 0 ? RESTART : gap) + text);
+    if (this.feed) {
+      this.feed.append((reset && sequence > 0 ? RESTART : gap) + text);
+      return;
+    }
 
     if (reset || !this.output) this.output = this.newWindow();
     this.output.append(gap + text);
@@ -73,6 +79,7 @@ export class CardBody {
   setDisplay(display: readonly Display[]): void {
     this.display = resultContent(display, this.limits);
     this.displaySize = approximateSize(this.display);
+    this.isDisplayDropped = false;
     this.output = undefined;
   }
 
@@ -80,6 +87,7 @@ export class CardBody {
   dropDisplay(): void {
     this.display = [];
     this.displaySize = 0;
+    this.isDisplayDropped = true;
   }
 
   /** A terminal that showed a command through to its exit is not repeated as text. */

@@ -86,34 +86,46 @@ export class EventProjector {
 
     switch (event.type) {
       case 'message_delta':
-        return this.messages.delta(event);
+        this.messages.delta(event);
+        break;
       case 'assistant_message':
         this.messages.complete(event.messageId, event.blocks, agentId);
-        return this.cards.expect(event.blocks, origin);
+        this.cards.expect(event.blocks, origin);
+        break;
       case 'aside':
-        return this.messages.say(event.messageId, event.text, agentId);
+        this.messages.say(event.messageId, event.text, agentId);
+        break;
       case 'tool_preview':
-        return this.cards.preview(event, origin);
+        this.cards.preview(event, origin);
+        break;
       case 'tool_called':
-        return this.cards.start(event.card, origin);
+        this.cards.start(event.card, origin);
+        break;
       case 'tool_progress':
-        return this.cards.progress(event.callId, event.progress, origin);
+        this.cards.progress(event.callId, event.progress, origin);
+        break;
       case 'tool_finished':
-        return this.cards.finish(event, origin);
+        this.cards.finish(event, origin);
+        break;
       case 'interaction_requested':
       case 'interaction_asked':
-        return this.cards.ask(event.interaction.card, event.interaction.request, origin);
+        this.cards.ask(event.interaction.card, event.interaction.request, origin);
+        break;
       case 'plan_updated':
-        return this.status.plan(event.entries, agentId);
+        this.status.plan(event.entries, agentId);
+        break;
       case 'notice':
-        return this.status.notice(event.notice, agentId);
+        this.status.notice(event.notice, agentId);
+        break;
       case 'compaction_started':
-        return this.status.compactionStarted(event);
+        this.status.compactionStarted(event);
+        break;
       case 'compaction_finished':
-        return this.status.compactionFinished(event);
+        this.status.compactionFinished(event);
+        break;
       case 'usage_reported':
-        if (agentId && event.context)
-          this.options.emit({ type: 'usage', agentId, ...event.context });
+        this.usage.reportSubagent(event);
+        break;
     }
   }
 
@@ -123,23 +135,31 @@ export class EventProjector {
     switch (event.type) {
       case 'input_queued':
         if (event.entry.source !== 'user' || this.isShown(event.entry.id)) return;
-        return this.messages.user(event.entry.id, event.entry.parts);
+        this.messages.user(event.entry.id, event.entry.parts);
+        break;
       case 'command_entered':
         if (this.isShown(event.inputId)) return;
-        return this.messages.user(event.inputId, event.parts);
+        this.messages.user(event.inputId, event.parts);
+        break;
       case 'turn_started':
-        return this.cards.startTurn();
+        this.cards.startTurn();
+        break;
       case 'turn_ended':
         this.endTurn();
-        return this.cards.startTurn();
+        this.cards.startTurn();
+        break;
       case 'title_changed':
-        return emit({ type: 'title', title: event.title });
+        emit({ type: 'title', title: event.title });
+        break;
       case 'options_changed':
-        return this.status.settings(event.options);
+        this.status.settings(event.options);
+        break;
       case 'commands_changed':
-        return emit({ type: 'commands', commands: event.commands });
+        emit({ type: 'commands', commands: event.commands });
+        break;
       case 'resume_changed':
-        return emit({ type: 'resume', state: event.state });
+        emit({ type: 'resume', state: event.state });
+        break;
     }
   }
 

@@ -68,7 +68,9 @@ export class LiveCard {
     const { agentId } = this.origin;
     const status = ending?.status ?? this.status;
     const content = [...this.body.content(), ...(ending?.note ? [prose(ending.note)] : [])];
-    const shown = digestOf(content);
+    const keepsContent =
+      content.length === 0 && (this.body.isDisplayDropped || ending !== undefined);
+    const shown = keepsContent ? this.shown : digestOf(content);
 
     if (this.body.size > this.limits.cardCharacters) this.body.dropDisplay();
     this.sent = { header, status, content: shown };
@@ -83,17 +85,12 @@ export class LiveCard {
     const news = {
       ...(header !== sent.header && { header }),
       ...(status !== sent.status && { status }),
-      ...(shown !== sent.content && this.replacesContent(content, ending) && { content }),
+      ...(shown !== sent.content && { content }),
       ...(terminalOutput !== '' && { terminalOutput }),
       ...(ending &&
         this.body.isFed && { terminalExit: ending.exit ?? { code: null, signal: null } }),
     };
 
     return Object.keys(news).length > 0 ? [{ type: 'card_changed', agentId, callId, ...news }] : [];
-  }
-
-  /** A card that ends with nothing to show keeps what the editor has. */
-  private replacesContent(content: readonly CardContent[], ending?: CardEnding): boolean {
-    return content.length > 0 || !ending;
   }
 }

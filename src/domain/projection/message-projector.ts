@@ -80,7 +80,10 @@ export class MessageProjector {
   }
 
   private userPart(messageId: string, given: PromptPart): void {
-    if (given.type === 'text') return this.send('user', messageId, given.text);
+    if (given.type === 'text') {
+      this.send('user', messageId, given.text);
+      return;
+    }
 
     // A link's content and note are for the model.
     const part =

@@ -12,7 +12,8 @@ export class ReplayScript {
         this.places.set(`card ${update.callId}`, this.slots.length);
         break;
       case 'card_changed':
-        return this.patch(update);
+        this.patch(update);
+        return;
       case 'plan':
       case 'usage':
       case 'title':

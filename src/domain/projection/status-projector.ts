@@ -64,7 +64,10 @@ export class StatusProjector {
       ...(description && { description: this.bounded(description) }),
     };
 
-    if (capabilities.notices) return emit({ type: 'notice', agentId, notice });
+    if (capabilities.notices) {
+      emit({ type: 'notice', agentId, notice });
+      return;
+    }
 
     const text = [LABELS[severity] + notice.title, notice.description].filter(Boolean).join('\n\n');
     messages.say(newMessageId(), this.paragraph(text), agentId);
@@ -85,7 +88,8 @@ export class StatusProjector {
     const { compactionId, agentId, status, summary, error } = event;
 
     if (!capabilities.compaction) {
-      return messages.say(`${compactionId}_end`, this.paragraph(compactionInWords(event)), agentId);
+      messages.say(`${compactionId}_end`, this.paragraph(compactionInWords(event)), agentId);
+      return;
     }
 
     emit({

@@ -126,7 +126,10 @@ export class ToolResultProjector {
 
     const card = this.open.get(call.callId);
     if (!card || request.kind === 'other') return;
-    if (request.kind === 'question') return card.markOverwritten({ header: true });
+    if (request.kind === 'question') {
+      card.markOverwritten({ header: true });
+      return;
+    }
 
     const diffs = request.preview.filter(({ type }) => type === 'diff');
     if (diffs.length > 0) this.change(card, () => card.body.setDisplay(diffs));
@@ -145,7 +148,10 @@ export class ToolResultProjector {
     const card = this.cardOf(result.callId, origin);
     const display = result.contentOmitted ? [] : result.display;
     const status = result.status === 'completed' ? 'completed' : 'failed';
-    if (!card) return this.correct({ ...result, display }, status, origin);
+    if (!card) {
+      this.correct({ ...result, display }, status, origin);
+      return;
+    }
 
     this.characters -= card.body.size;
     card.body.endArguments();

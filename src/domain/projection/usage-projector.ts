@@ -20,6 +20,11 @@ export class UsageProjector {
     if (ownContext || costUsd) this.send();
   }
 
+  /** A subagent with a transcript of its own has a context of its own too. */
+  reportSubagent({ agentId, context }: EventOf<'usage_reported'>): void {
+    if (agentId !== undefined && context) this.emit({ type: 'usage', agentId, ...context });
+  }
+
   /** The history was compacted or cleared. */
   shrink(used: number): void {
     if (this.context) this.context = { ...this.context, used };

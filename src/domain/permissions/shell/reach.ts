@@ -60,7 +60,14 @@ export class Reach {
     const readsPipe = operands.length === 0 && input.length === 0;
 
     if (readsPipe || operands[0]?.isLiteral === false) this.isKnown = false;
-    for (const script of [...values, values.join(' '), ...input]) this.addScript(script, depth);
+    for (const script of input) this.addScript(script, depth);
+
+    const takesCode = program === 'eval' || args.some(({ value }) => /^-[a-z]*c/i.test(value));
+
+    for (const script of [...values, values.join(' ')]) {
+      if (takesCode) this.addScript(script, depth);
+      else this.addPossibleScript(script, depth);
+    }
   }
 
   /** Any argument may be where a command starts, or be a script, as in `alias.x=!rm file`. */
@@ -71,8 +78,16 @@ export class Reach {
       const script = value.replace(/^[\w.-]+=!?/, '');
 
       this.addCommand(words.slice(index, index + WRAPPED_WORDS), input, depth);
-      if (script !== value || /[\s;&|]/.test(value)) this.addScript(script, depth);
+      if (script !== value || /[\s;&|]/.test(value)) this.addPossibleScript(script, depth);
     }
+  }
+
+  /** It may as well be ordinary text, so failing to make sense of it proves nothing. */
+  private addPossibleScript(script: string, depth: number): void {
+    const { isKnown } = this;
+
+    this.addScript(script, depth);
+    if (depth < DEEPEST_SCRIPT) this.isKnown = isKnown;
   }
 
   private addScript(script: string, depth: number): void {

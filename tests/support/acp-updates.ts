@@ -1,0 +1,27 @@
+import { agent, client, type SessionNotification } from '@agentclientprotocol/sdk/unstable';
+import { AcpUpdateSink } from '../../src/adapters/acp/acp-update-sink.js';
+
+/** A sink whose editor is the SDK's own client, which drops whatever breaks the schema. */
+export function connectedSink() {
+  const notifications: SessionNotification[] = [];
+
+  const editor = client({ name: 'editor' })
+    .onNotification('session/update', ({ params }) => void notifications.push(params))
+    .onRequest(
+      '_ping',
+      (params: unknown) => params,
+      () => ({}),
+    );
+  const connection = agent({ name: 'agent' }).connect(editor);
+
+  return {
+    sink: new AcpUpdateSink(connection.client, 'session_1'),
+    disconnect: () => connection.close(),
+
+    async notifications() {
+      await connection.client.request('_ping', {});
+
+      return notifications;
+    },
+  };
+}

@@ -1,0 +1,148 @@
+import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
+import { MemoryUpdateSink } from '../../src/adapters/memory/memory-update-sink.js';
+import type { Card, Display, ToolProgress } from '../../src/domain/events/cards.js';
+import type { EventOf, SessionEvent } from '../../src/domain/events/session-event.js';
+import type { Failure } from '../../src/domain/failure.js';
+import { DEFAULT_LIMITS, type Limits } from '../../src/domain/limits/index.js';
+import type { EditorCapabilities } from '../../src/domain/projection/capabilities.js';
+import { Presenter, type ReplayOptions } from '../../src/domain/projection/presenter.js';
+
+const BARE_EDITOR = {
+  terminal: false,
+  displayTerminal: false,
+  notices: false,
+  compaction: false,
+  planUpdates: false,
+  subagents: false,
+};
+
+/** A presenter with an editor that keeps what it is shown. Inputs named `own…` are that editor's. */
+export function presenting(
+  capabilities: Partial<EditorCapabilities> = {},
+  limits: Partial<Limits> = {},
+) {
+  const sink = new MemoryUpdateSink();
+  const clock = new FakeClock();
+  const failures: Failure[] = [];
+
+  const presenter = new Presenter({
+    sink,
+    clock,
+    capabilities: { ...BARE_EDITOR, ...capabilities },
+    limits: { ...DEFAULT_LIMITS, ...limits },
+    sessionId: 'session_1',
+    mode: 'default',
+    isOwnInput: (inputId) => inputId.startsWith('own'),
+    onFailure: (failure) => failures.push(failure),
+  });
+
+  const feed = async (...events: SessionEvent[]) => {
+    for (const event of events) await presenter.show(event);
+  };
+
+  /** The card as the editor has it by now, with its Markdown joined as `text`. */
+  const card = (callId = 'c1') => {
+    const opened = sink.ofType('card_opened').filter((update) => update.callId === callId);
+    if (opened.length !== 1) throw new Error(`${callId} was opened ${opened.length} times`);
+
+    const changes = sink.ofType('card_changed').filter((update) => update.callId === callId);
+    const now = Object.assign({}, opened[0], ...changes) as (typeof opened)[number];
+    const text = now.content.map((item) => (item.type === 'markdown' ? item.text : '')).join('\n');
+
+    return {
+      ...now,
+      text,
+      terminal: changes.map((change) => change.terminalOutput ?? '').join(''),
+    };
+  };
+
+  async function* paged(events: SessionEvent[]) {
+    for (const [index, event] of events.entries()) yield [{ ...event, seq: index + 1, at: 0 }];
+  }
+
+  return {
+    presenter,
+    sink,
+    clock,
+    failures,
+    feed,
+    card,
+    show: (...events: SessionEvent[]) => feed(...events).then(() => presenter.flush()),
+    replay: (events: SessionEvent[], options: Partial<ReplayOptions> = {}) =>
+      presenter.replay(paged(events), { silent: false, ...options }),
+  };
+}
+
+export const cardOf = (callId = 'c1', more: Partial<Card> = {}): Card => ({
+  callId,
+  name: 'run_command',
+  kind: 'execute',
+  title: 'npm test',
+  locations: [],
+  ...more,
+});
+
+export const called = (callId = 'c1', more: Partial<Card> = {}): SessionEvent => ({
+  type: 'tool_called',
+  card: cardOf(callId, more),
+});
+
+export const progress = (progress: ToolProgress, callId = 'c1'): SessionEvent => ({
+  type: 'tool_progress',
+  callId,
+  progress,
+});
+
+export const output = (sequence: number, text: string, callId = 'c1') =>
+  progress({ output: { sequence, text } }, callId);
+
+export const finished = (
+  display: string | Display[] = [],
+  more: Partial<EventOf<'tool_finished'>> = {},
+): SessionEvent => ({
+  type: 'tool_finished',
+  callId: 'c1',
+  status: 'completed',
+  content: [{ type: 'text', text: 'for the model only' }],
+  display: typeof display === 'string' ? [{ type: 'text', text: display }] : display,
+  ...more,
+});
+
+export const requested = (callId = 'c1', preview: Display[] = []): SessionEvent => ({
+  type: 'interaction_requested',
+  resumable: true,
+  interaction: {
+    id: 'i1',
+    card: cardOf(callId),
+    request: { kind: 'permission', preview, options: [] },
+  },
+});
+
+export const delta = (offset: number, text: string, messageId = 'm1'): SessionEvent => ({
+  type: 'message_delta',
+  messageId,
+  channel: 'text',
+  offset,
+  text,
+});
+
+export const message = (text: string, messageId = 'm1'): SessionEvent => ({
+  type: 'assistant_message',
+  messageId,
+  model: 'a/b',
+  blocks: [{ type: 'text', text }],
+});
+
+export const TURN_ENDED: SessionEvent = {
+  type: 'turn_ended',
+  turnId: 't1',
+  outcome: { stopReason: 'end_turn' },
+};
+
+export const preview = (text: string): SessionEvent => ({
+  type: 'tool_preview',
+  callId: 'c1',
+  name: 'run_command',
+  kind: 'execute',
+  text,
+});

@@ -1,0 +1,115 @@
+import { describe, expect, test } from '@jest/globals';
+import type { SessionEvent } from '../../../src/domain/events/session-event.js';
+import {
+  called,
+  finished,
+  message,
+  presenting,
+  requested,
+  TURN_ENDED,
+} from '../../support/presenting.js';
+
+const child = (...events: SessionEvent[]) => events.map((event) => ({ ...event, agentId: 'a1' }));
+
+const started = (background: boolean): SessionEvent[] => [
+  called('c1', { name: 'delegate' }),
+  ...child({
+    type: 'subagent_started',
+    name: 'scout',
+    task: 'Look around',
+    callId: 'c1',
+    background,
+  }),
+];
+
+const WORK = child(
+  called('k1', { title: 'Read a.ts' }),
+  finished('text', { callId: 'k1' }),
+  message('Found it'),
+);
+const ENDED = child({ type: 'subagent_ended', outcome: { stopReason: 'end_turn' } });
+
+describe('where the editor has subagents', () => {
+  test('a child is announced, given its task, and works on a transcript of its own', async () => {
+    const { show, sink, presenter, card } = presenting({ subagents: true });
+    await show(...started(false), ...WORK, ...child(requested('k2')), ...ENDED);
+
+    expect(sink.updates.slice(1, 4)).toMatchObject([
+      { type: 'subagent', childId: 'a1', title: 'scout', state: 'running' },
+      { type: 'subagent_task', agentId: 'a1', text: 'Look around' },
+      { type: 'card_opened', agentId: 'a1', callId: 'k1' },
+    ]);
+    expect(sink.ofType('chunk')).toMatchObject([{ agentId: 'a1', text: 'Found it' }]);
+    expect(sink.ofType('subagent').map(({ state }) => state)).toEqual([
+      'running',
+      'waiting_for_user',
+      { stopReason: 'end_turn' },
+    ]);
+    expect([card().content, card('k2').status]).toEqual([
+      [{ type: 'subagent', agentId: 'a1' }],
+      'failed',
+    ]);
+    expect(presenter.placeOf('a1', 'k2')).toEqual({ sessionId: 'a1', callId: 'k2' });
+  });
+
+  test('one whose start the editor missed is announced before anything mentions it', async () => {
+    const { show, sink } = presenting({ subagents: true });
+    await show(...WORK);
+
+    expect(sink.updates[0]).toMatchObject({ type: 'subagent', childId: 'a1' });
+  });
+
+  test('a replay announces it again, and ends it if a crash did', async () => {
+    const { replay, sink, card } = presenting({ subagents: true });
+    await replay([...started(false), ...WORK]);
+
+    expect(sink.ofType('subagent').map(({ state }) => state)).toEqual([
+      'running',
+      { stopReason: 'cancelled' },
+    ]);
+    expect(JSON.stringify(card().content)).not.toContain('a1');
+  });
+});
+
+describe('elsewhere', () => {
+  test("its activity is a log on the call's card", async () => {
+    const { show, sink, card } = presenting();
+    await show(...started(false), ...WORK);
+
+    expect(card().text).toContain('✓ Read a.ts\n› Found it');
+    expect(sink.updates.map(({ type }) => type)).toEqual(['card_opened', 'card_changed']);
+  });
+
+  test('in the background it has a card that outlives the call and the turn', async () => {
+    const { show, card } = presenting();
+    await show(
+      ...started(true),
+      finished('Started'),
+      ...child(requested('k2')),
+      TURN_ENDED,
+      ...WORK,
+    );
+    expect(card('c1_a1')).toMatchObject({
+      status: 'in_progress',
+      header: { title: 'scout: Look around' },
+    });
+    expect(card('k2').status).toBe('pending');
+
+    await show(...ENDED);
+    expect(card('c1_a1')).toMatchObject({
+      status: 'completed',
+      text: expect.stringContaining('Found it'),
+    });
+  });
+
+  test("a call that needs the user gets a card in the parent's session, which ends", async () => {
+    const { show, card, presenter } = presenting();
+    await show(
+      ...started(false),
+      ...child(called('k1'), requested('k1'), finished('ran', { callId: 'k1' })),
+    );
+
+    expect(card('k1')).toMatchObject({ agentId: undefined, status: 'completed' });
+    expect(presenter.placeOf('a1', 'k1')).toEqual({ sessionId: 'session_1', callId: 'k1' });
+  });
+});

@@ -1,0 +1,42 @@
+import { expect, test } from '@jest/globals';
+import type { InteractionRequest } from '../../../src/domain/events/interactions.js';
+import type { Mode } from '../../../src/domain/events/values.js';
+import { exitPlanModeTool } from '../../../src/domain/tools/exit-plan-mode.js';
+import { gating } from '../../support/gating.js';
+import { callTool } from '../../support/tool-context.js';
+
+async function present(mode: Mode, optionId: string, agentId?: string) {
+  const requests: InteractionRequest[] = [];
+  const tool = exitPlanModeTool({ mode: () => mode, setMode: async (next) => void (mode = next) });
+
+  const result = await callTool(
+    tool,
+    { plan: '# Plan' },
+    {
+      workspace: gating().workspace,
+      agentId,
+      ask: async (request) => (requests.push(request), { type: 'selected', optionId }),
+    },
+  );
+
+  return { result, requests, mode };
+}
+
+test.each(['default', 'auto-edit', 'yolo'])(
+  'shows the plan and goes on in %s if the user picks it',
+  async (picked) => {
+    const { result, requests, mode } = await present('plan', picked);
+
+    expect(requests).toMatchObject([{ preview: [{ type: 'markdown', text: '# Plan' }] }]);
+    expect([mode, result.content]).toEqual([picked, expect.stringContaining(picked)]);
+  },
+);
+
+test.each(['plan', 'never_offered'])('stays in plan mode on the answer %s', async (optionId) => {
+  expect(await present('plan', optionId)).toMatchObject({ mode: 'plan', result: { failed: true } });
+});
+
+test('asks nothing in another mode, or for a subagent', async () => {
+  expect(await present('default', 'yolo')).toMatchObject({ mode: 'default', requests: [] });
+  expect(await present('plan', 'yolo', 'agent_1')).toMatchObject({ mode: 'plan', requests: [] });
+});
