@@ -17,34 +17,40 @@ export class ResponsesReader implements ReplyReader {
   read(event: Fields): void {
     switch (event.type) {
       case 'response.output_text.delta':
-        return this.extend('text', event);
+        this.extend('text', event);
+        break;
 
       case 'response.refusal.delta':
         this.hasRefused = true;
-        return this.extend('text', event);
+        this.extend('text', event);
+        break;
 
       case 'response.reasoning_summary_text.delta':
       case 'response.reasoning_text.delta':
-        return this.extend('thought', event);
+        this.extend('thought', event);
+        break;
 
       case 'response.reasoning_summary_part.added':
         if (event.summary_index) this.extend('thought', { ...event, delta: '\n\n' });
-        return;
+        break;
 
       case 'response.function_call_arguments.delta':
-        return this.extend('call', event);
+        this.extend('call', event);
+        break;
 
       case 'response.output_item.added':
         this.open(objectOf(event.item), event.output_index);
-        return;
+        break;
 
       case 'response.output_item.done':
-        return this.complete(objectOf(event.item), event.output_index);
+        this.complete(objectOf(event.item), event.output_index);
+        break;
 
       case 'response.completed':
       case 'response.incomplete':
       case 'response.failed':
-        return this.finish(objectOf(event.response), event.type);
+        this.finish(objectOf(event.response), event.type);
+        break;
 
       default:
         if (event.object === 'response') this.finish(event, `response.${stringOf(event.status)}`);
