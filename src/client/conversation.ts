@@ -152,7 +152,7 @@ export class Conversation {
       .onNotification('session/update', ({ params }) => this.receive(params))
       .onNotification('auth/status_update', ({ params }) => transcript.note(describeAuth(params)));
 
-    new Interactions(transcript, asker, () => this.session).serve(app);
+    new Interactions(transcript, asker, () => this.session, this.setup.options.cwd).serve(app);
 
     if (!this.setup.options.shared) {
       serveFiles(app, this.setup.services.files);

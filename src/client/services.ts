@@ -13,6 +13,9 @@ export interface ClientServices {
   /** Whether the user has set up a model. */
   readonly hasModel: boolean;
 
+  /** Bytes as text, however they were saved. */
+  decode(bytes: Buffer): string;
+
   /** Runs commands with these variables added to an environment that holds no provider key. */
   terminal(variables: Environment): TerminalPort;
 

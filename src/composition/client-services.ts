@@ -1,4 +1,5 @@
 import { FileConfiguration } from '../adapters/local/config/file-configuration.js';
+import { decode } from '../adapters/local/files/encoding.js';
 import { LocalFileSystem } from '../adapters/local/files/local-file-system.js';
 import { SystemClock } from '../adapters/local/system-clock.js';
 import { LocalTerminal } from '../adapters/local/terminal/local-terminal.js';
@@ -22,6 +23,7 @@ export async function createClientServices(environment: Environment): Promise<Cl
     mcpServers,
     hasModel: model !== undefined,
     files: new LocalFileSystem(limits),
+    decode: (bytes) => decode(bytes).text.toWellFormed(),
 
     terminal(variables) {
       const key = JSON.stringify(variables);

@@ -6,7 +6,6 @@ import {
   type PermissionOption,
   type RequestPermissionRequest,
   type RequestPermissionResponse,
-  type ToolKind,
 } from '@agentclientprotocol/sdk/unstable';
 import { abortable } from '../../domain/async/abort.js';
 import { Sequencer } from '../../domain/async/sequencer.js';
@@ -16,9 +15,9 @@ import { reveal } from '../view/sanitizer.js';
 import type { Transcript } from '../view/transcript.js';
 import { pickFrom, type Asker } from './asker.js';
 import { canFill, Form } from './form.js';
+import { adviseMode } from './mode-advice.js';
 
 const NOT_ANSWERED: RequestPermissionResponse = { outcome: { outcome: 'cancelled' } };
-const FILE_CHANGES: readonly ToolKind[] = ['edit', 'delete', 'move'];
 
 /** Puts the agent's requests to the user, one at a time. Without an asker, all are refused. */
 export class Interactions {
@@ -29,6 +28,7 @@ export class Interactions {
     private readonly transcript: Transcript,
     private readonly asker: Asker | undefined,
     private readonly session: () => ClientSession,
+    private readonly cwd: string,
   ) {}
 
   serve(app: ClientApp): void {
@@ -66,9 +66,11 @@ export class Interactions {
     this.transcript.endMessage();
 
     if (!this.asker) {
-      const { title, kind } = this.transcript.cards.peek(toolCall);
-      const refusal = `Refused, as there is no terminal to ask in: ${label(title)}`;
-      this.transcript.note(`${refusal}\n${this.adviceFor(kind)}`, 'warning');
+      const card = this.transcript.cards.peek(toolCall);
+      const advice = adviseMode(card, this.session().settings.find('mode'), this.cwd);
+      const refusal = `Refused, as there is no terminal to ask in: ${label(card.title)}`;
+
+      this.transcript.note(`${refusal}\n${advice}`, 'warning');
 
       // Never "always": a refusal that nobody chose must not be remembered.
       return answerWith(options.find((option) => option.kind === 'reject_once'));
@@ -81,18 +83,6 @@ export class Interactions {
     if (!option && !signal.aborted) this.session().cancel();
 
     return answerWith(option);
-  }
-
-  private adviceFor(kind: ToolKind): string {
-    const modes = this.session().settings.find('mode');
-    const others = modes?.values.map(({ value }) => value).filter((v) => v !== modes.current) ?? [];
-    const sufficient = FILE_CHANGES.includes(kind) ? ['auto-edit', 'yolo'] : ['yolo'];
-    const mode = modes?.current === 'yolo' ? undefined : sufficient.find((m) => others.includes(m));
-
-    if (mode) return `To allow it, run again with --mode ${mode}.`;
-    if (others.length === 0) return 'To allow it, run again in a terminal.';
-
-    return `To allow it, run again in a terminal or with another --mode: ${others.join(', ')}.`;
   }
 
   private async elicit(

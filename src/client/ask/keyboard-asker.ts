@@ -1,9 +1,18 @@
+import type { Key } from 'node:readline';
 import type { Readable, Writable } from 'node:stream';
 import { autocomplete, multiselect, select, text, type Option } from '@clack/prompts';
+import { withChildAbort } from '../../domain/async/abort.js';
 import type { Asker, ChoiceQuestion, TextQuestion } from './asker.js';
 
 /** A longer list scrolls, and is narrowed down by typing. */
 const VISIBLE_CHOICES = 8;
+
+interface Streams {
+  readonly input: Readable;
+  readonly output: Writable;
+}
+
+type Prompt<T> = (common: Streams & { signal: AbortSignal }) => Promise<T | symbol>;
 
 /** Has the terminal to itself for as long as `work` runs. */
 export type Borrow = <T>(work: () => Promise<T>) => Promise<T>;
@@ -11,31 +20,31 @@ export type Borrow = <T>(work: () => Promise<T>) => Promise<T>;
 /** Asks with menus that the arrow keys move through. */
 export class KeyboardAsker implements Asker {
   constructor(
-    private readonly streams: { readonly input: Readable; readonly output: Writable },
+    private readonly streams: Streams,
     private readonly borrow: Borrow = (work) => work(),
   ) {}
 
   pickOne(question: ChoiceQuestion, signal: AbortSignal): Promise<number | undefined> {
-    const menu = { ...this.menu(question, signal), initialValue: question.initial?.[0] };
+    const menu = { ...menuOf(question), initialValue: question.initial?.[0] };
+    const isLong = question.choices.length > VISIBLE_CHOICES;
 
-    return this.ask<number>(signal, () =>
-      menu.options.length > VISIBLE_CHOICES ? autocomplete<number>(menu) : select<number>(menu),
+    return this.ask<number>(signal, (common) =>
+      isLong ? autocomplete({ ...common, ...menu }) : select({ ...common, ...menu }),
     );
   }
 
   pickMany(question: ChoiceQuestion, signal: AbortSignal): Promise<number[] | undefined> {
     const initialValues = [...(question.initial ?? [])];
 
-    return this.ask<number[]>(signal, () =>
-      multiselect<number>({ ...this.menu(question, signal), initialValues, required: false }),
+    return this.ask<number[]>(signal, (common) =>
+      multiselect({ ...common, ...menuOf(question), initialValues, required: false }),
     );
   }
 
   askText(question: TextQuestion, signal: AbortSignal): Promise<string | undefined> {
-    return this.ask<string>(signal, () =>
+    return this.ask<string>(signal, (common) =>
       text({
-        ...this.streams,
-        signal,
+        ...common,
         message: question.message,
         initialValue: question.initial,
         defaultValue: '',
@@ -44,20 +53,34 @@ export class KeyboardAsker implements Asker {
     );
   }
 
-  private menu(
-    { message, choices }: ChoiceQuestion,
-    signal: AbortSignal,
-  ): { message: string; options: Option<number>[]; maxItems: number; signal: AbortSignal } {
-    const options = choices.map((choice, value) => ({ ...choice, value }));
-
-    return { ...this.streams, message, options, maxItems: VISIBLE_CHOICES, signal };
+  private ask<T>(signal: AbortSignal, prompt: Prompt<T>): Promise<T | undefined> {
+    // The library never stops listening to a signal, and would reset the terminal at a later abort.
+    return this.borrow(() => withChildAbort(signal, (own) => this.show(prompt, own.signal)));
   }
 
-  private ask<T>(signal: AbortSignal, prompt: () => Promise<T | symbol>): Promise<T | undefined> {
-    return this.borrow(async () => {
-      const answer = signal.aborted ? undefined : await prompt();
+  private async show<T>(prompt: Prompt<T>, signal: AbortSignal): Promise<T | undefined> {
+    if (signal.aborted) return undefined;
 
-      return typeof answer === 'symbol' ? undefined : answer;
-    });
+    let lastKey: Key | undefined;
+    const remember = (_text: unknown, key: Key): Key => (lastKey = key);
+
+    this.streams.input.on('keypress', remember);
+    const answer = await prompt({ ...this.streams, signal });
+    this.streams.input.off('keypress', remember);
+
+    // A menu turns Ctrl-C into a key, but it should mean what it means everywhere else.
+    if (lastKey?.ctrl && lastKey.name === 'c') process.emit('SIGINT');
+
+    return typeof answer === 'symbol' ? undefined : answer;
   }
+}
+
+function menuOf({ message, choices }: ChoiceQuestion): {
+  message: string;
+  options: Option<number>[];
+  maxItems: number;
+} {
+  const options = choices.map((choice, value) => ({ ...choice, value }));
+
+  return { message, options, maxItems: VISIBLE_CHOICES };
 }

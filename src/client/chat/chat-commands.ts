@@ -131,7 +131,11 @@ export async function login(context: CommandContext): Promise<void> {
   if (!(await signIn(conversation.link, console, signal))) return;
 
   await conversation.reopen();
-  transcript.note('The sign-in is complete.');
+
+  const model = conversation.session.settings.find('model');
+  const advice = model ? ` The model is ${label(model.current)}; /model changes it.` : '';
+
+  transcript.note(`The sign-in is complete.${advice}`);
 }
 
 async function logout({ conversation: { link }, transcript }: CommandContext): Promise<void> {

@@ -122,7 +122,9 @@ export class Chat implements ChatControls {
 
   activity(): string | undefined {
     if (!this.isOpen) return 'Starting';
-    if (this.turns.isRunning) return `Working ${this.turns.seconds}s · Esc stops, typing steers`;
+
+    const steering = this.conversation.link.canSteer ? ', typing steers' : '';
+    if (this.turns.isRunning) return `Working ${this.turns.seconds}s · Esc stops${steering}`;
 
     return this.transcript.cards.hasOpenCards ? 'Working · Esc stops' : undefined;
   }

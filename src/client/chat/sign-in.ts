@@ -10,6 +10,8 @@ import { quoteWord } from '../shell-words.js';
 import { label } from '../view/layout.js';
 import type { ChatConsole } from './chat-console.js';
 
+const RELOAD_METHOD = 'reload';
+
 const OlderTerminalMethod = z.object({
   'terminal-auth': z.object({
     command: z.string(),
@@ -38,7 +40,12 @@ export async function signIn(
   const program = programOf(method, link);
 
   if (program) await console.lend(() => runOnTerminal(program, signal));
-  else await authenticate(link, method.id);
+
+  // Berth goes on with its stand-in model until it is told to look at what the program stored.
+  const methodId = program
+    ? link.authMethods.find(({ id }) => id === RELOAD_METHOD)?.id
+    : method.id;
+  if (methodId !== undefined) await authenticate(link, methodId);
 
   return true;
 }

@@ -2,12 +2,11 @@ import type { Readable } from 'node:stream';
 import { abortable } from '../../domain/async/abort.js';
 import { Deferred } from '../../domain/async/deferred.js';
 import { MIB } from '../../domain/limits/units.js';
-import type { ClockPort } from '../../ports/clock.js';
 import { CLIENT_LIMITS } from '../limits.js';
 import { badUsage } from '../options.js';
+import type { ClientServices } from '../services.js';
 
 export interface Patience {
-  readonly clock: ClockPort;
   /** How long the first byte may take. Without it, there is no limit. */
   readonly seconds?: number;
   readonly signal: AbortSignal;
@@ -16,14 +15,17 @@ export interface Patience {
 /** All of the input as text, or undefined if none began to arrive in time. */
 export async function readPiped(
   input: Readable,
-  { clock, seconds, signal }: Patience,
+  services: Pick<ClientServices, 'clock' | 'decode'>,
+  { seconds, signal }: Patience,
 ): Promise<string | undefined> {
   const ended = new Deferred<boolean>();
   const chunks: Buffer[] = [];
   let size = 0;
 
   const unschedule =
-    seconds === undefined ? undefined : clock.schedule(seconds * 1000, () => ended.resolve(false));
+    seconds === undefined
+      ? undefined
+      : services.clock.schedule(seconds * 1000, () => ended.resolve(false));
 
   input.on('end', () => ended.resolve(true));
   input.on('error', (error) => ended.reject(badUsage(`Cannot read the input: ${error.message}`)));
@@ -36,7 +38,9 @@ export async function readPiped(
   });
 
   try {
-    return (await abortable(ended.promise, signal)) ? decode(Buffer.concat(chunks)) : undefined;
+    const hasEnded = await abortable(ended.promise, signal);
+
+    return hasEnded ? textOf(services.decode(Buffer.concat(chunks))) : undefined;
   } finally {
     unschedule?.();
     input.destroy();
@@ -49,19 +53,8 @@ function tooLarge(): Error {
   );
 }
 
-async function decode(bytes: Buffer): Promise<string> {
-  const mark = bytes.toString('hex', 0, 2);
-  if (mark === 'fffe') return new TextDecoder('utf-16le').decode(bytes);
-  if (mark === 'feff') return new TextDecoder('utf-16be').decode(bytes);
+function textOf(text: string): string {
+  if (!text.includes('\0')) return text;
 
-  if (bytes.includes(0))
-    throw badUsage('The piped input is not text. Name the file in the prompt.');
-
-  const text = new TextDecoder().decode(bytes);
-  const isLegacy = text.includes('\ufffd') && !/[^\p{ASCII}\ufffd]/u.test(text);
-  if (!isLegacy) return text;
-
-  const { default: iconv } = await import('iconv-lite');
-
-  return iconv.decode(bytes, 'windows-1252');
+  throw badUsage('The piped input is not text. Name the file in the prompt.');
 }

@@ -123,8 +123,7 @@ class Run {
 
     const { silentPipeSeconds, silentSocketSeconds } = CLIENT_LIMITS;
     const patience = fstatSync(STDIN).isSocket() ? silentSocketSeconds : silentPipeSeconds;
-    const text = await readPiped(process.stdin, {
-      clock: this.setup.services.clock,
+    const text = await readPiped(process.stdin, this.setup.services, {
       seconds: isAwaited ? undefined : patience,
       signal: this.abandon.signal,
     });
@@ -141,14 +140,17 @@ class Run {
 
   private compose(prompt: string, input: string): ContentBlock[] {
     if (prompt === '' && input === '') throw noPrompt();
-    if (prompt === '' || input === '') return [{ type: 'text', text: prompt || input }];
+    if (input === '') return [{ type: 'text', text: prompt }];
+
+    // A piped file that happens to start with "!", as a Markdown badge does, is not a shell command.
+    if (prompt === '' && !input.trimStart().startsWith('!')) return [{ type: 'text', text: input }];
 
     const context: ContentBlock = this.conversation.link.capabilities.promptCapabilities
       ?.embeddedContext
       ? { type: 'resource', resource: { uri: 'stdin:', text: input } }
       : { type: 'text', text: `\n\n${fence(input)}` };
 
-    return [{ type: 'text', text: prompt }, context];
+    return prompt === '' ? [context] : [{ type: 'text', text: prompt }, context];
   }
 
   private conclude(stopReason: string): number {

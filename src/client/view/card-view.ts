@@ -5,7 +5,6 @@ import { textOf } from './content-text.js';
 import { renderDiff } from './diff-view.js';
 import { clip, count, expandTabs, firstRows, hang, label, narrowed, wrap } from './layout.js';
 import type { Look } from './layout.js';
-import { renderInline } from './markdown-inline.js';
 import { renderMarkdown } from './markdown.js';
 import { noColour } from './palette.js';
 import { reveal, sanitize } from './sanitizer.js';
@@ -28,7 +27,7 @@ export class CardView {
   ) {}
 
   heading(card: Card, mark: string): string[] {
-    const title = renderInline(label(card.title), this.look.paint);
+    const title = label(withoutCodeMarks(card.title));
 
     return hang(`${mark} `, title, this.look.width);
   }
@@ -50,14 +49,17 @@ export class CardView {
     const isDone = card.status === 'completed';
     const mark = isDone ? paint('green', '✓') : paint('red', '✗');
     const diffs = card.wasPresented || !isDone ? [] : this.diffs(card);
-    const output = this.terminalsOf(card).flatMap((terminal) => this.terminalEnd(terminal));
+    const terminals = this.terminalsOf(card);
+    const isSelfEvident =
+      isDone && (card.kind === 'read' || terminals.some((t) => t.lineCount > 0));
+    const result = isSelfEvident ? [] : this.result(card);
 
     return [
       ...this.heading(card, mark),
       ...indent(card.wasPresented ? [] : this.remarks(card)),
       ...indent(firstRows(diffs, DIFF_ROWS, paint)),
-      ...output,
-      ...(isDone && (card.kind === 'read' || output.length > 0) ? [] : this.result(card)),
+      ...terminals.flatMap((terminal) => this.lastOutput(terminal)),
+      ...(result.length > 0 ? result : terminals.flatMap((terminal) => this.ending(terminal))),
       ...this.output(card.status === 'interrupted' ? ['Interrupted.'] : []),
     ];
   }
@@ -65,11 +67,12 @@ export class CardView {
   /** Everything that the user is asked to approve, with nothing cut or hidden. */
   whole(card: Card): string[] {
     const { paint, width } = this.look;
-    const text = reveal(texts(card));
+    const title = withoutCodeMarks(card.title);
+    const text = repeats(texts(card), title) ? '' : reveal(texts(card));
     const rows = [...this.remarks(card), ...this.input(card, text), ...this.diffs(card)];
 
     return [
-      ...hang(paint('yellow', '? '), reveal(withoutCodeMarks(card.title)), width),
+      ...hang(paint('yellow', '? '), reveal(title), width),
       ...indent([...rows, ...renderMarkdown(text, this.inner)]),
     ];
   }
@@ -89,15 +92,17 @@ export class CardView {
     return narrowed(this.look, MARGIN.length);
   }
 
-  private terminalEnd(terminal: TerminalTail): string[] {
+  private lastOutput(terminal: TerminalTail): string[] {
     const { lines, skipped } = terminal.last(RESULT_ROWS);
-    const { exitCode, signal } = terminal.exitStatus ?? {};
-    const ending = signal ? `Ended by ${label(signal)}` : exitCode && `Exit code ${exitCode}`;
 
-    return [
-      ...this.output(skipped > 0 ? [`… ${count(skipped, 'earlier line')}`, ...lines] : lines),
-      ...indent(ending ? [this.look.paint('red', ending)] : []),
-    ];
+    return this.output(skipped > 0 ? [`… ${count(skipped, 'earlier line')}`, ...lines] : lines);
+  }
+
+  private ending({ exitStatus }: TerminalTail): string[] {
+    const { exitCode, signal } = exitStatus ?? {};
+    const ending = signal ? `Ended by ${label(signal)}.` : exitCode && `Exit code ${exitCode}.`;
+
+    return indent(ending ? [this.look.paint('red', ending)] : []);
   }
 
   private result(card: Card): string[] {
@@ -144,6 +149,11 @@ function texts({ content }: Card): string {
   return content
     .flatMap((item) => (item.type === 'content' ? textOf(item.content) : []))
     .join('\n');
+}
+
+/** Whether the text is only the title again, in a code block. */
+function repeats(text: string, title: string): boolean {
+  return /^`{3,}\w*\n(.*)\n`{3,}$/.exec(text)?.[1] === title;
 }
 
 function withoutCodeMarks(title: string): string {

@@ -3,6 +3,7 @@ import type { Look } from './layout.js';
 /** A message that arrives in pieces, already free of control sequences. */
 export interface TextStream {
   push(text: string): void;
+  /** Makes final all that has arrived. */
   end(): void;
   /** The rows that are not final yet, for a display that can redraw. */
   pending(): string[];

@@ -12,8 +12,8 @@ export interface Output {
 export class PlainDisplay implements Display {
   readonly isLive = false;
   readonly paint: Paint;
-  private isAnswerMidLine = false;
-  private hasAnswered = false;
+  /** The last two characters of the answers, which tell how they ended. */
+  private ending = '\n\n';
 
   constructor(
     private readonly answers: Output | undefined,
@@ -45,15 +45,13 @@ export class PlainDisplay implements Display {
   }
 
   openAnswer(): TextStream {
-    let lead = this.hasAnswered ? '\n' : '';
+    let lead = this.ending === '\n\n' ? '' : '\n';
 
     return {
       push: (text) => {
         if (text === '') return;
 
-        this.answers?.write(lead + text);
-        this.isAnswerMidLine = !text.endsWith('\n');
-        this.hasAnswered = true;
+        this.answer(lead + text);
         lead = '';
       },
       end: () => this.endAnswerLine(),
@@ -62,7 +60,11 @@ export class PlainDisplay implements Display {
   }
 
   private endAnswerLine(): void {
-    if (this.isAnswerMidLine) this.answers?.write('\n');
-    this.isAnswerMidLine = false;
+    if (!this.ending.endsWith('\n')) this.answer('\n');
+  }
+
+  private answer(text: string): void {
+    this.answers?.write(text);
+    this.ending = (this.ending + text).slice(-2);
   }
 }

@@ -14,6 +14,7 @@ import { noColour } from './palette.js';
 import { sanitize, Sanitizer } from './sanitizer.js';
 import { describeCompaction, describeRetry, renderPlan } from './status-text.js';
 
+type Block = 'message' | 'card' | 'note' | 'other';
 type Speaker = 'user' | 'agent' | 'thought';
 export type Tone = 'info' | 'warning' | 'error';
 
@@ -32,7 +33,7 @@ const USER_CHARACTERS = 8000;
 export class Transcript {
   readonly cards: CardBoard;
   private message?: Message;
-  private lastBlock?: 'card' | 'note' | 'other';
+  private lastBlock?: Block;
 
   constructor(
     private readonly display: Display,
@@ -76,8 +77,6 @@ export class Transcript {
     const { width, paint } = this.display;
     const rows = hang('', sanitize(text), width).map((row) => paint(TONES[tone], row));
 
-    // The live display keeps an unfinished answer below the remark.
-    if (this.message?.speaker !== 'agent') this.endMessage();
     this.print(rows, 'note');
   }
 
@@ -88,7 +87,7 @@ export class Transcript {
 
   /** What the user has just typed. */
   echo(text: string): void {
-    this.block(this.userRows(sanitize(text)));
+    this.print(this.userRows(sanitize(text)), 'other');
   }
 
   block(rows: readonly string[]): void {
@@ -113,8 +112,12 @@ export class Transcript {
     return [...(this.message?.stream.pending() ?? []), ...this.cards.pending(spinner)];
   }
 
-  private print(rows: readonly string[], kind: 'card' | 'note' | 'other'): void {
+  private print(rows: readonly string[], kind: Block): void {
     if (rows.length === 0) return;
+
+    // An answer goes on afterwards, in the same code block if it was in one.
+    if (this.message?.speaker !== 'agent') this.endMessage();
+    else if (this.display.isLive) this.message.stream.end();
 
     if (kind === 'other' || kind !== this.lastBlock) this.display.separate();
     this.lastBlock = kind;
@@ -130,7 +133,8 @@ export class Transcript {
 
     const text = content.type === 'text' ? content.text : ` ${textOf(content)} `;
 
-    this.lastBlock = 'other';
+    if (this.lastBlock !== 'message') this.display.separate();
+    this.lastBlock = 'message';
     this.message.stream.push(this.message.sanitizer.push(text));
     this.display.refresh();
   }

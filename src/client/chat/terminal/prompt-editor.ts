@@ -25,6 +25,8 @@ export class PromptEditor {
   private completion = NO_COMPLETION;
   /** The suggestion that the arrow keys have moved to. */
   private chosen?: number;
+  /** While this entry of the history is untouched, the arrows go past it and not through it. */
+  private recalled?: string;
   private pasted?: string[];
 
   constructor(
@@ -96,8 +98,13 @@ export class PromptEditor {
 
   private enter(): void {
     const { draft } = this;
+    const { word, suggestions } = this.completion;
+    const isHalfCommand =
+      word.startsWith('/') &&
+      suggestions.length > 0 &&
+      suggestions.every(({ label }) => label !== word);
 
-    if (this.chosen !== undefined) return this.accept();
+    if (this.chosen !== undefined || isHalfCommand) return this.accept();
 
     if (draft.before.endsWith('\\')) {
       draft.remove(-1);
@@ -115,8 +122,9 @@ export class PromptEditor {
     const { length } = this.completion.suggestions;
 
     if (length > 0) this.chosen = ((this.chosen ?? 0) + direction + length) % length;
-    else if (!this.draft.moveLine(direction)) {
-      this.replaceDraft(this.history.step(direction, this.draft.text));
+    else if (this.draft.before === this.recalled || !this.draft.moveLine(direction)) {
+      this.recalled = this.history.step(direction, this.draft.text);
+      this.replaceDraft(this.recalled);
     }
   }
 

@@ -1,0 +1,29 @@
+import { namesBelow, resolvePath } from '../../domain/workspace/paths.js';
+import type { Setting } from '../session/settings.js';
+import type { Card } from '../view/card.js';
+
+const GUARDED_FOLDERS = ['.git', '.berth'];
+
+/** Says how a call that nobody could be asked about can be allowed. */
+export function adviseMode(card: Card, modes: Setting | undefined, cwd: string): string {
+  const others = modes?.values.map(({ value }) => value).filter((v) => v !== modes.current) ?? [];
+  const sufficient = isOrdinaryEdit(card, cwd) ? ['auto-edit', 'yolo'] : ['yolo'];
+  const mode = sufficient.find((each) => others.includes(each));
+
+  if (others.length === 0 || modes?.current === 'yolo')
+    return 'To allow it, run again in a terminal.';
+  if (mode) return `To allow it, run again with --mode ${mode}.`;
+
+  return `To allow it, run again in a terminal or with another --mode: ${others.join(', ')}.`;
+}
+
+function isOrdinaryEdit({ kind, content }: Card, cwd: string): boolean {
+  const isOrdinary = (path: string): boolean =>
+    namesBelow(cwd, resolvePath(cwd, path))?.every((name) => !GUARDED_FOLDERS.includes(name)) ??
+    false;
+
+  return (
+    (kind === 'edit' || kind === 'switch_mode') &&
+    content.every((item) => item.type !== 'diff' || isOrdinary(item.path))
+  );
+}

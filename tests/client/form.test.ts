@@ -1,0 +1,59 @@
+import { Readable } from 'node:stream';
+import type { ElicitationSchema } from '@agentclientprotocol/sdk/unstable';
+import { expect, test } from '@jest/globals';
+import { canFill, Form } from '../../src/client/ask/form.js';
+import { LineAsker } from '../../src/client/chat/lines/line-asker.js';
+import { LineReader } from '../../src/client/chat/lines/line-reader.js';
+
+const { signal } = new AbortController();
+
+async function fill(schema: ElicitationSchema, lines: string[]) {
+  const shown: string[] = [];
+  const reader = new LineReader(Readable.from(lines.map((line) => `${line}\n`)));
+  const asker = new LineAsker(reader, { print: (rows) => shown.push(...rows) });
+  const content = await new Form(asker, signal).fill(schema);
+
+  return { content, shown, left: await reader.next(signal) };
+}
+
+test('asks every kind of field, again until the answer is valid', async () => {
+  const properties = {
+    colour: { type: 'string', oneOf: [{ const: 'r', title: 'Red' }] },
+    sides: { type: 'array', minItems: 2, items: { type: 'string', enum: ['a', 'b', 'c'] } },
+    age: { type: 'integer', minimum: 0 },
+    mail: { type: 'string', format: 'email' },
+    sure: { type: 'boolean' },
+    name: { type: 'string', default: 'Ada' },
+  };
+  const lines = ['red', '1', '1, 3', '', '1.5', '-1', '7', 'x', 'a@b.test', '2', ''];
+
+  const { content, shown } = await fill({ properties, required: Object.keys(properties) }, lines);
+
+  expect(content).toEqual({
+    colour: 'r',
+    sides: ['a', 'c'],
+    age: 7,
+    mail: 'a@b.test',
+    sure: false,
+    name: 'Ada',
+  });
+  expect(shown).toEqual(
+    expect.arrayContaining(['sides (choose at least 2)', 'Enter a whole number.']),
+  );
+});
+
+test('leaves out optional fields that are skipped', async () => {
+  const properties = { note: { type: 'string' }, sure: { type: 'boolean' }, odd: { type: '_map' } };
+
+  expect((await fill({ properties }, ['', 'skip'])).content).toEqual({});
+});
+
+test('takes a line that is no answer for backing out, and keeps it', async () => {
+  const result = await fill({ properties: { sure: { type: 'boolean' } } }, ['next prompt']);
+
+  expect(result).toMatchObject({ content: undefined, left: 'next prompt' });
+});
+
+test('never answers a required field of an unknown kind for the user', () => {
+  expect(canFill({ properties: { odd: { type: '_map' } }, required: ['odd'] })).toBe(false);
+});

@@ -1,0 +1,38 @@
+import { PassThrough, Readable } from 'node:stream';
+import { expect, test } from '@jest/globals';
+import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
+import { CLIENT_LIMITS } from '../../src/client/limits.js';
+import { readPiped } from '../../src/client/run/piped-input.js';
+
+function read(input: Readable, seconds?: number) {
+  const clock = new FakeClock();
+  const { signal } = new AbortController();
+
+  return { clock, text: readPiped(input, { clock, decode: String }, { seconds, signal }) };
+}
+
+test('gives up on input that never starts', async () => {
+  const { clock, text } = read(new PassThrough(), 2);
+
+  await clock.advance(2000);
+
+  expect(await text).toBeUndefined();
+});
+
+test('waits for the end of input that has started', async () => {
+  const input = new PassThrough();
+  const { clock, text } = read(input, 2);
+
+  input.emit('data', Buffer.from('slow '));
+  await clock.advance(60_000);
+  input.end('words');
+
+  expect(await text).toBe('slow words');
+});
+
+test.each([
+  ['too large', Buffer.alloc(CLIENT_LIMITS.inputBytes + 1, 'a'), /over 8 MiB/],
+  ['binary', Buffer.of(1, 0, 2), /not text/],
+])('refuses input that is %s', async (_name, bytes, message) => {
+  await expect(read(Readable.from([bytes])).text).rejects.toThrow(message);
+});

@@ -1,0 +1,68 @@
+// An ACP agent for trying the client. It reads what to do from the JSON file named by its
+// argument, and appends all that it hears to the same name plus ".log".
+import { appendFileSync, readFileSync } from 'node:fs';
+import { Readable, Writable } from 'node:stream';
+import { agent, ndJsonStream, RequestError } from '@agentclientprotocol/sdk/unstable';
+
+const [scriptPath, ...furtherArguments] = process.argv.slice(2);
+const script = JSON.parse(readFileSync(scriptPath, 'utf8'));
+const log = (entry) => appendFileSync(`${scriptPath}.log`, `${JSON.stringify(entry)}\n`);
+
+log({ method: 'started', params: { pid: process.pid, furtherArguments } });
+if (furtherArguments.length > 0) process.exit(0);
+
+let cancelled = Promise.resolve();
+let cancel = () => {};
+let terminalId;
+
+async function perform(step, client, sessionId) {
+  if (step.update) {
+    for (let done = 0; done < (step.times ?? 1); done += 1) {
+      await client.notify('session/update', { sessionId, update: step.update });
+    }
+  }
+
+  if (step.notify) await client.notify(step.notify, step.params);
+
+  if (step.request) {
+    const result = await client
+      .request(step.request, { sessionId, terminalId, ...step.params })
+      .catch(({ code, message }) => ({ error: { code, message } }));
+
+    terminalId = result?.terminalId ?? terminalId;
+    log({ method: `answer ${step.request}`, params: result });
+  }
+
+  if (step.awaitCancel) await cancelled;
+  if (step.hang) await new Promise(() => setInterval(() => {}, 1000));
+  if (step.error) throw new RequestError(step.error.code, step.error.message, step.error.data);
+  if (step.crash) process.stderr.write(step.crash, () => process.exit(3));
+  if (step.crash) await new Promise(() => {});
+}
+
+const DEFAULT_RESULTS = {
+  initialize: { protocolVersion: 1 },
+  'session/new': { sessionId: 's1' },
+  'session/prompt': { stopReason: 'end_turn' },
+};
+
+/** Each method has a list of replies, of which the last repeats. A reply is a list of steps. */
+async function answer({ method, params, client }) {
+  log({ method, params });
+  if (method === 'session/prompt') cancelled = new Promise((resolve) => (cancel = resolve));
+
+  const replies = script[method] ?? [[]];
+  const steps = replies.length > 1 ? replies.shift() : replies[0];
+  for (const step of steps) await perform(step, client, params.sessionId);
+
+  return steps.at(-1)?.result ?? DEFAULT_RESULTS[method] ?? {};
+}
+
+agent({ name: 'scripted' })
+  .onRequest('initialize', answer)
+  .onRequest('*', answer)
+  .onNotification('session/cancel', ({ method, params }) => {
+    log({ method, params });
+    cancel();
+  })
+  .connect(ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin)));

@@ -1,0 +1,154 @@
+import type { SessionUpdate, ToolCallUpdate } from '@agentclientprotocol/sdk/unstable';
+import { describe, expect, test } from '@jest/globals';
+import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
+import { Screen } from '../../src/client/chat/terminal/screen.js';
+import type { Paint } from '../../src/client/view/palette.js';
+import { sanitize } from '../../src/client/view/sanitizer.js';
+import { describeUsage } from '../../src/client/view/status-text.js';
+import { Transcript } from '../../src/client/view/transcript.js';
+
+function open(paint: Paint = (_style, text) => text) {
+  let written = '';
+  const output = { columns: 80, rows: 24, write: (text: string) => (written += text) };
+  const frame = { rows: [''], cursor: { row: 0, column: 0 } };
+  const screen = new Screen(output, paint, new FakeClock(), () => frame);
+  const transcript = new Transcript(screen, '/project');
+
+  return {
+    transcript,
+    show: (...updates: object[]) =>
+      updates.forEach((each) => transcript.show(each as SessionUpdate)),
+    final() {
+      screen.draw();
+
+      return sanitize(written);
+    },
+  };
+}
+
+const chunk = (speaker: string, text: string) => ({
+  sessionUpdate: `${speaker}_chunk`,
+  content: { type: 'text', text },
+});
+const card = (fields: Partial<ToolCallUpdate>) => ({
+  sessionUpdate: 'tool_call',
+  toolCallId: 'c',
+  ...fields,
+});
+const change = (fields: Partial<ToolCallUpdate>) => ({
+  ...card(fields),
+  sessionUpdate: 'tool_call_update',
+});
+
+describe('messages', () => {
+  test('show as they stream, with thoughts dimmed and other users marked', () => {
+    const { transcript, show, final } = open((style, text) => `<${style}>${text}`);
+
+    show(
+      chunk('user_message', 'Hi'),
+      chunk('agent_thought', 'Hm'),
+      chunk('agent_message', 'So\u001b['),
+    );
+    show(chunk('agent_message', '2J far'));
+
+    expect(final()).toBe('<bold>› Hi\n\n<dim>Hm\n');
+    expect(transcript.pending('*')).toEqual(['So far']);
+  });
+
+  test('keep their order and their code block around a remark', () => {
+    const { transcript, show, final } = open();
+
+    show(chunk('agent_message', '```\n# one'));
+    transcript.note('Mode: Plan');
+    show(chunk('agent_message', '# two\n'));
+
+    expect(final()).toBe('# one\n\nMode: Plan\n\n# two\n');
+  });
+
+  test('are joined by plans, notices and compactions, but not by what is unknown', () => {
+    const { show, final } = open();
+    const entries = [{ content: 'Look', status: 'in_progress' }];
+
+    show(
+      { sessionUpdate: 'plan_update', plan: { type: 'items', entries } },
+      { sessionUpdate: 'notice', severity: 'warning', title: 'Slow\u0007' },
+      { sessionUpdate: 'compaction_update', status: 'completed' },
+      { sessionUpdate: 'session_info_update', _meta: { other: 1 } },
+      { sessionUpdate: 'unheard_of' },
+    );
+
+    expect(final()).toBe('Plan\n  [>] Look\n\nSlow\nCompacted the conversation.\n');
+  });
+});
+
+describe('cards', () => {
+  test('show a display-only terminal live, and its end and exit code for good', () => {
+    const { transcript, show, final } = open();
+    const output = (data: string) =>
+      change({ _meta: { terminal_output: { terminal_id: 't', data } } });
+
+    show(
+      card({
+        title: 'make',
+        status: 'in_progress',
+        _meta: { terminal_info: { terminal_id: 't' } },
+      }),
+    );
+    show(output('\u001b[32m10%\r'), output('90%'));
+    expect(transcript.pending('*')).toEqual(['* make', '  90%']);
+
+    show(output('\r\n' + 'line\n'.repeat(999)));
+    show(
+      change({ status: 'failed', _meta: { terminal_exit: { terminal_id: 't', exit_code: 2 } } }),
+    );
+    show(change({ status: 'in_progress' }));
+
+    expect(final()).toBe(`✗ make\n  … 992 earlier lines\n${'  line\n'.repeat(8)}  Exit code 2.\n`);
+    expect(transcript.pending('*')).toEqual([]);
+  });
+
+  test('show an edit as a coloured diff', () => {
+    const { show, final } = open((style, text) => (style === 'dim' ? text : `<${style}>${text}`));
+    const diff = {
+      type: 'diff',
+      path: '/project/a',
+      oldText: 'x\ny\n',
+      newText: 'x\nz\n',
+    } as const;
+
+    show(card({ title: 'Edit', status: 'completed', content: [diff] }));
+
+    expect(final()).toContain('a <green>+1 <red>-1\n  1   x\n  2 <red>- y\n  2 <green>+ z\n');
+  });
+
+  test('hide nothing that is to be approved', () => {
+    const { transcript, final } = open();
+
+    transcript.cards.present({
+      toolCallId: 'c',
+      rawInput: { command: 'ls \u001b]; rm x\u0007\necho *a*' },
+      _meta: {
+        tool_name: 'shell',
+        sandbox_authorization: { network_hosts: ['a.test'] },
+        terminal_info: 3,
+      },
+    });
+
+    expect(final()).toBe('? shell\n  May reach a.test.\n  ls \\u001b]; rm x\\u0007\n  echo *a*\n');
+  });
+
+  test('all end with the turn', () => {
+    const { transcript, show, final } = open();
+
+    show(card({ title: 'Wait' }));
+    transcript.endTurn();
+
+    expect(final()).toBe('✗ Wait\n  Interrupted.\n');
+  });
+});
+
+test('usage names the share of the window and the cost', () => {
+  const usage = { used: 12_340, size: 200_000, cost: { amount: 0.5, currency: 'USD' } };
+
+  expect(describeUsage(usage)).toBe('12.3k/200k tokens (6%) · $0.50');
+});

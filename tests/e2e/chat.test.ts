@@ -1,0 +1,195 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from '@jest/globals';
+import {
+  HAS_PTY,
+  offering,
+  say,
+  scriptedAgent,
+  useClients,
+} from '../client/support/client-process.js';
+import { call, until, useTrial } from '../support/trial.js';
+
+const trial = useTrial();
+const clients = useClients(trial);
+
+const [ENTER, UP, DOWN, CTRL_C, CTRL_D] = ['\r', '\u001b[A', '\u001b[B', '\u0003', '\u0004'];
+const NEEDS_SIGN_IN = [[{ error: { code: -32000, message: 'Sign in first.' } }], []];
+
+const stored = () =>
+  readdirSync(trial.home, { recursive: true, encoding: 'utf8' })
+    .filter((name) => name.endsWith('.jsonl'))
+    .map((name) => readFileSync(join(trial.home, name), 'utf8'))
+    .join('');
+
+describe('berth chat without a terminal', () => {
+  test('falls back to the offline model, with a notice, when nothing is set up', async () => {
+    const env = { BERTH_MODEL: undefined, OPENAI_BASE_URL: undefined, OPENAI_API_KEY: undefined };
+    trial.file('notes.txt', 'the needle\n');
+
+    const { status, stdout } = await trial.cli(['chat'], { env, input: 'search needle\n' });
+
+    expect(status).toBe(0);
+    expect(stdout).toMatch(/No model is set up[^]*notes\.txt/);
+  });
+
+  test('takes prompts, answers and its own commands line by line', async () => {
+    trial.script([call('write_file', { path: 'a', content: 'x\n' }), [{ text: 'Written.' }]]);
+
+    const input = [
+      'write it',
+      '1',
+      '/mode plan',
+      '/new',
+      '/sessions',
+      '1',
+      '/new',
+      '/delete',
+      '1',
+      '/sessions',
+    ];
+    const { status, stdout } = await trial.cli(['chat'], { input: input.join('\n') });
+
+    expect(trial.content('a')).toBe('x\n');
+    expect(stdout).toMatch(/1 \+ x[^]*Always allow[^]*Always reject[^]*Written\.[^]*Mode: Plan/);
+    expect(stdout).toMatch(
+      /1\. write it[^]*› write it[^]*Written\.[^]*Deleted[^]*no other session/,
+    );
+    expect(status).toBe(1);
+  });
+
+  test('signs in when the agent asks for it, follows a page to its end, and signs out', async () => {
+    const page = {
+      mode: 'url',
+      elicitationId: 'e',
+      url: 'https://example.test/a',
+      message: 'Open',
+    };
+    const agent = scriptedAgent(trial, {
+      initialize: offering({ auth: { logout: {} } }, { authMethods: [{ id: 'key', name: 'Key' }] }),
+      'session/new': NEEDS_SIGN_IN,
+      'session/prompt': [
+        [
+          { request: 'elicitation/create', params: page },
+          { notify: 'elicitation/complete', params: { elicitationId: 'e' } },
+          { notify: 'auth/status_update', params: { state: 'authenticated' } },
+        ],
+      ],
+    });
+
+    const { stdout } = await trial.cli(['chat', ...agent.flags], {
+      input: '1\ngo\nyes\n/logout\n',
+    });
+
+    expect(stdout).toMatch(
+      /Sign in first[^]*example\.test\/a[^]*complete[^]*Signed in[^]*Signed out/,
+    );
+    expect(agent.heard('authenticate')).toEqual([{ methodId: 'key' }]);
+    expect(agent.heard('answer elicitation/create')).toEqual([{ action: 'accept' }]);
+    expect(agent.methods()).toContain('logout');
+  });
+});
+
+(HAS_PTY ? describe : describe.skip)('berth chat on a terminal', () => {
+  test('completes, asks, steers, stops, recalls, and restores the terminal', async () => {
+    trial.file('notes.txt', 'old\n');
+    trial.script([
+      call('edit_file', { path: 'notes.txt', old_text: 'old', new_text: 'new' }),
+      [{ text: 'It is **changed**.\u001b]0;title\u0007' }, { hang: true }],
+    ]);
+
+    const chat = clients.onTerminal([]);
+    await chat.see('openai/scripted');
+    chat.type(`edit @no\t${ENTER}`);
+
+    await chat.see('Allow once');
+    expect(chat.stdout).toContain('\u001b[32m+ new');
+    chat.type(ENTER);
+
+    await chat.see('It is changed.');
+    chat.type(`\u001b[200~two${ENTER}lines\u001b[201~${ENTER}`);
+    await chat.see('  lines');
+    await until(() => stored().includes('two\\nlines'), 'the steering');
+    chat.type(CTRL_C);
+
+    await chat.see('Stopped.');
+    chat.type(`${UP}${UP}again${ENTER}`);
+    await chat.see('Done.');
+    chat.type(CTRL_D);
+
+    expect(await chat.status).toBe(0);
+    expect(trial.content('notes.txt')).toBe('new\n');
+    expect(trial.model.requests.at(-1)?.text).toMatch(/two\nlines[^]*edit @notes\.txt again/);
+    expect(chat.stdout).not.toContain('0;title');
+    expect(chat.stdout.split('\u001b[?2004l').at(-1)).toContain('restored');
+  });
+
+  test('stops a turn that it did not start, and leaves at a second Ctrl-C', async () => {
+    const agent = scriptedAgent(trial, { initialize: offering({ loadSession: true }) });
+    const chat = clients.onTerminal(['chat', '--session', 's7', ...agent.flags]);
+
+    await chat.see('/help');
+    chat.type(`/help${ENTER}`);
+    await chat.see('Shift-Tab');
+    chat.type(CTRL_C);
+    await until(() => agent.heard('session/cancel').length, 'the cancel');
+    chat.type(CTRL_C + CTRL_C);
+
+    expect(await chat.status).toBe(0);
+    expect(agent.heard('session/cancel')[0]).toEqual({ sessionId: 's7' });
+  });
+
+  test('in a narrow window without colour, signs in by a program and reports a crash', async () => {
+    const authMethods = [{ id: 't', name: 'Program', type: 'terminal', args: ['log in'] }];
+    const agent = scriptedAgent(trial, {
+      initialize: offering({}, { authMethods }),
+      'session/new': NEEDS_SIGN_IN,
+      'session/prompt': [[say('alpha beta gamma delta epsilon'), { crash: 'Oops' }]],
+    });
+    const chat = clients.onTerminal(['chat', ...agent.flags], {
+      columns: 20,
+      env: { NO_COLOR: '1' },
+    });
+
+    await chat.see('Program');
+    chat.type(ENTER);
+    await until(() => agent.heard('session/new').length === 2, 'the session');
+    chat.type(`go${ENTER}`);
+
+    expect(await chat.status).toBe(1);
+    expect(agent.heard('started')[1].furtherArguments).toEqual(['log in']);
+    expect(chat.stdout).toMatch(/alpha beta gamma\r\ndelta epsilon[^]*Oops[^]*restored/);
+    expect(chat.stdout).not.toMatch(/\[\d+m/);
+  });
+
+  test('berth run asks there too, and Ctrl-C in a question cancels the turn', async () => {
+    const options = ['allow_once', 'allow_always'].map((kind) => ({
+      kind,
+      optionId: kind,
+      name: kind,
+    }));
+    const ask = (title: string) => ({
+      request: 'session/request_permission',
+      params: { toolCall: { toolCallId: title, title }, options },
+    });
+    const agent = scriptedAgent(trial, {
+      'session/prompt': [
+        [ask('first'), ask('second'), { awaitCancel: true, result: { stopReason: 'cancelled' } }],
+      ],
+    });
+    const run = clients.onTerminal(['run', ...agent.flags, 'go']);
+
+    await run.see('allow_always');
+    run.type(DOWN + ENTER);
+    await run.see('second');
+    await run.see('allow_always');
+    run.type(CTRL_C);
+
+    expect(await run.status).toBe(130);
+    expect(agent.heard('answer session/request_permission')).toEqual([
+      { outcome: { outcome: 'selected', optionId: 'allow_always' } },
+      { outcome: { outcome: 'cancelled' } },
+    ]);
+    expect(run.stdout).toContain('restored');
+  });
+});
