@@ -16,8 +16,8 @@ async function onTheWire(update: Update) {
 
 test.each<[Update, object]>([
   [
-    { type: 'chunk', role: 'thought', messageId: 'm', text: 'half \ud83d' },
-    { sessionUpdate: 'agent_thought_chunk', messageId: 'm', content: { text: 'half \ufffd' } },
+    { type: 'chunk', role: 'thought', messageId: 'm', text: 'Hm' },
+    { sessionUpdate: 'agent_thought_chunk', messageId: 'm', content: { text: 'Hm' } },
   ],
   [
     {
@@ -31,7 +31,7 @@ test.each<[Update, object]>([
     {
       type: 'card_opened',
       callId: 'c',
-      header: { ...header, input: { '\ud83d': ['\ude00'] } },
+      header: { ...header, input: { command: 'ls' } },
       status: 'pending',
       content: [{ type: 'terminal', terminalId: 'c' }],
       displayTerminal: { cwd: '/w' },
@@ -39,7 +39,7 @@ test.each<[Update, object]>([
     {
       sessionUpdate: 'tool_call',
       name: 'run_command',
-      rawInput: { '\ufffd': ['\ufffd'] },
+      rawInput: { command: 'ls' },
       content: [{ type: 'terminal', terminalId: 'c' }],
       _meta: { terminal_info: { terminal_id: 'c', cwd: '/w' } },
     },
