@@ -2,7 +2,7 @@ import type { Command } from '../domain/commands/command.js';
 import type { Limits } from '../domain/limits/index.js';
 import type { PermissionPolicy } from '../domain/permissions/permission-gate.js';
 import type { Arrival } from '../domain/runtime/reception.js';
-import type { Machine } from '../domain/setup/check-machine.js';
+import type { DoctorServices } from '../domain/setup/diagnose.js';
 import type { Redactor } from '../domain/text/redactor.js';
 import type { Tool } from '../domain/tools/tool.js';
 import type { ClockPort } from '../ports/clock.js';
@@ -38,7 +38,7 @@ export interface Adapters {
   /** Used unless the editor has terminals. */
   readonly terminalFor: (arrival: Arrival, disposer: Disposer) => TerminalPort;
   readonly webFor?: (arrival: Arrival) => WebPort;
-  readonly machineFor?: (arrival: Arrival) => Machine;
+  readonly doctorFor?: (arrival: Arrival) => Promise<DoctorServices>;
 
   /** Offered beside Berth's own, and in place of any of the same name. */
   readonly tools?: readonly Tool[];

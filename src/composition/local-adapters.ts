@@ -1,6 +1,5 @@
 import { FileConfiguration } from '../adapters/local/config/file-configuration.js';
 import { homeOf } from '../adapters/local/config/home.js';
-import { LocalMachine } from '../adapters/local/config/local-machine.js';
 import { FileGrantStore } from '../adapters/local/file-grant-store.js';
 import { FileLogger } from '../adapters/local/file-logger.js';
 import { LocalDisk } from '../adapters/local/files/local-disk.js';
@@ -70,6 +69,7 @@ export function localAdapters(environment: Environment): Adapters {
         clock,
       }),
 
-    machineFor: (arrival) => new LocalMachine(arrival.environment, clock),
+    doctorFor: async (arrival) =>
+      (await import('./setup-services.js')).setupServices(arrival.environment),
   };
 }

@@ -27,8 +27,9 @@ interface Parts extends Foundation {
 
 /** Berth's own slash commands, in the order that `/help` lists them. */
 export function builtInCommands(parts: Parts, adapters: Adapters, arrival: Arrival): Command[] {
-  const { state, clock, limits } = parts;
-  const machine = adapters.machineFor?.(arrival);
+  const { state, limits } = parts;
+  const { doctorFor } = adapters;
+  const { configuration } = arrival;
 
   return [
     helpCommand(parts.registry),
@@ -43,6 +44,6 @@ export function builtInCommands(parts: Parts, adapters: Adapters, arrival: Arriv
     tasksCommand(parts.subagents, parts.background),
     goalCommand(parts.goals, state, limits),
     btwCommand(parts),
-    ...(machine ? [doctorCommand({ configuration: arrival.configuration, clock, machine })] : []),
+    ...(doctorFor ? [doctorCommand({ configuration, services: () => doctorFor(arrival) })] : []),
   ];
 }

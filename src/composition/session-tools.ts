@@ -1,3 +1,5 @@
+import { abortable } from '../domain/async/abort.js';
+import { waitAtMost } from '../domain/async/time.js';
 import type { Subagents } from '../domain/subagents/subagents.js';
 import { askUserTool } from '../domain/tools/ask-user.js';
 import { commandOutputTool } from '../domain/tools/command-output.js';
@@ -19,7 +21,7 @@ import type { ToolSource } from '../domain/turn/toolbox.js';
 import type { Foundation } from './session-foundation.js';
 
 /** The tools of every agent. */
-export function builtInTools({ background }: Foundation): ToolSource {
+export function builtInTools({ background, clock, limits }: Foundation): ToolSource {
   const tools = [
     readFileTool,
     writeFileTool,
@@ -31,7 +33,13 @@ export function builtInTools({ background }: Foundation): ToolSource {
     stopCommandTool(background),
   ];
 
-  return { tools: ({ web }) => (web ? [...tools, fetchUrlTool(web)] : tools) };
+  return {
+    tools: ({ web }) => (web ? [...tools, fetchUrlTool(web)] : tools),
+
+    // A cancelled command reports before its processes are gone; the next turn must not meet them.
+    prepare: (signal) =>
+      abortable(waitAtMost(clock, limits.cleanupSeconds * 1000, background.cleanedUp()), signal),
+  };
 }
 
 /** The further tools of the agent that the user talks to. */

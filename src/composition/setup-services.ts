@@ -7,7 +7,6 @@ import { SystemClock } from '../adapters/local/system-clock.js';
 import { ProviderModels } from '../adapters/models/provider-models.js';
 import { servedModel, surveyServer } from '../adapters/models/survey.js';
 import { DEFAULT_LIMITS } from '../domain/limits/index.js';
-import { WIRE_LIMITS } from '../domain/limits/wire.js';
 import type { DoctorServices } from '../domain/setup/diagnose.js';
 import { Redactor } from '../domain/text/redactor.js';
 import type { Configuration, ConfigurationPort, Environment } from '../ports/configuration.js';
@@ -44,7 +43,7 @@ export function setupServices(environment: Environment): SetupServices {
 
     askServer: async (provider, signal) => {
       const secrets = provider.apiKey === undefined ? [] : [provider.apiKey];
-      const limits = { ...WIRE_LIMITS, ...DEFAULT_LIMITS };
+      const limits = DEFAULT_LIMITS;
       const endpoint = {
         provider,
         environment,

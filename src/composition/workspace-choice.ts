@@ -25,7 +25,16 @@ export function chosenTerminal(
   arrival: Arrival,
   disposer: Disposer,
 ): TerminalPort {
-  return arrival.editor.terminal ?? adapters.terminalFor(arrival, disposer);
+  const { terminal } = arrival.editor;
+  if (!terminal) return adapters.terminalFor(arrival, disposer);
+
+  // The editor started Berth, so its terminals inherit the keys that Berth did.
+  const { environment, configuration } = arrival;
+  const keyVariables = Object.keys(environment).filter(
+    (name) => !(name in configuration.childEnvironment),
+  );
+
+  return { start: (request, signal) => terminal.start({ ...request, keyVariables }, signal) };
 }
 
 /** Where an attachment reads the files that a prompt links to. */

@@ -5,6 +5,8 @@ export interface CommandRequest {
   /** A line of shell. */
   readonly command: string;
   readonly cwd: string;
+  /** Variables that hold provider keys, for a terminal that inherits an environment of its own. */
+  readonly keyVariables?: readonly string[];
 
   /**
    * More output, with both streams merged. With `reset`, it replaces all that came before, and

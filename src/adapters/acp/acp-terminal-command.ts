@@ -23,7 +23,6 @@ export interface TerminalLink {
   readonly sessionId: string;
   readonly clock: ClockPort;
   readonly limits: Limits;
-  readonly keyVariables?: readonly string[];
 }
 
 /** A command in one of the editor's terminals. */
@@ -57,7 +56,7 @@ export class AcpCommand implements RunningCommand {
     const { terminalId } = await callEditor(link.client, 'create', {
       sessionId: link.sessionId,
       outputByteLimit: link.limits.terminalOutputBytes,
-      ...terminalInvocation(request.command, request.cwd, link.keyVariables ?? []),
+      ...terminalInvocation(request.command, request.cwd, request.keyVariables ?? []),
     });
 
     return new AcpCommand(link, terminalId, request);

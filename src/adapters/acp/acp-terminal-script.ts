@@ -17,17 +17,18 @@ const PROVIDER_KEYS = [
   'DEEPSEEK_API_KEY',
 ];
 
-/** One line of POSIX shell that takes the folder as `$1` and the command as `$2`. */
+/** One line of POSIX shell that takes the command as `$0` and the folder from a variable. */
 function wrapper(keyVariables: readonly string[]): string {
   const keys = new Set([...PROVIDER_KEYS, ...keyVariables]);
 
   return [
-    `unset ${[...keys].filter((name) => VARIABLE_NAME.test(name)).join(' ')}`,
+    'berth_cwd=$BERTH_CWD',
+    `unset BERTH_RUN BERTH_CWD ${[...keys].filter((name) => VARIABLE_NAME.test(name)).join(' ')}`,
     // On a real terminal, a prompt then reads the end of input, and a pager sees one tall page.
     '[ -t 1 ] && (trap "" TTOU; stty -icanon min 0 time 0 rows 1000 <&1) 2>/dev/null',
     'berth_shell=$(command -v bash) || berth_shell=/bin/sh',
     // Zed runs a command in a folder of its own when the given one is missing.
-    'cd -- "$1" && "$berth_shell" -c "$2" </dev/null 2>&1',
+    'cd -- "$berth_cwd" && "$berth_shell" -c -- "$0" </dev/null 2>&1',
     'berth_status=$?',
     // Zed can lose all output of a process that ends at once.
     'sleep 0.05 2>/dev/null',
@@ -35,18 +36,22 @@ function wrapper(keyVariables: readonly string[]): string {
   ].join('; ');
 }
 
-/** How an editor is asked to run a command. Folder and command are arguments, so stay literal. */
+/**
+ * How an editor is asked to run a command. Folder and command are never part of a script, so they
+ * stay literal. Zed heads the card with the arguments, so the wrapper travels in a variable.
+ */
 export function terminalInvocation(
   command: string,
   cwd: string,
   keyVariables: readonly string[],
 ): Pick<CreateTerminalRequest, 'command' | 'args' | 'env' | 'cwd'> {
   const shell = isWindowsPath(cwd) ? GIT_BASH : POSIX_SHELL;
+  const variables = { ...UNATTENDED_VARIABLES, BERTH_RUN: wrapper(keyVariables), BERTH_CWD: cwd };
 
   return {
     command: shell.file,
-    args: [...shell.args, '-c', wrapper(keyVariables), 'berth', cwd, command],
-    env: Object.entries(UNATTENDED_VARIABLES).map(([name, value]) => ({ name, value })),
+    args: [...shell.args, '-c', 'eval "${BERTH_RUN?}"', command],
+    env: Object.entries(variables).map(([name, value]) => ({ name, value })),
     cwd,
   };
 }

@@ -9,8 +9,6 @@ import type { AcpCommand } from './acp-terminal-command.js';
 export interface AcpTerminalOptions {
   readonly clock: ClockPort;
   readonly limits: Limits;
-  /** Variables that hold provider keys, beyond the well-known ones. Commands do not get them. */
-  readonly keyVariables?: readonly string[];
 }
 
 /** Runs commands in the editor's terminals. */

@@ -2,7 +2,6 @@ import type { AgentContext } from '@agentclientprotocol/sdk/unstable';
 import type { Update } from '../../domain/projection/update.js';
 import type { UpdateSink } from '../../ports/update-sink.js';
 import { toSessionUpdate } from './acp-session-update.js';
-import { wellFormed } from './well-formed.js';
 
 /** Sends one session's updates as `session/update`. A subagent's id is its session id. */
 export class AcpUpdateSink implements UpdateSink {
@@ -14,7 +13,7 @@ export class AcpUpdateSink implements UpdateSink {
   send(update: Update): Promise<void> {
     return this.client.notify('session/update', {
       sessionId: update.agentId ?? this.sessionId,
-      update: wellFormed(toSessionUpdate(update, this.sessionId)),
+      update: toSessionUpdate(update, this.sessionId),
     });
   }
 }

@@ -1,6 +1,5 @@
 import { Failure } from '../../domain/failure.js';
 import type { Limits } from '../../domain/limits/index.js';
-import type { WIRE_LIMITS } from '../../domain/limits/wire.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { Environment, Provider } from '../../ports/configuration.js';
 import type { LoggerPort } from '../../ports/logger.js';
@@ -11,7 +10,7 @@ export interface Endpoint {
   readonly environment: Environment;
   readonly clock: ClockPort;
   readonly logger: LoggerPort;
-  readonly limits: Limits & typeof WIRE_LIMITS;
+  readonly limits: Limits;
   readonly secrets: readonly string[];
 }
 

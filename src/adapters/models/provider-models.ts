@@ -1,5 +1,4 @@
 import { Failure, isFailure } from '../../domain/failure.js';
-import { WIRE_LIMITS } from '../../domain/limits/wire.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { Configuration, Environment, Provider } from '../../ports/configuration.js';
 import type { LoggerPort } from '../../ports/logger.js';
@@ -124,7 +123,7 @@ export class ProviderModels implements ModelPort {
 
   private endpointOf(provider: Provider): Endpoint {
     const { configuration, environment, clock, logger } = this.options;
-    const limits = { ...WIRE_LIMITS, ...configuration.limits };
+    const { limits } = configuration;
 
     return { provider, environment, clock, logger, limits, secrets: configuration.secrets };
   }

@@ -107,7 +107,7 @@ const tools = [
     exit: ExitStatus.optional(),
   }),
   event('file_changed', { change: FileChange }),
-  /** `changes` holds the `seq` of each `file_changed` that was taken back or applied again. */
+  /** `changes` holds the `seq` of each `file_changed` that was dealt with, or had to be left. */
   event('changes_reverted', { direction: z.enum(['undo', 'redo']), changes: z.array(z.number()) }),
   /** With `resumable`, nothing of the call has run yet, so it may be asked again after a crash. */
   event('interaction_requested', { interaction: Interaction, resumable: z.boolean() }),

@@ -4,6 +4,7 @@ import { MODEL_LIMITS } from './model.js';
 import { PRESENTATION_LIMITS } from './presentation.js';
 import { SESSION_LIMITS } from './session.js';
 import { TERMINAL_LIMITS } from './terminal.js';
+import { WIRE_LIMITS } from './wire.js';
 
 /** Every limit, with its default. Configuration and embedders may override any of them. */
 export const DEFAULT_LIMITS = {
@@ -11,6 +12,7 @@ export const DEFAULT_LIMITS = {
   ...ATTACHMENT_LIMITS,
   ...PRESENTATION_LIMITS,
   ...MODEL_LIMITS,
+  ...WIRE_LIMITS,
   ...FILE_LIMITS,
   ...TERMINAL_LIMITS,
 };

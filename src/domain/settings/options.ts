@@ -88,9 +88,10 @@ function pickerOption(picker: Picker, settings: Settings, info?: ModelInfo): Set
 
   const value = offered.find((candidate) => candidate.value === settings[key])?.value ?? DEFAULT;
 
-  return [
-    { id, name, ...(category && { category }), value, choices: [choice(DEFAULT), ...offered] },
-  ];
+  // Zed labels a picker with its value alone, so several plain "Default"s would be a riddle.
+  const unset = { value: DEFAULT, name: `Default ${name.toLowerCase()}` };
+
+  return [{ id, name, ...(category && { category }), value, choices: [unset, ...offered] }];
 }
 
 /** The editor's pickers: only what the model supports, each with its value among its choices. */

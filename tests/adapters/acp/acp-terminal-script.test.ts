@@ -16,11 +16,13 @@ beforeEach(() => void (folder = realpathSync(mkdtempSync(join(tmpdir(), 'berth-s
 afterEach(() => rmSync(folder, { recursive: true }));
 
 function editorWith(habits: Parameters<typeof realTerminals>[0]) {
-  return new AcpTerminal(new TerminalEditor(realTerminals(habits)).client, 'session', {
+  const terminal = new AcpTerminal(new TerminalEditor(realTerminals(habits)).client, 'session', {
     clock: new SystemClock(),
     limits: DEFAULT_LIMITS,
-    keyVariables: ['LOCAL_KEY', 'not; a name'],
   });
+  const keyVariables = ['LOCAL_KEY', 'not; a name'];
+
+  return { start: (request, signal) => terminal.start({ ...request, keyVariables }, signal) };
 }
 
 test('a missing folder runs nothing, even in an editor that ignores it', async () => {
