@@ -4,7 +4,7 @@ import { resolve } from 'node:path';
 import { Writable } from 'node:stream';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { ClientSetup } from '../client/conversation.js';
-import type { ClientOptions } from '../client/options.js';
+import { badUsage, type ClientOptions } from '../client/options.js';
 
 const RUN_HELP = `
 Piped input is sent along as context, or is the prompt if there is no other.
@@ -81,6 +81,12 @@ function folder(path: string): string {
 }
 
 async function prepare(flags: Partial<ClientOptions>, version: string): Promise<ClientSetup> {
+  const { agent, model } = flags;
+
+  if (agent === undefined && model !== undefined && !/^[^/]+\/./.test(model)) {
+    throw badUsage('--model must be "provider/model", such as "ollama/qwen3".');
+  }
+
   const { createClientServices } = await import('../composition/client-services.js');
 
   // The SDK logs every update that it does not know; the client passes over those in silence.

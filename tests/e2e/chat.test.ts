@@ -88,6 +88,31 @@ describe('berth chat without a terminal', () => {
     expect(agent.heard('answer elicitation/create')).toEqual([{ action: 'accept' }]);
     expect(agent.methods()).toContain('logout');
   });
+
+  test('tells of changed settings and titles, and sets a switch', async () => {
+    const fast = (currentValue: boolean) => [
+      { id: 'fast', name: 'Fast', type: 'boolean', currentValue },
+    ];
+    const title = (title: string) => ({ update: { sessionUpdate: 'session_info_update', title } });
+    const agent = scriptedAgent(trial, {
+      'session/new': [[{ result: { sessionId: 's', configOptions: fast(false) } }]],
+      'session/set_config_option': [[{ result: { configOptions: fast(true) } }]],
+      'session/prompt': [
+        [
+          { update: { sessionUpdate: 'config_option_update', configOptions: fast(false) } },
+          title('A'),
+          title('B\u001b[2J'),
+        ],
+      ],
+    });
+
+    const { stdout } = await trial.cli(['chat', ...agent.flags], { input: '/options fast on\ngo' });
+
+    expect(stdout).toBe('Fast: On\nFast: Off\nTitle: B\n');
+    expect(agent.heard('session/set_config_option')).toMatchObject([
+      { type: 'boolean', value: true },
+    ]);
+  });
 });
 
 (HAS_PTY ? describe : describe.skip)('berth chat on a terminal', () => {

@@ -89,6 +89,7 @@ describe('berth run', () => {
     [['run', '--cwd', 'nowhere', 'x'], /no such folder/],
     [['run', '--continue', '--session', 'a', 'x'], /cannot be used with/],
     [['run', '--mode', 'wrong', 'x'], /Choose from: default/],
+    [['run', '--model', 'wrong', 'x'], /provider\/model/],
     [['run'], /no prompt/],
   ])('exits 2 for %j', async (args, message) => {
     const result = await trial.cli(args);

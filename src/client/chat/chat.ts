@@ -89,14 +89,18 @@ export class Chat implements ChatControls {
   interrupt(): void {
     const now = this.setup.services.clock.now();
 
-    if (!this.isOpen) return this.exitCode.resolve(EXIT.cancelled);
-    if (this.turns.isRunning) return this.stop();
-    if (now - this.interruptedAt < SECOND_INTERRUPT_MS) return this.exit();
-
-    // A turn that this client did not start may be running.
-    this.stop();
-    this.interruptedAt = now;
-    this.transcript.note('Press Ctrl-C again to leave.');
+    if (!this.isOpen) {
+      this.exitCode.resolve(EXIT.cancelled);
+    } else if (this.turns.isRunning) {
+      this.stop();
+    } else if (now - this.interruptedAt < SECOND_INTERRUPT_MS) {
+      this.exit();
+    } else {
+      // A turn that this client did not start may be running.
+      this.stop();
+      this.interruptedAt = now;
+      this.transcript.note('Press Ctrl-C again to leave.');
+    }
   }
 
   nextMode(): void {

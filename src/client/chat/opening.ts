@@ -22,7 +22,8 @@ export async function openChat(context: CommandContext): Promise<void> {
 
   for (;;) {
     try {
-      return await conversation.openFirst();
+      await conversation.openFirst();
+      return;
     } catch (error) {
       if (!isFailure(error, 'auth_required') || link.authMethods.length === 0) throw error;
 

@@ -5,10 +5,13 @@ import type {
   NewSessionResponse,
   SessionInfo,
 } from '@agentclientprotocol/sdk/unstable';
+import * as z from 'zod';
 import { Failure } from '../../domain/failure.js';
 import type { McpServer } from '../../ports/configuration.js';
 import type { AgentLink } from '../agent/agent-link.js';
 import { CLIENT_LIMITS } from '../limits.js';
+
+const Named = z.object({ sessionId: z.string().min(1) });
 
 /** The agent's sessions in one folder, as far as the agent advertises each operation. */
 export class SessionCatalog {
@@ -30,7 +33,7 @@ export class SessionCatalog {
 
   async create(): Promise<NewSessionResponse> {
     const response = await this.link.request('session/new', this.setup());
-    if (typeof Object(response).sessionId === 'string') return response;
+    if (Named.safeParse(response).success) return response;
 
     throw new Failure('agent_error', `${this.link.name} opened a session without naming it.`);
   }

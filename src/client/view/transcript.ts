@@ -45,28 +45,38 @@ export class Transcript {
   show(update: SessionUpdate): void {
     switch (update.sessionUpdate) {
       case 'user_message_chunk':
-        return this.append('user', update);
+        this.append('user', update);
+        break;
       case 'agent_message_chunk':
-        return this.append('agent', update);
+        this.append('agent', update);
+        break;
       case 'agent_thought_chunk':
-        return this.append('thought', update);
+        this.append('thought', update);
+        break;
       case 'tool_call':
         this.endMessage();
-        return this.cards.begin(update);
+        this.cards.begin(update);
+        break;
       case 'tool_call_update':
-        return this.cards.update(update);
+        this.cards.update(update);
+        break;
       case 'plan':
-        return this.block(renderPlan(update.entries, this.display));
+        this.block(renderPlan(update.entries, this.display));
+        break;
       case 'plan_update':
-        return this.showPlan(update.plan);
+        this.showPlan(update.plan);
+        break;
       case 'notice':
-        return this.showNotice(update);
+        this.showNotice(update);
+        break;
       case 'compaction_update':
-        return this.note(describeCompaction(update), update.error ? 'warning' : 'info');
+        this.note(describeCompaction(update), update.error ? 'warning' : 'info');
+        break;
       case 'session_info_update':
-        return this.note(describeRetry(update._meta), 'warning');
+        this.note(describeRetry(update._meta), 'warning');
+        break;
       default:
-        return this.display.refresh();
+        this.display.refresh();
     }
   }
 

@@ -50,9 +50,12 @@ export class LineReader {
 
   private receive(line: string): void {
     const waiter = this.waiters.at(-1);
-    if (waiter) return waiter(line);
 
-    this.lines.push(line);
-    if (!this.hasEnded) this.reader.pause();
+    if (waiter) {
+      waiter(line);
+    } else {
+      this.lines.push(line);
+      if (!this.hasEnded) this.reader.pause();
+    }
   }
 }

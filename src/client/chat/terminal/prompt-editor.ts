@@ -59,7 +59,10 @@ export class PromptEditor {
   }
 
   private paste(pasted: string[], { name, sequence = '' }: Key): void {
-    if (name !== 'paste-end') return void pasted.push(sequence);
+    if (name !== 'paste-end') {
+      pasted.push(sequence);
+      return;
+    }
 
     this.draft.insert(sanitize(pasted.join('').replace(/\r\n?/g, '\n')));
     this.pasted = undefined;
@@ -104,9 +107,9 @@ export class PromptEditor {
       suggestions.length > 0 &&
       suggestions.every(({ label }) => label !== word);
 
-    if (this.chosen !== undefined || isHalfCommand) return this.accept();
-
-    if (draft.before.endsWith('\\')) {
+    if (this.chosen !== undefined || isHalfCommand) {
+      this.accept();
+    } else if (draft.before.endsWith('\\')) {
       draft.remove(-1);
       draft.insert('\n');
     } else if (draft.text.trim() !== '') {
@@ -144,10 +147,12 @@ export class PromptEditor {
   }
 
   private interrupt(isEmpty: boolean): void {
-    if (isEmpty || this.controls.activity() !== undefined) return this.controls.interrupt();
-
-    this.history.rewind();
-    this.replaceDraft('');
+    if (isEmpty || this.controls.activity() !== undefined) {
+      this.controls.interrupt();
+    } else {
+      this.history.rewind();
+      this.replaceDraft('');
+    }
   }
 
   private replaceDraft(text: string): void {

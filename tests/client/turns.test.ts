@@ -1,0 +1,76 @@
+import { describe, expect, test } from '@jest/globals';
+import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
+import type { AgentLink } from '../../src/client/agent/agent-link.js';
+import { Turns } from '../../src/client/chat/turns.js';
+import type { ClientSetup, Conversation } from '../../src/client/conversation.js';
+import { CLIENT_LIMITS } from '../../src/client/limits.js';
+import { ClientSession } from '../../src/client/session/client-session.js';
+import { PlainDisplay } from '../../src/client/view/plain-display.js';
+import { Transcript } from '../../src/client/view/transcript.js';
+import { Deferred } from '../../src/domain/async/deferred.js';
+
+type Params = { prompt: { text: string }[] };
+
+function open(canSteer: boolean, outcome = 'injected') {
+  const clock = new FakeClock();
+  const turnEnd = new Deferred<{ stopReason: string }>();
+  const heard: string[] = [];
+  const hear = (method: string, { prompt }: Params) => heard.push(`${method} ${prompt[0].text}`);
+
+  const link = {
+    canSteer,
+    capabilities: {},
+    cancel: () => heard.push('cancel'),
+    request: (method: string, params: Params) => hear(method, params) && turnEnd.promise,
+    extension: async (method: string, params: Params) => hear(method, params) && { outcome },
+  } as unknown as AgentLink;
+
+  const session = new ClientSession(link, clock, 's');
+  const setup = { options: { cwd: '/' }, services: { clock } } as unknown as ClientSetup;
+  const transcript = new Transcript(new PlainDisplay(undefined, { write: () => {} }, {}), '/');
+  const turns = new Turns(setup, { link, session } as Conversation, transcript);
+
+  return { turns, session, clock, heard, end: () => turnEnd.resolve({ stopReason: 'end_turn' }) };
+}
+
+describe('text that is sent during a turn', () => {
+  test('steers it, unless it is a command', async () => {
+    const { turns, heard } = open(true);
+
+    for (const text of ['a', 'b', '/btw c']) await turns.send(text);
+
+    expect(heard).toEqual(['session/prompt a', '_session/steering b', 'session/prompt /btw c']);
+  });
+
+  test('becomes a prompt if the turn has just ended', async () => {
+    const { turns, heard } = open(true, 'promptRequired');
+
+    for (const text of ['a', 'b']) await turns.send(text);
+
+    expect(heard.at(-1)).toBe('session/prompt b');
+  });
+
+  test('waits for its end if the agent cannot be steered', async () => {
+    const { turns, heard, end } = open(false);
+
+    await turns.send('a');
+    const { answered } = await turns.send('b');
+    expect(heard).toEqual(['session/prompt a']);
+
+    end();
+    await answered;
+    expect(heard).toEqual(['session/prompt a', 'session/prompt b']);
+  });
+
+  test('is dropped by a stop, which does not wait for ever for the agent', async () => {
+    const { turns, session, clock, heard } = open(false);
+
+    await turns.send('a');
+    const { answered } = await turns.send('b');
+    session.cancel();
+    await clock.advance(CLIENT_LIMITS.agentStopSeconds * 1000);
+    await answered;
+
+    expect([turns.isRunning, heard]).toEqual([false, ['session/prompt a', 'cancel']]);
+  });
+});
