@@ -7,7 +7,7 @@ import type { EditorServices, RuntimeClient } from '../../ports/runtime.js';
 import { AcpDialog } from './acp-dialog.js';
 import { AcpFileSystem } from './acp-file-system.js';
 import { AcpTerminal } from './acp-terminal.js';
-import { AcpUpdateSink } from './acp-update-sink.js';
+import { AcpUpdateSink, type UpdateChannel } from './acp-update-sink.js';
 import { toEditorCapabilities } from './handshake.js';
 
 export interface AcpEditorOptions {
@@ -23,6 +23,7 @@ export class AcpEditor implements RuntimeClient {
   constructor(
     readonly id: string,
     private readonly client: AgentContext,
+    private readonly updates: UpdateChannel,
     private readonly options: AcpEditorOptions,
   ) {}
 
@@ -47,7 +48,7 @@ export class AcpEditor implements RuntimeClient {
 
   view(sessionId: string): SessionView {
     return {
-      sink: new AcpUpdateSink(this.client, sessionId),
+      sink: new AcpUpdateSink(this.updates, sessionId),
       dialog: new AcpDialog(this.client, Boolean(this.capabilities.elicitation?.form)),
       capabilities: toEditorCapabilities(this.capabilities),
     };

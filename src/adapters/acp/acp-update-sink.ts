@@ -1,17 +1,21 @@
-import type { AgentContext } from '@agentclientprotocol/sdk/unstable';
+import type { SessionNotification } from '@agentclientprotocol/sdk/unstable';
 import type { Update } from '../../domain/projection/update.js';
 import type { UpdateSink } from '../../ports/update-sink.js';
 import { toSessionUpdate } from './acp-session-update.js';
 
+export interface UpdateChannel {
+  notify(method: 'session/update', params: SessionNotification): Promise<void>;
+}
+
 /** Sends one session's updates as `session/update`. A subagent's id is its session id. */
 export class AcpUpdateSink implements UpdateSink {
   constructor(
-    private readonly client: AgentContext,
+    private readonly channel: UpdateChannel,
     private readonly sessionId: string,
   ) {}
 
   send(update: Update): Promise<void> {
-    return this.client.notify('session/update', {
+    return this.channel.notify('session/update', {
       sessionId: update.agentId ?? this.sessionId,
       update: toSessionUpdate(update, this.sessionId),
     });

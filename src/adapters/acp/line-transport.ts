@@ -85,6 +85,16 @@ export class LineTransport implements Stream {
     return answered.promise;
   }
 
+  /**
+   * Sends a notification past the SDK's web streams, which cost more than the write itself. It can
+   * overtake what waits there, so its sender must not depend on that order.
+   */
+  notify(method: string, params: unknown): Promise<void> {
+    if (!this.incoming) return Promise.reject(new Error('The connection is closed.'));
+
+    return this.send({ jsonrpc: '2.0', method, params });
+  }
+
   private readonly onData = (chunk: Buffer | string): void => {
     this.splitter.push(typeof chunk === 'string' ? Buffer.from(chunk) : chunk);
   };

@@ -52,7 +52,7 @@ export function serveAcp(options: ServeAcpOptions): AcpServer {
 
   // The handlers are needed to connect, and the peer needs the link. No message comes in between.
   const link = createApp(() => peer, options).connect(transport);
-  const editor = new AcpEditor(ids.next('client'), link.client, options);
+  const editor = new AcpEditor(ids.next('client'), link.client, transport, options);
   const connection = new Connection({ ...options, client: editor, view: (id) => editor.view(id) });
 
   const peer: Peer = {

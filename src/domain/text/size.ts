@@ -1,6 +1,9 @@
+const BEYOND_ASCII = /[\u0080-\uffff]/;
+
 /** The bytes that the text takes as UTF-8. */
 export function utf8Length(text: string): number {
   let bytes = text.length;
+  if (!BEYOND_ASCII.test(text)) return bytes;
 
   for (let index = 0; index < text.length; index += 1) {
     const unit = text.charCodeAt(index);

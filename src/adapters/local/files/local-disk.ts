@@ -1,4 +1,4 @@
-import { readdir, stat, unlink } from 'node:fs/promises';
+import { readdir, unlink } from 'node:fs/promises';
 import { isFailure } from '../../../domain/failure.js';
 import { fileTooLarge } from '../../../domain/files/file-failures.js';
 import { imageTypeOf, SIGNATURE_BYTES } from '../../../domain/files/image-type.js';
@@ -11,6 +11,7 @@ import type {
   SearchMatch,
   SearchQuery,
 } from '../../../ports/local-disk.js';
+import { DiskCalls } from './disk-calls.js';
 import { ignoreMissing, onDisk } from './disk-errors.js';
 import { decode, pieceDecoder } from './encoding.js';
 import { realPathOf } from './real-path.js';
@@ -23,8 +24,10 @@ function ignoreIrregular(error: unknown): undefined {
 }
 
 export class LocalDisk implements LocalDiskPort {
+  private readonly calls = new DiskCalls();
+
   async kindOf(path: string): Promise<EntryKind | undefined> {
-    const stats = await stat(path).catch(() => undefined);
+    const stats = await this.calls.stat(path).catch(() => undefined);
 
     if (!stats) return undefined;
     if (stats.isFile()) return 'file';
@@ -33,7 +36,7 @@ export class LocalDisk implements LocalDiskPort {
   }
 
   realPath(path: string): Promise<string> {
-    return onDisk(`follow ${path}`, () => realPathOf(path));
+    return onDisk(`follow ${path}`, () => this.calls.realPath(path).catch(() => realPathOf(path)));
   }
 
   async list(folder: string): Promise<readonly string[]> {
@@ -43,7 +46,7 @@ export class LocalDisk implements LocalDiskPort {
   }
 
   readDocument(path: string, maxBytes: number): ReturnType<LocalDiskPort['readDocument']> {
-    return RegularFile.use(path, async (file) => {
+    return RegularFile.use(this.calls, path, async (file) => {
       const bytes = await file.start(maxBytes);
       const truncated = file.size > maxBytes;
       const text = truncated ? pieceDecoder(bytes)(bytes) : decode(bytes).text;
@@ -53,11 +56,11 @@ export class LocalDisk implements LocalDiskPort {
   }
 
   readSaved(path: string, maxBytes: number): Promise<SavedText | undefined> {
-    return readSavedText(path, maxBytes);
+    return readSavedText(this.calls, path, maxBytes);
   }
 
   readImage(path: string, maxBytes: number): Promise<Image | undefined> {
-    return RegularFile.use(path, async (file) => {
+    return RegularFile.use(this.calls, path, async (file) => {
       const mimeType = imageTypeOf(await file.start(SIGNATURE_BYTES));
 
       if (!mimeType) return undefined;

@@ -4,6 +4,7 @@ import { PageCutter, pageOf } from '../../../domain/files/page-cutter.js';
 import type { Limits } from '../../../domain/limits/index.js';
 import { KIB, MIB } from '../../../domain/limits/units.js';
 import type { FileSystemPort, Page, PageRange } from '../../../ports/file-system.js';
+import { DiskCalls } from './disk-calls.js';
 import { onDisk } from './disk-errors.js';
 import { encode, pieceDecoder } from './encoding.js';
 import { decodeText, readSavedText, RegularFile } from './regular-file.js';
@@ -44,18 +45,20 @@ async function streamPage(
 
 /** Workspace files on this machine's disk, each kept in the encoding that it was saved in. */
 export class LocalFileSystem implements FileSystemPort {
+  private readonly calls = new DiskCalls();
+
   constructor(private readonly limits: Pick<Limits, 'editBytes'>) {}
 
   async read(path: string, signal: AbortSignal): Promise<string | undefined> {
     if (signal.aborted) throw reasonOf(signal);
 
-    return (await readSavedText(path, this.limits.editBytes))?.text;
+    return (await readSavedText(this.calls, path, this.limits.editBytes))?.text;
   }
 
   async readPage(path: string, range: PageRange, signal: AbortSignal): Promise<Page | undefined> {
     if (signal.aborted) throw reasonOf(signal);
 
-    return RegularFile.use(path, async (file) =>
+    return RegularFile.use(this.calls, path, async (file) =>
       file.size > SMALL_FILE_BYTES
         ? streamPage(path, file, range, signal)
         : pageOf(decodeText(path, await file.start()).text, range),
@@ -65,7 +68,7 @@ export class LocalFileSystem implements FileSystemPort {
   async write(path: string, text: string, signal: AbortSignal, encoding?: string): Promise<void> {
     if (signal.aborted) throw reasonOf(signal);
 
-    const saved = await readSavedText(path, this.limits.editBytes);
+    const saved = await readSavedText(this.calls, path, this.limits.editBytes);
 
     const bytes = encode(path, {
       text,

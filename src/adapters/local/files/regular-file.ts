@@ -1,4 +1,4 @@
-import { constants, open, stat, type FileHandle } from 'node:fs/promises';
+import { constants } from 'node:fs';
 import {
   binaryFile,
   fileTooLarge,
@@ -6,7 +6,8 @@ import {
   notAFile,
 } from '../../../domain/files/file-failures.js';
 import type { SavedText } from '../../../ports/local-disk.js';
-import { ignoreMissing, onDisk } from './disk-errors.js';
+import type { DiskCalls } from './disk-calls.js';
+import { onDisk } from './disk-errors.js';
 import { decode } from './encoding.js';
 
 /** For files that claim to be empty but are not, as those in /proc do. */
@@ -14,25 +15,30 @@ const UNKNOWN_SIZE_BYTES = 65_536;
 
 export class RegularFile {
   private constructor(
-    private readonly handle: FileHandle,
+    private readonly calls: DiskCalls,
+    private readonly fd: number,
     readonly size: number,
   ) {}
 
   /** Undefined if the file is absent. Anything but a regular file is refused without opening it. */
-  static use<T>(path: string, work: (file: RegularFile) => Promise<T>): Promise<T | undefined> {
+  static use<T>(
+    calls: DiskCalls,
+    path: string,
+    work: (file: RegularFile) => Promise<T>,
+  ): Promise<T | undefined> {
     return onDisk(`read ${path}`, async () => {
-      const stats = await stat(path).catch(ignoreMissing);
+      const stats = await calls.stat(path);
 
       if (!stats) return undefined;
       if (!stats.isFile()) throw notAFile(path, stats.isDirectory() ? 'folder' : 'other');
 
       // Should a FIFO take the file's place just now, opening it must not hang.
-      const handle = await open(path, constants.O_RDONLY | constants.O_NONBLOCK);
+      const fd = await calls.open(path, constants.O_RDONLY | constants.O_NONBLOCK);
 
       try {
-        return await work(new RegularFile(handle, stats.size));
+        return await work(new RegularFile(calls, fd, stats.size));
       } finally {
-        await handle.close();
+        await calls.close(fd);
       }
     });
   }
@@ -42,8 +48,7 @@ export class RegularFile {
     let filled = 0;
 
     while (filled < buffer.length) {
-      const room = buffer.length - filled;
-      const { bytesRead } = await this.handle.read(buffer, filled, room, position + filled);
+      const bytesRead = await this.calls.read(this.fd, buffer.subarray(filled), position + filled);
       if (bytesRead === 0) break;
 
       filled += bytesRead;
@@ -65,8 +70,12 @@ export function decodeText(path: string, bytes: Buffer): SavedText {
   return saved;
 }
 
-export function readSavedText(path: string, maxBytes: number): Promise<SavedText | undefined> {
-  return RegularFile.use(path, async (file) => {
+export function readSavedText(
+  calls: DiskCalls,
+  path: string,
+  maxBytes: number,
+): Promise<SavedText | undefined> {
+  return RegularFile.use(calls, path, async (file) => {
     if (file.size > maxBytes) throw fileTooLarge(path, maxBytes);
 
     return decodeText(path, await file.start());

@@ -9,20 +9,19 @@ import {
   writeSync,
 } from 'node:fs';
 import { dirname } from 'node:path';
+import { promisify } from 'node:util';
 import type { StoredEvent } from '../../../domain/events/session-event.js';
+import { QuickCalls } from '../quick-calls.js';
 import { NEWLINE } from './lines.js';
 import { encodeRecords, HEADER } from './log-format.js';
 import { syncFolder } from './private-files.js';
-
-/** A sync that takes longer than this is worth the round trip to the thread pool. */
-const QUICK_SYNC_MS = 3;
 
 /** The writing end of one log. */
 export class LogFile {
   private readonly fd: number;
   /** The size of the file when it was last known to end in a whole line. */
   private cleanSize: number | undefined;
-  private syncsQuickly = true;
+  private readonly syncs = new QuickCalls();
   private isNameSynced = false;
 
   constructor(readonly path: string) {
@@ -66,19 +65,11 @@ export class LogFile {
     return last[0] === NEWLINE ? '' : '\n';
   }
 
-  /** Blocks on a fast disk, where that is quickest, but lets a slow one stall nothing else. */
   private async sync(): Promise<void> {
-    const start = Date.now();
-
-    if (this.syncsQuickly) {
-      fdatasyncSync(this.fd);
-    } else {
-      await new Promise<void>((resolve, reject) => {
-        fdatasync(this.fd, (error) => (error ? reject(error) : resolve()));
-      });
-    }
-
-    this.syncsQuickly = Date.now() - start <= QUICK_SYNC_MS;
+    await this.syncs.run(
+      () => fdatasyncSync(this.fd),
+      () => promisify(fdatasync)(this.fd),
+    );
 
     if (!this.isNameSynced) syncFolder(dirname(this.path));
     this.isNameSynced = true;

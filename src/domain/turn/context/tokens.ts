@@ -1,4 +1,4 @@
-import type { ModelMessage, ModelRequest } from '../../../ports/model.js';
+import type { ModelMessage, ModelRequest, ToolSpec } from '../../../ports/model.js';
 import type { ContentPart } from '../../events/messages.js';
 import { utf8Length } from '../../text/size.js';
 import type { Conversation } from './conversation.js';
@@ -7,6 +7,7 @@ import type { Item } from './items.js';
 export const CHARACTERS_PER_TOKEN = 4;
 const IMAGE_TOKENS = 1500;
 const MESSAGE_TOKENS = 4;
+const TOOL_TOKENS = 10;
 
 type Piece = ContentPart | { readonly text: string } | { readonly arguments: string };
 
@@ -36,9 +37,19 @@ export function messageTokens(message: ModelMessage): number {
   return piecesTokens(message.role === 'assistant' ? message.blocks : message.content);
 }
 
+/** A tool's schema is the same object in every request, so it is measured once. */
+const schemaTokens = new WeakMap<object, number>();
+
+function toolTokens({ name, description, parameters }: ToolSpec): number {
+  const tokens = schemaTokens.get(parameters) ?? textTokens(JSON.stringify(parameters));
+  schemaTokens.set(parameters, tokens);
+
+  return TOOL_TOKENS + textTokens(name) + textTokens(description) + tokens;
+}
+
 /** What every request carries, however short its history. */
 export function fixedTokens({ system, tools }: Pick<ModelRequest, 'system' | 'tools'>): number {
-  return textTokens(system) + textTokens(JSON.stringify(tools));
+  return textTokens(system) + sum(tools, toolTokens);
 }
 
 export function itemTokens(item: Item): number {

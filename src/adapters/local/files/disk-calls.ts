@@ -1,0 +1,54 @@
+import fs from 'node:fs';
+import { promisify } from 'node:util';
+import { MIB } from '../../../domain/limits/units.js';
+import { QuickCalls } from '../quick-calls.js';
+import { ignoreMissing } from './disk-errors.js';
+
+/** Past this, reading goes to the thread pool, so that a long job lets a cancel through. */
+const DIRECT_READ_BYTES = MIB / 4;
+
+/** The system calls that reading a file takes. */
+export class DiskCalls {
+  private readonly quick = new QuickCalls();
+
+  /** Undefined if nothing is there. */
+  stat(path: string): Promise<fs.Stats | undefined> {
+    return this.quick
+      .run(
+        () => fs.statSync(path, { throwIfNoEntry: false }),
+        () => fs.promises.stat(path),
+      )
+      .catch(ignoreMissing);
+  }
+
+  realPath(path: string): Promise<string> {
+    return this.quick.run(
+      () => fs.realpathSync.native(path),
+      () => fs.promises.realpath(path),
+    );
+  }
+
+  open(path: string, flags: number): Promise<number> {
+    return this.quick.run(
+      () => fs.openSync(path, flags),
+      () => promisify(fs.open)(path, flags),
+    );
+  }
+
+  /** Resolves to the number of bytes read. */
+  read(fd: number, buffer: Buffer, position: number): Promise<number> {
+    const inPool = async (): Promise<number> =>
+      (await promisify(fs.read)(fd, buffer, 0, buffer.length, position)).bytesRead;
+
+    if (position + buffer.length > DIRECT_READ_BYTES) return inPool();
+
+    return this.quick.run(() => fs.readSync(fd, buffer, 0, buffer.length, position), inPool);
+  }
+
+  close(fd: number): Promise<void> {
+    return this.quick.run(
+      () => fs.closeSync(fd),
+      () => promisify(fs.close)(fd),
+    );
+  }
+}
