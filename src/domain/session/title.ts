@@ -3,15 +3,20 @@ import { Failure } from '../failure.js';
 import type { Limits } from '../limits/index.js';
 import { head, oneLine } from '../text/cut.js';
 
-function wordsOf(part: PromptPart, limits: Limits): string {
+function wordsOf(part: PromptPart, typed: string, limits: Limits): string {
   if (part.type === 'text') return head(part.text.trimStart(), limits.titleCharacters * 8);
+  if (part.type === 'image') return '';
 
-  return part.type === 'image' ? '' : `@${part.uri.slice(part.uri.lastIndexOf('/') + 1)}`;
+  // Some clients leave a mention in the text, and others put it between two texts.
+  const name = part.uri.slice(part.uri.lastIndexOf('/') + 1);
+
+  return typed.includes(name) ? '' : `@${name}`;
 }
 
 /** A session's first title, taken from its first prompt. */
 export function titleFrom(parts: readonly PromptPart[], limits: Limits): string {
-  const words = parts.map((part) => wordsOf(part, limits)).join(' ');
+  const typed = parts.find((part) => part.type === 'text')?.text ?? '';
+  const words = parts.map((part) => wordsOf(part, typed, limits)).join(' ');
 
   return oneLine(words, limits.titleCharacters) || 'Untitled';
 }
