@@ -1,4 +1,5 @@
 import { ATTACHMENT_LIMITS } from './attachment.js';
+import { EXTENSION_LIMITS } from './extensions.js';
 import { FILE_LIMITS } from './files.js';
 import { MODEL_LIMITS } from './model.js';
 import { PRESENTATION_LIMITS } from './presentation.js';
@@ -15,6 +16,7 @@ export const DEFAULT_LIMITS = {
   ...WIRE_LIMITS,
   ...FILE_LIMITS,
   ...TERMINAL_LIMITS,
+  ...EXTENSION_LIMITS,
 };
 
 export type Limits = Readonly<typeof DEFAULT_LIMITS>;
