@@ -40,10 +40,12 @@ export const askUserTool = defineTool({
   }),
 
   async run({ questions }, context) {
+    const only = questions.length === 1 ? questions[0] : undefined;
+
     const answer = await context.ask({
       kind: 'question',
       origin: 'agent',
-      message: questions.length > 1 ? 'Berth has some questions.' : 'Berth has a question.',
+      message: only?.question ?? 'Berth has some questions.',
       fields: questions.map(fieldOf),
     });
 

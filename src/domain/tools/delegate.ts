@@ -20,7 +20,9 @@ export function delegateTool(subagents: Subagents, caller: Caller): Tool {
     parallel: true,
     input,
 
-    describe: ({ task, name }) => ({ title: oneLine(`${name || 'Subagent'}: ${task}`, 100) }),
+    describe: ({ task, name }) => ({
+      title: oneLine(`Subagent${name ? ` ${name}` : ''}: ${task}`, 100),
+    }),
 
     async run({ task, name, background }, { callId, permissions }) {
       const assignment = { task, name: oneLine(name ?? '', 40) || undefined, callId };

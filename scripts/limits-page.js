@@ -1,0 +1,58 @@
+// Writes docs/limits.md from the limits and their comments. With --check, fails if it is outdated.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { format } from 'prettier';
+
+const PAGE = 'docs/limits.md';
+const LIMIT = /\/\*\*\s([^]*?)\s\*\/\s+(\w+): (.+),$/gm;
+
+const HEADINGS = {
+  session: 'Sessions and turns',
+  attachment: 'Prompts',
+  presentation: 'Updates and cards',
+  model: 'Model requests',
+  wire: 'Model connections',
+  files: 'Files',
+  terminal: 'Commands and fetches',
+  extensions: 'MCP, skills and commands',
+  host: 'The shared host',
+};
+
+const INTRODUCTION = `# Limits
+
+Every limit but the terminal client's can be set under \`limits\` in [the configuration](configuration.md), as a plain
+number. Ki is 1,024 and Mi is 1,048,576. \`npm run docs:limits\` writes this page from the source.`;
+
+function shown(value) {
+  return value
+    .replace(/^(?:(.+) \* )?([KM])IB$/, (_all, count = '1', unit) => `${count} ${unit}i`)
+    .replaceAll('_', ',');
+}
+
+function section(heading, path) {
+  const source = readFileSync(path, 'utf8');
+
+  const rows = [...source.slice(source.indexOf('_LIMITS = {')).matchAll(LIMIT)].map(
+    ([, comment, name, value]) =>
+      `| \`${name}\` | ${shown(value)} | ${comment.replace(/\s*\n\s*\*/g, '').replace(/^\W*\* /, '')} |`,
+  );
+
+  return [`## ${heading}\n`, '| Name | Default | Limits |', '|-|-|-|', ...rows].join('\n');
+}
+
+const index = readFileSync('src/domain/limits/index.ts', 'utf8');
+const areas = [...index.matchAll(/from '\.\/(\w+)\.js'/g)].map(([, area]) => area);
+const order = Object.keys(HEADINGS);
+
+const sections = areas
+  .sort((a, b) => order.indexOf(a) - order.indexOf(b))
+  .map((area) => section(HEADINGS[area] ?? area, `src/domain/limits/${area}.ts`));
+
+const parts = [INTRODUCTION, ...sections, section('The terminal client', 'src/client/limits.ts')];
+const page = await format(parts.join('\n\n'), { parser: 'markdown', printWidth: 100 });
+
+if (!process.argv.includes('--check')) {
+  writeFileSync(PAGE, page);
+} else if (readFileSync(PAGE, 'utf8') !== page) {
+  console.error(`${PAGE} is outdated. Run: npm run docs:limits`);
+  process.exitCode = 1;
+}
