@@ -138,13 +138,14 @@ export class Attachment {
     return outcome.stopReason;
   }
 
-  /** Resolves once the message is stored. From then on it is the session's, like any entry. */
+  /** Resolves once the message is stored. */
   async steer(parts: readonly PromptPart[], onlyIfRunning: boolean): Promise<Admission> {
     const input = this.inputs.admit(parts, onlyIfRunning);
     const admission = await input.admission.promise;
 
     // A turn that it started has no prompt to fail, so a failure is shown instead.
     if (admission === 'started') void input.outcome.then((outcome) => this.showFailure(outcome));
+    else if (admission === 'injected') input.wasInjected = true;
     else this.inputs.finish(input, { stopReason: 'end_turn' });
 
     return admission;
@@ -234,7 +235,7 @@ export class Attachment {
     const lettingGo = letGo();
     const stopped = waitAtMost(clock, this.opened.limits.cancelAnswerSeconds * 1000, lettingGo);
 
-    await Promise.allSettled([this.presenter.endOpenCards(), this.presenter.flush(), stopped]);
+    await Promise.allSettled([this.presenter.endEverything(), this.presenter.flush(), stopped]);
     this.presenter.close();
 
     // The prompts' answers go out before the answer to whatever ended them.

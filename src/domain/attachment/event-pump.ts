@@ -190,7 +190,7 @@ export class EventPump {
 
     const seen = inputs.all.filter((input) => input.phase === 'seen');
 
-    if (seen.length === 0) {
+    if (seen.every((input) => input.wasInjected)) {
       notify({ severity: 'error', title: 'The turn was stopped', description: failure.message });
     }
 

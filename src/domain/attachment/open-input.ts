@@ -11,6 +11,9 @@ export class OpenInput {
   /** `seen` once the subscription has reached it, so that the events that follow concern it. */
   phase: 'arrived' | 'staging' | 'submitted' | 'seen' = 'arrived';
 
+  /** Steering that has had its answer. It stays open only so that a cancel reaches it. */
+  wasInjected = false;
+
   /** Rejects if the input was refused, or overruled before it was stored. */
   readonly admission = new Deferred<Admission>();
 

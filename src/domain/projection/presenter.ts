@@ -122,6 +122,14 @@ export class Presenter {
     await this.deliver();
   }
 
+  /** Ends every card and subagent, for a session of which no more will be shown. */
+  async endEverything(): Promise<void> {
+    if (this.isClosed) return;
+
+    this.projector.endEverything();
+    await this.deliver();
+  }
+
   /** Resolves once all that was shown so far has reached the editor. Rejects if it cannot. */
   async flush(): Promise<void> {
     this.projector.cards.publish();

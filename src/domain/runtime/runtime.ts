@@ -13,6 +13,7 @@ import type {
   SessionStorePort,
   StoredSession,
 } from '../../ports/session-store.js';
+import { reasonOf } from '../async/abort.js';
 import { runAll } from '../async/run-all.js';
 import type { Notice } from '../events/values.js';
 import { messageOf } from '../failure.js';
@@ -72,7 +73,7 @@ export class Runtime implements RuntimePort {
       const arrival = await reception.receive(sessionId, request, client);
       const resident = this.residency.get(sessionId);
 
-      signal.throwIfAborted();
+      if (signal.aborted) throw reasonOf(signal);
       if (this.isDisposed) throw sessionEnded();
 
       return resident && this.mustStay(resident, arrival)
@@ -150,7 +151,7 @@ export class Runtime implements RuntimePort {
     );
 
     try {
-      signal.throwIfAborted();
+      if (signal.aborted) throw reasonOf(signal);
 
       return this.seat(scope, arrival, notices);
     } catch (error) {

@@ -8,6 +8,8 @@ import { Subscription } from './subscription.js';
 export interface Seat {
   readonly participant: Participant;
   readonly subscription: Subscription;
+  /** The ids of its submissions that have not been admitted yet. */
+  readonly arriving: Set<string>;
   /** The client knows the session, so it may be asked things. */
   isReady: boolean;
 }
@@ -28,7 +30,8 @@ export class Audience {
 
   /** Replaces the client's earlier seat, if it has one. */
   join(participant: Participant): Seat {
-    const seat = { participant, subscription: new Subscription(this.limits), isReady: false };
+    const subscription = new Subscription(this.limits);
+    const seat = { participant, subscription, arriving: new Set<string>(), isReady: false };
 
     this.seats.get(participant.clientId)?.subscription.end();
     this.seats.set(participant.clientId, seat);

@@ -1,14 +1,16 @@
+import type { SessionEvent } from '../events/session-event.js';
 import type { Notice, StopReason } from '../events/values.js';
 import type { Goals } from '../goals/goals.js';
 import type { TurnObserver, TurnStarter, Work } from '../inbox/inbox-resume.js';
 import type { Failure } from '../failure.js';
 import type { Tool } from '../tools/tool.js';
 import type { AgentRun, Caller } from '../turn/agent-run.js';
+import { skippedCall } from '../turn/call-result.js';
 import type { TurnLoop } from '../turn/turn-loop.js';
 import type { Audience } from './audience.js';
 import { type Journal, sessionEnded } from './journal.js';
 import type { Mailroom } from './mailroom.js';
-import type { OpenInputs } from './open-inputs.js';
+import { CANCELLED, type OpenInputs } from './open-inputs.js';
 import type { Participant } from './participant.js';
 import type { Continuation } from './recovery.js';
 import type { SessionState } from './session-state.js';
@@ -43,9 +45,33 @@ export class ModelTurns implements TurnStarter {
     this.warnings = dependencies.warnings;
   }
 
-  /** The stored turn that goes on once a client is ready to be asked. */
-  get suspendedTurnId(): string | undefined {
-    return this.continuation?.turnId;
+  /** The open turn, or else the stored one that goes on once a client is ready to be asked. */
+  get runningTurnId(): string | undefined {
+    const turn = this.dependencies.slot.occupant;
+
+    return turn?.isOpen ? turn.id : this.continuation?.turnId;
+  }
+
+  /** Whether a user waits for the answer to an entry that no turn has made its own. */
+  get hasWaitingPrompt(): boolean {
+    const { state, inputs, slot } = this.dependencies;
+
+    return state.main.inbox.entryIds.some(
+      (id) => inputs.senderOf(id) && !slot.occupant?.inputIds.has(id),
+    );
+  }
+
+  /** Gives up the stored turn that has not gone on yet. Returns the events that end it. */
+  dropContinuation(): SessionEvent[] {
+    if (!this.continuation) return [];
+
+    const { turnId, announcedCallIds } = this.continuation;
+    this.continuation = undefined;
+
+    return [
+      ...[...announcedCallIds].map(skippedCall),
+      { type: 'turn_ended', turnId, outcome: CANCELLED },
+    ];
   }
 
   findWork(retry: boolean): Work | undefined {

@@ -8,8 +8,6 @@ export class AgentState {
   readonly conversation = new Conversation();
   readonly inbox = new Inbox();
   name = 'parent';
-  /** The card of the call that created it. */
-  callId = '';
 
   constructor(readonly id?: string) {}
 }
@@ -108,7 +106,6 @@ export class SessionState {
         break;
       case 'subagent_started':
         agent.name = event.name;
-        agent.callId = event.callId;
         break;
       default:
     }

@@ -10,13 +10,15 @@ import type { SettingOption } from '../events/values.js';
 import type { Goals } from '../goals/goals.js';
 import type { InboxResume } from '../inbox/inbox-resume.js';
 import type { Limits } from '../limits/index.js';
+import type { McpServers } from '../mcp/mcp-servers.js';
 import type { Subagents } from '../subagents/subagents.js';
 import type { Audience, Seat } from './audience.js';
+import { Brake } from './brake.js';
 import type { Intake } from './intake.js';
 import { type Journal, sessionEnded } from './journal.js';
 import type { Mailroom } from './mailroom.js';
 import type { ModelTurns } from './model-turns.js';
-import { CANCELLED, type OpenInputs } from './open-inputs.js';
+import type { OpenInputs } from './open-inputs.js';
 import type { Participant } from './participant.js';
 import type { PendingInteractions } from './pending-interactions.js';
 import type { SessionSettings } from './session-settings.js';
@@ -41,6 +43,7 @@ export interface SessionDependencies {
   readonly settings: SessionSettings;
   readonly subagents: Subagents;
   readonly goals: Goals;
+  readonly mcp: McpServers;
   readonly clock: ClockPort;
   readonly limits: Limits;
 }
@@ -53,14 +56,19 @@ export class Session {
   /** Submissions, stops and changes of settings take effect in the order that they came. */
   private readonly entrance = new Sequencer();
   private readonly life = new AbortController();
+  private readonly brake: Brake;
   private destruction: Promise<void> | undefined;
 
   constructor(private readonly dependencies: SessionDependencies) {
-    const { state, journal, slot, resume } = dependencies;
+    const { state, journal, slot, resume, modelTurns } = dependencies;
+
+    this.brake = new Brake(dependencies);
 
     if (state.isHeld) resume.stop();
-    slot.onFree = () => resume.wake();
     journal.listen((event) => this.noticeInput(event));
+
+    // A prompt that came too late for a turn is owed its own, however that one ended.
+    slot.onFree = () => (modelTurns.hasWaitingPrompt ? resume.inputArrived('user') : resume.wake());
   }
 
   get state(): SessionState {
@@ -72,9 +80,7 @@ export class Session {
   }
 
   get runningTurnId(): string | undefined {
-    const { slot, modelTurns } = this.dependencies;
-
-    return slot.occupant?.isOpen ? slot.occupant.id : modelTurns.suspendedTurnId;
+    return this.dependencies.modelTurns.runningTurnId;
   }
 
   get isBusy(): boolean {
@@ -96,6 +102,7 @@ export class Session {
       limits,
       watermark: state.watermark,
       runningTurnId: slot.occupant?.id ?? this.runningTurnId,
+      openInputIds: this.dependencies.inputs.idsOf(participant.clientId),
     };
 
     return { seat: audience.join(participant), opened };
@@ -103,6 +110,8 @@ export class Session {
 
   ready(seat: Seat): void {
     seat.isReady = true;
+    // Only now, so that they never delay the response. The first turn reports a failure.
+    this.dependencies.mcp.start().catch(() => undefined);
     this.dependencies.interactions.route();
     this.dependencies.resume.wake();
   }
@@ -118,13 +127,21 @@ export class Session {
   }
 
   submit(seat: Seat, submission: Submission): Promise<Admission> {
-    return this.enter(() =>
-      this.dependencies.intake.admit(submission, seat.participant, this.life.signal),
-    );
+    const { intake } = this.dependencies;
+    const { inputId } = submission;
+
+    seat.arriving.add(inputId);
+
+    return this.enter(async () => {
+      const admission = await intake.admit(submission, seat.participant, this.life.signal);
+      await this.brake.noteAdmitted(inputId);
+
+      return admission;
+    }).finally(() => seat.arriving.delete(inputId));
   }
 
   stop(request: StopRequest): Promise<void> {
-    return this.enter(() => this.stopNow(request));
+    return this.enter(this.brake.press(request));
   }
 
   stopSubagent(agentId: string): void {
@@ -149,14 +166,15 @@ export class Session {
   withdraw(seat: Seat, turnId: string | undefined): Promise<void> {
     const { audience, inputs, mailroom, subagents } = this.dependencies;
     const { clientId } = seat.participant;
+    const isLast = !audience.hasOtherThan(clientId);
 
-    return this.enter(async () => {
-      const isLast = !audience.hasOtherThan(clientId);
+    if (isLast) subagents.stopAll();
 
-      if (isLast) subagents.stopAll();
-      await this.stopNow({ turnId, inputIds: inputs.idsOf(clientId) });
-      await mailroom.discard(isLast ? undefined : clientId);
-    });
+    // What is still on its way in gets no further either.
+    const inputIds = [...inputs.idsOf(clientId), ...seat.arriving];
+    const stop = this.brake.press({ turnId: isLast ? this.runningTurnId : turnId, inputIds });
+
+    return this.enter(() => runAll([stop, () => mailroom.discard(isLast ? undefined : clientId)]));
   }
 
   /** Resolves when no turn, command or subagent is running. */
@@ -213,35 +231,6 @@ export class Session {
   private stopLateWork(): void {
     this.dependencies.commands.stopAll();
     this.dependencies.slot.occupant?.abort();
-  }
-
-  private async stopNow({ turnId, inputIds }: StopRequest): Promise<void> {
-    const { state, journal, inputs, resume, slot, commands, goals } = this.dependencies;
-    const turn = slot.occupant;
-    const prompts = inputIds.filter((id) => !commands.stop(id) && inputs.senderOf(id));
-    const holds = (id: string): boolean =>
-      turn !== undefined &&
-      (turn.inputIds.has(id) || (turn.takesInput && state.main.inbox.has(id)));
-
-    const isLaterTurn = turn?.isOpen && turn.id !== turnId && !prompts.some(holds);
-    const writes: Promise<void>[] = [];
-
-    if (!isLaterTurn) {
-      resume.stop();
-      turn?.abort();
-      goals.cancel();
-      if (!state.isHeld) writes.push(journal.record([{ type: 'inbox_held' }]));
-    }
-
-    // Those that the turn does not answer were waiting for the next one.
-    writes.push(
-      inputs.settle(
-        prompts.filter((id) => !turn?.inputIds.has(id)),
-        CANCELLED,
-      ),
-    );
-
-    await Promise.all(writes);
   }
 
   private noticeInput(event: StoredEvent): void {

@@ -38,7 +38,7 @@ export interface RunningSubagent {
   readonly task: string;
 }
 
-interface Launch extends RunningSubagent, Pick<Assignment, 'shouldStop'> {
+interface Launch extends RunningSubagent, Pick<Assignment, 'callId' | 'shouldStop'> {
   readonly participant: Participant;
   readonly background: boolean;
   readonly controller: AbortController;
@@ -149,10 +149,11 @@ export class Subagents {
     this.requireRoom();
 
     const name = this.uniqueName(assignment.name ?? 'subagent');
-    const agent = Object.assign(state.agent(ids.next('agent')), { name, callId });
+    const agent = Object.assign(state.agent(ids.next('agent')), { name });
     const launch = this.register({
       agent,
       task,
+      callId,
       participant: caller.participant,
       background,
       shouldStop,
@@ -172,11 +173,13 @@ export class Subagents {
   }
 
   private wake(agent: AgentState, participant: Participant, task: string): void {
-    const { state, journal, limits } = this.dependencies;
+    const { state, journal, ids, limits } = this.dependencies;
     const mayStart = !this.isClosing && !state.isHeld && this.launches.size < limits.subagents;
     if (!mayStart || agent.inbox.isEmpty || this.launches.has(agent)) return;
 
-    const launch = this.register({ agent, task, participant, background: true });
+    // The card of its earlier work has ended, so this stretch needs one of its own.
+    const callId = ids.next('call');
+    const launch = this.register({ agent, task, callId, participant, background: true });
 
     void this.begin(launch, journal.record([startOf(launch)]));
   }
@@ -258,8 +261,8 @@ function endedWell(outcome: Outcome): boolean {
   return 'stopReason' in outcome && outcome.stopReason === 'end_turn';
 }
 
-function startOf({ agent, task, background }: Launch): SessionEvent {
-  const { id, name, callId } = agent;
+function startOf({ agent, task, callId, background }: Launch): SessionEvent {
+  const { id, name } = agent;
 
   return { type: 'subagent_started', agentId: id, name, task, callId, background };
 }

@@ -78,13 +78,21 @@ export class ToolRunner {
     caller: Caller,
     options: RunOptions,
   ): Promise<CallResult[]> {
+    const { recorder, signal } = caller;
     let unfinished = group.length;
 
     const runs = group.map(async (call) => {
       const result = await this.runOne(call, caller, options);
 
       unfinished -= 1;
-      await caller.recorder.record([result], { sync: unfinished === 0 && !caller.signal.aborted });
+
+      try {
+        await recorder.record([result], { sync: unfinished === 0 && !signal.aborted });
+      } catch (error) {
+        // The call has run, so its card must end and say how.
+        recorder.emit(result);
+        throw error;
+      }
 
       return result;
     });
@@ -146,11 +154,8 @@ export class ToolRunner {
       if (life.isOpen) recorder.emit({ type: 'tool_progress', callId, progress: update });
     };
 
-    const ask: ToolContext['ask'] = (request) =>
-      interactions.ask(
-        { card, request, agentId: agent.id, clientId, resumable: !hasBegun },
-        signal,
-      );
+    const ask: ToolContext['ask'] = (request, until = signal) =>
+      interactions.ask({ card, request, agentId: agent.id, clientId, resumable: !hasBegun }, until);
 
     const checks = options.trusted
       ? ALLOW_EVERYTHING

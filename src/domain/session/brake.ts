@@ -1,0 +1,107 @@
+import type { StopRequest } from '../../ports/runtime.js';
+import type { SessionEvent } from '../events/session-event.js';
+import type { Goals } from '../goals/goals.js';
+import type { InboxResume } from '../inbox/inbox-resume.js';
+import type { Journal } from './journal.js';
+import type { ModelTurns } from './model-turns.js';
+import { CANCELLED, type OpenInputs } from './open-inputs.js';
+import type { SessionState } from './session-state.js';
+import type { TurnSlot } from './turn-slot.js';
+import type { Turn } from './turn.js';
+import type { UserCommands } from './user-commands.js';
+
+export interface BrakeDependencies {
+  readonly state: SessionState;
+  readonly journal: Journal;
+  readonly inputs: OpenInputs;
+  readonly resume: InboxResume;
+  readonly slot: TurnSlot;
+  readonly modelTurns: ModelTurns;
+  readonly commands: UserCommands;
+  readonly goals: Goals;
+}
+
+/** Works out what a stop is aimed at, ends that, and keeps the session from starting by itself. */
+export class Brake {
+  /** The inputs whose stop still waits its turn, and whether that stop covers automatic turns. */
+  private readonly doomed = new Map<string, boolean>();
+
+  constructor(private readonly dependencies: BrakeDependencies) {}
+
+  /**
+   * Ends at once what already runs, so that nothing goes on while the stop waits behind a slow
+   * write. Returns the rest, to be done in the stop's turn.
+   */
+  press(request: StopRequest): () => Promise<void> {
+    const { slot, modelTurns, commands, goals } = this.dependencies;
+    const { turnId, inputIds } = request;
+    const hadGoal = goals.pursuer !== undefined;
+    const isCurrent = turnId === modelTurns.runningTurnId;
+
+    for (const id of inputIds) {
+      this.doomed.set(id, isCurrent);
+      commands.stop(id);
+    }
+
+    const endedGoal = hadGoal && goals.pursuer === undefined;
+    const turn = slot.occupant;
+
+    if (turn?.isOpen && this.isAimedAt(turn, request, endedGoal)) this.halt();
+
+    return () => {
+      for (const id of inputIds) this.doomed.delete(id);
+
+      return this.stop(request, isCurrent || endedGoal);
+    };
+  }
+
+  /** An input that was stopped on its way in is stored, but gets no further. */
+  async noteAdmitted(inputId: string): Promise<void> {
+    const coversAutomatic = this.doomed.get(inputId);
+
+    if (coversAutomatic !== undefined) await this.stop({ inputIds: [inputId] }, coversAutomatic);
+  }
+
+  private async stop(request: StopRequest, coversAutomatic: boolean): Promise<void> {
+    const { inputs, slot, commands } = this.dependencies;
+    const turn = slot.occupant;
+    const prompts = request.inputIds.filter((id) => !commands.stop(id) && inputs.senderOf(id));
+    const isMeant = !turn?.isOpen || this.isAimedAt(turn, request, coversAutomatic);
+
+    if (isMeant) this.halt();
+
+    // Those that the turn does not answer were waiting for the next one.
+    const waiting = prompts.filter((id) => !turn?.inputIds.has(id));
+
+    await Promise.all([isMeant && this.hold(), inputs.settle(waiting, CANCELLED)]);
+  }
+
+  /** A later turn is spared only for another's prompt, or if the request was out of date. */
+  private isAimedAt(turn: Turn, request: StopRequest, coversAutomatic: boolean): boolean {
+    const { state, inputs } = this.dependencies;
+    const coming = turn.takesInput ? state.main.inbox.entryIds : [];
+    const served = [...turn.inputIds, ...coming].filter((id) => inputs.senderOf(id));
+
+    if (turn.id === request.turnId) return true;
+
+    return served.length > 0 ? served.some((id) => request.inputIds.includes(id)) : coversAutomatic;
+  }
+
+  private halt(): void {
+    const { resume, slot, goals } = this.dependencies;
+
+    resume.stop();
+    slot.occupant?.abort();
+    goals.cancel();
+  }
+
+  private hold(): Promise<void> {
+    const { state, journal, modelTurns } = this.dependencies;
+    const ending = modelTurns.dropContinuation();
+
+    // Decided in the order of writing, since an earlier write may yet lift a hold that stands now.
+    return journal.decide((): SessionEvent[] =>
+      state.isHeld || modelTurns.hasWaitingPrompt ? ending : [...ending, { type: 'inbox_held' }],
+    );
+  }
+}
