@@ -14,7 +14,7 @@ if (args.length === 1 && (args[0] === '--version' || args[0] === '-V')) {
 } else if (isBare ? !process.stdin.isTTY : words.length === 1 && words[0] === 'acp') {
   const { serveStdio } = await import('./serve-stdio.js');
 
-  await serveStdio(BERTH_VERSION);
+  await serveStdio(BERTH_VERSION, args.includes('--shared'));
 } else {
   const { runProgram } = await import('./program.js');
 

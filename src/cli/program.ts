@@ -3,6 +3,7 @@ import { EXIT } from '../client/options.js';
 import { sanitize } from '../client/view/sanitizer.js';
 import { isFailure, messageOf } from '../domain/failure.js';
 import { addClientCommands } from './client-commands.js';
+import { addHostCommands } from './host-commands.js';
 import { addSetupCommands } from './setup-commands.js';
 
 const EXAMPLES = `
@@ -55,6 +56,7 @@ function createProgram(version: string): Command {
 
   addClientCommands(program, version);
   addSetupCommands(program);
+  addHostCommands(program, version);
 
   // The entry point serves this one itself. It is here for its help and its usage errors.
   program

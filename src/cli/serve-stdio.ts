@@ -5,8 +5,10 @@ import { messageOf } from '../domain/failure.js';
 const SHUTDOWN_MS = 4000;
 
 /** Serves one editor on stdin and stdout, and ends the process when it has gone. */
-export async function serveStdio(version: string): Promise<never> {
+export async function serveStdio(version: string, isShared: boolean): Promise<never> {
   keepStdoutForTheProtocol();
+
+  const host = isShared ? await import('../composition/host-access.js') : undefined;
 
   const server = serveEditor({
     input: process.stdin,
@@ -14,6 +16,7 @@ export async function serveStdio(version: string): Promise<never> {
     environment: process.env,
     version,
     self: { command: process.execPath, args: process.argv.slice(1, 2) },
+    runtimeFor: host?.hostRuntime,
   });
 
   const shutDown = (): void => {

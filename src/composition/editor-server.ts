@@ -2,6 +2,8 @@ import type { Readable, Writable } from 'node:stream';
 import { type AcpServer, serveAcp } from '../adapters/acp/serve-acp.js';
 import { FileAccount } from '../adapters/local/config/file-account.js';
 import type { Environment } from '../ports/configuration.js';
+import type { RuntimePort } from '../ports/runtime.js';
+import type { Adapters } from './adapters.js';
 import { localAdapters } from './local-adapters.js';
 import { createRuntime } from './root-container.js';
 import { linkSourceOf } from './workspace-choice.js';
@@ -13,6 +15,11 @@ export interface EditorServerOptions {
   readonly version: string;
   /** How to start this program again. */
   readonly self: { readonly command: string; readonly args: readonly string[] };
+  /** Where sessions live, if not in this process. */
+  readonly runtimeFor?: (
+    adapters: Adapters,
+    options: EditorServerOptions,
+  ) => RuntimePort & { dispose(): unknown };
 }
 
 /** Berth as an editor starts it: ACP on a pair of streams, over the real machine. */
@@ -20,7 +27,7 @@ export function serveEditor(options: EditorServerOptions): AcpServer {
   const { input, output, version, self } = options;
   const adapters = localAdapters(options.environment);
   const account = new FileAccount(adapters.configurations, options.environment);
-  const runtime = createRuntime(adapters);
+  const runtime = options.runtimeFor?.(adapters, options) ?? createRuntime(adapters);
 
   const server = serveAcp({
     ...adapters,

@@ -52,6 +52,8 @@ export interface OpenedSession {
   readonly watermark: number;
   /** The turn that was running at the watermark. Its open cards are not interrupted. */
   readonly runningTurnId?: string;
+  /** This client's submissions, from an earlier handle, that still await their settlement. */
+  readonly openInputIds?: readonly string[];
 }
 
 export interface Submission {
@@ -71,6 +73,11 @@ export interface StopRequest {
   readonly turnId?: string;
   /** Submissions to stop, wherever they have got to. Each is settled as cancelled. */
   readonly inputIds: readonly string[];
+}
+
+/** The turn, or the lack of one, that a caller knew of when it decided to close. */
+export interface SeenTurn {
+  readonly turnId?: string;
 }
 
 /** One client's hold on a resident session. Once it has ended, calls reject as `session_ended`. */
@@ -109,8 +116,8 @@ export interface SessionHandle {
   /** Stores the value of one of `options`, then resolves to all of them. */
   configure(optionId: string, value: string): Promise<readonly SettingOption[]>;
 
-  /** Stops the running turn, discards this client's pending input and lets go. */
-  close(): Promise<void>;
+  /** Stops the running turn, or only the one seen; discards this client's pending input; lets go. */
+  close(seen?: SeenTurn): Promise<void>;
 
   /** Lets go as a lost connection does, keeping the inbox. */
   detach(): Promise<void>;

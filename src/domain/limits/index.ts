@@ -1,6 +1,7 @@
 import { ATTACHMENT_LIMITS } from './attachment.js';
 import { EXTENSION_LIMITS } from './extensions.js';
 import { FILE_LIMITS } from './files.js';
+import { HOST_LIMITS } from './host.js';
 import { MODEL_LIMITS } from './model.js';
 import { PRESENTATION_LIMITS } from './presentation.js';
 import { SESSION_LIMITS } from './session.js';
@@ -17,6 +18,7 @@ export const DEFAULT_LIMITS = {
   ...FILE_LIMITS,
   ...TERMINAL_LIMITS,
   ...EXTENSION_LIMITS,
+  ...HOST_LIMITS,
 };
 
 export type Limits = Readonly<typeof DEFAULT_LIMITS>;

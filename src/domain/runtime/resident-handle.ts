@@ -1,6 +1,7 @@
 import type {
   Admission,
   OpenedSession,
+  SeenTurn,
   SessionHandle,
   StopRequest,
   Submission,
@@ -95,9 +96,8 @@ export class ResidentHandle implements SessionHandle {
     return this.use((session) => session.configure(optionId, value));
   }
 
-  close(): Promise<void> {
+  close({ turnId }: SeenTurn = { turnId: this.runningTurnId() }): Promise<void> {
     const { session, seat, leave } = this.dependencies;
-    const turnId = session.runningTurnId;
 
     return (this.leaving ??= leave(() => session.withdraw(seat, turnId)));
   }

@@ -1,0 +1,145 @@
+import { abortable, reasonOf } from '../../../domain/async/abort.js';
+import { isFailure } from '../../../domain/failure.js';
+import { sessionEnded } from '../../../domain/session/journal.js';
+import type { OpenedSession } from '../../../ports/runtime.js';
+import { DETACH, READY } from '../protocol.js';
+import type { Greeted, HostLine } from './host-line.js';
+
+/** One hold on a session, over one link. */
+export interface Seat extends Greeted {
+  readonly id: string;
+  readonly opened: OpenedSession;
+  /** As the host last said. */
+  readonly turn: { id?: string };
+  /** Stops listening for news of it. */
+  readonly forget: () => void;
+}
+
+export interface TetherDependencies {
+  readonly line: HostLine;
+  readonly reopen: (host: Greeted, signal: AbortSignal) => Promise<Seat>;
+  readonly onSeated: (seat: Seat) => void;
+  /** The host is dead or out of reach, and with it whatever ran there. */
+  readonly onHostLost: () => void;
+}
+
+/**
+ * Ties a handle to its session through changing seats. After a lost link it takes a new seat at
+ * once, if the same host is still there; otherwise only when it is next needed.
+ */
+export class Tether {
+  private readonly life = new AbortController();
+  private seating: Promise<Seat | undefined>;
+  private seat: Seat | undefined;
+  private unlisten: (() => void) | undefined;
+  private isReady = false;
+
+  constructor(
+    first: Seat,
+    private readonly dependencies: TetherDependencies,
+  ) {
+    this.seating = Promise.resolve(first);
+    this.sit(first);
+  }
+
+  /** Aborted once the handle has ended. */
+  get signal(): AbortSignal {
+    return this.life.signal;
+  }
+
+  get runningTurnId(): string | undefined {
+    return this.seat?.turn.id;
+  }
+
+  /** Undefined while the host is lost. */
+  async current(): Promise<Seat | undefined> {
+    for (;;) {
+      const { seating } = this;
+      const seat = await abortable(seating, this.signal);
+
+      if (seating === this.seating) return seat;
+    }
+  }
+
+  /** Starts a new host if it has to. */
+  async revived(): Promise<Seat> {
+    const { line } = this.dependencies;
+
+    const revival = this.seating.then(
+      (seat) => seat ?? line.persist(async () => this.reattach(await line.findOrStart())),
+    );
+
+    this.seating = revival.catch(() => undefined);
+
+    try {
+      return await abortable(revival, this.signal);
+    } catch (error) {
+      if (isFailure(error, 'unknown_session')) this.end();
+      throw error;
+    }
+  }
+
+  /** Holds for later seats too, until it is taken back. */
+  setReady(isReady: boolean): void {
+    this.isReady = isReady;
+    if (isReady) this.seat?.peer.notify(READY, { seat: this.seat.id });
+  }
+
+  /** Gives up the seat without waiting for the host, and calls off all that waits for one. */
+  end(): void {
+    const { seat } = this;
+
+    this.life.abort(sessionEnded());
+    this.unlisten?.();
+    this.seat = undefined;
+
+    if (seat) giveUp(seat);
+  }
+
+  private sit(seat: Seat): void {
+    this.seat = seat;
+    this.unlisten = seat.peer.onClose(() => {
+      seat.forget();
+      this.seating = this.recover(seat);
+    });
+  }
+
+  private async recover(lost: Seat): Promise<Seat | undefined> {
+    const { line, onHostLost } = this.dependencies;
+
+    const seat = await line
+      .persist(async () => {
+        const host = await line.find();
+
+        return host?.hostId === lost.hostId ? this.reattach(host) : undefined;
+      })
+      .catch(() => undefined);
+
+    if (!seat && !this.signal.aborted) {
+      this.seat = undefined;
+      onHostLost();
+    }
+
+    return seat;
+  }
+
+  private async reattach(host: Greeted): Promise<Seat> {
+    const seat = await this.dependencies.reopen(host, this.signal);
+
+    if (this.signal.aborted) {
+      giveUp(seat);
+      throw reasonOf(this.signal);
+    }
+
+    this.sit(seat);
+    this.setReady(this.isReady);
+    this.dependencies.onSeated(seat);
+
+    return seat;
+  }
+}
+
+function giveUp(seat: Seat): void {
+  seat.forget();
+  seat.peer.notify(DETACH, { seat: seat.id });
+}

@@ -1,0 +1,230 @@
+// The shared host's protocol, as docs/shared-host.md describes it.
+import * as z from 'zod';
+import { ExitStatus } from '../../domain/events/cards.js';
+import { Answer } from '../../domain/events/interactions.js';
+import { ContentPart, PromptPart } from '../../domain/events/messages.js';
+import { SessionEvent, type StoredEvent } from '../../domain/events/session-event.js';
+import { CommandInfo, CustomPrompt, SettingOption } from '../../domain/events/values.js';
+import { DEFAULT_LIMITS } from '../../domain/limits/index.js';
+import type { Environment, McpServer } from '../../ports/configuration.js';
+import type { OpenedSession, OpenRequest, StopRequest, Submission } from '../../ports/runtime.js';
+import type { SessionPage, SessionQuery } from '../../ports/session-store.js';
+
+export const PROTOCOL_VERSION = 1;
+
+export interface Method<Params, Result> {
+  readonly name: string;
+  readonly params: z.ZodType<Params>;
+  readonly result: z.ZodType<Result>;
+}
+
+function method<Params, Result>(
+  name: string,
+  params: z.ZodType<Params>,
+  result: z.ZodType<Result>,
+): Method<Params, Result> {
+  return { name, params, result };
+}
+
+/** A method whose answer says only that it is done. */
+function action<Params>(name: string, params: z.ZodType<Params>): Method<Params, unknown> {
+  return method(name, params, z.unknown());
+}
+
+const text = z.string();
+const count = z.int().nonnegative();
+const texts = z.record(text, text);
+
+const McpServerSchema: z.ZodType<McpServer> = z.union([
+  z.object({
+    name: text,
+    transport: z.literal('stdio'),
+    command: text,
+    args: z.array(text),
+    env: texts,
+  }),
+  z.object({ name: text, transport: z.enum(['http', 'sse']), url: text, headers: texts }),
+]);
+
+const OpenRequestSchema: z.ZodType<OpenRequest> = z.object({
+  target: z.union([
+    z.object({ kind: z.literal('new') }),
+    z.object({ kind: z.enum(['existing', 'fork']), sessionId: text }),
+  ]),
+  cwd: text,
+  additionalDirectories: z.array(text),
+  mcpServers: z.array(McpServerSchema),
+  customPrompt: CustomPrompt.optional(),
+});
+
+const Options: z.ZodType<readonly SettingOption[]> = z.array(SettingOption);
+
+const OpenedSchema: z.ZodType<OpenedSession> = z.object({
+  sessionId: text,
+  cwd: text,
+  title: text.optional(),
+  options: Options,
+  commands: z.array(CommandInfo),
+  limits: z.record(text, z.number()).transform((limits) => ({ ...DEFAULT_LIMITS, ...limits })),
+  watermark: count,
+  runningTurnId: text.optional(),
+  openInputIds: z.array(text).optional(),
+});
+
+const SubmissionSchema: z.ZodType<Submission> = z.object({
+  inputId: text,
+  parts: z.array(PromptPart),
+  onlyIfRunning: z.boolean().optional(),
+});
+
+const StopSchema: z.ZodType<StopRequest> = z.object({
+  turnId: text.optional(),
+  inputIds: z.array(text),
+});
+
+const QuerySchema: z.ZodType<SessionQuery> = z.object({
+  cwd: text.optional(),
+  cursor: text.optional(),
+});
+
+const PageSchema: z.ZodType<SessionPage> = z.object({
+  sessions: z.array(
+    z.object({ sessionId: text, cwd: text, title: text.optional(), updatedAt: z.number() }),
+  ),
+  nextCursor: text.optional(),
+});
+
+const EnvironmentSchema: z.ZodType<Environment> = z.record(text, text.optional());
+const AdmissionSchema = z.enum(['started', 'injected', 'not_running']);
+
+const Stored: z.ZodType<StoredEvent> = SessionEvent.transform((event, context) => {
+  const { seq, at } = event;
+  if (seq !== undefined && at !== undefined) return { ...event, seq, at };
+
+  context.addIssue({ code: 'custom', message: 'A stored event needs seq and at' });
+
+  return z.NEVER;
+});
+
+/** What an editor does for a session itself. */
+const Offer = z.object({
+  files: z.object({ reads: z.boolean(), writes: z.boolean(), pages: z.boolean() }).optional(),
+  terminal: z.boolean(),
+});
+export type Offer = z.infer<typeof Offer>;
+
+/** The stored events up to `watermark` come before `events`, and are not among them. */
+const Batch = z.object({ watermark: count, events: z.array(SessionEvent) });
+export type Batch = z.infer<typeof Batch>;
+
+const HostStatus = z.object({
+  pid: z.number(),
+  version: text,
+  protocol: z.number(),
+  clients: count,
+  sessions: count,
+});
+export type HostStatus = z.infer<typeof HostStatus>;
+
+/** The client's name for one hold on one session. */
+const seat = { seat: text };
+
+const OpenParams = z.object({
+  ...seat,
+  clientId: text,
+  request: OpenRequestSchema,
+  environment: EnvironmentSchema,
+  offer: Offer,
+});
+export type OpenParams = z.infer<typeof OpenParams>;
+
+/** Whose files or terminal, and for which session. */
+const Owner = z.object({ clientId: text, sessionId: text });
+export type Owner = z.infer<typeof Owner>;
+
+const file = { owner: Owner, path: text };
+const Command = z.object({ commandId: text });
+
+// Either end may send this.
+export const CANCEL = action('$/cancel', z.object({ id: z.number() }));
+
+// These three keep their form in every version, so that any client can name and stop any host.
+export const HELLO = method(
+  'host/hello',
+  z.object({ protocol: z.number(), version: text, peerId: text }),
+  z.object({ hostId: text }),
+);
+export const STATUS = method('host/status', z.object({}), HostStatus);
+export const SHUT_DOWN = action('host/stop', z.object({}));
+
+// From client to host.
+export const OPEN = method('session/open', OpenParams, OpenedSchema);
+export const LIST = method('session/list', QuerySchema, PageSchema);
+export const SET_TITLE = method('session/title', z.object({ sessionId: text, title: text }), text);
+export const DELETE = action('session/delete', z.object({ sessionId: text }));
+
+export const NEXT = method(
+  'seat/next',
+  z.object({ ...seat, after: count, waitSeconds: z.number() }),
+  Batch.nullable(),
+);
+export const READ = method(
+  'seat/read',
+  z.object({ ...seat, after: count, upTo: count }),
+  z.array(Stored),
+);
+export const READY = action('seat/ready', z.object(seat));
+export const UPLOAD = method('seat/upload', z.object({ ...seat, content: ContentPart }), text);
+export const SUBMIT = method(
+  'seat/submit',
+  z.object({ ...seat, submission: SubmissionSchema }),
+  AdmissionSchema,
+);
+export const QUERY = method(
+  'input/query',
+  z.object({ inputId: text }),
+  z.union([AdmissionSchema, z.literal('not_found')]),
+);
+export const STOP = action('seat/stop', z.object({ ...seat, request: StopSchema }));
+export const STOP_SUBAGENT = action('seat/stop_subagent', z.object({ ...seat, agentId: text }));
+export const ANSWER = action(
+  'seat/answer',
+  z.object({ ...seat, interactionId: text, answer: Answer }),
+);
+export const CONFIGURE = method(
+  'seat/configure',
+  z.object({ ...seat, optionId: text, value: text }),
+  Options,
+);
+export const CLOSE = action('seat/close', z.object({ ...seat, turnId: text.optional() }));
+export const DETACH = action('seat/detach', z.object(seat));
+export const OUTPUT = action('terminal/output', Command.extend({ text, reset: z.boolean() }));
+
+// From host to client.
+export const TURN = action('seat/turn', z.object({ ...seat, turnId: text.optional() }));
+export const READ_FILE = method('file/read', z.object(file), text.nullable());
+export const READ_PAGE = method(
+  'file/read_page',
+  z.object({
+    ...file,
+    range: z.object({ line: z.number(), lines: z.number(), bytes: z.number() }),
+  }),
+  z.object({ text, lines: count, end: z.enum(['file', 'range', 'long_line']) }).nullable(),
+);
+export const WRITE_FILE = action(
+  'file/write',
+  z.object({ ...file, text, encoding: text.optional() }),
+);
+export const START_COMMAND = method(
+  'terminal/start',
+  Command.extend({
+    owner: Owner,
+    command: text,
+    cwd: text,
+    keyVariables: z.array(text).readonly().optional(),
+  }),
+  z.object({ terminalId: text.optional() }),
+);
+export const AWAIT_COMMAND = method('terminal/wait', Command, ExitStatus);
+export const KILL_COMMAND = action('terminal/kill', Command);
+export const RELEASE_COMMAND = action('terminal/release', Command);

@@ -1,0 +1,83 @@
+import type { Command } from 'commander';
+import type { hostControl } from '../composition/host-access.js';
+
+type Control = ReturnType<typeof hostControl>;
+type Status = Awaited<ReturnType<Control['status']>>;
+
+const HELP = `
+The first client with --shared starts the host, and it exits once it has been idle for a while,
+so these commands are rarely needed.`;
+
+/** Adds `host`. Its code is loaded only when it is used. */
+export function addHostCommands(program: Command, version: string): void {
+  const host = program
+    .command('host')
+    .description('Start, look at or stop the shared host')
+    .addHelpText('after', HELP);
+
+  host
+    .command('start')
+    .description('Start the host, unless it is running')
+    .option('--foreground', 'be the host, instead of starting it in the background')
+    .action(async ({ foreground }: { readonly foreground?: boolean }) => {
+      if (foreground) await serve(version);
+      else print(describe(await (await control(version)).start()));
+    });
+
+  host
+    .command('status', { isDefault: true })
+    .description('Say whether the host is running')
+    .option('--json', 'print one JSON object')
+    .action(async ({ json }: { readonly json?: boolean }) => {
+      const status = await (await control(version)).status();
+
+      print(json ? JSON.stringify({ running: status !== undefined, ...status }) : describe(status));
+    });
+
+  host
+    .command('stop')
+    .description('Stop the host and the turns that run in it')
+    .action(async () => {
+      const pid = await (await control(version)).stop();
+
+      print(pid === undefined ? describe(undefined) : `Stopped the shared host (pid ${pid}).`);
+    });
+}
+
+async function control(version: string): Promise<Control> {
+  const { hostControl } = await import('../composition/host-access.js');
+  const self = { command: process.execPath, args: process.argv.slice(1, 2) };
+
+  return hostControl({ environment: process.env, version, self });
+}
+
+async function serve(version: string): Promise<void> {
+  const { becomeHost } = await import('../composition/host-process.js');
+  const host = await becomeHost(process.env, version);
+
+  if (!host) {
+    print('Another process is already the shared host.');
+    return;
+  }
+
+  for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, host.stop);
+
+  // A stray rejection in one session must not take the others down with it.
+  process.on('unhandledRejection', host.report);
+  print(`The shared host is running (pid ${process.pid}).`);
+
+  await host.ended;
+  process.exit();
+}
+
+function describe(status: Status): string {
+  if (!status) return 'The shared host is not running.';
+
+  const { pid, version, clients, sessions } = status;
+
+  return `The shared host is running (pid ${pid}, Berth ${version}). Clients: ${clients}. Open sessions: ${sessions}.`;
+}
+
+function print(line: string): void {
+  process.stdout.write(`${line}\n`);
+}

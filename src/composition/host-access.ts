@@ -1,0 +1,65 @@
+import { resolve } from 'node:path';
+import { HostClient } from '../adapters/host/client/host-client.js';
+import { HostControl } from '../adapters/host/socket/host-control.js';
+import { HostPlace } from '../adapters/host/socket/host-place.js';
+import { launchHost, type Program } from '../adapters/host/socket/launch-host.js';
+import {
+  SocketDialer,
+  type SocketDialerDependencies,
+} from '../adapters/host/socket/socket-dialer.js';
+import { homeOf } from '../adapters/local/config/home.js';
+import { KernelLock } from '../adapters/local/store/kernel-lock.js';
+import type { Environment } from '../ports/configuration.js';
+import type { Adapters } from './adapters.js';
+import { localAdapters } from './local-adapters.js';
+
+const PATH_VARIABLES = ['NODE_EXTRA_CA_CERTS', 'SSL_CERT_FILE'];
+
+export interface HostAccess {
+  readonly environment: Environment;
+  readonly version: string;
+  readonly self: Program;
+}
+
+/** The runtime of the shared host. The host is found or started at once, to be ready sooner. */
+export function hostRuntime(adapters: Adapters, access: HostAccess): HostClient {
+  const dialer = new SocketDialer(dialling(adapters, access));
+  const client = new HostClient({ ...adapters, dialer, version: access.version, portable });
+
+  // The first request tries again, and reports what is wrong.
+  client.connect().catch(() => undefined);
+
+  return client;
+}
+
+export function hostControl(access: HostAccess): HostControl {
+  const dependencies = dialling(localAdapters(access.environment), access);
+
+  return new HostControl({ ...dependencies, dialer: new SocketDialer(dependencies) });
+}
+
+function dialling(adapters: Adapters, { environment, self }: HostAccess): SocketDialerDependencies {
+  const home = homeOf(environment);
+
+  return {
+    ...adapters,
+    place: new HostPlace(home),
+    locks: KernelLock,
+    launch: () => launchHost(self, home, environment),
+  };
+}
+
+/** The host runs in another folder, so the paths that it reads from variables are made absolute. */
+function portable(environment: Environment): Environment {
+  const variables = { ...environment };
+
+  if (variables.BERTH_HOME) variables.BERTH_HOME = homeOf(environment);
+
+  for (const name of PATH_VARIABLES) {
+    const path = variables[name];
+
+    if (path) variables[name] = resolve(path);
+  }
+
+  return variables;
+}

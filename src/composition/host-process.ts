@@ -1,0 +1,59 @@
+import { HostServer } from '../adapters/host/server/host-server.js';
+import { HostPlace } from '../adapters/host/socket/host-place.js';
+import { SocketListener } from '../adapters/host/socket/socket-listener.js';
+import { homeOf } from '../adapters/local/config/home.js';
+import { KernelLock } from '../adapters/local/store/kernel-lock.js';
+import { waitAtMost } from '../domain/async/time.js';
+import { messageOf } from '../domain/failure.js';
+import type { Environment } from '../ports/configuration.js';
+import { localAdapters } from './local-adapters.js';
+import { createRuntime } from './root-container.js';
+
+/** Sessions get this long to stop. Everything is already stored, so exiting sooner loses nothing. */
+const SHUTDOWN_MS = 4000;
+
+export interface HostProcess {
+  /** Resolves when the process may exit, which is what releases the host lock. */
+  readonly ended: Promise<void>;
+
+  readonly stop: () => void;
+  readonly report: (error: unknown) => void;
+}
+
+/** Makes this process the shared host of its home. Undefined if another is. */
+export async function becomeHost(
+  environment: Environment,
+  version: string,
+): Promise<HostProcess | undefined> {
+  const place = new HostPlace(homeOf(environment));
+
+  place.prepare();
+  if (!KernelLock.tryAcquire(place.hostLock)) return undefined;
+
+  const local = localAdapters(environment);
+
+  // A mistake in the configuration is reported to each client that opens a session.
+  const { limits } = await local.configurations.load(environment).catch(() => local);
+  const adapters = { ...local, limits };
+
+  const runtime = createRuntime(adapters, 'finish');
+  const server = new HostServer({ ...adapters, runtime, version, pid: process.pid });
+  const listener = new SocketListener(place, (link) => server.accept(link), adapters);
+
+  try {
+    await listener.listen();
+  } catch (error) {
+    server.close();
+    throw error;
+  }
+
+  return {
+    ended: server.closed.then(() => {
+      listener.close();
+
+      return waitAtMost(adapters.clock, SHUTDOWN_MS, runtime.dispose());
+    }),
+    stop: () => server.close(),
+    report: (error) => adapters.logger.log('error', 'Stray error', { cause: messageOf(error) }),
+  };
+}
