@@ -13,8 +13,10 @@ export const MODEL_LIMITS = {
   modelRetryWaitSeconds: 600,
   /** Times that a model is asked again after an empty reply. */
   emptyReplyRetries: 2,
-  /** Characters in one reply, thinking and arguments included. */
-  replyCharacters: 8 * MIB,
+  /** Characters in one reply, thinking and arguments included. A longer one is stopped. */
+  modelReplyCharacters: 24 * MIB,
+  /** Wait for a self-hosted server to list its models. */
+  modelListSeconds: 2,
   /** How long streamed text may wait before it is stored. */
   streamStoreSeconds: 0.5,
   /** How full the context window gets, in percent, before it is compacted. */

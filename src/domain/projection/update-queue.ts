@@ -99,7 +99,7 @@ export class UpdateQueue {
     let index = from;
 
     for (let update = updates[index]; update && !this.end; update = updates[index]) {
-      if (!this.merge(update) && !this.append(update)) break;
+      if (!this.enter(update)) break;
 
       index += 1;
       if (this.writingSince === undefined) void this.drain();
@@ -108,20 +108,25 @@ export class UpdateQueue {
     return index;
   }
 
-  private merge(update: Update): boolean {
+  /**
+   * A message has one chunk waiting at most, and its producer waits once that is full. Otherwise
+   * the queue would take megabytes of a model's stream before slowing it.
+   */
+  private enter(update: Update): boolean {
     const { limits } = this.options;
     const last = this.items.at(-1);
-    if (update.type !== 'chunk' || last?.update.type !== 'chunk') return false;
+    if (update.type !== 'chunk' || last?.update.type !== 'chunk') return this.append(update);
 
     const { messageId, role, agentId, text } = last.update;
-    const bytes = bytesOf(update.text);
-
     const continues =
       update.messageId === messageId && update.role === role && update.agentId === agentId;
+    if (!continues) return this.append(update);
+
+    const bytes = bytesOf(update.text);
     const fits =
       text.length + update.text.length <= textCharacters(limits) &&
       this.bytes + bytes <= limits.updateQueueBytes;
-    if (!continues || !fits) return false;
+    if (!fits) return false;
 
     last.update = { ...update, text: text + update.text };
     last.bytes += bytes;

@@ -69,6 +69,17 @@ test.each([
   expect(sink.updates).toEqual([...updates, title('last')]);
 });
 
+test('a stream waits as soon as its merged chunk is full, and loses nothing', async () => {
+  const { queue, sink, isPending } = stalled({ updateTextCharacters: 4 });
+
+  expect(await isPending(queue.put(['a', 'bc', 'de'].map((text) => chunk(text))))).toBe(false);
+  expect(await isPending(queue.put([chunk('fghi'), chunk('j')]))).toBe(true);
+
+  sink.resume();
+  await queue.flush();
+  expect(sink.updates).toEqual(['a', 'bcde', 'fghi', 'j'].map((text) => chunk(text)));
+});
+
 test('producers that do not wait overflow it', async () => {
   const { queue, failures } = stalled({ updateQueueItems: 2 });
   await Promise.allSettled(Array.from({ length: 10 }, () => queue.put([title('t')])));
