@@ -63,6 +63,13 @@ export function reopen(
     });
   }
 
+  // Listings take the folder from the log, so a lost first record is written anew.
+  if (!state.events.some(({ type }) => type === 'session_created' || type === 'workspace_moved')) {
+    const { settings, customPrompt } = state;
+
+    events.push({ type: 'session_created', cwd, settings, customPrompt });
+  }
+
   if (hasMoved) {
     const text = `This session began in ${state.cwd} and now continues in ${cwd}.`;
 

@@ -38,6 +38,19 @@ function withoutWaitingInput(events: readonly StoredEvent[]): StoredEvent[] {
   return events.filter((event) => event.type !== 'input_queued' || gone.has(event.entry.id));
 }
 
+/** Stores `unsaved` ahead of the next events, so that none is stored without what led to it. */
+function withBacklog(log: SessionLog, unsaved: readonly StoredEvent[]): SessionLog {
+  let backlog = unsaved;
+
+  return {
+    async append(events, options) {
+      await log.append([...backlog, ...events], options);
+      backlog = [];
+    },
+    close: () => log.close(),
+  };
+}
+
 /** Brings a session out of the store, or into it. Whatever fails, no log is left held. */
 export class SessionOpener {
   constructor(
@@ -100,23 +113,24 @@ export class SessionOpener {
       mayContinue: true,
     });
     const mending = this.after(state.watermark, events);
+    const seed = { arrival, state, log, notices, continuation };
 
-    if (mending.length === 0) return { arrival, state, log, notices, continuation };
+    for (const event of mending) state.apply(event);
 
     try {
-      await log.append(mending, { sync: true });
+      if (mending.length > 0) await log.append(mending, { sync: true });
+
+      return seed;
     } catch (error) {
-      // History stays readable on a full disk. The next load works these events out again.
+      // History stays readable on a full disk.
       notices.push({
         severity: 'error',
         title: 'The session cannot be written to.',
         description: messageOf(error),
       });
+
+      return { ...seed, log: withBacklog(log, mending) };
     }
-
-    for (const event of mending) state.apply(event);
-
-    return { arrival, state, log, notices, continuation };
   }
 
   private after(watermark: number, events: readonly SessionEvent[]): StoredEvent[] {

@@ -141,6 +141,37 @@ describe('after a crash', () => {
     expect(count(core.model.requests[1], 'Half a thought')).toBe(1);
   });
 
+  test('what a load could not store is stored with the next prompt, in its place', async () => {
+    const core = createCore();
+    const chat = await core.open();
+
+    core.model.script = [[{ text: 'Half a thought' }, { hang: true }], 'Next.'];
+    await chat.send('Go.');
+    await core.clock.advance(1000);
+    core.crash();
+    core.store.failNext('append');
+
+    const reloaded = await core.load(chat);
+    expect(reloaded.all('notice')[0].notice.title).toMatch(/cannot be written/);
+    expect(await reloaded.prompt('And?')).toBe('end_turn');
+
+    const { events } = await core.store.read(chat.sessionId);
+    expect(events.map(({ seq }) => seq)).toEqual(events.map((_, index) => index + 1));
+    expect(events.filter(({ type }) => type === 'turn_ended')).toHaveLength(2);
+  });
+
+  test('a session whose first record was lost is listed under its folder again', async () => {
+    const core = createCore();
+    const title = { type: 'title_changed', title: 'Plums', seq: 2, at: 1 } as const;
+
+    await (await core.store.create('a', [title])).close();
+    await core.load({ sessionId: 'a' });
+
+    expect((await core.runtime.list({ cwd: PROJECT })).sessions).toMatchObject([
+      { title: 'Plums' },
+    ]);
+  });
+
   test('a running call is reported as of unknown outcome, and never run again', async () => {
     const core = createCore();
     const chat = await core.open();

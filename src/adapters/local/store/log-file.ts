@@ -54,7 +54,10 @@ export class LogFile {
     closeSync(this.fd);
   }
 
-  /** What must come first, so that a torn record does not spoil the next one. */
+  /**
+   * What must come first, so that a torn record does not spoil the next one. The repeated header
+   * tells later readers that the tear has been dealt with.
+   */
   private prefixAt(size: number): string {
     if (size === this.cleanSize) return '';
     if (size === 0) return HEADER;
@@ -62,7 +65,7 @@ export class LogFile {
     const last = Buffer.alloc(1);
     readSync(this.fd, last, 0, 1, size - 1);
 
-    return last[0] === NEWLINE ? '' : '\n';
+    return last[0] === NEWLINE ? '' : `\n${HEADER}`;
   }
 
   private async sync(): Promise<void> {

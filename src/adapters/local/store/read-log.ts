@@ -14,7 +14,7 @@ function parseJson(line: string | undefined): unknown {
   }
 }
 
-function isStoredEvent(record: unknown): record is StoredEvent {
+export function isStoredEvent(record: unknown): record is StoredEvent {
   try {
     const { seq, at } = SessionEvent.parse(record);
 
@@ -32,10 +32,14 @@ function newerFormat(path: string, version: number): Failure {
   );
 }
 
-/** Keeps every record that is whole and valid, and counts the rest. */
+/**
+ * Keeps every record that is whole and valid, and counts the rest. A torn line that a header
+ * follows is not counted again: the owner that went on from it has reported it.
+ */
 export async function readLog(path: string, signal?: AbortSignal): Promise<StoredSession> {
   const bySeq = new Map<number, StoredEvent>();
   let damagedRecords = 0;
+  let followsDamage = false;
 
   for await (const lines of readLines(path, RECORD_BYTES)) {
     if (signal?.aborted) throw reasonOf(signal);
@@ -48,11 +52,16 @@ export async function readLog(path: string, signal?: AbortSignal): Promise<Store
       const record = parseJson(text);
       const version = versionOf(record);
 
-      if (version === undefined) {
-        if (isStoredEvent(record) && !bySeq.has(record.seq)) bySeq.set(record.seq, record);
-        else damagedRecords += 1;
-      } else if (version > FORMAT_VERSION) {
-        throw newerFormat(path, version);
+      if (version !== undefined) {
+        if (version > FORMAT_VERSION) throw newerFormat(path, version);
+        if (followsDamage) damagedRecords -= 1;
+        followsDamage = false;
+      } else if (isStoredEvent(record) && !bySeq.has(record.seq)) {
+        bySeq.set(record.seq, record);
+        followsDamage = false;
+      } else {
+        damagedRecords += 1;
+        followsDamage = true;
       }
     }
   }

@@ -88,6 +88,15 @@ describe('damage', () => {
     }
   });
 
+  test('a torn last line is reported until the session goes on, and a gap for good', async () => {
+    place.write(LOG, `${LINES.toSpliced(5, 1, 'garbage').join('\n')}\n{"type":"asi`);
+    const { log, damagedRecords } = await store().open('a', 0, signal);
+    await log.append([NEXT], { sync: false });
+    await log.close();
+
+    expect([damagedRecords, (await store().read('a')).damagedRecords]).toEqual([2, 1]);
+  });
+
   test('a line over the limit is passed over', async () => {
     place.write(LOG, `one\n${'x'.repeat(600_000)}\ntwo`);
     const lines = [];
