@@ -12,7 +12,7 @@ export function chosenFiles(adapters: Adapters, arrival: Arrival): FileSystemPor
   const { limits } = arrival.configuration;
 
   return chooseFiles({
-    editor: arrival.editor.files,
+    editor: adapters.beatsEditor?.files ? undefined : arrival.editor.files,
     local: adapters.filesFor(limits),
     disk: arrival.isLocal ? adapters.disk : undefined,
     clock: adapters.clock,
@@ -26,7 +26,7 @@ export function chosenTerminal(
   disposer: Disposer,
 ): TerminalPort {
   const { terminal } = arrival.editor;
-  if (!terminal) return adapters.terminalFor(arrival, disposer);
+  if (!terminal || adapters.beatsEditor?.terminal) return adapters.terminalFor(arrival, disposer);
 
   // The editor started Berth, so its terminals inherit the keys that Berth did.
   const { environment, configuration } = arrival;
@@ -39,16 +39,17 @@ export function chosenTerminal(
 
 /** Where an attachment reads the files that a prompt links to. */
 export function linkSourceOf(adapters: Adapters): ConnectionDependencies['linkSource'] {
-  const { clock, limits } = adapters;
+  const { clock } = adapters;
 
-  return async (cwd, services) => {
+  return async ({ cwd, limits }, services) => {
     const disk = (await adapters.disk.kindOf(cwd)) === 'folder' ? adapters.disk : undefined;
     const local = adapters.filesFor(limits);
+    const editor = adapters.beatsEditor?.files ? undefined : services.files;
 
     return {
       cwd,
       disk,
-      files: chooseFiles({ editor: services.files, local, disk, clock, limits }),
+      files: chooseFiles({ editor, local, disk, clock, limits }),
     };
   };
 }

@@ -140,6 +140,22 @@ describe('the wire', () => {
     expect([answer.stopReason, agent.text()]).toEqual(['end_turn', 'Earlier.Done.']);
   });
 
+  test('follows the configured limits on lines, pages and terminals', async () => {
+    trial.configure({
+      limits: { messageBytes: 5000, sessionsPerPage: 1, terminalOutputBytes: 99 },
+    });
+    const chat = await trial.open({ capabilities: { terminal: true } });
+    const { agent } = chat;
+
+    await chat.turn([call('run_command', { command: 'true' })]);
+    agent.child.stdin.write(`${JSON.stringify({ padding: 'x'.repeat(5000) })}\n`);
+    await trial.open({ agent });
+
+    expect(agent.calls('terminal/create')).toMatchObject([{ outputByteLimit: 99 }]);
+    expect(agent.received.find(({ id }) => id === null)?.error.message).toContain('5000 bytes');
+    expect((await agent.request('session/list', {})).sessions).toHaveLength(1);
+  });
+
   test('has both forms of the mode in step when a change is answered', async () => {
     const { agent } = await trial.open({ mode: 'plan' });
 

@@ -4,6 +4,7 @@ import type { Limits } from '../../domain/limits/index.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { Environment } from '../../ports/configuration.js';
 import type { EditorServices, RuntimeClient } from '../../ports/runtime.js';
+import type { TerminalPort } from '../../ports/terminal.js';
 import { AcpDialog } from './acp-dialog.js';
 import { AcpFileSystem } from './acp-file-system.js';
 import { AcpTerminal } from './acp-terminal.js';
@@ -19,13 +20,17 @@ export interface AcpEditorOptions {
 /** The editor at the other end, offered to each session as the ports that it has declared. */
 export class AcpEditor implements RuntimeClient {
   capabilities: ClientCapabilities = {};
+  /** Those of the configuration that a session last opened with. */
+  limits: Limits;
 
   constructor(
     readonly id: string,
     private readonly client: AgentContext,
     private readonly updates: UpdateChannel,
     private readonly options: AcpEditorOptions,
-  ) {}
+  ) {
+    this.limits = options.limits;
+  }
 
   get environment(): Environment {
     return this.options.environment();
@@ -33,7 +38,6 @@ export class AcpEditor implements RuntimeClient {
 
   services(sessionId: string): EditorServices {
     const { client } = this;
-    const { clock, limits } = this.options;
     const { fs, terminal } = this.capabilities;
     const reads = fs?.readTextFile === true;
     const writes = fs?.writeTextFile === true;
@@ -42,7 +46,7 @@ export class AcpEditor implements RuntimeClient {
       ...((reads || writes) && {
         files: { port: new AcpFileSystem(client, sessionId), reads, writes },
       }),
-      ...(terminal === true && { terminal: new AcpTerminal(client, sessionId, { clock, limits }) }),
+      ...(terminal === true && { terminal: this.terminalOf(sessionId) }),
     };
   }
 
@@ -51,6 +55,19 @@ export class AcpEditor implements RuntimeClient {
       sink: new AcpUpdateSink(this.updates, sessionId),
       dialog: new AcpDialog(this.client, Boolean(this.capabilities.elicitation?.form)),
       capabilities: toEditorCapabilities(this.capabilities),
+    };
+  }
+
+  /** A session asks for its terminal before its limits are known, so each command looks them up. */
+  private terminalOf(sessionId: string): TerminalPort {
+    const { clock } = this.options;
+
+    return {
+      start: (request, signal) => {
+        const terminal = new AcpTerminal(this.client, sessionId, { clock, limits: this.limits });
+
+        return terminal.start(request, signal);
+      },
     };
   }
 }

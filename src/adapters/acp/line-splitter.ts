@@ -14,9 +14,10 @@ export interface LineListener {
 export class LineSplitter {
   private pieces: Buffer[] = [];
   private bytes = 0;
+  private isOversized = false;
 
   constructor(
-    private readonly maxBytes: number,
+    private readonly maxBytes: () => number,
     private readonly listener: LineListener,
   ) {}
 
@@ -38,20 +39,22 @@ export class LineSplitter {
 
     this.pieces = [];
     this.bytes = 0;
+    this.isOversized = false;
 
     if (pieces.length > 0) this.listener.onLine(Buffer.concat(pieces).toString());
   }
 
   private collect(piece: Buffer): void {
-    if (piece.length === 0 || this.bytes > this.maxBytes) return;
+    if (piece.length === 0 || this.isOversized) return;
 
     this.pieces.push(piece);
     this.bytes += piece.length;
-    if (this.bytes <= this.maxBytes) return;
+    if (this.bytes <= this.maxBytes()) return;
 
     const start = Buffer.concat(this.pieces, Math.min(this.bytes, KEPT_BYTES)).toString();
 
     this.pieces = [];
+    this.isOversized = true;
     this.listener.onOversized(start);
   }
 }

@@ -21,7 +21,8 @@ const RESULT_START =
 export interface TransportOptions {
   readonly input: Readable;
   readonly output: Writable;
-  readonly maxBytes: number;
+  /** Asked for each line, since the configuration is read only when a session opens. */
+  readonly maxBytes: () => number;
   /** Sees every error on its way out, the SDK's own included. */
   readonly presentError: (error: ErrorResponse) => ErrorResponse;
 }
@@ -131,7 +132,7 @@ export class LineTransport implements Stream {
   }
 
   private receiveOversized(start: string): void {
-    const message = `A message is longer than ${this.options.maxBytes} bytes (the limit messageBytes), so it was dropped. Send less at a time.`;
+    const message = `A message is longer than ${this.options.maxBytes()} bytes (the limit messageBytes), so it was dropped. Send less at a time.`;
 
     this.refuse(INVALID_REQUEST, message);
 
@@ -152,7 +153,7 @@ export class LineTransport implements Stream {
     const { output, maxBytes } = this.options;
 
     // Refusals must not pile up for an editor that sends garbage and reads nothing.
-    if (output.writableLength > maxBytes) return;
+    if (output.writableLength > maxBytes()) return;
 
     const error = { code, message, data: { details: message } };
     this.send({ jsonrpc: '2.0', id: null, error }).catch(this.onEnd);

@@ -21,7 +21,8 @@ export interface ServeAcpOptions
   readonly account: AccountPort;
   readonly redactor: Redactor;
   readonly version: string;
-  readonly loginCommand: LoginCommand;
+  /** Absent where Berth runs inside another program. */
+  readonly loginCommand?: LoginCommand;
 }
 
 export interface AcpServer {
@@ -41,12 +42,12 @@ interface Peer {
 
 /** Serves ACP v1 to one editor over a pair of streams. */
 export function serveAcp(options: ServeAcpOptions): AcpServer {
-  const { input, output, runtime, account, ids, limits, redactor } = options;
+  const { input, output, runtime, account, ids, redactor } = options;
 
-  const transport = new LineTransport({
+  const transport: LineTransport = new LineTransport({
     input,
     output,
-    maxBytes: limits.messageBytes,
+    maxBytes: () => editor.limits.messageBytes,
     presentError: (error) => presentError(error, redactor),
   });
 
@@ -58,7 +59,10 @@ export function serveAcp(options: ServeAcpOptions): AcpServer {
   const peer: Peer = {
     editor,
     connection,
-    sessions: new SessionRequests(connection, runtime, (id) => transport.whenAnswered(id)),
+    sessions: new SessionRequests(connection, runtime, {
+      whenAnswered: (id) => transport.whenAnswered(id),
+      adoptLimits: (limits) => void (editor.limits = limits),
+    }),
     signIn: new SignIn(account, (status) => link.client.notify('auth/status_update', status)),
   };
 

@@ -3,6 +3,7 @@ import { onAbort } from '../../domain/async/abort.js';
 import type { Connection } from '../../domain/attachment/connection.js';
 import type { SettingOption } from '../../domain/events/values.js';
 import { Failure } from '../../domain/failure.js';
+import type { Limits } from '../../domain/limits/index.js';
 import { isAbsolute } from '../../domain/workspace/paths.js';
 import type { OpenTarget, RuntimePort } from '../../ports/runtime.js';
 import { toConfigOptions } from './acp-session-update.js';
@@ -14,6 +15,12 @@ import { isWithdrawn } from './wire-errors.js';
 const MODE_OPTION = 'mode';
 
 type Request<Params> = acp.AgentRequestContext<Params>;
+
+/** What opening a session needs of the link to the editor. */
+interface Wire {
+  whenAnswered(requestId: acp.JsonRpcId): Promise<void>;
+  adoptLimits(limits: Limits): void;
+}
 
 function toModes(options: readonly SettingOption[]): acp.SessionModeState | undefined {
   const mode = options.find(({ id }) => id === MODE_OPTION);
@@ -30,7 +37,7 @@ export class SessionRequests {
   constructor(
     private readonly connection: Connection,
     private readonly runtime: RuntimePort,
-    private readonly whenAnswered: (requestId: acp.JsonRpcId) => Promise<void>,
+    private readonly wire: Wire,
   ) {}
 
   create(request: Request<acp.NewSessionRequest>): Promise<acp.NewSessionResponse> {
@@ -114,11 +121,14 @@ export class SessionRequests {
     { params, requestId, signal }: Request<SetupParams>,
     replay: boolean,
   ): Promise<acp.NewSessionResponse> {
-    const { sessionId, options } = await this.connection.open(toOpenRequest(target, params), {
+    const opened = await this.connection.open(toOpenRequest(target, params), {
       replay,
-      announced: this.whenAnswered(requestId),
+      announced: this.wire.whenAnswered(requestId),
       signal,
     });
+    const { sessionId, options, limits } = opened;
+
+    this.wire.adoptLimits(limits);
 
     return { sessionId, modes: toModes(options), configOptions: toConfigOptions(options) };
   }

@@ -8,6 +8,7 @@ export const INVALID_REQUEST = -32600;
 export const INTERNAL_ERROR = -32603;
 export const REQUEST_CANCELLED = -32800;
 
+const METHOD_NOT_FOUND = -32601;
 const INVALID_PARAMS = -32602;
 const AUTH_REQUIRED = -32000;
 const NOT_FOUND = -32002;
@@ -63,6 +64,12 @@ function explained({ code, message, data }: ErrorResponse): ErrorResponse & { da
     const advice = 'It needs "jsonrpc": "2.0", a "method", and a string or number as its "id".';
 
     return { code, message: `A message is not valid JSON-RPC. ${advice}`, data: {} };
+  }
+
+  if (code === METHOD_NOT_FOUND && isData(data) && typeof data.method === 'string') {
+    const advice = 'Use only what the initialize response advertises.';
+
+    return { code, message: `Method not found: ${data.method}. ${advice}`, data };
   }
 
   if (code === INVALID_PARAMS && isData(data) && '_errors' in data) {

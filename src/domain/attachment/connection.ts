@@ -24,7 +24,7 @@ export interface ConnectionDependencies {
   readonly runtime: RuntimePort;
   readonly client: RuntimeClient;
   readonly view: (sessionId: string) => SessionView;
-  readonly linkSource: (cwd: string, services: EditorServices) => Promise<LinkSource>;
+  readonly linkSource: (session: OpenedSession, services: EditorServices) => Promise<LinkSource>;
   readonly clock: ClockPort;
   readonly ids: IdPort;
   readonly logger: LoggerPort;
@@ -179,12 +179,12 @@ export class Connection {
 
   private attach(handle: SessionHandle): Attachment {
     const { client, view, linkSource, clock, ids, logger } = this.dependencies;
-    const { sessionId, cwd } = handle.opened;
+    const { sessionId } = handle.opened;
 
     const attachment = new Attachment({
       ...view(sessionId),
       handle,
-      linkSource: () => linkSource(cwd, client.services(sessionId)),
+      linkSource: () => linkSource(handle.opened, client.services(sessionId)),
       clock,
       ids,
       logger,

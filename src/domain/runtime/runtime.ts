@@ -53,10 +53,13 @@ export interface RuntimeDependencies {
 export class Runtime implements RuntimePort {
   private readonly residency: Residency<SessionScope>;
   private readonly opener: SessionOpener;
+  /** For requests that open no session: those of the configuration that was read last. */
+  private limits: Limits;
   private isDisposed = false;
 
   constructor(private readonly dependencies: RuntimeDependencies) {
     this.residency = new Residency((error) => this.logDisposal(error));
+    this.limits = dependencies.limits;
     this.opener = new SessionOpener(dependencies.store, dependencies.clock);
   }
 
@@ -72,6 +75,7 @@ export class Runtime implements RuntimePort {
     return this.residency.inOrder(sessionId, async () => {
       const arrival = await reception.receive(sessionId, request, client);
       const resident = this.residency.get(sessionId);
+      this.limits = arrival.configuration.limits;
 
       if (signal.aborted) throw reasonOf(signal);
       if (this.isDisposed) throw sessionEnded();
@@ -83,12 +87,12 @@ export class Runtime implements RuntimePort {
   }
 
   list(query: SessionQuery): Promise<SessionPage> {
-    return this.dependencies.store.list(query, this.dependencies.limits.sessionsPerPage);
+    return this.dependencies.store.list(query, this.limits.sessionsPerPage);
   }
 
   setTitle(sessionId: string, wanted: string): Promise<string> {
     return this.residency.inOrder(sessionId, async () => {
-      const title = chosenTitle(wanted, this.dependencies.limits);
+      const title = chosenTitle(wanted, this.limits);
       const session = this.residency.get(sessionId)?.session;
 
       await (session ? session.setTitle(title) : this.retitleStored(sessionId, title));
@@ -98,11 +102,11 @@ export class Runtime implements RuntimePort {
   }
 
   delete(sessionId: string): Promise<void> {
-    const { store, limits } = this.dependencies;
+    const { store } = this.dependencies;
 
     return this.residency.inOrder(sessionId, async () => {
       await this.residency.release(sessionId).catch((error: unknown) => this.logDisposal(error));
-      await store.delete(sessionId, limits.lockWaitSeconds * 1000);
+      await store.delete(sessionId, this.limits.lockWaitSeconds * 1000);
     });
   }
 
@@ -227,10 +231,10 @@ export class Runtime implements RuntimePort {
   }
 
   private async retitleStored(sessionId: string, title: string): Promise<void> {
-    const { store, clock, limits } = this.dependencies;
+    const { store, clock } = this.dependencies;
     const { log, events } = await store.open(
       sessionId,
-      limits.lockWaitSeconds * 1000,
+      this.limits.lockWaitSeconds * 1000,
       new AbortController().signal,
     );
     const change = stamp([{ type: 'title_changed', title }], events.at(-1)?.seq ?? 0, clock.now());

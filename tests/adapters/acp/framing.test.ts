@@ -12,7 +12,7 @@ describe('lines', () => {
     fc.assert(
       fc.property(fc.array(line), fc.integer({ min: 1, max: 40 }), (lines, size) => {
         const seen: (string | null)[] = [];
-        const splitter = new LineSplitter(16, {
+        const splitter = new LineSplitter(() => 16, {
           onLine: (text) => seen.push(text),
           onOversized: () => seen.push(null),
         });
@@ -77,7 +77,7 @@ describe('lines', () => {
 
 describe('the transport', () => {
   const transportTo = (output: Writable, input = new PassThrough()) =>
-    new LineTransport({ input, output, maxBytes: 100, presentError: (error) => error });
+    new LineTransport({ input, output, maxBytes: () => 100, presentError: (error) => error });
 
   test('counts a message as sent only once it is written', async () => {
     const callbacks: (() => void)[] = [];
