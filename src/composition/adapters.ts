@@ -12,6 +12,7 @@ import type { GrantStorePort } from '../ports/grant-store.js';
 import type { IdPort } from '../ports/ids.js';
 import type { LocalDiskPort } from '../ports/local-disk.js';
 import type { LoggerPort } from '../ports/logger.js';
+import type { McpPort } from '../ports/mcp.js';
 import type { ModelPort } from '../ports/model.js';
 import type { SessionStorePort } from '../ports/session-store.js';
 import type { TerminalPort } from '../ports/terminal.js';
@@ -37,8 +38,14 @@ export interface Adapters {
   readonly filesFor: (limits: Limits) => FileSystemPort;
   /** Used unless the editor has terminals. */
   readonly terminalFor: (arrival: Arrival, disposer: Disposer) => TerminalPort;
+  readonly mcpFor: (arrival: Arrival) => McpPort;
   readonly webFor?: (arrival: Arrival) => WebPort;
   readonly doctorFor?: (arrival: Arrival) => Promise<DoctorServices>;
+
+  /** The ports that an embedder chose, and that an editor's capabilities must not replace. */
+  readonly beatsEditor?: { readonly files: boolean; readonly terminal: boolean };
+  /** Whether `filesFor` may serve folders that `disk` does not have. */
+  readonly hasRemoteFiles?: boolean;
 
   /** Offered beside Berth's own, and in place of any of the same name. */
   readonly tools?: readonly Tool[];

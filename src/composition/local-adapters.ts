@@ -7,22 +7,28 @@ import { LocalFileSystem } from '../adapters/local/files/local-file-system.js';
 import { RandomIds } from '../adapters/local/random-ids.js';
 import { FileSessionStore } from '../adapters/local/store/file-session-store.js';
 import { SystemClock } from '../adapters/local/system-clock.js';
+import { LocalPrograms } from '../adapters/local/terminal/local-programs.js';
 import { LocalTerminal } from '../adapters/local/terminal/local-terminal.js';
 import { LoginPath } from '../adapters/local/terminal/login-path.js';
 import { HttpWeb } from '../adapters/local/web/http-web.js';
+import { SdkMcp } from '../adapters/mcp/sdk-mcp.js';
 import { ProviderModels } from '../adapters/models/provider-models.js';
 import { DEFAULT_LIMITS } from '../domain/limits/index.js';
 import type { Arrival } from '../domain/runtime/reception.js';
 import { Redactor } from '../domain/text/redactor.js';
 import type { Environment } from '../ports/configuration.js';
 import type { Adapters } from './adapters.js';
+import { VERSION } from './version.js';
 
 /** The real machine, with Berth's home where `environment` says. Nothing is touched until used. */
-export function localAdapters(environment: Environment): Adapters {
+export function localAdapters(
+  environment: Environment,
+  shared: Partial<Pick<Adapters, 'clock' | 'redactor' | 'logger'>> = {},
+): Adapters {
   const home = homeOf(environment);
-  const clock = new SystemClock();
-  const redactor = new Redactor();
-  const logger = new FileLogger(home, environment.BERTH_LOG, redactor);
+  const clock = shared.clock ?? new SystemClock();
+  const redactor = shared.redactor ?? new Redactor();
+  const logger = shared.logger ?? new FileLogger(home, environment.BERTH_LOG, redactor);
 
   // Starting a login shell is slow, so the sessions of one client share what it found.
   const loginPaths = new WeakMap<Environment, LoginPath>();
@@ -60,6 +66,24 @@ export function localAdapters(environment: Environment): Adapters {
       disposer.add(() => terminal.dispose());
 
       return terminal;
+    },
+
+    mcpFor(arrival) {
+      const { limits, userHome = home } = arrival.configuration;
+      const folder = arrival.isLocal ? arrival.cwd : userHome;
+
+      return new SdkMcp({
+        clock,
+        limits,
+        version: VERSION,
+        programs: new LocalPrograms(folder, { loginPath: loginPathFor(arrival), clock, limits }),
+
+        async http(url) {
+          const { streamingAccess } = await import('../adapters/local/web/streaming-access.js');
+
+          return streamingAccess(url, arrival.environment);
+        },
+      });
     },
 
     webFor: (arrival) =>

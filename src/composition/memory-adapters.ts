@@ -5,6 +5,7 @@ import { MemoryDisk } from '../adapters/memory/memory-disk.js';
 import { MemoryFileSystem } from '../adapters/memory/memory-file-system.js';
 import { MemoryGrantStore } from '../adapters/memory/memory-grant-store.js';
 import { MemoryLogger } from '../adapters/memory/memory-logger.js';
+import { MemoryMcp } from '../adapters/memory/memory-mcp.js';
 import { MemorySessionStore } from '../adapters/memory/memory-session-store.js';
 import { MemoryTerminal } from '../adapters/memory/memory-terminal.js';
 import { MemoryTree } from '../adapters/memory/memory-tree.js';
@@ -22,6 +23,7 @@ export interface MemoryAdapters extends Adapters {
   readonly tree: MemoryTree;
   readonly terminal: MemoryTerminal;
   readonly model: ScriptedModel;
+  readonly mcp: MemoryMcp;
 }
 
 /** A machine that exists only in memory. */
@@ -31,12 +33,14 @@ export function memoryAdapters(overrides: Partial<Limits> = {}): MemoryAdapters 
   const tree = new MemoryTree();
   const terminal = new MemoryTerminal();
   const model = new ScriptedModel();
+  const mcp = new MemoryMcp();
 
   return {
     clock,
     tree,
     terminal,
     model,
+    mcp,
     limits,
     ids: new CountingIds(),
     logger: new MemoryLogger(),
@@ -49,5 +53,6 @@ export function memoryAdapters(overrides: Partial<Limits> = {}): MemoryAdapters 
     modelsFor: () => model,
     filesFor: () => new MemoryFileSystem(tree),
     terminalFor: () => terminal,
+    mcpFor: () => mcp,
   };
 }

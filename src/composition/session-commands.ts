@@ -6,14 +6,19 @@ import { compactCommand } from '../domain/commands/compact.js';
 import { contextCommand } from '../domain/commands/context.js';
 import { costCommand } from '../domain/commands/cost.js';
 import { doctorCommand } from '../domain/commands/doctor.js';
+import { exportCommand } from '../domain/commands/export.js';
 import { goalCommand } from '../domain/commands/goal.js';
 import { grantsCommand } from '../domain/commands/grants.js';
 import { helpCommand } from '../domain/commands/help.js';
+import { initCommand } from '../domain/commands/init.js';
+import { mcpCommand } from '../domain/commands/mcp.js';
 import { redoCommand } from '../domain/commands/redo.js';
+import { reviewCommand } from '../domain/commands/review.js';
 import { statusCommand } from '../domain/commands/status.js';
 import { tasksCommand } from '../domain/commands/tasks.js';
 import { undoCommand } from '../domain/commands/undo.js';
 import type { Goals } from '../domain/goals/goals.js';
+import type { McpServers } from '../domain/mcp/mcp-servers.js';
 import type { Arrival } from '../domain/runtime/reception.js';
 import type { Subagents } from '../domain/subagents/subagents.js';
 import type { Adapters } from './adapters.js';
@@ -23,6 +28,7 @@ interface Parts extends Foundation {
   readonly registry: CommandRegistry;
   readonly subagents: Subagents;
   readonly goals: Goals;
+  readonly mcp: McpServers;
 }
 
 /** Berth's own slash commands, in the order that `/help` lists them. */
@@ -38,9 +44,13 @@ export function builtInCommands(parts: Parts, adapters: Adapters, arrival: Arriv
     costCommand(),
     compactCommand(parts),
     clearCommand(),
+    initCommand,
+    reviewCommand,
     undoCommand,
     redoCommand,
+    exportCommand(configuration.userHome),
     grantsCommand(adapters.grants),
+    mcpCommand(parts.mcp),
     tasksCommand(parts.subagents, parts.background),
     goalCommand(parts.goals, state, limits),
     btwCommand(parts),

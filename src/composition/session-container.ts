@@ -10,6 +10,7 @@ import { FileSystemPort } from '../ports/file-system.js';
 import { GrantStorePort } from '../ports/grant-store.js';
 import { IdPort } from '../ports/ids.js';
 import { LocalDiskPort } from '../ports/local-disk.js';
+import { McpPort } from '../ports/mcp.js';
 import { TerminalPort } from '../ports/terminal.js';
 import type { Token } from '../ports/token.js';
 import type { Adapters } from './adapters.js';
@@ -41,15 +42,7 @@ export async function createSessionScope(
       grants: resolve(GrantStorePort),
     };
 
-    const parts = assembleParts({ ...adapters, ...ports }, seed, disposer);
-
     bindWorkspace(container, adapters, seed.arrival, workspaces);
-    bindSession(container, parts);
-
-    const session = container.get(Session);
-
-    disposer.add(() => session.destroy());
-    await parts.registry.refresh();
 
     // The client that opened the session has the container's; one that joins brings its own.
     const participantFor = (arrival: Arrival): Participant => {
@@ -68,6 +61,16 @@ export async function createSessionScope(
       return { clientId: arrival.clientId, workspace, model: arrival.model };
     };
 
+    const opener = { workspace: participantFor(seed.arrival).workspace, mcp: resolve(McpPort) };
+    const parts = assembleParts({ ...adapters, ...ports }, seed, opener, disposer);
+
+    bindSession(container, parts);
+
+    const session = container.get(Session);
+
+    disposer.add(() => session.destroy());
+    await parts.registry.refresh();
+
     return { session, participantFor, destroy: () => disposer.dispose() };
   } catch (error) {
     await disposer.dispose().catch(() => undefined);
@@ -83,6 +86,7 @@ function bindWorkspace(
 ): void {
   container.bind(FileSystemPort).toConstantValue(chosenFiles(adapters, arrival));
   container.bind(TerminalPort).toConstantValue(chosenTerminal(adapters, arrival, disposer));
+  container.bind(McpPort).toConstantValue(adapters.mcpFor(arrival));
 }
 
 function bindSession(container: Container, parts: SessionParts): void {

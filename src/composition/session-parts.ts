@@ -1,4 +1,3 @@
-import { CommandRegistry } from '../domain/commands/command-registry.js';
 import { Goals } from '../domain/goals/goals.js';
 import type { SessionSeed } from '../domain/runtime/session-opener.js';
 import { Intake } from '../domain/session/intake.js';
@@ -16,6 +15,7 @@ import { TurnLoop } from '../domain/turn/turn-loop.js';
 import type { Adapters } from './adapters.js';
 import type { Disposer } from './disposer.js';
 import { builtInCommands } from './session-commands.js';
+import { createExtensions, type Opener } from './session-extensions.js';
 import { createFoundation } from './session-foundation.js';
 import { builtInTools, leadTools } from './session-tools.js';
 
@@ -25,14 +25,12 @@ export type SessionParts = Omit<SessionDependencies, 'resume'>;
 export function assembleParts(
   adapters: Adapters,
   seed: SessionSeed,
+  opener: Opener,
   disposer: Disposer,
 ): SessionParts {
   const { configuration } = seed.arrival;
   const { home, userHome, permissions } = configuration;
   const base = createFoundation(adapters, seed, disposer);
-
-  const toolbox = new Toolbox([builtInTools(base), { tools: () => adapters.tools ?? [] }]);
-  const registry = new CommandRegistry([]);
 
   const gate = new PermissionGate({
     rules: permissions,
@@ -41,6 +39,20 @@ export function assembleParts(
     userHome,
     policy: adapters.policy,
   });
+
+  const { mcp, library, registry } = createExtensions(
+    { ...base, gate, opener },
+    adapters,
+    seed.arrival,
+    disposer,
+  );
+  const toolbox = new Toolbox([
+    builtInTools(base),
+    library,
+    mcp,
+    { tools: () => adapters.tools ?? [] },
+  ]);
+
   const toolRunner = new ToolRunner({ ...base, gate });
   const briefing = new Briefing({ ...base, disk: adapters.disk, home });
   const loop = new TurnLoop({
@@ -67,11 +79,15 @@ export function assembleParts(
     ...base,
     toolRunner,
     shellTool: runCommandTool(base.background),
+    toolsFor: (caller) =>
+      toolbox.offered(caller.participant.workspace, leadTools(base, subagents, caller)),
   });
   const intake = new Intake({ ...base, registry, commands });
 
-  registry.add(builtInCommands({ ...base, registry, subagents, goals }, adapters, seed.arrival));
+  registry.add(
+    builtInCommands({ ...base, registry, subagents, goals, mcp }, adapters, seed.arrival),
+  );
   registry.add(adapters.commands ?? []);
 
-  return { ...base, registry, subagents, goals, modelTurns, commands, intake };
+  return { ...base, registry, subagents, goals, mcp, modelTurns, commands, intake };
 }

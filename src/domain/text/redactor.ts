@@ -7,18 +7,39 @@ const SHORTEST_SECRET = 12;
 export class Redactor {
   private secrets: readonly string[] = [];
 
-  constructor(secrets: readonly string[] = []) {
+  constructor(
+    secrets: readonly string[] = [],
+    private readonly shortest: number = SHORTEST_SECRET,
+  ) {
     this.add(secrets);
   }
 
   add(secrets: readonly string[]): void {
-    const real = secrets.filter((secret) => secret.length >= SHORTEST_SECRET);
+    const real = secrets.filter((secret) => secret.length >= this.shortest);
 
     this.secrets = [...new Set([...this.secrets, ...real])].sort((a, b) => b.length - a.length);
   }
 
   text(text: string): string {
     return this.secrets.reduce((result, secret) => result.replaceAll(secret, BLANK), text);
+  }
+
+  /** The length of the text without an end that more text could turn into a secret. */
+  safeLength(text: string): number {
+    let length = text.length;
+
+    for (const secret of this.secrets) {
+      const first = secret.charAt(0);
+      let start = text.indexOf(first, text.length - secret.length + 1);
+
+      while (start >= 0 && !secret.startsWith(text.slice(start))) {
+        start = text.indexOf(first, start + 1);
+      }
+
+      if (start >= 0) length = Math.min(length, start);
+    }
+
+    return length;
   }
 
   /** The same plain data with every string blanked. It is copied only if it holds a secret. */

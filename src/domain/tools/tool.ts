@@ -26,8 +26,11 @@ export interface ToolContext {
   /** Updates the call's card. Ignored once the call has ended. */
   progress(progress: ToolProgress): void;
 
-  /** Puts something to the user on the call's card. Rejects if the call is cancelled. */
-  ask(request: InteractionRequest): Promise<Answer>;
+  /**
+   * Puts something to the user on the call's card. Rejects if the call is cancelled. A `signal`
+   * stands in for the call's own, to withdraw the question sooner.
+   */
+  ask(request: InteractionRequest, signal?: AbortSignal): Promise<Answer>;
 }
 
 export interface ToolResult {

@@ -1,3 +1,4 @@
+import type { ChildProcess } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import type { Readable } from 'node:stream';
@@ -7,9 +8,11 @@ import type { Limits } from '../../../domain/limits/index.js';
 import { UNATTENDED_VARIABLES } from '../../../domain/terminal/shell.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { Environment } from '../../../ports/configuration.js';
+import type { ProgramRequest, RunningProgram } from '../../../ports/program.js';
 import type { CommandRequest, RunningCommand } from '../../../ports/terminal.js';
 import { onProcessExit } from './exit-hook.js';
 import { LocalCommand } from './local-command.js';
+import { cannotRun, localProgram } from './local-program.js';
 import { localShell } from './local-shell.js';
 import { readProcess } from './process-table.js';
 import { ProcessTree, type TreeRoots } from './process-tree.js';
@@ -31,6 +34,34 @@ function cannotStart(cwd: string, file: string, code = 'unknown error'): Failure
   );
 }
 
+interface LaunchOptions {
+  readonly cwd: string;
+  readonly env: Environment;
+  readonly extendEnv: false;
+  readonly detached: boolean;
+  readonly buffer: false;
+  readonly cleanup: false;
+  readonly reject: false;
+}
+
+function launchOptions(cwd: string, environment: Environment, mark: string): LaunchOptions {
+  return {
+    cwd,
+    env: {
+      ...environment,
+      PWD: cwd,
+      // An inherited mark stays, for a Berth that another one's command started.
+      BERTH_COMMAND: (environment.BERTH_COMMAND ?? '') + mark,
+    },
+    extendEnv: false,
+    // A session of its own gives the child a process group, and no terminal to prompt on.
+    detached: process.platform !== 'win32',
+    buffer: false,
+    cleanup: false,
+    reject: false,
+  };
+}
+
 /** Starts one terminal's shells, and keeps track of all that may be left of them. */
 export class LocalProcesses {
   private readonly mark = randomUUID();
@@ -48,44 +79,40 @@ export class LocalProcesses {
 
   async spawn(request: CommandRequest, environment: Environment): Promise<RunningCommand> {
     const { file, args } = localShell(request.command, environment);
-    const mark = `${this.mark}-${(this.started += 1)}.`;
+    const mark = this.nextMark();
 
     const shell = execa(file, args, {
-      cwd: request.cwd,
-      env: {
-        ...environment,
-        ...UNATTENDED_VARIABLES,
-        PWD: request.cwd,
-        // An inherited mark stays, for a Berth that another one's command started.
-        BERTH_COMMAND: (environment.BERTH_COMMAND ?? '') + mark,
-      },
-      extendEnv: false,
+      ...launchOptions(request.cwd, { ...environment, ...UNATTENDED_VARIABLES }, mark),
       stdin: 'ignore',
-      // A session of its own gives the shell a process group, and no terminal to prompt on.
-      detached: process.platform !== 'win32',
-      buffer: false,
-      cleanup: false,
-      reject: false,
     });
 
     const leader = shell.pid;
     if (leader === undefined) throw cannotStart(request.cwd, file, (await shell).code);
 
-    const since = readProcess(leader)?.startedAt;
     const streams = [shell.stdout, shell.stderr];
-    const endTree = (): Promise<void> =>
-      this.end({ leaders: this.groups.has(leader) ? [leader] : [], mark, since });
-
-    this.since ??= since;
-    this.unhook ??= onProcessExit(() => new ProcessTree(this.roots()).signal('SIGKILL'));
-    this.groups.set(leader, undefined);
-    shell.once('exit', () => this.forgetOnceEmpty(leader));
-
-    for (const stream of streams) {
-      this.streams.add(stream.once('close', () => this.streams.delete(stream)));
-    }
+    const endTree = this.track(leader, mark, shell, streams);
 
     return new LocalCommand(request, { shell, streams, clock: this.clock, endTree });
+  }
+
+  /** Starts a program that has this object to itself: its end is the end of all that is tracked. */
+  async spawnProgram(
+    request: ProgramRequest,
+    cwd: string,
+    environment: Environment,
+  ): Promise<RunningProgram> {
+    const mark = this.nextMark();
+    const child = execa(
+      request.command,
+      request.args,
+      launchOptions(cwd, { ...environment, ...request.env }, mark),
+    );
+
+    if (child.pid === undefined) throw cannotRun(request.command, (await child).code);
+
+    this.track(child.pid, mark, child, [child.stdout, child.stderr]);
+
+    return localProgram(child, request, this.clock, () => this.dispose());
   }
 
   async dispose(): Promise<void> {
@@ -95,6 +122,31 @@ export class LocalProcesses {
     for (const stream of this.streams) stream.destroy();
     this.groups.clear();
     this.unhook?.();
+  }
+
+  private nextMark(): string {
+    return `${this.mark}-${(this.started += 1)}.`;
+  }
+
+  /** Returns how to end this one tree. */
+  private track(
+    leader: number,
+    mark: string,
+    child: Pick<ChildProcess, 'once'>,
+    streams: readonly Readable[],
+  ): () => Promise<void> {
+    const since = readProcess(leader)?.startedAt;
+
+    this.since ??= since;
+    this.unhook ??= onProcessExit(() => new ProcessTree(this.roots()).signal('SIGKILL'));
+    this.groups.set(leader, undefined);
+    child.once('exit', () => this.forgetOnceEmpty(leader));
+
+    for (const stream of streams) {
+      this.streams.add(stream.once('close', () => this.streams.delete(stream)));
+    }
+
+    return () => this.end({ leaders: this.groups.has(leader) ? [leader] : [], mark, since });
   }
 
   private roots(): TreeRoots {

@@ -1,10 +1,11 @@
 import { unescape } from 'node:querystring';
-import { EnvHttpProxyAgent, type Dispatcher } from 'undici';
+import type { Dispatcher } from 'undici';
 import { Failure, messageOf } from '../../../domain/failure.js';
 import type { Limits } from '../../../domain/limits/index.js';
 import type { Environment } from '../../../ports/configuration.js';
 import type { WebResponse } from '../../../ports/web.js';
 import { readBody } from './body.js';
+import { dispatcherFor } from './dispatcher.js';
 import { checkIsText, pageText } from './page-text.js';
 
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
@@ -14,29 +15,6 @@ const HEADERS = {
   'accept-encoding': 'gzip, br',
   'user-agent': 'Berth (coding agent)',
 };
-
-function dispatcherFor(url: URL, environment: Environment): Dispatcher {
-  const variable = (name: string): string =>
-    (environment[name] || environment[name.toUpperCase()] || '').trim();
-
-  const named = variable(`${url.protocol.slice(0, -1)}_proxy`) || variable('all_proxy');
-  const proxy = named === '' || named.includes('://') ? named : `http://${named}`;
-
-  if (proxy !== '' && !URL.canParse(proxy)) {
-    throw new Failure(
-      'configuration',
-      'HTTP_PROXY, HTTPS_PROXY or ALL_PROXY does not name a proxy. Set it to http://host:port.',
-    );
-  }
-
-  // All three are always given, or the library would read this process's own variables.
-  return new EnvHttpProxyAgent({
-    httpProxy: proxy,
-    httpsProxy: '',
-    noProxy: variable('no_proxy'),
-    proxyTunnel: false,
-  });
-}
 
 function headersFor({ username, password }: URL): Record<string, string> {
   if (!username && !password) return HEADERS;

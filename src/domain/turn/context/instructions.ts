@@ -14,7 +14,7 @@ interface InstructionFile {
 }
 
 /** The folders from the repository's root down to `cwd`; outside a repository, only `cwd`. */
-async function projectFolders(disk: LocalDiskPort, cwd: string): Promise<readonly string[]> {
+export async function projectFolders(disk: LocalDiskPort, cwd: string): Promise<readonly string[]> {
   const upwards: string[] = [];
 
   for (let folder = resolvePath(cwd); folder !== upwards.at(-1); folder = parentOf(folder)) {

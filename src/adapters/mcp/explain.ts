@@ -1,0 +1,55 @@
+import { SdkHttpError, SseError, UnauthorizedError } from '@modelcontextprotocol/client';
+import { Failure, messageOf } from '../../domain/failure.js';
+import { oneLine } from '../../domain/text/cut.js';
+
+function statusOf(error: unknown): number | undefined {
+  if (error instanceof UnauthorizedError) return 401;
+  if (error instanceof SdkHttpError) return error.status;
+
+  return error instanceof SseError ? error.code : undefined;
+}
+
+function adviceFor(status: number): string {
+  if (status === 401 || status === 403) {
+    return 'Give it a token in its headers, since Berth does not sign in with OAuth';
+  }
+
+  return status < 500 ? 'Check its URL, and whether it speaks "http" or "sse"' : 'Try again later';
+}
+
+/** "fetch failed" says nothing, and trying several addresses fails with a list of errors. */
+function rootOf(error: unknown): unknown {
+  if (typeof error !== 'object' || error === null) return error;
+  if ('errors' in error && Array.isArray(error.errors)) return rootOf(error.errors[0]);
+
+  return 'cause' in error && error.cause ? rootOf(error.cause) : error;
+}
+
+export function unreachable(url: URL, error: unknown): Failure {
+  const reason = oneLine(messageOf(rootOf(error)), 200);
+
+  const advice = /certificate/i.test(reason)
+    ? 'If a private authority signed it, name that in NODE_EXTRA_CA_CERTS'
+    : 'Check that it is running, and any proxy variables';
+
+  // The rest of the URL may hold a key.
+  return new Failure('mcp_failed', `Could not reach ${url.origin}: ${reason}. ${advice}`);
+}
+
+export function oversized(maxBytes: number): string {
+  return `It sent more than ${maxBytes} bytes in one message, so Berth disconnected it. Ask it for less at a time`;
+}
+
+/** What the client threw, in words that say what to do. */
+export function explain(error: unknown): Failure {
+  if (error instanceof Failure) return error;
+
+  const status = statusOf(error);
+
+  return new Failure(
+    'mcp_failed',
+    status !== undefined && status >= 300
+      ? `It answered with HTTP status ${status}. ${adviceFor(status)}`
+      : messageOf(error),
+  );
+}

@@ -1,0 +1,33 @@
+import { cancelled } from '../../domain/async/abort.js';
+import type { McpServer } from '../../ports/configuration.js';
+import type { McpConnection, McpListener, McpPort } from '../../ports/mcp.js';
+import type { SdkConnection, SdkConnectionOptions } from './sdk-connection.js';
+
+/** MCP through its official client, which is loaded when the first connection opens. */
+export class SdkMcp implements McpPort {
+  constructor(private readonly options: SdkConnectionOptions) {}
+
+  connection(server: McpServer, listener: McpListener): McpConnection {
+    let loaded: SdkConnection | undefined;
+    let isClosed = false;
+
+    return {
+      open: async () => {
+        const { SdkConnection } = await import('./sdk-connection.js');
+        if (isClosed) throw cancelled();
+
+        loaded = new SdkConnection(server, listener, this.options);
+
+        return loaded.open();
+      },
+
+      listTools: () => loaded?.listTools() ?? Promise.reject(cancelled()),
+      call: (call, signal) => loaded?.call(call, signal) ?? Promise.reject(cancelled()),
+
+      close: async () => {
+        isClosed = true;
+        await loaded?.close();
+      },
+    };
+  }
+}

@@ -1,0 +1,113 @@
+import {
+  deserializeMessage,
+  type JSONRPCMessage,
+  serializeMessage,
+  type Transport,
+} from '@modelcontextprotocol/client';
+import type { ExitStatus } from '../../domain/events/cards.js';
+import type { Limits } from '../../domain/limits/index.js';
+import { KIB } from '../../domain/limits/units.js';
+import { head } from '../../domain/text/cut.js';
+import type { McpListener } from '../../ports/mcp.js';
+import type { ProgramPort, ProgramRequest, RunningProgram } from '../../ports/program.js';
+import { oversized } from './explain.js';
+
+/** What each stray line counts for at least, since short ones are costly to pass over. */
+const STRAY_LINE_COST = 256;
+
+function describeExit({ code, signal }: ExitStatus): string {
+  return signal ? `It was ended by ${signal}` : `It exited with code ${code ?? 'unknown'}`;
+}
+
+function parse(line: string): JSONRPCMessage | undefined {
+  try {
+    // A banner or a prompt without a newline ends up in front of the first message.
+    return line.includes('{') ? deserializeMessage(line.slice(line.indexOf('{'))) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * Stands in for the client's own stdio transport, which leaves a server's children running, takes
+ * seconds to close and adds this process's environment.
+ */
+export class StdioTransport implements Transport {
+  onmessage?: Transport['onmessage'];
+  onclose?: Transport['onclose'];
+
+  private readonly life = new AbortController();
+  private starting: Promise<RunningProgram> | undefined;
+  private closing: Promise<void> | undefined;
+  private partialLine = '';
+  private strayOutput = 0;
+
+  constructor(
+    private readonly server: Pick<ProgramRequest, 'command' | 'args' | 'env'>,
+    private readonly events: Pick<McpListener, 'onLog' | 'onLost'>,
+    private readonly options: { readonly programs: ProgramPort; readonly limits: Limits },
+  ) {}
+
+  async start(): Promise<void> {
+    const { server, events, options, life } = this;
+
+    this.starting = options.programs.start(
+      {
+        ...server,
+        onOutput: (text) => this.read(text),
+        onErrorOutput: (text) => events.onLog(text),
+      },
+      life.signal,
+    );
+
+    void (await this.starting).exited.then((exit) => events.onLost(describeExit(exit)));
+  }
+
+  async send(message: JSONRPCMessage): Promise<void> {
+    (await this.starting)?.write(serializeMessage(message));
+  }
+
+  close(): Promise<void> {
+    return (this.closing ??= this.end());
+  }
+
+  private async end(): Promise<void> {
+    this.life.abort();
+    this.partialLine = '';
+
+    const program = await this.starting?.catch(() => undefined);
+
+    this.onclose?.();
+    await program?.end();
+  }
+
+  private read(text: string): void {
+    const { mcpMessageBytes } = this.options.limits;
+
+    for (let start = 0; start < text.length && !this.life.signal.aborted;) {
+      const newline = text.indexOf('\n', start);
+      const end = newline < 0 ? text.length : newline + 1;
+
+      this.partialLine += text.slice(start, end);
+      start = end;
+
+      if (this.partialLine.length > mcpMessageBytes) this.events.onLost(oversized(mcpMessageBytes));
+      else if (newline >= 0) this.endLine();
+    }
+  }
+
+  private endLine(): void {
+    const line = this.partialLine;
+    const message = parse(line);
+
+    this.partialLine = '';
+    this.strayOutput = message ? 0 : this.strayOutput + Math.max(line.length, STRAY_LINE_COST);
+
+    if (message) this.onmessage?.(message);
+    else if (line.trim() !== '') this.events.onLog(`(not MCP) ${head(line, 4 * KIB).trim()}\n`);
+
+    if (this.strayOutput > this.options.limits.mcpMessageBytes) {
+      this.events.onLost('It keeps printing what is not MCP. Check its command and arguments');
+    }
+  }
+}

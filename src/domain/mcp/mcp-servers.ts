@@ -1,0 +1,58 @@
+import type { McpServer } from '../../ports/configuration.js';
+import { abortable } from '../async/abort.js';
+import type { Tool } from '../tools/tool.js';
+import type { ModelNote, ToolSource } from '../turn/toolbox.js';
+import type { ServerGroup, ServerGroupDependencies } from './server-group.js';
+
+/** A session's MCP servers. A session without any loads nothing further. */
+export class McpServers implements ToolSource {
+  private readonly servers: readonly McpServer[];
+  private group: ServerGroup | undefined;
+  private loading: Promise<ServerGroup | undefined> | undefined;
+  private isDisposed = false;
+
+  /** Of several servers with one name, the last stands. */
+  constructor(
+    servers: readonly McpServer[],
+    private readonly dependencies: ServerGroupDependencies,
+  ) {
+    const byName = new Map(servers.map((server) => [server.name, server]));
+
+    this.servers = [...byName.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+  }
+
+  /** Sets the servers going, once. Resolves without waiting for them, to nothing if there are none. */
+  start(): Promise<ServerGroup | undefined> {
+    return (this.loading ??= this.load());
+  }
+
+  async prepare(signal: AbortSignal): Promise<void> {
+    if (this.servers.length === 0) return;
+
+    const group = await abortable(this.start(), signal);
+
+    await group?.prepare(signal);
+  }
+
+  tools(): readonly Tool[] {
+    return this.group?.tools() ?? [];
+  }
+
+  notes(): readonly ModelNote[] {
+    return this.group?.notes() ?? [];
+  }
+
+  async dispose(): Promise<void> {
+    this.isDisposed = true;
+    await this.group?.close();
+  }
+
+  private async load(): Promise<ServerGroup | undefined> {
+    if (this.servers.length === 0) return undefined;
+
+    const { ServerGroup } = await import('./server-group.js');
+    if (!this.isDisposed) this.group = new ServerGroup(this.servers, this.dependencies);
+
+    return this.group;
+  }
+}

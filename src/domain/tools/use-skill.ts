@@ -1,0 +1,95 @@
+import * as z from 'zod';
+import type { LocalDiskPort } from '../../ports/local-disk.js';
+import { Failure } from '../failure.js';
+import type { PromptFile } from '../skills/prompt-file.js';
+import { oneLine } from '../text/cut.js';
+import { isInside, parentOf, resolvePath } from '../workspace/paths.js';
+import { defineTool, type Tool, type ToolContext } from './tool.js';
+
+export function skillInstructions({ name, path }: PromptFile, body: string): string {
+  return `Follow the skill "${name}". Its relative paths start at ${parentOf(path)}.\n\n${body}`;
+}
+
+async function readFurtherFile(
+  disk: LocalDiskPort,
+  skill: PromptFile,
+  file: string,
+  { permissions, limits }: ToolContext,
+): Promise<string> {
+  const folder = parentOf(skill.path);
+  const path = resolvePath(folder, file);
+  const [real, realFolder, realSkill] = await Promise.all([
+    disk.realPath(path),
+    disk.realPath(folder),
+    disk.realPath(skill.path),
+  ]);
+
+  // Only the place of SKILL.md has been checked, and its folder may be a link that leads elsewhere.
+  const isOwn = isInside(realFolder, real) && isInside(parentOf(realSkill), real);
+
+  if (!isOwn) {
+    throw new Failure('permission_denied', `${file} lies outside the skill. Use read_file for it.`);
+  }
+
+  const isHidden = await permissions.hiddenBelow(folder);
+  if (isHidden(path) || isHidden(real))
+    throw new Failure('permission_denied', `A deny rule hides ${file}.`);
+
+  if ((await disk.kindOf(real)) === 'folder') {
+    return (await disk.list(real)).filter((name) => !isHidden(resolvePath(path, name))).join('\n');
+  }
+
+  const document = await disk.readDocument(real, limits.promptFileBytes);
+
+  if (!document || document.text.includes('\0')) {
+    throw new Failure(
+      'invalid_input',
+      `The skill has no text file ${file}. Name "." to list its files.`,
+    );
+  }
+
+  return document.truncated
+    ? `${document.text}\n[Cut short. Read ${path} for the rest.]`
+    : document.text;
+}
+
+/** `readSkills` reads them afresh, so that an edited skill counts at once. */
+export function useSkillTool(
+  disk: LocalDiskPort,
+  readSkills: () => Promise<readonly PromptFile[]>,
+): Tool {
+  return defineTool({
+    name: 'use_skill',
+    description: "Read a skill's instructions, or a further file that they mention.",
+    kind: 'read',
+    parallel: true,
+    input: z.object({
+      name: z.string().min(1),
+      file: z.string().optional().describe("A path within the skill's folder"),
+    }),
+
+    describe: ({ name, file }) => ({
+      title: oneLine(file ? `Read ${file} of the skill ${name}` : `Use the skill ${name}`, 200),
+    }),
+
+    async run({ name, file }, context) {
+      const skills = await readSkills();
+      const skill = skills.find((each) => each.name === name);
+
+      if (!skill) {
+        const names = skills.map((each) => each.name).join(', ') || 'none';
+
+        throw new Failure(
+          'invalid_input',
+          `There is no skill "${name}". The skills are: ${names}.`,
+        );
+      }
+
+      return {
+        content: file
+          ? await readFurtherFile(disk, skill, file, context)
+          : skillInstructions(skill, skill.body),
+      };
+    },
+  });
+}

@@ -1,0 +1,71 @@
+import type { FieldValue } from '../domain/events/interactions.js';
+import type { McpServer } from './configuration.js';
+import type { Token } from './token.js';
+
+export interface McpTool {
+  readonly name: string;
+  readonly title?: string;
+  readonly description?: string;
+  /** JSON Schema as the server wrote it, which may be anything. */
+  readonly inputSchema?: unknown;
+}
+
+export interface McpResult {
+  /** The protocol's content blocks, unchecked. */
+  readonly content: readonly unknown[];
+  readonly structuredContent?: unknown;
+  readonly isError?: boolean;
+}
+
+export interface McpProgress {
+  readonly progress: number;
+  readonly total?: number;
+  readonly message?: string;
+}
+
+export interface McpCall {
+  readonly tool: string;
+  readonly arguments: Readonly<Record<string, unknown>>;
+
+  onProgress(progress: McpProgress): void;
+}
+
+export type ElicitationReply =
+  | { readonly action: 'accept'; readonly content: Readonly<Record<string, FieldValue>> }
+  | { readonly action: 'decline' | 'cancel' };
+
+/** What a server does of its own accord. Its texts may hold its secrets. */
+export interface McpListener {
+  /** More of its error output, or a line about something that it sent and that is not MCP. */
+  onLog(text: string): void;
+
+  onToolsChanged(): void;
+
+  /** `params` are the protocol's, unchecked. The signal aborts if the server stops waiting. */
+  onElicitation(params: unknown, signal: AbortSignal): Promise<ElicitationReply>;
+
+  /** The connection ended other than by `close`. Called once at most, before its calls reject. */
+  onLost(cause: string): void;
+}
+
+/** One connection, used once. Nothing in it has a deadline, and nothing is ever sent twice. */
+export interface McpConnection {
+  /** Starts or reaches the server and greets it. Resolves to its instructions, if it has any. */
+  open(): Promise<string | undefined>;
+
+  listTools(): Promise<readonly McpTool[]>;
+
+  /** An abort rejects at once and tells the server. */
+  call(call: McpCall, signal: AbortSignal): Promise<McpResult>;
+
+  /** Works at any time: rejects what is under way, and ends every process that was started. */
+  close(): Promise<void>;
+}
+
+/** Reaches MCP servers for one session. */
+export interface McpPort {
+  /** Nothing is loaded or started before `open`. */
+  connection(server: McpServer, listener: McpListener): McpConnection;
+}
+
+export const McpPort: Token<McpPort> = Symbol('McpPort');
