@@ -29,6 +29,9 @@ export interface FileSystemPort {
    */
   write(path: string, text: string, signal: AbortSignal, encoding?: string): Promise<void>;
 
+  /** Rejects if writing the file as it was last read is sure to be refused. It spares a question. */
+  checkWritable?(path: string): Promise<void>;
+
   /** Part of a file that may be huge. Without this method, pages are cut from `read`. */
   readPage?(path: string, range: PageRange, signal: AbortSignal): Promise<Page | undefined>;
 }

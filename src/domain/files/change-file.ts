@@ -73,6 +73,8 @@ async function firstPlan(edit: FileEdit, context: ToolContext): Promise<Plan> {
 
   try {
     const before = await readForChange(edit.path, context);
+    await context.workspace.files.checkWritable?.(edit.path);
+
     const revision = await edit.revise(before);
     if (utf8Length(revision.text) > editBytes) throw fileTooLarge(edit.path, editBytes);
 

@@ -92,18 +92,23 @@ export class EditorFiles implements FileSystemPort {
     return page && { ...page, text: withoutMark(page.text) };
   }
 
+  async checkWritable(path: string): Promise<void> {
+    // An editor that cannot be read gives no sign of how it would save another encoding.
+    const saved = this.options.editor.reads ? undefined : await this.saved(path);
+    const mayRecode = saved !== undefined && saved.encoding !== 'utf-8';
+
+    if (this.watch.last(path)?.isLossy || mayRecode) throw unsafeEncoding(path);
+  }
+
   async write(path: string, text: string, signal: AbortSignal, encoding?: string): Promise<void> {
     const { editor, local } = this.options;
+
+    await this.checkWritable(path);
+
     const saved = await this.saved(path);
-    const last = this.watch.last(path);
-
-    // An editor that cannot be read gives no sign of how it would save another encoding.
-    const mayRecode = !editor.reads && saved && saved.encoding !== 'utf-8';
-    if (last?.isLossy || mayRecode) throw unsafeEncoding(path);
-
     if (!editor.writes) return local.write(path, withSavedEndings(text, saved), signal, encoding);
 
-    const sent = last?.showsMark ? BYTE_ORDER_MARK + text : text;
+    const sent = this.watch.last(path)?.showsMark ? BYTE_ORDER_MARK + text : text;
 
     await this.send(path, sent, signal);
     this.watch.forget(path);

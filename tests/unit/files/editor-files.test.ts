@@ -137,3 +137,13 @@ test('a replacement character is written back only if the file really holds one'
 
   expect(bench.written).toEqual(['\ufffd 2']);
 });
+
+test('the user is not asked about an edit of text that was decoded lossily', async () => {
+  const bench = bufferBench({}, { a: '\ufffd 1' });
+  const asked: string[] = [];
+  bench.permissions.authorize = async ({ type }) => void asked.push(type);
+
+  await expect(bench.edit('a', '1', '2')).rejects.toMatchObject({ code: 'lossy_text' });
+
+  expect(asked).not.toContain('edit');
+});
