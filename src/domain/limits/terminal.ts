@@ -41,6 +41,8 @@ export const TERMINAL_LIMITS = {
   fetchHtmlTags: 20_000,
   /** Characters of a page, without its scripts and styles, that are turned into Markdown. */
   fetchHtmlCharacters: MIB,
+  /** How long turning a page into Markdown may take. After that the model gets its plain words. */
+  fetchHtmlSeconds: 0.75,
   /** Characters of a page that the model gets. */
   fetchCharacters: 50_000,
   /** Redirects that one fetch follows. */

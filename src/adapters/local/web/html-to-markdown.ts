@@ -1,3 +1,4 @@
+import { runInNewContext } from 'node:vm';
 import TurndownService from 'turndown';
 import type { Limits } from '../../../domain/limits/index.js';
 import { fence } from '../../../domain/text/markdown.js';
@@ -17,6 +18,8 @@ interface HtmlElement {
 }
 
 type Rule = (content: string, element: HtmlElement) => string;
+
+const BLOCK_START = /(?=<(?:p|div|br|li|tr|pre|h[1-6])[\s/>])/i;
 
 function flattened(text: string): string {
   return text.replace(/\s+/g, ' ').trim();
@@ -87,14 +90,32 @@ function converterFor(page: URL): TurndownService {
   return converter;
 }
 
+/** The conversion blocks the process, and only a script's timeout can interrupt it. */
+function withinSeconds(seconds: number, convert: () => string): string {
+  const timeout = Math.max(1, Math.ceil(seconds * 1000));
+
+  return String(runInNewContext('convert()', { convert }, { timeout }));
+}
+
+function plainWords(html: string): string {
+  return html
+    .split(BLOCK_START)
+    .map((block) => flattened(block.replace(/<[^<>]*>/g, ' ')))
+    .filter((line) => line !== '')
+    .join('\n');
+}
+
 /** A page as Markdown, with absolute links. */
 export function htmlToMarkdown(page: string, url: URL, limits: Limits): PageText {
   const { html, truncated } = readableHtml(page, limits);
+  const converter = converterFor(url);
 
   try {
-    return { text: converterFor(url).turndown(html), truncated };
+    const text = withinSeconds(limits.fetchHtmlSeconds, () => converter.turndown(html));
+
+    return { text, truncated };
   } catch {
-    // Nesting too deep for the converter's recursion. The words are still worth having.
-    return { text: flattened(html.replace(/<[^<>]*>/g, ' ')), truncated };
+    // Markup too deep or too tangled for the converter. The words are still worth having.
+    return { text: plainWords(html), truncated };
   }
 }

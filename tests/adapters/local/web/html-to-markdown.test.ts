@@ -2,7 +2,9 @@ import { expect, test } from '@jest/globals';
 import { htmlToMarkdown } from '../../../../src/adapters/local/web/html-to-markdown.js';
 import { DEFAULT_LIMITS } from '../../../../src/domain/limits/index.js';
 
-const convert = (html: string, limits = DEFAULT_LIMITS) =>
+const UNHURRIED = { ...DEFAULT_LIMITS, fetchHtmlSeconds: 60 };
+
+const convert = (html: string, limits = UNHURRIED) =>
   htmlToMarkdown(html, new URL('https://a.test/docs/page'), limits);
 
 test.each([
@@ -37,13 +39,21 @@ test.each([
 });
 
 test('a page with too many tags is cut', () => {
-  const limits = { ...DEFAULT_LIMITS, fetchHtmlTags: 2 };
+  const limits = { ...UNHURRIED, fetchHtmlTags: 2 };
 
   expect(convert('<p>a<p>b<p>c', limits)).toEqual({ text: 'a\n\nb', truncated: true });
 });
 
 test('a page that is nested too deeply still gives its words', () => {
   expect(convert(`${'<span>'.repeat(15_000)}words`).text).toBe('words');
+});
+
+test('markup that would take minutes to convert gives its words instead', () => {
+  const page = Array.from({ length: 1500 }, (_, id) => `<p><b id="${id}">word`).join('');
+
+  const { text } = convert(page, { ...DEFAULT_LIMITS, fetchHtmlSeconds: 0.05 });
+
+  expect(text.split('\n')).toEqual(Array(1500).fill('word'));
 });
 
 test('a huge run of blanks is shortened', () => {
