@@ -33,6 +33,9 @@ export interface RunningCommand {
 
 /** Runs commands. One that cannot start rejects: nothing runs anywhere else instead. */
 export interface TerminalPort {
+  /** Whether commands run on this machine, and so need the session's folder to be on it. */
+  readonly isLocal?: boolean;
+
   /** An abort rejects at once; a terminal that appears later is released. */
   start(request: CommandRequest, signal: AbortSignal): Promise<RunningCommand>;
 }

@@ -33,6 +33,7 @@ export class AcpCommand implements RunningCommand {
   private readonly polling = new AbortController();
   private readonly reader: SnapshotReader;
   private reportedExit?: ExitStatus;
+  private waitFailure?: Failure;
   private ending?: Promise<void>;
   private releasing?: Promise<void>;
 
@@ -62,14 +63,14 @@ export class AcpCommand implements RunningCommand {
     return new AcpCommand(link, terminalId, request);
   }
 
-  /** Waits for the exit while polling. Either is enough to learn of it, should the other fail. */
+  /** Waits for the exit while polling. If waiting fails, the next few polls may still report it. */
   watch(): void {
     callEditor(this.link.client, 'wait_for_exit', this.params).then(
       (exit) => {
         this.reportedExit = exit;
         this.ending ??= this.readAfterExit(exit);
       },
-      () => undefined,
+      (error: unknown) => (this.waitFailure = Failure.from(error)),
     );
 
     this.poll().catch((error: unknown) => {
@@ -100,11 +101,13 @@ export class AcpCommand implements RunningCommand {
         const snapshot = await this.read(limits.terminalReadSeconds, signal);
         if (signal.aborted) return;
 
-        failures = 0;
         this.reader.take(snapshot, false);
 
         const exit = snapshot.exitStatus;
         if (exit && (exit.code ?? exit.signal) !== null) this.ending ??= this.readAfterExit(exit);
+        else if (this.waitFailure) throw this.waitFailure;
+
+        failures = 0;
       } catch (error) {
         failures += 1;
         if (failures === FAILED_POLLS) throw error;

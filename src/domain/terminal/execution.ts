@@ -7,7 +7,7 @@ import type { ToolContext } from '../tools/tool.js';
 import { UNKNOWN_EXIT, type Ending, type StopCause } from './ending.js';
 
 /** Time for the update that names the terminal to pass through the queue. */
-const EMBEDDING_MS = 100;
+const EMBEDDING_MS = 40;
 
 export interface ExecutionRequest {
   readonly command: string;

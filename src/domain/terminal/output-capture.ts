@@ -34,6 +34,11 @@ export class OutputCapture {
     return this.end.total === 0;
   }
 
+  /** Whether `text` leaves something out. */
+  get isCut(): boolean {
+    return this.end.total > this.budget;
+  }
+
   add(text: string, reset: boolean): void {
     if (reset) {
       this.clear();
@@ -50,19 +55,20 @@ export class OutputCapture {
     this.isIncomplete = false;
   }
 
-  /** Plain text within the budget: a third from the start, the rest from the end. */
-  text(): string {
+  /** Plain text within the budget, or a smaller one: a third from the start, the rest from the end. */
+  text(most = this.budget): string {
+    const budget = Math.min(most, this.budget);
     const parts =
-      this.end.total <= this.budget ? [plainText(this.start).trimEnd()] : this.cutParts();
+      this.end.total <= budget ? [plainText(this.start).trimEnd()] : this.cutParts(budget);
     if (this.isIncomplete) parts.push(INCOMPLETE);
 
     return parts.filter((part) => part !== '').join('\n');
   }
 
-  private cutParts(): string[] {
-    const startLength = Math.floor(this.budget / 3);
+  private cutParts(budget: number): string[] {
+    const startLength = Math.floor(budget / 3);
     const start = toLastLineEnd(head(this.start, startLength));
-    const end = fromFirstLineStart(this.end.last(this.budget - startLength));
+    const end = fromFirstLineStart(this.end.last(budget - startLength));
     const cut = this.end.total - start.length - end.length;
 
     return [

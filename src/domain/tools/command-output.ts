@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { BackgroundCommands } from '../terminal/background-commands.js';
+import { canRunCommands } from '../workspace/workspace.js';
 import { defineTool, type Tool } from './tool.js';
 
 export function commandOutputTool(commands: BackgroundCommands): Tool {
@@ -9,6 +10,7 @@ export function commandOutputTool(commands: BackgroundCommands): Tool {
     kind: 'read',
     input: z.object({ id: z.string() }),
 
+    worksIn: canRunCommands,
     describe: ({ id }) => ({ title: `Read the output of ${id}` }),
 
     async run({ id }, { permissions, clock, limits, signal }) {

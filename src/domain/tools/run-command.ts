@@ -11,7 +11,11 @@ import { LiveOutput } from '../terminal/live-output.js';
 import { OutputCapture } from '../terminal/output-capture.js';
 import { code } from '../text/markdown.js';
 import { utf8Length } from '../text/size.js';
+import { canRunCommands } from '../workspace/workspace.js';
 import { defineTool, type Tool, type ToolContext, type ToolResult } from './tool.js';
+
+/** Room on a card for the fence and for the notes on what is missing. */
+const CARD_NOTE_CHARACTERS = 200;
 
 function checkCommand(command: string, { commandBytes }: Limits): void {
   if (command.trim() === '') throw new Failure('invalid_input', 'The command is empty.');
@@ -45,13 +49,17 @@ async function endingOf(execution: Execution, context: ToolContext): Promise<End
   }
 }
 
-function resultOf(output: string, ending: Ending): ToolResult {
-  const text = output || '(no output)';
+function resultOf(capture: OutputCapture, ending: Ending, limits: Limits): ToolResult {
+  const text = capture.text() || '(no output)';
   const status = describeEnding(ending);
   const failed = !succeeded(ending);
 
+  // Cutting the model's text again would understate how much the card leaves out.
+  const cardRoom = Math.max(0, limits.cardDisplayCharacters - CARD_NOTE_CHARACTERS);
+  const shown = capture.isCut ? capture.text(cardRoom) : text;
+
   // The status stands apart, since a card that is a terminal does not repeat the output.
-  const display: Display[] = [{ type: 'text', text }];
+  const display: Display[] = [{ type: 'text', text: shown }];
   if (failed) display.push({ type: 'markdown', text: code(status) });
 
   return { content: `${text}\n\n${status}`, display, failed, exit: ending.exit };
@@ -75,7 +83,7 @@ async function runInForeground(
     const execution = await commands.execute({ command, timeoutSeconds, onOutput }, context);
     const ending = await endingOf(execution, context);
 
-    return resultOf(capture.text(), ending);
+    return resultOf(capture, ending, context.limits);
   } finally {
     live.close();
   }
@@ -89,10 +97,11 @@ export function runCommandTool(commands: BackgroundCommands): Tool {
     kind: 'execute',
     input: z.object({
       command: z.string(),
-      timeout_seconds: z.number().positive().optional(),
+      timeout_seconds: z.coerce.number().positive().optional(),
       background: z.boolean().optional(),
     }),
 
+    worksIn: canRunCommands,
     describe: ({ command }, { cwd }) => ({ title: command, command: { cwd } }),
 
     async run({ command, timeout_seconds: asked, background }, context) {

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { abortable } from '../async/abort.js';
 import type { BackgroundCommands } from '../terminal/background-commands.js';
+import { canRunCommands } from '../workspace/workspace.js';
 import { defineTool, type Tool } from './tool.js';
 
 export function stopCommandTool(commands: BackgroundCommands): Tool {
@@ -10,6 +11,7 @@ export function stopCommandTool(commands: BackgroundCommands): Tool {
     kind: 'other',
     input: z.object({ id: z.string() }),
 
+    worksIn: canRunCommands,
     describe: ({ id }) => ({ title: `Stop ${id}` }),
 
     async run({ id }, { permissions, signal }) {

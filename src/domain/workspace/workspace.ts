@@ -15,3 +15,7 @@ export interface Workspace {
   /** Absent where nothing may be fetched. */
   readonly web?: WebPort;
 }
+
+export function canRunCommands({ terminal, disk }: Workspace): boolean {
+  return !terminal.isLocal || disk !== undefined;
+}

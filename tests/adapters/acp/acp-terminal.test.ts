@@ -198,6 +198,17 @@ test.each([
   expect(await running.exited).toEqual({ code: 0, signal: null });
 });
 
+test('a command whose exit cannot be awaited fails, then is killed and released', async () => {
+  const { start, steps, clock } = setUp({ wait_for_exit: fail });
+  const running = await start();
+
+  await clock.advance(1000);
+  await expect(running.exited).rejects.toThrow('terminal/wait_for_exit');
+  await running.release();
+
+  expect(steps()).toBe('create output output output kill output release');
+});
+
 test('a terminal that can no longer be read is lost, then killed and released', async () => {
   const { start, steps, clock } = setUp({ output: fail });
   const running = await start();

@@ -160,3 +160,23 @@ test("a fast command returns at once, but keeps the editor's terminal until the 
   await clock.settle();
   expect(terminal.releases).toBe(1);
 });
+
+test('the card states how much of all the output it leaves out', async () => {
+  const { run, terminal } = setUp();
+  terminal.on('flood', { output: 'x'.repeat(1_000_000) });
+
+  const { display } = await run({ command: 'flood' });
+
+  expect(display).toEqual([
+    { type: 'text', text: expect.stringContaining('996200 of 1000000 characters cut') },
+  ]);
+});
+
+test('a local terminal is not offered for a folder that is on another machine', () => {
+  const { background, workspace, terminal } = setUp();
+  const tool = runCommandTool(background);
+  const local = { isLocal: true, start: terminal.start.bind(terminal) };
+
+  expect(tool.worksIn(workspace)).toBe(true);
+  expect(tool.worksIn({ ...workspace, terminal: local })).toBe(false);
+});

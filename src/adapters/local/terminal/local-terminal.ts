@@ -14,6 +14,8 @@ export interface LocalTerminalOptions {
 
 /** Runs commands as process trees on this machine. Nothing is loaded before the first. */
 export class LocalTerminal implements TerminalPort {
+  readonly isLocal = true;
+
   private processes?: LocalProcesses;
   private disposal?: Promise<void>;
 
