@@ -1,0 +1,57 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { fileURLToPath } from 'node:url';
+import { afterEach } from '@jest/globals';
+import { LocalPrograms } from '../../src/adapters/local/terminal/local-programs.js';
+import { SystemClock } from '../../src/adapters/local/system-clock.js';
+import { streamingAccess } from '../../src/adapters/local/web/streaming-access.js';
+import { SdkMcp } from '../../src/adapters/mcp/sdk-mcp.js';
+import { DEFAULT_LIMITS, type Limits } from '../../src/domain/limits/index.js';
+import type { Environment, McpServer } from '../../src/ports/configuration.js';
+
+export const SAMPLE_SERVER = fileURLToPath(new URL('mcp-server.js', import.meta.url));
+
+export const stdioServer = (command: string, ...args: string[]): McpServer => ({
+  name: 'sample',
+  transport: 'stdio',
+  command,
+  args,
+  env: {},
+});
+
+/** Returns a starter of the sample server on loopback. Each is ended after its test. */
+export function remoteServers() {
+  const children: ChildProcess[] = [];
+
+  afterEach(() => {
+    for (const child of children.splice(0)) child.kill('SIGKILL');
+  });
+
+  return async (transport: 'http' | 'sse') => {
+    const child = spawn(process.execPath, [SAMPLE_SERVER, transport], { env: {} });
+
+    children.push(child);
+
+    const [port] = await once(child.stdout, 'data');
+
+    return {
+      name: 'sample',
+      transport,
+      url: `http://127.0.0.1:${Number(String(port))}/mcp`,
+      headers: {},
+    };
+  };
+}
+
+/** The real adapter, without a login shell. */
+export function realMcp(overrides: Partial<Limits> = {}, environment: Environment = {}) {
+  const options = { clock: new SystemClock(), limits: { ...DEFAULT_LIMITS, ...overrides } };
+  const loginPath = { environment: async () => ({ PATH: '/usr/bin:/bin' }) };
+
+  return new SdkMcp({
+    ...options,
+    version: '1.0.0',
+    programs: new LocalPrograms('/', { ...options, loginPath }),
+    http: async (url) => streamingAccess(url, environment),
+  });
+}
