@@ -129,6 +129,18 @@ test('a session has one owner across processes, until it closes the session or d
   expect(textIn(replay, 'user_message_chunk')).toBe('From the first.From the second.');
 });
 
+test('a cancel before the model has begun to answer leaves no stray error', async () => {
+  const chat = await trial.open();
+  await chat.turn();
+  trial.model.script = () => new Promise(() => chat.cancel());
+
+  expect(await chat.send('Think hard.')).toEqual({ stopReason: 'cancelled' });
+  await trial.model.requests[1].closed;
+
+  expect((await chat.turn()).requests).toHaveLength(1);
+  expect(chat.agent.stderr).toBe('');
+});
+
 test('an id that is a path names no session, and touches no file', async () => {
   const chat = await trial.open();
   const stored = fs.readFileSync(logOf(chat), 'utf8');

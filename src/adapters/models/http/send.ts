@@ -92,8 +92,9 @@ function attempt(
 
     outgoing.on('error', (error) => {
       const { code } = objectOf(error);
-      // The server closed a kept connection just as it was used again.
-      const isStale = outgoing.reusedSocket && (code === 'ECONNRESET' || code === 'EPIPE');
+      const isReset = code === 'ECONNRESET' || code === 'EPIPE';
+      // The server closed a kept connection just as it was used again. An abort looks the same.
+      const isStale = outgoing.reusedSocket && isReset && !signal.aborted;
 
       if (isStale && mayRepeat && !isAnswered) resolve(attempt(options, body, signal, false));
       else reject(error);
