@@ -82,21 +82,24 @@ test('a cancel ends a tree that ignores SIGTERM, and the session goes on', async
   expect((await chat.turn()).stopReason).toBe('end_turn');
 });
 
-test.each(['stdin closes', 'SIGTERM'])('no process is left after %s', async (ending) => {
-  const chat = await trial.open();
-  const { results } = await chat.turn([shell('sleep 300 & echo $!')]);
-  trial.script([shell(STUBBORN)]);
-  void chat.send('Go on.');
+test.each(['stdin closes', 'SIGTERM', 'SIGKILL'] as const)(
+  'no process is left after %s',
+  async (ending) => {
+    const chat = await trial.open();
+    const { results } = await chat.turn([shell('sleep 300 & echo $!')]);
+    trial.script([shell(STUBBORN)]);
+    void chat.send('Go on.');
 
-  const pids = [...pidsIn(results[0]!), ...(await stubbornPids())];
-  expect(living(pids)).toHaveLength(3);
+    const pids = [...pidsIn(results[0]!), ...(await stubbornPids())];
+    expect(living(pids)).toHaveLength(3);
 
-  if (ending === 'SIGTERM') chat.agent.child.kill('SIGTERM');
-  else void chat.agent.quit();
-  await chat.agent.exited;
+    if (ending === 'stdin closes') void chat.agent.quit();
+    else chat.agent.child.kill(ending);
+    await chat.agent.exited;
 
-  await until(() => living(pids).length === 0, 'every process to end');
-});
+    await until(() => living(pids).length === 0, 'every process to end');
+  },
+);
 
 test('a background command outlives its turn, and its end starts the next', async () => {
   const chat = await trial.open();

@@ -10,6 +10,7 @@ import type { ClockPort } from '../../../ports/clock.js';
 import type { Environment } from '../../../ports/configuration.js';
 import type { ProgramRequest, RunningProgram } from '../../../ports/program.js';
 import type { CommandRequest, RunningCommand } from '../../../ports/terminal.js';
+import { endTreeOnDeath } from './death-watch.js';
 import { onProcessExit } from './exit-hook.js';
 import { LocalCommand } from './local-command.js';
 import { cannotRun, localProgram } from './local-program.js';
@@ -68,6 +69,8 @@ export class LocalProcesses {
   private readonly streams = new Set<Readable>();
   /** The process groups that still have members, each with how to stop watching it. */
   private readonly groups = new Map<number, (() => void) | undefined>();
+  /** How to call off the watcher of each command's group. */
+  private readonly watchers = new Map<number, () => void>();
   private started = 0;
   private since?: number;
   private unhook?: () => void;
@@ -91,6 +94,12 @@ export class LocalProcesses {
 
     const streams = [shell.stdout, shell.stderr];
     const endTree = this.track(leader, mark, shell, streams);
+    const graceSeconds = this.limits.killGraceSeconds;
+
+    this.watchers.set(
+      leader,
+      endTreeOnDeath({ leader, mark, graceSeconds, path: environment.PATH }),
+    );
 
     return new LocalCommand(request, { shell, streams, clock: this.clock, endTree });
   }
@@ -153,8 +162,15 @@ export class LocalProcesses {
     return { leaders: [...this.groups.keys()], mark: this.mark, since: this.since };
   }
 
-  private end(roots: TreeRoots): Promise<void> {
-    return new ProcessTree(roots).end(this.clock, this.limits.killGraceSeconds * 1000);
+  private async end(roots: TreeRoots): Promise<void> {
+    await new ProcessTree(roots).end(this.clock, this.limits.killGraceSeconds * 1000);
+
+    for (const leader of roots.leaders) this.dismissWatcher(leader);
+  }
+
+  private dismissWatcher(leader: number): void {
+    this.watchers.get(leader)?.();
+    this.watchers.delete(leader);
   }
 
   /** An empty group's id may be given to a stranger, who must never get its signals. */
@@ -165,6 +181,7 @@ export class LocalProcesses {
       this.groups.set(leader, unwatch);
     } else {
       this.groups.delete(leader);
+      this.dismissWatcher(leader);
     }
   }
 }
