@@ -82,7 +82,7 @@ export class Runtime implements RuntimePort {
 
       return resident && this.mustStay(resident, arrival)
         ? this.seat(resident, arrival, [])
-        : this.admit(arrival, signal);
+        : this.admit(arrival, signal).catch((error: unknown) => this.abandon(arrival, error));
     });
   }
 
@@ -164,6 +164,17 @@ export class Runtime implements RuntimePort {
         .catch((failure: unknown) => this.logDisposal(failure));
       throw error;
     }
+  }
+
+  /** Nobody was told the id of a new or forked session that failed, so it must not be listed. */
+  private async abandon({ sessionId, request }: Arrival, cause: unknown): Promise<never> {
+    if (request.target.kind !== 'existing') {
+      await this.dependencies.store
+        .delete(sessionId, 0)
+        .catch((error: unknown) => this.logDisposal(error));
+    }
+
+    throw cause;
   }
 
   private async seedFor(arrival: Arrival, signal: AbortSignal): Promise<SessionSeed> {

@@ -168,6 +168,9 @@ export class Session {
     const { clientId } = seat.participant;
     const isLast = !audience.hasOtherThan(clientId);
 
+    // Writing nothing keeps a session that was only looked at in its place in the listing.
+    if (this.isAtRest && seat.arriving.size === 0) return Promise.resolve();
+
     if (isLast) subagents.stopAll();
 
     // What is still on its way in gets no further either.
@@ -213,6 +216,13 @@ export class Session {
     ]);
 
     return this.destruction;
+  }
+
+  private get isAtRest(): boolean {
+    const { state, goals } = this.dependencies;
+    const hasMail = [state.main, ...state.subagents.values()].some(({ inbox }) => !inbox.isEmpty);
+
+    return !(this.isBusy || this.runningTurnId || goals.pursuer || hasMail);
   }
 
   private enter<T>(request: () => Promise<T>): Promise<T> {

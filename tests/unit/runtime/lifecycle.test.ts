@@ -45,7 +45,7 @@ describe('opening', () => {
     expect((await core.runtime.list({})).sessions).toMatchObject([{ sessionId, cwd: PROJECT }]);
   });
 
-  test('leaves no place and no lock behind when building fails', async () => {
+  test('leaves no place, lock or stored session behind when building fails', async () => {
     const core = createCore();
     const runtime = createRuntime({
       ...core.adapters,
@@ -56,6 +56,7 @@ describe('opening', () => {
 
     await expect(openOn(runtime)).rejects.toThrow('No terminal.');
     expect([runtime.residentCount, core.store.locked]).toEqual([0, []]);
+    expect((await runtime.list({})).sessions).toEqual([]);
   });
 
   test('a load replaces the resident session, also when full, unless its request is bad', async () => {
@@ -177,6 +178,16 @@ describe('titles and deletion', () => {
     await expect(core.runtime.setTitle('nothing', 'x')).rejects.toMatchObject({
       code: 'unknown_session',
     });
+  });
+
+  test('closing an idle session stores nothing, so it keeps its place in the listing', async () => {
+    const core = createCore();
+    const chat = await core.open();
+    const before = await core.store.read(chat.sessionId);
+
+    await chat.handle.close();
+
+    expect(await core.store.read(chat.sessionId)).toEqual(before);
   });
 
   test('deleting ends a running session and removes it', async () => {
