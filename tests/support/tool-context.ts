@@ -1,7 +1,10 @@
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
 import { DEFAULT_LIMITS } from '../../src/domain/limits/index.js';
+import { Redactor } from '../../src/domain/text/redactor.js';
 import type { Tool, ToolContext } from '../../src/domain/tools/tool.js';
 import { Recording } from './recording.js';
+
+export const PROVIDER_KEY = 'sk-a-key-that-is-blanked';
 
 /** Calls a tool with everything allowed, unless the overrides say otherwise. */
 export function callTool(
@@ -15,6 +18,7 @@ export function callTool(
     clock: new FakeClock(),
     limits: DEFAULT_LIMITS,
     recorder: new Recording(),
+    redactor: new Redactor([PROVIDER_KEY]),
     permissions: {
       precheck: async () => {},
       authorize: async () => {},

@@ -6,6 +6,7 @@ import type { ToolContext, ToolResult } from '../tools/tool.js';
 import { displayPath } from '../workspace/paths.js';
 import { describeChange } from './file-change.js';
 import { fileTooLarge } from './file-failures.js';
+import { checkKeysSurvive } from './hidden-keys.js';
 import { asOnlyWriter } from './one-writer.js';
 import { showChange } from './show-change.js';
 import { confirmWrite, readForChange, type Landing } from './stored-text.js';
@@ -77,6 +78,8 @@ async function firstPlan(edit: FileEdit, context: ToolContext): Promise<Plan> {
 
     const revision = await edit.revise(before);
     if (utf8Length(revision.text) > editBytes) throw fileTooLarge(edit.path, editBytes);
+
+    checkKeysSurvive(edit.path, before ?? '', revision.text, context.redactor);
 
     return { ...revision, before };
   } catch (error) {

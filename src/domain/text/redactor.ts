@@ -1,4 +1,4 @@
-const BLANK = '[redacted]';
+export const BLANK = '[redacted]';
 
 /** Anything shorter is a placeholder such as `test`, which also occurs in ordinary text. */
 const SHORTEST_SECRET = 12;

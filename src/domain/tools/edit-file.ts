@@ -31,6 +31,7 @@ export const editFileTool = defineTool({
     }
 
     const { changeFile } = await import('../files/change-file.js');
+    const { checkKeyIsNotSought } = await import('../files/hidden-keys.js');
     const { replaceText } = await import('../files/replace-text.js');
 
     const path = resolvePath(context.workspace.cwd, input.path);
@@ -50,6 +51,8 @@ export const editFileTool = defineTool({
 
         async revise(before) {
           if (before === undefined) throw await fileNotFound(path, context.workspace);
+
+          checkKeyIsNotSought(name, before, replacement.oldText, context.redactor);
 
           const { text, count } = replaceText(name, before, replacement);
 

@@ -8,6 +8,7 @@ import type { Recorder } from '../events/recorder.js';
 import { Failure } from '../failure.js';
 import type { Limits } from '../limits/index.js';
 import type { CallPermissions } from '../permissions/access.js';
+import type { Redactor } from '../text/redactor.js';
 import type { Workspace } from '../workspace/workspace.js';
 
 /** What one call of a tool can use. */
@@ -20,6 +21,8 @@ export interface ToolContext {
   readonly clock: ClockPort;
   readonly limits: Limits;
   readonly recorder: Recorder;
+  /** What every result passes through before it is stored or shown. */
+  readonly redactor: Pick<Redactor, 'text'>;
   /** A tool must pass through this before it shows, changes or starts anything. */
   readonly permissions: CallPermissions;
 

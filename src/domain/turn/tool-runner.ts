@@ -9,6 +9,7 @@ import type { CallPermissions } from '../permissions/access.js';
 import type { PermissionGate } from '../permissions/permission-gate.js';
 import type { PendingInteractions } from '../session/pending-interactions.js';
 import type { SessionState } from '../session/session-state.js';
+import type { Redactor } from '../text/redactor.js';
 import type { ToolContext } from '../tools/tool.js';
 import type { Caller } from './agent-run.js';
 import { type CallResult, cancelledCall, finishedCall, skippedCall } from './call-result.js';
@@ -20,6 +21,7 @@ export interface ToolRunnerDependencies {
   readonly interactions: PendingInteractions;
   readonly clock: ClockPort;
   readonly limits: Limits;
+  readonly redactor: Redactor;
 }
 
 export interface RunOptions {
@@ -145,7 +147,7 @@ export class ToolRunner {
     options: RunOptions,
     life: { readonly isOpen: boolean },
   ): ToolContext {
-    const { state, gate, interactions, clock, limits } = this.dependencies;
+    const { state, gate, interactions, clock, limits, redactor } = this.dependencies;
     const { workspace, clientId } = participant;
     const { callId } = card;
     let hasBegun = false;
@@ -185,6 +187,7 @@ export class ToolRunner {
       clock,
       limits,
       recorder,
+      redactor,
       permissions,
       progress,
       ask,
