@@ -28,7 +28,7 @@ interface Parts extends Foundation {
 
 /** What the user adds to a session: MCP servers, Markdown commands and skills. */
 export function createExtensions(
-  { clock, limits, state, journal: recorder, gate, opener }: Parts,
+  { clock, limits, journal: recorder, gate, opener }: Parts,
   { disk }: Adapters,
   { configuration, request }: Arrival,
   disposer: Disposer,
@@ -39,13 +39,6 @@ export function createExtensions(
 
   disposer.add(() => mcp.dispose());
 
-  const reading = gate.forCall({
-    toolName: 'read_file',
-    workspace,
-    mode: () => state.settings.mode,
-    ask: () => Promise.resolve({ type: 'cancelled' }),
-  });
-
   const library: PromptLibrary = new PromptLibrary({
     disk,
     limits,
@@ -53,7 +46,7 @@ export function createExtensions(
     home: configuration.home,
     userHome: configuration.userHome,
     project: workspace.disk && workspace.cwd,
-    hiddenFiles: () => reading.hiddenBelow(workspace.cwd),
+    hiddenFiles: () => gate.hiddenFiles(workspace),
     isReserved: (name) => !registry.mayNameUserCommand(`/${name}`),
   });
 

@@ -54,7 +54,7 @@ export function assembleParts(
   ]);
 
   const toolRunner = new ToolRunner({ ...base, gate });
-  const briefing = new Briefing({ ...base, disk: adapters.disk, home });
+  const briefing = new Briefing({ ...base, gate, disk: adapters.disk, home });
   const loop = new TurnLoop({
     ...base,
     toolbox,

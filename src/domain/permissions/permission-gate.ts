@@ -42,6 +42,16 @@ export class PermissionGate {
     });
   }
 
+  /** A test for the files that deny rules keep from being read, for what is read outside any call. */
+  async hiddenFiles(workspace: Workspace): Promise<(path: string) => boolean> {
+    if (this.rules.deny.length === 0) return () => false;
+
+    const rules = await this.rulesIn(workspace);
+    const denying = await rules.finder('deny', rules.aboutFiles('deny', 'read', 'read_file'));
+
+    return (path) => denying(path) !== undefined;
+  }
+
   private async rulesIn(workspace: Workspace): Promise<WorkspaceRules> {
     const { home, userHome } = this.options;
 

@@ -1,8 +1,8 @@
-import type { LocalDiskPort } from '../../ports/local-disk.js';
 import { Failure, messageOf } from '../failure.js';
 import type { Limits } from '../limits/index.js';
+import { checkReach, type RepositoryReader } from '../permissions/repository-file.js';
 import { oneLine } from '../text/cut.js';
-import { isInside, resolvePath } from '../workspace/paths.js';
+import { resolvePath } from '../workspace/paths.js';
 import { readFrontMatter } from './front-matter.js';
 import type { PromptFile, Shelf } from './prompt-file.js';
 
@@ -11,11 +11,8 @@ export interface ShelfReading {
   readonly problems: readonly string[];
 }
 
-export interface ShelfOptions {
-  readonly disk: LocalDiskPort;
+export interface ShelfOptions extends RepositoryReader {
   readonly limits: Limits;
-  /** Resolves to a test for the files that deny rules hide. */
-  readonly hiddenFiles: () => Promise<(path: string) => boolean>;
 }
 
 const MARKDOWN = /\.md$/i;
@@ -67,18 +64,6 @@ function parse(
     hint: hint && oneLine(hint, HINT_CHARACTERS),
     isForModel: isSkill && !/^(?:true|yes)$/i.test(fields.get('disable-model-invocation') ?? ''),
   };
-}
-
-/** A repository's files may not bring in what lies outside it, or what the rules hide. */
-async function checkReach(path: string, repository: string, options: ShelfOptions): Promise<void> {
-  const [real, realRepository, isHidden] = await Promise.all([
-    options.disk.realPath(path),
-    options.disk.realPath(repository),
-    options.hiddenFiles(),
-  ]);
-
-  if (!isInside(realRepository, real)) refuse('it is a link that leads out of the project.');
-  if (isHidden(path) || isHidden(real)) refuse('a deny rule hides it.');
 }
 
 async function readEntry(

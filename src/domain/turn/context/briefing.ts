@@ -3,6 +3,7 @@ import type { LocalDiskPort } from '../../../ports/local-disk.js';
 import type { SessionEvent } from '../../events/session-event.js';
 import type { CustomPrompt, Settings } from '../../events/values.js';
 import type { Limits } from '../../limits/index.js';
+import type { PermissionGate } from '../../permissions/permission-gate.js';
 import { MODES } from '../../settings/modes.js';
 import { styleInstruction } from '../../settings/styles.js';
 import { digest } from '../../text/digest.js';
@@ -26,6 +27,7 @@ export interface BriefingDependencies {
   /** Where Berth's own files are. */
   readonly disk: LocalDiskPort;
   readonly home: string;
+  readonly gate: Pick<PermissionGate, 'hiddenFiles'>;
   readonly limits: Limits;
 }
 
@@ -70,9 +72,9 @@ export class Briefing {
   private readonly clock: ClockPort;
   private readonly instructions: Instructions;
 
-  constructor({ clock, disk, home, limits }: BriefingDependencies) {
+  constructor({ clock, disk, home, gate, limits }: BriefingDependencies) {
     this.clock = clock;
-    this.instructions = new Instructions(disk, home, limits);
+    this.instructions = new Instructions(disk, home, gate, limits);
   }
 
   /** The events to store before the next request. Usually there are none. */

@@ -1,6 +1,8 @@
 import type { LocalDiskPort } from '../../../ports/local-disk.js';
 import { messageOf } from '../../failure.js';
 import type { Limits } from '../../limits/index.js';
+import type { PermissionGate } from '../../permissions/permission-gate.js';
+import { checkReach } from '../../permissions/repository-file.js';
 import { head } from '../../text/cut.js';
 import { parentOf, resolvePath } from '../../workspace/paths.js';
 import type { Workspace } from '../../workspace/workspace.js';
@@ -12,6 +14,9 @@ interface InstructionFile {
   readonly text: string;
   readonly truncated: boolean;
 }
+
+/** Rejects, with the reason, if a file may not reach the model. */
+type Check = (path: string) => Promise<void>;
 
 /** The folders from the repository's root down to `cwd`; outside a repository, only `cwd`. */
 export async function projectFolders(disk: LocalDiskPort, cwd: string): Promise<readonly string[]> {
@@ -36,6 +41,7 @@ export class Instructions {
   constructor(
     private readonly ownDisk: LocalDiskPort,
     private readonly home: string,
+    private readonly gate: Pick<PermissionGate, 'hiddenFiles'>,
     private readonly limits: Limits,
   ) {}
 
@@ -50,29 +56,38 @@ export class Instructions {
     return this.format(files.filter((file) => file !== undefined));
   }
 
-  private async readProject({ cwd, disk }: Workspace): Promise<(InstructionFile | undefined)[]> {
+  private async readProject(workspace: Workspace): Promise<(InstructionFile | undefined)[]> {
+    const { cwd, disk } = workspace;
     if (!disk) return [];
     if (this.project?.cwd !== cwd) this.project = { cwd, folders: projectFolders(disk, cwd) };
 
     const folders = await this.project.folders;
+    const reader = { disk, hiddenFiles: () => this.gate.hiddenFiles(workspace) };
+    const check: Check = (path) => checkReach(path, folders[0] ?? cwd, reader);
 
-    return Promise.all(folders.map((folder) => this.readFolder(disk, folder)));
+    return Promise.all(folders.map((folder) => this.readFolder(disk, folder, check)));
   }
 
   private async readFolder(
     disk: LocalDiskPort,
     folder: string,
+    check?: Check,
   ): Promise<InstructionFile | undefined> {
     const files = await Promise.all(
-      FILE_NAMES.map((name) => this.readFile(disk, resolvePath(folder, name))),
+      FILE_NAMES.map((name) => this.readFile(disk, resolvePath(folder, name), check)),
     );
 
     return files.find((file) => file !== undefined && file.text !== '');
   }
 
-  private async readFile(disk: LocalDiskPort, path: string): Promise<InstructionFile | undefined> {
+  private async readFile(
+    disk: LocalDiskPort,
+    path: string,
+    check?: Check,
+  ): Promise<InstructionFile | undefined> {
     try {
       const document = await disk.readDocument(path, this.limits.instructionFileBytes);
+      if (document) await check?.(path);
 
       return document && { path, text: document.text.trim(), truncated: document.truncated };
     } catch (error) {

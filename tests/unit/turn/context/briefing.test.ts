@@ -1,6 +1,8 @@
 import { expect, test } from '@jest/globals';
 import { MemoryDisk } from '../../../../src/adapters/memory/memory-disk.js';
+import { MemoryGrantStore } from '../../../../src/adapters/memory/memory-grant-store.js';
 import type { Limits } from '../../../../src/domain/limits/index.js';
+import { PermissionGate } from '../../../../src/domain/permissions/permission-gate.js';
 import { Briefing, type Situation } from '../../../../src/domain/turn/context/briefing.js';
 import type { Workspace } from '../../../../src/domain/workspace/workspace.js';
 import { ModelSteps, textIn } from '../../../support/model-steps.js';
@@ -21,7 +23,9 @@ function setUp(files: Record<string, string> = {}, limits: Partial<Limits> = {})
   const steps = new ModelSteps([], {}, limits).store({ type: 'context_cleared' });
   const disk = new WatchedDisk(files);
   const workspace = { cwd: '/repo/app', roots: ['/repo/app'], disk } as unknown as Workspace;
-  const briefing = new Briefing({ ...steps, disk, home: '/home' });
+  const rules = { allow: [], deny: ['read_file(.env)'] };
+  const gate = new PermissionGate({ rules, grants: new MemoryGrantStore(), home: '/home' });
+  const briefing = new Briefing({ ...steps, gate, disk, home: '/home' });
 
   async function update(changes: Partial<Situation> = {}) {
     const { conversation, settings } = steps;
@@ -67,6 +71,19 @@ test('long instructions are cut, the most specific last of all', async () => {
   await update();
 
   expect(steps.request.system).toMatch(/\nH{20}\n\[Cut short[^]*\nP{80}\n\n/);
+});
+
+test.each([
+  ['/elsewhere/notes', /leads out of the project/],
+  ['/repo/app/.env', /a deny rule hides it/],
+  ['/repo/docs/rules.md', /linked text/],
+])('instructions that link to %s give %s', async (target, said) => {
+  const { steps, disk, update } = setUp({ '/repo/.git': 'gitdir', [target]: 'linked text' });
+  disk.tree.addLink('/repo/app/AGENTS.md', target);
+  await update();
+
+  expect(steps.request.system).toMatch(said);
+  expect(steps.request.system.includes('linked text')).toBe(target.endsWith('rules.md'));
 });
 
 test('a file that cannot be read is named and stops nothing', async () => {
