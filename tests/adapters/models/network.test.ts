@@ -4,7 +4,6 @@ import { createServer, type IncomingMessage } from 'node:http';
 import { type AddressInfo, connect, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { proxyFor } from '../../../src/adapters/models/http/proxy.js';
 import { bench, closeLater, modelsAt, until } from './bench.js';
 import { selfSigned } from './certificate.js';
 
@@ -150,26 +149,5 @@ describe('a proxy', () => {
 
     expect((await outcome).code).toBe('cancelled');
     await until(() => tunnels[0].socket.readableEnded);
-  });
-
-  test.each([
-    ['localhost', 'http://localhost:81', false],
-    ['localhost', 'http://127.0.0.1:81', true],
-    ['a.test, .B.test', 'https://x.b.test', false],
-    ['b.test', 'https://ab.test', true],
-    ['*.b.test:443', 'https://x.b.test', false],
-    ['b.test:80', 'https://b.test', true],
-    ['127.0.0.0/8', 'http://127.1.2.3', false],
-    ['127.0.0.0/99', 'http://127.1.2.3', true],
-    ['::1', 'http://[::1]:81', false],
-    ['*', 'https://b.test', false],
-  ])('with NO_PROXY=%s is used for %s: %s', (NO_PROXY, url, isUsed) => {
-    expect(Boolean(proxyFor(new URL(url), { ALL_PROXY: 'proxy.test:1', NO_PROXY }))).toBe(isUsed);
-  });
-
-  test('of a kind that is not supported is never bypassed silently', () => {
-    const environment = { ALL_PROXY: 'socks5://proxy.test:1' };
-
-    expect(() => proxyFor(new URL('https://b.test'), environment)).toThrow(/SOCKS/);
   });
 });

@@ -1,5 +1,5 @@
-import { type Agent, type Dispatcher, EnvHttpProxyAgent } from 'undici';
-import { Failure } from '../../../domain/failure.js';
+import { Agent, type Dispatcher, ProxyAgent } from 'undici';
+import { proxyFor } from '../../../domain/network/proxy.js';
 import type { Environment } from '../../../ports/configuration.js';
 
 /** Connections to an address, through the proxy that the environment names for it. */
@@ -8,25 +8,9 @@ export function dispatcherFor(
   environment: Environment,
   timeouts: Pick<Agent.Options, 'headersTimeout' | 'bodyTimeout'> = {},
 ): Dispatcher {
-  const variable = (name: string): string =>
-    (environment[name] || environment[name.toUpperCase()] || '').trim();
+  const proxy = proxyFor(url, environment);
 
-  const named = variable(`${url.protocol.slice(0, -1)}_proxy`) || variable('all_proxy');
-  const proxy = named === '' || named.includes('://') ? named : `http://${named}`;
-
-  if (proxy !== '' && !URL.canParse(proxy)) {
-    throw new Failure(
-      'configuration',
-      'HTTP_PROXY, HTTPS_PROXY or ALL_PROXY does not name a proxy. Set it to http://host:port.',
-    );
-  }
-
-  // All three are always given, or the library would read this process's own variables.
-  return new EnvHttpProxyAgent({
-    ...timeouts,
-    httpProxy: proxy,
-    httpsProxy: '',
-    noProxy: variable('no_proxy'),
-    proxyTunnel: false,
-  });
+  return proxy
+    ? new ProxyAgent({ ...timeouts, uri: proxy.href, proxyTunnel: false })
+    : new Agent(timeouts);
 }
