@@ -10,6 +10,7 @@ import { SessionSettings } from '../domain/session/session-settings.js';
 import type { SessionState } from '../domain/session/session-state.js';
 import { TurnSlot } from '../domain/session/turn-slot.js';
 import { BackgroundCommands } from '../domain/terminal/background-commands.js';
+import type { Redactor } from '../domain/text/redactor.js';
 import type { ClockPort } from '../ports/clock.js';
 import type { IdPort } from '../ports/ids.js';
 import type { Adapters } from './adapters.js';
@@ -21,6 +22,7 @@ export interface Foundation {
   readonly clock: ClockPort;
   readonly ids: IdPort;
   readonly limits: Limits;
+  readonly redactor: Redactor;
   readonly state: SessionState;
   readonly audience: Audience;
   readonly journal: Journal;
@@ -42,11 +44,11 @@ export function createFoundation(
 
   const audience = new Audience(limits);
   const journal = new Journal({ log, state, audience, clock, redactor });
-  const shared = { sessionId, clock, ids, limits, state, audience, journal };
+  const shared = { sessionId, clock, ids, limits, redactor, state, audience, journal };
 
   const inputs = new OpenInputs(journal);
   const mailroom = new Mailroom(shared);
-  const interactions = new PendingInteractions({ ...shared, redactor });
+  const interactions = new PendingInteractions(shared);
   const slot = new TurnSlot({ ...shared, inputs });
   const settings = new SessionSettings({ ...shared, slot, model });
 

@@ -11,6 +11,13 @@ export interface ModelSettings {
   readonly maxOutputTokens?: number;
   readonly images?: boolean;
   readonly reasoning?: boolean;
+  /** US dollars for a million tokens. Cached tokens cost as much as input, unless stated. */
+  readonly prices?: {
+    readonly input: number;
+    readonly output: number;
+    readonly cacheRead?: number;
+    readonly cacheWrite?: number;
+  };
 }
 
 /** A preset or a configured provider, with the environment and stored keys already applied. */

@@ -71,6 +71,8 @@ export interface ModelReply {
   readonly blocks: readonly ModelBlock[];
   readonly stop: 'end' | 'length' | 'refusal';
   readonly usage?: TokenUsage;
+  /** What the provider says that it charged. */
+  readonly costUsd?: number;
 }
 
 export type ModelEvent =
@@ -83,8 +85,9 @@ export type ModelEvent =
  * The models that one configuration can reach.
  *
  * Failures are typed: `auth_required`; `context_overflow` (with `data.window` if stated);
- * `images_unsupported`; `image_rejected`; `signature_rejected`; `model_unavailable`, which is
- * retryable (with `data.retryAfterMs` if stated); and `model_rejected` for the rest.
+ * `images_unsupported`; `image_rejected`; `signature_rejected`; `content_refused`, by a filter;
+ * `request_rejected`, for no known reason; `model_unavailable`, which is retryable (with
+ * `data.retryAfterMs` if stated); and `model_rejected` for the rest.
  */
 export interface ModelPort {
   /** The models to offer in a picker. Contacts nobody. */

@@ -7,10 +7,11 @@ import type { EventOf, SessionEvent } from '../../src/domain/events/session-even
 import type { Settings } from '../../src/domain/events/values.js';
 import { Failure } from '../../src/domain/failure.js';
 import { DEFAULT_LIMITS, type Limits } from '../../src/domain/limits/index.js';
+import { Redactor } from '../../src/domain/text/redactor.js';
 import { Conversation } from '../../src/domain/turn/context/conversation.js';
 import { buildRequest } from '../../src/domain/turn/context/request.js';
 import { ModelStep, type Step } from '../../src/domain/turn/model/model-step.js';
-import type { ModelInfo, ModelRequest } from '../../src/ports/model.js';
+import type { ModelInfo, ModelRequest, ToolSpec } from '../../src/ports/model.js';
 import { Recording } from './recording.js';
 
 export const PNG = { type: 'image', mimeType: 'image/png', data: 'iVBORw0KGgo=' } as const;
@@ -32,6 +33,7 @@ export class ModelSteps {
   readonly controller = new AbortController();
   readonly clock = new FakeClock();
   readonly ids = new CountingIds();
+  readonly redactor = new Redactor();
   readonly model: ScriptedModel;
   readonly limits: Limits;
   settings: Settings = { mode: 'default', model: 'scripted/model' };
@@ -121,13 +123,14 @@ export class ModelSteps {
     return result;
   }
 
-  async command(command: ActionCommand, args = '') {
+  async command(command: ActionCommand, args = '', tools: ToolSpec[] = []) {
     const { settings, conversation, model, recorder } = this;
     const context = { sessionId: 'key', settings, conversation, model, recorder };
 
     return command.run(args, {
       ...context,
       title: undefined,
+      tools: () => tools,
       events: recorder.stored,
       signal: this.controller.signal,
       workspace: {} as CommandContext['workspace'],

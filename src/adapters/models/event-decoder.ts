@@ -22,6 +22,8 @@ export class EventDecoder {
   private format: 'unknown' | 'events' | 'json' = 'unknown';
   /** The text so far, unless it is known to be events. */
   private held = '';
+  /** Plain words in the latest event: a keep-alive if more follows, else the reason for the end. */
+  private lastWords = '';
 
   constructor(
     private readonly reader: ReplyReader,
@@ -40,6 +42,7 @@ export class EventDecoder {
   end(): void {
     // Some servers leave out the blank line after the last event.
     if (this.format === 'events') this.parser.feed('\n\n');
+    this.refuseIfUnfinished();
     if (!this.held) return;
 
     // A server that does not stream sends an error, or the whole reply, as one value.
@@ -68,14 +71,22 @@ export class EventDecoder {
     if (event === 'error' || typeof value === 'string') throw new Refusal(value ?? data);
 
     if (value !== undefined) {
+      this.lastWords = '';
       this.accept(value);
     } else if (data.startsWith('[DONE]')) {
+      this.refuseIfUnfinished();
       this.reader.done?.();
       this.reply.isClosed = true;
     } else if (data.trimStart().startsWith('{')) {
       // To skip it would drop a piece of the text, or of a file that is being written.
       throw new BrokenStream({ kind: 'garbled' });
+    } else {
+      this.lastWords = data.trim();
     }
+  }
+
+  private refuseIfUnfinished(): void {
+    if (this.lastWords && !this.reply.stop) throw new Refusal(this.lastWords);
   }
 
   private accept(value: unknown): void {

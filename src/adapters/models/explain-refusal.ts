@@ -2,57 +2,22 @@ import { Failure } from '../../domain/failure.js';
 import { type Endpoint, labelOf } from './endpoint.js';
 import type { Refusal } from './faults.js';
 import { countOf, objectOf, stringOf } from './json.js';
+import {
+  BAD_IMAGE,
+  BAD_KEY,
+  BAD_REQUEST,
+  BAD_SIGNATURE,
+  FILTERED,
+  HOPELESS,
+  NO_CREDIT,
+  NO_VISION,
+  OVER_RATE_ALONE,
+  OVERFLOW,
+  STATED_WINDOW,
+  UNKNOWN_MODEL,
+} from './refusal-signs.js';
 import type { WireCall } from './wires/wire.js';
 import { checkBaseUrl, isWebPage, quote, unavailable } from './wording.js';
-
-const anyOf = (...phrases: string[]): RegExp => new RegExp(phrases.join('|'), 'i');
-
-// Providers agree on no codes, so causes are told from the whole error: its type, code and words.
-const BAD_KEY = anyOf('API_KEY_INVALID', 'invalid_api_key', 'authentication_error');
-const NO_CREDIT = anyOf('insufficient_quota', 'credit balance', 'insufficient (balance|credits)');
-const BAD_REQUEST = anyOf('invalid_request', 'invalid_prompt', 'INVALID_ARGUMENT');
-const UNKNOWN_MODEL = anyOf('model_not_found', 'not a valid model', 'model.{0,20}not exist');
-const BAD_IMAGE = anyOf('image', 'media.?type');
-const BAD_SIGNATURE = anyOf(
-  'signature',
-  'encrypted.content',
-  'thinking.{0,40}block',
-  'of type .{1,2}reasoning',
-  'reasoning.details',
-);
-const OVERFLOW = anyOf(
-  'context.?(length|window|size|limit)',
-  '(prompt|input|request|conversation) (is |was )?too (long|large)(?! for .{0,200}per min)',
-  'prompt exceeds',
-  'input token count.{0,40}exceeds',
-  'maximum (prompt|input|model) length',
-  'exceed(s|ed) .{0,30}(token limit|limit of \\d+)',
-  'reduce the length of',
-  'too many (input )?tokens',
-  'max_new_tokens. must be',
-);
-const NO_VISION = anyOf(
-  "(not|n't) support.{0,40}(image|vision|multi-?modal)(?!.{0,3}(/|format|type))",
-  '(image|image_url|vision|multi-?modal)( input| content)?s? (is |are )?(not|only) (supported|enabled)',
-  'support image input',
-  'unknown variant .image_url',
-  'not a multi-?modal model',
-  'missing data required for image',
-  'content.{0,20} must be a string',
-);
-
-/** llama.cpp answers these mistakes in a request with a 500, though no retry can help. */
-const HOPELESS = anyOf('failed to parse tool call arguments', 'jinja', 'must alternate');
-
-const STATED_WINDOW = [
-  /"n_ctx":(\d+)/,
-  /> ([\d,]+) maximum/,
-  /context limit: [\d ]+\+[\d ]+> (\d+)/,
-  /(?:context (?:length|window|size)|prompt length|model length)(?: is| of)?(?: only)?:? \(?([\d,]{3,})/i,
-  /tokens allowed \(?(\d+)/,
-  /(?:token limit:|limit of) ([\d,]{3,})/,
-  /([\d,]{3,}) maximum context/,
-];
 
 export function explainRefusal(refusal: Refusal, endpoint: Endpoint, call: WireCall): Failure {
   const { provider } = endpoint;
@@ -65,6 +30,14 @@ export function explainRefusal(refusal: Refusal, endpoint: Endpoint, call: WireC
 
   const rejected = (remedy: string): Failure =>
     new Failure('model_rejected', `${label} refused the request: ${said}. ${remedy}`);
+
+  // Before the key, since some providers give this a 403.
+  if ([0, 400, 403].includes(status) && !isPage && FILTERED.test(all)) {
+    return new Failure(
+      'content_refused',
+      `${label} refused the content: ${said}. This turn is left out of later requests. If they are refused too, use /clear.`,
+    );
+  }
 
   if (status === 401 || (status === 403 && !isPage) || BAD_KEY.test(all)) {
     const what = provider.apiKey
@@ -81,7 +54,8 @@ export function explainRefusal(refusal: Refusal, endpoint: Endpoint, call: WireC
   if (status === 407) return rejected('Give the proxy a user and password in its variable.');
 
   // A rate limit also speaks of too many tokens, and a web page may speak of anything.
-  const mendable = status === 429 || (isPage && status !== 413) ? undefined : cause(refusal, call);
+  const isMisleading = status === 429 ? !OVER_RATE_ALONE.test(all) : isPage && status !== 413;
+  const mendable = isMisleading ? undefined : cause(refusal, call);
 
   if (mendable) {
     const window = mendable.code === 'context_overflow' && statedWindow(all);
@@ -115,7 +89,10 @@ export function explainRefusal(refusal: Refusal, endpoint: Endpoint, call: WireC
     return rejected(`Check that it has a model named "${call.name}". ${checkBaseUrl(provider)}`);
   }
 
-  return rejected("Check the model's settings, or choose another model.");
+  return new Failure(
+    'request_rejected',
+    `${label} refused the request: ${said}. Check the model's settings, use /compact if the conversation is long, or choose another model.`,
+  );
 }
 
 /** The causes that the caller can mend by sending less. */

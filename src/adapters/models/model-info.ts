@@ -36,7 +36,7 @@ export function modelInfo(provider: Provider, name: string, served: ModelSetting
     reasoningEfforts: effortsOf(configured, family),
     serviceTiers: tiersOf(provider, family),
     verbosities: (speaksOpenAi && family.verbosities) || [],
-    prices: listed.prices,
+    prices: pricesOf(configured.prices ?? listed.prices),
   };
 }
 
@@ -46,6 +46,19 @@ function effortsOf({ reasoning }: ModelSettings, family: Family): readonly strin
   return family.efforts ?? (reasoning ? LEVELS : []);
 }
 
-function tiersOf({ api }: Provider, family: Family): readonly string[] {
-  return (api.startsWith('openai') && family.tiers) || [];
+function tiersOf(
+  { api }: Provider,
+  { tiers = [], anthropicTiers = [] }: Family,
+): readonly string[] {
+  if (api === 'google') return [];
+
+  return api === 'anthropic' ? anthropicTiers : tiers;
+}
+
+function pricesOf(stated: ModelSettings['prices']): ModelInfo['prices'] {
+  if (!stated) return undefined;
+
+  const { input, output, cacheRead = input, cacheWrite = input } = stated;
+
+  return { input, output, cacheRead, cacheWrite };
 }

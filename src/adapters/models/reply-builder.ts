@@ -17,6 +17,7 @@ export class ReplyBuilder {
   /** Set once the provider has said that the reply is whole. */
   stop: ModelReply['stop'] | undefined;
   usage: TokenUsage | undefined;
+  costUsd: number | undefined;
   /** Whether the provider has said that nothing follows. */
   isClosed = false;
   /** Grows with everything that the reply holds. */
@@ -90,7 +91,9 @@ export class ReplyBuilder {
       .filter((draft) => draft.text || draft.name || draft.opaque !== undefined)
       .map((draft) => blockOf(draft, stop));
 
-    return { blocks, stop, ...(this.usage && { usage: this.usage }) };
+    const { usage, costUsd } = this;
+
+    return { blocks, stop, ...(usage && { usage }), ...(costUsd && { costUsd }) };
   }
 }
 

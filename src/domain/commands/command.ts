@@ -1,4 +1,4 @@
-import type { ModelPort } from '../../ports/model.js';
+import type { ModelPort, ToolSpec } from '../../ports/model.js';
 import type { Recorder } from '../events/recorder.js';
 import type { StoredEvent } from '../events/session-event.js';
 import type { CommandInfo, Settings } from '../events/values.js';
@@ -17,6 +17,8 @@ export interface CommandContext {
   readonly conversation: Conversation;
   readonly workspace: Workspace;
   readonly model: ModelPort;
+  /** What a turn would offer the model now. */
+  readonly tools: () => readonly ToolSpec[];
   readonly recorder: Recorder;
   readonly signal: AbortSignal;
 }

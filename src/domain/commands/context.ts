@@ -4,8 +4,8 @@ import { code } from '../text/markdown.js';
 import { buildSideRequest } from '../turn/context/request.js';
 import {
   contextTokens,
+  fixedTokens,
   formatTokens,
-  measuredTokens,
   messageTokens,
   sum,
   textTokens,
@@ -31,14 +31,14 @@ export function contextCommand({ limits }: { readonly limits: Limits }): ActionC
       const used = contextTokens(context.conversation, request);
       const parts: [string, number][] = [
         ['System prompt and instructions', textTokens(request.system)],
+        ['Tool definitions', fixedTokens({ ...request, system: '' })],
         ['Prompts, notes and summary', tokensOf('user')],
         ['Replies', tokensOf('assistant')],
         ['Tool results', tokensOf('tool')],
       ];
 
-      // Tool definitions show only in what the server has counted.
-      const rest = measuredTokens(context.conversation) - sum(parts, ([, tokens]) => tokens);
-      if (rest > ROUNDING_TOKENS) parts.push(['Tool definitions and the rest', rest]);
+      const rest = used - sum(parts, ([, tokens]) => tokens);
+      if (rest > ROUNDING_TOKENS) parts.push(['More, as the server counts', rest]);
 
       const percent = Math.round((used / info.contextWindow) * 100);
 
@@ -48,7 +48,6 @@ export function contextCommand({ limits }: { readonly limits: Limits }): ActionC
         '| Part | Estimated tokens |',
         '| --- | ---: |',
         ...parts.map(([name, tokens]) => `| ${name} | ${formatTokens(tokens)} |`),
-        ...(rest > ROUNDING_TOKENS ? [] : ['', 'Tool definitions come on top of this.']),
       ].join('\n');
     },
   };

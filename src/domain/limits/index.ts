@@ -6,7 +6,6 @@ import { MODEL_LIMITS } from './model.js';
 import { PRESENTATION_LIMITS } from './presentation.js';
 import { SESSION_LIMITS } from './session.js';
 import { TERMINAL_LIMITS } from './terminal.js';
-import { WIRE_LIMITS } from './wire.js';
 
 /** Every limit, with its default. Configuration and embedders may override any of them. */
 export const DEFAULT_LIMITS = {
@@ -14,7 +13,6 @@ export const DEFAULT_LIMITS = {
   ...ATTACHMENT_LIMITS,
   ...PRESENTATION_LIMITS,
   ...MODEL_LIMITS,
-  ...WIRE_LIMITS,
   ...FILE_LIMITS,
   ...TERMINAL_LIMITS,
   ...EXTENSION_LIMITS,

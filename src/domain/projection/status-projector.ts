@@ -17,14 +17,11 @@ export interface StatusProjectorOptions {
 
 const LABELS = { info: '', warning: '**Warning:** ', error: '**Error:** ' };
 
-function compactionInWords(event: EventOf<'compaction_finished'>): string {
-  const { status, tokensBefore, tokensAfter, error } = event;
+function compactionInWords({ status, error }: EventOf<'compaction_finished'>): string {
   if (status === 'cancelled') return 'Compaction was cancelled. The context is as it was.';
   if (status === 'failed') return `Compaction failed, so the context is as it was. ${error ?? ''}`;
 
-  return tokensBefore === undefined || tokensAfter === undefined
-    ? 'Compacted the context.'
-    : `Compacted the context from about ${tokensBefore} to ${tokensAfter} tokens.`;
+  return 'Compacted the context.';
 }
 
 /** Plans, options, notices and compactions, each in the best form that the editor has. */

@@ -56,7 +56,9 @@ export class Journal implements Recorder {
   }
 
   emit(event: SessionEvent): void {
-    if (!this.isSealed) this.dependencies.audience.announce(this.redact(event));
+    const { audience, redactor } = this.dependencies;
+
+    if (!this.isSealed) audience.announce(redactor.data(event));
   }
 
   room(signal: AbortSignal): Promise<void> {
@@ -86,8 +88,8 @@ export class Journal implements Recorder {
   private async write(events: readonly SessionEvent[], sync: boolean): Promise<void> {
     if (events.length === 0) return;
 
-    const { log, state, audience, clock } = this.dependencies;
-    const redacted = events.map((event) => this.redact(event));
+    const { log, state, audience, clock, redactor } = this.dependencies;
+    const redacted = events.map((event) => redactor.data(event));
     const stored = stamp(redacted, state.watermark, clock.now());
 
     await log.append(stored, { sync });
@@ -98,12 +100,5 @@ export class Journal implements Recorder {
     }
 
     for (const event of stored) this.listeners.forEach((listener) => listener(event));
-  }
-
-  /** The model is never shown a key, and its own text must stay exactly as it was streamed. */
-  private redact(event: SessionEvent): SessionEvent {
-    const isFromModel = event.type === 'message_delta' || event.type === 'assistant_message';
-
-    return isFromModel ? event : this.dependencies.redactor.data(event);
   }
 }

@@ -6,6 +6,7 @@ import type { PromptPart } from '../events/messages.js';
 import type { Outcome } from '../events/values.js';
 import { Failure } from '../failure.js';
 import type { Tool } from '../tools/tool.js';
+import type { Caller } from '../turn/agent-run.js';
 import { textOf } from '../turn/call-result.js';
 import { planCall } from '../turn/planned-call.js';
 import type { ToolRunner } from '../turn/tool-runner.js';
@@ -23,6 +24,7 @@ export interface UserCommandsDependencies {
   readonly slot: TurnSlot;
   readonly toolRunner: ToolRunner;
   readonly shellTool: Tool;
+  readonly toolsFor: (caller: Caller) => readonly Tool[];
   readonly ids: IdPort;
 }
 
@@ -40,7 +42,7 @@ export class UserCommands {
   constructor(private readonly dependencies: UserCommandsDependencies) {}
 
   contextFor(sender: Participant, signal: AbortSignal): CommandContext {
-    const { sessionId, state, journal } = this.dependencies;
+    const { sessionId, state, journal, toolsFor } = this.dependencies;
     const { title, settings, events, main } = state;
 
     return {
@@ -50,6 +52,7 @@ export class UserCommands {
       settings,
       events,
       conversation: main.conversation,
+      tools: () => toolsFor(this.callerFor(sender, signal)).map((tool) => tool.spec()),
       recorder: journal,
       signal,
     };
@@ -72,7 +75,7 @@ export class UserCommands {
   }
 
   startShell(entered: EnteredCommand, command: string): Promise<void> {
-    const { state, journal, toolRunner, shellTool, ids } = this.dependencies;
+    const { journal, toolRunner, shellTool, ids } = this.dependencies;
     const { sender: participant } = entered;
 
     return this.startBeside(entered, async (signal) => {
@@ -83,13 +86,7 @@ export class UserCommands {
       };
       const planned = planCall(block, { tools: [shellTool], workspace: participant.workspace });
       const call = { ...planned, card: { ...planned.card, name: 'shell' } };
-      const caller = {
-        agent: state.main,
-        participant,
-        recorder: journal,
-        signal,
-        leftovers: this.work,
-      };
+      const caller = this.callerFor(participant, signal);
 
       const [result] = await toolRunner.run([call], caller, { trusted: true });
       const text = `The user ran this command themselves:\n${command}\n\n${textOf(result?.content ?? [])}`;
@@ -109,6 +106,12 @@ export class UserCommands {
 
   stopAll(): void {
     for (const inputId of this.beside.keys()) this.stop(inputId);
+  }
+
+  private callerFor(participant: Participant, signal: AbortSignal): Caller {
+    const { state, journal } = this.dependencies;
+
+    return { agent: state.main, participant, recorder: journal, signal, leftovers: this.work };
   }
 
   private async startBeside(

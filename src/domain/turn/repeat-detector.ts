@@ -2,6 +2,25 @@ import type { ToolCallBlock } from '../events/messages.js';
 import { digest } from '../text/digest.js';
 import type { CallResult } from './call-result.js';
 
+function parses(text: string): boolean {
+  try {
+    JSON.parse(text);
+
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Broken arguments count as the same, since a model seldom breaks off twice at one place. */
+function fingerprint(call: ToolCallBlock, result: CallResult | undefined): string {
+  const isBroken = result?.status === 'failed' && !parses(call.arguments);
+
+  return digest(
+    JSON.stringify(isBroken ? [call.name] : [call.name, call.arguments, result?.content]),
+  );
+}
+
 /** Counts how often the same calls have given the same results in a row. Polling differs. */
 export class RepeatDetector {
   private latest = '';
@@ -9,9 +28,7 @@ export class RepeatDetector {
 
   /** Returns the length of the run that these calls end. */
   note(calls: readonly ToolCallBlock[], results: readonly CallResult[]): number {
-    const prints = calls.map((call, index) =>
-      digest(JSON.stringify([call.name, call.arguments, results[index]?.content])),
-    );
+    const prints = calls.map((call, index) => fingerprint(call, results[index]));
 
     const print = [...new Set(prints)].join();
 

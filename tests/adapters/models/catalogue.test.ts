@@ -35,6 +35,24 @@ describe('the catalogue', () => {
     });
   });
 
+  test('takes prices from the configuration, with cached tokens priced as input', () => {
+    const models = { coder: { prices: { input: 2, output: 8, cacheRead: 0 } } };
+
+    expect(vendor('local', { models }).describe('local/coder').prices).toEqual({
+      input: 2,
+      output: 8,
+      cacheRead: 0,
+      cacheWrite: 2,
+    });
+  });
+
+  test("offers Anthropic's tiers on its own API only", () => {
+    const tiersOn = (api: 'anthropic' | 'openai-chat') =>
+      vendor('local', { api }).describe('local/claude-opus-4-7').serviceTiers;
+
+    expect([tiersOn('anthropic'), tiersOn('openai-chat')]).toEqual([['auto', 'standard_only'], []]);
+  });
+
   test('yields to the configuration', () => {
     const models = { 'gpt-4o': { contextWindow: 9000, images: false, reasoning: true } };
 

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { bench, IMAGE, KEY, modelsAt } from './bench.js';
+import { bench, IMAGE, KEY, modelsAt, user, withResults } from './bench.js';
 
 const WITH_IMAGE = { messages: [{ role: 'user', content: [IMAGE] }] } as const;
 
@@ -15,6 +15,9 @@ test.each([
   ["This model's maximum prompt length is 131,072 but the request has more", 131_072],
   ['Your input exceeds the context window of this model.', undefined],
   ['Please reduce the length of the messages or completion.', undefined],
+  ['Range of input length should be [1, 129024]', 129_024],
+  ['Input tokens exceed the configured limit of 272000 tokens.', 272_000],
+  ['tokens in request more than max tokens allowed', undefined],
 ])('"%s" is an overflow', async (message, window) => {
   const failure = await refused(400, message, {}, WITH_IMAGE);
 
@@ -31,8 +34,11 @@ test.each([
   [413, 'Request Entity Too Large', 'image_rejected'],
   [400, 'Invalid `signature` in `thinking` block', 'signature_rejected'],
   [400, 'The encrypted content for item rs_1 could not be verified.', 'signature_rejected'],
-  [500, 'Failed to parse tool call arguments as JSON', 'model_rejected'],
+  [500, 'Failed to parse tool call arguments as JSON', 'request_rejected'],
   [429, 'insufficient_quota', 'model_rejected'],
+  [400, 'Content Exists Risk', 'content_refused'],
+  [403, 'Content violates usage guidelines', 'content_refused'],
+  [400, 'Param Incorrect', 'request_rejected'],
   [400, 'API_KEY_INVALID', 'auth_required'],
   [429, 'Too many tokens, please wait.', 'model_unavailable'],
   [529, 'Overloaded', 'model_unavailable'],
@@ -45,7 +51,39 @@ test.each([
 
 test('a request without images is never blamed on one', async () => {
   expect((await refused(413, 'Too large')).code).toBe('context_overflow');
-  expect((await refused(400, 'Bad tool "image"')).code).toBe('model_rejected');
+  expect((await refused(400, 'Bad tool "image"')).code).toBe('request_rejected');
+});
+
+test('a request that passes a rate limit by itself is an overflow, since no wait helps', async () => {
+  const message = 'Request too large for m on tokens per min (TPM): Limit 30000, Requested 41000.';
+
+  expect(await refused(429, message)).toMatchObject({
+    code: 'context_overflow',
+    data: { window: 30_000 },
+  });
+});
+
+test("Mistral's demands on ids and on the order of roles are met", async () => {
+  const { ask, server, lastBody } = await bench('openai-chat');
+  const call = { type: 'tool_call', id: 'toolu_01', name: 'read', arguments: '{}' } as const;
+  const objections = [
+    'Tool call id was toolu_01 but must be a-z, A-Z, 0-9, with a length of 9.',
+    "Unexpected role 'user' after role 'tool'",
+  ];
+
+  server.script = () => {
+    const message = objections.shift();
+
+    return message ? { status: 400, message } : [{ text: 'Hi.' }];
+  };
+  await ask({ messages: [user('Go.'), ...withResults({ blocks: [call] }), user('Stop.')] });
+
+  expect(lastBody().messages.slice(2)).toMatchObject([
+    { tool_calls: [{ id: 'call00000' }] },
+    { tool_call_id: 'call00000' },
+    { role: 'assistant' },
+    { role: 'user' },
+  ]);
 });
 
 test.each([

@@ -185,3 +185,24 @@ describe('endings', () => {
     expect(usage).toEqual({ input: 30, output: 5, cacheRead: 70, cacheWrite: 0 });
   });
 });
+
+test('plain words in a stream are an error only if it ends on them', async () => {
+  const answer = await bench('openai-chat', events(HELLO, 'ping', END, 'ping'));
+  expect((await answer.ask()).stop).toBe('end');
+
+  for (const ending of [[], ['[DONE]']]) {
+    const { failure } = await bench('openai-chat', events(HELLO, 'busy', ...ending));
+
+    expect(await failure()).toMatchObject({
+      retryable: true,
+      message: expect.stringContaining('busy'),
+    });
+  }
+});
+
+test('a cost that the server states is passed on', async () => {
+  const usage = { prompt_tokens: 9, completion_tokens: 1, cost: 0.25 };
+  const { ask } = await bench('openai-chat', events(HELLO, END, { choices: [], usage }));
+
+  expect((await ask()).costUsd).toBe(0.25);
+});

@@ -83,3 +83,13 @@ describe('/btw', () => {
     expect(await steps.command(btwCommand(steps), ' ')).toContain('/btw ');
   });
 });
+
+test('/context and the meter after /compact count the tool definitions', async () => {
+  const tools = [{ name: 'read', description: 'word'.repeat(1000), parameters: {} }];
+  const steps = new ModelSteps(['The gist.']).say('word'.repeat(5000)).answer('Done.');
+
+  expect(await steps.command(contextCommand(steps), '', tools)).toMatch(/definitions \| 1,01\d/);
+
+  await steps.command(compactCommand(steps), '', tools);
+  expect(steps.stored('usage_reported').at(-1)?.context?.used).toBeGreaterThan(1000);
+});

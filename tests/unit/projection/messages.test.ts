@@ -141,7 +141,7 @@ describe('news of the session', () => {
     const { show, sink } = presenting();
     await show(...news);
 
-    expect(sink.text()).toMatch(/Warning.*Retrying\s+Busy[^]*900 to 80/);
+    expect(sink.text()).toMatch(/Warning.*Retrying\s+Busy[^]*Compacted/);
     expect(new Set(sink.ofType('chunk').map(({ messageId }) => messageId)).size).toBe(3);
     expect(sink.ofType('plan')[0].planId).toBeUndefined();
   });

@@ -99,6 +99,18 @@ describe('ending', () => {
     expect(await chat.prompt('Go.')).toBe('max_turn_requests');
     expect([core.model.requests.length, chat.all('notice').length]).toEqual([requests, 1]);
   });
+
+  test('stops when arguments keep breaking off, each time at another place', async () => {
+    const core = createCore();
+
+    core.model.script = (_request, index) => [
+      { tool: { name: 'write_file', args: `{"content":"${index}` } },
+      { stop: 'length' },
+    ];
+
+    expect(await (await core.open()).prompt('Go.')).toBe('max_turn_requests');
+    expect(core.model.requests).toHaveLength(5);
+  });
 });
 
 describe('cancelling', () => {

@@ -13,6 +13,7 @@ const Url = z
   .overwrite((text) => httpUrl(text) ?? text);
 
 const Count = z.int().positive({ error: 'must be at least 1' });
+const Price = z.number().nonnegative({ error: 'must not be negative' });
 const Texts = z.record(z.string(), z.string());
 
 const Rules = z.array(
@@ -31,6 +32,10 @@ const ModelEntry = z
     maxOutputTokens: Count.describe('Tokens in one reply.'),
     images: z.boolean().describe('Whether it takes images.'),
     reasoning: z.boolean().describe('Whether it takes a reasoning effort.'),
+    prices: z
+      .object({ input: Price, output: Price, cacheRead: Price, cacheWrite: Price })
+      .partial({ cacheRead: true, cacheWrite: true })
+      .describe('US dollars for a million tokens.'),
   })
   .partial();
 

@@ -1,10 +1,7 @@
-import type { TokenUsage } from '../../../domain/events/values.js';
+import type { ModelSettings } from '../../../ports/configuration.js';
 import { FEATURED, TABLE } from './table.js';
 
-export interface CatalogueEntry {
-  readonly contextWindow?: number;
-  readonly prices?: TokenUsage;
-}
+export type CatalogueEntry = Pick<ModelSettings, 'contextWindow' | 'prices'>;
 
 /** Closed models are the same behind any gateway, unlike open ones that anyone may host. */
 const VENDORS: readonly (readonly [RegExp, string])[] = [
@@ -62,8 +59,5 @@ function parseRow(row: string): CatalogueEntry {
 
   if (input === undefined || output === undefined) return { contextWindow };
 
-  return {
-    contextWindow,
-    prices: { input, output, cacheRead: cacheRead ?? input, cacheWrite: cacheWrite ?? input },
-  };
+  return { contextWindow, prices: { input, output, cacheRead, cacheWrite } };
 }

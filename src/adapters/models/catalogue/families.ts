@@ -8,13 +8,19 @@ export interface Family {
   readonly efforts?: readonly string[];
   /** Whether it is told how many tokens to think for, rather than how hard. */
   readonly thinksByBudget?: boolean;
+  /** Service tiers on OpenAI's two APIs, and on Anthropic's. */
   readonly tiers?: readonly string[];
+  readonly anthropicTiers?: readonly string[];
   readonly verbosities?: readonly string[];
 }
 
 export const LEVELS = ['low', 'medium', 'high'];
 
-const CLAUDE = { contextWindow: 200_000, maxOutputTokens: 64_000 };
+const CLAUDE = {
+  contextWindow: 200_000,
+  maxOutputTokens: 64_000,
+  anthropicTiers: ['auto', 'standard_only'],
+};
 const BUDGETED = { efforts: LEVELS, thinksByBudget: true };
 const GEMINI = { contextWindow: 1_000_000, maxOutputTokens: 65_536 };
 const GPT = {
@@ -39,7 +45,8 @@ const FAMILIES: readonly (readonly [RegExp, Family])[] = [
   [/^gpt-4/, { tiers: ['default', 'priority'] }],
   [/^gpt-.*chat/, {}],
   [/^gpt-.*-pro/, { ...GPT, efforts: ['high'], tiers: [] }],
-  [/^gpt-.*codex/, { ...GPT, efforts: LEVELS, verbosities: [] }],
+  [/^gpt-5(\.1)?-codex(?!-max)/, { ...GPT, efforts: LEVELS, verbosities: [] }],
+  [/^gpt-.*codex/, { ...GPT, efforts: [...LEVELS, 'xhigh'], verbosities: [] }],
   [/^gpt-5(-|$)/, { ...GPT, efforts: ['minimal', ...LEVELS] }],
   [/^gpt-5\.1(-|$)/, { ...GPT, efforts: ['none', ...LEVELS] }],
   [/^gpt-5\./, { ...GPT, efforts: ['none', ...LEVELS, 'xhigh'] }],
@@ -53,6 +60,7 @@ const FAMILIES: readonly (readonly [RegExp, Family])[] = [
   [/^gemini-/, { ...GEMINI, efforts: LEVELS }],
 
   [/^deepseek-(chat|reasoner|r1|v3)/, { images: false }],
+  [/^deepseek-v\d/, { efforts: ['low', 'high', 'max'] }],
 ];
 
 export function familyOf(name: string): Family {

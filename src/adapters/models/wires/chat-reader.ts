@@ -1,5 +1,5 @@
 import { Refusal } from '../faults.js';
-import { isObject, type JsonObject, listOf, objectOf, stringOf } from '../json.js';
+import { countOf, isObject, type JsonObject, listOf, objectOf, stringOf } from '../json.js';
 import type { Draft, ReplyBuilder } from '../reply-builder.js';
 import { ChatCalls } from './chat-calls.js';
 import { splitUsage } from './usage.js';
@@ -111,6 +111,10 @@ export class ChatReader implements ReplyReader {
       cacheRead: details.cached_tokens ?? usage.prompt_cache_hit_tokens,
       cacheWrite: details.cache_write_tokens,
     });
+
+    // With a user's own key at OpenRouter, `cost` is only its fee.
+    const upstream = usage.is_byok && objectOf(usage.cost_details).upstream_inference_cost;
+    this.reply.costUsd = countOf(usage.cost) + countOf(upstream);
   }
 
   private finish(reason: string): void {

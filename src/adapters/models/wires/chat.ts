@@ -1,8 +1,9 @@
 import type { ContentPart } from '../../../domain/events/messages.js';
-import type { ModelBlock } from '../../../ports/model.js';
+import type { ModelBlock, ModelMessage } from '../../../ports/model.js';
 import { listOf, objectOf } from '../json.js';
 import { ChatReader } from './chat-reader.js';
-import { dataUrl, joinNeighbours, liftToolImages, textOf } from './content.js';
+import { bridgeResults, dataUrl, joinNeighbours, liftToolImages, textOf } from './content.js';
+import { withShortIds } from './short-ids.js';
 import type { Wire, WireCall } from './wire.js';
 
 /** OpenAI's Chat Completions, as its many imitators speak it. */
@@ -38,7 +39,8 @@ export const chat: Wire = {
 
   quirkFor(objection, sent) {
     if (objection.includes('stream_options')) return 'no_stream_options';
-    if (/must alternate/i.test(objection)) return 'alternating_roles';
+    if (/must alternate|unexpected role/i.test(objection)) return 'alternating_roles';
+    if (/call id.{0,100}length.{0,4} 9/i.test(objection)) return 'short_ids';
     if (/(use|instead).{0,20}max_completion_tokens/i.test(objection))
       return 'max_completion_tokens';
     if (!objection.includes('reasoning_content')) return undefined;
@@ -52,16 +54,24 @@ export const chat: Wire = {
   },
 };
 
-function messagesOf({ request, provider, quirks }: WireCall): object[] {
-  const lifted = liftToolImages(request.messages);
-  const history = quirks.has('alternating_roles') ? joinNeighbours(lifted) : lifted;
+function historyOf({ request, quirks }: WireCall): readonly ModelMessage[] {
+  let history = liftToolImages(request.messages);
+
+  if (quirks.has('alternating_roles')) history = bridgeResults(joinNeighbours(history));
+  if (quirks.has('short_ids')) history = withShortIds(history);
+
+  return history;
+}
+
+function messagesOf(call: WireCall): object[] {
+  const { request, quirks } = call;
   const messages: object[] = request.system ? [{ role: 'system', content: request.system }] : [];
 
   // A server that has sent `reasoning_content` wants it on every later message. Going by earlier
   // messages only keeps each request an extension of the last.
-  let wantsReasoning = provider.id === 'deepseek' || quirks.has('all_reasoning');
+  let wantsReasoning = /deepseek/i.test(request.model) || quirks.has('all_reasoning');
 
-  for (const message of history) {
+  for (const message of historyOf(call)) {
     if (message.role === 'user') {
       messages.push({ role: 'user', content: userContent(message.content) });
     } else if (message.role === 'tool') {

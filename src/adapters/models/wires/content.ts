@@ -59,3 +59,12 @@ export function joinNeighbours(messages: readonly ModelMessage[]): ModelMessage[
 
   return joined;
 }
+
+/** For servers that take no user message straight after a tool's result. */
+export function bridgeResults(messages: readonly ModelMessage[]): ModelMessage[] {
+  const bridge: ModelMessage = { role: 'assistant', blocks: [{ type: 'text', text: 'Noted.' }] };
+
+  return messages.flatMap((message, index) =>
+    message.role === 'user' && messages[index - 1]?.role === 'tool' ? [bridge, message] : message,
+  );
+}

@@ -117,7 +117,10 @@ export class Conversation {
 
   private endTurn({ outcome }: Stored<'turn_ended'>): void {
     const start = this.turnStart;
-    const isRefused = 'stopReason' in outcome && outcome.stopReason === 'refusal';
+    const isRefused =
+      'failure' in outcome
+        ? outcome.failure.code === 'content_refused'
+        : outcome.stopReason === 'refusal';
 
     if (isRefused && start) {
       this.replaceHistory([

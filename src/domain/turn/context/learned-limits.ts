@@ -16,10 +16,9 @@ export const NOTHING_LEARNED: LearnedLimits = {
   signaturesFromSeq: 0,
 };
 
-export function learn(
-  known: LearnedLimits,
-  { limit, tokens, seq }: EventOf<'model_limit_learned'> & { readonly seq: number },
-): LearnedLimits {
+type Lesson = Pick<EventOf<'model_limit_learned'>, 'limit' | 'tokens'> & { readonly seq: number };
+
+export function learn(known: LearnedLimits, { limit, tokens, seq }: Lesson): LearnedLimits {
   switch (limit) {
     case 'no_images':
       return { ...known, noImages: true };

@@ -4,6 +4,7 @@ import type { ContentPart } from '../../events/messages.js';
 import type { Settings } from '../../events/values.js';
 import type { Conversation } from './conversation.js';
 import type { Item } from './items.js';
+import type { LearnedLimits } from './learned-limits.js';
 import { validMessages, type ValidMessages } from './valid-messages.js';
 
 export interface RequestSource {
@@ -14,6 +15,8 @@ export interface RequestSource {
   readonly tools: readonly ToolSpec[];
   /** A last user message that is no part of the conversation. */
   readonly question?: readonly ContentPart[];
+  /** Stands in for what the conversation has learned about the model. */
+  readonly learned?: LearnedLimits;
 }
 
 export interface BuiltRequest extends Pick<ValidMessages, 'omittedImages'> {
@@ -34,7 +37,7 @@ export function windowOf(conversation: Conversation, info: ModelInfo): number {
 /** The one step that makes a valid request out of any conversation, for any model. */
 export function buildRequest(source: RequestSource): BuiltRequest {
   const { cacheKey, conversation, settings, tools, question } = source;
-  const learned = conversation.limitsOf(settings.model);
+  const learned = source.learned ?? conversation.limitsOf(settings.model);
   const info: ModelInfo = {
     ...source.info,
     id: settings.model,
@@ -67,13 +70,14 @@ export function buildRequest(source: RequestSource): BuiltRequest {
   return { request, info, omittedImages };
 }
 
-/** The same for a command, which offers no tools and can wait to learn the model's real window. */
+/** The same for a command, which can wait for the model's real window. A question gets no tools. */
 export async function buildSideRequest(
   context: CommandContext,
   question?: readonly ContentPart[],
 ): Promise<BuiltRequest> {
   const { sessionId, conversation, model, settings, signal } = context;
   const info = await model.inspect(settings.model, signal);
+  const tools = question ? [] : context.tools();
 
-  return buildRequest({ cacheKey: sessionId, conversation, info, settings, tools: [], question });
+  return buildRequest({ cacheKey: sessionId, conversation, info, settings, tools, question });
 }

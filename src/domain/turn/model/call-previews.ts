@@ -2,8 +2,9 @@ import type { IdPort } from '../../../ports/ids.js';
 import type { Card } from '../../events/cards.js';
 import type { Recorder } from '../../events/recorder.js';
 import type { SessionEvent } from '../../events/session-event.js';
+import type { Redactor } from '../../text/redactor.js';
 import type { Tool } from '../../tools/tool.js';
-import { WholeCharacters } from './whole-characters.js';
+import { StreamedText } from './streamed-text.js';
 
 /** Shorter arguments arrive too fast for a preview to be worth its updates. */
 const PREVIEW_FROM_CHARACTERS = 256;
@@ -11,7 +12,7 @@ const PREVIEW_FROM_CHARACTERS = 256;
 const NOT_RUN = "Not run: the model's reply broke off.";
 
 interface StreamingCall {
-  readonly characters: WholeCharacters;
+  readonly incoming: StreamedText;
   unshown: string;
   card?: Card;
 }
@@ -24,13 +25,17 @@ export class CallPreviews {
     private readonly ids: IdPort,
     private readonly tools: readonly Tool[],
     private readonly recorder: Recorder,
+    private readonly redactor: Redactor,
   ) {}
 
   append(index: number, name: string, piece: string): void {
-    const call = this.calls.get(index) ?? { characters: new WholeCharacters(), unshown: '' };
+    const call = this.calls.get(index) ?? {
+      incoming: new StreamedText(this.redactor),
+      unshown: '',
+    };
     this.calls.set(index, call);
 
-    call.unshown += call.characters.push(piece);
+    call.unshown += call.incoming.push(piece);
     if (call.unshown.length > PREVIEW_FROM_CHARACTERS) call.card ??= this.cardFor(name);
     if (!call.card || call.unshown === '') return;
 

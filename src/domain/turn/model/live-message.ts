@@ -2,10 +2,11 @@ import type { ClockPort } from '../../../ports/clock.js';
 import type { AssistantBlock, Channel } from '../../events/messages.js';
 import type { Recorder } from '../../events/recorder.js';
 import type { SessionEvent } from '../../events/session-event.js';
-import { WholeCharacters } from './whole-characters.js';
+import type { Redactor } from '../../text/redactor.js';
+import { StreamedText } from './streamed-text.js';
 
 interface ChannelText {
-  readonly characters: WholeCharacters;
+  readonly incoming: StreamedText;
   text: string;
   unstored: string;
 }
@@ -14,6 +15,7 @@ export interface LiveMessageOptions {
   readonly messageId: string;
   readonly clock: ClockPort;
   readonly recorder: Recorder;
+  readonly redactor: Redactor;
   readonly storeAfterMs: number;
   readonly onStoreFailure: (error: unknown) => void;
 }
@@ -21,6 +23,7 @@ export interface LiveMessageOptions {
 /** The text and thinking of a reply that is streaming: shown at once, and stored in batches. */
 export class LiveMessage {
   private readonly channels = new Map<Channel, ChannelText>();
+  private latest?: Channel;
   private unschedule?: () => void;
   private stored: Promise<void> = Promise.resolve();
 
@@ -33,11 +36,36 @@ export class LiveMessage {
       .filter(({ text }) => text !== '');
   }
 
+  /** Whether a key has been blanked out of it. */
+  get wasBlanked(): boolean {
+    return [...this.channels.values()].some(({ incoming }) => incoming.wasBlanked);
+  }
+
   append(channel: Channel, piece: string): void {
+    if (channel !== this.latest) this.release();
+
+    this.latest = channel;
+    this.show(channel, this.stateOf(channel).incoming.push(piece));
+  }
+
+  /** Shows what was held back, for when the reply has moved on. */
+  release(): void {
+    if (this.latest) this.show(this.latest, this.stateOf(this.latest).incoming.release());
+  }
+
+  /** Stores no more batches. Rejects if the last one could not be stored. */
+  close(): Promise<void> {
+    this.release();
+    this.unschedule?.();
+
+    return this.stored;
+  }
+
+  private show(channel: Channel, text: string): void {
+    if (text === '') return;
+
     const { messageId, clock, recorder, storeAfterMs } = this.options;
     const state = this.stateOf(channel);
-    const text = state.characters.push(piece);
-    if (text === '') return;
 
     recorder.emit({ type: 'message_delta', messageId, channel, offset: state.text.length, text });
     state.text += text;
@@ -45,18 +73,11 @@ export class LiveMessage {
     this.unschedule ??= clock.schedule(storeAfterMs, () => this.store());
   }
 
-  /** Stores no more batches. Rejects if the last one could not be stored. */
-  close(): Promise<void> {
-    this.unschedule?.();
-
-    return this.stored;
-  }
-
   private stateOf(channel: Channel): ChannelText {
     let state = this.channels.get(channel);
 
     if (!state) {
-      state = { characters: new WholeCharacters(), text: '', unstored: '' };
+      state = { incoming: new StreamedText(this.options.redactor), text: '', unstored: '' };
       this.channels.set(channel, state);
     }
 

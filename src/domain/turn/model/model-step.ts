@@ -1,6 +1,4 @@
-import type { ModelInfo, ModelReply, ModelRequest } from '../../../ports/model.js';
-import { abortable } from '../../async/abort.js';
-import { waitAtMost } from '../../async/time.js';
+import type { ModelReply, ModelRequest } from '../../../ports/model.js';
 import type { ToolCallBlock } from '../../events/messages.js';
 import type { Settings } from '../../events/values.js';
 import { Failure, isFailure } from '../../failure.js';
@@ -10,13 +8,19 @@ import { fixedTokens, formatTokens, piecesTokens } from '../context/tokens.js';
 import { Compaction } from './compaction.js';
 import { emptyReplyFailure, isEmptyReply, nudgeAfter } from './empty-reply.js';
 import { replyText } from './read-reply.js';
-import { remedyFor, statedWindow, windowFrom } from './recovery.js';
+import {
+  assuming,
+  remedyFor,
+  statedWindow,
+  suspectsIn,
+  windowFrom,
+  type Guess,
+  type Remedy,
+} from './recovery.js';
 import { warn, withRetries, type ModelDependencies } from './retry.js';
+import { ServedModels } from './served-models.js';
 import { streamReply, type StreamedReply, type StreamWork } from './stream-reply.js';
 import { inputTokens, seemsCut, totalTokens, usageEvent } from './usage.js';
-
-/** How long the first reply's usage waits for a local server to name its window. */
-const INSPECTION_WAIT_MS = 250;
 
 /** The least that a reply is allowed when the window is nearly full. */
 const LEAST_OUTPUT_TOKENS = 4096;
@@ -38,6 +42,8 @@ interface Attempts {
   readonly remedies: Set<string>;
   overflows: number;
   emptyReplies: number;
+  /** Those still to be tried. The first shapes the next request. */
+  guesses?: Guess[];
 }
 
 /** Some providers count the longest possible reply against the window. */
@@ -49,10 +55,12 @@ function withOutputLimit({ request, info }: BuiltRequest, size: number): ModelRe
 
 /** Gets one reply from the model, whatever it takes. A session and its subagents share one. */
 export class ModelStep {
-  private readonly inspected = new Map<string, ModelInfo | undefined>();
+  private readonly served: ServedModels;
   private readonly warned = new Set<string>();
 
-  constructor(private readonly dependencies: ModelDependencies) {}
+  constructor(private readonly dependencies: ModelDependencies) {
+    this.served = new ServedModels(dependencies.clock);
+  }
 
   async run(step: Step): Promise<StepResult> {
     const attempts: Attempts = { remedies: new Set(), overflows: 0, emptyReplies: 0 };
@@ -71,6 +79,9 @@ export class ModelStep {
       }
 
       const { reply, blocks } = streamed;
+      const guess = attempts.guesses?.splice(0)[0];
+
+      if (guess) await this.adopt(step, guess.remedy, guess.failure);
       await this.store(step, request, size, streamed);
 
       if (!isEmptyReply(reply)) {
@@ -83,25 +94,29 @@ export class ModelStep {
     }
   }
 
-  private infoOf({ model, settings }: Step): ModelInfo {
-    return this.inspected.get(settings.model) ?? model.describe(settings.model);
-  }
-
-  private build(step: Step): BuiltRequest {
+  private build(step: Step, guess?: Guess): BuiltRequest {
     const tools = step.tools.map((tool) => tool.spec());
+    const learned = guess && assuming(step.conversation.limitsOf(step.settings.model), guess);
 
-    return buildRequest({ ...step, tools, info: this.infoOf(step) });
+    return buildRequest({ ...step, tools, learned, info: this.served.infoOf(step) });
   }
 
   private async prepare(
     step: Step,
     attempts: Attempts,
   ): Promise<{ request: ModelRequest; size: number }> {
-    let built = this.build(step);
+    const guess = attempts.guesses?.[0];
+    let built = this.build(step, guess);
     let compaction = new Compaction(this.dependencies, step, built);
 
+    if (this.served.mustAskBefore(step, compaction.size)) {
+      await this.served.ask(step);
+
+      return this.prepare(step, attempts);
+    }
+
     if (attempts.overflows === 0 && (await compaction.ifNearlyFull())) {
-      built = this.build(step);
+      built = this.build(step, guess);
       compaction = new Compaction(this.dependencies, step, built);
     }
 
@@ -127,17 +142,27 @@ export class ModelStep {
     const remedy = remedyFor(failure, request);
 
     if (remedy && !attempts.remedies.has(remedy.limit)) {
-      const { limit, warning } = remedy;
-
-      attempts.remedies.add(limit);
-      await step.recorder.record([{ type: 'model_limit_learned', model: request.model, limit }]);
-      if (warning) warn(step.recorder, warning, failure.message);
+      attempts.remedies.add(remedy.limit);
+      await this.adopt(step, remedy, failure);
     } else if (failure.code === 'context_overflow') {
       attempts.overflows += 1;
+      this.served.doubt(step);
       await this.makeRoom(step, failure, attempts.overflows);
+    } else if (failure.code === 'request_rejected') {
+      attempts.guesses =
+        attempts.guesses?.slice(1) ?? suspectsIn(request).map((remedy) => ({ remedy, failure }));
+
+      if (attempts.guesses.length === 0) throw failure;
     } else {
       throw failure;
     }
+  }
+
+  private async adopt(step: Step, { limit, warning }: Remedy, failure: Failure): Promise<void> {
+    const { recorder, settings } = step;
+
+    await recorder.record([{ type: 'model_limit_learned', model: settings.model, limit }]);
+    if (warning) warn(recorder, warning, failure.message);
   }
 
   private async makeRoom(step: Step, failure: Failure, round: number): Promise<void> {
@@ -172,9 +197,9 @@ export class ModelStep {
     size: number,
     { reply, blocks, events }: StreamedReply,
   ): Promise<void> {
-    await this.inspect(step);
+    await this.served.afterReply(step);
 
-    const info = this.infoOf(step);
+    const info = this.served.infoOf(step);
     const event = { ...usageEvent(info, reply), model: request.model };
     const { usage } = event;
     const used = usage && inputTokens(usage) > 0 ? totalTokens(usage) : size + piecesTokens(blocks);
@@ -189,19 +214,6 @@ export class ModelStep {
         `About ${formatTokens(size)} tokens were sent and it counted ${inputTokens(usage)}, so the model may miss instructions. Raise its context window: OLLAMA_CONTEXT_LENGTH for Ollama, -c for llama.cpp, the context length in LM Studio.`,
       );
     }
-  }
-
-  /** Asks after the first reply: that delays no output, and by then the model is loaded. */
-  private async inspect({ model, settings: { model: id }, signal }: Step): Promise<void> {
-    if (this.inspected.has(id)) return;
-
-    this.inspected.set(id, undefined);
-    const inspection = model.inspect(id, signal).then(
-      (info) => this.inspected.set(id, info),
-      () => signal.aborted && this.inspected.delete(id),
-    );
-
-    await waitAtMost(this.dependencies.clock, INSPECTION_WAIT_MS, abortable(inspection, signal));
   }
 
   private async askAgain(step: Step, reply: ModelReply, attempts: Attempts): Promise<void> {

@@ -25,7 +25,7 @@ export async function readReply(reading: Reading): Promise<ModelReply> {
       if (event.type === 'done') return event.reply;
 
       characters += event.text.length;
-      if (characters > limits.replyCharacters) throw endless(request.model, limits);
+      if (characters > limits.modelReplyCharacters) throw endless(request.model, limits);
 
       await onDelta?.(event);
     }
@@ -44,9 +44,9 @@ export function replyText(reply: ModelReply): string {
     .join('');
 }
 
-function endless(model: string, { replyCharacters }: Limits): Failure {
+function endless(model: string, { modelReplyCharacters }: Limits): Failure {
   return new Failure(
     'model_rejected',
-    `The reply of ${model} passed ${replyCharacters} characters and was stopped. The model seems to be looping: ask again, or pick another.`,
+    `The reply of ${model} passed ${modelReplyCharacters} characters and was stopped. The model seems to be looping: ask again, or pick another.`,
   );
 }

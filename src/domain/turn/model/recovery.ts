@@ -2,6 +2,7 @@ import type { ModelRequest } from '../../../ports/model.js';
 import type { EventOf } from '../../events/session-event.js';
 import type { Failure } from '../../failure.js';
 import { MIB } from '../../limits/units.js';
+import { learn, type LearnedLimits } from '../context/learned-limits.js';
 import { sum } from '../context/tokens.js';
 
 /** Below this, an overflow that names no window says too little to cap all later requests. */
@@ -13,6 +14,18 @@ export interface Remedy {
   /** For the user, unless building the next request tells them anyway. */
   readonly warning?: string;
 }
+
+/** A remedy for a refusal that names no cause. It is kept only if the request then succeeds. */
+export interface Guess {
+  readonly remedy: Remedy;
+  readonly failure: Failure;
+}
+
+const WITHOUT_IMAGES: Remedy = { limit: 'stored_images', warning: 'Going on without images' };
+const WITHOUT_THINKING: Remedy = {
+  limit: 'stored_signatures',
+  warning: 'Going on without earlier thinking',
+};
 
 function imageBytes({ messages }: ModelRequest): number {
   const parts = messages.flatMap((message) =>
@@ -36,22 +49,39 @@ export function windowFrom(failure: Failure, refusedTokens: number): number | un
 }
 
 export function remedyFor(failure: Failure, request: ModelRequest): Remedy | undefined {
-  const withoutImages = { limit: 'stored_images', warning: 'Going on without images' } as const;
-
   switch (failure.code) {
     case 'signature_rejected':
-      return { limit: 'stored_signatures', warning: 'Going on without earlier thinking' };
+      return WITHOUT_THINKING;
     case 'images_unsupported':
       return imageBytes(request) > 0 ? { limit: 'no_images' } : undefined;
     case 'image_rejected':
-      return imageBytes(request) > 0 ? withoutImages : undefined;
+      return imageBytes(request) > 0 ? WITHOUT_IMAGES : undefined;
     case 'context_overflow': {
       // A body that is too large for its images' bytes says nothing about the window.
       const isForImages = statedWindow(failure) === undefined && imageBytes(request) > MIB;
 
-      return isForImages ? withoutImages : undefined;
+      return isForImages ? WITHOUT_IMAGES : undefined;
     }
     default:
       return undefined;
   }
+}
+
+function hasSignatures({ messages }: ModelRequest): boolean {
+  return messages.some(
+    (message) => message.role === 'assistant' && message.blocks.some(({ opaque }) => opaque),
+  );
+}
+
+/** What could be left out of a request that was refused for no known reason. */
+export function suspectsIn(request: ModelRequest): Remedy[] {
+  return [
+    ...(imageBytes(request) > 0 ? [WITHOUT_IMAGES] : []),
+    ...(hasSignatures(request) ? [WITHOUT_THINKING] : []),
+  ];
+}
+
+/** The limits as they would be with the guess confirmed. */
+export function assuming(known: LearnedLimits, { remedy }: Guess): LearnedLimits {
+  return learn(known, { limit: remedy.limit, seq: Infinity });
 }

@@ -7,11 +7,13 @@ import type { Recorder } from '../../events/recorder.js';
 import { Failure } from '../../failure.js';
 import type { Limits } from '../../limits/index.js';
 import { oneLine } from '../../text/cut.js';
+import type { Redactor } from '../../text/redactor.js';
 
 export interface ModelDependencies {
   readonly clock: ClockPort;
   readonly ids: IdPort;
   readonly limits: Limits;
+  readonly redactor: Redactor;
 }
 
 /** What any work with a model needs. */

@@ -35,9 +35,16 @@ function storedBlocks(reply: ModelReply, previews: CallPreviews): AssistantBlock
   });
 }
 
+/** A key may have spanned blocks, and blanking it voids their signatures anyway. */
+function asShown(blocks: AssistantBlock[], message: LiveMessage): AssistantBlock[] {
+  if (!message.wasBlanked) return blocks;
+
+  return [...message.blocks, ...blocks.filter((block) => block.type === 'tool_call')];
+}
+
 /** Makes one request and shows its reply. If that breaks off, what was shown is stored first. */
 export function streamReply(
-  { clock, ids, limits }: ModelDependencies,
+  { clock, ids, limits, redactor }: ModelDependencies,
   work: StreamWork,
   request: ModelRequest,
 ): Promise<StreamedReply> {
@@ -46,11 +53,12 @@ export function streamReply(
     const { signal } = attempt;
     const messageId = ids.next('msg');
     const envelope = { type: 'assistant_message', messageId, model: request.model } as const;
-    const previews = new CallPreviews(ids, tools, recorder);
+    const previews = new CallPreviews(ids, tools, recorder, redactor);
     const message = new LiveMessage({
       messageId,
       clock,
       recorder,
+      redactor,
       storeAfterMs: limits.streamStoreSeconds * 1000,
       onStoreFailure: (error) => attempt.abort(Failure.from(error)),
     });
@@ -64,8 +72,12 @@ export function streamReply(
     function onDelta(delta: ModelDelta): Promise<void> {
       if (delta.type === 'call' || delta.text !== '') noteOutput();
 
-      if (delta.type === 'call') previews.append(delta.index, delta.name, delta.text);
-      else message.append(delta.type, delta.text);
+      if (delta.type === 'call') {
+        message.release();
+        previews.append(delta.index, delta.name, delta.text);
+      } else {
+        message.append(delta.type, delta.text);
+      }
 
       return recorder.room(signal);
     }
@@ -74,7 +86,7 @@ export function streamReply(
       const reply = await readReply({ model, request, limits, signal, onDelta }).finally(() =>
         message.close(),
       );
-      const blocks = storedBlocks(reply, previews);
+      const blocks = redactor.data(asShown(storedBlocks(reply, previews), message));
       if (blocks.some((block) => block.type === 'tool_call' || block.text !== '')) noteOutput();
 
       return { reply, blocks, events: [{ ...envelope, blocks }, ...previews.lost()] };

@@ -17,9 +17,12 @@ export function inputTokens(usage: TokenUsage): number {
 }
 
 /** Servers that do not count report zeros, which must not pass for a measurement. */
-export function usageEvent(info: ModelInfo, { usage }: ModelReply): EventOf<'usage_reported'> {
+export function usageEvent(info: ModelInfo, reply: ModelReply): EventOf<'usage_reported'> {
+  const { usage, costUsd } = reply;
   const event = { type: 'usage_reported', model: info.id } as const;
   if (!usage || totalTokens(usage) === 0) return event;
+
+  if (costUsd !== undefined) return { ...event, usage, costUsd };
 
   const { prices } = info;
   if (!prices) return { ...event, usage };

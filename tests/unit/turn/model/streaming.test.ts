@@ -78,7 +78,7 @@ describe('text', () => {
     function* endless() {
       for (;;) yield { text: 'again ' };
     }
-    const steps = new ModelSteps([endless()], {}, { replyCharacters: 100 }).say('Go.');
+    const steps = new ModelSteps([endless()], {}, { modelReplyCharacters: 100 }).say('Go.');
 
     await expect(steps.run()).rejects.toThrow(/passed 100 characters/);
   });

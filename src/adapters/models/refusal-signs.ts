@@ -1,0 +1,71 @@
+// Providers agree on no codes, so causes are told from the whole error: its type, code and words.
+
+const anyOf = (...phrases: string[]): RegExp => new RegExp(phrases.join('|'), 'i');
+
+export const BAD_KEY = anyOf('API_KEY_INVALID', 'invalid_api_key', 'authentication_error');
+export const NO_CREDIT = anyOf(
+  'insufficient_quota',
+  'credit balance',
+  'insufficient (balance|credits)',
+);
+export const BAD_REQUEST = anyOf('invalid_request', 'invalid_prompt', 'INVALID_ARGUMENT');
+export const UNKNOWN_MODEL = anyOf('model_not_found', 'not a valid model', 'model.{0,20}not exist');
+export const BAD_IMAGE = anyOf('image', 'media.?type');
+export const BAD_SIGNATURE = anyOf(
+  'signature',
+  'encrypted.content',
+  'thinking.{0,40}block',
+  'of type .{1,2}reasoning',
+  'reasoning.details',
+);
+export const OVERFLOW = anyOf(
+  'context.?(length|window|size|limit|overflow)',
+  'exceeds the context',
+  '(prompt|input|request|conversation) (is |was )?too (long|large)',
+  'prompt exceeds',
+  'input (token count|tokens|length).{0,40}exceed',
+  'range of input length',
+  'maximum (allowed )?(prompt|input|model) length',
+  'exceed(s|ed) .{0,30}(token limit|limit of \\d+)',
+  'reduce the length of',
+  'too many (input )?tokens',
+  'token limit exceeded',
+  'more than max tokens allowed',
+  'max_new_tokens. must be',
+);
+
+/** A rate limit that one request passes by itself, so that no wait can help. */
+export const OVER_RATE_ALONE = /request too large for .{0,200}per min/i;
+
+export const NO_VISION = anyOf(
+  "(not|n't) support.{0,40}(image|vision|multi-?modal)(?!.{0,3}(/|format|type))",
+  '(image|image_url|vision|multi-?modal)( input| content)?s? (is |are )?(not|only) (supported|enabled)',
+  'support image input',
+  'unknown variant .image_url',
+  'not a multi-?modal model',
+  'missing data required for image',
+  'content.{0,20} must be a string',
+);
+
+export const FILTERED = anyOf(
+  'content.?(filter|policy|management policy|exists risk)',
+  '(was|been) flagged',
+  'violates usage',
+  'data.?inspection.?failed',
+  'considered high risk',
+);
+
+/** llama.cpp answers these mistakes in a request with a 500, though no retry can help. */
+export const HOPELESS = anyOf('failed to parse tool call arguments', 'jinja', 'must alternate');
+
+export const STATED_WINDOW = [
+  /"n_ctx":(\d+)/,
+  /> ([\d,]+) maximum/,
+  /context limit: [\d ]+\+[\d ]+> (\d+)/,
+  /(?:context (?:length|window|size)|prompt length|model length)(?: is| of)?(?: only)?:? \(?([\d,]{3,})/i,
+  /tokens allowed \(?(\d+)/,
+  /(?:token limit:|limit of) ([\d,]{3,})/,
+  /([\d,]{3,}) maximum context/,
+  /input length should be \[1, (\d+)/,
+  /per min.{0,20}: Limit (\d+)/,
+];
