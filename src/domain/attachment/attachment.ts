@@ -145,8 +145,7 @@ export class Attachment {
 
     // A turn that it started has no prompt to fail, so a failure is shown instead.
     if (admission === 'started') void input.outcome.then((outcome) => this.showFailure(outcome));
-    else if (admission === 'injected') input.wasInjected = true;
-    else this.inputs.finish(input, { stopReason: 'end_turn' });
+    input.wasInjected = admission === 'injected';
 
     return admission;
   }

@@ -49,10 +49,17 @@ export class OpenInputs {
         ? this.submit(input, submission)
         : this.submitInTurn(input, submission, budget);
 
-    stored.then(input.admission.resolve, (error: unknown) => {
-      input.admission.reject(error);
-      this.finish(input, { failure: Failure.from(error).toInfo() });
-    });
+    stored.then(
+      (admission) => {
+        input.admission.resolve(admission);
+        // The session never settles what it has not stored.
+        if (admission === 'not_running') this.finish(input, { stopReason: 'end_turn' });
+      },
+      (error: unknown) => {
+        input.admission.reject(error);
+        this.finish(input, { failure: Failure.from(error).toInfo() });
+      },
+    );
 
     return input;
   }

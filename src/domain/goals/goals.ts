@@ -101,7 +101,9 @@ export class Goals {
     run.sealed?.();
 
     if (stopReason === 'refusal' || stopReason === 'max_turn_requests') {
-      await this.leave('blocked', `The turn ended with ${stopReason}.`);
+      // A goal that was set meanwhile has had no turn yet.
+      if (this.pursuit === pursuit)
+        await this.leave('blocked', `The turn ended with ${stopReason}.`);
 
       return stopReason;
     }

@@ -114,11 +114,12 @@ export class Presenter {
     this.queue.release();
   }
 
-  /** Ends the turn's cards. Those of background subagents and of a user's command go on. */
+  /** Ends the cards of the turn and of the user's commands. Background subagents go on. */
   async endOpenCards(): Promise<void> {
     if (this.isClosed) return;
 
     this.projector.endTurn();
+    this.projector.cards.endOpen(({ origin }) => origin.owner === undefined);
     await this.deliver();
   }
 

@@ -58,8 +58,10 @@ export class Brake {
   /** An input that was stopped on its way in is stored, but gets no further. */
   async noteAdmitted(inputId: string): Promise<void> {
     const coversAutomatic = this.doomed.get(inputId);
+    if (coversAutomatic === undefined) return;
 
-    if (coversAutomatic !== undefined) await this.stop({ inputIds: [inputId] }, coversAutomatic);
+    // The input stands even if this cannot be stored. The stop itself tries again, and reports.
+    await this.stop({ inputIds: [inputId] }, coversAutomatic).catch(() => undefined);
   }
 
   private async stop(request: StopRequest, coversAutomatic: boolean): Promise<void> {

@@ -194,25 +194,18 @@ export class Session {
 
   /** Ends subscriptions, cancels all work, waits for it, and stops writing. Keeps the inbox. */
   destroy(): Promise<void> {
-    const { journal, audience, resume, slot, commands, subagents, interactions } =
-      this.dependencies;
-    const { clock, limits } = this.dependencies;
+    const { journal, audience, resume, slot, clock, limits } = this.dependencies;
 
     this.destruction ??= runAll([
       () => {
         this.life.abort(sessionEnded());
         audience.dismissAll();
         resume.dispose();
-
-        // An open question is left in the log as it stands, for the next load to ask again.
-        if (interactions.canResume && slot.occupant?.isOpen) void journal.seal();
-
-        slot.occupant?.abort();
-        commands.stopAll();
-        subagents.stopAll();
+        this.stopWork();
       },
-      () => waitAtMost(clock, limits.cleanupSeconds * 1000, this.idle()),
+      () => waitAtMost(clock, limits.cleanupSeconds * 1000, this.windDown()),
       () => journal.seal(),
+      () => slot.occupant?.abort(),
     ]);
 
     return this.destruction;
@@ -233,14 +226,34 @@ export class Session {
         return await request();
       } finally {
         // Destruction may have begun meanwhile, too early to see what this request started.
-        if (this.life.signal.aborted) this.stopLateWork();
+        if (this.life.signal.aborted) this.stopWork();
       }
     });
   }
 
-  private stopLateWork(): void {
-    this.dependencies.commands.stopAll();
-    this.dependencies.slot.occupant?.abort();
+  private stopWork(): void {
+    const { slot, commands, subagents, interactions } = this.dependencies;
+
+    if (!interactions.canResume) slot.occupant?.abort();
+    commands.stopAll();
+    subagents.stopAll();
+  }
+
+  /** An open question is left in the log as it stands, for the next load to ask again. */
+  private async windDown(): Promise<void> {
+    const { journal, slot, commands, subagents, interactions } = this.dependencies;
+
+    if (slot.occupant?.isOpen) {
+      // The work beside the turn stores its end first.
+      await this.entrance.run(() => undefined);
+      await commands.work.ended();
+      await subagents.work.ended();
+
+      if (interactions.canResume) void journal.seal();
+    }
+
+    slot.occupant?.abort();
+    await this.idle();
   }
 
   private noticeInput(event: StoredEvent): void {

@@ -138,3 +138,16 @@ test('a quoted verdict confirms nothing', () => {
   expect(verdictIn('It should say VERDICT: achieved')).toBe('incomplete');
   expect(verdictIn('VERDICT: incomplete\nVERDICT: achieved')).toBe('incomplete');
 });
+
+test("the refusal of an earlier goal's turn does not block the goal that replaced it", async () => {
+  const late = new Deferred();
+  const refuses: ScriptedReply = [{ text: 'No.' }, { wait: late.promise }, { stop: 'refusal' }];
+  const { core, chat, status } = await pursue('/goal one', [refuses, 'Done.', 'VERDICT: achieved']);
+
+  await chat.send('/goal clear');
+  await chat.send('/goal two');
+  late.resolve();
+  await core.clock.settle();
+
+  expect(status()).toBe('achieved');
+});

@@ -184,3 +184,10 @@ test('a subagent that a crash interrupted is ended, and starts no turn', async (
 
   expect([parentRequests().length, count(parentRequests()[2], 'was interrupted')]).toEqual([3, 1]);
 });
+
+test('a subagent that a message starts again gets a card of its own', async () => {
+  const again = calls('send_message', { to: 'counter', text: 'Again.' });
+  const { chat } = await team([calls('delegate', { task: 'Count.', name: 'counter' }), again], []);
+
+  expect(new Set(chat.all('subagent_started').map(({ callId }) => callId)).size).toBe(2);
+});

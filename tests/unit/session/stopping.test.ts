@@ -1,0 +1,194 @@
+import { describe, expect, test } from '@jest/globals';
+import type { ScriptedReply } from '../../../src/adapters/memory/scripted-model.js';
+import { Deferred } from '../../../src/domain/async/deferred.js';
+import type { SessionEvent } from '../../../src/domain/events/session-event.js';
+import { Failure } from '../../../src/domain/failure.js';
+import { calls, createCore, openOn, Watcher } from '../../support/core.js';
+
+const HANGS: ScriptedReply = [{ hang: true }];
+
+/** A session whose log can be made to hang at the next write of one kind of event. */
+async function openSlow() {
+  const core = createCore();
+  const create = core.store.create.bind(core.store);
+  let stall: { type: SessionEvent['type']; gate: Deferred } | undefined;
+
+  core.store.create = async (...args) => {
+    const log = await create(...args);
+
+    return {
+      close: () => log.close(),
+      async append(events, options) {
+        if (events.some(({ type }) => type === stall?.type)) await stall?.gate.promise;
+        await log.append(events, options);
+      },
+    };
+  };
+
+  const chat = await core.open();
+
+  const stallAt = (type: SessionEvent['type']) => {
+    const gate = new Deferred();
+    stall = { type, gate };
+
+    return () => (gate.resolve(), core.clock.settle());
+  };
+
+  const submit = (inputId: string, text: string) =>
+    void chat.handle.submit({ inputId, parts: [{ type: 'text', text }] });
+
+  return { core, chat, stallAt, submit };
+}
+
+describe('a stop behind a slow write', () => {
+  test('ends the running turn at once', async () => {
+    const { core, chat, stallAt, submit } = await openSlow();
+
+    core.model.script = [HANGS];
+    await chat.send('Go.');
+
+    stallAt('input_queued');
+    submit('late', 'And this.');
+    void chat.cancel();
+    await core.clock.settle();
+
+    expect(chat.handle.runningTurnId()).toBeUndefined();
+  });
+
+  test('keeps a command that was on its way in from running', async () => {
+    const { core, chat, stallAt, submit } = await openSlow();
+    const release = stallAt('input_queued');
+
+    submit('shell', '!rm -r build');
+    submit('prompt', 'Then this.');
+    void chat.handle.stop({ inputIds: ['shell', 'prompt'] });
+    await core.clock.settle();
+    await release();
+
+    expect([core.terminal.commands, core.model.requests]).toEqual([[], []]);
+    expect([chat.outcomeOf('shell'), chat.outcomeOf('prompt')]).toEqual(['cancelled', 'cancelled']);
+  });
+
+  test('also ends an automatic turn that began while it waited', async () => {
+    const { core, chat, stallAt } = await openSlow();
+
+    core.terminal.on('serve', () => undefined);
+    core.model.script = [
+      calls('run_command', { command: 'serve', background: true }),
+      'Up.',
+      HANGS,
+    ];
+    await chat.handle.configure('mode', 'yolo');
+    await chat.prompt('Serve.');
+
+    const release = stallAt('input_queued');
+    core.terminal.commands[0].exit(1);
+    await core.clock.settle();
+    void chat.handle.configure('mode', 'default');
+    void chat.handle.stop({ inputIds: [] });
+    await release();
+
+    expect([chat.handle.runningTurnId(), chat.all('inbox_held').length]).toEqual([undefined, 1]);
+  });
+});
+
+test('a prompt that came too late for a turn that then fails gets a turn of its own', async () => {
+  const core = createCore();
+  const chat = await core.open();
+  const verdict = new Deferred();
+  const fail = new Failure('model_rejected', 'No.');
+
+  core.model.script = ['Done.', [{ wait: verdict.promise }, { fail }], 'Here.'];
+  await chat.send('/goal win');
+
+  const late = await chat.send('How is it going?');
+  verdict.resolve();
+  await core.clock.settle();
+
+  expect(chat.outcomeOf(late)).toBe('end_turn');
+});
+
+test("stopping a goal's prompt alone ends its turn", async () => {
+  const core = createCore();
+  const chat = await core.open();
+
+  core.model.script = [HANGS];
+  await chat.handle.stop({ inputIds: [await chat.send('/goal win')] });
+  await core.clock.settle();
+
+  expect(chat.all('turn_ended')).toMatchObject([{ outcome: { stopReason: 'cancelled' } }]);
+});
+
+describe('with a question open', () => {
+  const asks = { tool: { name: 'run_command', args: { command: 'make' } } };
+
+  test('a stop right after the load ends the stored turn and its card', async () => {
+    const core = createCore();
+    const chat = await core.open();
+
+    core.model.script = [[asks]];
+    await chat.send('Go.');
+    core.crash();
+
+    const target = { kind: 'existing', sessionId: chat.sessionId } as const;
+    const reloaded = new Watcher(await openOn(core.runtime, { target }), core);
+
+    await reloaded.cancel();
+
+    expect(reloaded.all('tool_finished')).toMatchObject([{ status: 'cancelled' }]);
+    expect(reloaded.handle.runningTurnId()).toBeUndefined();
+  });
+
+  test('losing the connection keeps it, and what a subagent had said', async () => {
+    const core = createCore();
+    const chat = await core.open();
+    const delegates = { tool: { name: 'delegate', args: { task: 'Look.', background: true } } };
+
+    core.model.script = [
+      [delegates, asks],
+      [{ text: 'So far' }, { hang: true }],
+    ];
+    await chat.send('Go.');
+    await chat.handle.detach();
+
+    expect(JSON.stringify((await core.store.read(chat.sessionId)).events)).toContain('So far');
+    expect((await core.load(chat)).all('interaction_asked')).toHaveLength(1);
+  });
+});
+
+test('a close discards pending input even if its stop cannot be stored', async () => {
+  const core = createCore();
+  const chat = await core.open();
+
+  core.model.script = [HANGS];
+  await chat.send('Go.');
+  await chat.send('Pending.');
+
+  core.store.fault = (_operation, events) =>
+    events[0]?.type === 'inbox_held' ? new Failure('storage', 'Full.') : undefined;
+  await expect(chat.handle.close()).rejects.toMatchObject({ code: 'storage' });
+
+  const { events } = await core.store.read(chat.sessionId);
+  expect(events.filter(({ type }) => type === 'input_discarded')).toHaveLength(1);
+});
+
+test('a result that cannot be stored still ends its card', async () => {
+  const core = createCore();
+  const chat = await core.open();
+
+  core.store.fault = (_operation, events) =>
+    events[0]?.type === 'tool_finished' ? new Failure('storage', 'Full.') : undefined;
+
+  expect(await chat.prompt('!ls')).toBe('storage');
+  expect(chat.all('tool_finished')).toMatchObject([{ status: 'completed' }]);
+});
+
+test('an opening that is called off fails as cancelled', async () => {
+  const { runtime } = createCore();
+  const request = { cwd: '/project', additionalDirectories: [], mcpServers: [] };
+  const client = { id: 'editor', environment: {}, services: () => ({}) };
+
+  await expect(
+    runtime.open({ ...request, target: { kind: 'new' } }, client, AbortSignal.abort()),
+  ).rejects.toMatchObject({ code: 'cancelled' });
+});
