@@ -1,0 +1,158 @@
+import type { History } from './invariants/history.js';
+import {
+  checkAnswersCameLast,
+  checkCardsEnded,
+  checkReplayCovers,
+  checkReplayEquals,
+  checkSubagentsAreShown,
+} from './invariants/screens.js';
+import { Transcript } from './invariants/transcript.js';
+import type { World } from './world.js';
+
+const MOST_STEPS = 20_000;
+
+async function rest(world: World) {
+  const { scheduler } = world;
+
+  await scheduler.settle();
+
+  for (let steps = 0; !scheduler.isEmpty && steps < MOST_STEPS; steps += 1) {
+    scheduler.step();
+    await scheduler.settle();
+  }
+
+  world.check(scheduler.isEmpty, 'work comes to an end');
+
+  for (const { label } of world.editors.flatMap((editor) => [...editor.unanswered])) {
+    world.check(false, 'every request is answered', label);
+  }
+}
+
+async function expectAnswer(world: World, request: Promise<string>, expected: string) {
+  let outcome: string | undefined;
+
+  void request.then((answer) => (outcome = answer));
+  await rest(world);
+  world.check(outcome === expected, 'all works once faults cease', `${outcome}, not ${expected}`);
+}
+
+/** Waiting entries need a reason: a Stop, or a turn that failed, with no word from the user since. */
+function checkNoWakeUpWasLost(world: World, history: History) {
+  const { events, waiting, sessionId } = history;
+  const last = (test: (event: (typeof events)[number]) => boolean) => events.findLastIndex(test);
+
+  const stopped = last(({ type }) => type === 'inbox_held');
+  const spoke = last((event) => event.type === 'input_queued' && event.entry.source === 'user');
+  const failed = last((event) => event.type === 'turn_ended' && 'failure' in event.outcome);
+  const hasFailed = failed >= 0 && failed === last(({ type }) => type === 'turn_ended');
+  const arrived = last((event) => event.type === 'input_queued' && !event.agentId);
+  const mayWait = stopped > spoke || hasFailed || (failed > arrived && arrived >= 0);
+
+  world.check(waiting.size === 0 || mayWait, 'waiting entries wake their session', sessionId);
+}
+
+/** Prompts a session once more, then loads it again and compares that with all that was shown. */
+async function examine(world: World, history: History) {
+  const { sessionId } = history;
+  const editor = world.connectedEditors[0]!;
+  const load = () =>
+    expectAnswer(world, editor.open({ kind: 'existing', sessionId }, true), 'opened');
+  const first = editor.views.get(sessionId);
+  const mark = world.mark('input');
+
+  if (first?.state !== 'open' || !first.isAnnounced || first.isCutOff || !history.isOwned) {
+    await load();
+  }
+
+  history.userSpoke();
+  await expectAnswer(world, editor.prompt(sessionId, mark, mark), 'end_turn');
+
+  const missing = history.takenMarks.filter((taken) => !history.sentMarks.includes(taken));
+
+  world.check(history.waiting.size === 0, 'the inbox drains', sessionId);
+  world.check(missing.length === 0, 'each entry reaches the model', missing.join(' '));
+
+  const live = editor.views.get(sessionId)!;
+
+  checkCardsEnded(world, live);
+  await load();
+
+  const replay = new Transcript(editor.views.get(sessionId)!.screen.updates);
+
+  checkSubagentsAreShown(world, live, replay);
+
+  // What could not be stored in time cannot be replayed.
+  if (!history.hasLostWrites && !world.weather.stalled.has('store')) {
+    if (live.hasWholeHistory) checkReplayEquals(world, live, replay);
+
+    for (const view of world.views.filter((each) => each.sessionId === sessionId)) {
+      checkReplayCovers(world, view, replay);
+    }
+  }
+}
+
+async function closeIdleSessions(world: World) {
+  for (const editor of world.connectedEditors) {
+    for (const { sessionId, state } of editor.views.values()) {
+      if (state === 'open') {
+        await expectAnswer(world, editor.end(sessionId, 'close'), 'ended');
+      }
+    }
+  }
+}
+
+function checkNothingIsLeft(world: World) {
+  world.check(world.store.locked.length === 0, 'nothing stays locked');
+
+  world.check(
+    world.weather.stalled.has('store') ||
+      world.weather.stalled.has('sink') ||
+      !world.machine.logger.lines.some(({ message }) => message.includes('before its session')),
+    'a session that can write answers a stop itself',
+  );
+
+  for (const host of world.hosts) {
+    world.check(host.hasEnded, 'a process can end');
+
+    for (const { command, releases } of host.terminal.commands) {
+      const isRight = releases === 1 || (host.wasKilled && releases === 0);
+
+      world.check(isRight, 'every terminal is released once', `${command}, ${releases} times`);
+    }
+  }
+}
+
+/** Faults cease, all comes to rest, and the invariants that need an end are checked. */
+export async function endRun(world: World) {
+  const { ledger, weather } = world;
+
+  weather.isCalm = true;
+  world.trace('calm');
+  await rest(world);
+
+  for (const view of world.views) {
+    const history = ledger.of(view.sessionId);
+    const isWatching = view.state === 'open' && view.isAnnounced && history.isOwned;
+
+    if (view.isCutOff) continue;
+    if (isWatching || (view.state === 'closed' && view.isAnnounced)) checkCardsEnded(world, view);
+    if (isWatching && !history.hasLostWrites) checkNoWakeUpWasLost(world, history);
+  }
+
+  // Those that are open go first, so that there is room for the others.
+  const sessions = ledger.sessions.toSorted((a, b) => Number(b.isOwned) - Number(a.isOwned));
+
+  for (const history of sessions) {
+    if (world.violations.length > 0) return;
+    if (!history.isOwned) await closeIdleSessions(world);
+
+    history.isKnown = true;
+    await examine(world, history);
+  }
+
+  void world.shutDown();
+  await rest(world);
+
+  for (const view of world.views) checkAnswersCameLast(world, view);
+  checkNothingIsLeft(world);
+}

@@ -1,0 +1,227 @@
+import type { EventOf, StoredEvent } from '../../../src/domain/events/session-event.js';
+import type { World } from '../world.js';
+import { LogIndex, markIn, markOf } from './log-index.js';
+
+/** What is known of one session from outside it, across processes. */
+export class History {
+  readonly events: StoredEvent[] = [];
+  readonly index = new LogIndex();
+  /** The main agent's inbox. */
+  readonly waiting = new Map<string, string | undefined>();
+  /** The marks that were taken since the context was last rewritten, and those last sent. */
+  takenMarks: string[] = [];
+  sentMarks: string[] = [];
+
+  /** An editor has been told its id. */
+  isKnown = false;
+  isOwned = false;
+  isDeleted = false;
+  hasLostWrites = false;
+  closesUnderWay = 0;
+
+  private readonly happened = new Set<string>();
+  private readonly cancelledMarks: string[] = [];
+  private openedAtSeq = 0;
+  private syncedSeq = 0;
+
+  private openTurnId: string | undefined;
+  private utterances = 0;
+  private isPressingStop = false;
+  private isStopped = false;
+
+  constructor(
+    private readonly world: World,
+    readonly sessionId: string,
+    first: readonly StoredEvent[],
+  ) {
+    // A fork's first events are another session's, and were checked there.
+    this.events.push(...first);
+    this.attempted(first);
+  }
+
+  get subagentIds() {
+    return this.all('subagent_started').map(({ agentId }) => agentId!);
+  }
+
+  all<Type extends StoredEvent['type']>(type: Type) {
+    return this.events.filter((event) => event.type === type) as (EventOf<Type> & StoredEvent)[];
+  }
+
+  opened() {
+    this.isOwned = true;
+    this.openedAtSeq = this.events.at(-1)!.seq;
+  }
+
+  closed() {
+    this.isOwned = false;
+  }
+
+  crashed() {
+    this.isOwned = false;
+    this.closesUnderWay = 0;
+  }
+
+  userSpoke() {
+    this.utterances += 1;
+    this.isStopped = false;
+  }
+
+  pressStop(cancel: () => void) {
+    this.isPressingStop = true;
+    cancel();
+    this.isPressingStop = false;
+  }
+
+  stopSent(stopping: Promise<void>) {
+    const { utterances, isPressingStop } = this;
+
+    stopping.then(
+      () => (this.isStopped ||= isPressingStop && utterances === this.utterances),
+      () => undefined,
+    );
+  }
+
+  attempted(events: readonly StoredEvent[]) {
+    for (const event of events) this.index.add(event);
+  }
+
+  stored(events: readonly StoredEvent[], sync: boolean) {
+    for (const event of events) {
+      this.world.trace(`    ${this.sessionId} stores ${JSON.stringify(event).slice(0, 150)}`);
+      this.check(event.seq > this.events.at(-1)!.seq, 'events are numbered in order');
+      this.events.push(event);
+      this.checkEvent(event);
+    }
+
+    if (sync) this.syncedSeq = this.events.at(-1)!.seq;
+  }
+
+  modelAsked(marks: string[]) {
+    this.check(this.isOwned, 'nothing runs for a destroyed session');
+    this.check(!this.isStopped, 'nothing starts after Stop until the user speaks');
+    this.checkNotCancelled(this.openTurnId);
+    this.sentMarks = marks;
+  }
+
+  checkCommand(command: string) {
+    const call = this.all('tool_called').find(({ card }) => markIn(card.title) === command);
+
+    this.check(this.isOwned, 'nothing runs for a destroyed session');
+    this.check(call && call.seq <= this.syncedSeq, 'a call is on disk before it runs');
+    this.checkNotCancelled(this.index.workOf.get(call?.card.callId ?? ''));
+  }
+
+  checkAdmission(mark: string, outcome: string) {
+    const isAccepted = outcome === 'started' || outcome === 'injected';
+
+    if (isAccepted) this.check(this.isOnDisk(this.queued(mark)), 'accepted input is on disk');
+    if (outcome === 'not_running') this.check(!this.queued(mark), 'refused input is not stored');
+  }
+
+  checkAnswer(mark: string, outcome: string) {
+    if (outcome === 'cancelled') this.cancelledMarks.push(mark);
+
+    const { id } = this.queued(mark)?.entry ?? {};
+    if (outcome !== 'end_turn' || id === undefined) return;
+
+    const turnId = this.index.answeredBy.get(mark);
+    const end = this.all('turn_ended').find((event) => event.turnId === turnId);
+
+    this.check(this.isOnDisk(end), 'a prompt is answered after the turn that took it is on disk');
+  }
+
+  private checkNotCancelled(work: string | undefined) {
+    // A load answers open prompts as cancelled too, but keeps their entries for a later turn.
+    const isCancelled = this.cancelledMarks.some(
+      (mark) =>
+        this.index.answeredBy.get(mark) === work &&
+        (this.queued(mark)?.seq ?? Infinity) > this.openedAtSeq,
+    );
+
+    this.check(!work || !isCancelled, 'cancelled work starts nothing');
+  }
+
+  private queued(mark: string) {
+    return this.all('input_queued').find(({ entry }) => markOf(entry.parts) === mark);
+  }
+
+  private isOnDisk(event: StoredEvent | undefined) {
+    return event !== undefined && event.seq <= this.syncedSeq;
+  }
+
+  private checkEvent(event: StoredEvent) {
+    const isMain = event.agentId === undefined;
+
+    switch (event.type) {
+      case 'turn_started':
+        this.check(!this.openTurnId || this.hasLostWrites, 'a session never has two turns');
+        this.openTurnId = event.turnId;
+        break;
+      case 'turn_ended':
+        this.once(event.turnId, 'a turn ends once');
+        if (event.turnId === this.openTurnId) this.openTurnId = undefined;
+        if ('stopReason' in event.outcome && event.outcome.stopReason === 'refusal') {
+          this.takenMarks = [];
+        }
+        break;
+      case 'input_queued':
+        this.once(markOf(event.entry.parts) ?? event.entry.id, 'an entry is queued once');
+        if (isMain) this.waiting.set(event.entry.id, markOf(event.entry.parts));
+        break;
+      case 'input_discarded':
+        this.check(this.closesUnderWay > 0, 'only a close discards input');
+        for (const id of event.entryIds) this.waiting.delete(id);
+        break;
+      case 'input_taken':
+        for (const id of event.entryIds) this.take(id);
+        break;
+      case 'input_settled':
+        this.once(event.inputId, 'every prompt is answered once');
+        break;
+      case 'tool_called':
+        this.once(event.card.callId, 'a call is made once');
+        break;
+      case 'tool_finished':
+        this.once(event.callId, 'a call has one result');
+        if (event.status === 'interrupted') this.checkNoQuestionIsLost(event.callId);
+        break;
+      case 'compaction_finished':
+      case 'context_cleared':
+        if (isMain) this.takenMarks = [];
+        break;
+      default:
+    }
+  }
+
+  private checkNoQuestionIsLost(callId: string) {
+    const asked = this.all('interaction_requested').findLast(
+      ({ interaction }) => interaction.card.callId === callId,
+    );
+    if (!asked?.resumable || asked.agentId || this.hasLostWrites) return;
+
+    const isOver = this.events.some(
+      (event) =>
+        event.type === 'inbox_held' ||
+        (event.type === 'interaction_settled' && event.interactionId === asked.interaction.id),
+    );
+
+    this.check(isOver, 'a pending question is asked again');
+  }
+
+  private take(entryId: string) {
+    const mark = this.waiting.get(entryId);
+
+    this.once(entryId, 'an entry is taken once');
+    this.waiting.delete(entryId);
+    if (mark) this.takenMarks.push(mark);
+  }
+
+  private once(id: string, invariant: string) {
+    this.world.check(!this.happened.has(invariant + id), invariant, id);
+    this.happened.add(invariant + id);
+  }
+
+  private check(holds: unknown, invariant: string) {
+    this.world.check(holds, invariant, this.sessionId);
+  }
+}

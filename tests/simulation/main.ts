@@ -1,0 +1,71 @@
+import { parseArgs } from 'node:util';
+import { simulate } from './simulate.js';
+import { IN_PROCESS, type Topology } from './world.js';
+
+const TOPOLOGIES: Record<string, Topology> = { 'in-process': IN_PROCESS };
+const REPORTED_PER_INVARIANT = 3;
+
+const USAGE = `Usage: npm run simulate -- [--seeds N] [--from SEED] [--trace] [--bail] [--topology ${Object.keys(TOPOLOGIES).join('|')}]`;
+
+function readOptions() {
+  const { values } = parseArgs({
+    options: {
+      seeds: { type: 'string', default: '300' },
+      from: { type: 'string', default: '1' },
+      topology: { type: 'string', default: 'in-process' },
+      trace: { type: 'boolean', default: false },
+      bail: { type: 'boolean', default: false },
+    },
+  });
+
+  if (!/^[1-9]\d{0,8}$/.test(values.seeds) || !/^\d{1,9}$/.test(values.from)) {
+    throw new Error('--seeds and --from take whole numbers, and --seeds at least 1.');
+  }
+  if (!Object.hasOwn(TOPOLOGIES, values.topology)) throw new Error('There is no such topology.');
+
+  return { ...values, seeds: Number(values.seeds), from: Number(values.from) };
+}
+
+async function main({ seeds, from, topology, trace, bail }: ReturnType<typeof readOptions>) {
+  const failures = new Map<string, number>();
+  let ran = 0;
+
+  for (let seed = from; ran < seeds && !(bail && failures.size > 0); seed += 1) {
+    const [violation] = await simulate(
+      seed,
+      TOPOLOGIES[topology]!,
+      trace ? console.log : undefined,
+    );
+
+    ran += 1;
+    if (violation === undefined) continue;
+
+    const invariant = violation.split(':')[0]!;
+    const count = (failures.get(invariant) ?? 0) + 1;
+
+    failures.set(invariant, count);
+    if (count > REPORTED_PER_INVARIANT) continue;
+
+    console.log(`Seed ${seed} broke "${violation}"`);
+    console.log(`  npm run simulate -- --topology ${topology} --from ${seed} --seeds 1 --trace`);
+  }
+
+  for (const [invariant, count] of failures) console.log(`${count} broke "${invariant}"`);
+  console.log(`${ran} seeds, ${[...failures.values()].reduce((a, b) => a + b, 0)} failed`);
+
+  return failures.size === 0 ? 0 : 1;
+}
+
+let options;
+
+try {
+  options = readOptions();
+} catch (error) {
+  console.error(`${(error as Error).message}\n${USAGE}`);
+  process.exit(2);
+}
+
+// Failures are ordinary here, and capturing their stacks would take much of the time.
+if (!options.trace) Error.stackTraceLimit = 0;
+
+process.exitCode = await main(options);

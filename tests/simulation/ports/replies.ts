@@ -1,0 +1,63 @@
+import type { ScriptedStep } from '../../../src/adapters/memory/scripted-model.js';
+import type { ModelRequest } from '../../../src/ports/model.js';
+import type { World } from '../world.js';
+
+const NAMES = ['ann', 'bob'];
+
+const call = (name: string, args: unknown): ScriptedStep => ({ tool: { name, args } });
+
+const delegate = (world: World, background: boolean) =>
+  call('delegate', { task: world.mark('task'), name: world.random.pick(NAMES), background });
+
+/** What a reply may do after its words. */
+const ACTS = {
+  command: (world) => call('run_command', { command: world.mark('run') }),
+  backgroundCommand: (world) =>
+    call('run_command', { command: world.mark('run'), background: true }),
+  subagent: (world) => delegate(world, false),
+  backgroundSubagent: (world) => delegate(world, true),
+  message: (world) =>
+    call('send_message', { to: world.random.pick(['parent', ...NAMES]), text: world.mark('mail') }),
+  question: () => call('ask_user', { questions: [{ question: 'Which?', options: ['a', 'b'] }] }),
+  read: () => call('read_file', { path: 'missing.txt' }),
+  // Long enough to be previewed while it streams.
+  plan: () =>
+    call('update_plan', { entries: [{ content: 'step '.repeat(60), status: 'pending' }] }),
+  brokenCall: () => call('run_command', '{"command":'),
+  badStop: (world) => ({ stop: world.random.pick(['length', 'refusal'] as const) }),
+} satisfies Record<string, (world: World) => ScriptedStep>;
+
+export const REPLY_WEIGHTS: Record<keyof typeof ACTS, number> = {
+  command: 4,
+  backgroundCommand: 4,
+  subagent: 2,
+  backgroundSubagent: 4,
+  message: 3,
+  question: 1,
+  read: 1,
+  plan: 1,
+  brokenCall: 0.5,
+  badStop: 0.5,
+};
+
+export function replyTo(request: ModelRequest, world: World): ScriptedStep[] {
+  const { random, weather } = world;
+  const words = () => `${world.mark('word')} `;
+  const steps: ScriptedStep[] = [];
+
+  if (random.chance(0.2)) steps.push({ thought: words() });
+  for (let count = random.below(3); count > 0; count -= 1) steps.push({ text: words() });
+
+  if (!weather.isCalm && request.tools.length > 0 && random.chance(0.5)) {
+    do steps.push(ACTS[random.weighted(world.replyWeights)](world));
+    while (random.chance(0.3));
+  } else if (request.system.includes('subagent "verifier')) {
+    const verdicts = weather.isCalm ? ['achieved'] : ['achieved', 'incomplete', 'blocked'];
+
+    steps.push({ text: `\nVERDICT: ${random.pick(verdicts)}` });
+  } else if (!weather.fails('model')) {
+    steps.push({ text: words() });
+  }
+
+  return steps;
+}

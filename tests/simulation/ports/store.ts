@@ -1,0 +1,88 @@
+import { Failure } from '../../../src/domain/failure.js';
+import type { SessionLog, SessionStorePort } from '../../../src/ports/session-store.js';
+import type { World } from '../world.js';
+
+/** Pauses before and after each write, so a crash can fall on either side of it. */
+export function simulatedStore(world: World): SessionStorePort {
+  const { store, weather, ledger } = world;
+
+  async function begin(label: string) {
+    await weather.pause('store', label);
+    if (!weather.fails('store')) return;
+
+    world.trace(`    failed to ${label}`);
+    throw new Failure('storage', 'The disk is full.');
+  }
+
+  function watched(sessionId: string, log: SessionLog): SessionLog {
+    const history = ledger.of(sessionId);
+    let isWriting = false;
+    let isClosed = false;
+
+    history.opened();
+
+    return {
+      async append(events, options) {
+        const label = `append ${events.map(({ type }) => type).join(', ')} to ${sessionId}`;
+
+        world.check(!isWriting, 'a log has one writer', label);
+        world.check(!isClosed, 'nothing is written for a destroyed session', label);
+        isWriting = true;
+        history.attempted(events);
+
+        try {
+          await begin(label);
+          await log.append(events, options);
+          history.stored(events, options.sync);
+          await weather.pause('store', 'acknowledge');
+        } catch (error) {
+          history.hasLostWrites = true;
+          throw error;
+        } finally {
+          isWriting = false;
+        }
+      },
+
+      async close() {
+        world.check(!isWriting, 'a log is closed after its last write', sessionId);
+        isClosed = true;
+        await weather.pause('store', `unlock ${sessionId}`);
+        history.closed();
+        await log.close();
+      },
+    };
+  }
+
+  return {
+    async create(sessionId, events) {
+      await begin(`create ${sessionId}`);
+
+      const log = await store.create(sessionId, events);
+      ledger.created(sessionId, events);
+
+      return watched(sessionId, log);
+    },
+
+    async open(sessionId, waitMs, signal) {
+      await begin(`open ${sessionId}`);
+
+      const opened = await store.open(sessionId, waitMs, signal);
+
+      return { ...opened, log: watched(sessionId, opened.log) };
+    },
+
+    async read(sessionId) {
+      await begin(`read ${sessionId}`);
+
+      return store.read(sessionId);
+    },
+
+    list: (query, pageSize) => store.list(query, pageSize),
+
+    async delete(sessionId, waitMs) {
+      await begin(`delete ${sessionId}`);
+      await store.delete(sessionId, waitMs);
+      ledger.deleted(sessionId);
+    },
+  };
+}

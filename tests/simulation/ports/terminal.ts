@@ -1,0 +1,45 @@
+import type {
+  MemoryCommand,
+  MemoryTerminal,
+} from '../../../src/adapters/memory/memory-terminal.js';
+import { abortable } from '../../../src/domain/async/abort.js';
+import type { TerminalPort } from '../../../src/ports/terminal.js';
+import type { World } from '../world.js';
+
+/** Commands print and end when the scheduler lets them. */
+export function simulatedTerminal(
+  world: World,
+  terminal: MemoryTerminal,
+  sessionId: string,
+): TerminalPort {
+  const { weather, scheduler, random, ledger } = world;
+
+  async function live(running: MemoryCommand) {
+    await weather.pause('terminal', `${running.command} prints`);
+    running.print('output\n');
+    await scheduler.gate(`${running.command} ends`, random.pick([0, 0, 20, 300, 5000]));
+    if (!running.isRunning) return;
+
+    if (weather.fails('terminal')) running.lose(new Error('The terminal went away.'));
+    else running.exit(random.below(2));
+  }
+
+  return {
+    async start(request, signal) {
+      const { command } = request;
+
+      if (!signal.aborted) ledger.commandStarted(sessionId, command);
+      await abortable(weather.pause('terminal', `start ${command}`), signal);
+      if (weather.fails('terminal')) throw new Error('The terminal could not be made.');
+
+      const running = await terminal.on(command, (own) => void live(own)).start(request, signal);
+
+      return {
+        terminalId: running.terminalId,
+        exited: running.exited,
+        kill: () => weather.pause('terminal', `kill ${command}`).then(() => running.kill()),
+        release: () => running.release(),
+      };
+    },
+  };
+}

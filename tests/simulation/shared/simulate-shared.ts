@@ -1,0 +1,212 @@
+import { MemorySessionStore } from '../../../src/adapters/memory/memory-session-store.js';
+import type { ScriptedStep } from '../../../src/adapters/memory/scripted-model.js';
+import { memoryAdapters } from '../../../src/composition/memory-adapters.js';
+import { Failure } from '../../../src/domain/failure.js';
+import type { Limits } from '../../../src/domain/limits/index.js';
+import { Desk } from '../../adapters/host/desk.js';
+import { Network } from '../../adapters/host/network.js';
+import { PROJECT } from '../../support/core.js';
+import { Random } from '../random.js';
+import { Scheduler } from '../scheduler.js';
+import { Witness } from './witness.js';
+
+const TIGHT_LIMITS: Partial<Limits> = {
+  hostBacklogEvents: 4,
+  hostInlineResultBytes: 100,
+  hostRangeBytes: 2000,
+};
+
+const OPERATIONS = { prompt: 6, cancel: 2, cut: 2, stall: 1, load: 1, close: 1 };
+const CALM_MS = 400_000;
+
+/** Three editors on one session, over links that drop, delay and cut. */
+class SharedRun {
+  readonly random;
+  readonly scheduler;
+  readonly adapters;
+  readonly network;
+  readonly witness;
+  readonly desks: Desk[];
+
+  private sessionId = '';
+  private marks = 0;
+
+  constructor(
+    seed: number,
+    private readonly trace: (line: string) => void,
+  ) {
+    const random = (this.random = new Random(seed));
+    const scheduler = (this.scheduler = new Scheduler(random, trace));
+
+    const clock = {
+      now: () => scheduler.now,
+      today: () => '2030-01-01',
+      schedule: (ms: number, callback: () => void) => scheduler.after(ms, 'timer', callback),
+      yield: () => scheduler.gate('yield'),
+    };
+
+    const machine = memoryAdapters(random.chance(0.5) ? TIGHT_LIMITS : {});
+
+    this.adapters = { ...machine, clock, store: new MemorySessionStore(clock) };
+    this.network = new Network(this.adapters);
+    this.network.delay = (arrive) => scheduler.after(random.pick([0, 0, 1, 40]), 'frame', arrive);
+    this.witness = new Witness(this.adapters.store);
+    this.desks = [1, 2, 3].map(() => this.newDesk());
+
+    machine.tree.addFolder(PROJECT);
+    machine.model.script = () => this.reply();
+  }
+
+  async run() {
+    const { random, network, witness } = this;
+    const [first, ...others] = this.desks;
+
+    this.ask('new', first!.open());
+    await this.pass(1000);
+    this.sessionId = witness.sessionId = first!.sessionId;
+    for (const desk of others) this.load(desk);
+    await this.pass(1000);
+
+    const lossRate = random.pick([0, 0.005, 0.03]);
+    const weights = random.skew(OPERATIONS);
+
+    network.fate = ({ to, text }) => {
+      const fate = random.chance(lossRate) ? random.pick(['drop', 'cut'] as const) : undefined;
+
+      this.trace(`${fate ?? ''} to ${to} ${text.slice(0, 400)}`);
+
+      return fate;
+    };
+
+    for (let left = 5 + random.below(15); left > 0; left -= 1) {
+      this.perform(random.weighted(weights), random.pick(this.desks));
+      await this.pass(random.pick([0, 1, 20, 100, 1500]));
+    }
+
+    network.fate = () => undefined;
+    await this.pass(CALM_MS);
+    await this.compare();
+  }
+
+  /** Faults have ceased: every editor works, and shows what a newcomer is shown. */
+  private async compare() {
+    const { witness } = this;
+
+    for (const desk of this.desks) {
+      let outcome = await this.finish(this.prompt(desk));
+
+      // It closed the session, or a load failed under it.
+      if (outcome === 'unknown_session') {
+        await this.finish(desk.open(this.sessionId));
+        outcome = await this.finish(this.prompt(desk));
+      }
+
+      witness.check(outcome === 'end_turn', 'all works once faults cease', outcome);
+    }
+
+    const newcomer = this.newDesk();
+
+    await this.finish(newcomer.open(this.sessionId));
+    await witness.checkEnd(this.desks, newcomer, this.network.frames);
+  }
+
+  private perform(operation: keyof typeof OPERATIONS, desk: Desk) {
+    const { random, scheduler, network, sessionId } = this;
+    const { screen } = desk;
+
+    this.trace(`${operation} by editor ${this.desks.indexOf(desk)}`);
+
+    if (operation === 'prompt') this.ask('prompt', this.prompt(desk));
+    if (operation === 'cancel') desk.cancel();
+    if (operation === 'cut') random.pick(network.wires.slice(-4)).cut();
+    if (operation === 'load') this.load(desk);
+
+    if (operation === 'close') {
+      this.ask('close', desk.connection.close(sessionId));
+      this.load(desk);
+    }
+
+    if (operation === 'stall') {
+      screen.pause();
+      scheduler.after(random.pick([50, 5000]), 'reads again', () => screen.resume());
+    }
+  }
+
+  private async prompt(desk: Desk) {
+    const mark = `input${++this.marks}x`;
+    const outcome = await desk.prompt(mark);
+
+    this.trace(`${mark} -> ${outcome}`);
+    await this.witness.answered(desk, mark, outcome);
+
+    return outcome;
+  }
+
+  private load(desk: Desk) {
+    this.ask('load', desk.open(this.sessionId));
+  }
+
+  private ask(label: string, request: Promise<unknown>) {
+    const entry = { label };
+
+    this.witness.unanswered.add(entry);
+    request
+      .catch((error) => {
+        const { code, message } = Failure.from(error);
+
+        this.witness.check(code !== 'internal', 'every failure is typed', message);
+      })
+      .finally(() => this.witness.unanswered.delete(entry));
+  }
+
+  private newDesk() {
+    const desk = new Desk(this.adapters, this.network.client());
+
+    desk.dialog.onChoice = ({ dialog, reply }) =>
+      this.scheduler.after(this.random.pick([0, 300]), 'allows', () =>
+        reply.resolve(dialog.options.find(({ kind }) => kind === 'allow_once')!.id),
+      );
+
+    return desk;
+  }
+
+  private async *reply(): AsyncIterable<ScriptedStep> {
+    const { random, scheduler } = this;
+
+    for (let left = 1 + random.below(4); left > 0; left -= 1) {
+      await scheduler.gate('the model writes', random.pick([0, 10, 600]));
+      yield { text: `word${++this.marks}x ` };
+    }
+
+    if (random.chance(0.35))
+      yield { tool: { name: 'run_command', args: { command: `make target${++this.marks}` } } };
+  }
+
+  private async finish<T>(request: Promise<T>) {
+    let result: T | undefined;
+
+    void request.then((value) => (result = value));
+    await this.pass(60_000);
+
+    return result;
+  }
+
+  /** Links keep themselves alive with timers, so the scheduler is never empty. */
+  private async pass(ms: number) {
+    const { scheduler } = this;
+    let isOver = false;
+
+    scheduler.after(ms, 'time is up', () => (isOver = true));
+
+    for (await scheduler.settle(); !isOver; await scheduler.settle()) scheduler.step();
+  }
+}
+
+/** One run, fixed by its seed. Resolves to the invariants that it broke. */
+export async function simulateShared(seed: number, trace: (line: string) => void = () => {}) {
+  const run = new SharedRun(seed, trace);
+
+  await run.run();
+
+  return run.witness.violations;
+}

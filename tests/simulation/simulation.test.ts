@@ -1,0 +1,26 @@
+import { execFile } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+import { expect, test } from '@jest/globals';
+
+const SCRIPT = fileURLToPath(new URL('../../scripts/simulate.js', import.meta.url));
+
+/** In a process of its own, where a seed takes the same course as under `npm run simulate`. */
+function simulate(...args: string[]) {
+  return new Promise<string>((resolve) => {
+    execFile(process.execPath, [SCRIPT, ...args], { maxBuffer: Infinity }, (_, stdout, stderr) =>
+      resolve(stdout + stderr),
+    );
+  });
+}
+
+test('every invariant holds in seeded interleavings of the whole core', async () => {
+  expect(await simulate('--seeds', '500')).toBe('500 seeds, 0 failed\n');
+}, 180_000);
+
+test('a seed takes the same course alone as after others', async () => {
+  const alone = await simulate('--from', '12', '--seeds', '1', '--trace');
+  const trace = alone.slice(0, alone.lastIndexOf('1 seeds'));
+
+  expect(trace).toContain('the model is asked');
+  expect(await simulate('--from', '8', '--seeds', '5', '--trace')).toContain(trace);
+});

@@ -1,0 +1,134 @@
+import { MemorySessionStore } from '../../src/adapters/memory/memory-session-store.js';
+import { memoryAdapters } from '../../src/composition/memory-adapters.js';
+import type { Limits } from '../../src/domain/limits/index.js';
+import type { RuntimePort } from '../../src/ports/runtime.js';
+import { Editor } from './editor.js';
+import { Host } from './host.js';
+import { Ledger } from './invariants/ledger.js';
+import { simulatedClock } from './ports/clock.js';
+import { REPLY_WEIGHTS } from './ports/replies.js';
+import { Random } from './random.js';
+import { Scheduler } from './scheduler.js';
+import type { View } from './view.js';
+import { Weather } from './weather.js';
+
+export const PROJECT = '/project';
+
+/** How editors and sessions are put together. */
+export interface Topology {
+  readonly editors: number;
+  readonly unattendedWork: 'abort' | 'finish';
+
+  /** How one editor reaches the host. A transport waits through `world.scheduler` only. */
+  connect(host: Host, world: World): RuntimePort;
+}
+
+export const IN_PROCESS: Topology = {
+  editors: 1,
+  unattendedWork: 'abort',
+  connect: (host) => host.runtime,
+};
+
+/** Small enough for a short run to reach them. */
+const TIGHT_LIMITS: Partial<Limits> = {
+  residentSessions: 2,
+  subscriptionEvents: 3,
+  updateQueueItems: 8,
+  inboxEntries: 3,
+  subagents: 2,
+  turnRequests: 4,
+};
+
+/** Everything in one run: the machine, the programs on it, and what has been seen of them. */
+export class World {
+  readonly random;
+  readonly scheduler;
+  readonly weather;
+  readonly machine;
+  readonly store;
+  readonly ledger;
+  readonly replyWeights;
+  readonly violations: string[] = [];
+  /** These keep the dead as well, for the final checks. */
+  readonly hosts: Host[] = [];
+  readonly editors: Editor[] = [];
+  readonly views: View[] = [];
+
+  private marks = 0;
+
+  constructor(
+    seed: number,
+    readonly topology: Topology,
+    private readonly print?: (line: string) => void,
+  ) {
+    this.random = new Random(seed);
+    this.scheduler = new Scheduler(this.random, (line) => this.trace(line));
+    this.weather = new Weather(this.random, this.scheduler);
+    this.machine = memoryAdapters(this.random.chance(0.25) ? TIGHT_LIMITS : {});
+    this.store = new MemorySessionStore(simulatedClock(this));
+    this.ledger = new Ledger(this);
+    this.replyWeights = this.random.skew(REPLY_WEIGHTS);
+
+    this.machine.tree.addFolder(PROJECT);
+    this.start();
+  }
+
+  get host() {
+    return this.hosts.at(-1)!;
+  }
+
+  get connectedEditors() {
+    return this.editors.filter((editor) => editor.state === 'connected');
+  }
+
+  /** A word that occurs nowhere else, by which a text can be followed through the system. */
+  mark(kind: string) {
+    this.marks += 1;
+
+    return `${kind}${this.marks}x`;
+  }
+
+  trace(line: string) {
+    this.print?.(`${String(this.scheduler.now).padStart(7)} ${line}`);
+  }
+
+  /** Never throws, since the code under test would handle that like any failure of a port. */
+  check(holds: unknown, invariant: string, details = '') {
+    if (holds) return;
+
+    this.violations.push(details ? `${invariant}: ${details}` : invariant);
+    this.trace(`BROKEN ${this.violations.at(-1)}`);
+  }
+
+  /** Starts a new process, and its editors. */
+  start() {
+    this.hosts.push(new Host(this));
+    for (let count = 0; count < this.topology.editors; count += 1) this.connect();
+  }
+
+  connect() {
+    this.editors.push(new Editor(this, this.host));
+  }
+
+  /** Ends the process in good order. The next may start before it has let go of its sessions. */
+  async shutDown() {
+    const { host } = this;
+
+    await Promise.all(
+      this.editors.filter((editor) => editor.host === host).map((editor) => editor.disconnect()),
+    );
+    await host.stop();
+  }
+
+  /** Kills every process where it stands. Nothing may be in the middle of running. */
+  crash() {
+    this.scheduler.dropAll();
+    this.store.crash();
+    this.ledger.crashed();
+
+    for (const host of this.hosts) host.kill();
+    for (const editor of this.editors) editor.kill();
+
+    this.start();
+  }
+}
