@@ -70,7 +70,7 @@ export class Peer {
     private readonly dependencies: PeerDependencies,
   ) {
     this.server.mapErrorToJSONRPCErrorResponse = errorResponse;
-    this.serve(CANCEL, ({ id }) => void this.serving.get(id)?.abort());
+    this.serve(CANCEL, ({ id }) => this.serving.get(id)?.abort());
   }
 
   get isOpen(): boolean {

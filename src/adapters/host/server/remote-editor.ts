@@ -70,8 +70,9 @@ export class RemoteEditor {
       read: async (path, signal) =>
         (await this.askOwner(protocol.READ_FILE, { owner, path }, signal)) ?? undefined,
 
-      write: async (path, text, signal, encoding) =>
-        void (await this.askOwner(protocol.WRITE_FILE, { owner, path, text, encoding }, signal)),
+      write: async (path, text, signal, encoding) => {
+        await this.askOwner(protocol.WRITE_FILE, { owner, path, text, encoding }, signal);
+      },
 
       ...(hasPages && { readPage }),
     };
@@ -119,7 +120,9 @@ export class RemoteEditor {
     return {
       terminalId: terminalId === undefined ? undefined : this.mark + terminalId,
       exited,
-      kill: async () => void (await this.ask(protocol.KILL_COMMAND, { commandId })),
+      kill: async () => {
+        await this.ask(protocol.KILL_COMMAND, { commandId });
+      },
       release: () => (releasing ??= release()),
     };
   }

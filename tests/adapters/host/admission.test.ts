@@ -1,0 +1,107 @@
+import { describe, expect, test } from '@jest/globals';
+import { PROJECT } from '../../support/core.js';
+import { createOffice } from './desk.js';
+import type { Frame } from './network.js';
+
+const isStart = ({ method, isResponse }: Frame) => method === 'seat/submit' && !isResponse;
+const isAdmission = ({ method, isResponse }: Frame) => method === 'seat/submit' && isResponse;
+
+describe('a start whose answer is lost', () => {
+  test.each(['drop', 'cut'] as const)('is asked about and never resent (%s)', async (fate) => {
+    const { model, network, desk, clock } = createOffice();
+    const editor = await desk();
+    await desk(editor.sessionId);
+
+    model.script = ['Once.'];
+    network.once(fate, isAdmission);
+
+    const outcome = editor.prompt();
+    await clock.advance(11_000);
+
+    expect(await outcome).toBe('end_turn');
+    expect(editor.screen.text()).toBe('Once.');
+    expect(network.requests('seat/submit')).toHaveLength(1);
+    expect(network.requests('input/query')).toHaveLength(1);
+    expect(model.requests).toHaveLength(1);
+  });
+
+  test('fails as not admitted if the host never had it, and the next one works', async () => {
+    const { model, network, desk } = createOffice();
+    const editor = await desk();
+
+    model.script = ['Second.'];
+    network.once('cut', isStart);
+
+    expect(await editor.prompt('Plums')).toBe('not_admitted');
+    expect(await editor.prompt('Again')).toBe('end_turn');
+    expect(JSON.stringify(model.requests)).not.toContain('Plums');
+  });
+
+  test('has an unknown outcome after five unanswered queries of a second each', async () => {
+    const { network, desk, clock } = createOffice();
+    const editor = await desk();
+    let outcome: string | undefined;
+
+    network.fate = () => 'drop';
+    void editor.prompt().then((answer) => (outcome = answer));
+
+    await clock.advance(14_999);
+    expect(outcome).toBeUndefined();
+
+    await clock.advance(1);
+    expect(outcome).toBe('outcome_unknown');
+    expect(network.requests('input/query')).toHaveLength(5);
+    expect(network.requests('seat/submit')).toHaveLength(1);
+  });
+
+  test('is still answered as cancelled on a cancel', async () => {
+    const { network, desk, clock } = createOffice();
+    const editor = await desk();
+
+    network.fate = () => 'drop';
+
+    const outcome = editor.prompt();
+    await clock.advance(100);
+    editor.cancel();
+    await clock.advance(2000);
+
+    expect(await outcome).toBe('cancelled');
+  });
+});
+
+describe('a linked file', () => {
+  const link = [{ type: 'link' as const, uri: `file://${PROJECT}/a.txt`, name: 'a.txt' }];
+
+  async function withFile() {
+    const office = createOffice();
+    const { signal } = new AbortController();
+
+    await office.filesFor(office.limits).write(`${PROJECT}/a.txt`, 'plums\n', signal);
+    office.model.script = ['Read.'];
+
+    return { ...office, editor: await office.desk() };
+  }
+
+  test('is uploaded before the start, which only names it', async () => {
+    const { editor, network, model } = await withFile();
+
+    expect(await editor.prompt(link)).toBe('end_turn');
+    expect(network.requests('seat/upload')[0]!.text).toContain('plums');
+    expect(network.requests('seat/submit')[0]!.text).not.toContain('plums');
+    expect(JSON.stringify(model.requests)).toContain('plums');
+  });
+
+  test('starts no turn if the prompt is cancelled during its upload', async () => {
+    const { editor, network, settle } = await withFile();
+
+    network.once('drop', ({ method, isResponse }) => method === 'seat/upload' && isResponse);
+
+    const outcome = editor.prompt(link);
+    await settle();
+    editor.cancel();
+
+    expect(await outcome).toBe('cancelled');
+    await settle();
+    expect(network.requests('seat/submit')).toEqual([]);
+  });
+});

@@ -1,0 +1,115 @@
+import { MemoryDialog } from '../../../src/adapters/memory/memory-dialog.js';
+import { MemoryUpdateSink } from '../../../src/adapters/memory/memory-update-sink.js';
+import type { Adapters } from '../../../src/composition/adapters.js';
+import { memoryAdapters } from '../../../src/composition/memory-adapters.js';
+import { linkSourceOf } from '../../../src/composition/workspace-choice.js';
+import { Connection } from '../../../src/domain/attachment/connection.js';
+import type { PromptPart } from '../../../src/domain/events/messages.js';
+import { Failure } from '../../../src/domain/failure.js';
+import type { Limits } from '../../../src/domain/limits/index.js';
+import type { EditorServices, OpenTarget, RuntimePort } from '../../../src/ports/runtime.js';
+import { PROJECT } from '../../support/core.js';
+import { Network } from './network.js';
+
+const never = () => new AbortController().signal;
+
+const CAPABILITIES = {
+  terminal: true,
+  displayTerminal: false,
+  notices: true,
+  compaction: true,
+  planUpdates: false,
+  subagents: false,
+};
+
+/** One editor with one session, on the real `Connection`. */
+export class Desk {
+  readonly dialog = new MemoryDialog();
+  readonly connection: Connection;
+  screen = new MemoryUpdateSink();
+  sessionId = '';
+
+  constructor(adapters: Adapters, runtime: RuntimePort, services: EditorServices = {}) {
+    this.connection = new Connection({
+      ...adapters,
+      runtime,
+      client: { id: adapters.ids.next('editor'), environment: {}, services: () => services },
+      view: () => ({
+        sink: (this.screen = new MemoryUpdateSink()),
+        dialog: this.dialog,
+        capabilities: CAPABILITIES,
+      }),
+      linkSource: linkSourceOf(adapters),
+    });
+  }
+
+  async open(sessionId?: string) {
+    const target: OpenTarget = sessionId ? { kind: 'existing', sessionId } : { kind: 'new' };
+
+    const opened = await this.connection.open(
+      { target, cwd: PROJECT, additionalDirectories: [], mcpServers: [] },
+      { replay: true, announced: Promise.resolve(), signal: never() },
+    );
+
+    this.sessionId = opened.sessionId;
+
+    return this;
+  }
+
+  /** Resolves to the stop reason or the failure's code. */
+  prompt(prompt: string | PromptPart[] = 'Go on.'): Promise<string> {
+    const parts = typeof prompt === 'string' ? [{ type: 'text', text: prompt } as const] : prompt;
+
+    return this.connection
+      .prompt(this.sessionId, parts, never())
+      .catch((error) => Failure.from(error).code);
+  }
+
+  cancel() {
+    this.connection.cancel(this.sessionId);
+  }
+
+  setMode(mode: string) {
+    return this.connection.configure(this.sessionId, 'mode', mode);
+  }
+
+  /** Answers the latest permission request. */
+  allow() {
+    const { dialog, reply } = this.dialog.choices.at(-1)!;
+
+    reply.resolve(dialog.options.find(({ kind }) => kind === 'allow_once')!.id);
+  }
+
+  /** The last status of each card. */
+  get cards() {
+    const changes = [...this.screen.ofType('card_opened'), ...this.screen.ofType('card_changed')];
+
+    return new Map(changes.filter(({ status }) => status).map((c) => [c.callId, c.status]));
+  }
+}
+
+/** A shared host over the fakes, on a fake clock. */
+export function createOffice(limits: Partial<Limits> = {}) {
+  const adapters = memoryAdapters(limits);
+  const network = new Network(adapters);
+
+  adapters.tree.addFolder(PROJECT);
+
+  return {
+    ...adapters,
+    adapters,
+    network,
+    settle: () => adapters.clock.advance(0),
+
+    desk: (sessionId?: string, services?: EditorServices) =>
+      new Desk(adapters, network.client(), services).open(sessionId),
+
+    /** Its logs take no more, and nothing answers where it listened. */
+    async killHost() {
+      network.server = undefined;
+      adapters.store.crash();
+      network.cutAll();
+      await adapters.clock.settle();
+    },
+  };
+}

@@ -1,0 +1,143 @@
+import { describe, expect, test } from '@jest/globals';
+import { Deferred } from '../../../src/domain/async/deferred.js';
+import { calls, count, openOn } from '../../support/core.js';
+import { createOffice, Desk } from './desk.js';
+
+describe('when the host dies', () => {
+  test('the prompt fails, and the next starts a new host with no load', async () => {
+    const { model, desk, network, settle, killHost } = createOffice();
+    const editor = await desk();
+
+    model.script = [[{ text: 'Shown but not stored. ' }, { hang: true }], 'Back.'];
+    const outcome = editor.prompt('Remember plums.');
+    await settle();
+    await killHost();
+
+    expect(await outcome).toBe('host_lost');
+    expect(network.starts).toBe(1);
+
+    expect(await editor.prompt()).toBe('end_turn');
+    expect(network.starts).toBe(2);
+    expect(count(model.requests[1], 'plums')).toBe(1);
+    expect(editor.screen.text()).toBe('Shown but not stored. Back.');
+  });
+
+  test('a reply of which less was stored than shown does not fail the next prompt', async () => {
+    const { model, desk, clock, killHost } = createOffice();
+    const editor = await desk();
+    const gate = new Deferred();
+
+    model.script = [
+      [{ text: 'Stored. ' }, { wait: gate.promise }, { text: 'Not. ' }, { hang: true }],
+      'Back.',
+    ];
+    void editor.prompt();
+    await clock.advance(1500);
+    gate.resolve();
+    await clock.settle();
+    await killHost();
+
+    expect(await editor.prompt()).toBe('end_turn');
+    expect(editor.screen.ofType('notice')).toEqual([]);
+  });
+
+  test('cards end, dialogs go, and a watcher is told', async () => {
+    const { model, desk, settle, killHost } = createOffice();
+    const editor = await desk();
+    const watcher = await desk(editor.sessionId);
+
+    model.script = [calls('write_file', { path: 'a.txt', content: 'a' })];
+    void editor.prompt();
+    await settle();
+    await killHost();
+
+    expect(editor.dialog.choices[0]!.signal.aborted).toBe(true);
+    expect([...watcher.cards.values()]).toEqual(['failed']);
+    expect(watcher.screen.ofType('notice')[0]!.notice.title).toContain('shared host stopped');
+  });
+
+  test('a cancel starts no host, and a load replaces the old attachment', async () => {
+    const { model, desk, network, settle, killHost } = createOffice();
+    const editor = await desk();
+
+    await killHost();
+    editor.cancel();
+    await settle();
+    expect(network.starts).toBe(1);
+
+    model.script = ['Back.'];
+    await editor.open(editor.sessionId);
+    expect(await editor.prompt()).toBe('end_turn');
+  });
+});
+
+describe('shutdown waits for no host', () => {
+  test('while an attachment hydrates', async () => {
+    const { desk, adapters, network, settle } = createOffice();
+    const { sessionId } = await desk();
+    const late = new Desk(adapters, network.client());
+
+    network.fate = ({ method }) => (method === 'seat/read' ? 'drop' : undefined);
+    const opening = late.open(sessionId).catch((error) => error);
+    await settle();
+    await late.connection.disconnect();
+
+    expect(await opening).toMatchObject({ code: 'cancelled' });
+  });
+
+  test('while an attachment reconnects', async () => {
+    const { desk, network, settle } = createOffice();
+    const editor = await desk();
+
+    network.fate = () => 'drop';
+    network.cutAll();
+    const outcome = editor.prompt();
+    await settle();
+    await editor.connection.disconnect();
+
+    expect(await outcome).toBe('session_ended');
+  });
+});
+
+describe('the host', () => {
+  test('exits 30 s after its last client and turn', async () => {
+    const { model, network, clock } = createOffice();
+    const client = network.client();
+    const handle = await openOn(client);
+    const gate = new Deferred();
+
+    await clock.advance(100_000);
+    model.script = [[{ wait: gate.promise }, { text: 'Done.' }]];
+    handle.ready();
+    await handle.submit({ inputId: 'one', parts: [{ type: 'text', text: 'Go' }] });
+    await clock.settle();
+    client.dispose();
+
+    await clock.advance(40_000);
+    gate.resolve();
+    await clock.advance(29_900);
+    expect(network.runtime.residentCount).toBe(0);
+    expect(network.server).toBeDefined();
+
+    await clock.advance(400);
+    expect(network.server).toBeUndefined();
+  });
+
+  test('keeps a quiet link open', async () => {
+    const { desk, network, clock } = createOffice();
+
+    await desk();
+    await clock.advance(300_000);
+
+    expect(network.wires).toHaveLength(1);
+  });
+
+  test('explains that it is another version', async () => {
+    const { network } = createOffice();
+
+    await expect(network.client('2.0.0').list({})).rejects.toMatchObject({
+      code: 'host_version',
+      message: expect.stringMatching(/1\.0\.0.*2\.0\.0.*berth host stop/),
+    });
+  });
+});

@@ -1,0 +1,102 @@
+import { once } from 'node:events';
+import { chmodSync, existsSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { connect } from 'node:net';
+import { dirname, join } from 'node:path';
+import { describe, expect, test } from '@jest/globals';
+import { HostPlace } from '../../../src/adapters/host/socket/host-place.js';
+import { socketHosts } from './sockets.js';
+
+const newHost = socketHosts();
+const modeOf = (path: string) => statSync(path).mode & 0o777;
+
+function framed(body: string | object) {
+  const bytes = Buffer.from(typeof body === 'string' ? body : JSON.stringify(body));
+  const header = Buffer.alloc(4);
+
+  header.writeUInt32BE(bytes.length);
+
+  return Buffer.concat([header, bytes]);
+}
+
+const request = (method: string, frame = 1) =>
+  framed({ jsonrpc: '2.0', id: 1, method, params: {}, frame });
+
+describe("the host's socket", () => {
+  test.each([
+    ['a short home', 'home'],
+    ['a home too long for a socket', 'h'.repeat(120)],
+  ])('is private, with %s', async (_name, folder) => {
+    const { place, client, listener } = await newHost({}, folder);
+    const address = place.address()!;
+
+    expect([modeOf(dirname(address)), modeOf(address)]).toEqual([0o700, 0o600]);
+    expect(await client.list({})).toEqual({ sessions: [] });
+
+    listener.close();
+    expect(existsSync(address)).toBe(false);
+  });
+
+  test('is the same however the home is spelled', async () => {
+    const { place } = await newHost({}, 'h'.repeat(120));
+    const alias = join(dirname(place.home), 'alias');
+
+    symlinkSync(place.home, alias);
+
+    expect(new HostPlace(alias).address()).toBe(place.address());
+  });
+
+  test.each(['socket', 'folder'])('is not used if others have access to its %s', async (what) => {
+    const { place, client } = await newHost();
+    const address = place.address()!;
+
+    chmodSync(what === 'socket' ? address : dirname(address), 0o777);
+
+    await expect(client.list({})).rejects.toMatchObject({ code: 'host_unsafe' });
+  });
+
+  test('comes back after it has been removed', async () => {
+    const { place, core, client } = await newHost();
+
+    writeFileSync(place.hostLock, '');
+    rmSync(place.address()!);
+    await core.clock.advance(2000);
+
+    expect(await client.list({})).toEqual({ sessions: [] });
+  });
+
+  test.each([
+    ['text', Buffer.from('GET / HTTP/1.1\r\n\r\n')],
+    ['a frame that is no JSON', framed('{"key": secret')],
+    ['an empty frame', framed('')],
+    ['a frame that is no JSON-RPC', framed({ jsonrpc: '2.0', frame: 1 })],
+    ['a frame out of turn', request('host/status', 2)],
+    ['an oversized frame', framed('x'.repeat(10_001))],
+  ])('closes only the link that sends %s', async (_name, bytes) => {
+    const { place, client, core } = await newHost({ hostFrameBytes: 10_000 });
+    const socket = connect(place.address()!).on('error', () => {});
+
+    await client.connect();
+    socket.resume().write(bytes);
+    await new Promise((resolve) => socket.on('close', resolve));
+
+    expect(await client.list({})).toEqual({ sessions: [] });
+    expect(JSON.stringify(core.logger)).not.toContain('secret');
+  });
+
+  test.each([
+    ['host/status', { result: { pid: 7, protocol: 1, clients: 0 } }],
+    ['session/list', { error: { code: -32601 } }],
+    ['host/hello', { error: { data: { code: 'host_protocol' } } }],
+  ])('answers %s, sent byte by byte before any hello', async (method, answer) => {
+    const { place } = await newHost();
+    const socket = connect(place.address()!);
+
+    for (const byte of request(method))
+      await new Promise((resolve) => socket.write(Buffer.of(byte), resolve));
+
+    const [bytes] = await once(socket, 'data');
+    socket.destroy();
+
+    expect(JSON.parse(bytes.subarray(4).toString())).toMatchObject(answer);
+  });
+});

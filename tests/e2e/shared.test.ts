@@ -1,0 +1,97 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterEach, describe, expect, test } from '@jest/globals';
+import { textIn } from '../support/editor.js';
+import { call, until, useTrial } from '../support/trial.js';
+
+const trial = useTrial();
+const args = ['acp', '--shared'];
+
+const status = async () => JSON.parse((await trial.cli(['host', 'status', '--json'])).stdout);
+
+/** A process that has exited may stay a zombie where nothing reaps orphans. */
+function isAlive(pid: number) {
+  try {
+    process.kill(pid, 0);
+
+    return !existsSync('/proc') || !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, 'utf8'));
+  } catch {
+    return false;
+  }
+}
+
+describe('with --shared', () => {
+  // The editors go first, or they might start another host.
+  afterEach(async () => {
+    await Promise.all(trial.agents.map((agent) => agent.quit()));
+    await trial.cli(['host', 'stop']);
+  });
+
+  test('editors that start at once share one host', async () => {
+    const [first, second] = await Promise.all([1, 2, 3, 4].map(() => trial.open({ args })));
+
+    await first!.turn([[{ text: 'From the first.' }]]);
+    const joined = await trial.reopen(first!, { agent: second!.agent });
+
+    expect(textIn(joined.replay)).toContain('From the first.');
+    expect(await status()).toMatchObject({ running: true, clients: 4, sessions: 4 });
+  });
+
+  test("each turn has its own client's variables and key, and the host has neither", async () => {
+    const envOf = (name: string) => ({ WHO: name, OPENAI_API_KEY: `sk-${name}-0123456789abcdef` });
+    const ada = await trial.open({ args, env: envOf('ada') });
+    const bob = await trial.reopen(ada, { args, env: envOf('bob') });
+
+    for (const [name, chat] of Object.entries({ bob, ada })) {
+      const { requests, results } = await chat.turn([call('run_command', { command: 'env' })]);
+
+      expect(requests[0]!.headers.authorization).toBe(`Bearer ${envOf(name).OPENAI_API_KEY}`);
+      expect(results[0]!.match(/WHO=\w+/g)).toEqual([`WHO=${name}`]);
+    }
+
+    const variables = `/proc/${(await status()).pid}/environ`;
+    if (existsSync(variables)) expect(readFileSync(variables, 'utf8')).not.toMatch(/WHO|OPENAI/);
+  });
+
+  test('a killed host fails the prompt, and the next one replaces it and its socket', async () => {
+    const chat = await trial.open({ args });
+    const { pid } = await status();
+
+    trial.script([[{ text: 'Working. ' }, { hang: true }]]);
+    const prompt = chat.send('Remember plums.');
+    await until(() => chat.agent.text().includes('Working.'));
+    process.kill(pid, 'SIGKILL');
+
+    await expect(prompt).rejects.toMatchObject({ code: -32603, data: { code: 'host_lost' } });
+    expect((await chat.turn()).requests[0]!.text).toContain('plums');
+    expect((await status()).pid).not.toBe(pid);
+  });
+
+  test('a command outlives its editor, but not the host', async () => {
+    const chat = await trial.open({ args });
+    const host = await status();
+
+    trial.script([call('run_command', { command: 'echo $$ > pid; exec sleep 600' })]);
+    void chat.send('Wait.');
+    const pid = await until(() => trial.exists('pid') && Number(trial.content('pid')));
+
+    await chat.agent.quit();
+    expect(isAlive(Number(pid))).toBe(true);
+
+    expect((await trial.cli(['host', 'stop'])).stdout).toContain(`pid ${host.pid}`);
+    await until(() => !isAlive(Number(pid)) && !isAlive(host.pid));
+    expect(await status()).toEqual({ running: false });
+  });
+
+  test('run works from a relative home, and the host then exits by itself', async () => {
+    trial.configure({ limits: { hostIdleSeconds: 2 } });
+    trial.script([[{ text: 'Shared.' }]]);
+
+    const env = { BERTH_HOME: join('..', 'berth') };
+    const { stdout } = await trial.cli(['run', '--shared', 'Hello'], { env });
+    const pid = Number(readFileSync(join(trial.home, 'host', 'host.lock'), 'utf8'));
+
+    expect(stdout).toContain('Shared.');
+    await until(() => !isAlive(pid));
+  });
+});
