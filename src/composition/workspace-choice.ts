@@ -1,6 +1,9 @@
 import type { ConnectionDependencies } from '../domain/attachment/connection.js';
 import { chooseFiles } from '../domain/files/choose-files.js';
+import { withOwnFiles } from '../domain/files/own-files.js';
 import type { Arrival } from '../domain/runtime/reception.js';
+import { SKILLS } from '../domain/skills/prompt-library.js';
+import { resolvePath } from '../domain/workspace/paths.js';
 import type { FileSystemPort } from '../ports/file-system.js';
 import type { TerminalPort } from '../ports/terminal.js';
 import type { Adapters } from './adapters.js';
@@ -9,14 +12,21 @@ import type { Disposer } from './disposer.js';
 // The editor's capabilities choose each adapter once. If the editor then fails, so does the tool.
 
 export function chosenFiles(adapters: Adapters, arrival: Arrival): FileSystemPort {
-  const { limits } = arrival.configuration;
+  const { limits, home, userHome } = arrival.configuration;
+  const local = adapters.filesFor(limits);
 
-  return chooseFiles({
+  const project = chooseFiles({
     editor: adapters.beatsEditor?.files ? undefined : arrival.editor.files,
-    local: adapters.filesFor(limits),
+    local,
     disk: arrival.isLocal ? adapters.disk : undefined,
     clock: adapters.clock,
     limits,
+  });
+
+  return withOwnFiles(project, {
+    local,
+    folders: userHome ? [home, resolvePath(userHome, SKILLS)] : [home],
+    roots: [arrival.cwd, ...arrival.additionalRoots],
   });
 }
 

@@ -21,7 +21,7 @@ export interface PromptLibraryDependencies extends ShelfOptions {
   readonly isReserved: (name: string) => boolean;
 }
 
-const SKILLS = '.agents/skills';
+export const SKILLS = '.agents/skills';
 
 function commandOf(file: PromptFile): Command {
   const { kind, name, description, hint } = file;

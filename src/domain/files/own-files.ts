@@ -1,0 +1,31 @@
+import type { FileSystemPort } from '../../ports/file-system.js';
+import { isInside } from '../workspace/paths.js';
+import { readPage } from './page-cutter.js';
+
+export interface OwnFiles {
+  readonly local: FileSystemPort;
+  /** Berth's home and the user's skills. */
+  readonly folders: readonly string[];
+  readonly roots: readonly string[];
+}
+
+/** Berth's own files are no part of the project, so an editor is not asked for them. */
+export function withOwnFiles(
+  project: FileSystemPort,
+  { local, folders, roots }: OwnFiles,
+): FileSystemPort {
+  if (project === local) return local;
+
+  const holderOf = (path: string): FileSystemPort => {
+    const holds = (folder: string): boolean => isInside(folder, path);
+
+    return folders.some(holds) && !roots.some(holds) ? local : project;
+  };
+
+  return {
+    read: (path, signal) => holderOf(path).read(path, signal),
+    readPage: (path, range, signal) => readPage(holderOf(path), path, range, signal),
+    write: (path, text, signal, encoding) => holderOf(path).write(path, text, signal, encoding),
+    checkWritable: async (path) => holderOf(path).checkWritable?.(path),
+  };
+}
