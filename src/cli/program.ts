@@ -1,9 +1,12 @@
 import { Command, CommanderError } from 'commander';
 import { EXIT } from '../client/options.js';
 import { sanitize } from '../client/view/sanitizer.js';
+import { logFile } from '../composition/own-places.js';
 import { isFailure, messageOf } from '../domain/failure.js';
 import { addClientCommands } from './client-commands.js';
+import { addEditorSetupCommand } from './editor-setup.js';
 import { addHostCommands } from './host-commands.js';
+import { addSessionsCommands } from './sessions-commands.js';
 import { addSetupCommands } from './setup-commands.js';
 
 const EXAMPLES = `
@@ -13,6 +16,7 @@ Examples:
   git diff | berth run "review this"           Piped input is context
   berth run --model builtin/offline "find *"   Try it without a key
   berth chat --continue                        Go on with the latest session
+  berth setup zed                              Settings for an editor
 
 Run "berth help COMMAND" for a command's options.`;
 
@@ -50,12 +54,17 @@ function createProgram(version: string): Command {
     .description('A coding agent for your editor and your terminal.')
     .version(version)
     .addHelpText('after', EXAMPLES)
+    .addHelpText('after', () =>
+      sanitize(`The log is ${logFile(process.env)}. BERTH_LOG=debug says more.`),
+    )
     .showHelpAfterError('Run "berth --help" to see the commands and options.')
     .configureOutput({ outputError: (text, write) => write(sanitize(text)) })
     .exitOverride();
 
   addClientCommands(program, version);
   addSetupCommands(program);
+  addEditorSetupCommand(program);
+  addSessionsCommands(program);
   addHostCommands(program, version);
 
   // The entry point serves this one itself. It is here for its help and its usage errors.

@@ -7,7 +7,7 @@ const PROTOCOL_VERSION = 1;
 
 export function initializeResponse(
   editor: acp.ClientCapabilities,
-  { version, loginCommand }: { readonly version: string; readonly loginCommand: LoginCommand },
+  { version, loginCommand }: { readonly version: string; readonly loginCommand?: LoginCommand },
 ): acp.InitializeResponse {
   return {
     protocolVersion: PROTOCOL_VERSION,

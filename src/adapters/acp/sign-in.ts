@@ -26,10 +26,13 @@ const OFFLINE = {
   description: 'Uses builtin/offline, a rule-based stand-in that needs no key.',
 };
 
-export function authMethods(editor: acp.ClientCapabilities, login: LoginCommand): acp.AuthMethod[] {
+export function authMethods(
+  editor: acp.ClientCapabilities,
+  login?: LoginCommand,
+): acp.AuthMethod[] {
   const hasTerminal = editor.auth?.terminal === true;
   const hasOlderTerminal = editor._meta?.['terminal-auth'] === true;
-  if (!hasTerminal && !hasOlderTerminal) return [RELOAD, OFFLINE];
+  if (!login || (!hasTerminal && !hasOlderTerminal)) return [RELOAD, OFFLINE];
 
   const method = { ...LOGIN, _meta: { 'terminal-auth': { label: 'berth login', ...login } } };
 

@@ -3,7 +3,7 @@
 import * as z from 'zod';
 
 export const Json = z.json();
-export type Json = z.infer<typeof Json>;
+export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
 
 export const FailureInfo = z.object({
   code: z.string(),

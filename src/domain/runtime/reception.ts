@@ -12,6 +12,8 @@ export interface ReceptionDependencies {
   readonly modelsFor: (configuration: Configuration, environment: Environment) => ModelPort;
   readonly redactor: Redactor;
   readonly isWindows: boolean;
+  /** Whether a session's own files may be in folders that `disk` does not have. */
+  readonly hasRemoteFiles?: boolean;
 }
 
 /** A client's request to open a session, checked, with all that is frozen for it. */
@@ -91,10 +93,11 @@ export class Reception {
     path: string,
     editor: EditorServices,
   ): Promise<boolean> {
-    const kind = await this.dependencies.disk.kindOf(path).catch(() => undefined);
+    const { disk, hasRemoteFiles } = this.dependencies;
+    const kind = await disk.kindOf(path).catch(() => undefined);
 
     if (kind === 'folder') return true;
-    if (kind === undefined && editor.files?.reads) return false;
+    if (kind === undefined && (editor.files?.reads || hasRemoteFiles)) return false;
 
     const problem = kind === undefined ? 'does not exist' : 'is not a folder';
 

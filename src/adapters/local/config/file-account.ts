@@ -4,7 +4,7 @@ import { requireModel } from '../../../domain/setup/setup-required.js';
 import type { AccountPort, AccountStatus } from '../../../ports/account.js';
 import type { ConfigurationPort, Environment } from '../../../ports/configuration.js';
 import { removeKeys } from './credentials.js';
-import { homeOf } from './home.js';
+import { copyOf, homeOf } from './home.js';
 
 /** One client's sign-in: its environment, and the keys in Berth's home. */
 export class FileAccount implements AccountPort {
@@ -15,12 +15,7 @@ export class FileAccount implements AccountPort {
     private readonly configuration: ConfigurationPort,
     environment: Environment,
   ) {
-    // A plain copy loses Windows' disregard of case, so it keeps the usual spelling.
-    const entries = Object.entries(environment).map(
-      ([name, value]) => [process.platform === 'win32' ? name.toUpperCase() : name, value] as const,
-    );
-
-    this.variables = Object.fromEntries(entries);
+    this.variables = copyOf(environment);
     this.ownModel = this.variables.BERTH_MODEL;
   }
 

@@ -9,6 +9,15 @@ export function variable(environment: Environment, name: string | undefined): st
   return value === '' ? undefined : value;
 }
 
+/** A plain copy loses Windows' disregard of case, so this one keeps the usual spelling. */
+export function copyOf(environment: Environment): Record<string, string | undefined> {
+  const entries = Object.entries(environment).map(
+    ([name, value]) => [process.platform === 'win32' ? name.toUpperCase() : name, value] as const,
+  );
+
+  return Object.fromEntries(entries);
+}
+
 export function userHomeOf(environment: Environment): string {
   return variable(environment, process.platform === 'win32' ? 'USERPROFILE' : 'HOME') ?? homedir();
 }

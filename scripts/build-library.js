@@ -1,0 +1,33 @@
+// Adds to the built command all else that the package ships: the library, its types, the licences.
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { build } from 'esbuild';
+import { buildTypes } from './library-types.js';
+import { bundledLicences } from './licences.js';
+
+const dist = process.argv[2] ?? 'dist';
+const outdir = `${dist}/library`;
+const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
+
+// Built together, the two entries share their classes, such as `Failure`.
+const entries = { index: 'src/index.ts', testing: 'src/testing.ts' };
+
+rmSync(outdir, { recursive: true, force: true });
+
+await build({
+  entryPoints: entries,
+  outdir,
+  chunkNames: 'chunks/[name]-[hash]',
+  bundle: true,
+  splitting: true,
+  // An embedder's own copies of zod and the rest are shared, not doubled.
+  packages: 'external',
+  format: 'esm',
+  platform: 'node',
+  target: 'node20.19',
+  define: { BERTH_VERSION: JSON.stringify(version) },
+  logLevel: 'warning',
+});
+
+const [licences] = await Promise.all([bundledLicences(), buildTypes(entries, outdir)]);
+
+writeFileSync(`${dist}/THIRD-PARTY-LICENSES.txt`, licences);

@@ -1,0 +1,98 @@
+import { jsonText } from './json-text.js';
+
+/** How an editor is to start Berth. */
+export interface Launch {
+  readonly command: string;
+  readonly args: readonly string[];
+  readonly env: Readonly<Record<string, string>>;
+}
+
+interface EditorSetup {
+  /** Where the settings go. */
+  readonly place: string;
+  readonly settings: (launch: Launch) => string;
+  /** How to start a session once they are there. */
+  readonly start: string;
+}
+
+/** Lua and Emacs Lisp differ only in how they spell a control character. */
+function quoted(text: string, spell: (code: string) => string): string {
+  const escaped = text
+    .replace(/["\\]/g, '\\$&')
+    .replace(/\p{Cc}/gu, (control) => spell(control.charCodeAt(0).toString(16).padStart(4, '0')));
+
+  return `"${escaped}"`;
+}
+
+const lua = (text: string): string => quoted(text, (code) => `\\u{${code}}`);
+const lisp = (text: string): string => quoted(text, (code) => `\\u${code}`);
+
+function codeCompanion({ command, args, env }: Launch): string {
+  const variables = Object.entries(env).map(([name, value]) => ` ${name} = ${lua(value)} `);
+
+  return `require("codecompanion").setup({
+  adapters = {
+    acp = {
+      berth = function()
+        -- The goose preset is plain ACP, with no sign-in of its own.
+        return require("codecompanion.adapters").extend("goose", {
+          name = "berth",
+          formatted_name = "Berth",
+          commands = { default = { ${[command, ...args].map(lua).join(', ')} } },
+          env = {${variables.join(',')}},
+        })
+      end,
+    },
+  },
+  interactions = { chat = { adapter = "berth" } },
+})`;
+}
+
+function agentShell({ command, args, env }: Launch): string {
+  const variables = Object.entries(env).map(([name, value]) => lisp(`${name}=${value}`));
+
+  return `(defun berth ()
+  "Start Berth in an agent shell."
+  (interactive)
+  (require 'agent-shell)
+  (agent-shell-start
+   :config (agent-shell-make-agent-config
+            :identifier 'berth
+            :mode-line-name "Berth"
+            :buffer-name "Berth"
+            :shell-prompt "Berth> "
+            :shell-prompt-regexp "Berth> "
+            :client-maker
+            (lambda (buffer)
+              (acp-make-client
+               :command ${lisp(command)}
+               :command-params '(${args.map(lisp).join(' ')})
+               :environment-variables '(${variables.join(' ')})
+               :context-buffer buffer)))))`;
+}
+
+export const EDITORS = {
+  zed: {
+    place:
+      'Merge this into Zed\'s settings.json ("zed: open settings file" in the command palette):',
+    settings: (launch) => jsonText({ agent_servers: { Berth: { type: 'custom', ...launch } } }),
+    start: 'Then open the agent panel, press + and choose Berth.',
+  },
+  jetbrains: {
+    place: 'Merge this into ~/.jetbrains/acp.json ("Add Custom Agent" in the menu of AI Chat):',
+    settings: (launch) => jsonText({ agent_servers: { Berth: launch } }),
+    start: 'Then choose Berth as the agent in AI Chat.',
+  },
+  neovim: {
+    place: 'Install olimorris/codecompanion.nvim, and merge this into its setup:',
+    settings: codeCompanion,
+    start: 'Then run :CodeCompanionChat.',
+  },
+  emacs: {
+    place: 'Install agent-shell from MELPA, and add this to your init file:',
+    settings: agentShell,
+    start: 'Then run M-x berth.',
+  },
+} satisfies Record<string, EditorSetup>;
+
+export type EditorName = keyof typeof EDITORS;

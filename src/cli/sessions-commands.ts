@@ -1,0 +1,76 @@
+import { resolve } from 'node:path';
+import { type Command, InvalidArgumentError } from 'commander';
+import { badUsage } from '../client/options.js';
+import { nearestName } from '../domain/setup/nearest-name.js';
+import type { ListOptions } from './sessions/list.js';
+import type { ExportOptions } from './sessions/transcript.js';
+
+const HELP = `
+Examples:
+  berth sessions --cwd .                    The sessions of this folder
+  berth sessions export ID --output chat.md
+  berth sessions list --all --json | jq -r '.[].sessionId'
+
+"berth chat --session ID" goes on with one.`;
+
+function count(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a number from 1.');
+
+  return Number(text);
+}
+
+/** `list` is the default, so it also gets any word that names no command. */
+function refuseStrayWord(sessions: Command, word: string | undefined): void {
+  if (word === undefined) return;
+
+  const names = sessions.commands.map((command) => command.name());
+
+  throw badUsage(
+    `"${word}" is none of ${names.join(', ')}. Did you mean "berth sessions ${nearestName(word, names)}"?`,
+  );
+}
+
+export function addSessionsCommands(program: Command): void {
+  const sessions = program
+    .command('sessions')
+    .description('List, show, export or delete stored sessions')
+    .option('--json', 'print JSON')
+    .configureHelp({ showGlobalOptions: true })
+    .showHelpAfterError('Run "berth help sessions" to see its commands.')
+    .addHelpText('after', HELP);
+
+  const json = (): boolean => sessions.opts<{ json?: boolean }>().json === true;
+
+  sessions
+    .command('list', { isDefault: true })
+    .description('List them, newest first')
+    .option('--cwd <folder>', 'only those of this folder', (path) => resolve(path))
+    .option('--limit <count>', 'list at most so many', count, 50)
+    .option('--all', 'list every one')
+    .allowExcessArguments()
+    .action(async (options: ListOptions, command: Command) => {
+      refuseStrayWord(sessions, command.args[0]);
+      await (await import('./sessions/list.js')).list({ ...options, json: json() });
+    });
+
+  sessions
+    .command('show')
+    .description("Print a session's folder, model, dates and conversation")
+    .argument('<id>')
+    .action(async (id: string) => (await import('./sessions/transcript.js')).show(id, json()));
+
+  sessions
+    .command('export')
+    .description('Print the conversation as Markdown, or with --json every stored record')
+    .argument('<id>')
+    .option('-o, --output <file>', 'write to a new file instead')
+    .action(async (id: string, options: ExportOptions) =>
+      (await import('./sessions/transcript.js')).exportSession(id, { ...options, json: json() }),
+    );
+
+  sessions
+    .command('delete')
+    .description('Remove sessions for good')
+    .argument('<id...>')
+    .action(async (ids: string[]) => (await import('./sessions/delete.js')).remove(ids, json()));
+}

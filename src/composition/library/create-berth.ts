@@ -1,0 +1,130 @@
+import { setMaxListeners } from 'node:events';
+import { WorkInProgress } from '../../domain/async/work-in-progress.js';
+import { Failure } from '../../domain/failure.js';
+import type { SessionPage, SessionQuery } from '../../ports/session-store.js';
+import type { Berth, BerthOptions, OpenOptions, ServeOptions, Session } from './api.js';
+import { checkOptions } from './check-options.js';
+import type { DirectSession } from './direct-session.js';
+import { embeddedCommand } from './embedded-command.js';
+import { embeddedTool } from './embedded-tool.js';
+import { createEngine, type Engine, type Extensions } from './engine.js';
+import { absolute, openSession } from './open-session.js';
+import * as entries from './option-schemas.js';
+import type { Ports } from './ports.js';
+
+/** An option that is there but undefined must not hide the default under it. */
+function defined<Values extends object>(values: Values | undefined): Partial<Values> {
+  const copy: Partial<Values> = { ...values };
+
+  for (const [key, value] of Object.entries<unknown>(copy)) {
+    if (value === undefined) Reflect.deleteProperty(copy, key);
+  }
+
+  return copy;
+}
+
+class EmbeddedBerth implements Berth {
+  private readonly extensions: Extensions;
+  private readonly engine: Engine;
+  private readonly sessions = new Set<DirectSession>();
+  private readonly work = new WorkInProgress();
+  private readonly life = new AbortController();
+
+  constructor(private readonly options: BerthOptions) {
+    this.extensions = {
+      tools: options.tools?.map(embeddedTool),
+      commands: options.commands?.map(embeddedCommand),
+      policy: options.policy,
+    };
+
+    this.engine = createEngine(options, defined(options.ports), this.extensions);
+
+    // Every connection listens.
+    setMaxListeners(0, this.life.signal);
+  }
+
+  async open(options: OpenOptions): Promise<Session> {
+    checkOptions('open', entries.OpenEntries, options);
+    this.requireOpen();
+
+    const opening = this.openAndKeep({ ...options });
+    this.work.add(opening);
+
+    return opening;
+  }
+
+  async serve(options: ServeOptions): Promise<void> {
+    checkOptions('serve', entries.ServeEntries, options);
+    this.requireOpen();
+
+    const engine = this.engineFor(options.ports);
+    const signals = [this.life.signal, options.signal ?? []].flat();
+
+    // A program that speaks no ACP never loads the SDK.
+    const serving = import('./serve-streams.js').then(({ serveStreams }) =>
+      serveStreams(engine, options, signals),
+    );
+
+    this.work.add(serving);
+    await serving;
+  }
+
+  async list(query: SessionQuery = {}): Promise<SessionPage> {
+    checkOptions('list', entries.ListEntries, query);
+
+    return this.engine.runtime.list({ ...query, cwd: query.cwd && absolute(query.cwd) });
+  }
+
+  async delete(sessionId: string): Promise<void> {
+    checkOptions('delete', entries.DeleteEntries, { sessionId });
+
+    const open = [...this.sessions].filter(({ id }) => id === sessionId);
+
+    await Promise.allSettled(open.map((session) => session.close()));
+    await this.engine.runtime.delete(sessionId);
+  }
+
+  async close(): Promise<void> {
+    this.life.abort();
+    await this.work.ended();
+    await Promise.allSettled([...this.sessions].map((session) => session.close()));
+    await this.engine.runtime.dispose();
+  }
+
+  private async openAndKeep(options: OpenOptions): Promise<Session> {
+    const session = await openSession(this.engineFor(options.ports), options);
+
+    this.sessions.add(session);
+    void session.ended.then(() => this.sessions.delete(session));
+    this.requireOpen();
+
+    return session;
+  }
+
+  /** A runtime has one store, clock and configuration, so other ports need one of their own. */
+  private engineFor(ports: Ports | undefined): Engine {
+    if (!ports) return this.engine;
+
+    // The instance's choice of model was made among the models of its own port.
+    const model = ports.model ? undefined : this.options.model;
+
+    return createEngine(
+      { ...this.options, model },
+      { ...defined(this.options.ports), ...defined(ports) },
+      this.extensions,
+    );
+  }
+
+  private requireOpen(): void {
+    if (this.life.signal.aborted) {
+      throw new Failure('session_ended', 'This Berth has been closed. Create another.');
+    }
+  }
+}
+
+/** An agent, on this machine unless `ports` says otherwise. Nothing starts until it is used. */
+export function createBerth(options: BerthOptions = {}): Berth {
+  checkOptions('createBerth', entries.BerthEntries, options);
+
+  return new EmbeddedBerth({ ...options, limits: options.limits && defined(options.limits) });
+}

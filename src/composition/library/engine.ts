@@ -1,0 +1,94 @@
+import { copyOf } from '../../adapters/local/config/home.js';
+import type { Runtime } from '../../domain/runtime/runtime.js';
+import { Redactor } from '../../domain/text/redactor.js';
+import type { Environment } from '../../ports/configuration.js';
+import type { LoggerPort } from '../../ports/logger.js';
+import type { Adapters } from '../adapters.js';
+import { localAdapters } from '../local-adapters.js';
+import { createRuntime } from '../root-container.js';
+import type { BerthOptions } from './api.js';
+import { checkedStore } from './checked-store.js';
+import { embeddedConfiguration } from './embedded-configuration.js';
+import type { Ports } from './ports.js';
+
+/** A runtime over one choice of ports. */
+export interface Engine {
+  readonly runtime: Runtime;
+  readonly adapters: Adapters;
+  readonly environment: Environment;
+  /** Whether models and their keys are those of the user's own configuration. */
+  readonly hasUsersModels: boolean;
+}
+
+export type Extensions = Pick<Adapters, 'tools' | 'commands' | 'policy'>;
+
+/** The ports whose default adapters read the environment or Berth's home. */
+const MACHINE_PORTS = [
+  'model',
+  'store',
+  'grants',
+  'configuration',
+  'logger',
+  'web',
+  'mcp',
+] as const;
+
+/** Spares looking up the user's home when no adapter is left that would use it. */
+const NO_MACHINE: Environment = { BERTH_HOME: '/' };
+
+/** The core counts on a logger that never throws and shows no key. */
+function guarded(logger: LoggerPort, redactor: Redactor): LoggerPort {
+  return {
+    log(level, message, details) {
+      try {
+        logger.log(level, redactor.text(message), details && redactor.data(details));
+      } catch {
+        // There is nowhere left to report a log that cannot be written.
+      }
+    },
+  };
+}
+
+export function createEngine(options: BerthOptions, ports: Ports, extensions: Extensions): Engine {
+  const { model, files, terminal, web, mcp } = ports;
+  const usesMachine = MACHINE_PORTS.some((name) => ports[name] === undefined);
+
+  const environment = {
+    ...copyOf(options.environment ?? (usesMachine ? process.env : {})),
+    ...(options.model !== undefined && { BERTH_MODEL: options.model }),
+  };
+
+  const redactor = new Redactor();
+  const local = localAdapters(usesMachine ? environment : NO_MACHINE, {
+    redactor,
+    clock: ports.clock,
+    logger: ports.logger && guarded(ports.logger, redactor),
+  });
+
+  const hasUsersModels = !model && !ports.configuration;
+
+  const adapters: Adapters = {
+    ...local,
+    ...extensions,
+    ids: ports.ids ?? local.ids,
+    disk: ports.disk ?? local.disk,
+    grants: ports.grants ?? local.grants,
+    store: ports.store ? checkedStore(ports.store) : local.store,
+    configurations: embeddedConfiguration(
+      ports.configuration ?? local.configurations,
+      options,
+      ports,
+    ),
+    limits: { ...local.limits, ...options.limits },
+    modelsFor: model ? () => model : local.modelsFor,
+    filesFor: files ? () => files : local.filesFor,
+    terminalFor: terminal ? () => terminal : local.terminalFor,
+    webFor: web ? () => web : local.webFor,
+    mcpFor: mcp ? () => mcp : local.mcpFor,
+    doctorFor: hasUsersModels ? local.doctorFor : undefined,
+    beatsEditor: { files: files !== undefined, terminal: terminal !== undefined },
+    hasRemoteFiles: files !== undefined && ports.disk === undefined,
+  };
+
+  return { runtime: createRuntime(adapters), adapters, environment, hasUsersModels };
+}

@@ -1,0 +1,175 @@
+// Each `error` completes the sentence "<option> …". None quotes the value, which might be a key.
+import * as z from 'zod';
+import { UserFile } from '../../adapters/local/config/schema.js';
+import { ToolKind } from '../../domain/events/cards.js';
+import { ContentPart } from '../../domain/events/messages.js';
+import { CustomPrompt, Mode } from '../../domain/events/values.js';
+import type { Ports } from './ports.js';
+
+function hasMethod(value: unknown, name: string): boolean {
+  return typeof Reflect.get(Object(value), name) === 'function';
+}
+
+function withMethods(...names: string[]): z.ZodType {
+  return z.unknown().superRefine((value, context) => {
+    const missing = names.filter((name) => !hasMethod(value, name));
+
+    if (missing.length > 0) context.addIssue(`must be an object with ${missing.join('(), ')}()`);
+  });
+}
+
+function isStream(value: unknown, ...anyOf: string[]): boolean {
+  return anyOf.some((name) => hasMethod(value, name));
+}
+
+function uniquelyNamed<Item extends { name: string }>(item: z.ZodType<Item>): z.ZodType {
+  return z.array(item).superRefine((items, context) => {
+    const names = items.map(({ name }) => name);
+    const repeated = names.find((name, index) => names.indexOf(name) !== index);
+
+    if (repeated !== undefined) context.addIssue(`has two entries named ${repeated}`);
+  });
+}
+
+const Callback = z.custom((value) => typeof value === 'function', { error: 'must be a function' });
+const Filled = z.string().min(1, { error: 'must not be empty' });
+const Texts = z.record(z.string(), z.string());
+const Signal = withMethods('addEventListener', 'throwIfAborted');
+const Name = z
+  .string()
+  .regex(/^[\w-]{1,64}$/, { error: 'must be 1 to 64 letters, digits, _ or -' });
+
+const PortEntries = z
+  .strictObject({
+    model: withMethods('choices', 'describe', 'inspect', 'stream'),
+    files: withMethods('read', 'write'),
+    disk: withMethods(
+      ...['kindOf', 'realPath', 'list', 'readDocument', 'readSaved', 'readImage'],
+      ...['remove', 'walk', 'search'],
+    ),
+    terminal: withMethods('start'),
+    web: withMethods('get'),
+    mcp: withMethods('connection'),
+    store: withMethods('create', 'open', 'read', 'list', 'delete'),
+    grants: withMethods('list', 'add', 'remove'),
+    configuration: withMethods('load'),
+    logger: withMethods('log'),
+    clock: withMethods('now', 'today', 'schedule', 'yield'),
+    ids: withMethods('next'),
+  } satisfies Record<keyof Ports, z.ZodType>)
+  .partial();
+
+const StandardSchema = z.object({
+  '~standard': z.object({ validate: Callback, jsonSchema: withMethods('input') }),
+});
+
+export const ToolEntry = z.object({
+  name: Name,
+  description: Filled,
+  input: z.custom(
+    (value) =>
+      StandardSchema.safeParse({ '~standard': Reflect.get(Object(value), '~standard') }).success,
+    {
+      error: 'must be a schema such as z.object({ … }), from zod 4.2 or later',
+    },
+  ),
+  kind: ToolKind.optional(),
+  parallel: z.boolean().optional(),
+  title: Callback.optional(),
+  access: Callback.optional(),
+  run: Callback,
+});
+
+const CommandEntry = z
+  .object({
+    name: Name,
+    description: Filled,
+    hint: z.string().optional(),
+    run: Callback.optional(),
+    expand: Callback.optional(),
+  })
+  .refine(
+    (command) => 'run' in command !== 'expand' in command && (command.run ?? command.expand),
+    {
+      error: 'must have either run() or expand()',
+    },
+  );
+
+export const BerthEntries = z
+  .strictObject({
+    model: UserFile.shape.model,
+    environment: z.custom((value) => typeof value === 'object' && value !== null, {
+      error: 'must be an object of variables',
+    }),
+    ports: PortEntries,
+    tools: uniquelyNamed(ToolEntry),
+    commands: uniquelyNamed(CommandEntry),
+    policy: Callback,
+    permissions: UserFile.shape.permissions.unwrap().strict(),
+    limits: UserFile.shape.limits.unwrap().strict(),
+  })
+  .partial();
+
+const McpEntry = z.discriminatedUnion('transport', [
+  z.object({
+    name: Filled,
+    transport: z.literal('stdio'),
+    command: Filled,
+    args: z.array(z.string()),
+    env: Texts,
+  }),
+  z.object({ name: Filled, transport: z.enum(['http', 'sse']), url: Filled, headers: Texts }),
+]);
+
+export const OpenEntries = z
+  .strictObject({
+    sessionId: Filled,
+    mode: Mode,
+    model: UserFile.shape.model,
+    systemPrompt: z.union([z.string(), CustomPrompt], {
+      error: 'must be a string, or { mode: "append" or "override", text }',
+    }),
+    additionalDirectories: z.array(Filled),
+    mcpServers: z.array(McpEntry),
+    ports: PortEntries,
+    signal: Signal,
+    onPermission: Callback,
+    onQuestion: Callback,
+    onEvent: Callback,
+  })
+  .partial()
+  .extend({ cwd: Filled });
+
+export const ServeEntries = z.strictObject({
+  input: z.custom((value) => isStream(value, 'pause', 'getReader'), {
+    error: 'must be a readable stream',
+  }),
+  output: z.custom((value) => isStream(value, 'write', 'getWriter'), {
+    error: 'must be a writable stream',
+  }),
+  ports: PortEntries.optional(),
+  signal: Signal.optional(),
+});
+
+export const ListEntries = z.strictObject({ cwd: Filled, cursor: z.string() }).partial();
+
+export const SettingEntries = z.object({ name: Filled, value: Filled });
+
+export const DeleteEntries = z.object({ sessionId: z.string() });
+
+export const PromptEntries = z.strictObject({
+  prompt: z.union([z.string(), z.array(ContentPart)], {
+    error: 'must be a string, or a list of text and image parts',
+  }),
+  signal: Signal.optional(),
+});
+
+/** What a tool's `access` returns. A mistake there must not let the call through. */
+export const Accesses = z.array(
+  z.discriminatedUnion('type', [
+    z.object({ type: z.enum(['read', 'edit']), path: z.string() }),
+    z.object({ type: z.literal('command'), command: z.string() }),
+    z.object({ type: z.literal('fetch'), url: z.string() }),
+    z.object({ type: z.enum(['external', 'internal']) }),
+  ]),
+);

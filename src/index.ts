@@ -1,0 +1,65 @@
+// The package `berth-acp`. Everything exported is a promise; docs/api-report.txt records it.
+export { createBerth } from './composition/library/create-berth.js';
+export { defineTool } from './composition/library/embedded-tool.js';
+export { Failure } from './domain/failure.js';
+
+export type {
+  Berth,
+  BerthOptions,
+  OpenOptions,
+  ServeOptions,
+  Session,
+  Turn,
+} from './composition/library/api.js';
+export type {
+  BerthEvent,
+  PermissionRequest,
+  Question,
+  ToolCall,
+  TurnResult,
+} from './composition/library/events.js';
+export type {
+  Command,
+  PermissionPolicy,
+  Tool,
+  ToolContext,
+} from './composition/library/extensions.js';
+export type {
+  Ports,
+  RecordLog,
+  RecordStorePort,
+  SessionRecord,
+} from './composition/library/ports.js';
+
+export type { Display, ExitStatus, ToolKind } from './domain/events/cards.js';
+export type { FieldValue, PermissionOption, QuestionField } from './domain/events/interactions.js';
+export type { ContentPart } from './domain/events/messages.js';
+export type {
+  CustomPrompt,
+  Json,
+  Mode,
+  Notice,
+  PlanEntry,
+  StopReason,
+  TokenUsage,
+} from './domain/events/values.js';
+export type { Limits } from './domain/limits/index.js';
+export type { Access } from './domain/permissions/access.js';
+export type { Grant } from './domain/permissions/grant.js';
+export type { ClockPort } from './ports/clock.js';
+export type {
+  Configuration,
+  ConfigurationPort,
+  Environment,
+  McpServer,
+} from './ports/configuration.js';
+export type { FileSystemPort } from './ports/file-system.js';
+export type { GrantStorePort } from './ports/grant-store.js';
+export type { IdPort } from './ports/ids.js';
+export type { LocalDiskPort, SavedText } from './ports/local-disk.js';
+export type { LoggerPort, LogLevel } from './ports/logger.js';
+export type { McpPort } from './ports/mcp.js';
+export type { ModelEvent, ModelInfo, ModelPort, ModelReply, ModelRequest } from './ports/model.js';
+export type { SessionPage, SessionQuery } from './ports/session-store.js';
+export type { CommandRequest, RunningCommand, TerminalPort } from './ports/terminal.js';
+export type { WebPort, WebResponse } from './ports/web.js';

@@ -1,0 +1,14 @@
+// The package `berth-acp/testing`: in-memory adapters, and the contracts that every adapter keeps.
+export { CountingIds } from './adapters/memory/counting-ids.js';
+export { FakeClock } from './adapters/memory/fake-clock.js';
+export { type Script, ScriptedModel } from './adapters/memory/scripted-model.js';
+export { type MemoryPorts, memoryPorts } from './composition/library/memory-ports.js';
+
+export { fileSystemContract } from './adapters/memory/contracts/file-system.js';
+export { grantStoreContract } from './adapters/memory/contracts/grant-store.js';
+export { localDiskContract } from './adapters/memory/contracts/local-disk.js';
+export { mcpContract } from './adapters/memory/contracts/mcp.js';
+export { modelContract } from './adapters/memory/contracts/model.js';
+export { CONTRACT_COMMANDS, terminalContract } from './adapters/memory/contracts/terminal.js';
+export { webContract } from './adapters/memory/contracts/web.js';
+export { storeContract } from './composition/library/store-contract.js';
