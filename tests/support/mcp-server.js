@@ -1,5 +1,4 @@
 // A small MCP server for tests: `node mcp-server.js [stdio|http|sse]`. Over HTTP it prints its port.
-/* global process, console */
 import { spawn } from 'node:child_process';
 import { appendFileSync } from 'node:fs';
 import { createServer } from 'node:http';

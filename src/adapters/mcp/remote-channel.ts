@@ -79,6 +79,15 @@ export class RemoteChannel {
     }
 
     const url = new URL(address);
+
+    // `fetch` would refuse it too, with an error that repeats the password.
+    if (url.username || url.password) {
+      throw new Failure(
+        'configuration',
+        'Its URL holds a user name or password. Give those in an Authorization header instead',
+      );
+    }
+
     const access = (this.access = await this.options.http(url));
 
     if (this.isClosed) {

@@ -166,7 +166,8 @@ export class SdkConnection implements McpConnection {
 
     // The session of an SSE server lives and dies with its stream.
     if (error instanceof SseError) {
-      this.lose('Its event stream ended');
+      // Only after this event does the stream set its timer to reconnect, which closing must clear.
+      queueMicrotask(() => this.lose('Its event stream ended'));
 
       return;
     }

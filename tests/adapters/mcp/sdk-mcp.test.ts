@@ -64,6 +64,13 @@ test.each(['http', 'sse'] as const)('over %s a refusal says what to do', async (
   await expect(open().finally(web.close)).rejects.toThrow(/401.*token in its headers/);
 });
 
+test('a password in a URL is refused without being repeated', async () => {
+  const server = await startRemote('http');
+  const { open } = connect({ ...server, url: server.url.replace('//', '//ada:sesame@') });
+
+  await expect(open()).rejects.toThrow(/^(?!.*sesame).*Authorization header/);
+});
+
 test('a proxy is used unless NO_PROXY names the host', async () => {
   const [server, proxy] = await Promise.all([startRemote('http'), startWebServer()]);
   const HTTP_PROXY = proxy.origin.replace('http://', '');
