@@ -1,5 +1,6 @@
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from '@jest/globals';
 import { choose } from '../support/editor.js';
 import { living, pidsIn } from '../support/living.js';
@@ -92,6 +93,10 @@ test.each(['stdin closes', 'SIGTERM', 'SIGKILL'] as const)(
 
     const pids = [...pidsIn(results[0]!), ...(await stubbornPids())];
     expect(living(pids)).toHaveLength(3);
+
+    // A command's watcher starts from a timer, which has fired by the time a later request is answered.
+    await sleep(100);
+    await chat.agent.request('session/list', {});
 
     if (ending === 'stdin closes') void chat.agent.quit();
     else chat.agent.child.kill(ending);

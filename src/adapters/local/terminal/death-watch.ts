@@ -1,4 +1,8 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
+import type { ClockPort } from '../../../ports/clock.js';
+
+/** Most commands have ended by then, and are spared the cost of a second process. */
+const WATCH_AFTER_MS = 50;
 
 /**
  * Nothing is ever written to its input, so `read` returns only when Berth has died. It then ends
@@ -19,25 +23,38 @@ export interface WatchedTree {
   readonly path: string | undefined;
 }
 
+function startWatcher({ leader, mark, graceSeconds, path }: WatchedTree): ChildProcess | undefined {
+  const args = ['-c', SCRIPT, 'berth-watch', String(leader), mark, String(graceSeconds)];
+
+  try {
+    // Detached, it also outlives an editor that kills Berth's whole process group.
+    return spawn('/bin/sh', args, {
+      cwd: '/',
+      env: { PATH: path },
+      stdio: ['pipe', 'ignore', 'ignore'],
+      detached: true,
+    }).on('error', () => undefined);
+  } catch {
+    // The command goes on unwatched.
+    return undefined;
+  }
+}
+
 /**
  * Has a small shell end a command's processes if Berth is killed outright, when none of its own
  * code can. Returns how to call that off.
  */
-export function endTreeOnDeath({ leader, mark, graceSeconds, path }: WatchedTree): () => void {
+export function endTreeOnDeath(tree: WatchedTree, clock: ClockPort): () => void {
   if (process.platform === 'win32') return () => undefined;
 
-  const args = ['-c', SCRIPT, 'berth-watch', String(leader), mark, String(graceSeconds)];
+  let watcher: ChildProcess | undefined;
 
-  // Detached, it also outlives an editor that kills Berth's whole process group.
-  const watcher = spawn('/bin/sh', args, {
-    cwd: '/',
-    env: { PATH: path },
-    stdio: ['pipe', 'ignore', 'ignore'],
-    detached: true,
+  const unschedule = clock.schedule(WATCH_AFTER_MS, () => {
+    watcher = startWatcher(tree);
   });
 
-  // The command is not worth less for being unwatched.
-  watcher.on('error', () => undefined);
-
-  return () => void (watcher.pid !== undefined && watcher.kill('SIGKILL'));
+  return () => {
+    unschedule();
+    if (watcher?.pid !== undefined) watcher.kill('SIGKILL');
+  };
 }

@@ -98,7 +98,7 @@ export class LocalProcesses {
 
     this.watchers.set(
       leader,
-      endTreeOnDeath({ leader, mark, graceSeconds, path: environment.PATH }),
+      endTreeOnDeath({ leader, mark, graceSeconds, path: environment.PATH }, this.clock),
     );
 
     return new LocalCommand(request, { shell, streams, clock: this.clock, endTree });
