@@ -51,11 +51,14 @@ async function launch(outdir) {
 
 const outdir = mkdtempSync(join(tmpdir(), 'berth-bench-'));
 
+// The trials' folders, some of them huge, go inside it, so that an interrupted run leaves none.
+process.env.TMPDIR = outdir;
+process.on('exit', () => rmSync(outdir, { recursive: true, force: true, maxRetries: 3 }));
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(130));
+
 try {
   process.exitCode = (await launch(outdir)) ? 0 : 1;
 } catch (error) {
   console.error(error.message);
   process.exitCode = 2;
-} finally {
-  rmSync(outdir, { recursive: true, force: true });
 }

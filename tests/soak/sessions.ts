@@ -41,10 +41,12 @@ class User {
 
   constructor(private readonly trial: Trial) {
     trial.model.script = ({ body }) => {
-      const name = /prompt-\d+/.exec(JSON.stringify(body.messages.at(-1)).slice(-200))?.[0] ?? '';
+      const name =
+        JSON.stringify(body.messages.at(-1))
+          .match(/prompt-\d+/g)
+          ?.at(-1) ?? '';
       const reply = this.firstReplies.get(name);
 
-      this.firstReplies.delete(name);
       forgetTraffic(trial);
 
       return reply?.() ?? DONE;
@@ -57,6 +59,8 @@ class User {
     const patience = random() * 200;
 
     this.firstReplies.set(name, () => {
+      // A refused request may be sent again in a plainer form, and is then refused again.
+      if (kind.outcome !== 'failed') this.firstReplies.delete(name);
       if (kind.outcome === 'cancelled') void sleep(patience).then(() => chat.cancel());
 
       return kind.reply(name);
@@ -67,6 +71,7 @@ class User {
       (error) => (error.message.includes('Refused') ? 'failed' : error.message),
     );
 
+    this.firstReplies.delete(name);
     assert.equal(outcome, kind.outcome, `${name} ended with: ${outcome}`);
   }
 

@@ -5,7 +5,6 @@ import { timedTurn } from '../timing.js';
 
 export default async function* (trial: Trial, scale: number) {
   const agent = await trial.launch({ env: PROBED });
-  const count = 1000 * scale;
 
   async function useSessions(sessions: number) {
     for (let used = 0; used < sessions; used++) {
@@ -18,9 +17,14 @@ export default async function* (trial: Trial, scale: number) {
     return { heap: await heapBytes(agent), open: descriptors(agent) };
   }
 
-  const before = await useSessions(1);
-  const after = await useSessions(count);
+  let before = await useSessions(1);
 
-  yield growth(`Heap after ${round(count)} closed sessions`, [before.heap, after.heap], 5);
-  yield increase('Descriptors after them', [before.open, after.open]);
+  // Nearly all that the first thousand add is compiled code, so any more are measured apart.
+  for (const count of scale > 1 ? [1000, 1000 * (scale - 1)] : [1000 * scale]) {
+    const after = await useSessions(count);
+
+    yield growth(`Heap after ${round(count)} more closed sessions`, [before.heap, after.heap], 5);
+    yield increase('Descriptors after them', [before.open, after.open]);
+    before = after;
+  }
 }

@@ -8,7 +8,7 @@ import { openFloor } from '../floors.js';
 import { configureWires } from '../replies.js';
 import { forgetTraffic, interleaved, timed, timedTurn } from '../timing.js';
 
-const ID = /"[a-z]+_[a-z0-9]*\d[a-z0-9]*(?=")/g;
+const ID = /"(?:input|turn|msg|message|call)_[a-z0-9]*\d[a-z0-9]*/g;
 
 /** Runs two turns, each with a read, and repeats the second one's records under new ids. */
 async function storeSession(trial: Trial, turns: number) {
