@@ -57,7 +57,7 @@ module.exports = {
       },
     },
     {
-      files: ['tests/**/*.ts', 'examples/**/*.ts'],
+      files: ['tests/**/*.ts', 'docs/examples/**/*.ts'],
       extends: ['plugin:@typescript-eslint/recommended'],
       rules: {
         '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_' }],

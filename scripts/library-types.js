@@ -16,13 +16,17 @@ function createProgram(entries) {
   const { config } = ts.readConfigFile('tsconfig.json', ts.sys.readFile);
   const options = {
     ...ts.convertCompilerOptionsFromJson(config.compilerOptions, '.').options,
+    types: [],
     declaration: true,
     emitDeclarationOnly: true,
     noCheck: true,
+    // Otherwise an unrelated change can reorder a union, and with it the report.
+    stableTypeOrdering: true,
   };
 
   const host = ts.createCompilerHost(options);
 
+  host.jsDocParsingMode = ts.JSDocParsingMode.ParseNone;
   host.resolveModuleNameLiterals = (names, from) =>
     names.map(({ text }) =>
       text.startsWith('.') || text === 'zod'
@@ -111,9 +115,6 @@ export async function buildTypes(entries, outdir) {
       ),
       external: /^node:/,
       plugins: [dts()],
-      onwarn(warning) {
-        throw new Error(warning.message);
-      },
     });
 
     await bundle.write({

@@ -56,7 +56,14 @@ export type {
 export type { FileSystemPort } from './ports/file-system.js';
 export type { GrantStorePort } from './ports/grant-store.js';
 export type { IdPort } from './ports/ids.js';
-export type { LocalDiskPort, SavedText } from './ports/local-disk.js';
+export type {
+  EntryKind,
+  Image,
+  LocalDiskPort,
+  SavedText,
+  SearchMatch,
+  SearchQuery,
+} from './ports/local-disk.js';
 export type { LoggerPort, LogLevel } from './ports/logger.js';
 export type { McpPort } from './ports/mcp.js';
 export type { ModelEvent, ModelInfo, ModelPort, ModelReply, ModelRequest } from './ports/model.js';

@@ -1,0 +1,126 @@
+import { execFile } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { promisify } from 'node:util';
+import { expect, test } from '@jest/globals';
+import { createBerth } from '../../src/index.js';
+import { MemoryConfiguration, memoryPorts, ScriptedModel } from '../../src/testing.js';
+import { BERTH, call, useTrial } from '../support/trial.js';
+
+const trial = useTrial();
+const built = (name: string) => pathToFileURL(resolve(dirname(BERTH), 'library', name)).href;
+
+test("by default it works on the real machine, with the user's provider and sessions", async () => {
+  const berth = createBerth({ environment: trial.env });
+  const session = await berth.open({ cwd: trial.cwd, onPermission: () => true });
+
+  trial.script([call('write_file', { path: 'a.txt', content: 'real\n' })]);
+  await session.prompt('Write it');
+  await berth.close();
+
+  expect(trial.content('a.txt')).toBe('real\n');
+  expect((await trial.cli(['sessions'])).stdout).toContain(session.id);
+});
+
+test("a project in memory can have the user's provider, and a model for one session", async () => {
+  const ports = { ...memoryPorts({ '/project/': '' }), configuration: undefined };
+  const berth = createBerth({ ports, environment: { ...trial.env, BERTH_MODEL: undefined } });
+
+  trial.script([]);
+
+  const session = await berth.open({ cwd: '/project', model: 'openai/special' });
+
+  expect((await session.prompt('Go')).text).toBe('Done.');
+  await berth.close();
+
+  expect(JSON.stringify(trial.model.requests)).toContain('special');
+  expect(existsSync(trial.home)).toBe(false);
+});
+
+test("an embedder's model is used whatever the user has chosen", async () => {
+  const environment = { ...trial.env, BERTH_MODEL: 'unknown/model' };
+  const berth = createBerth({ environment, ports: { model: new ScriptedModel(['Mine.']) } });
+
+  expect((await (await berth.open({ cwd: trial.cwd })).prompt('Go')).text).toBe('Mine.');
+  await berth.close();
+});
+
+test("an embedder's logger is shown no key, and may throw", async () => {
+  const key = 'sk-not-a-real-key-1234';
+  const lines: unknown[] = [];
+
+  const log = (...line: unknown[]) => {
+    lines.push(line);
+    throw new Error('Full');
+  };
+
+  const berth = createBerth({
+    ports: {
+      ...memoryPorts({ '/project/': '' }),
+      model: new ScriptedModel(['Fine.']),
+      configuration: new MemoryConfiguration({ secrets: [key] }),
+      logger: { log },
+    },
+  });
+  const session = await berth.open({
+    cwd: '/project',
+    onEvent: () => Promise.reject(new Error(key)),
+  });
+
+  expect((await session.prompt('Go')).text).toBe('Fine.');
+  await berth.close();
+
+  expect(JSON.stringify(lines)).toContain('[redacted]');
+  expect(JSON.stringify(lines)).not.toContain(key);
+});
+
+test('built and in memory, it reads no variable, touches no file and lets the process end', async () => {
+  const program = `
+    import fs from 'node:fs';
+    import os from 'node:os';
+    import { syncBuiltinESMExports } from 'node:module';
+
+    const touched = [];
+    const note = (what) => {
+      const caller = new Error().stack.split('\\n')[3];
+      if (!/node:/.test(caller)) touched.push(what + caller);
+    };
+
+    for (const holder of [fs, fs.promises, os]) {
+      for (const name of Object.keys(holder).filter((name) => /^(open|read|write|append|l?stat|mk|realpath|exists|access|homedir)/.test(name))) {
+        const original = holder[name];
+        holder[name] = Object.assign((...args) => (note(name), original(...args)), original);
+      }
+    }
+    syncBuiltinESMExports();
+
+    process.env = new Proxy({}, { get: (_, name) => note(String(name)), ownKeys: () => (note('env'), []) });
+
+    const { createBerth, Failure } = await import('${built('index.js')}');
+    const { memoryPorts, ScriptedModel } = await import('${built('testing.js')}');
+
+    const tool = (name, args) => [{ tool: { name, args } }];
+    const model = new ScriptedModel([
+      tool('write_file', { path: 'b.txt', content: 'b' }),
+      tool('search', { pattern: 'b' }),
+      tool('run_command', { command: 'ls' }),
+      'Done.',
+    ]);
+    const berth = createBerth({ ports: { ...memoryPorts({ '/project/': '' }), model } });
+    const session = await berth.open({ cwd: '/project', onPermission: () => true });
+    const { text } = await session.prompt('Go');
+
+    let sharesFailure;
+    try { model.describe('no/such'); } catch (error) { sharesFailure = error instanceof Failure; }
+
+    console.log(JSON.stringify({ text, touched, sharesFailure }));`;
+
+  const { stdout } = await promisify(execFile)(
+    process.execPath,
+    ['--input-type=module', '-e', program],
+    { env: {} },
+  );
+
+  expect(JSON.parse(stdout)).toEqual({ text: 'Done.', touched: [], sharesFailure: true });
+});
