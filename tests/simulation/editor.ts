@@ -122,15 +122,30 @@ export class Editor {
 
   end(sessionId: string, how: 'close' | 'delete') {
     const history = this.world.ledger.of(sessionId);
+    const view = this.views.get(sessionId);
+    const isOpening = [...this.unanswered].some(({ label }) => label.startsWith('open'));
+    const isAttached = view?.state === 'open' && history.isOwned && !isOpening;
+    const pending = isAttached && how === 'close' ? [...history.waiting.keys()] : [];
 
     return this.request(`${how} ${sessionId}`, async () => {
       history.closesUnderWay += 1;
+      history.questions.userDismissed();
 
       try {
         await this.connection[how](sessionId);
       } finally {
         history.closesUnderWay -= 1;
         this.views.get(sessionId)?.end('closed');
+      }
+
+      // With another editor attached, or this one lost on the way, the inbox is kept.
+      if (
+        this.world.topology.editors === 1 &&
+        this.state === 'connected' &&
+        !view?.isCutOff &&
+        !history.hasLostWrites
+      ) {
+        this.world.check(!pending.some((id) => history.waiting.has(id)), 'a close discards input');
       }
 
       return 'ended';

@@ -1,7 +1,9 @@
 import { MemoryDialog } from '../../src/adapters/memory/memory-dialog.js';
 import { MemoryUpdateSink } from '../../src/adapters/memory/memory-update-sink.js';
 import type { SessionView } from '../../src/domain/attachment/attachment.js';
+import type { Deferred } from '../../src/domain/async/deferred.js';
 import type { Update } from '../../src/domain/projection/update.js';
+import type { DialogPlace } from '../../src/ports/dialog.js';
 import type { World } from './world.js';
 
 /** An input that was answered while this many updates had arrived. */
@@ -45,12 +47,12 @@ export class View implements SessionView {
         'a permission request follows its card',
         place.callId,
       );
-      void this.think(reply, options.find((option) => option.kind === kind)?.id);
+      void this.think(place, reply, options.find((option) => option.kind === kind)?.id);
     };
 
-    this.dialog.onForm = ({ reply }) => {
+    this.dialog.onForm = ({ dialog: { place }, reply }) => {
       this.checkOpen('a form');
-      void this.think(reply, { type: 'answered', values: { question_1: 'a' } } as const);
+      void this.think(place, reply, { type: 'answered', values: { question_1: 'a' } } as const);
     };
   }
 
@@ -90,13 +92,18 @@ export class View implements SessionView {
     this.world.check(this.state === 'open', 'nothing is sent for a destroyed session', what);
   }
 
-  private async think<T>(reply: { resolve(value: T): void; reject(error: Error): void }, value: T) {
-    const { weather, scheduler, random } = this.world;
+  private async think<T>(place: DialogPlace, reply: Deferred<T>, value: T) {
+    const { weather, scheduler, random, ledger } = this.world;
+    const { questions } = ledger.of(this.sessionId);
 
+    questions.dialogShown(place.callId);
     await weather.pause('dialog', 'is read');
     await scheduler.gate(`the user answers ${JSON.stringify(value)}`, random.pick([0, 30, 2000]));
 
-    if (weather.fails('dialog')) reply.reject(new Error('The dialog could not be shown.'));
+    const fails = weather.fails('dialog');
+
+    if (fails || value === undefined) questions.userDismissed();
+    if (fails) reply.reject(new Error('The dialog could not be shown.'));
     else reply.resolve(value);
   }
 }

@@ -35,7 +35,7 @@ export class Brake {
   press(request: StopRequest): () => Promise<void> {
     const { slot, modelTurns, commands, goals } = this.dependencies;
     const { turnId, inputIds } = request;
-    const hadGoal = goals.pursuer !== undefined;
+    const { pursuer } = goals;
     const isCurrent = turnId === modelTurns.runningTurnId;
 
     for (const id of inputIds) {
@@ -43,7 +43,7 @@ export class Brake {
       commands.stop(id);
     }
 
-    const endedGoal = hadGoal && goals.pursuer === undefined;
+    const endedGoal = goals.pursuer !== pursuer;
     const turn = slot.occupant;
 
     if (turn?.isOpen && this.isAimedAt(turn, request, endedGoal)) this.halt();

@@ -1,11 +1,13 @@
 import type { EventOf, StoredEvent } from '../../../src/domain/events/session-event.js';
 import type { World } from '../world.js';
 import { LogIndex, markIn, markOf } from './log-index.js';
+import { Questions } from './questions.js';
 
 /** What is known of one session from outside it, across processes. */
 export class History {
   readonly events: StoredEvent[] = [];
   readonly index = new LogIndex();
+  readonly questions = new Questions();
   /** The main agent's inbox. */
   readonly waiting = new Map<string, string | undefined>();
   /** The marks that were taken since the context was last rewritten, and those last sent. */
@@ -49,6 +51,8 @@ export class History {
 
   opened() {
     this.isOwned = true;
+    this.questions.opened();
+    if (this.closesUnderWay > 0) this.questions.userDismissed();
     this.openedAtSeq = this.events.at(-1)!.seq;
   }
 
@@ -75,6 +79,7 @@ export class History {
   stopSent(stopping: Promise<void>) {
     const { utterances, isPressingStop } = this;
 
+    this.questions.userDismissed();
     stopping.then(
       () => (this.isStopped ||= isPressingStop && utterances === this.utterances),
       () => undefined,
@@ -86,11 +91,16 @@ export class History {
   }
 
   stored(events: readonly StoredEvent[], sync: boolean) {
-    for (const event of events) {
+    for (const [at, event] of events.entries()) {
       this.world.trace(`    ${this.sessionId} stores ${JSON.stringify(event).slice(0, 150)}`);
       this.check(event.seq > this.events.at(-1)!.seq, 'events are numbered in order');
       this.events.push(event);
       this.checkEvent(event);
+      this.checkReport(event, events[at + 1]);
+      this.check(
+        !this.questions.isLostBy(event) || this.hasLostWrites,
+        'a pending question is kept',
+      );
     }
 
     if (sync) this.syncedSeq = this.events.at(-1)!.seq;
@@ -183,7 +193,6 @@ export class History {
         break;
       case 'tool_finished':
         this.once(event.callId, 'a call has one result');
-        if (event.status === 'interrupted') this.checkNoQuestionIsLost(event.callId);
         break;
       case 'compaction_finished':
       case 'context_cleared':
@@ -193,19 +202,14 @@ export class History {
     }
   }
 
-  private checkNoQuestionIsLost(callId: string) {
-    const asked = this.all('interaction_requested').findLast(
-      ({ interaction }) => interaction.card.callId === callId,
-    );
-    if (!asked?.resumable || asked.agentId || this.hasLostWrites) return;
+  /** A background subagent's end and its report are one write. */
+  private checkReport(event: StoredEvent, next: StoredEvent | undefined) {
+    if (event.type !== 'subagent_ended') return;
 
-    const isOver = this.events.some(
-      (event) =>
-        event.type === 'inbox_held' ||
-        (event.type === 'interaction_settled' && event.interactionId === asked.interaction.id),
-    );
+    const start = this.all('subagent_started').findLast(({ agentId }) => agentId === event.agentId);
+    const isReported = next?.type === 'input_queued' || next?.type === 'context_note';
 
-    this.check(isOver, 'a pending question is asked again');
+    this.check(!start?.background || isReported, 'background work reports back');
   }
 
   private take(entryId: string) {

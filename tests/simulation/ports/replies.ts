@@ -1,4 +1,5 @@
 import type { ScriptedStep } from '../../../src/adapters/memory/scripted-model.js';
+import { Failure } from '../../../src/domain/failure.js';
 import type { ModelRequest } from '../../../src/ports/model.js';
 import type { World } from '../world.js';
 
@@ -55,6 +56,12 @@ export function replyTo(request: ModelRequest, world: World): ScriptedStep[] {
     const verdicts = weather.isCalm ? ['achieved'] : ['achieved', 'incomplete', 'blocked'];
 
     steps.push({ text: `\nVERDICT: ${random.pick(verdicts)}` });
+
+    // This fails a turn that takes no more input, which hardly happens otherwise.
+    if (!weather.isCalm && random.chance(0.4)) {
+      steps.push({ wait: world.scheduler.gate('the verifier gives up', 50) });
+      steps.push({ fail: new Failure('model_rejected', 'The request was refused.') });
+    }
   } else if (!weather.fails('model')) {
     steps.push({ text: words() });
   }
