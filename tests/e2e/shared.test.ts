@@ -1,6 +1,7 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, test } from '@jest/globals';
+import treeKill from 'tree-kill';
 import { textIn } from '../support/editor.js';
 import { call, until, useTrial } from '../support/trial.js';
 
@@ -81,6 +82,22 @@ describe('with --shared', () => {
     expect((await trial.cli(['host', 'stop'])).stdout).toContain(`pid ${host.pid}`);
     await until(() => !isAlive(Number(pid)) && !isAlive(host.pid));
     expect(await status()).toEqual({ running: false });
+  });
+
+  test('the host is no descendant of the editor that started it', async () => {
+    const { agent } = await trial.open({ args });
+    const { pid } = await status();
+
+    await new Promise((resolve) => treeKill(agent.child.pid!, 'SIGKILL', resolve));
+    await agent.exited;
+
+    expect((await status()).pid).toBe(pid);
+  });
+
+  test('a host that cannot start says why', async () => {
+    mkdirSync(join(trial.home, 'host', 'host.lock'), { recursive: true, mode: 0o700 });
+
+    await expect(trial.open({ args })).rejects.toThrow(/did not start.*host\.lock/);
   });
 
   test('run works from a relative home, and the host then exits by itself', async () => {

@@ -67,6 +67,26 @@ describe('a start whose answer is lost', () => {
 
     expect(await outcome).toBe('cancelled');
   });
+
+  test("hides none of the others' turns after it was cancelled", async () => {
+    const { model, network, desk, clock } = createOffice();
+    const editor = await desk();
+    const other = await desk(editor.sessionId);
+
+    network.fate = () => 'drop';
+    void editor.prompt();
+    await clock.advance(100);
+    editor.cancel();
+    await clock.advance(2000);
+
+    network.fate = () => undefined;
+    await clock.advance(20_000);
+    model.script = ['Theirs.'];
+    await other.prompt();
+    await clock.settle();
+
+    expect(editor.screen.text()).toBe('Theirs.');
+  });
 });
 
 describe('a linked file', () => {

@@ -2,11 +2,19 @@ import { describe, expect, test } from '@jest/globals';
 import { Backlog } from '../../../src/adapters/host/server/backlog.js';
 import { Deferred } from '../../../src/domain/async/deferred.js';
 import { DEFAULT_LIMITS } from '../../../src/domain/limits/index.js';
+import type { RuntimePort, SessionHandle } from '../../../src/ports/runtime.js';
 import { calls, openOn } from '../../support/core.js';
 import { createOffice } from './desk.js';
 
 const WRITES = calls('write_file', { path: 'a.txt', content: 'a' });
 const words = Array.from({ length: 300 }, (_, index) => `word${index} `);
+
+/** Makes the handles that the host opens from now on misbehave. */
+function alterHandles(runtime: RuntimePort, faults: Partial<SessionHandle>) {
+  const open = runtime.open.bind(runtime);
+
+  runtime.open = async (...args) => Object.assign(await open(...args), faults);
+}
 
 describe('a slow client', () => {
   test('holds up nobody, and ends with the same transcript', async () => {
@@ -121,14 +129,34 @@ describe('after a cut link', () => {
     expect(await Promise.all([first, editor.prompt()])).toEqual(['cancelled', 'end_turn']);
   });
 
+  test('a prompt that the session has forgotten fails rather than hangs', async () => {
+    const { network, clock } = createOffice();
+    const handle = await openOn(network.client());
+    const events: unknown[] = [];
+
+    alterHandles(network.runtime, { submit: async () => 'started' });
+    network.cutAll();
+    await clock.settle();
+    await handle.submit({ inputId: 'one', parts: [{ type: 'text', text: 'Go' }] });
+    network.cutAll();
+
+    void (async () => {
+      for (let batch; (batch = await handle.next());) events.push(...batch);
+    })();
+    await clock.advance(2000);
+
+    expect(events.at(-1)).toMatchObject({
+      type: 'input_settled',
+      inputId: 'one',
+      outcome: { failure: { code: 'outcome_unknown' } },
+    });
+  });
+
   test('a transcript that lacks what was announced prevents end_turn', async () => {
     const { model, desk, network } = createOffice({ hostBacklogBytes: 10 });
     const editor = await desk();
-    const { runtime } = network;
-    const open = runtime.open.bind(runtime);
 
-    runtime.open = async (...args) =>
-      Object.assign(await open(...args), { transcript: async function* () {} });
+    alterHandles(network.runtime, { transcript: async function* () {} });
     await editor.open(editor.sessionId);
     model.script = ['Done.'];
 

@@ -1,4 +1,5 @@
 import { MemoryDialog } from '../../../src/adapters/memory/memory-dialog.js';
+import { MemoryLogger } from '../../../src/adapters/memory/memory-logger.js';
 import { MemoryUpdateSink } from '../../../src/adapters/memory/memory-update-sink.js';
 import type { Adapters } from '../../../src/composition/adapters.js';
 import { memoryAdapters } from '../../../src/composition/memory-adapters.js';
@@ -25,6 +26,7 @@ const CAPABILITIES = {
 /** One editor with one session, on the real `Connection`. */
 export class Desk {
   readonly dialog = new MemoryDialog();
+  readonly logger = new MemoryLogger();
   readonly connection: Connection;
   screen = new MemoryUpdateSink();
   sessionId = '';
@@ -33,6 +35,7 @@ export class Desk {
     this.connection = new Connection({
       ...adapters,
       runtime,
+      logger: this.logger,
       client: { id: adapters.ids.next('editor'), environment: {}, services: () => services },
       view: () => ({
         sink: (this.screen = new MemoryUpdateSink()),

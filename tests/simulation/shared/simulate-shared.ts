@@ -16,7 +16,7 @@ const TIGHT_LIMITS: Partial<Limits> = {
   hostRangeBytes: 2000,
 };
 
-const OPERATIONS = { prompt: 6, cancel: 2, cut: 2, stall: 1, load: 1, close: 1 };
+const OPERATIONS = { prompt: 6, cancel: 2, race: 2, cut: 2, stall: 1, load: 1, close: 1 };
 const CALM_MS = 400_000;
 
 /** Three editors on one session, over links that drop, delay and cut. */
@@ -46,10 +46,11 @@ class SharedRun {
     };
 
     const machine = memoryAdapters(random.chance(0.5) ? TIGHT_LIMITS : {});
+    const delays = [0, 0, 1, random.pick([40, 300, 900])];
 
     this.adapters = { ...machine, clock, store: new MemorySessionStore(clock) };
     this.network = new Network(this.adapters);
-    this.network.delay = (arrive) => scheduler.after(random.pick([0, 0, 1, 40]), 'frame', arrive);
+    this.network.delay = (arrive) => scheduler.after(random.pick(delays), 'frame', arrive);
     this.witness = new Witness(this.adapters.store);
     this.desks = [1, 2, 3].map(() => this.newDesk());
 
@@ -62,10 +63,10 @@ class SharedRun {
     const [first, ...others] = this.desks;
 
     this.ask('new', first!.open());
-    await this.pass(1000);
+    await this.pass(20_000);
     this.sessionId = witness.sessionId = first!.sessionId;
     for (const desk of others) this.load(desk);
-    await this.pass(1000);
+    await this.pass(20_000);
 
     const lossRate = random.pick([0, 0.005, 0.03]);
     const weights = random.skew(OPERATIONS);
@@ -120,6 +121,12 @@ class SharedRun {
     if (operation === 'cancel') desk.cancel();
     if (operation === 'cut') random.pick(network.wires.slice(-4)).cut();
     if (operation === 'load') this.load(desk);
+
+    // The first cancel and the next turn may well reach the host before the second cancel does.
+    if (operation === 'race') {
+      for (const each of this.desks) each.cancel();
+      this.ask('prompt', this.prompt(desk));
+    }
 
     if (operation === 'close') {
       this.ask('close', desk.connection.close(sessionId));

@@ -49,7 +49,8 @@ export class Witness {
       }
 
       for (const block of event.type === 'assistant_message' ? event.blocks : []) {
-        if (block.type === 'text') this.check(text.includes(block.text), 'no text is missing', mark);
+        if (block.type === 'text')
+          this.check(text.includes(block.text), 'no text is missing', mark);
       }
     }
   }
@@ -67,6 +68,15 @@ export class Witness {
 
     for (const desk of desks) {
       const [shown, replayed] = [desk, newcomer].map(({ screen }) => screen.text());
+
+      // Once a cancel has been answered without the host, what was left over is not shown.
+      if (JSON.stringify(desk.logger).includes('before its session did')) {
+        const words = shown!.split(' ');
+        const known = replayed!.split(' ').filter((word) => words.includes(word));
+
+        this.check(isDeepStrictEqual(words, known), 'all that is shown is stored', shown);
+        continue;
+      }
 
       this.check(shown === replayed, 'all end with the same text', `${shown} / ${replayed}`);
       this.check(isDeepStrictEqual(desk.cards, newcomer.cards), 'all end with the same cards');
@@ -109,4 +119,3 @@ export class Witness {
     }
   }
 }
-

@@ -77,7 +77,7 @@ export class EventStream {
 
     this.watermark = events.findLast(({ seq }) => seq !== undefined)?.seq ?? this.watermark;
 
-    return events.filter((event) => unfinished.follow(event));
+    return [...this.own.splice(0), ...events.filter((event) => unfinished.follow(event))];
   }
 
   private async pull(seat: Seat): Promise<readonly SessionEvent[]> {

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { abortable } from '../../../domain/async/abort.js';
 import { Sequencer } from '../../../domain/async/sequencer.js';
 import { isFailure } from '../../../domain/failure.js';
@@ -41,6 +42,9 @@ export class HostLine {
     private readonly prepare: (peer: Peer) => void,
   ) {
     this.peerId = dependencies.ids.next('peer');
+
+    // Every session that reconnects listens to it.
+    setMaxListeners(0, this.life.signal);
   }
 
   /** Undefined if no host is running. */

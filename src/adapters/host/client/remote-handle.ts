@@ -4,7 +4,7 @@ import type { Answer } from '../../../domain/events/interactions.js';
 import type { ContentPart } from '../../../domain/events/messages.js';
 import type { SessionEvent, StoredEvent } from '../../../domain/events/session-event.js';
 import type { SettingOption } from '../../../domain/events/values.js';
-import { isFailure } from '../../../domain/failure.js';
+import { Failure, isFailure } from '../../../domain/failure.js';
 import type { Limits } from '../../../domain/limits/index.js';
 import { sessionEnded } from '../../../domain/session/journal.js';
 import type { ClockPort } from '../../../ports/clock.js';
@@ -108,7 +108,8 @@ export class RemoteHandle implements SessionHandle {
 
       return admission;
     } catch (error) {
-      unfinished.forget(submission.inputId);
+      // A caller that has given up on the answer waits for the settlement instead.
+      this.stream.insert(unfinished.fail([submission.inputId], Failure.from(error)));
       throw error;
     }
   }

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { abortable, reasonOf } from '../../../domain/async/abort.js';
 import { isFailure } from '../../../domain/failure.js';
 import { sessionEnded } from '../../../domain/session/journal.js';
@@ -38,6 +39,9 @@ export class Tether {
     first: Seat,
     private readonly dependencies: TetherDependencies,
   ) {
+    // Every open request listens to it.
+    setMaxListeners(0, this.life.signal);
+
     this.seating = Promise.resolve(first);
     this.sit(first);
   }

@@ -107,7 +107,7 @@ export class Unfinished {
     return [...events, ...this.fail([...this.inputs], failure)];
   }
 
-  private fail(inputIds: readonly string[], failure: Failure): SessionEvent[] {
+  fail(inputIds: readonly string[], failure: Failure): SessionEvent[] {
     for (const inputId of inputIds) this.forget(inputId);
 
     const outcome = { failure: failure.toInfo() };

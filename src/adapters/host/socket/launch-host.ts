@@ -1,7 +1,11 @@
 import { spawn } from 'node:child_process';
+import { Socket } from 'node:net';
 import { parse } from 'node:path';
 import { Failure } from '../../../domain/failure.js';
+import { oneLine } from '../../../domain/text/cut.js';
 import type { Environment } from '../../../ports/configuration.js';
+
+const COMPLAINT_CHARACTERS = 1000;
 
 /** All that the host gets from whoever starts it. Keys, proxies and certificates come with turns. */
 const INHERITED = [
@@ -24,27 +28,47 @@ export interface Program {
 }
 
 function failed(cause: string): Failure {
-  return new Failure(
-    'host_unavailable',
-    `The shared host did not start (${cause}). Run "berth host start --foreground" to see why, or leave out --shared.`,
-  );
+  const line = oneLine(cause.replace(/^berth: /, ''), COMPLAINT_CHARACTERS);
+
+  return new Failure('host_unavailable', `The shared host did not start: ${line}`);
+}
+
+/**
+ * Editors end an agent together with its descendants, so the host must not be one: a shell starts
+ * it and exits at once.
+ */
+function disowned({ command, args }: Program): Program {
+  if (process.platform === 'win32') return { command, args };
+
+  return { command: '/bin/sh', args: ['-c', '"$@" &', 'sh', command, ...args] };
 }
 
 /** Starts a host that outlives this process. Settles only if it ends first. */
 export function launchHost(self: Program, home: string, environment: Environment): Promise<void> {
   const inherited = Object.fromEntries(INHERITED.map((name) => [name, environment[name]]));
+  const { command, args } = disowned(self);
 
   return new Promise((resolve, reject) => {
-    spawn(self.command, [...self.args, 'host', 'start', '--foreground'], {
+    let complaint = '';
+
+    const child = spawn(command, [...args, 'host', 'start', '--foreground'], {
       // Any other folder could be neither removed nor unmounted while the host runs.
       cwd: parse(home).root,
       env: { ...inherited, BERTH_HOME: home },
       detached: true,
-      stdio: 'ignore',
+      stdio: ['ignore', 'ignore', 'pipe'],
       windowsHide: true,
-    })
-      .on('error', (error) => reject(failed(error.message)))
-      .on('exit', (code) => (code ? reject(failed(`exit code ${code}`)) : resolve()))
-      .unref();
+    });
+
+    child.on('error', (error) => reject(failed(error.message))).unref();
+
+    // This pipe is all that tells of the host's end, and of its reason.
+    child.stderr
+      .setEncoding('utf8')
+      .on('data', (text: string) => (complaint = (complaint + text).slice(0, COMPLAINT_CHARACTERS)))
+      .on('error', () => undefined)
+      .on('close', () => (complaint === '' ? resolve() : reject(failed(complaint))));
+
+    if (child.stderr instanceof Socket) child.stderr.unref();
   });
 }
