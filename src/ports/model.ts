@@ -90,6 +90,9 @@ export type ModelEvent =
  * `data.retryAfterMs` if stated); and `model_rejected` for the rest.
  */
 export interface ModelPort {
+  /** Finds out, briefly, the choices that only a local server can name. Never rejects. */
+  discover?(): Promise<void>;
+
   /** The models to offer in a picker. Contacts nobody. */
   choices(): readonly ModelInfo[];
 

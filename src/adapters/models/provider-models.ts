@@ -1,3 +1,4 @@
+import { waitAtMost } from '../../domain/async/time.js';
 import { Failure, isFailure } from '../../domain/failure.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { Configuration, Environment, Provider } from '../../ports/configuration.js';
@@ -12,6 +13,9 @@ import { forgetSurvey, knownSurvey, refreshSurvey } from './survey-cache.js';
 import { servedModel } from './survey.js';
 import { loadWire } from './wires/load-wire.js';
 
+/** How long the opening of a session waits for a server's list of models. */
+const DISCOVERY_MS = 300;
+
 export interface ProviderModelsOptions {
   readonly configuration: Configuration;
   /** For the proxy and certificate variables. */
@@ -25,7 +29,27 @@ export class ProviderModels implements ModelPort {
   /** For each model, the ways in which its server has asked for requests to differ. */
   private readonly quirks = new Map<string, Set<string>>();
 
+  /** The models that servers had named when the session opened. Its picker never changes. */
+  private readonly discovered = new Map<Provider, readonly string[]>();
+
   constructor(private readonly options: ProviderModelsOptions) {}
+
+  async discover(): Promise<void> {
+    const { configuration, clock } = this.options;
+    const servers = configuration.providers.filter(namesItsOwnModels);
+    if (servers.length === 0) return;
+
+    const { signal } = new AbortController();
+    const surveys = servers.map((provider) =>
+      refreshSurvey(this.endpointOf(provider), provider.defaultModel ?? '', signal),
+    );
+
+    await waitAtMost(clock, DISCOVERY_MS, Promise.all(surveys));
+
+    for (const provider of servers) {
+      this.discovered.set(provider, [...(knownSurvey(provider)?.models.keys() ?? [])]);
+    }
+  }
 
   choices(): readonly ModelInfo[] {
     const { providers, model } = this.options.configuration;
@@ -110,7 +134,7 @@ export class ProviderModels implements ModelPort {
       provider.defaultModel ?? '',
       ...Object.keys(provider.models),
       ...(provider.isSelfHosted
-        ? (knownSurvey(provider)?.models.keys() ?? [])
+        ? (this.discovered.get(provider) ?? [])
         : featuredModels(provider.id)),
     ];
 
@@ -127,6 +151,14 @@ export class ProviderModels implements ModelPort {
 
     return { provider, environment, clock, logger, limits, secrets: configuration.secrets };
   }
+}
+
+/** Whether it is a server in use that keeps a library of models, or whose models nothing lists. */
+function namesItsOwnModels({ id, isSetUp, isSelfHosted, models }: Provider): boolean {
+  if (!isSetUp || !isSelfHosted) return false;
+  if (id === 'ollama' || id === 'lmstudio') return true;
+
+  return Object.keys(models).length === 0 && featuredModels(id).length === 0;
 }
 
 function hasCredentials({ needsKey, apiKey }: Provider): boolean {

@@ -53,6 +53,9 @@ export class Reception {
     const configuration = await configurations.load(environment, isLocal ? cwd : undefined);
     redactor.add(configuration.secrets);
 
+    const model = modelsFor(configuration, environment);
+    await model.discover?.();
+
     return {
       sessionId,
       clientId: client.id,
@@ -63,7 +66,7 @@ export class Reception {
       editor,
       environment,
       configuration,
-      model: modelsFor(configuration, environment),
+      model,
     };
   }
 

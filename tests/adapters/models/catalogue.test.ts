@@ -93,10 +93,27 @@ describe('asking a server', () => {
     const later = modelsAt('openai-chat', baseUrl);
 
     await Promise.all([inspect(), inspect()]);
+    await later.port.discover();
 
     expect((await later.inspect()).contextWindow).toBe(9000);
     expect(later.port.choices().map(({ id }) => id)).toEqual(['local/coder', 'local/other']);
     expect(server.otherRequests).toHaveLength(1);
+  });
+
+  test.each([
+    ['local', ['local/coder']],
+    ['ollama', ['ollama/coder', 'ollama/other']],
+  ])('with models in the configuration of %s, the picker stays %j', async (id, expected) => {
+    const provider = { id, models: { coder: {} } };
+    const pages = { '/v1/models': { data: [{ id: 'other' }] } };
+    const { port, inspect } = await serving(pages, { provider });
+    const picker = () => port.choices().map((choice) => choice.id);
+
+    await port.discover();
+    expect(picker()).toEqual(expected);
+
+    await inspect();
+    expect(picker()).toEqual(expected);
   });
 
   test("gives llama.cpp's running window and vision, under any name", async () => {
