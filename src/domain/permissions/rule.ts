@@ -1,4 +1,5 @@
 import { Failure } from '../failure.js';
+import { toolMeantBy } from './misspelt-tool.js';
 
 export type RulePattern =
   | { readonly type: 'path'; readonly glob: string }
@@ -86,7 +87,14 @@ export function parseRule(text: string): Rule {
   if (inner === undefined) return { text, tool };
 
   const parse = PATTERNS.get(tool);
-  if (!parse) reject(`only ${[...PATTERNS.keys()].join(', ')} take a pattern`);
+
+  if (!parse) {
+    const meant = toolMeantBy(tool);
+    const hint = meant ? `. The nearest name is "${meant}"` : '';
+
+    reject(`only ${[...PATTERNS.keys()].join(', ')} take a pattern${hint}`);
+  }
+
   if (inner.trim() === '') reject('its pattern is empty. Leave out the brackets to mean every use');
 
   const pattern = parse(inner.trim(), reject);

@@ -1,7 +1,7 @@
 const LONGEST_NAME = 64;
 
 /** The fewest letters to add, drop or change to turn one text into the other. */
-function distance(from: string, to: string): number {
+export function distance(from: string, to: string): number {
   let previous = Array.from({ length: to.length + 1 }, (_, index) => index);
 
   for (let row = 0; row < from.length; row += 1) {

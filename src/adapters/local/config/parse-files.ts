@@ -1,6 +1,8 @@
 // Loaded only when there is a file to parse.
 import { getNodeValue } from 'jsonc-parser';
 import type * as z from 'zod';
+import { toolMeantBy } from '../../../domain/permissions/misspelt-tool.js';
+import { parseRule } from '../../../domain/permissions/rule.js';
 import { nearestName } from '../../../domain/setup/nearest-name.js';
 import { JsonDocument } from './json-document.js';
 import { presetOf } from './presets.js';
@@ -34,7 +36,25 @@ function problemOf(issue: z.core.$ZodIssue): string {
   return (issue.code === 'invalid_key' ? issue.issues[0]?.message : undefined) ?? issue.message;
 }
 
-function parse<Value>(
+/** A rule about a tool that does not exist would silently do nothing. */
+function misspeltRules(document: JsonDocument, rules: UserFile['permissions'] = {}): string[] {
+  const misspelt = Object.entries(rules).flatMap(([effect, texts]) =>
+    texts.flatMap((text, index) => {
+      const meant = toolMeantBy(parseRule(text).tool);
+
+      return meant ? [{ path: ['permissions', effect, index], meant }] : [];
+    }),
+  );
+
+  return misspelt
+    .slice(0, MOST_WARNINGS)
+    .map(
+      ({ path, meant }) =>
+        `${document.locate(path)} names no built-in tool. The nearest name is "${meant}".`,
+    );
+}
+
+function parse<Value extends Pick<UserFile, 'permissions'>>(
   document: JsonDocument,
   schema: z.ZodType<Value>,
   unknownKey: (name: string, known: readonly string[]) => string,
@@ -54,6 +74,8 @@ function parse<Value>(
   const warnings = [...strayKeys(schema, document.root)]
     .slice(0, MOST_WARNINGS)
     .map((stray) => `${document.locate(stray.path)} ${remark(stray)}`);
+
+  warnings.push(...misspeltRules(document, result.data.permissions));
 
   return { value: result.data, warnings, document };
 }

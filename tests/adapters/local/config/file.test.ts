@@ -151,3 +151,15 @@ test('the published schema is current (UPDATE_SCHEMA=1 rewrites it)', () => {
 
   expect(JSON.parse(readFileSync(path, 'utf8'))).toEqual(publishedSchema());
 });
+
+test("a misspelt tool in a rule is a warning, and another's tool is not", async () => {
+  const deny = ['read_file', 'mcp__db__query', 'look_up_order', 'read_*', 'raed_file', 'Edit'];
+
+  expect((await loadFile({ permissions: { deny } })).warnings).toEqual([
+    expect.stringMatching(/"permissions.deny\[4\]" names no built-in tool.*"read_file"/),
+    expect.stringMatching(/"permissions.deny\[5\]".*"edit_file"/),
+  ]);
+  await expect(loadFile({ permissions: { deny: ['raed_file(.env)'] } })).rejects.toThrow(
+    'The nearest name is "read_file"',
+  );
+});
