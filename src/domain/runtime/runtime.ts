@@ -16,7 +16,7 @@ import type {
 import { reasonOf } from '../async/abort.js';
 import { runAll } from '../async/run-all.js';
 import type { Notice } from '../events/values.js';
-import { messageOf } from '../failure.js';
+import { isFailure, messageOf } from '../failure.js';
 import type { Limits } from '../limits/index.js';
 import type { Seat } from '../session/audience.js';
 import { sessionEnded, stamp } from '../session/journal.js';
@@ -24,6 +24,7 @@ import type { Participant } from '../session/participant.js';
 import type { Session } from '../session/session.js';
 import { StagedArtifacts } from '../session/staged-artifacts.js';
 import { chosenTitle } from '../session/title.js';
+import type { Redactor } from '../text/redactor.js';
 import type { Arrival, Reception } from './reception.js';
 import { type Resident, Residency } from './residency.js';
 import { ResidentHandle } from './resident-handle.js';
@@ -45,6 +46,7 @@ export interface RuntimeDependencies {
   readonly ids: IdPort;
   readonly logger: LoggerPort;
   readonly limits: Limits;
+  readonly redactor: Redactor;
   /** What becomes of running work when a session's last client leaves. */
   readonly unattendedWork: 'abort' | 'finish';
 }
@@ -92,7 +94,7 @@ export class Runtime implements RuntimePort {
 
   setTitle(sessionId: string, wanted: string): Promise<string> {
     return this.residency.inOrder(sessionId, async () => {
-      const title = chosenTitle(wanted, this.limits);
+      const title = chosenTitle(this.dependencies.redactor.text(wanted), this.limits);
       const session = this.residency.get(sessionId)?.session;
 
       await (session ? session.setTitle(title) : this.retitleStored(sessionId, title));
@@ -168,11 +170,14 @@ export class Runtime implements RuntimePort {
 
   /** Nobody was told the id of a new or forked session that failed, so it must not be listed. */
   private async abandon({ sessionId, request }: Arrival, cause: unknown): Promise<never> {
-    if (request.target.kind !== 'existing') {
-      await this.dependencies.store
-        .delete(sessionId, 0)
-        .catch((error: unknown) => this.logDisposal(error));
-    }
+    const { store } = this.dependencies;
+    const { target } = request;
+
+    // Making room would not help with an id that names nothing, so that is the error to give.
+    if (target.kind !== 'new' && isFailure(cause, 'capacity')) await store.read(target.sessionId);
+
+    if (target.kind !== 'existing')
+      await store.delete(sessionId, 0).catch((error: unknown) => this.logDisposal(error));
 
     throw cause;
   }

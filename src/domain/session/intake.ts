@@ -3,6 +3,7 @@ import type { CommandRegistry } from '../commands/command-registry.js';
 import type { InboxEntry } from '../events/messages.js';
 import type { SessionEvent } from '../events/session-event.js';
 import type { Limits } from '../limits/index.js';
+import type { Redactor } from '../text/redactor.js';
 import type { Journal } from './journal.js';
 import type { Mailroom } from './mailroom.js';
 import type { OpenInputs } from './open-inputs.js';
@@ -21,6 +22,7 @@ export interface IntakeDependencies {
   readonly registry: CommandRegistry;
   readonly commands: UserCommands;
   readonly limits: Limits;
+  readonly redactor: Redactor;
 }
 
 /** `![` opens a Markdown image, which is no shell command. */
@@ -66,14 +68,14 @@ export class Intake {
   }
 
   private async queue(entry: InboxEntry, sender: Participant): Promise<Admission> {
-    const { state, inputs, mailroom, slot, limits } = this.dependencies;
+    const { state, inputs, mailroom, slot, redactor, limits } = this.dependencies;
     const running = slot.occupant;
     const isAwaited = state.main.inbox.entryIds.some((id) => inputs.senderOf(id));
     const drainsInbox = !running?.isOpen && !isAwaited;
 
     const along: SessionEvent[] =
       state.title === undefined
-        ? [{ type: 'title_changed', title: titleFrom(entry.parts, limits) }]
+        ? [{ type: 'title_changed', title: titleFrom(redactor.data(entry.parts), limits) }]
         : [];
 
     inputs.open(entry.id, sender);

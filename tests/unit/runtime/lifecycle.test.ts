@@ -73,6 +73,21 @@ describe('opening', () => {
     await expect(old.send('Hi.')).rejects.toMatchObject({ code: 'session_ended' });
   });
 
+  test('when full, an unknown id is still unknown', async () => {
+    const core = createCore({ residentSessions: 1 });
+    const stored = await core.open();
+
+    await stored.handle.detach();
+    await core.open();
+
+    for (const kind of ['existing', 'fork'] as const) {
+      const open = (sessionId: string) => core.open({ target: { kind, sessionId } });
+
+      await expect(open('nothing')).rejects.toMatchObject({ code: 'unknown_session' });
+      await expect(open(stored.sessionId)).rejects.toMatchObject({ code: 'capacity' });
+    }
+  });
+
   test("an old handle's late detach leaves its successor alone", async () => {
     const core = createCore();
     const old = await core.open();
@@ -159,6 +174,18 @@ describe('titles and deletion', () => {
     expect(
       [first, second].map((chat) => chat.all('title_changed').map(({ title }) => title)),
     ).toEqual([['Fix the parser 0'], ['Mine']]);
+  });
+
+  test('keeps a key out of titles, also where they are cut in its middle', async () => {
+    const core = createCore({ titleCharacters: 20 });
+    const chat = await core.open();
+    const key = 'sk-made-up-for-this-test';
+
+    core.redactor.add([key]);
+    await chat.prompt(`Use ${key}`);
+
+    expect(chat.all('title_changed')[0].title).toBe('Use [redacted]');
+    expect(await core.runtime.setTitle(chat.sessionId, `My ${key}`)).toBe('My [redacted]');
   });
 
   test('retitles a stored session, and refuses a blank title or an unknown id', async () => {
