@@ -71,7 +71,6 @@ describe('a start whose answer is lost', () => {
   test("hides none of the others' turns after it was cancelled", async () => {
     const { model, network, desk, clock } = createOffice();
     const editor = await desk();
-    const other = await desk(editor.sessionId);
 
     network.fate = () => 'drop';
     void editor.prompt();
@@ -81,6 +80,9 @@ describe('a start whose answer is lost', () => {
 
     network.fate = () => undefined;
     await clock.advance(20_000);
+
+    const other = await desk(editor.sessionId);
+
     model.script = ['Theirs.'];
     await other.prompt();
     await clock.settle();
