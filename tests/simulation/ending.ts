@@ -51,6 +51,15 @@ function checkNoWakeUpWasLost(world: World, history: History) {
   world.check(waiting.size === 0 || mayWait, 'waiting entries wake their session', sessionId);
 }
 
+/** They wait out a Stop with their cards open, so those are checked once the user has spoken. */
+function hasPausedSubagents(history: History) {
+  const stopped = history.all('inbox_held').at(-1)?.seq ?? 0;
+  const spoke = history.all('input_queued').findLast(({ entry }) => entry.source === 'user');
+  const isUnended = history.all('subagent_started').length > history.all('subagent_ended').length;
+
+  return isUnended && stopped > (spoke?.seq ?? 0);
+}
+
 /** Prompts a session once more, then loads it again and compares that with all that was shown. */
 async function examine(world: World, history: History) {
   const { sessionId } = history;
@@ -135,7 +144,8 @@ export async function endRun(world: World) {
     const isWatching = view.state === 'open' && view.isAnnounced && history.isOwned;
 
     if (view.isCutOff) continue;
-    if (isWatching || (view.state === 'closed' && view.isAnnounced)) checkCardsEnded(world, view);
+    if (isWatching ? !hasPausedSubagents(history) : view.state === 'closed' && view.isAnnounced)
+      checkCardsEnded(world, view);
     if (isWatching && !history.hasLostWrites) checkNoWakeUpWasLost(world, history);
   }
 
