@@ -2,13 +2,10 @@ import type { ClockPort } from '../../ports/clock.js';
 import type { ResumeState } from '../events/values.js';
 import { Failure } from '../failure.js';
 import type { Limits } from '../limits/index.js';
+import { Generation, type Work } from './generation.js';
 import { retryDelayMs } from './retry-delay.js';
 
-/**
- * Why a turn starts. A `prompt` has a user waiting for it, and a `continuation` carries on from a
- * question that a crash left open. The other two are automatic.
- */
-export type Work = 'continuation' | 'prompt' | 'inbox' | 'goal';
+export type { Work };
 
 /** How a turn reports back. Each call is made at the very moment that it becomes true. */
 export interface TurnObserver {
@@ -33,24 +30,17 @@ export interface InboxResumeDependencies {
   readonly publish: (state: ResumeState) => void;
 }
 
-/** The attempts at one piece of work. Whatever an older generation reports is ignored. */
-interface Generation {
-  readonly work: Work;
-  attempt: number;
-  phase: 'running' | 'backing_off' | 'due';
-  hasOutput: boolean;
-  failTurn?: (failure: Failure) => void;
-  cancelRetry?: () => void;
-  cancelDeadline?: () => void;
-}
-
 /**
  * Decides when a session starts a turn, and retries automatic turns that fail before any output.
- * It never awaits, so every race is just an order of calls.
+ *
+ * - At most one generation is current, and whatever an older one still reports is ignored.
+ * - While held, nothing starts. A failure holds until any input, a stop until the user's.
+ * - It never awaits, so every race is just an order of calls.
  */
 export class InboxResume {
   private generation: Generation | undefined;
   private heldUntil: 'input' | 'user' | 'never' | undefined;
+  private failLatestTurn: ((failure: Failure) => void) | undefined;
 
   constructor(private readonly dependencies: InboxResumeDependencies) {}
 
@@ -66,11 +56,13 @@ export class InboxResume {
   /** Starts a turn if one is due. Harmless at any other time. */
   wake(): void {
     const { generation } = this;
-    if (this.heldUntil || (generation && generation.phase !== 'due')) return;
+    const isRetry = generation?.phase === 'due';
+    if (this.heldUntil || (generation && !isRetry)) return;
 
     try {
-      const work = this.dependencies.turns.findWork(generation !== undefined);
-      if (work) this.attempt(work === generation?.work ? generation : this.beginGeneration(work));
+      const work = this.dependencies.turns.findWork(isRetry);
+
+      if (work) this.startTurn(work === generation?.work ? generation : this.beginGeneration(work));
     } catch (error) {
       this.giveUp('failed', generation?.attempt ?? 1, Failure.from(error));
     }
@@ -78,24 +70,22 @@ export class InboxResume {
 
   /** Stop means stop: nothing starts until the user speaks. */
   stop(): void {
-    this.endGeneration();
-    if (this.heldUntil !== 'never') this.heldUntil = 'user';
+    this.holdUntil('user');
   }
 
   dispose(): void {
-    this.endGeneration();
-    this.heldUntil = 'never';
+    this.holdUntil('never');
   }
 
   private beginGeneration(work: Work): Generation {
     const { clock, limits } = this.dependencies;
-    const generation: Generation = { work, attempt: 1, phase: 'due', hasOutput: false };
+    const generation = new Generation(work, clock);
 
     this.endGeneration();
     this.generation = generation;
 
     if (work === 'inbox') {
-      generation.cancelDeadline = clock.schedule(limits.resumeDeadlineSeconds * 1000, () =>
+      generation.expectOutputWithin(limits.resumeDeadlineSeconds * 1000, () =>
         this.missDeadline(generation),
       );
     }
@@ -104,43 +94,47 @@ export class InboxResume {
   }
 
   private endGeneration(): void {
-    this.generation?.cancelRetry?.();
-    this.generation?.cancelDeadline?.();
+    this.generation?.cancelTimers();
     this.generation = undefined;
   }
 
-  private attempt(generation: Generation): void {
-    generation.phase = 'running';
+  private startTurn(generation: Generation): void {
+    generation.run();
 
-    generation.failTurn = this.dependencies.turns.start(generation.work, {
+    this.failLatestTurn = this.dependencies.turns.start(generation.work, {
       producedOutput: () => {
         if (generation === this.generation) this.noteOutput(generation);
       },
       concluded: (failure) => {
-        if (generation === this.generation) this.conclude(generation, failure);
+        if (generation !== this.generation) return;
+
+        if (failure) this.noteFailure(generation, failure);
+        else this.noteSuccess(generation);
       },
     });
   }
 
   private noteOutput(generation: Generation): void {
-    if (generation.hasOutput) return;
+    const { attempt, hasOutput } = generation;
 
-    generation.hasOutput = true;
-    generation.cancelDeadline?.();
-
-    if (generation.attempt > 1) this.publish({ phase: 'recovered', attempt: generation.attempt });
+    generation.noteOutput();
+    if (attempt > 1 && !hasOutput) this.publish({ phase: 'recovered', attempt });
   }
 
-  private conclude(generation: Generation, failure: Failure | undefined): void {
-    const { work, attempt, hasOutput } = generation;
+  private noteSuccess(generation: Generation): void {
+    // A retry that ends well has recovered, even if it had nothing to say.
+    this.noteOutput(generation);
+    this.endGeneration();
+  }
 
-    if (!failure) {
-      this.noteOutput(generation);
-      this.endGeneration();
-    } else if (work === 'prompt') {
+  private noteFailure(generation: Generation, failure: Failure): void {
+    const { work, attempt, hasOutput } = generation;
+    const isSafeToRepeat = work === 'inbox' && failure.retryable && !hasOutput;
+
+    if (work === 'prompt') {
       // The prompt's own answer reports this failure.
-      this.holdUntilInput();
-    } else if (work !== 'inbox' || hasOutput || !failure.retryable) {
+      this.holdUntil('input');
+    } else if (!isSafeToRepeat) {
       this.giveUp('failed', attempt, failure);
     } else if (attempt >= this.dependencies.limits.resumeAttempts) {
       this.giveUp('exhausted', attempt, failure);
@@ -150,38 +144,30 @@ export class InboxResume {
   }
 
   private scheduleRetry(generation: Generation, failure: Failure): void {
-    const { sessionId, clock, limits } = this.dependencies;
+    const { sessionId, limits } = this.dependencies;
     const attempt = generation.attempt + 1;
     const delayMs = retryDelayMs(sessionId, attempt, limits.resumeDelaySeconds * 1000);
 
-    generation.phase = 'backing_off';
-    generation.cancelRetry = clock.schedule(delayMs, () => {
-      generation.attempt = attempt;
-      generation.phase = 'due';
-      this.wake();
-    });
-
+    generation.backOff(delayMs, () => this.wake());
     this.publish({ phase: 'retry_scheduled', attempt, delayMs, failure: failure.toInfo() });
   }
 
-  private missDeadline(generation: Generation): void {
-    const failure = new Failure(
-      'timeout',
-      `The model gave no output within ${this.dependencies.limits.resumeDeadlineSeconds} s. Send a message to try again.`,
-    );
+  private missDeadline({ attempt, phase }: Generation): void {
+    const seconds = this.dependencies.limits.resumeDeadlineSeconds;
+    const failure = new Failure('timeout', `The model gave no output within ${seconds} s.`);
 
-    this.giveUp('exhausted', generation.attempt, failure);
-    if (generation.phase === 'running') generation.failTurn?.(failure);
+    this.giveUp('exhausted', attempt, failure);
+    if (phase === 'running') this.failLatestTurn?.(failure);
   }
 
   private giveUp(phase: 'failed' | 'exhausted', attempt: number, failure: Failure): void {
-    this.holdUntilInput();
+    this.holdUntil('input');
     this.publish({ phase, attempt, failure: failure.toInfo() });
   }
 
-  private holdUntilInput(): void {
+  private holdUntil(release: 'input' | 'user' | 'never'): void {
     this.endGeneration();
-    this.heldUntil = 'input';
+    if (this.heldUntil !== 'never') this.heldUntil = release;
   }
 
   private publish(state: Omit<ResumeState, 'maxAttempts'>): void {
