@@ -32,8 +32,9 @@ function describe(goal: Goal | undefined): string {
   if (!goal) return 'There is no goal. Set one with `/goal OBJECTIVE [--budget TOKENS]`.';
 
   const usage = `${goal.usedTokens} of ${goal.budgetTokens} tokens used.`;
+  const obstacle = goal.status === 'blocked' && goal.verdict ? [goal.verdict] : [];
 
-  return `**${HEADLINES[goal.status]}:** ${goal.objective}\n\n${usage}`;
+  return [`**${HEADLINES[goal.status]}:** ${goal.objective}`, ...obstacle, usage].join('\n\n');
 }
 
 export function goalCommand(goals: Goals, state: SessionState, limits: Limits): ActionCommand {
@@ -56,7 +57,7 @@ export function goalCommand(goals: Goals, state: SessionState, limits: Limits): 
       const budget = flag === undefined ? undefined : parseBudget(flag);
       const objective = args.replace(BUDGET_FLAG, '').trim();
 
-      switch (objective) {
+      switch (objective.toLowerCase()) {
         case '':
         case 'status':
           break;

@@ -4,6 +4,7 @@ import { Deferred } from '../async/deferred.js';
 import type { SessionEvent } from '../events/session-event.js';
 import type { Goal, StopReason } from '../events/values.js';
 import { Failure } from '../failure.js';
+import type { Limits } from '../limits/index.js';
 import type { Journal } from '../session/journal.js';
 import type { SessionState } from '../session/session-state.js';
 import type { Subagents } from '../subagents/subagents.js';
@@ -11,6 +12,7 @@ import type { AgentRun } from '../turn/agent-run.js';
 import { textOf } from '../turn/call-result.js';
 import type { ToolRunner } from '../turn/tool-runner.js';
 import type { TurnLoop } from '../turn/turn-loop.js';
+import { Headway } from './headway.js';
 import { verdictIn, verificationCall } from './verification.js';
 
 export interface GoalsDependencies {
@@ -20,12 +22,19 @@ export interface GoalsDependencies {
   readonly toolRunner: ToolRunner;
   readonly subagents: Subagents;
   readonly ids: IdPort;
+  readonly limits: Limits;
 }
+
+const OBSTACLES = {
+  refusal: 'The model refused to go on.',
+  max_turn_requests: 'The turn was stopped for repeating itself or making too many requests.',
+};
 
 /** The `/goal` prompt that stays open while its goal is worked on. */
 interface Pursuit {
   readonly clientId: string;
   readonly done: Deferred;
+  readonly headway: Headway;
   isOver: boolean;
 }
 
@@ -51,7 +60,7 @@ export class Goals {
       );
     }
 
-    const pursuit = { clientId, done: new Deferred(), isOver: false };
+    const pursuit = { clientId, done: new Deferred(), headway: new Headway(), isOver: false };
     this.pursuit = pursuit;
 
     const unlisten = onAbort(signal, () => this.fail(cancelled()));
@@ -88,7 +97,7 @@ export class Goals {
 
   /** One turn: work, then verification. */
   async advance(run: AgentRun): Promise<StopReason> {
-    const { state, journal, loop } = this.dependencies;
+    const { state, journal, loop, limits } = this.dependencies;
     const { pursuit } = this;
     const shouldStop = (): boolean =>
       this.pursuit !== pursuit || !this.pursuer || isSpent(state.goal);
@@ -97,18 +106,25 @@ export class Goals {
 
     await journal.record([instructionFor(state.goal?.objective ?? '')]);
 
+    const eventsBefore = state.events.length;
     const { stopReason, text } = await loop.run({ ...run, shouldStop });
+    const calledTools = state.events.slice(eventsBefore).some(({ type }) => type === 'tool_called');
+    const idleTurns = pursuit?.headway.note(text, calledTools) ?? 0;
+
     run.sealed?.();
 
     if (stopReason === 'refusal' || stopReason === 'max_turn_requests') {
       // A goal that was set meanwhile has had no turn yet.
-      if (this.pursuit === pursuit)
-        await this.leave('blocked', `The turn ended with ${stopReason}.`);
+      if (this.pursuit === pursuit) await this.leave('blocked', OBSTACLES[stopReason]);
 
       return stopReason;
     }
 
     if (!shouldStop()) await this.verify(run, text, shouldStop);
+
+    if (!shouldStop() && idleTurns >= limits.goalIdleTurns) {
+      await this.leave('blocked', `The agent made no headway in ${idleTurns} turns running.`);
+    }
 
     return this.finishIfSpent();
   }

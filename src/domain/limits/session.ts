@@ -41,4 +41,6 @@ export const SESSION_LIMITS = {
   subagents: 8,
   /** Tokens that a goal may use unless it names a budget. */
   goalBudgetTokens: 2_000_000,
+  /** Turns running that call no tool, or end with the same words, before a goal counts as blocked. */
+  goalIdleTurns: 10,
 };

@@ -3,7 +3,7 @@ import type { ScriptedReply } from '../../../src/adapters/memory/scripted-model.
 import { Deferred } from '../../../src/domain/async/deferred.js';
 import { Failure } from '../../../src/domain/failure.js';
 import { verdictIn } from '../../../src/domain/goals/verification.js';
-import { count, createCore } from '../../support/core.js';
+import { calls, count, createCore } from '../../support/core.js';
 
 async function pursue(command: string, script: ScriptedReply[]) {
   const core = createCore();
@@ -150,4 +150,26 @@ test("the refusal of an earlier goal's turn does not block the goal that replace
   await core.clock.settle();
 
   expect(status()).toBe('achieved');
+});
+
+test('a goal that makes no headway is blocked long before its budget is spent, and says why', async () => {
+  const script = Array<ScriptedReply>(50).fill('Trying.');
+  const { core, chat, input, status } = await pursue('/goal win', script);
+
+  expect([status(), chat.outcomeOf(input), core.model.requests.length]).toEqual([
+    'blocked',
+    'end_turn',
+    20,
+  ]);
+  expect(chat.all('aside')[0].text).toContain('no headway in 10 turns');
+});
+
+test('turns that do something new count as headway', async () => {
+  const script = Array.from({ length: 12 }, (_, turn) => [
+    calls('read_file', { path: 'a' }),
+    `Did step ${turn}.`,
+    turn < 11 ? 'VERDICT: incomplete' : 'VERDICT: achieved',
+  ]);
+
+  expect((await pursue('/goal win', script.flat())).status()).toBe('achieved');
 });
