@@ -70,7 +70,9 @@ export class Intake {
   private async queue(entry: InboxEntry, sender: Participant): Promise<Admission> {
     const { state, inputs, mailroom, slot, redactor, limits } = this.dependencies;
     const running = slot.occupant;
-    const isAwaited = state.main.inbox.entryIds.some((id) => inputs.senderOf(id));
+    const isAwaited = state.main.inbox.entryIds.some(
+      (id) => inputs.senderOf(id) && !running?.inputIds.has(id),
+    );
     const drainsInbox = !running?.isOpen && !isAwaited;
 
     const along: SessionEvent[] =

@@ -135,3 +135,18 @@ test('a full inbox that a cancel holds still takes the prompt that drains it', a
 
   expect(await chat.prompt('Go on.')).toBe('end_turn');
 });
+
+test('it also takes that prompt while the cancelled turn is still ending', async () => {
+  const { core, chat } = await duringTurn({ inboxEntries: 1 });
+
+  await chat.send('Filler.');
+
+  const stopping = chat.handle.stop({ turnId: chat.handle.runningTurnId(), inputIds: [] });
+  const input = await chat.send('Go on.');
+
+  await stopping;
+  expect([chat.outcomeOf(input), count(core.model.requests.at(-1), 'Filler.')]).toEqual([
+    'end_turn',
+    1,
+  ]);
+});
