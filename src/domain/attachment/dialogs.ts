@@ -12,7 +12,7 @@ import type { Limits } from '../limits/index.js';
 import { headerOf, previewContent } from '../projection/card-content.js';
 import { oneLine } from '../text/cut.js';
 import { checkValues } from './answer-check.js';
-import { askByChoices } from './question-choices.js';
+import { askByChoices, needsTyping } from './question-choices.js';
 
 const TITLE_CHARACTERS = 200;
 const DISMISSED: Answer = { type: 'cancelled' };
@@ -109,8 +109,17 @@ export class Dialogs {
       return optionId === undefined ? DISMISSED : { type: 'selected', optionId };
     }
 
-    const { dialog } = this.dependencies;
+    const { dialog, warn } = this.dependencies;
     const { message, fields } = request;
+
+    // Nothing is ever answered for the user.
+    if (!dialog.hasForms && needsTyping(fields)) {
+      warn(
+        `This editor has no forms to type an answer into. ${oneLine(message, TITLE_CHARACTERS)}`,
+      );
+
+      return { type: 'declined' };
+    }
 
     const reply = dialog.hasForms
       ? await dialog.fill({ place, message, fields }, signal)

@@ -29,6 +29,17 @@ function choicesOf(field: QuestionField): readonly Choice[] {
   return field.type === 'boolean' ? YES_OR_NO : (field.options ?? []);
 }
 
+function hasChoices(field: QuestionField): boolean {
+  return choicesOf(field).length > 0;
+}
+
+/** Free text cannot be chosen from a list, so a form that depends on it cannot be put as choices. */
+export function needsTyping(fields: readonly QuestionField[]): boolean {
+  const typed = fields.filter((field) => !hasChoices(field));
+
+  return typed.some((field) => field.required || typed.length === fields.length);
+}
+
 /** Puts a question to an editor without forms, as one permission choice after another. */
 export async function askByChoices(
   message: string,
@@ -37,14 +48,9 @@ export async function askByChoices(
 ): Promise<FormReply> {
   if (fields.length === 0) return confirm(message, choose);
 
-  // Free text cannot be chosen from a list, and nothing is ever answered for the user.
-  const askable = fields.filter((field) => choicesOf(field).length > 0);
-  const needsText = fields.some((field) => field.required && choicesOf(field).length === 0);
-  if (needsText || askable.length === 0) return { type: 'declined' };
-
   const values = new Map<string, FieldValue>();
 
-  for (const field of askable) {
+  for (const field of fields.filter(hasChoices)) {
     const step = await askField(message, field, choose);
 
     if (step === 'dismissed') return { type: 'cancelled' };
