@@ -55,9 +55,9 @@ export function createFoundation(
   const background = new BackgroundCommands({
     ids,
     limits,
-    onFinished: ({ text }) => {
+    onFinished: ({ text, agentId, clientId }) => {
       mailroom
-        .report({ source: 'background', text }, { to: state.main })
+        .report({ source: 'background', text }, { to: state.agent(agentId), clientId })
         .catch((error: unknown) => {
           logger.log('warn', "A command's report was not stored.", { cause: messageOf(error) });
         });

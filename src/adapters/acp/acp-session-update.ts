@@ -145,12 +145,12 @@ export function toSessionUpdate(update: Update, sessionId: string): acp.SessionU
       return toCompaction(update);
     case 'subagent':
       return toSubagent(update);
-    case 'subagent_task':
+    case 'agent_message':
       return {
         sessionUpdate: 'session_message',
         messageId: update.messageId,
-        senderSessionId: sessionId,
-        recipientSessionId: update.agentId,
+        senderSessionId: update.senderId ?? sessionId,
+        recipientSessionId: update.agentId ?? sessionId,
         content: [{ type: 'text', text: update.text }],
       };
   }

@@ -14,10 +14,10 @@ interface Task {
 
 export function tasksCommand(subagents: Subagents, background: BackgroundCommands): ActionCommand {
   const runningTasks = (): Task[] => [
-    ...subagents.running.map(({ agent: { name }, task }) => ({
+    ...subagents.running.map(({ agentId, name, task }) => ({
       name,
       summary: `subagent, ${code(oneLine(task, 100))}`,
-      stop: () => subagents.stop(name),
+      stop: () => subagents.stop(agentId),
     })),
     ...background
       .list()
@@ -42,7 +42,7 @@ export function tasksCommand(subagents: Subagents, background: BackgroundCommand
         return tasks.map(({ name, summary }) => `- ${code(name)}: ${summary}`).join('\n');
       }
 
-      const wanted = /^stop\s+(.+)$/.exec(args)?.[1];
+      const wanted = /^stop\s+(.+)$/s.exec(args)?.[1];
       const chosen = tasks.filter(({ name }) => wanted === 'all' || name === wanted);
 
       if (chosen.length === 0) {

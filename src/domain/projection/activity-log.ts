@@ -50,7 +50,7 @@ export class ActivityLog {
     const earlier = this.dropped > 0 ? [`[… ${this.dropped} earlier steps …]`] : [];
     const lines = this.lines.map(({ mark, text }) => `${mark} ${text}`);
 
-    return [{ type: 'text', text: [...earlier, ...lines].join('\n') }];
+    return lines.length > 0 ? [{ type: 'text', text: [...earlier, ...lines].join('\n') }] : [];
   }
 
   private mark(callId: string, mark: string): boolean {

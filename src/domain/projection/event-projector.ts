@@ -46,6 +46,7 @@ export class EventProjector {
     if (agentId === undefined) {
       this.projectTranscript(event, {});
       this.projectSession(event);
+      this.subagents.followParent(event);
     } else if (this.subagents.follow(agentId, event)) {
       const place = this.options.capabilities.subagents ? agentId : undefined;
 
@@ -158,7 +159,7 @@ export class EventProjector {
         emit({ type: 'commands', commands: event.commands });
         break;
       case 'resume_changed':
-        emit({ type: 'resume', state: event.state });
+        this.status.resume(event.state);
         break;
     }
   }

@@ -157,7 +157,7 @@ export class Presenter {
     silent: boolean,
     script: ReplayScript,
   ): Promise<boolean> {
-    let awaitsAnswer = false;
+    const awaitsAnswer = new Map<string | undefined, boolean>();
     let count = 0;
 
     for await (const page of pages) {
@@ -165,7 +165,7 @@ export class Presenter {
         if (this.isClosed) return false;
 
         if ('settings' in event) this.projector.status.mode = event.settings.mode;
-        if (event.agentId === undefined) awaitsAnswer = stillAwaitsAnswer(awaitsAnswer, event);
+        awaitsAnswer.set(event.agentId, stillAwaitsAnswer(awaitsAnswer.get(event.agentId), event));
 
         if (silent) this.projector.account(event);
         else this.projectStored(event);
@@ -176,7 +176,7 @@ export class Presenter {
       }
     }
 
-    return awaitsAnswer;
+    return [...awaitsAnswer.values()].includes(true);
   }
 
   /** A message that was once revised shows as it first went out, and does not stop a load. */
@@ -228,8 +228,10 @@ export class Presenter {
   }
 }
 
-function stillAwaitsAnswer(before: boolean, event: SessionEvent): boolean {
+function stillAwaitsAnswer(before: boolean | undefined, event: SessionEvent): boolean {
   if (event.type === 'interaction_requested') return event.resumable;
 
-  return before && !['interaction_settled', 'turn_ended', 'workspace_moved'].includes(event.type);
+  const endings = ['interaction_settled', 'turn_ended', 'subagent_ended', 'workspace_moved'];
+
+  return before === true && !endings.includes(event.type);
 }

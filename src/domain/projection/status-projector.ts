@@ -1,5 +1,5 @@
 import type { EventOf } from '../events/session-event.js';
-import type { Notice, PlanEntry, SettingOption } from '../events/values.js';
+import type { Notice, PlanEntry, ResumeState, SettingOption } from '../events/values.js';
 import type { Limits } from '../limits/index.js';
 import { cutMiddle } from '../text/cut.js';
 import type { EditorCapabilities } from './capabilities.js';
@@ -68,6 +68,19 @@ export class StatusProjector {
 
     const text = [LABELS[severity] + notice.title, notice.description].filter(Boolean).join('\n\n');
     messages.say(newMessageId(), this.paragraph(text), agentId);
+  }
+
+  /** Few editors read the state, so a failure that no prompt reports is also put into words. */
+  resume(state: ResumeState): void {
+    const { phase, failure } = state;
+
+    if (failure && phase !== 'retry_scheduled') {
+      const title = 'The work could not go on. Send a message to try again.';
+
+      this.notice({ severity: 'error', title, description: failure.message });
+    }
+
+    this.options.emit({ type: 'resume', state });
   }
 
   compactionStarted({ compactionId, agentId }: EventOf<'compaction_started'>): void {

@@ -1,6 +1,9 @@
+import type { Display } from '../events/cards.js';
+import type { InboxEntry } from '../events/messages.js';
 import type { EventOf, SessionEvent } from '../events/session-event.js';
 import type { Outcome } from '../events/values.js';
 import type { Limits } from '../limits/index.js';
+import { PARENT } from '../subagents/wording.js';
 import { cutMiddle, oneLine } from '../text/cut.js';
 import { ActivityLog } from './activity-log.js';
 import type { EditorCapabilities } from './capabilities.js';
@@ -14,17 +17,28 @@ type Start = Pick<EventOf<'subagent_started'>, 'name' | 'task' | 'callId' | 'bac
 interface Run {
   readonly background: boolean;
   /** Where the editor has no subagents: the card that shows the log. */
-  readonly cardId: string;
+  cardId: string;
   readonly hasOwnCard: boolean;
+  readonly heading: string;
   readonly log: ActivityLog;
+  /** A stop has ended its card. What it does meanwhile is shown on a new one, later. */
+  paused?: { outcome?: Outcome };
 }
 
 const TITLE_CHARACTERS = 120;
+const PAUSED: Display = { type: 'markdown', text: 'Paused until your next prompt.' };
+
+function isStop(event: SessionEvent): boolean {
+  if (event.type !== 'turn_ended') return event.type === 'inbox_held';
+
+  return 'stopReason' in event.outcome && event.outcome.stopReason === 'cancelled';
+}
 
 /** Shows a subagent as a transcript of its own where the editor can, else as one live card. */
 export class SubagentProjector {
   private readonly runs = new Map<string, Run>();
-  private readonly known = new Set<string>();
+  /** The name of each subagent that has been shown. */
+  private readonly names = new Map<string, string>();
 
   constructor(
     private readonly emit: Emit,
@@ -37,29 +51,14 @@ export class SubagentProjector {
     return this.runs.get(agentId)?.background ?? false;
   }
 
-  start(agentId: string, { name, task, callId, background }: Start): void {
-    const hasOwnCard = background || !this.cards.isOpen(callId);
-    const cardId = hasOwnCard ? `${callId}_${agentId}` : callId;
-    const title = oneLine(name, TITLE_CHARACTERS);
-    const description = oneLine(task, TITLE_CHARACTERS);
-
-    this.known.add(agentId);
-    this.runs.set(agentId, { background, cardId, hasOwnCard, log: new ActivityLog() });
-
+  /** Takes any event of the session's own agent. */
+  followParent(event: SessionEvent): void {
     if (this.capabilities.subagents) {
-      const text = cutMiddle(task, textCharacters(this.limits));
-
-      this.emit({ type: 'subagent', childId: agentId, state: 'running', title, description });
-      if (text) this.emit({ type: 'subagent_task', agentId, messageId: `${callId}_task`, text });
-      this.cards.linkSubagent(callId, agentId);
-    } else if (hasOwnCard) {
-      const heading = [title, description].filter(Boolean).join(': ');
-
-      this.cards.start(
-        { callId: cardId, name: 'subagent', kind: 'think', title: heading, locations: [] },
-        { owner: agentId },
-      );
-      this.cards.progress(cardId, { running: true });
+      if (event.type === 'input_queued') this.showMessage(undefined, event.entry);
+    } else if (event.type === 'turn_started') {
+      this.runs.forEach((run, agentId) => this.unpause(agentId, run));
+    } else if (isStop(event)) {
+      this.runs.forEach((run, agentId) => this.pause(agentId, run));
     }
   }
 
@@ -71,8 +70,11 @@ export class SubagentProjector {
       return false;
     }
 
+    const isMail = event.type === 'input_queued' || event.type === 'input_discarded';
+    if (isMail && !this.capabilities.subagents) return false;
+
     // The editor joined after the start.
-    if (!this.known.has(agentId)) {
+    if (!this.names.has(agentId)) {
       this.start(agentId, { name: 'Subagent', task: '', callId: 'joined', background: true });
     }
 
@@ -86,19 +88,57 @@ export class SubagentProjector {
     for (const agentId of this.runs.keys()) this.end(agentId, { stopReason: 'cancelled' });
   }
 
-  private track(childId: string, { type }: SessionEvent): true {
+  private start(agentId: string, { name, task, callId, background }: Start): void {
+    const hasOwnCard = background || !this.cards.isOpen(callId);
+    const cardId = hasOwnCard ? `${callId}_${agentId}` : callId;
+    const title = oneLine(name, TITLE_CHARACTERS);
+    const description = oneLine(task, TITLE_CHARACTERS);
+    const heading = [title, description].filter(Boolean).join(': ');
+    const run = { background, cardId, hasOwnCard, heading, log: new ActivityLog() };
+
+    this.names.set(agentId, name);
+    this.runs.set(agentId, run);
+
+    if (this.capabilities.subagents) {
+      this.emit({ type: 'subagent', childId: agentId, state: 'running', title, description });
+      this.cards.linkSubagent(callId, agentId);
+    } else if (hasOwnCard) {
+      this.openCard(agentId, run);
+    }
+  }
+
+  private track(childId: string, event: SessionEvent): true {
+    const { type } = event;
     const isDialog = type === 'interaction_requested' || type === 'interaction_settled';
     const state = type === 'interaction_requested' ? 'waiting_for_user' : 'running';
 
     if (isDialog && this.runs.has(childId)) this.emit({ type: 'subagent', childId, state });
+    if (type === 'input_queued') this.showMessage(childId, event.entry);
 
     return true;
+  }
+
+  /** A task or message goes on its recipient's transcript, if the editor knows its sender. */
+  private showMessage(agentId: string | undefined, { id, source, from, parts }: InboxEntry): void {
+    const [part] = parts;
+    if (source !== 'agent' || part?.type !== 'text') return;
+
+    const [senderId] = [...this.names].find(([, name]) => name === from) ?? [];
+    const text = cutMiddle(part.text, textCharacters(this.limits));
+
+    if (senderId !== undefined || from === PARENT) {
+      this.emit({ type: 'agent_message', agentId, senderId, messageId: id, text });
+    }
   }
 
   /** Only a call that needs the user gets a card of its own. */
   private log(agentId: string, event: SessionEvent): boolean {
     const run = this.runs.get(agentId);
-    if (run?.log.note(event)) this.cards.progress(run.cardId, { display: run.log.display() });
+    const hasChanged = run?.log.note(event);
+
+    if (run && event.type === 'interaction_asked') this.unpause(agentId, run);
+    if (run?.paused) return false;
+    if (run && hasChanged) this.cards.progress(run.cardId, { display: run.log.display() });
 
     if (event.type === 'tool_progress' || event.type === 'tool_finished') {
       return this.cards.knows(event.callId);
@@ -111,12 +151,50 @@ export class SubagentProjector {
     const run = this.runs.get(agentId);
     if (!run) return;
 
+    if (run.paused) {
+      run.paused.outcome = outcome;
+
+      return;
+    }
+
     this.runs.delete(agentId);
     if (run.hasOwnCard && !this.capabilities.subagents) this.finishCard(run, outcome);
     this.cards.endOpen((card) => card.origin.owner === agentId);
 
     if (this.capabilities.subagents)
       this.emit({ type: 'subagent', childId: agentId, state: outcome });
+  }
+
+  /** Nothing may reach the transcript after a stop, so the card ends with the turn's own. */
+  private pause(agentId: string, run: Run): void {
+    if (!run.background || run.paused) return;
+
+    const display = [...run.log.display(), PAUSED];
+
+    run.paused = {};
+    this.cards.finish({ callId: run.cardId, status: 'failed', display });
+    this.cards.endOpen((card) => card.origin.owner === agentId);
+  }
+
+  private unpause(agentId: string, run: Run): void {
+    if (!run.paused) return;
+
+    const { outcome } = run.paused;
+
+    run.paused = undefined;
+    run.cardId = `${run.cardId}+`;
+    this.openCard(agentId, run);
+
+    if (outcome) this.end(agentId, outcome);
+    else this.cards.progress(run.cardId, { display: run.log.display() });
+  }
+
+  private openCard(owner: string, { cardId, heading }: Run): void {
+    this.cards.start(
+      { callId: cardId, name: 'subagent', kind: 'think', title: heading, locations: [] },
+      { owner },
+    );
+    this.cards.progress(cardId, { running: true });
   }
 
   private finishCard({ cardId, log }: Run, outcome: Outcome): void {

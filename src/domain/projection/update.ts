@@ -86,8 +86,14 @@ type Body =
       readonly title?: string;
       readonly description?: string;
     }
-  /** What the parent asks of the subagent whose transcript this goes to. */
-  | { readonly type: 'subagent_task'; readonly messageId: string; readonly text: string };
+  /** A task or message for the agent whose transcript this goes to. */
+  | {
+      readonly type: 'agent_message';
+      /** Absent for the session's own agent. */
+      readonly senderId?: string;
+      readonly messageId: string;
+      readonly text: string;
+    };
 
 /** One thing for an editor to show. With `agentId`, it goes to that subagent's own transcript. */
 export type Update = Body & { readonly agentId?: string };

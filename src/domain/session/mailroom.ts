@@ -55,18 +55,31 @@ export class Mailroom {
 
   /** Resolves once the entry is on disk. A full inbox refuses it. */
   post(entry: InboxEntry, delivery: Delivery): Promise<void> {
-    return this.deliver(entry, delivery, (refusal) => {
-      throw refusal;
+    const { to, drainsInbox } = delivery;
+
+    return this.deliver(entry, delivery, () => {
+      const refusal = drainsInbox ? undefined : to.inbox.refusalOf(entry, this.dependencies.limits);
+      if (refusal) throw refusal;
+
+      return { type: 'input_queued', agentId: to.id, entry };
     });
   }
 
-  /** For finished work, which cannot be told to wait: past a full inbox, it goes in as a note. */
+  /**
+   * For finished work, which cannot be told to wait: past a full inbox, it goes in as a note.
+   * What is meant for a subagent that has ended goes to the session's own agent.
+   */
   report(message: Message, delivery: Delivery): Promise<void> {
-    return this.deliver(this.entryFor(message), delivery, () => ({
-      type: 'context_note',
-      agentId: delivery.to.id,
-      text: message.text,
-    }));
+    const { state, limits } = this.dependencies;
+    const entry = this.entryFor(message);
+
+    return this.deliver(entry, delivery, () => {
+      const { id: agentId, inbox } = delivery.to.isRunning ? delivery.to : state.main;
+
+      return inbox.refusalOf(entry, limits)
+        ? { type: 'context_note', agentId, text: message.text }
+        : { type: 'input_queued', agentId, entry };
+    });
   }
 
   /** Discards the waiting entries of one client, or all of them. */
@@ -87,28 +100,22 @@ export class Mailroom {
     );
   }
 
+  /** `choose` is called once all earlier writes are part of the state. */
   private async deliver(
     entry: InboxEntry,
-    { to, clientId, along = [], drainsInbox }: Delivery,
-    whenFull: (refusal: Error) => SessionEvent,
+    { to, clientId, along = [] }: Delivery,
+    choose: () => SessionEvent,
   ): Promise<void> {
-    const { journal, limits } = this.dependencies;
-
-    const choose = (): SessionEvent[] => {
-      const refusal = drainsInbox ? undefined : to.inbox.refusalOf(entry, limits);
-
-      return [
-        ...along,
-        refusal ? whenFull(refusal) : { type: 'input_queued', agentId: to.id, entry },
-      ];
-    };
+    const { state, journal } = this.dependencies;
 
     if (clientId) this.originators.set(entry.id, clientId);
 
     try {
-      await journal.decide(choose, { sync: true });
+      await journal.decide(() => [...along, choose()], { sync: true });
     } finally {
-      if (!to.inbox.has(entry.id)) this.originators.delete(entry.id);
+      const isWaiting = [to, state.main].some(({ inbox }) => inbox.has(entry.id));
+
+      if (!isWaiting) this.originators.delete(entry.id);
     }
   }
 }

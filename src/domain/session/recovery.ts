@@ -5,13 +5,24 @@ import { CANCELLED } from './open-inputs.js';
 const UNKNOWN_OUTCOME =
   'This call was interrupted, and its outcome is unknown: it may have run fully, in part or not at all. Check before you repeat it.';
 
-/** A turn that stood at a question when its process died. */
-export interface Continuation {
-  readonly turnId: string;
+/** Where an agent stood, waiting for the user, when its process died. */
+export interface PendingCalls {
   /** The calls of its last reply that have not run. */
   readonly calls: readonly ToolCallBlock[];
   /** Those among them whose cards already exist. */
   readonly announcedCallIds: ReadonlySet<string>;
+}
+
+export interface Continuation extends PendingCalls {
+  readonly turnId: string;
+}
+
+export interface WaitingSubagent extends Pick<
+  EventOf<'subagent_started'>,
+  'name' | 'task' | 'callId' | 'background'
+> {
+  readonly agentId: string;
+  readonly pending: PendingCalls;
 }
 
 export interface Recovery {
@@ -28,16 +39,56 @@ class LooseEnds {
   readonly subagents = new Map<string, EventOf<'subagent_started'>>();
   /** The latest interaction of each call, while it has no answer. */
   readonly questions = new Map<string, EventOf<'interaction_requested'>>();
-  /** The calls of the main agent's latest reply that have no result. */
-  unanswered: ToolCallBlock[] = [];
-  latestTurnId = '';
+  /** The calls of each agent's latest reply that have no result. */
+  private readonly unanswered = new Map<string | undefined, ToolCallBlock[]>();
+  private latestTurnId = '';
 
-  apply(event: StoredEvent): void {
+  constructor(events: readonly StoredEvent[]) {
+    for (const event of events) this.apply(event);
+  }
+
+  /** The turn goes on if it waits for the user, itself or through a subagent. */
+  continuation(): Continuation | undefined {
+    const delegations = this.waitingSubagents().filter(({ background }) => !background);
+    const pending = this.pendingCalls(undefined, delegations);
+
+    return pending && this.turns.has(this.latestTurnId)
+      ? { ...pending, turnId: this.latestTurnId }
+      : undefined;
+  }
+
+  waitingSubagents(): WaitingSubagent[] {
+    return [...this.subagents].flatMap(([agentId, { name, task, callId, background }]) => {
+      const pending = this.pendingCalls(agentId, []);
+
+      return pending ? [{ agentId, name, task, callId, background, pending }] : [];
+    });
+  }
+
+  private pendingCalls(
+    agentId: string | undefined,
+    delegations: readonly WaitingSubagent[],
+  ): PendingCalls | undefined {
+    const waitsForUser = (callId: string): boolean =>
+      this.questions.get(callId)?.resumable === true ||
+      delegations.some((delegation) => delegation.callId === callId);
+
+    const unanswered = this.unanswered.get(agentId) ?? [];
+    const announced = unanswered.map((call) => call.callId).filter(waitsForUser);
+    if (announced.length === 0) return undefined;
+
+    return {
+      calls: unanswered.filter(({ callId }) => waitsForUser(callId) || !this.cards.has(callId)),
+      announcedCallIds: new Set(announced),
+    };
+  }
+
+  private apply(event: StoredEvent): void {
     switch (event.type) {
       case 'turn_started':
         this.turns.add(event.turnId);
         this.latestTurnId = event.turnId;
-        this.unanswered = [];
+        this.unanswered.delete(undefined);
         break;
       case 'turn_ended':
         this.turns.delete(event.turnId);
@@ -48,7 +99,10 @@ class LooseEnds {
         break;
       case 'assistant_message':
         this.messages.delete(event.messageId);
-        if (!event.agentId) this.unanswered = event.blocks.filter((b) => b.type === 'tool_call');
+        this.unanswered.set(
+          event.agentId,
+          event.blocks.filter((block) => block.type === 'tool_call'),
+        );
         break;
       case 'tool_called':
         this.cards.set(event.card.callId, event);
@@ -56,7 +110,10 @@ class LooseEnds {
       case 'tool_finished':
         this.cards.delete(event.callId);
         this.questions.delete(event.callId);
-        this.unanswered = this.unanswered.filter((call) => call.callId !== event.callId);
+        this.unanswered.set(
+          event.agentId,
+          this.unanswered.get(event.agentId)?.filter(({ callId }) => callId !== event.callId) ?? [],
+        );
         break;
       case 'interaction_requested':
         this.questions.set(event.interaction.card.callId, event);
@@ -74,21 +131,6 @@ class LooseEnds {
         break;
       default:
     }
-  }
-
-  continuation(): Continuation | undefined {
-    const waitsForUser = (callId: string): boolean =>
-      this.questions.get(callId)?.resumable === true;
-    const announced = this.unanswered.map((call) => call.callId).filter(waitsForUser);
-    if (announced.length === 0 || !this.turns.has(this.latestTurnId)) return undefined;
-
-    return {
-      turnId: this.latestTurnId,
-      calls: this.unanswered.filter(
-        ({ callId }) => waitsForUser(callId) || !this.cards.has(callId),
-      ),
-      announcedCallIds: new Set(announced),
-    };
   }
 }
 
@@ -111,16 +153,24 @@ function interruptedMessage(deltas: readonly EventOf<'message_delta'>[]): Assist
   return blocks;
 }
 
+/** The subagents that `recover` left open. */
+export function waitingSubagents(events: readonly StoredEvent[]): WaitingSubagent[] {
+  return new LooseEnds(events).waitingSubagents();
+}
+
 /** Works out how to end what a dead process left open. Nothing is ever run again. */
 export function recover(
   events: readonly StoredEvent[],
   options: { readonly model: string; readonly mayContinue: boolean },
 ): Recovery {
-  const open = new LooseEnds();
-  for (const event of events) open.apply(event);
-
+  const open = new LooseEnds(events);
   const continuation = options.mayContinue ? open.continuation() : undefined;
   const closing: SessionEvent[] = [];
+
+  const goingOn = (options.mayContinue ? open.waitingSubagents() : []).filter(
+    ({ background, callId }) => background || continuation?.announcedCallIds.has(callId),
+  );
+  const waiting = [continuation, ...goingOn.map(({ pending }) => pending)];
 
   for (const [messageId, deltas] of open.messages) {
     closing.push({
@@ -134,7 +184,7 @@ export function recover(
   }
 
   for (const [callId, { agentId }] of open.cards) {
-    if (continuation?.announcedCallIds.has(callId)) continue;
+    if (waiting.some((pending) => pending?.announcedCallIds.has(callId))) continue;
 
     const content = [{ type: 'text', text: UNKNOWN_OUTCOME } as const];
     closing.push({
@@ -148,6 +198,8 @@ export function recover(
   }
 
   for (const [agentId, { name, background }] of open.subagents) {
+    if (goingOn.some((subagent) => subagent.agentId === agentId)) continue;
+
     closing.push({ type: 'subagent_ended', agentId, outcome: CANCELLED });
 
     if (background) {

@@ -1,13 +1,16 @@
 import type { StoredEvent } from '../events/session-event.js';
 import type { CustomPrompt, Goal, Settings } from '../events/values.js';
 import { Inbox } from '../inbox/inbox.js';
+import { PARENT } from '../subagents/wording.js';
 import { Conversation } from '../turn/context/conversation.js';
 
 /** The session's own agent, or one subagent. */
 export class AgentState {
   readonly conversation = new Conversation();
   readonly inbox = new Inbox();
-  name = 'parent';
+  name = PARENT;
+  /** Of a subagent: its start is stored, and its end is not. */
+  isRunning = false;
 
   constructor(readonly id?: string) {}
 }
@@ -106,6 +109,10 @@ export class SessionState {
         break;
       case 'subagent_started':
         agent.name = event.name;
+        agent.isRunning = true;
+        break;
+      case 'subagent_ended':
+        agent.isRunning = false;
         break;
       default:
     }

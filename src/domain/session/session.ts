@@ -113,14 +113,16 @@ export class Session {
     // Only now, so that they never delay the response. The first turn reports a failure.
     this.dependencies.mcp.start().catch(() => undefined);
     this.dependencies.interactions.route();
+    this.dependencies.subagents.carryOn(seat.participant);
     this.dependencies.resume.wake();
   }
 
   leave(seat: Seat): void {
-    const { audience, interactions, goals } = this.dependencies;
+    const { audience, interactions, subagents, goals } = this.dependencies;
 
     audience.leave(seat);
     interactions.route();
+    subagents.standstill.review();
 
     // A goal needs someone there. If pausing cannot be stored, the next load pauses it.
     if (audience.isEmpty && goals.pursuer) goals.pause().catch(() => undefined);

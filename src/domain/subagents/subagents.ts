@@ -1,81 +1,98 @@
 import type { IdPort } from '../../ports/ids.js';
-import { cancelled, onAbort } from '../async/abort.js';
+import { onAbort } from '../async/abort.js';
 import { WorkInProgress } from '../async/work-in-progress.js';
-import type { SessionEvent } from '../events/session-event.js';
-import type { Outcome } from '../events/values.js';
 import { Failure } from '../failure.js';
 import type { Limits } from '../limits/index.js';
-import type { Journal } from '../session/journal.js';
-import type { Mailroom } from '../session/mailroom.js';
-import { CANCELLED, outcomeOf } from '../session/open-inputs.js';
+import type { Audience } from '../session/audience.js';
 import type { Participant } from '../session/participant.js';
-import type { AgentState, SessionState } from '../session/session-state.js';
+import { waitingSubagents } from '../session/recovery.js';
+import type { AgentState } from '../session/session-state.js';
 import { sendMessageTool } from '../tools/send-message.js';
 import type { Caller } from '../turn/agent-run.js';
-import type { TurnLoop } from '../turn/turn-loop.js';
-import { describeEnd, roleOf, type SubagentEnd } from './wording.js';
+import { Launch, type LaunchDependencies, type LaunchPlan, type Surroundings } from './launch.js';
+import { Standstill } from './standstill.js';
+import type { SubagentEnd } from './wording.js';
 
-export interface SubagentsDependencies {
-  readonly state: SessionState;
-  readonly journal: Journal;
-  readonly mailroom: Mailroom;
-  readonly loop: TurnLoop;
+export interface SubagentsDependencies extends LaunchDependencies {
+  readonly audience: Audience;
   readonly ids: IdPort;
   readonly limits: Limits;
 }
 
-export interface Assignment {
-  readonly task: string;
+export interface Assignment extends Pick<LaunchPlan, 'task' | 'callId' | 'shouldStop'> {
   readonly name?: string;
-  /** The card that stands for the subagent. */
-  readonly callId: string;
-  /** Asked before each of its model requests. */
-  readonly shouldStop?: () => boolean;
 }
 
-export interface RunningSubagent {
-  readonly agent: AgentState;
-  readonly task: string;
-}
-
-interface Launch extends RunningSubagent, Pick<Assignment, 'callId' | 'shouldStop'> {
-  readonly participant: Participant;
-  readonly background: boolean;
-  readonly controller: AbortController;
+interface Underway {
+  readonly launch: Launch;
+  readonly ending: Promise<SubagentEnd>;
 }
 
 /** A session's subagents: the same turn loop, each with a context and an inbox of its own. */
 export class Subagents {
   readonly work = new WorkInProgress();
-  private readonly launches = new Map<AgentState, Launch>();
+  readonly standstill: Standstill;
+
+  /** By the subagent's id. */
+  private readonly launches = new Map<string, Launch>();
+  /** Those that went on after a crash, by the call that will come back for their report. */
+  private readonly unclaimed = new Map<string, Underway>();
+  private hasCarriedOn = false;
   private isClosing = false;
 
-  constructor(private readonly dependencies: SubagentsDependencies) {}
+  constructor(private readonly dependencies: SubagentsDependencies) {
+    const { state, journal, audience } = dependencies;
 
-  get running(): RunningSubagent[] {
-    return [...this.launches.values()];
+    this.standstill = new Standstill(state, audience);
+
+    journal.listen(({ type }) => {
+      this.standstill.review();
+      // Their turn is over, so nobody will come for them.
+      if (type === 'turn_ended') this.unclaimed.forEach(({ launch }) => launch.stop());
+    });
+  }
+
+  get running(): LaunchPlan[] {
+    return [...this.launches.values()].map(({ plan }) => plan);
   }
 
   /** Runs a subagent to its end. Aborting the caller stops it. */
   async runInForeground(assignment: Assignment, caller: Caller): Promise<SubagentEnd> {
-    const launch = await this.create(assignment, caller, false);
-    const unlisten = onAbort(caller.signal, () => launch.controller.abort(cancelled()));
+    const { launch, ending } =
+      this.unclaimed.get(assignment.callId) ?? (await this.create(assignment, caller, false));
 
-    return this.begin(launch).finally(unlisten);
+    this.unclaimed.delete(assignment.callId);
+
+    return ending.finally(onAbort(caller.signal, () => launch.stop()));
   }
 
   /** Resolves to the subagent's name. Its report arrives in the parent's inbox. */
   async runInBackground(assignment: Assignment, caller: Caller): Promise<string> {
-    const launch = await this.create(assignment, caller, true);
+    const { launch } = await this.create(assignment, caller, true);
 
-    void this.begin(launch);
+    return launch.plan.name;
+  }
 
-    return launch.agent.name;
+  /** Sets going again, once, those that stood at a question when the process died. */
+  carryOn(participant: Participant): void {
+    const { state } = this.dependencies;
+    const isFirst = !this.hasCarriedOn;
+
+    this.hasCarriedOn = true;
+    if (!isFirst || this.isClosing || !this.agents().some(({ isRunning }) => isRunning)) return;
+
+    for (const waiting of waitingSubagents(state.events)) {
+      if (this.launches.has(waiting.agentId)) continue;
+
+      const underway = this.begin(this.register({ ...waiting, participant }));
+
+      if (!waiting.background) this.unclaimed.set(waiting.callId, underway);
+    }
   }
 
   /** Puts a message into an agent's inbox, starting a subagent again if it has finished. */
   async send(to: string, text: string, { agent: sender, participant }: Caller): Promise<void> {
-    const { state, mailroom } = this.dependencies;
+    const { mailroom } = this.dependencies;
     const recipients = this.agents().filter((agent) => agent !== sender);
     const recipient = recipients.find((agent) => agent.name === to);
 
@@ -88,28 +105,22 @@ export class Subagents {
       );
     }
 
-    if (recipient !== state.main && !this.launches.has(recipient)) this.requireRoom();
+    const { id } = recipient;
+    if (id !== undefined && !this.launches.has(id)) this.requireRoom();
 
     const entry = mailroom.entryFor({ source: 'agent', from: sender.name, text });
 
     await mailroom.post(entry, { to: recipient, clientId: participant.clientId });
-    if (recipient !== state.main) this.wake(recipient, participant, text);
+    if (id !== undefined) this.wake({ agentId: id, name: to, task: text, participant });
   }
 
-  /** Returns whether it was running. */
-  stop(idOrName: string): boolean {
-    const launch = [...this.launches.values()].find(
-      ({ agent }) => agent.id === idOrName || agent.name === idOrName,
-    );
-
-    launch?.controller.abort(cancelled());
-
-    return launch !== undefined;
+  stop(agentId: string): void {
+    this.launches.get(agentId)?.stop();
   }
 
   stopAll(): void {
     this.isClosing = true;
-    for (const { controller } of this.launches.values()) controller.abort(cancelled());
+    for (const launch of this.launches.values()) launch.stop();
   }
 
   private agents(): AgentState[] {
@@ -129,7 +140,7 @@ export class Subagents {
   }
 
   private uniqueName(wanted: string): string {
-    const taken = new Set(this.agents().map((agent) => agent.name));
+    const taken = new Set([...this.agents(), ...this.running].map(({ name }) => name));
     let name = wanted;
 
     for (let number = 2; taken.has(name); number += 1) name = `${wanted}-${number}`;
@@ -139,130 +150,71 @@ export class Subagents {
 
   private async create(
     assignment: Assignment,
-    caller: Caller,
+    { agent: parent, participant, signal }: Caller,
     background: boolean,
-  ): Promise<Launch> {
-    const { state, mailroom, ids } = this.dependencies;
-    const { task, callId, shouldStop } = assignment;
+  ): Promise<Underway> {
+    const { journal, mailroom, ids } = this.dependencies;
 
-    caller.signal.throwIfAborted();
+    signal.throwIfAborted();
     this.requireRoom();
 
+    const agentId = ids.next('agent');
     const name = this.uniqueName(assignment.name ?? 'subagent');
-    const agent = Object.assign(state.agent(ids.next('agent')), { name });
-    const launch = this.register({
-      agent,
-      task,
-      callId,
-      participant: caller.participant,
-      background,
-      shouldStop,
-    });
+    const launch = this.register({ ...assignment, agentId, name, participant, background });
+    const entry = mailroom.entryFor({ source: 'agent', from: parent.name, text: assignment.task });
 
     try {
-      const entry = mailroom.entryFor({ source: 'agent', from: caller.agent.name, text: task });
-
-      await mailroom.post(entry, { to: agent, along: [startOf(launch)] });
+      await journal.record([launch.startEvent, { type: 'input_queued', agentId, entry }], {
+        sync: true,
+      });
     } catch (error) {
-      this.launches.delete(agent);
-      state.subagents.delete(agent.id ?? '');
+      this.launches.delete(agentId);
       throw error;
     }
 
-    return launch;
+    return this.begin(launch);
   }
 
-  private wake(agent: AgentState, participant: Participant, task: string): void {
+  private wake(plan: Pick<LaunchPlan, 'agentId' | 'name' | 'task' | 'participant'>): void {
     const { state, journal, ids, limits } = this.dependencies;
+    const { agentId, name, task, participant } = plan;
     const mayStart = !this.isClosing && !state.isHeld && this.launches.size < limits.subagents;
-    if (!mayStart || agent.inbox.isEmpty || this.launches.has(agent)) return;
+    if (!mayStart || state.agent(agentId).inbox.isEmpty || this.launches.has(agentId)) return;
 
     // The card of its earlier work has ended, so this stretch needs one of its own.
     const callId = ids.next('call');
-    const launch = this.register({ agent, task, callId, participant, background: true });
+    const launch = this.register({ agentId, name, task, participant, callId, background: true });
 
-    void this.begin(launch, journal.record([startOf(launch)]));
+    this.begin(launch, journal.record([launch.startEvent]));
   }
 
-  private register(plan: Omit<Launch, 'controller'>): Launch {
-    const launch = { ...plan, controller: new AbortController() };
+  private register(plan: LaunchPlan): Launch {
+    const launch = new Launch(plan, this.dependencies);
 
-    this.launches.set(plan.agent, launch);
+    this.launches.set(plan.agentId, launch);
 
     return launch;
   }
 
-  private begin(launch: Launch, started?: Promise<void>): Promise<SubagentEnd> {
-    const ending = this.runLoop(launch, started).then((end) => this.finish(launch, end));
+  private begin(launch: Launch, started?: Promise<void>): Underway {
+    const surroundings: Surroundings = {
+      leftovers: this.work,
+      whileHeld: launch.plan.background ? () => this.standstill.wait(launch.controller) : undefined,
+      toolsFor: (caller) => [sendMessageTool((to, text) => this.send(to, text, caller))],
+    };
+
+    const ending = launch.run(surroundings, started).then((end) => {
+      const endedWell = 'stopReason' in end.outcome && end.outcome.stopReason === 'end_turn';
+
+      this.launches.delete(launch.plan.agentId);
+      // A message may have come just too late for it.
+      if (endedWell) this.wake(launch.plan);
+
+      return end;
+    });
 
     this.work.add(ending);
 
-    return ending;
+    return { launch, ending };
   }
-
-  private async runLoop(launch: Launch, started?: Promise<void>): Promise<SubagentEnd> {
-    const { journal, loop } = this.dependencies;
-    const { agent, participant, shouldStop } = launch;
-    const { signal } = launch.controller;
-    const caller = {
-      agent,
-      participant,
-      signal,
-      recorder: journal.recorderFor(agent.id),
-      leftovers: this.work,
-    };
-
-    try {
-      await started;
-
-      const ownTools = [sendMessageTool((to, text) => this.send(to, text, caller))];
-      const { stopReason, text } = await loop.run({
-        ...caller,
-        ownTools,
-        shouldStop,
-        role: roleOf(agent.name),
-      });
-
-      return { name: agent.name, outcome: { stopReason }, text };
-    } catch (error) {
-      return { name: agent.name, outcome: signal.aborted ? CANCELLED : outcomeOf(error), text: '' };
-    }
-  }
-
-  /** The end and the report are one write, so a crash can neither lose nor double the report. */
-  private async finish(launch: Launch, end: SubagentEnd): Promise<SubagentEnd> {
-    const { state, journal, mailroom } = this.dependencies;
-    const { agent, participant, background } = launch;
-    const ended: SessionEvent = { type: 'subagent_ended', agentId: agent.id, outcome: end.outcome };
-    const text = describeEnd(end);
-
-    try {
-      if (!background) {
-        await journal.record([ended]);
-      } else if (launch.controller.signal.aborted) {
-        await journal.record([ended, { type: 'context_note', text }]);
-      } else {
-        const delivery = { to: state.main, clientId: participant.clientId, along: [ended] };
-
-        await mailroom.report({ source: 'background', from: agent.name, text }, delivery);
-      }
-    } catch (error) {
-      journal.emit({ ...ended, outcome: outcomeOf(error) });
-    }
-
-    this.launches.delete(agent);
-    if (endedWell(end.outcome)) this.wake(agent, participant, launch.task);
-
-    return end;
-  }
-}
-
-function endedWell(outcome: Outcome): boolean {
-  return 'stopReason' in outcome && outcome.stopReason === 'end_turn';
-}
-
-function startOf({ agent, task, callId, background }: Launch): SessionEvent {
-  const { id, name } = agent;
-
-  return { type: 'subagent_started', agentId: id, name, task, callId, background };
 }

@@ -1,5 +1,8 @@
 import type { Outcome } from '../events/values.js';
 
+/** What subagents call the session's own agent. */
+export const PARENT = 'parent';
+
 export interface SubagentEnd {
   readonly name: string;
   readonly outcome: Outcome;
@@ -14,6 +17,12 @@ export function roleOf(name: string): string {
   ].join(' ');
 }
 
+const EARLY_STOPS = {
+  max_tokens: 'its reply reached the length limit',
+  max_turn_requests: 'it kept repeating a call, or reached the limit on model requests',
+  refusal: 'the model refused',
+};
+
 /** What the parent is told. */
 export function describeEnd({ name, outcome, text }: SubagentEnd): string {
   if ('failure' in outcome) return `Subagent "${name}" failed: ${outcome.failure.message}`;
@@ -23,7 +32,10 @@ export function describeEnd({ name, outcome, text }: SubagentEnd): string {
       return `Subagent "${name}" finished:\n\n${text}`;
     case 'cancelled':
       return `Subagent "${name}" was stopped by the user before it finished.`;
-    default:
-      return `Subagent "${name}" stopped early (${outcome.stopReason}). Its last words:\n\n${text}`;
+    default: {
+      const lastWords = text && ` Its last words:\n\n${text}`;
+
+      return `Subagent "${name}" stopped early: ${EARLY_STOPS[outcome.stopReason]}.${lastWords}`;
+    }
   }
 }

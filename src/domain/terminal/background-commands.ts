@@ -8,10 +8,11 @@ import { BackgroundCommand } from './background-command.js';
 import { Execution, type ExecutionRequest } from './execution.js';
 import { UnreadOutput } from './unread-output.js';
 
-export interface FinishedReport {
+/** Who started a command. */
+type Starter = Pick<ToolContext, 'agentId' | 'clientId'>;
+
+export interface FinishedReport extends Starter {
   readonly text: string;
-  /** The subagent that started the command, if any. */
-  readonly agentId?: string;
 }
 
 export interface BackgroundCommandsOptions {
@@ -73,7 +74,7 @@ export class BackgroundCommands {
       );
       const id = this.options.ids.next('cmd');
 
-      this.watch(new BackgroundCommand(id, request.command, execution, unread), context.agentId);
+      this.watch(new BackgroundCommand(id, request.command, execution, unread), context);
 
       return id;
     } finally {
@@ -141,7 +142,7 @@ export class BackgroundCommands {
     if (this.isDisposed) throw cancelled();
   }
 
-  private watch(command: BackgroundCommand, agentId: string | undefined): void {
+  private watch(command: BackgroundCommand, { agentId, clientId }: Starter): void {
     this.commands.set(command.id, command);
 
     void command.ended.then((ending) => {
@@ -150,7 +151,7 @@ export class BackgroundCommands {
       this.keepAsLatestFinished(command);
       if (ending.type === 'stopped') return;
 
-      this.options.onFinished({ text: command.report(), ...(agentId && { agentId }) });
+      this.options.onFinished({ text: command.report(), agentId, clientId });
     });
   }
 

@@ -16,6 +16,8 @@ export interface ToolContext {
   readonly callId: string;
   /** The subagent that makes the call, if any. */
   readonly agentId?: string;
+  /** The client whose work this is. */
+  readonly clientId?: string;
   readonly workspace: Workspace;
   readonly signal: AbortSignal;
   readonly clock: ClockPort;

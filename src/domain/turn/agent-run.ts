@@ -12,6 +12,8 @@ export interface Caller {
   readonly signal: AbortSignal;
   /** Receives calls that are still cleaning up after their cards were ended. */
   readonly leftovers: WorkInProgress;
+  /** Awaited before each request and call, by work that outlives a stop. It never rejects. */
+  readonly whileHeld?: () => Promise<void>;
 }
 
 /** One run of the turn loop, by the session's own agent or by a subagent. */

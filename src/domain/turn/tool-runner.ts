@@ -64,6 +64,8 @@ export class ToolRunner {
     const results: CallResult[] = [];
 
     for (const group of groupsOf(calls, this.dependencies.limits.parallelCalls)) {
+      if (caller.whileHeld) await caller.whileHeld();
+
       const announcements = group
         .filter(({ card }) => !options.announcedCallIds?.has(card.callId))
         .map(({ card }): SessionEvent => ({ type: 'tool_called', card }));
@@ -182,6 +184,7 @@ export class ToolRunner {
     return {
       callId,
       agentId: agent.id,
+      clientId,
       workspace,
       signal,
       clock,

@@ -2,7 +2,7 @@ import type { ToolCallBlock } from '../events/messages.js';
 import type { SessionEvent } from '../events/session-event.js';
 import type { Settings, StopReason } from '../events/values.js';
 import type { Limits } from '../limits/index.js';
-import type { Continuation } from '../session/recovery.js';
+import type { PendingCalls } from '../session/recovery.js';
 import type { SessionState } from '../session/session-state.js';
 import type { Tool } from '../tools/tool.js';
 import type { AgentRun } from './agent-run.js';
@@ -39,7 +39,7 @@ export class TurnLoop {
   constructor(private readonly dependencies: TurnLoopDependencies) {}
 
   /** Rejects with the signal's reason when it is aborted. */
-  async run(run: AgentRun, continuation?: Continuation): Promise<LoopResult> {
+  async run(run: AgentRun, continuation?: PendingCalls): Promise<LoopResult> {
     const { toolbox, limits } = this.dependencies;
     const repeats = new RepeatDetector();
     let text = '';
@@ -52,6 +52,7 @@ export class TurnLoop {
     }
 
     for (let requests = 0; requests < limits.turnRequests; requests += 1) {
+      if (run.whileHeld) await run.whileHeld();
       run.signal.throwIfAborted();
       if (run.shouldStop?.()) return { stopReason: 'end_turn', text };
 

@@ -89,7 +89,7 @@ test.each<[Update, object]>([
 
 test("a subagent's task travels on its own session, from its parent", async () => {
   expect(
-    await onTheWire({ type: 'subagent_task', agentId: 'a', messageId: 'm', text: 'Go' }),
+    await onTheWire({ type: 'agent_message', agentId: 'a', messageId: 'm', text: 'Go' }),
   ).toMatchObject({
     sessionId: 'a',
     update: { senderSessionId: 'session_1', recipientSessionId: 'a', content: [{ text: 'Go' }] },

@@ -11,15 +11,23 @@ import {
 
 const child = (...events: SessionEvent[]) => events.map((event) => ({ ...event, agentId: 'a1' }));
 
+const mail = (from: string, text: string): SessionEvent => ({
+  type: 'input_queued',
+  entry: { id: `in_${text}`, source: 'agent', from, parts: [{ type: 'text', text }] },
+});
+
 const started = (background: boolean): SessionEvent[] => [
   called('c1', { name: 'delegate' }),
-  ...child({
-    type: 'subagent_started',
-    name: 'scout',
-    task: 'Look around',
-    callId: 'c1',
-    background,
-  }),
+  ...child(
+    {
+      type: 'subagent_started',
+      name: 'scout',
+      task: 'Look around',
+      callId: 'c1',
+      background,
+    },
+    mail('parent', 'Look around'),
+  ),
 ];
 
 const WORK = child(
@@ -36,7 +44,7 @@ describe('where the editor has subagents', () => {
 
     expect(sink.updates.slice(1, 4)).toMatchObject([
       { type: 'subagent', childId: 'a1', title: 'scout', state: 'running' },
-      { type: 'subagent_task', agentId: 'a1', text: 'Look around' },
+      { type: 'agent_message', agentId: 'a1', text: 'Look around' },
       { type: 'card_opened', agentId: 'a1', callId: 'k1' },
     ]);
     expect(sink.ofType('chunk')).toMatchObject([{ agentId: 'a1', text: 'Found it' }]);
@@ -50,6 +58,16 @@ describe('where the editor has subagents', () => {
       'failed',
     ]);
     expect(presenter.placeOf('a1', 'k2')).toEqual({ sessionId: 'a1', callId: 'k2' });
+  });
+
+  test("messages travel on their recipient's transcript, and name their sender", async () => {
+    const { show, sink } = presenting({ subagents: true });
+    await show(...started(true), mail('scout', 'Halfway'), ...child(mail('parent', 'Hurry')));
+
+    expect(sink.ofType('agent_message').slice(1)).toMatchObject([
+      { agentId: undefined, senderId: 'a1', text: 'Halfway' },
+      { agentId: 'a1', senderId: undefined, text: 'Hurry' },
+    ]);
   });
 
   test('one whose start the editor missed is announced before anything mentions it', async () => {
@@ -100,6 +118,31 @@ describe('elsewhere', () => {
       status: 'completed',
       text: expect.stringContaining('Found it'),
     });
+  });
+
+  test('a stop ends that card, and what it did meanwhile is shown with the next turn', async () => {
+    const { show, card, sink } = presenting();
+    await show(...started(true), finished('Started'), { type: 'inbox_held' });
+    const shown = sink.updates.length;
+
+    await show(...WORK, ...ENDED);
+    expect([card('c1_a1').text, sink.updates.length]).toEqual([
+      expect.stringContaining('Paused'),
+      shown,
+    ]);
+
+    await show({ type: 'turn_started', turnId: 'next' });
+    expect(card('c1_a1+')).toMatchObject({
+      status: 'completed',
+      text: expect.stringContaining('Found it'),
+    });
+  });
+
+  test('a message to one that ended before the editor joined makes no card', async () => {
+    const { show, sink } = presenting();
+    await show(...child(mail('parent', 'Again')));
+
+    expect(sink.updates).toEqual([]);
   });
 
   test("a call that needs the user gets a card in the parent's session, which ends", async () => {

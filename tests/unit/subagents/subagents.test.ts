@@ -191,3 +191,77 @@ test('a subagent that a message starts again gets a card of its own', async () =
 
   expect(new Set(chat.all('subagent_started').map(({ callId }) => callId)).size).toBe(2);
 });
+
+test('after a stop, a background subagent starts nothing until the user speaks', async () => {
+  const gate = new Deferred();
+  const { core, chat, childRequests } = await team(
+    [inBackground],
+    [[{ wait: gate.promise }, { tool: { name: 'read_file', args: { path: 'a' } } }]],
+  );
+  const progress = () => [chat.all('tool_called').length, childRequests().length];
+
+  await chat.cancel();
+  gate.resolve();
+  await core.clock.settle();
+  expect(progress()).toEqual([1, 1]);
+
+  await chat.prompt('Go on.');
+  expect(progress()).toEqual([2, 2]);
+});
+
+test.each([
+  ['in the foreground', calls('delegate', { task: 'Build.' })],
+  ['in the background', inBackground],
+])('its open request is asked again after a crash, and the work goes on: %s', async (_, call) => {
+  const { core, chat, parentRequests } = await team(
+    [call],
+    [calls('run_command', { command: 'make' }), 'Built.'],
+  );
+
+  core.crash();
+  await (await core.load(chat)).choose('allow_once');
+
+  expect(core.terminal.commands).toHaveLength(1);
+  expect(['Built.', 'interrupted'].map((text) => count(parentRequests().at(-1), text))).toEqual([
+    1, 0,
+  ]);
+});
+
+test('a background command reports to the subagent that started it, or else to the parent', async () => {
+  const gate = new Deferred();
+  const serve = (command: string) => calls('run_command', { command, background: true });
+  const { core, chat, parentRequests, childRequests } = await team(
+    [inBackground],
+    [serve('early'), serve('late'), [{ wait: gate.promise }, { text: 'Waiting.' }]],
+  );
+
+  for (const command of ['early', 'late']) {
+    core.terminal.on(command, () => undefined);
+    await chat.choose('allow_once');
+    await core.clock.advance(5000);
+  }
+
+  core.terminal.commands[0].exit(0);
+  await core.clock.settle();
+  gate.resolve();
+  await core.clock.settle();
+  core.terminal.commands[1].exit(0);
+  await core.clock.settle();
+
+  const heard = (request?: ModelRequest) =>
+    ['(early) has', '(late) has'].map((text) => count(request, text));
+
+  expect([heard(childRequests().at(-1)), heard(parentRequests().at(-1))]).toEqual([
+    [1, 0],
+    [0, 1],
+  ]);
+});
+
+test('one that loops is stopped, and its parent is told why', async () => {
+  const { parentRequests } = await team(
+    [calls('delegate', { task: 'Count.' })],
+    Array<ScriptedReply>(9).fill(calls('read_file', { path: 'a' })),
+  );
+
+  expect(count(parentRequests()[1], 'kept repeating a call')).toBe(1);
+});
