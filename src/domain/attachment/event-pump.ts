@@ -120,16 +120,25 @@ export class EventPump {
     if (event.type === 'turn_started') this.turnId = event.turnId;
     if (event.type === 'turn_ended') this.turnId = undefined;
     if (event.type === 'input_queued') this.reach(event.entry.id);
-    if (event.type === 'command_entered') this.reach(event.inputId);
+
+    // A later prompt has no output before its turn starts, and until then the stopped one may send.
+    const isAwaitedCommand = event.type === 'command_entered' && this.reach(event.inputId);
+    if (isAwaitedCommand || event.type === 'turn_started') this.forgetAbandoned();
   }
 
-  private reach(inputId: string): void {
-    const { inputs, stopper } = this.dependencies;
-    const input = inputs.find(inputId);
-    if (!input) return;
+  /** Returns whether this editor awaits the input's answer. */
+  private reach(inputId: string): boolean {
+    const input = this.dependencies.inputs.find(inputId);
+    if (input) input.phase = 'seen';
 
-    input.phase = 'seen';
-    if (!input.signal.aborted) stopper.forgetAbandoned();
+    return input !== undefined && isAwaited(input);
+  }
+
+  private forgetAbandoned(): void {
+    const { inputs, stopper } = this.dependencies;
+    const hasLaterInput = inputs.all.some((input) => input.phase === 'seen' && isAwaited(input));
+
+    if (hasLaterInput) stopper.forgetAbandoned();
   }
 
   private async ask(interaction: Interaction, event: SessionEvent): Promise<void> {

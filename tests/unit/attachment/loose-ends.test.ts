@@ -53,3 +53,15 @@ test('steering that was cancelled and never stored hides no later output', async
 
   expect(bench.sink.text()).toBe('Later');
 });
+
+test('the next prompt does not let out what a stopped turn sends after its answer', async () => {
+  const { bench, handle } = await Bench.busy();
+
+  await bench.cancel();
+  await bench.clock.advance(2000);
+  await bench.prompt();
+  handle.emit({ type: 'tool_called', card: CARD });
+  await bench.settle();
+
+  expect(bench.sink.ofType('card_opened')).toEqual([]);
+});
