@@ -66,7 +66,13 @@ function loadEveryChunk() {
 
 async function runExamples() {
   const examples = fs.readdirSync('docs/examples');
-  const compilerOptions = { module: 'nodenext', strict: true, types: ['node'], lib: ['es2022'] };
+  const compilerOptions = {
+    module: 'nodenext',
+    strict: true,
+    exactOptionalPropertyTypes: true,
+    types: ['node'],
+    lib: ['es2022'],
+  };
 
   fs.cpSync('docs/examples', project, { recursive: true });
   fs.writeFileSync(join(project, 'tsconfig.json'), JSON.stringify({ compilerOptions }));

@@ -17,7 +17,7 @@ export interface CommandRequest {
 
 export interface RunningCommand {
   /** The editor's id for the terminal, if the editor runs it. */
-  readonly terminalId?: string;
+  readonly terminalId?: string | undefined;
   /**
    * Resolves when the command has ended and all of its output has been reported. Rejects if the
    * terminal is lost, which leaves the outcome unknown.

@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals';
 import * as z from 'zod';
 import { type BerthOptions, defineTool, type OpenOptions, type Tool } from '../../src/index.js';
+import { FakeClock, ScriptedModel } from '../../src/testing.js';
 import { calling, embed, eventsOf, resultsOf } from './bench.js';
 
 const input = z.object({ path: z.string().describe('A file'), note: z.string().optional() });
@@ -158,3 +159,32 @@ test('a command answers by itself, or stands for a prompt', async () => {
   expect((await session.prompt('/french hello')).text).toBe('Bonjour.');
   expect(JSON.stringify(model.requests[0].messages)).toContain('In French: hello');
 });
+
+test.each(['Go', '/run', '/expand'])(
+  'code that ignores its signal cannot hold up %s',
+  async (prompt) => {
+    const never = () => new Promise<never>(() => {});
+    const clock = new FakeClock();
+    const model = new ScriptedModel();
+
+    model.stream = () => ({ [Symbol.asyncIterator]: () => ({ next: never }) });
+
+    const session = await embed([], {
+      ports: { model, clock },
+      commands: [
+        { name: 'run', description: 'Run', run: never },
+        { name: 'expand', description: 'Expand', expand: never },
+      ],
+    }).open();
+
+    const controller = new AbortController();
+    const turn = session.prompt(prompt, { signal: controller.signal });
+
+    await clock.settle();
+    controller.abort();
+    if (prompt === '/expand') await clock.advance(30_000);
+
+    expect((await turn).stopReason).toBe('cancelled');
+    await session.close();
+  },
+);

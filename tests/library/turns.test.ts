@@ -66,7 +66,7 @@ test('an abort cancels the turn, and leaves no listener behind', async () => {
   const controller = new AbortController();
   const turn = session.prompt('Go', { signal: controller.signal });
 
-  for await (const _ of turn) controller.abort();
+  for await (const { type } of turn) if (type === 'text') controller.abort();
 
   expect(await turn).toEqual({ stopReason: 'cancelled', text: 'Wait' });
 
@@ -86,7 +86,7 @@ test('a prompt that is already aborted reaches no model', async () => {
 test('leaving the loop cancels the turn before the next begins', async () => {
   const session = await embed([HANG, 'Again.']).open();
 
-  for await (const _ of session.prompt('Go')) break;
+  for await (const { type } of session.prompt('Go')) if (type === 'text') break;
 
   expect(await session.prompt('Go')).toEqual({ stopReason: 'end_turn', text: 'Again.' });
 });
@@ -95,7 +95,7 @@ test('closing cancels a running turn, also from inside its loop, and refuses the
   const session = await embed([[...flood(3000), ...HANG]]).open();
   const turn = session.prompt('Go');
 
-  for await (const _ of turn) await session.close();
+  for await (const { type } of turn) if (type === 'text') await session.close();
 
   expect((await turn).stopReason).toBe('cancelled');
   await expect(session.prompt('Go')).rejects.toMatchObject({ code: 'session_ended' });
@@ -115,7 +115,9 @@ test('a prompt during a turn steers it, even when the loop waits for it', async 
   const session = await open();
   let steered: Promise<unknown> | undefined;
 
-  for await (const _ of session.prompt('First')) {
+  for await (const { type } of session.prompt('First')) {
+    if (type !== 'text') continue;
+
     steered ??= session.prompt('Second');
     gate.resolve();
     await steered;

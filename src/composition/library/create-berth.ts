@@ -5,9 +5,7 @@ import type { SessionPage, SessionQuery } from '../../ports/session-store.js';
 import type { Berth, BerthOptions, OpenOptions, ServeOptions, Session } from './api.js';
 import { checkOptions } from './check-options.js';
 import type { DirectSession } from './direct-session.js';
-import { embeddedCommand } from './embedded-command.js';
-import { embeddedTool } from './embedded-tool.js';
-import { createEngine, type Engine, type Extensions } from './engine.js';
+import { createEngine, type Engine } from './engine.js';
 import { absolute, openSession } from './open-session.js';
 import * as entries from './option-schemas.js';
 import type { Ports } from './ports.js';
@@ -24,20 +22,13 @@ function defined<Values extends object>(values: Values | undefined): Partial<Val
 }
 
 class EmbeddedBerth implements Berth {
-  private readonly extensions: Extensions;
   private readonly engine: Engine;
   private readonly sessions = new Set<DirectSession>();
   private readonly work = new WorkInProgress();
   private readonly life = new AbortController();
 
   constructor(private readonly options: BerthOptions) {
-    this.extensions = {
-      tools: options.tools?.map(embeddedTool),
-      commands: options.commands?.map(embeddedCommand),
-      policy: options.policy,
-    };
-
-    this.engine = createEngine(options, defined(options.ports), this.extensions);
+    this.engine = createEngine(options, defined(options.ports));
 
     // Every connection listens.
     setMaxListeners(0, this.life.signal);
@@ -111,7 +102,6 @@ class EmbeddedBerth implements Berth {
     return createEngine(
       { ...this.options, model },
       { ...defined(this.options.ports), ...defined(ports) },
-      this.extensions,
     );
   }
 

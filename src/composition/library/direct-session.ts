@@ -1,5 +1,6 @@
 import { onAbort } from '../../domain/async/abort.js';
 import { Deferred } from '../../domain/async/deferred.js';
+import { waitAtMost } from '../../domain/async/time.js';
 import { Dialogs } from '../../domain/attachment/dialogs.js';
 import { PromptBudget } from '../../domain/attachment/prompt-budget.js';
 import type { Interaction } from '../../domain/events/interactions.js';
@@ -110,7 +111,11 @@ export class DirectSession implements Session {
     const { signal } = options;
 
     PromptBudget.check(parts, this.handle.opened.limits);
-    if (signal?.aborted) return this.settle(inputId, 'cancelled');
+
+    if (signal?.aborted) {
+      this.settle(inputId, 'cancelled');
+      return;
+    }
 
     const stored = this.handle.submit({ inputId, parts });
 
@@ -130,7 +135,14 @@ export class DirectSession implements Session {
     prompt.verdict = verdict;
     this.room?.resolve();
 
-    this.handle.stop({ inputIds: [inputId] }).catch(() => this.settle(inputId, verdict));
+    this.logFailure(this.handle.stop({ inputIds: [inputId] }));
+
+    // It is answered even if one of the embedder's adapters holds the session up.
+    const ms = this.handle.opened.limits.cancelAnswerSeconds * 1000;
+
+    void waitAtMost(this.services.clock, ms, prompt.turn.turn).then(() =>
+      this.settle(inputId, verdict),
+    );
   }
 
   private settle(inputId: string, ending: StopReason | Failure): void {
@@ -202,7 +214,7 @@ export class DirectSession implements Session {
       if (isFailure(error, 'session_ended')) return;
 
       const details = { sessionId: this.id, cause: messageOf(error) };
-      this.services.logger.log('warn', 'An event or an answer could not be passed on.', details);
+      this.services.logger.log('warn', 'A message to or from a session was lost.', details);
     });
   }
 }

@@ -8,8 +8,11 @@ import { localAdapters } from '../local-adapters.js';
 import { createRuntime } from '../root-container.js';
 import type { BerthOptions } from './api.js';
 import { checkedStore } from './checked-store.js';
+import { embeddedCommand } from './embedded-command.js';
 import { embeddedConfiguration } from './embedded-configuration.js';
+import { embeddedTool } from './embedded-tool.js';
 import type { Ports } from './ports.js';
+import { stoppableModel } from './stoppable-model.js';
 
 /** A runtime over one choice of ports. */
 export interface Engine {
@@ -19,8 +22,6 @@ export interface Engine {
   /** Whether models and their keys are those of the user's own configuration. */
   readonly hasUsersModels: boolean;
 }
-
-export type Extensions = Pick<Adapters, 'tools' | 'commands' | 'policy'>;
 
 /** The ports whose default adapters read the environment or Berth's home. */
 const MACHINE_PORTS = [
@@ -49,7 +50,7 @@ function guarded(logger: LoggerPort, redactor: Redactor): LoggerPort {
   };
 }
 
-export function createEngine(options: BerthOptions, ports: Ports, extensions: Extensions): Engine {
+export function createEngine(options: BerthOptions, ports: Ports): Engine {
   const { model, files, terminal, web, mcp } = ports;
   const usesMachine = MACHINE_PORTS.some((name) => ports[name] === undefined);
 
@@ -69,7 +70,9 @@ export function createEngine(options: BerthOptions, ports: Ports, extensions: Ex
 
   const adapters: Adapters = {
     ...local,
-    ...extensions,
+    tools: options.tools?.map(embeddedTool),
+    commands: options.commands?.map((command) => embeddedCommand(command, local.clock)),
+    policy: options.policy,
     ids: ports.ids ?? local.ids,
     disk: ports.disk ?? local.disk,
     grants: ports.grants ?? local.grants,
@@ -80,7 +83,7 @@ export function createEngine(options: BerthOptions, ports: Ports, extensions: Ex
       ports,
     ),
     limits: { ...local.limits, ...options.limits },
-    modelsFor: model ? () => model : local.modelsFor,
+    modelsFor: model ? () => stoppableModel(model) : local.modelsFor,
     filesFor: files ? () => files : local.filesFor,
     terminalFor: terminal ? () => terminal : local.terminalFor,
     webFor: web ? () => web : local.webFor,

@@ -33,13 +33,17 @@ export class EventTranslator {
   private takeOwn(event: SessionEvent): void {
     switch (event.type) {
       case 'message_delta':
-        return this.messages.delta(event);
+        this.messages.delta(event);
+        break;
       case 'assistant_message':
-        return this.messages.complete(event.messageId, event.blocks);
+        this.messages.complete(event.messageId, event.blocks);
+        break;
       case 'aside':
-        return this.messages.say(event.messageId, event.text);
+        this.messages.say(event.messageId, event.text);
+        break;
       case 'plan_updated':
-        return this.emit({ type: 'plan', entries: structuredClone(event.entries) });
+        this.emit({ type: 'plan', entries: structuredClone(event.entries) });
+        break;
       default:
     }
   }

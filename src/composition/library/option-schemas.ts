@@ -6,8 +6,12 @@ import { ContentPart } from '../../domain/events/messages.js';
 import { CustomPrompt, Mode } from '../../domain/events/values.js';
 import type { Ports } from './ports.js';
 
+function memberOf(value: unknown, name: string): unknown {
+  return Reflect.get(Object(value), name);
+}
+
 function hasMethod(value: unknown, name: string): boolean {
-  return typeof Reflect.get(Object(value), name) === 'function';
+  return typeof memberOf(value, name) === 'function';
 }
 
 function withMethods(...names: string[]): z.ZodType {
@@ -44,8 +48,15 @@ const PortEntries = z
     model: withMethods('choices', 'describe', 'inspect', 'stream'),
     files: withMethods('read', 'write'),
     disk: withMethods(
-      ...['kindOf', 'realPath', 'list', 'readDocument', 'readSaved', 'readImage'],
-      ...['remove', 'walk', 'search'],
+      'kindOf',
+      'realPath',
+      'list',
+      'readDocument',
+      'readSaved',
+      'readImage',
+      'remove',
+      'walk',
+      'search',
     ),
     terminal: withMethods('start'),
     web: withMethods('get'),
@@ -59,20 +70,18 @@ const PortEntries = z
   } satisfies Record<keyof Ports, z.ZodType>)
   .partial();
 
-const StandardSchema = z.object({
-  '~standard': z.object({ validate: Callback, jsonSchema: withMethods('input') }),
-});
+function isInputSchema(value: unknown): boolean {
+  const standard = memberOf(value, '~standard');
+
+  return hasMethod(standard, 'validate') && hasMethod(memberOf(standard, 'jsonSchema'), 'input');
+}
 
 export const ToolEntry = z.object({
   name: Name,
   description: Filled,
-  input: z.custom(
-    (value) =>
-      StandardSchema.safeParse({ '~standard': Reflect.get(Object(value), '~standard') }).success,
-    {
-      error: 'must be a schema such as z.object({ … }), from zod 4.2 or later',
-    },
-  ),
+  input: z.custom(isInputSchema, {
+    error: 'must be a schema such as z.object({ … }), from zod 4.2 or later',
+  }),
   kind: ToolKind.optional(),
   parallel: z.boolean().optional(),
   title: Callback.optional(),
