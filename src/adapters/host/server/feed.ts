@@ -9,6 +9,16 @@ import { Backlog } from './backlog.js';
 import { announced, rangeOf } from './transit.js';
 
 const SHOWING_MS = 1000;
+const PRELUDE_MS = 20;
+
+/** These lead up to a reply. Sent one by one, they would only delay its first chunk. */
+const PRELUDE = new Set<SessionEvent['type']>([
+  'input_queued',
+  'input_taken',
+  'turn_started',
+  'system_prompt',
+  'context_note',
+]);
 
 export interface FeedDependencies {
   readonly handle: SessionHandle;
@@ -28,6 +38,7 @@ export class Feed {
   /** Present from handing out a batch until the client has come back and found nothing more. */
   private showing: Deferred | undefined;
   private turnId: string | undefined;
+  private unschedule: (() => void) | undefined;
   private hasEnded = false;
 
   constructor(private readonly dependencies: FeedDependencies) {
@@ -37,7 +48,7 @@ export class Feed {
 
   /** Runs until the handle ends. */
   async run(): Promise<void> {
-    const { handle, limits, personalise } = this.dependencies;
+    const { handle, clock, limits, personalise } = this.dependencies;
 
     try {
       this.noteTurn();
@@ -46,11 +57,13 @@ export class Feed {
         for (const event of events) this.backlog.add(announced(personalise(event), limits));
 
         this.noteTurn();
-        this.news?.resolve();
+
+        if (!events.every(({ type }) => PRELUDE.has(type))) this.wake();
+        else this.unschedule ??= clock.schedule(PRELUDE_MS, () => this.wake());
       }
     } finally {
       this.hasEnded = true;
-      this.news?.resolve();
+      this.wake();
       this.showing?.resolve();
     }
   }
@@ -94,5 +107,11 @@ export class Feed {
 
     this.turnId = turnId;
     this.dependencies.onTurnChange(turnId);
+  }
+
+  private wake(): void {
+    this.unschedule?.();
+    this.unschedule = undefined;
+    this.news?.resolve();
   }
 }
