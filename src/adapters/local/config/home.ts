@@ -4,9 +4,10 @@ import type { Environment } from '../../../ports/configuration.js';
 
 /** A variable's value. One that is blank counts as not set. */
 export function variable(environment: Environment, name: string | undefined): string | undefined {
-  const value = name === undefined ? undefined : environment[name]?.trim();
+  const value: unknown = name === undefined ? undefined : environment[name];
 
-  return value === '' ? undefined : value;
+  // The name may come from a file, and be that of an inherited member such as `toString`.
+  return typeof value === 'string' ? value.trim() || undefined : undefined;
 }
 
 /** A plain copy loses Windows' disregard of case, so this one keeps the usual spelling. */

@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { messageOf } from '../../../domain/failure.js';
 import { DEFAULT_LIMITS } from '../../../domain/limits/index.js';
+import { KIB } from '../../../domain/limits/units.js';
 import { parseRule } from '../../../domain/permissions/rule.js';
 import { MODEL_NAME, PROVIDER_ID } from '../../../domain/setup/model-name.js';
 import { PROVIDER_APIS } from '../../../ports/configuration.js';
@@ -72,9 +73,21 @@ const McpEntry = z
   });
 export type McpEntry = z.infer<typeof McpEntry>;
 
+/** With less, no message would get through, not even one that says why. */
+const LEAST_LIMITS: Readonly<Record<string, number>> = {
+  messageBytes: KIB,
+  updateQueueBytes: 64 * KIB,
+  hostFrameBytes: 64 * KIB,
+  hostOpenRequests: 8,
+  hostIdleSeconds: 1,
+};
+
 function limitSchema(name: string, byDefault: number): z.ZodNumber {
   const isWhole = Number.isInteger(byDefault) && !name.endsWith('Seconds');
   const number = isWhole ? z.int() : z.number();
+  const least = LEAST_LIMITS[name];
+
+  if (least !== undefined) return number.min(least, { error: `must be at least ${least}` });
 
   return /Retries$|WaitSeconds$|DelaySeconds$/.test(name)
     ? number.nonnegative({ error: 'must not be negative' })

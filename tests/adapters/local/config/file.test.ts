@@ -69,6 +69,7 @@ describe('a mistake names file, line and key', () => {
     [{ mcpServers: { a: { type: 'sse', command: 'x' } } }, /line 4: "mcpServers.a.type"/],
     [{ limits: { residentSessions: 0 } }, /line 3: "limits.residentSessions" must be more/],
     [{ limits: { residentSessions: 1.5 } }, /line 3: .* whole number/],
+    [{ limits: { messageBytes: 32 } }, /line 3: .* at least 1024/],
     [[], /line 1: the file must be an object/],
     ['{\r\n"model": "a/b"\r\n"limits": {}}', /line 3, near "limits": a comma is missing/],
     ['{\n"model": "C:\\models"}', /line 2, near "model": a backslash/],
@@ -150,6 +151,12 @@ test('the published schema is current (UPDATE_SCHEMA=1 rewrites it)', () => {
   if (process.env.UPDATE_SCHEMA) writeFileSync(path, JSON.stringify(publishedSchema(), null, 2));
 
   expect(JSON.parse(readFileSync(path, 'utf8'))).toEqual(publishedSchema());
+});
+
+test('a key variable may be named like a member of every object', async () => {
+  const { providers } = await loadFile({ providers: { openai: { apiKeyEnv: 'toString' } } });
+
+  expect(providers.find(({ id }) => id === 'openai')).toMatchObject({ isSetUp: false });
 });
 
 test("a misspelt tool in a rule is a warning, and another's tool is not", async () => {
