@@ -3,25 +3,8 @@ import type { ScriptedReply } from '../../../src/adapters/memory/scripted-model.
 import { Deferred } from '../../../src/domain/async/deferred.js';
 import { Failure } from '../../../src/domain/failure.js';
 import type { ModelRequest } from '../../../src/ports/model.js';
-import { calls, count, createCore } from '../../support/core.js';
-
-const isChild = (request: ModelRequest) => request.cacheKey.startsWith('agent');
-
-async function team(parent: ScriptedReply[], child: ScriptedReply[], limits = {}) {
-  const core = createCore(limits);
-
-  core.model.script = (request) => (isChild(request) ? child : parent).shift() ?? 'Done.';
-
-  const chat = await core.open();
-  const input = await chat.send('Secret plan.');
-
-  const parentRequests = () => core.model.requests.filter((request) => !isChild(request));
-  const childRequests = () => core.model.requests.filter(isChild);
-
-  return { core, chat, input, parentRequests, childRequests };
-}
-
-const inBackground = calls('delegate', { task: 'Count.', name: 'counter', background: true });
+import { calls, count } from '../../support/core.js';
+import { inBackground, team } from './team.js';
 
 test('a subagent has its own context and cannot delegate, and its report is the result', async () => {
   const { chat, input, parentRequests, childRequests } = await team(
@@ -59,29 +42,6 @@ test('its failure is a failed result, and the turn goes on', async () => {
   ]);
 });
 
-test('cancelling the turn stops a subagent in the foreground', async () => {
-  const { chat, input } = await team([calls('delegate', { task: 'Count.' })], [[{ hang: true }]]);
-
-  await chat.cancel();
-
-  expect([chat.all('subagent_ended')[0].outcome, chat.outcomeOf(input)]).toEqual([
-    { stopReason: 'cancelled' },
-    'cancelled',
-  ]);
-});
-
-test('stopping a subagent spares its parent', async () => {
-  const { core, chat, input } = await team(
-    [calls('delegate', { task: 'Count.' })],
-    [[{ hang: true }]],
-  );
-
-  await chat.handle.stopSubagent(chat.all('subagent_started')[0].agentId!);
-  await core.clock.settle();
-
-  expect(chat.outcomeOf(input)).toBe('end_turn');
-});
-
 test('a report from the background starts a turn by itself', async () => {
   const gate = new Deferred();
   const { core, chat, input, parentRequests } = await team(
@@ -94,22 +54,6 @@ test('a report from the background starts a turn by itself', async () => {
   await core.clock.settle();
 
   expect(parentRequests().map((request) => count(request, 'Seven.'))).toEqual([0, 0, 1]);
-});
-
-test('after a stop, a report waits for the user', async () => {
-  const gate = new Deferred();
-  const { core, chat, parentRequests } = await team(
-    [inBackground],
-    [[{ wait: gate.promise }, { text: 'Seven.' }]],
-  );
-
-  await chat.cancel();
-  gate.resolve();
-  await core.clock.settle();
-  expect(parentRequests()).toHaveLength(2);
-
-  await chat.prompt('Well?');
-  expect(count(parentRequests()[2], 'Seven.')).toBe(1);
 });
 
 test('a report that finds the inbox full still reaches the model', async () => {
@@ -176,55 +120,11 @@ test('only so many run at once, and /tasks lists and stops them', async () => {
   expect([parentRequests().length, core.clock.pendingTimers]).toEqual([3, 0]);
 });
 
-test('a subagent that a crash interrupted is ended, and starts no turn', async () => {
-  const { core, chat, parentRequests } = await team([inBackground], [[{ hang: true }]]);
-
-  core.crash();
-  await (await core.load(chat)).prompt('Well?');
-
-  expect([parentRequests().length, count(parentRequests()[2], 'was interrupted')]).toEqual([3, 1]);
-});
-
 test('a subagent that a message starts again gets a card of its own', async () => {
   const again = calls('send_message', { to: 'counter', text: 'Again.' });
   const { chat } = await team([calls('delegate', { task: 'Count.', name: 'counter' }), again], []);
 
   expect(new Set(chat.all('subagent_started').map(({ callId }) => callId)).size).toBe(2);
-});
-
-test('after a stop, a background subagent starts nothing until the user speaks', async () => {
-  const gate = new Deferred();
-  const { core, chat, childRequests } = await team(
-    [inBackground],
-    [[{ wait: gate.promise }, { tool: { name: 'read_file', args: { path: 'a' } } }]],
-  );
-  const progress = () => [chat.all('tool_called').length, childRequests().length];
-
-  await chat.cancel();
-  gate.resolve();
-  await core.clock.settle();
-  expect(progress()).toEqual([1, 1]);
-
-  await chat.prompt('Go on.');
-  expect(progress()).toEqual([2, 2]);
-});
-
-test.each([
-  ['in the foreground', calls('delegate', { task: 'Build.' })],
-  ['in the background', inBackground],
-])('its open request is asked again after a crash, and the work goes on: %s', async (_, call) => {
-  const { core, chat, parentRequests } = await team(
-    [call],
-    [calls('run_command', { command: 'make' }), 'Built.'],
-  );
-
-  core.crash();
-  await (await core.load(chat)).choose('allow_once');
-
-  expect(core.terminal.commands).toHaveLength(1);
-  expect(['Built.', 'interrupted'].map((text) => count(parentRequests().at(-1), text))).toEqual([
-    1, 0,
-  ]);
 });
 
 test('a background command reports to the subagent that started it, or else to the parent', async () => {
