@@ -83,9 +83,12 @@ export class SubagentProjector {
     return this.capabilities.subagents ? this.track(agentId, event) : this.log(agentId, event);
   }
 
-  /** Ends those whose end is not on record. */
+  /** Ends those whose end is not on record. One that proves to be alive is announced afresh. */
   endAll(): void {
-    for (const agentId of this.runs.keys()) this.end(agentId, { stopReason: 'cancelled' });
+    for (const agentId of this.runs.keys()) {
+      this.end(agentId, { stopReason: 'cancelled' });
+      this.names.delete(agentId);
+    }
   }
 
   private start(agentId: string, { name, task, callId, background }: Start): void {

@@ -77,6 +77,14 @@ describe('where the editor has subagents', () => {
     expect(sink.updates[0]).toMatchObject({ type: 'subagent', childId: 'a1' });
   });
 
+  test('one that outlives the replay is shown to its real end', async () => {
+    const { replay, show, sink } = presenting({ subagents: true });
+    await replay(started(true));
+    await show(...WORK, ...ENDED);
+
+    expect(sink.ofType('subagent').at(-1)?.state).toEqual({ stopReason: 'end_turn' });
+  });
+
   test('a replay announces it again, and ends it if a crash did', async () => {
     const { replay, sink, card } = presenting({ subagents: true });
     await replay([...started(false), ...WORK]);
