@@ -1,5 +1,5 @@
 import { Failure } from '../../domain/failure.js';
-import { binaryFile, looksBinary, notAFile } from '../../domain/files/file-failures.js';
+import { binaryFile, checkDepth, looksBinary, notAFile } from '../../domain/files/file-failures.js';
 import { BYTE_ORDER_MARK, withoutMark } from '../../domain/files/line-endings.js';
 import { baseName, isInside, parentOf, resolvePath } from '../../domain/workspace/paths.js';
 import type { SavedText } from '../../ports/local-disk.js';
@@ -87,6 +87,8 @@ export class MemoryTree {
 
     const path = resolvePath(given);
     if (parentOf(path) === path) return path;
+
+    checkDepth(path);
 
     const folder = this.realPath(parentOf(path), linksFollowed);
     const real = resolvePath(folder, baseName(path));

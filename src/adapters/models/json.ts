@@ -5,6 +5,7 @@ import type { Json } from '../../domain/events/values.js';
 export type JsonObject = Record<string, Json>;
 
 const EMPTY: Readonly<JsonObject> = {};
+const DEEPEST = 256;
 
 /** Everything here comes from `JSON.parse`, so the members need no check. */
 export function isObject(value: unknown): value is JsonObject {
@@ -27,10 +28,19 @@ export function countOf(value: unknown): number {
   return typeof value === 'number' && value > 0 && Number.isFinite(value) ? value : 0;
 }
 
-/** `undefined` if the text is not JSON. */
+function isDeeperThan(levels: number, value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+
+  return levels === 0 || Object.values(value).some((item) => isDeeperThan(levels - 1, item));
+}
+
+/** `undefined` if the text is not JSON, or is nested too deeply to be written out again. */
 export function parseJson(text: string): unknown {
   try {
-    return JSON.parse(text);
+    const value: unknown = JSON.parse(text);
+
+    // Each level takes two characters, so the usual small delta needs no look.
+    return text.length > 2 * DEEPEST && isDeeperThan(DEEPEST, value) ? undefined : value;
   } catch {
     return undefined;
   }

@@ -23,6 +23,15 @@ export function fileTooLarge(path: string, maxBytes: number): Failure {
   );
 }
 
+/** Following a path that does not exist yet costs the square of its depth. */
+const DEEPEST_PATH = 256;
+
+export function checkDepth(path: string): void {
+  if (path.split(/[\\/]/, DEEPEST_PATH + 2).length <= DEEPEST_PATH + 1) return;
+
+  throw new Failure('file_access', `A path cannot be more than ${DEEPEST_PATH} folders deep.`);
+}
+
 /** How much of a file's start is looked at to tell text from binary data. */
 export const SAMPLE_LENGTH = 65_536;
 

@@ -22,9 +22,12 @@ const WORD = /(?:"[^"]*"|'[^']*'|[^\s"'])+/g;
 const QUOTED = /"([^"]*)"|'([^']*)'/g;
 const HOST = /^(\*\.)?([^\s/:@*?#[\]\\]+|\[[\da-f:.]+\])(?::(\d+))?$/i;
 
+const LONGEST_GLOB = 4096;
+
 function pathPattern(glob: string, reject: Reject): RulePattern {
   const count = (character: string): number => glob.split(character).length;
 
+  if (glob.length > LONGEST_GLOB) reject(`a glob has at most ${LONGEST_GLOB} characters`);
   if (glob.startsWith('!')) reject('a glob cannot be negated');
   if (count('[') !== count(']') || count('{') !== count('}')) reject('a bracket is not closed');
 

@@ -206,3 +206,14 @@ test('a cost that the server states is passed on', async () => {
 
   expect((await ask()).costUsd).toBe(0.25);
 });
+
+test('JSON that is nested without end is a typed failure', async () => {
+  const deep = `{"error":${'['.repeat(30_000)}${']'.repeat(30_000)}}`;
+
+  for (const [reply, code] of [
+    [events(deep), 'model_unavailable'],
+    [{ raw: deep, status: 400 }, 'request_rejected'],
+  ] as const) {
+    expect(await (await bench('openai-chat', reply)).failure()).toMatchObject({ code });
+  }
+});

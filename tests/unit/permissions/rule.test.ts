@@ -34,3 +34,7 @@ test.each([
   expect(() => parseRule(text)).toThrow(mistake);
   expect(() => parseRule(text)).toThrow(JSON.stringify(text));
 });
+
+test('refuses a glob that is too long to be compiled', () => {
+  expect(() => parseRule(`read_file(${'a*'.repeat(40_000)})`)).toThrow('at most 4096');
+});

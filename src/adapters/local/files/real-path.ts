@@ -1,6 +1,7 @@
 import { readlink, realpath } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, sep } from 'node:path';
 import { Failure } from '../../../domain/failure.js';
+import { checkDepth } from '../../../domain/files/file-failures.js';
 import { ignoreMissing } from './disk-errors.js';
 
 const MOST_LINKS = 40;
@@ -13,6 +14,8 @@ export async function realPathOf(path: string, linksFollowed = 0): Promise<strin
 
   if (linksFollowed > MOST_LINKS)
     throw new Failure('file_access', `${path} is a loop of symlinks.`);
+
+  checkDepth(path);
 
   const folder = await realPathOf(dirname(path), linksFollowed);
   const entry = join(folder, basename(path));

@@ -41,6 +41,14 @@ export const localDiskContract: readonly {
   run(subject: LocalDiskSubject): Promise<void>;
 }[] = [
   {
+    name: 'refuses to follow an endless path',
+    async run(subject) {
+      await assert.rejects(subject.disk.realPath(at(subject, 'a/'.repeat(100_000))), {
+        code: 'file_access',
+      });
+    },
+  },
+  {
     name: 'tells kinds apart through symlinks',
     async run(subject) {
       subject.addFile('d/a', '');
