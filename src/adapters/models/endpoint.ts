@@ -25,7 +25,7 @@ export function urlOf({ id, api, baseUrl }: Provider, path: string): URL {
 
   const url = new URL(baseUrl);
   const [pathname = '', query] = path.split('?');
-  const base = url.pathname.replace(/\/+$/, '');
+  const base = url.pathname.replace(/(?<!\/)\/+$/, '');
   const version = api === 'anthropic' && !base.endsWith('/v1') ? '/v1' : '';
 
   url.pathname = base + version + pathname;

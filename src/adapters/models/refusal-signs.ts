@@ -65,7 +65,7 @@ export const STATED_WINDOW = [
   /(?:context (?:length|window|size)|prompt length|model length)(?: is| of)?(?: only)?:? \(?([\d,]{3,})/i,
   /tokens allowed \(?(\d+)/,
   /(?:token limit:|limit of) ([\d,]{3,})/,
-  /([\d,]{3,}) maximum context/,
+  /([\d,]{3,15}) maximum context/,
   /input length should be \[1, (\d+)/,
   /per min.{0,20}: Limit (\d+)/,
 ];

@@ -1,4 +1,4 @@
-const FENCE = /^( {0,3})(`{3,}(?=[^`]*$)|~{3,})(.*)$/;
+const FENCE = /^( {0,3})(`{3,}(?=[^`]*$)|~{3,})(.*)$/s;
 
 /** Plain text as one line of Markdown that means nothing else. */
 export function escapeMarkdown(text: string): string {

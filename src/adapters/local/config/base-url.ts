@@ -23,7 +23,7 @@ export function httpUrl(text: string): string | undefined {
 
 /** The form that `Provider.baseUrl` promises. */
 export function baseUrlFor(api: ProviderApi, url: string): string {
-  const base = url.replace(/\/+$/, '').replace(ENDPOINT, '');
+  const base = url.replace(/(?<!\/)\/+$/, '').replace(ENDPOINT, '');
 
   return api === 'anthropic' ? base.replace(/\/v1$/, '') : base;
 }

@@ -7,7 +7,7 @@ import { textOf } from '../wires/content.js';
 import { planCall, RULES } from './offline-rules.js';
 
 const RESULT_LENGTH = 8000;
-const NOTE = /<context_note>.*?<\/context_note>/gs;
+const NOTE = /<context_note>.*?(?:<\/context_note>|$)/gs;
 const INTRODUCTION = "I am Berth's offline stand-in, not a language model.";
 
 /** The reply of `builtin/offline`: one tool call for a request that it knows, then the result. */
