@@ -18,17 +18,19 @@ import { statusCommand } from '../domain/commands/status.js';
 import { tasksCommand } from '../domain/commands/tasks.js';
 import { undoCommand } from '../domain/commands/undo.js';
 import type { Goals } from '../domain/goals/goals.js';
-import type { McpServers } from '../domain/mcp/mcp-servers.js';
+import type { ServerPool } from '../domain/mcp/server-pool.js';
 import type { Arrival } from '../domain/runtime/reception.js';
 import type { Subagents } from '../domain/subagents/subagents.js';
 import type { Adapters } from './adapters.js';
+import type { Clients } from './session-extensions.js';
 import type { Foundation } from './session-foundation.js';
 
 interface Parts extends Foundation {
   readonly registry: CommandRegistry;
   readonly subagents: Subagents;
   readonly goals: Goals;
-  readonly mcp: McpServers;
+  readonly mcp: ServerPool;
+  readonly clients: Clients;
 }
 
 /** Berth's own slash commands, in the order that `/help` lists them. */
@@ -54,6 +56,8 @@ export function builtInCommands(parts: Parts, adapters: Adapters, arrival: Arriv
     tasksCommand(parts.subagents, parts.background),
     goalCommand(parts.goals, state, limits),
     btwCommand(parts),
-    ...(doctorFor ? [doctorCommand({ configuration, services: () => doctorFor(arrival) })] : []),
+    ...(doctorFor
+      ? [doctorCommand({ arrivalOf: parts.clients.arrivalOf, servicesFor: doctorFor })]
+      : []),
   ];
 }

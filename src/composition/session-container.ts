@@ -5,6 +5,7 @@ import type { SessionScope } from '../domain/runtime/runtime.js';
 import type { SessionSeed } from '../domain/runtime/session-opener.js';
 import type { Participant } from '../domain/session/participant.js';
 import { Session } from '../domain/session/session.js';
+import type { Workspace } from '../domain/workspace/workspace.js';
 import { ClockPort } from '../ports/clock.js';
 import { FileSystemPort } from '../ports/file-system.js';
 import { GrantStorePort } from '../ports/grant-store.js';
@@ -16,7 +17,7 @@ import type { Token } from '../ports/token.js';
 import type { Adapters } from './adapters.js';
 import { Disposer } from './disposer.js';
 import { assembleParts, type SessionParts } from './session-parts.js';
-import { chosenFiles, chosenTerminal } from './workspace-choice.js';
+import { chosenFiles, chosenServers, chosenTerminal } from './workspace-choice.js';
 
 /** Builds one session in a container of its own. If that fails, what was made is undone. */
 export async function createSessionScope(
@@ -28,6 +29,7 @@ export async function createSessionScope(
   const resolve = <Port>(token: Token<Port>): Port => container.get<Port>(token);
   const disposer = new Disposer();
   const workspaces = new Disposer();
+  const arrivals = new WeakMap<Workspace, Arrival>();
 
   // Undone from the bottom up: the session stops, then its processes, and only then is it unlocked.
   disposer.add(() => container.unbindAllAsync());
@@ -48,6 +50,7 @@ export async function createSessionScope(
     const participantFor = (arrival: Arrival): Participant => {
       const isOpener = arrival === seed.arrival;
       const { cwd } = seed.state;
+      const here = { ...arrival, cwd, isLocal: seed.arrival.isLocal };
 
       const workspace = {
         cwd,
@@ -56,13 +59,20 @@ export async function createSessionScope(
         terminal: isOpener ? resolve(TerminalPort) : chosenTerminal(adapters, arrival, workspaces),
         disk: seed.arrival.isLocal ? ports.disk : undefined,
         web: adapters.webFor?.(arrival),
+        mcp: chosenServers(here, isOpener ? resolve(McpPort) : adapters.mcpFor(here)),
       };
+
+      arrivals.set(workspace, arrival);
 
       return { clientId: arrival.clientId, workspace, model: arrival.model };
     };
 
-    const opener = { workspace: participantFor(seed.arrival).workspace, mcp: resolve(McpPort) };
-    const parts = assembleParts({ ...adapters, ...ports }, seed, opener, disposer);
+    const clients = {
+      workspace: participantFor(seed.arrival).workspace,
+      arrivalOf: (workspace: Workspace) => arrivals.get(workspace) ?? seed.arrival,
+    };
+
+    const parts = assembleParts({ ...adapters, ...ports }, seed, clients, disposer);
 
     bindSession(container, parts);
 

@@ -1,41 +1,40 @@
 import { CommandRegistry } from '../domain/commands/command-registry.js';
-import { McpServers } from '../domain/mcp/mcp-servers.js';
+import { ServerPool } from '../domain/mcp/server-pool.js';
 import type { PermissionGate } from '../domain/permissions/permission-gate.js';
 import type { Arrival } from '../domain/runtime/reception.js';
 import { PromptLibrary } from '../domain/skills/prompt-library.js';
 import type { Workspace } from '../domain/workspace/workspace.js';
-import type { McpPort } from '../ports/mcp.js';
 import type { Adapters } from './adapters.js';
 import type { Disposer } from './disposer.js';
 import type { Foundation } from './session-foundation.js';
 
-/** What the client that opens a session brings to it. */
-export interface Opener {
+/** What a session's clients have brought to it. */
+export interface Clients {
+  /** That of the client that opened the session. */
   readonly workspace: Workspace;
-  readonly mcp: McpPort;
+  readonly arrivalOf: (workspace: Workspace) => Arrival;
 }
 
 export interface Extensions {
-  readonly mcp: McpServers;
+  readonly mcp: ServerPool;
   readonly library: PromptLibrary;
   readonly registry: CommandRegistry;
 }
 
 interface Parts extends Foundation {
   readonly gate: PermissionGate;
-  readonly opener: Opener;
+  readonly clients: Clients;
 }
 
 /** What the user adds to a session: MCP servers, Markdown commands and skills. */
 export function createExtensions(
-  { clock, limits, journal: recorder, gate, opener }: Parts,
+  { clock, limits, journal: recorder, gate, clients }: Parts,
   { disk }: Adapters,
-  { configuration, request }: Arrival,
+  { configuration }: Arrival,
   disposer: Disposer,
 ): Extensions {
-  const { workspace } = opener;
-  const servers = [...configuration.mcpServers, ...request.mcpServers];
-  const mcp = new McpServers(servers, { port: opener.mcp, recorder, clock, limits });
+  const { workspace } = clients;
+  const mcp = new ServerPool({ recorder, clock, limits });
 
   disposer.add(() => mcp.dispose());
 

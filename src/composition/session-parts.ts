@@ -15,7 +15,7 @@ import { TurnLoop } from '../domain/turn/turn-loop.js';
 import type { Adapters } from './adapters.js';
 import type { Disposer } from './disposer.js';
 import { builtInCommands } from './session-commands.js';
-import { createExtensions, type Opener } from './session-extensions.js';
+import { type Clients, createExtensions } from './session-extensions.js';
 import { createFoundation } from './session-foundation.js';
 import { builtInTools, leadTools } from './session-tools.js';
 
@@ -25,7 +25,7 @@ export type SessionParts = Omit<SessionDependencies, 'resume'>;
 export function assembleParts(
   adapters: Adapters,
   seed: SessionSeed,
-  opener: Opener,
+  clients: Clients,
   disposer: Disposer,
 ): SessionParts {
   const { configuration } = seed.arrival;
@@ -41,7 +41,7 @@ export function assembleParts(
   });
 
   const { mcp, library, registry } = createExtensions(
-    { ...base, gate, opener },
+    { ...base, gate, clients },
     adapters,
     seed.arrival,
     disposer,
@@ -85,7 +85,7 @@ export function assembleParts(
   const intake = new Intake({ ...base, registry, commands });
 
   registry.add(
-    builtInCommands({ ...base, registry, subagents, goals, mcp }, adapters, seed.arrival),
+    builtInCommands({ ...base, registry, subagents, goals, mcp, clients }, adapters, seed.arrival),
   );
   registry.add(adapters.commands ?? []);
 

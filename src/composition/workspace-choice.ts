@@ -4,7 +4,9 @@ import { withOwnFiles } from '../domain/files/own-files.js';
 import type { Arrival } from '../domain/runtime/reception.js';
 import { SKILLS } from '../domain/skills/prompt-library.js';
 import { resolvePath } from '../domain/workspace/paths.js';
+import type { McpSetup } from '../domain/workspace/workspace.js';
 import type { FileSystemPort } from '../ports/file-system.js';
+import type { McpPort } from '../ports/mcp.js';
 import type { TerminalPort } from '../ports/terminal.js';
 import type { Adapters } from './adapters.js';
 import type { Disposer } from './disposer.js';
@@ -45,6 +47,14 @@ export function chosenTerminal(
   );
 
   return { start: (request, signal) => terminal.start({ ...request, keyVariables }, signal) };
+}
+
+export function chosenServers(arrival: Arrival, port: McpPort): McpSetup | undefined {
+  const { configuration, request, environment } = arrival;
+  const servers = [...configuration.mcpServers, ...request.mcpServers];
+  if (servers.length === 0) return undefined;
+
+  return { servers, port, identity: JSON.stringify([servers, environment]) };
 }
 
 /** Where an attachment reads the files that a prompt links to. */

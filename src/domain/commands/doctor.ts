@@ -1,28 +1,34 @@
-import type { Configuration } from '../../ports/configuration.js';
+import type { Arrival } from '../runtime/reception.js';
 import type { DoctorServices } from '../setup/diagnose.js';
 import { fence } from '../text/markdown.js';
 import { Redactor } from '../text/redactor.js';
+import type { Workspace } from '../workspace/workspace.js';
 import type { ActionCommand } from './command.js';
 
-export interface DoctorDependencies {
-  /** The one that the session opened with. */
-  readonly configuration: Configuration;
+export interface DoctorDependencies<Setup extends Pick<Arrival, 'configuration'>> {
+  /** What the workspace's client came with. Each client is examined with its own keys. */
+  readonly arrivalOf: (workspace: Workspace) => Setup;
   /** Called at each use, so that a session loads nothing for it before. */
-  readonly services: () => Promise<DoctorServices>;
+  readonly servicesFor: (arrival: Setup) => Promise<DoctorServices>;
 }
 
-export function doctorCommand({ configuration, services }: DoctorDependencies): ActionCommand {
+export function doctorCommand<Setup extends Pick<Arrival, 'configuration'>>({
+  arrivalOf,
+  servicesFor,
+}: DoctorDependencies<Setup>): ActionCommand {
   return {
     name: 'doctor',
     description: 'Check the model and the set-up, and say how to mend them',
 
-    async run(_args, { model: models, settings, signal }) {
+    async run(_args, { workspace, model: models, settings, signal }) {
       const { diagnose } = await import('../setup/diagnose.js');
       const { formatFindings } = await import('../setup/finding.js');
 
+      const arrival = arrivalOf(workspace);
+      const { configuration } = arrival;
       const inUse = { ...configuration, model: settings.model };
       const findings = await diagnose({
-        ...(await services()),
+        ...(await servicesFor(arrival)),
         configuration: inUse,
         models,
         signal,

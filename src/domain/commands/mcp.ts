@@ -1,5 +1,5 @@
-import type { McpServers } from '../mcp/mcp-servers.js';
 import type { ServerLink } from '../mcp/server-link.js';
+import type { ServerPool } from '../mcp/server-pool.js';
 import { code } from '../text/markdown.js';
 import type { ActionCommand } from './command.js';
 
@@ -23,14 +23,14 @@ function describe({ name, server, state, tools, problem }: ServerLink): string {
   return `${subject}: connected, ${count}${names.length > 0 ? `: ${names.join(', ')}` : ''}`;
 }
 
-export function mcpCommand(servers: McpServers): ActionCommand {
+export function mcpCommand(pool: ServerPool): ActionCommand {
   return {
     name: 'mcp',
     description: 'Show the MCP servers, or reconnect them',
     hint: 'reconnect [NAME]',
 
-    async run(args, { signal }) {
-      const group = await servers.start();
+    async run(args, { workspace, signal }) {
+      const group = await pool.serversOf(workspace)?.start();
       if (!group) return NONE;
 
       const listing = (): string => `${group.links.map(describe).join('\n')}\n\n${USAGE}`;

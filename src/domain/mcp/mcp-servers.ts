@@ -1,11 +1,11 @@
 import type { McpServer } from '../../ports/configuration.js';
 import { abortable } from '../async/abort.js';
 import type { Tool } from '../tools/tool.js';
-import type { ModelNote, ToolSource } from '../turn/toolbox.js';
+import type { ModelNote } from '../turn/toolbox.js';
 import type { ServerGroup, ServerGroupDependencies } from './server-group.js';
 
-/** A session's MCP servers. A session without any loads nothing further. */
-export class McpServers implements ToolSource {
+/** The MCP servers of one setup. Their code is loaded when they are started. */
+export class McpServers {
   private readonly servers: readonly McpServer[];
   private group: ServerGroup | undefined;
   private loading: Promise<ServerGroup | undefined> | undefined;
@@ -21,14 +21,12 @@ export class McpServers implements ToolSource {
     this.servers = [...byName.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
   }
 
-  /** Sets the servers going, once. Resolves without waiting for them, to nothing if there are none. */
+  /** Sets the servers going, once. Resolves without waiting for them, to nothing once disposed of. */
   start(): Promise<ServerGroup | undefined> {
     return (this.loading ??= this.load());
   }
 
   async prepare(signal: AbortSignal): Promise<void> {
-    if (this.servers.length === 0) return;
-
     const group = await abortable(this.start(), signal);
 
     await group?.prepare(signal);
@@ -48,8 +46,6 @@ export class McpServers implements ToolSource {
   }
 
   private async load(): Promise<ServerGroup | undefined> {
-    if (this.servers.length === 0) return undefined;
-
     const { ServerGroup } = await import('./server-group.js');
     if (!this.isDisposed) this.group = new ServerGroup(this.servers, this.dependencies);
 

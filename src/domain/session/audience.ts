@@ -1,6 +1,7 @@
 import { abortable } from '../async/abort.js';
 import type { SessionEvent } from '../events/session-event.js';
 import type { Limits } from '../limits/index.js';
+import type { Workspace } from '../workspace/workspace.js';
 import type { Participant } from './participant.js';
 import { Subscription } from './subscription.js';
 
@@ -22,6 +23,10 @@ export class Audience {
 
   get isEmpty(): boolean {
     return this.seats.size === 0;
+  }
+
+  get workspaces(): Workspace[] {
+    return [...this.seats.values()].map(({ participant }) => participant.workspace);
   }
 
   hasOtherThan(clientId: string): boolean {

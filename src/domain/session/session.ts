@@ -10,7 +10,7 @@ import type { SettingOption } from '../events/values.js';
 import type { Goals } from '../goals/goals.js';
 import type { InboxResume } from '../inbox/inbox-resume.js';
 import type { Limits } from '../limits/index.js';
-import type { McpServers } from '../mcp/mcp-servers.js';
+import type { ServerPool } from '../mcp/server-pool.js';
 import type { Subagents } from '../subagents/subagents.js';
 import type { Audience, Seat } from './audience.js';
 import { Brake } from './brake.js';
@@ -43,7 +43,7 @@ export interface SessionDependencies {
   readonly settings: SessionSettings;
   readonly subagents: Subagents;
   readonly goals: Goals;
-  readonly mcp: McpServers;
+  readonly mcp: ServerPool;
   readonly clock: ClockPort;
   readonly limits: Limits;
 }
@@ -111,7 +111,11 @@ export class Session {
   ready(seat: Seat): void {
     seat.isReady = true;
     // Only now, so that they never delay the response. The first turn reports a failure.
-    this.dependencies.mcp.start().catch(() => undefined);
+    this.dependencies.mcp
+      .serversOf(seat.participant.workspace)
+      ?.start()
+      .catch(() => undefined);
+    this.stopUnusedServers();
     this.dependencies.interactions.route();
     this.dependencies.subagents.carryOn(seat.participant);
     this.dependencies.resume.wake();
@@ -123,6 +127,7 @@ export class Session {
     audience.leave(seat);
     interactions.route();
     subagents.standstill.review();
+    this.stopUnusedServers();
 
     // A goal needs someone there. If pausing cannot be stored, the next load pauses it.
     if (audience.isEmpty && goals.pursuer) goals.pause().catch(() => undefined);
@@ -231,6 +236,16 @@ export class Session {
         if (this.life.signal.aborted) this.stopWork();
       }
     });
+  }
+
+  /** The MCP servers of a client that has left serve its work until the session is idle. */
+  private stopUnusedServers(): void {
+    const { mcp, audience } = this.dependencies;
+    if (!mcp.hasOtherThan(audience.workspaces)) return;
+
+    this.idle()
+      .then(() => mcp.keepOnly(audience.workspaces))
+      .catch(() => undefined);
   }
 
   private stopWork(): void {

@@ -11,18 +11,18 @@ export interface ToolSource {
   tools(workspace: Workspace): readonly Tool[];
 
   /** Awaited at the start of each turn. It must be quick, or bounded and cancellable. */
-  prepare?(signal: AbortSignal): Promise<void>;
+  prepare?(signal: AbortSignal, workspace: Workspace): Promise<void>;
 
   /** What the model should know. It is told again when the text of a topic changes. */
-  notes?(): readonly ModelNote[];
+  notes?(workspace: Workspace): readonly ModelNote[];
 }
 
 /** The tools that every agent of a session has. */
 export class Toolbox {
   constructor(private readonly sources: readonly ToolSource[]) {}
 
-  async prepare(signal: AbortSignal): Promise<void> {
-    for (const source of this.sources) await source.prepare?.(signal);
+  async prepare(signal: AbortSignal, workspace: Workspace): Promise<void> {
+    for (const source of this.sources) await source.prepare?.(signal, workspace);
   }
 
   /** Of several tools with one name, the last stands. */
@@ -33,7 +33,7 @@ export class Toolbox {
     return [...byName.values()].filter((tool) => tool.worksIn(workspace));
   }
 
-  notes(): ModelNote[] {
-    return this.sources.flatMap((source) => source.notes?.() ?? []);
+  notes(workspace: Workspace): ModelNote[] {
+    return this.sources.flatMap((source) => source.notes?.(workspace) ?? []);
   }
 }

@@ -45,7 +45,7 @@ export class TurnLoop {
     let text = '';
 
     try {
-      await toolbox.prepare(run.signal);
+      await toolbox.prepare(run.signal, run.participant.workspace);
     } finally {
       // Also after a cancel, since these calls have cards that must end.
       if (continuation) await this.runCalls(run, continuation.calls, continuation);
@@ -112,7 +112,7 @@ export class TurnLoop {
       settings,
       customPrompt: state.customPrompt,
       role: run.role,
-      extras: toolbox.notes(),
+      extras: toolbox.notes(run.participant.workspace),
       refresh: isFirst,
     });
 

@@ -1,7 +1,17 @@
+import type { McpServer } from '../../ports/configuration.js';
 import type { FileSystemPort } from '../../ports/file-system.js';
 import type { LocalDiskPort } from '../../ports/local-disk.js';
+import type { McpPort } from '../../ports/mcp.js';
 import type { TerminalPort } from '../../ports/terminal.js';
 import type { WebPort } from '../../ports/web.js';
+
+/** The MCP servers that one client asks for, and how they are started for it. */
+export interface McpSetup {
+  readonly servers: readonly McpServer[];
+  readonly port: McpPort;
+  /** Equal for setups that would start the same servers with the same environment. */
+  readonly identity: string;
+}
 
 /** Where a turn works. It is fixed when the turn starts, and its subagents inherit it. */
 export interface Workspace {
@@ -14,6 +24,8 @@ export interface Workspace {
   readonly disk?: LocalDiskPort;
   /** Absent where nothing may be fetched. */
   readonly web?: WebPort;
+  /** Absent if there are no servers. */
+  readonly mcp?: McpSetup;
 }
 
 export function canRunCommands({ terminal, disk }: Workspace): boolean {

@@ -35,11 +35,13 @@ function doctor(overrides = {}) {
   };
 
   const command = doctorCommand({
-    configuration: new MemoryConfiguration({
-      providers: [{ ...PROVIDER, ...given.provider }],
-      secrets: [KEY],
-    }).value,
-    services: async () => ({
+    arrivalOf: () => ({
+      configuration: new MemoryConfiguration({
+        providers: [{ ...PROVIDER, ...given.provider }],
+        secrets: [KEY],
+      }).value,
+    }),
+    servicesFor: async () => ({
       clock: given.clock,
       askServer: async () => ({ names: [], windowOf: () => given.served }),
       machine: {
