@@ -51,6 +51,19 @@ export interface RuntimeDependencies {
   readonly unattendedWork: 'abort' | 'finish';
 }
 
+/** A session that is in use cannot move to the folder of a client that joins it. */
+function folderNotices({ state }: Session, { cwd }: Arrival): Notice[] {
+  if (state.cwd === cwd) return [];
+
+  return [
+    {
+      severity: 'warning',
+      title: `This session is in use in ${state.cwd}, and goes on working there.`,
+      description: `Start a new session to work in ${cwd}.`,
+    },
+  ];
+}
+
 /** Opens, shares and releases the sessions of one process. */
 export class Runtime implements RuntimePort {
   private readonly residency: Residency<SessionScope>;
@@ -83,7 +96,7 @@ export class Runtime implements RuntimePort {
       if (this.isDisposed) throw sessionEnded();
 
       return resident && this.mustStay(resident, arrival)
-        ? this.seat(resident, arrival, [])
+        ? this.seat(resident, arrival, folderNotices(resident.session, arrival))
         : this.admit(arrival, signal).catch((error: unknown) => this.abandon(arrival, error));
     });
   }

@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { Deferred } from '../../../src/domain/async/deferred.js';
-import { calls, count, openOn } from '../../support/core.js';
+import { calls, count, createCore, openOn, PROJECT } from '../../support/core.js';
 import { createOffice, Desk } from './desk.js';
 
 describe('when the host dies', () => {
@@ -56,6 +56,49 @@ describe('when the host dies', () => {
     expect(watcher.screen.ofType('notice')[0]!.notice.title).toContain('shared host stopped');
   });
 
+  test('a watcher starts no host, but joins the next and can stop its turn', async () => {
+    const { model, desk, network, clock, killHost } = createOffice();
+    const editor = await desk();
+    const watcher = await desk(editor.sessionId);
+
+    await killHost();
+    await clock.advance(60_000);
+    expect(network.starts).toBe(1);
+
+    model.script = [[{ text: 'Again. ' }, { hang: true }]];
+    const outcome = editor.prompt();
+    await clock.advance(2000);
+    watcher.cancel();
+
+    expect(await outcome).toBe('cancelled');
+    expect(watcher.screen.text()).toBe('Again. ');
+  });
+
+  test('a prompt that it never answered has an unknown outcome', async () => {
+    const { desk, network, settle, killHost } = createOffice();
+    const editor = await desk();
+
+    network.fate = () => 'drop';
+    const outcome = editor.prompt();
+    await settle();
+    await killHost();
+
+    expect(await outcome).toBe('outcome_unknown');
+    expect(network.requests('seat/submit')).toHaveLength(1);
+  });
+
+  test('a new session that it never answered is asked of the next host', async () => {
+    const { desk, network, settle, killHost } = createOffice();
+
+    network.once('drop', ({ method }) => method === 'session/open');
+    const opening = desk();
+    await settle();
+    await killHost();
+
+    expect((await opening).sessionId).not.toBe('');
+    expect(network.starts).toBe(2);
+  });
+
   test('a cancel starts no host, and a load replaces the old attachment', async () => {
     const { model, desk, network, settle, killHost } = createOffice();
     const editor = await desk();
@@ -69,6 +112,26 @@ describe('when the host dies', () => {
     await editor.open(editor.sessionId);
     expect(await editor.prompt()).toBe('end_turn');
   });
+});
+
+test('one host is never asked twice for a new session', async () => {
+  const { desk, network } = createOffice();
+
+  network.once('cut', ({ method, isResponse }) => method === 'session/open' && isResponse);
+
+  await expect(desk()).rejects.toMatchObject({ code: 'host_link_lost' });
+  expect(network.requests('session/open')).toHaveLength(1);
+});
+
+test('a client that joins from another folder is told where the session works', async () => {
+  const core = createCore({}, 'finish');
+  const first = await core.open();
+
+  core.tree.addFolder('/elsewhere');
+  const second = await core.load(first, { cwd: '/elsewhere' }, 'other');
+
+  expect(second.all('notice')[0]!.notice.title).toContain(`in use in ${PROJECT}`);
+  expect(first.all('notice')).toEqual([]);
 });
 
 describe('shutdown waits for no host', () => {

@@ -54,6 +54,19 @@ describe("the host's socket", () => {
     await expect(client.list({})).rejects.toMatchObject({ code: 'host_unsafe' });
   });
 
+  test('is not used if it belongs to another user', async () => {
+    const { place } = await newHost();
+    const { getuid } = process;
+
+    process.getuid = () => getuid!() + 1;
+
+    try {
+      expect(() => place.address()).toThrow('belongs to another user');
+    } finally {
+      process.getuid = getuid;
+    }
+  });
+
   test('comes back after it has been removed', async () => {
     const { place, core, client } = await newHost();
 

@@ -15,7 +15,7 @@ export interface AdmissionDependencies {
   readonly limits: Limits;
 }
 
-function outcomeUnknown(cause: string): Failure {
+export function outcomeUnknown(cause: string): Failure {
   return new Failure(
     'outcome_unknown',
     `The shared host ${cause}, so it is not known whether the prompt began. It was not sent twice. Look at the session before you send it again.`,

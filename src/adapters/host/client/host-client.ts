@@ -8,6 +8,7 @@ import type {
   SessionHandle,
 } from '../../../ports/runtime.js';
 import type { SessionPage, SessionQuery } from '../../../ports/session-store.js';
+import { linkLost } from '../link.js';
 import type { Peer } from '../peer.js';
 import * as protocol from '../protocol.js';
 import type { Method } from '../protocol.js';
@@ -43,19 +44,21 @@ export class HostClient implements RuntimePort {
   open(request: OpenRequest, client: RuntimeClient, signal: AbortSignal): Promise<SessionHandle> {
     const { line } = this;
     const { target } = request;
+    const asked = new Set<string>();
 
     const open = async (): Promise<SessionHandle> => {
       const host = await abortable(line.findOrStart(), signal);
 
+      // One host gets a new or a fork only once, since it would make a second session.
+      if (target.kind !== 'existing' && asked.has(host.hostId)) throw linkLost();
+      asked.add(host.hostId);
+
       return this.hold(await this.seat(host, request, client, signal), request, client);
     };
 
-    if (target.kind === 'new') return open();
-
-    // Only a load is sent again: a second new or fork would make a second session.
-    return this.operations.run(target.sessionId, () =>
-      target.kind === 'existing' ? line.persist(open) : open(),
-    );
+    return target.kind === 'new'
+      ? line.persist(open)
+      : this.operations.run(target.sessionId, () => line.persist(open));
   }
 
   list(query: SessionQuery): Promise<SessionPage> {

@@ -7,7 +7,6 @@ import type { SettingOption } from '../../../domain/events/values.js';
 import { Failure, isFailure } from '../../../domain/failure.js';
 import type { Limits } from '../../../domain/limits/index.js';
 import { sessionEnded } from '../../../domain/session/journal.js';
-import type { ClockPort } from '../../../ports/clock.js';
 import type {
   Admission,
   OpenedSession,
@@ -23,8 +22,10 @@ import { EventStream } from './event-stream.js';
 import { type Seat, Tether, type TetherDependencies } from './tether.js';
 import { Unfinished } from './unfinished.js';
 
-export interface RemoteHandleDependencies extends Pick<TetherDependencies, 'line' | 'reopen'> {
-  readonly clock: ClockPort;
+export interface RemoteHandleDependencies extends Omit<
+  TetherDependencies,
+  'onSeated' | 'onHostLost'
+> {
   readonly limits: Limits;
   readonly onEnd: () => void;
 }
@@ -105,6 +106,7 @@ export class RemoteHandle implements SessionHandle {
 
       const admission = await answer;
       if (admission === 'not_running') unfinished.forget(submission.inputId);
+      else unfinished.confirm(submission.inputId);
 
       return admission;
     } catch (error) {

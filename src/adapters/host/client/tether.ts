@@ -1,10 +1,14 @@
 import { setMaxListeners } from 'node:events';
 import { abortable, reasonOf } from '../../../domain/async/abort.js';
+import { sleep } from '../../../domain/async/time.js';
 import { isFailure } from '../../../domain/failure.js';
 import { sessionEnded } from '../../../domain/session/journal.js';
+import type { ClockPort } from '../../../ports/clock.js';
 import type { OpenedSession } from '../../../ports/runtime.js';
 import { DETACH, READY } from '../protocol.js';
 import type { Greeted, HostLine } from './host-line.js';
+
+const SUCCESSOR_POLL_MS = 500;
 
 /** One hold on a session, over one link. */
 export interface Seat extends Greeted {
@@ -18,6 +22,7 @@ export interface Seat extends Greeted {
 
 export interface TetherDependencies {
   readonly line: HostLine;
+  readonly clock: ClockPort;
   readonly reopen: (host: Greeted, signal: AbortSignal) => Promise<Seat>;
   readonly onSeated: (seat: Seat) => void;
   /** The host is dead or out of reach, and with it whatever ran there. */
@@ -26,7 +31,8 @@ export interface TetherDependencies {
 
 /**
  * Ties a handle to its session through changing seats. After a lost link it takes a new seat at
- * once, if the same host is still there; otherwise only when it is next needed.
+ * once, if the same host is still there; otherwise when it is next needed, or another client has
+ * started a host.
  */
 export class Tether {
   private readonly life = new AbortController();
@@ -66,21 +72,8 @@ export class Tether {
   }
 
   /** Starts a new host if it has to. */
-  async revived(): Promise<Seat> {
-    const { line } = this.dependencies;
-
-    const revival = this.seating.then(
-      (seat) => seat ?? line.persist(async () => this.reattach(await line.findOrStart())),
-    );
-
-    this.seating = revival.catch(() => undefined);
-
-    try {
-      return await abortable(revival, this.signal);
-    } catch (error) {
-      if (isFailure(error, 'unknown_session')) this.end();
-      throw error;
-    }
+  revived(): Promise<Seat> {
+    return this.seatedBy(async () => this.reattach(await this.dependencies.line.findOrStart()));
   }
 
   /** Holds for later seats too, until it is taken back. */
@@ -98,6 +91,22 @@ export class Tether {
     this.seat = undefined;
 
     if (seat) giveUp(seat);
+  }
+
+  /** The present seat, or else the one that `attempt` gets. */
+  private async seatedBy<T extends Seat | undefined>(attempt: () => Promise<T>): Promise<Seat | T> {
+    const revival = this.seating.then<Seat | T>(
+      (seat) => seat ?? this.dependencies.line.persist(attempt),
+    );
+
+    this.seating = revival.catch(() => undefined);
+
+    try {
+      return await abortable(revival, this.signal);
+    } catch (error) {
+      if (isFailure(error, 'unknown_session')) this.end();
+      throw error;
+    }
   }
 
   private sit(seat: Seat): void {
@@ -122,9 +131,27 @@ export class Tether {
     if (!seat && !this.signal.aborted) {
       this.seat = undefined;
       onHostLost();
+
+      // The next request tries again, and reports what is wrong.
+      this.awaitSuccessor().catch(() => undefined);
     }
 
     return seat;
+  }
+
+  /** Someone who only watches makes no request, but must see and be able to stop later turns. */
+  private async awaitSuccessor(): Promise<void> {
+    const { line, clock } = this.dependencies;
+
+    while (!this.seat) {
+      await sleep(clock, SUCCESSOR_POLL_MS, this.signal);
+
+      await this.seatedBy(async () => {
+        const host = await line.find();
+
+        return host && this.reattach(host);
+      });
+    }
   }
 
   private async reattach(host: Greeted): Promise<Seat> {

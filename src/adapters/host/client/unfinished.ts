@@ -1,5 +1,6 @@
 import type { SessionEvent } from '../../../domain/events/session-event.js';
 import { Failure } from '../../../domain/failure.js';
+import { outcomeUnknown } from './admission.js';
 
 function hostLost(): Failure {
   return new Failure(
@@ -19,6 +20,8 @@ function forgotten(): Failure {
 /** What a client has seen begin and not end, so that it can be ended without the host. */
 export class Unfinished {
   private readonly inputs = new Set<string>();
+  /** Inputs that have been sent, with no word yet that they were stored. */
+  private readonly unconfirmed = new Set<string>();
   /** Inputs that the session did not know as open when the client came back. */
   private readonly orphans = new Set<string>();
   private readonly questions = new Set<string>();
@@ -34,10 +37,16 @@ export class Unfinished {
 
   expect(inputId: string): void {
     this.inputs.add(inputId);
+    this.unconfirmed.add(inputId);
+  }
+
+  confirm(inputId: string): void {
+    this.unconfirmed.delete(inputId);
   }
 
   forget(inputId: string): void {
     this.inputs.delete(inputId);
+    this.unconfirmed.delete(inputId);
     this.orphans.delete(inputId);
   }
 
@@ -103,6 +112,8 @@ export class Unfinished {
     this.streaming.clear();
     this.questions.clear();
     this.turnId = undefined;
+
+    events.push(...this.fail([...this.unconfirmed], outcomeUnknown('stopped before it answered')));
 
     return [...events, ...this.fail([...this.inputs], failure)];
   }
