@@ -190,6 +190,9 @@ export class Peer {
       this.client.receive(message);
     } else if (!isJSONRPCRequest(message)) {
       this.giveUp('a frame is no JSON-RPC');
+    } else if (message.method in Object.prototype) {
+      // The library looks methods up in a plain object, and would call what that inherits.
+      this.giveUp('a frame names no method');
     } else if (this.serving.size >= this.dependencies.limits.hostOpenRequests) {
       this.giveUp('too many requests are open');
     } else {
