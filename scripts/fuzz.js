@@ -1,0 +1,3 @@
+import { runBundled } from './run-bundled.js';
+
+await runBundled('tests/fuzz/main.ts');

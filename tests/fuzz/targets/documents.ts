@@ -1,0 +1,71 @@
+import assert from 'node:assert/strict';
+import fc from 'fast-check';
+import { decode, encode, pieceDecoder } from '../../../src/adapters/local/files/encoding.js';
+import { pageText } from '../../../src/adapters/local/web/page-text.js';
+import { closeFences } from '../../../src/domain/export/prose.js';
+import { parseFileUri } from '../../../src/domain/files/file-uri.js';
+import { DEFAULT_LIMITS } from '../../../src/domain/limits/index.js';
+import { readFrontMatter } from '../../../src/domain/skills/front-matter.js';
+import { isAbsolute } from '../../../src/domain/workspace/paths.js';
+import { chunkSizes, chunksOf, flipped, flips, textsLike } from '../mutations.js';
+import { target, textTargets } from '../target.js';
+
+const uris = textTargets({
+  name: 'file URIs',
+  samples: ['file:///w/a%20b/%C3%A9.ts#L3:9', 'file:///c%3A/w/../a', 'file://server/share/a#L1'],
+
+  read(uri) {
+    for (const cwd of ['/w', 'C:\\w']) {
+      const { path = cwd, line = 1, lines = 1 } = parseFileUri(uri, cwd) ?? {};
+
+      assert.ok(isAbsolute(path) && !path.includes('\0') && line >= 1 && lines >= 1);
+    }
+  },
+});
+
+const frontMatter = textTargets({
+  name: 'front matter',
+  samples: [
+    '---\nname: "a \\"b\\" \\u00e9" # c\nargument-hint: [a] [b]\n---\nDo $ARGUMENTS.',
+    "  ---\n  description: >-\n    one\n    two\n  'tags':\n  - 'it''s'\n  ...\n",
+  ],
+  read: readFrontMatter,
+});
+
+const fences = textTargets({
+  name: 'exported Markdown',
+  samples: ['```ts\na\n```', ' ~~~ b\rc'],
+  read: closeFences,
+});
+
+const pages = textTargets({
+  name: 'web pages',
+  share: 0.2,
+  samples: [
+    '<!doctype html><meta charset="latin1"><title>T</title><h1>A&nbsp;<a href="../b?c">é</a></h1>',
+    '<table><thead><tr><th>a|<tbody><tr><td><img alt=b src=//c/d></table><!-- e --><svg a/>',
+    '<ol start=3><li><pre class=lang-ts><code>```</code></pre><blockquote><b>a</b></ol><script>',
+  ],
+  read: (html) =>
+    pageText(Buffer.from(html), 'text/html', new URL('https://example.com/a/'), DEFAULT_LIMITS),
+});
+
+const saved = fc
+  .tuple(
+    textsLike(['\ufeffcafé €\r\n', 'plain words\n', '😀 日本語']),
+    fc.constantFrom('utf8' as const, 'utf16le' as const, 'latin1' as const),
+    flips,
+  )
+  .map(([text, encoding, flip]) => flipped(Buffer.from(text, encoding), flip));
+
+const files = fc.tuple(fc.oneof(saved, fc.uint8Array()), chunkSizes);
+
+const decoding = target('text decoding', 1, files, ([content, size]) => {
+  const bytes = Buffer.from(content);
+  const pieces = [...chunksOf(bytes, size)];
+
+  assert.deepEqual(encode('/a', decode(bytes)), bytes, 'A file is saved as it was read.');
+  pieces.forEach(pieceDecoder(pieces[0] ?? bytes));
+});
+
+export const DOCUMENT_TARGETS = [...uris, ...frontMatter, ...fences, ...pages, decoding];

@@ -1,0 +1,48 @@
+import assert from 'node:assert/strict';
+import { DEFAULT_LIMITS } from '../../../src/domain/limits/index.js';
+import { fetchOf, gating, read, run } from '../../support/gating.js';
+import { textTargets } from '../target.js';
+
+const rules = textTargets({
+  name: 'permission rules',
+  samples: [
+    ...['read_file(**/.env*)', 'edit_file(~/notes/{a,b}/[a-z]?.md)', 'search(../outside/**)'],
+    ...['run_command(git commit -m "a b":*)', 'fetch_url(*.example.com:8080)', 'mcp__db__*'],
+  ],
+
+  async read(rule) {
+    for (const effect of ['allow', 'deny']) {
+      const { verdict } = gating({ [effect]: [rule] });
+
+      await verdict(read('/w/src/some-long-name.test.ts'));
+      await verdict(read('/outside/b.ts'));
+      await verdict(run('git commit -m x .env'));
+      await verdict(fetchOf('https://docs.example.com:8080/a'));
+    }
+  },
+});
+
+const shellLines = textTargets({
+  name: 'shell lines',
+  longest: DEFAULT_LIMITS.commandBytes,
+  samples: [
+    'git status && npm test -- -t "a b" 2>&1 | tee out.log',
+    'sudo env A=1 timeout 5 bash -c \'sh -c "git push"\'',
+    'for f in {a,b}/*.ts; do cat "$f" > ${f%.ts}; done',
+    'cat <<EOF\n$(date) `id` $((1 + a[2]))\nEOF',
+    'if [[ -f a ]]; then (eval "x" <(ls)); fi; case $a in b) c;; esac',
+    "find . -exec sh -c 'echo $1' {} ; f() { xargs git -c alias.x=!y $'\\x41'; }",
+  ],
+
+  async read(line) {
+    const { verdict } = gating({
+      allow: ['run_command(git status)', 'run_command(npm test)'],
+      deny: ['run_command(git push --force)', 'read_file(**/.env)'],
+    });
+
+    assert.notEqual(await verdict(run(`git push --force\n${line}`)), 'yes');
+    await verdict(run(line));
+  },
+});
+
+export const PERMISSION_TARGETS = [...rules, ...shellLines];

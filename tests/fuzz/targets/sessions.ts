@@ -1,0 +1,133 @@
+import assert from 'node:assert/strict';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import fc from 'fast-check';
+import { readLog } from '../../../src/adapters/local/store/read-log.js';
+import { createRuntime } from '../../../src/composition/root-container.js';
+import { createOffice, Desk } from '../../adapters/host/desk.js';
+import { flawIn } from '../../simulation/invariants/requests.js';
+import { changed, changes, flipped, flips, shuffled, shuffles } from '../mutations.js';
+import { target, textTargets, unlessRefused } from '../target.js';
+
+const [HEADER, ...LINES] = readFileSync('tests/samples/session-format-1.jsonl', 'utf8')
+  .trim()
+  .split('\n');
+
+const RECORDS = LINES.map((line) => JSON.parse(line.replaceAll('local/coder', 'scripted/model')));
+
+/** An editor at the real core, and a model that answers everything. */
+function workplace() {
+  const office = createOffice();
+  const runtime = createRuntime(office.adapters);
+  const desk = new Desk(office.adapters, runtime);
+
+  office.model.script = () => 'Done.';
+
+  async function prompt(text: string) {
+    const answer = desk.prompt(text);
+    const waiting = () => office.clock.advance(1000).then(() => undefined);
+
+    for (let seconds = 0; seconds < 100; seconds += 1) {
+      const outcome = await Promise.race([answer, waiting()]);
+      if (outcome) return outcome;
+
+      if (desk.dialog.choices.length > 0) desk.allow();
+    }
+
+    assert.fail(`${JSON.stringify(text.slice(0, 100))} was never answered.`);
+  }
+
+  async function leave() {
+    await desk.connection.disconnect();
+    await runtime.dispose();
+
+    assert.deepEqual(office.model.requests.map(flawIn).filter(Boolean), []);
+  }
+
+  return { office, desk, prompt, leave };
+}
+
+async function readAsLog(bytes: Buffer) {
+  const folder = mkdtempSync(join(tmpdir(), 'berth-fuzz-'));
+
+  try {
+    writeFileSync(join(folder, 'log'), bytes);
+
+    return await unlessRefused(() => readLog(join(folder, 'log')));
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
+
+const damage = fc.record({
+  // The sample ends with a compaction and a /clear, which would hide all before them from the model.
+  length: fc.integer({ min: 1, max: RECORDS.length }),
+  shuffles,
+  renumbers: fc.boolean(),
+  changes,
+  flip: flips,
+});
+
+const log = target('session log', 0.2, damage, async (input) => {
+  const records = shuffled(RECORDS.slice(0, input.length), input.shuffles).map((record, index) =>
+    input.renumbers ? { ...record, seq: index + 1 } : record,
+  );
+  const lines = changed(records, input.changes).map((record: unknown) => JSON.stringify(record));
+  const stored = await readAsLog(flipped([HEADER, ...lines, ''].join('\n'), input.flip));
+  if (!stored) return;
+
+  const { office, desk, prompt, leave } = workplace();
+
+  await (await office.store.create('session_old', stored.events)).close();
+  await desk.open('session_old');
+
+  // Work that was cut off ends first. It may fail, since the log may name any model.
+  assert.notEqual(await prompt('Hello.'), 'internal');
+  await desk.connection.configure('session_old', 'model', 'scripted/model');
+
+  assert.equal(await prompt('Go on.'), 'end_turn');
+  assert.match(JSON.stringify(office.model.requests.at(-1)?.messages), /Go on\./);
+
+  for (const command of ['/cost', '/context', '/status', '/undo', '/export'])
+    assert.notEqual(await prompt(command), 'internal', command);
+
+  await leave();
+});
+
+const commands = textTargets({
+  name: 'slash commands',
+  share: 0.2,
+  samples: [
+    ...[
+      '/help',
+      '/status',
+      '/cost',
+      '/context',
+      '/clear',
+      '/init',
+      '/undo',
+      '/redo',
+      '/goal pause',
+    ],
+    ...['/compact keep the plan', '/review main', '/export "notes/a b.md"', '/export ~/a.md'],
+    ...['/grants revoke 1, 2', '/mcp reconnect notes', '/tasks stop all', '/btw why `this`?'],
+    ...['/goal --budget 1.5k ripen the pear', '/mine one two', '~~~ text\nand **more**'],
+  ],
+
+  async read(text) {
+    const { office, desk, prompt, leave } = workplace();
+
+    office.tree.addFile('/project/.berth/commands/mine.md', 'Do $ARGUMENTS, $ARGUMENTS.');
+    await desk.open();
+    await prompt('Hello.');
+
+    // The terminal here runs nothing, so a line of shell would wait for ever.
+    if (!/^\s*!/.test(text)) assert.notEqual(await prompt(text), 'internal');
+
+    assert.notEqual(await prompt('/export'), 'internal');
+    await leave();
+  },
+});
+
+export const SESSION_TARGETS = [log, ...commands];
