@@ -85,7 +85,9 @@ export class SubagentProjector {
 
   /** Ends those whose end is not on record. One that proves to be alive is announced afresh. */
   endAll(): void {
-    for (const agentId of this.runs.keys()) {
+    for (const [agentId, run] of this.runs) {
+      if (run.paused?.outcome) continue;
+
       this.end(agentId, { stopReason: 'cancelled' });
       this.names.delete(agentId);
     }

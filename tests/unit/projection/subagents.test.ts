@@ -146,6 +146,15 @@ describe('elsewhere', () => {
     });
   });
 
+  test('one that finished after a stop is still shown as finished after a load', async () => {
+    const { replay, show, card } = presenting();
+
+    await replay([...started(true), finished('Started'), { type: 'inbox_held' }, ...ENDED]);
+    await show({ type: 'turn_started', turnId: 'next' });
+
+    expect(card('c1_a1+').status).toBe('completed');
+  });
+
   test('a message to one that ended before the editor joined makes no card', async () => {
     const { show, sink } = presenting();
     await show(...child(mail('parent', 'Again')));
