@@ -40,7 +40,7 @@ export async function peakDuring(agent: Agent, work: () => Promise<unknown>) {
 }
 
 /** What a `PROBED` agent holds after collecting its garbage. */
-export async function heapBytes(agent: Agent) {
+export async function heapBytes(agent: Pick<Agent, 'child' | 'stderr'>) {
   const from = agent.stderr.length;
 
   agent.child.kill('SIGUSR2');

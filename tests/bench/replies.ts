@@ -11,7 +11,7 @@ export const words = (count: number) =>
   Array.from({ length: count }, (_, index) => ({ text: `w${index} ` }));
 
 /** Gives each wire a model with a window that never fills. `modelOn` chooses among them. */
-export function configureWires(trial: Trial) {
+export function configureWires(trial: Trial, configuration: object = {}) {
   const provider = (api: ProviderApi) => ({
     api,
     baseUrl: trial.model.url + (api === 'anthropic' ? '' : '/v1'),
@@ -19,6 +19,7 @@ export function configureWires(trial: Trial) {
   });
 
   trial.configure({
+    ...configuration,
     providers: Object.fromEntries(APIS.map((api) => [`on-${api}`, provider(api)])),
   });
   Object.assign(trial.env, modelOn('openai-chat'));
