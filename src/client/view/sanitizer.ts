@@ -1,3 +1,5 @@
+import { endsInHalfPair } from '../../domain/text/cut.js';
+
 type State = 'text' | 'escape' | 'parameters' | 'string';
 
 const ESCAPE = '\u001b';
@@ -23,7 +25,7 @@ export class Sanitizer {
 
   push(chunk: string): string {
     const joined = this.halfPair + chunk;
-    this.halfPair = /[\ud800-\udbff]/.test(joined.slice(-1)) ? joined.slice(-1) : '';
+    this.halfPair = endsInHalfPair(joined) ? joined.slice(-1) : '';
 
     const text = this.halfPair ? joined.slice(0, -1) : joined;
     if (this.state === 'text' && !UNSAFE.test(text)) return text;

@@ -2,8 +2,8 @@ import type { AssistantBlock, Channel, PromptPart } from '../events/messages.js'
 import type { EventOf } from '../events/session-event.js';
 import { Failure } from '../failure.js';
 import type { Limits } from '../limits/index.js';
+import { endsInHalfPair, splitText } from '../text/cut.js';
 import { SentText } from './sent-text.js';
-import { endsInHalfPair, splitText } from './split-text.js';
 import { bytesOf, payloadBytes, textCharacters } from './update-size.js';
 import type { Chunk, Emit } from './update.js';
 

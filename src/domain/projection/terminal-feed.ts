@@ -1,6 +1,6 @@
 import type { Limits } from '../limits/index.js';
+import { endsInHalfPair } from '../text/cut.js';
 import { OutputWindow } from './output-window.js';
-import { endsInHalfPair } from './split-text.js';
 
 /**
  * Output on its way to a display terminal. A flood is thinned out: once a card's allowance is

@@ -14,6 +14,27 @@ export function tail(text: string, length: number): string {
   return text.slice(splitsPair(text, start) ? start + 1 : start);
 }
 
+/** Whether the text stops in the middle of a code point. */
+export function endsInHalfPair(text: string): boolean {
+  const last = text.charCodeAt(text.length - 1);
+
+  return last >= 0xd800 && last <= 0xdbff;
+}
+
+/** The text in pieces of at most `length` (2 or more) code units, never half a code point. */
+export function splitText(text: string, length: number): string[] {
+  const pieces: string[] = [];
+
+  for (let start = 0; start < text.length;) {
+    const piece = head(text.slice(start, start + length + 1), length);
+
+    pieces.push(piece);
+    start += piece.length;
+  }
+
+  return pieces;
+}
+
 /** Keeps a third of the budget from the start and two thirds from the end, and states the cut. */
 export function cutMiddle(text: string, budget: number): string {
   if (text.length <= budget) return text;

@@ -1,3 +1,4 @@
+import { endsInHalfPair } from '../../text/cut.js';
 import type { Redactor } from '../../text/redactor.js';
 
 /**
@@ -15,9 +16,7 @@ export class StreamedText {
   push(piece: string): string {
     const raw = this.held + piece;
     const text = this.redactor.text(raw);
-    const last = text.charCodeAt(text.length - 1);
-    const isHalfPair = last >= 0xd800 && last <= 0xdbff;
-    const end = isHalfPair ? text.length - 1 : this.redactor.safeLength(text);
+    const end = endsInHalfPair(text) ? text.length - 1 : this.redactor.safeLength(text);
 
     this.wasBlanked ||= text !== raw;
     this.held = text.slice(end);
