@@ -4,8 +4,9 @@ import * as z from 'zod';
 import { type Grant, keyOf } from '../../domain/permissions/grant.js';
 import { digest } from '../../domain/text/digest.js';
 import type { GrantStorePort } from '../../ports/grant-store.js';
+import { isAbsence } from './files/disk-errors.js';
 import { namesIn, writePrivateFile } from './store/private-files.js';
-import { isAbsence, storageFailure } from './store/storage-failure.js';
+import { storageFailure } from './store/storage-failure.js';
 
 interface Entry {
   readonly project: string;

@@ -1,8 +1,8 @@
 import { readFileSync, statSync } from 'node:fs';
 import { Failure, messageOf } from '../../../domain/failure.js';
 import { MIB } from '../../../domain/limits/units.js';
+import { isAbsence } from '../files/disk-errors.js';
 import { decode } from '../files/encoding.js';
-import { isAbsence } from '../store/storage-failure.js';
 
 /** Not among the limits that can be configured, since it guards the reading of them. */
 const LARGEST_FILE_BYTES = 4 * MIB;

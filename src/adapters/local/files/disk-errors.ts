@@ -16,9 +16,15 @@ export function codeOf(error: unknown): string {
   return typeof error === 'object' && error !== null && 'code' in error ? String(error.code) : '';
 }
 
+export function isAbsence(error: unknown): boolean {
+  const code = codeOf(error);
+
+  return code === 'ENOENT' || code === 'ENOTDIR';
+}
+
 /** For `catch`: absence is an answer, and anything else is still an error. */
 export function ignoreMissing(error: unknown): undefined {
-  if (['ENOENT', 'ENOTDIR'].includes(codeOf(error))) return undefined;
+  if (isAbsence(error)) return undefined;
 
   throw error;
 }

@@ -9,7 +9,7 @@ import {
 } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { isAbsence } from './storage-failure.js';
+import { ignoreMissing } from '../files/disk-errors.js';
 
 export const PRIVATE_FILE = 0o600;
 
@@ -52,10 +52,5 @@ export function syncFolder(path: string): void {
 
 /** A folder that is not there yet holds nothing. */
 export async function namesIn(folder: string): Promise<readonly string[]> {
-  try {
-    return await readdir(folder);
-  } catch (error) {
-    if (isAbsence(error)) return [];
-    throw error;
-  }
+  return (await readdir(folder).catch(ignoreMissing)) ?? [];
 }

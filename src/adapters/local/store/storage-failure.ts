@@ -12,12 +12,6 @@ const CAUSES: Readonly<Record<string, string>> = {
   EPERM: NOT_ALLOWED,
 };
 
-export function isAbsence(error: unknown): boolean {
-  const code = codeOf(error);
-
-  return code === 'ENOENT' || code === 'ENOTDIR';
-}
-
 /** `action` completes "Could not …". */
 export function storageFailure(action: string, error: unknown): Failure {
   if (error instanceof Failure) return error;
