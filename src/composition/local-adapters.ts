@@ -5,7 +5,6 @@ import { FileLogger } from '../adapters/local/file-logger.js';
 import { LocalDisk } from '../adapters/local/files/local-disk.js';
 import { LocalFileSystem } from '../adapters/local/files/local-file-system.js';
 import { RandomIds } from '../adapters/local/random-ids.js';
-import { FileSessionStore } from '../adapters/local/store/file-session-store.js';
 import { SystemClock } from '../adapters/local/system-clock.js';
 import { LocalPrograms } from '../adapters/local/terminal/local-programs.js';
 import { LocalTerminal } from '../adapters/local/terminal/local-terminal.js';
@@ -18,6 +17,7 @@ import type { Arrival } from '../domain/runtime/reception.js';
 import { Redactor } from '../domain/text/redactor.js';
 import type { Environment } from '../ports/configuration.js';
 import type { Adapters } from './adapters.js';
+import { storedSessions } from './stored-sessions.js';
 import { VERSION } from './version.js';
 
 /** The real machine, with Berth's home where `environment` says. Nothing is touched until used. */
@@ -47,7 +47,7 @@ export function localAdapters(
     logger,
     redactor,
     ids: new RandomIds(),
-    store: new FileSessionStore(home),
+    store: storedSessions(environment),
     grants: new FileGrantStore(home),
     configurations: new FileConfiguration(),
     disk: new LocalDisk(),
