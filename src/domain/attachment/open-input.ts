@@ -3,8 +3,7 @@ import { cancelled } from '../async/abort.js';
 import { Deferred } from '../async/deferred.js';
 import type { Outcome } from '../events/values.js';
 import { Failure } from '../failure.js';
-
-export const CANCELLED: Outcome = { stopReason: 'cancelled' };
+import { CANCELLED } from '../outcome.js';
 
 /** One prompt or steering message, from its arrival until it is answered. */
 export class OpenInput {

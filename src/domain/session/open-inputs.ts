@@ -1,16 +1,8 @@
 import type { SessionEvent } from '../events/session-event.js';
 import type { Outcome } from '../events/values.js';
-import { Failure } from '../failure.js';
+import { outcomeOf } from '../outcome.js';
 import type { Journal } from './journal.js';
 import type { Participant } from './participant.js';
-
-export const CANCELLED: Outcome = { stopReason: 'cancelled' };
-
-export function outcomeOf(error: unknown): Outcome {
-  const failure = Failure.from(error);
-
-  return failure.code === 'cancelled' ? CANCELLED : { failure: failure.toInfo() };
-}
 
 /** The submissions that still await their answer. Each is settled exactly once. */
 export class OpenInputs {

@@ -1,6 +1,6 @@
 import type { AssistantBlock, ToolCallBlock } from '../events/messages.js';
 import type { EventOf, SessionEvent, StoredEvent } from '../events/session-event.js';
-import { CANCELLED } from './open-inputs.js';
+import { CANCELLED } from '../outcome.js';
 
 const UNKNOWN_OUTCOME =
   'This call was interrupted, and its outcome is unknown: it may have run fully, in part or not at all. Check before you repeat it.';

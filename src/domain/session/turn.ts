@@ -4,7 +4,7 @@ import { WorkInProgress } from '../async/work-in-progress.js';
 import type { Outcome } from '../events/values.js';
 import type { Failure } from '../failure.js';
 import type { Inbox } from '../inbox/inbox.js';
-import { outcomeOf } from './open-inputs.js';
+import { outcomeOf } from '../outcome.js';
 import type { Participant } from './participant.js';
 
 /** One turn: whose it is, which inputs it answers, and how far it is from its end. */

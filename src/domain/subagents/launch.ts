@@ -1,8 +1,8 @@
 import { cancelled } from '../async/abort.js';
 import type { SessionEvent } from '../events/session-event.js';
+import { CANCELLED, outcomeOf } from '../outcome.js';
 import type { Journal } from '../session/journal.js';
 import type { Mailroom } from '../session/mailroom.js';
-import { CANCELLED, outcomeOf } from '../session/open-inputs.js';
 import type { Participant } from '../session/participant.js';
 import type { PendingCalls } from '../session/recovery.js';
 import type { SessionState } from '../session/session-state.js';
