@@ -14,9 +14,9 @@ import { CANCELLED } from '../outcome.js';
 import type { EditorCapabilities } from '../projection/capabilities.js';
 import { Presenter } from '../projection/presenter.js';
 import { Dialogs } from './dialogs.js';
+import type { EditorInput } from './editor-input.js';
+import { EditorInputs } from './editor-inputs.js';
 import { EventPump } from './event-pump.js';
-import type { OpenInput } from './open-input.js';
-import { OpenInputs } from './open-inputs.js';
 import type { LinkSource } from './stage-links.js';
 import { TurnStopper } from './turn-stopper.js';
 
@@ -47,7 +47,7 @@ export class Attachment {
   readonly opened: OpenedSession;
 
   private readonly handle: SessionHandle;
-  private readonly inputs: OpenInputs;
+  private readonly inputs: EditorInputs;
   private readonly presenter: Presenter;
   private readonly dialogs: Dialogs;
   private readonly stopper: TurnStopper;
@@ -60,7 +60,7 @@ export class Attachment {
     const { handle, dialog, linkSource, clock, ids, logger } = dependencies;
     const { sessionId, limits, options } = handle.opened;
 
-    const inputs = new OpenInputs(handle, ids.next('input'), linkSource);
+    const inputs = new EditorInputs(handle, ids.next('input'), linkSource);
 
     const presenter = new Presenter({
       ...dependencies,
@@ -259,7 +259,7 @@ export class Attachment {
     return open.length;
   }
 
-  private withdraw(input: OpenInput): void {
+  private withdraw(input: EditorInput): void {
     if (input.phase === 'arrived' || !this.isLive) this.inputs.overrule(input, CANCELLED);
     else void this.stopper.stop(undefined, [input], CANCELLED);
   }

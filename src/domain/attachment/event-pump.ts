@@ -7,8 +7,8 @@ import type { Notice } from '../events/values.js';
 import { Failure } from '../failure.js';
 import type { Presenter } from '../projection/presenter.js';
 import type { Dialogs } from './dialogs.js';
-import type { OpenInput } from './open-input.js';
-import type { OpenInputs } from './open-inputs.js';
+import type { EditorInput } from './editor-input.js';
+import type { EditorInputs } from './editor-inputs.js';
 import { readStoredResult } from './stored-result.js';
 import type { TurnStopper } from './turn-stopper.js';
 
@@ -17,7 +17,7 @@ type Pages = AsyncIterable<readonly StoredEvent[]>;
 export interface EventPumpDependencies {
   readonly handle: SessionHandle;
   readonly presenter: Presenter;
-  readonly inputs: OpenInputs;
+  readonly inputs: EditorInputs;
   readonly dialogs: Dialogs;
   readonly stopper: TurnStopper;
   readonly clock: ClockPort;
@@ -207,6 +207,6 @@ export class EventPump {
   }
 }
 
-function isAwaited(input: OpenInput): boolean {
+function isAwaited(input: EditorInput): boolean {
   return !input.signal.aborted;
 }

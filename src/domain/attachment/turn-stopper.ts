@@ -6,8 +6,8 @@ import type { SessionEvent } from '../events/session-event.js';
 import type { Outcome } from '../events/values.js';
 import { messageOf } from '../failure.js';
 import type { Presenter } from '../projection/presenter.js';
-import type { OpenInput } from './open-input.js';
-import type { OpenInputs } from './open-inputs.js';
+import type { EditorInput } from './editor-input.js';
+import type { EditorInputs } from './editor-inputs.js';
 
 /** What would show up in the transcript of a turn. */
 const TURN_OUTPUT = new Set<SessionEvent['type']>([
@@ -27,7 +27,7 @@ const TURN_OUTPUT = new Set<SessionEvent['type']>([
 
 export interface TurnStopperDependencies {
   readonly handle: SessionHandle;
-  readonly inputs: OpenInputs;
+  readonly inputs: EditorInputs;
   readonly presenter: Presenter;
   readonly clock: ClockPort;
   readonly logger: LoggerPort;
@@ -50,7 +50,7 @@ export class TurnStopper {
   /** The stop is made at once, so that it comes before any later submission. */
   async stop(
     turnId: string | undefined,
-    concerned: readonly OpenInput[],
+    concerned: readonly EditorInput[],
     verdict: Outcome,
   ): Promise<void> {
     const { handle, inputs, clock, logger, isShowing } = this.dependencies;
@@ -68,7 +68,7 @@ export class TurnStopper {
       },
     );
 
-    const unanswered = (): readonly OpenInput[] => submitted.filter(({ id }) => inputs.find(id));
+    const unanswered = (): readonly EditorInput[] => submitted.filter(({ id }) => inputs.find(id));
     const answered = Promise.all(submitted.map((input) => input.outcome));
 
     while (unanswered().length > 0) {
@@ -93,7 +93,7 @@ export class TurnStopper {
     this.abandoned.clear();
   }
 
-  private async abandon(unanswered: readonly OpenInput[], verdict: Outcome): Promise<void> {
+  private async abandon(unanswered: readonly EditorInput[], verdict: Outcome): Promise<void> {
     const { inputs, presenter, logger } = this.dependencies;
     if (unanswered.length === 0) return;
 

@@ -4,13 +4,13 @@ import { Sequencer } from '../async/sequencer.js';
 import type { PromptPart } from '../events/messages.js';
 import type { Outcome } from '../events/values.js';
 import { Failure } from '../failure.js';
-import { OpenInput } from './open-input.js';
+import { EditorInput } from './editor-input.js';
 import { PromptBudget } from './prompt-budget.js';
 import { isUnread, stageLinks, type LinkSource } from './stage-links.js';
 
 /** The inputs of one attachment that still want an answer. It submits them in arrival order. */
-export class OpenInputs {
-  private readonly open = new Map<string, OpenInput>();
+export class EditorInputs {
+  private readonly open = new Map<string, EditorInput>();
   private readonly arrivals = new Sequencer();
   private count = 0;
 
@@ -20,11 +20,11 @@ export class OpenInputs {
     private readonly linkSource: () => Promise<LinkSource>,
   ) {}
 
-  get all(): readonly OpenInput[] {
+  get all(): readonly EditorInput[] {
     return [...this.open.values()];
   }
 
-  find(inputId: string): OpenInput | undefined {
+  find(inputId: string): EditorInput | undefined {
     return this.open.get(inputId);
   }
 
@@ -34,11 +34,11 @@ export class OpenInputs {
   }
 
   /** Throws if the prompt is past a limit. */
-  admit(parts: readonly PromptPart[], onlyIfRunning = false): OpenInput {
+  admit(parts: readonly PromptPart[], onlyIfRunning = false): EditorInput {
     const budget = PromptBudget.check(parts, this.handle.opened.limits);
 
     this.count += 1;
-    const input = new OpenInput(`${this.idPrefix}_${this.count}`);
+    const input = new EditorInput(`${this.idPrefix}_${this.count}`);
     this.open.set(input.id, input);
 
     const submission = { inputId: input.id, parts, onlyIfRunning };
@@ -65,18 +65,18 @@ export class OpenInputs {
   }
 
   /** One that the session has never heard of is answered at once. */
-  overrule(input: OpenInput, verdict: Outcome): void {
+  overrule(input: EditorInput, verdict: Outcome): void {
     input.overrule(verdict);
     if (!input.isSubmitted) this.finish(input, verdict);
   }
 
-  finish(input: OpenInput, outcome: Outcome): void {
+  finish(input: EditorInput, outcome: Outcome): void {
     this.open.delete(input.id);
     input.finish(outcome);
   }
 
   private async submitInTurn(
-    input: OpenInput,
+    input: EditorInput,
     submission: Submission,
     budget: PromptBudget,
   ): Promise<Admission> {
@@ -98,7 +98,7 @@ export class OpenInputs {
     return stored;
   }
 
-  private async submit(input: OpenInput, submission: Submission): Promise<Admission> {
+  private async submit(input: EditorInput, submission: Submission): Promise<Admission> {
     if (input.signal.aborted) throw reasonOf(input.signal);
 
     input.phase = 'submitted';

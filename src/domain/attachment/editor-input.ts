@@ -6,7 +6,7 @@ import { Failure } from '../failure.js';
 import { CANCELLED } from '../outcome.js';
 
 /** One prompt or steering message, from its arrival until it is answered. */
-export class OpenInput {
+export class EditorInput {
   /** `seen` once the subscription has reached it, so that the events that follow concern it. */
   phase: 'arrived' | 'staging' | 'submitted' | 'seen' = 'arrived';
 
