@@ -3,7 +3,7 @@ import { Failure } from '../../../domain/failure.js';
 import { writePrivateFile } from '../store/private-files.js';
 import { storageFailure } from '../store/storage-failure.js';
 import { credentialsFileOf } from './home.js';
-import { readSavedText } from './saved-text.js';
+import { readSettingsText } from './settings-text.js';
 
 function isKeyEntry(entry: [string, unknown]): entry is [string, string] {
   return typeof entry[1] === 'string' && entry[1] !== '';
@@ -26,7 +26,7 @@ function parseKeys(text: string): Map<string, string> | undefined {
 /** The stored keys, by provider. */
 export function readKeys(home: string): Map<string, string> {
   const path = credentialsFileOf(home);
-  const text = readSavedText(path)?.trim() ?? '';
+  const text = readSettingsText(path)?.trim() ?? '';
   const keys = text === '' ? new Map<string, string>() : parseKeys(text);
   if (keys) return keys;
 
@@ -50,7 +50,7 @@ export function writeKeys(home: string, keys: ReadonlyMap<string, string>): void
 /** Removes one provider's key, or else the whole file, even a damaged one. Returns whose went. */
 export function removeKeys(home: string, providerId?: string): readonly string[] {
   if (providerId === undefined) {
-    const keys = parseKeys(readSavedText(credentialsFileOf(home)) ?? '');
+    const keys = parseKeys(readSettingsText(credentialsFileOf(home)) ?? '');
     writeKeys(home, new Map());
 
     return [...(keys?.keys() ?? [])];

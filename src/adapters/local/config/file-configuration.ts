@@ -9,12 +9,12 @@ import { assemble } from './assemble.js';
 import { readKeys } from './credentials.js';
 import { configFileOf, homeOf } from './home.js';
 import type { ParsedFile } from './parse-files.js';
-import { readSavedText } from './saved-text.js';
 import type { UserFile } from './schema.js';
+import { readSettingsText } from './settings-text.js';
 
 async function readUserFile(home: string): Promise<ParsedFile<UserFile> | undefined> {
   const file = configFileOf(home);
-  const text = readSavedText(file);
+  const text = readSettingsText(file);
   if (text === undefined) return undefined;
 
   return (await import('./parse-files.js')).parseUserFile(file, text);
@@ -25,7 +25,7 @@ async function readProjectFile(
   userFile: string | undefined,
 ): Promise<ParsedFile<readonly string[]> | undefined> {
   const file = configFileOf(join(project, '.berth'));
-  const text = readSavedText(file);
+  const text = readSettingsText(file);
   if (text === undefined) return undefined;
 
   // In the user's home folder, the project's file is the user's own.

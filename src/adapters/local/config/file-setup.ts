@@ -12,8 +12,8 @@ import { readKeys, removeKeys, writeKeys } from './credentials.js';
 import { configFileOf, homeOf, variable } from './home.js';
 import { type ParsedFile, parseUserFile } from './parse-files.js';
 import { presetOf } from './presets.js';
-import { readSavedText } from './saved-text.js';
 import type { UserFile } from './schema.js';
+import { readSettingsText } from './settings-text.js';
 
 type Setting = readonly [JSONPath, unknown];
 
@@ -126,7 +126,7 @@ export class FileSetup implements SetupPort {
   private read(): ParsedFile<UserFile> {
     const file = configFileOf(this.home);
 
-    return parseUserFile(file, readSavedText(file) ?? '');
+    return parseUserFile(file, readSettingsText(file) ?? '');
   }
 
   private edited(signIn: SignIn): ParsedFile<UserFile> {

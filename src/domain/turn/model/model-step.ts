@@ -16,10 +16,10 @@ import {
   windowFrom,
   type Guess,
   type Remedy,
-} from './recovery.js';
+} from './remedies.js';
 import { warn, withRetries, type ModelDependencies } from './retry.js';
 import { ServedModels } from './served-models.js';
-import { streamReply, type StreamedReply, type StreamWork } from './stream-reply.js';
+import { showReply, type StreamedReply, type StreamWork } from './show-reply.js';
 import { inputTokens, seemsCut, totalTokens, usageEvent } from './usage.js';
 
 /** The least that a reply is allowed when the window is nearly full. */
@@ -71,7 +71,7 @@ export class ModelStep {
 
       try {
         streamed = await withRetries(this.dependencies, step, () =>
-          streamReply(this.dependencies, step, request),
+          showReply(this.dependencies, step, request),
         );
       } catch (error) {
         await this.recover(step, request, Failure.from(error), attempts);

@@ -4,7 +4,7 @@ import { cutMiddle, head } from '../../text/cut.js';
 import { textOf, textPart, type Item } from '../context/items.js';
 import { CHARACTERS_PER_TOKEN } from '../context/tokens.js';
 import { validMessages } from '../context/valid-messages.js';
-import { statedWindow } from './recovery.js';
+import { statedWindow } from './remedies.js';
 import type { ModelDependencies, ModelWork } from './retry.js';
 import { askOnTheSide } from './side-request.js';
 

@@ -43,7 +43,7 @@ function asShown(blocks: AssistantBlock[], message: LiveMessage): AssistantBlock
 }
 
 /** Makes one request and shows its reply. If that breaks off, what was shown is stored first. */
-export function streamReply(
+export function showReply(
   { clock, ids, limits, redactor }: ModelDependencies,
   work: StreamWork,
   request: ModelRequest,

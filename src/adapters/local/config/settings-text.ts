@@ -8,7 +8,7 @@ import { decode } from '../files/encoding.js';
 const LARGEST_FILE_BYTES = 4 * MIB;
 
 /** The text of one of Berth's settings files, however it was saved. Undefined if there is none. */
-export function readSavedText(path: string): string | undefined {
+export function readSettingsText(path: string): string | undefined {
   try {
     const stats = statSync(path, { throwIfNoEntry: false });
     if (!stats) return undefined;
