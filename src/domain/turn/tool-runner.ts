@@ -115,8 +115,8 @@ export class ToolRunner {
     const { callId } = call.card;
     if (caller.signal.aborted) return skippedCall(callId);
 
-    const card = { isOpen: true };
-    const context = this.contextFor(call.card, caller, options, card);
+    const life = { isOpen: true };
+    const context = this.contextFor(call.card, caller, options, life);
 
     let reported: CallResult | undefined;
 
@@ -139,7 +139,7 @@ export class ToolRunner {
 
       return reported?.status === 'completed' ? reported : cancelledCall(callId, reported);
     } finally {
-      card.isOpen = false;
+      life.isOpen = false;
     }
   }
 
@@ -198,6 +198,7 @@ export class ToolRunner {
   }
 }
 
+/** A function, because the compiler takes `aborted` for unchanged across an `await`. */
 function isAborted({ signal }: Caller): boolean {
   return signal.aborted;
 }

@@ -8,7 +8,7 @@ import type { Tool } from '../tools/tool.js';
 import type { AgentRun } from './agent-run.js';
 import type { CallResult } from './call-result.js';
 import type { Briefing } from './context/briefing.js';
-import type { ModelStep } from './model/model-step.js';
+import type { ModelStep, StepResult } from './model/model-step.js';
 import { planCall } from './planned-call.js';
 import { RepeatDetector } from './repeat-detector.js';
 import type { ToolRunner } from './tool-runner.js';
@@ -29,8 +29,6 @@ export interface LoopResult {
   /** The text of the last reply. */
   readonly text: string;
 }
-
-type Reply = Awaited<ReturnType<ModelStep['run']>>;
 
 const STOP_REASONS = { length: 'max_tokens', refusal: 'refusal' } as const;
 
@@ -81,7 +79,7 @@ export class TurnLoop {
     return stopLooping(run, text, `the turn reached ${limits.turnRequests} model requests`);
   }
 
-  private async askModel(run: AgentRun, isFirst: boolean): Promise<Reply> {
+  private async askModel(run: AgentRun, isFirst: boolean): Promise<StepResult> {
     const { sessionId, state, modelStep } = this.dependencies;
     const { agent, participant, recorder, signal } = run;
     const { settings } = state;
