@@ -54,6 +54,13 @@ module.exports = {
           { object: 'Math', property: 'random', message: THROUGH_A_PORT },
           { object: 'AbortSignal', property: 'timeout', message: THROUGH_A_PORT },
         ],
+        'no-restricted-syntax': [
+          'error',
+          {
+            selector: 'ImportExpression[source.type!="Literal"]',
+            message: 'The layer check can follow only a literal import.',
+          },
+        ],
       },
     },
     {
