@@ -6,14 +6,12 @@ import type {
   Stream,
 } from '@agentclientprotocol/sdk/unstable';
 import { Deferred } from '../../domain/async/deferred.js';
+import { wellFormedJson } from '../../domain/text/json.js';
 import { LineSplitter } from './line-splitter.js';
 import { INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR } from './wire-errors.js';
 
 /** Messages that wait for their handler before reading pauses. */
 const WAITING_MESSAGES = 64;
-
-/** JSON.stringify escapes a surrogate only when it is alone. */
-const BACKSLASH_OR_SURROGATE = /\\\\|\\ud[89a-f][0-9a-f]{2}/g;
 
 const RESULT_START =
   /^\s*\{(?:\s*"jsonrpc"\s*:\s*"2\.0"\s*,|\s*"id"\s*:\s*\d+\s*,){1,2}\s*"result"/;
@@ -30,13 +28,6 @@ export interface TransportOptions {
 /** The SDK checks the envelope itself, and answers a wrong one. */
 function mayBeMessage(value: unknown): value is AnyMessage {
   return typeof value === 'object' && value !== null;
-}
-
-function toLine(message: AnyMessage): string {
-  const json = JSON.stringify(message);
-  if (!json.includes('\\ud')) return `${json}\n`;
-
-  return `${json.replace(BACKSLASH_OR_SURROGATE, (match) => (match === '\\\\' ? match : '\ufffd'))}\n`;
 }
 
 /**
@@ -164,7 +155,7 @@ export class LineTransport implements Stream {
     const shown = 'error' in message ? { ...message, error: presentError(message.error) } : message;
 
     return new Promise((resolve, reject) => {
-      output.write(toLine(shown), (error) => (error ? reject(error) : resolve()));
+      output.write(`${wellFormedJson(shown)}\n`, (error) => (error ? reject(error) : resolve()));
 
       if ('method' in message) return;
 

@@ -1,7 +1,7 @@
 import { StringDecoder } from 'node:string_decoder';
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
+import { isObject, parseShallowJson } from '../../domain/text/json.js';
 import { BrokenStream, Refusal } from './faults.js';
-import { isObject, parseJson } from './json.js';
 import type { ReplyBuilder } from './reply-builder.js';
 import type { ReplyReader } from './wires/wire.js';
 
@@ -15,7 +15,7 @@ export class EventDecoder {
     onEvent: (event) => this.dispatch(event),
     onError: ({ field, value = '' }) => {
       // Older llama.cpp servers report a failure in a field of their own.
-      if (field === 'error') throw new Refusal(parseJson(value) ?? value);
+      if (field === 'error') throw new Refusal(parseShallowJson(value) ?? value);
     },
   });
 
@@ -46,7 +46,7 @@ export class EventDecoder {
     if (!this.held) return;
 
     // A server that does not stream sends an error, or the whole reply, as one value.
-    for (const value of [parseJson(this.held)].flat()) this.accept(value);
+    for (const value of [parseShallowJson(this.held)].flat()) this.accept(value);
     if (!this.reply.stop) throw new BrokenStream({ kind: 'not_a_stream', start: this.held });
   }
 
@@ -67,7 +67,7 @@ export class EventDecoder {
   private dispatch({ event, data }: EventSourceMessage): void {
     if (this.reply.isClosed) return;
 
-    const value = data.startsWith('[DONE]') ? undefined : parseJson(data);
+    const value = data.startsWith('[DONE]') ? undefined : parseShallowJson(data);
     if (event === 'error' || typeof value === 'string') throw new Refusal(value ?? data);
 
     if (value !== undefined) {

@@ -1,7 +1,7 @@
 import { Failure } from '../../domain/failure.js';
+import { countOf, objectOf, stringOf } from '../../domain/text/json.js';
 import { type Endpoint, labelOf } from './endpoint.js';
 import type { Refusal } from './faults.js';
-import { countOf, objectOf, stringOf } from './json.js';
 import {
   BAD_IMAGE,
   BAD_KEY,

@@ -1,9 +1,9 @@
 import { Failure, messageOf } from '../../domain/failure.js';
 import { proxyFor } from '../../domain/network/proxy.js';
+import { objectOf, stringOf } from '../../domain/text/json.js';
 import { type Endpoint, labelOf } from './endpoint.js';
 import { explainRefusal } from './explain-refusal.js';
 import { type Breakage, BrokenStream, Refusal } from './faults.js';
-import { objectOf, stringOf } from './json.js';
 import { checkBaseUrl, isWebPage, quote, unavailable } from './wording.js';
 import type { WireCall } from './wires/wire.js';
 

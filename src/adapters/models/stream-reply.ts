@@ -2,13 +2,13 @@ import type { IncomingMessage } from 'node:http';
 import { onAbort, reasonOf } from '../../domain/async/abort.js';
 import { waitAtMost } from '../../domain/async/time.js';
 import { KIB } from '../../domain/limits/units.js';
+import { parseShallowJson } from '../../domain/text/json.js';
 import type { ModelEvent } from '../../ports/model.js';
 import { type Endpoint, headersOf, urlOf } from './endpoint.js';
 import { EventDecoder } from './event-decoder.js';
 import { BrokenStream, Refusal } from './faults.js';
 import { readAtMost } from './http/body.js';
 import { send } from './http/send.js';
-import { parseJson } from './json.js';
 import { ReplyBuilder } from './reply-builder.js';
 import { Watchdog } from './watchdog.js';
 import type { Wire, WireCall } from './wires/wire.js';
@@ -72,7 +72,7 @@ async function open(
     const quirk = [400, 422, 500].includes(status) ? wire.quirkFor?.(text, body) : undefined;
 
     if (!quirk || call.quirks.has(quirk)) {
-      throw new Refusal(parseJson(text) ?? text, status, response.headers);
+      throw new Refusal(parseShallowJson(text) ?? text, status, response.headers);
     }
 
     call.quirks.add(quirk);

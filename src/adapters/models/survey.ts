@@ -1,9 +1,16 @@
 import { MIB } from '../../domain/limits/units.js';
+import {
+  countOf,
+  type JsonObject,
+  listOf,
+  objectOf,
+  parseShallowJson,
+  stringOf,
+} from '../../domain/text/json.js';
 import type { ModelSettings } from '../../ports/configuration.js';
 import { type Endpoint, headersOf, urlOf } from './endpoint.js';
 import { readAtMost } from './http/body.js';
 import { send } from './http/send.js';
-import { countOf, type JsonObject, listOf, objectOf, parseJson, stringOf } from './json.js';
 
 /** What a self-hosted server says about its models. */
 export interface Survey {
@@ -64,7 +71,7 @@ async function getPage(endpoint: Endpoint, url: URL, signal: AbortSignal): Promi
 
   if (status === 401 || status === 503) throw new Error(`It answered with status ${status}.`);
 
-  return objectOf(status === 200 && parseJson(text));
+  return objectOf(status === 200 && parseShallowJson(text));
 }
 
 function windowOf(entry: Page): number | undefined {

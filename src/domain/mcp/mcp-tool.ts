@@ -3,12 +3,13 @@ import { onAbort, withChildAbort } from '../async/abort.js';
 import { Failure } from '../failure.js';
 import type { Limits } from '../limits/index.js';
 import { head, oneLine } from '../text/cut.js';
+import { isObject } from '../text/json.js';
 import type { Tool, ToolContext, ToolResult } from '../tools/tool.js';
 import { CallDeadline } from './call-deadline.js';
 import { questionOf, replyOf } from './elicitation.js';
 import type { ServerCall, ServerLink } from './server-link.js';
 import { toolResultOf } from './tool-result.js';
-import { isObject, toolSchemaOf } from './tool-schema.js';
+import { toolSchemaOf } from './tool-schema.js';
 
 const LINE_CHARACTERS = 200;
 

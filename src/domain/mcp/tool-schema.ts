@@ -1,4 +1,5 @@
 // One schema that a provider refuses fails every request, so each is brought into the common form.
+import { isObject, listOf, objectOf } from '../text/json.js';
 import { validNames } from './tool-names.js';
 
 type Schema = Record<string, unknown>;
@@ -32,13 +33,6 @@ export interface ToolSchema {
   /** The server's name for each argument, by the name that the model knows. */
   readonly argumentNames: ReadonlyMap<string, string>;
 }
-
-export function isObject(value: unknown): value is Schema {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
-const objectOf = (value: unknown): Schema => (isObject(value) ? value : {});
-const listOf = (value: unknown): readonly unknown[] => (Array.isArray(value) ? value : []);
 
 /** The keyword's value as today's JSON Schema has it, or undefined to leave it out. */
 function mendKeyword(keyword: string, value: unknown, depth: number): unknown {

@@ -1,20 +1,11 @@
 import type { ToolCallBlock } from '../events/messages.js';
 import { digest } from '../text/digest.js';
+import { parseJson } from '../text/json.js';
 import type { CallResult } from './call-result.js';
-
-function parses(text: string): boolean {
-  try {
-    JSON.parse(text);
-
-    return true;
-  } catch {
-    return false;
-  }
-}
 
 /** Broken arguments count as the same, since a model seldom breaks off twice at one place. */
 function fingerprint(call: ToolCallBlock, result: CallResult | undefined): string {
-  const isBroken = result?.status === 'failed' && !parses(call.arguments);
+  const isBroken = result?.status === 'failed' && parseJson(call.arguments) === undefined;
 
   return digest(
     JSON.stringify(isBroken ? [call.name] : [call.name, call.arguments, result?.content]),

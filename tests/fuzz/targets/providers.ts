@@ -7,7 +7,6 @@ import type { Endpoint } from '../../../src/adapters/models/endpoint.js';
 import { EventDecoder } from '../../../src/adapters/models/event-decoder.js';
 import { explain } from '../../../src/adapters/models/explain.js';
 import { BrokenStream, Refusal } from '../../../src/adapters/models/faults.js';
-import { parseJson } from '../../../src/adapters/models/json.js';
 import { offlineReply } from '../../../src/adapters/models/offline/offline-reply.js';
 import { ReplyBuilder } from '../../../src/adapters/models/reply-builder.js';
 import { loadWire } from '../../../src/adapters/models/wires/load-wire.js';
@@ -15,6 +14,7 @@ import type { WireCall } from '../../../src/adapters/models/wires/wire.js';
 import { SessionEvent } from '../../../src/domain/events/session-event.js';
 import { FailureInfo } from '../../../src/domain/events/values.js';
 import { DEFAULT_LIMITS } from '../../../src/domain/limits/index.js';
+import { parseShallowJson } from '../../../src/domain/text/json.js';
 import type { ProviderApi } from '../../../src/ports/configuration.js';
 import type { ModelMessage } from '../../../src/ports/model.js';
 import { sse, type Wire, WIRES } from '../../support/model-server-wires.js';
@@ -85,7 +85,9 @@ function streamTargets({ api, encoder }: Wire) {
   const steps = [{ thought: 'Hm.' }, { text: 'I will ' }, { text: 'look.' }, { tool }, { tool }];
   const whole = start() + steps.map(output).join('') + end();
 
-  const events = [...whole.matchAll(/^data: (.*)/gm)].map(([, data]) => parseJson(data) ?? data);
+  const events = [...whole.matchAll(/^data: (.*)/gm)].map(
+    ([, data]) => parseShallowJson(data) ?? data,
+  );
   const damage = fc.record({ shuffles, changes, flip: flips, size: chunkSizes });
 
   return [
@@ -120,7 +122,10 @@ const errorBodies = textTargets({
       const wire = await loadWire(call.provider.api);
 
       wire.quirkFor?.(text, JSON.stringify(wire.body(call)));
-      checkExplained(new Refusal(parseJson(text) ?? text, status, { 'retry-after': text }), call);
+      checkExplained(
+        new Refusal(parseShallowJson(text) ?? text, status, { 'retry-after': text }),
+        call,
+      );
     }
   },
 });

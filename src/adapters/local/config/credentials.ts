@@ -1,5 +1,6 @@
 import { rmSync } from 'node:fs';
 import { Failure } from '../../../domain/failure.js';
+import { isObject, parseJson } from '../../../domain/text/json.js';
 import { writePrivateFile } from '../store/private-files.js';
 import { storageFailure } from '../store/storage-failure.js';
 import { credentialsFileOf } from './home.js';
@@ -11,16 +12,12 @@ function isKeyEntry(entry: [string, unknown]): entry is [string, string] {
 
 /** The parser's own message is never shown, since it quotes the text. */
 function parseKeys(text: string): Map<string, string> | undefined {
-  try {
-    const value: unknown = JSON.parse(text);
-    if (typeof value !== 'object' || value === null || Array.isArray(value)) return undefined;
+  const value = parseJson(text);
+  if (!isObject(value)) return undefined;
 
-    const entries = Object.entries(value);
+  const entries = Object.entries<unknown>(value);
 
-    return entries.every(isKeyEntry) ? new Map(entries) : undefined;
-  } catch {
-    return undefined;
-  }
+  return entries.every(isKeyEntry) ? new Map(entries) : undefined;
 }
 
 /** The stored keys, by provider. */

@@ -2,17 +2,10 @@
 import { reasonOf } from '../../../domain/async/abort.js';
 import { SessionEvent, type StoredEvent } from '../../../domain/events/session-event.js';
 import { Failure } from '../../../domain/failure.js';
+import { parseJson } from '../../../domain/text/json.js';
 import type { StoredSession } from '../../../ports/session-store.js';
 import { readLines } from './lines.js';
 import { FORMAT_VERSION, RECORD_BYTES, versionOf } from './log-format.js';
-
-function parseJson(line: string | undefined): unknown {
-  try {
-    return line === undefined ? undefined : JSON.parse(line);
-  } catch {
-    return undefined;
-  }
-}
 
 export function isStoredEvent(record: unknown): record is StoredEvent {
   try {
@@ -49,7 +42,7 @@ export async function readLog(path: string, signal?: AbortSignal): Promise<Store
       const text = line?.trim();
       if (text === '') continue;
 
-      const record = parseJson(text);
+      const record = text === undefined ? undefined : parseJson(text);
       const version = versionOf(record);
 
       if (version !== undefined) {

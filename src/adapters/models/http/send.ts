@@ -2,9 +2,9 @@ import { Agent, type IncomingMessage, request, type RequestOptions } from 'node:
 import { urlToHttpOptions } from 'node:url';
 import { onAbort, reasonOf } from '../../../domain/async/abort.js';
 import { proxyFor } from '../../../domain/network/proxy.js';
+import { objectOf } from '../../../domain/text/json.js';
 import type { Environment } from '../../../ports/configuration.js';
 import type { LoggerPort } from '../../../ports/logger.js';
-import { objectOf } from '../json.js';
 import { POOL_OPTIONS } from './pool.js';
 import { addressOf, proxyHeaders } from './proxy.js';
 

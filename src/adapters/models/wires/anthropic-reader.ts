@@ -1,5 +1,11 @@
+import {
+  countOf,
+  isObject,
+  type JsonObject,
+  objectOf,
+  stringOf,
+} from '../../../domain/text/json.js';
 import type { ModelReply } from '../../../ports/model.js';
-import { countOf, isObject, type JsonObject, objectOf, stringOf } from '../json.js';
 import type { Draft, ReplyBuilder } from '../reply-builder.js';
 import type { ReplyReader } from './wire.js';
 

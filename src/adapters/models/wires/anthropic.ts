@@ -1,7 +1,7 @@
 import type { ContentPart } from '../../../domain/events/messages.js';
+import { objectOf, parseShallowJson } from '../../../domain/text/json.js';
 import type { ModelBlock, ModelMessage } from '../../../ports/model.js';
 import { familyOf, thinkingBudget } from '../catalogue/families.js';
-import { objectOf, parseJson } from '../json.js';
 import { AnthropicReader } from './anthropic-reader.js';
 import type { Wire, WireCall } from './wire.js';
 
@@ -124,7 +124,7 @@ function userBlock(part: ContentPart): object[] {
 
 function assistantBlock(block: ModelBlock): object[] {
   if (block.type === 'tool_call') {
-    const input = objectOf(parseJson(block.arguments));
+    const input = objectOf(parseShallowJson(block.arguments));
 
     return [{ type: 'tool_use', id: block.id, name: block.name, input }];
   }

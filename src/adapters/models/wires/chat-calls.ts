@@ -1,4 +1,10 @@
-import { isObject, type JsonObject, objectOf, parseJson, stringOf } from '../json.js';
+import {
+  isObject,
+  type JsonObject,
+  objectOf,
+  parseShallowJson,
+  stringOf,
+} from '../../../domain/text/json.js';
 import type { Draft, ReplyBuilder } from '../reply-builder.js';
 
 interface Call {
@@ -82,5 +88,5 @@ function startsAnother(call: Call, { id, name, text }: Fragment): boolean {
 
   const opensArguments = (name !== '' || call.isNamedAgain) && text.trimStart().startsWith('{');
 
-  return opensArguments && call.mayBeWhole && parseJson(draft.text) !== undefined;
+  return opensArguments && call.mayBeWhole && parseShallowJson(draft.text) !== undefined;
 }

@@ -1,6 +1,6 @@
 import type { ContentPart } from '../../../domain/events/messages.js';
+import { listOf, objectOf } from '../../../domain/text/json.js';
 import type { ModelBlock, ModelMessage } from '../../../ports/model.js';
-import { listOf, objectOf } from '../json.js';
 import { ChatReader } from './chat-reader.js';
 import { bridgeResults, dataUrl, joinNeighbours, liftToolImages, textOf } from './content.js';
 import { withShortIds } from './short-ids.js';

@@ -1,5 +1,12 @@
+import {
+  countOf,
+  isObject,
+  type JsonObject,
+  listOf,
+  objectOf,
+  stringOf,
+} from '../../../domain/text/json.js';
 import { Refusal } from '../faults.js';
-import { countOf, isObject, type JsonObject, listOf, objectOf, stringOf } from '../json.js';
 import type { Draft, ReplyBuilder } from '../reply-builder.js';
 import { splitUsage } from './usage.js';
 import type { ReplyReader } from './wire.js';

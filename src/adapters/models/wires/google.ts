@@ -1,7 +1,7 @@
 import type { ContentPart } from '../../../domain/events/messages.js';
+import { objectOf, parseShallowJson } from '../../../domain/text/json.js';
 import type { ModelBlock, ModelMessage } from '../../../ports/model.js';
 import { familyOf, thinkingBudget } from '../catalogue/families.js';
-import { objectOf, parseJson } from '../json.js';
 import { joinNeighbours, liftToolImages, textOf } from './content.js';
 import { GoogleReader } from './google-reader.js';
 import type { Wire, WireCall } from './wire.js';
@@ -90,7 +90,7 @@ function modelPart(block: ModelBlock, needsSignature: boolean): object[] {
   const { id, thoughtSignature = needsSignature ? UNSIGNED : undefined } = objectOf(block.opaque);
 
   if (block.type === 'tool_call') {
-    const args = objectOf(parseJson(block.arguments));
+    const args = objectOf(parseShallowJson(block.arguments));
 
     return [{ functionCall: { id, name: block.name, args }, thoughtSignature }];
   }

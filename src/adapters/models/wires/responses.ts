@@ -1,6 +1,6 @@
 import type { ContentPart } from '../../../domain/events/messages.js';
+import { objectOf } from '../../../domain/text/json.js';
 import type { ModelBlock, ModelMessage } from '../../../ports/model.js';
-import { objectOf } from '../json.js';
 import { dataUrl, liftToolImages, textOf } from './content.js';
 import { ResponsesReader } from './responses-reader.js';
 import type { Wire } from './wire.js';

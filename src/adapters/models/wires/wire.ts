@@ -1,6 +1,6 @@
+import type { JsonObject } from '../../../domain/text/json.js';
 import type { Provider } from '../../../ports/configuration.js';
 import type { ModelInfo, ModelRequest } from '../../../ports/model.js';
-import type { JsonObject } from '../json.js';
 import type { ReplyBuilder } from '../reply-builder.js';
 
 export interface WireCall {

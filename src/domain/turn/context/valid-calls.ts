@@ -1,4 +1,5 @@
 import type { ToolCallBlock } from '../../events/messages.js';
+import { isObject, wellFormedJson } from '../../text/json.js';
 
 const VALID_ID = /^[\w-]{1,40}$/;
 const SURROGATE_ESCAPE = /\\ud[89a-f]/i;
@@ -7,13 +8,10 @@ const SURROGATE_ESCAPE = /\\ud[89a-f]/i;
 export function validArguments(text: string): string {
   try {
     const value: unknown = JSON.parse(text);
-    if (typeof value !== 'object' || value === null || Array.isArray(value)) return '{}';
+    if (!isObject(value)) return '{}';
     if (!SURROGATE_ESCAPE.test(text) && text.isWellFormed()) return text;
 
-    // Once written out again, only lone surrogates are escaped.
-    return JSON.stringify(value).replace(/\\\\|\\ud[89a-f][0-9a-f]{2}/g, (escape) =>
-      escape === '\\\\' ? escape : '\ufffd',
-    );
+    return wellFormedJson(value);
   } catch {
     return '{}';
   }

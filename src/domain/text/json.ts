@@ -1,0 +1,63 @@
+// Tolerant readers for others' JSON. They run for every delta of a reply, where a schema would cost
+// more than the rest of the work, and servers differ too much for a missing field to be an error.
+import type { Json } from '../events/values.js';
+
+export type JsonObject = Record<string, Json>;
+
+const EMPTY: Readonly<JsonObject> = {};
+const DEEPEST = 256;
+
+/** `JSON.stringify` escapes a surrogate only when it is alone. */
+const BACKSLASH_OR_SURROGATE = /\\\\|\\ud[89a-f][0-9a-f]{2}/g;
+
+/** Everything here comes from `JSON.parse`, so the members need no check. */
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function objectOf(value: unknown): Readonly<JsonObject> {
+  return isObject(value) ? value : EMPTY;
+}
+
+export function listOf(value: unknown): readonly unknown[] {
+  return Array.isArray(value) ? value : [];
+}
+
+export function stringOf(value: unknown): string {
+  return typeof value === 'string' ? value : '';
+}
+
+export function countOf(value: unknown): number {
+  return typeof value === 'number' && value > 0 && Number.isFinite(value) ? value : 0;
+}
+
+function isDeeperThan(levels: number, value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+
+  return levels === 0 || Object.values(value).some((item) => isDeeperThan(levels - 1, item));
+}
+
+/** `undefined` if the text is not JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Also `undefined` if the value is nested too deeply to be written out again. */
+export function parseShallowJson(text: string): unknown {
+  const value = parseJson(text);
+
+  // Each level takes two characters, so the usual small delta needs no look.
+  return text.length > 2 * DEEPEST && isDeeperThan(DEEPEST, value) ? undefined : value;
+}
+
+/** JSON in which each lone surrogate is U+FFFD, since strict parsers refuse the escape. */
+export function wellFormedJson(value: object): string {
+  const json = JSON.stringify(value);
+  if (!json.includes('\\ud')) return json;
+
+  return json.replace(BACKSLASH_OR_SURROGATE, (match) => (match === '\\\\' ? match : '\ufffd'));
+}
