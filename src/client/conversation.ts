@@ -46,8 +46,7 @@ export class Conversation {
   readonly catalog: SessionCatalog;
   session: ClientSession;
   private readonly terminals: ServedTerminals;
-  private readonly leftSessions = new Set<string>();
-  private opening?: { readonly showsHistory: boolean };
+  private opening?: { readonly showsHistory: boolean; readonly previousId: string };
 
   constructor(
     private readonly setup: ClientSetup,
@@ -86,15 +85,16 @@ export class Conversation {
     const previous = this.session;
     const session = new ClientSession(this.link, this.setup.services.clock, sessionId);
 
-    this.leftSessions.add(previous.id).delete(session.id);
     this.session = session;
-    this.opening = { showsHistory: this.audience.wantsHistory && previous.id !== session.id };
+    this.opening = {
+      showsHistory: this.audience.wantsHistory && previous.id !== session.id,
+      previousId: previous.id,
+    };
 
     try {
       const response = await (sessionId ? this.catalog.reopen(sessionId) : this.create(session));
       session.settings = new Settings(response);
     } catch (error) {
-      this.leftSessions.delete(previous.id);
       this.session = previous;
       throw error;
     } finally {
@@ -180,7 +180,7 @@ export class Conversation {
   }
 
   private receive(notification: SessionNotification): void {
-    if (this.leftSessions.has(notification.sessionId)) return;
+    if (!this.isOpenSession(notification.sessionId)) return;
 
     const { transcript, onUpdate } = this.audience;
     const { session } = this;
@@ -193,14 +193,20 @@ export class Conversation {
 
     onUpdate?.(notification);
     transcript.show(update);
-    if (isHistory) return;
+    if (this.opening) return;
 
     this.announce(changed);
 
-    // The first title only repeats the first prompt.
-    if (oldTitle && session.title && session.title !== oldTitle) {
+    if (session.title && session.title !== oldTitle && session.hasOwnTitle) {
       transcript.note(`Title: ${label(session.title)}`);
     }
+  }
+
+  /** A new session may be heard from before its id is known. */
+  private isOpenSession(sessionId: string): boolean {
+    const { id } = this.session;
+
+    return id === '' ? sessionId !== this.opening?.previousId : sessionId === id;
   }
 
   private announce(changed: readonly Setting[]): void {

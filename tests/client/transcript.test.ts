@@ -3,6 +3,7 @@ import { describe, expect, test } from '@jest/globals';
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
 import { Screen } from '../../src/client/chat/terminal/screen.js';
 import type { Paint } from '../../src/client/view/palette.js';
+import { PlainDisplay } from '../../src/client/view/plain-display.js';
 import { sanitize } from '../../src/client/view/sanitizer.js';
 import { describeUsage } from '../../src/client/view/status-text.js';
 import { Transcript } from '../../src/client/view/transcript.js';
@@ -135,6 +136,29 @@ describe('cards', () => {
     });
 
     expect(final()).toBe('? shell\n  May reach a.test.\n  ls \\u001b]; rm x\\u0007\n  echo *a*\n');
+  });
+
+  test('show the raw output of a failure that has no content', () => {
+    const { show, final } = open();
+
+    show(card({ title: 'Ask', status: 'failed', rawOutput: 'No such page' }));
+
+    expect(final()).toBe('✗ Ask\n  No such page\n');
+  });
+
+  test('reach a log as they print, also if the agent never marks them as running', () => {
+    let log = '';
+    const display = new PlainDisplay(undefined, { write: (text) => (log += text) }, {});
+    const { cards } = new Transcript(display, '/project');
+
+    cards.begin({
+      toolCallId: 'c',
+      title: 'make',
+      content: [{ type: 'terminal', terminalId: 't' }],
+    });
+    cards.append('t', 'built\n');
+
+    expect(log).toBe('▸ make\n  built\n');
   });
 
   test('all end with the turn', () => {

@@ -78,7 +78,7 @@ describe('berth chat without a terminal', () => {
     });
 
     const { stdout } = await trial.cli(['chat', ...agent.flags], {
-      input: '1\ngo\nyes\n/logout\n',
+      input: 'go\nyes\n/logout\n',
     });
 
     expect(stdout).toMatch(
@@ -89,7 +89,7 @@ describe('berth chat without a terminal', () => {
     expect(agent.methods()).toContain('logout');
   });
 
-  test('tells of changed settings and titles, and sets a switch', async () => {
+  test('tells of changed settings, titles and usage, and sets a switch', async () => {
     const fast = (currentValue: boolean) => [
       { id: 'fast', name: 'Fast', type: 'boolean', currentValue },
     ];
@@ -100,15 +100,17 @@ describe('berth chat without a terminal', () => {
       'session/prompt': [
         [
           { update: { sessionUpdate: 'config_option_update', configOptions: fast(false) } },
+          title('go'),
           title('A'),
           title('B\u001b[2J'),
+          { update: { sessionUpdate: 'usage_update', used: 5, size: 10 } },
         ],
       ],
     });
 
     const { stdout } = await trial.cli(['chat', ...agent.flags], { input: '/options fast on\ngo' });
 
-    expect(stdout).toBe('Fast: On\nFast: Off\nTitle: B\n');
+    expect(stdout).toBe('Fast: On\nFast: Off\nTitle: A\nTitle: B\n5/10 tokens (50%)\n');
     expect(agent.heard('session/set_config_option')).toMatchObject([
       { type: 'boolean', value: true },
     ]);

@@ -202,6 +202,35 @@ describe('berth run with another agent', () => {
     expect(isRunning(agent.heard('started')[0].pid)).toBe(false);
   });
 
+  test('signs in by the only method, and names the methods if there are more', async () => {
+    const run = async (...authMethods: object[]) => {
+      const agent = scriptedAgent(trial, {
+        initialize: offering({}, { authMethods }),
+        'session/prompt': [[{ error: { code: -32000, message: 'Sign in first' } }], [say('ok')]],
+      });
+
+      return { ...(await trial.cli(['run', ...agent.flags, 'go'])), heard: agent.heard };
+    };
+    const key = { id: 'key', name: 'Key' };
+
+    const several = await run(key, { id: 'web', name: 'Browser' });
+    expect(several).toMatchObject({ status: 1, stderr: expect.stringMatching(/Key, Browser/) });
+
+    const one = await run(key);
+    expect(one).toMatchObject({ status: 0, stdout: 'ok\n' });
+    expect(one.heard('authenticate')).toEqual([{ methodId: 'key' }]);
+  });
+
+  test('keeps the words of another session out of the answer', async () => {
+    const stray = {
+      notify: 'session/update',
+      params: { sessionId: 'x', update: say('no').update },
+    };
+    const agent = scriptedAgent(trial, { 'session/prompt': [[stray, say('yes')]] });
+
+    expect(await trial.cli(['run', ...agent.flags, 'go'])).toMatchObject({ stdout: 'yes\n' });
+  });
+
   const failure = { code: -32603, message: 'Internal', data: { details: 'Buy more credit.' } };
 
   test.each([
@@ -212,6 +241,12 @@ describe('berth run with another agent', () => {
       /code 3\.\n {2}Oops\n$/,
     ],
     ['fails', { 'session/prompt': [[{ error: failure }]] }, /^berth: Buy more credit\.\n$/],
+    [
+      'fails with a cause of its own shape',
+      { 'session/prompt': [[{ error: { ...failure, data: { reason: 'No credit' } } }]] },
+      /Internal: .*No credit/,
+    ],
+    ['leaves out the stop reason', { 'session/prompt': [[{ result: {} }]] }, /valid "stopReason"/],
     ['stops early', { 'session/prompt': [[{ result: { stopReason: 'max_tokens' } }]] }, /cut off/],
   ])('exits 1 with the cause when the agent %s', async (_name, script, message) => {
     const result = await trial.cli(['run', ...scriptedAgent(trial, script).flags, 'go']);

@@ -1,6 +1,7 @@
 import { RequestError } from '@agentclientprotocol/sdk/unstable';
 import * as z from 'zod';
 import { Failure, messageOf, type FailureCode } from '../../domain/failure.js';
+import { oneLine } from '../../domain/text/cut.js';
 
 const CODES: Readonly<Record<number, FailureCode>> = {
   [-32000]: 'auth_required',
@@ -11,14 +12,22 @@ const CODES: Readonly<Record<number, FailureCode>> = {
 
 const ABORT_WORDS = /\babort|\bcancel/i;
 
+const DATA_CHARACTERS = 1000;
+
 const Details = z.object({ details: z.string().min(1) });
 
 /** An agent's error as a failure that shows its `details`. */
 export function failureOf(error: RequestError): Failure {
   const details = Details.safeParse(error.data).data?.details;
-  const remark = typeof error.data === 'string' ? `: ${error.data}` : '';
 
-  return new Failure(CODES[error.code] ?? 'agent_error', details ?? error.message + remark);
+  return new Failure(CODES[error.code] ?? 'agent_error', details ?? wholeOf(error));
+}
+
+/** Many agents say only "Internal error", and put the cause in data of their own shape. */
+function wholeOf({ message, data }: RequestError): string {
+  const cause = typeof data === 'string' ? data : JSON.stringify(data ?? {});
+
+  return cause === '{}' ? message : `${message}: ${oneLine(cause, DATA_CHARACTERS)}`;
 }
 
 /** Whether this is how some agents answer a prompt that was cancelled. */

@@ -19,6 +19,7 @@ import type { ClockPort } from '../../ports/clock.js';
 import { CLIENT_LIMITS } from '../limits.js';
 import { failureOf } from './agent-errors.js';
 import { AgentProcess } from './agent-process.js';
+import { flawIn } from './agent-replies.js';
 import type { Launch } from './launch.js';
 
 const Versioned = z.object({ protocolVersion: z.literal(PROTOCOL_VERSION) });
@@ -58,7 +59,7 @@ export class AgentLink {
   get name(): string {
     const info = this.greeting?.agentInfo;
 
-    return info ? `${info.title ?? info.name} ${info.version}` : this.launch.label;
+    return [info?.title ?? info?.name, info?.version].join(' ').trim() || this.launch.label;
   }
 
   get canSteer(): boolean {
@@ -84,11 +85,15 @@ export class AgentLink {
     this.greeting = greeting;
   }
 
-  request<Method extends AgentRequestMethod>(
+  async request<Method extends AgentRequestMethod>(
     method: Method,
     params: AgentRequestParamsByMethod[Method],
   ): Promise<AgentRequestResponsesByMethod[Method]> {
-    return this.explained(() => this.connection.agent.request<Method>(method, params));
+    const reply = await this.explained(() => this.connection.agent.request<Method>(method, params));
+    const flaw = flawIn(method, reply);
+    if (flaw === undefined) return reply;
+
+    throw this.notAnAgent(`answered ${method} without a valid "${flaw}"`);
   }
 
   /** A request that is no part of the protocol. */

@@ -43,6 +43,19 @@ export function canFill({ properties = {}, required }: ElicitationSchema): boole
   );
 }
 
+/** Whether the first field asks just this, so that it need not be said twice. */
+export function startsWithQuestion({ properties = {} }: ElicitationSchema, text: string): boolean {
+  const [first] = Object.entries(properties);
+
+  return first !== undefined && isKnown(first[1]) && questionOf(...first) === text;
+}
+
+function questionOf(name: string, { title, description }: Field): string {
+  const words = [title, description].filter((text) => typeof text === 'string');
+
+  return label(words.join(': ') || name, 2000);
+}
+
 function isKnown(field: Field): boolean {
   return Field.isArray(field) ? !MultiSelectItems.isCustom(field.items) : !Field.isCustom(field);
 }
@@ -62,8 +75,7 @@ export class Form {
     const answers = new Map<string, ElicitationContentValue>();
 
     for (const [name, field] of Object.entries(properties)) {
-      const words = [field.title, field.description].filter((text) => typeof text === 'string');
-      const message = label(words.join(': ') || name, 2000);
+      const message = questionOf(name, field);
       const isRequired = required?.includes(name) ?? false;
 
       const answer = isKnown(field) ? await this.ask(field, { message, isRequired }) : SKIPPED;

@@ -10,11 +10,12 @@ import {
 import { abortable } from '../../domain/async/abort.js';
 import { Sequencer } from '../../domain/async/sequencer.js';
 import type { ClientSession } from '../session/client-session.js';
+import type { Card } from '../view/card.js';
 import { label } from '../view/layout.js';
 import { reveal } from '../view/sanitizer.js';
 import type { Transcript } from '../view/transcript.js';
 import { pickFrom, type Asker } from './asker.js';
-import { canFill, Form } from './form.js';
+import { canFill, Form, startsWithQuestion } from './form.js';
 import { adviseMode } from './mode-advice.js';
 
 const NOT_ANSWERED: RequestPermissionResponse = { outcome: { outcome: 'cancelled' } };
@@ -65,24 +66,35 @@ export class Interactions {
   ): Promise<RequestPermissionResponse> {
     this.transcript.endMessage();
 
-    if (!this.asker) {
-      const card = this.transcript.cards.peek(toolCall);
-      const advice = adviseMode(card, this.session().settings.find('mode'), this.cwd);
-      const refusal = `Refused, as there is no terminal to ask in: ${label(card.title)}`;
+    const { asker, transcript } = this;
+    const card = asker ? transcript.cards.present(toolCall) : transcript.cards.peek(toolCall);
+    const option = asker ? await this.choose(asker, options, signal) : this.refuse(card, options);
 
-      this.transcript.note(`${refusal}\n${advice}`, 'warning');
+    card.wasRejected = option?.kind.startsWith('reject') ?? false;
 
-      // Never "always": a refusal that nobody chose must not be remembered.
-      return answerWith(options.find((option) => option.kind === 'reject_once'));
-    }
+    return option ? { outcome: { outcome: 'selected', optionId: option.optionId } } : NOT_ANSWERED;
+  }
 
-    this.transcript.cards.present(toolCall);
-
+  private async choose(
+    asker: Asker,
+    options: readonly PermissionOption[],
+    signal: AbortSignal,
+  ): Promise<PermissionOption | undefined> {
     const question = { message: 'Allow this?', items: options };
-    const option = await pickFrom(this.asker, question, (o) => ({ label: label(o.name) }), signal);
+    const option = await pickFrom(asker, question, (o) => ({ label: label(o.name) }), signal);
     if (!option && !signal.aborted) this.session().cancel();
 
-    return answerWith(option);
+    return option;
+  }
+
+  private refuse(card: Card, options: readonly PermissionOption[]): PermissionOption | undefined {
+    const advice = adviseMode(card, this.session().settings.find('mode'), this.cwd);
+    const refusal = `Refused, as there is no terminal to ask in: ${label(card.title)}`;
+
+    this.transcript.note(`${refusal}\n${advice}`, 'warning');
+
+    // Never "always": a refusal that nobody chose must not be remembered.
+    return options.find((option) => option.kind === 'reject_once');
   }
 
   private async elicit(
@@ -102,7 +114,8 @@ export class Interactions {
     }
 
     if (asker && CreateElicitationRequest.isForm(request) && canFill(request.requestedSchema)) {
-      transcript.document(request.message);
+      if (startsWithQuestion(request.requestedSchema, request.message)) transcript.endMessage();
+      else transcript.document(request.message);
 
       return fill(asker, request.requestedSchema, signal);
     }
@@ -112,10 +125,6 @@ export class Interactions {
 
     return { action: 'decline' };
   }
-}
-
-function answerWith(option: PermissionOption | undefined): RequestPermissionResponse {
-  return option ? { outcome: { outcome: 'selected', optionId: option.optionId } } : NOT_ANSWERED;
 }
 
 async function fill(

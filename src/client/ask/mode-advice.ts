@@ -10,8 +10,10 @@ export function adviseMode(card: Card, modes: Setting | undefined, cwd: string):
   const sufficient = isOrdinaryEdit(card, cwd) ? ['auto-edit', 'yolo'] : ['yolo'];
   const mode = sufficient.find((each) => others.includes(each));
 
-  if (others.length === 0 || modes?.current === 'yolo')
-    return 'To allow it, run again in a terminal.';
+  if (others.length === 0 || modes?.current === 'yolo') {
+    return 'No --mode allows it. To be asked, run again in a terminal.';
+  }
+
   if (mode) return `To allow it, run again with --mode ${mode}.`;
 
   return `To allow it, run again in a terminal or with another --mode: ${others.join(', ')}.`;

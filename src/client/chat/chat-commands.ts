@@ -1,5 +1,6 @@
 import { Failure } from '../../domain/failure.js';
 import { pickFrom } from '../ask/asker.js';
+import { signIn } from '../ask/sign-in.js';
 import type { ClientSetup, Conversation } from '../conversation.js';
 import { currentName, type Setting } from '../session/settings.js';
 import { label } from '../view/layout.js';
@@ -7,7 +8,6 @@ import type { Transcript } from '../view/transcript.js';
 import type { ChatConsole, CommandHint } from './chat-console.js';
 import { renderHelp } from './help.js';
 import { pickSession } from './session-picker.js';
-import { signIn } from './sign-in.js';
 
 export interface CommandContext {
   readonly setup: ClientSetup;
@@ -49,7 +49,14 @@ export const CHAT_COMMANDS: readonly ChatCommand[] = [
 
 /** The chat's own commands, then those of the agent's that they do not hide. */
 export function allCommands({ session }: Conversation): CommandHint[] {
-  return [...CHAT_COMMANDS, ...session.commands.filter(({ name }) => !findCommand(name))];
+  const offered = session.commands
+    .filter(({ name }) => !findCommand(name))
+    .map(({ name, description, _meta }) => ({
+      name,
+      description: _meta?.command_category === 'mcp' ? `${description} (MCP)` : description,
+    }));
+
+  return [...CHAT_COMMANDS, ...offered];
 }
 
 export function findCommand(word: string): ChatCommand | undefined {

@@ -79,6 +79,7 @@ export class Chat implements ChatControls {
     const sent = await this.step(() => (text === '' ? undefined : this.takeUp(text)));
 
     await sent?.answered.catch((error: unknown) => this.recover(error));
+    if (sent && !this.console.isInteractive) this.noteUsage();
     this.console.display.refresh();
   }
 
@@ -180,6 +181,13 @@ export class Chat implements ChatControls {
     await command.run(this.context, argument);
 
     return undefined;
+  }
+
+  /** What a terminal has in its status line. */
+  private noteUsage(): void {
+    const { usage } = this.conversation.session;
+
+    if (usage?.used) this.transcript.note(describeUsage(usage));
   }
 
   private async recover(error: unknown): Promise<void> {

@@ -1,7 +1,7 @@
 import { isFailure } from '../../domain/failure.js';
+import { authenticate, signIn } from '../ask/sign-in.js';
 import { hang, label } from '../view/layout.js';
 import type { CommandContext } from './chat-commands.js';
-import { authenticate, signIn } from './sign-in.js';
 
 const OFFLINE_METHOD = 'offline';
 
@@ -19,6 +19,7 @@ export async function openChat(context: CommandContext): Promise<void> {
 
   let mayFallBack =
     options.agent === undefined && options.model === undefined && !services.hasModel;
+  let hasSignedIn = false;
 
   for (;;) {
     try {
@@ -27,12 +28,16 @@ export async function openChat(context: CommandContext): Promise<void> {
     } catch (error) {
       if (!isFailure(error, 'auth_required') || link.authMethods.length === 0) throw error;
 
+      // Only a person can do better a second time.
+      if (hasSignedIn && !console.isInteractive) throw error;
+
       transcript.note(mayFallBack ? OFFLINE_NOTICE : error.message, 'warning');
 
       if (mayFallBack) await authenticate(link, OFFLINE_METHOD);
       else if (!(await signIn(link, console, signal))) throw error;
 
       mayFallBack = false;
+      hasSignedIn = true;
     }
   }
 }

@@ -15,6 +15,7 @@ import { PlainDisplay } from '../view/plain-display.js';
 import { describeUsage } from '../view/status-text.js';
 import { Transcript } from '../view/transcript.js';
 import { readPiped } from './piped-input.js';
+import { requireSignIn } from './required-sign-in.js';
 
 const STDIN = 0;
 
@@ -49,9 +50,9 @@ class Run {
 
   constructor(
     private readonly setup: ClientSetup,
-    asker: Asker | undefined,
+    private readonly asker: Asker | undefined,
   ) {
-    const { json, cwd } = setup.options;
+    const { json, cwd, agent } = setup.options;
     const display = new PlainDisplay(
       json ? undefined : process.stdout,
       process.stderr,
@@ -62,7 +63,7 @@ class Run {
     this.conversation = new Conversation(setup, {
       transcript: this.transcript,
       asker,
-      hasTerminal: false,
+      hasTerminal: asker !== undefined && agent !== undefined,
       wantsHistory: false,
       onUpdate: json ? (update) => process.stdout.write(jsonLine(update)) : undefined,
     });
@@ -106,15 +107,38 @@ class Run {
     const blocks = this.compose(prompt, input);
 
     try {
-      await conversation.openFirst();
-      this.canCancel = true;
+      await this.signedIn(() => conversation.openFirst());
 
-      return this.conclude(await conversation.session.prompt(blocks));
-    } catch (error) {
-      throw isFailure(error, 'auth_required') ? this.withSignInAdvice(error) : error;
+      return this.conclude(await this.signedIn(() => this.prompt(blocks)));
+    } finally {
+      await conversation.leave();
+    }
+  }
+
+  private async prompt(blocks: ContentBlock[]): Promise<string> {
+    this.canCancel = true;
+
+    try {
+      return await this.conversation.session.prompt(blocks);
     } finally {
       this.canCancel = false;
-      await conversation.leave();
+    }
+  }
+
+  /** Tries once more after a sign-in. Berth's own refusal already has the steps to take. */
+  private async signedIn<T>(work: () => Promise<T>): Promise<T> {
+    try {
+      return await work();
+    } catch (error) {
+      const { options, services } = this.setup;
+      if (!isFailure(error, 'auth_required') || options.agent === undefined) throw error;
+
+      const { link } = this.conversation;
+
+      this.transcript.note(error.message, 'warning');
+      await requireSignIn(link, this.asker, services.clock, this.abandon.signal);
+
+      return work();
     }
   }
 
@@ -163,14 +187,5 @@ class Run {
     this.transcript.note(describeStop(stopReason), 'warning');
 
     return stopReason === 'cancelled' ? EXIT.cancelled : EXIT.failure;
-  }
-
-  private withSignInAdvice(failure: Failure): Failure {
-    if (this.setup.options.agent === undefined) return failure;
-
-    return new Failure(
-      failure.code,
-      `${failure.message}\nTo sign in, use berth chat with the same --agent.`,
-    );
   }
 }

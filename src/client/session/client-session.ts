@@ -13,7 +13,11 @@ import type { ClockPort } from '../../ports/clock.js';
 import { isAbort } from '../agent/agent-errors.js';
 import type { AgentLink } from '../agent/agent-link.js';
 import { CLIENT_LIMITS } from '../limits.js';
+import { textOf } from '../view/content-text.js';
+import { label } from '../view/layout.js';
 import { Settings, valueMeant, type Setting } from './settings.js';
+
+const TITLE_START = 40;
 
 const Steered = z.object({ outcome: z.enum(['injected', 'startedNewTurn']) });
 
@@ -26,6 +30,7 @@ export class ClientSession {
   /** Whether nothing has ever been said in it. */
   isBlank: boolean;
   private turn = new AbortController();
+  private firstWords = '';
 
   /** A new session has no id until the agent has answered. */
   constructor(
@@ -41,13 +46,20 @@ export class ClientSession {
     return this.turn.signal;
   }
 
+  /** Whether the title says more than the start of the first prompt does. */
+  get hasOwnTitle(): boolean {
+    const start = label(this.title ?? '', TITLE_START).replace(/…$/, '');
+
+    return !this.firstWords.startsWith(start);
+  }
+
   /** Takes note of an update, and returns the settings that it changed. */
   apply(update: SessionUpdate): Setting[] {
     switch (update.sessionUpdate) {
       case 'current_mode_update':
         return this.settings.setMode(update.currentModeId);
       case 'config_option_update':
-        return this.settings.setOptions(update.configOptions);
+        return this.settings.takeOptions(update);
       case 'available_commands_update':
         this.commands = update.availableCommands;
         break;
@@ -75,6 +87,7 @@ export class ClientSession {
     });
 
     this.isBlank = false;
+    this.firstWords ||= label(prompt.map(textOf).join(' '));
 
     try {
       const params = { sessionId: this.id, prompt };
@@ -133,13 +146,16 @@ export class ClientSession {
       return this.settings.setMode(value);
     }
 
-    const { configOptions } = await this.link.request('session/set_config_option', {
+    const reply = await this.link.request('session/set_config_option', {
       sessionId,
       configId: setting.id,
       ...(setting.type === 'boolean' ? { type: 'boolean', value: value === 'true' } : { value }),
     });
 
-    return this.settings.setOptions(configOptions);
+    const changed = this.settings.takeOptions(reply);
+
+    // Older agents answer without the options.
+    return changed.length > 0 ? changed : this.settings.setValue(setting.id, value);
   }
 }
 

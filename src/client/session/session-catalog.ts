@@ -5,13 +5,10 @@ import type {
   NewSessionResponse,
   SessionInfo,
 } from '@agentclientprotocol/sdk/unstable';
-import * as z from 'zod';
 import { Failure } from '../../domain/failure.js';
 import type { McpServer } from '../../ports/configuration.js';
 import type { AgentLink } from '../agent/agent-link.js';
 import { CLIENT_LIMITS } from '../limits.js';
-
-const Named = z.object({ sessionId: z.string().min(1) });
 
 /** The agent's sessions in one folder, as far as the agent advertises each operation. */
 export class SessionCatalog {
@@ -31,21 +28,16 @@ export class SessionCatalog {
     return Boolean(loadSession) || Boolean(sessionCapabilities?.resume);
   }
 
-  async create(): Promise<NewSessionResponse> {
-    const response = await this.link.request('session/new', this.setup());
-    if (Named.safeParse(response).success) return response;
-
-    throw new Failure('agent_error', `${this.link.name} opened a session without naming it.`);
+  create(): Promise<NewSessionResponse> {
+    return this.link.request('session/new', this.setup());
   }
 
   async reopen(sessionId: string): Promise<LoadSessionResponse> {
     if (!this.canReopen) throw this.cannot('reopen');
 
     const method = this.link.capabilities.loadSession ? 'session/load' : 'session/resume';
-    const params = { sessionId, ...this.setup() };
 
-    // Older agents answer with `null`.
-    return { ...(await this.link.request(method, params)) };
+    return this.link.request(method, { sessionId, ...this.setup() });
   }
 
   /** Newest first. */

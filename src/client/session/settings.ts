@@ -1,8 +1,4 @@
-import type {
-  LoadSessionResponse,
-  SessionConfigOption,
-  SessionModeState,
-} from '@agentclientprotocol/sdk/unstable';
+import * as z from 'zod';
 
 export interface SettingValue {
   readonly value: string;
@@ -25,13 +21,43 @@ const SWITCH_VALUES = [
   { value: 'false', name: 'Off' },
 ];
 
-/** The settings of one session. Each change returns those whose value it changed. */
+const described = { name: z.string(), description: z.string().nullish() };
+const Value = z.object({ value: z.string(), ...described });
+const Group = z.object({ options: z.array(Value) });
+const optionFields = { id: z.string(), name: z.string(), category: z.string().nullish() };
+
+const Option = z.discriminatedUnion('type', [
+  z.object({ ...optionFields, type: z.literal('boolean'), currentValue: z.boolean() }),
+  z.object({
+    ...optionFields,
+    type: z.literal('select'),
+    currentValue: z.string(),
+    options: z.array(z.union([Value, Group])),
+  }),
+]);
+
+const WithOptions = z.object({ configOptions: z.array(z.unknown()) });
+
+const WithModes = z.object({
+  modes: z.object({
+    currentModeId: z.string(),
+    availableModes: z.array(z.object({ id: z.string(), ...described })),
+  }),
+});
+
+/**
+ * The settings of one session. Each change returns those whose value is new. Whatever an agent
+ * offers in a shape that is not known here is passed over.
+ */
 export class Settings {
   private settings: readonly Setting[];
 
-  constructor({ modes, configOptions }: LoadSessionResponse = {}) {
-    this.settings = modes ? [fromModes(modes)] : [];
-    this.setOptions(configOptions ?? []);
+  constructor(reply?: unknown) {
+    const modes = WithModes.safeParse(reply).data?.modes;
+    const values = modes?.availableModes.map(({ id, ...rest }) => ({ value: id, ...rest })) ?? [];
+
+    this.settings = modes ? [modeSetting(modes.currentModeId, values)] : [];
+    this.takeOptions(reply);
   }
 
   get all(): readonly Setting[] {
@@ -45,25 +71,37 @@ export class Settings {
     );
   }
 
-  setOptions(configOptions: readonly SessionConfigOption[]): Setting[] {
-    const options = configOptions.map(fromOption);
+  /** Takes the `configOptions` of a reply or an update, if it has any. */
+  takeOptions(message: unknown): Setting[] {
+    const offered = WithOptions.safeParse(message).data?.configOptions;
+    if (!offered) return [];
+
+    const options = offered.flatMap((each) => Option.safeParse(each).data ?? []).map(fromOption);
     const hasMode = options.some(({ id, category }) => id === 'mode' || category === 'mode');
     const modes = hasMode ? [] : this.settings.filter(({ type }) => type === 'mode');
 
     return this.replace([...modes, ...options]);
   }
 
+  /** An agent may tell of a mode without ever having offered a choice. */
   setMode(current: string): Setting[] {
     const mode = this.find('mode');
+    if (mode) return this.setValue(mode.id, current);
 
-    return this.replace(this.settings.map((each) => (each === mode ? { ...each, current } : each)));
+    return this.replace([modeSetting(current, []), ...this.settings]);
+  }
+
+  setValue(id: string, current: string): Setting[] {
+    return this.replace(
+      this.settings.map((each) => (each.id === id ? { ...each, current } : each)),
+    );
   }
 
   private replace(settings: readonly Setting[]): Setting[] {
     const before = new Map(this.settings.map(({ id, current }) => [id, current]));
     this.settings = settings;
 
-    return settings.filter(({ id, current }) => before.has(id) && before.get(id) !== current);
+    return settings.filter(({ id, current }) => before.get(id) !== current);
   }
 }
 
@@ -80,23 +118,16 @@ export function valueMeant({ values }: Setting, text: string): string | undefine
   return meant?.value;
 }
 
-function fromModes({ currentModeId, availableModes }: SessionModeState): Setting {
-  return {
-    id: 'mode',
-    name: 'Mode',
-    category: 'mode',
-    type: 'mode',
-    current: currentModeId,
-    values: availableModes.map(({ id, name, description }) => ({ value: id, name, description })),
-  };
+function modeSetting(current: string, values: readonly SettingValue[]): Setting {
+  return { id: 'mode', name: 'Mode', category: 'mode', type: 'mode', current, values };
 }
 
-function fromOption(option: SessionConfigOption): Setting {
+function fromOption(option: z.infer<typeof Option>): Setting {
   const { id, name, type } = option;
   const values =
     option.type === 'boolean'
       ? SWITCH_VALUES
-      : option.options.flatMap((entry) => ('group' in entry ? entry.options : [entry]));
+      : option.options.flatMap((entry) => ('options' in entry ? entry.options : [entry]));
 
   return {
     id,

@@ -1,4 +1,8 @@
-import type { TerminalExitStatus, ToolCallUpdate } from '@agentclientprotocol/sdk/unstable';
+import type {
+  TerminalExitStatus,
+  ToolCallUpdate,
+  ToolKind,
+} from '@agentclientprotocol/sdk/unstable';
 import { readCardMeta } from './card-meta.js';
 import { CardView } from './card-view.js';
 import { Card } from './card.js';
@@ -9,6 +13,9 @@ import { TerminalTails } from './terminal-tails.js';
 const LIVE_ROWS = 16;
 const LOGGED_LINES = 200;
 const REMEMBERED_CARDS = 4096;
+
+/** The calls whose start is worth a line in a log. */
+const SLOW_KINDS: readonly ToolKind[] = ['execute', 'fetch', 'other'];
 
 /** The cards that are still open. A card is printed for good when it ends. */
 export class CardBoard {
@@ -104,13 +111,16 @@ export class CardBoard {
   private showProgress(card: Card): void {
     this.display.refresh();
 
-    const isSlow = card.kind === 'execute' || card.kind === 'fetch' || card.terminalIds.size > 0;
-    if (this.display.isLive || card.status === 'pending' || !isSlow) return;
+    if (this.display.isLive) return;
+
+    const terminals = this.view.terminalsOf(card);
+    const isSlow = card.status === 'in_progress' && SLOW_KINDS.includes(card.kind);
+    if (!isSlow && terminals.every(({ lineCount }) => lineCount === 0)) return;
 
     if (!card.wasAnnounced) this.print(this.view.heading(card, this.display.paint('cyan', '▸')));
     card.wasAnnounced = true;
 
-    for (const terminal of this.view.terminalsOf(card)) {
+    for (const terminal of terminals) {
       const lines = terminal.unprinted();
       const hasGap = terminal.printedCount + lines.length < terminal.lineCount;
       if (hasGap || terminal.lineCount > LOGGED_LINES) continue;

@@ -53,6 +53,7 @@ export class CardView {
     const isSelfEvident =
       isDone && (card.kind === 'read' || terminals.some((t) => t.lineCount > 0));
     const result = isSelfEvident ? [] : this.result(card);
+    const unfinished = card.wasRejected ? 'Rejected.' : 'Interrupted.';
 
     return [
       ...this.heading(card, mark),
@@ -60,7 +61,7 @@ export class CardView {
       ...indent(firstRows(diffs, DIFF_ROWS, paint)),
       ...terminals.flatMap((terminal) => this.lastOutput(terminal)),
       ...(result.length > 0 ? result : terminals.flatMap((terminal) => this.ending(terminal))),
-      ...this.output(card.status === 'interrupted' ? ['Interrupted.'] : []),
+      ...this.output(card.status === 'interrupted' ? [unfinished] : []),
     ];
   }
 
@@ -107,7 +108,7 @@ export class CardView {
 
   private result(card: Card): string[] {
     const { width, paint } = this.inner;
-    const text = sanitize(cutMiddle(texts(card), RESULT_CHARACTERS));
+    const text = sanitize(cutMiddle(texts(card) || rawFailure(card), RESULT_CHARACTERS));
     const rows = renderMarkdown(text, { width, paint: noColour });
 
     // A command's verdict is at its end.
@@ -149,6 +150,13 @@ function texts({ content }: Card): string {
   return content
     .flatMap((item) => (item.type === 'content' ? textOf(item.content) : []))
     .join('\n');
+}
+
+/** Some agents give the cause of a failure only as the call's raw output. */
+function rawFailure({ status, rawOutput, terminalIds }: Card): string {
+  if (status !== 'failed' || rawOutput === undefined || terminalIds.size > 0) return '';
+
+  return typeof rawOutput === 'string' ? rawOutput : JSON.stringify(rawOutput);
 }
 
 /** Whether the text is only the title again, in a code block. */

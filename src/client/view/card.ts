@@ -13,10 +13,12 @@ export class Card {
   status: ToolCallStatus | 'interrupted' = 'pending';
   content: readonly ToolCallContent[] = [];
   rawInput: unknown;
+  rawOutput: unknown;
   readonly remarks = new Set<string>();
   readonly terminalIds = new Set<string>();
   /** Whether it was shown whole for a permission request, so that its diff need not be again. */
   wasPresented = false;
+  wasRejected = false;
   /** Whether a log has said that it started. */
   wasAnnounced = false;
 
@@ -30,6 +32,7 @@ export class Card {
     this.status = update.status ?? this.status;
     this.content = update.content ?? this.content;
     this.rawInput = update.rawInput ?? this.rawInput;
+    this.rawOutput = update.rawOutput ?? this.rawOutput;
 
     for (const remark of remarksOf(meta)) this.remarks.add(remark);
 

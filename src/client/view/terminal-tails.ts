@@ -1,4 +1,5 @@
 import type { TerminalExitStatus } from '@agentclientprotocol/sdk/unstable';
+import { lastDrawing } from '../../domain/terminal/plain-text.js';
 import { head } from '../../domain/text/cut.js';
 import { Sanitizer } from './sanitizer.js';
 
@@ -44,7 +45,7 @@ export class TerminalTail {
 
 /** What is left of a line that progress bars have drawn over. */
 function overwritten(line: string): string {
-  return head(line.split('\r').findLast((part) => part !== '') ?? '', LONGEST_LINE);
+  return head(lastDrawing(line), LONGEST_LINE);
 }
 
 /** The terminals that cards can show: those that the client runs, and display-only ones. */

@@ -14,7 +14,7 @@ const OVERSTRUCK = /[^\n\x08]\x08/gu;
 const CONTROL_CHARACTER = /[\x00-\x08\x0b-\x1f\x7f-\x9f]/g;
 
 /** A progress bar redraws its line after a carriage return. Only the last drawing matters. */
-function lastDrawing(line: string): string {
+export function lastDrawing(line: string): string {
   return line.split('\r').findLast((drawing) => drawing !== '') ?? '';
 }
 

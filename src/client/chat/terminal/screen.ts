@@ -10,8 +10,9 @@ const HELD_ROWS = 10_000;
 
 const HIDE_CURSOR = '\u001b[?25l';
 const SHOW_CURSOR = '\u001b[?25h';
-const ERASE_BELOW = '\r\u001b[J';
 const ERASE_ALL = '\u001b[H\u001b[2J';
+// From the second column: at the window's first cell, tmux would save the frame in its scrollback.
+const ERASE_BELOW = '\u001b[2K\u001b[2G\u001b[J\r';
 const up = (rows: number): string => (rows > 0 ? `\u001b[${rows}A` : '');
 const toColumn = (column: number): string => `\u001b[${column + 1}G`;
 

@@ -5,10 +5,9 @@ import * as z from 'zod';
 import { Failure, messageOf } from '../../domain/failure.js';
 import type { AgentLink } from '../agent/agent-link.js';
 import type { Launch } from '../agent/launch.js';
-import { pickFrom } from '../ask/asker.js';
 import { quoteWord } from '../shell-words.js';
 import { label } from '../view/layout.js';
-import type { ChatConsole } from './chat-console.js';
+import { pickFrom, type Asker } from './asker.js';
 
 const RELOAD_METHOD = 'reload';
 
@@ -20,26 +19,27 @@ const OlderTerminalMethod = z.object({
   }),
 });
 
-/** Lets the user pick one of the agent's ways to sign in, and follows it. False if they back out. */
+/** Whom a sign-in can turn to. */
+export interface Attendant {
+  readonly asker?: Asker;
+  /** Whether there is a terminal, which `lend` can hand to another program. */
+  readonly isInteractive: boolean;
+
+  lend<T>(work: () => Promise<T>): Promise<T>;
+}
+
+/** Follows one of the agent's ways to sign in. False if none was chosen. */
 export async function signIn(
   link: AgentLink,
-  console: ChatConsole,
+  attendant: Attendant,
   signal: AbortSignal,
 ): Promise<boolean> {
-  const items = link.authMethods.filter((each) => console.isInteractive || !programOf(each, link));
-  if (items.length === 0) throw new Failure('unsupported', `${link.name} offers no sign-in here.`);
-
-  const method = await pickFrom(
-    console.asker,
-    { message: 'How do you want to sign in?', items },
-    ({ name, description }) => ({ label: label(name), hint: label(description ?? '') }),
-    signal,
-  );
+  const method = await chooseMethod(link, attendant, signal);
   if (!method) return false;
 
   const program = programOf(method, link);
 
-  if (program) await console.lend(() => runOnTerminal(program, signal));
+  if (program) await attendant.lend(() => runOnTerminal(program, signal));
 
   // Berth goes on with its stand-in model until it is told to look at what the program stored.
   const methodId = program
@@ -52,6 +52,25 @@ export async function signIn(
 
 export async function authenticate(link: AgentLink, methodId: string): Promise<void> {
   await link.request('authenticate', { methodId });
+}
+
+/** Without a terminal, a method that has no rival is taken unasked. */
+async function chooseMethod(
+  link: AgentLink,
+  { asker, isInteractive }: Attendant,
+  signal: AbortSignal,
+): Promise<AuthMethod | undefined> {
+  const items = link.authMethods.filter((each) => isInteractive || !programOf(each, link));
+  if (items.length === 0) throw new Failure('unsupported', `${link.name} offers no sign-in here.`);
+  if (!isInteractive && link.authMethods.length === 1) return items[0];
+  if (!asker) return undefined;
+
+  return pickFrom(
+    asker,
+    { message: 'How do you want to sign in?', items },
+    ({ name, description }) => ({ label: label(name), hint: label(description ?? '') }),
+    signal,
+  );
 }
 
 /** The program that a method wants run on the terminal, if it is that kind of method. */
