@@ -1,3 +1,4 @@
+import { CountingIds } from '../../src/adapters/memory/counting-ids.js';
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
 import { MemoryUpdateSink } from '../../src/adapters/memory/memory-update-sink.js';
 import type { Card, Display, ToolProgress } from '../../src/domain/events/cards.js';
@@ -28,6 +29,7 @@ export function presenting(
   const presenter = new Presenter({
     sink,
     clock,
+    ids: new CountingIds(),
     capabilities: { ...BARE_EDITOR, ...capabilities },
     limits: { ...DEFAULT_LIMITS, ...limits },
     sessionId: 'session_1',

@@ -14,7 +14,7 @@ export interface PresenterOptions {
   readonly sink: UpdateSink;
   readonly capabilities: EditorCapabilities;
   readonly clock: ClockPort;
-  readonly ids?: IdPort;
+  readonly ids: IdPort;
   readonly limits: Limits;
   readonly sessionId: string;
   /** The mode that the editor was told when the session opened. */
@@ -49,14 +49,13 @@ export class Presenter {
   private outbox: Update[] = [];
   private unschedule: (() => void) | undefined;
   private isClosed = false;
-  private notices = 0;
 
   constructor(private readonly options: PresenterOptions) {
     this.queue = new UpdateQueue(options);
     this.projector = new EventProjector({
       ...options,
       emit: (update) => void this.outbox.push(update),
-      newMessageId: () => this.newMessageId(),
+      newMessageId: () => options.ids.next('notice'),
     });
     this.projector.status.mode = options.mode;
   }
@@ -218,13 +217,6 @@ export class Presenter {
         () => undefined,
       );
     });
-  }
-
-  private newMessageId(): string {
-    const { ids, clock } = this.options;
-    this.notices += 1;
-
-    return ids?.next('notice') ?? `notice_${clock.now().toString(36)}_${this.notices}`;
   }
 }
 
