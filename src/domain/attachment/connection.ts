@@ -77,7 +77,9 @@ export class Connection {
     signal: AbortSignal,
   ): Promise<StopReason> {
     try {
-      return await this.inTurn(sessionId, signal, (attachment) => attachment.prompt(parts, signal));
+      return await this.startInLane(sessionId, signal, (attachment) =>
+        attachment.prompt(parts, signal),
+      );
     } catch (error) {
       if (isFailure(error, 'cancelled')) return 'cancelled';
 
@@ -90,7 +92,9 @@ export class Connection {
     parts: readonly PromptPart[],
     { onlyIfRunning, signal }: { readonly onlyIfRunning: boolean; readonly signal: AbortSignal },
   ): Promise<Admission> {
-    return this.inTurn(sessionId, signal, (attachment) => attachment.steer(parts, onlyIfRunning));
+    return this.startInLane(sessionId, signal, (attachment) =>
+      attachment.steer(parts, onlyIfRunning),
+    );
   }
 
   /** Waits behind nothing. The id may be that of a subagent's session. */
@@ -199,7 +203,7 @@ export class Connection {
   }
 
   /** Starts an input after the session's earlier requests, without holding up its later ones. */
-  private inTurn<T>(
+  private startInLane<T>(
     sessionId: string,
     signal: AbortSignal,
     start: (attachment: Attachment) => Promise<T>,

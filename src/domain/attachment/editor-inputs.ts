@@ -47,7 +47,7 @@ export class EditorInputs {
     const stored =
       this.arrivals.isIdle && !parts.some(isUnread)
         ? this.submit(input, submission)
-        : this.submitInTurn(input, submission, budget);
+        : this.submitInOrder(input, submission, budget);
 
     stored.then(
       (admission) => {
@@ -75,7 +75,7 @@ export class EditorInputs {
     input.finish(outcome);
   }
 
-  private async submitInTurn(
+  private async submitInOrder(
     input: EditorInput,
     submission: Submission,
     budget: PromptBudget,

@@ -24,14 +24,14 @@ export interface BrakeDependencies {
 
 /** Works out what a stop is aimed at, ends that, and keeps the session from starting by itself. */
 export class Brake {
-  /** The inputs whose stop still waits its turn, and whether that stop covers automatic turns. */
+  /** The inputs whose stop is still queued, and whether that stop covers automatic turns. */
   private readonly doomed = new Map<string, boolean>();
 
   constructor(private readonly dependencies: BrakeDependencies) {}
 
   /**
    * Ends at once what already runs, so that nothing goes on while the stop waits behind a slow
-   * write. Returns the rest, to be done in the stop's turn.
+   * write. Returns the rest, to be done after the requests that came before it.
    */
   press(request: StopRequest): () => Promise<void> {
     const { slot, modelTurns, commands, goals } = this.dependencies;

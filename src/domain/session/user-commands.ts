@@ -157,9 +157,7 @@ export class UserCommands {
         throw new Failure(
           'session_busy',
           `/${name} cannot run during a turn. Wait for it to end, or stop it.`,
-          {
-            retryable: true,
-          },
+          { retryable: true },
         );
       }
 

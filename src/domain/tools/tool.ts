@@ -8,6 +8,7 @@ import type { Recorder } from '../events/recorder.js';
 import { Failure } from '../failure.js';
 import type { Limits } from '../limits/index.js';
 import type { CallPermissions } from '../permissions/access.js';
+import { isObject } from '../text/json.js';
 import type { Redactor } from '../text/redactor.js';
 import type { Workspace } from '../workspace/workspace.js';
 
@@ -109,7 +110,7 @@ function parametersOf(input: z.ZodType): ToolSpec['parameters'] {
 
 /** Models often send `null` for an argument that they mean to leave out. */
 function withoutNulls(input: unknown): unknown {
-  if (typeof input !== 'object' || input === null || Array.isArray(input)) return input;
+  if (!isObject(input)) return input;
 
   return Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null));
 }
