@@ -1,5 +1,6 @@
 import type { Diff } from '@agentclientprotocol/sdk/unstable';
 import { structuredPatch, type StructuredPatchHunk } from 'diff';
+import { markedLines } from '../../domain/text/marked-lines.js';
 import { displayPath } from '../../domain/workspace/paths.js';
 import { wrap, type Look } from './layout.js';
 import type { Style } from './palette.js';
@@ -39,14 +40,7 @@ function hunksOf(before: string, after: string): StructuredPatchHunk[] {
   const patch = isComparable ? structuredPatch('', '', before, after, '', '', options) : undefined;
   if (patch) return patch.hunks;
 
-  const marked = (sign: string, text: string): string[] =>
-    text === ''
-      ? []
-      : text
-          .replace(/\n$/, '')
-          .split('\n')
-          .map((line) => sign + line);
-  const lines = [...marked('-', before), ...marked('+', after)];
+  const lines = [...markedLines('-', before), ...markedLines('+', after)];
 
   return [{ oldStart: 1, oldLines: 0, newStart: 1, newLines: 0, lines }];
 }

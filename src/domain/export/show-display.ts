@@ -1,19 +1,11 @@
 import { structuredPatch } from 'diff';
 import type { Display } from '../events/cards.js';
 import { code, fence } from '../text/markdown.js';
+import { markedLines } from '../text/marked-lines.js';
 import { quote } from './prose.js';
 
 /** The cost of a diff grows with the square of the lines that differ. */
 const MOST_CHANGED_LINES = 2000;
-
-function marked(mark: string, text: string): string[] {
-  return text === ''
-    ? []
-    : text
-        .replace(/\n$/, '')
-        .split('\n')
-        .map((line) => mark + line);
-}
 
 function diffLines(oldText: string, newText: string): string[] {
   const options = { context: 3, maxEditLength: MOST_CHANGED_LINES };
@@ -21,7 +13,7 @@ function diffLines(oldText: string, newText: string): string[] {
 
   return patch
     ? patch.hunks.flatMap(({ lines }, index) => (index === 0 ? lines : ['@@', ...lines]))
-    : [...marked('-', oldText), ...marked('+', newText)];
+    : [...markedLines('-', oldText), ...markedLines('+', newText)];
 }
 
 /** One piece of a card as Markdown. Empty if it shows nothing. */
