@@ -38,8 +38,9 @@ export async function serveStdio(version: string, isShared: boolean): Promise<ne
 function keepStdoutForTheProtocol(): void {
   const toStderr = (...values: unknown[]): void => globalThis.console.error(...values);
 
-  for (const method of ['log', 'info', 'debug', 'dir', 'table'])
+  for (const method of ['log', 'info', 'debug', 'dir', 'table']) {
     Reflect.set(console, method, toStderr);
+  }
 }
 
 function report(error: unknown): void {

@@ -129,8 +129,9 @@ export class LineTransport implements Stream {
 
     // If it was the editor's reply, such as a huge file, its request must not wait for ever.
     const id = RESULT_START.exec(start)?.[0].match(/"id"\s*:\s*(\d+)/)?.[1];
-    if (id)
+    if (id) {
       this.deliver({ jsonrpc: '2.0', id: Number(id), error: { code: INTERNAL_ERROR, message } });
+    }
   }
 
   private deliver(message: AnyMessage): void {

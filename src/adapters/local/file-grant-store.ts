@@ -52,8 +52,9 @@ export class FileGrantStore implements GrantStorePort {
         const entry = name.endsWith('.json') ? await this.read(join(folder, name)) : undefined;
 
         // A copy under another name could never be revoked.
-        if (entry?.project === project && name === fileNameOf(entry.grant))
+        if (entry?.project === project && name === fileNameOf(entry.grant)) {
           grants.push(entry.grant);
+        }
       }
     } catch (error) {
       throw storageFailure(`read the remembered permissions in ${folder}`, error);

@@ -71,8 +71,9 @@ export class SdkConnection implements McpConnection {
 
     // A registered handler would never see a URL or an odd form, and so could not decline them.
     this.client.fallbackRequestHandler = ({ method, params }, context) => {
-      if (method !== 'elicitation/create')
+      if (method !== 'elicitation/create') {
         throw new ProtocolError(METHOD_NOT_FOUND, 'Method not found');
+      }
 
       return listener.onElicitation(params, context.mcpReq.signal);
     };
@@ -146,8 +147,9 @@ export class SdkConnection implements McpConnection {
       onLost: (cause: string) => this.lose(cause),
     };
 
-    if (server.transport === 'stdio')
+    if (server.transport === 'stdio') {
       return (this.channel = new StdioTransport(server, events, options));
+    }
 
     return (this.channel = new RemoteChannel(server, events.onLost, options)).transport();
   }

@@ -11,8 +11,9 @@ export async function readPipedKey(): Promise<string> {
 
   for await (const chunk of process.stdin.setEncoding('utf8')) {
     text += String(chunk);
-    if (text.length > LONGEST_KEY)
+    if (text.length > LONGEST_KEY) {
       throw new Failure('invalid_input', 'That is too long for a key.');
+    }
   }
 
   return text;

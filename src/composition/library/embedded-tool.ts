@@ -56,11 +56,12 @@ function asZod(schema: InputSchema): z.ZodType {
 
 function accessesOf(tool: Tool, input: unknown, cwd: string): Access[] {
   const declared = Accesses.safeParse([tool.access?.(input) ?? []].flat());
-  if (!declared.success)
+  if (!declared.success) {
     throw new Failure(
       'invalid_input',
       `access() of ${tool.name} returned no valid access, so the tool did not run.`,
     );
+  }
   if (declared.data.length === 0) return [{ type: 'external' }];
 
   return declared.data.map((access) =>

@@ -40,8 +40,9 @@ export class RunningTurn {
     }
 
     // A turn that is only awaited must neither stall nor hoard its events.
-    if (this.reader === 'none yet' && this.waiting.length >= this.options.capacity)
+    if (this.reader === 'none yet' && this.waiting.length >= this.options.capacity) {
       this.dropReader();
+    }
     if (this.reader === 'gone') return;
 
     this.waiting.push(event);

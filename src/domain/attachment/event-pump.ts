@@ -46,8 +46,9 @@ export class EventPump {
     const { watermark, runningTurnId } = handle.opened;
     const pages = handle.transcript(0, watermark);
 
-    if (replay)
+    if (replay) {
       return presenter.replay(this.notingSubagents(pages), { silent: false, runningTurnId });
+    }
 
     presenter.hold();
 
@@ -113,8 +114,9 @@ export class EventPump {
   private follow(event: SessionEvent): void {
     this.noteSubagent(event);
 
-    if (event.type === 'interaction_settled')
+    if (event.type === 'interaction_settled') {
       this.dependencies.dialogs.withdraw(event.interactionId);
+    }
     if (event.agentId !== undefined) return;
 
     if (event.type === 'turn_started') this.turnId = event.turnId;

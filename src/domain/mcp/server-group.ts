@@ -64,8 +64,9 @@ export class ServerGroup {
       }
     }
 
-    if (this.surplus && !this.toldOfSurplus)
+    if (this.surplus && !this.toldOfSurplus) {
       this.warn(this.surplus, 'Turn off a server, or raise limits.mcpTools.');
+    }
     this.toldOfSurplus = this.surplus !== undefined;
   }
 

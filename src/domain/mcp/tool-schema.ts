@@ -44,21 +44,26 @@ function mendKeyword(keyword: string, value: unknown, depth: number): unknown {
     );
   }
 
-  if (HOLD_LIST.has(keyword))
+  if (HOLD_LIST.has(keyword)) {
     return listOf(value).length > 0 ? listOf(value).map(inner) : undefined;
+  }
   if (keyword === 'additionalProperties' && typeof value === 'boolean') return value;
   if (HOLD_ONE.has(keyword)) return inner(Array.isArray(value) ? { anyOf: value } : value);
-  if (keyword === 'type')
+  if (keyword === 'type') {
     return [value].flat().every((type) => TYPES.has(type)) ? value : undefined;
-  if (keyword === 'required' || keyword === 'enum')
+  }
+  if (keyword === 'required' || keyword === 'enum') {
     return listOf(value).length > 0 ? value : undefined;
+  }
   if (keyword.startsWith('exclusiveM')) return typeof value === 'number' ? value : undefined;
-  if (keyword === 'description' || keyword === 'title')
+  if (keyword === 'description' || keyword === 'title') {
     return typeof value === 'string' ? value : undefined;
+  }
 
   // Only definitions keep their place, so any other reference would lead nowhere.
-  if (keyword === '$ref')
+  if (keyword === '$ref') {
     return /^#(?:$|\/(?:\$defs|definitions|properties)\/)/.test(String(value)) ? value : undefined;
+  }
 
   return DROPPED.has(keyword) ? undefined : value;
 }

@@ -85,8 +85,9 @@ export function parseRule(text: string): Rule {
   };
 
   const [, tool, inner] = SHAPE.exec(text.trim()) ?? [];
-  if (tool === undefined)
+  if (tool === undefined) {
     reject('write it as tool or tool(pattern), such as run_command(npm test)');
+  }
   if (inner === undefined) return { text, tool };
 
   const parse = PATTERNS.get(tool);

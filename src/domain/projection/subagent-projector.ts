@@ -166,8 +166,9 @@ export class SubagentProjector {
     if (run.hasOwnCard && !this.capabilities.subagents) this.finishCard(run, outcome);
     this.cards.endOpen((card) => card.origin.owner === agentId);
 
-    if (this.capabilities.subagents)
+    if (this.capabilities.subagents) {
       this.emit({ type: 'subagent', childId: agentId, state: outcome });
+    }
   }
 
   /** Nothing may reach the transcript after a stop, so the card ends with the turn's own. */

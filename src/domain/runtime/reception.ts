@@ -47,8 +47,9 @@ export class Reception {
       this.absolute('additionalDirectories', path, environment),
     );
 
-    for (const root of additionalRoots)
+    for (const root of additionalRoots) {
       await this.isLocalFolder('additionalDirectories', root, editor);
+    }
 
     const configuration = await configurations.load(environment, isLocal ? cwd : undefined);
     redactor.add(configuration.secrets);

@@ -189,8 +189,9 @@ export class Runtime implements RuntimePort {
     // Making room would not help with an id that names nothing, so that is the error to give.
     if (target.kind !== 'new' && isFailure(cause, 'capacity')) await store.read(target.sessionId);
 
-    if (target.kind !== 'existing')
+    if (target.kind !== 'existing') {
       await store.delete(sessionId, 0).catch((error: unknown) => this.logDisposal(error));
+    }
 
     throw cause;
   }
@@ -232,8 +233,9 @@ export class Runtime implements RuntimePort {
       artifacts,
       leave: (first) =>
         this.residency.inOrder(opened.sessionId, async () => {
-          if (!seat.subscription.hasEnded)
+          if (!seat.subscription.hasEnded) {
             await runAll([() => first?.(), () => this.unseat(opened.sessionId, scope, seat)]);
+          }
         }),
     });
   }

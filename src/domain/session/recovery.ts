@@ -211,8 +211,9 @@ export function recover(
   }
 
   for (const turnId of open.turns) {
-    if (turnId !== continuation?.turnId)
+    if (turnId !== continuation?.turnId) {
       closing.push({ type: 'turn_ended', turnId, outcome: CANCELLED });
+    }
   }
 
   return { closing, continuation };

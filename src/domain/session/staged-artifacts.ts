@@ -40,11 +40,12 @@ export class StagedArtifacts {
       if (part.type !== 'link' || part.artifactId === undefined) return part;
 
       const content = this.staged.get(part.artifactId);
-      if (!content)
+      if (!content) {
         throw new Failure(
           'invalid_input',
           `The upload of ${part.uri} is gone. Send the prompt again.`,
         );
+      }
 
       this.staged.delete(part.artifactId);
       this.size -= approximateSize(content);

@@ -48,8 +48,9 @@ export async function pathFinding(
   const programs = [...new Set(['git', ...servers])];
   const missing = await machine.missingPrograms(programs, configuration);
 
-  if (missing.length === 0)
+  if (missing.length === 0) {
     return { topic: 'PATH', status: 'ok', detail: `has ${programs.join(', ')}` };
+  }
 
   return {
     topic: 'PATH',

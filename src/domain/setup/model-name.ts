@@ -26,8 +26,9 @@ export function modelProblem(model: string, providers: readonly Provider[]): str
   if (model === OFFLINE_MODEL || providerOf(model, providers)) return undefined;
 
   const id = providerIdOf(model);
-  if (id === providerIdOf(OFFLINE_MODEL))
+  if (id === providerIdOf(OFFLINE_MODEL)) {
     return `must be "${OFFLINE_MODEL}", the one built-in model`;
+  }
 
   const nearest = nearestName(
     id,

@@ -104,8 +104,9 @@ export async function readShelf(
   );
   const problems = readings.flatMap((reading) => reading.problems);
 
-  if (wanted.length > most)
+  if (wanted.length > most) {
     problems.push(`Only the first ${most} entries of ${shelf.folder} were read.`);
+  }
 
   return { files: readings.flatMap((reading) => reading.files), problems };
 }

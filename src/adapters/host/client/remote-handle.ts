@@ -140,8 +140,9 @@ export class RemoteHandle implements SessionHandle {
       .then(
         () => undefined,
         (error: unknown) => {
-          if (!isFailure(error, 'session_ended') && !isFailure(error, 'unknown_session'))
+          if (!isFailure(error, 'session_ended') && !isFailure(error, 'unknown_session')) {
             throw error;
+          }
         },
       )
       .finally(() => this.tether.end()));

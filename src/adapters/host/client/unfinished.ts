@@ -104,8 +104,9 @@ export class Unfinished {
       events.push({ type: 'turn_ended', turnId, outcome: { failure: failure.toInfo() } });
 
       // Someone who only watches has no prompt whose failure would tell them.
-      if (this.inputs.size === 0)
+      if (this.inputs.size === 0) {
         events.push({ type: 'notice', notice: { severity: 'error', title: failure.message } });
+      }
     }
 
     for (const messageId of this.streaming) this.cutShort.add(messageId);

@@ -83,8 +83,9 @@ export class Backlog {
     this.size += event.type === 'message_delta' ? event.text.length : approximateSize(event);
     this.lastSeq = event.seq ?? this.lastSeq;
 
-    if (this.events.length > hostBacklogEvents || this.size > hostBacklogBytes)
+    if (this.events.length > hostBacklogEvents || this.size > hostBacklogBytes) {
       this.restart(irreplaceable(this.events));
+    }
   }
 
   take(): Batch {

@@ -109,8 +109,9 @@ export class Guest {
     const { seat, clientId, request, offer } = params;
 
     // What is learned about an environment, such as its login path, is kept by its identity.
-    if (!isDeepStrictEqual(params.environment, this.environment))
+    if (!isDeepStrictEqual(params.environment, this.environment)) {
       this.environment = params.environment;
+    }
 
     const handle = await this.dependencies.runtime.open(
       request,

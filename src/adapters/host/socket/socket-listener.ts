@@ -56,8 +56,9 @@ export class SocketListener {
   private watch(address: string): void {
     this.unschedule = this.dependencies.clock.schedule(CHECK_MS, () => {
       if (existsSync(address)) this.watch(address);
-      else if (existsSync(this.place.hostLock))
+      else if (existsSync(this.place.hostLock)) {
         this.listen().catch((error: unknown) => this.log(error));
+      }
     });
   }
 

@@ -29,8 +29,9 @@ export interface ParsedFile<Value> {
 
 function problemOf(issue: z.core.$ZodIssue): string {
   if (issue.code === 'invalid_type') return `must be ${KINDS[issue.expected] ?? issue.expected}`;
-  if (issue.code === 'invalid_value')
+  if (issue.code === 'invalid_value') {
     return `must be one of ${issue.values.map(String).join(', ')}`;
+  }
   if (issue.code === 'too_big') return 'is too large';
 
   return (issue.code === 'invalid_key' ? issue.issues[0]?.message : undefined) ?? issue.message;

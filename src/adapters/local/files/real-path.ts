@@ -12,8 +12,9 @@ export async function realPathOf(path: string, linksFollowed = 0): Promise<strin
   if (existing !== undefined) return existing;
   if (dirname(path) === path) return path;
 
-  if (linksFollowed > MOST_LINKS)
+  if (linksFollowed > MOST_LINKS) {
     throw new Failure('file_access', `${path} is a loop of symlinks.`);
+  }
 
   checkDepth(path);
 

@@ -64,8 +64,9 @@ async function* run(args: readonly string[], signal: AbortSignal): AsyncIterable
 
     if (signal.aborted) throw reasonOf(signal);
     if (startError) throw unavailable(startError);
-    if (child.signalCode)
+    if (child.signalCode) {
       throw new Failure('search_failed', `The search was ended by ${child.signalCode}.`);
+    }
 
     // Unreadable files also give the status 2, but silently.
     if (child.exitCode === 2 && complaint !== '') {
@@ -134,8 +135,9 @@ export async function* searchFiles(
       // Remarks on binary files come between the records, on lines of their own.
       const start = file.lastIndexOf(`\n${path}`) + 1;
 
-      if (line)
+      if (line) {
         matches.push({ path: file.slice(start), line: Number(line), text: textOf(content) });
+      }
       done = end + 1;
     }
 

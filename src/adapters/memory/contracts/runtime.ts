@@ -94,8 +94,9 @@ export const runtimeContract: readonly {
       const stored: SessionEvent[] = [];
       const upTo = announced.at(-1)?.seq ?? 0;
 
-      for await (const page of client.handle.transcript(client.handle.opened.watermark, upTo))
+      for await (const page of client.handle.transcript(client.handle.opened.watermark, upTo)) {
         stored.push(...page);
+      }
 
       assert.deepEqual(stored, announced);
       assert.match(JSON.stringify(stored), /Hello 😀/);

@@ -68,8 +68,9 @@ function complete(tool: string, args: Record<string, string>): Record<string, st
   const { content, pattern = '' } = args;
 
   if (tool === 'write_file') return { ...args, content: content ? `${content}\n` : '' };
-  if (tool === 'search')
+  if (tool === 'search') {
     return { ...args, pattern: pattern.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&') };
+  }
   if (tool === 'find_files' && !/[*?[{/]/.test(pattern)) return { pattern: `**/*${pattern}*` };
 
   return args;

@@ -41,8 +41,9 @@ export const chat: Wire = {
     if (objection.includes('stream_options')) return 'no_stream_options';
     if (/must alternate|unexpected role/i.test(objection)) return 'alternating_roles';
     if (/call id.{0,100}length.{0,4} 9/i.test(objection)) return 'short_ids';
-    if (/(use|instead).{0,20}max_completion_tokens/i.test(objection))
+    if (/(use|instead).{0,20}max_completion_tokens/i.test(objection)) {
       return 'max_completion_tokens';
+    }
     if (!objection.includes('reasoning_content')) return undefined;
     if (/missing|required|must be (passed|provided|sent)/i.test(objection)) return 'all_reasoning';
 
