@@ -1,7 +1,8 @@
 import type { SessionInfo } from '@agentclientprotocol/sdk/unstable';
 import { Failure } from '../../domain/failure.js';
+import { count } from '../../domain/text/count.js';
 import { pickFrom } from '../ask/asker.js';
-import { count, label } from '../view/layout.js';
+import { label } from '../view/layout.js';
 import type { CommandContext } from './chat-commands.js';
 
 const UNITS = [

@@ -1,9 +1,10 @@
 import * as z from 'zod';
+import { count } from '../../domain/text/count.js';
 import { cutMiddle, tail } from '../../domain/text/cut.js';
 import type { Card } from './card.js';
 import { textOf } from './content-text.js';
 import { renderDiff } from './diff-view.js';
-import { clip, count, expandTabs, firstRows, hang, label, narrowed, wrap } from './layout.js';
+import { clip, expandTabs, firstRows, hang, label, narrowed, wrap } from './layout.js';
 import type { Look } from './layout.js';
 import { renderMarkdown } from './markdown.js';
 import { noColour } from './palette.js';

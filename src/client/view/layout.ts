@@ -1,5 +1,6 @@
 import stringWidth from 'fast-string-width';
 import { wrapAnsi } from 'fast-wrap-ansi';
+import { count } from '../../domain/text/count.js';
 import { oneLine } from '../../domain/text/cut.js';
 import type { Paint } from './palette.js';
 import { sanitize } from './sanitizer.js';
@@ -53,10 +54,6 @@ export function clip(line: string, width: number): string {
 /** Someone else's text as one safe line. */
 export function label(text: string, length = 200): string {
   return oneLine(sanitize(text), length);
-}
-
-export function count(amount: number, noun: string): string {
-  return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
 }
 
 /** The first rows, and how many were left out. */

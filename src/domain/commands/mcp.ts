@@ -1,5 +1,6 @@
 import type { ServerLink } from '../mcp/server-link.js';
 import type { ServerPool } from '../mcp/server-pool.js';
+import { count } from '../text/count.js';
 import { code } from '../text/markdown.js';
 import type { ActionCommand } from './command.js';
 
@@ -16,11 +17,10 @@ function describe({ name, server, state, tools, problem }: ServerLink): string {
   if (problem !== undefined) return `${subject}: ${state.phase}. ${code(problem)}`;
 
   const names = tools.slice(0, NAMED_TOOLS).map((tool) => code(tool.name));
-  const count = `${tools.length} ${tools.length === 1 ? 'tool' : 'tools'}`;
 
   if (tools.length > NAMED_TOOLS) names.push('…');
 
-  return `${subject}: connected, ${count}${names.length > 0 ? `: ${names.join(', ')}` : ''}`;
+  return `${subject}: connected, ${count(tools.length, 'tool')}${names.length > 0 ? `: ${names.join(', ')}` : ''}`;
 }
 
 export function mcpCommand(pool: ServerPool): ActionCommand {

@@ -2,6 +2,7 @@ import type { SessionEvent } from '../events/session-event.js';
 import type { Notice, Settings } from '../events/values.js';
 import { type Continuation, recover } from '../session/recovery.js';
 import type { SessionState } from '../session/session-state.js';
+import { count } from '../text/count.js';
 import type { Arrival } from './reception.js';
 
 /** What must be stored, and said, before a stored session can go on. */
@@ -58,7 +59,7 @@ export function reopen(
   if (found.damagedRecords > 0) {
     notices.push({
       severity: 'warning',
-      title: `Skipped ${found.damagedRecords} damaged record${found.damagedRecords === 1 ? '' : 's'} in this session's log.`,
+      title: `Skipped ${count(found.damagedRecords, 'damaged record')} in this session's log.`,
       description: 'Everything else was loaded.',
     });
   }
