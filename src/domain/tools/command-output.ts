@@ -3,12 +3,14 @@ import type { BackgroundCommands } from '../terminal/background-commands.js';
 import { canRunCommands } from '../workspace/workspace.js';
 import { defineTool, type Tool } from './tool.js';
 
+const input = z.object({ id: z.string() });
+
 export function commandOutputTool(commands: BackgroundCommands): Tool {
   return defineTool({
     name: 'command_output',
     description: "Get a background command's status and its output since the last read.",
     kind: 'read',
-    input: z.object({ id: z.string() }),
+    input,
 
     worksIn: canRunCommands,
     describe: ({ id }) => ({ title: `Read the output of ${id}` }),

@@ -16,13 +16,15 @@ const CHOICES: readonly (PermissionOption & { id: Mode })[] = [
   { id: 'plan', kind: 'reject_once', label: 'Stay in plan mode' },
 ];
 
+const input = z.object({ plan: z.string().min(1) });
+
 /** Offered in every mode, so that a change of mode leaves the model's tools as they are. */
 export function exitPlanModeTool({ mode, setMode }: ModeSwitch): Tool {
   return defineTool({
     name: 'exit_plan_mode',
     description: 'In plan mode only: show the finished plan (Markdown) and ask to carry it out.',
     kind: 'switch_mode',
-    input: z.object({ plan: z.string().min(1) }),
+    input,
     describe: () => ({ title: 'Review the plan' }),
 
     async run({ plan }, context) {

@@ -40,12 +40,14 @@ function resultOf(page: WebPage, url: URL, budget: number): ToolResult {
   return { content: parts.join('\n\n'), failed };
 }
 
+const input = z.object({ url: z.string() });
+
 export function fetchUrlTool(web: WebPort): Tool {
   return defineTool({
     name: 'fetch_url',
     description: 'Fetch an http(s) URL as text. HTML comes as Markdown.',
     kind: 'fetch',
-    input: z.object({ url: z.string() }),
+    input,
 
     describe: ({ url }) => ({ title: `Fetch ${url}` }),
 

@@ -89,17 +89,19 @@ async function runInForeground(
   }
 }
 
+const input = z.object({
+  command: z.string(),
+  timeout_seconds: z.coerce.number().positive().optional(),
+  background: z.boolean().optional(),
+});
+
 export function runCommandTool(commands: BackgroundCommands): Tool {
   return defineTool({
     name: 'run_command',
     description:
       'Run a Bash command in the project folder, in a new shell with no input. Returns the exit code and the start and end of the output. Times out after 120 s by default. For servers and watchers set background: you get an id, and are told when it ends.',
     kind: 'execute',
-    input: z.object({
-      command: z.string(),
-      timeout_seconds: z.coerce.number().positive().optional(),
-      background: z.boolean().optional(),
-    }),
+    input,
 
     worksIn: canRunCommands,
     describe: ({ command }, { cwd }) => ({ title: command, command: { cwd } }),

@@ -4,12 +4,14 @@ import type { BackgroundCommands } from '../terminal/background-commands.js';
 import { canRunCommands } from '../workspace/workspace.js';
 import { defineTool, type Tool } from './tool.js';
 
+const input = z.object({ id: z.string() });
+
 export function stopCommandTool(commands: BackgroundCommands): Tool {
   return defineTool({
     name: 'stop_command',
     description: 'Stop a background command and its child processes.',
     kind: 'other',
-    input: z.object({ id: z.string() }),
+    input,
 
     worksIn: canRunCommands,
     describe: ({ id }) => ({ title: `Stop ${id}` }),

@@ -53,6 +53,11 @@ async function readFurtherFile(
     : document.text;
 }
 
+const input = z.object({
+  name: z.string().min(1),
+  file: z.string().optional().describe("A path within the skill's folder"),
+});
+
 /** `readSkills` reads them afresh, so that an edited skill counts at once. */
 export function useSkillTool(
   disk: LocalDiskPort,
@@ -63,10 +68,7 @@ export function useSkillTool(
     description: "Read a skill's instructions, or a further file that they mention.",
     kind: 'read',
     parallel: true,
-    input: z.object({
-      name: z.string().min(1),
-      file: z.string().optional().describe("A path within the skill's folder"),
-    }),
+    input,
 
     describe: ({ name, file }) => ({
       title: oneLine(file ? `Read ${file} of the skill ${name}` : `Use the skill ${name}`, 200),
