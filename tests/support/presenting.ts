@@ -75,7 +75,7 @@ export function presenting(
   };
 }
 
-export const cardOf = (callId = 'c1', more: Partial<Card> = {}): Card => ({
+const cardOf = (callId = 'c1', more: Partial<Card> = {}): Card => ({
   callId,
   name: 'run_command',
   kind: 'execute',

@@ -28,7 +28,7 @@ export interface ChatCommand extends CommandHint {
 }
 
 /** What an editor does with its own controls. Every other command is the agent's. */
-export const CHAT_COMMANDS: readonly ChatCommand[] = [
+const CHAT_COMMANDS: readonly ChatCommand[] = [
   { name: 'help', description: 'Show the keys and commands', run: help },
   { name: 'mode', description: 'Change the mode', run: (c, value) => change(c, 'mode', value) },
   { name: 'model', description: 'Change the model', run: (c, value) => change(c, 'model', value) },

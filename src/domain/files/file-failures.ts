@@ -33,7 +33,7 @@ export function checkDepth(path: string): void {
 }
 
 /** How much of a file's start is looked at to tell text from binary data. */
-export const SAMPLE_LENGTH = 65_536;
+const SAMPLE_LENGTH = 65_536;
 
 export function looksBinary(text: string): boolean {
   return text.slice(0, SAMPLE_LENGTH).includes('\0');

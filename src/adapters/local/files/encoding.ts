@@ -37,7 +37,7 @@ function utf16Of(bytes: Buffer): string | undefined {
 }
 
 /** `isPart`: the bytes are only the start of a file, and may end within a character. */
-export function detectEncoding(bytes: Buffer, isPart = false): string {
+function detectEncoding(bytes: Buffer, isPart = false): string {
   const utf16 = utf16Of(isPart ? bytes.subarray(0, bytes.length & ~1) : bytes);
   if (utf16) return utf16;
   if (isUtf8(bytes)) return 'utf-8';

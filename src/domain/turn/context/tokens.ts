@@ -62,7 +62,7 @@ export function itemTokens(item: Item): number {
 }
 
 /** The last measured size plus an estimate of what came after it; 0 if none was measured. */
-export function measuredTokens({ measured, items }: Conversation): number {
+function measuredTokens({ measured, items }: Conversation): number {
   if (!measured) return 0;
 
   const last = items.findLastIndex((item) => item.seq < measured.seq);
