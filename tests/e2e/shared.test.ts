@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, test } from '@jest/globals';
 import treeKill from 'tree-kill';
-import { textIn } from '../support/editor.js';
+import { type Json, textIn } from '../support/editor.js';
 import { call, until, useTrial } from '../support/trial.js';
 
 const trial = useTrial();
@@ -52,6 +52,22 @@ describe('with --shared', () => {
 
     const variables = `/proc/${(await status()).pid}/environ`;
     if (existsSync(variables)) expect(readFileSync(variables, 'utf8')).not.toMatch(/WHO|OPENAI/);
+  });
+
+  test('the offline model is chosen for one client, until it logs out', async () => {
+    const env = { BERTH_MODEL: undefined, OPENAI_API_KEY: undefined, OPENAI_BASE_URL: undefined };
+    const agent = await trial.launch({ args, env });
+    const offline = agent.initialized.authMethods.find(({ id }: Json) => id.includes('offline'));
+
+    trial.file('a.txt', 'plums');
+    await agent.request('authenticate', { methodId: offline.id });
+    const chat = await trial.open({ agent });
+
+    expect((await chat.turn([], 'search plums')).text).toContain('a.txt');
+    await expect(trial.open({ args, env })).rejects.toMatchObject({ code: -32000 });
+
+    await agent.request('logout', {});
+    await expect(trial.open({ agent })).rejects.toMatchObject({ code: -32000 });
   });
 
   test('a killed host fails the prompt, and the next one replaces it and its socket', async () => {

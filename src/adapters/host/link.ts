@@ -23,7 +23,7 @@ export const LINK_LOST = 'host_link_lost';
 export function linkLost(): Failure {
   return new Failure(
     LINK_LOST,
-    'The connection to the shared host was lost. Nothing stored is gone; try again.',
+    'The connection to the shared host was lost. Nothing stored is gone; try again. If it keeps happening, run "berth host stop" or leave out --shared.',
     { retryable: true },
   );
 }
