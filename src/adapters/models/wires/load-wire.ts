@@ -1,8 +1,18 @@
 import type { ProviderApi } from '../../../ports/configuration.js';
 import type { Wire } from './wire.js';
 
+/** Even a repeated `import()` goes through the module loader, which every request would feel. */
+const loaded = new Map<ProviderApi, Wire>();
+
 /** A wire that is not in use is never loaded. */
 export async function loadWire(api: ProviderApi): Promise<Wire> {
+  const wire = loaded.get(api) ?? (await importWire(api));
+  loaded.set(api, wire);
+
+  return wire;
+}
+
+async function importWire(api: ProviderApi): Promise<Wire> {
   switch (api) {
     case 'anthropic':
       return (await import('./anthropic.js')).anthropic;
