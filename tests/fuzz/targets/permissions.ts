@@ -29,6 +29,7 @@ const shellLines = textTargets({
     'git status && npm test -- -t "a b" 2>&1 | tee out.log',
     'sudo env A=1 timeout 5 bash -c \'sh -c "git push"\'',
     'for f in {a,b}/*.ts; do cat "$f" > ${f%.ts}; done',
+    '$($(<(a)))',
     'cat <<EOF\n$(date) `id` $((1 + a[2]))\nEOF',
     'if [[ -f a ]]; then (eval "x" <(ls)); fi; case $a in b) c;; esac',
     "find . -exec sh -c 'echo $1' {} ; f() { xargs git -c alias.x=!y $'\\x41'; }",

@@ -196,3 +196,10 @@ describe('deny rules', () => {
     },
   );
 });
+
+test('substitutions that are nested very deeply are not taken for harmless', async () => {
+  const nested = (depth: number) => run(`${'echo $('.repeat(depth)}echo${')'.repeat(depth)}`);
+  const { verdict } = gating({ mode: 'yolo', deny: ['run_command(rm)'] });
+
+  expect([await verdict(nested(16)), await verdict(nested(17))]).toEqual(['yes', 'refuse']);
+});

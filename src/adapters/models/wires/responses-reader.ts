@@ -15,6 +15,7 @@ type Fields = Readonly<JsonObject>;
 export class ResponsesReader implements ReplyReader {
   /** Under every name that events use: llama.cpp has no index, and some gateways change ids. */
   private readonly items = new Map<unknown, Draft>();
+  private readonly named = new Set<Draft>();
   private readonly latest: Partial<Record<Draft['type'], Draft>> = {};
   private hasRefused = false;
 
@@ -80,7 +81,10 @@ export class ResponsesReader implements ReplyReader {
         : this.reply.open(type);
 
     for (const name of [index, item.id, item.call_id]) {
-      if (name !== undefined && name !== null) this.items.set(name, draft);
+      if (name === undefined || name === null) continue;
+
+      this.items.set(name, draft);
+      this.named.add(draft);
     }
 
     return (this.latest[type] = draft);
@@ -91,7 +95,7 @@ export class ResponsesReader implements ReplyReader {
     const known = [index, item.id, item.call_id].map((name) => this.items.get(name));
     // Deltas may have come for an item that was never announced.
     const latest = type && this.latest[type];
-    const unnamed = latest && ![...this.items.values()].includes(latest) ? latest : undefined;
+    const unnamed = latest && !this.named.has(latest) ? latest : undefined;
     const draft = known.find((each) => each?.type === type) ?? unnamed ?? this.open(item, index);
     if (!draft) return;
 

@@ -43,6 +43,11 @@ const LITERAL_SYNTAX: ReadonlySet<string> = new Set([
 /** Characters that shells disagree about, or that hide from the reader what a line says. */
 const UNCLEAR_CHARACTERS = /(?![\t\n])[\p{Cc}\p{Cf}]/u;
 
+/** Each level of substitution parses all that is inside it once more. */
+const DEEPEST_SUBSTITUTION = 16;
+/** Broken nesting is the costliest to parse, and the line is in doubt whatever it holds. */
+const DEEPEST_IN_DOUBT = 2;
+
 function isLiteral(node: SyntaxNode): boolean {
   let result = LITERAL_SYNTAX.has(node.type);
   if (result) forEachChild(node, (child) => void (result &&= isLiteral(child)));
@@ -83,7 +88,12 @@ export function parseCommandLine(source: string): CommandLine {
     isUnderstood: true,
   };
 
-  const visit = (node: SyntaxNode): void => {
+  const visit = (node: SyntaxNode, depth: number): void => {
+    if (depth > (line.isUnderstood ? DEEPEST_SUBSTITUTION : DEEPEST_IN_DOUBT)) {
+      line.isUnderstood = false;
+      return;
+    }
+
     const isExitStatus = node.type === 'SimpleExpansion' && node.text === '$?';
     const isUnparsed =
       node.type === 'Script' ? node.errors?.length : 'script' in node && !node.script;
@@ -96,11 +106,11 @@ export function parseCommandLine(source: string): CommandLine {
       redirects.push({ path: node.target?.value ?? '', writes: node.operator !== '<' });
     }
 
-    forEachChild(node, visit);
+    forEachChild(node, (child) => visit(child, child.type === 'Script' ? depth + 1 : depth));
   };
 
   try {
-    visit(parse(source));
+    visit(parse(source), 0);
   } catch {
     // Nesting can be deeper than the stack.
     line.isUnderstood = false;
