@@ -182,7 +182,6 @@ test.each(['Go', '/run', '/expand'])(
 
     await clock.settle();
     controller.abort();
-    if (prompt === '/expand') await clock.advance(30_000);
 
     expect((await turn).stopReason).toBe('cancelled');
     await session.close();

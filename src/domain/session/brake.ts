@@ -1,4 +1,5 @@
 import type { StopRequest } from '../../ports/runtime.js';
+import { cancelled, withChildAbort } from '../async/abort.js';
 import type { SessionEvent } from '../events/session-event.js';
 import type { Goals } from '../goals/goals.js';
 import type { InboxResume } from '../inbox/inbox-resume.js';
@@ -26,6 +27,7 @@ export interface BrakeDependencies {
 export class Brake {
   /** The inputs whose stop is still queued, and whether that stop covers automatic turns. */
   private readonly doomed = new Map<string, boolean>();
+  private readonly admissions = new Map<string, AbortController>();
 
   constructor(private readonly dependencies: BrakeDependencies) {}
 
@@ -41,6 +43,7 @@ export class Brake {
 
     for (const id of inputIds) {
       this.doomed.set(id, isCurrent);
+      this.admissions.get(id)?.abort(cancelled());
       commands.stop(id);
     }
 
@@ -56,8 +59,25 @@ export class Brake {
     };
   }
 
+  /** Lets an input in, under a signal that also aborts if the input is stopped on its way. */
+  admit<T>(
+    inputId: string,
+    life: AbortSignal,
+    work: (signal: AbortSignal) => Promise<T>,
+  ): Promise<T> {
+    return withChildAbort(life, async (admission) => {
+      if (this.doomed.has(inputId)) admission.abort(cancelled());
+      this.admissions.set(inputId, admission);
+
+      const result = await work(admission.signal).finally(() => this.admissions.delete(inputId));
+      await this.noteAdmitted(inputId);
+
+      return result;
+    });
+  }
+
   /** An input that was stopped on its way in is stored, but gets no further. */
-  async noteAdmitted(inputId: string): Promise<void> {
+  private async noteAdmitted(inputId: string): Promise<void> {
     const coversAutomatic = this.doomed.get(inputId);
     if (coversAutomatic === undefined) return;
 

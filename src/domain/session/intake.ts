@@ -1,7 +1,9 @@
 import type { Admission, Submission } from '../../ports/runtime.js';
 import type { CommandRegistry } from '../commands/command-registry.js';
+import type { CommandContext, PromptCommand } from '../commands/command.js';
 import type { InboxEntry } from '../events/messages.js';
 import type { SessionEvent } from '../events/session-event.js';
+import { isFailure } from '../failure.js';
 import type { Limits } from '../limits/index.js';
 import type { Redactor } from '../text/redactor.js';
 import type { Journal } from './journal.js';
@@ -27,6 +29,21 @@ export interface IntakeDependencies {
 
 /** `![` opens a Markdown image, which is no shell command. */
 const SHELL_COMMAND = /^\s*!(?!\[\S)\s*(?=\S)/;
+
+/** A command that is stopped while it expands is kept as it was typed. */
+async function expand(
+  command: PromptCommand,
+  args: string,
+  context: CommandContext,
+): Promise<string | undefined> {
+  try {
+    return await command.expand(args, context);
+  } catch (error) {
+    if (context.signal.aborted && isFailure(error, 'cancelled')) return undefined;
+
+    throw error;
+  }
+}
 
 /** Sorts what a user submits: a shell command, a slash command, or a prompt for the inbox. */
 export class Intake {
@@ -62,7 +79,7 @@ export class Intake {
       return 'started';
     }
 
-    const expansion = await command?.expand(args, commands.contextFor(sender, signal));
+    const expansion = command && (await expand(command, args, commands.contextFor(sender, signal)));
 
     return this.queue({ id: inputId, source: 'user', parts: [...parts], expansion }, sender);
   }

@@ -139,12 +139,12 @@ export class Session {
 
     seat.arriving.add(inputId);
 
-    return this.enter(async () => {
-      const admission = await intake.admit(submission, seat.participant, this.life.signal);
-      await this.brake.noteAdmitted(inputId);
+    const admit = (signal: AbortSignal): Promise<Admission> =>
+      intake.admit(submission, seat.participant, signal);
 
-      return admission;
-    }).finally(() => seat.arriving.delete(inputId));
+    return this.enter(() => this.brake.admit(inputId, this.life.signal, admit)).finally(() =>
+      seat.arriving.delete(inputId),
+    );
   }
 
   stop(request: StopRequest): Promise<void> {
