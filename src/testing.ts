@@ -14,6 +14,6 @@ export { grantStoreContract } from './adapters/memory/contracts/grant-store.js';
 export { localDiskContract } from './adapters/memory/contracts/local-disk.js';
 export { mcpContract } from './adapters/memory/contracts/mcp.js';
 export { modelContract } from './adapters/memory/contracts/model.js';
-export { CONTRACT_COMMANDS, terminalContract } from './adapters/memory/contracts/terminal.js';
+export { terminalContract } from './adapters/memory/contracts/terminal.js';
 export { webContract } from './adapters/memory/contracts/web.js';
 export { storeContract } from './composition/library/store-contract.js';

@@ -39,6 +39,7 @@ test.each([
   [{ cwd: undefined }, 'open: cwd is missing.'],
   [{ cwd: '/nowhere' }, 'does not exist'],
   [{ mode: 'fast' }, 'mode must be one of default, auto-edit, plan, yolo.'],
+  [{ mcpServers: [{ name: 'a', command: 'b' }] }, 'transport must be one of stdio, http, sse.'],
   [{ onPermisson() {} }, '"onPermission"'],
   [{ sessionId: 'session_0' }, 'no open or stored session'],
   [{ model: 'other/model' }, 'other/model'],

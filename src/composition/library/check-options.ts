@@ -10,6 +10,10 @@ function wordsFor(issue: z.core.$ZodRawIssue): string {
       return `must be ${/^[aeiou]/.test(issue.expected) ? 'an' : 'a'} ${issue.expected}`;
     case 'invalid_value':
       return `must be one of ${issue.values.map(String).join(', ')}`;
+    case 'invalid_union':
+      return 'options' in issue && Array.isArray(issue.options)
+        ? `must be one of ${issue.options.join(', ')}`
+        : 'is not valid';
     case 'unrecognized_keys': {
       const [key = ''] = issue.keys;
       const known = issue.inst instanceof z.ZodObject ? Object.keys(issue.inst.shape) : [];
