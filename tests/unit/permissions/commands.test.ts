@@ -201,5 +201,5 @@ test('substitutions that are nested very deeply are not taken for harmless', asy
   const nested = (depth: number) => run(`${'echo $('.repeat(depth)}echo${')'.repeat(depth)}`);
   const { verdict } = gating({ mode: 'yolo', deny: ['run_command(rm)'] });
 
-  expect([await verdict(nested(16)), await verdict(nested(17))]).toEqual(['yes', 'refuse']);
+  expect([await verdict(nested(32)), await verdict(nested(33))]).toEqual(['yes', 'refuse']);
 });

@@ -43,10 +43,19 @@ const LITERAL_SYNTAX: ReadonlySet<string> = new Set([
 /** Characters that shells disagree about, or that hide from the reader what a line says. */
 const UNCLEAR_CHARACTERS = /(?![\t\n])[\p{Cc}\p{Cf}]/u;
 
-/** Each level of substitution parses all that is inside it once more. */
-const DEEPEST_SUBSTITUTION = 16;
-/** Broken nesting is the costliest to parse, and the line is in doubt whatever it holds. */
-const DEEPEST_IN_DOUBT = 2;
+/** For each level of substitution, the parser reads all that is inside it once more. */
+const DEEPEST_SUBSTITUTION = 32;
+
+function isNestedTooDeeply(source: string): boolean {
+  let depth = 0;
+
+  for (const [mark] of source.matchAll(/[$<>]\(|\)/g)) {
+    depth = mark === ')' ? Math.max(0, depth - 1) : depth + 1;
+    if (depth > DEEPEST_SUBSTITUTION) return true;
+  }
+
+  return false;
+}
 
 function isLiteral(node: SyntaxNode): boolean {
   let result = LITERAL_SYNTAX.has(node.type);
@@ -88,12 +97,7 @@ export function parseCommandLine(source: string): CommandLine {
     isUnderstood: true,
   };
 
-  const visit = (node: SyntaxNode, depth: number): void => {
-    if (depth > (line.isUnderstood ? DEEPEST_SUBSTITUTION : DEEPEST_IN_DOUBT)) {
-      line.isUnderstood = false;
-      return;
-    }
-
+  const visit = (node: SyntaxNode): void => {
     const isExitStatus = node.type === 'SimpleExpansion' && node.text === '$?';
     const isUnparsed =
       node.type === 'Script' ? node.errors?.length : 'script' in node && !node.script;
@@ -106,11 +110,12 @@ export function parseCommandLine(source: string): CommandLine {
       redirects.push({ path: node.target?.value ?? '', writes: node.operator !== '<' });
     }
 
-    forEachChild(node, (child) => visit(child, child.type === 'Script' ? depth + 1 : depth));
+    forEachChild(node, visit);
   };
 
   try {
-    visit(parse(source), 0);
+    if (isNestedTooDeeply(source)) line.isUnderstood = false;
+    else visit(parse(source));
   } catch {
     // Nesting can be deeper than the stack.
     line.isUnderstood = false;
