@@ -30,4 +30,6 @@ await build({
 
 const [licences] = await Promise.all([bundledLicences(), buildTypes(entries, outdir)]);
 
+// The command around it is CommonJS.
+writeFileSync(`${outdir}/package.json`, '{ "type": "module" }\n');
 writeFileSync(`${dist}/THIRD-PARTY-LICENSES.txt`, licences);

@@ -1,28 +1,74 @@
-import { chmodSync, readFileSync, rmSync } from 'node:fs';
+// Builds the command: a small launcher, the program in one file, and its large packages apart.
+import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { build } from 'esbuild';
+import { recordBytecode } from './record-bytecode.js';
 
-const outdir = process.argv[2] ?? 'dist';
+/** No start needs these, so none has to read past them. They share no class with the program. */
+const LARGE_PACKAGES = [
+  '@modelcontextprotocol/client',
+  'execa',
+  'iconv-lite',
+  'turndown',
+  'unbash',
+  'undici',
+];
+
+const outdir = resolve(process.argv[2] ?? 'dist');
 const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
+
+const fileOf = (name) => `packages/${name.replace('@', '').replace('/', '-')}`;
+
+const largePackagesApart = {
+  name: 'large-packages-apart',
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /^[^.]/ }, ({ path }) =>
+      LARGE_PACKAGES.includes(path) ? { path: `./${fileOf(path)}.js`, external: true } : undefined,
+    ),
+};
+
+const options = {
+  outdir,
+  bundle: true,
+  // It loads faster than a graph of ES modules, and its bytecode can be cached. What is behind an
+  // `import()` is still evaluated only when that is reached.
+  format: 'cjs',
+  supported: { 'dynamic-import': false },
+  platform: 'node',
+  target: 'node20.19',
+  // Names are kept for stack traces.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 200,
+  define: {
+    BERTH_VERSION: JSON.stringify(version),
+    'import.meta.url': '__filename',
+    'import.meta.dirname': '__dirname',
+  },
+  logLevel: 'warning',
+};
 
 rmSync(outdir, { recursive: true, force: true });
 
-await build({
-  entryPoints: { berth: 'src/cli/main.ts' },
-  outdir,
-  bundle: true,
-  // Splitting keeps everything behind an `import()` off the path to the first prompt.
-  splitting: true,
-  format: 'esm',
-  platform: 'node',
-  target: 'node20.19',
-  mainFields: ['module', 'main'],
-  // Both find native binaries relative to their own files.
-  external: ['@vscode/ripgrep', 'fs-native-extensions'],
-  define: { BERTH_VERSION: JSON.stringify(version) },
-  banner: {
-    js: "import { createRequire as createBundleRequire } from 'node:module'; const require = createBundleRequire(import.meta.url);",
-  },
-  logLevel: 'warning',
-});
+await Promise.all([
+  build({ ...options, entryPoints: { berth: 'src/cli/launch.ts' } }),
+  build({
+    ...options,
+    entryPoints: LARGE_PACKAGES.map((name) => ({ in: name, out: fileOf(name) })),
+  }),
+  build({
+    ...options,
+    entryPoints: { program: 'src/cli/main.ts' },
+    mainFields: ['module', 'main'],
+    // Both find native binaries relative to their own files.
+    external: ['@vscode/ripgrep', 'fs-native-extensions'],
+    plugins: [largePackagesApart],
+  }),
+]);
 
+writeFileSync(`${outdir}/package.json`, '{ "type": "commonjs" }\n');
 chmodSync(`${outdir}/berth.js`, 0o755);
+
+await recordBytecode(outdir).catch((error) => {
+  console.warn(`Berth will start more slowly, since its bytecode was not stored: ${error.message}`);
+});
