@@ -12,11 +12,17 @@ import { build } from 'esbuild';
 const TURN_MS = 60_000;
 
 const RECORDER = `
+  import { setFlagsFromString } from 'node:v8';
   import { loadProgram } from './src/cli/load-program.ts';
 
   const program = loadProgram(process.argv[2]);
 
-  process.on('exit', () => program.saveBytecode());
+  process.on('exit', () => {
+    // Bytecode fits only the flags that it was stored under, and the program has changed this one.
+    setFlagsFromString('--lazy-feedback-allocation');
+    program.saveBytecode();
+  });
+
   program.main(['acp'], '');
 `;
 

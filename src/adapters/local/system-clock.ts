@@ -10,9 +10,9 @@ export class SystemClock implements ClockPort {
 
   today(): string {
     const now = new Date();
-    const local = new Date(now.getTime() - now.getTimezoneOffset() * 60_000);
+    const twoDigits = (value: number): string => String(value).padStart(2, '0');
 
-    return local.toISOString().slice(0, 10);
+    return `${now.getFullYear()}-${twoDigits(now.getMonth() + 1)}-${twoDigits(now.getDate())}`;
   }
 
   schedule(ms: number, callback: () => void): () => void {

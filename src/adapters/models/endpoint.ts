@@ -14,8 +14,20 @@ export interface Endpoint {
   readonly secrets: readonly string[];
 }
 
+/** A provider is asked at the same address step after step. */
+const latestUrls = new WeakMap<Provider, { readonly path: string; readonly url: URL }>();
+
 /** A path below the provider's base URL, whose own query is kept. */
-export function urlOf({ id, api, baseUrl }: Provider, path: string): URL {
+export function urlOf(provider: Provider, path: string): Readonly<URL> {
+  const latest = latestUrls.get(provider);
+  const url = latest?.path === path ? latest.url : parseUrl(provider, path);
+
+  latestUrls.set(provider, { path, url });
+
+  return url;
+}
+
+function parseUrl({ id, api, baseUrl }: Provider, path: string): URL {
   if (!/^https?:\/\//i.test(baseUrl) || !URL.canParse(baseUrl)) {
     throw new Failure(
       'configuration',

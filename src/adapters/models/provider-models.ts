@@ -1,7 +1,12 @@
 import { waitAtMost } from '../../domain/async/time.js';
 import { Failure, isFailure } from '../../domain/failure.js';
 import type { ClockPort } from '../../ports/clock.js';
-import type { Configuration, Environment, Provider } from '../../ports/configuration.js';
+import type {
+  Configuration,
+  Environment,
+  ModelSettings,
+  Provider,
+} from '../../ports/configuration.js';
 import type { LoggerPort } from '../../ports/logger.js';
 import type { ModelEvent, ModelInfo, ModelPort, ModelRequest } from '../../ports/model.js';
 import { featuredModels } from './catalogue/catalogue.js';
@@ -28,6 +33,8 @@ export interface ProviderModelsOptions {
 export class ProviderModels implements ModelPort {
   /** For each model, the ways in which its server has asked for requests to differ. */
   private readonly quirks = new Map<string, Set<string>>();
+  /** Every request needs its model's description, which changes only with what the server says. */
+  private readonly described = new Map<string, { served?: ModelSettings; info: ModelInfo }>();
 
   /** The models that servers had named when the session opened. Its picker never changes. */
   private readonly discovered = new Map<Provider, readonly string[]>();
@@ -142,7 +149,15 @@ export class ProviderModels implements ModelPort {
   }
 
   private infoOf(provider: Provider, name: string): ModelInfo {
-    return modelInfo(provider, name, servedModel(knownSurvey(provider), name));
+    const id = `${provider.id}/${name}`;
+    const served = servedModel(knownSurvey(provider), name);
+    const known = this.described.get(id);
+    if (known && known.served === served) return known.info;
+
+    const info = modelInfo(provider, name, served);
+    this.described.set(id, { served, info });
+
+    return info;
   }
 
   private endpointOf(provider: Provider): Endpoint {

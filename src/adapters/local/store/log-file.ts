@@ -31,9 +31,8 @@ export class LogFile {
 
   /** Appends all of the events, or takes back what it wrote and throws. */
   async append(events: readonly StoredEvent[], sync: boolean): Promise<void> {
-    const { size, nlink } = fstatSync(this.fd);
-    if (nlink === 0) throw new Error('the file was removed or replaced. Load the session again');
-
+    // Only the lock's holder writes, so checking the file can wait until something is promised.
+    const size = (sync ? undefined : this.cleanSize) ?? this.checkedSize();
     const bytes = encodeRecords(this.prefixAt(size), events);
 
     try {
@@ -45,6 +44,7 @@ export class LogFile {
       if (sync) await this.sync();
       this.cleanSize = size + bytes.length;
     } catch (error) {
+      this.cleanSize = undefined;
       this.rollBack(size);
       throw error;
     }
@@ -52,6 +52,13 @@ export class LogFile {
 
   close(): void {
     closeSync(this.fd);
+  }
+
+  private checkedSize(): number {
+    const { size, nlink } = fstatSync(this.fd);
+    if (nlink === 0) throw new Error('the file was removed or replaced. Load the session again');
+
+    return size;
   }
 
   /**

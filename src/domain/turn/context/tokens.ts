@@ -33,16 +33,24 @@ export function piecesTokens(pieces: readonly Piece[]): number {
   return MESSAGE_TOKENS + sum(pieces, pieceTokens);
 }
 
-export function messageTokens(message: ModelMessage): number {
-  return piecesTokens(message.role === 'assistant' ? message.blocks : message.content);
+/** Requests share their earlier messages and their tools' schemas, so each is measured once. */
+const tokensOf = new WeakMap<object, number>();
+
+function measureOnce(value: object, measure: () => number): number {
+  let tokens = tokensOf.get(value);
+  if (tokens === undefined) tokensOf.set(value, (tokens = measure()));
+
+  return tokens;
 }
 
-/** A tool's schema is the same object in every request, so it is measured once. */
-const schemaTokens = new WeakMap<object, number>();
+export function messageTokens(message: ModelMessage): number {
+  const pieces = message.role === 'assistant' ? message.blocks : message.content;
+
+  return measureOnce(message, () => piecesTokens(pieces));
+}
 
 function toolTokens({ name, description, parameters }: ToolSpec): number {
-  const tokens = schemaTokens.get(parameters) ?? textTokens(JSON.stringify(parameters));
-  schemaTokens.set(parameters, tokens);
+  const tokens = measureOnce(parameters, () => textTokens(JSON.stringify(parameters)));
 
   return TOOL_TOKENS + textTokens(name) + textTokens(description) + tokens;
 }

@@ -47,9 +47,9 @@ function whyUnfit(image: { mimeType: string; data: string }, info: ModelInfo): s
   return image.data.length > limit ? `it is over the limit of ${limit} bytes as base64` : undefined;
 }
 
-class MessageWriter implements ValidMessages {
-  readonly messages: ModelMessage[] = [];
-  readonly omittedImages: string[] = [];
+class MessageWriter {
+  private readonly messages: ModelMessage[] = [];
+  private readonly omittedImages: string[] = [];
   private readonly callIds = new CallIds();
 
   constructor(private readonly reader: Reader) {}
@@ -61,11 +61,20 @@ class MessageWriter implements ValidMessages {
     else this.addNote(`The earlier conversation was replaced by this summary.\n\n${item.text}`);
   }
 
-  /** Providers want a user message or a result before each reply, and at the end. */
-  awaitReply(): void {
-    const last = this.messages.at(-1);
+  /** The messages so far, ready for a reply. More can still be added. */
+  finished(): ValidMessages {
+    return {
+      messages: [...this.messages, ...this.prompting()],
+      omittedImages: [...this.omittedImages],
+    };
+  }
 
-    if (!last || last.role === 'assistant') this.addNote('Continue.');
+  /** Providers want a user message or a result before each reply, and at the end. */
+  private prompting(): ModelMessage[] {
+    const last = this.messages.at(-1);
+    if (last && last.role !== 'assistant') return [];
+
+    return [{ role: 'user', content: [textPart(noteText('Continue.'))] }];
   }
 
   private addNote(text: string): void {
@@ -93,8 +102,7 @@ class MessageWriter implements ValidMessages {
 
     if (blocks.every((block) => block.type === 'thought')) return;
 
-    this.awaitReply();
-    this.messages.push({ role: 'assistant', blocks }, ...results);
+    this.messages.push(...this.prompting(), { role: 'assistant', blocks }, ...results);
   }
 
   private validBlock(block: AssistantBlock, isOwn: boolean): ModelBlock | undefined {
@@ -145,16 +153,55 @@ class MessageWriter implements ValidMessages {
   }
 }
 
+/** A writer that has been through the first `count` items of a history, up to `last`. */
+interface Progress {
+  readonly readerKey: string;
+  readonly writer: MessageWriter;
+  readonly count: number;
+  readonly last?: Item;
+}
+
+/** A history only grows until it is replaced, so each request carries on from the one before. */
+const progressOf = new WeakMap<readonly Item[], Progress>();
+
+function awaitsResults(item: Item): boolean {
+  if (item.kind !== 'reply') return false;
+
+  return item.blocks.some((block) => block.type === 'tool_call' && !item.results.has(block.callId));
+}
+
+function progressFor(items: readonly Item[], reader: Reader): Progress {
+  const { info, imagesFromSeq, signaturesFromSeq } = reader;
+  const { id, images, maxImageBytes, contextWindow } = info;
+  const readerKey = [
+    id,
+    images,
+    maxImageBytes,
+    contextWindow,
+    imagesFromSeq,
+    signaturesFromSeq,
+  ].join();
+  const known = progressOf.get(items);
+
+  if (known?.readerKey === readerKey && items[known.count - 1] === known.last) return known;
+
+  return { readerKey, writer: new MessageWriter(reader), count: 0 };
+}
+
 /** Turns any history into messages that the model accepts. More items only add messages. */
 export function validMessages(items: readonly Item[], reader: Reader): ValidMessages {
-  const writer = new MessageWriter(reader);
   const last = items.at(-1);
 
   // A reply that broke off just now is asked for afresh, not continued.
-  const isRetry = last?.kind === 'reply' && last.interrupted;
+  const count = last?.kind === 'reply' && last.interrupted ? items.length - 1 : items.length;
+  const progress = progressFor(items, reader);
+  const fresh = items.slice(progress.count, count);
 
-  for (const item of isRetry ? items.slice(0, -1) : items) writer.add(item);
-  writer.awaitReply();
+  for (const item of fresh) progress.writer.add(item);
 
-  return writer;
+  // What stands in for a missing result must not outlive the wait for it.
+  if (fresh.some(awaitsResults)) progressOf.delete(items);
+  else progressOf.set(items, { ...progress, count, last: items[count - 1] });
+
+  return progress.writer.finished();
 }
