@@ -45,13 +45,13 @@ async function globTest(
   glob: string,
   bases: readonly string[],
 ): Promise<(file: string) => boolean> {
-  const { default: picomatch } = await import('picomatch');
+  const { compileGlob } = await import('../glob/glob.js');
   const windows = bases.some(isWindowsPath);
   const slashed = (path: string): string => (windows ? path.replaceAll('\\', '/') : path);
 
   const isNegated = /^!(?!\()/.test(glob);
   const pattern = slashed(isNegated ? glob.slice(1) : glob).replace(/\/$/, '/**');
-  const fits = picomatch(pattern, { dot: true, nocase: windows });
+  const fits = compileGlob(pattern, windows);
   const prefixes = [...new Set(bases)].map((base) => slashed(base).replace(/\/?$/, '/'));
 
   const test = (file: string): boolean => {

@@ -22,13 +22,16 @@ async function namesTest(
 ): Promise<(names: readonly string[]) => boolean> {
   if (glob === '') return () => true;
 
-  const { default: picomatch } = await import('picomatch');
+  const { compileGlob } = await import('../glob/glob.js');
   const literal = glob.replace(/[()|]/g, '\\$&');
   const globs = effect === 'deny' ? [literal, `${literal}/**`] : [literal];
-  const matches = picomatch(globs, { dot: true, nocase: effect === 'deny', windows: false });
+  const tests = globs.map((each) => compileGlob(each, effect === 'deny'));
 
-  // No wildcard matches a line break, which a name may nevertheless hold.
-  return (names) => matches(names.join('/').replace(/[\n\r\u2028\u2029]/g, ' ') || '_');
+  return (names) => {
+    const path = names.join('/');
+
+    return tests.some((fits) => fits(path));
+  };
 }
 
 /** Finds the rule that a path falls under, in one workspace. */

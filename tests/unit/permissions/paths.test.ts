@@ -65,6 +65,7 @@ test.each([
   ['**/(auth)/*', '/w/app/(auth)/page', '/w/app/auth/page'],
   ['out/**', '/outside/b.ts', '/w/outer'],
   ['~/.ssh/**', '/u/.ssh/id', '/w/.ssh/id'],
+  [`${'*a'.repeat(12)}*b`, `/w/${'a'.repeat(99)}b`, `/w/b${'a'.repeat(99)}`],
   ['/etc', '/etc/passwd', '/w/etc/passwd'],
 ])('denying reads of %s hides %j from every tool, but not %s', async (glob, hidden, shown) => {
   const { verdict, tree } = gating({
