@@ -18,6 +18,7 @@ interface Pending {
   readonly question: Question;
   readonly interaction: Interaction;
   readonly answer: Deferred<Answer>;
+  readonly signal: AbortSignal;
   askedOf?: Seat;
 }
 
@@ -34,11 +35,13 @@ export class PendingInteractions {
 
   constructor(private readonly dependencies: PendingInteractionsDependencies) {}
 
-  /** Whether the session's own turn stands at a question that a later load can ask again. */
-  get canResume(): boolean {
-    return [...this.pending.values()].some(
-      ({ question }) => question.resumable && question.agentId === undefined,
+  /** The agents at a question that a later load can ask again. The session's own has no id. */
+  get resumableAgents(): ReadonlySet<string | undefined> {
+    const resumable = [...this.pending.values()].filter(
+      ({ question, signal }) => question.resumable && !signal.aborted,
     );
+
+    return new Set(resumable.map(({ question }) => question.agentId));
   }
 
   async ask(question: Question, signal: AbortSignal): Promise<Answer> {
@@ -46,7 +49,7 @@ export class PendingInteractions {
     const { card, request, resumable } = question;
     const recorder = journal.recorderFor(question.agentId);
     const interaction = redactor.data({ id: ids.next('ask'), card, request });
-    const entry: Pending = { question, interaction, answer: new Deferred() };
+    const entry: Pending = { question, interaction, answer: new Deferred(), signal };
 
     signal.throwIfAborted();
     await recorder.record([{ type: 'interaction_requested', interaction, resumable }]);

@@ -23,6 +23,7 @@ import type { Participant } from './participant.js';
 import type { PendingInteractions } from './pending-interactions.js';
 import type { SessionSettings } from './session-settings.js';
 import type { SessionState } from './session-state.js';
+import { Shutdown } from './shutdown.js';
 import type { TurnSlot } from './turn-slot.js';
 import type { UserCommands } from './user-commands.js';
 
@@ -57,12 +58,14 @@ export class Session {
   private readonly entrance = new Sequencer();
   private readonly life = new AbortController();
   private readonly brake: Brake;
+  private readonly shutdown: Shutdown;
   private destruction: Promise<void> | undefined;
 
   constructor(private readonly dependencies: SessionDependencies) {
     const { state, journal, slot, resume, modelTurns } = dependencies;
 
     this.brake = new Brake(dependencies);
+    this.shutdown = new Shutdown(dependencies);
 
     if (state.isHeld) resume.stop();
     journal.listen((event) => this.noticeInput(event));
@@ -201,18 +204,18 @@ export class Session {
 
   /** Ends subscriptions, cancels all work, waits for it, and stops writing. Keeps the inbox. */
   destroy(): Promise<void> {
-    const { journal, audience, resume, slot, clock, limits } = this.dependencies;
+    const { journal, audience, resume, clock, limits } = this.dependencies;
 
     this.destruction ??= runAll([
       () => {
         this.life.abort(sessionEnded());
         audience.dismissAll();
         resume.dispose();
-        this.stopWork();
+        this.shutdown.stopWork();
       },
       () => waitAtMost(clock, limits.cleanupSeconds * 1000, this.windDown()),
       () => journal.seal(),
-      () => slot.occupant?.abort(),
+      () => this.shutdown.stopWaiting(),
     ]);
 
     return this.destruction;
@@ -233,7 +236,7 @@ export class Session {
         return await request();
       } finally {
         // Destruction may have begun meanwhile, too early to see what this request started.
-        if (this.life.signal.aborted) this.stopWork();
+        if (this.life.signal.aborted) this.shutdown.stopWork();
       }
     });
   }
@@ -248,28 +251,9 @@ export class Session {
       .catch(() => undefined);
   }
 
-  private stopWork(): void {
-    const { slot, commands, subagents, interactions } = this.dependencies;
-
-    if (!interactions.canResume) slot.occupant?.abort();
-    commands.stopAll();
-    subagents.stopAll();
-  }
-
-  /** An open question is left in the log as it stands, for the next load to ask again. */
   private async windDown(): Promise<void> {
-    const { journal, slot, commands, subagents, interactions } = this.dependencies;
-
-    if (slot.occupant?.isOpen) {
-      // The work beside the turn stores its end first.
-      await this.entrance.run(() => undefined);
-      await commands.work.ended();
-      await subagents.work.ended();
-
-      if (interactions.canResume) void journal.seal();
-    }
-
-    slot.occupant?.abort();
+    await this.shutdown.keepQuestions(this.entrance);
+    this.shutdown.stopWaiting();
     await this.idle();
   }
 

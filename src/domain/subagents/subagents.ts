@@ -35,6 +35,7 @@ export class Subagents {
 
   /** By the subagent's id. */
   private readonly launches = new Map<string, Launch>();
+  private readonly endings = new Map<Launch, Promise<SubagentEnd>>();
   /** Those that went on after a crash, by the call that will come back for their report. */
   private readonly unclaimed = new Map<string, Underway>();
   private hasCarriedOn = false;
@@ -118,9 +119,19 @@ export class Subagents {
     this.launches.get(agentId)?.stop();
   }
 
-  stopAll(): void {
+  stopAll(spared?: ReadonlySet<string | undefined>): void {
     this.isClosing = true;
-    for (const launch of this.launches.values()) launch.stop();
+
+    for (const [agentId, launch] of this.launches) {
+      if (!spared?.has(agentId)) launch.stop();
+    }
+  }
+
+  /** Resolves when those that have been told to stop have stored their end. */
+  async stopped(): Promise<void> {
+    const stopping = [...this.endings].filter(([{ controller }]) => controller.signal.aborted);
+
+    await Promise.all(stopping.map(([, ending]) => ending));
   }
 
   private agents(): AgentState[] {
@@ -207,12 +218,14 @@ export class Subagents {
       const endedWell = 'stopReason' in end.outcome && end.outcome.stopReason === 'end_turn';
 
       this.launches.delete(launch.plan.agentId);
+      this.endings.delete(launch);
       // A message may have come just too late for it.
       if (endedWell) this.wake(launch.plan);
 
       return end;
     });
 
+    this.endings.set(launch, ending);
     this.work.add(ending);
 
     return { launch, ending };

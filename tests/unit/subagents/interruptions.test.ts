@@ -87,6 +87,35 @@ test.each([
   ]);
 });
 
+test.each([
+  ['in the foreground', calls('delegate', { task: 'Build.' })],
+  ['in the background', inBackground],
+])('its open request is asked again after a lost connection: %s', async (_, call) => {
+  const { core, chat, parentRequests } = await team(
+    [call],
+    [calls('run_command', { command: 'make' }), 'Built.'],
+  );
+
+  await chat.handle.detach();
+  await (await core.load(chat)).choose('allow_once');
+
+  expect(core.terminal.commands).toHaveLength(1);
+  expect(count(parentRequests().at(-1), 'Built.')).toBe(1);
+});
+
+test('a lost connection ends the turn beside a subagent that waits for the user', async () => {
+  const { core, chat } = await team(
+    [inBackground, [{ hang: true }]],
+    [calls('run_command', { command: 'make' })],
+  );
+
+  await chat.handle.detach();
+  const reloaded = await core.load(chat);
+
+  expect(reloaded.handle.runningTurnId()).toBeUndefined();
+  expect(reloaded.all('interaction_asked')).toHaveLength(1);
+});
+
 test('a paused subagent ends when the last client leaves a shared session', async () => {
   const gate = new Deferred();
   const core = createCore({}, 'finish');
