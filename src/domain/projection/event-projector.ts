@@ -28,6 +28,9 @@ export class EventProjector {
   private readonly messages: MessageProjector;
   private readonly usage: UsageProjector;
   private readonly subagents: SubagentProjector;
+  private isLatestCommandOwn = false;
+  /** While a goal is active, whether its prompt is this editor's. A failure is that prompt's answer. */
+  private isGoalOwn: boolean | undefined;
 
   constructor(private readonly options: EventProjectorOptions) {
     const { emit, capabilities, limits } = options;
@@ -139,7 +142,8 @@ export class EventProjector {
         this.messages.user(event.entry.id, event.entry.parts);
         break;
       case 'command_entered':
-        if (this.isShown(event.inputId)) return;
+        this.isLatestCommandOwn = this.isShown(event.inputId);
+        if (this.isLatestCommandOwn) return;
         this.messages.user(event.inputId, event.parts);
         break;
       case 'turn_started':
@@ -158,8 +162,12 @@ export class EventProjector {
       case 'commands_changed':
         emit({ type: 'commands', commands: event.commands });
         break;
+      case 'goal_changed':
+        if (event.goal?.status === 'active') this.isGoalOwn ??= this.isLatestCommandOwn;
+        else this.isGoalOwn = undefined;
+        break;
       case 'resume_changed':
-        this.status.resume(event.state);
+        this.status.resume(event.state, this.isGoalOwn === true);
         break;
     }
   }

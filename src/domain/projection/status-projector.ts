@@ -71,10 +71,10 @@ export class StatusProjector {
   }
 
   /** Few editors read the state, so a failure that no prompt reports is also put into words. */
-  resume(state: ResumeState): void {
+  resume(state: ResumeState, isReportedByPrompt: boolean): void {
     const { phase, failure } = state;
 
-    if (failure && phase !== 'retry_scheduled') {
+    if (failure && phase !== 'retry_scheduled' && !isReportedByPrompt) {
       const title = 'The work could not go on. Send a message to try again.';
 
       this.notice({ severity: 'error', title, description: failure.message });

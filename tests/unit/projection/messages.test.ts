@@ -172,3 +172,29 @@ describe('news of the session', () => {
     ]);
   });
 });
+
+test.each([
+  ['own_1', false],
+  ['other_1', true],
+])(
+  "a goal's failure is put into words only where no prompt reports it: %s",
+  async (inputId, isSaid) => {
+    const { show, sink } = presenting();
+    const goal = { objective: 'Win', status: 'active', budgetTokens: 9, usedTokens: 0 } as const;
+    const failure = { code: 'model_rejected', message: 'No way.', retryable: false };
+    const failed: SessionEvent = {
+      type: 'resume_changed',
+      state: { phase: 'failed', attempt: 1, maxAttempts: 4, failure },
+    };
+
+    await show(
+      { type: 'command_entered', inputId, parts: [] },
+      { type: 'goal_changed', goal },
+      failed,
+    );
+    expect([sink.text().includes('No way.'), sink.ofType('resume').length]).toEqual([isSaid, 1]);
+
+    await show({ type: 'goal_changed', goal: { ...goal, status: 'paused' } }, failed);
+    expect(sink.text()).toContain('No way.');
+  },
+);
