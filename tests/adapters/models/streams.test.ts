@@ -1,4 +1,4 @@
-import { describe, expect, test } from '@jest/globals';
+import { describe, expect, jest, test } from '@jest/globals';
 import { setImmediate as tick } from 'node:timers/promises';
 import { chatDelta, sse } from '../../support/model-server.js';
 import { APIS, bench, events } from './bench.js';
@@ -44,6 +44,23 @@ describe('assembling tool calls', () => {
     expect(blocks.map((call) => call.type === 'tool_call' && call.name + call.arguments)).toEqual(
       expected,
     );
+  });
+
+  test.each([
+    ['inside a string', '{"f":"\\"}'],
+    ['after broken arguments', '{f}'],
+  ])('does not parse the arguments again for each named {...} %s', async (_, start) => {
+    const pieces = [start, ...Array<string>(200).fill('{x}')];
+    const deltas = pieces.map((text) => chatDelta({ tool_calls: [part(first, 'r', text)] }));
+    const model = await bench('openai-chat', events(...deltas, END));
+    const parse = jest.spyOn(JSON, 'parse');
+
+    const { blocks } = await model.ask();
+    const parses = parse.mock.calls.filter(([text]) => text.startsWith(start)).length;
+    parse.mockRestore();
+
+    expect(blocks).toMatchObject([{ arguments: pieces.join('') }]);
+    expect(parses).toBeLessThan(3);
   });
 
   test('leaves arguments that the limit cut as they are', async () => {

@@ -6,11 +6,12 @@ import {
   stringOf,
 } from '../../../domain/text/json.js';
 import type { Draft, ReplyBuilder } from '../reply-builder.js';
+import { JsonOutline } from './json-outline.js';
 
 interface Call {
   readonly draft: Draft;
-  /** Whether its latest arguments ended in a brace. Looking at the whole text would copy it. */
-  mayBeWhole: boolean;
+  /** Tells when the arguments may be whole. Parsing them at each fragment would be quadratic. */
+  readonly outline: JsonOutline;
   /** Whether its name has come again since its latest arguments. */
   isNamedAgain: boolean;
 }
@@ -55,7 +56,7 @@ export class ChatCalls {
   private open({ id, name }: Fragment, previous: Call | undefined): Call {
     const draft = this.reply.openCall(id, name || (previous?.draft.name ?? ''));
 
-    return { draft, mayBeWhole: false, isNamedAgain: false };
+    return { draft, outline: new JsonOutline(), isNamedAgain: false };
   }
 
   private extend(call: Call, { id, name, text }: Fragment): void {
@@ -64,19 +65,16 @@ export class ChatCalls {
     draft.id ||= id;
     if (name !== draft.name) this.reply.extendName(draft, name);
     this.reply.append(draft, text);
+    call.outline.push(text);
 
-    if (text.trim()) {
-      call.mayBeWhole = text.trimEnd().endsWith('}');
-      call.isNamedAgain = false;
-    } else if (name) {
-      call.isNamedAgain = true;
-    }
+    if (text.trim()) call.isNamedAgain = false;
+    else if (name) call.isNamedAgain = true;
   }
 }
 
 /** Some servers send the whole call once more when it is finished. */
-function repeats({ draft, mayBeWhole }: Call, { id, text }: Fragment): boolean {
-  return mayBeWhole && id !== '' && id === draft.id && text === draft.text;
+function repeats({ draft, outline }: Call, { id, text }: Fragment): boolean {
+  return outline.isClosed && id !== '' && id === draft.id && text === draft.text;
 }
 
 function startsAnother(call: Call, { id, name, text }: Fragment): boolean {
@@ -88,5 +86,5 @@ function startsAnother(call: Call, { id, name, text }: Fragment): boolean {
 
   const opensArguments = (name !== '' || call.isNamedAgain) && text.trimStart().startsWith('{');
 
-  return opensArguments && call.mayBeWhole && parseShallowJson(draft.text) !== undefined;
+  return opensArguments && call.outline.isClosed && parseShallowJson(draft.text) !== undefined;
 }
