@@ -100,6 +100,27 @@ test('an edit changes only its span, whatever bytes surround it, and undo restor
   );
 });
 
+const noise = (length: number) =>
+  Buffer.from(fc.sample(fc.noBias(fc.integer({ min: 1, max: 255 })), { seed: 3, numRuns: length }));
+
+test.each([
+  ['random bytes', noise(200)],
+  ['over a mebibyte of random bytes', Buffer.alloc(1_100_000, noise(999))],
+  ['a PDF', Buffer.from('%PDF-1.7\n%\xe2\xe3\xcf\xd3\n1 0 obj\n', 'latin1')],
+  ['a zip', Buffer.from('PK\x03\x04\x14name')],
+])('a binary file without a NUL is refused by name: %s', async (_, content) => {
+  await expect(onDisk({ data: content }).read('data')).rejects.toThrow('data is a binary file');
+});
+
+test.each(['\x1b[1mbold\x1b[0m\x07 _\bx\f', '8=FIX\x019=5\x01', 'a\x1fb\x1ec\x1dd\x1c', 'äöüßéèñ'])(
+  'text such as %j is not taken for binary',
+  async (line) => {
+    const text = line.repeat(50);
+
+    expect(await onDisk({ a: Buffer.from(text, 'latin1') }).read('a')).toBe(text);
+  },
+);
+
 test('a character that the encoding lacks is refused, and nothing changes', async () => {
   const original = Buffer.from('gr\xfcn \x80\n', 'latin1');
   const bench = onDisk({ a: original });
