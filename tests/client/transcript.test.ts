@@ -161,6 +161,23 @@ describe('cards', () => {
     expect(log).toBe('▸ make\n  built\n');
   });
 
+  test('show output that comes after their end, when the turn or the command ends', () => {
+    const { transcript, show, final } = open();
+    const output = (data: string) => ({ terminal_output: { terminal_id: 't', data } });
+    const content = [{ type: 'terminal', terminalId: 't' } as const];
+
+    show(card({ title: 'make', status: 'completed', content, _meta: output('one\n') }));
+    show(change({ _meta: output('two\n') }));
+    transcript.cards.interrupt();
+    transcript.cards.append('t', 'three');
+    transcript.cards.exit('t', { exitCode: 2 });
+    transcript.cards.interrupt();
+
+    expect(final().replaceAll('\n\n', '\n')).toBe(
+      '✓ make\n  one\n↳ make\n  two\n↳ make\n  three\n  Exit code 2.\n',
+    );
+  });
+
   test('all end with the turn', () => {
     const { transcript, show, final } = open();
 

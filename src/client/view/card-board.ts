@@ -3,12 +3,12 @@ import type {
   ToolCallUpdate,
   ToolKind,
 } from '@agentclientprotocol/sdk/unstable';
-import { readCardMeta } from './card-meta.js';
+import { type CardMeta, readCardMeta } from './card-meta.js';
 import { CardView } from './card-view.js';
 import { Card } from './card.js';
 import type { Display } from './display.js';
 import { firstRows } from './layout.js';
-import { TerminalTails } from './terminal-tails.js';
+import { type TerminalTail, TerminalTails } from './terminal-tails.js';
 
 const LIVE_ROWS = 16;
 const LOGGED_LINES = 200;
@@ -43,7 +43,10 @@ export class CardBoard {
   }
 
   update(update: ToolCallUpdate): void {
-    if (this.finished.has(update.toolCallId)) return;
+    if (this.finished.has(update.toolCallId)) {
+      this.feedTerminals(readCardMeta(update._meta));
+      return;
+    }
 
     const card = this.merge(update);
 
@@ -76,15 +79,20 @@ export class CardBoard {
   }
 
   exit(terminalId: string, status: TerminalExitStatus): void {
-    this.tails.of(terminalId).exitStatus = status;
+    const terminal = this.tails.of(terminalId);
+
+    terminal.exitStatus = status;
+    this.printLateOutput(terminal);
   }
 
-  /** Ends the cards that the agent left open. */
+  /** Ends the cards that the agent left open, and shows what came after the others' end. */
   interrupt(): void {
     for (const [id, card] of this.open) {
       if (!card.isFinished) card.status = 'interrupted';
       this.finish(id, card);
     }
+
+    for (const terminal of this.tails.all) this.printLateOutput(terminal);
   }
 
   pending(spinner: string): string[] {
@@ -97,15 +105,26 @@ export class CardBoard {
   private merge(update: ToolCallUpdate): Card {
     const card = this.open.get(update.toolCallId) ?? new Card();
     const meta = readCardMeta(update._meta);
-    const { terminal_output: output, terminal_exit: exit } = meta;
 
     this.open.set(update.toolCallId, card);
     card.merge(update, meta);
-
-    if (output) this.tails.of(output.terminal_id).append(output.data);
-    if (exit) this.exit(exit.terminal_id, { exitCode: exit.exit_code, signal: exit.signal });
+    this.feedTerminals(meta);
 
     return card;
+  }
+
+  private feedTerminals({ terminal_output: output, terminal_exit: exit }: CardMeta): void {
+    if (output) this.tails.of(output.terminal_id).append(output.data);
+    if (exit) this.exit(exit.terminal_id, { exitCode: exit.exit_code, signal: exit.signal });
+  }
+
+  /** Only at the command's or the turn's end, so that a busy server does not cut up an answer. */
+  private printLateOutput(terminal: TerminalTail): void {
+    const rows = this.view.lateOutput(terminal);
+    if (rows.length === 0) return;
+
+    this.print(rows);
+    terminal.markPrinted();
   }
 
   private showProgress(card: Card): void {
@@ -138,5 +157,10 @@ export class CardBoard {
     if (this.finished.size > REMEMBERED_CARDS) this.finished.delete(oldest);
 
     this.print(this.view.finished(card));
+
+    for (const terminal of this.view.terminalsOf(card)) {
+      terminal.markPrinted();
+      terminal.endedTitle = card.title;
+    }
   }
 }

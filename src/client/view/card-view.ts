@@ -27,7 +27,7 @@ export class CardView {
     private readonly tails: TerminalTails,
   ) {}
 
-  heading(card: Card, mark: string): string[] {
+  heading(card: Pick<Card, 'title'>, mark: string): string[] {
     const title = label(withoutCodeMarks(card.title));
 
     return hang(`${mark} `, title, this.look.width);
@@ -64,6 +64,17 @@ export class CardView {
       ...(result.length > 0 ? result : terminals.flatMap((terminal) => this.ending(terminal))),
       ...this.output(card.status === 'interrupted' ? [unfinished] : []),
     ];
+  }
+
+  /** What a terminal has printed since its card ended, if anything. */
+  lateOutput(terminal: TerminalTail): string[] {
+    const title = terminal.endedTitle;
+    const output = this.lastOutput(terminal);
+    if (title === undefined || output.length === 0) return [];
+
+    const heading = this.heading({ title }, this.look.paint('dim', '↳'));
+
+    return [...heading, ...output, ...this.ending(terminal)];
   }
 
   /** Everything that the user is asked to approve, with nothing cut or hidden. */

@@ -14,6 +14,8 @@ export class TerminalTail {
   lineCount = 0;
   /** How many of them a log has printed already. */
   printedCount = 0;
+  /** The title of the card that showed it, once that has ended. */
+  endedTitle?: string;
   private lines: string[] = [];
   private openLine = '';
   private readonly sanitizer = new Sanitizer('\r');
@@ -25,6 +27,11 @@ export class TerminalTail {
     this.openLine = overwritten(open) + (open.endsWith('\r') ? '\r' : '');
     this.lineCount += lines.length;
     this.lines = [...this.lines, ...lines.slice(-KEPT_LINES).map(overwritten)].slice(-KEPT_LINES);
+  }
+
+  markPrinted(): void {
+    this.printedCount = this.lineCount;
+    this.openLine = '';
   }
 
   /** The whole lines that have not been printed, as far as they are kept. */
@@ -51,6 +58,10 @@ function overwritten(line: string): string {
 /** The terminals that cards can show: those that the client runs, and display-only ones. */
 export class TerminalTails {
   private readonly tails = new Map<string, TerminalTail>();
+
+  get all(): Iterable<TerminalTail> {
+    return this.tails.values();
+  }
 
   of(terminalId: string): TerminalTail {
     const tail = this.tails.get(terminalId) ?? new TerminalTail();
