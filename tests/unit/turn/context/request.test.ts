@@ -176,3 +176,31 @@ test('each request extends the one that was answered before it', () => {
     RUNS,
   );
 });
+
+test('a request is that of a fresh conversation, whichever were built before it', () => {
+  const group = fc.oneof(
+    { arbitrary: fc.oneof(appending, fc.tuple(reply), fc.tuple(result)), weight: 6 },
+    { arbitrary: fc.tuple(rewriting), weight: 1 },
+  );
+  // Mostly one model, since a change of model starts the messages afresh.
+  const reader = fc.constantFrom(undefined, MODELS[0], MODELS[0], MODELS[0], ...MODELS);
+
+  fc.assert(
+    fc.property(fc.array(fc.tuple(group, reader), { maxLength: 25, size: 'max' }), (moves) => {
+      const steps = new ModelSteps();
+      const events: SessionEvent[] = [];
+
+      for (const [added, asked] of moves) {
+        events.push(...added);
+        steps.store(...added);
+        if (!asked) continue;
+
+        const fresh = new ModelSteps().store(...events);
+        steps.settings = fresh.settings = { mode: 'default', model: asked };
+
+        assert.deepEqual(steps.request, fresh.request);
+      }
+    }),
+    RUNS,
+  );
+});
