@@ -1,4 +1,5 @@
 // Builds the command: a small launcher, the program in one file, and its large packages apart.
+import { createHash } from 'node:crypto';
 import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { build } from 'esbuild';
@@ -51,7 +52,6 @@ const options = {
 rmSync(outdir, { recursive: true, force: true });
 
 await Promise.all([
-  build({ ...options, entryPoints: { berth: 'src/cli/launch.ts' } }),
   build({
     ...options,
     entryPoints: LARGE_PACKAGES.map((name) => ({ in: name, out: fileOf(name) })),
@@ -65,6 +65,16 @@ await Promise.all([
     plugins: [largePackagesApart],
   }),
 ]);
+
+const buildId = createHash('sha256')
+  .update(readFileSync(`${outdir}/program.js`))
+  .digest('hex');
+
+await build({
+  ...options,
+  entryPoints: { berth: 'src/cli/launch.ts' },
+  define: { ...options.define, BERTH_BUILD_ID: JSON.stringify(buildId) },
+});
 
 writeFileSync(`${outdir}/package.json`, '{ "type": "commonjs" }\n');
 chmodSync(`${outdir}/berth.js`, 0o755);

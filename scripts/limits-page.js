@@ -24,6 +24,7 @@ number. Ki is 1,024 and Mi is 1,048,576. \`npm run docs:limits\` writes this pag
 
 function shown(value) {
   return value
+    .replace(/^\d+(?: \* \d+)+$/, (product) => product.split('*').reduce((a, b) => a * b))
     .replace(/^(?:(.+) \* )?([KM])IB$/, (_all, count = '1', unit) => `${count} ${unit}i`)
     .replaceAll('_', ',');
 }

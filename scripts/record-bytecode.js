@@ -1,30 +1,14 @@
 // V8 compiles a function when it first runs, so the program is taken through one offline turn
-// before its bytecode is stored.
+// and a load. Finding no bytecode, it stores its own as it exits, and that is shipped.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Readable, Writable } from 'node:stream';
 import { client, ndJsonStream } from '@agentclientprotocol/sdk';
-import { build } from 'esbuild';
 
 const TURN_MS = 60_000;
-
-const RECORDER = `
-  import { setFlagsFromString } from 'node:v8';
-  import { loadProgram } from './src/cli/load-program.ts';
-
-  const program = loadProgram(process.argv[2]);
-
-  process.on('exit', () => {
-    // Bytecode fits only the flags that it was stored under, and the program has changed this one.
-    setFlagsFromString('--lazy-feedback-allocation');
-    program.saveBytecode();
-  });
-
-  program.main(['acp'], '');
-`;
 
 function takeOneTurn(child, cwd) {
   const stream = ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(child.stdout));
@@ -40,24 +24,18 @@ function takeOneTurn(child, cwd) {
         sessionId,
         prompt: [{ type: 'text', text: 'read notes.txt' }],
       });
+      await agent.request('session/load', { sessionId, cwd, mcpServers: [] });
     });
 }
 
 export async function recordBytecode(outdir) {
   const folder = mkdtempSync(join(tmpdir(), 'berth-build-'));
-  const outfile = join(folder, 'recorder.cjs');
   const env = { HOME: folder, BERTH_HOME: join(folder, 'home'), BERTH_MODEL: 'builtin/offline' };
 
   try {
     writeFileSync(join(folder, 'notes.txt'), 'Hello.\n');
-    await build({
-      stdin: { contents: RECORDER, resolveDir: '.' },
-      outfile,
-      bundle: true,
-      platform: 'node',
-    });
 
-    const child = spawn(process.execPath, [outfile, outdir], {
+    const child = spawn(process.execPath, [join(outdir, 'berth.js'), 'acp'], {
       env,
       stdio: ['pipe', 'pipe', 'inherit'],
       timeout: TURN_MS,
@@ -69,6 +47,10 @@ export async function recordBytecode(outdir) {
 
       return exited;
     });
+
+    const stored = join(env.BERTH_HOME, 'cache', `node-${process.versions.node}.bytecode`);
+
+    copyFileSync(stored, join(outdir, 'program.bytecode'));
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }

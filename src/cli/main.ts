@@ -1,12 +1,15 @@
+import type { Invocation } from '../composition/run-bundle.js';
+
 /** Decides only what to load: editors wait for whatever is imported here. */
-export async function main(args: string[], version: string): Promise<void> {
+export async function main(invocation: Invocation): Promise<void> {
+  const { args, version } = invocation;
   const words = args.filter((arg) => arg !== '--shared');
   const isBare = words.length === 0;
 
   if (isBare ? !process.stdin.isTTY : words.length === 1 && words[0] === 'acp') {
     const { serveStdio } = await import('./serve-stdio.js');
 
-    await serveStdio(version, args.includes('--shared'));
+    await serveStdio(invocation);
   } else {
     const { runProgram } = await import('./program.js');
 

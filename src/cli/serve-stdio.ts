@@ -1,15 +1,18 @@
-import { setFlagsFromString } from 'node:v8';
 import { serveEditor } from '../composition/editor-server.js';
+import type { Invocation } from '../composition/run-bundle.js';
 import { messageOf } from '../domain/failure.js';
+import { tuneEngine } from './engine.js';
 
 /** Sessions get this long to stop. Everything is already stored, so exiting sooner loses nothing. */
 const SHUTDOWN_MS = 4000;
 
 /** Serves one editor on stdin and stdout, and ends the process when it has gone. */
-export async function serveStdio(version: string, isShared: boolean): Promise<never> {
+export async function serveStdio({ args, version, saveBytecode }: Invocation): Promise<never> {
   keepStdoutForTheProtocol();
 
-  const host = isShared ? await import('../composition/host-access.js') : undefined;
+  const host = args.includes('--shared')
+    ? await import('../composition/host-access.js')
+    : undefined;
 
   const server = serveEditor({
     input: process.stdin,
@@ -20,7 +23,7 @@ export async function serveStdio(version: string, isShared: boolean): Promise<ne
     runtimeFor: host?.hostRuntime,
   });
 
-  speedUpRarelyRunCode();
+  tuneEngine(saveBytecode);
 
   const shutDown = (): void => {
     setTimeout(() => process.exit(), SHUTDOWN_MS);
@@ -36,15 +39,6 @@ export async function serveStdio(version: string, isShared: boolean): Promise<ne
   await server.closed.catch(report);
 
   return process.exit();
-}
-
-/**
- * V8 gives a function inline caches only once it has run often, but most of a turn's code runs once
- * a prompt. This takes about a quarter off a prompt's overhead. It comes after Node's own modules
- * have loaded, because a changed flag voids their bytecode.
- */
-function speedUpRarelyRunCode(): void {
-  setFlagsFromString('--no-lazy-feedback-allocation');
 }
 
 function keepStdoutForTheProtocol(): void {

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { BERTH, useTrial } from '../support/trial.js';
@@ -28,11 +28,22 @@ test('the bytecode that the build stored is accepted', () => {
   expect(help(BERTH)).toContain('rejected: false');
 });
 
-test('bytecode that does not fit is passed over', () => {
-  const copy = trial.path('dist');
+test('under another Node it starts all the same, and stores bytecode of its own', () => {
+  const launcher = trial.path('dist/berth.js');
+  const shipped = trial.path('dist/program.bytecode');
 
-  cpSync(dirname(BERTH), copy, { recursive: true });
-  writeFileSync(join(copy, 'program.bytecode'), 'made by another Node'.repeat(100));
+  cpSync(dirname(BERTH), dirname(launcher), { recursive: true });
 
-  expect(help(join(copy, 'berth.js'))).toMatch(/rejected: true[^]*Usage/);
+  // After the build's id comes V8's header, which names the version.
+  writeFileSync(shipped, readFileSync(shipped).fill(0, 64, 80));
+  expect(help(launcher)).toMatch(/rejected: true[^]*Usage/);
+
+  execFileSync(process.execPath, [launcher, 'acp'], { env: trial.env, input: '' });
+  expect(help(launcher)).toContain('rejected: false');
+});
+
+test("another build's bytecode is never used", () => {
+  trial.file(join(trial.home, 'cache', `node-${process.versions.node}.bytecode`), 'x'.repeat(1000));
+
+  expect(help(BERTH)).toContain('rejected: false');
 });

@@ -1,0 +1,51 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { writePrivateFile } from './store/private-files.js';
+
+function readIfPresent(path: string): Buffer | undefined {
+  try {
+    return readFileSync(path);
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * The program's bytecode for this version of Node: one file in Berth's home, or else the one that
+ * the build left. Each starts with the id of its build, since V8 checks only the source's length.
+ */
+export class BytecodeCache {
+  private readonly ownFile: string;
+  private readonly stamp: Buffer;
+
+  constructor(
+    home: string,
+    private readonly shippedFile: string,
+    buildId: string,
+  ) {
+    this.ownFile = join(home, 'cache', `node-${process.versions.node}.bytecode`);
+    this.stamp = Buffer.from(buildId);
+  }
+
+  read(): Buffer | undefined {
+    return this.readStamped(this.ownFile) ?? this.readStamped(this.shippedFile);
+  }
+
+  /** It only saves time, so failing to store it is no error. */
+  write(bytecode: Buffer): void {
+    try {
+      writePrivateFile(this.ownFile, Buffer.concat([this.stamp, bytecode]), true);
+    } catch {
+      // The next start compiles again.
+    }
+  }
+
+  private readStamped(path: string): Buffer | undefined {
+    const { stamp } = this;
+    const bytes = readIfPresent(path);
+
+    return bytes?.subarray(0, stamp.length).equals(stamp)
+      ? bytes.subarray(stamp.length)
+      : undefined;
+  }
+}

@@ -1,0 +1,41 @@
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import { Script } from 'node:vm';
+import { BytecodeCache } from '../adapters/local/bytecode-cache.js';
+import { homeOf } from '../adapters/local/config/home.js';
+
+export interface Invocation {
+  readonly args: string[];
+  readonly version: string;
+  /** Present while no stored bytecode fits. Stores that of all that has run so far. */
+  readonly saveBytecode?: () => void;
+}
+
+type ModuleBody = (module: object, require: NodeJS.Require, filename: string) => void;
+
+function isModuleBody(value: unknown): value is ModuleBody {
+  return typeof value === 'function';
+}
+
+/**
+ * Runs the bundled program from its stored bytecode, which saves about a third of the start. Node
+ * 20 has no such cache, and that of later versions leaves out what is compiled at first use.
+ */
+export function runBundle(folder: string, buildId: string, invocation: Invocation): Promise<void> {
+  const filename = join(folder, 'program.js');
+  const cache = new BytecodeCache(homeOf(process.env), join(folder, 'program.bytecode'), buildId);
+
+  const source = `(function (module, require, __filename) {${readFileSync(filename, 'utf8')}\n})`;
+  const script = new Script(source, { filename, cachedData: cache.read() });
+  const body: unknown = script.runInThisContext();
+  const module: { exports?: { main(invocation: Invocation): Promise<void> } } = {};
+
+  if (isModuleBody(body)) body(module, createRequire(filename), filename);
+  if (!module.exports) throw new Error(`${filename} is damaged. Install Berth again.`);
+
+  const fits = script.cachedDataRejected === false;
+  const saveBytecode = fits ? undefined : (): void => cache.write(script.createCachedData());
+
+  return module.exports.main({ ...invocation, saveBytecode });
+}
