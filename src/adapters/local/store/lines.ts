@@ -18,6 +18,15 @@ class PendingLine {
     else this.pieces.push(piece);
   }
 
+  /** Ends the line with `chunk` from `start` to `end`. Most lines lie wholly there. */
+  finish(chunk: Buffer, start: number, end: number): string | undefined {
+    if (this.bytes === 0 && end - start <= this.limit) return chunk.toString('utf8', start, end);
+
+    this.add(chunk.subarray(start, end));
+
+    return this.take();
+  }
+
   take(): string | undefined {
     const line = this.bytes > this.limit ? undefined : Buffer.concat(this.pieces).toString();
     this.pieces = [];
@@ -41,15 +50,15 @@ export async function* readLines(
       if (bytesRead === 0) break;
 
       const lines: (string | undefined)[] = [];
-      let rest = buffer.subarray(0, bytesRead);
+      const chunk = buffer.subarray(0, bytesRead);
+      let start = 0;
 
-      for (let end = rest.indexOf(NEWLINE); end >= 0; end = rest.indexOf(NEWLINE)) {
-        pending.add(rest.subarray(0, end));
-        lines.push(pending.take());
-        rest = rest.subarray(end + 1);
+      for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
+        lines.push(pending.finish(chunk, start, end));
+        start = end + 1;
       }
 
-      pending.add(rest);
+      pending.add(chunk.subarray(start));
       yield lines;
     }
 
