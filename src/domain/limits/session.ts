@@ -12,7 +12,7 @@ export const SESSION_LIMITS = {
   /** Events that wait for one subscriber before producers pause. */
   subscriptionEvents: 256,
   /** Size of the events that wait for one subscriber before producers pause. */
-  subscriptionBytes: MIB,
+  subscriptionBytes: 128 * KIB,
   /** Entries that wait in one inbox. */
   inboxEntries: 256,
   /** Size of the entries that wait in one inbox. */
