@@ -62,6 +62,8 @@ await Promise.all([
     mainFields: ['module', 'main'],
     // Both find native binaries relative to their own files.
     external: ['@vscode/ripgrep', 'fs-native-extensions'],
+    // The SDK then uses setImmediate. On Node 22 and later, a channel loads the whole fetch stack.
+    define: { ...options.define, MessageChannel: 'undefined' },
     plugins: [largePackagesApart],
   }),
 ]);

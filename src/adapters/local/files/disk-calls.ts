@@ -1,4 +1,15 @@
-import fs from 'node:fs';
+import {
+  close,
+  closeSync,
+  open,
+  openSync,
+  read,
+  readSync,
+  realpathSync,
+  type Stats,
+  statSync,
+} from 'node:fs';
+import { realpath, stat } from 'node:fs/promises';
 import { promisify } from 'node:util';
 import { MIB } from '../../../domain/limits/units.js';
 import { QuickCalls } from '../quick-calls.js';
@@ -12,43 +23,43 @@ export class DiskCalls {
   private readonly quick = new QuickCalls();
 
   /** Undefined if nothing is there. */
-  stat(path: string): Promise<fs.Stats | undefined> {
+  stat(path: string): Promise<Stats | undefined> {
     return this.quick
       .run(
-        () => fs.statSync(path, { throwIfNoEntry: false }),
-        () => fs.promises.stat(path),
+        () => statSync(path, { throwIfNoEntry: false }),
+        () => stat(path),
       )
       .catch(ignoreMissing);
   }
 
   realPath(path: string): Promise<string> {
     return this.quick.run(
-      () => fs.realpathSync.native(path),
-      () => fs.promises.realpath(path),
+      () => realpathSync.native(path),
+      () => realpath(path),
     );
   }
 
   open(path: string, flags: number): Promise<number> {
     return this.quick.run(
-      () => fs.openSync(path, flags),
-      () => promisify(fs.open)(path, flags),
+      () => openSync(path, flags),
+      () => promisify(open)(path, flags),
     );
   }
 
   /** Resolves to the number of bytes read. */
   read(fd: number, buffer: Buffer, position: number): Promise<number> {
     const inPool = async (): Promise<number> =>
-      (await promisify(fs.read)(fd, buffer, 0, buffer.length, position)).bytesRead;
+      (await promisify(read)(fd, buffer, 0, buffer.length, position)).bytesRead;
 
     if (position + buffer.length > DIRECT_READ_BYTES) return inPool();
 
-    return this.quick.run(() => fs.readSync(fd, buffer, 0, buffer.length, position), inPool);
+    return this.quick.run(() => readSync(fd, buffer, 0, buffer.length, position), inPool);
   }
 
   close(fd: number): Promise<void> {
     return this.quick.run(
-      () => fs.closeSync(fd),
-      () => promisify(fs.close)(fd),
+      () => closeSync(fd),
+      () => promisify(close)(fd),
     );
   }
 }
