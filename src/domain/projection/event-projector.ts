@@ -57,8 +57,13 @@ export class EventProjector {
     }
   }
 
-  /** Follows only what the event says about usage. */
-  account(event: SessionEvent): void {
+  /** Shows nothing of the event, but keeps what later ones build on. */
+  passOver(event: SessionEvent): void {
+    this.account(event);
+    this.subagents.unseen.note(event);
+  }
+
+  private account(event: SessionEvent): void {
     if (event.type === 'usage_reported') this.usage.report(event);
     if (event.agentId !== undefined) return;
 

@@ -166,7 +166,7 @@ export class Presenter {
         if ('settings' in event) this.projector.status.mode = event.settings.mode;
         awaitsAnswer.set(event.agentId, stillAwaitsAnswer(awaitsAnswer.get(event.agentId), event));
 
-        if (silent) this.projector.account(event);
+        if (silent) this.projector.passOver(event);
         else this.projectStored(event);
 
         this.moveOutboxTo(script);

@@ -1,6 +1,6 @@
 import type { Display } from '../events/cards.js';
 import type { InboxEntry } from '../events/messages.js';
-import type { EventOf, SessionEvent } from '../events/session-event.js';
+import type { SessionEvent } from '../events/session-event.js';
 import type { Outcome } from '../events/values.js';
 import type { Limits } from '../limits/index.js';
 import { PARENT } from '../subagents/wording.js';
@@ -8,10 +8,9 @@ import { cutMiddle, oneLine } from '../text/cut.js';
 import { ActivityLog } from './activity-log.js';
 import type { EditorCapabilities } from './capabilities.js';
 import type { ToolResultProjector } from './tool-result-projector.js';
+import { isStop, type Start, UnseenSubagents } from './unseen-subagents.js';
 import { textCharacters } from './update-size.js';
 import type { Emit } from './update.js';
-
-type Start = Pick<EventOf<'subagent_started'>, 'name' | 'task' | 'callId' | 'background'>;
 
 /** One stretch of a subagent's work. */
 interface Run {
@@ -26,16 +25,12 @@ interface Run {
 }
 
 const TITLE_CHARACTERS = 120;
+const UNKNOWN: Start = { name: 'Subagent', task: '', callId: 'joined', background: true };
 const PAUSED: Display = { type: 'markdown', text: 'Paused until your next prompt.' };
-
-function isStop(event: SessionEvent): boolean {
-  if (event.type !== 'turn_ended') return event.type === 'inbox_held';
-
-  return 'stopReason' in event.outcome && event.outcome.stopReason === 'cancelled';
-}
 
 /** Shows a subagent as a transcript of its own where the editor can, else as one live card. */
 export class SubagentProjector {
+  readonly unseen = new UnseenSubagents();
   private readonly runs = new Map<string, Run>();
   /** The name of each subagent that has been shown. */
   private readonly names = new Map<string, string>();
@@ -53,6 +48,8 @@ export class SubagentProjector {
 
   /** Takes any event of the session's own agent. */
   followParent(event: SessionEvent): void {
+    this.unseen.note(event);
+
     if (this.capabilities.subagents) {
       if (event.type === 'input_queued') this.showMessage(undefined, event.entry);
     } else if (event.type === 'turn_started') {
@@ -75,7 +72,9 @@ export class SubagentProjector {
 
     // The editor joined after the start.
     if (!this.names.has(agentId)) {
-      this.start(agentId, { name: 'Subagent', task: '', callId: 'joined', background: true });
+      const { start = UNKNOWN, pauses = 0 } = this.unseen.take(agentId) ?? {};
+
+      this.start(agentId, start, pauses);
     }
 
     if (event.type === 'subagent_ended') this.end(agentId, event.outcome);
@@ -93,9 +92,9 @@ export class SubagentProjector {
     }
   }
 
-  private start(agentId: string, { name, task, callId, background }: Start): void {
+  private start(agentId: string, { name, task, callId, background }: Start, pauses = 0): void {
     const hasOwnCard = background || !this.cards.isOpen(callId);
-    const cardId = hasOwnCard ? `${callId}_${agentId}` : callId;
+    const cardId = hasOwnCard ? `${callId}_${agentId}${'+'.repeat(pauses)}` : callId;
     const title = oneLine(name, TITLE_CHARACTERS);
     const description = oneLine(task, TITLE_CHARACTERS);
     const heading = [title, description].filter(Boolean).join(': ');
@@ -140,8 +139,9 @@ export class SubagentProjector {
   private log(agentId: string, event: SessionEvent): boolean {
     const run = this.runs.get(agentId);
     const hasChanged = run?.log.note(event);
+    const needsUser = event.type === 'interaction_requested' || event.type === 'interaction_asked';
 
-    if (run && event.type === 'interaction_asked') this.unpause(agentId, run);
+    if (run && needsUser) this.unpause(agentId, run);
     if (run?.paused) return false;
     if (run && hasChanged) this.cards.progress(run.cardId, { display: run.log.display() });
 
@@ -149,7 +149,7 @@ export class SubagentProjector {
       return this.cards.knows(event.callId);
     }
 
-    return event.type === 'interaction_requested' || event.type === 'interaction_asked';
+    return needsUser;
   }
 
   private end(agentId: string, outcome: Outcome): void {

@@ -155,6 +155,18 @@ describe('elsewhere', () => {
     expect(card('c1_a1+').status).toBe('completed');
   });
 
+  test('one that goes on after a resume has the name and the card that a replay gives it', async () => {
+    const { replay, show, card } = presenting();
+
+    await replay([...started(true), finished('Started'), { type: 'inbox_held' }], { silent: true });
+    await show({ type: 'turn_started', turnId: 'next' }, ...WORK, ...ENDED);
+
+    expect(card('c1_a1+')).toMatchObject({
+      status: 'completed',
+      header: { title: 'scout: Look around' },
+    });
+  });
+
   test('a message to one that ended before the editor joined makes no card', async () => {
     const { show, sink } = presenting();
     await show(...child(mail('parent', 'Again')));
