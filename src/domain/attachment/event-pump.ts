@@ -124,8 +124,11 @@ export class EventPump {
     if (event.type === 'input_queued') this.reach(event.entry.id);
 
     // A later prompt has no output before its turn starts, and until then the stopped one may send.
-    const isAwaitedCommand = event.type === 'command_entered' && this.reach(event.inputId);
-    if (isAwaitedCommand || event.type === 'turn_started') this.forgetAbandoned();
+    if (event.type === 'turn_started') this.forgetAbandoned();
+
+    if (event.type === 'command_entered' && this.reach(event.inputId)) {
+      this.dependencies.stopper.expectCommand();
+    }
   }
 
   /** Returns whether this editor awaits the input's answer. */

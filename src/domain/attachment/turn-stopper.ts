@@ -5,6 +5,7 @@ import { waitAtMost } from '../async/time.js';
 import type { SessionEvent } from '../events/session-event.js';
 import type { Outcome } from '../events/values.js';
 import { messageOf } from '../failure.js';
+import { USER_SHELL } from '../projection/event-projector.js';
 import type { Presenter } from '../projection/presenter.js';
 import type { EditorInput } from './editor-input.js';
 import type { EditorInputs } from './editor-inputs.js';
@@ -40,6 +41,8 @@ export class TurnStopper {
   private stoppedTurnId: string | undefined;
   /** Answered without the session's word. What their turn still sends is not shown. */
   private readonly abandoned = new Set<string>();
+  /** Defined once a command has been entered since. Holds the cards of such `!commands`. */
+  private laterShellCalls: Set<string> | undefined;
 
   constructor(private readonly dependencies: TurnStopperDependencies) {}
 
@@ -85,12 +88,28 @@ export class TurnStopper {
 
     if (event.type === 'input_settled') this.abandoned.delete(event.inputId);
 
-    return TURN_OUTPUT.has(event.type);
+    return TURN_OUTPUT.has(event.type) && !this.isFromLaterCommand(event);
   }
 
-  /** The subscription has reached a later input, whose output must be shown. */
+  /** The subscription has reached a later command, which may run beside what is left of the turn. */
+  expectCommand(): void {
+    this.laterShellCalls ??= new Set();
+  }
+
+  /** The subscription has reached a later input's turn, whose output must be shown. */
   forgetAbandoned(): void {
     this.abandoned.clear();
+  }
+
+  private isFromLaterCommand(event: SessionEvent): boolean {
+    const calls = this.laterShellCalls;
+    if (!calls) return false;
+
+    if (event.type === 'tool_called' && event.card.name === USER_SHELL)
+      calls.add(event.card.callId);
+    if (event.type === 'tool_called') return calls.has(event.card.callId);
+
+    return 'callId' in event ? calls.has(event.callId) : event.type === 'aside';
   }
 
   private async abandon(unanswered: readonly EditorInput[], verdict: Outcome): Promise<void> {
@@ -99,6 +118,7 @@ export class TurnStopper {
 
     logger.log('warn', 'Answered a stopped prompt before its session did');
     for (const { id } of unanswered) this.abandoned.add(id);
+    this.laterShellCalls = undefined;
 
     // The verdict stands even if these cannot be delivered.
     await Promise.allSettled([presenter.endOpenCards(), presenter.flush()]);

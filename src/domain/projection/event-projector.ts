@@ -19,7 +19,7 @@ export interface EventProjectorOptions {
 }
 
 /** The name on the card of a user's `!command`, which is part of no turn. */
-const USER_SHELL = 'shell';
+export const USER_SHELL = 'shell';
 
 /** Hands each event to the projector for its kind, the same way live and in replay. */
 export class EventProjector {
