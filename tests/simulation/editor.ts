@@ -85,8 +85,9 @@ export class Editor {
     this.withdrawals.delete(controller);
     this.world.ledger.of(sessionId).checkAnswer(mark, outcome);
 
+    // A view that is still being replayed to is the successor of the one that was answered.
     const view = this.views.get(sessionId);
-    if (view?.state === 'open') {
+    if (view?.state === 'open' && view.isAnnounced) {
       view.answers.push({ mark, outcome, updates: view.screen.updates.length });
     }
 
