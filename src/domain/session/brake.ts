@@ -118,13 +118,19 @@ export class Brake {
     goals.cancel();
   }
 
-  private hold(): Promise<void> {
+  private async hold(): Promise<void> {
     const { state, journal, modelTurns } = this.dependencies;
     const ending = modelTurns.dropContinuation();
 
-    // Decided in the order of writing, since an earlier write may yet lift a hold that stands now.
-    return journal.decide((): SessionEvent[] =>
-      state.isHeld || modelTurns.hasWaitingPrompt ? ending : [...ending, { type: 'inbox_held' }],
-    );
+    try {
+      // Decided in the order of writing, since an earlier write may yet lift a hold that stands now.
+      await journal.decide((): SessionEvent[] =>
+        state.isHeld || modelTurns.hasWaitingPrompt ? ending : [...ending, { type: 'inbox_held' }],
+      );
+    } catch (error) {
+      // The suspended turn is over all the same, and its cards must end.
+      for (const event of ending) journal.emit(event);
+      throw error;
+    }
   }
 }
