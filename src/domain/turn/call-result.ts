@@ -1,5 +1,6 @@
 import type { ContentPart } from '../events/messages.js';
 import type { EventOf } from '../events/session-event.js';
+import { isFailure, messageOf } from '../failure.js';
 import type { Limits } from '../limits/index.js';
 import { cutMiddle } from '../text/cut.js';
 import type { ToolResult } from '../tools/tool.js';
@@ -38,6 +39,16 @@ export function finishedCall(callId: string, result: ToolResult, limits: Limits)
     display: [...display],
     exit: result.exit,
   };
+}
+
+/** After its first sentence, the user's rejection only advises the model, so the card leaves that out. */
+export function failedCall(callId: string, error: unknown, limits: Limits): CallResult {
+  const content = messageOf(error);
+  const isRejection = isFailure(error, 'permission_denied') && content.startsWith('The user ');
+  const text = content.slice(0, content.indexOf('.') + 1);
+  const display = isRejection ? [{ type: 'text', text } as const] : undefined;
+
+  return finishedCall(callId, { content, display, failed: true }, limits);
 }
 
 /** Ends a cancelled call. What it reported on its way out is kept. */

@@ -3,7 +3,6 @@ import { abortable } from '../async/abort.js';
 import { waitAtMost } from '../async/time.js';
 import type { Card } from '../events/cards.js';
 import type { SessionEvent } from '../events/session-event.js';
-import { messageOf } from '../failure.js';
 import type { Limits } from '../limits/index.js';
 import type { CallPermissions } from '../permissions/access.js';
 import type { PermissionGate } from '../permissions/permission-gate.js';
@@ -12,7 +11,13 @@ import type { SessionState } from '../session/session-state.js';
 import type { Redactor } from '../text/redactor.js';
 import type { ToolContext } from '../tools/tool.js';
 import type { Caller } from './agent-run.js';
-import { type CallResult, cancelledCall, finishedCall, skippedCall } from './call-result.js';
+import {
+  type CallResult,
+  cancelledCall,
+  failedCall,
+  finishedCall,
+  skippedCall,
+} from './call-result.js';
 import type { PlannedCall } from './planned-call.js';
 
 export interface ToolRunnerDependencies {
@@ -130,9 +135,7 @@ export class ToolRunner {
     try {
       return await abortable(work, caller.signal);
     } catch (error) {
-      if (!isAborted(caller)) {
-        return finishedCall(callId, { content: messageOf(error), failed: true }, limits);
-      }
+      if (!isAborted(caller)) return failedCall(callId, error, limits);
 
       caller.leftovers.add(work);
       await waitAtMost(clock, limits.cancelGraceSeconds * 1000, work);

@@ -75,6 +75,20 @@ describe('calls', () => {
   });
 });
 
+test('a rejected call shows the user no advice that is meant for the model', async () => {
+  const core = createCore();
+  const chat = await core.open();
+
+  core.model.script = [calls('run_command', { command: 'make' }), 'Fine.'];
+  await chat.send('Go.');
+  await chat.choose('reject_once');
+
+  expect(chat.all('tool_finished')[0].display).toEqual([
+    { type: 'text', text: 'The user rejected this, so it was not done.' },
+  ]);
+  expect(count(core.model.requests[1], 'Do not try it another way')).toBe(1);
+});
+
 describe('ending', () => {
   test.each([
     ['length', 'max_tokens'],
