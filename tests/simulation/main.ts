@@ -3,7 +3,6 @@ import { simulate } from './simulate.js';
 import { IN_PROCESS, type Topology } from './world.js';
 
 const TOPOLOGIES: Record<string, Topology> = { 'in-process': IN_PROCESS };
-const REPORTED_PER_INVARIANT = 3;
 
 const USAGE = `Usage: npm run simulate -- [--seeds N] [--from SEED] [--trace] [--bail] [--topology ${Object.keys(TOPOLOGIES).join('|')}]`;
 
@@ -44,9 +43,9 @@ async function main({ seeds, from, topology, trace, bail }: ReturnType<typeof re
     const count = (failures.get(invariant) ?? 0) + 1;
 
     failures.set(invariant, count);
-    if (count > REPORTED_PER_INVARIANT) continue;
-
     console.log(`Seed ${seed} broke "${violation}"`);
+    if (count > 1) continue;
+
     console.log(`  npm run simulate -- --topology ${topology} --from ${seed} --seeds 1 --trace`);
   }
 
