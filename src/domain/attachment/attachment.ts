@@ -54,7 +54,8 @@ export class Attachment {
   private readonly pump: EventPump;
   private readonly life = new AbortController();
   private readonly end = new Deferred();
-  private isBeingReplaced = false;
+  /** While another handle is being opened. Resolves when that has succeeded or failed. */
+  private replacement: Deferred | undefined;
 
   constructor(private readonly dependencies: AttachmentDependencies) {
     const { handle, dialog, linkSource, clock, ids, logger } = dependencies;
@@ -188,16 +189,15 @@ export class Attachment {
 
   /** Gives way to the handle that `open` makes. If that fails first, this one goes on. */
   async replaceWith(open: () => Promise<SessionHandle>): Promise<SessionHandle> {
-    this.isBeingReplaced = true;
+    const replacement = (this.replacement = new Deferred());
 
     try {
-      const handle = await open();
-      if (this.isLive) await this.leave(() => Promise.resolve());
-      else await this.ended;
+      const handle = await open().finally(replacement.resolve);
+      await (this.isLive ? this.leave(() => replacement.promise) : this.ended);
 
       return handle;
     } finally {
-      this.isBeingReplaced = false;
+      this.replacement = undefined;
     }
   }
 
@@ -219,11 +219,14 @@ export class Attachment {
   private onSubscriptionEnd(cause: Failure): void {
     if (!this.isLive) return;
 
-    const verdict = this.isBeingReplaced ? CANCELLED : { failure: cause.toInfo() };
-    const letGo = (): Promise<void> =>
-      this.isBeingReplaced ? Promise.resolve() : this.handle.detach();
+    const { replacement, handle } = this;
 
-    void this.logged('detach', this.leave(letGo, verdict));
+    // A replaced session is wholly destroyed only once its successor has opened, or failed to.
+    const leaving = replacement
+      ? this.leave(() => replacement.promise)
+      : this.leave(() => handle.detach(), { failure: cause.toInfo() });
+
+    void this.logged('detach', leaving);
   }
 
   /** Ends while the editor still listens: its cards end, then its prompts are answered. */

@@ -63,13 +63,10 @@ export class PendingInteractions {
 
     this.pending.delete(interaction.id);
 
+    const settled = { type: 'interaction_settled', interactionId: interaction.id, answer } as const;
+
     // Synced, or a crash could leave it looking unanswered when the call has already run.
-    await recorder.record(
-      [{ type: 'interaction_settled', interactionId: interaction.id, answer }],
-      {
-        sync: true,
-      },
-    );
+    await recorder.record([settled], { sync: true });
     signal.throwIfAborted();
 
     return answer;
@@ -78,8 +75,11 @@ export class PendingInteractions {
   /** Only the client that was asked can answer. */
   answer(seat: Seat, interactionId: string, answer: Answer): void {
     const entry = this.pending.get(interactionId);
+    if (entry?.askedOf !== seat) return;
 
-    if (entry?.askedOf === seat) entry.answer.resolve(answer);
+    // At once: a shutdown spares work that waits for the user, and this work no longer does.
+    this.pending.delete(interactionId);
+    entry.answer.resolve(answer);
   }
 
   /** Puts each interaction that nobody is being asked to its own client, or else to another. */

@@ -53,6 +53,20 @@ describe('opening a session', () => {
     expect(bench.runtime.handles.map(({ submissions }) => submissions.length)).toEqual([1, 1]);
   });
 
+  test('again answers the old prompt only once the old session is gone', async () => {
+    const { bench, prompt, handle } = await Bench.busy();
+    const destruction = new Deferred();
+
+    bench.runtime.beforeOpen = () => (handle.end(), destruction.promise);
+    const opening = bench.open(EXISTING);
+    await bench.settle();
+    expect(prompt.isSettled).toBe(false);
+
+    destruction.resolve();
+    await opening;
+    expect(prompt.value).toBe('cancelled');
+  });
+
   test('again, without success, leaves the running turn alone', async () => {
     const { bench, prompt, handle } = await Bench.busy();
     bench.runtime.beforeOpen = () => Promise.reject(new Failure('invalid_input', 'Bad folder.'));

@@ -139,6 +139,24 @@ describe('with a question open', () => {
     expect(reloaded.handle.runningTurnId()).toBeUndefined();
   });
 
+  test('an approval that comes just before the session is destroyed starts nothing', async () => {
+    const { core, chat, stallAt } = await openSlow();
+
+    core.model.script = [[asks], HANGS];
+    await chat.send('Go.');
+    await chat.send('/btw What is make?');
+
+    // The session waits for the side question to end, and the turn could go on meanwhile.
+    const release = stallAt('input_settled');
+    const disposal = core.runtime.dispose();
+
+    await chat.choose('allow_once');
+    await release();
+    await disposal;
+
+    expect(core.terminal.commands).toEqual([]);
+  });
+
   test('losing the connection keeps it, and what a subagent had said', async () => {
     const core = createCore();
     const chat = await core.open();
