@@ -2,7 +2,7 @@ import type { GrantStorePort } from '../../ports/grant-store.js';
 import type { Display } from '../events/cards.js';
 import type { Answer, InteractionRequest } from '../events/interactions.js';
 import type { Mode } from '../events/values.js';
-import { Failure } from '../failure.js';
+import { AdvisedFailure } from '../tools/advised-failure.js';
 import type { Workspace } from '../workspace/workspace.js';
 import type { Access, CallPermissions } from './access.js';
 import { ALLOWED, type Case, type Finding, refusedBy } from './finding.js';
@@ -43,12 +43,12 @@ type Permitted = Exclude<Finding, { verdict: 'refuse' }>;
 
 const REFUSED_IN_PLAN_MODE: Finding = {
   verdict: 'refuse',
-  reason:
-    'Plan mode allows no edits, commands or external tools. Finish the plan by reading and searching, then present it with exit_plan_mode.',
+  reason: 'Plan mode allows no edits, commands or external tools.',
+  advice: 'Finish the plan by reading and searching, then present it with exit_plan_mode.',
 };
 
-function denied(reason: string): Failure {
-  return new Failure('permission_denied', reason);
+function denied(reason: string, advice?: string): AdvisedFailure {
+  return new AdvisedFailure('permission_denied', reason, advice);
 }
 
 /** Tells apart what two questions are about. For a command, that is the line itself. */
@@ -90,7 +90,7 @@ export class CallGate implements CallPermissions {
     const now = await this.permit(access);
 
     if (now.verdict === 'ask' && scopes.length > 0 && subjectOf(access, now.scopes) !== subject) {
-      throw denied('The path led somewhere else by the time it was allowed. Try again.');
+      throw denied('The path led somewhere else by the time it was allowed.', 'Try again.');
     }
 
     this.approved.add(subject);
@@ -102,7 +102,7 @@ export class CallGate implements CallPermissions {
 
   private async permit(access: Access): Promise<Permitted> {
     const finding = await this.judge(access);
-    if (finding.verdict === 'refuse') throw denied(finding.reason);
+    if (finding.verdict === 'refuse') throw denied(finding.reason, finding.advice);
 
     return finding;
   }
@@ -164,10 +164,15 @@ export class CallGate implements CallPermissions {
     if (choice === 'allow_always' && scopes.length > 0) return remember('allow', scopes);
     if (choice === 'reject_always') await remember('deny', scopesToReject(access, scopes));
 
+    if (choice?.startsWith('reject_')) {
+      throw denied(
+        'The user rejected this, so it was not done.',
+        'Do not try it another way: go on without it, or ask what they want.',
+      );
+    }
+
     throw denied(
-      choice?.startsWith('reject_')
-        ? 'The user rejected this, so it was not done. Do not try it another way: go on without it, or ask what they want.'
-        : 'Permission was not given, so this was not done. The request was dismissed or could not be shown.',
+      'Permission was not given, so this was not done. The request was dismissed or could not be shown.',
     );
   }
 }

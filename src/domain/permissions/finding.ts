@@ -15,7 +15,8 @@ export interface Case {
 
 export type Finding =
   | { readonly verdict: 'allow' }
-  | { readonly verdict: 'refuse'; readonly reason: string }
+  /** `advice` is for the model alone. */
+  | { readonly verdict: 'refuse'; readonly reason: string; readonly advice?: string }
   /** `scopes` is what an "always" answer would cover. */
   | { readonly verdict: 'ask'; readonly scopes: readonly Scope[] };
 
@@ -29,7 +30,8 @@ export const REFUSED_FOR_GOOD: Finding = {
 export function refusedBy(rule: Rule): Finding {
   return {
     verdict: 'refuse',
-    reason: `The deny rule ${rule.text} forbids this. Do not look for another way to do it.`,
+    reason: `The deny rule ${rule.text} forbids this.`,
+    advice: 'Do not look for another way to do it.',
   };
 }
 

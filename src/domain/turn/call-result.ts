@@ -1,8 +1,9 @@
 import type { ContentPart } from '../events/messages.js';
 import type { EventOf } from '../events/session-event.js';
-import { isFailure, messageOf } from '../failure.js';
+import { messageOf } from '../failure.js';
 import type { Limits } from '../limits/index.js';
 import { cutMiddle } from '../text/cut.js';
+import { AdvisedFailure } from '../tools/advised-failure.js';
 import type { ToolResult } from '../tools/tool.js';
 
 export type CallResult = EventOf<'tool_finished'>;
@@ -41,14 +42,11 @@ export function finishedCall(callId: string, result: ToolResult, limits: Limits)
   };
 }
 
-/** After its first sentence, the user's rejection only advises the model, so the card leaves that out. */
 export function failedCall(callId: string, error: unknown, limits: Limits): CallResult {
-  const content = messageOf(error);
-  const isRejection = isFailure(error, 'permission_denied') && content.startsWith('The user ');
-  const text = content.slice(0, content.indexOf('.') + 1);
-  const display = isRejection ? [{ type: 'text', text } as const] : undefined;
+  const display =
+    error instanceof AdvisedFailure ? [{ type: 'text', text: error.fact } as const] : undefined;
 
-  return finishedCall(callId, { content, display, failed: true }, limits);
+  return finishedCall(callId, { content: messageOf(error), display, failed: true }, limits);
 }
 
 /** Ends a cancelled call. What it reported on its way out is kept. */

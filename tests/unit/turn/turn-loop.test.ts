@@ -89,6 +89,20 @@ test('a rejected call shows the user no advice that is meant for the model', asy
   expect(count(core.model.requests[1], 'Do not try it another way')).toBe(1);
 });
 
+test('so does a call that plan mode refuses', async () => {
+  const core = createCore();
+  const chat = await core.open();
+
+  core.model.script = [calls('run_command', { command: 'make' }), 'Fine.'];
+  await chat.handle.configure('mode', 'plan');
+  await chat.prompt('Go.');
+
+  expect(chat.all('tool_finished')[0]).toMatchObject({
+    display: [{ text: 'Plan mode allows no edits, commands or external tools.' }],
+    content: [{ text: expect.stringMatching(/external tools\. Finish the plan/) }],
+  });
+});
+
 describe('ending', () => {
   test.each([
     ['length', 'max_tokens'],

@@ -31,7 +31,8 @@ function prefixesOf(scopes: readonly Scope[]): (readonly string[])[] {
 function doubtedBy(rule: Rule): Finding {
   return {
     verdict: 'refuse',
-    reason: `Berth cannot tell whether this line breaks the deny rule ${rule.text}. Write out the programs and arguments that it runs.`,
+    reason: `Berth cannot tell whether this line breaks the deny rule ${rule.text}.`,
+    advice: 'Write out the programs and arguments that it runs.',
   };
 }
 
