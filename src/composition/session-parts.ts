@@ -6,6 +6,8 @@ import type { SessionDependencies } from '../domain/session/session.js';
 import { UserCommands } from '../domain/session/user-commands.js';
 import { Subagents } from '../domain/subagents/subagents.js';
 import { PermissionGate } from '../domain/permissions/permission-gate.js';
+import { builtInTools, leadTools } from '../domain/tools/built-in-tools.js';
+import type { ModeSwitch } from '../domain/tools/exit-plan-mode.js';
 import { runCommandTool } from '../domain/tools/run-command.js';
 import { Briefing } from '../domain/turn/context/briefing.js';
 import { ModelStep } from '../domain/turn/model/model-step.js';
@@ -17,7 +19,6 @@ import type { Disposer } from './disposer.js';
 import { builtInCommands } from './session-commands.js';
 import { type Clients, createExtensions } from './session-extensions.js';
 import { createFoundation } from './session-foundation.js';
-import { builtInTools, leadTools } from './session-tools.js';
 
 export type SessionParts = Omit<SessionDependencies, 'resume'>;
 
@@ -47,7 +48,7 @@ export function assembleParts(
     disposer,
   );
   const toolbox = new Toolbox([
-    builtInTools(base),
+    builtInTools({ ...base, library }),
     library,
     mcp,
     { tools: () => adapters.tools ?? [] },
@@ -66,11 +67,16 @@ export function assembleParts(
   const subagents = new Subagents({ ...base, loop });
   const goals = new Goals({ ...base, loop, toolRunner, subagents });
 
+  const modes: ModeSwitch = {
+    mode: () => base.state.settings.mode,
+    setMode: (mode) => base.settings.setMode(mode),
+  };
+
   const modelTurns = new ModelTurns({
     ...base,
     loop,
     goals,
-    leadTools: (caller) => leadTools(base, subagents, caller),
+    leadTools: (caller) => leadTools({ modes, subagents }, caller),
     continuation: seed.continuation,
     warnings: configuration.warnings.map((title) => ({ severity: 'warning', title })),
   });
@@ -80,7 +86,7 @@ export function assembleParts(
     toolRunner,
     shellTool: runCommandTool(base.background),
     toolsFor: (caller) =>
-      toolbox.offered(caller.participant.workspace, leadTools(base, subagents, caller)),
+      toolbox.offered(caller.participant.workspace, leadTools({ modes, subagents }, caller)),
   });
   const intake = new Intake({ ...base, registry, commands });
 

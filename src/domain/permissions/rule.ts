@@ -93,10 +93,11 @@ export function parseRule(text: string): Rule {
   const parse = PATTERNS.get(tool);
 
   if (!parse) {
-    const meant = toolMeantBy(tool);
+    const tools = [...PATTERNS.keys()];
+    const meant = toolMeantBy(tool, tools);
     const hint = meant ? `. The nearest name is "${meant}"` : '';
 
-    reject(`only ${[...PATTERNS.keys()].join(', ')} take a pattern${hint}`);
+    reject(`only ${tools.join(', ')} take a pattern${hint}`);
   }
 
   if (inner.trim() === '') reject('its pattern is empty. Leave out the brackets to mean every use');

@@ -37,8 +37,7 @@ export class PromptLibrary implements CommandSource, ToolSource {
   private shelves: Promise<readonly Shelf[]> | undefined;
   private skills: readonly PromptFile[] = [];
   private note: readonly ModelNote[] = [];
-  /** Once offered, the tool stays: a changed list of tools voids the provider's cache. */
-  private offered: readonly Tool[] = [];
+  private tool: Tool | undefined;
   private problems: readonly string[] = [];
   private told: ReadonlySet<string> = new Set();
 
@@ -54,8 +53,9 @@ export class PromptLibrary implements CommandSource, ToolSource {
     ].map(commandOf);
   }
 
-  tools(): readonly Tool[] {
-    return this.offered;
+  /** Once there has been a skill, it stays: a changed list of tools voids the provider's cache. */
+  get skillTool(): Tool | undefined {
+    return this.tool;
   }
 
   /** Editors drop what comes before a session is known, so problems wait for a turn. */
@@ -136,7 +136,7 @@ export class PromptLibrary implements CommandSource, ToolSource {
     );
 
     this.skills = [...byName.values()].filter((skill) => skill.isForModel);
-    if (this.skills.length === 0 && this.offered.length === 0) return;
+    if (this.skills.length === 0 && !this.tool) return;
 
     const share = Math.ceil(limits.skillListCharacters / Math.max(1, this.skills.length));
     const lines = this.skills.map(
@@ -145,6 +145,6 @@ export class PromptLibrary implements CommandSource, ToolSource {
     const text = `Skills. When one fits the task, read it with use_skill before you start:\n${lines.join('\n')}`;
 
     this.note = [{ topic: 'skills', text: lines.length > 0 ? text : '' }];
-    this.offered = [useSkillTool(disk, () => this.read().then(() => this.skills))];
+    this.tool ??= useSkillTool(disk, () => this.read().then(() => this.skills));
   }
 }

@@ -6,9 +6,9 @@ export interface ModelNote {
   readonly text: string;
 }
 
-/** Something that gives a session tools, such as its MCP servers or its skills. */
+/** Something that gives a session tools or notes on them, such as its MCP servers or its skills. */
 export interface ToolSource {
-  tools(workspace: Workspace): readonly Tool[];
+  tools?(workspace: Workspace): readonly Tool[];
 
   /** Awaited at the start of each turn. It must be quick, or bounded and cancellable. */
   prepare?(signal: AbortSignal, workspace: Workspace): Promise<void>;
@@ -27,7 +27,10 @@ export class Toolbox {
 
   /** Of several tools with one name, the last stands. */
   offered(workspace: Workspace, ownTools: readonly Tool[]): Tool[] {
-    const tools = [...ownTools, ...this.sources.flatMap((source) => source.tools(workspace))];
+    const tools = [
+      ...ownTools,
+      ...this.sources.flatMap((source) => source.tools?.(workspace) ?? []),
+    ];
     const byName = new Map(tools.map((tool) => [tool.name, tool]));
 
     return [...byName.values()].filter((tool) => tool.worksIn(workspace));

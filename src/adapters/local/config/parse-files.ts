@@ -4,6 +4,7 @@ import type * as z from 'zod';
 import { toolMeantBy } from '../../../domain/permissions/misspelt-tool.js';
 import { parseRule } from '../../../domain/permissions/rule.js';
 import { nearestName } from '../../../domain/setup/nearest-name.js';
+import { BUILT_IN_TOOL_NAMES } from '../../../domain/tools/built-in-tools.js';
 import { JsonDocument } from './json-document.js';
 import { presetOf } from './presets.js';
 import { ProjectFile, UserFile } from './schema.js';
@@ -41,7 +42,7 @@ function problemOf(issue: z.core.$ZodIssue): string {
 function misspeltRules(document: JsonDocument, rules: UserFile['permissions'] = {}): string[] {
   const misspelt = Object.entries(rules).flatMap(([effect, texts]) =>
     texts.flatMap((text, index) => {
-      const meant = toolMeantBy(parseRule(text).tool);
+      const meant = toolMeantBy(parseRule(text).tool, BUILT_IN_TOOL_NAMES);
 
       return meant ? [{ path: ['permissions', effect, index], meant }] : [];
     }),

@@ -1,18 +1,9 @@
-import { readdirSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { MemoryWeb } from '../../../src/adapters/memory/memory-web.js';
-import { BUILT_IN_TOOL_NAMES } from '../../../src/domain/permissions/misspelt-tool.js';
+import { BUILT_IN_TOOL_NAMES } from '../../../src/domain/tools/built-in-tools.js';
 import { createCore, PROJECT } from '../../support/core.js';
 
-test('the names that rules are held against are those of the built-in tools', () => {
-  const tools = readdirSync('src/domain/tools')
-    .filter((file) => file !== 'tool.ts')
-    .map((file) => file.replace('.ts', '').replaceAll('-', '_'));
-
-  expect(BUILT_IN_TOOL_NAMES).toEqual(tools.sort());
-});
-
-test('they are the names that a model is offered', async () => {
+test('the names that rules are held against are those that a model is offered', async () => {
   const core = createCore();
 
   Object.assign(core.adapters, { webFor: () => new MemoryWeb() });
