@@ -20,7 +20,11 @@ const HEADINGS = {
 const INTRODUCTION = `# Limits
 
 Every limit but the terminal client's can be set under \`limits\` in [the configuration](configuration.md), as a plain
-number. Ki is 1,024 and Mi is 1,048,576. \`npm run docs:limits\` writes this page from the source.`;
+number. Ki is 1,024 and Mi is 1,048,576. \`npm run docs:limits\` writes this page from the source.
+
+A limit in seconds takes fractions, and no timer runs for longer than 24.8 days. Every other limit is a whole number.
+Each must be above 0, except that names ending in \`Retries\`, \`WaitSeconds\` or \`DelaySeconds\` also take 0. A few have a
+higher minimum, which [the schema](config.schema.json) gives. Any other value is refused, with its line and name.`;
 
 function shown(value) {
   return value

@@ -84,7 +84,7 @@ export function assembleParts(
   const commands = new UserCommands({
     ...base,
     toolRunner,
-    shellTool: runCommandTool(base.background),
+    shellTool: runCommandTool(base.background, base.limits),
     toolsFor: (caller) =>
       toolbox.offered(caller.participant.workspace, leadTools({ modes, subagents }, caller)),
   });

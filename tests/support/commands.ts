@@ -45,7 +45,7 @@ export function commandTools(options: { embedded?: boolean; limits?: Partial<Lim
 
   return {
     ...{ clock, terminal, workspace, turn, shown, reports, background },
-    run: caller(runCommandTool(background)),
+    run: caller(runCommandTool(background, limits)),
     read: caller(commandOutputTool(background)),
     stop: caller(stopCommandTool(background)),
   };

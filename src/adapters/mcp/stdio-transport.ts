@@ -40,6 +40,7 @@ export class StdioTransport implements Transport {
   private starting: Promise<RunningProgram> | undefined;
   private closing: Promise<void> | undefined;
   private partialLine = '';
+  private partialBytes = 0;
   private strayOutput = 0;
 
   constructor(
@@ -89,9 +90,10 @@ export class StdioTransport implements Transport {
       const end = newline < 0 ? text.length : newline + 1;
 
       this.partialLine += text.slice(start, end);
+      this.partialBytes += Buffer.byteLength(text.slice(start, newline < 0 ? end : newline));
       start = end;
 
-      if (this.partialLine.length > mcpMessageBytes) this.events.onLost(oversized(mcpMessageBytes));
+      if (this.partialBytes > mcpMessageBytes) this.events.onLost(oversized(mcpMessageBytes));
       else if (newline >= 0) this.endLine();
     }
   }
@@ -101,6 +103,7 @@ export class StdioTransport implements Transport {
     const message = parse(line);
 
     this.partialLine = '';
+    this.partialBytes = 0;
     this.strayOutput = message ? 0 : this.strayOutput + Math.max(line.length, STRAY_LINE_COST);
 
     if (message) this.onmessage?.(message);

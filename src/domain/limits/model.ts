@@ -21,7 +21,7 @@ export const MODEL_LIMITS = {
   streamStoreSeconds: 0.5,
   /** How full the context window gets, in percent, before it is compacted. */
   compactAtPercent: 85,
-  /** Tokens of recent work that a compaction keeps word for word. */
+  /** Tokens of recent work that a compaction keeps word for word, up to a quarter of the history. */
   compactionKeepTokens: 20_000,
   /** Compactions for one request that the provider keeps refusing as too long. */
   compactionRounds: 6,

@@ -7,7 +7,7 @@ export const SESSION_LIMITS = {
   lockWaitSeconds: 2,
   /** Sessions on one page of a listing. */
   sessionsPerPage: 50,
-  /** Characters in a session's title. */
+  /** Characters in a title taken from a prompt. One that the user chooses may have four times as many. */
   titleCharacters: 80,
   /** Events that wait for one subscriber before producers pause. */
   subscriptionEvents: 256,
@@ -19,7 +19,7 @@ export const SESSION_LIMITS = {
   inboxBytes: 32 * MIB,
   /** Model requests in one turn. */
   turnRequests: 500,
-  /** Times running that one call may give the same result. */
+  /** Times running that one call gives the same result before the turn is stopped. */
   repeatedCalls: 5,
   /** Text of one result that reaches the model. */
   toolResultCharacters: 128 * KIB,
@@ -33,7 +33,7 @@ export const SESSION_LIMITS = {
   cleanupSeconds: 2,
   /** Attempts at an automatic turn. */
   resumeAttempts: 4,
-  /** Wait before the second attempt at an automatic turn. It doubles each time. */
+  /** Wait before the second attempt at an automatic turn, give or take a fifth. It doubles each time. */
   resumeDelaySeconds: 1,
   /** Time for all attempts at an automatic turn to produce output. */
   resumeDeadlineSeconds: 120,

@@ -95,11 +95,10 @@ const input = z.object({
   background: z.boolean().optional(),
 });
 
-export function runCommandTool(commands: BackgroundCommands): Tool {
+export function runCommandTool(commands: BackgroundCommands, { commandSeconds }: Limits): Tool {
   return defineTool({
     name: 'run_command',
-    description:
-      'Run a Bash command in the project folder, in a new shell with no input. Returns the exit code and the start and end of the output. Times out after 120 s by default. For servers and watchers set background: you get an id, and are told when it ends.',
+    description: `Run a Bash command in the project folder, in a new shell with no input. Returns the exit code and the start and end of the output. Times out after ${commandSeconds} s by default. For servers and watchers set background: you get an id, and are told when it ends.`,
     kind: 'execute',
     input,
 

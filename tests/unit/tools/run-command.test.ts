@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { Deferred } from '../../../src/domain/async/deferred.js';
 import { Failure } from '../../../src/domain/failure.js';
+import { DEFAULT_LIMITS } from '../../../src/domain/limits/index.js';
 import { runCommandTool } from '../../../src/domain/tools/run-command.js';
 import { commandTools } from '../../support/commands.js';
 import { Recording } from '../../support/recording.js';
@@ -18,7 +19,10 @@ function setUp(options?: Parameters<typeof commandTools>[0]) {
 
 test('the card is titled with the command and names its folder', () => {
   const { background, workspace } = setUp();
-  const { description } = runCommandTool(background).call({ command: 'ls -l' }, workspace);
+  const { description } = runCommandTool(background, DEFAULT_LIMITS).call(
+    { command: 'ls -l' },
+    workspace,
+  );
 
   expect(description).toEqual({ title: 'ls -l', command: { cwd: '/project' } });
 });
@@ -174,7 +178,7 @@ test('the card states how much of all the output it leaves out', async () => {
 
 test('a local terminal is not offered for a folder that is on another machine', () => {
   const { background, workspace, terminal } = setUp();
-  const tool = runCommandTool(background);
+  const tool = runCommandTool(background, DEFAULT_LIMITS);
   const local = { isLocal: true, start: terminal.start.bind(terminal) };
 
   expect(tool.worksIn(workspace)).toBe(true);

@@ -90,9 +90,12 @@ function converterFor(page: URL): TurndownService {
   return converter;
 }
 
+/** Node refuses to run a script with a longer one. */
+const LONGEST_TIMEOUT_MS = 2 ** 32 - 1;
+
 /** The conversion blocks the process, and only a script's timeout can interrupt it. */
 function withinSeconds(seconds: number, convert: () => string): string {
-  const timeout = Math.max(1, Math.ceil(seconds * 1000));
+  const timeout = Math.min(Math.max(1, Math.ceil(seconds * 1000)), LONGEST_TIMEOUT_MS);
 
   return String(runInNewContext('convert()', { convert }, { timeout }));
 }

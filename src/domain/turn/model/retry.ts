@@ -60,7 +60,7 @@ export async function withRetries<T>(
       const ms = delayMs(failure, retry, limits);
       const seconds = Math.ceil(ms / 1000);
 
-      if (seconds > limits.modelRetryWaitSeconds) {
+      if (ms > limits.modelRetryWaitSeconds * 1000) {
         const advice = `The provider asks for a wait of ${seconds} s. Try again then, or pick another model.`;
 
         throw Failure.fromInfo({ ...failure.toInfo(), message: `${failure.message} ${advice}` });

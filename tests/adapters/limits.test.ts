@@ -1,0 +1,252 @@
+// The limits that adapters enforce. Those of the domain are in unit/limits.
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from '@jest/globals';
+import '../../src/adapters/acp/acp-terminal-command.js';
+import { AcpTerminal } from '../../src/adapters/acp/acp-terminal.js';
+import { FileConfiguration } from '../../src/adapters/local/config/file-configuration.js';
+import { htmlToMarkdown } from '../../src/adapters/local/web/html-to-markdown.js';
+import { HttpWeb } from '../../src/adapters/local/web/http-web.js';
+import { LoginPath } from '../../src/adapters/local/terminal/login-path.js';
+import { LocalTerminal } from '../../src/adapters/local/terminal/local-terminal.js';
+import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
+import { DEFAULT_LIMITS, type Limits } from '../../src/domain/limits/index.js';
+import type { WebPage } from '../../src/ports/web.js';
+import { startCommand } from '../support/commands.js';
+import { endOf, forever, letters, lookAt, testAmount, testTime } from '../support/edges.js';
+import { living } from '../support/living.js';
+import { realMcp, stdioServer } from '../support/mcp.js';
+import { chatDelta, sse } from '../support/model-server.js';
+import { scratchFolders } from '../support/scratch-folder.js';
+import { useTemporaryHome } from '../support/temporary-home.js';
+import { TerminalEditor } from '../support/terminal-editor.js';
+import { startWebServer } from '../support/web-server.js';
+import { bench, closeLater, until } from './models/bench.js';
+
+const { signal } = new AbortController();
+
+/**
+ * For work on real sockets and processes, which ends a moment after the timer that ends it. It
+ * counts as waiting for as long as the timers that it had at the start are all still pending.
+ */
+function lookPastTimers(clock: FakeClock, work: Promise<unknown>) {
+  const [timers, end] = [clock.pendingTimers, endOf(work)];
+
+  return { clock, look: () => (clock.pendingTimers === timers ? 'waiting' : end) };
+}
+
+describe('models', () => {
+  testTime('modelFirstByteSeconds', 7, ['waiting', /7 s.*FirstByte/], async (limits) => {
+    const { ask, clock, server } = await bench('openai-chat', undefined, { limits });
+
+    server.script = forever;
+    const reply = ask();
+    await until(() => server.requests.length);
+
+    return lookPastTimers(clock, reply);
+  });
+
+  testTime('modelIdleSeconds', 7, ['waiting', /7 s.*modelIdle/], async (limits) => {
+    async function* fallingSilent() {
+      yield sse(chatDelta({ content: 'ok' }));
+      await forever();
+    }
+
+    const { ask, clock, seen } = await bench('openai-chat', { raw: fallingSilent() }, { limits });
+    const reply = ask();
+
+    await until(() => seen.length && clock.pendingTimers);
+
+    return lookPastTimers(clock, reply);
+  });
+
+  testTime('modelListSeconds', 7, ['waiting', 'done'], async (limits) => {
+    const { inspect, clock, server } = await bench('openai-chat', undefined, { limits });
+
+    server.http.removeAllListeners('request');
+    const inspecting = inspect();
+    await until(() => server.connections);
+
+    return lookPastTimers(clock, inspecting);
+  });
+});
+
+describe("an editor's terminals", () => {
+  function start(limits: Limits, handlers: TerminalEditor['handlers']) {
+    const clock = new FakeClock();
+    const editor = new TerminalEditor({
+      create: () => ({ terminalId: 't1' }),
+      ...{ output: forever, wait_for_exit: forever, kill: forever, release: forever },
+      ...handlers,
+    });
+    const terminal = new AcpTerminal(editor.client, 's1', { clock, limits });
+
+    return { clock, editor, starting: startCommand(terminal, 'make', '/project') };
+  }
+
+  testTime('terminalCreateSeconds', 7, ['waiting', /within 7 s/], async (limits) => {
+    const { clock, editor, starting } = start(limits, { create: forever });
+
+    await until(() => editor.created.length);
+
+    return { clock, look: lookAt(starting) };
+  });
+
+  testTime('terminalReadSeconds', 7, ['waiting', /not be read.*7 s/], async (limits) => {
+    const { clock, starting } = start(limits, { wait_for_exit: () => ({ exitCode: 0 }) });
+
+    return { clock, look: lookAt((await starting).running.exited) };
+  });
+
+  testTime('terminalStopSeconds', 7, ['kill', 'output'], async (limits) => {
+    const { clock, editor, starting } = start(limits, {});
+
+    void (await starting).running.release();
+
+    return { clock, look: () => editor.calls.at(-1) };
+  });
+});
+
+describe('processes', () => {
+  test('killGraceSeconds passes between SIGTERM and SIGKILL', async () => {
+    const clock = new FakeClock();
+    const limits = { ...DEFAULT_LIMITS, killGraceSeconds: 0.06 };
+    const loginPath = { environment: async () => ({ PATH: '/usr/bin:/bin' }) };
+    const terminal = new LocalTerminal({ loginPath, clock, limits });
+    const command = await startCommand(terminal, `trap '' TERM; echo $$; exec sleep 600`, '/');
+
+    await until(() => command.output.endsWith('\n'));
+    const killing = lookAt(command.running.kill());
+
+    await clock.advance(59);
+    expect(living([command.output.trim()])).toHaveLength(1);
+    await clock.advance(1);
+    expect(await command.running.exited).toEqual({ code: null, signal: 'SIGKILL' });
+
+    const disposing = lookAt(terminal.dispose());
+    while ([killing(), disposing()].includes('waiting')) await clock.advance(100);
+  });
+
+  const newFolder = scratchFolders();
+
+  testTime('loginShellSeconds', 7, ['waiting', 'done'], async (limits) => {
+    const clock = new FakeClock();
+    const HOME = newFolder();
+    const SHELL = join(HOME, 'shell');
+
+    writeFileSync(SHELL, '#!/bin/sh\nsleep 600\n', { mode: 0o755 });
+    const environment = { SHELL, PATH: '/usr/bin:/bin', HOME };
+    const reading = new LoginPath(environment, clock, limits).environment();
+    await until(() => clock.pendingTimers);
+
+    return lookPastTimers(clock, reading);
+  });
+
+  testAmount('mcpMessageBytes', 900, ['done', /more than 900 bytes/], (bytes, limits) => {
+    const server = `process.stdin.once('data', (line) => {
+      const serverInfo = { name: '€€€', version: '1' };
+      const result = { protocolVersion: '2025-06-18', capabilities: {}, serverInfo };
+      const answer = JSON.stringify({ jsonrpc: '2.0', id: JSON.parse(line).id, result });
+      console.log(' '.repeat(${bytes} - Buffer.byteLength(answer)) + answer);
+    })`;
+    const connection = realMcp(limits).connection(stdioServer(process.execPath, '-e', server), {
+      ...{ onLog: () => {}, onLost: () => {}, onToolsChanged: () => {} },
+      onElicitation: forever,
+    });
+
+    closeLater(() => connection.close());
+
+    return endOf(connection.open());
+  });
+});
+
+describe('the web', () => {
+  async function web(limits: Limits) {
+    const [server, clock] = [await startWebServer(), new FakeClock()];
+    const http = new HttpWeb({ environment: {}, limits, clock });
+
+    closeLater(() => server.close());
+
+    return { server, clock, get: (url: string) => http.get(url, signal) as Promise<WebPage> };
+  }
+
+  testTime('fetchSeconds', 7, ['waiting', /within 7 s/], async (limits) => {
+    const { server, clock, get } = await web(limits);
+    let isAsked = false;
+    const fetching = get(server.route(() => (isAsked = true)));
+
+    await until(() => isAsked);
+
+    return lookPastTimers(clock, fetching);
+  });
+
+  testAmount(
+    'fetchBytes',
+    90,
+    [
+      [90, false],
+      [90, true],
+    ],
+    async (bytes, limits) => {
+      const { server, get } = await web(limits);
+      const { text, truncated } = await get(server.serve(letters(bytes)));
+
+      return [text.length, truncated];
+    },
+  );
+
+  const convert = (html: string, limits: Limits) =>
+    htmlToMarkdown(html, new URL('https://a.test'), { ...limits, fetchHtmlSeconds: 1e12 });
+
+  testAmount(
+    'fetchHtmlTags',
+    3,
+    [false, true],
+    (tags, limits) => convert('<p>a'.repeat(tags), limits).truncated,
+  );
+
+  testAmount(
+    'fetchHtmlCharacters',
+    90,
+    [false, true],
+    (length, limits) => convert(`<style>p {}</style>${letters(length)}`, limits).truncated,
+  );
+
+  test('fetchHtmlSeconds may be longer than a timer can count', () => {
+    expect(convert('<h1>Title</h1>', DEFAULT_LIMITS).text).toBe('# Title');
+  });
+});
+
+describe('a limit in config.json', () => {
+  const place = useTemporaryHome();
+  const names = Object.keys(DEFAULT_LIMITS);
+
+  /** The limits that take this value. The others must be refused by name. */
+  async function taking(value: unknown) {
+    const taken = [];
+
+    for (const name of names) {
+      place.write('config.json', { limits: { [name]: value } });
+      const end = await endOf(new FileConfiguration().load(place.environment()));
+
+      if (end === 'done') taken.push(name);
+      else expect(end).toMatch(new RegExp(`line \\d+: "limits.${name}" must`));
+    }
+
+    return taken;
+  }
+
+  test.each([-1, '30', null])('is never %j', async (value) => {
+    expect(await taking(value)).toEqual([]);
+  });
+
+  test('is 0 only where that means no retry or no wait', async () => {
+    expect(await taking(0)).toEqual(
+      names.filter((name) => /(Retries|WaitSeconds|DelaySeconds)$/.test(name)),
+    );
+  });
+
+  test('is a fraction only if it is a time', async () => {
+    expect(await taking(100_000.5)).toEqual(names.filter((name) => name.endsWith('Seconds')));
+  });
+});
