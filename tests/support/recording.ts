@@ -22,5 +22,9 @@ export class Recording implements Recorder {
     this.announced.push(event);
   }
 
+  onJoin() {
+    return () => {};
+  }
+
   async room() {}
 }

@@ -11,6 +11,9 @@ export interface Recorder {
   /** Announces an event without storing it. */
   emit(event: SessionEvent): void;
 
+  /** Tells of each new subscriber, which has missed all that was only announced. Returns how to stop. */
+  onJoin(listener: () => void): () => void;
+
   /** Resolves once subscribers have room. A fast producer awaits this between its events. */
   room(signal: AbortSignal): Promise<void>;
 }

@@ -18,6 +18,7 @@ export interface Seat {
 /** The clients that are attached to a session. */
 export class Audience {
   private readonly seats = new Map<string, Seat>();
+  private readonly joinListeners = new Set<() => void>();
 
   constructor(private readonly limits: Limits) {}
 
@@ -40,8 +41,15 @@ export class Audience {
 
     this.seats.get(participant.clientId)?.subscription.end();
     this.seats.set(participant.clientId, seat);
+    for (const listener of this.joinListeners) listener();
 
     return seat;
+  }
+
+  onJoin(listener: () => void): () => void {
+    this.joinListeners.add(listener);
+
+    return () => void this.joinListeners.delete(listener);
   }
 
   leave(seat: Seat): void {

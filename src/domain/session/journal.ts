@@ -61,6 +61,10 @@ export class Journal implements Recorder {
     if (!this.isSealed) audience.announce(redactor.data(event));
   }
 
+  onJoin(listener: () => void): () => void {
+    return this.dependencies.audience.onJoin(listener);
+  }
+
   room(signal: AbortSignal): Promise<void> {
     return this.dependencies.audience.room(signal);
   }
@@ -74,6 +78,7 @@ export class Journal implements Recorder {
     return {
       record: (events, options) => this.record(events.map(own), options),
       emit: (event) => this.emit(own(event)),
+      onJoin: (listener) => this.onJoin(listener),
       room: (signal) => this.room(signal),
     };
   }

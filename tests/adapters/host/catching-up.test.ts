@@ -81,6 +81,24 @@ describe('a slow client', () => {
   });
 });
 
+test('a client that joins during a reply has its text at once, and then each piece', async () => {
+  const { model, desk, settle } = createOffice();
+  const first = await desk();
+  const gate = new Deferred();
+
+  model.script = [[{ text: 'One ' }, { wait: gate.promise }, { text: 'two' }, { hang: true }]];
+  void first.prompt();
+  await settle();
+
+  const second = await desk(first.sessionId);
+  await settle();
+  expect(second.screen.text()).toBe('One ');
+
+  gate.resolve();
+  await settle();
+  expect([first.screen.text(), second.screen.text()]).toEqual(['One two', 'One two']);
+});
+
 describe('after a cut link', () => {
   test('the prompt goes on, and nothing is shown twice', async () => {
     const { model, desk, network, settle } = createOffice();

@@ -26,8 +26,11 @@ export class LiveMessage {
   private latest?: Channel;
   private unschedule?: () => void;
   private stored: Promise<void> = Promise.resolve();
+  private readonly unlisten: () => void;
 
-  constructor(private readonly options: LiveMessageOptions) {}
+  constructor(private readonly options: LiveMessageOptions) {
+    this.unlisten = options.recorder.onJoin(() => this.repeat());
+  }
 
   /** What the user has been shown. */
   get blocks(): AssistantBlock[] {
@@ -57,6 +60,7 @@ export class LiveMessage {
   close(): Promise<void> {
     this.release();
     this.unschedule?.();
+    this.unlisten();
 
     return this.stored;
   }
@@ -71,6 +75,15 @@ export class LiveMessage {
     state.text += text;
     state.unstored += text;
     this.unschedule ??= clock.schedule(storeAfterMs, () => this.store());
+  }
+
+  /** From the start, since the latest batch may still be on its way to the log. */
+  private repeat(): void {
+    const { messageId, recorder } = this.options;
+
+    for (const [channel, { text }] of this.channels) {
+      recorder.emit({ type: 'message_delta', messageId, channel, offset: 0, text });
+    }
   }
 
   private stateOf(channel: Channel): ChannelText {
