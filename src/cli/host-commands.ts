@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { hostControl } from '../composition/host-access.js';
 
-type Control = ReturnType<typeof hostControl>;
+type Control = Awaited<ReturnType<typeof hostControl>>;
 type Status = Awaited<ReturnType<Control['status']>>;
 
 const HELP = `

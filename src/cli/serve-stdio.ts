@@ -14,7 +14,7 @@ export async function serveStdio({ args, version, saveBytecode }: Invocation): P
     ? await import('../composition/host-access.js')
     : undefined;
 
-  const server = serveEditor({
+  const server = await serveEditor({
     input: process.stdin,
     output: process.stdout,
     environment: process.env,

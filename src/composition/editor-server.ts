@@ -19,15 +19,15 @@ export interface EditorServerOptions {
   readonly runtimeFor?: (
     adapters: Adapters,
     options: EditorServerOptions,
-  ) => RuntimePort & { dispose(): unknown };
+  ) => Promise<RuntimePort & { dispose(): unknown }>;
 }
 
 /** Berth as an editor starts it: ACP on a pair of streams, over the real machine. */
-export function serveEditor(options: EditorServerOptions): AcpServer {
+export async function serveEditor(options: EditorServerOptions): Promise<AcpServer> {
   const { input, output, version, self } = options;
   const adapters = localAdapters(options.environment);
   const account = new FileAccount(adapters.configurations, options.environment);
-  const runtime = options.runtimeFor?.(adapters, options) ?? createRuntime(adapters);
+  const runtime = (await options.runtimeFor?.(adapters, options)) ?? createRuntime(adapters);
 
   const server = serveAcp({
     ...adapters,

@@ -11,6 +11,7 @@ import { homeOf } from '../adapters/local/config/home.js';
 import { KernelLock } from '../adapters/local/store/kernel-lock.js';
 import type { Environment } from '../ports/configuration.js';
 import type { Adapters } from './adapters.js';
+import { configured } from './configured.js';
 import { localAdapters } from './local-adapters.js';
 
 const PATH_VARIABLES = ['NODE_EXTRA_CA_CERTS', 'SSL_CERT_FILE'];
@@ -22,7 +23,8 @@ export interface HostAccess {
 }
 
 /** The runtime of the shared host. The host is found or started at once, to be ready sooner. */
-export function hostRuntime(adapters: Adapters, access: HostAccess): HostClient {
+export async function hostRuntime(local: Adapters, access: HostAccess): Promise<HostClient> {
+  const adapters = await configured(local, access.environment);
   const dialer = new SocketDialer(dialling(adapters, access));
   const client = new HostClient({ ...adapters, dialer, version: access.version, portable });
 
@@ -32,8 +34,9 @@ export function hostRuntime(adapters: Adapters, access: HostAccess): HostClient 
   return client;
 }
 
-export function hostControl(access: HostAccess): HostControl {
-  const dependencies = dialling(localAdapters(access.environment), access);
+export async function hostControl(access: HostAccess): Promise<HostControl> {
+  const { environment } = access;
+  const dependencies = dialling(await configured(localAdapters(environment), environment), access);
 
   return new HostControl({ ...dependencies, dialer: new SocketDialer(dependencies) });
 }

@@ -6,6 +6,7 @@ import { KernelLock } from '../adapters/local/store/kernel-lock.js';
 import { waitAtMost } from '../domain/async/time.js';
 import { messageOf } from '../domain/failure.js';
 import type { Environment } from '../ports/configuration.js';
+import { configured } from './configured.js';
 import { localAdapters } from './local-adapters.js';
 import { createRuntime } from './root-container.js';
 
@@ -30,12 +31,7 @@ export async function becomeHost(
   place.prepare();
   if (!KernelLock.tryAcquire(place.hostLock)) return undefined;
 
-  const local = localAdapters(environment);
-
-  // A mistake in the configuration is reported to each client that opens a session.
-  const { limits } = await local.configurations.load(environment).catch(() => local);
-  const adapters = { ...local, limits };
-
+  const adapters = await configured(localAdapters(environment), environment);
   const runtime = createRuntime(adapters, 'finish');
   const server = new HostServer({ ...adapters, runtime, version, pid: process.pid });
   const listener = new SocketListener(place, (link) => server.accept(link), adapters);

@@ -54,6 +54,27 @@ describe('with --shared', () => {
     if (existsSync(variables)) expect(readFileSync(variables, 'utf8')).not.toMatch(/WHO|OPENAI/);
   });
 
+  test('/doctor examines the set-up of the client that asks', async () => {
+    const ada = await trial.open({ args });
+    const bob = await trial.reopen(ada, {
+      args,
+      env: { OPENAI_BASE_URL: `${trial.model.url}/bob/v1` },
+    });
+
+    expect((await bob.turn([], '/doctor')).text).toContain('/bob/v1');
+    expect((await ada.turn([], '/doctor')).text).not.toContain('/bob/v1');
+  });
+
+  test("a client keeps to the configuration's limits, and blanks its key out of errors", async () => {
+    const key = 'sk-made-up-0123456789abcdef';
+
+    trial.configure({ limits: { hostFrameBytes: 100_000 } });
+    const chat = await trial.open({ args, env: { OPENAI_API_KEY: key } });
+
+    await expect(chat.send('x'.repeat(100_000))).rejects.toThrow('100000 bytes');
+    await expect(chat.request('session/set_mode', { modeId: key })).rejects.toThrow('[redacted]');
+  });
+
   test('the offline model is chosen for one client, until it logs out', async () => {
     const env = { BERTH_MODEL: undefined, OPENAI_API_KEY: undefined, OPENAI_BASE_URL: undefined };
     const agent = await trial.launch({ args, env });

@@ -186,6 +186,8 @@ export class Peer {
   }
 
   private dispatch(message: unknown): void {
+    const { hostOpenRequests } = this.dependencies.limits;
+
     if (isJSONRPCResponse(message)) {
       this.client.receive(message);
     } else if (!isJSONRPCRequest(message)) {
@@ -193,7 +195,7 @@ export class Peer {
     } else if (message.method in Object.prototype) {
       // The library looks methods up in a plain object, and would call what that inherits.
       this.giveUp('a frame names no method');
-    } else if (this.serving.size >= this.dependencies.limits.hostOpenRequests) {
+    } else if (message.id !== undefined && this.serving.size >= hostOpenRequests) {
       this.giveUp('too many requests are open');
     } else {
       this.answer(message).catch(() => this.close());

@@ -91,6 +91,22 @@ describe('a start whose answer is lost', () => {
   });
 });
 
+test('a stop that never reaches the host is logged, and its prompt is cancelled', async () => {
+  const { model, network, desk, clock } = createOffice();
+  const editor = await desk();
+
+  model.script = [[{ hang: true }]];
+  const outcome = editor.prompt();
+  await clock.settle();
+
+  network.fate = ({ method }) => (method === 'seat/stop' ? 'cut' : undefined);
+  editor.cancel();
+  await clock.advance(2000);
+
+  expect(await outcome).toBe('cancelled');
+  expect(JSON.stringify(editor.logger)).toMatch(/Could not stop a turn.*connection.*was lost/);
+});
+
 describe('a linked file', () => {
   const link = [{ type: 'link' as const, uri: `file://${PROJECT}/a.txt`, name: 'a.txt' }];
 

@@ -117,3 +117,25 @@ describe("an editor's terminal, seen from the host", () => {
     expect(local.commands).toEqual([]);
   });
 });
+
+test("the turn that a background command's report starts has its starter's terminal", async () => {
+  const { model, desk, settle } = createOffice();
+  const [opener, starter] = [new MemoryTerminal(), new MemoryTerminal()];
+  const { sessionId } = await desk(undefined, { terminal: opener });
+  const editor = await desk(sessionId, { terminal: starter });
+
+  starter.on('build', () => {});
+  model.script = [
+    calls('run_command', { command: 'build', background: true }),
+    'Started.',
+    calls('run_command', { command: 'check' }),
+    'Checked.',
+  ];
+  await editor.setMode('yolo');
+  await editor.prompt();
+  starter.commands[0].exit();
+  await settle();
+
+  expect(starter.commands.map(({ command }) => command)).toEqual(['build', 'check']);
+  expect(opener.commands).toEqual([]);
+});

@@ -1,9 +1,11 @@
 import { once } from 'node:events';
 import { chmodSync, existsSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
-import { connect } from 'node:net';
+import { connect, type Socket } from 'node:net';
 import { dirname, join } from 'node:path';
+import { Duplex } from 'node:stream';
 import { describe, expect, test } from '@jest/globals';
 import { HostPlace } from '../../../src/adapters/host/socket/host-place.js';
+import { SocketLink } from '../../../src/adapters/host/socket/socket-link.js';
 import { socketHosts } from './sockets.js';
 
 const newHost = socketHosts();
@@ -94,6 +96,29 @@ describe("the host's socket", () => {
 
     expect(await client.list({})).toEqual({ sessions: [] });
     expect(JSON.stringify(core.logger)).not.toContain('secret');
+  });
+
+  test('answers a frame of just the largest size', async () => {
+    const { place } = await newHost({ hostFrameBytes: 10_000 });
+    const socket = connect(place.address()!);
+
+    socket.write(framed(request('host/status').subarray(4).toString().padEnd(10_000)));
+
+    const [bytes] = await once(socket, 'data');
+    socket.destroy();
+
+    expect(bytes.toString()).toContain('"pid":7');
+  });
+
+  test('is closed on a reader that leaves more than two frames unwritten', () => {
+    const socket = new Duplex({ read() {}, write() {} });
+    const link = new SocketLink(socket as Socket, 100);
+
+    for (let frame = 0; frame < 2; frame += 1) link.send('x'.repeat(96));
+    expect(socket.destroyed).toBe(false);
+
+    link.send('x');
+    expect(socket.destroyed).toBe(true);
   });
 
   test.each([

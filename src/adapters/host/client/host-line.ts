@@ -62,7 +62,10 @@ export class HostLine {
     );
   }
 
-  /** For work that is safe to repeat: does it again when the link is lost under it. */
+  /**
+   * For work that is safe to repeat: does it again when the link is lost under it. Only the
+   * outermost caller uses this, or the attempts would multiply.
+   */
   async persist<T>(work: () => Promise<T>): Promise<T> {
     for (let attempt = 1; ; attempt += 1) {
       try {
@@ -87,7 +90,7 @@ export class HostLine {
 
       signal.throwIfAborted();
 
-      return peer?.isOpen && hostId !== undefined ? { peer, hostId } : this.persist(dial);
+      return peer?.isOpen && hostId !== undefined ? { peer, hostId } : dial();
     });
 
     return abortable(reaching, signal);

@@ -97,7 +97,7 @@ export class RemoteHandle implements SessionHandle {
     try {
       // What comes next waits only until this has been sent, not until it is answered.
       const { answer } = await this.inOrder(async () => {
-        const seat = await tether.revived();
+        const seat = await this.dependencies.line.persist(() => tether.revived());
 
         unfinished.expect(submission.inputId);
 

@@ -95,9 +95,7 @@ export class Tether {
 
   /** The present seat, or else the one that `attempt` gets. */
   private async seatedBy<T extends Seat | undefined>(attempt: () => Promise<T>): Promise<Seat | T> {
-    const revival = this.seating.then<Seat | T>(
-      (seat) => seat ?? this.dependencies.line.persist(attempt),
-    );
+    const revival = this.seating.then<Seat | T>((seat) => seat ?? attempt());
 
     this.seating = revival.catch(() => undefined);
 
@@ -143,14 +141,15 @@ export class Tether {
   private async awaitSuccessor(): Promise<void> {
     const { line, clock } = this.dependencies;
 
+    const join = async (): Promise<Seat | undefined> => {
+      const host = await line.find();
+
+      return host && this.reattach(host);
+    };
+
     while (!this.seat) {
       await sleep(clock, SUCCESSOR_POLL_MS, this.signal);
-
-      await this.seatedBy(async () => {
-        const host = await line.find();
-
-        return host && this.reattach(host);
-      });
+      await line.persist(() => this.seatedBy(join));
     }
   }
 

@@ -19,8 +19,8 @@ function editorGone(): Failure {
 /** The files and terminals of the editors behind one link. Once an editor has left, they fail. */
 export class RemoteEditor {
   private readonly commands = new Map<string, CommandRequest>();
-  /** The sessions that each editor has let go of. */
-  private readonly left = new Set<string>();
+  /** The sessions that each editor holds. */
+  private readonly present = new Set<string>();
   /** Marks this link's terminals, since two editors may give theirs the same id. */
   private readonly mark: string;
 
@@ -38,7 +38,7 @@ export class RemoteEditor {
   }
 
   services(owner: Owner, { files, terminal }: Offer): EditorServices {
-    this.left.delete(keyOf(owner));
+    this.present.add(keyOf(owner));
 
     return {
       files: files && { ...files, port: this.files(owner, files.pages) },
@@ -49,7 +49,7 @@ export class RemoteEditor {
   }
 
   withdraw(owner: Owner): void {
-    this.left.add(keyOf(owner));
+    this.present.delete(keyOf(owner));
   }
 
   /** A terminal's id means something only to the editor that owns it. */
@@ -132,7 +132,7 @@ export class RemoteEditor {
     params: NoInfer<Params>,
     signal: AbortSignal,
   ): Promise<Result> {
-    if (this.left.has(keyOf(params.owner))) throw editorGone();
+    if (!this.present.has(keyOf(params.owner))) throw editorGone();
 
     return this.ask(method, params, signal);
   }

@@ -4,6 +4,9 @@ import type { SessionEvent, StoredEvent } from '../../../domain/events/session-e
 import type { Limits } from '../../../domain/limits/index.js';
 import { approximateSize } from '../../../domain/text/size.js';
 
+/** A control character, as JSON spells it. */
+const WIDEST_CHARACTER_BYTES = 6;
+
 /** A large result is left out of the subscription. The transcript has it. */
 export function announced(event: SessionEvent, limits: Limits): SessionEvent {
   const isLargeResult =
@@ -16,11 +19,14 @@ export function announced(event: SessionEvent, limits: Limits): SessionEvent {
 
 /** The first of these events, as many as one range holds but at least one. */
 export function rangeOf(events: readonly StoredEvent[], limits: Limits): StoredEvent[] {
+  // Measuring costs as much as sending, so it is left out where the answer is plain.
+  if (approximateSize(events) * WIDEST_CHARACTER_BYTES <= limits.hostRangeBytes) return [...events];
+
   const range: StoredEvent[] = [];
   let size = 0;
 
   for (const event of events) {
-    size += approximateSize(event);
+    size += Buffer.byteLength(JSON.stringify(event));
     if (size > limits.hostRangeBytes) return range.length > 0 ? range : [abridged(event)];
 
     range.push(event);
