@@ -77,6 +77,11 @@ export class ReplyBuilder {
     else this.pending.push({ draft, text });
   }
 
+  /** For what is kept with a block but is not its text, such as a signature. */
+  countKept(value: unknown): void {
+    this.size += JSON.stringify(value).length;
+  }
+
   takeEvents(): ModelEvent[] {
     const { pending } = this;
     this.pending = [];

@@ -164,3 +164,19 @@ describe('Google', () => {
     expect(body.contents[2].parts).toHaveLength(2);
   });
 });
+
+const LONG = 'x'.repeat(2000);
+
+test.each([
+  ['anthropic', { type: 'content_block_delta', delta: { signature: LONG } }],
+  ['google', { candidates: [{ content: { parts: [{ thoughtSignature: LONG }] } }] }],
+  ['openai-chat', chatDelta({ tool_calls: [{ function: { name: 'r' }, extra_content: LONG }] })],
+  [
+    'openai-responses',
+    { type: 'response.output_item.done', item: { type: 'reasoning', encrypted_content: LONG } },
+  ],
+] as const)('signatures on %s count towards the bound of a reply', async (api, event) => {
+  const { failure } = await bench(api, events(event), { limits: { modelReplyCharacters: 1000 } });
+
+  expect((await failure()).message).toContain('without end');
+});

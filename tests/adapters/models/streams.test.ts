@@ -1,5 +1,7 @@
 import { describe, expect, jest, test } from '@jest/globals';
 import { setImmediate as tick } from 'node:timers/promises';
+import { ReplyBuilder } from '../../../src/adapters/models/reply-builder.js';
+import { ResponsesReader } from '../../../src/adapters/models/wires/responses-reader.js';
 import { chatDelta, sse } from '../../support/model-server.js';
 import { APIS, bench, events } from './bench.js';
 
@@ -94,6 +96,29 @@ describe('assembling tool calls', () => {
     );
 
     expect((await ask()).blocks).toEqual([{ type: 'tool_call', id: 'c', name: 'r', arguments: A }]);
+  });
+
+  test('keeps many Responses items apart without searching the earlier ones', () => {
+    const reply = new ReplyBuilder();
+    const reader = new ResponsesReader(reply);
+    const texts = Array.from({ length: 50 }, (_, index) => `Text ${index}.`);
+    const walks = (['values', 'entries', 'forEach'] as const).map((walk) =>
+      jest.spyOn(Map.prototype, walk),
+    );
+
+    // The first item is never announced, so only its deltas come before its end.
+    reader.read({ type: 'response.output_text.delta', delta: 'Text' });
+
+    for (const text of texts) {
+      const item = { type: 'message', id: text, content: [{ text }] };
+      reader.read({ type: 'response.output_item.done', item });
+    }
+
+    const walked = walks.flatMap((walk) => walk.mock.calls).length;
+    for (const walk of walks) walk.mockRestore();
+
+    expect(reply.build('end').blocks).toEqual(texts.map((text) => ({ type: 'text', text })));
+    expect(walked).toBe(0);
   });
 });
 

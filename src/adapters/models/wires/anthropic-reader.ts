@@ -54,7 +54,7 @@ export class AnthropicReader implements ReplyReader {
       if (hasInput) reply.append(call, JSON.stringify(block.input));
     } else if (block.type === 'redacted_thinking') {
       reply.open('thought').opaque = { redacted: stringOf(block.data) };
-      reply.size += stringOf(block.data).length;
+      reply.countKept(stringOf(block.data));
     } else {
       this.extend(index, block);
     }
@@ -72,7 +72,7 @@ export class AnthropicReader implements ReplyReader {
       thought.opaque = {
         signature: stringOf(objectOf(thought.opaque).signature) + stringOf(signature),
       };
-      reply.size += stringOf(signature).length;
+      reply.countKept(signature);
     }
 
     if (partial_json) {

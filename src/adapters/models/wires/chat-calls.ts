@@ -47,7 +47,11 @@ export class ChatCalls {
     const call = known && !startsAnother(known, fragment) ? known : this.open(fragment, known);
     this.extend(call, fragment);
 
-    if (raw.extra_content) call.draft.opaque = { extra_content: raw.extra_content };
+    if (raw.extra_content) {
+      call.draft.opaque = { extra_content: raw.extra_content };
+      this.reply.countKept(raw.extra_content);
+    }
+
     if (key) this.byIndexAndId.set(key, call);
     this.byIndex.set(index, call);
     this.latest = call;

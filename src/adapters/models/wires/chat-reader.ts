@@ -85,7 +85,7 @@ export class ChatReader implements ReplyReader {
         Object.assign(last, detail, { [field]: stringOf(last[field]) + text });
       } else {
         this.details.push(detail);
-        this.reply.size += JSON.stringify(detail).length;
+        this.reply.countKept(detail);
       }
 
       shown += text;

@@ -35,6 +35,8 @@ export class GoogleReader implements ReplyReader {
     const { functionCall, thoughtSignature } = part;
     const text = stringOf(part.text);
 
+    if (thoughtSignature) this.reply.countKept(thoughtSignature);
+
     if (isObject(functionCall)) {
       const id = stringOf(functionCall.id);
       const call = this.reply.openCall(id, stringOf(functionCall.name));

@@ -80,14 +80,18 @@ export class ResponsesReader implements ReplyReader {
         ? this.reply.openCall(stringOf(item.call_id), stringOf(item.name))
         : this.reply.open(type);
 
+    this.name(draft, item, index);
+
+    return (this.latest[type] = draft);
+  }
+
+  private name(draft: Draft, item: Fields, index: unknown): void {
     for (const name of [index, item.id, item.call_id]) {
       if (name === undefined || name === null) continue;
 
       this.items.set(name, draft);
       this.named.add(draft);
     }
-
-    return (this.latest[type] = draft);
   }
 
   private complete(item: Fields, index: unknown): void {
@@ -99,6 +103,10 @@ export class ResponsesReader implements ReplyReader {
     const draft = known.find((each) => each?.type === type) ?? unnamed ?? this.open(item, index);
     if (!draft) return;
 
+    // What comes after it unannounced is another item.
+    this.name(draft, item, index);
+    if (draft === latest) this.latest[draft.type] = undefined;
+
     draft.id ||= stringOf(item.call_id);
     if (!draft.name && type === 'call') this.reply.extendName(draft, stringOf(item.name));
 
@@ -108,6 +116,7 @@ export class ResponsesReader implements ReplyReader {
     if (item.encrypted_content) {
       const { id, summary = [], encrypted_content } = item;
       draft.opaque = { ...(id ? { id } : {}), summary, encrypted_content };
+      this.reply.countKept(encrypted_content);
     } else if (item.phase && draft.text) {
       draft.opaque = { phase: item.phase };
     }
