@@ -13,6 +13,7 @@ import {
   NO_VISION,
   OVER_RATE_ALONE,
   OVERFLOW,
+  RATE_LIMITED,
   STATED_WINDOW,
   UNKNOWN_MODEL,
 } from './refusal-signs.js';
@@ -39,7 +40,10 @@ export function explainRefusal(refusal: Refusal, endpoint: Endpoint, call: WireC
     );
   }
 
-  if (status === 401 || (status === 403 && !isPage) || BAD_KEY.test(all)) {
+  // OpenAI gives a 403 for a model that a good key may not use.
+  const isForbidden = status === 403 && !isPage && !UNKNOWN_MODEL.test(all);
+
+  if (status === 401 || isForbidden || BAD_KEY.test(all)) {
     const what = provider.apiKey
       ? `refused the key from ${provider.keySource}`
       : `wants a key, and there is none in ${provider.keySource}`;
@@ -141,12 +145,16 @@ function cause(
   return undefined;
 }
 
-/** Inside a stream, the error's own code stands in for a status. 0 if there is none. */
-function statusOf({ status, body }: Refusal): number {
+/** Inside a stream, the error's own code or words stand in for a status. 0 if there is none. */
+function statusOf({ status, body, message }: Refusal): number {
+  if (status !== undefined) return status;
+
   const { code } = objectOf(objectOf(body).error ?? body);
   const stated = Number(typeof code === 'string' ? code : countOf(code));
 
-  return status ?? (stated >= 400 && stated < 600 ? stated : 0);
+  if (stated >= 400 && stated < 600) return stated;
+
+  return RATE_LIMITED.test(message) ? 429 : 0;
 }
 
 function isTransient(status: number, { message, headers }: Refusal): boolean {

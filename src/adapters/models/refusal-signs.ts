@@ -34,6 +34,8 @@ export const OVERFLOW = anyOf(
   'max_new_tokens. must be',
 );
 
+export const RATE_LIMITED = anyOf('rate.?limit', 'too.many.requests', 'throttl');
+
 /** A rate limit that one request passes by itself, so that no wait can help. */
 export const OVER_RATE_ALONE = /request too large for .{0,200}per min/i;
 
@@ -51,6 +53,7 @@ export const FILTERED = anyOf(
   'content.?(filter|policy|management policy|exists risk)',
   '(was|been) flagged',
   'violates usage',
+  '(bio|cyber)_policy',
   'data.?inspection.?failed',
   'considered high risk',
 );

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { bench, IMAGE, KEY, modelsAt, user, withResults } from './bench.js';
+import { bench, events, IMAGE, KEY, modelsAt, user, withResults } from './bench.js';
 
 const WITH_IMAGE = { messages: [{ role: 'user', content: [IMAGE] }] } as const;
 
@@ -33,12 +33,18 @@ test.each([
   [400, 'Could not process image', 'image_rejected'],
   [413, 'Request Entity Too Large', 'image_rejected'],
   [400, 'Invalid `signature` in `thinking` block', 'signature_rejected'],
+  [
+    400,
+    'Invalid `signature` in `thinking` block. The block is bound to a different conversation.',
+    'signature_rejected',
+  ],
   [400, 'The encrypted content for item rs_1 could not be verified.', 'signature_rejected'],
   [500, 'Failed to parse tool call arguments as JSON', 'request_rejected'],
   [429, 'insufficient_quota', 'model_rejected'],
   [400, 'Content Exists Risk', 'content_refused'],
   [403, 'Content violates usage guidelines', 'content_refused'],
   [400, 'Param Incorrect', 'request_rejected'],
+  [403, 'model_not_found: the project has no access to it', 'model_rejected'],
   [400, 'API_KEY_INVALID', 'auth_required'],
   [429, 'Too many tokens, please wait.', 'model_unavailable'],
   [529, 'Overloaded', 'model_unavailable'],
@@ -136,4 +142,13 @@ test('a key that was pasted badly is refused before anything is sent', async () 
 
 test('a base URL without a scheme is a mistake in the configuration', async () => {
   expect((await modelsAt('openai-chat', 'no-scheme/v1').failure()).code).toBe('configuration');
+});
+
+test.each([
+  ['throttling_error', 'Too many tokens, please wait before trying again.', 'model_unavailable'],
+  ['bio_policy', 'This request cannot be served.', 'content_refused'],
+])('%s inside a stream is told apart without a status', async (code, message, expected) => {
+  const { failure } = await bench('openai-responses', events({ type: 'error', code, message }));
+
+  expect((await failure()).code).toBe(expected);
 });
