@@ -3,6 +3,7 @@ import type { Limits } from '../../domain/limits/index.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { Environment, Provider } from '../../ports/configuration.js';
 import type { LoggerPort } from '../../ports/logger.js';
+import { APIS } from './wires/apis.js';
 
 /** A provider, and all that it takes to talk to it. */
 export interface Endpoint {
@@ -38,9 +39,9 @@ function parseUrl({ id, api, baseUrl }: Provider, path: string): URL {
   const url = new URL(baseUrl);
   const [pathname = '', query] = path.split('?');
   const base = url.pathname.replace(/(?<!\/)\/+$/, '');
-  const version = api === 'anthropic' && !base.endsWith('/v1') ? '/v1' : '';
+  const { versionPath = '' } = APIS[api];
 
-  url.pathname = base + version + pathname;
+  url.pathname = base + (base.endsWith(versionPath) ? '' : versionPath) + pathname;
   if (query) url.search += (url.search ? '&' : '') + query;
 
   return url;
@@ -48,11 +49,8 @@ function parseUrl({ id, api, baseUrl }: Provider, path: string): URL {
 
 export function headersOf({ id, api, apiKey, keySource }: Provider): Record<string, string> {
   const key = apiKey?.trim();
-  const headers = {
-    'user-agent': 'berth',
-    'accept-encoding': 'identity',
-    ...(api === 'anthropic' && { 'anthropic-version': '2023-06-01' }),
-  };
+  const { keyHeader, headers: own } = APIS[api];
+  const headers = { 'user-agent': 'berth', 'accept-encoding': 'identity', ...own };
 
   if (!key) return headers;
 
@@ -63,8 +61,7 @@ export function headersOf({ id, api, apiKey, keySource }: Provider): Record<stri
     );
   }
 
-  if (api === 'anthropic') return { ...headers, 'x-api-key': key };
-  if (api === 'google') return { ...headers, 'x-goog-api-key': key };
+  if (keyHeader) return { ...headers, [keyHeader]: key };
 
   return { ...headers, authorization: `Bearer ${key}` };
 }

@@ -16,7 +16,6 @@ import { OFFLINE_MODEL } from './offline/offline-info.js';
 import { streamReply } from './stream-reply.js';
 import { forgetSurvey, knownSurvey, refreshSurvey } from './survey-cache.js';
 import { servedModel } from './survey.js';
-import { loadWire } from './wires/load-wire.js';
 
 /** How long the opening of a session waits for a server's list of models. */
 const DISCOVERY_MS = 300;
@@ -98,7 +97,7 @@ export class ProviderModels implements ModelPort {
     this.quirks.set(request.model, quirks);
 
     try {
-      yield* streamReply(this.endpointOf(provider), await loadWire(provider.api), call, signal);
+      yield* streamReply(this.endpointOf(provider), call, signal);
     } catch (error) {
       // The server may be restarted with another model or window before the next request.
       if (isFailure(error, 'model_unavailable') || isFailure(error, 'context_overflow')) {

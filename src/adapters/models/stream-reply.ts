@@ -11,7 +11,8 @@ import { readAtMost } from './http/body.js';
 import { send } from './http/send.js';
 import { ReplyBuilder } from './reply-builder.js';
 import { Watchdog } from './watchdog.js';
-import type { Wire, WireCall } from './wires/wire.js';
+import { loadWire } from './wires/apis.js';
+import { USE_RESPONSES, type Wire, type WireCall } from './wires/wire.js';
 
 const MAX_ERROR_BYTES = 64 * KIB;
 
@@ -21,7 +22,6 @@ const LINGER_MS = 200;
 /** One model request on any wire, from its body to its last event or its typed failure. */
 export async function* streamReply(
   endpoint: Endpoint,
-  wire: Wire,
   call: WireCall,
   signal: AbortSignal,
 ): AsyncGenerator<ModelEvent> {
@@ -32,9 +32,10 @@ export async function* streamReply(
   let response: IncomingMessage | undefined;
 
   try {
-    response = await open(endpoint, wire, call, watchdog, connection.signal);
+    const opened = await open(endpoint, call, watchdog, connection.signal);
+    response = opened.response;
 
-    for await (const event of read(endpoint, response, wire, reply, watchdog)) {
+    for await (const event of read(endpoint, response, opened.wire, reply, watchdog)) {
       if (signal.aborted) throw reasonOf(signal);
       yield event;
     }
@@ -52,30 +53,39 @@ export async function* streamReply(
 /** A server that refuses an optional field, or demands one, is asked again as it wishes. */
 async function open(
   endpoint: Endpoint,
-  wire: Wire,
   call: WireCall,
   watchdog: Watchdog,
   signal: AbortSignal,
-): Promise<IncomingMessage> {
-  const url = urlOf(call.provider, wire.path(call));
-  const headers = { ...headersOf(call.provider), accept: 'text/event-stream' };
+): Promise<{ response: IncomingMessage; wire: Wire }> {
+  const { provider, quirks } = call;
+  const headers = { ...headersOf(provider), accept: 'text/event-stream' };
+  let previous: Refusal | undefined;
 
   for (;;) {
+    const wire = await loadWire(quirks.has(USE_RESPONSES) ? 'openai-responses' : provider.api);
+    const url = urlOf(provider, wire.path(call));
+    // Another request may learn of a quirk while this one is under way.
+    const applied = [...quirks];
     const body = JSON.stringify(wire.body(call));
     const response = await watchdog.guard(send(endpoint, { url, headers, body }, signal));
     const status = response.statusCode ?? 0;
 
     watchdog.noteProgress();
-    if (status >= 200 && status < 300) return response;
+    if (status >= 200 && status < 300) return { response, wire };
 
     const text = await waitForErrorText(endpoint, response);
-    const quirk = [400, 422, 500].includes(status) ? wire.quirkFor?.(text, body) : undefined;
+    const refusal = new Refusal(parseShallowJson(text) ?? text, status, response.headers);
+    const quirk = [400, 404, 422, 500].includes(status) ? wire.quirkFor?.(text, body) : undefined;
 
-    if (!quirk || call.quirks.has(quirk)) {
-      throw new Refusal(parseShallowJson(text) ?? text, status, response.headers);
+    if (!quirk || applied.includes(quirk)) {
+      // A gateway may pass on the advice to use an API that it does not serve itself.
+      const isUnserved = [404, 405].includes(status) && quirks.delete(USE_RESPONSES);
+
+      throw isUnserved ? (previous ?? refusal) : refusal;
     }
 
-    call.quirks.add(quirk);
+    previous = refusal;
+    quirks.add(quirk);
     endpoint.logger.log('info', `Adapting requests to ${call.request.model}`, { quirk });
   }
 }

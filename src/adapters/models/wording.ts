@@ -1,20 +1,14 @@
 import { Failure, type FailureOptions } from '../../domain/failure.js';
 import { oneLine } from '../../domain/text/cut.js';
 import { BLANK, Redactor } from '../../domain/text/redactor.js';
-import type { Provider, ProviderApi } from '../../ports/configuration.js';
+import type { Provider } from '../../ports/configuration.js';
 import type { Endpoint } from './endpoint.js';
+import { APIS } from './wires/apis.js';
 
 const QUOTE_LENGTH = 500;
 
 /** A key of up to this length is a placeholder such as `test`, and also an ordinary word. */
 const PLACEHOLDER_LENGTH = 6;
-
-const BASE_URL_ENDINGS: Record<ProviderApi, string> = {
-  anthropic: "Anthropic's Messages API, without /v1",
-  google: "Google's Gemini API, usually ending in /v1beta",
-  'openai-chat': 'a Chat Completions API, usually ending in /v1',
-  'openai-responses': "OpenAI's Responses API, usually ending in /v1",
-};
 
 export function unavailable(message: string, data?: FailureOptions['data']): Failure {
   return new Failure('model_unavailable', message, { retryable: true, data });
@@ -33,5 +27,5 @@ export function isWebPage(text: string): boolean {
 }
 
 export function checkBaseUrl({ api }: Provider): string {
-  return `Check that the base URL is that of ${BASE_URL_ENDINGS[api]}.`;
+  return `Check that the base URL is that of ${APIS[api].address}.`;
 }

@@ -53,6 +53,24 @@ describe('the catalogue', () => {
     expect([tiersOn('anthropic'), tiersOn('openai-chat')]).toEqual([['auto', 'standard_only'], []]);
   });
 
+  test("offers Gemini's tiers on its own API only", () => {
+    const tiersOn = (api: 'google' | 'openai-chat') =>
+      vendor('local', { api }).describe('local/gemini-3.8-flash').serviceTiers;
+
+    expect([tiersOn('google'), tiersOn('openai-chat')]).toEqual([['flex', 'priority'], []]);
+  });
+
+  test.each([
+    ['gpt-5', 'minimal low medium high'],
+    ['gpt-5.5', 'none low medium high xhigh'],
+    ['gpt-5.6-luna', 'none low medium high xhigh max'],
+    ['gpt-6-astra', 'low medium high xhigh max'],
+    ['gemini-3.8-flash', 'low medium high'],
+    ['deepseek-flash', 'low high max'],
+  ])('gives %s the efforts %s', (name, efforts) => {
+    expect(vendor('local').describe(`local/${name}`).reasoningEfforts.join(' ')).toBe(efforts);
+  });
+
   test('yields to the configuration', () => {
     const models = { 'gpt-4o': { contextWindow: 9000, images: false, reasoning: true } };
 

@@ -9,7 +9,7 @@ import { explain } from '../../../src/adapters/models/explain.js';
 import { BrokenStream, Refusal } from '../../../src/adapters/models/faults.js';
 import { offlineReply } from '../../../src/adapters/models/offline/offline-reply.js';
 import { ReplyBuilder } from '../../../src/adapters/models/reply-builder.js';
-import { loadWire } from '../../../src/adapters/models/wires/load-wire.js';
+import { loadWire } from '../../../src/adapters/models/wires/apis.js';
 import type { WireCall } from '../../../src/adapters/models/wires/wire.js';
 import { SessionEvent } from '../../../src/domain/events/session-event.js';
 import { FailureInfo } from '../../../src/domain/events/values.js';

@@ -35,6 +35,7 @@ export const google: Wire = {
         maxOutputTokens: request.maxOutputTokens ?? provider.models[name]?.maxOutputTokens,
         thinkingConfig: thinkingOf(call),
       },
+      serviceTier: request.serviceTier,
       tools: functionDeclarations.length > 0 ? [{ functionDeclarations }] : undefined,
       systemInstruction: request.system ? { parts: [{ text: request.system }] } : undefined,
       contents: contentsOf(joinNeighbours(liftToolImages(request.messages)), demandsSignatures),

@@ -3,6 +3,9 @@ import type { Provider } from '../../../ports/configuration.js';
 import type { ModelInfo, ModelRequest } from '../../../ports/model.js';
 import type { ReplyBuilder } from '../reply-builder.js';
 
+/** The quirk that has a model asked through the Responses API, whatever its provider speaks. */
+export const USE_RESPONSES = 'use_responses';
+
 export interface WireCall {
   readonly request: ModelRequest;
   readonly provider: Provider;
