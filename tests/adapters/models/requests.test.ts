@@ -92,8 +92,11 @@ describe('settings reach the request', () => {
     [
       'google',
       'gemini-3.5-flash',
-      effort,
-      { generationConfig: { thinkingConfig: { includeThoughts: true, thinkingLevel: 'MEDIUM' } } },
+      { ...effort, serviceTier: 'flex' },
+      {
+        generationConfig: { thinkingConfig: { includeThoughts: true, thinkingLevel: 'MEDIUM' } },
+        serviceTier: 'flex',
+      },
     ],
     [
       'google',
@@ -116,6 +119,7 @@ describe('settings reach the request', () => {
     expect(lastBody()).toMatchObject({
       model: 'anthropic/claude-sonnet-5.5',
       reasoning: { effort: 'medium' },
+      session_id: 'k',
       cache_control: { type: 'ephemeral' },
     });
   });
@@ -129,6 +133,30 @@ describe('settings reach the request', () => {
 });
 
 describe('Anthropic', () => {
+  test.each([
+    ['claude-sonnet-4-5@20250929', undefined, 64_000],
+    ['claude-haiku-4-5-20251001-v1:0', undefined, 64_000],
+    ['claude-opus-4-1-thinking', undefined, 32_000],
+    ['claude-opus-4-20250514', undefined, 32_000],
+    ['claude-opus-4-8-fast', 'adaptive', 64_000],
+  ])('knows %s under the name that a gateway gives it', async (name, thinking, maxTokens) => {
+    const { ask, lastBody } = await bench('anthropic', undefined, { name });
+    await ask();
+
+    expect([lastBody().thinking?.type, lastBody().max_tokens]).toEqual([thinking, maxTokens]);
+  });
+
+  test.each([
+    [false, true],
+    [true, undefined],
+  ])('streams long arguments only at its own address', async (isSelfHosted, isEager) => {
+    const options = { name: 'claude-sonnet-5-5', provider: { isSelfHosted } };
+    const { ask, lastBody } = await bench('anthropic', undefined, options);
+    await ask({ tools: TOOLS });
+
+    expect(lastBody().tools[0].eager_input_streaming).toBe(isEager);
+  });
+
   test('gets cache markers on the system prompt and the last two user turns', async () => {
     const { ask, lastBody } = await bench('anthropic');
     const steps = ['c1', 'c2', 'c3'].flatMap((id) => withResults({ blocks: [call(id)] }));
@@ -164,4 +192,54 @@ test.each([
   await ask(request);
 
   expect(server.requests.map(({ body }) => count(body, field))).toEqual([1, 0, 0]);
+});
+
+test('requests that are refused for the same field at once are both sent again', async () => {
+  const { ask, server } = await bench('openai-chat');
+  const message = 'Unknown parameter: stream_options';
+  server.script = ({ body }) => (body.stream_options ? { status: 400, message } : [{ text: 'ok' }]);
+
+  expect(await Promise.all([ask(), ask()])).toMatchObject([{ stop: 'end' }, { stop: 'end' }]);
+});
+
+describe('a model that takes tools only on Responses', () => {
+  const message = 'Function tools are not supported here. To use them, use /v1/responses.';
+
+  test.each([
+    [400, message],
+    [404, 'This model is only supported in v1/responses and not in v1/chat/completions.'],
+  ])('is asked there from then on, after a %d', async (status, message) => {
+    const { ask, server } = await bench('openai-chat');
+    server.script = ({ body }) => (body.messages ? { status, message } : [CALL]);
+
+    await ask({ tools: TOOLS });
+
+    expect((await ask({ tools: TOOLS })).blocks).toMatchObject([{ name: 'look' }]);
+    expect(server.requests.map(({ body }) => 'input' in body)).toEqual([false, true, true]);
+  });
+
+  test('fails with the first reason at a gateway that lacks that API', async () => {
+    const { ask, failure, server } = await bench('openai-chat');
+
+    server.script = ({ body }) => {
+      if (body.input) return { status: 404, message: 'No such page' };
+
+      return body.tools ? { status: 400, message } : [{ text: 'ok' }];
+    };
+
+    expect((await failure({ tools: TOOLS })).message).toContain('Function tools');
+    expect((await ask()).stop).toBe('end');
+  });
+});
+
+test('a Responses server that looks reasoning up by its id gets it without', async () => {
+  const { ask, server, lastBody } = await bench('openai-responses');
+  const opaque = { id: 'rs_1', summary: [], encrypted_content: 'xyz' };
+  const step = withResults({ blocks: [{ type: 'thought', text: '', opaque }, call('c1')] });
+  const message = "Item with id 'rs_1' not found. Items are not persisted when `store` is false.";
+  server.script = ({ body }) => (count(body, 'rs_1') ? { status: 404, message } : [{ text: 'ok' }]);
+
+  await ask({ messages: [user('Hi.'), ...step] });
+
+  expect(lastBody().input[1]).toEqual({ type: 'reasoning', summary: [], encrypted_content: 'xyz' });
 });

@@ -21,12 +21,16 @@ export const anthropic: Wire = {
   reader: (reply) => new AnthropicReader(reply),
 
   body(call) {
-    const { request, name, info } = call;
+    const { request, provider, name, info } = call;
     const maxTokens = request.maxOutputTokens ?? info.maxOutputTokens ?? UNKNOWN_MAX_TOKENS;
+    // Claude otherwise holds back each argument until it is whole, so a long file looks like a
+    // stall. Some gateways refuse the field.
+    const isEager = !provider.isSelfHosted && name.startsWith('claude');
     const tools = request.tools.map(({ name, description, parameters }) => ({
       name,
       description,
       input_schema: parameters,
+      eager_input_streaming: isEager || undefined,
     }));
 
     return {

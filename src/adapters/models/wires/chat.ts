@@ -4,7 +4,7 @@ import type { ModelBlock, ModelMessage } from '../../../ports/model.js';
 import { ChatReader } from './chat-reader.js';
 import { bridgeResults, dataUrl, joinNeighbours, liftToolImages, textOf } from './content.js';
 import { withShortIds } from './short-ids.js';
-import type { Wire, WireCall } from './wire.js';
+import { USE_RESPONSES, type Wire, type WireCall } from './wire.js';
 
 /** OpenAI's Chat Completions, as its many imitators speak it. */
 export const chat: Wire = {
@@ -14,7 +14,8 @@ export const chat: Wire = {
   body(call) {
     const { request, provider, name, quirks } = call;
     const { maxOutputTokens = provider.models[name]?.maxOutputTokens, reasoningEffort } = request;
-    const isOpenRouter = provider.id === 'openrouter';
+    const isOpenRouter =
+      provider.id === 'openrouter' || provider.baseUrl.startsWith('https://openrouter.ai/');
     const isOpenAi = provider.baseUrl.startsWith('https://api.openai.com/');
     const usesNewLimit = isOpenAi || quirks.has('max_completion_tokens');
     const tools = request.tools.map((tool) => ({ type: 'function', function: tool }));
@@ -30,6 +31,8 @@ export const chat: Wire = {
       service_tier: request.serviceTier,
       verbosity: request.verbosity,
       prompt_cache_key: isOpenAi ? request.cacheKey : undefined,
+      // Keeps a session with the one upstream provider that has it cached.
+      session_id: isOpenRouter ? request.cacheKey : undefined,
       // Claude caches only when asked to. Asking here leaves the messages untouched.
       cache_control: isOpenRouter && name.includes('claude') ? { type: 'ephemeral' } : undefined,
       tools: tools.length > 0 ? tools : undefined,
@@ -38,6 +41,8 @@ export const chat: Wire = {
   },
 
   quirkFor(objection, sent) {
+    // OpenAI's newer models take no tools here.
+    if (/(use|only supported in) \/?v1\/responses/i.test(objection)) return USE_RESPONSES;
     if (objection.includes('stream_options')) return 'no_stream_options';
     if (/must alternate|unexpected role/i.test(objection)) return 'alternating_roles';
     if (/call id.{0,100}length.{0,4} 9/i.test(objection)) return 'short_ids';

@@ -28,15 +28,24 @@ export const responses: Wire = {
       prompt_cache_key: request.cacheKey,
       tools: tools.length > 0 ? tools : undefined,
       instructions: request.system || undefined,
-      input: liftToolImages(request.messages).flatMap(itemsOf),
+      input: liftToolImages(request.messages).flatMap((message) =>
+        itemsOf(message, !quirks.has('no_ids')),
+      ),
     };
   },
 
-  // OpenAI gives summaries only to organisations that it has verified.
-  quirkFor: (objection) => (/reasoning.summar/i.test(objection) ? 'no_summary' : undefined),
+  quirkFor(objection) {
+    // OpenAI gives summaries only to organisations that it has verified.
+    if (/reasoning.summar/i.test(objection)) return 'no_summary';
+
+    // Some servers look reasoning up by its id, although it comes with its content.
+    return /items are not persisted|required following item/i.test(objection)
+      ? 'no_ids'
+      : undefined;
+  },
 };
 
-function itemsOf(message: ModelMessage): object[] {
+function itemsOf(message: ModelMessage, withIds: boolean): object[] {
   if (message.role === 'user') {
     return [{ type: 'message', role: 'user', content: message.content.map(inputPart) }];
   }
@@ -50,7 +59,7 @@ function itemsOf(message: ModelMessage): object[] {
   // The API refuses reasoning that led to nothing.
   const end = message.blocks.findLastIndex(({ type }) => type !== 'thought') + 1;
 
-  return message.blocks.slice(0, end).flatMap(outputItem);
+  return message.blocks.slice(0, end).flatMap((block) => outputItem(block, withIds));
 }
 
 function inputPart(part: ContentPart): object {
@@ -59,7 +68,7 @@ function inputPart(part: ContentPart): object {
     : { type: 'input_image', image_url: dataUrl(part), detail: 'auto' };
 }
 
-function outputItem(block: ModelBlock): object[] {
+function outputItem(block: ModelBlock, withId: boolean): object[] {
   const opaque = objectOf(block.opaque);
 
   if (block.type === 'tool_call') {
@@ -69,7 +78,9 @@ function outputItem(block: ModelBlock): object[] {
   }
 
   if (block.type === 'thought') {
-    return opaque.encrypted_content ? [{ type: 'reasoning', ...opaque }] : [];
+    const id = withId ? opaque.id : undefined;
+
+    return opaque.encrypted_content ? [{ type: 'reasoning', ...opaque, id }] : [];
   }
 
   const content = [{ type: 'output_text', text: block.text, annotations: [] }];
