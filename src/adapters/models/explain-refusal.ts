@@ -7,15 +7,16 @@ import {
   BAD_KEY,
   BAD_REQUEST,
   BAD_SIGNATURE,
+  DEAD_ENDS,
   FILTERED,
   HOPELESS,
-  NO_CREDIT,
   NO_VISION,
   OVER_RATE_ALONE,
   OVERFLOW,
   RATE_LIMITED,
   STATED_WINDOW,
   UNKNOWN_MODEL,
+  WRONG_PATH,
 } from './refusal-signs.js';
 import type { WireCall } from './wires/wire.js';
 import { checkBaseUrl, isWebPage, quote, unavailable } from './wording.js';
@@ -29,8 +30,8 @@ export function explainRefusal(refusal: Refusal, endpoint: Endpoint, call: WireC
   const words = isPage ? 'a web page' : quote(wordsOf(refusal), endpoint) || 'no reason given';
   const said = refusal.status ? `${words} (status ${refusal.status})` : words;
 
-  const rejected = (remedy: string): Failure =>
-    new Failure('model_rejected', `${label} refused the request: ${said}. ${remedy}`);
+  const rejected = (advice: string): Failure =>
+    new Failure('model_rejected', `${label} refused the request: ${said}. ${advice}`);
 
   // Before the key, since some providers give this a 403.
   if ([0, 400, 403].includes(status) && !isPage && FILTERED.test(all)) {
@@ -39,6 +40,9 @@ export function explainRefusal(refusal: Refusal, endpoint: Endpoint, call: WireC
       `${label} refused the content: ${said}. This turn is left out of later requests. If they are refused too, use /clear.`,
     );
   }
+
+  const remedy = isPage ? undefined : DEAD_ENDS.find(([sign]) => sign.test(all))?.[1];
+  if (remedy) return rejected(remedy);
 
   // OpenAI gives a 403 for a model that a good key may not use.
   const isForbidden = status === 403 && !isPage && !UNKNOWN_MODEL.test(all);
@@ -54,8 +58,9 @@ export function explainRefusal(refusal: Refusal, endpoint: Endpoint, call: WireC
     );
   }
 
-  if (status === 402 || NO_CREDIT.test(all)) return rejected("Check the account's credit.");
+  if (status === 402) return rejected("Check the account's credit.");
   if (status === 407) return rejected('Give the proxy a user and password in its variable.');
+  if (WRONG_PATH.test(all)) return rejected(checkBaseUrl(provider));
 
   // A rate limit also speaks of too many tokens, and a web page may speak of anything.
   const isMisleading = status === 429 ? !OVER_RATE_ALONE.test(all) : isPage && status !== 413;

@@ -3,11 +3,6 @@
 const anyOf = (...phrases: string[]): RegExp => new RegExp(phrases.join('|'), 'i');
 
 export const BAD_KEY = anyOf('API_KEY_INVALID', 'invalid_api_key', 'authentication_error');
-export const NO_CREDIT = anyOf(
-  'insufficient_quota',
-  'credit balance',
-  'insufficient (balance|credits)',
-);
 export const BAD_REQUEST = anyOf('invalid_request', 'invalid_prompt', 'INVALID_ARGUMENT');
 export const UNKNOWN_MODEL = anyOf('model_not_found', 'not a valid model', 'model.{0,20}not exist');
 export const BAD_IMAGE = anyOf('image', 'media.?type');
@@ -32,6 +27,7 @@ export const OVERFLOW = anyOf(
   'token limit exceeded',
   'more than max tokens allowed',
   'max_new_tokens. must be',
+  'cannot truncate prompt',
 );
 
 export const RATE_LIMITED = anyOf('rate.?limit', 'too.many.requests', 'throttl');
@@ -43,6 +39,7 @@ export const NO_VISION = anyOf(
   "(not|n't) support.{0,40}(image|vision|multi-?modal)(?!.{0,3}(/|format|type))",
   '(image|image_url|vision|multi-?modal)( input| content)?s? (is |are )?(not|only) (supported|enabled)',
   'support image input',
+  'only supports? text',
   'unknown variant .image_url',
   'not a multi-?modal model',
   'missing data required for image',
@@ -58,11 +55,44 @@ export const FILTERED = anyOf(
   'considered high risk',
 );
 
+/** Refusals that no wait, smaller request or new key mends, whatever their status, and what does. */
+export const DEAD_ENDS: readonly (readonly [RegExp, string])[] = [
+  [
+    anyOf('fewer max_tokens'),
+    'Add credit, or set the model\'s "maxOutputTokens" in config.json to what it covers.',
+  ],
+  [
+    anyOf(
+      'insufficient_quota',
+      'credit balance',
+      'insufficient (balance|credits)',
+      'key limit exceeded',
+      'reached your specified .{0,20}usage limits',
+    ),
+    "Check the account's credit and spending limits.",
+  ],
+  [
+    anyOf('PerDayPerProject', 'free-models-per-day'),
+    "The day's quota is spent. Raise it, or choose another model.",
+  ],
+  [
+    anyOf('support (tools|tool use|function calling)\\b', 'requires --(jinja|enable-auto-tool)'),
+    'Berth needs tool calls. Choose a model that makes them, or turn them on in the server.',
+  ],
+  [
+    anyOf('unsupported_country', 'location is not supported'),
+    'It does not serve this region. Choose another provider.',
+  ],
+];
+
+/** LM Studio says this with a status of 200. */
+export const WRONG_PATH = anyOf('unexpected endpoint or method');
+
 /** llama.cpp answers these mistakes in a request with a 500, though no retry can help. */
 export const HOPELESS = anyOf('failed to parse tool call arguments', 'jinja', 'must alternate');
 
 export const STATED_WINDOW = [
-  /"n_ctx":(\d+)/,
+  /\bn_ctx(?:":|: | \()(\d+)/,
   /> ([\d,]+) maximum/,
   /context limit: [\d ]+\+[\d ]+> (\d+)/,
   /(?:context (?:length|window|size)|prompt length|model length)(?: is| of)?(?: only)?:? \(?([\d,]{3,})/i,

@@ -17,6 +17,8 @@ test.each([
   ['Please reduce the length of the messages or completion.', undefined],
   ['Range of input length should be [1, 129024]', 129_024],
   ['Input tokens exceed the configured limit of 272000 tokens.', 272_000],
+  ['Cannot truncate prompt with n_keep (15028) >= n_ctx (7424)', 7424],
+  ['The prompt is greater than the context length (n_keep: 10247 >= n_ctx: 4096).', 4096],
   ['tokens in request more than max tokens allowed', undefined],
 ])('"%s" is an overflow', async (message, window) => {
   const failure = await refused(400, message, {}, WITH_IMAGE);
@@ -29,6 +31,7 @@ test.each([
   [400, 'This model does not support images.', 'images_unsupported'],
   [400, 'unknown variant `image_url`, expected `text`', 'images_unsupported'],
   [404, 'No endpoints found that support image input', 'images_unsupported'],
+  [400, 'Model only supports text input; received image_url', 'images_unsupported'],
   [400, 'image exceeds 5 MB maximum: 7340032 bytes > 5242880 bytes', 'image_rejected'],
   [400, 'Could not process image', 'image_rejected'],
   [413, 'Request Entity Too Large', 'image_rejected'],
@@ -53,6 +56,23 @@ test.each([
 
   expect([failure.code, failure.retryable]).toEqual([code, code === 'model_unavailable']);
   expect(failure.message).toContain(message.replace(/\.$/, ''));
+});
+
+test.each([
+  [400, 'library/gemma:latest does not support tools', 'needs tool calls'],
+  [404, 'No endpoints found that support tool use.', 'needs tool calls'],
+  [500, 'tools param requires --jinja flag', 'needs tool calls'],
+  [403, 'Key limit exceeded (total limit).', 'spending limits'],
+  [400, 'You have reached your specified API usage limits.', 'spending limits'],
+  [402, 'This request requires more credits, or fewer max_tokens.', 'maxOutputTokens'],
+  [429, 'GenerateRequestsPerDayPerProjectPerModel-FreeTier', "day's quota"],
+  [403, 'unsupported_country_region_territory', 'this region'],
+  [200, 'Unexpected endpoint or method. (POST /chat/completions)', 'base URL'],
+])('%d "%s" is final, and says what helps', async (status, message, advice) => {
+  expect(await refused(status, message, {}, WITH_IMAGE)).toMatchObject({
+    code: 'model_rejected',
+    message: expect.stringContaining(advice),
+  });
 });
 
 test('a request without images is never blamed on one', async () => {
