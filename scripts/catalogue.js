@@ -49,6 +49,11 @@ function pricesOf({ prices }) {
   });
 }
 
+/** Of GPT-5's 400,000 tokens, OpenAI keeps 128,000 for the reply and refuses more input. */
+function windowOf({ id, context_window: window }) {
+  return id.includes('gpt-5') && window === 400_000 ? 272_000 : window;
+}
+
 function newest(line, models) {
   const pattern = new RegExp(`^${line.replace('#', '(\\d+(?:[.-]\\d)?)')}$`);
   const version = (id) => Number(pattern.exec(id)[1].replace('-', '.'));
@@ -72,7 +77,7 @@ for (const [providerId, { keep, lines }] of Object.entries(PROVIDERS)) {
     // OpenRouter lists hundreds; without a window an entry is mostly a retired one.
     if (providerId === 'openrouter' && !model.context_window) continue;
 
-    const facts = [model.context_window, ...pricesOf(model)].map((fact) => fact ?? '-');
+    const facts = [windowOf(model), ...pricesOf(model)].map((fact) => fact ?? '-');
     rows.push(`${providerId}/${model.id} ${facts.join(' ')}`);
   }
 }

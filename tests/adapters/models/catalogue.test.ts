@@ -17,7 +17,7 @@ describe('the catalogue', () => {
     ['anthropic/claude-haiku-4-5-20251001', 200_000, 1],
     ['anthropic/claude-sonnet-4-20250514', 200_000, 3],
     ['openai/gpt-4o-2024-08-06', 128_000, 2.5],
-    ['openai/gpt-5-codex', 400_000, 1.25],
+    ['openai/gpt-5-codex', 272_000, 1.25],
     ['google/gemini-2.5-pro', 1_000_000, 1.25],
     ['gateway/anthropic/claude-sonnet-4.6', 1_000_000, 3],
     ['anthropic/claude-sonnet-99', 200_000, undefined],

@@ -36,7 +36,7 @@ const OPENAI: Family = {
 };
 const GPT: Family = {
   ...OPENAI,
-  contextWindow: 400_000,
+  contextWindow: 272_000,
   maxOutputTokens: 128_000,
   verbosities: LEVELS,
 };
