@@ -180,3 +180,19 @@ test.each([
 
   expect((await failure()).message).toContain('without end');
 });
+
+test.each([
+  ['ollama', 'Look first.'],
+  ['local', undefined],
+])('thinking that %s sent as `reasoning` returns there as %s', async (id, expected) => {
+  const call = { id: 'c1', function: { name: 'read', arguments: '{}' } };
+  const reply = events(
+    chatDelta({ reasoning: 'Look first.' }),
+    chatDelta({ tool_calls: [call] }, 'tool_calls'),
+  );
+  const { ask, lastBody } = await bench('openai-chat', reply, { provider: { id } });
+
+  await ask({ messages: [user('Hi.'), ...withResults(await ask())] });
+
+  expect(lastBody().messages[2].reasoning).toBe(expected);
+});

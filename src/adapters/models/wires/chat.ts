@@ -1,6 +1,7 @@
 import type { ContentPart } from '../../../domain/events/messages.js';
 import { listOf, objectOf } from '../../../domain/text/json.js';
 import type { ModelBlock, ModelMessage } from '../../../ports/model.js';
+import { type Dialect, dialectOf } from './chat-dialects.js';
 import { ChatReader } from './chat-reader.js';
 import { bridgeResults, dataUrl, joinNeighbours, liftToolImages, textOf } from './content.js';
 import { withShortIds } from './short-ids.js';
@@ -13,11 +14,9 @@ export const chat: Wire = {
 
   body(call) {
     const { request, provider, name, quirks } = call;
-    const { maxOutputTokens = provider.models[name]?.maxOutputTokens, reasoningEffort } = request;
-    const isOpenRouter =
-      provider.id === 'openrouter' || provider.baseUrl.startsWith('https://openrouter.ai/');
-    const isOpenAi = provider.baseUrl.startsWith('https://api.openai.com/');
-    const usesNewLimit = isOpenAi || quirks.has('max_completion_tokens');
+    const { maxOutputTokens = provider.models[name]?.maxOutputTokens } = request;
+    const dialect = dialectOf(provider);
+    const usesNewLimit = dialect?.takesCompletionTokens ?? quirks.has('max_completion_tokens');
     const tools = request.tools.map((tool) => ({ type: 'function', function: tool }));
 
     return {
@@ -25,18 +24,12 @@ export const chat: Wire = {
       stream: true,
       stream_options: quirks.has('no_stream_options') ? undefined : { include_usage: true },
       [usesNewLimit ? 'max_completion_tokens' : 'max_tokens']: maxOutputTokens,
-      ...(isOpenRouter
-        ? { reasoning: reasoningEffort && { effort: reasoningEffort } }
-        : { reasoning_effort: reasoningEffort }),
+      reasoning_effort: request.reasoningEffort,
       service_tier: request.serviceTier,
       verbosity: request.verbosity,
-      prompt_cache_key: isOpenAi ? request.cacheKey : undefined,
-      // Keeps a session with the one upstream provider that has it cached.
-      session_id: isOpenRouter ? request.cacheKey : undefined,
-      // Claude caches only when asked to. Asking here leaves the messages untouched.
-      cache_control: isOpenRouter && name.includes('claude') ? { type: 'ephemeral' } : undefined,
+      ...dialect?.fields?.(call),
       tools: tools.length > 0 ? tools : undefined,
-      messages: messagesOf(call),
+      messages: messagesOf(call, dialect),
     };
   },
 
@@ -69,7 +62,7 @@ function historyOf({ request, quirks }: WireCall): readonly ModelMessage[] {
   return history;
 }
 
-function messagesOf(call: WireCall): object[] {
+function messagesOf(call: WireCall, dialect: Dialect | undefined): object[] {
   const { request, quirks } = call;
   const messages: object[] = request.system ? [{ role: 'system', content: request.system }] : [];
 
@@ -87,10 +80,15 @@ function messagesOf(call: WireCall): object[] {
         content: textOf(message.content),
       });
     } else {
-      wantsReasoning ||= message.blocks.some(({ opaque }) => objectOf(opaque).reasoning_content);
-      messages.push(
-        assistantMessage(message.blocks, wantsReasoning && !quirks.has('no_reasoning')),
-      );
+      const { blocks } = message;
+      const thought = joined(blocks, 'thought');
+
+      wantsReasoning ||= blocks.some(({ opaque }) => objectOf(opaque).reasoning_content);
+      messages.push({
+        ...assistantMessage(blocks),
+        reasoning_content: wantsReasoning && !quirks.has('no_reasoning') ? thought : undefined,
+        reasoning: dialect?.readsReasoning && thought ? thought : undefined,
+      });
     }
   }
 
@@ -108,10 +106,11 @@ function userContent(content: readonly ContentPart[]): string | object[] {
   );
 }
 
-function assistantMessage(blocks: readonly ModelBlock[], withReasoning: boolean): object {
-  const joined = (type: 'text' | 'thought'): string =>
-    blocks.map((block) => (block.type === type ? block.text : '')).join('');
+function joined(blocks: readonly ModelBlock[], type: 'text' | 'thought'): string {
+  return blocks.map((block) => (block.type === type ? block.text : '')).join('');
+}
 
+function assistantMessage(blocks: readonly ModelBlock[]): object {
   const details = blocks.flatMap(({ opaque }) => listOf(objectOf(opaque).reasoning_details));
   const calls = blocks
     .filter((block) => block.type === 'tool_call')
@@ -124,8 +123,7 @@ function assistantMessage(blocks: readonly ModelBlock[], withReasoning: boolean)
 
   return {
     role: 'assistant',
-    content: joined('text') || (calls.length > 0 ? null : ''),
-    reasoning_content: withReasoning ? joined('thought') : undefined,
+    content: joined(blocks, 'text') || (calls.length > 0 ? null : ''),
     reasoning_details: details.length > 0 ? details : undefined,
     tool_calls: calls.length > 0 ? calls : undefined,
   };
