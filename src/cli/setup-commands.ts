@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import { Failure } from '../domain/failure.js';
+import { PRESETS } from '../domain/setup/presets.js';
 import { PROVIDER_APIS } from '../ports/configuration.js';
 import type { LoginOptions } from './setup/login.js';
 
@@ -21,10 +22,7 @@ export function addSetupCommands(program: Command): void {
   program
     .command('login')
     .description('Set up a provider and choose its model')
-    .argument(
-      '[provider]',
-      'anthropic, openai, google, openrouter, deepseek, ollama, lmstudio, llamacpp, or a name of your own',
-    )
+    .argument('[provider]', `${PRESETS.map(({ id }) => id).join(', ')}, or a name of your own`)
     .option('--model <id>', "the model's id at that provider")
     .option('--base-url <url>', "the address of the provider's API")
     .addOption(new Option('--api <api>', 'the protocol at that address').choices(PROVIDER_APIS))

@@ -1,4 +1,5 @@
 import type { CreateTerminalRequest } from '@agentclientprotocol/sdk/unstable';
+import { PRESETS } from '../../domain/setup/presets.js';
 import { GIT_BASH, UNATTENDED_VARIABLES, type Program } from '../../domain/terminal/shell.js';
 import { isWindowsPath } from '../../domain/workspace/paths.js';
 
@@ -7,14 +8,10 @@ const VARIABLE_NAME = /^[A-Za-z_]\w*$/;
 
 /** The editor's own environment, which its terminals inherit, may hold these. */
 const PROVIDER_KEYS = [
-  'ANTHROPIC_API_KEY',
+  ...PRESETS.map(({ keyVariable }) => keyVariable),
   'ANTHROPIC_AUTH_TOKEN',
-  'OPENAI_API_KEY',
-  'GEMINI_API_KEY',
   'GOOGLE_API_KEY',
   'GOOGLE_GENERATIVE_AI_API_KEY',
-  'OPENROUTER_API_KEY',
-  'DEEPSEEK_API_KEY',
 ];
 
 /** One line of POSIX shell that takes the command as `$0` and the folder from a variable. */

@@ -2,13 +2,15 @@ import type { Configuration } from '../../ports/configuration.js';
 import { Failure } from '../failure.js';
 import { resolvePath } from '../workspace/paths.js';
 import { OFFLINE_MODEL, providerOf } from './model-name.js';
+import { HOSTED_PRESETS } from './presets.js';
 
 /** What to tell a user who has no model yet. */
 export function setupRequired(home: string): Failure {
+  const keyVariables = HOSTED_PRESETS.map(({ keyVariable }) => keyVariable);
   const steps = [
     'Berth has no model yet. Do one of these, then try again:',
     '- Run `berth login` in a terminal.',
-    '- Set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, OPENROUTER_API_KEY or DEEPSEEK_API_KEY where Berth is started.',
+    `- Set one of ${keyVariables.join(', ')} where Berth is started.`,
     `- Name a local server's model in ${resolvePath(home, 'config.json')}, such as {"model": "ollama/qwen3"}.`,
     `- Try Berth without a language model: set BERTH_MODEL=${OFFLINE_MODEL}.`,
   ];

@@ -1,9 +1,13 @@
+import type { Preset } from '../../../domain/setup/presets.js';
 import type { ProviderApi } from '../../../ports/configuration.js';
 
 const LOOPBACK = /^(?:localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1\])$/i;
 
 /** People often paste the whole endpoint. */
 const ENDPOINT = /\/(?:chat\/completions|responses|messages)$/;
+
+/** A server's root, or Ollama's native API. */
+const ROOT = /^(\w+:\/\/[^/]+)(?:\/api)?$/;
 
 export const URL_ADVICE = 'an http:// or https:// address, such as http://127.0.0.1:8080/v1';
 
@@ -21,9 +25,13 @@ export function httpUrl(text: string): string | undefined {
   return URL.canParse(local) && isLoopback(local) ? local : undefined;
 }
 
-/** The form that `Provider.baseUrl` promises. */
-export function baseUrlFor(api: ProviderApi, url: string): string {
-  const base = url.replace(/(?<!\/)\/+$/, '').replace(ENDPOINT, '');
+/** The form that `Provider.baseUrl` promises. A query, as Azure's addresses have, stays. */
+export function baseUrlFor(api: ProviderApi, url: string, preset: Preset | undefined): string {
+  const [address = ''] = url.split('?', 1);
+  const query = url.slice(address.length);
+  const base = address.replace(/(?<!\/)\/+$/, '').replace(ENDPOINT, '');
 
-  return api === 'anthropic' ? base.replace(/\/v1$/, '') : base;
+  if (api === 'anthropic') return base.replace(/\/v1$/, '') + query;
+
+  return (preset?.isBelowV1 ? base.replace(ROOT, '$1/v1') : base) + query;
 }

@@ -2,6 +2,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { applyEdits, type JSONPath, modify } from 'jsonc-parser';
 import { Failure } from '../../../domain/failure.js';
 import { OFFLINE_MODEL, PROVIDER_ID } from '../../../domain/setup/model-name.js';
+import { presetOf } from '../../../domain/setup/presets.js';
 import type { Configuration, Environment, Provider } from '../../../ports/configuration.js';
 import type { SetupPort, SignIn } from '../../../ports/setup.js';
 import { writePrivateFile } from '../store/private-files.js';
@@ -11,7 +12,6 @@ import { baseUrlFor, httpUrl, URL_ADVICE } from './base-url.js';
 import { readKeys, removeKeys, writeKeys } from './credentials.js';
 import { configFileOf, homeOf, variable } from './home.js';
 import { type ParsedFile, parseUserFile } from './parse-files.js';
-import { presetOf } from './presets.js';
 import type { UserFile } from './schema.js';
 import { readSettingsText } from './settings-text.js';
 
@@ -153,9 +153,9 @@ export class FileSetup implements SetupPort {
       const override = variable(this.environment, name) ?? value;
       if (name !== preset?.baseUrlVariable) return override !== value;
 
-      return (
-        baseUrlFor(preset.api, httpUrl(override) ?? override) !== baseUrlFor(preset.api, value)
-      );
+      const tidy = (url: string): string => baseUrlFor(preset.api, httpUrl(url) ?? url, preset);
+
+      return tidy(override) !== tidy(value);
     };
 
     const saved = [

@@ -4,9 +4,9 @@ import type * as z from 'zod';
 import { toolMeantBy } from '../../../domain/permissions/misspelt-tool.js';
 import { parseRule } from '../../../domain/permissions/rule.js';
 import { nearestName } from '../../../domain/setup/nearest-name.js';
+import { presetOf } from '../../../domain/setup/presets.js';
 import { BUILT_IN_TOOL_NAMES } from '../../../domain/tools/built-in-tools.js';
 import { JsonDocument } from './json-document.js';
-import { presetOf } from './presets.js';
 import { ProjectFile, UserFile } from './schema.js';
 import { type StrayKey, strayKeys } from './stray-keys.js';
 

@@ -1,9 +1,9 @@
 import { Failure } from '../../../domain/failure.js';
 import { modelIdOf, providerIdOf } from '../../../domain/setup/model-name.js';
+import { HOSTED_PRESETS, type Preset, presetOf, PRESETS } from '../../../domain/setup/presets.js';
 import type { Environment, Provider } from '../../../ports/configuration.js';
 import { baseUrlFor, httpUrl, isLoopback, URL_ADVICE } from './base-url.js';
 import { credentialsFileOf, variable } from './home.js';
-import { HOSTED_PRESETS, type Preset, presetOf, PRESETS } from './presets.js';
 import type { ProviderEntry } from './schema.js';
 
 export interface ProviderSources {
@@ -69,7 +69,7 @@ function resolveProvider(id: string, sources: ProviderSources): Provider | undef
   return {
     id,
     api,
-    baseUrl: baseUrlFor(api, url),
+    baseUrl: baseUrlFor(api, url, preset),
     ...key,
     needsKey,
     isSetUp: key.apiKey !== undefined || (isNamed && !needsKey),

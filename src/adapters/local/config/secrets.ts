@@ -1,7 +1,7 @@
+import { PRESETS } from '../../../domain/setup/presets.js';
 import { Redactor } from '../../../domain/text/redactor.js';
 import type { Configuration, Environment } from '../../../ports/configuration.js';
 import { variable } from './home.js';
-import { PRESETS } from './presets.js';
 import type { ProviderSources } from './providers.js';
 
 /** Windows ignores the case of a variable's name. */

@@ -48,6 +48,19 @@ test("Anthropic's address loses a pasted endpoint", async () => {
   expect(chosen?.baseUrl).toBe('http://127.0.0.1:1');
 });
 
+test.each([
+  ['ollama', 'http://box:11434/', 'http://box:11434/v1'],
+  ['ollama', 'localhost:11434/api', 'http://localhost:11434/v1'],
+  ['ollama', 'http://box/models/v1', 'http://box/models/v1'],
+  ['lmstudio', 'http://box:1234', 'http://box:1234/v1'],
+  ['openai', 'http://box:4000', 'http://box:4000'],
+  ['openai', 'http://box/d/chat/completions?api-version=1', 'http://box/d?api-version=1'],
+])('%s at %s is asked below %s', async (id, url, baseUrl) => {
+  const { chosen } = await load({ [`${id.toUpperCase()}_BASE_URL`]: url, BERTH_MODEL: `${id}/m` });
+
+  expect(chosen?.baseUrl).toBe(baseUrl);
+});
+
 test('a provider with a key goes before one with only an address', async () => {
   const { chosen } = await load({ ANTHROPIC_BASE_URL: 'http://127.0.0.1:1', GEMINI_API_KEY: 'k' });
 

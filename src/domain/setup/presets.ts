@@ -1,4 +1,4 @@
-import type { ProviderApi } from '../../../ports/configuration.js';
+import type { ProviderApi } from '../../ports/configuration.js';
 
 export interface Preset {
   readonly id: string;
@@ -8,6 +8,8 @@ export interface Preset {
   readonly baseUrlVariable: string;
   /** The API at an address given by the variable, if it is another. */
   readonly apiElsewhere?: ProviderApi;
+  /** Whether it has nothing at its root, although its address is commonly given as that. */
+  readonly isBelowV1?: boolean;
   readonly keyVariable: string;
   /** Absent for a server of the user's own, which has only the models that they gave it. */
   readonly defaultModel?: string;
@@ -76,8 +78,8 @@ function localPreset(id: string, name: string, port: number): Preset {
 
 export const PRESETS: readonly Preset[] = [
   ...HOSTED_PRESETS,
-  localPreset('ollama', 'Ollama', 11434),
-  localPreset('lmstudio', 'LM Studio', 1234),
+  { ...localPreset('ollama', 'Ollama', 11434), isBelowV1: true },
+  { ...localPreset('lmstudio', 'LM Studio', 1234), isBelowV1: true },
   localPreset('llamacpp', 'llama.cpp', 8080),
 ];
 
