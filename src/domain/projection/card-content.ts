@@ -8,6 +8,9 @@ import type { CardContent, CardHeader } from './update.js';
 
 const FENCE_CHARACTERS = '```\n\n```'.length;
 const MOST_LOCATIONS = 100;
+const PATH_CHARACTERS = 4096;
+/** More texts than this are shown as one, since each would get too little of the budget. */
+const MOST_TEXTS = 8;
 
 const ESCAPE = '\u001b';
 const TERMINAL_CODES = new RegExp(`${ESCAPE}\\[[0-?]*[ -/]*[@-~]`, 'g');
@@ -26,6 +29,15 @@ export function outputBudget(limits: Limits): number {
   return Math.max(1, limits.cardDisplayCharacters - FENCE_CHARACTERS);
 }
 
+function withFewTexts(display: readonly Display[]): readonly Display[] {
+  const texts = display.flatMap((item) => (item.type === 'text' ? [item.text] : []));
+  if (texts.length <= MOST_TEXTS) return display;
+
+  const others = display.filter(({ type }) => type !== 'text');
+
+  return [{ type: 'text', text: texts.join('\n') }, ...others];
+}
+
 /** The most that each text may keep so that all fit the budget. Short ones stay whole. */
 function fairShare(display: readonly Display[], type: 'text' | 'markdown', budget: number): number {
   const lengths = display.flatMap((item) => (item.type === type ? [item.text.length] : []));
@@ -42,9 +54,9 @@ function fairShare(display: readonly Display[], type: 'text' | 'markdown', budge
 }
 
 function tooLarge(item: Display): CardContent {
-  const subject = item.type === 'diff' ? `The change to ${code(item.path)}` : 'The image';
+  if (item.type !== 'diff') return prose('The image is too large to show.');
 
-  return prose(`${subject} is too large to show.`);
+  return prose(`The change to ${code(head(item.path, PATH_CHARACTERS))} is too large to show.`);
 }
 
 /** Replaces by a note whatever would make the update too large to send. */
@@ -76,7 +88,7 @@ function render(item: Display, textShare: number, proseShare: number): CardConte
 
 /** A result as its card shows it. All its raw text shares one budget. */
 export function resultContent(display: readonly Display[], limits: Limits): CardContent[] {
-  const shown = display.filter((item) => !('text' in item) || item.text !== '');
+  const shown = withFewTexts(display.filter((item) => !('text' in item) || item.text !== ''));
   const textShare = fairShare(shown, 'text', outputBudget(limits));
   const proseShare = fairShare(shown, 'markdown', limits.cardCharacters);
 
@@ -98,7 +110,9 @@ export function headerOf(card: Card, limits: Limits): CardHeader {
     name,
     kind,
     title: head(title, limits.cardDisplayCharacters),
-    locations: locations.slice(0, MOST_LOCATIONS),
+    locations: locations
+      .filter(({ path }) => path.length <= PATH_CHARACTERS)
+      .slice(0, MOST_LOCATIONS),
     ...(showsInput && { input }),
   };
 }

@@ -149,6 +149,36 @@ describe('what a card shows', () => {
     expect(card().text).toBe(fence('new'));
   });
 
+  test('a path of any length leaves the card small enough to send', async () => {
+    const { show, card, failures } = presenting({}, { updateQueueBytes: 40_000 });
+    const path = `/${'a'.repeat(50_000)}`;
+    const locations = [{ path }, { path: '/w/a' }];
+    await show(called('c1', { locations }), finished([{ ...diff, path }]));
+
+    expect([card().header.locations, failures]).toEqual([[{ path: '/w/a' }], []]);
+    expect(card().text).toContain('too large to show');
+  });
+
+  test('a result in very many pieces keeps to the budget', async () => {
+    const { show, card } = presenting();
+    const pieces = Array.from({ length: 1000 }, (_, index) => `piece ${index}`);
+    await show(called(), finished(pieces.map((text) => ({ type: 'text', text }))));
+
+    expect(card().text).toMatch(/piece 0\n.*characters cut.*piece 999\n/s);
+    expect(card().text.length).toBeLessThanOrEqual(4000);
+  });
+
+  test('no cut splits a code point', async () => {
+    for (const cardDisplayCharacters of [100, 101, 102, 103]) {
+      const { show, card } = presenting({}, { cardDisplayCharacters });
+      const text = '😀'.repeat(200);
+
+      await show(called('live'), output(0, text, 'live'), called(), finished(text));
+
+      expect(card('live').text + card().text).not.toMatch(/\p{Surrogate}/u);
+    }
+  });
+
   test('a diff or an input that is too large becomes a note or is left out', async () => {
     const { show, card } = presenting({}, { updateQueueBytes: 4000, cardCharacters: 1000 });
     const large = 'é'.repeat(1500);
