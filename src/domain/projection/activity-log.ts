@@ -18,6 +18,10 @@ export class ActivityLog {
   private readonly lines: Line[] = [];
   private dropped = 0;
 
+  get isEmpty(): boolean {
+    return this.lines.length === 0;
+  }
+
   /** Returns whether the log has changed. */
   note(event: SessionEvent): boolean {
     switch (event.type) {
@@ -50,7 +54,7 @@ export class ActivityLog {
     const earlier = this.dropped > 0 ? [`[… ${this.dropped} earlier steps …]`] : [];
     const lines = this.lines.map(({ mark, text }) => `${mark} ${text}`);
 
-    return lines.length > 0 ? [{ type: 'text', text: [...earlier, ...lines].join('\n') }] : [];
+    return this.isEmpty ? [] : [{ type: 'text', text: [...earlier, ...lines].join('\n') }];
   }
 
   private mark(callId: string, mark: string): boolean {

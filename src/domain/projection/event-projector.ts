@@ -60,7 +60,7 @@ export class EventProjector {
   /** Shows nothing of the event, but keeps what later ones build on. */
   passOver(event: SessionEvent): void {
     this.account(event);
-    this.subagents.unseen.note(event);
+    this.subagents.passOver(event);
   }
 
   private account(event: SessionEvent): void {
@@ -83,9 +83,16 @@ export class EventProjector {
     );
   }
 
-  /** Ends all that history left open. */
+  /** Ends what a history without a running turn left open. A background subagent needs no turn. */
+  endInterrupted(): void {
+    const isInterrupted = (owner?: string): boolean => !this.subagents.isInBackground(owner);
+
+    this.subagents.endOpen(isInterrupted);
+    this.cards.endOpen(({ origin }) => isInterrupted(origin.owner));
+  }
+
   endEverything(): void {
-    this.subagents.endAll();
+    this.subagents.endOpen(() => true);
     this.cards.endOpen(() => true);
   }
 

@@ -87,7 +87,7 @@ export class Presenter {
     try {
       const awaitsAnswer = await this.readHistory(pages, silent, script);
 
-      if (runningTurnId === undefined && !awaitsAnswer) this.projector.endEverything();
+      if (runningTurnId === undefined && !awaitsAnswer) this.projector.endInterrupted();
       cards.publish();
       this.moveOutboxTo(script);
     } finally {

@@ -3,26 +3,14 @@ import type { InboxEntry } from '../events/messages.js';
 import type { SessionEvent } from '../events/session-event.js';
 import type { Outcome } from '../events/values.js';
 import type { Limits } from '../limits/index.js';
+import { CANCELLED } from '../outcome.js';
 import { PARENT } from '../subagents/wording.js';
 import { cutMiddle, oneLine } from '../text/cut.js';
-import { ActivityLog } from './activity-log.js';
 import type { EditorCapabilities } from './capabilities.js';
+import { needsUser, type Start, SubagentRun } from './subagent-run.js';
 import type { ToolResultProjector } from './tool-result-projector.js';
-import { isStop, type Start, UnseenSubagents } from './unseen-subagents.js';
 import { textCharacters } from './update-size.js';
 import type { Emit } from './update.js';
-
-/** One stretch of a subagent's work. */
-interface Run {
-  readonly background: boolean;
-  /** Where the editor has no subagents: the card that shows the log. */
-  cardId: string;
-  readonly hasOwnCard: boolean;
-  readonly heading: string;
-  readonly log: ActivityLog;
-  /** A stop has ended its card. What it does meanwhile is shown on a new one, later. */
-  paused?: { outcome?: Outcome };
-}
 
 const TITLE_CHARACTERS = 120;
 const UNKNOWN: Start = { name: 'Subagent', task: '', callId: 'joined', background: true };
@@ -30,8 +18,9 @@ const PAUSED: Display = { type: 'markdown', text: 'Paused until your next prompt
 
 /** Shows a subagent as a transcript of its own where the editor can, else as one live card. */
 export class SubagentProjector {
-  readonly unseen = new UnseenSubagents();
-  private readonly runs = new Map<string, Run>();
+  private readonly runs = new Map<string, SubagentRun>();
+  /** The subagents that the editor shows as running, each with the card that stands for it. */
+  private readonly cardIds = new Map<string, string>();
   /** The name of each subagent that has been shown. */
   private readonly names = new Map<string, string>();
 
@@ -42,84 +31,159 @@ export class SubagentProjector {
     private readonly limits: Limits,
   ) {}
 
-  isInBackground(agentId: string): boolean {
-    return this.runs.get(agentId)?.background ?? false;
+  isInBackground(agentId: string | undefined): boolean {
+    return this.runs.get(agentId ?? '')?.start.background ?? false;
   }
 
   /** Takes any event of the session's own agent. */
   followParent(event: SessionEvent): void {
-    this.unseen.note(event);
-
-    if (this.capabilities.subagents) {
-      if (event.type === 'input_queued') this.showMessage(undefined, event.entry);
-    } else if (event.type === 'turn_started') {
-      this.runs.forEach((run, agentId) => this.unpause(agentId, run));
-    } else if (isStop(event)) {
-      this.runs.forEach((run, agentId) => this.pause(agentId, run));
+    if (this.capabilities.subagents && event.type === 'input_queued') {
+      this.showMessage(undefined, event.entry);
     }
+
+    for (const run of this.pauseOrResume(event)) this.show(run);
   }
 
   /** Takes any event of a subagent. Returns whether it is also to be shown as itself. */
   follow(agentId: string, event: SessionEvent): boolean {
-    if (event.type === 'subagent_started') {
-      this.start(agentId, event);
-
-      return false;
-    }
-
     const isMail = event.type === 'input_queued' || event.type === 'input_discarded';
     if (isMail && !this.capabilities.subagents) return false;
 
-    // The editor joined after the start.
-    if (!this.names.has(agentId)) {
-      const { start = UNKNOWN, pauses = 0 } = this.unseen.take(agentId) ?? {};
+    // Its start is not on record, or it was taken for dead.
+    if (!this.runs.has(agentId) && !this.names.has(agentId)) this.begin(agentId, UNKNOWN);
+    if (event.type === 'subagent_started') this.begin(agentId, event);
 
-      this.start(agentId, start, pauses);
+    const run = this.runs.get(agentId);
+    if (run) this.show(run, run.follow(event));
+
+    if (this.capabilities.subagents) {
+      this.showOnTranscript(agentId, event);
+
+      return true;
     }
 
-    if (event.type === 'subagent_ended') this.end(agentId, event.outcome);
+    if (run?.isPaused) return false;
 
-    return this.capabilities.subagents ? this.track(agentId, event) : this.log(agentId, event);
+    // Only a call that needs the user gets a card of its own.
+    const isOutput = event.type === 'tool_progress' || event.type === 'tool_finished';
+
+    return isOutput ? this.cards.knows(event.callId) : needsUser(event);
   }
 
-  /** Ends those whose end is not on record. One that proves to be alive is announced afresh. */
-  endAll(): void {
-    for (const [agentId, run] of this.runs) {
-      if (run.paused?.outcome) continue;
+  /** Takes any event and shows nothing, so that a subagent that goes on looks as in a replay. */
+  passOver(event: SessionEvent): void {
+    const { agentId } = event;
 
-      this.end(agentId, { stopReason: 'cancelled' });
+    if (agentId === undefined) this.pauseOrResume(event);
+    else if (event.type === 'subagent_started') this.begin(agentId, event);
+    else this.runs.get(agentId)?.follow(event);
+
+    for (const run of this.runs.values()) {
+      if (run.outcome && !run.isPaused) this.runs.delete(run.agentId);
+    }
+  }
+
+  /** Ends the chosen among those shown as running. One that proves alive is announced afresh. */
+  endOpen(isChosen: (agentId: string) => boolean): void {
+    for (const [agentId, run] of this.runs) {
+      if (!this.cardIds.has(agentId) || !isChosen(agentId)) continue;
+
+      this.end(run, CANCELLED);
       this.names.delete(agentId);
     }
   }
 
-  private start(agentId: string, { name, task, callId, background }: Start, pauses = 0): void {
-    const hasOwnCard = background || !this.cards.isOpen(callId);
-    const cardId = hasOwnCard ? `${callId}_${agentId}${'+'.repeat(pauses)}` : callId;
+  private begin(agentId: string, start: Start): void {
+    this.runs.set(agentId, new SubagentRun(agentId, start));
+    this.cardIds.delete(agentId);
+  }
+
+  /** Returns the runs that this changes. A transcript of its own has no need to pause. */
+  private pauseOrResume(event: SessionEvent): SubagentRun[] {
+    if (this.runs.size === 0 || this.capabilities.subagents) return [];
+
+    return [...this.runs.values()].filter((run) => run.followParent(event));
+  }
+
+  /** Brings the editor up to date with a run. */
+  private show(run: SubagentRun, hasNews = true): void {
+    const shownOn = this.cardIds.get(run.agentId);
+
+    if (run.isPaused) {
+      // Nothing may reach the transcript after a stop, so the card ends with the turn's own.
+      if (shownOn) this.endCards(run, 'failed', [...run.log.display(), PAUSED]);
+
+      return;
+    }
+
+    const cardId = shownOn ?? this.announce(run);
+
+    if (run.outcome) {
+      this.end(run, run.outcome);
+    } else if ((hasNews || !shownOn) && !run.log.isEmpty && !this.capabilities.subagents) {
+      this.cards.progress(cardId, { display: run.log.display() });
+    }
+  }
+
+  /** Returns the id of the card that stands for it. */
+  private announce(run: SubagentRun): string {
+    const { agentId } = run;
+    const { name, task, callId, background } = run.start;
     const title = oneLine(name, TITLE_CHARACTERS);
     const description = oneLine(task, TITLE_CHARACTERS);
-    const heading = [title, description].filter(Boolean).join(': ');
-    const run = { background, cardId, hasOwnCard, heading, log: new ActivityLog() };
+    const hasOwnCard = !this.capabilities.subagents && (background || !this.cards.isOpen(callId));
+    const cardId = hasOwnCard ? run.ownCardId : callId;
 
     this.names.set(agentId, name);
-    this.runs.set(agentId, run);
+    this.cardIds.set(agentId, cardId);
 
     if (this.capabilities.subagents) {
       this.emit({ type: 'subagent', childId: agentId, state: 'running', title, description });
       this.cards.linkSubagent(callId, agentId);
     } else if (hasOwnCard) {
-      this.openCard(agentId, run);
+      const heading = [title, description].filter(Boolean).join(': ');
+
+      this.cards.start(
+        { callId: cardId, name: 'subagent', kind: 'think', title: heading, locations: [] },
+        { owner: agentId },
+      );
+      this.cards.progress(cardId, { running: true });
+    }
+
+    return cardId;
+  }
+
+  private end(run: SubagentRun, outcome: Outcome): void {
+    const { agentId, log } = run;
+    const isDone = 'stopReason' in outcome && outcome.stopReason === 'end_turn';
+
+    if ('failure' in outcome) log.add('!', outcome.failure.message);
+    else if (!isDone) log.add('!', `Stopped: ${outcome.stopReason.replaceAll('_', ' ')}.`);
+
+    this.runs.delete(agentId);
+    this.endCards(run, isDone ? 'completed' : 'failed', log.display());
+
+    if (this.capabilities.subagents) {
+      this.emit({ type: 'subagent', childId: agentId, state: outcome });
     }
   }
 
-  private track(childId: string, event: SessionEvent): true {
+  /** The card of the call that waits for it is not among them: that call's result ends it. */
+  private endCards(run: SubagentRun, status: 'completed' | 'failed', display: Display[]): void {
+    const callId = this.cardIds.get(run.agentId) ?? run.start.callId;
+
+    this.cardIds.delete(run.agentId);
+    if (callId !== run.start.callId) this.cards.finish({ callId, status, display });
+    this.cards.endOpen((card) => card.origin.owner === run.agentId);
+  }
+
+  private showOnTranscript(childId: string, event: SessionEvent): void {
     const { type } = event;
     const isDialog = type === 'interaction_requested' || type === 'interaction_settled';
     const state = type === 'interaction_requested' ? 'waiting_for_user' : 'running';
 
     if (isDialog && this.runs.has(childId)) this.emit({ type: 'subagent', childId, state });
     if (type === 'input_queued') this.showMessage(childId, event.entry);
-
-    return true;
   }
 
   /** A task or message goes on its recipient's transcript, if the editor knows its sender. */
@@ -133,83 +197,5 @@ export class SubagentProjector {
     if (senderId !== undefined || from === PARENT) {
       this.emit({ type: 'agent_message', agentId, senderId, messageId: id, text });
     }
-  }
-
-  /** Only a call that needs the user gets a card of its own. */
-  private log(agentId: string, event: SessionEvent): boolean {
-    const run = this.runs.get(agentId);
-    const hasChanged = run?.log.note(event);
-    const needsUser = event.type === 'interaction_requested' || event.type === 'interaction_asked';
-
-    if (run && needsUser) this.unpause(agentId, run);
-    if (run?.paused) return false;
-    if (run && hasChanged) this.cards.progress(run.cardId, { display: run.log.display() });
-
-    if (event.type === 'tool_progress' || event.type === 'tool_finished') {
-      return this.cards.knows(event.callId);
-    }
-
-    return needsUser;
-  }
-
-  private end(agentId: string, outcome: Outcome): void {
-    const run = this.runs.get(agentId);
-    if (!run) return;
-
-    if (run.paused) {
-      run.paused.outcome = outcome;
-
-      return;
-    }
-
-    this.runs.delete(agentId);
-    if (run.hasOwnCard && !this.capabilities.subagents) this.finishCard(run, outcome);
-    this.cards.endOpen((card) => card.origin.owner === agentId);
-
-    if (this.capabilities.subagents) {
-      this.emit({ type: 'subagent', childId: agentId, state: outcome });
-    }
-  }
-
-  /** Nothing may reach the transcript after a stop, so the card ends with the turn's own. */
-  private pause(agentId: string, run: Run): void {
-    if (!run.background || run.paused) return;
-
-    const display = [...run.log.display(), PAUSED];
-
-    run.paused = {};
-    this.cards.finish({ callId: run.cardId, status: 'failed', display });
-    this.cards.endOpen((card) => card.origin.owner === agentId);
-  }
-
-  private unpause(agentId: string, run: Run): void {
-    if (!run.paused) return;
-
-    const { outcome } = run.paused;
-
-    run.paused = undefined;
-    run.cardId = `${run.cardId}+`;
-    this.openCard(agentId, run);
-
-    if (outcome) this.end(agentId, outcome);
-    else this.cards.progress(run.cardId, { display: run.log.display() });
-  }
-
-  private openCard(owner: string, { cardId, heading }: Run): void {
-    this.cards.start(
-      { callId: cardId, name: 'subagent', kind: 'think', title: heading, locations: [] },
-      { owner },
-    );
-    this.cards.progress(cardId, { running: true });
-  }
-
-  private finishCard({ cardId, log }: Run, outcome: Outcome): void {
-    const isDone = 'stopReason' in outcome && outcome.stopReason === 'end_turn';
-
-    if ('failure' in outcome) log.add('!', outcome.failure.message);
-    else if (!isDone) log.add('!', `Stopped: ${outcome.stopReason.replaceAll('_', ' ')}.`);
-
-    const status = isDone ? 'completed' : 'failed';
-    this.cards.finish({ callId: cardId, status, display: log.display() });
   }
 }

@@ -167,6 +167,39 @@ describe('elsewhere', () => {
     });
   });
 
+  test('after a resume, one that a stop has paused shows nothing until the next turn', async () => {
+    const { replay, show, sink } = presenting();
+
+    await replay([...started(true), finished('Started'), { type: 'inbox_held' }], { silent: true });
+    await show(...WORK);
+
+    expect(sink.updates).toEqual([]);
+  });
+
+  test('a resume counts the card that a question opened after a stop', async () => {
+    const held = { type: 'inbox_held' } as const;
+    const history = [...started(true), finished('Started'), held, ...child(requested('k2')), held];
+
+    for (const silent of [false, true]) {
+      const { replay, show, card } = presenting();
+
+      await replay(history, { silent });
+      await show({ type: 'turn_started', turnId: 'next' }, ...WORK, ...ENDED);
+
+      expect(card('c1_a1++').status).toBe('completed');
+    }
+  });
+
+  test('one that outlives the replay is not shown as stopped, and keeps its card', async () => {
+    const { replay, show, card } = presenting();
+
+    await replay([...started(true), finished('Started')]);
+    expect(card('c1_a1').status).toBe('in_progress');
+
+    await show(...WORK, ...ENDED);
+    expect(card('c1_a1').status).toBe('completed');
+  });
+
   test('a message to one that ended before the editor joined makes no card', async () => {
     const { show, sink } = presenting();
     await show(...child(mail('parent', 'Again')));
