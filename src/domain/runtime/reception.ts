@@ -6,6 +6,8 @@ import { Failure } from '../failure.js';
 import type { Redactor } from '../text/redactor.js';
 import { isAbsolute, isWindowsPath, resolvePath } from '../workspace/paths.js';
 
+const ON_DRIVE = /^[a-z]:/i;
+
 export interface ReceptionDependencies {
   readonly configurations: ConfigurationPort;
   readonly disk: LocalDiskPort;
@@ -71,24 +73,31 @@ export class Reception {
     };
   }
 
+  /** What sessions call the folder that a client names by this absolute path. */
+  storedNameOf(path: string): string {
+    if (this.dependencies.isWindows || !ON_DRIVE.test(path)) return resolvePath(path);
+
+    // An editor on Windows that starts Berth inside WSL still names folders its own way.
+    const drive = path.charAt(0).toLowerCase();
+
+    return resolvePath(`/mnt/${drive}/${path.slice(3).replaceAll('\\', '/')}`);
+  }
+
   private absolute(field: string, path: string, environment: Environment): string {
     if (!isAbsolute(path) || path.includes('\0')) {
       throw new Failure('invalid_input', `${field} must be an absolute path, but is "${path}".`);
     }
 
-    if (this.dependencies.isWindows || !isWindowsPath(path)) return resolvePath(path);
+    const isForeign = !this.dependencies.isWindows && isWindowsPath(path);
 
-    // An editor on Windows that starts Berth inside WSL still names folders its own way.
-    if (environment.WSL_DISTRO_NAME && path[1] === ':') {
-      return resolvePath(
-        `/mnt/${path.charAt(0).toLowerCase()}/${path.slice(3).replaceAll('\\', '/')}`,
+    if (isForeign && !(environment.WSL_DISTRO_NAME && ON_DRIVE.test(path))) {
+      throw new Failure(
+        'invalid_input',
+        `${field} is the Windows path "${path}", but Berth is not running on Windows. Send a path of this machine.`,
       );
     }
 
-    throw new Failure(
-      'invalid_input',
-      `${field} is the Windows path "${path}", but Berth is not running on Windows. Send a path of this machine.`,
-    );
+    return this.storedNameOf(path);
   }
 
   /** A folder may be missing here only if the editor serves its files, as in a remote project. */

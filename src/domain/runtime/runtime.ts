@@ -13,7 +13,7 @@ import type {
   SessionStorePort,
   StoredSession,
 } from '../../ports/session-store.js';
-import { reasonOf } from '../async/abort.js';
+import { abortable, reasonOf } from '../async/abort.js';
 import { runAll } from '../async/run-all.js';
 import type { Notice } from '../events/values.js';
 import { isFailure, messageOf } from '../failure.js';
@@ -88,7 +88,7 @@ export class Runtime implements RuntimePort {
     const sessionId = target.kind === 'existing' ? target.sessionId : ids.next('session');
 
     return this.residency.inOrder(sessionId, async () => {
-      const arrival = await reception.receive(sessionId, request, client);
+      const arrival = await abortable(reception.receive(sessionId, request, client), signal);
       const resident = this.residency.get(sessionId);
       this.limits = arrival.configuration.limits;
 
@@ -102,7 +102,10 @@ export class Runtime implements RuntimePort {
   }
 
   list(query: SessionQuery): Promise<SessionPage> {
-    return this.dependencies.store.list(query, this.limits.sessionsPerPage);
+    const { store, reception } = this.dependencies;
+    const cwd = query.cwd && reception.storedNameOf(query.cwd);
+
+    return store.list({ ...query, cwd }, this.limits.sessionsPerPage);
   }
 
   setTitle(sessionId: string, wanted: string): Promise<string> {

@@ -17,7 +17,7 @@ describe('opening', () => {
     });
   });
 
-  test('maps a Windows folder under WSL', async () => {
+  test('maps a Windows folder under WSL, and lists its sessions by that name', async () => {
     const core = createCore();
     const request = {
       target: { kind: 'new' as const },
@@ -36,6 +36,7 @@ describe('opening', () => {
     expect(
       (await core.runtime.open(request, client, new AbortController().signal)).opened.cwd,
     ).toBe('/mnt/c/my/proj');
+    expect((await core.runtime.list({ cwd: request.cwd })).sessions).toHaveLength(1);
   });
 
   test('stores a session from its creation', async () => {

@@ -201,12 +201,15 @@ test('a result that cannot be stored still ends its card', async () => {
   expect(chat.all('tool_finished')).toMatchObject([{ status: 'completed' }]);
 });
 
-test('an opening that is called off fails as cancelled', async () => {
-  const { runtime } = createCore();
+test('an opening that is called off fails as cancelled, without waiting for a folder', async () => {
+  const { runtime, disk } = createCore();
+  const controller = new AbortController();
   const request = { cwd: '/project', additionalDirectories: [], mcpServers: [] };
   const client = { id: 'editor', environment: {}, services: () => ({}) };
 
+  disk.kindOf = () => (controller.abort(), new Promise(() => undefined));
+
   await expect(
-    runtime.open({ ...request, target: { kind: 'new' } }, client, AbortSignal.abort()),
+    runtime.open({ ...request, target: { kind: 'new' } }, client, controller.signal),
   ).rejects.toMatchObject({ code: 'cancelled' });
 });
