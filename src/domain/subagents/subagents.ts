@@ -23,6 +23,8 @@ export interface Assignment extends Pick<LaunchPlan, 'task' | 'callId' | 'should
   readonly name?: string;
 }
 
+type Recipient = Pick<LaunchPlan, 'agentId' | 'name' | 'task' | 'participant'>;
+
 interface Underway {
   readonly launch: Launch;
   readonly ending: Promise<SubagentEnd>;
@@ -38,7 +40,9 @@ export class Subagents {
   private readonly endings = new Map<Launch, Promise<SubagentEnd>>();
   /** Those that went on after a crash, by the call that will come back for their report. */
   private readonly unclaimed = new Map<string, Underway>();
-  private hasCarriedOn = false;
+  /** Those that a message would have started again, but for a stop or the limit. */
+  private readonly due = new Map<string, Recipient>();
+  private mayCarryOn = true;
   private isClosing = false;
 
   constructor(private readonly dependencies: SubagentsDependencies) {
@@ -48,6 +52,7 @@ export class Subagents {
 
     journal.listen(({ type }) => {
       this.standstill.review();
+      if (type === 'turn_started') this.startDue();
       // Their turn is over, so nobody will come for them.
       if (type === 'turn_ended') this.unclaimed.forEach(({ launch }) => launch.stop());
     });
@@ -74,13 +79,15 @@ export class Subagents {
     return launch.plan.name;
   }
 
-  /** Sets going again, once, those that stood at a question when the process died. */
+  /** A client is ready. The first sets going again those that a crash left at a question. */
   carryOn(participant: Participant): void {
     const { state } = this.dependencies;
-    const isFirst = !this.hasCarriedOn;
+    const { mayCarryOn } = this;
 
-    this.hasCarriedOn = true;
-    if (!isFirst || this.isClosing || !this.agents().some(({ isRunning }) => isRunning)) return;
+    // A shared session can be joined while it closes.
+    this.isClosing = false;
+    this.mayCarryOn = false;
+    if (!mayCarryOn || !this.agents().some(({ isRunning }) => isRunning)) return;
 
     for (const waiting of waitingSubagents(state.events)) {
       if (this.launches.has(waiting.agentId)) continue;
@@ -121,6 +128,8 @@ export class Subagents {
 
   stopAll(spared?: ReadonlySet<string | undefined>): void {
     this.isClosing = true;
+    this.mayCarryOn = false;
+    this.due.clear();
 
     for (const [agentId, launch] of this.launches) {
       if (!spared?.has(agentId)) launch.stop();
@@ -186,17 +195,28 @@ export class Subagents {
     return this.begin(launch);
   }
 
-  private wake(plan: Pick<LaunchPlan, 'agentId' | 'name' | 'task' | 'participant'>): void {
+  private wake(recipient: Recipient): void {
+    if (this.isClosing || this.launches.has(recipient.agentId)) return;
+
+    this.due.set(recipient.agentId, recipient);
+    this.startDue();
+  }
+
+  private startDue(): void {
     const { state, journal, ids, limits } = this.dependencies;
-    const { agentId, name, task, participant } = plan;
-    const mayStart = !this.isClosing && !state.isHeld && this.launches.size < limits.subagents;
-    if (!mayStart || state.agent(agentId).inbox.isEmpty || this.launches.has(agentId)) return;
 
-    // The card of its earlier work has ended, so this stretch needs one of its own.
-    const callId = ids.next('call');
-    const launch = this.register({ agentId, name, task, participant, callId, background: true });
+    for (const { agentId, name, task, participant } of this.due.values()) {
+      if (state.isHeld || this.launches.size >= limits.subagents) return;
 
-    this.begin(launch, journal.record([launch.startEvent]));
+      this.due.delete(agentId);
+      if (state.agent(agentId).inbox.isEmpty) continue;
+
+      // The card of its earlier work has ended, so this stretch needs one of its own.
+      const callId = ids.next('call');
+      const launch = this.register({ agentId, name, task, participant, callId, background: true });
+
+      this.begin(launch, journal.record([launch.startEvent]));
+    }
   }
 
   private register(plan: LaunchPlan): Launch {
@@ -221,6 +241,7 @@ export class Subagents {
       this.endings.delete(launch);
       // A message may have come just too late for it.
       if (endedWell) this.wake(launch.plan);
+      this.startDue();
 
       return end;
     });

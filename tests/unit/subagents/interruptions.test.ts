@@ -150,3 +150,52 @@ test('cancelling at a request that was asked again ends the subagent with the tu
   expect([reloaded.all('subagent_ended').length, core.terminal.commands]).toEqual([1, []]);
   expect(await reloaded.prompt('Hi.')).toBe('end_turn');
 });
+
+test('a message that a stop kept from starting its recipient does so once the user speaks', async () => {
+  const { core, chat, childRequests } = await team(
+    [calls('delegate', { task: 'Count.', name: 'counter' })],
+    [],
+  );
+  const { script } = core.model;
+
+  // The stop is stored just behind the message, before the recipient is started.
+  core.model.script = [calls('send_message', { to: 'counter', text: 'Again.' })];
+  core.store.fault = (_operation, [event]) => {
+    if (event?.type === 'input_queued' && event.agentId) void chat.cancel();
+
+    return undefined;
+  };
+  await chat.send('Ask again.');
+  await core.clock.advance(1000);
+  expect(childRequests()).toHaveLength(1);
+
+  core.model.script = script;
+  await chat.prompt('Go on.');
+
+  expect(count(childRequests().at(-1), 'Again.')).toBe(1);
+});
+
+test('a shared session that is joined while it closes still starts subagents by message', async () => {
+  const core = createCore({}, 'finish');
+  const parent = [
+    calls('delegate', { task: 'Count.', name: 'counter' }),
+    calls('run_command', { command: 'stuck' }),
+    calls('send_message', { to: 'counter', text: 'Again.' }),
+  ];
+
+  core.model.script = (request) => (isChild(request) ? 'Seven.' : (parent.shift() ?? 'Done.'));
+  core.terminal.start = () => new Promise(() => undefined);
+
+  const first = await core.open({}, 'first');
+
+  await first.handle.configure('mode', 'yolo');
+  await first.send('Go.');
+  await first.handle.close();
+
+  const second = await core.load(first, {}, 'second');
+
+  await second.send('Ask again.');
+  await core.clock.advance(5000);
+
+  expect(count(core.model.requests.findLast(isChild), 'Again.')).toBe(1);
+});
