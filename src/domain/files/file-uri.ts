@@ -4,7 +4,7 @@ import type { FileView } from './view-file.js';
 const LINE_RANGE = /^#L(\d{1,15})(?:[:-]L?(\d{1,15}))?$/;
 
 /** Some editors leave a name such as `100%` unencoded. */
-function decodeOnce(text: string): string {
+export function decodeOnce(text: string): string {
   return text.replace(/(?:%[\da-f]{2})+/gi, (escapes) => {
     try {
       return decodeURIComponent(escapes);

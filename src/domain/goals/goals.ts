@@ -7,6 +7,7 @@ import { Failure } from '../failure.js';
 import type { Limits } from '../limits/index.js';
 import type { Journal } from '../session/journal.js';
 import type { SessionState } from '../session/session-state.js';
+import { titleFrom } from '../session/title.js';
 import type { Subagents } from '../subagents/subagents.js';
 import type { AgentRun } from '../turn/agent-run.js';
 import { textOf } from '../turn/call-result.js';
@@ -67,6 +68,7 @@ export class Goals {
 
     try {
       await this.change(() => ({ ...goal, status: 'active' }));
+      await this.titleSession();
       await pursuit.done.promise;
     } finally {
       unlisten();
@@ -127,6 +129,19 @@ export class Goals {
     }
 
     return this.finishIfSpent();
+  }
+
+  /** A session that begins with a goal has no prompt to take its title from. */
+  private titleSession(): Promise<void> {
+    const { state, journal, limits } = this.dependencies;
+
+    return journal.decide(() => {
+      if (state.title !== undefined || !state.goal) return [];
+
+      const title = titleFrom([{ type: 'text', text: state.goal.objective }], limits);
+
+      return [{ type: 'title_changed', title }];
+    });
   }
 
   private async verify(run: AgentRun, claim: string, shouldStop: () => boolean): Promise<void> {

@@ -1,7 +1,7 @@
 import type { Admission, Submission } from '../../ports/runtime.js';
 import type { CommandRegistry } from '../commands/command-registry.js';
 import type { CommandContext, PromptCommand } from '../commands/command.js';
-import type { InboxEntry } from '../events/messages.js';
+import type { InboxEntry, PromptPart } from '../events/messages.js';
 import type { SessionEvent } from '../events/session-event.js';
 import { isFailure } from '../failure.js';
 import type { Limits } from '../limits/index.js';
@@ -30,6 +30,16 @@ export interface IntakeDependencies {
 /** `![` opens a Markdown image, which is no shell command. */
 const SHELL_COMMAND = /^\s*!(?!\[\S)\s*(?=\S)/;
 
+/** How a sentence goes on after a mention: `@a.css !important is ignored`, `@a.css! Look.` */
+const MID_SENTENCE = /^!?[ \t]/;
+
+/** The text that a command would be in. Some editors put their context before it. */
+function openingOf(parts: readonly PromptPart[]): string {
+  const first = parts.find((part) => part.type === 'text');
+
+  return first && (first === parts[0] || !MID_SENTENCE.test(first.text)) ? first.text : '';
+}
+
 /** A command that is stopped while it expands is kept as it was typed. */
 async function expand(
   command: PromptCommand,
@@ -57,7 +67,7 @@ export class Intake {
     const { journal, slot, registry, commands } = this.dependencies;
     const { inputId, parts } = submission;
     const entered = { inputId, parts, sender };
-    const text = parts.find((part) => part.type === 'text')?.text ?? '';
+    const text = openingOf(parts);
 
     if (submission.onlyIfRunning && !slot.occupant?.takesInput) return 'not_running';
 

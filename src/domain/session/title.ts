@@ -1,5 +1,6 @@
 import type { PromptPart } from '../events/messages.js';
 import { Failure } from '../failure.js';
+import { decodeOnce } from '../files/file-uri.js';
 import type { Limits } from '../limits/index.js';
 import { head, oneLine } from '../text/cut.js';
 
@@ -8,7 +9,7 @@ function wordsOf(part: PromptPart, typed: string, limits: Limits): string {
   if (part.type === 'image') return '';
 
   // Some clients leave a mention in the text, and others put it between two texts.
-  const name = part.uri.slice(part.uri.lastIndexOf('/') + 1);
+  const name = decodeOnce(part.uri.split('/').findLast(Boolean) ?? '');
 
   return typed.includes(name) ? '' : `@${name}`;
 }

@@ -1,0 +1,78 @@
+import { describe, expect, test } from '@jest/globals';
+import type { PromptPart } from '../../../src/domain/events/messages.js';
+import { count, createCore } from '../../support/core.js';
+
+const MENTION: PromptPart = { type: 'mention', uri: 'file:///project/my%20notes.md', text: 'x' };
+const text = (value: string): PromptPart => ({ type: 'text', text: value });
+
+async function submitted(...parts: PromptPart[]) {
+  const core = createCore();
+  const chat = await core.open();
+
+  core.model.script = () => 'Ok.';
+  await chat.handle.submit({ inputId: 'input', parts });
+  await core.clock.advance(1000);
+
+  return { core, chat };
+}
+
+describe('text after a mention', () => {
+  test.each([' !important is ignored here', ' /clear is what it calls', '! Look at it'])(
+    'is no command if it goes on with the sentence: "%s"',
+    async (rest) => {
+      const { core } = await submitted(MENTION, text(rest));
+
+      expect([core.terminal.commands, count(core.model.requests[0], rest)]).toEqual([[], 1]);
+    },
+  );
+
+  test('is a command if the editor has only put its context first', async () => {
+    const { core } = await submitted(MENTION, text('!date'));
+
+    expect([core.terminal.commands.length, core.model.requests]).toEqual([1, []]);
+  });
+});
+
+describe('the title', () => {
+  const titlesAfter = async (...parts: PromptPart[]) =>
+    (await submitted(...parts)).chat.all('title_changed').map(({ title }) => title);
+
+  test('names a mentioned file as the user knows it', async () => {
+    expect(await titlesAfter(text('Read'), MENTION)).toEqual(['Read @my notes.md']);
+  });
+
+  test('of a session that begins with a goal is its objective', async () => {
+    expect(await titlesAfter(text('/goal Pass the tests --budget 1'))).toEqual(['Pass the tests']);
+  });
+});
+
+test('a !command that its terminal refuses fails on its card, and runs nowhere else', async () => {
+  const core = createCore();
+  const terminal = { start: () => Promise.reject(new Error('No terminal today.')) };
+  const handle = await core.runtime.open(
+    { target: { kind: 'new' }, cwd: '/project', additionalDirectories: [], mcpServers: [] },
+    { id: 'editor', environment: {}, services: () => ({ terminal }) },
+    new AbortController().signal,
+  );
+
+  await handle.submit({ inputId: 'input', parts: [text('!date')] });
+  await core.clock.settle();
+
+  expect((await handle.next())?.find(({ type }) => type === 'tool_finished')).toMatchObject({
+    status: 'failed',
+    display: [{ text: expect.stringContaining('No terminal today.') }],
+  });
+  expect(core.terminal.commands).toEqual([]);
+});
+
+test('linked files past their limit are refused, and none stays staged', async () => {
+  const { handle } = await createCore({ stagedArtifactBytes: 1000 }).open();
+  const upload = () =>
+    handle.upload({ type: 'text', text: 'x'.repeat(600) }, new AbortController().signal);
+
+  const artifactId = await upload();
+  await expect(upload()).rejects.toMatchObject({ code: 'invalid_input' });
+
+  const parts: PromptPart[] = [{ type: 'link', uri: 'file:///a', name: 'a', artifactId }];
+  await expect(handle.submit({ inputId: 'input', parts })).rejects.toThrow('is gone');
+});
