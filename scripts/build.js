@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { build } from 'esbuild';
+import { compileSchema } from './compile-schema.js';
 import { recordBytecode } from './record-bytecode.js';
 
 /** No start needs these, so none has to read past them. They share no class with the program. */
@@ -26,6 +27,23 @@ const largePackagesApart = {
     onResolve({ filter: /^[^.]/ }, ({ path }) =>
       LARGE_PACKAGES.includes(path) ? { path: `./${fileOf(path)}.js`, external: true } : undefined,
     ),
+};
+
+async function importSource(path) {
+  const options = { entryPoints: [path], bundle: true, format: 'esm', write: false };
+  const [{ text }] = (await build(options)).outputFiles;
+
+  return import(`data:text/javascript;base64,${Buffer.from(text).toString('base64')}`);
+}
+
+const compiledEventCheck = {
+  name: 'compiled-event-check',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /is-session-event\.ts$/ }, async () => {
+      const { SessionEvent } = await importSource('src/domain/events/session-event.ts');
+
+      return { contents: compileSchema(SessionEvent, 'isSessionEvent') };
+    }),
 };
 
 const options = {
@@ -64,7 +82,7 @@ await Promise.all([
     external: ['@vscode/ripgrep', 'fs-native-extensions'],
     // The SDK then uses setImmediate. On Node 22 and later, a channel loads the whole fetch stack.
     define: { ...options.define, MessageChannel: 'undefined' },
-    plugins: [largePackagesApart],
+    plugins: [largePackagesApart, compiledEventCheck],
   }),
 ]);
 

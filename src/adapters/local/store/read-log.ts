@@ -1,6 +1,6 @@
-// Loaded at first use: building the event schemas would slow down a start that loads no session.
 import { reasonOf } from '../../../domain/async/abort.js';
-import { SessionEvent, type StoredEvent } from '../../../domain/events/session-event.js';
+import { isSessionEvent } from '../../../domain/events/is-session-event.js';
+import type { StoredEvent } from '../../../domain/events/session-event.js';
 import { Failure } from '../../../domain/failure.js';
 import { parseJson } from '../../../domain/text/json.js';
 import type { StoredSession } from '../../../ports/session-store.js';
@@ -8,14 +8,7 @@ import { readLines } from './lines.js';
 import { FORMAT_VERSION, RECORD_BYTES, versionOf } from './log-format.js';
 
 export function isStoredEvent(record: unknown): record is StoredEvent {
-  try {
-    const { seq, at } = SessionEvent.parse(record);
-
-    return Number.isSafeInteger(seq) && at !== undefined;
-  } catch {
-    // Invalid, or nested too deeply to check.
-    return false;
-  }
+  return isSessionEvent(record) && Number.isSafeInteger(record.seq) && record.at !== undefined;
 }
 
 function newerFormat(path: string, version: number): Failure {
