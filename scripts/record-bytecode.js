@@ -2,7 +2,7 @@
 // and a load. Finding no bytecode, it stores its own as it exits, and that is shipped.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { copyFileSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Readable, Writable } from 'node:stream';
@@ -50,7 +50,8 @@ export async function recordBytecode(outdir) {
 
     const stored = join(env.BERTH_HOME, 'cache', `node-${process.versions.node}.bytecode`);
 
-    copyFileSync(stored, join(outdir, 'program.bytecode'));
+    // A copy would keep the private mode, and a shared install has other readers.
+    writeFileSync(join(outdir, 'program.bytecode'), readFileSync(stored));
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }
