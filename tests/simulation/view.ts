@@ -57,10 +57,11 @@ export class View implements SessionView {
   }
 
   readonly sink = {
-    send: async (update: Update) => {
+    send: async (updates: readonly Update[]) => {
       const { world, screen } = this;
+      const types = updates.map(({ type }) => type).join(', ');
 
-      this.checkOpen(update.type);
+      this.checkOpen(types);
       world.check(this.isAnnounced || !this.isNew, 'nothing names a session before its response');
 
       const writeMs = world.machine.limits.updateWriteSeconds * 1000;
@@ -68,7 +69,7 @@ export class View implements SessionView {
         this.isCutOff = true;
       });
 
-      await world.weather.pause('sink', `${update.type} for ${this.sessionId}`);
+      await world.weather.pause('sink', `${types} for ${this.sessionId}`);
       unwatch();
 
       if (world.weather.fails('sink')) {
@@ -76,10 +77,12 @@ export class View implements SessionView {
         screen.lose();
       }
 
-      await screen.send(update);
+      await screen.send(updates);
 
-      this.arrivalTimes.push(world.scheduler.now);
-      world.trace(`    ${this.sessionId} shows ${JSON.stringify(update).slice(0, 150)}`);
+      for (const update of updates) {
+        this.arrivalTimes.push(world.scheduler.now);
+        world.trace(`    ${this.sessionId} shows ${JSON.stringify(update).slice(0, 150)}`);
+      }
     },
   };
 

@@ -14,8 +14,14 @@ export function connectedSink() {
     );
   const connection = agent({ name: 'agent' }).connect(editor);
 
+  const channel = {
+    async notify(method: 'session/update', list: readonly SessionNotification[]) {
+      for (const params of list) await connection.client.notify(method, params);
+    },
+  };
+
   return {
-    sink: new AcpUpdateSink(connection.client, 'session_1'),
+    sink: new AcpUpdateSink(channel, 'session_1'),
     disconnect: () => connection.close(),
 
     async notifications() {

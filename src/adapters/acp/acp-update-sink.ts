@@ -4,7 +4,7 @@ import type { UpdateSink } from '../../ports/update-sink.js';
 import { toSessionUpdate } from './acp-session-update.js';
 
 export interface UpdateChannel {
-  notify(method: 'session/update', params: SessionNotification): Promise<void>;
+  notify(method: 'session/update', notifications: readonly SessionNotification[]): Promise<void>;
 }
 
 /** Sends one session's updates as `session/update`. A subagent's id is its session id. */
@@ -14,10 +14,12 @@ export class AcpUpdateSink implements UpdateSink {
     private readonly sessionId: string,
   ) {}
 
-  send(update: Update): Promise<void> {
-    return this.channel.notify('session/update', {
+  send(updates: readonly Update[]): Promise<void> {
+    const notifications = updates.map((update) => ({
       sessionId: update.agentId ?? this.sessionId,
       update: toSessionUpdate(update, this.sessionId),
-    });
+    }));
+
+    return this.channel.notify('session/update', notifications);
   }
 }

@@ -1,4 +1,5 @@
 import type { Readable, Writable } from 'node:stream';
+import { StringDecoder } from 'node:string_decoder';
 import type {
   AnyMessage,
   ErrorResponse,
@@ -7,7 +8,7 @@ import type {
 } from '@agentclientprotocol/sdk/unstable';
 import { Deferred } from '../../domain/async/deferred.js';
 import { wellFormedJson } from '../../domain/text/json.js';
-import { LineSplitter } from './line-splitter.js';
+import { LineSplitter } from '../../domain/text/line-splitter.js';
 import { INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR } from './wire-errors.js';
 
 /** Messages that wait for their handler before reading pauses. */
@@ -38,6 +39,7 @@ export class LineTransport implements Stream {
   readonly readable: ReadableStream<AnyMessage>;
   readonly writable: WritableStream<AnyMessage>;
 
+  private readonly decoder = new StringDecoder();
   private readonly splitter: LineSplitter;
   private readonly watched = new Map<JsonRpcId, Deferred>();
   private incoming: ReadableStreamDefaultController<AnyMessage> | undefined;
@@ -78,23 +80,23 @@ export class LineTransport implements Stream {
   }
 
   /**
-   * Sends a notification past the SDK's web streams, which cost more than the write itself. It can
-   * overtake what waits there, so its sender must not depend on that order.
+   * Sends notifications in one write, past the SDK's web streams, which cost more than the write
+   * itself. They can overtake what waits there, so their sender must not depend on that order.
    */
-  notify(method: string, params: unknown): Promise<void> {
+  notify(method: string, notifications: readonly unknown[]): Promise<void> {
     if (!this.incoming) return Promise.reject(new Error('The connection is closed.'));
 
-    return this.send({ jsonrpc: '2.0', method, params });
+    return this.write(notifications.map((params) => ({ jsonrpc: '2.0', method, params })));
   }
 
   private readonly onData = (chunk: Buffer | string): void => {
-    this.splitter.push(typeof chunk === 'string' ? Buffer.from(chunk) : chunk);
+    this.splitter.push(this.decoder.write(chunk));
   };
 
   private readonly onEnd = (): void => {
     if (!this.incoming) return;
 
-    this.splitter.endLine();
+    this.splitter.end();
     this.incoming.close();
     this.stopReading();
   };
@@ -152,16 +154,23 @@ export class LineTransport implements Stream {
   }
 
   private send(message: AnyMessage): Promise<void> {
-    const { output, presentError } = this.options;
+    const { presentError } = this.options;
     const shown = 'error' in message ? { ...message, error: presentError(message.error) } : message;
+    const written = this.write([shown]);
 
-    return new Promise((resolve, reject) => {
-      output.write(`${wellFormedJson(shown)}\n`, (error) => (error ? reject(error) : resolve()));
-
-      if ('method' in message) return;
-
+    if (!('method' in message)) {
       this.watched.get(message.id)?.resolve();
       this.watched.delete(message.id);
+    }
+
+    return written;
+  }
+
+  private write(messages: readonly AnyMessage[]): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const lines = messages.map((message) => `${wellFormedJson(message)}\n`).join('');
+
+      this.options.output.write(lines, (error) => (error ? reject(error) : resolve()));
     });
   }
 }

@@ -8,6 +8,7 @@ import type { ExitStatus } from '../../domain/events/cards.js';
 import type { Limits } from '../../domain/limits/index.js';
 import { KIB } from '../../domain/limits/units.js';
 import { head } from '../../domain/text/cut.js';
+import { LineSplitter } from '../../domain/text/line-splitter.js';
 import type { McpListener } from '../../ports/mcp.js';
 import type { ProgramPort, ProgramRequest, RunningProgram } from '../../ports/program.js';
 import { oversized } from './explain.js';
@@ -39,8 +40,6 @@ export class StdioTransport implements Transport {
   private readonly life = new AbortController();
   private starting: Promise<RunningProgram> | undefined;
   private closing: Promise<void> | undefined;
-  private partialLine = '';
-  private partialBytes = 0;
   private strayOutput = 0;
 
   constructor(
@@ -51,11 +50,19 @@ export class StdioTransport implements Transport {
 
   async start(): Promise<void> {
     const { server, events, options, life } = this;
+    const { mcpMessageBytes } = options.limits;
+
+    const lines = new LineSplitter(() => mcpMessageBytes, {
+      onLine: (line) => this.receive(line),
+      onOversized: () => events.onLost(oversized(mcpMessageBytes)),
+    });
 
     this.starting = options.programs.start(
       {
         ...server,
-        onOutput: (text) => this.read(text),
+        onOutput: (text) => {
+          if (!life.signal.aborted) lines.push(text);
+        },
         onErrorOutput: (text) => events.onLog(text),
       },
       life.signal,
@@ -74,7 +81,6 @@ export class StdioTransport implements Transport {
 
   private async end(): Promise<void> {
     this.life.abort();
-    this.partialLine = '';
 
     const program = await this.starting?.catch(() => undefined);
 
@@ -82,28 +88,11 @@ export class StdioTransport implements Transport {
     await program?.end();
   }
 
-  private read(text: string): void {
-    const { mcpMessageBytes } = this.options.limits;
+  private receive(line: string): void {
+    if (this.life.signal.aborted) return;
 
-    for (let start = 0; start < text.length && !this.life.signal.aborted;) {
-      const newline = text.indexOf('\n', start);
-      const end = newline < 0 ? text.length : newline + 1;
-
-      this.partialLine += text.slice(start, end);
-      this.partialBytes += Buffer.byteLength(text.slice(start, newline < 0 ? end : newline));
-      start = end;
-
-      if (this.partialBytes > mcpMessageBytes) this.events.onLost(oversized(mcpMessageBytes));
-      else if (newline >= 0) this.endLine();
-    }
-  }
-
-  private endLine(): void {
-    const line = this.partialLine;
     const message = parse(line);
 
-    this.partialLine = '';
-    this.partialBytes = 0;
     this.strayOutput = message ? 0 : this.strayOutput + Math.max(line.length, STRAY_LINE_COST);
 
     if (message) this.onmessage?.(message);

@@ -8,11 +8,11 @@ export class MemoryUpdateSink implements UpdateSink {
   private pausing: Deferred | undefined;
   private loss: Error | undefined;
 
-  async send(update: Update): Promise<void> {
+  async send(updates: readonly Update[]): Promise<void> {
     if (this.pausing) await this.pausing.promise;
     if (this.loss) throw this.loss;
 
-    this.updates.push(update);
+    this.updates.push(...updates);
   }
 
   pause(): void {

@@ -3,6 +3,7 @@ import type { UpdateSink } from '../../ports/update-sink.js';
 import { Deferred } from '../async/deferred.js';
 import { Failure, messageOf } from '../failure.js';
 import type { Limits } from '../limits/index.js';
+import { KIB } from '../limits/units.js';
 import { bytesOf, textCharacters } from './update-size.js';
 import type { Update } from './update.js';
 
@@ -28,7 +29,10 @@ interface Producer {
 
 const ADVICE = 'Load the session again to go on.';
 
-/** Delivers one session's updates in order, one at a time, within bounds. */
+/** Small updates that wait share a write up to this size, since a write costs more than they do. */
+const SHARED_WRITE_BYTES = 32 * KIB;
+
+/** Delivers one session's updates in order, one write at a time, within bounds. */
 export class UpdateQueue {
   private readonly items: Item[] = [];
   private readonly producers: Producer[] = [];
@@ -102,8 +106,9 @@ export class UpdateQueue {
       if (!this.enter(update)) break;
 
       index += 1;
-      if (this.writingSince === undefined) void this.drain();
     }
+
+    if (index > from && this.writingSince === undefined) void this.drain();
 
     return index;
   }
@@ -137,7 +142,7 @@ export class UpdateQueue {
 
   private append(update: Update): boolean {
     const { updateQueueItems, updateQueueBytes } = this.options.limits;
-    if (this.items.length >= updateQueueItems) return false;
+    if (this.accepted - this.delivered >= updateQueueItems) return false;
 
     const bytes = bytesOf(update);
     if (bytes > updateQueueBytes) this.overflow();
@@ -154,12 +159,12 @@ export class UpdateQueue {
     if (this.writingSince !== undefined) return;
 
     try {
-      for (let item = this.take(); item; item = this.take()) {
+      for (let items = this.take(); items.length > 0; items = this.take()) {
         this.writingSince = this.options.clock.now();
         if (!this.stopWatching) this.watch();
 
-        await this.options.sink.send(item.update);
-        this.finish(item);
+        await this.options.sink.send(items.map(({ update }) => update));
+        this.finish(items);
       }
     } catch (cause) {
       const message = `An update could not reach the editor: ${messageOf(cause)}. ${ADVICE}`;
@@ -170,13 +175,19 @@ export class UpdateQueue {
     this.writingSince = undefined;
   }
 
-  private take(): Item | undefined {
-    return this.held ? undefined : this.items.shift();
+  /** The items of the next write. */
+  private take(): Item[] {
+    if (this.held) return [];
+
+    let bytes = 0;
+    const excess = this.items.findIndex((item) => (bytes += item.bytes) > SHARED_WRITE_BYTES);
+
+    return this.items.splice(0, excess < 0 ? this.items.length : Math.max(excess, 1));
   }
 
-  private finish(item: Item): void {
-    this.bytes -= item.bytes;
-    this.delivered += 1;
+  private finish(items: readonly Item[]): void {
+    for (const { bytes } of items) this.bytes -= bytes;
+    this.delivered += items.length;
 
     while (this.flushes[0] && this.flushes[0].upTo <= this.delivered) {
       this.flushes.shift()?.done.resolve();

@@ -1,7 +1,8 @@
-const NEWLINE = 0x0a;
+import { utf8Length } from './size.js';
 
 /** Enough of an oversized line to tell what it was. */
-const KEPT_BYTES = 256;
+const KEPT_CHARACTERS = 256;
+const MOST_BYTES_A_UNIT = 3;
 
 export interface LineListener {
   onLine(line: string): void;
@@ -10,9 +11,9 @@ export interface LineListener {
   onOversized(start: string): void;
 }
 
-/** Cuts a stream of bytes into lines, looking at each byte once and holding one line at most. */
+/** Cuts a stream of text into lines, holding one at most. The limit is on its bytes as UTF-8. */
 export class LineSplitter {
-  private pieces: Buffer[] = [];
+  private held = '';
   private bytes = 0;
   private isOversized = false;
 
@@ -21,40 +22,54 @@ export class LineSplitter {
     private readonly listener: LineListener,
   ) {}
 
-  push(chunk: Buffer): void {
+  push(text: string): void {
     let start = 0;
 
-    for (let end = chunk.indexOf(NEWLINE); end !== -1; end = chunk.indexOf(NEWLINE, start)) {
-      this.collect(chunk.subarray(start, end));
-      this.endLine();
+    for (let end = text.indexOf('\n'); end >= 0; end = text.indexOf('\n', start)) {
+      this.finishLine(text.slice(start, end));
       start = end + 1;
     }
 
-    this.collect(chunk.subarray(start));
+    this.hold(text.slice(start));
   }
 
-  /** Also for the end of the stream, whose last line may lack its newline. */
-  endLine(): void {
-    const { pieces } = this;
+  /** The last line of a stream may lack its newline. */
+  end(): void {
+    if (this.bytes > 0) this.finishLine('');
+  }
 
-    this.pieces = [];
+  private finishLine(rest: string): void {
+    // Most lines come whole, and are too short to need measuring.
+    if (this.bytes === 0 && rest.length * MOST_BYTES_A_UNIT <= this.maxBytes()) {
+      this.listener.onLine(rest);
+      return;
+    }
+
+    this.hold(rest);
+
+    const { held, isOversized } = this;
+
+    this.held = '';
     this.bytes = 0;
     this.isOversized = false;
 
-    if (pieces.length > 0) this.listener.onLine(Buffer.concat(pieces).toString());
+    if (!isOversized) this.listener.onLine(held);
   }
 
-  private collect(piece: Buffer): void {
-    if (piece.length === 0 || this.isOversized) return;
+  private hold(piece: string): void {
+    if (piece === '' || this.isOversized) return;
 
-    this.pieces.push(piece);
-    this.bytes += piece.length;
-    if (this.bytes <= this.maxBytes()) return;
+    this.bytes += utf8Length(piece);
 
-    const start = Buffer.concat(this.pieces, Math.min(this.bytes, KEPT_BYTES)).toString();
+    if (this.bytes <= this.maxBytes()) {
+      this.held += piece;
+      return;
+    }
 
-    this.pieces = [];
+    const start = this.held.slice(0, KEPT_CHARACTERS) + piece.slice(0, KEPT_CHARACTERS);
+
+    this.held = '';
     this.isOversized = true;
-    this.listener.onOversized(start);
+    this.listener.onOversized(start.slice(0, KEPT_CHARACTERS));
   }
 }

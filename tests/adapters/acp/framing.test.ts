@@ -1,31 +1,21 @@
 import { Writable, PassThrough } from 'node:stream';
 import { describe, expect, test } from '@jest/globals';
-import fc from 'fast-check';
-import { LineSplitter } from '../../../src/adapters/acp/line-splitter.js';
 import { LineTransport } from '../../../src/adapters/acp/line-transport.js';
 import { KEY, Wire } from './wire.js';
 
 describe('lines', () => {
-  test('come out the same wherever the bytes are cut, without those past the limit', () => {
-    const line = fc.string({ unit: fc.constantFrom('a', 'é', '😀'), minLength: 1, maxLength: 12 });
+  test('are whole when a write ends inside a character', async () => {
+    const input = new PassThrough();
+    const { readable } = new LineTransport({
+      input,
+      output: new PassThrough(),
+      maxBytes: () => 100,
+      presentError: (error) => error,
+    });
 
-    fc.assert(
-      fc.property(fc.array(line), fc.integer({ min: 1, max: 40 }), (lines, size) => {
-        const seen: (string | null)[] = [];
-        const splitter = new LineSplitter(() => 16, {
-          onLine: (text) => seen.push(text),
-          onOversized: () => seen.push(null),
-        });
+    for (const byte of Buffer.from('{"text":"é😀"}\n')) input.write(Buffer.of(byte));
 
-        const bytes = Buffer.from(lines.join('\n'));
-        for (let at = 0; at < bytes.length; at += size)
-          splitter.push(bytes.subarray(at, at + size));
-        splitter.endLine();
-
-        expect(seen).toEqual(lines.map((text) => (Buffer.byteLength(text) > 16 ? null : text)));
-      }),
-      { seed: 1 },
-    );
+    expect((await readable.getReader().read()).value).toEqual({ text: 'é😀' });
   });
 
   test.each([

@@ -9,7 +9,7 @@ const failure = { code: 'model', message: 'Busy.', retryable: true };
 
 async function onTheWire(update: Update) {
   const { sink, notifications } = connectedSink();
-  await sink.send(update);
+  await sink.send([update]);
 
   return (await notifications())[0];
 }

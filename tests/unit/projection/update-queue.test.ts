@@ -34,14 +34,8 @@ function stalled(limits: Partial<Limits> = {}) {
 
 test('the first chunk goes at once, and those of one message merge while they wait', async () => {
   const { queue, sink } = stalled();
-  await queue.put([
-    chunk('a'),
-    chunk('b'),
-    chunk('c'),
-    chunk('x', 'm2'),
-    title('t'),
-    chunk('y', 'm2'),
-  ]);
+  await queue.put([chunk('a')]);
+  await queue.put([chunk('b'), chunk('c'), chunk('x', 'm2'), title('t'), chunk('y', 'm2')]);
   sink.resume();
   await queue.flush();
 
@@ -72,12 +66,28 @@ test.each([
 test('a stream waits as soon as its merged chunk is full, and loses nothing', async () => {
   const { queue, sink, isPending } = stalled({ updateTextCharacters: 4 });
 
-  expect(await isPending(queue.put(['a', 'bc', 'de'].map((text) => chunk(text))))).toBe(false);
+  await queue.put([chunk('a')]);
+  expect(await isPending(queue.put(['bc', 'de'].map((text) => chunk(text))))).toBe(false);
   expect(await isPending(queue.put([chunk('fghi'), chunk('j')]))).toBe(true);
 
   sink.resume();
   await queue.flush();
   expect(sink.updates).toEqual(['a', 'bcde', 'fghi', 'j'].map((text) => chunk(text)));
+});
+
+test('small updates that wait share a write, and a large one has its own', async () => {
+  const writes: number[] = [];
+  const queue = new UpdateQueue({
+    sink: { send: async (updates) => void writes.push(updates.length) },
+    clock: new FakeClock(),
+    limits: DEFAULT_LIMITS,
+    onFailure: () => undefined,
+  });
+
+  await queue.put(['a', 'b', 'c', 'x'.repeat(40_000), 'd', 'e'].map(title));
+  await queue.flush();
+
+  expect(writes).toEqual([3, 1, 2]);
 });
 
 test('producers that do not wait overflow it', async () => {
@@ -90,7 +100,8 @@ test('producers that do not wait overflow it', async () => {
 
 test('each write has 30 s of its own', async () => {
   const { queue, sink, clock, failures } = stalled();
-  await queue.put([title('a'), title('b')]);
+  await queue.put([title('a')]);
+  await queue.put([title('b')]);
   await clock.advance(20_000);
   sink.resume();
   sink.pause();
@@ -128,7 +139,8 @@ test('nothing goes out while it is held', async () => {
 
 test('closing drops what waits, leaves no timer and is no failure', async () => {
   const { queue, sink, clock, failures } = stalled();
-  await queue.put([title('on its way'), title('waiting')]);
+  await queue.put([title('on its way')]);
+  await queue.put([title('waiting')]);
   queue.close();
   sink.resume();
   await clock.settle();

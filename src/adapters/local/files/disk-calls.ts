@@ -16,7 +16,7 @@ import { QuickCalls } from '../quick-calls.js';
 import { ignoreMissing } from './disk-errors.js';
 
 /** Past this, reading goes to the thread pool, so that a long job lets a cancel through. */
-const DIRECT_READ_BYTES = MIB / 4;
+const DIRECT_READ_BYTES = MIB;
 
 /** The system calls that reading a file takes. */
 export class DiskCalls {

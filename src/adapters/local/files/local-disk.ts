@@ -40,7 +40,10 @@ export class LocalDisk implements LocalDiskPort {
   }
 
   async list(folder: string): Promise<readonly string[]> {
-    const names = await onDisk(`list ${folder}`, () => readdir(folder).catch(ignoreMissing));
+    const names = await onDisk(`list ${folder}`, async () =>
+      // Most folders that are asked for are absent, and a look tells that at less cost.
+      (await this.calls.stat(folder)) ? readdir(folder).catch(ignoreMissing) : undefined,
+    );
 
     return names?.sort() ?? [];
   }

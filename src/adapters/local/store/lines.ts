@@ -1,69 +1,41 @@
-import { open } from 'node:fs/promises';
+import { constants } from 'node:fs';
+import { StringDecoder } from 'node:string_decoder';
 import { KIB } from '../../../domain/limits/units.js';
+import { LineSplitter } from '../../../domain/text/line-splitter.js';
+import { DiskCalls } from '../files/disk-calls.js';
 
-export const NEWLINE = 0x0a;
 const CHUNK_BYTES = 256 * KIB;
-
-/** Gathers one line from its pieces, and lets go of them once it is too long. */
-class PendingLine {
-  private pieces: Buffer[] = [];
-  private bytes = 0;
-
-  constructor(private readonly limit: number) {}
-
-  add(piece: Buffer): void {
-    this.bytes += piece.length;
-
-    if (this.bytes > this.limit) this.pieces = [];
-    else this.pieces.push(piece);
-  }
-
-  /** Ends the line with `chunk` from `start` to `end`. Most lines lie wholly there. */
-  finish(chunk: Buffer, start: number, end: number): string | undefined {
-    if (this.bytes === 0 && end - start <= this.limit) return chunk.toString('utf8', start, end);
-
-    this.add(chunk.subarray(start, end));
-
-    return this.take();
-  }
-
-  take(): string | undefined {
-    const line = this.bytes > this.limit ? undefined : Buffer.concat(this.pieces).toString();
-    this.pieces = [];
-    this.bytes = 0;
-
-    return line;
-  }
-}
 
 /** A file's lines, in batches. A line of more than `limit` bytes comes as undefined. */
 export async function* readLines(
   path: string,
   limit: number,
 ): AsyncGenerator<readonly (string | undefined)[]> {
-  const file = await open(path, 'r');
-  const pending = new PendingLine(limit);
+  const lines: (string | undefined)[] = [];
+  const splitter = new LineSplitter(() => limit, {
+    onLine: (line) => lines.push(line),
+    onOversized: () => lines.push(undefined),
+  });
+
+  const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
+  const decoder = new StringDecoder();
+  const calls = new DiskCalls();
+  const fd = await calls.open(path, constants.O_RDONLY);
 
   try {
-    for (;;) {
-      const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(CHUNK_BYTES));
+    for (let position = 0; ;) {
+      const bytesRead = await calls.read(fd, buffer, position);
       if (bytesRead === 0) break;
 
-      const lines: (string | undefined)[] = [];
-      const chunk = buffer.subarray(0, bytesRead);
-      let start = 0;
-
-      for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
-        lines.push(pending.finish(chunk, start, end));
-        start = end + 1;
-      }
-
-      pending.add(chunk.subarray(start));
-      yield lines;
+      position += bytesRead;
+      splitter.push(decoder.write(buffer.subarray(0, bytesRead)));
+      yield lines.splice(0);
     }
 
-    yield [pending.take()];
+    splitter.push(decoder.end());
+    splitter.end();
+    yield lines;
   } finally {
-    await file.close();
+    await calls.close(fd);
   }
 }

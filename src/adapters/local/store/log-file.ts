@@ -12,9 +12,10 @@ import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 import type { StoredEvent } from '../../../domain/events/session-event.js';
 import { QuickCalls } from '../quick-calls.js';
-import { NEWLINE } from './lines.js';
 import { encodeRecords, HEADER } from './log-format.js';
 import { syncFolder } from './private-files.js';
+
+const NEWLINE = 0x0a;
 
 /** The writing end of one log. */
 export class LogFile {

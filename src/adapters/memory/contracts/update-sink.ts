@@ -22,7 +22,8 @@ export const updateSinkContract: readonly {
   {
     name: 'delivers updates whole and in order',
     async run(subject) {
-      for (const text of ['one ', '"two"\n', '😀']) await subject.sink.send(chunk(text));
+      await subject.sink.send([chunk('one '), chunk('"two"\n')]);
+      await subject.sink.send([chunk('😀')]);
 
       assert.equal(await subject.received(), 'one "two"\n😀');
     },
@@ -32,7 +33,7 @@ export const updateSinkContract: readonly {
     async run(subject) {
       subject.disconnect();
 
-      await assert.rejects(subject.sink.send(chunk('lost')));
+      await assert.rejects(subject.sink.send([chunk('lost')]));
     },
   },
 ];
