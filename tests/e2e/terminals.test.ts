@@ -1,6 +1,5 @@
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from '@jest/globals';
 import { choose } from '../support/editor.js';
 import { living, pidsIn } from '../support/living.js';
@@ -94,10 +93,6 @@ test.each(['stdin closes', 'SIGTERM', 'SIGKILL'] as const)(
     const pids = [...pidsIn(results[0]!), ...(await stubbornPids())];
     expect(living(pids)).toHaveLength(3);
 
-    // A command's watcher starts from a timer, which has fired by the time a later request is answered.
-    await sleep(100);
-    await chat.agent.request('session/list', {});
-
     if (ending === 'stdin closes') void chat.agent.quit();
     else chat.agent.child.kill(ending);
     await chat.agent.exited;
@@ -105,6 +100,18 @@ test.each(['stdin closes', 'SIGTERM', 'SIGKILL'] as const)(
     await until(() => living(pids).length === 0, 'every process to end');
   },
 );
+
+test('nor is a command that has only just started when Berth is killed', async () => {
+  const chat = await trial.open();
+  trial.script([shell(`echo $$ >pids; kill -KILL ${chat.agent.child.pid}; exec sleep 300`)]);
+  void chat.send('Go on.');
+  await chat.agent.exited;
+
+  const pids = pidsIn(trial.content('pids'));
+
+  expect(pids).toHaveLength(1);
+  await until(() => living(pids).length === 0, 'the command to end');
+});
 
 test('a background command outlives its turn, and its end starts the next', async () => {
   const chat = await trial.open();

@@ -1,60 +1,74 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import type { ClockPort } from '../../../ports/clock.js';
 
-/** Most commands have ended by then, and are spared the cost of a second process. */
-const WATCH_AFTER_MS = 50;
+/** Commands that follow one another share a watcher, and an idle session keeps none. */
+const LINGER_MS = 500;
 
 /**
- * Nothing is ever written to its input, so `read` returns only when Berth has died. It then ends
- * the process group $1 and, on Linux, whatever has the mark $2 in its environment.
+ * Each line of its input names the process groups to end, and the input closes only when Berth has
+ * died. It then ends those groups and, on Linux, whatever has the mark $1 in its environment.
  */
 const SCRIPT = `
-read -r _
+while read -r line; do groups=$line; done
 for signal in TERM KILL; do
-  kill -s "$signal" -- "-$1" $(grep -lsF -e "$2" /proc/[0-9]*/environ | cut -d / -f 3)
-  [ "$signal" = KILL ] || sleep "$3"
+  kill -s "$signal" -- $groups $(grep -lsF -e "$1" /proc/[0-9]*/environ | cut -d / -f 3)
+  [ "$signal" = KILL ] || sleep "$2"
 done`;
 
-export interface WatchedTree {
-  readonly leader: number;
-  readonly mark: string;
-  readonly graceSeconds: number;
-  /** Where the watcher finds grep, cut and sleep. */
-  readonly path: string | undefined;
-}
+/** Has a small shell end a terminal's commands if Berth is killed, when none of its own code can. */
+export class DeathWatch {
+  private watcher?: ChildProcess;
+  private unschedule?: () => void;
 
-function startWatcher({ leader, mark, graceSeconds, path }: WatchedTree): ChildProcess | undefined {
-  const args = ['-c', SCRIPT, 'berth-watch', String(leader), mark, String(graceSeconds)];
+  constructor(
+    private readonly mark: string,
+    private readonly graceSeconds: number,
+    private readonly clock: ClockPort,
+  ) {}
 
-  try {
-    // Detached, it also outlives an editor that kills Berth's whole process group.
-    return spawn('/bin/sh', args, {
-      cwd: '/',
-      env: { PATH: path },
-      stdio: ['pipe', 'ignore', 'ignore'],
-      detached: true,
-    }).on('error', () => undefined);
-  } catch {
-    // The command goes on unwatched.
-    return undefined;
+  /** Comes before each command, so that none is ever unwatched. `path` leads to grep and sleep. */
+  start(path: string | undefined): void {
+    this.unschedule?.();
+    if (process.platform !== 'win32') this.watcher ??= this.spawnWatcher(path);
   }
-}
 
-/**
- * Has a small shell end a command's processes if Berth is killed outright, when none of its own
- * code can. Returns how to call that off.
- */
-export function endTreeOnDeath(tree: WatchedTree, clock: ClockPort): () => void {
-  if (process.platform === 'win32') return () => undefined;
+  /** Names the leaders of all the groups that still have members. */
+  cover(leaders: readonly number[]): void {
+    if (!this.watcher) return;
 
-  let watcher: ChildProcess | undefined;
+    this.watcher.stdin?.write(`${leaders.map((leader) => -leader).join(' ')}\n`);
+    this.unschedule?.();
 
-  const unschedule = clock.schedule(WATCH_AFTER_MS, () => {
-    watcher = startWatcher(tree);
-  });
+    if (leaders.length === 0) this.unschedule = this.clock.schedule(LINGER_MS, () => this.stop());
+  }
 
-  return () => {
-    unschedule();
-    if (watcher?.pid !== undefined) watcher.kill('SIGKILL');
-  };
+  stop(): void {
+    this.unschedule?.();
+    this.watcher?.kill('SIGKILL');
+    this.watcher = undefined;
+  }
+
+  /** If this fails, commands go on unwatched. */
+  private spawnWatcher(path: string | undefined): ChildProcess | undefined {
+    const args = ['-c', SCRIPT, 'berth-watch', this.mark, String(this.graceSeconds)];
+
+    try {
+      // Detached, it also outlives an editor that kills Berth's whole process group.
+      const watcher = spawn('/bin/sh', args, {
+        cwd: '/',
+        env: { PATH: path },
+        stdio: ['pipe', 'ignore', 'ignore'],
+        detached: true,
+      }).on('error', () => undefined);
+      if (watcher.pid === undefined) return undefined;
+
+      watcher.stdin.on('error', () => undefined);
+
+      return watcher.once('exit', () => {
+        if (this.watcher === watcher) this.watcher = undefined;
+      });
+    } catch {
+      return undefined;
+    }
+  }
 }

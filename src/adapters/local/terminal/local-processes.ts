@@ -10,7 +10,7 @@ import type { ClockPort } from '../../../ports/clock.js';
 import type { Environment } from '../../../ports/configuration.js';
 import type { ProgramRequest, RunningProgram } from '../../../ports/program.js';
 import type { CommandRequest, RunningCommand } from '../../../ports/terminal.js';
-import { endTreeOnDeath } from './death-watch.js';
+import { DeathWatch } from './death-watch.js';
 import { onProcessExit } from './exit-hook.js';
 import { LocalCommand } from './local-command.js';
 import { cannotRun, localProgram } from './local-program.js';
@@ -67,10 +67,9 @@ function launchOptions(cwd: string, environment: Environment, mark: string): Lau
 export class LocalProcesses {
   private readonly mark = randomUUID();
   private readonly streams = new Set<Readable>();
-  /** The process groups that still have members, each with how to stop watching it. */
+  /** The process groups that still have members, each with how to call off its next check. */
   private readonly groups = new Map<number, (() => void) | undefined>();
-  /** How to call off the watcher of each command's group. */
-  private readonly watchers = new Map<number, () => void>();
+  private readonly deathWatch: DeathWatch;
   private started = 0;
   private since?: number;
   private unhook?: () => void;
@@ -78,11 +77,15 @@ export class LocalProcesses {
   constructor(
     private readonly clock: ClockPort,
     private readonly limits: Limits,
-  ) {}
+  ) {
+    this.deathWatch = new DeathWatch(this.mark, limits.killGraceSeconds, clock);
+  }
 
   async spawn(request: CommandRequest, environment: Environment): Promise<RunningCommand> {
     const { file, args } = localShell(request.command, environment);
     const mark = this.nextMark();
+
+    this.deathWatch.start(environment.PATH);
 
     const shell = execa(file, args, {
       ...launchOptions(request.cwd, { ...environment, ...UNATTENDED_VARIABLES }, mark),
@@ -90,16 +93,14 @@ export class LocalProcesses {
     });
 
     const leader = shell.pid;
-    if (leader === undefined) throw cannotStart(request.cwd, file, (await shell).code);
+
+    if (leader === undefined) {
+      this.updateDeathWatch();
+      throw cannotStart(request.cwd, file, (await shell).code);
+    }
 
     const streams = [shell.stdout, shell.stderr];
     const endTree = this.track(leader, mark, shell, streams);
-    const graceSeconds = this.limits.killGraceSeconds;
-
-    this.watchers.set(
-      leader,
-      endTreeOnDeath({ leader, mark, graceSeconds, path: environment.PATH }, this.clock),
-    );
 
     return new LocalCommand(request, { shell, streams, clock: this.clock, endTree });
   }
@@ -127,9 +128,8 @@ export class LocalProcesses {
   async dispose(): Promise<void> {
     await this.end(this.roots());
 
-    for (const unwatch of this.groups.values()) unwatch?.();
     for (const stream of this.streams) stream.destroy();
-    this.groups.clear();
+    this.deathWatch.stop();
     this.unhook?.();
   }
 
@@ -149,6 +149,7 @@ export class LocalProcesses {
     this.since ??= since;
     this.unhook ??= onProcessExit(() => new ProcessTree(this.roots()).signal('SIGKILL'));
     this.groups.set(leader, undefined);
+    this.updateDeathWatch();
     child.once('exit', () => this.forgetOnceEmpty(leader));
 
     for (const stream of streams) {
@@ -165,23 +166,27 @@ export class LocalProcesses {
   private async end(roots: TreeRoots): Promise<void> {
     await new ProcessTree(roots).end(this.clock, this.limits.killGraceSeconds * 1000);
 
-    for (const leader of roots.leaders) this.dismissWatcher(leader);
+    for (const leader of roots.leaders) this.forget(leader);
   }
 
-  private dismissWatcher(leader: number): void {
-    this.watchers.get(leader)?.();
-    this.watchers.delete(leader);
+  private forget(leader: number): void {
+    this.groups.get(leader)?.();
+    this.groups.delete(leader);
+    this.updateDeathWatch();
+  }
+
+  private updateDeathWatch(): void {
+    this.deathWatch.cover([...this.groups.keys()]);
   }
 
   /** An empty group's id may be given to a stranger, who must never get its signals. */
   private forgetOnceEmpty(leader: number): void {
     if (this.groups.has(leader) && signalGroup(leader, 0)) {
-      const unwatch = this.clock.schedule(GROUP_CHECK_MS, () => this.forgetOnceEmpty(leader));
+      const unschedule = this.clock.schedule(GROUP_CHECK_MS, () => this.forgetOnceEmpty(leader));
 
-      this.groups.set(leader, unwatch);
+      this.groups.set(leader, unschedule);
     } else {
-      this.groups.delete(leader);
-      this.dismissWatcher(leader);
+      this.forget(leader);
     }
   }
 }
