@@ -162,6 +162,7 @@ describe('deny rules', () => {
     'run_command(git push --force)',
     'read_file(.env)',
     'edit_file(*.lock)',
+    'edit_file(dist/**)',
   ];
 
   test('find their program however it is nested', () =>
@@ -178,6 +179,15 @@ describe('deny rules', () => {
     ['cat ./.env | head', 'refuse'],
     ['wc < .env', 'refuse'],
     ['echo x > new.lock', 'refuse'],
+    ['cat .e*', 'refuse'],
+    ['cd / && cd w && cat ../w/.en?', 'refuse'],
+    ['(cd /outside; ls); cd .. && cat w/.env', 'refuse'],
+    ['cp a.ts new.lock', 'refuse'],
+    ['sed -i s/a/b/ new.lock', 'refuse'],
+    [`cat * '.e*'`, 'yes'],
+    ['cp new.lock a.ts; sed -n p new.lock', 'yes'],
+    ['cd dist; echo a > b', 'refuse'],
+    ['nice -n 1 make > log && touch b && cd dist && ls', 'yes'],
     ['git push', 'yes'],
     ['git commit -m push --force', 'yes'],
     ['echo rm .env >> .gitignore', 'yes'],

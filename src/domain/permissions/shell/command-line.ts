@@ -13,10 +13,17 @@ export interface SimpleCommand {
   readonly input: readonly string[];
 }
 
+export interface FileRedirect {
+  readonly path: string;
+  readonly writes: boolean;
+  /** How many of the commands start before it. */
+  readonly position: number;
+}
+
 export interface CommandLine {
   /** Every command at any depth, substitutions included. */
   readonly commands: readonly SimpleCommand[];
-  readonly redirects: readonly { readonly path: string; readonly writes: boolean }[];
+  readonly redirects: readonly FileRedirect[];
   /** Whether it does nothing but run `commands`: no file, variable or unknown syntax is involved. */
   readonly isPlain: boolean;
   /** False if it could not be parsed, so that `commands` may lack some. */
@@ -89,7 +96,7 @@ function isHarmless({ operator, target }: Redirect): boolean {
 /** Finds out what a line of shell would run, without running it. */
 export function parseCommandLine(source: string): CommandLine {
   const commands: SimpleCommand[] = [];
-  const redirects: { path: string; writes: boolean }[] = [];
+  const redirects: FileRedirect[] = [];
   const line = {
     commands,
     redirects,
@@ -107,7 +114,9 @@ export function parseCommandLine(source: string): CommandLine {
     if (node.type === 'Command' && node.name) commands.push(simpleCommand(node));
 
     if (node.type === 'Redirect' && !isHarmless(node)) {
-      redirects.push({ path: node.target?.value ?? '', writes: node.operator !== '<' });
+      const path = node.target?.value ?? '';
+
+      redirects.push({ path, writes: node.operator !== '<', position: commands.length });
     }
 
     forEachChild(node, visit);

@@ -1,7 +1,9 @@
-import { resolvePath } from '../../workspace/paths.js';
+import { compileGlob } from '../../glob/glob.js';
+import { baseName, parentOf, resolvePath } from '../../workspace/paths.js';
 import type { Case } from '../finding.js';
 import type { Rule } from '../rule.js';
-import type { FileUse } from '../workspace-rules.js';
+import type { FileUse, WorkspaceRules } from '../workspace-rules.js';
+import type { ShellWord } from './command-line.js';
 import { programOf } from './programs.js';
 import type { Reach } from './reach.js';
 
@@ -11,28 +13,112 @@ const PRINTERS = /^(?:echo|printf)$/;
 /** Their arguments are files that they change. */
 const CHANGERS = /^(?:rm|mv|tee|truncate|shred|unlink|touch)$/;
 
-function namedFiles({ commands, redirects }: Reach, use: FileUse): Set<string> {
-  const names = new Set<string>();
+/** Every name is looked up in each of them. */
+const MOST_FOLDERS = 8;
 
-  for (const { path, writes } of redirects) {
-    if (writes === (use === 'edit')) names.add(path);
+/** A name with stars or question marks, and nothing else that a glob could read differently. */
+const WILDCARD_NAME = /^(?=.*[*?])[\p{L}\p{N}_.*?-]{1,255}$/u;
+
+/** A word that may name a file, and how many commands start before it. */
+type Name = ShellWord & { readonly position: number };
+
+function isOperand({ value }: ShellWord): boolean {
+  return value !== '' && !value.startsWith('-');
+}
+
+function changedBy(program: string, args: readonly ShellWord[]): readonly ShellWord[] {
+  if (CHANGERS.test(program)) return args;
+  if (program === 'cp') return args.slice(-1);
+
+  const isInPlace = program === 'sed' && args.some(({ value }) => /^-[Enr]*i|^--in/.test(value));
+
+  // The first operand is the script.
+  return isInPlace ? args.filter(isOperand).slice(1) : [];
+}
+
+function readBy(program: string, args: readonly ShellWord[]): readonly ShellWord[] {
+  return PRINTERS.test(program) || CHANGERS.test(program) ? [] : args;
+}
+
+function namedFiles({ commands, redirects }: Reach, use: FileUse): Name[] {
+  const usedBy = use === 'edit' ? changedBy : readBy;
+
+  const redirected = redirects
+    .filter(({ writes }) => writes === (use === 'edit'))
+    .map(({ path, position }) => ({ value: path, isLiteral: true, position }));
+
+  const given = commands.flatMap(([first, ...args], position) =>
+    usedBy(programOf(first?.value ?? ''), args).map(({ value, isLiteral }) => ({
+      value: value.replace(/^[\w-]+=/, ''),
+      isLiteral,
+      position,
+    })),
+  );
+
+  return [...redirected, ...given].filter(isOperand);
+}
+
+function pathFrom(folder: string, name: string, { userHome = '~' }: WorkspaceRules): string {
+  return resolvePath(
+    folder,
+    name.replace(/^~(?=\/|$)/, () => userHome),
+  );
+}
+
+/**
+ * Where the line's commands may run, each with the position from which they may. A `cd` can fail
+ * or be in a subshell, so no earlier folder is dropped.
+ */
+function workingFolders({ commands }: Reach, rules: WorkspaceRules): Map<string, number> {
+  const folders = new Map([[rules.places.workspace.cwd, 0]]);
+
+  for (const [position, [first, ...args]] of commands.entries()) {
+    if (first?.value !== 'cd' && first?.value !== 'pushd') continue;
+
+    for (const from of [...folders.keys()].reverse()) {
+      const folder = pathFrom(from, args.at(-1)?.value ?? '~', rules);
+
+      if (!folders.has(folder) && folders.size < MOST_FOLDERS) folders.set(folder, position + 1);
+    }
   }
 
-  for (const [first, ...args] of commands) {
-    const program = programOf(first?.value ?? '');
-    if (PRINTERS.test(program) || CHANGERS.test(program) !== (use === 'edit')) continue;
+  return folders;
+}
 
-    for (const { value } of args) names.add(value.replace(/^[\w-]+=/, ''));
+/** The files that the shell would put in place of a wildcard in the path's last name. */
+async function expansionsOf(path: string, { places }: WorkspaceRules): Promise<string[]> {
+  const [folder, glob] = [parentOf(path), baseName(path)];
+  if (!WILDCARD_NAME.test(glob)) return [];
+
+  const fits = compileGlob(glob, false);
+  const names = (await places.workspace.disk?.list(folder).catch(() => undefined)) ?? [];
+
+  return names
+    .filter((name) => fits(name) && (glob.startsWith('.') || !name.startsWith('.')))
+    .map((name) => resolvePath(folder, name));
+}
+
+async function namedPaths(reach: Reach, use: FileUse, rules: WorkspaceRules): Promise<Set<string>> {
+  const names = namedFiles(reach, use);
+  const paths = new Set<string>();
+
+  for (const [folder, since] of workingFolders(reach, rules)) {
+    for (const { value, isLiteral } of names.filter(({ position }) => position >= since)) {
+      const path = pathFrom(folder, value, rules);
+      const expansions = isLiteral ? [] : await expansionsOf(path, rules);
+
+      for (const each of [path, ...expansions]) paths.add(each);
+    }
   }
 
-  return names;
+  return paths;
 }
 
 /** The deny rule for a file that the line plainly names. What a program opens by itself is unseen. */
 export async function ruleForNamedFile(reach: Reach, context: Case): Promise<Rule | undefined> {
   const { rules, toolName } = context;
-  const { places, userHome = '~' } = rules;
-  const { cwd, disk } = places.workspace;
+  const { places } = rules;
+  const { disk } = places.workspace;
 
   for (const use of ['read', 'edit'] as const) {
     const patterned = rules
@@ -42,13 +128,7 @@ export async function ruleForNamedFile(reach: Reach, context: Case): Promise<Rul
 
     const denying = await rules.finder('deny', patterned);
 
-    for (const name of namedFiles(reach, use)) {
-      if (name === '' || name.startsWith('-')) continue;
-
-      const path = resolvePath(
-        cwd,
-        name.replace(/^~(?=\/|$)/, () => userHome),
-      );
+    for (const path of await namedPaths(reach, use, rules)) {
       const rule = denying(path) ?? denying(await places.real(path).catch(() => path));
       if (!rule) continue;
 

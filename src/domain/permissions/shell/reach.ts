@@ -1,5 +1,10 @@
 // What a line might run, for deny rules. Every doubt here counts towards a match.
-import { type CommandLine, parseCommandLine, type ShellWord } from './command-line.js';
+import {
+  type CommandLine,
+  type FileRedirect,
+  parseCommandLine,
+  type ShellWord,
+} from './command-line.js';
 import { escapes, wrappedAt } from './coverage.js';
 import { programOf, SHELLS, WRAPPERS } from './programs.js';
 
@@ -12,7 +17,7 @@ const WRAPPED_WORDS = 64;
 /** Every command that a line may run, seen through wrappers and nested shells. */
 export class Reach {
   readonly commands: Words[] = [];
-  readonly redirects: CommandLine['redirects'][number][] = [];
+  readonly redirects: FileRedirect[] = [];
   /** False if the line runs something that cannot be known beforehand. */
   isKnown = true;
   private readonly scripts = new Set<string>();
@@ -32,18 +37,26 @@ export class Reach {
 
   private addLine({ commands, redirects, isUnderstood }: CommandLine, depth: number): void {
     if (!isUnderstood) this.isKnown = false;
-    for (const redirect of redirects) this.redirects.push(redirect);
+
+    const positions: number[] = [];
 
     for (const { words, input } of commands) {
       const program = programOf(words[0]?.value ?? '');
       const isWrapper = WRAPPERS.has(program);
 
+      positions.push(this.commands.length);
       this.addCommand(words, input, depth);
       if (isWrapper && words[wrappedAt(words)]?.isLiteral === false) this.isKnown = false;
 
       if (isWrapper || escapes(words) || /^(?:trap|alias)$/.test(program)) {
         this.addArguments(words, input, depth);
       }
+    }
+
+    for (const redirect of redirects) {
+      const position = positions[redirect.position] ?? this.commands.length;
+
+      this.redirects.push({ ...redirect, position });
     }
   }
 
