@@ -173,6 +173,18 @@ describe('ripgrep', () => {
     expect(content).toBe('a.ts:1:x');
   });
 
+  test("honours a repository's ignore files, but none above its root", async () => {
+    const bench = onDisk({ '.gitignore': '*' });
+    fs.mkdirSync(bench.path('app/.git'), { recursive: true });
+    fs.mkdirSync(bench.path('app/src'));
+    fs.writeFileSync(bench.path('app/.gitignore'), 'b');
+    for (const name of ['a', 'b']) fs.writeFileSync(bench.path(`app/src/${name}`), 'x');
+
+    const { content } = await bench.call(searchTool, { pattern: 'x', path: 'app/src' });
+
+    expect(content).toBe('app/src/a:1:x');
+  });
+
   test('copes with odd names, Latin-1 and endless lines', async () => {
     const bench = onDisk({
       '-a:1\nb': Buffer.from('needle grün\n', 'latin1'),

@@ -1,4 +1,6 @@
 import { spawn } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { onAbort, reasonOf } from '../../../domain/async/abort.js';
 import { Failure, messageOf } from '../../../domain/failure.js';
 import { head } from '../../../domain/text/cut.js';
@@ -9,7 +11,6 @@ const COMMON_FLAGS = [
   '--no-config',
   '--no-messages',
   '--no-ignore-messages',
-  '--no-require-git',
   '--hidden',
   '--glob=!.git',
   '--null',
@@ -36,11 +37,30 @@ async function findRipgrep(): Promise<string> {
   }
 }
 
-/** Ripgrep's output, one character a byte, since the files that it quotes have any encoding. */
-async function* run(args: readonly string[], signal: AbortSignal): AsyncIterable<string> {
-  const env = Object.fromEntries(VARIABLES.map((name) => [name, process.env[name]]));
+function isInRepository(path: string): boolean {
+  return (
+    existsSync(join(path, '.git')) || (dirname(path) !== path && isInRepository(dirname(path)))
+  );
+}
 
-  const child = spawn(await findRipgrep(), [...COMMON_FLAGS, ...args], {
+/**
+ * Outside a repository, `.gitignore` counts only with this flag. Inside one, the flag would bring
+ * in those above its root, such as the `*` of a home folder that is kept in Git.
+ */
+function ignoreFlags(path: string): string[] {
+  return isInRepository(path) ? [] : ['--no-require-git'];
+}
+
+/** Ripgrep's output, one character a byte, since the files that it quotes have any encoding. */
+async function* run(
+  flags: readonly string[],
+  path: string,
+  signal: AbortSignal,
+): AsyncIterable<string> {
+  const env = Object.fromEntries(VARIABLES.map((name) => [name, process.env[name]]));
+  const args = [...COMMON_FLAGS, ...ignoreFlags(path), ...flags, '--', path];
+
+  const child = spawn(await findRipgrep(), args, {
     env,
     stdio: ['ignore', 'pipe', 'pipe'],
     windowsHide: true,
@@ -87,7 +107,7 @@ function textOf(bytes: string): string {
 export async function* walkFiles(folder: string, signal: AbortSignal): AsyncIterable<string[]> {
   let rest = '';
 
-  for await (const output of run(['--files', '--', folder], signal)) {
+  for await (const output of run(['--files'], folder, signal)) {
     const paths = (rest + output).split('\0');
     rest = paths.pop() ?? '';
 
@@ -104,7 +124,7 @@ export async function* searchFiles(
   { pattern, path, names, lineCharacters }: SearchQuery,
   signal: AbortSignal,
 ): AsyncIterable<SearchMatch[]> {
-  const args = [
+  const flags = [
     '--with-filename',
     '--line-number',
     '--crlf',
@@ -113,13 +133,11 @@ export async function* searchFiles(
     '--max-columns-preview',
     ...nameFlags(names),
     `--regexp=${pattern.replaceAll('\0', '\\x00')}`,
-    '--',
-    path,
   ];
 
   let rest = '';
 
-  for await (const output of run(args, signal)) {
+  for await (const output of run(flags, path, signal)) {
     const text = rest + output;
     const matches: SearchMatch[] = [];
     let done = 0;
