@@ -5,7 +5,7 @@ import { utf8Length } from '../text/size.js';
 import type { ToolContext, ToolResult } from '../tools/tool.js';
 import { displayPath } from '../workspace/paths.js';
 import { describeChange } from './file-change.js';
-import { fileTooLarge } from './file-failures.js';
+import { fileTooLarge, looksBinary, wouldBeBinary } from './file-failures.js';
 import { checkKeysSurvive } from './hidden-keys.js';
 import { asOnlyWriter } from './one-writer.js';
 import { showChange } from './show-change.js';
@@ -69,19 +69,27 @@ export async function changeFile(edit: FileEdit, context: ToolContext): Promise<
   });
 }
 
-async function firstPlan(edit: FileEdit, context: ToolContext): Promise<Plan> {
-  const { editBytes } = context.limits;
+/** Throws if the edit does not fit this text, or makes of it what may not be written. */
+async function planOn(
+  before: string | undefined,
+  edit: FileEdit,
+  { limits, redactor }: ToolContext,
+): Promise<Plan> {
+  const revision = await edit.revise(before);
 
+  if (utf8Length(revision.text) > limits.editBytes) throw fileTooLarge(edit.path, limits.editBytes);
+  if (looksBinary(revision.text)) throw wouldBeBinary(edit.path);
+  checkKeysSurvive(edit.path, before ?? '', revision.text, redactor);
+
+  return { ...revision, before };
+}
+
+async function firstPlan(edit: FileEdit, context: ToolContext): Promise<Plan> {
   try {
     const before = await readForChange(edit.path, context);
     await context.workspace.files.checkWritable?.(edit.path);
 
-    const revision = await edit.revise(before);
-    if (utf8Length(revision.text) > editBytes) throw fileTooLarge(edit.path, editBytes);
-
-    checkKeysSurvive(edit.path, before ?? '', revision.text, context.redactor);
-
-    return { ...revision, before };
+    return await planOn(before, edit, context);
   } catch (error) {
     // Why an edit does not fit tells something of the file, so it takes the right to read it.
     if (!context.signal.aborted) {
@@ -97,9 +105,8 @@ async function currentPlan(edit: FileEdit, shown: Plan, context: ToolContext): P
   const before = await readForChange(edit.path, context);
   if (before === shown.before) return shown;
 
-  const again = async (): Promise<Revision> => edit.revise(before);
-  const revision = edit.merges ? await again().catch(() => undefined) : undefined;
-  if (revision?.summary === shown.summary) return { ...revision, before };
+  const plan = edit.merges ? await planOn(before, edit, context).catch(() => undefined) : undefined;
+  if (plan?.summary === shown.summary) return plan;
 
   throw new Failure(
     'file_conflict',

@@ -14,6 +14,14 @@ export function binaryFile(path: string): Failure {
   return new Failure('binary_file', `${path} is a binary file, so it cannot be used as text.`);
 }
 
+/** Such a file could not be read again, so neither a further edit nor an undo would reach it. */
+export function wouldBeBinary(path: string): Failure {
+  return new Failure(
+    'binary_file',
+    `${path} was not changed: the new text would make it a binary file. Write control characters as escapes, such as \\0, or make the file with a command.`,
+  );
+}
+
 export function fileTooLarge(path: string, maxBytes: number): Failure {
   const limit = maxBytes < MIB ? `${maxBytes} bytes` : `${maxBytes / MIB} MiB`;
 

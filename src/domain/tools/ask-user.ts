@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { FieldValue, QuestionField } from '../events/interactions.js';
 import { oneLine } from '../text/cut.js';
+import { AdvisedFailure } from './advised-failure.js';
 import { defineTool } from './tool.js';
 
 const question = z.object({
@@ -50,7 +51,7 @@ export const askUserTool = defineTool({
     });
 
     if (answer.type !== 'answered') {
-      return { content: 'The user did not answer. Do not assume a choice.', failed: true };
+      throw new AdvisedFailure('unanswered', 'The user did not answer.', 'Do not assume a choice.');
     }
 
     const lines = questions.map(

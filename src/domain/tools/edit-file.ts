@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { Failure } from '../failure.js';
 import { fileNotFound } from '../files/view-file.js';
 import { displayPath, resolvePath } from '../workspace/paths.js';
+import { describeFile, pathArgument } from './path-argument.js';
 import { defineTool } from './tool.js';
 
 export const editFileTool = defineTool({
@@ -10,17 +11,13 @@ export const editFileTool = defineTool({
     'Replace old_text with new_text in a file. Copy old_text exactly; it must occur once unless replace_all is set.',
   kind: 'edit',
   input: z.object({
-    path: z.string().min(1),
+    path: pathArgument.min(1),
     old_text: z.string().min(1, 'It must not be empty. To create a file, use write_file.'),
     new_text: z.string(),
     replace_all: z.boolean().optional(),
   }),
 
-  describe(input, { cwd }) {
-    const path = resolvePath(cwd, input.path);
-
-    return { title: `Edit ${displayPath(cwd, path)}`, locations: [{ path }] };
-  },
+  describe: ({ path }, { cwd }) => describeFile('Edit', cwd, path),
 
   async run(input, context) {
     if (input.old_text === input.new_text) {

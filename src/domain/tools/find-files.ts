@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { Failure } from '../failure.js';
 import { describeSearch, gather, listing, openScope } from '../files/search-scope.js';
 import { displayPath } from '../workspace/paths.js';
+import { pathArgument } from './path-argument.js';
 import { defineTool } from './tool.js';
 
 export const findFilesTool = defineTool({
@@ -9,7 +10,7 @@ export const findFilesTool = defineTool({
   description: 'List files that fit a glob, such as *.md or src/**/*.ts. Skips ignored files.',
   kind: 'search',
   parallel: true,
-  input: z.object({ pattern: z.string().min(1), path: z.string().optional().describe('Folder') }),
+  input: z.object({ pattern: z.string().min(1), path: pathArgument.optional().describe('Folder') }),
 
   worksIn: ({ disk }) => disk !== undefined,
   describe: (input, { cwd }) => describeSearch('Find', input, cwd),

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { viewFile } from '../files/view-file.js';
-import { displayPath, resolvePath } from '../workspace/paths.js';
+import { resolvePath } from '../workspace/paths.js';
+import { describeFile, pathArgument } from './path-argument.js';
 import { defineTool } from './tool.js';
 
 export const readFileTool = defineTool({
@@ -9,19 +10,12 @@ export const readFileTool = defineTool({
   kind: 'read',
   parallel: true,
   input: z.object({
-    path: z.string().min(1),
+    path: pathArgument.min(1),
     offset: z.coerce.number().int().min(0).optional().describe('First line, from 1'),
     limit: z.coerce.number().int().min(1).optional().describe('Number of lines'),
   }),
 
-  describe({ path: given, offset }, { cwd }) {
-    const path = resolvePath(cwd, given);
-
-    return {
-      title: `Read ${displayPath(cwd, path)}`,
-      locations: [offset ? { path, line: offset } : { path }],
-    };
-  },
+  describe: ({ path, offset }, { cwd }) => describeFile('Read', cwd, path, offset),
 
   async run({ path: given, offset = 1, limit }, { workspace, permissions, limits, signal }) {
     const path = resolvePath(workspace.cwd, given);

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { SearchMatch } from '../../ports/local-disk.js';
 import { describeSearch, gather, listing, openScope } from '../files/search-scope.js';
 import { displayPath } from '../workspace/paths.js';
+import { pathArgument } from './path-argument.js';
 import { defineTool } from './tool.js';
 
 /** The last part of a glob, if it is one that every kind of glob reads alike: `*.{ts,js}`, say. */
@@ -21,7 +22,7 @@ export const searchTool = defineTool({
   parallel: true,
   input: z.object({
     pattern: z.string().min(1),
-    path: z.string().optional().describe('Folder or file'),
+    path: pathArgument.optional().describe('Folder or file'),
     glob: z.string().optional().describe('Such as *.ts'),
   }),
 

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { Failure } from '../failure.js';
 import { keepEndings, withoutMark } from '../files/line-endings.js';
 import { displayPath, resolvePath } from '../workspace/paths.js';
+import { describeFile, pathArgument } from './path-argument.js';
 import { defineTool } from './tool.js';
 
 /** Models see every file with LF and no byte-order mark. A CR that they write is meant. */
@@ -14,13 +15,9 @@ export const writeFileTool = defineTool({
   description:
     'Create a file, with its folders, or replace all of it. Prefer edit_file for changes.',
   kind: 'edit',
-  input: z.object({ path: z.string().min(1), content: z.string() }),
+  input: z.object({ path: pathArgument.min(1), content: z.string() }),
 
-  describe(input, { cwd }) {
-    const path = resolvePath(cwd, input.path);
-
-    return { title: `Write ${displayPath(cwd, path)}`, locations: [{ path }] };
-  },
+  describe: ({ path }, { cwd }) => describeFile('Write', cwd, path),
 
   async run(input, context) {
     if (input.path.endsWith('/')) {

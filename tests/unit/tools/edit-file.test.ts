@@ -59,6 +59,13 @@ describe('an edit', () => {
     await expect(bench.edit('a', 'x', 'y'.repeat(1e6), true)).rejects.toThrow(/larger than 16 MiB/);
   });
 
+  test('may not make a file binary, which would put it beyond undo', async () => {
+    const bench = memoryBench({ a: 'x' });
+
+    await expect(bench.edit('a', 'x', '\0')).rejects.toThrow(/would make it a binary file/);
+    expect(bench.content('a')).toBe('x');
+  });
+
   test('by each of two agents at once is kept', async () => {
     const bench = memoryBench({ a: 'x y' });
 
@@ -75,6 +82,13 @@ describe('a whole write', () => {
     await bench.write('a', '\ufeffa\nB\nB2\nc');
 
     expect(bench.content('a')).toBe('\ufeffa\r\nB\r\nB2\r\nc');
+  });
+
+  test.each(['~/a', 'file:///w/a'])('to %s makes no folder of that name', async (path) => {
+    const bench = memoryBench();
+
+    await expect(async () => bench.write(path, 'x')).rejects.toThrow(/Give an absolute path/);
+    expect((await bench.write(`./${path}`, 'x')).content).toMatch(/^Wrote/);
   });
 
   test('of the same text changes and records nothing', async () => {
@@ -136,6 +150,13 @@ describe('approval', () => {
     await expect(changedMeanwhile('mine\n').write('a', 'x')).rejects.toThrow(conflict);
     await expect(changedMeanwhile('mine\n').edit('a', 'v', 'w')).rejects.toThrow(conflict);
     await expect(changedMeanwhile('v v\n').edit('a', 'v', 'w', true)).rejects.toThrow(conflict);
+  });
+
+  test('does not cover a file that has grown too large for the edit', async () => {
+    const bench = changedMeanwhile('v=1\ntyped\n');
+    bench.limits.editBytes = 10;
+
+    await expect(bench.edit('a', 'v=1', 'v=10')).rejects.toThrow(/changed while/);
   });
 
   test('that comes after a cancel writes nothing', async () => {
