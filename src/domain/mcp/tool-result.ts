@@ -4,6 +4,7 @@ import type { Display } from '../events/cards.js';
 import type { ContentPart } from '../events/messages.js';
 import type { Limits } from '../limits/index.js';
 import { cutMiddle } from '../text/cut.js';
+import { objectOf } from '../text/json.js';
 import type { Redactor } from '../text/redactor.js';
 import type { ToolResult } from '../tools/tool.js';
 
@@ -47,22 +48,28 @@ function partOf(given: unknown): ContentPart {
   }
 }
 
-function parsesTo(json: string, candidate: string): boolean {
+/** Whether the text is the value, as it stands or as JSON. */
+function spells(candidate: string, value: unknown): boolean {
+  if (candidate === value) return true;
+
   try {
-    return JSON.stringify(JSON.parse(candidate)) === json;
+    return JSON.stringify(JSON.parse(candidate)) === JSON.stringify(value);
   } catch {
     return false;
   }
 }
 
-/** Structured content is added unless the text already is the same JSON, as it usually is. */
+/** Structured content is added unless the text already says the same, as it usually does. */
 function textsOf(parts: readonly ContentPart[], structured: unknown): string[] {
   const texts = parts.flatMap((part) => (part.type === 'text' ? part.text : []));
   if (structured === undefined || structured === null) return texts;
 
-  const json = JSON.stringify(structured);
+  // It has to be an object, so servers wrap a plain result in one member.
+  const members = Object.values(objectOf(structured));
+  const forms = members.length === 1 ? [structured, ...members] : [structured];
+  const isSaid = texts.some((each) => forms.some((form) => spells(each, form)));
 
-  return texts.some((each) => parsesTo(json, each)) ? texts : [...texts, json];
+  return isSaid ? texts : [...texts, JSON.stringify(structured)];
 }
 
 /** A server's result, within bounds: all of its text as one part, then its images. */

@@ -101,3 +101,12 @@ test.each([
 
   expect(result.content).toEqual([{ type: 'text', text }]);
 });
+
+test.each([
+  ['A file.', { content: 'A file.' }],
+  ['[ 1, 2 ]', { result: [1, 2] }],
+])('structured content that only wraps %j is left out', (text, structuredContent) => {
+  const content = [{ type: 'text', text }];
+
+  expect(resultOf({ content, structuredContent }).content).toEqual(content);
+});
