@@ -1,6 +1,15 @@
-import { SdkHttpError, SseError, UnauthorizedError } from '@modelcontextprotocol/client';
+import {
+  SdkError,
+  SdkErrorCode,
+  SdkHttpError,
+  SseError,
+  UnauthorizedError,
+  UnsupportedProtocolVersionError,
+} from '@modelcontextprotocol/client';
 import { Failure, messageOf } from '../../domain/failure.js';
 import { oneLine } from '../../domain/text/cut.js';
+
+const CHECK_URL = 'Check its URL, and whether it speaks "http" or "sse"';
 
 function statusOf(error: unknown): number | undefined {
   if (error instanceof UnauthorizedError) return 401;
@@ -14,7 +23,7 @@ function adviceFor(status: number): string {
     return 'Give it a token in its headers, since Berth does not sign in with OAuth';
   }
 
-  return status < 500 ? 'Check its URL, and whether it speaks "http" or "sse"' : 'Try again later';
+  return status < 500 ? CHECK_URL : 'Try again later';
 }
 
 /** "fetch failed" says nothing, and trying several addresses fails with a list of errors. */
@@ -40,16 +49,30 @@ export function oversized(maxBytes: number): string {
   return `It sent more than ${maxBytes} bytes in one message, so Berth disconnected it. Ask it for less at a time`;
 }
 
-/** What the client threw, in words that say what to do. */
-export function explain(error: unknown): Failure {
-  if (error instanceof Failure) return error;
-
+function wordsFor(error: unknown): string {
   const status = statusOf(error);
 
-  return new Failure(
-    'mcp_failed',
-    status !== undefined && status >= 300
-      ? `It answered with HTTP status ${status}. ${adviceFor(status)}`
-      : messageOf(error),
-  );
+  if (error instanceof UnsupportedProtocolVersionError) {
+    return 'It takes no version of MCP that Berth speaks. Have it serve those of 2025 too';
+  }
+
+  if (error instanceof SdkError && error.code === SdkErrorCode.ClientHttpUnexpectedContent) {
+    return `Its answer is not MCP. ${CHECK_URL}`;
+  }
+
+  return status !== undefined && status >= 300
+    ? `It answered with HTTP status ${status}. ${adviceFor(status)}`
+    : messageOf(error);
+}
+
+/** What the client threw, in words that say what to do. */
+export function explain(error: unknown): Failure {
+  return error instanceof Failure ? error : new Failure('mcp_failed', wordsFor(error));
+}
+
+/** Why a server that was working no longer answers a ping. */
+export function causeOfLoss(error: unknown): string {
+  return statusOf(error) === 404
+    ? 'It has ended its session. The next call opens a new one'
+    : explain(error).message;
 }

@@ -1,9 +1,4 @@
-import {
-  type FetchLike,
-  SSEClientTransport,
-  StreamableHTTPClientTransport,
-  type Transport,
-} from '@modelcontextprotocol/client';
+import { type FetchLike, SSEClientTransport, type Transport } from '@modelcontextprotocol/client';
 import { cancelled } from '../../domain/async/abort.js';
 import { waitAtMost } from '../../domain/async/time.js';
 import { Failure } from '../../domain/failure.js';
@@ -11,6 +6,9 @@ import type { Limits } from '../../domain/limits/index.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { McpServer } from '../../ports/configuration.js';
 import { oversized, unreachable } from './explain.js';
+import { HttpTransport } from './http-transport.js';
+
+type RemoteServer = Extract<McpServer, { url: string }>;
 
 /** A way to one host, with connections of its own. */
 export interface HttpAccess {
@@ -56,6 +54,33 @@ function bounded(
   });
 }
 
+/** `fetch` would refuse the same mistakes, with errors that explain nothing or repeat a secret. */
+function checkedUrl({ url: address, headers }: RemoteServer): URL {
+  const mistake = (message: string): Failure => new Failure('configuration', message);
+
+  if (!/^https?:/i.test(address) || !URL.canParse(address)) {
+    throw mistake('Its URL must be a valid one that starts with http:// or https://');
+  }
+
+  const url = new URL(address);
+
+  if (url.username || url.password) {
+    throw mistake(
+      'Its URL holds a user name or password. Give those in an Authorization header instead',
+    );
+  }
+
+  for (const [name, value] of Object.entries(headers)) {
+    if (/[^\t -\xff]/.test(value.trim())) {
+      throw mistake(
+        `Its header "${name}" holds a line break or another character that cannot be sent. Copy it again`,
+      );
+    }
+  }
+
+  return url;
+}
+
 /** The way to a server over Streamable HTTP or SSE. */
 export class RemoteChannel {
   private access: HttpAccess | undefined;
@@ -63,31 +88,14 @@ export class RemoteChannel {
   private isClosed = false;
 
   constructor(
-    private readonly server: Extract<McpServer, { url: string }>,
+    private readonly server: RemoteServer,
     private readonly onLost: (cause: string) => void,
     private readonly options: RemoteChannelOptions,
   ) {}
 
   async transport(): Promise<Transport> {
-    const { transport, headers, url: address } = this.server;
-
-    if (!/^https?:/i.test(address) || !URL.canParse(address)) {
-      throw new Failure(
-        'configuration',
-        'Its URL must be a valid one that starts with http:// or https://',
-      );
-    }
-
-    const url = new URL(address);
-
-    // `fetch` would refuse it too, with an error that repeats the password.
-    if (url.username || url.password) {
-      throw new Failure(
-        'configuration',
-        'Its URL holds a user name or password. Give those in an Authorization header instead',
-      );
-    }
-
+    const { transport, headers } = this.server;
+    const url = checkedUrl(this.server);
     const access = (this.access = await this.options.http(url));
 
     if (this.isClosed) {
@@ -103,7 +111,7 @@ export class RemoteChannel {
 
     return (this.opened =
       transport === 'http'
-        ? new StreamableHTTPClientTransport(url, settings)
+        ? new HttpTransport(url, settings)
         : // eslint-disable-next-line @typescript-eslint/no-deprecated -- many servers speak nothing newer
           new SSEClientTransport(url, settings));
   }
@@ -113,7 +121,7 @@ export class RemoteChannel {
 
     this.isClosed = true;
 
-    if (opened instanceof StreamableHTTPClientTransport) {
+    if (opened instanceof HttpTransport) {
       await waitAtMost(options.clock, FAREWELL_MS, opened.terminateSession());
     }
 

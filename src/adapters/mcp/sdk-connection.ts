@@ -14,7 +14,7 @@ import type { ClockPort } from '../../ports/clock.js';
 import type { McpServer } from '../../ports/configuration.js';
 import type { McpCall, McpConnection, McpListener, McpResult, McpTool } from '../../ports/mcp.js';
 import type { ProgramPort } from '../../ports/program.js';
-import { explain } from './explain.js';
+import { causeOfLoss, explain } from './explain.js';
 import { type HttpAccess, RemoteChannel } from './remote-channel.js';
 import { StdioTransport } from './stdio-transport.js';
 
@@ -52,7 +52,7 @@ export class SdkConnection implements McpConnection {
   private channel: StdioTransport | RemoteChannel | undefined;
   private closing: Promise<void> | undefined;
   private isOpen = false;
-  private isProbing = false;
+  private probing: Promise<void> | undefined;
 
   constructor(
     private readonly server: McpServer,
@@ -124,13 +124,19 @@ export class SdkConnection implements McpConnection {
 
     // A signal of its own, so that a later abort of the caller's cancels nothing that has ended.
     return withChildAbort(signal, ({ signal: own }) =>
-      this.whileAlive(() =>
-        this.client.request(request, Result, {
-          ...NO_TIMEOUT,
-          signal: own,
-          onprogress: (progress) => call.onProgress(progress),
-        }),
-      ),
+      this.whileAlive(async () => {
+        try {
+          return await this.client.request(request, Result, {
+            ...NO_TIMEOUT,
+            signal: own,
+            onprogress: (progress) => call.onProgress(progress),
+          });
+        } catch (error) {
+          // If the server has gone, that is the cause to give.
+          if (this.probing) await abortable(this.probing, own);
+          throw error;
+        }
+      }),
     );
   }
 
@@ -164,7 +170,7 @@ export class SdkConnection implements McpConnection {
 
   /** Over HTTP, a server that has gone and a passing hitch look alike until it is asked. */
   private noteError(error: Error): void {
-    if (this.server.transport === 'stdio' || !this.isOpen || this.isProbing) return;
+    if (this.server.transport === 'stdio' || !this.isOpen) return;
 
     // The session of an SSE server lives and dies with its stream.
     if (error instanceof SseError) {
@@ -174,14 +180,15 @@ export class SdkConnection implements McpConnection {
       return;
     }
 
-    this.isProbing = true;
+    this.probing ??= this.probe().finally(() => (this.probing = undefined));
+  }
 
-    this.client
-      .ping()
-      .catch((cause: unknown) => {
-        if (!(cause instanceof ProtocolError)) this.lose(explain(cause).message);
-      })
-      .finally(() => (this.isProbing = false));
+  private async probe(): Promise<void> {
+    try {
+      await this.client.ping();
+    } catch (error) {
+      if (!(error instanceof ProtocolError)) this.lose(causeOfLoss(error));
+    }
   }
 
   private lose(cause: string): void {

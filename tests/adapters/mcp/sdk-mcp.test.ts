@@ -1,8 +1,12 @@
+import type { ServerResponse } from 'node:http';
+import { text } from 'node:stream/consumers';
 import { afterEach, expect, test } from '@jest/globals';
 import type { McpServer } from '../../../src/ports/configuration.js';
 import type { McpConnection } from '../../../src/ports/mcp.js';
 import { realMcp, remoteServers, SAMPLE_SERVER, stdioServer } from '../../support/mcp.js';
 import { startWebServer } from '../../support/web-server.js';
+
+const JSON_TYPE = { 'content-type': 'application/json' };
 
 const startRemote = remoteServers();
 const connections: McpConnection[] = [];
@@ -85,4 +89,75 @@ test('a proxy is used unless NO_PROXY names the host', async () => {
   await expect(connect(proxied, realMcp({}, { HTTP_PROXY })).open()).rejects.toThrow('502');
   await proxy.close();
   expect(proxy.requests.map(({ url }) => url)).toEqual([proxied.url]);
+});
+
+/** A connection to an HTTP server that greets, answers pings while `state.isKnown`, and runs `onCall`. */
+async function overHttp(onCall: (response: ServerResponse) => void) {
+  const web = await startWebServer();
+  const state = { isKnown: true };
+  const greeting = {
+    protocolVersion: '2025-06-18',
+    capabilities: {},
+    serverInfo: { name: 'a', version: '1' },
+  };
+
+  const url = web.route(async (request, response) => {
+    const { id, method } = JSON.parse((await text(request)) || '{}');
+    const result = method === 'initialize' ? greeting : {};
+
+    if (!state.isKnown) response.writeHead(404).end();
+    else if (method === 'tools/call') onCall(response);
+    else if (id === undefined) response.writeHead(method ? 202 : 405).end();
+    else response.writeHead(200, JSON_TYPE).end(JSON.stringify({ jsonrpc: '2.0', id, result }));
+  });
+
+  const { open, call } = connect({ name: 'a', transport: 'http', url, headers: {} });
+  await open();
+
+  return { state, call: () => call('any').finally(web.close) };
+}
+
+test.each(['end', 'destroy'] as const)(
+  'a call fails at once if a living server does %s its stream unanswered',
+  async (ending) => {
+    const { call } = await overHttp((response) =>
+      response
+        .writeHead(200, { 'content-type': 'text/event-stream' })
+        .write(': working\n\n', () => response[ending]()),
+    );
+
+    await expect(call()).rejects.toThrow('broke off');
+  },
+);
+
+test('a session that the server has forgotten is not blamed on the URL', async () => {
+  const { state, call } = await overHttp(() => {});
+  state.isKnown = false;
+
+  await expect(call()).rejects.toThrow('ended its session');
+});
+
+test('a web page in place of a server says what to check', async () => {
+  const web = await startWebServer();
+  const url = web.serve('<html>', { 'content-type': 'text/html' });
+  const { open } = connect({ name: 'a', transport: 'http', url, headers: {} });
+
+  await expect(open().finally(web.close)).rejects.toThrow('Check its URL');
+});
+
+test('a header that was pasted badly is named without being repeated', async () => {
+  const headers = { Authorization: 'Bearer “sesame”' };
+  const { open } = connect({ ...(await startRemote('http')), headers });
+
+  await expect(open()).rejects.toThrow(/^(?!.*sesame).*header "Authorization"/);
+});
+
+test('a server that takes only a later protocol says what to change', async () => {
+  const data = { supported: ['2026-07-28'], requested: '2025-11-25' };
+  const refusal = { jsonrpc: '2.0', id: 0, error: { code: -32022, message: 'No', data } };
+  const { open } = connect(
+    stdioServer('sh', '-c', 'read _; echo "$0"; cat', JSON.stringify(refusal)),
+  );
+
+  await expect(open()).rejects.toThrow('no version of MCP that Berth speaks');
 });
