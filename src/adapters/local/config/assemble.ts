@@ -2,7 +2,7 @@ import { Failure } from '../../../domain/failure.js';
 import { DEFAULT_LIMITS } from '../../../domain/limits/index.js';
 import { modelProblem } from '../../../domain/setup/model-name.js';
 import type { Configuration, Environment, McpServer } from '../../../ports/configuration.js';
-import { homeOf, userHomeOf, variable } from './home.js';
+import { expandTilde, homeOf, userHomeOf, variable } from './home.js';
 import type { ParsedFile } from './parse-files.js';
 import { defaultModelOf, resolveProviders } from './providers.js';
 import type { McpEntry, UserFile } from './schema.js';
@@ -16,11 +16,11 @@ export interface Sources {
   readonly project?: ParsedFile<readonly string[]>;
 }
 
-function mcpServerOf(name: string, entry: McpEntry): McpServer {
+function mcpServerOf(name: string, entry: McpEntry, environment: Environment): McpServer {
   const { type, command = '', args = [], env = {}, url, headers = {} } = entry;
 
   return url === undefined
-    ? { name, transport: 'stdio', command, args, env }
+    ? { name, transport: 'stdio', command: expandTilde(command, environment), args, env }
     : { name, transport: type === 'sse' ? 'sse' : 'http', url, headers };
 }
 
@@ -54,7 +54,7 @@ export function assemble({ environment, storedKeys, user, project }: Sources): C
     },
     mcpServers: Object.entries(file.mcpServers ?? {})
       .filter(([, entry]) => entry.disabled !== true)
-      .map(([name, entry]) => mcpServerOf(name, entry)),
+      .map(([name, entry]) => mcpServerOf(name, entry, environment)),
     limits: { ...DEFAULT_LIMITS, ...file.limits },
     ...separateSecrets(sources),
     warnings: [...(user?.warnings ?? []), ...(project?.warnings ?? [])],

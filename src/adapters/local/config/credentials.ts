@@ -7,7 +7,7 @@ import { credentialsFileOf } from './home.js';
 import { readSettingsText } from './settings-text.js';
 
 function isKeyEntry(entry: [string, unknown]): entry is [string, string] {
-  return typeof entry[1] === 'string' && entry[1] !== '';
+  return typeof entry[1] === 'string' && entry[1].trim() !== '';
 }
 
 /** The parser's own message is never shown, since it quotes the text. */
@@ -16,8 +16,10 @@ function parseKeys(text: string): Map<string, string> | undefined {
   if (!isObject(value)) return undefined;
 
   const entries = Object.entries<unknown>(value);
+  if (!entries.every(isKeyEntry)) return undefined;
 
-  return entries.every(isKeyEntry) ? new Map(entries) : undefined;
+  // A key is sent without the blanks around it, and must be blanked out in that form.
+  return new Map(entries.map(([id, key]) => [id, key.trim()]));
 }
 
 /** The stored keys, by provider. */
@@ -29,7 +31,7 @@ export function readKeys(home: string): Map<string, string> {
 
   throw new Failure(
     'configuration',
-    `${path} is damaged: it must map each provider to its key. Run \`berth logout\`, then \`berth login\`.`,
+    `${path} is damaged: it must map each provider to its key in plain JSON, without comments or a trailing comma. Mend it, or run \`berth logout\` and then \`berth login\`.`,
   );
 }
 

@@ -23,11 +23,14 @@ export function userHomeOf(environment: Environment): string {
   return variable(environment, process.platform === 'win32' ? 'USERPROFILE' : 'HOME') ?? homedir();
 }
 
-/** Berth's own folder. Editors pass `BERTH_HOME` on without a shell, so `~` is expanded here. */
-export function homeOf(environment: Environment): string {
-  const home = variable(environment, 'BERTH_HOME') ?? '~/.berth';
+/** No shell has seen a path from an editor's settings or from config.json. */
+export function expandTilde(path: string, environment: Environment): string {
+  return /^~(?:$|[\\/])/.test(path) ? join(userHomeOf(environment), path.slice(1)) : path;
+}
 
-  return resolve(/^~(?:$|[\\/])/.test(home) ? join(userHomeOf(environment), home.slice(1)) : home);
+/** Berth's own folder. */
+export function homeOf(environment: Environment): string {
+  return resolve(expandTilde(variable(environment, 'BERTH_HOME') ?? '~/.berth', environment));
 }
 
 export function configFileOf(home: string): string {

@@ -56,6 +56,23 @@ function misspeltRules(document: JsonDocument, rules: UserFile['permissions'] = 
     );
 }
 
+/** Other agents fill in `${NAME}`, so entries that are copied from them often have it. */
+function unfilledVariables({ document, value }: ParsedFile<UserFile>): string[] {
+  const paths = Object.entries(value.mcpServers ?? {}).flatMap(([server, entry]) =>
+    (['env', 'headers'] as const).flatMap((section) =>
+      Object.entries(entry[section] ?? {})
+        .filter(([, text]) => !entry.disabled && /\$\{[\w:-]+\}/.test(text))
+        .map(([name]) => ['mcpServers', server, section, name]),
+    ),
+  );
+
+  return paths
+    .slice(0, MOST_WARNINGS)
+    .map(
+      (path) => `${document.locate(path)} is used as written, since Berth fills in no variables.`,
+    );
+}
+
 function parse<Value extends Pick<UserFile, 'permissions'>>(
   document: JsonDocument,
   schema: z.ZodType<Value>,
@@ -96,7 +113,7 @@ export function parseUserFile(file: string, text: string): ParsedFile<UserFile> 
     }
   }
 
-  return parsed;
+  return { ...parsed, warnings: [...parsed.warnings, ...unfilledVariables(parsed)] };
 }
 
 export function parseProjectFile(file: string, text: string): ParsedFile<readonly string[]> {

@@ -170,3 +170,14 @@ test("a misspelt tool in a rule is a warning, and another's tool is not", async 
     'The nearest name is "read_file"',
   );
 });
+
+test("an MCP server's command may start with ~, and a variable in its settings is a warning", async () => {
+  const { mcpServers, warnings } = await loadFile({
+    mcpServers: { notes: { command: '~/bin/notes', env: { TOKEN: '${NOTES_TOKEN}' } } },
+  });
+
+  expect(mcpServers).toMatchObject([{ command: join(place.root, 'bin/notes') }]);
+  expect(warnings).toEqual([
+    expect.stringMatching(/"mcpServers.notes.env.TOKEN" is used as written/),
+  ]);
+});

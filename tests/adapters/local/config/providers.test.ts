@@ -104,7 +104,7 @@ test.each(['BERTH_MODEL', 'OPENAI_BASE_URL'])('a wrong %s is named', async (name
 
 test('every key is a secret, and none reaches a child under any name', async () => {
   place.write('config.json', { providers: { mine: { baseUrl: 'http://x', apiKeyEnv: 'MINE' } } });
-  place.write('credentials.json', { openai: 'stored-key-123456' });
+  place.write('credentials.json', { openai: ' stored-key-123456\n' });
 
   const { secrets, childEnvironment } = await load({
     OPENAI_API_KEY: 'test',
