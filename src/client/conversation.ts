@@ -106,10 +106,15 @@ export class Conversation {
 
   /** Opens the present session afresh, if the agent can, without showing its history again. */
   async reopen(): Promise<void> {
-    const { id, isBlank } = this.session;
+    const { id, isBlank, settings } = this.session;
+    const mode = settings.find('mode')?.current;
+    if (!isBlank && !this.catalog.canReopen) return;
 
-    if (isBlank) await this.open();
-    else if (this.catalog.canReopen) await this.open(id);
+    await this.open(isBlank ? undefined : id);
+
+    // To the user it is the same session, also where a new one has taken a blank one's place.
+    if (mode !== undefined && this.session.settings.find('mode'))
+      await this.session.set('mode', mode);
   }
 
   async change(setting: string, value: string): Promise<void> {

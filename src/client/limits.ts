@@ -7,6 +7,8 @@ export const CLIENT_LIMITS = {
   noisyAgentStartSeconds: 10,
   /** How long an agent may take to stop a turn, close a session or exit. */
   agentStopSeconds: 5,
+  /** How long a piped `/help` waits for the agent to list its commands. */
+  commandListSeconds: 2,
   /** How long `berth run` waits for a sign-in when there is no terminal. */
   unattendedSignInSeconds: 30,
   /** The end of an agent's error output that is kept to explain a crash. */

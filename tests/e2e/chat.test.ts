@@ -14,6 +14,7 @@ const trial = useTrial();
 const clients = useClients(trial);
 
 const [ENTER, UP, DOWN, CTRL_C, CTRL_D] = ['\r', '\u001b[A', '\u001b[B', '\u0003', '\u0004'];
+const CTRL_Z = '\u001a';
 const NEEDS_SIGN_IN = [[{ error: { code: -32000, message: 'Sign in first.' } }], []];
 
 const stored = () =>
@@ -56,6 +57,34 @@ describe('berth chat without a terminal', () => {
       /1\. write it[^]*› write it[^]*Written\.[^]*Deleted[^]*no other session/,
     );
     expect(status).toBe(1);
+  });
+
+  test("lists the agent's commands at a /help that comes first, and sends nothing after /exit", async () => {
+    const { stdout } = await trial.cli(['chat'], { input: '/help\n/exit\n/mode plan\nnever\n' });
+
+    expect(stdout).toMatch(/\/exit[^]*\/compact/);
+    expect(stdout).not.toContain('Mode: Plan');
+  });
+
+  test('asks a lone question once', async () => {
+    trial.script([call('ask_user', { questions: [{ question: 'Which?', options: ['A', 'B'] }] })]);
+
+    const { stdout } = await trial.cli(['chat'], { input: 'go\n2\n' });
+
+    expect(stdout).toMatch(/^Which\?\n {2}1\. A\n[^]*Which\? → B/);
+  });
+
+  test('does not call a mistyped session deleted', async () => {
+    const { status, stdout } = await trial.cli(['chat'], { input: '/delete typo\n' });
+
+    expect([status, stdout]).toEqual([1, 'There is no session "typo".\n']);
+  });
+
+  test('keeps its mode through a sign-in', async () => {
+    const input = '/login\n1\n/status\n';
+    const { stdout } = await trial.cli(['chat', '--mode', 'plan'], { input });
+
+    expect(stdout.split('The sign-in is complete')[1]).toMatch(/Mode\W+plan/i);
   });
 
   test('signs in when the agent asks for it, follows a page to its end, and signs out', async () => {
@@ -164,6 +193,22 @@ describe('berth chat without a terminal', () => {
 
     expect(await chat.status).toBe(0);
     expect(agent.heard('session/cancel')[0]).toEqual({ sessionId: 's7' });
+  });
+
+  test('a menu takes keys again after Ctrl-Z', async () => {
+    const chat = clients.onTerminal([], { resumes: true });
+
+    await chat.see('openai/scripted');
+    chat.type(`/mode${ENTER}`);
+    await chat.see('Yolo');
+    chat.type(CTRL_Z);
+    await chat.see('suspended');
+    await chat.see('Yolo');
+    chat.type(DOWN + ENTER);
+
+    await chat.see('Mode: Auto-edit');
+    chat.type(CTRL_D);
+    expect(await chat.status).toBe(0);
   });
 
   test('in a narrow window without colour, signs in by a program and reports a crash', async () => {

@@ -44,10 +44,12 @@ describe('berth run', () => {
     trial.script([
       call('write_file', { path: 'a', content: 'x' }),
       call('run_command', { command: 'touch b' }),
+      call('ask_user', { questions: [{ question: 'Which?', options: ['This', 'That'] }] }),
     ]);
 
     const { stderr } = await trial.cli(['run', 'go']);
 
+    expect(stderr).toContain('Which?\nTo answer it, run again in a terminal.');
     expect(stderr).toMatch(/Write a\n.*--mode auto-edit[^]*touch b\n.*--mode yolo/);
     expect([trial.exists('a'), trial.exists('b')]).toEqual([false, false]);
   });

@@ -2,10 +2,13 @@ import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, test } from '@jest/globals';
 import treeKill from 'tree-kill';
+import { Deferred } from '../../src/domain/async/deferred.js';
+import { useClients } from '../client/support/client-process.js';
 import { type Json, textIn } from '../support/editor.js';
 import { call, until, useTrial } from '../support/trial.js';
 
 const trial = useTrial();
+const clients = useClients(trial);
 const args = ['acp', '--shared'];
 
 const status = async () => JSON.parse((await trial.cli(['host', 'status', '--json'])).stdout);
@@ -52,6 +55,30 @@ describe('with --shared', () => {
 
     const variables = `/proc/${(await status()).pid}/environ`;
     if (existsSync(variables)) expect(readFileSync(variables, 'utf8')).not.toMatch(/WHO|OPENAI/);
+  });
+
+  test('a chat that joins in the middle of a word does not break it', async () => {
+    const editor = await trial.open({ args });
+    const joined = new Deferred();
+
+    async function* reply() {
+      yield { text: 'Unbro' };
+      await joined.promise;
+      yield { text: 'ken.' };
+    }
+
+    const turn = editor.turn([reply()]);
+    await until(() => textIn(editor.agent.received), 'the first chunk');
+
+    const chat = clients.piped(['chat', '--shared', '--session', editor.sessionId]);
+    await chat.see('Unbro');
+    joined.resolve();
+    await turn;
+    await chat.see('ken.');
+    chat.type('/exit\n');
+
+    expect(await chat.status).toBe(0);
+    expect(chat.stdout).toContain('Unbroken.');
   });
 
   test('/doctor examines the set-up of the client that asks', async () => {

@@ -1,4 +1,5 @@
 import { autocomplete, confirm, isCancel, log, password, select, text } from '@clack/prompts';
+import { suspendable, type Prompt } from '../../client/ask/suspendable.js';
 import { Failure } from '../../domain/failure.js';
 import { PROVIDER_ID } from '../../domain/setup/model-name.js';
 import type { SignInDialog } from '../../domain/setup/sign-in.js';
@@ -9,8 +10,13 @@ import type { SignIn } from '../../ports/setup.js';
 /** No provider can have this id. */
 const ANOTHER = '+';
 
-async function answerTo<T>(question: Promise<T>): Promise<Exclude<T, symbol>> {
-  const answer = await question;
+async function answerTo<T>(prompt: Prompt<T>): Promise<Exclude<T, symbol>> {
+  const { signal } = new AbortController();
+  const answer = await suspendable(prompt, {
+    input: process.stdin,
+    output: process.stdout,
+    signal,
+  });
   if (isAnswer(answer)) return answer;
 
   throw new Failure('cancelled', 'Nothing was saved.');
@@ -24,7 +30,9 @@ async function ask(message: string, initialValue?: string, pattern = /\S/): Prom
   const validate = (value = ''): string | undefined =>
     pattern.test(value.trim()) ? undefined : 'That will not do. Type another, or press Ctrl-C.';
 
-  return (await answerTo(text({ message, initialValue, validate }))).trim();
+  return (
+    await answerTo((setting) => text({ ...setting, message, initialValue, validate }))
+  ).trim();
 }
 
 function hintFor({ isSetUp, isSelfHosted }: Provider): string | undefined {
@@ -41,7 +49,9 @@ export class TerminalDialog implements SignInDialog {
       { value: ANOTHER, label: 'Another server', hint: 'by its address' },
     ];
 
-    const providerId = await answerTo(select({ message: 'Where does the model run?', options }));
+    const providerId = await answerTo((setting) =>
+      select({ ...setting, message: 'Where does the model run?', options }),
+    );
     const provider = known.find(({ id }) => id === providerId);
 
     if (!provider) return this.newProvider();
@@ -55,8 +65,9 @@ export class TerminalDialog implements SignInDialog {
     const otherwise =
       apiKey === undefined ? 'if it needs none' : `to store the one from ${keySource}`;
 
-    const key = await answerTo(
+    const key = await answerTo((setting) =>
       password({
+        ...setting,
         message: isOptional ? `API key (press Enter ${otherwise})` : 'API key',
         validate: (value = '') =>
           isOptional || value.trim() !== '' ? undefined : 'Paste the key.',
@@ -78,8 +89,9 @@ export class TerminalDialog implements SignInDialog {
 
     const options = offered.map((id) => ({ value: id, label: oneLine(id, 100) }));
 
-    return answerTo(
+    return answerTo((setting) =>
       autocomplete({
+        ...setting,
         message: 'Model',
         options,
         maxItems: 12,
@@ -89,7 +101,9 @@ export class TerminalDialog implements SignInDialog {
   }
 
   saveDespiteFailure(): Promise<boolean> {
-    return answerTo(confirm({ message: 'Save it all the same?', initialValue: false }));
+    return answerTo((setting) =>
+      confirm({ ...setting, message: 'Save it all the same?', initialValue: false }),
+    );
   }
 
   tell(message: string): void {
@@ -101,6 +115,10 @@ export class TerminalDialog implements SignInDialog {
     const baseUrl = await ask('Its address', 'http://127.0.0.1:8080/v1');
     const options = PROVIDER_APIS.map((value) => ({ value }));
 
-    return { providerId, baseUrl, api: await answerTo(select({ message: 'Its API', options })) };
+    return {
+      providerId,
+      baseUrl,
+      api: await answerTo((setting) => select({ ...setting, message: 'Its API', options })),
+    };
   }
 }

@@ -88,7 +88,7 @@ export class Interactions {
   }
 
   private refuse(card: Card, options: readonly PermissionOption[]): PermissionOption | undefined {
-    const advice = adviseMode(card, this.session().settings.find('mode'), this.cwd);
+    const advice = adviseMode(card, options, this.session().settings.find('mode'), this.cwd);
     const refusal = `Refused, as there is no terminal to ask in: ${label(card.title)}`;
 
     this.transcript.note(`${refusal}\n${advice}`, 'warning');

@@ -1,26 +1,18 @@
 import type { Key } from 'node:readline';
-import type { Readable, Writable } from 'node:stream';
 import { autocomplete, multiselect, select, text, type Option } from '@clack/prompts';
-import { withChildAbort } from '../../domain/async/abort.js';
 import type { Asker, ChoiceQuestion, TextQuestion } from './asker.js';
+import { suspendable, type Prompt, type PromptSetting } from './suspendable.js';
 
 /** A longer list scrolls, and is narrowed down by typing. */
 const VISIBLE_CHOICES = 8;
 
-interface Streams {
-  readonly input: Readable;
-  readonly output: Writable;
-}
-
-type Prompt<T> = (common: Streams & { signal: AbortSignal }) => Promise<T | symbol>;
-
 /** Has the terminal to itself for as long as `work` runs. */
-export type Borrow = <T>(work: () => Promise<T>) => Promise<T>;
+type Borrow = <T>(work: () => Promise<T>) => Promise<T>;
 
 /** Asks with menus that the arrow keys move through. */
 export class KeyboardAsker implements Asker {
   constructor(
-    private readonly streams: Streams,
+    private readonly streams: Omit<PromptSetting, 'signal'>,
     private readonly borrow: Borrow = (work) => work(),
   ) {}
 
@@ -53,19 +45,18 @@ export class KeyboardAsker implements Asker {
     );
   }
 
-  private ask<T>(signal: AbortSignal, prompt: Prompt<T>): Promise<T | undefined> {
-    // The library never stops listening to a signal, and would reset the terminal at a later abort.
-    return this.borrow(() => withChildAbort(signal, (own) => this.show(prompt, own.signal)));
+  private ask<T>(signal: AbortSignal, prompt: Prompt<T | symbol>): Promise<T | undefined> {
+    return this.borrow(() => this.show(prompt, signal));
   }
 
-  private async show<T>(prompt: Prompt<T>, signal: AbortSignal): Promise<T | undefined> {
+  private async show<T>(prompt: Prompt<T | symbol>, signal: AbortSignal): Promise<T | undefined> {
     if (signal.aborted) return undefined;
 
     let lastKey: Key | undefined;
     const remember = (_text: unknown, key: Key): Key => (lastKey = key);
 
     this.streams.input.on('keypress', remember);
-    const answer = await prompt({ ...this.streams, signal });
+    const answer = await suspendable(prompt, { ...this.streams, signal });
     this.streams.input.off('keypress', remember);
 
     // A menu turns Ctrl-C into a key, but it should mean what it means everywhere else.

@@ -1,3 +1,4 @@
+import type { PermissionOption } from '@agentclientprotocol/sdk/unstable';
 import { namesBelow, resolvePath } from '../../domain/workspace/paths.js';
 import type { Setting } from '../session/settings.js';
 import type { Card } from '../view/card.js';
@@ -5,7 +6,14 @@ import type { Card } from '../view/card.js';
 const GUARDED_FOLDERS = ['.git', '.berth'];
 
 /** Says how a call that nobody could be asked about can be allowed. */
-export function adviseMode(card: Card, modes: Setting | undefined, cwd: string): string {
+export function adviseMode(
+  card: Card,
+  options: readonly PermissionOption[],
+  modes: Setting | undefined,
+  cwd: string,
+): string {
+  if (isQuestion(card, options)) return 'To answer it, run again in a terminal.';
+
   const others = modes?.values.map(({ value }) => value).filter((v) => v !== modes.current) ?? [];
   const sufficient = isOrdinaryEdit(card, cwd) ? ['auto-edit', 'yolo'] : ['yolo'];
   const mode = sufficient.find((each) => others.includes(each));
@@ -17,6 +25,11 @@ export function adviseMode(card: Card, modes: Setting | undefined, cwd: string):
   if (mode) return `To allow it, run again with --mode ${mode}.`;
 
   return `To allow it, run again in a terminal or with another --mode: ${others.join(', ')}.`;
+}
+
+/** An agent that cannot send a form offers each answer as a way to allow the call. */
+function isQuestion({ kind }: Card, options: readonly PermissionOption[]): boolean {
+  return kind !== 'switch_mode' && options.filter((each) => each.kind === 'allow_once').length > 1;
 }
 
 function isOrdinaryEdit({ kind, content }: Card, cwd: string): boolean {

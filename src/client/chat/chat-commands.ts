@@ -1,7 +1,9 @@
+import { waitAtMost } from '../../domain/async/time.js';
 import { Failure } from '../../domain/failure.js';
 import { pickFrom } from '../ask/asker.js';
 import { signIn } from '../ask/sign-in.js';
 import type { ClientSetup, Conversation } from '../conversation.js';
+import { CLIENT_LIMITS } from '../limits.js';
 import { currentName, type Setting } from '../session/settings.js';
 import { label } from '../view/layout.js';
 import type { Transcript } from '../view/transcript.js';
@@ -63,7 +65,14 @@ export function findCommand(word: string): ChatCommand | undefined {
   return CHAT_COMMANDS.find(({ name, alias }) => word === name || word === alias);
 }
 
-function help({ conversation, transcript, console }: CommandContext): void {
+async function help({ setup, conversation, transcript, console }: CommandContext): Promise<void> {
+  // The agent lists its commands after the session has opened, and a pipe is quicker than that.
+  if (!console.isInteractive) {
+    const ms = CLIENT_LIMITS.commandListSeconds * 1000;
+
+    await waitAtMost(setup.services.clock, ms, conversation.session.commandsListed);
+  }
+
   transcript.block(renderHelp(allCommands(conversation), console.isInteractive, console.display));
 }
 
@@ -126,6 +135,10 @@ async function deleteSession(context: CommandContext, argument: string): Promise
 
   if (sessionId === conversation.session.id) {
     throw new Failure('invalid_input', 'That is the open session. Leave it with /new first.');
+  }
+
+  if (argument && (await conversation.catalog.lacks(sessionId))) {
+    throw new Failure('unknown_session', `There is no session "${label(sessionId)}".`);
   }
 
   await conversation.catalog.delete(sessionId);

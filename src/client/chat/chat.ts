@@ -114,6 +114,7 @@ export class Chat implements ChatControls {
   }
 
   exit(): void {
+    this.ending.abort();
     this.exitCode.resolve(EXIT.success);
   }
 
@@ -146,7 +147,9 @@ export class Chat implements ChatControls {
     try {
       await openChat(this.context);
       this.isOpen = true;
-      this.transcript.endMessage();
+
+      // The last message of a shared session may still be streaming.
+      if (!this.setup.options.shared) this.transcript.endMessage();
       this.console.display.refresh();
     } catch (error) {
       this.exitCode.reject(error);
@@ -156,7 +159,7 @@ export class Chat implements ChatControls {
   private step<T>(work: () => Promise<T> | undefined): Promise<T | undefined> {
     return this.steps.run(async () => {
       try {
-        return this.isOpen ? await work() : undefined;
+        return this.isOpen && !this.ending.signal.aborted ? await work() : undefined;
       } catch (error) {
         this.report(error);
 

@@ -29,6 +29,7 @@ export class ClientSession {
   title?: string;
   /** Whether nothing has ever been said in it. */
   isBlank: boolean;
+  private readonly listing = new Deferred();
   private turn = new AbortController();
   private firstWords = '';
 
@@ -44,6 +45,11 @@ export class ClientSession {
   /** Aborts at the next `cancel`. */
   get turnSignal(): AbortSignal {
     return this.turn.signal;
+  }
+
+  /** Resolves once the agent has listed its commands, which not every agent does. */
+  get commandsListed(): Promise<void> {
+    return this.listing.promise;
   }
 
   /** Whether the title says more than the start of the first prompt does. */
@@ -62,6 +68,7 @@ export class ClientSession {
         return this.settings.takeOptions(update);
       case 'available_commands_update':
         this.commands = update.availableCommands;
+        this.listing.resolve();
         break;
       case 'usage_update':
         this.usage = update;

@@ -28,6 +28,10 @@ export class SessionCatalog {
     return Boolean(loadSession) || Boolean(sessionCapabilities?.resume);
   }
 
+  private get canList(): boolean {
+    return Boolean(this.link.capabilities.sessionCapabilities?.list);
+  }
+
   create(): Promise<NewSessionResponse> {
     return this.link.request('session/new', this.setup());
   }
@@ -42,18 +46,9 @@ export class SessionCatalog {
 
   /** Newest first. */
   async list(): Promise<SessionInfo[]> {
-    if (!this.link.capabilities.sessionCapabilities?.list) throw this.cannot('list');
+    if (!this.canList) throw this.cannot('list');
 
-    const sessions: SessionInfo[] = [];
-    let cursor: string | undefined;
-
-    do {
-      const params = { cwd: this.cwd, cursor };
-      const page = await this.link.request('session/list', params);
-
-      sessions.push(...page.sessions);
-      cursor = page.sessions.length > 0 ? (page.nextCursor ?? undefined) : undefined;
-    } while (cursor && sessions.length < CLIENT_LIMITS.listedSessions);
+    const { sessions } = await this.listed(this.cwd);
 
     return sessions.sort((a, b) => timeOf(b) - timeOf(a));
   }
@@ -80,6 +75,31 @@ export class SessionCatalog {
     if (!this.canDelete) throw this.cannot('delete');
 
     await this.link.request('session/delete', { sessionId });
+  }
+
+  /** Whether the agent is sure not to have it, in any folder. Deleting it would succeed anyway. */
+  async lacks(id: string): Promise<boolean> {
+    if (!this.canList) return false;
+
+    const { sessions, isWhole } = await this.listed(undefined);
+
+    return isWhole && sessions.every(({ sessionId }) => sessionId !== id);
+  }
+
+  private async listed(
+    cwd: string | undefined,
+  ): Promise<{ sessions: SessionInfo[]; isWhole: boolean }> {
+    const sessions: SessionInfo[] = [];
+    let cursor: string | undefined;
+
+    do {
+      const page = await this.link.request('session/list', { cwd, cursor });
+
+      sessions.push(...page.sessions);
+      cursor = page.sessions.length > 0 ? (page.nextCursor ?? undefined) : undefined;
+    } while (cursor && sessions.length < CLIENT_LIMITS.listedSessions);
+
+    return { sessions, isWhole: !cursor };
   }
 
   private setup(): { cwd: string; mcpServers: WireMcpServer[] } {

@@ -61,11 +61,15 @@ export function useClients(trial: Trial) {
   return {
     piped: (args: string[]) => launch(process.execPath, [BERTH, ...args]),
 
-    /** Afterwards, the terminal shows whether its settings are as they were. */
-    onTerminal(args: string[], { columns = 80, env = {} } = {}) {
+    /**
+     * Afterwards, the terminal shows whether its settings are as they were. With `resumes`, the
+     * shell expects the client to be suspended once.
+     */
+    onTerminal(args: string[], { columns = 80, env = {}, resumes = false } = {}) {
+      const command = line([process.execPath, BERTH, ...args]);
       const script = [
         `stty cols ${columns} rows 24; before=$(stty -g)`,
-        line([process.execPath, BERTH, ...args]),
+        resumes ? `set -m; ${command}; echo suspended; fg` : command,
         'code=$?; [ "$before" = "$(stty -g)" ] && echo restored; exit $code',
       ].join('\n');
 
