@@ -1,3 +1,6 @@
+/** `indexOf` is the quickest way to a start this short, and cannot be slow with one. */
+const START_LENGTH = 8;
+
 /**
  * Every offset at which `needle` occurs, overlaps included, in linear time (Knuth-Morris-Pratt).
  * `indexOf` can take minutes over a long needle in a large, repetitive file.
@@ -18,7 +21,12 @@ export function* occurrences(text: string, needle: string): Generator<number> {
     fallbacks[index + 1] = matched;
   }
 
+  const start = needle.slice(0, START_LENGTH);
+
   for (let index = 0, matched = 0; index < text.length; index += 1) {
+    if (matched === 0) index = text.indexOf(start, index);
+    if (index === -1) return;
+
     matched = extend(matched, text.charCodeAt(index));
     if (matched < needle.length) continue;
 

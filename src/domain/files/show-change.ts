@@ -1,4 +1,6 @@
+import type { StructuredPatch } from 'diff';
 import type { Display } from '../events/cards.js';
+import { KIB } from '../limits/units.js';
 import { head, tail } from '../text/cut.js';
 import { toLf } from './line-endings.js';
 import { changedSpan } from './span.js';
@@ -9,6 +11,9 @@ const GAP = '⋯\n';
 
 /** Comparing lines costs the square of the number that differ, so it is given up beyond this. */
 const MOST_CHANGED_LINES = 1000;
+
+/** Merely splitting megabytes into lines is dear, so this much of their start is compared first. */
+const TRIAL_CHARACTERS = 256 * KIB;
 
 interface Sides {
   readonly oldText: string;
@@ -35,7 +40,16 @@ function windowOf({ oldText, newText }: Sides): Sides {
 async function hunksOf(sides: Sides): Promise<Sides> {
   const { structuredPatch } = await import('diff');
   const options = { context: CONTEXT_LINES, maxEditLength: MOST_CHANGED_LINES };
-  const patch = structuredPatch('', '', sides.oldText, sides.newText, '', '', options);
+
+  const compare = (length: number): StructuredPatch | undefined => {
+    const [oldText, newText] = [head(sides.oldText, length), head(sides.newText, length)];
+
+    return structuredPatch('', '', oldText, newText, '', '', options);
+  };
+
+  const longest = Math.max(sides.oldText.length, sides.newText.length);
+  const isWorthIt = longest <= TRIAL_CHARACTERS || compare(TRIAL_CHARACTERS) !== undefined;
+  const patch = isWorthIt ? compare(longest) : undefined;
   if (!patch) return sides;
 
   const side = (sign: string): string =>

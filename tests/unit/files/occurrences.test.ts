@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { occurrences } from '../../../src/domain/files/occurrences.js';
 
 test('finds just what a search at every offset finds', () => {
-  const unit = fc.constantFrom('a', 'b');
+  const unit = fc.constantFrom('a', 'b', 'aaaa');
   const needles = fc.string({ unit, minLength: 1, maxLength: 6 });
 
   fc.assert(

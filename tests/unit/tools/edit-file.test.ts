@@ -192,6 +192,15 @@ describe('the diff of a large file', () => {
     ]);
   });
 
+  test.each([
+    ['few lines change', `old\n${filler.repeat(5)}old\n`, /^new\n.{21}⋯\n.{21}new\n$/s],
+    ['all lines change', 'old\n'.repeat(100_000), /^(new\n){6144}$/],
+  ])('of hundreds of kilobytes is right when %s', async (_name, before, shown) => {
+    const { display } = await memoryBench({ a: before }).edit('a', 'old', 'new', true);
+
+    expect(display?.[0]).toMatchObject({ newText: expect.stringMatching(shown) });
+  });
+
   test('is cut, and says so, when the change itself is large', async () => {
     const { display } = await memoryBench().write('a', filler);
 
