@@ -8,13 +8,15 @@ const QUICK_MS = 3;
 export class QuickCalls {
   private isQuick = true;
 
+  constructor(private readonly now: () => number = Date.now) {}
+
   async run<T>(directly: () => T, inPool: () => Promise<T>): Promise<T> {
-    const start = Date.now();
+    const start = this.now();
 
     try {
       return this.isQuick ? directly() : await inPool();
     } finally {
-      this.isQuick = Date.now() - start <= QUICK_MS;
+      this.isQuick = this.now() - start <= QUICK_MS;
     }
   }
 }

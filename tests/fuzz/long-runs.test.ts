@@ -1,0 +1,42 @@
+// Each input takes milliseconds in linear time, and many minutes in quadratic time.
+import { runInNewContext } from 'node:vm';
+import { expect, test } from '@jest/globals';
+import { baseUrlFor } from '../../src/adapters/local/config/base-url.js';
+import { urlOf } from '../../src/adapters/models/endpoint.js';
+import { offlineReply } from '../../src/adapters/models/offline/offline-reply.js';
+import { STATED_WINDOW } from '../../src/adapters/models/refusal-signs.js';
+import { closeFences } from '../../src/domain/export/prose.js';
+import { findMatches } from '../../src/domain/files/find-matches.js';
+import type { Provider } from '../../src/ports/configuration.js';
+import type { ModelRequest } from '../../src/ports/model.js';
+
+const run = (text: string) => text.repeat(2_000_000);
+
+/** Jest's own timeout cannot interrupt a regular expression. */
+const unlessHung = (work: () => unknown): unknown =>
+  runInNewContext('work()', { work }, { timeout: 30_000 });
+
+const slashes = `http://a.test${run('/')}v1`;
+
+function offlineAnswer(text: string) {
+  const messages = [{ role: 'user', content: [{ type: 'text', text }] }];
+  const request = { messages, tools: [] } as unknown as ModelRequest;
+
+  return JSON.stringify([...offlineReply(request, new AbortController().signal)]);
+}
+
+test.each<[string, () => boolean]>([
+  ['slashes in a configured address', () => baseUrlFor('openai-chat', slashes) === slashes],
+  [
+    "slashes in a request's address",
+    () => urlOf({ api: 'openai-chat', baseUrl: slashes } as Provider, '/a').href === `${slashes}/a`,
+  ],
+  ['notes that never close', () => offlineAnswer(run('<context_note>')).includes('stand-in')],
+  ['digits in a refusal', () => !STATED_WINDOW.some((pattern) => pattern.test(run('1')))],
+  ['tildes before a carriage return', () => closeFences(`${run('~')}\ra`).endsWith('~')],
+  ['blanks in an edited file', () => findMatches(`${run(' ')}a`, 'b ').length === 0],
+  ['blanks in old_text', () => findMatches('a', `${run(' ')}b`).length === 0],
+  ['one letter in both', () => findMatches(run('aaaa'), `${run('a')}b${run('a')}`).length === 0],
+])('a long run of %s is read in linear time', (_name, work) => {
+  expect(unlessHung(work)).toBe(true);
+});
