@@ -59,6 +59,9 @@ export interface LocalDiskPort {
    */
   readSaved(path: string, maxBytes: number): Promise<SavedText | undefined>;
 
+  /** When the file was last written, as `ClockPort` counts. Undefined if that is not known. */
+  modifiedAt?(path: string): Promise<number | undefined>;
+
   /** Undefined unless the file's bytes are an image's. Rejects a larger one as `file_too_large`. */
   readImage(path: string, maxBytes: number): Promise<Image | undefined>;
 

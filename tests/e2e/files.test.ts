@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { symlinkSync } from 'node:fs';
+import { symlinkSync, utimesSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from '@jest/globals';
 import { choose, RpcError, type Json } from '../support/editor.js';
@@ -65,6 +65,19 @@ test('an unsaved buffer is edited with one write, and the disk is left alone', a
 
   expect(chat.agent.calls('fs/write_text_file')).toMatchObject([{ content: 'v=2\nmine\n' }]);
   expect(trial.content('a')).toBe('v=1\n');
+});
+
+test('a first read waits for an editor that has yet to notice what a command wrote', async () => {
+  const served = ['old'];
+  const chat = await trial.open({
+    capabilities: { fs: { readTextFile: true } },
+    handlers: { 'fs/read_text_file': () => ({ content: served.shift() ?? 'new' }) },
+  });
+
+  // Dated ahead, the file counts as just written however slowly this test runs.
+  utimesSync(trial.file('a', 'new'), new Date(), new Date(Date.now() + 600_000));
+
+  expect((await chat.turn([read('a')])).results).toEqual(['new']);
 });
 
 test('a buffer that misses what a command wrote is not written back', async () => {

@@ -37,6 +37,10 @@ function isGuessed(saved: SavedText | undefined): boolean {
   return saved !== undefined && (saved.encoding === 'windows-1252' || !saved.text.isWellFormed());
 }
 
+export function differs(buffer: string | undefined, saved: SavedText | undefined): boolean {
+  return !isGuessed(saved) && fingerprint(buffer) !== fingerprint(saved?.text);
+}
+
 /** Tells unsaved edits from a buffer that has missed a change on disk, by what was seen before. */
 export class BufferWatch {
   private readonly sightings = new Map<string, Sighting>();

@@ -2,7 +2,7 @@ import type { FileSystemPort, Page, PageRange } from '../../ports/file-system.js
 import type { SavedText } from '../../ports/local-disk.js';
 import { sleep, withDeadline } from '../async/time.js';
 import { Failure, isFailure } from '../failure.js';
-import { BufferWatch } from './buffer-watch.js';
+import { BufferWatch, differs } from './buffer-watch.js';
 import type { FileChoices } from './choose-files.js';
 import { BYTE_ORDER_MARK, keepEndings, withoutMark } from './line-endings.js';
 import { pageOf, readPage } from './page-cutter.js';
@@ -43,9 +43,11 @@ function withSavedEndings(text: string, saved: SavedText | undefined): string {
  */
 export class EditorFiles implements FileSystemPort {
   private readonly watch: BufferWatch;
+  private readonly openedAt: number;
 
   constructor(private readonly options: Options) {
     this.watch = new BufferWatch(options.limits.watchedFiles);
+    this.openedAt = options.clock.now();
   }
 
   async read(path: string, signal: AbortSignal): Promise<string | undefined> {
@@ -59,11 +61,13 @@ export class EditorFiles implements FileSystemPort {
       const buffer = await this.ask(path, signal, (inTime) => editor.port.read(path, inTime));
       if (buffer === undefined) await this.assertAbsent(path);
 
-      const state = this.watch.observe(path, buffer, saved);
+      const hasTime = clock.now() < giveUpAt;
+      const mayLag = hasTime && (await this.isFreshAndUnseen(path)) && differs(buffer, saved);
+      const state = mayLag ? 'stale' : this.watch.observe(path, buffer, saved);
 
       if (state === 'deleted') return undefined;
       if (state === 'current') return buffer === undefined ? undefined : withoutMark(buffer);
-      if (clock.now() >= giveUpAt) throw conflict(path);
+      if (!hasTime) throw conflict(path);
 
       await sleep(clock, RETRY_MS, signal);
     }
@@ -130,6 +134,18 @@ export class EditorFiles implements FileSystemPort {
     const text = after.text.includes('\r') ? sent : withSavedEndings(sent, before);
 
     return before.hasMark && !after.hasMark ? BYTE_ORDER_MARK + withoutMark(text) : text;
+  }
+
+  /**
+   * Without an earlier read, a buffer that lags looks like one with unsaved edits. So a file that
+   * was only just written during this session gives the editor its time to notice.
+   */
+  private async isFreshAndUnseen(path: string): Promise<boolean> {
+    const { disk, clock, limits } = this.options;
+    const modifiedAt = this.watch.last(path) ? undefined : await disk?.modifiedAt?.(path);
+    const since = Math.max(this.openedAt, clock.now() - limits.staleBufferSeconds * 1000);
+
+    return modifiedAt !== undefined && modifiedAt > since;
   }
 
   private send(path: string, text: string, signal: AbortSignal): Promise<void> {

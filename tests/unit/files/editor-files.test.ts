@@ -111,6 +111,38 @@ describe('when a file changes on disk', () => {
     expect((await bench.write('a', 'again\n')).display).toMatchObject([{ oldText: null }]);
   });
 
+  describe('before its first read', () => {
+    async function justWritten() {
+      const bench = bufferBench({ a: 'new' }, { a: 'old' });
+      await bench.clock.advance(1);
+
+      const modifiedAt = bench.clock.now();
+      bench.workspace.disk!.modifiedAt = async () => modifiedAt;
+
+      return bench;
+    }
+
+    test('the read waits for the editor too', async () => {
+      const bench = await justWritten();
+
+      const reading = bench.read('a');
+      await bench.clock.advance(1500);
+      bench.buffers.set('/w/a', 'new');
+      await bench.clock.advance(200);
+
+      expect(await reading).toBe('new');
+    });
+
+    test('a buffer that stays different is taken for unsaved edits', async () => {
+      const bench = await justWritten();
+
+      const reading = bench.read('a');
+      await bench.clock.advance(2000);
+
+      expect(await reading).toBe('old');
+    });
+  });
+
   test('typing alone is no conflict', async () => {
     const bench = bufferBench({ a: 'old' }, { a: 'old' });
     await bench.read('a');

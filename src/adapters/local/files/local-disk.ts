@@ -62,6 +62,10 @@ export class LocalDisk implements LocalDiskPort {
     return readSavedText(this.calls, path, maxBytes);
   }
 
+  async modifiedAt(path: string): Promise<number | undefined> {
+    return (await this.calls.stat(path).catch(() => undefined))?.mtimeMs;
+  }
+
   readImage(path: string, maxBytes: number): Promise<Image | undefined> {
     return RegularFile.use(this.calls, path, async (file) => {
       const mimeType = imageTypeOf(await file.start(SIGNATURE_BYTES));
