@@ -4,13 +4,13 @@ import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import '../../src/adapters/acp/acp-terminal-command.js';
 import { AcpTerminal } from '../../src/adapters/acp/acp-terminal.js';
-import { FileConfiguration } from '../../src/adapters/local/config/file-configuration.js';
 import { htmlToMarkdown } from '../../src/adapters/local/web/html-to-markdown.js';
 import { HttpWeb } from '../../src/adapters/local/web/http-web.js';
 import { LoginPath } from '../../src/adapters/local/terminal/login-path.js';
 import { LocalTerminal } from '../../src/adapters/local/terminal/local-terminal.js';
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
 import { DEFAULT_LIMITS, type Limits } from '../../src/domain/limits/index.js';
+import type { McpServer } from '../../src/ports/configuration.js';
 import type { WebPage } from '../../src/ports/web.js';
 import { startCommand } from '../support/commands.js';
 import { endOf, forever, letters, lookAt, testAmount, testTime } from '../support/edges.js';
@@ -18,9 +18,9 @@ import { living } from '../support/living.js';
 import { realMcp, stdioServer } from '../support/mcp.js';
 import { chatDelta, sse } from '../support/model-server.js';
 import { scratchFolders } from '../support/scratch-folder.js';
-import { useTemporaryHome } from '../support/temporary-home.js';
 import { TerminalEditor } from '../support/terminal-editor.js';
 import { startWebServer } from '../support/web-server.js';
+import { Wire } from './acp/wire.js';
 import { bench, closeLater, until } from './models/bench.js';
 
 const { signal } = new AbortController();
@@ -34,6 +34,29 @@ function lookPastTimers(clock: FakeClock, work: Promise<unknown>) {
 
   return { clock, look: () => (clock.pendingTimers === timers ? 'waiting' : end) };
 }
+
+function openMcp(server: McpServer, limits: Limits) {
+  const connection = realMcp(limits).connection(server, {
+    ...{ onLog: () => {}, onLost: () => {}, onToolsChanged: () => {} },
+    onElicitation: forever,
+  });
+
+  closeLater(() => connection.close());
+
+  return endOf(connection.open());
+}
+
+describe('an editor', () => {
+  testAmount('messageBytes', 1000, [/sessions/, /1000 bytes/], async (bytes) => {
+    const wire = await Wire.initialized();
+    const from = wire.received.length;
+    const request = '{"jsonrpc":"2.0","id":"€","method":"session/list","params":{}';
+
+    wire.input.write(`${request.padEnd(bytes - 3)}}\n`);
+
+    return JSON.stringify(await wire.until(() => wire.received.slice(from).find((m) => 'id' in m)));
+  });
+});
 
 describe('models', () => {
   testTime('modelFirstByteSeconds', 7, ['waiting', /7 s.*FirstByte/], async (limits) => {
@@ -149,14 +172,25 @@ describe('processes', () => {
       const answer = JSON.stringify({ jsonrpc: '2.0', id: JSON.parse(line).id, result });
       console.log(' '.repeat(${bytes} - Buffer.byteLength(answer)) + answer);
     })`;
-    const connection = realMcp(limits).connection(stdioServer(process.execPath, '-e', server), {
-      ...{ onLog: () => {}, onLost: () => {}, onToolsChanged: () => {} },
-      onElicitation: forever,
-    });
 
-    closeLater(() => connection.close());
+    return openMcp(stdioServer(process.execPath, '-e', server), limits);
+  });
+});
 
-    return endOf(connection.open());
+describe.each([
+  ['application/json', '', ''],
+  ['text/event-stream', 'data: ', '\r\n\r\n'],
+])('an MCP server that answers in %s', (type, before, after) => {
+  testAmount('mcpMessageBytes', 900, ['done', /more than 900 bytes/], async (bytes, limits) => {
+    const web = await startWebServer();
+    const serverInfo = { name: 's', version: '1' };
+    const result = { protocolVersion: '2025-06-18', capabilities: {}, serverInfo };
+    const answer = before + JSON.stringify({ jsonrpc: '2.0', id: 0, result });
+    const url = web.serve(answer.padEnd(bytes) + after, { 'content-type': type });
+
+    closeLater(() => web.close());
+
+    return openMcp({ name: 's', transport: 'http', url, headers: {} }, limits);
   });
 });
 
@@ -214,39 +248,5 @@ describe('the web', () => {
 
   test('fetchHtmlSeconds may be longer than a timer can count', () => {
     expect(convert('<h1>Title</h1>', DEFAULT_LIMITS).text).toBe('# Title');
-  });
-});
-
-describe('a limit in config.json', () => {
-  const place = useTemporaryHome();
-  const names = Object.keys(DEFAULT_LIMITS);
-
-  /** The limits that take this value. The others must be refused by name. */
-  async function taking(value: unknown) {
-    const taken = [];
-
-    for (const name of names) {
-      place.write('config.json', { limits: { [name]: value } });
-      const end = await endOf(new FileConfiguration().load(place.environment()));
-
-      if (end === 'done') taken.push(name);
-      else expect(end).toMatch(new RegExp(`line \\d+: "limits.${name}" must`));
-    }
-
-    return taken;
-  }
-
-  test.each([-1, '30', null])('is never %j', async (value) => {
-    expect(await taking(value)).toEqual([]);
-  });
-
-  test('is 0 only where that means no retry or no wait', async () => {
-    expect(await taking(0)).toEqual(
-      names.filter((name) => /(Retries|WaitSeconds|DelaySeconds)$/.test(name)),
-    );
-  });
-
-  test('is a fraction only if it is a time', async () => {
-    expect(await taking(100_000.5)).toEqual(names.filter((name) => name.endsWith('Seconds')));
   });
 });

@@ -2,7 +2,11 @@
 // default, so a test also fails if the code heeds the wrong limit, or a number of its own.
 import { expect, test } from '@jest/globals';
 import type { FakeClock } from '../../src/adapters/memory/fake-clock.js';
+import type { CLIENT_LIMITS } from '../../src/client/limits.js';
 import { DEFAULT_LIMITS, type Limits } from '../../src/domain/limits/index.js';
+
+/** The client's limits cannot be set, so they are tried at their own values. */
+type Name = keyof Limits | keyof typeof CLIENT_LIMITS;
 
 /** What is seen just within the limit, and just beyond it. A pattern has to match the text. */
 type Sides = [within: unknown, beyond: unknown];
@@ -15,7 +19,7 @@ function expectSides(seen: unknown[], sides: Sides) {
 
 /** Makes an attempt with as much as the limit allows, and another with one more. */
 export function testAmount(
-  name: keyof Limits,
+  name: Name,
   value: number,
   sides: Sides,
   attempt: (amount: number, limits: Limits) => unknown,
@@ -34,7 +38,7 @@ interface Wait {
 
 /** Starts a wait, then looks a millisecond before its time is up, and again when it is. */
 export function testTime(
-  name: keyof Limits,
+  name: Name,
   seconds: number,
   sides: Sides,
   start: (limits: Limits) => Wait | Promise<Wait>,

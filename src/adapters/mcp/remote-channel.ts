@@ -26,6 +26,8 @@ export interface RemoteChannelOptions {
 /** How long a server gets to hear that its session is over. */
 const FAREWELL_MS = 250;
 
+const EVENT_END = /\r?\n\r?\n|\r\r/;
+
 /** Passes a body on until one message in it, which in an event stream is one event, is too large. */
 function bounded(
   isEventStream: boolean,
@@ -33,18 +35,20 @@ function bounded(
   onPassed: () => void,
 ): TransformStream<Uint8Array, Uint8Array> {
   let bytes = 0;
-  let seam = Buffer.alloc(0);
+  // The last two bytes of the open message, which may be the start of its end.
+  let seam = '';
 
   return new TransformStream({
     transform(chunk, stream) {
-      const window = Buffer.concat([seam, chunk]);
-      const endsEvent =
-        isEventStream && ['\n\n', '\n\r\n', '\r\r'].some((end) => window.includes(end));
+      const text = seam + Buffer.from(chunk).toString('latin1');
+      const pieces = isEventStream ? text.split(EVENT_END) : [text];
+      const earlier = bytes - seam.length;
+      const sizes = pieces.map(({ length }, index) => (index === 0 ? earlier + length : length));
 
-      bytes = endsEvent ? chunk.length : bytes + chunk.length;
-      seam = window.subarray(-2);
+      bytes = sizes.at(-1) ?? 0;
+      seam = pieces.at(-1)?.slice(-2) ?? '';
 
-      if (bytes <= maxBytes || endsEvent) {
+      if (sizes.every((size) => size <= maxBytes)) {
         stream.enqueue(chunk);
       } else {
         onPassed();

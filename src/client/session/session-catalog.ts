@@ -50,7 +50,7 @@ export class SessionCatalog {
 
     const { sessions } = await this.listed(this.cwd);
 
-    return sessions.sort((a, b) => timeOf(b) - timeOf(a));
+    return sessions.sort((a, b) => timeOf(b) - timeOf(a)).slice(0, CLIENT_LIMITS.listedSessions);
   }
 
   /** Editors open sessions that never get a prompt, and so no title: those come last. */

@@ -1,0 +1,142 @@
+import { join } from 'node:path';
+import { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type ClientApp, client } from '@agentclientprotocol/sdk/unstable';
+import { afterEach, describe } from '@jest/globals';
+import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
+import { AgentLink } from '../../src/client/agent/agent-link.js';
+import { History } from '../../src/client/chat/terminal/history.js';
+import { readPiped } from '../../src/client/run/piped-input.js';
+import { requireSignIn } from '../../src/client/run/required-sign-in.js';
+import { ServedTerminals } from '../../src/client/serve/served-terminals.js';
+import { ClientSession } from '../../src/client/session/client-session.js';
+import { SessionCatalog } from '../../src/client/session/session-catalog.js';
+import { KIB, MIB } from '../../src/domain/limits/units.js';
+import type { CommandRequest, RunningCommand } from '../../src/ports/terminal.js';
+import type { Json } from '../support/editor.js';
+import { endOf, forever, letters, lookAt, testAmount, testTime, times } from '../support/edges.js';
+import { scratchFolders } from '../support/scratch-folder.js';
+import { until } from '../support/trial.js';
+
+const { signal } = new AbortController();
+
+describe('an agent that starts', () => {
+  let stop: () => Promise<void>;
+
+  function start(command: string) {
+    const clock = new FakeClock();
+    const environment = { PATH: '/usr/bin:/bin' };
+    const launch = { label: 'It', command, args: [], shell: true, environment };
+    const link = new AgentLink(launch, client({ name: 'test' }), clock);
+
+    stop = async () => {
+      const closing = lookAt(link.close());
+
+      while (closing() === 'waiting') await Promise.all([clock.advance(1000), sleep(1)]);
+    };
+
+    return { clock, link, greet: () => lookAt(link.initialize({}, '1')) };
+  }
+
+  afterEach(() => stop());
+
+  testTime('agentStartSeconds', 120, ['waiting', /did not answer/], () => {
+    const { clock, greet } = start('sleep 600');
+
+    return { clock, look: greet() };
+  });
+
+  testTime('noisyAgentStartSeconds', 10, ['waiting', /printed "Welcome"/], async () => {
+    const { clock, greet } = start('echo Welcome; sleep 600');
+    const look = greet();
+
+    await until(() => clock.pendingTimers === 2);
+
+    return { clock, look };
+  });
+
+  testAmount('agentErrorCharacters', 2 * KIB, [/ #x+$/, / x+$/], async (length) => {
+    const { link } = start(`printf '#${letters(length - 1)}' >&2`);
+
+    return (await link.lost).message;
+  });
+});
+
+describe('an agent that does not answer', () => {
+  const link = {
+    authMethods: [{ id: 'browser', name: 'Browser' }],
+    request: forever,
+    cancel() {},
+  } as unknown as AgentLink;
+
+  testTime('agentStopSeconds', 5, ['waiting', 'done'], () => {
+    const clock = new FakeClock();
+    const session = new ClientSession(link, clock, 's');
+    const look = lookAt(session.prompt([]));
+
+    session.cancel();
+
+    return { clock, look };
+  });
+
+  testTime('unattendedSignInSeconds', 30, ['waiting', /not completed in time/], () => {
+    const clock = new FakeClock();
+
+    return { clock, look: lookAt(requireSignIn(link, undefined, clock, signal)) };
+  });
+});
+
+describe('sizes', () => {
+  testAmount('inputBytes', 8 * MIB, ['done', /over 8 MiB/], (bytes) => {
+    const input = Readable.from([Buffer.from(letters(bytes))]);
+
+    return endOf(readPiped(input, { clock: new FakeClock(), decode: String }, { signal }));
+  });
+
+  testAmount('terminalBytes', 4 * MIB, [false, true], async (bytes) => {
+    const handlers: Json = {};
+    const app = { onRequest: (method: string, handler: Json) => (handlers[method] = handler) };
+
+    async function start({ onOutput }: CommandRequest) {
+      onOutput(`€${letters(bytes - 3)}`, false);
+
+      return { exited: forever() } as unknown as RunningCommand;
+    }
+
+    const services: Json = { terminal: () => ({ start }) };
+    new ServedTerminals(services, '/', { append() {}, exit() {} }).serve(app as ClientApp);
+    const params = await handlers['terminal/create']({ params: { command: 'print' }, signal });
+
+    return handlers['terminal/output']({ params }).truncated;
+  });
+
+  testAmount('listedSessions', 500, [500, 500], async (count) => {
+    const link = {
+      capabilities: { sessionCapabilities: { list: {} } },
+      request: async () => ({ sessions: times(count, (id) => ({ sessionId: `${id}` })) }),
+    } as unknown as AgentLink;
+
+    return (await new SessionCatalog(link, '/', []).list()).length;
+  });
+});
+
+describe('the history', () => {
+  const newFolder = scratchFolders();
+
+  /** The oldest of these prompts that the next start still has. */
+  function oldestOf(prompts: string[]) {
+    const path = join(newFolder(), 'history');
+    const history = new History(path);
+
+    for (const prompt of prompts) history.add(prompt);
+    const next = new History(path);
+
+    return prompts.reduce((shown) => next.step(-1, shown), '');
+  }
+
+  testAmount('historyEntries', 500, ['0', '1'], (count) => oldestOf(times(count, String)));
+
+  testAmount('historyEntryCharacters', 16 * KIB, [/^x+$/, ''], (length) =>
+    oldestOf([letters(length)]),
+  );
+});
