@@ -5,9 +5,12 @@ import { CLIENT_TARGETS } from './targets/client.js';
 import { CONFIGURATION_TARGETS } from './targets/configuration.js';
 import { DOCUMENT_TARGETS } from './targets/documents.js';
 import { HOST_TARGETS } from './targets/host.js';
+import { MCP_TARGETS } from './targets/mcp.js';
 import { PERMISSION_TARGETS } from './targets/permissions.js';
 import { PROVIDER_TARGETS } from './targets/providers.js';
 import { SESSION_TARGETS } from './targets/sessions.js';
+import { STORED_FILE_TARGETS } from './targets/stored-files.js';
+import { TOOL_TARGETS } from './targets/tools.js';
 
 const USAGE = 'Usage: npm run fuzz -- [--runs N] [--seed N] [--only NAME] [--no-floods]';
 
@@ -21,8 +24,11 @@ const TARGETS = [
   ...ACP_TARGETS,
   ...HOST_TARGETS,
   ...PROVIDER_TARGETS,
+  ...MCP_TARGETS,
+  ...TOOL_TARGETS,
   ...PERMISSION_TARGETS,
   ...CONFIGURATION_TARGETS,
+  ...STORED_FILE_TARGETS,
   ...DOCUMENT_TARGETS,
   ...CLIENT_TARGETS,
 ];

@@ -98,6 +98,30 @@ export function changed(original: Json, wanted: Changes): Json {
   return copy;
 }
 
+/** Mostly nothing, or else the place of a member to bury, and under how many levels. */
+const burials = fc.option(fc.tuple(place, fc.constantFrom(200, 3000, 30_000)), {
+  freq: 2,
+  nil: undefined,
+});
+
+export const garblings = fc.record({ changes, burial: burials });
+export type Garbling = typeof garblings extends fc.Arbitrary<infer Value> ? Value : never;
+
+/** The JSON of a changed copy. `JSON.parse` takes any depth, but code that recurses does not. */
+export function garbled(original: Json, { changes, burial }: Garbling) {
+  const copy = changed(original, changes);
+  const members = membersOf(copy);
+  if (!burial || members.length === 0) return JSON.stringify(copy);
+
+  const [at, depth] = burial;
+  const [holder, key] = members[at % members.length];
+  const buried = '['.repeat(depth) + JSON.stringify(holder[key] ?? null) + ']'.repeat(depth);
+
+  holder[key] = '<buried>';
+
+  return JSON.stringify(copy).replace('"<buried>"', () => buried);
+}
+
 export const shuffles = fc.array(
   fc.tuple(fc.constantFrom('lose', 'repeat', 'move'), place, place),
   {

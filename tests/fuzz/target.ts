@@ -1,4 +1,7 @@
 import assert from 'node:assert/strict';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import fc from 'fast-check';
 import { Failure } from '../../src/domain/failure.js';
 import { floodsOf, textsLike } from './mutations.js';
@@ -34,6 +37,26 @@ export async function unlessRefused<Result>(work: () => Result) {
     if (error instanceof Failure && error.code !== 'internal') return undefined;
 
     throw error;
+  }
+}
+
+/** A slip in the code can also hide in a message for the user or the model. */
+export function assertNoSlip(shown: unknown) {
+  const slip =
+    /TypeError|RangeError|Cannot (?:read|convert)|is not (?:a function|iterable)|call stack/;
+  const text = JSON.stringify(shown) ?? '';
+  const at = text.search(slip);
+
+  assert.ok(at < 0, text.slice(Math.max(0, at - 200), at + 100));
+}
+
+export async function inScratchFolder<Result>(work: (folder: string) => Result) {
+  const folder = mkdtempSync(join(tmpdir(), 'berth-fuzz-'));
+
+  try {
+    return await work(folder);
+  } finally {
+    rmSync(folder, { recursive: true });
   }
 }
 

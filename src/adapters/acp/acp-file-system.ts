@@ -4,6 +4,7 @@ import { reasonOf } from '../../domain/async/abort.js';
 import { Failure, messageOf } from '../../domain/failure.js';
 import { pageOf } from '../../domain/files/page-cutter.js';
 import { oneLine } from '../../domain/text/cut.js';
+import { jsonToShow } from '../../domain/text/json.js';
 import type { FileSystemPort, Page, PageRange } from '../../ports/file-system.js';
 
 const NOT_FOUND = -32002;
@@ -24,7 +25,7 @@ function failureOf(error: unknown, action: string, signal: AbortSignal): Failure
   if (signal.aborted) return reasonOf(signal);
 
   const { code, data } = errorReply(error);
-  const details = data === undefined || data === null ? '' : ` ${JSON.stringify(data)}`;
+  const details = data === undefined || data === null ? '' : ` ${jsonToShow(data)}`;
   const reason = oneLine(messageOf(error) + details, REASON_CHARACTERS);
 
   return code === undefined

@@ -9,6 +9,7 @@ import * as z from 'zod';
 import { abortable, cancelled, withChildAbort } from '../../domain/async/abort.js';
 import { Failure } from '../../domain/failure.js';
 import type { Limits } from '../../domain/limits/index.js';
+import { isTooDeep, pruneDepth } from '../../domain/text/json.js';
 import { approximateSize } from '../../domain/text/size.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { McpServer } from '../../ports/configuration.js';
@@ -81,7 +82,14 @@ export class SdkConnection implements McpConnection {
 
   open(): Promise<string | undefined> {
     return this.whileAlive(async () => {
-      await this.client.connect(await this.transport(), NO_TIMEOUT);
+      const transport = await this.transport();
+
+      // The client calls this before its own handler, where a stack overflow would end the process.
+      transport.onmessage = (message) => {
+        if (isTooDeep(message)) pruneDepth(message);
+      };
+
+      await this.client.connect(transport, NO_TIMEOUT);
       this.isOpen = true;
 
       return this.client.getInstructions();

@@ -2,6 +2,7 @@ import { RequestError } from '@agentclientprotocol/sdk/unstable';
 import * as z from 'zod';
 import { Failure, messageOf, type FailureCode } from '../../domain/failure.js';
 import { oneLine } from '../../domain/text/cut.js';
+import { jsonToShow } from '../../domain/text/json.js';
 
 const CODES: Readonly<Record<number, FailureCode>> = {
   [-32000]: 'auth_required',
@@ -25,7 +26,7 @@ export function failureOf(error: RequestError): Failure {
 
 /** Many agents say only "Internal error", and put the cause in data of their own shape. */
 function wholeOf({ message, data }: RequestError): string {
-  const cause = typeof data === 'string' ? data : JSON.stringify(data ?? {});
+  const cause = typeof data === 'string' ? data : jsonToShow(data ?? {});
 
   return cause === '{}' ? message : `${message}: ${oneLine(cause, DATA_CHARACTERS)}`;
 }

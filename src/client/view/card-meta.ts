@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { jsonToShow } from '../../domain/text/json.js';
 
 /** A key of the wrong shape is passed over, like one that is not known. */
 const lenient = <T extends z.ZodType>(schema: T): z.ZodCatch<z.ZodOptional<T>> =>
@@ -64,5 +65,5 @@ export function remarksOf(meta: CardMeta): string[] {
 }
 
 function asText(value: unknown): string {
-  return typeof value === 'string' ? value : JSON.stringify(value);
+  return typeof value === 'string' ? value : jsonToShow(value);
 }

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { count } from '../../domain/text/count.js';
 import { cutMiddle, tail } from '../../domain/text/cut.js';
+import { jsonToShow } from '../../domain/text/json.js';
 import type { Card } from './card.js';
 import { textOf } from './content-text.js';
 import { renderDiff } from './diff-view.js';
@@ -151,7 +152,7 @@ export class CardView {
     const command = CommandInput.safeParse(rawInput).data?.command;
     if (command === undefined && (rawInput === undefined || content.length > 0)) return [];
 
-    const input = reveal(command ?? JSON.stringify(rawInput, undefined, 2));
+    const input = reveal(command ?? jsonToShow(rawInput, 2));
     if (reveal(title).includes(input) || text.includes(`\n${input}\n\`\`\``)) return [];
 
     return input.split('\n').flatMap((line) => wrap(line, this.inner.width, 'code'));
@@ -168,7 +169,7 @@ function texts({ content }: Card): string {
 function rawFailure({ status, rawOutput, terminalIds }: Card): string {
   if (status !== 'failed' || rawOutput === undefined || terminalIds.size > 0) return '';
 
-  return typeof rawOutput === 'string' ? rawOutput : JSON.stringify(rawOutput);
+  return typeof rawOutput === 'string' ? rawOutput : jsonToShow(rawOutput);
 }
 
 /** Whether the text is only the title again, in a code block. */

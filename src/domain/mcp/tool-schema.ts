@@ -1,5 +1,5 @@
 // One schema that a provider refuses fails every request, so each is brought into the common form.
-import { isObject, listOf, objectOf } from '../text/json.js';
+import { isObject, listOf, objectOf, stringOf } from '../text/json.js';
 import { validNames } from './tool-names.js';
 
 type Schema = Record<string, unknown>;
@@ -62,7 +62,9 @@ function mendKeyword(keyword: string, value: unknown, depth: number): unknown {
 
   // Only definitions keep their place, so any other reference would lead nowhere.
   if (keyword === '$ref') {
-    return /^#(?:$|\/(?:\$defs|definitions|properties)\/)/.test(String(value)) ? value : undefined;
+    return /^#(?:$|\/(?:\$defs|definitions|properties)\/)/.test(stringOf(value))
+      ? value
+      : undefined;
   }
 
   return DROPPED.has(keyword) ? undefined : value;

@@ -6,6 +6,7 @@ export type JsonObject = Record<string, Json>;
 
 const EMPTY: Readonly<JsonObject> = {};
 const DEEPEST = 256;
+const TOO_DEEP = '(nested too deeply)';
 
 /** `JSON.stringify` escapes a surrogate only when it is alone. */
 const BACKSLASH_OR_SURROGATE = /\\\\|\\ud[89a-f][0-9a-f]{2}/g;
@@ -37,6 +38,26 @@ function isDeeperThan(levels: number, value: unknown): boolean {
   return levels === 0 || Object.values(value).some((item) => isDeeperThan(levels - 1, item));
 }
 
+/** `JSON.parse` takes any depth, but `JSON.stringify` and every walk run out of stack. */
+export function isTooDeep(value: unknown): boolean {
+  return isDeeperThan(DEEPEST, value);
+}
+
+/** Another program's value as JSON, for a person to read. */
+export function jsonToShow(value: unknown, indent?: number): string {
+  return isTooDeep(value) ? TOO_DEEP : JSON.stringify(value, null, indent);
+}
+
+/** Puts a note in the place of whatever lies too deep. */
+export function pruneDepth(holder: object, levels = DEEPEST): void {
+  for (const [key, item] of Object.entries<unknown>({ ...holder })) {
+    if (typeof item !== 'object' || item === null) continue;
+
+    if (levels > 1) pruneDepth(item, levels - 1);
+    else Reflect.set(holder, key, TOO_DEEP);
+  }
+}
+
 /** `undefined` if the text is not JSON. */
 export function parseJson(text: string): unknown {
   try {
@@ -51,7 +72,7 @@ export function parseShallowJson(text: string): unknown {
   const value = parseJson(text);
 
   // Each level takes two characters, so the usual small delta needs no look.
-  return text.length > 2 * DEEPEST && isDeeperThan(DEEPEST, value) ? undefined : value;
+  return text.length > 2 * DEEPEST && isTooDeep(value) ? undefined : value;
 }
 
 /** JSON in which each lone surrogate is U+FFFD, since strict parsers refuse the escape. */

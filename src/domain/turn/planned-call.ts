@@ -4,6 +4,7 @@ import type { Json } from '../events/values.js';
 import { Failure, messageOf } from '../failure.js';
 import { KIB } from '../limits/units.js';
 import { oneLine } from '../text/cut.js';
+import { isTooDeep } from '../text/json.js';
 import type { Tool, ToolCall } from '../tools/tool.js';
 import type { Workspace } from '../workspace/workspace.js';
 
@@ -21,7 +22,10 @@ export interface PlannedCall {
 
 function parseArguments(text: string, wasCut: boolean): Json {
   try {
-    return text.trim() === '' ? {} : parseJson(text);
+    const input = text.trim() === '' ? {} : parseJson(text);
+    if (isTooDeep(input)) throw new Error('they are nested too deeply');
+
+    return input;
   } catch (error) {
     throw new Failure(
       'invalid_input',

@@ -47,6 +47,19 @@ test.each(['stdio', 'http', 'sse'] as const)(
   },
 );
 
+test('a message that is nested too deeply harms nothing', async () => {
+  const deep = '['.repeat(30_000) + ']'.repeat(30_000);
+  const stray = `{"jsonrpc":"2.0","id":99,"result":{"a":${deep}}}`;
+  const script = 'echo "$0"; exec "$1" "$2"';
+  const { open, call } = connect(
+    stdioServer('sh', '-c', script, stray, process.execPath, SAMPLE_SERVER),
+  );
+
+  await open();
+
+  expect(await call('echo', { text: 'Here.' })).toMatchObject({ content: [{ text: 'Here.' }] });
+});
+
 test('a program that prints garbage without end is given up', async () => {
   const { open, log } = connect(stdioServer('yes', 'hello'));
 

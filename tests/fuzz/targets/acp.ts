@@ -1,8 +1,14 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
+import { AcpDialog } from '../../../src/adapters/acp/acp-dialog.js';
+import { AcpFileSystem } from '../../../src/adapters/acp/acp-file-system.js';
+import { callEditor } from '../../../src/adapters/acp/acp-terminal-calls.js';
+import { checkValues } from '../../../src/domain/attachment/answer-check.js';
+import type { Json } from '../../support/editor.js';
 import { HELLO, SETUP, Wire } from '../../adapters/acp/wire.js';
 import { changed, changes, chunkSizes, chunksOf, flipped, flips } from '../mutations.js';
-import { target } from '../target.js';
+import { garbled, garblings } from '../mutations.js';
+import { assertNoSlip, target, unlessRefused } from '../target.js';
 
 const { sessionId } = HELLO;
 
@@ -53,12 +59,49 @@ const lines = target('ACP lines', 0.3, traffic, async (input) => {
   wire.input.write('\n');
 
   assert.ok((await wire.request('session/list')).result, 'The connection goes on.');
-  assert.deepEqual(
-    wire.received.filter(({ error }) => /TypeError|RangeError|Cannot read/.test(error?.message)),
-    [],
-  );
+  assertNoSlip(wire.received);
 
   await wire.server.close();
 });
 
-export const ACP_TARGETS = [lines];
+/** One object that is a good reply to every request, and a good error too. */
+const REPLY = {
+  ...{ outcome: { outcome: 'selected', optionId: 'yes' }, action: 'accept', content: { a: 'b' } },
+  ...{ terminalId: 't', output: 'a\n', truncated: false, exitStatus: { exitCode: 0 }, signal: 'A' },
+  ...{ code: -32603, message: 'No.', data: { details: 'Never.' } },
+};
+
+const answers = fc.tuple(garblings, fc.boolean());
+
+const replies = target("an editor's replies", 1, answers, async ([garbling, isError]) => {
+  const { signal } = new AbortController();
+  const reply = JSON.parse(garbled(REPLY, garbling));
+  const { code, message, data } = reply;
+  const error = Object.assign(new Error(typeof message === 'string' ? message : ''), {
+    code,
+    data,
+  });
+  const client: Json = {
+    request: () => (isError ? Promise.reject(error) : Promise.resolve(reply)),
+  };
+
+  const dialog = new AcpDialog(client, true);
+  const place = { sessionId, callId: 'c' };
+  const fields = [{ key: 'a', title: 'A', type: 'string', required: true }] as const;
+  const range = { line: 2, lines: 3, bytes: 40 };
+
+  await unlessRefused(() => dialog.choose({ place, content: [], options: [] } as Json, signal));
+  await unlessRefused(() => new AcpFileSystem(client, sessionId).readPage('/a', range, signal));
+
+  for (const method of ['create', 'output', 'wait_for_exit'] as const) {
+    await unlessRefused(() => callEditor(client, method, {}));
+  }
+
+  await unlessRefused(async () => {
+    const form = await dialog.fill({ place, message: 'Which?', fields }, signal);
+
+    if (form.type === 'answered') checkValues(fields, form.values);
+  });
+});
+
+export const ACP_TARGETS = [lines, replies];

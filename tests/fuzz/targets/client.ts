@@ -1,9 +1,21 @@
 import assert from 'node:assert/strict';
+import { emitKeypressEvents } from 'node:readline';
+import { PassThrough } from 'node:stream';
+import { client, ndJsonStream } from '@agentclientprotocol/sdk/unstable';
+import fc from 'fast-check';
+import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
+import { promptWithMentions } from '../../../src/client/chat/mentions.js';
+import { PromptEditor } from '../../../src/client/chat/terminal/prompt-editor.js';
+import { Screen } from '../../../src/client/chat/terminal/screen.js';
+import { ClientSession } from '../../../src/client/session/client-session.js';
 import { renderMarkdown } from '../../../src/client/view/markdown.js';
-import { inColour } from '../../../src/client/view/palette.js';
+import { inColour, noColour } from '../../../src/client/view/palette.js';
 import { sanitize, Sanitizer } from '../../../src/client/view/sanitizer.js';
+import { Transcript } from '../../../src/client/view/transcript.js';
 import { plainText } from '../../../src/domain/terminal/plain-text.js';
-import { textTargets } from '../target.js';
+import type { Json } from '../../support/editor.js';
+import { garbled, garblings } from '../mutations.js';
+import { inScratchFolder, target, textTargets } from '../target.js';
 
 const ESCAPES = ['\x1b[1;31mred\x1b[0m\r\n', '\x1b]8;;https://a\x07link\x1b\\ \x9b2J\x08😀'];
 
@@ -41,4 +53,116 @@ const markdown = textTargets({
   },
 });
 
-export const CLIENT_TARGETS = [...sanitiser, ...commandOutput, ...markdown];
+const text = { type: 'text', text: '**A** b\n' };
+const terminal = { terminal_id: 't', data: 'out\r\n', exit_code: 1 };
+
+const UPDATES = Object.entries({
+  user_message_chunk: { content: { type: 'resource_link', uri: 'file:///w/a', name: 'a' } },
+  agent_message_chunk: { content: text, messageId: 'm' },
+  agent_thought_chunk: { content: text },
+  tool_call: {
+    ...{ toolCallId: 'c', title: 'Edit', kind: 'edit', status: 'in_progress', rawInput: { a: 1 } },
+    locations: [{ path: '/w/a', line: 1 }],
+    content: [{ type: 'diff', path: '/w/a', oldText: 'a\n', newText: 'b\n' }],
+    _meta: { terminal_info: terminal, sandbox_authorization: { write_paths: [{ path: '/a' }] } },
+  },
+  tool_call_update: {
+    ...{ toolCallId: 'c', title: 'Run', status: 'failed', rawOutput: { a: 1 } },
+    content: [
+      { type: 'content', content: text },
+      { type: 'terminal', terminalId: 't' },
+    ],
+    _meta: { terminal_output: terminal, terminal_exit: terminal, sandbox_not_applied: { a: 'b' } },
+  },
+  plan: { entries: [{ content: 'Do', status: 'pending', priority: 'high' }] },
+  notice: { severity: 'warning', title: 'Mind', description: 'This.' },
+  usage_update: { used: 1, size: 2, cost: { amount: 0.1, currency: 'USD' } },
+  current_mode_update: { currentModeId: 'plan' },
+  session_info_update: {
+    title: 'Mine',
+    _meta: { 'berth/pendingResume': { phase: 'failed', attempt: 1, maxAttempts: 4 } },
+  },
+}).map(([sessionUpdate, fields]) => ({ sessionUpdate, ...fields }));
+
+/** The updates that the protocol's library lets through, as it hands them over. */
+async function admitted(updates: string[]) {
+  const passed: Json[] = [];
+  const lines = updates.map(
+    (update) =>
+      `{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"s","update":${update}}}\n`,
+  );
+  const input = new ReadableStream({ start: (it) => it.enqueue(Buffer.from(lines.join(''))) });
+  const { error } = console;
+
+  // It reports each refusal on the console.
+  console.error = () => {};
+  const connection = client({ name: 'fuzz' })
+    .onNotification('session/update', ({ params }) => void passed.push(params.update))
+    .connect(ndJsonStream(new WritableStream(), input));
+
+  await new Promise(setImmediate);
+  connection.close();
+  console.error = error;
+
+  return passed;
+}
+
+/** What the screen itself never writes. */
+const UNSAFE = ['\x9b', '\u202e', '\x1b]'];
+
+const garbledUpdates = fc.array(fc.tuple(fc.constantFrom(...UPDATES), garblings), { maxLength: 4 });
+
+const updates = target("an agent's updates", 1, garbledUpdates, async (wanted) => {
+  const clock = new FakeClock();
+  const write = (drawn: string) => assert.ok(!UNSAFE.some((code) => drawn.includes(code)));
+  const frame = { rows: [''], cursor: { row: 0, column: 0 } };
+  const screen = new Screen({ columns: 40, rows: 24, write }, noColour, clock, () => frame);
+  const transcript = new Transcript(screen, '/w');
+  const session = new ClientSession({} as Json, clock, 's');
+
+  for (const update of await admitted(wanted.map((each) => garbled(...each)))) {
+    session.apply(update);
+    transcript.show(update);
+    transcript.pending('*');
+  }
+
+  transcript.endTurn();
+  screen.draw();
+});
+
+const keys = textTargets({
+  name: 'keys',
+  share: 0.5,
+  longest: 16 * 1024,
+  samples: [
+    'one two\x17\x01😀\x1b[D\x7f\x1b[3~\x1bb\x0b\\\r\x1b[A\x1b[B\r',
+    '/mo\t\x1b[200~a\r\n\tb\x1b[201~\x15@a\t\x03',
+  ],
+
+  read: (typed) =>
+    inScratchFolder((folder) => {
+      const ignore = async () => {};
+      const known: Json = { commands: () => [{ name: 'mode', description: '' }], activity() {} };
+      const controls = new Proxy(known, { get: (_, name) => known[name] ?? ignore });
+      const history: Json = { add() {}, rewind() {}, step: () => 'earlier' };
+      const editor = new PromptEditor(controls, history, folder);
+      const input = new PassThrough();
+
+      emitKeypressEvents(input);
+      input.on('keypress', (_text, key) => editor.press(key));
+      input.emit('data', Buffer.from(`${typed} `));
+      editor.layOut({ width: 20, paint: noColour });
+    }),
+});
+
+const mentions = textTargets({
+  name: 'mentions',
+  share: 0.2,
+  samples: ['See @a.png, @"b c.md" and me@d.test (@.)'],
+  read: (typed) => inScratchFolder((folder) => promptWithMentions(typed, folder)),
+});
+
+export const CLIENT_TARGETS = [
+  ...[...sanitiser, ...commandOutput, ...markdown],
+  ...[updates, ...keys, ...mentions],
+];

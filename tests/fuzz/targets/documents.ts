@@ -1,12 +1,17 @@
 import assert from 'node:assert/strict';
+import { Readable } from 'node:stream';
+import { brotliCompressSync, gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { decode, encode, pieceDecoder } from '../../../src/adapters/local/files/encoding.js';
+import { readBody } from '../../../src/adapters/local/web/body.js';
 import { pageText } from '../../../src/adapters/local/web/page-text.js';
 import { closeFences } from '../../../src/domain/export/prose.js';
 import { parseFileUri } from '../../../src/domain/files/file-uri.js';
+import { verdictIn } from '../../../src/domain/goals/verification.js';
 import { DEFAULT_LIMITS } from '../../../src/domain/limits/index.js';
 import { readFrontMatter } from '../../../src/domain/skills/front-matter.js';
-import { isAbsolute } from '../../../src/domain/workspace/paths.js';
+import { isAfterCursor } from '../../../src/domain/storage/listing.js';
+import { displayPath, isAbsolute, resolvePath } from '../../../src/domain/workspace/paths.js';
 import { chunkSizes, chunksOf, flipped, flips, textsLike } from '../mutations.js';
 import { target, textTargets } from '../target.js';
 
@@ -68,4 +73,52 @@ const decoding = target('text decoding', 1, files, ([content, size]) => {
   pieces.forEach(pieceDecoder(pieces[0] ?? bytes));
 });
 
-export const DOCUMENT_TARGETS = [...uris, ...frontMatter, ...fences, ...pages, decoding];
+const BODY_BYTES = 100;
+const COMPRESSORS = { gzip: gzipSync, br: brotliCompressSync };
+
+const bodies = fc.tuple(fc.constantFrom('gzip' as const, 'br' as const), fc.nat(200), flips);
+
+const compression = target('compressed bodies', 0.2, bodies, async ([encoding, length, flip]) => {
+  const sent = flipped(COMPRESSORS[encoding]('a'.repeat(length)), flip);
+
+  try {
+    const { bytes, truncated } = await readBody(Readable.from([sent]), encoding, BODY_BYTES);
+
+    assert.ok(bytes.length <= BODY_BYTES);
+    assert.ok(flip || truncated === length > BODY_BYTES);
+  } catch (error) {
+    assert.ok(flip && Object.hasOwn(error as Error, 'errno'), error as Error);
+  }
+});
+
+const paths = textTargets({
+  name: 'paths',
+  samples: ['../a/./b//c/', 'C:\\w\\..\\a', '\\\\server\\share\\a', '/w/a'],
+
+  read(text) {
+    for (const cwd of ['/w', 'C:\\w']) {
+      const path = resolvePath(cwd, text);
+
+      assert.ok(isAbsolute(path));
+      assert.equal(resolvePath(cwd, path), path);
+      displayPath(cwd, path);
+    }
+  },
+});
+
+const cursors = textTargets({
+  name: 'cursors',
+  samples: ['after:1700000000000:session_a1'],
+  read: (cursor) => isAfterCursor(cursor)({ sessionId: 'a', updatedAt: 1 }),
+});
+
+const verdicts = textTargets({
+  name: 'verdicts',
+  samples: ['It holds.\n**VERDICT: achieved**\n', '> verdict - blocked\nVERDICT: incomplete'],
+  read: (report) => assert.ok(verdictIn(report) !== 'achieved' || /achieved/i.test(report)),
+});
+
+export const DOCUMENT_TARGETS = [
+  ...[...uris, ...frontMatter, ...fences, ...pages, decoding, compression],
+  ...[...paths, ...cursors, ...verdicts],
+];

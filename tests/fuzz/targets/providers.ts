@@ -1,4 +1,7 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import fc from 'fast-check';
 import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
 import { MemoryLogger } from '../../../src/adapters/memory/memory-logger.js';
@@ -9,6 +12,7 @@ import { explain } from '../../../src/adapters/models/explain.js';
 import { BrokenStream, Refusal } from '../../../src/adapters/models/faults.js';
 import { offlineReply } from '../../../src/adapters/models/offline/offline-reply.js';
 import { ReplyBuilder } from '../../../src/adapters/models/reply-builder.js';
+import { surveyServer } from '../../../src/adapters/models/survey.js';
 import { loadWire } from '../../../src/adapters/models/wires/apis.js';
 import type { WireCall } from '../../../src/adapters/models/wires/wire.js';
 import { SessionEvent } from '../../../src/domain/events/session-event.js';
@@ -19,7 +23,7 @@ import type { ProviderApi } from '../../../src/ports/configuration.js';
 import type { ModelMessage } from '../../../src/ports/model.js';
 import { sse, type Wire, WIRES } from '../../support/model-server-wires.js';
 import { changed, changes, chunkSizes, chunksOf, flipped, flips } from '../mutations.js';
-import { shuffled, shuffles } from '../mutations.js';
+import { garbled, garblings, shuffled, shuffles } from '../mutations.js';
 import { target, textTargets } from '../target.js';
 
 const KEY = 'sk-made-up-for-these-tests';
@@ -39,14 +43,17 @@ function callOf(api: ProviderApi, text = 'Hi.', more: ModelMessage[] = []): Wire
   };
 }
 
+function endpointOf(provider: Endpoint['provider']): Endpoint {
+  return {
+    ...{ provider, environment: {}, limits: DEFAULT_LIMITS, secrets: [KEY] },
+    ...{ clock: new FakeClock(), logger: new MemoryLogger() },
+  };
+}
+
 function checkExplained(error: unknown, call: WireCall) {
   if (!(error instanceof Refusal || error instanceof BrokenStream)) throw error;
 
-  const endpoint: Endpoint = {
-    ...{ provider: call.provider, environment: {}, limits: DEFAULT_LIMITS, secrets: [KEY] },
-    ...{ clock: new FakeClock(), logger: new MemoryLogger() },
-  };
-  const failure = FailureInfo.parse(explain(error, endpoint, call).toInfo());
+  const failure = FailureInfo.parse(explain(error, endpointOf(call.provider), call).toInfo());
 
   assert.notEqual(failure.code, 'internal');
   assert.ok(failure.message.length < 2000 && !failure.message.includes(KEY));
@@ -136,4 +143,34 @@ const offline = textTargets({
   read: (text) => [...offlineReply(callOf('google', text).request, new AbortController().signal)],
 });
 
-export const PROVIDER_TARGETS = [...WIRES.flatMap(streamTargets), ...errorBodies, ...offline];
+/** One page that serves as the standard list and as each server's own. */
+const listOf = (owner: string) => ({
+  data: [{ id: 'a:latest', owned_by: owner, meta: { n_ctx: 9 }, loaded_context_length: 8 }],
+  models: [{ name: 'a:latest', context_length: 7 }],
+  default_generation_settings: { n_ctx: 6 },
+  modalities: { vision: true },
+});
+
+const lists = fc.tuple(fc.constantFrom('llamacpp', 'library', 'organization_owner'), garblings);
+
+const modelLists = target('model lists', 0.2, lists, async ([owner, garbling]) => {
+  const page = garbled(listOf(owner), garbling);
+  const server = createServer((_, response) => response.setHeader('connection', 'close').end(page));
+
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const baseUrl = `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`;
+  const endpoint = endpointOf({ ...callOf('openai-chat').provider, baseUrl });
+  const { signal } = new AbortController();
+  const { models } = await surveyServer(endpoint, signal).finally(() => server.close());
+
+  for (const { contextWindow = 1 } of models.values()) {
+    assert.ok(contextWindow > 0 && Number.isFinite(contextWindow));
+  }
+});
+
+export const PROVIDER_TARGETS = [
+  modelLists,
+  ...WIRES.flatMap(streamTargets),
+  ...errorBodies,
+  ...offline,
+];

@@ -1,14 +1,11 @@
 import assert from 'node:assert/strict';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { readLog } from '../../../src/adapters/local/store/read-log.js';
-import { createRuntime } from '../../../src/composition/root-container.js';
-import { createOffice, Desk } from '../../adapters/host/desk.js';
-import { flawIn } from '../../simulation/invariants/requests.js';
 import { changed, changes, flipped, flips, shuffled, shuffles } from '../mutations.js';
-import { target, textTargets, unlessRefused } from '../target.js';
+import { inScratchFolder, target, textTargets, unlessRefused } from '../target.js';
+import { workplace } from '../workplace.js';
 
 const [HEADER, ...LINES] = readFileSync('tests/samples/session-format-1.jsonl', 'utf8')
   .trim()
@@ -16,49 +13,12 @@ const [HEADER, ...LINES] = readFileSync('tests/samples/session-format-1.jsonl', 
 
 const RECORDS = LINES.map((line) => JSON.parse(line.replaceAll('local/coder', 'scripted/model')));
 
-/** An editor at the real core, and a model that answers everything. */
-function workplace() {
-  const office = createOffice();
-  const runtime = createRuntime(office.adapters);
-  const desk = new Desk(office.adapters, runtime);
-
-  office.model.script = () => 'Done.';
-
-  async function prompt(text: string) {
-    const answer = desk.prompt(text);
-    const waiting = () => office.clock.advance(1000).then(() => undefined);
-
-    for (let seconds = 0; seconds < 100; seconds += 1) {
-      const outcome = await Promise.race([answer, waiting()]);
-      if (outcome) return outcome;
-
-      if (desk.dialog.choices.length > 0) desk.allow();
-    }
-
-    assert.fail(`${JSON.stringify(text.slice(0, 100))} was never answered.`);
-  }
-
-  async function leave() {
-    await desk.connection.disconnect();
-    await runtime.dispose();
-
-    assert.deepEqual(office.model.requests.map(flawIn).filter(Boolean), []);
-  }
-
-  return { office, desk, prompt, leave };
-}
-
-async function readAsLog(bytes: Buffer) {
-  const folder = mkdtempSync(join(tmpdir(), 'berth-fuzz-'));
-
-  try {
+const readAsLog = (bytes: Buffer) =>
+  inScratchFolder((folder) => {
     writeFileSync(join(folder, 'log'), bytes);
 
-    return await unlessRefused(() => readLog(join(folder, 'log')));
-  } finally {
-    rmSync(folder, { recursive: true });
-  }
-}
+    return unlessRefused(() => readLog(join(folder, 'log')));
+  });
 
 const damage = fc.record({
   // The sample ends with a compaction and a /clear, which would hide all before them from the model.

@@ -57,6 +57,11 @@ describe('calls', () => {
     ],
     ['broken JSON', [{ tool: { name: 'read_file', args: '{"path":' } }], 'not valid JSON'],
     [
+      'JSON that is too deep to store',
+      [{ tool: { name: 'read_file', args: '['.repeat(30_000) + ']'.repeat(30_000) } }],
+      'nested too deeply',
+    ],
+    [
       'arguments cut short',
       [{ tool: { name: 'read_file', args: '{"pa' } }, { stop: 'length' as const }],
       'output limit',
