@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { hostControl } from '../composition/host-access.js';
+import { refuseStrayWord } from './stray-word.js';
 
 type Control = Awaited<ReturnType<typeof hostControl>>;
 type Status = Awaited<ReturnType<Control['status']>>;
@@ -28,7 +29,10 @@ export function addHostCommands(program: Command, version: string): void {
     .command('status', { isDefault: true })
     .description('Say whether the host is running')
     .option('--json', 'print one JSON object')
-    .action(async ({ json }: { readonly json?: boolean }) => {
+    .allowExcessArguments()
+    .action(async ({ json }: { readonly json?: boolean }, command: Command) => {
+      refuseStrayWord(host, command.args[0]);
+
       const status = await (await control(version)).status();
 
       print(json ? JSON.stringify({ running: status !== undefined, ...status }) : describe(status));

@@ -1,9 +1,8 @@
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
-import { badUsage } from '../client/options.js';
-import { nearestName } from '../domain/setup/nearest-name.js';
 import type { ListOptions } from './sessions/list.js';
 import type { ExportOptions } from './sessions/transcript.js';
+import { refuseStrayWord } from './stray-word.js';
 
 const HELP = `
 Examples:
@@ -17,17 +16,6 @@ function count(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a number from 1.');
 
   return Number(text);
-}
-
-/** `list` is the default, so it also gets any word that names no command. */
-function refuseStrayWord(sessions: Command, word: string | undefined): void {
-  if (word === undefined) return;
-
-  const names = sessions.commands.map((command) => command.name());
-
-  throw badUsage(
-    `"${word}" is none of ${names.join(', ')}. Did you mean "berth sessions ${nearestName(word, names)}"?`,
-  );
 }
 
 export function addSessionsCommands(program: Command): void {

@@ -138,6 +138,16 @@ describe('cards', () => {
     expect(final()).toBe('? shell\n  May reach a.test.\n  ls \\u001b]; rm x\\u0007\n  echo *a*\n');
   });
 
+  test('do not repeat at their end what was approved', () => {
+    const { transcript, show, final } = open();
+    const content = [{ type: 'content', content: { type: 'text', text: 'The plan' } } as const];
+
+    transcript.cards.present({ toolCallId: 'c', title: 'Review', content });
+    show(change({ status: 'completed', content }));
+
+    expect(final()).toBe('? Review\n  The plan\n✓ Review\n');
+  });
+
   test('show the raw output of a failure that has no content', () => {
     const { show, final } = open();
 

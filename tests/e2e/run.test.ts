@@ -87,6 +87,7 @@ describe('berth run', () => {
 
   test.each([
     [['rnu'], /Did you mean run/],
+    [['host', 'stpo'], /Did you mean "berth host stop"/],
     [['run', '--wrong', 'x'], /unknown option/],
     [['run', '--cwd', 'nowhere', 'x'], /no such folder/],
     [['run', '--continue', '--session', 'a', 'x'], /cannot be used with/],

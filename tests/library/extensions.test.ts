@@ -127,6 +127,37 @@ test.each([
   expect(result).toMatchObject({ status: 'failed', text: expect.stringContaining(told) });
 });
 
+test('the user is asked about the arguments as given, whatever the schema makes of them', async () => {
+  const tool = defineTool({
+    name: 'pay',
+    description: 'Pay.',
+    input: z.object({ cents: z.string().transform(BigInt) }),
+    run: ({ cents }) => `Paid ${cents + 1n}.`,
+  });
+  const session = await embed([calling('pay', { cents: '41' }), 'Done.'], { tools: [tool] }).open({
+    onPermission: ({ preview }) => JSON.stringify(preview).includes('41'),
+  });
+
+  expect(await resultsOf(session.prompt('Go'))).toMatchObject([{ text: 'Paid 42.' }]);
+});
+
+test('a title or output that is no string becomes one', async () => {
+  const tool = defineTool({
+    name: 'count',
+    description: 'Count.',
+    input: z.object({}),
+    title: () => 5 as never,
+    run: (_, { print }) => (print(Buffer.from('bytes') as never), 'Counted.'),
+  });
+  const session = await embed([calling('count', {}), 'Done.'], { tools: [tool] }).open({
+    mode: 'yolo',
+  });
+  const events = await eventsOf(session.prompt('Go'));
+
+  expect(events.find(({ type }) => type === 'tool_call')).toMatchObject({ call: { title: '5' } });
+  expect(events.find(({ type }) => type === 'tool_output')).toMatchObject({ text: 'bytes' });
+});
+
 test('a tool can replace one of the same name, and print as it runs', async () => {
   const tool = defineTool({
     name: 'search',

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { PassThrough, Readable, Writable } from 'node:stream';
 import { describe, expect, test } from '@jest/globals';
 import type { RecordStorePort } from '../../src/index.js';
@@ -148,6 +149,14 @@ describe.each(['Node', 'web'])('serving ACP over %s streams', (kind) => {
     );
     expect(ports.terminal.commands).toHaveLength(1);
     expect(ports.store).toMatchObject({ locked: [] });
+  });
+
+  test.each(['input', 'output'] as const)('ends at once if its %s has closed', async (side) => {
+    const streams = { input: new PassThrough(), output: new PassThrough() };
+
+    await once(streams[side].destroy(), 'close');
+
+    await expect(embed().berth.serve(streams)).resolves.toBeUndefined();
   });
 
   test('ends on its signal, and when the instance closes', async () => {

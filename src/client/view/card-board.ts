@@ -60,7 +60,7 @@ export class CardBoard {
 
     this.finished.delete(call.toolCallId);
     this.print(this.view.whole(card));
-    card.wasPresented = true;
+    card.presentedText = card.text;
 
     return card;
   }

@@ -3,7 +3,6 @@ import { count } from '../../domain/text/count.js';
 import { cutMiddle, tail } from '../../domain/text/cut.js';
 import { jsonToShow } from '../../domain/text/json.js';
 import type { Card } from './card.js';
-import { textOf } from './content-text.js';
 import { renderDiff } from './diff-view.js';
 import { clip, expandTabs, firstRows, hang, label, narrowed, wrap } from './layout.js';
 import type { Look } from './layout.js';
@@ -40,7 +39,7 @@ export class CardView {
     const [title = ''] = this.heading(card, mark);
 
     const output = this.terminalsOf(card).flatMap((terminal) => terminal.last(LIVE_ROWS).lines);
-    const text = sanitize(tail(texts(card), RESULT_CHARACTERS / 4)).split('\n');
+    const text = sanitize(tail(card.text, RESULT_CHARACTERS / 4)).split('\n');
     const lines = output.length > 0 ? output : text.filter((line) => !/^(`{3,}\w*)?$/.test(line));
 
     return [clip(title, width), ...this.output(lines.slice(-LIVE_ROWS))];
@@ -52,8 +51,8 @@ export class CardView {
     const mark = isDone ? paint('green', '✓') : paint('red', '✗');
     const diffs = card.wasPresented || !isDone ? [] : this.diffs(card);
     const terminals = this.terminalsOf(card);
-    const isSelfEvident =
-      isDone && (card.kind === 'read' || terminals.some((t) => t.lineCount > 0));
+    const hasShownAll = card.text === card.presentedText || terminals.some((t) => t.lineCount > 0);
+    const isSelfEvident = isDone && (card.kind === 'read' || hasShownAll);
     const result = isSelfEvident ? [] : this.result(card);
     const unfinished = card.wasRejected ? 'Rejected.' : 'Interrupted.';
 
@@ -82,7 +81,7 @@ export class CardView {
   whole(card: Card): string[] {
     const { paint, width } = this.look;
     const title = withoutCodeMarks(card.title);
-    const text = repeats(texts(card), title) ? '' : reveal(texts(card));
+    const text = repeats(card.text, title) ? '' : reveal(card.text);
     const rows = [...this.remarks(card), ...this.input(card, text), ...this.diffs(card)];
 
     return [
@@ -121,7 +120,7 @@ export class CardView {
 
   private result(card: Card): string[] {
     const { width, paint } = this.inner;
-    const text = sanitize(cutMiddle(texts(card) || rawFailure(card), RESULT_CHARACTERS));
+    const text = sanitize(cutMiddle(card.text || rawFailure(card), RESULT_CHARACTERS));
     const rows = renderMarkdown(text, { width, paint: noColour });
 
     // A command's verdict is at its end.
@@ -157,12 +156,6 @@ export class CardView {
 
     return input.split('\n').flatMap((line) => wrap(line, this.inner.width, 'code'));
   }
-}
-
-function texts({ content }: Card): string {
-  return content
-    .flatMap((item) => (item.type === 'content' ? textOf(item.content) : []))
-    .join('\n');
 }
 
 /** Some agents give the cause of a failure only as the call's raw output. */

@@ -5,6 +5,7 @@ import type {
   ToolKind,
 } from '@agentclientprotocol/sdk/unstable';
 import { remarksOf, type CardMeta } from './card-meta.js';
+import { textOf } from './content-text.js';
 
 /** One tool call, with every update so far merged in. */
 export class Card {
@@ -16,11 +17,21 @@ export class Card {
   rawOutput: unknown;
   readonly remarks = new Set<string>();
   readonly terminalIds = new Set<string>();
-  /** Whether it was shown whole for a permission request, so that its diff need not be again. */
-  wasPresented = false;
+  /** Its text when it was shown whole for a permission request. That need not be shown again. */
+  presentedText?: string;
   wasRejected = false;
   /** Whether a log has said that it started. */
   wasAnnounced = false;
+
+  get text(): string {
+    return this.content
+      .flatMap((item) => (item.type === 'content' ? textOf(item.content) : []))
+      .join('\n');
+  }
+
+  get wasPresented(): boolean {
+    return this.presentedText !== undefined;
+  }
 
   get isFinished(): boolean {
     return this.status !== 'pending' && this.status !== 'in_progress';

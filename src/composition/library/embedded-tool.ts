@@ -12,6 +12,12 @@ import { Accesses, ToolEntry } from './option-schemas.js';
 
 const Output = z.union([z.string(), z.array(ContentPart)]);
 
+/** A call's arguments as the model gave them, and what the tool's schema made of those. */
+interface Arguments {
+  readonly given: unknown;
+  readonly input: unknown;
+}
+
 /** Checks a tool, and infers the type of its arguments from its schema. */
 export function defineTool<Input>(tool: Tool<Input>): Tool<Input> {
   checkOptions('defineTool', ToolEntry, tool);
@@ -33,7 +39,7 @@ function parametersOf({ name, input }: Tool): Record<string, unknown> {
   }
 }
 
-function asZod(schema: InputSchema): z.ZodType {
+function asZod(schema: InputSchema): z.ZodType<Arguments> {
   return z.unknown().transform((value, context) => {
     const result = schema['~standard'].validate(value);
 
@@ -42,7 +48,7 @@ function asZod(schema: InputSchema): z.ZodType {
       throw new Failure('invalid_input', "The tool's schema is asynchronous, so it cannot run.");
     }
 
-    if (!result.issues) return result.value;
+    if (!result.issues) return { given: value, input: result.value };
 
     for (const { message, path = [] } of result.issues) {
       const keys = path.map((step) => (typeof step === 'object' ? step.key : step));
@@ -52,6 +58,13 @@ function asZod(schema: InputSchema): z.ZodType {
 
     return z.NEVER;
   });
+}
+
+/** Plain JavaScript can return anything, and a stored call whose title is no text cannot be read. */
+function titleOf(tool: Tool, input: unknown): string {
+  const title: unknown = tool.title?.(input) ?? tool.name;
+
+  return String(title);
 }
 
 function accessesOf(tool: Tool, input: unknown, cwd: string): Access[] {
@@ -76,7 +89,8 @@ function publicContext(context: core.ToolContext): ToolContext {
   return {
     cwd: workspace.cwd,
     signal,
-    print: (text) => context.progress({ output: { sequence: sequence++, text } }),
+    print: (text: unknown) =>
+      context.progress({ output: { sequence: sequence++, text: String(text) } }),
 
     async readFile(given) {
       const path = resolvePath(workspace.cwd, given);
@@ -97,7 +111,7 @@ function publicContext(context: core.ToolContext): ToolContext {
 
 async function runGated(
   tool: Tool,
-  input: unknown,
+  { given, input }: Arguments,
   context: core.ToolContext,
 ): Promise<core.ToolResult> {
   const accesses = accessesOf(tool, input, context.workspace.cwd);
@@ -108,7 +122,7 @@ async function runGated(
   for (const access of accesses) {
     const showsItself = access.type === 'command' || access.type === 'fetch';
     const text = 'path' in access ? `${access.type} ${access.path}\n` : '';
-    const preview = { type: 'text', text: text + JSON.stringify(input, undefined, 2) } as const;
+    const preview = { type: 'text', text: text + JSON.stringify(given, undefined, 2) } as const;
 
     await context.permissions.authorize(access, showsItself ? [] : [preview]);
   }
@@ -131,8 +145,8 @@ export function embeddedTool(tool: Tool): core.Tool {
     kind,
     parallel,
     input: asZod(tool.input),
-    describe: (input) => ({ title: tool.title?.(input) ?? name }),
-    run: (input, context) => runGated(tool, input, context),
+    describe: ({ input }) => ({ title: titleOf(tool, input) }),
+    run: (args, context) => runGated(tool, args, context),
   });
 
   return { ...defined, spec: () => ({ name, description, parameters }) };

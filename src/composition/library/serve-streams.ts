@@ -26,6 +26,7 @@ export async function serveStreams(
 ): Promise<void> {
   // Streams that have ended will not say so again.
   if ('destroyed' in input && (input.destroyed || input.readableEnded)) return;
+  if ('destroyed' in output && (output.destroyed || output.writableEnded)) return;
 
   const account = hasUsersModels
     ? new FileAccount(adapters.configurations, environment)
