@@ -1,5 +1,12 @@
 import { digest } from '../text/digest.js';
 
+const KEPT_CHARACTERS = 1024;
+
+/** Stands for a text in bounded room. A short one stands for itself, which costs no time. */
+function sealOf(text: string): string {
+  return text.length <= KEPT_CHARACTERS ? text : digest(text);
+}
+
 /** The text of one channel of one message, as far as the editor has been given it. */
 export class SentText {
   length = 0;
@@ -42,15 +49,15 @@ export class SentText {
 
   /** Frees the text of a complete message. */
   complete(whole: string): void {
-    this.seal = digest(whole);
+    this.seal = sealOf(whole);
     this.confirmed = '';
     this.recent = '';
   }
 
-  /** A digest can vouch only for the whole text. */
+  /** A seal can vouch only for the whole text. */
   private agreesWithSeal(offset: number, text: string): boolean {
     const coversAll = offset === 0 && text.length >= this.length;
 
-    return !coversAll || digest(text.slice(0, this.length)) === this.seal;
+    return !coversAll || sealOf(text.slice(0, this.length)) === this.seal;
   }
 }
