@@ -71,28 +71,58 @@ function messagesOf(call: WireCall, dialect: Dialect | undefined): object[] {
   let wantsReasoning = /deepseek/i.test(request.model) || quirks.has('all_reasoning');
 
   for (const message of historyOf(call)) {
-    if (message.role === 'user') {
-      messages.push({ role: 'user', content: userContent(message.content) });
-    } else if (message.role === 'tool') {
-      messages.push({
-        role: 'tool',
-        tool_call_id: message.callId,
-        content: textOf(message.content),
-      });
-    } else {
-      const { blocks } = message;
-      const thought = joined(blocks, 'thought');
+    const { fields, thought, hasReasoningContent } = translated(message);
 
-      wantsReasoning ||= blocks.some(({ opaque }) => objectOf(opaque).reasoning_content);
+    wantsReasoning ||= hasReasoningContent;
+
+    if (message.role === 'assistant' && (wantsReasoning || dialect?.readsReasoning)) {
       messages.push({
-        ...assistantMessage(blocks),
+        ...fields,
         reasoning_content: wantsReasoning && !quirks.has('no_reasoning') ? thought : undefined,
         reasoning: dialect?.readsReasoning && thought ? thought : undefined,
       });
+    } else {
+      messages.push(fields);
     }
   }
 
   return messages;
+}
+
+/** A message as every server gets it, and the thinking that some want added. */
+interface Translation {
+  readonly fields: object;
+  readonly thought: string;
+  readonly hasReasoningContent: boolean;
+}
+
+/** Requests share their earlier messages, so each is translated once. */
+const translations = new WeakMap<ModelMessage, Translation>();
+
+function translated(message: ModelMessage): Translation {
+  let translation = translations.get(message);
+  if (!translation) translations.set(message, (translation = translate(message)));
+
+  return translation;
+}
+
+function translate(message: ModelMessage): Translation {
+  if (message.role === 'assistant') {
+    const { blocks } = message;
+
+    return {
+      fields: assistantMessage(blocks),
+      thought: joined(blocks, 'thought'),
+      hasReasoningContent: blocks.some(({ opaque }) => objectOf(opaque).reasoning_content),
+    };
+  }
+
+  const fields =
+    message.role === 'user'
+      ? { role: 'user', content: userContent(message.content) }
+      : { role: 'tool', tool_call_id: message.callId, content: textOf(message.content) };
+
+  return { fields, thought: '', hasReasoningContent: false };
 }
 
 /** Plain text goes as a string, which every server takes. */

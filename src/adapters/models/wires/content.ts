@@ -2,8 +2,12 @@ import type { ContentPart } from '../../../domain/events/messages.js';
 import type { ModelMessage } from '../../../ports/model.js';
 
 type Image = Extract<ContentPart, { type: 'image' }>;
+type Result = Extract<ModelMessage, { role: 'tool' }>;
 
 export function textOf(content: readonly ContentPart[]): string {
+  const first = content[0];
+  if (content.length === 1 && first?.type === 'text') return first.text;
+
   return content.flatMap((part) => (part.type === 'text' ? [part.text] : [])).join('\n\n');
 }
 
@@ -11,16 +15,22 @@ export function dataUrl({ mimeType, data }: Image): string {
   return `data:${mimeType};base64,${data}`;
 }
 
+function isResultWithImage(message: ModelMessage): message is Result {
+  return message.role === 'tool' && message.content.some(({ type }) => type === 'image');
+}
+
 /**
  * For wires on which only some servers take an image in a tool's result: moves such images to a
  * user message after that step's last result.
  */
-export function liftToolImages(messages: readonly ModelMessage[]): ModelMessage[] {
+export function liftToolImages(messages: readonly ModelMessage[]): readonly ModelMessage[] {
+  if (!messages.some(isResultWithImage)) return messages;
+
   const lifted: ModelMessage[] = [];
   let waiting: ContentPart[] = [];
 
   for (const [index, message] of messages.entries()) {
-    if (message.role === 'tool' && message.content.some(({ type }) => type === 'image')) {
+    if (isResultWithImage(message)) {
       const text = textOf(message.content) || 'The image follows.';
 
       lifted.push({ ...message, content: [{ type: 'text', text }] });
