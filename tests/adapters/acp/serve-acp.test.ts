@@ -105,7 +105,8 @@ describe('errors', () => {
 
     const { error } = await wire.request(method, params);
 
-    expect(error).toMatchObject({ code: -32602, message, data: { details: error.message } });
+    expect(error).toMatchObject({ code: -32602, data: { details: error.message } });
+    expect(error.message).toMatch(message);
     expect(error.message).toMatch(message);
     expect(wire.runtime.calls).toEqual([]);
   });

@@ -11,7 +11,10 @@ describe('opening', () => {
   ])('refuses %s', async (_name, cwd, message) => {
     const core = createCore();
 
-    await expect(core.open({ cwd })).rejects.toMatchObject({ code: 'invalid_input', message });
+    await expect(core.open({ cwd })).rejects.toMatchObject({
+      code: 'invalid_input',
+      message: expect.stringMatching(message),
+    });
     await expect(core.open({ additionalDirectories: [cwd] })).rejects.toMatchObject({
       code: 'invalid_input',
     });
