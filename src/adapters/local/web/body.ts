@@ -22,7 +22,9 @@ async function readUpTo(stream: AsyncIterable<Buffer>, limit: number): Promise<B
 
 /** These give what they can of input that was cut off. */
 function decompressorFor(encoding: string): Transform | undefined {
-  if (encoding === '' || encoding === 'identity') return undefined;
+  // Some servers take the header for a place to name the character set.
+  if (['', 'identity', 'none', 'utf-8'].includes(encoding)) return undefined;
+
   if (/^(?:x-)?gzip$|^deflate$/.test(encoding)) {
     return createUnzip({ finishFlush: constants.Z_SYNC_FLUSH });
   }

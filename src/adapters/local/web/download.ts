@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { unescape } from 'node:querystring';
 import type { Dispatcher } from 'undici';
 import { Failure, messageOf } from '../../../domain/failure.js';
@@ -24,6 +25,13 @@ function headersFor({ username, password }: URL): Record<string, string> {
   return { ...HEADERS, authorization: `Basic ${credentials.toString('base64')}` };
 }
 
+/** Headers arrive as Latin-1, but servers that leave an address unescaped send it as UTF-8. */
+function asUtf8(header: string): string {
+  const bytes = Buffer.from(header, 'latin1');
+
+  return isUtf8(bytes) ? bytes.toString() : header;
+}
+
 async function readResponse(
   { statusCode, headers, body }: Dispatcher.ResponseData,
   url: URL,
@@ -35,7 +43,7 @@ async function readResponse(
   body.on('error', () => undefined);
 
   if (REDIRECTS.has(statusCode) && header('location')) {
-    return { type: 'redirect', location: header('location') };
+    return { type: 'redirect', location: asUtf8(header('location')) };
   }
 
   const contentType = header('content-type').toLowerCase();

@@ -8,10 +8,12 @@ import { readableHtml } from './readable-html.js';
 /** As much of an element as the rules need. */
 interface HtmlElement {
   readonly nodeName: string;
-  readonly textContent: string;
+  readonly nodeValue: string | null;
+  readonly childNodes: ArrayLike<HtmlElement>;
   readonly childElementCount: number;
   readonly previousElementSibling: HtmlElement | null;
   readonly firstElementChild: HtmlElement | null;
+  readonly nextSibling: HtmlElement | null;
   readonly parentNode: HtmlElement;
 
   getAttribute(name: string): string | null;
@@ -20,6 +22,7 @@ interface HtmlElement {
 type Rule = (content: string, element: HtmlElement) => string;
 
 const BLOCK_START = /(?=<(?:p|div|br|li|tr|pre|h[1-6])[\s/>])/i;
+const BASE = /<base\s[^<>]*?href\s*=\s*["']?([^\s"'<>]+)/i;
 
 function flattened(text: string): string {
   return text.replace(/\s+/g, ' ').trim();
@@ -34,11 +37,21 @@ function target(reference: string | null, page: URL): string | undefined {
   return /^(?:https?|mailto):/.test(href) ? href.replaceAll(')', '%29') : undefined;
 }
 
+/** Highlighters often end a line with `<br>` or make it a `<div>`, with no newline in the text. */
+function codeIn({ nodeName, childNodes, nodeValue, nextSibling }: HtmlElement): string {
+  if (nodeName === 'BR') return '\n';
+
+  const text = nodeValue ?? Array.from(childNodes, codeIn).join('');
+  const isEnded = text.endsWith('\n') || nextSibling?.nodeValue?.startsWith('\n');
+
+  return nodeName === 'DIV' && !isEnded ? `${text}\n` : text;
+}
+
 const codeBlock: Rule = (_content, pre) => {
   const classes = [pre, pre.firstElementChild].map((element) => element?.getAttribute('class'));
   const language = /\blang(?:uage)?-([\w+-]+)/.exec(classes.join(' '))?.[1];
 
-  return `\n\n${fence(pre.textContent, language)}\n\n`;
+  return `\n\n${fence(codeIn(pre), language)}\n\n`;
 };
 
 const tableCell: Rule = (content) => ` ${flattened(content).replaceAll('|', '\\|')} |`;
@@ -111,7 +124,8 @@ function plainWords(html: string): string {
 /** A page as Markdown, with absolute links. */
 export function htmlToMarkdown(page: string, url: URL, limits: Limits): PageText {
   const { html, truncated } = readableHtml(page, limits);
-  const converter = converterFor(url);
+  const base = target(BASE.exec(html)?.[1] ?? null, url);
+  const converter = converterFor(base ? new URL(base) : url);
 
   try {
     const text = withinSeconds(limits.fetchHtmlSeconds, () => converter.turndown(html));

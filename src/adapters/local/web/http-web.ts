@@ -5,7 +5,7 @@ import type { ClockPort } from '../../../ports/clock.js';
 import type { Environment } from '../../../ports/configuration.js';
 import type { WebPort, WebResponse } from '../../../ports/web.js';
 
-export interface HttpWebOptions {
+interface HttpWebOptions {
   /** For its proxy variables. */
   readonly environment: Environment;
   readonly limits: Limits;

@@ -2,7 +2,7 @@ import { fetch } from 'undici';
 import type { Environment } from '../../../ports/configuration.js';
 import { dispatcherFor } from './dispatcher.js';
 
-export interface StreamingAccess {
+interface StreamingAccess {
   readonly fetch: (url: string | URL, init?: RequestInit) => Promise<Response>;
 
   close(): Promise<void>;

@@ -30,6 +30,12 @@ test.each([
     '````js\na < b\n  ```\n````',
   ],
   [
+    'the lines of highlighted code',
+    '<pre><span>a<br></span><div>b</div><div>c<br></div><div>d</div>\ne</pre>',
+    '```\na\nb\nc\nd\ne\n```',
+  ],
+  ["links from the page's base", '<base href="/v2/"><a href=a>A</a>', '[A](https://a.test/v2/a)'],
+  [
     'tables',
     '<table><thead><tr><th>A<th>B</thead><tr><td><td><p>1|2</p></table>',
     '| A | B |\n| --- | --- |\n|  | 1\\|2 |',

@@ -74,6 +74,20 @@ test.each([
   expect([large.text.length, large.truncated]).toEqual([100_000, true]);
 });
 
+test('a character set that is named as a compression is passed over', async () => {
+  const url = server.serve('plain', { 'content-encoding': 'UTF-8' });
+
+  expect((await get(url)).text).toBe('plain');
+});
+
+test('an unescaped redirect is read as UTF-8', async () => {
+  const url = server.route(({ socket }) =>
+    socket.end('HTTP/1.1 302 Found\r\nlocation: /é\r\n\r\n'),
+  );
+
+  expect(await get(url)).toEqual({ type: 'redirect', location: '/é' });
+});
+
 test('damaged compression is a failure', async () => {
   const url = server.serve('not gzip', { 'content-encoding': 'gzip' });
 
