@@ -1,6 +1,6 @@
 import type { Command } from '../domain/commands/command.js';
 import type { Limits } from '../domain/limits/index.js';
-import type { PermissionPolicy } from '../domain/permissions/permission-gate.js';
+import type { PermissionPolicy } from '../domain/permissions/call-gate.js';
 import type { Arrival } from '../domain/runtime/reception.js';
 import type { DoctorServices } from '../domain/setup/diagnose.js';
 import type { Redactor } from '../domain/text/redactor.js';

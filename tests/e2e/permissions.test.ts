@@ -110,3 +110,16 @@ test.each([
   expect(turn.cards.map(({ status }) => status)).toEqual(['completed', 'failed']);
   expect([turn.stopReason, trial.exists('a')]).toEqual(['end_turn', false]);
 });
+
+test('a further folder is inside for the session that names it, and for no other', async () => {
+  const path = trial.file('../further/a.txt', 'text');
+  const params = { additionalDirectories: [trial.path('../further')] };
+  const named = await trial.open({ ...answering('reject_once', 'auto-edit'), params });
+  const other = await trial.open({ agent: named.agent, mode: 'auto-edit' });
+  const calls = [call('read_file', { path }), write(path)];
+
+  const rejected = expect.stringMatching(/^The user rejected/);
+
+  expect((await other.turn(calls)).results).toEqual([rejected, rejected]);
+  expect((await named.turn(calls)).results).toEqual(['text', `Wrote ${path}.`]);
+});

@@ -28,7 +28,7 @@ const REPLIES = {
   release: z.unknown(),
 };
 
-export type TerminalMethod = keyof typeof REPLIES;
+type TerminalMethod = keyof typeof REPLIES;
 type Replies = { [Method in TerminalMethod]: z.infer<(typeof REPLIES)[Method]> };
 
 const SCHEMAS: { [Method in TerminalMethod]: z.ZodType<Replies[Method]> } = REPLIES;

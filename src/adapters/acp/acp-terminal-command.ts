@@ -18,7 +18,7 @@ const FAILED_POLLS = 3;
 /** Every poll carries all the output again, so a large one is polled less often. */
 const POLLED_CHARACTERS_PER_MS = 250;
 
-export interface TerminalLink {
+interface TerminalLink {
   readonly client: AgentContext;
   readonly sessionId: string;
   readonly clock: ClockPort;

@@ -6,7 +6,7 @@ import type { ClockPort } from '../../ports/clock.js';
 import type { CommandRequest, RunningCommand, TerminalPort } from '../../ports/terminal.js';
 import type { AcpCommand } from './acp-terminal-command.js';
 
-export interface AcpTerminalOptions {
+interface AcpTerminalOptions {
   readonly clock: ClockPort;
   readonly limits: Limits;
 }

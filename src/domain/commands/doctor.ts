@@ -5,7 +5,7 @@ import { Redactor } from '../text/redactor.js';
 import type { Workspace } from '../workspace/workspace.js';
 import type { ActionCommand } from './command.js';
 
-export interface DoctorDependencies<Setup extends Pick<Arrival, 'configuration'>> {
+interface DoctorDependencies<Setup extends Pick<Arrival, 'configuration'>> {
   /** What the workspace's client came with. Each client is examined with its own keys. */
   readonly arrivalOf: (workspace: Workspace) => Setup;
   /** Called at each use, so that a session loads nothing for it before. */

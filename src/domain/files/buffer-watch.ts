@@ -17,7 +17,7 @@ interface Sighting {
  * - `stale`: the file changed on disk, and the buffer did not.
  * - `diverged`: both changed, in different ways.
  */
-export type BufferState = 'current' | 'deleted' | 'stale' | 'diverged';
+type BufferState = 'current' | 'deleted' | 'stale' | 'diverged';
 
 const REPLACEMENT_CHARACTER = '\ufffd';
 

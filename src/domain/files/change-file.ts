@@ -11,13 +11,13 @@ import { asOnlyWriter } from './one-writer.js';
 import { showChange } from './show-change.js';
 import { confirmWrite, readForChange, type Landing } from './stored-text.js';
 
-export interface Revision {
+interface Revision {
   readonly text: string;
   /** For the model, once it is written. A revision made again must come to the same summary. */
   readonly summary: string;
 }
 
-export interface FileEdit {
+interface FileEdit {
   readonly path: string;
   /** Whether it can be made again on a file that changed meanwhile, and keep that change. */
   readonly merges: boolean;

@@ -2,7 +2,7 @@ import type { FileSystemPort } from '../../ports/file-system.js';
 import { isInside } from '../workspace/paths.js';
 import { readPage } from './page-cutter.js';
 
-export interface OwnFiles {
+interface OwnFiles {
   readonly local: FileSystemPort;
   /** Berth's home and the user's skills. */
   readonly folders: readonly string[];

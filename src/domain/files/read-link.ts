@@ -5,7 +5,7 @@ import type { Limits } from '../limits/index.js';
 import { parseFileUri } from './file-uri.js';
 import { viewFile, type FileWorkspace } from './view-file.js';
 
-export type LinkReading = { readonly content: ContentPart } | { readonly note: string };
+type LinkReading = { readonly content: ContentPart } | { readonly note: string };
 
 /** Reads what a prompt links to. What cannot be read becomes a note, unless it is no file at all. */
 export async function readLink(

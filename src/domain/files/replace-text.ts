@@ -5,7 +5,7 @@ import { fileTooLarge } from './file-failures.js';
 import { findMatches, overlapsAnother, type Match } from './find-matches.js';
 import { keepEndings, lineAt, toLf } from './line-endings.js';
 
-export interface Replacement {
+interface Replacement {
   readonly oldText: string;
   readonly newText: string;
   readonly all: boolean;

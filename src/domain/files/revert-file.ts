@@ -6,7 +6,7 @@ import { backwards, forwards, type Step } from './file-change.js';
 import { asOnlyWriter } from './one-writer.js';
 import { confirmWrite, readForChange, type FileAccess } from './stored-text.js';
 
-export interface Reversal {
+interface Reversal {
   readonly path: string;
   readonly direction: Direction;
   /** One turn's edits of the file, oldest first. */

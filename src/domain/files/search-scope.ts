@@ -31,7 +31,7 @@ export function describeSearch(
 }
 
 /** Where a search looks, once that is allowed. */
-export interface SearchScope {
+interface SearchScope {
   readonly disk: LocalDiskPort;
   readonly path: string;
   readonly isFolder: boolean;
@@ -91,7 +91,7 @@ export async function openScope(
   };
 }
 
-export interface Gathering<Item> {
+interface Gathering<Item> {
   readonly most: number;
 
   find(signal: AbortSignal): AsyncIterable<readonly Item[]>;

@@ -1,7 +1,7 @@
 import { head, tail } from '../text/cut.js';
 
 /** The one stretch of `before` that must give way to make `after`. */
-export interface Span {
+interface Span {
   readonly start: number;
   readonly removed: string;
   readonly inserted: string;

@@ -7,9 +7,7 @@ import { Places } from './places.js';
 import { namesTool, parseRule } from './rule.js';
 import { type Rules, WorkspaceRules } from './workspace-rules.js';
 
-export type { PermissionPolicy };
-
-export interface PermissionGateOptions {
+interface PermissionGateOptions {
   readonly rules: Configuration['permissions'];
   readonly grants: GrantStorePort;
   /** Berth's own folder. */

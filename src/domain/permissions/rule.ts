@@ -1,7 +1,7 @@
 import { Failure } from '../failure.js';
 import { toolMeantBy } from './misspelt-tool.js';
 
-export type RulePattern =
+type RulePattern =
   | { readonly type: 'path'; readonly glob: string }
   | { readonly type: 'command'; readonly words: readonly string[] }
   | { readonly type: 'host'; readonly host: string; readonly port?: string };

@@ -8,7 +8,7 @@ export interface Rules {
 }
 
 export type FileUse = 'read' | 'edit';
-export type RuleFinder = (path: string) => Rule | undefined;
+type RuleFinder = (path: string) => Rule | undefined;
 
 const READERS = ['read_file'];
 const EDITORS = ['edit_file', 'write_file'];

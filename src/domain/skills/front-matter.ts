@@ -2,7 +2,7 @@
 // which YAML refuses. Only top-level texts matter here, and nested values are passed over.
 import { Failure } from '../failure.js';
 
-export interface MarkdownFile {
+interface MarkdownFile {
   /** By key, in lower case. */
   readonly fields: ReadonlyMap<string, string>;
   readonly body: string;

@@ -1,4 +1,4 @@
-export type PromptKind = 'command' | 'skill';
+type PromptKind = 'command' | 'skill';
 
 /** A Markdown command or a skill. */
 export interface PromptFile {

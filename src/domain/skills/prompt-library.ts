@@ -11,7 +11,7 @@ import { resolvePath } from '../workspace/paths.js';
 import { expandPrompt, type PromptFile, type Shelf } from './prompt-file.js';
 import type { ShelfOptions, ShelfReading } from './read-shelf.js';
 
-export interface PromptLibraryDependencies extends ShelfOptions {
+interface PromptLibraryDependencies extends ShelfOptions {
   /** The session's folder. Absent unless it is on this machine. */
   readonly project: string | undefined;
   readonly home: string;

@@ -15,14 +15,14 @@ export interface FinishedReport extends Starter {
   readonly text: string;
 }
 
-export interface BackgroundCommandsOptions {
+interface BackgroundCommandsOptions {
   readonly ids: IdPort;
   readonly limits: Limits;
   /** Not called for a command that `stop` or `dispose` ended. */
   readonly onFinished: (report: FinishedReport) => void;
 }
 
-export interface BackgroundSummary {
+interface BackgroundSummary {
   readonly id: string;
   readonly command: string;
   readonly running: boolean;

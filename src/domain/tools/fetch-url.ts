@@ -65,7 +65,6 @@ export function fetchUrlTool(web: WebPort): Tool {
             { type: 'fetch', url: url.href },
             redirects > 0 ? [redirect] : undefined,
           );
-          context.progress({ running: true });
           allowedHost = url.host;
         }
 

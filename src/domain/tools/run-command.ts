@@ -113,7 +113,6 @@ export function runCommandTool(commands: BackgroundCommands, { commandSeconds }:
       if (background) commands.checkRoom();
 
       await context.permissions.authorize({ type: 'command', command });
-      context.progress({ running: true });
 
       if (!background) {
         return runInForeground(commands, command, timeoutSeconds ?? limits.commandSeconds, context);

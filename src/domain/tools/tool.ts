@@ -73,7 +73,7 @@ export interface Tool {
   call(input: unknown, workspace: Workspace): ToolCall;
 }
 
-export interface ToolDefinition<Input> {
+interface ToolDefinition<Input> {
   readonly name: string;
   readonly description: string;
   readonly kind: ToolKind;

@@ -20,7 +20,7 @@ import {
 } from './call-result.js';
 import type { PlannedCall } from './planned-call.js';
 
-export interface ToolRunnerDependencies {
+interface ToolRunnerDependencies {
   readonly state: SessionState;
   readonly gate: PermissionGate;
   readonly interactions: PendingInteractions;
@@ -29,7 +29,7 @@ export interface ToolRunnerDependencies {
   readonly redactor: Redactor;
 }
 
-export interface RunOptions {
+interface RunOptions {
   /** Calls whose cards exist from before a restart. */
   readonly announcedCallIds?: ReadonlySet<string>;
   /** The user or Berth itself made these calls, so nobody is asked about them. */

@@ -14,7 +14,7 @@ import { RepeatDetector } from './repeat-detector.js';
 import type { ToolRunner } from './tool-runner.js';
 import type { Toolbox } from './toolbox.js';
 
-export interface TurnLoopDependencies {
+interface TurnLoopDependencies {
   readonly sessionId: string;
   readonly state: SessionState;
   readonly toolbox: Toolbox;
@@ -24,7 +24,7 @@ export interface TurnLoopDependencies {
   readonly limits: Limits;
 }
 
-export interface LoopResult {
+interface LoopResult {
   readonly stopReason: StopReason;
   /** The text of the last reply. */
   readonly text: string;

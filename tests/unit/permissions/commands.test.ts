@@ -127,6 +127,7 @@ describe('allowed words', () => {
 test.each([
   ['git status -s', '"git status" with any arguments'],
   ['ls -la', '"ls" with any arguments'],
+  ['exit 3', '"exit" with any arguments'],
   ['npm run build -- --watch', '"npm run build" with any arguments'],
   ['cd app && npm test', '"cd" with any arguments and "npm test" with any arguments'],
   ...[

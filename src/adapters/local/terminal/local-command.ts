@@ -10,7 +10,7 @@ import type { CommandRequest, RunningCommand } from '../../../ports/terminal.js'
 /** How long after the shell's exit a pipe may stay open, held by a child that was left behind. */
 const DRAIN_MS = 100;
 
-export interface LocalCommandOptions {
+interface LocalCommandOptions {
   readonly shell: Pick<ChildProcess, 'once'>;
   readonly streams: readonly Readable[];
   readonly clock: ClockPort;

@@ -7,7 +7,7 @@ export interface ShellWord {
   readonly isLiteral: boolean;
 }
 
-export interface SimpleCommand {
+interface SimpleCommand {
   readonly words: readonly ShellWord[];
   /** The text of its here-documents and here-strings. */
   readonly input: readonly string[];

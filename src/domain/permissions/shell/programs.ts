@@ -35,7 +35,7 @@ export const DRASTIC_SUBCOMMANDS = names(`
 /** They have no subcommands: their first argument is as good as any other. */
 export const WITHOUT_SUBCOMMANDS = names(`
   ls cat head tail wc grep egrep fgrep rg fd find tree sort cut tr diff cmp stat file du df pwd cd
-  echo printf true false sleep which whoami uname basename dirname realpath jq mkdir
+  echo printf true false exit sleep which whoami uname basename dirname realpath jq mkdir
   pytest jest vitest mocha tsc eslint mypy`);
 
 /** Their subcommand is two words long. */
