@@ -80,6 +80,15 @@ export const DEAD_ENDS: readonly (readonly [RegExp, string])[] = [
     'Berth needs tool calls. Choose a model that makes them, or turn them on in the server.',
   ],
   [
+    anyOf(
+      'schema conversion failed',
+      'failed to parse grammar',
+      'invalid schema for function',
+      '\\.input_schema',
+    ),
+    "It cannot use a tool's schema. Turn off the MCP server that gives it, or choose another model.",
+  ],
+  [
     anyOf('unsupported_country', 'location is not supported'),
     'It does not serve this region. Choose another provider.',
   ],

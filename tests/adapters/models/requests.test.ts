@@ -243,3 +243,21 @@ test('a Responses server that looks reasoning up by its id gets it without', asy
 
   expect(lastBody().input[1]).toEqual({ type: 'reasoning', summary: [], encrypted_content: 'xyz' });
 });
+
+test.each([
+  "JSON schema conversion failed: Pattern must start with '^' and end with '$'",
+  'Failed to initialize samplers: failed to parse grammar',
+])('after "%s" the schemas lose their constraints, and no argument', async (message) => {
+  const { ask, server, lastBody } = await bench('openai-chat');
+  const pattern = { anyOf: [{ type: 'string', pattern: '\\S', maxLength: 65_536 }] };
+  const parameters = { type: 'object', properties: { pattern }, required: ['pattern'] };
+  server.script = ({ body }) =>
+    count(body, 'maxLength') ? { status: 400, message } : [{ text: 'ok' }];
+
+  await ask({ tools: [{ name: 'find', description: 'Finds.', parameters }] });
+
+  expect(lastBody().tools[0].function.parameters).toEqual({
+    ...parameters,
+    properties: { pattern: { anyOf: [{ type: 'string' }] } },
+  });
+});

@@ -4,6 +4,7 @@ import type { ModelBlock, ModelMessage } from '../../../ports/model.js';
 import { type Dialect, dialectOf } from './chat-dialects.js';
 import { ChatReader } from './chat-reader.js';
 import { bridgeResults, dataUrl, joinNeighbours, liftToolImages, textOf } from './content.js';
+import { withoutConstraints } from './loose-schema.js';
 import { withShortIds } from './short-ids.js';
 import { USE_RESPONSES, type Wire, type WireCall } from './wire.js';
 
@@ -17,7 +18,10 @@ export const chat: Wire = {
     const { maxOutputTokens = provider.models[name]?.maxOutputTokens } = request;
     const dialect = dialectOf(provider);
     const usesNewLimit = dialect?.takesCompletionTokens ?? quirks.has('max_completion_tokens');
-    const tools = request.tools.map((tool) => ({ type: 'function', function: tool }));
+    const tools = request.tools.map((tool) => ({
+      type: 'function',
+      function: quirks.has('loose_schemas') ? withoutConstraints(tool) : tool,
+    }));
 
     return {
       model: name,
@@ -37,6 +41,7 @@ export const chat: Wire = {
     // OpenAI's newer models take no tools here.
     if (/(use|only supported in) \/?v1\/responses/i.test(objection)) return USE_RESPONSES;
     if (objection.includes('stream_options')) return 'no_stream_options';
+    if (/schema conversion failed|failed to parse grammar/i.test(objection)) return 'loose_schemas';
     if (/must alternate|unexpected role/i.test(objection)) return 'alternating_roles';
     if (/call id.{0,100}length.{0,4} 9/i.test(objection)) return 'short_ids';
     if (/(use|instead).{0,20}max_completion_tokens/i.test(objection)) {
