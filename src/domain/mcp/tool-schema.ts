@@ -34,9 +34,22 @@ export interface ToolSchema {
   readonly argumentNames: ReadonlyMap<string, string>;
 }
 
+/** What a reference within the schema leads to, if anything. */
+function targetOf(reference: unknown, root: unknown): unknown {
+  const [start, ...steps] = stringOf(reference).split('/');
+  if (start !== '#') return undefined;
+
+  return steps
+    .map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'))
+    .reduce(
+      (place, step) => (Array.isArray(place) ? listOf(place)[Number(step)] : objectOf(place)[step]),
+      root,
+    );
+}
+
 /** The keyword's value as today's JSON Schema has it, or undefined to leave it out. */
-function mendKeyword(keyword: string, value: unknown, depth: number): unknown {
-  const inner = (schema: unknown): Schema => mend(schema, depth + 1);
+function mendKeyword(keyword: string, value: unknown, root: unknown, depth: number): unknown {
+  const inner = (schema: unknown): Schema => mend(schema, root, depth + 1);
 
   if (HOLD_MAP.has(keyword)) {
     return Object.fromEntries(
@@ -59,23 +72,17 @@ function mendKeyword(keyword: string, value: unknown, depth: number): unknown {
   if (keyword === 'description' || keyword === 'title') {
     return typeof value === 'string' ? value : undefined;
   }
-
-  // Only definitions keep their place, so any other reference would lead nowhere.
-  if (keyword === '$ref') {
-    return /^#(?:$|\/(?:\$defs|definitions|properties)\/)/.test(stringOf(value))
-      ? value
-      : undefined;
-  }
+  if (keyword === '$ref') return isObject(targetOf(value, root)) ? value : undefined;
 
   return DROPPED.has(keyword) ? undefined : value;
 }
 
-function mend(schema: unknown, depth: number): Schema {
+function mend(schema: unknown, root = schema, depth = 0): Schema {
   if (!isObject(schema) || depth > DEEPEST) return {};
 
   const mended = Object.fromEntries(
     Object.entries(schema)
-      .map(([keyword, value]) => [keyword, mendKeyword(keyword, value, depth)] as const)
+      .map(([keyword, value]) => [keyword, mendKeyword(keyword, value, root, depth)] as const)
       .filter(([, value]) => value !== undefined),
   );
 
@@ -84,14 +91,13 @@ function mend(schema: unknown, depth: number): Schema {
 
 function resolve(schema: unknown, root: Schema): Schema {
   const { $ref, ...own } = objectOf(schema);
-  const [, holder = '', name = ''] = typeof $ref === 'string' ? $ref.split('/') : [];
 
-  return { ...objectOf(objectOf(root[holder])[name]), ...own };
+  return { ...objectOf(targetOf($ref, root)), ...own };
 }
 
 /** A plain object schema. Alternatives at the top are merged; the server still checks the call. */
 export function toolSchemaOf(inputSchema: unknown): ToolSchema {
-  const root = mend(inputSchema, 0);
+  const root = mend(inputSchema);
   const top = resolve(root, root);
   const partsOf = (keyword: string): Schema[] =>
     listOf(top[keyword]).map((part) => resolve(part, root));
@@ -126,5 +132,6 @@ export function toolSchemaOf(inputSchema: unknown): ToolSchema {
     ...(definitions !== undefined && { definitions }),
   };
 
-  return { parameters, argumentNames };
+  // Merging and renaming can take away what a reference led to.
+  return { parameters: mend(parameters), argumentNames };
 }

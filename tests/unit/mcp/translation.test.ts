@@ -110,3 +110,22 @@ test.each([
 
   expect(resultOf({ content, structuredContent }).content).toEqual(content);
 });
+
+test('only references that still lead somewhere are kept', () => {
+  const { parameters } = toolSchemaOf({
+    properties: {
+      'odd name': { type: 'string' },
+      kept: { $ref: '#/$defs/Name' },
+      missing: { $ref: '#/$defs/Gone', description: 'Stays.' },
+      renamed: { $ref: '#/properties/odd name' },
+    },
+    $defs: { Name: { type: 'string' } },
+  });
+
+  expect(parameters.properties).toEqual({
+    odd_name: { type: 'string' },
+    kept: { $ref: '#/$defs/Name' },
+    missing: { description: 'Stays.' },
+    renamed: {},
+  });
+});
