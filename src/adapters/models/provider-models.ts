@@ -1,5 +1,6 @@
 import { waitAtMost } from '../../domain/async/time.js';
 import { Failure, isFailure } from '../../domain/failure.js';
+import { MODEL_NAME, modelIdOf, providerIdOf, providerOf } from '../../domain/setup/model-name.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type {
   Configuration,
@@ -110,11 +111,9 @@ export class ProviderModels implements ModelPort {
 
   private resolve(model: string): { provider: Provider; name: string } {
     const { providers } = this.options.configuration;
-    const [providerId, ...rest] = model.split('/');
-    const provider = providers.find(({ id }) => id === providerId);
-    const name = rest.join('/');
+    const provider = providerOf(model, providers);
 
-    if (!provider || !name) {
+    if (!provider || !MODEL_NAME.test(model)) {
       const known = providers.map(({ id }) => id).join(', ');
 
       throw new Failure(
@@ -130,13 +129,13 @@ export class ProviderModels implements ModelPort {
       );
     }
 
-    return { provider, name };
+    return { provider, name: modelIdOf(model) };
   }
 
   private namesOf(provider: Provider): string[] {
     const { model = '' } = this.options.configuration;
     const names = [
-      model.startsWith(`${provider.id}/`) ? model.slice(provider.id.length + 1) : '',
+      providerIdOf(model) === provider.id ? modelIdOf(model) : '',
       provider.defaultModel ?? '',
       ...Object.keys(provider.models),
       ...(provider.isSelfHosted

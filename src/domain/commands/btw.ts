@@ -3,7 +3,7 @@ import { isFailure } from '../failure.js';
 import { noteText, textPart } from '../turn/context/items.js';
 import { buildSideRequest } from '../turn/context/request.js';
 import { withoutTools } from '../turn/context/without-tools.js';
-import type { ModelDependencies } from '../turn/model/retry.js';
+import type { ModelDependencies } from '../turn/model/model-work.js';
 import { askOnTheSide } from '../turn/model/side-request.js';
 import type { ActionCommand } from './command.js';
 

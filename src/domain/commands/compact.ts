@@ -1,7 +1,7 @@
 import { buildSideRequest } from '../turn/context/request.js';
 import { formatTokens } from '../turn/context/tokens.js';
 import { Compaction } from '../turn/model/compaction.js';
-import type { ModelDependencies } from '../turn/model/retry.js';
+import type { ModelDependencies } from '../turn/model/model-work.js';
 import type { ActionCommand } from './command.js';
 
 export function compactCommand(dependencies: ModelDependencies): ActionCommand {

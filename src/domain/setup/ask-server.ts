@@ -1,11 +1,11 @@
 import type { Provider } from '../../ports/configuration.js';
 
 /** What a server of the user's own says of itself, whatever the configuration says. */
-export interface ServedModels {
+export interface ServerListing {
   readonly names: readonly string[];
 
   windowOf(name: string): number | undefined;
 }
 
 /** Rejects if the server cannot be reached. */
-export type AskServer = (provider: Provider, signal: AbortSignal) => Promise<ServedModels>;
+export type AskServer = (provider: Provider, signal: AbortSignal) => Promise<ServerListing>;

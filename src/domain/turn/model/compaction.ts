@@ -15,7 +15,7 @@ import {
   textTokens,
 } from '../context/tokens.js';
 import { planCompaction, type CompactionPlan } from './compaction-plan.js';
-import { warn, type ModelDependencies, type ModelWork } from './retry.js';
+import { warn, type ModelDependencies, type ModelWork } from './model-work.js';
 import { summarise } from './summarise.js';
 
 /** However small the window, a history of this many tokens is worth trying to send. */

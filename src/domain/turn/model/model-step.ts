@@ -1,49 +1,30 @@
 import type { ModelReply, ModelRequest } from '../../../ports/model.js';
 import type { ToolCallBlock } from '../../events/messages.js';
-import type { Settings } from '../../events/values.js';
-import { Failure, isFailure } from '../../failure.js';
-import type { Conversation } from '../context/conversation.js';
+import { Failure } from '../../failure.js';
+import type { LearnedLimits } from '../context/learned-limits.js';
 import { buildRequest, windowOf, type BuiltRequest } from '../context/request.js';
-import { fixedTokens, formatTokens, piecesTokens } from '../context/tokens.js';
+import { contextTokens, formatTokens, piecesTokens } from '../context/tokens.js';
 import { Compaction } from './compaction.js';
-import { emptyReplyFailure, isEmptyReply, nudgeAfter } from './empty-reply.js';
+import { isEmptyReply } from './empty-reply.js';
+import { warn, type ModelDependencies } from './model-work.js';
 import { replyText } from './read-reply.js';
-import {
-  assuming,
-  remedyFor,
-  statedWindow,
-  suspectsIn,
-  windowFrom,
-  type Guess,
-  type Remedy,
-} from './remedies.js';
-import { warn, withRetries, type ModelDependencies } from './retry.js';
+import { withRetries } from './retry.js';
 import { ServedModels } from './served-models.js';
 import { showReply, type StreamedReply, type StreamWork } from './show-reply.js';
+import { StepRecovery, type RecoveryWork } from './step-recovery.js';
 import { inputTokens, seemsCut, totalTokens, usageEvent } from './usage.js';
 
 /** The least that a reply is allowed when the window is nearly full. */
 const LEAST_OUTPUT_TOKENS = 4096;
 
-export interface Step extends StreamWork {
+export interface Step extends StreamWork, RecoveryWork {
   readonly cacheKey: string;
-  readonly conversation: Conversation;
-  readonly settings: Settings;
 }
 
 export interface StepResult {
   readonly calls: readonly ToolCallBlock[];
   readonly stop: ModelReply['stop'];
   readonly text: string;
-}
-
-/** What has been tried for one step, so that no remedy is tried without end. */
-interface Attempts {
-  readonly remedies: Set<string>;
-  overflows: number;
-  emptyReplies: number;
-  /** Those still to be tried. The first shapes the next request. */
-  guesses?: Guess[];
 }
 
 /** Some providers count the longest possible reply against the window. */
@@ -63,10 +44,10 @@ export class ModelStep {
   }
 
   async run(step: Step): Promise<StepResult> {
-    const attempts: Attempts = { remedies: new Set(), overflows: 0, emptyReplies: 0 };
+    const recovery = new StepRecovery(this.dependencies, step, () => this.build(step));
 
     for (;;) {
-      const { request, size } = await this.prepare(step, attempts);
+      const { request, size } = await this.prepare(step, recovery);
       let streamed: StreamedReply;
 
       try {
@@ -74,14 +55,16 @@ export class ModelStep {
           showReply(this.dependencies, step, request),
         );
       } catch (error) {
-        await this.recover(step, request, Failure.from(error), attempts);
+        const failure = Failure.from(error);
+
+        if (failure.code === 'context_overflow') this.served.doubt(step);
+        await recovery.afterFailure(request, failure);
         continue;
       }
 
       const { reply, blocks } = streamed;
-      const guess = attempts.guesses?.splice(0)[0];
 
-      if (guess) await this.adopt(step, guess.remedy, guess.failure);
+      await recovery.afterReply();
       await this.store(step, request, size, streamed);
 
       if (!isEmptyReply(reply)) {
@@ -90,34 +73,33 @@ export class ModelStep {
         return { calls, stop: reply.stop, text: replyText(reply) };
       }
 
-      await this.askAgain(step, reply, attempts);
+      await recovery.afterEmptyReply(reply);
     }
   }
 
-  private build(step: Step, guess?: Guess): BuiltRequest {
+  private build(step: Step, learned?: LearnedLimits): BuiltRequest {
     const tools = step.tools.map((tool) => tool.spec());
-    const learned = guess && assuming(step.conversation.limitsOf(step.settings.model), guess);
 
     return buildRequest({ ...step, tools, learned, info: this.served.infoOf(step) });
   }
 
   private async prepare(
     step: Step,
-    attempts: Attempts,
+    recovery: StepRecovery,
   ): Promise<{ request: ModelRequest; size: number }> {
-    const guess = attempts.guesses?.[0];
-    let built = this.build(step, guess);
-    let compaction = new Compaction(this.dependencies, step, built);
+    let built = this.build(step, recovery.assumed);
+    const compaction = new Compaction(this.dependencies, step, built);
+    let { size } = compaction;
 
-    if (this.served.mustAskBefore(step, compaction.size)) {
+    if (this.served.mustAskBefore(step, size)) {
       await this.served.ask(step);
 
-      return this.prepare(step, attempts);
+      return this.prepare(step, recovery);
     }
 
-    if (attempts.overflows === 0 && (await compaction.ifNearlyFull())) {
-      built = this.build(step, guess);
-      compaction = new Compaction(this.dependencies, step, built);
+    if (!recovery.hasOverflowed && (await compaction.ifNearlyFull())) {
+      built = this.build(step, recovery.assumed);
+      size = contextTokens(step.conversation, built.request);
     }
 
     const { omittedImages } = built;
@@ -129,66 +111,7 @@ export class ModelStep {
       warn(step.recorder, 'An image was left out', description);
     }
 
-    return { request: withOutputLimit(built, compaction.size), size: compaction.size };
-  }
-
-  /** Changes the history so that the next request can succeed, or else throws. */
-  private async recover(
-    step: Step,
-    request: ModelRequest,
-    failure: Failure,
-    attempts: Attempts,
-  ): Promise<void> {
-    const remedy = remedyFor(failure, request);
-
-    if (remedy && !attempts.remedies.has(remedy.limit)) {
-      attempts.remedies.add(remedy.limit);
-      await this.adopt(step, remedy, failure);
-    } else if (failure.code === 'context_overflow') {
-      attempts.overflows += 1;
-      this.served.doubt(step);
-      await this.makeRoom(step, failure, attempts.overflows);
-    } else if (failure.code === 'request_rejected') {
-      attempts.guesses =
-        attempts.guesses?.slice(1) ?? suspectsIn(request).map((remedy) => ({ remedy, failure }));
-
-      if (attempts.guesses.length === 0) throw failure;
-    } else {
-      throw failure;
-    }
-  }
-
-  private async adopt(step: Step, { limit, warning }: Remedy, failure: Failure): Promise<void> {
-    const { recorder, settings } = step;
-
-    await recorder.record([{ type: 'model_limit_learned', model: settings.model, limit }]);
-    if (warning) warn(recorder, warning, failure.message);
-  }
-
-  private async makeRoom(step: Step, failure: Failure, round: number): Promise<void> {
-    const refused = this.build(step);
-    const { id: model, contextWindow } = refused.info;
-    const tokens = windowFrom(failure, new Compaction(this.dependencies, step, refused).size);
-    const isHopeless =
-      round > this.dependencies.limits.compactionRounds ||
-      (statedWindow(failure) ?? Infinity) <= fixedTokens(refused.request);
-
-    if (!isHopeless && tokens !== undefined && tokens < contextWindow) {
-      await step.recorder.record([{ type: 'model_limit_learned', model, limit: 'window', tokens }]);
-    }
-
-    try {
-      const compaction = new Compaction(this.dependencies, step, this.build(step));
-      if (!isHopeless && (await compaction.afterOverflow(round))) return;
-    } catch (error) {
-      if (!isFailure(error, 'context_overflow')) throw error;
-    }
-
-    throw new Failure(
-      'context_overflow',
-      `${failure.message} Compacting cannot make the request fit. Raise the server's context window, pick a model with a larger one, turn off MCP servers, or start afresh with /clear.`,
-      { data: failure.data },
-    );
+    return { request: withOutputLimit(built, size), size };
   }
 
   private async store(
@@ -214,16 +137,6 @@ export class ModelStep {
         `About ${formatTokens(size)} tokens were sent and it counted ${inputTokens(usage)}, so the model may miss instructions. Raise its context window: OLLAMA_CONTEXT_LENGTH for Ollama, -c for llama.cpp, the context length in LM Studio.`,
       );
     }
-  }
-
-  private async askAgain(step: Step, reply: ModelReply, attempts: Attempts): Promise<void> {
-    attempts.emptyReplies += 1;
-
-    if (attempts.emptyReplies > this.dependencies.limits.emptyReplyRetries || !step.mayRetry()) {
-      throw emptyReplyFailure(step.settings.model, reply);
-    }
-
-    await step.recorder.record([{ type: 'context_note', text: nudgeAfter(reply) }]);
   }
 
   private isFirstTime({ settings }: Step, warning: string): boolean {

@@ -1,36 +1,8 @@
-import type { ClockPort } from '../../../ports/clock.js';
-import type { IdPort } from '../../../ports/ids.js';
-import type { ModelPort } from '../../../ports/model.js';
 import { reasonOf } from '../../async/abort.js';
 import { sleep } from '../../async/time.js';
-import type { Recorder } from '../../events/recorder.js';
 import { Failure } from '../../failure.js';
 import type { Limits } from '../../limits/index.js';
-import { oneLine } from '../../text/cut.js';
-import type { Redactor } from '../../text/redactor.js';
-
-export interface ModelDependencies {
-  readonly clock: ClockPort;
-  readonly ids: IdPort;
-  readonly limits: Limits;
-  readonly redactor: Redactor;
-}
-
-/** What any work with a model needs. */
-export interface ModelWork {
-  readonly model: ModelPort;
-  readonly recorder: Recorder;
-  readonly signal: AbortSignal;
-  /** False while someone else is in charge of retries. */
-  readonly mayRetry: () => boolean;
-}
-
-export function warn(recorder: Recorder, title: string, description: string): void {
-  recorder.emit({
-    type: 'notice',
-    notice: { severity: 'warning', title, description: oneLine(description, 600).toWellFormed() },
-  });
-}
+import { warn, type ModelDependencies, type ModelWork } from './model-work.js';
 
 function delayMs(failure: Failure, retry: number, limits: Limits): number {
   const asked = failure.data?.retryAfterMs;

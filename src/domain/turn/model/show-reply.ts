@@ -7,7 +7,7 @@ import type { Tool } from '../../tools/tool.js';
 import { CallPreviews } from './call-previews.js';
 import { LiveMessage } from './live-message.js';
 import { readReply, type ModelDelta } from './read-reply.js';
-import type { ModelDependencies, ModelWork } from './retry.js';
+import type { ModelDependencies, ModelWork } from './model-work.js';
 
 export interface StreamWork extends ModelWork {
   readonly tools: readonly Tool[];

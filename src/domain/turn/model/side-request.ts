@@ -1,7 +1,8 @@
 import type { ModelInfo, ModelRequest } from '../../../ports/model.js';
 import { Failure } from '../../failure.js';
 import { readReply, replyText } from './read-reply.js';
-import { withRetries, type ModelDependencies, type ModelWork } from './retry.js';
+import type { ModelDependencies, ModelWork } from './model-work.js';
+import { withRetries } from './retry.js';
 import { usageEvent } from './usage.js';
 
 /** Asks for text that is neither shown as it streams nor part of the history. Its cost counts. */

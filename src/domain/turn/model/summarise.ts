@@ -5,7 +5,7 @@ import { textOf, textPart, type Item } from '../context/items.js';
 import { CHARACTERS_PER_TOKEN } from '../context/tokens.js';
 import { validMessages } from '../context/valid-messages.js';
 import { statedWindow } from './remedies.js';
-import type { ModelDependencies, ModelWork } from './retry.js';
+import type { ModelDependencies, ModelWork } from './model-work.js';
 import { askOnTheSide } from './side-request.js';
 
 const SYSTEM_PROMPT = `You summarise a coding agent's conversation, so that the agent can carry on from the summary alone. Record:
