@@ -1,6 +1,6 @@
 import type { ModelInfo, ModelPort } from '../../ports/model.js';
 import type { SettingOption, Settings } from '../events/values.js';
-import { Failure } from '../failure.js';
+import { Failure, isFailure, messageOf } from '../failure.js';
 import { oneLine } from '../text/cut.js';
 import { MODE_IDS, MODES } from './modes.js';
 import { STYLES } from './styles.js';
@@ -114,6 +114,20 @@ function notAmong(what: string, given: string, allowed: readonly string[]): Fail
   );
 }
 
+function modelNamed(model: ModelPort, id: string, offered: readonly string[]): ModelInfo {
+  try {
+    return model.describe(id);
+  } catch (error) {
+    // One that was offered is not the caller's mistake.
+    if (offered.includes(id)) throw error;
+
+    const { message } = notAmong('a value of model', id, offered);
+    const cause = isFailure(error, 'auth_required') ? ` ${oneLine(messageOf(error), 500)}` : '';
+
+    throw new Failure('invalid_input', message + cause);
+  }
+}
+
 function withModel(settings: Settings, info: ModelInfo): Settings {
   const changed: Settings = { mode: settings.mode, model: info.id };
 
@@ -141,17 +155,13 @@ export function applyOption(
     throw notAmong(`an option of ${settings.model}`, optionId, ids);
   }
 
-  const info = optionId === 'model' ? infoIfUsable(model, value) : undefined;
-  if (info) return withModel(settings, info);
-
   const values = option.choices.map((offered) => offered.value);
+
+  if (optionId === 'model') return withModel(settings, modelNamed(model, value, values));
   if (!values.includes(value)) throw notAmong(`a value of ${optionId}`, value, values);
 
   const picker = PICKERS.find(({ id }) => id === optionId);
   if (picker) return { ...settings, [picker.key]: value === DEFAULT ? undefined : value };
 
-  const mode = MODE_IDS.find((id) => id === value);
-
-  // What remains is a listed model that cannot be used, and describing it says why.
-  return mode ? { ...settings, mode } : withModel(settings, model.describe(value));
+  return { ...settings, mode: MODE_IDS.find((id) => id === value) ?? settings.mode };
 }

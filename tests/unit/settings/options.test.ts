@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { ScriptedModel } from '../../../src/adapters/memory/scripted-model.js';
 import type { Settings } from '../../../src/domain/events/values.js';
+import { Failure } from '../../../src/domain/failure.js';
 import { applyOption, describeOptions } from '../../../src/domain/settings/options.js';
 
 const model = new ScriptedModel(
@@ -74,4 +75,14 @@ test.each([
   expect(() => applyOption(rich, model, id, value)).toThrow(
     expect.objectContaining({ code: 'invalid_input', message: expect.stringMatching(message) }),
   );
+});
+
+test('a model that lacks only its key is refused with that cause', () => {
+  const keyless = new ScriptedModel([], [{ id: 'p/rich' }]);
+
+  keyless.describe = () => {
+    throw new Failure('auth_required', 'It needs a key.');
+  };
+
+  expect(() => applyOption(rich, keyless, 'model', 'q/other')).toThrow('It needs a key.');
 });
