@@ -158,6 +158,15 @@ export function waitingSubagents(events: readonly StoredEvent[]): WaitingSubagen
   return new LooseEnds(events).waitingSubagents();
 }
 
+/** What must be stored before a call goes ahead that a load has carried on without asking again. */
+export function voidedQuestion(events: readonly StoredEvent[], callId: string): SessionEvent[] {
+  const interactionId = new LooseEnds(events).questions.get(callId)?.interaction.id;
+
+  return interactionId
+    ? [{ type: 'interaction_settled', interactionId, answer: { type: 'cancelled' } }]
+    : [];
+}
+
 /** Works out how to end what a dead process left open. Nothing is ever run again. */
 export function recover(
   events: readonly StoredEvent[],

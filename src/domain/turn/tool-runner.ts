@@ -7,6 +7,7 @@ import type { Limits } from '../limits/index.js';
 import type { CallPermissions } from '../permissions/access.js';
 import type { PermissionGate } from '../permissions/permission-gate.js';
 import type { PendingInteractions } from '../session/pending-interactions.js';
+import { voidedQuestion } from '../session/recovery.js';
 import type { SessionState } from '../session/session-state.js';
 import type { Redactor } from '../text/redactor.js';
 import type { ToolContext } from '../tools/tool.js';
@@ -174,6 +175,12 @@ export class ToolRunner {
 
       authorize: async (access, preview) => {
         await checks.authorize(access, preview);
+
+        // With its question left open in the log, the next load would run the call again.
+        if (access.type !== 'read' && options.announcedCallIds?.has(callId)) {
+          await recorder.record(voidedQuestion(state.events, callId), { sync: true });
+        }
+
         signal.throwIfAborted();
 
         // A read changes nothing and is over at once, so it is neither shown nor a reason not to resume.

@@ -139,6 +139,23 @@ describe('with a question open', () => {
     expect(reloaded.handle.runningTurnId()).toBeUndefined();
   });
 
+  test('a call that goes on without being asked again is not rerun after a second crash', async () => {
+    const core = createCore();
+    const chat = await core.open();
+
+    core.model.script = [[asks]];
+    core.terminal.on('make', () => undefined);
+    await chat.send('Go.');
+    await chat.handle.configure('mode', 'yolo');
+
+    for (let crashes = 0; crashes < 2; crashes += 1) {
+      core.crash();
+      await core.load(chat);
+    }
+
+    expect(core.terminal.commands).toHaveLength(1);
+  });
+
   test('an approval that comes just before the session is destroyed starts nothing', async () => {
     const { core, chat, stallAt } = await openSlow();
 
