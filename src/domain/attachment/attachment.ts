@@ -81,7 +81,7 @@ export class Attachment {
         this.notify({ severity: 'warning', title: 'A request counted as refused', description }),
     });
 
-    const parts = { handle, inputs, presenter, dialogs, clock, logger };
+    const parts = { handle, inputs, presenter, dialogs, clock, logger, signal: this.life.signal };
 
     this.opened = handle.opened;
     this.handle = handle;
@@ -93,7 +93,6 @@ export class Attachment {
       ...parts,
       stopper: this.stopper,
       notify: (notice) => this.notify(notice),
-      signal: this.life.signal,
     });
   }
 

@@ -34,6 +34,8 @@ export interface TurnStopperDependencies {
   readonly logger: LoggerPort;
   /** Whether the subscription is being held up by the editor, not by the session. */
   readonly isShowing: () => boolean;
+  /** Aborted when the attachment ends, and with it the subscription. */
+  readonly signal: AbortSignal;
 }
 
 /** Stops work, and sees to it that the inputs concerned are answered even if the session hangs. */
@@ -113,10 +115,12 @@ export class TurnStopper {
   }
 
   private async abandon(unanswered: readonly EditorInput[], verdict: Outcome): Promise<void> {
-    const { inputs, presenter, logger } = this.dependencies;
+    const { inputs, presenter, logger, signal } = this.dependencies;
     if (unanswered.length === 0) return;
 
-    logger.log('warn', 'Answered a stopped prompt before its session did');
+    // Without a subscription, the session's silence says nothing about it.
+    if (!signal.aborted) logger.log('warn', 'Answered a stopped prompt before its session did');
+
     for (const { id } of unanswered) this.abandoned.add(id);
     this.laterShellCalls = undefined;
 

@@ -67,6 +67,17 @@ describe('opening a session', () => {
     expect(prompt.value).toBe('cancelled');
   });
 
+  test('again just after a cancel answers in time, without blaming the session', async () => {
+    const { bench, prompt, handle } = await Bench.busy();
+
+    await bench.cancel();
+    bench.runtime.beforeOpen = () => (handle.end(), new Deferred().promise);
+    void bench.open(EXISTING);
+    await bench.clock.advance(2000);
+
+    expect([prompt.value, bench.logger.lines]).toEqual(['cancelled', []]);
+  });
+
   test('again, without success, leaves the running turn alone', async () => {
     const { bench, prompt, handle } = await Bench.busy();
     bench.runtime.beforeOpen = () => Promise.reject(new Failure('invalid_input', 'Bad folder.'));
