@@ -9,3 +9,7 @@ export function outcomeOf(error: unknown): Outcome {
 
   return failure.code === 'cancelled' ? CANCELLED : { failure: failure.toInfo() };
 }
+
+export function endedWell(outcome: Outcome): boolean {
+  return 'stopReason' in outcome && outcome.stopReason === 'end_turn';
+}

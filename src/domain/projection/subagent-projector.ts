@@ -3,7 +3,7 @@ import type { InboxEntry } from '../events/messages.js';
 import type { SessionEvent } from '../events/session-event.js';
 import type { Outcome } from '../events/values.js';
 import type { Limits } from '../limits/index.js';
-import { CANCELLED } from '../outcome.js';
+import { CANCELLED, endedWell } from '../outcome.js';
 import { PARENT } from '../subagents/wording.js';
 import { cutMiddle, oneLine } from '../text/cut.js';
 import type { EditorCapabilities } from './capabilities.js';
@@ -155,7 +155,7 @@ export class SubagentProjector {
 
   private end(run: SubagentRun, outcome: Outcome): void {
     const { agentId, log } = run;
-    const isDone = 'stopReason' in outcome && outcome.stopReason === 'end_turn';
+    const isDone = endedWell(outcome);
 
     if ('failure' in outcome) log.add('!', outcome.failure.message);
     else if (!isDone) log.add('!', `Stopped: ${outcome.stopReason.replaceAll('_', ' ')}.`);

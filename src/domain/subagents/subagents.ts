@@ -3,6 +3,7 @@ import { onAbort } from '../async/abort.js';
 import { WorkInProgress } from '../async/work-in-progress.js';
 import { Failure } from '../failure.js';
 import type { Limits } from '../limits/index.js';
+import { endedWell } from '../outcome.js';
 import type { Audience } from '../session/audience.js';
 import type { Participant } from '../session/participant.js';
 import { waitingSubagents } from '../session/recovery.js';
@@ -11,6 +12,7 @@ import { sendMessageTool } from '../tools/send-message.js';
 import type { Caller } from '../turn/agent-run.js';
 import { Launch, type LaunchDependencies, type LaunchPlan, type Surroundings } from './launch.js';
 import { Standstill } from './standstill.js';
+import { type Recipient, unwokenRecipients } from './unread-mail.js';
 import type { SubagentEnd } from './wording.js';
 
 export interface SubagentsDependencies extends LaunchDependencies {
@@ -23,7 +25,7 @@ export interface Assignment extends Pick<LaunchPlan, 'task' | 'callId' | 'should
   readonly name?: string;
 }
 
-type Recipient = Pick<LaunchPlan, 'agentId' | 'name' | 'task' | 'participant'>;
+type Waking = Recipient & Pick<LaunchPlan, 'participant'>;
 
 interface Underway {
   readonly launch: Launch;
@@ -41,7 +43,7 @@ export class Subagents {
   /** Those that went on after a crash, by the call that will come back for their report. */
   private readonly unclaimed = new Map<string, Underway>();
   /** Those that a message would have started again, but for a stop or the limit. */
-  private readonly due = new Map<string, Recipient>();
+  private readonly due = new Map<string, Waking>();
   private mayCarryOn = true;
   private isClosing = false;
 
@@ -79,7 +81,7 @@ export class Subagents {
     return launch.plan.name;
   }
 
-  /** A client is ready. The first sets going again those that a crash left at a question. */
+  /** A client is ready. The first sets going those that were left at a question or a message. */
   carryOn(participant: Participant): void {
     const { state } = this.dependencies;
     const { mayCarryOn } = this;
@@ -87,15 +89,19 @@ export class Subagents {
     // A shared session can be joined while it closes.
     this.isClosing = false;
     this.mayCarryOn = false;
-    if (!mayCarryOn || !this.agents().some(({ isRunning }) => isRunning)) return;
+    if (!mayCarryOn) return;
 
-    for (const waiting of waitingSubagents(state.events)) {
+    const isAnyRunning = this.agents().some(({ isRunning }) => isRunning);
+
+    for (const waiting of isAnyRunning ? waitingSubagents(state.events) : []) {
       if (this.launches.has(waiting.agentId)) continue;
 
       const underway = this.begin(this.register({ ...waiting, participant }));
 
       if (!waiting.background) this.unclaimed.set(waiting.callId, underway);
     }
+
+    for (const recipient of unwokenRecipients(state)) this.wake({ ...recipient, participant });
   }
 
   /** Puts a message into an agent's inbox, starting a subagent again if it has finished. */
@@ -195,7 +201,7 @@ export class Subagents {
     return this.begin(launch);
   }
 
-  private wake(recipient: Recipient): void {
+  private wake(recipient: Waking): void {
     if (this.isClosing || this.launches.has(recipient.agentId)) return;
 
     this.due.set(recipient.agentId, recipient);
@@ -235,12 +241,10 @@ export class Subagents {
     };
 
     const ending = launch.run(surroundings, started).then((end) => {
-      const endedWell = 'stopReason' in end.outcome && end.outcome.stopReason === 'end_turn';
-
       this.launches.delete(launch.plan.agentId);
       this.endings.delete(launch);
       // A message may have come just too late for it.
-      if (endedWell) this.wake(launch.plan);
+      if (endedWell(end.outcome)) this.wake(launch.plan);
       this.startDue();
 
       return end;

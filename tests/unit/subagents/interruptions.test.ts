@@ -151,29 +151,39 @@ test('cancelling at a request that was asked again ends the subagent with the tu
   expect(await reloaded.prompt('Hi.')).toBe('end_turn');
 });
 
-test('a message that a stop kept from starting its recipient does so once the user speaks', async () => {
-  const { core, chat, childRequests } = await team(
-    [calls('delegate', { task: 'Count.', name: 'counter' })],
-    [],
-  );
-  const { script } = core.model;
+test.each([
+  ['in the same process', false],
+  ['after a load', true],
+])(
+  'a message sent after a stop starts its recipient once the user speaks: %s',
+  async (_, loads) => {
+    const { core, chat, childRequests } = await team(
+      [calls('delegate', { task: 'Count.', name: 'counter' })],
+      [],
+    );
+    const { script } = core.model;
+    const parent = [calls('delegate', { task: 'Ask.', name: 'asker', background: true })];
+    const asker = [calls('send_message', { to: 'counter', text: 'Again.' })];
+    const heard = () => childRequests().filter(({ system }) => system.includes('"counter"'));
 
-  // The stop is stored just behind the message, before the recipient is started.
-  core.model.script = [calls('send_message', { to: 'counter', text: 'Again.' })];
-  core.store.fault = (_operation, [event]) => {
-    if (event?.type === 'input_queued' && event.agentId) void chat.cancel();
+    core.model.script = (request) =>
+      (isChild(request) ? asker : parent).shift() ?? [{ hang: true }];
 
-    return undefined;
-  };
-  await chat.send('Ask again.');
-  await core.clock.advance(1000);
-  expect(childRequests()).toHaveLength(1);
+    // The stop comes when the call has begun, and is stored just ahead of its message.
+    core.store.fault = (_operation, [event]) => {
+      if (event?.type === 'tool_called' && event.agentId) void chat.cancel();
 
-  core.model.script = script;
-  await chat.prompt('Go on.');
+      return undefined;
+    };
+    await chat.send('Have it asked again.');
+    expect(chat.all('subagent_started')).toHaveLength(2);
 
-  expect(count(childRequests().at(-1), 'Again.')).toBe(1);
-});
+    core.model.script = script;
+    await (loads ? await core.load(chat) : chat).prompt('Go on.');
+
+    expect(heard().map((request) => count(request, 'Again.'))).toEqual([0, 1]);
+  },
+);
 
 test('a shared session that is joined while it closes still starts subagents by message', async () => {
   const core = createCore({}, 'finish');
