@@ -1,3 +1,4 @@
+import { endedWell } from '../../src/domain/outcome.js';
 import type { History } from './invariants/history.js';
 import {
   checkAnswersCameLast,
@@ -51,6 +52,16 @@ function checkNoWakeUpWasLost(world: World, history: History) {
   world.check(waiting.size === 0 || mayWait, 'waiting entries wake their session', sessionId);
 }
 
+/** A message may stay unread only if its recipient was stopped or failed after it came. */
+function checkSubagentsWereWoken(world: World, history: History) {
+  for (const { agentId, seq, entry } of history.unread()) {
+    const end = history.all('subagent_ended').findLast((event) => event.agentId === agentId);
+    const isCutShort = end && end.seq > seq && !endedWell(end.outcome);
+
+    world.check(isCutShort, 'a message wakes its subagent', entry.id);
+  }
+}
+
 /** They wait out a Stop with their cards open, so those are checked once the user has spoken. */
 function hasPausedSubagents(history: History) {
   const stopped = history.all('inbox_held').at(-1)?.seq ?? 0;
@@ -80,6 +91,13 @@ async function examine(world: World, history: History) {
 
   world.check(history.waiting.size === 0, 'the inbox drains', sessionId);
   world.check(missing.length === 0, 'each entry reaches the model', missing.join(' '));
+
+  if (!history.hasLostWrites) {
+    const { goal } = history.all('goal_changed').at(-1) ?? {};
+
+    world.check(goal?.status !== 'active', 'a goal that nobody pursues is paused', sessionId);
+    checkSubagentsWereWoken(world, history);
+  }
 
   const live = editor.views.get(sessionId)!;
 

@@ -2,6 +2,7 @@ import type { EventOf, StoredEvent } from '../../../src/domain/events/session-ev
 import type { World } from '../world.js';
 import { LogIndex, markIn, markOf } from './log-index.js';
 import { Questions } from './questions.js';
+import { Restraint } from './restraint.js';
 
 /** What is known of one session from outside it, across processes. */
 export class History {
@@ -21,6 +22,7 @@ export class History {
   hasLostWrites = false;
   closesUnderWay = 0;
 
+  private readonly restraint = new Restraint();
   private readonly happened = new Set<string>();
   private readonly cancelledMarks: string[] = [];
   private openedAtSeq = 0;
@@ -39,6 +41,7 @@ export class History {
     // A fork's first events are another session's, and were checked there.
     this.events.push(...first);
     this.attempted(first);
+    this.check(this.unread().length === 0, 'a fork inherits no input');
   }
 
   get subagentIds() {
@@ -49,8 +52,16 @@ export class History {
     return this.events.filter((event) => event.type === type) as (EventOf<Type> & StoredEvent)[];
   }
 
+  /** The entries in the inboxes of all agents. */
+  unread() {
+    const gone = this.events.flatMap((event) => ('entryIds' in event ? event.entryIds : []));
+
+    return this.all('input_queued').filter(({ entry }) => !gone.includes(entry.id));
+  }
+
   opened() {
     this.isOwned = true;
+    this.restraint.opened();
     this.questions.opened();
     if (this.closesUnderWay > 0) this.questions.userDismissed();
     this.openedAtSeq = this.events.at(-1)!.seq;
@@ -101,6 +112,9 @@ export class History {
         !this.questions.isLostBy(event) || this.hasLostWrites,
         'a pending question is kept',
       );
+
+      const excess = this.restraint.brokenBy(event);
+      if (excess) this.check(this.hasLostWrites, excess);
     }
 
     if (sync) this.syncedSeq = this.events.at(-1)!.seq;
@@ -115,9 +129,16 @@ export class History {
 
   checkCommand(command: string) {
     const call = this.all('tool_called').find(({ card }) => markIn(card.title) === command);
+    const asked = this.all('interaction_requested').findLast(
+      ({ interaction }) => interaction.card.callId === call?.card.callId,
+    );
+    const answer = this.all('interaction_settled').find(
+      ({ interactionId }) => interactionId === asked?.interaction.id,
+    );
 
     this.check(this.isOwned, 'nothing runs for a destroyed session');
-    this.check(call && call.seq <= this.syncedSeq, 'a call is on disk before it runs');
+    this.check(this.isOnDisk(call), 'a call is on disk before it runs');
+    this.check(!asked || this.isOnDisk(answer), 'an approval is on disk before its call runs');
     this.checkNotCancelled(this.index.workOf.get(call?.card.callId ?? ''));
   }
 
