@@ -82,7 +82,9 @@ export class Conversation {
 
   /** Moves to a stored session, or to a new one. If that fails, the present one stays open. */
   async open(sessionId?: string): Promise<void> {
+    const { cards } = this.audience.transcript;
     const previous = this.session;
+    const previousCards = cards.openIds;
     const session = new ClientSession(this.link, this.setup.services.clock, sessionId);
 
     this.session = session;
@@ -101,7 +103,10 @@ export class Conversation {
       this.opening = undefined;
     }
 
-    if (previous.id !== session.id) await this.release(previous);
+    if (previous.id === session.id) return;
+
+    cards.interrupt(previousCards);
+    await this.release(previous);
   }
 
   /** Opens the present session afresh, if the agent can, without showing its history again. */

@@ -178,10 +178,10 @@ describe('cards', () => {
 
     show(card({ title: 'make', status: 'completed', content, _meta: output('one\n') }));
     show(change({ _meta: output('two\n') }));
-    transcript.cards.interrupt();
+    transcript.endTurn();
     transcript.cards.append('t', 'three');
     transcript.cards.exit('t', { exitCode: 2 });
-    transcript.cards.interrupt();
+    transcript.endTurn();
 
     expect(final().replaceAll('\n\n', '\n')).toBe(
       '✓ make\n  one\n↳ make\n  two\n↳ make\n  three\n  Exit code 2.\n',

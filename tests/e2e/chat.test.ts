@@ -66,6 +66,33 @@ describe('berth chat without a terminal', () => {
     expect(stdout).not.toContain('Mode: Plan');
   });
 
+  test('takes no further line after Ctrl-C', async () => {
+    trial.script([[{ text: 'Thinking' }, { hang: true }]]);
+    const chat = clients.piped(['chat']);
+
+    chat.type('first\nsecond\n');
+    await chat.see('Thinking');
+    chat.child.kill('SIGINT');
+
+    expect(await chat.status).toBe(130);
+    expect(chat.stdout).toContain('Stopped.');
+    expect(trial.model.requests).toHaveLength(1);
+  });
+
+  test("keeps a background subagent's card open past the turn, but not the session", async () => {
+    trial.model.script = ({ toolNames, results }) => {
+      if (!toolNames.includes('delegate')) return [{ hang: true }];
+
+      return results.length > 0
+        ? [{ text: 'Delegated.' }]
+        : call('delegate', { task: 'Dig.', background: true });
+    };
+
+    const { stdout } = await trial.cli(['chat'], { input: 'go\n/mode plan\n/new\n' });
+
+    expect(stdout).toMatch(/Delegated[^]*Mode: Plan[^]*Interrupted\.\nStarted a new session/);
+  });
+
   test('asks a lone question once', async () => {
     trial.script([call('ask_user', { questions: [{ question: 'Which?', options: ['A', 'B'] }] })]);
 

@@ -32,6 +32,8 @@ export interface ChatConsole {
   readonly asker: Asker;
   /** Whether there is a terminal, which `lend` can hand to another program. */
   readonly isInteractive: boolean;
+  /** Whether the input comes from a pipe or a file, and so goes on without a person. */
+  readonly isScripted: boolean;
 
   start(controls: ChatControls): void;
   lend<T>(work: () => Promise<T>): Promise<T>;

@@ -29,6 +29,7 @@ export class Chat implements ChatControls {
   private readonly ending = new AbortController();
   private isOpen = false;
   private hasFailed = false;
+  private isScriptStopped = false;
   private interruptedAt = -Infinity;
 
   constructor(
@@ -55,8 +56,8 @@ export class Chat implements ChatControls {
   async run(): Promise<number> {
     const unwatch = watchInterruptions({
       interrupt: () => this.interrupt(),
-      terminate: () => this.exitCode.resolve(EXIT.cancelled),
-      closedPipe: () => this.exitCode.resolve(EXIT.failure),
+      terminate: () => this.end(EXIT.cancelled),
+      closedPipe: () => this.end(EXIT.failure),
     });
 
     try {
@@ -80,6 +81,7 @@ export class Chat implements ChatControls {
 
     await sent?.answered.catch((error: unknown) => this.recover(error));
     if (sent && !this.console.isInteractive) this.noteUsage();
+    if (this.isScriptStopped) this.end(EXIT.cancelled);
     this.console.display.refresh();
   }
 
@@ -90,10 +92,11 @@ export class Chat implements ChatControls {
   interrupt(): void {
     const now = this.setup.services.clock.now();
 
-    if (!this.isOpen) {
-      this.exitCode.resolve(EXIT.cancelled);
-    } else if (this.turns.isRunning) {
+    if (this.isOpen && this.turns.isRunning) {
       this.stop();
+      this.isScriptStopped = this.console.isScripted;
+    } else if (!this.isOpen || this.console.isScripted) {
+      this.end(EXIT.cancelled);
     } else if (now - this.interruptedAt < SECOND_INTERRUPT_MS) {
       this.exit();
     } else {
@@ -114,8 +117,7 @@ export class Chat implements ChatControls {
   }
 
   exit(): void {
-    this.ending.abort();
-    this.exitCode.resolve(EXIT.success);
+    this.end(EXIT.success);
   }
 
   commands(): readonly CommandHint[] {
@@ -132,7 +134,7 @@ export class Chat implements ChatControls {
     const steering = this.conversation.link.canSteer ? ', typing steers' : '';
     if (this.turns.isRunning) return `Working ${this.turns.seconds}s · Esc stops${steering}`;
 
-    return this.transcript.cards.hasOpenCards ? 'Working · Esc stops' : undefined;
+    return this.transcript.cards.openIds.length > 0 ? 'Working · Esc stops' : undefined;
   }
 
   status(): string {
@@ -141,6 +143,12 @@ export class Chat implements ChatControls {
     const parts = [...names, usage && describeUsage(usage), title];
 
     return label(parts.filter((part) => part).join(' · '), 300);
+  }
+
+  /** Nothing more is taken up, though more may have been typed. */
+  private end(code: number): void {
+    this.ending.abort();
+    this.exitCode.resolve(code);
   }
 
   private async open(): Promise<void> {

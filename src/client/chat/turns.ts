@@ -61,9 +61,10 @@ export class Turns {
   }
 
   private finish(stopReason: string | undefined): void {
-    // In a shared session, the open cards may be those of another client's turn.
-    if (this.setup.options.shared && stopReason === 'end_turn') this.transcript.endMessage();
-    else this.transcript.endTurn();
+    // Berth ends every card. One that is open belongs to a subagent, or to another's turn.
+    const isBerth = this.setup.options.agent === undefined;
+
+    this.transcript.endTurn({ keepsCards: isBerth && stopReason !== 'cancelled' });
 
     if (stopReason && stopReason !== 'end_turn') {
       this.transcript.note(describeStop(stopReason), 'warning');

@@ -32,8 +32,8 @@ export class CardBoard {
     this.view = new CardView(display, cwd, this.tails);
   }
 
-  get hasOpenCards(): boolean {
-    return this.open.size > 0;
+  get openIds(): readonly string[] {
+    return [...this.open.keys()];
   }
 
   /** Some agents use an id again in a later turn. */
@@ -85,13 +85,19 @@ export class CardBoard {
     this.printLateOutput(terminal);
   }
 
-  /** Ends the cards that the agent left open, and shows what came after the others' end. */
-  interrupt(): void {
-    for (const [id, card] of this.open) {
+  /** Ends cards that the agent left open. */
+  interrupt(ids = this.openIds): void {
+    for (const id of ids) {
+      const card = this.open.get(id);
+      if (!card) continue;
+
       if (!card.isFinished) card.status = 'interrupted';
       this.finish(id, card);
     }
+  }
 
+  /** Shows what commands have printed since their cards ended. */
+  catchUp(): void {
     for (const terminal of this.tails.all) this.printLateOutput(terminal);
   }
 

@@ -112,9 +112,10 @@ export class Transcript {
     message?.stream.end();
   }
 
-  endTurn(): void {
+  endTurn({ keepsCards = false } = {}): void {
     this.endMessage();
-    this.cards.interrupt();
+    if (!keepsCards) this.cards.interrupt();
+    this.cards.catchUp();
   }
 
   /** The rows that may still change. */

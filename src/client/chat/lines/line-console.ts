@@ -6,6 +6,7 @@ import { LineReader } from './line-reader.js';
 /** A chat without a terminal: each line of input is a prompt, sent when the last has ended. */
 export class LineConsole implements ChatConsole {
   readonly isInteractive = false;
+  readonly isScripted = !process.stdin.isTTY;
   readonly display: PlainDisplay;
   readonly asker: LineAsker;
   private readonly reader = new LineReader(process.stdin);

@@ -22,6 +22,7 @@ const TYPING_PAUSE_MS = 1500;
 /** A chat on a terminal: the conversation scrolls by above a prompt that is always open. */
 export class TerminalConsole implements ChatConsole {
   readonly isInteractive = true;
+  readonly isScripted = false;
   readonly display: Screen;
   readonly asker: Asker;
   private readonly clock: ClockPort;
