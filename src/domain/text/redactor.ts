@@ -3,6 +3,13 @@ export const BLANK = '[redacted]';
 /** Anything shorter is a placeholder such as `test`, which also occurs in ordinary text. */
 const SHORTEST_SECRET = 12;
 
+/** Servers also echo a key inside a URL or a JSON string. */
+function spellingsOf(secret: string): string[] {
+  const inJson = JSON.stringify(secret).slice(1, -1);
+
+  return [secret, encodeURIComponent(secret.toWellFormed()), inJson, inJson.replaceAll('/', '\\/')];
+}
+
 /** Blanks provider keys out of whatever is shown, logged or stored. */
 export class Redactor {
   private secrets: readonly string[] = [];
@@ -15,7 +22,7 @@ export class Redactor {
   }
 
   add(secrets: readonly string[]): void {
-    const real = secrets.filter((secret) => secret.length >= this.shortest);
+    const real = secrets.filter((secret) => secret.length >= this.shortest).flatMap(spellingsOf);
 
     this.secrets = [...new Set([...this.secrets, ...real])].sort((a, b) => b.length - a.length);
   }
