@@ -1,6 +1,6 @@
 import { isAbsolute, isWindowsPath, namesBelow, resolvePath } from '../workspace/paths.js';
 import type { Places } from './places.js';
-import type { Rule } from './rule.js';
+import { matchesAtAnyDepth, type Rule } from './rule.js';
 
 type Effect = 'allow' | 'deny';
 type PathTest = (path: string) => boolean;
@@ -63,9 +63,8 @@ export class PathRules {
     const { places, effect } = this;
     const slashed = isWindowsPath(places.project) ? given.replaceAll('\\', '/') : given;
     const glob = slashed.replace(/(?<=.)\/$/, '');
-    const isAtAnyDepth = glob.startsWith('**/') || !/\/|^~$|^\.\.?$/.test(glob);
 
-    if (effect === 'deny' && isAtAnyDepth) {
+    if (effect === 'deny' && matchesAtAnyDepth(glob)) {
       const matches = await namesTest(`**/${glob}`, effect);
 
       return (path) => places.namesOf(path).some((names) => names.length > 0 && matches(names));

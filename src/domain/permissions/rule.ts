@@ -1,4 +1,5 @@
 import { Failure } from '../failure.js';
+import { isAbsolute } from '../workspace/paths.js';
 import { toolMeantBy } from './misspelt-tool.js';
 
 type RulePattern =
@@ -106,6 +107,23 @@ export function parseRule(text: string): Rule {
   const meansAll = pattern.type === 'command' && pattern.words.length === 0;
 
   return meansAll ? { text, tool } : { text, tool, pattern };
+}
+
+/** Whether a deny rule with this glob is tied to no folder. */
+export function matchesAtAnyDepth(glob: string): boolean {
+  return glob.startsWith('**/') || !/\/.|^(~|\.\.?)?\/?$/s.test(glob);
+}
+
+/** The rule that denies, for a session some levels below a folder, what this one does there. */
+export function denyRuleFromBelow(text: string, levels: number): string {
+  const { tool, pattern } = parseRule(text);
+  if (levels === 0 || pattern?.type !== 'path') return text;
+
+  const { glob } = pattern;
+  const isRelative = !isAbsolute(glob) && !/^~([/\\]|$)/.test(glob);
+  const isAnchored = !matchesAtAnyDepth(glob.replaceAll('\\', '/'));
+
+  return isRelative && isAnchored ? `${tool}(${'../'.repeat(levels)}${glob})` : text;
 }
 
 export function namesTool({ tool }: Rule, toolName: string): boolean {

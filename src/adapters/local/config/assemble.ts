@@ -13,7 +13,7 @@ export interface Sources {
   readonly storedKeys: ReadonlyMap<string, string>;
   readonly user?: ParsedFile<UserFile>;
   /** The project's deny rules. */
-  readonly project?: ParsedFile<readonly string[]>;
+  readonly project?: readonly ParsedFile<readonly string[]>[];
 }
 
 function mcpServerOf(name: string, entry: McpEntry, environment: Environment): McpServer {
@@ -25,7 +25,7 @@ function mcpServerOf(name: string, entry: McpEntry, environment: Environment): M
 }
 
 /** Variables beat the file, which beats the presets. */
-export function assemble({ environment, storedKeys, user, project }: Sources): Configuration {
+export function assemble({ environment, storedKeys, user, project = [] }: Sources): Configuration {
   const home = homeOf(environment);
   const file = user?.value ?? {};
 
@@ -50,13 +50,13 @@ export function assemble({ environment, storedKeys, user, project }: Sources): C
     providers,
     permissions: {
       allow: file.permissions?.allow ?? [],
-      deny: [...(file.permissions?.deny ?? []), ...(project?.value ?? [])],
+      deny: [...(file.permissions?.deny ?? []), ...project.flatMap(({ value }) => value)],
     },
     mcpServers: Object.entries(file.mcpServers ?? {})
       .filter(([, entry]) => entry.disabled !== true)
       .map(([name, entry]) => mcpServerOf(name, entry, environment)),
     limits: { ...DEFAULT_LIMITS, ...file.limits },
     ...separateSecrets(sources),
-    warnings: [...(user?.warnings ?? []), ...(project?.warnings ?? [])],
+    warnings: [...(user?.warnings ?? []), ...project.flatMap(({ warnings }) => warnings)],
   };
 }

@@ -2,7 +2,7 @@
 import { getNodeValue } from 'jsonc-parser';
 import type * as z from 'zod';
 import { toolMeantBy } from '../../../domain/permissions/misspelt-tool.js';
-import { parseRule } from '../../../domain/permissions/rule.js';
+import { denyRuleFromBelow, parseRule } from '../../../domain/permissions/rule.js';
 import { nearestName } from '../../../domain/setup/nearest-name.js';
 import { presetOf } from '../../../domain/setup/presets.js';
 import { BUILT_IN_TOOL_NAMES } from '../../../domain/tools/built-in-tools.js';
@@ -116,12 +116,19 @@ export function parseUserFile(file: string, text: string): ParsedFile<UserFile> 
   return { ...parsed, warnings: [...parsed.warnings, ...unfilledVariables(parsed)] };
 }
 
-export function parseProjectFile(file: string, text: string): ParsedFile<readonly string[]> {
+/** `levelsUp` is how far above the session's folder the file's project is. */
+export function parseProjectFile(
+  file: string,
+  text: string,
+  levelsUp = 0,
+): ParsedFile<readonly string[]> {
   const parsed = parse(
     new JsonDocument(file, text),
     ProjectFile,
     () => 'is ignored: a project can set only "permissions.deny".',
   );
 
-  return { ...parsed, value: parsed.value.permissions?.deny ?? [] };
+  const rules = parsed.value.permissions?.deny ?? [];
+
+  return { ...parsed, value: rules.map((rule) => denyRuleFromBelow(rule, levelsUp)) };
 }

@@ -128,6 +128,32 @@ describe("a project's file", () => {
     expect(configuration.warnings).toHaveLength(5);
   });
 
+  test("holds in the repository's subfolders, for the same files", async () => {
+    const unmoved = [
+      'read_file(.env)',
+      'search(**/a/b)',
+      'search(dist/)',
+      'search(~/a)',
+      'search(/a/b)',
+      'run_command(./a/b)',
+    ];
+
+    place.write('../outer/.berth/config.json', { permissions: { deny: ['fetch_url'] } });
+    place.write('../outer/project/.git/HEAD', '');
+    place.write('../outer/project/.berth/config.json', {
+      permissions: { deny: ['edit_file(api/src/*.lock)', ...unmoved] },
+    });
+    place.write('../outer/project/api/src/.berth/config.json', {
+      permissions: { deny: ['edit_file(own/file)'] },
+    });
+
+    expect((await load(join(place.root, 'outer/project/api/src'))).permissions.deny).toEqual([
+      'edit_file(own/file)',
+      'edit_file(../../api/src/*.lock)',
+      ...unmoved,
+    ]);
+  });
+
   test('is an error if a rule cannot be parsed', async () => {
     place.write('../project/.berth/config.json', { permissions: { deny: ['('] } });
 
