@@ -95,6 +95,17 @@ function resolve(schema: unknown, root: Schema): Schema {
   return { ...objectOf(targetOf($ref, root)), ...own };
 }
 
+/** Many parts may refer to one definition, which counts once. */
+function merge(properties: Map<string, unknown>, parts: Schema[], keyword: string): void {
+  for (const added of new Set(parts.map((part) => objectOf(part.properties)))) {
+    for (const [name, schema] of Object.entries(added)) {
+      const earlier = properties.get(name);
+
+      properties.set(name, earlier ? { [keyword]: [earlier, schema] } : schema);
+    }
+  }
+}
+
 /** A plain object schema. Alternatives at the top are merged; the server still checks the call. */
 export function toolSchemaOf(inputSchema: unknown): ToolSchema {
   const root = mend(inputSchema);
@@ -105,16 +116,8 @@ export function toolSchemaOf(inputSchema: unknown): ToolSchema {
   const binding = [top, ...partsOf('allOf')];
   const properties = new Map<string, unknown>();
 
-  for (const part of [...binding, ...partsOf('anyOf'), ...partsOf('oneOf')]) {
-    for (const [name, schema] of Object.entries(objectOf(part.properties))) {
-      const earlier = properties.get(name);
-
-      properties.set(
-        name,
-        earlier ? { [binding.includes(part) ? 'allOf' : 'anyOf']: [earlier, schema] } : schema,
-      );
-    }
-  }
+  merge(properties, binding, 'allOf');
+  merge(properties, [...partsOf('anyOf'), ...partsOf('oneOf')], 'anyOf');
 
   const argumentNames = validNames([...properties.keys()], (name) => name);
   const demanded = new Set(binding.flatMap((part) => listOf(part.required)));

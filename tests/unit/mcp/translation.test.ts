@@ -66,6 +66,14 @@ test('what providers refuse in a schema is mended', () => {
   expect(argumentNames.get('_filter')).toBe('$filter');
 });
 
+test('a definition that many alternatives refer to is merged once', () => {
+  const properties = { id: { type: 'number' } };
+  const anyOf = Array(3).fill({ $ref: '#/$defs/item' });
+  const { parameters } = toolSchemaOf({ anyOf, $defs: { item: { properties } } });
+
+  expect(parameters.properties).toEqual(properties);
+});
+
 test('text, images and resources come through, and the rest is named', () => {
   const image = { type: 'image', mimeType: 'image/png', data: 'AAAA' };
 
