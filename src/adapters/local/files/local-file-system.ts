@@ -13,7 +13,9 @@ import { replaceFile } from './replace-file.js';
 /** Up to this size a page is cut from the whole text, so that every byte informs the encoding. */
 const SMALL_FILE_BYTES = MIB;
 
+/** Small pieces of text are cheap to collect, while each read waits for another thread. */
 const PIECE_BYTES = 64 * KIB;
+const READ_BYTES = MIB;
 
 async function streamPage(
   path: string,
@@ -22,8 +24,8 @@ async function streamPage(
   signal: AbortSignal,
 ): Promise<Page> {
   const cutter = new PageCutter(range);
-  const buffer = Buffer.allocUnsafe(PIECE_BYTES);
-  const first = await file.fill(buffer, 0);
+  const buffer = Buffer.allocUnsafe(READ_BYTES);
+  const first = await file.fill(buffer.subarray(0, PIECE_BYTES), 0);
   const decodePiece = pieceDecoder(first);
 
   const start = decodePiece(first);
@@ -31,13 +33,15 @@ async function streamPage(
 
   cutter.push(start);
 
-  for (let position = first.length; !cutter.isFull; position += PIECE_BYTES) {
+  for (let position = first.length; !cutter.isFull; position += READ_BYTES) {
     if (signal.aborted) throw reasonOf(signal);
 
-    const piece = await file.fill(buffer, position);
-    if (piece.length === 0) break;
+    const bytes = await file.fill(buffer, position);
+    if (bytes.length === 0) break;
 
-    cutter.push(decodePiece(piece));
+    for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
+      cutter.push(decodePiece(bytes.subarray(at, at + PIECE_BYTES)));
+    }
   }
 
   return cutter.page();
