@@ -28,6 +28,8 @@ export interface LaunchOptions {
   capabilities?: Json;
   handlers?: Handlers;
   args?: string[];
+  /** For Node itself, which takes few of V8's in `NODE_OPTIONS`. */
+  nodeFlags?: string[];
   env?: Record<string, string | undefined>;
 }
 
@@ -173,8 +175,14 @@ export class Trial {
     this.model.script = () => left.shift() ?? [{ text: 'Done.' }];
   }
 
-  async launch({ capabilities = {}, handlers, args = [], env }: LaunchOptions = {}) {
-    const child = spawn(process.execPath, [BERTH, ...args], {
+  async launch({
+    capabilities = {},
+    handlers,
+    args = [],
+    nodeFlags = [],
+    env,
+  }: LaunchOptions = {}) {
+    const child = spawn(process.execPath, [...nodeFlags, BERTH, ...args], {
       cwd: this.root,
       env: { ...this.env, ...env },
     });

@@ -2,11 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { call, type Trial } from '../../support/trial.js';
 import { cpuMs, wakeUps } from '../gauges.js';
 
-/** V8 tidies its heap for a while after any work, and the kept connection times out. */
+/** The kept connection times out meanwhile. */
 const SETTLE_MS = 10_000;
 
 export default async function* (trial: Trial, scale: number) {
-  const chat = await trial.open();
+  // For minutes after any work, V8 looks every 8 s whether to shrink its heap, and at times does.
+  const chat = await trial.open({ nodeFlags: ['--no-memory-reducer'] });
   const seconds = 3 * scale;
 
   await chat.turn([
@@ -19,7 +20,7 @@ export default async function* (trial: Trial, scale: number) {
   await sleep(seconds * 1000);
 
   yield {
-    label: `CPU in ${seconds} idle seconds`,
+    label: `CPU in ${seconds} idle seconds, apart from V8's heap tidying`,
     value: cpuMs(chat.agent) - cpu,
     target: 1,
     unit: 'ms',
