@@ -9,12 +9,30 @@ export function reasonOf(signal: AbortSignal): Failure {
   return signal.reason instanceof Failure ? signal.reason : cancelled();
 }
 
+/** They count as one: Node warns of a leak at a signal's eleventh, which parallel calls reach. */
+class Listeners extends Set<() => void> {
+  readonly callAll = (): void => this.forEach((listener) => listener());
+}
+
+const listenersOf = new WeakMap<AbortSignal, Listeners>();
+
 /** Calls the listener on abort, at once if that has happened. Returns how to stop listening. */
 export function onAbort(signal: AbortSignal, listener: () => void): () => void {
-  if (signal.aborted) listener();
-  else signal.addEventListener('abort', listener, { once: true });
+  if (signal.aborted) {
+    listener();
 
-  return () => signal.removeEventListener('abort', listener);
+    return () => undefined;
+  }
+
+  const listeners = listenersOf.get(signal) ?? new Listeners();
+
+  listenersOf.set(signal, listeners.add(listener));
+  if (listeners.size === 1) signal.addEventListener('abort', listeners.callAll, { once: true });
+
+  return () => {
+    listeners.delete(listener);
+    if (listeners.size === 0) signal.removeEventListener('abort', listeners.callAll);
+  };
 }
 
 /** Stops waiting on abort. The work itself goes on, and its outcome is then ignored. */
