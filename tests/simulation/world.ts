@@ -37,6 +37,7 @@ const TIGHT_LIMITS: Partial<Limits> = {
   inboxEntries: 3,
   subagents: 2,
   turnRequests: 4,
+  modelRetries: 0,
 };
 
 /** Everything in one run: the machine, the programs on it, and what has been seen of them. */

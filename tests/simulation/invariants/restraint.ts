@@ -39,6 +39,9 @@ export class Restraint {
   private defiesStop(event: StoredEvent, agentId: string) {
     if (!this.isHeld || event.type !== 'assistant_message' || event.interrupted) return false;
 
+    // An empty reply is asked for again as part of the same step.
+    if (event.blocks.every(({ type }) => type === 'thought')) return false;
+
     const hasReplied = this.replied.has(agentId);
     this.replied.add(agentId);
 

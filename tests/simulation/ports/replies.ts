@@ -7,8 +7,11 @@ const NAMES = ['ann', 'bob'];
 
 const call = (name: string, args: unknown): ScriptedStep => ({ tool: { name, args } });
 
-const delegate = (world: World, background: boolean) =>
-  call('delegate', { task: world.mark('task'), name: world.random.pick(NAMES), background });
+const delegate = (world: World, background: boolean, name = world.random.pick(NAMES)) =>
+  call('delegate', { task: world.mark('task'), name, background });
+
+const message = (world: World, to: string) =>
+  call('send_message', { to, text: world.mark('mail') });
 
 /** What a reply may do after its words. */
 const ACTS = {
@@ -17,8 +20,13 @@ const ACTS = {
     call('run_command', { command: world.mark('run'), background: true }),
   subagent: (world) => delegate(world, false),
   backgroundSubagent: (world) => delegate(world, true),
-  message: (world) =>
-    call('send_message', { to: world.random.pick(['parent', ...NAMES]), text: world.mark('mail') }),
+  subagentsSideBySide: (world) => NAMES.map((name) => delegate(world, false, name)),
+  message: (world) => message(world, world.random.pick(['parent', ...NAMES])),
+  // One of these tends to come just as the subagent ends.
+  messagesToNewSubagent: (world) => [
+    delegate(world, true, 'ann'),
+    ...Array.from({ length: 1 + world.random.below(4) }, () => message(world, 'ann')),
+  ],
   question: () => call('ask_user', { questions: [{ question: 'Which?', options: ['a', 'b'] }] }),
   read: () => call('read_file', { path: 'missing.txt' }),
   // Long enough to be previewed while it streams.
@@ -26,14 +34,16 @@ const ACTS = {
     call('update_plan', { entries: [{ content: 'step '.repeat(60), status: 'pending' }] }),
   brokenCall: () => call('run_command', '{"command":'),
   badStop: (world) => ({ stop: world.random.pick(['length', 'refusal'] as const) }),
-} satisfies Record<string, (world: World) => ScriptedStep>;
+} satisfies Record<string, (world: World) => ScriptedStep | ScriptedStep[]>;
 
 export const REPLY_WEIGHTS: Record<keyof typeof ACTS, number> = {
   command: 4,
   backgroundCommand: 4,
   subagent: 2,
   backgroundSubagent: 4,
+  subagentsSideBySide: 2,
   message: 3,
+  messagesToNewSubagent: 2,
   question: 1,
   read: 1,
   plan: 1,
@@ -50,7 +60,7 @@ export function replyTo(request: ModelRequest, world: World): ScriptedStep[] {
   for (let count = random.below(3); count > 0; count -= 1) steps.push({ text: words() });
 
   if (!weather.isCalm && request.tools.length > 0 && random.chance(0.5)) {
-    do steps.push(ACTS[random.weighted(world.replyWeights)](world));
+    do steps.push(...[ACTS[random.weighted(world.replyWeights)](world)].flat());
     while (random.chance(0.3));
   } else if (request.system.includes('subagent "verifier')) {
     const verdicts = weather.isCalm ? ['achieved'] : ['achieved', 'incomplete', 'blocked'];
