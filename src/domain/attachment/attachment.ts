@@ -13,6 +13,7 @@ import { Failure, isFailure, messageOf } from '../failure.js';
 import { CANCELLED } from '../outcome.js';
 import type { EditorCapabilities } from '../projection/capabilities.js';
 import { Presenter } from '../projection/presenter.js';
+import { AbandonedWork } from './abandoned-work.js';
 import { Dialogs } from './dialogs.js';
 import type { EditorInput } from './editor-input.js';
 import { EditorInputs } from './editor-inputs.js';
@@ -81,7 +82,9 @@ export class Attachment {
         this.notify({ severity: 'warning', title: 'A request counted as refused', description }),
     });
 
-    const parts = { handle, inputs, presenter, dialogs, clock, logger, signal: this.life.signal };
+    const { signal } = this.life;
+    const abandoned = new AbandonedWork();
+    const parts = { handle, inputs, presenter, dialogs, abandoned, clock, logger, signal };
 
     this.opened = handle.opened;
     this.handle = handle;

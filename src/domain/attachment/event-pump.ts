@@ -6,6 +6,7 @@ import type { EventOf, SessionEvent, StoredEvent } from '../events/session-event
 import type { Notice } from '../events/values.js';
 import { Failure } from '../failure.js';
 import type { Presenter } from '../projection/presenter.js';
+import type { AbandonedWork } from './abandoned-work.js';
 import type { Dialogs } from './dialogs.js';
 import type { EditorInput } from './editor-input.js';
 import type { EditorInputs } from './editor-inputs.js';
@@ -20,6 +21,7 @@ export interface EventPumpDependencies {
   readonly inputs: EditorInputs;
   readonly dialogs: Dialogs;
   readonly stopper: TurnStopper;
+  readonly abandoned: AbandonedWork;
   readonly clock: ClockPort;
   readonly notify: (notice: Notice) => void;
   /** Aborted when the attachment ends. */
@@ -94,11 +96,11 @@ export class EventPump {
   }
 
   private async take(event: SessionEvent): Promise<void> {
-    const { presenter, stopper, dialogs } = this.dependencies;
+    const { presenter, abandoned, dialogs } = this.dependencies;
 
     this.follow(event);
 
-    if (stopper.isLeftOver(event)) {
+    if (abandoned.claims(event)) {
       if (event.type === 'interaction_asked') dialogs.dismiss(event.interaction.id);
       return;
     }
@@ -112,11 +114,11 @@ export class EventPump {
   }
 
   private follow(event: SessionEvent): void {
+    const { dialogs, abandoned } = this.dependencies;
+
     this.noteSubagent(event);
 
-    if (event.type === 'interaction_settled') {
-      this.dependencies.dialogs.withdraw(event.interactionId);
-    }
+    if (event.type === 'interaction_settled') dialogs.withdraw(event.interactionId);
     if (event.agentId !== undefined) return;
 
     if (event.type === 'turn_started') this.turnId = event.turnId;
@@ -124,11 +126,9 @@ export class EventPump {
     if (event.type === 'input_queued') this.reach(event.entry.id);
 
     // A later prompt has no output before its turn starts, and until then the stopped one may send.
-    if (event.type === 'turn_started') this.forgetAbandoned();
+    if (event.type === 'turn_started' && this.hasLaterInput) abandoned.expectTurn();
 
-    if (event.type === 'command_entered' && this.reach(event.inputId)) {
-      this.dependencies.stopper.expectCommand();
-    }
+    if (event.type === 'command_entered' && this.reach(event.inputId)) abandoned.expectCommand();
   }
 
   /** Returns whether this editor awaits the input's answer. */
@@ -139,11 +139,8 @@ export class EventPump {
     return input !== undefined && isAwaited(input);
   }
 
-  private forgetAbandoned(): void {
-    const { inputs, stopper } = this.dependencies;
-    const hasLaterInput = inputs.all.some((input) => input.phase === 'seen' && isAwaited(input));
-
-    if (hasLaterInput) stopper.forgetAbandoned();
+  private get hasLaterInput(): boolean {
+    return this.dependencies.inputs.all.some((input) => input.phase === 'seen' && isAwaited(input));
   }
 
   private async ask(interaction: Interaction, event: SessionEvent): Promise<void> {

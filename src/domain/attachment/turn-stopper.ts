@@ -2,34 +2,18 @@ import type { ClockPort } from '../../ports/clock.js';
 import type { LoggerPort } from '../../ports/logger.js';
 import type { SessionHandle } from '../../ports/runtime.js';
 import { waitAtMost } from '../async/time.js';
-import type { SessionEvent } from '../events/session-event.js';
 import type { Outcome } from '../events/values.js';
 import { messageOf } from '../failure.js';
-import { USER_SHELL } from '../projection/event-projector.js';
 import type { Presenter } from '../projection/presenter.js';
+import type { AbandonedWork } from './abandoned-work.js';
 import type { EditorInput } from './editor-input.js';
 import type { EditorInputs } from './editor-inputs.js';
-
-/** What would show up in the transcript of a turn. */
-const TURN_OUTPUT = new Set<SessionEvent['type']>([
-  'message_delta',
-  'assistant_message',
-  'aside',
-  'notice',
-  'tool_preview',
-  'tool_called',
-  'tool_progress',
-  'tool_finished',
-  'interaction_requested',
-  'interaction_asked',
-  'compaction_started',
-  'compaction_finished',
-]);
 
 export interface TurnStopperDependencies {
   readonly handle: SessionHandle;
   readonly inputs: EditorInputs;
   readonly presenter: Presenter;
+  readonly abandoned: AbandonedWork;
   readonly clock: ClockPort;
   readonly logger: LoggerPort;
   /** Whether the subscription is being held up by the editor, not by the session. */
@@ -41,10 +25,6 @@ export interface TurnStopperDependencies {
 /** Stops work, and sees to it that the inputs concerned are answered even if the session hangs. */
 export class TurnStopper {
   private stoppedTurnId: string | undefined;
-  /** Answered without the session's word. What their turn still sends is not shown. */
-  private readonly abandoned = new Set<string>();
-  /** Defined once a command has been entered since. Holds the cards of such `!commands`. */
-  private laterShellCalls: Set<string> | undefined;
 
   constructor(private readonly dependencies: TurnStopperDependencies) {}
 
@@ -84,45 +64,14 @@ export class TurnStopper {
     }
   }
 
-  /** Whether the event is left over from a turn whose prompt has been answered. */
-  isLeftOver(event: SessionEvent): boolean {
-    if (this.abandoned.size === 0) return false;
-
-    if (event.type === 'input_settled') this.abandoned.delete(event.inputId);
-
-    return TURN_OUTPUT.has(event.type) && !this.isFromLaterCommand(event);
-  }
-
-  /** The subscription has reached a later command, which may run beside what is left of the turn. */
-  expectCommand(): void {
-    this.laterShellCalls ??= new Set();
-  }
-
-  /** The subscription has reached a later input's turn, whose output must be shown. */
-  forgetAbandoned(): void {
-    this.abandoned.clear();
-  }
-
-  private isFromLaterCommand(event: SessionEvent): boolean {
-    const calls = this.laterShellCalls;
-    if (!calls) return false;
-
-    if (event.type === 'tool_called' && event.card.name === USER_SHELL)
-      calls.add(event.card.callId);
-    if (event.type === 'tool_called') return calls.has(event.card.callId);
-
-    return 'callId' in event ? calls.has(event.callId) : event.type === 'aside';
-  }
-
   private async abandon(unanswered: readonly EditorInput[], verdict: Outcome): Promise<void> {
-    const { inputs, presenter, logger, signal } = this.dependencies;
+    const { inputs, presenter, abandoned, logger, signal } = this.dependencies;
     if (unanswered.length === 0) return;
 
     // Without a subscription, the session's silence says nothing about it.
     if (!signal.aborted) logger.log('warn', 'Answered a stopped prompt before its session did');
 
-    for (const { id } of unanswered) this.abandoned.add(id);
-    this.laterShellCalls = undefined;
+    for (const { id } of unanswered) abandoned.add(id);
 
     // The verdict stands even if these cannot be delivered.
     await Promise.allSettled([presenter.endOpenCards(), presenter.flush()]);

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { Deferred } from '../../../src/domain/async/deferred.js';
-import { Bench, CARD, SESSION, watch } from './bench.js';
+import { Bench, CARD, SESSION, text, watch } from './bench.js';
 
 const SHELL = { ...CARD, name: 'shell' };
 
@@ -61,6 +61,29 @@ test('the next prompt does not let out what a stopped turn sends after its answe
   await bench.clock.advance(2000);
   await bench.prompt();
   handle.emit({ type: 'tool_called', card: CARD });
+  await bench.settle();
+
+  expect(bench.sink.ofType('card_opened')).toEqual([]);
+});
+
+test('nor does the next turn let out the late result of a stopped command', async () => {
+  const { bench, handle } = await Bench.busy();
+
+  await bench.prompt([text('!make')]);
+  handle.emit({ type: 'command_entered', inputId: handle.submissions[1].inputId, parts: [] });
+  await bench.cancel();
+  await bench.clock.advance(2000);
+  handle.emit({ type: 'tool_called', card: SHELL });
+
+  await bench.prompt();
+  handle.startTurn();
+  handle.emit({
+    type: 'tool_finished',
+    callId: SHELL.callId,
+    status: 'cancelled',
+    content: [],
+    display: [],
+  });
   await bench.settle();
 
   expect(bench.sink.ofType('card_opened')).toEqual([]);
