@@ -27,7 +27,7 @@ export class Editor {
     private readonly world: World,
     readonly host: Host,
   ) {
-    const { random, topology } = world;
+    const { random } = world;
 
     this.capabilities = {
       terminal: random.chance(0.5),
@@ -40,7 +40,7 @@ export class Editor {
 
     this.connection = new Connection({
       ...host.adapters,
-      runtime: watchStops(topology.connect(host, world), world),
+      runtime: watchStops(host.runtime, world),
       client: { id: world.mark('editor'), environment: {}, services: () => ({}) },
       view: (sessionId) => this.makeView(sessionId),
       linkSource: linkSourceOf(host.adapters),
@@ -139,13 +139,8 @@ export class Editor {
         this.views.get(sessionId)?.end('closed');
       }
 
-      // With another editor attached, or this one lost on the way, the inbox is kept.
-      if (
-        this.world.topology.editors === 1 &&
-        this.state === 'connected' &&
-        !view?.isCutOff &&
-        !history.hasLostWrites
-      ) {
+      // If the editor was lost on the way, the inbox is kept.
+      if (this.state === 'connected' && !view?.isCutOff && !history.hasLostWrites) {
         this.world.check(!pending.some((id) => history.waiting.has(id)), 'a close discards input');
       }
 

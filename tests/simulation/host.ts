@@ -30,7 +30,7 @@ export class Host {
       modelsFor: () => model,
       terminalFor: ({ sessionId }) => simulatedTerminal(world, this.terminal, sessionId),
     };
-    this.runtime = createRuntime(this.adapters, world.topology.unattendedWork);
+    this.runtime = createRuntime(this.adapters);
   }
 
   get hasEnded() {
@@ -40,9 +40,7 @@ export class Host {
   async stop() {
     const { world, runtime } = this;
 
-    if (world.topology.unattendedWork === 'abort') {
-      world.check(runtime.residentCount === 0, 'nothing stays resident without an editor');
-    }
+    world.check(runtime.residentCount === 0, 'nothing stays resident without an editor');
 
     await runtime.dispose();
     this.stoppedAt = world.scheduler.now;

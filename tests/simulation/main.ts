@@ -1,17 +1,13 @@
 import { parseArgs } from 'node:util';
 import { simulate } from './simulate.js';
-import { IN_PROCESS, type Topology } from './world.js';
 
-const TOPOLOGIES: Record<string, Topology> = { 'in-process': IN_PROCESS };
-
-const USAGE = `Usage: npm run simulate -- [--seeds N] [--from SEED] [--trace] [--bail] [--topology ${Object.keys(TOPOLOGIES).join('|')}]`;
+const USAGE = 'Usage: npm run simulate -- [--seeds N] [--from SEED] [--trace] [--bail]';
 
 function readOptions() {
   const { values } = parseArgs({
     options: {
       seeds: { type: 'string', default: '300' },
       from: { type: 'string', default: '1' },
-      topology: { type: 'string', default: 'in-process' },
       trace: { type: 'boolean', default: false },
       bail: { type: 'boolean', default: false },
     },
@@ -20,21 +16,16 @@ function readOptions() {
   if (!/^[1-9]\d{0,8}$/.test(values.seeds) || !/^\d{1,9}$/.test(values.from)) {
     throw new Error('--seeds and --from take whole numbers, and --seeds at least 1.');
   }
-  if (!Object.hasOwn(TOPOLOGIES, values.topology)) throw new Error('There is no such topology.');
 
   return { ...values, seeds: Number(values.seeds), from: Number(values.from) };
 }
 
-async function main({ seeds, from, topology, trace, bail }: ReturnType<typeof readOptions>) {
+async function main({ seeds, from, trace, bail }: ReturnType<typeof readOptions>) {
   const failures = new Map<string, number>();
   let ran = 0;
 
   for (let seed = from; ran < seeds && !(bail && failures.size > 0); seed += 1) {
-    const [violation] = await simulate(
-      seed,
-      TOPOLOGIES[topology]!,
-      trace ? console.log : undefined,
-    );
+    const [violation] = await simulate(seed, trace ? console.log : undefined);
 
     ran += 1;
     if (violation === undefined) continue;
@@ -46,7 +37,7 @@ async function main({ seeds, from, topology, trace, bail }: ReturnType<typeof re
     console.log(`Seed ${seed} broke "${violation}"`);
     if (count > 1) continue;
 
-    console.log(`  npm run simulate -- --topology ${topology} --from ${seed} --seeds 1 --trace`);
+    console.log(`  npm run simulate -- --from ${seed} --seeds 1 --trace`);
   }
 
   for (const [invariant, count] of failures) console.log(`${count} broke "${invariant}"`);

@@ -1,7 +1,7 @@
 import { messageOf } from '../../src/domain/failure.js';
 import { endRun } from './ending.js';
 import { OPERATION_WEIGHTS, perform } from './operations.js';
-import { type Topology, World } from './world.js';
+import { World } from './world.js';
 
 /** Requests that arrive together are handled a few promise steps apart. */
 async function stagger({ random }: World) {
@@ -33,8 +33,8 @@ async function storm(world: World) {
 }
 
 /** One run, fixed by its seed. Resolves to the invariants that it broke. */
-export async function simulate(seed: number, topology: Topology, print?: (line: string) => void) {
-  const world = new World(seed, topology, print);
+export async function simulate(seed: number, print?: (line: string) => void) {
+  const world = new World(seed, print);
   const onError = (error: unknown) =>
     world.check(false, 'no error goes unhandled', (error as Error).stack ?? messageOf(error));
 

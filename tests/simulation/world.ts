@@ -1,7 +1,6 @@
 import { MemorySessionStore } from '../../src/adapters/memory/memory-session-store.js';
 import { memoryAdapters } from '../../src/composition/memory-adapters.js';
 import type { Limits } from '../../src/domain/limits/index.js';
-import type { RuntimePort } from '../../src/ports/runtime.js';
 import { Editor } from './editor.js';
 import { Host } from './host.js';
 import { Ledger } from './invariants/ledger.js';
@@ -13,21 +12,6 @@ import type { View } from './view.js';
 import { Weather } from './weather.js';
 
 export const PROJECT = '/project';
-
-/** How editors and sessions are put together. */
-export interface Topology {
-  readonly editors: number;
-  readonly unattendedWork: 'abort' | 'finish';
-
-  /** How one editor reaches the host. A transport waits through `world.scheduler` only. */
-  connect(host: Host, world: World): RuntimePort;
-}
-
-export const IN_PROCESS: Topology = {
-  editors: 1,
-  unattendedWork: 'abort',
-  connect: (host) => host.runtime,
-};
 
 /** Small enough for a short run to reach them. */
 const TIGHT_LIMITS: Partial<Limits> = {
@@ -59,7 +43,6 @@ export class World {
 
   constructor(
     seed: number,
-    readonly topology: Topology,
     private readonly print?: (line: string) => void,
   ) {
     this.random = new Random(seed);
@@ -101,10 +84,10 @@ export class World {
     this.trace(`BROKEN ${this.violations.at(-1)}`);
   }
 
-  /** Starts a new process, and its editors. */
+  /** Starts a new process, and its editor. */
   start() {
     this.hosts.push(new Host(this));
-    for (let count = 0; count < this.topology.editors; count += 1) this.connect();
+    this.connect();
   }
 
   connect() {
