@@ -160,7 +160,12 @@ export class Goals {
 
     run.signal.throwIfAborted();
     if (this.pursuit !== pursuit) return;
-    if (result?.status !== 'completed') throw new Failure('goal_unverified', report);
+
+    if (result?.status !== 'completed') {
+      if (shouldStop()) return;
+
+      throw new Failure('goal_unverified', report);
+    }
 
     const verdict = verdictIn(report);
 

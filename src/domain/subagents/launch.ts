@@ -95,7 +95,10 @@ export class Launch {
     const run = { ...caller, ownTools: toolsFor(caller), shouldStop, role: roleOf(name) };
     const { stopReason, text } = await loop.run(run, pending);
 
-    return { name, outcome: { stopReason }, text };
+    // Had it ended well, what it left unread would start it again.
+    const isCalledOff = shouldStop?.() && !caller.agent.inbox.isEmpty;
+
+    return { name, outcome: isCalledOff ? CANCELLED : { stopReason }, text };
   }
 
   /** The end and the report are one write, so a crash can neither lose nor double the report. */

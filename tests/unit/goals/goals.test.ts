@@ -173,3 +173,20 @@ test('turns that do something new count as headway', async () => {
 
   expect((await pursue('/goal win', script.flat())).status()).toBe('achieved');
 });
+
+test('a pause just as the verifier starts leaves it unstarted, also after a load', async () => {
+  const core = createCore();
+  const chat = await core.open();
+
+  core.model.script = () => 'Did it.';
+  core.store.fault = (_operation, [event]) => {
+    if (event?.type === 'tool_called') void chat.send('/goal pause');
+
+    return undefined;
+  };
+
+  const input = await chat.send('/goal win');
+  await core.load(chat);
+
+  expect([chat.outcomeOf(input), core.model.requests.length]).toEqual(['end_turn', 1]);
+});
