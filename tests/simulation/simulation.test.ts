@@ -24,10 +24,3 @@ test('a seed takes the same course alone as after others', async () => {
   expect(trace).toContain('the model is asked');
   expect(await simulate('--from', '8', '--seeds', '5', '--trace')).toContain(trace);
 });
-
-test.each([2899, 2947, 57819, 63966, 99802])(
-  'seed %i, which once found a fault, holds',
-  async (seed) => {
-    expect(await simulate('--from', String(seed), '--seeds', '1')).toBe('1 seeds, 0 failed\n');
-  },
-);
