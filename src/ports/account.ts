@@ -1,5 +1,3 @@
-import type { Token } from './token.js';
-
 export interface AccountStatus {
   readonly state: 'authenticated' | 'unauthenticated' | 'not_required' | 'unknown';
   /** The ids of the providers that have a key. */
@@ -20,5 +18,3 @@ export interface AccountPort {
   /** Removes the stored keys. */
   logout(): Promise<void>;
 }
-
-export const AccountPort: Token<AccountPort> = Symbol('AccountPort');

@@ -1,5 +1,4 @@
 import type { Limits } from '../domain/limits/index.js';
-import type { Token } from './token.js';
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -78,5 +77,3 @@ export interface ConfigurationPort {
   /** Reads it afresh. A mistake rejects as `configuration`, naming file, line and key. */
   load(environment: Environment, project?: string): Promise<Configuration>;
 }
-
-export const ConfigurationPort: Token<ConfigurationPort> = Symbol('ConfigurationPort');

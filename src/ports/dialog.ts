@@ -1,6 +1,5 @@
 import type { Answer, PermissionOption, QuestionField } from '../domain/events/interactions.js';
 import type { CardContent, CardHeader } from '../domain/projection/update.js';
-import type { Token } from './token.js';
 
 /** The card that a dialog belongs to, under the ids that the editor knows it by. */
 export interface DialogPlace {
@@ -36,5 +35,3 @@ export interface DialogPort {
 
   fill(dialog: FormDialog, signal: AbortSignal): Promise<FormReply>;
 }
-
-export const DialogPort: Token<DialogPort> = Symbol('DialogPort');

@@ -1,6 +1,5 @@
 import type { ContentPart } from '../domain/events/messages.js';
 import type { Json, TokenUsage } from '../domain/events/values.js';
-import type { Token } from './token.js';
 
 export interface ToolSpec {
   readonly name: string;
@@ -109,5 +108,3 @@ export interface ModelPort {
    */
   stream(request: ModelRequest, signal: AbortSignal): AsyncIterable<ModelEvent>;
 }
-
-export const ModelPort: Token<ModelPort> = Symbol('ModelPort');

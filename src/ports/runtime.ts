@@ -7,7 +7,6 @@ import type { Environment, McpServer } from './configuration.js';
 import type { FileSystemPort } from './file-system.js';
 import type { SessionPage, SessionQuery } from './session-store.js';
 import type { TerminalPort } from './terminal.js';
-import type { Token } from './token.js';
 
 /** What an editor does for one session. Whatever it leaves out is done on the local machine. */
 export interface EditorServices {
@@ -136,5 +135,3 @@ export interface RuntimePort {
   /** Ends the session for all its clients and removes it. Succeeds if there is none. */
   delete(sessionId: string): Promise<void>;
 }
-
-export const RuntimePort: Token<RuntimePort> = Symbol('RuntimePort');

@@ -1,5 +1,4 @@
 import type { StoredEvent } from '../domain/events/session-event.js';
-import type { Token } from './token.js';
 
 export interface SessionSummary {
   readonly sessionId: string;
@@ -64,5 +63,3 @@ export interface SessionStorePort {
   /** Succeeds if there is no such session. Waits for an owner as `open` does. */
   delete(sessionId: string, waitMs: number): Promise<void>;
 }
-
-export const SessionStorePort: Token<SessionStorePort> = Symbol('SessionStorePort');

@@ -1,5 +1,4 @@
 import type { Configuration, Provider, ProviderApi } from './configuration.js';
-import type { Token } from './token.js';
 
 /** What signing in to one provider changes. Whatever is left out stays as it is. */
 export interface SignIn {
@@ -25,5 +24,3 @@ export interface SetupPort {
   /** Removes one provider's stored key, or all. Returns the providers that had one. */
   removeKeys(providerId?: string): readonly string[];
 }
-
-export const SetupPort: Token<SetupPort> = Symbol('SetupPort');

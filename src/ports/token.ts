@@ -1,2 +1,2 @@
-/** Names a port in a container, and remembers its type for the compiler. */
+/** Names a port that a container binds, and remembers its type for the compiler. */
 export type Token<Port> = symbol & { readonly port?: Port };

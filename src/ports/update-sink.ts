@@ -1,10 +1,7 @@
 import type { Update } from '../domain/projection/update.js';
-import type { Token } from './token.js';
 
 /** Where one session's updates go. The caller makes one call at a time and never changes what it sent. */
 export interface UpdateSink {
   /** Resolves once they are on their way, so a slow editor slows the caller. Rejects if lost. */
   send(updates: readonly Update[]): Promise<void>;
 }
-
-export const UpdateSink: Token<UpdateSink> = Symbol('UpdateSink');

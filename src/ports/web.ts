@@ -1,5 +1,3 @@
-import type { Token } from './token.js';
-
 export interface WebPage {
   readonly type: 'page';
   readonly status: number;
@@ -24,5 +22,3 @@ export interface WebPort {
    */
   get(url: string, signal: AbortSignal): Promise<WebResponse>;
 }
-
-export const WebPort: Token<WebPort> = Symbol('WebPort');
