@@ -1,9 +1,6 @@
 import type { Command } from 'commander';
-import type { hostControl } from '../composition/host-access.js';
+import type { HostControl, RunningHost } from '../composition/host-access.js';
 import { refuseStrayWord } from './stray-word.js';
-
-type Control = Awaited<ReturnType<typeof hostControl>>;
-type Status = Awaited<ReturnType<Control['status']>>;
 
 const HELP = `
 The first client with --shared starts the host, and it exits once it has been idle for a while,
@@ -21,8 +18,11 @@ export function addHostCommands(program: Command, version: string): void {
     .description('Start the host, unless it is running')
     .option('--foreground', 'be the host, instead of starting it in the background')
     .action(async ({ foreground }: { readonly foreground?: boolean }) => {
-      if (foreground) await serve(version);
-      else print(describe(await (await control(version)).start()));
+      if (foreground) return serve(version);
+
+      const control = await loadControl(version);
+
+      print(describe(await control.start()));
     });
 
   host
@@ -33,7 +33,8 @@ export function addHostCommands(program: Command, version: string): void {
     .action(async ({ json }: { readonly json?: boolean }, command: Command) => {
       refuseStrayWord(host, command.args[0]);
 
-      const status = await (await control(version)).status();
+      const control = await loadControl(version);
+      const status = await control.status();
 
       print(json ? JSON.stringify({ running: status !== undefined, ...status }) : describe(status));
     });
@@ -42,13 +43,14 @@ export function addHostCommands(program: Command, version: string): void {
     .command('stop')
     .description('Stop the host and the turns that run in it')
     .action(async () => {
-      const pid = await (await control(version)).stop();
+      const control = await loadControl(version);
+      const pid = await control.stop();
 
       print(pid === undefined ? describe(undefined) : `Stopped the shared host (pid ${pid}).`);
     });
 }
 
-async function control(version: string): Promise<Control> {
+async function loadControl(version: string): Promise<HostControl> {
   const { hostControl } = await import('../composition/host-access.js');
   const self = { command: process.execPath, args: process.argv.slice(1, 2) };
 
@@ -74,7 +76,7 @@ async function serve(version: string): Promise<void> {
   process.exit();
 }
 
-function describe(status: Status): string {
+function describe(status: RunningHost | undefined): string {
   if (!status) return 'The shared host is not running.';
 
   const { pid, version, clients, sessions } = status;

@@ -8,7 +8,7 @@ import { localAdapters } from './local-adapters.js';
 import { createRuntime } from './root-container.js';
 import { linkSourceOf } from './workspace-choice.js';
 
-export interface EditorServerOptions {
+interface EditorServerOptions {
   readonly input: Readable;
   readonly output: Writable;
   readonly environment: Environment;

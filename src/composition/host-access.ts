@@ -14,9 +14,11 @@ import type { Adapters } from './adapters.js';
 import { configured } from './configured.js';
 import { localAdapters } from './local-adapters.js';
 
+export type { HostControl, RunningHost } from '../adapters/host/socket/host-control.js';
+
 const PATH_VARIABLES = ['NODE_EXTRA_CA_CERTS', 'SSL_CERT_FILE'];
 
-export interface HostAccess {
+interface HostAccess {
   readonly environment: Environment;
   readonly version: string;
   readonly self: Program;

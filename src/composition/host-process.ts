@@ -13,7 +13,7 @@ import { createRuntime } from './root-container.js';
 /** Sessions get this long to stop. Everything is already stored, so exiting sooner loses nothing. */
 const SHUTDOWN_MS = 4000;
 
-export interface HostProcess {
+interface HostProcess {
   /** Resolves when the process may exit, which is what releases the host lock. */
   readonly ended: Promise<void>;
 

@@ -15,7 +15,7 @@ import { Redactor } from '../domain/text/redactor.js';
 import type { Adapters } from './adapters.js';
 
 /** The fakes behind the ports, for a test to script and to look at. */
-export interface MemoryAdapters extends Adapters {
+interface MemoryAdapters extends Adapters {
   readonly clock: FakeClock;
   readonly logger: MemoryLogger;
   readonly store: MemorySessionStore;

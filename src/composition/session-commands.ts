@@ -22,7 +22,7 @@ import type { ServerPool } from '../domain/mcp/server-pool.js';
 import type { Arrival } from '../domain/runtime/reception.js';
 import type { Subagents } from '../domain/subagents/subagents.js';
 import type { Adapters } from './adapters.js';
-import type { Clients } from './session-extensions.js';
+import type { SessionClients } from './session-clients.js';
 import type { Foundation } from './session-foundation.js';
 
 interface Parts extends Foundation {
@@ -30,22 +30,29 @@ interface Parts extends Foundation {
   readonly subagents: Subagents;
   readonly goals: Goals;
   readonly mcp: ServerPool;
-  readonly clients: Clients;
+  readonly clients: SessionClients;
 }
 
 /** Berth's own slash commands, in the order that `/help` lists them. */
 export function builtInCommands(parts: Parts, adapters: Adapters, arrival: Arrival): Command[] {
-  const { state, limits } = parts;
+  const { state, limits, clients } = parts;
   const { doctorFor } = adapters;
   const { configuration } = arrival;
+
+  const doctor =
+    doctorFor &&
+    doctorCommand({
+      arrivalOf: (workspace) => clients.arrivalOf(workspace),
+      servicesFor: doctorFor,
+    });
 
   return [
     helpCommand(parts.registry),
     statusCommand(state),
     contextCommand(parts),
-    costCommand(),
+    costCommand,
     compactCommand(parts),
-    clearCommand(),
+    clearCommand,
     initCommand,
     reviewCommand,
     undoCommand,
@@ -56,8 +63,6 @@ export function builtInCommands(parts: Parts, adapters: Adapters, arrival: Arriv
     tasksCommand(parts.subagents, parts.background),
     goalCommand(parts.goals, state, limits),
     btwCommand(parts),
-    ...(doctorFor
-      ? [doctorCommand({ arrivalOf: parts.clients.arrivalOf, servicesFor: doctorFor })]
-      : []),
+    ...(doctor ? [doctor] : []),
   ];
 }

@@ -3,19 +3,12 @@ import { ServerPool } from '../domain/mcp/server-pool.js';
 import type { PermissionGate } from '../domain/permissions/permission-gate.js';
 import type { Arrival } from '../domain/runtime/reception.js';
 import { PromptLibrary } from '../domain/skills/prompt-library.js';
-import type { Workspace } from '../domain/workspace/workspace.js';
 import type { Adapters } from './adapters.js';
 import type { Disposer } from './disposer.js';
+import type { SessionClients } from './session-clients.js';
 import type { Foundation } from './session-foundation.js';
 
-/** What a session's clients have brought to it. */
-export interface Clients {
-  /** That of the client that opened the session. */
-  readonly workspace: Workspace;
-  readonly arrivalOf: (workspace: Workspace) => Arrival;
-}
-
-export interface Extensions {
+interface Extensions {
   readonly mcp: ServerPool;
   readonly library: PromptLibrary;
   readonly registry: CommandRegistry;
@@ -23,7 +16,7 @@ export interface Extensions {
 
 interface Parts extends Foundation {
   readonly gate: PermissionGate;
-  readonly clients: Clients;
+  readonly clients: SessionClients;
 }
 
 /** What the user adds to a session: MCP servers, Markdown commands and skills. */
@@ -33,7 +26,7 @@ export function createExtensions(
   { configuration }: Arrival,
   disposer: Disposer,
 ): Extensions {
-  const { workspace } = clients;
+  const workspace = clients.openersWorkspace;
   const mcp = new ServerPool({ recorder, clock, limits });
 
   disposer.add(() => mcp.dispose());
@@ -46,7 +39,7 @@ export function createExtensions(
     userHome: configuration.userHome,
     project: workspace.disk && workspace.cwd,
     hiddenFiles: () => gate.hiddenFiles(workspace),
-    isReserved: (name) => !registry.mayNameUserCommand(`/${name}`),
+    isReserved: (name) => registry.isBuiltIn(name),
   });
 
   const registry = new CommandRegistry([library]);

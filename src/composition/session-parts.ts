@@ -16,8 +16,9 @@ import { Toolbox } from '../domain/turn/toolbox.js';
 import { TurnLoop } from '../domain/turn/turn-loop.js';
 import type { Adapters } from './adapters.js';
 import type { Disposer } from './disposer.js';
+import type { SessionClients } from './session-clients.js';
 import { builtInCommands } from './session-commands.js';
-import { type Clients, createExtensions } from './session-extensions.js';
+import { createExtensions } from './session-extensions.js';
 import { createFoundation } from './session-foundation.js';
 
 export type SessionParts = Omit<SessionDependencies, 'resume'>;
@@ -26,7 +27,7 @@ export type SessionParts = Omit<SessionDependencies, 'resume'>;
 export function assembleParts(
   adapters: Adapters,
   seed: SessionSeed,
-  clients: Clients,
+  clients: SessionClients,
   disposer: Disposer,
 ): SessionParts {
   const { configuration } = seed.arrival;

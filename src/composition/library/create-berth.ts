@@ -7,7 +7,13 @@ import { checkOptions } from './check-options.js';
 import type { DirectSession } from './direct-session.js';
 import { createEngine, type Engine } from './engine.js';
 import { absolute, openSession } from './open-session.js';
-import * as entries from './option-schemas.js';
+import {
+  BerthSchema,
+  DeleteSchema,
+  ListSchema,
+  OpenSchema,
+  ServeSchema,
+} from './option-schemas.js';
 import type { Ports } from './ports.js';
 
 /** An option that is there but undefined must not hide the default under it. */
@@ -35,7 +41,7 @@ class EmbeddedBerth implements Berth {
   }
 
   async open(options: OpenOptions): Promise<Session> {
-    checkOptions('open', entries.OpenEntries, options);
+    checkOptions('open', OpenSchema, options);
     this.requireOpen();
 
     const opening = this.openAndKeep({ ...options });
@@ -45,7 +51,7 @@ class EmbeddedBerth implements Berth {
   }
 
   async serve(options: ServeOptions): Promise<void> {
-    checkOptions('serve', entries.ServeEntries, options);
+    checkOptions('serve', ServeSchema, options);
     this.requireOpen();
 
     const engine = this.engineFor(options.ports);
@@ -61,13 +67,13 @@ class EmbeddedBerth implements Berth {
   }
 
   async list(query: SessionQuery = {}): Promise<SessionPage> {
-    checkOptions('list', entries.ListEntries, query);
+    checkOptions('list', ListSchema, query);
 
     return this.engine.runtime.list({ ...query, cwd: query.cwd && absolute(query.cwd) });
   }
 
   async delete(sessionId: string): Promise<void> {
-    checkOptions('delete', entries.DeleteEntries, { sessionId });
+    checkOptions('delete', DeleteSchema, { sessionId });
 
     const open = [...this.sessions].filter(({ id }) => id === sessionId);
 
@@ -114,7 +120,7 @@ class EmbeddedBerth implements Berth {
 
 /** An agent, on this machine unless `ports` says otherwise. Nothing starts until it is used. */
 export function createBerth(options: BerthOptions = {}): Berth {
-  checkOptions('createBerth', entries.BerthEntries, options);
+  checkOptions('createBerth', BerthSchema, options);
 
   return new EmbeddedBerth({ ...options, limits: options.limits && defined(options.limits) });
 }

@@ -16,7 +16,7 @@ import { CallbackDialog } from './callback-dialog.js';
 import { checkOptions } from './check-options.js';
 import { EventTranslator } from './event-translator.js';
 import type { BerthEvent } from './events.js';
-import { PromptEntries, SettingEntries } from './option-schemas.js';
+import { PromptSchema, SettingSchema } from './option-schemas.js';
 import { RunningTurn } from './running-turn.js';
 
 interface OpenPrompt {
@@ -85,7 +85,7 @@ export class DirectSession implements Session {
   }
 
   async set(name: SettingName, value: string): Promise<void> {
-    checkOptions('set', SettingEntries, { name, value });
+    checkOptions('set', SettingSchema, { name, value });
     await this.handle.configure(name, value);
   }
 
@@ -102,7 +102,7 @@ export class DirectSession implements Session {
     options: { signal?: AbortSignal },
     answered: Promise<unknown>,
   ): Promise<void> {
-    checkOptions('prompt', PromptEntries, { ...options, prompt });
+    checkOptions('prompt', PromptSchema, { ...options, prompt });
 
     const parts =
       typeof prompt === 'string'
@@ -159,7 +159,10 @@ export class DirectSession implements Session {
       for (let events = await this.handle.next(); events; events = await this.handle.next()) {
         for (const event of events) this.take(event);
 
-        while (this.isHeldUp()) await (this.room = new Deferred()).promise;
+        while (this.isHeldUp()) {
+          this.room = new Deferred();
+          await this.room.promise;
+        }
       }
     } catch (error) {
       cause = Failure.from(error);

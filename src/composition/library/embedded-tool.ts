@@ -8,7 +8,7 @@ import { textOf } from '../../domain/turn/call-result.js';
 import { resolvePath } from '../../domain/workspace/paths.js';
 import { checkOptions } from './check-options.js';
 import type { InputSchema, Tool, ToolContext } from './extensions.js';
-import { Accesses, ToolEntry } from './option-schemas.js';
+import { Accesses, ToolSchema } from './option-schemas.js';
 
 const Output = z.union([z.string(), z.array(ContentPart)]);
 
@@ -20,7 +20,7 @@ interface Arguments {
 
 /** Checks a tool, and infers the type of its arguments from its schema. */
 export function defineTool<Input>(tool: Tool<Input>): Tool<Input> {
-  checkOptions('defineTool', ToolEntry, tool);
+  checkOptions('defineTool', ToolSchema, tool);
   parametersOf(tool);
 
   return tool;

@@ -58,10 +58,8 @@ function translate(event: SessionEvent): BerthEvent | undefined {
       return { type: 'tool_call', call: { id, name, kind, title, input }, agentId: event.agentId };
     }
     case 'tool_progress': {
-      const {
-        callId,
-        progress: { output },
-      } = event;
+      const { callId } = event;
+      const { output } = event.progress;
 
       return (
         output && { type: 'tool_output', callId, text: output.text, reset: output.reset ?? false }

@@ -43,7 +43,7 @@ const Name = z
   .string()
   .regex(/^[\w-]{1,64}$/, { error: 'must be 1 to 64 letters, digits, _ or -' });
 
-const PortEntries = z
+const PortsSchema = z
   .strictObject({
     model: withMethods('choices', 'describe', 'inspect', 'stream'),
     files: withMethods('read', 'write'),
@@ -76,7 +76,7 @@ function isInputSchema(value: unknown): boolean {
   return hasMethod(standard, 'validate') && hasMethod(memberOf(standard, 'jsonSchema'), 'input');
 }
 
-export const ToolEntry = z.object({
+export const ToolSchema = z.object({
   name: Name,
   description: Filled,
   input: z.custom(isInputSchema, {
@@ -89,7 +89,7 @@ export const ToolEntry = z.object({
   run: Callback,
 });
 
-const CommandEntry = z
+const CommandSchema = z
   .object({
     name: Name,
     description: Filled,
@@ -104,22 +104,22 @@ const CommandEntry = z
     },
   );
 
-export const BerthEntries = z
+export const BerthSchema = z
   .strictObject({
     model: UserFile.shape.model,
     environment: z.custom((value) => typeof value === 'object' && value !== null, {
       error: 'must be an object of variables',
     }),
-    ports: PortEntries,
-    tools: uniquelyNamed(ToolEntry),
-    commands: uniquelyNamed(CommandEntry),
+    ports: PortsSchema,
+    tools: uniquelyNamed(ToolSchema),
+    commands: uniquelyNamed(CommandSchema),
     policy: Callback,
     permissions: UserFile.shape.permissions.unwrap().strict(),
     limits: UserFile.shape.limits.unwrap().strict(),
   })
   .partial();
 
-const McpEntry = z.discriminatedUnion('transport', [
+const McpServerSchema = z.discriminatedUnion('transport', [
   z.object({
     name: Filled,
     transport: z.literal('stdio'),
@@ -130,7 +130,7 @@ const McpEntry = z.discriminatedUnion('transport', [
   z.object({ name: Filled, transport: z.enum(['http', 'sse']), url: Filled, headers: Texts }),
 ]);
 
-export const OpenEntries = z
+export const OpenSchema = z
   .strictObject({
     sessionId: Filled,
     mode: Mode,
@@ -139,8 +139,8 @@ export const OpenEntries = z
       error: 'must be a string, or { mode: "append" or "override", text }',
     }),
     additionalDirectories: z.array(Filled),
-    mcpServers: z.array(McpEntry),
-    ports: PortEntries,
+    mcpServers: z.array(McpServerSchema),
+    ports: PortsSchema,
     signal: Signal,
     onPermission: Callback,
     onQuestion: Callback,
@@ -149,24 +149,24 @@ export const OpenEntries = z
   .partial()
   .extend({ cwd: Filled });
 
-export const ServeEntries = z.strictObject({
+export const ServeSchema = z.strictObject({
   input: z.custom((value) => isStream(value, 'pause', 'getReader'), {
     error: 'must be a readable stream',
   }),
   output: z.custom((value) => isStream(value, 'write', 'getWriter'), {
     error: 'must be a writable stream',
   }),
-  ports: PortEntries.optional(),
+  ports: PortsSchema.optional(),
   signal: Signal.optional(),
 });
 
-export const ListEntries = z.strictObject({ cwd: Filled, cursor: z.string() }).partial();
+export const ListSchema = z.strictObject({ cwd: Filled, cursor: z.string() }).partial();
 
-export const SettingEntries = z.object({ name: Filled, value: Filled });
+export const SettingSchema = z.object({ name: Filled, value: Filled });
 
-export const DeleteEntries = z.object({ sessionId: z.string() });
+export const DeleteSchema = z.object({ sessionId: z.string() });
 
-export const PromptEntries = z.strictObject({
+export const PromptSchema = z.strictObject({
   prompt: z.union([z.string(), z.array(ContentPart)], {
     error: 'must be a string, or a list of text and image parts',
   }),

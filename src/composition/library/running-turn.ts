@@ -4,7 +4,7 @@ import { Failure } from '../../domain/failure.js';
 import type { Turn } from './api.js';
 import type { BerthEvent, TurnResult } from './events.js';
 
-export interface RunningTurnOptions {
+interface RunningTurnOptions {
   /** How many events may wait for a loop. */
   readonly capacity: number;
   readonly cancel: () => void;
@@ -79,7 +79,10 @@ export class RunningTurn {
 
     try {
       while (this.waiting.length > 0 || !this.hasEnded) {
-        if (this.waiting.length === 0) await (this.arrival = new Deferred()).promise;
+        if (this.waiting.length === 0) {
+          this.arrival = new Deferred();
+          await this.arrival.promise;
+        }
 
         const events = this.waiting;
 

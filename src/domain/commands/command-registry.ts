@@ -38,11 +38,15 @@ export class CommandRegistry {
     return JSON.stringify(this.list()) !== before;
   }
 
+  isBuiltIn(name: string): boolean {
+    return this.builtIn.has(name);
+  }
+
   /** Whether the text may name a command that only a `refresh` would show as it is now. */
   mayNameUserCommand(text: string): boolean {
     const name = INVOCATION.exec(text)?.[1];
 
-    return name !== undefined && !this.builtIn.has(name);
+    return name !== undefined && !this.isBuiltIn(name);
   }
 
   find(text: string): { readonly command: Command; readonly args: string } | undefined {

@@ -28,8 +28,9 @@ function costOf(reports: readonly Report[]): string {
   if (priced.length === 0) return 'unknown';
 
   const dollars = sum(priced, (report) => report.costUsd ?? 0);
+  const amount = `$${dollars.toFixed(dollars < 1 ? 4 : 2)}`;
 
-  return `${priced.length < reports.length ? 'at least ' : ''}$${dollars.toFixed(dollars < 1 ? 4 : 2)}`;
+  return priced.length < reports.length ? `at least ${amount}` : amount;
 }
 
 function row(model: string, reports: readonly Report[]): string {
@@ -41,22 +42,20 @@ function row(model: string, reports: readonly Report[]): string {
   return `| ${cells.join(' | ')} |`;
 }
 
-export function costCommand(): ActionCommand {
-  return {
-    name: 'cost',
-    description: 'Show the tokens and money that this session has used',
+export const costCommand: ActionCommand = {
+  name: 'cost',
+  description: 'Show the tokens and money that this session has used',
 
-    run(_args, { events }) {
-      const byModel = reportsByModel(events);
-      if (byModel.size === 0) return 'No model has reported any usage in this session.';
+  run(_args, { events }) {
+    const byModel = reportsByModel(events);
+    if (byModel.size === 0) return 'No model has reported any usage in this session.';
 
-      return [
-        `Cost of this session, with subagents and summaries: ${costOf([...byModel.values()].flat())}.`,
-        '',
-        '| Model | Requests | Input | Cache read | Cache write | Output | Cost |',
-        '| --- | ---: | ---: | ---: | ---: | ---: | ---: |',
-        ...[...byModel].map(([model, reports]) => row(model, reports)),
-      ].join('\n');
-    },
-  };
-}
+    return [
+      `Cost of this session, with subagents and summaries: ${costOf([...byModel.values()].flat())}.`,
+      '',
+      '| Model | Requests | Input | Cache read | Cache write | Output | Cost |',
+      '| --- | ---: | ---: | ---: | ---: | ---: | ---: |',
+      ...[...byModel].map(([model, reports]) => row(model, reports)),
+    ].join('\n');
+  },
+};

@@ -20,7 +20,9 @@ function describe({ name, server, state, tools, problem }: ServerLink): string {
 
   if (tools.length > NAMED_TOOLS) names.push('…');
 
-  return `${subject}: connected, ${count(tools.length, 'tool')}${names.length > 0 ? `: ${names.join(', ')}` : ''}`;
+  const summary = `${subject}: connected, ${count(tools.length, 'tool')}`;
+
+  return names.length > 0 ? `${summary}: ${names.join(', ')}` : summary;
 }
 
 export function mcpCommand(pool: ServerPool): ActionCommand {

@@ -29,7 +29,7 @@ describe('/compact', () => {
 test('/clear empties the context and the meter', async () => {
   const steps = new ModelSteps(['Hi.']);
   await steps.say('Old.').run();
-  await steps.command(clearCommand());
+  await steps.command(clearCommand);
 
   expect(textIn(steps.say('New.').request)).not.toMatch(/Old|Hi/);
   expect(steps.stored('usage_reported').at(-1)?.context).toEqual({ used: 0, window: 128_000 });
@@ -49,7 +49,7 @@ test('/cost adds up every agent, and does not pass an unknown price off as zero'
     { type: 'usage_reported', model: 'p/a', usage, costUsd: 1, agentId: 'child' },
     { type: 'usage_reported', model: 'p/b', usage },
   );
-  const answer = await steps.command(costCommand());
+  const answer = await steps.command(costCommand);
 
   expect(answer).toContain('at least $1.50');
   expect(answer).toContain('| `p/a` | 2 | 2,000 | 0 | 0 | 400 | $1.50 |');
