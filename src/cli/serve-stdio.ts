@@ -1,7 +1,7 @@
 import { serveEditor } from '../composition/editor-server.js';
 import type { Invocation } from '../composition/run-bundle.js';
 import { messageOf } from '../domain/failure.js';
-import { tuneEngine } from './engine.js';
+import { tuneV8 } from './tune-v8.js';
 
 /** Sessions get this long to stop. Everything is already stored, so exiting sooner loses nothing. */
 const SHUTDOWN_MS = 4000;
@@ -23,7 +23,7 @@ export async function serveStdio({ args, version, saveBytecode }: Invocation): P
     runtimeFor: host?.hostRuntime,
   });
 
-  tuneEngine(saveBytecode);
+  tuneV8(saveBytecode);
 
   const shutDown = (): void => {
     setTimeout(() => process.exit(), SHUTDOWN_MS);

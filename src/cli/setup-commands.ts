@@ -1,20 +1,24 @@
 import { type Command, Option } from 'commander';
+import { EXIT } from '../client/options.js';
 import { Failure } from '../domain/failure.js';
 import { PRESETS } from '../domain/setup/presets.js';
 import { PROVIDER_APIS } from '../ports/configuration.js';
 import type { LoginOptions } from './setup/login.js';
 
-const EXIT_CODES: Readonly<Record<string, number>> = { invalid_input: 2, cancelled: 130 };
+const EXIT_CODES: Readonly<Record<string, number>> = {
+  invalid_input: EXIT.usage,
+  cancelled: EXIT.cancelled,
+};
 
 /** `action` resolves to whether it succeeded. */
 async function finish(action: () => Promise<boolean>): Promise<void> {
   try {
-    process.exitCode = (await action()) ? 0 : 1;
+    process.exitCode = (await action()) ? EXIT.success : EXIT.failure;
   } catch (error) {
     const { code, message } = Failure.from(error);
 
     process.stderr.write(`${message}\n`);
-    process.exitCode = EXIT_CODES[code] ?? 1;
+    process.exitCode = EXIT_CODES[code] ?? EXIT.failure;
   }
 }
 

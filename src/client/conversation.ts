@@ -118,8 +118,9 @@ export class Conversation {
     await this.open(isBlank ? undefined : id);
 
     // To the user it is the same session, also where a new one has taken a blank one's place.
-    if (mode !== undefined && this.session.settings.find('mode'))
+    if (mode !== undefined && this.session.settings.find('mode')) {
       await this.session.set('mode', mode);
+    }
   }
 
   async change(setting: string, value: string): Promise<void> {

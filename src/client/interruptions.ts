@@ -1,6 +1,6 @@
 const LEAVING_SIGNALS = ['SIGTERM', 'SIGHUP'] as const;
 
-export interface InterruptionHandlers {
+interface InterruptionHandlers {
   /** Ctrl-C, where it arrives as a signal. */
   readonly interrupt: () => void;
   /** The process was told to end, or its terminal has gone. */

@@ -6,12 +6,11 @@ import { pageOf } from '../../domain/files/page-cutter.js';
 import { oneLine } from '../../domain/text/cut.js';
 import { jsonToShow } from '../../domain/text/json.js';
 import type { FileSystemPort, Page, PageRange } from '../../ports/file-system.js';
+import { INVALID_PARAMS, NOT_FOUND } from './wire-errors.js';
 
-const NOT_FOUND = -32002;
-const INVALID_PARAMS = -32602;
 const REASON_CHARACTERS = 500;
 
-/** Tell that the file goes on, even from an editor that drops the last line's ending. */
+/** Lines past a page show that the file goes on, even if the editor drops the last one's ending. */
 const SPARE_LINES = 2;
 
 /** The protocol counts lines in 32 bits. */

@@ -2,6 +2,7 @@ import type * as acp from '@agentclientprotocol/sdk/unstable';
 import type { SettingOption } from '../../domain/events/values.js';
 import type { SubagentState, Update } from '../../domain/projection/update.js';
 import { toToolCall, toToolCallUpdate } from './acp-tool-call.js';
+import { INTERNAL_ERROR } from './wire-errors.js';
 
 type UpdateOf<Type extends Update['type']> = Extract<Update, { type: Type }>;
 
@@ -10,8 +11,6 @@ const CHUNK_KINDS = {
   agent: 'agent_message_chunk',
   thought: 'agent_thought_chunk',
 } as const;
-
-const INTERNAL_ERROR = -32603;
 
 export function toConfigOptions(options: readonly SettingOption[]): acp.SessionConfigOption[] {
   return options.map(({ id, name, category, value, choices }) => ({

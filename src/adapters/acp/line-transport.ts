@@ -17,7 +17,7 @@ const WAITING_MESSAGES = 64;
 const RESULT_START =
   /^\s*\{(?:\s*"jsonrpc"\s*:\s*"2\.0"\s*,|\s*"id"\s*:\s*\d+\s*,){1,2}\s*"result"/;
 
-export interface TransportOptions {
+interface TransportOptions {
   readonly input: Readable;
   readonly output: Writable;
   /** Asked for each line, since the configuration is read only when a session opens. */

@@ -14,7 +14,7 @@ import { SignIn, type LoginCommand } from './sign-in.js';
 import { parseSteering, STEERING_METHOD } from './steering.js';
 import { presentError, toRequestError } from './wire-errors.js';
 
-export interface ServeAcpOptions
+interface ServeAcpOptions
   extends AcpEditorOptions, Omit<ConnectionDependencies, 'client' | 'view'> {
   readonly input: Readable;
   readonly output: Writable;

@@ -5,12 +5,12 @@ import type { Redactor } from '../../domain/text/redactor.js';
 
 export const PARSE_ERROR = -32700;
 export const INVALID_REQUEST = -32600;
+export const INVALID_PARAMS = -32602;
 export const INTERNAL_ERROR = -32603;
+export const NOT_FOUND = -32002;
 
 const METHOD_NOT_FOUND = -32601;
-const INVALID_PARAMS = -32602;
 const AUTH_REQUIRED = -32000;
-const NOT_FOUND = -32002;
 const REQUEST_CANCELLED = -32800;
 
 const MESSAGE_CHARACTERS = 2000;

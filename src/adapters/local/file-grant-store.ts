@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { type Grant, keyOf } from '../../domain/permissions/grant.js';
 import { digest } from '../../domain/text/digest.js';
+import { parseJson } from '../../domain/text/json.js';
 import type { GrantStorePort } from '../../ports/grant-store.js';
 import { isAbsence } from './files/disk-errors.js';
 import { namesIn, writePrivateFile } from './store/private-files.js';
@@ -100,11 +101,9 @@ export class FileGrantStore implements GrantStorePort {
   }
 
   private parse(text: string): Entry | undefined {
-    try {
-      return (this.schema ??= entrySchema()).parse(JSON.parse(text));
-    } catch {
-      return undefined;
-    }
+    this.schema ??= entrySchema();
+
+    return this.schema.safeParse(parseJson(text)).data;
   }
 }
 

@@ -17,7 +17,7 @@ export interface HttpAccess {
   close(): Promise<void>;
 }
 
-export interface RemoteChannelOptions {
+interface RemoteChannelOptions {
   readonly http: (url: URL) => Promise<HttpAccess>;
   readonly clock: ClockPort;
   readonly limits: Limits;

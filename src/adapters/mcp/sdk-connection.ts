@@ -112,10 +112,11 @@ export class SdkConnection implements McpConnection {
           NO_TIMEOUT,
         );
 
+        pages.push(page.tools);
         cursor = page.nextCursor;
         size += approximateSize(page);
 
-        if (pages.push(page.tools) > MOST_PAGES || size > this.options.limits.mcpMessageBytes) {
+        if (pages.length > MOST_PAGES || size > this.options.limits.mcpMessageBytes) {
           throw new Failure('mcp_failed', 'Its list of tools is too long');
         }
       } while (cursor);

@@ -2,7 +2,7 @@ import { abortable } from '../../domain/async/abort.js';
 import { Deferred } from '../../domain/async/deferred.js';
 import type { ChoiceDialog, DialogPort, FormDialog, FormReply } from '../../ports/dialog.js';
 
-export interface ShownDialog<Dialog, Reply> {
+interface ShownDialog<Dialog, Reply> {
   readonly dialog: Dialog;
   /** Aborted once the dialog has been withdrawn. */
   readonly signal: AbortSignal;

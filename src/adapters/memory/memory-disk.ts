@@ -1,9 +1,10 @@
 import picomatch from 'picomatch';
 import { abortable } from '../../domain/async/abort.js';
 import { Failure, messageOf } from '../../domain/failure.js';
-import { fileTooLarge, looksBinary } from '../../domain/files/file-failures.js';
+import { fileTooLarge } from '../../domain/files/file-failures.js';
 import { imageTypeOf } from '../../domain/files/image-type.js';
 import { toLf, withoutMark } from '../../domain/files/line-endings.js';
+import { looksBinary } from '../../domain/files/looks-binary.js';
 import { head } from '../../domain/text/cut.js';
 import { baseName, namesBelow, parentOf, resolvePath } from '../../domain/workspace/paths.js';
 import type {

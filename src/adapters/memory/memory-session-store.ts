@@ -19,7 +19,7 @@ import type {
   StoredSession,
 } from '../../ports/session-store.js';
 
-export type StoreOperation = 'create' | 'open' | 'read' | 'list' | 'delete' | 'append';
+type StoreOperation = 'create' | 'open' | 'read' | 'list' | 'delete' | 'append';
 
 interface Kept {
   events: StoredEvent[];

@@ -1,6 +1,7 @@
 import { Failure } from '../../domain/failure.js';
-import { binaryFile, checkDepth, looksBinary, notAFile } from '../../domain/files/file-failures.js';
+import { binaryFile, checkDepth, notAFile } from '../../domain/files/file-failures.js';
 import { BYTE_ORDER_MARK, withoutMark } from '../../domain/files/line-endings.js';
+import { looksBinary } from '../../domain/files/looks-binary.js';
 import { baseName, isInside, parentOf, resolvePath } from '../../domain/workspace/paths.js';
 import type { SavedText } from '../../ports/local-disk.js';
 

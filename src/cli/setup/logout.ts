@@ -6,9 +6,9 @@ function stillSignedIn(
   providerId: string | undefined,
 ): readonly Provider[] {
   try {
-    return setup
-      .providers()
-      .filter(({ id, apiKey }) => apiKey !== undefined && id === (providerId ?? id));
+    const withKey = setup.providers().filter(({ apiKey }) => apiKey !== undefined);
+
+    return providerId === undefined ? withKey : withKey.filter(({ id }) => id === providerId);
   } catch {
     // A mistake in the configuration does not undo the sign-out.
     return [];

@@ -21,7 +21,7 @@ export interface CommandContext {
   readonly exit: () => void;
 }
 
-export interface ChatCommand extends CommandHint {
+interface ChatCommand extends CommandHint {
   readonly alias?: string;
   /** Whether it may leave the session, and so has to wait for the end of a turn. */
   readonly needsIdle?: boolean;

@@ -6,7 +6,7 @@ import { CLIENT_LIMITS } from '../limits.js';
 import { badUsage } from '../options.js';
 import type { ClientServices } from '../services.js';
 
-export interface Patience {
+interface Patience {
   /** How long the first byte may take. Without it, there is no limit. */
   readonly seconds?: number;
   readonly signal: AbortSignal;

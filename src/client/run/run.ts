@@ -21,15 +21,16 @@ const STDIN = 0;
 
 /** Runs one turn and returns the exit code. A `-` among the words waits for piped input. */
 export async function runOnce(setup: ClientSetup, words: readonly string[]): Promise<number> {
-  const prompt = words.filter((word) => word !== '-').join(' ');
-  if (prompt.trim() === '' && isatty(STDIN) && !words.includes('-')) throw noPrompt();
+  const waitsForInput = words.includes('-');
+  const typed = words.filter((word) => word !== '-').join(' ');
+  const prompt = typed.trim() === '' ? '' : typed;
 
-  const canAsk = isatty(STDIN) && process.stderr.isTTY && !words.includes('-');
+  const hasKeyboard = isatty(STDIN) && !waitsForInput;
+  if (prompt === '' && hasKeyboard) throw noPrompt();
 
-  return new Run(setup, canAsk ? await keyboardAsker() : undefined).perform(
-    prompt.trim() === '' ? '' : prompt,
-    words.includes('-'),
-  );
+  const asker = hasKeyboard && process.stderr.isTTY ? await keyboardAsker() : undefined;
+
+  return new Run(setup, asker).perform(prompt, waitsForInput);
 }
 
 async function keyboardAsker(): Promise<Asker> {

@@ -5,6 +5,7 @@ import {
   type TerminalExitStatus,
 } from '@agentclientprotocol/sdk/unstable';
 import { cancelled } from '../../domain/async/abort.js';
+import { WorkInProgress } from '../../domain/async/work-in-progress.js';
 import type { RunningCommand } from '../../ports/terminal.js';
 import { answering } from '../agent/agent-errors.js';
 import { CLIENT_LIMITS } from '../limits.js';
@@ -20,7 +21,7 @@ interface Terminal {
   exitStatus?: TerminalExitStatus;
 }
 
-export interface TerminalWatcher {
+interface TerminalWatcher {
   append(terminalId: string, text: string): void;
   exit(terminalId: string, status: TerminalExitStatus): void;
 }
@@ -28,7 +29,7 @@ export interface TerminalWatcher {
 /** The terminals that the client runs for the agent. None outlives `dispose`. */
 export class ServedTerminals {
   private readonly terminals = new Map<string, Terminal>();
-  private readonly inFlight = new Set<Promise<unknown>>();
+  private readonly inFlight = new WorkInProgress();
   private isDisposed = false;
   private created = 0;
 
@@ -66,7 +67,7 @@ export class ServedTerminals {
     this.isDisposed = true;
 
     const releases = [...this.terminals.keys()].map((id) => this.release(id));
-    await Promise.allSettled([...releases, ...this.inFlight]);
+    await Promise.allSettled([...releases, this.inFlight.ended()]);
   }
 
   private async create(request: CreateTerminalRequest, signal: AbortSignal): Promise<string> {
@@ -129,7 +130,7 @@ export class ServedTerminals {
   private track<T>(work: Promise<T>): Promise<T> {
     this.inFlight.add(work);
 
-    return work.finally(() => this.inFlight.delete(work));
+    return work;
   }
 }
 

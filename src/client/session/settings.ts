@@ -1,6 +1,6 @@
 import * as z from 'zod';
 
-export interface SettingValue {
+interface SettingValue {
   readonly value: string;
   readonly name: string;
   readonly description?: string | null;

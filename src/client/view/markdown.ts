@@ -65,7 +65,8 @@ export class MarkdownStream implements TextStream {
     this.line = '';
 
     if (this.fence === undefined && isTableRow(line)) {
-      if (this.table.push(line) >= LONGEST_TABLE) this.finishTable();
+      this.table.push(line);
+      if (this.table.length >= LONGEST_TABLE) this.finishTable();
       return;
     }
 

@@ -52,8 +52,9 @@ export function describeUsage({ used, size, cost }: UsageUpdate): string {
   if (!cost) return tokens;
 
   const amount = cost.amount.toFixed(cost.amount > 0 && cost.amount < 0.01 ? 4 : 2);
+  const money = cost.currency === 'USD' ? `$${amount}` : `${amount} ${label(cost.currency)}`;
 
-  return `${tokens} · ${cost.currency === 'USD' ? `$${amount}` : `${amount} ${label(cost.currency)}`}`;
+  return `${tokens} · ${money}`;
 }
 
 export function describeCompaction({ status, error }: CompactionUpdate): string | undefined {

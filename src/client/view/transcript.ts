@@ -16,7 +16,7 @@ import { describeCompaction, describeRetry, renderPlan } from './status-text.js'
 
 type Block = 'message' | 'card' | 'note' | 'other';
 type Speaker = 'user' | 'agent' | 'thought';
-export type Tone = 'info' | 'warning' | 'error';
+type Tone = 'info' | 'warning' | 'error';
 
 interface Message {
   readonly speaker: Speaker;

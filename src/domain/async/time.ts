@@ -16,7 +16,7 @@ export function sleep(clock: ClockPort, ms: number, signal: AbortSignal): Promis
   });
 }
 
-export interface Deadline {
+interface Deadline {
   readonly clock: ClockPort;
   readonly ms: number;
   readonly signal: AbortSignal;

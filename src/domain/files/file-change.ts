@@ -38,22 +38,14 @@ function step(from: string, to: string, start: number, removed: string, inserted
   };
 }
 
-export function forwards({
-  beforeDigest,
-  afterDigest,
-  start,
-  removed,
-  inserted,
-}: FileChange): Step {
+export function forwards(change: FileChange): Step {
+  const { beforeDigest, afterDigest, start, removed, inserted } = change;
+
   return step(beforeDigest ?? digest(''), afterDigest, start, removed, inserted);
 }
 
-export function backwards({
-  beforeDigest,
-  afterDigest,
-  start,
-  removed,
-  inserted,
-}: FileChange): Step {
+export function backwards(change: FileChange): Step {
+  const { beforeDigest, afterDigest, start, removed, inserted } = change;
+
   return step(afterDigest, beforeDigest ?? digest(''), start, inserted, removed);
 }

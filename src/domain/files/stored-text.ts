@@ -1,7 +1,8 @@
 import type { Recorder } from '../events/recorder.js';
 import { isFailure } from '../failure.js';
 import { describeChange } from './file-change.js';
-import { binaryFile, looksBinary } from './file-failures.js';
+import { binaryFile } from './file-failures.js';
+import { looksBinary } from './looks-binary.js';
 import type { FileWorkspace } from './view-file.js';
 
 export interface FileAccess {

@@ -4,8 +4,9 @@ import { Failure, isFailure } from '../failure.js';
 import type { Limits } from '../limits/index.js';
 import { displayPath } from '../workspace/paths.js';
 import type { Workspace } from '../workspace/workspace.js';
-import { binaryFile, looksBinary } from './file-failures.js';
+import { binaryFile } from './file-failures.js';
 import { hasImageName } from './image-type.js';
+import { looksBinary } from './looks-binary.js';
 import { readPage } from './page-cutter.js';
 
 export type FileWorkspace = Pick<Workspace, 'cwd' | 'files' | 'disk'>;

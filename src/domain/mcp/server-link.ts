@@ -27,7 +27,7 @@ export type ServerState =
 
 export type ServerCall = McpCall & Pick<McpListener, 'onElicitation'>;
 
-export interface ServerLinkDependencies {
+interface ServerLinkDependencies {
   readonly port: McpPort;
   readonly clock: ClockPort;
   readonly limits: Limits;

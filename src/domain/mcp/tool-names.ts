@@ -3,6 +3,13 @@ import { digest } from '../text/digest.js';
 /** The strictest provider's rule for the names of tools and of their arguments. */
 const LONGEST_NAME = 64;
 
+/** The name, cut as far as it must be to end in a digest of `identity`. */
+function marked(name: string, identity: string): string {
+  const mark = `_${digest(identity).slice(-6).replace('-', '_')}`;
+
+  return name.slice(0, LONGEST_NAME - mark.length) + mark;
+}
+
 /**
  * Gives each item a name that every provider takes, and that no other has. Permissions are
  * remembered by name, so a name that must change gets a mark of the item's own identity.
@@ -21,19 +28,12 @@ export function validNames<Item>(
   for (const item of items) {
     const plain = plainOf(item);
     const isEntitled = claims.get(plain) === 1 || plain === wanted(item);
+    const isUsable = (name: string): boolean =>
+      name.length <= LONGEST_NAME && !named.has(name) && (name !== plain || isEntitled);
+
     let name = plain;
 
-    for (
-      let salt = '';
-      name.length > LONGEST_NAME || named.has(name) || (name === plain && !isEntitled);
-      salt += '+'
-    ) {
-      const mark = `_${digest(identity(item) + salt)
-        .slice(-6)
-        .replace('-', '_')}`;
-
-      name = plain.slice(0, LONGEST_NAME - mark.length) + mark;
-    }
+    for (let salt = ''; !isUsable(name); salt += '+') name = marked(plain, identity(item) + salt);
 
     named.set(name, item);
   }

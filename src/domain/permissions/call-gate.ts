@@ -97,7 +97,7 @@ export class CallGate implements CallPermissions {
   }
 
   async hiddenBelow(folder: string): Promise<(path: string) => boolean> {
-    return hiddenBelow(folder, await this.case());
+    return hiddenBelow(folder, await this.currentCase());
   }
 
   private async permit(access: Access): Promise<Permitted> {
@@ -112,7 +112,7 @@ export class CallGate implements CallPermissions {
     if (ban) return refusedBy(ban);
     if (access.type === 'internal') return ALLOWED;
 
-    const context = await this.case();
+    const context = await this.currentCase();
     const onlyLooks = access.type === 'read' || access.type === 'fetch';
     if (context.mode === 'plan' && !onlyLooks) return REFUSED_IN_PLAN_MODE;
 
@@ -129,7 +129,7 @@ export class CallGate implements CallPermissions {
     }
   }
 
-  private async case(): Promise<Case> {
+  private async currentCase(): Promise<Case> {
     const rules = await this.authorities.rules();
 
     return {

@@ -1,6 +1,6 @@
 import type { Mode } from '../events/values.js';
 
-export interface ModeDescription {
+interface ModeDescription {
   readonly name: string;
   /** For the user. */
   readonly description: string;

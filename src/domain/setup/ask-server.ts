@@ -1,7 +1,7 @@
 import type { Provider } from '../../ports/configuration.js';
 
 /** What a server of the user's own says of itself, whatever the configuration says. */
-export interface ServerListing {
+interface ServerListing {
   readonly names: readonly string[];
 
   windowOf(name: string): number | undefined;

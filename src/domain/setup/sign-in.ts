@@ -28,7 +28,7 @@ export interface SignInDialog {
   tell(text: string): void;
 }
 
-export interface SignInServices {
+interface SignInServices {
   readonly setup: SetupPort;
   readonly askServer: AskServer;
   readonly clock: ClockPort;
@@ -37,7 +37,7 @@ export interface SignInServices {
   readonly modelsOf: (configuration: Configuration) => ModelPort;
 }
 
-export interface SignInRequest extends Partial<SignIn> {
+interface SignInRequest extends Partial<SignIn> {
   /** Whether to try the model before saving. */
   readonly check: boolean;
 }

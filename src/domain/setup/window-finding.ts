@@ -3,7 +3,7 @@ import type { Finding } from './finding.js';
 /** Berth's own prompt and one page of a file already fill most of this. */
 const SMALL_WINDOW = 16_384;
 
-export interface Windows {
+interface Windows {
   /** What Berth goes by. */
   readonly used: number;
   readonly isSelfHosted: boolean;

@@ -4,7 +4,7 @@ import { utf8Length } from './size.js';
 const KEPT_CHARACTERS = 256;
 const MOST_BYTES_A_UNIT = 3;
 
-export interface LineListener {
+interface LineListener {
   onLine(line: string): void;
 
   /** Called once a line, as soon as it passes the limit. The rest of it is thrown away. */

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { Failure } from '../failure.js';
-import { describeSearch, gather, listing, openScope } from '../files/search-scope.js';
+import { gather, listing } from '../files/search-results.js';
+import { describeSearch, openScope } from '../files/search-scope.js';
 import { displayPath } from '../workspace/paths.js';
 import { pathArgument } from './path-argument.js';
 import { defineTool } from './tool.js';

@@ -32,8 +32,10 @@ async function readFurtherFile(
   }
 
   const isHidden = await permissions.hiddenBelow(folder);
-  if (isHidden(path) || isHidden(real))
+
+  if (isHidden(path) || isHidden(real)) {
     throw new Failure('permission_denied', `A deny rule hides ${file}.`);
+  }
 
   if ((await disk.kindOf(real)) === 'folder') {
     return (await disk.list(real)).filter((name) => !isHidden(resolvePath(path, name))).join('\n');

@@ -9,7 +9,7 @@ import type { Seat, Tether } from './tether.js';
 
 const UNANSWERED = 'host_silent';
 
-export interface AdmissionDependencies {
+interface AdmissionDependencies {
   readonly tether: Tether;
   readonly clock: ClockPort;
   readonly limits: Limits;

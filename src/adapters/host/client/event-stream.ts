@@ -8,7 +8,7 @@ import { type Batch, NEXT, READ } from '../protocol.js';
 import type { Seat, Tether } from './tether.js';
 import type { Unfinished } from './unfinished.js';
 
-export interface EventStreamDependencies {
+interface EventStreamDependencies {
   readonly tether: Tether;
   readonly unfinished: Unfinished;
   readonly limits: Limits;

@@ -17,7 +17,7 @@ import { RemoteHandle } from './remote-handle.js';
 import { offerOf, serveEditors } from './served-editors.js';
 import type { Seat } from './tether.js';
 
-export interface HostClientDependencies extends HostLineDependencies {
+interface HostClientDependencies extends HostLineDependencies {
   /** Makes an environment mean the same in another process, which runs in another folder. */
   readonly portable?: (environment: Environment) => Environment;
 }

@@ -22,10 +22,7 @@ import { EventStream } from './event-stream.js';
 import { type Seat, Tether, type TetherDependencies } from './tether.js';
 import { Unfinished } from './unfinished.js';
 
-export interface RemoteHandleDependencies extends Omit<
-  TetherDependencies,
-  'onSeated' | 'onHostLost'
-> {
+interface RemoteHandleDependencies extends Omit<TetherDependencies, 'onSeated' | 'onHostLost'> {
   readonly limits: Limits;
   readonly onEnd: () => void;
 }
@@ -136,22 +133,24 @@ export class RemoteHandle implements SessionHandle {
     // If the session has to be opened again for this, its waiting input must not start a turn.
     this.tether.setReady(false);
 
-    return (this.closing ??= this.inOrder(() => this.insist(protocol.CLOSE, seen))
-      .then(
-        () => undefined,
-        (error: unknown) => {
-          if (!isFailure(error, 'session_ended') && !isFailure(error, 'unknown_session')) {
-            throw error;
-          }
-        },
-      )
-      .finally(() => this.tether.end()));
+    return (this.closing ??= this.closeAndEnd(seen));
   }
 
   detach(): Promise<void> {
     this.tether.end();
 
     return Promise.resolve();
+  }
+
+  private async closeAndEnd(seen: SeenTurn): Promise<void> {
+    try {
+      await this.inOrder(() => this.insist(protocol.CLOSE, seen));
+    } catch (error) {
+      const isGone = isFailure(error, 'session_ended') || isFailure(error, 'unknown_session');
+      if (!isGone) throw error;
+    } finally {
+      this.tether.end();
+    }
   }
 
   private inOrder<T>(task: () => Promise<T>): Promise<T> {

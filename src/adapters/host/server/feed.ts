@@ -20,7 +20,7 @@ const PRELUDE = new Set<SessionEvent['type']>([
   'context_note',
 ]);
 
-export interface FeedDependencies {
+interface FeedDependencies {
   readonly handle: SessionHandle;
   readonly clock: ClockPort;
   readonly limits: Limits;

@@ -12,7 +12,7 @@ import type { Admissions } from './admissions.js';
 import { Feed } from './feed.js';
 import { RemoteEditor } from './remote-editor.js';
 
-export interface GuestDependencies extends PeerDependencies {
+interface GuestDependencies extends PeerDependencies {
   readonly runtime: RuntimePort;
   readonly admissions: Admissions;
   readonly ids: IdPort;

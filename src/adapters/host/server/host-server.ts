@@ -10,7 +10,7 @@ import { Guest } from './guest.js';
 
 const BUSY_CHECK_MS = 250;
 
-export interface HostServerDependencies extends PeerDependencies {
+interface HostServerDependencies extends PeerDependencies {
   /** It keeps a session resident only for a client or for running work. */
   readonly runtime: RuntimePort & { readonly residentCount: number };
   readonly ids: IdPort;

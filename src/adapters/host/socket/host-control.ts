@@ -11,7 +11,7 @@ const ANSWER_SECONDS = 5;
 /** Longer than a host gives its sessions to stop. */
 const EXIT_SECONDS = 6;
 
-export interface HostControlDependencies extends PeerDependencies {
+interface HostControlDependencies extends PeerDependencies {
   readonly dialer: Dialer;
   readonly place: HostPlace;
   readonly locks: Locks;

@@ -8,7 +8,7 @@ import { defaultModelOf, resolveProviders } from './providers.js';
 import type { McpEntry, UserFile } from './schema.js';
 import { separateSecrets } from './secrets.js';
 
-export interface Sources {
+interface Sources {
   readonly environment: Environment;
   readonly storedKeys: ReadonlyMap<string, string>;
   readonly user?: ParsedFile<UserFile>;

@@ -1,5 +1,6 @@
 import { reasonOf } from '../../../domain/async/abort.js';
-import { binaryFile, looksBinary } from '../../../domain/files/file-failures.js';
+import { binaryFile } from '../../../domain/files/file-failures.js';
+import { looksBinary } from '../../../domain/files/looks-binary.js';
 import { PageCutter, pageOf } from '../../../domain/files/page-cutter.js';
 import type { Limits } from '../../../domain/limits/index.js';
 import { KIB, MIB } from '../../../domain/limits/units.js';

@@ -9,7 +9,7 @@ import type { LogFile } from './log-file.js';
 import type { LogFolder } from './log-folder.js';
 import { storageFailure } from './storage-failure.js';
 
-export interface OwnedFiles {
+interface OwnedFiles {
   readonly file: LogFile;
   readonly lock: KernelLock;
   readonly logs: LogFolder;

@@ -53,13 +53,14 @@ export class LabelFiles {
     const names = new Map<string, LabelName[]>();
 
     for (const file of await namesIn(this.folder).catch(() => [])) {
-      const parts = NAME.exec(file);
-      if (!parts?.[1] || !parts[2]) continue;
+      const [, sessionId, folderKey, time] = NAME.exec(file) ?? [];
+      if (!sessionId || !folderKey) continue;
 
-      const updatedAt = parts[3] === 'open' ? undefined : Number(parts[3]);
-      const name = { file, folderKey: parts[2], updatedAt };
+      const name = { file, folderKey, updatedAt: time === 'open' ? undefined : Number(time) };
+      const others = names.get(sessionId);
 
-      if (!names.get(parts[1])?.push(name)) names.set(parts[1], [name]);
+      if (others) others.push(name);
+      else names.set(sessionId, [name]);
     }
 
     return names;

@@ -5,7 +5,7 @@ import type { ChoiceDialog, DialogPort, FormDialog, FormReply } from '../../../p
 export type UserBehaviour =
   { readonly choose?: string; readonly fill?: FormReply } | 'fail' | 'wait';
 
-export interface DialogSubject {
+interface DialogSubject {
   /** It must have forms. */
   readonly dialog: DialogPort;
 

@@ -6,7 +6,7 @@ import type { Outcome } from '../../../domain/events/values.js';
 import type { OpenTarget, RuntimePort, SessionHandle } from '../../../ports/runtime.js';
 import type { ScriptedModel } from '../scripted-model.js';
 
-export interface RuntimeSubject {
+interface RuntimeSubject {
   /** It lets work finish when a session's last client leaves. */
   readonly runtime: RuntimePort;
   /** The model of its sessions. */

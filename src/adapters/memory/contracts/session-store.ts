@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import type { StoredEvent } from '../../../domain/events/session-event.js';
 import type { SessionQuery, SessionStorePort } from '../../../ports/session-store.js';
 
-export interface SessionStoreSubject {
+interface SessionStoreSubject {
   /** Empty at the start of each case. */
   readonly store: SessionStorePort;
 

@@ -9,7 +9,7 @@ const COMMAND = /^\/\S*$/;
 const MENTION = /(?<!\S)@(?:"([^"\n]*)|([^\s"]*))$/;
 const LONGEST_PATH = 1000;
 
-export interface Suggestion {
+interface Suggestion {
   /** What replaces the word being typed. */
   readonly text: string;
   readonly label: string;

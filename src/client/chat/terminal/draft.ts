@@ -92,10 +92,14 @@ export class Draft {
 
         if (grapheme === '\n' || column + columns > width) {
           rows.push(row);
-          [row, column] = ['', 0];
+          row = '';
+          column = 0;
         }
 
-        if (grapheme !== '\n') [row, column] = [row + grapheme, column + columns];
+        if (grapheme !== '\n') {
+          row += grapheme;
+          column += columns;
+        }
       }
     };
 

@@ -28,7 +28,8 @@ export class History {
     const isKept = !text.startsWith(' ') && text.length <= historyEntryCharacters;
 
     if (isKept && text !== this.entries.at(-1)) {
-      if (this.entries.push(text) > historyEntries) this.entries.shift();
+      this.entries.push(text);
+      if (this.entries.length > historyEntries) this.entries.shift();
 
       attempt(() => {
         mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });

@@ -22,7 +22,7 @@ export interface Frame {
   readonly cursor: { readonly row: number; readonly column: number };
 }
 
-export interface TerminalOutput {
+interface TerminalOutput {
   readonly columns: number;
   readonly rows: number;
   write(text: string): unknown;

@@ -123,8 +123,11 @@ function hasOption(args: Words, option: string): boolean {
     : values.some((value) => value === option || value.startsWith(`${option}=`));
 }
 
-/** Options may stand anywhere, each perhaps with a value: `git -C app push` is a `git push`. */
-function startsWith(words: Words, prefix: readonly string[], trustsNoExpansion: boolean): boolean {
+/**
+ * Options may stand anywhere, each perhaps with a value: `git -C app push` is a `git push`. With
+ * `mayExpand`, a word that the shell expands counts as whatever is wanted.
+ */
+function startsWith(words: Words, prefix: readonly string[], mayExpand: boolean): boolean {
   const [program = '', ...wanted] = prefix;
   if (programOf(words[0]?.value ?? '') !== programOf(program)) return false;
 
@@ -137,11 +140,11 @@ function startsWith(words: Words, prefix: readonly string[], trustsNoExpansion: 
     if (found === operands.length) break;
 
     if (value === operands[found]) found += 1;
-    else if (!isLiteral && trustsNoExpansion) return true;
+    else if (!isLiteral && mayExpand) return true;
     else if (!value.startsWith('-') && !args[index - 1]?.value.startsWith('-')) return false;
   }
 
-  const isExpanded = trustsNoExpansion && args.some(({ value }) => /^[$`]/.test(value));
+  const isExpanded = mayExpand && args.some(({ value }) => /^[$`]/.test(value));
 
   return found === operands.length && (isExpanded || options.every((it) => hasOption(args, it)));
 }

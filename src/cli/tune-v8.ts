@@ -12,7 +12,7 @@ function setEagerInlineCaches(isEager: boolean): void {
 }
 
 /** Call this after Node's own modules have loaded, because a changed flag voids their bytecode. */
-export function tuneEngine(saveBytecode: (() => void) | undefined): void {
+export function tuneV8(saveBytecode: (() => void) | undefined): void {
   setEagerInlineCaches(true);
   if (!saveBytecode) return;
 
