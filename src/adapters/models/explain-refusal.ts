@@ -143,7 +143,7 @@ function cause(
     return {
       code: 'signature_rejected',
       what: "refused the model's earlier reasoning",
-      remedy: 'Use /compact or /clear to go on without it.',
+      remedy: 'If it keeps refusing, use /compact or /clear.',
     };
   }
 

@@ -77,6 +77,16 @@ export class ReplyBuilder {
     else this.pending.push({ draft, text });
   }
 
+  /** Takes the provider's last word on a block. Only what extends the block is streamed. */
+  settle(draft: Draft, whole: string): void {
+    if (whole.startsWith(draft.text)) {
+      this.append(draft, whole.slice(draft.text.length));
+    } else {
+      draft.text = whole;
+      this.size += whole.length;
+    }
+  }
+
   /** For what is kept with a block but is not its text, such as a signature. */
   countKept(value: unknown): void {
     this.size += JSON.stringify(value).length;

@@ -98,6 +98,39 @@ describe('assembling tool calls', () => {
     expect((await ask()).blocks).toEqual([{ type: 'tool_call', id: 'c', name: 'r', arguments: A }]);
   });
 
+  test.each([
+    ['other text', { content: [{ text: 'Bye' }] }, 'Bye'],
+    ['cleared text', { content: [{ text: '' }] }, undefined],
+    ['trimmed text', { content: [{ text: 'Hello' }] }, ' Hello '],
+    ['no content', { content: [] }, ' Hello '],
+  ])('settles a streamed Responses message that ends with %s', async (_, item, text) => {
+    const { ask } = await bench(
+      'openai-responses',
+      events(
+        { type: 'response.output_text.delta', delta: ' Hello ' },
+        { type: 'response.output_item.done', item: { type: 'message', ...item } },
+        { type: 'response.completed' },
+      ),
+    );
+
+    expect((await ask()).blocks).toEqual(text ? [{ type: 'text', text }] : []);
+  });
+
+  test('takes the arguments of a finished Responses call over those that were streamed', async () => {
+    const item = { type: 'function_call', call_id: 'c', name: 'r' };
+    const { ask } = await bench(
+      'openai-responses',
+      events(
+        { type: 'response.output_item.added', item },
+        { type: 'response.function_call_arguments.delta', item_id: 'c', delta: A },
+        { type: 'response.output_item.done', item: { ...item, arguments: B } },
+        { type: 'response.completed' },
+      ),
+    );
+
+    expect((await ask()).blocks).toMatchObject([{ arguments: B }]);
+  });
+
   test('keeps many Responses items apart without searching the earlier ones', () => {
     const reply = new ReplyBuilder();
     const reader = new ResponsesReader(reply);

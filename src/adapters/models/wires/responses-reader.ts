@@ -111,7 +111,7 @@ export class ResponsesReader implements ReplyReader {
     if (!draft.name && type === 'call') this.reply.extendName(draft, stringOf(item.name));
 
     const whole = wholeText(item);
-    if (whole.startsWith(draft.text)) this.reply.append(draft, whole.slice(draft.text.length));
+    if (whole.startsWith(draft.text) || revises(item, draft)) this.reply.settle(draft, whole);
 
     if (item.encrypted_content) {
       const { id, summary = [], encrypted_content } = item;
@@ -163,4 +163,15 @@ function wholeText(item: Fields): string {
   return (
     stringOf(item.arguments) || texts(item.summary).join('\n\n') || texts(item.content).join('')
   );
+}
+
+/**
+ * Whether a finished item takes back what was streamed. Some gateways trim its text or leave it out,
+ * and a summary of reasoning is another text than the reasoning.
+ */
+function revises(item: Fields, { type, text }: Draft): boolean {
+  const whole = wholeText(item);
+  if (type === 'call') return whole !== '';
+
+  return type === 'text' && listOf(item.content).length > 0 && whole.trim() !== text.trim();
 }
