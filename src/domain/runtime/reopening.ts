@@ -2,6 +2,7 @@ import type { SessionEvent } from '../events/session-event.js';
 import type { Notice, Settings } from '../events/values.js';
 import { type Continuation, recover } from '../session/recovery.js';
 import type { SessionState } from '../session/session-state.js';
+import { lostCommandNotes } from '../terminal/lost-commands.js';
 import { count } from '../text/count.js';
 import type { Arrival } from './reception.js';
 
@@ -54,7 +55,7 @@ export function reopen(
     mayContinue: found.mayContinue && !hasMoved && !state.isHeld,
   });
 
-  const events = [...closing];
+  const events = [...closing, ...lostCommandNotes(state.events)];
 
   if (found.damagedRecords > 0) {
     notices.push({

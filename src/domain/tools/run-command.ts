@@ -8,6 +8,7 @@ import type { BackgroundCommands } from '../terminal/background-commands.js';
 import { describeEnding, succeeded, UNKNOWN_EXIT, type Ending } from '../terminal/ending.js';
 import type { Execution } from '../terminal/execution.js';
 import { LiveOutput } from '../terminal/live-output.js';
+import { startedText } from '../terminal/lost-commands.js';
 import { OutputCapture } from '../terminal/output-capture.js';
 import { code } from '../text/markdown.js';
 import { utf8Length } from '../text/size.js';
@@ -121,7 +122,7 @@ export function runCommandTool(commands: BackgroundCommands, { commandSeconds }:
       const id = await commands.start({ command, timeoutSeconds }, context);
 
       return {
-        content: `Started in the background as ${id}. You will be told when it ends. Read it with command_output; end it with stop_command.`,
+        content: startedText(id),
         display: [{ type: 'text', text: `Running in the background as ${id}.` }],
       };
     },
