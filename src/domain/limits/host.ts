@@ -3,7 +3,7 @@ import { KIB, MIB } from './units.js';
 export const HOST_LIMITS = {
   /** How long the shared host stays after its last client and turn. */
   hostIdleSeconds: 30,
-  /** How long a client waits for a shared host to start, to greet it, or to stop. */
+  /** How long a client waits for a shared host to start, and each for the other's greeting. */
   hostStartSeconds: 20,
   /** How long the shared host may leave a request unanswered before the link counts as lost. */
   hostAnswerSeconds: 60,
