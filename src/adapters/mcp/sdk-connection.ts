@@ -83,10 +83,12 @@ export class SdkConnection implements McpConnection {
   open(): Promise<string | undefined> {
     return this.whileAlive(async () => {
       const transport = await this.transport();
+      const { onmessage: ownHandler } = transport;
 
       // The client calls this before its own handler, where a stack overflow would end the process.
       transport.onmessage = (message) => {
         if (isTooDeep(message)) pruneDepth(message);
+        ownHandler?.(message);
       };
 
       await this.client.connect(transport, NO_TIMEOUT);

@@ -7,6 +7,11 @@ import { realMcp, remoteServers, SAMPLE_SERVER, stdioServer } from '../../suppor
 import { startWebServer } from '../../support/web-server.js';
 
 const JSON_TYPE = { 'content-type': 'application/json' };
+const GREETING = {
+  protocolVersion: '2025-06-18',
+  capabilities: {},
+  serverInfo: { name: 'a', version: '1' },
+};
 
 const startRemote = remoteServers();
 const connections: McpConnection[] = [];
@@ -108,15 +113,10 @@ test('a proxy is used unless NO_PROXY names the host', async () => {
 async function overHttp(onCall: (response: ServerResponse) => void) {
   const web = await startWebServer();
   const state = { isKnown: true };
-  const greeting = {
-    protocolVersion: '2025-06-18',
-    capabilities: {},
-    serverInfo: { name: 'a', version: '1' },
-  };
 
   const url = web.route(async (request, response) => {
     const { id, method } = JSON.parse((await text(request)) || '{}');
-    const result = method === 'initialize' ? greeting : {};
+    const result = method === 'initialize' ? GREETING : {};
 
     if (!state.isKnown) response.writeHead(404).end();
     else if (method === 'tools/call') onCall(response);
@@ -142,6 +142,31 @@ test.each(['end', 'destroy'] as const)(
     await expect(call()).rejects.toThrow('broke off');
   },
 );
+
+test('a stream that ends after its answer brings no further request', async () => {
+  const web = await startWebServer();
+  const methods: string[] = [];
+
+  const url = web.route(async (request, response) => {
+    const { id, method } = JSON.parse((await text(request)) || '{}');
+    if (id === undefined) return void response.writeHead(method ? 202 : 405).end();
+
+    const result = method === 'initialize' ? GREETING : {};
+
+    methods.push(method);
+    response
+      .writeHead(200, { 'content-type': 'text/event-stream' })
+      .end(`data: ${JSON.stringify({ jsonrpc: '2.0', id, result })}\n\n`);
+  });
+
+  const { open, call } = connect({ name: 'a', transport: 'http', url, headers: {} });
+
+  await open();
+  for (let round = 0; round < 3; round += 1) await call('any');
+  await web.close();
+
+  expect(methods).toEqual(['initialize', 'tools/call', 'tools/call', 'tools/call']);
+});
 
 test('a session that the server has forgotten is not blamed on the URL', async () => {
   const { state, call } = await overHttp(() => {});
