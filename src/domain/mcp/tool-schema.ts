@@ -1,4 +1,5 @@
 // One schema that a provider refuses fails every request, so each is brought into the common form.
+import { decodeOnce } from '../files/file-uri.js';
 import { isObject, listOf, objectOf, stringOf } from '../text/json.js';
 import { validNames } from './tool-names.js';
 
@@ -36,7 +37,7 @@ export interface ToolSchema {
 
 /** What a reference within the schema leads to, if anything. */
 function targetOf(reference: unknown, root: unknown): unknown {
-  const [start, ...steps] = stringOf(reference).split('/');
+  const [start, ...steps] = decodeOnce(stringOf(reference)).split('/');
   if (start !== '#') return undefined;
 
   return steps

@@ -119,6 +119,13 @@ test.each([
   expect(resultOf({ content, structuredContent }).content).toEqual(content);
 });
 
+test('a reference may spell its definition as a URI does', () => {
+  const properties = { page: { $ref: '#/definitions/Page%3CUser%3E' } };
+  const definitions = { 'Page<User>': { type: 'string' } };
+
+  expect(toolSchemaOf({ properties, definitions }).parameters).toMatchObject({ properties });
+});
+
 test('only references that still lead somewhere are kept', () => {
   const { parameters } = toolSchemaOf({
     properties: {
