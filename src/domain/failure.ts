@@ -74,7 +74,20 @@ export function messageOf(error: unknown): string {
 export function unknownSession(sessionId: string): Failure {
   return new Failure(
     'unknown_session',
-    `There is no open or stored session ${JSON.stringify(sessionId.slice(0, 100))} to act on. Load a stored session, or start a new one.`,
+    `There is no open or stored session ${quoted(sessionId)} to act on. Load a stored session, or start a new one.`,
     { data: { sessionId } },
   );
+}
+
+/** For a request that needs the session open. It may well be stored. */
+export function sessionNotOpen(sessionId: string): Failure {
+  return new Failure(
+    'unknown_session',
+    `The session ${quoted(sessionId)} is not open. Load it if it is stored, or start a new one.`,
+    { data: { sessionId } },
+  );
+}
+
+function quoted(sessionId: string): string {
+  return JSON.stringify(sessionId.slice(0, 100));
 }

@@ -16,7 +16,7 @@ import { runAll } from '../async/run-all.js';
 import { KeyedSequencer } from '../async/sequencer.js';
 import type { PromptPart } from '../events/messages.js';
 import type { SettingOption, StopReason } from '../events/values.js';
-import { Failure, isFailure, unknownSession } from '../failure.js';
+import { Failure, isFailure, sessionNotOpen } from '../failure.js';
 import { Attachment, type SessionView } from './attachment.js';
 import type { LinkSource } from './stage-links.js';
 
@@ -247,7 +247,7 @@ export class Connection {
     if (attachment?.isLive) return attachment;
 
     this.refuseSubagent(sessionId);
-    throw unknownSession(sessionId);
+    throw sessionNotOpen(sessionId);
   }
 
   private parentOf(sessionId: string): Attachment | undefined {

@@ -133,7 +133,10 @@ describe('close', () => {
     expect(bench.sink.updates.at(-1)).toMatchObject({ status: 'failed' });
     expect(bench.runtime.calls).not.toContain('detach');
     expect(bench.clock.pendingTimers).toBe(0);
-    expect((await bench.prompt()).error).toMatchObject({ code: 'unknown_session' });
+    expect((await bench.prompt()).error).toMatchObject({
+      code: 'unknown_session',
+      message: expect.stringContaining('is not open. Load it'),
+    });
   });
 
   test('of an unknown session succeeds', async () => {
