@@ -45,11 +45,13 @@ describe('berth run', () => {
       call('write_file', { path: 'a', content: 'x' }),
       call('run_command', { command: 'touch b' }),
       call('ask_user', { questions: [{ question: 'Which?', options: ['This', 'That'] }] }),
+      call('ask_user', { questions: [{ question: 'Ready?', options: ['Yes'] }] }),
     ]);
 
     const { stderr } = await trial.cli(['run', 'go']);
 
     expect(stderr).toContain('Which?\nTo answer it, run again in a terminal.');
+    expect(stderr).toContain('Ready?\nTo answer it, run again in a terminal.');
     expect(stderr).toMatch(/Write a\n.*--mode auto-edit[^]*touch b\n.*--mode yolo/);
     expect([trial.exists('a'), trial.exists('b')]).toEqual([false, false]);
   });

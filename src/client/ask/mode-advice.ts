@@ -1,4 +1,5 @@
 import type { PermissionOption } from '@agentclientprotocol/sdk/unstable';
+import { areAnswers } from '../../domain/attachment/question-choices.js';
 import { namesBelow, resolvePath } from '../../domain/workspace/paths.js';
 import type { Setting } from '../session/settings.js';
 import type { Card } from '../view/card.js';
@@ -29,6 +30,8 @@ export function adviseMode(
 
 /** An agent that cannot send a form offers each answer as a way to allow the call. */
 function isQuestion({ kind }: Card, options: readonly PermissionOption[]): boolean {
+  if (areAnswers(options.map(({ optionId }) => optionId))) return true;
+
   return kind !== 'switch_mode' && options.filter((each) => each.kind === 'allow_once').length > 1;
 }
 
