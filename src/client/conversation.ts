@@ -202,6 +202,8 @@ export class Conversation {
     const isHistory = this.opening && !session.isBlank;
     if (isHistory && !this.opening?.showsHistory) return;
 
+    if (!this.opening) session.followStream(update);
+
     onUpdate?.(notification);
     transcript.show(update);
     if (this.opening) return;

@@ -74,3 +74,20 @@ describe('text that is sent during a turn', () => {
     expect([turns.isRunning, heard]).toEqual([false, ['session/prompt a', 'cancel']]);
   });
 });
+
+test('a reply that nobody here asked for streams until its usage comes, or a pause', async () => {
+  const { session, clock } = open(true);
+  const content = { type: 'text', text: 'a' } as const;
+
+  session.followStream({ sessionUpdate: 'agent_message_chunk', content });
+  expect(session.isStreaming).toBe(true);
+
+  session.followStream({ sessionUpdate: 'usage_update', used: 1, size: 2 });
+  expect(session.isStreaming).toBe(false);
+
+  session.followStream({ sessionUpdate: 'agent_thought_chunk', content });
+  expect(session.isStreaming).toBe(true);
+
+  await clock.advance(2000);
+  expect(session.isStreaming).toBe(false);
+});

@@ -134,7 +134,11 @@ export class Chat implements ChatControls {
     const steering = this.conversation.link.canSteer ? ', typing steers' : '';
     if (this.turns.isRunning) return `Working ${this.turns.seconds}s · Esc stops${steering}`;
 
-    return this.transcript.cards.openIds.length > 0 ? 'Working · Esc stops' : undefined;
+    const hasOpenCards = this.transcript.cards.openIds.length > 0;
+
+    return hasOpenCards || this.conversation.session.isStreaming
+      ? 'Working · Esc stops'
+      : undefined;
   }
 
   status(): string {

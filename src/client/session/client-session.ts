@@ -19,6 +19,9 @@ import { Settings, valueMeant, type Setting } from './settings.js';
 
 const TITLE_START = 40;
 
+/** ACP announces neither the start nor the end of a turn that this client did not prompt. */
+const STREAM_PAUSE_MS = 2000;
+
 const Steered = z.object({ outcome: z.enum(['injected', 'startedNewTurn']) });
 
 /** One open session, as the client knows it. */
@@ -32,6 +35,7 @@ export class ClientSession {
   private readonly listing = new Deferred();
   private turn = new AbortController();
   private firstWords = '';
+  private streamsUntil = 0;
 
   /** A new session has no id until the agent has answered. */
   constructor(
@@ -57,6 +61,20 @@ export class ClientSession {
     const start = label(this.title ?? '', TITLE_START).replace(/…$/, '');
 
     return !this.firstWords.startsWith(start);
+  }
+
+  /** Whether a reply seems to be streaming, whoever started its turn. */
+  get isStreaming(): boolean {
+    return this.clock.now() < this.streamsUntil;
+  }
+
+  /** Takes an update that is no replay. Usage follows the end of a reply. */
+  followStream({ sessionUpdate: type }: SessionUpdate): void {
+    if (type === 'usage_update') this.streamsUntil = 0;
+
+    if (type === 'agent_message_chunk' || type === 'agent_thought_chunk') {
+      this.streamsUntil = this.clock.now() + STREAM_PAUSE_MS;
+    }
   }
 
   /** Takes note of an update, and returns the settings that it changed. */
@@ -106,6 +124,7 @@ export class ClientSession {
 
       throw error;
     } finally {
+      this.streamsUntil = 0;
       unlisten();
       unschedule?.();
     }
