@@ -41,6 +41,8 @@ export class InboxResume {
   private generation: Generation | undefined;
   private heldUntil: 'input' | 'user' | 'never' | undefined;
   private failLatestTurn: ((failure: Failure) => void) | undefined;
+  /** The retry that the editor was told of and awaits the outcome of. A user's turn can stand in. */
+  private announcedAttempt: number | undefined;
 
   constructor(private readonly dependencies: InboxResumeDependencies) {}
 
@@ -115,10 +117,11 @@ export class InboxResume {
   }
 
   private noteOutput(generation: Generation): void {
-    const { attempt, hasOutput } = generation;
+    const attempt = this.announcedAttempt;
 
     generation.noteOutput();
-    if (attempt > 1 && !hasOutput) this.publish({ phase: 'recovered', attempt });
+    this.announcedAttempt = undefined;
+    if (attempt) this.publish({ phase: 'recovered', attempt });
   }
 
   private noteSuccess(generation: Generation): void {
@@ -131,11 +134,11 @@ export class InboxResume {
     const { work, attempt, hasOutput } = generation;
     const isSafeToRepeat = work === 'inbox' && failure.retryable && !hasOutput;
 
-    if (work === 'prompt') {
+    if (work === 'prompt' && !this.announcedAttempt) {
       // The prompt's own answer reports this failure.
       this.holdUntil('input');
     } else if (!isSafeToRepeat) {
-      this.giveUp('failed', attempt, failure);
+      this.giveUp('failed', this.announcedAttempt ?? attempt, failure);
     } else if (attempt >= this.dependencies.limits.resumeAttempts) {
       this.giveUp('exhausted', attempt, failure);
     } else {
@@ -149,6 +152,7 @@ export class InboxResume {
     const delayMs = retryDelayMs(sessionId, attempt, limits.resumeDelaySeconds * 1000);
 
     generation.backOff(delayMs, () => this.wake());
+    this.announcedAttempt = attempt;
     this.publish({ phase: 'retry_scheduled', attempt, delayMs, failure: failure.toInfo() });
   }
 
@@ -167,6 +171,7 @@ export class InboxResume {
 
   private holdUntil(release: 'input' | 'user' | 'never'): void {
     this.endGeneration();
+    this.announcedAttempt = undefined;
     if (this.heldUntil !== 'never') this.heldUntil = release;
   }
 

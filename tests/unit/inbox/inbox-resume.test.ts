@@ -166,6 +166,20 @@ describe('retries', () => {
     expect(turns.map(({ work }) => work)).toEqual(['inbox', 'prompt']);
   });
 
+  test.each([
+    ['recovered 2', undefined],
+    ['failed 2', busy],
+  ])("reports %s when the user's turn stands in for a retry", (outcome, failure) => {
+    const { arrive, end, phases } = setUp();
+
+    arrive('inbox');
+    end(busy);
+    arrive('prompt');
+    end(failure);
+
+    expect(phases()).toEqual(['retry_scheduled 2', outcome]);
+  });
+
   test('fails the running attempt at one deadline for all of them', async () => {
     const { clock, turns, arrive, end, phases } = setUp();
 
