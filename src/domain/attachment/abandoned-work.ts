@@ -1,5 +1,5 @@
+import { USER_SHELL } from '../events/cards.js';
 import type { SessionEvent } from '../events/session-event.js';
-import { USER_SHELL } from '../projection/event-projector.js';
 
 /** What would show up in the transcript of a turn. */
 const TURN_OUTPUT = new Set<SessionEvent['type']>([

@@ -13,6 +13,9 @@ export const ToolKind = z.enum([
 ]);
 export type ToolKind = z.infer<typeof ToolKind>;
 
+/** The name on the card of a user's `!command`, which is part of no turn. */
+export const USER_SHELL = 'shell';
+
 /** How a call is introduced to the user. Paths are absolute, and lines count from 1. */
 export const Card = z.object({
   callId: z.string(),

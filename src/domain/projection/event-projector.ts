@@ -1,3 +1,4 @@
+import { USER_SHELL } from '../events/cards.js';
 import type { SessionEvent } from '../events/session-event.js';
 import type { Limits } from '../limits/index.js';
 import type { EditorCapabilities } from './capabilities.js';
@@ -17,9 +18,6 @@ export interface EventProjectorOptions {
   /** Whether this editor sent the input, and so shows it already. */
   readonly isOwnInput: (inputId: string) => boolean;
 }
-
-/** The name on the card of a user's `!command`, which is part of no turn. */
-export const USER_SHELL = 'shell';
 
 /** Hands each event to the projector for its kind, the same way live and in replay. */
 export class EventProjector {

@@ -1,3 +1,4 @@
+import { USER_SHELL } from '../events/cards.js';
 import type { AssistantBlock, ToolCallBlock } from '../events/messages.js';
 import type { EventOf, SessionEvent, StoredEvent } from '../events/session-event.js';
 import { CANCELLED } from '../outcome.js';
@@ -192,7 +193,7 @@ export function recover(
     });
   }
 
-  for (const [callId, { agentId }] of open.cards) {
+  for (const [callId, { agentId, card }] of open.cards) {
     if (waiting.some((pending) => pending?.announcedCallIds.has(callId))) continue;
 
     const content = [{ type: 'text', text: UNKNOWN_OUTCOME } as const];
@@ -204,6 +205,14 @@ export function recover(
       content,
       display: [],
     });
+
+    // The model did not make this call, so it never sees its result.
+    if (card.name === USER_SHELL) {
+      closing.push({
+        type: 'context_note',
+        text: `The user ran this command themselves:\n${card.title}\n\n${UNKNOWN_OUTCOME}`,
+      });
+    }
   }
 
   for (const [agentId, { name, background }] of open.subagents) {

@@ -2,6 +2,7 @@ import type { IdPort } from '../../ports/ids.js';
 import { abortable, cancelled } from '../async/abort.js';
 import { WorkInProgress } from '../async/work-in-progress.js';
 import type { ActionCommand, CommandContext } from '../commands/command.js';
+import { USER_SHELL } from '../events/cards.js';
 import type { PromptPart } from '../events/messages.js';
 import type { Outcome } from '../events/values.js';
 import { Failure } from '../failure.js';
@@ -86,7 +87,7 @@ export class UserCommands {
         arguments: JSON.stringify({ command }),
       };
       const planned = planCall(block, { tools: [shellTool], workspace: participant.workspace });
-      const call = { ...planned, card: { ...planned.card, name: 'shell' } };
+      const call = { ...planned, card: { ...planned.card, name: USER_SHELL } };
       const caller = this.callerFor(participant, signal);
 
       const [result] = await toolRunner.run([call], caller, { trusted: true });

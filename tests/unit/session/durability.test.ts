@@ -189,6 +189,19 @@ describe('after a crash', () => {
     ]).toEqual([1, 1]);
   });
 
+  test("the model hears of a user's command that was running", async () => {
+    const core = createCore();
+    const chat = await core.open();
+
+    core.terminal.on('deploy', () => {});
+    core.model.script = ['Next.'];
+    await chat.send('!deploy');
+    core.crash();
+    await (await core.load(chat)).prompt('And?');
+
+    expect(JSON.stringify(core.model.requests[0].messages)).toMatch(/deploy.*outcome is unknown/);
+  });
+
   test.each(['a crash', 'a lost connection'])(
     'a question left by %s is asked again, and carries the turn on',
     async (end) => {
