@@ -19,12 +19,15 @@ export default async function* (trial: Trial, scale: number) {
   for (let index = 1; index <= count; index++)
     trial.file(`${Math.floor(index / 100)}/${index}.js`, index % (count / 10) ? TEXT : 'needle\n');
 
+  // A first search of many files can take minutes on a busy disk.
+  trial.configure({ limits: { searchSeconds: 3600 } });
+
   const chat = await trial.open();
 
   async function search() {
     const { ms, results } = await timedTurn(trial, chat, [call('search', { pattern: 'needle' })]);
 
-    assert.equal(results.at(-1)!.match(/\d\.js/g)?.length, 10);
+    assert.equal(results.at(-1)!.match(/\d\.js/g)?.length, 10, results.at(-1));
 
     return ms;
   }
