@@ -24,7 +24,10 @@ number. Ki is 1,024 and Mi is 1,048,576. \`npm run docs:limits\` writes this pag
 
 A limit in seconds takes fractions, and no timer runs for longer than 24.8 days. Every other limit is a whole number.
 Each must be above 0, except that names ending in \`Retries\`, \`WaitSeconds\` or \`DelaySeconds\` also take 0. A few have a
-higher minimum, which [the schema](config.schema.json) gives. Any other value is refused, with its line and name.`;
+higher minimum, which [the schema](config.schema.json) gives. Any other value is refused, with its line and name.
+
+One limit is fixed: JSON may nest 256 levels. Deeper tool arguments are refused, and the deeper part of an MCP message
+becomes a note.`;
 
 function shown(value) {
   return value
