@@ -5,12 +5,14 @@ import { type ClientApp, client } from '@agentclientprotocol/sdk/unstable';
 import { afterEach, describe } from '@jest/globals';
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
 import { AgentLink } from '../../src/client/agent/agent-link.js';
+import { findCommand } from '../../src/client/chat/chat-commands.js';
 import { History } from '../../src/client/chat/terminal/history.js';
 import { readPiped } from '../../src/client/run/piped-input.js';
 import { requireSignIn } from '../../src/client/run/required-sign-in.js';
 import { ServedTerminals } from '../../src/client/serve/served-terminals.js';
 import { ClientSession } from '../../src/client/session/client-session.js';
 import { SessionCatalog } from '../../src/client/session/session-catalog.js';
+import { noColour } from '../../src/client/view/palette.js';
 import { KIB, MIB } from '../../src/domain/limits/units.js';
 import type { CommandRequest, RunningCommand } from '../../src/ports/terminal.js';
 import type { Json } from '../support/editor.js';
@@ -77,6 +79,18 @@ describe('an agent that does not answer', () => {
     session.cancel();
 
     return { clock, look };
+  });
+
+  testTime('commandListSeconds', 2, ['waiting', 'done'], () => {
+    const clock = new FakeClock();
+    const context: Json = {
+      setup: { services: { clock } },
+      conversation: { session: new ClientSession(link, clock, 's') },
+      console: { isInteractive: false, display: { width: 80, paint: noColour } },
+      transcript: { block() {} },
+    };
+
+    return { clock, look: lookAt(Promise.resolve(findCommand('help')!.run(context, ''))) };
   });
 
   testTime('unattendedSignInSeconds', 30, ['waiting', /not completed in time/], () => {

@@ -11,7 +11,12 @@ async function load(text: string) {
   const project = await unlessRefused(() => parseProjectFile('project.json', text));
   const user = parseUserFile('config.json', text);
 
-  assemble({ environment: { HOME: '/u' }, storedKeys: new Map(), user, project });
+  assemble({
+    environment: { HOME: '/u' },
+    storedKeys: new Map(),
+    user,
+    project: project && [project],
+  });
 }
 
 export const CONFIGURATION_TARGETS = [
