@@ -13,6 +13,9 @@ const PRINTERS = /^(?:echo|printf)$/;
 /** Their arguments are files that they change. */
 const CHANGERS = /^(?:rm|mv|tee|truncate|shred|unlink|touch)$/;
 
+/** They open no file, so it is no matter what else a wildcard brings them. */
+const LISTERS = /^(?:ls|du|stat)$/;
+
 /** Every name is looked up in each of them. */
 const MOST_FOLDERS = 8;
 
@@ -28,7 +31,12 @@ function isOperand({ value }: ShellWord): boolean {
 
 function changedBy(program: string, args: readonly ShellWord[]): readonly ShellWord[] {
   if (CHANGERS.test(program)) return args;
-  if (program === 'cp') return args.slice(-1);
+
+  if (program === 'cp') {
+    const option = args.findIndex(({ value }) => value === '-t');
+
+    return option < 0 ? args.slice(-1) : args.slice(option + 1, option + 2);
+  }
 
   const isInPlace = program === 'sed' && args.some(({ value }) => /^-[Enr]*i|^--in/.test(value));
 
@@ -37,6 +45,8 @@ function changedBy(program: string, args: readonly ShellWord[]): readonly ShellW
 }
 
 function readBy(program: string, args: readonly ShellWord[]): readonly ShellWord[] {
+  if (LISTERS.test(program)) return args.filter(({ value }) => !/[*?]/.test(value));
+
   return PRINTERS.test(program) || CHANGERS.test(program) ? [] : args;
 }
 
