@@ -6,8 +6,10 @@ const LOOPBACK = /^(?:localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1\])$/i;
 /** People often paste the whole endpoint. */
 const ENDPOINT = /\/(?:chat\/completions|responses|messages)$/;
 
-/** A server's root, or Ollama's native API. */
-const ROOT = /^(\w+:\/\/[^/]+)(?:\/api)?$/;
+const ROOT = /^\w+:\/\/[^/]+$/;
+
+/** Ollama's native API. Other servers, such as Open WebUI, have Chat Completions below `/api`. */
+const NATIVE_API = /(?<=:11434|\/ollama\.com)\/api$/;
 
 export const URL_ADVICE = 'an http:// or https:// address, such as http://127.0.0.1:8080/v1';
 
@@ -32,6 +34,7 @@ export function baseUrlFor(api: ProviderApi, url: string, preset: Preset | undef
   const base = address.replace(/(?<!\/)\/+$/, '').replace(ENDPOINT, '');
 
   if (api === 'anthropic') return base.replace(/\/v1$/, '') + query;
+  if (!preset?.isBelowV1) return base + query;
 
-  return (preset?.isBelowV1 ? base.replace(ROOT, '$1/v1') : base) + query;
+  return base.replace(NATIVE_API, '').replace(ROOT, '$&/v1') + query;
 }
