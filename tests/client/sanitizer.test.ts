@@ -55,3 +55,14 @@ test('colour is for terminals, unless NO_COLOR is set', () => {
   expect(paintFor({ isTTY: true }, { NO_COLOR: '1' })).toBe(noColour);
   expect(paintFor({}, {})).toBe(noColour);
 });
+
+test('a JSON line keeps the rest of an update that has a part nested too deeply', () => {
+  const rawInput = JSON.parse('['.repeat(50_000) + ']'.repeat(50_000));
+  const update = { sessionUpdate: 'tool_call', toolCallId: 'a', title: 'Deep', rawInput } as const;
+
+  expect(JSON.parse(jsonLine({ sessionId: 's', update }))).toEqual({
+    ...update,
+    rawInput: '(nested too deeply)',
+    sessionId: 's',
+  });
+});

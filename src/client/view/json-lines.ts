@@ -1,7 +1,12 @@
 import type { SessionNotification } from '@agentclientprotocol/sdk/unstable';
+import { isTooDeep, TOO_DEEP } from '../../domain/text/json.js';
 import { reveal } from './sanitizer.js';
 
 /** An update as one line. JSON leaves some control characters as they are: they are escaped too. */
 export function jsonLine({ sessionId, update }: SessionNotification): string {
-  return `${reveal(JSON.stringify({ ...update, sessionId }))}\n`;
+  const members = Object.entries({ ...update, sessionId }).map(
+    ([name, value]): [string, unknown] => [name, isTooDeep(value) ? TOO_DEEP : value],
+  );
+
+  return `${reveal(JSON.stringify(Object.fromEntries(members)))}\n`;
 }

@@ -6,7 +6,7 @@ export type JsonObject = Record<string, Json>;
 
 const EMPTY: Readonly<JsonObject> = {};
 const DEEPEST = 256;
-const TOO_DEEP = '(nested too deeply)';
+export const TOO_DEEP = '(nested too deeply)';
 
 /** `JSON.stringify` escapes a surrogate only when it is alone. */
 const BACKSLASH_OR_SURROGATE = /\\\\|\\ud[89a-f][0-9a-f]{2}/g;
