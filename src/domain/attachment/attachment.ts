@@ -191,6 +191,11 @@ export class Attachment {
 
   /** Gives way to the handle that `open` makes. If that fails first, this one goes on. */
   async replaceWith(open: () => Promise<SessionHandle>): Promise<SessionHandle> {
+    const patienceMs = this.opened.limits.cancelAnswerSeconds * 1000;
+
+    // Input that came before the load belongs in the inbox that the load keeps.
+    await waitAtMost(this.dependencies.clock, patienceMs, this.inputs.admitted());
+
     const replacement = (this.replacement = new Deferred());
 
     try {

@@ -64,6 +64,13 @@ export class EditorInputs {
     return input;
   }
 
+  /** Resolves once the session has stored or refused all that was handed to it. */
+  async admitted(): Promise<void> {
+    const submitted = this.all.filter((input) => input.isSubmitted);
+
+    await Promise.allSettled(submitted.map((input) => input.admission.promise));
+  }
+
   /** One that the session has never heard of is answered at once. */
   overrule(input: EditorInput, verdict: Outcome): void {
     input.overrule(verdict);

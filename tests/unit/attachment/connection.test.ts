@@ -53,6 +53,21 @@ describe('opening a session', () => {
     expect(bench.runtime.handles.map(({ submissions }) => submissions.length)).toEqual([1, 1]);
   });
 
+  test('again waits until an earlier prompt is stored', async () => {
+    const { bench, handle } = await Bench.busy();
+    const stored = new Deferred<'injected'>();
+
+    handle.submit = () => stored.promise;
+    await bench.prompt();
+    void bench.open(EXISTING);
+    await bench.settle();
+    expect(bench.runtime.handles).toHaveLength(1);
+
+    stored.resolve('injected');
+    await bench.settle();
+    expect(bench.runtime.handles).toHaveLength(2);
+  });
+
   test('again answers the old prompt only once the old session is gone', async () => {
     const { bench, prompt, handle } = await Bench.busy();
     const destruction = new Deferred();
