@@ -66,6 +66,13 @@ class LooseEnds {
     });
   }
 
+  /** A model's own tool may have the name that a `!command` has. */
+  isUsersCommand({ agentId, card }: EventOf<'tool_called'>): boolean {
+    const modelsCalls = this.unanswered.get(agentId) ?? [];
+
+    return card.name === USER_SHELL && modelsCalls.every(({ callId }) => callId !== card.callId);
+  }
+
   private pendingCalls(
     agentId: string | undefined,
     delegations: readonly WaitingSubagent[],
@@ -193,9 +200,10 @@ export function recover(
     });
   }
 
-  for (const [callId, { agentId, card }] of open.cards) {
+  for (const [callId, called] of open.cards) {
     if (waiting.some((pending) => pending?.announcedCallIds.has(callId))) continue;
 
+    const { agentId, card } = called;
     const content = [{ type: 'text', text: UNKNOWN_OUTCOME } as const];
     closing.push({
       type: 'tool_finished',
@@ -207,7 +215,7 @@ export function recover(
     });
 
     // The model did not make this call, so it never sees its result.
-    if (card.name === USER_SHELL) {
+    if (open.isUsersCommand(called)) {
       closing.push({
         type: 'context_note',
         text: `The user ran this command themselves:\n${card.title}\n\n${UNKNOWN_OUTCOME}`,

@@ -1,4 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
+import type { StoredEvent } from '../../../src/domain/events/session-event.js';
+import { recover } from '../../../src/domain/session/recovery.js';
 import { SessionState } from '../../../src/domain/session/session-state.js';
 import { calls, count, createCore, openOn, PROJECT } from '../../support/core.js';
 
@@ -200,6 +202,18 @@ describe('after a crash', () => {
     await (await core.load(chat)).prompt('And?');
 
     expect(JSON.stringify(core.model.requests[0].messages)).toMatch(/deploy.*outcome is unknown/);
+  });
+
+  test('the call of an added tool named shell is not put down to the user', () => {
+    const call = { type: 'tool_call', callId: 'c', name: 'shell', arguments: '{}' };
+    const events = [
+      { type: 'assistant_message', messageId: 'm', blocks: [call] },
+      { type: 'tool_called', card: { callId: 'c', name: 'shell', title: 'deploy' } },
+    ] as unknown as StoredEvent[];
+
+    expect(recover(events, { model: 'a/b', mayContinue: true }).closing).toMatchObject([
+      { type: 'tool_finished', status: 'interrupted' },
+    ]);
   });
 
   test.each(['a crash', 'a lost connection'])(
