@@ -1,10 +1,12 @@
 import type { PermissionOption } from '@agentclientprotocol/sdk/unstable';
-import { areAnswers } from '../../domain/attachment/question-choices.js';
 import { namesBelow, resolvePath } from '../../domain/workspace/paths.js';
 import type { Setting } from '../session/settings.js';
 import type { Card } from '../view/card.js';
 
 const GUARDED_FOLDERS = ['.git', '.berth'];
+
+/** The ids of Berth's options when it puts a question that has only one answer. */
+const LONE_ANSWER = /^(?:choice_0|accept) (?:decline|skip)$/;
 
 /** Says how a call that nobody could be asked about can be allowed. */
 export function adviseMode(
@@ -30,7 +32,7 @@ export function adviseMode(
 
 /** An agent that cannot send a form offers each answer as a way to allow the call. */
 function isQuestion({ kind }: Card, options: readonly PermissionOption[]): boolean {
-  if (areAnswers(options.map(({ optionId }) => optionId))) return true;
+  if (LONE_ANSWER.test(options.map(({ optionId }) => optionId).join(' '))) return true;
 
   return kind !== 'switch_mode' && options.filter((each) => each.kind === 'allow_once').length > 1;
 }

@@ -19,7 +19,6 @@ const ACCEPT: PermissionOption = { id: 'accept', label: 'Accept', kind: 'allow_o
 const DONE: PermissionOption = { id: 'done', label: 'Done', kind: 'allow_once' };
 const DECLINE: PermissionOption = { id: 'decline', label: 'Decline', kind: 'reject_once' };
 const SKIP: PermissionOption = { id: 'skip', label: 'Skip', kind: 'reject_once' };
-const CHOICE = 'choice_';
 
 const YES_OR_NO: readonly Choice[] = [
   { label: 'Yes', value: true },
@@ -32,13 +31,6 @@ function choicesOf(field: QuestionField): readonly Choice[] {
 
 function hasChoices(field: QuestionField): boolean {
   return choicesOf(field).length > 0;
-}
-
-/** Whether a permission request with these options is a step of a question. */
-export function areAnswers(optionIds: readonly string[]): boolean {
-  return optionIds.every(
-    (id) => id.startsWith(CHOICE) || [ACCEPT, DONE, DECLINE, SKIP].some((way) => way.id === id),
-  );
 }
 
 /** Free text cannot be chosen from a list, so a form that depends on it cannot be put as choices. */
@@ -78,7 +70,7 @@ async function confirm(message: string, choose: Choose): Promise<FormReply> {
 
 /** A field that takes several values is shown again, without those picked, until it is done. */
 async function askField(message: string, field: QuestionField, choose: Choose): Promise<Step> {
-  const remaining = new Map(choicesOf(field).map((choice, index) => [`${CHOICE}${index}`, choice]));
+  const remaining = new Map(choicesOf(field).map((choice, index) => [`choice_${index}`, choice]));
   const refusal = field.required ? DECLINE : SKIP;
   const picked: Choice[] = [];
 
