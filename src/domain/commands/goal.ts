@@ -37,6 +37,11 @@ function describe(goal: Goal | undefined): string {
   return [`**${HEADLINES[goal.status]}:** ${goal.objective}`, ...obstacle, usage].join('\n\n');
 }
 
+/** It follows the model's last message, to which some editors would join it. */
+function afterTurns(goal: Goal | undefined): string {
+  return `\n\n${describe(goal)}`;
+}
+
 export function goalCommand(goals: Goals, state: SessionState, limits: Limits): ActionCommand {
   async function resume(extraTokens: number | undefined, context: CommandContext): Promise<void> {
     const { goal } = state;
@@ -70,12 +75,15 @@ export function goalCommand(goals: Goals, state: SessionState, limits: Limits): 
           return 'The goal is cleared.';
         case 'resume':
           await resume(budget, context);
-          break;
+
+          return afterTurns(state.goal);
         default: {
           const budgetTokens = budget ?? limits.goalBudgetTokens;
           const goal: Goal = { objective, status: 'active', budgetTokens, usedTokens: 0 };
 
           await goals.pursue(goal, context.clientId, context.signal);
+
+          return afterTurns(state.goal);
         }
       }
 

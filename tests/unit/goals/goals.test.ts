@@ -22,6 +22,7 @@ test('runs turns until a fresh subagent confirms the goal, and only then answers
   const { core, chat, input, status } = await pursue('/goal make tests pass', script);
   const [, , secondTurn, secondCheck] = core.model.requests;
 
+  expect(chat.all('aside')[0].text).toMatch(/^\n\n\*\*Goal achieved/);
   expect([count(secondTurn, 'Tests fail.'), count(secondCheck, 'Tests fail.')]).toEqual([1, 0]);
   expect([status(), chat.outcomeOf(input), chat.events.at(-1)?.type]).toEqual([
     'achieved',
