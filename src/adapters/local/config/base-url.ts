@@ -6,10 +6,8 @@ const LOOPBACK = /^(?:localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1\])$/i;
 /** People often paste the whole endpoint. */
 const ENDPOINT = /\/(?:chat\/completions|responses|messages)$/;
 
-const ROOT = /^\w+:\/\/[^/]+$/;
-
-/** Ollama's native API. Other servers, such as Open WebUI, have Chat Completions below `/api`. */
-const NATIVE_API = /(?<=:11434|\/ollama\.com)\/api$/;
+/** The root or native API of Ollama or LM Studio themselves. A proxy for them may serve any path. */
+const OWN_ADDRESS = /^(\w+:\/\/(?:[^/]+:(?:11434|1234)|ollama\.com))(?:\/api)?$/;
 
 export const URL_ADVICE = 'an http:// or https:// address, such as http://127.0.0.1:8080/v1';
 
@@ -36,5 +34,5 @@ export function baseUrlFor(api: ProviderApi, url: string, preset: Preset | undef
   if (api === 'anthropic') return base.replace(/\/v1$/, '') + query;
   if (!preset?.isBelowV1) return base + query;
 
-  return base.replace(NATIVE_API, '').replace(ROOT, '$&/v1') + query;
+  return base.replace(OWN_ADDRESS, '$1/v1') + query;
 }

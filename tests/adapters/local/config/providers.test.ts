@@ -53,6 +53,7 @@ test.each([
   ['ollama', 'localhost:11434/api', 'http://localhost:11434/v1'],
   ['ollama', 'http://box/models/v1', 'http://box/models/v1'],
   ['ollama', 'http://box:3000/api', 'http://box:3000/api'],
+  ['ollama', 'http://box:4000', 'http://box:4000'],
   ['lmstudio', 'http://box:1234', 'http://box:1234/v1'],
   ['openai', 'http://box:4000', 'http://box:4000'],
   ['openai', 'http://box/d/chat/completions?api-version=1', 'http://box/d?api-version=1'],
