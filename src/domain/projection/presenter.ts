@@ -124,6 +124,8 @@ export class Presenter {
 
   /** Ends every card and subagent, for a session of which no more will be shown. */
   async endEverything(): Promise<void> {
+    // Nobody will release it now, so waiting for what it holds would never end.
+    if (this.queue.isHeld) this.close();
     if (this.isClosed) return;
 
     this.projector.endEverything();

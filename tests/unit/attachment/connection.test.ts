@@ -154,6 +154,20 @@ describe('close', () => {
     });
   });
 
+  test('of a fork that overtakes its response does not wait for what is held back', async () => {
+    const bench = new Bench();
+    const context = { used: 1, window: 2 };
+
+    bench.runtime.store({ type: 'usage_reported', model: 'a/b', context });
+
+    const announced = new Deferred().promise;
+    const { sessionId } = await bench.open({ kind: 'fork', sessionId: 'source' }, { announced });
+    const closing = watch(bench.connection.close(sessionId));
+    await bench.settle();
+
+    expect([closing.isSettled, bench.sink.updates]).toEqual([true, []]);
+  });
+
   test('of an unknown session succeeds', async () => {
     await expect(new Bench().connection.close('nothing')).resolves.toBeUndefined();
   });
