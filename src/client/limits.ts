@@ -21,6 +21,8 @@ export const CLIENT_LIMITS = {
   silentSocketSeconds: 2,
   /** The end of a command's output that is kept for the agent. */
   terminalBytes: 4 * MIB,
+  /** How long a form's pattern may take on an answer. After that the agent checks it. */
+  formPatternSeconds: 1,
   /** Sessions that a picker offers. */
   listedSessions: 500,
   /** Prompts that the history keeps. */

@@ -42,6 +42,26 @@ test('asks every kind of field, again until the answer is valid', async () => {
   );
 });
 
+test('asks again for an answer that does not match its pattern', async () => {
+  const properties = { code: { type: 'string', pattern: '^[a-z]+$' } };
+
+  const { content, shown } = await fill({ properties }, ['A1', 'abc']);
+
+  expect(content).toEqual({ code: 'abc' });
+  expect(shown).toContain('It must match ^[a-z]+$');
+});
+
+test.each([
+  ['backtracks without end', '^(\\w+\\s?)*$'],
+  ['is in another dialect', '(?P<name>a)'],
+])('leaves a pattern that %s for the agent to check', async (_name, pattern) => {
+  const answer = `${'a'.repeat(60)}!`;
+
+  const { content } = await fill({ properties: { name: { type: 'string', pattern } } }, [answer]);
+
+  expect(content).toEqual({ name: answer });
+});
+
 test('leaves out optional fields that are skipped', async () => {
   const properties = { note: { type: 'string' }, sure: { type: 'boolean' }, odd: { type: '_map' } };
 

@@ -1,3 +1,4 @@
+import { runInNewContext } from 'node:vm';
 import {
   ElicitationPropertySchema as Field,
   MultiSelectItems,
@@ -9,6 +10,7 @@ import {
   type StringPropertySchema,
 } from '@agentclientprotocol/sdk/unstable';
 import * as z from 'zod';
+import { CLIENT_LIMITS } from '../limits.js';
 import { label } from '../view/layout.js';
 import type { Asker, Choice } from './asker.js';
 
@@ -192,11 +194,15 @@ function checkText(field: StringPropertySchema, text: string): string | undefine
   return pattern && !matches(pattern, text) ? `It must match ${label(pattern)}` : undefined;
 }
 
+/** A pattern can backtrack for hours, and only a script's timeout can interrupt it. */
 function matches(pattern: string, text: string): boolean {
+  const timeout = CLIENT_LIMITS.formPatternSeconds * 1000;
+  const test = (): boolean => new RegExp(pattern, 'u').test(text);
+
   try {
-    return new RegExp(pattern, 'u').test(text);
+    return runInNewContext('test()', { test }, { timeout }) === true;
   } catch {
-    // A pattern in another dialect is left for the agent to check.
+    // A pattern that is too slow, or in another dialect, is left for the agent to check.
     return true;
   }
 }
