@@ -11,7 +11,7 @@ import { signalGroup } from './signals.js';
 
 /** It means the same in every shell, and its tags set the answer apart from any banner. */
 const QUESTION = `/bin/sh -c 'echo "<berth-path>$PATH</berth-path>"'`;
-const ANSWER = /<berth-path>(?!\$PATH)(.*)<\/berth-path>/;
+const ANSWER = /<berth-path>(?!\$PATH)((?:(?!<berth-path>).)*)<\/berth-path>/;
 const KEPT_CHARACTERS = 128 * KIB;
 
 function waysToStart(shell: string): readonly (readonly string[])[] {

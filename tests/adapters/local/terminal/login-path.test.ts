@@ -45,6 +45,14 @@ test.each([
   });
 });
 
+test('a window title that quotes half of the question costs no folder', async () => {
+  const environment = shellWith(`PATH=/tools:/bin; printf '\\033]0;echo "<berth-path>...\\007'`);
+
+  const { PATH } = await new LoginPath(environment, new FakeClock()).environment();
+
+  expect(PATH).toBe('/tools:/bin:/usr/bin');
+});
+
 test('the shell is asked once, and only when needed', async () => {
   const loginPath = new LoginPath(shellWith('echo run >>"$HOME/runs"'), new FakeClock());
   expect(existsSync(join(home, 'runs'))).toBe(false);
