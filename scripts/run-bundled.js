@@ -7,6 +7,17 @@ import { build } from 'esbuild';
 /** Bundled CommonJS packages still require Node's own modules. */
 const REQUIRE = "const require = (await import('node:module')).createRequire(import.meta.url);";
 
+/** This package finds its program by its own place, so it cannot move into the bundle. */
+const ripgrepInPlace = {
+  name: 'ripgrep-in-place',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^@vscode\/ripgrep$/ }, ({ path }) => ({
+      path: import.meta.resolve(path),
+      external: true,
+    }));
+  },
+};
+
 /** Runs a TypeScript program of the repository on plain Node. */
 export async function runBundled(entry) {
   const folder = mkdtempSync(join(tmpdir(), 'berth-bundle-'));
@@ -24,6 +35,7 @@ export async function runBundled(entry) {
       // Else a package that is imported both lazily and at once may be used before it has loaded.
       ignoreAnnotations: true,
       banner: { js: REQUIRE },
+      plugins: [ripgrepInPlace],
       logLevel: 'warning',
     });
 

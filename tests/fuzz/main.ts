@@ -4,9 +4,11 @@ import { ACP_TARGETS } from './targets/acp.js';
 import { CLIENT_TARGETS } from './targets/client.js';
 import { CONFIGURATION_TARGETS } from './targets/configuration.js';
 import { DOCUMENT_TARGETS } from './targets/documents.js';
+import { FORM_TARGET } from './targets/forms.js';
 import { HOST_TARGETS } from './targets/host.js';
 import { MCP_TARGETS } from './targets/mcp.js';
 import { PERMISSION_TARGETS } from './targets/permissions.js';
+import { PROGRAM_TARGETS } from './targets/programs.js';
 import { PROVIDER_TARGETS } from './targets/providers.js';
 import { SESSION_TARGETS } from './targets/sessions.js';
 import { STORED_FILE_TARGETS } from './targets/stored-files.js';
@@ -14,7 +16,7 @@ import { TOOL_TARGETS } from './targets/tools.js';
 
 const USAGE = 'Usage: npm run fuzz -- [--runs N] [--seed N] [--only NAME] [--no-floods]';
 
-/** Everything here runs in memory, so an input that takes this long is hanging. */
+/** Nothing here waits for a network or a timer, so an input that takes this long is hanging. */
 const HANG_MS = 60_000;
 
 const REPORT_CHARACTERS = 1500;
@@ -30,7 +32,9 @@ const TARGETS = [
   ...CONFIGURATION_TARGETS,
   ...STORED_FILE_TARGETS,
   ...DOCUMENT_TARGETS,
+  ...PROGRAM_TARGETS,
   ...CLIENT_TARGETS,
+  FORM_TARGET,
 ];
 
 function readOptions() {

@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
+import type { HttpAccess } from '../../../src/adapters/mcp/remote-channel.js';
+import type { SdkConnectionOptions } from '../../../src/adapters/mcp/sdk-connection.js';
 import { SdkMcp } from '../../../src/adapters/mcp/sdk-mcp.js';
 import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
 import { MemoryConfiguration } from '../../../src/adapters/memory/memory-configuration.js';
@@ -7,9 +9,17 @@ import { SCRIPTED_MODEL } from '../../../src/adapters/memory/scripted-model.js';
 import { DEFAULT_LIMITS } from '../../../src/domain/limits/index.js';
 import { toolSchemaOf } from '../../../src/domain/mcp/tool-schema.js';
 import { parseJson } from '../../../src/domain/text/json.js';
+import type { McpServer } from '../../../src/ports/configuration.js';
 import type { ProgramPort } from '../../../src/ports/program.js';
-import type { Json } from '../../support/editor.js';
-import { chunkSizes, garbled, type Garbling, garblings } from '../mutations.js';
+import {
+  chunkSizes,
+  chunksOf,
+  flipped,
+  flips,
+  garbled,
+  type Garbling,
+  garblings,
+} from '../mutations.js';
 import { assertNoSlip, target, textTargets } from '../target.js';
 import { workplace } from '../workplace.js';
 
@@ -59,23 +69,26 @@ const ANSWERS: Record<string, (id: number) => object[]> = {
   ],
 };
 
-/** A server that garbles its answer to one method, and prints in pieces of one size. */
-function garblingServer(method: string, garbling: Garbling, size: number): ProgramPort {
-  function answerTo({ id, method: asked }: Json) {
-    const messages = (ANSWERS[asked]?.(id) ?? []).map((it) => ({ jsonrpc: '2.0', ...it }));
+/** A server's messages in answer to a request. It garbles those for one method. */
+function answersTo(request: string, method: string, garbling: Garbling) {
+  const { id, method: asked } = JSON.parse(request);
 
-    return messages
-      .map((it) => `${asked === method ? garbled(it, garbling) : JSON.stringify(it)}\n`)
-      .join('');
-  }
+  return (ANSWERS[asked]?.(id) ?? [])
+    .map((it) => ({ jsonrpc: '2.0', ...it }))
+    .map((it) => (asked === method ? garbled(it, garbling) : JSON.stringify(it)));
+}
 
+/** Prints in pieces of one size. */
+function stdioServer(method: string, garbling: Garbling, size: number): ProgramPort {
   return {
     start: async ({ onOutput }) => ({
       exited: new Promise(() => {}),
       end: async () => {},
 
       write(line) {
-        const text = answerTo(JSON.parse(line));
+        const text = answersTo(line, method, garbling)
+          .map((message) => `${message}\n`)
+          .join('');
 
         queueMicrotask(() => {
           for (let at = 0; at < text.length; at += size) onOutput(text.slice(at, at + size));
@@ -85,15 +98,38 @@ function garblingServer(method: string, garbling: Garbling, size: number): Progr
   };
 }
 
-const servers = fc.tuple(fc.constantFrom(...Object.keys(ANSWERS)), garblings, chunkSizes);
+/** Answers with event streams in pieces of one size. One byte of the garbled stream may be wrong. */
+function httpServer(
+  method: string,
+  garbling: Garbling,
+  size: number,
+  flip?: [number, number],
+): HttpAccess {
+  return {
+    close: async () => {},
 
-const messages = target('MCP messages', 0.3, servers, async (server) => {
+    async fetch(_url, init) {
+      if (typeof init?.body !== 'string') return new Response(null, { status: 405 });
+
+      const events = answersTo(init.body, method, garbling).map((it) => `data: ${it}\r\n\r\n`);
+      if (events.length === 0) return new Response(null, { status: 202 });
+
+      const bytes = flipped(events.join(''), init.body.includes(method) ? flip : undefined);
+      const headers = { 'content-type': 'text/event-stream' };
+
+      return new Response(ReadableStream.from(chunksOf(bytes, size)), { headers });
+    },
+  };
+}
+
+async function callTool(server: McpServer, ways: Partial<SdkConnectionOptions>) {
   const limits = { ...DEFAULT_LIMITS, mcpCallSeconds: 3, mcpWaitSeconds: 1 };
+  const unused = () => assert.fail('This server is not reached that way.');
   const mcp = new SdkMcp({
-    ...{ version: '1', limits, clock: new FakeClock(), programs: garblingServer(...server) },
-    http: () => assert.fail('There is no network here.'),
+    ...{ version: '1', limits, clock: new FakeClock(), programs: { start: unused }, http: unused },
+    ...ways,
   });
-  const mcpServers = [{ name: 's', transport: 'stdio', command: 's', args: [], env: {} } as const];
+  const mcpServers = [server];
   const configurations = new MemoryConfiguration({ model: SCRIPTED_MODEL.id, limits, mcpServers });
   const { office, desk, prompt, leave } = workplace({ mcpFor: () => mcp, configurations });
 
@@ -104,7 +140,25 @@ const messages = target('MCP messages', 0.3, servers, async (server) => {
   assert.equal(await prompt('/mcp'), 'end_turn');
   assertNoSlip([office.model.requests, desk.screen.ofType('chunk')]);
   await leave();
-});
+}
+
+const methods = fc.constantFrom(...Object.keys(ANSWERS));
+
+const overStdio = target('MCP over stdio', 0.3, fc.tuple(methods, garblings, chunkSizes), (input) =>
+  callTool(
+    { name: 's', transport: 'stdio', command: 's', args: [], env: {} },
+    { programs: stdioServer(...input) },
+  ),
+);
+
+const streams = fc.tuple(methods, garblings, chunkSizes, flips);
+
+const overHttp = target('MCP over HTTP', 0.1, streams, (input) =>
+  callTool(
+    { name: 's', transport: 'http', url: 'http://mcp.test/', headers: {} },
+    { http: async () => httpServer(...input) },
+  ),
+);
 
 const schemas = textTargets({
   name: 'MCP schemas',
@@ -118,4 +172,4 @@ const schemas = textTargets({
   },
 });
 
-export const MCP_TARGETS = [messages, ...schemas];
+export const MCP_TARGETS = [overStdio, overHttp, ...schemas];
