@@ -89,6 +89,8 @@ describe('with --shared', () => {
     });
 
     expect((await bob.turn([], '/doctor')).text).toContain('/bob/v1');
+    await until(() => textIn(ada.agent.received).includes('/bob/v1'), "Bob's report to reach Ada");
+
     expect((await ada.turn([], '/doctor')).text).not.toContain('/bob/v1');
   });
 
