@@ -5,6 +5,8 @@ import type { World } from '../world.js';
 /** Pauses before and after each write, so a crash can fall on either side of it. */
 export function simulatedStore(world: World): SessionStorePort {
   const { store, weather, ledger } = world;
+  /** The logs that this process has open. */
+  const held = new Set<string>();
 
   async function begin(label: string) {
     await weather.pause('store', label);
@@ -20,6 +22,7 @@ export function simulatedStore(world: World): SessionStorePort {
     let isClosed = false;
 
     history.opened();
+    held.add(sessionId);
 
     return {
       async append(events, options) {
@@ -49,6 +52,7 @@ export function simulatedStore(world: World): SessionStorePort {
         await weather.pause('store', `unlock ${sessionId}`);
         history.closed();
         await log.close();
+        held.delete(sessionId);
       },
     };
   }
@@ -64,6 +68,12 @@ export function simulatedStore(world: World): SessionStorePort {
     },
 
     async open(sessionId, waitMs, signal) {
+      // The lock would hide this, until a slow clean-up made a process wait for itself in vain.
+      world.check(
+        !held.has(sessionId),
+        'an old owner is gone before its successor opens',
+        sessionId,
+      );
       await begin(`open ${sessionId}`);
 
       const opened = await store.open(sessionId, waitMs, signal);

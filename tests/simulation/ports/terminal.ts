@@ -33,12 +33,31 @@ export function simulatedTerminal(
       if (weather.fails('terminal')) throw new Error('The terminal could not be made.');
 
       const running = await terminal.on(command, (own) => void live(own)).start(request, signal);
+      let isKillSent = false;
+      let hasEnded = false;
+
+      const noteEnd = () => (hasEnded = true);
+      void running.exited.then(noteEnd, noteEnd);
 
       return {
         terminalId: running.terminalId,
         exited: running.exited,
-        kill: () => weather.pause('terminal', `kill ${command}`).then(() => running.kill()),
-        release: () => running.release(),
+
+        async kill() {
+          isKillSent = true;
+          await weather.pause('terminal', `kill ${command}`);
+          await running.kill();
+        },
+
+        release() {
+          world.check(
+            isKillSent || hasEnded,
+            'a command ends or is killed before its release',
+            command,
+          );
+
+          return running.release();
+        },
       };
     },
   };
