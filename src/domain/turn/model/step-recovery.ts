@@ -112,8 +112,8 @@ export class StepRecovery {
     }
 
     try {
-      if (await new Compaction(dependencies, work, this.build()).afterOverflow(this.overflows))
-        return;
+      const compaction = new Compaction(dependencies, work, this.build());
+      if (await compaction.afterOverflow(this.overflows)) return;
     } catch (error) {
       if (!isFailure(error, 'context_overflow')) throw error;
     }
