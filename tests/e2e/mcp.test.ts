@@ -69,6 +69,23 @@ test('a server that never answered and ignores SIGTERM ends with Berth', async (
   expect(living(pids())).toEqual([]);
 });
 
+test('a server that outlives its input ends when Berth is killed outright', async () => {
+  const script = `trap '' TERM; sleep 300 & printf '%s\\n' $$ $! >pids; "$0" "$1"; wait`;
+  const chat = await trial.open({
+    params: {
+      mcpServers: [program('sample', 'sh', ['-c', script, process.execPath, SAMPLE_SERVER])],
+    },
+  });
+
+  await until(async () => (await chat.turn([], '/mcp')).text.includes('connected,'), 'the server');
+  expect(living(pids())).toHaveLength(2);
+
+  chat.agent.child.kill('SIGKILL');
+  await chat.agent.exited;
+
+  await until(() => living(pids()).length === 0, 'the server to end');
+});
+
 test("a server is found on the login shell's PATH and runs in the project, without provider keys", async () => {
   const tool = trial.file(
     join(trial.root, 'tools/mytool'),

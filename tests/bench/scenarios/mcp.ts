@@ -16,7 +16,8 @@ export default async function* (trial: Trial, scale: number) {
     const agent = await trial.launch();
     const ms = await timed(() => agent.request('session/new', { cwd: trial.cwd, mcpServers }));
 
-    await until(() => children(agent) >= mcpServers.length, 'the servers to start');
+    // Each has its watcher beside it.
+    await until(() => children(agent) >= 2 * mcpServers.length, 'the servers to start');
     await agent.quit();
 
     return ms;

@@ -15,7 +15,7 @@ for signal in TERM KILL; do
   [ "$signal" = KILL ] || sleep "$2"
 done`;
 
-/** Has a small shell end a terminal's commands if Berth is killed, when none of its own code can. */
+/** Has a small shell end commands or a program if Berth is killed, when none of its own code can. */
 export class DeathWatch {
   private watcher?: ChildProcess;
   private unschedule?: () => void;

@@ -120,6 +120,8 @@ export class LocalProcesses {
 
     if (child.pid === undefined) throw cannotRun(request.command, (await child).code);
 
+    // Only now, because nobody disposes of a program that did not start.
+    this.deathWatch.start(environment.PATH);
     this.track(child.pid, mark, child, [child.stdout, child.stderr]);
 
     return localProgram(child, request, this.clock, () => this.dispose());
