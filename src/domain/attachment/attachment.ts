@@ -147,9 +147,10 @@ export class Attachment {
     const input = this.inputs.admit(parts, onlyIfRunning);
     const admission = await input.admission.promise;
 
-    // A turn that it started has no prompt to fail, so a failure is shown instead.
-    if (admission === 'started') void input.outcome.then((outcome) => this.showFailure(outcome));
     input.wasInjected = admission === 'injected';
+
+    // Work of its own has no prompt to fail, so a failure is shown instead.
+    void input.outcome.then((outcome) => this.showFailure(input, outcome));
 
     return admission;
   }
@@ -274,12 +275,12 @@ export class Attachment {
     else void this.stopper.stop(undefined, [input], CANCELLED);
   }
 
-  private showFailure(outcome: Outcome): void {
-    if (!('failure' in outcome)) return;
+  private showFailure(input: EditorInput, outcome: Outcome): void {
+    if (!('failure' in outcome) || input.sharesOutcome) return;
 
-    const description = outcome.failure.message;
+    const title = input.isCommand ? 'The command failed' : 'The turn failed';
 
-    this.notify({ severity: 'error', title: 'The turn failed', description });
+    this.notify({ severity: 'error', title, description: outcome.failure.message });
   }
 
   private notify(notice: Notice): void {

@@ -13,6 +13,9 @@ export class EditorInput {
   /** Steering that has had its answer. It stays open only so that a cancel reaches it. */
   wasInjected = false;
 
+  /** Whether the session took it as a slash command or a `!command`. Known once it is `seen`. */
+  isCommand = false;
+
   /** Rejects if the input was refused, or overruled before it was stored. */
   readonly admission = new Deferred<Admission>();
 
@@ -33,6 +36,11 @@ export class EditorInput {
 
   get isSubmitted(): boolean {
     return this.phase === 'submitted' || this.phase === 'seen';
+  }
+
+  /** Whether its outcome is only that of the turn which it steered. */
+  get sharesOutcome(): boolean {
+    return this.wasInjected && !this.isCommand;
   }
 
   /** Fixes the answer, whatever the session reports. A cancel beats all; else the first counts. */

@@ -123,20 +123,25 @@ export class EventPump {
 
     if (event.type === 'turn_started') this.turnId = event.turnId;
     if (event.type === 'turn_ended') this.turnId = undefined;
-    if (event.type === 'input_queued') this.reach(event.entry.id);
+    if (event.type === 'input_queued') this.reach(event.entry.id, 'message');
 
     // A later prompt has no output before its turn starts, and until then the stopped one may send.
     if (event.type === 'turn_started' && this.hasLaterInput) abandoned.expectTurn();
 
-    if (event.type === 'command_entered' && this.reach(event.inputId)) abandoned.expectCommand();
+    if (event.type === 'command_entered' && this.reach(event.inputId, 'command')) {
+      abandoned.expectCommand();
+    }
   }
 
   /** Returns whether this editor awaits the input's answer. */
-  private reach(inputId: string): boolean {
+  private reach(inputId: string, kind: 'message' | 'command'): boolean {
     const input = this.dependencies.inputs.find(inputId);
-    if (input) input.phase = 'seen';
+    if (!input) return false;
 
-    return input !== undefined && isAwaited(input);
+    input.phase = 'seen';
+    input.isCommand = kind === 'command';
+
+    return isAwaited(input);
   }
 
   private get hasLaterInput(): boolean {
@@ -201,7 +206,7 @@ export class EventPump {
 
     const seen = inputs.all.filter((input) => input.phase === 'seen');
 
-    if (seen.every((input) => input.wasInjected)) {
+    if (seen.every((input) => input.sharesOutcome)) {
       notify({ severity: 'error', title: 'The turn was stopped', description: failure.message });
     }
 

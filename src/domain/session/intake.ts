@@ -72,9 +72,7 @@ export class Intake {
     if (submission.onlyIfRunning && !slot.occupant?.takesInput) return 'not_running';
 
     if (SHELL_COMMAND.test(text)) {
-      await commands.startShell(entered, text.replace(SHELL_COMMAND, ''));
-
-      return 'started';
+      return this.command(() => commands.startShell(entered, text.replace(SHELL_COMMAND, '')));
     }
 
     if (registry.mayNameUserCommand(text) && (await registry.refresh())) {
@@ -84,14 +82,21 @@ export class Intake {
     const { command, args = '' } = registry.find(text) ?? {};
 
     if (command && 'run' in command) {
-      await commands.startAction(entered, command, args);
-
-      return 'started';
+      return this.command(() => commands.startAction(entered, command, args));
     }
 
     const expansion = command && (await expand(command, args, commands.contextFor(sender, signal)));
 
     return this.queue({ id: inputId, source: 'user', parts: [...parts], expansion }, sender);
+  }
+
+  /** One that runs beside a turn starts none. */
+  private async command(start: () => Promise<void>): Promise<Admission> {
+    const isBesideTurn = this.dependencies.slot.occupant?.isOpen;
+
+    await start();
+
+    return isBesideTurn ? 'injected' : 'started';
   }
 
   private async queue(entry: InboxEntry, sender: Participant): Promise<Admission> {

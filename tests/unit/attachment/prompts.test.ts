@@ -166,6 +166,26 @@ describe('steering', () => {
 
     expect(bench.notices()).toEqual(['Too busy.']);
   });
+
+  test('shows the failure of a command, but leaves that of the turn to its prompt', async () => {
+    const { bench, handle } = await Bench.busy();
+    const failed = (message: string) => ({ failure: { code: 'any', message, retryable: false } });
+
+    await bench.steer('Use tabs');
+    await bench.steer('/export');
+
+    const [, message, command] = handle.submissions;
+
+    handle.emit(
+      { type: 'input_queued', entry: { id: message.inputId, source: 'user', parts: [] } },
+      { type: 'command_entered', inputId: command.inputId, parts: [] },
+      { type: 'input_settled', inputId: command.inputId, outcome: failed('Disk full.') },
+    );
+    handle.settle(failed('Too busy.'), 1);
+    await bench.settle();
+
+    expect(bench.notices()).toEqual(['Disk full.']);
+  });
 });
 
 describe('a turn that cannot be shown', () => {

@@ -32,6 +32,17 @@ test('a prompt during a turn is taken before it ends, and answered with it', asy
   expect(chat.all('turn_started')).toHaveLength(1);
 });
 
+test.each(['/status', '!true'])('%s starts no turn while one is running', async (command) => {
+  const { core, chat, gate } = await duringTurn();
+  const submit = (inputId: string) => chat.handle.submit({ inputId, parts: parts(command) });
+
+  expect(await submit('during')).toBe('injected');
+  gate.resolve();
+  await core.clock.settle();
+
+  expect(await submit('after')).toBe('started');
+});
+
 test('steering that needs a running turn stores nothing when there is none', async () => {
   const chat = await createCore().open();
 
