@@ -77,7 +77,7 @@ test('a server that outlives its input ends when Berth is killed outright', asyn
     },
   });
 
-  await until(async () => (await chat.turn([], '/mcp')).text.includes('connected,'), 'the server');
+  await until(async () => /: connected, \d/.test((await chat.turn([], '/mcp')).text), 'the server');
   expect(living(pids())).toHaveLength(2);
 
   chat.agent.child.kill('SIGKILL');
