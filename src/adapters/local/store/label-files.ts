@@ -70,8 +70,11 @@ export class LabelFiles {
   read(file: string): Label | undefined {
     try {
       const label: unknown = JSON.parse(readFileSync(join(this.folder, file), 'utf8'));
+      if (!isLabel(label)) return undefined;
 
-      return isLabel(label) ? label : undefined;
+      const { cwd, title } = label;
+
+      return title === undefined ? { cwd } : { cwd, title };
     } catch {
       return undefined;
     }

@@ -147,6 +147,15 @@ describe('listing', () => {
     }
   });
 
+  test('takes nothing from a label but its folder and title', async () => {
+    await createSample();
+    place.write(`labels/${labels()[0]}`, { cwd: '/w', title: 'Mine', stray: [[]] });
+
+    expect((await store().list({}, 50)).sessions).toEqual([
+      { sessionId: 'a', cwd: '/w', title: 'Mine', updatedAt: expect.any(Number) },
+    ]);
+  });
+
   test('a load mends a label that fell behind its log', async () => {
     await createSample();
     appendFileSync(place.path(LOG), '{"type":"workspace_moved","cwd":"/new","seq":99,"at":1}\n');
