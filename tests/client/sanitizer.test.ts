@@ -13,6 +13,7 @@ describe('agent text', () => {
     ['clipboard writes', 'a\u001b]52;c;eA==\u001b\\b', 'ab'],
     ['eight-bit sequences', 'a\u009b2Jb\u009dx\u009cc', 'abc'],
     ['returns, bells and reordering marks', 'a\r\n\u0007\b\u202eb\t', 'a\nb\t'],
+    ['half a pair, for a mark that shows', 'a\ud83d b\ude00', 'a\ufffd b\ufffd'],
     ['only the line of an unfinished sequence', 'a\u001b]lost\nkept', 'a\nkept'],
   ])('loses %s', (_name, text, clean) => {
     expect(sanitize(text)).toBe(clean);

@@ -27,7 +27,7 @@ export class Sanitizer {
     const joined = this.halfPair + chunk;
     this.halfPair = endsInHalfPair(joined) ? joined.slice(-1) : '';
 
-    const text = this.halfPair ? joined.slice(0, -1) : joined;
+    const text = (this.halfPair ? joined.slice(0, -1) : joined).toWellFormed();
     if (this.state === 'text' && !UNSAFE.test(text)) return text;
 
     let clean = '';
