@@ -52,6 +52,11 @@ export class Brake {
 
     if (turn?.isOpen && this.isAimedAt(turn, request, endedGoal)) this.halt();
 
+    // Left for later, these would get a turn as soon as the running one has ended.
+    const waiting = inputIds.filter((id) => this.waitsForTurn(id));
+
+    if (waiting.length > 0) void this.stopAhead(waiting, isCurrent || endedGoal);
+
     return () => {
       for (const id of inputIds) this.doomed.delete(id);
 
@@ -79,10 +84,20 @@ export class Brake {
   /** An input that was stopped on its way in is stored, but gets no further. */
   private async noteAdmitted(inputId: string): Promise<void> {
     const coversAutomatic = this.doomed.get(inputId);
-    if (coversAutomatic === undefined) return;
 
-    // The input stands even if this cannot be stored. The stop itself tries again, and reports.
-    await this.stop({ inputIds: [inputId] }, coversAutomatic).catch(() => undefined);
+    if (coversAutomatic !== undefined) await this.stopAhead([inputId], coversAutomatic);
+  }
+
+  private waitsForTurn(inputId: string): boolean {
+    const { state, slot } = this.dependencies;
+    const isStored = !this.admissions.has(inputId) && state.main.inbox.entryIds.includes(inputId);
+
+    return isStored && !slot.occupant?.inputIds.has(inputId);
+  }
+
+  /** Does part of a queued stop now. If that cannot be stored, the stop tries again, and reports. */
+  private stopAhead(inputIds: readonly string[], coversAutomatic: boolean): Promise<void> {
+    return this.stop({ inputIds }, coversAutomatic).catch(() => undefined);
   }
 
   private async stop(request: StopRequest, coversAutomatic: boolean): Promise<void> {

@@ -69,6 +69,24 @@ describe('a stop behind a slow write', () => {
     expect([chat.outcomeOf('shell'), chat.outcomeOf('prompt')]).toEqual(['cancelled', 'cancelled']);
   });
 
+  test('gives no turn to a prompt that was waiting for the next', async () => {
+    const { core, chat, stallAt, submit } = await openSlow();
+
+    // The goal's turn takes no input while it is being verified.
+    core.model.script = ['Done.', HANGS, 'Never asked for.'];
+
+    const inputIds = [await chat.send('/goal win'), await chat.send('How is it going?')];
+    const release = stallAt('command_entered');
+
+    for (const id of ['a', 'b', 'c', 'd']) submit(id, '/status');
+    void chat.handle.stop({ turnId: chat.handle.runningTurnId(), inputIds });
+    await core.clock.settle();
+    await release();
+
+    expect(inputIds.map((id) => chat.outcomeOf(id))).toEqual(['cancelled', 'cancelled']);
+    expect([chat.all('turn_started').length, core.model.requests.length]).toEqual([1, 2]);
+  });
+
   test('also ends an automatic turn that began while it waited', async () => {
     const { core, chat, stallAt } = await openSlow();
 
