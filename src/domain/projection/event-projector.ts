@@ -1,4 +1,4 @@
-import { USER_SHELL } from '../events/cards.js';
+import { type Card, USER_SHELL } from '../events/cards.js';
 import type { SessionEvent } from '../events/session-event.js';
 import type { Limits } from '../limits/index.js';
 import type { EditorCapabilities } from './capabilities.js';
@@ -26,6 +26,8 @@ export class EventProjector {
   private readonly messages: MessageProjector;
   private readonly usage: UsageProjector;
   private readonly subagents: SubagentProjector;
+  /** The calls that a history left running without having been shown. */
+  private readonly unseenCalls = new Map<string, Card>();
   private isLatestCommandOwn = false;
   /** While a goal is active, whether its prompt is this editor's. A failure is that prompt's answer. */
   private isGoalOwn: boolean | undefined;
@@ -48,7 +50,13 @@ export class EventProjector {
       this.projectTranscript(event, {});
       this.projectSession(event);
       this.subagents.followParent(event);
-    } else if (this.subagents.follow(agentId, event)) {
+
+      return;
+    }
+
+    this.introduce(this.subagents.callOf(agentId), {});
+
+    if (this.subagents.follow(agentId, event)) {
       const place = this.options.capabilities.subagents ? agentId : undefined;
 
       this.projectTranscript(event, { owner: agentId, agentId: place });
@@ -59,6 +67,18 @@ export class EventProjector {
   passOver(event: SessionEvent): void {
     this.account(event);
     this.subagents.passOver(event);
+
+    if (event.type === 'tool_called') this.unseenCalls.set(event.card.callId, event.card);
+    if (event.type === 'tool_finished') this.unseenCalls.delete(event.callId);
+  }
+
+  /** A call that was passed over gets its card once it turns out to go on. */
+  private introduce(callId: string | undefined, origin: CardOrigin): void {
+    const card = callId === undefined ? undefined : this.unseenCalls.get(callId);
+    if (!card) return;
+
+    this.unseenCalls.delete(card.callId);
+    this.cards.start(card, origin);
   }
 
   private account(event: SessionEvent): void {
@@ -116,9 +136,11 @@ export class EventProjector {
         this.cards.start(event.card, origin);
         break;
       case 'tool_progress':
+        this.introduce(event.callId, origin);
         this.cards.progress(event.callId, event.progress, origin);
         break;
       case 'tool_finished':
+        this.introduce(event.callId, origin);
         this.cards.finish(event, origin);
         break;
       case 'interaction_requested':

@@ -35,6 +35,11 @@ export class SubagentProjector {
     return this.runs.get(agentId ?? '')?.start.background ?? false;
   }
 
+  /** The call that set it going. */
+  callOf(agentId: string): string | undefined {
+    return this.runs.get(agentId)?.start.callId;
+  }
+
   /** Takes any event of the session's own agent. */
   followParent(event: SessionEvent): void {
     if (this.capabilities.subagents && event.type === 'input_queued') {

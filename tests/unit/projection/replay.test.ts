@@ -70,6 +70,18 @@ test('a silent one gives only the usage, once released, and its cost goes on add
   ]);
 });
 
+test.each([
+  ['output', output(0, 'half')],
+  ['result', finished('ok')],
+])('after a silent one, the %s of a running call comes on its proper card', async (_, event) => {
+  const { replay, show, sink } = presenting();
+
+  await replay([called('c0'), called('c1', { title: 'Run make' })], { silent: true });
+  await show(event);
+
+  expect(sink.ofType('card_opened')).toMatchObject([{ header: { title: 'Run make' } }]);
+});
+
 test('what a crash left open is interrupted', async () => {
   const { replay, card, sink } = presenting();
   await replay([delta(0, 'Half'), called()]);
