@@ -183,6 +183,7 @@ describe('deny rules', () => {
     ['cat .e*', 'refuse'],
     ['cd / && cd w && cat ../w/.en?', 'refuse'],
     ['(cd /outside; ls); cd .. && cat w/.env', 'refuse'],
+    ['cd .. && sudo env A=1 cat w/.env', 'refuse'],
     ['cp a.ts new.lock', 'refuse'],
     ['sed -i s/a/b/ new.lock', 'refuse'],
     [`cat * '.e*'`, 'yes'],

@@ -57,13 +57,18 @@ function namedFiles({ commands, redirects }: Reach, use: FileUse): Name[] {
     .filter(({ writes }) => writes === (use === 'edit'))
     .map(({ path, position }) => ({ value: path, isLiteral: true, position }));
 
-  const given = commands.flatMap(([first, ...args], position) =>
-    usedBy(programOf(first?.value ?? ''), args).map(({ value, isLiteral }) => ({
-      value: value.replace(/^[\w-]+=/, ''),
-      isLiteral,
-      position,
-    })),
-  );
+  // After a wrapper, one word is part of many commands. The last may run in the most folders.
+  const positions = new Map<ShellWord, number>();
+
+  for (const [position, [first, ...args]] of commands.entries()) {
+    for (const word of usedBy(programOf(first?.value ?? ''), args)) positions.set(word, position);
+  }
+
+  const given = [...positions].map(([{ value, isLiteral }, position]) => ({
+    value: value.replace(/^[\w-]+=/, ''),
+    isLiteral,
+    position,
+  }));
 
   return [...redirected, ...given].filter(isOperand);
 }
