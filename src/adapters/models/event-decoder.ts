@@ -8,6 +8,9 @@ import type { ReplyReader } from './wires/wire.js';
 const STARTS_AS_EVENTS = /^(data|event|id|retry|error)?:/;
 const LONGEST_FIELD = 'event:'.length;
 
+/** Lines that belong to no event are passed over, but the parser makes a costly error of each. */
+const MOST_STRAY_LINES = 10_000;
+
 /** Turns a response's bytes into calls of a wire's reader, whatever its content type claims. */
 export class EventDecoder {
   private readonly utf8 = new StringDecoder();
@@ -16,6 +19,9 @@ export class EventDecoder {
     onError: ({ field, value = '' }) => {
       // Older llama.cpp servers report a failure in a field of their own.
       if (field === 'error') throw new Refusal(parseShallowJson(value) ?? value);
+
+      this.strayLines += 1;
+      if (this.strayLines > MOST_STRAY_LINES) throw new BrokenStream({ kind: 'garbled' });
     },
   });
 
@@ -24,6 +30,7 @@ export class EventDecoder {
   private held = '';
   /** Plain words in the latest event: a keep-alive if more follows, else the reason for the end. */
   private lastWords = '';
+  private strayLines = 0;
 
   constructor(
     private readonly reader: ReplyReader,

@@ -194,6 +194,17 @@ describe('framing', () => {
     expect(seen).toEqual([{ type: 'text', text: 'héllo 🙂' }]);
   });
 
+  test('lines that belong to no event are passed over, but not without end', async () => {
+    const amid = (lines: number) => ({ raw: sse(HELLO) + 'ping\n'.repeat(lines) + sse(END) });
+    const bearable = await bench('openai-chat', amid(10_000));
+
+    expect(await bearable.ask()).toMatchObject({ blocks: [{ text: 'héllo 🙂' }] });
+
+    const flooded = await bench('openai-chat', amid(10_001));
+
+    expect((await flooded.failure()).message).toMatch(/broken event/);
+  });
+
   test.each(APIS)('a stream on %s that is cut after a call fails', async (api) => {
     const { failure } = await bench(api, [{ tool: { name: 'r', args: {} } }, { cut: true }]);
 
