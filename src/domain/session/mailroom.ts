@@ -31,6 +31,7 @@ export interface Message {
 /** The one way into a session's inboxes, and the one way out other than being taken. */
 export class Mailroom {
   private readonly originators = new Map<string, string>();
+  private deliveriesUnderWay = 0;
 
   constructor(private readonly dependencies: MailroomDependencies) {
     dependencies.journal.listen((event) => {
@@ -38,6 +39,14 @@ export class Mailroom {
 
       for (const id of event.entryIds) this.originators.delete(id);
     });
+  }
+
+  /** Whether an entry waits in any inbox, or is being written to one. */
+  get hasMail(): boolean {
+    const { main, subagents } = this.dependencies.state;
+    const isWaiting = [main, ...subagents.values()].some(({ inbox }) => !inbox.isEmpty);
+
+    return isWaiting || this.deliveriesUnderWay > 0;
   }
 
   originatorOf(entryId: string): string | undefined {
@@ -109,12 +118,14 @@ export class Mailroom {
     const { state, journal } = this.dependencies;
 
     if (clientId) this.originators.set(entry.id, clientId);
+    this.deliveriesUnderWay += 1;
 
     try {
       await journal.decide(() => [...along, choose()], { sync: true });
     } finally {
       const isWaiting = [to, state.main].some(({ inbox }) => inbox.has(entry.id));
 
+      this.deliveriesUnderWay -= 1;
       if (!isWaiting) this.originators.delete(entry.id);
     }
   }

@@ -222,10 +222,9 @@ export class Session {
   }
 
   private get isAtRest(): boolean {
-    const { state, goals } = this.dependencies;
-    const hasMail = [state.main, ...state.subagents.values()].some(({ inbox }) => !inbox.isEmpty);
+    const { goals, mailroom } = this.dependencies;
 
-    return !(this.isBusy || this.runningTurnId || goals.pursuer || hasMail);
+    return !(this.isBusy || this.runningTurnId || goals.pursuer || mailroom.hasMail);
   }
 
   private enter<T>(request: () => Promise<T>): Promise<T> {

@@ -110,6 +110,29 @@ describe('a stop behind a slow write', () => {
   });
 });
 
+test('a close discards a report that is still being written', async () => {
+  const { core, chat, stallAt } = await openSlow();
+
+  core.terminal.on('serve', () => undefined);
+  core.model.script = [calls('run_command', { command: 'serve', background: true }), 'Up.'];
+  await chat.handle.configure('mode', 'yolo');
+  await chat.prompt('Serve.');
+
+  const release = stallAt('input_queued');
+  core.terminal.commands[0].exit(1);
+  await core.clock.settle();
+
+  const closing = chat.handle.close();
+  await core.clock.settle();
+  await release();
+  await closing;
+
+  const { events } = await core.store.read(chat.handle.opened.sessionId);
+
+  expect(events.filter(({ type }) => type === 'input_discarded')).toHaveLength(1);
+  expect(core.model.requests).toHaveLength(2);
+});
+
 test('a prompt that came too late for a turn that then fails gets a turn of its own', async () => {
   const core = createCore();
   const chat = await core.open();
