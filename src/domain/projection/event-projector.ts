@@ -54,7 +54,10 @@ export class EventProjector {
       return;
     }
 
-    this.introduce(this.subagents.callOf(agentId), {});
+    const callId =
+      event.type === 'subagent_started' ? event.callId : this.subagents.callOf(agentId);
+
+    this.introduce(callId, {});
 
     if (this.subagents.follow(agentId, event)) {
       const place = this.options.capabilities.subagents ? agentId : undefined;
@@ -78,7 +81,8 @@ export class EventProjector {
     if (!card) return;
 
     this.unseenCalls.delete(card.callId);
-    this.cards.start(card, origin);
+    // As text, since a display terminal would lack the earlier output and get no result.
+    this.cards.start({ ...card, command: undefined }, origin);
   }
 
   private account(event: SessionEvent): void {

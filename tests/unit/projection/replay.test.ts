@@ -82,6 +82,15 @@ test.each([
   expect(sink.ofType('card_opened')).toMatchObject([{ header: { title: 'Run make' } }]);
 });
 
+test('after a silent one, a running command ends with its whole output', async () => {
+  const { replay, show, card } = presenting({ displayTerminal: true });
+
+  await replay([called('c1', { command: { cwd: '/w' } })], { silent: true });
+  await show(output(5, 'last'), finished('first, last', { exit: { code: 1, signal: null } }));
+
+  expect(card().text).toContain('first, last');
+});
+
 test('what a crash left open is interrupted', async () => {
   const { replay, card, sink } = presenting();
   await replay([delta(0, 'Half'), called()]);

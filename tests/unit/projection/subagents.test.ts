@@ -167,15 +167,18 @@ describe('elsewhere', () => {
     });
   });
 
-  test('after a resume, one that its parent waits for goes on on the card of that call', async () => {
-    const { replay, show, sink, card } = presenting();
+  test.each([1, 3])(
+    'resumed after %i events, one that is awaited has its call as its card',
+    async (seen) => {
+      const { replay, show, sink, card } = presenting();
 
-    await replay(started(false), { silent: true });
-    await show(...WORK, ...ENDED, finished('Found it'));
+      await replay(started(false).slice(0, seen), { silent: true });
+      await show(...started(false).slice(seen), ...WORK, ...ENDED, finished('Found it'));
 
-    expect(sink.ofType('card_opened').map(({ callId }) => callId)).toEqual(['c1']);
-    expect(card()).toMatchObject({ status: 'completed', header: { name: 'delegate' } });
-  });
+      expect(sink.ofType('card_opened').map(({ callId }) => callId)).toEqual(['c1']);
+      expect(card()).toMatchObject({ status: 'completed', header: { name: 'delegate' } });
+    },
+  );
 
   test('after a resume, one that a stop has paused shows nothing until the next turn', async () => {
     const { replay, show, sink } = presenting();
