@@ -77,6 +77,7 @@ export class Editor {
     const controller = new AbortController();
 
     this.withdrawals.add(controller);
+    controller.signal.onabort = () => this.world.ledger.of(sessionId).withdrawnMarks.add(mark);
 
     const outcome = await this.request(`prompt ${sessionId} "${text}"`, () =>
       this.connection.prompt(sessionId, [{ type: 'text', text }], controller.signal),

@@ -5,6 +5,7 @@ import type { Goals } from '../goals/goals.js';
 import type { InboxResume } from '../inbox/inbox-resume.js';
 import { CANCELLED } from '../outcome.js';
 import type { Journal } from './journal.js';
+import type { Mailroom } from './mailroom.js';
 import type { ModelTurns } from './model-turns.js';
 import type { OpenInputs } from './open-inputs.js';
 import type { SessionState } from './session-state.js';
@@ -16,6 +17,7 @@ export interface BrakeDependencies {
   readonly state: SessionState;
   readonly journal: Journal;
   readonly inputs: OpenInputs;
+  readonly mailroom: Mailroom;
   readonly resume: InboxResume;
   readonly slot: TurnSlot;
   readonly modelTurns: ModelTurns;
@@ -101,7 +103,7 @@ export class Brake {
   }
 
   private async stop(request: StopRequest, coversAutomatic: boolean): Promise<void> {
-    const { inputs, slot, commands } = this.dependencies;
+    const { inputs, mailroom, slot, commands } = this.dependencies;
     const turn = slot.occupant;
     const prompts = request.inputIds.filter((id) => !commands.stop(id) && inputs.senderOf(id));
     const isMeant = !turn?.isOpen || this.isAimedAt(turn, request, coversAutomatic);
@@ -111,7 +113,10 @@ export class Brake {
     // Those that the turn does not answer were waiting for the next one.
     const waiting = prompts.filter((id) => !turn?.inputIds.has(id));
 
-    await Promise.all([isMeant && this.hold(), inputs.settle(waiting, CANCELLED)]);
+    // Unless the inbox is held, an entry that stayed in it would get an automatic turn.
+    const keptFromRunning = isMeant ? this.hold() : mailroom.takeBack(waiting);
+
+    await Promise.all([keptFromRunning, inputs.settle(waiting, CANCELLED)]);
   }
 
   /** A later turn is spared only for another's prompt, or if the request was out of date. */

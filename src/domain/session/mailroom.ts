@@ -31,7 +31,7 @@ export interface Message {
 /** The one way into a session's inboxes, and the one way out other than being taken. */
 export class Mailroom {
   private readonly originators = new Map<string, string>();
-  private deliveriesUnderWay = 0;
+  private readonly beingWritten = new Set<string>();
 
   constructor(private readonly dependencies: MailroomDependencies) {
     dependencies.journal.listen((event) => {
@@ -41,12 +41,12 @@ export class Mailroom {
     });
   }
 
-  /** Whether an entry waits in any inbox, or is being written to one. */
-  get hasMail(): boolean {
+  /** Whether any entry waits, or one is being written that `discard` would drop. */
+  hasMail(clientId?: string): boolean {
     const { main, subagents } = this.dependencies.state;
     const isWaiting = [main, ...subagents.values()].some(({ inbox }) => !inbox.isEmpty);
 
-    return isWaiting || this.deliveriesUnderWay > 0;
+    return isWaiting || [...this.beingWritten].some((id) => this.isFrom(clientId, id));
   }
 
   originatorOf(entryId: string): string | undefined {
@@ -93,8 +93,20 @@ export class Mailroom {
 
   /** Discards the waiting entries of one client, or all of them. */
   discard(clientId?: string): Promise<void> {
+    return this.discardWhere((id) => this.isFrom(clientId, id));
+  }
+
+  /** Discards those of the entries that still wait. */
+  takeBack(entryIds: readonly string[]): Promise<void> {
+    return this.discardWhere((id) => entryIds.includes(id));
+  }
+
+  private isFrom(clientId: string | undefined, entryId: string): boolean {
+    return !clientId || this.originators.get(entryId) === clientId;
+  }
+
+  private discardWhere(isMeant: (entryId: string) => boolean): Promise<void> {
     const { state, journal } = this.dependencies;
-    const isMeant = (id: string): boolean => !clientId || this.originators.get(id) === clientId;
 
     return journal.decide(
       () =>
@@ -118,14 +130,14 @@ export class Mailroom {
     const { state, journal } = this.dependencies;
 
     if (clientId) this.originators.set(entry.id, clientId);
-    this.deliveriesUnderWay += 1;
+    this.beingWritten.add(entry.id);
 
     try {
       await journal.decide(() => [...along, choose()], { sync: true });
     } finally {
       const isWaiting = [to, state.main].some(({ inbox }) => inbox.has(entry.id));
 
-      this.deliveriesUnderWay -= 1;
+      this.beingWritten.delete(entry.id);
       if (!isWaiting) this.originators.delete(entry.id);
     }
   }

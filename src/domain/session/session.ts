@@ -177,9 +177,11 @@ export class Session {
     const { audience, inputs, mailroom, subagents } = this.dependencies;
     const { clientId } = seat.participant;
     const isLast = !audience.hasOtherThan(clientId);
+    const owner = isLast ? undefined : clientId;
+    const hasInput = seat.arriving.size > 0 || mailroom.hasMail(owner);
 
     // Writing nothing keeps a session that was only looked at in its place in the listing.
-    if (this.isAtRest && seat.arriving.size === 0) return Promise.resolve();
+    if (this.isAtRest && !hasInput) return Promise.resolve();
 
     if (isLast) subagents.stopAll();
 
@@ -187,7 +189,7 @@ export class Session {
     const inputIds = [...inputs.idsOf(clientId), ...seat.arriving];
     const stop = this.brake.press({ turnId: isLast ? this.runningTurnId : turnId, inputIds });
 
-    return this.enter(() => runAll([stop, () => mailroom.discard(isLast ? undefined : clientId)]));
+    return this.enter(() => runAll([stop, () => mailroom.discard(owner)]));
   }
 
   /** Resolves when no turn, command or subagent is running. */
@@ -222,9 +224,7 @@ export class Session {
   }
 
   private get isAtRest(): boolean {
-    const { goals, mailroom } = this.dependencies;
-
-    return !(this.isBusy || this.runningTurnId || goals.pursuer || mailroom.hasMail);
+    return !(this.isBusy || this.runningTurnId || this.dependencies.goals.pursuer);
   }
 
   private enter<T>(request: () => Promise<T>): Promise<T> {

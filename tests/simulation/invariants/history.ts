@@ -20,6 +20,7 @@ export class History {
   isOwned = false;
   isDeleted = false;
   hasLostWrites = false;
+  readonly withdrawnMarks = new Set<string | undefined>();
   closesUnderWay = 0;
 
   private readonly restraint = new Restraint();
@@ -172,6 +173,13 @@ export class History {
     this.check(!work || !isCancelled, 'cancelled work starts nothing');
   }
 
+  private discard(entryId: string) {
+    const isWithdrawn = this.withdrawnMarks.has(this.waiting.get(entryId));
+
+    this.check(this.closesUnderWay > 0 || isWithdrawn, 'only a close or its sender discards input');
+    this.waiting.delete(entryId);
+  }
+
   private queued(mark: string) {
     return this.all('input_queued').find(({ entry }) => markOf(entry.parts) === mark);
   }
@@ -200,8 +208,7 @@ export class History {
         if (isMain) this.waiting.set(event.entry.id, markOf(event.entry.parts));
         break;
       case 'input_discarded':
-        this.check(this.closesUnderWay > 0, 'only a close discards input');
-        for (const id of event.entryIds) this.waiting.delete(id);
+        for (const id of event.entryIds) this.discard(id);
         break;
       case 'input_taken':
         for (const id of event.entryIds) this.take(id);
