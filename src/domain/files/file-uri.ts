@@ -3,15 +3,23 @@ import type { FileView } from './view-file.js';
 
 const LINE_RANGE = /^#L(\d{1,15})(?:[:-]L?(\d{1,15}))?$/;
 
+const decoder = new TextDecoder('utf-8', { ignoreBOM: true });
+const encoder = new TextEncoder();
+
+/** Escapes that are no UTF-8 stay. `decodeURIComponent` would throw for each, which is slow. */
+function decodeRun(escapes: string): string {
+  const digits = escapes.slice(1).split('%');
+  const bytes = Uint8Array.from(digits, (pair) => parseInt(pair, 16));
+  const text = decoder.decode(bytes);
+  const spelt = encoder.encode(text);
+  const isSame = spelt.length === bytes.length && spelt.every((byte, at) => byte === bytes[at]);
+
+  return isSame ? text : escapes;
+}
+
 /** Some editors leave a name such as `100%` unencoded. */
 export function decodeOnce(text: string): string {
-  return text.replace(/(?:%[\da-f]{2})+/gi, (escapes) => {
-    try {
-      return decodeURIComponent(escapes);
-    } catch {
-      return escapes;
-    }
-  });
+  return text.replace(/(?:%[\da-f]{2})+/gi, decodeRun);
 }
 
 function pathOf(url: URL, cwd: string): string | undefined {

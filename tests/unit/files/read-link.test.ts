@@ -10,6 +10,7 @@ function read({ workspace, limits, controller }: FileBench, uri: string) {
 test.each([
   ['file:///w/my%20docs/%2520%23.txt', '/w', { path: '/w/my docs/%20#.txt' }],
   ['file://localhost/w/100%', '/w', { path: '/w/100%' }],
+  ['file:///w/%A9-%F0%9F%98-%EF%BF%BD', '/w', { path: '/w/%A9-%F0%9F%98-\ufffd' }],
   ['file:///w/a#L10:12', '/w', { path: '/w/a', line: 10, lines: 3 }],
   ['file:///w/a?symbol=f#L10-L12', '/w', { path: '/w/a', line: 10, lines: 3 }],
   ['file:///w/a#L10', '/w', { path: '/w/a', line: 10, lines: 1 }],
