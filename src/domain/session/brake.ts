@@ -50,6 +50,7 @@ export class Brake {
     }
 
     const endedGoal = goals.pursuer !== pursuer;
+    const coversAutomatic = isCurrent || endedGoal;
     const turn = slot.occupant;
 
     if (turn?.isOpen && this.isAimedAt(turn, request, endedGoal)) this.halt();
@@ -57,12 +58,12 @@ export class Brake {
     // Left for later, these would get a turn as soon as the running one has ended.
     const waiting = inputIds.filter((id) => this.waitsForTurn(id));
 
-    if (waiting.length > 0) void this.stopAhead(waiting, isCurrent || endedGoal);
+    if (waiting.length > 0) void this.stopAhead(waiting, coversAutomatic);
 
     return () => {
       for (const id of inputIds) this.doomed.delete(id);
 
-      return this.stop(request, isCurrent || endedGoal);
+      return this.stop(request, coversAutomatic);
     };
   }
 
@@ -92,7 +93,7 @@ export class Brake {
 
   private waitsForTurn(inputId: string): boolean {
     const { state, slot } = this.dependencies;
-    const isStored = !this.admissions.has(inputId) && state.main.inbox.entryIds.includes(inputId);
+    const isStored = !this.admissions.has(inputId) && state.main.inbox.has(inputId);
 
     return isStored && !slot.occupant?.inputIds.has(inputId);
   }

@@ -6,6 +6,23 @@ import { openSlow } from './slow-log.js';
 
 const HANGS: ScriptedReply = [{ hang: true }];
 
+/** An idle session with a background command, and what the model says after that. */
+async function openServing(...later: ScriptedReply[]) {
+  const slow = await openSlow();
+  const { core, chat } = slow;
+
+  core.terminal.on('serve', () => undefined);
+  core.model.script = [
+    calls('run_command', { command: 'serve', background: true }),
+    'Up.',
+    ...later,
+  ];
+  await chat.handle.configure('mode', 'yolo');
+  await chat.prompt('Serve.');
+
+  return slow;
+}
+
 describe('a stop behind a slow write', () => {
   test('ends the running turn at once', async () => {
     const { core, chat, stallAt, submit } = await openSlow();
@@ -54,16 +71,7 @@ describe('a stop behind a slow write', () => {
   });
 
   test('also ends an automatic turn that began while it waited', async () => {
-    const { core, chat, stallAt } = await openSlow();
-
-    core.terminal.on('serve', () => undefined);
-    core.model.script = [
-      calls('run_command', { command: 'serve', background: true }),
-      'Up.',
-      HANGS,
-    ];
-    await chat.handle.configure('mode', 'yolo');
-    await chat.prompt('Serve.');
+    const { core, chat, stallAt } = await openServing(HANGS);
 
     const release = stallAt('input_queued');
     core.terminal.commands[0].exit(1);
@@ -77,12 +85,7 @@ describe('a stop behind a slow write', () => {
 });
 
 test('a close discards a report that is still being written', async () => {
-  const { core, chat, stallAt } = await openSlow();
-
-  core.terminal.on('serve', () => undefined);
-  core.model.script = [calls('run_command', { command: 'serve', background: true }), 'Up.'];
-  await chat.handle.configure('mode', 'yolo');
-  await chat.prompt('Serve.');
+  const { core, chat, stallAt } = await openServing();
 
   const release = stallAt('input_queued');
   core.terminal.commands[0].exit(1);
@@ -100,16 +103,7 @@ test('a close discards a report that is still being written', async () => {
 });
 
 test("a close leaves alone another client's report that is being written", async () => {
-  const { core, chat, stallAt } = await openSlow();
-
-  core.terminal.on('serve', () => undefined);
-  core.model.script = [
-    calls('run_command', { command: 'serve', background: true }),
-    'Up.',
-    'Down.',
-  ];
-  await chat.handle.configure('mode', 'yolo');
-  await chat.prompt('Serve.');
+  const { core, chat, stallAt } = await openServing('Down.');
 
   const onlooker = await core.load(chat, {}, 'onlooker');
   const release = stallAt('input_queued');
