@@ -1,0 +1,86 @@
+// The one list of what is secret: files by their name or place, and variables by their name.
+import type { Environment } from '../../ports/configuration.js';
+import { isAbsolute, namesBelow } from '../workspace/paths.js';
+
+function anyOf(...patterns: readonly RegExp[]): RegExp {
+  return new RegExp(patterns.map(({ source }) => `(?:${source})`).join('|'));
+}
+
+const SECRET_NAME = anyOf(
+  /^\.env(?:rc)?(?:[._-]|$)|\.env$|^\.(?:dev\.vars|flaskenv|secrets?)$/,
+  /^id_(?:rsa|dsa|ecdsa|ed25519)(?:[_-][\w-]*)?$|^ssh_host_\w+_key$/,
+  /\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate|kubeconfig)$/,
+  /^[._](?:npmrc|netrc|pypirc|pgpass|my\.cnf|htpasswd|git-credentials|dockercfg|s3cfg|boto)$/,
+  /^\.(?:vault[_-](?:token|pass\w*)|\w+_history)$|^(?:kubeconfig|terraform\.tfvars)$/,
+  /^\.?(?:credentials|secrets?|client[_-]secrets?[\w.-]*|service[_-]?account[\w.-]*)\.json$/,
+  /^(?:credentials|secrets?)\.(?:ya?ml|toml|ini|properties|tfvars)$/,
+);
+
+/** Made to be shared, although the rest of the name says otherwise. */
+const SHARED_NAME = anyOf(
+  /(?:^|[._-])(?:examples?|samples?|templates?|tmpl|tpl|dist|defaults|schema)(?:[._-]|$)/,
+  /(?:^|[._-])(?:pub|public|pubkey)(?:[._-]key)?\.(?:pem|key)$/,
+  /^(?:ca|cacerts?|certs?|certificate|chain|fullchain)\.pem$|[._-](?:cert|crt|bundle)\.pem$/,
+  /^\.env\.(?:[\w.]+\.)?(?:[cm]?[jt]s|md)$/,
+);
+
+const SECRET_PLACE = anyOf(
+  /\/\.(?:ssh|aws|gnupg|kube|azure|password-store|secrets|config\/gcloud)(?:\/|$)/,
+  /\/\.(?:docker\/config\.json|config\/gh\/hosts\.yml|m2\/settings\.xml|codex\/auth\.json)$/,
+  /\/\.(?:cargo|gem|config\/git)\/credentials$/,
+  /^\/(?:proc\/.+\/environ$|etc\/g?shadow$|(?:var\/)?run\/secrets(?:\/|$))/,
+);
+
+/** In Berth's home: its keys, the headers of MCP servers, and the bytes of unfinished writes. */
+const OWN_SECRET = /^(?:config\.json|credentials\.json|writes$)/;
+
+/** A copy that an editor or a person made holds what the file did. Windows ignores a final dot. */
+const COPY_SUFFIX = /(?:\.(?:bak|backup|old|orig|save|swp)|[~. ])$/;
+
+/** Whether an absolute path holds secrets. `home` is Berth's own folder. Case never matters. */
+export function isSecretFile(path: string, home: string): boolean {
+  const folded = path.toLowerCase();
+  const place = folded.replaceAll('\\', '/');
+  const name = place.slice(place.lastIndexOf('/') + 1).replace(COPY_SUFFIX, '');
+  const [inHome = ''] = namesBelow(home.toLowerCase(), folded) ?? [];
+
+  return (
+    (SECRET_NAME.test(name) && !SHARED_NAME.test(name)) ||
+    SECRET_PLACE.test(place) ||
+    OWN_SECRET.test(inHome)
+  );
+}
+
+/** Tried on the name's words, so that `KEYBOARD` and `GIT_AUTHOR_NAME` are not taken for secrets. */
+const SECRET_VARIABLE = anyOf(
+  /(?:token|secret|password|passwd|passphrase|(?:api|access|private|secret)key)s?(?:_|$)/,
+  /(?:^|_)(?:keys?|pass|pat|auth|authorization|creds?|credentials?|cookie|dsn|webhook)(?:_|$)|_pwd$/,
+);
+
+/** The variable tells about a secret, or is meant to be published. */
+const OPEN_VARIABLE = anyOf(
+  /_(?:ids?|name|user|username|file|path|dir|sock|type|mode|method|provider|host|domain|prefix)$/,
+  /_(?:header|algorithm|backend|endpoint|issuer|audience|scopes?|ttl|expiry|length|limit|count)$/,
+  /(?<!webhook|secret)_ur[il]$|(?:^|_)(?:public|publishable)_|^max_|_max_/,
+);
+
+const PASSWORD_IN_ADDRESS = /:\/\/[^\s/:@]*:([^\s/@]+)@/g;
+
+/** Whether a variable or a header of this name holds a secret. */
+export function isSecretName(name: string): boolean {
+  const words = name.replace(/(?<=[a-z])(?=[A-Z])|[^A-Za-z\d]/g, '_').toLowerCase();
+
+  return SECRET_VARIABLE.test(words) && !OPEN_VARIABLE.test(words);
+}
+
+/** The values of the secret variables, and the password of any address in the others. */
+export function secretValues(environment: Environment): string[] {
+  return Object.entries(environment).flatMap(([name, value = '']) => {
+    const passwords = [...value.matchAll(PASSWORD_IN_ADDRESS)].flatMap((match) => match[1] ?? []);
+
+    // A key in base64 can start with a slash too, but is followed by no plain name.
+    const isPath = isAbsolute(value) && /^(?:\/[a-z.][a-z\d._-]*\/|\/Users\/|[^/])/.test(value);
+
+    return isSecretName(name) && !isPath ? [value.trim(), ...passwords] : passwords;
+  });
+}
