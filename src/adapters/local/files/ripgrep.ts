@@ -1,6 +1,8 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcessByStdio, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import type { Readable } from 'node:stream';
 import { onAbort, reasonOf } from '../../../domain/async/abort.js';
 import { Failure, messageOf } from '../../../domain/failure.js';
 import { head } from '../../../domain/text/cut.js';
@@ -21,20 +23,60 @@ const VARIABLES = ['HOME', 'XDG_CONFIG_HOME', 'USERPROFILE', 'SystemRoot'];
 
 const COMPLAINT_CHARACTERS = 1000;
 
-function unavailable(error: unknown): Failure {
-  return new Failure(
-    'search_unavailable',
-    `ripgrep could not be started, so search with a command instead. ${messageOf(error)}`,
-    { cause: error },
-  );
+/** How ripgrep begins to complain of a regular expression or a glob. */
+const BAD_PATTERN =
+  /^rg: (?:regex |PCRE2: error compiling|error parsing glob|invalid definition|the literal |pattern contains)/;
+
+type Ripgrep = ChildProcessByStdio<null, Readable, Readable>;
+
+async function start(args: readonly string[]): Promise<Ripgrep> {
+  try {
+    const { rgPath } = await import('@vscode/ripgrep');
+    const env = Object.fromEntries(VARIABLES.map((name) => [name, process.env[name]]));
+    const child = spawn(rgPath, args, {
+      env,
+      stdio: ['ignore', 'pipe', 'pipe'],
+      windowsHide: true,
+    });
+
+    await once(child, 'spawn');
+
+    return child;
+  } catch (error) {
+    throw new Failure(
+      'search_unavailable',
+      `ripgrep could not be started, so search with a command instead. ${messageOf(error)}`,
+      { cause: error },
+    );
+  }
 }
 
-async function findRipgrep(): Promise<string> {
-  try {
-    return (await import('@vscode/ripgrep')).rgPath;
-  } catch (error) {
-    throw unavailable(error);
+/** Throws unless what ripgrep printed can be taken for the answer. */
+function checkEnding(
+  { exitCode, signalCode }: Ripgrep,
+  complaint: string,
+  hasOutput: boolean,
+): void {
+  if (exitCode === 0 || exitCode === 1) return;
+
+  if (exitCode === 2 && BAD_PATTERN.test(complaint)) {
+    throw new Failure('invalid_input', `The pattern is not valid. ${complaint}`);
   }
+
+  // A file that cannot be read or searched gives this status silently. What was found still holds.
+  if (exitCode === 2 && complaint === '') {
+    if (hasOutput) return;
+
+    throw new Failure(
+      'search_failed',
+      'Nothing was found, but ripgrep could not search every file. Name a narrower path, or search with a command to see which.',
+    );
+  }
+
+  throw new Failure(
+    'search_failed',
+    `ripgrep failed (${signalCode ?? `exit code ${exitCode}`}), so search with a command instead. ${complaint}`.trim(),
+  );
 }
 
 function isInRepository(path: string): boolean {
@@ -57,19 +99,10 @@ async function* run(
   path: string,
   signal: AbortSignal,
 ): AsyncIterable<string> {
-  const env = Object.fromEntries(VARIABLES.map((name) => [name, process.env[name]]));
-  const args = [...COMMON_FLAGS, ...ignoreFlags(path), ...flags, '--', path];
+  const child = await start([...COMMON_FLAGS, ...ignoreFlags(path), ...flags, '--', path]);
+  const ended = new Promise((resolve) => child.on('error', resolve).on('close', resolve));
 
-  const child = spawn(await findRipgrep(), args, {
-    env,
-    stdio: ['ignore', 'pipe', 'pipe'],
-    windowsHide: true,
-  });
-
-  const ended = new Promise<Error | undefined>((resolve) => {
-    child.on('error', resolve).on('close', () => resolve(undefined));
-  });
-
+  let hasOutput = false;
   let complaint = '';
   child.stderr.setEncoding('utf8').on('data', (text: string) => {
     complaint = head(complaint + text, COMPLAINT_CHARACTERS);
@@ -78,20 +111,15 @@ async function* run(
   const unlisten = onAbort(signal, () => child.kill('SIGKILL'));
 
   try {
-    for await (const text of child.stdout.setEncoding('latin1')) yield String(text);
+    for await (const text of child.stdout.setEncoding('latin1')) {
+      hasOutput = true;
+      yield String(text);
+    }
 
-    const startError = await ended;
+    await ended;
 
     if (signal.aborted) throw reasonOf(signal);
-    if (startError) throw unavailable(startError);
-    if (child.signalCode) {
-      throw new Failure('search_failed', `The search was ended by ${child.signalCode}.`);
-    }
-
-    // Unreadable files also give the status 2, but silently.
-    if (child.exitCode === 2 && complaint !== '') {
-      throw new Failure('invalid_input', `The pattern is not valid. ${complaint.trim()}`);
-    }
+    checkEnding(child, complaint.trim(), hasOutput);
   } finally {
     unlisten();
     child.kill('SIGKILL');
