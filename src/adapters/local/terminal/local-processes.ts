@@ -15,6 +15,7 @@ import { onProcessExit } from './exit-hook.js';
 import { LocalCommand } from './local-command.js';
 import { cannotRun, localProgram } from './local-program.js';
 import { localShell } from './local-shell.js';
+import { type OutputPipe, OutputPipes } from './output-pipes.js';
 import { readProcess } from './process-table.js';
 import { ProcessTree, type TreeRoots } from './process-tree.js';
 import { signalGroup } from './signals.js';
@@ -67,6 +68,7 @@ function launchOptions(cwd: string, environment: Environment, mark: string): Lau
 export class LocalProcesses {
   private readonly mark = randomUUID();
   private readonly streams = new Set<Readable>();
+  private readonly pipes = new OutputPipes();
   /** The process groups that still have members, each with how to call off its next check. */
   private readonly groups = new Map<number, (() => void) | undefined>();
   private readonly deathWatch: DeathWatch;
@@ -81,28 +83,24 @@ export class LocalProcesses {
     this.deathWatch = new DeathWatch(this.mark, limits.killGraceSeconds, clock);
   }
 
-  async spawn(request: CommandRequest, environment: Environment): Promise<RunningCommand> {
-    const { file, args } = localShell(request.command, environment);
-    const mark = this.nextMark();
+  /** `checkWanted` is called at the last moment, and throws to call the command off. */
+  async spawn(
+    request: CommandRequest,
+    environment: Environment,
+    checkWanted: () => void,
+  ): Promise<RunningCommand> {
+    const pipe = await this.pipes.open(environment.PATH);
 
-    this.deathWatch.start(environment.PATH);
+    try {
+      checkWanted();
 
-    const shell = execa(file, args, {
-      ...launchOptions(request.cwd, { ...environment, ...UNATTENDED_VARIABLES }, mark),
-      stdin: 'ignore',
-    });
-
-    const leader = shell.pid;
-
-    if (leader === undefined) {
-      this.updateDeathWatch();
-      throw cannotStart(request.cwd, file, (await shell).code);
+      return await this.spawnShell(request, environment, pipe);
+    } catch (error) {
+      pipe?.reader.destroy();
+      throw error;
+    } finally {
+      pipe?.writer.destroy();
     }
-
-    const streams = [shell.stdout, shell.stderr];
-    const endTree = this.track(leader, mark, shell, streams);
-
-    return new LocalCommand(request, { shell, streams, clock: this.clock, endTree });
   }
 
   /** Starts a program that has this object to itself: its end is the end of all that is tracked. */
@@ -131,8 +129,40 @@ export class LocalProcesses {
     await this.end(this.roots());
 
     for (const stream of this.streams) stream.destroy();
+    this.pipes.dispose();
     this.deathWatch.stop();
     this.unhook?.();
+  }
+
+  private async spawnShell(
+    request: CommandRequest,
+    environment: Environment,
+    pipe: OutputPipe | undefined,
+  ): Promise<RunningCommand> {
+    const { file, args } = localShell(request.command, environment);
+    const mark = this.nextMark();
+
+    this.deathWatch.start(environment.PATH);
+
+    const shell = execa(file, args, {
+      ...launchOptions(request.cwd, { ...environment, ...UNATTENDED_VARIABLES }, mark),
+      stdin: 'ignore',
+      stdout: pipe?.writer ?? 'pipe',
+    });
+
+    const leader = shell.pid;
+
+    if (leader === undefined) {
+      this.updateDeathWatch();
+      throw cannotStart(request.cwd, file, (await shell).code);
+    }
+
+    const streams = [pipe?.reader ?? shell.stdout, shell.stderr].filter(
+      (stream) => stream !== null,
+    );
+    const endTree = this.track(leader, mark, shell, streams);
+
+    return new LocalCommand(request, { shell, streams, clock: this.clock, endTree });
   }
 
   private nextMark(): string {

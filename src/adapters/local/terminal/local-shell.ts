@@ -5,13 +5,6 @@ import type { Environment } from '../../../ports/configuration.js';
 /** One stream keeps output and errors in the order written. */
 const MERGE_STREAMS = 'exec 2>&1; ';
 
-/**
- * Node connects a child by a socket, which Linux cannot open by a name such as `/dev/stderr`.
- * A command that uses such a name gets a real pipe in between.
- */
-const STREAM_BY_NAME = /\/dev\/std(?:out|err)|\/(?:dev|proc\/self)\/fd\/[12]\b/;
-const MERGE_THROUGH_PIPE = "exec > >(trap '' TERM; cat <&0 &) 2>&1; ";
-
 function findBash({ PATH = '' }: Environment): string | undefined {
   return [...PATH.split(':'), '/bin', '/usr/bin']
     .filter((folder) => folder.startsWith('/'))
@@ -25,10 +18,5 @@ export function localShell(command: string, environment: Environment): Program {
     return { file: GIT_BASH.file, args: [...GIT_BASH.args, '-c', MERGE_STREAMS + command] };
   }
 
-  const bash = findBash(environment);
-  if (!bash) return { file: '/bin/sh', args: ['-c', MERGE_STREAMS + command] };
-
-  const merge = STREAM_BY_NAME.test(command) ? MERGE_THROUGH_PIPE : MERGE_STREAMS;
-
-  return { file: bash, args: ['-c', merge + command] };
+  return { file: findBash(environment) ?? '/bin/sh', args: ['-c', MERGE_STREAMS + command] };
 }

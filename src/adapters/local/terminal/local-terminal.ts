@@ -31,7 +31,9 @@ export class LocalTerminal implements TerminalPort {
     );
     this.checkWanted(signal);
 
-    return (this.processes ??= new LocalProcesses(clock, limits)).spawn(request, environment);
+    this.processes ??= new LocalProcesses(clock, limits);
+
+    return this.processes.spawn(request, environment, () => this.checkWanted(signal));
   }
 
   /** Ends every process that its commands started, also those that finished ones left behind. */

@@ -1,4 +1,4 @@
-import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
@@ -60,10 +60,23 @@ test('a syntax error and an unknown program are explained by the shell', async (
   expect(await run('no-such-program')).toMatchObject({ code: 127 });
 });
 
-test('the streams can be opened by name', async () => {
-  const result = await run('echo a >/dev/stderr; true & wait; echo b >/dev/stdout');
+test('a script can open the streams by name, in order, and keeps its exit status', async () => {
+  writeFileSync(
+    join(folder, 'script'),
+    `echo 1; echo 2 >/dev/stderr; echo 3 >&2; echo 4 >>/dev/stdout; echo 5 | tee /dev/stderr
+     echo 6 >/dev/stdout & wait; exit 7`,
+  );
 
-  expect(result).toMatchObject({ code: 0, output: 'a\nb\n' });
+  for (const command of ['sh script', 'bash script', 'sh script & wait $!']) {
+    expect(await run(command)).toMatchObject({ code: 7, output: '1\n2\n3\n4\n5\n5\n6\n' });
+  }
+});
+
+test('commands that run side by side keep their output apart', async () => {
+  const words = ['a', 'b', 'c'];
+  const runAll = () => Promise.all(words.map(async (word) => (await run(`printf ${word}`)).output));
+
+  expect([await runAll(), await runAll()]).toEqual([words, words]);
 });
 
 test('no pager, editor or prompt waits', async () => {
@@ -115,7 +128,9 @@ test('a child left holding the pipe does not hold up the result, and can go on w
   );
   expect(result).toMatchObject({ code: 0, output: 'done\n' });
 
-  await run('touch go; until [ -e wrote ]; do sleep 0.02; done');
+  const next = await run('touch go; until [ -e wrote ]; do sleep 0.02; done');
+
+  expect(next.output).toBe('');
   expect(existsSync(join(folder, 'wrote'))).toBe(true);
 });
 
