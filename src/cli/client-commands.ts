@@ -5,14 +5,18 @@ import { Writable } from 'node:stream';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { ClientSetup } from '../client/conversation.js';
 import { badUsage, type ClientOptions } from '../client/options.js';
+import { messageOf } from '../domain/failure.js';
 
 const RUN_HELP = `
 Piped input is sent along as context, or is the prompt if there is no other.
-Exits 0 when the turn ends normally, 2 on bad usage, 130 when cancelled, else 1.
+With no terminal, what needs asking is refused, and the flag that allows it is named.
+Exits 0 when the turn ends normally, but 3 after such a refusal; 2 on bad usage,
+130 when cancelled, else 1.
 
 Examples:
   berth run --mode auto-edit "rename Parser to Reader"
-  npm test 2>&1 | berth run "why does this fail?" -
+  berth run --allow 'run_command(npm test)' "why do the tests fail?"
+  npm test 2>&1 | berth run "why does this fail?"
   berth run --continue --json "go on" | jq .sessionUpdate`;
 
 const CHAT_HELP = `
@@ -36,7 +40,7 @@ export function addClientCommands(program: Command, version: string): void {
 
   withClientOptions(program.command('run'))
     .description('Run one turn and print the answer')
-    .argument('[prompt...]', 'what to do; "-" waits for piped input however long it takes')
+    .argument('[prompt...]', 'what to do; "-" waits for input, also from a socket or the keyboard')
     .addHelpText('after', RUN_HELP)
     .action(async (words: string[], flags: Partial<ClientOptions>) => {
       const { runOnce } = await import('../client/run/run.js');
@@ -50,6 +54,11 @@ function withClientOptions(command: Command): Command {
     .showHelpAfterError(`Run "berth help ${command.name()}" to see its options.`)
     .option('--cwd <folder>', 'the folder to work in (default: this one)', folder)
     .option('--mode <mode>', 'default, auto-edit, plan or yolo', filled)
+    .option(
+      '--allow <rule>',
+      "allow this unasked, as in 'run_command(npm test)'; repeatable",
+      added,
+    )
     .option('--model <provider/model>', 'the model; beats BERTH_MODEL', filled)
     .option('--session <id>', 'go on with a stored session', filled)
     .addOption(
@@ -70,6 +79,10 @@ function filled(value: string): string {
   return value;
 }
 
+function added(value: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, value];
+}
+
 function folder(path: string): string {
   try {
     if (statSync(path).isDirectory()) return resolve(path);
@@ -80,12 +93,30 @@ function folder(path: string): string {
   throw new InvalidArgumentError('There is no such folder.');
 }
 
+/** A rule that is mistyped would silently allow nothing. */
+async function checkRule(text: string): Promise<void> {
+  const { parseRule } = await import('../domain/permissions/rule.js');
+  const { toolMeantBy } = await import('../domain/permissions/misspelt-tool.js');
+  const { BUILT_IN_TOOL_NAMES } = await import('../domain/tools/built-in-tools.js');
+  let meant: string | undefined;
+
+  try {
+    meant = toolMeantBy(parseRule(text).tool, BUILT_IN_TOOL_NAMES);
+  } catch (error) {
+    throw badUsage(messageOf(error));
+  }
+
+  if (meant) throw badUsage(`--allow ${text} names no tool. The nearest name is "${meant}".`);
+}
+
 async function prepare(flags: Partial<ClientOptions>, version: string): Promise<ClientSetup> {
-  const { agent, model } = flags;
+  const { agent, model, allow = [] } = flags;
 
   if (agent === undefined && model !== undefined && !/^[^/]+\/./.test(model)) {
     throw badUsage('--model must be "provider/model", such as "ollama/qwen3".');
   }
+
+  for (const rule of allow) await checkRule(rule);
 
   const { createClientServices } = await import('../composition/client-services.js');
 

@@ -40,6 +40,10 @@ function codeCompanion({ command, args, env }: Launch): string {
           formatted_name = "Berth",
           commands = { default = { ${[command, ...args].map(lua).join(', ')} } },
           env = {${variables.join(',')}},
+          -- CodeCompanion reads from disk but writes into the buffer, which loses unsaved text.
+          parameters = {
+            clientCapabilities = { fs = { readTextFile = false, writeTextFile = false } },
+          },
         })
       end,
     },

@@ -22,6 +22,9 @@ import { label } from './view/layout.js';
 import { describeAuth } from './view/status-text.js';
 import type { Transcript } from './view/transcript.js';
 
+/** What agents call the modes that allow no more than their new sessions do. */
+const CAREFUL_MODES = ['default', 'plan', 'read-only'];
+
 export interface ClientSetup {
   readonly options: ClientOptions;
   readonly services: ClientServices;
@@ -44,6 +47,7 @@ export interface Audience {
 export class Conversation {
   readonly link: AgentLink;
   readonly catalog: SessionCatalog;
+  readonly interactions: Interactions;
   session: ClientSession;
   private readonly terminals: ServedTerminals;
   private opening?: { readonly showsHistory: boolean; readonly previousId: string };
@@ -55,19 +59,25 @@ export class Conversation {
     const { options, services } = setup;
 
     this.terminals = new ServedTerminals(services, options.cwd, audience.transcript.cards);
+    this.interactions = new Interactions(audience.transcript, audience.asker, () => this.session);
     this.link = new AgentLink(launchFor(options), this.createApp(), services.clock);
-    this.catalog = new SessionCatalog(this.link, options.cwd, services.mcpServers);
+    this.catalog = new SessionCatalog(this.link, options, services.mcpServers);
     this.session = new ClientSession(this.link, services.clock);
   }
 
-  connect(): Promise<void> {
-    return this.link.initialize(this.capabilities(), this.setup.version);
+  async connect(): Promise<void> {
+    const { link, setup } = this;
+    await link.initialize(this.capabilities(), setup.version);
+
+    if (setup.options.allow && !link.takesPermissions) {
+      throw badUsage(`${label(link.name)} does not take --allow. Use --mode, or its own settings.`);
+    }
   }
 
   /** Opens the session that the options name, in their mode and with their model. */
   async openFirst(): Promise<void> {
     const { options } = this.setup;
-    await this.open(options.continue ? await this.catalog.latest() : options.session);
+    await this.open(options.continue ? await this.catalog.latest() : options.session, options.mode);
 
     // Berth has the model of its new sessions from its environment.
     const hasModel = options.agent === undefined && this.session.isBlank;
@@ -80,8 +90,11 @@ export class Conversation {
     }
   }
 
-  /** Moves to a stored session, or to a new one. If that fails, the present one stays open. */
-  async open(sessionId?: string): Promise<void> {
+  /**
+   * Moves to a stored session, or to a new one. If that fails, the present one stays open. `mode` is
+   * the one that the caller is going to set.
+   */
+  async open(sessionId?: string, mode?: string): Promise<void> {
     const { cards } = this.audience.transcript;
     const previous = this.session;
     const previousCards = cards.openIds;
@@ -94,7 +107,9 @@ export class Conversation {
     };
 
     try {
-      const response = await (sessionId ? this.catalog.reopen(sessionId) : this.create(session));
+      const response = await (sessionId
+        ? this.catalog.reopen(sessionId, mode)
+        : this.create(session));
       session.settings = new Settings(response);
     } catch (error) {
       this.session = previous;
@@ -107,6 +122,8 @@ export class Conversation {
 
     cards.interrupt(previousCards);
     await this.release(previous);
+
+    if (sessionId && mode === undefined) await this.checkInheritedMode();
   }
 
   /** Opens the present session afresh, if the agent can, without showing its history again. */
@@ -115,7 +132,7 @@ export class Conversation {
     const mode = settings.find('mode')?.current;
     if (!isBlank && !this.catalog.canReopen) return;
 
-    await this.open(isBlank ? undefined : id);
+    await this.open(isBlank ? undefined : id, mode);
 
     // To the user it is the same session, also where a new one has taken a blank one's place.
     if (mode !== undefined && this.session.settings.find('mode')) {
@@ -146,7 +163,25 @@ export class Conversation {
     return response;
   }
 
-  private async release({ id, isBlank }: ClientSession): Promise<void> {
+  /** A stored session does not hand on a freer mode than a new one's. A live one's is named. */
+  private async checkInheritedMode(): Promise<void> {
+    const { session, link, audience, setup } = this;
+    const mode = session.settings.find('mode')?.current;
+    if (mode === undefined) return;
+
+    if (!link.takesPermissions && !CAREFUL_MODES.includes(mode)) {
+      // ACP tells of the mode of new sessions only by making one.
+      const created = await this.catalog.create();
+      const usual = new Settings(created).find('mode')?.current;
+
+      await this.release({ id: created.sessionId, isBlank: true });
+      if (usual !== undefined) await this.change('mode', usual);
+    } else if (mode !== 'default' || setup.options.shared) {
+      audience.transcript.note(`This session is in ${label(mode)} mode.`);
+    }
+  }
+
+  private async release({ id, isBlank }: Pick<ClientSession, 'id' | 'isBlank'>): Promise<void> {
     // Closing a shared session would stop its turn for everyone.
     if (id === '' || this.setup.options.shared) return;
 
@@ -158,12 +193,12 @@ export class Conversation {
   }
 
   private createApp(): ClientApp {
-    const { transcript, asker } = this.audience;
+    const { transcript } = this.audience;
     const app = client({ name: 'berth' })
       .onNotification('session/update', ({ params }) => this.receive(params))
       .onNotification('auth/status_update', ({ params }) => transcript.note(describeAuth(params)));
 
-    new Interactions(transcript, asker, () => this.session, this.setup.options.cwd).serve(app);
+    this.interactions.serve(app);
 
     if (!this.setup.options.shared) {
       serveFiles(app, this.setup.services.files);
@@ -179,14 +214,21 @@ export class Conversation {
     // A shared turn has to outlive this client, so it must not depend on its files and terminals.
     const serves = !this.setup.options.shared;
 
+    // Without forms, Berth declines some questions itself, and this client would not hear of them.
+    const forms = this.setup.options.agent === undefined && { elicitation: { form: {} } };
+
     return {
       fs: { readTextFile: serves, writeTextFile: serves },
       terminal: serves,
       auth: { terminal: hasTerminal },
       plan: {},
       session: { compaction: {}, notices: {}, configOptions: { boolean: {} } },
-      ...(asker && { elicitation: { form: {}, url: {} } }),
-      _meta: { terminal_output: true, 'terminal-auth': hasTerminal },
+      ...(asker ? { elicitation: { form: {}, url: {} } } : forms),
+      _meta: {
+        terminal_output: true,
+        'terminal-auth': hasTerminal,
+        ...(!asker && { 'berth/unattended': true }),
+      },
     };
   }
 

@@ -15,9 +15,9 @@ export const CLIENT_LIMITS = {
   agentErrorCharacters: 2 * KIB,
   /** Size of the input that `berth run` takes. */
   inputBytes: 8 * MIB,
-  /** How long `berth run` waits for the first byte of a pipe. */
+  /** How long a pipe may be silent before `berth run` says that it is waiting. */
   silentPipeSeconds: 10,
-  /** The same for a socket, which a parent program usually just left open. */
+  /** How long it waits for the first byte of a socket, which is usually just left open. */
   silentSocketSeconds: 2,
   /** The end of a command's output that is kept for the agent. */
   terminalBytes: 4 * MIB,

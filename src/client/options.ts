@@ -5,6 +5,8 @@ export interface ClientOptions {
   /** An absolute path. */
   readonly cwd: string;
   readonly mode?: string;
+  /** Allow rules for this invocation alone. */
+  readonly allow?: readonly string[];
   readonly model?: string;
   readonly session?: string;
   readonly continue?: boolean;
@@ -14,7 +16,7 @@ export interface ClientOptions {
   readonly agent?: string;
 }
 
-export const EXIT = { success: 0, failure: 1, usage: 2, cancelled: 130 } as const;
+export const EXIT = { success: 0, failure: 1, usage: 2, unasked: 3, cancelled: 130 } as const;
 
 /** A mistake on the command line. */
 export function badUsage(message: string): Failure {

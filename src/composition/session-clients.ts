@@ -49,6 +49,7 @@ export class SessionClients {
       disk: isLocal ? adapters.disk : undefined,
       web: adapters.webFor?.(arrival),
       mcp: chosenServers(here, mcp),
+      allow: arrival.request.allow,
     };
 
     this.arrivals.set(workspace, arrival);

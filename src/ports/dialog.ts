@@ -1,4 +1,10 @@
-import type { Answer, PermissionOption, QuestionField } from '../domain/events/interactions.js';
+import type {
+  Allowance,
+  Answer,
+  PermissionOption,
+  QuestionField,
+} from '../domain/events/interactions.js';
+import { Failure } from '../domain/failure.js';
 import type { CardContent, CardHeader } from '../domain/projection/update.js';
 
 /** The card that a dialog belongs to, under the ids that the editor knows it by. */
@@ -12,6 +18,7 @@ export interface ChoiceDialog {
   readonly header: CardHeader;
   readonly content: readonly CardContent[];
   readonly options: readonly PermissionOption[];
+  readonly allowance?: Allowance;
 }
 
 export interface FormDialog {
@@ -21,6 +28,13 @@ export interface FormDialog {
 }
 
 export type FormReply = Exclude<Answer, { type: 'selected' }>;
+
+/** How a dialog fails where no person is there. `advice` is for whoever runs Berth that way. */
+export class NobodyToAsk extends Failure {
+  constructor(readonly advice?: string) {
+    super('unattended', advice ?? 'There is nobody to ask.');
+  }
+}
 
 /**
  * Puts something to the user. An abort withdraws the dialog and rejects at once; so does a failing

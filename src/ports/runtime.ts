@@ -1,7 +1,7 @@
 import type { Answer } from '../domain/events/interactions.js';
 import type { ContentPart, PromptPart } from '../domain/events/messages.js';
 import type { SessionEvent, StoredEvent } from '../domain/events/session-event.js';
-import type { CommandInfo, CustomPrompt, SettingOption } from '../domain/events/values.js';
+import type { CommandInfo, CustomPrompt, Mode, SettingOption } from '../domain/events/values.js';
 import type { Limits } from '../domain/limits/index.js';
 import type { Environment, McpServer } from './configuration.js';
 import type { FileSystemPort } from './file-system.js';
@@ -37,6 +37,10 @@ export interface OpenRequest {
   readonly additionalDirectories: readonly string[];
   readonly mcpServers: readonly McpServer[];
   readonly customPrompt?: CustomPrompt;
+  /** Allow rules for this client's work alone. They are never stored. */
+  readonly allow?: readonly string[];
+  /** For a stored session, unless it is live. `careful` is its own, if a new one's is no stricter. */
+  readonly resumeMode?: Mode | 'careful';
 }
 
 /** A session as it stood when the handle was made. */

@@ -104,7 +104,13 @@ describe('sizes', () => {
   testAmount('inputBytes', 8 * MIB, ['done', /over 8 MiB/], (bytes) => {
     const input = Readable.from([Buffer.from(letters(bytes))]);
 
-    return endOf(readPiped(input, { clock: new FakeClock(), decode: String }, { signal }));
+    return endOf(
+      readPiped(
+        input,
+        { clock: new FakeClock(), decode: String },
+        { seconds: 1, goesOnWaiting: () => true, signal },
+      ),
+    );
   });
 
   testAmount('terminalBytes', 4 * MIB, [false, true], async (bytes) => {
@@ -130,7 +136,7 @@ describe('sizes', () => {
       request: async () => ({ sessions: times(count, (id) => ({ sessionId: `${id}` })) }),
     } as unknown as AgentLink;
 
-    return (await new SessionCatalog(link, '/', []).list()).length;
+    return (await new SessionCatalog(link, { cwd: '/' }, []).list()).length;
   });
 });
 

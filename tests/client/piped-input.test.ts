@@ -4,11 +4,14 @@ import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
 import { CLIENT_LIMITS } from '../../src/client/limits.js';
 import { readPiped } from '../../src/client/run/piped-input.js';
 
-function read(input: Readable, seconds?: number) {
+function read(input: Readable, seconds = 2, goesOnWaiting = () => false) {
   const clock = new FakeClock();
   const { signal } = new AbortController();
 
-  return { clock, text: readPiped(input, { clock, decode: String }, { seconds, signal }) };
+  return {
+    clock,
+    text: readPiped(input, { clock, decode: String }, { seconds, goesOnWaiting, signal }),
+  };
 }
 
 test('gives up on input that never starts', async () => {
@@ -17,6 +20,16 @@ test('gives up on input that never starts', async () => {
   await clock.advance(2000);
 
   expect(await text).toBeUndefined();
+});
+
+test('waits for a slow producer if it is told to', async () => {
+  const input = new PassThrough();
+  const { clock, text } = read(input, 10, () => true);
+
+  await clock.advance(600_000);
+  input.end('late');
+
+  expect(await text).toBe('late');
 });
 
 test('waits for the end of input that has started', async () => {

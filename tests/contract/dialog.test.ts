@@ -40,7 +40,10 @@ function overAcp(user: User) {
 
   const link = agent().connect(editor);
 
-  return { dialog: new AcpDialog(link.client, true), close: () => link.close() };
+  return {
+    dialog: new AcpDialog(link.client, { clientCapabilities: { elicitation: { form: {} } } }),
+    close: () => link.close(),
+  };
 }
 
 describe.each([

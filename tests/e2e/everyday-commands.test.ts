@@ -47,6 +47,12 @@ describe('berth setup', () => {
     },
   );
 
+  test("keeps Berth out of Neovim's buffers, whose unsaved text a write would replace", async () => {
+    const { stdout } = await trial.cli(['setup', 'neovim']);
+
+    expect(stdout).toContain('fs = { readTextFile = false, writeTextFile = false }');
+  });
+
   test.each([
     ['neovim', String.raw`BERTH_HOME = "/a \"b\"\\c\u{000a}é"`],
     ['emacs', String.raw`"BERTH_HOME=/a \"b\"\\c\u000aé"`],

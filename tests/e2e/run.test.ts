@@ -40,22 +40,6 @@ describe('berth run', () => {
     expect(trial.model.requests[1].text).toContain('pelican');
   });
 
-  test('refuses what needs asking, and names the mode that allows it', async () => {
-    trial.script([
-      call('write_file', { path: 'a', content: 'x' }),
-      call('run_command', { command: 'touch b' }),
-      call('ask_user', { questions: [{ question: 'Which?', options: ['This', 'That'] }] }),
-      call('ask_user', { questions: [{ question: 'Ready?', options: ['Yes'] }] }),
-    ]);
-
-    const { stderr } = await trial.cli(['run', 'go']);
-
-    expect(stderr).toContain('Which?\nTo answer it, run again in a terminal.');
-    expect(stderr).toContain('Ready?\nTo answer it, run again in a terminal.');
-    expect(stderr).toMatch(/Write a\n.*--mode auto-edit[^]*touch b\n.*--mode yolo/);
-    expect([trial.exists('a'), trial.exists('b')]).toEqual([false, false]);
-  });
-
   test('with nothing set up, says how to, and works offline only when told to', async () => {
     trial.file('notes.txt', 'the needle\n');
 
@@ -95,6 +79,8 @@ describe('berth run', () => {
     [['run', '--continue', '--session', 'a', 'x'], /cannot be used with/],
     [['run', '--mode', 'wrong', 'x'], /Choose from: default/],
     [['run', '--model', 'wrong', 'x'], /provider\/model/],
+    [['run', '--allow', 'run_command(a && b)', 'x'], /single command/],
+    [['chat', '--allow', 'run_comand'], /nearest name is "run_command"/],
     [['run'], /no prompt/],
   ])('exits 2 for %j', async (args, message) => {
     const result = await trial.cli(args);
@@ -176,6 +162,30 @@ describe('berth run with another agent', () => {
     ]);
     expect(agent.heard('session/set_mode')).toMatchObject([{ modeId: 'b' }]);
     expect(agent.heard('session/close')).toEqual([{ sessionId: 's9' }]);
+  });
+
+  test('refuses --allow, which only Berth takes', async () => {
+    const agent = scriptedAgent(trial, {});
+    const result = await trial.cli(['run', ...agent.flags, '--allow', 'run_command', 'go']);
+
+    expect(result).toMatchObject({ status: 2, stderr: expect.stringMatching(/not take --allow/) });
+    expect(agent.methods()).not.toContain('session/prompt');
+  });
+
+  test.each([
+    ['anything-goes', [{ sessionId: 's9', modeId: 'ask' }]],
+    ['plan', []],
+  ])("goes on from the mode %s in no freer one than a new session's", async (stored, changes) => {
+    const availableModes = ['anything-goes', 'ask', 'plan'].map((id) => ({ id, name: id }));
+    const inMode = (currentModeId: string) => ({ modes: { currentModeId, availableModes } });
+    const agent = scriptedAgent(trial, {
+      initialize: offering({ sessionCapabilities: { resume: {} } }),
+      'session/resume': [[{ result: inMode(stored) }]],
+      'session/new': [[{ result: { sessionId: 'new', ...inMode('ask') } }]],
+    });
+
+    expect((await trial.cli(['run', ...agent.flags, '--session', 's9', 'go'])).status).toBe(0);
+    expect(agent.heard('session/set_mode')).toEqual(changes);
   });
 
   test('takes an abort error after its own cancel for a cancellation', async () => {

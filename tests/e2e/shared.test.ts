@@ -177,4 +177,27 @@ describe('with --shared', () => {
     expect(stdout).toContain('Shared.');
     await until(() => !isAlive(pid));
   });
+
+  const touch = (name: string) => call('run_command', { command: `touch ${name}` });
+
+  test("run names a live session's mode, and allows nothing for other clients' turns", async () => {
+    const reject = () => ({ outcome: { outcome: 'selected', optionId: 'reject_once' } });
+    const handlers = { 'session/request_permission': reject };
+    const chat = await trial.open({ args, mode: 'auto-edit', handlers });
+    const flags = ['--shared', '--session', chat.sessionId, '--allow', 'run_command(touch)'];
+
+    trial.script([touch('mine')]);
+    const { status, stderr } = await trial.cli(['run', ...flags, 'go']);
+    await chat.turn([touch('theirs')]);
+
+    expect([status, stderr]).toEqual([0, expect.stringContaining('is in auto-edit mode')]);
+    expect([trial.exists('mine'), trial.exists('theirs')]).toEqual([true, false]);
+  });
+
+  test('run does not go on in the freer mode of a session that everyone has left', async () => {
+    await trial.cli(['run', '--shared', '--mode', 'yolo', 'go']);
+    trial.script([touch('made')]);
+
+    expect((await trial.cli(['run', '--shared', '--continue', 'go'])).status).toBe(3);
+  });
 });

@@ -137,6 +137,16 @@ test('without a callback, a request is refused with advice', async () => {
 });
 
 test.each([
+  [undefined, 'nobody could be asked'],
+  [() => false, 'The user rejected'],
+  [() => Promise.reject(new Error('Broken')), 'could not be shown'],
+])('the model is told who refused: %s', async (onPermission, told) => {
+  const session = await embed([WRITE, 'Done.']).open({ onPermission });
+
+  expect((await resultsOf(session.prompt('Go')))[0].text).toContain(told);
+});
+
+test.each([
   [() => true, 'new\n'],
   [async () => 'allow_always', 'new\n'],
   [() => false, undefined],
@@ -170,7 +180,7 @@ test('a request shows the diff, and is withdrawn when the turn is cancelled', as
 test.each([
   [() => ({ question_1: 'y' }), '→ y'],
   [() => ({ question_1: 'z' }), 'did not answer'],
-  [undefined, 'did not answer'],
+  [undefined, 'Nobody could be asked'],
 ])('a question takes only an answer that fits: %s', async (onQuestion, told) => {
   const session = await embed([ASK, 'Done.']).open({ onQuestion });
 

@@ -1,35 +1,80 @@
 import * as z from 'zod';
 import type * as acp from '@agentclientprotocol/sdk/unstable';
-import type { QuestionField } from '../../domain/events/interactions.js';
+import type { PermissionOption, QuestionField } from '../../domain/events/interactions.js';
 import { Failure, messageOf } from '../../domain/failure.js';
-import type { ChoiceDialog, DialogPort, FormDialog, FormReply } from '../../ports/dialog.js';
+import { fence } from '../../domain/text/markdown.js';
+import {
+  type ChoiceDialog,
+  type DialogPort,
+  type FormDialog,
+  type FormReply,
+  NobodyToAsk,
+} from '../../ports/dialog.js';
 import { toToolCallUpdate } from './acp-tool-call.js';
+
+/** Editors that show, of a request without a diff, only its title and its options' kinds. */
+const TITLE_ONLY_EDITORS = ['CodeCompanion.nvim'];
+
+/** What such an editor calls each kind that it offers. */
+const KIND_NAMES: Partial<Record<PermissionOption['kind'], string>> = {
+  allow_once: 'Accept',
+  allow_always: 'Always accept',
+  reject_once: 'Reject',
+};
+
+const NEXT: PermissionOption = { id: 'next', label: 'Show the next choice', kind: 'reject_once' };
+
+type Editor = Pick<acp.InitializeRequest, 'clientCapabilities' | 'clientInfo'>;
+
+/** A command is its card's title, which editors show in full. */
+function withoutRepeats(dialog: ChoiceDialog): ChoiceDialog {
+  const { kind, title } = dialog.header;
+  const repeat = kind === 'execute' ? fence(title) : undefined;
+  const content = dialog.content.filter((item) => item.type !== 'markdown' || item.text !== repeat);
+
+  return { ...dialog, content };
+}
+
+/** The dialog with its text, and what each kind of answer means, in its title. */
+function inTitle(dialog: ChoiceDialog): ChoiceDialog {
+  const { header, content, options } = dialog;
+  const texts = content.flatMap((item) => (item.type === 'markdown' ? [item.text] : []));
+  const legend = options.flatMap(({ kind, label }) => {
+    const name = KIND_NAMES[kind];
+
+    return name === undefined || name === label ? [] : [`- ${name}: ${label}`];
+  });
+  const title = [header.title, ...texts, legend.join('\n')].join('\n\n').trimEnd();
+
+  return { ...dialog, header: { ...header, title } };
+}
 
 /** Dialogs as ACP's permission requests and, where the editor has them, as its forms. */
 export class AcpDialog implements DialogPort {
+  readonly hasForms: boolean;
+  /** The client answers by itself, so no refusal is a person's. */
+  private readonly isUnattended: boolean;
+  private readonly showsOnlyTitles: boolean;
+
   constructor(
     private readonly client: acp.AgentContext,
-    readonly hasForms: boolean,
-  ) {}
+    { clientCapabilities, clientInfo }: Editor,
+  ) {
+    this.hasForms = Boolean(clientCapabilities?.elicitation?.form);
+    this.isUnattended = clientCapabilities?._meta?.['berth/unattended'] === true;
+    this.showsOnlyTitles = TITLE_ONLY_EDITORS.includes(clientInfo?.name ?? '');
+  }
 
-  async choose(dialog: ChoiceDialog, signal: AbortSignal): Promise<string | undefined> {
-    const { place, header, content, options } = dialog;
+  async choose(given: ChoiceDialog, signal: AbortSignal): Promise<string | undefined> {
+    const dialog = withoutRepeats(given);
+    const id = await (this.showsOnlyTitles
+      ? this.requestByKinds(dialog, signal)
+      : this.request(dialog, signal));
+    const chosen = dialog.options.find((option) => option.id === id);
 
-    const params: acp.RequestPermissionRequest = {
-      sessionId: place.sessionId,
-      // No content leaves the card as it is.
-      toolCall: toToolCallUpdate({
-        type: 'card_changed',
-        callId: place.callId,
-        header,
-        ...(content.length > 0 && { content }),
-      }),
-      options: options.map(({ id, label, kind }) => ({ optionId: id, name: label, kind })),
-    };
+    if (this.isUnattended && !chosen?.kind.startsWith('allow')) throw new NobodyToAsk();
 
-    const { outcome } = await this.ask('session/request_permission', params, choiceReply(), signal);
-
-    return outcome.outcome === 'selected' ? outcome.optionId : undefined;
+    return id;
   }
 
   async fill({ place, message, fields }: FormDialog, signal: AbortSignal): Promise<FormReply> {
@@ -47,6 +92,7 @@ export class AcpDialog implements DialogPort {
 
     const { action, content } = await this.ask('elicitation/create', params, formReply(), signal);
 
+    if (this.isUnattended && action !== 'accept') throw new NobodyToAsk();
     if (action === 'decline') return { type: 'declined' };
     if (action !== 'accept') return { type: 'cancelled' };
 
@@ -55,6 +101,51 @@ export class AcpDialog implements DialogPort {
     );
 
     return { type: 'answered', values: Object.fromEntries(given) };
+  }
+
+  /** Options of one kind cannot be told apart there, so they are offered one after another. */
+  private async requestByKinds(
+    dialog: ChoiceDialog,
+    signal: AbortSignal,
+  ): Promise<string | undefined> {
+    const accepting = dialog.options.filter(({ kind }) => kind === 'allow_once');
+    const earlier = accepting.slice(0, -1);
+    const text = `Choices: ${accepting.map(({ label }) => label).join(' · ')}`;
+
+    for (const option of earlier) {
+      const content = [...dialog.content, { type: 'markdown', text } as const];
+      const id = await this.request(
+        inTitle({ ...dialog, content, options: [option, NEXT] }),
+        signal,
+      );
+
+      if (id !== NEXT.id) return id;
+    }
+
+    const options = dialog.options.filter((option) => !earlier.includes(option));
+
+    return this.request(inTitle({ ...dialog, options }), signal);
+  }
+
+  private async request(dialog: ChoiceDialog, signal: AbortSignal): Promise<string | undefined> {
+    const { place, header, content, options, allowance = null } = dialog;
+
+    const params: acp.RequestPermissionRequest = {
+      sessionId: place.sessionId,
+      // No content leaves the card as it is.
+      toolCall: toToolCallUpdate({
+        type: 'card_changed',
+        callId: place.callId,
+        header,
+        ...(content.length > 0 && { content }),
+      }),
+      options: options.map(({ id, label, kind }) => ({ optionId: id, name: label, kind })),
+      ...(this.isUnattended && { _meta: { 'berth/allowance': allowance } }),
+    };
+
+    const { outcome } = await this.ask('session/request_permission', params, choiceReply(), signal);
+
+    return outcome.outcome === 'selected' ? outcome.optionId : undefined;
   }
 
   /** The SDK passes replies on unchecked. */

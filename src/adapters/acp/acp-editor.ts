@@ -1,4 +1,8 @@
-import type { AgentContext, ClientCapabilities } from '@agentclientprotocol/sdk/unstable';
+import type {
+  AgentContext,
+  ClientCapabilities,
+  Implementation,
+} from '@agentclientprotocol/sdk/unstable';
 import type { SessionView } from '../../domain/attachment/attachment.js';
 import type { Limits } from '../../domain/limits/index.js';
 import type { ClockPort } from '../../ports/clock.js';
@@ -20,6 +24,7 @@ export interface AcpEditorOptions {
 /** The editor at the other end, offered to each session as the ports that it has declared. */
 export class AcpEditor implements RuntimeClient {
   capabilities: ClientCapabilities = {};
+  info?: Implementation | null;
   /** Those of the configuration that a session last opened with. */
   limits: Limits;
 
@@ -53,7 +58,10 @@ export class AcpEditor implements RuntimeClient {
   view(sessionId: string): SessionView {
     return {
       sink: new AcpUpdateSink(this.updates, sessionId),
-      dialog: new AcpDialog(this.client, Boolean(this.capabilities.elicitation?.form)),
+      dialog: new AcpDialog(this.client, {
+        clientCapabilities: this.capabilities,
+        clientInfo: this.info,
+      }),
       capabilities: toEditorCapabilities(this.capabilities),
     };
   }

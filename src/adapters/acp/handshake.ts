@@ -29,7 +29,7 @@ export function initializeResponse(
       auth: { logout: {}, status: {} },
     },
     authMethods: authMethods(editor, loginCommand),
-    _meta: { steering: { supported: true } },
+    _meta: { steering: { supported: true }, 'berth/permissions': true },
   };
 }
 

@@ -1,6 +1,8 @@
+import * as z from 'zod';
 import type * as acp from '@agentclientprotocol/sdk/unstable';
-import type { CustomPrompt } from '../../domain/events/values.js';
-import { Failure } from '../../domain/failure.js';
+import { type CustomPrompt, Mode } from '../../domain/events/values.js';
+import { Failure, messageOf } from '../../domain/failure.js';
+import { parseRule } from '../../domain/permissions/rule.js';
 import type { McpServer } from '../../ports/configuration.js';
 import type { OpenRequest, OpenTarget } from '../../ports/runtime.js';
 
@@ -21,7 +23,28 @@ export function toOpenRequest(target: OpenTarget, params: SetupParams): OpenRequ
     additionalDirectories: params.additionalDirectories ?? [],
     mcpServers: (params.mcpServers ?? []).map(toMcpServer),
     ...(params.systemPrompt && { customPrompt: toCustomPrompt(params.systemPrompt) }),
+    ...toPermissions(params._meta?.['berth/permissions']),
   };
+}
+
+function toPermissions(given: unknown): Pick<OpenRequest, 'allow' | 'resumeMode'> {
+  if (given === undefined) return {};
+
+  const schema = z.strictObject({
+    allow: z.array(z.string()).optional(),
+    resumeMode: Mode.or(z.literal('careful')).optional(),
+  });
+
+  try {
+    const permissions = schema.parse(given);
+    permissions.allow?.forEach(parseRule);
+
+    return permissions;
+  } catch (error) {
+    const mistake = error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error);
+
+    throw new Failure('invalid_input', `_meta["berth/permissions"] has a mistake. ${mistake}`);
+  }
 }
 
 function toMcpServer(server: acp.McpServer): McpServer {

@@ -94,8 +94,9 @@ function createApp(peer: () => Peer, options: ServeAcpOptions): AgentApp {
       handle(({ sessions }, request) => sessions.prompt(request)),
     )
     .onNotification('session/cancel', ({ params }) => peer().connection.cancel(params.sessionId))
-    .onRequest('initialize', ({ params: { clientCapabilities = {} } }) => {
+    .onRequest('initialize', ({ params: { clientCapabilities = {}, clientInfo } }) => {
       peer().editor.capabilities = clientCapabilities;
+      peer().editor.info = clientInfo;
 
       return initializeResponse(clientCapabilities, options);
     })

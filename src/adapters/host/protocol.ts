@@ -4,13 +4,13 @@ import { ExitStatus } from '../../domain/events/cards.js';
 import { Answer } from '../../domain/events/interactions.js';
 import { ContentPart, PromptPart } from '../../domain/events/messages.js';
 import { SessionEvent, type StoredEvent } from '../../domain/events/session-event.js';
-import { CommandInfo, CustomPrompt, SettingOption } from '../../domain/events/values.js';
+import { CommandInfo, CustomPrompt, Mode, SettingOption } from '../../domain/events/values.js';
 import { DEFAULT_LIMITS } from '../../domain/limits/index.js';
 import type { Environment, McpServer } from '../../ports/configuration.js';
 import type { OpenedSession, OpenRequest, StopRequest, Submission } from '../../ports/runtime.js';
 import type { SessionPage, SessionQuery } from '../../ports/session-store.js';
 
-export const PROTOCOL_VERSION = 1;
+export const PROTOCOL_VERSION = 2;
 
 export interface Method<Params, Result> {
   readonly name: string;
@@ -55,6 +55,8 @@ const OpenRequestSchema: z.ZodType<OpenRequest> = z.object({
   additionalDirectories: z.array(text),
   mcpServers: z.array(McpServerSchema),
   customPrompt: CustomPrompt.optional(),
+  allow: z.array(text).optional(),
+  resumeMode: Mode.or(z.literal('careful')).optional(),
 });
 
 const Options: z.ZodType<readonly SettingOption[]> = z.array(SettingOption);

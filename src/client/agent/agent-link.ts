@@ -66,6 +66,11 @@ export class AgentLink {
     return Steerable.safeParse(this.greeting?._meta).success;
   }
 
+  /** Whether it takes allow rules, and a stored session's mode, with the request that opens it. */
+  get takesPermissions(): boolean {
+    return this.greeting?._meta?.['berth/permissions'] === true;
+  }
+
   async initialize(clientCapabilities: ClientCapabilities, version: string): Promise<void> {
     const greeting = await this.inTime(
       this.request('initialize', {

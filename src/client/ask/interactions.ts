@@ -16,12 +16,14 @@ import { reveal } from '../view/sanitizer.js';
 import type { Transcript } from '../view/transcript.js';
 import { pickFrom, type Asker } from './asker.js';
 import { canFill, Form, startsWithQuestion } from './form.js';
-import { adviseMode } from './mode-advice.js';
+import { adviceFor, ASK_IN_A_TERMINAL } from './refusal-advice.js';
 
 const NOT_ANSWERED: RequestPermissionResponse = { outcome: { outcome: 'cancelled' } };
 
 /** Puts the agent's requests to the user, one at a time. Without an asker, all are refused. */
 export class Interactions {
+  /** Whether something was refused because there was nobody to ask. */
+  hasRefusedUnasked = false;
   private readonly queue = new Sequencer();
   private readonly awaitedPages = new Set<string>();
 
@@ -29,7 +31,6 @@ export class Interactions {
     private readonly transcript: Transcript,
     private readonly asker: Asker | undefined,
     private readonly session: () => ClientSession,
-    private readonly cwd: string,
   ) {}
 
   serve(app: ClientApp): void {
@@ -61,14 +62,15 @@ export class Interactions {
   }
 
   private async askPermission(
-    { toolCall, options }: RequestPermissionRequest,
+    request: RequestPermissionRequest,
     signal: AbortSignal,
   ): Promise<RequestPermissionResponse> {
     this.transcript.endMessage();
 
     const { asker, transcript } = this;
+    const { toolCall, options } = request;
     const card = asker ? transcript.cards.present(toolCall) : transcript.cards.peek(toolCall);
-    const option = asker ? await this.choose(asker, options, signal) : this.refuse(card, options);
+    const option = asker ? await this.choose(asker, options, signal) : this.refuse(card, request);
 
     card.wasRejected = option?.kind.startsWith('reject') ?? false;
 
@@ -87,14 +89,22 @@ export class Interactions {
     return option;
   }
 
-  private refuse(card: Card, options: readonly PermissionOption[]): PermissionOption | undefined {
-    const advice = adviseMode(card, options, this.session().settings.find('mode'), this.cwd);
-    const refusal = `Refused, as there is no terminal to ask in: ${label(card.title)}`;
-
-    this.transcript.note(`${refusal}\n${advice}`, 'warning');
+  private refuse(card: Card, request: RequestPermissionRequest): PermissionOption | undefined {
+    this.noteUnasked(card.title, adviceFor(card, request, this.session().settings.find('mode')));
 
     // Never "always": a refusal that nobody chose must not be remembered.
-    return options.find((option) => option.kind === 'reject_once');
+    return request.options.find((option) => option.kind === 'reject_once');
+  }
+
+  private noteUnasked(subject: string, advice: string): void {
+    this.hasRefusedUnasked = true;
+    this.transcript.note(
+      `Refused, as there is no terminal to ask in: ${label(subject)}`,
+      'warning',
+    );
+
+    // A note is wrapped, and a wrapped flag cannot be pasted.
+    this.transcript.block([reveal(advice)]);
   }
 
   private async elicit(
@@ -103,7 +113,13 @@ export class Interactions {
   ): Promise<CreateElicitationResponse> {
     const { asker, transcript } = this;
 
-    if (asker && CreateElicitationRequest.isUrl(request)) {
+    if (!asker) {
+      this.noteUnasked(request.message, ASK_IN_A_TERMINAL);
+
+      return { action: 'decline' };
+    }
+
+    if (CreateElicitationRequest.isUrl(request)) {
       transcript.document(request.message);
       transcript.block([reveal(request.url)]);
 
@@ -113,7 +129,7 @@ export class Interactions {
       return response;
     }
 
-    if (asker && CreateElicitationRequest.isForm(request) && canFill(request.requestedSchema)) {
+    if (CreateElicitationRequest.isForm(request) && canFill(request.requestedSchema)) {
       if (startsWithQuestion(request.requestedSchema, request.message)) transcript.endMessage();
       else transcript.document(request.message);
 

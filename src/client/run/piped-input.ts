@@ -7,8 +7,9 @@ import { badUsage } from '../options.js';
 import type { ClientServices } from '../services.js';
 
 interface Patience {
-  /** How long the first byte may take. Without it, there is no limit. */
-  readonly seconds?: number;
+  readonly seconds: number;
+  /** Asked once, if the first byte has not come after `seconds`. */
+  readonly goesOnWaiting: () => boolean;
   readonly signal: AbortSignal;
 }
 
@@ -16,21 +17,20 @@ interface Patience {
 export async function readPiped(
   input: Readable,
   services: Pick<ClientServices, 'clock' | 'decode'>,
-  { seconds, signal }: Patience,
+  { seconds, goesOnWaiting, signal }: Patience,
 ): Promise<string | undefined> {
   const ended = new Deferred<boolean>();
   const chunks: Buffer[] = [];
   let size = 0;
 
-  const unschedule =
-    seconds === undefined
-      ? undefined
-      : services.clock.schedule(seconds * 1000, () => ended.resolve(false));
+  const unschedule = services.clock.schedule(seconds * 1000, () => {
+    if (!goesOnWaiting()) ended.resolve(false);
+  });
 
   input.on('end', () => ended.resolve(true));
   input.on('error', (error) => ended.reject(badUsage(`Cannot read the input: ${error.message}`)));
   input.on('data', (chunk: Buffer) => {
-    unschedule?.();
+    unschedule();
     chunks.push(chunk);
     size += chunk.length;
 
@@ -42,7 +42,7 @@ export async function readPiped(
 
     return hasEnded ? textOf(services.decode(Buffer.concat(chunks))) : undefined;
   } finally {
-    unschedule?.();
+    unschedule();
     input.destroy();
   }
 }

@@ -146,19 +146,28 @@ class Run {
   private async readInput(isAwaited: boolean): Promise<string> {
     if (isatty(STDIN) && !isAwaited) return '';
 
+    const { transcript, setup, abandon } = this;
     const { silentPipeSeconds, silentSocketSeconds } = CLIENT_LIMITS;
-    const patience = fstatSync(STDIN).isSocket() ? silentSocketSeconds : silentPipeSeconds;
-    const text = await readPiped(process.stdin, this.setup.services, {
-      seconds: isAwaited ? undefined : patience,
-      signal: this.abandon.signal,
-    });
 
-    if (text === undefined) {
-      this.transcript.note(
-        `Nothing was piped in within ${patience} s, so going on without. Add "-" to wait for input, or "< /dev/null" not to.`,
-        'warning',
-      );
-    }
+    // A shell's pipe has a producer, however slow. A socket is what a parent program leaves open.
+    const mayBeIdle = !isAwaited && fstatSync(STDIN).isSocket();
+    const text = await readPiped(process.stdin, setup.services, {
+      seconds: mayBeIdle ? silentSocketSeconds : silentPipeSeconds,
+      signal: abandon.signal,
+
+      goesOnWaiting() {
+        if (mayBeIdle) {
+          transcript.note(
+            `Nothing was piped in within ${silentSocketSeconds} s, so going on without. Add "-" to wait for input, or "< /dev/null" not to.`,
+            'warning',
+          );
+        } else if (!isAwaited) {
+          transcript.note('Waiting for piped input. If there is none, add "< /dev/null".');
+        }
+
+        return !mayBeIdle;
+      },
+    });
 
     return text?.trim() ? text : '';
   }
@@ -183,7 +192,10 @@ class Run {
 
     this.transcript.endTurn();
     if (usage?.used) this.transcript.note(describeUsage(usage));
-    if (stopReason === 'end_turn') return EXIT.success;
+
+    if (stopReason === 'end_turn') {
+      return this.conversation.interactions.hasRefusedUnasked ? EXIT.unasked : EXIT.success;
+    }
 
     this.transcript.note(describeStop(stopReason), 'warning');
 

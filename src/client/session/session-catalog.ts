@@ -2,19 +2,22 @@ import type {
   LoadSessionResponse,
   McpCapabilities,
   McpServer as WireMcpServer,
+  NewSessionRequest,
   NewSessionResponse,
   SessionInfo,
 } from '@agentclientprotocol/sdk/unstable';
+import { Mode } from '../../domain/events/values.js';
 import { Failure } from '../../domain/failure.js';
 import type { McpServer } from '../../ports/configuration.js';
 import type { AgentLink } from '../agent/agent-link.js';
 import { CLIENT_LIMITS } from '../limits.js';
+import type { ClientOptions } from '../options.js';
 
 /** The agent's sessions in one folder, as far as the agent advertises each operation. */
 export class SessionCatalog {
   constructor(
     private readonly link: AgentLink,
-    private readonly cwd: string,
+    private readonly options: Pick<ClientOptions, 'cwd' | 'allow'>,
     private readonly mcpServers: readonly McpServer[],
   ) {}
 
@@ -36,19 +39,20 @@ export class SessionCatalog {
     return this.link.request('session/new', this.setup());
   }
 
-  async reopen(sessionId: string): Promise<LoadSessionResponse> {
+  /** Berth goes on in `mode`, or else in no freer one than a new session has. */
+  async reopen(sessionId: string, mode?: string): Promise<LoadSessionResponse> {
     if (!this.canReopen) throw this.cannot('reopen');
 
     const method = this.link.capabilities.loadSession ? 'session/load' : 'session/resume';
 
-    return this.link.request(method, { sessionId, ...this.setup() });
+    return this.link.request(method, { sessionId, ...this.setup(Mode.safeParse(mode).data) });
   }
 
   /** Newest first. */
   async list(): Promise<SessionInfo[]> {
     if (!this.canList) throw this.cannot('list');
 
-    const { sessions } = await this.listed(this.cwd);
+    const { sessions } = await this.listed(this.options.cwd);
 
     return sessions.sort((a, b) => timeOf(b) - timeOf(a)).slice(0, CLIENT_LIMITS.listedSessions);
   }
@@ -61,7 +65,7 @@ export class SessionCatalog {
 
     throw new Failure(
       'unknown_session',
-      `There is no earlier session in ${this.cwd}. Leave out --continue to start one.`,
+      `There is no earlier session in ${this.options.cwd}. Leave out --continue to start one.`,
     );
   }
 
@@ -102,10 +106,17 @@ export class SessionCatalog {
     return { sessions, isWhole: !cursor };
   }
 
-  private setup(): { cwd: string; mcpServers: WireMcpServer[] } {
+  private setup(mode?: Mode): Pick<NewSessionRequest, 'cwd' | 'mcpServers' | '_meta'> {
+    const { cwd, allow } = this.options;
     const transports = this.link.capabilities.mcpCapabilities ?? {};
 
-    return { cwd: this.cwd, mcpServers: this.mcpServers.flatMap((s) => toWire(s, transports)) };
+    return {
+      cwd,
+      mcpServers: this.mcpServers.flatMap((server) => toWire(server, transports)),
+      ...(this.link.takesPermissions && {
+        _meta: { 'berth/permissions': { allow, resumeMode: mode ?? 'careful' } },
+      }),
+    };
   }
 
   private cannot(verb: string): Failure {

@@ -1,6 +1,12 @@
 import type { PermissionOption } from '../../domain/events/interactions.js';
 import { Failure } from '../../domain/failure.js';
-import type { ChoiceDialog, DialogPort, FormDialog, FormReply } from '../../ports/dialog.js';
+import {
+  type ChoiceDialog,
+  type DialogPort,
+  type FormDialog,
+  type FormReply,
+  NobodyToAsk,
+} from '../../ports/dialog.js';
 import type { OpenOptions } from './api.js';
 
 function optionFor(answer: unknown, options: readonly PermissionOption[]): string | undefined {
@@ -28,8 +34,7 @@ export class CallbackDialog implements DialogPort {
     const { name, kind, title, input } = header;
 
     if (!onPermission) {
-      throw new Failure(
-        'permission_denied',
+      throw new NobodyToAsk(
         `${name} needs permission. Pass onPermission to open(), or allow it by a mode, a rule or a policy.`,
       );
     }
@@ -44,8 +49,11 @@ export class CallbackDialog implements DialogPort {
   }
 
   async fill({ place, message, fields }: FormDialog, signal: AbortSignal): Promise<FormReply> {
+    const { onQuestion } = this.callbacks;
+    if (!onQuestion) throw new NobodyToAsk();
+
     const question = structuredClone({ callId: place.callId, message, fields });
-    const values = await this.callbacks.onQuestion?.(question, signal);
+    const values = await onQuestion(question, signal);
 
     return values ? { type: 'answered', values } : { type: 'declined' };
   }

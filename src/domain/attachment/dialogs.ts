@@ -1,7 +1,8 @@
-import type { DialogPlace, DialogPort } from '../../ports/dialog.js';
+import { type DialogPlace, type DialogPort, NobodyToAsk } from '../../ports/dialog.js';
 import { abortable, reasonOf } from '../async/abort.js';
 import type { Card, Display } from '../events/cards.js';
 import type {
+  Allowance,
   Answer,
   Interaction,
   InteractionRequest,
@@ -16,6 +17,7 @@ import { askByChoices, needsTyping } from './question-choices.js';
 
 const TITLE_CHARACTERS = 200;
 const DISMISSED: Answer = { type: 'cancelled' };
+const UNATTENDED: Answer = { type: 'declined', unattended: true };
 
 /** The requests that every editor can be asked, one way or another. */
 export type AskableRequest = Exclude<InteractionRequest, { kind: 'other' }>;
@@ -26,6 +28,7 @@ interface Choice {
   readonly card: Card;
   readonly preview: readonly Display[];
   readonly options: readonly PermissionOption[];
+  readonly allowance?: Allowance;
 }
 
 export interface DialogsDependencies {
@@ -85,7 +88,10 @@ export class Dialogs {
       await abortable(this.dependencies.flush(), signal);
       answer = await this.put(request, card, place, signal);
     } catch (error) {
-      if (!signal.aborted) this.dependencies.warn(messageOf(error));
+      const warning = error instanceof NobodyToAsk ? error.advice : messageOf(error);
+
+      if (error instanceof NobodyToAsk) answer = UNATTENDED;
+      if (warning !== undefined && !signal.aborted) this.dependencies.warn(warning);
     }
 
     if (signal.aborted) return;
@@ -103,8 +109,7 @@ export class Dialogs {
     if (signal.aborted) throw reasonOf(signal);
 
     if (request.kind === 'permission') {
-      const { preview, options } = request;
-      const optionId = await this.choose({ place, card, preview, options }, signal);
+      const optionId = await this.choose({ ...request, place, card }, signal);
 
       return optionId === undefined ? DISMISSED : { type: 'selected', optionId };
     }
@@ -124,8 +129,8 @@ export class Dialogs {
     const reply = dialog.hasForms
       ? await dialog.fill({ place, message, fields }, signal)
       : await askByChoices(message, fields, (title, text, options) => {
-          const step = { ...card, title: oneLine(title, TITLE_CHARACTERS) || card.title };
-          const preview = [{ type: 'markdown', text } as const];
+          const step = { ...card, title: title || card.title };
+          const preview = text === '' ? [] : [{ type: 'markdown', text } as const];
 
           return this.choose({ place, card: step, preview, options }, signal);
         });
@@ -136,7 +141,7 @@ export class Dialogs {
   }
 
   private async choose(
-    { place, card, preview, options }: Choice,
+    { place, card, preview, options, allowance }: Choice,
     signal: AbortSignal,
   ): Promise<string | undefined> {
     if (signal.aborted) throw reasonOf(signal);
@@ -144,7 +149,7 @@ export class Dialogs {
     const { dialog, limits } = this.dependencies;
     const header = headerOf(card, limits);
     const content = previewContent(preview, limits);
-    const optionId = await dialog.choose({ place, header, content, options }, signal);
+    const optionId = await dialog.choose({ place, header, content, options, allowance }, signal);
 
     if (optionId !== undefined && !options.some(({ id }) => id === optionId)) {
       throw new Failure('invalid_input', 'The editor chose an option that was not offered.');

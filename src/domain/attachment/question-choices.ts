@@ -1,5 +1,6 @@
 import type { FormReply } from '../../ports/dialog.js';
 import type { FieldValue, PermissionOption, QuestionField } from '../events/interactions.js';
+import { oneLine } from '../text/cut.js';
 
 /** Shows one step. Resolves to one of the offered ids, or undefined if it was dismissed. */
 export type Choose = (
@@ -15,10 +16,16 @@ interface Choice {
 
 type Step = { readonly value: FieldValue } | 'skipped' | 'dismissed';
 
+/** Editors give a title one line. */
+const TITLE_CHARACTERS = 80;
+
 const ACCEPT: PermissionOption = { id: 'accept', label: 'Accept', kind: 'allow_once' };
 const DONE: PermissionOption = { id: 'done', label: 'Done', kind: 'allow_once' };
 const DECLINE: PermissionOption = { id: 'decline', label: 'Decline', kind: 'reject_once' };
 const SKIP: PermissionOption = { id: 'skip', label: 'Skip', kind: 'reject_once' };
+
+/** Some editors hide the labels and keep the last option of each kind, so that one picks nothing. */
+const NONE: PermissionOption = { id: 'none', label: 'None of these', kind: 'allow_once' };
 
 const YES_OR_NO: readonly Choice[] = [
   { label: 'Yes', value: true },
@@ -62,7 +69,7 @@ export async function askByChoices(
 }
 
 async function confirm(message: string, choose: Choose): Promise<FormReply> {
-  const id = await choose(message, message, [ACCEPT, DECLINE]);
+  const id = await show(message, [message], [ACCEPT, DECLINE], choose);
   if (id === undefined) return { type: 'cancelled' };
 
   return id === ACCEPT.id ? { type: 'answered', values: {} } : { type: 'declined' };
@@ -80,8 +87,9 @@ async function askField(message: string, field: QuestionField, choose: Choose): 
       label,
       kind: 'allow_once',
     }));
-    const ways = picked.length > 0 ? [DONE, refusal] : [refusal];
-    const id = await choose(field.title, describe(message, field, picked), [...offered, ...ways]);
+    const ways = picked.length > 0 ? [DONE, refusal] : [NONE, refusal];
+    const paragraphs = [message, field.title, field.description ?? '', progressOf(field, picked)];
+    const id = await show(field.title, paragraphs, [...offered, ...ways], choose);
 
     if (id === undefined) return 'dismissed';
     if (id === DONE.id) break;
@@ -97,16 +105,21 @@ async function askField(message: string, field: QuestionField, choose: Choose): 
   return { value: picked.map(({ value }) => String(value)) };
 }
 
-function describe(message: string, field: QuestionField, picked: readonly Choice[]): string {
-  const paragraphs = new Set([message, field.title, field.description ?? '']);
+function progressOf(field: QuestionField, picked: readonly Choice[]): string {
+  if (picked.length > 0) return `Picked so far: ${picked.map(({ label }) => label).join(', ')}`;
 
-  if (picked.length > 0) {
-    paragraphs.add(`Picked so far: ${picked.map(({ label }) => label).join(', ')}`);
-  } else if (field.type === 'choices') {
-    paragraphs.add('Pick one at a time. You can add more afterwards.');
-  }
+  return field.type === 'choices' ? 'Pick one at a time. You can add more afterwards.' : '';
+}
 
-  paragraphs.delete('');
+/** Says each thing once, so the text leaves out what the title holds whole. */
+function show(
+  heading: string,
+  paragraphs: readonly string[],
+  options: readonly PermissionOption[],
+  choose: Choose,
+): Promise<string | undefined> {
+  const title = oneLine(heading, TITLE_CHARACTERS);
+  const rest = new Set(paragraphs.filter((paragraph) => paragraph !== '' && paragraph !== title));
 
-  return [...paragraphs].join('\n\n');
+  return choose(title, [...rest].join('\n\n'), options);
 }

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { Card, Display } from './cards.js';
+import { Mode } from './values.js';
 
 export const PermissionOption = z.object({
   id: z.string(),
@@ -18,11 +19,19 @@ export const QuestionField = z.object({
 });
 export type QuestionField = z.infer<typeof QuestionField>;
 
+/** The allow rules, or the mode, with which a request would not have been needed. */
+export const Allowance = z.union([
+  z.object({ rules: z.array(z.string()) }),
+  z.object({ mode: Mode }),
+]);
+export type Allowance = z.infer<typeof Allowance>;
+
 export const InteractionRequest = z.discriminatedUnion('kind', [
   z.object({
     kind: z.literal('permission'),
     preview: z.array(Display),
     options: z.array(PermissionOption),
+    allowance: Allowance.optional(),
   }),
   z.object({
     kind: z.literal('question'),
@@ -45,9 +54,15 @@ export type FieldValue = z.infer<typeof FieldValue>;
 export const Answer = z.discriminatedUnion('type', [
   z.object({ type: z.literal('selected'), optionId: z.string() }),
   z.object({ type: z.literal('answered'), values: z.record(z.string(), FieldValue) }),
-  z.object({ type: z.literal('declined') }),
+
+  /** With `unattended`, there was nobody to ask. */
+  z.object({ type: z.literal('declined'), unattended: z.boolean().optional() }),
 
   /** The dialog was dismissed, failed or could not be shown. */
   z.object({ type: z.literal('cancelled') }),
 ]);
 export type Answer = z.infer<typeof Answer>;
+
+export function isUnattended(answer: Answer): boolean {
+  return answer.type === 'declined' && answer.unattended === true;
+}

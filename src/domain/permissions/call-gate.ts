@@ -1,10 +1,16 @@
 import type { GrantStorePort } from '../../ports/grant-store.js';
 import type { Display } from '../events/cards.js';
-import type { Answer, InteractionRequest } from '../events/interactions.js';
+import {
+  type Allowance,
+  type Answer,
+  type InteractionRequest,
+  isUnattended,
+} from '../events/interactions.js';
 import type { Mode } from '../events/values.js';
 import { AdvisedFailure } from '../tools/advised-failure.js';
 import type { Workspace } from '../workspace/workspace.js';
 import type { Access, CallPermissions } from './access.js';
+import { allowanceFor } from './allowance.js';
 import { ALLOWED, type Case, type Finding, refusedBy } from './finding.js';
 import { type Grant, keyOf, type Scope } from './grant.js';
 import { judgeCommand } from './judge-command.js';
@@ -51,6 +57,28 @@ function denied(reason: string, advice?: string): AdvisedFailure {
   return new AdvisedFailure('permission_denied', reason, advice);
 }
 
+/** Says who refused. Only a rejection that was chosen is the user's. */
+function refusalIn(answer: Answer): AdvisedFailure {
+  if (isUnattended(answer)) {
+    return denied(
+      'This needs permission and nobody could be asked, so it was not done.',
+      'Do not try it another way: go on without it, and say in your answer what is left undone.',
+    );
+  }
+
+  if (answer.type === 'selected' && answer.optionId.startsWith('reject_')) {
+    return denied(
+      'The user rejected this, so it was not done.',
+      'Do not try it another way: go on without it, or ask what they want.',
+    );
+  }
+
+  return denied(
+    'The request for permission was dismissed or could not be shown, so this was not done.',
+    'Go on without it, or ask in your reply whether to try again.',
+  );
+}
+
 /** Tells apart what two questions are about. For a command, that is the line itself. */
 function subjectOf(access: Access, scopes: readonly Scope[]): string {
   if (access.type === 'command' || scopes.length === 0) return JSON.stringify(access);
@@ -84,7 +112,8 @@ export class CallGate implements CallPermissions {
     const subject = subjectOf(access, scopes);
     if (this.approved.has(subject)) return;
 
-    await this.askUser(access, preview, opinion === 'ask' ? [] : scopes);
+    if (opinion === 'ask') await this.askUser(access, preview, []);
+    else await this.askUser(access, preview, scopes, await this.allowanceFor(access));
 
     // The mode, or where a path leads, may have changed while the dialog was open.
     const now = await this.permit(access);
@@ -107,12 +136,12 @@ export class CallGate implements CallPermissions {
     return finding;
   }
 
-  private async judge(access: Access): Promise<Finding> {
+  private async judge(access: Access, supposed?: Case): Promise<Finding> {
     const { ban } = this.authorities;
     if (ban) return refusedBy(ban);
     if (access.type === 'internal') return ALLOWED;
 
-    const context = await this.currentCase();
+    const context = supposed ?? (await this.currentCase());
     const onlyLooks = access.type === 'read' || access.type === 'fetch';
     if (context.mode === 'plan' && !onlyLooks) return REFUSED_IN_PLAN_MODE;
 
@@ -140,6 +169,14 @@ export class CallGate implements CallPermissions {
     };
   }
 
+  private async allowanceFor(access: Access): Promise<Allowance | undefined> {
+    return allowanceFor(
+      access,
+      await this.currentCase(),
+      async (supposed) => (await this.judge(access, supposed)).verdict === 'allow',
+    );
+  }
+
   private opinionOn(access: Access): ReturnType<PermissionPolicy> {
     if (access.type === 'internal') return undefined;
 
@@ -151,9 +188,11 @@ export class CallGate implements CallPermissions {
     access: Access,
     preview: readonly Display[],
     scopes: readonly Scope[],
+    allowance?: Allowance,
   ): Promise<void> {
     const { project } = (await this.authorities.rules()).places;
-    const answer = await this.call.ask(permissionRequest(access, preview, scopes, project));
+    const request = permissionRequest(access, preview, scopes, project);
+    const answer = await this.call.ask({ ...request, allowance });
     const choice = answer.type === 'selected' ? answer.optionId : undefined;
 
     const remember = async (effect: Grant['effect'], covered: readonly Scope[]): Promise<void> => {
@@ -164,15 +203,6 @@ export class CallGate implements CallPermissions {
     if (choice === 'allow_always' && scopes.length > 0) return remember('allow', scopes);
     if (choice === 'reject_always') await remember('deny', scopesToReject(access, scopes));
 
-    if (choice?.startsWith('reject_')) {
-      throw denied(
-        'The user rejected this, so it was not done.',
-        'Do not try it another way: go on without it, or ask what they want.',
-      );
-    }
-
-    throw denied(
-      'Permission was not given, so this was not done. The request was dismissed or could not be shown.',
-    );
+    throw refusalIn(answer);
   }
 }

@@ -55,7 +55,9 @@ export class PermissionGate {
 
     const rules =
       this.workspaces.get(workspace) ??
-      new WorkspaceRules(this.rules, await Places.of(workspace, home), userHome);
+      new WorkspaceRules(this.rules, await Places.of(workspace, home), userHome).allowing(
+        workspace.allow,
+      );
     this.workspaces.set(workspace, rules);
 
     return rules;

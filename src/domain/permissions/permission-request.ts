@@ -29,7 +29,7 @@ export function permissionRequest(
   preview: readonly Display[],
   scopes: readonly Scope[],
   project: string,
-): InteractionRequest {
+): Extract<InteractionRequest, { kind: 'permission' }> {
   const rejected = scopesToReject(access, scopes);
 
   const options = [

@@ -1,6 +1,6 @@
 import { PathRules } from './path-rules.js';
 import type { Places } from './places.js';
-import { namesTool, type Rule } from './rule.js';
+import { namesTool, parseRule, type Rule } from './rule.js';
 
 export interface Rules {
   readonly allow: readonly Rule[];
@@ -26,6 +26,13 @@ export class WorkspaceRules {
       allow: new PathRules(places, 'allow', userHome),
       deny: new PathRules(places, 'deny', userHome),
     };
+  }
+
+  /** These rules and some further allow rules. Throws if one cannot be parsed. */
+  allowing(texts: readonly string[] = []): WorkspaceRules {
+    const allow = [...this.rules.allow, ...texts.map(parseRule)];
+
+    return new WorkspaceRules({ ...this.rules, allow }, this.places, this.userHome);
   }
 
   about(effect: keyof Rules, tools: readonly string[]): Rule[] {

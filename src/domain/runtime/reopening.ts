@@ -1,5 +1,5 @@
 import type { SessionEvent } from '../events/session-event.js';
-import type { Notice, Settings } from '../events/values.js';
+import type { Mode, Notice, Settings } from '../events/values.js';
 import { type Continuation, recover } from '../session/recovery.js';
 import type { SessionState } from '../session/session-state.js';
 import { lostCommandNotes } from '../terminal/lost-commands.js';
@@ -26,10 +26,24 @@ function isStillAvailable(id: string, { configuration, model }: Arrival): boolea
   return !listsItsModels || model.choices().some((choice) => choice.id === id);
 }
 
+/** Decided before anything waiting in the session can go on. */
+function modeFor(state: SessionState, { cwd, request }: Arrival, notices: Notice[]): Mode {
+  const mode = cwd === state.cwd ? state.settings.mode : 'default';
+  if (request.resumeMode !== 'careful') return request.resumeMode ?? mode;
+  if (mode === 'default' || mode === 'plan') return mode;
+
+  notices.push({
+    severity: 'info',
+    title: `This session was in ${mode} mode, and goes on in default mode.`,
+  });
+
+  return 'default';
+}
+
 function settingsFor(state: SessionState, arrival: Arrival, notices: Notice[]): Settings {
   const { model } = state.settings;
   const fallback = arrival.configuration.model ?? model;
-  const mode = arrival.cwd === state.cwd ? state.settings.mode : 'default';
+  const mode = modeFor(state, arrival, notices);
 
   if (fallback === model || isStillAvailable(model, arrival)) return { ...state.settings, mode };
 
@@ -72,6 +86,8 @@ export function reopen(
     events.push({ type: 'session_created', cwd, settings, customPrompt });
   }
 
+  const settings = settingsFor(state, arrival, notices);
+
   if (hasMoved) {
     const text = `This session began in ${state.cwd} and now continues in ${cwd}.`;
 
@@ -83,11 +99,9 @@ export function reopen(
     notices.push({
       severity: 'warning',
       title: text,
-      description: 'The mode is back to default, and earlier edits cannot be undone.',
+      description: `The mode is ${settings.mode}, and earlier edits cannot be undone.`,
     });
   }
-
-  const settings = settingsFor(state, arrival, notices);
 
   if (settings.mode !== state.settings.mode || settings.model !== state.settings.model) {
     events.push({ type: 'settings_changed', settings });

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { FieldValue, QuestionField } from '../events/interactions.js';
+import { type FieldValue, isUnattended, type QuestionField } from '../events/interactions.js';
 import { oneLine } from '../text/cut.js';
 import { AdvisedFailure } from './advised-failure.js';
 import { defineTool } from './tool.js';
@@ -50,8 +50,20 @@ export const askUserTool = defineTool({
       fields: questions.map(fieldOf),
     });
 
+    if (isUnattended(answer)) {
+      throw new AdvisedFailure(
+        'unanswered',
+        'Nobody could be asked.',
+        'Do what does not depend on the answer, and put the question in your reply.',
+      );
+    }
+
     if (answer.type !== 'answered') {
-      throw new AdvisedFailure('unanswered', 'The user did not answer.', 'Do not assume a choice.');
+      throw new AdvisedFailure(
+        'unanswered',
+        'The user did not answer.',
+        'Do not assume a choice: if you need one, ask in your reply.',
+      );
     }
 
     const lines = questions.map(

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { PermissionOption } from '../events/interactions.js';
+import { type Answer, isUnattended, type PermissionOption } from '../events/interactions.js';
 import type { Mode } from '../events/values.js';
 import { defineTool, type Tool } from './tool.js';
 
@@ -8,15 +8,27 @@ export interface ModeSwitch {
   readonly setMode: (mode: Mode) => Promise<void>;
 }
 
-/** The most careful choice comes first, since some clients take the first that allows. */
+/**
+ * One of each kind, and each does what its kind says, since some editors show nothing else. The most
+ * careful comes first, since some clients take the first that allows.
+ */
 const CHOICES: readonly (PermissionOption & { id: Mode })[] = [
   { id: 'default', kind: 'allow_once', label: 'Go ahead, and ask before edits (default)' },
   { id: 'auto-edit', kind: 'allow_always', label: 'Go ahead, and edit freely (auto-edit)' },
-  { id: 'yolo', kind: 'allow_always', label: 'Go ahead, and never ask (yolo)' },
   { id: 'plan', kind: 'reject_once', label: 'Stay in plan mode' },
 ];
 
 const input = z.object({ plan: z.string().min(1) });
+
+function whyNotApproved(answer: Answer, mode: Mode): string {
+  if (isUnattended(answer)) {
+    return `Nobody could be asked to approve the plan, and the mode is ${mode}. Give the plan as your answer.`;
+  }
+
+  return answer.type === 'selected'
+    ? `The user did not approve the plan, and the mode is ${mode}. Ask what to change.`
+    : `The request was dismissed or could not be shown, and the mode is ${mode}. Give the plan in your reply.`;
+}
 
 /** Offered in every mode, so that a change of mode leaves the model's tools as they are. */
 export function exitPlanModeTool({ mode, setMode }: ModeSwitch): Tool {
@@ -44,13 +56,12 @@ export function exitPlanModeTool({ mode, setMode }: ModeSwitch): Tool {
         kind: 'permission',
         preview: display,
         options: [...CHOICES],
+        allowance: { mode: 'auto-edit' },
       });
       const chosen = CHOICES.find(({ id }) => answer.type === 'selected' && answer.optionId === id);
 
       if (!chosen || chosen.id === 'plan') {
-        const content = `The user did not approve the plan, and the mode is ${mode()}. Ask what to change.`;
-
-        return { content, display, failed: true };
+        return { content: whyNotApproved(answer, mode()), display, failed: true };
       }
 
       await setMode(chosen.id);

@@ -26,6 +26,8 @@ export interface Workspace {
   readonly web?: WebPort;
   /** Absent if there are no servers. */
   readonly mcp?: McpSetup;
+  /** Allow rules that its client adds to the configured ones. */
+  readonly allow?: readonly string[];
 }
 
 export function canRunCommands({ terminal, disk }: Workspace): boolean {

@@ -85,7 +85,7 @@ const replies = target("an editor's replies", 1, answers, async ([garbling, isEr
     request: () => (isError ? Promise.reject(error) : Promise.resolve(reply)),
   };
 
-  const dialog = new AcpDialog(client, true);
+  const dialog = new AcpDialog(client, { clientCapabilities: { elicitation: { form: {} } } });
   const place = { sessionId, callId: 'c' };
   const fields = [{ key: 'a', title: 'A', type: 'string', required: true }] as const;
   const range = { line: 2, lines: 3, bytes: 40 };

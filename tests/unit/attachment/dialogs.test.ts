@@ -167,6 +167,33 @@ describe('a question, without forms,', () => {
   ])('%s', async (_, fields, labels, answer) => {
     expect(await answerByChoices(question(...fields), labels)).toEqual(answer);
   });
+
+  test.each([fruit, drinks, field('one', 'choice', 'only'), field('hot', 'boolean')])(
+    'picks no $key in an editor that keeps the last option of a kind',
+    async (asked) => {
+      const { bench, handle } = await Bench.busy();
+      bench.dialog.onChoice = ({ dialog, reply }) =>
+        reply.resolve(dialog.options.findLast(({ kind }) => kind === 'allow_once')?.id);
+
+      await ask(bench, question(asked));
+
+      expect(handle.answers).toEqual([['ask_1', { type: 'declined' }]]);
+    },
+  );
+
+  test.each([
+    ['Lunch', []],
+    ['Lunch '.repeat(30), [{ text: 'Lunch '.repeat(30) }]],
+  ])('is in the text only if the title cannot hold it (%#)', async (title, content) => {
+    const { bench } = await Bench.busy();
+
+    await ask(bench, { ...question({ ...fruit, title }), message: title });
+
+    expect(bench.dialog.choices[0].dialog).toMatchObject({
+      header: { title: expect.stringContaining('Lunch') },
+      content,
+    });
+  });
 });
 
 describe('a question in a form', () => {

@@ -23,6 +23,6 @@ test('each question comes back with what was chosen', async () => {
 test('a dismissed question fails, with advice for the model alone', async () => {
   await expect(askWith(async () => ({ type: 'cancelled' }))).rejects.toMatchObject({
     fact: 'The user did not answer.',
-    message: expect.stringContaining('Do not assume a choice.'),
+    message: expect.stringContaining('Do not assume a choice'),
   });
 });

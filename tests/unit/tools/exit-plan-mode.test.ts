@@ -22,7 +22,7 @@ async function present(mode: Mode, optionId: string, agentId?: string) {
   return { result, requests, mode };
 }
 
-test.each(['default', 'auto-edit', 'yolo'])(
+test.each(['default', 'auto-edit'])(
   'shows the plan and goes on in %s if the user picks it',
   async (picked) => {
     const { result, requests, mode } = await present('plan', picked);
@@ -32,8 +32,26 @@ test.each(['default', 'auto-edit', 'yolo'])(
   },
 );
 
-test.each(['plan', 'never_offered'])('stays in plan mode on the answer %s', async (optionId) => {
-  expect(await present('plan', optionId)).toMatchObject({ mode: 'plan', result: { failed: true } });
+test.each(['plan', 'yolo', 'never_offered'])(
+  'stays in plan mode on the answer %s',
+  async (optionId) => {
+    expect(await present('plan', optionId)).toMatchObject({
+      mode: 'plan',
+      result: { failed: true },
+    });
+  },
+);
+
+test('offers one option of each kind, and never yolo', async () => {
+  expect((await present('plan', 'plan')).requests).toMatchObject([
+    {
+      options: [
+        { id: 'default', kind: 'allow_once' },
+        { id: 'auto-edit', kind: 'allow_always' },
+        { id: 'plan', kind: 'reject_once' },
+      ],
+    },
+  ]);
 });
 
 test('asks nothing in another mode, or for a subagent', async () => {

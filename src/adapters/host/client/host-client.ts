@@ -138,6 +138,7 @@ export class HostClient implements RuntimePort {
       target: { kind: 'existing', sessionId },
       cwd,
       customPrompt: undefined,
+      resumeMode: undefined,
     };
 
     void this.handles.get(key)?.detach();
