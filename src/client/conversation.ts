@@ -174,7 +174,10 @@ export class Conversation {
       const created = await this.catalog.create();
       const usual = new Settings(created).find('mode')?.current;
 
-      await this.release({ id: created.sessionId, isBlank: true });
+      // An agent with one session gives the same id again, and that one must not be deleted.
+      if (created.sessionId !== session.id)
+        await this.release({ id: created.sessionId, isBlank: true });
+
       if (usual !== undefined) await this.change('mode', usual);
     } else if (mode !== 'default' || setup.options.shared) {
       audience.transcript.note(`This session is in ${label(mode)} mode.`);

@@ -87,10 +87,13 @@ const replies = target("an editor's replies", 1, answers, async ([garbling, isEr
 
   const dialog = new AcpDialog(client, { clientCapabilities: { elicitation: { form: {} } } });
   const place = { sessionId, callId: 'c' };
+  const header = { name: 'tool', kind: 'other', title: 'Title', locations: [] };
   const fields = [{ key: 'a', title: 'A', type: 'string', required: true }] as const;
   const range = { line: 2, lines: 3, bytes: 40 };
 
-  await unlessRefused(() => dialog.choose({ place, content: [], options: [] } as Json, signal));
+  await unlessRefused(() =>
+    dialog.choose({ place, header, content: [], options: [] } as Json, signal),
+  );
   await unlessRefused(() => new AcpFileSystem(client, sessionId).readPage('/a', range, signal));
 
   for (const method of ['create', 'output', 'wait_for_exit'] as const) {
