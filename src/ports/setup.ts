@@ -10,7 +10,7 @@ export interface SignIn {
   readonly model?: string;
 }
 
-/** Changes the user's configuration and stored keys. */
+/** Changes the user's configuration and stored keys. Changes that are made at once are all kept. */
 export interface SetupPort {
   /** The presets and the configured providers, each with a name for people. */
   providers(): readonly (Provider & { readonly name: string })[];
@@ -19,8 +19,8 @@ export interface SetupPort {
   preview(signIn: SignIn): Configuration;
 
   /** Keeps the rest of the file. Returns the variables that override what was saved. */
-  save(signIn: SignIn): readonly string[];
+  save(signIn: SignIn): Promise<readonly string[]>;
 
   /** Removes one provider's stored key, or all. Returns the providers that had one. */
-  removeKeys(providerId?: string): readonly string[];
+  removeKeys(providerId?: string): Promise<readonly string[]>;
 }

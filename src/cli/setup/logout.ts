@@ -15,9 +15,9 @@ function stillSignedIn(
   }
 }
 
-export function logout(providerId: string | undefined): boolean {
+export async function logout(providerId: string | undefined): Promise<boolean> {
   const services = setupServices(process.env);
-  const removed = services.setup.removeKeys(providerId);
+  const removed = await services.setup.removeKeys(providerId);
 
   const lines = [
     removed.length > 0

@@ -134,7 +134,7 @@ export async function signIn(request: SignInRequest, services: SignInServices): 
 
   if (request.check && !(await mayBeSaved(choice, services))) return false;
 
-  for (const name of setup.save(choice)) {
+  for (const name of await setup.save(choice)) {
     dialog.tell(`${name} is set here, and beats what was saved. Unset it to use the saved value.`);
   }
 

@@ -1,8 +1,9 @@
-import { rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { Failure } from '../../../domain/failure.js';
 import { isObject, parseJson } from '../../../domain/text/json.js';
 import { writePrivateFile } from '../store/private-files.js';
 import { storageFailure } from '../store/storage-failure.js';
+import { withLock } from '../store/with-lock.js';
 import { credentialsFileOf } from './home.js';
 import { readSettingsText } from './settings-text.js';
 
@@ -47,7 +48,13 @@ export function writeKeys(home: string, keys: ReadonlyMap<string, string>): void
 }
 
 /** Removes one provider's key, or else the whole file, even a damaged one. Returns whose went. */
-export function removeKeys(home: string, providerId?: string): readonly string[] {
+export async function removeKeys(home: string, providerId?: string): Promise<readonly string[]> {
+  const path = credentialsFileOf(home);
+
+  return existsSync(path) ? withLock(path, () => remove(home, providerId)) : [];
+}
+
+function remove(home: string, providerId: string | undefined): readonly string[] {
   if (providerId === undefined) {
     const keys = parseKeys(readSettingsText(credentialsFileOf(home)) ?? '');
     writeKeys(home, new Map());

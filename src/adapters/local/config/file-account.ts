@@ -45,11 +45,8 @@ export class FileAccount implements AccountPort {
     return Promise.resolve();
   }
 
-  logout(): Promise<void> {
-    return new Promise((resolve) => {
-      this.variables.BERTH_MODEL = this.ownModel;
-      removeKeys(homeOf(this.variables));
-      resolve();
-    });
+  async logout(): Promise<void> {
+    this.variables.BERTH_MODEL = this.ownModel;
+    await removeKeys(homeOf(this.variables));
   }
 }

@@ -7,10 +7,11 @@ import type { Configuration, Environment, Provider } from '../../../ports/config
 import type { SetupPort, SignIn } from '../../../ports/setup.js';
 import { writePrivateFile } from '../store/private-files.js';
 import { storageFailure } from '../store/storage-failure.js';
+import { withLock } from '../store/with-lock.js';
 import { assemble } from './assemble.js';
 import { baseUrlFor, httpUrl, URL_ADVICE } from './base-url.js';
 import { readKeys, removeKeys, writeKeys } from './credentials.js';
-import { configFileOf, homeOf, variable } from './home.js';
+import { configFileOf, credentialsFileOf, homeOf, variable } from './home.js';
 import { type ParsedFile, parseUserFile } from './parse-files.js';
 import type { UserFile } from './schema.js';
 import { readSettingsText } from './settings-text.js';
@@ -103,7 +104,18 @@ export class FileSetup implements SetupPort {
     return assemble({ environment, storedKeys: this.keysAfter(signIn), user });
   }
 
-  save(signIn: SignIn): readonly string[] {
+  async save(signIn: SignIn): Promise<readonly string[]> {
+    checkSignIn(signIn, this.read().value);
+
+    // One lock serves for both files, so that a provider's address and its key stay a pair.
+    return withLock(credentialsFileOf(this.home), () => this.write(signIn));
+  }
+
+  removeKeys(providerId?: string): Promise<readonly string[]> {
+    return removeKeys(this.home, providerId);
+  }
+
+  private write(signIn: SignIn): readonly string[] {
     const { document, value } = this.edited(signIn);
     const { file, text } = document;
 
@@ -117,10 +129,6 @@ export class FileSetup implements SetupPort {
     }
 
     return this.overriders(signIn, value);
-  }
-
-  removeKeys(providerId?: string): readonly string[] {
-    return removeKeys(this.home, providerId);
   }
 
   private read(): ParsedFile<UserFile> {

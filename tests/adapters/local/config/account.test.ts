@@ -18,7 +18,7 @@ describe('the account', () => {
       /berth login[^]*API_KEY[^]*config.json[^]*offline/,
     );
 
-    setup().save(signIn);
+    await setup().save(signIn);
     await client.refresh();
     expect(await client.status()).toEqual({ state: 'authenticated', providers: ['anthropic'] });
 
@@ -36,7 +36,7 @@ describe('the account', () => {
     expect((await client.status()).state).toBe('not_required');
     expect((await account().status()).state).toBe('unauthenticated');
 
-    setup().save(signIn);
+    await setup().save(signIn);
     await client.refresh();
     expect(environment.BERTH_MODEL).toBeUndefined();
   });
@@ -53,8 +53,8 @@ describe('the account', () => {
 });
 
 describe('saving a sign-in', () => {
-  test('keeps the key private, and out of the configuration', () => {
-    setup().save(signIn);
+  test('keeps the key private, and out of the configuration', async () => {
+    await setup().save(signIn);
 
     expect(statSync(place.path('credentials.json')).mode & 0o777).toBe(0o600);
     expect(JSON.parse(readFileSync(place.path('config.json'), 'utf8'))).toEqual({
@@ -67,7 +67,7 @@ describe('saving a sign-in', () => {
     async (text) => {
       place.write('dotfile', text);
       symlinkSync('dotfile', place.path('config.json'));
-      setup().save({ providerId: 'own', baseUrl: 'localhost:1/v1', model: 'a.b/c' });
+      await setup().save({ providerId: 'own', baseUrl: 'localhost:1/v1', model: 'a.b/c' });
 
       const { model, providers } = await new FileConfiguration().load(place.environment());
       expect([model, providers[0].baseUrl]).toEqual(['own/a.b/c', 'http://localhost:1/v1']);
@@ -76,24 +76,24 @@ describe('saving a sign-in', () => {
     },
   );
 
-  test('previews the new key despite a variable, and then names that variable', () => {
+  test('previews the new key despite a variable, and then names that variable', async () => {
     const shadowed = setup({ ANTHROPIC_API_KEY: 'older' });
 
     expect(shadowed.preview(signIn).providers[0].apiKey).toBe(signIn.apiKey);
     expect(existsSync(place.home)).toBe(false);
-    expect(shadowed.save(signIn)).toEqual(['ANTHROPIC_API_KEY']);
+    expect(await shadowed.save(signIn)).toEqual(['ANTHROPIC_API_KEY']);
   });
 
-  test('stores nothing for an unknown provider without an address', () => {
-    expect(() => setup().save({ ...signIn, providerId: 'own' })).toThrow(/--base-url/);
+  test('stores nothing for an unknown provider without an address', async () => {
+    await expect(setup().save({ ...signIn, providerId: 'own' })).rejects.toThrow(/--base-url/);
     expect(existsSync(place.home)).toBe(false);
   });
 
-  test("one provider's key can be removed alone", () => {
-    setup().save(signIn);
-    setup().save({ ...signIn, providerId: 'google' });
+  test("one provider's key can be removed alone", async () => {
+    await setup().save(signIn);
+    await setup().save({ ...signIn, providerId: 'google' });
 
-    expect(setup().removeKeys('google')).toEqual(['google']);
-    expect(setup().removeKeys()).toEqual(['anthropic']);
+    expect(await setup().removeKeys('google')).toEqual(['google']);
+    expect(await setup().removeKeys()).toEqual(['anthropic']);
   });
 });
