@@ -1,15 +1,17 @@
+import type { Redactor } from '../domain/text/redactor.js';
 import type { ClockPort } from '../ports/clock.js';
 import type { Environment, McpServer } from '../ports/configuration.js';
 import type { FileSystemPort } from '../ports/file-system.js';
+import type { PromptHistoryPort } from '../ports/prompt-history.js';
 import type { TerminalPort } from '../ports/terminal.js';
 
 /** What the client needs from this machine. */
 export interface ClientServices {
   readonly clock: ClockPort;
   readonly files: FileSystemPort;
+  readonly history: PromptHistoryPort;
+  readonly redactor: Redactor;
   readonly mcpServers: readonly McpServer[];
-  /** Berth's own folder. */
-  readonly home: string;
   /** Whether the user has set up a model. */
   readonly hasModel: boolean;
 

@@ -1,10 +1,12 @@
 import { FileConfiguration } from '../adapters/local/config/file-configuration.js';
 import { decode } from '../adapters/local/files/encoding.js';
 import { LocalFileSystem } from '../adapters/local/files/local-file-system.js';
+import { HistoryFile } from '../adapters/local/store/history-file.js';
 import { SystemClock } from '../adapters/local/system-clock.js';
 import { LocalTerminal } from '../adapters/local/terminal/local-terminal.js';
 import { LoginPath } from '../adapters/local/terminal/login-path.js';
 import type { ClientServices } from '../client/services.js';
+import { Redactor } from '../domain/text/redactor.js';
 import type { Environment } from '../ports/configuration.js';
 
 /** The local adapters, as the terminal client serves them to an agent. */
@@ -19,10 +21,11 @@ export async function createClientServices(environment: Environment): Promise<Cl
 
   return {
     clock,
-    home,
     mcpServers,
     hasModel: model !== undefined,
     files: new LocalFileSystem(limits),
+    history: new HistoryFile(home),
+    redactor: new Redactor(configuration.secrets),
     decode: (bytes) => decode(bytes).text.toWellFormed(),
 
     terminal(variables) {

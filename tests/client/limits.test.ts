@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type ClientApp, client } from '@agentclientprotocol/sdk/unstable';
@@ -6,7 +5,6 @@ import { afterEach, describe } from '@jest/globals';
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
 import { AgentLink } from '../../src/client/agent/agent-link.js';
 import { findCommand } from '../../src/client/chat/chat-commands.js';
-import { History } from '../../src/client/chat/terminal/history.js';
 import { readPiped } from '../../src/client/run/piped-input.js';
 import { requireSignIn } from '../../src/client/run/required-sign-in.js';
 import { ServedTerminals } from '../../src/client/serve/served-terminals.js';
@@ -18,6 +16,7 @@ import type { CommandRequest, RunningCommand } from '../../src/ports/terminal.js
 import type { Json } from '../support/editor.js';
 import { endOf, forever, letters, lookAt, testAmount, testTime, times } from '../support/edges.js';
 import { scratchFolders } from '../support/scratch-folder.js';
+import { historyIn } from './support/history.js';
 import { until } from '../support/trial.js';
 
 const { signal } = new AbortController();
@@ -144,12 +143,12 @@ describe('the history', () => {
   const newFolder = scratchFolders();
 
   /** The oldest of these prompts that the next start still has. */
-  function oldestOf(prompts: string[]) {
-    const path = join(newFolder(), 'history');
-    const history = new History(path);
+  async function oldestOf(prompts: string[]) {
+    const home = newFolder();
+    const history = historyIn(home);
 
-    for (const prompt of prompts) history.add(prompt);
-    const next = new History(path);
+    for (const prompt of prompts) await history.add(prompt);
+    const next = historyIn(home);
 
     return prompts.reduce((shown) => next.step(-1, shown), '');
   }

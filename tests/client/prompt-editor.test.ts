@@ -1,16 +1,28 @@
-import { appendFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { emitKeypressEvents } from 'node:readline';
 import { PassThrough } from 'node:stream';
+import { setImmediate } from 'node:timers/promises';
 import { afterEach, beforeEach, expect, test } from '@jest/globals';
+import { HistoryFile } from '../../src/adapters/local/store/history-file.js';
 import type { ChatControls } from '../../src/client/chat/chat-console.js';
 import { promptWithMentions } from '../../src/client/chat/mentions.js';
-import { History } from '../../src/client/chat/terminal/history.js';
+import type { History } from '../../src/client/chat/terminal/history.js';
 import { PromptEditor } from '../../src/client/chat/terminal/prompt-editor.js';
 import { noColour } from '../../src/client/view/palette.js';
+import { historyIn } from './support/history.js';
 
 const [UP, DOWN, LEFT] = ['\u001b[A', '\u001b[B', '\u001b[D'];
+
+const NO_HISTORY = { add: async () => {}, step: () => '', rewind: () => {} };
 
 let folder = '';
 
@@ -22,14 +34,14 @@ beforeEach(() => {
 
 afterEach(() => rmSync(folder, { recursive: true }));
 
-function type(keys: string) {
+function type(keys: string, history: Pick<History, 'add' | 'step' | 'rewind'> = NO_HISTORY) {
   const sent: string[] = [];
   const controls = {
     submit: async (text: string) => void sent.push(text),
     commands: () => ['mode', 'model'].map((name) => ({ name, description: '' })),
     activity: () => undefined,
   } as Partial<ChatControls> as ChatControls;
-  const editor = new PromptEditor(controls, new History(join(folder, 'history')), folder);
+  const editor = new PromptEditor(controls, history, folder);
   const input = new PassThrough();
 
   emitKeypressEvents(input);
@@ -56,11 +68,37 @@ test.each([
   expect(type(keys).sent).toEqual([text]);
 });
 
-test('recalls prompts of earlier chats, past a damaged line, and comes back to the draft', () => {
-  type('one\rtwo\\\rlines\r secret\r');
-  appendFileSync(join(folder, 'history'), '{torn\n');
+test('recalls prompts of earlier chats, past a damaged line, and comes back to the draft', async () => {
+  for (const text of ['one', 'two\nlines', ' secret']) await historyIn(folder).add(text);
+  appendFileSync(join(folder, 'chat-history'), '{torn\n');
 
-  expect(type(`draft${UP}${DOWN}\r${UP}${UP}${UP}\r`).sent).toEqual(['draft', 'one']);
+  const { sent } = type(`draft${UP}${DOWN}\r${UP}${UP}${UP}\r`, historyIn(folder));
+
+  expect(sent).toEqual(['draft', 'one']);
+  await setImmediate();
+});
+
+test('the history masks secrets, also in the entries of the first release', async () => {
+  const key = 'sk-made-up-0123456789';
+  writeFileSync(join(folder, 'chat-history'), `"old ${key}"\n`);
+
+  const history = historyIn(folder, { secrets: [key] });
+  await history.add(`new ${key}`);
+
+  expect(readFileSync(join(folder, 'chat-history'), 'utf8')).not.toContain(key);
+  expect([history.step(-1, ''), history.step(-1, '')]).toEqual([
+    'new [redacted]',
+    'old [redacted]',
+  ]);
+});
+
+test("chats keep one another's prompts, and a running one forgets a deleted session's", async () => {
+  const [a, b] = [historyIn(folder, { sessionId: 'a' }), historyIn(folder, { sessionId: 'b' })];
+
+  await Promise.all([a.add('from a'), b.add('from b')]);
+  await new HistoryFile(folder).forget('b');
+
+  expect([b.step(-1, ''), b.step(-1, 'oldest')]).toEqual(['from a', 'oldest']);
 });
 
 test('wraps the draft by width, and puts the cursor in it', () => {

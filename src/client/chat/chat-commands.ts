@@ -129,7 +129,7 @@ async function resumeSession(context: CommandContext, argument: string): Promise
 }
 
 async function deleteSession(context: CommandContext, argument: string): Promise<void> {
-  const { conversation, transcript } = context;
+  const { setup, conversation, transcript } = context;
   const sessionId = argument || (await pickSession(context, 'Delete which session, for good?'));
   if (!sessionId) return;
 
@@ -142,6 +142,8 @@ async function deleteSession(context: CommandContext, argument: string): Promise
   }
 
   await conversation.catalog.delete(sessionId);
+  // Berth does this itself, but another agent knows nothing of the history.
+  await setup.services.history.forget(sessionId);
   transcript.note(`Deleted session ${label(sessionId)}.`);
 }
 

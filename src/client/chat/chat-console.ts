@@ -17,6 +17,8 @@ export interface ChatControls {
   nextMode(): void;
   exit(): void;
 
+  /** The session that text which is submitted now goes to. Rejects if none could be opened. */
+  sessionId(): Promise<string>;
   commands(): readonly CommandHint[];
   /** The rows that may still change. */
   pending(spinner: string): string[];

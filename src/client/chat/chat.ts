@@ -120,6 +120,10 @@ export class Chat implements ChatControls {
     this.end(EXIT.success);
   }
 
+  sessionId(): Promise<string> {
+    return this.steps.run(() => this.conversation.session.id);
+  }
+
   commands(): readonly CommandHint[] {
     return allCommands(this.conversation);
   }

@@ -1,75 +1,75 @@
-import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
-import * as z from 'zod';
+import type { HistoryEntry } from '../../../ports/prompt-history.js';
 import { CLIENT_LIMITS } from '../../limits.js';
+import type { ClientServices } from '../../services.js';
 import { sanitize } from '../../view/sanitizer.js';
 
 const { historyEntries, historyEntryCharacters } = CLIENT_LIMITS;
-const PRIVATE = { mode: 0o600 };
 
-/** Earlier prompts, kept in a file with one JSON string a line. It works without the file too. */
+/** Earlier prompts, to step through. They are stored masked, and work unstored too. */
 export class History {
-  private readonly entries: string[];
-  private position: number;
-  private unsent = '';
+  /** Those that are on their way to the store, or could not be put there. */
+  private unstored: HistoryEntry[] = [];
+  /** Set while the user steps through it. */
+  private walk?: { readonly texts: readonly string[]; readonly unsent: string; position: number };
 
-  constructor(private readonly path: string) {
-    const stored = attempt(() => readFileSync(path, 'utf8').split('\n')) ?? [];
-
-    this.entries = stored.flatMap(parseEntry).slice(-historyEntries);
-    this.position = this.entries.length;
-
-    if (stored.length > historyEntries * 2) {
-      attempt(() => writeFileSync(path, this.entries.map(formatEntry).join(''), PRIVATE));
-    }
+  /** `sessionId` tells which session the next prompt goes to. */
+  constructor(
+    private readonly services: Pick<ClientServices, 'history' | 'redactor'>,
+    private readonly sessionId: () => Promise<string>,
+  ) {
+    // What was stored before it was known to be a secret is masked now.
+    services.history.change((entries) => this.kept(entries)).catch(() => undefined);
   }
 
-  add(text: string): void {
-    const isKept = !text.startsWith(' ') && text.length <= historyEntryCharacters;
-
-    if (isKept && text !== this.entries.at(-1)) {
-      this.entries.push(text);
-      if (this.entries.length > historyEntries) this.entries.shift();
-
-      attempt(() => {
-        mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
-        appendFileSync(this.path, formatEntry(text), PRIVATE);
-      });
-    }
-
+  /** Resolves once it is stored, or cannot be. */
+  async add(text: string): Promise<void> {
     this.rewind();
+    if (text.startsWith(' ') || text.length > historyEntryCharacters) return;
+
+    const waiting = { text };
+    this.unstored = [...this.unstored, waiting].slice(-historyEntries);
+
+    try {
+      const entry = { text, sessionId: await this.sessionId() };
+
+      await this.services.history.change((entries) => this.kept([...entries, entry]));
+      this.unstored = this.unstored.filter((other) => other !== waiting);
+    } catch {
+      // This chat still recalls it.
+    }
   }
 
   rewind(): void {
-    this.position = this.entries.length;
+    this.walk = undefined;
   }
 
   /** The entry before or after the one shown. Past the newest is what was being typed. */
   step(direction: -1 | 1, shown: string): string {
-    const position = this.position + direction;
-    if (position < 0 || position > this.entries.length) return shown;
+    // Read afresh, since a session may have been deleted meanwhile.
+    const texts = this.walk?.texts ?? this.texts();
+    const { unsent = shown, position: from = texts.length } = this.walk ?? {};
+    const position = from + direction;
+    if (position < 0 || position > texts.length) return shown;
 
-    if (this.position === this.entries.length) this.unsent = shown;
-    this.position = position;
+    this.walk = position === texts.length ? undefined : { texts, unsent, position };
 
-    return this.entries[position] ?? this.unsent;
+    return texts[position] ?? unsent;
   }
-}
 
-function formatEntry(text: string): string {
-  return `${JSON.stringify(text)}\n`;
-}
+  private texts(): string[] {
+    return this.kept([...this.services.history.read(), ...this.unstored])
+      .map(({ text }) => sanitize(text))
+      .filter((text, index, all) => text !== '' && text !== all[index - 1]);
+  }
 
-function parseEntry(line: string): string[] {
-  const entry = attempt(() => z.string().parse(JSON.parse(line)));
+  private kept(entries: readonly HistoryEntry[]): HistoryEntry[] {
+    return entries
+      .map((entry) => ({ ...entry, text: this.services.redactor.text(entry.text) }))
+      .filter(({ text, sessionId }, index, all) => {
+        const before = all[index - 1];
 
-  return entry ? [sanitize(entry)] : [];
-}
-
-function attempt<T>(work: () => T): T | undefined {
-  try {
-    return work();
-  } catch {
-    return undefined;
+        return text !== before?.text || sessionId !== before.sessionId;
+      })
+      .slice(-historyEntries);
   }
 }

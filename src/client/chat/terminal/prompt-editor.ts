@@ -115,7 +115,7 @@ export class PromptEditor {
     } else if (draft.text.trim() !== '') {
       const { text } = draft;
 
-      this.history.add(text);
+      void this.history.add(text);
       this.replaceDraft('');
       void this.controls.submit(text);
     }

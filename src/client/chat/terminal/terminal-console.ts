@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import type { Key } from 'node:readline';
 import { Sequencer } from '../../../domain/async/sequencer.js';
 import { sleep } from '../../../domain/async/time.js';
@@ -42,7 +41,7 @@ export class TerminalConsole implements ChatConsole {
   }
 
   start(controls: ChatControls): void {
-    const history = new History(join(this.setup.services.home, 'chat-history'));
+    const history = new History(this.setup.services, () => controls.sessionId());
 
     this.chat = { controls, editor: new PromptEditor(controls, history, this.setup.options.cwd) };
 
