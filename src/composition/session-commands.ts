@@ -36,7 +36,7 @@ interface Parts extends Foundation {
 /** Berth's own slash commands, in the order that `/help` lists them. */
 export function builtInCommands(parts: Parts, adapters: Adapters, arrival: Arrival): Command[] {
   const { state, limits, clients } = parts;
-  const { doctorFor } = adapters;
+  const { doctorFor, hasRemoteFiles } = adapters;
   const { configuration } = arrival;
 
   const doctor =
@@ -57,7 +57,7 @@ export function builtInCommands(parts: Parts, adapters: Adapters, arrival: Arriv
     reviewCommand,
     undoCommand,
     redoCommand,
-    exportCommand(configuration.userHome),
+    exportCommand({ userHome: configuration.userHome, redactor: parts.redactor, hasRemoteFiles }),
     grantsCommand(adapters.grants),
     mcpCommand(parts.mcp),
     tasksCommand(parts.subagents, parts.background),

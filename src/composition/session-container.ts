@@ -49,8 +49,13 @@ export async function createSessionScope(
 
     return {
       session,
-      participantFor: (arrival) => clients.participantFor(arrival),
       destroy: () => disposer.dispose(),
+
+      participantFor(arrival) {
+        if (arrival !== seed.arrival) parts.gate.adopt(arrival.configuration.permissions);
+
+        return clients.participantFor(arrival);
+      },
     };
   } catch (error) {
     await disposer.dispose().catch(() => undefined);

@@ -21,7 +21,7 @@ import { builtInCommands } from './session-commands.js';
 import { createExtensions } from './session-extensions.js';
 import { createFoundation } from './session-foundation.js';
 
-export type SessionParts = Omit<SessionDependencies, 'resume'>;
+export type SessionParts = Omit<SessionDependencies, 'resume'> & { readonly gate: PermissionGate };
 
 /** Makes a session's parts, each from those before it. A part takes only what its type names. */
 export function assembleParts(
@@ -89,12 +89,12 @@ export function assembleParts(
     toolsFor: (caller) =>
       toolbox.offered(caller.participant.workspace, leadTools({ modes, subagents }, caller)),
   });
-  const intake = new Intake({ ...base, registry, commands });
+  const intake = new Intake({ ...base, gate, registry, commands });
 
   registry.add(
     builtInCommands({ ...base, registry, subagents, goals, mcp, clients }, adapters, seed.arrival),
   );
   registry.add(adapters.commands ?? []);
 
-  return { ...base, registry, subagents, goals, mcp, modelTurns, commands, intake };
+  return { ...base, gate, registry, subagents, goals, mcp, modelTurns, commands, intake };
 }

@@ -65,6 +65,9 @@ export interface LocalDiskPort {
   /** Undefined unless the file's bytes are an image's. Rejects a larger one as `file_too_large`. */
   readImage(path: string, maxBytes: number): Promise<Image | undefined>;
 
+  /** Makes an empty file that only its user can read, with its folders. False if the name is taken. */
+  createPrivate?(path: string): Promise<boolean>;
+
   /** Deletes a file. Succeeds if there is none. */
   remove(path: string): Promise<void>;
 

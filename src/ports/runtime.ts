@@ -66,6 +66,10 @@ export interface Submission {
   readonly parts: readonly PromptPart[];
   /** Store nothing unless a running turn will take it. */
   readonly onlyIfRunning?: boolean;
+  /** It is a prompt, whatever it starts with. */
+  readonly literal?: boolean;
+  /** It comes from a program, so a `!command` or `/export` is judged as a call of the model's. */
+  readonly needsPermission?: boolean;
 }
 
 /** Unless it is `not_running`, exactly one `input_settled` follows, or the subscription ends. */

@@ -28,6 +28,12 @@ export interface SessionLog {
    */
   append(events: readonly StoredEvent[], options: { readonly sync: boolean }): Promise<void>;
 
+  /**
+   * Stores the whole session anew if its records were removed from under their owner, which an
+   * append reports with `data.removed`. Resolves to whether it had to.
+   */
+  restore?(events: readonly StoredEvent[]): Promise<boolean>;
+
   /** Gives up ownership. Only the first call counts. */
   close(): Promise<void>;
 }

@@ -17,7 +17,10 @@ test('a port given to one session is used by no other', async () => {
   const { open, ports } = embed(['Shared.']);
   const terminal = new MemoryTerminal();
   const model = new ScriptedModel(['Own.'], { id: 'own/model' });
-  const [own, plain] = await Promise.all([open({ ports: { terminal, model } }), open()]);
+  const [own, plain] = await Promise.all([
+    open({ mode: 'yolo', ports: { terminal, model } }),
+    open({ mode: 'yolo' }),
+  ]);
 
   await Promise.all([own.prompt('!one'), plain.prompt('!two')]);
 

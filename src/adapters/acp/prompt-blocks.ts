@@ -11,7 +11,12 @@ function toPromptPart(block: ContentBlock): PromptPart {
     case 'text':
       return { type: 'text', text: block.text };
     case 'image':
-      return { type: 'image', mimeType: block.mimeType, data: block.data };
+      return {
+        type: 'image',
+        mimeType: block.mimeType,
+        data: block.data,
+        uri: block.uri ?? undefined,
+      };
     case 'resource_link':
       return { type: 'link', uri: block.uri, name: block.name };
     case 'resource':
@@ -27,7 +32,7 @@ function fromResource(resource: EmbeddedResourceResource): PromptPart {
   if ('text' in resource) return { type: 'mention', uri, text: resource.text };
 
   if (mimeType?.startsWith('image/') && !mimeType.includes('svg')) {
-    return { type: 'image', mimeType, data: resource.blob };
+    return { type: 'image', mimeType, data: resource.blob, uri };
   }
 
   const text = decodeText(resource.blob);

@@ -77,6 +77,8 @@ const SubmissionSchema: z.ZodType<Submission> = z.object({
   inputId: text,
   parts: z.array(PromptPart),
   onlyIfRunning: z.boolean().optional(),
+  literal: z.boolean().optional(),
+  needsPermission: z.boolean().optional(),
 });
 
 const StopSchema: z.ZodType<StopRequest> = z.object({

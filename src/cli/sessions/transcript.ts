@@ -1,8 +1,10 @@
 import { writeFile } from 'node:fs/promises';
 import { sanitize } from '../../client/view/sanitizer.js';
+import { knownSecrets } from '../../composition/known-secrets.js';
 import { storedSessions } from '../../composition/stored-sessions.js';
 import type { StoredEvent } from '../../domain/events/session-event.js';
 import { exportMarkdown } from '../../domain/export/export-markdown.js';
+import { maskedEvents } from '../../domain/export/masked-events.js';
 import { Failure, messageOf } from '../../domain/failure.js';
 import { jsonText } from '../json-text.js';
 import { field, localTime, readSession } from './stored.js';
@@ -19,7 +21,7 @@ async function eventsOf(sessionId: string): Promise<readonly StoredEvent[]> {
 
   if (damagedRecords > 0) process.stderr.write(`Damaged records left out: ${damagedRecords}.\n`);
 
-  return events;
+  return maskedEvents(events, await knownSecrets(process.env));
 }
 
 /** Cleaned first: a sequence taken out afterwards could join backticks into a code fence. */

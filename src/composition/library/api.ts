@@ -84,12 +84,12 @@ export interface Session {
   readonly cwd: string;
 
   /**
-   * Sends a prompt, a `/command` or a `!command`. During a turn, it steers that turn. An abort ends
-   * the turn with the stop reason `cancelled`.
+   * Sends a prompt, a `/command` or a `!command`; with `literal`, always a prompt. During a turn, it
+   * steers that turn. An abort ends the turn with the stop reason `cancelled`.
    */
   prompt(
     prompt: string | readonly ContentPart[],
-    options?: { readonly signal?: AbortSignal },
+    options?: { readonly signal?: AbortSignal; readonly literal?: boolean },
   ): Turn;
 
   /** Only the mode can change during a turn. */
@@ -116,10 +116,13 @@ export interface Berth {
   serve(options: ServeOptions): Promise<void>;
 
   /** One page of the stored sessions, newest first. */
-  list(query?: SessionQuery): Promise<SessionPage>;
+  list(query?: SessionQuery & { readonly ports?: Ports }): Promise<SessionPage>;
 
-  /** Ends the session if it is open, and removes it. Succeeds if there is none. */
-  delete(sessionId: string): Promise<void>;
+  /**
+   * Ends the session if it is open, and removes it from `ports.store`, or else from the store that
+   * this instance opened it in. Succeeds if there is none.
+   */
+  delete(sessionId: string, options?: { readonly ports?: Ports }): Promise<void>;
 
   /** Ends every session and connection. Nothing can be opened afterwards. */
   close(): Promise<void>;

@@ -14,6 +14,7 @@ import {
   OpenSchema,
   ServeSchema,
 } from './option-schemas.js';
+import { OwnStores } from './own-stores.js';
 import type { Ports } from './ports.js';
 
 /** An option that is there but undefined must not hide the default under it. */
@@ -30,6 +31,7 @@ function defined<Values extends object>(values: Values | undefined): Partial<Val
 class EmbeddedBerth implements Berth {
   private readonly engine: Engine;
   private readonly sessions = new Set<DirectSession>();
+  private readonly ownStores = new OwnStores();
   private readonly work = new WorkInProgress();
   private readonly life = new AbortController();
 
@@ -66,19 +68,23 @@ class EmbeddedBerth implements Berth {
     await serving;
   }
 
-  async list(query: SessionQuery = {}): Promise<SessionPage> {
-    checkOptions('list', ListSchema, query);
+  async list(options: SessionQuery & { ports?: Ports } = {}): Promise<SessionPage> {
+    checkOptions('list', ListSchema, options);
 
-    return this.engine.runtime.list({ ...query, cwd: query.cwd && absolute(query.cwd) });
+    const { ports, ...query } = options;
+
+    return this.engineFor(ports).runtime.list({ ...query, cwd: query.cwd && absolute(query.cwd) });
   }
 
-  async delete(sessionId: string): Promise<void> {
-    checkOptions('delete', DeleteSchema, { sessionId });
+  async delete(sessionId: string, options: { ports?: Ports } = {}): Promise<void> {
+    checkOptions('delete', DeleteSchema, { ...options, sessionId });
 
+    const store = options.ports?.store ?? this.ownStores.storeOf(sessionId);
+    const { runtime } = this.engineFor(store ? { ...options.ports, store } : options.ports);
     const open = [...this.sessions].filter(({ id }) => id === sessionId);
 
     await Promise.allSettled(open.map((session) => session.close()));
-    await this.engine.runtime.delete(sessionId);
+    await runtime.delete(sessionId);
   }
 
   async close(): Promise<void> {
@@ -104,10 +110,12 @@ class EmbeddedBerth implements Berth {
 
     // The instance's choice of model was made among the models of its own port.
     const model = ports.model ? undefined : this.options.model;
+    const isOwn = ports.store !== this.options.ports?.store;
+    const store = ports.store && isOwn ? this.ownStores.watch(ports.store) : undefined;
 
     return createEngine(
       { ...this.options, model },
-      { ...defined(this.options.ports), ...defined(ports) },
+      { ...defined(this.options.ports), ...defined(ports), ...defined({ store }) },
     );
   }
 

@@ -19,6 +19,8 @@ import type { BerthEvent } from './events.js';
 import { PromptSchema, SettingSchema } from './option-schemas.js';
 import { RunningTurn } from './running-turn.js';
 
+type PromptOptions = NonNullable<Parameters<Session['prompt']>[1]>;
+
 interface OpenPrompt {
   readonly turn: RunningTurn;
   /** Set once it is being stopped. It beats whatever the session then reports. */
@@ -67,7 +69,7 @@ export class DirectSession implements Session {
     handle.ready();
   }
 
-  prompt(prompt: string | readonly ContentPart[], options: { signal?: AbortSignal } = {}): Turn {
+  prompt(prompt: string | readonly ContentPart[], options: PromptOptions = {}): Turn {
     const inputId = this.services.ids.next('input');
 
     const turn = new RunningTurn({
@@ -99,7 +101,7 @@ export class DirectSession implements Session {
   private async submit(
     inputId: string,
     prompt: string | readonly ContentPart[],
-    options: { signal?: AbortSignal },
+    options: PromptOptions,
     answered: Promise<unknown>,
   ): Promise<void> {
     checkOptions('prompt', PromptSchema, { ...options, prompt });
@@ -108,7 +110,7 @@ export class DirectSession implements Session {
       typeof prompt === 'string'
         ? [{ type: 'text', text: prompt } as const]
         : structuredClone(prompt);
-    const { signal } = options;
+    const { signal, literal } = options;
 
     PromptBudget.check(parts, this.handle.opened.limits);
 
@@ -117,7 +119,7 @@ export class DirectSession implements Session {
       return;
     }
 
-    const stored = this.handle.submit({ inputId, parts });
+    const stored = this.handle.submit({ inputId, parts, literal, needsPermission: true });
 
     if (signal) {
       const unlisten = onAbort(signal, () => this.stop(inputId, 'cancelled'));

@@ -160,16 +160,22 @@ export const ServeSchema = z.strictObject({
   signal: Signal.optional(),
 });
 
-export const ListSchema = z.strictObject({ cwd: Filled, cursor: z.string() }).partial();
+export const ListSchema = z
+  .strictObject({ cwd: Filled, cursor: z.string(), ports: PortsSchema })
+  .partial();
 
 export const SettingSchema = z.object({ name: Filled, value: Filled });
 
-export const DeleteSchema = z.object({ sessionId: z.string() });
+export const DeleteSchema = z.strictObject({
+  sessionId: z.string(),
+  ports: PortsSchema.optional(),
+});
 
 export const PromptSchema = z.strictObject({
   prompt: z.union([z.string(), z.array(ContentPart)], {
     error: 'must be a string, or a list of text and image parts',
   }),
+  literal: z.boolean().optional(),
   signal: Signal.optional(),
 });
 

@@ -21,12 +21,16 @@ export interface CommandContext {
   readonly tools: () => readonly ToolSpec[];
   readonly recorder: Recorder;
   readonly signal: AbortSignal;
+  /** Why the sender may not write this file, after asking if need be. An editor's user may. */
+  readonly refusalToWrite: (path: string) => Promise<string | undefined>;
 }
 
 /** A command that Berth carries out itself. */
 export interface ActionCommand extends CommandInfo {
   /** An exclusive command runs as a turn, and is refused during one. Others run beside it. */
   readonly exclusive?: boolean;
+  /** It also runs when nothing can be stored, as a way to save what is still in memory. */
+  readonly rescues?: boolean;
 
   /** Resolves to Markdown for the user, or to nothing if it has already shown its answer. */
   run(args: string, context: CommandContext): Promise<string | undefined> | string | undefined;

@@ -13,7 +13,9 @@ export type ContentPart = z.infer<typeof ContentPart>;
 /** What a user can send. */
 export const PromptPart = z.discriminatedUnion('type', [
   TextPart,
-  ImagePart,
+
+  /** `uri` names the file that it shows, until the session has held that against its rules. */
+  ImagePart.extend({ uri: z.string().optional() }),
 
   /** A file or selection whose text the editor sent along. */
   z.object({ type: z.literal('mention'), uri: z.string(), text: z.string() }),

@@ -7,8 +7,6 @@ import { closeFences, escapeMarkdown, quote } from './prose.js';
 import { showDisplay } from './show-display.js';
 
 export interface ExportOptions {
-  /** By default, the last title among the events. */
-  readonly title?: string;
   readonly sessionId?: string;
 }
 
@@ -137,7 +135,7 @@ export function exportMarkdown(
   events: readonly SessionEvent[],
   options: ExportOptions = {},
 ): string {
-  const title = options.title ?? events.findLast((event) => event.type === 'title_changed')?.title;
+  const title = events.findLast((event) => event.type === 'title_changed')?.title;
 
   const blocks = [
     `# ${escapeMarkdown(title || 'Untitled session')}`,

@@ -1,10 +1,20 @@
 import type { CommandContext } from '../commands/command.js';
+import { Failure, isFailure } from '../failure.js';
 import { asOnlyWriter } from '../files/one-writer.js';
 import { code } from '../text/markdown.js';
-import { baseName, displayPath, parentOf, resolvePath } from '../workspace/paths.js';
+import type { Redactor } from '../text/redactor.js';
+import { baseName, displayPath, isInside, parentOf, resolvePath } from '../workspace/paths.js';
 import { exportMarkdown } from './export-markdown.js';
+import { maskedEvents } from './masked-events.js';
 
 const MOST_NUMBERED_FILES = 100;
+
+export interface ExportSetup {
+  readonly userHome: string | undefined;
+  readonly redactor: Redactor;
+  /** Whether the session's files may be elsewhere than on its disk. */
+  readonly hasRemoteFiles?: boolean;
+}
 
 async function isTaken(path: string, { workspace, signal }: CommandContext): Promise<boolean> {
   const { disk, files } = workspace;
@@ -34,28 +44,63 @@ async function candidates(
   );
 }
 
+/** No editor can be asked for a private file, but each keeps the mode of one that is there. */
+async function writePrivately(
+  path: string,
+  text: string,
+  { workspace, signal }: CommandContext,
+  { hasRemoteFiles }: ExportSetup,
+): Promise<boolean> {
+  const { cwd, files } = workspace;
+  const disk = hasRemoteFiles ? undefined : workspace.disk;
+
+  if (disk && isInside(cwd, path) && !(await disk.kindOf(cwd))) {
+    throw new Failure('file_access', `The folder ${cwd} is gone. Export to a path outside it.`);
+  }
+
+  signal.throwIfAborted();
+
+  const isCreated = await disk?.createPrivate?.(path);
+  if (isCreated === false) return false;
+
+  try {
+    await files.write(path, text, signal);
+
+    return true;
+  } catch (error) {
+    // A write that was given up on may still land, and must then find the private file.
+    const mayLand = signal.aborted || isFailure(error, 'timeout');
+    const left = isCreated && !mayLand ? await disk?.readDocument(path, 1) : undefined;
+
+    if (left?.text === '' && !left.truncated) await disk?.remove(path);
+    throw error;
+  }
+}
+
 /** Writes the transcript to a new file, and resolves to what to tell the user. */
 export async function saveExport(
   args: string,
   context: CommandContext,
-  userHome: string | undefined,
+  setup: ExportSetup,
 ): Promise<string> {
-  const { workspace, events, title, sessionId, signal } = context;
+  const { workspace, events, sessionId } = context;
   const given = args
     .replace(/^(["'])(.*)\1$/s, '$2')
-    .replace(/^~(?=$|[\\/])/, () => userHome ?? '~');
+    .replace(/^~(?=$|[\\/])/, () => setup.userHome ?? '~');
   const paths = await candidates(given, context);
+  const text = exportMarkdown(maskedEvents(events, setup.redactor), { sessionId });
   const shown = (path = ''): string => code(displayPath(workspace.cwd, path));
 
   for (const path of paths) {
-    const isSaved = await asOnlyWriter(workspace.files, path, async () => {
-      if (await isTaken(path, context)) return false;
+    // Nobody is asked about a numbered name that cannot be used.
+    if (paths.length > 1 && (await isTaken(path, context))) continue;
 
-      signal.throwIfAborted();
-      await workspace.files.write(path, exportMarkdown(events, { title, sessionId }), signal);
+    const refusal = await context.refusalToWrite(path);
+    if (refusal !== undefined) return `Nothing was saved. ${refusal}`;
 
-      return true;
-    });
+    const isSaved = await asOnlyWriter(workspace.files, path, async () =>
+      (await isTaken(path, context)) ? false : writePrivately(path, text, context, setup),
+    );
 
     if (isSaved) return `Saved the conversation as ${shown(path)}.`;
   }

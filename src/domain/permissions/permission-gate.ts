@@ -4,7 +4,7 @@ import type { Workspace } from '../workspace/workspace.js';
 import type { CallPermissions } from './access.js';
 import { CallGate, type CallOptions, type PermissionPolicy } from './call-gate.js';
 import { Places } from './places.js';
-import { namesTool, parseRule } from './rule.js';
+import { namesTool, parseRule, type Rule } from './rule.js';
 import { type Rules, WorkspaceRules } from './workspace-rules.js';
 
 interface PermissionGateOptions {
@@ -19,14 +19,20 @@ interface PermissionGateOptions {
 
 /** Decides for one session what tools may do, by its mode, the rules and the user's answers. */
 export class PermissionGate {
-  private readonly rules: Rules;
-  private readonly workspaces = new WeakMap<Workspace, WorkspaceRules>();
+  private rules: Rules = { allow: [], deny: [] };
+  private workspaces = new WeakMap<Workspace, WorkspaceRules>();
 
   /** Throws `configuration` if a rule cannot be parsed. */
   constructor(private readonly options: PermissionGateOptions) {
-    const { allow, deny } = options.rules;
+    this.adopt(options.rules);
+  }
 
-    this.rules = { allow: allow.map(parseRule), deny: deny.map(parseRule) };
+  /** Takes the rules of a client that joins. Others may rely on a deny rule, so none is dropped. */
+  adopt({ allow, deny }: Configuration['permissions']): void {
+    const denials = new Set([...this.rules.deny.map(({ text }) => text), ...deny]);
+
+    this.rules = { allow: allow.map(parseRule), deny: [...denials].map(parseRule) };
+    this.workspaces = new WeakMap();
   }
 
   forCall(call: CallOptions): CallPermissions {
@@ -48,6 +54,17 @@ export class PermissionGate {
     const denying = await rules.finder('deny', rules.aboutFiles('deny', 'read', 'read_file'));
 
     return (path) => denying(path) !== undefined;
+  }
+
+  /** The deny rule that hides a file, by the path given or by where it leads. */
+  async ruleAgainstReading(workspace: Workspace, path: string): Promise<Rule | undefined> {
+    if (this.rules.deny.length === 0) return undefined;
+
+    const rules = await this.rulesIn(workspace);
+    const denying = await rules.finder('deny', rules.aboutFiles('deny', 'read', 'read_file'));
+
+    // A path that cannot be followed leads to nothing that could be read.
+    return denying(path) ?? denying(await rules.places.real(path).catch(() => path));
   }
 
   private async rulesIn(workspace: Workspace): Promise<WorkspaceRules> {

@@ -92,6 +92,9 @@ export class Runtime implements RuntimePort {
       const resident = this.residency.get(sessionId);
       this.limits = arrival.configuration.limits;
 
+      // Its memory may be the only copy, and replacing it would be the end of that.
+      if (resident) await abortable(resident.session.restoreLog(), signal);
+
       if (signal.aborted) throw reasonOf(signal);
       if (this.isDisposed) throw sessionEnded();
 

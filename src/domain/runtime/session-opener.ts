@@ -47,6 +47,12 @@ function withBacklog(log: SessionLog, unsaved: readonly StoredEvent[]): SessionL
       await log.append([...backlog, ...events], options);
       backlog = [];
     },
+    async restore(events) {
+      const isRestored = (await log.restore?.(events)) ?? false;
+      if (isRestored) backlog = [];
+
+      return isRestored;
+    },
     close: () => log.close(),
   };
 }

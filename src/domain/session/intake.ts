@@ -1,11 +1,14 @@
 import type { Admission, Submission } from '../../ports/runtime.js';
+import { abortable } from '../async/abort.js';
 import type { CommandRegistry } from '../commands/command-registry.js';
 import type { CommandContext, PromptCommand } from '../commands/command.js';
 import type { InboxEntry, PromptPart } from '../events/messages.js';
 import type { SessionEvent } from '../events/session-event.js';
 import { isFailure } from '../failure.js';
 import type { Limits } from '../limits/index.js';
+import type { PermissionGate } from '../permissions/permission-gate.js';
 import type { Redactor } from '../text/redactor.js';
+import { screenAttachments } from './denied-attachments.js';
 import type { Journal } from './journal.js';
 import type { Mailroom } from './mailroom.js';
 import type { OpenInputs } from './open-inputs.js';
@@ -23,6 +26,7 @@ export interface IntakeDependencies {
   readonly slot: TurnSlot;
   readonly registry: CommandRegistry;
   readonly commands: UserCommands;
+  readonly gate: PermissionGate;
   readonly limits: Limits;
   readonly redactor: Redactor;
 }
@@ -64,12 +68,19 @@ export class Intake {
     sender: Participant,
     signal: AbortSignal,
   ): Promise<Admission> {
-    const { journal, slot, registry, commands } = this.dependencies;
-    const { inputId, parts } = submission;
-    const entered = { inputId, parts, sender };
-    const text = openingOf(parts);
+    const { journal, slot, registry, commands, gate } = this.dependencies;
+    const { inputId, needsPermission = false } = submission;
+
+    const { parts, notices } = submission.parts.some((part) => 'uri' in part)
+      ? await abortable(screenAttachments(submission.parts, sender.workspace, gate), signal)
+      : { parts: submission.parts, notices: [] };
+
+    const entered = { inputId, parts, sender, needsPermission };
+    const text = submission.literal ? '' : openingOf(parts);
 
     if (submission.onlyIfRunning && !slot.occupant?.takesInput) return 'not_running';
+
+    for (const notice of notices) journal.emit({ type: 'notice', notice });
 
     if (SHELL_COMMAND.test(text)) {
       return this.command(() => commands.startShell(entered, text.replace(SHELL_COMMAND, '')));
@@ -85,7 +96,8 @@ export class Intake {
       return this.command(() => commands.startAction(entered, command, args));
     }
 
-    const expansion = command && (await expand(command, args, commands.contextFor(sender, signal)));
+    const expansion =
+      command && (await expand(command, args, commands.contextFor(entered, signal)));
 
     return this.queue({ id: inputId, source: 'user', parts: [...parts], expansion }, sender);
   }

@@ -3,7 +3,7 @@ import type { SessionLog } from '../../ports/session-store.js';
 import { Sequencer } from '../async/sequencer.js';
 import type { Recorder } from '../events/recorder.js';
 import type { SessionEvent, StoredEvent } from '../events/session-event.js';
-import { Failure } from '../failure.js';
+import { Failure, isFailure } from '../failure.js';
 import type { Redactor } from '../text/redactor.js';
 import type { Audience } from './audience.js';
 import type { SessionState } from './session-state.js';
@@ -36,6 +36,8 @@ export class Journal implements Recorder {
   private readonly writes = new Sequencer();
   private readonly listeners: ((event: StoredEvent) => void)[] = [];
   private isSealed = false;
+  /** The session was still in use when its log was found to be gone. */
+  private missesLog = false;
 
   constructor(private readonly dependencies: JournalDependencies) {}
 
@@ -83,6 +85,37 @@ export class Journal implements Recorder {
     };
   }
 
+  /** A recorder that only announces what cannot be stored. */
+  storingIfPossible(): Recorder {
+    return {
+      record: (events, options) =>
+        this.record(events, options).catch((error: unknown) => {
+          if (!isFailure(error, 'storage')) throw error;
+
+          for (const event of events) this.emit(event);
+        }),
+      emit: (event) => this.emit(event),
+      onJoin: (listener) => this.onJoin(listener),
+      room: (signal) => this.room(signal),
+    };
+  }
+
+  /** Stores the session anew from memory, if its log has been removed. */
+  restoreLog(): Promise<void> {
+    const { log, state } = this.dependencies;
+
+    return this.writes.run(async () => {
+      await log.restore?.(state.events);
+      this.missesLog = false;
+    });
+  }
+
+  /** Seals, and keeps a session whose log was missed. One removed while unused stays removed. */
+  async close(): Promise<void> {
+    await this.seal();
+    if (this.missesLog) await this.restoreLog();
+  }
+
   /** Refuses all further events. Resolves when those already accepted are written. */
   seal(): Promise<void> {
     this.isSealed = true;
@@ -97,7 +130,12 @@ export class Journal implements Recorder {
     const redacted = events.map((event) => redactor.data(event));
     const stored = stamp(redacted, state.watermark, clock.now());
 
-    await log.append(stored, { sync });
+    try {
+      await log.append(stored, { sync });
+    } catch (error) {
+      if (isFailure(error, 'storage') && error.data?.removed) this.missesLog = true;
+      throw error;
+    }
 
     for (const event of stored) {
       state.apply(event);

@@ -1,3 +1,4 @@
+import type { Recorder } from '../events/recorder.js';
 import type { SessionEvent } from '../events/session-event.js';
 import type { Outcome } from '../events/values.js';
 import { outcomeOf } from '../outcome.js';
@@ -31,7 +32,14 @@ export class OpenInputs {
    * Stores the outcome, with the end of the turn if one is named. It never rejects: if storing
    * fails, that failure is announced as the outcome, except that a cancel stays a cancel.
    */
-  async settle(inputIds: Iterable<string>, outcome: Outcome, turnId?: string): Promise<void> {
+  async settle(
+    inputIds: Iterable<string>,
+    outcome: Outcome,
+    {
+      turnId,
+      recorder = this.journal,
+    }: { readonly turnId?: string; readonly recorder?: Recorder } = {},
+  ): Promise<void> {
     const owed = [...inputIds].filter((id) => this.senders.delete(id));
 
     const eventsFor = (result: Outcome): SessionEvent[] => [
@@ -40,7 +48,7 @@ export class OpenInputs {
     ];
 
     try {
-      await this.journal.record(eventsFor(outcome), { sync: true });
+      await recorder.record(eventsFor(outcome), { sync: true });
     } catch (error) {
       const stands = 'failure' in outcome || outcome.stopReason === 'cancelled';
 

@@ -2,14 +2,16 @@ import type { IdPort } from '../../ports/ids.js';
 import { abortable } from '../async/abort.js';
 import { Deferred } from '../async/deferred.js';
 import type { Answer, Interaction } from '../events/interactions.js';
+import type { Recorder } from '../events/recorder.js';
 import type { Redactor } from '../text/redactor.js';
 import type { Audience, Seat } from './audience.js';
-import type { Journal } from './journal.js';
 
 export interface Question extends Omit<Interaction, 'id'> {
   readonly agentId?: string;
   /** The client whose work this is. */
   readonly clientId: string;
+  /** That of the work which asks. */
+  readonly recorder: Recorder;
   /** Nothing of the call has run yet, so it can be asked again after a crash. */
   readonly resumable: boolean;
 }
@@ -23,7 +25,6 @@ interface Pending {
 }
 
 export interface PendingInteractionsDependencies {
-  readonly journal: Journal;
   readonly audience: Audience;
   readonly ids: IdPort;
   readonly redactor: Redactor;
@@ -45,9 +46,8 @@ export class PendingInteractions {
   }
 
   async ask(question: Question, signal: AbortSignal): Promise<Answer> {
-    const { journal, ids, redactor } = this.dependencies;
-    const { card, request, resumable } = question;
-    const recorder = journal.recorderFor(question.agentId);
+    const { ids, redactor } = this.dependencies;
+    const { card, request, recorder, resumable } = question;
     const interaction = redactor.data({ id: ids.next('ask'), card, request });
     const entry: Pending = { question, interaction, answer: new Deferred(), signal };
 

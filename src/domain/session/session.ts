@@ -172,6 +172,10 @@ export class Session {
     );
   }
 
+  restoreLog(): Promise<void> {
+    return this.dependencies.journal.restoreLog();
+  }
+
   /** What closing adds to leaving: the turn stops, and the client's pending input is discarded. */
   withdraw(seat: Seat, turnId: string | undefined): Promise<void> {
     const { audience, inputs, mailroom, subagents } = this.dependencies;
@@ -216,7 +220,7 @@ export class Session {
         this.shutdown.stopWork();
       },
       () => waitAtMost(clock, limits.cleanupSeconds * 1000, this.windDown()),
-      () => journal.seal(),
+      () => journal.close(),
       () => this.shutdown.stopWaiting(),
     ]);
 

@@ -68,7 +68,7 @@ export class TurnSlot {
 
     plan.concluded?.('failure' in outcome ? Failure.fromInfo(outcome.failure) : undefined);
 
-    await inputs.settle(turn.inputIds, outcome, turn.id);
+    await inputs.settle(turn.inputIds, outcome, { turnId: turn.id });
     turn.ended.resolve();
 
     if (!turn.leftovers.isEmpty) {

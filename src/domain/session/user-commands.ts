@@ -2,16 +2,18 @@ import type { IdPort } from '../../ports/ids.js';
 import { abortable, cancelled } from '../async/abort.js';
 import { WorkInProgress } from '../async/work-in-progress.js';
 import type { ActionCommand, CommandContext } from '../commands/command.js';
-import { USER_SHELL } from '../events/cards.js';
+import { type Card, USER_SHELL } from '../events/cards.js';
 import type { PromptPart } from '../events/messages.js';
+import type { Recorder } from '../events/recorder.js';
 import type { Outcome } from '../events/values.js';
 import { Failure } from '../failure.js';
 import { CANCELLED, outcomeOf } from '../outcome.js';
 import type { Tool } from '../tools/tool.js';
 import type { Caller } from '../turn/agent-run.js';
 import { textOf } from '../turn/call-result.js';
-import { planCall } from '../turn/planned-call.js';
+import { planCall, type PlannedCall } from '../turn/planned-call.js';
 import type { ToolRunner } from '../turn/tool-runner.js';
+import { displayPath } from '../workspace/paths.js';
 import type { Journal } from './journal.js';
 import type { OpenInputs } from './open-inputs.js';
 import type { Participant } from './participant.js';
@@ -34,6 +36,7 @@ export interface EnteredCommand {
   readonly inputId: string;
   readonly parts: readonly PromptPart[];
   readonly sender: Participant;
+  readonly needsPermission: boolean;
 }
 
 /** Carries out the slash commands and `!commands` that need no turn of the model. */
@@ -43,9 +46,14 @@ export class UserCommands {
 
   constructor(private readonly dependencies: UserCommandsDependencies) {}
 
-  contextFor(sender: Participant, signal: AbortSignal): CommandContext {
-    const { sessionId, state, journal, toolsFor } = this.dependencies;
+  contextFor(
+    { sender, needsPermission }: EnteredCommand,
+    signal: AbortSignal,
+    recorder: Recorder = this.dependencies.journal,
+  ): CommandContext {
+    const { sessionId, state, toolsFor } = this.dependencies;
     const { title, settings, events, main } = state;
+    const caller = { ...this.callerFor(sender, signal), recorder };
 
     return {
       ...sender,
@@ -54,33 +62,35 @@ export class UserCommands {
       settings,
       events,
       conversation: main.conversation,
-      tools: () => toolsFor(this.callerFor(sender, signal)).map((tool) => tool.spec()),
-      recorder: journal,
+      tools: () => toolsFor(caller).map((tool) => tool.spec()),
+      recorder,
       signal,
+      refusalToWrite: async (path) => (needsPermission ? this.judgeWrite(path, caller) : undefined),
     };
   }
 
   /** Resolves once the command is stored and under way. */
   async startAction(entered: EnteredCommand, command: ActionCommand, args: string): Promise<void> {
     const { journal, ids } = this.dependencies;
+    const recorder = command.rescues ? journal.storingIfPossible() : journal;
 
     const act = async (signal: AbortSignal): Promise<void> => {
       signal.throwIfAborted();
 
-      const text = await command.run(args, this.contextFor(entered.sender, signal));
-      if (text) await journal.record([{ type: 'aside', messageId: ids.next('message'), text }]);
+      const text = await command.run(args, this.contextFor(entered, signal, recorder));
+      if (text) await recorder.record([{ type: 'aside', messageId: ids.next('message'), text }]);
     };
 
     await (command.exclusive
       ? this.startAsTurn(entered, command.name, act)
-      : this.startBeside(entered, act));
+      : this.startBeside(entered, recorder, act));
   }
 
   startShell(entered: EnteredCommand, command: string): Promise<void> {
     const { journal, toolRunner, shellTool, ids } = this.dependencies;
-    const { sender: participant } = entered;
+    const { sender: participant, needsPermission } = entered;
 
-    return this.startBeside(entered, async (signal) => {
+    return this.startBeside(entered, journal, async (signal) => {
       const block = {
         callId: ids.next('call'),
         name: shellTool.name,
@@ -90,8 +100,13 @@ export class UserCommands {
       const call = { ...planned, card: { ...planned.card, name: USER_SHELL } };
       const caller = this.callerFor(participant, signal);
 
-      const [result] = await toolRunner.run([call], caller, { trusted: true });
-      const text = `The user ran this command themselves:\n${command}\n\n${textOf(result?.content ?? [])}`;
+      const options = { trusted: !needsPermission, judgedAs: shellTool.name };
+      const [result] = await toolRunner.run([call], caller, options);
+      const opening =
+        result?.status === 'failed' && !result.exit
+          ? 'The user tried to run this command'
+          : 'The user ran this command themselves';
+      const text = `${opening}:\n${command}\n\n${textOf(result?.content ?? [])}`;
 
       await journal.record([{ type: 'context_note', text }]);
     });
@@ -116,15 +131,46 @@ export class UserCommands {
     return { agent: state.main, participant, recorder: journal, signal, leftovers: this.work };
   }
 
+  /** A question needs a card to be asked on, so the check is made as a call. */
+  private async judgeWrite(path: string, caller: Caller): Promise<string | undefined> {
+    const { toolRunner, ids } = this.dependencies;
+    const name = displayPath(caller.participant.workspace.cwd, path);
+
+    const card: Card = {
+      callId: ids.next('call'),
+      name: 'write_file',
+      kind: 'edit',
+      title: `Write ${name}`,
+      input: { path },
+      locations: [{ path }],
+    };
+
+    const run: PlannedCall['run'] = async ({ permissions }) => {
+      await permissions.authorize({ type: 'edit', path });
+
+      return { content: `${name} may be written.` };
+    };
+
+    const [result] = await toolRunner.run([{ card, parallel: false, run }], caller);
+    caller.signal.throwIfAborted();
+
+    return result?.status === 'completed'
+      ? undefined
+      : textOf(result?.display.filter((shown) => shown.type === 'text') ?? []);
+  }
+
   private async startBeside(
     entered: EnteredCommand,
+    recorder: Recorder,
     act: (signal: AbortSignal) => Promise<void>,
   ): Promise<void> {
-    const { journal, inputs, slot } = this.dependencies;
+    const { inputs, slot } = this.dependencies;
     const { inputId, parts, sender } = entered;
     const controller = new AbortController();
 
-    await journal.record([{ type: 'command_entered', inputId, parts: [...parts] }], { sync: true });
+    await recorder.record([{ type: 'command_entered', inputId, parts: [...parts] }], {
+      sync: true,
+    });
     inputs.open(inputId, sender);
     this.beside.set(inputId, controller);
 
@@ -140,7 +186,7 @@ export class UserCommands {
       if (slot.occupant?.isOpen === false) await slot.occupant.ended.promise;
 
       this.beside.delete(inputId);
-      await inputs.settle([inputId], outcome);
+      await inputs.settle([inputId], outcome, { recorder });
     };
 
     this.work.add(run());

@@ -35,6 +35,8 @@ interface RunOptions {
   readonly announcedCallIds?: ReadonlySet<string>;
   /** The user or Berth itself made these calls, so nobody is asked about them. */
   readonly trusted?: boolean;
+  /** The tool that rules and the policy take these calls for, whatever their cards say. */
+  readonly judgedAs?: string;
 }
 
 const ALLOW_EVERYTHING: CallPermissions = {
@@ -163,11 +165,19 @@ export class ToolRunner {
     };
 
     const ask: ToolContext['ask'] = (request, until = signal) =>
-      interactions.ask({ card, request, agentId: agent.id, clientId, resumable: !hasBegun }, until);
+      interactions.ask(
+        { card, request, agentId: agent.id, clientId, recorder, resumable: !hasBegun },
+        until,
+      );
 
     const checks = options.trusted
       ? ALLOW_EVERYTHING
-      : gate.forCall({ toolName: card.name, workspace, mode: () => state.settings.mode, ask });
+      : gate.forCall({
+          toolName: options.judgedAs ?? card.name,
+          workspace,
+          mode: () => state.settings.mode,
+          ask,
+        });
 
     const permissions: CallPermissions = {
       precheck: (access) => checks.precheck(access),

@@ -1,6 +1,9 @@
 import { expect, test } from '@jest/globals';
 import type { SessionEvent } from '../../../src/domain/events/session-event.js';
 import { exportMarkdown } from '../../../src/domain/export/export-markdown.js';
+import { maskedEvents } from '../../../src/domain/export/masked-events.js';
+import { stamp } from '../../../src/domain/session/journal.js';
+import { Redactor } from '../../../src/domain/text/redactor.js';
 import { createCore } from '../../support/core.js';
 
 test('holds what the user saw, as text, and nothing that only the model got', () => {
@@ -77,4 +80,19 @@ test('/export writes a new file and never overwrites one', async () => {
     '',
     undefined,
   ]);
+});
+
+test('masks a secret that was streamed in pieces, or cut short in the title', () => {
+  const delta = { type: 'message_delta', messageId: 'a', channel: 'text' } as const;
+
+  const events: SessionEvent[] = [
+    { type: 'title_changed', title: 'Try sk-made-up-01234…' },
+    { ...delta, offset: 0, text: 'It is sk-made' },
+    { ...delta, offset: 13, text: '-up-0123456789.' },
+  ];
+
+  const masked = maskedEvents(stamp(events, 0, 0), new Redactor(['sk-made-up-0123456789']));
+
+  expect(JSON.stringify(masked)).not.toMatch(/sk-made|0123/);
+  expect(exportMarkdown(masked)).toContain('It is [redacted].');
 });

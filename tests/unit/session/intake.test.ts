@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import type { PromptPart } from '../../../src/domain/events/messages.js';
-import { count, createCore } from '../../support/core.js';
+import { type Core, count, createCore } from '../../support/core.js';
 
 const MENTION: PromptPart = { type: 'mention', uri: 'file:///project/my%20notes.md', text: 'x' };
 const text = (value: string): PromptPart => ({ type: 'text', text: value });
@@ -75,4 +75,48 @@ test('linked files past their limit are refused, and none stays staged', async (
 
   const parts: PromptPart[] = [{ type: 'link', uri: 'file:///a', name: 'a', artifactId }];
   await expect(handle.submit({ inputId: 'input', parts })).rejects.toThrow('is gone');
+});
+
+describe('an attachment that a deny rule hides', () => {
+  const attached = (uri: string): PromptPart => ({ type: 'mention', uri, text: 'HIDDEN' });
+
+  function denying(core: Core, ...deny: string[]) {
+    core.configurations.change({ permissions: { allow: [], deny } });
+  }
+
+  test.each([
+    'file:///project/keys/a%20b.txt?symbol=x#L1:2',
+    'file://localhost/project/src/../keys/a',
+    'file:///project/c#1/a',
+    'file://keys/a',
+    '/project/keys/a#L3',
+    'keys/a',
+    'zed:///agent/selection?path=%2Fproject%2Fkeys%2Fa#L1:2',
+  ])('is withheld when it is named as %s', async (uri) => {
+    const core = createCore();
+    denying(core, 'read_file(keys/**)', 'read_file(c#1/a)');
+    const chat = await core.open();
+
+    core.model.script = ['Ok.'];
+    await chat.handle.submit({ inputId: 'input', parts: [text('Look'), attached(uri)] });
+    await core.clock.advance(1000);
+
+    expect(JSON.stringify([chat.events, core.model.requests])).not.toContain('HIDDEN');
+    expect([count(core.model.requests[0], 'deny rule'), chat.all('notice').length]).toEqual([1, 1]);
+  });
+
+  test('is withheld from a command too, and by the rules of a client that has joined', async () => {
+    const core = createCore({}, 'finish');
+    denying(core, 'read_file(a)');
+    const first = await core.open();
+    denying(core, 'read_file(b)');
+    const second = await core.load(first, {}, 'second');
+    const parts = [text('/status'), attached('file:///project/a'), attached('file:///project/b')];
+
+    await second.handle.submit({ inputId: 'input', parts });
+    await core.clock.settle();
+
+    expect(second.all('command_entered')).toHaveLength(1);
+    expect(JSON.stringify(second.events)).not.toContain('HIDDEN');
+  });
 });

@@ -1,4 +1,5 @@
-import { readdir, unlink } from 'node:fs/promises';
+import { mkdir, readdir, unlink, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import { isFailure } from '../../../domain/failure.js';
 import { fileTooLarge } from '../../../domain/files/file-failures.js';
 import { imageTypeOf, SIGNATURE_BYTES } from '../../../domain/files/image-type.js';
@@ -12,7 +13,7 @@ import type {
   SearchQuery,
 } from '../../../ports/local-disk.js';
 import { DiskCalls } from './disk-calls.js';
-import { ignoreMissing, onDisk } from './disk-errors.js';
+import { codeOf, ignoreMissing, onDisk } from './disk-errors.js';
 import { decode, pieceDecoder } from './encoding.js';
 import { realPathOf } from './real-path.js';
 import { readSavedText, RegularFile } from './regular-file.js';
@@ -75,6 +76,21 @@ export class LocalDisk implements LocalDiskPort {
 
       return { mimeType, data: (await file.start()).toString('base64') };
     }).catch(ignoreIrregular);
+  }
+
+  createPrivate(path: string): Promise<boolean> {
+    return onDisk(`create ${path}`, async () => {
+      await mkdir(dirname(path), { recursive: true });
+
+      try {
+        await writeFile(path, '', { flag: 'wx', mode: 0o600 });
+
+        return true;
+      } catch (error) {
+        if (codeOf(error) === 'EEXIST') return false;
+        throw error;
+      }
+    });
   }
 
   remove(path: string): Promise<void> {

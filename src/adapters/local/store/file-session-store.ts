@@ -102,20 +102,32 @@ export class FileSessionStore implements SessionStorePort {
 
   delete(sessionId: string, waitMs: number): Promise<void> {
     return this.attempt('delete the session', async () => {
-      if (!this.logs.has(sessionId)) return;
+      const { HistoryFile } = await import('./history-file.js');
+      const history = new HistoryFile(this.home);
+      const stored = history.hasUnassigned
+        ? await this.read(sessionId).catch(() => undefined)
+        : undefined;
 
-      const lock = await this.lock(sessionId, waitMs, new AbortController().signal);
-
-      try {
-        await this.labels.remove(sessionId);
-        rmSync(this.logs.pathOf(sessionId), { force: true });
-      } catch (error) {
-        lock.release();
-        throw error;
-      }
-
-      this.retire(sessionId, lock);
+      // The log goes first: on a full disk, that makes the room to rewrite the history.
+      await this.removeLog(sessionId, waitMs);
+      await history.forget(sessionId, stored?.events);
     });
+  }
+
+  private async removeLog(sessionId: string, waitMs: number): Promise<void> {
+    if (!this.logs.has(sessionId)) return;
+
+    const lock = await this.lock(sessionId, waitMs, new AbortController().signal);
+
+    try {
+      await this.labels.remove(sessionId);
+      rmSync(this.logs.pathOf(sessionId), { force: true });
+    } catch (error) {
+      lock.release();
+      throw error;
+    }
+
+    this.retire(sessionId, lock);
   }
 
   private async attempt<T>(action: string, work: () => Promise<T> | T): Promise<T> {
@@ -147,8 +159,9 @@ export class FileSessionStore implements SessionStorePort {
   private own(sessionId: string, lock: KernelLock, label: Label): SessionLog {
     const { logs, labels } = this;
     const file = new LogFile(logs.pathOf(sessionId));
+    const lockPath = this.lockPathOf(sessionId);
 
-    return new FileSessionLog(sessionId, label, { file, lock, logs, labels });
+    return new FileSessionLog(sessionId, label, { file, lock, lockPath, logs, labels });
   }
 
   private lockPathOf(sessionId: string): string {

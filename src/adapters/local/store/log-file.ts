@@ -6,11 +6,13 @@ import {
   ftruncateSync,
   openSync,
   readSync,
+  statSync,
   writeSync,
 } from 'node:fs';
 import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 import type { StoredEvent } from '../../../domain/events/session-event.js';
+import { Failure } from '../../../domain/failure.js';
 import { QuickCalls } from '../quick-calls.js';
 import { encodeRecords, HEADER } from './log-format.js';
 import { syncFolder } from './private-files.js';
@@ -51,15 +53,27 @@ export class LogFile {
     }
   }
 
+  /** Whether its path no longer leads to it: it was deleted, moved or replaced. */
+  isRemoved(): boolean {
+    const named = statSync(this.path, { bigint: true, throwIfNoEntry: false });
+
+    return named?.ino !== fstatSync(this.fd, { bigint: true }).ino;
+  }
+
   close(): void {
     closeSync(this.fd);
   }
 
   private checkedSize(): number {
-    const { size, nlink } = fstatSync(this.fd);
-    if (nlink === 0) throw new Error('the file was removed or replaced. Load the session again');
+    if (this.isRemoved()) {
+      throw new Failure(
+        'storage',
+        `Could not save the session, because ${this.path} was removed or replaced. The conversation is still in memory: save it with /export, fork the session, or load it again, which stores it anew.`,
+        { data: { removed: true } },
+      );
+    }
 
-    return size;
+    return fstatSync(this.fd).size;
   }
 
   /**

@@ -1,4 +1,4 @@
-import { appendFileSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { appendFileSync, readdirSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
 import { describe, expect, test } from '@jest/globals';
 import { FileSessionStore } from '../../../../src/adapters/local/store/file-session-store.js';
 import { readLines } from '../../../../src/adapters/local/store/lines.js';
@@ -110,6 +110,32 @@ describe('damage', () => {
     rmSync(place.path(LOG));
 
     await expect(log.append([NEXT], { sync: true })).rejects.toThrow(/removed/);
+    await log.close();
+  });
+
+  test('a log that was moved away or replaced by an older copy is stored anew', async () => {
+    const log = await store().create('a', EVENTS);
+    const older = readFileSync(place.path(LOG));
+
+    await log.append([NEXT], { sync: true });
+    renameSync(place.path(LOG), place.path('trash'));
+    place.write(LOG, older);
+
+    await expect(log.append([], { sync: true })).rejects.toThrow(/removed or replaced/);
+    expect(await log.restore!([...EVENTS, NEXT])).toBe(true);
+    expect((await store().read('a')).events).toEqual([...EVENTS, NEXT]);
+    await log.close();
+  });
+
+  test('a log is not stored anew over another version of its session', async () => {
+    const log = await store().create('a', EVENTS);
+    const other = `${readFileSync(place.path(LOG), 'utf8')}${JSON.stringify({ ...NEXT, at: 2 })}\n`;
+
+    rmSync(place.path(LOG));
+    place.write(LOG, other);
+
+    await expect(log.restore!([...EVENTS, NEXT])).rejects.toThrow(/another version/);
+    expect(readFileSync(place.path(LOG), 'utf8')).toBe(other);
     await log.close();
   });
 

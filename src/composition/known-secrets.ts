@@ -1,0 +1,26 @@
+import { assemble } from '../adapters/local/config/assemble.js';
+import { readKeys } from '../adapters/local/config/credentials.js';
+import { FileConfiguration } from '../adapters/local/config/file-configuration.js';
+import { homeOf } from '../adapters/local/config/home.js';
+import { OFFLINE_MODEL } from '../domain/setup/model-name.js';
+import { Redactor } from '../domain/text/redactor.js';
+import type { Environment } from '../ports/configuration.js';
+
+function keysIfReadable(environment: Environment): Map<string, string> {
+  try {
+    return readKeys(homeOf(environment));
+  } catch {
+    return new Map();
+  }
+}
+
+/** Masks every secret that can be known. A broken file costs only those that it names. */
+export async function knownSecrets(variables: Environment): Promise<Redactor> {
+  const environment = { ...variables, BERTH_MODEL: OFFLINE_MODEL };
+
+  const { secrets } = await new FileConfiguration()
+    .load(environment)
+    .catch(() => assemble({ environment, storedKeys: keysIfReadable(environment) }));
+
+  return new Redactor(secrets);
+}
