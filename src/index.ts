@@ -53,7 +53,7 @@ export type {
   Environment,
   McpServer,
 } from './ports/configuration.js';
-export type { FileSystemPort } from './ports/file-system.js';
+export type { FileSystemPort, Replacement } from './ports/file-system.js';
 export type { GrantStorePort } from './ports/grant-store.js';
 export type { IdPort } from './ports/ids.js';
 export type {

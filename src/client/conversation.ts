@@ -204,7 +204,7 @@ export class Conversation {
     this.interactions.serve(app);
 
     if (!this.setup.options.shared) {
-      serveFiles(app, this.setup.services.files);
+      serveFiles(app, this.setup.services.files, this.setup.options.cwd);
       this.terminals.serve(app);
     }
 
@@ -220,8 +220,11 @@ export class Conversation {
     // Without forms, Berth declines some questions itself, and this client would not hear of them.
     const forms = this.setup.options.agent === undefined && { elicitation: { form: {} } };
 
+    // ACP carries only text, so Berth does better to go to the disk itself: there are no buffers.
+    const servesFiles = serves && this.setup.options.agent !== undefined;
+
     return {
-      fs: { readTextFile: serves, writeTextFile: serves },
+      fs: { readTextFile: servesFiles, writeTextFile: servesFiles },
       terminal: serves,
       auth: { terminal: hasTerminal },
       plan: {},

@@ -15,7 +15,7 @@ export interface ClientServices {
   /** Whether the user has set up a model. */
   readonly hasModel: boolean;
 
-  /** Bytes as text, however they were saved. */
+  /** Bytes as text: as their byte-order mark says, else as UTF-8. */
   decode(bytes: Buffer): string;
 
   /** Runs commands with these variables added to an environment that holds no provider key. */

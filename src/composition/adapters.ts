@@ -7,6 +7,7 @@ import type { Redactor } from '../domain/text/redactor.js';
 import type { Tool } from '../domain/tools/tool.js';
 import type { ClockPort } from '../ports/clock.js';
 import type { Configuration, ConfigurationPort, Environment } from '../ports/configuration.js';
+import type { FileLockPort } from '../ports/file-lock.js';
 import type { FileSystemPort } from '../ports/file-system.js';
 import type { GrantStorePort } from '../ports/grant-store.js';
 import type { IdPort } from '../ports/ids.js';
@@ -28,6 +29,7 @@ export interface Adapters {
   readonly grants: GrantStorePort;
   readonly configurations: ConfigurationPort;
   readonly disk: LocalDiskPort;
+  readonly locks: FileLockPort;
   readonly redactor: Redactor;
   /** For what happens outside any session. A session takes its limits from its configuration. */
   readonly limits: Limits;
@@ -36,6 +38,8 @@ export interface Adapters {
   readonly modelsFor: (configuration: Configuration, environment: Environment) => ModelPort;
   /** Used for whatever the editor does not serve. */
   readonly filesFor: (limits: Limits) => FileSystemPort;
+  /** Mends those files, if a crash has left one half written. It never rejects. */
+  readonly mendFiles?: () => Promise<void>;
   /** Used unless the editor has terminals. */
   readonly terminalFor: (arrival: Arrival, disposer: Disposer) => TerminalPort;
   readonly mcpFor: (arrival: Arrival) => McpPort;

@@ -1,5 +1,6 @@
 import { FileConfiguration } from '../adapters/local/config/file-configuration.js';
 import { decode } from '../adapters/local/files/encoding.js';
+import { FileWriter } from '../adapters/local/files/file-writer.js';
 import { LocalFileSystem } from '../adapters/local/files/local-file-system.js';
 import { HistoryFile } from '../adapters/local/store/history-file.js';
 import { SystemClock } from '../adapters/local/system-clock.js';
@@ -16,6 +17,9 @@ export async function createClientServices(environment: Environment): Promise<Cl
   const clock = new SystemClock();
   const login = new LoginPath(childEnvironment, clock, limits);
 
+  const writer = new FileWriter(home, clock);
+  await writer.recover();
+
   // An agent sends the same variables with every command, so this stays small.
   const terminals = new Map<string, LocalTerminal>();
 
@@ -23,10 +27,17 @@ export async function createClientServices(environment: Environment): Promise<Cl
     clock,
     mcpServers,
     hasModel: model !== undefined,
-    files: new LocalFileSystem(limits),
+    files: new LocalFileSystem(limits, writer),
     history: new HistoryFile(home),
     redactor: new Redactor(configuration.secrets),
-    decode: (bytes) => decode(bytes).text.toWellFormed(),
+
+    decode(bytes) {
+      const { text, isLossy } = decode(bytes);
+
+      return isLossy
+        ? `${text}\n[Some bytes of this input are not UTF-8. iconv can convert it.]`
+        : text;
+    },
 
     terminal(variables) {
       const key = JSON.stringify(variables);

@@ -29,6 +29,8 @@ export async function serveEditor(options: EditorServerOptions): Promise<AcpServ
   const account = new FileAccount(adapters.configurations, options.environment);
   const runtime = (await options.runtimeFor?.(adapters, options)) ?? createRuntime(adapters);
 
+  void adapters.mendFiles?.();
+
   const server = serveAcp({
     ...adapters,
     input,

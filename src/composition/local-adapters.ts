@@ -2,6 +2,8 @@ import { FileConfiguration } from '../adapters/local/config/file-configuration.j
 import { homeOf } from '../adapters/local/config/home.js';
 import { FileGrantStore } from '../adapters/local/file-grant-store.js';
 import { FileLogger } from '../adapters/local/file-logger.js';
+import { FileLocks } from '../adapters/local/files/file-locks.js';
+import { FileWriter } from '../adapters/local/files/file-writer.js';
 import { LocalDisk } from '../adapters/local/files/local-disk.js';
 import { LocalFileSystem } from '../adapters/local/files/local-file-system.js';
 import { RandomIds } from '../adapters/local/random-ids.js';
@@ -29,6 +31,7 @@ export function localAdapters(
   const clock = shared.clock ?? new SystemClock();
   const redactor = shared.redactor ?? new Redactor();
   const logger = shared.logger ?? new FileLogger(home, environment.BERTH_LOG, redactor);
+  const writer = new FileWriter(home, clock);
 
   // Starting a login shell is slow, so the sessions of one client share what it found.
   const loginPaths = new WeakMap<Environment, LoginPath>();
@@ -51,13 +54,15 @@ export function localAdapters(
     grants: new FileGrantStore(home),
     configurations: new FileConfiguration(),
     disk: new LocalDisk(),
+    locks: new FileLocks(home, clock),
     limits: DEFAULT_LIMITS,
     isWindows: process.platform === 'win32',
 
     modelsFor: (configuration, variables) =>
       new ProviderModels({ configuration, environment: variables, clock, logger }),
 
-    filesFor: (limits) => new LocalFileSystem(limits),
+    filesFor: (limits) => new LocalFileSystem(limits, writer),
+    mendFiles: () => writer.recover(),
 
     terminalFor(arrival, disposer) {
       const { limits } = arrival.configuration;

@@ -2,6 +2,7 @@ import { CountingIds } from '../adapters/memory/counting-ids.js';
 import { FakeClock } from '../adapters/memory/fake-clock.js';
 import { MemoryConfiguration } from '../adapters/memory/memory-configuration.js';
 import { MemoryDisk } from '../adapters/memory/memory-disk.js';
+import { MemoryFileLocks } from '../adapters/memory/memory-file-locks.js';
 import { MemoryFileSystem } from '../adapters/memory/memory-file-system.js';
 import { MemoryGrantStore } from '../adapters/memory/memory-grant-store.js';
 import { MemoryLogger } from '../adapters/memory/memory-logger.js';
@@ -48,6 +49,7 @@ export function memoryAdapters(overrides: Partial<Limits> = {}): MemoryAdapters 
     grants: new MemoryGrantStore(),
     configurations: new MemoryConfiguration({ model: SCRIPTED_MODEL.id, limits }),
     disk: new MemoryDisk(tree),
+    locks: new MemoryFileLocks(),
     redactor: new Redactor(),
     isWindows: false,
     modelsFor: () => model,

@@ -45,6 +45,7 @@ export class SessionClients {
       cwd,
       roots: [...new Set([cwd, ...arrival.additionalRoots])],
       files,
+      locks: adapters.locks,
       terminal,
       disk: isLocal ? adapters.disk : undefined,
       web: adapters.webFor?.(arrival),

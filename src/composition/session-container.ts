@@ -45,6 +45,7 @@ export async function createSessionScope(
     const session = container.get(Session);
 
     disposer.add(() => session.destroy());
+    await adapters.mendFiles?.();
     await parts.registry.refresh();
 
     return {

@@ -35,13 +35,15 @@ export interface Foundation {
 }
 
 export function createFoundation(
-  { clock, ids, logger, redactor }: Adapters,
+  adapters: Adapters,
   { arrival, state, log }: SessionSeed,
   disposer: Disposer,
 ): Foundation {
+  const { clock, ids, logger } = adapters;
   const { sessionId, model } = arrival;
   const { limits } = arrival.configuration;
 
+  const redactor = adapters.redactor.fork();
   const audience = new Audience(limits);
   const journal = new Journal({ log, state, audience, clock, redactor });
   const shared = { sessionId, clock, ids, limits, redactor, state, audience, journal };

@@ -65,7 +65,7 @@ export interface Configuration {
   readonly permissions: { readonly allow: readonly string[]; readonly deny: readonly string[] };
   readonly mcpServers: readonly McpServer[];
   readonly limits: Limits;
-  /** Every provider key that is known, to be blanked out. */
+  /** What is to be masked: every provider key, and the values of secret variables. */
   readonly secrets: readonly string[];
   /** The environment for commands and MCP servers, without any provider key. */
   readonly childEnvironment: Environment;

@@ -15,25 +15,41 @@ export interface Page {
   readonly end: 'file' | 'range' | 'long_line';
 }
 
+export interface Replacement {
+  /** What the file must still hold. Undefined if it must still be absent. */
+  readonly before: string | undefined;
+  readonly text: string;
+  readonly encoding?: string;
+}
+
 /**
  * The text of workspace files, from the editor or the disk. Paths are absolute. Text has its line
  * endings but no byte-order mark: the mark and the encoding are the file system's to keep.
+ * `encoding` names what a file without a mark is saved in. One that knows better may ignore it.
  */
 export interface FileSystemPort {
   /** Absence is an answer. A file system that cannot tell, or refuses, rejects. */
-  read(path: string, signal: AbortSignal): Promise<string | undefined>;
+  read(path: string, signal: AbortSignal, encoding?: string): Promise<string | undefined>;
+
+  /** Creates the file and its folders if need be. */
+  write(path: string, text: string, signal: AbortSignal, encoding?: string): Promise<void>;
 
   /**
-   * Creates the file and its folders if need be. `encoding` comes only from an undo, and names
-   * what the file was saved in before. It may be ignored.
+   * Writes exactly this text, or rejects as `file_changed` if the file has changed. Without this
+   * method, the file is read just before and just after it is written.
    */
-  write(path: string, text: string, signal: AbortSignal, encoding?: string): Promise<void>;
+  replace?(path: string, replacement: Replacement, signal: AbortSignal): Promise<void>;
 
   /** Rejects if writing the file as it was last read is sure to be refused. It spares a question. */
   checkWritable?(path: string): Promise<void>;
 
   /** Part of a file that may be huge. Without this method, pages are cut from `read`. */
-  readPage?(path: string, range: PageRange, signal: AbortSignal): Promise<Page | undefined>;
+  readPage?(
+    path: string,
+    range: PageRange,
+    signal: AbortSignal,
+    encoding?: string,
+  ): Promise<Page | undefined>;
 }
 
 export const FileSystemPort: Token<FileSystemPort> = Symbol('FileSystemPort');

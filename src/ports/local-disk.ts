@@ -2,11 +2,13 @@ import type { Token } from './token.js';
 
 export type EntryKind = 'file' | 'folder' | 'other';
 
-/** A text file as it is saved. `encoding` is `utf-8`, `utf-16le`, `utf-16be` or `windows-1252`. */
+/** A text file as it is saved. `encoding` is its mark's, else the one named, else `utf-8`. */
 export interface SavedText {
   readonly text: string;
   readonly encoding: string;
   readonly hasMark: boolean;
+  /** Some bytes do not fit the encoding, and stand in `text` as U+FFFD. */
+  readonly isLossy?: boolean;
 }
 
 /** `data` is base64. */
@@ -44,20 +46,22 @@ export interface LocalDiskPort {
   list(folder: string): Promise<readonly string[]>;
 
   /**
-   * A small text file that a person wrote, such as instructions: decoded however it was saved,
+   * A small text file that a person wrote, such as instructions: decoded as `SavedText` is,
    * without a byte-order mark, with LF line endings, and cut after `maxBytes`. Undefined unless it
    * is a regular file.
    */
   readDocument(
     path: string,
     maxBytes: number,
-  ): Promise<{ readonly text: string; readonly truncated: boolean } | undefined>;
+  ): Promise<
+    { readonly text: string; readonly truncated: boolean; readonly isLossy?: boolean } | undefined
+  >;
 
   /**
    * What is saved at the path, to compare with what an editor holds. Undefined if nothing is.
    * Rejects as `not_a_file`, `binary_file` or `file_too_large`.
    */
-  readSaved(path: string, maxBytes: number): Promise<SavedText | undefined>;
+  readSaved(path: string, maxBytes: number, encoding?: string): Promise<SavedText | undefined>;
 
   /** When the file was last written, as `ClockPort` counts. Undefined if that is not known. */
   modifiedAt?(path: string): Promise<number | undefined>;

@@ -1,12 +1,12 @@
 import { describe, test } from '@jest/globals';
 import { LocalDisk } from '../../src/adapters/local/files/local-disk.js';
-import { LocalFileSystem } from '../../src/adapters/local/files/local-file-system.js';
 import { fileSystemContract } from '../../src/adapters/memory/contracts/file-system.js';
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
 import { MemoryFileSystem } from '../../src/adapters/memory/memory-file-system.js';
 import { chooseFiles } from '../../src/domain/files/choose-files.js';
 import { DEFAULT_LIMITS as limits } from '../../src/domain/limits/index.js';
 import { connectFiles, FILE_EDITORS } from '../support/file-editors.js';
+import { localFiles } from '../support/local-files.js';
 import { scratchFolders } from '../support/scratch-folder.js';
 
 const newFolder = scratchFolders();
@@ -22,7 +22,7 @@ const guardedZed = () =>
 
 describe.each([
   ['memory', () => new MemoryFileSystem()],
-  ['the local disk', () => new LocalFileSystem(limits)],
+  ['the local disk', () => localFiles(newFolder())],
   ['ACP to Zed', () => connectFiles(FILE_EDITORS.zed)],
   ['ACP to acpx', () => connectFiles(FILE_EDITORS.acpx)],
   ['ACP to CodeCompanion', () => connectFiles(FILE_EDITORS.codeCompanion)],

@@ -50,7 +50,8 @@ test('edits keep the mark and CRLF, and are undone and redone after a restart', 
 test('a fork can undo what its source did', async () => {
   trial.file('a.txt', 'old');
   const source = await trial.open();
-  await source.turn([write('a.txt', 'new')]);
+  await source.turn([edit('a.txt', 'old', 'new')]);
+  expect(trial.content('a.txt')).toBe('new');
 
   const fork = await trial.reopen(source, { agent: source.agent, method: 'session/fork' });
   await fork.send('/undo');

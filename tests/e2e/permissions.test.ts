@@ -116,10 +116,11 @@ test('a further folder is inside for the session that names it, and for no other
   const params = { additionalDirectories: [trial.path('../further')] };
   const named = await trial.open({ ...answering('reject_once', 'auto-edit'), params });
   const other = await trial.open({ agent: named.agent, mode: 'auto-edit' });
-  const calls = [call('read_file', { path }), write(path)];
+  const fresh = trial.path('../further/b.txt');
+  const calls = [call('read_file', { path }), write(fresh)];
 
   const rejected = expect.stringMatching(/^The user rejected/);
 
   expect((await other.turn(calls)).results).toEqual([rejected, rejected]);
-  expect((await named.turn(calls)).results).toEqual(['text', `Wrote ${path}.`]);
+  expect((await named.turn(calls)).results).toEqual(['text', `Wrote ${fresh}.`]);
 });

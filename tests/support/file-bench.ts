@@ -1,13 +1,16 @@
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
 import { MemoryDisk } from '../../src/adapters/memory/memory-disk.js';
+import { MemoryFileLocks } from '../../src/adapters/memory/memory-file-locks.js';
 import { MemoryFileSystem } from '../../src/adapters/memory/memory-file-system.js';
 import { MemoryTree, type FileContent } from '../../src/adapters/memory/memory-tree.js';
 import type { CommandContext } from '../../src/domain/commands/command.js';
 import { redoCommand } from '../../src/domain/commands/redo.js';
 import { undoCommand } from '../../src/domain/commands/undo.js';
+import type { Passage } from '../../src/domain/events/file-change.js';
 import { chooseFiles } from '../../src/domain/files/choose-files.js';
 import { DEFAULT_LIMITS } from '../../src/domain/limits/index.js';
 import type { CallPermissions } from '../../src/domain/permissions/access.js';
+import { Redactor } from '../../src/domain/text/redactor.js';
 import { editFileTool } from '../../src/domain/tools/edit-file.js';
 import { readFileTool } from '../../src/domain/tools/read-file.js';
 import type { Tool } from '../../src/domain/tools/tool.js';
@@ -16,7 +19,7 @@ import type { Workspace } from '../../src/domain/workspace/workspace.js';
 import type { FileSystemPort } from '../../src/ports/file-system.js';
 import type { LocalDiskPort } from '../../src/ports/local-disk.js';
 import { Recording } from './recording.js';
-import { callTool } from './tool-context.js';
+import { callTool, PROVIDER_KEY } from './tool-context.js';
 
 /** The file tools and commands over one workspace and one transcript. */
 export class FileBench {
@@ -24,6 +27,9 @@ export class FileBench {
   readonly recorder = new Recording();
   readonly controller = new AbortController();
   readonly limits = { ...DEFAULT_LIMITS };
+  readonly redactor = new Redactor([PROVIDER_KEY]);
+  readonly encodings = new Map<string, string>();
+  readonly passages: Passage[] = [];
   readonly permissions: CallPermissions = {
     precheck: async () => {},
     authorize: async () => {},
@@ -36,14 +42,19 @@ export class FileBench {
     disk?: LocalDiskPort,
     readonly clock = new FakeClock(),
   ) {
-    this.workspace = { cwd, roots: [cwd], files, disk } as Workspace;
+    this.workspace = { cwd, roots: [cwd], files, disk, locks: new MemoryFileLocks() } as Workspace;
   }
 
-  call(tool: Tool, input: unknown) {
-    const { workspace, recorder, limits, permissions, clock } = this;
+  async call(tool: Tool, input: unknown) {
+    const { workspace, recorder, limits, permissions, clock, redactor, encodings } = this;
+    const parts = { workspace, recorder, limits, permissions, clock, redactor, encodings };
     const { signal } = this.controller;
+    const result = await callTool(tool, input, { ...parts, signal, passages: () => this.passages });
 
-    return callTool(tool, input, { workspace, recorder, limits, permissions, clock, signal });
+    if (result.seen) this.passages.push(result.seen);
+    if (result.named) this.encodings.set(result.named.path, result.named.encoding);
+
+    return result;
   }
 
   async read(path: string, rest = {}) {
@@ -52,6 +63,13 @@ export class FileBench {
 
   write(path: string, content: string) {
     return this.call(writeFileTool, { path, content });
+  }
+
+  /** Reads the file first, if there is one, as a model must. */
+  async rewrite(path: string, content: string) {
+    await this.read(path).catch(() => {});
+
+    return this.write(path, content);
   }
 
   edit(path: string, old_text: string, new_text: string, replace_all?: boolean) {
@@ -66,11 +84,11 @@ export class FileBench {
   redo = () => this.command(redoCommand);
 
   private async command(command: typeof undoCommand) {
-    const { workspace, recorder } = this;
+    const { workspace, recorder, redactor } = this;
     const { signal } = new AbortController();
     await this.nextTurn();
 
-    const context = { workspace, recorder, signal, events: [...recorder.stored] };
+    const context = { workspace, recorder, redactor, signal, events: [...recorder.stored] };
 
     return command.run('', context as unknown as CommandContext);
   }

@@ -15,7 +15,11 @@ function toContent(item: CardContent): acp.ToolCallContent {
       return { type: 'content', content: item };
     case 'subagent':
       return { type: 'session', sessionId: item.agentId };
-    case 'diff':
+    case 'diff': {
+      const { oldLine, newLine, ...diff } = item;
+
+      return oldLine ? { ...diff, _meta: { 'berth/excerpt': { oldLine, newLine } } } : diff;
+    }
     case 'terminal':
       return item;
   }

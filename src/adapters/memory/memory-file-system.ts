@@ -1,6 +1,7 @@
 import { reasonOf } from '../../domain/async/abort.js';
+import { changedMeanwhile } from '../../domain/files/file-failures.js';
 import { BYTE_ORDER_MARK } from '../../domain/files/line-endings.js';
-import type { FileSystemPort } from '../../ports/file-system.js';
+import type { FileSystemPort, Replacement } from '../../ports/file-system.js';
 import { MemoryTree, type FileContent } from './memory-tree.js';
 
 /** Files in memory. `new MemoryDisk(files.tree)` is the disk under them. */
@@ -19,9 +20,17 @@ export class MemoryFileSystem implements FileSystemPort {
   }
 
   async write(path: string, text: string, signal: AbortSignal): Promise<void> {
-    await unlessAborted(signal);
+    if (signal.aborted) throw reasonOf(signal);
 
     this.tree.addFile(path, this.tree.text(path)?.hasMark ? BYTE_ORDER_MARK + text : text);
+    await Promise.resolve();
+  }
+
+  async replace(path: string, { before, text }: Replacement, signal: AbortSignal): Promise<void> {
+    await unlessAborted(signal);
+    if (this.tree.text(path)?.text !== before) throw changedMeanwhile(path);
+
+    await this.write(path, text, signal);
   }
 }
 

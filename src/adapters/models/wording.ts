@@ -1,6 +1,6 @@
 import { Failure, type FailureOptions } from '../../domain/failure.js';
 import { oneLine } from '../../domain/text/cut.js';
-import { BLANK, Redactor } from '../../domain/text/redactor.js';
+import { MASK, Redactor } from '../../domain/text/redactor.js';
 import type { Provider } from '../../ports/configuration.js';
 import type { Endpoint } from './endpoint.js';
 import { APIS } from './wires/apis.js';
@@ -17,7 +17,7 @@ export function unavailable(message: string, data?: FailureOptions['data']): Fai
 /** A server's own words, on one line and without any key. */
 export function quote(text: string, { provider, secrets }: Endpoint): string {
   const key = provider.apiKey?.trim() ?? '';
-  const withoutKey = key.length > PLACEHOLDER_LENGTH ? text.replaceAll(key, BLANK) : text;
+  const withoutKey = key.length > PLACEHOLDER_LENGTH ? text.replaceAll(key, MASK) : text;
 
   return oneLine(new Redactor(secrets).text(withoutKey), QUOTE_LENGTH).replace(/\.$/, '');
 }

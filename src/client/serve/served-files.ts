@@ -1,10 +1,11 @@
+import { access } from 'node:fs/promises';
 import { RequestError, type ClientApp } from '@agentclientprotocol/sdk/unstable';
-import { isAbsolute } from '../../domain/workspace/paths.js';
+import { isAbsolute, isInside } from '../../domain/workspace/paths.js';
 import type { FileSystemPort } from '../../ports/file-system.js';
 import { answering } from '../agent/agent-errors.js';
 
 /** Answers the agent's file reads and writes. */
-export function serveFiles(app: ClientApp, files: FileSystemPort): void {
+export function serveFiles(app: ClientApp, files: FileSystemPort, cwd: string): void {
   app.onRequest('fs/read_text_file', ({ params: { path, line, limit }, signal }) =>
     answering(async () => {
       const text = await files.read(absolute(path), signal);
@@ -19,7 +20,9 @@ export function serveFiles(app: ClientApp, files: FileSystemPort): void {
 
   app.onRequest('fs/write_text_file', ({ params: { path, content }, signal }) =>
     answering(async () => {
-      await files.write(absolute(path), content, signal);
+      // The write would make the project's folder again, if that was moved.
+      if (isInside(cwd, absolute(path))) await access(cwd);
+      await files.write(path, content, signal);
 
       return {};
     }),

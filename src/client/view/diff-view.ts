@@ -1,5 +1,6 @@
 import type { Diff } from '@agentclientprotocol/sdk/unstable';
 import { structuredPatch, type StructuredPatchHunk } from 'diff';
+import * as z from 'zod';
 import { markedLines } from '../../domain/text/marked-lines.js';
 import { displayPath } from '../../domain/workspace/paths.js';
 import { wrap, type Look } from './layout.js';
@@ -9,17 +10,33 @@ import { reveal } from './sanitizer.js';
 const STYLES: Readonly<Record<string, Style>> = { '+': 'green', '-': 'red' };
 const LONGEST_COMPARISON_MS = 500;
 
+/** Where the two sides start, if they are only a part of the file. */
+const Excerpt = z
+  .object({ oldLine: z.int().positive(), newLine: z.int().positive() })
+  .catch({ oldLine: 1, newLine: 1 });
+
 /** A change as numbered, coloured lines under the file's name. */
-export function renderDiff({ path, oldText, newText }: Diff, cwd: string, look: Look): string[] {
+export function renderDiff(
+  { path, oldText, newText, _meta }: Diff,
+  cwd: string,
+  look: Look,
+): string[] {
   const { paint } = look;
-  const hunks = hunksOf(withLineFeeds(oldText ?? ''), withLineFeeds(newText));
+  const { oldLine, newLine } = Excerpt.parse(_meta?.['berth/excerpt']);
+  const hunks = hunksOf(withLineFeeds(oldText ?? ''), withLineFeeds(newText)).map((hunk) => ({
+    ...hunk,
+    oldStart: hunk.oldStart + oldLine - 1,
+    newStart: hunk.newStart + newLine - 1,
+  }));
   const lines = hunks.flatMap((hunk) => hunk.lines);
   const tally = (sign: string): string => sign + String(lines.filter((l) => l[0] === sign).length);
 
   const name = reveal(displayPath(cwd, path));
   const heading = `${name} ${paint('green', tally('+'))} ${paint('red', tally('-'))}`;
   const last = hunks.at(-1);
-  const digits = String(last ? last.newStart + last.lines.length : 0).length;
+  const digits = String(
+    last ? Math.max(last.oldStart, last.newStart) + last.lines.length : 0,
+  ).length;
 
   return [
     ...wrap(heading, look.width),

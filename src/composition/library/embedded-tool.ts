@@ -3,8 +3,7 @@ import { ContentPart } from '../../domain/events/messages.js';
 import { Failure, messageOf } from '../../domain/failure.js';
 import type { Access } from '../../domain/permissions/access.js';
 import * as core from '../../domain/tools/tool.js';
-import { writeFileTool } from '../../domain/tools/write-file.js';
-import { textOf } from '../../domain/turn/call-result.js';
+import { writeWhole, WrittenFile } from '../../domain/tools/write-file.js';
 import { resolvePath } from '../../domain/workspace/paths.js';
 import { checkOptions } from './check-options.js';
 import type { InputSchema, Tool, ToolContext } from './extensions.js';
@@ -96,15 +95,15 @@ function publicContext(context: core.ToolContext): ToolContext {
       const path = resolvePath(workspace.cwd, given);
       await permissions.authorize({ type: 'read', path });
 
-      return workspace.files.read(path, signal);
+      const realPath = (await workspace.disk?.realPath(path)) ?? path;
+
+      return workspace.files.read(path, signal, context.encodings.get(realPath));
     },
 
+    // The text is the program's, so it does not matter what the model has seen of the file.
     async writeFile(path, content) {
-      const { failed, content: told } = await writeFileTool
-        .call({ path, content }, workspace)
-        .run(context);
-
-      if (failed) throw new Failure('file_access', typeof told === 'string' ? told : textOf(told));
+      checkOptions('writeFile', WrittenFile, { path, content });
+      await writeWhole({ path, content }, context);
     },
   };
 }
@@ -115,6 +114,8 @@ async function runGated(
   context: core.ToolContext,
 ): Promise<core.ToolResult> {
   const accesses = accessesOf(tool, input, context.workspace.cwd);
+
+  if (accesses.some(({ type }) => type === 'edit')) context.checkUnmasked(JSON.stringify(given));
 
   // Nobody is asked about one access when another is going to be refused.
   for (const access of accesses) await context.permissions.precheck(access);
@@ -137,17 +138,15 @@ async function runGated(
 /** The embedder's tool as the core runs it: behind the permission gate, whatever its own code does. */
 export function embeddedTool(tool: Tool): core.Tool {
   const { name, description, kind = 'other', parallel } = tool;
-  const parameters = parametersOf(tool);
 
-  const defined = core.defineTool({
+  return core.defineTool({
     name,
     description,
     kind,
     parallel,
     input: asZod(tool.input),
+    parameters: parametersOf(tool),
     describe: ({ input }) => ({ title: titleOf(tool, input) }),
     run: (args, context) => runGated(tool, args, context),
   });
-
-  return { ...defined, spec: () => ({ name, description, parameters }) };
 }

@@ -1,7 +1,10 @@
 import { copyOf } from '../../adapters/local/config/home.js';
+import { MemoryFileLocks } from '../../adapters/memory/memory-file-locks.js';
 import type { Runtime } from '../../domain/runtime/runtime.js';
 import { Redactor } from '../../domain/text/redactor.js';
 import type { Environment } from '../../ports/configuration.js';
+import type { FileLockPort } from '../../ports/file-lock.js';
+import type { FileSystemPort } from '../../ports/file-system.js';
 import type { LoggerPort } from '../../ports/logger.js';
 import type { Adapters } from '../adapters.js';
 import { localAdapters } from '../local-adapters.js';
@@ -50,6 +53,16 @@ function guarded(logger: LoggerPort, redactor: Redactor): LoggerPort {
   };
 }
 
+const fileLocks = new WeakMap<FileSystemPort, FileLockPort>();
+
+/** An embedder's files are shared by the sessions that are given them, and by no other process. */
+function locksOf(files: FileSystemPort): FileLockPort {
+  const locks = fileLocks.get(files) ?? new MemoryFileLocks();
+  fileLocks.set(files, locks);
+
+  return locks;
+}
+
 export function createEngine(options: BerthOptions, ports: Ports): Engine {
   const { model, files, terminal, web, mcp } = ports;
   const usesMachine = MACHINE_PORTS.some((name) => ports[name] === undefined);
@@ -75,6 +88,7 @@ export function createEngine(options: BerthOptions, ports: Ports): Engine {
     policy: options.policy,
     ids: ports.ids ?? local.ids,
     disk: ports.disk ?? local.disk,
+    locks: files ? locksOf(files) : local.locks,
     grants: ports.grants ?? local.grants,
     store: ports.store ? checkedStore(ports.store) : local.store,
     configurations: embeddedConfiguration(
@@ -85,6 +99,7 @@ export function createEngine(options: BerthOptions, ports: Ports): Engine {
     limits: { ...local.limits, ...options.limits },
     modelsFor: model ? () => stoppableModel(model) : local.modelsFor,
     filesFor: files ? () => files : local.filesFor,
+    mendFiles: files ? undefined : local.mendFiles,
     terminalFor: terminal ? () => terminal : local.terminalFor,
     webFor: web ? () => web : local.webFor,
     mcpFor: mcp ? () => mcp : local.mcpFor,

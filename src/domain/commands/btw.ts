@@ -20,7 +20,7 @@ function laterHalf(history: readonly ModelMessage[]): ModelMessage[] {
 }
 
 export function btwCommand(
-  dependencies: Pick<ModelDependencies, 'clock' | 'limits'>,
+  dependencies: Pick<ModelDependencies, 'clock' | 'limits' | 'redactor'>,
 ): ActionCommand {
   return {
     name: 'btw',

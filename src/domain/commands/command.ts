@@ -2,6 +2,7 @@ import type { ModelPort, ToolSpec } from '../../ports/model.js';
 import type { Recorder } from '../events/recorder.js';
 import type { StoredEvent } from '../events/session-event.js';
 import type { CommandInfo, Settings } from '../events/values.js';
+import type { Redactor } from '../text/redactor.js';
 import type { Conversation } from '../turn/context/conversation.js';
 import type { Workspace } from '../workspace/workspace.js';
 
@@ -20,6 +21,7 @@ export interface CommandContext {
   /** What a turn would offer the model now. */
   readonly tools: () => readonly ToolSpec[];
   readonly recorder: Recorder;
+  readonly redactor: Redactor;
   readonly signal: AbortSignal;
   /** Why the sender may not write this file, after asking if need be. An editor's user may. */
   readonly refusalToWrite: (path: string) => Promise<string | undefined>;

@@ -41,6 +41,9 @@ export const Display = z.discriminatedUnion('type', [
     /** Null for a new file. */
     oldText: z.string().nullable(),
     newText: z.string(),
+    /** For an excerpt: the line of the file at which each side starts. */
+    oldLine: z.number().optional(),
+    newLine: z.number().optional(),
   }),
 ]);
 export type Display = z.infer<typeof Display>;

@@ -1,16 +1,25 @@
 import * as z from 'zod';
 
+/** One stretch of a text that gives way to another. */
+const Span = z.object({
+  /** Where it starts in the text before the change, in UTF-16 code units. */
+  start: z.number(),
+  removed: z.string(),
+  inserted: z.string(),
+  /** The true length of `inserted`, if a secret is masked in it. */
+  insertedLength: z.number().optional(),
+});
+export type Span = z.infer<typeof Span>;
+
 /** One edit, with enough to take it back and to apply it again. */
-export const FileChange = z.object({
+export const FileChange = Span.extend({
   path: z.string(),
   /** Null when the edit created the file. */
   beforeDigest: z.string().nullable(),
   afterDigest: z.string(),
-  /** Where the changed span starts, in UTF-16 code units. */
-  start: z.number(),
-  removed: z.string(),
-  inserted: z.string(),
-  /** What the file was saved in, unless UTF-8. The edit may remove the bytes that tell. */
+  /** Further spans, in order. A change is stored in parts so as to leave out the secrets between. */
+  laterSpans: z.array(Span).optional(),
+  /** The encoding that the file was read in, if one was named. */
   encoding: z.string().optional(),
   /**
    * Absent for an edit, which is stored before it is written. `abandoned` withdraws the file's last
@@ -19,3 +28,17 @@ export const FileChange = z.object({
   role: z.enum(['abandoned', 'tidied']).optional(),
 });
 export type FileChange = z.infer<typeof FileChange>;
+
+/** Lines of a file that a model knows word for word. Lines count from 1. */
+export const Passage = z.object({
+  path: z.string(),
+  line: z.number(),
+  lines: z.number(),
+  digest: z.string(),
+  /** The model wrote them, and so knew them before the call's result came. */
+  isOwn: z.boolean().optional(),
+});
+export type Passage = z.infer<typeof Passage>;
+
+export const NamedEncoding = z.object({ path: z.string(), encoding: z.string() });
+export type NamedEncoding = z.infer<typeof NamedEncoding>;

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { Card, Display, ExitStatus, ToolKind, ToolProgress } from './cards.js';
-import { FileChange } from './file-change.js';
+import { FileChange, NamedEncoding, Passage } from './file-change.js';
 import { Answer, Interaction } from './interactions.js';
 import { AssistantBlock, Channel, ContentPart, InboxEntry, PromptPart } from './messages.js';
 import {
@@ -105,10 +105,18 @@ const tools = [
     /** Left out in transit for its size: the transcript has it. */
     contentOmitted: z.boolean().optional(),
     exit: ExitStatus.optional(),
+    /** What the call showed the model of a file, and the encoding that it named. By real path. */
+    seen: Passage.optional(),
+    named: NamedEncoding.optional(),
   }),
   event('file_changed', { change: FileChange }),
-  /** `changes` holds the `seq` of each `file_changed` that was dealt with, or had to be left. */
-  event('changes_reverted', { direction: z.enum(['undo', 'redo']), changes: z.array(z.number()) }),
+  event('changes_reverted', {
+    direction: z.enum(['undo', 'redo']),
+    /** The `seq` of each `file_changed` that was dealt with, or had to be left. */
+    changes: z.array(z.number()),
+    /** The files that are about to be written. The next such event says how that went. */
+    pending: z.array(z.string()).optional(),
+  }),
   /** With `resumable`, nothing of the call has run yet, so it may be asked again after a crash. */
   event('interaction_requested', { interaction: Interaction, resumable: z.boolean() }),
   event('interaction_settled', { interactionId: z.string(), answer: Answer }),

@@ -1,6 +1,5 @@
 import type { CommandContext } from '../commands/command.js';
 import { Failure, isFailure } from '../failure.js';
-import { asOnlyWriter } from '../files/one-writer.js';
 import { code } from '../text/markdown.js';
 import type { Redactor } from '../text/redactor.js';
 import { baseName, displayPath, isInside, parentOf, resolvePath } from '../workspace/paths.js';
@@ -98,7 +97,7 @@ export async function saveExport(
     const refusal = await context.refusalToWrite(path);
     if (refusal !== undefined) return `Nothing was saved. ${refusal}`;
 
-    const isSaved = await asOnlyWriter(workspace.files, path, async () =>
+    const isSaved = await workspace.locks.hold(path, context.signal, async () =>
       (await isTaken(path, context)) ? false : writePrivately(path, text, context, setup),
     );
 

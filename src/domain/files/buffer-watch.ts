@@ -1,6 +1,6 @@
 import type { SavedText } from '../../ports/local-disk.js';
 import { digest } from '../text/digest.js';
-import { BYTE_ORDER_MARK, toLf, withoutMark } from './line-endings.js';
+import { BYTE_ORDER_MARK, REPLACEMENT_CHARACTER, toLf, withoutMark } from './line-endings.js';
 
 /** What the editor and the disk held when a file was last read. Absence has no fingerprint. */
 interface Sighting {
@@ -19,8 +19,6 @@ interface Sighting {
  */
 type BufferState = 'current' | 'deleted' | 'stale' | 'diverged';
 
-const REPLACEMENT_CHARACTER = '\ufffd';
-
 /** Leaves out what editors change as they load a file. */
 function fingerprint(text: string | undefined): string | undefined {
   return text === undefined ? undefined : digest(toLf(withoutMark(text)).trimEnd());
@@ -29,16 +27,12 @@ function fingerprint(text: string | undefined): string | undefined {
 function isLossy(buffer: string | undefined, saved: SavedText | undefined): boolean {
   if (!buffer?.includes(REPLACEMENT_CHARACTER)) return false;
 
-  return !(saved?.text.includes(REPLACEMENT_CHARACTER) && saved.text.isWellFormed());
+  return !(saved?.text.includes(REPLACEMENT_CHARACTER) && !saved.isLossy);
 }
 
-/** The editor may decode such a file differently, so that the two texts never agree. */
-function isGuessed(saved: SavedText | undefined): boolean {
-  return saved !== undefined && (saved.encoding === 'windows-1252' || !saved.text.isWellFormed());
-}
-
+/** The editor may know the encoding of a file that is not UTF-8, and then the two never agree. */
 export function differs(buffer: string | undefined, saved: SavedText | undefined): boolean {
-  return !isGuessed(saved) && fingerprint(buffer) !== fingerprint(saved?.text);
+  return !saved?.isLossy && fingerprint(buffer) !== fingerprint(saved?.text);
 }
 
 /** Tells unsaved edits from a buffer that has missed a change on disk, by what was seen before. */
@@ -61,7 +55,7 @@ export class BufferWatch {
     if (last && last.saved !== now.saved && now.buffer !== now.saved && (saved || buffer)) {
       if (!saved && now.buffer === last.saved) return 'deleted';
       if (now.buffer === last.buffer || now.buffer === last.saved) return 'stale';
-      if (!isGuessed(saved)) return 'diverged';
+      if (!saved?.isLossy) return 'diverged';
     }
 
     this.remember(path, now);

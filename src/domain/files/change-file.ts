@@ -1,169 +1,207 @@
 import { reasonOf } from '../async/abort.js';
+import type { Display } from '../events/cards.js';
 import type { FileChange } from '../events/file-change.js';
-import { Failure } from '../failure.js';
+import { Failure, isFailure } from '../failure.js';
 import { utf8Length } from '../text/size.js';
 import type { ToolContext, ToolResult } from '../tools/tool.js';
 import { displayPath } from '../workspace/paths.js';
 import { describeChange } from './file-change.js';
-import { fileTooLarge, wouldBeBinary } from './file-failures.js';
-import { checkKeysSurvive } from './hidden-keys.js';
+import { changedMeanwhile, fileTooLarge, wouldBeBinary } from './file-failures.js';
 import { looksBinary } from './looks-binary.js';
-import { asOnlyWriter } from './one-writer.js';
+import { firstUnseenLine, passageOf } from './passages.js';
 import { showChange } from './show-change.js';
-import { confirmWrite, readForChange, type Landing } from './stored-text.js';
+import { type Landing, TextFile } from './text-file.js';
 
-interface Revision {
+export interface Revision {
   readonly text: string;
   /** For the model, once it is written. A revision made again must come to the same summary. */
   readonly summary: string;
+  /** The model gave all of the text, and not only a part. */
+  readonly isWhole?: boolean;
 }
 
-interface FileEdit {
+export interface FileEdit {
   readonly path: string;
   /** Whether it can be made again on a file that changed meanwhile, and keep that change. */
   readonly merges: boolean;
 
   /** `before` is undefined if the file is absent. Throws if the edit does not fit. */
-  revise(before: string | undefined): Revision | Promise<Revision>;
+  revise(before: string | undefined, file: TextFile): Revision | Promise<Revision>;
 }
 
 interface Plan extends Revision {
   readonly before: string | undefined;
+  readonly change: FileChange;
 }
 
-const LANDING_NOTES: Readonly<Record<Landing, string>> = {
+/** How often an edit is made afresh because the file was saved at the last moment. */
+const ATTEMPTS = 3;
+
+const LANDING_NOTES: Readonly<Record<Landing['type'], string>> = {
   exact: '',
   tidied: ' The editor reformatted it on saving, so read it before editing it again.',
+  changed: ' It has changed again since, so read it before editing it.',
   unconfirmed: ' The write was accepted, but reading the file back does not show it.',
 };
+
+/** The first line of a file's text that the model has not seen as it now is, if there is one. */
+export function unseenLineOf(
+  file: TextFile,
+  text: string,
+  context: ToolContext,
+): number | undefined {
+  const passages = context
+    .passages()
+    .filter(({ path }) => path === file.realPath || path === file.path);
+
+  return firstUnseenLine(text, passages);
+}
 
 /** Shows an edit, gets it allowed, and writes it so that it can be undone. */
 export async function changeFile(edit: FileEdit, context: ToolContext): Promise<ToolResult> {
   const { path } = edit;
-  const { permissions, limits, workspace } = context;
+  const { permissions, workspace, encodings } = context;
 
   await permissions.precheck({ type: 'edit', path });
 
-  const shown = await firstPlan(edit, context);
-  const preview = await showChange(path, shown.before, shown.text, limits.diffCharacters);
+  const realPath = (await workspace.disk?.realPath(path)) ?? path;
+  const file = new TextFile(path, realPath, encodings.get(realPath), context);
 
-  await permissions.authorize({ type: 'edit', path }, preview);
+  return new Change(edit, file, context).make();
+}
 
-  return asOnlyWriter(workspace.files, path, async () => {
-    const plan = await currentPlan(edit, shown, context);
+class Change {
+  private readonly name: string;
 
-    if (plan.text === plan.before) {
-      return { content: `${displayPath(workspace.cwd, path)} already has this text.` };
-    }
+  constructor(
+    private readonly edit: FileEdit,
+    private readonly file: TextFile,
+    private readonly context: ToolContext,
+  ) {
+    this.name = displayPath(context.workspace.cwd, file.path);
+  }
 
-    await write(path, plan, context);
+  async make(): Promise<ToolResult> {
+    const { file, context } = this;
+    const shown = await this.firstPlan();
+    const preview = await this.show(shown);
 
-    const landing = await confirmWrite(path, plan.before, plan.text, context);
+    await context.permissions.authorize({ type: 'edit', path: file.path }, preview);
+
+    const { plan, landing } = await file.hold(() => this.land(shown, ATTEMPTS));
+    if (!landing) return { content: `${this.name} already has this text.` };
+
+    const isKnown = plan.isWhole || unseenLineOf(file, plan.before ?? '', context) === undefined;
+    const known = isKnown && 'text' in landing ? landing.text : undefined;
 
     return {
-      content: plan.summary + LANDING_NOTES[landing],
-      display:
-        plan === shown
-          ? preview
-          : await showChange(path, plan.before, plan.text, limits.diffCharacters),
+      content: plan.summary + LANDING_NOTES[landing.type],
+      display: plan === shown ? preview : await this.show(plan),
+      seen: known === undefined ? undefined : { ...passageOf(file.realPath, known), isOwn: true },
     };
-  });
-}
-
-/** Throws if the edit does not fit this text, or makes of it what may not be written. */
-async function planOn(
-  before: string | undefined,
-  edit: FileEdit,
-  { limits, redactor }: ToolContext,
-): Promise<Plan> {
-  const revision = await edit.revise(before);
-
-  if (utf8Length(revision.text) > limits.editBytes) throw fileTooLarge(edit.path, limits.editBytes);
-  if (looksBinary(revision.text)) throw wouldBeBinary(edit.path);
-  checkKeysSurvive(edit.path, before ?? '', revision.text, redactor);
-
-  return { ...revision, before };
-}
-
-async function firstPlan(edit: FileEdit, context: ToolContext): Promise<Plan> {
-  try {
-    const before = await readForChange(edit.path, context);
-    await context.workspace.files.checkWritable?.(edit.path);
-
-    return await planOn(before, edit, context);
-  } catch (error) {
-    // Why an edit does not fit tells something of the file, so it takes the right to read it.
-    if (!context.signal.aborted) {
-      await context.permissions.authorize({ type: 'read', path: edit.path });
-    }
-
-    throw error;
   }
-}
 
-/** The plan for the file as it is now, since approval can take long. */
-async function currentPlan(edit: FileEdit, shown: Plan, context: ToolContext): Promise<Plan> {
-  const before = await readForChange(edit.path, context);
-  if (before === shown.before) return shown;
+  private show({ before, text }: Plan): Promise<readonly Display[]> {
+    const { redactor, limits } = this.context;
+    const masked = before && redactor.text(before);
 
-  const plan = edit.merges ? await planOn(before, edit, context).catch(() => undefined) : undefined;
-  if (plan?.summary === shown.summary) return plan;
-
-  throw new Failure(
-    'file_conflict',
-    `${displayPath(context.workspace.cwd, edit.path)} changed while the edit was waiting, so nothing was written. Read it again.`,
-  );
-}
-
-/** The change is on record first, so that neither a crash nor a cancel can lose its undo. */
-async function write(path: string, { before, text }: Plan, context: ToolContext): Promise<void> {
-  const { workspace, recorder, signal } = context;
-
-  const encoding = await encodingToRestore(path, before, context);
-  const change: FileChange = {
-    ...describeChange(path, before, text),
-    ...(encoding && { encoding }),
-  };
-
-  if (signal.aborted) throw reasonOf(signal);
-  await recorder.record([{ type: 'file_changed', change }], { sync: true });
-
-  try {
-    await workspace.files.write(path, text, signal);
-  } catch (error) {
-    if (await surelyFailed(path, before, Failure.from(error), context)) {
-      const withdrawal = { ...change, removed: '', inserted: '', role: 'abandoned' } as const;
-
-      await recorder.record([{ type: 'file_changed', change: withdrawal }]);
-    }
-
-    throw error;
+    return showChange(this.file.path, masked, redactor.text(text), limits.diffCharacters);
   }
-}
 
-/** A write that was only given up on may still land. */
-async function surelyFailed(
-  path: string,
-  before: string | undefined,
-  failure: Failure,
-  context: ToolContext,
-): Promise<boolean> {
-  if (context.signal.aborted || failure.code === 'timeout') return false;
+  /** Throws if the edit does not fit this text, or makes of it what may not be written. */
+  private async planOn(before: string | undefined): Promise<Plan> {
+    const { file, context } = this;
+    const { path, encoding } = file;
+    const { editBytes } = context.limits;
+    const revision = await this.edit.revise(before, file);
 
-  return readForChange(path, context).then(
-    (text) => text === before,
-    () => false,
-  );
-}
+    if (utf8Length(revision.text) > editBytes) throw fileTooLarge(path, editBytes);
+    if (looksBinary(revision.text)) throw wouldBeBinary(path);
+    context.checkUnmasked(revision.text, before);
+    if (before === undefined) context.checkUnmasked(path);
 
-async function encodingToRestore(
-  path: string,
-  before: string | undefined,
-  { workspace, limits }: ToolContext,
-): Promise<string | undefined> {
-  if (before === undefined || !/[\u0080-\uffff]/.test(before)) return undefined;
+    const change = describeChange(path, before, revision.text, context.redactor);
+    if (change)
+      return { ...revision, before, change: { ...change, ...(encoding && { encoding }) } };
 
-  const saved = await workspace.disk?.readSaved(path, limits.editBytes).catch(() => undefined);
+    throw new Failure(
+      'masked_text',
+      `${this.name} was not changed: that would remove or alter a secret in it, which undo could not bring back. Edit only the text around the secret.`,
+    );
+  }
 
-  return saved?.encoding === 'utf-8' ? undefined : saved?.encoding;
+  private async firstPlan(): Promise<Plan> {
+    const { file, context } = this;
+
+    try {
+      const before = await file.hold(() => file.read());
+      await context.workspace.files.checkWritable?.(file.path);
+
+      return await this.planOn(before);
+    } catch (error) {
+      // Why an edit does not fit tells something of the file, so it takes the right to read it.
+      if (!context.signal.aborted && !isFailure(error, 'unseen_text')) {
+        await context.permissions.authorize({ type: 'read', path: file.path });
+      }
+
+      throw error;
+    }
+  }
+
+  /** The plan for the file as it is now, since approval can take long. */
+  private async currentPlan(shown: Plan): Promise<Plan> {
+    const before = await this.file.read();
+    if (before === shown.before) return shown;
+
+    const plan = this.edit.merges ? await this.planOn(before).catch(() => undefined) : undefined;
+    if (plan?.summary === shown.summary) return plan;
+
+    throw changedMeanwhile(this.name);
+  }
+
+  private async land(shown: Plan, attempts: number): Promise<{ plan: Plan; landing?: Landing }> {
+    const plan = await this.currentPlan(shown);
+    if (plan.text === plan.before) return { plan };
+
+    try {
+      return { plan, landing: await this.write(plan) };
+    } catch (error) {
+      if (attempts > 1 && isFailure(error, 'file_changed')) return this.land(shown, attempts - 1);
+
+      throw error;
+    }
+  }
+
+  /** The change is on record first, so that neither a crash nor a cancel can lose its undo. */
+  private async write({ before, text, change }: Plan): Promise<Landing> {
+    const { recorder, signal } = this.context;
+
+    if (signal.aborted) throw reasonOf(signal);
+    await recorder.record([{ type: 'file_changed', change }], { sync: true });
+
+    try {
+      return await this.file.replace(before, text);
+    } catch (error) {
+      if (await this.surelyFailed(before, Failure.from(error))) {
+        const withdrawal = { ...change, removed: '', inserted: '', laterSpans: undefined };
+
+        await recorder.record([
+          { type: 'file_changed', change: { ...withdrawal, role: 'abandoned' } },
+        ]);
+      }
+
+      throw error;
+    }
+  }
+
+  /** A write that was only given up on may still land. */
+  private async surelyFailed(before: string | undefined, { code }: Failure): Promise<boolean> {
+    if (code === 'file_changed') return true;
+    if (this.context.signal.aborted || code === 'timeout') return false;
+
+    return this.file.read().then(
+      (text) => text === before,
+      () => false,
+    );
+  }
 }

@@ -50,9 +50,9 @@ export class EditorFiles implements FileSystemPort {
     this.openedAt = options.clock.now();
   }
 
-  async read(path: string, signal: AbortSignal): Promise<string | undefined> {
+  async read(path: string, signal: AbortSignal, encoding?: string): Promise<string | undefined> {
     const { editor, local, clock, limits } = this.options;
-    if (!editor.reads) return local.read(path, signal);
+    if (!editor.reads) return local.read(path, signal, encoding);
 
     const giveUpAt = clock.now() + limits.staleBufferSeconds * 1000;
 
@@ -73,16 +73,23 @@ export class EditorFiles implements FileSystemPort {
     }
   }
 
-  async readPage(path: string, range: PageRange, signal: AbortSignal): Promise<Page | undefined> {
+  async readPage(
+    path: string,
+    range: PageRange,
+    signal: AbortSignal,
+    encoding?: string,
+  ): Promise<Page | undefined> {
     const { editor, local, disk } = this.options;
-    if (!editor.reads) return readPage(local, path, range, signal);
+    if (!editor.reads) return readPage(local, path, range, signal, encoding);
 
     // Only whole texts can be compared with the disk, which also says if the file is small enough.
     if (disk) {
       try {
         const text = await this.read(path, signal);
+        if (text === undefined) return undefined;
+        if (encoding !== undefined) await this.checkDecoding(path, text, encoding);
 
-        return text === undefined ? undefined : pageOf(text, range);
+        return pageOf(text, range);
       } catch (error) {
         if (!isFailure(error, 'file_too_large')) throw error;
       }
@@ -99,7 +106,7 @@ export class EditorFiles implements FileSystemPort {
   async checkWritable(path: string): Promise<void> {
     // An editor that cannot be read gives no sign of how it would save another encoding.
     const saved = this.options.editor.reads ? undefined : await this.saved(path);
-    const mayRecode = saved !== undefined && saved.encoding !== 'utf-8';
+    const mayRecode = saved !== undefined && (saved.isLossy || saved.encoding !== 'utf-8');
 
     if (this.watch.last(path)?.isLossy || mayRecode) throw unsafeEncoding(path);
   }
@@ -148,6 +155,17 @@ export class EditorFiles implements FileSystemPort {
     return modifiedAt !== undefined && modifiedAt > since;
   }
 
+  /** ACP cannot name an encoding, so all that can be done is to see whether the editor agrees. */
+  private async checkDecoding(path: string, buffer: string, encoding: string): Promise<void> {
+    const [word = ''] = /\P{ASCII}+/u.exec((await this.saved(path, encoding))?.text ?? '') ?? [];
+    if (buffer.includes(word)) return;
+
+    throw new Failure(
+      'lossy_text',
+      `The editor decodes ${path} itself, and not as ${encoding}. Ask the user to reopen it in that encoding, or use a command such as iconv on it.`,
+    );
+  }
+
   private send(path: string, text: string, signal: AbortSignal): Promise<void> {
     return this.ask(path, signal, (inTime) => this.options.editor.port.write(path, text, inTime));
   }
@@ -157,9 +175,9 @@ export class EditorFiles implements FileSystemPort {
   }
 
   /** Refuses what no editor should be asked for. A file that only the editor may read is let by. */
-  private async saved(path: string): Promise<SavedText | undefined> {
+  private async saved(path: string, encoding?: string): Promise<SavedText | undefined> {
     try {
-      return await this.options.disk?.readSaved(path, this.options.limits.editBytes);
+      return await this.options.disk?.readSaved(path, this.options.limits.editBytes, encoding);
     } catch (error) {
       if (isFailure(error, 'file_access')) return undefined;
 

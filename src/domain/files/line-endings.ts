@@ -1,5 +1,8 @@
 export const BYTE_ORDER_MARK = '\ufeff';
 
+/** What a decoder gives for bytes that do not fit their encoding. */
+export const REPLACEMENT_CHARACTER = '\ufffd';
+
 const LINE_ENDING = /\r\n?|\n/g;
 
 export function withoutMark(text: string): string {

@@ -23,9 +23,9 @@ export function withOwnFiles(
   };
 
   return {
-    read: (path, signal) => holderOf(path).read(path, signal),
-    readPage: (path, range, signal) => readPage(holderOf(path), path, range, signal),
-    write: (path, text, signal, encoding) => holderOf(path).write(path, text, signal, encoding),
+    read: (path, ...rest) => holderOf(path).read(path, ...rest),
+    readPage: (path, ...rest) => readPage(holderOf(path), path, ...rest),
+    write: (path, ...rest) => holderOf(path).write(path, ...rest),
     checkWritable: async (path) => holderOf(path).checkWritable?.(path),
   };
 }

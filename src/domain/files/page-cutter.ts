@@ -90,10 +90,11 @@ export async function readPage(
   path: string,
   range: PageRange,
   signal: AbortSignal,
+  encoding?: string,
 ): Promise<Page | undefined> {
-  if (files.readPage) return files.readPage(path, range, signal);
+  if (files.readPage) return files.readPage(path, range, signal, encoding);
 
-  const text = await files.read(path, signal);
+  const text = await files.read(path, signal, encoding);
 
   return text === undefined ? undefined : pageOf(text, range);
 }

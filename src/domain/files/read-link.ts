@@ -29,7 +29,9 @@ export async function readLink(
   }
 
   try {
-    return { content: await abortable(viewFile(view, workspace, limits, signal), signal) };
+    const { content } = await abortable(viewFile(view, workspace, limits, signal), signal);
+
+    return { content };
   } catch (error) {
     if (signal.aborted) throw reasonOf(signal);
 

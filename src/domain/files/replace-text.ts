@@ -11,6 +11,8 @@ interface Replacement {
   readonly all: boolean;
   /** Many matches of a long `newText` are refused before the result is built. */
   readonly maxLength: number;
+  /** For what an error quotes of the file. */
+  readonly mask: (text: string) => string;
 }
 
 const LINES_NAMED = 5;
@@ -72,13 +74,13 @@ function endingFinder(text: string): (offset: number) => string {
 export function replaceText(
   name: string,
   text: string,
-  { oldText, newText, all, maxLength }: Replacement,
+  { oldText, newText, all, maxLength, mask }: Replacement,
 ): { readonly text: string; readonly count: number } {
   const matches = findMatches(text, oldText);
   const [first] = matches;
 
   if (!first) {
-    const hint = nearestPassage(text, oldText);
+    const hint = nearestPassage(mask(text), oldText);
 
     throw new Failure('no_match', `old_text was not found in ${name}. ${hint}`);
   }

@@ -3,11 +3,11 @@ import { isFailure } from '../failure.js';
 import { digest } from '../text/digest.js';
 import type { Direction } from './edit-history.js';
 import { backwards, forwards, type Step } from './file-change.js';
-import { asOnlyWriter } from './one-writer.js';
-import { confirmWrite, readForChange, type FileAccess } from './stored-text.js';
+import { type FileAccess, TextFile } from './text-file.js';
 
 interface Reversal {
   readonly path: string;
+  readonly realPath: string;
   readonly direction: Direction;
   /** One turn's edits of the file, oldest first. */
   readonly changes: readonly FileChange[];
@@ -47,28 +47,53 @@ function replay(current: string, steps: readonly Step[], detours: readonly Step[
   return { text };
 }
 
-function isNoLongerText(error: unknown): boolean {
-  return ['not_a_file', 'binary_file', 'file_too_large'].some((code) => isFailure(error, code));
+function showsChange(error: unknown): boolean {
+  const codes = ['file_changed', 'not_a_file', 'binary_file', 'file_too_large'];
+
+  return codes.some((code) => isFailure(error, code));
+}
+
+/** Each change describes the text as it was decoded then, which naming an encoding alters. */
+function byEncoding(changes: readonly FileChange[]): FileChange[][] {
+  const runs: FileChange[][] = [];
+
+  for (const change of changes) {
+    const last = runs.at(-1);
+
+    if (last && last[0]?.encoding === change.encoding) last.push(change);
+    else runs.push([change]);
+  }
+
+  return runs;
 }
 
 /** Takes back or reapplies edits to one file, unless something else has changed it. */
-export function revertFile(reversal: Reversal, access: FileAccess): Promise<ReversalOutcome> {
-  return asOnlyWriter(access.workspace.files, reversal.path, async () => {
+export async function revertFile(reversal: Reversal, access: FileAccess): Promise<ReversalOutcome> {
+  const { path, realPath, direction } = reversal;
+  const runs = byEncoding(reversal.changes);
+  let outcome: ReversalOutcome = 'already_so';
+
+  for (const changes of direction === 'undo' ? runs.reverse() : runs) {
+    const file = new TextFile(path, realPath, changes[0]?.encoding, access);
+
     try {
-      return await revertText(reversal, await readForChange(reversal.path, access), access);
+      outcome = await file.hold(() => revertText(file, { ...reversal, changes }, access));
     } catch (error) {
-      if (isNoLongerText(error)) return 'changed_since';
+      if (showsChange(error)) return 'changed_since';
 
       throw error;
     }
-  });
+  }
+
+  return outcome;
 }
 
 async function revertText(
-  { path, direction, changes, tidyings }: Reversal,
-  current: string | undefined,
-  access: FileAccess,
+  file: TextFile,
+  { direction, changes, tidyings }: Reversal,
+  { workspace: { disk } }: FileAccess,
 ): Promise<ReversalOutcome> {
+  const current = await file.read();
   const isUndo = direction === 'undo';
   const isCreation = changes[0]?.beforeDigest === null;
 
@@ -77,27 +102,19 @@ async function revertText(
   const steps = isUndo ? changes.map(backwards).reverse() : changes.map(forwards);
   const detours = tidyings.flatMap((tidying) => [forwards(tidying), backwards(tidying)]);
   const result = replay(current ?? '', steps, detours);
+  const deletes = isUndo && isCreation;
 
   if (typeof result === 'string') return result;
-  if (isUndo && isCreation) return current === undefined ? 'already_so' : remove(path, access);
-  if (result.text === current) return 'already_so';
+  if (current === (deletes ? undefined : result.text)) return 'already_so';
 
-  const encoding = changes[0]?.encoding;
+  // Editors cannot delete, and go on showing a deleted file's text, so it is emptied first.
+  const landing = await file.replace(current, deletes ? '' : result.text);
 
-  await access.workspace.files.write(path, result.text, access.signal, encoding);
-  await confirmWrite(path, current, result.text, access);
-
-  return 'restored';
-}
-
-/** Editors cannot delete, and go on showing a deleted file's text, so it is emptied first. */
-async function remove(path: string, { workspace, signal }: FileAccess): Promise<ReversalOutcome> {
-  const { files, disk } = workspace;
-
-  await files.write(path, '', signal);
+  if (!deletes) return 'restored';
+  if (landing.type === 'changed') return 'changed_since';
   if (!disk) return 'emptied';
 
-  await disk.remove(await disk.realPath(path));
+  await disk.remove(file.realPath);
 
   return 'deleted';
 }

@@ -5,7 +5,7 @@ import { code } from '../text/markdown.js';
 import { displayPath } from '../workspace/paths.js';
 import { EditHistory, type Direction, type PastEdit } from './edit-history.js';
 import { revertFile, type ReversalOutcome } from './revert-file.js';
-import type { FileAccess } from './stored-text.js';
+import type { FileAccess } from './text-file.js';
 
 const OUTCOMES: Readonly<Record<ReversalOutcome, string>> = {
   restored: 'restored',
@@ -13,7 +13,7 @@ const OUTCOMES: Readonly<Record<ReversalOutcome, string>> = {
   emptied: 'emptied, since it cannot be deleted through the editor',
   already_so: 'needed no change',
   changed_since: 'left alone, because it has changed since',
-  not_recoverable: 'left alone, because its text held a provider key, which is never stored',
+  not_recoverable: 'left alone, because its text held a secret, which is never stored',
 };
 
 const WORDING = {
@@ -29,20 +29,26 @@ const WORDING = {
   },
 } as const;
 
+interface EditedFile {
+  readonly path: string;
+  readonly realPath: string;
+  readonly edits: PastEdit[];
+}
+
 /** Groups edits by the file that they changed, which symlinks can give several paths. */
 async function byFile(
   edits: readonly PastEdit[],
   disk: LocalDiskPort | undefined,
-): Promise<{ readonly path: string; readonly edits: PastEdit[] }[]> {
-  const groups = new Map<string, { path: string; edits: PastEdit[] }>();
+): Promise<EditedFile[]> {
+  const groups = new Map<string, EditedFile>();
 
   for (const edit of edits) {
     const { path } = edit.change;
-    const file = (await disk?.realPath(path).catch(() => undefined)) ?? path;
-    const group = groups.get(file) ?? { path, edits: [] };
+    const realPath = (await disk?.realPath(path).catch(() => undefined)) ?? path;
+    const group = groups.get(realPath) ?? { path, realPath, edits: [] };
 
     group.edits.push(edit);
-    groups.set(file, group);
+    groups.set(realPath, group);
   }
 
   return [...groups.values()];
@@ -58,18 +64,25 @@ export async function revertTurn(
   const files = await byFile(history.next(direction), context.workspace.disk);
   if (files.length === 0) return nothing;
 
+  const { recorder } = context;
   const { tidyings } = history;
   const settled: number[] = [];
   const lines: string[] = [];
 
-  for (const { path, edits } of files) {
-    if (context.signal.aborted) break;
+  // On record first, so that the next load can report it if this process dies.
+  const pending = files.map(({ path }) => displayPath(context.workspace.cwd, path));
+  await recorder.record([{ type: 'changes_reverted', direction, changes: [], pending }], {
+    sync: true,
+  });
 
+  for (const { path, realPath, edits } of files) {
     const name = code(displayPath(context.workspace.cwd, path));
     const changes = edits.map(({ change }) => change);
 
     try {
-      const outcome = await revertFile({ path, direction, changes, tidyings }, context);
+      context.signal.throwIfAborted();
+
+      const outcome = await revertFile({ path, realPath, direction, changes, tidyings }, context);
 
       settled.push(...edits.map(({ seq }) => seq));
       lines.push(`- ${name}: ${OUTCOMES[outcome]}`);
@@ -86,7 +99,7 @@ export async function revertTurn(
     { type: 'context_note', text: `${note} Read these files before editing them again.\n${list}` },
   ];
 
-  if (settled.length > 0) await context.recorder.record(events, { sync: true });
+  await recorder.record(events, { sync: true });
 
   return `${heading}\n\n${list}\n\nWhat commands did is not covered.`;
 }

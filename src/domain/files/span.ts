@@ -1,12 +1,7 @@
+import type { Span } from '../events/file-change.js';
 import { head, tail } from '../text/cut.js';
 
 /** The one stretch of `before` that must give way to make `after`. */
-interface Span {
-  readonly start: number;
-  readonly removed: string;
-  readonly inserted: string;
-}
-
 export function changedSpan(before: string, after: string): Span {
   const shortest = Math.min(before.length, after.length);
 

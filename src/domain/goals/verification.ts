@@ -48,6 +48,7 @@ export function verificationCall(
 
   return {
     card: { callId, name: 'verify_goal', kind: 'think', title: 'Verify the goal', locations: [] },
+    arguments: '',
     parallel: false,
 
     async run() {

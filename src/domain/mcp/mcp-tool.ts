@@ -62,7 +62,7 @@ function runCall(
     try {
       const result = await server.call({ ...request, onProgress, onElicitation }, call.signal);
 
-      return toolResultOf(result, redactor, limits);
+      return toolResultOf(context.redactor.data(result), redactor, limits);
     } finally {
       deadline.end();
       // A question that is still open has nobody left to take its answer.

@@ -1,8 +1,7 @@
 import type { McpServer } from '../../ports/configuration.js';
+import { isSecretName } from '../permissions/secrets.js';
 import { Redactor } from '../text/redactor.js';
 import { isAbsolute } from '../workspace/paths.js';
-
-const CREDENTIAL = /key|token|secret|pass|auth|cred|cookie/i;
 
 /** Shorter values, such as `1` or `on`, occur in any text. */
 const SHORTEST = { inErrors: 4, credential: 8, setting: 12 };
@@ -31,7 +30,7 @@ export function secretsOf(server: McpServer): ServerSecrets {
 
   const telling = settings.filter(
     ({ name, value }) =>
-      CREDENTIAL.test(name) || (value.length >= SHORTEST.setting && !isAbsolute(value)),
+      isSecretName(name) || (value.length >= SHORTEST.setting && !isAbsolute(value)),
   );
 
   return {

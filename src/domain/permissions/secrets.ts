@@ -1,5 +1,5 @@
 // The one list of what is secret: files by their name or place, and variables by their name.
-import type { Environment } from '../../ports/configuration.js';
+import type { Environment, McpServer } from '../../ports/configuration.js';
 import { isAbsolute, namesBelow } from '../workspace/paths.js';
 
 function anyOf(...patterns: readonly RegExp[]): RegExp {
@@ -83,4 +83,11 @@ export function secretValues(environment: Environment): string[] {
 
     return isSecretName(name) && !isPath ? [value.trim(), ...passwords] : passwords;
   });
+}
+
+/** The same for the variables or headers that a server is given. */
+export function serverSecrets(server: McpServer): string[] {
+  return secretValues(server.transport === 'stdio' ? server.env : server.headers).map((value) =>
+    value.replace(/^(?:bearer|basic|token)\s+/i, ''),
+  );
 }

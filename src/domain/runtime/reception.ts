@@ -3,6 +3,7 @@ import type { LocalDiskPort } from '../../ports/local-disk.js';
 import type { ModelPort } from '../../ports/model.js';
 import type { EditorServices, OpenRequest, RuntimeClient } from '../../ports/runtime.js';
 import { Failure } from '../failure.js';
+import { serverSecrets } from '../permissions/secrets.js';
 import type { Redactor } from '../text/redactor.js';
 import { isAbsolute, isWindowsPath, resolvePath } from '../workspace/paths.js';
 
@@ -54,7 +55,10 @@ export class Reception {
     }
 
     const configuration = await configurations.load(environment, isLocal ? cwd : undefined);
-    redactor.add(configuration.secrets);
+    const secrets = [...configuration.secrets, ...request.mcpServers.flatMap(serverSecrets)];
+
+    // A password that is also the name of the project's folder would make every path useless.
+    redactor.add(secrets.filter((secret) => !cwd.includes(secret)));
 
     const model = modelsFor(configuration, environment);
     await model.discover?.();

@@ -2,6 +2,7 @@ import { USER_SHELL } from '../events/cards.js';
 import type { AssistantBlock, ToolCallBlock } from '../events/messages.js';
 import type { EventOf, SessionEvent, StoredEvent } from '../events/session-event.js';
 import { CANCELLED } from '../outcome.js';
+import { code } from '../text/markdown.js';
 
 const UNKNOWN_OUTCOME =
   'This call was interrupted, and its outcome is unknown: it may have run fully, in part or not at all. Check before you repeat it.';
@@ -43,6 +44,8 @@ class LooseEnds {
   /** The calls of each agent's latest reply that have no result. */
   private readonly unanswered = new Map<string | undefined, ToolCallBlock[]>();
   private latestTurnId = '';
+  /** An undo or a redo that began to write files, and did not say how that went. */
+  reversal?: EventOf<'changes_reverted'>;
 
   constructor(events: readonly StoredEvent[]) {
     for (const event of events) this.apply(event);
@@ -131,6 +134,9 @@ class LooseEnds {
           if (interaction.id === event.interactionId) this.questions.delete(callId);
         }
         break;
+      case 'changes_reverted':
+        this.reversal = event.pending && event;
+        break;
       case 'subagent_started':
         this.subagents.set(event.agentId ?? '', event);
         break;
@@ -159,6 +165,25 @@ function interruptedMessage(deltas: readonly EventOf<'message_delta'>[]): Assist
   }
 
   return blocks;
+}
+
+function interruptedReversal({
+  direction,
+  pending = [],
+  seq,
+}: EventOf<'changes_reverted'>): SessionEvent[] {
+  const files = pending.map((path) => `- ${code(path)}`).join('\n');
+  const fact = `/${direction} was interrupted, so it may have reached only some of these files.`;
+
+  return [
+    { type: 'changes_reverted', direction, changes: [] },
+    { type: 'context_note', text: `The user's ${fact} Read them before editing them.\n${files}` },
+    {
+      type: 'aside',
+      messageId: `${direction}_${seq}`,
+      text: `${fact} Run /${direction} again to finish it.\n\n${files}`,
+    },
+  ];
 }
 
 /** The subagents that `recover` left open. */
@@ -235,6 +260,8 @@ export function recover(
       });
     }
   }
+
+  if (open.reversal) closing.push(...interruptedReversal(open.reversal));
 
   for (const turnId of open.turns) {
     if (turnId !== continuation?.turnId) {

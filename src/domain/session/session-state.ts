@@ -20,6 +20,8 @@ export class SessionState {
   readonly events: StoredEvent[] = [];
   readonly main = new AgentState();
   readonly subagents = new Map<string, AgentState>();
+  /** The encodings that were named for files, by real path. */
+  readonly encodings = new Map<string, string>();
 
   title: string | undefined;
   customPrompt: CustomPrompt | undefined;
@@ -103,6 +105,9 @@ export class SessionState {
       case 'goal_changed':
         this.goal = event.goal ?? undefined;
         if (this.goal?.status === 'active') this.isHeld = false;
+        break;
+      case 'tool_finished':
+        if (event.named) this.encodings.set(event.named.path, event.named.encoding);
         break;
       case 'usage_reported':
         this.chargeGoal(event.usage ? total(event.usage) : 0, event.context?.used ?? 0);

@@ -8,6 +8,7 @@ import type { Recorder } from '../events/recorder.js';
 import type { Outcome } from '../events/values.js';
 import { Failure } from '../failure.js';
 import { CANCELLED, outcomeOf } from '../outcome.js';
+import type { Redactor } from '../text/redactor.js';
 import type { Tool } from '../tools/tool.js';
 import type { Caller } from '../turn/agent-run.js';
 import { textOf } from '../turn/call-result.js';
@@ -30,6 +31,7 @@ export interface UserCommandsDependencies {
   readonly shellTool: Tool;
   readonly toolsFor: (caller: Caller) => readonly Tool[];
   readonly ids: IdPort;
+  readonly redactor: Redactor;
 }
 
 export interface EnteredCommand {
@@ -51,7 +53,7 @@ export class UserCommands {
     signal: AbortSignal,
     recorder: Recorder = this.dependencies.journal,
   ): CommandContext {
-    const { sessionId, state, toolsFor } = this.dependencies;
+    const { sessionId, state, redactor, toolsFor } = this.dependencies;
     const { title, settings, events, main } = state;
     const caller = { ...this.callerFor(sender, signal), recorder };
 
@@ -64,6 +66,7 @@ export class UserCommands {
       conversation: main.conversation,
       tools: () => toolsFor(caller).map((tool) => tool.spec()),
       recorder,
+      redactor,
       signal,
       refusalToWrite: async (path) => (needsPermission ? this.judgeWrite(path, caller) : undefined),
     };

@@ -1,4 +1,5 @@
 import { Failure, messageOf } from '../failure.js';
+import { notUtf8 } from '../files/file-failures.js';
 import type { Limits } from '../limits/index.js';
 import { checkReach, type RepositoryReader } from '../permissions/repository-file.js';
 import { oneLine } from '../text/cut.js';
@@ -82,7 +83,10 @@ async function readEntry(
     if (document.truncated) refuse(`it is larger than ${limits.promptFileBytes} bytes.`);
     if (document.text.includes('\0')) refuse('it is not a text file.');
 
-    return { files: [parse(shelf, entry, path, document.text, limits)], problems: [] };
+    return {
+      files: [parse(shelf, entry, path, document.text, limits)],
+      problems: document.isLossy ? [notUtf8(path)] : [],
+    };
   } catch (error) {
     return { files: [], problems: [`The ${shelf.kind} ${path} was left out: ${messageOf(error)}`] };
   }

@@ -3,6 +3,7 @@ import { cancelled } from '../async/abort.js';
 import { Failure } from '../failure.js';
 import type { Limits } from '../limits/index.js';
 import { oneLine } from '../text/cut.js';
+import { StreamedText } from '../text/redactor.js';
 import type { ToolContext } from '../tools/tool.js';
 import { BackgroundCommand } from './background-command.js';
 import { Execution, type ExecutionRequest } from './execution.js';
@@ -44,12 +45,23 @@ export class BackgroundCommands {
 
   /** Starts a command that its caller waits for. */
   async execute(request: ExecutionRequest, context: ToolContext): Promise<Execution> {
-    const { command, timeoutSeconds, onOutput } = request;
+    const { command, timeoutSeconds } = request;
     const { terminal, cwd } = context.workspace;
+    let output = new StreamedText(context.redactor);
+
+    // Masked as it comes, since a later cut could fall within a secret and hide it from a search.
+    const onOutput = (text: string, reset: boolean): void => {
+      if (reset) output = new StreamedText(context.redactor);
+
+      const masked = output.push(text);
+      if (masked !== '' || reset) request.onOutput(masked, reset);
+    };
 
     this.checkOpen();
     const running = await terminal.start({ command, cwd, onOutput }, context.signal);
     const execution = new Execution(running, context, timeoutSeconds);
+
+    void execution.ended.then(() => request.onOutput(output.release(), false));
 
     this.unreleased.add(execution);
     void execution.released.then(() => this.unreleased.delete(execution));

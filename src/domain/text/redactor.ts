@@ -1,18 +1,60 @@
-export const BLANK = '[redacted]';
+import { endsInHalfPair } from './cut.js';
 
-/** Anything shorter is a placeholder such as `test`, which also occurs in ordinary text. */
+export const MASK = '[redacted]';
+
+/** Anything shorter may be a word such as `test` or `postgres`, which occurs in ordinary text. */
 const SHORTEST_SECRET = 12;
 
-/** Servers also echo a key inside a URL or a JSON string. */
+/** Letters mixed with digits are no word. */
+const SHORT_PASSWORD = /^(?=\D*\d)(?=[^a-z]*[a-z]).{8,}$/i;
+
+/** What manuals tell people to set where no key is needed. Code holds the same words. */
+const PLACEHOLDER =
+  /^(?:sk[-_])?(?:no[-_]?key|not?[-_](?:needed|required|used)|your[-_]|change[-_]?me|placeholder)[a-z_-]*$/i;
+
+/** A cut that leaves less than this of a secret's start gives nothing away. */
+const HARMLESS_START = 4;
+
+/** Where a secret starts in a text, and where it ends. */
+export type Range = readonly [start: number, end: number];
+
+/** A secret is also echoed inside a URL or a JSON string, and a private key line by line. */
 function spellingsOf(secret: string): string[] {
   const inJson = JSON.stringify(secret).slice(1, -1);
+  const lines = secret.split(/\r?\n|\\n/).filter((line) => /^\S{16,}$/.test(line));
+  const inUrl = encodeURIComponent(secret.toWellFormed());
 
-  return [secret, encodeURIComponent(secret.toWellFormed()), inJson, inJson.replaceAll('/', '\\/')];
+  return [secret, inUrl, inJson, inJson.replaceAll('/', '\\/'), ...lines];
 }
 
-/** Blanks provider keys out of whatever is shown, logged or stored. */
+function rangesOf(secret: string, text: string): Range[] {
+  const ranges: Range[] = [];
+
+  for (let at = text.indexOf(secret); at >= 0; at = text.indexOf(secret, at + secret.length)) {
+    ranges.push([at, at + secret.length]);
+  }
+
+  return ranges;
+}
+
+/** Where an end of the text starts that more text could make into this secret. */
+function openStart(secret: string, text: string): number {
+  const first = secret.charAt(0);
+  let start = text.indexOf(first, text.length - secret.length + 1);
+
+  while (start >= 0 && !secret.startsWith(text.slice(start))) {
+    start = text.indexOf(first, start + 1);
+  }
+
+  return start < 0 ? text.length : start;
+}
+
+/** Masks secrets in whatever is shown, logged, stored or sent to a model. */
 export class Redactor {
-  private secrets: readonly string[] = [];
+  /** Whether a mask that it made may be about. */
+  hasMasked = false;
+
+  private secrets: string[] = [];
 
   constructor(
     secrets: readonly string[] = [],
@@ -21,40 +63,78 @@ export class Redactor {
     this.add(secrets);
   }
 
-  add(secrets: readonly string[]): void {
-    const real = secrets.filter((secret) => secret.length >= this.shortest).flatMap(spellingsOf);
+  /** A redactor that shares its secrets with this one, and has masked nothing yet. */
+  fork(): Redactor {
+    const fork = new Redactor([], this.shortest);
+    fork.secrets = this.secrets;
 
-    this.secrets = [...new Set([...this.secrets, ...real])].sort((a, b) => b.length - a.length);
+    return fork;
+  }
+
+  add(secrets: readonly string[]): void {
+    const spellings = secrets
+      .filter((secret) => secret.length >= this.shortest || SHORT_PASSWORD.test(secret))
+      .filter((secret) => !PLACEHOLDER.test(secret))
+      .flatMap(spellingsOf);
+
+    for (const spelling of spellings) {
+      if (!this.secrets.includes(spelling)) this.secrets.push(spelling);
+    }
+  }
+
+  /** Where the text holds secrets, in order. Those that overlap count as one. */
+  find(text: string): Range[] {
+    const found = this.secrets.flatMap((secret) => rangesOf(secret, text));
+    const merged: [number, number][] = [];
+
+    for (const [start, end] of found.sort((a, b) => a[0] - b[0])) {
+      const last = merged.at(-1);
+
+      if (last && start < last[1]) last[1] = Math.max(last[1], end);
+      else merged.push([start, end]);
+    }
+
+    return merged;
   }
 
   text(text: string): string {
-    return this.secrets.reduce((result, secret) => result.replaceAll(secret, BLANK), text);
+    let result = '';
+    let done = 0;
+
+    for (const [start, end] of this.find(text)) {
+      result += text.slice(done, start) + MASK;
+      done = end;
+      this.hasMasked = true;
+    }
+
+    return result + text.slice(done);
+  }
+
+  /** The same for text whose end was cut off, perhaps in the middle of a secret. */
+  cutText(text: string): string {
+    const length = this.safeLength(text);
+    if (text.length - length < HARMLESS_START) return this.text(text);
+
+    this.hasMasked = true;
+
+    return this.text(text.slice(0, length)) + MASK;
   }
 
   /** The length of the text without an end that more text could turn into a secret. */
   safeLength(text: string): number {
     let length = text.length;
+    for (const secret of this.secrets) length = Math.min(length, openStart(secret, text));
+    if (length === text.length) return length;
 
-    for (const secret of this.secrets) {
-      const first = secret.charAt(0);
-      let start = text.indexOf(first, text.length - secret.length + 1);
-
-      while (start >= 0 && !secret.startsWith(text.slice(start))) {
-        start = text.indexOf(first, start + 1);
-      }
-
-      if (start >= 0) length = Math.min(length, start);
-    }
-
-    return length;
+    return this.find(text).find(([start, end]) => start < length && length < end)?.[0] ?? length;
   }
 
-  /** The same plain data with every string blanked. It is copied only if it holds a secret. */
+  /** The same plain data with every string masked. It is copied only if it holds a secret. */
   data<T extends object>(value: T): T {
     if (this.secrets.length === 0 || !this.holdsSecret(value)) return value;
 
     const copy = structuredClone(value);
-    this.blankInPlace(copy);
+    this.maskInPlace(copy);
 
     return copy;
   }
@@ -66,10 +146,49 @@ export class Redactor {
     return Object.values(value).some((item) => this.holdsSecret(item));
   }
 
-  private blankInPlace(holder: object): void {
+  private maskInPlace(holder: object): void {
     for (const [key, item] of Object.entries<unknown>({ ...holder })) {
       if (typeof item === 'string') Reflect.set(holder, key, this.text(item));
-      else if (typeof item === 'object' && item !== null) this.blankInPlace(item);
+      else if (typeof item === 'object' && item !== null) this.maskInPlace(item);
     }
+  }
+}
+
+/**
+ * Passes streamed text on in pieces that are fit to show. It holds back half a surrogate pair, or
+ * what could be the start of a secret, until the rest has come.
+ */
+export class StreamedText {
+  wasMasked = false;
+
+  private held = '';
+
+  constructor(private readonly redactor: Redactor) {}
+
+  push(piece: string): string {
+    const text = this.held + piece;
+    const whole = endsInHalfPair(text) ? text.slice(0, -1) : text;
+    const end = this.redactor.safeLength(whole);
+
+    this.held = text.slice(end);
+
+    return this.masked(text.slice(0, end)).toWellFormed();
+  }
+
+  /** Gives up what looked like the start of a secret. Half a pair goes on waiting. */
+  release(): string {
+    const { held } = this;
+    if (!held.isWellFormed()) return '';
+
+    this.held = '';
+
+    return this.masked(held);
+  }
+
+  private masked(raw: string): string {
+    const text = this.redactor.text(raw);
+    this.wasMasked ||= text !== raw;
+
+    return text;
   }
 }

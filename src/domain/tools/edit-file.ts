@@ -1,9 +1,18 @@
 import * as z from 'zod';
 import { Failure } from '../failure.js';
-import { fileNotFound } from '../files/view-file.js';
+import { wouldGarble } from '../files/file-failures.js';
+import { fileNotFound, isLossy } from '../files/view-file.js';
+import { MASK } from '../text/redactor.js';
 import { displayPath, resolvePath } from '../workspace/paths.js';
 import { describeFile, pathArgument } from './path-argument.js';
 import { defineTool } from './tool.js';
+
+function maskIsNoText(name: string): Failure {
+  return new Failure(
+    'masked_text',
+    `${name} was not changed: ${MASK} is not in the file, but stands for a secret that you are not shown. Edit only the text around it.`,
+  );
+}
 
 export const editFileTool = defineTool({
   name: 'edit_file',
@@ -28,28 +37,37 @@ export const editFileTool = defineTool({
     }
 
     const { changeFile } = await import('../files/change-file.js');
-    const { checkKeyIsNotSought } = await import('../files/hidden-keys.js');
+    const { checkNothingElided } = await import('../files/elision.js');
     const { replaceText } = await import('../files/replace-text.js');
 
-    const path = resolvePath(context.workspace.cwd, input.path);
-    const name = displayPath(context.workspace.cwd, path);
+    const { workspace, redactor, limits } = context;
+    const path = resolvePath(workspace.cwd, input.path);
+    const name = displayPath(workspace.cwd, path);
+    const [oldText, newText] = [input.old_text.toWellFormed(), input.new_text.toWellFormed()];
 
     const replacement = {
-      oldText: input.old_text.toWellFormed(),
-      newText: input.new_text.toWellFormed(),
+      oldText,
+      newText,
       all: input.replace_all ?? false,
-      maxLength: context.limits.editBytes,
+      maxLength: limits.editBytes,
+      mask: (text: string) => redactor.text(text),
     };
+
+    checkNothingElided(name, oldText, newText);
 
     return changeFile(
       {
         path,
         merges: true,
 
-        async revise(before) {
-          if (before === undefined) throw await fileNotFound(path, context.workspace);
+        async revise(before, file) {
+          if (before === undefined) throw await fileNotFound(path, workspace);
 
-          checkKeyIsNotSought(name, before, replacement.oldText, context.redactor);
+          const seeksMask = oldText.includes(MASK) && !before.includes(MASK);
+          if (seeksMask && redactor.find(before).length > 0) throw maskIsNoText(name);
+
+          const isAscii = /^\p{ASCII}*$/u.test(oldText + newText);
+          if (!isAscii && (await isLossy(file, before, workspace, limits))) throw wouldGarble(name);
 
           const { text, count } = replaceText(name, before, replacement);
 

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { WebPage, WebPort } from '../../ports/web.js';
 import { Failure } from '../failure.js';
 import { plainText } from '../terminal/plain-text.js';
+import { REPLACEMENT_CHARACTER } from '../files/line-endings.js';
 import { head, oneLine } from '../text/cut.js';
 import { defineTool, type Tool, type ToolResult } from './tool.js';
 
@@ -35,6 +36,12 @@ function resultOf(page: WebPage, url: URL, budget: number): ToolResult {
 
   if (page.truncated || text.length < page.text.length) {
     parts.push(`[The page goes on. These are its first ${text.length} characters.]`);
+  }
+
+  if (text.includes(REPLACEMENT_CHARACTER)) {
+    parts.push(
+      '[Some bytes do not fit the encoding that the page gives, or UTF-8 if it gives none.]',
+    );
   }
 
   return { content: parts.join('\n\n'), failed };

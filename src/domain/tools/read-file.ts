@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { passageOf } from '../files/passages.js';
 import { viewFile } from '../files/view-file.js';
 import { resolvePath } from '../workspace/paths.js';
 import { describeFile, pathArgument } from './path-argument.js';
@@ -13,17 +14,33 @@ export const readFileTool = defineTool({
     path: pathArgument.min(1),
     offset: z.coerce.number().int().min(0).optional().describe('First line, from 1'),
     limit: z.coerce.number().int().min(1).optional().describe('Number of lines'),
+    encoding: z.string().max(40).optional().describe('If not UTF-8'),
   }),
 
   describe: ({ path, offset }, { cwd }) => describeFile('Read', cwd, path, offset),
 
-  async run({ path: given, offset = 1, limit }, { workspace, permissions, limits, signal }) {
-    const path = resolvePath(workspace.cwd, given);
+  async run(input, { workspace, permissions, encodings, redactor, limits, signal }) {
+    const path = resolvePath(workspace.cwd, input.path);
     await permissions.authorize({ type: 'read', path });
 
-    const view = { path, line: Math.max(1, offset), lines: limit };
-    const part = await viewFile(view, workspace, limits, signal);
+    const realPath = (await workspace.disk?.realPath(path)) ?? path;
+    const named = input.encoding ? { path: realPath, encoding: input.encoding } : undefined;
+    const encoding = named?.encoding ?? encodings.get(realPath);
+    const line = Math.max(1, input.offset ?? 1);
 
-    return part.type === 'text' ? { content: part.text } : { content: [part], display: [part] };
+    const view = { path, line, lines: input.limit, encoding };
+    const { content, lines } = await viewFile(view, workspace, limits, signal, (start) =>
+      redactor.cutText(start),
+    );
+
+    if (content.type === 'image') return { content: [content], display: [content] };
+
+    const isSeen = lines !== undefined && redactor.find(lines).length === 0;
+
+    return {
+      content: content.text,
+      seen: isSeen ? passageOf(realPath, lines, line) : undefined,
+      named,
+    };
   },
 });

@@ -2,13 +2,15 @@ import * as z from 'zod';
 import type { ClockPort } from '../../ports/clock.js';
 import type { ToolSpec } from '../../ports/model.js';
 import type { Card, Display, ExitStatus, ToolKind, ToolProgress } from '../events/cards.js';
+import type { NamedEncoding, Passage } from '../events/file-change.js';
 import type { Answer, InteractionRequest } from '../events/interactions.js';
 import type { ContentPart } from '../events/messages.js';
 import type { Recorder } from '../events/recorder.js';
 import { Failure } from '../failure.js';
 import type { Limits } from '../limits/index.js';
 import type { CallPermissions } from '../permissions/access.js';
-import { isObject } from '../text/json.js';
+import { oneLine } from '../text/cut.js';
+import { isObject, objectOf } from '../text/json.js';
 import type { Redactor } from '../text/redactor.js';
 import type { Workspace } from '../workspace/workspace.js';
 
@@ -25,9 +27,17 @@ export interface ToolContext {
   readonly limits: Limits;
   readonly recorder: Recorder;
   /** What every result passes through before it is stored or shown. */
-  readonly redactor: Pick<Redactor, 'text'>;
+  readonly redactor: Redactor;
+  /** The encodings that were named for files in this session, by real path. */
+  readonly encodings: ReadonlyMap<string, string>;
   /** A tool must pass through this before it shows, changes or starts anything. */
   readonly permissions: CallPermissions;
+
+  /** The lines of files that the model knew when it made the call. */
+  passages(): readonly Passage[];
+
+  /** Throws if text that is to be written or run holds more masks than what it replaces. */
+  checkUnmasked(text: string, replaced?: string): void;
 
   /** Updates the call's card. Ignored once the call has ended. */
   progress(progress: ToolProgress): void;
@@ -46,6 +56,8 @@ export interface ToolResult {
   readonly display?: readonly Display[];
   readonly failed?: boolean;
   readonly exit?: ExitStatus;
+  readonly seen?: Passage;
+  readonly named?: NamedEncoding;
 }
 
 export type CallDescription = Pick<Card, 'title' | 'command'> & Partial<Pick<Card, 'locations'>>;
@@ -79,6 +91,8 @@ interface ToolDefinition<Input> {
   readonly kind: ToolKind;
   readonly parallel?: boolean;
   readonly input: z.ZodType<Input>;
+  /** What the model is told of `input`, if that cannot describe itself. */
+  readonly parameters?: ToolSpec['parameters'];
 
   worksIn?(workspace: Workspace): boolean;
   describe(input: Input, workspace: Workspace): CallDescription;
@@ -115,17 +129,50 @@ function withoutNulls(input: unknown): unknown {
   return Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null));
 }
 
+/** The names, at any depth, that the schema does not know. Parsing would drop them unremarked. */
+function unknownNames(given: unknown, schema: unknown): string[] {
+  const { items, properties, additionalProperties } = objectOf(schema);
+
+  if (Array.isArray(given)) return given.flatMap((item) => unknownNames(item, items));
+  if (!isObject(given) || !isObject(properties)) return [];
+
+  return Object.entries(given).flatMap(([name, value]) => {
+    if (Object.hasOwn(properties, name)) return unknownNames(value, properties[name]);
+
+    return value === null || additionalProperties ? [] : [name];
+  });
+}
+
+function unknownArguments(names: readonly string[], { name, parameters }: ToolSpec): Failure {
+  const sent = oneLine([...new Set(names)].map((each) => `"${each}"`).join(', '), 200);
+  const known = Object.keys(objectOf(parameters.properties));
+
+  return new Failure(
+    'invalid_input',
+    `Nothing was run: ${name} has no argument ${sent}. Call it again with only what its schema has (${known.join(', ') || 'nothing'}).`,
+  );
+}
+
 export function defineTool<Input>(definition: ToolDefinition<Input>): Tool {
   const { name, description, kind } = definition;
+
+  const spec = (): ToolSpec => ({
+    name,
+    description,
+    parameters: definition.parameters ?? parametersOf(definition.input),
+  });
 
   return {
     name,
     kind,
     parallel: definition.parallel ?? false,
-    spec: () => ({ name, description, parameters: parametersOf(definition.input) }),
+    spec,
     worksIn: (workspace) => definition.worksIn?.(workspace) ?? true,
 
     call(input, workspace) {
+      const unknown = unknownNames(input, spec().parameters);
+      if (unknown.length > 0) throw unknownArguments(unknown, spec());
+
       const asGiven = definition.input.safeParse(input);
       const parsed = asGiven.success ? asGiven : definition.input.safeParse(withoutNulls(input));
 

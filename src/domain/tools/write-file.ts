@@ -1,44 +1,92 @@
 import * as z from 'zod';
 import { Failure } from '../failure.js';
+import { wouldGarble } from '../files/file-failures.js';
 import { keepEndings, withoutMark } from '../files/line-endings.js';
+import type { TextFile } from '../files/text-file.js';
+import { isLossy } from '../files/view-file.js';
 import { displayPath, resolvePath } from '../workspace/paths.js';
 import { describeFile, pathArgument } from './path-argument.js';
-import { defineTool } from './tool.js';
+import { defineTool, type ToolContext, type ToolResult } from './tool.js';
+
+export const WrittenFile = z.object({ path: pathArgument.min(1), content: z.string() });
+
+/** Throws if the text of this file may not be replaced by that. */
+type Check = (file: TextFile, before: string, after: string) => Promise<void>;
 
 /** Models see every file with LF and no byte-order mark. A CR that they write is meant. */
 function inFormOf(before: string, content: string): string {
   return content.includes('\r') ? withoutMark(content) : keepEndings(before, withoutMark(content));
 }
 
+/** Creates a file, or replaces all of it. */
+export async function writeWhole(
+  { path: given, content }: z.infer<typeof WrittenFile>,
+  context: ToolContext,
+  check?: Check,
+): Promise<ToolResult> {
+  if (given.endsWith('/')) {
+    throw new Failure('invalid_input', `${given} names a folder. Name a file in it.`);
+  }
+
+  const { changeFile } = await import('../files/change-file.js');
+  const { workspace, limits } = context;
+  const path = resolvePath(workspace.cwd, given);
+  const name = displayPath(workspace.cwd, path);
+  const wanted = content.toWellFormed();
+
+  async function revised(before: string, file: TextFile): Promise<string> {
+    const text = inFormOf(before, wanted);
+    if (text === before) return text;
+    if (await isLossy(file, before, workspace, limits)) throw wouldGarble(name);
+
+    await check?.(file, before, text);
+
+    return text;
+  }
+
+  return changeFile(
+    {
+      path,
+      merges: false,
+      revise: async (before, file) => ({
+        text: before === undefined ? wanted : await revised(before, file),
+        summary: `Wrote ${name}.`,
+        isWhole: true,
+      }),
+    },
+    context,
+  );
+}
+
+function unseenText(name: string, line: number, holdsSecret: boolean): Failure {
+  const advice = holdsSecret
+    ? 'It holds a secret that you are not shown, so change it with edit_file.'
+    : `Call read_file on it${line > 1 ? ` with offset=${line}` : ''} first (with a smaller limit if a page is cut), or use edit_file.`;
+
+  return new Failure(
+    'unseen_text',
+    `${name} was not replaced, because you have not seen all of it as it now is. ${advice}`,
+  );
+}
+
 export const writeFileTool = defineTool({
   name: 'write_file',
   description:
-    'Create a file, with its folders, or replace all of it. Prefer edit_file for changes.',
+    'Create a file, with its folders, or replace one that you have read all of. Prefer edit_file for changes.',
   kind: 'edit',
-  input: z.object({ path: pathArgument.min(1), content: z.string() }),
+  input: WrittenFile,
 
   describe: ({ path }, { cwd }) => describeFile('Write', cwd, path),
 
-  async run(input, context) {
-    if (input.path.endsWith('/')) {
-      throw new Failure('invalid_input', `${input.path} names a folder. Name a file in it.`);
-    }
+  run: (args, context) =>
+    writeWhole(args, context, async (file, before, after) => {
+      const { unseenLineOf } = await import('../files/change-file.js');
+      const { checkNothingElided } = await import('../files/elision.js');
+      const name = displayPath(context.workspace.cwd, file.path);
+      const line = unseenLineOf(file, before, context);
 
-    const { changeFile } = await import('../files/change-file.js');
-    const path = resolvePath(context.workspace.cwd, input.path);
-    const name = displayPath(context.workspace.cwd, path);
-    const content = input.content.toWellFormed();
-
-    return changeFile(
-      {
-        path,
-        merges: false,
-        revise: (before) => ({
-          text: before === undefined ? content : inFormOf(before, content),
-          summary: `Wrote ${name}.`,
-        }),
-      },
-      context,
-    );
-  },
+      if (line !== undefined)
+        throw unseenText(name, line, context.redactor.find(before).length > 0);
+      checkNothingElided(name, before, after);
+    }),
 });

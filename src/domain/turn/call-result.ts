@@ -26,19 +26,20 @@ export function finishedCall(callId: string, result: ToolResult, limits: Limits)
       : part,
   );
 
+  const text = textOf(parts);
   const display = result.display ?? [
-    { type: 'text', text: cutMiddle(textOf(parts), limits.cardDisplayCharacters) },
+    { type: 'text', text: cutMiddle(text, limits.cardDisplayCharacters) },
   ];
-
-  const status = result.failed ? 'failed' : 'completed';
 
   return {
     type: 'tool_finished',
     callId,
-    status,
+    status: result.failed ? 'failed' : 'completed',
     content,
     display: [...display],
     exit: result.exit,
+    seen: text.length <= limits.toolResultCharacters ? result.seen : undefined,
+    named: result.named,
   };
 }
 

@@ -16,6 +16,8 @@ const parseJson: (text: string) => Json = JSON.parse;
 /** A model's call, matched to its tool. One that cannot run fails when it is run. */
 export interface PlannedCall {
   readonly card: Card;
+  /** As the model wrote them. */
+  readonly arguments: string;
   readonly parallel: boolean;
   readonly run: ToolCall['run'];
 }
@@ -68,10 +70,16 @@ export function planCall(
 
     return {
       card: { ...card, title, command, locations },
+      arguments: block.arguments,
       parallel: tool.parallel,
       run: (toolContext) => call.run(toolContext),
     };
   } catch (error) {
-    return { card, parallel: false, run: () => Promise.reject(Failure.from(error)) };
+    return {
+      card,
+      arguments: block.arguments,
+      parallel: false,
+      run: () => Promise.reject(Failure.from(error)),
+    };
   }
 }

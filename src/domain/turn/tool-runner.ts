@@ -1,15 +1,15 @@
 import type { ClockPort } from '../../ports/clock.js';
 import { abortable } from '../async/abort.js';
 import { waitAtMost } from '../async/time.js';
-import type { Card } from '../events/cards.js';
 import type { SessionEvent } from '../events/session-event.js';
+import { Failure } from '../failure.js';
 import type { Limits } from '../limits/index.js';
 import type { CallPermissions } from '../permissions/access.js';
 import type { PermissionGate } from '../permissions/permission-gate.js';
 import type { PendingInteractions } from '../session/pending-interactions.js';
 import { voidedQuestion } from '../session/recovery.js';
 import type { SessionState } from '../session/session-state.js';
-import type { Redactor } from '../text/redactor.js';
+import { MASK, type Redactor } from '../text/redactor.js';
 import type { ToolContext } from '../tools/tool.js';
 import type { Caller } from './agent-run.js';
 import {
@@ -59,9 +59,18 @@ function groupsOf(calls: readonly PlannedCall[], largest: number): PlannedCall[]
   return groups;
 }
 
+function masksIn(text: string): number {
+  return text.split(MASK).length - 1;
+}
+
 /** Runs calls so that each is stored before it starts and gets exactly one result. */
 export class ToolRunner {
-  constructor(private readonly dependencies: ToolRunnerDependencies) {}
+  /** How many events were stored before this process opened the session. */
+  private readonly loaded: number;
+
+  constructor(private readonly dependencies: ToolRunnerDependencies) {
+    this.loaded = dependencies.state.events.length;
+  }
 
   /** Resolves to the results in the calls' order, also when cancelled. Only storing can fail. */
   async run(
@@ -119,18 +128,20 @@ export class ToolRunner {
     caller: Caller,
     options: RunOptions,
   ): Promise<CallResult> {
-    const { clock, limits } = this.dependencies;
+    const { clock, limits, redactor } = this.dependencies;
     const { callId } = call.card;
     if (caller.signal.aborted) return skippedCall(callId);
 
     const life = { isOpen: true };
-    const context = this.contextFor(call.card, caller, options, life);
+    const context = this.contextFor(call, caller, options, life);
 
     let reported: CallResult | undefined;
 
     const work = context.permissions.precheck({ type: 'internal' }).then(async () => {
       caller.signal.throwIfAborted();
-      reported = finishedCall(callId, await call.run(context), limits);
+
+      // Masked before it is cut, which could leave half of a secret.
+      reported = finishedCall(callId, redactor.data(await call.run(context)), limits);
 
       return reported;
     });
@@ -149,8 +160,23 @@ export class ToolRunner {
     }
   }
 
+  /** Where nothing was ever masked, the word is only a word. */
+  private checkUnmasked(text: string, replaced = ''): void {
+    const { state, redactor } = this.dependencies;
+    if (!text.includes(MASK) || masksIn(text) <= masksIn(replaced)) return;
+
+    const loaded = state.events.slice(0, this.loaded);
+    if (!redactor.hasMasked && !loaded.some((event) => JSON.stringify(event).includes(MASK)))
+      return;
+
+    throw new Failure(
+      'masked_text',
+      `Nothing was done: ${MASK} stands for a secret that you are not shown. Refer to the variable that holds it, or edit only the text around it.`,
+    );
+  }
+
   private contextFor(
-    card: Card,
+    { card, arguments: given }: PlannedCall,
     { agent, participant, recorder, signal }: Caller,
     options: RunOptions,
     life: { readonly isOpen: boolean },
@@ -184,6 +210,11 @@ export class ToolRunner {
       hiddenBelow: (folder) => checks.hiddenBelow(folder),
 
       authorize: async (access, preview) => {
+        // An edit is checked against the text that it replaces, which may hold the word itself.
+        if (!options.trusted && access.type !== 'read' && access.type !== 'edit') {
+          this.checkUnmasked(given);
+        }
+
         await checks.authorize(access, preview);
 
         // With its question left open in the log, the next load would run the call again.
@@ -211,7 +242,10 @@ export class ToolRunner {
       limits,
       recorder,
       redactor,
+      encodings: state.encodings,
       permissions,
+      passages: () => agent.conversation.passages(),
+      checkUnmasked: (text, replaced) => this.checkUnmasked(text, replaced),
       progress,
       ask,
     };

@@ -112,6 +112,8 @@ export class TurnLoop {
       role: run.role,
       extras: toolbox.notes(run.participant.workspace),
       refresh: isFirst,
+      warn: (title) =>
+        run.recorder.emit({ type: 'notice', notice: { severity: 'warning', title } }),
     });
 
     run.signal.throwIfAborted();

@@ -1,4 +1,5 @@
 import type { McpServer } from '../../ports/configuration.js';
+import type { FileLockPort } from '../../ports/file-lock.js';
 import type { FileSystemPort } from '../../ports/file-system.js';
 import type { LocalDiskPort } from '../../ports/local-disk.js';
 import type { McpPort } from '../../ports/mcp.js';
@@ -19,6 +20,7 @@ export interface Workspace {
   /** `cwd`, then the further folders that count as inside the project. */
   readonly roots: readonly string[];
   readonly files: FileSystemPort;
+  readonly locks: FileLockPort;
   readonly terminal: TerminalPort;
   /** Absent unless `cwd` exists on this machine. Never a fallback for `files`. */
   readonly disk?: LocalDiskPort;

@@ -51,7 +51,7 @@ describe.each(Object.entries(FILE_EDITORS))('through %s', (_name, editor) => {
     await bench.edit('a.txt', 'a\nb', 'a\nB\nB2');
     expect(readFileSync(path, 'utf8')).toBe('\ufeffa\r\nB\r\nB2\r\nc\r\n');
 
-    await bench.write('a.txt', '\ufeffx\ny\n');
+    await bench.rewrite('a.txt', '\ufeffx\ny\n');
     expect(readFileSync(path, 'utf8')).toBe('\ufeffx\r\ny\r\n');
 
     await bench.undo();

@@ -1,104 +1,12 @@
 import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
-import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { decode, encode } from '../../../src/adapters/local/files/encoding.js';
-import { LocalDisk } from '../../../src/adapters/local/files/local-disk.js';
-import { LocalFileSystem } from '../../../src/adapters/local/files/local-file-system.js';
-import { DEFAULT_LIMITS } from '../../../src/domain/limits/index.js';
 import { searchTool } from '../../../src/domain/tools/search.js';
-import { FileBench } from '../../support/file-bench.js';
+import { diskBenches } from '../../support/local-files.js';
 import { scratchFolders } from '../../support/scratch-folder.js';
 
-const newFolder = scratchFolders();
-
-function onDisk(files: Record<string, string | Buffer> = {}) {
-  const cwd = newFolder();
-  const path = (name: string) => join(cwd, name);
-  for (const [name, content] of Object.entries(files)) fs.writeFileSync(path(name), content);
-
-  const bench = new FileBench(cwd, new LocalFileSystem(DEFAULT_LIMITS), new LocalDisk());
-
-  return Object.assign(bench, { path, bytes: (name: string) => fs.readFileSync(path(name)) });
-}
-
-const SAVED_AS: [string, (text: string) => Buffer][] = [
-  ['UTF-8 with a mark and CRLF', (text) => Buffer.from(`\ufeff${text}`.replaceAll('\n', '\r\n'))],
-  ['CR endings', (text) => Buffer.from(text.replaceAll('\n', '\r'))],
-  ['Latin-1', (text) => Buffer.from(text, 'latin1')],
-  ['UTF-16LE', (text) => Buffer.from(`\ufeff${text}`, 'utf16le')],
-  ['UTF-16BE', (text) => Buffer.from(`\ufeff${text}`, 'utf16le').swap16()],
-  ['UTF-16 without a mark', (text) => Buffer.from(text, 'utf16le')],
-];
-
-describe.each(SAVED_AS)('a file saved with %s', (_name, save) => {
-  test('reads like a clean one, and keeps its form when edited', async () => {
-    const bench = onDisk({ a: save('colour = 1\ngrün\nend') });
-
-    expect(await bench.read('a')).toBe('colour = 1\ngrün\nend');
-
-    await bench.edit('a', '1\ngrün', '2\nweiß\nblau');
-    expect(bench.bytes('a')).toEqual(save('colour = 2\nweiß\nblau\nend'));
-  });
-
-  test('is restored by undo after an edit removed all but ASCII', async () => {
-    const bench = onDisk({ a: save('colour = grün\n') });
-
-    await bench.edit('a', 'grün', 'green');
-    await bench.undo();
-
-    expect(bench.bytes('a')).toEqual(save('colour = grün\n'));
-  });
-
-  test('is paged in pieces when it is large', async () => {
-    const lines = Array.from({ length: 30_000 }, (_, index) => `grün ${index + 1}`.padEnd(40));
-    const bench = onDisk({ a: save(lines.join('\n')) });
-
-    expect(await bench.read('a', { offset: 29_999 })).toBe(lines.slice(-2).join('\n'));
-  });
-});
-
-const bytes = fc
-  .array(
-    fc.oneof(
-      fc.integer({ min: 1, max: 255 }).map((byte) => Buffer.of(byte)),
-      fc
-        .constantFrom('\r', '\n', '\r\n', 'é', '😀', '💀', '\ufffd')
-        .map((text) => Buffer.from(text)),
-    ),
-    { maxLength: 30 },
-  )
-  .map((pieces) => Buffer.concat(pieces));
-
-test('any bytes survive decoding and encoding', () => {
-  const start = fc.constantFrom([], [0xef, 0xbb, 0xbf], [0xff, 0xfe], [0xfe, 0xff]);
-
-  fc.assert(
-    fc.property(start, bytes, (mark, rest) => {
-      const original = Buffer.concat([Buffer.from(mark), rest]);
-
-      return encode('a', decode(original)).equals(original);
-    }),
-    { seed: 1, numRuns: 2000 },
-  );
-});
-
-test('an edit changes only its span, whatever bytes surround it, and undo restores them', async () => {
-  await fc.assert(
-    fc.asyncProperty(bytes, bytes, async (left, right) => {
-      const around = (text: string) => Buffer.concat([left, Buffer.from(text), right]);
-      const bench = onDisk({ a: around('<old>') });
-
-      await bench.edit('a', '<old>', '<$& newer>');
-      expect(bench.bytes('a')).toEqual(around('<$& newer>'));
-
-      await bench.undo();
-      expect(bench.bytes('a')).toEqual(around('<old>'));
-    }),
-    { seed: 2, numRuns: 40 },
-  );
-});
+const onDisk = diskBenches(scratchFolders());
 
 const noise = (length: number) =>
   Buffer.from(fc.sample(fc.noBias(fc.integer({ min: 1, max: 255 })), { seed: 3, numRuns: length }));
@@ -117,35 +25,9 @@ test.each(['\x1b[1mbold\x1b[0m\x07 _\bx\f', '8=FIX\x019=5\x01', 'a\x1fb\x1ec\x1d
   async (line) => {
     const text = line.repeat(50);
 
-    expect(await onDisk({ a: Buffer.from(text, 'latin1') }).read('a')).toBe(text);
+    expect(await onDisk({ a: text }).read('a')).toBe(text);
   },
 );
-
-test('a character that the encoding lacks is refused, and nothing changes', async () => {
-  const original = Buffer.from('gr\xfcn \x80\n', 'latin1');
-  const bench = onDisk({ a: original });
-
-  await expect(bench.edit('a', '€', '→')).rejects.toThrow(/Windows-1252 has no "→"/);
-
-  expect(bench.bytes('a')).toEqual(original);
-  expect(await bench.undo()).toMatch(/no file edits/);
-});
-
-test('a write swaps the file whole, keeping its mode and a symlink to it', async () => {
-  const bench = onDisk({ real: 'old\n' });
-  fs.chmodSync(bench.path('real'), 0o751);
-  fs.symlinkSync('real', bench.path('link'));
-  const reader = fs.openSync(bench.path('real'), 'r');
-
-  await bench.edit('link', 'old', 'new');
-
-  expect(fs.readFileSync(reader, 'utf8')).toBe('old\n');
-  expect(bench.bytes('real').toString()).toBe('new\n');
-  expect(fs.statSync(bench.path('real')).mode & 0o777).toBe(0o751);
-  expect(fs.readlinkSync(bench.path('link'))).toBe('real');
-  expect(fs.readdirSync(bench.path('.'))).toEqual(['link', 'real']);
-  fs.closeSync(reader);
-});
 
 test('a FIFO, and a file in the place of a folder, are refused by name', async () => {
   const bench = onDisk({ file: '' });
@@ -194,7 +76,9 @@ describe('ripgrep', () => {
 
     const { content } = await bench.call(searchTool, { pattern: 'needle' });
 
-    expect(content).toMatch(/^-a:1\nb:1:needle grün\n(late:1:needle\n)?long:1:needlex{394}[^x]/);
+    expect(content).toMatch(
+      /^-a:1\nb:1:needle gr\ufffdn\n(late:1:needle\n)?long:1:needlex{394}[^x]/,
+    );
   });
 
   test('is ended once there are enough matches', async () => {

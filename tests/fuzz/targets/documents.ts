@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { Readable } from 'node:stream';
 import { brotliCompressSync, gzipSync } from 'node:zlib';
 import fc from 'fast-check';
-import { decode, encode, pieceDecoder } from '../../../src/adapters/local/files/encoding.js';
+import { decode, encodeOver, pieceDecoder } from '../../../src/adapters/local/files/encoding.js';
 import { readBody } from '../../../src/adapters/local/web/body.js';
 import { pageText } from '../../../src/adapters/local/web/page-text.js';
 import { closeFences } from '../../../src/domain/export/prose.js';
@@ -69,7 +69,13 @@ const decoding = target('text decoding', 1, files, ([content, size]) => {
   const bytes = Buffer.from(content);
   const pieces = [...chunksOf(bytes, size)];
 
-  assert.deepEqual(encode('/a', decode(bytes)), bytes, 'A file is saved as it was read.');
+  const { text, encoding, isLossy } = decode(bytes);
+
+  // Broken UTF-16 may be refused. Anything else is saved as it was read.
+  if (encoding === 'utf-8' || !isLossy) {
+    assert.deepEqual(encodeOver('/a', bytes, text), bytes);
+  }
+
   pieces.forEach(pieceDecoder(pieces[0] ?? bytes));
 });
 

@@ -54,7 +54,13 @@ const globs = textTargets({
 });
 
 const replace = (text: string, oldText: string, newText: string, all: boolean) =>
-  replaceText('a', text, { oldText, newText, all, maxLength: DEFAULT_LIMITS.editBytes });
+  replaceText('a', text, {
+    oldText,
+    newText,
+    all,
+    maxLength: DEFAULT_LIMITS.editBytes,
+    mask: String,
+  });
 
 const spans = fc.tuple(textsLike(FILES), fc.nat(30), fc.integer({ min: 1, max: 12 }));
 

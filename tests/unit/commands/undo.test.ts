@@ -2,6 +2,8 @@ import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { Failure } from '../../../src/domain/failure.js';
 import { Redactor } from '../../../src/domain/text/redactor.js';
+import { count } from '../../support/core.js';
+import { edit, fileSession } from '../../support/file-session.js';
 import { bufferBench, memoryBench } from '../../support/file-bench.js';
 
 test('undo goes back a turn at a time, past turns without edits, and redo comes forward', async () => {
@@ -9,7 +11,7 @@ test('undo goes back a turn at a time, past turns without edits, and redo comes 
 
   for (const texts of [['1', '2'], ['3'], []]) {
     await bench.nextTurn();
-    for (const text of texts) await bench.write('a', text);
+    for (const text of texts) await bench.rewrite('a', text);
   }
 
   const seen = [];
@@ -23,7 +25,7 @@ test('undo goes back a turn at a time, past turns without edits, and redo comes 
 
 test('the user and the model hear what was done, and what was left alone', async () => {
   const bench = memoryBench({ a: 'old', b: 'old' });
-  for (const name of ['a', 'b', 'c']) await bench.write(name, 'new');
+  for (const name of ['a', 'b', 'c']) await bench.rewrite(name, 'new');
   bench.tree.addFile('/w/b', 'mine');
 
   const report = await bench.undo();
@@ -42,9 +44,9 @@ test('the user and the model hear what was done, and what was left alone', async
 test("a subagent's edits belong to the turn that it worked in", async () => {
   const bench = memoryBench();
 
-  await bench.write('a', 'x');
+  await bench.rewrite('a', 'x');
   await bench.recorder.record([{ type: 'turn_started', turnId: 'own', agentId: 'agent' }]);
-  await bench.write('b', 'x');
+  await bench.rewrite('b', 'x');
   await bench.undo();
 
   expect(['a', 'b'].map(bench.content)).toEqual([undefined, undefined]);
@@ -53,9 +55,9 @@ test("a subagent's edits belong to the turn that it worked in", async () => {
 test('a new edit ends what can be redone', async () => {
   const bench = memoryBench();
 
-  await bench.write('a', 'x');
+  await bench.rewrite('a', 'x');
   await bench.undo();
-  await bench.write('b', 'x');
+  await bench.rewrite('b', 'x');
 
   expect(await bench.redo()).toMatch(/nothing to redo/);
 });
@@ -63,7 +65,7 @@ test('a new edit ends what can be redone', async () => {
 test('moving the workspace voids undo', async () => {
   const bench = memoryBench();
 
-  await bench.write('a', 'x');
+  await bench.rewrite('a', 'x');
   await bench.recorder.record([{ type: 'workspace_moved', cwd: '/other' }]);
 
   expect(await bench.undo()).toMatch(/no file edits/);
@@ -71,24 +73,24 @@ test('moving the workspace voids undo', async () => {
 
 test('text with a key blanked out of it is never written', async () => {
   const bench = memoryBench({ a: 'sk-0123456789abcdef' });
-  await bench.write('a', 'gone');
+  await bench.rewrite('a', 'gone');
   bench.recorder.stored[0] = new Redactor(['sk-0123456789abcdef']).data(bench.recorder.stored[0]!);
 
-  expect(await bench.undo()).toMatch(/left alone.*provider key/);
+  expect(await bench.undo()).toMatch(/left alone.*secret/);
   expect(bench.content('a')).toBe('gone');
 });
 
 test.each([true, false])('a write cut off by a cancel is undone (landed: %s)', async (landed) => {
   const bench = bufferBench({}, { a: '0' });
   const { write } = bench.port;
-  await bench.write('a', '1');
+  await bench.rewrite('a', '1');
 
   bench.port.write = (path, text) =>
     new Promise(() => {
       if (landed) bench.buffers.set(path, text);
       bench.controller.abort();
     });
-  await expect(bench.write('a', '2')).rejects.toMatchObject({ code: 'cancelled' });
+  await expect(bench.rewrite('a', '2')).rejects.toMatchObject({ code: 'cancelled' });
 
   bench.port.write = write;
   await bench.undo();
@@ -99,7 +101,7 @@ test.each([true, false])('a write cut off by a cancel is undone (landed: %s)', a
 test('a file that the editor would not write is tried again by the next undo', async () => {
   const bench = bufferBench({}, { a: 'old' });
   const { write } = bench.port;
-  await bench.write('a', 'new');
+  await bench.rewrite('a', 'new');
 
   bench.port.write = () => Promise.reject(new Failure('editor_refused', 'Busy.'));
   expect(await bench.undo()).toMatch(/failed.*Busy/);
@@ -111,7 +113,7 @@ test('a file that the editor would not write is tried again by the next undo', a
 
 test('without a disk, a created file is emptied', async () => {
   const bench = bufferBench({}, {}, { hasDisk: false });
-  await bench.write('a', 'x');
+  await bench.rewrite('a', 'x');
 
   expect(await bench.undo()).toMatch(/emptied/);
   expect(bench.buffers.get('/w/a')).toBe('');
@@ -121,7 +123,7 @@ test('a file created through a dangling symlink is deleted, and the link kept', 
   const bench = memoryBench();
   bench.tree.addLink('/w/link', 'target');
 
-  await bench.write('link', 'x');
+  await bench.rewrite('link', 'x');
   await bench.undo();
 
   expect(bench.tree.below('/w')).toEqual([['/w/link', 'link']]);
@@ -147,7 +149,7 @@ test('after any edits, undo restores the original and redo the result', async ()
         for (const [path, oldText, newText] of steps) {
           const change = oldText
             ? bench.edit(path, oldText, newText, true)
-            : bench.write(path, newText);
+            : bench.rewrite(path, newText);
           await change.catch((error) => expect(error).toBeInstanceOf(Failure));
         }
       }
@@ -162,4 +164,31 @@ test('after any edits, undo restores the original and redo the result', async ()
     }),
     { seed: 3, numRuns: 150 },
   );
+});
+
+test('an undo that a crash cuts off is reported once to both, and can be finished', async () => {
+  const session = await fileSession({ a: 'old', b: 'old' });
+  const { core } = session;
+  await session.turn(edit('a', 'old', 'new'), edit('b', 'old', 'new'));
+
+  const { hold } = core.locks;
+  core.locks.hold = (path, ...rest) =>
+    path.endsWith('b') ? new Promise(() => {}) : hold.call(core.locks, path, ...rest);
+  await session.watcher.send('/undo');
+  core.locks.hold = hold;
+  expect(['a', 'b'].map(session.content)).toEqual(['old', 'new']);
+
+  await session.restart();
+  await session.restart();
+  core.model.script = ['Yes.'];
+  await session.watcher.prompt('Still there?');
+
+  const { events } = await core.store.read(session.watcher.sessionId);
+  expect(events.filter(({ type }) => type === 'aside')).toMatchObject([
+    { text: expect.stringMatching(/Run \/undo again.*`a`.*`b`/s) },
+  ]);
+  expect(count(core.model.requests.at(-1), '/undo was interrupted')).toBe(1);
+
+  await session.watcher.prompt('/undo');
+  expect(['a', 'b'].map(session.content)).toEqual(['old', 'old']);
 });

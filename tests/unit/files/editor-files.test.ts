@@ -179,3 +179,11 @@ test('the user is not asked about an edit of text that was decoded lossily', asy
 
   expect(asked).not.toContain('edit');
 });
+
+test('a named encoding that the editor does not use is refused, and the disk is not read instead', async () => {
+  const bench = bufferBench({ a: 'grün' }, { a: 'gr\ufffdn', b: 'grün' });
+  bench.tree.addFile('/w/b', 'grün');
+
+  await expect(bench.read('a', { encoding: 'latin1' })).rejects.toThrow(/editor decodes .* itself/);
+  expect(await bench.read('b', { encoding: 'latin1' })).toMatch(/^grün/);
+});

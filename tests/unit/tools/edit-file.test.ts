@@ -79,7 +79,7 @@ describe('a whole write', () => {
   test('keeps the mark and the line endings', async () => {
     const bench = memoryBench({ a: '\ufeffa\r\nb\r\nc' });
 
-    await bench.write('a', '\ufeffa\nB\nB2\nc');
+    await bench.rewrite('a', '\ufeffa\nB\nB2\nc');
 
     expect(bench.content('a')).toBe('\ufeffa\r\nB\r\nB2\r\nc');
   });
@@ -130,7 +130,9 @@ describe('approval', () => {
 
   function changedMeanwhile(text: string) {
     const bench = memoryBench({ a: 'v=1\n' });
-    bench.permissions.authorize = async () => void bench.tree.addFile('/w/a', text);
+    bench.permissions.authorize = async ({ type }) => {
+      if (type === 'edit') bench.tree.addFile('/w/a', text);
+    };
 
     return bench;
   }
@@ -147,7 +149,7 @@ describe('approval', () => {
   test('does not cover a whole write, a lost match or further matches', async () => {
     const conflict = /changed while the edit was waiting/;
 
-    await expect(changedMeanwhile('mine\n').write('a', 'x')).rejects.toThrow(conflict);
+    await expect(changedMeanwhile('mine\n').rewrite('a', 'x')).rejects.toThrow(conflict);
     await expect(changedMeanwhile('mine\n').edit('a', 'v', 'w')).rejects.toThrow(conflict);
     await expect(changedMeanwhile('v v\n').edit('a', 'v', 'w', true)).rejects.toThrow(conflict);
   });
@@ -163,7 +165,7 @@ describe('approval', () => {
     const bench = memoryBench({ a: 'old' });
     bench.permissions.authorize = async () => bench.controller.abort();
 
-    await expect(bench.write('a', 'new')).rejects.toMatchObject({ code: 'cancelled' });
+    await expect(bench.edit('a', 'old', 'new')).rejects.toMatchObject({ code: 'cancelled' });
     expect(bench.content('a')).toBe('old');
   });
 });
@@ -171,34 +173,45 @@ describe('approval', () => {
 describe('the diff of a large file', () => {
   const filler = 'filler\n'.repeat(10_000);
 
-  test('is a window around the change', async () => {
+  test('is a window around the change, with its true line', async () => {
     const { display } = await memoryBench({ a: `${filler}old\n${filler}` }).edit('a', 'old', 'new');
 
     expect(display).toMatchObject([
-      { newText: 'filler\nfiller\nfiller\nnew\nfiller\nfiller\nfiller' },
+      {
+        newText: 'filler\nfiller\nfiller\nnew\nfiller\nfiller\nfiller',
+        oldLine: 9998,
+        newLine: 9998,
+      },
     ]);
   });
 
-  test('leaves out what lies between distant changes', async () => {
-    const { display } = await memoryBench({ a: `old\n${filler}old\n` }).edit(
+  test.each([1, 5])(
+    'leaves out %d fillers between changes, and numbers each side',
+    async (times) => {
+      const bench = memoryBench({ a: `old\n${filler.repeat(times)}old\n` });
+
+      const { display } = await bench.edit('a', 'old', 'new\nmore', true);
+
+      expect(display).toMatchObject([
+        { newText: expect.stringMatching(/^new\nmore\n.{21}$/s), oldLine: 1, newLine: 1 },
+        {
+          newText: expect.stringMatching(/^.{21}new\nmore\n$/s),
+          oldLine: times * 10_000 - 1,
+          newLine: times * 10_000,
+        },
+      ]);
+    },
+  );
+
+  test('is its start when all lines change', async () => {
+    const { display } = await memoryBench({ a: 'old\n'.repeat(100_000) }).edit(
       'a',
       'old',
       'new',
       true,
     );
 
-    expect(display).toMatchObject([
-      { newText: expect.stringMatching(/^new\n.{21}⋯\n.{21}new\n$/s) },
-    ]);
-  });
-
-  test.each([
-    ['few lines change', `old\n${filler.repeat(5)}old\n`, /^new\n.{21}⋯\n.{21}new\n$/s],
-    ['all lines change', 'old\n'.repeat(100_000), /^(new\n){6144}$/],
-  ])('of hundreds of kilobytes is right when %s', async (_name, before, shown) => {
-    const { display } = await memoryBench({ a: before }).edit('a', 'old', 'new', true);
-
-    expect(display?.[0]).toMatchObject({ newText: expect.stringMatching(shown) });
+    expect(display?.[0]).toMatchObject({ newText: 'new\n'.repeat(6144) });
   });
 
   test('is cut, and says so, when the change itself is large', async () => {

@@ -43,6 +43,10 @@ export function assemble({ environment, storedKeys, user, project = [] }: Source
       : new Failure('configuration', `BERTH_MODEL (or --model) ${problem}.`);
   }
 
+  const mcpServers = Object.entries(file.mcpServers ?? {})
+    .filter(([, entry]) => entry.disabled !== true)
+    .map(([name, entry]) => mcpServerOf(name, entry, environment));
+
   return {
     home,
     userHome: userHomeOf(environment),
@@ -52,11 +56,9 @@ export function assemble({ environment, storedKeys, user, project = [] }: Source
       allow: file.permissions?.allow ?? [],
       deny: [...(file.permissions?.deny ?? []), ...project.flatMap(({ value }) => value)],
     },
-    mcpServers: Object.entries(file.mcpServers ?? {})
-      .filter(([, entry]) => entry.disabled !== true)
-      .map(([name, entry]) => mcpServerOf(name, entry, environment)),
+    mcpServers,
     limits: { ...DEFAULT_LIMITS, ...file.limits },
-    ...separateSecrets(sources),
+    ...separateSecrets(sources, mcpServers),
     warnings: [...(user?.warnings ?? []), ...project.flatMap(({ warnings }) => warnings)],
   };
 }

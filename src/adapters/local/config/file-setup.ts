@@ -1,6 +1,8 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { applyEdits, type JSONPath, modify } from 'jsonc-parser';
 import { Failure } from '../../../domain/failure.js';
+import { notUtf8 } from '../../../domain/files/file-failures.js';
+import { REPLACEMENT_CHARACTER } from '../../../domain/files/line-endings.js';
 import { OFFLINE_MODEL, PROVIDER_ID } from '../../../domain/setup/model-name.js';
 import { presetOf } from '../../../domain/setup/presets.js';
 import type { Configuration, Environment, Provider } from '../../../ports/configuration.js';
@@ -139,12 +141,13 @@ export class FileSetup implements SetupPort {
 
   private edited(signIn: SignIn): ParsedFile<UserFile> {
     const before = this.read();
+    const { file, text } = before.document;
+
+    // Saving it again would destroy the characters that could not be read.
+    if (text.includes(REPLACEMENT_CHARACTER)) throw new Failure('configuration', notUtf8(file));
     checkSignIn(signIn, before.value);
 
-    return parseUserFile(
-      before.document.file,
-      withSettings(before, settingsOf(signIn, before.value)),
-    );
+    return parseUserFile(file, withSettings(before, settingsOf(signIn, before.value)));
   }
 
   private keysAfter({ providerId, apiKey }: SignIn): ReadonlyMap<string, string> {

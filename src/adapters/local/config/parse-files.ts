@@ -1,6 +1,8 @@
 // Loaded only when there is a file to parse.
 import { getNodeValue } from 'jsonc-parser';
 import type * as z from 'zod';
+import { notUtf8 } from '../../../domain/files/file-failures.js';
+import { REPLACEMENT_CHARACTER } from '../../../domain/files/line-endings.js';
 import { toolMeantBy } from '../../../domain/permissions/misspelt-tool.js';
 import { denyRuleFromBelow, parseRule } from '../../../domain/permissions/rule.js';
 import { nearestName } from '../../../domain/setup/nearest-name.js';
@@ -95,6 +97,7 @@ function parse<Value extends Pick<UserFile, 'permissions'>>(
     .map((stray) => `${document.locate(stray.path)} ${remark(stray)}`);
 
   warnings.push(...misspeltRules(document, result.data.permissions));
+  if (document.text.includes(REPLACEMENT_CHARACTER)) warnings.push(notUtf8(document.file));
 
   return { value: result.data, warnings, document };
 }

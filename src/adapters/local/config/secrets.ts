@@ -1,6 +1,7 @@
+import { secretValues, serverSecrets } from '../../../domain/permissions/secrets.js';
 import { PRESETS } from '../../../domain/setup/presets.js';
 import { Redactor } from '../../../domain/text/redactor.js';
-import type { Configuration, Environment } from '../../../ports/configuration.js';
+import type { Configuration, Environment, McpServer } from '../../../ports/configuration.js';
 import { variable } from './home.js';
 import type { ProviderSources } from './providers.js';
 
@@ -26,18 +27,21 @@ function withoutKeys(
   );
 }
 
-/** Every key, in use or not, and the environment that is left without them. */
-export function separateSecrets({
-  environment,
-  entries,
-  storedKeys,
-}: ProviderSources): Pick<Configuration, 'secrets' | 'childEnvironment'> {
+/** Every secret, in use or not, and the environment that is left without the providers' keys. */
+export function separateSecrets(
+  { environment, entries, storedKeys }: ProviderSources,
+  servers: readonly McpServer[],
+): Pick<Configuration, 'secrets' | 'childEnvironment'> {
   const names = [
     ...PRESETS.map((preset) => preset.keyVariable),
     ...[...entries.values()].flatMap((entry) => entry.apiKeyEnv ?? []),
   ];
   const fromEnvironment = names.flatMap((name) => variable(environment, name) ?? []);
-  const secrets = [...new Set([...fromEnvironment, ...storedKeys.values()])];
+  const keys = [...fromEnvironment, ...storedKeys.values()];
+  const others = [...secretValues(environment), ...servers.flatMap(serverSecrets)];
 
-  return { secrets, childEnvironment: withoutKeys(environment, names, secrets) };
+  return {
+    secrets: [...new Set([...keys, ...others])],
+    childEnvironment: withoutKeys(environment, names, keys),
+  };
 }

@@ -1,5 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { Failure, messageOf } from '../../../domain/failure.js';
+import { notUtf8 } from '../../../domain/files/file-failures.js';
 import { MIB } from '../../../domain/limits/units.js';
 import { isAbsence } from '../files/disk-errors.js';
 import { decode } from '../files/encoding.js';
@@ -7,7 +8,7 @@ import { decode } from '../files/encoding.js';
 /** Not among the limits that can be configured, since it guards the reading of them. */
 const LARGEST_FILE_BYTES = 4 * MIB;
 
-/** The text of one of Berth's settings files, however it was saved. Undefined if there is none. */
+/** The text of one of Berth's settings files. Undefined if there is none. */
 export function readSettingsText(path: string): string | undefined {
   try {
     const stats = statSync(path, { throwIfNoEntry: false });
@@ -19,8 +20,12 @@ export function readSettingsText(path: string): string | undefined {
       throw new Error(`it is larger than ${LARGEST_FILE_BYTES / MIB} MiB`);
     }
 
-    return decode(readFileSync(path)).text.replace(/^\uFEFF+/, '');
+    const text = decode(readFileSync(path)).text.replace(/^\uFEFF+/, '');
+    if (text.includes('\0')) throw new Failure('configuration', notUtf8(path));
+
+    return text;
   } catch (error) {
+    if (error instanceof Failure) throw error;
     if (isAbsence(error)) return undefined;
 
     const message = `Could not read ${path}: ${messageOf(error)}. Mend or remove it.`;

@@ -53,14 +53,14 @@ export class LocalDisk implements LocalDiskPort {
     return RegularFile.use(this.calls, path, async (file) => {
       const bytes = await file.start(maxBytes);
       const truncated = file.size > maxBytes;
-      const text = truncated ? pieceDecoder(bytes)(bytes) : decode(bytes).text;
+      const { text, isLossy } = truncated ? { text: pieceDecoder(bytes)(bytes) } : decode(bytes);
 
-      return { text: toLf(text).toWellFormed(), truncated };
+      return { text: toLf(text), truncated, ...(isLossy && { isLossy }) };
     }).catch(ignoreIrregular);
   }
 
-  readSaved(path: string, maxBytes: number): Promise<SavedText | undefined> {
-    return readSavedText(this.calls, path, maxBytes);
+  readSaved(path: string, maxBytes: number, encoding?: string): Promise<SavedText | undefined> {
+    return readSavedText(this.calls, path, maxBytes, encoding);
   }
 
   async modifiedAt(path: string): Promise<number | undefined> {

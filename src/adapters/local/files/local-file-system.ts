@@ -1,17 +1,17 @@
 import { reasonOf } from '../../../domain/async/abort.js';
-import { binaryFile } from '../../../domain/files/file-failures.js';
+import { binaryFile, changedMeanwhile } from '../../../domain/files/file-failures.js';
 import { looksBinary } from '../../../domain/files/looks-binary.js';
 import { PageCutter, pageOf } from '../../../domain/files/page-cutter.js';
 import type { Limits } from '../../../domain/limits/index.js';
 import { KIB, MIB } from '../../../domain/limits/units.js';
-import type { FileSystemPort, Page, PageRange } from '../../../ports/file-system.js';
+import type { FileSystemPort, Page, PageRange, Replacement } from '../../../ports/file-system.js';
 import { DiskCalls } from './disk-calls.js';
 import { onDisk } from './disk-errors.js';
-import { encode, pieceDecoder } from './encoding.js';
+import { encodeOver, pieceDecoder } from './encoding.js';
+import type { FileWriter, Revise } from './file-writer.js';
 import { decodeText, readSavedText, RegularFile } from './regular-file.js';
-import { replaceFile } from './replace-file.js';
 
-/** Up to this size a page is cut from the whole text, so that every byte informs the encoding. */
+/** Up to this size a page is cut from the whole text, which takes one read. */
 const SMALL_FILE_BYTES = MIB;
 
 /** Small pieces of text are cheap to collect, while each read waits for another thread. */
@@ -23,11 +23,12 @@ async function streamPage(
   file: RegularFile,
   range: PageRange,
   signal: AbortSignal,
+  encoding: string | undefined,
 ): Promise<Page> {
   const cutter = new PageCutter(range);
   const buffer = Buffer.allocUnsafe(READ_BYTES);
   const first = await file.fill(buffer.subarray(0, PIECE_BYTES), 0);
-  const decodePiece = pieceDecoder(first);
+  const decodePiece = pieceDecoder(first, encoding);
 
   const start = decodePiece(first);
   if (looksBinary(start)) throw binaryFile(path);
@@ -52,35 +53,57 @@ async function streamPage(
 export class LocalFileSystem implements FileSystemPort {
   private readonly calls = new DiskCalls();
 
-  constructor(private readonly limits: Pick<Limits, 'editBytes'>) {}
+  constructor(
+    private readonly limits: Pick<Limits, 'editBytes'>,
+    private readonly writer: FileWriter,
+  ) {}
 
-  async read(path: string, signal: AbortSignal): Promise<string | undefined> {
+  async read(path: string, signal: AbortSignal, encoding?: string): Promise<string | undefined> {
     if (signal.aborted) throw reasonOf(signal);
 
-    return (await readSavedText(this.calls, path, this.limits.editBytes))?.text;
+    return (await readSavedText(this.calls, path, this.limits.editBytes, encoding))?.text;
   }
 
-  async readPage(path: string, range: PageRange, signal: AbortSignal): Promise<Page | undefined> {
+  async readPage(
+    path: string,
+    range: PageRange,
+    signal: AbortSignal,
+    encoding?: string,
+  ): Promise<Page | undefined> {
     if (signal.aborted) throw reasonOf(signal);
 
     return RegularFile.use(this.calls, path, async (file) =>
       file.size > SMALL_FILE_BYTES
-        ? streamPage(path, file, range, signal)
-        : pageOf(decodeText(path, await file.start()).text, range),
+        ? streamPage(path, file, range, signal, encoding)
+        : pageOf(decodeText(path, await file.start(), encoding).text, range),
     );
   }
 
-  async write(path: string, text: string, signal: AbortSignal, encoding?: string): Promise<void> {
+  write(path: string, text: string, signal: AbortSignal, encoding?: string): Promise<void> {
+    return this.save(path, signal, (old) => {
+      if (old) decodeText(path, old, encoding);
+
+      return encodeOver(path, old ?? Buffer.of(), text, encoding);
+    });
+  }
+
+  replace(
+    path: string,
+    { before, text, encoding }: Replacement,
+    signal: AbortSignal,
+  ): Promise<void> {
+    return this.save(path, signal, (old) => {
+      if ((old && decodeText(path, old, encoding).text) !== before) throw changedMeanwhile(path);
+
+      return encodeOver(path, old ?? Buffer.of(), text, encoding);
+    });
+  }
+
+  private async save(path: string, signal: AbortSignal, revise: Revise): Promise<void> {
     if (signal.aborted) throw reasonOf(signal);
 
-    const saved = await readSavedText(this.calls, path, this.limits.editBytes);
-
-    const bytes = encode(path, {
-      text,
-      encoding: encoding ?? saved?.encoding ?? 'utf-8',
-      hasMark: saved?.hasMark ?? false,
-    });
-
-    await onDisk(`write ${path}`, () => replaceFile(path, bytes, signal));
+    await onDisk(`write ${path}`, () =>
+      this.writer.write(path, this.limits.editBytes, signal, revise),
+    );
   }
 }

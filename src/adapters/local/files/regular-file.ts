@@ -59,8 +59,8 @@ export class RegularFile {
   }
 }
 
-export function decodeText(path: string, bytes: Buffer): SavedText {
-  const saved = decode(bytes);
+export function decodeText(path: string, bytes: Buffer, encoding?: string): SavedText {
+  const saved = decode(bytes, encoding);
   if (looksBinary(saved.text)) throw binaryFile(path);
 
   return saved;
@@ -70,10 +70,11 @@ export function readSavedText(
   calls: DiskCalls,
   path: string,
   maxBytes: number,
+  encoding?: string,
 ): Promise<SavedText | undefined> {
   return RegularFile.use(calls, path, async (file) => {
     if (file.size > maxBytes) throw fileTooLarge(path, maxBytes);
 
-    return decodeText(path, await file.start());
+    return decodeText(path, await file.start(), encoding);
   });
 }

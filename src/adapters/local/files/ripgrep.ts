@@ -7,7 +7,6 @@ import { onAbort, reasonOf } from '../../../domain/async/abort.js';
 import { Failure, messageOf } from '../../../domain/failure.js';
 import { head } from '../../../domain/text/cut.js';
 import type { SearchMatch, SearchQuery } from '../../../ports/local-disk.js';
-import { decode } from './encoding.js';
 
 const COMMON_FLAGS = [
   '--no-config',
@@ -127,9 +126,7 @@ async function* run(
 }
 
 function textOf(bytes: string): string {
-  return /[\x80-\xff]/.test(bytes)
-    ? decode(Buffer.from(bytes, 'latin1')).text.toWellFormed()
-    : bytes;
+  return Buffer.from(bytes, 'latin1').toString();
 }
 
 export async function* walkFiles(folder: string, signal: AbortSignal): AsyncIterable<string[]> {

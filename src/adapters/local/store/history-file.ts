@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { StoredEvent } from '../../../domain/events/session-event.js';
 import { isObject, parseJson } from '../../../domain/text/json.js';
-import { BLANK } from '../../../domain/text/redactor.js';
+import { MASK } from '../../../domain/text/redactor.js';
 import type { HistoryEntry, PromptHistoryPort } from '../../../ports/prompt-history.js';
 import { writePrivateFile } from './private-files.js';
 import { withLock } from './with-lock.js';
@@ -38,7 +38,7 @@ function promptsIn(events: readonly StoredEvent[]): string[][] {
 /** A secret may be masked in one of the two only. */
 function isSame(words: readonly string[], others: readonly string[]): boolean {
   const fits = (word: string, other = ''): boolean =>
-    word === other || word.includes(BLANK) || other.includes(BLANK);
+    word === other || word.includes(MASK) || other.includes(MASK);
 
   return words.length === others.length && words.every((word, at) => fits(word, others[at]));
 }

@@ -8,9 +8,6 @@ import { makePrivateFolder, PRIVATE_FILE } from './private-files.js';
 const PACKAGE = 'fs-native-extensions';
 const PID_WIDTH = 16;
 
-/** Windows forbids reading what is locked, so there the lock lies behind the holder's pid. */
-const [OFFSET, LENGTH] = process.platform === 'win32' ? [PID_WIDTH, 1] : [0, 0];
-
 /** When another holds the lock, the addon throws and its package returns false. */
 interface LockAddon {
   tryLock(fd: number, offset: number, length: number, exclusive: true): boolean | undefined;
@@ -50,11 +47,15 @@ function loadAddon(): LockAddon {
 
 let addon: LockAddon | undefined;
 
-function tryLock(fd: number): boolean {
+/** Locks an open file until it is closed. On Windows, `offset` is a byte that nobody will read. */
+export function tryLock(fd: number, offset = PID_WIDTH): boolean {
+  // Windows forbids reading what is locked, so there the lock is on one byte only.
+  const [start, length] = process.platform === 'win32' ? [offset, 1] : [0, 0];
+
   addon ??= loadAddon();
 
   try {
-    return addon.tryLock(fd, OFFSET, LENGTH, true) !== false;
+    return addon.tryLock(fd, start, length, true) !== false;
   } catch (error) {
     if (codeOf(error) === 'EAGAIN' || codeOf(error) === 'EBUSY') return false;
     throw error;

@@ -1,3 +1,4 @@
+import { legacyHookDecode } from '@exodus/bytes/encoding.js';
 import { Failure } from '../../../domain/failure.js';
 import type { Limits } from '../../../domain/limits/index.js';
 import type { WebPage } from '../../../ports/web.js';
@@ -9,13 +10,6 @@ const BINARY_TYPE = /^(?:image\/(?!svg)|audio\/|video\/|font\/|application\/(?:p
 const HTML_TYPE = /^(?:text\/html|application\/xhtml)/;
 const HTML_START = /^\s*<(?:!doctype html|html)/i;
 const CHARSET_PARAMETER = /charset\s*=\s*["']?([\w-]+)/i;
-const CHARSET_IN_MARKUP = /<(?:meta[^>]*charset|\?xml[^>]*encoding)\s*=\s*["']?([\w-]+)/i;
-
-const MARKS = [
-  ['\xef\xbb\xbf', 'utf-8'],
-  ['\xff\xfe', 'utf-16le'],
-  ['\xfe\xff', 'utf-16be'],
-] as const;
 
 function notText(url: URL, contentType: string): Failure {
   return new Failure(
@@ -29,42 +23,18 @@ export function checkIsText(url: URL, contentType: string): void {
   if (BINARY_TYPE.test(contentType)) throw notText(url, contentType);
 }
 
-/** The web's own name for a label, by which `latin1` means Windows-1252. */
-function encodingNamed(label: string | undefined): string | undefined {
-  try {
-    return label && new TextDecoder(label).encoding;
-  } catch {
-    return undefined;
-  }
-}
-
-function guessEncoding(bytes: Buffer): string {
-  try {
-    // As a stream, since a body that was cut off may end within a character.
-    new TextDecoder('utf-8', { fatal: true }).decode(bytes, { stream: true });
-
-    return 'utf-8';
-  } catch {
-    return 'windows-1252';
-  }
-}
-
 async function decode(bytes: Buffer, contentType: string): Promise<string> {
-  const start = bytes.toString('latin1', 0, SNIFFED_BYTES);
+  const { getEncoding } = await import('encoding-sniffer/sniffer');
   const isMarkup = contentType === '' || /html|xml/.test(contentType);
 
-  const encoding =
-    MARKS.find(([mark]) => start.startsWith(mark))?.[1] ??
-    encodingNamed(CHARSET_PARAMETER.exec(contentType)?.[1]) ??
-    encodingNamed(isMarkup ? CHARSET_IN_MARKUP.exec(start)?.[1] : undefined) ??
-    guessEncoding(bytes);
+  const encoding = getEncoding(bytes, {
+    transportLayerEncodingLabel: CHARSET_PARAMETER.exec(contentType)?.[1],
+    defaultEncoding: 'utf-8',
+    // Other text may quote markup. Of that, only a byte-order mark is looked at.
+    maxBytes: isMarkup ? SNIFFED_BYTES : 0,
+  });
 
-  if (encoding !== 'windows-1252') return new TextDecoder(encoding).decode(bytes);
-
-  // Node 20's own decoder garbles this one.
-  const { default: iconv } = await import('iconv-lite');
-
-  return iconv.decode(bytes, encoding);
+  return legacyHookDecode(bytes, encoding);
 }
 
 /** A body as text for a model. Throws if it is binary. */

@@ -86,6 +86,23 @@ export const fileSystemContract: readonly {
     },
   },
   {
+    name: 'replaces, if it can, only what the file still holds',
+    async run({ files, folder }) {
+      if (!files.replace) return;
+
+      const path = resolvePath(folder, 'a');
+      const changed = { code: 'file_changed' };
+
+      await assert.rejects(files.replace(path, { before: '', text: 'x' }, signal), changed);
+      await files.replace(path, { before: undefined, text: 'one' }, signal);
+      await assert.rejects(files.replace(path, { before: undefined, text: 'x' }, signal), changed);
+      await assert.rejects(files.replace(path, { before: 'two', text: 'x' }, signal), changed);
+      await files.replace(path, { before: 'one', text: '1' }, signal);
+
+      assert.equal(await files.read(path, signal), '1');
+    },
+  },
+  {
     name: 'ends a page after its lines, also if only blank lines follow',
     async run(subject) {
       const page = await pageFrom(subject, '1\r\n2\r\n3\r\n\r\n\r\n6\r\n', { line: 2, lines: 2 });

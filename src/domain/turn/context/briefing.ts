@@ -41,6 +41,8 @@ export interface Situation {
   readonly extras: readonly Topic[];
   /** Whether to read instruction files again, and to withdraw extras that have gone. */
   readonly refresh: boolean;
+  /** Tells the user of something wrong with their instructions. */
+  readonly warn: (title: string) => void;
 }
 
 function describeWorkspace({ cwd, roots }: Workspace): string {
@@ -124,7 +126,7 @@ export class Briefing {
     const texts = new Map<string, string>();
 
     if (refresh) {
-      texts.set('instruction files', await this.instructions.read(workspace));
+      texts.set('instruction files', await this.instructions.read(workspace, situation.warn));
 
       for (const topic of conversation.told.keys()) {
         if (topic.startsWith(EXTRA_PREFIX)) texts.set(topic, '');

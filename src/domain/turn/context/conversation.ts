@@ -1,8 +1,17 @@
+import type { Passage } from '../../events/file-change.js';
 import type { InboxEntry } from '../../events/messages.js';
 import type { EventOf, SessionEvent, StoredEvent } from '../../events/session-event.js';
-import { entryContent } from './entry-content.js';
-import { hasCalls, type InputItem, type Item, type NoteItem, type ReplyItem } from './items.js';
+import { entryContent, entryPassages } from './entry-content.js';
+import {
+  hasCalls,
+  textOf,
+  type InputItem,
+  type Item,
+  type NoteItem,
+  type ReplyItem,
+} from './items.js';
 import { learn, NOTHING_LEARNED, type LearnedLimits } from './learned-limits.js';
+import { resultBudget } from './tokens.js';
 
 type Stored<Type extends SessionEvent['type']> = EventOf<Type> & { readonly seq: number };
 
@@ -19,6 +28,7 @@ export class Conversation {
   private prompt?: { readonly seq: number; readonly text: string };
   private measurement?: { readonly seq: number; readonly tokens: number };
   private failedCompaction?: number;
+  private window = Infinity;
 
   get items(): readonly Item[] {
     return this.history;
@@ -46,6 +56,21 @@ export class Conversation {
   /** The size at which the last compaction failed, if it did. */
   get compactionFailedAt(): number | undefined {
     return this.failedCompaction;
+  }
+
+  /** The lines of files that the model had before it, or wrote, when it made its last reply. */
+  passages(): Passage[] {
+    const budget = resultBudget(this.window);
+
+    return this.history.flatMap((item) => {
+      if (item.kind !== 'reply') return item.kind === 'input' ? (item.seen ?? []) : [];
+
+      return [...item.results.values()].flatMap(({ seen, content }) => {
+        const wasSent = item !== this.lastReply && textOf(content).length <= budget;
+
+        return seen && (wasSent || seen.isOwn) ? [seen] : [];
+      });
+    });
   }
 
   limitsOf(model: string): LearnedLimits {
@@ -102,15 +127,16 @@ export class Conversation {
   }
 
   private takeInput({ entryIds, seq }: Stored<'input_taken'>): void {
-    const content = entryIds.flatMap((id) => {
+    const entries = entryIds.flatMap((id) => {
       const entry = this.waiting.get(id);
       this.waiting.delete(id);
 
-      return entry ? entryContent(entry) : [];
+      return entry ?? [];
     });
+    const content = entries.flatMap(entryContent);
     if (content.length === 0) return;
 
-    const item: InputItem = { kind: 'input', seq, content };
+    const item: InputItem = { kind: 'input', seq, content, seen: entries.flatMap(entryPassages) };
     this.history.push(item);
     this.openInput.push(item);
   }
@@ -158,12 +184,12 @@ export class Conversation {
   }
 
   /** A repeated result, or one that comes after the next reply, would rewrite what was sent. */
-  private addResult({ callId, status, content, seq }: Stored<'tool_finished'>): void {
+  private addResult({ callId, status, content, seen, seq }: Stored<'tool_finished'>): void {
     const reply = this.lastReply;
     if (!reply || reply.results.has(callId)) return;
 
     if (reply.blocks.some((block) => block.type === 'tool_call' && block.callId === callId)) {
-      reply.results.set(callId, { seq, content, failed: status !== 'completed' });
+      reply.results.set(callId, { seq, content, failed: status !== 'completed', seen });
     }
   }
 
@@ -171,6 +197,7 @@ export class Conversation {
     if (!context) return;
 
     this.measurement = { seq, tokens: context.used };
+    this.window = context.window;
 
     // The server took more than it once refused, so its window has been raised.
     const { window, ...others } = this.limitsOf(model);

@@ -1,18 +1,21 @@
+import type { Passage } from '../../events/file-change.js';
 import type { ContentPart, InboxEntry, PromptPart } from '../../events/messages.js';
 import { parseFileUri } from '../../files/file-uri.js';
+import { passageOf } from '../../files/passages.js';
+import type { FileView } from '../../files/view-file.js';
 import { fence } from '../../text/markdown.js';
 import { textPart } from './items.js';
 
 /** A drive letter or a host. The stored URI has to speak for itself, since `cwd` can change. */
 const WINDOWS_URI = /^file:(?:\/+[a-z](?::|%3a)|\/\/(?!localhost\/)[^/])/i;
 
+function viewOf(uri: string): FileView | undefined {
+  return parseFileUri(uri, WINDOWS_URI.test(uri) ? 'C:\\' : '/');
+}
+
 /** The path that a URI names and, for a selection, its lines. */
 function placeOf(uri: string): string {
-  const {
-    path = uri,
-    line,
-    lines = 1,
-  } = parseFileUri(uri, WINDOWS_URI.test(uri) ? 'C:\\' : '/') ?? {};
+  const { path = uri, line, lines = 1 } = viewOf(uri) ?? {};
   if (line === undefined) return path;
 
   return `${path} (${lines === 1 ? `line ${line}` : `lines ${line}-${line + lines - 1}`})`;
@@ -58,4 +61,16 @@ export function entryContent(entry: InboxEntry): ContentPart[] {
   const label = labelOf(entry);
 
   return label === undefined ? content : [textPart(label), ...content];
+}
+
+/** The lines of files that an entry shows the model. */
+export function entryPassages({ parts }: InboxEntry): Passage[] {
+  return parts.flatMap((part) => {
+    if (part.type !== 'mention' && part.type !== 'link') return [];
+
+    const view = viewOf(part.uri);
+    const shown = part.type === 'mention' ? part : part.content;
+
+    return view && shown && 'text' in shown ? [passageOf(view.path, shown.text, view.line)] : [];
+  });
 }

@@ -1,5 +1,6 @@
 import type { LocalDiskPort } from '../../../ports/local-disk.js';
 import { messageOf } from '../../failure.js';
+import { notUtf8 } from '../../files/file-failures.js';
 import type { Limits } from '../../limits/index.js';
 import type { PermissionGate } from '../../permissions/permission-gate.js';
 import { checkReach } from '../../permissions/repository-file.js';
@@ -13,6 +14,7 @@ interface InstructionFile {
   readonly path: string;
   readonly text: string;
   readonly truncated: boolean;
+  readonly isLossy?: boolean;
 }
 
 /** Rejects, with the reason, if a file may not reach the model. */
@@ -36,6 +38,7 @@ export async function projectFolders(disk: LocalDiskPort, cwd: string): Promise<
 
 /** Reads the user's and the project's instructions for agents. */
 export class Instructions {
+  private readonly warned = new Set<string>();
   private project?: { readonly cwd: string; readonly folders: Promise<readonly string[]> };
 
   constructor(
@@ -46,14 +49,23 @@ export class Instructions {
   ) {}
 
   /** The files' text, the most specific last. Empty if there are none. */
-  async read(workspace: Workspace): Promise<string> {
+  async read(workspace: Workspace, warn: (title: string) => void): Promise<string> {
     const [own, project] = await Promise.all([
       this.readFolder(this.ownDisk, this.home),
       this.readProject(workspace),
     ]);
-    const files = [own, ...project.filter((file) => file?.path !== own?.path)];
+    const files = [own, ...project.filter((file) => file?.path !== own?.path)].filter(
+      (file) => file !== undefined,
+    );
 
-    return this.format(files.filter((file) => file !== undefined));
+    for (const { path, isLossy } of files) {
+      if (!isLossy || this.warned.has(path)) continue;
+
+      this.warned.add(path);
+      warn(notUtf8(path));
+    }
+
+    return this.format(files);
   }
 
   private async readProject(workspace: Workspace): Promise<(InstructionFile | undefined)[]> {
@@ -89,7 +101,7 @@ export class Instructions {
       const document = await disk.readDocument(path, this.limits.instructionFileBytes);
       if (document) await check?.(path);
 
-      return document && { path, text: document.text.trim(), truncated: document.truncated };
+      return document && { ...document, path, text: document.text.trim() };
     } catch (error) {
       return { path, text: `[It could not be read: ${messageOf(error)}]`, truncated: false };
     }

@@ -1,3 +1,4 @@
+import type { Passage } from '../../events/file-change.js';
 import type { AssistantBlock, ContentPart } from '../../events/messages.js';
 
 /** Input that a turn took from the inbox. */
@@ -5,6 +6,8 @@ export interface InputItem {
   readonly kind: 'input';
   readonly seq: number;
   readonly content: readonly ContentPart[];
+  /** What is attached to it of files. */
+  readonly seen?: readonly Passage[];
 }
 
 export interface NoteItem {
@@ -25,6 +28,7 @@ export interface CallResult {
   readonly seq: number;
   readonly content: readonly ContentPart[];
   readonly failed: boolean;
+  readonly seen?: Passage;
 }
 
 /** A reply holds the results of its own calls, so that nothing can come between or part them. */

@@ -5,6 +5,9 @@ import type { Conversation } from './conversation.js';
 import type { Item } from './items.js';
 
 export const CHARACTERS_PER_TOKEN = 4;
+
+/** The part of the window that one tool result may fill. */
+const RESULT_SHARE = 0.5;
 const IMAGE_TOKENS = 1500;
 const MESSAGE_TOKENS = 4;
 const TOOL_TOKENS = 10;
@@ -94,4 +97,9 @@ export function contextTokens(conversation: Conversation, request: ModelRequest)
 
 export function formatTokens(tokens: number): string {
   return String(Math.round(tokens)).replace(/\B(?=(\d{3})+$)/g, ',');
+}
+
+/** The most characters of one result that a model with this window is given. */
+export function resultBudget(window: number): number {
+  return Math.floor(window * RESULT_SHARE * CHARACTERS_PER_TOKEN);
 }

@@ -2,13 +2,10 @@ import type { ModelBlock, ModelInfo, ModelMessage } from '../../../ports/model.j
 import type { AssistantBlock, ContentPart } from '../../events/messages.js';
 import { cutMiddle } from '../../text/cut.js';
 import { noteText, textPart, type CallResult, type Item, type ReplyItem } from './items.js';
-import { CHARACTERS_PER_TOKEN } from './tokens.js';
+import { resultBudget } from './tokens.js';
 import { CallIds, validArguments, validName } from './valid-calls.js';
 
 const IMAGE_TYPES = new Set(['image/png', 'image/jpeg', 'image/gif', 'image/webp']);
-
-/** The part of the window that one tool result may fill. */
-const RESULT_SHARE = 0.5;
 
 const NO_RESULT: CallResult = {
   seq: 0,
@@ -125,7 +122,7 @@ class MessageWriter {
   }
 
   private resultMessage(call: { id: string; name: string }, result: CallResult): ModelMessage {
-    const budget = Math.floor(this.reader.info.contextWindow * RESULT_SHARE * CHARACTERS_PER_TOKEN);
+    const budget = resultBudget(this.reader.info.contextWindow);
     const content = this.validContent(result.content, result.seq).map((part) =>
       part.type === 'text' ? textPart(cutMiddle(part.text, budget)) : part,
     );

@@ -2,9 +2,8 @@ import type { IdPort } from '../../../ports/ids.js';
 import type { Card } from '../../events/cards.js';
 import type { Recorder } from '../../events/recorder.js';
 import type { SessionEvent } from '../../events/session-event.js';
-import type { Redactor } from '../../text/redactor.js';
+import { type Redactor, StreamedText } from '../../text/redactor.js';
 import type { Tool } from '../../tools/tool.js';
-import { StreamedText } from './streamed-text.js';
 
 /** Shorter arguments arrive too fast for a preview to be worth its updates. */
 const PREVIEW_FROM_CHARACTERS = 256;

@@ -2,8 +2,7 @@ import type { ClockPort } from '../../../ports/clock.js';
 import type { AssistantBlock, Channel } from '../../events/messages.js';
 import type { Recorder } from '../../events/recorder.js';
 import type { SessionEvent } from '../../events/session-event.js';
-import type { Redactor } from '../../text/redactor.js';
-import { StreamedText } from './streamed-text.js';
+import { type Redactor, StreamedText } from '../../text/redactor.js';
 
 interface ChannelText {
   readonly incoming: StreamedText;
@@ -39,9 +38,9 @@ export class LiveMessage {
       .filter(({ text }) => text !== '');
   }
 
-  /** Whether a key has been blanked out of it. */
-  get wasBlanked(): boolean {
-    return [...this.channels.values()].some(({ incoming }) => incoming.wasBlanked);
+  /** Whether a secret has been masked in it. */
+  get wasMasked(): boolean {
+    return [...this.channels.values()].some(({ incoming }) => incoming.wasMasked);
   }
 
   append(channel: Channel, piece: string): void {

@@ -2,6 +2,7 @@ import type { ModelEvent, ModelPort, ModelReply, ModelRequest } from '../../../p
 import { reasonOf } from '../../async/abort.js';
 import { Failure } from '../../failure.js';
 import type { Limits } from '../../limits/index.js';
+import type { Redactor } from '../../text/redactor.js';
 
 export type ModelDelta = Exclude<ModelEvent, { type: 'done' }>;
 
@@ -9,6 +10,7 @@ export interface Reading {
   readonly model: ModelPort;
   readonly request: ModelRequest;
   readonly limits: Limits;
+  readonly redactor: Redactor;
   readonly signal: AbortSignal;
   /** The stream is not read on until this resolves. */
   readonly onDelta?: (delta: ModelDelta) => Promise<void>;
@@ -16,8 +18,11 @@ export interface Reading {
 
 /** Makes one request and reads it to its end. An abort rejects with the signal's reason. */
 export async function readReply(reading: Reading): Promise<ModelReply> {
-  const { model, request, limits, signal, onDelta } = reading;
+  const { model, limits, redactor, signal, onDelta } = reading;
   let characters = 0;
+
+  // A side question never passed the log, and a secret may have been stored before it was known.
+  const request = redactor.data(reading.request);
 
   try {
     for await (const event of model.stream(request, signal)) {

@@ -35,9 +35,9 @@ function storedBlocks(reply: ModelReply, previews: CallPreviews): AssistantBlock
   });
 }
 
-/** A key may have spanned blocks, and blanking it voids their signatures anyway. */
+/** A secret may have spanned blocks, and masking it voids their signatures anyway. */
 function asShown(blocks: AssistantBlock[], message: LiveMessage): AssistantBlock[] {
-  if (!message.wasBlanked) return blocks;
+  if (!message.wasMasked) return blocks;
 
   return [...message.blocks, ...blocks.filter((block) => block.type === 'tool_call')];
 }
@@ -83,8 +83,8 @@ export function showReply(
     }
 
     try {
-      const reply = await readReply({ model, request, limits, signal, onDelta }).finally(() =>
-        message.close(),
+      const reply = await readReply({ model, request, limits, redactor, signal, onDelta }).finally(
+        () => message.close(),
       );
       const blocks = redactor.data(asShown(storedBlocks(reply, previews), message));
       if (blocks.some((block) => block.type === 'tool_call' || block.text !== '')) noteOutput();

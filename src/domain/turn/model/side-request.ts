@@ -7,15 +7,15 @@ import { usageEvent } from './usage.js';
 
 /** Asks for text that is neither shown as it streams nor part of the history. Its cost counts. */
 export async function askOnTheSide(
-  dependencies: Pick<ModelDependencies, 'clock' | 'limits'>,
+  dependencies: Pick<ModelDependencies, 'clock' | 'limits' | 'redactor'>,
   work: ModelWork,
   request: ModelRequest,
   info: ModelInfo,
 ): Promise<string> {
   const { model, recorder, signal } = work;
-  const { limits } = dependencies;
+  const { limits, redactor } = dependencies;
   const reply = await withRetries(dependencies, work, () =>
-    readReply({ model, request, limits, signal }),
+    readReply({ model, request, limits, redactor, signal }),
   );
   await recorder.record([usageEvent(info, reply)]);
 

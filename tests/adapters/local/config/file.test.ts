@@ -39,14 +39,20 @@ test.each([
   ['a byte-order mark', `\ufeff${SAMPLE}`],
   ['CRLF', SAMPLE.replaceAll('\n', '\r\n')],
   ['UTF-16', Buffer.from(`\ufeff${SAMPLE}`, 'utf16le')],
-  ['big-endian UTF-16 without a mark', Buffer.from(SAMPLE, 'utf16le').swap16()],
-  ['Windows-1252', Buffer.from(SAMPLE, 'latin1')],
   ['comments and a trailing comma', `/* "mine */ ${SAMPLE.replace(/\n}/, ', // last\n}')}`],
   ['no-break spaces', SAMPLE.replaceAll('  ', '\u00a0')],
 ])('a file with %s reads like a clean one', async (_, content) => {
   const clean = await loadFile(SAMPLE);
 
   expect(await loadFile(content)).toEqual(clean);
+});
+
+test('a file that is not UTF-8 is used as far as it can be read, and says how to save it', async () => {
+  const { model, warnings } = await loadFile(Buffer.from(SAMPLE, 'latin1'));
+
+  expect(model).toBe((await loadFile(SAMPLE)).model);
+  expect(warnings).toEqual([expect.stringMatching(/config.json is not UTF-8.*Save it as UTF-8/)]);
+  await expect(loadFile(Buffer.from(SAMPLE, 'utf16le'))).rejects.toThrow(/Save it as UTF-8/);
 });
 
 test.each(['', '\ufeff\r\n', '// nothing yet'])('%j is as good as no file', async (content) => {

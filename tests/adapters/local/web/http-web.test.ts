@@ -56,7 +56,18 @@ test.each([
     'text/plain; charset=utf-8',
     'grün',
   ],
-  ['its bytes', Buffer.from('gr\xfcn', 'latin1'), 'text/plain; charset=nonsense', 'grün'],
+  [
+    'its XML declaration',
+    Buffer.from('<?xml encoding="latin1"?>\xfc', 'latin1'),
+    'text/xml',
+    '<?xml encoding="latin1"?>ü',
+  ],
+  [
+    'nothing else',
+    Buffer.from('<meta charset=latin1>\xfc', 'latin1'),
+    'text/plain; charset=nonsense',
+    '<meta charset=latin1>\ufffd',
+  ],
 ])("a page's encoding is told by %s", async (_name, bytes, type, expected) => {
   expect((await get(server.serve(bytes, { 'content-type': type }))).text).toBe(expected);
 });

@@ -43,7 +43,7 @@ describe('a key that the model utters', () => {
     for (const piece of ['x'.repeat(300), ...KEY, '"}']) previews.append(0, 'edit_file', piece);
 
     const shown = steps.announced('tool_preview').map(({ text }) => text);
-    expect(shown.slice(1)).toEqual(['[redacted]', '"}']);
+    expect(shown.slice(1).join('')).toBe('[redacted]"}');
   });
 });
 

@@ -1,0 +1,25 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { FileWriter } from '../../src/adapters/local/files/file-writer.js';
+import { LocalDisk } from '../../src/adapters/local/files/local-disk.js';
+import { LocalFileSystem } from '../../src/adapters/local/files/local-file-system.js';
+import { SystemClock } from '../../src/adapters/local/system-clock.js';
+import { DEFAULT_LIMITS } from '../../src/domain/limits/index.js';
+import { FileBench } from './file-bench.js';
+
+export function localFiles(home: string) {
+  return new LocalFileSystem(DEFAULT_LIMITS, new FileWriter(home, new SystemClock()));
+}
+
+/** Returns a maker of workspaces on the real disk, each with a home of its own. */
+export function diskBenches(newFolder: () => string) {
+  return (files: Record<string, string | Buffer> = {}) => {
+    const [cwd, home] = [newFolder(), newFolder()];
+    const path = (name: string) => join(cwd, name);
+    for (const [name, content] of Object.entries(files)) writeFileSync(path(name), content);
+
+    const bench = new FileBench(cwd, localFiles(home), new LocalDisk());
+
+    return Object.assign(bench, { home, path, bytes: (name: string) => readFileSync(path(name)) });
+  };
+}

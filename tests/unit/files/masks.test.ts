@@ -1,0 +1,153 @@
+import { describe, expect, test } from '@jest/globals';
+import { writeWhole } from '../../../src/domain/tools/write-file.js';
+import { calls } from '../../support/core.js';
+import { bufferBench, memoryBench } from '../../support/file-bench.js';
+import { edit, fileSession, read, write } from '../../support/file-session.js';
+import { PROVIDER_KEY } from '../../support/tool-context.js';
+
+const SECRET = 'ghp_dummy0123456789abcdefghij';
+const SETTINGS = `port=1\ntoken=${SECRET}\nport=1\n`;
+
+const withSecret = (files = { conf: SETTINGS }, limits = {}) =>
+  fileSession(files, { secrets: [SECRET], limits });
+
+/** No telling part of the secret was sent, shown or stored. */
+function expectNoTrace({ core, watcher }) {
+  expect(JSON.stringify([core.model.requests, watcher.events])).not.toMatch(/ghp_d|efghij/);
+}
+
+describe('a secret is masked', () => {
+  test('in output that comes in pieces, or is cut within it', async () => {
+    const session = await withSecret(undefined, { commandOutputCharacters: 60 });
+    const line = `0123456789${SECRET}${'x'.repeat(100)}${SECRET}${'y'.repeat(30)}g`;
+    session.core.terminal.on('env', (command) => {
+      for (const piece of line.match(/.{1,7}/g)) command.print(piece);
+      command.exit();
+    });
+
+    expect(await session.turn(calls('run_command', { command: 'env' }))).toMatch(
+      /^0123456789\[redacted][^]*yg\n/,
+    );
+    expectNoTrace(session);
+  });
+
+  test('in a line that is too long to show, and in the hint of a missed edit', async () => {
+    const session = await withSecret({ conf: `${'a'.repeat(1985)}${SECRET}` }, { readBytes: 2000 });
+
+    expect(await session.turn(read('conf'))).toMatch(/a\[redacted]\n/);
+    expect(await session.turn(edit('conf', `${'a'.repeat(90)}!`, 'x'))).toMatch(/a\[redacted]\n/);
+    expectNoTrace(session);
+  });
+
+  test('in a side question', async () => {
+    const session = await withSecret();
+    session.core.model.script = ['No idea.'];
+
+    await session.watcher.prompt(`/btw what is ${SECRET}?`);
+
+    expect(JSON.stringify(session.core.model.requests)).toContain('what is [redacted]?');
+    expectNoTrace(session);
+  });
+
+  test('in a history that was stored before it was known', async () => {
+    const session = await fileSession({ conf: SETTINGS });
+    await session.turn(read('conf'));
+    session.core.redactor.add([SECRET]);
+
+    await session.turn();
+
+    expect(JSON.stringify(session.core.model.requests.at(-1))).toContain('token=[redacted]');
+  });
+});
+
+describe('a mask', () => {
+  test.each(
+    [
+      write('copy', 'token=[redacted]'),
+      write('[redacted]', 'x'),
+      write('conf', 'port=2\ntoken=[redacted]\nport=1\n'),
+      write('conf', 'port=2\n'),
+      edit('conf', 'token=[redacted]', 'key=[redacted]'),
+      edit('conf', 'token=', 'again=[redacted]\ntoken='),
+      edit('conf', 'ghp_', 'xyz_'),
+      calls('run_command', { command: 'login --token [redacted]' }),
+    ].flat(),
+  )('is neither written nor run, and replaces no secret: %j', async (call) => {
+    const session = await withSecret();
+
+    expect(await session.turn(read('conf'), [call])).toMatch(/secret/);
+    expect(session.core.tree.below('/project')).toHaveLength(1);
+    expect([session.content('conf'), session.core.terminal.commands]).toEqual([SETTINGS, []]);
+  });
+
+  test('that stands for what the model itself wrote is refused too', async () => {
+    const session = await withSecret({});
+
+    expect(await session.turn(write('a', SECRET))).toMatch(/Nothing was done/);
+    expect(session.content('a')).toBeUndefined();
+  });
+
+  test('is still known for one after a restart', async () => {
+    const session = await withSecret();
+    await session.turn(read('conf'));
+    await session.restart();
+
+    expect(await session.turn(write('a', '[redacted]'))).toMatch(/Nothing was done/);
+  });
+
+  test('is an ordinary word where nothing was masked, or where the file already has it', async () => {
+    const session = await withSecret();
+
+    expect(await session.turn(write('a', 'mask = "[redacted]"'))).toBe('Wrote a.');
+    expect(
+      await session.turn(read('conf'), edit('a', 'mask = "[redacted]"', 'm = "[redacted]"')),
+    ).toBe('Edited a.');
+  });
+});
+
+describe('undo loses no secret', () => {
+  test('that lies between the places of one edit, and stores none', async () => {
+    const session = await withSecret();
+    await session.turn(edit('conf', 'port=1', 'port=8080', true));
+    expectNoTrace(session);
+    await session.restart();
+
+    await session.watcher.prompt('/undo');
+    expect(session.content('conf')).toBe(SETTINGS);
+
+    await session.watcher.prompt('/redo');
+    expect(session.content('conf')).toBe(SETTINGS.replaceAll('port=1', 'port=8080'));
+  });
+
+  const maskLog = (bench) =>
+    bench.recorder.stored.splice(0, Infinity, ...bench.redactor.data([...bench.recorder.stored]));
+
+  test('round which the editor tidied', async () => {
+    const before = `a \n${PROVIDER_KEY}\nold \n`;
+    const bench = bufferBench({}, { a: before });
+    const { write: save } = bench.port;
+
+    bench.port.write = (path, text, signal) => save(path, text.replaceAll(' ', ''), signal);
+    await bench.edit('a', 'old', 'new');
+    bench.port.write = save;
+    maskLog(bench);
+    await bench.undo();
+
+    expect(bench.buffers.get('/w/a')).toBe(before);
+  });
+
+  test("and takes back one that a program's tool added", async () => {
+    const bench = memoryBench({ a: 'one\ntwo\n' });
+    const content = `one\n${PROVIDER_KEY}\ntwo\n`;
+
+    await bench.call(
+      { call: (input) => ({ run: (context) => writeWhole(input, context) }) },
+      { path: 'a', content },
+    );
+    expect(bench.content('a')).toBe(content);
+
+    maskLog(bench);
+    await bench.undo();
+    expect(bench.content('a')).toBe('one\ntwo\n');
+  });
+});
