@@ -154,7 +154,7 @@ export class UserCommands {
       return { content: `${name} may be written.` };
     };
 
-    const [result] = await toolRunner.run([{ card, parallel: false, run }], caller);
+    const [result] = await toolRunner.run([{ card, arguments: '', parallel: false, run }], caller);
     caller.signal.throwIfAborted();
 
     return result?.status === 'completed'

@@ -4,6 +4,7 @@ import { constants, type FileHandle, mkdir, open, rm, stat } from 'node:fs/promi
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { reasonOf } from '../../../domain/async/abort.js';
+import { Sequencer } from '../../../domain/async/sequencer.js';
 import { changedMeanwhile, fileTooLarge, notAFile } from '../../../domain/files/file-failures.js';
 import { waitForLock } from '../../../domain/storage/ownership.js';
 import { parseJson } from '../../../domain/text/json.js';
@@ -134,6 +135,7 @@ async function mend(patch: Patch | undefined): Promise<void> {
 /** Writes the user's files so that each ends up with its old bytes or its new ones. */
 export class FileWriter {
   private readonly folder: string;
+  private readonly recoveries = new Sequencer();
 
   constructor(
     home: string,
@@ -143,12 +145,14 @@ export class FileWriter {
   }
 
   /** Mends the files that a dead process was writing. What cannot be mended now waits. */
-  async recover(): Promise<void> {
-    for (const name of await namesIn(this.folder).catch(() => [])) {
-      const record = await HeldFile.tryHold(join(this.folder, name)).catch(() => undefined);
+  recover(): Promise<void> {
+    return this.recoveries.run(async () => {
+      for (const name of await namesIn(this.folder).catch(() => [])) {
+        const record = await HeldFile.tryHold(join(this.folder, name)).catch(() => undefined);
 
-      if (record) await this.settle(record);
-    }
+        if (record) await this.settle(record);
+      }
+    });
   }
 
   /** Rejects as `file_changed` if the file changes between the call of `revise` and the write. */

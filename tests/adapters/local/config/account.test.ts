@@ -76,6 +76,14 @@ describe('saving a sign-in', () => {
     },
   );
 
+  test('refuses a file whose characters it would destroy', () => {
+    const bytes = Buffer.from('// gr\xfcn\n{}', 'latin1');
+    place.write('config.json', bytes);
+
+    expect(() => setup().preview(signIn)).toThrow(/Save it as UTF-8/);
+    expect(readFileSync(place.path('config.json'))).toEqual(bytes);
+  });
+
   test('previews the new key despite a variable, and then names that variable', async () => {
     const shadowed = setup({ ANTHROPIC_API_KEY: 'older' });
 
