@@ -57,7 +57,7 @@ export function builtInCommands(parts: Parts, adapters: Adapters, arrival: Arriv
     reviewCommand,
     undoCommand,
     redoCommand,
-    exportCommand({ userHome: configuration.userHome, redactor: parts.redactor, hasRemoteFiles }),
+    exportCommand({ userHome: configuration.userHome, hasRemoteFiles }),
     grantsCommand(adapters.grants),
     mcpCommand(parts.mcp),
     tasksCommand(parts.subagents, parts.background),

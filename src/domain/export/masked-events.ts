@@ -33,9 +33,7 @@ export function maskedEvents(events: readonly StoredEvent[], redactor: Redactor)
 
   return events.map((event) => {
     if (event.type === 'title_changed' && event.title.endsWith('…')) {
-      const start = redactor.text(event.title.slice(0, -1));
-
-      return { ...event, title: `${start.slice(0, redactor.safeLength(start))}…` };
+      return { ...event, title: `${redactor.cutText(event.title.slice(0, -1))}…` };
     }
 
     const text = event.type === 'message_delta' ? streams.get(streamOf(event)) : undefined;

@@ -1,7 +1,6 @@
 import type { CommandContext } from '../commands/command.js';
 import { Failure, isFailure } from '../failure.js';
 import { code } from '../text/markdown.js';
-import type { Redactor } from '../text/redactor.js';
 import { baseName, displayPath, isInside, parentOf, resolvePath } from '../workspace/paths.js';
 import { exportMarkdown } from './export-markdown.js';
 import { maskedEvents } from './masked-events.js';
@@ -10,7 +9,6 @@ const MOST_NUMBERED_FILES = 100;
 
 export interface ExportSetup {
   readonly userHome: string | undefined;
-  readonly redactor: Redactor;
   /** Whether the session's files may be elsewhere than on its disk. */
   readonly hasRemoteFiles?: boolean;
 }
@@ -87,7 +85,7 @@ export async function saveExport(
     .replace(/^(["'])(.*)\1$/s, '$2')
     .replace(/^~(?=$|[\\/])/, () => setup.userHome ?? '~');
   const paths = await candidates(given, context);
-  const text = exportMarkdown(maskedEvents(events, setup.redactor), { sessionId });
+  const text = exportMarkdown(maskedEvents(events, context.redactor), { sessionId });
   const shown = (path = ''): string => code(displayPath(workspace.cwd, path));
 
   for (const path of paths) {

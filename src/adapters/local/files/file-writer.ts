@@ -162,13 +162,17 @@ export class FileWriter {
       HeldFile.hold(join(this.folder, nameFor(path)), this.clock, signal),
     );
 
-    const keep = (patch: Patch): Promise<void> =>
-      onDisk(`keep a record of the write in ${this.folder}`, async () => {
-        await record.handle.truncate();
-        await writeAt(record.handle, 0, recordOf(patch));
-        await record.handle.datasync();
-        if (signal.aborted) throw reasonOf(signal);
+    let begun: Patch | undefined;
+
+    const keep = async (patch: Patch): Promise<void> => {
+      // An empty file has nothing to lose, so an export can still leave a home that is full.
+      await this.keep(record, patch).catch((error: unknown) => {
+        if (patch.size) throw error;
       });
+      if (signal.aborted) throw reasonOf(signal);
+
+      begun = patch;
+    };
 
     try {
       await mend(await this.patchKeptIn(record));
@@ -182,7 +186,7 @@ export class FileWriter {
         : this.create(patchOf(path, undefined, revise(undefined)), keep));
     } catch (error) {
       // After a conflict nothing was written, and what the file holds is not Berth's to mend.
-      await (codeOf(error) === 'file_changed' ? record.remove() : this.settle(record));
+      await (codeOf(error) === 'file_changed' ? record.remove() : this.settle(record, begun));
       throw error;
     }
 
@@ -248,6 +252,14 @@ export class FileWriter {
     await waitForLock(attempt, this.clock, FOREIGN_LOCK_MS, signal).catch(() => undefined);
   }
 
+  private keep({ handle }: HeldFile, patch: Patch): Promise<void> {
+    return onDisk(`keep a record of the write in ${this.folder}`, async () => {
+      await handle.truncate();
+      await writeAt(handle, 0, recordOf(patch));
+      await handle.datasync();
+    });
+  }
+
   private async patchKeptIn({ handle }: HeldFile): Promise<Patch | undefined> {
     const { size } = await handle.stat();
 
@@ -255,12 +267,12 @@ export class FileWriter {
   }
 
   /** The record goes only once its file is whole. */
-  private settle(record: HeldFile): Promise<void> {
-    return this.patchKeptIn(record)
-      .then(mend)
-      .then(
-        () => record.remove(),
-        () => record.handle.close(),
-      );
+  private async settle(record: HeldFile, patch?: Patch): Promise<void> {
+    try {
+      await mend(patch ?? (await this.patchKeptIn(record)));
+      await record.remove();
+    } catch {
+      await record.handle.close();
+    }
   }
 }
