@@ -39,6 +39,7 @@ export function assembleParts(
     grants: adapters.grants,
     home,
     userHome,
+    environment: configuration.childEnvironment,
     policy: adapters.policy,
   });
 

@@ -16,19 +16,20 @@ const answering = (kind: string, mode = 'default') => ({
 test('"always" outlasts the process, stays narrow and can be revoked', async () => {
   execFileSync('git', ['init', '-q'], { cwd: trial.cwd, env: trial.env });
   trial.file('keep', '');
+  trial.file('other', '');
 
   const first = await trial.open(answering('allow_always'));
-  await first.turn([shell('git status')]);
-  expect(first.agent.calls(REQUEST)[0].options[1].name).toContain('"git status"');
+  await first.turn([shell('git status -s other')]);
+  expect(first.agent.calls(REQUEST)[0].options[1].name).toContain('"git status -s <paths>"');
   await first.agent.quit();
 
   const chat = await trial.open(answering('reject_once'));
-  const { results } = await chat.turn(['git status -s', 'git clean -fd', 'rm keep'].map(shell));
+  const { results } = await chat.turn(['git status -s keep', 'git clean -fd', 'rm keep'].map(shell));
   expect(results[0]).toContain('?? keep');
   expect([chat.agent.calls(REQUEST).length, trial.exists('keep')]).toEqual([2, true]);
 
   await chat.send('/grants revoke 1');
-  await chat.turn([shell('git status')]);
+  await chat.turn([shell('git status -s keep')]);
   expect(chat.agent.calls(REQUEST)).toHaveLength(3);
 });
 

@@ -34,6 +34,7 @@ export class FileBench {
     precheck: async () => {},
     authorize: async () => {},
     hiddenBelow: async () => () => false,
+    secretsBelow: async () => undefined,
   };
 
   constructor(

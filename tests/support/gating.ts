@@ -43,6 +43,7 @@ export function gating({ mode = 'default', allow = [], deny = [], policy, ...mor
     grants,
     home: '/u/state',
     userHome: '/u',
+    environment: { XDG_CONFIG_HOME: '/u/xdg' },
     policy,
   });
   const requests: Extract<InteractionRequest, { kind: 'permission' }>[] = [];

@@ -23,6 +23,7 @@ export function callTool(
       precheck: async () => {},
       authorize: async () => {},
       hiddenBelow: async () => () => false,
+      secretsBelow: async () => undefined,
     },
     encodings: new Map(),
     passages: () => [],

@@ -16,7 +16,11 @@ interface Entry {
 
 function entrySchema(): z.ZodType<Entry> {
   const scope = z.discriminatedUnion('type', [
-    z.object({ type: z.literal('command'), words: z.array(z.string()).min(1) }),
+    z.object({
+      type: z.literal('command'),
+      words: z.array(z.string()).min(1),
+      pattern: z.array(z.string()).optional(),
+    }),
     z.object({ type: z.literal('line'), line: z.string() }),
     z.object({ type: z.literal('read'), path: z.string() }),
     z.object({ type: z.literal('edit'), path: z.string() }),

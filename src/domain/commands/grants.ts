@@ -6,8 +6,10 @@ import type { ActionCommand } from './command.js';
 
 const USAGE = 'Take one back with `/grants revoke NUMBER`, or all with `/grants revoke all`.';
 
-function describe({ effect, scope }: Grant, project: string): string {
-  return `Always ${effect === 'allow' ? 'allow' : 'reject'} ${describeScope(scope, project, code)}`;
+function describe(grant: Grant, project: string): string {
+  const verb = grant.effect === 'allow' ? 'allow' : 'reject';
+
+  return `Always ${verb} ${describeScope(grant, project, code)}`;
 }
 
 function listing(grants: readonly Grant[], project: string): string {

@@ -29,7 +29,7 @@ export function describeSearch(
 }
 
 /** Where a search looks, once that is allowed. */
-interface SearchScope {
+export interface SearchScope {
   readonly disk: LocalDiskPort;
   readonly path: string;
   readonly isFolder: boolean;

@@ -11,6 +11,8 @@ export type Access =
   /** A tool that touches nothing outside the session. Only a deny rule stops it. */
   | { readonly type: 'internal' };
 
+export type PathTest = (path: string) => boolean;
+
 /** The permission checks of one call. A refusal is thrown as `permission_denied`. */
 export interface CallPermissions {
   /** Throws if a rule or the mode refuses outright. Never asks, so it can precede a preview. */
@@ -20,5 +22,8 @@ export interface CallPermissions {
   authorize(access: Access, preview?: readonly Display[]): Promise<void>;
 
   /** A test for files that deny rules hide, for tools that list or search below `folder`. */
-  hiddenBelow(folder: string): Promise<(path: string) => boolean>;
+  hiddenBelow(folder: string): Promise<PathTest>;
+
+  /** A test for the secret files below `folder`. Undefined in a mode that reads them unasked. */
+  secretsBelow(folder: string): Promise<PathTest | undefined>;
 }

@@ -9,15 +9,15 @@ import {
 import type { Mode } from '../events/values.js';
 import { AdvisedFailure } from '../tools/advised-failure.js';
 import type { Workspace } from '../workspace/workspace.js';
-import type { Access, CallPermissions } from './access.js';
+import type { Access, CallPermissions, PathTest } from './access.js';
 import { allowanceFor } from './allowance.js';
-import { ALLOWED, type Case, type Finding, refusedBy } from './finding.js';
+import { ALLOWED, type Always, type Case, type Finding, refusedBy } from './finding.js';
 import { type Grant, keyOf, type Scope } from './grant.js';
 import { judgeCommand } from './judge-command.js';
 import { judgeExternal } from './judge-external.js';
 import { judgeFetch } from './judge-fetch.js';
-import { hiddenBelow, judgeFile } from './judge-file.js';
-import { permissionRequest, scopesToReject } from './permission-request.js';
+import { hiddenBelow, judgeFile, secretsBelow } from './judge-file.js';
+import { permissionRequest } from './permission-request.js';
 import type { Rule } from './rule.js';
 import type { WorkspaceRules } from './workspace-rules.js';
 
@@ -46,6 +46,8 @@ interface Authorities {
 }
 
 type Permitted = Exclude<Finding, { verdict: 'refuse' }>;
+
+const ONLY_ONCE: Always = { scopes: [], rejects: [] };
 
 const REFUSED_IN_PLAN_MODE: Finding = {
   verdict: 'refuse',
@@ -108,25 +110,33 @@ export class CallGate implements CallPermissions {
     if ((opinion ?? finding.verdict) === 'allow') return;
 
     // If the policy insists on asking, a remembered answer would not be honoured.
-    const scopes = finding.verdict === 'ask' ? finding.scopes : [];
-    const subject = subjectOf(access, scopes);
+    const always = finding.verdict === 'ask' ? finding : ONLY_ONCE;
+    const subject = subjectOf(access, always.rejects);
     if (this.approved.has(subject)) return;
 
-    if (opinion === 'ask') await this.askUser(access, preview, []);
-    else await this.askUser(access, preview, scopes, await this.allowanceFor(access));
+    if (opinion === 'ask') await this.askUser(access, preview, ONLY_ONCE);
+    else await this.askUser(access, preview, always, await this.allowanceFor(access));
 
     // The mode, or where a path leads, may have changed while the dialog was open.
     const now = await this.permit(access);
 
-    if (now.verdict === 'ask' && scopes.length > 0 && subjectOf(access, now.scopes) !== subject) {
+    if (
+      now.verdict === 'ask' &&
+      finding.verdict === 'ask' &&
+      subjectOf(access, now.rejects) !== subject
+    ) {
       throw denied('The path led somewhere else by the time it was allowed.', 'Try again.');
     }
 
     this.approved.add(subject);
   }
 
-  async hiddenBelow(folder: string): Promise<(path: string) => boolean> {
+  async hiddenBelow(folder: string): Promise<PathTest> {
     return hiddenBelow(folder, await this.currentCase());
+  }
+
+  async secretsBelow(folder: string): Promise<PathTest | undefined> {
+    return secretsBelow(folder, await this.currentCase());
   }
 
   private async permit(access: Access): Promise<Permitted> {
@@ -187,11 +197,12 @@ export class CallGate implements CallPermissions {
   private async askUser(
     access: Access,
     preview: readonly Display[],
-    scopes: readonly Scope[],
+    always: Always,
     allowance?: Allowance,
   ): Promise<void> {
+    const { scopes, rejects } = always;
     const { project } = (await this.authorities.rules()).places;
-    const request = permissionRequest(access, preview, scopes, project);
+    const request = permissionRequest(access, preview, always, project);
     const answer = await this.call.ask({ ...request, allowance });
     const choice = answer.type === 'selected' ? answer.optionId : undefined;
 
@@ -201,7 +212,7 @@ export class CallGate implements CallPermissions {
 
     if (choice === 'allow_once') return;
     if (choice === 'allow_always' && scopes.length > 0) return remember('allow', scopes);
-    if (choice === 'reject_always') await remember('deny', scopesToReject(access, scopes));
+    if (choice === 'reject_always') await remember('deny', rejects);
 
     throw refusalIn(answer);
   }

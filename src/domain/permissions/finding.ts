@@ -13,12 +13,17 @@ export interface Case {
   grants(): Promise<readonly Grant[]>;
 }
 
+/** What the two "always" answers would cover. One that covers nothing is not offered. */
+export interface Always {
+  readonly scopes: readonly Scope[];
+  readonly rejects: readonly Scope[];
+}
+
 export type Finding =
   | { readonly verdict: 'allow' }
   /** `advice` is for the model alone. */
   | { readonly verdict: 'refuse'; readonly reason: string; readonly advice?: string }
-  /** `scopes` is what an "always" answer would cover. */
-  | { readonly verdict: 'ask'; readonly scopes: readonly Scope[] };
+  | ({ readonly verdict: 'ask' } & Always);
 
 export const ALLOWED: Finding = { verdict: 'allow' };
 
@@ -26,6 +31,10 @@ export const REFUSED_FOR_GOOD: Finding = {
   verdict: 'refuse',
   reason: 'The user chose to always reject this, and can take that back with /grants.',
 };
+
+export function askAbout(scope: Scope): Finding {
+  return { verdict: 'ask', scopes: [scope], rejects: [scope] };
+}
 
 export function refusedBy(rule: Rule): Finding {
   return {

@@ -3,14 +3,23 @@ import { displayPath } from '../workspace/paths.js';
 
 /** What an "always" answer covers. Paths are real paths. */
 export type Scope =
-  /** Commands that start with these words. */
-  | { readonly type: 'command'; readonly words: readonly string[] }
+  /**
+   * A rejection covers the commands that start with `words`. An approval covers those that fit
+   * `pattern`, such as `git add <paths>`; without one, `words` and then paths, numbers or messages.
+   */
+  | {
+      readonly type: 'command';
+      readonly words: readonly string[];
+      readonly pattern?: readonly string[];
+    }
   | { readonly type: 'line'; readonly line: string }
-  /** A file, or a folder with all that is in it. */
+  /** A file, or a folder with all that is in it but secret files. */
   | { readonly type: 'read'; readonly path: string }
   | { readonly type: 'edit'; readonly path: string }
   | { readonly type: 'host'; readonly host: string }
   | { readonly type: 'tool'; readonly name: string };
+
+export type CommandScope = Extract<Scope, { type: 'command' }>;
 
 export interface Grant {
   readonly effect: 'allow' | 'deny';
@@ -18,11 +27,12 @@ export interface Grant {
 }
 
 const LINE_CHARACTERS = 80;
+const PATH_LIMITS = '(no secret or outside paths)';
 
-function subjectOf(scope: Scope): string | readonly string[] {
+function subjectOf(scope: Scope): unknown {
   switch (scope.type) {
     case 'command':
-      return scope.words;
+      return scope.pattern ? [scope.words, scope.pattern] : scope.words;
     case 'line':
       return scope.line;
     case 'read':
@@ -40,15 +50,30 @@ export function keyOf({ effect, scope }: Grant): string {
   return JSON.stringify([effect, scope.type, subjectOf(scope)]);
 }
 
+function describeCommand(
+  effect: Grant['effect'],
+  { words, pattern }: CommandScope,
+  quote: (text: string) => string,
+): string {
+  const parts = (pattern ?? words).map((part) => (/^\S+$/.test(part) ? part : `'${part}'`));
+  const command = quote(oneLine(parts.join(' '), LINE_CHARACTERS));
+
+  if (effect === 'deny') return `${command} with any arguments`;
+  if (!pattern) return `${command} with paths, numbers or quoted messages ${PATH_LIMITS}`;
+  if (pattern.some((part) => /<paths?>$/.test(part))) return `${command} ${PATH_LIMITS}`;
+
+  return `${command} with no further arguments`;
+}
+
 /** The scope in words that follow "allow" or "reject". `quote` sets off names and commands. */
 export function describeScope(
-  scope: Scope,
+  { effect, scope }: Grant,
   project: string,
   quote: (text: string) => string,
 ): string {
   switch (scope.type) {
     case 'command':
-      return `${quote(scope.words.join(' '))} with any arguments`;
+      return describeCommand(effect, scope, quote);
     case 'line':
       return `exactly ${quote(oneLine(scope.line, LINE_CHARACTERS))}`;
     case 'read':

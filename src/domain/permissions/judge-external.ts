@@ -1,4 +1,11 @@
-import { ALLOWED, type Case, type Finding, REFUSED_FOR_GOOD, scopesOf } from './finding.js';
+import {
+  ALLOWED,
+  askAbout,
+  type Case,
+  type Finding,
+  REFUSED_FOR_GOOD,
+  scopesOf,
+} from './finding.js';
 import type { Scope } from './grant.js';
 
 /** Berth cannot see what such a tool does, so it is allowed or refused as a whole. */
@@ -13,5 +20,5 @@ export async function judgeExternal(context: Case): Promise<Finding> {
     scopesOf(grants, 'allow').some(isCovered) ||
     rules.about('allow', [toolName]).some(({ pattern }) => pattern === undefined);
 
-  return isAllowed ? ALLOWED : { verdict: 'ask', scopes: [{ type: 'tool', name: toolName }] };
+  return isAllowed ? ALLOWED : askAbout({ type: 'tool', name: toolName });
 }

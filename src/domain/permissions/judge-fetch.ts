@@ -1,5 +1,6 @@
 import {
   ALLOWED,
+  askAbout,
   type Case,
   type Finding,
   REFUSED_FOR_GOOD,
@@ -40,5 +41,5 @@ export async function judgeFetch(address: string, context: Case): Promise<Findin
     scopesOf(grants, 'allow').some(isCovered) ||
     rules.about('allow', tools).some((candidate) => matchesHost(candidate, url));
 
-  return isAllowed ? ALLOWED : { verdict: 'ask', scopes: [{ type: 'host', host }] };
+  return isAllowed ? ALLOWED : askAbout({ type: 'host', host });
 }

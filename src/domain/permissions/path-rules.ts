@@ -1,9 +1,9 @@
 import { isAbsolute, isWindowsPath, namesBelow, resolvePath } from '../workspace/paths.js';
+import type { PathTest } from './access.js';
 import type { Places } from './places.js';
 import { matchesAtAnyDepth, type Rule } from './rule.js';
 
 type Effect = 'allow' | 'deny';
-type PathTest = (path: string) => boolean;
 
 const WILDCARD = /[*?[\]{}]/;
 
@@ -93,7 +93,7 @@ export class PathRules {
     // A repository's symlink must not stretch an allow rule to some other place.
     if (this.effect === 'allow' && !isAbsolute(path)) return anchors;
 
-    const real = anchors.map((anchor) => places.real(anchor).catch(() => anchor));
+    const real = anchors.map((anchor) => places.realOrGiven(anchor));
     const asNamed = places.workspace.roots.map((root) => resolvePath(root, path));
 
     return [...new Set([...anchors, ...asNamed, ...(await Promise.all(real))])];

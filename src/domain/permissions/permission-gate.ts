@@ -1,4 +1,4 @@
-import type { Configuration } from '../../ports/configuration.js';
+import type { Configuration, Environment } from '../../ports/configuration.js';
 import type { GrantStorePort } from '../../ports/grant-store.js';
 import type { Workspace } from '../workspace/workspace.js';
 import type { CallPermissions } from './access.js';
@@ -14,6 +14,8 @@ interface PermissionGateOptions {
   readonly home: string;
   /** What `~` stands for in rules. */
   readonly userHome?: string;
+  /** That of commands, which says where Git finds the user's settings. */
+  readonly environment?: Environment;
   readonly policy?: PermissionPolicy;
 }
 
@@ -64,17 +66,20 @@ export class PermissionGate {
     const denying = await rules.finder('deny', rules.aboutFiles('deny', 'read', 'read_file'));
 
     // A path that cannot be followed leads to nothing that could be read.
-    return denying(path) ?? denying(await rules.places.real(path).catch(() => path));
+    return denying(path) ?? denying(await rules.places.realOrGiven(path));
   }
 
   private async rulesIn(workspace: Workspace): Promise<WorkspaceRules> {
-    const { home, userHome } = this.options;
+    const { home, userHome, environment = {} } = this.options;
 
     const rules =
       this.workspaces.get(workspace) ??
-      new WorkspaceRules(this.rules, await Places.of(workspace, home), userHome).allowing(
-        workspace.allow,
-      );
+      new WorkspaceRules(
+        this.rules,
+        await Places.of(workspace, home),
+        userHome,
+        environment,
+      ).allowing(workspace.allow);
     this.workspaces.set(workspace, rules);
 
     return rules;

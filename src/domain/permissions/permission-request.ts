@@ -1,7 +1,8 @@
 import type { Display } from '../events/cards.js';
 import type { InteractionRequest } from '../events/interactions.js';
 import type { Access } from './access.js';
-import { describeScope, type Scope } from './grant.js';
+import type { Always } from './finding.js';
+import { describeScope, type Grant, type Scope } from './grant.js';
 
 /** What the user must see in full, if the tool shows nothing itself. */
 function defaultPreview(access: Access): Display[] {
@@ -10,15 +11,10 @@ function defaultPreview(access: Access): Display[] {
   return access.type === 'fetch' ? [{ type: 'text', text: access.url }] : [];
 }
 
-/** Rejecting a line of several commands says nothing against each of them. */
-export function scopesToReject(access: Access, scopes: readonly Scope[]): readonly Scope[] {
-  const isCompound = access.type === 'command' && scopes.length > 1;
-
-  return isCompound ? [{ type: 'line', line: access.command.trim() }] : scopes;
-}
-
-function inWords(scopes: readonly Scope[], project: string): string {
-  const covered = scopes.map((scope) => describeScope(scope, project, (text) => `"${text}"`));
+function inWords(effect: Grant['effect'], scopes: readonly Scope[], project: string): string {
+  const covered = scopes.map((scope) =>
+    describeScope({ effect, scope }, project, (text) => `"${text}"`),
+  );
 
   return `${covered.join(' and ')} in this project`;
 }
@@ -27,23 +23,28 @@ function inWords(scopes: readonly Scope[], project: string): string {
 export function permissionRequest(
   access: Access,
   preview: readonly Display[],
-  scopes: readonly Scope[],
+  { scopes, rejects }: Always,
   project: string,
 ): Extract<InteractionRequest, { kind: 'permission' }> {
-  const rejected = scopesToReject(access, scopes);
+  const isOffered = {
+    allow_once: true,
+    allow_always: scopes.length > 0,
+    reject_once: true,
+    reject_always: rejects.length > 0,
+  };
 
   const options = [
     { kind: 'allow_once', label: 'Allow once' },
-    { kind: 'allow_always', label: `Always allow ${inWords(scopes, project)}` },
+    { kind: 'allow_always', label: `Always allow ${inWords('allow', scopes, project)}` },
     { kind: 'reject_once', label: 'Reject' },
-    { kind: 'reject_always', label: `Always reject ${inWords(rejected, project)}` },
+    { kind: 'reject_always', label: `Always reject ${inWords('deny', rejects, project)}` },
   ] as const;
 
   return {
     kind: 'permission',
     preview: preview.length > 0 ? [...preview] : defaultPreview(access),
     options: options
-      .filter(({ kind }) => scopes.length > 0 || kind.endsWith('once'))
+      .filter(({ kind }) => isOffered[kind])
       .map((option) => ({ id: option.kind, ...option })),
   };
 }

@@ -1,9 +1,7 @@
 import { Failure, messageOf } from '../failure.js';
 import { isInside, namesBelow, resolvePath } from '../workspace/paths.js';
 import type { Workspace } from '../workspace/workspace.js';
-
-/** Folders whose files can start programs or change what is allowed. Windows ignores a final dot. */
-const GUARDED_FOLDER = /^\.(?:git|berth)[. ]*$/i;
+import { isSecretFile } from './secrets.js';
 
 /** Where a path leads. Without a local disk, that can only be judged from its names. */
 export async function realPathOf({ disk }: Workspace, path: string): Promise<string> {
@@ -25,7 +23,8 @@ export class Places {
     /** The real `cwd`, under which grants are remembered. */
     readonly project: string,
     readonly realRoots: readonly string[],
-    private readonly realHome: string,
+    private readonly home: string,
+    readonly realHome: string,
   ) {}
 
   static async of(workspace: Workspace, home: string): Promise<Places> {
@@ -37,11 +36,25 @@ export class Places {
       ...workspace.roots.map(real),
     ]);
 
-    return new Places(workspace, project, roots, realHome);
+    return new Places(workspace, project, roots, home, realHome);
   }
 
   real(path: string): Promise<string> {
     return realPathOf(this.workspace, path);
+  }
+
+  /** For a path that is only compared, where a loop of links must not stop the call. */
+  realOrGiven(path: string): Promise<string> {
+    return this.real(path).catch(() => path);
+  }
+
+  /** For paths of which most are absent: a look tells that at less cost than following them. */
+  realIfPresent(paths: readonly string[]): Promise<string[]> {
+    const { disk } = this.workspace;
+
+    return Promise.all(
+      paths.map(async (path) => ((await disk?.kindOf(path)) ? this.realOrGiven(path) : path)),
+    );
   }
 
   contains(realPath: string): boolean {
@@ -57,13 +70,10 @@ export class Places {
     return inRoots.length > 0 ? inRoots : [path.split(/[\\/]/).filter(Boolean)];
   }
 
-  /** Whether an edit needs the user even where other edits do not. */
-  isGuarded(path: string, realPath: string): boolean {
-    const names = [...this.namesOf(path), ...this.namesOf(realPath)].flat();
-
+  /** Whether a file holds secrets, by the path that was given or by where that leads. */
+  isSecret(path: string, realPath = path): boolean {
     return (
-      isInside(this.realHome.toLowerCase(), realPath.toLowerCase()) ||
-      names.some((name) => GUARDED_FOLDER.test(name))
+      isSecretFile(realPath, this.realHome) || (path !== realPath && isSecretFile(path, this.home))
     );
   }
 }

@@ -1,22 +1,26 @@
 import type { LocalDiskPort } from '../../ports/local-disk.js';
 import { Failure } from '../failure.js';
 import { isInside } from '../workspace/paths.js';
+import { isSecretFile } from './secrets.js';
 
 export interface RepositoryReader {
   readonly disk: LocalDiskPort;
+  /** Berth's own folder. */
+  readonly home: string;
   /** Resolves to a test for the files that deny rules hide. */
   readonly hiddenFiles: () => Promise<(path: string) => boolean>;
 }
 
-/** A repository's files may not bring in what lies outside it, or what the rules hide. */
+/** A repository's files may not bring in what lies outside it, secrets, or what the rules hide. */
 export async function checkReach(
   path: string,
   repository: string,
-  { disk, hiddenFiles }: RepositoryReader,
+  { disk, home, hiddenFiles }: RepositoryReader,
 ): Promise<void> {
-  const [real, realRepository, isHidden] = await Promise.all([
+  const [real, realRepository, realHome, isHidden] = await Promise.all([
     disk.realPath(path),
     disk.realPath(repository),
+    disk.realPath(home),
     hiddenFiles(),
   ]);
 
@@ -26,5 +30,9 @@ export async function checkReach(
 
   if (isHidden(path) || isHidden(real)) {
     throw new Failure('permission_denied', 'a deny rule hides it.');
+  }
+
+  if (real !== path && isSecretFile(real, realHome)) {
+    throw new Failure('permission_denied', 'it is a link to a file that may hold secrets.');
   }
 }

@@ -1,24 +1,25 @@
 // The one list of what is secret: files by their name or place, and variables by their name.
 import type { Environment, McpServer } from '../../ports/configuration.js';
-import { isAbsolute, namesBelow } from '../workspace/paths.js';
+import { isAbsolute } from '../workspace/paths.js';
 
-function anyOf(...patterns: readonly RegExp[]): RegExp {
+export function anyOf(...patterns: readonly RegExp[]): RegExp {
   return new RegExp(patterns.map(({ source }) => `(?:${source})`).join('|'));
 }
 
 const SECRET_NAME = anyOf(
-  /^\.env(?:rc)?(?:[._-]|$)|\.env$|^\.(?:dev\.vars|flaskenv|secrets?)$/,
-  /^id_(?:rsa|dsa|ecdsa|ed25519)(?:[_-][\w-]*)?$|^ssh_host_\w+_key$/,
+  /^\.env|\.env$|^\.(?:dev\.vars|flaskenv|secrets?)$/,
+  /^id_(?:rsa|dsa|ecdsa|ed25519)[\w-]*$|_(?:rsa|ecdsa|ed25519)$|^(?:ssh_host_\w+|deploy|private)[_-]key$/,
   /\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate|kubeconfig)$/,
-  /^[._](?:npmrc|netrc|pypirc|pgpass|my\.cnf|htpasswd|git-credentials|dockercfg|s3cfg|boto)$/,
+  /^[._](?:npmrc|netrc|pypirc|pgpass|my\.cnf|htpasswd|git-credentials|dockercfg|s3cfg|boto|authinfo|terraformrc)$/,
   /^\.(?:vault[_-](?:token|pass\w*)|\w+_history)$|^(?:kubeconfig|terraform\.tfvars)$/,
-  /^\.?(?:credentials|secrets?|client[_-]secrets?[\w.-]*|service[_-]?account[\w.-]*)\.json$/,
+  /^\.?(?:credentials(?:\.tfrc)?|secrets?|client[_-]secrets?[\w.-]*|service[_-]?account[\w.-]*)\.json$/,
   /^(?:credentials|secrets?)\.(?:ya?ml|toml|ini|properties|tfvars)$/,
 );
 
 /** Made to be shared, although the rest of the name says otherwise. */
 const SHARED_NAME = anyOf(
-  /(?:^|[._-])(?:examples?|samples?|templates?|tmpl|tpl|dist|defaults|schema)(?:[._-]|$)/,
+  /(?:^|[._-])(?:examples?|samples?|templates?|tmpl|tpl|dist|defaults|schema)(?:\.[a-z]+)?$/,
+  /^\.env.*[._-](?:example|sample|template)[._-]/,
   /(?:^|[._-])(?:pub|public|pubkey)(?:[._-]key)?\.(?:pem|key)$/,
   /^(?:ca|cacerts?|certs?|certificate|chain|fullchain)\.pem$|[._-](?:cert|crt|bundle)\.pem$/,
   /^\.env\.(?:[\w.]+\.)?(?:[cm]?[jt]s|md)$/,
@@ -27,27 +28,31 @@ const SHARED_NAME = anyOf(
 const SECRET_PLACE = anyOf(
   /\/\.(?:ssh|aws|gnupg|kube|azure|password-store|secrets|config\/gcloud)(?:\/|$)/,
   /\/\.(?:docker\/config\.json|config\/gh\/hosts\.yml|m2\/settings\.xml|codex\/auth\.json)$/,
-  /\/\.(?:cargo|gem|config\/git)\/credentials$/,
+  /\/\.(?:(?:cargo|gem|config\/git)\/credentials|cache\/huggingface\/token|config\/rclone\/rclone\.conf)$/,
+  /\/(?:\.local\/share\/keyrings|library\/keychains)\//,
   /^\/(?:proc\/.+\/environ$|etc\/g?shadow$|(?:var\/)?run\/secrets(?:\/|$))/,
 );
 
 /** In Berth's home: its keys, the headers of MCP servers, and the bytes of unfinished writes. */
-const OWN_SECRET = /^(?:config\.json|credentials\.json|writes$)/;
+const OWN_SECRET = /^(?:config\.json|credentials\.json|writes(?:\/|$))/;
 
 /** A copy that an editor or a person made holds what the file did. Windows ignores a final dot. */
-const COPY_SUFFIX = /(?:\.(?:bak|backup|old|orig|save|swp)|[~. ])$/;
+const COPY_MARKS = /^#|^\.(?=\.)|(?:\.(?:bak|backup|old|orig|save|swp)|[~#. ])$/g;
+
+function folded(path: string): string {
+  return path.toLowerCase().replaceAll('\\', '/');
+}
 
 /** Whether an absolute path holds secrets. `home` is Berth's own folder. Case never matters. */
 export function isSecretFile(path: string, home: string): boolean {
-  const folded = path.toLowerCase();
-  const place = folded.replaceAll('\\', '/');
-  const name = place.slice(place.lastIndexOf('/') + 1).replace(COPY_SUFFIX, '');
-  const [inHome = ''] = namesBelow(home.toLowerCase(), folded) ?? [];
+  const place = folded(path);
+  const name = place.slice(place.lastIndexOf('/') + 1).replace(COPY_MARKS, '');
+  const own = `${folded(home)}/`;
 
   return (
     (SECRET_NAME.test(name) && !SHARED_NAME.test(name)) ||
     SECRET_PLACE.test(place) ||
-    OWN_SECRET.test(inHome)
+    (place.startsWith(own) && OWN_SECRET.test(place.slice(own.length)))
   );
 }
 

@@ -1,3 +1,5 @@
+import type { Environment } from '../../ports/configuration.js';
+import { resolvePath } from '../workspace/paths.js';
 import { PathRules } from './path-rules.js';
 import type { Places } from './places.js';
 import { namesTool, parseRule, type Rule } from './rule.js';
@@ -21,6 +23,7 @@ export class WorkspaceRules {
     private readonly rules: Rules,
     readonly places: Places,
     readonly userHome: string | undefined,
+    readonly environment: Environment,
   ) {
     this.paths = {
       allow: new PathRules(places, 'allow', userHome),
@@ -32,7 +35,20 @@ export class WorkspaceRules {
   allowing(texts: readonly string[] = []): WorkspaceRules {
     const allow = [...this.rules.allow, ...texts.map(parseRule)];
 
-    return new WorkspaceRules({ ...this.rules, allow }, this.places, this.userHome);
+    return new WorkspaceRules(
+      { ...this.rules, allow },
+      this.places,
+      this.userHome,
+      this.environment,
+    );
+  }
+
+  /** The path that a name stands for in a folder, where `~` is the user's own. */
+  resolve(folder: string, name: string): string {
+    return resolvePath(
+      folder,
+      name.replace(/^~(?=\/|$)/, () => this.userHome ?? '~'),
+    );
   }
 
   about(effect: keyof Rules, tools: readonly string[]): Rule[] {

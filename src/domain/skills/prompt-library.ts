@@ -14,7 +14,6 @@ import type { ShelfOptions, ShelfReading } from './read-shelf.js';
 interface PromptLibraryDependencies extends ShelfOptions {
   /** The session's folder. Absent unless it is on this machine. */
   readonly project: string | undefined;
-  readonly home: string;
   readonly userHome: string | undefined;
   readonly recorder: Recorder;
   /** Whether one of Berth's own commands has this name. */

@@ -1,18 +1,43 @@
 import * as z from 'zod';
 import type { SearchMatch } from '../../ports/local-disk.js';
 import { gather, listing } from '../files/search-results.js';
-import { describeSearch, openScope } from '../files/search-scope.js';
+import { describeSearch, openScope, type SearchScope } from '../files/search-scope.js';
+import type { PathTest } from '../permissions/access.js';
 import { displayPath } from '../workspace/paths.js';
 import { pathArgument } from './path-argument.js';
-import { defineTool } from './tool.js';
+import { defineTool, type ToolContext } from './tool.js';
 
 /** The last part of a glob, if it is one that every kind of glob reads alike: `*.{ts,js}`, say. */
 const SIMPLE_NAMES = /^(?:[^!{(]*\/)?(\*?[\w.-]+(?:\{[\w.-]+(?:,[\w.-]+)+\})?)$/;
+
+const MOST_SECRETS_NAMED = 10;
 
 function inOrder(a: SearchMatch, b: SearchMatch): number {
   if (a.path === b.path) return a.line - b.line;
 
   return a.path < b.path ? -1 : 1;
+}
+
+/** Names the secret files whether or not they match, since that would tell what they hold. */
+async function secretsNote(
+  scope: SearchScope,
+  isSecret: PathTest,
+  context: ToolContext,
+): Promise<string> {
+  const files = await gather<string>(
+    {
+      most: MOST_SECRETS_NAMED,
+      find: (signal) => scope.disk.walk(scope.path, signal),
+      keep: (file) => isSecret(file) && scope.includes(file),
+    },
+    context,
+  );
+  if (files.length === 0) return '';
+
+  const names = files.map((file) => displayPath(context.workspace.cwd, file)).sort();
+  const listed = names.fill('and more', MOST_SECRETS_NAMED).join(', ');
+
+  return `\n\n[Left out, since they may hold secrets: ${listed}. If you need one, give it as the path, which asks the user.]`;
 }
 
 export const searchTool = defineTool({
@@ -31,7 +56,7 @@ export const searchTool = defineTool({
   describe: (input, { cwd }) => describeSearch('Search for', input, cwd),
 
   async run({ pattern, path, glob }, context) {
-    const { limits, workspace } = context;
+    const { limits, workspace, permissions } = context;
     const scope = await openScope(path, glob, context);
 
     const query = {
@@ -41,11 +66,14 @@ export const searchTool = defineTool({
       lineCharacters: limits.searchLineCharacters,
     };
 
+    // A file that is named has been asked about.
+    const isSecret = scope.isFolder ? await permissions.secretsBelow(scope.path) : undefined;
+
     const matches = await gather<SearchMatch>(
       {
         most: limits.searchMatches,
         find: (signal) => scope.disk.search(query, signal),
-        keep: (match) => scope.includes(match.path),
+        keep: (match) => scope.includes(match.path) && !isSecret?.(match.path),
       },
       context,
     );
@@ -54,6 +82,13 @@ export const searchTool = defineTool({
       .sort(inOrder)
       .map((match) => `${displayPath(workspace.cwd, match.path)}:${match.line}:${match.text}`);
 
-    return { content: listing(lines, limits.searchMatches, limits.readBytes) || 'No matches.' };
+    const found = listing(lines, limits.searchMatches, limits.readBytes) || 'No matches.';
+
+    // A search that ended early does not wait for a walk of the whole tree.
+    const isWhole = matches.length <= limits.searchMatches;
+
+    return {
+      content: isSecret && isWhole ? found + (await secretsNote(scope, isSecret, context)) : found,
+    };
   },
 });

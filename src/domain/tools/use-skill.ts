@@ -41,6 +41,15 @@ async function readFurtherFile(
     return (await disk.list(real)).filter((name) => !isHidden(resolvePath(path, name))).join('\n');
   }
 
+  const isSecret = await permissions.secretsBelow(folder);
+
+  if (isSecret?.(path) || isSecret?.(real)) {
+    throw new Failure(
+      'permission_denied',
+      `${file} may hold secrets. If you need it, use read_file on ${path}, which asks the user.`,
+    );
+  }
+
   const document = await disk.readDocument(real, limits.promptFileBytes);
 
   if (!document || document.text.includes('\0')) {

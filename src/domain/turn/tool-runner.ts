@@ -43,6 +43,7 @@ const ALLOW_EVERYTHING: CallPermissions = {
   precheck: () => Promise.resolve(),
   authorize: () => Promise.resolve(),
   hiddenBelow: () => Promise.resolve(() => false),
+  secretsBelow: () => Promise.resolve(undefined),
 };
 
 /** Neighbouring reads form one group; everything else runs alone, in order. */
@@ -208,6 +209,7 @@ export class ToolRunner {
     const permissions: CallPermissions = {
       precheck: (access) => checks.precheck(access),
       hiddenBelow: (folder) => checks.hiddenBelow(folder),
+      secretsBelow: (folder) => checks.secretsBelow(folder),
 
       authorize: async (access, preview) => {
         // An edit is checked against the text that it replaces, which may hold the word itself.

@@ -18,7 +18,7 @@ test('lists what is remembered, by number', async () => {
   const { command } = await withTwoGrants();
 
   expect(await command('')).toContain(
-    '1. Always allow `git status` with any arguments\n2. Always reject edits to `a.ts`',
+    '1. Always allow `git status` with no further arguments\n2. Always reject edits to `a.ts`',
   );
 });
 

@@ -124,31 +124,6 @@ describe('allowed words', () => {
   });
 });
 
-test.each([
-  ['git status -s', '"git status" with any arguments'],
-  ['ls -la', '"ls" with any arguments'],
-  ['exit 3', '"exit" with any arguments'],
-  ['npm run build -- --watch', '"npm run build" with any arguments'],
-  ['cd app && npm test', '"cd" with any arguments and "npm test" with any arguments'],
-  ...[
-    'git',
-    'git -C app status',
-    'git clean -n',
-    'rm a',
-    'python3.12 a.py',
-    '/bin/sh a',
-    'npx tsc',
-    'ls > a',
-    'A=1 ls',
-  ].map((line) => [line, `exactly "${line}"`]),
-])('"always" for %s covers %s', async (line, scope) => {
-  const { isAllowed, requests, verdict } = gating();
-  await isAllowed(run(line), 'allow_always');
-
-  expect(requests[0].options[1].label).toBe(`Always allow ${scope} in this project`);
-  expect(await verdict(run(line))).toBe('yes');
-});
-
 test('always rejecting a line of several commands bans none of them alone', async () => {
   const { isAllowed, verdict } = gating();
   await isAllowed(run('cd app && npm test'), 'reject_always');

@@ -54,13 +54,16 @@ test('a rule that cannot be parsed is an error', () => {
 describe('a request', () => {
   test('holds the whole command and four options, with the scope in their labels', async () => {
     const { verdict, requests } = gating();
-    const command = `git status ${'x'.repeat(300)}`;
+    const command = `git status ${'src/a.ts '.repeat(40)}`;
     await verdict(run(command));
 
     expect(requests[0].preview).toEqual([{ type: 'text', text: command }]);
     expect(requests[0].options.map(({ kind, label }) => [kind, label])).toEqual([
       ['allow_once', 'Allow once'],
-      ['allow_always', 'Always allow "git status" with any arguments in this project'],
+      [
+        'allow_always',
+        'Always allow "git status <paths>" (no secret or outside paths) in this project',
+      ],
       ['reject_once', 'Reject'],
       ['reject_always', 'Always reject "git status" with any arguments in this project'],
     ]);
@@ -111,7 +114,7 @@ describe.each<[string, Access, Access, Access]>([
     fetchOf('https://A.test./2'),
     fetchOf('https://a.test:8443'),
   ],
-  ['a command', run('git status'), run('git status -s'), run('git log')],
+  ['a command', run('git add a'), run('git add b'), run('git log')],
   ['a line', run('rm a'), run('rm a'), run('rm a b')],
   ['a tool', EXTERNAL, EXTERNAL, run('ls')],
 ])('"always" for %s', (_, first, covered, other) => {

@@ -9,6 +9,7 @@ test.each(
     /p/.env~ /p/id_rsa /p/deploy/id_ed25519_ci /p/tls/server.key /p/privkey.pem /p/app.p12 /p/.npmrc
     /u/.netrc /u/.ssh /u/.ssh/config /u/.aws/credentials /u/.docker/config.json /u/.bash_history
     /p/terraform.tfstate.backup /p/service-account-prod.json /p/config/secrets.yml /proc/self/environ
+    /p/tls/example.com.key /p/.env2 /p/#.env# /p/deploy_key /p/ci_ed25519 /u/.berth/writes/1
     /u/.berth/config.json /u/.berth/credentials.json C:\\p\\.env. C:\\Users\\u\\.ssh\\known_hosts`),
 )('%s holds secrets', (path) => {
   expect(isSecretFile(path, '/u/.berth')).toBe(true);
@@ -18,6 +19,7 @@ test.each(
   words(`
     /p/.env.example /p/.env.local.sample /p/example.env /p/.env.template /p/.env.d.ts /p/env.ts
     /p/.env/lib/site.py /p/id_rsa.pub /p/public.pem /p/cert.pem /p/src/token.ts /p/src/secrets.ts
+    /p/.env.example.local /p/secrets.example.json /p/ci_ed25519.pub /u/.berth-old/config.json
     /p/keyboard.json /p/package.json /p/.berth/config.json /u/.berth/AGENTS.md /p/docs/ssh/keys.md`),
 )('%s holds none', (path) => {
   expect(isSecretFile(path, '/u/.berth')).toBe(false);

@@ -5,9 +5,10 @@ export interface ShellWord {
   readonly value: string;
   /** False if the shell makes something else of it: a glob, a variable, a substitution. */
   readonly isLiteral: boolean;
+  readonly isQuoted: boolean;
 }
 
-interface SimpleCommand {
+export interface SimpleCommand {
   readonly words: readonly ShellWord[];
   /** The text of its here-documents and here-strings. */
   readonly input: readonly string[];
@@ -75,6 +76,7 @@ function simpleCommand({ name, args, redirects }: Command): SimpleCommand {
   const words = [...(name ? [name] : []), ...args].map((word) => ({
     value: word.type === 'Word' ? word.value : word.text,
     isLiteral: isLiteral(word),
+    isQuoted: /["']$/.test(word.text),
   }));
 
   const input = redirects.flatMap((redirect) => {

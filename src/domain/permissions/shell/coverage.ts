@@ -55,19 +55,24 @@ export function covers(prefix: readonly string[], words: readonly ShellWord[]): 
   );
 }
 
-function needsExactLine(word: string): boolean {
+/** Whether the command runs code or a program that it is given, or is a destructive one. */
+export function isSpecial(words: readonly ShellWord[]): boolean {
   const { SHELLS, WRAPPERS, SHELL_STATE, INTERPRETERS, DESTRUCTIVE } = programs;
+  const word = words[0]?.value ?? '';
 
-  return [SHELLS, WRAPPERS, SHELL_STATE, INTERPRETERS, DESTRUCTIVE].some(
-    (group) => group.has(programOf(word)) || group.has(familyOf(word)),
+  return (
+    escapes(words) ||
+    [SHELLS, WRAPPERS, SHELL_STATE, INTERPRETERS, DESTRUCTIVE].some(
+      (group) => group.has(programOf(word)) || group.has(familyOf(word)),
+    )
   );
 }
 
-/** The program and subcommand that "always" would cover, unless only the exact line is safe. */
-export function grantablePrefix(words: readonly ShellWord[]): readonly string[] | undefined {
+/** The program and subcommand that "always reject" covers, unless it is about the exact line. */
+export function prefixToReject(words: readonly ShellWord[]): readonly string[] | undefined {
   const values = words.map(({ value }) => value);
   const [program = '', subcommand = ''] = values;
-  if (needsExactLine(program)) return undefined;
+  if (isSpecial(words)) return undefined;
 
   const groupLength = programs.COMMAND_GROUPS.test(`${programOf(program)} ${subcommand}`) ? 3 : 2;
   const length = programs.WITHOUT_SUBCOMMANDS.has(programOf(program)) ? 1 : groupLength;

@@ -1,17 +1,20 @@
 import { isWindowsPath } from '../../workspace/paths.js';
 import {
   ALLOWED,
+  askAbout,
   type Case,
   type Finding,
   REFUSED_FOR_GOOD,
   refusedBy,
   scopesOf,
 } from '../finding.js';
-import type { Grant, Scope } from '../grant.js';
+import type { CommandScope, Grant, Scope } from '../grant.js';
 import type { Rule } from '../rule.js';
-import { type CommandLine, parseCommandLine } from './command-line.js';
-import { covers, grantablePrefix } from './coverage.js';
+import type { WorkspaceRules } from '../workspace-rules.js';
+import { type CommandLine, parseCommandLine, type SimpleCommand } from './command-line.js';
+import { covers, prefixToReject } from './coverage.js';
 import { ruleForNamedFile } from './named-files.js';
+import { isCovered, Patterns, scopeOf } from './pattern.js';
 import { Reach } from './reach.js';
 
 /** More would not fit the label of an option. */
@@ -24,8 +27,8 @@ function wordsOf({ pattern }: Rule): readonly string[] {
   return pattern?.type === 'command' ? pattern.words : [];
 }
 
-function prefixesOf(scopes: readonly Scope[]): (readonly string[])[] {
-  return scopes.flatMap((scope) => (scope.type === 'command' ? [scope.words] : []));
+function commandsOf(scopes: readonly Scope[]): CommandScope[] {
+  return scopes.filter((scope) => scope.type === 'command');
 }
 
 function doubtedBy(rule: Rule): Finding {
@@ -36,26 +39,51 @@ function doubtedBy(rule: Rule): Finding {
   };
 }
 
+/** Rejecting a line of several commands says nothing against each of them. */
+function scopeToReject(commands: readonly SimpleCommand[], exact: Scope): Scope {
+  const [words, ...others] = commands.map((command) => prefixToReject(command.words));
+  const isOne = words && others.every((other) => other?.join(' ') === words.join(' '));
+
+  return isOne ? { type: 'command', words } : exact;
+}
+
 /** Allows a plain line whose commands are all covered, or else says what would cover the rest. */
-function judgeCommands(
-  line: CommandLine,
-  allowed: readonly (readonly string[])[],
-  exact: Finding,
-): Finding {
-  const missing = new Map<string, Scope>();
+async function judgeCommands(
+  { commands }: CommandLine,
+  exact: Scope,
+  allowed: { readonly rules: readonly Rule[]; readonly scopes: readonly CommandScope[] },
+  rules: WorkspaceRules,
+): Promise<Finding> {
+  const isRuled = ({ words }: SimpleCommand): boolean =>
+    allowed.rules.some((rule) => covers(wordsOf(rule), words));
+  if (commands.every(isRuled)) return ALLOWED;
 
-  for (const { words } of line.commands) {
-    if (allowed.some((prefix) => covers(prefix, words))) continue;
+  const patterns = new Patterns(rules);
+  const missing: SimpleCommand[] = [];
+  const scopes = new Map<string, Scope>();
 
-    const prefix = grantablePrefix(words);
-    if (!prefix) return exact;
+  for (const command of commands) {
+    await patterns.follow(command);
+    if (isRuled(command)) continue;
 
-    missing.set(prefix.join(' '), { type: 'command', words: prefix });
+    const pattern = await patterns.of(command);
+    if (pattern && allowed.scopes.some((scope) => isCovered(scope, pattern))) continue;
+
+    const scope = pattern?.isGrantable ? scopeOf(pattern) : undefined;
+
+    missing.push(command);
+    scopes.set(JSON.stringify(scope?.pattern ?? []), scope ?? exact);
   }
 
-  if (line.commands.length === 0 || missing.size > MOST_SCOPES) return exact;
+  if (missing.length === 0) return ALLOWED;
 
-  return missing.size === 0 ? ALLOWED : { verdict: 'ask', scopes: [...missing.values()] };
+  const wanted = [...scopes.values()];
+
+  return {
+    verdict: 'ask',
+    scopes: wanted.length > MOST_SCOPES || wanted.includes(exact) ? [exact] : wanted,
+    rejects: [scopeToReject(missing, exact)],
+  };
 }
 
 export async function judgeLine(
@@ -74,21 +102,22 @@ export async function judgeLine(
     (await ruleForNamedFile(reach, context));
   if (broken) return refusedBy(broken);
 
-  const rejected = prefixesOf(scopesOf(grants, 'deny'));
-  if (rejected.some((prefix) => reach.runs(prefix) === 'yes')) return REFUSED_FOR_GOOD;
+  const rejected = commandsOf(scopesOf(grants, 'deny'));
+  if (rejected.some(({ words }) => reach.runs(words) === 'yes')) return REFUSED_FOR_GOOD;
 
   const granted = scopesOf(grants, 'allow');
   if (granted.some((scope) => scope.type === 'line' && scope.line === text)) return ALLOWED;
 
-  const exact: Finding = { verdict: 'ask', scopes: [{ type: 'line', line: text }] };
+  const exact: Scope = { type: 'line', line: text };
+  const question = askAbout(exact);
   const doubted = denyRules.find((rule) => reach.runs(wordsOf(rule)) === 'maybe');
-  if (doubted) return mode === 'yolo' ? doubtedBy(doubted) : exact;
+  if (doubted) return mode === 'yolo' ? doubtedBy(doubted) : question;
 
   const allowRules = rules.about('allow', tools);
   if (mode === 'yolo' || allowRules.some(({ pattern }) => !pattern)) return ALLOWED;
 
   const isMisread = isWindowsPath(rules.places.project) && !PORTABLE_LINE.test(text);
-  if (!line.isPlain || isMisread) return exact;
+  if (!line.isPlain || isMisread || line.commands.length === 0) return question;
 
-  return judgeCommands(line, [...allowRules.map(wordsOf), ...prefixesOf(granted)], exact);
+  return judgeCommands(line, exact, { rules: allowRules, scopes: commandsOf(granted) }, rules);
 }

@@ -23,9 +23,9 @@ const MOST_FOLDERS = 8;
 const WILDCARD_NAME = /^(?=.*[*?])[\p{L}\p{N}_.*?-]{1,255}$/u;
 
 /** A word that may name a file, and how many commands start before it. */
-type Name = ShellWord & { readonly position: number };
+type Name = Omit<ShellWord, 'isQuoted'> & { readonly position: number };
 
-function isOperand({ value }: ShellWord): boolean {
+function isOperand({ value }: Pick<ShellWord, 'value'>): boolean {
   return value !== '' && !value.startsWith('-');
 }
 
@@ -73,13 +73,6 @@ function namedFiles({ commands, redirects }: Reach, use: FileUse): Name[] {
   return [...redirected, ...given].filter(isOperand);
 }
 
-function pathFrom(folder: string, name: string, { userHome = '~' }: WorkspaceRules): string {
-  return resolvePath(
-    folder,
-    name.replace(/^~(?=\/|$)/, () => userHome),
-  );
-}
-
 /**
  * Where the line's commands may run, each with the position from which they may. A `cd` can fail
  * or be in a subshell, so no earlier folder is dropped.
@@ -91,7 +84,7 @@ function workingFolders({ commands }: Reach, rules: WorkspaceRules): Map<string,
     if (first?.value !== 'cd' && first?.value !== 'pushd') continue;
 
     for (const from of [...folders.keys()].reverse()) {
-      const folder = pathFrom(from, args.at(-1)?.value ?? '~', rules);
+      const folder = rules.resolve(from, args.at(-1)?.value ?? '~');
 
       if (!folders.has(folder) && folders.size < MOST_FOLDERS) folders.set(folder, position + 1);
     }
@@ -101,7 +94,7 @@ function workingFolders({ commands }: Reach, rules: WorkspaceRules): Map<string,
 }
 
 /** The files that the shell would put in place of a wildcard in the path's last name. */
-async function expansionsOf(path: string, { places }: WorkspaceRules): Promise<string[]> {
+export async function expansionsOf(path: string, { places }: WorkspaceRules): Promise<string[]> {
   const [folder, glob] = [parentOf(path), baseName(path)];
   if (!WILDCARD_NAME.test(glob)) return [];
 
@@ -119,7 +112,7 @@ async function namedPaths(reach: Reach, use: FileUse, rules: WorkspaceRules): Pr
 
   for (const [folder, since] of workingFolders(reach, rules)) {
     for (const { value, isLiteral } of names.filter(({ position }) => position >= since)) {
-      const path = pathFrom(folder, value, rules);
+      const path = rules.resolve(folder, value);
       const expansions = isLiteral ? [] : await expansionsOf(path, rules);
 
       for (const each of [path, ...expansions]) paths.add(each);
@@ -144,7 +137,7 @@ export async function ruleForNamedFile(reach: Reach, context: Case): Promise<Rul
     const denying = await rules.finder('deny', patterned);
 
     for (const path of await namedPaths(reach, use, rules)) {
-      const rule = denying(path) ?? denying(await places.real(path).catch(() => path));
+      const rule = denying(path) ?? denying(await places.realOrGiven(path));
       if (!rule) continue;
 
       // A word that no file is called by is just a word.

@@ -42,6 +42,61 @@ export const WITHOUT_SUBCOMMANDS = names(`
 export const COMMAND_GROUPS =
   /^(?:(?:npm|pnpm|yarn) run(?:-script)?|git (?:stash|remote|worktree|submodule)|(?:docker|podman) (?:compose|container|image|volume|network|system)|(?:gh|aws|az|gcloud) \S+|(?:go mod|uv pip))$/;
 
+/** Further words and options that mark a command as one that destroys or overwrites. */
+const DRASTIC_WORD =
+  /^(?:drop|kill|terminate|uninstall|unpublish|erase|wipe|flush|del|rmi|apply|am|close|merge|rollback|revert)$|^(?:-D|--(?:force|hard|delete|discard)[\w-]*)$/;
+
+/** Programs beside `DESTRUCTIVE` and `INTERPRETERS` that do as much with other paths or text. */
+const DRASTIC_PROGRAMS = names(`
+  rimraf trash patch unzip gzip gunzip dropdb duckdb mongo mongosh redis-cli sqlcmd mariadb pdb
+  concurrently hyperfine tmux screen`);
+
+// Each of the next few is tried on a command's words, joined by spaces.
+
+/** They run the program that is named next, with the arguments that follow it. */
+const RUNNER =
+  /^(?:npx|pnpx|bunx|uvx|time|timeout \d+[sm]?|(?:uv|poetry) run|(?:bundle|pnpm) exec|python[\d.]* -m(?= (?:pytest|unittest|mypy|ruff|black) ))(?= [a-z][\w-]*(?: |$))/;
+
+/** Interpreters that are given tests to run or files to check, and no script. */
+export const RUNS_TESTS =
+  /^(?:node(?: --[\w-]+(?:=\S+)?)* --(?:test|check)|(?:deno|bun) test)(?: |$)/;
+
+/** Whatever is no option is a file, even one that is not there. */
+export const TAKES_ONLY_FILES =
+  /^(?:ls|cat|head|tail|wc|stat|file|du|cd|mkdir|touch|git add)(?: |$)/;
+
+/** They have no verbs of their own, so a word that names a file means that file. */
+const TAKES_FILES =
+  /^(?:[ef]?grep|rg|fd|find|tree|sort|cut|diff|cmp|pytest|jest|mocha|eslint|prettier|mypy|black|flake8|pylint|rspec|gofmt|shellcheck|node)(?: |$)/;
+
+const TAKES_FILES_AFTER_VERB =
+  /^(?:git (?:add|diff|log|status|blame|ls-files)|(?:go|deno|bun|npm|pnpm|yarn) test|go (?:vet|build)|ruff (?:check|format)|vitest run)(?: |$)/;
+
+/** What they are given in quotes is text to print or to look for. */
+export const TAKES_TEXT = /^(?:echo|printf|[ef]?grep|rg)(?: |$)/;
+
+/** A package can be called `chart.js`. */
+export const TAKES_PACKAGES = / (?:install|i|add|get|require) /;
+
+export const ONLY_READS =
+  /^(?:ls|cat|head|tail|wc|stat|du|cd|echo|[ef]?grep|rg|ag|ack|diff|cmp|git (?:add|diff|log|status|blame))(?: |$)/;
+
+/** They show what is in the files below a folder. */
+export const READS_FOLDERS =
+  /^(?:rg|ag|ack|diff|git diff|git log(?=.* (?:-p|-u|--patch)\b))(?: |$)|^[ef]?grep(?= )(?:.* )?(?:-[a-zA-Z]*[rRd]|--(?:rec|der|dir))/s;
+
+export const MESSAGE_OPTION =
+  /^(?:-[a-z]*m|--(?:message|title|body|description|notes|comment|subject|grep|test-name-pattern))$/;
+
+export const CODE_OPTION =
+  /^(?:-[ce]|--(?:eval|exec|execute|command|cmd|run|script|sql|query)|query)$/;
+
+/** The command's other paths start at the folder that it gives. */
+export const FOLDER_OPTION = /^(?:-C|--?(?:cwd|chdir|prefix|dir|directory|git-dir|work-tree))$/;
+
+export const FILE_EXTENSION =
+  /\.(?:[cm]?[jt]sx?|py|rb|go|rs|java|kt|swift|php|[cho]|cc|[ch]pp|cs|css|html|md|txt|json|ya?ml|toml|xml|csv|log|out|png|svg|pdf)$/;
+
 /** Options by which a program, or a program with its subcommand, runs another or writes a file. */
 const ESCAPES = new Map<string, RegExp>([
   ['find', /^-(?:exec|ok|delete|fprint|fls)/],
@@ -97,4 +152,47 @@ export function escapesOf([first = '', ...args]: readonly string[]): RegExp[] {
     .map((key) => ESCAPES.get(key))
     .concat(hasGitOptions ? [GIT_SETTINGS] : [])
     .filter((pattern) => pattern !== undefined);
+}
+
+/** Which word names the program that does the work: in `npx jest a.js`, the second. */
+export function programAt(words: readonly string[]): number {
+  const runner = RUNNER.exec(words.join(' '))?.[0].split(' ') ?? [];
+
+  return runner.every((word, index) => word === words[index]) ? runner.length : 0;
+}
+
+export function takesFilesAfterVerb(command: string): boolean {
+  return TAKES_FILES_AFTER_VERB.test(command);
+}
+
+export function takesFiles(command: string): boolean {
+  return [TAKES_ONLY_FILES, TAKES_FILES, TAKES_FILES_AFTER_VERB].some((list) => list.test(command));
+}
+
+/** Whether other paths or numbers in this command would destroy other things, or run other code. */
+export function isDrastic([program = '', ...args]: readonly string[]): boolean {
+  const runsByName = /^(?:npm|pnpm|yarn|vitest) run$/.test(`${programOf(program)} ${args[0]}`);
+
+  return (
+    DRASTIC_PROGRAMS.has(programOf(program)) ||
+    args.slice(runsByName ? 1 : 0).some((word) => {
+      // As in `delete-bucket` and `db:drop`.
+      const verbs = word.startsWith('-') ? [word] : word.split(/[-:]/);
+
+      return verbs.some((verb) => DRASTIC_SUBCOMMANDS.has(verb) || DRASTIC_WORD.test(verb));
+    })
+  );
+}
+
+/** Whether quoted text reads as a sentence, and not as a verb, a command or a query. */
+export function isProse(text: string): boolean {
+  const [first = '', ...more] = text.trim().split(/\s+/);
+  const isProgram = [SHELLS, WRAPPERS, INTERPRETERS, DESTRUCTIVE].some((group) => group.has(first));
+
+  return (
+    more.length > 0 &&
+    !isProgram &&
+    !/^(?:select|insert|update|delete|drop|alter|create|truncate)$/i.test(first) &&
+    !/[;|&$`(){}<>=*\\]|\s-\S/.test(text)
+  );
 }

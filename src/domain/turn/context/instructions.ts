@@ -74,7 +74,7 @@ export class Instructions {
     if (this.project?.cwd !== cwd) this.project = { cwd, folders: projectFolders(disk, cwd) };
 
     const folders = await this.project.folders;
-    const reader = { disk, hiddenFiles: () => this.gate.hiddenFiles(workspace) };
+    const reader = { disk, home: this.home, hiddenFiles: () => this.gate.hiddenFiles(workspace) };
     const check: Check = (path) => checkReach(path, folders[0] ?? cwd, reader);
 
     return Promise.all(folders.map((folder) => this.readFolder(disk, folder, check)));

@@ -1,0 +1,98 @@
+// The files that some program runs or obeys later by itself, so that to edit one is to run code.
+import { baseName, isInside, parentOf, resolvePath } from '../workspace/paths.js';
+import { GitHooks } from './git-hooks.js';
+import { anyOf } from './secrets.js';
+import type { WorkspaceRules } from './workspace-rules.js';
+
+/** Folders in which every file counts. Tried only below the roots, since a project may lie in one. */
+const FOLDER = anyOf(
+  /\/\.(?:git|berth|husky|lefthook(?:-local)?|vscode|zed|idea|fleet|run|helix|devcontainer)\//,
+  /\/\.(?:(?:claude|cursor|gemini|kiro|github|clinerules)\/hooks|opencode\/(?:plugin|tool)s?)\//,
+);
+
+/** Tried on the whole path. */
+const FILE = anyOf(
+  /\/\.(?:envrc|direnvrc|mcp\.json|gitconfig|huskyrc|pre-commit-config\.ya?ml)$/,
+  /\/\.?(?:lefthook(?:-local)?\.(?:ya?ml|toml|jsonc?)|mise(?:\.local)?\.toml|opencode\.jsonc?)$/,
+  /\/\.(?:nvim\.lua|lazy\.lua|(?:n?vim|ex|lvim)rc|dir-locals(?:-2)?\.el|emacs|aider\.conf\.yml)$/,
+  /\.(?:code-workspace|sublime-project)$/,
+  /\/\.(?:claude|cursor|gemini|qwen|codex|windsurf|roo|kiro\/settings)\/(?:settings|config|mcp|hooks|environment)[\w.]*$/,
+  /\/\.(?:(?:ba|z|k|t?c)shrc|bash_(?:profile|login|logout|aliases)|z?(?:profile|login|logout)|zshenv|xprofile|xinitrc)$/,
+  /\/(?:config\.(?:fish|nu)|microsoft\.\w+_profile\.ps1|\.config\/git\/config)$/,
+);
+
+/** Below the user's own folder. Dotfile managers often make links of these. */
+const IN_USER_HOME = [
+  ...['.bashrc', '.bash_profile', '.bash_aliases', '.profile', '.zshrc', '.zshenv', '.zprofile'],
+  ...['.bashrc.d', '.config/fish', '.config/direnv', '.config/husky', '.config/autostart'],
+  ...['.vimrc', '.vim', '.config/nvim', '.emacs', '.emacs.d/init.el', '.config/zed'],
+  ...['.config/Code/User', '.config/systemd/user', 'Library/LaunchAgents', '.claude/settings.json'],
+];
+
+/** Of the files in a root's `.vscode` and the like, so many are followed to where they lead. */
+const MOST_LINKS = 64;
+
+/** Case does not matter on some disks, and Windows ignores a final dot. */
+function folded(names: readonly string[]): string {
+  return names.map((name) => `/${name.toLowerCase().replace(/(?<![. ])[. ]+$/, '')}`).join('');
+}
+
+function holds(place: string, path: string): boolean {
+  return isInside(place.toLowerCase(), path.toLowerCase());
+}
+
+/** Tells such files for one decision. What it learns from the disk is soon out of date. */
+export class RunsLater {
+  private readonly hooks: GitHooks | undefined;
+  private linked: Promise<string[]> | undefined;
+
+  constructor(private readonly rules: WorkspaceRules) {
+    const { disk } = rules.places.workspace;
+
+    this.hooks = disk && new GitHooks(disk, rules);
+  }
+
+  async has(path: string, real: string): Promise<boolean> {
+    const { places } = this.rules;
+    if (this.isNamed(path) || this.isNamed(real) || holds(places.realHome, real)) return true;
+
+    const found = await Promise.all([
+      (this.linked ??= this.findLinked()),
+      this.hooks?.around([...places.realRoots, parentOf(real)]) ?? [],
+    ]);
+
+    return found.flat().some((place) => holds(place, real));
+  }
+
+  private isNamed(path: string): boolean {
+    return (
+      FILE.test(folded(path.split(/[\\/]/))) ||
+      this.rules.places.namesOf(path).some((names) => FOLDER.test(`${folded(names)}/`))
+    );
+  }
+
+  /** Where the user's own such files lead, and those at the top of each root. */
+  private async findLinked(): Promise<string[]> {
+    const { places, userHome } = this.rules;
+    const home = userHome && (await places.realOrGiven(userHome));
+    const own = home ? IN_USER_HOME.map((name) => resolvePath(home, name)) : [];
+
+    const top = (await this.entriesOf(places.realRoots)).filter((path) => this.isNamed(path));
+    const inner = await this.entriesOf(top.filter((path) => baseName(path) !== '.git'));
+    const inRoots = [...top, ...inner.slice(0, MOST_LINKS)].map((path) => places.realOrGiven(path));
+
+    return [...(await Promise.all(inRoots)), ...(await places.realIfPresent(own))];
+  }
+
+  private async entriesOf(folders: readonly string[]): Promise<string[]> {
+    const { disk } = this.rules.places.workspace;
+
+    const lists = folders.map(async (folder) => {
+      const names = (await disk?.list(folder).catch(() => undefined)) ?? [];
+
+      return names.map((name) => resolvePath(folder, name));
+    });
+
+    return (await Promise.all(lists)).flat();
+  }
+}
