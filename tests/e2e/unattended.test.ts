@@ -61,9 +61,18 @@ describe('the advice with a refusal works', () => {
       /old/,
       /read_file\(\/.*far.txt\)/,
     ],
+    ['a secret read', call('read_file', { path: '.env' }), /old/, /^--allow 'read_file\(.env\)'$/],
+    ['a secret edit', editOf('.env'), /Edited/, /^--allow 'edit_file\(.env\)'$/],
+    [
+      'a search of a secret',
+      call('search', { pattern: 'old', path: '.env' }),
+      /old/,
+      /search\(.env/,
+    ],
     ['a file that runs later', editOf('.git/hooks/pre-commit'), /Edited/, /^--mode yolo$/],
   ])('for %s', async (_name, reply, result, advice) => {
-    for (const name of ['a.txt', '../far.txt', '.git/hooks/pre-commit']) trial.file(name, 'old\n');
+    for (const name of ['a.txt', '.env', '../far.txt', '.git/hooks/pre-commit'])
+      trial.file(name, 'old\n');
 
     expect(await followAdvice(reply, result)).toMatch(advice);
   });
