@@ -99,7 +99,7 @@ export class CallGate implements CallPermissions {
   ) {}
 
   async precheck(access: Access): Promise<void> {
-    await this.permit(access);
+    await this.permit(access, true);
   }
 
   async authorize(access: Access, preview: readonly Display[] = []): Promise<void> {
@@ -139,19 +139,19 @@ export class CallGate implements CallPermissions {
     return secretsBelow(folder, await this.currentCase());
   }
 
-  private async permit(access: Access): Promise<Permitted> {
-    const finding = await this.judge(access);
+  private async permit(access: Access, isPrecheck = false): Promise<Permitted> {
+    const finding = await this.judge(access, { isPrecheck });
     if (finding.verdict === 'refuse') throw denied(finding.reason, finding.advice);
 
     return finding;
   }
 
-  private async judge(access: Access, supposed?: Case): Promise<Finding> {
+  private async judge(access: Access, supposed: Partial<Case>): Promise<Finding> {
     const { ban } = this.authorities;
     if (ban) return refusedBy(ban);
     if (access.type === 'internal') return ALLOWED;
 
-    const context = supposed ?? (await this.currentCase());
+    const context = { ...(await this.currentCase()), ...supposed };
     const onlyLooks = access.type === 'read' || access.type === 'fetch';
     if (context.mode === 'plan' && !onlyLooks) return REFUSED_IN_PLAN_MODE;
 

@@ -8,6 +8,8 @@ export interface Case {
   readonly toolName: string;
   readonly mode: Mode;
   readonly rules: WorkspaceRules;
+  /** Only a refusal matters, so the work of telling `ask` from `allow` may be spared. */
+  readonly isPrecheck?: boolean;
 
   /** The project's remembered answers. They are read only when they matter. */
   grants(): Promise<readonly Grant[]>;

@@ -89,14 +89,18 @@ export async function judgeFile(use: FileUse, path: string, context: Case): Prom
   const rule = denying(path) ?? denying(real);
   if (rule) return refusedBy(rule);
 
-  const isSecret = use === 'read' && rules.places.isSecret(path, real);
+  const isSecret = rules.places.isSecret(path, real);
   if (use === 'read' && !isSecret && rules.places.contains(real)) return ALLOWED;
 
   const grants = await context.grants();
-  const isRejected = scopesOf(grants, 'deny').some((scope) => coversFile(scope, use, real));
+
+  // A secret that may not be read may not be probed with edits either.
+  const isRejected = scopesOf(grants, 'deny').some(
+    (scope) => coversFile(scope, use, real) || (isSecret && coversFile(scope, 'read', real, false)),
+  );
 
   if (isRejected) return REFUSED_FOR_GOOD;
-  if (mode === 'yolo') return ALLOWED;
+  if (mode === 'yolo' || context.isPrecheck) return ALLOWED;
   if (use === 'edit') return judgeEdit(path, real, grants, context);
 
   return (await isAllowed(use, real, isSecret, grants, context))

@@ -1,8 +1,9 @@
-import { mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import { FileGrantStore } from '../../../src/adapters/local/file-grant-store.js';
+import { digest } from '../../../src/domain/text/digest.js';
 
 const tool = (name: string) => ({ effect: 'allow', scope: { type: 'tool', name } }) as const;
 let home: string;
@@ -45,4 +46,15 @@ test('a grant that cannot be stored fails, naming the folder', async () => {
     code: 'storage',
     message: expect.stringContaining(home),
   });
+});
+
+test("a command's grant without a pattern keeps the file name that releases gave it", async () => {
+  const grant = { effect: 'allow', scope: { type: 'command', words: ['git', 'add'] } };
+  const folder = join(home, 'grants', digest('/p'));
+  const name = `${digest('["allow","command",["git","add"]]')}.json`;
+
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, name), JSON.stringify({ project: '/p', grant }));
+
+  expect(await new FileGrantStore(home).list('/p')).toEqual([grant]);
 });

@@ -58,12 +58,13 @@ describe('reading a secret file', () => {
     expect(await verdict(read('/outside/.env'))).toBe('yes');
   });
 
-  test('that is always rejected stays so in yolo, for a search too', async () => {
+  test('that is always rejected stays so in yolo, for a search and an edit too', async () => {
     const { isAllowed, verdict, user, use } = project();
     await isAllowed(read('/w/.env'), 'reject_always');
     user.mode = 'yolo';
 
     expect(await verdict(read('/w/.env'))).toBe('refuse');
+    expect(await verdict(edit('/w/.env'))).toBe('refuse');
     expect(await use(searchTool, { pattern: 'dummy' })).toBe('No matches.');
   });
 });

@@ -6,6 +6,7 @@ const STATUS: Grant = { effect: 'allow', scope: { type: 'command', words: ['git'
 
 const EVERY_KIND: readonly Grant[] = [
   STATUS,
+  { effect: 'allow', scope: { type: 'command', words: ['ls', 'a'], pattern: ['ls', '<paths>'] } },
   { ...STATUS, effect: 'deny' },
   { effect: 'allow', scope: { type: 'line', line: 'git status' } },
   { effect: 'allow', scope: { type: 'read', path: '/a b/ü' } },
