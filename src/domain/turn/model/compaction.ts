@@ -15,7 +15,7 @@ import {
   textTokens,
 } from '../context/tokens.js';
 import { planCompaction, type CompactionPlan } from './compaction-plan.js';
-import { warn, type ModelDependencies, type ModelWork } from './model-work.js';
+import type { ModelDependencies, ModelWork } from './model-work.js';
 import { summarise } from './summarise.js';
 
 /** However small the window, a history of this many tokens is worth trying to send. */
@@ -25,8 +25,13 @@ const LEAST_ROOM = 2000;
 const SHORTEST_TEXT = 2000;
 const LONGEST_SUMMARY = 16_000;
 
+/** The part of the budget that the request may take. */
+const REQUEST_SHARE = 0.4;
+
 /** The growth, as a part of the window, that is worth another compaction. */
 const WORTHWHILE_SHARE = 0.05;
+
+const REFUSED_PROMPT = 'The user sent a prompt that was too long for you, and was told so.';
 
 export interface CompactionWork extends ModelWork {
   readonly conversation: Conversation;
@@ -35,6 +40,10 @@ export interface CompactionWork extends ModelWork {
 export interface Sizes {
   readonly before: number;
   readonly after: number;
+}
+
+function requestText({ request }: CompactionPlan): string {
+  return request.map((item) => textOf(item.content)).join('\n\n');
 }
 
 /** One attempt to shorten the history behind a request. */
@@ -124,12 +133,15 @@ export class Compaction {
       compactionId,
       tokensBefore: this.size,
     } as const;
+    const isRefused = this.wouldCutPrompt(plan);
     let summary: string;
 
     recorder.emit({ type: 'compaction_started', compactionId });
 
     try {
-      summary = [await this.summaryOf(plan, focus), this.requestOf(plan)].join('\n\n').trim();
+      const request = isRefused ? REFUSED_PROMPT : this.requestOf(plan);
+
+      summary = [await this.summaryOf(plan, focus), request].join('\n\n').trim();
     } catch (error) {
       const failure = signal.aborted ? reasonOf(signal) : Failure.from(error);
       const status = signal.aborted ? 'cancelled' : 'failed';
@@ -146,7 +158,12 @@ export class Compaction {
       { ...finished, status: 'completed', summary, keepFromSeq, tokensAfter },
     ]);
 
-    return { before: this.size, after: tokensAfter };
+    if (!isRefused) return { before: this.size, after: tokensAfter };
+
+    throw new Failure(
+      'prompt_too_long',
+      `The prompt is too long for ${this.info.id}, so nothing was done with it. Put long text in a file, which the model can read in parts.`,
+    );
   }
 
   private async summaryOf({ older, request }: CompactionPlan, focus: string): Promise<string> {
@@ -161,22 +178,21 @@ export class Compaction {
     });
   }
 
+  /** A model that acted on a prompt without its middle would do something else than was asked. */
+  private wouldCutPrompt(plan: CompactionPlan): boolean {
+    const newest = this.work.conversation.items.findLast(
+      (item) => item.kind === 'input' || (item.kind === 'reply' && !item.interrupted),
+    );
+    const isUnread = plan.request.some((item) => item === newest);
+
+    return isUnread && requestText(plan).length > this.characters(REQUEST_SHARE);
+  }
+
   /** The request is carried over in the user's own words, not left to the summary. */
-  private requestOf({ request, older }: CompactionPlan): string {
-    if (request.length === 0) return '';
+  private requestOf(plan: CompactionPlan): string {
+    const kept = cutMiddle(requestText(plan), this.characters(REQUEST_SHARE));
 
-    const text = request.map((item) => textOf(item.content)).join('\n\n');
-    const kept = cutMiddle(text, this.characters(0.4));
-
-    if (kept !== text && request.some((item) => older.includes(item))) {
-      warn(
-        this.work.recorder,
-        'The prompt was shortened',
-        `It is too long for ${this.info.id}, so its middle was left out. Put long text in a file, which the model can read in parts.`,
-      );
-    }
-
-    return `The request that you are working on:\n\n${kept}`;
+    return kept && `The request that you are working on:\n\n${kept}`;
   }
 
   private characters(share: number): number {

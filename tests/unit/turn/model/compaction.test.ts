@@ -108,12 +108,17 @@ describe('an overflow', () => {
     expect(steps.stored('usage_reported').at(-1)?.context?.window).toBe(30_000);
   });
 
-  test('by one huge prompt shortens it, tells the user and spoils nothing', async () => {
+  test('by one huge prompt refuses it, rather than act on a part, and spoils nothing', async () => {
     const steps = new ModelSteps(refusingAbove(40_000));
-    await steps.say(`Start ${filler(500_000)} finish.`).run();
 
-    expect(textIn(steps.model.requests.at(-1))).toMatch(/Start.*characters cut.*finish/);
-    expect(steps.notices).toEqual([expect.stringContaining('The prompt was shortened')]);
+    await expect(steps.say(`Start ${filler(500_000)} finish.`).run()).rejects.toThrow(
+      /prompt is too long .* Put long text in a file/,
+    );
+    await steps.recorder.record([
+      { type: 'turn_ended', turnId: 'turn', outcome: { stopReason: 'cancelled' } },
+    ]);
+
+    expect(steps.model.requests).toHaveLength(1);
     expect((await steps.say('Next.').run()).text).toBe('Answer.');
   });
 
