@@ -62,7 +62,10 @@ export class PathRules {
   private async compile(given: string): Promise<PathTest> {
     const { places, effect } = this;
     const slashed = isWindowsPath(places.project) ? given.replaceAll('\\', '/') : given;
-    const glob = slashed.replace(/(?<=.)\/$/, '');
+    const trimmed = slashed.replace(/(?<=.)\/$/, '');
+
+    // A file that is not UTF-8 loses some letters of its rules, and must not lose what they deny.
+    const glob = effect === 'deny' ? trimmed.replace(/\ufffd+/g, '*') : trimmed;
 
     if (effect === 'deny' && matchesAtAnyDepth(glob)) {
       const matches = await namesTest(`**/${glob}`, effect);

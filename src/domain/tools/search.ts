@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { SearchMatch } from '../../ports/local-disk.js';
+import { REPLACEMENT_CHARACTER } from '../files/line-endings.js';
 import { gather, listing } from '../files/search-results.js';
 import { describeSearch, openScope, type SearchScope } from '../files/search-scope.js';
 import type { PathTest } from '../permissions/access.js';
@@ -11,6 +12,20 @@ import { defineTool, type ToolContext } from './tool.js';
 const SIMPLE_NAMES = /^(?:[^!{(]*\/)?(\*?[\w.-]+(?:\{[\w.-]+(?:,[\w.-]+)+\})?)$/;
 
 const MOST_SECRETS_NAMED = 10;
+const ANY_SECRETS_LEFT_OUT = '\n[Any files that hold secrets were left out.]';
+
+/** How ripgrep ends a line that it has cut. */
+const CUT_MARK = / \[\.\.\. [\w ]+]$/;
+
+const NOT_UTF8 = `\n\n[${REPLACEMENT_CHARACTER} may stand for bytes that are not UTF-8. read_file takes an encoding.]`;
+
+/** The cut may have fallen within a secret, which would then no longer be found. */
+function shownText({ text }: SearchMatch, { redactor, limits }: ToolContext): string {
+  const [mark = ''] = CUT_MARK.exec(text) ?? [];
+  if (mark === '' && text.length < limits.searchLineCharacters) return text;
+
+  return redactor.cutText(text.slice(0, text.length - mark.length)) + mark;
+}
 
 function inOrder(a: SearchMatch, b: SearchMatch): number {
   if (a.path === b.path) return a.line - b.line;
@@ -80,15 +95,20 @@ export const searchTool = defineTool({
 
     const lines = matches
       .sort(inOrder)
-      .map((match) => `${displayPath(workspace.cwd, match.path)}:${match.line}:${match.text}`);
+      .map(
+        (match) =>
+          `${displayPath(workspace.cwd, match.path)}:${match.line}:${shownText(match, context)}`,
+      );
 
     const found = listing(lines, limits.searchMatches, limits.readBytes) || 'No matches.';
 
+    const remark = found.includes(REPLACEMENT_CHARACTER) ? NOT_UTF8 : '';
+    if (!isSecret) return { content: found + remark };
+
     // A search that ended early does not wait for a walk of the whole tree.
     const isWhole = matches.length <= limits.searchMatches;
+    const note = isWhole ? await secretsNote(scope, isSecret, context) : ANY_SECRETS_LEFT_OUT;
 
-    return {
-      content: isSecret && isWhole ? found + (await secretsNote(scope, isSecret, context)) : found,
-    };
+    return { content: found + remark + note };
   },
 });

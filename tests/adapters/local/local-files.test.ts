@@ -5,6 +5,7 @@ import fc from 'fast-check';
 import { searchTool } from '../../../src/domain/tools/search.js';
 import { diskBenches } from '../../support/local-files.js';
 import { scratchFolders } from '../../support/scratch-folder.js';
+import { PROVIDER_KEY } from '../../support/tool-context.js';
 
 const onDisk = diskBenches(scratchFolders());
 
@@ -79,6 +80,13 @@ describe('ripgrep', () => {
     expect(content).toMatch(
       /^-a:1\nb:1:needle gr\ufffdn\n(late:1:needle\n)?long:1:needlex{394}[^x]/,
     );
+    expect(content).toMatch(/not UTF-8. read_file takes an encoding/);
+  });
+
+  test('shows nothing of a secret at the end of a line that it cuts', async () => {
+    const bench = onDisk({ a: `${'x'.repeat(385)}${PROVIDER_KEY}` });
+
+    expect((await bench.call(searchTool, { pattern: '^x' })).content).toMatch(/x\[redacted] \[/);
   });
 
   test('is ended once there are enough matches', async () => {

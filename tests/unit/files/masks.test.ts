@@ -39,6 +39,15 @@ describe('a secret is masked', () => {
     expectNoTrace(session);
   });
 
+  test('in a line that a search cuts', async () => {
+    const session = await withSecret(undefined, { searchLineCharacters: 20 });
+
+    expect(await session.turn(calls('search', { pattern: 'token' }))).toBe(
+      'conf:2:token=[redacted]',
+    );
+    expectNoTrace(session);
+  });
+
   test('in a side question', async () => {
     const session = await withSecret();
     session.core.model.script = ['No idea.'];

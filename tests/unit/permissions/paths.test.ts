@@ -66,6 +66,7 @@ test.each([
   ['out/**', '/outside/b.ts', '/w/outer'],
   ['~/.ssh/**', '/u/.ssh/id', '/w/.ssh/id'],
   [`${'*a'.repeat(12)}*b`, `/w/${'a'.repeat(99)}b`, `/w/b${'a'.repeat(99)}`],
+  ['priv\ufffd/**', '/w/privé/a', '/w/public/a'],
   ['/etc', '/etc/passwd', '/w/etc/passwd'],
 ])('denying reads of %s hides %j from every tool, but not %s', async (glob, hidden, shown) => {
   const { verdict, tree } = gating({
