@@ -74,6 +74,16 @@ test('a secret variable is usable by commands, and is neither sent nor stored', 
   );
 });
 
+test('`berth run` shows no secret that a command prints', async () => {
+  trial.script([call('run_command', { command: 'printf "is $CI_TOKEN d"' })]);
+
+  const { stderr } = await trial.cli(['run', '--mode', 'yolo', 'Go.'], {
+    env: { CI_TOKEN: 'dummy-ci-0123456789' },
+  });
+
+  expect(stderr).toContain('is [redacted] d\n');
+});
+
 test('a named encoding holds after a restart, also in `berth run`', async () => {
   trial.file('a.c', Buffer.from('// \x95\x5c\nold\n', 'latin1'));
 

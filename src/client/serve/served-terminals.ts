@@ -6,6 +6,7 @@ import {
 } from '@agentclientprotocol/sdk/unstable';
 import { cancelled } from '../../domain/async/abort.js';
 import { WorkInProgress } from '../../domain/async/work-in-progress.js';
+import { StreamedText } from '../../domain/text/redactor.js';
 import type { RunningCommand } from '../../ports/terminal.js';
 import { answering } from '../agent/agent-errors.js';
 import { CLIENT_LIMITS } from '../limits.js';
@@ -34,7 +35,7 @@ export class ServedTerminals {
   private created = 0;
 
   constructor(
-    private readonly services: Pick<ClientServices, 'terminal'>,
+    private readonly services: Pick<ClientServices, 'terminal' | 'redactor'>,
     private readonly cwd: string,
     private readonly watcher: TerminalWatcher,
   ) {}
@@ -78,13 +79,16 @@ export class ServedTerminals {
     const output = new OutputBuffer(Math.min(request.outputByteLimit ?? Infinity, terminalBytes));
     const variables = Object.fromEntries(request.env?.map((v) => [v.name, v.value]) ?? []);
 
+    // What is shown often ends up in a log. The agent gets the output as it is.
+    const shown = new StreamedText(this.services.redactor);
+
     const command = await this.services.terminal(variables).start(
       {
         command: shellLine(request),
         cwd: absolute(request.cwd ?? this.cwd),
         onOutput: (text, reset) => {
           output.append(text, reset);
-          this.watcher.append(id, text);
+          this.watcher.append(id, shown.push(text));
         },
       },
       signal,
@@ -95,14 +99,20 @@ export class ServedTerminals {
       throw cancelled();
     }
 
-    this.keep(id, command, output);
+    this.keep(id, command, output, shown);
 
     return id;
   }
 
-  private keep(id: string, command: RunningCommand, output: OutputBuffer): void {
+  private keep(
+    id: string,
+    command: RunningCommand,
+    output: OutputBuffer,
+    shown: StreamedText,
+  ): void {
     const exited = command.exited.then(({ code, signal }) => {
       terminal.exitStatus = { exitCode: code, signal };
+      this.watcher.append(id, shown.release());
       this.watcher.exit(id, terminal.exitStatus);
 
       return terminal.exitStatus;
