@@ -90,6 +90,43 @@ test('a write keeps the mode, extended attributes, hard links and symlinks, and 
   fs.closeSync(reopened);
 });
 
+/** user::rw- user:1234:rw- group::--- mask::rw- other::--- */
+const ACCESS_LIST = Buffer.from(
+  '0200000001000600ffffffff02000600d204000004000000ffffffff10000600ffffffff20000000ffffffff',
+  'hex',
+);
+
+test.each(['a.txt', 'a.sh'])('a write of %s keeps its access list', async (name) => {
+  const bench = onDisk({ [name]: 'old\n' });
+  const attribute = async (use) => {
+    const file = await open(bench.path(name), 'r+');
+
+    return use(file.fd, 'system.posix_acl_access')
+      .catch(() => 'unsupported')
+      .finally(() => file.close());
+  };
+  await attribute((fd, key) => setAttr(fd, key, ACCESS_LIST));
+  const before = [await attribute(getAttr), fs.statSync(bench.path(name)).mode];
+
+  await bench.edit(name, 'old', 'new');
+
+  expect([await attribute(getAttr), fs.statSync(bench.path(name)).mode]).toEqual(before);
+  expect([bench.bytes(name).toString(), fs.readdirSync(bench.path('.'))]).toEqual([
+    'new\n',
+    [name],
+  ]);
+});
+
+test('a script that is running goes on reading the text that it started with', async () => {
+  const bench = onDisk({ deploy: '#!/bin/sh\nold\n' });
+  const shell = await open(bench.path('deploy'));
+
+  await bench.edit('deploy', 'old', '# comment\nnew');
+
+  expect(await shell.readFile('utf8')).toBe('#!/bin/sh\nold\n');
+  await shell.close();
+});
+
 describe.each([
   ['a longer text', OLD.replaceAll('old', 'much newer')],
   ['a shorter text', OLD.replaceAll('an old', 'new')],

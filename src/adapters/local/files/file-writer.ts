@@ -1,5 +1,5 @@
 // A file is written in place, since a new one in its stead would lack its hard links, access list and
-// extended attributes. A record in Berth's home makes that all or nothing, with no draft in the project.
+// extended attributes. A record in Berth's home makes that all or nothing.
 import { constants, type FileHandle, mkdir, open, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
@@ -14,6 +14,7 @@ import { namesIn } from '../store/private-files.js';
 import { codeOf, ignoreMissing, onDisk } from './disk-errors.js';
 import { BEYOND_THE_END, HeldFile, isStillAt, nameFor } from './file-locks.js';
 import { realPathOf } from './real-path.js';
+import { isScript, removeDraft, replaceByDraft, writeDraft } from './script-draft.js';
 
 /** Makes a file's new bytes from its old ones, which are undefined if it is absent. */
 export type Revise = (old: Buffer | undefined) => Buffer;
@@ -117,7 +118,10 @@ async function isTorn(file: FileHandle, patch: Patch): Promise<boolean> {
 
 /** Gives a torn file its old bytes back. One that was being created is finished. */
 async function mend(patch: Patch | undefined): Promise<void> {
-  const file = patch && (await open(patch.path, READ_AND_WRITE).catch(ignoreMissing));
+  if (!patch) return;
+  await removeDraft(patch.path);
+
+  const file = await open(patch.path, READ_AND_WRITE).catch(ignoreMissing);
   if (!file) return;
 
   try {
@@ -225,14 +229,23 @@ export class FileWriter {
 
       const { size, mode } = await file.stat();
       const old = await readAt(file, 0, size);
-      const patch = patchOf(path, old, revise(old));
+      const fresh = revise(old);
+      const patch = patchOf(path, old, fresh);
 
       await keep(patch);
+
+      const hasDraft = isScript(path, old) && (await writeDraft(path, file, fresh));
 
       // One more byte is asked for, which shows a file that has grown.
       const isUnchanged =
         (await isStillAt(path, file)) && old.equals(await readAt(file, 0, size + 1));
-      if (!isUnchanged) throw changedMeanwhile(path);
+
+      if (!isUnchanged) {
+        await removeDraft(path);
+        throw changedMeanwhile(path);
+      }
+
+      if (hasDraft && (await replaceByDraft(path))) return;
 
       await writeAt(file, patch.start, patch.fresh);
       if (sizeAfter(patch) < size) await file.truncate(sizeAfter(patch));
