@@ -2,6 +2,7 @@ import { reasonOf } from '../async/abort.js';
 import type { Display } from '../events/cards.js';
 import type { FileChange } from '../events/file-change.js';
 import { Failure, isFailure } from '../failure.js';
+import { isSecretFile } from '../permissions/secrets.js';
 import { utf8Length } from '../text/size.js';
 import type { ToolContext, ToolResult } from '../tools/tool.js';
 import { displayPath } from '../workspace/paths.js';
@@ -103,9 +104,11 @@ class Change {
 
   private show({ before, text }: Plan): Promise<readonly Display[]> {
     const { redactor, limits } = this.context;
+    const { path, realPath } = this.file;
     const masked = before && redactor.text(before);
+    const isSecret = isSecretFile(path) || isSecretFile(realPath);
 
-    return showChange(this.file.path, masked, redactor.text(text), limits.diffCharacters);
+    return showChange(path, masked, redactor.text(text), limits.diffCharacters, isSecret);
   }
 
   /** Throws if the edit does not fit this text, or makes of it what may not be written. */
@@ -126,7 +129,7 @@ class Change {
 
     throw new Failure(
       'masked_text',
-      `${this.name} was not changed: that would remove or alter a secret in it, which undo could not bring back. Edit only the text around the secret.`,
+      `${this.name} was not changed: that would remove or alter a secret in it, which undo could not bring back. Edit only the text around it, or ask the user to change it.`,
     );
   }
 

@@ -47,9 +47,9 @@ function windowOf({ oldText, newText }: Excerpt): Excerpt {
 }
 
 /** Each run of changed lines with its surroundings. */
-async function hunksOf(window: Excerpt): Promise<Excerpt[]> {
+async function hunksOf(window: Excerpt, context = CONTEXT_LINES): Promise<Excerpt[]> {
   const { structuredPatch } = await import('diff');
-  const options = { context: CONTEXT_LINES, maxEditLength: MOST_CHANGED_LINES };
+  const options = { context, maxEditLength: MOST_CHANGED_LINES };
 
   const compare = (length: number): StructuredPatch | undefined => {
     const [oldText, newText] = [head(window.oldText, length), head(window.newText, length)];
@@ -78,7 +78,9 @@ async function hunksOf(window: Excerpt): Promise<Excerpt[]> {
   return hunks?.length ? hunks : [window];
 }
 
-async function excerptsOf(whole: Excerpt, budget: number): Promise<Excerpt[]> {
+async function excerptsOf(whole: Excerpt, budget: number, isSecret: boolean): Promise<Excerpt[]> {
+  if (isSecret && whole.oldText !== whole.newText) return hunksOf(whole, 0);
+  if (isSecret) return [{ oldText: '', newText: '' }];
   if (sizeOf(whole) <= budget) return [whole];
 
   const window = windowOf(whole);
@@ -86,14 +88,18 @@ async function excerptsOf(whole: Excerpt, budget: number): Promise<Excerpt[]> {
   return sizeOf(window) <= budget || window.oldText === '' ? [window] : hunksOf(window);
 }
 
-/** An edit as the user sees it: the whole file if that fits the budget, else the changed parts. */
+/**
+ * An edit as the user sees it: the whole file if that fits the budget, else the changed parts. It is
+ * stored, even if it is refused, so of a secret file it has only the changed lines.
+ */
 export async function showChange(
   path: string,
   before: string | undefined,
   after: string,
   budget: number,
+  isSecret: boolean,
 ): Promise<readonly Display[]> {
-  const excerpts = await excerptsOf({ oldText: before ?? '', newText: after }, budget);
+  const excerpts = await excerptsOf({ oldText: before ?? '', newText: after }, budget, isSecret);
   const diffs: Display[] = [];
   let room = budget;
 

@@ -8,12 +8,12 @@ export function anyOf(...patterns: readonly RegExp[]): RegExp {
 
 const SECRET_NAME = anyOf(
   /^\.env|\.env$|^\.(?:dev\.vars|flaskenv|secrets?)$/,
-  /^id_(?:rsa|dsa|ecdsa|ed25519)[\w-]*$|_(?:rsa|ecdsa|ed25519)$|^(?:ssh_host_\w+|deploy|private)[_-]key$/,
-  /\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate|kubeconfig)$/,
+  /^id_(?:rsa|dsa|ecdsa|ed25519)[\w-]*$|_(?:rsa|ecdsa|ed25519)$|^(?:ssh_host_\w+|deploy|priv(?:ate)?)[_-]?key$/,
+  /\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate|tfvars|kubeconfig)$/,
   /^[._](?:npmrc|netrc|pypirc|pgpass|my\.cnf|htpasswd|git-credentials|dockercfg|s3cfg|boto|authinfo|terraformrc)$/,
-  /^\.(?:vault[_-](?:token|pass\w*)|\w+_history)$|^(?:kubeconfig|terraform\.tfvars)$/,
+  /^\.(?:vault[_-](?:token|pass\w*)|\w+_history)$|^(?:kubeconfig|\.yarnrc\.yml|\.?mcp\.json)$/,
   /^\.?(?:credentials(?:\.tfrc)?|secrets?|client[_-]secrets?[\w.-]*|service[_-]?account[\w.-]*)\.json$/,
-  /^(?:credentials|secrets?)\.(?:ya?ml|toml|ini|properties|tfvars)$/,
+  /^(?:credentials|secrets?)\.(?:ya?ml|toml|ini|properties)$/,
 );
 
 /** Made to be shared, although the rest of the name says otherwise. */
@@ -22,12 +22,12 @@ const SHARED_NAME = anyOf(
   /^\.env.*[._-](?:example|sample|template)[._-]/,
   /(?:^|[._-])(?:pub|public|pubkey)(?:[._-]key)?\.(?:pem|key)$/,
   /^(?:ca|cacerts?|certs?|certificate|chain|fullchain)\.pem$|[._-](?:cert|crt|bundle)\.pem$/,
-  /^\.env\.(?:[\w.]+\.)?(?:[cm]?[jt]s|md)$/,
+  /^\.env.*\.(?:[cm]?[jt]s|md)$|^\.envoy/,
 );
 
 const SECRET_PLACE = anyOf(
   /\/\.(?:ssh|aws|gnupg|kube|azure|password-store|secrets|config\/gcloud)(?:\/|$)/,
-  /\/\.(?:docker\/config\.json|config\/gh\/hosts\.yml|m2\/settings\.xml|codex\/auth\.json)$/,
+  /\/\.(?:git\/config|docker\/config\.json|config\/gh\/hosts\.yml|m2\/settings\.xml|codex\/auth\.json)$/,
   /\/\.(?:(?:cargo|gem|config\/git)\/credentials|cache\/huggingface\/token|config\/rclone\/rclone\.conf)$/,
   /\/(?:\.local\/share\/keyrings|library\/keychains)\//,
   /^\/(?:proc\/.+\/environ$|etc\/g?shadow$|(?:var\/)?run\/secrets(?:\/|$))/,
@@ -44,27 +44,30 @@ function folded(path: string): string {
 }
 
 /** Whether an absolute path holds secrets. `home` is Berth's own folder. Case never matters. */
-export function isSecretFile(path: string, home: string): boolean {
+export function isSecretFile(path: string, home?: string): boolean {
   const place = folded(path);
   const name = place.slice(place.lastIndexOf('/') + 1).replace(COPY_MARKS, '');
-  const own = `${folded(home)}/`;
+  const own = home === undefined ? undefined : `${folded(home)}/`;
 
   return (
     (SECRET_NAME.test(name) && !SHARED_NAME.test(name)) ||
     SECRET_PLACE.test(place) ||
-    (place.startsWith(own) && OWN_SECRET.test(place.slice(own.length)))
+    (own !== undefined && place.startsWith(own) && OWN_SECRET.test(place.slice(own.length)))
   );
 }
 
 /** Tried on the name's words, so that `KEYBOARD` and `GIT_AUTHOR_NAME` are not taken for secrets. */
 const SECRET_VARIABLE = anyOf(
-  /(?:token|secret|password|passwd|passphrase|(?:api|access|private|secret)key)s?(?:_|$)/,
+  /(?:token|secret|password|passwd|passphrase|connection_string)s?(?:_|$)/,
+  /(?:api|access|private|secret|encryption|signing|master|license|account)key(?:_|$)/,
   /(?:^|_)(?:keys?|pass|pat|auth|authorization|creds?|credentials?|cookie|dsn|webhook)(?:_|$)|_pwd$/,
 );
 
 /** The variable tells about a secret, or is meant to be published. */
 const OPEN_VARIABLE = anyOf(
-  /_(?:ids?|name|user|username|file|path|dir|sock|type|mode|method|provider|host|domain|prefix)$/,
+  /(?:^|_)(?:cache|sort|partition|primary|foreign|routing|index|lookup|object|project)_key$/,
+  /(?<!secret)_ids?$/,
+  /_(?:name|user|username|file|path|dir|sock|type|mode|method|provider|host|domain|prefix)$/,
   /_(?:header|algorithm|backend|endpoint|issuer|audience|scopes?|ttl|expiry|length|limit|count)$/,
   /(?<!webhook|secret)_ur[il]$|(?:^|_)(?:public|publishable)_|^max_|_max_/,
 );
@@ -73,7 +76,10 @@ const PASSWORD_IN_ADDRESS = /:\/\/[^\s/:@]*:([^\s/@]+)@/g;
 
 /** Whether a variable or a header of this name holds a secret. */
 export function isSecretName(name: string): boolean {
-  const words = name.replace(/(?<=[a-z])(?=[A-Z])|[^A-Za-z\d]/g, '_').toLowerCase();
+  const words = name
+    .replace(/(?<=[a-z])(?=[A-Z])|[^A-Za-z]+/g, '_')
+    .replace(/_$/, '')
+    .toLowerCase();
 
   return SECRET_VARIABLE.test(words) && !OPEN_VARIABLE.test(words);
 }

@@ -2,15 +2,15 @@ import { endsInHalfPair } from './cut.js';
 
 export const MASK = '[redacted]';
 
-/** Anything shorter may be a word such as `test` or `postgres`, which occurs in ordinary text. */
-const SHORTEST_SECRET = 12;
+/** Anything shorter, such as `test` or `1234`, occurs in ordinary text. */
+const SHORTEST_SECRET = 8;
 
-/** Letters mixed with digits are no word. */
-const SHORT_PASSWORD = /^(?=\D*\d)(?=[^a-z]*[a-z]).{8,}$/i;
-
-/** What manuals tell people to set where no key is needed. Code holds the same words. */
-const PLACEHOLDER =
-  /^(?:sk[-_])?(?:no[-_]?key|not?[-_](?:needed|required|used)|your[-_]|change[-_]?me|placeholder)[a-z_-]*$/i;
+/** What manuals tell people to set where no secret is needed. Code holds the same words. */
+const PLACEHOLDERS = [
+  /^(?:sk[-_])?(?:no[-_]?key|not?[-_](?:needed|required|used)|your[-_]|change[-_]?me|placeholder)[a-z_-]*$/i,
+  /^(?:postgres(?:ql)?|(?:my|root|admin)?password\d{0,3}|development|production|localhost|minioadmin)$/i,
+  /^(?:disabled|required|optional|undefined|12345678\d?0?|10+)$/i,
+];
 
 /** A cut that leaves less than this of a secret's start gives nothing away. */
 const HARMLESS_START = 4;
@@ -73,8 +73,8 @@ export class Redactor {
 
   add(secrets: readonly string[]): void {
     const spellings = secrets
-      .filter((secret) => secret.length >= this.shortest || SHORT_PASSWORD.test(secret))
-      .filter((secret) => !PLACEHOLDER.test(secret))
+      .filter((secret) => secret.length >= this.shortest)
+      .filter((secret) => !PLACEHOLDERS.some((placeholder) => placeholder.test(secret)))
       .flatMap(spellingsOf);
 
     for (const spelling of spellings) {

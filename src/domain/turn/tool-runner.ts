@@ -172,7 +172,7 @@ export class ToolRunner {
 
     throw new Failure(
       'masked_text',
-      `Nothing was done: ${MASK} stands for a secret that you are not shown. Refer to the variable that holds it, or edit only the text around it.`,
+      `Nothing was done: ${MASK} stands for a secret, also where you wrote its value. Refer to the variable that holds it, or edit only the text around it.`,
     );
   }
 

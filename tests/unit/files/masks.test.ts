@@ -69,6 +69,17 @@ describe('a secret is masked', () => {
   });
 });
 
+test('the diff of a secret file holds none of its other lines', async () => {
+  const session = await fileSession({ '.env': 'A=1\nPASSWORD=dummy-Plum\nB=1\n' });
+
+  await session.turn(edit('.env', 'B=1', 'B=2'));
+
+  expect(session.watcher.all('tool_finished')[0]!.display).toMatchObject([
+    { oldText: 'B=1\n', newText: 'B=2\n', oldLine: 3 },
+  ]);
+  expect(JSON.stringify(session.watcher.events)).not.toContain('dummy-Plum');
+});
+
 describe('a mask', () => {
   test.each(
     [

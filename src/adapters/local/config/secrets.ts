@@ -5,6 +5,9 @@ import type { Configuration, Environment, McpServer } from '../../../ports/confi
 import { variable } from './home.js';
 import type { ProviderSources } from './providers.js';
 
+/** A shorter key is one of the words that local servers are given, such as `lm-studio`. */
+const SHORTEST_KEY = 12;
+
 /** Windows ignores the case of a variable's name. */
 function fold(name: string): string {
   return process.platform === 'win32' ? name.toUpperCase() : name;
@@ -37,11 +40,11 @@ export function separateSecrets(
     ...[...entries.values()].flatMap((entry) => entry.apiKeyEnv ?? []),
   ];
   const fromEnvironment = names.flatMap((name) => variable(environment, name) ?? []);
-  const keys = [...fromEnvironment, ...storedKeys.values()];
-  const others = [...secretValues(environment), ...servers.flatMap(serverSecrets)];
+  const keys = [...fromEnvironment, ...storedKeys.values()].filter(
+    ({ length }) => length >= SHORTEST_KEY,
+  );
+  const childEnvironment = withoutKeys(environment, names, keys);
+  const others = [...secretValues(childEnvironment), ...servers.flatMap(serverSecrets)];
 
-  return {
-    secrets: [...new Set([...keys, ...others])],
-    childEnvironment: withoutKeys(environment, names, keys),
-  };
+  return { secrets: [...new Set([...keys, ...others])], childEnvironment };
 }

@@ -115,6 +115,6 @@ test('every key is a secret, and none reaches a child under any name', async () 
     NODE_ENV: 'test',
   });
 
-  expect(secrets.toSorted()).toEqual(['my-own-key-123456', 'stored-key-123456', 'test']);
+  expect(secrets.toSorted()).toEqual(['my-own-key-123456', 'stored-key-123456']);
   expect(childEnvironment).toEqual({ HOME: place.root, NODE_ENV: 'test' });
 });
