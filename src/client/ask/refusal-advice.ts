@@ -20,7 +20,12 @@ export function adviceFor(
 ): string {
   // Berth says what would allow it, or null if nothing would.
   const told = Allowance.nullable().safeParse(_meta?.['berth/allowance']);
-  if (told.data) return `To allow it, run again with ${flagsFor(told.data)}`;
+  if (told.data) {
+    const flags = flagsFor(told.data);
+    const what = flags === '--allow run_command' ? 'it, and every other command' : 'it';
+
+    return `To allow ${what}, run again with ${flags}`;
+  }
 
   // An agent that cannot send a form offers each answer to a question as a way to allow the call.
   const answers = options.filter((option) => option.kind === 'allow_once');

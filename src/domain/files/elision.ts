@@ -9,39 +9,41 @@ const COMMENT =
 const ELLIPSIS = /\.\.\.|…/;
 const LONGEST_LINE = 200;
 
-/** Real comments can read like the doubtful ones, which count only if this many lines go. */
+/** With this many lines gone, even a comment that might be a real one is taken for an elision. */
 const TELLING_LOSS = 3;
 
-const OTHERS = '(?:rest|remainder|remaining|existing|previous|original|unchanged|other)';
+// These are held against a comment's words, without its punctuation.
+const LEAD = '^(?:(?:the|all|your|keep|keeping|leave) )*';
+const OTHERS = '(?:rest|remainder|remaining|existing|previous|original|unchanged|other|same)';
 const CODE = '(?:file|code|class|function|method|module|component|implementation|content)(?:e?s)?';
-const UNCHANGED = '(?:unchanged|unmodified|untouched|the same|as (?:before|is|it was)|omitted)';
+const KEPT = '(?:unchanged|unmodified|untouched|the same|as (?:before|is|it is|it was)|omitted)';
 
-/** Each is held against the whole of a comment, without its punctuation. */
-function wordings(...patterns: readonly string[]): RegExp {
-  return new RegExp(`^(?:(?:the|all|your|keep|keeping|leave) )*(?:${patterns.join('|')})$`);
+const CERTAIN = new RegExp(
+  `${LEAD}(?:(?:rest|remainder) of(?: \\w+){0,2} ${CODE}|${OTHERS} ${CODE}|everything else)(?:(?: \\w+){0,2} (?:${KEPT}|here))?$`,
+);
+const CERTAIN_BY_ELLIPSIS = new RegExp(`${LEAD}${OTHERS}\\b`);
+const LIKELY = new RegExp(
+  `\\b(?:${KEPT}|truncated|elided|snip|for brevity|no changes)\\b|${LEAD}(?:existing|remaining|same as)\\b`,
+);
+
+function wordsOf(comment: string): string {
+  return (comment.toLowerCase().match(/\w+/g) ?? []).join(' ');
 }
 
-const CERTAIN = wordings(
-  `${OTHERS}(?: \\w+){0,6} ${UNCHANGED}(?: as before)?`,
-  `${OTHERS}(?: \\w+){0,3} ${CODE}(?: goes)? here`,
-  `(?:rest|remainder) of(?: \\w+){0,2} ${CODE}`,
-  '(?:existing|remaining|unchanged) (?:code|content|implementation)',
-  `(?:everything else|${CODE})(?: \\w+){0,2} (?:unchanged|the same|omitted)`,
-  '(?:\\w+ ){0,4}(?:omitted|truncated|elided) for brevity',
-);
-const CERTAIN_BY_ELLIPSIS = wordings(`(?:${OTHERS}|same)(?: \\w+){0,7}`);
-const DOUBTFUL = wordings('unchanged', 'same as (?:before|above)', 'no changes?(?: \\w+){0,3}');
-
-function isElision(line: string, shrinkage: number): boolean {
+/** How sure it is that a line stands for text that was left out. */
+function rate(line: string): 'certain' | 'likely' | undefined {
   const comment = line.length <= LONGEST_LINE ? COMMENT.exec(line)?.[1] : undefined;
-  if (comment === undefined) return false;
+  if (comment === undefined) return undefined;
 
-  const words = (comment.toLowerCase().match(/\w+/g) ?? []).join(' ');
+  const words = wordsOf(comment);
   const hasEllipsis = ELLIPSIS.test(comment);
 
-  if (CERTAIN.test(words) || (hasEllipsis && CERTAIN_BY_ELLIPSIS.test(words))) return true;
+  if (CERTAIN.test(words) || (hasEllipsis && CERTAIN_BY_ELLIPSIS.test(words))) return 'certain';
 
-  return shrinkage >= TELLING_LOSS && (words === '' ? hasEllipsis : DOUBTFUL.test(words));
+  // An ellipsis that only trails a sentence, as in "Loading...", is no mark of a gap.
+  const marksGap = /^\W*(?:\.\.\.|…)/.test(comment);
+
+  return marksGap || LIKELY.test(words) ? 'likely' : undefined;
 }
 
 function linesOf(text: string): string[] {
@@ -55,11 +57,17 @@ function linesOf(text: string): string[] {
 export function checkNothingElided(name: string, before: string, after: string): void {
   const [oldLines, newLines] = [linesOf(before), linesOf(after)];
   const [old, kept] = [new Set(oldLines), new Set(newLines)];
-  const shrinkage = oldLines.length - newLines.length;
-  const elision = newLines.find((line) => !old.has(line) && isElision(line, shrinkage));
+  const added = newLines.filter((line) => !old.has(line) && rate(line));
+  if (added.length === 0) return;
 
-  // A comment that is merely added or reworded takes the place of no code.
-  if (!elision || oldLines.every((line) => kept.has(line) || isElision(line, 0))) return;
+  // A comment that is merely added or reworded takes the place of nothing.
+  const lost = oldLines.filter((line) => !kept.has(line) && !rate(line)).length;
+  const shrinkage = oldLines.length - newLines.length;
+  const mayHide = lost >= TELLING_LOSS || (lost > 0 && shrinkage >= 0);
+  const isTelling = Math.min(lost, shrinkage) >= TELLING_LOSS;
+
+  const elision = added.find((line) => isTelling || (mayHide && rate(line) === 'certain'));
+  if (!elision) return;
 
   throw new Failure(
     'elided_text',

@@ -22,12 +22,15 @@ export type Landing =
 
 const WORD = /[\p{L}\p{N}]+/gu;
 
-/** A formatter moves and drops words. One that is new was typed by the user. */
+/** Editors add imports on saving, and turn `let` into `const`. */
+const FORMATTERS_OWN = /^(?:import|from|use|using)\b.*|^\s*"[\w./-]+"$|\bconst\b/gm;
+
+/** A formatter moves and drops words. Any other that is new was typed by the user. */
 function addsNoWords(written: string, landed: string): boolean {
   const spare = new Map<string, number>();
   for (const [word] of written.matchAll(WORD)) spare.set(word, (spare.get(word) ?? 0) + 1);
 
-  for (const [word] of landed.matchAll(WORD)) {
+  for (const [word] of landed.replace(FORMATTERS_OWN, '').matchAll(WORD)) {
     const left = spare.get(word);
     if (!left) return false;
 

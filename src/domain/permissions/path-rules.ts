@@ -23,12 +23,12 @@ async function namesTest(
   if (glob === '') return () => true;
 
   const { compileGlob } = await import('../glob/glob.js');
-  const literal = glob.replace(/[()|]/g, '\\$&');
+  const literal = glob.normalize().replace(/[()|]/g, '\\$&');
   const globs = effect === 'deny' ? [literal, `${literal}/**`] : [literal];
   const tests = globs.map((each) => compileGlob(each, effect === 'deny'));
 
   return (names) => {
-    const path = names.join('/');
+    const path = names.join('/').normalize();
 
     return tests.some((fits) => fits(path));
   };
@@ -74,7 +74,8 @@ export class PathRules {
     }
 
     const { base, rest } = split(glob);
-    const fold = (path: string): string => (effect === 'deny' ? path.toLowerCase() : path);
+    const fold = (path: string): string =>
+      (effect === 'deny' ? path.toLowerCase() : path).normalize();
     const anchors = (await this.anchorsOf(base)).map(fold);
     const matches = await namesTest(rest, effect);
 

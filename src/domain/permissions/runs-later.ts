@@ -6,7 +6,7 @@ import type { WorkspaceRules } from './workspace-rules.js';
 
 /** Folders in which every file counts. Tried only below the roots, since a project may lie in one. */
 const FOLDER = anyOf(
-  /\/\.(?:git|berth|husky|lefthook(?:-local)?|vscode|zed|idea|fleet|run|helix|devcontainer)\//,
+  /\/\.(?:git|berth|husky|lefthook(?:-local)?|vscode|zed|idea|fleet|helix|devcontainer)\//,
   /\/\.(?:(?:claude|cursor|gemini|kiro|github|clinerules)\/hooks|opencode\/(?:plugin|tool)s?)\//,
 );
 
@@ -15,7 +15,7 @@ const FILE = anyOf(
   /\/\.(?:envrc|direnvrc|mcp\.json|gitconfig|huskyrc|pre-commit-config\.ya?ml)$/,
   /\/\.?(?:lefthook(?:-local)?\.(?:ya?ml|toml|jsonc?)|mise(?:\.local)?\.toml|opencode\.jsonc?)$/,
   /\/\.(?:nvim\.lua|lazy\.lua|(?:n?vim|ex|lvim)rc|dir-locals(?:-2)?\.el|emacs|aider\.conf\.yml)$/,
-  /\.(?:code-workspace|sublime-project)$/,
+  /\.(?:code-workspace|sublime-project|run\.xml)$/,
   /\/\.(?:claude|cursor|gemini|qwen|codex|windsurf|roo|kiro\/settings)\/(?:settings|config|mcp|hooks|environment)[\w.]*$/,
   /\/\.(?:(?:ba|z|k|t?c)shrc|bash_(?:profile|login|logout|aliases)|z?(?:profile|login|logout)|zshenv|xprofile|xinitrc)$/,
   /\/(?:config\.(?:fish|nu)|microsoft\.\w+_profile\.ps1|\.config\/git\/config)$/,

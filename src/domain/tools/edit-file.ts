@@ -10,7 +10,7 @@ import { defineTool } from './tool.js';
 function maskIsNoText(name: string): Failure {
   return new Failure(
     'masked_text',
-    `${name} was not changed: ${MASK} is not in the file, but stands for a secret that you are not shown. Edit only the text around it.`,
+    `${name} was not changed: ${MASK} is not in the file, but stands for a secret that you are not shown. Edit only the text around it, or ask the user to change it.`,
   );
 }
 

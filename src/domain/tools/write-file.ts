@@ -4,6 +4,7 @@ import { wouldGarble } from '../files/file-failures.js';
 import { keepEndings, withoutMark } from '../files/line-endings.js';
 import type { TextFile } from '../files/text-file.js';
 import { isLossy } from '../files/view-file.js';
+import { utf8Length } from '../text/size.js';
 import { displayPath, resolvePath } from '../workspace/paths.js';
 import { describeFile, pathArgument } from './path-argument.js';
 import { defineTool, type ToolContext, type ToolResult } from './tool.js';
@@ -58,15 +59,17 @@ export async function writeWhole(
   );
 }
 
-function unseenText(name: string, line: number, holdsSecret: boolean): Failure {
-  const advice = holdsSecret
-    ? 'It holds a secret that you are not shown, so change it with edit_file.'
-    : `Call read_file on it${line > 1 ? ` with offset=${line}` : ''} first (with a smaller limit if a page is cut), or use edit_file.`;
+/** What the model can do about a file of which it has not seen this line. */
+function remedyFor(text: string, line: number, { redactor, limits }: ToolContext): string {
+  if (redactor.find(text).length > 0) {
+    return 'It holds a secret that you are not shown, so use edit_file on the text around that.';
+  }
 
-  return new Failure(
-    'unseen_text',
-    `${name} was not replaced, because you have not seen all of it as it now is. ${advice}`,
-  );
+  if (text.split('\n').some((each) => utf8Length(each) >= limits.readBytes)) {
+    return 'A line of it is too long to be shown, so change it with edit_file or a command.';
+  }
+
+  return `Call read_file on it${line > 1 ? ` with offset=${line}` : ''} first (with a smaller limit if a page is cut), or use edit_file.`;
 }
 
 export const writeFileTool = defineTool({
@@ -85,8 +88,13 @@ export const writeFileTool = defineTool({
       const name = displayPath(context.workspace.cwd, file.path);
       const line = unseenLineOf(file, before, context);
 
-      if (line !== undefined)
-        throw unseenText(name, line, context.redactor.find(before).length > 0);
+      if (line !== undefined) {
+        throw new Failure(
+          'unseen_text',
+          `${name} was not replaced, because you have not seen all of it as it now is. ${remedyFor(before, line, context)}`,
+        );
+      }
+
       checkNothingElided(name, before, after);
     }),
 });

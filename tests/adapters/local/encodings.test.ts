@@ -137,6 +137,19 @@ describe('a named encoding', () => {
     expect(bench.bytes('a')).toEqual(raw('gr\xfcn \x80\n'));
   });
 
+  test('is never mixed into a file that is UTF-8', async () => {
+    const bench = onDisk({ a: 'café\nold\n', b: 'old\n' });
+    await bench.read('a', { encoding: 'latin1' });
+    await bench.read('b', { encoding: 'ascii' });
+
+    await expect(bench.edit('a', 'old', 'é')).rejects.toThrow(/is valid UTF-8/);
+    await bench.read('a', { encoding: 'utf_8_sig' });
+    await bench.edit('a', 'old', 'é');
+    await bench.edit('b', 'old', 'é');
+
+    expect(['a', 'b'].map((name) => bench.bytes(name).toString())).toEqual(['café\né\n', 'é\n']);
+  });
+
   test('that is unknown is refused, and not remembered', async () => {
     const bench = onDisk({ a: 'text' });
 

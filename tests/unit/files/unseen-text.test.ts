@@ -59,6 +59,14 @@ describe('a whole write is refused', () => {
     expect(await session.turn(read('a'), write('a', 'x'))).toMatch(UNSEEN);
   });
 
+  test('with other advice if no read could show it all', async () => {
+    const session = await fileSession({ a: 'x'.repeat(300) }, { limits: { readBytes: 100 } });
+
+    expect(await session.turn(write('a', 'x'))).toMatch(
+      /too long to be shown.*edit_file or a command/,
+    );
+  });
+
   test('after the context was cleared', async () => {
     const session = await fileSession({ a: 'one\n' });
     await session.turn(read('a'));
@@ -117,12 +125,13 @@ describe('a whole write goes through', () => {
 
   test('over its own text as the editor formatted it', async () => {
     const bench = bufferBench({}, {});
-    bench.port.write = async (path, text) => void bench.buffers.set(path, `${text};\n`);
+    bench.port.write = async (path, text) =>
+      void bench.buffers.set(path, `import "fmt"\n${text};\n`);
 
     await bench.write('a', 'one()');
     await bench.write('a', 'two()');
 
-    expect(bench.buffers.get('/w/a')).toBe('two();\n');
+    expect(bench.buffers.get('/w/a')).toBe('import "fmt"\ntwo();\n');
   });
 });
 
@@ -142,6 +151,13 @@ describe('a comment in place of code', () => {
     '... rest of code here',
     '// Everything else stays the same',
     '// …',
+    '// The rest of the file stays as it is.',
+    '// Lines 2-40 unchanged',
+    '/* ...snip... */',
+    '// ... more code ...',
+    '// Keep existing imports and helper functions',
+    '{/* existing JSX */}',
+    '// same as original',
   ])('is refused: %s', async (comment) => {
     const bench = memoryBench({ a: CODE });
 
@@ -161,7 +177,7 @@ describe('a comment in place of code', () => {
     '  ...rest,',
     '[...existing, item]',
     '// Rest of the line',
-    '# Existing users keep their plan.',
+    '// Reuse the existing connection.',
     'return unchanged;',
     '* Other tools here',
   ])('is not seen in %s', async (line) => {
@@ -170,6 +186,16 @@ describe('a comment in place of code', () => {
     await bench.rewrite('a', `${line}\n`);
 
     expect(bench.content('a')).toBe(`${line}\n`);
+  });
+
+  test.each([
+    '// Other errors are passed on unchanged',
+    '# Existing rows are left untouched',
+    '// ... existing code ...',
+  ])('is not seen in %s where the text grows', async (comment) => {
+    const bench = memoryBench({ a: CODE });
+
+    expect((await bench.edit('a', 'first();', `${comment}\nfirst(1);`)).content).toBe('Edited a.');
   });
 
   test('may be added, kept or put in a new file, since that loses nothing', async () => {

@@ -67,6 +67,8 @@ test.each([
   ['~/.ssh/**', '/u/.ssh/id', '/w/.ssh/id'],
   [`${'*a'.repeat(12)}*b`, `/w/${'a'.repeat(99)}b`, `/w/b${'a'.repeat(99)}`],
   ['priv\ufffd/**', '/w/privé/a', '/w/public/a'],
+  ['données/**', '/w/donne\u0301es/a', '/w/donnees/a'],
+  ['cle\u0301', '/w/a/clé', '/w/a/cle'],
   ['/etc', '/etc/passwd', '/w/etc/passwd'],
 ])('denying reads of %s hides %j from every tool, but not %s', async (glob, hidden, shown) => {
   const { verdict, tree } = gating({

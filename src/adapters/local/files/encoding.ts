@@ -1,4 +1,5 @@
 // Berth guesses no encoding: text is what its byte-order mark says, else what is named, else UTF-8.
+import { isAscii, isUtf8 } from 'node:buffer';
 import {
   getBOMEncoding,
   legacyHookDecode,
@@ -12,8 +13,13 @@ import { wouldGarble } from '../../../domain/files/file-failures.js';
 import { BYTE_ORDER_MARK, REPLACEMENT_CHARACTER } from '../../../domain/files/line-endings.js';
 import type { SavedText } from '../../../ports/local-disk.js';
 
-/** Names that models know from other languages, and that the web's standard lacks. */
+/** Names that models know from other languages, and that the web's standard lacks or reads otherwise. */
 const ALIASES = new Map([
+  ['ascii', 'utf-8'],
+  ['us-ascii', 'utf-8'],
+  ['utf-8-sig', 'utf-8'],
+  ['utf-16-le', 'utf-16le'],
+  ['utf-16-be', 'utf-16be'],
   ['latin-1', 'latin1'],
   ['cp932', 'shift_jis'],
   ['cp936', 'gbk'],
@@ -28,8 +34,11 @@ const RUN_AND_NEXT = /(\P{ASCII}+.?)/su;
 const LINE = /([^\n]+)/;
 
 function encodingOf(bytes: Uint8Array, named = 'utf-8'): string {
+  const label = named.toLowerCase().replaceAll('_', '-');
   const encoding =
-    getBOMEncoding(bytes) ?? normalizeEncoding(ALIASES.get(named.toLowerCase()) ?? named);
+    getBOMEncoding(bytes) ??
+    normalizeEncoding(ALIASES.get(label) ?? label) ??
+    normalizeEncoding(named);
   if (encoding && encoding !== 'replacement') return encoding;
 
   throw new Failure(
@@ -120,6 +129,14 @@ function keepingPieces(path: string, old: Buffer, saved: SavedText, text: string
 /** `text` as bytes to take the place of `old`: in its form, and the same wherever the text is. */
 export function encodeOver(path: string, old: Buffer, text: string, named?: string): Buffer {
   const saved = decode(old, named);
+
+  // The name is wrong, or the file has been converted since. Two encodings must not be mixed in it.
+  if (!saved.encoding.startsWith('utf-') && !isAscii(old) && isUtf8(old)) {
+    throw new Failure(
+      'lossy_text',
+      `${path} was not changed: it was read as ${saved.encoding}, but is valid UTF-8. Call read_file on it with the encoding utf-8, then try again.`,
+    );
+  }
 
   return bytesOf(marked(saved), saved.encoding)?.equals(old)
     ? encode(path, marked({ ...saved, text }), saved.encoding)
