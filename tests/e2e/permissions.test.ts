@@ -24,7 +24,9 @@ test('"always" outlasts the process, stays narrow and can be revoked', async () 
   await first.agent.quit();
 
   const chat = await trial.open(answering('reject_once'));
-  const { results } = await chat.turn(['git status -s keep', 'git clean -fd', 'rm keep'].map(shell));
+  const { results } = await chat.turn(
+    ['git status -s keep', 'git clean -fd', 'rm keep'].map(shell),
+  );
   expect(results[0]).toContain('?? keep');
   expect([chat.agent.calls(REQUEST).length, trial.exists('keep')]).toEqual([2, true]);
 
