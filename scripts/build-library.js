@@ -9,7 +9,7 @@ const outdir = `${dist}/library`;
 const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
 
 // Built together, the two entries share their classes, such as `Failure`.
-const entries = { index: 'src/index.ts', testing: 'src/testing.ts' };
+const entries = { index: 'src/index.ts', testing: 'src/testing/index.ts' };
 
 rmSync(outdir, { recursive: true, force: true });
 

@@ -33,7 +33,7 @@ const compiledEventCheck = {
   name: 'compiled-event-check',
   setup: ({ onLoad }) =>
     onLoad({ filter: /is-session-event\.ts$/ }, async () => {
-      const { SessionEvent } = await importSource('src/domain/events/session-event.ts');
+      const { SessionEvent } = await importSource('src/domain/base/events/session-event.ts');
 
       return { contents: compileSchema(SessionEvent, 'isSessionEvent') };
     }),

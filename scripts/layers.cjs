@@ -1,7 +1,23 @@
 /** The directions in which layers may import one another, checked by `npm run layers`. */
-const PURE_LIBRARIES = 'node_modules/(zod|diff|unbash|picomatch|@types/picomatch)/';
+const PURE_LIBRARIES =
+  'node_modules/(zod|diff|unbash|picomatch|@types/picomatch|fastest-levenshtein)/';
+
+/** A room imports only those before it. */
+const ROOMS = [
+  'base',
+  'workspace',
+  'setup',
+  'permissions',
+  'tools',
+  'model',
+  'agent',
+  'session',
+  'runtime',
+  'view',
+];
 
 const forbid = (name, from, to) => ({ name, severity: 'error', from, to });
+const rooms = (names) => `^src/domain/(${names.join('|')})/`;
 
 module.exports = {
   forbidden: [
@@ -9,6 +25,20 @@ module.exports = {
       'core-is-pure',
       { path: '^src/(domain|ports)/' },
       { pathNot: ['^src/(domain|ports)/', PURE_LIBRARIES] },
+    ),
+    forbid('only-ten-rooms', {}, { path: '^src/domain/', pathNot: rooms(ROOMS) }),
+    ...ROOMS.map((room, index) =>
+      forbid(
+        `${room}-imports-only-earlier-rooms`,
+        { path: rooms([room]) },
+        { path: '^src/domain/', pathNot: rooms(ROOMS.slice(0, index + 1)) },
+      ),
+    ),
+    // Every room imports ports, so a port that knew a later room would be a way round the order.
+    forbid(
+      'ports-know-only-the-base',
+      { path: '^src/ports/' },
+      { path: '^src/domain/', pathNot: rooms(['base']) },
     ),
     forbid(
       'adapters-stand-alone',
@@ -18,7 +48,7 @@ module.exports = {
     forbid(
       'client-speaks-only-the-protocol',
       { path: '^src/client/' },
-      { path: '^src/(adapters|composition|cli|domain/(session|turn|inbox|attachment))/' },
+      { path: ['^src/(adapters|composition|cli)/', rooms(ROOMS.slice(ROOMS.indexOf('model')))] },
     ),
     forbid('only-composition-picks-adapters', { path: '^src/cli/' }, { path: '^src/adapters/' }),
     forbid(
@@ -26,7 +56,7 @@ module.exports = {
       { pathNot: '^src/composition/' },
       { path: 'node_modules/inversify/' },
     ),
-    forbid('no-cycles', {}, { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } }),
+    forbid('no-cycles', {}, { circular: true }),
     forbid('no-unresolved', {}, { couldNotResolve: true }),
   ],
   options: {

@@ -47,13 +47,13 @@ function section(heading, path) {
   return [`## ${heading}\n`, '| Name | Default | Limits |', '|-|-|-|', ...rows].join('\n');
 }
 
-const index = readFileSync('src/domain/limits/index.ts', 'utf8');
+const index = readFileSync('src/domain/base/limits/index.ts', 'utf8');
 const areas = [...index.matchAll(/from '\.\/(\w+)\.js'/g)].map(([, area]) => area);
 const order = Object.keys(HEADINGS);
 
 const sections = areas
   .sort((a, b) => order.indexOf(a) - order.indexOf(b))
-  .map((area) => section(HEADINGS[area] ?? area, `src/domain/limits/${area}.ts`));
+  .map((area) => section(HEADINGS[area] ?? area, `src/domain/base/limits/${area}.ts`));
 
 const parts = [INTRODUCTION, ...sections, section('The terminal client', 'src/client/limits.ts')];
 const page = await format(parts.join('\n\n'), { parser: 'markdown', printWidth: 100 });

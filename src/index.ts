@@ -1,7 +1,7 @@
 // The package `berth-acp`. Everything exported is a promise; docs/api-report.txt records it.
-export { createBerth } from './composition/library/create-berth.js';
-export { defineTool } from './composition/library/embedded-tool.js';
-export { Failure } from './domain/failure.js';
+export { createBerth } from './composition/library.js';
+export { defineTool } from './adapters/library/embedded-tool.js';
+export { Failure } from './domain/base/failure.js';
 
 export type {
   Berth,
@@ -10,30 +10,29 @@ export type {
   ServeOptions,
   Session,
   Turn,
-} from './composition/library/api.js';
+} from './adapters/library/api.js';
 export type {
   BerthEvent,
   PermissionRequest,
   Question,
   ToolCall,
   TurnResult,
-} from './composition/library/events.js';
+} from './adapters/library/events.js';
 export type {
   Command,
   PermissionPolicy,
   Tool,
   ToolContext,
-} from './composition/library/extensions.js';
-export type {
-  Ports,
-  RecordLog,
-  RecordStorePort,
-  SessionRecord,
-} from './composition/library/ports.js';
+} from './adapters/library/extensions.js';
+export type { Ports, RecordLog, RecordStorePort, SessionRecord } from './adapters/library/ports.js';
 
-export type { Display, ExitStatus, ToolKind } from './domain/events/cards.js';
-export type { FieldValue, PermissionOption, QuestionField } from './domain/events/interactions.js';
-export type { ContentPart } from './domain/events/messages.js';
+export type { Display, ExitStatus, ToolKind } from './domain/base/events/cards.js';
+export type {
+  FieldValue,
+  PermissionOption,
+  QuestionField,
+} from './domain/base/events/interactions.js';
+export type { ContentPart } from './domain/base/events/messages.js';
 export type {
   CustomPrompt,
   Json,
@@ -42,10 +41,10 @@ export type {
   PlanEntry,
   StopReason,
   TokenUsage,
-} from './domain/events/values.js';
-export type { Limits } from './domain/limits/index.js';
+} from './domain/base/events/values.js';
+export type { Limits } from './domain/base/limits/index.js';
 export type { Access } from './domain/permissions/access.js';
-export type { Grant } from './domain/permissions/grant.js';
+export type { Grant } from './ports/grant-store.js';
 export type { ClockPort } from './ports/clock.js';
 export type {
   Configuration,

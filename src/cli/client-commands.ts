@@ -5,7 +5,7 @@ import { Writable } from 'node:stream';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { ClientSetup } from '../client/conversation.js';
 import { badUsage, type ClientOptions } from '../client/options.js';
-import { messageOf } from '../domain/failure.js';
+import { messageOf } from '../domain/base/failure.js';
 
 const RUN_HELP = `
 Piped input is sent along as context, or is the prompt if there is no other.
@@ -97,7 +97,7 @@ function folder(path: string): string {
 async function checkRule(text: string): Promise<void> {
   const { parseRule } = await import('../domain/permissions/rule.js');
   const { toolMeantBy } = await import('../domain/permissions/misspelt-tool.js');
-  const { BUILT_IN_TOOL_NAMES } = await import('../domain/tools/built-in-tools.js');
+  const { BUILT_IN_TOOL_NAMES } = await import('../domain/agent/built-in-tools.js');
   let meant: string | undefined;
 
   try {

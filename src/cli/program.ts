@@ -2,7 +2,7 @@ import { Command, CommanderError } from 'commander';
 import { EXIT } from '../client/options.js';
 import { sanitize } from '../client/view/sanitizer.js';
 import { logFile } from '../composition/own-places.js';
-import { isFailure, messageOf } from '../domain/failure.js';
+import { isFailure, messageOf } from '../domain/base/failure.js';
 import { addClientCommands } from './client-commands.js';
 import { addEditorSetupCommand } from './editor-setup.js';
 import { addHostCommands } from './host-commands.js';

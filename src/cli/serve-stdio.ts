@@ -1,6 +1,6 @@
 import { serveEditor } from '../composition/editor-server.js';
 import type { Invocation } from '../composition/run-bundle.js';
-import { messageOf } from '../domain/failure.js';
+import { messageOf } from '../domain/base/failure.js';
 import { tuneV8 } from './tune-v8.js';
 
 /** Sessions get this long to stop. Everything is already stored, so exiting sooner loses nothing. */

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { EXIT } from '../client/options.js';
-import { Failure } from '../domain/failure.js';
+import { Failure } from '../domain/base/failure.js';
 import { PRESETS } from '../domain/setup/presets.js';
 import { PROVIDER_APIS } from '../ports/configuration.js';
 import type { LoginOptions } from './setup/login.js';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { badUsage } from '../client/options.js';
-import { nearestName } from '../domain/setup/nearest-name.js';
+import { nearestName } from '../domain/base/text/nearest-name.js';
 
 /** A group's default command also gets any word that names none of its commands. */
 export function refuseStrayWord(group: Command, word: string | undefined): void {

@@ -4,8 +4,8 @@ import {
   type ClientCapabilities,
   type SessionNotification,
 } from '@agentclientprotocol/sdk/unstable';
-import { waitAtMost } from '../domain/async/time.js';
-import { isFailure } from '../domain/failure.js';
+import { waitAtMost } from '../domain/base/async/time.js';
+import { isFailure } from '../domain/base/failure.js';
 import { AgentLink } from './agent/agent-link.js';
 import { launchFor } from './agent/launch.js';
 import type { Asker } from './ask/asker.js';

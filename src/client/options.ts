@@ -1,4 +1,4 @@
-import { Failure } from '../domain/failure.js';
+import { Failure } from '../domain/base/failure.js';
 
 /** The options that `run` and `chat` share. */
 export interface ClientOptions {

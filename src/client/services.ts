@@ -1,4 +1,4 @@
-import type { Redactor } from '../domain/text/redactor.js';
+import type { Redactor } from '../domain/base/text/redactor.js';
 import type { ClockPort } from '../ports/clock.js';
 import type { Environment, McpServer } from '../ports/configuration.js';
 import type { FileSystemPort } from '../ports/file-system.js';

@@ -1,9 +1,9 @@
-import type { Command } from '../domain/commands/command.js';
-import type { Limits } from '../domain/limits/index.js';
+import type { Limits } from '../domain/base/limits/index.js';
+import type { Redactor } from '../domain/base/text/redactor.js';
 import type { PermissionPolicy } from '../domain/permissions/call-gate.js';
 import type { Arrival } from '../domain/runtime/reception.js';
+import type { Command } from '../domain/session/commands/command.js';
 import type { DoctorServices } from '../domain/setup/diagnose.js';
-import type { Redactor } from '../domain/text/redactor.js';
 import type { Tool } from '../domain/tools/tool.js';
 import type { ClockPort } from '../ports/clock.js';
 import type { Configuration, ConfigurationPort, Environment } from '../ports/configuration.js';

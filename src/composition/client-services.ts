@@ -7,7 +7,7 @@ import { SystemClock } from '../adapters/local/system-clock.js';
 import { LocalTerminal } from '../adapters/local/terminal/local-terminal.js';
 import { LoginPath } from '../adapters/local/terminal/login-path.js';
 import type { ClientServices } from '../client/services.js';
-import { Redactor } from '../domain/text/redactor.js';
+import { Redactor } from '../domain/base/text/redactor.js';
 import type { Environment } from '../ports/configuration.js';
 
 /** The local adapters, as the terminal client serves them to an agent. */

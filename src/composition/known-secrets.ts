@@ -2,8 +2,8 @@ import { assemble } from '../adapters/local/config/assemble.js';
 import { readKeys } from '../adapters/local/config/credentials.js';
 import { FileConfiguration } from '../adapters/local/config/file-configuration.js';
 import { homeOf } from '../adapters/local/config/home.js';
+import { Redactor } from '../domain/base/text/redactor.js';
 import { OFFLINE_MODEL } from '../domain/setup/model-name.js';
-import { Redactor } from '../domain/text/redactor.js';
 import type { Environment } from '../ports/configuration.js';
 
 function keysIfReadable(environment: Environment): Map<string, string> {

@@ -11,8 +11,8 @@ import { MemorySessionStore } from '../adapters/memory/memory-session-store.js';
 import { MemoryTerminal } from '../adapters/memory/memory-terminal.js';
 import { MemoryTree } from '../adapters/memory/memory-tree.js';
 import { SCRIPTED_MODEL, ScriptedModel } from '../adapters/memory/scripted-model.js';
-import { DEFAULT_LIMITS, type Limits } from '../domain/limits/index.js';
-import { Redactor } from '../domain/text/redactor.js';
+import { DEFAULT_LIMITS, type Limits } from '../domain/base/limits/index.js';
+import { Redactor } from '../domain/base/text/redactor.js';
 import type { Adapters } from './adapters.js';
 
 /** The fakes behind the ports, for a test to script and to look at. */

@@ -1,6 +1,6 @@
+import type { Participant } from '../domain/agent/participant.js';
 import type { Arrival } from '../domain/runtime/reception.js';
 import type { SessionSeed } from '../domain/runtime/session-opener.js';
-import type { Participant } from '../domain/session/participant.js';
 import type { Workspace } from '../domain/workspace/workspace.js';
 import type { FileSystemPort } from '../ports/file-system.js';
 import type { McpPort } from '../ports/mcp.js';

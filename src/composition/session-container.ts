@@ -1,8 +1,8 @@
 import { Container } from 'inversify';
-import { InboxResume } from '../domain/inbox/inbox-resume.js';
 import type { Arrival } from '../domain/runtime/reception.js';
 import type { SessionScope } from '../domain/runtime/runtime.js';
 import type { SessionSeed } from '../domain/runtime/session-opener.js';
+import { InboxResume } from '../domain/session/inbox-resume.js';
 import { Session } from '../domain/session/session.js';
 import { ClockPort } from '../ports/clock.js';
 import { FileSystemPort } from '../ports/file-system.js';

@@ -1,8 +1,8 @@
-import { CommandRegistry } from '../domain/commands/command-registry.js';
-import { ServerPool } from '../domain/mcp/server-pool.js';
 import type { PermissionGate } from '../domain/permissions/permission-gate.js';
 import type { Arrival } from '../domain/runtime/reception.js';
-import { PromptLibrary } from '../domain/skills/prompt-library.js';
+import { CommandRegistry } from '../domain/session/commands/command-registry.js';
+import { ServerPool } from '../domain/tools/mcp/server-pool.js';
+import { PromptLibrary } from '../domain/tools/skills/prompt-library.js';
 import type { Adapters } from './adapters.js';
 import type { Disposer } from './disposer.js';
 import type { SessionClients } from './session-clients.js';

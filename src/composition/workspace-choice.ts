@@ -1,8 +1,8 @@
-import type { ConnectionDependencies } from '../domain/attachment/connection.js';
-import { chooseFiles } from '../domain/files/choose-files.js';
-import { withOwnFiles } from '../domain/files/own-files.js';
 import type { Arrival } from '../domain/runtime/reception.js';
-import { SKILLS } from '../domain/skills/prompt-library.js';
+import { SKILLS } from '../domain/tools/skills/prompt-library.js';
+import type { ConnectionDependencies } from '../domain/view/connection.js';
+import { chooseFiles } from '../domain/workspace/editor-files.js';
+import { withOwnFiles } from '../domain/workspace/own-files.js';
 import { resolvePath } from '../domain/workspace/paths.js';
 import type { McpSetup } from '../domain/workspace/workspace.js';
 import type { FileSystemPort } from '../ports/file-system.js';

@@ -3,9 +3,9 @@ import type {
   Answer,
   PermissionOption,
   QuestionField,
-} from '../domain/events/interactions.js';
-import { Failure } from '../domain/failure.js';
-import type { CardContent, CardHeader } from '../domain/projection/update.js';
+} from '../domain/base/events/interactions.js';
+import { Failure } from '../domain/base/failure.js';
+import type { CardContent, CardHeader } from './update-sink.js';
 
 /** The card that a dialog belongs to, under the ids that the editor knows it by. */
 export interface DialogPlace {

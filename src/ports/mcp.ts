@@ -1,4 +1,4 @@
-import type { FieldValue } from '../domain/events/interactions.js';
+import type { FieldValue } from '../domain/base/events/interactions.js';
 import type { McpServer } from './configuration.js';
 import type { Token } from './token.js';
 

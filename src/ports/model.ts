@@ -1,5 +1,5 @@
-import type { ContentPart } from '../domain/events/messages.js';
-import type { Json, TokenUsage } from '../domain/events/values.js';
+import type { ContentPart } from '../domain/base/events/messages.js';
+import type { Json, TokenUsage } from '../domain/base/events/values.js';
 
 export interface ToolSpec {
   readonly name: string;

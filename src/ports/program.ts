@@ -1,4 +1,4 @@
-import type { ExitStatus } from '../domain/events/cards.js';
+import type { ExitStatus } from '../domain/base/events/cards.js';
 
 export interface ProgramRequest {
   /** A path, or a name on the user's `PATH`. No shell reads it or the arguments. */

@@ -1,8 +1,13 @@
-import type { Answer } from '../domain/events/interactions.js';
-import type { ContentPart, PromptPart } from '../domain/events/messages.js';
-import type { SessionEvent, StoredEvent } from '../domain/events/session-event.js';
-import type { CommandInfo, CustomPrompt, Mode, SettingOption } from '../domain/events/values.js';
-import type { Limits } from '../domain/limits/index.js';
+import type { Answer } from '../domain/base/events/interactions.js';
+import type { ContentPart, PromptPart } from '../domain/base/events/messages.js';
+import type { SessionEvent, StoredEvent } from '../domain/base/events/session-event.js';
+import type {
+  CommandInfo,
+  CustomPrompt,
+  Mode,
+  SettingOption,
+} from '../domain/base/events/values.js';
+import type { Limits } from '../domain/base/limits/index.js';
 import type { Environment, McpServer } from './configuration.js';
 import type { FileSystemPort } from './file-system.js';
 import type { SessionPage, SessionQuery } from './session-store.js';

@@ -1,4 +1,4 @@
-import type { StoredEvent } from '../domain/events/session-event.js';
+import type { StoredEvent } from '../domain/base/events/session-event.js';
 
 export interface SessionSummary {
   readonly sessionId: string;

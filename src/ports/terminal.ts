@@ -1,4 +1,4 @@
-import type { ExitStatus } from '../domain/events/cards.js';
+import type { ExitStatus } from '../domain/base/events/cards.js';
 import type { Token } from './token.js';
 
 export interface CommandRequest {

@@ -22,3 +22,5 @@ export interface WebPort {
    */
   get(url: string, signal: AbortSignal): Promise<WebResponse>;
 }
+
+export type PageText = Pick<WebPage, 'text' | 'truncated'>;

@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import * as z from 'zod';
 import { compileSchema } from '../../scripts/compile-schema.js';
-import { isSessionEvent } from '../../src/domain/events/is-session-event.js';
-import { SessionEvent } from '../../src/domain/events/session-event.js';
+import { isSessionEvent } from '../../src/domain/base/events/is-session-event.js';
+import { SessionEvent } from '../../src/domain/base/events/session-event.js';
 
 const ODD_VALUES = [
   undefined,

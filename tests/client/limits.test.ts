@@ -11,13 +11,13 @@ import { ServedTerminals } from '../../src/client/serve/served-terminals.js';
 import { ClientSession } from '../../src/client/session/client-session.js';
 import { SessionCatalog } from '../../src/client/session/session-catalog.js';
 import { noColour } from '../../src/client/view/palette.js';
-import { KIB, MIB } from '../../src/domain/limits/units.js';
+import { KIB, MIB } from '../../src/domain/base/limits/units.js';
 import type { CommandRequest, RunningCommand } from '../../src/ports/terminal.js';
-import type { Json } from '../support/editor.js';
 import { endOf, forever, letters, lookAt, testAmount, testTime, times } from '../support/edges.js';
+import type { Json } from '../support/editor.js';
 import { scratchFolders } from '../support/scratch-folder.js';
-import { historyIn } from './support/history.js';
 import { until } from '../support/trial.js';
+import { historyIn } from './support/history.js';
 
 const { signal } = new AbortController();
 

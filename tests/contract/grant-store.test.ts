@@ -3,8 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, test } from '@jest/globals';
 import { FileGrantStore } from '../../src/adapters/local/file-grant-store.js';
-import { grantStoreContract } from '../../src/adapters/memory/contracts/grant-store.js';
 import { MemoryGrantStore } from '../../src/adapters/memory/memory-grant-store.js';
+import { grantStoreContract } from '../../src/testing/grant-store.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'berth-grants-'));
 afterAll(() => rmSync(folder, { recursive: true }));

@@ -3,11 +3,8 @@ import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, test } from '@jest/globals';
 import { LocalDisk } from '../../src/adapters/local/files/local-disk.js';
-import {
-  localDiskContract,
-  type LocalDiskSubject,
-} from '../../src/adapters/memory/contracts/local-disk.js';
 import { MemoryDisk } from '../../src/adapters/memory/memory-disk.js';
+import { localDiskContract, type LocalDiskSubject } from '../../src/testing/local-disk.js';
 import { scratchFolders } from '../support/scratch-folder.js';
 
 const newFolder = scratchFolders();

@@ -1,6 +1,6 @@
 import { describe, test } from '@jest/globals';
-import { mcpContract } from '../../src/adapters/memory/contracts/mcp.js';
 import { MemoryMcp, type MemoryMcpTool } from '../../src/adapters/memory/memory-mcp.js';
+import { mcpContract } from '../../src/testing/mcp.js';
 import { realMcp, remoteServers, SAMPLE_SERVER, stdioServer } from '../support/mcp.js';
 import { startWebServer } from '../support/web-server.js';
 

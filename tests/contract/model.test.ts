@@ -1,8 +1,8 @@
 import { describe, test } from '@jest/globals';
-import { modelContract, type ModelSubject } from '../../src/adapters/memory/contracts/model.js';
 import { ScriptedModel } from '../../src/adapters/memory/scripted-model.js';
-import { Failure } from '../../src/domain/failure.js';
+import { Failure } from '../../src/domain/base/failure.js';
 import type { ProviderApi } from '../../src/ports/configuration.js';
+import { modelContract, type ModelSubject } from '../../src/testing/model.js';
 import { APIS, bench } from '../adapters/models/bench.js';
 
 function scripted(): ModelSubject {

@@ -1,5 +1,5 @@
 import { describe, test } from '@jest/globals';
-import { runtimeContract } from '../../src/adapters/memory/contracts/runtime.js';
+import { runtimeContract } from '../../src/testing/runtime.js';
 import { socketHosts } from '../adapters/host/sockets.js';
 import { createCore, PROJECT } from '../support/core.js';
 

@@ -1,9 +1,9 @@
 import { setTimeout } from 'node:timers/promises';
 import { describe, test } from '@jest/globals';
 import { FileSessionStore } from '../../src/adapters/local/store/file-session-store.js';
-import { sessionStoreContract } from '../../src/adapters/memory/contracts/session-store.js';
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
 import { MemorySessionStore } from '../../src/adapters/memory/memory-session-store.js';
+import { sessionStoreContract } from '../../src/testing/session-store.js';
 import { useTemporaryHome } from '../support/temporary-home.js';
 
 describe('the session store in memory', () => {

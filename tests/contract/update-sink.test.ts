@@ -1,9 +1,6 @@
 import { describe, test } from '@jest/globals';
-import {
-  updateSinkContract,
-  type UpdateSinkSubject,
-} from '../../src/adapters/memory/contracts/update-sink.js';
 import { MemoryUpdateSink } from '../../src/adapters/memory/memory-update-sink.js';
+import { updateSinkContract, type UpdateSinkSubject } from '../../src/testing/update-sink.js';
 import { connectedSink } from '../support/acp-updates.js';
 
 function inMemory(): UpdateSinkSubject {

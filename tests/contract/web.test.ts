@@ -1,9 +1,9 @@
 import { describe, test } from '@jest/globals';
 import { HttpWeb } from '../../src/adapters/local/web/http-web.js';
-import { webContract } from '../../src/adapters/memory/contracts/web.js';
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
 import { MemoryWeb } from '../../src/adapters/memory/memory-web.js';
-import { DEFAULT_LIMITS } from '../../src/domain/limits/index.js';
+import { DEFAULT_LIMITS } from '../../src/domain/base/limits/index.js';
+import { webContract } from '../../src/testing/web.js';
 import { startWebServer } from '../support/web-server.js';
 
 describe('the web in memory', () => {

@@ -5,8 +5,8 @@ import { baseUrlFor } from '../../src/adapters/local/config/base-url.js';
 import { urlOf } from '../../src/adapters/models/endpoint.js';
 import { offlineReply } from '../../src/adapters/models/offline/offline-reply.js';
 import { STATED_WINDOW } from '../../src/adapters/models/refusal-signs.js';
-import { closeFences } from '../../src/domain/export/prose.js';
-import { findMatches } from '../../src/domain/files/find-matches.js';
+import { closeFences } from '../../src/domain/session/export/prose.js';
+import { findMatches } from '../../src/domain/workspace/find-matches.js';
 import type { Provider } from '../../src/ports/configuration.js';
 import type { ModelRequest } from '../../src/ports/model.js';
 

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { Failure } from '../../src/domain/failure.js';
+import { Failure } from '../../src/domain/base/failure.js';
 import { floodsOf, textsLike } from './mutations.js';
 
 /** Linear work on the longest input takes well under this, and quadratic work far more. */

@@ -6,7 +6,7 @@ import {
   createBerth,
   type OpenOptions,
 } from '../../src/index.js';
-import { memoryPorts, type Script, ScriptedModel } from '../../src/testing.js';
+import { memoryPorts, type Script, ScriptedModel } from '../../src/testing/index.js';
 
 const made: Berth[] = [];
 

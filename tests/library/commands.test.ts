@@ -1,7 +1,7 @@
 import { PassThrough } from 'node:stream';
 import { describe, expect, test } from '@jest/globals';
 import { type BerthOptions, Failure, type OpenOptions } from '../../src/index.js';
-import { memoryPorts } from '../../src/testing.js';
+import { memoryPorts } from '../../src/testing/index.js';
 import { Editor } from '../support/editor.js';
 import { embed, resultsOf } from './bench.js';
 

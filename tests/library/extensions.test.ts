@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import * as z from 'zod';
 import { type BerthOptions, defineTool, type OpenOptions, type Tool } from '../../src/index.js';
-import { FakeClock, ScriptedModel } from '../../src/testing.js';
+import { FakeClock, ScriptedModel } from '../../src/testing/index.js';
 import { calling, embed, eventsOf, resultsOf } from './bench.js';
 
 const input = z.object({ path: z.string().describe('A file'), note: z.string().optional() });

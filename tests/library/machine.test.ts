@@ -5,7 +5,7 @@ import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { expect, test } from '@jest/globals';
 import { createBerth } from '../../src/index.js';
-import { MemoryConfiguration, memoryPorts, ScriptedModel } from '../../src/testing.js';
+import { MemoryConfiguration, memoryPorts, ScriptedModel } from '../../src/testing/index.js';
 import { BERTH, call, useTrial } from '../support/trial.js';
 
 const trial = useTrial();

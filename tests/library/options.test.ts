@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import * as z from 'zod';
 import { createBerth, defineTool } from '../../src/index.js';
-import { memoryPorts } from '../../src/testing.js';
+import { memoryPorts } from '../../src/testing/index.js';
 import { embed } from './bench.js';
 
 const tool = { name: 'mine', description: 'Mine.', input: z.object({}), run: () => '' };

@@ -9,7 +9,7 @@ import {
   MemoryTerminal,
   ScriptedModel,
   storeContract,
-} from '../../src/testing.js';
+} from '../../src/testing/index.js';
 import { Editor, textIn } from '../support/editor.js';
 import { calling, embed, resultsOf } from './bench.js';
 

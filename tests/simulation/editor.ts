@@ -1,7 +1,7 @@
 import { linkSourceOf } from '../../src/composition/workspace-choice.js';
-import { Deferred } from '../../src/domain/async/deferred.js';
-import { Connection } from '../../src/domain/attachment/connection.js';
-import { Failure } from '../../src/domain/failure.js';
+import { Deferred } from '../../src/domain/base/async/deferred.js';
+import { Failure } from '../../src/domain/base/failure.js';
+import { Connection } from '../../src/domain/view/connection.js';
 import type { OpenTarget } from '../../src/ports/runtime.js';
 import type { Host } from './host.js';
 import { watchStops } from './invariants/stops.js';

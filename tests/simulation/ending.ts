@@ -1,4 +1,4 @@
-import { endedWell } from '../../src/domain/outcome.js';
+import { endedWell } from '../../src/domain/base/failure.js';
 import type { History } from './invariants/history.js';
 import {
   checkAnswersCameLast,

@@ -1,4 +1,4 @@
-import { messageOf } from '../../src/domain/failure.js';
+import { messageOf } from '../../src/domain/base/failure.js';
 import { endRun } from './ending.js';
 import { OPERATION_WEIGHTS, perform } from './operations.js';
 import { World } from './world.js';

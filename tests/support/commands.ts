@@ -1,15 +1,15 @@
 import { CountingIds } from '../../src/adapters/memory/counting-ids.js';
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
 import { MemoryTerminal } from '../../src/adapters/memory/memory-terminal.js';
-import type { ToolProgress } from '../../src/domain/events/cards.js';
-import { DEFAULT_LIMITS, type Limits } from '../../src/domain/limits/index.js';
-import {
-  BackgroundCommands,
-  type FinishedReport,
-} from '../../src/domain/terminal/background-commands.js';
+import type { ToolProgress } from '../../src/domain/base/events/cards.js';
+import { DEFAULT_LIMITS, type Limits } from '../../src/domain/base/limits/index.js';
 import { commandOutputTool } from '../../src/domain/tools/command-output.js';
 import { runCommandTool } from '../../src/domain/tools/run-command.js';
 import { stopCommandTool } from '../../src/domain/tools/stop-command.js';
+import {
+  BackgroundCommands,
+  type FinishedReport,
+} from '../../src/domain/tools/terminal/background-commands.js';
 import type { Tool, ToolContext } from '../../src/domain/tools/tool.js';
 import type { Workspace } from '../../src/domain/workspace/workspace.js';
 import type { TerminalPort } from '../../src/ports/terminal.js';

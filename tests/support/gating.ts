@@ -2,9 +2,9 @@ import { MemoryDisk } from '../../src/adapters/memory/memory-disk.js';
 import { MemoryFileSystem } from '../../src/adapters/memory/memory-file-system.js';
 import { MemoryGrantStore } from '../../src/adapters/memory/memory-grant-store.js';
 import { MemoryTerminal } from '../../src/adapters/memory/memory-terminal.js';
-import type { InteractionRequest } from '../../src/domain/events/interactions.js';
-import type { Mode } from '../../src/domain/events/values.js';
-import { isFailure } from '../../src/domain/failure.js';
+import type { InteractionRequest } from '../../src/domain/base/events/interactions.js';
+import type { Mode } from '../../src/domain/base/events/values.js';
+import { isFailure } from '../../src/domain/base/failure.js';
 import type { Access } from '../../src/domain/permissions/access.js';
 import {
   PermissionGate,

@@ -1,16 +1,16 @@
 import { CountingIds } from '../../src/adapters/memory/counting-ids.js';
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
 import { type Script, ScriptedModel } from '../../src/adapters/memory/scripted-model.js';
-import type { ActionCommand, CommandContext } from '../../src/domain/commands/command.js';
-import type { InboxEntry, PromptPart } from '../../src/domain/events/messages.js';
-import type { EventOf, SessionEvent } from '../../src/domain/events/session-event.js';
-import type { Settings } from '../../src/domain/events/values.js';
-import { Failure } from '../../src/domain/failure.js';
-import { DEFAULT_LIMITS, type Limits } from '../../src/domain/limits/index.js';
-import { Redactor } from '../../src/domain/text/redactor.js';
-import { Conversation } from '../../src/domain/turn/context/conversation.js';
-import { buildRequest } from '../../src/domain/turn/context/request.js';
-import { ModelStep, type Step } from '../../src/domain/turn/model/model-step.js';
+import type { InboxEntry, PromptPart } from '../../src/domain/base/events/messages.js';
+import type { EventOf, SessionEvent } from '../../src/domain/base/events/session-event.js';
+import type { Settings } from '../../src/domain/base/events/values.js';
+import { Failure } from '../../src/domain/base/failure.js';
+import { DEFAULT_LIMITS, type Limits } from '../../src/domain/base/limits/index.js';
+import { Redactor } from '../../src/domain/base/text/redactor.js';
+import { Conversation } from '../../src/domain/model/context/conversation.js';
+import { buildRequest } from '../../src/domain/model/context/request.js';
+import { ModelStep, type Step } from '../../src/domain/model/model-step.js';
+import type { ActionCommand, CommandContext } from '../../src/domain/session/commands/command.js';
 import type { ModelInfo, ModelRequest, ToolSpec } from '../../src/ports/model.js';
 import { Recording } from './recording.js';
 

@@ -1,5 +1,5 @@
-import type { Recorder } from '../../src/domain/events/recorder.js';
-import type { SessionEvent, StoredEvent } from '../../src/domain/events/session-event.js';
+import type { Recorder } from '../../src/domain/base/events/recorder.js';
+import type { SessionEvent, StoredEvent } from '../../src/domain/base/events/session-event.js';
 
 /** A recorder that keeps what it is given, and passes stored events on as a session would. */
 export class Recording implements Recorder {

@@ -1,8 +1,8 @@
-import * as z from 'zod';
 import type * as acp from '@agentclientprotocol/sdk/unstable';
-import type { PermissionOption, QuestionField } from '../../domain/events/interactions.js';
-import { Failure, messageOf } from '../../domain/failure.js';
-import { fence } from '../../domain/text/markdown.js';
+import * as z from 'zod';
+import type { PermissionOption, QuestionField } from '../../domain/base/events/interactions.js';
+import { Failure, messageOf } from '../../domain/base/failure.js';
+import { fence } from '../../domain/base/text/markdown.js';
 import {
   type ChoiceDialog,
   type DialogPort,

@@ -3,8 +3,8 @@ import type {
   ClientCapabilities,
   Implementation,
 } from '@agentclientprotocol/sdk/unstable';
-import type { SessionView } from '../../domain/attachment/attachment.js';
-import type { Limits } from '../../domain/limits/index.js';
+import type { Limits } from '../../domain/base/limits/index.js';
+import type { SessionView } from '../../domain/view/attachment.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { Environment } from '../../ports/configuration.js';
 import type { EditorServices, RuntimeClient } from '../../ports/runtime.js';

@@ -1,10 +1,10 @@
 import type { AgentContext } from '@agentclientprotocol/sdk/unstable';
 import * as z from 'zod';
-import { reasonOf } from '../../domain/async/abort.js';
-import { Failure, messageOf } from '../../domain/failure.js';
-import { pageOf } from '../../domain/files/page-cutter.js';
-import { oneLine } from '../../domain/text/cut.js';
-import { jsonToShow } from '../../domain/text/json.js';
+import { reasonOf } from '../../domain/base/async/abort.js';
+import { Failure, messageOf } from '../../domain/base/failure.js';
+import { oneLine } from '../../domain/base/text/cut.js';
+import { jsonToShow } from '../../domain/base/text/json.js';
+import { pageOf } from '../../domain/workspace/page-cutter.js';
 import type { FileSystemPort, Page, PageRange } from '../../ports/file-system.js';
 import { INVALID_PARAMS, NOT_FOUND } from './wire-errors.js';
 

@@ -1,6 +1,6 @@
 import type * as acp from '@agentclientprotocol/sdk/unstable';
-import type { SettingOption } from '../../domain/events/values.js';
-import type { SubagentState, Update } from '../../domain/projection/update.js';
+import type { SettingOption } from '../../domain/base/events/values.js';
+import type { SubagentState, Update } from '../../ports/update-sink.js';
 import { toToolCall, toToolCallUpdate } from './acp-tool-call.js';
 import { INTERNAL_ERROR } from './wire-errors.js';
 

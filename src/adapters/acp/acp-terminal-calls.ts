@@ -1,8 +1,8 @@
 import type { AgentContext } from '@agentclientprotocol/sdk/unstable';
 import * as z from 'zod';
-import type { ExitStatus } from '../../domain/events/cards.js';
-import { Failure, messageOf } from '../../domain/failure.js';
-import { oneLine } from '../../domain/text/cut.js';
+import type { ExitStatus } from '../../domain/base/events/cards.js';
+import { Failure, messageOf } from '../../domain/base/failure.js';
+import { oneLine } from '../../domain/base/text/cut.js';
 
 const REASON_CHARACTERS = 500;
 

@@ -1,11 +1,11 @@
 import type { AgentContext } from '@agentclientprotocol/sdk/unstable';
-import { reasonOf } from '../../domain/async/abort.js';
-import { Deferred } from '../../domain/async/deferred.js';
-import { sleep, waitAtMost, withDeadline } from '../../domain/async/time.js';
-import type { ExitStatus } from '../../domain/events/cards.js';
-import { Failure, messageOf } from '../../domain/failure.js';
-import type { Limits } from '../../domain/limits/index.js';
-import { describeExit, UNKNOWN_EXIT } from '../../domain/terminal/ending.js';
+import { reasonOf } from '../../domain/base/async/abort.js';
+import { Deferred } from '../../domain/base/async/deferred.js';
+import { sleep, waitAtMost, withDeadline } from '../../domain/base/async/time.js';
+import type { ExitStatus } from '../../domain/base/events/cards.js';
+import { Failure, messageOf } from '../../domain/base/failure.js';
+import type { Limits } from '../../domain/base/limits/index.js';
+import { describeExit, UNKNOWN_EXIT } from '../../domain/tools/terminal/ending.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { CommandRequest, RunningCommand } from '../../ports/terminal.js';
 import { callEditor, unanswered, type Snapshot } from './acp-terminal-calls.js';

@@ -1,6 +1,6 @@
 import type { CreateTerminalRequest } from '@agentclientprotocol/sdk/unstable';
 import { PRESETS } from '../../domain/setup/presets.js';
-import { GIT_BASH, UNATTENDED_VARIABLES, type Program } from '../../domain/terminal/shell.js';
+import { GIT_BASH, UNATTENDED_VARIABLES, type Program } from '../../domain/tools/terminal/shell.js';
 import { isWindowsPath } from '../../domain/workspace/paths.js';
 
 const POSIX_SHELL: Program = { file: '/bin/sh', args: [] };

@@ -1,11 +1,6 @@
 import type * as acp from '@agentclientprotocol/sdk/unstable';
-import type { ExitStatus } from '../../domain/events/cards.js';
-import type {
-  CardChanged,
-  CardContent,
-  CardHeader,
-  CardOpened,
-} from '../../domain/projection/update.js';
+import type { ExitStatus } from '../../domain/base/events/cards.js';
+import type { CardChanged, CardContent, CardHeader, CardOpened } from '../../ports/update-sink.js';
 
 function toContent(item: CardContent): acp.ToolCallContent {
   switch (item.type) {

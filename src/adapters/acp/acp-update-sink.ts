@@ -1,6 +1,5 @@
 import type { SessionNotification } from '@agentclientprotocol/sdk/unstable';
-import type { Update } from '../../domain/projection/update.js';
-import type { UpdateSink } from '../../ports/update-sink.js';
+import type { Update, UpdateSink } from '../../ports/update-sink.js';
 import { toSessionUpdate } from './acp-session-update.js';
 
 export interface UpdateChannel {

@@ -1,5 +1,5 @@
 import type * as acp from '@agentclientprotocol/sdk/unstable';
-import type { EditorCapabilities } from '../../domain/projection/capabilities.js';
+import type { EditorCapabilities } from '../../domain/view/projection/capabilities.js';
 import { authMethods, type LoginCommand } from './sign-in.js';
 
 /** The only version that Berth speaks, and so the answer to any that is asked for. */

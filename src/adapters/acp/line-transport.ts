@@ -6,9 +6,9 @@ import type {
   JsonRpcId,
   Stream,
 } from '@agentclientprotocol/sdk/unstable';
-import { Deferred } from '../../domain/async/deferred.js';
-import { wellFormedJson } from '../../domain/text/json.js';
-import { LineSplitter } from '../../domain/text/line-splitter.js';
+import { Deferred } from '../../domain/base/async/deferred.js';
+import { wellFormedJson } from '../../domain/base/text/json.js';
+import { LineSplitter } from '../../domain/base/text/line-splitter.js';
 import { INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR } from './wire-errors.js';
 
 /** Messages that wait for their handler before reading pauses. */

@@ -1,7 +1,7 @@
-import * as z from 'zod';
 import type * as acp from '@agentclientprotocol/sdk/unstable';
-import { type CustomPrompt, Mode } from '../../domain/events/values.js';
-import { Failure, messageOf } from '../../domain/failure.js';
+import * as z from 'zod';
+import { type CustomPrompt, Mode } from '../../domain/base/events/values.js';
+import { Failure, messageOf } from '../../domain/base/failure.js';
 import { parseRule } from '../../domain/permissions/rule.js';
 import type { McpServer } from '../../ports/configuration.js';
 import type { OpenRequest, OpenTarget } from '../../ports/runtime.js';

@@ -1,6 +1,6 @@
 import type { ContentBlock, EmbeddedResourceResource } from '@agentclientprotocol/sdk/unstable';
-import type { PromptPart } from '../../domain/events/messages.js';
-import { Failure } from '../../domain/failure.js';
+import type { PromptPart } from '../../domain/base/events/messages.js';
+import { Failure } from '../../domain/base/failure.js';
 
 export function toPromptParts(blocks: readonly ContentBlock[]): readonly PromptPart[] {
   return blocks.map(toPromptPart);

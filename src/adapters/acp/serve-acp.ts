@@ -1,9 +1,9 @@
 import type { Readable, Writable } from 'node:stream';
 import { agent, type AgentApp, type AgentRequestContext } from '@agentclientprotocol/sdk/unstable';
-import { onAbort } from '../../domain/async/abort.js';
-import { Connection, type ConnectionDependencies } from '../../domain/attachment/connection.js';
-import { Failure } from '../../domain/failure.js';
-import type { Redactor } from '../../domain/text/redactor.js';
+import { onAbort } from '../../domain/base/async/abort.js';
+import { Failure } from '../../domain/base/failure.js';
+import type { Redactor } from '../../domain/base/text/redactor.js';
+import { Connection, type ConnectionDependencies } from '../../domain/view/connection.js';
 import type { AccountPort } from '../../ports/account.js';
 import type { LoggerPort } from '../../ports/logger.js';
 import { AcpEditor, type AcpEditorOptions } from './acp-editor.js';

@@ -1,9 +1,9 @@
 import type * as acp from '@agentclientprotocol/sdk/unstable';
-import { onAbort } from '../../domain/async/abort.js';
-import type { Connection } from '../../domain/attachment/connection.js';
-import type { SettingOption } from '../../domain/events/values.js';
-import { Failure } from '../../domain/failure.js';
-import type { Limits } from '../../domain/limits/index.js';
+import { onAbort } from '../../domain/base/async/abort.js';
+import type { SettingOption } from '../../domain/base/events/values.js';
+import { Failure } from '../../domain/base/failure.js';
+import type { Limits } from '../../domain/base/limits/index.js';
+import type { Connection } from '../../domain/view/connection.js';
 import { isAbsolute } from '../../domain/workspace/paths.js';
 import type { OpenTarget, RuntimePort } from '../../ports/runtime.js';
 import { toConfigOptions } from './acp-session-update.js';

@@ -1,5 +1,5 @@
-import * as z from 'zod';
 import type { ContentBlock } from '@agentclientprotocol/sdk/unstable';
+import * as z from 'zod';
 import type { Admission } from '../../ports/runtime.js';
 
 export const STEERING_METHOD = '_session/steering';

@@ -1,7 +1,7 @@
 import { RequestError, type ErrorResponse } from '@agentclientprotocol/sdk/unstable';
-import { Failure } from '../../domain/failure.js';
-import { cutMiddle, oneLine } from '../../domain/text/cut.js';
-import type { Redactor } from '../../domain/text/redactor.js';
+import { Failure } from '../../domain/base/failure.js';
+import { cutMiddle, oneLine } from '../../domain/base/text/cut.js';
+import type { Redactor } from '../../domain/base/text/redactor.js';
 
 export const PARSE_ERROR = -32700;
 export const INVALID_REQUEST = -32600;

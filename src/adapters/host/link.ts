@@ -1,4 +1,4 @@
-import { Failure } from '../../domain/failure.js';
+import { Failure } from '../../domain/base/failure.js';
 
 export interface LinkListener {
   onFrame(frame: string): void;

@@ -10,11 +10,11 @@ import {
   JSONRPCServer,
 } from 'json-rpc-2.0';
 import * as z from 'zod';
-import { onAbort, reasonOf } from '../../domain/async/abort.js';
-import { FailureInfo } from '../../domain/events/values.js';
-import { Failure, messageOf } from '../../domain/failure.js';
-import type { Limits } from '../../domain/limits/index.js';
-import { oneLine } from '../../domain/text/cut.js';
+import { onAbort, reasonOf } from '../../domain/base/async/abort.js';
+import { FailureInfo } from '../../domain/base/events/values.js';
+import { Failure, messageOf } from '../../domain/base/failure.js';
+import type { Limits } from '../../domain/base/limits/index.js';
+import { oneLine } from '../../domain/base/text/cut.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { LoggerPort } from '../../ports/logger.js';
 import { type Link, linkLost } from './link.js';

@@ -1,11 +1,11 @@
 // The shared host's protocol, as docs/shared-host.md describes it.
 import * as z from 'zod';
-import { ExitStatus } from '../../domain/events/cards.js';
-import { Answer } from '../../domain/events/interactions.js';
-import { ContentPart, PromptPart } from '../../domain/events/messages.js';
-import { SessionEvent, type StoredEvent } from '../../domain/events/session-event.js';
-import { CommandInfo, CustomPrompt, Mode, SettingOption } from '../../domain/events/values.js';
-import { DEFAULT_LIMITS } from '../../domain/limits/index.js';
+import { ExitStatus } from '../../domain/base/events/cards.js';
+import { Answer } from '../../domain/base/events/interactions.js';
+import { ContentPart, PromptPart } from '../../domain/base/events/messages.js';
+import { SessionEvent, type StoredEvent } from '../../domain/base/events/session-event.js';
+import { CommandInfo, CustomPrompt, Mode, SettingOption } from '../../domain/base/events/values.js';
+import { DEFAULT_LIMITS } from '../../domain/base/limits/index.js';
 import type { Environment, McpServer } from '../../ports/configuration.js';
 import type { OpenedSession, OpenRequest, StopRequest, Submission } from '../../ports/runtime.js';
 import type { SessionPage, SessionQuery } from '../../ports/session-store.js';

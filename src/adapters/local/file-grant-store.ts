@@ -1,10 +1,10 @@
 import { readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { type Grant, keyOf } from '../../domain/permissions/grant.js';
-import { digest } from '../../domain/text/digest.js';
-import { parseJson } from '../../domain/text/json.js';
-import type { GrantStorePort } from '../../ports/grant-store.js';
+import { digest } from '../../domain/base/text/digest.js';
+import { parseJson } from '../../domain/base/text/json.js';
+import { keyOf } from '../../domain/permissions/grant.js';
+import type { Grant, GrantStorePort } from '../../ports/grant-store.js';
 import { isAbsence } from './files/disk-errors.js';
 import { namesIn, writePrivateFile } from './store/private-files.js';
 import { storageFailure } from './store/storage-failure.js';

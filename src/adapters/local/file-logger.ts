@@ -1,8 +1,8 @@
 import { appendFileSync, renameSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { KIB, MIB } from '../../domain/limits/units.js';
-import { cutMiddle } from '../../domain/text/cut.js';
-import type { Redactor } from '../../domain/text/redactor.js';
+import { KIB, MIB } from '../../domain/base/limits/units.js';
+import { cutMiddle } from '../../domain/base/text/cut.js';
+import type { Redactor } from '../../domain/base/text/redactor.js';
 import type { LoggerPort, LogLevel } from '../../ports/logger.js';
 import { makePrivateFolder, PRIVATE_FILE } from './store/private-files.js';
 

@@ -6,8 +6,8 @@ import {
   UnauthorizedError,
   UnsupportedProtocolVersionError,
 } from '@modelcontextprotocol/client';
-import { Failure, messageOf } from '../../domain/failure.js';
-import { oneLine } from '../../domain/text/cut.js';
+import { Failure, messageOf } from '../../domain/base/failure.js';
+import { oneLine } from '../../domain/base/text/cut.js';
 
 const CHECK_URL = 'Check its URL, and whether it speaks "http" or "sse"';
 

@@ -1,8 +1,8 @@
 import { type FetchLike, SSEClientTransport, type Transport } from '@modelcontextprotocol/client';
-import { cancelled } from '../../domain/async/abort.js';
-import { waitAtMost } from '../../domain/async/time.js';
-import { Failure } from '../../domain/failure.js';
-import type { Limits } from '../../domain/limits/index.js';
+import { cancelled } from '../../domain/base/async/abort.js';
+import { waitAtMost } from '../../domain/base/async/time.js';
+import { Failure } from '../../domain/base/failure.js';
+import type { Limits } from '../../domain/base/limits/index.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { McpServer } from '../../ports/configuration.js';
 import { oversized, unreachable } from './explain.js';

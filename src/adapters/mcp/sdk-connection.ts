@@ -6,11 +6,11 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client';
 import * as z from 'zod';
-import { abortable, cancelled, withChildAbort } from '../../domain/async/abort.js';
-import { Failure } from '../../domain/failure.js';
-import type { Limits } from '../../domain/limits/index.js';
-import { isTooDeep, pruneDepth } from '../../domain/text/json.js';
-import { approximateSize } from '../../domain/text/size.js';
+import { abortable, cancelled, withChildAbort } from '../../domain/base/async/abort.js';
+import { Failure } from '../../domain/base/failure.js';
+import type { Limits } from '../../domain/base/limits/index.js';
+import { isTooDeep, pruneDepth } from '../../domain/base/text/json.js';
+import { approximateSize } from '../../domain/base/text/size.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { McpServer } from '../../ports/configuration.js';
 import type { McpCall, McpConnection, McpListener, McpResult, McpTool } from '../../ports/mcp.js';

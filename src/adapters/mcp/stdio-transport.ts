@@ -4,11 +4,11 @@ import {
   serializeMessage,
   type Transport,
 } from '@modelcontextprotocol/client';
-import type { ExitStatus } from '../../domain/events/cards.js';
-import type { Limits } from '../../domain/limits/index.js';
-import { KIB } from '../../domain/limits/units.js';
-import { head } from '../../domain/text/cut.js';
-import { LineSplitter } from '../../domain/text/line-splitter.js';
+import type { ExitStatus } from '../../domain/base/events/cards.js';
+import type { Limits } from '../../domain/base/limits/index.js';
+import { KIB } from '../../domain/base/limits/units.js';
+import { head } from '../../domain/base/text/cut.js';
+import { LineSplitter } from '../../domain/base/text/line-splitter.js';
 import type { McpListener } from '../../ports/mcp.js';
 import type { ProgramPort, ProgramRequest, RunningProgram } from '../../ports/program.js';
 import { oversized } from './explain.js';

@@ -1,5 +1,5 @@
-import type { Failure } from '../../domain/failure.js';
-import { DEFAULT_LIMITS } from '../../domain/limits/index.js';
+import type { Failure } from '../../domain/base/failure.js';
+import { DEFAULT_LIMITS } from '../../domain/base/limits/index.js';
 import type { Configuration, ConfigurationPort } from '../../ports/configuration.js';
 
 const DEFAULTS: Configuration = {

@@ -1,11 +1,11 @@
 import picomatch from 'picomatch';
-import { abortable } from '../../domain/async/abort.js';
-import { Failure, messageOf } from '../../domain/failure.js';
-import { fileTooLarge } from '../../domain/files/file-failures.js';
-import { imageTypeOf } from '../../domain/files/image-type.js';
-import { toLf, withoutMark } from '../../domain/files/line-endings.js';
-import { looksBinary } from '../../domain/files/looks-binary.js';
-import { head } from '../../domain/text/cut.js';
+import { abortable } from '../../domain/base/async/abort.js';
+import { Failure, messageOf } from '../../domain/base/failure.js';
+import { head } from '../../domain/base/text/cut.js';
+import { fileTooLarge } from '../../domain/workspace/file-failures.js';
+import { imageTypeOf } from '../../domain/workspace/image-type.js';
+import { toLf, withoutMark } from '../../domain/workspace/line-endings.js';
+import { looksBinary } from '../../domain/workspace/looks-binary.js';
 import { baseName, namesBelow, parentOf, resolvePath } from '../../domain/workspace/paths.js';
 import type {
   EntryKind,

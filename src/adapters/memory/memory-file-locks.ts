@@ -1,5 +1,5 @@
-import { abortable } from '../../domain/async/abort.js';
-import { Deferred } from '../../domain/async/deferred.js';
+import { abortable } from '../../domain/base/async/abort.js';
+import { Deferred } from '../../domain/base/async/deferred.js';
 import type { FileLockPort } from '../../ports/file-lock.js';
 
 /** Locks among the sessions of one process. */

@@ -1,6 +1,6 @@
-import { reasonOf } from '../../domain/async/abort.js';
-import { changedMeanwhile } from '../../domain/files/file-failures.js';
-import { BYTE_ORDER_MARK } from '../../domain/files/line-endings.js';
+import { reasonOf } from '../../domain/base/async/abort.js';
+import { changedMeanwhile } from '../../domain/workspace/file-failures.js';
+import { BYTE_ORDER_MARK } from '../../domain/workspace/line-endings.js';
 import type { FileSystemPort, Replacement } from '../../ports/file-system.js';
 import { MemoryTree, type FileContent } from './memory-tree.js';
 

@@ -1,5 +1,5 @@
-import { type Grant, keyOf } from '../../domain/permissions/grant.js';
-import type { GrantStorePort } from '../../ports/grant-store.js';
+import { keyOf } from '../../domain/permissions/grant.js';
+import type { Grant, GrantStorePort } from '../../ports/grant-store.js';
 
 export class MemoryGrantStore implements GrantStorePort {
   private readonly projects = new Map<string, Map<string, Grant>>();

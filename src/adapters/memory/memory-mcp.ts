@@ -1,5 +1,5 @@
-import { abortable, cancelled, onAbort, withChildAbort } from '../../domain/async/abort.js';
-import { Failure } from '../../domain/failure.js';
+import { abortable, cancelled, onAbort, withChildAbort } from '../../domain/base/async/abort.js';
+import { Failure } from '../../domain/base/failure.js';
 import type { McpServer } from '../../ports/configuration.js';
 import type {
   McpCall,

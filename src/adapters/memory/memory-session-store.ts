@@ -1,14 +1,19 @@
-import type { StoredEvent } from '../../domain/events/session-event.js';
-import { Failure, unknownSession } from '../../domain/failure.js';
-import { cursorAt, isAfterCursor, labelAfter, newestFirst } from '../../domain/storage/listing.js';
-import type { Label } from '../../domain/storage/listing.js';
+import type { StoredEvent } from '../../domain/base/events/session-event.js';
+import { Failure, unknownSession } from '../../domain/base/failure.js';
+import {
+  cursorAt,
+  isAfterCursor,
+  type Label,
+  labelAfter,
+  newestFirst,
+} from '../../domain/runtime/listing.js';
 import {
   cannotCreate,
   isSessionId,
   logClosed,
   sessionLocked,
   waitForLock,
-} from '../../domain/storage/ownership.js';
+} from '../../domain/runtime/ownership.js';
 import { resolvePath } from '../../domain/workspace/paths.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type {

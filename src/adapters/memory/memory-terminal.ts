@@ -1,6 +1,6 @@
-import { abortable, reasonOf } from '../../domain/async/abort.js';
-import { Deferred } from '../../domain/async/deferred.js';
-import type { ExitStatus } from '../../domain/events/cards.js';
+import { abortable, reasonOf } from '../../domain/base/async/abort.js';
+import { Deferred } from '../../domain/base/async/deferred.js';
+import type { ExitStatus } from '../../domain/base/events/cards.js';
 import type { CommandRequest, RunningCommand, TerminalPort } from '../../ports/terminal.js';
 
 /** What a command does. A function takes charge, and the command runs until it says otherwise. */

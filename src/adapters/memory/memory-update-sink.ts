@@ -1,6 +1,5 @@
-import { Deferred } from '../../domain/async/deferred.js';
-import type { Update } from '../../domain/projection/update.js';
-import type { UpdateSink } from '../../ports/update-sink.js';
+import { Deferred } from '../../domain/base/async/deferred.js';
+import type { Update, UpdateSink } from '../../ports/update-sink.js';
 
 /** An editor that keeps what it is sent. It can be made to stop reading, or to go away. */
 export class MemoryUpdateSink implements UpdateSink {

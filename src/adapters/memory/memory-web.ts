@@ -1,5 +1,5 @@
-import { reasonOf } from '../../domain/async/abort.js';
-import { Failure } from '../../domain/failure.js';
+import { reasonOf } from '../../domain/base/async/abort.js';
+import { Failure } from '../../domain/base/failure.js';
 import type { WebPort, WebResponse } from '../../ports/web.js';
 
 /** A web of the pages that it is given. Any other address cannot be reached. */

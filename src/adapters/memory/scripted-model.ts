@@ -1,6 +1,6 @@
-import { abortable, reasonOf } from '../../domain/async/abort.js';
-import type { Json, TokenUsage } from '../../domain/events/values.js';
-import { Failure } from '../../domain/failure.js';
+import { abortable, reasonOf } from '../../domain/base/async/abort.js';
+import type { Json, TokenUsage } from '../../domain/base/events/values.js';
+import { Failure } from '../../domain/base/failure.js';
 import type {
   ModelBlock,
   ModelEvent,

@@ -1,5 +1,5 @@
-import { Failure } from '../../domain/failure.js';
-import type { Limits } from '../../domain/limits/index.js';
+import { Failure } from '../../domain/base/failure.js';
+import type { Limits } from '../../domain/base/limits/index.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { Environment, Provider } from '../../ports/configuration.js';
 import type { LoggerPort } from '../../ports/logger.js';

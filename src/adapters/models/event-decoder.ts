@@ -1,6 +1,6 @@
 import { StringDecoder } from 'node:string_decoder';
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
-import { isObject, parseShallowJson } from '../../domain/text/json.js';
+import { isObject, parseShallowJson } from '../../domain/base/text/json.js';
 import { BrokenStream, Refusal } from './faults.js';
 import type { ReplyBuilder } from './reply-builder.js';
 import type { ReplyReader } from './wires/wire.js';

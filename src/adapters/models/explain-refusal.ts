@@ -1,5 +1,5 @@
-import { Failure } from '../../domain/failure.js';
-import { countOf, objectOf, stringOf } from '../../domain/text/json.js';
+import { Failure } from '../../domain/base/failure.js';
+import { countOf, objectOf, stringOf } from '../../domain/base/text/json.js';
 import { type Endpoint, labelOf } from './endpoint.js';
 import type { Refusal } from './faults.js';
 import {

@@ -1,11 +1,11 @@
-import { Failure, messageOf } from '../../domain/failure.js';
-import { proxyFor } from '../../domain/network/proxy.js';
-import { objectOf, stringOf } from '../../domain/text/json.js';
+import { Failure, messageOf } from '../../domain/base/failure.js';
+import { objectOf, stringOf } from '../../domain/base/text/json.js';
+import { proxyFor } from '../../domain/setup/proxy.js';
 import { type Endpoint, labelOf } from './endpoint.js';
 import { explainRefusal } from './explain-refusal.js';
 import { type Breakage, BrokenStream, Refusal } from './faults.js';
-import { checkBaseUrl, isWebPage, quote, unavailable } from './wording.js';
 import type { WireCall } from './wires/wire.js';
+import { checkBaseUrl, isWebPage, quote, unavailable } from './wording.js';
 
 const UNTRUSTED = /CERT|SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)/;
 const WRONG_PROTOCOL = /^(EPROTO|ERR_SSL_(WRONG_VERSION|PACKET_LENGTH)|HPE_INVALID_CONSTANT)/;

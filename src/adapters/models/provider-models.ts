@@ -1,5 +1,5 @@
-import { waitAtMost } from '../../domain/async/time.js';
-import { Failure, isFailure } from '../../domain/failure.js';
+import { waitAtMost } from '../../domain/base/async/time.js';
+import { Failure, isFailure } from '../../domain/base/failure.js';
 import { MODEL_NAME, modelIdOf, providerIdOf, providerOf } from '../../domain/setup/model-name.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type {

@@ -1,4 +1,4 @@
-import type { Json, TokenUsage } from '../../domain/events/values.js';
+import type { Json, TokenUsage } from '../../domain/base/events/values.js';
 import type { ModelBlock, ModelEvent, ModelReply } from '../../ports/model.js';
 
 /** A block that is still arriving. Only the builder changes `text` and `name`. */

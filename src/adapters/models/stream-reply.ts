@@ -1,8 +1,8 @@
 import type { IncomingMessage } from 'node:http';
-import { onAbort, reasonOf } from '../../domain/async/abort.js';
-import { waitAtMost } from '../../domain/async/time.js';
-import { KIB } from '../../domain/limits/units.js';
-import { parseShallowJson } from '../../domain/text/json.js';
+import { onAbort, reasonOf } from '../../domain/base/async/abort.js';
+import { waitAtMost } from '../../domain/base/async/time.js';
+import { KIB } from '../../domain/base/limits/units.js';
+import { parseShallowJson } from '../../domain/base/text/json.js';
 import type { ModelEvent } from '../../ports/model.js';
 import { type Endpoint, headersOf, urlOf } from './endpoint.js';
 import { EventDecoder } from './event-decoder.js';

@@ -1,8 +1,8 @@
 // What self-hosted servers have said about their models. All sessions of a process share it, so
 // that opening a session costs no request.
-import { abortable } from '../../domain/async/abort.js';
-import { withDeadline } from '../../domain/async/time.js';
-import { Failure, isFailure, messageOf } from '../../domain/failure.js';
+import { abortable } from '../../domain/base/async/abort.js';
+import { withDeadline } from '../../domain/base/async/time.js';
+import { Failure, isFailure, messageOf } from '../../domain/base/failure.js';
 import type { Provider } from '../../ports/configuration.js';
 import type { Endpoint } from './endpoint.js';
 import { servedModel, type Survey, surveyServer } from './survey.js';

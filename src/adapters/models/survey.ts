@@ -1,4 +1,4 @@
-import { MIB } from '../../domain/limits/units.js';
+import { MIB } from '../../domain/base/limits/units.js';
 import {
   countOf,
   type JsonObject,
@@ -6,7 +6,7 @@ import {
   objectOf,
   parseShallowJson,
   stringOf,
-} from '../../domain/text/json.js';
+} from '../../domain/base/text/json.js';
 import type { ModelSettings } from '../../ports/configuration.js';
 import { type Endpoint, headersOf, urlOf } from './endpoint.js';
 import { readAtMost } from './http/body.js';

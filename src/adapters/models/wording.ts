@@ -1,6 +1,6 @@
-import { Failure, type FailureOptions } from '../../domain/failure.js';
-import { oneLine } from '../../domain/text/cut.js';
-import { MASK, Redactor } from '../../domain/text/redactor.js';
+import { Failure, type FailureOptions } from '../../domain/base/failure.js';
+import { oneLine } from '../../domain/base/text/cut.js';
+import { MASK, Redactor } from '../../domain/base/text/redactor.js';
 import type { Provider } from '../../ports/configuration.js';
 import type { Endpoint } from './endpoint.js';
 import { APIS } from './wires/apis.js';

@@ -3,7 +3,7 @@ import { sanitize } from '../../client/view/sanitizer.js';
 import type { Adapters } from '../../composition/adapters.js';
 import { configured } from '../../composition/configured.js';
 import { localAdapters } from '../../composition/local-adapters.js';
-import { isFailure, messageOf } from '../../domain/failure.js';
+import { isFailure, messageOf } from '../../domain/base/failure.js';
 import { jsonText } from '../json-text.js';
 import { readSession } from './stored.js';
 

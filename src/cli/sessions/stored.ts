@@ -1,6 +1,6 @@
 import { sanitize } from '../../client/view/sanitizer.js';
-import { Failure, isFailure } from '../../domain/failure.js';
-import { oneLine } from '../../domain/text/cut.js';
+import { Failure, isFailure } from '../../domain/base/failure.js';
+import { oneLine } from '../../domain/base/text/cut.js';
 import type { SessionStorePort, StoredSession } from '../../ports/session-store.js';
 
 const FIELD_CHARACTERS = 4096;

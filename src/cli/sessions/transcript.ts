@@ -2,10 +2,10 @@ import { writeFile } from 'node:fs/promises';
 import { sanitize } from '../../client/view/sanitizer.js';
 import { knownSecrets } from '../../composition/known-secrets.js';
 import { storedSessions } from '../../composition/stored-sessions.js';
-import type { StoredEvent } from '../../domain/events/session-event.js';
-import { exportMarkdown } from '../../domain/export/export-markdown.js';
-import { maskedEvents } from '../../domain/export/masked-events.js';
-import { Failure, messageOf } from '../../domain/failure.js';
+import type { StoredEvent } from '../../domain/base/events/session-event.js';
+import { Failure, messageOf } from '../../domain/base/failure.js';
+import { exportMarkdown } from '../../domain/session/export/export-markdown.js';
+import { maskedEvents } from '../../domain/session/export/masked-events.js';
 import { jsonText } from '../json-text.js';
 import { field, localTime, readSession } from './stored.js';
 

@@ -1,8 +1,8 @@
 import { setupServices } from '../../composition/setup-services.js';
-import { messageOf } from '../../domain/failure.js';
+import { messageOf } from '../../domain/base/failure.js';
+import { Redactor } from '../../domain/base/text/redactor.js';
 import { diagnose } from '../../domain/setup/diagnose.js';
 import { type Finding, formatFindings, hasFailed } from '../../domain/setup/finding.js';
-import { Redactor } from '../../domain/text/redactor.js';
 
 export async function doctor(model: string | undefined): Promise<boolean> {
   const environment = { ...process.env, BERTH_MODEL: model ?? process.env.BERTH_MODEL };

@@ -1,5 +1,5 @@
 import { setupServices } from '../../composition/setup-services.js';
-import { Failure } from '../../domain/failure.js';
+import { Failure } from '../../domain/base/failure.js';
 import { signIn } from '../../domain/setup/sign-in.js';
 import type { ProviderApi } from '../../ports/configuration.js';
 import { PipedDialog, readPipedKey } from './piped-dialog.js';

@@ -1,7 +1,7 @@
-import { Failure } from '../../domain/failure.js';
-import { KIB } from '../../domain/limits/units.js';
+import { Failure } from '../../domain/base/failure.js';
+import { KIB } from '../../domain/base/limits/units.js';
+import { oneLine } from '../../domain/base/text/cut.js';
 import type { SignInDialog } from '../../domain/setup/sign-in.js';
-import { oneLine } from '../../domain/text/cut.js';
 import type { Provider } from '../../ports/configuration.js';
 
 const LONGEST_KEY = 16 * KIB;

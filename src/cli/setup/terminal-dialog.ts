@@ -1,9 +1,9 @@
 import { autocomplete, confirm, isCancel, log, password, select, text } from '@clack/prompts';
 import { suspendable, type Prompt } from '../../client/ask/suspendable.js';
-import { Failure } from '../../domain/failure.js';
+import { Failure } from '../../domain/base/failure.js';
+import { oneLine } from '../../domain/base/text/cut.js';
 import { PROVIDER_ID } from '../../domain/setup/model-name.js';
 import type { SignInDialog } from '../../domain/setup/sign-in.js';
-import { oneLine } from '../../domain/text/cut.js';
 import { type Provider, PROVIDER_APIS } from '../../ports/configuration.js';
 import type { SignIn } from '../../ports/setup.js';
 

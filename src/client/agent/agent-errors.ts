@@ -1,8 +1,8 @@
 import { RequestError } from '@agentclientprotocol/sdk/unstable';
 import * as z from 'zod';
-import { Failure, messageOf, type FailureCode } from '../../domain/failure.js';
-import { oneLine } from '../../domain/text/cut.js';
-import { jsonToShow } from '../../domain/text/json.js';
+import { Failure, messageOf, type FailureCode } from '../../domain/base/failure.js';
+import { oneLine } from '../../domain/base/text/cut.js';
+import { jsonToShow } from '../../domain/base/text/json.js';
 
 const CODES: Readonly<Record<number, FailureCode>> = {
   [-32000]: 'auth_required',

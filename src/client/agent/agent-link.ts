@@ -13,8 +13,8 @@ import {
   type InitializeResponse,
 } from '@agentclientprotocol/sdk/unstable';
 import * as z from 'zod';
-import { Deferred } from '../../domain/async/deferred.js';
-import { Failure, isFailure } from '../../domain/failure.js';
+import { Deferred } from '../../domain/base/async/deferred.js';
+import { Failure, isFailure } from '../../domain/base/failure.js';
 import type { ClockPort } from '../../ports/clock.js';
 import { CLIENT_LIMITS } from '../limits.js';
 import { failureOf } from './agent-errors.js';

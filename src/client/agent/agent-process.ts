@@ -1,9 +1,9 @@
 import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import { Readable, Writable } from 'node:stream';
-import { Deferred } from '../../domain/async/deferred.js';
-import { waitAtMost } from '../../domain/async/time.js';
-import { Failure } from '../../domain/failure.js';
-import { oneLine, tail } from '../../domain/text/cut.js';
+import { Deferred } from '../../domain/base/async/deferred.js';
+import { waitAtMost } from '../../domain/base/async/time.js';
+import { Failure } from '../../domain/base/failure.js';
+import { oneLine, tail } from '../../domain/base/text/cut.js';
 import type { ClockPort } from '../../ports/clock.js';
 import { CLIENT_LIMITS } from '../limits.js';
 import type { Launch } from './launch.js';

@@ -7,8 +7,8 @@ import {
   type RequestPermissionRequest,
   type RequestPermissionResponse,
 } from '@agentclientprotocol/sdk/unstable';
-import { abortable } from '../../domain/async/abort.js';
-import { Sequencer } from '../../domain/async/sequencer.js';
+import { abortable } from '../../domain/base/async/abort.js';
+import { Sequencer } from '../../domain/base/async/sequencer.js';
 import type { ClientSession } from '../session/client-session.js';
 import type { Card } from '../view/card.js';
 import { label } from '../view/layout.js';

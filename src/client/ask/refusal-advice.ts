@@ -1,5 +1,5 @@
 import type { RequestPermissionRequest } from '@agentclientprotocol/sdk/unstable';
-import { Allowance } from '../../domain/events/interactions.js';
+import { Allowance } from '../../domain/base/events/interactions.js';
 import type { Setting } from '../session/settings.js';
 import { quoteWord } from '../shell-words.js';
 import type { Card } from '../view/card.js';

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import type { AuthMethod } from '@agentclientprotocol/sdk/unstable';
 import * as z from 'zod';
-import { Failure, messageOf } from '../../domain/failure.js';
+import { Failure, messageOf } from '../../domain/base/failure.js';
 import type { AgentLink } from '../agent/agent-link.js';
 import type { Launch } from '../agent/launch.js';
 import { quoteWord } from '../shell-words.js';

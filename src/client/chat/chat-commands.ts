@@ -1,5 +1,7 @@
-import { waitAtMost } from '../../domain/async/time.js';
-import { Failure } from '../../domain/failure.js';
+import type { SessionInfo } from '@agentclientprotocol/sdk/unstable';
+import { waitAtMost } from '../../domain/base/async/time.js';
+import { Failure } from '../../domain/base/failure.js';
+import { count } from '../../domain/base/text/count.js';
 import { pickFrom } from '../ask/asker.js';
 import { signIn } from '../ask/sign-in.js';
 import type { ClientSetup, Conversation } from '../conversation.js';
@@ -9,7 +11,12 @@ import { label } from '../view/layout.js';
 import type { Transcript } from '../view/transcript.js';
 import type { ChatConsole, CommandHint } from './chat-console.js';
 import { renderHelp } from './help.js';
-import { pickSession } from './session-picker.js';
+
+const UNITS = [
+  { name: 'day', ms: 86_400_000 },
+  { name: 'hour', ms: 3_600_000 },
+  { name: 'minute', ms: 60_000 },
+];
 
 export interface CommandContext {
   readonly setup: ClientSetup;
@@ -167,4 +174,29 @@ async function logout({ conversation: { link }, transcript }: CommandContext): P
 
   await link.request('logout', {});
   transcript.note('Signed out.');
+}
+
+/** Lets the user pick one of this folder's other sessions. */
+async function pickSession(
+  { conversation, console, setup, signal }: CommandContext,
+  message: string,
+): Promise<string | undefined> {
+  const all = await conversation.catalog.list();
+  const items = all.filter(({ sessionId }) => sessionId !== conversation.session.id);
+  if (items.length === 0) throw new Failure('invalid_input', 'This folder has no other session.');
+
+  const now = setup.services.clock.now();
+  const describe = ({ sessionId, title, updatedAt }: SessionInfo): { label: string } => {
+    const age = updatedAt ? ` (${ago(now - Date.parse(updatedAt))})` : '';
+
+    return { label: label(title ?? sessionId, 60) + age };
+  };
+
+  return (await pickFrom(console.asker, { message, items }, describe, signal))?.sessionId;
+}
+
+function ago(ms: number): string {
+  const unit = UNITS.find((each) => ms >= each.ms);
+
+  return unit ? `${count(Math.floor(ms / unit.ms), unit.name)} ago` : 'just now';
 }

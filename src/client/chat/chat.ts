@@ -1,6 +1,6 @@
-import { Deferred } from '../../domain/async/deferred.js';
-import { Sequencer } from '../../domain/async/sequencer.js';
-import { Failure, isFailure, messageOf } from '../../domain/failure.js';
+import { Deferred } from '../../domain/base/async/deferred.js';
+import { Sequencer } from '../../domain/base/async/sequencer.js';
+import { Failure, isFailure, messageOf } from '../../domain/base/failure.js';
 import { Conversation, type ClientSetup } from '../conversation.js';
 import { watchInterruptions } from '../interruptions.js';
 import { EXIT } from '../options.js';

@@ -1,4 +1,4 @@
-import { isFailure } from '../../domain/failure.js';
+import { isFailure } from '../../domain/base/failure.js';
 import { authenticate, signIn } from '../ask/sign-in.js';
 import { hang, label } from '../view/layout.js';
 import type { CommandContext } from './chat-commands.js';

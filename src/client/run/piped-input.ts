@@ -1,7 +1,7 @@
 import type { Readable } from 'node:stream';
-import { abortable } from '../../domain/async/abort.js';
-import { Deferred } from '../../domain/async/deferred.js';
-import { MIB } from '../../domain/limits/units.js';
+import { abortable } from '../../domain/base/async/abort.js';
+import { Deferred } from '../../domain/base/async/deferred.js';
+import { MIB } from '../../domain/base/limits/units.js';
 import { CLIENT_LIMITS } from '../limits.js';
 import { badUsage } from '../options.js';
 import type { ClientServices } from '../services.js';

@@ -1,5 +1,5 @@
-import { withDeadline } from '../../domain/async/time.js';
-import { Failure, messageOf } from '../../domain/failure.js';
+import { withDeadline } from '../../domain/base/async/time.js';
+import { Failure, messageOf } from '../../domain/base/failure.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { AgentLink } from '../agent/agent-link.js';
 import type { Asker } from '../ask/asker.js';

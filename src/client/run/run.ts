@@ -1,9 +1,9 @@
 import { fstatSync } from 'node:fs';
 import { isatty } from 'node:tty';
 import type { ContentBlock } from '@agentclientprotocol/sdk/unstable';
-import { abortable } from '../../domain/async/abort.js';
-import { Failure, isFailure } from '../../domain/failure.js';
-import { fence } from '../../domain/text/markdown.js';
+import { abortable } from '../../domain/base/async/abort.js';
+import { Failure, isFailure } from '../../domain/base/failure.js';
+import { fence } from '../../domain/base/text/markdown.js';
 import type { Asker } from '../ask/asker.js';
 import { Conversation, type ClientSetup } from '../conversation.js';
 import { watchInterruptions } from '../interruptions.js';

@@ -1,4 +1,4 @@
-import { tail } from '../../domain/text/cut.js';
+import { tail } from '../../domain/base/text/cut.js';
 
 const isContinuationByte = (byte = 0): boolean => (byte & 0xc0) === 0x80;
 

@@ -4,9 +4,9 @@ import {
   type CreateTerminalRequest,
   type TerminalExitStatus,
 } from '@agentclientprotocol/sdk/unstable';
-import { cancelled } from '../../domain/async/abort.js';
-import { WorkInProgress } from '../../domain/async/work-in-progress.js';
-import { StreamedText } from '../../domain/text/redactor.js';
+import { cancelled } from '../../domain/base/async/abort.js';
+import { WorkInProgress } from '../../domain/base/async/work-in-progress.js';
+import { StreamedText } from '../../domain/base/text/redactor.js';
 import type { RunningCommand } from '../../ports/terminal.js';
 import { answering } from '../agent/agent-errors.js';
 import { CLIENT_LIMITS } from '../limits.js';

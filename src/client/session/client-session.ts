@@ -6,9 +6,9 @@ import type {
   UsageUpdate,
 } from '@agentclientprotocol/sdk/unstable';
 import * as z from 'zod';
-import { onAbort } from '../../domain/async/abort.js';
-import { Deferred } from '../../domain/async/deferred.js';
-import { Failure } from '../../domain/failure.js';
+import { onAbort } from '../../domain/base/async/abort.js';
+import { Deferred } from '../../domain/base/async/deferred.js';
+import { Failure } from '../../domain/base/failure.js';
 import type { ClockPort } from '../../ports/clock.js';
 import { isAbort } from '../agent/agent-errors.js';
 import type { AgentLink } from '../agent/agent-link.js';

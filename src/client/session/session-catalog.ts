@@ -6,8 +6,8 @@ import type {
   NewSessionResponse,
   SessionInfo,
 } from '@agentclientprotocol/sdk/unstable';
-import { Mode } from '../../domain/events/values.js';
-import { Failure } from '../../domain/failure.js';
+import { Mode } from '../../domain/base/events/values.js';
+import { Failure } from '../../domain/base/failure.js';
 import type { McpServer } from '../../ports/configuration.js';
 import type { AgentLink } from '../agent/agent-link.js';
 import { CLIENT_LIMITS } from '../limits.js';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { jsonToShow } from '../../domain/text/json.js';
+import { jsonToShow } from '../../domain/base/text/json.js';
 
 /** A key of the wrong shape is passed over, like one that is not known. */
 const lenient = <T extends z.ZodType>(schema: T): z.ZodCatch<z.ZodOptional<T>> =>

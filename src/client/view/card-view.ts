@@ -1,11 +1,10 @@
 import * as z from 'zod';
-import { count } from '../../domain/text/count.js';
-import { cutMiddle, tail } from '../../domain/text/cut.js';
-import { jsonToShow } from '../../domain/text/json.js';
+import { count } from '../../domain/base/text/count.js';
+import { cutMiddle, tail } from '../../domain/base/text/cut.js';
+import { jsonToShow } from '../../domain/base/text/json.js';
 import type { Card } from './card.js';
 import { renderDiff } from './diff-view.js';
-import { clip, expandTabs, firstRows, hang, label, narrowed, wrap } from './layout.js';
-import type { Look } from './layout.js';
+import { clip, expandTabs, firstRows, hang, label, type Look, narrowed, wrap } from './layout.js';
 import { renderMarkdown } from './markdown.js';
 import { noColour } from './palette.js';
 import { reveal, sanitize } from './sanitizer.js';

@@ -1,5 +1,5 @@
 import type { SessionNotification } from '@agentclientprotocol/sdk/unstable';
-import { isTooDeep, TOO_DEEP } from '../../domain/text/json.js';
+import { isTooDeep, TOO_DEEP } from '../../domain/base/text/json.js';
 import { reveal } from './sanitizer.js';
 
 /** An update as one line. JSON leaves some control characters as they are: they are escaped too. */

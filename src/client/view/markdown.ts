@@ -1,4 +1,4 @@
-import { head } from '../../domain/text/cut.js';
+import { head } from '../../domain/base/text/cut.js';
 import type { TextStream } from './display.js';
 import { hang, wrap, type Look } from './layout.js';
 import { renderInline } from './markdown-inline.js';

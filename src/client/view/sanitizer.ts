@@ -1,4 +1,4 @@
-import { endsInHalfPair } from '../../domain/text/cut.js';
+import { endsInHalfPair } from '../../domain/base/text/cut.js';
 
 type State = 'text' | 'escape' | 'parameters' | 'string';
 

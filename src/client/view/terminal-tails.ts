@@ -1,6 +1,6 @@
 import type { TerminalExitStatus } from '@agentclientprotocol/sdk/unstable';
-import { lastDrawing } from '../../domain/terminal/plain-text.js';
-import { head } from '../../domain/text/cut.js';
+import { head } from '../../domain/base/text/cut.js';
+import { lastDrawing } from '../../domain/tools/terminal/plain-text.js';
 import { Sanitizer } from './sanitizer.js';
 
 const KEPT_LINES = 50;

@@ -4,7 +4,7 @@ import type {
   PlanUpdateContent,
   SessionUpdate,
 } from '@agentclientprotocol/sdk/unstable';
-import { cutMiddle } from '../../domain/text/cut.js';
+import { cutMiddle } from '../../domain/base/text/cut.js';
 import { CardBoard } from './card-board.js';
 import { textOf } from './content-text.js';
 import type { Display, TextStream } from './display.js';

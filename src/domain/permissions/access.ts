@@ -1,4 +1,4 @@
-import type { Display } from '../events/cards.js';
+import type { Display } from '../base/events/cards.js';
 
 /** What a call is about to do. Paths are absolute. */
 export type Access =

@@ -1,5 +1,5 @@
-import type { Allowance } from '../events/interactions.js';
-import type { Mode } from '../events/values.js';
+import type { Allowance } from '../base/events/interactions.js';
+import type { Mode } from '../base/events/values.js';
 import { displayPath, isAbsolute, isWindowsPath } from '../workspace/paths.js';
 import type { Access } from './access.js';
 import type { Case } from './finding.js';

@@ -1,18 +1,18 @@
-import type { GrantStorePort } from '../../ports/grant-store.js';
-import type { Display } from '../events/cards.js';
+import type { Grant, GrantStorePort, Scope } from '../../ports/grant-store.js';
+import type { Display } from '../base/events/cards.js';
 import {
   type Allowance,
   type Answer,
   type InteractionRequest,
   isUnattended,
-} from '../events/interactions.js';
-import type { Mode } from '../events/values.js';
-import { AdvisedFailure } from '../tools/advised-failure.js';
+} from '../base/events/interactions.js';
+import type { Mode } from '../base/events/values.js';
+import { AdvisedFailure } from '../base/failure.js';
 import type { Workspace } from '../workspace/workspace.js';
 import type { Access, CallPermissions, PathTest } from './access.js';
 import { allowanceFor } from './allowance.js';
 import { ALLOWED, type Always, type Case, type Finding, refusedBy } from './finding.js';
-import { type Grant, keyOf, type Scope } from './grant.js';
+import { keyOf } from './grant.js';
 import { judgeCommand } from './judge-command.js';
 import { judgeExternal } from './judge-external.js';
 import { judgeFetch } from './judge-fetch.js';

@@ -1,5 +1,5 @@
-import type { Mode } from '../events/values.js';
-import type { Grant, Scope } from './grant.js';
+import type { Grant, Scope } from '../../ports/grant-store.js';
+import type { Mode } from '../base/events/values.js';
 import type { Rule } from './rule.js';
 import type { WorkspaceRules } from './workspace-rules.js';
 

@@ -1,30 +1,8 @@
-import { oneLine } from '../text/cut.js';
+import type { Grant, Scope } from '../../ports/grant-store.js';
+import { oneLine } from '../base/text/cut.js';
 import { displayPath } from '../workspace/paths.js';
 
-/** What an "always" answer covers. Paths are real paths. */
-export type Scope =
-  /**
-   * A rejection covers the commands that start with `words`. An approval covers those that fit
-   * `pattern`, such as `git add <paths>`; without one, `words` and then paths, numbers or messages.
-   */
-  | {
-      readonly type: 'command';
-      readonly words: readonly string[];
-      readonly pattern?: readonly string[];
-    }
-  | { readonly type: 'line'; readonly line: string }
-  /** A file, or a folder with all that is in it but secret files. */
-  | { readonly type: 'read'; readonly path: string }
-  | { readonly type: 'edit'; readonly path: string }
-  | { readonly type: 'host'; readonly host: string }
-  | { readonly type: 'tool'; readonly name: string };
-
 export type CommandScope = Extract<Scope, { type: 'command' }>;
-
-export interface Grant {
-  readonly effect: 'allow' | 'deny';
-  readonly scope: Scope;
-}
 
 const LINE_CHARACTERS = 80;
 const PATH_LIMITS = '(no secret or outside paths)';

@@ -1,3 +1,4 @@
+import type { Scope } from '../../ports/grant-store.js';
 import {
   ALLOWED,
   askAbout,
@@ -6,7 +7,6 @@ import {
   REFUSED_FOR_GOOD,
   scopesOf,
 } from './finding.js';
-import type { Scope } from './grant.js';
 
 /** Berth cannot see what such a tool does, so it is allowed or refused as a whole. */
 export async function judgeExternal(context: Case): Promise<Finding> {

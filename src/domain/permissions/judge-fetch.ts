@@ -1,3 +1,4 @@
+import type { Scope } from '../../ports/grant-store.js';
 import {
   ALLOWED,
   askAbout,
@@ -7,7 +8,6 @@ import {
   refusedBy,
   scopesOf,
 } from './finding.js';
-import type { Scope } from './grant.js';
 import { hostOf, type Rule } from './rule.js';
 
 function matchesHost({ pattern }: Rule, url: URL): boolean {

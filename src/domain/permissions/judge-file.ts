@@ -1,3 +1,4 @@
+import type { Grant, Scope } from '../../ports/grant-store.js';
 import { namesBelow, resolvePath } from '../workspace/paths.js';
 import type { PathTest } from './access.js';
 import {
@@ -9,7 +10,6 @@ import {
   refusedBy,
   scopesOf,
 } from './finding.js';
-import type { Grant, Scope } from './grant.js';
 import type { Rule } from './rule.js';
 import type { FileUse, WorkspaceRules } from './workspace-rules.js';
 

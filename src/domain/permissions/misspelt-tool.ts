@@ -1,4 +1,4 @@
-import { distance, nearestName } from '../setup/nearest-name.js';
+import { distance, nearestName } from '../base/text/nearest-name.js';
 
 /** Swapping two letters counts as two. */
 const MOST_SLIPS = 2;

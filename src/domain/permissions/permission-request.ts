@@ -1,8 +1,9 @@
-import type { Display } from '../events/cards.js';
-import type { InteractionRequest } from '../events/interactions.js';
+import type { Grant, Scope } from '../../ports/grant-store.js';
+import type { Display } from '../base/events/cards.js';
+import type { InteractionRequest } from '../base/events/interactions.js';
 import type { Access } from './access.js';
 import type { Always } from './finding.js';
-import { describeScope, type Grant, type Scope } from './grant.js';
+import { describeScope } from './grant.js';
 
 /** What the user must see in full, if the tool shows nothing itself. */
 function defaultPreview(access: Access): Display[] {

@@ -1,4 +1,4 @@
-import { Failure, messageOf } from '../failure.js';
+import { Failure, messageOf } from '../base/failure.js';
 import { isInside, namesBelow, resolvePath } from '../workspace/paths.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { isSecretFile } from './secrets.js';

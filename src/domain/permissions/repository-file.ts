@@ -1,6 +1,6 @@
 import type { LocalDiskPort } from '../../ports/local-disk.js';
-import { Failure } from '../failure.js';
-import { isInside } from '../workspace/paths.js';
+import { Failure } from '../base/failure.js';
+import { isInside, parentOf, resolvePath } from '../workspace/paths.js';
 import { isSecretFile } from './secrets.js';
 
 export interface RepositoryReader {
@@ -35,4 +35,20 @@ export async function checkReach(
   if (real !== path && isSecretFile(real, realHome)) {
     throw new Failure('permission_denied', 'it is a link to a file that may hold secrets.');
   }
+}
+
+/** The folders from the repository's root down to `cwd`; outside a repository, only `cwd`. */
+export async function projectFolders(disk: LocalDiskPort, cwd: string): Promise<readonly string[]> {
+  const upwards: string[] = [];
+
+  for (let folder = resolvePath(cwd); folder !== upwards.at(-1); folder = parentOf(folder)) {
+    upwards.push(folder);
+  }
+
+  const marks = await Promise.all(
+    upwards.map((folder) => disk.kindOf(resolvePath(folder, '.git')).catch(() => undefined)),
+  );
+  const root = marks.findIndex((kind) => kind !== undefined);
+
+  return upwards.slice(0, Math.max(0, root) + 1).reverse();
 }

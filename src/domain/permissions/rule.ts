@@ -1,4 +1,4 @@
-import { Failure } from '../failure.js';
+import { Failure } from '../base/failure.js';
 import { isAbsolute } from '../workspace/paths.js';
 import { toolMeantBy } from './misspelt-tool.js';
 

@@ -2,9 +2,9 @@ import type { Configuration, ConfigurationPort, Environment } from '../../ports/
 import type { LocalDiskPort } from '../../ports/local-disk.js';
 import type { ModelPort } from '../../ports/model.js';
 import type { EditorServices, OpenRequest, RuntimeClient } from '../../ports/runtime.js';
-import { Failure } from '../failure.js';
+import { Failure } from '../base/failure.js';
+import type { Redactor } from '../base/text/redactor.js';
 import { serverSecrets } from '../permissions/secrets.js';
-import type { Redactor } from '../text/redactor.js';
 import { isAbsolute, isWindowsPath, resolvePath } from '../workspace/paths.js';
 
 const ON_DRIVE = /^[a-z]:/i;

@@ -1,9 +1,9 @@
-import type { SessionEvent } from '../events/session-event.js';
-import type { Mode, Notice, Settings } from '../events/values.js';
-import { type Continuation, recover } from '../session/recovery.js';
-import type { SessionState } from '../session/session-state.js';
-import { lostCommandNotes } from '../terminal/lost-commands.js';
-import { count } from '../text/count.js';
+import { type Continuation, recover } from '../agent/recovery.js';
+import type { SessionState } from '../agent/session-state.js';
+import type { SessionEvent } from '../base/events/session-event.js';
+import type { Mode, Notice, Settings } from '../base/events/values.js';
+import { count } from '../base/text/count.js';
+import { lostCommandNotes } from '../tools/terminal/lost-commands.js';
 import type { Arrival } from './reception.js';
 
 /** What must be stored, and said, before a stored session can go on. */

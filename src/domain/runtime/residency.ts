@@ -1,5 +1,5 @@
-import { KeyedSequencer } from '../async/sequencer.js';
-import { Failure } from '../failure.js';
+import { KeyedSequencer } from '../base/async/sequencer.js';
+import { Failure } from '../base/failure.js';
 
 export interface Resident {
   /** Frees everything, going on through errors, and reports the first. */

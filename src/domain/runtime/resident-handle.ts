@@ -6,12 +6,12 @@ import type {
   StopRequest,
   Submission,
 } from '../../ports/runtime.js';
-import type { Answer } from '../events/interactions.js';
-import type { ContentPart } from '../events/messages.js';
-import type { SessionEvent, StoredEvent } from '../events/session-event.js';
-import type { SettingOption } from '../events/values.js';
-import type { Seat } from '../session/audience.js';
-import { sessionEnded } from '../session/journal.js';
+import type { Seat } from '../agent/audience.js';
+import { sessionEnded } from '../agent/journal.js';
+import type { Answer } from '../base/events/interactions.js';
+import type { ContentPart } from '../base/events/messages.js';
+import type { SessionEvent, StoredEvent } from '../base/events/session-event.js';
+import type { SettingOption } from '../base/events/values.js';
 import type { Session } from '../session/session.js';
 import type { StagedArtifacts } from '../session/staged-artifacts.js';
 

@@ -13,18 +13,18 @@ import type {
   SessionStorePort,
   StoredSession,
 } from '../../ports/session-store.js';
-import { abortable, reasonOf } from '../async/abort.js';
-import { runAll } from '../async/run-all.js';
-import type { Notice } from '../events/values.js';
-import { isFailure, messageOf } from '../failure.js';
-import type { Limits } from '../limits/index.js';
-import type { Seat } from '../session/audience.js';
-import { sessionEnded, stamp } from '../session/journal.js';
-import type { Participant } from '../session/participant.js';
+import type { Seat } from '../agent/audience.js';
+import { sessionEnded, stamp } from '../agent/journal.js';
+import type { Participant } from '../agent/participant.js';
+import { chosenTitle } from '../agent/title.js';
+import { abortable, reasonOf } from '../base/async/abort.js';
+import { runAll } from '../base/async/run-all.js';
+import type { Notice } from '../base/events/values.js';
+import { isFailure, messageOf } from '../base/failure.js';
+import type { Limits } from '../base/limits/index.js';
+import type { Redactor } from '../base/text/redactor.js';
 import type { Session } from '../session/session.js';
 import { StagedArtifacts } from '../session/staged-artifacts.js';
-import { chosenTitle } from '../session/title.js';
-import type { Redactor } from '../text/redactor.js';
 import type { Arrival, Reception } from './reception.js';
 import { type Resident, Residency } from './residency.js';
 import { ResidentHandle } from './resident-handle.js';

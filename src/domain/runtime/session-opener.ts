@@ -1,11 +1,11 @@
 import type { ClockPort } from '../../ports/clock.js';
 import type { SessionLog, SessionStorePort, StoredSession } from '../../ports/session-store.js';
-import type { SessionEvent, StoredEvent } from '../events/session-event.js';
-import type { Notice, Settings } from '../events/values.js';
-import { messageOf } from '../failure.js';
-import { stamp } from '../session/journal.js';
-import type { Continuation } from '../session/recovery.js';
-import { SessionState } from '../session/session-state.js';
+import { stamp } from '../agent/journal.js';
+import type { Continuation } from '../agent/recovery.js';
+import { SessionState } from '../agent/session-state.js';
+import type { SessionEvent, StoredEvent } from '../base/events/session-event.js';
+import type { Notice, Settings } from '../base/events/values.js';
+import { messageOf } from '../base/failure.js';
 import { setupRequired } from '../setup/setup-required.js';
 import type { Arrival } from './reception.js';
 import { reopen } from './reopening.js';

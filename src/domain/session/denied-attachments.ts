@@ -1,7 +1,7 @@
-import type { PromptPart } from '../events/messages.js';
-import type { Notice } from '../events/values.js';
-import { decodeOnce, parseFileUri } from '../files/file-uri.js';
+import type { PromptPart } from '../base/events/messages.js';
+import type { Notice } from '../base/events/values.js';
 import type { PermissionGate } from '../permissions/permission-gate.js';
+import { decodeOnce, parseFileUri } from '../workspace/file-uri.js';
 import { baseName, displayPath, isAbsolute, resolvePath } from '../workspace/paths.js';
 import type { Workspace } from '../workspace/workspace.js';
 

@@ -1,9 +1,9 @@
-import type { Recorder } from '../events/recorder.js';
-import type { SessionEvent } from '../events/session-event.js';
-import type { Outcome } from '../events/values.js';
-import { outcomeOf } from '../outcome.js';
-import type { Journal } from './journal.js';
-import type { Participant } from './participant.js';
+import type { Journal } from '../agent/journal.js';
+import type { Participant } from '../agent/participant.js';
+import type { Recorder } from '../base/events/recorder.js';
+import type { SessionEvent } from '../base/events/session-event.js';
+import type { Outcome } from '../base/events/values.js';
+import { outcomeOf } from '../base/failure.js';
 
 /** The submissions that still await their answer. Each is settled exactly once. */
 export class OpenInputs {

@@ -1,9 +1,9 @@
 import type { ModelPort } from '../../ports/model.js';
-import type { Mode, SettingOption, Settings } from '../events/values.js';
-import { Failure } from '../failure.js';
-import { applyOption, describeOptions } from '../settings/options.js';
-import type { Journal } from './journal.js';
-import type { SessionState } from './session-state.js';
+import type { Journal } from '../agent/journal.js';
+import type { SessionState } from '../agent/session-state.js';
+import type { Mode, SettingOption, Settings } from '../base/events/values.js';
+import { Failure } from '../base/failure.js';
+import { applyOption, describeOptions } from '../setup/options.js';
 import type { TurnSlot } from './turn-slot.js';
 
 export interface SessionSettingsDependencies {

@@ -1,8 +1,8 @@
 import type { IdPort } from '../../ports/ids.js';
-import type { ContentPart, PromptPart } from '../events/messages.js';
-import { Failure } from '../failure.js';
-import type { Limits } from '../limits/index.js';
-import { approximateSize } from '../text/size.js';
+import type { ContentPart, PromptPart } from '../base/events/messages.js';
+import { Failure } from '../base/failure.js';
+import type { Limits } from '../base/limits/index.js';
+import { approximateSize } from '../base/text/size.js';
 
 /** Linked files that one client has uploaded. They are stored with the prompt that names them. */
 export class StagedArtifacts {

@@ -1,14 +1,13 @@
 import type { ClockPort } from '../../ports/clock.js';
 import type { IdPort } from '../../ports/ids.js';
-import { waitAtMost } from '../async/time.js';
-import type { Outcome, StopReason } from '../events/values.js';
-import { Failure } from '../failure.js';
-import type { Limits } from '../limits/index.js';
-import { outcomeOf } from '../outcome.js';
-import type { Journal } from './journal.js';
+import type { Journal } from '../agent/journal.js';
+import type { Participant } from '../agent/participant.js';
+import type { SessionState } from '../agent/session-state.js';
+import { waitAtMost } from '../base/async/time.js';
+import type { Outcome, StopReason } from '../base/events/values.js';
+import { Failure, outcomeOf } from '../base/failure.js';
+import type { Limits } from '../base/limits/index.js';
 import type { OpenInputs } from './open-inputs.js';
-import type { Participant } from './participant.js';
-import type { SessionState } from './session-state.js';
 import { Turn } from './turn.js';
 
 export interface TurnSlotDependencies {

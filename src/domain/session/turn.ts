@@ -1,11 +1,10 @@
-import { cancelled, reasonOf } from '../async/abort.js';
-import { Deferred } from '../async/deferred.js';
-import { WorkInProgress } from '../async/work-in-progress.js';
-import type { Outcome } from '../events/values.js';
-import type { Failure } from '../failure.js';
-import type { Inbox } from '../inbox/inbox.js';
-import { outcomeOf } from '../outcome.js';
-import type { Participant } from './participant.js';
+import type { Inbox } from '../agent/inbox.js';
+import type { Participant } from '../agent/participant.js';
+import { cancelled, reasonOf } from '../base/async/abort.js';
+import { Deferred } from '../base/async/deferred.js';
+import { WorkInProgress } from '../base/async/work-in-progress.js';
+import type { Outcome } from '../base/events/values.js';
+import { type Failure, outcomeOf } from '../base/failure.js';
 
 /** One turn: whose it is, which inputs it answers, and how far it is from its end. */
 export class Turn {

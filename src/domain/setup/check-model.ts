@@ -1,8 +1,8 @@
 import type { ClockPort } from '../../ports/clock.js';
 import type { Configuration, Provider } from '../../ports/configuration.js';
 import type { ModelPort, ModelReply, ModelRequest } from '../../ports/model.js';
-import { withDeadline } from '../async/time.js';
-import { Failure } from '../failure.js';
+import { withDeadline } from '../base/async/time.js';
+import { Failure } from '../base/failure.js';
 import type { AskServer } from './ask-server.js';
 import type { Finding } from './finding.js';
 import { modelIdOf, OFFLINE_MODEL, providerOf } from './model-name.js';

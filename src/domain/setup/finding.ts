@@ -1,5 +1,5 @@
-import { oneLine } from '../text/cut.js';
-import type { Redactor } from '../text/redactor.js';
+import { oneLine } from '../base/text/cut.js';
+import type { Redactor } from '../base/text/redactor.js';
 
 const LINE_CHARACTERS = 1000;
 const MARKS = { ok: 'ok  ', warning: 'warn', failed: 'FAIL' };

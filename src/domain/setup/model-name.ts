@@ -1,5 +1,5 @@
 import type { Provider } from '../../ports/configuration.js';
-import { nearestName } from './nearest-name.js';
+import { nearestName } from '../base/text/nearest-name.js';
 
 export const OFFLINE_MODEL = 'builtin/offline';
 

@@ -1,5 +1,5 @@
 import type { Configuration } from '../../ports/configuration.js';
-import { Failure } from '../failure.js';
+import { Failure } from '../base/failure.js';
 import { resolvePath } from '../workspace/paths.js';
 import { OFFLINE_MODEL, providerOf } from './model-name.js';
 import { HOSTED_PRESETS } from './presets.js';

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { type FieldValue, isUnattended, type QuestionField } from '../events/interactions.js';
-import { oneLine } from '../text/cut.js';
-import { AdvisedFailure } from './advised-failure.js';
+import { type FieldValue, isUnattended, type QuestionField } from '../base/events/interactions.js';
+import { AdvisedFailure } from '../base/failure.js';
+import { oneLine } from '../base/text/cut.js';
 import { defineTool } from './tool.js';
 
 const question = z.object({

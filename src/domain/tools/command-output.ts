@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import type { BackgroundCommands } from '../terminal/background-commands.js';
 import { canRunCommands } from '../workspace/workspace.js';
+import type { BackgroundCommands } from './terminal/background-commands.js';
 import { defineTool, type Tool } from './tool.js';
 
 const input = z.object({ id: z.string() });

@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { Failure } from '../failure.js';
-import { wouldGarble } from '../files/file-failures.js';
-import { fileNotFound, isLossy } from '../files/view-file.js';
-import { MASK } from '../text/redactor.js';
+import { Failure } from '../base/failure.js';
+import { MASK } from '../base/text/redactor.js';
+import { wouldGarble } from '../workspace/file-failures.js';
 import { displayPath, resolvePath } from '../workspace/paths.js';
+import { fileNotFound, isLossy } from '../workspace/view-file.js';
 import { describeFile, pathArgument } from './path-argument.js';
 import { defineTool } from './tool.js';
 
@@ -36,9 +36,9 @@ export const editFileTool = defineTool({
       );
     }
 
-    const { changeFile } = await import('../files/change-file.js');
-    const { checkNothingElided } = await import('../files/elision.js');
-    const { replaceText } = await import('../files/replace-text.js');
+    const { changeFile } = await import('./change-file.js');
+    const { checkNothingElided } = await import('../workspace/elision.js');
+    const { replaceText } = await import('../workspace/replace-text.js');
 
     const { workspace, redactor, limits } = context;
     const path = resolvePath(workspace.cwd, input.path);

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { type Answer, isUnattended, type PermissionOption } from '../events/interactions.js';
-import type { Mode } from '../events/values.js';
+import { type Answer, isUnattended, type PermissionOption } from '../base/events/interactions.js';
+import type { Mode } from '../base/events/values.js';
 import { defineTool, type Tool } from './tool.js';
 
 export interface ModeSwitch {

@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import type { WebPage, WebPort } from '../../ports/web.js';
-import { Failure } from '../failure.js';
-import { plainText } from '../terminal/plain-text.js';
-import { REPLACEMENT_CHARACTER } from '../files/line-endings.js';
-import { head, oneLine } from '../text/cut.js';
+import { Failure } from '../base/failure.js';
+import { head, oneLine } from '../base/text/cut.js';
+import { REPLACEMENT_CHARACTER } from '../workspace/line-endings.js';
+import { plainText } from './terminal/plain-text.js';
 import { defineTool, type Tool, type ToolResult } from './tool.js';
 
 const QUOTED_CHARACTERS = 200;

@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { Failure } from '../failure.js';
-import { gather, listing } from '../files/search-results.js';
-import { describeSearch, openScope } from '../files/search-scope.js';
+import { Failure } from '../base/failure.js';
 import { displayPath } from '../workspace/paths.js';
 import { pathArgument } from './path-argument.js';
+import { gather, listing } from './search-results.js';
+import { describeSearch, openScope } from './search-scope.js';
 import { defineTool } from './tool.js';
 
 export const findFilesTool = defineTool({

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { passageOf } from '../files/passages.js';
-import { viewFile } from '../files/view-file.js';
+import { passageOf } from '../workspace/passages.js';
 import { resolvePath } from '../workspace/paths.js';
+import { viewFile } from '../workspace/view-file.js';
 import { describeFile, pathArgument } from './path-argument.js';
 import { defineTool } from './tool.js';
 

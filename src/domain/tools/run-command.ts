@@ -1,18 +1,18 @@
 import * as z from 'zod';
-import { abortable } from '../async/abort.js';
-import { waitAtMost } from '../async/time.js';
-import type { Display } from '../events/cards.js';
-import { Failure } from '../failure.js';
-import type { Limits } from '../limits/index.js';
-import type { BackgroundCommands } from '../terminal/background-commands.js';
-import { describeEnding, succeeded, UNKNOWN_EXIT, type Ending } from '../terminal/ending.js';
-import type { Execution } from '../terminal/execution.js';
-import { LiveOutput } from '../terminal/live-output.js';
-import { startedText } from '../terminal/lost-commands.js';
-import { OutputCapture } from '../terminal/output-capture.js';
-import { code } from '../text/markdown.js';
-import { utf8Length } from '../text/size.js';
+import { abortable } from '../base/async/abort.js';
+import { waitAtMost } from '../base/async/time.js';
+import type { Display } from '../base/events/cards.js';
+import { Failure } from '../base/failure.js';
+import type { Limits } from '../base/limits/index.js';
+import { code } from '../base/text/markdown.js';
+import { utf8Length } from '../base/text/size.js';
 import { canRunCommands } from '../workspace/workspace.js';
+import type { BackgroundCommands } from './terminal/background-commands.js';
+import { describeEnding, succeeded, UNKNOWN_EXIT, type Ending } from './terminal/ending.js';
+import type { Execution } from './terminal/execution.js';
+import { LiveOutput } from './terminal/live-output.js';
+import { startedText } from './terminal/lost-commands.js';
+import { OutputCapture } from './terminal/output-capture.js';
 import { defineTool, type Tool, type ToolContext, type ToolResult } from './tool.js';
 
 /** Room on a card for the fence and for the notes on what is missing. */

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { abortable } from '../async/abort.js';
-import type { BackgroundCommands } from '../terminal/background-commands.js';
+import { abortable } from '../base/async/abort.js';
 import { canRunCommands } from '../workspace/workspace.js';
+import type { BackgroundCommands } from './terminal/background-commands.js';
 import { defineTool, type Tool } from './tool.js';
 
 const input = z.object({ id: z.string() });

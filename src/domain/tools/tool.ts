@@ -1,17 +1,17 @@
 import * as z from 'zod';
 import type { ClockPort } from '../../ports/clock.js';
 import type { ToolSpec } from '../../ports/model.js';
-import type { Card, Display, ExitStatus, ToolKind, ToolProgress } from '../events/cards.js';
-import type { NamedEncoding, Passage } from '../events/file-change.js';
-import type { Answer, InteractionRequest } from '../events/interactions.js';
-import type { ContentPart } from '../events/messages.js';
-import type { Recorder } from '../events/recorder.js';
-import { Failure } from '../failure.js';
-import type { Limits } from '../limits/index.js';
+import type { Card, Display, ExitStatus, ToolKind, ToolProgress } from '../base/events/cards.js';
+import type { NamedEncoding, Passage } from '../base/events/file-change.js';
+import type { Answer, InteractionRequest } from '../base/events/interactions.js';
+import type { ContentPart } from '../base/events/messages.js';
+import type { Recorder } from '../base/events/recorder.js';
+import { Failure } from '../base/failure.js';
+import type { Limits } from '../base/limits/index.js';
+import { oneLine } from '../base/text/cut.js';
+import { isObject, objectOf } from '../base/text/json.js';
+import type { Redactor } from '../base/text/redactor.js';
 import type { CallPermissions } from '../permissions/access.js';
-import { oneLine } from '../text/cut.js';
-import { isObject, objectOf } from '../text/json.js';
-import type { Redactor } from '../text/redactor.js';
 import type { Workspace } from '../workspace/workspace.js';
 
 /** What one call of a tool can use. */

@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import type { LocalDiskPort } from '../../ports/local-disk.js';
-import { Failure } from '../failure.js';
-import type { PromptFile } from '../skills/prompt-file.js';
-import { oneLine } from '../text/cut.js';
+import { Failure } from '../base/failure.js';
+import { oneLine } from '../base/text/cut.js';
 import { isInside, parentOf, resolvePath } from '../workspace/paths.js';
+import type { PromptFile } from './skills/prompt-file.js';
 import { defineTool, type Tool, type ToolContext } from './tool.js';
 
 export function skillInstructions({ name, path }: PromptFile, body: string): string {

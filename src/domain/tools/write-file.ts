@@ -1,11 +1,11 @@
 import * as z from 'zod';
-import { Failure } from '../failure.js';
-import { wouldGarble } from '../files/file-failures.js';
-import { keepEndings, withoutMark } from '../files/line-endings.js';
-import type { TextFile } from '../files/text-file.js';
-import { isLossy } from '../files/view-file.js';
-import { utf8Length } from '../text/size.js';
+import { Failure } from '../base/failure.js';
+import { utf8Length } from '../base/text/size.js';
+import { wouldGarble } from '../workspace/file-failures.js';
+import { keepEndings, withoutMark } from '../workspace/line-endings.js';
 import { displayPath, resolvePath } from '../workspace/paths.js';
+import type { TextFile } from '../workspace/text-file.js';
+import { isLossy } from '../workspace/view-file.js';
 import { describeFile, pathArgument } from './path-argument.js';
 import { defineTool, type ToolContext, type ToolResult } from './tool.js';
 
@@ -29,7 +29,7 @@ export async function writeWhole(
     throw new Failure('invalid_input', `${given} names a folder. Name a file in it.`);
   }
 
-  const { changeFile } = await import('../files/change-file.js');
+  const { changeFile } = await import('./change-file.js');
   const { workspace, limits } = context;
   const path = resolvePath(workspace.cwd, given);
   const name = displayPath(workspace.cwd, path);
@@ -83,8 +83,8 @@ export const writeFileTool = defineTool({
 
   run: (args, context) =>
     writeWhole(args, context, async (file, before, after) => {
-      const { unseenLineOf } = await import('../files/change-file.js');
-      const { checkNothingElided } = await import('../files/elision.js');
+      const { unseenLineOf } = await import('./change-file.js');
+      const { checkNothingElided } = await import('../workspace/elision.js');
       const name = displayPath(context.workspace.cwd, file.path);
       const line = unseenLineOf(file, before, context);
 

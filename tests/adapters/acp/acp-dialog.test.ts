@@ -1,7 +1,7 @@
 import { agent, client } from '@agentclientprotocol/sdk/unstable';
 import { expect, test } from '@jest/globals';
 import { AcpDialog } from '../../../src/adapters/acp/acp-dialog.js';
-import { fenced, prose } from '../../../src/domain/projection/card-content.js';
+import { fenced, prose } from '../../../src/domain/view/projection/card-content.js';
 import type { ChoiceDialog } from '../../../src/ports/dialog.js';
 import type { Json } from '../../support/editor.js';
 

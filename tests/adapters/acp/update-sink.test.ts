@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import type { Update } from '../../../src/domain/projection/update.js';
+import type { Update } from '../../../src/ports/update-sink.js';
 import { connectedSink } from '../../support/acp-updates.js';
 
 const header = { name: 'run_command', kind: 'execute' as const, title: 'ls', locations: [] };

@@ -4,10 +4,10 @@ import { MemoryUpdateSink } from '../../../src/adapters/memory/memory-update-sin
 import type { Adapters } from '../../../src/composition/adapters.js';
 import { memoryAdapters } from '../../../src/composition/memory-adapters.js';
 import { linkSourceOf } from '../../../src/composition/workspace-choice.js';
-import { Connection } from '../../../src/domain/attachment/connection.js';
-import type { PromptPart } from '../../../src/domain/events/messages.js';
-import { Failure } from '../../../src/domain/failure.js';
-import type { Limits } from '../../../src/domain/limits/index.js';
+import type { PromptPart } from '../../../src/domain/base/events/messages.js';
+import { Failure } from '../../../src/domain/base/failure.js';
+import type { Limits } from '../../../src/domain/base/limits/index.js';
+import { Connection } from '../../../src/domain/view/connection.js';
 import type { EditorServices, OpenTarget, RuntimePort } from '../../../src/ports/runtime.js';
 import { PROJECT } from '../../support/core.js';
 import { Network } from './network.js';

@@ -2,15 +2,12 @@ import { describe, expect, test } from '@jest/globals';
 import { serveEditors, offerOf } from '../../../src/adapters/host/client/served-editors.js';
 import { Peer } from '../../../src/adapters/host/peer.js';
 import { RemoteEditor } from '../../../src/adapters/host/server/remote-editor.js';
-import { fileSystemContract } from '../../../src/adapters/memory/contracts/file-system.js';
-import {
-  CONTRACT_COMMANDS,
-  terminalContract,
-} from '../../../src/adapters/memory/contracts/terminal.js';
 import { MemoryFileSystem } from '../../../src/adapters/memory/memory-file-system.js';
 import { MemoryTerminal } from '../../../src/adapters/memory/memory-terminal.js';
 import type { FileSystemPort } from '../../../src/ports/file-system.js';
 import type { EditorServices } from '../../../src/ports/runtime.js';
+import { fileSystemContract } from '../../../src/testing/file-system.js';
+import { CONTRACT_COMMANDS, terminalContract } from '../../../src/testing/terminal.js';
 import { calls, count, PROJECT } from '../../support/core.js';
 import { createOffice } from './desk.js';
 import { Wire } from './network.js';

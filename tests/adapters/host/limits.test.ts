@@ -4,9 +4,9 @@ import { CANCEL, SET_TITLE } from '../../../src/adapters/host/protocol.js';
 import { Admissions } from '../../../src/adapters/host/server/admissions.js';
 import { Backlog } from '../../../src/adapters/host/server/backlog.js';
 import { announced, rangeOf } from '../../../src/adapters/host/server/transit.js';
-import type { StoredEvent } from '../../../src/domain/events/session-event.js';
-import { DEFAULT_LIMITS, type Limits } from '../../../src/domain/limits/index.js';
-import { approximateSize } from '../../../src/domain/text/size.js';
+import type { StoredEvent } from '../../../src/domain/base/events/session-event.js';
+import { DEFAULT_LIMITS, type Limits } from '../../../src/domain/base/limits/index.js';
+import { approximateSize } from '../../../src/domain/base/text/size.js';
 import { createOffice } from './desk.js';
 import { Wire } from './network.js';
 

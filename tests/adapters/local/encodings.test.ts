@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { digest } from '../../../src/domain/text/digest.js';
+import { digest } from '../../../src/domain/base/text/digest.js';
 import { diskBenches } from '../../support/local-files.js';
 import { scratchFolders } from '../../support/scratch-folder.js';
 

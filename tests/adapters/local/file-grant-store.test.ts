@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import { FileGrantStore } from '../../../src/adapters/local/file-grant-store.js';
-import { digest } from '../../../src/domain/text/digest.js';
+import { digest } from '../../../src/domain/base/text/digest.js';
 
 const tool = (name: string) => ({ effect: 'allow', scope: { type: 'tool', name } }) as const;
 let home: string;

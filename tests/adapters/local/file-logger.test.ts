@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { FileLogger } from '../../../src/adapters/local/file-logger.js';
-import { Redactor } from '../../../src/domain/text/redactor.js';
+import { Redactor } from '../../../src/domain/base/text/redactor.js';
 import { useTemporaryHome } from '../../support/temporary-home.js';
 
 const KEY = 'sk-not-a-real-key-1234';

@@ -2,11 +2,15 @@ import { afterEach } from '@jest/globals';
 import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
 import { MemoryLogger } from '../../../src/adapters/memory/memory-logger.js';
 import { ProviderModels } from '../../../src/adapters/models/provider-models.js';
-import type { Failure } from '../../../src/domain/failure.js';
-import { DEFAULT_LIMITS } from '../../../src/domain/limits/index.js';
+import type { Failure } from '../../../src/domain/base/failure.js';
+import { DEFAULT_LIMITS } from '../../../src/domain/base/limits/index.js';
 import type { Environment, Provider, ProviderApi } from '../../../src/ports/configuration.js';
-import type { ModelEvent, ModelMessage, ModelReply } from '../../../src/ports/model.js';
-import type { ModelRequest } from '../../../src/ports/model.js';
+import type {
+  ModelEvent,
+  ModelMessage,
+  ModelReply,
+  ModelRequest,
+} from '../../../src/ports/model.js';
 import { ModelServer, type Reply, sse } from '../../support/model-server.js';
 
 export const APIS = ['anthropic', 'openai-responses', 'openai-chat', 'google'] as const;

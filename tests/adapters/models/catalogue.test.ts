@@ -1,5 +1,5 @@
-import { describe, expect, test } from '@jest/globals';
 import { spawnSync } from 'node:child_process';
+import { describe, expect, test } from '@jest/globals';
 import { bench, modelsAt, until } from './bench.js';
 
 const UNUSED = 'http://unused.test/v1';

@@ -1,5 +1,5 @@
-import { describe, expect, jest, test } from '@jest/globals';
 import { setImmediate as tick } from 'node:timers/promises';
+import { describe, expect, jest, test } from '@jest/globals';
 import { ReplyBuilder } from '../../../src/adapters/models/reply-builder.js';
 import { ResponsesReader } from '../../../src/adapters/models/wires/responses-reader.js';
 import { chatDelta, sse } from '../../support/model-server.js';

@@ -1,6 +1,6 @@
 import { HistoryFile } from '../../../src/adapters/local/store/history-file.js';
 import { History } from '../../../src/client/chat/terminal/history.js';
-import { Redactor } from '../../../src/domain/text/redactor.js';
+import { Redactor } from '../../../src/domain/base/text/redactor.js';
 
 /** The history of a chat that starts now, with this folder as Berth's home. */
 export function historyIn(home: string, { sessionId = 'session', secrets = [''] } = {}) {

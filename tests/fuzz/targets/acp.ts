@@ -3,11 +3,19 @@ import fc from 'fast-check';
 import { AcpDialog } from '../../../src/adapters/acp/acp-dialog.js';
 import { AcpFileSystem } from '../../../src/adapters/acp/acp-file-system.js';
 import { callEditor } from '../../../src/adapters/acp/acp-terminal-calls.js';
-import { checkValues } from '../../../src/domain/attachment/answer-check.js';
-import type { Json } from '../../support/editor.js';
+import { checkValues } from '../../../src/domain/view/answer-check.js';
 import { HELLO, SETUP, Wire } from '../../adapters/acp/wire.js';
-import { changed, changes, chunkSizes, chunksOf, flipped, flips } from '../mutations.js';
-import { garbled, garblings } from '../mutations.js';
+import type { Json } from '../../support/editor.js';
+import {
+  changed,
+  changes,
+  chunkSizes,
+  chunksOf,
+  flipped,
+  flips,
+  garbled,
+  garblings,
+} from '../mutations.js';
 import { assertNoSlip, target, unlessRefused } from '../target.js';
 
 const { sessionId } = HELLO;

@@ -12,7 +12,7 @@ import { renderMarkdown } from '../../../src/client/view/markdown.js';
 import { inColour, noColour } from '../../../src/client/view/palette.js';
 import { sanitize, Sanitizer } from '../../../src/client/view/sanitizer.js';
 import { Transcript } from '../../../src/client/view/transcript.js';
-import { plainText } from '../../../src/domain/terminal/plain-text.js';
+import { plainText } from '../../../src/domain/tools/terminal/plain-text.js';
 import type { Json } from '../../support/editor.js';
 import { garbled, garblings } from '../mutations.js';
 import { inScratchFolder, target, textTargets } from '../target.js';

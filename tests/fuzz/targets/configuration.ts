@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { assemble } from '../../../src/adapters/local/config/assemble.js';
 import { parseProjectFile, parseUserFile } from '../../../src/adapters/local/config/parse-files.js';
-import { proxyFor } from '../../../src/domain/network/proxy.js';
+import { proxyFor } from '../../../src/domain/setup/proxy.js';
 import { changed, changes } from '../mutations.js';
 import { target, textTargets, unlessRefused } from '../target.js';
 

@@ -6,8 +6,16 @@ import type { LinkListener } from '../../../src/adapters/host/link.js';
 import { SocketLink } from '../../../src/adapters/host/socket/socket-link.js';
 import { createOffice } from '../../adapters/host/desk.js';
 import type { Json } from '../../support/editor.js';
-import { changed, changes, chunkSizes, chunksOf, flipped, flips } from '../mutations.js';
-import { shuffled, shuffles } from '../mutations.js';
+import {
+  changed,
+  changes,
+  chunkSizes,
+  chunksOf,
+  flipped,
+  flips,
+  shuffled,
+  shuffles,
+} from '../mutations.js';
 import { target } from '../target.js';
 
 const FRAME_BYTES = 64;

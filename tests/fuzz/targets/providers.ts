@@ -15,15 +15,25 @@ import { ReplyBuilder } from '../../../src/adapters/models/reply-builder.js';
 import { surveyServer } from '../../../src/adapters/models/survey.js';
 import { loadWire } from '../../../src/adapters/models/wires/apis.js';
 import type { WireCall } from '../../../src/adapters/models/wires/wire.js';
-import { SessionEvent } from '../../../src/domain/events/session-event.js';
-import { FailureInfo } from '../../../src/domain/events/values.js';
-import { DEFAULT_LIMITS } from '../../../src/domain/limits/index.js';
-import { parseShallowJson } from '../../../src/domain/text/json.js';
+import { SessionEvent } from '../../../src/domain/base/events/session-event.js';
+import { FailureInfo } from '../../../src/domain/base/events/values.js';
+import { DEFAULT_LIMITS } from '../../../src/domain/base/limits/index.js';
+import { parseShallowJson } from '../../../src/domain/base/text/json.js';
 import type { ProviderApi } from '../../../src/ports/configuration.js';
 import type { ModelMessage } from '../../../src/ports/model.js';
 import { sse, type Wire, WIRES } from '../../support/model-server-wires.js';
-import { changed, changes, chunkSizes, chunksOf, flipped, flips } from '../mutations.js';
-import { garbled, garblings, shuffled, shuffles } from '../mutations.js';
+import {
+  changed,
+  changes,
+  chunkSizes,
+  chunksOf,
+  flipped,
+  flips,
+  garbled,
+  garblings,
+  shuffled,
+  shuffles,
+} from '../mutations.js';
 import { target, textTargets } from '../target.js';
 
 const KEY = 'sk-made-up-for-these-tests';

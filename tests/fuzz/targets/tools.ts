@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { MemoryWeb } from '../../../src/adapters/memory/memory-web.js';
-import { toLf } from '../../../src/domain/files/line-endings.js';
-import { PageCutter, pageOf } from '../../../src/domain/files/page-cutter.js';
-import { replaceText } from '../../../src/domain/files/replace-text.js';
-import { compileGlob } from '../../../src/domain/glob/glob.js';
-import { DEFAULT_LIMITS } from '../../../src/domain/limits/index.js';
-import { utf8Length } from '../../../src/domain/text/size.js';
+import { compileGlob } from '../../../src/domain/base/glob/glob.js';
+import { DEFAULT_LIMITS } from '../../../src/domain/base/limits/index.js';
+import { utf8Length } from '../../../src/domain/base/text/size.js';
+import { toLf } from '../../../src/domain/workspace/line-endings.js';
+import { PageCutter, pageOf } from '../../../src/domain/workspace/page-cutter.js';
+import { replaceText } from '../../../src/domain/workspace/replace-text.js';
 import { chunkSizes, garbled, garblings, textsLike } from '../mutations.js';
 import { assertNoSlip, target, textTargets, unlessRefused } from '../target.js';
 import { workplace } from '../workplace.js';

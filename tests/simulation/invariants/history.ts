@@ -1,4 +1,4 @@
-import type { EventOf, StoredEvent } from '../../../src/domain/events/session-event.js';
+import type { EventOf, StoredEvent } from '../../../src/domain/base/events/session-event.js';
 import type { World } from '../world.js';
 import { LogIndex, markIn, markOf } from './log-index.js';
 import { Questions } from './questions.js';

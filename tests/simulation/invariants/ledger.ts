@@ -1,4 +1,4 @@
-import type { StoredEvent } from '../../../src/domain/events/session-event.js';
+import type { StoredEvent } from '../../../src/domain/base/events/session-event.js';
 import type { ModelRequest } from '../../../src/ports/model.js';
 import type { World } from '../world.js';
 import { History } from './history.js';

@@ -1,4 +1,4 @@
-import type { SessionEvent } from '../../../src/domain/events/session-event.js';
+import type { SessionEvent } from '../../../src/domain/base/events/session-event.js';
 
 const MARK = /^(?:input|mail|run)\d+x|^Background command \w+/;
 

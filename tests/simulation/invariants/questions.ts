@@ -1,4 +1,4 @@
-import type { EventOf, StoredEvent } from '../../../src/domain/events/session-event.js';
+import type { EventOf, StoredEvent } from '../../../src/domain/base/events/session-event.js';
 
 /** Follows the main agent's questions, which must outlast a crash or a lost connection. */
 export class Questions {

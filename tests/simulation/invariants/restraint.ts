@@ -1,4 +1,4 @@
-import type { StoredEvent } from '../../../src/domain/events/session-event.js';
+import type { StoredEvent } from '../../../src/domain/base/events/session-event.js';
 
 const INPUT = ['input_queued', 'command_entered', 'goal_changed'];
 

@@ -1,4 +1,4 @@
-import type { Update } from '../../../src/domain/projection/update.js';
+import type { Update } from '../../../src/ports/update-sink.js';
 
 /** Berth's own remarks, which an editor without notices gets as messages. They are not history. */
 const NOTICE = /^(notice|compaction)_/;

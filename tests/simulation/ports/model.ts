@@ -1,5 +1,5 @@
 import { ScriptedModel } from '../../../src/adapters/memory/scripted-model.js';
-import { Failure } from '../../../src/domain/failure.js';
+import { Failure } from '../../../src/domain/base/failure.js';
 import type { ModelPort, ModelRequest } from '../../../src/ports/model.js';
 import type { World } from '../world.js';
 import { replyTo } from './replies.js';

@@ -1,4 +1,4 @@
-import { Failure } from '../../../src/domain/failure.js';
+import { Failure } from '../../../src/domain/base/failure.js';
 import type { SessionLog, SessionStorePort } from '../../../src/ports/session-store.js';
 import type { World } from '../world.js';
 

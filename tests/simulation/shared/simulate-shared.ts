@@ -1,8 +1,8 @@
 import { MemorySessionStore } from '../../../src/adapters/memory/memory-session-store.js';
 import type { ScriptedStep } from '../../../src/adapters/memory/scripted-model.js';
 import { memoryAdapters } from '../../../src/composition/memory-adapters.js';
-import { Failure } from '../../../src/domain/failure.js';
-import type { Limits } from '../../../src/domain/limits/index.js';
+import { Failure } from '../../../src/domain/base/failure.js';
+import type { Limits } from '../../../src/domain/base/limits/index.js';
 import { Desk } from '../../adapters/host/desk.js';
 import { Network } from '../../adapters/host/network.js';
 import { PROJECT } from '../../support/core.js';

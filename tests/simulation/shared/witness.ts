@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { StoredEvent } from '../../../src/domain/events/session-event.js';
+import type { StoredEvent } from '../../../src/domain/base/events/session-event.js';
 import type { SessionStorePort } from '../../../src/ports/session-store.js';
 import type { Desk } from '../../adapters/host/desk.js';
 import type { Frame } from '../../adapters/host/network.js';

@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
-import type { StoredEvent } from '../../../src/domain/events/session-event.js';
-import { recover } from '../../../src/domain/session/recovery.js';
-import { SessionState } from '../../../src/domain/session/session-state.js';
+import { recover } from '../../../src/domain/agent/recovery.js';
+import { SessionState } from '../../../src/domain/agent/session-state.js';
+import type { StoredEvent } from '../../../src/domain/base/events/session-event.js';
 import { calls, count, createCore, openOn, PROJECT } from '../../support/core.js';
 
 describe('the log', () => {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import type { PromptPart } from '../../../src/domain/events/messages.js';
+import type { PromptPart } from '../../../src/domain/base/events/messages.js';
 import { type Core, count, createCore } from '../../support/core.js';
 
 const MENTION: PromptPart = { type: 'mention', uri: 'file:///project/my%20notes.md', text: 'x' };

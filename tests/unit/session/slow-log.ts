@@ -1,5 +1,5 @@
-import { Deferred } from '../../../src/domain/async/deferred.js';
-import type { SessionEvent } from '../../../src/domain/events/session-event.js';
+import { Deferred } from '../../../src/domain/base/async/deferred.js';
+import type { SessionEvent } from '../../../src/domain/base/events/session-event.js';
 import { createCore } from '../../support/core.js';
 
 /** A session whose log can be made to hang at the next write of one kind of event. */

@@ -2,9 +2,9 @@ import { expect, test } from '@jest/globals';
 import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
 import { MemoryConfiguration } from '../../../src/adapters/memory/memory-configuration.js';
 import { ScriptedModel } from '../../../src/adapters/memory/scripted-model.js';
-import type { CommandContext } from '../../../src/domain/commands/command.js';
-import { doctorCommand } from '../../../src/domain/commands/doctor.js';
-import { Failure } from '../../../src/domain/failure.js';
+import { Failure } from '../../../src/domain/base/failure.js';
+import type { CommandContext } from '../../../src/domain/session/commands/command.js';
+import { doctorCommand } from '../../../src/domain/session/commands/doctor.js';
 
 const KEY = 'sk-not-a-real-key-1234';
 const CALL = [{ tool: { name: 'report_ready', args: { ready: true } } }];

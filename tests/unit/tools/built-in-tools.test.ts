@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { MemoryWeb } from '../../../src/adapters/memory/memory-web.js';
-import { BUILT_IN_TOOL_NAMES } from '../../../src/domain/tools/built-in-tools.js';
+import { BUILT_IN_TOOL_NAMES } from '../../../src/domain/agent/built-in-tools.js';
 import { createCore, PROJECT } from '../../support/core.js';
 
 test('the names that rules are held against are those that a model is offered', async () => {

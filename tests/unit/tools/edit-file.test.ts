@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { Failure } from '../../../src/domain/failure.js';
+import { Failure } from '../../../src/domain/base/failure.js';
 import { memoryBench } from '../../support/file-bench.js';
 
 const refuse = () => Promise.reject(new Failure('permission_denied', 'No.'));

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
-import type { InteractionRequest } from '../../../src/domain/events/interactions.js';
-import type { Mode } from '../../../src/domain/events/values.js';
+import type { InteractionRequest } from '../../../src/domain/base/events/interactions.js';
+import type { Mode } from '../../../src/domain/base/events/values.js';
 import { exitPlanModeTool } from '../../../src/domain/tools/exit-plan-mode.js';
 import { gating } from '../../support/gating.js';
 import { callTool } from '../../support/tool-context.js';

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { MemoryWeb } from '../../../src/adapters/memory/memory-web.js';
-import { Failure } from '../../../src/domain/failure.js';
+import { Failure } from '../../../src/domain/base/failure.js';
 import type { Access, CallPermissions } from '../../../src/domain/permissions/access.js';
 import { fetchUrlTool } from '../../../src/domain/tools/fetch-url.js';
 import type { Workspace } from '../../../src/domain/workspace/workspace.js';

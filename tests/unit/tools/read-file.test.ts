@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { Failure } from '../../../src/domain/failure.js';
+import { Failure } from '../../../src/domain/base/failure.js';
 import { readFileTool } from '../../../src/domain/tools/read-file.js';
 import { memoryBench } from '../../support/file-bench.js';
 

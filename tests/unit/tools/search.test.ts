@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { Failure } from '../../../src/domain/failure.js';
+import { Failure } from '../../../src/domain/base/failure.js';
 import { findFilesTool } from '../../../src/domain/tools/find-files.js';
 import { searchTool } from '../../../src/domain/tools/search.js';
 import { memoryBench } from '../../support/file-bench.js';

@@ -1,6 +1,6 @@
-import { sleep, withDeadline } from '../../../domain/async/time.js';
-import { Failure, isFailure } from '../../../domain/failure.js';
-import type { Limits } from '../../../domain/limits/index.js';
+import { sleep, withDeadline } from '../../../domain/base/async/time.js';
+import { Failure, isFailure } from '../../../domain/base/failure.js';
+import type { Limits } from '../../../domain/base/limits/index.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { Admission, Submission } from '../../../ports/runtime.js';
 import { LINK_LOST } from '../link.js';

@@ -1,8 +1,8 @@
-import { abortable } from '../../../domain/async/abort.js';
-import { Deferred } from '../../../domain/async/deferred.js';
-import type { SessionEvent } from '../../../domain/events/session-event.js';
-import { Failure, isFailure } from '../../../domain/failure.js';
-import type { Limits } from '../../../domain/limits/index.js';
+import { abortable } from '../../../domain/base/async/abort.js';
+import { Deferred } from '../../../domain/base/async/deferred.js';
+import type { SessionEvent } from '../../../domain/base/events/session-event.js';
+import { Failure, isFailure } from '../../../domain/base/failure.js';
+import type { Limits } from '../../../domain/base/limits/index.js';
 import { LINK_LOST } from '../link.js';
 import { type Batch, NEXT, READ } from '../protocol.js';
 import type { Seat, Tether } from './tether.js';

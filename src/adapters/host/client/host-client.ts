@@ -1,5 +1,5 @@
-import { abortable } from '../../../domain/async/abort.js';
-import { KeyedSequencer } from '../../../domain/async/sequencer.js';
+import { abortable } from '../../../domain/base/async/abort.js';
+import { KeyedSequencer } from '../../../domain/base/async/sequencer.js';
 import type { Environment } from '../../../ports/configuration.js';
 import type {
   OpenRequest,

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
-import { abortable } from '../../../domain/async/abort.js';
-import { Sequencer } from '../../../domain/async/sequencer.js';
-import { isFailure } from '../../../domain/failure.js';
+import { abortable } from '../../../domain/base/async/abort.js';
+import { Sequencer } from '../../../domain/base/async/sequencer.js';
+import { isFailure } from '../../../domain/base/failure.js';
 import type { IdPort } from '../../../ports/ids.js';
 import { type Link, LINK_LOST } from '../link.js';
 import { Peer, type PeerDependencies } from '../peer.js';

@@ -1,12 +1,12 @@
-import { abortable, onAbort, reasonOf } from '../../../domain/async/abort.js';
-import { Sequencer } from '../../../domain/async/sequencer.js';
-import type { Answer } from '../../../domain/events/interactions.js';
-import type { ContentPart } from '../../../domain/events/messages.js';
-import type { SessionEvent, StoredEvent } from '../../../domain/events/session-event.js';
-import type { SettingOption } from '../../../domain/events/values.js';
-import { Failure, isFailure } from '../../../domain/failure.js';
-import type { Limits } from '../../../domain/limits/index.js';
-import { sessionEnded } from '../../../domain/session/journal.js';
+import { sessionEnded } from '../../../domain/agent/journal.js';
+import { abortable, onAbort, reasonOf } from '../../../domain/base/async/abort.js';
+import { Sequencer } from '../../../domain/base/async/sequencer.js';
+import type { Answer } from '../../../domain/base/events/interactions.js';
+import type { ContentPart } from '../../../domain/base/events/messages.js';
+import type { SessionEvent, StoredEvent } from '../../../domain/base/events/session-event.js';
+import type { SettingOption } from '../../../domain/base/events/values.js';
+import { Failure, isFailure } from '../../../domain/base/failure.js';
+import type { Limits } from '../../../domain/base/limits/index.js';
 import type {
   Admission,
   OpenedSession,

@@ -1,5 +1,5 @@
-import { reasonOf } from '../../../domain/async/abort.js';
-import { Failure } from '../../../domain/failure.js';
+import { reasonOf } from '../../../domain/base/async/abort.js';
+import { Failure } from '../../../domain/base/failure.js';
 import type { FileSystemPort } from '../../../ports/file-system.js';
 import type { EditorServices } from '../../../ports/runtime.js';
 import type { RunningCommand } from '../../../ports/terminal.js';

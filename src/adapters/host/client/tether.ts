@@ -1,8 +1,8 @@
 import { setMaxListeners } from 'node:events';
-import { abortable, reasonOf } from '../../../domain/async/abort.js';
-import { sleep } from '../../../domain/async/time.js';
-import { isFailure } from '../../../domain/failure.js';
-import { sessionEnded } from '../../../domain/session/journal.js';
+import { sessionEnded } from '../../../domain/agent/journal.js';
+import { abortable, reasonOf } from '../../../domain/base/async/abort.js';
+import { sleep } from '../../../domain/base/async/time.js';
+import { isFailure } from '../../../domain/base/failure.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { OpenedSession } from '../../../ports/runtime.js';
 import { DETACH, READY } from '../protocol.js';

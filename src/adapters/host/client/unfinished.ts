@@ -1,5 +1,5 @@
-import type { SessionEvent } from '../../../domain/events/session-event.js';
-import { Failure } from '../../../domain/failure.js';
+import type { SessionEvent } from '../../../domain/base/events/session-event.js';
+import { Failure } from '../../../domain/base/failure.js';
 import { outcomeUnknown } from './admission.js';
 
 function hostLost(): Failure {

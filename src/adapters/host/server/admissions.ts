@@ -1,4 +1,4 @@
-import { Failure } from '../../../domain/failure.js';
+import { Failure } from '../../../domain/base/failure.js';
 import type { Admission } from '../../../ports/runtime.js';
 
 /** What became of the latest submissions, for a client that never heard the answer. */

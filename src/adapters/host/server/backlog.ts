@@ -1,6 +1,6 @@
-import type { SessionEvent } from '../../../domain/events/session-event.js';
-import type { Limits } from '../../../domain/limits/index.js';
-import { approximateSize } from '../../../domain/text/size.js';
+import type { SessionEvent } from '../../../domain/base/events/session-event.js';
+import type { Limits } from '../../../domain/base/limits/index.js';
+import { approximateSize } from '../../../domain/base/text/size.js';
 import type { Batch } from '../protocol.js';
 
 /** The two as one, if `next` carries on the text that `last` streams. */

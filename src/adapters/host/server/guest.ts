@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { reasonOf } from '../../../domain/async/abort.js';
-import { WorkInProgress } from '../../../domain/async/work-in-progress.js';
-import { messageOf } from '../../../domain/failure.js';
-import { sessionEnded } from '../../../domain/session/journal.js';
+import { sessionEnded } from '../../../domain/agent/journal.js';
+import { reasonOf } from '../../../domain/base/async/abort.js';
+import { WorkInProgress } from '../../../domain/base/async/work-in-progress.js';
+import { messageOf } from '../../../domain/base/failure.js';
 import type { Environment } from '../../../ports/configuration.js';
 import type { IdPort } from '../../../ports/ids.js';
 import type { OpenedSession, RuntimePort, SessionHandle } from '../../../ports/runtime.js';

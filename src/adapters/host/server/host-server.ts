@@ -1,5 +1,5 @@
-import { Deferred } from '../../../domain/async/deferred.js';
-import { Failure } from '../../../domain/failure.js';
+import { Deferred } from '../../../domain/base/async/deferred.js';
+import { Failure } from '../../../domain/base/failure.js';
 import type { IdPort } from '../../../ports/ids.js';
 import type { RuntimePort } from '../../../ports/runtime.js';
 import type { Link } from '../link.js';

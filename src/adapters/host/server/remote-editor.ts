@@ -1,5 +1,5 @@
-import type { SessionEvent } from '../../../domain/events/session-event.js';
-import { Failure, isFailure } from '../../../domain/failure.js';
+import type { SessionEvent } from '../../../domain/base/events/session-event.js';
+import { Failure, isFailure } from '../../../domain/base/failure.js';
 import type { FileSystemPort } from '../../../ports/file-system.js';
 import type { IdPort } from '../../../ports/ids.js';
 import type { EditorServices } from '../../../ports/runtime.js';

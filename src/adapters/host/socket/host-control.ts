@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
-import { sleep } from '../../../domain/async/time.js';
-import { Failure } from '../../../domain/failure.js';
+import { sleep } from '../../../domain/base/async/time.js';
+import { Failure } from '../../../domain/base/failure.js';
 import type { Dialer } from '../client/host-line.js';
 import { Peer, type PeerDependencies } from '../peer.js';
 import { type HostStatus, type Method, SHUT_DOWN, STATUS } from '../protocol.js';

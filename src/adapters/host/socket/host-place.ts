@@ -1,7 +1,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
-import { Failure, messageOf } from '../../../domain/failure.js';
+import { Failure, messageOf } from '../../../domain/base/failure.js';
 
 /** macOS has room for 104 bytes with the terminator, and Linux for 108. */
 const SOCKET_PATH_BYTES = 103;

@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
 import { Socket } from 'node:net';
 import { parse } from 'node:path';
-import { Failure } from '../../../domain/failure.js';
-import { oneLine } from '../../../domain/text/cut.js';
+import { Failure } from '../../../domain/base/failure.js';
+import { oneLine } from '../../../domain/base/text/cut.js';
 import type { Environment } from '../../../ports/configuration.js';
 
 const COMPLAINT_CHARACTERS = 1000;

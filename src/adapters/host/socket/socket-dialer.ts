@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
-import { reasonOf } from '../../../domain/async/abort.js';
-import { sleep } from '../../../domain/async/time.js';
-import { Failure } from '../../../domain/failure.js';
+import { reasonOf } from '../../../domain/base/async/abort.js';
+import { sleep } from '../../../domain/base/async/time.js';
+import { Failure } from '../../../domain/base/failure.js';
 import type { Dialer } from '../client/host-line.js';
 import type { Link } from '../link.js';
 import type { PeerDependencies } from '../peer.js';

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { createServer, type Server } from 'node:net';
-import { messageOf } from '../../../domain/failure.js';
+import { messageOf } from '../../../domain/base/failure.js';
 import type { Link } from '../link.js';
 import type { PeerDependencies } from '../peer.js';
 import type { HostPlace } from './host-place.js';

@@ -1,6 +1,6 @@
 import { existsSync, rmSync } from 'node:fs';
-import { Failure } from '../../../domain/failure.js';
-import { isObject, parseJson } from '../../../domain/text/json.js';
+import { Failure } from '../../../domain/base/failure.js';
+import { isObject, parseJson } from '../../../domain/base/text/json.js';
 import { writePrivateFile } from '../store/private-files.js';
 import { storageFailure } from '../store/storage-failure.js';
 import { withLock } from '../store/with-lock.js';

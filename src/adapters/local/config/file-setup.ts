@@ -1,10 +1,10 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { applyEdits, type JSONPath, modify } from 'jsonc-parser';
-import { Failure } from '../../../domain/failure.js';
-import { notUtf8 } from '../../../domain/files/file-failures.js';
-import { REPLACEMENT_CHARACTER } from '../../../domain/files/line-endings.js';
+import { Failure } from '../../../domain/base/failure.js';
 import { OFFLINE_MODEL, PROVIDER_ID } from '../../../domain/setup/model-name.js';
 import { presetOf } from '../../../domain/setup/presets.js';
+import { notUtf8 } from '../../../domain/workspace/file-failures.js';
+import { REPLACEMENT_CHARACTER } from '../../../domain/workspace/line-endings.js';
 import type { Configuration, Environment, Provider } from '../../../ports/configuration.js';
 import type { SetupPort, SignIn } from '../../../ports/setup.js';
 import { writePrivateFile } from '../store/private-files.js';

@@ -5,8 +5,8 @@ import {
   parseTree,
   printParseErrorCode,
 } from 'jsonc-parser';
-import { Failure } from '../../../domain/failure.js';
-import { oneLine } from '../../../domain/text/cut.js';
+import { Failure } from '../../../domain/base/failure.js';
+import { oneLine } from '../../../domain/base/text/cut.js';
 
 export type KeyPath = readonly PropertyKey[];
 

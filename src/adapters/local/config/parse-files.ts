@@ -1,13 +1,13 @@
 // Loaded only when there is a file to parse.
 import { getNodeValue } from 'jsonc-parser';
 import type * as z from 'zod';
-import { notUtf8 } from '../../../domain/files/file-failures.js';
-import { REPLACEMENT_CHARACTER } from '../../../domain/files/line-endings.js';
+import { BUILT_IN_TOOL_NAMES } from '../../../domain/agent/built-in-tools.js';
+import { nearestName } from '../../../domain/base/text/nearest-name.js';
 import { toolMeantBy } from '../../../domain/permissions/misspelt-tool.js';
 import { denyRuleFromBelow, parseRule } from '../../../domain/permissions/rule.js';
-import { nearestName } from '../../../domain/setup/nearest-name.js';
 import { presetOf } from '../../../domain/setup/presets.js';
-import { BUILT_IN_TOOL_NAMES } from '../../../domain/tools/built-in-tools.js';
+import { notUtf8 } from '../../../domain/workspace/file-failures.js';
+import { REPLACEMENT_CHARACTER } from '../../../domain/workspace/line-endings.js';
 import { JsonDocument } from './json-document.js';
 import { ProjectFile, UserFile } from './schema.js';
 import { type StrayKey, strayKeys } from './stray-keys.js';

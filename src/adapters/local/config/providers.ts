@@ -1,4 +1,4 @@
-import { Failure } from '../../../domain/failure.js';
+import { Failure } from '../../../domain/base/failure.js';
 import { modelIdOf, providerIdOf } from '../../../domain/setup/model-name.js';
 import { HOSTED_PRESETS, type Preset, presetOf, PRESETS } from '../../../domain/setup/presets.js';
 import type { Environment, Provider } from '../../../ports/configuration.js';

@@ -1,10 +1,12 @@
 // Each `error` completes the sentence "<key> …". None quotes the value, which might be a key.
 import * as z from 'zod';
-import { messageOf } from '../../../domain/failure.js';
-import { DEFAULT_LIMITS } from '../../../domain/limits/index.js';
-import { KIB } from '../../../domain/limits/units.js';
-import { parseRule } from '../../../domain/permissions/rule.js';
-import { MODEL_NAME, PROVIDER_ID } from '../../../domain/setup/model-name.js';
+import {
+  LimitEntries,
+  ModelName,
+  Permissions,
+  Rules,
+} from '../../../domain/runtime/configuration-schema.js';
+import { PROVIDER_ID } from '../../../domain/setup/model-name.js';
 import { PROVIDER_APIS } from '../../../ports/configuration.js';
 import { httpUrl, URL_ADVICE } from './base-url.js';
 
@@ -16,16 +18,6 @@ const Url = z
 const Count = z.int().positive({ error: 'must be at least 1' });
 const Price = z.number().nonnegative({ error: 'must not be negative' });
 const Texts = z.record(z.string(), z.string());
-
-const Rules = z.array(
-  z.string().superRefine((rule, context) => {
-    try {
-      parseRule(rule);
-    } catch (error) {
-      context.addIssue({ code: 'custom', message: `is wrong. ${messageOf(error)}` });
-    }
-  }),
-);
 
 const ModelEntry = z
   .object({
@@ -73,36 +65,6 @@ const McpEntry = z
   });
 export type McpEntry = z.infer<typeof McpEntry>;
 
-/** With less, no message would get through, not even one that says why. */
-const LEAST_LIMITS: Readonly<Record<string, number>> = {
-  messageBytes: KIB,
-  updateQueueBytes: 64 * KIB,
-  hostFrameBytes: 64 * KIB,
-  hostOpenRequests: 8,
-  hostIdleSeconds: 1,
-};
-
-function limitSchema(name: string, byDefault: number): z.ZodNumber {
-  const isWhole = Number.isInteger(byDefault) && !name.endsWith('Seconds');
-  const number = isWhole ? z.int() : z.number();
-  const least = LEAST_LIMITS[name];
-
-  if (least !== undefined) return number.min(least, { error: `must be at least ${least}` });
-
-  return /Retries$|WaitSeconds$|DelaySeconds$/.test(name)
-    ? number.nonnegative({ error: 'must not be negative' })
-    : number.positive({ error: 'must be more than 0' });
-}
-
-const LimitEntries = z.object(
-  Object.fromEntries(
-    Object.entries(DEFAULT_LIMITS).map(([name, byDefault]) => [
-      name,
-      limitSchema(name, byDefault).meta({ default: byDefault }).optional(),
-    ]),
-  ),
-);
-
 const ProviderId = z.string().regex(PROVIDER_ID, {
   error: 'must be named with letters, digits, ".", "_" and "-", and not "builtin"',
 });
@@ -110,16 +72,9 @@ const ProviderId = z.string().regex(PROVIDER_ID, {
 export const UserFile = z
   .object({
     $schema: z.string(),
-    model: z
-      .string()
-      .trim()
-      .regex(MODEL_NAME, { error: 'must be "provider/model", such as "ollama/qwen3"' })
-      .describe('The model of new sessions, as provider/model.'),
+    model: ModelName,
     providers: z.record(ProviderId, ProviderEntry).describe('New providers, and changed presets.'),
-    permissions: z
-      .object({ allow: Rules, deny: Rules })
-      .partial()
-      .describe('Rules of the form tool or tool(pattern). Deny beats allow.'),
+    permissions: Permissions,
     mcpServers: z.record(z.string().min(1), McpEntry).describe('MCP servers for every session.'),
     limits: LimitEntries,
   })

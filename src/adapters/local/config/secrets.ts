@@ -1,6 +1,6 @@
+import { Redactor } from '../../../domain/base/text/redactor.js';
 import { secretValues, serverSecrets } from '../../../domain/permissions/secrets.js';
 import { PRESETS } from '../../../domain/setup/presets.js';
-import { Redactor } from '../../../domain/text/redactor.js';
 import type { Configuration, Environment, McpServer } from '../../../ports/configuration.js';
 import { variable } from './home.js';
 import type { ProviderSources } from './providers.js';

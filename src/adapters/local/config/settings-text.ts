@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
-import { Failure, messageOf } from '../../../domain/failure.js';
-import { notUtf8 } from '../../../domain/files/file-failures.js';
-import { MIB } from '../../../domain/limits/units.js';
+import { Failure, messageOf } from '../../../domain/base/failure.js';
+import { MIB } from '../../../domain/base/limits/units.js';
+import { notUtf8 } from '../../../domain/workspace/file-failures.js';
 import { isAbsence } from '../files/disk-errors.js';
 import { decode } from '../files/encoding.js';
 

@@ -1,4 +1,4 @@
-import { Failure, messageOf } from '../../../domain/failure.js';
+import { Failure, messageOf } from '../../../domain/base/failure.js';
 
 const CAUSES: Readonly<Record<string, string>> = {
   EACCES: 'permission is denied',

@@ -8,9 +8,9 @@ import {
 } from '@exodus/bytes/encoding.js';
 import { createMultibyteEncoder } from '@exodus/bytes/multi-byte.js';
 import { createSinglebyteEncoder } from '@exodus/bytes/single-byte.js';
-import { Failure } from '../../../domain/failure.js';
-import { wouldGarble } from '../../../domain/files/file-failures.js';
-import { BYTE_ORDER_MARK, REPLACEMENT_CHARACTER } from '../../../domain/files/line-endings.js';
+import { Failure } from '../../../domain/base/failure.js';
+import { wouldGarble } from '../../../domain/workspace/file-failures.js';
+import { BYTE_ORDER_MARK, REPLACEMENT_CHARACTER } from '../../../domain/workspace/line-endings.js';
 import type { SavedText } from '../../../ports/local-disk.js';
 
 /** Names that models know from other languages, and that the web's standard lacks or reads otherwise. */

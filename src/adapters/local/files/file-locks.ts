@@ -1,8 +1,8 @@
 import { constants, type FileHandle, mkdir, open, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { sleep } from '../../../domain/async/time.js';
-import { Failure } from '../../../domain/failure.js';
-import { digest } from '../../../domain/text/digest.js';
+import { sleep } from '../../../domain/base/async/time.js';
+import { Failure } from '../../../domain/base/failure.js';
+import { digest } from '../../../domain/base/text/digest.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { FileLockPort } from '../../../ports/file-lock.js';
 import { tryLock } from '../store/kernel-lock.js';

@@ -3,11 +3,15 @@
 import { constants, type FileHandle, mkdir, open, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
-import { reasonOf } from '../../../domain/async/abort.js';
-import { Sequencer } from '../../../domain/async/sequencer.js';
-import { changedMeanwhile, fileTooLarge, notAFile } from '../../../domain/files/file-failures.js';
-import { waitForLock } from '../../../domain/storage/ownership.js';
-import { parseJson } from '../../../domain/text/json.js';
+import { reasonOf } from '../../../domain/base/async/abort.js';
+import { Sequencer } from '../../../domain/base/async/sequencer.js';
+import { parseJson } from '../../../domain/base/text/json.js';
+import { waitForLock } from '../../../domain/runtime/ownership.js';
+import {
+  changedMeanwhile,
+  fileTooLarge,
+  notAFile,
+} from '../../../domain/workspace/file-failures.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import { tryLock } from '../store/kernel-lock.js';
 import { namesIn } from '../store/private-files.js';

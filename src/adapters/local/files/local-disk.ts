@@ -1,9 +1,9 @@
 import { mkdir, readdir, unlink, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { isFailure } from '../../../domain/failure.js';
-import { fileTooLarge } from '../../../domain/files/file-failures.js';
-import { imageTypeOf, SIGNATURE_BYTES } from '../../../domain/files/image-type.js';
-import { toLf } from '../../../domain/files/line-endings.js';
+import { isFailure } from '../../../domain/base/failure.js';
+import { fileTooLarge } from '../../../domain/workspace/file-failures.js';
+import { imageTypeOf, SIGNATURE_BYTES } from '../../../domain/workspace/image-type.js';
+import { toLf } from '../../../domain/workspace/line-endings.js';
 import type {
   EntryKind,
   Image,

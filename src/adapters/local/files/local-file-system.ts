@@ -1,9 +1,9 @@
-import { reasonOf } from '../../../domain/async/abort.js';
-import { binaryFile, changedMeanwhile } from '../../../domain/files/file-failures.js';
-import { looksBinary } from '../../../domain/files/looks-binary.js';
-import { PageCutter, pageOf } from '../../../domain/files/page-cutter.js';
-import type { Limits } from '../../../domain/limits/index.js';
-import { KIB, MIB } from '../../../domain/limits/units.js';
+import { reasonOf } from '../../../domain/base/async/abort.js';
+import type { Limits } from '../../../domain/base/limits/index.js';
+import { KIB, MIB } from '../../../domain/base/limits/units.js';
+import { binaryFile, changedMeanwhile } from '../../../domain/workspace/file-failures.js';
+import { looksBinary } from '../../../domain/workspace/looks-binary.js';
+import { PageCutter, pageOf } from '../../../domain/workspace/page-cutter.js';
 import type { FileSystemPort, Page, PageRange, Replacement } from '../../../ports/file-system.js';
 import { DiskCalls } from './disk-calls.js';
 import { onDisk } from './disk-errors.js';

@@ -1,7 +1,7 @@
 import { readlink, realpath } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, sep } from 'node:path';
-import { Failure } from '../../../domain/failure.js';
-import { checkDepth } from '../../../domain/files/file-failures.js';
+import { Failure } from '../../../domain/base/failure.js';
+import { checkDepth } from '../../../domain/workspace/file-failures.js';
 import { ignoreMissing } from './disk-errors.js';
 
 const MOST_LINKS = 40;

@@ -1,8 +1,8 @@
-import { Sequencer } from '../../../domain/async/sequencer.js';
-import type { StoredEvent } from '../../../domain/events/session-event.js';
-import { Failure } from '../../../domain/failure.js';
-import { type Label, labelAfter } from '../../../domain/storage/listing.js';
-import { logClosed, sessionLocked } from '../../../domain/storage/ownership.js';
+import { Sequencer } from '../../../domain/base/async/sequencer.js';
+import type { StoredEvent } from '../../../domain/base/events/session-event.js';
+import { Failure } from '../../../domain/base/failure.js';
+import { type Label, labelAfter } from '../../../domain/runtime/listing.js';
+import { logClosed, sessionLocked } from '../../../domain/runtime/ownership.js';
 import type { SessionLog } from '../../../ports/session-store.js';
 import { KernelLock } from './kernel-lock.js';
 import type { LabelFiles } from './label-files.js';

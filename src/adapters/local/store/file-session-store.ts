@@ -1,14 +1,14 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import type { StoredEvent } from '../../../domain/events/session-event.js';
-import { unknownSession } from '../../../domain/failure.js';
-import { type Label, labelAfter } from '../../../domain/storage/listing.js';
+import type { StoredEvent } from '../../../domain/base/events/session-event.js';
+import { unknownSession } from '../../../domain/base/failure.js';
+import { type Label, labelAfter } from '../../../domain/runtime/listing.js';
 import {
   cannotCreate,
   isSessionId,
   sessionLocked,
   waitForLock,
-} from '../../../domain/storage/ownership.js';
+} from '../../../domain/runtime/ownership.js';
 import type {
   SessionLog,
   SessionPage,

@@ -1,9 +1,9 @@
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import type { StoredEvent } from '../../../domain/events/session-event.js';
-import { isObject, parseJson } from '../../../domain/text/json.js';
-import { MASK } from '../../../domain/text/redactor.js';
+import type { StoredEvent } from '../../../domain/base/events/session-event.js';
+import { isObject, parseJson } from '../../../domain/base/text/json.js';
+import { MASK } from '../../../domain/base/text/redactor.js';
 import type { HistoryEntry, PromptHistoryPort } from '../../../ports/prompt-history.js';
 import { writePrivateFile } from './private-files.js';
 import { withLock } from './with-lock.js';

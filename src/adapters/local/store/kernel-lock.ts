@@ -1,7 +1,7 @@
 import { closeSync, constants, openSync, readFileSync, writeSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
-import { Failure, messageOf } from '../../../domain/failure.js';
+import { Failure, messageOf } from '../../../domain/base/failure.js';
 import { codeOf } from '../files/disk-errors.js';
 import { makePrivateFolder, PRIVATE_FILE } from './private-files.js';
 

@@ -1,7 +1,7 @@
 import { readFileSync, renameSync, unlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Label } from '../../../domain/storage/listing.js';
-import { digest } from '../../../domain/text/digest.js';
+import { digest } from '../../../domain/base/text/digest.js';
+import type { Label } from '../../../domain/runtime/listing.js';
 import { resolvePath } from '../../../domain/workspace/paths.js';
 import { namesIn, writePrivateFile } from './private-files.js';
 

@@ -1,7 +1,7 @@
 import { constants } from 'node:fs';
 import { StringDecoder } from 'node:string_decoder';
-import { KIB } from '../../../domain/limits/units.js';
-import { LineSplitter } from '../../../domain/text/line-splitter.js';
+import { KIB } from '../../../domain/base/limits/units.js';
+import { LineSplitter } from '../../../domain/base/text/line-splitter.js';
 import { DiskCalls } from '../files/disk-calls.js';
 
 const CHUNK_BYTES = 256 * KIB;

@@ -11,8 +11,8 @@ import {
 } from 'node:fs';
 import { dirname } from 'node:path';
 import { promisify } from 'node:util';
-import type { StoredEvent } from '../../../domain/events/session-event.js';
-import { Failure } from '../../../domain/failure.js';
+import type { StoredEvent } from '../../../domain/base/events/session-event.js';
+import { Failure } from '../../../domain/base/failure.js';
 import { QuickCalls } from '../quick-calls.js';
 import { encodeRecords, HEADER } from './log-format.js';
 import { syncFolder } from './private-files.js';

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { sep } from 'node:path';
-import { isSessionId } from '../../../domain/storage/ownership.js';
+import { isSessionId } from '../../../domain/runtime/ownership.js';
 import type { StoredSession } from '../../../ports/session-store.js';
 import { namesIn } from './private-files.js';
 

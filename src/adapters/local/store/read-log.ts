@@ -1,15 +1,11 @@
-import { reasonOf } from '../../../domain/async/abort.js';
-import { isSessionEvent } from '../../../domain/events/is-session-event.js';
-import type { StoredEvent } from '../../../domain/events/session-event.js';
-import { Failure } from '../../../domain/failure.js';
-import { parseJson } from '../../../domain/text/json.js';
+import { reasonOf } from '../../../domain/base/async/abort.js';
+import type { StoredEvent } from '../../../domain/base/events/session-event.js';
+import { Failure } from '../../../domain/base/failure.js';
+import { parseJson } from '../../../domain/base/text/json.js';
+import { isStoredEvent } from '../../../domain/runtime/records.js';
 import type { StoredSession } from '../../../ports/session-store.js';
 import { readLines } from './lines.js';
 import { FORMAT_VERSION, RECORD_BYTES, versionOf } from './log-format.js';
-
-export function isStoredEvent(record: unknown): record is StoredEvent {
-  return isSessionEvent(record) && Number.isSafeInteger(record.seq) && record.at !== undefined;
-}
 
 function newerFormat(path: string, version: number): Failure {
   return new Failure(

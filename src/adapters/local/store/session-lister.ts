@@ -5,7 +5,7 @@ import {
   labelAfter,
   newestFirst,
   type Position,
-} from '../../../domain/storage/listing.js';
+} from '../../../domain/runtime/listing.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { SessionPage, SessionQuery, SessionSummary } from '../../../ports/session-store.js';
 import { folderKeyOf, type LabelFiles, type LabelName } from './label-files.js';

@@ -1,4 +1,4 @@
-import { Failure, messageOf } from '../../../domain/failure.js';
+import { Failure, messageOf } from '../../../domain/base/failure.js';
 import { codeOf } from '../files/disk-errors.js';
 
 const NOT_ALLOWED = 'permission was denied. Check who owns it, or set BERTH_HOME to another folder';

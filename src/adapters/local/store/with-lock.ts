@@ -1,6 +1,6 @@
 import { basename, dirname, join } from 'node:path';
-import { Failure } from '../../../domain/failure.js';
-import { waitForLock } from '../../../domain/storage/ownership.js';
+import { Failure } from '../../../domain/base/failure.js';
+import { waitForLock } from '../../../domain/runtime/ownership.js';
 import { SystemClock } from '../system-clock.js';
 import { KernelLock } from './kernel-lock.js';
 import { storageFailure } from './storage-failure.js';

@@ -1,9 +1,9 @@
 import type { ChildProcess } from 'node:child_process';
 import type { Readable } from 'node:stream';
-import { Deferred } from '../../../domain/async/deferred.js';
-import { waitAtMost } from '../../../domain/async/time.js';
-import type { ExitStatus } from '../../../domain/events/cards.js';
-import { UNKNOWN_EXIT } from '../../../domain/terminal/ending.js';
+import { Deferred } from '../../../domain/base/async/deferred.js';
+import { waitAtMost } from '../../../domain/base/async/time.js';
+import type { ExitStatus } from '../../../domain/base/events/cards.js';
+import { UNKNOWN_EXIT } from '../../../domain/tools/terminal/ending.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { CommandRequest, RunningCommand } from '../../../ports/terminal.js';
 

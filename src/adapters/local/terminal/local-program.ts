@@ -1,8 +1,8 @@
 import type { ChildProcess } from 'node:child_process';
 import type { Readable, Writable } from 'node:stream';
-import { waitAtMost } from '../../../domain/async/time.js';
-import type { ExitStatus } from '../../../domain/events/cards.js';
-import { Failure } from '../../../domain/failure.js';
+import { waitAtMost } from '../../../domain/base/async/time.js';
+import type { ExitStatus } from '../../../domain/base/events/cards.js';
+import { Failure } from '../../../domain/base/failure.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { ProgramRequest, RunningProgram } from '../../../ports/program.js';
 

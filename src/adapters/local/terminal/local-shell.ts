@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { GIT_BASH, type Program } from '../../../domain/terminal/shell.js';
+import { GIT_BASH, type Program } from '../../../domain/tools/terminal/shell.js';
 import type { Environment } from '../../../ports/configuration.js';
 
 /** One stream keeps output and errors in the order written. */

@@ -1,5 +1,5 @@
-import { constants, createBrotliDecompress, createUnzip } from 'node:zlib';
 import type { Readable, Transform } from 'node:stream';
+import { constants, createBrotliDecompress, createUnzip } from 'node:zlib';
 
 export interface Body {
   readonly bytes: Buffer;

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { rootCertificates } from 'node:tls';
 import { Agent, type Dispatcher, ProxyAgent } from 'undici';
-import { proxyFor } from '../../../domain/network/proxy.js';
+import { proxyFor } from '../../../domain/setup/proxy.js';
 import type { Environment } from '../../../ports/configuration.js';
 
 function certificatesIn(path: string | undefined): string[] {

@@ -1,8 +1,8 @@
 import { runInNewContext } from 'node:vm';
 import TurndownService from 'turndown';
-import type { Limits } from '../../../domain/limits/index.js';
-import { fence } from '../../../domain/text/markdown.js';
-import type { PageText } from './page-text.js';
+import type { Limits } from '../../../domain/base/limits/index.js';
+import { fence } from '../../../domain/base/text/markdown.js';
+import type { PageText } from '../../../ports/web.js';
 import { readableHtml } from './readable-html.js';
 
 /** As much of an element as the rules need. */

@@ -1,9 +1,7 @@
 import { legacyHookDecode } from '@exodus/bytes/encoding.js';
-import { Failure } from '../../../domain/failure.js';
-import type { Limits } from '../../../domain/limits/index.js';
-import type { WebPage } from '../../../ports/web.js';
-
-export type PageText = Pick<WebPage, 'text' | 'truncated'>;
+import { Failure } from '../../../domain/base/failure.js';
+import type { Limits } from '../../../domain/base/limits/index.js';
+import type { PageText } from '../../../ports/web.js';
 
 const SNIFFED_BYTES = 2048;
 const BINARY_TYPE = /^(?:image\/(?!svg)|audio\/|video\/|font\/|application\/(?:pdf|zip|gzip|wasm))/;

@@ -1,6 +1,6 @@
 // Building a document blocks the process, so a page is first trimmed to what can be read.
-import type { Limits } from '../../../domain/limits/index.js';
-import { head } from '../../../domain/text/cut.js';
+import type { Limits } from '../../../domain/base/limits/index.js';
+import { head } from '../../../domain/base/text/cut.js';
 
 const UNREADABLE_START = /<!--|<(script|style|svg|template|noscript)(?=[\s>])/gi;
 const BLANKS = /(?:\s|&nbsp;){2,}/g;

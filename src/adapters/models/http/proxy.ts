@@ -1,7 +1,7 @@
 import type { RequestOptions } from 'node:https';
 import { isIP } from 'node:net';
 import { unescape } from 'node:querystring';
-import { portOf, socketHostOf } from '../../../domain/network/proxy.js';
+import { portOf, socketHostOf } from '../../../domain/setup/proxy.js';
 
 export function proxyHeaders({ username, password }: URL): Record<string, string> {
   if (!username && !password) return {};

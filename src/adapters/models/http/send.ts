@@ -1,17 +1,10 @@
 import { Agent, type IncomingMessage, request, type RequestOptions } from 'node:http';
 import { urlToHttpOptions } from 'node:url';
-import { onAbort, reasonOf } from '../../../domain/async/abort.js';
-import { proxyFor } from '../../../domain/network/proxy.js';
-import { objectOf } from '../../../domain/text/json.js';
-import type { Environment } from '../../../ports/configuration.js';
-import type { LoggerPort } from '../../../ports/logger.js';
-import { POOL_OPTIONS } from './pool.js';
+import { onAbort, reasonOf } from '../../../domain/base/async/abort.js';
+import { objectOf } from '../../../domain/base/text/json.js';
+import { proxyFor } from '../../../domain/setup/proxy.js';
+import { POOL_OPTIONS, type Network } from './pool.js';
 import { addressOf, proxyHeaders } from './proxy.js';
-
-export interface Network {
-  readonly environment: Environment;
-  readonly logger: LoggerPort;
-}
 
 export interface HttpRequest {
   readonly url: URL;

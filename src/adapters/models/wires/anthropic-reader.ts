@@ -4,7 +4,7 @@ import {
   type JsonObject,
   objectOf,
   stringOf,
-} from '../../../domain/text/json.js';
+} from '../../../domain/base/text/json.js';
 import type { ModelReply } from '../../../ports/model.js';
 import type { Draft, ReplyBuilder } from '../reply-builder.js';
 import type { ReplyReader } from './wire.js';

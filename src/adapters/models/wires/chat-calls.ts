@@ -4,7 +4,7 @@ import {
   objectOf,
   parseShallowJson,
   stringOf,
-} from '../../../domain/text/json.js';
+} from '../../../domain/base/text/json.js';
 import type { Draft, ReplyBuilder } from '../reply-builder.js';
 import { JsonOutline } from './json-outline.js';
 

@@ -1,5 +1,5 @@
-import type { ContentPart } from '../../../domain/events/messages.js';
-import { listOf, objectOf } from '../../../domain/text/json.js';
+import type { ContentPart } from '../../../domain/base/events/messages.js';
+import { listOf, objectOf } from '../../../domain/base/text/json.js';
 import type { ModelBlock, ModelMessage } from '../../../ports/model.js';
 import { type Dialect, dialectOf } from './chat-dialects.js';
 import { ChatReader } from './chat-reader.js';

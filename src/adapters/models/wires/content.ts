@@ -1,4 +1,4 @@
-import type { ContentPart } from '../../../domain/events/messages.js';
+import type { ContentPart } from '../../../domain/base/events/messages.js';
 import type { ModelMessage } from '../../../ports/model.js';
 
 type Image = Extract<ContentPart, { type: 'image' }>;

@@ -5,7 +5,7 @@ import {
   listOf,
   objectOf,
   stringOf,
-} from '../../../domain/text/json.js';
+} from '../../../domain/base/text/json.js';
 import { Refusal } from '../faults.js';
 import type { Draft, ReplyBuilder } from '../reply-builder.js';
 import { splitUsage } from './usage.js';

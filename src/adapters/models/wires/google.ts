@@ -1,5 +1,5 @@
-import type { ContentPart } from '../../../domain/events/messages.js';
-import { objectOf, parseShallowJson } from '../../../domain/text/json.js';
+import type { ContentPart } from '../../../domain/base/events/messages.js';
+import { objectOf, parseShallowJson } from '../../../domain/base/text/json.js';
 import type { ModelBlock, ModelMessage } from '../../../ports/model.js';
 import { familyOf, thinkingBudget } from '../catalogue/families.js';
 import { joinNeighbours, liftToolImages, textOf } from './content.js';

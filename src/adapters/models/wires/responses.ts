@@ -1,5 +1,5 @@
-import type { ContentPart } from '../../../domain/events/messages.js';
-import { objectOf } from '../../../domain/text/json.js';
+import type { ContentPart } from '../../../domain/base/events/messages.js';
+import { objectOf } from '../../../domain/base/text/json.js';
 import type { ModelBlock, ModelMessage } from '../../../ports/model.js';
 import { dataUrl, liftToolImages, textOf } from './content.js';
 import { ResponsesReader } from './responses-reader.js';

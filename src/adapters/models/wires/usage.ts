@@ -1,5 +1,5 @@
-import type { TokenUsage } from '../../../domain/events/values.js';
-import { countOf } from '../../../domain/text/json.js';
+import type { TokenUsage } from '../../../domain/base/events/values.js';
+import { countOf } from '../../../domain/base/text/json.js';
 
 /** For providers whose count of the prompt includes its cached tokens. */
 export function splitUsage(counts: {

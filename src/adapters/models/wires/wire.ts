@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../../domain/text/json.js';
+import type { JsonObject } from '../../../domain/base/text/json.js';
 import type { Provider } from '../../../ports/configuration.js';
 import type { ModelInfo, ModelRequest } from '../../../ports/model.js';
 import type { ReplyBuilder } from '../reply-builder.js';

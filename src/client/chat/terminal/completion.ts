@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { tail } from '../../../domain/text/cut.js';
+import { tail } from '../../../domain/base/text/cut.js';
 import { label } from '../../view/layout.js';
 import { sanitize } from '../../view/sanitizer.js';
 import type { CommandHint } from '../chat-console.js';

@@ -1,5 +1,5 @@
 import stringWidth from 'fast-string-width';
-import { head, tail } from '../../../domain/text/cut.js';
+import { head, tail } from '../../../domain/base/text/cut.js';
 import { expandTabs } from '../../view/layout.js';
 import type { Frame } from './screen.js';
 

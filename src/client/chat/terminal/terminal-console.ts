@@ -1,6 +1,6 @@
 import type { Key } from 'node:readline';
-import { Sequencer } from '../../../domain/async/sequencer.js';
-import { sleep } from '../../../domain/async/time.js';
+import { Sequencer } from '../../../domain/base/async/sequencer.js';
+import { sleep } from '../../../domain/base/async/time.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { Asker } from '../../ask/asker.js';
 import { KeyboardAsker } from '../../ask/keyboard-asker.js';

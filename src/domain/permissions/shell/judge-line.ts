@@ -1,3 +1,4 @@
+import type { Grant, Scope } from '../../../ports/grant-store.js';
 import { isWindowsPath } from '../../workspace/paths.js';
 import {
   ALLOWED,
@@ -8,7 +9,7 @@ import {
   refusedBy,
   scopesOf,
 } from '../finding.js';
-import type { CommandScope, Grant, Scope } from '../grant.js';
+import type { CommandScope } from '../grant.js';
 import type { Rule } from '../rule.js';
 import type { WorkspaceRules } from '../workspace-rules.js';
 import { type CommandLine, parseCommandLine, type SimpleCommand } from './command-line.js';

@@ -3,7 +3,7 @@ import { describe, expect, test } from '@jest/globals';
 import { FileSessionStore } from '../../../../src/adapters/local/store/file-session-store.js';
 import { readLines } from '../../../../src/adapters/local/store/lines.js';
 import { storageFailure } from '../../../../src/adapters/local/store/storage-failure.js';
-import { SessionEvent } from '../../../../src/domain/events/session-event.js';
+import { SessionEvent } from '../../../../src/domain/base/events/session-event.js';
 import { useTemporaryHome } from '../../../support/temporary-home.js';
 
 const SAMPLE = readFileSync('tests/samples/session-format-1.jsonl', 'utf8');

@@ -1,0 +1,130 @@
+import { setMaxListeners } from 'node:events';
+import { WorkInProgress } from '../../domain/base/async/work-in-progress.js';
+import { Failure } from '../../domain/base/failure.js';
+import type { SessionPage, SessionQuery } from '../../ports/session-store.js';
+import type { Berth, BerthOptions, OpenOptions, ServeOptions, Session } from './api.js';
+import { checkOptions } from './check-options.js';
+import type { DirectSession } from './direct-session.js';
+import { absolute, type Engine, openSession } from './open-session.js';
+import {
+  BerthSchema,
+  DeleteSchema,
+  ListSchema,
+  OpenSchema,
+  ServeSchema,
+} from './option-schemas.js';
+import { OwnStores } from './own-stores.js';
+import type { Ports } from './ports.js';
+
+/** An option that is there but undefined must not hide the default under it. */
+function defined<Values extends object>(values: Values | undefined): Partial<Values> {
+  const copy: Partial<Values> = { ...values };
+
+  for (const [key, value] of Object.entries<unknown>(copy)) {
+    if (value === undefined) Reflect.deleteProperty(copy, key);
+  }
+
+  return copy;
+}
+
+export class EmbeddedBerth implements Berth {
+  private readonly engine: Engine;
+  private readonly sessions = new Set<DirectSession>();
+  private readonly ownStores = new OwnStores();
+  private readonly work = new WorkInProgress();
+  private readonly life = new AbortController();
+  private readonly options: BerthOptions;
+
+  constructor(
+    options: BerthOptions,
+    private readonly createEngine: (options: BerthOptions, ports: Ports) => Engine,
+  ) {
+    checkOptions('createBerth', BerthSchema, options);
+
+    this.options = { ...options, limits: options.limits && defined(options.limits) };
+    this.engine = createEngine(this.options, defined(options.ports));
+
+    // Every connection listens.
+    setMaxListeners(0, this.life.signal);
+  }
+
+  async open(options: OpenOptions): Promise<Session> {
+    checkOptions('open', OpenSchema, options);
+    this.requireOpen();
+
+    const opening = this.openAndKeep({ ...options });
+    this.work.add(opening);
+
+    return opening;
+  }
+
+  async serve(options: ServeOptions): Promise<void> {
+    checkOptions('serve', ServeSchema, options);
+    this.requireOpen();
+
+    const engine = this.engineFor(options.ports);
+    const signals = [this.life.signal, options.signal ?? []].flat();
+
+    const serving = engine.serve(options, signals);
+
+    this.work.add(serving);
+    await serving;
+  }
+
+  async list(options: SessionQuery & { ports?: Ports } = {}): Promise<SessionPage> {
+    checkOptions('list', ListSchema, options);
+
+    const { ports, ...query } = options;
+
+    return this.engineFor(ports).runtime.list({ ...query, cwd: query.cwd && absolute(query.cwd) });
+  }
+
+  async delete(sessionId: string, options: { ports?: Ports } = {}): Promise<void> {
+    checkOptions('delete', DeleteSchema, { ...options, sessionId });
+
+    const store = options.ports?.store ?? this.ownStores.storeOf(sessionId);
+    const { runtime } = this.engineFor(store ? { ...options.ports, store } : options.ports);
+    const open = [...this.sessions].filter(({ id }) => id === sessionId);
+
+    await Promise.allSettled(open.map((session) => session.close()));
+    await runtime.delete(sessionId);
+  }
+
+  async close(): Promise<void> {
+    this.life.abort();
+    await this.work.ended();
+    await Promise.allSettled([...this.sessions].map((session) => session.close()));
+    await this.engine.runtime.dispose();
+  }
+
+  private async openAndKeep(options: OpenOptions): Promise<Session> {
+    const session = await openSession(this.engineFor(options.ports), options);
+
+    this.sessions.add(session);
+    void session.ended.then(() => this.sessions.delete(session));
+    this.requireOpen();
+
+    return session;
+  }
+
+  /** A runtime has one store, clock and configuration, so other ports need one of their own. */
+  private engineFor(ports: Ports | undefined): Engine {
+    if (!ports) return this.engine;
+
+    // The instance's choice of model was made among the models of its own port.
+    const model = ports.model ? undefined : this.options.model;
+    const isOwn = ports.store !== this.options.ports?.store;
+    const store = ports.store && isOwn ? this.ownStores.watch(ports.store) : undefined;
+
+    return this.createEngine(
+      { ...this.options, model },
+      { ...defined(this.options.ports), ...defined(ports), ...defined({ store }) },
+    );
+  }
+
+  private requireOpen(): void {
+    if (this.life.signal.aborted) {
+      throw new Failure('session_ended', 'This Berth has been closed. Create another.');
+    }
+  }
+}

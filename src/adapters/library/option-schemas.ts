@@ -1,0 +1,190 @@
+// Each `error` completes the sentence "<option> …". None quotes the value, which might be a key.
+import * as z from 'zod';
+import { ToolKind } from '../../domain/base/events/cards.js';
+import { ContentPart } from '../../domain/base/events/messages.js';
+import { CustomPrompt, Mode } from '../../domain/base/events/values.js';
+import { LimitEntries, ModelName, Permissions } from '../../domain/runtime/configuration-schema.js';
+import type { Ports } from './ports.js';
+
+function memberOf(value: unknown, name: string): unknown {
+  return Reflect.get(Object(value), name);
+}
+
+function hasMethod(value: unknown, name: string): boolean {
+  return typeof memberOf(value, name) === 'function';
+}
+
+function withMethods(...names: string[]): z.ZodType {
+  return z.unknown().superRefine((value, context) => {
+    const missing = names.filter((name) => !hasMethod(value, name));
+
+    if (missing.length > 0) context.addIssue(`must be an object with ${missing.join('(), ')}()`);
+  });
+}
+
+function isStream(value: unknown, ...anyOf: string[]): boolean {
+  return anyOf.some((name) => hasMethod(value, name));
+}
+
+function uniquelyNamed<Item extends { name: string }>(item: z.ZodType<Item>): z.ZodType {
+  return z.array(item).superRefine((items, context) => {
+    const names = items.map(({ name }) => name);
+    const repeated = names.find((name, index) => names.indexOf(name) !== index);
+
+    if (repeated !== undefined) context.addIssue(`has two entries named ${repeated}`);
+  });
+}
+
+const Callback = z.custom((value) => typeof value === 'function', { error: 'must be a function' });
+const Filled = z.string().min(1, { error: 'must not be empty' });
+const Texts = z.record(z.string(), z.string());
+const Signal = withMethods('addEventListener', 'throwIfAborted');
+const Name = z
+  .string()
+  .regex(/^[\w-]{1,64}$/, { error: 'must be 1 to 64 letters, digits, _ or -' });
+
+const PortsSchema = z
+  .strictObject({
+    model: withMethods('choices', 'describe', 'inspect', 'stream'),
+    files: withMethods('read', 'write'),
+    disk: withMethods(
+      'kindOf',
+      'realPath',
+      'list',
+      'readDocument',
+      'readSaved',
+      'readImage',
+      'remove',
+      'walk',
+      'search',
+    ),
+    terminal: withMethods('start'),
+    web: withMethods('get'),
+    mcp: withMethods('connection'),
+    store: withMethods('create', 'open', 'read', 'list', 'delete'),
+    grants: withMethods('list', 'add', 'remove'),
+    configuration: withMethods('load'),
+    logger: withMethods('log'),
+    clock: withMethods('now', 'today', 'schedule', 'yield'),
+    ids: withMethods('next'),
+  } satisfies Record<keyof Ports, z.ZodType>)
+  .partial();
+
+function isInputSchema(value: unknown): boolean {
+  const standard = memberOf(value, '~standard');
+
+  return hasMethod(standard, 'validate') && hasMethod(memberOf(standard, 'jsonSchema'), 'input');
+}
+
+export const ToolSchema = z.object({
+  name: Name,
+  description: Filled,
+  input: z.custom(isInputSchema, {
+    error: 'must be a schema such as z.object({ … }), from zod 4.2 or later',
+  }),
+  kind: ToolKind.optional(),
+  parallel: z.boolean().optional(),
+  title: Callback.optional(),
+  access: Callback.optional(),
+  run: Callback,
+});
+
+const CommandSchema = z
+  .object({
+    name: Name,
+    description: Filled,
+    hint: z.string().optional(),
+    run: Callback.optional(),
+    expand: Callback.optional(),
+  })
+  .refine(
+    (command) => 'run' in command !== 'expand' in command && (command.run ?? command.expand),
+    {
+      error: 'must have either run() or expand()',
+    },
+  );
+
+export const BerthSchema = z
+  .strictObject({
+    model: ModelName,
+    environment: z.custom((value) => typeof value === 'object' && value !== null, {
+      error: 'must be an object of variables',
+    }),
+    ports: PortsSchema,
+    tools: uniquelyNamed(ToolSchema),
+    commands: uniquelyNamed(CommandSchema),
+    policy: Callback,
+    permissions: Permissions.strict(),
+    limits: LimitEntries.strict(),
+  })
+  .partial();
+
+const McpServerSchema = z.discriminatedUnion('transport', [
+  z.object({
+    name: Filled,
+    transport: z.literal('stdio'),
+    command: Filled,
+    args: z.array(z.string()),
+    env: Texts,
+  }),
+  z.object({ name: Filled, transport: z.enum(['http', 'sse']), url: Filled, headers: Texts }),
+]);
+
+export const OpenSchema = z
+  .strictObject({
+    sessionId: Filled,
+    mode: Mode,
+    model: ModelName,
+    systemPrompt: z.union([z.string(), CustomPrompt], {
+      error: 'must be a string, or { mode: "append" or "override", text }',
+    }),
+    additionalDirectories: z.array(Filled),
+    mcpServers: z.array(McpServerSchema),
+    ports: PortsSchema,
+    signal: Signal,
+    onPermission: Callback,
+    onQuestion: Callback,
+    onEvent: Callback,
+  })
+  .partial()
+  .extend({ cwd: Filled });
+
+export const ServeSchema = z.strictObject({
+  input: z.custom((value) => isStream(value, 'pause', 'getReader'), {
+    error: 'must be a readable stream',
+  }),
+  output: z.custom((value) => isStream(value, 'write', 'getWriter'), {
+    error: 'must be a writable stream',
+  }),
+  ports: PortsSchema.optional(),
+  signal: Signal.optional(),
+});
+
+export const ListSchema = z
+  .strictObject({ cwd: Filled, cursor: z.string(), ports: PortsSchema })
+  .partial();
+
+export const SettingSchema = z.object({ name: Filled, value: Filled });
+
+export const DeleteSchema = z.strictObject({
+  sessionId: z.string(),
+  ports: PortsSchema.optional(),
+});
+
+export const PromptSchema = z.strictObject({
+  prompt: z.union([z.string(), z.array(ContentPart)], {
+    error: 'must be a string, or a list of text and image parts',
+  }),
+  literal: z.boolean().optional(),
+  signal: Signal.optional(),
+});
+
+/** What a tool's `access` returns. A mistake there must not let the call through. */
+export const Accesses = z.array(
+  z.discriminatedUnion('type', [
+    z.object({ type: z.enum(['read', 'edit']), path: z.string() }),
+    z.object({ type: z.literal('command'), command: z.string() }),
+    z.object({ type: z.literal('fetch'), url: z.string() }),
+    z.object({ type: z.enum(['external', 'internal']) }),
+  ]),
+);

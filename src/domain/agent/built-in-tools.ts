@@ -1,0 +1,89 @@
+import type { ClockPort } from '../../ports/clock.js';
+import { abortable } from '../base/async/abort.js';
+import { waitAtMost } from '../base/async/time.js';
+import type { Limits } from '../base/limits/index.js';
+import { askUserTool } from '../tools/ask-user.js';
+import { commandOutputTool } from '../tools/command-output.js';
+import { editFileTool } from '../tools/edit-file.js';
+import { exitPlanModeTool, type ModeSwitch } from '../tools/exit-plan-mode.js';
+import { fetchUrlTool } from '../tools/fetch-url.js';
+import { findFilesTool } from '../tools/find-files.js';
+import { readFileTool } from '../tools/read-file.js';
+import { runCommandTool } from '../tools/run-command.js';
+import { searchTool } from '../tools/search.js';
+import type { PromptLibrary } from '../tools/skills/prompt-library.js';
+import { stopCommandTool } from '../tools/stop-command.js';
+import type { BackgroundCommands } from '../tools/terminal/background-commands.js';
+import type { Tool } from '../tools/tool.js';
+import type { ToolSource } from '../tools/toolbox.js';
+import { updatePlanTool } from '../tools/update-plan.js';
+import { writeFileTool } from '../tools/write-file.js';
+import type { Workspace } from '../workspace/workspace.js';
+import type { Caller } from './agent-run.js';
+import { delegateTool } from './subagents/delegate.js';
+import { sendMessageTool } from './subagents/send-message.js';
+import type { Subagents } from './subagents/subagents.js';
+
+interface SessionParts {
+  readonly background: BackgroundCommands;
+  readonly library: PromptLibrary;
+  readonly clock: ClockPort;
+  readonly limits: Limits;
+}
+
+interface LeadParts {
+  readonly modes: ModeSwitch;
+  readonly subagents: Subagents;
+}
+
+/** How to make each tool, by its name. One that lacks what it needs is not offered. */
+type Makers<Parts, Place> = Record<string, (parts: Parts, place: Place) => Tool | undefined>;
+
+const FOR_EVERY_AGENT: Makers<SessionParts, Workspace> = {
+  read_file: () => readFileTool,
+  write_file: () => writeFileTool,
+  edit_file: () => editFileTool,
+  search: () => searchTool,
+  find_files: () => findFilesTool,
+  run_command: ({ background, limits }) => runCommandTool(background, limits),
+  command_output: ({ background }) => commandOutputTool(background),
+  stop_command: ({ background }) => stopCommandTool(background),
+  fetch_url: (_parts, { web }) => web && fetchUrlTool(web),
+  use_skill: ({ library }) => library.skillTool,
+};
+
+const FOR_THE_LEAD: Makers<LeadParts, Caller> = {
+  update_plan: () => updatePlanTool,
+  exit_plan_mode: ({ modes }) => exitPlanModeTool(modes),
+  ask_user: () => askUserTool,
+  delegate: ({ subagents }, caller) => delegateTool(subagents, caller),
+  send_message: ({ subagents }, caller) =>
+    sendMessageTool((to, text) => subagents.send(to, text, caller)),
+};
+
+/** Known before any session is, so that the rules of a configuration can be held against them. */
+export const BUILT_IN_TOOL_NAMES = Object.keys({ ...FOR_EVERY_AGENT, ...FOR_THE_LEAD });
+
+function made<Parts, Place>(makers: Makers<Parts, Place>, parts: Parts, place: Place): Tool[] {
+  return Object.values(makers)
+    .map((make) => make(parts, place))
+    .filter((tool) => tool !== undefined);
+}
+
+/** The tools of every agent. */
+export function builtInTools(parts: SessionParts): ToolSource {
+  const { background, clock, limits } = parts;
+
+  return {
+    tools: (workspace) => made(FOR_EVERY_AGENT, parts, workspace),
+
+    // A cancelled command reports before its processes are gone; the next turn must not meet them.
+    prepare: (signal) =>
+      abortable(waitAtMost(clock, limits.cleanupSeconds * 1000, background.cleanedUp()), signal),
+  };
+}
+
+/** The further tools of the agent that the user talks to. */
+export function leadTools(parts: LeadParts, caller: Caller): Tool[] {
+  return made(FOR_THE_LEAD, parts, caller);
+}

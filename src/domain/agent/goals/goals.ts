@@ -1,0 +1,224 @@
+import type { IdPort } from '../../../ports/ids.js';
+import { cancelled, onAbort } from '../../base/async/abort.js';
+import { Deferred } from '../../base/async/deferred.js';
+import type { SessionEvent } from '../../base/events/session-event.js';
+import type { Goal, StopReason } from '../../base/events/values.js';
+import { Failure } from '../../base/failure.js';
+import type { Limits } from '../../base/limits/index.js';
+import type { AgentRun } from '../agent-run.js';
+import { textOf } from '../call-result.js';
+import type { Journal } from '../journal.js';
+import type { SessionState } from '../session-state.js';
+import type { Subagents } from '../subagents/subagents.js';
+import { titleFrom } from '../title.js';
+import type { ToolRunner } from '../tool-runner.js';
+import type { TurnLoop } from '../turn-loop.js';
+import { Headway } from './headway.js';
+import { verdictIn, verificationCall } from './verification.js';
+
+export interface GoalsDependencies {
+  readonly state: SessionState;
+  readonly journal: Journal;
+  readonly loop: TurnLoop;
+  readonly toolRunner: ToolRunner;
+  readonly subagents: Subagents;
+  readonly ids: IdPort;
+  readonly limits: Limits;
+}
+
+const OBSTACLES = {
+  refusal: 'The model refused to go on.',
+  max_turn_requests: 'The turn was stopped for repeating itself or making too many requests.',
+};
+
+/** The `/goal` prompt that stays open while its goal is worked on. */
+interface Pursuit {
+  readonly clientId: string;
+  readonly done: Deferred;
+  readonly headway: Headway;
+  isOver: boolean;
+}
+
+/** Works towards a session's goal, a turn at a time, until a fresh subagent confirms it. */
+export class Goals {
+  private pursuit: Pursuit | undefined;
+
+  constructor(private readonly dependencies: GoalsDependencies) {}
+
+  /** The client that a live goal works for. Undefined if no goal is live. */
+  get pursuer(): string | undefined {
+    const isLive = this.dependencies.state.goal?.status === 'active' && !this.pursuit?.isOver;
+
+    return isLive ? this.pursuit?.clientId : undefined;
+  }
+
+  /** Makes the goal live, and resolves when it no longer is. An abort or a failure pauses it. */
+  async pursue(goal: Goal, clientId: string, signal: AbortSignal): Promise<void> {
+    if (this.pursuit) {
+      throw new Failure(
+        'session_busy',
+        'A goal is being worked on. Use /goal pause or /goal clear first.',
+      );
+    }
+
+    const pursuit = { clientId, done: new Deferred(), headway: new Headway(), isOver: false };
+    this.pursuit = pursuit;
+
+    const unlisten = onAbort(signal, () => this.fail(cancelled()));
+
+    try {
+      await this.change(() => ({ ...goal, status: 'active' }));
+      await this.titleSession();
+      await pursuit.done.promise;
+    } finally {
+      unlisten();
+      if (this.pursuit === pursuit) await this.pause();
+    }
+  }
+
+  pause(): Promise<void> {
+    return this.leave('paused');
+  }
+
+  async clear(): Promise<void> {
+    await this.pause();
+    await this.change(() => null);
+  }
+
+  /** A failed turn is not tried again for a goal: its prompt fails, and the goal pauses. */
+  fail(failure: Failure): void {
+    if (!this.pursuit) return;
+
+    this.pursuit.isOver = true;
+    this.pursuit.done.reject(failure);
+  }
+
+  cancel(): void {
+    this.fail(cancelled());
+  }
+
+  /** One turn: work, then verification. */
+  async advance(run: AgentRun): Promise<StopReason> {
+    const { state, journal, loop, limits } = this.dependencies;
+    const { pursuit } = this;
+    const shouldStop = (): boolean =>
+      this.pursuit !== pursuit || !this.pursuer || isSpent(state.goal);
+
+    if (shouldStop()) return this.finishIfSpent();
+
+    await journal.record([instructionFor(state.goal?.objective ?? '')]);
+
+    const eventsBefore = state.events.length;
+    const { stopReason, text } = await loop.run({ ...run, shouldStop });
+    const calledTools = state.events.slice(eventsBefore).some(({ type }) => type === 'tool_called');
+    const idleTurns = pursuit?.headway.note(text, calledTools) ?? 0;
+
+    run.sealed?.();
+
+    if (stopReason === 'refusal' || stopReason === 'max_turn_requests') {
+      // A goal that was set meanwhile has had no turn yet.
+      if (this.pursuit === pursuit) await this.leave('blocked', OBSTACLES[stopReason]);
+
+      return stopReason;
+    }
+
+    if (!shouldStop()) await this.verify(run, text, shouldStop);
+
+    if (!shouldStop() && idleTurns >= limits.goalIdleTurns) {
+      await this.leave('blocked', `The agent made no headway in ${idleTurns} turns running.`);
+    }
+
+    return this.finishIfSpent();
+  }
+
+  /** A session that begins with a goal has no prompt to take its title from. */
+  private titleSession(): Promise<void> {
+    const { state, journal, limits } = this.dependencies;
+
+    return journal.decide(() => {
+      if (state.title !== undefined || !state.goal) return [];
+
+      const title = titleFrom([{ type: 'text', text: state.goal.objective }], limits);
+
+      return [{ type: 'title_changed', title }];
+    });
+  }
+
+  private async verify(run: AgentRun, claim: string, shouldStop: () => boolean): Promise<void> {
+    const { state, journal, toolRunner, subagents, ids } = this.dependencies;
+    const { pursuit } = this;
+    const verification = {
+      objective: state.goal?.objective ?? '',
+      claim,
+      callId: ids.next('call'),
+      shouldStop,
+    };
+    const call = verificationCall(verification, subagents, run);
+
+    const [result] = await toolRunner.run([call], run, { trusted: true });
+    const report = textOf(result?.content ?? []);
+
+    run.signal.throwIfAborted();
+    if (this.pursuit !== pursuit) return;
+
+    if (result?.status !== 'completed') {
+      if (shouldStop()) return;
+
+      throw new Failure('goal_unverified', report);
+    }
+
+    const verdict = verdictIn(report);
+
+    await journal.record([
+      { type: 'context_note', text: `A fresh check of the goal found:\n\n${report}` },
+    ]);
+    if (verdict !== 'incomplete') await this.leave(verdict, report);
+  }
+
+  private async finishIfSpent(): Promise<StopReason> {
+    if (isSpent(this.dependencies.state.goal)) await this.leave('spent');
+
+    return 'end_turn';
+  }
+
+  /** Takes an active goal to another status, and ends its pursuit even if that cannot be stored. */
+  private async leave(status: Goal['status'], verdict?: string): Promise<void> {
+    const { pursuit } = this;
+    this.pursuit = undefined;
+
+    try {
+      await this.change((goal) =>
+        goal?.status === 'active' ? { ...goal, status, verdict } : undefined,
+      );
+      pursuit?.done.resolve();
+    } catch (error) {
+      pursuit?.done.reject(error);
+      throw error;
+    }
+  }
+
+  /** `next` returns the new goal, null to clear it, or undefined to change nothing. */
+  private change(next: (goal: Goal | undefined) => Goal | null | undefined): Promise<void> {
+    const { state, journal } = this.dependencies;
+
+    return journal.decide(
+      () => {
+        const goal = next(state.goal);
+
+        return goal === undefined ? [] : [{ type: 'goal_changed', goal }];
+      },
+      { sync: true },
+    );
+  }
+}
+
+function isSpent(goal: Goal | undefined): boolean {
+  return goal !== undefined && goal.usedTokens >= goal.budgetTokens;
+}
+
+function instructionFor(objective: string): SessionEvent {
+  return {
+    type: 'context_note',
+    text: `The user set this goal and has stepped away: ${objective}\n\nWork on it until it is reached, then say what you did; a separate agent will verify it. If only the user can remove an obstacle, say so and stop.`,
+  };
+}

@@ -1,0 +1,147 @@
+import type { ClockPort } from '../../ports/clock.js';
+import type { SessionLog } from '../../ports/session-store.js';
+import { Sequencer } from '../base/async/sequencer.js';
+import type { Recorder } from '../base/events/recorder.js';
+import type { SessionEvent, StoredEvent } from '../base/events/session-event.js';
+import { Failure, isFailure } from '../base/failure.js';
+import type { Redactor } from '../base/text/redactor.js';
+import type { Audience } from './audience.js';
+import type { SessionState } from './session-state.js';
+
+export interface JournalDependencies {
+  readonly log: SessionLog;
+  readonly state: SessionState;
+  readonly audience: Audience;
+  readonly clock: ClockPort;
+  readonly redactor: Redactor;
+}
+
+type WriteOptions = Parameters<Recorder['record']>[1];
+
+export function sessionEnded(): Failure {
+  return new Failure('session_ended', 'The session is no longer open here. Load it again.');
+}
+
+/** Gives events their places in a log, after `watermark`. */
+export function stamp(
+  events: readonly SessionEvent[],
+  watermark: number,
+  at: number,
+): StoredEvent[] {
+  return events.map((event, index) => ({ ...event, seq: watermark + index + 1, at }));
+}
+
+/** A session's one writer: an event is stored, then applied, and only then announced. */
+export class Journal implements Recorder {
+  private readonly writes = new Sequencer();
+  private readonly listeners: ((event: StoredEvent) => void)[] = [];
+  private isSealed = false;
+  /** The session was still in use when its log was found to be gone. */
+  private missesLog = false;
+
+  constructor(private readonly dependencies: JournalDependencies) {}
+
+  /** The listener hears of each event as soon as it is part of the state. */
+  listen(listener: (event: StoredEvent) => void): void {
+    this.listeners.push(listener);
+  }
+
+  record(events: readonly SessionEvent[], options?: WriteOptions): Promise<void> {
+    return this.decide(() => events, options);
+  }
+
+  /** Like `record`, but chooses the events once all earlier writes are part of the state. */
+  decide(choose: () => readonly SessionEvent[], options?: WriteOptions): Promise<void> {
+    if (this.isSealed) return Promise.reject(sessionEnded());
+
+    return this.writes.run(() => this.write(choose(), options?.sync ?? false));
+  }
+
+  emit(event: SessionEvent): void {
+    const { audience, redactor } = this.dependencies;
+
+    if (!this.isSealed) audience.announce(redactor.data(event));
+  }
+
+  onJoin(listener: () => void): () => void {
+    return this.dependencies.audience.onJoin(listener);
+  }
+
+  room(signal: AbortSignal): Promise<void> {
+    return this.dependencies.audience.room(signal);
+  }
+
+  /** A recorder whose events belong to this agent. */
+  recorderFor(agentId: string | undefined): Recorder {
+    if (agentId === undefined) return this;
+
+    const own = (event: SessionEvent): SessionEvent => ({ ...event, agentId });
+
+    return {
+      record: (events, options) => this.record(events.map(own), options),
+      emit: (event) => this.emit(own(event)),
+      onJoin: (listener) => this.onJoin(listener),
+      room: (signal) => this.room(signal),
+    };
+  }
+
+  /** A recorder that only announces what cannot be stored. */
+  storingIfPossible(): Recorder {
+    return {
+      record: (events, options) =>
+        this.record(events, options).catch((error: unknown) => {
+          if (!isFailure(error, 'storage')) throw error;
+
+          for (const event of events) this.emit(event);
+        }),
+      emit: (event) => this.emit(event),
+      onJoin: (listener) => this.onJoin(listener),
+      room: (signal) => this.room(signal),
+    };
+  }
+
+  /** Stores the session anew from memory, if its log has been removed. */
+  restoreLog(): Promise<void> {
+    const { log, state } = this.dependencies;
+
+    return this.writes.run(async () => {
+      await log.restore?.(state.events);
+      this.missesLog = false;
+    });
+  }
+
+  /** Seals, and keeps a session whose log was missed. One removed while unused stays removed. */
+  async close(): Promise<void> {
+    await this.seal();
+    if (this.missesLog) await this.restoreLog();
+  }
+
+  /** Refuses all further events. Resolves when those already accepted are written. */
+  seal(): Promise<void> {
+    this.isSealed = true;
+
+    return this.writes.run(() => undefined);
+  }
+
+  private async write(events: readonly SessionEvent[], sync: boolean): Promise<void> {
+    if (events.length === 0) return;
+
+    const { log, state, audience, clock, redactor } = this.dependencies;
+    const redacted = events.map((event) => redactor.data(event));
+    const stored = stamp(redacted, state.watermark, clock.now());
+
+    try {
+      await log.append(stored, { sync });
+    } catch (error) {
+      if (isFailure(error, 'storage') && error.data?.removed) this.missesLog = true;
+      throw error;
+    }
+
+    for (const event of stored) {
+      state.apply(event);
+      audience.announce(event);
+    }
+
+    for (const event of stored) this.listeners.forEach((listener) => listener(event));
+  }
+}

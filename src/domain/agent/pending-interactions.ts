@@ -1,0 +1,100 @@
+import type { IdPort } from '../../ports/ids.js';
+import { abortable } from '../base/async/abort.js';
+import { Deferred } from '../base/async/deferred.js';
+import type { Answer, Interaction } from '../base/events/interactions.js';
+import type { Recorder } from '../base/events/recorder.js';
+import type { Redactor } from '../base/text/redactor.js';
+import type { Audience, Seat } from './audience.js';
+
+export interface Question extends Omit<Interaction, 'id'> {
+  readonly agentId?: string;
+  /** The client whose work this is. */
+  readonly clientId: string;
+  /** That of the work which asks. */
+  readonly recorder: Recorder;
+  /** Nothing of the call has run yet, so it can be asked again after a crash. */
+  readonly resumable: boolean;
+}
+
+interface Pending {
+  readonly question: Question;
+  readonly interaction: Interaction;
+  readonly answer: Deferred<Answer>;
+  readonly signal: AbortSignal;
+  askedOf?: Seat;
+}
+
+export interface PendingInteractionsDependencies {
+  readonly audience: Audience;
+  readonly ids: IdPort;
+  readonly redactor: Redactor;
+}
+
+/** The permission requests and questions that wait for a user, and who is being asked. */
+export class PendingInteractions {
+  private readonly pending = new Map<string, Pending>();
+
+  constructor(private readonly dependencies: PendingInteractionsDependencies) {}
+
+  /** The agents at a question that a later load can ask again. The session's own has no id. */
+  get resumableAgents(): ReadonlySet<string | undefined> {
+    const resumable = [...this.pending.values()].filter(
+      ({ question, signal }) => question.resumable && !signal.aborted,
+    );
+
+    return new Set(resumable.map(({ question }) => question.agentId));
+  }
+
+  async ask(question: Question, signal: AbortSignal): Promise<Answer> {
+    const { ids, redactor } = this.dependencies;
+    const { card, request, recorder, resumable } = question;
+    const interaction = redactor.data({ id: ids.next('ask'), card, request });
+    const entry: Pending = { question, interaction, answer: new Deferred(), signal };
+
+    signal.throwIfAborted();
+    await recorder.record([{ type: 'interaction_requested', interaction, resumable }]);
+
+    this.pending.set(interaction.id, entry);
+    if (!signal.aborted) this.route();
+
+    const answer = await abortable(entry.answer.promise, signal).catch((): Answer => ({
+      type: 'cancelled',
+    }));
+
+    this.pending.delete(interaction.id);
+
+    const settled = { type: 'interaction_settled', interactionId: interaction.id, answer } as const;
+
+    // Synced, or a crash could leave it looking unanswered when the call has already run.
+    await recorder.record([settled], { sync: true });
+    signal.throwIfAborted();
+
+    return answer;
+  }
+
+  /** Only the client that was asked can answer. */
+  answer(seat: Seat, interactionId: string, answer: Answer): void {
+    const entry = this.pending.get(interactionId);
+    if (entry?.askedOf !== seat) return;
+
+    // At once: a shutdown spares work that waits for the user, and this work no longer does.
+    this.pending.delete(interactionId);
+    entry.answer.resolve(answer);
+  }
+
+  /** Puts each interaction that nobody is being asked to its own client, or else to another. */
+  route(): void {
+    for (const entry of this.pending.values()) {
+      if (entry.askedOf?.subscription.hasEnded === false) continue;
+
+      const { clientId, agentId } = entry.question;
+
+      entry.askedOf = this.dependencies.audience.seatFor(clientId);
+      entry.askedOf?.subscription.push({
+        type: 'interaction_asked',
+        interaction: entry.interaction,
+        agentId,
+      });
+    }
+  }
+}

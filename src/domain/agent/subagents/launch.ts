@@ -1,0 +1,123 @@
+import { cancelled } from '../../base/async/abort.js';
+import type { SessionEvent } from '../../base/events/session-event.js';
+import { CANCELLED, outcomeOf } from '../../base/failure.js';
+import type { AgentRun, Caller } from '../agent-run.js';
+import type { Journal } from '../journal.js';
+import type { Mailroom } from '../mailroom.js';
+import type { Participant } from '../participant.js';
+import type { PendingCalls } from '../recovery.js';
+import type { SessionState } from '../session-state.js';
+import type { TurnLoop } from '../turn-loop.js';
+import { describeEnd, roleOf, type SubagentEnd } from './wording.js';
+
+export interface LaunchDependencies {
+  readonly state: SessionState;
+  readonly journal: Journal;
+  readonly mailroom: Mailroom;
+  readonly loop: TurnLoop;
+}
+
+export interface LaunchPlan {
+  readonly agentId: string;
+  readonly name: string;
+  readonly task: string;
+  /** The card that stands for the subagent. */
+  readonly callId: string;
+  readonly background: boolean;
+  readonly participant: Participant;
+  /** Asked before each of its model requests. */
+  readonly shouldStop?: () => boolean;
+  /** The calls that stood at a question when the process died. */
+  readonly pending?: PendingCalls;
+}
+
+/** What a launch gets from the other subagents of its session. */
+export interface Surroundings extends Pick<Caller, 'leftovers' | 'whileHeld'> {
+  readonly toolsFor: (caller: Caller) => AgentRun['ownTools'];
+}
+
+/** One stretch of a subagent's work, from its stored start to its stored end. */
+export class Launch {
+  readonly controller = new AbortController();
+
+  constructor(
+    readonly plan: LaunchPlan,
+    private readonly dependencies: LaunchDependencies,
+  ) {}
+
+  get startEvent(): SessionEvent {
+    const { agentId, name, task, callId, background } = this.plan;
+
+    return { type: 'subagent_started', agentId, name, task, callId, background };
+  }
+
+  stop(): void {
+    this.controller.abort(cancelled());
+  }
+
+  /** Never rejects. `started` is the write of the start, if that is still under way. */
+  async run(surroundings: Surroundings, started?: Promise<void>): Promise<SubagentEnd> {
+    const { agentId, name } = this.plan;
+    let end: SubagentEnd;
+
+    try {
+      await started;
+      end = await this.work(surroundings);
+    } catch (error) {
+      const outcome = this.controller.signal.aborted ? CANCELLED : outcomeOf(error);
+
+      end = { name, outcome, text: '' };
+    }
+
+    await this.storeEnd(end).catch((error: unknown) =>
+      this.dependencies.journal.emit({
+        type: 'subagent_ended',
+        agentId,
+        outcome: outcomeOf(error),
+      }),
+    );
+
+    return end;
+  }
+
+  private async work({ toolsFor, ...shared }: Surroundings): Promise<SubagentEnd> {
+    const { state, journal, loop } = this.dependencies;
+    const { agentId, name, participant, shouldStop, pending } = this.plan;
+
+    const caller = {
+      ...shared,
+      agent: state.agent(agentId),
+      participant,
+      signal: this.controller.signal,
+      recorder: journal.recorderFor(agentId),
+    };
+
+    const run = { ...caller, ownTools: toolsFor(caller), shouldStop, role: roleOf(name) };
+    const { stopReason, text } = await loop.run(run, pending);
+
+    // Had it ended well, what it left unread would start it again.
+    const isCalledOff = shouldStop?.() && !caller.agent.inbox.isEmpty;
+
+    return { name, outcome: isCalledOff ? CANCELLED : { stopReason }, text };
+  }
+
+  /** The end and the report are one write, so a crash can neither lose nor double the report. */
+  private storeEnd(end: SubagentEnd): Promise<void> {
+    const { state, journal, mailroom } = this.dependencies;
+    const { agentId, name, participant, background } = this.plan;
+    const ended: SessionEvent = { type: 'subagent_ended', agentId, outcome: end.outcome };
+    const text = describeEnd(end);
+
+    if (!background) return journal.record([ended]);
+
+    // Whoever stopped it does not want a turn to start over that.
+    if (this.controller.signal.aborted) {
+      return journal.record([ended, { type: 'context_note', text }]);
+    }
+
+    return mailroom.report(
+      { source: 'background', from: name, text },
+      { to: state.main, clientId: participant.clientId, along: [ended] },
+    );
+  }
+}

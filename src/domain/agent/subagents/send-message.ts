@@ -1,0 +1,23 @@
+import * as z from 'zod';
+import { oneLine } from '../../base/text/cut.js';
+import { defineTool, type Tool } from '../../tools/tool.js';
+
+const input = z.object({ to: z.string().min(1), text: z.string().min(1) });
+
+export function sendMessageTool(send: (to: string, text: string) => Promise<void>): Tool {
+  return defineTool({
+    name: 'send_message',
+    description:
+      'Send a message to a subagent by its name, or to "parent". A finished subagent starts again.',
+    kind: 'other',
+    input,
+
+    describe: ({ to }) => ({ title: `Message ${oneLine(to, 40)}` }),
+
+    async run({ to, text }) {
+      await send(to, text);
+
+      return { content: `Delivered to "${to}".`, display: [{ type: 'markdown', text }] };
+    },
+  });
+}

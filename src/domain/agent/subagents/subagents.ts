@@ -1,0 +1,257 @@
+import type { IdPort } from '../../../ports/ids.js';
+import { onAbort } from '../../base/async/abort.js';
+import { WorkInProgress } from '../../base/async/work-in-progress.js';
+import { endedWell, Failure } from '../../base/failure.js';
+import type { Limits } from '../../base/limits/index.js';
+import type { Caller } from '../agent-run.js';
+import type { Audience } from '../audience.js';
+import type { Participant } from '../participant.js';
+import { waitingSubagents } from '../recovery.js';
+import type { AgentState } from '../session-state.js';
+import { Launch, type LaunchDependencies, type LaunchPlan, type Surroundings } from './launch.js';
+import { sendMessageTool } from './send-message.js';
+import { Standstill } from './standstill.js';
+import { type Recipient, unwokenRecipients } from './unread-mail.js';
+import type { SubagentEnd } from './wording.js';
+
+export interface SubagentsDependencies extends LaunchDependencies {
+  readonly audience: Audience;
+  readonly ids: IdPort;
+  readonly limits: Limits;
+}
+
+export interface Assignment extends Pick<LaunchPlan, 'task' | 'callId' | 'shouldStop'> {
+  readonly name?: string;
+}
+
+type Waking = Recipient & Pick<LaunchPlan, 'participant'>;
+
+interface Underway {
+  readonly launch: Launch;
+  readonly ending: Promise<SubagentEnd>;
+}
+
+/** A session's subagents: the same turn loop, each with a context and an inbox of its own. */
+export class Subagents {
+  readonly work = new WorkInProgress();
+  readonly standstill: Standstill;
+
+  /** By the subagent's id. */
+  private readonly launches = new Map<string, Launch>();
+  private readonly endings = new Map<Launch, Promise<SubagentEnd>>();
+  /** Those that went on after a crash, by the call that will come back for their report. */
+  private readonly unclaimed = new Map<string, Underway>();
+  /** Those that a message would have started again, but for a stop or the limit. */
+  private readonly due = new Map<string, Waking>();
+  private mayCarryOn = true;
+  private isClosing = false;
+
+  constructor(private readonly dependencies: SubagentsDependencies) {
+    const { state, journal, audience } = dependencies;
+
+    this.standstill = new Standstill(state, audience);
+
+    journal.listen(({ type }) => {
+      this.standstill.review();
+      if (type === 'turn_started') this.startDue();
+      // Their turn is over, so nobody will come for them.
+      if (type === 'turn_ended') this.unclaimed.forEach(({ launch }) => launch.stop());
+    });
+  }
+
+  get running(): LaunchPlan[] {
+    return [...this.launches.values()].map(({ plan }) => plan);
+  }
+
+  /** Runs a subagent to its end. Aborting the caller stops it. */
+  async runInForeground(assignment: Assignment, caller: Caller): Promise<SubagentEnd> {
+    const { launch, ending } =
+      this.unclaimed.get(assignment.callId) ?? (await this.create(assignment, caller, false));
+
+    this.unclaimed.delete(assignment.callId);
+
+    return ending.finally(onAbort(caller.signal, () => launch.stop()));
+  }
+
+  /** Resolves to the subagent's name. Its report arrives in the parent's inbox. */
+  async runInBackground(assignment: Assignment, caller: Caller): Promise<string> {
+    const { launch } = await this.create(assignment, caller, true);
+
+    return launch.plan.name;
+  }
+
+  /** A client is ready. The first sets going those that were left at a question or a message. */
+  carryOn(participant: Participant): void {
+    const { state } = this.dependencies;
+    const { mayCarryOn } = this;
+
+    // A shared session can be joined while it closes.
+    this.isClosing = false;
+    this.mayCarryOn = false;
+    if (!mayCarryOn) return;
+
+    const isAnyRunning = this.agents().some(({ isRunning }) => isRunning);
+
+    for (const waiting of isAnyRunning ? waitingSubagents(state.events) : []) {
+      if (this.launches.has(waiting.agentId)) continue;
+
+      const underway = this.begin(this.register({ ...waiting, participant }));
+
+      if (!waiting.background) this.unclaimed.set(waiting.callId, underway);
+    }
+
+    for (const recipient of unwokenRecipients(state)) this.wake({ ...recipient, participant });
+  }
+
+  /** Puts a message into an agent's inbox, starting a subagent again if it has finished. */
+  async send(to: string, text: string, { agent: sender, participant }: Caller): Promise<void> {
+    const { mailroom } = this.dependencies;
+    const recipients = this.agents().filter((agent) => agent !== sender);
+    const recipient = recipients.find((agent) => agent.name === to);
+
+    if (!recipient) {
+      const names = recipients.map((agent) => `"${agent.name}"`).join(', ') || 'nobody';
+
+      throw new Failure(
+        'invalid_input',
+        `There is no agent "${to}" to write to. You can reach: ${names}.`,
+      );
+    }
+
+    const { id } = recipient;
+    if (id !== undefined && !this.launches.has(id)) this.requireRoom();
+
+    const entry = mailroom.entryFor({ source: 'agent', from: sender.name, text });
+
+    await mailroom.post(entry, { to: recipient, clientId: participant.clientId });
+    if (id !== undefined) this.wake({ agentId: id, name: to, task: text, participant });
+  }
+
+  stop(agentId: string): void {
+    this.launches.get(agentId)?.stop();
+  }
+
+  stopAll(spared?: ReadonlySet<string | undefined>): void {
+    this.isClosing = true;
+    this.mayCarryOn = false;
+    this.due.clear();
+
+    for (const [agentId, launch] of this.launches) {
+      if (!spared?.has(agentId)) launch.stop();
+    }
+  }
+
+  /** Resolves when those that have been told to stop have stored their end. */
+  async stopped(): Promise<void> {
+    const stopping = [...this.endings].filter(([{ controller }]) => controller.signal.aborted);
+
+    await Promise.all(stopping.map(([, ending]) => ending));
+  }
+
+  private agents(): AgentState[] {
+    const { state } = this.dependencies;
+
+    return [state.main, ...state.subagents.values()];
+  }
+
+  private requireRoom(): void {
+    const limit = this.dependencies.limits.subagents;
+    if (this.launches.size < limit) return;
+
+    throw new Failure(
+      'capacity',
+      `${limit} subagents are running, which is the limit. Wait for one to finish.`,
+    );
+  }
+
+  private uniqueName(wanted: string): string {
+    const taken = new Set([...this.agents(), ...this.running].map(({ name }) => name));
+    let name = wanted;
+
+    for (let number = 2; taken.has(name); number += 1) name = `${wanted}-${number}`;
+
+    return name;
+  }
+
+  private async create(
+    assignment: Assignment,
+    { agent: parent, participant, signal }: Caller,
+    background: boolean,
+  ): Promise<Underway> {
+    const { journal, mailroom, ids } = this.dependencies;
+
+    signal.throwIfAborted();
+    this.requireRoom();
+
+    const agentId = ids.next('agent');
+    const name = this.uniqueName(assignment.name ?? 'subagent');
+    const launch = this.register({ ...assignment, agentId, name, participant, background });
+    const entry = mailroom.entryFor({ source: 'agent', from: parent.name, text: assignment.task });
+
+    try {
+      await journal.record([launch.startEvent, { type: 'input_queued', agentId, entry }], {
+        sync: true,
+      });
+    } catch (error) {
+      this.launches.delete(agentId);
+      throw error;
+    }
+
+    return this.begin(launch);
+  }
+
+  private wake(recipient: Waking): void {
+    if (this.isClosing || this.launches.has(recipient.agentId)) return;
+
+    this.due.set(recipient.agentId, recipient);
+    this.startDue();
+  }
+
+  private startDue(): void {
+    const { state, journal, ids, limits } = this.dependencies;
+
+    for (const { agentId, name, task, participant } of this.due.values()) {
+      if (state.isHeld || this.launches.size >= limits.subagents) return;
+
+      this.due.delete(agentId);
+      if (state.agent(agentId).inbox.isEmpty) continue;
+
+      // The card of its earlier work has ended, so this stretch needs one of its own.
+      const callId = ids.next('call');
+      const launch = this.register({ agentId, name, task, participant, callId, background: true });
+
+      this.begin(launch, journal.record([launch.startEvent]));
+    }
+  }
+
+  private register(plan: LaunchPlan): Launch {
+    const launch = new Launch(plan, this.dependencies);
+
+    this.launches.set(plan.agentId, launch);
+
+    return launch;
+  }
+
+  private begin(launch: Launch, started?: Promise<void>): Underway {
+    const surroundings: Surroundings = {
+      leftovers: this.work,
+      whileHeld: launch.plan.background ? () => this.standstill.wait(launch.controller) : undefined,
+      toolsFor: (caller) => [sendMessageTool((to, text) => this.send(to, text, caller))],
+    };
+
+    const ending = launch.run(surroundings, started).then((end) => {
+      this.launches.delete(launch.plan.agentId);
+      this.endings.delete(launch);
+      // A message may have come just too late for it.
+      if (endedWell(end.outcome)) this.wake(launch.plan);
+      this.startDue();
+
+      return end;
+    });
+
+    this.endings.set(launch, ending);
+    this.work.add(ending);
+
+    return { launch, ending };
+  }
+}

@@ -1,0 +1,41 @@
+import type { Outcome } from '../../base/events/values.js';
+
+/** What subagents call the session's own agent. */
+export const PARENT = 'parent';
+
+export interface SubagentEnd {
+  readonly name: string;
+  readonly outcome: Outcome;
+  /** Its last reply. */
+  readonly text: string;
+}
+
+export function roleOf(name: string): string {
+  return [
+    `You are the subagent "${name}". The agent "parent" gave you one task, and sees only your final reply and what you send with send_message.`,
+    'Do the task without asking back, then reply with what you did and found, including the paths and facts that the parent needs.',
+  ].join(' ');
+}
+
+const EARLY_STOPS = {
+  max_tokens: 'its reply reached the length limit',
+  max_turn_requests: 'it kept repeating a call, or reached the limit on model requests',
+  refusal: 'the model refused',
+};
+
+/** What the parent is told. */
+export function describeEnd({ name, outcome, text }: SubagentEnd): string {
+  if ('failure' in outcome) return `Subagent "${name}" failed: ${outcome.failure.message}`;
+
+  switch (outcome.stopReason) {
+    case 'end_turn':
+      return `Subagent "${name}" finished:\n\n${text}`;
+    case 'cancelled':
+      return `Subagent "${name}" was stopped by the user before it finished.`;
+    default: {
+      const lastWords = text && ` Its last words:\n\n${text}`;
+
+      return `Subagent "${name}" stopped early: ${EARLY_STOPS[outcome.stopReason]}.${lastWords}`;
+    }
+  }
+}

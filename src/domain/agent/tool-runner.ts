@@ -1,0 +1,260 @@
+import type { ClockPort } from '../../ports/clock.js';
+import { abortable } from '../base/async/abort.js';
+import { waitAtMost } from '../base/async/time.js';
+import type { SessionEvent } from '../base/events/session-event.js';
+import { Failure } from '../base/failure.js';
+import type { Limits } from '../base/limits/index.js';
+import { MASK, type Redactor } from '../base/text/redactor.js';
+import type { CallPermissions } from '../permissions/access.js';
+import type { PermissionGate } from '../permissions/permission-gate.js';
+import type { ToolContext } from '../tools/tool.js';
+import type { Caller } from './agent-run.js';
+import {
+  type CallResult,
+  cancelledCall,
+  failedCall,
+  finishedCall,
+  skippedCall,
+} from './call-result.js';
+import type { PendingInteractions } from './pending-interactions.js';
+import type { PlannedCall } from './planned-call.js';
+import { voidedQuestion } from './recovery.js';
+import type { SessionState } from './session-state.js';
+
+interface ToolRunnerDependencies {
+  readonly state: SessionState;
+  readonly gate: PermissionGate;
+  readonly interactions: PendingInteractions;
+  readonly clock: ClockPort;
+  readonly limits: Limits;
+  readonly redactor: Redactor;
+}
+
+interface RunOptions {
+  /** Calls whose cards exist from before a restart. */
+  readonly announcedCallIds?: ReadonlySet<string>;
+  /** The user or Berth itself made these calls, so nobody is asked about them. */
+  readonly trusted?: boolean;
+  /** The tool that rules and the policy take these calls for, whatever their cards say. */
+  readonly judgedAs?: string;
+}
+
+const ALLOW_EVERYTHING: CallPermissions = {
+  precheck: () => Promise.resolve(),
+  authorize: () => Promise.resolve(),
+  hiddenBelow: () => Promise.resolve(() => false),
+  secretsBelow: () => Promise.resolve(undefined),
+};
+
+/** Neighbouring reads form one group; everything else runs alone, in order. */
+function groupsOf(calls: readonly PlannedCall[], largest: number): PlannedCall[][] {
+  const groups: PlannedCall[][] = [];
+
+  for (const call of calls) {
+    const last = groups.at(-1);
+
+    if (call.parallel && last?.[0]?.parallel && last.length < largest) last.push(call);
+    else groups.push([call]);
+  }
+
+  return groups;
+}
+
+function masksIn(text: string): number {
+  return text.split(MASK).length - 1;
+}
+
+/** Runs calls so that each is stored before it starts and gets exactly one result. */
+export class ToolRunner {
+  /** How many events were stored before this process opened the session. */
+  private readonly loaded: number;
+
+  constructor(private readonly dependencies: ToolRunnerDependencies) {
+    this.loaded = dependencies.state.events.length;
+  }
+
+  /** Resolves to the results in the calls' order, also when cancelled. Only storing can fail. */
+  async run(
+    calls: readonly PlannedCall[],
+    caller: Caller,
+    options: RunOptions = {},
+  ): Promise<CallResult[]> {
+    const results: CallResult[] = [];
+
+    for (const group of groupsOf(calls, this.dependencies.limits.parallelCalls)) {
+      if (caller.whileHeld) await caller.whileHeld();
+
+      const announcements = group
+        .filter(({ card }) => !options.announcedCallIds?.has(card.callId))
+        .map(({ card }): SessionEvent => ({ type: 'tool_called', card }));
+
+      await caller.recorder.record(announcements, { sync: !caller.signal.aborted });
+      results.push(...(await this.runGroup(group, caller, options)));
+    }
+
+    return results;
+  }
+
+  private async runGroup(
+    group: readonly PlannedCall[],
+    caller: Caller,
+    options: RunOptions,
+  ): Promise<CallResult[]> {
+    const { recorder, signal } = caller;
+    let unfinished = group.length;
+
+    const runs = group.map(async (call) => {
+      const result = await this.runOne(call, caller, options);
+
+      unfinished -= 1;
+
+      try {
+        await recorder.record([result], { sync: unfinished === 0 && !signal.aborted });
+      } catch (error) {
+        // The call has run, so its card must end and say how.
+        recorder.emit(result);
+        throw error;
+      }
+
+      return result;
+    });
+
+    await Promise.allSettled(runs);
+
+    return Promise.all(runs);
+  }
+
+  private async runOne(
+    call: PlannedCall,
+    caller: Caller,
+    options: RunOptions,
+  ): Promise<CallResult> {
+    const { clock, limits, redactor } = this.dependencies;
+    const { callId } = call.card;
+    if (caller.signal.aborted) return skippedCall(callId);
+
+    const life = { isOpen: true };
+    const context = this.contextFor(call, caller, options, life);
+
+    let reported: CallResult | undefined;
+
+    const work = context.permissions.precheck({ type: 'internal' }).then(async () => {
+      caller.signal.throwIfAborted();
+
+      // Masked before it is cut, which could leave half of a secret.
+      reported = finishedCall(callId, redactor.data(await call.run(context)), limits);
+
+      return reported;
+    });
+
+    try {
+      return await abortable(work, caller.signal);
+    } catch (error) {
+      if (!isAborted(caller)) return failedCall(callId, error, limits);
+
+      caller.leftovers.add(work);
+      await waitAtMost(clock, limits.cancelGraceSeconds * 1000, work);
+
+      return reported?.status === 'completed' ? reported : cancelledCall(callId, reported);
+    } finally {
+      life.isOpen = false;
+    }
+  }
+
+  /** Where nothing was ever masked, the word is only a word. */
+  private checkUnmasked(text: string, replaced = ''): void {
+    const { state, redactor } = this.dependencies;
+    if (!text.includes(MASK) || masksIn(text) <= masksIn(replaced)) return;
+
+    const loaded = state.events.slice(0, this.loaded);
+    if (!redactor.hasMasked && !loaded.some((event) => JSON.stringify(event).includes(MASK)))
+      return;
+
+    throw new Failure(
+      'masked_text',
+      `Nothing was done: ${MASK} stands for a secret, also where you wrote its value. Refer to the variable that holds it, or edit only the text around it.`,
+    );
+  }
+
+  private contextFor(
+    { card, arguments: given }: PlannedCall,
+    { agent, participant, recorder, signal }: Caller,
+    options: RunOptions,
+    life: { readonly isOpen: boolean },
+  ): ToolContext {
+    const { state, gate, interactions, clock, limits, redactor } = this.dependencies;
+    const { workspace, clientId } = participant;
+    const { callId } = card;
+    let hasBegun = false;
+
+    const progress: ToolContext['progress'] = (update) => {
+      if (life.isOpen) recorder.emit({ type: 'tool_progress', callId, progress: update });
+    };
+
+    const ask: ToolContext['ask'] = (request, until = signal) =>
+      interactions.ask(
+        { card, request, agentId: agent.id, clientId, recorder, resumable: !hasBegun },
+        until,
+      );
+
+    const checks = options.trusted
+      ? ALLOW_EVERYTHING
+      : gate.forCall({
+          toolName: options.judgedAs ?? card.name,
+          workspace,
+          mode: () => state.settings.mode,
+          ask,
+        });
+
+    const permissions: CallPermissions = {
+      precheck: (access) => checks.precheck(access),
+      hiddenBelow: (folder) => checks.hiddenBelow(folder),
+      secretsBelow: (folder) => checks.secretsBelow(folder),
+
+      authorize: async (access, preview) => {
+        // An edit is checked against the text that it replaces, which may hold the word itself.
+        if (!options.trusted && access.type !== 'read' && access.type !== 'edit') {
+          this.checkUnmasked(given);
+        }
+
+        await checks.authorize(access, preview);
+
+        // With its question left open in the log, the next load would run the call again.
+        if (access.type !== 'read' && options.announcedCallIds?.has(callId)) {
+          await recorder.record(voidedQuestion(state.events, callId), { sync: true });
+        }
+
+        signal.throwIfAborted();
+
+        // A read changes nothing and is over at once, so it is neither shown nor a reason not to resume.
+        if (access.type === 'read') return;
+
+        hasBegun = true;
+        progress({ running: true });
+      },
+    };
+
+    return {
+      callId,
+      agentId: agent.id,
+      clientId,
+      workspace,
+      signal,
+      clock,
+      limits,
+      recorder,
+      redactor,
+      encodings: state.encodings,
+      permissions,
+      passages: () => agent.conversation.passages(),
+      checkUnmasked: (text, replaced) => this.checkUnmasked(text, replaced),
+      progress,
+      ask,
+    };
+  }
+}
+
+/** A function, because the compiler takes `aborted` for unchanged across an `await`. */
+function isAborted({ signal }: Caller): boolean {
+  return signal.aborted;
+}

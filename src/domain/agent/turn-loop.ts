@@ -1,0 +1,161 @@
+import type { ToolCallBlock } from '../base/events/messages.js';
+import type { SessionEvent } from '../base/events/session-event.js';
+import type { Settings, StopReason } from '../base/events/values.js';
+import type { Limits } from '../base/limits/index.js';
+import type { Briefing } from '../model/context/briefing.js';
+import type { ModelStep, StepResult } from '../model/model-step.js';
+import type { Tool } from '../tools/tool.js';
+import type { Toolbox } from '../tools/toolbox.js';
+import type { AgentRun } from './agent-run.js';
+import type { CallResult } from './call-result.js';
+import { planCall } from './planned-call.js';
+import type { PendingCalls } from './recovery.js';
+import { RepeatDetector } from './repeat-detector.js';
+import type { SessionState } from './session-state.js';
+import type { ToolRunner } from './tool-runner.js';
+
+interface TurnLoopDependencies {
+  readonly sessionId: string;
+  readonly state: SessionState;
+  readonly toolbox: Toolbox;
+  readonly briefing: Briefing;
+  readonly modelStep: ModelStep;
+  readonly toolRunner: ToolRunner;
+  readonly limits: Limits;
+}
+
+interface LoopResult {
+  readonly stopReason: StopReason;
+  /** The text of the last reply. */
+  readonly text: string;
+}
+
+const STOP_REASONS = { length: 'max_tokens', refusal: 'refusal' } as const;
+
+/** Asks the model, runs its calls, and asks again, until it has nothing more to do. */
+export class TurnLoop {
+  constructor(private readonly dependencies: TurnLoopDependencies) {}
+
+  /** Rejects with the signal's reason when it is aborted. */
+  async run(run: AgentRun, continuation?: PendingCalls): Promise<LoopResult> {
+    const { toolbox, limits } = this.dependencies;
+    const repeats = new RepeatDetector();
+    let text = '';
+
+    try {
+      await toolbox.prepare(run.signal, run.participant.workspace);
+    } finally {
+      // Also after a cancel, since these calls have cards that must end.
+      if (continuation) await this.runCalls(run, continuation.calls, continuation);
+    }
+
+    for (let requests = 0; requests < limits.turnRequests; requests += 1) {
+      if (run.whileHeld) await run.whileHeld();
+      run.signal.throwIfAborted();
+      if (run.shouldStop?.()) return { stopReason: 'end_turn', text };
+
+      const reply = await this.askModel(run, requests === 0);
+      text = reply.text;
+
+      if (reply.calls.length > 0 && reply.stop !== 'refusal') {
+        const results = await this.runCalls(run, reply.calls, { wasCut: reply.stop === 'length' });
+
+        if (repeats.note(reply.calls, results) >= limits.repeatedCalls) {
+          return stopLooping(
+            run,
+            text,
+            `the same call gave the same result ${limits.repeatedCalls} times running`,
+          );
+        }
+      } else if (reply.stop !== 'end') {
+        return { stopReason: STOP_REASONS[reply.stop], text };
+      } else if (run.agent.inbox.isEmpty) {
+        run.sealed?.();
+
+        return { stopReason: 'end_turn', text };
+      }
+    }
+
+    return stopLooping(run, text, `the turn reached ${limits.turnRequests} model requests`);
+  }
+
+  private async askModel(run: AgentRun, isFirst: boolean): Promise<StepResult> {
+    const { sessionId, state, modelStep } = this.dependencies;
+    const { agent, participant, recorder, signal } = run;
+    const { settings } = state;
+
+    await recorder.room(signal);
+    await this.catchUp(run, settings, isFirst);
+
+    return modelStep.run({
+      cacheKey: agent.id ?? sessionId,
+      conversation: agent.conversation,
+      model: participant.model,
+      settings,
+      tools: this.toolsOf(run),
+      recorder,
+      signal,
+      mayRetry: () => run.mayRetry?.() ?? true,
+      onOutput: () => run.producedOutput?.(),
+    });
+  }
+
+  /** Puts what has changed, and what waits in the inbox, into the model's history. */
+  private async catchUp(run: AgentRun, settings: Settings, isFirst: boolean): Promise<void> {
+    const { state, briefing, toolbox } = this.dependencies;
+
+    const events: SessionEvent[] = await briefing.update({
+      conversation: run.agent.conversation,
+      workspace: run.participant.workspace,
+      settings,
+      customPrompt: state.customPrompt,
+      role: run.role,
+      extras: toolbox.notes(run.participant.workspace),
+      refresh: isFirst,
+      warn: (title) =>
+        run.recorder.emit({ type: 'notice', notice: { severity: 'warning', title } }),
+    });
+
+    run.signal.throwIfAborted();
+
+    const { entryIds } = run.agent.inbox;
+
+    if (entryIds.length > 0) {
+      run.taking?.(entryIds);
+      events.push({ type: 'input_taken', entryIds });
+    }
+
+    await run.recorder.record(events);
+    run.signal.throwIfAborted();
+  }
+
+  private runCalls(
+    run: AgentRun,
+    calls: readonly ToolCallBlock[],
+    options: { readonly wasCut?: boolean; readonly announcedCallIds?: ReadonlySet<string> },
+  ): Promise<CallResult[]> {
+    const { wasCut, announcedCallIds } = options;
+    const context = { tools: this.toolsOf(run), workspace: run.participant.workspace, wasCut };
+    const planned = calls.map((call) => planCall(call, context));
+
+    return this.dependencies.toolRunner.run(planned, run, { announcedCallIds });
+  }
+
+  private toolsOf(run: AgentRun): Tool[] {
+    return this.dependencies.toolbox.offered(run.participant.workspace, run.ownTools);
+  }
+}
+
+function stopLooping(run: AgentRun, text: string, reason: string): LoopResult {
+  run.signal.throwIfAborted();
+  run.recorder.emit({
+    type: 'notice',
+    notice: {
+      severity: 'warning',
+      title: `Stopped: ${reason}.`,
+      description: 'Send a message to go on.',
+    },
+  });
+
+  return { stopReason: 'max_turn_requests', text };
+}

@@ -1,0 +1,201 @@
+import type { ModelInfo } from '../../ports/model.js';
+import { reasonOf } from '../base/async/abort.js';
+import { Failure } from '../base/failure.js';
+import { cutMiddle } from '../base/text/cut.js';
+import { planCompaction, type CompactionPlan } from './compaction-plan.js';
+import type { Conversation } from './context/conversation.js';
+import { textOf } from './context/items.js';
+import type { BuiltRequest } from './context/request.js';
+import {
+  CHARACTERS_PER_TOKEN,
+  contextTokens,
+  fixedTokens,
+  itemTokens,
+  messageTokens,
+  sum,
+  textTokens,
+} from './context/tokens.js';
+import type { ModelDependencies, ModelWork } from './model-work.js';
+import { summarise } from './summarise.js';
+
+/** However small the window, a history of this many tokens is worth trying to send. */
+const LEAST_ROOM = 2000;
+
+/** Bounds for a summary, and the least that is kept of a request, in characters. */
+const SHORTEST_TEXT = 2000;
+const LONGEST_SUMMARY = 16_000;
+
+/** The part of the budget that the request may take. */
+const REQUEST_SHARE = 0.4;
+
+/** The growth, as a part of the window, that is worth another compaction. */
+const WORTHWHILE_SHARE = 0.05;
+
+const REFUSED_PROMPT = 'The user sent a prompt that was too long for you, and was told so.';
+
+export interface CompactionWork extends ModelWork {
+  readonly conversation: Conversation;
+}
+
+export interface Sizes {
+  readonly before: number;
+  readonly after: number;
+}
+
+function requestText({ request }: CompactionPlan): string {
+  return request.map((item) => textOf(item.content)).join('\n\n');
+}
+
+/** One attempt to shorten the history behind a request. */
+export class Compaction {
+  /** Tokens in the request. */
+  readonly size: number;
+  private readonly info: ModelInfo;
+  private readonly fixed: number;
+  /** Tokens that the history may take. */
+  private readonly room: number;
+
+  constructor(
+    private readonly dependencies: ModelDependencies,
+    private readonly work: CompactionWork,
+    private readonly built: BuiltRequest,
+  ) {
+    const usable = (built.info.contextWindow * dependencies.limits.compactAtPercent) / 100;
+
+    this.info = built.info;
+    this.size = contextTokens(work.conversation, built.request);
+    this.fixed = fixedTokens(built.request);
+    this.room = Math.max(LEAST_ROOM, usable - this.fixed);
+  }
+
+  /** Compacts if the window is nearly full. After a failure the request may still fit. */
+  async ifNearlyFull(): Promise<boolean> {
+    if (this.size - this.fixed <= this.room) return false;
+
+    const worthwhile = this.info.contextWindow * WORTHWHILE_SHARE;
+    const failedAt = this.work.conversation.compactionFailedAt;
+    if (failedAt !== undefined && this.size < failedAt + worthwhile) return false;
+
+    // Only the provider's refusal is reason enough to cut what the model has yet to read.
+    const plan = this.plan(Infinity);
+    const fresh = plan.older.filter((item) => item.kind !== 'summary');
+    if (sum(fresh, itemTokens) < worthwhile) return false;
+
+    try {
+      await this.run(plan);
+
+      return true;
+    } catch (error) {
+      if (this.work.signal.aborted || Failure.from(error).code === 'storage') throw error;
+
+      return false;
+    }
+  }
+
+  /** Compacts after the provider refused the request. Undefined if nothing more can go. */
+  afterOverflow(round: number): Promise<Sizes> | undefined {
+    const gentle = this.plan(this.room);
+    if (round === 1 && gentle.older.length > 0) return this.run(gentle);
+
+    const isSmall = this.historyTokens() * CHARACTERS_PER_TOKEN <= 2 * SHORTEST_TEXT;
+    const thorough = this.plan(0);
+
+    return isSmall || thorough.older.length === 0 ? undefined : this.run(thorough);
+  }
+
+  /** Compacts because the user asked, with what they want kept. Undefined if there is no history. */
+  onRequest(focus: string): Promise<Sizes> | undefined {
+    const plan = this.plan(0);
+
+    return plan.older.length > 0 ? this.run(plan, focus) : undefined;
+  }
+
+  private historyTokens(): number {
+    return sum(this.built.request.messages, messageTokens);
+  }
+
+  /** Shares are taken of this, so that a history also shrinks when the window is not known. */
+  private budget(): number {
+    return Math.min(this.room, this.historyTokens());
+  }
+
+  private plan(unansweredTokens: number): CompactionPlan {
+    const recentTokens = Math.min(this.dependencies.limits.compactionKeepTokens, this.budget() / 4);
+
+    return planCompaction(this.work.conversation, { recentTokens, unansweredTokens });
+  }
+
+  private async run(plan: CompactionPlan, focus = ''): Promise<Sizes> {
+    const { recorder, signal } = this.work;
+    const compactionId = this.dependencies.ids.next('compaction');
+    const finished = {
+      type: 'compaction_finished',
+      compactionId,
+      tokensBefore: this.size,
+    } as const;
+    const isRefused = this.wouldCutPrompt(plan);
+    let summary: string;
+
+    recorder.emit({ type: 'compaction_started', compactionId });
+
+    try {
+      const request = isRefused ? REFUSED_PROMPT : this.requestOf(plan);
+
+      summary = [await this.summaryOf(plan, focus), request].join('\n\n').trim();
+    } catch (error) {
+      const failure = signal.aborted ? reasonOf(signal) : Failure.from(error);
+      const status = signal.aborted ? 'cancelled' : 'failed';
+      await recorder.record([{ ...finished, status, error: failure.message }]);
+
+      throw failure;
+    }
+
+    const { keepFromSeq } = plan;
+    const older = new Set(plan.older);
+    const kept = this.work.conversation.items.filter((item) => !older.has(item));
+    const tokensAfter = this.fixed + textTokens(summary) + sum(kept, itemTokens);
+    await recorder.record([
+      { ...finished, status: 'completed', summary, keepFromSeq, tokensAfter },
+    ]);
+
+    if (!isRefused) return { before: this.size, after: tokensAfter };
+
+    throw new Failure(
+      'prompt_too_long',
+      `The prompt is too long for ${this.info.id}, so nothing was done with it. Put long text in a file, which the model can read in parts.`,
+    );
+  }
+
+  private async summaryOf({ older, request }: CompactionPlan, focus: string): Promise<string> {
+    if (older.every((item) => item.kind === 'input' && request.includes(item))) return '';
+
+    return summarise(this.dependencies, this.work, {
+      items: older,
+      info: this.info,
+      cacheKey: this.built.request.cacheKey,
+      characters: Math.min(LONGEST_SUMMARY, this.characters(0.15)),
+      focus,
+    });
+  }
+
+  /** A model that acted on a prompt without its middle would do something else than was asked. */
+  private wouldCutPrompt(plan: CompactionPlan): boolean {
+    const newest = this.work.conversation.items.findLast(
+      (item) => item.kind === 'input' || (item.kind === 'reply' && !item.interrupted),
+    );
+    const isUnread = plan.request.some((item) => item === newest);
+
+    return isUnread && requestText(plan).length > this.characters(REQUEST_SHARE);
+  }
+
+  /** The request is carried over in the user's own words, not left to the summary. */
+  private requestOf(plan: CompactionPlan): string {
+    const kept = cutMiddle(requestText(plan), this.characters(REQUEST_SHARE));
+
+    return kept && `The request that you are working on:\n\n${kept}`;
+  }
+
+  private characters(share: number): number {
+    return Math.max(SHORTEST_TEXT, Math.floor(this.budget() * share * CHARACTERS_PER_TOKEN));
+  }
+}

@@ -1,0 +1,145 @@
+import type { ClockPort } from '../../../ports/clock.js';
+import type { LocalDiskPort } from '../../../ports/local-disk.js';
+import type { SessionEvent } from '../../base/events/session-event.js';
+import type { CustomPrompt, Settings } from '../../base/events/values.js';
+import type { Limits } from '../../base/limits/index.js';
+import { digest } from '../../base/text/digest.js';
+import type { PermissionGate } from '../../permissions/permission-gate.js';
+import { MODES } from '../../setup/modes.js';
+import { styleInstruction } from '../../setup/styles.js';
+import { isWindowsPath } from '../../workspace/paths.js';
+import type { Workspace } from '../../workspace/workspace.js';
+import type { Conversation } from './conversation.js';
+import { Instructions } from './instructions.js';
+import { basePrompt } from './system-prompt.js';
+
+const BASE_TOPIC = 'base';
+const EXTRA_PREFIX = 'extra:';
+
+/** Something that the model should know. Empty text means that there is nothing to say. */
+export interface Topic {
+  readonly topic: string;
+  readonly text: string;
+}
+
+export interface BriefingDependencies {
+  readonly clock: ClockPort;
+  /** Where Berth's own files are. */
+  readonly disk: LocalDiskPort;
+  readonly home: string;
+  readonly gate: Pick<PermissionGate, 'hiddenFiles'>;
+  readonly limits: Limits;
+}
+
+export interface Situation {
+  readonly conversation: Conversation;
+  readonly workspace: Workspace;
+  readonly settings: Settings;
+  readonly customPrompt?: CustomPrompt;
+  /** A subagent's brief. */
+  readonly role?: string;
+  readonly extras: readonly Topic[];
+  /** Whether to read instruction files again, and to withdraw extras that have gone. */
+  readonly refresh: boolean;
+  /** Tells the user of something wrong with their instructions. */
+  readonly warn: (title: string) => void;
+}
+
+function describeWorkspace({ cwd, roots }: Workspace): string {
+  const others = roots.filter((root) => root !== cwd);
+  const place = `Working directory: ${cwd}${isWindowsPath(cwd) ? ' (Windows)' : ''}`;
+
+  return others.length > 0 ? `${place}\nFurther project folders: ${others.join(', ')}` : place;
+}
+
+/** Remembers that the system prompt covers a topic, without saying it again. */
+function baseline({ topic, text }: Topic): SessionEvent {
+  return { type: 'context_note', topic, digest: digest(text), text: '' };
+}
+
+function note({ topic, text }: Topic, isChange: boolean): SessionEvent {
+  const subject = topic.replace(EXTRA_PREFIX, '');
+  const news = isChange ? `This replaces what was said about ${subject}.\n${text}` : text;
+
+  return {
+    type: 'context_note',
+    topic,
+    digest: digest(text),
+    text: text === '' ? `What was said about ${subject} no longer applies.` : news,
+  };
+}
+
+/** Keeps the model informed by appending, so that what was sent before stays cached. */
+export class Briefing {
+  private readonly clock: ClockPort;
+  private readonly instructions: Instructions;
+
+  constructor({ clock, disk, home, gate, limits }: BriefingDependencies) {
+    this.clock = clock;
+    this.instructions = new Instructions(disk, home, gate, limits);
+  }
+
+  /** The events to store before the next request. Usually there are none. */
+  async update(situation: Situation): Promise<SessionEvent[]> {
+    const { conversation, customPrompt, role } = situation;
+    const { told } = conversation;
+
+    // Berth's own wording is left out, so that an upgrade does not void an old session's cache.
+    const base = {
+      topic: BASE_TOPIC,
+      text: JSON.stringify([customPrompt?.mode, customPrompt?.text, role]),
+    };
+    const needsPrompt = !conversation.systemPrompt || told.get(BASE_TOPIC) !== digest(base.text);
+    const topics = await this.topics(situation, situation.refresh || needsPrompt);
+
+    if (needsPrompt) return [...this.startOver(situation, topics), baseline(base)];
+
+    return topics
+      .filter(({ topic, text }) => digest(text) !== (told.get(topic) ?? digest('')))
+      .map((changed) => note(changed, told.has(changed.topic)));
+  }
+
+  private startOver(situation: Situation, topics: readonly Topic[]): SessionEvent[] {
+    const { conversation, customPrompt, role } = situation;
+    const sections = [basePrompt(customPrompt, role)];
+    const notes: SessionEvent[] = [];
+
+    for (const topic of topics) {
+      // An earlier note would outrank the new prompt, and an overriding prompt stays as given.
+      const isTold = conversation.told.has(topic.topic);
+      if (topic.text === '' && !isTold) continue;
+
+      if (isTold || customPrompt?.mode === 'override') {
+        notes.push(note(topic, isTold));
+      } else {
+        sections.push(topic.text);
+        notes.push(baseline(topic));
+      }
+    }
+
+    return [{ type: 'system_prompt', text: sections.join('\n\n') }, ...notes];
+  }
+
+  /** What changes least comes first, so that sessions share as long a prefix as they can. */
+  private async topics(situation: Situation, refresh: boolean): Promise<Topic[]> {
+    const { conversation, workspace, settings, extras } = situation;
+    const texts = new Map<string, string>();
+
+    if (refresh) {
+      texts.set('instruction files', await this.instructions.read(workspace, situation.warn));
+
+      for (const topic of conversation.told.keys()) {
+        if (topic.startsWith(EXTRA_PREFIX)) texts.set(topic, '');
+      }
+    }
+
+    for (const { topic, text } of extras) texts.set(EXTRA_PREFIX + topic, text);
+
+    texts.set('the workspace', describeWorkspace(workspace));
+    texts.set('the style of answers', styleInstruction(settings.communicationStyle));
+    texts.set('the mode', `Mode: ${settings.mode}. ${MODES[settings.mode].instruction}`);
+    texts.set('the date', `Date: ${this.clock.today()}`);
+
+    return [...texts].map(([topic, text]) => ({ topic, text }));
+  }
+}

@@ -1,0 +1,235 @@
+import type { Passage } from '../../base/events/file-change.js';
+import type { InboxEntry } from '../../base/events/messages.js';
+import type { EventOf, SessionEvent, StoredEvent } from '../../base/events/session-event.js';
+import { entryContent, entryPassages } from './entry-content.js';
+import {
+  hasCalls,
+  textOf,
+  type InputItem,
+  type Item,
+  type NoteItem,
+  type ReplyItem,
+} from './items.js';
+import { learn, NOTHING_LEARNED, type LearnedLimits } from './learned-limits.js';
+import { resultBudget } from './tokens.js';
+
+type Stored<Type extends SessionEvent['type']> = EventOf<Type> & { readonly seq: number };
+
+/** One agent's model context, folded from its stored events. Any of them may be missing. */
+export class Conversation {
+  private history: Item[] = [];
+  private readonly waiting = new Map<string, InboxEntry>();
+  private readonly digests = new Map<string, string>();
+  private readonly latestNotes = new Map<string, NoteItem>();
+  private readonly learned = new Map<string, LearnedLimits>();
+  private lastReply?: ReplyItem;
+  private openInput: InputItem[] = [];
+  private turnStart?: { readonly seq: number; readonly history: readonly Item[] };
+  private prompt?: { readonly seq: number; readonly text: string };
+  private measurement?: { readonly seq: number; readonly tokens: number };
+  private failedCompaction?: number;
+  private window = Infinity;
+
+  get items(): readonly Item[] {
+    return this.history;
+  }
+
+  get systemPrompt(): { readonly seq: number; readonly text: string } | undefined {
+    return this.prompt;
+  }
+
+  /** The input that is being worked on, also if a compaction has removed it from `items`. */
+  get request(): readonly InputItem[] {
+    return this.openInput;
+  }
+
+  /** The digest of what the model was last told, by topic. */
+  get told(): ReadonlyMap<string, string> {
+    return this.digests;
+  }
+
+  /** The size of the context after the last reply, unless the history has shrunk since. */
+  get measured(): { readonly seq: number; readonly tokens: number } | undefined {
+    return this.measurement;
+  }
+
+  /** The size at which the last compaction failed, if it did. */
+  get compactionFailedAt(): number | undefined {
+    return this.failedCompaction;
+  }
+
+  /** The lines of files that the model had before it, or wrote, when it made its last reply. */
+  passages(): Passage[] {
+    const budget = resultBudget(this.window);
+
+    return this.history.flatMap((item) => {
+      if (item.kind !== 'reply') return item.kind === 'input' ? (item.seen ?? []) : [];
+
+      return [...item.results.values()].flatMap(({ seen, content }) => {
+        const wasSent = item !== this.lastReply && textOf(content).length <= budget;
+
+        return seen && (wasSent || seen.isOwn) ? [seen] : [];
+      });
+    });
+  }
+
+  limitsOf(model: string): LearnedLimits {
+    return this.learned.get(model) ?? NOTHING_LEARNED;
+  }
+
+  /** Whether the item is the latest word on a topic. Those outlast compactions. */
+  isStanding(item: Item): boolean {
+    return item.kind === 'note' && this.latestNotes.get(item.topic ?? '') === item;
+  }
+
+  apply(event: StoredEvent): void {
+    switch (event.type) {
+      case 'input_queued':
+        this.waiting.set(event.entry.id, event.entry);
+        break;
+      case 'input_discarded':
+        for (const id of event.entryIds) this.waiting.delete(id);
+        break;
+      case 'input_taken':
+        this.takeInput(event);
+        break;
+      case 'turn_started':
+        this.turnStart = { seq: event.seq, history: this.history };
+        break;
+      case 'turn_ended':
+        this.endTurn(event);
+        break;
+      case 'system_prompt':
+        this.prompt = { seq: event.seq, text: event.text };
+        break;
+      case 'context_note':
+        this.addNote(event);
+        break;
+      case 'assistant_message':
+        this.addReply(event);
+        break;
+      case 'tool_finished':
+        this.addResult(event);
+        break;
+      case 'usage_reported':
+        this.measure(event);
+        break;
+      case 'compaction_finished':
+        this.compact(event);
+        break;
+      case 'model_limit_learned':
+        this.learned.set(event.model, learn(this.limitsOf(event.model), event));
+        break;
+      case 'context_cleared':
+        this.clear();
+        break;
+    }
+  }
+
+  private takeInput({ entryIds, seq }: Stored<'input_taken'>): void {
+    const entries = entryIds.flatMap((id) => {
+      const entry = this.waiting.get(id);
+      this.waiting.delete(id);
+
+      return entry ?? [];
+    });
+    const content = entries.flatMap(entryContent);
+    if (content.length === 0) return;
+
+    const item: InputItem = { kind: 'input', seq, content, seen: entries.flatMap(entryPassages) };
+    this.history.push(item);
+    this.openInput.push(item);
+  }
+
+  private endTurn({ outcome }: Stored<'turn_ended'>): void {
+    const start = this.turnStart;
+    const isRefused =
+      'failure' in outcome
+        ? outcome.failure.code === 'content_refused'
+        : outcome.stopReason === 'refusal';
+
+    if (isRefused && start) {
+      this.replaceHistory([
+        ...start.history.filter((item) => item.seq < start.seq),
+        ...this.history.filter((item) => item.seq > start.seq && this.isStanding(item)),
+      ]);
+    }
+
+    this.turnStart = undefined;
+    this.openInput = [];
+  }
+
+  /** A note without text records what the system prompt already says. */
+  private addNote({ text, topic, digest, seq }: Stored<'context_note'>): void {
+    const note: NoteItem = { kind: 'note', seq, text, topic };
+
+    if (text !== '') this.history.push(note);
+    if (!topic) return;
+
+    this.latestNotes.set(topic, note);
+    this.digests.set(topic, digest ?? '');
+  }
+
+  private addReply({ model, blocks, interrupted = false, seq }: Stored<'assistant_message'>): void {
+    const previous = this.history.at(-1);
+
+    // The request was made again without the broken reply, so that is no part of the history.
+    if (previous?.kind === 'reply' && previous.interrupted) this.history.pop();
+
+    this.lastReply = { kind: 'reply', seq, model, blocks, interrupted, results: new Map() };
+    this.history.push(this.lastReply);
+
+    const isAnswer = blocks.some((block) => block.type === 'text' && block.text.trim() !== '');
+    if (isAnswer && !interrupted && !hasCalls(this.lastReply)) this.openInput = [];
+  }
+
+  /** A repeated result, or one that comes after the next reply, would rewrite what was sent. */
+  private addResult({ callId, status, content, seen, seq }: Stored<'tool_finished'>): void {
+    const reply = this.lastReply;
+    if (!reply || reply.results.has(callId)) return;
+
+    if (reply.blocks.some((block) => block.type === 'tool_call' && block.callId === callId)) {
+      reply.results.set(callId, { seq, content, failed: status !== 'completed', seen });
+    }
+  }
+
+  private measure({ model, usage, context, seq }: Stored<'usage_reported'>): void {
+    if (!context) return;
+
+    this.measurement = { seq, tokens: context.used };
+    this.window = context.window;
+
+    // The server took more than it once refused, so its window has been raised.
+    const { window, ...others } = this.limitsOf(model);
+    if (usage && window !== undefined && context.used > window) this.learned.set(model, others);
+  }
+
+  private compact(event: Stored<'compaction_finished'>): void {
+    const { status, summary, keepFromSeq = event.seq } = event;
+
+    if (status === 'failed') this.failedCompaction = event.tokensBefore;
+    if (status !== 'completed' || summary === undefined) return;
+
+    this.replaceHistory([
+      ...this.history.filter((item) => item.seq < keepFromSeq && this.isStanding(item)),
+      { kind: 'summary', seq: keepFromSeq - 1, text: summary },
+      ...this.history.filter((item) => item.seq >= keepFromSeq),
+    ]);
+  }
+
+  private clear(): void {
+    this.replaceHistory([]);
+    this.prompt = undefined;
+    this.turnStart = undefined;
+    this.openInput = [];
+    this.digests.clear();
+    this.latestNotes.clear();
+    this.learned.clear();
+  }
+
+  private replaceHistory(items: Item[]): void {
+    this.history = items;
+    this.measurement = undefined;
+    this.failedCompaction = undefined;
+  }
+}

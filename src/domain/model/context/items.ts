@@ -1,0 +1,62 @@
+import type { Passage } from '../../base/events/file-change.js';
+import type { AssistantBlock, ContentPart } from '../../base/events/messages.js';
+
+/** Input that a turn took from the inbox. */
+export interface InputItem {
+  readonly kind: 'input';
+  readonly seq: number;
+  readonly content: readonly ContentPart[];
+  /** What is attached to it of files. */
+  readonly seen?: readonly Passage[];
+}
+
+export interface NoteItem {
+  readonly kind: 'note';
+  readonly seq: number;
+  readonly text: string;
+  readonly topic?: string;
+}
+
+/** Stands for everything that a compaction removed. */
+export interface SummaryItem {
+  readonly kind: 'summary';
+  readonly seq: number;
+  readonly text: string;
+}
+
+export interface CallResult {
+  readonly seq: number;
+  readonly content: readonly ContentPart[];
+  readonly failed: boolean;
+  readonly seen?: Passage;
+}
+
+/** A reply holds the results of its own calls, so that nothing can come between or part them. */
+export interface ReplyItem {
+  readonly kind: 'reply';
+  readonly seq: number;
+  readonly model: string;
+  readonly blocks: readonly AssistantBlock[];
+  readonly interrupted: boolean;
+  readonly results: Map<string, CallResult>;
+}
+
+/** One step of a model's history. `seq` is that of the event that it came from. */
+export type Item = InputItem | NoteItem | SummaryItem | ReplyItem;
+
+export function textPart(text: string): ContentPart {
+  return { type: 'text', text };
+}
+
+export function textOf(content: readonly ContentPart[]): string {
+  return content.map((part) => (part.type === 'text' ? part.text : '[image]')).join('\n');
+}
+
+export function hasCalls(reply: ReplyItem): boolean {
+  return reply.blocks.some((block) => block.type === 'tool_call');
+}
+
+/** Marks text as coming from Berth, although it travels as the user's. */
+export function noteText(text: string): string {
+  return `<context_note>\n${text}\n</context_note>`;
+}

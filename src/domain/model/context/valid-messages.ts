@@ -1,0 +1,204 @@
+import type { ModelBlock, ModelInfo, ModelMessage } from '../../../ports/model.js';
+import type { AssistantBlock, ContentPart } from '../../base/events/messages.js';
+import { cutMiddle } from '../../base/text/cut.js';
+import { noteText, textPart, type CallResult, type Item, type ReplyItem } from './items.js';
+import { resultBudget } from './tokens.js';
+import { CallIds, validArguments, validName } from './valid-calls.js';
+
+const IMAGE_TYPES = new Set(['image/png', 'image/jpeg', 'image/gif', 'image/webp']);
+
+const NO_RESULT: CallResult = {
+  seq: 0,
+  failed: true,
+  content: [
+    textPart(
+      'This call has no result: it was interrupted or is still running, and its outcome is unknown.',
+    ),
+  ],
+};
+
+/** The model that will read the messages, and how far back it accepts images and signatures. */
+export interface Reader {
+  readonly info: ModelInfo;
+  readonly imagesFromSeq: number;
+  readonly signaturesFromSeq: number;
+}
+
+export interface ValidMessages {
+  readonly messages: readonly ModelMessage[];
+  /** For each image that the model is known to be unable to take, the reason. */
+  readonly omittedImages: readonly string[];
+}
+
+function hasText(text: string): boolean {
+  return /\S/.test(text);
+}
+
+function whyUnfit(image: { mimeType: string; data: string }, info: ModelInfo): string | undefined {
+  if (!info.images) return 'this model does not take images';
+  if (image.data === '') return 'it is empty';
+  if (!IMAGE_TYPES.has(image.mimeType)) return 'only PNG, JPEG, GIF and WebP can be sent';
+
+  const limit = info.maxImageBytes ?? Infinity;
+
+  return image.data.length > limit ? `it is over the limit of ${limit} bytes as base64` : undefined;
+}
+
+class MessageWriter {
+  private readonly messages: ModelMessage[] = [];
+  private readonly omittedImages: string[] = [];
+  private readonly callIds = new CallIds();
+
+  constructor(private readonly reader: Reader) {}
+
+  add(item: Item): void {
+    if (item.kind === 'reply') this.addReply(item);
+    else if (item.kind === 'input') this.addUser(this.validContent(item.content, item.seq));
+    else if (item.kind === 'note') this.addNote(item.text);
+    else this.addNote(`The earlier conversation was replaced by this summary.\n\n${item.text}`);
+  }
+
+  /** The messages so far, ready for a reply. More can still be added. */
+  finished(): ValidMessages {
+    return {
+      messages: [...this.messages, ...this.prompting()],
+      omittedImages: [...this.omittedImages],
+    };
+  }
+
+  /** Providers want a user message or a result before each reply, and at the end. */
+  private prompting(): ModelMessage[] {
+    const last = this.messages.at(-1);
+    if (last && last.role !== 'assistant') return [];
+
+    return [{ role: 'user', content: [textPart(noteText('Continue.'))] }];
+  }
+
+  private addNote(text: string): void {
+    this.addUser([textPart(noteText(text.toWellFormed()))]);
+  }
+
+  private addUser(content: readonly ContentPart[]): void {
+    if (content.length > 0) this.messages.push({ role: 'user', content });
+  }
+
+  private addReply(reply: ReplyItem): void {
+    const { info, signaturesFromSeq } = this.reader;
+    const isOwn = reply.model === info.id && reply.seq > signaturesFromSeq && !reply.interrupted;
+    const blocks: ModelBlock[] = [];
+    const results: ModelMessage[] = [];
+
+    for (const stored of reply.blocks) {
+      const block = this.validBlock(stored, isOwn);
+      if (block) blocks.push(block);
+
+      if (block?.type === 'tool_call' && stored.type === 'tool_call') {
+        results.push(this.resultMessage(block, reply.results.get(stored.callId) ?? NO_RESULT));
+      }
+    }
+
+    if (blocks.every((block) => block.type === 'thought')) return;
+
+    this.messages.push(...this.prompting(), { role: 'assistant', blocks }, ...results);
+  }
+
+  private validBlock(block: AssistantBlock, isOwn: boolean): ModelBlock | undefined {
+    const signature = isOwn && block.opaque !== undefined ? { opaque: block.opaque } : undefined;
+
+    if (block.type === 'tool_call') {
+      return {
+        type: 'tool_call',
+        id: this.callIds.next(block),
+        name: validName(block.name),
+        arguments: validArguments(block.arguments),
+        ...signature,
+      };
+    }
+
+    const isKept =
+      block.type === 'text' ? hasText(block.text) : isOwn && (signature ?? hasText(block.text));
+
+    return isKept ? { type: block.type, text: block.text.toWellFormed(), ...signature } : undefined;
+  }
+
+  private resultMessage(call: { id: string; name: string }, result: CallResult): ModelMessage {
+    const budget = resultBudget(this.reader.info.contextWindow);
+    const content = this.validContent(result.content, result.seq).map((part) =>
+      part.type === 'text' ? textPart(cutMiddle(part.text, budget)) : part,
+    );
+
+    return {
+      role: 'tool',
+      callId: call.id,
+      name: call.name,
+      content: content.length > 0 ? content : [textPart('(no output)')],
+      failed: result.failed,
+    };
+  }
+
+  private validContent(content: readonly ContentPart[], seq: number): ContentPart[] {
+    return content.flatMap((part) => {
+      if (part.type === 'text') return hasText(part.text) ? textPart(part.text.toWellFormed()) : [];
+
+      const unfit = whyUnfit(part, this.reader.info);
+      if (unfit) this.omittedImages.push(unfit);
+
+      const reason = unfit ?? (seq < this.reader.imagesFromSeq && 'the provider refused it');
+
+      return reason ? textPart(`[An image was left out: ${reason}.]`) : part;
+    });
+  }
+}
+
+/** A writer that has been through the first `count` items of a history, up to `last`. */
+interface Progress {
+  readonly readerKey: string;
+  readonly writer: MessageWriter;
+  readonly count: number;
+  readonly last?: Item;
+}
+
+/** A history only grows until it is replaced, so each request carries on from the one before. */
+const progressOf = new WeakMap<readonly Item[], Progress>();
+
+function awaitsResults(item: Item): boolean {
+  if (item.kind !== 'reply') return false;
+
+  return item.blocks.some((block) => block.type === 'tool_call' && !item.results.has(block.callId));
+}
+
+function progressFor(items: readonly Item[], reader: Reader): Progress {
+  const { info, imagesFromSeq, signaturesFromSeq } = reader;
+  const { id, images, maxImageBytes, contextWindow } = info;
+  const readerKey = [
+    id,
+    images,
+    maxImageBytes,
+    contextWindow,
+    imagesFromSeq,
+    signaturesFromSeq,
+  ].join();
+  const known = progressOf.get(items);
+
+  if (known?.readerKey === readerKey && items[known.count - 1] === known.last) return known;
+
+  return { readerKey, writer: new MessageWriter(reader), count: 0 };
+}
+
+/** Turns any history into messages that the model accepts. More items only add messages. */
+export function validMessages(items: readonly Item[], reader: Reader): ValidMessages {
+  const last = items.at(-1);
+
+  // A reply that broke off just now is asked for afresh, not continued.
+  const count = last?.kind === 'reply' && last.interrupted ? items.length - 1 : items.length;
+  const progress = progressFor(items, reader);
+  const fresh = items.slice(progress.count, count);
+
+  for (const item of fresh) progress.writer.add(item);
+
+  // What stands in for a missing result must not outlive the wait for it.
+  if (fresh.some(awaitsResults)) progressOf.delete(items);
+  else progressOf.set(items, { ...progress, count, last: items[count - 1] });
+
+  return progress.writer.finished();
+}

@@ -1,0 +1,149 @@
+import type { ModelReply, ModelRequest } from '../../ports/model.js';
+import type { ToolCallBlock } from '../base/events/messages.js';
+import { Failure } from '../base/failure.js';
+import { Compaction } from './compaction.js';
+import type { LearnedLimits } from './context/learned-limits.js';
+import { buildRequest, windowOf, type BuiltRequest } from './context/request.js';
+import { contextTokens, formatTokens, piecesTokens } from './context/tokens.js';
+import { isEmptyReply } from './empty-reply.js';
+import { warn, type ModelDependencies } from './model-work.js';
+import { replyText } from './read-reply.js';
+import { withRetries } from './retry.js';
+import { ServedModels } from './served-models.js';
+import { showReply, type StreamedReply, type StreamWork } from './show-reply.js';
+import { StepRecovery, type RecoveryWork } from './step-recovery.js';
+import { inputTokens, seemsCut, totalTokens, usageEvent } from './usage.js';
+
+/** The least that a reply is allowed when the window is nearly full. */
+const LEAST_OUTPUT_TOKENS = 4096;
+
+export interface Step extends StreamWork, RecoveryWork {
+  readonly cacheKey: string;
+}
+
+export interface StepResult {
+  readonly calls: readonly ToolCallBlock[];
+  readonly stop: ModelReply['stop'];
+  readonly text: string;
+}
+
+/** Some providers count the longest possible reply against the window. */
+function withOutputLimit({ request, info }: BuiltRequest, size: number): ModelRequest {
+  const room = Math.max(LEAST_OUTPUT_TOKENS, Math.floor(info.contextWindow - size * 1.05));
+
+  return room < (info.maxOutputTokens ?? 0) ? { ...request, maxOutputTokens: room } : request;
+}
+
+/** Gets one reply from the model, whatever it takes. A session and its subagents share one. */
+export class ModelStep {
+  private readonly served: ServedModels;
+  private readonly warned = new Set<string>();
+
+  constructor(private readonly dependencies: ModelDependencies) {
+    this.served = new ServedModels(dependencies.clock);
+  }
+
+  async run(step: Step): Promise<StepResult> {
+    const recovery = new StepRecovery(this.dependencies, step, () => this.build(step));
+
+    for (;;) {
+      const { request, size } = await this.prepare(step, recovery);
+      let streamed: StreamedReply;
+
+      try {
+        streamed = await withRetries(this.dependencies, step, () =>
+          showReply(this.dependencies, step, request),
+        );
+      } catch (error) {
+        const failure = Failure.from(error);
+
+        if (failure.code === 'context_overflow') this.served.doubt(step);
+        await recovery.afterFailure(request, failure);
+        continue;
+      }
+
+      const { reply, blocks } = streamed;
+
+      await recovery.afterReply();
+      await this.store(step, request, size, streamed);
+
+      if (!isEmptyReply(reply)) {
+        const calls = blocks.filter((block) => block.type === 'tool_call');
+
+        return { calls, stop: reply.stop, text: replyText(reply) };
+      }
+
+      await recovery.afterEmptyReply(reply);
+    }
+  }
+
+  private build(step: Step, learned?: LearnedLimits): BuiltRequest {
+    const tools = step.tools.map((tool) => tool.spec());
+
+    return buildRequest({ ...step, tools, learned, info: this.served.infoOf(step) });
+  }
+
+  private async prepare(
+    step: Step,
+    recovery: StepRecovery,
+  ): Promise<{ request: ModelRequest; size: number }> {
+    let built = this.build(step, recovery.assumed);
+    const compaction = new Compaction(this.dependencies, step, built);
+    let { size } = compaction;
+
+    if (this.served.mustAskBefore(step, size)) {
+      await this.served.ask(step);
+
+      return this.prepare(step, recovery);
+    }
+
+    if (!recovery.hasOverflowed && (await compaction.ifNearlyFull())) {
+      built = this.build(step, recovery.assumed);
+      size = contextTokens(step.conversation, built.request);
+    }
+
+    const { omittedImages } = built;
+    const reason = omittedImages.at(-1);
+
+    if (reason && this.isFirstTime(step, `${omittedImages.length} images`)) {
+      const description = `${step.settings.model} gets a note in its place: ${reason}.`;
+
+      warn(step.recorder, 'An image was left out', description);
+    }
+
+    return { request: withOutputLimit(built, size), size };
+  }
+
+  private async store(
+    step: Step,
+    request: ModelRequest,
+    size: number,
+    { reply, blocks, events }: StreamedReply,
+  ): Promise<void> {
+    await this.served.afterReply(step);
+
+    const info = this.served.infoOf(step);
+    const event = { ...usageEvent(info, reply), model: request.model };
+    const { usage } = event;
+    const used = usage && inputTokens(usage) > 0 ? totalTokens(usage) : size + piecesTokens(blocks);
+    const window = windowOf(step.conversation, info);
+
+    await step.recorder.record([...events, { ...event, context: { used, window } }]);
+
+    if (usage && seemsCut(request, usage) && this.isFirstTime(step, 'cut input')) {
+      warn(
+        step.recorder,
+        'The server seems to cut its input',
+        `About ${formatTokens(size)} tokens were sent and it counted ${inputTokens(usage)}, so the model may miss instructions. Raise its context window: OLLAMA_CONTEXT_LENGTH for Ollama, -c for llama.cpp, the context length in LM Studio.`,
+      );
+    }
+  }
+
+  private isFirstTime({ settings }: Step, warning: string): boolean {
+    const key = `${settings.model} ${warning}`;
+    const isFirst = !this.warned.has(key);
+    this.warned.add(key);
+
+    return isFirst;
+  }
+}

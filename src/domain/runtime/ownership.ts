@@ -1,0 +1,52 @@
+import type { ClockPort } from '../../ports/clock.js';
+import { reasonOf } from '../base/async/abort.js';
+import { sleep } from '../base/async/time.js';
+import { Failure } from '../base/failure.js';
+
+const RETRY_MS = 25;
+
+/** Whether a store may use it as a name. Nothing that could be a path passes. */
+export function isSessionId(text: string): boolean {
+  return /^[\w-]{1,128}$/.test(text);
+}
+
+export function cannotCreate(sessionId: string): Failure {
+  return new Failure(
+    'storage',
+    `Could not store a new session as ${JSON.stringify(sessionId)}: that id is taken, or holds more than letters, digits, "_" and "-".`,
+  );
+}
+
+export function logClosed(sessionId: string): Failure {
+  return new Failure('storage', `Session ${sessionId} is no longer open here. Load it again.`);
+}
+
+export function sessionLocked(sessionId: string, pid?: number): Failure {
+  const holder = pid === undefined ? 'another Berth process' : `another Berth process (pid ${pid})`;
+
+  return new Failure(
+    'session_locked',
+    `Session ${sessionId} is open in ${holder}. Close it there, or start Berth with --shared in both places to use it from both.`,
+    { retryable: true, data: { sessionId, ...(pid !== undefined && { pid }) } },
+  );
+}
+
+/** Tries until it gets the lock. Undefined if another still holds it after `waitMs`. */
+export async function waitForLock<Lock>(
+  tryLock: () => Lock | undefined,
+  clock: ClockPort,
+  waitMs: number,
+  signal: AbortSignal,
+): Promise<Lock | undefined> {
+  const deadline = clock.now() + waitMs;
+
+  for (;;) {
+    if (signal.aborted) throw reasonOf(signal);
+
+    const lock = tryLock();
+    const left = deadline - clock.now();
+    if (lock !== undefined || left <= 0) return lock;
+
+    await sleep(clock, Math.min(left, RETRY_MS), signal);
+  }
+}

@@ -1,0 +1,51 @@
+import type { ModelMessage } from '../../../ports/model.js';
+import { isFailure } from '../../base/failure.js';
+import { noteText, textPart } from '../../model/context/items.js';
+import { withoutTools } from '../../model/context/without-tools.js';
+import type { ModelDependencies } from '../../model/model-work.js';
+import { askOnTheSide } from '../../model/side-request.js';
+import { type ActionCommand, buildSideRequest } from './command.js';
+
+const PREFACE =
+  'The user asks something on the side. Answer it from what you know so far. You have no tools now, and the main work goes on without this answer.';
+
+/** The later half of a history, starting with a user message. */
+function laterHalf(history: readonly ModelMessage[]): ModelMessage[] {
+  const start = history.findIndex(
+    (message, index) => index >= history.length / 2 && message.role === 'user',
+  );
+
+  return start < 0 ? [] : history.slice(start);
+}
+
+export function btwCommand(
+  dependencies: Pick<ModelDependencies, 'clock' | 'limits' | 'redactor'>,
+): ActionCommand {
+  return {
+    name: 'btw',
+    description: 'Ask a side question that stays out of the conversation',
+    hint: 'question',
+
+    async run(args, context) {
+      const text = args.trim().toWellFormed();
+      if (text === '') return 'Add a question, as in `/btw what does this error mean?`';
+
+      const content = [textPart(noteText(PREFACE)), textPart(text)];
+      const { request, info } = await buildSideRequest(context, content);
+      const work = { ...context, mayRetry: () => true };
+      let history = request.messages.slice(0, -1).map(withoutTools);
+
+      for (;;) {
+        const messages = [...history, ...request.messages.slice(-1)];
+
+        try {
+          return await askOnTheSide(dependencies, work, { ...request, messages }, info);
+        } catch (error) {
+          if (!isFailure(error, 'context_overflow') || history.length === 0) throw error;
+
+          history = laterHalf(history);
+        }
+      }
+    },
+  };
+}

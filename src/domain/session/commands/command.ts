@@ -1,0 +1,60 @@
+import type { ModelPort, ToolSpec } from '../../../ports/model.js';
+import type { ContentPart } from '../../base/events/messages.js';
+import type { Recorder } from '../../base/events/recorder.js';
+import type { StoredEvent } from '../../base/events/session-event.js';
+import type { CommandInfo, Settings } from '../../base/events/values.js';
+import type { Redactor } from '../../base/text/redactor.js';
+import type { Conversation } from '../../model/context/conversation.js';
+import { buildRequest, type BuiltRequest } from '../../model/context/request.js';
+import type { Workspace } from '../../workspace/workspace.js';
+
+/** What a slash command can see and use. Anything more is given to its factory. */
+export interface CommandContext {
+  readonly sessionId: string;
+  /** The client whose user entered the command. */
+  readonly clientId: string;
+  readonly title: string | undefined;
+  readonly settings: Settings;
+  /** The whole transcript, subagents' events included. */
+  readonly events: readonly StoredEvent[];
+  readonly conversation: Conversation;
+  readonly workspace: Workspace;
+  readonly model: ModelPort;
+  /** What a turn would offer the model now. */
+  readonly tools: () => readonly ToolSpec[];
+  readonly recorder: Recorder;
+  readonly redactor: Redactor;
+  readonly signal: AbortSignal;
+  /** Why the sender may not write this file, after asking if need be. An editor's user may. */
+  readonly refusalToWrite: (path: string) => Promise<string | undefined>;
+}
+
+/** A command that Berth carries out itself. */
+export interface ActionCommand extends CommandInfo {
+  /** An exclusive command runs as a turn, and is refused during one. Others run beside it. */
+  readonly exclusive?: boolean;
+  /** It also runs when nothing can be stored, as a way to save what is still in memory. */
+  readonly rescues?: boolean;
+
+  /** Resolves to Markdown for the user, or to nothing if it has already shown its answer. */
+  run(args: string, context: CommandContext): Promise<string | undefined> | string | undefined;
+}
+
+/** A command that stands for a prompt to the model. */
+export interface PromptCommand extends CommandInfo {
+  expand(args: string, context: CommandContext): Promise<string> | string;
+}
+
+export type Command = ActionCommand | PromptCommand;
+
+/** The next request as a command sees it, with the model's real window. A question gets no tools. */
+export async function buildSideRequest(
+  context: CommandContext,
+  question?: readonly ContentPart[],
+): Promise<BuiltRequest> {
+  const { sessionId, conversation, model, settings, signal } = context;
+  const info = await model.inspect(settings.model, signal);
+  const tools = question ? [] : context.tools();
+
+  return buildRequest({ cacheKey: sessionId, conversation, info, settings, tools, question });
+}

@@ -1,0 +1,27 @@
+import { Compaction } from '../../model/compaction.js';
+import { formatTokens } from '../../model/context/tokens.js';
+import type { ModelDependencies } from '../../model/model-work.js';
+import { type ActionCommand, buildSideRequest } from './command.js';
+
+export function compactCommand(dependencies: ModelDependencies): ActionCommand {
+  return {
+    name: 'compact',
+    description: "Summarise the conversation to free the model's context",
+    hint: 'what the summary should keep',
+    exclusive: true,
+
+    async run(args, context) {
+      const built = await buildSideRequest(context);
+      const work = { ...context, mayRetry: () => true };
+      const sizes = await new Compaction(dependencies, work, built).onRequest(args.trim());
+      if (!sizes) return 'There is nothing to compact yet.';
+
+      const { id: model, contextWindow: window } = built.info;
+      await context.recorder.record([
+        { type: 'usage_reported', model, context: { used: sizes.after, window } },
+      ]);
+
+      return `The context held about ${formatTokens(sizes.before)} tokens and now holds ${formatTokens(sizes.after)}, in a window of ${formatTokens(window)}.`;
+    },
+  };
+}

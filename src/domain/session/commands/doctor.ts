@@ -1,0 +1,40 @@
+import type { Configuration } from '../../../ports/configuration.js';
+import { fence } from '../../base/text/markdown.js';
+import { Redactor } from '../../base/text/redactor.js';
+import type { DoctorServices } from '../../setup/diagnose.js';
+import type { Workspace } from '../../workspace/workspace.js';
+import type { ActionCommand } from './command.js';
+
+interface DoctorDependencies<Setup extends { readonly configuration: Configuration }> {
+  /** What the workspace's client came with. Each client is examined with its own keys. */
+  readonly arrivalOf: (workspace: Workspace) => Setup;
+  /** Called at each use, so that a session loads nothing for it before. */
+  readonly servicesFor: (arrival: Setup) => Promise<DoctorServices>;
+}
+
+export function doctorCommand<Setup extends { readonly configuration: Configuration }>({
+  arrivalOf,
+  servicesFor,
+}: DoctorDependencies<Setup>): ActionCommand {
+  return {
+    name: 'doctor',
+    description: 'Check the model and the set-up, and say how to mend them',
+
+    async run(_args, { workspace, model: models, settings, signal }) {
+      const { diagnose } = await import('../../setup/diagnose.js');
+      const { formatFindings } = await import('../../setup/finding.js');
+
+      const arrival = arrivalOf(workspace);
+      const { configuration } = arrival;
+      const inUse = { ...configuration, model: settings.model };
+      const findings = await diagnose({
+        ...(await servicesFor(arrival)),
+        configuration: inUse,
+        models,
+        signal,
+      });
+
+      return fence(formatFindings(findings, new Redactor(configuration.secrets)));
+    },
+  };
+}

@@ -1,0 +1,147 @@
+import type { Card, Display } from '../../base/events/cards.js';
+import type { PromptPart } from '../../base/events/messages.js';
+import type { EventOf, SessionEvent } from '../../base/events/session-event.js';
+import { oneLine } from '../../base/text/cut.js';
+import { code, fence } from '../../base/text/markdown.js';
+import { closeFences, escapeMarkdown, quote } from './prose.js';
+import { showDisplay } from './show-display.js';
+
+export interface ExportOptions {
+  readonly sessionId?: string;
+}
+
+const TITLE_CHARACTERS = 200;
+
+function showPart(part: PromptPart): string {
+  switch (part.type) {
+    case 'text':
+      return fence(part.text, 'text');
+    case 'image':
+      return `Attached: an image (${code(part.mimeType)})`;
+    default:
+      return `Attached: ${code(part.uri)}`;
+  }
+}
+
+function showCard(card: Card, result: EventOf<'tool_finished'> | undefined): string {
+  const status = result?.status ?? 'unfinished';
+  const title = code(oneLine(card.title, TITLE_CHARACTERS));
+  const shown: readonly Display[] = result?.display ?? [];
+
+  return [
+    `**Tool:** ${title}${status === 'completed' ? '' : ` (${status})`}`,
+    ...shown.map(showDisplay).filter(Boolean),
+  ].join('\n\n');
+}
+
+/** Collects the transcript's blocks, each under the heading of whoever is speaking. */
+class Document {
+  readonly blocks: string[] = [];
+  private readonly results = new Map<string, EventOf<'tool_finished'>>();
+  /** Text that was streamed and never completed, as a crash leaves it. */
+  private readonly unfinished = new Map<string, string>();
+  private speaker: string | undefined;
+
+  constructor(events: readonly SessionEvent[]) {
+    for (const event of events) {
+      if (event.type === 'tool_finished') this.results.set(event.callId, event);
+      if (event.type === 'assistant_message') this.unfinished.delete(event.messageId);
+
+      if (event.type === 'message_delta' && event.channel === 'text') {
+        const before = this.unfinished.get(event.messageId) ?? '';
+
+        this.unfinished.set(
+          event.messageId,
+          before + event.text.slice(Math.max(0, before.length - event.offset)),
+        );
+      }
+    }
+
+    for (const event of events) if (event.agentId === undefined) this.show(event);
+  }
+
+  private show(event: SessionEvent): void {
+    switch (event.type) {
+      case 'input_queued':
+        if (event.entry.source === 'user') this.add('User', event.entry.parts.map(showPart));
+        break;
+      case 'command_entered':
+        this.add('User', event.parts.map(showPart));
+        break;
+      case 'message_delta':
+        this.say(closeFences(this.unfinished.get(event.messageId) ?? ''));
+        this.unfinished.delete(event.messageId);
+        break;
+      case 'assistant_message':
+        this.showMessage(event);
+        break;
+      case 'aside':
+        this.say(closeFences(event.text));
+        break;
+      case 'tool_called':
+        this.say(showCard(event.card, this.results.get(event.card.callId)));
+        break;
+      case 'plan_updated':
+        this.showPlan(event);
+        break;
+      case 'compaction_finished':
+        if (event.status === 'completed') this.say('_The context was compacted._');
+        break;
+      case 'turn_ended':
+        this.showEnd(event);
+        break;
+      default:
+    }
+  }
+
+  private showMessage({ blocks }: EventOf<'assistant_message'>): void {
+    for (const block of blocks) {
+      if (block.type === 'tool_call' || block.text.trim() === '') continue;
+
+      this.say(
+        block.type === 'text' ? closeFences(block.text) : quote(`**Thinking**\n\n${block.text}`),
+      );
+    }
+  }
+
+  private showPlan({ entries }: EventOf<'plan_updated'>): void {
+    const lines = entries.map(
+      ({ content, status }) =>
+        `- [${status === 'completed' ? 'x' : ' '}] ${escapeMarkdown(content)}`,
+    );
+
+    this.say(lines.join('\n'));
+  }
+
+  private showEnd({ outcome }: EventOf<'turn_ended'>): void {
+    if ('failure' in outcome) this.say(`**Failed:** ${escapeMarkdown(outcome.failure.message)}`);
+    else if (outcome.stopReason === 'cancelled') this.say('_Cancelled._');
+  }
+
+  private say(block: string): void {
+    if (block.trim() !== '') this.add('Berth', [block]);
+  }
+
+  private add(speaker: string, blocks: readonly string[]): void {
+    if (speaker !== this.speaker) this.blocks.push(`## ${speaker}`);
+
+    this.speaker = speaker;
+    for (const block of blocks) this.blocks.push(block);
+  }
+}
+
+/** What the user saw of a session, as Markdown. Nothing that only the model got is in it. */
+export function exportMarkdown(
+  events: readonly SessionEvent[],
+  options: ExportOptions = {},
+): string {
+  const title = events.findLast((event) => event.type === 'title_changed')?.title;
+
+  const blocks = [
+    `# ${escapeMarkdown(title || 'Untitled session')}`,
+    ...(options.sessionId ? [`Session ${code(options.sessionId)}`] : []),
+    ...new Document(events).blocks,
+  ];
+
+  return `${blocks.join('\n\n')}\n`;
+}

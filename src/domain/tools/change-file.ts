@@ -1,0 +1,210 @@
+import { reasonOf } from '../base/async/abort.js';
+import type { Display } from '../base/events/cards.js';
+import type { FileChange } from '../base/events/file-change.js';
+import { Failure, isFailure } from '../base/failure.js';
+import { utf8Length } from '../base/text/size.js';
+import { isSecretFile } from '../permissions/secrets.js';
+import { describeChange } from '../workspace/file-change.js';
+import { changedMeanwhile, fileTooLarge, wouldBeBinary } from '../workspace/file-failures.js';
+import { looksBinary } from '../workspace/looks-binary.js';
+import { firstUnseenLine, passageOf } from '../workspace/passages.js';
+import { displayPath } from '../workspace/paths.js';
+import { showChange } from '../workspace/show-change.js';
+import { type Landing, TextFile } from '../workspace/text-file.js';
+import type { ToolContext, ToolResult } from './tool.js';
+
+export interface Revision {
+  readonly text: string;
+  /** For the model, once it is written. A revision made again must come to the same summary. */
+  readonly summary: string;
+  /** The model gave all of the text, and not only a part. */
+  readonly isWhole?: boolean;
+}
+
+export interface FileEdit {
+  readonly path: string;
+  /** Whether it can be made again on a file that changed meanwhile, and keep that change. */
+  readonly merges: boolean;
+
+  /** `before` is undefined if the file is absent. Throws if the edit does not fit. */
+  revise(before: string | undefined, file: TextFile): Revision | Promise<Revision>;
+}
+
+interface Plan extends Revision {
+  readonly before: string | undefined;
+  readonly change: FileChange;
+}
+
+/** How often an edit is made afresh because the file was saved at the last moment. */
+const ATTEMPTS = 3;
+
+const LANDING_NOTES: Readonly<Record<Landing['type'], string>> = {
+  exact: '',
+  tidied: ' The editor reformatted it on saving, so read it before editing it again.',
+  changed: ' It has changed again since, so read it before editing it.',
+  unconfirmed: ' The write was accepted, but reading the file back does not show it.',
+};
+
+/** The first line of a file's text that the model has not seen as it now is, if there is one. */
+export function unseenLineOf(
+  file: TextFile,
+  text: string,
+  context: ToolContext,
+): number | undefined {
+  const passages = context
+    .passages()
+    .filter(({ path }) => path === file.realPath || path === file.path);
+
+  return firstUnseenLine(text, passages);
+}
+
+/** Shows an edit, gets it allowed, and writes it so that it can be undone. */
+export async function changeFile(edit: FileEdit, context: ToolContext): Promise<ToolResult> {
+  const { path } = edit;
+  const { permissions, workspace, encodings } = context;
+
+  await permissions.precheck({ type: 'edit', path });
+
+  const realPath = (await workspace.disk?.realPath(path)) ?? path;
+  const file = new TextFile(path, realPath, encodings.get(realPath), context);
+
+  return new Change(edit, file, context).make();
+}
+
+class Change {
+  private readonly name: string;
+
+  constructor(
+    private readonly edit: FileEdit,
+    private readonly file: TextFile,
+    private readonly context: ToolContext,
+  ) {
+    this.name = displayPath(context.workspace.cwd, file.path);
+  }
+
+  async make(): Promise<ToolResult> {
+    const { file, context } = this;
+    const shown = await this.firstPlan();
+    const preview = await this.show(shown);
+
+    await context.permissions.authorize({ type: 'edit', path: file.path }, preview);
+
+    const { plan, landing } = await file.hold(() => this.land(shown, ATTEMPTS));
+    if (!landing) return { content: `${this.name} already has this text.` };
+
+    const isKnown = plan.isWhole || unseenLineOf(file, plan.before ?? '', context) === undefined;
+    const known = isKnown && 'text' in landing ? landing.text : undefined;
+
+    return {
+      content: plan.summary + LANDING_NOTES[landing.type],
+      display: plan === shown ? preview : await this.show(plan),
+      seen: known === undefined ? undefined : { ...passageOf(file.realPath, known), isOwn: true },
+    };
+  }
+
+  private show({ before, text }: Plan): Promise<readonly Display[]> {
+    const { redactor, limits } = this.context;
+    const { path, realPath } = this.file;
+    const masked = before && redactor.text(before);
+    const isSecret = isSecretFile(path) || isSecretFile(realPath);
+
+    return showChange(path, masked, redactor.text(text), limits.diffCharacters, isSecret);
+  }
+
+  /** Throws if the edit does not fit this text, or makes of it what may not be written. */
+  private async planOn(before: string | undefined): Promise<Plan> {
+    const { file, context } = this;
+    const { path, encoding } = file;
+    const { editBytes } = context.limits;
+    const revision = await this.edit.revise(before, file);
+
+    if (utf8Length(revision.text) > editBytes) throw fileTooLarge(path, editBytes);
+    if (looksBinary(revision.text)) throw wouldBeBinary(path);
+    context.checkUnmasked(revision.text, before);
+    if (before === undefined) context.checkUnmasked(path);
+
+    const change = describeChange(path, before, revision.text, context.redactor);
+    if (change)
+      return { ...revision, before, change: { ...change, ...(encoding && { encoding }) } };
+
+    throw new Failure(
+      'masked_text',
+      `${this.name} was not changed: that would remove or alter a secret in it, which undo could not bring back. Edit only the text around it, or ask the user to change it.`,
+    );
+  }
+
+  private async firstPlan(): Promise<Plan> {
+    const { file, context } = this;
+
+    try {
+      const before = await file.hold(() => file.read());
+      await context.workspace.files.checkWritable?.(file.path);
+
+      return await this.planOn(before);
+    } catch (error) {
+      // Why an edit does not fit tells something of the file, so it takes the right to read it.
+      if (!context.signal.aborted && !isFailure(error, 'unseen_text')) {
+        await context.permissions.authorize({ type: 'read', path: file.path });
+      }
+
+      throw error;
+    }
+  }
+
+  /** The plan for the file as it is now, since approval can take long. */
+  private async currentPlan(shown: Plan): Promise<Plan> {
+    const before = await this.file.read();
+    if (before === shown.before) return shown;
+
+    const plan = this.edit.merges ? await this.planOn(before).catch(() => undefined) : undefined;
+    if (plan?.summary === shown.summary) return plan;
+
+    throw changedMeanwhile(this.name);
+  }
+
+  private async land(shown: Plan, attempts: number): Promise<{ plan: Plan; landing?: Landing }> {
+    const plan = await this.currentPlan(shown);
+    if (plan.text === plan.before) return { plan };
+
+    try {
+      return { plan, landing: await this.write(plan) };
+    } catch (error) {
+      if (attempts > 1 && isFailure(error, 'file_changed')) return this.land(shown, attempts - 1);
+
+      throw error;
+    }
+  }
+
+  /** The change is on record first, so that neither a crash nor a cancel can lose its undo. */
+  private async write({ before, text, change }: Plan): Promise<Landing> {
+    const { recorder, signal } = this.context;
+
+    if (signal.aborted) throw reasonOf(signal);
+    await recorder.record([{ type: 'file_changed', change }], { sync: true });
+
+    try {
+      return await this.file.replace(before, text);
+    } catch (error) {
+      if (await this.surelyFailed(before, Failure.from(error))) {
+        const withdrawal = { ...change, removed: '', inserted: '', laterSpans: undefined };
+
+        await recorder.record([
+          { type: 'file_changed', change: { ...withdrawal, role: 'abandoned' } },
+        ]);
+      }
+
+      throw error;
+    }
+  }
+
+  /** A write that was only given up on may still land. */
+  private async surelyFailed(before: string | undefined, { code }: Failure): Promise<boolean> {
+    if (code === 'file_changed') return true;
+    if (this.context.signal.aborted || code === 'timeout') return false;
+
+    return this.file.read().then(
+      (text) => text === before,
+      () => false,
+    );
+  }
+}

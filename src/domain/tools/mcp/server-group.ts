@@ -1,0 +1,167 @@
+import type { ClockPort } from '../../../ports/clock.js';
+import type { McpServer } from '../../../ports/configuration.js';
+import type { McpPort } from '../../../ports/mcp.js';
+import { withChildAbort } from '../../base/async/abort.js';
+import { sleep } from '../../base/async/time.js';
+import type { Recorder } from '../../base/events/recorder.js';
+import type { Limits } from '../../base/limits/index.js';
+import type { Tool } from '../tool.js';
+import type { ModelNote } from '../toolbox.js';
+import { mcpTool } from './mcp-tool.js';
+import { ServerLink, type ServerState } from './server-link.js';
+import { validNames } from './tool-names.js';
+
+export interface ServerGroupDependencies {
+  readonly port: McpPort;
+  readonly recorder: Recorder;
+  readonly clock: ClockPort;
+  readonly limits: Limits;
+}
+
+const HEADLINES = {
+  starting: 'is still starting, so its tools are missing for now',
+  failed: 'failed to start, so its tools are missing',
+  stopped: 'stopped, and the next call of one of its tools starts it afresh',
+};
+
+/** The servers of one session, started together, and the tools that they offer. */
+export class ServerGroup {
+  readonly links: readonly ServerLink[];
+  private readonly waitEnds: number;
+  private offered: readonly Tool[] | undefined;
+  private readonly told = new WeakSet<ServerState>();
+  private toldOfSurplus = false;
+
+  constructor(
+    servers: readonly McpServer[],
+    private readonly dependencies: ServerGroupDependencies,
+  ) {
+    const { clock, limits } = dependencies;
+    const onToolsChanged = (): void => (this.offered = undefined);
+
+    this.waitEnds = clock.now() + limits.mcpWaitSeconds * 1000;
+    this.links = servers.map(
+      (server) => new ServerLink(server, { ...dependencies, onToolsChanged }),
+    );
+
+    for (const link of this.links) link.start();
+  }
+
+  /** Waits for servers that are still in their first seconds, then tells the user what is new. */
+  async prepare(signal: AbortSignal): Promise<void> {
+    await this.waitFor(this.links, this.waitEnds - this.dependencies.clock.now(), signal);
+
+    for (const link of this.links.filter(({ state }) => !this.told.has(state))) {
+      const { name, state, problem = '' } = link;
+
+      this.told.add(state);
+
+      if (state.phase !== 'ready') {
+        this.warn(
+          `The MCP server "${name}" ${HEADLINES[state.phase]}.`,
+          `${problem}\n/mcp shows and reconnects the servers.`,
+        );
+      }
+    }
+
+    if (this.surplus && !this.toldOfSurplus) {
+      this.warn(this.surplus, 'Turn off a server, or raise limits.mcpTools.');
+    }
+    this.toldOfSurplus = this.surplus !== undefined;
+  }
+
+  /** Starts these servers afresh, and waits a while for them. */
+  async reconnect(links: readonly ServerLink[], signal: AbortSignal): Promise<void> {
+    for (const link of links) link.start();
+
+    await this.waitFor(links, this.dependencies.limits.mcpWaitSeconds * 1000, signal);
+  }
+
+  tools(): readonly Tool[] {
+    return (this.offered ??= this.buildTools());
+  }
+
+  notes(): ModelNote[] {
+    const notes = this.links.map(({ name, state, instructions }) => {
+      const subject = `The MCP server "${name}"`;
+      const cause = 'cause' in state ? ` ${state.cause}` : '';
+
+      return {
+        topic: `the MCP server "${name}"`,
+        text:
+          state.phase === 'ready'
+            ? instructions && `${subject} says about its tools:\n${instructions}`
+            : `${subject} ${HEADLINES[state.phase]}.${cause}`,
+      };
+    });
+
+    return [...notes, { topic: 'the number of MCP tools', text: this.surplus ?? '' }];
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.links.map((link) => link.close()));
+  }
+
+  /** The most tools that one server may offer, so that a large one crowds out no small one. */
+  private get share(): number {
+    const counts = this.links.map(({ tools }) => tools.length).sort((a, b) => a - b);
+    let room = this.dependencies.limits.mcpTools;
+
+    for (const [index, count] of counts.entries()) {
+      const even = Math.floor(room / (counts.length - index));
+      if (count > even) return even;
+
+      room -= count;
+    }
+
+    return Infinity;
+  }
+
+  private get surplus(): string | undefined {
+    const { share } = this;
+    const names = this.links
+      .filter(({ tools }) => tools.length > share)
+      .map(({ name }) => `"${name}"`);
+
+    return names.length > 0
+      ? `There are too many MCP tools, so only the first ${share} of ${names.join(' and ')} are offered.`
+      : undefined;
+  }
+
+  private buildTools(): Tool[] {
+    const { share } = this;
+
+    const named = validNames(
+      this.links.flatMap((link) => link.tools.slice(0, share).map((tool) => ({ link, tool }))),
+      ({ link, tool }) => `mcp__${link.name}__${tool.name}`,
+      ({ link, tool }) => JSON.stringify([link.name, tool.name]),
+    );
+
+    return [...named].map(([name, { link, tool }]) =>
+      mcpTool(name, link, tool, this.dependencies.limits),
+    );
+  }
+
+  private async waitFor(
+    links: readonly ServerLink[],
+    ms: number,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const starting = links.filter(({ state }) => state.phase === 'starting');
+    if (ms <= 0 || starting.length === 0) return;
+
+    await withChildAbort(signal, async (waiting) => {
+      const started = Promise.all(starting.map((link) => link.started));
+
+      await Promise.race([started, sleep(this.dependencies.clock, ms, waiting.signal)]);
+      waiting.abort();
+    });
+  }
+
+  private warn(title: string, description: string): void {
+    this.dependencies.recorder.emit({
+      type: 'notice',
+      notice: { severity: 'warning', title, description },
+    });
+  }
+}

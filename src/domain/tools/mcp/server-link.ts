@@ -1,0 +1,217 @@
+import type { ClockPort } from '../../../ports/clock.js';
+import type { McpServer } from '../../../ports/configuration.js';
+import type {
+  McpCall,
+  McpConnection,
+  McpListener,
+  McpPort,
+  McpResult,
+  McpTool,
+} from '../../../ports/mcp.js';
+import { abortable, reasonOf } from '../../base/async/abort.js';
+import { Deferred } from '../../base/async/deferred.js';
+import { WorkInProgress } from '../../base/async/work-in-progress.js';
+import { Failure, messageOf } from '../../base/failure.js';
+import type { Limits } from '../../base/limits/index.js';
+import { head } from '../../base/text/cut.js';
+import { ServerLog } from './server-log.js';
+import { secretsOf, type ServerSecrets } from './server-secrets.js';
+
+/** A server may announce a change whenever it is asked for its tools. */
+const MOST_LISTINGS = 5;
+
+/** A server that `failed` never got as far as its tools. One that `stopped` keeps them. */
+export type ServerState =
+  | { readonly phase: 'starting' | 'ready' }
+  | { readonly phase: 'failed' | 'stopped'; readonly cause: string };
+
+export type ServerCall = McpCall & Pick<McpListener, 'onElicitation'>;
+
+interface ServerLinkDependencies {
+  readonly port: McpPort;
+  readonly clock: ClockPort;
+  readonly limits: Limits;
+  readonly onToolsChanged: () => void;
+}
+
+/** A session's hold on one server, through each of its connections. */
+export class ServerLink {
+  readonly name: string;
+  readonly secrets: ServerSecrets;
+  state: ServerState = { phase: 'starting' };
+  tools: readonly McpTool[] = [];
+  instructions = '';
+
+  private connection: McpConnection | undefined;
+  private log: ServerLog;
+  private starting = new Deferred();
+  private listing: Promise<void> | undefined;
+  private toolChanges = 0;
+  private isClosed = false;
+  private readonly calls: ServerCall[] = [];
+  private readonly closing = new WorkInProgress();
+
+  constructor(
+    readonly server: McpServer,
+    private readonly dependencies: ServerLinkDependencies,
+  ) {
+    this.name = server.name;
+    this.secrets = secretsOf(server);
+    this.log = new ServerLog(this.secrets.errors);
+  }
+
+  /** Resolves once the server is no longer starting. */
+  get started(): Promise<void> {
+    return this.starting.promise;
+  }
+
+  /** Why the model cannot use the server as it is, if it cannot. */
+  get problem(): string | undefined {
+    if (this.state.phase === 'starting') return this.log.explain('It has not answered yet');
+
+    return 'cause' in this.state ? this.state.cause : undefined;
+  }
+
+  /** Connects, in place of any earlier connection. */
+  start(): void {
+    if (this.isClosed) return;
+
+    const { port, clock, limits } = this.dependencies;
+
+    this.disconnect();
+    if (this.state.phase !== 'starting') this.starting = new Deferred();
+    this.state = { phase: 'starting' };
+
+    const log = (this.log = new ServerLog(this.secrets.errors));
+
+    const connection: McpConnection = port.connection(this.server, {
+      onLog: (text) => log.add(text),
+      onToolsChanged: () => this.noteChange(connection),
+      onLost: (cause) => this.lose(connection, cause),
+      // The protocol does not say which call asks, so the latest is taken to.
+      onElicitation: (params, signal) =>
+        this.calls.at(-1)?.onElicitation(params, signal) ?? Promise.resolve({ action: 'decline' }),
+    });
+
+    const unschedule = clock.schedule(limits.mcpStartSeconds * 1000, () =>
+      this.lose(connection, `It did not answer within ${limits.mcpStartSeconds} s`),
+    );
+
+    this.connection = connection;
+
+    this.open(connection)
+      .finally(unschedule)
+      .catch((error: unknown) => this.lose(connection, messageOf(error)));
+  }
+
+  /** A server that has stopped is started again for a new call. No call is ever sent twice. */
+  async call(call: ServerCall, signal: AbortSignal): Promise<McpResult> {
+    if (this.state.phase === 'stopped') this.start();
+    await abortable(this.started, signal);
+
+    const { connection } = this;
+
+    if (!connection) {
+      throw new Failure(
+        'mcp_failed',
+        `The MCP server "${this.name}" is not available, so nothing was run. ${this.problem ?? ''}`,
+      );
+    }
+
+    this.calls.push(call);
+
+    try {
+      const result = await connection.call(call, signal);
+
+      // A call that changed the tools should be followed by a request that has them.
+      if (this.listing) await abortable(this.listing, signal).catch(() => undefined);
+
+      return result;
+    } catch (error) {
+      throw signal.aborted ? reasonOf(signal) : this.failureOf(connection, error);
+    } finally {
+      this.calls.splice(this.calls.indexOf(call), 1);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.isClosed = true;
+    this.disconnect();
+    this.starting.resolve();
+    await this.closing.ended();
+  }
+
+  private async open(connection: McpConnection): Promise<void> {
+    // The old process may hold a port or a lock that the new one needs.
+    await this.closing.ended();
+
+    const instructions = this.secrets.content.text((await connection.open()) ?? '');
+
+    await this.list(connection);
+    if (connection !== this.connection) return;
+
+    this.instructions = head(
+      instructions.trim(),
+      this.dependencies.limits.mcpDescriptionCharacters,
+    );
+    this.state = { phase: 'ready' };
+    this.starting.resolve();
+  }
+
+  /** Lists again if a change is announced meanwhile. */
+  private async list(connection: McpConnection): Promise<void> {
+    for (let round = 0; round < MOST_LISTINGS; round += 1) {
+      const changesBefore = this.toolChanges;
+      const tools = await connection.listTools();
+      if (connection !== this.connection) return;
+
+      this.setTools(tools);
+      if (this.toolChanges === changesBefore) return;
+    }
+  }
+
+  private noteChange(connection: McpConnection): void {
+    this.toolChanges += 1;
+    if (connection !== this.connection || this.state.phase !== 'ready') return;
+
+    // If listing fails, the tools stay as they were.
+    this.listing ??= this.list(connection)
+      .catch(() => undefined)
+      .finally(() => (this.listing = undefined));
+  }
+
+  private setTools(tools: readonly McpTool[]): void {
+    const byName = new Map(tools.map((tool) => [tool.name, tool]));
+
+    this.tools = [...byName.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+    this.dependencies.onToolsChanged();
+  }
+
+  private lose(connection: McpConnection, cause: string): void {
+    if (connection !== this.connection) return;
+
+    const phase = this.state.phase === 'ready' ? 'stopped' : 'failed';
+
+    this.state = { phase, cause: this.log.explain(cause) };
+    if (phase === 'failed') this.setTools([]);
+
+    this.disconnect();
+    this.starting.resolve();
+  }
+
+  private disconnect(): void {
+    if (this.connection) this.closing.add(this.connection.close());
+    this.connection = undefined;
+  }
+
+  private failureOf(connection: McpConnection, error: unknown): Failure {
+    const subject = `The MCP server "${this.name}"`;
+
+    return new Failure(
+      'mcp_failed',
+      connection === this.connection
+        ? `${subject} failed the call: ${this.secrets.errors.text(messageOf(error))}`
+        : `${subject} stopped during the call, which was not repeated and may have had its effect. ${this.problem ?? ''}`,
+    );
+  }
+}

@@ -1,0 +1,90 @@
+import type { LocalDiskPort } from '../../ports/local-disk.js';
+import { Failure } from '../base/failure.js';
+import { oneLine } from '../base/text/cut.js';
+import { notAFile } from '../workspace/file-failures.js';
+import {
+  displayPath,
+  isAbsolute,
+  isWindowsPath,
+  parentOf,
+  resolvePath,
+} from '../workspace/paths.js';
+import { fileNotFound } from '../workspace/view-file.js';
+import type { CallDescription, ToolContext } from './tool.js';
+
+const TITLE_CHARACTERS = 80;
+
+export function describeSearch(
+  verb: string,
+  input: { readonly pattern: string; readonly path?: string },
+  cwd: string,
+): CallDescription {
+  const title = `${verb} ${oneLine(input.pattern, TITLE_CHARACTERS)}`;
+  const path = resolvePath(cwd, input.path);
+
+  return {
+    title: input.path ? `${title} in ${displayPath(cwd, path)}` : title,
+    locations: [{ path }],
+  };
+}
+
+/** Where a search looks, once that is allowed. */
+export interface SearchScope {
+  readonly disk: LocalDiskPort;
+  readonly path: string;
+  readonly isFolder: boolean;
+
+  /** Whether a file fits the glob, and no deny rule hides it. */
+  includes(file: string): boolean;
+}
+
+/** A glob without a slash fits a name at any depth; one with a slash, a path from either base. */
+async function globTest(
+  glob: string,
+  bases: readonly string[],
+): Promise<(file: string) => boolean> {
+  const { compileGlob } = await import('../base/glob/glob.js');
+  const windows = bases.some(isWindowsPath);
+  const slashed = (path: string): string => (windows ? path.replaceAll('\\', '/') : path);
+
+  const isNegated = /^!(?!\()/.test(glob);
+  const pattern = slashed(isNegated ? glob.slice(1) : glob).replace(/\/$/, '/**');
+  const fits = compileGlob(pattern, windows);
+  const prefixes = [...new Set(bases)].map((base) => slashed(base).replace(/\/?$/, '/'));
+
+  const test = (file: string): boolean => {
+    if (isAbsolute(pattern)) return fits(file);
+    if (!pattern.includes('/')) return fits(file.slice(file.lastIndexOf('/') + 1));
+
+    return prefixes.some((prefix) => file.startsWith(prefix) && fits(file.slice(prefix.length)));
+  };
+
+  return (file) => test(slashed(file)) !== isNegated;
+}
+
+export async function openScope(
+  given: string | undefined,
+  glob: string | undefined,
+  { workspace, permissions }: ToolContext,
+): Promise<SearchScope> {
+  const { cwd, disk } = workspace;
+  if (!disk) throw new Failure('no_disk', 'The project is not on this machine, so use a command.');
+
+  const path = resolvePath(cwd, given);
+  await permissions.authorize({ type: 'read', path });
+
+  const kind = await disk.kindOf(path);
+  if (!kind) throw await fileNotFound(path, workspace);
+  if (kind === 'other') throw notAFile(path, kind);
+
+  const folder = kind === 'folder' ? path : parentOf(path);
+  const isHidden = await permissions.hiddenBelow(folder);
+  const fits = glob ? await globTest(glob, [folder, cwd]) : () => true;
+
+  return {
+    disk,
+    path,
+    isFolder: kind === 'folder',
+    includes: (file) => fits(file) && !isHidden(file),
+  };
+}

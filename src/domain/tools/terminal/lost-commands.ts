@@ -1,0 +1,46 @@
+import type { ContentPart, PromptPart } from '../../base/events/messages.js';
+import type { SessionEvent } from '../../base/events/session-event.js';
+
+const STARTED = /^Started in the background as (\S+)\. /;
+
+/** What the model is told of a new background command. The log has no other record of its start. */
+export function startedText(id: string): string {
+  return `Started in the background as ${id}. You will be told when it ends. Read it with command_output; end it with stop_command.`;
+}
+
+function openingText([first]: readonly (ContentPart | PromptPart)[]): string {
+  return first?.type === 'text' ? first.text : '';
+}
+
+/** The events that can tell of a command's end. Each names the command's id. */
+function newsIn(event: SessionEvent): string {
+  switch (event.type) {
+    case 'input_queued':
+      return event.entry.source === 'background' ? openingText(event.entry.parts) : '';
+    case 'tool_called':
+      return event.card.name === 'stop_command' ? event.card.title : '';
+    case 'context_note':
+      return event.text;
+    default:
+      return '';
+  }
+}
+
+/** Commands end with their session, so the model must stop waiting for those that it left running. */
+export function lostCommandNotes(events: readonly SessionEvent[]): SessionEvent[] {
+  const awaited = new Set<string>();
+
+  for (const event of events) {
+    if (event.type === 'tool_finished' && event.agentId === undefined) {
+      const id = STARTED.exec(openingText(event.content))?.[1];
+      if (id) awaited.add(id);
+    } else if (awaited.size > 0) {
+      for (const word of newsIn(event).split(/[\s`]/)) awaited.delete(word);
+    }
+  }
+
+  return [...awaited].map((id) => ({
+    type: 'context_note',
+    text: `Background command ${id} does not run in this session any more, and will not report.`,
+  }));
+}

@@ -1,0 +1,42 @@
+import type { Workspace } from '../workspace/workspace.js';
+import type { Tool } from './tool.js';
+
+export interface ModelNote {
+  readonly topic: string;
+  readonly text: string;
+}
+
+/** Something that gives a session tools or notes on them, such as its MCP servers or its skills. */
+export interface ToolSource {
+  tools?(workspace: Workspace): readonly Tool[];
+
+  /** Awaited at the start of each turn. It must be quick, or bounded and cancellable. */
+  prepare?(signal: AbortSignal, workspace: Workspace): Promise<void>;
+
+  /** What the model should know. It is told again when the text of a topic changes. */
+  notes?(workspace: Workspace): readonly ModelNote[];
+}
+
+/** The tools that every agent of a session has. */
+export class Toolbox {
+  constructor(private readonly sources: readonly ToolSource[]) {}
+
+  async prepare(signal: AbortSignal, workspace: Workspace): Promise<void> {
+    for (const source of this.sources) await source.prepare?.(signal, workspace);
+  }
+
+  /** Of several tools with one name, the last stands. */
+  offered(workspace: Workspace, ownTools: readonly Tool[]): Tool[] {
+    const tools = [
+      ...ownTools,
+      ...this.sources.flatMap((source) => source.tools?.(workspace) ?? []),
+    ];
+    const byName = new Map(tools.map((tool) => [tool.name, tool]));
+
+    return [...byName.values()].filter((tool) => tool.worksIn(workspace));
+  }
+
+  notes(workspace: Workspace): ModelNote[] {
+    return this.sources.flatMap((source) => source.notes?.(workspace) ?? []);
+  }
+}

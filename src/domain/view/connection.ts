@@ -1,0 +1,266 @@
+import type { ClockPort } from '../../ports/clock.js';
+import type { IdPort } from '../../ports/ids.js';
+import type { LoggerPort } from '../../ports/logger.js';
+import type {
+  Admission,
+  EditorServices,
+  OpenedSession,
+  OpenRequest,
+  RuntimeClient,
+  RuntimePort,
+  SessionHandle,
+} from '../../ports/runtime.js';
+import { abortable, cancelled, onAbort, reasonOf, withChildAbort } from '../base/async/abort.js';
+import { Deferred } from '../base/async/deferred.js';
+import { runAll } from '../base/async/run-all.js';
+import { KeyedSequencer } from '../base/async/sequencer.js';
+import type { PromptPart } from '../base/events/messages.js';
+import type { SettingOption, StopReason } from '../base/events/values.js';
+import { Failure, isFailure, sessionNotOpen } from '../base/failure.js';
+import { Attachment, type SessionView } from './attachment.js';
+import type { LinkSource } from './stage-links.js';
+
+export interface ConnectionDependencies {
+  readonly runtime: RuntimePort;
+  readonly client: RuntimeClient;
+  readonly view: (sessionId: string) => SessionView;
+  readonly linkSource: (session: OpenedSession, services: EditorServices) => Promise<LinkSource>;
+  readonly clock: ClockPort;
+  readonly ids: IdPort;
+  readonly logger: LoggerPort;
+}
+
+export interface OpenOptions {
+  /** Whether the history is shown before the session counts as open. */
+  readonly replay: boolean;
+  /** Resolves once the editor has been told of the session. Nothing live is sent before. */
+  readonly announced: Promise<void>;
+  readonly signal: AbortSignal;
+}
+
+interface WaitingInput {
+  readonly sessionId: string;
+  readonly giveUp: () => void;
+}
+
+/** The attachments of one editor. Requests for one session take effect in the order received. */
+export class Connection {
+  private readonly attachments = new Map<string, Attachment>();
+  private readonly lanes = new KeyedSequencer();
+  private readonly waiting = new Set<WaitingInput>();
+  private readonly openings = new Map<AbortController, Promise<void>>();
+  private disconnected: Promise<void> | undefined;
+
+  constructor(private readonly dependencies: ConnectionDependencies) {}
+
+  open(request: OpenRequest, options: OpenOptions): Promise<OpenedSession> {
+    const { target } = request;
+    const opened = new Deferred<OpenedSession>();
+
+    const task = (): Promise<void> =>
+      withChildAbort(options.signal, (controller) => {
+        const opening = this.attachAndBegin(request, options, controller.signal, opened);
+        this.openings.set(controller, opening);
+
+        return opening.finally(() => this.openings.delete(controller));
+      });
+
+    (target.kind === 'new' ? task() : this.lanes.run(target.sessionId, task)).catch(opened.reject);
+
+    return opened.promise;
+  }
+
+  /** `signal` cancels this prompt alone. */
+  async prompt(
+    sessionId: string,
+    parts: readonly PromptPart[],
+    signal: AbortSignal,
+  ): Promise<StopReason> {
+    try {
+      return await this.startInLane(sessionId, signal, (attachment) =>
+        attachment.prompt(parts, signal),
+      );
+    } catch (error) {
+      if (isFailure(error, 'cancelled')) return 'cancelled';
+
+      throw error;
+    }
+  }
+
+  steer(
+    sessionId: string,
+    parts: readonly PromptPart[],
+    { onlyIfRunning, signal }: { readonly onlyIfRunning: boolean; readonly signal: AbortSignal },
+  ): Promise<Admission> {
+    return this.startInLane(sessionId, signal, (attachment) =>
+      attachment.steer(parts, onlyIfRunning),
+    );
+  }
+
+  /** Waits behind nothing. The id may be that of a subagent's session. */
+  cancel(sessionId: string): void {
+    for (const input of this.waiting) {
+      if (input.sessionId === sessionId) input.giveUp();
+    }
+
+    this.attachments.get(sessionId)?.cancel();
+    this.parentOf(sessionId)?.cancelSubagent(sessionId);
+  }
+
+  configure(sessionId: string, optionId: string, value: string): Promise<readonly SettingOption[]> {
+    return this.inLane(sessionId, () => this.attachmentOf(sessionId).configure(optionId, value));
+  }
+
+  setTitle(sessionId: string, title: string): Promise<string> {
+    return this.inLane(sessionId, () => this.dependencies.runtime.setTitle(sessionId, title));
+  }
+
+  /** Succeeds if the session is not open here. */
+  close(sessionId: string): Promise<void> {
+    return this.inLane(sessionId, async () => this.attachments.get(sessionId)?.close());
+  }
+
+  delete(sessionId: string): Promise<void> {
+    return this.inLane(sessionId, () =>
+      runAll([
+        () => this.attachments.get(sessionId)?.close(),
+        () => this.dependencies.runtime.delete(sessionId),
+      ]),
+    );
+  }
+
+  /** The editor is gone: lets go of every session, keeping what waits in its inbox. */
+  disconnect(): Promise<void> {
+    this.disconnected ??= this.detachAll();
+
+    return this.disconnected;
+  }
+
+  private async detachAll(): Promise<void> {
+    const detaching = [...this.attachments.values()].map((attachment) => attachment.detach());
+
+    for (const controller of this.openings.keys()) controller.abort();
+    for (const input of this.waiting) input.giveUp();
+
+    await Promise.allSettled([...detaching, ...this.openings.values()]);
+  }
+
+  private async attachAndBegin(
+    request: OpenRequest,
+    { replay, announced }: OpenOptions,
+    signal: AbortSignal,
+    opened: Deferred<OpenedSession>,
+  ): Promise<void> {
+    const attachment = this.attach(await this.openHandle(request, signal));
+
+    try {
+      if (signal.aborted) throw reasonOf(signal);
+      if (request.target.kind !== 'new') await abortable(attachment.hydrate(replay), signal);
+    } catch (error) {
+      await attachment.detach();
+      throw error;
+    }
+
+    opened.resolve(attachment.opened);
+
+    // From here the editor is told that it has the session, so only its end calls this off.
+    await Promise.race([announced, attachment.ended]);
+    attachment.begin();
+  }
+
+  private async openHandle(request: OpenRequest, signal: AbortSignal): Promise<SessionHandle> {
+    const { runtime, client } = this.dependencies;
+    const { target } = request;
+
+    if (this.disconnected || signal.aborted) throw cancelled();
+    if (target.kind !== 'new') this.refuseSubagent(target.sessionId);
+
+    const open = (): Promise<SessionHandle> => runtime.open(request, client, signal);
+    const old = target.kind === 'existing' ? this.attachments.get(target.sessionId) : undefined;
+
+    return old ? old.replaceWith(open) : open();
+  }
+
+  private attach(handle: SessionHandle): Attachment {
+    const { client, view, linkSource, clock, ids, logger } = this.dependencies;
+    const { sessionId } = handle.opened;
+
+    const attachment = new Attachment({
+      ...view(sessionId),
+      handle,
+      linkSource: () => linkSource(handle.opened, client.services(sessionId)),
+      clock,
+      ids,
+      logger,
+    });
+
+    this.attachments.set(sessionId, attachment);
+    void attachment.ended.then(() => {
+      if (this.attachments.get(sessionId) === attachment) this.attachments.delete(sessionId);
+    });
+
+    return attachment;
+  }
+
+  /** Starts an input after the session's earlier requests, without holding up its later ones. */
+  private startInLane<T>(
+    sessionId: string,
+    signal: AbortSignal,
+    start: (attachment: Attachment) => Promise<T>,
+  ): Promise<T> {
+    const result = new Deferred<T>();
+
+    const input: WaitingInput = {
+      sessionId,
+      giveUp: () => {
+        if (this.waiting.delete(input)) result.reject(cancelled());
+      },
+    };
+
+    this.waiting.add(input);
+    const unlisten = onAbort(signal, input.giveUp);
+
+    void this.lanes.run(sessionId, () => {
+      unlisten();
+      if (!this.waiting.delete(input)) return;
+
+      try {
+        start(this.attachmentOf(sessionId)).then(result.resolve, result.reject);
+      } catch (error) {
+        result.reject(error);
+      }
+    });
+
+    return result.promise;
+  }
+
+  private inLane<T>(sessionId: string, task: () => Promise<T>): Promise<T> {
+    return this.lanes.run(sessionId, () => {
+      this.refuseSubagent(sessionId);
+
+      return task();
+    });
+  }
+
+  private attachmentOf(sessionId: string): Attachment {
+    const attachment = this.attachments.get(sessionId);
+    if (attachment?.isLive) return attachment;
+
+    this.refuseSubagent(sessionId);
+    throw sessionNotOpen(sessionId);
+  }
+
+  private parentOf(sessionId: string): Attachment | undefined {
+    return [...this.attachments.values()].find((attachment) => attachment.hasSubagent(sessionId));
+  }
+
+  private refuseSubagent(sessionId: string): void {
+    const parent = this.parentOf(sessionId);
+    if (!parent) return;
+
+    throw new Failure(
+      'invalid_input',
+      `${sessionId} is a subagent, which can only be watched or cancelled. Send the request to its session, ${parent.opened.sessionId}.`,
+    );
+  }
+}

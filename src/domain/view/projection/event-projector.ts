@@ -1,0 +1,214 @@
+import type { Emit } from '../../../ports/update-sink.js';
+import { type Card, USER_SHELL } from '../../base/events/cards.js';
+import type { SessionEvent } from '../../base/events/session-event.js';
+import type { Limits } from '../../base/limits/index.js';
+import type { EditorCapabilities } from './capabilities.js';
+import type { CardOrigin } from './live-card.js';
+import { MessageProjector } from './message-projector.js';
+import { StatusProjector } from './status-projector.js';
+import { SubagentProjector } from './subagent-projector.js';
+import { ToolResultProjector } from './tool-result-projector.js';
+import { UsageProjector } from './usage-projector.js';
+
+export interface EventProjectorOptions {
+  readonly emit: Emit;
+  readonly capabilities: EditorCapabilities;
+  readonly limits: Limits;
+  readonly newMessageId: () => string;
+  /** Whether this editor sent the input, and so shows it already. */
+  readonly isOwnInput: (inputId: string) => boolean;
+}
+
+/** Hands each event to the projector for its kind, the same way live and in replay. */
+export class EventProjector {
+  readonly cards: ToolResultProjector;
+  readonly status: StatusProjector;
+  private readonly messages: MessageProjector;
+  private readonly usage: UsageProjector;
+  private readonly subagents: SubagentProjector;
+  /** The calls that a history left running without having been shown. */
+  private readonly unseenCalls = new Map<string, Card>();
+  private isLatestCommandOwn = false;
+  /** While a goal is active, whether its prompt is this editor's. A failure is that prompt's answer. */
+  private isGoalOwn: boolean | undefined;
+
+  constructor(private readonly options: EventProjectorOptions) {
+    const { emit, capabilities, limits } = options;
+
+    this.cards = new ToolResultProjector(emit, capabilities, limits);
+    this.messages = new MessageProjector(emit, limits);
+    this.usage = new UsageProjector(emit);
+    this.status = new StatusProjector({ ...options, messages: this.messages });
+    this.subagents = new SubagentProjector(emit, this.cards, capabilities, limits);
+  }
+
+  project(event: SessionEvent): void {
+    const { agentId } = event;
+    this.account(event);
+
+    if (agentId === undefined) {
+      this.projectTranscript(event, {});
+      this.projectSession(event);
+      this.subagents.followParent(event);
+
+      return;
+    }
+
+    const callId =
+      event.type === 'subagent_started' ? event.callId : this.subagents.callOf(agentId);
+
+    this.introduce(callId, {});
+
+    if (this.subagents.follow(agentId, event)) {
+      const place = this.options.capabilities.subagents ? agentId : undefined;
+
+      this.projectTranscript(event, { owner: agentId, agentId: place });
+    }
+  }
+
+  /** Shows nothing of the event, but keeps what later ones build on. */
+  passOver(event: SessionEvent): void {
+    this.account(event);
+    this.subagents.passOver(event);
+
+    if (event.type === 'tool_called') this.unseenCalls.set(event.card.callId, event.card);
+    if (event.type === 'tool_finished') this.unseenCalls.delete(event.callId);
+  }
+
+  /** A call that was passed over gets its card once it turns out to go on. */
+  private introduce(callId: string | undefined, origin: CardOrigin): void {
+    const card = callId === undefined ? undefined : this.unseenCalls.get(callId);
+    if (!card) return;
+
+    this.unseenCalls.delete(card.callId);
+    // As text, since a display terminal would lack the earlier output and get no result.
+    this.cards.start({ ...card, command: undefined }, origin);
+  }
+
+  private account(event: SessionEvent): void {
+    if (event.type === 'usage_reported') this.usage.report(event);
+    if (event.agentId !== undefined) return;
+
+    if (event.type === 'context_cleared') this.usage.shrink(0);
+
+    if (event.type === 'compaction_finished' && event.status === 'completed') {
+      if (event.tokensAfter !== undefined) this.usage.shrink(event.tokensAfter);
+    }
+  }
+
+  /** Ends the cards of the main agent and of the subagents that it waits for. */
+  endTurn(): void {
+    this.cards.endOpen(({ origin: { owner }, header, isIntroduced }) =>
+      owner === undefined
+        ? !(isIntroduced && header.name === USER_SHELL)
+        : !this.subagents.isInBackground(owner),
+    );
+  }
+
+  /** Ends what a history without a running turn left open. A background subagent needs no turn. */
+  endInterrupted(): void {
+    const isInterrupted = (owner?: string): boolean => !this.subagents.isInBackground(owner);
+
+    this.subagents.endOpen(isInterrupted);
+    this.cards.endOpen(({ origin }) => isInterrupted(origin.owner));
+  }
+
+  endEverything(): void {
+    this.subagents.endOpen(() => true);
+    this.cards.endOpen(() => true);
+  }
+
+  /** What the main agent and a subagent both have. */
+  private projectTranscript(event: SessionEvent, origin: CardOrigin): void {
+    const { agentId } = origin;
+
+    switch (event.type) {
+      case 'message_delta':
+        this.messages.delta(event);
+        break;
+      case 'assistant_message':
+        this.messages.complete(event.messageId, event.blocks, agentId);
+        this.cards.expect(event.blocks, origin);
+        break;
+      case 'aside':
+        this.messages.say(event.messageId, event.text, agentId);
+        break;
+      case 'tool_preview':
+        this.cards.preview(event, origin);
+        break;
+      case 'tool_called':
+        this.cards.start(event.card, origin);
+        break;
+      case 'tool_progress':
+        this.introduce(event.callId, origin);
+        this.cards.progress(event.callId, event.progress, origin);
+        break;
+      case 'tool_finished':
+        this.introduce(event.callId, origin);
+        this.cards.finish(event, origin);
+        break;
+      case 'interaction_requested':
+      case 'interaction_asked':
+        this.cards.ask(event.interaction.card, event.interaction.request, origin);
+        break;
+      case 'plan_updated':
+        this.status.plan(event.entries, agentId);
+        break;
+      case 'notice':
+        this.status.notice(event.notice, agentId);
+        break;
+      case 'compaction_started':
+        this.status.compactionStarted(event);
+        break;
+      case 'compaction_finished':
+        this.status.compactionFinished(event);
+        break;
+      case 'usage_reported':
+        this.usage.reportSubagent(event);
+        break;
+    }
+  }
+
+  private projectSession(event: SessionEvent): void {
+    const { emit } = this.options;
+
+    switch (event.type) {
+      case 'input_queued':
+        if (event.entry.source !== 'user' || this.isShown(event.entry.id)) return;
+        this.messages.user(event.entry.id, event.entry.parts);
+        break;
+      case 'command_entered':
+        this.isLatestCommandOwn = this.isShown(event.inputId);
+        if (this.isLatestCommandOwn) return;
+        this.messages.user(event.inputId, event.parts);
+        break;
+      case 'turn_started':
+        this.cards.startTurn();
+        break;
+      case 'turn_ended':
+        this.endTurn();
+        this.cards.startTurn();
+        break;
+      case 'title_changed':
+        emit({ type: 'title', title: event.title });
+        break;
+      case 'options_changed':
+        this.status.settings(event.options);
+        break;
+      case 'commands_changed':
+        emit({ type: 'commands', commands: event.commands });
+        break;
+      case 'goal_changed':
+        if (event.goal?.status === 'active') this.isGoalOwn ??= this.isLatestCommandOwn;
+        else this.isGoalOwn = undefined;
+        break;
+      case 'resume_changed':
+        this.status.resume(event.state, this.isGoalOwn === true);
+        break;
+    }
+  }
+
+  private isShown(inputId: string): boolean {
+    return !this.cards.isReplaying && this.options.isOwnInput(inputId);
+  }
+}

@@ -1,0 +1,50 @@
+import { expect, test } from '@jest/globals';
+import fc from 'fast-check';
+import { Redactor, StreamedText } from '../../../../src/domain/base/text/redactor.js';
+
+const KEY = 'abc/def+ghi"jkl==';
+
+test.each([
+  ['as it is', KEY],
+  ['in a URL', 'abc%2Fdef%2Bghi%22jkl%3D%3D'],
+  ['in JSON', 'abc/def+ghi\\"jkl=='],
+  ['in JSON that escapes slashes', 'abc\\/def+ghi\\"jkl=='],
+])('a key is blanked when it is echoed %s', (_, echo) => {
+  expect(new Redactor([KEY]).text(`Bad key ${echo}.`)).toBe('Bad key [redacted].');
+});
+
+test.each(['test', 'postgres', 'sk-1234', 'sk-no-key-required', 'your-api-key-here', '100000000'])(
+  'the placeholder %s is left in ordinary text',
+  (value) => {
+    expect(new Redactor([value]).text(`use ${value}`)).toBe(`use ${value}`);
+  },
+);
+
+test('a short password, overlapping secrets and the lines of a private key are masked', () => {
+  const key =
+    '-----BEGIN KEY-----\ndummydummydummydummy1\ndummydummydummydummy2\n-----END KEY-----';
+  const redactor = new Redactor(['hunter22', 'aaaaaa-bbbbbb', 'bbbbbb-cccccc', key]);
+
+  expect(redactor.text('hunter22 aaaaaa-bbbbbb-cccccc 7:dummydummydummydummy2\r')).toBe(
+    '[redacted] [redacted] 7:[redacted]\r',
+  );
+});
+
+test('a stream is masked as the whole text would be, wherever it is split', () => {
+  const secrets = ['sk-0123456789s', 'sk-0123456789s-longer', '789s-and-so-on'];
+  const piece = fc.constantFrom(...secrets, 'sk-01', '-and-so-on', 's', ' ', '😀');
+
+  fc.assert(
+    fc.property(fc.array(piece), fc.integer({ min: 1, max: 20 }), (pieces, size) => {
+      const redactor = new Redactor(secrets);
+      const stream = new StreamedText(redactor);
+      const text = pieces.join('');
+      const shown = (text.match(new RegExp(`.{1,${size}}`, 'g')) ?? []).map((it) =>
+        stream.push(it),
+      );
+
+      expect(shown.join('') + stream.release()).toBe(redactor.text(text));
+    }),
+    { seed: 8, numRuns: 500 },
+  );
+});

@@ -1,0 +1,165 @@
+import { expect, test } from '@jest/globals';
+import { calls, createCore } from '../../../support/core.js';
+
+const skill = (description: string, body = 'Steps.') =>
+  `---\ndescription: ${description}\n---\n${body}`;
+
+async function withFiles(
+  files: Record<string, string>,
+  { links = {} as Record<string, string>, deny = [] as string[], cwd = '/project' } = {},
+) {
+  const core = createCore();
+
+  core.tree.addFolder('/project/.git').addFolder(cwd);
+  for (const [path, text] of Object.entries(files)) core.tree.addFile(path, text);
+  for (const [path, target] of Object.entries(links)) core.tree.addLink(path, target);
+  core.configurations.change({ permissions: { allow: [], deny } });
+  core.model.script = () => 'Done.';
+
+  const chat = await core.open({ cwd });
+
+  return {
+    core,
+    chat,
+    commands: new Map(chat.handle.opened.commands.map((command) => [command.name, command])),
+    expansion: () => chat.all('input_queued').at(-1)?.entry.expansion,
+    notices: () => chat.all('notice').map(({ notice }) => notice.title),
+    toolNames: () => core.model.requests.at(-1)!.tools.map(({ name }) => name),
+
+    async use(args: object) {
+      core.model.script = [calls('use_skill', args), 'Done.'];
+      await chat.prompt('Go.');
+
+      return JSON.stringify(chat.all('tool_finished').at(-1)?.content);
+    },
+  };
+}
+
+test('a command is advertised, and its arguments are taken literally', async () => {
+  const { chat, commands, expansion } = await withFiles({
+    '/project/.berth/commands/fix it.md':
+      '---\ndescription: Fix\nargument-hint: [a] [b]\n---\n<$ARGUMENTS> $ARGUMENTS',
+    '/home/user/.berth/commands/plain.md': '# Tidy up\nPlease.',
+  });
+
+  expect(commands.get('fix-it')).toEqual({ name: 'fix-it', description: 'Fix', hint: '[a] [b]' });
+  expect(commands.get('plain')?.description).toBe('Tidy up');
+
+  await chat.prompt('/fix-it $& $ARGUMENTS');
+  expect(expansion()).toBe('<$& $ARGUMENTS> $& $ARGUMENTS');
+
+  await chat.prompt('/plain src');
+  expect(expansion()).toBe('# Tidy up\nPlease.\n\nsrc');
+});
+
+test("skills come from both homes and up to the repository's root, and the nearest stands", async () => {
+  const { core, chat, expansion } = await withFiles(
+    {
+      '/.agents/skills/above/SKILL.md': skill('Above'),
+      '/home/user/.agents/skills/a/SKILL.md': skill('User'),
+      '/home/user/.agents/skills/c/SKILL.md': skill('Overridden'),
+      '/home/user/.berth/skills/b/SKILL.md': skill('Berth'),
+      '/project/.agents/skills/c/SKILL.md': skill('Root', 'root-steps'),
+      '/project/app/.agents/skills/d/SKILL.md': skill(
+        'Manual\ndisable-model-invocation: true',
+        'manual-steps',
+      ),
+    },
+    { cwd: '/project/app' },
+  );
+
+  await chat.prompt('/d now');
+
+  expect(expansion()).toMatch(/\/project\/app\/.agents\/skills\/d\.\n\nmanual-steps\n\nnow$/);
+  expect(JSON.stringify(core.model.requests[0])).toContain('- a: User\\n- c: Root\\n- b: Berth');
+  expect(JSON.stringify(core.model.requests[0])).not.toMatch(/Above|Overridden|Manual|root-steps/);
+});
+
+test('use_skill is offered once there is a skill, and then stays', async () => {
+  const { core, chat, toolNames } = await withFiles({});
+
+  await chat.prompt('Hi.');
+  expect(toolNames()).not.toContain('use_skill');
+
+  core.tree.addFile('/project/.agents/skills/new/SKILL.md', skill('New'));
+  await chat.prompt('/new');
+  expect(chat.all('commands_changed')[0].commands.at(-1)?.name).toBe('new');
+
+  core.tree.remove('/project/.agents/skills/new/SKILL.md');
+  await chat.prompt('/new');
+  expect(toolNames()).toContain('use_skill');
+});
+
+test("use_skill reads a skill's own files and no others", async () => {
+  const folder = '/home/user/.agents/skills/pdf';
+
+  const { use } = await withFiles(
+    {
+      [`${folder}/SKILL.md`]: skill('PDF', 'See forms.md.'),
+      [`${folder}/forms.md`]: 'Fill them.',
+      [`${folder}/.env`]: 'private',
+      '/home/user/diary': 'private',
+    },
+    { links: { [`${folder}/link`]: '/home/user/diary' }, deny: ['read_file(**/.env)'] },
+  );
+
+  expect(await use({ name: 'pdf' })).toContain('See forms.md.');
+  expect(await use({ name: 'pdf', file: 'forms.md' })).toContain('Fill them.');
+  expect(await use({ name: 'pdf', file: '.' })).toContain('"SKILL.md\\nforms.md\\nlink"');
+  expect(await use({ name: 'pdf', file: '../../../diary' })).toContain('outside the skill');
+  expect(await use({ name: 'pdf', file: 'link' })).toContain('outside the skill');
+  expect(await use({ name: 'pdf', file: '.env' })).toContain('deny rule');
+  expect(await use({ name: 'doc' })).toContain('The skills are: pdf');
+});
+
+test('a file that cannot be used is named once and costs only itself', async () => {
+  const folder = '/project/.berth/commands';
+
+  const { chat, commands, notices } = await withFiles(
+    {
+      '/project/.agents/skills/bare/SKILL.md': 'No front matter.',
+      [`${folder}/broken.md`]: '---\ndescription: a\nBody',
+      [`${folder}/good.md`]: 'Good.',
+      [`${folder}/help.md`]: 'Mine.',
+      [`${folder}/huge.md`]: 'x'.repeat(200_000),
+      '/project/.env': 'private',
+      '/home/user/diary': 'private',
+    },
+    {
+      links: {
+        [`${folder}/hidden.md`]: '/project/.env',
+        [`${folder}/outside.md`]: '/home/user/diary',
+      },
+      deny: ['read_file(**/.env)'],
+    },
+  );
+
+  await chat.prompt('/outside');
+  await chat.prompt('/hidden');
+
+  expect([...commands.keys()].at(-1)).toBe('good');
+  expect(JSON.stringify([chat.events, [...commands]])).not.toMatch(/private|Mine/);
+  expect(notices()).toEqual(
+    [
+      /bare.*description/,
+      /broken.md.*no closing/,
+      /hidden.md.*deny rule/,
+      /huge.md.*larger/,
+      /outside.md.*leads out/,
+      /help.md.*Berth's own/,
+    ].map((pattern) => expect.stringMatching(pattern)),
+  );
+});
+
+test.each([
+  ['/init', /AGENTS\.md/],
+  ['/review', /^Review the uncommitted changes/],
+  ['/review main..$&', /\nmain\.\.\$&\n/],
+])('%s stands for a prompt', async (typed, prompt) => {
+  const { chat, expansion } = await withFiles({});
+
+  expect([await chat.prompt(typed), expansion()]).toEqual([
+    'end_turn',
+    expect.stringMatching(prompt),
+  ]);
+});

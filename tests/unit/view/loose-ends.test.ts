@@ -1,0 +1,90 @@
+import { expect, test } from '@jest/globals';
+import { Deferred } from '../../../src/domain/base/async/deferred.js';
+import { Bench, CARD, SESSION, text, watch } from './bench.js';
+
+const SHELL = { ...CARD, name: 'shell' };
+
+test("closing ends a user's command and a background subagent on the screen", async () => {
+  const { bench, handle } = await Bench.busy();
+  const start = { name: 'ann', task: 'Look.', callId: 'call_0', background: true };
+
+  handle.emit({ type: 'tool_called', card: SHELL });
+  handle.emit({ type: 'subagent_started', agentId: 'agent_1', ...start });
+  await bench.settle();
+  await bench.connection.close(SESSION);
+
+  expect(bench.sink.ofType('card_changed').at(-1)?.status).toBe('failed');
+  expect(bench.sink.ofType('subagent').at(-1)?.state).toEqual({ stopReason: 'cancelled' });
+});
+
+test("a cancel that the session does not answer ends a user's command too", async () => {
+  const { bench, prompt, handle } = await Bench.busy();
+
+  handle.emit({ type: 'tool_called', card: SHELL });
+  await bench.cancel();
+  await bench.clock.advance(2000);
+
+  expect(prompt.value).toBe('cancelled');
+  expect(bench.sink.ofType('card_changed').at(-1)?.status).toBe('failed');
+});
+
+test('a cancel reaches steering that has been answered but not taken', async () => {
+  const { bench, handle } = await Bench.busy();
+
+  expect(await bench.steer('Left.')).toBe('injected');
+  await bench.cancel();
+
+  expect(handle.stops[0].inputIds).toContain(handle.submissions[1].inputId);
+});
+
+test('steering that was cancelled and never stored hides no later output', async () => {
+  const bench = await Bench.idle();
+  const refusal = new Deferred<'not_running'>();
+
+  bench.handle.submit = () => refusal.promise;
+  watch(bench.steer('Left.', true));
+  await bench.settle();
+  await bench.cancel();
+  refusal.resolve('not_running');
+  await bench.clock.advance(2000);
+
+  bench.handle.say('Later');
+  await bench.settle();
+
+  expect(bench.sink.text()).toBe('Later');
+});
+
+test('the next prompt does not let out what a stopped turn sends after its answer', async () => {
+  const { bench, handle } = await Bench.busy();
+
+  await bench.cancel();
+  await bench.clock.advance(2000);
+  await bench.prompt();
+  handle.emit({ type: 'tool_called', card: CARD });
+  await bench.settle();
+
+  expect(bench.sink.ofType('card_opened')).toEqual([]);
+});
+
+test('nor does the next turn let out the late result of a stopped command', async () => {
+  const { bench, handle } = await Bench.busy();
+
+  await bench.prompt([text('!make')]);
+  handle.emit({ type: 'command_entered', inputId: handle.submissions[1].inputId, parts: [] });
+  await bench.cancel();
+  await bench.clock.advance(2000);
+  handle.emit({ type: 'tool_called', card: SHELL });
+
+  await bench.prompt();
+  handle.startTurn();
+  handle.emit({
+    type: 'tool_finished',
+    callId: SHELL.callId,
+    status: 'cancelled',
+    content: [],
+    display: [],
+  });
+  await bench.settle();
+
+  expect(bench.sink.ofType('card_opened')).toEqual([]);
+});
