@@ -1,4 +1,4 @@
-import type { Participant } from '../domain/agent/participant.js';
+import type { Client } from '../domain/agent/client.js';
 import type { Arrival } from '../domain/runtime/reception.js';
 import type { SessionSeed } from '../domain/runtime/session-opener.js';
 import type { Workspace } from '../domain/workspace/workspace.js';
@@ -28,10 +28,10 @@ export class SessionClients {
     private readonly openersPorts: ClientPorts,
     private readonly disposer: Disposer,
   ) {
-    this.openersWorkspace = this.participantFor(seed.arrival).workspace;
+    this.openersWorkspace = this.clientFor(seed.arrival).workspace;
   }
 
-  participantFor(arrival: Arrival): Participant {
+  clientFor(arrival: Arrival): Client {
     const { adapters, seed } = this;
     const { cwd } = seed.state;
     const { isLocal } = seed.arrival;

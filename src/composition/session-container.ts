@@ -52,10 +52,10 @@ export async function createSessionScope(
       session,
       destroy: () => disposer.dispose(),
 
-      participantFor(arrival) {
+      clientFor(arrival) {
         if (arrival !== seed.arrival) parts.gate.adopt(arrival.configuration.permissions);
 
-        return clients.participantFor(arrival);
+        return clients.clientFor(arrival);
       },
     };
   } catch (error) {

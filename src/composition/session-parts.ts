@@ -88,7 +88,7 @@ export function assembleParts(
     toolRunner,
     shellTool: runCommandTool(base.background, base.limits),
     toolsFor: (caller) =>
-      toolbox.offered(caller.participant.workspace, leadTools({ modes, subagents }, caller)),
+      toolbox.offered(caller.client.workspace, leadTools({ modes, subagents }, caller)),
   });
   const intake = new Intake({ ...base, gate, registry, commands });
 

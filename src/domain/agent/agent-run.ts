@@ -1,13 +1,13 @@
 import type { WorkInProgress } from '../base/async/work-in-progress.js';
 import type { Recorder } from '../base/events/recorder.js';
 import type { Tool } from '../tools/tool.js';
-import type { Participant } from './participant.js';
+import type { Client } from './client.js';
 import type { AgentState } from './session-state.js';
 
 /** Whose calls these are, and what ends them. */
 export interface Caller {
   readonly agent: AgentState;
-  readonly participant: Participant;
+  readonly client: Client;
   readonly recorder: Recorder;
   readonly signal: AbortSignal;
   /** Receives calls that are still cleaning up after their cards were ended. */

@@ -2,12 +2,12 @@ import { abortable } from '../base/async/abort.js';
 import type { SessionEvent } from '../base/events/session-event.js';
 import type { Limits } from '../base/limits/index.js';
 import type { Workspace } from '../workspace/workspace.js';
-import type { Participant } from './participant.js';
+import type { Client } from './client.js';
 import { Subscription } from './subscription.js';
 
 /** One attached client. */
 export interface Seat {
-  readonly participant: Participant;
+  readonly client: Client;
   readonly subscription: Subscription;
   /** The ids of its submissions that have not been admitted yet. */
   readonly arriving: Set<string>;
@@ -27,7 +27,7 @@ export class Audience {
   }
 
   get workspaces(): Workspace[] {
-    return [...this.seats.values()].map(({ participant }) => participant.workspace);
+    return [...this.seats.values()].map(({ client }) => client.workspace);
   }
 
   hasOtherThan(clientId: string): boolean {
@@ -35,12 +35,12 @@ export class Audience {
   }
 
   /** Replaces the client's earlier seat, if it has one. */
-  join(participant: Participant): Seat {
+  join(client: Client): Seat {
     const subscription = new Subscription(this.limits);
-    const seat = { participant, subscription, arriving: new Set<string>(), isReady: false };
+    const seat = { client, subscription, arriving: new Set<string>(), isReady: false };
 
-    this.seats.get(participant.clientId)?.subscription.end();
-    this.seats.set(participant.clientId, seat);
+    this.seats.get(client.clientId)?.subscription.end();
+    this.seats.set(client.clientId, seat);
     for (const listener of this.joinListeners) listener();
 
     return seat;
@@ -53,7 +53,7 @@ export class Audience {
   }
 
   leave(seat: Seat): void {
-    const { clientId } = seat.participant;
+    const { clientId } = seat.client;
 
     seat.subscription.end();
     if (this.seats.get(clientId) === seat) this.seats.delete(clientId);

@@ -178,12 +178,12 @@ export class ToolRunner {
 
   private contextFor(
     { card, arguments: given }: PlannedCall,
-    { agent, participant, recorder, signal }: Caller,
+    { agent, client, recorder, signal }: Caller,
     options: RunOptions,
     life: { readonly isOpen: boolean },
   ): ToolContext {
     const { state, gate, interactions, clock, limits, redactor } = this.dependencies;
-    const { workspace, clientId } = participant;
+    const { workspace, clientId } = client;
     const { callId } = card;
     let hasBegun = false;
 

@@ -43,7 +43,7 @@ export class TurnLoop {
     let text = '';
 
     try {
-      await toolbox.prepare(run.signal, run.participant.workspace);
+      await toolbox.prepare(run.signal, run.client.workspace);
     } finally {
       // Also after a cancel, since these calls have cards that must end.
       if (continuation) await this.runCalls(run, continuation.calls, continuation);
@@ -81,7 +81,7 @@ export class TurnLoop {
 
   private async askModel(run: AgentRun, isFirst: boolean): Promise<StepResult> {
     const { sessionId, state, modelStep } = this.dependencies;
-    const { agent, participant, recorder, signal } = run;
+    const { agent, client, recorder, signal } = run;
     const { settings } = state;
 
     await recorder.room(signal);
@@ -90,7 +90,7 @@ export class TurnLoop {
     return modelStep.run({
       cacheKey: agent.id ?? sessionId,
       conversation: agent.conversation,
-      model: participant.model,
+      model: client.model,
       settings,
       tools: this.toolsOf(run),
       recorder,
@@ -106,11 +106,11 @@ export class TurnLoop {
 
     const events: SessionEvent[] = await briefing.update({
       conversation: run.agent.conversation,
-      workspace: run.participant.workspace,
+      workspace: run.client.workspace,
       settings,
       customPrompt: state.customPrompt,
       role: run.role,
-      extras: toolbox.notes(run.participant.workspace),
+      extras: toolbox.notes(run.client.workspace),
       refresh: isFirst,
       warn: (title) =>
         run.recorder.emit({ type: 'notice', notice: { severity: 'warning', title } }),
@@ -135,14 +135,14 @@ export class TurnLoop {
     options: { readonly wasCut?: boolean; readonly announcedCallIds?: ReadonlySet<string> },
   ): Promise<CallResult[]> {
     const { wasCut, announcedCallIds } = options;
-    const context = { tools: this.toolsOf(run), workspace: run.participant.workspace, wasCut };
+    const context = { tools: this.toolsOf(run), workspace: run.client.workspace, wasCut };
     const planned = calls.map((call) => planCall(call, context));
 
     return this.dependencies.toolRunner.run(planned, run, { announcedCallIds });
   }
 
   private toolsOf(run: AgentRun): Tool[] {
-    return this.dependencies.toolbox.offered(run.participant.workspace, run.ownTools);
+    return this.dependencies.toolbox.offered(run.client.workspace, run.ownTools);
   }
 }
 

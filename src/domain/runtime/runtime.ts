@@ -14,8 +14,8 @@ import type {
   StoredSession,
 } from '../../ports/session-store.js';
 import type { Seat } from '../agent/audience.js';
+import type { Client } from '../agent/client.js';
 import { sessionEnded, stamp } from '../agent/journal.js';
-import type { Participant } from '../agent/participant.js';
 import { chosenTitle } from '../agent/title.js';
 import { abortable, reasonOf } from '../base/async/abort.js';
 import { runAll } from '../base/async/run-all.js';
@@ -34,7 +34,7 @@ import { SessionOpener, type SessionSeed } from './session-opener.js';
 export interface SessionScope extends Resident {
   readonly session: Session;
 
-  participantFor(arrival: Arrival): Participant;
+  clientFor(arrival: Arrival): Client;
 }
 
 export interface RuntimeDependencies {
@@ -227,7 +227,7 @@ export class Runtime implements RuntimePort {
 
   private seat(scope: SessionScope, arrival: Arrival, notices: readonly Notice[]): SessionHandle {
     const { session } = scope;
-    const { seat, opened } = session.join(scope.participantFor(arrival));
+    const { seat, opened } = session.join(scope.clientFor(arrival));
     const artifacts = new StagedArtifacts(this.dependencies.ids, opened.limits);
 
     for (const notice of notices) seat.subscription.push({ type: 'notice', notice });

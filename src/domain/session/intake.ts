@@ -1,7 +1,7 @@
 import type { Admission, Submission } from '../../ports/runtime.js';
+import type { Client } from '../agent/client.js';
 import type { Journal } from '../agent/journal.js';
 import type { Mailroom } from '../agent/mailroom.js';
-import type { Participant } from '../agent/participant.js';
 import type { SessionState } from '../agent/session-state.js';
 import { titleFrom } from '../agent/title.js';
 import { abortable } from '../base/async/abort.js';
@@ -63,11 +63,7 @@ async function expand(
 export class Intake {
   constructor(private readonly dependencies: IntakeDependencies) {}
 
-  async admit(
-    submission: Submission,
-    sender: Participant,
-    signal: AbortSignal,
-  ): Promise<Admission> {
+  async admit(submission: Submission, sender: Client, signal: AbortSignal): Promise<Admission> {
     const { journal, slot, registry, commands, gate } = this.dependencies;
     const { inputId, needsPermission = false } = submission;
 
@@ -111,7 +107,7 @@ export class Intake {
     return isBesideTurn ? 'injected' : 'started';
   }
 
-  private async queue(entry: InboxEntry, sender: Participant): Promise<Admission> {
+  private async queue(entry: InboxEntry, sender: Client): Promise<Admission> {
     const { state, inputs, mailroom, slot, redactor, limits } = this.dependencies;
     const running = slot.occupant;
     const isAwaited = state.main.inbox.entryIds.some(

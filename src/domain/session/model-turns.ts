@@ -1,10 +1,10 @@
 import type { AgentRun, Caller } from '../agent/agent-run.js';
 import type { Audience } from '../agent/audience.js';
 import { skippedCall } from '../agent/call-result.js';
+import type { Client } from '../agent/client.js';
 import type { Goals } from '../agent/goals/goals.js';
 import { type Journal, sessionEnded } from '../agent/journal.js';
 import type { Mailroom } from '../agent/mailroom.js';
-import type { Participant } from '../agent/participant.js';
 import type { Continuation } from '../agent/recovery.js';
 import type { SessionState } from '../agent/session-state.js';
 import type { TurnLoop } from '../agent/turn-loop.js';
@@ -78,24 +78,24 @@ export class ModelTurns implements TurnStarter {
     const { state, slot, goals } = this.dependencies;
 
     if (slot.occupant) return undefined;
-    if (this.continuation) return this.participantFor('continuation') && 'continuation';
-    if (this.participantFor('prompt')) return 'prompt';
-    if (retry || !state.main.inbox.isEmpty) return this.participantFor('inbox') && 'inbox';
+    if (this.continuation) return this.clientFor('continuation') && 'continuation';
+    if (this.clientFor('prompt')) return 'prompt';
+    if (retry || !state.main.inbox.isEmpty) return this.clientFor('inbox') && 'inbox';
 
-    return goals.pursuer ? this.participantFor('goal') && 'goal' : undefined;
+    return goals.pursuer ? this.clientFor('goal') && 'goal' : undefined;
   }
 
   start(work: Work, observer: TurnObserver): (failure: Failure) => void {
-    const participant = this.participantFor(work);
-    if (!participant) throw sessionEnded();
+    const client = this.clientFor(work);
+    if (!client) throw sessionEnded();
 
     const { continuation } = this;
 
     this.continuation = undefined;
-    this.latestClientId = participant.clientId;
+    this.latestClientId = client.clientId;
 
     const turn = this.dependencies.slot.start({
-      participant,
+      client,
       continues: continuation?.turnId,
       concluded: (failure) => {
         observer.concluded(failure);
@@ -121,8 +121,8 @@ export class ModelTurns implements TurnStarter {
 
   private runOf(turn: Turn, work: Work, observer: TurnObserver): AgentRun {
     const { state, journal, leadTools } = this.dependencies;
-    const { participant, signal, leftovers } = turn;
-    const caller = { agent: state.main, participant, recorder: journal, signal, leftovers };
+    const { client, signal, leftovers } = turn;
+    const caller = { agent: state.main, client, recorder: journal, signal, leftovers };
     let hasOutput = false;
 
     return {
@@ -139,7 +139,7 @@ export class ModelTurns implements TurnStarter {
   }
 
   /** A prompt runs for its sender, even one who has left. Automatic work needs someone there. */
-  private participantFor(work: Work): Participant | undefined {
+  private clientFor(work: Work): Client | undefined {
     const { state, audience, inputs, mailroom, goals } = this.dependencies;
     const { entryIds } = state.main.inbox;
 
@@ -147,6 +147,6 @@ export class ModelTurns implements TurnStarter {
 
     const originator = work === 'goal' ? goals.pursuer : mailroom.originatorOf(entryIds[0] ?? '');
 
-    return audience.seatFor(originator ?? this.latestClientId)?.participant;
+    return audience.seatFor(originator ?? this.latestClientId)?.client;
   }
 }

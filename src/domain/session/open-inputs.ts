@@ -1,5 +1,5 @@
+import type { Client } from '../agent/client.js';
 import type { Journal } from '../agent/journal.js';
-import type { Participant } from '../agent/participant.js';
 import type { Recorder } from '../base/events/recorder.js';
 import type { SessionEvent } from '../base/events/session-event.js';
 import type { Outcome } from '../base/events/values.js';
@@ -7,11 +7,11 @@ import { outcomeOf } from '../base/failure.js';
 
 /** The submissions that still await their answer. Each is settled exactly once. */
 export class OpenInputs {
-  private readonly senders = new Map<string, Participant>();
+  private readonly senders = new Map<string, Client>();
 
   constructor(private readonly journal: Journal) {}
 
-  open(inputId: string, sender: Participant): void {
+  open(inputId: string, sender: Client): void {
     this.senders.set(inputId, sender);
   }
 
@@ -20,7 +20,7 @@ export class OpenInputs {
     this.senders.delete(inputId);
   }
 
-  senderOf(inputId: string): Participant | undefined {
+  senderOf(inputId: string): Client | undefined {
     return this.senders.get(inputId);
   }
 

@@ -1,10 +1,10 @@
 import type { ClockPort } from '../../ports/clock.js';
 import type { Admission, OpenedSession, StopRequest, Submission } from '../../ports/runtime.js';
 import type { Audience, Seat } from '../agent/audience.js';
+import type { Client } from '../agent/client.js';
 import type { Goals } from '../agent/goals/goals.js';
 import { type Journal, sessionEnded } from '../agent/journal.js';
 import type { Mailroom } from '../agent/mailroom.js';
-import type { Participant } from '../agent/participant.js';
 import type { PendingInteractions } from '../agent/pending-interactions.js';
 import type { SessionState } from '../agent/session-state.js';
 import type { Subagents } from '../agent/subagents/subagents.js';
@@ -93,7 +93,7 @@ export class Session {
   }
 
   /** The seat's subscription carries everything after `opened.watermark`. */
-  join(participant: Participant): { readonly seat: Seat; readonly opened: OpenedSession } {
+  join(client: Client): { readonly seat: Seat; readonly opened: OpenedSession } {
     const { sessionId, state, audience, slot, settings, registry, limits } = this.dependencies;
 
     const opened = {
@@ -105,22 +105,22 @@ export class Session {
       limits,
       watermark: state.watermark,
       runningTurnId: slot.occupant?.id ?? this.runningTurnId,
-      openInputIds: this.dependencies.inputs.idsOf(participant.clientId),
+      openInputIds: this.dependencies.inputs.idsOf(client.clientId),
     };
 
-    return { seat: audience.join(participant), opened };
+    return { seat: audience.join(client), opened };
   }
 
   ready(seat: Seat): void {
     seat.isReady = true;
     // Only now, so that they never delay the response. The first turn reports a failure.
     this.dependencies.mcp
-      .serversOf(seat.participant.workspace)
+      .serversOf(seat.client.workspace)
       ?.start()
       .catch(() => undefined);
     this.stopUnusedServers();
     this.dependencies.interactions.route();
-    this.dependencies.subagents.carryOn(seat.participant);
+    this.dependencies.subagents.carryOn(seat.client);
     this.dependencies.resume.wake();
   }
 
@@ -143,7 +143,7 @@ export class Session {
     seat.arriving.add(inputId);
 
     const admit = (signal: AbortSignal): Promise<Admission> =>
-      intake.admit(submission, seat.participant, signal);
+      intake.admit(submission, seat.client, signal);
 
     return this.enter(() => this.brake.admit(inputId, this.life.signal, admit)).finally(() =>
       seat.arriving.delete(inputId),
@@ -179,7 +179,7 @@ export class Session {
   /** What closing adds to leaving: the turn stops, and the client's pending input is discarded. */
   withdraw(seat: Seat, turnId: string | undefined): Promise<void> {
     const { audience, inputs, mailroom, subagents } = this.dependencies;
-    const { clientId } = seat.participant;
+    const { clientId } = seat.client;
     const isLast = !audience.hasOtherThan(clientId);
     const owner = isLast ? undefined : clientId;
     const hasInput = seat.arriving.size > 0 || mailroom.hasMail(owner);

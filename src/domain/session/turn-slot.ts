@@ -1,7 +1,7 @@
 import type { ClockPort } from '../../ports/clock.js';
 import type { IdPort } from '../../ports/ids.js';
+import type { Client } from '../agent/client.js';
 import type { Journal } from '../agent/journal.js';
-import type { Participant } from '../agent/participant.js';
 import type { SessionState } from '../agent/session-state.js';
 import { waitAtMost } from '../base/async/time.js';
 import type { Outcome, StopReason } from '../base/events/values.js';
@@ -20,7 +20,7 @@ export interface TurnSlotDependencies {
 }
 
 export interface TurnPlan {
-  readonly participant: Participant;
+  readonly client: Client;
   /** The id of a stored turn that this one carries on. */
   readonly continues?: string;
 
@@ -45,7 +45,7 @@ export class TurnSlot {
     if (this.turn) throw new Error('A session cannot have two turns.');
 
     const { state, ids } = this.dependencies;
-    const turn = new Turn(plan.continues ?? ids.next('turn'), plan.participant, state.main.inbox);
+    const turn = new Turn(plan.continues ?? ids.next('turn'), plan.client, state.main.inbox);
 
     this.turn = turn;
     void this.see(turn, plan);

@@ -1,5 +1,5 @@
+import type { Client } from '../agent/client.js';
 import type { Inbox } from '../agent/inbox.js';
-import type { Participant } from '../agent/participant.js';
 import { cancelled, reasonOf } from '../base/async/abort.js';
 import { Deferred } from '../base/async/deferred.js';
 import { WorkInProgress } from '../base/async/work-in-progress.js';
@@ -21,7 +21,7 @@ export class Turn {
 
   constructor(
     readonly id: string,
-    readonly participant: Participant,
+    readonly client: Client,
     private readonly inbox: Inbox,
   ) {}
 

@@ -1,8 +1,8 @@
 import type { IdPort } from '../../ports/ids.js';
 import type { Caller } from '../agent/agent-run.js';
 import { textOf } from '../agent/call-result.js';
+import type { Client } from '../agent/client.js';
 import type { Journal } from '../agent/journal.js';
-import type { Participant } from '../agent/participant.js';
 import { planCall, type PlannedCall } from '../agent/planned-call.js';
 import type { SessionState } from '../agent/session-state.js';
 import type { ToolRunner } from '../agent/tool-runner.js';
@@ -36,7 +36,7 @@ export interface UserCommandsDependencies {
 export interface EnteredCommand {
   readonly inputId: string;
   readonly parts: readonly PromptPart[];
-  readonly sender: Participant;
+  readonly sender: Client;
   readonly needsPermission: boolean;
 }
 
@@ -90,7 +90,7 @@ export class UserCommands {
 
   startShell(entered: EnteredCommand, command: string): Promise<void> {
     const { journal, toolRunner, shellTool, ids } = this.dependencies;
-    const { sender: participant, needsPermission } = entered;
+    const { sender: client, needsPermission } = entered;
 
     return this.startBeside(entered, journal, async (signal) => {
       const block = {
@@ -98,9 +98,9 @@ export class UserCommands {
         name: shellTool.name,
         arguments: JSON.stringify({ command }),
       };
-      const planned = planCall(block, { tools: [shellTool], workspace: participant.workspace });
+      const planned = planCall(block, { tools: [shellTool], workspace: client.workspace });
       const call = { ...planned, card: { ...planned.card, name: USER_SHELL } };
-      const caller = this.callerFor(participant, signal);
+      const caller = this.callerFor(client, signal);
 
       const options = { trusted: !needsPermission, judgedAs: shellTool.name };
       const [result] = await toolRunner.run([call], caller, options);
@@ -127,16 +127,16 @@ export class UserCommands {
     for (const inputId of this.beside.keys()) this.stop(inputId);
   }
 
-  private callerFor(participant: Participant, signal: AbortSignal): Caller {
+  private callerFor(client: Client, signal: AbortSignal): Caller {
     const { state, journal } = this.dependencies;
 
-    return { agent: state.main, participant, recorder: journal, signal, leftovers: this.work };
+    return { agent: state.main, client, recorder: journal, signal, leftovers: this.work };
   }
 
   /** A question needs a card to be asked on, so the check is made as a call. */
   private async judgeWrite(path: string, caller: Caller): Promise<string | undefined> {
     const { toolRunner, ids } = this.dependencies;
-    const name = displayPath(caller.participant.workspace.cwd, path);
+    const name = displayPath(caller.client.workspace.cwd, path);
 
     const card: Card = {
       callId: ids.next('call'),
@@ -216,7 +216,7 @@ export class UserCommands {
     const entering = journal.record([{ type: 'command_entered', inputId, parts: [...parts] }]);
 
     const turn = slot.start({
-      participant: sender,
+      client: sender,
       work: async ({ signal, leftovers }) => {
         await entering;
 

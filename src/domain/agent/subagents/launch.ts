@@ -2,9 +2,9 @@ import { cancelled } from '../../base/async/abort.js';
 import type { SessionEvent } from '../../base/events/session-event.js';
 import { CANCELLED, outcomeOf } from '../../base/failure.js';
 import type { AgentRun, Caller } from '../agent-run.js';
+import type { Client } from '../client.js';
 import type { Journal } from '../journal.js';
 import type { Mailroom } from '../mailroom.js';
-import type { Participant } from '../participant.js';
 import type { PendingCalls } from '../recovery.js';
 import type { SessionState } from '../session-state.js';
 import type { TurnLoop } from '../turn-loop.js';
@@ -24,7 +24,7 @@ export interface LaunchPlan {
   /** The card that stands for the subagent. */
   readonly callId: string;
   readonly background: boolean;
-  readonly participant: Participant;
+  readonly client: Client;
   /** Asked before each of its model requests. */
   readonly shouldStop?: () => boolean;
   /** The calls that stood at a question when the process died. */
@@ -82,12 +82,12 @@ export class Launch {
 
   private async work({ toolsFor, ...shared }: Surroundings): Promise<SubagentEnd> {
     const { state, journal, loop } = this.dependencies;
-    const { agentId, name, participant, shouldStop, pending } = this.plan;
+    const { agentId, name, client, shouldStop, pending } = this.plan;
 
     const caller = {
       ...shared,
       agent: state.agent(agentId),
-      participant,
+      client,
       signal: this.controller.signal,
       recorder: journal.recorderFor(agentId),
     };
@@ -104,7 +104,7 @@ export class Launch {
   /** The end and the report are one write, so a crash can neither lose nor double the report. */
   private storeEnd(end: SubagentEnd): Promise<void> {
     const { state, journal, mailroom } = this.dependencies;
-    const { agentId, name, participant, background } = this.plan;
+    const { agentId, name, client, background } = this.plan;
     const ended: SessionEvent = { type: 'subagent_ended', agentId, outcome: end.outcome };
     const text = describeEnd(end);
 
@@ -117,7 +117,7 @@ export class Launch {
 
     return mailroom.report(
       { source: 'background', from: name, text },
-      { to: state.main, clientId: participant.clientId, along: [ended] },
+      { to: state.main, clientId: client.clientId, along: [ended] },
     );
   }
 }

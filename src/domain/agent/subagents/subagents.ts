@@ -5,7 +5,7 @@ import { endedWell, Failure } from '../../base/failure.js';
 import type { Limits } from '../../base/limits/index.js';
 import type { Caller } from '../agent-run.js';
 import type { Audience } from '../audience.js';
-import type { Participant } from '../participant.js';
+import type { Client } from '../client.js';
 import { waitingSubagents } from '../recovery.js';
 import type { AgentState } from '../session-state.js';
 import { Launch, type LaunchDependencies, type LaunchPlan, type Surroundings } from './launch.js';
@@ -24,7 +24,7 @@ export interface Assignment extends Pick<LaunchPlan, 'task' | 'callId' | 'should
   readonly name?: string;
 }
 
-type Waking = Recipient & Pick<LaunchPlan, 'participant'>;
+type Waking = Recipient & Pick<LaunchPlan, 'client'>;
 
 interface Underway {
   readonly launch: Launch;
@@ -81,7 +81,7 @@ export class Subagents {
   }
 
   /** A client is ready. The first sets going those that were left at a question or a message. */
-  carryOn(participant: Participant): void {
+  carryOn(client: Client): void {
     const { state } = this.dependencies;
     const { mayCarryOn } = this;
 
@@ -95,16 +95,16 @@ export class Subagents {
     for (const waiting of isAnyRunning ? waitingSubagents(state.events) : []) {
       if (this.launches.has(waiting.agentId)) continue;
 
-      const underway = this.begin(this.register({ ...waiting, participant }));
+      const underway = this.begin(this.register({ ...waiting, client }));
 
       if (!waiting.background) this.unclaimed.set(waiting.callId, underway);
     }
 
-    for (const recipient of unwokenRecipients(state)) this.wake({ ...recipient, participant });
+    for (const recipient of unwokenRecipients(state)) this.wake({ ...recipient, client });
   }
 
   /** Puts a message into an agent's inbox, starting a subagent again if it has finished. */
-  async send(to: string, text: string, { agent: sender, participant }: Caller): Promise<void> {
+  async send(to: string, text: string, { agent: sender, client }: Caller): Promise<void> {
     const { mailroom } = this.dependencies;
     const recipients = this.agents().filter((agent) => agent !== sender);
     const recipient = recipients.find((agent) => agent.name === to);
@@ -123,8 +123,8 @@ export class Subagents {
 
     const entry = mailroom.entryFor({ source: 'agent', from: sender.name, text });
 
-    await mailroom.post(entry, { to: recipient, clientId: participant.clientId });
-    if (id !== undefined) this.wake({ agentId: id, name: to, task: text, participant });
+    await mailroom.post(entry, { to: recipient, clientId: client.clientId });
+    if (id !== undefined) this.wake({ agentId: id, name: to, task: text, client });
   }
 
   stop(agentId: string): void {
@@ -175,7 +175,7 @@ export class Subagents {
 
   private async create(
     assignment: Assignment,
-    { agent: parent, participant, signal }: Caller,
+    { agent: parent, client, signal }: Caller,
     background: boolean,
   ): Promise<Underway> {
     const { journal, mailroom, ids } = this.dependencies;
@@ -185,7 +185,7 @@ export class Subagents {
 
     const agentId = ids.next('agent');
     const name = this.uniqueName(assignment.name ?? 'subagent');
-    const launch = this.register({ ...assignment, agentId, name, participant, background });
+    const launch = this.register({ ...assignment, agentId, name, client, background });
     const entry = mailroom.entryFor({ source: 'agent', from: parent.name, text: assignment.task });
 
     try {
@@ -210,7 +210,7 @@ export class Subagents {
   private startDue(): void {
     const { state, journal, ids, limits } = this.dependencies;
 
-    for (const { agentId, name, task, participant } of this.due.values()) {
+    for (const { agentId, name, task, client } of this.due.values()) {
       if (state.isHeld || this.launches.size >= limits.subagents) return;
 
       this.due.delete(agentId);
@@ -218,7 +218,7 @@ export class Subagents {
 
       // The card of its earlier work has ended, so this stretch needs one of its own.
       const callId = ids.next('call');
-      const launch = this.register({ agentId, name, task, participant, callId, background: true });
+      const launch = this.register({ agentId, name, task, client, callId, background: true });
 
       this.begin(launch, journal.record([launch.startEvent]));
     }
