@@ -180,7 +180,7 @@ export class Conversation {
 
       if (usual !== undefined) await this.change('mode', usual);
     } else if (mode !== 'default' || setup.options.shared) {
-      audience.transcript.note(`This session is in ${label(mode)} mode.`);
+      audience.transcript.noteAfterMessage(`This session is in ${label(mode)} mode.`);
     }
   }
 

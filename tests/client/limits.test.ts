@@ -12,6 +12,7 @@ import { ClientSession } from '../../src/client/session/client-session.js';
 import { SessionCatalog } from '../../src/client/session/session-catalog.js';
 import { noColour } from '../../src/client/view/palette.js';
 import { KIB, MIB } from '../../src/domain/base/limits/units.js';
+import { Redactor } from '../../src/domain/base/text/redactor.js';
 import type { CommandRequest, RunningCommand } from '../../src/ports/terminal.js';
 import { endOf, forever, letters, lookAt, testAmount, testTime, times } from '../support/edges.js';
 import type { Json } from '../support/editor.js';
@@ -122,7 +123,7 @@ describe('sizes', () => {
       return { exited: forever() } as unknown as RunningCommand;
     }
 
-    const services: Json = { terminal: () => ({ start }) };
+    const services: Json = { terminal: () => ({ start }), redactor: new Redactor() };
     new ServedTerminals(services, '/', { append() {}, exit() {} }).serve(app as ClientApp);
     const params = await handlers['terminal/create']({ params: { command: 'print' }, signal });
 

@@ -128,7 +128,7 @@ test('env and header values reach their servers and nothing else', async () => {
     .filter((entry) => entry.isFile())
     .map((entry) => readFileSync(join(entry.parentPath, entry.name), 'utf8'));
 
-  expect(results).toEqual(['It is [redacted].', 'It is [redacted].']);
+  expect(results).toEqual(['It is Bearer [redacted].', 'It is [redacted].']);
   expect(JSON.stringify([stored, chat.agent.received, chat.agent.stderr])).not.toContain('sesame');
 });
 

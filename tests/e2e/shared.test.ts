@@ -79,6 +79,7 @@ describe('with --shared', () => {
 
     expect(await chat.status).toBe(0);
     expect(chat.stdout).toContain('Unbroken.');
+    expect(chat.stdout).toContain('This session is in yolo mode.');
   });
 
   test('/doctor examines the set-up of the client that asks', async () => {

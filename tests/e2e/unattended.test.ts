@@ -22,7 +22,7 @@ async function run(reply: Reply | undefined, ...flags: string[]) {
 /** Is refused, pastes the advice into a shell, and runs again. Returns the advice. */
 async function followAdvice(reply: Reply, result: RegExp) {
   const refused = await run(reply);
-  const [, advice] = /^To allow it, run again with (.*)$/m.exec(refused.stderr) ?? [];
+  const [, advice] = /^To allow it.*, run again with (.*)$/m.exec(refused.stderr) ?? [];
   const words = execFileSync('sh', ['-c', `printf '%s\\n' ${advice}`], { encoding: 'utf8' });
 
   expect(refused).toMatchObject({

@@ -34,6 +34,7 @@ export class Transcript {
   readonly cards: CardBoard;
   private message?: Message;
   private lastBlock?: Block;
+  private postponed?: string;
 
   constructor(
     private readonly display: Display,
@@ -90,6 +91,12 @@ export class Transcript {
     this.print(rows, 'note');
   }
 
+  /** A remark that, in piped output, must not break into a reply which is still streaming. */
+  noteAfterMessage(text: string): void {
+    if (this.message && !this.display.isLive) this.postponed = text;
+    else this.note(text);
+  }
+
   /** Markdown that stands by itself. */
   document(markdown: string): void {
     this.block(renderMarkdown(sanitize(markdown), this.display));
@@ -106,10 +113,12 @@ export class Transcript {
   }
 
   endMessage(): void {
-    const { message } = this;
+    const { message, postponed } = this;
 
     this.message = undefined;
+    this.postponed = undefined;
     message?.stream.end();
+    this.note(postponed);
   }
 
   endTurn({ keepsCards = false } = {}): void {

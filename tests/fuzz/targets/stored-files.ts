@@ -5,8 +5,10 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { readKeys, writeKeys } from '../../../src/adapters/local/config/credentials.js';
 import { FileGrantStore } from '../../../src/adapters/local/file-grant-store.js';
+import { HistoryFile } from '../../../src/adapters/local/store/history-file.js';
 import { LabelFiles } from '../../../src/adapters/local/store/label-files.js';
 import { History } from '../../../src/client/chat/terminal/history.js';
+import { Redactor } from '../../../src/domain/base/text/redactor.js';
 import { flipped, flips, garbled, garblings } from '../mutations.js';
 import { inScratchFolder, target, unlessRefused } from '../target.js';
 
@@ -16,6 +18,9 @@ interface Owner {
 }
 
 const GRANT = { effect: 'allow', scope: { type: 'command', words: ['npm', 'test'] } } as const;
+
+const historyIn = (home: string) =>
+  new History({ history: new HistoryFile(home), redactor: new Redactor() }, async () => 'session');
 
 const OWNERS: Record<string, Owner> = {
   'stored keys': {
@@ -49,9 +54,8 @@ const OWNERS: Record<string, Owner> = {
   },
 
   'prompt history': {
-    write: (home) => new History(join(home, 'history')).add('One\ntwo é'),
-    check: (home) =>
-      assert.doesNotMatch(new History(join(home, 'history')).step(-1, ''), /[^\P{Cc}\t\n]/u),
+    write: (home) => writeFileSync(join(home, 'chat-history'), '{"text":"Hello.","sessionId":"s"}'),
+    check: (home) => assert.doesNotMatch(historyIn(home).step(-1, ''), /[^\P{Cc}\t\n]/u),
   },
 };
 
