@@ -71,6 +71,8 @@ export interface Submission {
   readonly parts: readonly PromptPart[];
   /** Store nothing unless a running turn will take it. */
   readonly onlyIfRunning?: boolean;
+  /** Its sender was answered when it was stored, so a stop holds it back but does not discard it. */
+  readonly isSteering?: boolean;
   /** It is a prompt, whatever it starts with. */
   readonly literal?: boolean;
   /** It comes from a program, so a `!command` or `/export` is judged as a call of the model's. */

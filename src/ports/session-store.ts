@@ -34,6 +34,12 @@ export interface SessionLog {
    */
   restore?(events: readonly StoredEvent[]): Promise<boolean>;
 
+  /**
+   * Remembers, by means that need no room, that the user's stop could not be appended. Until an
+   * append succeeds, the session is then opened with `hasLostStop`.
+   */
+  noteLostStop?(): Promise<void>;
+
   /** Gives up ownership. Only the first call counts. */
   close(): Promise<void>;
 }
@@ -43,6 +49,8 @@ export interface StoredSession {
   readonly events: readonly StoredEvent[];
   /** Records that were torn or damaged, and so left out. */
   readonly damagedRecords: number;
+  /** The records lack a stop: see `noteLostStop`. */
+  readonly hasLostStop?: boolean;
 }
 
 /**

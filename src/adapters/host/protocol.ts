@@ -77,6 +77,7 @@ const SubmissionSchema: z.ZodType<Submission> = z.object({
   inputId: text,
   parts: z.array(PromptPart),
   onlyIfRunning: z.boolean().optional(),
+  isSteering: z.boolean().optional(),
   literal: z.boolean().optional(),
   needsPermission: z.boolean().optional(),
 });

@@ -143,7 +143,7 @@ export class Attachment {
 
   /** Resolves once the message is stored. */
   async steer(parts: readonly PromptPart[], onlyIfRunning: boolean): Promise<Admission> {
-    const input = this.inputs.admit(parts, onlyIfRunning);
+    const input = this.inputs.admit(parts, { isSteering: true, onlyIfRunning });
     const admission = await input.admission.promise;
 
     input.wasInjected = admission === 'injected';

@@ -34,14 +34,17 @@ export class EditorInputs {
   }
 
   /** Throws if the prompt is past a limit. */
-  admit(parts: readonly PromptPart[], onlyIfRunning = false): EditorInput {
+  admit(
+    parts: readonly PromptPart[],
+    manner: Pick<Submission, 'isSteering' | 'onlyIfRunning'> = {},
+  ): EditorInput {
     const budget = PromptBudget.check(parts, this.handle.opened.limits);
 
     this.count += 1;
     const input = new EditorInput(`${this.idPrefix}_${this.count}`);
     this.open.set(input.id, input);
 
-    const submission = { inputId: input.id, parts, onlyIfRunning };
+    const submission = { inputId: input.id, parts, ...manner };
 
     // With nothing to wait for, it is submitted before any later request can be.
     const stored =
