@@ -3,18 +3,18 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { format } from 'prettier';
 
 const PAGE = 'docs/limits.md';
+const GROUP = /^const (\w+)_LIMITS = \{[^]*?^\};/gm;
 const LIMIT = /\/\*\*\s([^]*?)\s\*\/\s+(\w+): (.+),$/gm;
 
 const HEADINGS = {
-  session: 'Sessions and turns',
-  attachment: 'Prompts',
-  presentation: 'Updates and cards',
-  model: 'Model requests',
-  wire: 'Model connections',
-  files: 'Files',
-  terminal: 'Commands and fetches',
-  extensions: 'MCP, skills and commands',
-  host: 'The shared host',
+  SESSION: 'Sessions and turns',
+  ATTACHMENT: 'Prompts',
+  PRESENTATION: 'Updates and cards',
+  MODEL: 'Model requests',
+  FILE: 'Files',
+  TERMINAL: 'Commands and fetches',
+  EXTENSION: 'MCP, skills and commands',
+  HOST: 'The shared host',
 };
 
 const INTRODUCTION = `# Limits
@@ -36,9 +36,7 @@ function shown(value) {
     .replaceAll('_', ',');
 }
 
-function section(heading, path) {
-  const source = readFileSync(path, 'utf8');
-
+function section(heading, source) {
   const rows = [...source.slice(source.indexOf('_LIMITS = {')).matchAll(LIMIT)].map(
     ([, comment, name, value]) =>
       `| \`${name}\` | ${shown(value)} | ${comment.replace(/\s*\n\s*\*/g, '').replace(/^\W*\* /, '')} |`,
@@ -47,15 +45,11 @@ function section(heading, path) {
   return [`## ${heading}\n`, '| Name | Default | Limits |', '|-|-|-|', ...rows].join('\n');
 }
 
-const index = readFileSync('src/domain/base/limits/index.ts', 'utf8');
-const areas = [...index.matchAll(/from '\.\/(\w+)\.js'/g)].map(([, area]) => area);
-const order = Object.keys(HEADINGS);
+const groups = readFileSync('src/domain/base/limits.ts', 'utf8').matchAll(GROUP);
+const sections = [...groups].map(([source, name]) => section(HEADINGS[name] ?? name, source));
+const client = section('The terminal client', readFileSync('src/client/limits.ts', 'utf8'));
 
-const sections = areas
-  .sort((a, b) => order.indexOf(a) - order.indexOf(b))
-  .map((area) => section(HEADINGS[area] ?? area, `src/domain/base/limits/${area}.ts`));
-
-const parts = [INTRODUCTION, ...sections, section('The terminal client', 'src/client/limits.ts')];
+const parts = [INTRODUCTION, ...sections, client];
 const page = await format(parts.join('\n\n'), { parser: 'markdown', printWidth: 100 });
 
 if (!process.argv.includes('--check')) {

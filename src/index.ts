@@ -42,7 +42,7 @@ export type {
   StopReason,
   TokenUsage,
 } from './domain/base/events/values.js';
-export type { Limits } from './domain/base/limits/index.js';
+export type { Limits } from './domain/base/limits.js';
 export type { Access } from './domain/permissions/access.js';
 export type { Grant } from './ports/grant-store.js';
 export type { ClockPort } from './ports/clock.js';

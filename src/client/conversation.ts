@@ -4,7 +4,7 @@ import {
   type ClientCapabilities,
   type SessionNotification,
 } from '@agentclientprotocol/sdk/unstable';
-import { waitAtMost } from '../domain/base/async/time.js';
+import { waitAtMost } from '../domain/base/async.js';
 import { isFailure } from '../domain/base/failure.js';
 import { AgentLink } from './agent/agent-link.js';
 import { launchFor } from './agent/launch.js';

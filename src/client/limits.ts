@@ -1,4 +1,4 @@
-import { KIB, MIB } from '../domain/base/limits/units.js';
+import { KIB, MIB } from '../domain/base/limits.js';
 
 export const CLIENT_LIMITS = {
   /** How long an agent may take to answer `initialize`. Package runners download it first. */

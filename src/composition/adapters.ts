@@ -1,4 +1,4 @@
-import type { Limits } from '../domain/base/limits/index.js';
+import type { Limits } from '../domain/base/limits.js';
 import type { Redactor } from '../domain/base/text/redactor.js';
 import type { PermissionPolicy } from '../domain/permissions/call-gate.js';
 import type { Arrival } from '../domain/runtime/reception.js';

@@ -1,4 +1,4 @@
-import { runAll, type Step } from '../domain/base/async/run-all.js';
+import { runAll, type Step } from '../domain/base/async.js';
 
 /** Undoes things in the reverse order of their making, which the container alone would not. */
 export class Disposer {

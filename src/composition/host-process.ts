@@ -3,7 +3,7 @@ import { HostPlace } from '../adapters/host/socket/host-place.js';
 import { SocketListener } from '../adapters/host/socket/socket-listener.js';
 import { homeOf } from '../adapters/local/config/home.js';
 import { KernelLock } from '../adapters/local/store/kernel-lock.js';
-import { waitAtMost } from '../domain/base/async/time.js';
+import { waitAtMost } from '../domain/base/async.js';
 import { messageOf } from '../domain/base/failure.js';
 import type { Environment } from '../ports/configuration.js';
 import { configured } from './configured.js';

@@ -14,7 +14,7 @@ import { LoginPath } from '../adapters/local/terminal/login-path.js';
 import { HttpWeb } from '../adapters/local/web/http-web.js';
 import { SdkMcp } from '../adapters/mcp/sdk-mcp.js';
 import { ProviderModels } from '../adapters/models/provider-models.js';
-import { DEFAULT_LIMITS } from '../domain/base/limits/index.js';
+import { DEFAULT_LIMITS } from '../domain/base/limits.js';
 import { Redactor } from '../domain/base/text/redactor.js';
 import type { Arrival } from '../domain/runtime/reception.js';
 import type { Environment } from '../ports/configuration.js';

@@ -11,7 +11,7 @@ import { MemorySessionStore } from '../adapters/memory/memory-session-store.js';
 import { MemoryTerminal } from '../adapters/memory/memory-terminal.js';
 import { MemoryTree } from '../adapters/memory/memory-tree.js';
 import { SCRIPTED_MODEL, ScriptedModel } from '../adapters/memory/scripted-model.js';
-import { DEFAULT_LIMITS, type Limits } from '../domain/base/limits/index.js';
+import { DEFAULT_LIMITS, type Limits } from '../domain/base/limits.js';
 import { Redactor } from '../domain/base/text/redactor.js';
 import type { Adapters } from './adapters.js';
 

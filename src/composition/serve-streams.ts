@@ -2,7 +2,7 @@ import { Readable, Writable } from 'node:stream';
 import { serveAcp } from '../adapters/acp/serve-acp.js';
 import type { ServeOptions } from '../adapters/library/api.js';
 import { FileAccount } from '../adapters/local/config/file-account.js';
-import { onAbort } from '../domain/base/async/abort.js';
+import { onAbort } from '../domain/base/async.js';
 import { Failure } from '../domain/base/failure.js';
 import type { AccountPort } from '../ports/account.js';
 import type { Environment } from '../ports/configuration.js';

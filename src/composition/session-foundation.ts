@@ -4,7 +4,7 @@ import { Mailroom } from '../domain/agent/mailroom.js';
 import { PendingInteractions } from '../domain/agent/pending-interactions.js';
 import type { SessionState } from '../domain/agent/session-state.js';
 import { messageOf } from '../domain/base/failure.js';
-import type { Limits } from '../domain/base/limits/index.js';
+import type { Limits } from '../domain/base/limits.js';
 import type { Redactor } from '../domain/base/text/redactor.js';
 import type { SessionSeed } from '../domain/runtime/session-opener.js';
 import { OpenInputs } from '../domain/session/open-inputs.js';

@@ -6,7 +6,7 @@ import { FileLogger } from '../adapters/local/file-logger.js';
 import { SystemClock } from '../adapters/local/system-clock.js';
 import { ProviderModels } from '../adapters/models/provider-models.js';
 import { servedModel, surveyServer } from '../adapters/models/survey.js';
-import { DEFAULT_LIMITS } from '../domain/base/limits/index.js';
+import { DEFAULT_LIMITS } from '../domain/base/limits.js';
 import { Redactor } from '../domain/base/text/redactor.js';
 import type { DoctorServices } from '../domain/setup/diagnose.js';
 import type { Configuration, ConfigurationPort, Environment } from '../ports/configuration.js';

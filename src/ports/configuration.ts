@@ -1,4 +1,4 @@
-import type { Limits } from '../domain/base/limits/index.js';
+import type { Limits } from '../domain/base/limits.js';
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 

@@ -7,7 +7,7 @@ import type {
   Mode,
   SettingOption,
 } from '../domain/base/events/values.js';
-import type { Limits } from '../domain/base/limits/index.js';
+import type { Limits } from '../domain/base/limits.js';
 import type { Environment, McpServer } from './configuration.js';
 import type { FileSystemPort } from './file-system.js';
 import type { SessionPage, SessionQuery } from './session-store.js';

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { Deferred } from '../domain/base/async/deferred.js';
+import { Deferred } from '../domain/base/async.js';
 import type { McpServer } from '../ports/configuration.js';
 import type { McpConnection, McpListener, McpPort, McpResult } from '../ports/mcp.js';
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import type { ScriptedModel } from '../adapters/memory/scripted-model.js';
-import { Deferred } from '../domain/base/async/deferred.js';
+import { Deferred } from '../domain/base/async.js';
 import type { PromptPart } from '../domain/base/events/messages.js';
 import type { EventOf, SessionEvent } from '../domain/base/events/session-event.js';
 import type { Outcome } from '../domain/base/events/values.js';

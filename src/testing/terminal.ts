@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { Deferred } from '../domain/base/async/deferred.js';
+import { Deferred } from '../domain/base/async.js';
 import type { RunningCommand, TerminalPort } from '../ports/terminal.js';
 
 export interface TerminalSubject {

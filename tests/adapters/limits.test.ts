@@ -9,7 +9,7 @@ import { HttpWeb } from '../../src/adapters/local/web/http-web.js';
 import { LoginPath } from '../../src/adapters/local/terminal/login-path.js';
 import { LocalTerminal } from '../../src/adapters/local/terminal/local-terminal.js';
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
-import { DEFAULT_LIMITS, type Limits } from '../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS, type Limits } from '../../src/domain/base/limits.js';
 import type { McpServer } from '../../src/ports/configuration.js';
 import type { WebPage } from '../../src/ports/web.js';
 import { startCommand } from '../support/commands.js';

@@ -11,7 +11,7 @@ import { ServedTerminals } from '../../src/client/serve/served-terminals.js';
 import { ClientSession } from '../../src/client/session/client-session.js';
 import { SessionCatalog } from '../../src/client/session/session-catalog.js';
 import { noColour } from '../../src/client/view/palette.js';
-import { KIB, MIB } from '../../src/domain/base/limits/units.js';
+import { KIB, MIB } from '../../src/domain/base/limits.js';
 import { Redactor } from '../../src/domain/base/text/redactor.js';
 import type { CommandRequest, RunningCommand } from '../../src/ports/terminal.js';
 import { endOf, forever, letters, lookAt, testAmount, testTime, times } from '../support/edges.js';

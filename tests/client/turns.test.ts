@@ -7,7 +7,7 @@ import { CLIENT_LIMITS } from '../../src/client/limits.js';
 import { ClientSession } from '../../src/client/session/client-session.js';
 import { PlainDisplay } from '../../src/client/view/plain-display.js';
 import { Transcript } from '../../src/client/view/transcript.js';
-import { Deferred } from '../../src/domain/base/async/deferred.js';
+import { Deferred } from '../../src/domain/base/async.js';
 
 type Params = { prompt: { text: string }[] };
 

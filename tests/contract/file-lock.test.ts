@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { FileLocks } from '../../src/adapters/local/files/file-locks.js';
 import { SystemClock } from '../../src/adapters/local/system-clock.js';
 import { MemoryFileLocks } from '../../src/adapters/memory/memory-file-locks.js';
-import { Deferred } from '../../src/domain/base/async/deferred.js';
+import { Deferred } from '../../src/domain/base/async.js';
 import { scratchFolders } from '../support/scratch-folder.js';
 
 const newFolder = scratchFolders();

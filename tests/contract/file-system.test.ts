@@ -2,7 +2,7 @@ import { describe, test } from '@jest/globals';
 import { LocalDisk } from '../../src/adapters/local/files/local-disk.js';
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
 import { MemoryFileSystem } from '../../src/adapters/memory/memory-file-system.js';
-import { DEFAULT_LIMITS as limits } from '../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS as limits } from '../../src/domain/base/limits.js';
 import { chooseFiles } from '../../src/domain/workspace/editor-files.js';
 import { fileSystemContract } from '../../src/testing/file-system.js';
 import { connectFiles, FILE_EDITORS } from '../support/file-editors.js';

@@ -5,7 +5,7 @@ import { AcpTerminal } from '../../src/adapters/acp/acp-terminal.js';
 import { SystemClock } from '../../src/adapters/local/system-clock.js';
 import { LocalTerminal } from '../../src/adapters/local/terminal/local-terminal.js';
 import { MemoryTerminal } from '../../src/adapters/memory/memory-terminal.js';
-import { DEFAULT_LIMITS } from '../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS } from '../../src/domain/base/limits.js';
 import type { TerminalPort } from '../../src/ports/terminal.js';
 import { CONTRACT_COMMANDS, terminalContract } from '../../src/testing/terminal.js';
 import { realTerminals, shellWords, TerminalEditor } from '../support/terminal-editor.js';

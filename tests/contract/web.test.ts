@@ -2,7 +2,7 @@ import { describe, test } from '@jest/globals';
 import { HttpWeb } from '../../src/adapters/local/web/http-web.js';
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
 import { MemoryWeb } from '../../src/adapters/memory/memory-web.js';
-import { DEFAULT_LIMITS } from '../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS } from '../../src/domain/base/limits.js';
 import { webContract } from '../../src/testing/web.js';
 import { startWebServer } from '../support/web-server.js';
 

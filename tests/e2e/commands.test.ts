@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { Deferred } from '../../src/domain/base/async/deferred.js';
+import { Deferred } from '../../src/domain/base/async.js';
 import type { Json } from '../support/editor.js';
 import { call, type Chat, until, useTrial } from '../support/trial.js';
 

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { DEFAULT_LIMITS } from '../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS } from '../../src/domain/base/limits.js';
 import { SAMPLE_SERVER } from '../support/mcp.js';
 import { call, useTrial } from '../support/trial.js';
 import { startWebServer } from '../support/web-server.js';

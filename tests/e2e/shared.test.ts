@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, test } from '@jest/globals';
 import treeKill from 'tree-kill';
-import { Deferred } from '../../src/domain/base/async/deferred.js';
+import { Deferred } from '../../src/domain/base/async.js';
 import { useClients } from '../client/support/client-process.js';
 import { type Json, textIn } from '../support/editor.js';
 import { call, until, useTrial } from '../support/trial.js';

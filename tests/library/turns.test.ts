@@ -1,6 +1,6 @@
 import { getEventListeners } from 'node:events';
 import { expect, test } from '@jest/globals';
-import { Deferred } from '../../src/domain/base/async/deferred.js';
+import { Deferred } from '../../src/domain/base/async.js';
 import { type BerthEvent, Failure } from '../../src/index.js';
 import { FakeClock } from '../../src/testing/index.js';
 import { calling, embed, eventsOf, resultsOf } from './bench.js';

@@ -1,5 +1,5 @@
 import { linkSourceOf } from '../../src/composition/workspace-choice.js';
-import { Deferred } from '../../src/domain/base/async/deferred.js';
+import { Deferred } from '../../src/domain/base/async.js';
 import { Failure } from '../../src/domain/base/failure.js';
 import { Connection } from '../../src/domain/view/connection.js';
 import type { OpenTarget } from '../../src/ports/runtime.js';

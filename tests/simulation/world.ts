@@ -1,6 +1,6 @@
 import { MemorySessionStore } from '../../src/adapters/memory/memory-session-store.js';
 import { memoryAdapters } from '../../src/composition/memory-adapters.js';
-import type { Limits } from '../../src/domain/base/limits/index.js';
+import type { Limits } from '../../src/domain/base/limits.js';
 import { Editor } from './editor.js';
 import { Host } from './host.js';
 import { Ledger } from './invariants/ledger.js';

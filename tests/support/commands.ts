@@ -2,7 +2,7 @@ import { CountingIds } from '../../src/adapters/memory/counting-ids.js';
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
 import { MemoryTerminal } from '../../src/adapters/memory/memory-terminal.js';
 import type { ToolProgress } from '../../src/domain/base/events/cards.js';
-import { DEFAULT_LIMITS, type Limits } from '../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS, type Limits } from '../../src/domain/base/limits.js';
 import { commandOutputTool } from '../../src/domain/tools/command-output.js';
 import { runCommandTool } from '../../src/domain/tools/run-command.js';
 import { stopCommandTool } from '../../src/domain/tools/stop-command.js';

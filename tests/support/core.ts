@@ -2,7 +2,7 @@ import type { ScriptedReply } from '../../src/adapters/memory/scripted-model.js'
 import { memoryAdapters } from '../../src/composition/memory-adapters.js';
 import { createRuntime } from '../../src/composition/root-container.js';
 import type { EventOf, SessionEvent } from '../../src/domain/base/events/session-event.js';
-import type { Limits } from '../../src/domain/base/limits/index.js';
+import type { Limits } from '../../src/domain/base/limits.js';
 import type { ModelRequest } from '../../src/ports/model.js';
 import type { OpenRequest, RuntimePort, SessionHandle } from '../../src/ports/runtime.js';
 

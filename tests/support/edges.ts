@@ -3,7 +3,7 @@
 import { expect, test } from '@jest/globals';
 import type { FakeClock } from '../../src/adapters/memory/fake-clock.js';
 import type { CLIENT_LIMITS } from '../../src/client/limits.js';
-import { DEFAULT_LIMITS, type Limits } from '../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS, type Limits } from '../../src/domain/base/limits.js';
 
 /** The client's limits cannot be set, so they are tried at their own values. */
 type Name = keyof Limits | keyof typeof CLIENT_LIMITS;

@@ -4,7 +4,7 @@ import { MemoryFileLocks } from '../../src/adapters/memory/memory-file-locks.js'
 import { MemoryFileSystem } from '../../src/adapters/memory/memory-file-system.js';
 import { MemoryTree, type FileContent } from '../../src/adapters/memory/memory-tree.js';
 import type { Passage } from '../../src/domain/base/events/file-change.js';
-import { DEFAULT_LIMITS } from '../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS } from '../../src/domain/base/limits.js';
 import { Redactor } from '../../src/domain/base/text/redactor.js';
 import type { CallPermissions } from '../../src/domain/permissions/access.js';
 import type { CommandContext } from '../../src/domain/session/commands/command.js';

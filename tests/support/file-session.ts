@@ -1,5 +1,5 @@
 import type { ScriptedReply } from '../../src/adapters/memory/scripted-model.js';
-import type { Limits } from '../../src/domain/base/limits/index.js';
+import type { Limits } from '../../src/domain/base/limits.js';
 import { calls, createCore, PROJECT } from './core.js';
 
 export const read = (path: string, rest = {}) => calls('read_file', { path, ...rest });

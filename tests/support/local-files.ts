@@ -4,7 +4,7 @@ import { FileWriter } from '../../src/adapters/local/files/file-writer.js';
 import { LocalDisk } from '../../src/adapters/local/files/local-disk.js';
 import { LocalFileSystem } from '../../src/adapters/local/files/local-file-system.js';
 import { SystemClock } from '../../src/adapters/local/system-clock.js';
-import { DEFAULT_LIMITS } from '../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS } from '../../src/domain/base/limits.js';
 import { FileBench } from './file-bench.js';
 
 export function localFiles(home: string) {

@@ -6,7 +6,7 @@ import { SystemClock } from '../../src/adapters/local/system-clock.js';
 import { LocalPrograms } from '../../src/adapters/local/terminal/local-programs.js';
 import { streamingAccess } from '../../src/adapters/local/web/streaming-access.js';
 import { SdkMcp } from '../../src/adapters/mcp/sdk-mcp.js';
-import { DEFAULT_LIMITS, type Limits } from '../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS, type Limits } from '../../src/domain/base/limits.js';
 import type { Environment, McpServer } from '../../src/ports/configuration.js';
 
 export const SAMPLE_SERVER = fileURLToPath(new URL('mcp-server.js', import.meta.url));

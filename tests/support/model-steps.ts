@@ -5,7 +5,7 @@ import type { InboxEntry, PromptPart } from '../../src/domain/base/events/messag
 import type { EventOf, SessionEvent } from '../../src/domain/base/events/session-event.js';
 import type { Settings } from '../../src/domain/base/events/values.js';
 import { Failure } from '../../src/domain/base/failure.js';
-import { DEFAULT_LIMITS, type Limits } from '../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS, type Limits } from '../../src/domain/base/limits.js';
 import { Redactor } from '../../src/domain/base/text/redactor.js';
 import { Conversation } from '../../src/domain/model/context/conversation.js';
 import { buildRequest } from '../../src/domain/model/context/request.js';

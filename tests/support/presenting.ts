@@ -4,7 +4,7 @@ import { MemoryUpdateSink } from '../../src/adapters/memory/memory-update-sink.j
 import type { Card, Display, ToolProgress } from '../../src/domain/base/events/cards.js';
 import type { EventOf, SessionEvent } from '../../src/domain/base/events/session-event.js';
 import type { Failure } from '../../src/domain/base/failure.js';
-import { DEFAULT_LIMITS, type Limits } from '../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS, type Limits } from '../../src/domain/base/limits.js';
 import type { EditorCapabilities } from '../../src/domain/view/projection/capabilities.js';
 import { Presenter, type ReplayOptions } from '../../src/domain/view/projection/presenter.js';
 

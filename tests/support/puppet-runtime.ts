@@ -1,10 +1,10 @@
 // A RuntimePort that does nothing by itself: a test plays the session, event by event.
-import { Deferred } from '../../src/domain/base/async/deferred.js';
+import { Deferred } from '../../src/domain/base/async.js';
 import type { Answer } from '../../src/domain/base/events/interactions.js';
 import type { ContentPart } from '../../src/domain/base/events/messages.js';
 import type { SessionEvent, StoredEvent } from '../../src/domain/base/events/session-event.js';
 import type { Outcome, SettingOption } from '../../src/domain/base/events/values.js';
-import { DEFAULT_LIMITS, type Limits } from '../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS, type Limits } from '../../src/domain/base/limits.js';
 import type * as port from '../../src/ports/runtime.js';
 import type { SessionPage } from '../../src/ports/session-store.js';
 

@@ -1,5 +1,5 @@
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
-import { DEFAULT_LIMITS } from '../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS } from '../../src/domain/base/limits.js';
 import { Redactor } from '../../src/domain/base/text/redactor.js';
 import type { Tool, ToolContext } from '../../src/domain/tools/tool.js';
 import { Recording } from './recording.js';

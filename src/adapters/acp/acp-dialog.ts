@@ -2,7 +2,7 @@ import type * as acp from '@agentclientprotocol/sdk/unstable';
 import * as z from 'zod';
 import type { PermissionOption, QuestionField } from '../../domain/base/events/interactions.js';
 import { Failure, messageOf } from '../../domain/base/failure.js';
-import { fence } from '../../domain/base/text/markdown.js';
+import { fence } from '../../domain/base/text/format.js';
 import {
   type ChoiceDialog,
   type DialogPort,

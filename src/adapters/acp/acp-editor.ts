@@ -3,7 +3,7 @@ import type {
   ClientCapabilities,
   Implementation,
 } from '@agentclientprotocol/sdk/unstable';
-import type { Limits } from '../../domain/base/limits/index.js';
+import type { Limits } from '../../domain/base/limits.js';
 import type { SessionView } from '../../domain/view/attachment.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { Environment } from '../../ports/configuration.js';

@@ -1,6 +1,6 @@
 import type { AgentContext } from '@agentclientprotocol/sdk/unstable';
 import * as z from 'zod';
-import { reasonOf } from '../../domain/base/async/abort.js';
+import { reasonOf } from '../../domain/base/async.js';
 import { Failure, messageOf } from '../../domain/base/failure.js';
 import { oneLine } from '../../domain/base/text/cut.js';
 import { jsonToShow } from '../../domain/base/text/json.js';

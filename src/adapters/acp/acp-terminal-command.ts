@@ -1,10 +1,8 @@
 import type { AgentContext } from '@agentclientprotocol/sdk/unstable';
-import { reasonOf } from '../../domain/base/async/abort.js';
-import { Deferred } from '../../domain/base/async/deferred.js';
-import { sleep, waitAtMost, withDeadline } from '../../domain/base/async/time.js';
+import { Deferred, reasonOf, sleep, waitAtMost, withDeadline } from '../../domain/base/async.js';
 import type { ExitStatus } from '../../domain/base/events/cards.js';
 import { Failure, messageOf } from '../../domain/base/failure.js';
-import type { Limits } from '../../domain/base/limits/index.js';
+import type { Limits } from '../../domain/base/limits.js';
 import { describeExit, UNKNOWN_EXIT } from '../../domain/tools/terminal/ending.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { CommandRequest, RunningCommand } from '../../ports/terminal.js';

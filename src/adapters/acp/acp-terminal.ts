@@ -1,7 +1,7 @@
 import type { AgentContext } from '@agentclientprotocol/sdk/unstable';
-import { withDeadline } from '../../domain/base/async/time.js';
+import { withDeadline } from '../../domain/base/async.js';
 import { Failure } from '../../domain/base/failure.js';
-import type { Limits } from '../../domain/base/limits/index.js';
+import type { Limits } from '../../domain/base/limits.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { CommandRequest, RunningCommand, TerminalPort } from '../../ports/terminal.js';
 import type { AcpCommand } from './acp-terminal-command.js';

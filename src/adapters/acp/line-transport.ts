@@ -6,7 +6,7 @@ import type {
   JsonRpcId,
   Stream,
 } from '@agentclientprotocol/sdk/unstable';
-import { Deferred } from '../../domain/base/async/deferred.js';
+import { Deferred } from '../../domain/base/async.js';
 import { wellFormedJson } from '../../domain/base/text/json.js';
 import { LineSplitter } from '../../domain/base/text/line-splitter.js';
 import { INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR } from './wire-errors.js';

@@ -1,6 +1,6 @@
 import type { Readable, Writable } from 'node:stream';
 import { agent, type AgentApp, type AgentRequestContext } from '@agentclientprotocol/sdk/unstable';
-import { onAbort } from '../../domain/base/async/abort.js';
+import { onAbort } from '../../domain/base/async.js';
 import { Failure } from '../../domain/base/failure.js';
 import type { Redactor } from '../../domain/base/text/redactor.js';
 import { Connection, type ConnectionDependencies } from '../../domain/view/connection.js';

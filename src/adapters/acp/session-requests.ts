@@ -1,8 +1,8 @@
 import type * as acp from '@agentclientprotocol/sdk/unstable';
-import { onAbort } from '../../domain/base/async/abort.js';
+import { onAbort } from '../../domain/base/async.js';
 import type { SettingOption } from '../../domain/base/events/values.js';
 import { Failure } from '../../domain/base/failure.js';
-import type { Limits } from '../../domain/base/limits/index.js';
+import type { Limits } from '../../domain/base/limits.js';
 import type { Connection } from '../../domain/view/connection.js';
 import { isAbsolute } from '../../domain/workspace/paths.js';
 import type { OpenTarget, RuntimePort } from '../../ports/runtime.js';

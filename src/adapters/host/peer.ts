@@ -10,10 +10,10 @@ import {
   JSONRPCServer,
 } from 'json-rpc-2.0';
 import * as z from 'zod';
-import { onAbort, reasonOf } from '../../domain/base/async/abort.js';
+import { onAbort, reasonOf } from '../../domain/base/async.js';
 import { FailureInfo } from '../../domain/base/events/values.js';
 import { Failure, messageOf } from '../../domain/base/failure.js';
-import type { Limits } from '../../domain/base/limits/index.js';
+import type { Limits } from '../../domain/base/limits.js';
 import { oneLine } from '../../domain/base/text/cut.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { LoggerPort } from '../../ports/logger.js';

@@ -5,7 +5,7 @@ import { Answer } from '../../domain/base/events/interactions.js';
 import { ContentPart, PromptPart } from '../../domain/base/events/messages.js';
 import { SessionEvent, type StoredEvent } from '../../domain/base/events/session-event.js';
 import { CommandInfo, CustomPrompt, Mode, SettingOption } from '../../domain/base/events/values.js';
-import { DEFAULT_LIMITS } from '../../domain/base/limits/index.js';
+import { DEFAULT_LIMITS } from '../../domain/base/limits.js';
 import type { Environment, McpServer } from '../../ports/configuration.js';
 import type { OpenedSession, OpenRequest, StopRequest, Submission } from '../../ports/runtime.js';
 import type { SessionPage, SessionQuery } from '../../ports/session-store.js';

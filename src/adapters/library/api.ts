@@ -3,7 +3,7 @@ import type { Readable, Writable } from 'node:stream';
 import type { FieldValue, PermissionOption } from '../../domain/base/events/interactions.js';
 import type { ContentPart } from '../../domain/base/events/messages.js';
 import type { CustomPrompt, Mode } from '../../domain/base/events/values.js';
-import type { Limits } from '../../domain/base/limits/index.js';
+import type { Limits } from '../../domain/base/limits.js';
 import type { Environment, McpServer } from '../../ports/configuration.js';
 import type { SessionPage, SessionQuery } from '../../ports/session-store.js';
 import type { BerthEvent, PermissionRequest, Question, TurnResult } from './events.js';

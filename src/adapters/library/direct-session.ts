@@ -1,7 +1,5 @@
 import { sessionEnded } from '../../domain/agent/journal.js';
-import { onAbort } from '../../domain/base/async/abort.js';
-import { Deferred } from '../../domain/base/async/deferred.js';
-import { waitAtMost } from '../../domain/base/async/time.js';
+import { Deferred, onAbort, waitAtMost } from '../../domain/base/async.js';
 import type { Interaction } from '../../domain/base/events/interactions.js';
 import type { ContentPart } from '../../domain/base/events/messages.js';
 import type { SessionEvent } from '../../domain/base/events/session-event.js';

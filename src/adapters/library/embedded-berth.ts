@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { WorkInProgress } from '../../domain/base/async/work-in-progress.js';
+import { WorkInProgress } from '../../domain/base/async.js';
 import { Failure } from '../../domain/base/failure.js';
 import type { SessionPage, SessionQuery } from '../../ports/session-store.js';
 import type { Berth, BerthOptions, OpenOptions, ServeOptions, Session } from './api.js';

@@ -1,5 +1,4 @@
-import { abortable } from '../../domain/base/async/abort.js';
-import { withDeadline } from '../../domain/base/async/time.js';
+import { abortable, withDeadline } from '../../domain/base/async.js';
 import { Failure } from '../../domain/base/failure.js';
 import type * as core from '../../domain/session/commands/command.js';
 import type { ClockPort } from '../../ports/clock.js';

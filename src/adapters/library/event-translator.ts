@@ -1,6 +1,6 @@
 import { textOf } from '../../domain/agent/call-result.js';
 import type { SessionEvent } from '../../domain/base/events/session-event.js';
-import type { Limits } from '../../domain/base/limits/index.js';
+import type { Limits } from '../../domain/base/limits.js';
 import { MessageProjector } from '../../domain/view/projection/message-projector.js';
 import type { BerthEvent } from './events.js';
 

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { reasonOf } from '../../domain/base/async/abort.js';
+import { reasonOf } from '../../domain/base/async.js';
 import { isAbsolute } from '../../domain/workspace/paths.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { Environment } from '../../ports/configuration.js';

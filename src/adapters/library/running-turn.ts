@@ -1,4 +1,4 @@
-import { Deferred } from '../../domain/base/async/deferred.js';
+import { Deferred } from '../../domain/base/async.js';
 import type { StopReason } from '../../domain/base/events/values.js';
 import { Failure } from '../../domain/base/failure.js';
 import type { Turn } from './api.js';

@@ -1,4 +1,4 @@
-import { abortable } from '../../domain/base/async/abort.js';
+import { abortable } from '../../domain/base/async.js';
 import type { ModelEvent, ModelPort } from '../../ports/model.js';
 
 async function* untilAborted(

@@ -1,6 +1,6 @@
 import { appendFileSync, renameSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { KIB, MIB } from '../../domain/base/limits/units.js';
+import { KIB, MIB } from '../../domain/base/limits.js';
 import { cutMiddle } from '../../domain/base/text/cut.js';
 import type { Redactor } from '../../domain/base/text/redactor.js';
 import type { LoggerPort, LogLevel } from '../../ports/logger.js';

@@ -1,8 +1,7 @@
 import { type FetchLike, SSEClientTransport, type Transport } from '@modelcontextprotocol/client';
-import { cancelled } from '../../domain/base/async/abort.js';
-import { waitAtMost } from '../../domain/base/async/time.js';
+import { cancelled, waitAtMost } from '../../domain/base/async.js';
 import { Failure } from '../../domain/base/failure.js';
-import type { Limits } from '../../domain/base/limits/index.js';
+import type { Limits } from '../../domain/base/limits.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { McpServer } from '../../ports/configuration.js';
 import { oversized, unreachable } from './explain.js';

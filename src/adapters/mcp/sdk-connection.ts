@@ -6,9 +6,9 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client';
 import * as z from 'zod';
-import { abortable, cancelled, withChildAbort } from '../../domain/base/async/abort.js';
+import { abortable, cancelled, withChildAbort } from '../../domain/base/async.js';
 import { Failure } from '../../domain/base/failure.js';
-import type { Limits } from '../../domain/base/limits/index.js';
+import type { Limits } from '../../domain/base/limits.js';
 import { isTooDeep, pruneDepth } from '../../domain/base/text/json.js';
 import { approximateSize } from '../../domain/base/text/size.js';
 import type { ClockPort } from '../../ports/clock.js';

@@ -1,4 +1,4 @@
-import { cancelled } from '../../domain/base/async/abort.js';
+import { cancelled } from '../../domain/base/async.js';
 import type { McpServer } from '../../ports/configuration.js';
 import type { McpConnection, McpListener, McpPort } from '../../ports/mcp.js';
 import type { SdkConnection, SdkConnectionOptions } from './sdk-connection.js';

@@ -5,8 +5,7 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client';
 import type { ExitStatus } from '../../domain/base/events/cards.js';
-import type { Limits } from '../../domain/base/limits/index.js';
-import { KIB } from '../../domain/base/limits/units.js';
+import { KIB, type Limits } from '../../domain/base/limits.js';
 import { head } from '../../domain/base/text/cut.js';
 import { LineSplitter } from '../../domain/base/text/line-splitter.js';
 import type { McpListener } from '../../ports/mcp.js';

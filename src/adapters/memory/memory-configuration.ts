@@ -1,5 +1,5 @@
 import type { Failure } from '../../domain/base/failure.js';
-import { DEFAULT_LIMITS } from '../../domain/base/limits/index.js';
+import { DEFAULT_LIMITS } from '../../domain/base/limits.js';
 import type { Configuration, ConfigurationPort } from '../../ports/configuration.js';
 
 const DEFAULTS: Configuration = {

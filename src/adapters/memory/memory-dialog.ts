@@ -1,5 +1,4 @@
-import { abortable } from '../../domain/base/async/abort.js';
-import { Deferred } from '../../domain/base/async/deferred.js';
+import { abortable, Deferred } from '../../domain/base/async.js';
 import type { ChoiceDialog, DialogPort, FormDialog, FormReply } from '../../ports/dialog.js';
 
 interface ShownDialog<Dialog, Reply> {

@@ -1,5 +1,5 @@
 import picomatch from 'picomatch';
-import { abortable } from '../../domain/base/async/abort.js';
+import { abortable } from '../../domain/base/async.js';
 import { Failure, messageOf } from '../../domain/base/failure.js';
 import { head } from '../../domain/base/text/cut.js';
 import { fileTooLarge } from '../../domain/workspace/file-failures.js';

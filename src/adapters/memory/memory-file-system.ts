@@ -1,4 +1,4 @@
-import { reasonOf } from '../../domain/base/async/abort.js';
+import { reasonOf } from '../../domain/base/async.js';
 import { changedMeanwhile } from '../../domain/workspace/file-failures.js';
 import { BYTE_ORDER_MARK } from '../../domain/workspace/line-endings.js';
 import type { FileSystemPort, Replacement } from '../../ports/file-system.js';

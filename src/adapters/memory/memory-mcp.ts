@@ -1,4 +1,4 @@
-import { abortable, cancelled, onAbort, withChildAbort } from '../../domain/base/async/abort.js';
+import { abortable, cancelled, onAbort, withChildAbort } from '../../domain/base/async.js';
 import { Failure } from '../../domain/base/failure.js';
 import type { McpServer } from '../../ports/configuration.js';
 import type {

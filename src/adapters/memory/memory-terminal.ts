@@ -1,5 +1,4 @@
-import { abortable, reasonOf } from '../../domain/base/async/abort.js';
-import { Deferred } from '../../domain/base/async/deferred.js';
+import { abortable, Deferred, reasonOf } from '../../domain/base/async.js';
 import type { ExitStatus } from '../../domain/base/events/cards.js';
 import type { CommandRequest, RunningCommand, TerminalPort } from '../../ports/terminal.js';
 

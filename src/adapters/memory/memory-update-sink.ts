@@ -1,4 +1,4 @@
-import { Deferred } from '../../domain/base/async/deferred.js';
+import { Deferred } from '../../domain/base/async.js';
 import type { Update, UpdateSink } from '../../ports/update-sink.js';
 
 /** An editor that keeps what it is sent. It can be made to stop reading, or to go away. */

@@ -1,4 +1,4 @@
-import { abortable, reasonOf } from '../../domain/base/async/abort.js';
+import { abortable, reasonOf } from '../../domain/base/async.js';
 import type { Json, TokenUsage } from '../../domain/base/events/values.js';
 import { Failure } from '../../domain/base/failure.js';
 import type {

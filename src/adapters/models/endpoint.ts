@@ -1,5 +1,5 @@
 import { Failure } from '../../domain/base/failure.js';
-import type { Limits } from '../../domain/base/limits/index.js';
+import type { Limits } from '../../domain/base/limits.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { Environment, Provider } from '../../ports/configuration.js';
 import type { LoggerPort } from '../../ports/logger.js';

@@ -1,4 +1,4 @@
-import { waitAtMost } from '../../domain/base/async/time.js';
+import { waitAtMost } from '../../domain/base/async.js';
 import { Failure, isFailure } from '../../domain/base/failure.js';
 import { MODEL_NAME, modelIdOf, providerIdOf, providerOf } from '../../domain/setup/model-name.js';
 import type { ClockPort } from '../../ports/clock.js';

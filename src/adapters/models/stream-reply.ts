@@ -1,7 +1,6 @@
 import type { IncomingMessage } from 'node:http';
-import { onAbort, reasonOf } from '../../domain/base/async/abort.js';
-import { waitAtMost } from '../../domain/base/async/time.js';
-import { KIB } from '../../domain/base/limits/units.js';
+import { onAbort, reasonOf, waitAtMost } from '../../domain/base/async.js';
+import { KIB } from '../../domain/base/limits.js';
 import { parseShallowJson } from '../../domain/base/text/json.js';
 import type { ModelEvent } from '../../ports/model.js';
 import { type Endpoint, headersOf, urlOf } from './endpoint.js';

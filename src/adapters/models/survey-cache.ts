@@ -1,7 +1,6 @@
 // What self-hosted servers have said about their models. All sessions of a process share it, so
 // that opening a session costs no request.
-import { abortable } from '../../domain/base/async/abort.js';
-import { withDeadline } from '../../domain/base/async/time.js';
+import { abortable, withDeadline } from '../../domain/base/async.js';
 import { Failure, isFailure, messageOf } from '../../domain/base/failure.js';
 import type { Provider } from '../../ports/configuration.js';
 import type { Endpoint } from './endpoint.js';

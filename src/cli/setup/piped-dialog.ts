@@ -1,5 +1,5 @@
 import { Failure } from '../../domain/base/failure.js';
-import { KIB } from '../../domain/base/limits/units.js';
+import { KIB } from '../../domain/base/limits.js';
 import { oneLine } from '../../domain/base/text/cut.js';
 import type { SignInDialog } from '../../domain/setup/sign-in.js';
 import type { Provider } from '../../ports/configuration.js';

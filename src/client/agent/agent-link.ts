@@ -13,7 +13,7 @@ import {
   type InitializeResponse,
 } from '@agentclientprotocol/sdk/unstable';
 import * as z from 'zod';
-import { Deferred } from '../../domain/base/async/deferred.js';
+import { Deferred } from '../../domain/base/async.js';
 import { Failure, isFailure } from '../../domain/base/failure.js';
 import type { ClockPort } from '../../ports/clock.js';
 import { CLIENT_LIMITS } from '../limits.js';

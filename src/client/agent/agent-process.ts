@@ -1,7 +1,6 @@
 import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import { Readable, Writable } from 'node:stream';
-import { Deferred } from '../../domain/base/async/deferred.js';
-import { waitAtMost } from '../../domain/base/async/time.js';
+import { Deferred, waitAtMost } from '../../domain/base/async.js';
 import { Failure } from '../../domain/base/failure.js';
 import { oneLine, tail } from '../../domain/base/text/cut.js';
 import type { ClockPort } from '../../ports/clock.js';

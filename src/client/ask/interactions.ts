@@ -7,8 +7,7 @@ import {
   type RequestPermissionRequest,
   type RequestPermissionResponse,
 } from '@agentclientprotocol/sdk/unstable';
-import { abortable } from '../../domain/base/async/abort.js';
-import { Sequencer } from '../../domain/base/async/sequencer.js';
+import { abortable, Sequencer } from '../../domain/base/async.js';
 import type { ClientSession } from '../session/client-session.js';
 import type { Card } from '../view/card.js';
 import { label } from '../view/layout.js';

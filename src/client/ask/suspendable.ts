@@ -1,6 +1,6 @@
 import type { Key } from 'node:readline';
 import type { Readable, Writable } from 'node:stream';
-import { withChildAbort } from '../../domain/base/async/abort.js';
+import { withChildAbort } from '../../domain/base/async.js';
 
 const SHOW_CURSOR = '\u001b[?25h';
 

@@ -1,7 +1,7 @@
 import type { SessionInfo } from '@agentclientprotocol/sdk/unstable';
-import { waitAtMost } from '../../domain/base/async/time.js';
+import { waitAtMost } from '../../domain/base/async.js';
 import { Failure } from '../../domain/base/failure.js';
-import { count } from '../../domain/base/text/count.js';
+import { count } from '../../domain/base/text/format.js';
 import { pickFrom } from '../ask/asker.js';
 import { signIn } from '../ask/sign-in.js';
 import type { ClientSetup, Conversation } from '../conversation.js';

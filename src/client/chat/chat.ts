@@ -1,5 +1,4 @@
-import { Deferred } from '../../domain/base/async/deferred.js';
-import { Sequencer } from '../../domain/base/async/sequencer.js';
+import { Deferred, Sequencer } from '../../domain/base/async.js';
 import { Failure, isFailure, messageOf } from '../../domain/base/failure.js';
 import { Conversation, type ClientSetup } from '../conversation.js';
 import { watchInterruptions } from '../interruptions.js';

@@ -2,7 +2,7 @@ import { readFile, stat } from 'node:fs/promises';
 import { extname, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { ContentBlock, PromptCapabilities } from '@agentclientprotocol/sdk/unstable';
-import { MIB } from '../../domain/base/limits/units.js';
+import { MIB } from '../../domain/base/limits.js';
 
 const MENTION = /(?<!\S)@(?:"([^"\n]{1,1000})"?|(\S{1,1000}))/g;
 const CLOSING_PUNCTUATION = /[.,;:!?)]+$/;

@@ -1,5 +1,5 @@
 import type { ContentBlock } from '@agentclientprotocol/sdk/unstable';
-import { Sequencer } from '../../domain/base/async/sequencer.js';
+import { Sequencer } from '../../domain/base/async.js';
 import type { ClientSetup, Conversation } from '../conversation.js';
 import { describeStop } from '../session/stop-reasons.js';
 import type { Transcript } from '../view/transcript.js';

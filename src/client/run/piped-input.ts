@@ -1,7 +1,6 @@
 import type { Readable } from 'node:stream';
-import { abortable } from '../../domain/base/async/abort.js';
-import { Deferred } from '../../domain/base/async/deferred.js';
-import { MIB } from '../../domain/base/limits/units.js';
+import { abortable, Deferred } from '../../domain/base/async.js';
+import { MIB } from '../../domain/base/limits.js';
 import { CLIENT_LIMITS } from '../limits.js';
 import { badUsage } from '../options.js';
 import type { ClientServices } from '../services.js';

@@ -1,4 +1,4 @@
-import { withDeadline } from '../../domain/base/async/time.js';
+import { withDeadline } from '../../domain/base/async.js';
 import { Failure, messageOf } from '../../domain/base/failure.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { AgentLink } from '../agent/agent-link.js';

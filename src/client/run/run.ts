@@ -1,9 +1,9 @@
 import { fstatSync } from 'node:fs';
 import { isatty } from 'node:tty';
 import type { ContentBlock } from '@agentclientprotocol/sdk/unstable';
-import { abortable } from '../../domain/base/async/abort.js';
+import { abortable } from '../../domain/base/async.js';
 import { Failure, isFailure } from '../../domain/base/failure.js';
-import { fence } from '../../domain/base/text/markdown.js';
+import { fence } from '../../domain/base/text/format.js';
 import type { Asker } from '../ask/asker.js';
 import { Conversation, type ClientSetup } from '../conversation.js';
 import { watchInterruptions } from '../interruptions.js';

@@ -4,8 +4,7 @@ import {
   type CreateTerminalRequest,
   type TerminalExitStatus,
 } from '@agentclientprotocol/sdk/unstable';
-import { cancelled } from '../../domain/base/async/abort.js';
-import { WorkInProgress } from '../../domain/base/async/work-in-progress.js';
+import { cancelled, WorkInProgress } from '../../domain/base/async.js';
 import { StreamedText } from '../../domain/base/text/redactor.js';
 import type { RunningCommand } from '../../ports/terminal.js';
 import { answering } from '../agent/agent-errors.js';

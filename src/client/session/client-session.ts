@@ -6,8 +6,7 @@ import type {
   UsageUpdate,
 } from '@agentclientprotocol/sdk/unstable';
 import * as z from 'zod';
-import { onAbort } from '../../domain/base/async/abort.js';
-import { Deferred } from '../../domain/base/async/deferred.js';
+import { Deferred, onAbort } from '../../domain/base/async.js';
 import { Failure } from '../../domain/base/failure.js';
 import type { ClockPort } from '../../ports/clock.js';
 import { isAbort } from '../agent/agent-errors.js';

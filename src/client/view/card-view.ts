@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { count } from '../../domain/base/text/count.js';
 import { cutMiddle, tail } from '../../domain/base/text/cut.js';
+import { count } from '../../domain/base/text/format.js';
 import { jsonToShow } from '../../domain/base/text/json.js';
 import type { Card } from './card.js';
 import { renderDiff } from './diff-view.js';

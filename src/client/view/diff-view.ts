@@ -1,7 +1,7 @@
 import type { Diff } from '@agentclientprotocol/sdk/unstable';
 import { structuredPatch, type StructuredPatchHunk } from 'diff';
 import * as z from 'zod';
-import { markedLines } from '../../domain/base/text/marked-lines.js';
+import { markedLines } from '../../domain/base/text/format.js';
 import { displayPath } from '../../domain/workspace/paths.js';
 import { wrap, type Look } from './layout.js';
 import type { Style } from './palette.js';

@@ -1,7 +1,7 @@
 import stringWidth from 'fast-string-width';
 import { wrapAnsi } from 'fast-wrap-ansi';
-import { count } from '../../domain/base/text/count.js';
 import { oneLine } from '../../domain/base/text/cut.js';
+import { count } from '../../domain/base/text/format.js';
 import type { Paint } from './palette.js';
 import { sanitize } from './sanitizer.js';
 

@@ -1,4 +1,4 @@
-import type { WorkInProgress } from '../base/async/work-in-progress.js';
+import type { WorkInProgress } from '../base/async.js';
 import type { Recorder } from '../base/events/recorder.js';
 import type { Tool } from '../tools/tool.js';
 import type { Client } from './client.js';

@@ -1,6 +1,6 @@
-import { abortable } from '../base/async/abort.js';
+import { abortable } from '../base/async.js';
 import type { SessionEvent } from '../base/events/session-event.js';
-import type { Limits } from '../base/limits/index.js';
+import type { Limits } from '../base/limits.js';
 import type { Workspace } from '../workspace/workspace.js';
 import type { Client } from './client.js';
 import { Subscription } from './subscription.js';

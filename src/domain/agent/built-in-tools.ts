@@ -1,7 +1,6 @@
 import type { ClockPort } from '../../ports/clock.js';
-import { abortable } from '../base/async/abort.js';
-import { waitAtMost } from '../base/async/time.js';
-import type { Limits } from '../base/limits/index.js';
+import { abortable, waitAtMost } from '../base/async.js';
+import type { Limits } from '../base/limits.js';
 import { askUserTool } from '../tools/ask-user.js';
 import { commandOutputTool } from '../tools/command-output.js';
 import { editFileTool } from '../tools/edit-file.js';

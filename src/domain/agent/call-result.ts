@@ -1,7 +1,7 @@
 import type { ContentPart } from '../base/events/messages.js';
 import type { EventOf } from '../base/events/session-event.js';
 import { AdvisedFailure, messageOf } from '../base/failure.js';
-import type { Limits } from '../base/limits/index.js';
+import type { Limits } from '../base/limits.js';
 import { cutMiddle } from '../base/text/cut.js';
 import type { ToolResult } from '../tools/tool.js';
 

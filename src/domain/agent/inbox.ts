@@ -1,7 +1,7 @@
 import type { InboxEntry } from '../base/events/messages.js';
 import type { SessionEvent } from '../base/events/session-event.js';
 import { Failure } from '../base/failure.js';
-import type { Limits } from '../base/limits/index.js';
+import type { Limits } from '../base/limits.js';
 import { approximateSize } from '../base/text/size.js';
 
 /** What waits to enter one agent's history, folded from its stored events. */

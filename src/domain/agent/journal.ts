@@ -1,6 +1,6 @@
 import type { ClockPort } from '../../ports/clock.js';
 import type { SessionLog } from '../../ports/session-store.js';
-import { Sequencer } from '../base/async/sequencer.js';
+import { Sequencer } from '../base/async.js';
 import type { Recorder } from '../base/events/recorder.js';
 import type { SessionEvent, StoredEvent } from '../base/events/session-event.js';
 import { Failure, isFailure } from '../base/failure.js';

@@ -1,7 +1,7 @@
 import type { IdPort } from '../../ports/ids.js';
 import type { InboxEntry } from '../base/events/messages.js';
 import type { SessionEvent } from '../base/events/session-event.js';
-import type { Limits } from '../base/limits/index.js';
+import type { Limits } from '../base/limits.js';
 import type { Journal } from './journal.js';
 import type { AgentState, SessionState } from './session-state.js';
 

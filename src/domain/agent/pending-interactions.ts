@@ -1,6 +1,5 @@
 import type { IdPort } from '../../ports/ids.js';
-import { abortable } from '../base/async/abort.js';
-import { Deferred } from '../base/async/deferred.js';
+import { abortable, Deferred } from '../base/async.js';
 import type { Answer, Interaction } from '../base/events/interactions.js';
 import type { Recorder } from '../base/events/recorder.js';
 import type { Redactor } from '../base/text/redactor.js';

@@ -2,7 +2,7 @@ import type { Card } from '../base/events/cards.js';
 import type { ToolCallBlock } from '../base/events/messages.js';
 import type { Json } from '../base/events/values.js';
 import { Failure, messageOf } from '../base/failure.js';
-import { KIB } from '../base/limits/units.js';
+import { KIB } from '../base/limits.js';
 import { oneLine } from '../base/text/cut.js';
 import { isTooDeep } from '../base/text/json.js';
 import type { Tool, ToolCall } from '../tools/tool.js';

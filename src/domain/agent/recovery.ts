@@ -2,7 +2,7 @@ import { USER_SHELL } from '../base/events/cards.js';
 import type { AssistantBlock, ToolCallBlock } from '../base/events/messages.js';
 import type { EventOf, SessionEvent, StoredEvent } from '../base/events/session-event.js';
 import { CANCELLED } from '../base/failure.js';
-import { code } from '../base/text/markdown.js';
+import { code } from '../base/text/format.js';
 
 const UNKNOWN_OUTCOME =
   'This call was interrupted, and its outcome is unknown: it may have run fully, in part or not at all. Check before you repeat it.';

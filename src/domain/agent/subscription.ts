@@ -1,6 +1,6 @@
-import { Deferred } from '../base/async/deferred.js';
+import { Deferred } from '../base/async.js';
 import type { SessionEvent } from '../base/events/session-event.js';
-import type { Limits } from '../base/limits/index.js';
+import type { Limits } from '../base/limits.js';
 import { approximateSize } from '../base/text/size.js';
 
 /** The events that wait for one client to pull them. */

@@ -1,6 +1,6 @@
 import type { PromptPart } from '../base/events/messages.js';
 import { Failure } from '../base/failure.js';
-import type { Limits } from '../base/limits/index.js';
+import type { Limits } from '../base/limits.js';
 import { head, oneLine } from '../base/text/cut.js';
 import { decodeOnce } from '../workspace/file-uri.js';
 

@@ -1,9 +1,8 @@
 import type { ClockPort } from '../../ports/clock.js';
-import { abortable } from '../base/async/abort.js';
-import { waitAtMost } from '../base/async/time.js';
+import { abortable, waitAtMost } from '../base/async.js';
 import type { SessionEvent } from '../base/events/session-event.js';
 import { Failure } from '../base/failure.js';
-import type { Limits } from '../base/limits/index.js';
+import type { Limits } from '../base/limits.js';
 import { MASK, type Redactor } from '../base/text/redactor.js';
 import type { CallPermissions } from '../permissions/access.js';
 import type { PermissionGate } from '../permissions/permission-gate.js';

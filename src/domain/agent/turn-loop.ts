@@ -1,7 +1,7 @@
 import type { ToolCallBlock } from '../base/events/messages.js';
 import type { SessionEvent } from '../base/events/session-event.js';
 import type { Settings, StopReason } from '../base/events/values.js';
-import type { Limits } from '../base/limits/index.js';
+import type { Limits } from '../base/limits.js';
 import type { Briefing } from '../model/context/briefing.js';
 import type { ModelStep, StepResult } from '../model/model-step.js';
 import type { Tool } from '../tools/tool.js';

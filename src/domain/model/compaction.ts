@@ -1,5 +1,5 @@
 import type { ModelInfo } from '../../ports/model.js';
-import { reasonOf } from '../base/async/abort.js';
+import { reasonOf } from '../base/async.js';
 import { Failure } from '../base/failure.js';
 import { cutMiddle } from '../base/text/cut.js';
 import { planCompaction, type CompactionPlan } from './compaction-plan.js';

@@ -2,7 +2,7 @@ import type { ClockPort } from '../../ports/clock.js';
 import type { IdPort } from '../../ports/ids.js';
 import type { ModelPort } from '../../ports/model.js';
 import type { Recorder } from '../base/events/recorder.js';
-import type { Limits } from '../base/limits/index.js';
+import type { Limits } from '../base/limits.js';
 import { oneLine } from '../base/text/cut.js';
 import type { Redactor } from '../base/text/redactor.js';
 

@@ -1,7 +1,7 @@
 import type { ModelEvent, ModelPort, ModelReply, ModelRequest } from '../../ports/model.js';
-import { reasonOf } from '../base/async/abort.js';
+import { reasonOf } from '../base/async.js';
 import { Failure } from '../base/failure.js';
-import type { Limits } from '../base/limits/index.js';
+import type { Limits } from '../base/limits.js';
 import type { Redactor } from '../base/text/redactor.js';
 
 export type ModelDelta = Exclude<ModelEvent, { type: 'done' }>;

@@ -1,7 +1,7 @@
 import type { ModelRequest } from '../../ports/model.js';
 import type { EventOf } from '../base/events/session-event.js';
 import type { Failure } from '../base/failure.js';
-import { MIB } from '../base/limits/units.js';
+import { MIB } from '../base/limits.js';
 import { learn, type LearnedLimits } from './context/learned-limits.js';
 import { sum } from './context/tokens.js';
 

@@ -1,7 +1,6 @@
-import { reasonOf } from '../base/async/abort.js';
-import { sleep } from '../base/async/time.js';
+import { reasonOf, sleep } from '../base/async.js';
 import { Failure } from '../base/failure.js';
-import type { Limits } from '../base/limits/index.js';
+import type { Limits } from '../base/limits.js';
 import { warn, type ModelDependencies, type ModelWork } from './model-work.js';
 
 function delayMs(failure: Failure, retry: number, limits: Limits): number {

@@ -1,7 +1,6 @@
 import type { ClockPort } from '../../ports/clock.js';
 import type { ModelInfo, ModelPort } from '../../ports/model.js';
-import { abortable } from '../base/async/abort.js';
-import { waitAtMost } from '../base/async/time.js';
+import { abortable, waitAtMost } from '../base/async.js';
 import type { Settings } from '../base/events/values.js';
 
 /** How long the first reply's usage waits for a local server to name its window. */

@@ -1,5 +1,5 @@
 import type { ModelBlock, ModelReply, ModelRequest } from '../../ports/model.js';
-import { withChildAbort } from '../base/async/abort.js';
+import { withChildAbort } from '../base/async.js';
 import type { AssistantBlock } from '../base/events/messages.js';
 import type { SessionEvent } from '../base/events/session-event.js';
 import { Failure } from '../base/failure.js';

@@ -1,5 +1,5 @@
 import type { LocalDiskPort } from '../../ports/local-disk.js';
-import { MIB } from '../base/limits/units.js';
+import { MIB } from '../base/limits.js';
 import { baseName, isInside, parentOf, resolvePath } from '../workspace/paths.js';
 import type { WorkspaceRules } from './workspace-rules.js';
 

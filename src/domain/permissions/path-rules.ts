@@ -22,7 +22,7 @@ async function namesTest(
 ): Promise<(names: readonly string[]) => boolean> {
   if (glob === '') return () => true;
 
-  const { compileGlob } = await import('../base/glob/glob.js');
+  const { compileGlob } = await import('../base/glob.js');
   const literal = glob.normalize().replace(/[()|]/g, '\\$&');
   const globs = effect === 'deny' ? [literal, `${literal}/**`] : [literal];
   const tests = globs.map((each) => compileGlob(each, effect === 'deny'));

@@ -1,8 +1,7 @@
 // What the configuration file and the library's options have in common.
 import * as z from 'zod';
 import { messageOf } from '../base/failure.js';
-import { DEFAULT_LIMITS } from '../base/limits/index.js';
-import { KIB } from '../base/limits/units.js';
+import { DEFAULT_LIMITS, KIB } from '../base/limits.js';
 import { parseRule } from '../permissions/rule.js';
 import { MODEL_NAME } from '../setup/model-name.js';
 

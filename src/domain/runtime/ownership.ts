@@ -1,6 +1,5 @@
 import type { ClockPort } from '../../ports/clock.js';
-import { reasonOf } from '../base/async/abort.js';
-import { sleep } from '../base/async/time.js';
+import { reasonOf, sleep } from '../base/async.js';
 import { Failure } from '../base/failure.js';
 
 const RETRY_MS = 25;

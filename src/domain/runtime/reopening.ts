@@ -2,7 +2,7 @@ import { type Continuation, recover } from '../agent/recovery.js';
 import type { SessionState } from '../agent/session-state.js';
 import type { SessionEvent } from '../base/events/session-event.js';
 import type { Mode, Notice, Settings } from '../base/events/values.js';
-import { count } from '../base/text/count.js';
+import { count } from '../base/text/format.js';
 import { lostCommandNotes } from '../tools/terminal/lost-commands.js';
 import type { Arrival } from './reception.js';
 

@@ -1,4 +1,4 @@
-import { KeyedSequencer } from '../base/async/sequencer.js';
+import { KeyedSequencer } from '../base/async.js';
 import { Failure } from '../base/failure.js';
 
 export interface Resident {

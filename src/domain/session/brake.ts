@@ -3,7 +3,7 @@ import type { Goals } from '../agent/goals/goals.js';
 import type { Journal } from '../agent/journal.js';
 import type { Mailroom } from '../agent/mailroom.js';
 import type { SessionState } from '../agent/session-state.js';
-import { cancelled, withChildAbort } from '../base/async/abort.js';
+import { cancelled, withChildAbort } from '../base/async.js';
 import type { SessionEvent } from '../base/events/session-event.js';
 import { CANCELLED } from '../base/failure.js';
 import type { InboxResume } from './inbox-resume.js';

@@ -1,7 +1,7 @@
 import type { ClockPort } from '../../ports/clock.js';
 import type { ResumeState } from '../base/events/values.js';
 import { Failure } from '../base/failure.js';
-import type { Limits } from '../base/limits/index.js';
+import type { Limits } from '../base/limits.js';
 import { Generation, type Work } from './generation.js';
 import { retryDelayMs } from './retry-delay.js';
 

@@ -1,7 +1,7 @@
 import type { Journal } from '../agent/journal.js';
 import type { PendingInteractions } from '../agent/pending-interactions.js';
 import type { Subagents } from '../agent/subagents/subagents.js';
-import type { Sequencer } from '../base/async/sequencer.js';
+import type { Sequencer } from '../base/async.js';
 import type { TurnSlot } from './turn-slot.js';
 import type { UserCommands } from './user-commands.js';
 

@@ -1,7 +1,7 @@
 import type { IdPort } from '../../ports/ids.js';
 import type { ContentPart, PromptPart } from '../base/events/messages.js';
 import { Failure } from '../base/failure.js';
-import type { Limits } from '../base/limits/index.js';
+import type { Limits } from '../base/limits.js';
 import { approximateSize } from '../base/text/size.js';
 
 /** Linked files that one client has uploaded. They are stored with the prompt that names them. */

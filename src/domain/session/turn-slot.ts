@@ -3,10 +3,10 @@ import type { IdPort } from '../../ports/ids.js';
 import type { Client } from '../agent/client.js';
 import type { Journal } from '../agent/journal.js';
 import type { SessionState } from '../agent/session-state.js';
-import { waitAtMost } from '../base/async/time.js';
+import { waitAtMost } from '../base/async.js';
 import type { Outcome, StopReason } from '../base/events/values.js';
 import { Failure, outcomeOf } from '../base/failure.js';
-import type { Limits } from '../base/limits/index.js';
+import type { Limits } from '../base/limits.js';
 import type { OpenInputs } from './open-inputs.js';
 import { Turn } from './turn.js';
 

@@ -1,8 +1,6 @@
 import type { Client } from '../agent/client.js';
 import type { Inbox } from '../agent/inbox.js';
-import { cancelled, reasonOf } from '../base/async/abort.js';
-import { Deferred } from '../base/async/deferred.js';
-import { WorkInProgress } from '../base/async/work-in-progress.js';
+import { cancelled, Deferred, reasonOf, WorkInProgress } from '../base/async.js';
 import type { Outcome } from '../base/events/values.js';
 import { type Failure, outcomeOf } from '../base/failure.js';
 

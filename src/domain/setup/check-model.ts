@@ -1,7 +1,7 @@
 import type { ClockPort } from '../../ports/clock.js';
 import type { Configuration, Provider } from '../../ports/configuration.js';
 import type { ModelPort, ModelReply, ModelRequest } from '../../ports/model.js';
-import { withDeadline } from '../base/async/time.js';
+import { withDeadline } from '../base/async.js';
 import { Failure } from '../base/failure.js';
 import type { AskServer } from './ask-server.js';
 import type { Finding } from './finding.js';

@@ -2,7 +2,7 @@ import type { ClockPort } from '../../ports/clock.js';
 import type { Configuration, Provider } from '../../ports/configuration.js';
 import type { ModelPort } from '../../ports/model.js';
 import type { SetupPort, SignIn } from '../../ports/setup.js';
-import { withDeadline } from '../base/async/time.js';
+import { withDeadline } from '../base/async.js';
 import { Failure, messageOf } from '../base/failure.js';
 import { Redactor } from '../base/text/redactor.js';
 import type { AskServer } from './ask-server.js';

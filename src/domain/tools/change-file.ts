@@ -1,4 +1,4 @@
-import { reasonOf } from '../base/async/abort.js';
+import { reasonOf } from '../base/async.js';
 import type { Display } from '../base/events/cards.js';
 import type { FileChange } from '../base/events/file-change.js';
 import { Failure, isFailure } from '../base/failure.js';

@@ -1,10 +1,9 @@
 import * as z from 'zod';
-import { abortable } from '../base/async/abort.js';
-import { waitAtMost } from '../base/async/time.js';
+import { abortable, waitAtMost } from '../base/async.js';
 import type { Display } from '../base/events/cards.js';
 import { Failure } from '../base/failure.js';
-import type { Limits } from '../base/limits/index.js';
-import { code } from '../base/text/markdown.js';
+import type { Limits } from '../base/limits.js';
+import { code } from '../base/text/format.js';
 import { utf8Length } from '../base/text/size.js';
 import { canRunCommands } from '../workspace/workspace.js';
 import type { BackgroundCommands } from './terminal/background-commands.js';

@@ -1,4 +1,4 @@
-import { withDeadline } from '../base/async/time.js';
+import { withDeadline } from '../base/async.js';
 import { Failure } from '../base/failure.js';
 import { utf8Length } from '../base/text/size.js';
 import type { ToolContext } from './tool.js';

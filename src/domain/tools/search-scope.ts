@@ -43,7 +43,7 @@ async function globTest(
   glob: string,
   bases: readonly string[],
 ): Promise<(file: string) => boolean> {
-  const { compileGlob } = await import('../base/glob/glob.js');
+  const { compileGlob } = await import('../base/glob.js');
   const windows = bases.some(isWindowsPath);
   const slashed = (path: string): string => (windows ? path.replaceAll('\\', '/') : path);
 

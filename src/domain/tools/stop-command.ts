@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { abortable } from '../base/async/abort.js';
+import { abortable } from '../base/async.js';
 import { canRunCommands } from '../workspace/workspace.js';
 import type { BackgroundCommands } from './terminal/background-commands.js';
 import { defineTool, type Tool } from './tool.js';

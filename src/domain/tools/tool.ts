@@ -7,7 +7,7 @@ import type { Answer, InteractionRequest } from '../base/events/interactions.js'
 import type { ContentPart } from '../base/events/messages.js';
 import type { Recorder } from '../base/events/recorder.js';
 import { Failure } from '../base/failure.js';
-import type { Limits } from '../base/limits/index.js';
+import type { Limits } from '../base/limits.js';
 import { oneLine } from '../base/text/cut.js';
 import { isObject, objectOf } from '../base/text/json.js';
 import type { Redactor } from '../base/text/redactor.js';

@@ -10,10 +10,16 @@ import type {
   RuntimePort,
   SessionHandle,
 } from '../../ports/runtime.js';
-import { abortable, cancelled, onAbort, reasonOf, withChildAbort } from '../base/async/abort.js';
-import { Deferred } from '../base/async/deferred.js';
-import { runAll } from '../base/async/run-all.js';
-import { KeyedSequencer } from '../base/async/sequencer.js';
+import {
+  abortable,
+  cancelled,
+  Deferred,
+  KeyedSequencer,
+  onAbort,
+  reasonOf,
+  runAll,
+  withChildAbort,
+} from '../base/async.js';
 import type { PromptPart } from '../base/events/messages.js';
 import type { SettingOption, StopReason } from '../base/events/values.js';
 import { Failure, isFailure, sessionNotOpen } from '../base/failure.js';

@@ -1,5 +1,5 @@
 import { type DialogPlace, type DialogPort, NobodyToAsk } from '../../ports/dialog.js';
-import { abortable, reasonOf } from '../base/async/abort.js';
+import { abortable, reasonOf } from '../base/async.js';
 import type { Card, Display } from '../base/events/cards.js';
 import type {
   Allowance,
@@ -9,7 +9,7 @@ import type {
   PermissionOption,
 } from '../base/events/interactions.js';
 import { Failure, messageOf } from '../base/failure.js';
-import type { Limits } from '../base/limits/index.js';
+import type { Limits } from '../base/limits.js';
 import { oneLine } from '../base/text/cut.js';
 import { checkValues } from './answer-check.js';
 import { headerOf, previewContent } from './projection/card-content.js';

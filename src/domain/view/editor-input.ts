@@ -1,6 +1,5 @@
 import type { Admission } from '../../ports/runtime.js';
-import { cancelled } from '../base/async/abort.js';
-import { Deferred } from '../base/async/deferred.js';
+import { cancelled, Deferred } from '../base/async.js';
 import type { Outcome } from '../base/events/values.js';
 import { CANCELLED, Failure } from '../base/failure.js';
 

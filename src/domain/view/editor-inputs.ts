@@ -1,6 +1,5 @@
 import type { Admission, SessionHandle, Submission } from '../../ports/runtime.js';
-import { abortable, reasonOf } from '../base/async/abort.js';
-import { Sequencer } from '../base/async/sequencer.js';
+import { abortable, reasonOf, Sequencer } from '../base/async.js';
 import type { PromptPart } from '../base/events/messages.js';
 import type { Outcome } from '../base/events/values.js';
 import { Failure } from '../base/failure.js';

@@ -1,6 +1,6 @@
 import type { ClockPort } from '../../ports/clock.js';
 import type { SessionHandle } from '../../ports/runtime.js';
-import { abortable } from '../base/async/abort.js';
+import { abortable } from '../base/async.js';
 import type { Interaction } from '../base/events/interactions.js';
 import type { EventOf, SessionEvent, StoredEvent } from '../base/events/session-event.js';
 import type { Notice } from '../base/events/values.js';

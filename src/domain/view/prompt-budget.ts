@@ -1,6 +1,6 @@
 import type { PromptPart } from '../base/events/messages.js';
 import { Failure } from '../base/failure.js';
-import type { Limits } from '../base/limits/index.js';
+import type { Limits } from '../base/limits.js';
 import { utf8Length } from '../base/text/size.js';
 
 const UNITS = {

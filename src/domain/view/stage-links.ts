@@ -1,5 +1,5 @@
 import type { SessionHandle } from '../../ports/runtime.js';
-import { reasonOf } from '../base/async/abort.js';
+import { reasonOf } from '../base/async.js';
 import type { PromptPart } from '../base/events/messages.js';
 import type { Workspace } from '../workspace/workspace.js';
 import type { PromptBudget } from './prompt-budget.js';

@@ -1,7 +1,7 @@
 import type { ClockPort } from '../../ports/clock.js';
 import type { LoggerPort } from '../../ports/logger.js';
 import type { SessionHandle } from '../../ports/runtime.js';
-import { waitAtMost } from '../base/async/time.js';
+import { waitAtMost } from '../base/async.js';
 import type { Outcome } from '../base/events/values.js';
 import { messageOf } from '../base/failure.js';
 import type { AbandonedWork } from './abandoned-work.js';

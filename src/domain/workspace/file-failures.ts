@@ -1,5 +1,5 @@
 import { Failure } from '../base/failure.js';
-import { MIB } from '../base/limits/units.js';
+import { MIB } from '../base/limits.js';
 
 export function notAFile(path: string, kind: 'folder' | 'other'): Failure {
   return new Failure(

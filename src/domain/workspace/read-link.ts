@@ -1,7 +1,7 @@
-import { abortable, reasonOf } from '../base/async/abort.js';
+import { abortable, reasonOf } from '../base/async.js';
 import type { ContentPart } from '../base/events/messages.js';
 import { Failure, messageOf } from '../base/failure.js';
-import type { Limits } from '../base/limits/index.js';
+import type { Limits } from '../base/limits.js';
 import { parseFileUri } from './file-uri.js';
 import { viewFile, type FileWorkspace } from './view-file.js';
 

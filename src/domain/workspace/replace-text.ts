@@ -1,6 +1,6 @@
 import { Failure } from '../base/failure.js';
 import { head } from '../base/text/cut.js';
-import { fence } from '../base/text/markdown.js';
+import { fence } from '../base/text/format.js';
 import { fileTooLarge } from './file-failures.js';
 import { findMatches, overlapsAnother, type Match } from './find-matches.js';
 import { keepEndings, lineAt, toLf } from './line-endings.js';

@@ -1,6 +1,6 @@
 import type { StructuredPatch } from 'diff';
 import type { Display } from '../base/events/cards.js';
-import { KIB } from '../base/limits/units.js';
+import { KIB } from '../base/limits.js';
 import { head, tail } from '../base/text/cut.js';
 import { lineAt, toLf } from './line-endings.js';
 import { changedSpan } from './span.js';

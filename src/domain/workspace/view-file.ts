@@ -1,7 +1,7 @@
 import type { Page } from '../../ports/file-system.js';
 import type { ContentPart } from '../base/events/messages.js';
 import { Failure, isFailure } from '../base/failure.js';
-import type { Limits } from '../base/limits/index.js';
+import type { Limits } from '../base/limits.js';
 import { binaryFile } from './file-failures.js';
 import { hasImageName } from './image-type.js';
 import { REPLACEMENT_CHARACTER } from './line-endings.js';

@@ -5,7 +5,7 @@ import { describe, expect, test } from '@jest/globals';
 import { LocalDisk } from '../../../src/adapters/local/files/local-disk.js';
 import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
 import { MemoryFileSystem } from '../../../src/adapters/memory/memory-file-system.js';
-import { DEFAULT_LIMITS } from '../../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
 import { chooseFiles } from '../../../src/domain/workspace/editor-files.js';
 import { FileBench } from '../../support/file-bench.js';
 import { connectFiles, FILE_EDITORS, type FileEditor } from '../../support/file-editors.js';

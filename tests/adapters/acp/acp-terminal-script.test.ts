@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import { AcpTerminal } from '../../../src/adapters/acp/acp-terminal.js';
 import { SystemClock } from '../../../src/adapters/local/system-clock.js';
-import { DEFAULT_LIMITS } from '../../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
 import { GIT_BASH } from '../../../src/domain/tools/terminal/shell.js';
 import { runCommand } from '../../support/commands.js';
 import { realTerminals, shellWords, TerminalEditor } from '../../support/terminal-editor.js';

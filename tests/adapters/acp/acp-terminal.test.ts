@@ -2,8 +2,8 @@ import { expect, test } from '@jest/globals';
 import '../../../src/adapters/acp/acp-terminal-command.js';
 import { AcpTerminal } from '../../../src/adapters/acp/acp-terminal.js';
 import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
-import { Deferred } from '../../../src/domain/base/async/deferred.js';
-import { DEFAULT_LIMITS } from '../../../src/domain/base/limits/index.js';
+import { Deferred } from '../../../src/domain/base/async.js';
+import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
 import { TerminalEditor } from '../../support/terminal-editor.js';
 
 const hang = () => new Promise(() => {});

@@ -4,7 +4,7 @@ import { serveAcp } from '../../../src/adapters/acp/serve-acp.js';
 import { CountingIds } from '../../../src/adapters/memory/counting-ids.js';
 import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
 import { MemoryLogger } from '../../../src/adapters/memory/memory-logger.js';
-import { DEFAULT_LIMITS } from '../../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
 import { Redactor } from '../../../src/domain/base/text/redactor.js';
 import type { AccountPort, AccountStatus } from '../../../src/ports/account.js';
 import { PuppetRuntime } from '../../support/puppet-runtime.js';

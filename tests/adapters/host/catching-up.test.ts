@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { Backlog } from '../../../src/adapters/host/server/backlog.js';
-import { Deferred } from '../../../src/domain/base/async/deferred.js';
-import { DEFAULT_LIMITS } from '../../../src/domain/base/limits/index.js';
+import { Deferred } from '../../../src/domain/base/async.js';
+import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
 import type { RuntimePort, SessionHandle } from '../../../src/ports/runtime.js';
 import { calls, openOn } from '../../support/core.js';
 import { createOffice } from './desk.js';

@@ -6,7 +6,7 @@ import { memoryAdapters } from '../../../src/composition/memory-adapters.js';
 import { linkSourceOf } from '../../../src/composition/workspace-choice.js';
 import type { PromptPart } from '../../../src/domain/base/events/messages.js';
 import { Failure } from '../../../src/domain/base/failure.js';
-import type { Limits } from '../../../src/domain/base/limits/index.js';
+import type { Limits } from '../../../src/domain/base/limits.js';
 import { Connection } from '../../../src/domain/view/connection.js';
 import type { EditorServices, OpenTarget, RuntimePort } from '../../../src/ports/runtime.js';
 import { PROJECT } from '../../support/core.js';

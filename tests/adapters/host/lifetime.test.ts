@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { Deferred } from '../../../src/domain/base/async/deferred.js';
+import { Deferred } from '../../../src/domain/base/async.js';
 import { calls, count, createCore, openOn, PROJECT } from '../../support/core.js';
 import { createOffice, Desk } from './desk.js';
 

@@ -5,7 +5,7 @@ import { Admissions } from '../../../src/adapters/host/server/admissions.js';
 import { Backlog } from '../../../src/adapters/host/server/backlog.js';
 import { announced, rangeOf } from '../../../src/adapters/host/server/transit.js';
 import type { StoredEvent } from '../../../src/domain/base/events/session-event.js';
-import { DEFAULT_LIMITS, type Limits } from '../../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS, type Limits } from '../../../src/domain/base/limits.js';
 import { approximateSize } from '../../../src/domain/base/text/size.js';
 import { createOffice } from './desk.js';
 import { Wire } from './network.js';

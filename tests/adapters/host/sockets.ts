@@ -8,7 +8,7 @@ import { HostPlace } from '../../../src/adapters/host/socket/host-place.js';
 import { SocketDialer } from '../../../src/adapters/host/socket/socket-dialer.js';
 import { SocketListener } from '../../../src/adapters/host/socket/socket-listener.js';
 import { KernelLock } from '../../../src/adapters/local/store/kernel-lock.js';
-import type { Limits } from '../../../src/domain/base/limits/index.js';
+import type { Limits } from '../../../src/domain/base/limits.js';
 import { createCore } from '../../support/core.js';
 
 /** Makes hosts over the fakes that listen on real sockets, and ends them after each test. */

@@ -3,7 +3,7 @@ import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
 import { MemoryLogger } from '../../../src/adapters/memory/memory-logger.js';
 import { ProviderModels } from '../../../src/adapters/models/provider-models.js';
 import type { Failure } from '../../../src/domain/base/failure.js';
-import { DEFAULT_LIMITS } from '../../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
 import type { Environment, Provider, ProviderApi } from '../../../src/ports/configuration.js';
 import type {
   ModelEvent,

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { Deferred } from '../../../src/domain/base/async/deferred.js';
+import { Deferred } from '../../../src/domain/base/async.js';
 import { chatDelta, sse } from '../../support/model-server.js';
 import { bench, until } from './bench.js';
 

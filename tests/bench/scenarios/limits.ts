@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { resolve } from 'node:path';
-import { DEFAULT_LIMITS, type Limits } from '../../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS, type Limits } from '../../../src/domain/base/limits.js';
 import type { Json } from '../../support/editor.js';
 import { call, type Chat, type Trial, until } from '../../support/trial.js';
 import { startWebServer } from '../../support/web-server.js';

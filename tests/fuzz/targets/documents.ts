@@ -6,7 +6,7 @@ import { decode, encodeOver, pieceDecoder } from '../../../src/adapters/local/fi
 import { readBody } from '../../../src/adapters/local/web/body.js';
 import { pageText } from '../../../src/adapters/local/web/page-text.js';
 import { verdictIn } from '../../../src/domain/agent/goals/verification.js';
-import { DEFAULT_LIMITS } from '../../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
 import { isAfterCursor } from '../../../src/domain/runtime/listing.js';
 import { closeFences } from '../../../src/domain/session/export/prose.js';
 import { readFrontMatter } from '../../../src/domain/tools/skills/front-matter.js';

@@ -6,7 +6,7 @@ import { SdkMcp } from '../../../src/adapters/mcp/sdk-mcp.js';
 import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
 import { MemoryConfiguration } from '../../../src/adapters/memory/memory-configuration.js';
 import { SCRIPTED_MODEL } from '../../../src/adapters/memory/scripted-model.js';
-import { DEFAULT_LIMITS } from '../../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
 import { parseJson } from '../../../src/domain/base/text/json.js';
 import { toolSchemaOf } from '../../../src/domain/tools/mcp/tool-schema.js';
 import type { McpServer } from '../../../src/ports/configuration.js';

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { DEFAULT_LIMITS } from '../../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
 import { fetchOf, gating, read, run } from '../../support/gating.js';
 import { textTargets } from '../target.js';
 

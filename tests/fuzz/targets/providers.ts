@@ -17,7 +17,7 @@ import { loadWire } from '../../../src/adapters/models/wires/apis.js';
 import type { WireCall } from '../../../src/adapters/models/wires/wire.js';
 import { SessionEvent } from '../../../src/domain/base/events/session-event.js';
 import { FailureInfo } from '../../../src/domain/base/events/values.js';
-import { DEFAULT_LIMITS } from '../../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
 import { parseShallowJson } from '../../../src/domain/base/text/json.js';
 import type { ProviderApi } from '../../../src/ports/configuration.js';
 import type { ModelMessage } from '../../../src/ports/model.js';

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { MemoryWeb } from '../../../src/adapters/memory/memory-web.js';
-import { compileGlob } from '../../../src/domain/base/glob/glob.js';
-import { DEFAULT_LIMITS } from '../../../src/domain/base/limits/index.js';
+import { compileGlob } from '../../../src/domain/base/glob.js';
+import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
 import { utf8Length } from '../../../src/domain/base/text/size.js';
 import { toLf } from '../../../src/domain/workspace/line-endings.js';
 import { PageCutter, pageOf } from '../../../src/domain/workspace/page-cutter.js';

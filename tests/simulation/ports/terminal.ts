@@ -2,7 +2,7 @@ import type {
   MemoryCommand,
   MemoryTerminal,
 } from '../../../src/adapters/memory/memory-terminal.js';
-import { abortable } from '../../../src/domain/base/async/abort.js';
+import { abortable } from '../../../src/domain/base/async.js';
 import type { TerminalPort } from '../../../src/ports/terminal.js';
 import type { World } from '../world.js';
 

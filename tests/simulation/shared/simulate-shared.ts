@@ -2,7 +2,7 @@ import { MemorySessionStore } from '../../../src/adapters/memory/memory-session-
 import type { ScriptedStep } from '../../../src/adapters/memory/scripted-model.js';
 import { memoryAdapters } from '../../../src/composition/memory-adapters.js';
 import { Failure } from '../../../src/domain/base/failure.js';
-import type { Limits } from '../../../src/domain/base/limits/index.js';
+import type { Limits } from '../../../src/domain/base/limits.js';
 import { Desk } from '../../adapters/host/desk.js';
 import { Network } from '../../adapters/host/network.js';
 import { PROJECT } from '../../support/core.js';

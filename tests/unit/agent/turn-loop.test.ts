@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import * as z from 'zod';
 import { createRuntime } from '../../../src/composition/root-container.js';
-import { Deferred } from '../../../src/domain/base/async/deferred.js';
+import { Deferred } from '../../../src/domain/base/async.js';
 import { defineTool } from '../../../src/domain/tools/tool.js';
 import { calls, count, createCore } from '../../support/core.js';
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import * as z from 'zod';
-import { Deferred } from '../../../src/domain/base/async/deferred.js';
+import { Deferred } from '../../../src/domain/base/async.js';
 import { Failure } from '../../../src/domain/base/failure.js';
 import { defineTool } from '../../../src/domain/tools/tool.js';
 import { ModelSteps, unavailable } from '../../support/model-steps.js';

@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { createRuntime } from '../../../src/composition/root-container.js';
-import { Deferred } from '../../../src/domain/base/async/deferred.js';
+import { Deferred } from '../../../src/domain/base/async.js';
 import { calls, count, createCore, openOn, PROJECT } from '../../support/core.js';
 
 describe('opening', () => {

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { Deferred } from '../../../src/domain/base/async/deferred.js';
+import { Deferred } from '../../../src/domain/base/async.js';
 import { Residency, type Resident } from '../../../src/domain/runtime/residency.js';
 
 function setUp() {

@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
 import type { ResumeState } from '../../../src/domain/base/events/values.js';
 import { Failure } from '../../../src/domain/base/failure.js';
-import { DEFAULT_LIMITS } from '../../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
 import {
   InboxResume,
   type TurnObserver,

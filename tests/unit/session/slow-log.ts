@@ -1,4 +1,4 @@
-import { Deferred } from '../../../src/domain/base/async/deferred.js';
+import { Deferred } from '../../../src/domain/base/async.js';
 import type { SessionEvent } from '../../../src/domain/base/events/session-event.js';
 import { createCore } from '../../support/core.js';
 

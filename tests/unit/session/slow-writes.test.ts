@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import type { ScriptedReply } from '../../../src/adapters/memory/scripted-model.js';
-import { Deferred } from '../../../src/domain/base/async/deferred.js';
+import { Deferred } from '../../../src/domain/base/async.js';
 import { calls } from '../../support/core.js';
 import { openSlow } from './slow-log.js';
 

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { Deferred } from '../../../src/domain/base/async/deferred.js';
+import { Deferred } from '../../../src/domain/base/async.js';
 import { Failure } from '../../../src/domain/base/failure.js';
 import { count, createCore } from '../../support/core.js';
 

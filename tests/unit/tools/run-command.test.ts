@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
-import { Deferred } from '../../../src/domain/base/async/deferred.js';
+import { Deferred } from '../../../src/domain/base/async.js';
 import { Failure } from '../../../src/domain/base/failure.js';
-import { DEFAULT_LIMITS } from '../../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
 import { runCommandTool } from '../../../src/domain/tools/run-command.js';
 import { commandTools } from '../../support/commands.js';
 import { Recording } from '../../support/recording.js';

@@ -8,7 +8,7 @@ import { MemoryLogger } from '../../../src/adapters/memory/memory-logger.js';
 import { MemoryUpdateSink } from '../../../src/adapters/memory/memory-update-sink.js';
 import type { Card } from '../../../src/domain/base/events/cards.js';
 import type { PromptPart } from '../../../src/domain/base/events/messages.js';
-import { DEFAULT_LIMITS, type Limits } from '../../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS, type Limits } from '../../../src/domain/base/limits.js';
 import { Connection, type OpenOptions } from '../../../src/domain/view/connection.js';
 import type { LinkSource } from '../../../src/domain/view/stage-links.js';
 import type { OpenTarget } from '../../../src/ports/runtime.js';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { Deferred } from '../../../src/domain/base/async/deferred.js';
+import { Deferred } from '../../../src/domain/base/async.js';
 import { Bench, CANCELLED, CARD, EXISTING, link, text } from './bench.js';
 
 describe('cancel', () => {

@@ -1,6 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { abortable } from '../../../src/domain/base/async/abort.js';
-import { Deferred } from '../../../src/domain/base/async/deferred.js';
+import { abortable, Deferred } from '../../../src/domain/base/async.js';
 import { Failure } from '../../../src/domain/base/failure.js';
 import { Bench, CARD, EXISTING, SESSION, watch } from './bench.js';
 

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { Deferred } from '../../../src/domain/base/async/deferred.js';
+import { Deferred } from '../../../src/domain/base/async.js';
 import { Bench, CARD, SESSION, text, watch } from './bench.js';
 
 const SHELL = { ...CARD, name: 'shell' };

@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { Deferred } from '../../../src/domain/base/async/deferred.js';
+import { Deferred } from '../../../src/domain/base/async.js';
 import type { PromptPart } from '../../../src/domain/base/events/messages.js';
 import { Failure } from '../../../src/domain/base/failure.js';
 import { Bench, CARD, link, text } from './bench.js';

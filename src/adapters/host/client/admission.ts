@@ -1,6 +1,6 @@
-import { sleep, withDeadline } from '../../../domain/base/async/time.js';
+import { sleep, withDeadline } from '../../../domain/base/async.js';
 import { Failure, isFailure } from '../../../domain/base/failure.js';
-import type { Limits } from '../../../domain/base/limits/index.js';
+import type { Limits } from '../../../domain/base/limits.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { Admission, Submission } from '../../../ports/runtime.js';
 import { LINK_LOST } from '../link.js';

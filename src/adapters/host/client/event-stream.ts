@@ -1,8 +1,7 @@
-import { abortable } from '../../../domain/base/async/abort.js';
-import { Deferred } from '../../../domain/base/async/deferred.js';
+import { abortable, Deferred } from '../../../domain/base/async.js';
 import type { SessionEvent } from '../../../domain/base/events/session-event.js';
 import { Failure, isFailure } from '../../../domain/base/failure.js';
-import type { Limits } from '../../../domain/base/limits/index.js';
+import type { Limits } from '../../../domain/base/limits.js';
 import { LINK_LOST } from '../link.js';
 import { type Batch, NEXT, READ } from '../protocol.js';
 import type { Seat, Tether } from './tether.js';

@@ -1,5 +1,4 @@
-import { abortable } from '../../../domain/base/async/abort.js';
-import { KeyedSequencer } from '../../../domain/base/async/sequencer.js';
+import { abortable, KeyedSequencer } from '../../../domain/base/async.js';
 import type { Environment } from '../../../ports/configuration.js';
 import type {
   OpenRequest,

@@ -1,6 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { abortable } from '../../../domain/base/async/abort.js';
-import { Sequencer } from '../../../domain/base/async/sequencer.js';
+import { abortable, Sequencer } from '../../../domain/base/async.js';
 import { isFailure } from '../../../domain/base/failure.js';
 import type { IdPort } from '../../../ports/ids.js';
 import { type Link, LINK_LOST } from '../link.js';

@@ -1,12 +1,11 @@
 import { sessionEnded } from '../../../domain/agent/journal.js';
-import { abortable, onAbort, reasonOf } from '../../../domain/base/async/abort.js';
-import { Sequencer } from '../../../domain/base/async/sequencer.js';
+import { abortable, onAbort, reasonOf, Sequencer } from '../../../domain/base/async.js';
 import type { Answer } from '../../../domain/base/events/interactions.js';
 import type { ContentPart } from '../../../domain/base/events/messages.js';
 import type { SessionEvent, StoredEvent } from '../../../domain/base/events/session-event.js';
 import type { SettingOption } from '../../../domain/base/events/values.js';
 import { Failure, isFailure } from '../../../domain/base/failure.js';
-import type { Limits } from '../../../domain/base/limits/index.js';
+import type { Limits } from '../../../domain/base/limits.js';
 import type {
   Admission,
   OpenedSession,

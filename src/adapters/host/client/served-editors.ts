@@ -1,4 +1,4 @@
-import { reasonOf } from '../../../domain/base/async/abort.js';
+import { reasonOf } from '../../../domain/base/async.js';
 import { Failure } from '../../../domain/base/failure.js';
 import type { FileSystemPort } from '../../../ports/file-system.js';
 import type { EditorServices } from '../../../ports/runtime.js';

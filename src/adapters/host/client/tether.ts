@@ -1,7 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { sessionEnded } from '../../../domain/agent/journal.js';
-import { abortable, reasonOf } from '../../../domain/base/async/abort.js';
-import { sleep } from '../../../domain/base/async/time.js';
+import { abortable, reasonOf, sleep } from '../../../domain/base/async.js';
 import { isFailure } from '../../../domain/base/failure.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { OpenedSession } from '../../../ports/runtime.js';

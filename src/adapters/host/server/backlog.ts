@@ -1,5 +1,5 @@
 import type { SessionEvent } from '../../../domain/base/events/session-event.js';
-import type { Limits } from '../../../domain/base/limits/index.js';
+import type { Limits } from '../../../domain/base/limits.js';
 import { approximateSize } from '../../../domain/base/text/size.js';
 import type { Batch } from '../protocol.js';
 

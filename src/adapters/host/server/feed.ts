@@ -1,7 +1,6 @@
-import { Deferred } from '../../../domain/base/async/deferred.js';
-import { waitAtMost } from '../../../domain/base/async/time.js';
+import { Deferred, waitAtMost } from '../../../domain/base/async.js';
 import type { SessionEvent, StoredEvent } from '../../../domain/base/events/session-event.js';
-import type { Limits } from '../../../domain/base/limits/index.js';
+import type { Limits } from '../../../domain/base/limits.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { SessionHandle } from '../../../ports/runtime.js';
 import type { Batch } from '../protocol.js';

@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { sessionEnded } from '../../../domain/agent/journal.js';
-import { reasonOf } from '../../../domain/base/async/abort.js';
-import { WorkInProgress } from '../../../domain/base/async/work-in-progress.js';
+import { reasonOf, WorkInProgress } from '../../../domain/base/async.js';
 import { messageOf } from '../../../domain/base/failure.js';
 import type { Environment } from '../../../ports/configuration.js';
 import type { IdPort } from '../../../ports/ids.js';

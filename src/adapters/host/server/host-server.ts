@@ -1,4 +1,4 @@
-import { Deferred } from '../../../domain/base/async/deferred.js';
+import { Deferred } from '../../../domain/base/async.js';
 import { Failure } from '../../../domain/base/failure.js';
 import type { IdPort } from '../../../ports/ids.js';
 import type { RuntimePort } from '../../../ports/runtime.js';

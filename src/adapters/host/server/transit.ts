@@ -1,7 +1,7 @@
 // How events that are too large to travel as they are get to a client.
 import type { PromptPart } from '../../../domain/base/events/messages.js';
 import type { SessionEvent, StoredEvent } from '../../../domain/base/events/session-event.js';
-import type { Limits } from '../../../domain/base/limits/index.js';
+import type { Limits } from '../../../domain/base/limits.js';
 import { approximateSize } from '../../../domain/base/text/size.js';
 
 /** A control character, as JSON spells it. */

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { sleep } from '../../../domain/base/async/time.js';
+import { sleep } from '../../../domain/base/async.js';
 import { Failure } from '../../../domain/base/failure.js';
 import type { Dialer } from '../client/host-line.js';
 import { Peer, type PeerDependencies } from '../peer.js';

@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
-import { reasonOf } from '../../../domain/base/async/abort.js';
-import { sleep } from '../../../domain/base/async/time.js';
+import { reasonOf, sleep } from '../../../domain/base/async.js';
 import { Failure } from '../../../domain/base/failure.js';
 import type { Dialer } from '../client/host-line.js';
 import type { Link } from '../link.js';

@@ -1,5 +1,5 @@
 import { Failure } from '../../../domain/base/failure.js';
-import { DEFAULT_LIMITS } from '../../../domain/base/limits/index.js';
+import { DEFAULT_LIMITS } from '../../../domain/base/limits.js';
 import { modelProblem } from '../../../domain/setup/model-name.js';
 import type { Configuration, Environment, McpServer } from '../../../ports/configuration.js';
 import { expandTilde, homeOf, userHomeOf, variable } from './home.js';

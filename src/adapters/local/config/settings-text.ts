@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { Failure, messageOf } from '../../../domain/base/failure.js';
-import { MIB } from '../../../domain/base/limits/units.js';
+import { MIB } from '../../../domain/base/limits.js';
 import { notUtf8 } from '../../../domain/workspace/file-failures.js';
 import { isAbsence } from '../files/disk-errors.js';
 import { decode } from '../files/encoding.js';

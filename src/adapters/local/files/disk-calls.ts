@@ -11,7 +11,7 @@ import {
 } from 'node:fs';
 import { realpath, stat } from 'node:fs/promises';
 import { promisify } from 'node:util';
-import { MIB } from '../../../domain/base/limits/units.js';
+import { MIB } from '../../../domain/base/limits.js';
 import { QuickCalls } from '../quick-calls.js';
 import { ignoreMissing } from './disk-errors.js';
 

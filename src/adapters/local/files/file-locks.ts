@@ -1,6 +1,6 @@
 import { constants, type FileHandle, mkdir, open, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { sleep } from '../../../domain/base/async/time.js';
+import { sleep } from '../../../domain/base/async.js';
 import { Failure } from '../../../domain/base/failure.js';
 import { digest } from '../../../domain/base/text/digest.js';
 import type { ClockPort } from '../../../ports/clock.js';

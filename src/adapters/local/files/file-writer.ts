@@ -3,8 +3,7 @@
 import { constants, type FileHandle, mkdir, open, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
-import { reasonOf } from '../../../domain/base/async/abort.js';
-import { Sequencer } from '../../../domain/base/async/sequencer.js';
+import { reasonOf, Sequencer } from '../../../domain/base/async.js';
 import { parseJson } from '../../../domain/base/text/json.js';
 import { waitForLock } from '../../../domain/runtime/ownership.js';
 import {

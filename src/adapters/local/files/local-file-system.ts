@@ -1,6 +1,5 @@
-import { reasonOf } from '../../../domain/base/async/abort.js';
-import type { Limits } from '../../../domain/base/limits/index.js';
-import { KIB, MIB } from '../../../domain/base/limits/units.js';
+import { reasonOf } from '../../../domain/base/async.js';
+import { KIB, type Limits, MIB } from '../../../domain/base/limits.js';
 import { binaryFile, changedMeanwhile } from '../../../domain/workspace/file-failures.js';
 import { looksBinary } from '../../../domain/workspace/looks-binary.js';
 import { PageCutter, pageOf } from '../../../domain/workspace/page-cutter.js';

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Readable } from 'node:stream';
-import { onAbort, reasonOf } from '../../../domain/base/async/abort.js';
+import { onAbort, reasonOf } from '../../../domain/base/async.js';
 import { Failure, messageOf } from '../../../domain/base/failure.js';
 import { head } from '../../../domain/base/text/cut.js';
 import type { SearchMatch, SearchQuery } from '../../../ports/local-disk.js';

@@ -1,4 +1,4 @@
-import { Sequencer } from '../../../domain/base/async/sequencer.js';
+import { Sequencer } from '../../../domain/base/async.js';
 import type { StoredEvent } from '../../../domain/base/events/session-event.js';
 import { Failure } from '../../../domain/base/failure.js';
 import { type Label, labelAfter } from '../../../domain/runtime/listing.js';

@@ -1,6 +1,6 @@
 import { constants } from 'node:fs';
 import { StringDecoder } from 'node:string_decoder';
-import { KIB } from '../../../domain/base/limits/units.js';
+import { KIB } from '../../../domain/base/limits.js';
 import { LineSplitter } from '../../../domain/base/text/line-splitter.js';
 import { DiskCalls } from '../files/disk-calls.js';
 

@@ -1,6 +1,6 @@
 import type { StoredEvent } from '../../../domain/base/events/session-event.js';
 import { Failure } from '../../../domain/base/failure.js';
-import { MIB } from '../../../domain/base/limits/units.js';
+import { MIB } from '../../../domain/base/limits.js';
 
 export const FORMAT_VERSION = 1;
 

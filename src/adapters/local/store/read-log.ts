@@ -1,4 +1,4 @@
-import { reasonOf } from '../../../domain/base/async/abort.js';
+import { reasonOf } from '../../../domain/base/async.js';
 import type { StoredEvent } from '../../../domain/base/events/session-event.js';
 import { Failure } from '../../../domain/base/failure.js';
 import { parseJson } from '../../../domain/base/text/json.js';

@@ -1,7 +1,6 @@
 import type { ChildProcess } from 'node:child_process';
 import type { Readable } from 'node:stream';
-import { Deferred } from '../../../domain/base/async/deferred.js';
-import { waitAtMost } from '../../../domain/base/async/time.js';
+import { Deferred, waitAtMost } from '../../../domain/base/async.js';
 import type { ExitStatus } from '../../../domain/base/events/cards.js';
 import { UNKNOWN_EXIT } from '../../../domain/tools/terminal/ending.js';
 import type { ClockPort } from '../../../ports/clock.js';

@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { execa } from 'execa';
 import { Failure } from '../../../domain/base/failure.js';
-import type { Limits } from '../../../domain/base/limits/index.js';
+import type { Limits } from '../../../domain/base/limits.js';
 import { UNATTENDED_VARIABLES } from '../../../domain/tools/terminal/shell.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { Environment } from '../../../ports/configuration.js';

@@ -1,6 +1,6 @@
 import type { ChildProcess } from 'node:child_process';
 import type { Readable, Writable } from 'node:stream';
-import { waitAtMost } from '../../../domain/base/async/time.js';
+import { waitAtMost } from '../../../domain/base/async.js';
 import type { ExitStatus } from '../../../domain/base/events/cards.js';
 import { Failure } from '../../../domain/base/failure.js';
 import type { ClockPort } from '../../../ports/clock.js';

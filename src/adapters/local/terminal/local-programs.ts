@@ -1,4 +1,4 @@
-import { abortable } from '../../../domain/base/async/abort.js';
+import { abortable } from '../../../domain/base/async.js';
 import type { ProgramPort, ProgramRequest, RunningProgram } from '../../../ports/program.js';
 import type { LocalTerminalOptions } from './local-terminal.js';
 

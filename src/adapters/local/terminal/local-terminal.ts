@@ -1,6 +1,6 @@
-import { abortable, reasonOf } from '../../../domain/base/async/abort.js';
+import { abortable, reasonOf } from '../../../domain/base/async.js';
 import { Failure } from '../../../domain/base/failure.js';
-import type { Limits } from '../../../domain/base/limits/index.js';
+import type { Limits } from '../../../domain/base/limits.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { CommandRequest, RunningCommand, TerminalPort } from '../../../ports/terminal.js';
 import type { LocalProcesses } from './local-processes.js';

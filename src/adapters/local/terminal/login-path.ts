@@ -1,4 +1,4 @@
-import { DEFAULT_LIMITS, type Limits } from '../../../domain/base/limits/index.js';
+import { DEFAULT_LIMITS, type Limits } from '../../../domain/base/limits.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { Environment } from '../../../ports/configuration.js';
 

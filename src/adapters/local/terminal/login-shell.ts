@@ -1,9 +1,8 @@
 import { spawn } from 'node:child_process';
 import { userInfo } from 'node:os';
 import { basename, isAbsolute } from 'node:path';
-import { Deferred } from '../../../domain/base/async/deferred.js';
-import { waitAtMost } from '../../../domain/base/async/time.js';
-import { KIB } from '../../../domain/base/limits/units.js';
+import { Deferred, waitAtMost } from '../../../domain/base/async.js';
+import { KIB } from '../../../domain/base/limits.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { Environment } from '../../../ports/configuration.js';
 import { onProcessExit } from './exit-hook.js';

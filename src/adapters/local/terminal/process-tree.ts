@@ -1,5 +1,5 @@
 import treeKill from 'tree-kill';
-import { waitAtMost } from '../../../domain/base/async/time.js';
+import { waitAtMost } from '../../../domain/base/async.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import { carriesMark, isAlive, readProcesses, type ProcessEntry } from './process-table.js';
 import { signalGroup, signalProcess } from './signals.js';

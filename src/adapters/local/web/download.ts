@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { unescape } from 'node:querystring';
 import type { Dispatcher } from 'undici';
 import { Failure, messageOf } from '../../../domain/base/failure.js';
-import type { Limits } from '../../../domain/base/limits/index.js';
+import type { Limits } from '../../../domain/base/limits.js';
 import type { Environment } from '../../../ports/configuration.js';
 import type { WebResponse } from '../../../ports/web.js';
 import { readBody } from './body.js';

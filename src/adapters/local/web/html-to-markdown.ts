@@ -1,7 +1,7 @@
 import { runInNewContext } from 'node:vm';
 import TurndownService from 'turndown';
-import type { Limits } from '../../../domain/base/limits/index.js';
-import { fence } from '../../../domain/base/text/markdown.js';
+import type { Limits } from '../../../domain/base/limits.js';
+import { fence } from '../../../domain/base/text/format.js';
 import type { PageText } from '../../../ports/web.js';
 import { readableHtml } from './readable-html.js';
 

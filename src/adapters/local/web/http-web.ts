@@ -1,6 +1,6 @@
-import { withDeadline } from '../../../domain/base/async/time.js';
+import { withDeadline } from '../../../domain/base/async.js';
 import { Failure } from '../../../domain/base/failure.js';
-import type { Limits } from '../../../domain/base/limits/index.js';
+import type { Limits } from '../../../domain/base/limits.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { Environment } from '../../../ports/configuration.js';
 import type { WebPort, WebResponse } from '../../../ports/web.js';

@@ -1,5 +1,5 @@
 // Building a document blocks the process, so a page is first trimmed to what can be read.
-import type { Limits } from '../../../domain/base/limits/index.js';
+import type { Limits } from '../../../domain/base/limits.js';
 import { head } from '../../../domain/base/text/cut.js';
 
 const UNREADABLE_START = /<!--|<(script|style|svg|template|noscript)(?=[\s>])/gi;

@@ -4,11 +4,10 @@ import { Agent, type RequestOptions, request as secureRequest } from 'node:https
 import { isIP, Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { connect, createSecureContext, rootCertificates, type SecureContext } from 'node:tls';
-import { onAbort } from '../../../domain/base/async/abort.js';
+import { onAbort } from '../../../domain/base/async.js';
 import { Failure, messageOf } from '../../../domain/base/failure.js';
-import { POOL_OPTIONS } from './pool.js';
+import { type Network, POOL_OPTIONS } from './pool.js';
 import { addressOf, proxyHeaders } from './proxy.js';
-import type { Network } from './pool.js';
 
 /** Shared by all sessions: one for each proxy and set of trusted certificates. */
 const agents = new Map<string, Agent>();

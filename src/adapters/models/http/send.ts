@@ -1,6 +1,6 @@
 import { Agent, type IncomingMessage, request, type RequestOptions } from 'node:http';
 import { urlToHttpOptions } from 'node:url';
-import { onAbort, reasonOf } from '../../../domain/base/async/abort.js';
+import { onAbort, reasonOf } from '../../../domain/base/async.js';
 import { objectOf } from '../../../domain/base/text/json.js';
 import { proxyFor } from '../../../domain/setup/proxy.js';
 import { POOL_OPTIONS, type Network } from './pool.js';

@@ -1,6 +1,6 @@
-import { reasonOf } from '../../../domain/base/async/abort.js';
+import { reasonOf } from '../../../domain/base/async.js';
 import { cutMiddle } from '../../../domain/base/text/cut.js';
-import { code, fence } from '../../../domain/base/text/markdown.js';
+import { code, fence } from '../../../domain/base/text/format.js';
 import type { ModelEvent, ModelMessage, ModelRequest } from '../../../ports/model.js';
 import { ReplyBuilder } from '../reply-builder.js';
 import { textOf } from '../wires/content.js';

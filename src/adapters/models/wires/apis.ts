@@ -1,4 +1,4 @@
-import { MIB } from '../../../domain/base/limits/units.js';
+import { MIB } from '../../../domain/base/limits.js';
 import type { ProviderApi } from '../../../ports/configuration.js';
 import type { Wire } from './wire.js';
 

@@ -1,6 +1,6 @@
 import { createInterface, type Interface } from 'node:readline';
 import type { Readable } from 'node:stream';
-import { onAbort } from '../../../domain/base/async/abort.js';
+import { onAbort } from '../../../domain/base/async.js';
 
 type Waiter = (line: string | undefined) => void;
 

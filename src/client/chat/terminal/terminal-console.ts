@@ -1,6 +1,5 @@
 import type { Key } from 'node:readline';
-import { Sequencer } from '../../../domain/base/async/sequencer.js';
-import { sleep } from '../../../domain/base/async/time.js';
+import { Sequencer, sleep } from '../../../domain/base/async.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { Asker } from '../../ask/asker.js';
 import { KeyboardAsker } from '../../ask/keyboard-asker.js';

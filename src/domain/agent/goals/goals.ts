@@ -1,10 +1,9 @@
 import type { IdPort } from '../../../ports/ids.js';
-import { cancelled, onAbort } from '../../base/async/abort.js';
-import { Deferred } from '../../base/async/deferred.js';
+import { cancelled, Deferred, onAbort } from '../../base/async.js';
 import type { SessionEvent } from '../../base/events/session-event.js';
 import type { Goal, StopReason } from '../../base/events/values.js';
 import { Failure } from '../../base/failure.js';
-import type { Limits } from '../../base/limits/index.js';
+import type { Limits } from '../../base/limits.js';
 import type { AgentRun } from '../agent-run.js';
 import { textOf } from '../call-result.js';
 import type { Journal } from '../journal.js';

@@ -1,4 +1,4 @@
-import { cancelled } from '../../base/async/abort.js';
+import { cancelled } from '../../base/async.js';
 import type { SessionEvent } from '../../base/events/session-event.js';
 import { CANCELLED, outcomeOf } from '../../base/failure.js';
 import type { AgentRun, Caller } from '../agent-run.js';

@@ -1,5 +1,4 @@
-import { abortable, cancelled } from '../../base/async/abort.js';
-import { Deferred } from '../../base/async/deferred.js';
+import { abortable, cancelled, Deferred } from '../../base/async.js';
 import type { Audience } from '../audience.js';
 import type { SessionState } from '../session-state.js';
 

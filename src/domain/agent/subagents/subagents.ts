@@ -1,8 +1,7 @@
 import type { IdPort } from '../../../ports/ids.js';
-import { onAbort } from '../../base/async/abort.js';
-import { WorkInProgress } from '../../base/async/work-in-progress.js';
+import { onAbort, WorkInProgress } from '../../base/async.js';
 import { endedWell, Failure } from '../../base/failure.js';
-import type { Limits } from '../../base/limits/index.js';
+import type { Limits } from '../../base/limits.js';
 import type { Caller } from '../agent-run.js';
 import type { Audience } from '../audience.js';
 import type { Client } from '../client.js';

@@ -2,7 +2,7 @@ import type { ClockPort } from '../../../ports/clock.js';
 import type { LocalDiskPort } from '../../../ports/local-disk.js';
 import type { SessionEvent } from '../../base/events/session-event.js';
 import type { CustomPrompt, Settings } from '../../base/events/values.js';
-import type { Limits } from '../../base/limits/index.js';
+import type { Limits } from '../../base/limits.js';
 import { digest } from '../../base/text/digest.js';
 import type { PermissionGate } from '../../permissions/permission-gate.js';
 import { MODES } from '../../setup/modes.js';

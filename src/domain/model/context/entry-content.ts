@@ -1,6 +1,6 @@
 import type { Passage } from '../../base/events/file-change.js';
 import type { ContentPart, InboxEntry, PromptPart } from '../../base/events/messages.js';
-import { fence } from '../../base/text/markdown.js';
+import { fence } from '../../base/text/format.js';
 import { parseFileUri } from '../../workspace/file-uri.js';
 import { passageOf } from '../../workspace/passages.js';
 import type { FileView } from '../../workspace/view-file.js';

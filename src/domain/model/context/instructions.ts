@@ -1,6 +1,6 @@
 import type { LocalDiskPort } from '../../../ports/local-disk.js';
 import { messageOf } from '../../base/failure.js';
-import type { Limits } from '../../base/limits/index.js';
+import type { Limits } from '../../base/limits.js';
 import { head } from '../../base/text/cut.js';
 import type { PermissionGate } from '../../permissions/permission-gate.js';
 import { checkReach, projectFolders } from '../../permissions/repository-file.js';

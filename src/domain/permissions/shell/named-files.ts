@@ -1,4 +1,4 @@
-import { compileGlob } from '../../base/glob/glob.js';
+import { compileGlob } from '../../base/glob.js';
 import { baseName, parentOf, resolvePath } from '../../workspace/paths.js';
 import type { Case } from '../finding.js';
 import type { Rule } from '../rule.js';

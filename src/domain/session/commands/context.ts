@@ -1,6 +1,6 @@
 import type { ModelMessage } from '../../../ports/model.js';
-import type { Limits } from '../../base/limits/index.js';
-import { code } from '../../base/text/markdown.js';
+import type { Limits } from '../../base/limits.js';
+import { code } from '../../base/text/format.js';
 import {
   contextTokens,
   fixedTokens,

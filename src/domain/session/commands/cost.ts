@@ -1,6 +1,6 @@
 import type { EventOf, StoredEvent } from '../../base/events/session-event.js';
 import type { TokenUsage } from '../../base/events/values.js';
-import { code } from '../../base/text/markdown.js';
+import { code } from '../../base/text/format.js';
 import { formatTokens, sum } from '../../model/context/tokens.js';
 import type { ActionCommand } from './command.js';
 

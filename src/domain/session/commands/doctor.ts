@@ -1,5 +1,5 @@
 import type { Configuration } from '../../../ports/configuration.js';
-import { fence } from '../../base/text/markdown.js';
+import { fence } from '../../base/text/format.js';
 import { Redactor } from '../../base/text/redactor.js';
 import type { DoctorServices } from '../../setup/diagnose.js';
 import type { Workspace } from '../../workspace/workspace.js';

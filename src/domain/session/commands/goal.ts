@@ -2,7 +2,7 @@ import type { Goals } from '../../agent/goals/goals.js';
 import type { SessionState } from '../../agent/session-state.js';
 import type { Goal } from '../../base/events/values.js';
 import { Failure } from '../../base/failure.js';
-import type { Limits } from '../../base/limits/index.js';
+import type { Limits } from '../../base/limits.js';
 import type { ActionCommand, CommandContext } from './command.js';
 
 const BUDGET_FLAG = /(?:^|\s)--budget(?:=|\s+|$)(\S*)/;

@@ -1,5 +1,5 @@
 import type { Grant, GrantStorePort } from '../../../ports/grant-store.js';
-import { code } from '../../base/text/markdown.js';
+import { code } from '../../base/text/format.js';
 import { describeScope, keyOf } from '../../permissions/grant.js';
 import { realPathOf } from '../../permissions/places.js';
 import type { ActionCommand } from './command.js';

@@ -1,5 +1,5 @@
 import type { CommandInfo } from '../../base/events/values.js';
-import { code } from '../../base/text/markdown.js';
+import { code } from '../../base/text/format.js';
 import type { CommandRegistry } from './command-registry.js';
 import type { ActionCommand } from './command.js';
 

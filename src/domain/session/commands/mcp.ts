@@ -1,5 +1,4 @@
-import { count } from '../../base/text/count.js';
-import { code } from '../../base/text/markdown.js';
+import { code, count } from '../../base/text/format.js';
 import type { ServerLink } from '../../tools/mcp/server-link.js';
 import type { ServerPool } from '../../tools/mcp/server-pool.js';
 import type { ActionCommand } from './command.js';

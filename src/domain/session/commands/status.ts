@@ -1,5 +1,5 @@
 import type { SessionState } from '../../agent/session-state.js';
-import { code } from '../../base/text/markdown.js';
+import { code } from '../../base/text/format.js';
 import type { ActionCommand } from './command.js';
 
 export function statusCommand(state: SessionState): ActionCommand {

@@ -1,7 +1,7 @@
 import type { Subagents } from '../../agent/subagents/subagents.js';
 import { Failure } from '../../base/failure.js';
 import { oneLine } from '../../base/text/cut.js';
-import { code } from '../../base/text/markdown.js';
+import { code } from '../../base/text/format.js';
 import type { BackgroundCommands } from '../../tools/terminal/background-commands.js';
 import type { ActionCommand } from './command.js';
 

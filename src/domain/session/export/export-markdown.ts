@@ -2,7 +2,7 @@ import type { Card, Display } from '../../base/events/cards.js';
 import type { PromptPart } from '../../base/events/messages.js';
 import type { EventOf, SessionEvent } from '../../base/events/session-event.js';
 import { oneLine } from '../../base/text/cut.js';
-import { code, fence } from '../../base/text/markdown.js';
+import { code, fence } from '../../base/text/format.js';
 import { closeFences, escapeMarkdown, quote } from './prose.js';
 import { showDisplay } from './show-display.js';
 

@@ -1,5 +1,5 @@
 import { Failure, isFailure } from '../../base/failure.js';
-import { code } from '../../base/text/markdown.js';
+import { code } from '../../base/text/format.js';
 import { baseName, displayPath, isInside, parentOf, resolvePath } from '../../workspace/paths.js';
 import type { CommandContext } from '../commands/command.js';
 import { exportMarkdown } from './export-markdown.js';

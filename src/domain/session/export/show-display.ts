@@ -1,7 +1,6 @@
 import { structuredPatch } from 'diff';
 import type { Display } from '../../base/events/cards.js';
-import { code, fence } from '../../base/text/markdown.js';
-import { markedLines } from '../../base/text/marked-lines.js';
+import { code, fence, markedLines } from '../../base/text/format.js';
 import { quote } from './prose.js';
 
 /** The cost of a diff grows with the square of the lines that differ. */

@@ -1,5 +1,5 @@
 import type { ClockPort } from '../../../ports/clock.js';
-import type { Limits } from '../../base/limits/index.js';
+import type { Limits } from '../../base/limits.js';
 
 /** The time that one MCP call has. Progress extends it, and it stands still while the user is asked. */
 export class CallDeadline {

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { ElicitationReply } from '../../../ports/mcp.js';
 import type { Answer, InteractionRequest, QuestionField } from '../../base/events/interactions.js';
-import { KIB } from '../../base/limits/units.js';
+import { KIB } from '../../base/limits.js';
 import { approximateSize } from '../../base/text/size.js';
 
 /** Nobody could fill in a larger form. */

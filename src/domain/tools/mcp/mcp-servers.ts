@@ -1,5 +1,5 @@
 import type { McpServer } from '../../../ports/configuration.js';
-import { abortable } from '../../base/async/abort.js';
+import { abortable } from '../../base/async.js';
 import type { Tool } from '../tool.js';
 import type { ModelNote } from '../toolbox.js';
 import type { ServerGroup, ServerGroupDependencies } from './server-group.js';

@@ -1,7 +1,7 @@
 import type { McpProgress, McpTool } from '../../../ports/mcp.js';
-import { onAbort, withChildAbort } from '../../base/async/abort.js';
+import { onAbort, withChildAbort } from '../../base/async.js';
 import { Failure } from '../../base/failure.js';
-import type { Limits } from '../../base/limits/index.js';
+import type { Limits } from '../../base/limits.js';
 import { head, oneLine } from '../../base/text/cut.js';
 import { isObject } from '../../base/text/json.js';
 import type { Tool, ToolContext, ToolResult } from '../tool.js';

@@ -1,10 +1,9 @@
 import type { ClockPort } from '../../../ports/clock.js';
 import type { McpServer } from '../../../ports/configuration.js';
 import type { McpPort } from '../../../ports/mcp.js';
-import { withChildAbort } from '../../base/async/abort.js';
-import { sleep } from '../../base/async/time.js';
+import { sleep, withChildAbort } from '../../base/async.js';
 import type { Recorder } from '../../base/events/recorder.js';
-import type { Limits } from '../../base/limits/index.js';
+import type { Limits } from '../../base/limits.js';
 import type { Tool } from '../tool.js';
 import type { ModelNote } from '../toolbox.js';
 import { mcpTool } from './mcp-tool.js';

@@ -8,11 +8,9 @@ import type {
   McpResult,
   McpTool,
 } from '../../../ports/mcp.js';
-import { abortable, reasonOf } from '../../base/async/abort.js';
-import { Deferred } from '../../base/async/deferred.js';
-import { WorkInProgress } from '../../base/async/work-in-progress.js';
+import { abortable, Deferred, reasonOf, WorkInProgress } from '../../base/async.js';
 import { Failure, messageOf } from '../../base/failure.js';
-import type { Limits } from '../../base/limits/index.js';
+import type { Limits } from '../../base/limits.js';
 import { head } from '../../base/text/cut.js';
 import { ServerLog } from './server-log.js';
 import { secretsOf, type ServerSecrets } from './server-secrets.js';

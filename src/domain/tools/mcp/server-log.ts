@@ -1,4 +1,4 @@
-import { KIB } from '../../base/limits/units.js';
+import { KIB } from '../../base/limits.js';
 import { oneLine, tail } from '../../base/text/cut.js';
 import type { Redactor } from '../../base/text/redactor.js';
 

@@ -1,4 +1,4 @@
-import { WorkInProgress } from '../../base/async/work-in-progress.js';
+import { WorkInProgress } from '../../base/async.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import type { Tool } from '../tool.js';
 import type { ModelNote, ToolSource } from '../toolbox.js';

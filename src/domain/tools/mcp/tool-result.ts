@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { McpResult } from '../../../ports/mcp.js';
 import type { Display } from '../../base/events/cards.js';
 import type { ContentPart } from '../../base/events/messages.js';
-import type { Limits } from '../../base/limits/index.js';
+import type { Limits } from '../../base/limits.js';
 import { cutMiddle } from '../../base/text/cut.js';
 import { objectOf } from '../../base/text/json.js';
 import type { Redactor } from '../../base/text/redactor.js';

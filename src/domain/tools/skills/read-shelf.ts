@@ -1,5 +1,5 @@
 import { Failure, messageOf } from '../../base/failure.js';
-import type { Limits } from '../../base/limits/index.js';
+import type { Limits } from '../../base/limits.js';
 import { oneLine } from '../../base/text/cut.js';
 import { checkReach, type RepositoryReader } from '../../permissions/repository-file.js';
 import { notUtf8 } from '../../workspace/file-failures.js';

@@ -1,7 +1,7 @@
 import type { IdPort } from '../../../ports/ids.js';
-import { cancelled } from '../../base/async/abort.js';
+import { cancelled } from '../../base/async.js';
 import { Failure } from '../../base/failure.js';
-import type { Limits } from '../../base/limits/index.js';
+import type { Limits } from '../../base/limits.js';
 import { oneLine } from '../../base/text/cut.js';
 import { StreamedText } from '../../base/text/redactor.js';
 import type { ToolContext } from '../tool.js';

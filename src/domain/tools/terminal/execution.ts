@@ -1,6 +1,5 @@
 import type { RunningCommand } from '../../../ports/terminal.js';
-import { Deferred } from '../../base/async/deferred.js';
-import { sleep, waitAtMost } from '../../base/async/time.js';
+import { Deferred, sleep, waitAtMost } from '../../base/async.js';
 import type { ExitStatus } from '../../base/events/cards.js';
 import { messageOf } from '../../base/failure.js';
 import type { ToolContext } from '../tool.js';

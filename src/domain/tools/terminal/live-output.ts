@@ -1,4 +1,4 @@
-import { sleep } from '../../base/async/time.js';
+import { sleep } from '../../base/async.js';
 import type { ToolContext } from '../tool.js';
 import { TextTail } from './text-tail.js';
 

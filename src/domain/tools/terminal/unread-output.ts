@@ -1,7 +1,5 @@
 import type { ClockPort } from '../../../ports/clock.js';
-import { abortable, reasonOf } from '../../base/async/abort.js';
-import { Deferred } from '../../base/async/deferred.js';
-import { waitAtMost } from '../../base/async/time.js';
+import { abortable, Deferred, reasonOf, waitAtMost } from '../../base/async.js';
 import { OutputCapture } from './output-capture.js';
 
 /** What a background command has printed since it was last read. */

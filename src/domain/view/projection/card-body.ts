@@ -1,6 +1,6 @@
 import type { CardContent } from '../../../ports/update-sink.js';
 import type { Display, ToolProgress } from '../../base/events/cards.js';
-import type { Limits } from '../../base/limits/index.js';
+import type { Limits } from '../../base/limits.js';
 import { approximateSize } from '../../base/text/size.js';
 import { fenced, outputBudget, prose, resultContent } from './card-content.js';
 import { OutputWindow } from './output-window.js';

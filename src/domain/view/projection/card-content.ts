@@ -1,8 +1,8 @@
 import type { CardContent, CardHeader } from '../../../ports/update-sink.js';
 import type { Card, Display } from '../../base/events/cards.js';
-import type { Limits } from '../../base/limits/index.js';
+import type { Limits } from '../../base/limits.js';
 import { cutMiddle, head } from '../../base/text/cut.js';
-import { code, fence } from '../../base/text/markdown.js';
+import { code, fence } from '../../base/text/format.js';
 import { approximateSize } from '../../base/text/size.js';
 import { bytesOf, payloadBytes } from './update-size.js';
 

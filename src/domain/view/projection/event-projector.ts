@@ -1,7 +1,7 @@
 import type { Emit } from '../../../ports/update-sink.js';
 import { type Card, USER_SHELL } from '../../base/events/cards.js';
 import type { SessionEvent } from '../../base/events/session-event.js';
-import type { Limits } from '../../base/limits/index.js';
+import type { Limits } from '../../base/limits.js';
 import type { EditorCapabilities } from './capabilities.js';
 import type { CardOrigin } from './live-card.js';
 import { MessageProjector } from './message-projector.js';

@@ -1,6 +1,6 @@
 import type { CardContent, CardHeader, CardStatus, Update } from '../../../ports/update-sink.js';
 import type { ExitStatus } from '../../base/events/cards.js';
-import type { Limits } from '../../base/limits/index.js';
+import type { Limits } from '../../base/limits.js';
 import { digest } from '../../base/text/digest.js';
 import { CardBody } from './card-body.js';
 import { prose } from './card-content.js';

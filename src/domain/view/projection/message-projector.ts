@@ -2,7 +2,7 @@ import type { Chunk, Emit } from '../../../ports/update-sink.js';
 import type { AssistantBlock, Channel, PromptPart } from '../../base/events/messages.js';
 import type { EventOf } from '../../base/events/session-event.js';
 import { Failure } from '../../base/failure.js';
-import type { Limits } from '../../base/limits/index.js';
+import type { Limits } from '../../base/limits.js';
 import { endsInHalfPair, splitText } from '../../base/text/cut.js';
 import { SentText } from './sent-text.js';
 import { bytesOf, payloadBytes, textCharacters } from './update-size.js';

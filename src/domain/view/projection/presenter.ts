@@ -3,7 +3,7 @@ import type { IdPort } from '../../../ports/ids.js';
 import type { Update, UpdateSink } from '../../../ports/update-sink.js';
 import type { SessionEvent, StoredEvent } from '../../base/events/session-event.js';
 import { type Failure, isFailure } from '../../base/failure.js';
-import type { Limits } from '../../base/limits/index.js';
+import type { Limits } from '../../base/limits.js';
 import type { EditorCapabilities } from './capabilities.js';
 import { EventProjector } from './event-projector.js';
 import { ReplayScript } from './replay-script.js';

@@ -1,7 +1,7 @@
 import type { Emit } from '../../../ports/update-sink.js';
 import type { EventOf } from '../../base/events/session-event.js';
 import type { Notice, PlanEntry, ResumeState, SettingOption } from '../../base/events/values.js';
-import type { Limits } from '../../base/limits/index.js';
+import type { Limits } from '../../base/limits.js';
 import { cutMiddle } from '../../base/text/cut.js';
 import type { EditorCapabilities } from './capabilities.js';
 import type { MessageProjector } from './message-projector.js';

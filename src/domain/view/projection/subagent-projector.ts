@@ -5,7 +5,7 @@ import type { InboxEntry } from '../../base/events/messages.js';
 import type { SessionEvent } from '../../base/events/session-event.js';
 import type { Outcome } from '../../base/events/values.js';
 import { CANCELLED, endedWell } from '../../base/failure.js';
-import type { Limits } from '../../base/limits/index.js';
+import type { Limits } from '../../base/limits.js';
 import { cutMiddle, oneLine } from '../../base/text/cut.js';
 import type { EditorCapabilities } from './capabilities.js';
 import { needsUser, type Start, SubagentRun } from './subagent-run.js';

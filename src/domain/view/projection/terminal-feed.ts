@@ -1,4 +1,4 @@
-import type { Limits } from '../../base/limits/index.js';
+import type { Limits } from '../../base/limits.js';
 import { endsInHalfPair } from '../../base/text/cut.js';
 import { OutputWindow } from './output-window.js';
 

@@ -4,7 +4,7 @@ import type { InteractionRequest } from '../../base/events/interactions.js';
 import type { AssistantBlock } from '../../base/events/messages.js';
 import type { EventOf } from '../../base/events/session-event.js';
 import { Failure } from '../../base/failure.js';
-import type { Limits } from '../../base/limits/index.js';
+import type { Limits } from '../../base/limits.js';
 import type { EditorCapabilities } from './capabilities.js';
 import { headerOf, resultContent } from './card-content.js';
 import { type CardEnding, type CardOrigin, digestOf, LiveCard } from './live-card.js';

@@ -1,9 +1,8 @@
 import type { ClockPort } from '../../../ports/clock.js';
 import type { Update, UpdateSink } from '../../../ports/update-sink.js';
-import { Deferred } from '../../base/async/deferred.js';
+import { Deferred } from '../../base/async.js';
 import { Failure, messageOf } from '../../base/failure.js';
-import type { Limits } from '../../base/limits/index.js';
-import { KIB } from '../../base/limits/units.js';
+import { KIB, type Limits } from '../../base/limits.js';
 import { bytesOf, textCharacters } from './update-size.js';
 
 export interface UpdateQueueOptions {

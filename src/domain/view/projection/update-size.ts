@@ -1,4 +1,4 @@
-import type { Limits } from '../../base/limits/index.js';
+import type { Limits } from '../../base/limits.js';
 import { utf8Length } from '../../base/text/size.js';
 
 const PUNCTUATION_BYTES = 8;

@@ -1,7 +1,7 @@
 import type { LocalDiskPort } from '../../../ports/local-disk.js';
 import type { SessionEvent, StoredEvent } from '../../base/events/session-event.js';
 import { messageOf } from '../../base/failure.js';
-import { code } from '../../base/text/markdown.js';
+import { code } from '../../base/text/format.js';
 import { displayPath } from '../paths.js';
 import type { FileAccess } from '../text-file.js';
 import { EditHistory, type Direction, type PastEdit } from './edit-history.js';

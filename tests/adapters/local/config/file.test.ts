@@ -4,7 +4,7 @@ import { describe, expect, test } from '@jest/globals';
 import { FileConfiguration } from '../../../../src/adapters/local/config/file-configuration.js';
 import { homeOf } from '../../../../src/adapters/local/config/home.js';
 import { publishedSchema } from '../../../../src/adapters/local/config/schema.js';
-import { DEFAULT_LIMITS } from '../../../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS } from '../../../../src/domain/base/limits.js';
 import { useTemporaryHome } from '../../../support/temporary-home.js';
 
 const SAMPLE = readFileSync('tests/samples/config.json', 'utf8');

@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { FileConfiguration } from '../../../../src/adapters/local/config/file-configuration.js';
-import { DEFAULT_LIMITS } from '../../../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS } from '../../../../src/domain/base/limits.js';
 import { endOf } from '../../../support/edges.js';
 import { useTemporaryHome } from '../../../support/temporary-home.js';
 

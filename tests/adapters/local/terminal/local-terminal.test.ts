@@ -5,7 +5,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import { SystemClock } from '../../../../src/adapters/local/system-clock.js';
 import { LocalTerminal } from '../../../../src/adapters/local/terminal/local-terminal.js';
-import { DEFAULT_LIMITS } from '../../../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS } from '../../../../src/domain/base/limits.js';
 import { runCommand, startCommand } from '../../../support/commands.js';
 import { living, pidsIn } from '../../../support/living.js';
 

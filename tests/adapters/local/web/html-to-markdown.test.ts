@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { htmlToMarkdown } from '../../../../src/adapters/local/web/html-to-markdown.js';
-import { DEFAULT_LIMITS } from '../../../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS } from '../../../../src/domain/base/limits.js';
 
 const UNHURRIED = { ...DEFAULT_LIMITS, fetchHtmlSeconds: 60 };
 

@@ -3,8 +3,8 @@ import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import { HttpWeb } from '../../../../src/adapters/local/web/http-web.js';
 import { FakeClock } from '../../../../src/adapters/memory/fake-clock.js';
-import { Deferred } from '../../../../src/domain/base/async/deferred.js';
-import { DEFAULT_LIMITS } from '../../../../src/domain/base/limits/index.js';
+import { Deferred } from '../../../../src/domain/base/async.js';
+import { DEFAULT_LIMITS } from '../../../../src/domain/base/limits.js';
 import type { WebPage } from '../../../../src/ports/web.js';
 import { startWebServer, type WebServer } from '../../../support/web-server.js';
 

@@ -7,7 +7,7 @@ import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { HttpWeb } from '../../../../src/adapters/local/web/http-web.js';
 import { streamingAccess } from '../../../../src/adapters/local/web/streaming-access.js';
 import { FakeClock } from '../../../../src/adapters/memory/fake-clock.js';
-import { DEFAULT_LIMITS } from '../../../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS } from '../../../../src/domain/base/limits.js';
 import type { Environment } from '../../../../src/ports/configuration.js';
 import { scratchFolders } from '../../../support/scratch-folder.js';
 import { selfSigned } from '../../models/certificate.js';

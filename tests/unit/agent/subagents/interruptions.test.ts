@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import type { ScriptedReply } from '../../../../src/adapters/memory/scripted-model.js';
-import { Deferred } from '../../../../src/domain/base/async/deferred.js';
+import { Deferred } from '../../../../src/domain/base/async.js';
 import { calls, count, createCore } from '../../../support/core.js';
 import { inBackground, isChild, team } from './team.js';
 

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import type { ScriptedReply } from '../../../../src/adapters/memory/scripted-model.js';
-import { Deferred } from '../../../../src/domain/base/async/deferred.js';
+import { Deferred } from '../../../../src/domain/base/async.js';
 import { Failure } from '../../../../src/domain/base/failure.js';
 import type { ModelRequest } from '../../../../src/ports/model.js';
 import { calls, count } from '../../../support/core.js';

@@ -1,6 +1,6 @@
 import { describe } from '@jest/globals';
 import type { MemoryMcpTool } from '../../../../src/adapters/memory/memory-mcp.js';
-import type { Limits } from '../../../../src/domain/base/limits/index.js';
+import type { Limits } from '../../../../src/domain/base/limits.js';
 import { toolSchemaOf } from '../../../../src/domain/tools/mcp/tool-schema.js';
 import type { McpCall } from '../../../../src/ports/mcp.js';
 import { calls, createCore } from '../../../support/core.js';

@@ -3,7 +3,7 @@ import { FakeClock } from '../../../../src/adapters/memory/fake-clock.js';
 import { MemoryDisk } from '../../../../src/adapters/memory/memory-disk.js';
 import { MemoryFileSystem } from '../../../../src/adapters/memory/memory-file-system.js';
 import { type FileContent, MemoryTree } from '../../../../src/adapters/memory/memory-tree.js';
-import type { Limits } from '../../../../src/domain/base/limits/index.js';
+import type { Limits } from '../../../../src/domain/base/limits.js';
 import { findFilesTool } from '../../../../src/domain/tools/find-files.js';
 import { readFileTool } from '../../../../src/domain/tools/read-file.js';
 import { searchTool } from '../../../../src/domain/tools/search.js';

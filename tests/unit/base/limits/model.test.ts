@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import type { Script } from '../../../../src/adapters/memory/scripted-model.js';
-import type { Limits } from '../../../../src/domain/base/limits/index.js';
+import type { Limits } from '../../../../src/domain/base/limits.js';
 import { createCore } from '../../../support/core.js';
 import { endOf, letters, lookAt, testAmount, testTime, times } from '../../../support/edges.js';
 import {

@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { FakeClock } from '../../../../src/adapters/memory/fake-clock.js';
 import { MemoryUpdateSink } from '../../../../src/adapters/memory/memory-update-sink.js';
 import type { PromptPart } from '../../../../src/domain/base/events/messages.js';
-import type { Limits } from '../../../../src/domain/base/limits/index.js';
+import type { Limits } from '../../../../src/domain/base/limits.js';
 import { UpdateQueue } from '../../../../src/domain/view/projection/update-queue.js';
 import { bytesOf } from '../../../../src/domain/view/projection/update-size.js';
 import type { Update } from '../../../../src/ports/update-sink.js';

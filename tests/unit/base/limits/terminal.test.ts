@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { MemoryWeb } from '../../../../src/adapters/memory/memory-web.js';
-import type { Limits } from '../../../../src/domain/base/limits/index.js';
+import type { Limits } from '../../../../src/domain/base/limits.js';
 import { fetchUrlTool } from '../../../../src/domain/tools/fetch-url.js';
 import type { Workspace } from '../../../../src/domain/workspace/workspace.js';
 import { commandTools } from '../../../support/commands.js';

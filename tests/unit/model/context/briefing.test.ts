@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { MemoryDisk } from '../../../../src/adapters/memory/memory-disk.js';
 import { MemoryGrantStore } from '../../../../src/adapters/memory/memory-grant-store.js';
-import type { Limits } from '../../../../src/domain/base/limits/index.js';
+import type { Limits } from '../../../../src/domain/base/limits.js';
 import { Briefing, type Situation } from '../../../../src/domain/model/context/briefing.js';
 import { PermissionGate } from '../../../../src/domain/permissions/permission-gate.js';
 import type { Workspace } from '../../../../src/domain/workspace/workspace.js';

@@ -1,5 +1,5 @@
 import type { MemoryMcpServer, MemoryMcpTool } from '../../../../src/adapters/memory/memory-mcp.js';
-import type { Limits } from '../../../../src/domain/base/limits/index.js';
+import type { Limits } from '../../../../src/domain/base/limits.js';
 import { createCore } from '../../../support/core.js';
 
 export const says = (text: string) => ({ content: [{ type: 'text', text }] });

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { Deferred } from '../../../../src/domain/base/async/deferred.js';
+import { Deferred } from '../../../../src/domain/base/async.js';
 import { calls, createCore, openOn } from '../../../support/core.js';
 import { forever, says, tool, withServers } from './bench.js';
 

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { DEFAULT_LIMITS } from '../../../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS } from '../../../../src/domain/base/limits.js';
 import { Redactor } from '../../../../src/domain/base/text/redactor.js';
 import { validNames } from '../../../../src/domain/tools/mcp/tool-names.js';
 import { toolResultOf } from '../../../../src/domain/tools/mcp/tool-result.js';

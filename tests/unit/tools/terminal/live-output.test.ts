@@ -1,8 +1,8 @@
 import { expect, test } from '@jest/globals';
 import { FakeClock } from '../../../../src/adapters/memory/fake-clock.js';
-import { Deferred } from '../../../../src/domain/base/async/deferred.js';
+import { Deferred } from '../../../../src/domain/base/async.js';
 import type { ToolProgress } from '../../../../src/domain/base/events/cards.js';
-import { DEFAULT_LIMITS } from '../../../../src/domain/base/limits/index.js';
+import { DEFAULT_LIMITS } from '../../../../src/domain/base/limits.js';
 import { LiveOutput } from '../../../../src/domain/tools/terminal/live-output.js';
 import { Recording } from '../../../support/recording.js';
 

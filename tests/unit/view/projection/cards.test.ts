@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { cutMiddle } from '../../../../src/domain/base/text/cut.js';
-import { fence } from '../../../../src/domain/base/text/markdown.js';
+import { fence } from '../../../../src/domain/base/text/format.js';
 import {
   called,
   finished,

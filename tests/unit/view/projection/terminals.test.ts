@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { fence } from '../../../../src/domain/base/text/markdown.js';
+import { fence } from '../../../../src/domain/base/text/format.js';
 import {
   called,
   finished,

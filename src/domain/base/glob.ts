@@ -1,7 +1,101 @@
 import picomatch from 'picomatch';
-import { Failure } from '../failure.js';
-import * as steps from './steps.js';
-import type { Step } from './steps.js';
+import { Failure } from './failure.js';
+
+// A step takes all the places in a path that a glob can have reached, and gives those that it can
+// reach next. No place is tried twice, so nothing backtracks as it does in a regular expression.
+
+/** Places are offsets into the path, ascending and each given once. */
+type Step = (path: string, places: readonly number[]) => readonly number[];
+
+function span(first: number, last: number): number[] {
+  const places: number[] = [];
+  for (let place = first; place <= last; place += 1) places.push(place);
+
+  return places;
+}
+
+function ordered(places: Iterable<number>): number[] {
+  return [...new Set(places)].sort((a, b) => a - b);
+}
+
+function literal(text: string): Step {
+  return (path, places) =>
+    places.filter((place) => path.startsWith(text, place)).map((place) => place + text.length);
+}
+
+function character(fits: (character: string) => boolean): Step {
+  return (path, places) =>
+    places
+      .filter((place) => place < path.length && path[place] !== '/' && fits(path.charAt(place)))
+      .map((place) => place + 1);
+}
+
+const withinName: Step = (path, places) => {
+  const reached: number[] = [];
+  let next = 0;
+
+  for (const place of places) {
+    if (place < next) continue;
+
+    next = place;
+    do reached.push(next);
+    while (next++ < path.length && path[next - 1] !== '/');
+  }
+
+  return reached;
+};
+
+const anything: Step = (path, [first = Infinity]) => span(first, path.length);
+
+const anyFolders: Step = (path, places) =>
+  anything(path, places).filter((place) => place === places[0] || path[place - 1] === '/');
+
+function sequence(steps: readonly Step[]): Step {
+  return (path, start) => {
+    let places = start;
+
+    for (const step of steps) {
+      if (places.length === 0) break;
+
+      places = step(path, places);
+    }
+
+    return places;
+  };
+}
+
+function either(steps: readonly Step[]): Step {
+  return (path, places) => ordered(steps.flatMap((step) => step(path, places)));
+}
+
+function optional(step: Step): Step {
+  return either([sequence([]), step]);
+}
+
+function repeated(step: Step): Step {
+  return (path, places) => {
+    const reached = new Set<number>();
+
+    for (let fresh = step(path, places); fresh.length > 0;) {
+      for (const place of fresh) reached.add(place);
+      fresh = step(path, fresh).filter((place) => !reached.has(place));
+    }
+
+    return ordered(reached);
+  };
+}
+
+/** Any part of a name that the step does not match. */
+function otherThan(step: Step): Step {
+  return (path, places) =>
+    ordered(
+      places.flatMap((place) => {
+        const matched = new Set(step(path, [place]));
+
+        return withinName(path, [place]).filter((end) => !matched.has(end));
+      }),
+    );
+}
 
 /** An escape, a class, a range, stars with their slashes, a group's opening, or one character. */
 const TOKEN =
@@ -20,16 +114,14 @@ function refuse(reason: string): never {
 }
 
 function stepOf(pieces: readonly Piece[]): Step {
-  return steps.sequence(
-    pieces.map((piece) => (typeof piece === 'string' ? steps.literal(piece) : piece)),
-  );
+  return sequence(pieces.map((piece) => (typeof piece === 'string' ? literal(piece) : piece)));
 }
 
 /** Picomatch reads the class. Folders such as `[id]` are common, so it also matches itself. */
 function classStep(token: string, nocase: boolean): Step {
   const fits = picomatch(`_${token}`, { nocase, posix: true, windows: false });
 
-  return steps.either([steps.character((each) => fits(`_${each}`)), steps.literal(token)]);
+  return either([character((each) => fits(`_${each}`)), literal(token)]);
 }
 
 /** For each group that is closed and offers a choice, the tokens that bound its alternatives. */
@@ -92,22 +184,22 @@ class GlobReader {
     // Each level would multiply the cost by the length of the path.
     if (isLoop && isInLoop) refuse('*(), +() and !() cannot hold one another');
 
-    const choice = steps.either(
+    const choice = either(
       ends.map((end, n) => stepOf(this.read((ends[n - 1] ?? start) + 1, end, isLoop || isInLoop))),
     );
 
-    if (kind === '?') return steps.optional(choice);
-    if (kind === '*') return steps.optional(steps.repeated(choice));
-    if (kind === '+') return steps.repeated(choice);
+    if (kind === '?') return optional(choice);
+    if (kind === '*') return optional(repeated(choice));
+    if (kind === '+') return repeated(choice);
 
-    return kind === '!' ? steps.otherThan(choice) : choice;
+    return kind === '!' ? otherThan(choice) : choice;
   }
 
   private single(index: number): Piece {
     const token = this.tokens[index] ?? '';
 
-    if (token === '*') return steps.withinName;
-    if (token === '?') return steps.character(() => true);
+    if (token === '*') return withinName;
+    if (token === '?') return character(() => true);
     if (token.length === 1) return token;
     if (token.startsWith('\\')) return token.slice(1);
     if (token.startsWith('[')) return classStep(token, this.ignoresCase);
@@ -116,10 +208,10 @@ class GlobReader {
     if (token.startsWith('**')) return this.stars(index, token.endsWith('/'));
     if (token !== '/**') return token;
 
-    const below = stepOf(['/', steps.anything]);
+    const below = stepOf(['/', anything]);
 
     // `a/**` fits `a` too, but `a/*/**` is not meant for the files directly in `a`.
-    return this.tokens[index - 1] === '*' ? below : steps.optional(below);
+    return this.tokens[index - 1] === '*' ? below : optional(below);
   }
 
   /** Two stars cross folders only as a whole name, or before an ending, as in `**.pem`. */
@@ -128,11 +220,11 @@ class GlobReader {
     const after = this.tokens[index + 1] ?? '}';
     const startsName = before.endsWith('/') || GROUP_EDGE.test(before);
 
-    if (hasSlash) return startsName ? steps.anyFolders : stepOf([steps.withinName, '/']);
+    if (hasSlash) return startsName ? anyFolders : stepOf([withinName, '/']);
 
     const endsName = GROUP_EDGE.test(after) || (index === 0 && after === '.');
 
-    return startsName && endsName ? steps.anything : steps.withinName;
+    return startsName && endsName ? anything : withinName;
   }
 }
 

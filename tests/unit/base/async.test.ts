@@ -1,6 +1,6 @@
 import { getEventListeners } from 'node:events';
 import { expect, test } from '@jest/globals';
-import { onAbort } from '../../../../src/domain/base/async/abort.js';
+import { onAbort } from '../../../src/domain/base/async.js';
 
 test('any number of listeners count as one, and those that remain are called in order', () => {
   const controller = new AbortController();

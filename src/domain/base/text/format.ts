@@ -1,3 +1,8 @@
+/** `1 line`, `2 lines`. */
+export function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
+}
+
 function backticksBeyond(text: string, least: number): string {
   let longest = 0;
   for (const [run] of text.matchAll(/`+/g)) longest = Math.max(longest, run.length);
@@ -18,4 +23,13 @@ export function code(text: string): string {
   const padding = marks.length > 1 ? ' ' : '';
 
   return marks + padding + text.replace(/[\r\n]+/g, ' ') + padding + marks;
+}
+
+/** Every line of the text behind `mark`, as one side of a diff that was not worked out. */
+export function markedLines(mark: string, text: string): string[] {
+  if (text === '') return [];
+
+  const lines = text.replace(/\n$/, '').split('\n');
+
+  return lines.map((line) => mark + line);
 }

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import picomatch from 'picomatch';
-import { compileGlob } from '../../../../src/domain/base/glob/glob.js';
+import { compileGlob } from '../../../src/domain/base/glob.js';
 
 const GLOBS = String.raw`* ** *.ts **.ts **/*.ts **/** a/** a/*/** a/**/b.ts **/a/**/* ./a/* a/**.ts
   a**/b.ts ?.ts a?b.ts *.{ts,md} {a,c}/** a/{b,c/{b,d}}.ts {a}/* {a..c}.ts [a-c].ts
