@@ -1,9 +1,10 @@
 import { resolve } from 'node:path';
 import { HostClient } from '../adapters/host/client/host-client.js';
 import { HostControl } from '../adapters/host/socket/host-control.js';
-import { HostPlace } from '../adapters/host/socket/host-place.js';
-import { launchHost, type Program } from '../adapters/host/socket/launch-host.js';
+import { HostPaths } from '../adapters/host/socket/host-paths.js';
 import {
+  launchHost,
+  type Program,
   SocketDialer,
   type SocketDialerDependencies,
 } from '../adapters/host/socket/socket-dialer.js';
@@ -48,7 +49,7 @@ function dialling(adapters: Adapters, { environment, self }: HostAccess): Socket
 
   return {
     ...adapters,
-    place: new HostPlace(home),
+    paths: new HostPaths(home),
     locks: KernelLock,
     launch: () => launchHost(self, home, environment),
   };

@@ -1,5 +1,5 @@
 import { HostServer } from '../adapters/host/server/host-server.js';
-import { HostPlace } from '../adapters/host/socket/host-place.js';
+import { HostPaths } from '../adapters/host/socket/host-paths.js';
 import { SocketListener } from '../adapters/host/socket/socket-listener.js';
 import { homeOf } from '../adapters/local/config/home.js';
 import { KernelLock } from '../adapters/local/store/kernel-lock.js';
@@ -26,15 +26,15 @@ export async function becomeHost(
   environment: Environment,
   version: string,
 ): Promise<HostProcess | undefined> {
-  const place = new HostPlace(homeOf(environment));
+  const paths = new HostPaths(homeOf(environment));
 
-  place.prepare();
-  if (!KernelLock.tryAcquire(place.hostLock)) return undefined;
+  await paths.prepare();
+  if (!KernelLock.tryAcquire(paths.hostLock)) return undefined;
 
   const adapters = await configured(localAdapters(environment), environment);
   const runtime = createRuntime(adapters, 'finish');
   const server = new HostServer({ ...adapters, runtime, version, pid: process.pid });
-  const listener = new SocketListener(place, (link) => server.accept(link), adapters);
+  const listener = new SocketListener(paths, (link) => server.accept(link), adapters);
 
   try {
     await listener.listen();

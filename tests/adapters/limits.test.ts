@@ -14,7 +14,7 @@ import type { McpServer } from '../../src/ports/configuration.js';
 import type { WebPage } from '../../src/ports/web.js';
 import { startCommand } from '../support/commands.js';
 import { endOf, forever, letters, lookAt, testAmount, testTime } from '../support/edges.js';
-import { living } from '../support/living.js';
+import { stillRunning } from '../support/processes.js';
 import { realMcp, stdioServer } from '../support/mcp.js';
 import { chatDelta, sse } from '../support/model-server.js';
 import { scratchFolders } from '../support/scratch-folder.js';
@@ -142,7 +142,7 @@ describe('processes', () => {
     const killing = lookAt(command.running.kill());
 
     await clock.advance(59);
-    expect(living([command.output.trim()])).toHaveLength(1);
+    expect(stillRunning([command.output.trim()])).toHaveLength(1);
     await clock.advance(1);
     expect(await command.running.exited).toEqual({ code: null, signal: 'SIGKILL' });
 

@@ -1,8 +1,8 @@
 import { agent, client } from '@agentclientprotocol/sdk/unstable';
 import { describe, test } from '@jest/globals';
 import { AcpDialog } from '../../src/adapters/acp/acp-dialog.js';
-import { MemoryDialog } from '../../src/adapters/memory/memory-dialog.js';
-import { dialogContract, type UserBehaviour } from '../../src/testing/dialog.js';
+import { MemoryDialog } from '../support/memory-dialog.js';
+import { dialogContract, type UserBehaviour } from './suites/dialog.js';
 
 class User {
   behaviour: UserBehaviour = 'wait';

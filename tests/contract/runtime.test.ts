@@ -1,7 +1,7 @@
 import { describe, test } from '@jest/globals';
-import { runtimeContract } from '../../src/testing/runtime.js';
 import { socketHosts } from '../adapters/host/sockets.js';
 import { createCore, PROJECT } from '../support/core.js';
+import { runtimeContract } from './suites/runtime.js';
 
 const newHost = socketHosts();
 

@@ -1,7 +1,7 @@
 import { describe, test } from '@jest/globals';
-import { MemoryUpdateSink } from '../../src/adapters/memory/memory-update-sink.js';
-import { updateSinkContract, type UpdateSinkSubject } from '../../src/testing/update-sink.js';
 import { connectedSink } from '../support/acp-updates.js';
+import { MemoryUpdateSink } from '../support/memory-update-sink.js';
+import { updateSinkContract, type UpdateSinkSubject } from './suites/update-sink.js';
 
 function inMemory(): UpdateSinkSubject {
   const sink = new MemoryUpdateSink();

@@ -1,8 +1,8 @@
 import { chmodSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { living, pidsIn } from '../support/living.js';
 import { remoteServers, SAMPLE_SERVER } from '../support/mcp.js';
+import { stillRunning, pidsIn } from '../support/processes.js';
 import { call, until, useTrial } from '../support/trial.js';
 
 const trial = useTrial();
@@ -51,10 +51,10 @@ test('ten loads leave one server, and closing leaves none of its tree', async ()
   for (let load = 0; load < 10; load += 1)
     chat = await trial.reopen(first, { agent: first.agent, params });
   await chat.turn();
-  expect(living(pids())).toHaveLength(2);
+  expect(stillRunning(pids())).toHaveLength(2);
 
   await chat.request('session/close');
-  expect(living(pids())).toEqual([]);
+  expect(stillRunning(pids())).toEqual([]);
 });
 
 test('a server that never answered and ignores SIGTERM ends with Berth', async () => {
@@ -66,7 +66,7 @@ test('a server that never answered and ignores SIGTERM ends with Berth', async (
   await until(() => pids().length, 'the server');
   await chat.agent.quit();
 
-  expect(living(pids())).toEqual([]);
+  expect(stillRunning(pids())).toEqual([]);
 });
 
 test('a server that outlives its input ends when Berth is killed outright', async () => {
@@ -78,12 +78,12 @@ test('a server that outlives its input ends when Berth is killed outright', asyn
   });
 
   await until(async () => /: connected, \d/.test((await chat.turn([], '/mcp')).text), 'the server');
-  expect(living(pids())).toHaveLength(2);
+  expect(stillRunning(pids())).toHaveLength(2);
 
   chat.agent.child.kill('SIGKILL');
   await chat.agent.exited;
 
-  await until(() => living(pids()).length === 0, 'the server to end');
+  await until(() => stillRunning(pids()).length === 0, 'the server to end');
 });
 
 test("a server is found on the login shell's PATH and runs in the project, without provider keys", async () => {

@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { cardsIn, type Json, textIn, updatesIn } from '../support/editor.js';
-import { living, pidsIn } from '../support/living.js';
+import { stillRunning, pidsIn } from '../support/processes.js';
 import { call, type Chat, until, useTrial } from '../support/trial.js';
 
 const trial = useTrial();
@@ -174,7 +174,7 @@ test.each(['SIGTERM', 'SIGINT', 'SIGHUP'] as const)(
 
     first.agent.child.kill(signal);
     await first.agent.exited;
-    await until(() => living(linesOf('pids')).length === 0, 'every process to end');
+    await until(() => stillRunning(linesOf('pids')).length === 0, 'every process to end');
 
     const loaded = await trial.reopen(second);
     expect(cardsIn(loaded.replay)).toMatchObject([{ status: 'failed' }]);

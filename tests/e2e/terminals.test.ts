@@ -2,7 +2,7 @@ import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { choose } from '../support/editor.js';
-import { living, pidsIn } from '../support/living.js';
+import { stillRunning, pidsIn } from '../support/processes.js';
 import { realTerminals } from '../support/terminal-editor.js';
 import { call, until, useTrial } from '../support/trial.js';
 import { startWebServer } from '../support/web-server.js';
@@ -78,7 +78,7 @@ test('a cancel ends a tree that ignores SIGTERM, and the session goes on', async
   chat.cancel();
 
   expect((await turn).stopReason).toBe('cancelled');
-  await until(() => living(pids).length === 0, 'the tree to end');
+  await until(() => stillRunning(pids).length === 0, 'the tree to end');
   expect((await chat.turn()).stopReason).toBe('end_turn');
 });
 
@@ -91,13 +91,13 @@ test.each(['stdin closes', 'SIGTERM', 'SIGKILL'] as const)(
     void chat.send('Go on.');
 
     const pids = [...pidsIn(results[0]!), ...(await stubbornPids())];
-    expect(living(pids)).toHaveLength(3);
+    expect(stillRunning(pids)).toHaveLength(3);
 
     if (ending === 'stdin closes') void chat.agent.quit();
     else chat.agent.child.kill(ending);
     await chat.agent.exited;
 
-    await until(() => living(pids).length === 0, 'every process to end');
+    await until(() => stillRunning(pids).length === 0, 'every process to end');
   },
 );
 
@@ -110,7 +110,7 @@ test('nor is a command that has only just started when Berth is killed', async (
   const pids = pidsIn(trial.content('pids'));
 
   expect(pids).toHaveLength(1);
-  await until(() => living(pids).length === 0, 'the command to end');
+  await until(() => stillRunning(pids).length === 0, 'the command to end');
 });
 
 test('a background command outlives its turn, and its end starts the next', async () => {

@@ -1,9 +1,9 @@
-import { MemoryDialog } from '../../src/adapters/memory/memory-dialog.js';
-import { MemoryUpdateSink } from '../../src/adapters/memory/memory-update-sink.js';
 import type { Deferred } from '../../src/domain/base/async.js';
 import type { SessionView } from '../../src/domain/view/attachment.js';
 import type { DialogPlace } from '../../src/ports/dialog.js';
 import type { Update } from '../../src/ports/update-sink.js';
+import { MemoryDialog } from '../support/memory-dialog.js';
+import { MemoryUpdateSink } from '../support/memory-update-sink.js';
 import type { World } from './world.js';
 
 /** An input that was answered while this many updates had arrived. */

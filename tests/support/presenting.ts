@@ -1,12 +1,12 @@
 import { CountingIds } from '../../src/adapters/memory/counting-ids.js';
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
-import { MemoryUpdateSink } from '../../src/adapters/memory/memory-update-sink.js';
 import type { Card, Display, ToolProgress } from '../../src/domain/base/events/cards.js';
 import type { EventOf, SessionEvent } from '../../src/domain/base/events/session-event.js';
 import type { Failure } from '../../src/domain/base/failure.js';
 import { DEFAULT_LIMITS, type Limits } from '../../src/domain/base/limits.js';
 import type { EditorCapabilities } from '../../src/domain/view/projection/capabilities.js';
 import { Presenter, type ReplayOptions } from '../../src/domain/view/projection/presenter.js';
+import { MemoryUpdateSink } from './memory-update-sink.js';
 
 const BARE_EDITOR = {
   terminal: false,

@@ -131,11 +131,11 @@ const HostStatus = z.object({
 });
 export type HostStatus = z.infer<typeof HostStatus>;
 
-/** The client's name for one hold on one session. */
-const seat = { seat: text };
+/** The client's name for one opening of a session, which lasts no longer than its link. */
+const subscription = { subscriptionId: text };
 
 const OpenParams = z.object({
-  ...seat,
+  ...subscription,
   clientId: text,
   request: OpenRequestSchema,
   environment: EnvironmentSchema,
@@ -169,20 +169,24 @@ export const SET_TITLE = method('session/title', z.object({ sessionId: text, tit
 export const DELETE = action('session/delete', z.object({ sessionId: text }));
 
 export const NEXT = method(
-  'seat/next',
-  z.object({ ...seat, after: count, waitSeconds: z.number() }),
+  'session/next',
+  z.object({ ...subscription, after: count, waitSeconds: z.number() }),
   Batch.nullable(),
 );
 export const READ = method(
-  'seat/read',
-  z.object({ ...seat, after: count, upTo: count }),
+  'session/read',
+  z.object({ ...subscription, after: count, upTo: count }),
   z.array(Stored),
 );
-export const READY = action('seat/ready', z.object(seat));
-export const UPLOAD = method('seat/upload', z.object({ ...seat, content: ContentPart }), text);
+export const READY = action('session/ready', z.object(subscription));
+export const UPLOAD = method(
+  'session/upload',
+  z.object({ ...subscription, content: ContentPart }),
+  text,
+);
 export const SUBMIT = method(
-  'seat/submit',
-  z.object({ ...seat, submission: SubmissionSchema }),
+  'session/submit',
+  z.object({ ...subscription, submission: SubmissionSchema }),
   AdmissionSchema,
 );
 export const QUERY = method(
@@ -190,23 +194,29 @@ export const QUERY = method(
   z.object({ inputId: text }),
   z.union([AdmissionSchema, z.literal('not_found')]),
 );
-export const STOP = action('seat/stop', z.object({ ...seat, request: StopSchema }));
-export const STOP_SUBAGENT = action('seat/stop_subagent', z.object({ ...seat, agentId: text }));
+export const STOP = action('session/stop', z.object({ ...subscription, request: StopSchema }));
+export const STOP_SUBAGENT = action(
+  'session/stop_subagent',
+  z.object({ ...subscription, agentId: text }),
+);
 export const ANSWER = action(
-  'seat/answer',
-  z.object({ ...seat, interactionId: text, answer: Answer }),
+  'session/answer',
+  z.object({ ...subscription, interactionId: text, answer: Answer }),
 );
 export const CONFIGURE = method(
-  'seat/configure',
-  z.object({ ...seat, optionId: text, value: text }),
+  'session/configure',
+  z.object({ ...subscription, optionId: text, value: text }),
   Options,
 );
-export const CLOSE = action('seat/close', z.object({ ...seat, turnId: text.optional() }));
-export const DETACH = action('seat/detach', z.object(seat));
+export const CLOSE = action(
+  'session/close',
+  z.object({ ...subscription, turnId: text.optional() }),
+);
+export const DETACH = action('session/detach', z.object(subscription));
 export const OUTPUT = action('terminal/output', Command.extend({ text, reset: z.boolean() }));
 
 // From host to client.
-export const TURN = action('seat/turn', z.object({ ...seat, turnId: text.optional() }));
+export const TURN = action('session/turn', z.object({ ...subscription, turnId: text.optional() }));
 export const READ_FILE = method('file/read', z.object(file), text.nullable());
 export const READ_PAGE = method(
   'file/read_page',

@@ -1,16 +1,16 @@
 import { describe, expect, test } from '@jest/globals';
 import { PROJECT } from '../../support/core.js';
-import { createOffice } from './desk.js';
+import { createMemoryHost } from './memory-host.js';
 import type { Frame } from './network.js';
 
-const isStart = ({ method, isResponse }: Frame) => method === 'seat/submit' && !isResponse;
-const isAdmission = ({ method, isResponse }: Frame) => method === 'seat/submit' && isResponse;
+const isStart = ({ method, isResponse }: Frame) => method === 'session/submit' && !isResponse;
+const isAdmission = ({ method, isResponse }: Frame) => method === 'session/submit' && isResponse;
 
 describe('a start whose answer is lost', () => {
   test.each(['drop', 'cut'] as const)('is asked about and never resent (%s)', async (fate) => {
-    const { model, network, desk, clock } = createOffice();
-    const editor = await desk();
-    await desk(editor.sessionId);
+    const { model, network, openClient, clock } = createMemoryHost();
+    const editor = await openClient();
+    await openClient(editor.sessionId);
 
     model.script = ['Once.'];
     network.once(fate, isAdmission);
@@ -20,14 +20,14 @@ describe('a start whose answer is lost', () => {
 
     expect(await outcome).toBe('end_turn');
     expect(editor.screen.text()).toBe('Once.');
-    expect(network.requests('seat/submit')).toHaveLength(1);
+    expect(network.requests('session/submit')).toHaveLength(1);
     expect(network.requests('input/query')).toHaveLength(1);
     expect(model.requests).toHaveLength(1);
   });
 
   test('fails as not admitted if the host never had it, and the next one works', async () => {
-    const { model, network, desk } = createOffice();
-    const editor = await desk();
+    const { model, network, openClient } = createMemoryHost();
+    const editor = await openClient();
 
     model.script = ['Second.'];
     network.once('cut', isStart);
@@ -38,8 +38,8 @@ describe('a start whose answer is lost', () => {
   });
 
   test('has an unknown outcome after five unanswered queries of a second each', async () => {
-    const { network, desk, clock } = createOffice();
-    const editor = await desk();
+    const { network, openClient, clock } = createMemoryHost();
+    const editor = await openClient();
     let outcome: string | undefined;
 
     network.fate = () => 'drop';
@@ -51,12 +51,12 @@ describe('a start whose answer is lost', () => {
     await clock.advance(1);
     expect(outcome).toBe('outcome_unknown');
     expect(network.requests('input/query')).toHaveLength(5);
-    expect(network.requests('seat/submit')).toHaveLength(1);
+    expect(network.requests('session/submit')).toHaveLength(1);
   });
 
   test('is still answered as cancelled on a cancel', async () => {
-    const { network, desk, clock } = createOffice();
-    const editor = await desk();
+    const { network, openClient, clock } = createMemoryHost();
+    const editor = await openClient();
 
     network.fate = () => 'drop';
 
@@ -69,8 +69,8 @@ describe('a start whose answer is lost', () => {
   });
 
   test("hides none of the others' turns after it was cancelled", async () => {
-    const { model, network, desk, clock } = createOffice();
-    const editor = await desk();
+    const { model, network, openClient, clock } = createMemoryHost();
+    const editor = await openClient();
 
     network.fate = () => 'drop';
     void editor.prompt();
@@ -81,7 +81,7 @@ describe('a start whose answer is lost', () => {
     network.fate = () => undefined;
     await clock.advance(20_000);
 
-    const other = await desk(editor.sessionId);
+    const other = await openClient(editor.sessionId);
 
     model.script = ['Theirs.'];
     await other.prompt();
@@ -92,14 +92,14 @@ describe('a start whose answer is lost', () => {
 });
 
 test('a stop that never reaches the host is logged, and its prompt is cancelled', async () => {
-  const { model, network, desk, clock } = createOffice();
-  const editor = await desk();
+  const { model, network, openClient, clock } = createMemoryHost();
+  const editor = await openClient();
 
   model.script = [[{ hang: true }]];
   const outcome = editor.prompt();
   await clock.settle();
 
-  network.fate = ({ method }) => (method === 'seat/stop' ? 'cut' : undefined);
+  network.fate = ({ method }) => (method === 'session/stop' ? 'cut' : undefined);
   editor.cancel();
   await clock.advance(2000);
 
@@ -111,28 +111,28 @@ describe('a linked file', () => {
   const link = [{ type: 'link' as const, uri: `file://${PROJECT}/a.txt`, name: 'a.txt' }];
 
   async function withFile() {
-    const office = createOffice();
+    const fakes = createMemoryHost();
     const { signal } = new AbortController();
 
-    await office.filesFor(office.limits).write(`${PROJECT}/a.txt`, 'plums\n', signal);
-    office.model.script = ['Read.'];
+    await fakes.filesFor(fakes.limits).write(`${PROJECT}/a.txt`, 'plums\n', signal);
+    fakes.model.script = ['Read.'];
 
-    return { ...office, editor: await office.desk() };
+    return { ...fakes, editor: await fakes.openClient() };
   }
 
   test('is uploaded before the start, which only names it', async () => {
     const { editor, network, model } = await withFile();
 
     expect(await editor.prompt(link)).toBe('end_turn');
-    expect(network.requests('seat/upload')[0]!.text).toContain('plums');
-    expect(network.requests('seat/submit')[0]!.text).not.toContain('plums');
+    expect(network.requests('session/upload')[0]!.text).toContain('plums');
+    expect(network.requests('session/submit')[0]!.text).not.toContain('plums');
     expect(JSON.stringify(model.requests)).toContain('plums');
   });
 
   test('starts no turn if the prompt is cancelled during its upload', async () => {
     const { editor, network, settle } = await withFile();
 
-    network.once('drop', ({ method, isResponse }) => method === 'seat/upload' && isResponse);
+    network.once('drop', ({ method, isResponse }) => method === 'session/upload' && isResponse);
 
     const outcome = editor.prompt(link);
     await settle();
@@ -140,6 +140,6 @@ describe('a linked file', () => {
 
     expect(await outcome).toBe('cancelled');
     await settle();
-    expect(network.requests('seat/submit')).toEqual([]);
+    expect(network.requests('session/submit')).toEqual([]);
   });
 });

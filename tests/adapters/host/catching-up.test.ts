@@ -1,10 +1,10 @@
 import { describe, expect, test } from '@jest/globals';
-import { Backlog } from '../../../src/adapters/host/server/backlog.js';
+import { EventBacklog } from '../../../src/adapters/host/server/served-subscription.js';
 import { Deferred } from '../../../src/domain/base/async.js';
 import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
 import type { RuntimePort, SessionHandle } from '../../../src/ports/runtime.js';
 import { calls, openOn } from '../../support/core.js';
-import { createOffice } from './desk.js';
+import { createMemoryHost } from './memory-host.js';
 
 const WRITES = calls('write_file', { path: 'a.txt', content: 'a' });
 const words = Array.from({ length: 300 }, (_, index) => `word${index} `);
@@ -18,28 +18,28 @@ function alterHandles(runtime: RuntimePort, faults: Partial<SessionHandle>) {
 
 describe('a slow client', () => {
   test('holds up nobody, and ends with the same transcript', async () => {
-    const { model, desk, settle, network } = createOffice({
+    const { model, openClient, settle, network } = createMemoryHost({
       hostBacklogBytes: 500,
       updateQueueItems: 4,
     });
-    const quick = await desk();
-    const slow = await desk(quick.sessionId);
+    const quick = await openClient();
+    const slow = await openClient(quick.sessionId);
 
     model.script = () => words.map((text) => ({ text }));
     slow.screen.pause();
 
     for (let turn = 0; turn < 5; turn += 1) expect(await quick.prompt()).toBe('end_turn');
 
-    const reads = network.requests('seat/read').length;
+    const reads = network.requests('session/read').length;
     slow.screen.resume();
     await settle();
 
-    expect(network.requests('seat/read').length).toBeGreaterThan(reads);
+    expect(network.requests('session/read').length).toBeGreaterThan(reads);
     expect(slow.screen.text()).toBe(words.join('').repeat(5));
   });
 
   test('is still asked what it has to answer', async () => {
-    const { model, network, settle } = createOffice({ hostBacklogEvents: 1 });
+    const { model, network, settle } = createMemoryHost({ hostBacklogEvents: 1 });
     const handle = await openOn(network.client());
     const types: string[] = [];
 
@@ -56,8 +56,8 @@ describe('a slow client', () => {
   });
 
   test('can stop a turn that it has not been shown yet', async () => {
-    const { model, desk, network, settle } = createOffice();
-    const editor = await desk();
+    const { model, openClient, network, settle } = createMemoryHost();
+    const editor = await openClient();
     const { sessionId } = editor;
     const handle = await openOn(network.client(), { target: { kind: 'existing', sessionId } });
 
@@ -70,7 +70,7 @@ describe('a slow client', () => {
   });
 
   test('costs the host no more than its backlog', () => {
-    const backlog = new Backlog(0, { ...DEFAULT_LIMITS, hostBacklogEvents: 10 });
+    const backlog = new EventBacklog(0, { ...DEFAULT_LIMITS, hostBacklogEvents: 10 });
 
     for (let seq = 1; seq <= 1000; seq += 1) backlog.add({ type: 'inbox_held', seq, at: 0 });
 
@@ -82,15 +82,15 @@ describe('a slow client', () => {
 });
 
 test('a client that joins during a reply has its text at once, and then each piece', async () => {
-  const { model, desk, settle } = createOffice();
-  const first = await desk();
+  const { model, openClient, settle } = createMemoryHost();
+  const first = await openClient();
   const gate = new Deferred();
 
   model.script = [[{ text: 'One ' }, { wait: gate.promise }, { text: 'two' }, { hang: true }]];
   void first.prompt();
   await settle();
 
-  const second = await desk(first.sessionId);
+  const second = await openClient(first.sessionId);
   await settle();
   expect(second.screen.text()).toBe('One ');
 
@@ -101,8 +101,8 @@ test('a client that joins during a reply has its text at once, and then each pie
 
 describe('after a cut link', () => {
   test('the prompt goes on, and nothing is shown twice', async () => {
-    const { model, desk, network, settle } = createOffice();
-    const editor = await desk();
+    const { model, openClient, network, settle } = createMemoryHost();
+    const editor = await openClient();
     const gate = new Deferred();
 
     model.script = [[{ text: 'One ' }, { wait: gate.promise }, { text: 'two.' }]];
@@ -116,14 +116,14 @@ describe('after a cut link', () => {
   });
 
   test('a question whose answer was lost is asked again', async () => {
-    const { model, desk, network, settle } = createOffice();
-    const editor = await desk();
+    const { model, openClient, network, settle } = createMemoryHost();
+    const editor = await openClient();
 
     model.script = [WRITES, 'Done.'];
     const outcome = editor.prompt();
     await settle();
 
-    network.fate = ({ method }) => (method === 'seat/answer' ? 'cut' : undefined);
+    network.fate = ({ method }) => (method === 'session/answer' ? 'cut' : undefined);
     editor.allow();
     await settle();
     network.fate = () => undefined;
@@ -134,21 +134,21 @@ describe('after a cut link', () => {
   });
 
   test('a stop that was lost is sent again, ahead of the next prompt', async () => {
-    const { model, desk, network, settle } = createOffice();
-    const editor = await desk();
+    const { model, openClient, network, settle } = createMemoryHost();
+    const editor = await openClient();
 
     model.script = [[{ hang: true }], 'Next.'];
     const first = editor.prompt();
     await settle();
 
-    network.once('cut', ({ method }) => method === 'seat/stop');
+    network.once('cut', ({ method }) => method === 'session/stop');
     editor.cancel();
 
     expect(await Promise.all([first, editor.prompt()])).toEqual(['cancelled', 'end_turn']);
   });
 
   test('a prompt that the session has forgotten fails rather than hangs', async () => {
-    const { network, clock } = createOffice();
+    const { network, clock } = createMemoryHost();
     const handle = await openOn(network.client());
     const events: unknown[] = [];
 
@@ -171,8 +171,8 @@ describe('after a cut link', () => {
   });
 
   test('a transcript that lacks what was announced prevents end_turn', async () => {
-    const { model, desk, network } = createOffice({ hostBacklogBytes: 10 });
-    const editor = await desk();
+    const { model, openClient, network } = createMemoryHost({ hostBacklogBytes: 10 });
+    const editor = await openClient();
 
     alterHandles(network.runtime, { transcript: async function* () {} });
     await editor.open(editor.sessionId);
@@ -184,8 +184,10 @@ describe('after a cut link', () => {
 
 describe('large events', () => {
   test('a large result is announced without its content, then fetched', async () => {
-    const { model, terminal, desk, network } = createOffice({ hostInlineResultBytes: 500 });
-    const editor = await desk();
+    const { model, terminal, openClient, network } = createMemoryHost({
+      hostInlineResultBytes: 500,
+    });
+    const editor = await openClient();
 
     terminal.on('dump', { output: `${'x'.repeat(1000)} the end` });
     model.script = [calls('run_command', { command: 'dump' }), 'Done.'];
@@ -197,15 +199,15 @@ describe('large events', () => {
   });
 
   test('history is read in bounded ranges, and an event beyond one comes abridged', async () => {
-    const { model, desk, network } = createOffice({ hostRangeBytes: 20_000 });
-    const editor = await desk();
+    const { model, openClient, network } = createMemoryHost({ hostRangeBytes: 20_000 });
+    const editor = await openClient();
 
     model.script = () => 'y'.repeat(15_000);
     await editor.prompt([{ type: 'image', mimeType: 'image/png', data: 'A'.repeat(40_000) }]);
     await editor.prompt();
 
-    const late = await desk(editor.sessionId);
-    const ranges = network.frames.filter((frame) => frame.method === 'seat/read');
+    const late = await openClient(editor.sessionId);
+    const ranges = network.frames.filter((frame) => frame.method === 'session/read');
 
     expect(late.screen.text()).toHaveLength(30_000);
     expect(late.screen.text('user')).toContain('too large to show');
@@ -213,8 +215,8 @@ describe('large events', () => {
   });
 
   test('a prompt beyond one frame is refused, and the link lives on', async () => {
-    const { model, desk, network } = createOffice({ hostFrameBytes: 50_000 });
-    const editor = await desk();
+    const { model, openClient, network } = createMemoryHost({ hostFrameBytes: 50_000 });
+    const editor = await openClient();
 
     model.script = ['Fine.'];
 
@@ -225,7 +227,7 @@ describe('large events', () => {
 });
 
 test('a setting is shown before it is answered', async () => {
-  const editor = await createOffice().desk();
+  const editor = await createMemoryHost().openClient();
 
   await editor.setMode('plan');
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
-import { serveEditors, offerOf } from '../../../src/adapters/host/client/served-editors.js';
-import { Peer } from '../../../src/adapters/host/peer.js';
+import { serveEditors, offerOf } from '../../../src/adapters/host/client/host-client.js';
+import { RpcChannel } from '../../../src/adapters/host/rpc-channel.js';
 import { RemoteEditor } from '../../../src/adapters/host/server/remote-editor.js';
 import { MemoryFileSystem } from '../../../src/adapters/memory/memory-file-system.js';
 import { MemoryTerminal } from '../../../src/adapters/memory/memory-terminal.js';
@@ -9,7 +9,7 @@ import type { EditorServices } from '../../../src/ports/runtime.js';
 import { fileSystemContract } from '../../../src/testing/file-system.js';
 import { CONTRACT_COMMANDS, terminalContract } from '../../../src/testing/terminal.js';
 import { calls, count, PROJECT } from '../../support/core.js';
-import { createOffice } from './desk.js';
+import { createMemoryHost } from './memory-host.js';
 import { Wire } from './network.js';
 
 const { signal } = new AbortController();
@@ -18,11 +18,11 @@ const filesIn = (port: FileSystemPort) => ({ files: { port, reads: true, writes:
 
 /** The services as the host has them. */
 function served(services: EditorServices) {
-  const office = createOffice();
-  const wire = new Wire(office.network);
-  const host = new Peer(wire.end('host'), office);
-  const client = new Peer(wire.end('client'), office);
-  const editor = new RemoteEditor(host, office.ids, async () => {});
+  const fakes = createMemoryHost();
+  const wire = new Wire(fakes.network);
+  const host = new RpcChannel(wire.end('host'), fakes);
+  const client = new RpcChannel(wire.end('client'), fakes);
+  const editor = new RemoteEditor(host, fakes.ids, async () => {});
 
   serveEditors(client, () => services);
   host.start();
@@ -76,10 +76,10 @@ describe("an editor's terminal, seen from the host", () => {
   });
 
   test('is named only to its own editor', async () => {
-    const { model, desk, clock } = createOffice();
+    const { model, openClient, clock } = createMemoryHost();
     const terminal = new MemoryTerminal({ embedded: true }).on('make', { output: 'built' });
-    const editor = await desk(undefined, { terminal });
-    const other = await desk(editor.sessionId, { terminal: new MemoryTerminal() });
+    const editor = await openClient(undefined, { terminal });
+    const other = await openClient(editor.sessionId, { terminal: new MemoryTerminal() });
 
     model.script = [calls('run_command', { command: 'make' }), 'Done.'];
     await editor.setMode('yolo');
@@ -93,9 +93,9 @@ describe("an editor's terminal, seen from the host", () => {
   });
 
   test('is released with a lost link, and nothing runs elsewhere instead', async () => {
-    const { model, desk, network, clock, terminal: local } = createOffice();
+    const { model, openClient, network, clock, terminal: local } = createMemoryHost();
     const terminal = new MemoryTerminal().on('serve', () => {});
-    const editor = await desk(undefined, { terminal });
+    const editor = await openClient(undefined, { terminal });
 
     model.script = [
       calls('run_command', { command: 'serve' }),
@@ -116,10 +116,10 @@ describe("an editor's terminal, seen from the host", () => {
 });
 
 test("the turn that a background command's report starts has its starter's terminal", async () => {
-  const { model, desk, settle } = createOffice();
+  const { model, openClient, settle } = createMemoryHost();
   const [opener, starter] = [new MemoryTerminal(), new MemoryTerminal()];
-  const { sessionId } = await desk(undefined, { terminal: opener });
-  const editor = await desk(sessionId, { terminal: starter });
+  const { sessionId } = await openClient(undefined, { terminal: opener });
+  const editor = await openClient(sessionId, { terminal: starter });
 
   starter.on('build', () => {});
   model.script = [

@@ -1,12 +1,12 @@
 import { describe, expect, test } from '@jest/globals';
 import { Deferred } from '../../../src/domain/base/async.js';
 import { calls, count, createCore, openOn, PROJECT } from '../../support/core.js';
-import { createOffice, Desk } from './desk.js';
+import { createMemoryHost, TestClient } from './memory-host.js';
 
 describe('when the host dies', () => {
   test('the prompt fails, and the next starts a new host with no load', async () => {
-    const { model, desk, network, settle, killHost } = createOffice();
-    const editor = await desk();
+    const { model, openClient, network, settle, killHost } = createMemoryHost();
+    const editor = await openClient();
 
     model.script = [[{ text: 'Shown but not stored. ' }, { hang: true }], 'Back.'];
     const outcome = editor.prompt('Remember plums.');
@@ -23,8 +23,8 @@ describe('when the host dies', () => {
   });
 
   test('a reply of which less was stored than shown does not fail the next prompt', async () => {
-    const { model, desk, clock, killHost } = createOffice();
-    const editor = await desk();
+    const { model, openClient, clock, killHost } = createMemoryHost();
+    const editor = await openClient();
     const gate = new Deferred();
 
     model.script = [
@@ -42,9 +42,9 @@ describe('when the host dies', () => {
   });
 
   test('cards end, dialogs go, and a watcher is told', async () => {
-    const { model, desk, settle, killHost } = createOffice();
-    const editor = await desk();
-    const watcher = await desk(editor.sessionId);
+    const { model, openClient, settle, killHost } = createMemoryHost();
+    const editor = await openClient();
+    const watcher = await openClient(editor.sessionId);
 
     model.script = [calls('write_file', { path: 'a.txt', content: 'a' })];
     void editor.prompt();
@@ -57,9 +57,9 @@ describe('when the host dies', () => {
   });
 
   test('a watcher starts no host, but joins the next and can stop its turn', async () => {
-    const { model, desk, network, clock, killHost } = createOffice();
-    const editor = await desk();
-    const watcher = await desk(editor.sessionId);
+    const { model, openClient, network, clock, killHost } = createMemoryHost();
+    const editor = await openClient();
+    const watcher = await openClient(editor.sessionId);
 
     await killHost();
     await clock.advance(60_000);
@@ -75,8 +75,8 @@ describe('when the host dies', () => {
   });
 
   test('a prompt that it never answered has an unknown outcome', async () => {
-    const { desk, network, settle, killHost } = createOffice();
-    const editor = await desk();
+    const { openClient, network, settle, killHost } = createMemoryHost();
+    const editor = await openClient();
 
     network.fate = () => 'drop';
     const outcome = editor.prompt();
@@ -84,14 +84,14 @@ describe('when the host dies', () => {
     await killHost();
 
     expect(await outcome).toBe('outcome_unknown');
-    expect(network.requests('seat/submit')).toHaveLength(1);
+    expect(network.requests('session/submit')).toHaveLength(1);
   });
 
   test('a new session that it never answered is asked of the next host', async () => {
-    const { desk, network, settle, killHost } = createOffice();
+    const { openClient, network, settle, killHost } = createMemoryHost();
 
     network.once('drop', ({ method }) => method === 'session/open');
-    const opening = desk();
+    const opening = openClient();
     await settle();
     await killHost();
 
@@ -100,8 +100,8 @@ describe('when the host dies', () => {
   });
 
   test('a cancel starts no host, and a load replaces the old attachment', async () => {
-    const { model, desk, network, settle, killHost } = createOffice();
-    const editor = await desk();
+    const { model, openClient, network, settle, killHost } = createMemoryHost();
+    const editor = await openClient();
 
     await killHost();
     editor.cancel();
@@ -115,11 +115,11 @@ describe('when the host dies', () => {
 });
 
 test('one host is never asked twice for a new session', async () => {
-  const { desk, network } = createOffice();
+  const { openClient, network } = createMemoryHost();
 
   network.once('cut', ({ method, isResponse }) => method === 'session/open' && isResponse);
 
-  await expect(desk()).rejects.toMatchObject({ code: 'host_link_lost' });
+  await expect(openClient()).rejects.toMatchObject({ code: 'host_link_lost' });
   expect(network.requests('session/open')).toHaveLength(1);
 });
 
@@ -136,11 +136,11 @@ test('a client that joins from another folder is told where the session works', 
 
 describe('shutdown waits for no host', () => {
   test('while an attachment hydrates', async () => {
-    const { desk, adapters, network, settle } = createOffice();
-    const { sessionId } = await desk();
-    const late = new Desk(adapters, network.client());
+    const { openClient, adapters, network, settle } = createMemoryHost();
+    const { sessionId } = await openClient();
+    const late = new TestClient(adapters, network.client());
 
-    network.fate = ({ method }) => (method === 'seat/read' ? 'drop' : undefined);
+    network.fate = ({ method }) => (method === 'session/read' ? 'drop' : undefined);
     const opening = late.open(sessionId).catch((error) => error);
     await settle();
     await late.connection.disconnect();
@@ -149,8 +149,8 @@ describe('shutdown waits for no host', () => {
   });
 
   test('while an attachment reconnects', async () => {
-    const { desk, network, settle } = createOffice();
-    const editor = await desk();
+    const { openClient, network, settle } = createMemoryHost();
+    const editor = await openClient();
 
     network.fate = () => 'drop';
     network.cutAll();
@@ -164,7 +164,7 @@ describe('shutdown waits for no host', () => {
 
 describe('the host', () => {
   test('exits 30 s after its last client and turn', async () => {
-    const { model, network, clock } = createOffice();
+    const { model, network, clock } = createMemoryHost();
     const client = network.client();
     const handle = await openOn(client);
     const gate = new Deferred();
@@ -187,20 +187,29 @@ describe('the host', () => {
   });
 
   test('keeps a quiet link open', async () => {
-    const { desk, network, clock } = createOffice();
+    const { openClient, network, clock } = createMemoryHost();
 
-    await desk();
+    await openClient();
     await clock.advance(300_000);
 
     expect(network.wires).toHaveLength(1);
   });
 
   test('explains that it is another version', async () => {
-    const { network } = createOffice();
+    const { network } = createMemoryHost();
 
     await expect(network.client('2.0.0').list({})).rejects.toMatchObject({
       code: 'host_version',
       message: expect.stringMatching(/1\.0\.0.*2\.0\.0.*berth host stop/),
+    });
+  });
+
+  test('tells an outdated client to restart', async () => {
+    const { network } = createMemoryHost();
+
+    await expect(network.client('0.10.0').list({})).rejects.toMatchObject({
+      code: 'host_version',
+      message: expect.stringMatching(/1\.0\.0.*0\.10\.0.*upgraded, so restart it/),
     });
   });
 });

@@ -1,13 +1,16 @@
 import { describe, expect, test } from '@jest/globals';
-import { Peer } from '../../../src/adapters/host/peer.js';
 import { CANCEL, SET_TITLE } from '../../../src/adapters/host/protocol.js';
-import { Admissions } from '../../../src/adapters/host/server/admissions.js';
-import { Backlog } from '../../../src/adapters/host/server/backlog.js';
-import { announced, rangeOf } from '../../../src/adapters/host/server/transit.js';
+import { RpcChannel } from '../../../src/adapters/host/rpc-channel.js';
+import { Admissions } from '../../../src/adapters/host/server/client-connection.js';
+import {
+  withoutLargeResult,
+  EventBacklog,
+  rangeOf,
+} from '../../../src/adapters/host/server/served-subscription.js';
 import type { StoredEvent } from '../../../src/domain/base/events/session-event.js';
 import { DEFAULT_LIMITS, type Limits } from '../../../src/domain/base/limits.js';
 import { approximateSize } from '../../../src/domain/base/text/size.js';
-import { createOffice } from './desk.js';
+import { createMemoryHost } from './memory-host.js';
 import { Wire } from './network.js';
 
 const NEVER = () => new Promise<never>(() => {});
@@ -26,10 +29,10 @@ const delta = (seq: number, text: string): StoredEvent => ({
 
 /** Two ends of a link, of which the host's answers a title as it is told to. */
 function linked(limits: Partial<Limits>, answer: (title: string) => string | Promise<string>) {
-  const office = createOffice(limits);
-  const wire = new Wire(office.network);
-  const host = new Peer(wire.end('host'), office);
-  const client = new Peer(wire.end('client'), office);
+  const fakes = createMemoryHost(limits);
+  const wire = new Wire(fakes.network);
+  const host = new RpcChannel(wire.end('host'), fakes);
+  const client = new RpcChannel(wire.end('client'), fakes);
 
   host.serve(SET_TITLE, ({ title }) => answer(title));
   host.start();
@@ -38,7 +41,7 @@ function linked(limits: Partial<Limits>, answer: (title: string) => string | Pro
   const ask = (title = '', seconds?: number) =>
     client.request(SET_TITLE, { sessionId: 's', title }, { seconds }).catch(({ code }) => code);
 
-  return { ...office, host, client, ask };
+  return { ...fakes, host, client, ask };
 }
 
 describe('a link', () => {
@@ -87,10 +90,10 @@ describe('a link', () => {
   });
 
   test('is closed by the host if no hello comes in time', async () => {
-    const { network, clock, desk } = createOffice();
+    const { network, clock, openClient } = createMemoryHost();
     const wire = new Wire(network);
 
-    await desk();
+    await openClient();
     network.server!.accept(wire.end('host'));
 
     await clock.advance(19_999);
@@ -103,7 +106,7 @@ describe('a link', () => {
 
 describe('a host that takes links but never answers', () => {
   test('is tried five times for a request', async () => {
-    const { network, clock } = createOffice();
+    const { network, clock } = createMemoryHost();
 
     network.fate = () => 'drop';
     const listing = network.client().list({});
@@ -115,8 +118,8 @@ describe('a host that takes links but never answers', () => {
   });
 
   test('is tried five times before the running prompt fails', async () => {
-    const { network, clock, desk, model, settle } = createOffice();
-    const editor = await desk();
+    const { network, clock, openClient, model, settle } = createMemoryHost();
+    const editor = await openClient();
     let outcome: string | undefined;
 
     model.script = [[{ hang: true }]];
@@ -133,14 +136,14 @@ describe('a host that takes links but never answers', () => {
 });
 
 test('the last query about a lost start still settles it', async () => {
-  const { model, network, desk, clock } = createOffice();
-  const editor = await desk();
+  const { model, network, openClient, clock } = createMemoryHost();
+  const editor = await openClient();
 
   model.script = ['Once.'];
   network.fate = ({ method, isResponse }) => {
     const isEarlyQuery = method === 'input/query' && network.requests(method).length < 5;
 
-    return isResponse && (method === 'seat/submit' || isEarlyQuery) ? 'cut' : undefined;
+    return isResponse && (method === 'session/submit' || isEarlyQuery) ? 'cut' : undefined;
   };
 
   const outcome = editor.prompt();
@@ -164,7 +167,7 @@ test.each([{ hostBacklogEvents: 3 }, { hostBacklogBytes: 30 }])(
   'a backlog holds %j, and is dropped at one event more',
   (limits) => {
     const afterAdding = (count: number) => {
-      const backlog = new Backlog(0, limitsWith(limits));
+      const backlog = new EventBacklog(0, limitsWith(limits));
 
       for (let seq = 1; seq <= count; seq += 1) backlog.add(delta(seq, 'ten chars.'));
 
@@ -186,7 +189,8 @@ test('a result is announced whole up to its limit', () => {
     seq: 1,
     at: 0,
   };
-  const within = (size: number) => announced(result, limitsWith({ hostInlineResultBytes: size }));
+  const within = (size: number) =>
+    withoutLargeResult(result, limitsWith({ hostInlineResultBytes: size }));
 
   expect(within(approximateSize(result))).toEqual(result);
   expect(within(approximateSize(result) - 1)).toMatchObject({ content: [], contentOmitted: true });

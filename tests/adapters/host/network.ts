@@ -1,5 +1,5 @@
 import { HostClient } from '../../../src/adapters/host/client/host-client.js';
-import type { Link, LinkListener } from '../../../src/adapters/host/link.js';
+import type { Link, LinkListener } from '../../../src/adapters/host/rpc-channel.js';
 import { HostServer } from '../../../src/adapters/host/server/host-server.js';
 import type { Adapters } from '../../../src/composition/adapters.js';
 import { createRuntime } from '../../../src/composition/root-container.js';

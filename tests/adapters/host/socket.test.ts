@@ -3,8 +3,9 @@ import { chmodSync, existsSync, rmSync, statSync, symlinkSync, writeFileSync } f
 import { connect, type Socket } from 'node:net';
 import { dirname, join } from 'node:path';
 import { Duplex } from 'node:stream';
+import { setImmediate } from 'node:timers/promises';
 import { describe, expect, test } from '@jest/globals';
-import { HostPlace } from '../../../src/adapters/host/socket/host-place.js';
+import { HostPaths } from '../../../src/adapters/host/socket/host-paths.js';
 import { SocketLink } from '../../../src/adapters/host/socket/socket-link.js';
 import { socketHosts } from './sockets.js';
 
@@ -28,8 +29,8 @@ describe("the host's socket", () => {
     ['a short home', 'home'],
     ['a home too long for a socket', 'h'.repeat(120)],
   ])('is private, with %s', async (_name, folder) => {
-    const { place, client, listener } = await newHost({}, folder);
-    const address = place.address()!;
+    const { paths, client, listener } = await newHost({}, folder);
+    const address = (await paths.address())!;
 
     expect([modeOf(dirname(address)), modeOf(address)]).toEqual([0o700, 0o600]);
     expect(await client.list({})).toEqual({ sessions: [] });
@@ -39,17 +40,17 @@ describe("the host's socket", () => {
   });
 
   test('is the same however the home is spelled', async () => {
-    const { place } = await newHost({}, 'h'.repeat(120));
-    const alias = join(dirname(place.home), 'alias');
+    const { paths } = await newHost({}, 'h'.repeat(120));
+    const alias = join(dirname(paths.home), 'alias');
 
-    symlinkSync(place.home, alias);
+    symlinkSync(paths.home, alias);
 
-    expect(new HostPlace(alias).address()).toBe(place.address());
+    expect(await new HostPaths(alias).address()).toBe(await paths.address());
   });
 
   test.each(['socket', 'folder'])('is not used if others have access to its %s', async (what) => {
-    const { place, client } = await newHost();
-    const address = place.address()!;
+    const { paths, client } = await newHost();
+    const address = (await paths.address())!;
 
     chmodSync(what === 'socket' ? address : dirname(address), 0o777);
 
@@ -57,24 +58,25 @@ describe("the host's socket", () => {
   });
 
   test('is not used if it belongs to another user', async () => {
-    const { place } = await newHost();
+    const { paths } = await newHost();
     const { getuid } = process;
 
     process.getuid = () => getuid!() + 1;
 
     try {
-      expect(() => place.address()).toThrow('belongs to another user');
+      await expect(paths.address()).rejects.toThrow('belongs to another user');
     } finally {
       process.getuid = getuid;
     }
   });
 
   test('comes back after it has been removed', async () => {
-    const { place, core, client } = await newHost();
+    const { paths, core, client } = await newHost();
 
-    writeFileSync(place.hostLock, '');
-    rmSync(place.address()!);
+    writeFileSync(paths.hostLock, '');
+    rmSync((await paths.address())!);
     await core.clock.advance(2000);
+    while (!(await paths.address())) await setImmediate();
 
     expect(await client.list({})).toEqual({ sessions: [] });
   });
@@ -87,8 +89,8 @@ describe("the host's socket", () => {
     ['a frame out of turn', request('host/status', 2)],
     ['an oversized frame', framed('x'.repeat(10_001))],
   ])('closes only the link that sends %s', async (_name, bytes) => {
-    const { place, client, core } = await newHost({ hostFrameBytes: 10_000 });
-    const socket = connect(place.address()!).on('error', () => {});
+    const { paths, client, core } = await newHost({ hostFrameBytes: 10_000 });
+    const socket = connect((await paths.address())!).on('error', () => {});
 
     await client.connect();
     socket.resume().write(bytes);
@@ -99,8 +101,8 @@ describe("the host's socket", () => {
   });
 
   test('answers a frame of just the largest size', async () => {
-    const { place } = await newHost({ hostFrameBytes: 10_000 });
-    const socket = connect(place.address()!);
+    const { paths } = await newHost({ hostFrameBytes: 10_000 });
+    const socket = connect((await paths.address())!);
 
     socket.write(framed(request('host/status').subarray(4).toString().padEnd(10_000)));
 
@@ -126,8 +128,8 @@ describe("the host's socket", () => {
     ['session/list', { error: { code: -32601 } }],
     ['host/hello', { error: { data: { code: 'host_protocol' } } }],
   ])('answers %s, sent byte by byte before any hello', async (method, answer) => {
-    const { place } = await newHost();
-    const socket = connect(place.address()!);
+    const { paths } = await newHost();
+    const socket = connect((await paths.address())!);
 
     for (const byte of request(method))
       await new Promise((resolve) => socket.write(Buffer.of(byte), resolve));

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { afterEach } from '@jest/globals';
 import { HostClient } from '../../../src/adapters/host/client/host-client.js';
 import { HostServer } from '../../../src/adapters/host/server/host-server.js';
-import { HostPlace } from '../../../src/adapters/host/socket/host-place.js';
+import { HostPaths } from '../../../src/adapters/host/socket/host-paths.js';
 import { SocketDialer } from '../../../src/adapters/host/socket/socket-dialer.js';
 import { SocketListener } from '../../../src/adapters/host/socket/socket-listener.js';
 import { KernelLock } from '../../../src/adapters/local/store/kernel-lock.js';
@@ -22,11 +22,11 @@ export function socketHosts() {
   return async (limits: Partial<Limits> = {}, folder = 'home') => {
     const root = realpathSync(mkdtempSync(join(tmpdir(), 'berth-')));
     const core = createCore(limits, 'finish');
-    const place = new HostPlace(join(root, folder));
+    const paths = new HostPaths(join(root, folder));
     const server = new HostServer({ ...core, version: '1.0.0', pid: 7 });
-    const listener = new SocketListener(place, (link) => server.accept(link), core);
+    const listener = new SocketListener(paths, (link) => server.accept(link), core);
     const launch = () => Promise.reject(new Error('The host is already running.'));
-    const dialer = new SocketDialer({ ...core, place, locks: KernelLock, launch });
+    const dialer = new SocketDialer({ ...core, paths, locks: KernelLock, launch });
     const client = new HostClient({ ...core, dialer, version: '1.0.0' });
 
     cleanups.push(
@@ -36,9 +36,9 @@ export function socketHosts() {
       () => client.dispose(),
     );
 
-    place.prepare();
+    await paths.prepare();
     await listener.listen();
 
-    return { core, place, listener, client };
+    return { core, paths, listener, client };
   };
 }

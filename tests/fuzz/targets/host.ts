@@ -2,9 +2,9 @@ import assert from 'node:assert/strict';
 import type { Socket } from 'node:net';
 import { PassThrough } from 'node:stream';
 import fc from 'fast-check';
-import type { LinkListener } from '../../../src/adapters/host/link.js';
+import type { LinkListener } from '../../../src/adapters/host/rpc-channel.js';
 import { SocketLink } from '../../../src/adapters/host/socket/socket-link.js';
-import { createOffice } from '../../adapters/host/desk.js';
+import { createMemoryHost } from '../../adapters/host/memory-host.js';
 import type { Json } from '../../support/editor.js';
 import {
   changed,
@@ -45,31 +45,31 @@ const framing = target('host framing', 1, stream, ({ frames, flip, size }) => {
 
 /** A host in which one editor has had a turn. */
 async function afterOneTurn() {
-  const office = createOffice();
-  office.model.script = () => 'Done.';
+  const fakes = createMemoryHost();
+  fakes.model.script = () => 'Done.';
 
-  const desk = await office.desk();
-  assert.equal(await desk.prompt(), 'end_turn');
-  await desk.setMode('plan');
+  const client = await fakes.openClient();
+  assert.equal(await client.prompt(), 'end_turn');
+  await client.setMode('plan');
 
-  return { office, desk };
+  return { fakes, client };
 }
 
 const damage = fc.record({ shuffles, changes, flip: flips });
 
 /** That editor's own frames come again, damaged, over a link of their own. */
 const frames = target('host frames', 0.1, damage, async (input) => {
-  const { office, desk } = await afterOneTurn();
+  const { fakes, client } = await afterOneTurn();
   const answers: Json[] = [];
   let listener: LinkListener | undefined;
 
-  const recorded = office.network.frames
+  const recorded = fakes.network.frames
     .filter(({ to }) => to === 'host')
     .map(({ text }) => JSON.parse(text));
   const numbered = shuffled(recorded, input.shuffles).map((it, at) => ({ ...it, frame: at + 1 }));
   const text = changed(numbered, input.changes).map(JSON.stringify).join('\n');
 
-  office.network.server!.accept({
+  fakes.network.server!.accept({
     listen: (given) => (listener = given),
     send: (frame) => answers.push(JSON.parse(frame)),
     close() {},
@@ -77,7 +77,7 @@ const frames = target('host frames', 0.1, damage, async (input) => {
 
   for (const frame of flipped(text, input.flip).toString().split('\n')) {
     listener?.onFrame(frame);
-    await office.settle();
+    await fakes.settle();
   }
 
   listener?.onClose();
@@ -86,9 +86,9 @@ const frames = target('host frames', 0.1, damage, async (input) => {
     answers.filter(({ error }) => error?.data?.code === 'internal'),
     [],
   );
-  assert.equal(await (await office.desk()).prompt(), 'end_turn', 'Others are still served.');
+  assert.equal(await (await fakes.openClient()).prompt(), 'end_turn', 'Others are still served.');
 
-  await desk.connection.disconnect();
+  await client.connection.disconnect();
 });
 
 export const HOST_TARGETS = [framing, frames];

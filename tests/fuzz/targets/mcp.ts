@@ -21,7 +21,7 @@ import {
   garblings,
 } from '../mutations.js';
 import { assertNoSlip, target, textTargets } from '../target.js';
-import { workplace } from '../workplace.js';
+import { createTestSession } from '../test-session.js';
 
 const SCHEMA = {
   type: 'object',
@@ -131,14 +131,14 @@ async function callTool(server: McpServer, ways: Partial<SdkConnectionOptions>) 
   });
   const mcpServers = [server];
   const configurations = new MemoryConfiguration({ model: SCRIPTED_MODEL.id, limits, mcpServers });
-  const { office, desk, prompt, leave } = workplace({ mcpFor: () => mcp, configurations });
+  const { fakes, client, prompt, leave } = createTestSession({ mcpFor: () => mcp, configurations });
 
-  office.model.script = [[{ tool: { name: 'mcp__s__t', args: { a_b: [] } } }], 'Done.'];
-  await desk.open();
+  fakes.model.script = [[{ tool: { name: 'mcp__s__t', args: { a_b: [] } } }], 'Done.'];
+  await client.open();
 
   assert.equal(await prompt('Go.'), 'end_turn');
   assert.equal(await prompt('/mcp'), 'end_turn');
-  assertNoSlip([office.model.requests, desk.screen.ofType('chunk')]);
+  assertNoSlip([fakes.model.requests, client.screen.ofType('chunk')]);
   await leave();
 }
 

@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { readLog } from '../../../src/adapters/local/store/read-log.js';
 import { changed, changes, flipped, flips, shuffled, shuffles } from '../mutations.js';
 import { inScratchFolder, target, textTargets, unlessRefused } from '../target.js';
-import { workplace } from '../workplace.js';
+import { createTestSession } from '../test-session.js';
 
 const [HEADER, ...LINES] = readFileSync('tests/samples/session-format-1.jsonl', 'utf8')
   .trim()
@@ -37,17 +37,17 @@ const log = target('session log', 0.2, damage, async (input) => {
   const stored = await readAsLog(flipped([HEADER, ...lines, ''].join('\n'), input.flip));
   if (!stored) return;
 
-  const { office, desk, prompt, leave } = workplace();
+  const { fakes, client, prompt, leave } = createTestSession();
 
-  await (await office.store.create('session_old', stored.events)).close();
-  await desk.open('session_old');
+  await (await fakes.store.create('session_old', stored.events)).close();
+  await client.open('session_old');
 
   // Work that was cut off ends first. It may fail, since the log may name any model.
   assert.notEqual(await prompt('Hello.'), 'internal');
-  await desk.connection.configure('session_old', 'model', 'scripted/model');
+  await client.connection.configure('session_old', 'model', 'scripted/model');
 
   assert.equal(await prompt('Go on.'), 'end_turn');
-  assert.match(JSON.stringify(office.model.requests.at(-1)?.messages), /Go on\./);
+  assert.match(JSON.stringify(fakes.model.requests.at(-1)?.messages), /Go on\./);
 
   for (const command of ['/cost', '/context', '/status', '/undo', '/export'])
     assert.notEqual(await prompt(command), 'internal', command);
@@ -76,10 +76,10 @@ const commands = textTargets({
   ],
 
   async read(text) {
-    const { office, desk, prompt, leave } = workplace();
+    const { fakes, client, prompt, leave } = createTestSession();
 
-    office.tree.addFile('/project/.berth/commands/mine.md', 'Do $ARGUMENTS, $ARGUMENTS.');
-    await desk.open();
+    fakes.tree.addFile('/project/.berth/commands/mine.md', 'Do $ARGUMENTS, $ARGUMENTS.');
+    await client.open();
     await prompt('Hello.');
 
     // The terminal here runs nothing, so a line of shell would wait for ever.

@@ -9,7 +9,7 @@ import { PageCutter, pageOf } from '../../../src/domain/workspace/page-cutter.js
 import { replaceText } from '../../../src/domain/workspace/replace-text.js';
 import { chunkSizes, garbled, garblings, textsLike } from '../mutations.js';
 import { assertNoSlip, target, textTargets, unlessRefused } from '../target.js';
-import { workplace } from '../workplace.js';
+import { createTestSession } from '../test-session.js';
 
 const FILES = ['one “two”  \r\nthree\r\n\r\n', '\tif (a) {\n\t\tb’s 😀\r}\n'];
 
@@ -34,16 +34,16 @@ const CALLS = Object.entries({
 const calls = fc.tuple(fc.constantFrom(...CALLS), garblings);
 
 const toolArguments = target('tool arguments', 0.3, calls, async ([{ name, args }, garbling]) => {
-  const { office, desk, prompt, leave } = workplace({ webFor: () => new MemoryWeb() });
+  const { fakes, client, prompt, leave } = createTestSession({ webFor: () => new MemoryWeb() });
   const tool = { name, args: garbled(args, garbling) };
 
-  office.tree.addFile('/project/a.txt', FILES[0]);
-  office.tree.addFile('/project/.agents/skills/tidy/SKILL.md', '---\ndescription: a\n---\nb');
-  office.model.script = (_request, index) => (index === 0 ? [{ tool }] : 'Done.');
-  await desk.open();
+  fakes.tree.addFile('/project/a.txt', FILES[0]);
+  fakes.tree.addFile('/project/.agents/skills/tidy/SKILL.md', '---\ndescription: a\n---\nb');
+  fakes.model.script = (_request, index) => (index === 0 ? [{ tool }] : 'Done.');
+  await client.open();
 
   assert.equal(await prompt('Go.'), 'end_turn');
-  assertNoSlip(office.model.requests);
+  assertNoSlip(fakes.model.requests);
   await leave();
 });
 

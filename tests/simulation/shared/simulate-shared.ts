@@ -3,7 +3,7 @@ import type { ScriptedStep } from '../../../src/adapters/memory/scripted-model.j
 import { memoryAdapters } from '../../../src/composition/memory-adapters.js';
 import { Failure } from '../../../src/domain/base/failure.js';
 import type { Limits } from '../../../src/domain/base/limits.js';
-import { Desk } from '../../adapters/host/desk.js';
+import { TestClient } from '../../adapters/host/memory-host.js';
 import { Network } from '../../adapters/host/network.js';
 import { PROJECT } from '../../support/core.js';
 import { Random } from '../random.js';
@@ -26,7 +26,7 @@ class SharedRun {
   readonly adapters;
   readonly network;
   readonly witness;
-  readonly desks: Desk[];
+  readonly clients: TestClient[];
 
   private sessionId = '';
   private marks = 0;
@@ -52,7 +52,7 @@ class SharedRun {
     this.network = new Network(this.adapters);
     this.network.delay = (arrive) => scheduler.after(random.pick(delays), 'frame', arrive);
     this.witness = new Witness(this.adapters.store);
-    this.desks = [1, 2, 3].map(() => this.newDesk());
+    this.clients = [1, 2, 3].map(() => this.newClient());
 
     machine.tree.addFolder(PROJECT);
     machine.model.script = () => this.reply();
@@ -60,12 +60,12 @@ class SharedRun {
 
   async run() {
     const { random, network, witness } = this;
-    const [first, ...others] = this.desks;
+    const [first, ...others] = this.clients;
 
     this.ask('new', first!.open());
     await this.pass(20_000);
     this.sessionId = witness.sessionId = first!.sessionId;
-    for (const desk of others) this.load(desk);
+    for (const client of others) this.load(client);
     await this.pass(20_000);
 
     const lossRate = random.pick([0, 0.005, 0.03]);
@@ -80,7 +80,7 @@ class SharedRun {
     };
 
     for (let left = 5 + random.below(15); left > 0; left -= 1) {
-      this.perform(random.weighted(weights), random.pick(this.desks));
+      this.perform(random.weighted(weights), random.pick(this.clients));
       await this.pass(random.pick([0, 1, 20, 100, 1500]));
     }
 
@@ -93,44 +93,44 @@ class SharedRun {
   private async compare() {
     const { witness } = this;
 
-    for (const desk of this.desks) {
-      let outcome = await this.finish(this.prompt(desk));
+    for (const client of this.clients) {
+      let outcome = await this.finish(this.prompt(client));
 
       // It closed the session, or a load failed under it.
       if (outcome === 'unknown_session') {
-        await this.finish(desk.open(this.sessionId));
-        outcome = await this.finish(this.prompt(desk));
+        await this.finish(client.open(this.sessionId));
+        outcome = await this.finish(this.prompt(client));
       }
 
       witness.check(outcome === 'end_turn', 'all works once faults cease', outcome);
     }
 
-    const newcomer = this.newDesk();
+    const newcomer = this.newClient();
 
     await this.finish(newcomer.open(this.sessionId));
-    await witness.checkEnd(this.desks, newcomer, this.network.frames);
+    await witness.checkEnd(this.clients, newcomer, this.network.frames);
   }
 
-  private perform(operation: keyof typeof OPERATIONS, desk: Desk) {
+  private perform(operation: keyof typeof OPERATIONS, client: TestClient) {
     const { random, scheduler, network, sessionId } = this;
-    const { screen } = desk;
+    const { screen } = client;
 
-    this.trace(`${operation} by editor ${this.desks.indexOf(desk)}`);
+    this.trace(`${operation} by editor ${this.clients.indexOf(client)}`);
 
-    if (operation === 'prompt') this.ask('prompt', this.prompt(desk));
-    if (operation === 'cancel') desk.cancel();
+    if (operation === 'prompt') this.ask('prompt', this.prompt(client));
+    if (operation === 'cancel') client.cancel();
     if (operation === 'cut') random.pick(network.wires.slice(-4)).cut();
-    if (operation === 'load') this.load(desk);
+    if (operation === 'load') this.load(client);
 
     // The first cancel and the next turn may well reach the host before the second cancel does.
     if (operation === 'race') {
-      for (const each of this.desks) each.cancel();
-      this.ask('prompt', this.prompt(desk));
+      for (const each of this.clients) each.cancel();
+      this.ask('prompt', this.prompt(client));
     }
 
     if (operation === 'close') {
-      this.ask('close', desk.connection.close(sessionId));
-      this.load(desk);
+      this.ask('close', client.connection.close(sessionId));
+      this.load(client);
     }
 
     if (operation === 'stall') {
@@ -139,18 +139,18 @@ class SharedRun {
     }
   }
 
-  private async prompt(desk: Desk) {
+  private async prompt(client: TestClient) {
     const mark = `input${++this.marks}x`;
-    const outcome = await desk.prompt(mark);
+    const outcome = await client.prompt(mark);
 
     this.trace(`${mark} -> ${outcome}`);
-    await this.witness.answered(desk, mark, outcome);
+    await this.witness.answered(client, mark, outcome);
 
     return outcome;
   }
 
-  private load(desk: Desk) {
-    this.ask('load', desk.open(this.sessionId));
+  private load(client: TestClient) {
+    this.ask('load', client.open(this.sessionId));
   }
 
   private ask(label: string, request: Promise<unknown>) {
@@ -166,15 +166,15 @@ class SharedRun {
       .finally(() => this.witness.unanswered.delete(entry));
   }
 
-  private newDesk() {
-    const desk = new Desk(this.adapters, this.network.client());
+  private newClient() {
+    const client = new TestClient(this.adapters, this.network.client());
 
-    desk.dialog.onChoice = ({ dialog, reply }) =>
+    client.dialog.onChoice = ({ dialog, reply }) =>
       this.scheduler.after(this.random.pick([0, 300]), 'allows', () =>
         reply.resolve(dialog.options.find(({ kind }) => kind === 'allow_once')!.id),
       );
 
-    return desk;
+    return client;
   }
 
   private async *reply(): AsyncIterable<ScriptedStep> {

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { StoredEvent } from '../../../src/domain/base/events/session-event.js';
 import type { SessionStorePort } from '../../../src/ports/session-store.js';
-import type { Desk } from '../../adapters/host/desk.js';
+import type { TestClient } from '../../adapters/host/memory-host.js';
 import type { Frame } from '../../adapters/host/network.js';
 
 const CANCELLED = { stopReason: 'cancelled' };
@@ -28,9 +28,9 @@ export class Witness {
   }
 
   /** By `end_turn`, the editor has been shown every reply and result before the settlement. */
-  async answered(desk: Desk, mark: string, outcome: string) {
-    const { cards } = desk;
-    const text = desk.screen.text();
+  async answered(client: TestClient, mark: string, outcome: string) {
+    const { cards } = client;
+    const text = client.screen.text();
 
     this.outcomes.set(mark, outcome);
     this.check(outcome !== 'internal', 'every failure is typed', mark);
@@ -55,7 +55,7 @@ export class Witness {
     }
   }
 
-  async checkEnd(desks: readonly Desk[], newcomer: Desk, frames: readonly Frame[]) {
+  async checkEnd(clients: readonly TestClient[], newcomer: TestClient, frames: readonly Frame[]) {
     const { events } = await this.store.read(this.sessionId);
 
     for (const { label } of this.unanswered) this.check(false, 'every request is answered', label);
@@ -66,11 +66,11 @@ export class Witness {
       this.check(entriesOf(events, mark).length <= most, 'no turn starts twice', mark);
     }
 
-    for (const desk of desks) {
-      const [shown, replayed] = [desk, newcomer].map(({ screen }) => screen.text());
+    for (const client of clients) {
+      const [shown, replayed] = [client, newcomer].map(({ screen }) => screen.text());
 
       // Once a cancel has been answered without the host, what was left over is not shown.
-      if (JSON.stringify(desk.logger).includes('before its session did')) {
+      if (JSON.stringify(client.logger).includes('before its session did')) {
         const words = shown!.split(' ');
         const known = replayed!.split(' ').filter((word) => words.includes(word));
 
@@ -79,7 +79,7 @@ export class Witness {
       }
 
       this.check(shown === replayed, 'all end with the same text', `${shown} / ${replayed}`);
-      this.check(isDeepStrictEqual(desk.cards, newcomer.cards), 'all end with the same cards');
+      this.check(isDeepStrictEqual(client.cards, newcomer.cards), 'all end with the same cards');
     }
 
     this.checkStops(events, frames);
@@ -92,14 +92,18 @@ export class Witness {
         .filter((frame) => frame.method === method && !frame.isResponse)
         .map(({ text }) => JSON.parse(text).params);
 
-    const clientOf = new Map(sent('session/open').map(({ seat, clientId }) => [seat, clientId]));
-    const closers = new Set(sent('seat/close').map(({ seat }) => clientOf.get(seat)));
+    const clientOf = new Map(
+      sent('session/open').map(({ subscriptionId, clientId }) => [subscriptionId, clientId]),
+    );
+    const closers = new Set(
+      sent('session/close').map(({ subscriptionId }) => clientOf.get(subscriptionId)),
+    );
 
     const named = new Set([
-      ...sent('seat/stop').flatMap(({ request }) => [request.turnId, ...request.inputIds]),
-      ...sent('seat/close').map(({ turnId }) => turnId),
-      ...sent('seat/submit')
-        .filter(({ seat }) => closers.has(clientOf.get(seat)))
+      ...sent('session/stop').flatMap(({ request }) => [request.turnId, ...request.inputIds]),
+      ...sent('session/close').map(({ turnId }) => turnId),
+      ...sent('session/submit')
+        .filter(({ subscriptionId }) => closers.has(clientOf.get(subscriptionId)))
         .map(({ submission }) => submission.inputId),
     ]);
 

@@ -1,17 +1,17 @@
 // A Connection between a puppet runtime and an in-memory editor.
 import { CountingIds } from '../../../src/adapters/memory/counting-ids.js';
 import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
-import { MemoryDialog } from '../../../src/adapters/memory/memory-dialog.js';
 import { MemoryDisk } from '../../../src/adapters/memory/memory-disk.js';
 import { MemoryFileSystem } from '../../../src/adapters/memory/memory-file-system.js';
 import { MemoryLogger } from '../../../src/adapters/memory/memory-logger.js';
-import { MemoryUpdateSink } from '../../../src/adapters/memory/memory-update-sink.js';
 import type { Card } from '../../../src/domain/base/events/cards.js';
 import type { PromptPart } from '../../../src/domain/base/events/messages.js';
 import { DEFAULT_LIMITS, type Limits } from '../../../src/domain/base/limits.js';
 import { Connection, type OpenOptions } from '../../../src/domain/view/connection.js';
 import type { LinkSource } from '../../../src/domain/view/stage-links.js';
 import type { OpenTarget } from '../../../src/ports/runtime.js';
+import { MemoryDialog } from '../../support/memory-dialog.js';
+import { MemoryUpdateSink } from '../../support/memory-update-sink.js';
 import { PuppetRuntime } from '../../support/puppet-runtime.js';
 
 export const SESSION = 'session_1';

@@ -2,14 +2,14 @@ import { abortable, Deferred } from '../../../domain/base/async.js';
 import type { SessionEvent } from '../../../domain/base/events/session-event.js';
 import { Failure, isFailure } from '../../../domain/base/failure.js';
 import type { Limits } from '../../../domain/base/limits.js';
-import { LINK_LOST } from '../link.js';
 import { type Batch, NEXT, READ } from '../protocol.js';
-import type { Seat, Tether } from './tether.js';
-import type { Unfinished } from './unfinished.js';
+import { LINK_LOST } from '../rpc-channel.js';
+import type { PendingWork } from './pending-work.js';
+import type { Subscription, Resubscriber } from './resubscriber.js';
 
 interface EventStreamDependencies {
-  readonly tether: Tether;
-  readonly unfinished: Unfinished;
+  readonly resubscriber: Resubscriber;
+  readonly pending: PendingWork;
   readonly limits: Limits;
 }
 
@@ -24,8 +24,8 @@ function recordsMissing(): Failure {
 export class EventStream {
   /** Made here rather than by the host. They go first. */
   private own: SessionEvent[] = [];
-  /** A batch that waits while the stored events before it are read. Void with its seat. */
-  private waiting: { readonly seat: Seat; readonly batch: Batch } | undefined;
+  /** A batch that waits while the stored events before it are read. Void with its subscription. */
+  private waiting: { readonly subscription: Subscription; readonly batch: Batch } | undefined;
   private change = new Deferred();
 
   /** `watermark` is the last stored event that has been handed out. */
@@ -34,21 +34,21 @@ export class EventStream {
     private readonly dependencies: EventStreamDependencies,
   ) {}
 
-  /** Also wakes a reader that waits for a seat. */
+  /** Also wakes a reader that waits for a subscription. */
   insert(events: readonly SessionEvent[]): void {
     this.own.push(...events);
     this.change.resolve();
   }
 
   async next(): Promise<readonly SessionEvent[] | undefined> {
-    const { tether } = this.dependencies;
+    const { resubscriber } = this.dependencies;
 
-    while (!tether.signal.aborted) {
+    while (!resubscriber.signal.aborted) {
       try {
         const events = await this.step();
         if (events.length > 0) return events;
       } catch (error) {
-        if (isFailure(error, 'session_ended')) tether.end();
+        if (isFailure(error, 'session_ended')) resubscriber.end();
         else if (!isFailure(error, LINK_LOST)) throw error;
       }
     }
@@ -57,74 +57,77 @@ export class EventStream {
   }
 
   private async step(): Promise<readonly SessionEvent[]> {
-    const { tether, unfinished } = this.dependencies;
+    const { resubscriber, pending } = this.dependencies;
 
     if (this.own.length > 0) return this.own.splice(0);
 
     this.change = new Deferred();
 
     // Word of a lost host must not wait for the start of the next one.
-    const seat = await Promise.race([tether.current(), this.change.promise]);
+    const subscription = await Promise.race([resubscriber.current(), this.change.promise]);
 
-    if (!seat) {
-      await abortable(this.change.promise, tether.signal);
+    if (!subscription) {
+      await abortable(this.change.promise, resubscriber.signal);
 
       return [];
     }
 
-    const events = await this.pull(seat);
+    const events = await this.pull(subscription);
 
     this.watermark = events.findLast(({ seq }) => seq !== undefined)?.seq ?? this.watermark;
 
-    return [...this.own.splice(0), ...events.filter((event) => unfinished.follow(event))];
+    return [...this.own.splice(0), ...events.filter((event) => pending.follow(event))];
   }
 
-  private async pull(seat: Seat): Promise<readonly SessionEvent[]> {
-    const { tether, unfinished } = this.dependencies;
-    const wasWaiting = this.waiting?.seat === seat;
-    const batch = wasWaiting ? this.waiting?.batch : await this.poll(seat);
+  private async pull(subscription: Subscription): Promise<readonly SessionEvent[]> {
+    const { resubscriber, pending } = this.dependencies;
+    const wasWaiting = this.waiting?.subscription === subscription;
+    const batch = wasWaiting ? this.waiting?.batch : await this.poll(subscription);
 
     this.waiting = undefined;
 
     if (!batch) {
-      tether.end();
+      resubscriber.end();
 
       return [];
     }
 
     if (this.watermark < batch.watermark) {
-      this.waiting = { seat, batch };
+      this.waiting = { subscription, batch };
 
-      return this.catchUp(seat, batch.watermark);
+      return this.catchUp(subscription, batch.watermark);
     }
 
     // Only a poll that found nothing shows that no settlement is still on its way.
-    return batch.events.length > 0 || wasWaiting ? batch.events : unfinished.failOrphans();
+    return batch.events.length > 0 || wasWaiting ? batch.events : pending.failMissingInputs();
   }
 
-  private poll({ peer, id }: Seat): Promise<Batch | null> {
-    const { tether, unfinished, limits } = this.dependencies;
+  private poll({ channel, id }: Subscription): Promise<Batch | null> {
+    const { resubscriber, pending, limits } = this.dependencies;
     const seconds = limits.hostAnswerSeconds;
-    const waitSeconds = unfinished.hasOrphans ? limits.admissionQuerySeconds : seconds / 3;
+    const waitSeconds = pending.hasMissingInputs ? limits.admissionQuerySeconds : seconds / 3;
 
-    return peer.request(
+    return channel.request(
       NEXT,
-      { seat: id, after: this.watermark, waitSeconds },
-      { signal: tether.signal, seconds },
+      { subscriptionId: id, after: this.watermark, waitSeconds },
+      { signal: resubscriber.signal, seconds },
     );
   }
 
-  private async catchUp({ peer, id, opened }: Seat, upTo: number): Promise<SessionEvent[]> {
-    const { tether, limits } = this.dependencies;
+  private async catchUp(
+    { channel, id, opened }: Subscription,
+    upTo: number,
+  ): Promise<SessionEvent[]> {
+    const { resubscriber, limits } = this.dependencies;
     const after = this.watermark;
 
-    const range = await peer.request(
+    const range = await channel.request(
       READ,
-      { seat: id, after, upTo },
-      { signal: tether.signal, seconds: limits.hostAnswerSeconds },
+      { subscriptionId: id, after, upTo },
+      { signal: resubscriber.signal, seconds: limits.hostAnswerSeconds },
     );
 
-    // What was stored before this seat may have gaps, where a damaged record was skipped.
+    // What was stored before this subscription may have gaps, where a damaged record was skipped.
     const isWhole = range.every(
       ({ seq }, index) => seq <= opened.watermark || seq === (range[index - 1]?.seq ?? after) + 1,
     );

@@ -1,63 +1,73 @@
-import { abortable, KeyedSequencer } from '../../../domain/base/async.js';
+import { abortable, KeyedSequencer, reasonOf } from '../../../domain/base/async.js';
+import { Failure } from '../../../domain/base/failure.js';
 import type { Environment } from '../../../ports/configuration.js';
+import type { FileSystemPort } from '../../../ports/file-system.js';
 import type {
+  EditorServices,
   OpenRequest,
   RuntimeClient,
   RuntimePort,
   SessionHandle,
 } from '../../../ports/runtime.js';
 import type { SessionPage, SessionQuery } from '../../../ports/session-store.js';
-import { linkLost } from '../link.js';
-import type { Peer } from '../peer.js';
+import type { RunningCommand } from '../../../ports/terminal.js';
 import * as protocol from '../protocol.js';
-import type { Method } from '../protocol.js';
-import { type Greeted, HostLine, type HostLineDependencies } from './host-line.js';
+import type { Method, Offer, Owner } from '../protocol.js';
+import { linkLost, type RpcChannel } from '../rpc-channel.js';
+import {
+  type HostConnection,
+  HostConnector,
+  type HostConnectorDependencies,
+} from './host-connector.js';
 import { RemoteHandle } from './remote-handle.js';
-import { offerOf, serveEditors } from './served-editors.js';
-import type { Seat } from './tether.js';
+import type { Subscription } from './resubscriber.js';
 
-interface HostClientDependencies extends HostLineDependencies {
+interface HostClientDependencies extends HostConnectorDependencies {
   /** Makes an environment mean the same in another process, which runs in another folder. */
   readonly portable?: (environment: Environment) => Environment;
 }
 
 /** The runtime of the shared host, as seen from another process. */
 export class HostClient implements RuntimePort {
-  private readonly line: HostLine;
+  private readonly connector: HostConnector;
   private readonly clients = new Map<string, RuntimeClient>();
   /** By client and session. */
   private readonly handles = new Map<string, RemoteHandle>();
-  /** By seat. */
-  private readonly turns = new Map<string, Seat['turn']>();
+  /** By subscription. */
+  private readonly turns = new Map<string, Subscription['turn']>();
   private readonly operations = new KeyedSequencer();
 
   constructor(private readonly dependencies: HostClientDependencies) {
-    this.line = new HostLine(dependencies, (peer) => this.serve(peer));
+    this.connector = new HostConnector(dependencies, (channel) => this.serve(channel));
   }
 
   /** Finds or starts the host ahead of the first request. */
   async connect(): Promise<void> {
-    await this.line.findOrStart();
+    await this.connector.findOrStart();
   }
 
   open(request: OpenRequest, client: RuntimeClient, signal: AbortSignal): Promise<SessionHandle> {
-    const { line } = this;
+    const { connector } = this;
     const { target } = request;
     const asked = new Set<string>();
 
     const open = async (): Promise<SessionHandle> => {
-      const host = await abortable(line.findOrStart(), signal);
+      const host = await abortable(connector.findOrStart(), signal);
 
       // One host gets a new or a fork only once, since it would make a second session.
       if (target.kind !== 'existing' && asked.has(host.hostId)) throw linkLost();
       asked.add(host.hostId);
 
-      return this.hold(await this.seat(host, request, client, signal), request, client);
+      return this.createHandle(
+        await this.subscribe(host, request, client, signal),
+        request,
+        client,
+      );
     };
 
     return target.kind === 'new'
-      ? line.persist(open)
-      : this.operations.run(target.sessionId, () => line.persist(open));
+      ? connector.retrying(open)
+      : this.operations.run(target.sessionId, () => connector.retrying(open));
   }
 
   list(query: SessionQuery): Promise<SessionPage> {
@@ -77,35 +87,35 @@ export class HostClient implements RuntimePort {
   /** Leaves at once. The host and its work go on. */
   dispose(): void {
     for (const handle of this.handles.values()) void handle.detach();
-    this.line.close();
+    this.connector.close();
   }
 
-  private serve(peer: Peer): void {
-    serveEditors(peer, ({ clientId, sessionId }) => {
+  private serve(channel: RpcChannel): void {
+    serveEditors(channel, ({ clientId, sessionId }) => {
       return this.clients.get(clientId)?.services(sessionId) ?? {};
     });
 
-    peer.serve(protocol.TURN, ({ seat, turnId }) => {
-      const turn = this.turns.get(seat);
+    channel.serve(protocol.TURN, ({ subscriptionId, turnId }) => {
+      const turn = this.turns.get(subscriptionId);
 
       if (turn) turn.id = turnId;
     });
   }
 
-  private async seat(
-    host: Greeted,
+  private async subscribe(
+    host: HostConnection,
     request: OpenRequest,
     client: RuntimeClient,
     signal: AbortSignal,
-  ): Promise<Seat> {
+  ): Promise<Subscription> {
     const { ids, limits, portable } = this.dependencies;
     const { target } = request;
-    const id = ids.next('seat');
+    const id = ids.next('subscription');
     const turn = {};
     const forget = (): void => void this.turns.delete(id);
 
     const params = {
-      seat: id,
+      subscriptionId: id,
       clientId: client.id,
       request,
       environment: portable?.(client.environment) ?? client.environment,
@@ -117,19 +127,23 @@ export class HostClient implements RuntimePort {
 
     try {
       const seconds = limits.hostAnswerSeconds;
-      const opened = await host.peer.request(protocol.OPEN, params, { signal, seconds });
+      const opened = await host.channel.request(protocol.OPEN, params, { signal, seconds });
 
       return { ...host, id, opened, turn, forget };
     } catch (error) {
       // The host may have opened it just as the request was withdrawn.
-      host.peer.notify(protocol.DETACH, { seat: id });
+      host.channel.notify(protocol.DETACH, { subscriptionId: id });
       forget();
       throw error;
     }
   }
 
-  private hold(seat: Seat, first: OpenRequest, client: RuntimeClient): SessionHandle {
-    const { sessionId, cwd } = seat.opened;
+  private createHandle(
+    subscription: Subscription,
+    first: OpenRequest,
+    client: RuntimeClient,
+  ): SessionHandle {
+    const { sessionId, cwd } = subscription.opened;
     const key = `${client.id}/${sessionId}`;
 
     const again: OpenRequest = {
@@ -142,11 +156,11 @@ export class HostClient implements RuntimePort {
 
     void this.handles.get(key)?.detach();
 
-    const handle = new RemoteHandle(seat, {
+    const handle = new RemoteHandle(subscription, {
       ...this.dependencies,
-      line: this.line,
+      connector: this.connector,
       reopen: (host, signal) =>
-        this.operations.run(sessionId, () => this.seat(host, again, client, signal)),
+        this.operations.run(sessionId, () => this.subscribe(host, again, client, signal)),
       onEnd: () => this.handles.delete(key),
     });
 
@@ -158,10 +172,87 @@ export class HostClient implements RuntimePort {
   private request<Params, Result>(method: Method<Params, Result>, params: Params): Promise<Result> {
     const seconds = this.dependencies.limits.hostAnswerSeconds;
 
-    return this.line.persist(async () => {
-      const { peer } = await this.line.findOrStart();
+    return this.connector.retrying(async () => {
+      const { channel } = await this.connector.findOrStart();
 
-      return peer.request(method, params, { seconds });
+      return channel.request(method, params, { seconds });
     });
   }
+}
+
+export function offerOf({ files, terminal }: EditorServices): Offer {
+  return {
+    files: files && { reads: files.reads, writes: files.writes, pages: 'readPage' in files.port },
+    terminal: terminal !== undefined,
+  };
+}
+
+function offered<T>(service: T | undefined, what: string): T {
+  if (service !== undefined) return service;
+
+  throw new Failure('editor_gone', `The editor does not serve ${what}. Send the prompt again.`);
+}
+
+/** Lets the host use the editors' own files and terminals, for as long as the link lasts. */
+export function serveEditors(
+  channel: RpcChannel,
+  servicesOf: (owner: Owner) => EditorServices,
+): void {
+  serveFiles(channel, (owner) => offered(servicesOf(owner).files, 'files').port);
+  serveTerminals(channel, servicesOf);
+}
+
+function serveFiles(channel: RpcChannel, filesOf: (owner: Owner) => FileSystemPort): void {
+  channel.serve(
+    protocol.READ_FILE,
+    async ({ owner, path }, signal) => (await filesOf(owner).read(path, signal)) ?? null,
+  );
+
+  channel.serve(protocol.READ_PAGE, async ({ owner, path, range }, signal) => {
+    const page = await offered(filesOf(owner).readPage?.(path, range, signal), 'pages of files');
+
+    return page ?? null;
+  });
+
+  channel.serve(protocol.WRITE_FILE, ({ owner, path, text, encoding }, signal) =>
+    filesOf(owner).write(path, text, signal, encoding),
+  );
+}
+
+function serveTerminals(channel: RpcChannel, servicesOf: (owner: Owner) => EditorServices): void {
+  const commands = new Map<string, RunningCommand>();
+
+  const release = async (commandId: string): Promise<void> => {
+    const command = commands.get(commandId);
+
+    commands.delete(commandId);
+    await command?.release();
+  };
+
+  channel.serve(protocol.START_COMMAND, async ({ owner, commandId, ...request }, signal) => {
+    const onOutput = (text: string, reset: boolean): void =>
+      channel.notify(protocol.OUTPUT, { commandId, text, reset });
+
+    const terminal = offered(servicesOf(owner).terminal, 'terminals');
+    const running = await terminal.start({ ...request, onOutput }, signal);
+
+    commands.set(commandId, running);
+
+    if (signal.aborted) {
+      await release(commandId);
+      throw reasonOf(signal);
+    }
+
+    return { terminalId: running.terminalId };
+  });
+
+  channel.serve(
+    protocol.AWAIT_COMMAND,
+    ({ commandId }) => offered(commands.get(commandId), 'this command any more').exited,
+  );
+  channel.serve(protocol.KILL_COMMAND, ({ commandId }) => commands.get(commandId)?.kill());
+  channel.serve(protocol.RELEASE_COMMAND, ({ commandId }) => release(commandId));
+
+  // Nobody is left to read or to stop them.
+  channel.onClose(() => void Promise.allSettled([...commands.keys()].map(release)));
 }

@@ -1,11 +1,19 @@
 import { sessionEnded } from '../../../domain/agent/journal.js';
-import { abortable, onAbort, reasonOf, Sequencer } from '../../../domain/base/async.js';
+import {
+  abortable,
+  onAbort,
+  reasonOf,
+  Sequencer,
+  sleep,
+  withDeadline,
+} from '../../../domain/base/async.js';
 import type { Answer } from '../../../domain/base/events/interactions.js';
 import type { ContentPart } from '../../../domain/base/events/messages.js';
 import type { SessionEvent, StoredEvent } from '../../../domain/base/events/session-event.js';
 import type { SettingOption } from '../../../domain/base/events/values.js';
 import { Failure, isFailure } from '../../../domain/base/failure.js';
 import type { Limits } from '../../../domain/base/limits.js';
+import type { ClockPort } from '../../../ports/clock.js';
 import type {
   Admission,
   OpenedSession,
@@ -15,53 +23,62 @@ import type {
   Submission,
 } from '../../../ports/runtime.js';
 import * as protocol from '../protocol.js';
-import type { Method } from '../protocol.js';
-import { admit } from './admission.js';
+import { type Method, QUERY, SUBMIT } from '../protocol.js';
+import { LINK_LOST } from '../rpc-channel.js';
 import { EventStream } from './event-stream.js';
-import { type Seat, Tether, type TetherDependencies } from './tether.js';
-import { Unfinished } from './unfinished.js';
+import { outcomeUnknown, PendingWork } from './pending-work.js';
+import { Resubscriber, type ResubscriberDependencies, type Subscription } from './resubscriber.js';
 
-interface RemoteHandleDependencies extends Omit<TetherDependencies, 'onSeated' | 'onHostLost'> {
+const UNANSWERED = 'host_silent';
+
+interface RemoteHandleDependencies extends Omit<
+  ResubscriberDependencies,
+  'onResubscribed' | 'onHostLost'
+> {
   readonly limits: Limits;
   readonly onEnd: () => void;
 }
 
-/** A hold on a session in the shared host. It outlives lost links, and the host itself. */
+/** A session in the shared host. It outlives lost links, and the host itself. */
 export class RemoteHandle implements SessionHandle {
   readonly opened: OpenedSession;
 
-  private readonly tether: Tether;
-  private readonly unfinished: Unfinished;
+  private readonly resubscriber: Resubscriber;
+  private readonly pending: PendingWork;
   private readonly stream: EventStream;
   /** Keeps submissions and stops in order, also when one has to be sent again. */
   private readonly order = new Sequencer();
   private closing: Promise<void> | undefined;
 
   constructor(
-    seat: Seat,
+    subscription: Subscription,
     private readonly dependencies: RemoteHandleDependencies,
   ) {
-    const unfinished = new Unfinished(seat.opened.runningTurnId);
+    const pending = new PendingWork(subscription.opened.runningTurnId);
 
-    const tether = new Tether(seat, {
+    const resubscriber = new Resubscriber(subscription, {
       ...dependencies,
-      onSeated: ({ opened }) => {
-        unfinished.noteOpenInputs(opened.openInputIds ?? []);
+      onResubscribed: ({ opened }) => {
+        pending.noteOpenInputs(opened.openInputIds ?? []);
         this.stream.insert([{ type: 'options_changed', options: [...opened.options] }]);
       },
-      onHostLost: () => this.stream.insert(unfinished.failAll()),
+      onHostLost: () => this.stream.insert(pending.failAll()),
     });
 
-    this.opened = seat.opened;
-    this.tether = tether;
-    this.unfinished = unfinished;
-    this.stream = new EventStream(seat.opened.watermark, { ...dependencies, tether, unfinished });
+    this.opened = subscription.opened;
+    this.resubscriber = resubscriber;
+    this.pending = pending;
+    this.stream = new EventStream(subscription.opened.watermark, {
+      ...dependencies,
+      resubscriber,
+      pending,
+    });
 
-    onAbort(tether.signal, dependencies.onEnd);
+    onAbort(resubscriber.signal, dependencies.onEnd);
   }
 
   runningTurnId(): string | undefined {
-    return this.tether.runningTurnId;
+    return this.resubscriber.runningTurnId;
   }
 
   next(): Promise<readonly SessionEvent[] | undefined> {
@@ -70,7 +87,7 @@ export class RemoteHandle implements SessionHandle {
 
   async *transcript(from: number, upTo: number): AsyncIterable<readonly StoredEvent[]> {
     for (let after = from; after < upTo;) {
-      const range = await this.insist(protocol.READ, { after, upTo });
+      const range = await this.request(protocol.READ, { after, upTo });
       if (range.length > 0) yield range;
 
       after = range.at(-1)?.seq ?? upTo;
@@ -78,77 +95,79 @@ export class RemoteHandle implements SessionHandle {
   }
 
   ready(): void {
-    this.tether.setReady(true);
+    this.resubscriber.setReady(true);
   }
 
   upload(content: ContentPart, signal: AbortSignal): Promise<string> {
     if (signal.aborted) return Promise.reject(reasonOf(signal));
 
-    return abortable(this.insist(protocol.UPLOAD, { content }), signal);
+    return abortable(this.request(protocol.UPLOAD, { content }), signal);
   }
 
   async submit(submission: Submission): Promise<Admission> {
-    const { tether, unfinished } = this;
+    const { resubscriber, pending } = this;
 
     try {
       // What comes next waits only until this has been sent, not until it is answered.
       const { answer } = await this.inOrder(async () => {
-        const seat = await this.dependencies.line.persist(() => tether.revived());
+        const subscription = await this.dependencies.connector.retrying(() =>
+          resubscriber.currentOrRestart(),
+        );
 
-        unfinished.expect(submission.inputId);
+        pending.expect(submission.inputId);
 
-        return { answer: admit(seat, submission, { ...this.dependencies, tether }) };
+        return { answer: admit(subscription, submission, { ...this.dependencies, resubscriber }) };
       });
 
       const admission = await answer;
-      if (admission === 'not_running') unfinished.forget(submission.inputId);
-      else unfinished.confirm(submission.inputId);
+      if (admission === 'not_running') pending.forget(submission.inputId);
+      else pending.confirm(submission.inputId);
 
       return admission;
     } catch (error) {
       // A caller that has given up on the answer waits for the settlement instead.
-      this.stream.insert(unfinished.fail([submission.inputId], Failure.from(error)));
+      this.stream.insert(pending.fail([submission.inputId], Failure.from(error)));
       throw error;
     }
   }
 
   stop(request: StopRequest): Promise<void> {
-    return this.inOrder(() => this.tell(protocol.STOP, { request }));
+    return this.inOrder(() => this.requestIfRunning(protocol.STOP, { request }));
   }
 
   stopSubagent(agentId: string): Promise<void> {
-    return this.tell(protocol.STOP_SUBAGENT, { agentId });
+    return this.requestIfRunning(protocol.STOP_SUBAGENT, { agentId });
   }
 
   answer(interactionId: string, answer: Answer): Promise<void> {
-    return this.tell(protocol.ANSWER, { interactionId, answer });
+    return this.requestIfRunning(protocol.ANSWER, { interactionId, answer });
   }
 
   configure(optionId: string, value: string): Promise<readonly SettingOption[]> {
-    return this.insist(protocol.CONFIGURE, { optionId, value });
+    return this.request(protocol.CONFIGURE, { optionId, value });
   }
 
   close(seen: SeenTurn = { turnId: this.runningTurnId() }): Promise<void> {
     // If the session has to be opened again for this, its waiting input must not start a turn.
-    this.tether.setReady(false);
+    this.resubscriber.setReady(false);
 
     return (this.closing ??= this.closeAndEnd(seen));
   }
 
   detach(): Promise<void> {
-    this.tether.end();
+    this.resubscriber.end();
 
     return Promise.resolve();
   }
 
   private async closeAndEnd(seen: SeenTurn): Promise<void> {
     try {
-      await this.inOrder(() => this.insist(protocol.CLOSE, seen));
+      await this.inOrder(() => this.request(protocol.CLOSE, seen));
     } catch (error) {
       const isGone = isFailure(error, 'session_ended') || isFailure(error, 'unknown_session');
       if (!isGone) throw error;
     } finally {
-      this.tether.end();
+      this.resubscriber.end();
     }
   }
 
@@ -157,37 +176,111 @@ export class RemoteHandle implements SessionHandle {
   }
 
   /** A request that is safe to repeat, and worth starting a new host for. */
-  private insist<Params, Result>(
-    method: Method<Params & { seat: string }, Result>,
+  private request<Params, Result>(
+    method: Method<Params & { subscriptionId: string }, Result>,
     params: Params,
   ): Promise<Result> {
-    return this.dependencies.line.persist(async () =>
-      this.send(await this.tether.revived(), method, params),
+    return this.dependencies.connector.retrying(async () =>
+      this.send(await this.resubscriber.currentOrRestart(), method, params),
     );
   }
 
   /** A request that is safe to repeat, about work that a dead host has taken with it. */
-  private tell<Params>(
-    method: Method<Params & { seat: string }, unknown>,
+  private requestIfRunning<Params>(
+    method: Method<Params & { subscriptionId: string }, unknown>,
     params: Params,
   ): Promise<void> {
-    return this.dependencies.line.persist(async () => {
-      const seat = await this.tether.current();
+    return this.dependencies.connector.retrying(async () => {
+      const subscription = await this.resubscriber.current();
 
-      if (seat) await this.send(seat, method, params);
+      if (subscription) await this.send(subscription, method, params);
     });
   }
 
   private send<Params, Result>(
-    { peer, id }: Seat,
-    method: Method<Params & { seat: string }, Result>,
+    { channel, id }: Subscription,
+    method: Method<Params & { subscriptionId: string }, Result>,
     params: Params,
   ): Promise<Result> {
     const seconds = this.dependencies.limits.hostAnswerSeconds;
 
     // The answer to a close follows the end of the subscription, and must still be heard.
-    const signal = this.closing ? undefined : this.tether.signal;
+    const signal = this.closing ? undefined : this.resubscriber.signal;
 
-    return peer.request(method, { ...params, seat: id }, { signal, seconds });
+    return channel.request(method, { ...params, subscriptionId: id }, { signal, seconds });
+  }
+}
+
+interface AdmissionDependencies {
+  readonly resubscriber: Resubscriber;
+  readonly clock: ClockPort;
+  readonly limits: Limits;
+}
+
+function notFound(): Failure {
+  return new Failure(
+    'not_admitted',
+    'The prompt did not reach the shared host, and nothing was started. Send it again.',
+    { retryable: true },
+  );
+}
+
+/** Sends a submission, at once and only once. If the answer is lost, asks what became of it. */
+async function admit(
+  subscription: Subscription,
+  submission: Submission,
+  dependencies: AdmissionDependencies,
+): Promise<Admission> {
+  const { resubscriber, clock, limits } = dependencies;
+
+  const admission = await answerWithin(limits.admissionSeconds, dependencies, (signal) =>
+    subscription.channel.request(
+      SUBMIT,
+      { subscriptionId: subscription.id, submission },
+      { signal },
+    ),
+  );
+  if (admission) return admission;
+
+  for (let query = 0; query < limits.admissionQueries; query += 1) {
+    const endsAt = clock.now() + limits.admissionQuerySeconds * 1000;
+
+    const answer = await answerWithin(
+      limits.admissionQuerySeconds,
+      dependencies,
+      async (signal) => {
+        const now = await resubscriber.current();
+        if (now?.hostId !== subscription.hostId) throw outcomeUnknown('stopped before it answered');
+
+        return now.channel.request(QUERY, { inputId: submission.inputId }, { signal });
+      },
+    );
+
+    if (answer === 'not_found') throw notFound();
+    if (answer) return answer;
+
+    await sleep(clock, Math.max(endsAt - clock.now(), 0), resubscriber.signal);
+  }
+
+  throw outcomeUnknown('does not answer');
+}
+
+/** Undefined if no answer came. A refusal is an answer, and rejects. */
+async function answerWithin<T>(
+  seconds: number,
+  { resubscriber, clock }: AdmissionDependencies,
+  ask: (signal: AbortSignal) => Promise<T>,
+): Promise<T | undefined> {
+  const failure = (): Failure => new Failure(UNANSWERED, 'The shared host did not answer.');
+
+  try {
+    return await withDeadline(
+      { clock, ms: seconds * 1000, signal: resubscriber.signal, failure },
+      ask,
+    );
+  } catch (error) {
+    if (isFailure(error, LINK_LOST) || isFailure(error, UNANSWERED)) return undefined;
+
+    throw error;
   }
 }

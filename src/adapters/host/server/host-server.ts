@@ -2,15 +2,13 @@ import { Deferred } from '../../../domain/base/async.js';
 import { Failure } from '../../../domain/base/failure.js';
 import type { IdPort } from '../../../ports/ids.js';
 import type { RuntimePort } from '../../../ports/runtime.js';
-import type { Link } from '../link.js';
-import { Peer, type PeerDependencies } from '../peer.js';
 import { HELLO, type HostStatus, PROTOCOL_VERSION, SHUT_DOWN, STATUS } from '../protocol.js';
-import { Admissions } from './admissions.js';
-import { Guest } from './guest.js';
+import { type ChannelDependencies, type Link, RpcChannel } from '../rpc-channel.js';
+import { Admissions, ClientConnection } from './client-connection.js';
 
 const BUSY_CHECK_MS = 250;
 
-interface HostServerDependencies extends PeerDependencies {
+interface HostServerDependencies extends ChannelDependencies {
   /** It keeps a session resident only for a client or for running work. */
   readonly runtime: RuntimePort & { readonly residentCount: number };
   readonly ids: IdPort;
@@ -22,8 +20,8 @@ interface HostServerDependencies extends PeerDependencies {
 export class HostServer {
   private readonly hostId: string;
   private readonly admissions: Admissions;
-  private readonly peers = new Set<Peer>();
-  private readonly guests = new Map<string, Guest>();
+  private readonly channels = new Set<RpcChannel>();
+  private readonly connections = new Map<string, ClientConnection>();
   private readonly end = new Deferred();
   private unscheduleExit: (() => void) | undefined;
   private isClosed = false;
@@ -41,25 +39,25 @@ export class HostServer {
 
   accept(link: Link): void {
     const { clock, limits } = this.dependencies;
-    const peer = new Peer(link, this.dependencies);
-    const unschedule = clock.schedule(limits.hostStartSeconds * 1000, () => peer.close());
+    const channel = new RpcChannel(link, this.dependencies);
+    const unschedule = clock.schedule(limits.hostStartSeconds * 1000, () => channel.close());
 
-    this.peers.add(peer);
-    peer.onClose(() => this.peers.delete(peer));
-    peer.onClose(unschedule);
+    this.channels.add(channel);
+    channel.onClose(() => this.channels.delete(channel));
+    channel.onClose(unschedule);
 
-    peer.serve(STATUS, () => this.status());
-    peer.serve(SHUT_DOWN, () => this.close());
-    peer.serve(HELLO, async ({ protocol, version, peerId }) => {
+    channel.serve(STATUS, () => this.status());
+    channel.serve(SHUT_DOWN, () => this.close());
+    channel.serve(HELLO, async ({ protocol, version, peerId }) => {
       this.checkVersion(protocol, version);
       unschedule();
-      await this.welcome(peer, peerId);
+      await this.register(channel, peerId);
 
       return { hostId: this.hostId };
     });
 
-    peer.start();
-    if (this.isClosed) peer.close();
+    channel.start();
+    if (this.isClosed) channel.close();
   }
 
   /** Closes every link. The runtime is its owner's to dispose of. */
@@ -67,13 +65,13 @@ export class HostServer {
     this.isClosed = true;
     this.unscheduleExit?.();
 
-    for (const peer of this.peers) peer.close();
+    for (const channel of this.channels) channel.close();
     this.end.resolve();
   }
 
   private status(): HostStatus {
     const { pid, version, runtime } = this.dependencies;
-    const counts = { clients: this.guests.size, sessions: runtime.residentCount };
+    const counts = { clients: this.connections.size, sessions: runtime.residentCount };
 
     return { pid, version, protocol: PROTOCOL_VERSION, ...counts };
   }
@@ -82,24 +80,33 @@ export class HostServer {
     const host = this.dependencies;
     if (protocol === PROTOCOL_VERSION && version === host.version) return;
 
+    // A stopped host is started again from the installed files, so that cannot help an old client.
+    const advice =
+      version.localeCompare(host.version, 'en', { numeric: true }) < 0
+        ? 'Berth was upgraded, so restart it here: reopen the editor or the chat. After a downgrade, run "berth host stop" instead.'
+        : 'Run "berth host stop" once its work is done and try again. If this comes back, restart Berth here.';
+
     throw new Failure(
       'host_version',
-      `The shared host (pid ${host.pid}) is Berth ${host.version} with protocol ${PROTOCOL_VERSION}, but this is Berth ${version} with protocol ${protocol}. Run "berth host stop" once its work is done and try again, or leave out --shared.`,
+      `The shared host (pid ${host.pid}) is Berth ${host.version} with protocol ${PROTOCOL_VERSION}, but this is Berth ${version} with protocol ${protocol}. ${advice}`,
     );
   }
 
   /** A client that comes back ends its old link first, so nothing can still arrive over that. */
-  private async welcome(peer: Peer, peerId: string): Promise<void> {
-    const previous = this.guests.get(peerId);
-    const guest = new Guest(peer, { ...this.dependencies, admissions: this.admissions });
-    const handedOver = previous?.leave();
+  private async register(channel: RpcChannel, peerId: string): Promise<void> {
+    const previous = this.connections.get(peerId);
+    const connection = new ClientConnection(channel, {
+      ...this.dependencies,
+      admissions: this.admissions,
+    });
+    const handedOver = previous?.close();
 
-    this.guests.set(peerId, guest);
+    this.connections.set(peerId, connection);
     this.unscheduleExit?.();
 
-    peer.onClose(() => {
-      void Promise.all([handedOver, guest.leave()]).then(() => {
-        if (this.guests.get(peerId) === guest) this.guests.delete(peerId);
+    channel.onClose(() => {
+      void Promise.all([handedOver, connection.close()]).then(() => {
+        if (this.connections.get(peerId) === connection) this.connections.delete(peerId);
         this.watchForIdleness();
       });
     });
@@ -111,7 +118,7 @@ export class HostServer {
     const { runtime, clock, limits } = this.dependencies;
 
     this.unscheduleExit?.();
-    if (this.isClosed || this.guests.size > 0) return;
+    if (this.isClosed || this.connections.size > 0) return;
 
     this.unscheduleExit =
       runtime.residentCount > 0

@@ -4,10 +4,9 @@ import type { FileSystemPort } from '../../../ports/file-system.js';
 import type { IdPort } from '../../../ports/ids.js';
 import type { EditorServices } from '../../../ports/runtime.js';
 import type { CommandRequest, RunningCommand } from '../../../ports/terminal.js';
-import { LINK_LOST } from '../link.js';
-import type { Peer } from '../peer.js';
 import * as protocol from '../protocol.js';
 import type { Method, Offer, Owner } from '../protocol.js';
+import { LINK_LOST, type RpcChannel } from '../rpc-channel.js';
 
 function editorGone(): Failure {
   return new Failure(
@@ -26,13 +25,13 @@ export class RemoteEditor {
 
   /** `shown` waits a moment for the editor to show what has happened in its session. */
   constructor(
-    private readonly peer: Peer,
+    private readonly channel: RpcChannel,
     private readonly ids: IdPort,
     private readonly shown: (owner: Owner) => Promise<void>,
   ) {
     this.mark = `${ids.next('editor')}/`;
 
-    peer.serve(protocol.OUTPUT, ({ commandId, text, reset }) =>
+    channel.serve(protocol.OUTPUT, ({ commandId, text, reset }) =>
       this.commands.get(commandId)?.onOutput(text, reset),
     );
   }
@@ -96,7 +95,7 @@ export class RemoteEditor {
     } catch (error) {
       // The editor may have started it just as the request was withdrawn.
       this.commands.delete(commandId);
-      this.peer.notify(protocol.RELEASE_COMMAND, { commandId });
+      this.channel.notify(protocol.RELEASE_COMMAND, { commandId });
       throw error;
     }
   }
@@ -109,7 +108,7 @@ export class RemoteEditor {
       try {
         // An editor cannot show a terminal that is released before the card names it.
         await this.shown(owner);
-        if (this.peer.isOpen) await this.ask(protocol.RELEASE_COMMAND, { commandId });
+        if (this.channel.isOpen) await this.ask(protocol.RELEASE_COMMAND, { commandId });
       } finally {
         this.commands.delete(commandId);
       }
@@ -143,7 +142,7 @@ export class RemoteEditor {
     signal?: AbortSignal,
   ): Promise<Result> {
     try {
-      return await this.peer.request(method, params, { signal });
+      return await this.channel.request(method, params, { signal });
     } catch (error) {
       throw isFailure(error, LINK_LOST) ? editorGone() : error;
     }

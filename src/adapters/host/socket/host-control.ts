@@ -1,19 +1,18 @@
-import { existsSync } from 'node:fs';
 import { sleep } from '../../../domain/base/async.js';
 import { Failure } from '../../../domain/base/failure.js';
-import type { Dialer } from '../client/host-line.js';
-import { Peer, type PeerDependencies } from '../peer.js';
+import type { Dialer } from '../client/host-connector.js';
 import { type HostStatus, type Method, SHUT_DOWN, STATUS } from '../protocol.js';
-import type { HostPlace, Locks } from './host-place.js';
+import { RpcChannel, type ChannelDependencies } from '../rpc-channel.js';
+import { exists, type HostPaths, type Locks } from './host-paths.js';
 
 const POLL_MS = 20;
 const ANSWER_SECONDS = 5;
 /** Longer than a host gives its sessions to stop. */
 const EXIT_SECONDS = 6;
 
-interface HostControlDependencies extends PeerDependencies {
+interface HostControlDependencies extends ChannelDependencies {
   readonly dialer: Dialer;
-  readonly place: HostPlace;
+  readonly paths: HostPaths;
   readonly locks: Locks;
 }
 
@@ -37,17 +36,17 @@ export class HostControl {
 
   /** Undefined if there is no host. Waits for one that is starting or stopping. */
   async status(): Promise<RunningHost | undefined> {
-    const { place, clock } = this.dependencies;
+    const { paths, clock } = this.dependencies;
     const giveUpAt = clock.now() + ANSWER_SECONDS * 1000;
 
     for (;;) {
       const status = await this.ask(STATUS);
-      if (status) return { ...status, socket: place.address() };
+      if (status) return { ...status, socket: await paths.address() };
 
-      const pid = this.holder();
+      const pid = await this.holder();
       const isLate = clock.now() >= giveUpAt;
 
-      if (pid === undefined && (isLate || !this.isStarting())) return undefined;
+      if (pid === undefined && (isLate || !(await this.isStarting()))) return undefined;
 
       if (pid !== undefined && isLate) {
         throw new Failure(
@@ -62,18 +61,18 @@ export class HostControl {
 
   /** Resolves to its pid once it has gone, or to undefined if there was none. */
   async stop(): Promise<number | undefined> {
-    const pid = this.holder();
+    const pid = await this.holder();
     if (pid === undefined) return undefined;
 
     // A host that cannot be asked is still this home's, since it holds the lock.
     const isListening = await this.ask(STATUS).catch(() => undefined);
 
     if (isListening) await this.ask(SHUT_DOWN);
-    else this.kill(pid, 'SIGTERM');
+    else await this.kill(pid, 'SIGTERM');
 
     if (await this.hasGone(pid)) return pid;
 
-    this.kill(pid, 'SIGKILL');
+    await this.kill(pid, 'SIGKILL');
     if (await this.hasGone(pid)) return pid;
 
     throw new Failure('host_unavailable', `The shared host did not stop. End process ${pid}.`);
@@ -84,30 +83,30 @@ export class HostControl {
     const link = await this.dependencies.dialer.find(this.signal);
     if (!link) return undefined;
 
-    const peer = new Peer(link, this.dependencies);
+    const channel = new RpcChannel(link, this.dependencies);
 
-    peer.start();
+    channel.start();
 
     try {
-      return await peer.request(method, {}, { seconds: ANSWER_SECONDS });
+      return await channel.request(method, {}, { seconds: ANSWER_SECONDS });
     } catch {
       return undefined;
     } finally {
-      peer.close();
+      channel.close();
     }
   }
 
-  private holder(): number | undefined {
-    return this.holderOf(this.dependencies.place.hostLock);
+  private holder(): Promise<number | undefined> {
+    return this.holderOf(this.dependencies.paths.hostLock);
   }
 
-  private isStarting(): boolean {
-    return this.holderOf(this.dependencies.place.startLock) !== undefined;
+  private async isStarting(): Promise<boolean> {
+    return (await this.holderOf(this.dependencies.paths.startLock)) !== undefined;
   }
 
-  private holderOf(path: string): number | undefined {
+  private async holderOf(path: string): Promise<number | undefined> {
     const { locks } = this.dependencies;
-    if (!existsSync(path)) return undefined;
+    if (!(await exists(path))) return undefined;
 
     const lock = locks.tryAcquire(path);
 
@@ -116,9 +115,9 @@ export class HostControl {
     return lock ? undefined : locks.holderOf(path);
   }
 
-  private kill(pid: number, signal: NodeJS.Signals): void {
+  private async kill(pid: number, signal: NodeJS.Signals): Promise<void> {
     try {
-      if (this.holder() === pid) process.kill(pid, signal);
+      if ((await this.holder()) === pid) process.kill(pid, signal);
     } catch {
       // It has gone by itself.
     }
@@ -128,7 +127,7 @@ export class HostControl {
     const { clock } = this.dependencies;
     const giveUpAt = clock.now() + EXIT_SECONDS * 1000;
 
-    while (this.holder() === pid) {
+    while ((await this.holder()) === pid) {
       if (clock.now() >= giveUpAt) return false;
 
       await sleep(clock, POLL_MS, this.signal);

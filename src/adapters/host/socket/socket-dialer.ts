@@ -1,18 +1,23 @@
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { connect } from 'node:net';
+import { connect, Socket } from 'node:net';
+import { parse } from 'node:path';
 import { reasonOf, sleep } from '../../../domain/base/async.js';
 import { Failure } from '../../../domain/base/failure.js';
-import type { Dialer } from '../client/host-line.js';
-import type { Link } from '../link.js';
-import type { PeerDependencies } from '../peer.js';
-import type { HeldLock, HostPlace, Locks } from './host-place.js';
+import { oneLine } from '../../../domain/base/text/cut.js';
+import type { Environment } from '../../../ports/configuration.js';
+import type { Dialer } from '../client/host-connector.js';
+import type { ChannelDependencies, Link } from '../rpc-channel.js';
+import type { HeldLock, HostPaths, Locks } from './host-paths.js';
 import { SocketLink } from './socket-link.js';
+
+const COMPLAINT_CHARACTERS = 1000;
 
 const POLL_MS = 10;
 const RELAUNCH_MS = 250;
 
-export interface SocketDialerDependencies extends PeerDependencies {
-  readonly place: HostPlace;
+export interface SocketDialerDependencies extends ChannelDependencies {
+  readonly paths: HostPaths;
   readonly locks: Locks;
   /** Starts a host. Resolves if it gives way to another, and rejects if it fails. */
   readonly launch: () => Promise<void>;
@@ -23,8 +28,8 @@ export class SocketDialer implements Dialer {
   constructor(private readonly dependencies: SocketDialerDependencies) {}
 
   async find(signal: AbortSignal): Promise<Link | undefined> {
-    const { place, limits } = this.dependencies;
-    const address = place.address();
+    const { paths, limits } = this.dependencies;
+    const address = await paths.address();
     if (address === undefined) return undefined;
 
     const socket = connect(address);
@@ -44,7 +49,7 @@ export class SocketDialer implements Dialer {
 
   /** Of many clients that find no host, one starts it and the others wait. */
   async findOrStart(signal: AbortSignal): Promise<Link> {
-    const { place, locks, clock, limits } = this.dependencies;
+    const { paths, locks, clock, limits } = this.dependencies;
     const giveUpAt = clock.now() + limits.hostStartSeconds * 1000;
     const launched: { nextAt: number; failure?: Failure } = { nextAt: 0 };
     let lock: HeldLock | undefined;
@@ -58,8 +63,8 @@ export class SocketDialer implements Dialer {
         if (clock.now() >= giveUpAt) throw this.notReached();
 
         if (!lock) {
-          place.prepare();
-          lock = locks.tryAcquire(place.startLock);
+          await paths.prepare();
+          lock = locks.tryAcquire(paths.startLock);
 
           // Its last holder may just have succeeded.
           if (lock) continue;
@@ -89,4 +94,70 @@ export class SocketDialer implements Dialer {
       { retryable: true },
     );
   }
+}
+
+/** All that the host inherits. Keys, proxies and certificates come with turns. */
+const INHERITED = [
+  'PATH',
+  'HOME',
+  'USERPROFILE',
+  'XDG_CONFIG_HOME',
+  'SystemRoot',
+  'TMPDIR',
+  'TEMP',
+  'TZ',
+  'BERTH_LOG',
+  'ELECTRON_RUN_AS_NODE',
+];
+
+/** How to start this program again. */
+export interface Program {
+  readonly command: string;
+  readonly args: readonly string[];
+}
+
+function failed(cause: string): Failure {
+  const line = oneLine(cause.replace(/^berth: /, ''), COMPLAINT_CHARACTERS);
+
+  return new Failure('host_unavailable', `The shared host did not start: ${line}`);
+}
+
+/**
+ * Editors end an agent together with its descendants, so the host must not be one: a shell starts
+ * it and exits at once.
+ */
+function disowned({ command, args }: Program): Program {
+  if (process.platform === 'win32') return { command, args };
+
+  return { command: '/bin/sh', args: ['-c', '"$@" &', 'sh', command, ...args] };
+}
+
+/** Starts a host that outlives this process. Settles only if it ends first. */
+export function launchHost(self: Program, home: string, environment: Environment): Promise<void> {
+  const inherited = Object.fromEntries(INHERITED.map((name) => [name, environment[name]]));
+  const { command, args } = disowned(self);
+
+  return new Promise((resolve, reject) => {
+    let complaint = '';
+
+    const child = spawn(command, [...args, 'host', 'start', '--foreground'], {
+      // Any other folder could be neither removed nor unmounted while the host runs.
+      cwd: parse(home).root,
+      env: { ...inherited, BERTH_HOME: home },
+      detached: true,
+      stdio: ['ignore', 'ignore', 'pipe'],
+      windowsHide: true,
+    });
+
+    child.on('error', (error) => reject(failed(error.message))).unref();
+
+    // This pipe is all that tells of the host's end, and of its reason.
+    child.stderr
+      .setEncoding('utf8')
+      .on('data', (text: string) => (complaint = (complaint + text).slice(0, COMPLAINT_CHARACTERS)))
+      .on('error', () => undefined)
+      .on('close', () => (complaint === '' ? resolve() : reject(failed(complaint))));
+
+    if (child.stderr instanceof Socket) child.stderr.unref();
+  });
 }

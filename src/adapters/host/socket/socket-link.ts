@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net';
-import type { Link, LinkListener } from '../link.js';
+import type { Link, LinkListener } from '../rpc-channel.js';
 
 const HEADER_BYTES = 4;
 

@@ -1,31 +1,33 @@
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
 import { createServer, type Server } from 'node:net';
 import { messageOf } from '../../../domain/base/failure.js';
-import type { Link } from '../link.js';
-import type { PeerDependencies } from '../peer.js';
-import type { HostPlace } from './host-place.js';
+import type { ChannelDependencies, Link } from '../rpc-channel.js';
+import { exists, type HostPaths } from './host-paths.js';
 import { SocketLink } from './socket-link.js';
 
 const CHECK_MS = 2000;
 
-/** Listens at a host's place. Only the holder of the host lock may. */
+/** Listens at a host's socket. Only the holder of the host lock may. */
 export class SocketListener {
   private server: Server | undefined;
+  private isWanted = false;
   private unschedule: (() => void) | undefined;
 
   constructor(
-    private readonly place: HostPlace,
+    private readonly paths: HostPaths,
     private readonly accept: (link: Link) => void,
-    private readonly dependencies: PeerDependencies,
+    private readonly dependencies: ChannelDependencies,
   ) {}
 
   async listen(): Promise<void> {
     const { limits } = this.dependencies;
 
     this.close();
+    this.isWanted = true;
 
-    const address = this.place.claim();
+    const address = await this.paths.claim();
+    if (!this.isWanted) return;
+
     const server = createServer((socket) =>
       this.accept(new SocketLink(socket, limits.hostFrameBytes)),
     );
@@ -42,24 +44,30 @@ export class SocketListener {
     await once(server, 'listening');
     server.on('error', (error) => this.log(error));
 
-    if (process.platform !== 'win32') this.watch(address);
+    if (process.platform !== 'win32') this.watch(server, address);
   }
 
   /** Also removes the socket. Links that are open stay so. */
   close(): void {
+    this.isWanted = false;
     this.unschedule?.();
     this.server?.close();
     this.server = undefined;
   }
 
   /** Cleaners of temporary folders remove sockets, which would leave the host out of reach. */
-  private watch(address: string): void {
+  private watch(server: Server, address: string): void {
     this.unschedule = this.dependencies.clock.schedule(CHECK_MS, () => {
-      if (existsSync(address)) this.watch(address);
-      else if (existsSync(this.place.hostLock)) {
-        this.listen().catch((error: unknown) => this.log(error));
-      }
+      this.check(server, address).catch((error: unknown) => this.log(error));
     });
+  }
+
+  private async check(server: Server, address: string): Promise<void> {
+    const [hasSocket, hasLock] = await Promise.all([exists(address), exists(this.paths.hostLock)]);
+    if (this.server !== server) return;
+
+    if (hasSocket) this.watch(server, address);
+    else if (hasLock) await this.listen();
   }
 
   private log(error: unknown): void {

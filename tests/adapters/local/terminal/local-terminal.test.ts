@@ -7,7 +7,7 @@ import { SystemClock } from '../../../../src/adapters/local/system-clock.js';
 import { LocalTerminal } from '../../../../src/adapters/local/terminal/local-terminal.js';
 import { DEFAULT_LIMITS } from '../../../../src/domain/base/limits.js';
 import { runCommand, startCommand } from '../../../support/commands.js';
-import { living, pidsIn } from '../../../support/living.js';
+import { stillRunning, pidsIn } from '../../../support/processes.js';
 
 const onLinux = process.platform === 'linux' ? test : test.skip;
 
@@ -114,11 +114,11 @@ onLinux('kill ends the whole tree, however its members ignore it or hide', async
      wait`,
     (text) => pidsIn(text).length === 5,
   );
-  expect(living(pidsIn(output))).toHaveLength(5);
+  expect(stillRunning(pidsIn(output))).toHaveLength(5);
 
   await running.kill();
 
-  expect(living(pidsIn(output))).toEqual([]);
+  expect(stillRunning(pidsIn(output))).toEqual([]);
   expect(await running.exited).toEqual({ code: null, signal: 'SIGKILL' });
 });
 
@@ -140,10 +140,10 @@ onLinux('disposal ends what finished commands left behind, and nothing else', as
   const { output } = await run(`trap '' TERM; sleep 600 & echo $!; setsid sleep 600 & echo $!`);
 
   await (await startCommand(terminal, 'sleep 600', folder)).running.kill();
-  expect(living(pidsIn(output))).toHaveLength(2);
+  expect(stillRunning(pidsIn(output))).toHaveLength(2);
 
   await terminal.dispose();
-  const survivors = [living(pidsIn(output)).length, living(strangers).length];
+  const survivors = [stillRunning(pidsIn(output)).length, stillRunning(strangers).length];
   await other.dispose();
 
   expect(survivors).toEqual([0, 1]);

@@ -1,12 +1,12 @@
 import { describe, expect, test } from '@jest/globals';
 import { FakeClock } from '../../../../src/adapters/memory/fake-clock.js';
-import { MemoryUpdateSink } from '../../../../src/adapters/memory/memory-update-sink.js';
 import type { PromptPart } from '../../../../src/domain/base/events/messages.js';
 import type { Limits } from '../../../../src/domain/base/limits.js';
 import { UpdateQueue } from '../../../../src/domain/view/projection/update-queue.js';
 import { bytesOf } from '../../../../src/domain/view/projection/update-size.js';
 import type { Update } from '../../../../src/ports/update-sink.js';
 import * as edges from '../../../support/edges.js';
+import { MemoryUpdateSink } from '../../../support/memory-update-sink.js';
 import { called, delta, finished, output, presenting } from '../../../support/presenting.js';
 import { Bench, text } from '../../view/bench.js';
 

@@ -1,9 +1,9 @@
 import { expect, test } from '@jest/globals';
 import { FakeClock } from '../../../../src/adapters/memory/fake-clock.js';
-import { MemoryUpdateSink } from '../../../../src/adapters/memory/memory-update-sink.js';
 import { DEFAULT_LIMITS, type Limits } from '../../../../src/domain/base/limits.js';
 import { UpdateQueue } from '../../../../src/domain/view/projection/update-queue.js';
 import type { Update } from '../../../../src/ports/update-sink.js';
+import { MemoryUpdateSink } from '../../../support/memory-update-sink.js';
 
 const chunk = (text: string, messageId = 'm1'): Update => ({
   type: 'chunk',

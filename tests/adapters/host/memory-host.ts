@@ -1,6 +1,4 @@
-import { MemoryDialog } from '../../../src/adapters/memory/memory-dialog.js';
 import { MemoryLogger } from '../../../src/adapters/memory/memory-logger.js';
-import { MemoryUpdateSink } from '../../../src/adapters/memory/memory-update-sink.js';
 import type { Adapters } from '../../../src/composition/adapters.js';
 import { memoryAdapters } from '../../../src/composition/memory-adapters.js';
 import { linkSourceOf } from '../../../src/composition/workspace-choice.js';
@@ -10,6 +8,8 @@ import type { Limits } from '../../../src/domain/base/limits.js';
 import { Connection } from '../../../src/domain/view/connection.js';
 import type { EditorServices, OpenTarget, RuntimePort } from '../../../src/ports/runtime.js';
 import { PROJECT } from '../../support/core.js';
+import { MemoryDialog } from '../../support/memory-dialog.js';
+import { MemoryUpdateSink } from '../../support/memory-update-sink.js';
 import { Network } from './network.js';
 
 const never = () => new AbortController().signal;
@@ -24,7 +24,7 @@ const CAPABILITIES = {
 };
 
 /** One editor with one session, on the real `Connection`. */
-export class Desk {
+export class TestClient {
   readonly dialog = new MemoryDialog();
   readonly logger = new MemoryLogger();
   readonly connection: Connection;
@@ -92,7 +92,7 @@ export class Desk {
 }
 
 /** A shared host over the fakes, on a fake clock. */
-export function createOffice(limits: Partial<Limits> = {}) {
+export function createMemoryHost(limits: Partial<Limits> = {}) {
   const adapters = memoryAdapters(limits);
   const network = new Network(adapters);
 
@@ -104,8 +104,8 @@ export function createOffice(limits: Partial<Limits> = {}) {
     network,
     settle: () => adapters.clock.advance(0),
 
-    desk: (sessionId?: string, services?: EditorServices) =>
-      new Desk(adapters, network.client(), services).open(sessionId),
+    openClient: (sessionId?: string, services?: EditorServices) =>
+      new TestClient(adapters, network.client(), services).open(sessionId),
 
     /** Its logs take no more, and nothing answers where it listened. */
     async killHost() {

@@ -17,16 +17,43 @@ import type { Limits } from '../../domain/base/limits.js';
 import { oneLine } from '../../domain/base/text/cut.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { LoggerPort } from '../../ports/logger.js';
-import { type Link, linkLost } from './link.js';
 import { CANCEL, type Method } from './protocol.js';
 
 const FAILED = -32000;
 const COMPLAINT_CHARACTERS = 300;
 
+export interface LinkListener {
+  onFrame(frame: string): void;
+
+  /** Called once, whichever end closed the link. */
+  onClose(): void;
+}
+
+/** Carries frames of text both ways, in order. It is all that the protocol asks of a transport. */
+export interface Link {
+  /** Nothing is delivered before this. */
+  listen(listener: LinkListener): void;
+
+  /** Never waits or throws. A link that cannot take the frame closes. */
+  send(frame: string): void;
+
+  close(): void;
+}
+
+export const LINK_LOST = 'host_link_lost';
+
+export function linkLost(): Failure {
+  return new Failure(
+    LINK_LOST,
+    'The connection to the shared host was lost. Nothing stored is gone; try again. If it keeps happening, run "berth host stop" or leave out --shared.',
+    { retryable: true },
+  );
+}
+
 /** `frame` counts each end's messages from 1, so that a lost one is noticed at the next. */
 const Envelope = z.looseObject({ jsonrpc: z.literal('2.0'), frame: z.number() });
 
-export interface PeerDependencies {
+export interface ChannelDependencies {
   readonly clock: ClockPort;
   readonly logger: LoggerPort;
   readonly limits: Limits;
@@ -57,7 +84,7 @@ function errorResponse(id: JSONRPCID, error: unknown): JSONRPCErrorResponse {
 }
 
 /** One end of a link: typed JSON-RPC both ways. What breaks the protocol closes the link. */
-export class Peer {
+export class RpcChannel {
   private readonly life = new AbortController();
   private readonly client = new JSONRPCClient((message: object) => this.send(message));
   private readonly server = new JSONRPCServer<AbortSignal>({ errorListener: () => undefined });
@@ -67,7 +94,7 @@ export class Peer {
 
   constructor(
     private readonly link: Link,
-    private readonly dependencies: PeerDependencies,
+    private readonly dependencies: ChannelDependencies,
   ) {
     this.server.mapErrorToJSONRPCErrorResponse = errorResponse;
     this.serve(CANCEL, ({ id }) => this.serving.get(id)?.abort());

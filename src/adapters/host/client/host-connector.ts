@@ -2,9 +2,8 @@ import { setMaxListeners } from 'node:events';
 import { abortable, Sequencer } from '../../../domain/base/async.js';
 import { isFailure } from '../../../domain/base/failure.js';
 import type { IdPort } from '../../../ports/ids.js';
-import { type Link, LINK_LOST } from '../link.js';
-import { Peer, type PeerDependencies } from '../peer.js';
 import { HELLO, PROTOCOL_VERSION } from '../protocol.js';
+import { type ChannelDependencies, type Link, LINK_LOST, RpcChannel } from '../rpc-channel.js';
 
 /** How a client gets a link to its host. */
 export interface Dialer {
@@ -14,31 +13,31 @@ export interface Dialer {
   findOrStart(signal: AbortSignal): Promise<Link>;
 }
 
-export interface HostLineDependencies extends PeerDependencies {
+export interface HostConnectorDependencies extends ChannelDependencies {
   readonly dialer: Dialer;
   readonly ids: IdPort;
   readonly version: string;
 }
 
 /** A link on which both ends have said who they are. */
-export interface Greeted {
-  readonly peer: Peer;
+export interface HostConnection {
+  readonly channel: RpcChannel;
   /** Tells the same host from its successor. */
   readonly hostId: string;
 }
 
 /** Keeps one link to the host, and makes another when it is wanted after that one has closed. */
-export class HostLine {
+export class HostConnector {
   private readonly peerId: string;
   private readonly life = new AbortController();
   private readonly dialling = new Sequencer();
-  private peer: Peer | undefined;
+  private channel: RpcChannel | undefined;
   private hostId: string | undefined;
 
   /** `prepare` gives each new link the methods that the host may call. */
   constructor(
-    private readonly dependencies: HostLineDependencies,
-    private readonly prepare: (peer: Peer) => void,
+    private readonly dependencies: HostConnectorDependencies,
+    private readonly prepare: (channel: RpcChannel) => void,
   ) {
     this.peerId = dependencies.ids.next('peer');
 
@@ -47,17 +46,17 @@ export class HostLine {
   }
 
   /** Undefined if no host is running. */
-  find(): Promise<Greeted | undefined> {
+  find(): Promise<HostConnection | undefined> {
     return this.reach(async () => {
       const link = await this.dependencies.dialer.find(this.life.signal);
 
-      return link && this.greet(link);
+      return link && this.sayHello(link);
     });
   }
 
-  findOrStart(): Promise<Greeted> {
+  findOrStart(): Promise<HostConnection> {
     return this.reach(async () =>
-      this.greet(await this.dependencies.dialer.findOrStart(this.life.signal)),
+      this.sayHello(await this.dependencies.dialer.findOrStart(this.life.signal)),
     );
   }
 
@@ -65,7 +64,7 @@ export class HostLine {
    * For work that is safe to repeat: does it again when the link is lost under it. Only the
    * outermost caller uses this, or the attempts would multiply.
    */
-  async persist<T>(work: () => Promise<T>): Promise<T> {
+  async retrying<T>(work: () => Promise<T>): Promise<T> {
     for (let attempt = 1; ; attempt += 1) {
       try {
         return await work();
@@ -78,33 +77,33 @@ export class HostLine {
 
   close(): void {
     this.life.abort();
-    this.peer?.close();
+    this.channel?.close();
   }
 
-  private reach<T>(dial: () => Promise<T>): Promise<Greeted | T> {
+  private reach<T>(dial: () => Promise<T>): Promise<HostConnection | T> {
     const { signal } = this.life;
 
     const reaching = this.dialling.run(async () => {
-      const { peer, hostId } = this;
+      const { channel, hostId } = this;
 
       signal.throwIfAborted();
 
-      return peer?.isOpen && hostId !== undefined ? { peer, hostId } : dial();
+      return channel?.isOpen && hostId !== undefined ? { channel, hostId } : dial();
     });
 
     return abortable(reaching, signal);
   }
 
-  private async greet(link: Link): Promise<Greeted> {
+  private async sayHello(link: Link): Promise<HostConnection> {
     const { version, limits } = this.dependencies;
-    const peer = new Peer(link, this.dependencies);
+    const channel = new RpcChannel(link, this.dependencies);
 
-    this.peer = peer;
-    this.prepare(peer);
-    peer.start();
+    this.channel = channel;
+    this.prepare(channel);
+    channel.start();
 
     try {
-      const { hostId } = await peer.request(
+      const { hostId } = await channel.request(
         HELLO,
         { protocol: PROTOCOL_VERSION, version, peerId: this.peerId },
         { signal: this.life.signal, seconds: limits.hostStartSeconds },
@@ -112,9 +111,9 @@ export class HostLine {
 
       this.hostId = hostId;
 
-      return { peer, hostId };
+      return { channel, hostId };
     } catch (error) {
-      peer.close();
+      channel.close();
       throw error;
     }
   }

@@ -1,5 +1,5 @@
-import { Deferred } from '../../domain/base/async.js';
-import type { Update, UpdateSink } from '../../ports/update-sink.js';
+import { Deferred } from '../../src/domain/base/async.js';
+import type { Update, UpdateSink } from '../../src/ports/update-sink.js';
 
 /** An editor that keeps what it is sent. It can be made to stop reading, or to go away. */
 export class MemoryUpdateSink implements UpdateSink {

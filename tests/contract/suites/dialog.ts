@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import type { ChoiceDialog, DialogPort, FormDialog, FormReply } from '../ports/dialog.js';
+import type { ChoiceDialog, DialogPort, FormDialog, FormReply } from '../../../src/ports/dialog.js';
 
 /** What the user, or a broken editor, does with every dialog from now on. */
 export type UserBehaviour =

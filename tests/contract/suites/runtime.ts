@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
-import type { ScriptedModel } from '../adapters/memory/scripted-model.js';
-import { Deferred } from '../domain/base/async.js';
-import type { PromptPart } from '../domain/base/events/messages.js';
-import type { EventOf, SessionEvent } from '../domain/base/events/session-event.js';
-import type { Outcome } from '../domain/base/events/values.js';
-import type { OpenTarget, RuntimePort, SessionHandle } from '../ports/runtime.js';
+import type { ScriptedModel } from '../../../src/adapters/memory/scripted-model.js';
+import { Deferred } from '../../../src/domain/base/async.js';
+import type { PromptPart } from '../../../src/domain/base/events/messages.js';
+import type { EventOf, SessionEvent } from '../../../src/domain/base/events/session-event.js';
+import type { Outcome } from '../../../src/domain/base/events/values.js';
+import type { OpenTarget, RuntimePort, SessionHandle } from '../../../src/ports/runtime.js';
 
 interface RuntimeSubject {
   /** It lets work finish when a session's last client leaves. */

@@ -1,5 +1,5 @@
-import { abortable, Deferred } from '../../domain/base/async.js';
-import type { ChoiceDialog, DialogPort, FormDialog, FormReply } from '../../ports/dialog.js';
+import { abortable, Deferred } from '../../src/domain/base/async.js';
+import type { ChoiceDialog, DialogPort, FormDialog, FormReply } from '../../src/ports/dialog.js';
 
 interface ShownDialog<Dialog, Reply> {
   readonly dialog: Dialog;

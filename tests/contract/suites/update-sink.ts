@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import type { Update, UpdateSink } from '../ports/update-sink.js';
+import type { Update, UpdateSink } from '../../../src/ports/update-sink.js';
 
 export interface UpdateSinkSubject {
   readonly sink: UpdateSink;

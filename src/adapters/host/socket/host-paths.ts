@@ -1,11 +1,15 @@
 import { createHash, randomUUID } from 'node:crypto';
-import * as fs from 'node:fs';
+import type { Stats } from 'node:fs';
+import * as fs from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import * as z from 'zod';
 import { Failure, messageOf } from '../../../domain/base/failure.js';
 
 /** macOS has room for 104 bytes with the terminator, and Linux for 108. */
 const SOCKET_PATH_BYTES = 103;
 const OTHERS = 0o077;
+
+const NotFound = z.object({ code: z.enum(['ENOENT', 'ENOTDIR']) });
 
 export interface HeldLock {
   release(): void;
@@ -25,9 +29,26 @@ function unsafe(path: string, problem: string): Failure {
   );
 }
 
+async function statsOf(path: string): Promise<Stats | undefined> {
+  try {
+    return await fs.lstat(path);
+  } catch (error) {
+    if (NotFound.safeParse(error).success) return undefined;
+
+    throw error;
+  }
+}
+
+export function exists(path: string): Promise<boolean> {
+  return fs.access(path).then(
+    () => true,
+    () => false,
+  );
+}
+
 /** Throws unless it is this user's alone. Returns whether it exists. */
-function checkPrivate(path: string, kind: 'folder' | 'socket'): boolean {
-  const stats = fs.lstatSync(path, { throwIfNoEntry: false });
+async function checkPrivate(path: string, kind: 'folder' | 'socket'): Promise<boolean> {
+  const stats = await statsOf(path);
   if (!stats) return false;
 
   if (stats.uid !== process.getuid?.()) throw unsafe(path, 'it belongs to another user');
@@ -40,9 +61,9 @@ function checkPrivate(path: string, kind: 'folder' | 'socket'): boolean {
   return true;
 }
 
-function makeFolder(path: string): void {
+async function makeFolder(path: string): Promise<void> {
   try {
-    fs.mkdirSync(path, { recursive: true, mode: 0o700 });
+    await fs.mkdir(path, { recursive: true, mode: 0o700 });
   } catch (error) {
     throw new Failure(
       'storage',
@@ -52,7 +73,7 @@ function makeFolder(path: string): void {
 }
 
 /** Where the host of one home is found, with the checks that keep it to its user. */
-export class HostPlace {
+export class HostPaths {
   /** Held by the host for as long as it lives. */
   readonly hostLock: string;
   /** Held by the one client that is starting a host. */
@@ -69,47 +90,48 @@ export class HostPlace {
   }
 
   /** Where a host has listened, though it may have died since. */
-  address(): string | undefined {
+  async address(): Promise<string | undefined> {
     if (process.platform === 'win32') {
-      return fs.existsSync(this.pipeFile) ? fs.readFileSync(this.pipeFile, 'utf8') : undefined;
+      return (await exists(this.pipeFile)) ? fs.readFile(this.pipeFile, 'utf8') : undefined;
     }
 
-    if (!checkPrivate(this.folder, 'folder')) return undefined;
+    if (!(await checkPrivate(this.folder, 'folder'))) return undefined;
 
-    const path = this.socketPath();
+    const path = await this.socketPath();
+    if (!(await checkPrivate(dirname(path), 'folder'))) return undefined;
 
-    return checkPrivate(dirname(path), 'folder') && checkPrivate(path, 'socket') ? path : undefined;
+    return (await checkPrivate(path, 'socket')) ? path : undefined;
   }
 
-  prepare(): void {
-    makeFolder(this.folder);
+  prepare(): Promise<void> {
+    return makeFolder(this.folder);
   }
 
   /** Clears the way for the holder of the host lock to listen, and returns where. */
-  claim(): string {
+  async claim(): Promise<string> {
     if (process.platform === 'win32') {
       // All users share the names of pipes, so this one must not be known before it is taken.
       const name = `\\\\.\\pipe\\berth-${randomUUID()}`;
 
-      fs.writeFileSync(this.pipeFile, name);
+      await fs.writeFile(this.pipeFile, name);
 
       return name;
     }
 
-    checkPrivate(this.folder, 'folder');
+    await checkPrivate(this.folder, 'folder');
 
-    const path = this.socketPath();
+    const path = await this.socketPath();
 
-    makeFolder(dirname(path));
-    checkPrivate(dirname(path), 'folder');
-    fs.rmSync(path, { force: true, recursive: true });
+    await makeFolder(dirname(path));
+    await checkPrivate(dirname(path), 'folder');
+    await fs.rm(path, { force: true, recursive: true });
 
     return path;
   }
 
   /** The same for every client, however it spells the home and whatever its `TMPDIR`. */
-  private socketPath(): string {
-    const folder = fs.realpathSync(this.folder);
+  private async socketPath(): Promise<string> {
+    const folder = await fs.realpath(this.folder);
     const path = join(folder, 'host.sock');
     if (Buffer.byteLength(path) <= SOCKET_PATH_BYTES) return path;
 

@@ -1,6 +1,12 @@
 import type { SessionEvent } from '../../../domain/base/events/session-event.js';
 import { Failure } from '../../../domain/base/failure.js';
-import { outcomeUnknown } from './admission.js';
+
+export function outcomeUnknown(cause: string): Failure {
+  return new Failure(
+    'outcome_unknown',
+    `The shared host ${cause}, so it is not known whether the prompt began. It was not sent twice. Look at the session before you send it again.`,
+  );
+}
 
 function hostLost(): Failure {
   return new Failure(
@@ -18,12 +24,12 @@ function forgotten(): Failure {
 }
 
 /** What a client has seen begin and not end, so that it can be ended without the host. */
-export class Unfinished {
+export class PendingWork {
   private readonly inputs = new Set<string>();
   /** Inputs that have been sent, with no word yet that they were stored. */
   private readonly unconfirmed = new Set<string>();
   /** Inputs that the session did not know as open when the client came back. */
-  private readonly orphans = new Set<string>();
+  private readonly missing = new Set<string>();
   private readonly questions = new Set<string>();
   private readonly streaming = new Set<string>();
   /** Messages of which more was shown than a dead host may have stored. */
@@ -31,8 +37,8 @@ export class Unfinished {
 
   constructor(private turnId: string | undefined) {}
 
-  get hasOrphans(): boolean {
-    return this.orphans.size > 0;
+  get hasMissingInputs(): boolean {
+    return this.missing.size > 0;
   }
 
   expect(inputId: string): void {
@@ -47,7 +53,7 @@ export class Unfinished {
   forget(inputId: string): void {
     this.inputs.delete(inputId);
     this.unconfirmed.delete(inputId);
-    this.orphans.delete(inputId);
+    this.missing.delete(inputId);
   }
 
   /** Follows an event. Returns false for one that would take back text that has been shown. */
@@ -80,13 +86,13 @@ export class Unfinished {
 
   noteOpenInputs(openInputIds: readonly string[]): void {
     for (const inputId of this.inputs) {
-      if (!openInputIds.includes(inputId)) this.orphans.add(inputId);
+      if (!openInputIds.includes(inputId)) this.missing.add(inputId);
     }
   }
 
   /** For when the transcript has been read, and has not settled them either. */
-  failOrphans(): SessionEvent[] {
-    return this.fail([...this.orphans], forgotten());
+  failMissingInputs(): SessionEvent[] {
+    return this.fail([...this.missing], forgotten());
   }
 
   /** The events that a dead host can no longer send. */

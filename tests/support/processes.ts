@@ -4,7 +4,7 @@ import { spawnSync } from 'node:child_process';
 export const pidsIn = (output: string) => output.match(/^\d+$/gm) ?? [];
 
 /** One line for each of these processes that still runs. A zombie does not. */
-export function living(pids: readonly string[]) {
+export function stillRunning(pids: readonly string[]) {
   const { stdout } = spawnSync('ps', ['-o', 'stat=,pid=', '-p', pids.join()], { encoding: 'utf8' });
 
   return stdout.split('\n').filter((line) => /^\s*[^Z\s]/.test(line));
