@@ -10,10 +10,10 @@ import {
   BackgroundCommands,
   type FinishedReport,
 } from '../../src/domain/tools/terminal/background-commands.js';
-import type { Tool, ToolContext } from '../../src/domain/tools/tool.js';
+import type { Tool } from '../../src/domain/tools/tool.js';
 import type { Workspace } from '../../src/domain/workspace/workspace.js';
 import type { TerminalPort } from '../../src/ports/terminal.js';
-import { callTool } from './tool-context.js';
+import { callTool, type Overrides } from './tool-context.js';
 
 /** The three command tools over a scripted terminal. */
 export function commandTools(options: { embedded?: boolean; limits?: Partial<Limits> } = {}) {
@@ -33,7 +33,7 @@ export function commandTools(options: { embedded?: boolean; limits?: Partial<Lim
 
   const caller =
     (tool: Tool) =>
-    (input: object, overrides: Partial<ToolContext> = {}) =>
+    (input: object, overrides: Overrides = {}) =>
       callTool(tool, input, {
         workspace,
         clock,

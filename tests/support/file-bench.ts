@@ -6,7 +6,6 @@ import { MemoryTree, type FileContent } from '../../src/adapters/memory/memory-t
 import type { Passage } from '../../src/domain/base/events/file-change.js';
 import { DEFAULT_LIMITS } from '../../src/domain/base/limits.js';
 import { Redactor } from '../../src/domain/base/text/redactor.js';
-import type { CallPermissions } from '../../src/domain/permissions/access.js';
 import type { CommandContext } from '../../src/domain/session/commands/command.js';
 import { redoCommand } from '../../src/domain/session/commands/redo.js';
 import { undoCommand } from '../../src/domain/session/commands/undo.js';
@@ -19,7 +18,7 @@ import type { Workspace } from '../../src/domain/workspace/workspace.js';
 import type { FileSystemPort } from '../../src/ports/file-system.js';
 import type { LocalDiskPort } from '../../src/ports/local-disk.js';
 import { Recording } from './recording.js';
-import { callTool, PROVIDER_KEY } from './tool-context.js';
+import { allowEverything, callTool, PROVIDER_KEY } from './tool-context.js';
 
 /** The file tools and commands over one workspace and one transcript. */
 export class FileBench {
@@ -30,12 +29,7 @@ export class FileBench {
   readonly redactor = new Redactor([PROVIDER_KEY]);
   readonly encodings = new Map<string, string>();
   readonly passages: Passage[] = [];
-  readonly permissions: CallPermissions = {
-    precheck: async () => {},
-    authorize: async () => {},
-    hiddenBelow: async () => () => false,
-    secretsBelow: async () => undefined,
-  };
+  readonly permissions = allowEverything();
 
   constructor(
     cwd: string,

@@ -1,35 +1,52 @@
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
+import { perform } from '../../src/domain/agent/tool-runner.js';
 import { DEFAULT_LIMITS } from '../../src/domain/base/limits.js';
 import { Redactor } from '../../src/domain/base/text/redactor.js';
+import type { CallPermissions } from '../../src/domain/permissions/access.js';
 import type { Tool, ToolContext } from '../../src/domain/tools/tool.js';
 import { Recording } from './recording.js';
 
 export const PROVIDER_KEY = 'sk-a-key-that-is-blanked';
 
-/** Calls a tool with everything allowed, unless the overrides say otherwise. */
+export const allowEverything = (): CallPermissions => ({
+  precheck: async () => {},
+  authorize: async () => {},
+  hiddenBelow: async () => () => false,
+  secretsBelow: async () => undefined,
+});
+
+export type Overrides = Partial<ToolContext> & { permissions?: Partial<CallPermissions> };
+
+/** Takes a call along the runner's route, with everything allowed unless the overrides say otherwise. */
 export function callTool(
   tool: Tool,
   input: unknown,
-  overrides: Partial<ToolContext> & Pick<ToolContext, 'workspace'>,
+  { permissions, ...overrides }: Overrides & Pick<ToolContext, 'workspace'>,
 ) {
-  return tool.call(input, overrides.workspace).run({
+  const call = tool.call(input, overrides.workspace);
+
+  const checks = {
+    masks: () => {},
+    precheck: async (access) => permissions?.precheck?.(access),
+    authorize: async (access, preview) => permissions?.authorize?.(access, preview),
+  };
+
+  const context: ToolContext = {
     callId: 'call_1',
     signal: new AbortController().signal,
     clock: new FakeClock(),
     limits: DEFAULT_LIMITS,
     recorder: new Recording(),
     redactor: new Redactor([PROVIDER_KEY]),
-    permissions: {
-      precheck: async () => {},
-      authorize: async () => {},
-      hiddenBelow: async () => () => false,
-      secretsBelow: async () => undefined,
-    },
+    fileRules: permissions ?? allowEverything(),
+    perform: (action) => perform(action, checks),
     encodings: new Map(),
     passages: () => [],
     checkUnmasked: () => {},
     progress: () => {},
     ask: async () => ({ type: 'cancelled' }),
     ...overrides,
-  });
+  };
+
+  return (async () => context.perform(call.action(context)))();
 }

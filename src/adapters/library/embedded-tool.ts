@@ -2,8 +2,9 @@ import * as z from 'zod';
 import { ContentPart } from '../../domain/base/events/messages.js';
 import { Failure, messageOf } from '../../domain/base/failure.js';
 import type { Access } from '../../domain/permissions/access.js';
+import { reading } from '../../domain/tools/path-argument.js';
 import * as core from '../../domain/tools/tool.js';
-import { writeWhole, WrittenFile } from '../../domain/tools/write-file.js';
+import { writing, WrittenFile } from '../../domain/tools/write-file.js';
 import { resolvePath } from '../../domain/workspace/paths.js';
 import { checkOptions } from './check-options.js';
 import type { InputSchema, Tool, ToolContext } from './extensions.js';
@@ -82,7 +83,7 @@ function accessesOf(tool: Tool, input: unknown, cwd: string): Access[] {
 }
 
 function publicContext(context: core.ToolContext): ToolContext {
-  const { workspace, permissions, signal } = context;
+  const { workspace, signal } = context;
   let sequence = 0;
 
   return {
@@ -91,48 +92,46 @@ function publicContext(context: core.ToolContext): ToolContext {
     print: (text: unknown) =>
       context.progress({ output: { sequence: sequence++, text: String(text) } }),
 
-    async readFile(given) {
-      const path = resolvePath(workspace.cwd, given);
-      await permissions.authorize({ type: 'read', path });
+    readFile: async (given) =>
+      context.perform(
+        reading(given, context, async (path) => {
+          const realPath = (await workspace.disk?.realPath(path)) ?? path;
 
-      const realPath = (await workspace.disk?.realPath(path)) ?? path;
-
-      return workspace.files.read(path, signal, context.encodings.get(realPath));
-    },
+          return workspace.files.read(path, signal, context.encodings.get(realPath));
+        }),
+      ),
 
     // The text is the program's, so it does not matter what the model has seen of the file.
     async writeFile(path, content) {
       checkOptions('writeFile', WrittenFile, { path, content });
-      await writeWhole({ path, content }, context);
+      await context.perform(writing({ path, content }, context));
     },
   };
 }
 
-async function runGated(
-  tool: Tool,
-  { given, input }: Arguments,
-  context: core.ToolContext,
-): Promise<core.ToolResult> {
-  const accesses = accessesOf(tool, input, context.workspace.cwd);
+function actionOf(tool: Tool, { given, input }: Arguments, context: core.ToolContext): core.Action {
+  return {
+    accesses: accessesOf(tool, input, context.workspace.cwd),
 
-  if (accesses.some(({ type }) => type === 'edit')) context.checkUnmasked(JSON.stringify(given));
+    preview(access) {
+      if (access.type === 'command' || access.type === 'fetch') return [];
 
-  // Nobody is asked about one access when another is going to be refused.
-  for (const access of accesses) await context.permissions.precheck(access);
+      const heading = 'path' in access ? `${access.type} ${access.path}\n` : '';
 
-  for (const access of accesses) {
-    const showsItself = access.type === 'command' || access.type === 'fetch';
-    const text = 'path' in access ? `${access.type} ${access.path}\n` : '';
-    const preview = { type: 'text', text: text + JSON.stringify(given, undefined, 2) } as const;
+      return [{ type: 'text', text: heading + JSON.stringify(given, undefined, 2) }];
+    },
 
-    await context.permissions.authorize(access, showsItself ? [] : [preview]);
-  }
+    async run() {
+      const output = Output.safeParse(await tool.run(input, publicContext(context)));
 
-  const output = Output.safeParse(await tool.run(input, publicContext(context)));
-
-  return output.success
-    ? { content: output.data }
-    : { content: `${tool.name} ran, but returned neither text nor content parts.`, failed: true };
+      return output.success
+        ? { content: output.data }
+        : {
+            content: `${tool.name} ran, but returned neither text nor content parts.`,
+            failed: true,
+          };
+    },
+  };
 }
 
 /** The embedder's tool as the core runs it: behind the permission gate, whatever its own code does. */
@@ -147,6 +146,6 @@ export function embeddedTool(tool: Tool): core.Tool {
     input: asZod(tool.input),
     parameters: parametersOf(tool),
     describe: ({ input }) => ({ title: titleOf(tool, input) }),
-    run: (args, context) => runGated(tool, args, context),
+    action: (args, context) => actionOf(tool, args, context),
   });
 }

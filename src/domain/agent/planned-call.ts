@@ -16,10 +16,10 @@ const parseJson: (text: string) => Json = JSON.parse;
 /** A model's call, matched to its tool. One that cannot run fails when it is run. */
 export interface PlannedCall {
   readonly card: Card;
-  /** As the model wrote them. */
+  /** As JSON. */
   readonly arguments: string;
   readonly parallel: boolean;
-  readonly run: ToolCall['run'];
+  readonly action: ToolCall['action'];
 }
 
 function parseArguments(text: string, wasCut: boolean): Json {
@@ -70,16 +70,16 @@ export function planCall(
 
     return {
       card: { ...card, title, command, locations },
-      arguments: block.arguments,
+      arguments: JSON.stringify(input),
       parallel: tool.parallel,
-      run: (toolContext) => call.run(toolContext),
+      action: (toolContext) => call.action(toolContext),
     };
   } catch (error) {
     return {
       card,
       arguments: block.arguments,
       parallel: false,
-      run: () => Promise.reject(Failure.from(error)),
+      action: () => ({ accesses: [], run: () => Promise.reject(Failure.from(error)) }),
     };
   }
 }

@@ -4,9 +4,9 @@ import type { SessionEvent } from '../base/events/session-event.js';
 import { Failure } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import { MASK, type Redactor } from '../base/text/redactor.js';
-import type { CallPermissions } from '../permissions/access.js';
+import type { Access, CallPermissions } from '../permissions/access.js';
 import type { PermissionGate } from '../permissions/permission-gate.js';
-import type { ToolContext } from '../tools/tool.js';
+import type { Action, ToolContext } from '../tools/tool.js';
 import type { Caller } from './agent-run.js';
 import {
   type CallResult,
@@ -61,6 +61,27 @@ function groupsOf(calls: readonly PlannedCall[], largest: number): PlannedCall[]
 
 function masksIn(text: string): number {
   return text.split(MASK).length - 1;
+}
+
+/** The steps that the runner puts before a tool's own job. Each throws to refuse. */
+interface Checks extends Pick<CallPermissions, 'precheck' | 'authorize'> {
+  masks(accesses: readonly Access[]): void;
+}
+
+/** The one route of all that a tool does: mask check, rules, prepare, permission, run. */
+export async function perform<Result>(action: Action<Result>, checks: Checks): Promise<Result> {
+  const { accesses } = action;
+
+  if (!action.checksMasksItself) checks.masks(accesses);
+
+  // Nothing is looked at, and nobody is asked, for a call that is going to be refused.
+  for (const access of accesses) await checks.precheck(access);
+
+  const prepared = 'prepare' in action ? await action.prepare() : action;
+
+  for (const access of accesses) await checks.authorize(access, prepared.preview?.(access));
+
+  return prepared.run();
 }
 
 /** Runs calls so that each is stored before it starts and gets exactly one result. */
@@ -133,15 +154,18 @@ export class ToolRunner {
     if (caller.signal.aborted) return skippedCall(callId);
 
     const life = { isOpen: true };
-    const context = this.contextFor(call, caller, options, life);
+    const { context, checks } = this.open(call, caller, options, life);
 
     let reported: CallResult | undefined;
 
-    const work = context.permissions.precheck({ type: 'internal' }).then(async () => {
+    // A tool that is denied altogether does not even see its arguments.
+    const work = checks.precheck({ type: 'internal' }).then(async () => {
       caller.signal.throwIfAborted();
 
+      const result = await perform(call.action(context), checks);
+
       // Masked before it is cut, which could leave half of a secret.
-      reported = finishedCall(callId, redactor.data(await call.run(context)), limits);
+      reported = finishedCall(callId, redactor.data(result), limits);
 
       return reported;
     });
@@ -175,12 +199,13 @@ export class ToolRunner {
     );
   }
 
-  private contextFor(
+  /** What one call may use, and what it is checked by. */
+  private open(
     { card, arguments: given }: PlannedCall,
     { agent, client, recorder, signal }: Caller,
     options: RunOptions,
     life: { readonly isOpen: boolean },
-  ): ToolContext {
+  ): { context: ToolContext; checks: Checks } {
     const { state, gate, interactions, clock, limits, redactor } = this.dependencies;
     const { workspace, clientId } = client;
     const { callId } = card;
@@ -196,7 +221,7 @@ export class ToolRunner {
         until,
       );
 
-    const checks = options.trusted
+    const permissions = options.trusted
       ? ALLOW_EVERYTHING
       : gate.forCall({
           toolName: options.judgedAs ?? card.name,
@@ -205,18 +230,16 @@ export class ToolRunner {
           ask,
         });
 
-    const permissions: CallPermissions = {
-      precheck: (access) => checks.precheck(access),
-      hiddenBelow: (folder) => checks.hiddenBelow(folder),
-      secretsBelow: (folder) => checks.secretsBelow(folder),
+    const checks: Checks = {
+      masks: (accesses) => {
+        if (!options.trusted && accesses.some(({ type }) => type !== 'read'))
+          this.checkUnmasked(given);
+      },
+
+      precheck: (access) => permissions.precheck(access),
 
       authorize: async (access, preview) => {
-        // An edit is checked against the text that it replaces, which may hold the word itself.
-        if (!options.trusted && access.type !== 'read' && access.type !== 'edit') {
-          this.checkUnmasked(given);
-        }
-
-        await checks.authorize(access, preview);
+        await permissions.authorize(access, preview);
 
         // With its question left open in the log, the next load would run the call again.
         if (access.type !== 'read' && options.announcedCallIds?.has(callId)) {
@@ -233,7 +256,7 @@ export class ToolRunner {
       },
     };
 
-    return {
+    const context: ToolContext = {
       callId,
       agentId: agent.id,
       clientId,
@@ -244,12 +267,15 @@ export class ToolRunner {
       recorder,
       redactor,
       encodings: state.encodings,
-      permissions,
+      fileRules: permissions,
+      perform: (action) => perform(action, checks),
       passages: () => agent.conversation.passages(),
       checkUnmasked: (text, replaced) => this.checkUnmasked(text, replaced),
       progress,
       ask,
     };
+
+    return { context, checks };
   }
 }
 

@@ -13,17 +13,19 @@ export type Access =
 
 export type PathTest = (path: string) => boolean;
 
+export interface FileRules {
+  /** A test for the files below `folder` that deny rules hide. */
+  hiddenBelow(folder: string): Promise<PathTest>;
+
+  /** A test for the secret files below `folder`. Undefined in a mode that reads them unasked. */
+  secretsBelow(folder: string): Promise<PathTest | undefined>;
+}
+
 /** The permission checks of one call. A refusal is thrown as `permission_denied`. */
-export interface CallPermissions {
+export interface CallPermissions extends FileRules {
   /** Throws if a rule or the mode refuses outright. Never asks, so it can precede a preview. */
   precheck(access: Access): Promise<void>;
 
   /** Resolves once the access is allowed, asking the user with this preview if need be. */
   authorize(access: Access, preview?: readonly Display[]): Promise<void>;
-
-  /** A test for files that deny rules hide, for tools that list or search below `folder`. */
-  hiddenBelow(folder: string): Promise<PathTest>;
-
-  /** A test for the secret files below `folder`. Undefined in a mode that reads them unasked. */
-  secretsBelow(folder: string): Promise<PathTest | undefined>;
 }

@@ -146,13 +146,15 @@ export class UserCommands {
       locations: [{ path }],
     };
 
-    const run: PlannedCall['run'] = async ({ permissions }) => {
-      await permissions.authorize({ type: 'edit', path });
+    const action: PlannedCall['action'] = () => ({
+      accesses: [{ type: 'edit', path }],
+      run: () => Promise.resolve({ content: `${name} may be written.` }),
+    });
 
-      return { content: `${name} may be written.` };
-    };
-
-    const [result] = await toolRunner.run([{ card, arguments: '', parallel: false, run }], caller);
+    const [result] = await toolRunner.run(
+      [{ card, arguments: '', parallel: false, action }],
+      caller,
+    );
     caller.signal.throwIfAborted();
 
     return result?.status === 'completed'

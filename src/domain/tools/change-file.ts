@@ -11,7 +11,7 @@ import { firstUnseenLine, passageOf } from '../workspace/passages.js';
 import { displayPath } from '../workspace/paths.js';
 import { showChange } from '../workspace/show-change.js';
 import { type Landing, TextFile } from '../workspace/text-file.js';
-import type { ToolContext, ToolResult } from './tool.js';
+import type { Prepared, ToolContext, ToolResult } from './tool.js';
 
 export interface Revision {
   readonly text: string;
@@ -22,7 +22,6 @@ export interface Revision {
 }
 
 export interface FileEdit {
-  readonly path: string;
   /** Whether it can be made again on a file that changed meanwhile, and keep that change. */
   readonly merges: boolean;
 
@@ -58,17 +57,16 @@ export function unseenLineOf(
   return firstUnseenLine(text, passages);
 }
 
-/** Shows an edit, gets it allowed, and writes it so that it can be undone. */
-export async function changeFile(edit: FileEdit, context: ToolContext): Promise<ToolResult> {
-  const { path } = edit;
-  const { permissions, workspace, encodings } = context;
+/** Works out an edit and its diff. Running it writes it so that it can be undone. */
+export async function prepareChange(
+  path: string,
+  edit: FileEdit,
+  context: ToolContext,
+): Promise<Prepared> {
+  const realPath = (await context.workspace.disk?.realPath(path)) ?? path;
+  const file = new TextFile(path, realPath, context.encodings.get(realPath), context);
 
-  await permissions.precheck({ type: 'edit', path });
-
-  const realPath = (await workspace.disk?.realPath(path)) ?? path;
-  const file = new TextFile(path, realPath, encodings.get(realPath), context);
-
-  return new Change(edit, file, context).make();
+  return new Change(edit, file, context).prepare();
 }
 
 class Change {
@@ -82,13 +80,15 @@ class Change {
     this.name = displayPath(context.workspace.cwd, file.path);
   }
 
-  async make(): Promise<ToolResult> {
-    const { file, context } = this;
+  async prepare(): Promise<Prepared> {
     const shown = await this.firstPlan();
     const preview = await this.show(shown);
 
-    await context.permissions.authorize({ type: 'edit', path: file.path }, preview);
+    return { preview: () => preview, run: () => this.make(shown, preview) };
+  }
 
+  private async make(shown: Plan, preview: readonly Display[]): Promise<ToolResult> {
+    const { file, context } = this;
     const { plan, landing } = await file.hold(() => this.land(shown, ATTEMPTS));
     if (!landing) return { content: `${this.name} already has this text.` };
 
@@ -142,12 +142,13 @@ class Change {
 
       return await this.planOn(before);
     } catch (error) {
-      // Why an edit does not fit tells something of the file, so it takes the right to read it.
-      if (!context.signal.aborted && !isFailure(error, 'unseen_text')) {
-        await context.permissions.authorize({ type: 'read', path: file.path });
-      }
+      if (context.signal.aborted || isFailure(error, 'unseen_text')) throw error;
 
-      throw error;
+      // Why an edit does not fit tells something of the file, so it takes the right to read it.
+      return context.perform({
+        accesses: [{ type: 'read', path: file.path }],
+        run: () => Promise.reject(Failure.from(error)),
+      });
     }
   }
 

@@ -15,13 +15,15 @@ export function commandOutputTool(commands: BackgroundCommands): Tool {
     worksIn: canRunCommands,
     describe: ({ id }) => ({ title: `Read the output of ${id}` }),
 
-    async run({ id }, { permissions, clock, limits, signal }) {
-      await permissions.authorize({ type: 'internal' });
+    action: ({ id }, { clock, limits, signal }) => ({
+      accesses: [{ type: 'internal' }],
 
-      const command = commands.get(id);
-      await command.unread.wait(clock, limits.outputWaitSeconds * 1000, signal);
+      async run() {
+        const command = commands.get(id);
+        await command.unread.wait(clock, limits.outputWaitSeconds * 1000, signal);
 
-      return { content: command.read() };
-    },
+        return { content: command.read() };
+      },
+    }),
   });
 }

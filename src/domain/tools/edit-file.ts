@@ -4,7 +4,7 @@ import { MASK } from '../base/text/redactor.js';
 import { wouldGarble } from '../workspace/file-failures.js';
 import { displayPath, resolvePath } from '../workspace/paths.js';
 import { fileNotFound, isLossy } from '../workspace/view-file.js';
-import { describeFile, pathArgument } from './path-argument.js';
+import { describeFile, editing, pathArgument } from './path-argument.js';
 import { defineTool } from './tool.js';
 
 function maskIsNoText(name: string): Failure {
@@ -28,17 +28,13 @@ export const editFileTool = defineTool({
 
   describe: ({ path }, { cwd }) => describeFile('Edit', cwd, path),
 
-  async run(input, context) {
+  action(input, context) {
     if (input.old_text === input.new_text) {
       throw new Failure(
         'invalid_input',
         'old_text and new_text are the same, so nothing would change.',
       );
     }
-
-    const { changeFile } = await import('./change-file.js');
-    const { checkNothingElided } = await import('../workspace/elision.js');
-    const { replaceText } = await import('../workspace/replace-text.js');
 
     const { workspace, redactor, limits } = context;
     const path = resolvePath(workspace.cwd, input.path);
@@ -53,11 +49,13 @@ export const editFileTool = defineTool({
       mask: (text: string) => redactor.text(text),
     };
 
-    checkNothingElided(name, oldText, newText);
+    return editing(path, context, async () => {
+      const { checkNothingElided } = await import('../workspace/elision.js');
+      const { replaceText } = await import('../workspace/replace-text.js');
 
-    return changeFile(
-      {
-        path,
+      checkNothingElided(name, oldText, newText);
+
+      return {
         merges: true,
 
         async revise(before, file) {
@@ -73,8 +71,7 @@ export const editFileTool = defineTool({
 
           return { text, summary: `Edited ${name}${count > 1 ? ` in ${count} places` : ''}.` };
         },
-      },
-      context,
-    );
+      };
+    });
   },
 });

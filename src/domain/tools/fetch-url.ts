@@ -4,7 +4,7 @@ import { Failure } from '../base/failure.js';
 import { head, oneLine } from '../base/text/cut.js';
 import { REPLACEMENT_CHARACTER } from '../workspace/line-endings.js';
 import { plainText } from './terminal/plain-text.js';
-import { defineTool, type Tool, type ToolResult } from './tool.js';
+import { defineTool, type Tool, type ToolContext, type ToolResult } from './tool.js';
 
 const QUOTED_CHARACTERS = 200;
 
@@ -47,6 +47,33 @@ function resultOf(page: WebPage, url: URL, budget: number): ToolResult {
   return { content: parts.join('\n\n'), failed };
 }
 
+async function fetchPage(web: WebPort, first: URL, context: ToolContext): Promise<ToolResult> {
+  const { limits, signal } = context;
+  let url = first;
+  let response = await web.get(url.href, signal);
+
+  for (let redirects = 0; response.type !== 'page'; redirects += 1) {
+    const next = webAddress(response.location, url);
+
+    if (redirects >= limits.fetchRedirects) {
+      throw new Failure(
+        'fetch_failed',
+        `The address redirects more than ${limits.fetchRedirects} times. It may need a sign-in or cookies; try another.`,
+      );
+    }
+
+    response = await context.perform({
+      accesses: next.host === url.host ? [] : [{ type: 'fetch', url: next.href }],
+      // The card's title names the first address, so a redirect has to show its own.
+      preview: () => [{ type: 'text', text: `Redirected to ${next.href}` }],
+      run: () => web.get(next.href, signal),
+    });
+    url = next;
+  }
+
+  return resultOf(response, url, limits.fetchCharacters);
+}
+
 const input = z.object({ url: z.string() });
 
 export function fetchUrlTool(web: WebPort): Tool {
@@ -58,33 +85,13 @@ export function fetchUrlTool(web: WebPort): Tool {
 
     describe: ({ url }) => ({ title: `Fetch ${url}` }),
 
-    async run(input, context) {
-      const { permissions, limits, signal } = context;
-      let url = webAddress(input.url);
-      let allowedHost: string | undefined;
+    action(input, context) {
+      const url = webAddress(input.url);
 
-      for (let redirects = 0; redirects <= limits.fetchRedirects; redirects += 1) {
-        if (url.host !== allowedHost) {
-          // The card's title names the first address, so a redirect has to show its own.
-          const redirect = { type: 'text', text: `Redirected to ${url.href}` } as const;
-
-          await permissions.authorize(
-            { type: 'fetch', url: url.href },
-            redirects > 0 ? [redirect] : undefined,
-          );
-          allowedHost = url.host;
-        }
-
-        const response = await web.get(url.href, signal);
-        if (response.type === 'page') return resultOf(response, url, limits.fetchCharacters);
-
-        url = webAddress(response.location, url);
-      }
-
-      throw new Failure(
-        'fetch_failed',
-        `The address redirects more than ${limits.fetchRedirects} times. It may need a sign-in or cookies; try another.`,
-      );
+      return {
+        accesses: [{ type: 'fetch', url: url.href }],
+        run: () => fetchPage(web, url, context),
+      };
     },
   });
 }

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { Failure } from '../base/failure.js';
 import { displayPath } from '../workspace/paths.js';
-import { pathArgument } from './path-argument.js';
+import { pathArgument, reading } from './path-argument.js';
 import { gather, listing } from './search-results.js';
 import { describeSearch, openScope } from './search-scope.js';
 import { defineTool } from './tool.js';
@@ -16,25 +16,26 @@ export const findFilesTool = defineTool({
   worksIn: ({ disk }) => disk !== undefined,
   describe: (input, { cwd }) => describeSearch('Find', input, cwd),
 
-  async run({ pattern, path }, context) {
-    const { limits, workspace } = context;
-    const scope = await openScope(path, pattern, context);
+  action: ({ pattern, path: given }, context) =>
+    reading(given, context, async (path) => {
+      const { limits, workspace } = context;
+      const scope = await openScope(path, pattern, context);
 
-    if (!scope.isFolder) {
-      throw new Failure('invalid_input', `${scope.path} is a file. Give a folder as the path.`);
-    }
+      if (!scope.isFolder) {
+        throw new Failure('invalid_input', `${scope.path} is a file. Give a folder as the path.`);
+      }
 
-    const files = await gather<string>(
-      {
-        most: limits.foundFiles,
-        find: (signal) => scope.disk.walk(scope.path, signal),
-        keep: (file) => scope.includes(file),
-      },
-      context,
-    );
+      const files = await gather<string>(
+        {
+          most: limits.foundFiles,
+          find: (signal) => scope.disk.walk(scope.path, signal),
+          keep: (file) => scope.includes(file),
+        },
+        context,
+      );
 
-    const names = files.map((file) => displayPath(workspace.cwd, file)).sort();
+      const names = files.map((file) => displayPath(workspace.cwd, file)).sort();
 
-    return { content: listing(names, limits.foundFiles, limits.readBytes) || 'No files found.' };
-  },
+      return { content: listing(names, limits.foundFiles, limits.readBytes) || 'No files found.' };
+    }),
 });

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { displayPath, resolvePath } from '../workspace/paths.js';
-import type { CallDescription } from './tool.js';
+import type { FileEdit } from './change-file.js';
+import type { Action, CallDescription, ToolContext, ToolResult } from './tool.js';
 
 /** Taken as relative paths, these would name a folder `~` or `file:` in the project. */
 const HOME_OR_URI = /^~(?:[\\/]|$)|^file:\//;
@@ -24,5 +25,34 @@ export function describeFile(
   return {
     title: `${verb} ${displayPath(cwd, path)}`,
     locations: [line ? { path, line } : { path }],
+  };
+}
+
+/** The action of a call that only reads a file or a folder. `run` gets the absolute path. */
+export function reading<Result = ToolResult>(
+  given: string | undefined,
+  { workspace }: ToolContext,
+  run: (path: string) => Promise<Result>,
+): Action<Result> {
+  const path = resolvePath(workspace.cwd, given);
+
+  return { accesses: [{ type: 'read', path }], run: () => run(path) };
+}
+
+/** The action of a call that changes one file. The code for that is loaded at its first use. */
+export function editing(
+  path: string,
+  context: ToolContext,
+  edit: () => FileEdit | Promise<FileEdit>,
+): Action {
+  return {
+    accesses: [{ type: 'edit', path }],
+    checksMasksItself: true,
+
+    async prepare() {
+      const { prepareChange } = await import('./change-file.js');
+
+      return prepareChange(path, await edit(), context);
+    },
   };
 }

@@ -1,8 +1,7 @@
 import * as z from 'zod';
 import { passageOf } from '../workspace/passages.js';
-import { resolvePath } from '../workspace/paths.js';
 import { viewFile } from '../workspace/view-file.js';
-import { describeFile, pathArgument } from './path-argument.js';
+import { describeFile, pathArgument, reading } from './path-argument.js';
 import { defineTool } from './tool.js';
 
 export const readFileTool = defineTool({
@@ -19,28 +18,27 @@ export const readFileTool = defineTool({
 
   describe: ({ path, offset }, { cwd }) => describeFile('Read', cwd, path, offset),
 
-  async run(input, { workspace, permissions, encodings, redactor, limits, signal }) {
-    const path = resolvePath(workspace.cwd, input.path);
-    await permissions.authorize({ type: 'read', path });
+  action: (input, context) =>
+    reading(input.path, context, async (path) => {
+      const { workspace, encodings, redactor, limits, signal } = context;
+      const realPath = (await workspace.disk?.realPath(path)) ?? path;
+      const named = input.encoding ? { path: realPath, encoding: input.encoding } : undefined;
+      const encoding = named?.encoding ?? encodings.get(realPath);
+      const line = Math.max(1, input.offset ?? 1);
 
-    const realPath = (await workspace.disk?.realPath(path)) ?? path;
-    const named = input.encoding ? { path: realPath, encoding: input.encoding } : undefined;
-    const encoding = named?.encoding ?? encodings.get(realPath);
-    const line = Math.max(1, input.offset ?? 1);
+      const view = { path, line, lines: input.limit, encoding };
+      const { content, lines } = await viewFile(view, workspace, limits, signal, (start) =>
+        redactor.cutText(start),
+      );
 
-    const view = { path, line, lines: input.limit, encoding };
-    const { content, lines } = await viewFile(view, workspace, limits, signal, (start) =>
-      redactor.cutText(start),
-    );
+      if (content.type === 'image') return { content: [content], display: [content] };
 
-    if (content.type === 'image') return { content: [content], display: [content] };
+      const isSeen = lines !== undefined && redactor.find(lines).length === 0;
 
-    const isSeen = lines !== undefined && redactor.find(lines).length === 0;
-
-    return {
-      content: content.text,
-      seen: isSeen ? passageOf(realPath, lines, line) : undefined,
-      named,
-    };
-  },
+      return {
+        content: content.text,
+        seen: isSeen ? passageOf(realPath, lines, line) : undefined,
+        named,
+      };
+    }),
 });

@@ -89,6 +89,20 @@ async function runInForeground(
   }
 }
 
+async function runInBackground(
+  commands: BackgroundCommands,
+  command: string,
+  timeoutSeconds: number | undefined,
+  context: ToolContext,
+): Promise<ToolResult> {
+  const id = await commands.start({ command, timeoutSeconds }, context);
+
+  return {
+    content: startedText(id),
+    display: [{ type: 'text', text: `Running in the background as ${id}.` }],
+  };
+}
+
 const input = z.object({
   command: z.string(),
   timeout_seconds: z.coerce.number().positive().optional(),
@@ -105,24 +119,19 @@ export function runCommandTool(commands: BackgroundCommands, { commandSeconds }:
     worksIn: canRunCommands,
     describe: ({ command }, { cwd }) => ({ title: command, command: { cwd } }),
 
-    async run({ command, timeout_seconds: asked, background }, context) {
+    action({ command, timeout_seconds: asked, background }, context) {
       const { limits } = context;
       const timeoutSeconds = asked && Math.min(asked, limits.longestCommandSeconds);
 
       checkCommand(command, limits);
       if (background) commands.checkRoom();
 
-      await context.permissions.authorize({ type: 'command', command });
-
-      if (!background) {
-        return runInForeground(commands, command, timeoutSeconds ?? limits.commandSeconds, context);
-      }
-
-      const id = await commands.start({ command, timeoutSeconds }, context);
-
       return {
-        content: startedText(id),
-        display: [{ type: 'text', text: `Running in the background as ${id}.` }],
+        accesses: [{ type: 'command', command }],
+        run: () =>
+          background
+            ? runInBackground(commands, command, timeoutSeconds, context)
+            : runInForeground(commands, command, timeoutSeconds ?? limits.commandSeconds, context),
       };
     },
   });

@@ -63,22 +63,19 @@ async function globTest(
 }
 
 export async function openScope(
-  given: string | undefined,
+  path: string,
   glob: string | undefined,
-  { workspace, permissions }: ToolContext,
+  { workspace, fileRules }: ToolContext,
 ): Promise<SearchScope> {
   const { cwd, disk } = workspace;
   if (!disk) throw new Failure('no_disk', 'The project is not on this machine, so use a command.');
-
-  const path = resolvePath(cwd, given);
-  await permissions.authorize({ type: 'read', path });
 
   const kind = await disk.kindOf(path);
   if (!kind) throw await fileNotFound(path, workspace);
   if (kind === 'other') throw notAFile(path, kind);
 
   const folder = kind === 'folder' ? path : parentOf(path);
-  const isHidden = await permissions.hiddenBelow(folder);
+  const isHidden = await fileRules.hiddenBelow(folder);
   const fits = glob ? await globTest(glob, [folder, cwd]) : () => true;
 
   return {

@@ -3,7 +3,7 @@ import type { SearchMatch } from '../../ports/local-disk.js';
 import type { PathTest } from '../permissions/access.js';
 import { REPLACEMENT_CHARACTER } from '../workspace/line-endings.js';
 import { displayPath } from '../workspace/paths.js';
-import { pathArgument } from './path-argument.js';
+import { pathArgument, reading } from './path-argument.js';
 import { gather, listing } from './search-results.js';
 import { describeSearch, openScope, type SearchScope } from './search-scope.js';
 import { defineTool, type ToolContext } from './tool.js';
@@ -70,45 +70,46 @@ export const searchTool = defineTool({
   worksIn: ({ disk }) => disk !== undefined,
   describe: (input, { cwd }) => describeSearch('Search for', input, cwd),
 
-  async run({ pattern, path, glob }, context) {
-    const { limits, workspace, permissions } = context;
-    const scope = await openScope(path, glob, context);
+  action: ({ pattern, path: given, glob }, context) =>
+    reading(given, context, async (path) => {
+      const { limits, workspace, fileRules } = context;
+      const scope = await openScope(path, glob, context);
 
-    const query = {
-      pattern,
-      path: scope.path,
-      names: SIMPLE_NAMES.exec(glob ?? '')?.[1],
-      lineCharacters: limits.searchLineCharacters,
-    };
+      const query = {
+        pattern,
+        path: scope.path,
+        names: SIMPLE_NAMES.exec(glob ?? '')?.[1],
+        lineCharacters: limits.searchLineCharacters,
+      };
 
-    // A file that is named has been asked about.
-    const isSecret = scope.isFolder ? await permissions.secretsBelow(scope.path) : undefined;
+      // A file that is named has been asked about.
+      const isSecret = scope.isFolder ? await fileRules.secretsBelow(scope.path) : undefined;
 
-    const matches = await gather<SearchMatch>(
-      {
-        most: limits.searchMatches,
-        find: (signal) => scope.disk.search(query, signal),
-        keep: (match) => scope.includes(match.path) && !isSecret?.(match.path),
-      },
-      context,
-    );
-
-    const lines = matches
-      .sort(inOrder)
-      .map(
-        (match) =>
-          `${displayPath(workspace.cwd, match.path)}:${match.line}:${shownText(match, context)}`,
+      const matches = await gather<SearchMatch>(
+        {
+          most: limits.searchMatches,
+          find: (signal) => scope.disk.search(query, signal),
+          keep: (match) => scope.includes(match.path) && !isSecret?.(match.path),
+        },
+        context,
       );
 
-    const found = listing(lines, limits.searchMatches, limits.readBytes) || 'No matches.';
+      const lines = matches
+        .sort(inOrder)
+        .map(
+          (match) =>
+            `${displayPath(workspace.cwd, match.path)}:${match.line}:${shownText(match, context)}`,
+        );
 
-    const remark = found.includes(REPLACEMENT_CHARACTER) ? NOT_UTF8 : '';
-    if (!isSecret) return { content: found + remark };
+      const found = listing(lines, limits.searchMatches, limits.readBytes) || 'No matches.';
 
-    // A search that ended early does not wait for a walk of the whole tree.
-    const isWhole = matches.length <= limits.searchMatches;
-    const note = isWhole ? await secretsNote(scope, isSecret, context) : ANY_SECRETS_LEFT_OUT;
+      const remark = found.includes(REPLACEMENT_CHARACTER) ? NOT_UTF8 : '';
+      if (!isSecret) return { content: found + remark };
 
-    return { content: found + remark + note };
-  },
+      // A search that ended early does not wait for a walk of the whole tree.
+      const isWhole = matches.length <= limits.searchMatches;
+      const note = isWhole ? await secretsNote(scope, isSecret, context) : ANY_SECRETS_LEFT_OUT;
+
+      return { content: found + remark + note };
+    }),
 });

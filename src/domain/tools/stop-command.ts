@@ -16,13 +16,15 @@ export function stopCommandTool(commands: BackgroundCommands): Tool {
     worksIn: canRunCommands,
     describe: ({ id }) => ({ title: `Stop ${id}` }),
 
-    async run({ id }, { permissions, signal }) {
-      await permissions.authorize({ type: 'internal' });
+    action: ({ id }, { signal }) => ({
+      accesses: [{ type: 'internal' }],
 
-      const command = commands.get(id);
-      await abortable(command.stop(), signal);
+      async run() {
+        const command = commands.get(id);
+        await abortable(command.stop(), signal);
 
-      return { content: command.read() };
-    },
+        return { content: command.read() };
+      },
+    }),
   });
 }

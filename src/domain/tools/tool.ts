@@ -11,7 +11,7 @@ import type { Limits } from '../base/limits.js';
 import { oneLine } from '../base/text/cut.js';
 import { isObject, objectOf } from '../base/text/json.js';
 import type { Redactor } from '../base/text/redactor.js';
-import type { CallPermissions } from '../permissions/access.js';
+import type { Access, FileRules } from '../permissions/access.js';
 import type { Workspace } from '../workspace/workspace.js';
 
 /** What one call of a tool can use. */
@@ -30,8 +30,11 @@ export interface ToolContext {
   readonly redactor: Redactor;
   /** The encodings that were named for files in this session, by real path. */
   readonly encodings: ReadonlyMap<string, string>;
-  /** A tool must pass through this before it shows, changes or starts anything. */
-  readonly permissions: CallPermissions;
+  /** Which files a tool that lists or searches must leave out. */
+  readonly fileRules: FileRules;
+
+  /** Takes what is only found while running, such as a redirect, along the route of a call. */
+  perform<Result>(action: Action<Result>): Promise<Result>;
 
   /** The lines of files that the model knew when it made the call. */
   passages(): readonly Passage[];
@@ -62,12 +65,32 @@ export interface ToolResult {
 
 export type CallDescription = Pick<Card, 'title' | 'command'> & Partial<Pick<Card, 'locations'>>;
 
+/** Work that only waits for permission. */
+export interface Prepared<Result = ToolResult> {
+  /** What the user is shown, if asked. By default, the command or the address. */
+  preview?(access: Access): readonly Display[];
+
+  run(): Promise<Result>;
+}
+
+interface Unprepared<Result> {
+  /** Looks, as an edit does for its diff, and changes nothing. No rule refuses it outright. */
+  prepare(): Promise<Prepared<Result>>;
+}
+
+/** What a tool will touch, and its job. The tool runner arranges all that lies between. */
+export type Action<Result = ToolResult> = (Prepared<Result> | Unprepared<Result>) & {
+  readonly accesses: readonly Access[];
+  /** An edit does, since the text that it replaces may hold a mask too. */
+  readonly checksMasksItself?: boolean;
+};
+
 /** A call whose arguments are known to fit. */
 export interface ToolCall {
   readonly description: CallDescription;
 
-  /** Whatever it throws goes back to the model as a failed result. */
-  run(context: ToolContext): Promise<ToolResult>;
+  /** Touches nothing yet. What it or the action throws goes back to the model as a failed result. */
+  action(context: ToolContext): Action;
 }
 
 export interface Tool {
@@ -85,7 +108,7 @@ export interface Tool {
   call(input: unknown, workspace: Workspace): ToolCall;
 }
 
-interface ToolDefinition<Input> {
+interface ToolDescription<Input> {
   readonly name: string;
   readonly description: string;
   readonly kind: ToolKind;
@@ -96,8 +119,14 @@ interface ToolDefinition<Input> {
 
   worksIn?(workspace: Workspace): boolean;
   describe(input: Input, workspace: Workspace): CallDescription;
-  run(input: Input, context: ToolContext): Promise<ToolResult>;
 }
+
+/** A tool that touches nothing, and need not show as running, gives only `run`. */
+type ToolDefinition<Input> = ToolDescription<Input> &
+  (
+    | { action(input: Input, context: ToolContext): Action }
+    | { run(input: Input, context: ToolContext): Promise<ToolResult> }
+  );
 
 /** Every request carries these schemas, so what tells a model nothing is left out. */
 function describeInput(input: z.ZodType): ToolSpec['parameters'] {
@@ -184,7 +213,10 @@ export function defineTool<Input>(definition: ToolDefinition<Input>): Tool {
 
       return {
         description: definition.describe(parsed.data, workspace),
-        run: (context) => definition.run(parsed.data, context),
+        action: (context) =>
+          'action' in definition
+            ? definition.action(parsed.data, context)
+            : { accesses: [], run: () => definition.run(parsed.data, context) },
       };
     },
   };

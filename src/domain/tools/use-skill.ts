@@ -14,7 +14,7 @@ async function readFurtherFile(
   disk: LocalDiskPort,
   skill: PromptFile,
   file: string,
-  { permissions, limits }: ToolContext,
+  { fileRules, limits }: ToolContext,
 ): Promise<string> {
   const folder = parentOf(skill.path);
   const path = resolvePath(folder, file);
@@ -31,7 +31,7 @@ async function readFurtherFile(
     throw new Failure('permission_denied', `${file} lies outside the skill. Use read_file for it.`);
   }
 
-  const isHidden = await permissions.hiddenBelow(folder);
+  const isHidden = await fileRules.hiddenBelow(folder);
 
   if (isHidden(path) || isHidden(real)) {
     throw new Failure('permission_denied', `A deny rule hides ${file}.`);
@@ -41,7 +41,7 @@ async function readFurtherFile(
     return (await disk.list(real)).filter((name) => !isHidden(resolvePath(path, name))).join('\n');
   }
 
-  const isSecret = await permissions.secretsBelow(folder);
+  const isSecret = await fileRules.secretsBelow(folder);
 
   if (isSecret?.(path) || isSecret?.(real)) {
     throw new Failure(

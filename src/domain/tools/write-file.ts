@@ -6,8 +6,8 @@ import { keepEndings, withoutMark } from '../workspace/line-endings.js';
 import { displayPath, resolvePath } from '../workspace/paths.js';
 import type { TextFile } from '../workspace/text-file.js';
 import { isLossy } from '../workspace/view-file.js';
-import { describeFile, pathArgument } from './path-argument.js';
-import { defineTool, type ToolContext, type ToolResult } from './tool.js';
+import { describeFile, editing, pathArgument } from './path-argument.js';
+import { defineTool, type Action, type ToolContext } from './tool.js';
 
 export const WrittenFile = z.object({ path: pathArgument.min(1), content: z.string() });
 
@@ -20,16 +20,15 @@ function inFormOf(before: string, content: string): string {
 }
 
 /** Creates a file, or replaces all of it. */
-export async function writeWhole(
+export function writing(
   { path: given, content }: z.infer<typeof WrittenFile>,
   context: ToolContext,
   check?: Check,
-): Promise<ToolResult> {
+): Action {
   if (given.endsWith('/')) {
     throw new Failure('invalid_input', `${given} names a folder. Name a file in it.`);
   }
 
-  const { changeFile } = await import('./change-file.js');
   const { workspace, limits } = context;
   const path = resolvePath(workspace.cwd, given);
   const name = displayPath(workspace.cwd, path);
@@ -45,18 +44,14 @@ export async function writeWhole(
     return text;
   }
 
-  return changeFile(
-    {
-      path,
-      merges: false,
-      revise: async (before, file) => ({
-        text: before === undefined ? wanted : await revised(before, file),
-        summary: `Wrote ${name}.`,
-        isWhole: true,
-      }),
-    },
-    context,
-  );
+  return editing(path, context, () => ({
+    merges: false,
+    revise: async (before, file) => ({
+      text: before === undefined ? wanted : await revised(before, file),
+      summary: `Wrote ${name}.`,
+      isWhole: true,
+    }),
+  }));
 }
 
 /** What the model can do about a file of which it has not seen this line. */
@@ -81,8 +76,8 @@ export const writeFileTool = defineTool({
 
   describe: ({ path }, { cwd }) => describeFile('Write', cwd, path),
 
-  run: (args, context) =>
-    writeWhole(args, context, async (file, before, after) => {
+  action: (args, context) =>
+    writing(args, context, async (file, before, after) => {
       const { unseenLineOf } = await import('./change-file.js');
       const { checkNothingElided } = await import('../workspace/elision.js');
       const name = displayPath(context.workspace.cwd, file.path);

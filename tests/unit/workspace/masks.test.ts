@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { writeWhole } from '../../../src/domain/tools/write-file.js';
+import { writing } from '../../../src/domain/tools/write-file.js';
 import { calls } from '../../support/core.js';
 import { bufferBench, memoryBench } from '../../support/file-bench.js';
 import { edit, fileSession, read, write } from '../../support/file-session.js';
@@ -161,7 +161,7 @@ describe('undo loses no secret', () => {
     const content = `one\n${PROVIDER_KEY}\ntwo\n`;
 
     await bench.call(
-      { call: (input) => ({ run: (context) => writeWhole(input, context) }) },
+      { call: (input) => ({ action: (context) => writing(input, context) }) },
       { path: 'a', content },
     );
     expect(bench.content('a')).toBe(content);

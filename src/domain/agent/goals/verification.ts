@@ -51,13 +51,16 @@ export function verificationCall(
     arguments: '',
     parallel: false,
 
-    async run() {
-      const assignment = { task: taskFor(verification), name: 'verifier', callId, shouldStop };
-      const end = await subagents.runInForeground(assignment, caller);
-      const failed = 'failure' in end.outcome || end.outcome.stopReason === 'cancelled';
-      const text = failed ? describeEnd(end) : end.text;
+    action: () => ({
+      accesses: [],
+      async run() {
+        const assignment = { task: taskFor(verification), name: 'verifier', callId, shouldStop };
+        const end = await subagents.runInForeground(assignment, caller);
+        const failed = 'failure' in end.outcome || end.outcome.stopReason === 'cancelled';
+        const text = failed ? describeEnd(end) : end.text;
 
-      return { content: text, failed, display: [{ type: 'markdown', text }] };
-    },
+        return { content: text, failed, display: [{ type: 'markdown', text }] };
+      },
+    }),
   };
 }

@@ -24,29 +24,31 @@ export function delegateTool(subagents: Subagents, caller: Caller): Tool {
       title: oneLine(`Subagent${name ? ` ${name}` : ''}: ${task}`, 100),
     }),
 
-    async run({ task, name, background }, { callId, permissions }) {
-      const assignment = { task, name: oneLine(name ?? '', 40) || undefined, callId };
+    action: ({ task, name, background }, { callId }) => ({
+      accesses: [{ type: 'internal' }],
 
-      await permissions.authorize({ type: 'internal' });
+      async run() {
+        const assignment = { task, name: oneLine(name ?? '', 40) || undefined, callId };
 
-      if (background) {
-        const started = await subagents.runInBackground(assignment, caller);
+        if (background) {
+          const started = await subagents.runInBackground(assignment, caller);
+
+          return {
+            content: `Subagent "${started}" is working in the background. Its report will reach you by itself; do not wait or poll for it.`,
+            display: [{ type: 'markdown', text: 'Started in the background.' }],
+          };
+        }
+
+        const end = await subagents.runInForeground(assignment, caller);
+        const failed = !('stopReason' in end.outcome) || end.outcome.stopReason !== 'end_turn';
+        const content = describeEnd(end);
 
         return {
-          content: `Subagent "${started}" is working in the background. Its report will reach you by itself; do not wait or poll for it.`,
-          display: [{ type: 'markdown', text: 'Started in the background.' }],
+          content,
+          failed,
+          display: [{ type: 'markdown', text: failed ? content : end.text }],
         };
-      }
-
-      const end = await subagents.runInForeground(assignment, caller);
-      const failed = !('stopReason' in end.outcome) || end.outcome.stopReason !== 'end_turn';
-      const content = describeEnd(end);
-
-      return {
-        content,
-        failed,
-        display: [{ type: 'markdown', text: failed ? content : end.text }],
-      };
-    },
+      },
+    }),
   });
 }

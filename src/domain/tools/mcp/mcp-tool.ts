@@ -104,13 +104,11 @@ export function mcpTool(name: string, server: ServerLink, tool: McpTool, limits:
       return {
         description: { title },
 
-        async run(context) {
-          const text = JSON.stringify(args, null, 2);
-
-          await context.permissions.authorize({ type: 'external' }, [{ type: 'text', text }]);
-
-          return runCall(server, { tool: tool.name, arguments: args }, context);
-        },
+        action: (context) => ({
+          accesses: [{ type: 'external' }],
+          preview: () => [{ type: 'text', text: JSON.stringify(args, null, 2) }],
+          run: () => runCall(server, { tool: tool.name, arguments: args }, context),
+        }),
       };
     },
   };
