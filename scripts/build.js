@@ -7,7 +7,7 @@ import { compileSchema } from './compile-schema.js';
 import { recordBytecode } from './record-bytecode.js';
 
 /** No start needs these, so none has to read past them. They share no class with the program. */
-const LARGE_PACKAGES = ['@modelcontextprotocol/client', 'execa', 'turndown', 'unbash', 'undici'];
+const LARGE_PACKAGES = ['@modelcontextprotocol/client', 'execa', 'marked', 'turndown', 'unbash', 'undici'];
 
 const outdir = resolve(process.argv[2] ?? 'dist');
 const { version } = JSON.parse(readFileSync('package.json', 'utf8'));

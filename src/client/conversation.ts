@@ -6,8 +6,8 @@ import {
 } from '@agentclientprotocol/sdk/unstable';
 import { waitAtMost } from '../domain/base/async.js';
 import { isFailure } from '../domain/base/failure.js';
-import { AgentLink } from './agent/agent-link.js';
-import { launchFor } from './agent/launch.js';
+import { AgentConnection } from './agent/agent-connection.js';
+import { launchFor } from './agent/agent-process.js';
 import type { Asker } from './ask/asker.js';
 import { Interactions } from './ask/interactions.js';
 import { CLIENT_LIMITS } from './limits.js';
@@ -15,7 +15,7 @@ import { badUsage, type ClientOptions } from './options.js';
 import { serveFiles } from './serve/served-files.js';
 import { ServedTerminals } from './serve/served-terminals.js';
 import type { ClientServices } from './services.js';
-import { ClientSession } from './session/client-session.js';
+import { AgentSession } from './session/agent-session.js';
 import { SessionCatalog } from './session/session-catalog.js';
 import { currentName, Settings, type Setting } from './session/settings.js';
 import { label } from './view/layout.js';
@@ -45,10 +45,10 @@ export interface Audience {
 
 /** One agent, the session that is open with it, and all that the client serves it. */
 export class Conversation {
-  readonly link: AgentLink;
+  readonly connection: AgentConnection;
   readonly catalog: SessionCatalog;
   readonly interactions: Interactions;
-  session: ClientSession;
+  session: AgentSession;
   private readonly terminals: ServedTerminals;
   private opening?: { readonly showsHistory: boolean; readonly previousId: string };
 
@@ -60,17 +60,19 @@ export class Conversation {
 
     this.terminals = new ServedTerminals(services, options.cwd, audience.transcript.cards);
     this.interactions = new Interactions(audience.transcript, audience.asker, () => this.session);
-    this.link = new AgentLink(launchFor(options), this.createApp(), services.clock);
-    this.catalog = new SessionCatalog(this.link, options, services.mcpServers);
-    this.session = new ClientSession(this.link, services.clock);
+    this.connection = new AgentConnection(launchFor(options), this.createApp(), services.clock);
+    this.catalog = new SessionCatalog(this.connection, options, services.mcpServers);
+    this.session = new AgentSession(this.connection, services.clock);
   }
 
   async connect(): Promise<void> {
-    const { link, setup } = this;
-    await link.initialize(this.capabilities(), setup.version);
+    const { connection, setup } = this;
+    await connection.initialize(this.capabilities(), setup.version);
 
-    if (setup.options.allow && !link.takesPermissions) {
-      throw badUsage(`${label(link.name)} does not take --allow. Use --mode, or its own settings.`);
+    if (setup.options.allow && !connection.takesPermissions) {
+      throw badUsage(
+        `${label(connection.name)} does not take --allow. Use --mode, or its own settings.`,
+      );
     }
   }
 
@@ -98,7 +100,7 @@ export class Conversation {
     const { cards } = this.audience.transcript;
     const previous = this.session;
     const previousCards = cards.openIds;
-    const session = new ClientSession(this.link, this.setup.services.clock, sessionId);
+    const session = new AgentSession(this.connection, this.setup.services.clock, sessionId);
 
     this.session = session;
     this.opening = {
@@ -153,10 +155,10 @@ export class Conversation {
   async dispose(): Promise<void> {
     const commandsEnded = this.terminals.dispose().then(() => this.setup.services.dispose());
 
-    await Promise.all([this.link.close(), commandsEnded]);
+    await Promise.all([this.connection.close(), commandsEnded]);
   }
 
-  private async create(session: ClientSession): ReturnType<SessionCatalog['create']> {
+  private async create(session: AgentSession): ReturnType<SessionCatalog['create']> {
     const response = await this.catalog.create();
     session.id = response.sessionId;
 
@@ -165,11 +167,11 @@ export class Conversation {
 
   /** A stored session does not hand on a freer mode than a new one's. A live one's is named. */
   private async checkInheritedMode(): Promise<void> {
-    const { session, link, audience, setup } = this;
+    const { session, connection, audience, setup } = this;
     const mode = session.settings.find('mode')?.current;
     if (mode === undefined) return;
 
-    if (!link.takesPermissions && !CAREFUL_MODES.includes(mode)) {
+    if (!connection.takesPermissions && !CAREFUL_MODES.includes(mode)) {
       // ACP tells of the mode of new sessions only by making one.
       const created = await this.catalog.create();
       const usual = new Settings(created).find('mode')?.current;
@@ -184,7 +186,7 @@ export class Conversation {
     }
   }
 
-  private async release({ id, isBlank }: Pick<ClientSession, 'id' | 'isBlank'>): Promise<void> {
+  private async release({ id, isBlank }: Pick<AgentSession, 'id' | 'isBlank'>): Promise<void> {
     // Closing a shared session would stop its turn for everyone.
     if (id === '' || this.setup.options.shared) return;
 

@@ -16,4 +16,4 @@ export { mcpContract } from './mcp.js';
 export { modelContract } from './model.js';
 export { terminalContract } from './terminal.js';
 export { webContract } from './web.js';
-export { storeContract } from './store.js';
+export { storeContract } from './session-store.js';

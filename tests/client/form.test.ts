@@ -2,8 +2,7 @@ import { Readable } from 'node:stream';
 import type { ElicitationSchema } from '@agentclientprotocol/sdk/unstable';
 import { expect, test } from '@jest/globals';
 import { canFill, Form } from '../../src/client/ask/form.js';
-import { LineAsker } from '../../src/client/chat/lines/line-asker.js';
-import { LineReader } from '../../src/client/chat/lines/line-reader.js';
+import { LineAsker, LineReader } from '../../src/client/chat/line-console.js';
 
 const { signal } = new AbortController();
 

@@ -3,14 +3,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type ClientApp, client } from '@agentclientprotocol/sdk/unstable';
 import { afterEach, describe } from '@jest/globals';
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
-import { AgentLink } from '../../src/client/agent/agent-link.js';
+import { AgentConnection } from '../../src/client/agent/agent-connection.js';
+import { requireSignIn } from '../../src/client/ask/sign-in.js';
 import { findCommand } from '../../src/client/chat/chat-commands.js';
 import { readPiped } from '../../src/client/run/piped-input.js';
-import { requireSignIn } from '../../src/client/run/required-sign-in.js';
 import { ServedTerminals } from '../../src/client/serve/served-terminals.js';
-import { ClientSession } from '../../src/client/session/client-session.js';
+import { AgentSession } from '../../src/client/session/agent-session.js';
 import { SessionCatalog } from '../../src/client/session/session-catalog.js';
-import { noColour } from '../../src/client/view/palette.js';
+import { noColour } from '../../src/client/view/layout.js';
 import { KIB, MIB } from '../../src/domain/base/limits.js';
 import { Redactor } from '../../src/domain/base/text/redactor.js';
 import type { CommandRequest, RunningCommand } from '../../src/ports/terminal.js';
@@ -29,15 +29,15 @@ describe('an agent that starts', () => {
     const clock = new FakeClock();
     const environment = { PATH: '/usr/bin:/bin' };
     const launch = { label: 'It', command, args: [], shell: true, environment };
-    const link = new AgentLink(launch, client({ name: 'test' }), clock);
+    const connection = new AgentConnection(launch, client({ name: 'test' }), clock);
 
     stop = async () => {
-      const closing = lookAt(link.close());
+      const closing = lookAt(connection.close());
 
       while (closing() === 'waiting') await Promise.all([clock.advance(1000), sleep(1)]);
     };
 
-    return { clock, link, greet: () => lookAt(link.initialize({}, '1')) };
+    return { clock, connection, greet: () => lookAt(connection.initialize({}, '1')) };
   }
 
   afterEach(() => stop());
@@ -58,22 +58,22 @@ describe('an agent that starts', () => {
   });
 
   testAmount('agentErrorCharacters', 2 * KIB, [/ #x+$/, / x+$/], async (length) => {
-    const { link } = start(`printf '#${letters(length - 1)}' >&2`);
+    const { connection } = start(`printf '#${letters(length - 1)}' >&2`);
 
-    return (await link.lost).message;
+    return (await connection.lost).message;
   });
 });
 
 describe('an agent that does not answer', () => {
-  const link = {
+  const connection = {
     authMethods: [{ id: 'browser', name: 'Browser' }],
     request: forever,
     cancel() {},
-  } as unknown as AgentLink;
+  } as unknown as AgentConnection;
 
   testTime('agentStopSeconds', 5, ['waiting', 'done'], () => {
     const clock = new FakeClock();
-    const session = new ClientSession(link, clock, 's');
+    const session = new AgentSession(connection, clock, 's');
     const look = lookAt(session.prompt([]));
 
     session.cancel();
@@ -85,7 +85,7 @@ describe('an agent that does not answer', () => {
     const clock = new FakeClock();
     const context: Json = {
       setup: { services: { clock } },
-      conversation: { session: new ClientSession(link, clock, 's') },
+      conversation: { session: new AgentSession(connection, clock, 's') },
       console: { isInteractive: false, display: { width: 80, paint: noColour } },
       transcript: { block() {} },
     };
@@ -96,7 +96,7 @@ describe('an agent that does not answer', () => {
   testTime('unattendedSignInSeconds', 30, ['waiting', /not completed in time/], () => {
     const clock = new FakeClock();
 
-    return { clock, look: lookAt(requireSignIn(link, undefined, clock, signal)) };
+    return { clock, look: lookAt(requireSignIn(connection, undefined, clock, signal)) };
   });
 });
 
@@ -131,12 +131,12 @@ describe('sizes', () => {
   });
 
   testAmount('listedSessions', 500, [500, 500], async (count) => {
-    const link = {
+    const connection = {
       capabilities: { sessionCapabilities: { list: {} } },
       request: async () => ({ sessions: times(count, (id) => ({ sessionId: `${id}` })) }),
-    } as unknown as AgentLink;
+    } as unknown as AgentConnection;
 
-    return (await new SessionCatalog(link, { cwd: '/' }, []).list()).length;
+    return (await new SessionCatalog(connection, { cwd: '/' }, []).list()).length;
   });
 });
 

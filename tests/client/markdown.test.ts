@@ -1,8 +1,8 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import stringWidth from 'fast-string-width';
+import { inColour, noColour, type Paint } from '../../src/client/view/layout.js';
 import { MarkdownStream, renderMarkdown } from '../../src/client/view/markdown.js';
-import { inColour, noColour, type Paint } from '../../src/client/view/palette.js';
 
 const tagged: Paint = (style, text) => `<${style}>${text}</>`;
 const render = (text: string, width = Infinity, paint = tagged) =>
@@ -16,10 +16,22 @@ test.each([
     'snake_case_name, 2 * 3 * 4, __init__ and **open',
     'snake_case_name, 2 * 3 * 4, __init__ and **open',
   ],
+  ['***a*** [**b**](c_(d))', '<italic><bold>a</></> <underline><bold>b</></> <dim>(c_(d))</>'],
+  ['\\*a\\* `` `b` ``', '*a* <cyan>`b`</>'],
   ['  - item', '  • item'],
   ['> quote', '<dim>│ </>quote'],
 ])('renders %j', (text, row) => {
   expect(render(text)).toEqual([row]);
+});
+
+test.each([
+  'Map<string, T> <b>a</b> &#27;[2J &amp;',
+  '~5~ ms, ~/a and ~/b',
+  'http://a.test/_b_ <http://a.test> me@a.test',
+  'calls[0](a "b") and [c]()',
+  `**a** ${'*b '.repeat(77)}c`,
+])('shows %j as it is written', (text) => {
+  expect(render(text)).toEqual([text]);
 });
 
 test('leaves a code block as it is, shorter fences included', () => {

@@ -14,10 +14,10 @@ import { setImmediate } from 'node:timers/promises';
 import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import { HistoryFile } from '../../src/adapters/local/store/history-file.js';
 import type { ChatControls } from '../../src/client/chat/chat-console.js';
-import { promptWithMentions } from '../../src/client/chat/mentions.js';
+import { promptWithMentions } from '../../src/client/chat/prompt-sender.js';
 import type { History } from '../../src/client/chat/terminal/history.js';
 import { PromptEditor } from '../../src/client/chat/terminal/prompt-editor.js';
-import { noColour } from '../../src/client/view/palette.js';
+import { noColour } from '../../src/client/view/layout.js';
 import { historyIn } from './support/history.js';
 
 const [UP, DOWN, LEFT] = ['\u001b[A', '\u001b[B', '\u001b[D'];

@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { jsonLine } from '../../src/client/view/json-lines.js';
-import { inColour, noColour, paintFor } from '../../src/client/view/palette.js';
+import { inColour, noColour, paintFor } from '../../src/client/view/layout.js';
+import { jsonLine } from '../../src/client/view/plain-display.js';
 import { reveal, sanitize, Sanitizer } from '../../src/client/view/sanitizer.js';
 
 const CONTROL = /[^\P{Cc}\t\n]/u;

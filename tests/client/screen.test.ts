@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
 import { Screen } from '../../src/client/chat/terminal/screen.js';
-import { noColour } from '../../src/client/view/palette.js';
+import { noColour } from '../../src/client/view/layout.js';
 import { sanitize } from '../../src/client/view/sanitizer.js';
 
 /** A window of 21 columns and 5 rows, whose frame has the cursor in its last row. */

@@ -2,7 +2,7 @@ import type { SessionUpdate, ToolCallUpdate } from '@agentclientprotocol/sdk/uns
 import { describe, expect, test } from '@jest/globals';
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
 import { Screen } from '../../src/client/chat/terminal/screen.js';
-import type { Paint } from '../../src/client/view/palette.js';
+import type { Paint } from '../../src/client/view/layout.js';
 import { PlainDisplay } from '../../src/client/view/plain-display.js';
 import { sanitize } from '../../src/client/view/sanitizer.js';
 import { describeUsage } from '../../src/client/view/status-text.js';

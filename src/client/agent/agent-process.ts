@@ -4,13 +4,42 @@ import { Deferred, waitAtMost } from '../../domain/base/async.js';
 import { Failure } from '../../domain/base/failure.js';
 import { oneLine, tail } from '../../domain/base/text/cut.js';
 import type { ClockPort } from '../../ports/clock.js';
+import type { Environment } from '../../ports/configuration.js';
 import { CLIENT_LIMITS } from '../limits.js';
-import type { Launch } from './launch.js';
+import type { ClientOptions } from '../options.js';
 
 const HAS_GROUPS = process.platform !== 'win32';
 const COMMAND_NOT_FOUND = 127;
 const LAST_WORDS_MS = 500;
 const TERMINATE_MS = 1000;
+
+/** How to start an agent. */
+export interface Launch {
+  /** What to call it in messages. */
+  readonly label: string;
+  readonly command: string;
+  readonly args: readonly string[];
+  /** Whether `command` is a line of shell, which then has no `args`. */
+  readonly shell: boolean;
+  readonly environment: Environment;
+}
+
+/** The agent that the options name, or else this same program. */
+export function launchFor({ agent, model, shared }: ClientOptions): Launch {
+  if (agent !== undefined) {
+    const label = `The agent "${agent}"`;
+
+    return { label, command: agent, args: [], shell: true, environment: process.env };
+  }
+
+  return {
+    label: 'Berth',
+    command: process.execPath,
+    args: [...process.argv.slice(1, 2), 'acp', ...(shared ? ['--shared'] : [])],
+    shell: false,
+    environment: model === undefined ? process.env : { ...process.env, BERTH_MODEL: model },
+  };
+}
 
 /** An agent's process and everything that it starts. */
 export class AgentProcess {

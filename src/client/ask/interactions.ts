@@ -1,6 +1,6 @@
 import {
-  CreateElicitationRequest,
   type ClientApp,
+  CreateElicitationRequest,
   type CreateElicitationResponse,
   type ElicitationSchema,
   type PermissionOption,
@@ -8,14 +8,16 @@ import {
   type RequestPermissionResponse,
 } from '@agentclientprotocol/sdk/unstable';
 import { abortable, Sequencer } from '../../domain/base/async.js';
-import type { ClientSession } from '../session/client-session.js';
+import { Allowance } from '../../domain/base/events/interactions.js';
+import type { AgentSession } from '../session/agent-session.js';
+import type { Setting } from '../session/settings.js';
+import { quoteWord } from '../shell-words.js';
 import type { Card } from '../view/card.js';
 import { label } from '../view/layout.js';
 import { reveal } from '../view/sanitizer.js';
 import type { Transcript } from '../view/transcript.js';
 import { pickFrom, type Asker } from './asker.js';
 import { canFill, Form, startsWithQuestion } from './form.js';
-import { adviceFor, ASK_IN_A_TERMINAL } from './refusal-advice.js';
 
 const NOT_ANSWERED: RequestPermissionResponse = { outcome: { outcome: 'cancelled' } };
 
@@ -29,7 +31,7 @@ export class Interactions {
   constructor(
     private readonly transcript: Transcript,
     private readonly asker: Asker | undefined,
-    private readonly session: () => ClientSession,
+    private readonly session: () => AgentSession,
   ) {}
 
   serve(app: ClientApp): void {
@@ -168,4 +170,37 @@ async function confirm(
   if (answer === undefined) return { action: 'cancel' };
 
   return { action: answer === 'Yes' ? 'accept' : 'decline' };
+}
+
+const ASK_IN_A_TERMINAL = 'To answer it, run again in a terminal.';
+
+function flagsFor(allowance: Allowance): string {
+  if ('mode' in allowance) return `--mode ${allowance.mode}`;
+
+  return allowance.rules.map((rule) => `--allow ${quoteWord(rule)}`).join(' ');
+}
+
+/** Says how a call that nobody could be asked about can be allowed. */
+function adviceFor(
+  { kind }: Card,
+  { options, _meta }: RequestPermissionRequest,
+  modes: Setting | undefined,
+): string {
+  // Berth says what would allow it, or null if nothing would.
+  const told = Allowance.nullable().safeParse(_meta?.['berth/allowance']);
+  if (told.data) {
+    const flags = flagsFor(told.data);
+    const what = flags === '--allow run_command' ? 'it, and every other command' : 'it';
+
+    return `To allow ${what}, run again with ${flags}`;
+  }
+
+  // An agent that cannot send a form offers each answer to a question as a way to allow the call.
+  const answers = options.filter((option) => option.kind === 'allow_once');
+  const isQuestion = kind !== 'switch_mode' && answers.length > 1;
+  const others = modes?.values.map(({ value }) => value).filter((v) => v !== modes.current) ?? [];
+
+  if (told.success || isQuestion || others.length === 0) return ASK_IN_A_TERMINAL;
+
+  return `To allow it, run again in a terminal or with another --mode: ${others.join(', ')}.`;
 }

@@ -2,12 +2,15 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import type { AuthMethod } from '@agentclientprotocol/sdk/unstable';
 import * as z from 'zod';
+import { withDeadline } from '../../domain/base/async.js';
 import { Failure, messageOf } from '../../domain/base/failure.js';
-import type { AgentLink } from '../agent/agent-link.js';
-import type { Launch } from '../agent/launch.js';
+import type { ClockPort } from '../../ports/clock.js';
+import type { AgentConnection } from '../agent/agent-connection.js';
+import type { Launch } from '../agent/agent-process.js';
+import { CLIENT_LIMITS } from '../limits.js';
 import { quoteWord } from '../shell-words.js';
 import { label } from '../view/layout.js';
-import { pickFrom, type Asker } from './asker.js';
+import { type Asker, pickFrom } from './asker.js';
 
 const RELOAD_METHOD = 'reload';
 
@@ -20,49 +23,52 @@ const OlderTerminalMethod = z.object({
 });
 
 /** Whom a sign-in can turn to. */
-export interface Attendant {
+export interface SignInConsole {
   readonly asker?: Asker;
-  /** Whether there is a terminal, which `lend` can hand to another program. */
+  /** Whether there is a terminal, which `handOver` can hand to another program. */
   readonly isInteractive: boolean;
 
-  lend<T>(work: () => Promise<T>): Promise<T>;
+  handOver<T>(work: () => Promise<T>): Promise<T>;
 }
 
 /** Follows one of the agent's ways to sign in. False if none was chosen. */
 export async function signIn(
-  link: AgentLink,
-  attendant: Attendant,
+  connection: AgentConnection,
+  console: SignInConsole,
   signal: AbortSignal,
 ): Promise<boolean> {
-  const method = await chooseMethod(link, attendant, signal);
+  const method = await chooseMethod(connection, console, signal);
   if (!method) return false;
 
-  const program = programOf(method, link);
+  const program = programOf(method, connection);
 
-  if (program) await attendant.lend(() => runOnTerminal(program, signal));
+  if (program) await console.handOver(() => runOnTerminal(program, signal));
 
   // Berth goes on with its stand-in model until it is told to look at what the program stored.
   const methodId = program
-    ? link.authMethods.find(({ id }) => id === RELOAD_METHOD)?.id
+    ? connection.authMethods.find(({ id }) => id === RELOAD_METHOD)?.id
     : method.id;
-  if (methodId !== undefined) await authenticate(link, methodId);
+  if (methodId !== undefined) await authenticate(connection, methodId);
 
   return true;
 }
 
-export async function authenticate(link: AgentLink, methodId: string): Promise<void> {
-  await link.request('authenticate', { methodId });
+export async function authenticate(connection: AgentConnection, methodId: string): Promise<void> {
+  await connection.request('authenticate', { methodId });
 }
 
 /** Without a terminal, a method that has no rival is taken unasked. */
 async function chooseMethod(
-  link: AgentLink,
-  { asker, isInteractive }: Attendant,
+  connection: AgentConnection,
+  { asker, isInteractive }: SignInConsole,
   signal: AbortSignal,
 ): Promise<AuthMethod | undefined> {
-  const items = link.authMethods.filter((each) => isInteractive || !programOf(each, link));
-  if (items.length === 0) throw new Failure('unsupported', `${link.name} offers no sign-in here.`);
-  if (!isInteractive && link.authMethods.length === 1) return items[0];
+  const items = connection.authMethods.filter(
+    (each) => isInteractive || !programOf(each, connection),
+  );
+  if (items.length === 0)
+    throw new Failure('unsupported', `${connection.name} offers no sign-in here.`);
+  if (!isInteractive && connection.authMethods.length === 1) return items[0];
   if (!asker) return undefined;
 
   return pickFrom(
@@ -74,7 +80,7 @@ async function chooseMethod(
 }
 
 /** The program that a method wants run on the terminal, if it is that kind of method. */
-function programOf(method: AuthMethod, { launch }: AgentLink): Launch | undefined {
+function programOf(method: AuthMethod, { launch }: AgentConnection): Launch | undefined {
   const older = OlderTerminalMethod.safeParse(method._meta).data?.['terminal-auth'];
 
   if (older) {
@@ -102,4 +108,36 @@ async function runOnTerminal(program: Launch, signal: AbortSignal): Promise<void
   });
 
   if (child.exitCode !== 0) throw new Failure('sign_in', 'The sign-in was not completed.');
+}
+
+/** Signs in to an agent, or fails with the way to do so. */
+export async function requireSignIn(
+  connection: AgentConnection,
+  asker: Asker | undefined,
+  clock: ClockPort,
+  signal: AbortSignal,
+): Promise<void> {
+  const console: SignInConsole = {
+    asker,
+    isInteractive: Boolean(asker),
+    handOver: (work) => work(),
+  };
+  const follow = (live: AbortSignal): Promise<boolean> => signIn(connection, console, live);
+
+  // A method may wait for a browser that nobody is at.
+  const ms = CLIENT_LIMITS.unattendedSignInSeconds * 1000;
+  const failure = (): Failure => new Failure('timeout', 'The sign-in was not completed in time.');
+  let problem = 'No way to sign in was chosen.';
+
+  try {
+    const signingIn = asker ? follow(signal) : withDeadline({ clock, ms, signal, failure }, follow);
+    if (await signingIn) return;
+  } catch (error) {
+    problem = messageOf(error);
+  }
+
+  const names = connection.authMethods.map(({ name }) => name).join(', ');
+  const advice = names && `\nTo sign in, run again in a terminal. It offers: ${names}.`;
+
+  throw new Failure('auth_required', problem + (asker ? '' : advice));
 }

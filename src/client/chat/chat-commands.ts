@@ -7,10 +7,9 @@ import { signIn } from '../ask/sign-in.js';
 import type { ClientSetup, Conversation } from '../conversation.js';
 import { CLIENT_LIMITS } from '../limits.js';
 import { currentName, type Setting } from '../session/settings.js';
-import { label } from '../view/layout.js';
+import { hang, label, type Look } from '../view/layout.js';
 import type { Transcript } from '../view/transcript.js';
 import type { ChatConsole, CommandHint } from './chat-console.js';
-import { renderHelp } from './help.js';
 
 const UNITS = [
   { name: 'day', ms: 86_400_000 },
@@ -157,7 +156,7 @@ async function deleteSession(context: CommandContext, argument: string): Promise
 /** An agent may fix a session's credentials when it opens, so the session is opened again. */
 export async function login(context: CommandContext): Promise<void> {
   const { conversation, console, transcript, signal } = context;
-  if (!(await signIn(conversation.link, console, signal))) return;
+  if (!(await signIn(conversation.connection, console, signal))) return;
 
   await conversation.reopen();
 
@@ -167,12 +166,12 @@ export async function login(context: CommandContext): Promise<void> {
   transcript.note(`The sign-in is complete.${advice}`);
 }
 
-async function logout({ conversation: { link }, transcript }: CommandContext): Promise<void> {
-  if (!link.capabilities.auth?.logout) {
-    throw new Failure('unsupported', `${link.name} has no way to sign out.`);
+async function logout({ conversation: { connection }, transcript }: CommandContext): Promise<void> {
+  if (!connection.capabilities.auth?.logout) {
+    throw new Failure('unsupported', `${connection.name} has no way to sign out.`);
   }
 
-  await link.request('logout', {});
+  await connection.request('logout', {});
   transcript.note('Signed out.');
 }
 
@@ -199,4 +198,38 @@ function ago(ms: number): string {
   const unit = UNITS.find((each) => ms >= each.ms);
 
   return unit ? `${count(Math.floor(ms / unit.ms), unit.name)} ago` : 'just now';
+}
+
+const KEYS: readonly CommandHint[] = [
+  { name: 'Enter', description: 'Send; during a turn, steer it' },
+  { name: 'Alt-Enter', description: 'Start another line; so does \\ before Enter' },
+  { name: 'Tab', description: 'Complete a /command or an @file' },
+  { name: 'Shift-Tab', description: 'Go to the next mode' },
+  { name: 'Up, Down', description: 'Recall earlier prompts' },
+  { name: 'Ctrl-C, Esc', description: 'Stop the turn' },
+  { name: 'Ctrl-D', description: 'Leave the chat' },
+];
+
+const NAME_COLUMNS = 12;
+
+function renderHelp(
+  commands: readonly CommandHint[],
+  hasKeys: boolean,
+  { width, paint }: Look,
+): string[] {
+  const section = (title: string, entries: readonly CommandHint[], prefix = ''): string[] => [
+    paint('bold', title),
+    ...entries.flatMap(({ name, description }) => {
+      const term = paint('cyan', label(prefix + name).padEnd(NAME_COLUMNS));
+
+      return width < NAME_COLUMNS * 3
+        ? hang('', `${term}\n${label(description)}`, width)
+        : hang(`  ${term} `, label(description), width);
+    }),
+  ];
+
+  return [
+    ...section('Commands', commands, '/'),
+    ...(hasKeys ? ['', ...section('Keys', KEYS)] : []),
+  ];
 }

@@ -32,13 +32,13 @@ export interface ChatControls {
 export interface ChatConsole {
   readonly display: Display;
   readonly asker: Asker;
-  /** Whether there is a terminal, which `lend` can hand to another program. */
+  /** Whether there is a terminal, which `handOver` can hand to another program. */
   readonly isInteractive: boolean;
   /** Whether the input comes from a pipe or a file, and so goes on without a person. */
   readonly isScripted: boolean;
 
   start(controls: ChatControls): void;
-  lend<T>(work: () => Promise<T>): Promise<T>;
+  handOver<T>(work: () => Promise<T>): Promise<T>;
   /** Leaves the terminal as it was found. */
   close(): void;
 }

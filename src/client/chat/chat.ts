@@ -1,17 +1,19 @@
 import { Deferred, Sequencer } from '../../domain/base/async.js';
 import { Failure, isFailure, messageOf } from '../../domain/base/failure.js';
+import { authenticate, signIn } from '../ask/sign-in.js';
 import { Conversation, type ClientSetup } from '../conversation.js';
 import { watchInterruptions } from '../interruptions.js';
 import { EXIT } from '../options.js';
 import { currentName } from '../session/settings.js';
-import { jsonLine } from '../view/json-lines.js';
-import { label } from '../view/layout.js';
+import { hang, label } from '../view/layout.js';
+import { jsonLine } from '../view/plain-display.js';
 import { describeUsage } from '../view/status-text.js';
 import { Transcript } from '../view/transcript.js';
-import { allCommands, findCommand, login, type CommandContext } from './chat-commands.js';
+import { allCommands, type CommandContext, findCommand, login } from './chat-commands.js';
 import type { ChatConsole, ChatControls, CommandHint } from './chat-console.js';
-import { openChat } from './opening.js';
-import { Turns } from './turns.js';
+import { PromptSender } from './prompt-sender.js';
+
+const OFFLINE_METHOD = 'offline';
 
 const COMMAND_LINE = /^\/(\S+)\s*(.*)$/s;
 const SECOND_INTERRUPT_MS = 2000;
@@ -20,7 +22,7 @@ const SECOND_INTERRUPT_MS = 2000;
 export class Chat implements ChatControls {
   private readonly transcript: Transcript;
   private readonly conversation: Conversation;
-  private readonly turns: Turns;
+  private readonly sender: PromptSender;
   private readonly context: CommandContext;
   /** What the user asks for is taken up in order, and only once the session is open. */
   private readonly steps = new Sequencer();
@@ -47,7 +49,7 @@ export class Chat implements ChatControls {
 
     this.transcript = transcript;
     this.conversation = conversation;
-    this.turns = new Turns(setup, conversation, transcript);
+    this.sender = new PromptSender(setup, conversation, transcript);
     this.context = { setup, conversation, transcript, console, signal, exit: () => this.exit() };
   }
 
@@ -60,7 +62,7 @@ export class Chat implements ChatControls {
     });
 
     try {
-      void this.conversation.link.lost.then(this.exitCode.reject);
+      void this.conversation.connection.lost.then(this.exitCode.reject);
       void this.steps.run(() => this.open());
       this.console.start(this);
 
@@ -91,7 +93,7 @@ export class Chat implements ChatControls {
   interrupt(): void {
     const now = this.setup.services.clock.now();
 
-    if (this.isOpen && this.turns.isRunning) {
+    if (this.isOpen && this.sender.isRunning) {
       this.stop();
       this.isScriptStopped = this.console.isScripted;
     } else if (!this.isOpen || this.console.isScripted) {
@@ -134,8 +136,8 @@ export class Chat implements ChatControls {
   activity(): string | undefined {
     if (!this.isOpen) return 'Starting';
 
-    const steering = this.conversation.link.canSteer ? ', typing steers' : '';
-    if (this.turns.isRunning) return `Working ${this.turns.seconds}s · Esc stops${steering}`;
+    const steering = this.conversation.connection.canSteer ? ', typing steers' : '';
+    if (this.sender.isRunning) return `Working ${this.sender.seconds}s · Esc stops${steering}`;
 
     const hasOpenCards = this.transcript.cards.openIds.length > 0;
 
@@ -190,9 +192,9 @@ export class Chat implements ChatControls {
     const command = findCommand(word);
 
     if (this.console.isInteractive) this.transcript.echo(text);
-    if (!command) return this.turns.send(text);
+    if (!command) return this.sender.send(text);
 
-    if (command.needsIdle && this.turns.isRunning) {
+    if (command.needsIdle && this.sender.isRunning) {
       throw new Failure('session_busy', `Stop the turn with Esc before /${word}.`);
     }
 
@@ -211,7 +213,7 @@ export class Chat implements ChatControls {
   private async recover(error: unknown): Promise<void> {
     this.report(error);
 
-    const canSignIn = this.conversation.link.authMethods.length > 0;
+    const canSignIn = this.conversation.connection.authMethods.length > 0;
     if (isFailure(error, 'auth_required') && canSignIn) await this.step(() => login(this.context));
   }
 
@@ -245,4 +247,51 @@ export class Chat implements ChatControls {
     this.console.close();
     await disposed;
   }
+}
+
+const OFFLINE_NOTICE =
+  'No model is set up, so this chat uses builtin/offline, a rule-based stand-in that is no language model. Type /login to set up a provider.';
+
+/** Greets the agent and opens the first session, signing in if that takes it. */
+async function openChat(context: CommandContext): Promise<void> {
+  const { conversation, transcript, console, setup, signal } = context;
+  const { options, services } = setup;
+  const { connection } = conversation;
+
+  await conversation.connect();
+  if (console.isInteractive) greet(context);
+
+  let mayFallBack =
+    options.agent === undefined && options.model === undefined && !services.hasModel;
+  let hasSignedIn = false;
+
+  for (;;) {
+    try {
+      await conversation.openFirst();
+      return;
+    } catch (error) {
+      if (!isFailure(error, 'auth_required') || connection.authMethods.length === 0) throw error;
+
+      // Only a person can do better a second time.
+      if (hasSignedIn && !console.isInteractive) throw error;
+
+      transcript.note(mayFallBack ? OFFLINE_NOTICE : error.message, 'warning');
+
+      if (mayFallBack) await authenticate(connection, OFFLINE_METHOD);
+      else if (!(await signIn(connection, console, signal))) throw error;
+
+      mayFallBack = false;
+      hasSignedIn = true;
+    }
+  }
+}
+
+function greet({ conversation, transcript, console, setup }: CommandContext): void {
+  const { paint, width } = console.display;
+  const name = paint('bold', label(conversation.connection.name));
+
+  transcript.block([
+    ...hang('', `${name} in ${label(setup.options.cwd)}`, width),
+    ...hang('', '/help for commands, @ to mention a file', width).map((row) => paint('dim', row)),
+  ]);
 }

@@ -1,6 +1,6 @@
 import type { ClientSetup } from '../conversation.js';
 import { Chat } from './chat.js';
-import { LineConsole } from './lines/line-console.js';
+import { LineConsole } from './line-console.js';
 import { TerminalConsole } from './terminal/terminal-console.js';
 
 /** Holds a conversation, on the terminal if there is one, and returns the exit code. */

@@ -5,17 +5,15 @@ import { abortable } from '../../domain/base/async.js';
 import { Failure, isFailure } from '../../domain/base/failure.js';
 import { fence } from '../../domain/base/text/format.js';
 import type { Asker } from '../ask/asker.js';
+import { requireSignIn } from '../ask/sign-in.js';
 import { Conversation, type ClientSetup } from '../conversation.js';
 import { watchInterruptions } from '../interruptions.js';
 import { CLIENT_LIMITS } from '../limits.js';
 import { badUsage, EXIT } from '../options.js';
-import { describeStop } from '../session/stop-reasons.js';
-import { jsonLine } from '../view/json-lines.js';
-import { PlainDisplay } from '../view/plain-display.js';
-import { describeUsage } from '../view/status-text.js';
+import { jsonLine, PlainDisplay } from '../view/plain-display.js';
+import { describeStop, describeUsage } from '../view/status-text.js';
 import { Transcript } from '../view/transcript.js';
 import { readPiped } from './piped-input.js';
-import { requireSignIn } from './required-sign-in.js';
 
 const STDIN = 0;
 
@@ -134,10 +132,10 @@ class Run {
       const { options, services } = this.setup;
       if (!isFailure(error, 'auth_required') || options.agent === undefined) throw error;
 
-      const { link } = this.conversation;
+      const { connection } = this.conversation;
 
       this.transcript.note(error.message, 'warning');
-      await requireSignIn(link, this.asker, services.clock, this.abandon.signal);
+      await requireSignIn(connection, this.asker, services.clock, this.abandon.signal);
 
       return work();
     }
@@ -179,7 +177,7 @@ class Run {
     // A piped file that happens to start with "!", as a Markdown badge does, is not a shell command.
     if (prompt === '' && !input.trimStart().startsWith('!')) return [{ type: 'text', text: input }];
 
-    const context: ContentBlock = this.conversation.link.capabilities.promptCapabilities
+    const context: ContentBlock = this.conversation.connection.capabilities.promptCapabilities
       ?.embeddedContext
       ? { type: 'resource', resource: { uri: 'stdin:', text: input } }
       : { type: 'text', text: `\n\n${fence(input)}` };

@@ -5,13 +5,13 @@ import {
   type TerminalExitStatus,
 } from '@agentclientprotocol/sdk/unstable';
 import { cancelled, WorkInProgress } from '../../domain/base/async.js';
+import { tail } from '../../domain/base/text/cut.js';
 import { StreamedText } from '../../domain/base/text/redactor.js';
 import type { RunningCommand } from '../../ports/terminal.js';
 import { answering } from '../agent/agent-errors.js';
 import { CLIENT_LIMITS } from '../limits.js';
 import type { ClientServices } from '../services.js';
 import { quoteWord } from '../shell-words.js';
-import { OutputBuffer } from './output-buffer.js';
 import { absolute } from './served-files.js';
 
 interface Terminal {
@@ -146,4 +146,33 @@ export class ServedTerminals {
 /** As in editors, a command without arguments is a line of shell, and arguments stay literal. */
 function shellLine({ command, args = [] }: CreateTerminalRequest): string {
   return args.length === 0 ? command : [command, ...args].map(quoteWord).join(' ');
+}
+
+const isContinuationByte = (byte = 0): boolean => (byte & 0xc0) === 0x80;
+
+/** The end of a command's output, within a number of bytes. */
+class OutputBuffer {
+  private text = '';
+  private wasCut = false;
+
+  constructor(private readonly maxBytes: number) {}
+
+  append(text: string, reset: boolean): void {
+    this.text = reset ? text : this.text + text;
+
+    // Cutting only at twice the limit keeps the cost linear.
+    if (this.text.length > this.maxBytes * 2) {
+      this.text = tail(this.text, this.maxBytes);
+      this.wasCut = true;
+    }
+  }
+
+  snapshot(): { output: string; truncated: boolean } {
+    const bytes = Buffer.from(this.text);
+
+    let start = Math.max(0, bytes.length - this.maxBytes);
+    while (isContinuationByte(bytes[start])) start += 1;
+
+    return { output: bytes.toString('utf8', start), truncated: this.wasCut || start > 0 };
+  }
 }

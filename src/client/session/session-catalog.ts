@@ -9,43 +9,43 @@ import type {
 import { Mode } from '../../domain/base/events/values.js';
 import { Failure } from '../../domain/base/failure.js';
 import type { McpServer } from '../../ports/configuration.js';
-import type { AgentLink } from '../agent/agent-link.js';
+import type { AgentConnection } from '../agent/agent-connection.js';
 import { CLIENT_LIMITS } from '../limits.js';
 import type { ClientOptions } from '../options.js';
 
 /** The agent's sessions in one folder, as far as the agent advertises each operation. */
 export class SessionCatalog {
   constructor(
-    private readonly link: AgentLink,
+    private readonly connection: AgentConnection,
     private readonly options: Pick<ClientOptions, 'cwd' | 'allow'>,
     private readonly mcpServers: readonly McpServer[],
   ) {}
 
   get canDelete(): boolean {
-    return Boolean(this.link.capabilities.sessionCapabilities?.delete);
+    return Boolean(this.connection.capabilities.sessionCapabilities?.delete);
   }
 
   get canReopen(): boolean {
-    const { loadSession, sessionCapabilities } = this.link.capabilities;
+    const { loadSession, sessionCapabilities } = this.connection.capabilities;
 
     return Boolean(loadSession) || Boolean(sessionCapabilities?.resume);
   }
 
   private get canList(): boolean {
-    return Boolean(this.link.capabilities.sessionCapabilities?.list);
+    return Boolean(this.connection.capabilities.sessionCapabilities?.list);
   }
 
   create(): Promise<NewSessionResponse> {
-    return this.link.request('session/new', this.setup());
+    return this.connection.request('session/new', this.setup());
   }
 
   /** Berth goes on in `mode`, or else in no freer one than a new session has. */
   async reopen(sessionId: string, mode?: string): Promise<LoadSessionResponse> {
     if (!this.canReopen) throw this.cannot('reopen');
 
-    const method = this.link.capabilities.loadSession ? 'session/load' : 'session/resume';
+    const method = this.connection.capabilities.loadSession ? 'session/load' : 'session/resume';
 
-    return this.link.request(method, { sessionId, ...this.setup(Mode.safeParse(mode).data) });
+    return this.connection.request(method, { sessionId, ...this.setup(Mode.safeParse(mode).data) });
   }
 
   /** Newest first. */
@@ -70,15 +70,15 @@ export class SessionCatalog {
   }
 
   async close(sessionId: string): Promise<void> {
-    if (!this.link.capabilities.sessionCapabilities?.close) return;
+    if (!this.connection.capabilities.sessionCapabilities?.close) return;
 
-    await this.link.request('session/close', { sessionId });
+    await this.connection.request('session/close', { sessionId });
   }
 
   async delete(sessionId: string): Promise<void> {
     if (!this.canDelete) throw this.cannot('delete');
 
-    await this.link.request('session/delete', { sessionId });
+    await this.connection.request('session/delete', { sessionId });
   }
 
   /** Whether the agent is sure not to have it, in any folder. Deleting it would succeed anyway. */
@@ -97,7 +97,7 @@ export class SessionCatalog {
     let cursor: string | undefined;
 
     do {
-      const page = await this.link.request('session/list', { cwd, cursor });
+      const page = await this.connection.request('session/list', { cwd, cursor });
 
       sessions.push(...page.sessions);
       cursor = page.sessions.length > 0 ? (page.nextCursor ?? undefined) : undefined;
@@ -108,19 +108,19 @@ export class SessionCatalog {
 
   private setup(mode?: Mode): Pick<NewSessionRequest, 'cwd' | 'mcpServers' | '_meta'> {
     const { cwd, allow } = this.options;
-    const transports = this.link.capabilities.mcpCapabilities ?? {};
+    const transports = this.connection.capabilities.mcpCapabilities ?? {};
 
     return {
       cwd,
       mcpServers: this.mcpServers.flatMap((server) => toWire(server, transports)),
-      ...(this.link.takesPermissions && {
+      ...(this.connection.takesPermissions && {
         _meta: { 'berth/permissions': { allow, resumeMode: mode ?? 'careful' } },
       }),
     };
   }
 
   private cannot(verb: string): Failure {
-    return new Failure('unsupported', `${this.link.name} cannot ${verb} sessions.`);
+    return new Failure('unsupported', `${this.connection.name} cannot ${verb} sessions.`);
   }
 }
 

@@ -1,12 +1,24 @@
+import type { Diff } from '@agentclientprotocol/sdk/unstable';
+import { structuredPatch, type StructuredPatchHunk } from 'diff';
 import * as z from 'zod';
 import { cutMiddle, tail } from '../../domain/base/text/cut.js';
-import { count } from '../../domain/base/text/format.js';
+import { count, markedLines } from '../../domain/base/text/format.js';
 import { jsonToShow } from '../../domain/base/text/json.js';
+import { displayPath } from '../../domain/workspace/paths.js';
 import type { Card } from './card.js';
-import { renderDiff } from './diff-view.js';
-import { clip, expandTabs, firstRows, hang, label, type Look, narrowed, wrap } from './layout.js';
+import {
+  clip,
+  expandTabs,
+  firstRows,
+  hang,
+  label,
+  type Look,
+  narrowed,
+  noColour,
+  type Style,
+  wrap,
+} from './layout.js';
 import { renderMarkdown } from './markdown.js';
-import { noColour } from './palette.js';
 import { reveal, sanitize } from './sanitizer.js';
 import type { TerminalTail, TerminalTails } from './terminal-tails.js';
 
@@ -17,6 +29,14 @@ const DIFF_ROWS = 60;
 const RESULT_CHARACTERS = 8000;
 
 const CommandInput = z.object({ command: z.string() });
+
+const STYLES: Readonly<Record<string, Style>> = { '+': 'green', '-': 'red' };
+const LONGEST_COMPARISON_MS = 500;
+
+/** Where the two sides start, if they are only a part of the file. */
+const Excerpt = z
+  .object({ oldLine: z.int().positive(), newLine: z.int().positive() })
+  .catch({ oldLine: 1, newLine: 1 });
 
 /** Draws cards: briefly while they run and when they end, and whole when they need approval. */
 export class CardView {
@@ -175,4 +195,67 @@ function withoutCodeMarks(title: string): string {
 
 function indent(rows: readonly string[]): string[] {
   return rows.map((row) => MARGIN + row);
+}
+
+/** A change as numbered, coloured lines under the file's name. */
+function renderDiff({ path, oldText, newText, _meta }: Diff, cwd: string, look: Look): string[] {
+  const { paint } = look;
+  const { oldLine, newLine } = Excerpt.parse(_meta?.['berth/excerpt']);
+  const hunks = hunksOf(withLineFeeds(oldText ?? ''), withLineFeeds(newText)).map((hunk) => ({
+    ...hunk,
+    oldStart: hunk.oldStart + oldLine - 1,
+    newStart: hunk.newStart + newLine - 1,
+  }));
+  const lines = hunks.flatMap((hunk) => hunk.lines);
+  const tally = (sign: string): string => sign + String(lines.filter((l) => l[0] === sign).length);
+
+  const name = reveal(displayPath(cwd, path));
+  const heading = `${name} ${paint('green', tally('+'))} ${paint('red', tally('-'))}`;
+  const last = hunks.at(-1);
+  const digits = String(
+    last ? Math.max(last.oldStart, last.newStart) + last.lines.length : 0,
+  ).length;
+
+  return [
+    ...wrap(heading, look.width),
+    ...hunks.flatMap((hunk, index) => [
+      ...(index > 0 ? [paint('dim', '⋮')] : []),
+      ...renderHunk(hunk, digits, look),
+    ]),
+  ];
+}
+
+function withLineFeeds(text: string): string {
+  return text.replaceAll('\r\n', '\n');
+}
+
+function hunksOf(before: string, after: string): StructuredPatchHunk[] {
+  const options = { context: 2, timeout: LONGEST_COMPARISON_MS };
+  const isComparable = before !== '' && after !== '';
+  const patch = isComparable ? structuredPatch('', '', before, after, '', '', options) : undefined;
+  if (patch) return patch.hunks;
+
+  const lines = [...markedLines('-', before), ...markedLines('+', after)];
+
+  return [{ oldStart: 1, oldLines: 0, newStart: 1, newLines: 0, lines }];
+}
+
+function renderHunk(hunk: StructuredPatchHunk, digits: number, { width, paint }: Look): string[] {
+  let oldNumber = hunk.oldStart;
+  let newNumber = hunk.newStart;
+
+  return hunk.lines.flatMap((line) => {
+    const sign = line.charAt(0);
+    if (sign === '\\') return [];
+
+    const number = String(sign === '-' ? oldNumber : newNumber);
+    if (sign !== '+') oldNumber += 1;
+    if (sign !== '-') newNumber += 1;
+
+    return wrap(reveal(line.slice(1)), width - digits - 3, 'code').map((row, index) => {
+      const gutter = paint('dim', (index === 0 ? number : '').padStart(digits));
+
+      return `${gutter} ${paint(STYLES[sign] ?? 'dim', `${sign} ${row}`)}`;
+    });
+  });
 }

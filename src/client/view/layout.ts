@@ -1,17 +1,37 @@
+import { styleText } from 'node:util';
+import type { ContentBlock } from '@agentclientprotocol/sdk/unstable';
 import stringWidth from 'fast-string-width';
 import { wrapAnsi } from 'fast-wrap-ansi';
 import { oneLine } from '../../domain/base/text/cut.js';
 import { count } from '../../domain/base/text/format.js';
-import type { Paint } from './palette.js';
+import type { Environment } from '../../ports/configuration.js';
 import { sanitize } from './sanitizer.js';
+
+const NARROWEST = 4;
+
+export type Style =
+  'bold' | 'dim' | 'italic' | 'underline' | 'strikethrough' | 'red' | 'green' | 'yellow' | 'cyan';
+
+export type Paint = (style: Style, text: string) => string;
+
+export const noColour: Paint = (_style, text) => text;
+
+export const inColour: Paint = (style, text) =>
+  text === '' ? '' : styleText(style, text, { validateStream: false });
+
+export function paintFor(stream: { isTTY?: boolean }, environment: Environment): Paint {
+  const { NO_COLOR, FORCE_COLOR, TERM } = environment;
+
+  if (NO_COLOR || FORCE_COLOR === '0') return noColour;
+
+  return FORCE_COLOR || (stream.isTTY && TERM !== 'dumb') ? inColour : noColour;
+}
 
 /** How text is laid out. The width is infinite where there is no terminal. */
 export interface Look {
   readonly width: number;
   readonly paint: Paint;
 }
-
-const NARROWEST = 4;
 
 export function expandTabs(text: string): string {
   return text.replaceAll('\t', '    ');
@@ -61,4 +81,18 @@ export function firstRows(rows: readonly string[], most: number, paint: Paint): 
   if (rows.length <= most + 1) return [...rows];
 
   return [...rows.slice(0, most), paint('dim', `… ${count(rows.length - most, 'more line')}`)];
+}
+
+/** A block as text. What a terminal cannot show is named. */
+export function textOf(block: ContentBlock): string {
+  switch (block.type) {
+    case 'text':
+      return block.text;
+    case 'resource_link':
+      return `[${block.name}]`;
+    case 'resource':
+      return `[${block.resource.uri}]`;
+    default:
+      return `[${block.type}]`;
+  }
 }

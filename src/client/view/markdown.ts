@@ -1,8 +1,8 @@
+import stringWidth from 'fast-string-width';
+import { Lexer } from 'marked';
 import { head } from '../../domain/base/text/cut.js';
 import type { TextStream } from './display.js';
-import { hang, wrap, type Look } from './layout.js';
-import { renderInline } from './markdown-inline.js';
-import { isTableRow, renderTable } from './markdown-table.js';
+import { hang, type Look, type Paint, wrap } from './layout.js';
 
 const FENCE = /^\s*(`{3,}(?=[^`]*$)|~{3,})(.*)$/;
 const HEADING = /^#{1,6} +(.*)$/;
@@ -13,6 +13,13 @@ const QUOTE = /^\s*> ?(.*)$/;
 /** A longer line or table is shown in parts, which bounds the cost of each redraw. */
 const LONGEST_LINE = 3000;
 const LONGEST_TABLE = 100;
+
+const DIVIDER = /^[\s|:-]+$/;
+const GAP = '  ';
+const NARROWEST_COLUMN = 8;
+
+/** The lexer's cost grows with the square of their number, so a line with more stays raw. */
+const MOST_EMPHASIS_MARKS = 80;
 
 /** Renders Markdown as it streams. A finished line is rendered once and never looked at again. */
 export class MarkdownStream implements TextStream {
@@ -131,4 +138,103 @@ function renderProse(line: string, { width, paint }: Look): string[] {
   if (bullet === undefined) return hang(margin, inline(line.trimStart()), width);
 
   return hang(`${margin}${bullet.length === 1 ? '•' : bullet} `, inline(item), width);
+}
+
+/** What is used of the lexer's tokens. */
+interface Span {
+  readonly type: string;
+  readonly raw: string;
+  readonly text?: string;
+  readonly href?: string;
+  readonly title?: string | null;
+  readonly tokens?: readonly Span[];
+}
+
+/** Styles the code, emphasis and links of one line. All else stays as it is, HTML included. */
+function renderInline(line: string, paint: Paint): string {
+  const marks = line.match(/[*_~]/g)?.length ?? 0;
+
+  return marks > MOST_EMPHASIS_MARKS ? line : renderSpans(Lexer.lexInline(line), paint);
+}
+
+function renderSpans(spans: readonly Span[], paint: Paint): string {
+  return spans.map((span) => renderSpan(span, paint)).join('');
+}
+
+function renderSpan(span: Span, paint: Paint): string {
+  const { type, raw, text = '', href = '', title, tokens = [] } = span;
+  const inner = renderSpans(tokens, paint);
+
+  if (type === 'escape') return text;
+  if (type === 'codespan') return paint('cyan', text);
+  if (type === 'em') return paint('italic', inner);
+
+  // In talk about code, __init__ is a name and a single tilde means "about" or "home".
+  if (type === 'strong' && raw.startsWith('**')) return paint('bold', inner);
+  if (type === 'del' && raw.startsWith('~~')) return paint('strikethrough', inner);
+
+  if (href === '' || title || !/^!?\[/.test(raw)) return raw;
+
+  const link = paint('underline', inner);
+
+  return text === href ? link : `${link} ${paint('dim', `(${href})`)}`;
+}
+
+function isTableRow(line: string): boolean {
+  return /^\s*\|.*\|\s*$/.test(line);
+}
+
+/** Aligns a table's columns, wrapping cells to fit. One that cannot fit is shown as written. */
+function renderTable(lines: readonly string[], { width, paint }: Look): string[] {
+  const rows = lines
+    .filter((_line, index) => index !== 1)
+    .map((line) => cellsOf(line).map((cell) => renderInline(cell, paint)));
+  const widths = DIVIDER.test(lines[1] ?? '') ? columnWidths(rows, width) : undefined;
+
+  if (!widths) return lines.flatMap((line) => wrap(renderInline(line, paint), width));
+
+  const [header = [], ...body] = rows.map((cells) => layOut(cells, widths));
+  const rule = widths.map((columns) => '─'.repeat(columns)).join(GAP);
+
+  return [...header.map((row) => paint('bold', row)), paint('dim', rule), ...body.flat()];
+}
+
+function cellsOf(line: string): string[] {
+  return line
+    .trim()
+    .slice(1, -1)
+    .split(/(?<!\\)\|/)
+    .map((cell) => cell.trim());
+}
+
+function columnWidths(rows: readonly string[][], width: number): number[] | undefined {
+  const natural: number[] = [];
+
+  for (const cells of rows) {
+    cells.forEach((cell, at) => (natural[at] = Math.max(natural[at] ?? 1, stringWidth(cell))));
+  }
+
+  for (let most = Math.min(width, Math.max(...natural)); ; most -= 1) {
+    const widths = natural.map((columns) => Math.min(columns, most));
+    const total = widths.reduce((sum, columns) => sum + columns + GAP.length, -GAP.length);
+
+    if (total <= width) return widths;
+    if (most <= NARROWEST_COLUMN) return undefined;
+  }
+}
+
+function layOut(cells: readonly string[], widths: readonly number[]): string[] {
+  const columns = widths.map((width, at) => ({ width, rows: wrap(cells[at] ?? '', width) }));
+  const height = Math.max(...columns.map(({ rows }) => rows.length));
+
+  return Array.from({ length: height }, (_, row) =>
+    columns
+      .map(({ width, rows }) => pad(rows[row] ?? '', width))
+      .join(GAP)
+      .trimEnd(),
+  );
+}
+
+function pad(text: string, width: number): string {
+  return text + ' '.repeat(Math.max(0, width - stringWidth(text)));
 }

@@ -1,6 +1,9 @@
+import type { SessionNotification } from '@agentclientprotocol/sdk/unstable';
+import { isTooDeep, TOO_DEEP } from '../../domain/base/text/json.js';
 import type { Environment } from '../../ports/configuration.js';
 import type { Display, TextStream } from './display.js';
-import { paintFor, type Paint } from './palette.js';
+import { paintFor, type Paint } from './layout.js';
+import { reveal } from './sanitizer.js';
 
 export interface Output {
   readonly isTTY?: boolean;
@@ -67,4 +70,13 @@ export class PlainDisplay implements Display {
     this.answers?.write(text);
     this.ending = (this.ending + text).slice(-2);
   }
+}
+
+/** An update as one line. JSON leaves some control characters as they are: they are escaped too. */
+export function jsonLine({ sessionId, update }: SessionNotification): string {
+  const members = Object.entries({ ...update, sessionId }).map(
+    ([name, value]): [string, unknown] => [name, isTooDeep(value) ? TOO_DEEP : value],
+  );
+
+  return `${reveal(JSON.stringify(Object.fromEntries(members)))}\n`;
 }

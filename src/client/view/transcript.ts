@@ -5,12 +5,10 @@ import type {
   SessionUpdate,
 } from '@agentclientprotocol/sdk/unstable';
 import { cutMiddle } from '../../domain/base/text/cut.js';
-import { CardBoard } from './card-board.js';
-import { textOf } from './content-text.js';
 import type { Display, TextStream } from './display.js';
-import { firstRows, hang } from './layout.js';
+import { firstRows, hang, noColour, textOf } from './layout.js';
 import { MarkdownStream, renderMarkdown } from './markdown.js';
-import { noColour } from './palette.js';
+import { OpenCards } from './open-cards.js';
 import { sanitize, Sanitizer } from './sanitizer.js';
 import { describeCompaction, describeRetry, renderPlan } from './status-text.js';
 
@@ -31,7 +29,7 @@ const USER_CHARACTERS = 8000;
 
 /** Shows what happens in a session. Every text from the agent is made safe on its way through. */
 export class Transcript {
-  readonly cards: CardBoard;
+  readonly cards: OpenCards;
   private message?: Message;
   private lastBlock?: Block;
   private postponed?: string;
@@ -40,7 +38,7 @@ export class Transcript {
     private readonly display: Display,
     cwd: string,
   ) {
-    this.cards = new CardBoard(display, cwd, (rows) => this.print(rows, 'card'));
+    this.cards = new OpenCards(display, cwd, (rows) => this.print(rows, 'card'));
   }
 
   show(update: SessionUpdate): void {

@@ -4,12 +4,12 @@ import { PassThrough } from 'node:stream';
 import { client, ndJsonStream } from '@agentclientprotocol/sdk/unstable';
 import fc from 'fast-check';
 import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
-import { promptWithMentions } from '../../../src/client/chat/mentions.js';
+import { promptWithMentions } from '../../../src/client/chat/prompt-sender.js';
 import { PromptEditor } from '../../../src/client/chat/terminal/prompt-editor.js';
 import { Screen } from '../../../src/client/chat/terminal/screen.js';
-import { ClientSession } from '../../../src/client/session/client-session.js';
+import { AgentSession } from '../../../src/client/session/agent-session.js';
+import { inColour, noColour } from '../../../src/client/view/layout.js';
 import { renderMarkdown } from '../../../src/client/view/markdown.js';
-import { inColour, noColour } from '../../../src/client/view/palette.js';
 import { sanitize, Sanitizer } from '../../../src/client/view/sanitizer.js';
 import { Transcript } from '../../../src/client/view/transcript.js';
 import { plainText } from '../../../src/domain/tools/terminal/plain-text.js';
@@ -118,7 +118,7 @@ const updates = target("an agent's updates", 1, garbledUpdates, async (wanted) =
   const frame = { rows: [''], cursor: { row: 0, column: 0 } };
   const screen = new Screen({ columns: 40, rows: 24, write }, noColour, clock, () => frame);
   const transcript = new Transcript(screen, '/w');
-  const session = new ClientSession({} as Json, clock, 's');
+  const session = new AgentSession({} as Json, clock, 's');
 
   for (const update of await admitted(wanted.map((each) => garbled(...each)))) {
     session.apply(update);

@@ -1,9 +1,8 @@
 import stringWidth from 'fast-string-width';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { Display, TextStream } from '../../view/display.js';
-import { clip } from '../../view/layout.js';
+import { clip, type Paint } from '../../view/layout.js';
 import { MarkdownStream } from '../../view/markdown.js';
-import type { Paint } from '../../view/palette.js';
 
 const FRAME_MS = 25;
 const HELD_ROWS = 10_000;

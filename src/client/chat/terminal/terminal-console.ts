@@ -1,15 +1,20 @@
-import type { Key } from 'node:readline';
+import { createInterface, type Key } from 'node:readline';
 import { Sequencer, sleep } from '../../../domain/base/async.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { Asker } from '../../ask/asker.js';
 import { KeyboardAsker } from '../../ask/keyboard-asker.js';
 import type { ClientSetup } from '../../conversation.js';
-import { paintFor } from '../../view/palette.js';
+import { paintFor } from '../../view/layout.js';
 import type { ChatConsole, ChatControls } from '../chat-console.js';
 import { History } from './history.js';
-import { Keyboard } from './keyboard.js';
 import { chordOf, PromptEditor } from './prompt-editor.js';
 import { Screen, type Frame } from './screen.js';
+
+const MARK_PASTES = '\u001b[?2004h';
+const UNMARK_PASTES = '\u001b[?2004l';
+
+/** How long a lone Escape may still turn out to start another key. */
+const ESCAPE_MS = 50;
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 const SPINNER_MS = 120;
@@ -36,7 +41,7 @@ export class TerminalConsole implements ChatConsole {
 
     this.clock = setup.services.clock;
     this.display = new Screen(output, paintFor(output, env), this.clock, () => this.frame());
-    this.asker = new KeyboardAsker({ input, output }, (work) => this.lend(work));
+    this.asker = new KeyboardAsker({ input, output }, (work) => this.handOver(work));
   }
 
   start(controls: ChatControls): void {
@@ -52,7 +57,7 @@ export class TerminalConsole implements ChatConsole {
     this.display.draw();
   }
 
-  lend<T>(work: () => Promise<T>): Promise<T> {
+  handOver<T>(work: () => Promise<T>): Promise<T> {
     return this.loans.run(async () => {
       while (this.clock.now() < this.typingUntil) {
         await sleep(this.clock, SPINNER_MS, this.closing.signal);
@@ -138,4 +143,35 @@ export class TerminalConsole implements ChatConsole {
       cursor: { row: above.length + draft.cursor.row, column: draft.cursor.column },
     };
   }
+}
+
+/** The terminal's keys, one by one, for as long as they are captured. */
+class Keyboard {
+  private isCaptured = false;
+
+  constructor(private readonly onKey: (key: Key) => void) {}
+
+  capture(): void {
+    const { stdin, stdout } = process;
+    if (this.isCaptured) return;
+
+    // The first reader on a stream sets up its key decoding for good, this timeout included.
+    createInterface({ input: stdin, terminal: true, escapeCodeTimeout: ESCAPE_MS }).close();
+
+    this.isCaptured = true;
+    process.on('exit', this.release);
+    stdin.on('keypress', this.receive).setRawMode(true).resume();
+    stdout.write(MARK_PASTES);
+  }
+
+  readonly release = (): void => {
+    if (!this.isCaptured) return;
+
+    this.isCaptured = false;
+    process.off('exit', this.release);
+    process.stdin.off('keypress', this.receive).setRawMode(false).pause();
+    process.stdout.write(UNMARK_PASTES);
+  };
+
+  private readonly receive = (_text: unknown, key: Key): void => this.onKey(key);
 }

@@ -1,7 +1,4 @@
 import {
-  ndJsonStream,
-  PROTOCOL_VERSION,
-  RequestError,
   type AgentCapabilities,
   type AgentRequestMethod,
   type AgentRequestParamsByMethod,
@@ -11,6 +8,9 @@ import {
   type ClientCapabilities,
   type ClientConnection,
   type InitializeResponse,
+  ndJsonStream,
+  PROTOCOL_VERSION,
+  RequestError,
 } from '@agentclientprotocol/sdk/unstable';
 import * as z from 'zod';
 import { Deferred } from '../../domain/base/async.js';
@@ -18,15 +18,25 @@ import { Failure, isFailure } from '../../domain/base/failure.js';
 import type { ClockPort } from '../../ports/clock.js';
 import { CLIENT_LIMITS } from '../limits.js';
 import { failureOf } from './agent-errors.js';
-import { AgentProcess } from './agent-process.js';
-import { flawIn } from './agent-replies.js';
-import type { Launch } from './launch.js';
+import { AgentProcess, type Launch } from './agent-process.js';
 
 const Versioned = z.object({ protocolVersion: z.literal(PROTOCOL_VERSION) });
 const Steerable = z.object({ steering: z.object({ supported: z.literal(true) }) });
 
+const Named = z.object({ sessionId: z.string().min(1) });
+
+/** What the client cannot do without in each reply. The SDK checks only an agent's own requests. */
+const ESSENTIALS: Partial<Record<AgentRequestMethod, z.ZodType>> = {
+  initialize: z.object({
+    authMethods: z.array(z.object({ id: z.string(), name: z.string() })).nullish(),
+  }),
+  'session/new': Named,
+  'session/list': z.object({ sessions: z.array(Named.extend({ title: z.string().nullish() })) }),
+  'session/prompt': z.object({ stopReason: z.string() }),
+};
+
 /** The connection to one agent. Every request fails as a `Failure` that a person can act on. */
-export class AgentLink {
+export class AgentConnection {
   private readonly process: AgentProcess;
   private readonly connection: ClientConnection;
   private readonly loss = new Deferred<Failure>();
@@ -171,4 +181,11 @@ export class AgentLink {
       `${this.launch.label} ${problem}. Check that the command serves ACP on its standard streams.`,
     );
   }
+}
+
+/** The part of a reply that is missing or malformed, if any is. */
+function flawIn(method: AgentRequestMethod, reply: unknown): string | undefined {
+  const issue = ESSENTIALS[method]?.safeParse(reply).error?.issues[0];
+
+  return issue && (issue.path.join('.') || 'result');
 }

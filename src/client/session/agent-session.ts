@@ -9,11 +9,10 @@ import * as z from 'zod';
 import { Deferred, onAbort } from '../../domain/base/async.js';
 import { Failure } from '../../domain/base/failure.js';
 import type { ClockPort } from '../../ports/clock.js';
+import type { AgentConnection } from '../agent/agent-connection.js';
 import { isAbort } from '../agent/agent-errors.js';
-import type { AgentLink } from '../agent/agent-link.js';
 import { CLIENT_LIMITS } from '../limits.js';
-import { textOf } from '../view/content-text.js';
-import { label } from '../view/layout.js';
+import { label, textOf } from '../view/layout.js';
 import { Settings, valueMeant, type Setting } from './settings.js';
 
 const TITLE_START = 40;
@@ -24,7 +23,7 @@ const STREAM_PAUSE_MS = 2000;
 const Steered = z.object({ outcome: z.enum(['injected', 'startedNewTurn']) });
 
 /** One open session, as the client knows it. */
-export class ClientSession {
+export class AgentSession {
   settings = new Settings();
   commands: readonly AvailableCommand[] = [];
   usage?: UsageUpdate;
@@ -38,7 +37,7 @@ export class ClientSession {
 
   /** A new session has no id until the agent has answered. */
   constructor(
-    private readonly link: AgentLink,
+    private readonly connection: AgentConnection,
     private readonly clock: ClockPort,
     public id = '',
   ) {
@@ -115,7 +114,7 @@ export class ClientSession {
 
     try {
       const params = { sessionId: this.id, prompt };
-      const answer = this.link.request('session/prompt', params);
+      const answer = this.connection.request('session/prompt', params);
 
       return (await Promise.race([answer, givenUp.promise])).stopReason;
     } catch (error) {
@@ -133,7 +132,7 @@ export class ClientSession {
   async steer(prompt: ContentBlock[]): Promise<boolean> {
     const _meta = { steering: { idleBehavior: 'promptRequired' } };
     const params = { sessionId: this.id, prompt, _meta };
-    const answer = await this.link.extension('_session/steering', params);
+    const answer = await this.connection.extension('_session/steering', params);
 
     return Steered.safeParse(answer).success;
   }
@@ -143,7 +142,7 @@ export class ClientSession {
     const { turn } = this;
     this.turn = new AbortController();
 
-    this.link.cancel(this.id);
+    this.connection.cancel(this.id);
     turn.abort();
   }
 
@@ -151,7 +150,7 @@ export class ClientSession {
     const setting = this.settings.find(name);
     if (setting) return setting;
 
-    throw new Failure('invalid_input', `${this.link.name} has no setting "${name}".`);
+    throw new Failure('invalid_input', `${this.connection.name} has no setting "${name}".`);
   }
 
   /** Returns the settings that changed, unless an update has told of them already. */
@@ -166,12 +165,12 @@ export class ClientSession {
 
     if (setting.type === 'mode') {
       const params = { sessionId, modeId: value };
-      await this.link.request('session/set_mode', params);
+      await this.connection.request('session/set_mode', params);
 
       return this.settings.setMode(value);
     }
 
-    const reply = await this.link.request('session/set_config_option', {
+    const reply = await this.connection.request('session/set_config_option', {
       sessionId,
       configId: setting.id,
       ...(setting.type === 'boolean' ? { type: 'boolean', value: value === 'true' } : { value }),

@@ -3,9 +3,8 @@ import type {
   ToolCallUpdate,
   ToolKind,
 } from '@agentclientprotocol/sdk/unstable';
-import { type CardMeta, readCardMeta } from './card-meta.js';
 import { CardView } from './card-view.js';
-import { Card } from './card.js';
+import { Card, type CardMeta, readCardMeta } from './card.js';
 import type { Display } from './display.js';
 import { firstRows } from './layout.js';
 import { type TerminalTail, TerminalTails } from './terminal-tails.js';
@@ -18,7 +17,7 @@ const REMEMBERED_CARDS = 4096;
 const SLOW_KINDS: readonly ToolKind[] = ['execute', 'fetch', 'other'];
 
 /** The cards that are still open. A card is printed for good when it ends. */
-export class CardBoard {
+export class OpenCards {
   private readonly open = new Map<string, Card>();
   private readonly finished = new Set<string>();
   private readonly tails = new TerminalTails();

@@ -1,10 +1,10 @@
 import { describe, expect, test } from '@jest/globals';
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
-import type { AgentLink } from '../../src/client/agent/agent-link.js';
-import { Turns } from '../../src/client/chat/turns.js';
+import type { AgentConnection } from '../../src/client/agent/agent-connection.js';
+import { PromptSender } from '../../src/client/chat/prompt-sender.js';
 import type { ClientSetup, Conversation } from '../../src/client/conversation.js';
 import { CLIENT_LIMITS } from '../../src/client/limits.js';
-import { ClientSession } from '../../src/client/session/client-session.js';
+import { AgentSession } from '../../src/client/session/agent-session.js';
 import { PlainDisplay } from '../../src/client/view/plain-display.js';
 import { Transcript } from '../../src/client/view/transcript.js';
 import { Deferred } from '../../src/domain/base/async.js';
@@ -17,44 +17,44 @@ function open(canSteer: boolean, outcome = 'injected') {
   const heard: string[] = [];
   const hear = (method: string, { prompt }: Params) => heard.push(`${method} ${prompt[0].text}`);
 
-  const link = {
+  const connection = {
     canSteer,
     capabilities: {},
     cancel: () => heard.push('cancel'),
     request: (method: string, params: Params) => hear(method, params) && turnEnd.promise,
     extension: async (method: string, params: Params) => hear(method, params) && { outcome },
-  } as unknown as AgentLink;
+  } as unknown as AgentConnection;
 
-  const session = new ClientSession(link, clock, 's');
+  const session = new AgentSession(connection, clock, 's');
   const setup = { options: { cwd: '/' }, services: { clock } } as unknown as ClientSetup;
   const transcript = new Transcript(new PlainDisplay(undefined, { write: () => {} }, {}), '/');
-  const turns = new Turns(setup, { link, session } as Conversation, transcript);
+  const sender = new PromptSender(setup, { connection, session } as Conversation, transcript);
 
-  return { turns, session, clock, heard, end: () => turnEnd.resolve({ stopReason: 'end_turn' }) };
+  return { sender, session, clock, heard, end: () => turnEnd.resolve({ stopReason: 'end_turn' }) };
 }
 
 describe('text that is sent during a turn', () => {
   test('steers it, unless it is a command', async () => {
-    const { turns, heard } = open(true);
+    const { sender, heard } = open(true);
 
-    for (const text of ['a', 'b', '/btw c']) await turns.send(text);
+    for (const text of ['a', 'b', '/btw c']) await sender.send(text);
 
     expect(heard).toEqual(['session/prompt a', '_session/steering b', 'session/prompt /btw c']);
   });
 
   test('becomes a prompt if the turn has just ended', async () => {
-    const { turns, heard } = open(true, 'promptRequired');
+    const { sender, heard } = open(true, 'promptRequired');
 
-    for (const text of ['a', 'b']) await turns.send(text);
+    for (const text of ['a', 'b']) await sender.send(text);
 
     expect(heard.at(-1)).toBe('session/prompt b');
   });
 
   test('waits for its end if the agent cannot be steered', async () => {
-    const { turns, heard, end } = open(false);
+    const { sender, heard, end } = open(false);
 
-    await turns.send('a');
-    const { answered } = await turns.send('b');
+    await sender.send('a');
+    const { answered } = await sender.send('b');
     expect(heard).toEqual(['session/prompt a']);
 
     end();
@@ -63,15 +63,15 @@ describe('text that is sent during a turn', () => {
   });
 
   test('is dropped by a stop, which does not wait for ever for the agent', async () => {
-    const { turns, session, clock, heard } = open(false);
+    const { sender, session, clock, heard } = open(false);
 
-    await turns.send('a');
-    const { answered } = await turns.send('b');
+    await sender.send('a');
+    const { answered } = await sender.send('b');
     session.cancel();
     await clock.advance(CLIENT_LIMITS.agentStopSeconds * 1000);
     await answered;
 
-    expect([turns.isRunning, heard]).toEqual([false, ['session/prompt a', 'cancel']]);
+    expect([sender.isRunning, heard]).toEqual([false, ['session/prompt a', 'cancel']]);
   });
 });
 
