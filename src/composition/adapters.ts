@@ -1,6 +1,6 @@
 import type { Limits } from '../domain/base/limits.js';
 import type { Redactor } from '../domain/base/text/redactor.js';
-import type { PermissionPolicy } from '../domain/permissions/call-gate.js';
+import type { PermissionPolicy } from '../domain/permissions/permission-gate.js';
 import type { Arrival } from '../domain/runtime/reception.js';
 import type { Command } from '../domain/session/commands/command.js';
 import type { DoctorServices } from '../domain/setup/diagnose.js';

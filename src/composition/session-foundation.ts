@@ -10,7 +10,7 @@ import type { SessionSeed } from '../domain/runtime/session-opener.js';
 import { OpenInputs } from '../domain/session/open-inputs.js';
 import { SessionSettings } from '../domain/session/session-settings.js';
 import { TurnSlot } from '../domain/session/turn-slot.js';
-import { BackgroundCommands } from '../domain/tools/terminal/background-commands.js';
+import { ShellCommands } from '../domain/tools/terminal/shell-commands.js';
 import type { ClockPort } from '../ports/clock.js';
 import type { IdPort } from '../ports/ids.js';
 import type { Adapters } from './adapters.js';
@@ -31,7 +31,7 @@ export interface Foundation {
   readonly interactions: PendingInteractions;
   readonly slot: TurnSlot;
   readonly settings: SessionSettings;
-  readonly background: BackgroundCommands;
+  readonly background: ShellCommands;
 }
 
 export function createFoundation(
@@ -54,7 +54,7 @@ export function createFoundation(
   const slot = new TurnSlot({ ...shared, inputs });
   const settings = new SessionSettings({ ...shared, slot, model });
 
-  const background = new BackgroundCommands({
+  const background = new ShellCommands({
     ids,
     limits,
     onFinished: ({ text, agentId, clientId }) => {

@@ -14,8 +14,16 @@ import { noColour } from '../../src/client/view/layout.js';
 import { KIB, MIB } from '../../src/domain/base/limits.js';
 import { Redactor } from '../../src/domain/base/text/redactor.js';
 import type { CommandRequest, RunningCommand } from '../../src/ports/terminal.js';
-import { endOf, forever, letters, lookAt, testAmount, testTime, times } from '../support/edges.js';
 import type { Json } from '../support/editor.js';
+import {
+  endOf,
+  forever,
+  letters,
+  lookAt,
+  testAmount,
+  testTime,
+  times,
+} from '../support/limit-tests.js';
 import { scratchFolders } from '../support/scratch-folder.js';
 import { until } from '../support/trial.js';
 import { historyIn } from './support/history.js';

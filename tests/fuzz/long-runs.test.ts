@@ -6,7 +6,7 @@ import { urlOf } from '../../src/adapters/models/endpoint.js';
 import { offlineReply } from '../../src/adapters/models/offline/offline-reply.js';
 import { STATED_WINDOW } from '../../src/adapters/models/refusal-signs.js';
 import { closeFences } from '../../src/domain/session/export/prose.js';
-import { findMatches } from '../../src/domain/workspace/find-matches.js';
+import { findMatches } from '../../src/domain/workspace/replace-text.js';
 import type { Provider } from '../../src/ports/configuration.js';
 import type { ModelRequest } from '../../src/ports/model.js';
 

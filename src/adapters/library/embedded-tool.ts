@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { ContentPart } from '../../domain/base/events/messages.js';
 import { Failure, messageOf } from '../../domain/base/failure.js';
 import type { Access } from '../../domain/permissions/access.js';
-import { reading } from '../../domain/tools/path-argument.js';
+import { reading } from '../../domain/tools/file-calls.js';
 import * as core from '../../domain/tools/tool.js';
 import { writing, WrittenFile } from '../../domain/tools/write-file.js';
 import { resolvePath } from '../../domain/workspace/paths.js';

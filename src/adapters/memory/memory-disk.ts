@@ -3,9 +3,8 @@ import { abortable } from '../../domain/base/async.js';
 import { Failure, messageOf } from '../../domain/base/failure.js';
 import { head } from '../../domain/base/text/cut.js';
 import { fileTooLarge } from '../../domain/workspace/file-failures.js';
-import { imageTypeOf } from '../../domain/workspace/image-type.js';
+import { imageTypeOf, looksBinary } from '../../domain/workspace/file-type.js';
 import { toLf, withoutMark } from '../../domain/workspace/line-endings.js';
-import { looksBinary } from '../../domain/workspace/looks-binary.js';
 import { baseName, namesBelow, parentOf, resolvePath } from '../../domain/workspace/paths.js';
 import type {
   EntryKind,

@@ -1,7 +1,7 @@
 import { Failure } from '../../domain/base/failure.js';
 import { binaryFile, checkDepth, notAFile } from '../../domain/workspace/file-failures.js';
+import { looksBinary } from '../../domain/workspace/file-type.js';
 import { BYTE_ORDER_MARK, withoutMark } from '../../domain/workspace/line-endings.js';
-import { looksBinary } from '../../domain/workspace/looks-binary.js';
 import { baseName, isInside, parentOf, resolvePath } from '../../domain/workspace/paths.js';
 import type { SavedText } from '../../ports/local-disk.js';
 

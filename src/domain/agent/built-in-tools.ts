@@ -12,7 +12,7 @@ import { runCommandTool } from '../tools/run-command.js';
 import { searchTool } from '../tools/search.js';
 import type { PromptLibrary } from '../tools/skills/prompt-library.js';
 import { stopCommandTool } from '../tools/stop-command.js';
-import type { BackgroundCommands } from '../tools/terminal/background-commands.js';
+import type { ShellCommands } from '../tools/terminal/shell-commands.js';
 import type { Tool } from '../tools/tool.js';
 import type { ToolSource } from '../tools/toolbox.js';
 import { updatePlanTool } from '../tools/update-plan.js';
@@ -24,7 +24,7 @@ import { sendMessageTool } from './subagents/send-message.js';
 import type { Subagents } from './subagents/subagents.js';
 
 interface SessionParts {
-  readonly background: BackgroundCommands;
+  readonly background: ShellCommands;
   readonly library: PromptLibrary;
   readonly clock: ClockPort;
   readonly limits: Limits;
@@ -36,7 +36,7 @@ interface LeadParts {
 }
 
 /** How to make each tool, by its name. One that lacks what it needs is not offered. */
-type Makers<Parts, Place> = Record<string, (parts: Parts, place: Place) => Tool | undefined>;
+type Makers<Parts, Context> = Record<string, (parts: Parts, context: Context) => Tool | undefined>;
 
 const FOR_EVERY_AGENT: Makers<SessionParts, Workspace> = {
   read_file: () => readFileTool,
@@ -63,9 +63,13 @@ const FOR_THE_LEAD: Makers<LeadParts, Caller> = {
 /** Known before any session is, so that the rules of a configuration can be held against them. */
 export const BUILT_IN_TOOL_NAMES = Object.keys({ ...FOR_EVERY_AGENT, ...FOR_THE_LEAD });
 
-function made<Parts, Place>(makers: Makers<Parts, Place>, parts: Parts, place: Place): Tool[] {
+function made<Parts, Context>(
+  makers: Makers<Parts, Context>,
+  parts: Parts,
+  context: Context,
+): Tool[] {
   return Object.values(makers)
-    .map((make) => make(parts, place))
+    .map((make) => make(parts, context))
     .filter((tool) => tool !== undefined);
 }
 

@@ -1,43 +1,43 @@
 import picomatch from 'picomatch';
 import { Failure } from './failure.js';
 
-// A step takes all the places in a path that a glob can have reached, and gives those that it can
-// reach next. No place is tried twice, so nothing backtracks as it does in a regular expression.
+// A step takes all the offsets in a path that a glob can have reached, and gives those that it can
+// reach next. No offset is tried twice, so nothing backtracks as it does in a regular expression.
 
-/** Places are offsets into the path, ascending and each given once. */
-type Step = (path: string, places: readonly number[]) => readonly number[];
+/** Offsets are ascending and each given once. */
+type Step = (path: string, offsets: readonly number[]) => readonly number[];
 
 function span(first: number, last: number): number[] {
-  const places: number[] = [];
-  for (let place = first; place <= last; place += 1) places.push(place);
+  const offsets: number[] = [];
+  for (let offset = first; offset <= last; offset += 1) offsets.push(offset);
 
-  return places;
+  return offsets;
 }
 
-function ordered(places: Iterable<number>): number[] {
-  return [...new Set(places)].sort((a, b) => a - b);
+function ordered(offsets: Iterable<number>): number[] {
+  return [...new Set(offsets)].sort((a, b) => a - b);
 }
 
 function literal(text: string): Step {
-  return (path, places) =>
-    places.filter((place) => path.startsWith(text, place)).map((place) => place + text.length);
+  return (path, offsets) =>
+    offsets.filter((offset) => path.startsWith(text, offset)).map((offset) => offset + text.length);
 }
 
 function character(fits: (character: string) => boolean): Step {
-  return (path, places) =>
-    places
-      .filter((place) => place < path.length && path[place] !== '/' && fits(path.charAt(place)))
-      .map((place) => place + 1);
+  return (path, offsets) =>
+    offsets
+      .filter((offset) => offset < path.length && path[offset] !== '/' && fits(path.charAt(offset)))
+      .map((offset) => offset + 1);
 }
 
-const withinName: Step = (path, places) => {
+const withinName: Step = (path, offsets) => {
   const reached: number[] = [];
   let next = 0;
 
-  for (const place of places) {
-    if (place < next) continue;
+  for (const offset of offsets) {
+    if (offset < next) continue;
 
-    next = place;
+    next = offset;
     do reached.push(next);
     while (next++ < path.length && path[next - 1] !== '/');
   }
@@ -47,25 +47,25 @@ const withinName: Step = (path, places) => {
 
 const anything: Step = (path, [first = Infinity]) => span(first, path.length);
 
-const anyFolders: Step = (path, places) =>
-  anything(path, places).filter((place) => place === places[0] || path[place - 1] === '/');
+const anyFolders: Step = (path, offsets) =>
+  anything(path, offsets).filter((offset) => offset === offsets[0] || path[offset - 1] === '/');
 
 function sequence(steps: readonly Step[]): Step {
   return (path, start) => {
-    let places = start;
+    let offsets = start;
 
     for (const step of steps) {
-      if (places.length === 0) break;
+      if (offsets.length === 0) break;
 
-      places = step(path, places);
+      offsets = step(path, offsets);
     }
 
-    return places;
+    return offsets;
   };
 }
 
 function either(steps: readonly Step[]): Step {
-  return (path, places) => ordered(steps.flatMap((step) => step(path, places)));
+  return (path, offsets) => ordered(steps.flatMap((step) => step(path, offsets)));
 }
 
 function optional(step: Step): Step {
@@ -73,12 +73,12 @@ function optional(step: Step): Step {
 }
 
 function repeated(step: Step): Step {
-  return (path, places) => {
+  return (path, offsets) => {
     const reached = new Set<number>();
 
-    for (let fresh = step(path, places); fresh.length > 0;) {
-      for (const place of fresh) reached.add(place);
-      fresh = step(path, fresh).filter((place) => !reached.has(place));
+    for (let fresh = step(path, offsets); fresh.length > 0;) {
+      for (const offset of fresh) reached.add(offset);
+      fresh = step(path, fresh).filter((offset) => !reached.has(offset));
     }
 
     return ordered(reached);
@@ -87,12 +87,12 @@ function repeated(step: Step): Step {
 
 /** Any part of a name that the step does not match. */
 function otherThan(step: Step): Step {
-  return (path, places) =>
+  return (path, offsets) =>
     ordered(
-      places.flatMap((place) => {
-        const matched = new Set(step(path, [place]));
+      offsets.flatMap((offset) => {
+        const matched = new Set(step(path, [offset]));
 
-        return withinName(path, [place]).filter((end) => !matched.has(end));
+        return withinName(path, [offset]).filter((end) => !matched.has(end));
       }),
     );
 }

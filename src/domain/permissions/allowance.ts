@@ -2,9 +2,9 @@ import type { Allowance } from '../base/events/interactions.js';
 import type { Mode } from '../base/events/values.js';
 import { displayPath, isAbsolute, isWindowsPath } from '../workspace/paths.js';
 import type { Access } from './access.js';
-import type { Case } from './finding.js';
 import { hostOf } from './rule.js';
 import type { ShellWord } from './shell/command-line.js';
+import type { JudgeContext } from './verdict.js';
 
 /** The most careful first. */
 const FREER_MODES: readonly Mode[] = ['auto-edit', 'yolo'];
@@ -40,14 +40,17 @@ function commandRule(words: readonly ShellWord[]): string {
 }
 
 /** Sets of rules that may allow the access, the narrowest first. */
-async function candidatesFor(access: Access, { toolName, rules }: Case): Promise<string[][]> {
+async function candidatesFor(
+  access: Access,
+  { toolName, rules }: JudgeContext,
+): Promise<string[][]> {
   switch (access.type) {
     case 'read':
     case 'edit': {
       const tool = FILE_TOOLS.includes(toolName) ? toolName : `${access.type}_file`;
-      const real = await rules.places.real(access.path);
+      const real = await rules.paths.real(access.path);
 
-      return globsFor(real, rules.places.project).map((glob) => [`${tool}(${glob})`]);
+      return globsFor(real, rules.paths.project).map((glob) => [`${tool}(${glob})`]);
     }
 
     case 'command': {
@@ -75,8 +78,8 @@ async function candidatesFor(access: Access, { toolName, rules }: Case): Promise
  */
 export async function allowanceFor(
   access: Access,
-  context: Case,
-  isAllowedIn: (context: Case) => Promise<boolean>,
+  context: JudgeContext,
+  isAllowedIn: (context: JudgeContext) => Promise<boolean>,
 ): Promise<Allowance | undefined> {
   const suffice = async (rules: readonly string[]): Promise<boolean> => {
     try {

@@ -1,11 +1,246 @@
 import type { Configuration, Environment } from '../../ports/configuration.js';
-import type { GrantStorePort } from '../../ports/grant-store.js';
+import type { Grant, GrantStorePort, Scope } from '../../ports/grant-store.js';
+import type { Display } from '../base/events/cards.js';
+import {
+  type Allowance,
+  type Answer,
+  type InteractionRequest,
+  isUnattended,
+} from '../base/events/interactions.js';
+import type { Mode } from '../base/events/values.js';
+import { AdvisedFailure } from '../base/failure.js';
 import type { Workspace } from '../workspace/workspace.js';
-import type { CallPermissions } from './access.js';
-import { CallGate, type CallOptions, type PermissionPolicy } from './call-gate.js';
-import { Places } from './places.js';
+import type { Access, CallPermissions, PathTest } from './access.js';
+import { allowanceFor } from './allowance.js';
+import { describeScope, keyOf } from './grant.js';
+import { hiddenBelow, judge, secretsBelow } from './judge.js';
 import { namesTool, parseRule, type Rule } from './rule.js';
+import { ALLOWED, type Always, type JudgeContext, refusedBy, type Verdict } from './verdict.js';
+import { WorkspacePaths } from './workspace-paths.js';
 import { type Rules, WorkspaceRules } from './workspace-rules.js';
+
+/** What the user must see in full, if the tool shows nothing itself. */
+function defaultPreview(access: Access): Display[] {
+  if (access.type === 'command') return [{ type: 'text', text: access.command }];
+
+  return access.type === 'fetch' ? [{ type: 'text', text: access.url }] : [];
+}
+
+function inWords(effect: Grant['effect'], scopes: readonly Scope[], project: string): string {
+  const covered = scopes.map((scope) =>
+    describeScope({ effect, scope }, project, (text) => `"${text}"`),
+  );
+
+  return `${covered.join(' and ')} in this project`;
+}
+
+/** An option's id is its kind. Without scopes nothing can be remembered, so "always" is left out. */
+function permissionRequest(
+  access: Access,
+  preview: readonly Display[],
+  { scopes, rejects }: Always,
+  project: string,
+): Extract<InteractionRequest, { kind: 'permission' }> {
+  const isOffered = {
+    allow_once: true,
+    allow_always: scopes.length > 0,
+    reject_once: true,
+    reject_always: rejects.length > 0,
+  };
+
+  const options = [
+    { kind: 'allow_once', label: 'Allow once' },
+    { kind: 'allow_always', label: `Always allow ${inWords('allow', scopes, project)}` },
+    { kind: 'reject_once', label: 'Reject' },
+    { kind: 'reject_always', label: `Always reject ${inWords('deny', rejects, project)}` },
+  ] as const;
+
+  return {
+    kind: 'permission',
+    preview: preview.length > 0 ? [...preview] : defaultPreview(access),
+    options: options
+      .filter(({ kind }) => isOffered[kind])
+      .map((option) => ({ id: option.kind, ...option })),
+  };
+}
+
+type PolicyAnswer = 'allow' | 'deny' | 'ask' | undefined;
+
+/** An embedder's say on each access that rules and plan mode do not refuse. Undefined abstains. */
+export type PermissionPolicy = (request: {
+  readonly tool: string;
+  readonly access: Access;
+  readonly mode: Mode;
+}) => PolicyAnswer | Promise<PolicyAnswer>;
+
+interface CallOptions {
+  readonly toolName: string;
+  readonly workspace: Workspace;
+  readonly mode: () => Mode;
+  readonly ask: (request: InteractionRequest) => Promise<Answer>;
+}
+
+/** What all calls of a session are judged by. */
+interface SessionChecks {
+  readonly grants: GrantStorePort;
+  readonly policy: PermissionPolicy | undefined;
+  /** The rule that denies this tool altogether. */
+  readonly ban: Rule | undefined;
+  readonly rules: () => Promise<WorkspaceRules>;
+}
+
+type Permitted = Exclude<Verdict, { type: 'refuse' }>;
+
+const ONLY_ONCE: Always = { scopes: [], rejects: [] };
+
+function denied(reason: string, advice?: string): AdvisedFailure {
+  return new AdvisedFailure('permission_denied', reason, advice);
+}
+
+/** Says who refused. Only a rejection that was chosen is the user's. */
+function refusalIn(answer: Answer): AdvisedFailure {
+  if (isUnattended(answer)) {
+    return denied(
+      'This needs permission and nobody could be asked, so it was not done.',
+      'Do not try it another way: go on without it, and say in your answer what is left undone.',
+    );
+  }
+
+  if (answer.type === 'selected' && answer.optionId.startsWith('reject_')) {
+    return denied(
+      'The user rejected this, so it was not done.',
+      'Do not try it another way: go on without it, or ask what they want.',
+    );
+  }
+
+  return denied(
+    'The request for permission was dismissed or could not be shown, so this was not done.',
+    'Go on without it, or ask in your reply whether to try again.',
+  );
+}
+
+/** Tells apart what two questions are about. For a command, that is the line itself. */
+function subjectOf(access: Access, scopes: readonly Scope[]): string {
+  if (access.type === 'command' || scopes.length === 0) return JSON.stringify(access);
+
+  return scopes.map((scope) => keyOf({ effect: 'allow', scope })).join();
+}
+
+/** The permission checks of one call. */
+class CallGate implements CallPermissions {
+  /** What the user has allowed for this call, such as a host that a redirect leads back to. */
+  private readonly approved = new Set<string>();
+
+  constructor(
+    private readonly call: CallOptions,
+    private readonly session: SessionChecks,
+  ) {}
+
+  async precheck(access: Access): Promise<void> {
+    await this.permit(access, true);
+  }
+
+  async authorize(access: Access, preview: readonly Display[] = []): Promise<void> {
+    const verdict = await this.permit(access);
+    const opinion = await this.opinionOn(access);
+
+    if (opinion === 'deny') throw denied('The policy of the program that runs Berth forbids this.');
+    if ((opinion ?? verdict.type) === 'allow') return;
+
+    // If the policy insists on asking, a remembered answer would not be honoured.
+    const always = verdict.type === 'ask' ? verdict : ONLY_ONCE;
+    const subject = subjectOf(access, always.rejects);
+    if (this.approved.has(subject)) return;
+
+    if (opinion === 'ask') await this.askUser(access, preview, ONLY_ONCE);
+    else await this.askUser(access, preview, always, await this.allowanceFor(access));
+
+    // The mode, or where a path leads, may have changed while the dialog was open.
+    const now = await this.permit(access);
+
+    if (
+      now.type === 'ask' &&
+      verdict.type === 'ask' &&
+      subjectOf(access, now.rejects) !== subject
+    ) {
+      throw denied('The path led somewhere else by the time it was allowed.', 'Try again.');
+    }
+
+    this.approved.add(subject);
+  }
+
+  async hiddenBelow(folder: string): Promise<PathTest> {
+    return hiddenBelow(folder, await this.judgeContext());
+  }
+
+  async secretsBelow(folder: string): Promise<PathTest | undefined> {
+    return secretsBelow(folder, await this.judgeContext());
+  }
+
+  private async permit(access: Access, isPrecheck = false): Promise<Permitted> {
+    const verdict = await this.judge(access, { isPrecheck });
+    if (verdict.type === 'refuse') throw denied(verdict.reason, verdict.advice);
+
+    return verdict;
+  }
+
+  private async judge(access: Access, supposed: Partial<JudgeContext>): Promise<Verdict> {
+    const { ban } = this.session;
+    if (ban) return refusedBy(ban);
+    if (access.type === 'internal') return ALLOWED;
+
+    return judge(access, { ...(await this.judgeContext()), ...supposed });
+  }
+
+  private async judgeContext(): Promise<JudgeContext> {
+    const rules = await this.session.rules();
+
+    return {
+      toolName: this.call.toolName,
+      mode: this.call.mode(),
+      rules,
+      grants: () => this.session.grants.list(rules.paths.project),
+    };
+  }
+
+  private async allowanceFor(access: Access): Promise<Allowance | undefined> {
+    return allowanceFor(
+      access,
+      await this.judgeContext(),
+      async (supposed) => (await this.judge(access, supposed)).type === 'allow',
+    );
+  }
+
+  private opinionOn(access: Access): ReturnType<PermissionPolicy> {
+    if (access.type === 'internal') return undefined;
+
+    return this.session.policy?.({ tool: this.call.toolName, access, mode: this.call.mode() });
+  }
+
+  /** Resolves only if the user allows it. */
+  private async askUser(
+    access: Access,
+    preview: readonly Display[],
+    always: Always,
+    allowance?: Allowance,
+  ): Promise<void> {
+    const { scopes, rejects } = always;
+    const { project } = (await this.session.rules()).paths;
+    const request = permissionRequest(access, preview, always, project);
+    const answer = await this.call.ask({ ...request, allowance });
+    const choice = answer.type === 'selected' ? answer.optionId : undefined;
+
+    const remember = async (effect: Grant['effect'], covered: readonly Scope[]): Promise<void> => {
+      for (const scope of covered) await this.session.grants.add(project, { effect, scope });
+    };
+
+    if (choice === 'allow_once') return;
+    if (choice === 'allow_always' && scopes.length > 0) return remember('allow', scopes);
+    if (choice === 'reject_always') await remember('deny', rejects);
+
+    throw refusalIn(answer);
+  }
+}
 
 interface PermissionGateOptions {
   readonly rules: Configuration['permissions'];
@@ -52,8 +287,7 @@ export class PermissionGate {
   async hiddenFiles(workspace: Workspace): Promise<(path: string) => boolean> {
     if (this.rules.deny.length === 0) return () => false;
 
-    const rules = await this.rulesIn(workspace);
-    const denying = await rules.finder('deny', rules.aboutFiles('deny', 'read', 'read_file'));
+    const denying = await (await this.rulesIn(workspace)).denying('read', 'read_file');
 
     return (path) => denying(path) !== undefined;
   }
@@ -63,10 +297,10 @@ export class PermissionGate {
     if (this.rules.deny.length === 0) return undefined;
 
     const rules = await this.rulesIn(workspace);
-    const denying = await rules.finder('deny', rules.aboutFiles('deny', 'read', 'read_file'));
+    const denying = await rules.denying('read', 'read_file');
 
     // A path that cannot be followed leads to nothing that could be read.
-    return denying(path) ?? denying(await rules.places.realOrGiven(path));
+    return denying(path) ?? denying(await rules.paths.realOrGiven(path));
   }
 
   private async rulesIn(workspace: Workspace): Promise<WorkspaceRules> {
@@ -76,7 +310,7 @@ export class PermissionGate {
       this.workspaces.get(workspace) ??
       new WorkspaceRules(
         this.rules,
-        await Places.of(workspace, home),
+        await WorkspacePaths.of(workspace, home),
         userHome,
         environment,
       ).allowing(workspace.allow);

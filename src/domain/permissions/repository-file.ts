@@ -12,7 +12,7 @@ export interface RepositoryReader {
 }
 
 /** A repository's files may not bring in what lies outside it, secrets, or what the rules hide. */
-export async function checkReach(
+export async function checkRepositoryFile(
   path: string,
   repository: string,
   { disk, home, hiddenFiles }: RepositoryReader,

@@ -1,6 +1,7 @@
+import { distance } from 'fastest-levenshtein';
 import { Failure } from '../base/failure.js';
+import { nearestName } from '../base/text/nearest-name.js';
 import { isAbsolute } from '../workspace/paths.js';
-import { toolMeantBy } from './misspelt-tool.js';
 
 type RulePattern =
   | { readonly type: 'path'; readonly glob: string }
@@ -128,4 +129,22 @@ export function denyRuleFromBelow(text: string, levels: number): string {
 
 export function namesTool({ tool }: Rule, toolName: string): boolean {
   return tool.endsWith('*') ? toolName.startsWith(tool.slice(0, -1)) : tool === toolName;
+}
+
+/** Swapping two letters counts as two. */
+const MOST_SLIPS = 2;
+
+/**
+ * The one of `tools` that a rule's name was meant to be, if it is only nearly one. Any other name
+ * may be that of an MCP server's tool or an embedder's.
+ */
+export function toolMeantBy(name: string, tools: readonly string[]): string | undefined {
+  if (name.endsWith('*') || tools.includes(name)) return undefined;
+
+  const typed = name.toLowerCase();
+  const nearest = nearestName(typed, tools);
+  if (distance(typed, nearest) <= MOST_SLIPS) return nearest;
+
+  // Other agents call their tools `Read` and `Edit`.
+  return tools.find((tool) => tool.startsWith(`${typed}_`));
 }

@@ -1,8 +1,149 @@
 // The files that some program runs or obeys later by itself, so that to edit one is to run code.
+import type { LocalDiskPort } from '../../ports/local-disk.js';
+import { MIB } from '../base/limits.js';
 import { baseName, isInside, parentOf, resolvePath } from '../workspace/paths.js';
-import { GitHooks } from './git-hooks.js';
 import { anyOf } from './secrets.js';
 import type { WorkspaceRules } from './workspace-rules.js';
+
+const MOST_SETTINGS_FILES = 32;
+
+/** A section's header, a setting, or both on one line. */
+const LINE =
+  /^[ \t]*(?:\[(\w+)(?:"(?:[^"\\\n]|\\.)*"|[^\]"\n])*\][ \t]*)?(?:([\w-]+)[ \t]*=(.*))?/gm;
+const VALUE = /^(?:"(?:[^"\\]|\\.)*"|\\.|[^"\\#;])*/;
+
+const HOOKS = `applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit
+  prepare-commit-msg commit-msg post-commit pre-rebase post-checkout post-merge pre-push pre-receive
+  update proc-receive post-receive post-update reference-transaction push-to-checkout pre-auto-gc
+  post-rewrite sendemail-validate fsmonitor-watchman post-index-change`.split(/\s+/);
+
+interface Settings {
+  /** The files that were looked for, with those that they include. */
+  readonly files: readonly string[];
+  readonly hooksPaths: readonly string[];
+}
+
+/** Each setting of a Git configuration file, as `section.name` in lower case and its value. */
+function* entriesOf(text: string): Iterable<readonly [string, string]> {
+  let section = '';
+
+  for (const [, header, name, rest = ''] of text.replaceAll('\\\n', '').matchAll(LINE)) {
+    section = header ?? section;
+    if (name === undefined) continue;
+
+    const value = (VALUE.exec(rest)?.[0] ?? '').trim().replace(/\\(.)|"/g, '$1');
+
+    yield [`${section}.${name}`.toLowerCase(), value];
+  }
+}
+
+/**
+ * Finds Git's hooks from its configuration files, since running Git could start what they name.
+ * Every `core.hooksPath` counts, also one that is overridden or under a condition.
+ */
+class GitHooks {
+  private readonly repositories = new Map<string, Promise<string[]>>();
+  private userSettings: Promise<Settings> | undefined;
+
+  constructor(
+    private readonly disk: LocalDiskPort,
+    private readonly rules: WorkspaceRules,
+  ) {}
+
+  /** The real paths of the hooks and settings of every repository that holds one of `folders`. */
+  async around(folders: readonly string[]): Promise<string[]> {
+    const above = new Set<string>();
+
+    for (const start of folders) {
+      for (let folder = start; !above.has(folder); folder = parentOf(folder)) above.add(folder);
+    }
+
+    const found = [...above].map((folder) => {
+      const paths = this.repositories.get(folder) ?? this.ofRepository(folder);
+      this.repositories.set(folder, paths);
+
+      return paths;
+    });
+
+    return (await Promise.all(found)).flat();
+  }
+
+  private async ofRepository(top: string): Promise<string[]> {
+    const mark = resolvePath(top, '.git');
+    const kind = await this.disk.kindOf(mark);
+    if (!kind) return [];
+
+    // In a worktree or a submodule, `.git` is a file that says where the folder is.
+    const pointer = kind === 'file' ? await this.read(mark) : '.git';
+    const own = resolvePath(top, pointer.replace(/^gitdir:/, '').trim() || '.git');
+    const common = resolvePath(own, (await this.read(resolvePath(own, 'commondir'))).trim());
+
+    const settings = await Promise.all([
+      (this.userSettings ??= this.readSettings(this.userFiles())),
+      this.readSettings([resolvePath(common, 'config'), resolvePath(own, 'config.worktree')]),
+    ]);
+
+    // Husky's hooks in `_` only call those beside that folder.
+    const folders = settings
+      .flatMap(({ hooksPaths }) => hooksPaths.map((path) => this.rules.resolve(top, path)))
+      .map((folder) => (baseName(folder) === '_' ? parentOf(folder) : folder));
+
+    const hooks = await Promise.all(
+      [resolvePath(common, 'hooks'), ...folders].map((folder) => this.hooksIn(folder, top)),
+    );
+
+    return [own, common, ...settings.flatMap(({ files }) => files), ...hooks.flat()];
+  }
+
+  /** A hook may be a link. If the folder is the project itself, only its hooks count. */
+  private async hooksIn(folder: string, top: string): Promise<string[]> {
+    const present = await this.disk.list(folder).catch(() => []);
+    const names = isInside(folder, top)
+      ? HOOKS
+      : ['.', ...present.filter((name) => HOOKS.includes(name))];
+
+    return Promise.all(
+      names.map((name) => this.rules.paths.realOrGiven(resolvePath(folder, name))),
+    );
+  }
+
+  private userFiles(): string[] {
+    const { userHome, environment, paths } = this.rules;
+    const { XDG_CONFIG_HOME, GIT_CONFIG_GLOBAL, GIT_CONFIG_SYSTEM } = environment;
+
+    return [
+      GIT_CONFIG_SYSTEM ?? '/etc/gitconfig',
+      GIT_CONFIG_GLOBAL,
+      userHome && '~/.gitconfig',
+      XDG_CONFIG_HOME ? `${XDG_CONFIG_HOME}/git/config` : userHome && '~/.config/git/config',
+    ].flatMap((path) => (path ? [this.rules.resolve(paths.project, path)] : []));
+  }
+
+  private async readSettings(first: readonly string[]): Promise<Settings> {
+    const files = new Set(first);
+    const hooksPaths: string[] = [];
+
+    for (const file of files) {
+      for (const [key, value] of entriesOf(await this.read(file))) {
+        if (value === '') continue;
+        if (key === 'core.hookspath') hooksPaths.push(value);
+
+        if (/^include(?:if)?\.path$/.test(key) && files.size < MOST_SETTINGS_FILES) {
+          files.add(this.rules.resolve(parentOf(file), value));
+        }
+      }
+    }
+
+    return { files: await this.rules.paths.realIfPresent([...files]), hooksPaths };
+  }
+
+  private async read(path: string): Promise<string> {
+    // Most of these files are absent, and a look tells that at less cost than a failed call.
+    if (!(await this.disk.kindOf(path))) return '';
+
+    return (await this.disk.readDocument(path, MIB).catch(() => undefined))?.text ?? '';
+  }
+}
 
 /** Folders in which every file counts. Tried only below the roots, since a project may lie in one. */
 const FOLDER = anyOf(
@@ -32,7 +173,7 @@ const IN_USER_HOME = [
 /** Of the files in a root's `.vscode` and the like, so many are followed to where they lead. */
 const MOST_LINKS = 64;
 
-/** Case does not matter on some disks, and Windows ignores a final dot. */
+/** JudgeContext does not matter on some disks, and Windows ignores a final dot. */
 function folded(names: readonly string[]): string {
   return names.map((name) => `/${name.toLowerCase().replace(/(?<![. ])[. ]+$/, '')}`).join('');
 }
@@ -47,18 +188,18 @@ export class RunsLater {
   private linked: Promise<string[]> | undefined;
 
   constructor(private readonly rules: WorkspaceRules) {
-    const { disk } = rules.places.workspace;
+    const { disk } = rules.paths.workspace;
 
     this.hooks = disk && new GitHooks(disk, rules);
   }
 
   async has(path: string, real: string): Promise<boolean> {
-    const { places } = this.rules;
-    if (this.isNamed(path) || this.isNamed(real) || holds(places.realHome, real)) return true;
+    const { paths } = this.rules;
+    if (this.isNamed(path) || this.isNamed(real) || holds(paths.realHome, real)) return true;
 
     const found = await Promise.all([
       (this.linked ??= this.findLinked()),
-      this.hooks?.around([...places.realRoots, parentOf(real)]) ?? [],
+      this.hooks?.around([...paths.realRoots, parentOf(real)]) ?? [],
     ]);
 
     return found.flat().some((place) => holds(place, real));
@@ -67,25 +208,25 @@ export class RunsLater {
   private isNamed(path: string): boolean {
     return (
       FILE.test(folded(path.split(/[\\/]/))) ||
-      this.rules.places.namesOf(path).some((names) => FOLDER.test(`${folded(names)}/`))
+      this.rules.paths.namesOf(path).some((names) => FOLDER.test(`${folded(names)}/`))
     );
   }
 
   /** Where the user's own such files lead, and those at the top of each root. */
   private async findLinked(): Promise<string[]> {
-    const { places, userHome } = this.rules;
-    const home = userHome && (await places.realOrGiven(userHome));
+    const { paths, userHome } = this.rules;
+    const home = userHome && (await paths.realOrGiven(userHome));
     const own = home ? IN_USER_HOME.map((name) => resolvePath(home, name)) : [];
 
-    const top = (await this.entriesOf(places.realRoots)).filter((path) => this.isNamed(path));
+    const top = (await this.entriesOf(paths.realRoots)).filter((path) => this.isNamed(path));
     const inner = await this.entriesOf(top.filter((path) => baseName(path) !== '.git'));
-    const inRoots = [...top, ...inner.slice(0, MOST_LINKS)].map((path) => places.realOrGiven(path));
+    const inRoots = [...top, ...inner.slice(0, MOST_LINKS)].map((path) => paths.realOrGiven(path));
 
-    return [...(await Promise.all(inRoots)), ...(await places.realIfPresent(own))];
+    return [...(await Promise.all(inRoots)), ...(await paths.realIfPresent(own))];
   }
 
   private async entriesOf(folders: readonly string[]): Promise<string[]> {
-    const { disk } = this.rules.places.workspace;
+    const { disk } = this.rules.paths.workspace;
 
     const lists = folders.map(async (folder) => {
       const names = (await disk?.list(folder).catch(() => undefined)) ?? [];

@@ -1,8 +1,109 @@
 import type { Environment } from '../../ports/configuration.js';
-import { resolvePath } from '../workspace/paths.js';
-import { PathRules } from './path-rules.js';
-import type { Places } from './places.js';
-import { namesTool, parseRule, type Rule } from './rule.js';
+import { isAbsolute, isWindowsPath, namesBelow, resolvePath } from '../workspace/paths.js';
+import type { PathTest } from './access.js';
+import { matchesAtAnyDepth, namesTool, parseRule, type Rule } from './rule.js';
+import type { WorkspacePaths } from './workspace-paths.js';
+
+type Effect = keyof Rules;
+
+const WILDCARD = /[*?[\]{}]/;
+
+/** A glob as the plain path that it starts with, and the rest. */
+function split(glob: string): { base: string; rest: string } {
+  const wildcard = glob.search(WILDCARD);
+  const cut = wildcard < 0 ? glob.length : glob.lastIndexOf('/', wildcard) + 1;
+
+  return { base: glob.slice(0, cut), rest: glob.slice(cut) };
+}
+
+/** A deny rule ignores case, as some disks do, and covers all below a folder that it matches. */
+async function namesTest(
+  glob: string,
+  effect: Effect,
+): Promise<(names: readonly string[]) => boolean> {
+  if (glob === '') return () => true;
+
+  const { compileGlob } = await import('../base/glob.js');
+  const literal = glob.normalize().replace(/[()|]/g, '\\$&');
+  const globs = effect === 'deny' ? [literal, `${literal}/**`] : [literal];
+  const tests = globs.map((each) => compileGlob(each, effect === 'deny'));
+
+  return (names) => {
+    const path = names.join('/').normalize();
+
+    return tests.some((fits) => fits(path));
+  };
+}
+
+/** Finds the rule that a path falls under, in one workspace. */
+class PathRules {
+  private readonly tests = new Map<Rule, Promise<PathTest>>();
+
+  constructor(
+    private readonly paths: WorkspacePaths,
+    private readonly effect: Effect,
+    private readonly userHome: string | undefined,
+  ) {}
+
+  async finder(rules: readonly Rule[]): Promise<RuleFinder> {
+    const tests = await Promise.all(rules.map((rule) => this.testOf(rule)));
+
+    return (path) => rules.find((_, index) => tests[index]?.(path));
+  }
+
+  private testOf(rule: Rule): Promise<PathTest> {
+    if (rule.pattern?.type !== 'path') return Promise.resolve(() => rule.pattern === undefined);
+
+    const test = this.tests.get(rule) ?? this.compile(rule.pattern.glob);
+    this.tests.set(rule, test);
+
+    return test;
+  }
+
+  private async compile(given: string): Promise<PathTest> {
+    const { paths, effect } = this;
+    const slashed = isWindowsPath(paths.project) ? given.replaceAll('\\', '/') : given;
+    const trimmed = slashed.replace(/(?<=.)\/$/, '');
+
+    // A file that is not UTF-8 loses some letters of its rules, and must not lose what they deny.
+    const glob = effect === 'deny' ? trimmed.replace(/\ufffd+/g, '*') : trimmed;
+
+    if (effect === 'deny' && matchesAtAnyDepth(glob)) {
+      const matches = await namesTest(`**/${glob}`, effect);
+
+      return (path) => paths.namesOf(path).some((names) => names.length > 0 && matches(names));
+    }
+
+    const { base, rest } = split(glob);
+    const fold = (path: string): string =>
+      (effect === 'deny' ? path.toLowerCase() : path).normalize();
+    const anchors = (await this.anchorsOf(base)).map(fold);
+    const matches = await namesTest(rest, effect);
+
+    return (path) =>
+      anchors.some((anchor) => {
+        const names = namesBelow(anchor, fold(path));
+
+        return names !== undefined && (names.length > 0 ? matches(names) : /^(\*\*)?$/.test(rest));
+      });
+  }
+
+  /** The folders or files that a rule's plain start stands for. */
+  private async anchorsOf(base: string): Promise<string[]> {
+    const { paths, userHome } = this;
+    const inHome = userHome !== undefined && /^~(\/|$)/.test(base);
+    const path = inHome ? userHome + base.slice(1) : base;
+    const anchors = paths.realRoots.map((root) => resolvePath(root, path));
+
+    // A repository's symlink must not stretch an allow rule to some other place.
+    if (this.effect === 'allow' && !isAbsolute(path)) return anchors;
+
+    const real = anchors.map((anchor) => paths.realOrGiven(anchor));
+    const asNamed = paths.workspace.roots.map((root) => resolvePath(root, path));
+
+    return [...new Set([...anchors, ...asNamed, ...(await Promise.all(real))])];
+  }
+}
 
 export interface Rules {
   readonly allow: readonly Rule[];
@@ -17,17 +118,17 @@ const EDITORS = ['edit_file', 'write_file'];
 
 /** The configured rules as they apply in one workspace. */
 export class WorkspaceRules {
-  private readonly paths: Record<keyof Rules, PathRules>;
+  private readonly pathRules: Record<Effect, PathRules>;
 
   constructor(
     private readonly rules: Rules,
-    readonly places: Places,
+    readonly paths: WorkspacePaths,
     readonly userHome: string | undefined,
     readonly environment: Environment,
   ) {
-    this.paths = {
-      allow: new PathRules(places, 'allow', userHome),
-      deny: new PathRules(places, 'deny', userHome),
+    this.pathRules = {
+      allow: new PathRules(paths, 'allow', userHome),
+      deny: new PathRules(paths, 'deny', userHome),
     };
   }
 
@@ -37,7 +138,7 @@ export class WorkspaceRules {
 
     return new WorkspaceRules(
       { ...this.rules, allow },
-      this.places,
+      this.paths,
       this.userHome,
       this.environment,
     );
@@ -51,18 +152,23 @@ export class WorkspaceRules {
     );
   }
 
-  about(effect: keyof Rules, tools: readonly string[]): Rule[] {
+  about(effect: Effect, tools: readonly string[]): Rule[] {
     return this.rules[effect].filter((rule) => tools.some((tool) => namesTool(rule, tool)));
   }
 
   /** The rules for a use of files, whichever tool makes it. What is hidden cannot be edited. */
-  aboutFiles(effect: keyof Rules, use: FileUse, toolName: string): Rule[] {
+  aboutFiles(effect: Effect, use: FileUse, toolName: string): Rule[] {
     const editors = effect === 'deny' ? [...EDITORS, ...READERS] : EDITORS;
 
     return this.about(effect, [toolName, ...(use === 'read' ? READERS : editors)]);
   }
 
-  finder(effect: keyof Rules, rules: readonly Rule[]): Promise<RuleFinder> {
-    return this.paths[effect].finder(rules);
+  /** Finds the deny rule that forbids this use of a path. */
+  denying(use: FileUse, toolName: string): Promise<RuleFinder> {
+    return this.finder('deny', this.aboutFiles('deny', use, toolName));
+  }
+
+  finder(effect: Effect, rules: readonly Rule[]): Promise<RuleFinder> {
+    return this.pathRules[effect].finder(rules);
   }
 }

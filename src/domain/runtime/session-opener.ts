@@ -6,7 +6,7 @@ import { SessionState } from '../agent/session-state.js';
 import type { SessionEvent, StoredEvent } from '../base/events/session-event.js';
 import type { Notice, Settings } from '../base/events/values.js';
 import { messageOf } from '../base/failure.js';
-import { setupRequired } from '../setup/setup-required.js';
+import { setupRequired } from '../setup/account.js';
 import type { Arrival } from './reception.js';
 import { reopen } from './reopening.js';
 

@@ -1,7 +1,64 @@
+import type { Configuration, Environment } from '../../ports/configuration.js';
 import { resolvePath } from '../workspace/paths.js';
-import { type Machine, pathFinding, proxyFinding } from './check-machine.js';
 import { checkModel, type ModelCheck } from './check-model.js';
 import { type Finding, hasFailed } from './finding.js';
+
+const PROXY_VARIABLES = ['HTTPS_PROXY', 'HTTP_PROXY', 'ALL_PROXY'];
+
+export interface Machine {
+  readonly environment: Environment;
+  readonly logFile: string;
+
+  /** Which of these programs a local command or MCP server could not start. */
+  missingPrograms(names: readonly string[], configuration: Configuration): Promise<string[]>;
+}
+
+/** `NAME=value` for each that is set, in either case, without any user and password. */
+function settingsOf(environment: Environment, names: readonly string[]): string[] {
+  return names
+    .flatMap((name) => [name.toLowerCase(), name])
+    .flatMap((name) => {
+      const value = environment[name]?.trim().replace(/^(\w+:\/\/)?.*@/, '$1');
+
+      return value ? [`${name}=${value}`] : [];
+    });
+}
+
+function proxyFinding({ environment }: Machine, endpointFailed: boolean): Finding {
+  const proxies = settingsOf(environment, PROXY_VARIABLES);
+  const others = settingsOf(environment, ['NO_PROXY', 'NODE_EXTRA_CA_CERTS']);
+  const detail = [...(proxies.length > 0 ? proxies : ['none']), ...others].join(', ');
+  if (proxies.length === 0 || !endpointFailed) return { topic: 'Proxy', status: 'ok', detail };
+
+  return {
+    topic: 'Proxy',
+    status: 'warning',
+    detail,
+    remedy:
+      "If the proxy is in the way, add the endpoint's host to NO_PROXY. If it has its own certificate authority, name that file in NODE_EXTRA_CA_CERTS.",
+  };
+}
+
+/** Looks for git, which most work needs, and for the programs of the configured MCP servers. */
+async function pathFinding(machine: Machine, configuration: Configuration): Promise<Finding> {
+  const servers = configuration.mcpServers.flatMap((server) =>
+    server.transport === 'stdio' ? [server.command] : [],
+  );
+  const programs = [...new Set(['git', ...servers])];
+  const missing = await machine.missingPrograms(programs, configuration);
+
+  if (missing.length === 0) {
+    return { topic: 'PATH', status: 'ok', detail: `has ${programs.join(', ')}` };
+  }
+
+  return {
+    topic: 'PATH',
+    status: 'warning',
+    detail: `lacks ${missing.join(', ')}`,
+    remedy:
+      "Install what is missing, or add its folder to PATH in your shell's profile, and restart the editor.",
+  };
+}
 
 export interface DoctorServices extends Pick<ModelCheck, 'askServer' | 'clock'> {
   readonly machine: Machine;

@@ -1,9 +1,74 @@
 import type { ModelInfo, ModelPort } from '../../ports/model.js';
-import type { SettingOption, Settings } from '../base/events/values.js';
+import type { Mode, SettingOption, Settings } from '../base/events/values.js';
 import { Failure, isFailure, messageOf } from '../base/failure.js';
 import { oneLine } from '../base/text/cut.js';
-import { MODE_IDS, MODES } from './modes.js';
-import { STYLES } from './styles.js';
+
+interface ModeDescription {
+  readonly name: string;
+  /** For the user. */
+  readonly description: string;
+  /** For the model. */
+  readonly instruction: string;
+}
+
+const MODE_IDS: readonly Mode[] = ['default', 'auto-edit', 'plan', 'yolo'];
+
+export const MODES: Readonly<Record<Mode, ModeDescription>> = {
+  default: {
+    name: 'Default',
+    description: 'Asks before edits and commands',
+    instruction: 'Berth asks the user before edits and commands, so just make the call.',
+  },
+  'auto-edit': {
+    name: 'Auto-edit',
+    description: 'Edits the project freely, and asks before commands',
+    instruction: 'Edits in the project apply at once. Berth asks the user before commands.',
+  },
+  plan: {
+    name: 'Plan',
+    description: 'Reads and plans, and changes nothing',
+    instruction:
+      'Edits and commands are refused. Read and search, then present your plan with exit_plan_mode.',
+  },
+  yolo: {
+    name: 'Yolo',
+    description: 'Does everything without asking, except what a deny rule forbids',
+    instruction: 'Calls run without asking the user, so take care with what cannot be undone.',
+  },
+};
+
+interface Style {
+  readonly value: string;
+  /** For the user. */
+  readonly description: string;
+  /** For the model. */
+  readonly instruction: string;
+}
+
+const STYLES: readonly Style[] = [
+  {
+    value: 'concise',
+    description: 'Results only, in few words',
+    instruction: 'Give results in as few words as will do, with no preamble or recap.',
+  },
+  {
+    value: 'explanatory',
+    description: 'Explains its choices and how the code works',
+    instruction: 'Explain your choices, the alternatives and how the code works as you go.',
+  },
+  {
+    value: 'friendly',
+    description: 'Warm and informal, with little jargon',
+    instruction: 'Be warm and informal, and explain any jargon that you need.',
+  },
+];
+
+/** Empty for the default style. */
+export function styleInstruction(value: string | undefined): string {
+  const style = STYLES.find((candidate) => candidate.value === value);
+
+  return style ? `Style: ${style.value}. ${style.instruction}` : '';
+}
 
 type Choice = SettingOption['choices'][number];
 

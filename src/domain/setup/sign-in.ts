@@ -5,8 +5,7 @@ import type { SetupPort, SignIn } from '../../ports/setup.js';
 import { withDeadline } from '../base/async.js';
 import { Failure, messageOf } from '../base/failure.js';
 import { Redactor } from '../base/text/redactor.js';
-import type { AskServer } from './ask-server.js';
-import { checkModel } from './check-model.js';
+import { type AskServer, checkModel } from './check-model.js';
 import { formatFindings, hasFailed } from './finding.js';
 
 const LIST_WAIT_MS = 10_000;

@@ -6,14 +6,14 @@ import { utf8Length } from '../base/text/size.js';
 import { isSecretFile } from '../permissions/secrets.js';
 import { describeChange } from '../workspace/file-change.js';
 import { changedMeanwhile, fileTooLarge, wouldBeBinary } from '../workspace/file-failures.js';
-import { looksBinary } from '../workspace/looks-binary.js';
+import { looksBinary } from '../workspace/file-type.js';
 import { firstUnseenLine, passageOf } from '../workspace/passages.js';
 import { displayPath } from '../workspace/paths.js';
 import { showChange } from '../workspace/show-change.js';
-import { type Landing, TextFile } from '../workspace/text-file.js';
+import { type WriteOutcome, TextFile } from '../workspace/text-file.js';
 import type { Prepared, ToolContext, ToolResult } from './tool.js';
 
-export interface Revision {
+interface Revision {
   readonly text: string;
   /** For the model, once it is written. A revision made again must come to the same summary. */
   readonly summary: string;
@@ -37,7 +37,7 @@ interface Plan extends Revision {
 /** How often an edit is made afresh because the file was saved at the last moment. */
 const ATTEMPTS = 3;
 
-const LANDING_NOTES: Readonly<Record<Landing['type'], string>> = {
+const OUTCOME_NOTES: Readonly<Record<WriteOutcome['type'], string>> = {
   exact: '',
   tidied: ' The editor reformatted it on saving, so read it before editing it again.',
   changed: ' It has changed again since, so read it before editing it.',
@@ -89,14 +89,14 @@ class Change {
 
   private async make(shown: Plan, preview: readonly Display[]): Promise<ToolResult> {
     const { file, context } = this;
-    const { plan, landing } = await file.hold(() => this.land(shown, ATTEMPTS));
-    if (!landing) return { content: `${this.name} already has this text.` };
+    const { plan, outcome } = await file.hold(() => this.apply(shown, ATTEMPTS));
+    if (!outcome) return { content: `${this.name} already has this text.` };
 
     const isKnown = plan.isWhole || unseenLineOf(file, plan.before ?? '', context) === undefined;
-    const known = isKnown && 'text' in landing ? landing.text : undefined;
+    const known = isKnown && 'text' in outcome ? outcome.text : undefined;
 
     return {
-      content: plan.summary + LANDING_NOTES[landing.type],
+      content: plan.summary + OUTCOME_NOTES[outcome.type],
       display: plan === shown ? preview : await this.show(plan),
       seen: known === undefined ? undefined : { ...passageOf(file.realPath, known), isOwn: true },
     };
@@ -163,21 +163,24 @@ class Change {
     throw changedMeanwhile(this.name);
   }
 
-  private async land(shown: Plan, attempts: number): Promise<{ plan: Plan; landing?: Landing }> {
+  private async apply(
+    shown: Plan,
+    attempts: number,
+  ): Promise<{ plan: Plan; outcome?: WriteOutcome }> {
     const plan = await this.currentPlan(shown);
     if (plan.text === plan.before) return { plan };
 
     try {
-      return { plan, landing: await this.write(plan) };
+      return { plan, outcome: await this.write(plan) };
     } catch (error) {
-      if (attempts > 1 && isFailure(error, 'file_changed')) return this.land(shown, attempts - 1);
+      if (attempts > 1 && isFailure(error, 'file_changed')) return this.apply(shown, attempts - 1);
 
       throw error;
     }
   }
 
   /** The change is on record first, so that neither a crash nor a cancel can lose its undo. */
-  private async write({ before, text, change }: Plan): Promise<Landing> {
+  private async write({ before, text, change }: Plan): Promise<WriteOutcome> {
     const { recorder, signal } = this.context;
 
     if (signal.aborted) throw reasonOf(signal);
@@ -198,7 +201,7 @@ class Change {
     }
   }
 
-  /** A write that was only given up on may still land. */
+  /** A write that was only given up on may still take effect. */
   private async surelyFailed(before: string | undefined, { code }: Failure): Promise<boolean> {
     if (code === 'file_changed') return true;
     if (this.context.signal.aborted || code === 'timeout') return false;

@@ -1,11 +1,11 @@
 import * as z from 'zod';
 import { canRunCommands } from '../workspace/workspace.js';
-import type { BackgroundCommands } from './terminal/background-commands.js';
+import type { ShellCommands } from './terminal/shell-commands.js';
 import { defineTool, type Tool } from './tool.js';
 
 const input = z.object({ id: z.string() });
 
-export function commandOutputTool(commands: BackgroundCommands): Tool {
+export function commandOutputTool(commands: ShellCommands): Tool {
   return defineTool({
     name: 'command_output',
     description: "Get a background command's status and its output since the last read.",

@@ -4,7 +4,7 @@ import { MASK } from '../base/text/redactor.js';
 import { wouldGarble } from '../workspace/file-failures.js';
 import { displayPath, resolvePath } from '../workspace/paths.js';
 import { fileNotFound, isLossy } from '../workspace/view-file.js';
-import { describeFile, editing, pathArgument } from './path-argument.js';
+import { describeFile, editing, pathArgument } from './file-calls.js';
 import { defineTool } from './tool.js';
 
 function maskIsNoText(name: string): Failure {

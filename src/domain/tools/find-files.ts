@@ -1,9 +1,8 @@
 import * as z from 'zod';
 import { Failure } from '../base/failure.js';
 import { displayPath } from '../workspace/paths.js';
-import { pathArgument, reading } from './path-argument.js';
-import { gather, listing } from './search-results.js';
-import { describeSearch, openScope } from './search-scope.js';
+import { pathArgument, reading } from './file-calls.js';
+import { describeSearch, gather, listing, openScope } from './search-scope.js';
 import { defineTool } from './tool.js';
 
 export const findFilesTool = defineTool({

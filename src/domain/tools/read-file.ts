@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { passageOf } from '../workspace/passages.js';
 import { viewFile } from '../workspace/view-file.js';
-import { describeFile, pathArgument, reading } from './path-argument.js';
+import { describeFile, pathArgument, reading } from './file-calls.js';
 import { defineTool } from './tool.js';
 
 export const readFileTool = defineTool({

@@ -6,12 +6,11 @@ import type { Limits } from '../base/limits.js';
 import { code } from '../base/text/format.js';
 import { utf8Length } from '../base/text/size.js';
 import { canRunCommands } from '../workspace/workspace.js';
-import type { BackgroundCommands } from './terminal/background-commands.js';
 import { describeEnding, succeeded, UNKNOWN_EXIT, type Ending } from './terminal/ending.js';
 import type { Execution } from './terminal/execution.js';
-import { LiveOutput } from './terminal/live-output.js';
 import { startedText } from './terminal/lost-commands.js';
-import { OutputCapture } from './terminal/output-capture.js';
+import { LiveOutput, OutputCapture } from './terminal/output.js';
+import type { ShellCommands } from './terminal/shell-commands.js';
 import { defineTool, type Tool, type ToolContext, type ToolResult } from './tool.js';
 
 /** Room on a card for the fence and for the notes on what is missing. */
@@ -66,7 +65,7 @@ function resultOf(capture: OutputCapture, ending: Ending, limits: Limits): ToolR
 }
 
 async function runInForeground(
-  commands: BackgroundCommands,
+  commands: ShellCommands,
   command: string,
   timeoutSeconds: number,
   context: ToolContext,
@@ -90,7 +89,7 @@ async function runInForeground(
 }
 
 async function runInBackground(
-  commands: BackgroundCommands,
+  commands: ShellCommands,
   command: string,
   timeoutSeconds: number | undefined,
   context: ToolContext,
@@ -109,7 +108,7 @@ const input = z.object({
   background: z.boolean().optional(),
 });
 
-export function runCommandTool(commands: BackgroundCommands, { commandSeconds }: Limits): Tool {
+export function runCommandTool(commands: ShellCommands, { commandSeconds }: Limits): Tool {
   return defineTool({
     name: 'run_command',
     description: `Run a Bash command in the project folder, in a new shell with no input. Returns the exit code and the start and end of the output. Times out after ${commandSeconds} s by default. For servers and watchers set background: you get an id, and are told when it ends.`,

@@ -3,9 +3,8 @@ import type { SearchMatch } from '../../ports/local-disk.js';
 import type { PathTest } from '../permissions/access.js';
 import { REPLACEMENT_CHARACTER } from '../workspace/line-endings.js';
 import { displayPath } from '../workspace/paths.js';
-import { pathArgument, reading } from './path-argument.js';
-import { gather, listing } from './search-results.js';
-import { describeSearch, openScope, type SearchScope } from './search-scope.js';
+import { pathArgument, reading } from './file-calls.js';
+import { describeSearch, gather, listing, openScope, type SearchScope } from './search-scope.js';
 import { defineTool, type ToolContext } from './tool.js';
 
 /** The last part of a glob, if it is one that every kind of glob reads alike: `*.{ts,js}`, say. */

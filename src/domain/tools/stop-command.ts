@@ -1,12 +1,12 @@
 import * as z from 'zod';
 import { abortable } from '../base/async.js';
 import { canRunCommands } from '../workspace/workspace.js';
-import type { BackgroundCommands } from './terminal/background-commands.js';
+import type { ShellCommands } from './terminal/shell-commands.js';
 import { defineTool, type Tool } from './tool.js';
 
 const input = z.object({ id: z.string() });
 
-export function stopCommandTool(commands: BackgroundCommands): Tool {
+export function stopCommandTool(commands: ShellCommands): Tool {
   return defineTool({
     name: 'stop_command',
     description: 'Stop a background command and its child processes.',

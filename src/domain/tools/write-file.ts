@@ -6,7 +6,7 @@ import { keepEndings, withoutMark } from '../workspace/line-endings.js';
 import { displayPath, resolvePath } from '../workspace/paths.js';
 import type { TextFile } from '../workspace/text-file.js';
 import { isLossy } from '../workspace/view-file.js';
-import { describeFile, editing, pathArgument } from './path-argument.js';
+import { describeFile, editing, pathArgument } from './file-calls.js';
 import { defineTool, type Action, type ToolContext } from './tool.js';
 
 export const WrittenFile = z.object({ path: pathArgument.min(1), content: z.string() });

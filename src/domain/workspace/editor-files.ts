@@ -5,13 +5,97 @@ import type { EditorServices } from '../../ports/runtime.js';
 import { sleep, withDeadline } from '../base/async.js';
 import { Failure, isFailure } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
-import { BufferWatch, differs } from './buffer-watch.js';
-import { BYTE_ORDER_MARK, keepEndings, withoutMark } from './line-endings.js';
+import { digest } from '../base/text/digest.js';
+import {
+  BYTE_ORDER_MARK,
+  keepEndings,
+  REPLACEMENT_CHARACTER,
+  toLf,
+  withoutMark,
+} from './line-endings.js';
 import { pageOf, readPage } from './page-cutter.js';
+
+/** What the editor and the disk held when a file was last read. Absence has no fingerprint. */
+interface LastRead {
+  readonly saved: string | undefined;
+  readonly buffer: string | undefined;
+  /** The editor passes the byte-order mark along as text, so it expects it back. */
+  readonly showsMark: boolean;
+  readonly isLossy: boolean;
+}
+
+/**
+ * - `current`: the buffer can be trusted, unsaved edits and all.
+ * - `deleted`: the file is gone, and the buffer holds nothing but its last text.
+ * - `stale`: the file changed on disk, and the buffer did not.
+ * - `diverged`: both changed, in different ways.
+ */
+type BufferState = 'current' | 'deleted' | 'stale' | 'diverged';
+
+/** Leaves out what editors change as they load a file. */
+function fingerprint(text: string | undefined): string | undefined {
+  return text === undefined ? undefined : digest(toLf(withoutMark(text)).trimEnd());
+}
+
+function isLossy(buffer: string | undefined, saved: SavedText | undefined): boolean {
+  if (!buffer?.includes(REPLACEMENT_CHARACTER)) return false;
+
+  return !(saved?.text.includes(REPLACEMENT_CHARACTER) && !saved.isLossy);
+}
+
+/** The editor may know the encoding of a file that is not UTF-8, and then the two never agree. */
+function differs(buffer: string | undefined, saved: SavedText | undefined): boolean {
+  return !saved?.isLossy && fingerprint(buffer) !== fingerprint(saved?.text);
+}
+
+/** Tells unsaved edits from a buffer that has missed a change on disk, by what was seen before. */
+class BufferWatch {
+  private readonly lastReads = new Map<string, LastRead>();
+
+  constructor(private readonly capacity: number) {}
+
+  /** Only a `current` buffer is remembered, so a conflict lasts until it is resolved. */
+  observe(path: string, buffer: string | undefined, saved: SavedText | undefined): BufferState {
+    const now: LastRead = {
+      saved: fingerprint(saved?.text),
+      buffer: fingerprint(buffer),
+      showsMark: buffer?.startsWith(BYTE_ORDER_MARK) ?? false,
+      isLossy: isLossy(buffer, saved),
+    };
+
+    const last = this.lastReads.get(path);
+
+    if (last && last.saved !== now.saved && now.buffer !== now.saved && (saved || buffer)) {
+      if (!saved && now.buffer === last.saved) return 'deleted';
+      if (now.buffer === last.buffer || now.buffer === last.saved) return 'stale';
+      if (!saved?.isLossy) return 'diverged';
+    }
+
+    this.remember(path, now);
+
+    return 'current';
+  }
+
+  last(path: string): Pick<LastRead, 'showsMark' | 'isLossy'> | undefined {
+    return this.lastReads.get(path);
+  }
+
+  forget(path: string): void {
+    this.lastReads.delete(path);
+  }
+
+  private remember(path: string, read: LastRead): void {
+    this.lastReads.delete(path);
+    this.lastReads.set(path, read);
+
+    const [oldest] = this.lastReads.keys();
+    if (oldest !== undefined && this.lastReads.size > this.capacity) this.lastReads.delete(oldest);
+  }
+}
 
 const RETRY_MS = 200;
 
-export interface FileChoices {
+interface FileChoices {
   readonly editor: EditorServices['files'];
   readonly local: FileSystemPort;
   readonly disk?: LocalDiskPort;

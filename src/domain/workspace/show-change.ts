@@ -2,8 +2,8 @@ import type { StructuredPatch } from 'diff';
 import type { Display } from '../base/events/cards.js';
 import { KIB } from '../base/limits.js';
 import { head, tail } from '../base/text/cut.js';
+import { changedSpan } from './file-change.js';
 import { lineAt, toLf } from './line-endings.js';
-import { changedSpan } from './span.js';
 
 const CONTEXT_LINES = 3;
 const CONTEXT_CHARACTERS = 1000;

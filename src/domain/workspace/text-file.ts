@@ -3,7 +3,7 @@ import { Failure, isFailure } from '../base/failure.js';
 import type { Redactor } from '../base/text/redactor.js';
 import { describeChange } from './file-change.js';
 import { binaryFile, changedMeanwhile } from './file-failures.js';
-import { looksBinary } from './looks-binary.js';
+import { looksBinary } from './file-type.js';
 import { isInside } from './paths.js';
 import type { Workspace } from './workspace.js';
 
@@ -15,7 +15,7 @@ export interface FileAccess {
 }
 
 /** What a file holds after a write. */
-export type Landing =
+export type WriteOutcome =
   | { readonly type: 'exact' | 'tidied'; readonly text: string }
   /** Someone else has changed it already, or reading it does not show the write at all. */
   | { readonly type: 'changed' | 'unconfirmed' };
@@ -26,11 +26,11 @@ const WORD = /[\p{L}\p{N}]+/gu;
 const FORMATTERS_OWN = /^(?:import|from|use|using)\b.*|^\s*"[\w./-]+"$|\bconst\b/gm;
 
 /** A formatter moves and drops words. Any other that is new was typed by the user. */
-function addsNoWords(written: string, landed: string): boolean {
+function addsNoWords(written: string, found: string): boolean {
   const spare = new Map<string, number>();
   for (const [word] of written.matchAll(WORD)) spare.set(word, (spare.get(word) ?? 0) + 1);
 
-  for (const [word] of landed.replace(FORMATTERS_OWN, '').matchAll(WORD)) {
+  for (const [word] of found.replace(FORMATTERS_OWN, '').matchAll(WORD)) {
     const left = spare.get(word);
     if (!left) return false;
 
@@ -76,7 +76,7 @@ export class TextFile {
   }
 
   /** Rejects as `file_changed`, with nothing written, unless the file still holds `before`. */
-  async replace(before: string | undefined, text: string): Promise<Landing> {
+  async replace(before: string | undefined, text: string): Promise<WriteOutcome> {
     const { path, encoding } = this;
     const { workspace, signal } = this.access;
     const { files } = workspace;
@@ -111,7 +111,7 @@ export class TextFile {
   }
 
   /** Reads the file back, and records what an editor tidied in it so that undo knows. */
-  private async confirm(before: string | undefined, written: string): Promise<Landing> {
+  private async confirm(before: string | undefined, written: string): Promise<WriteOutcome> {
     const { workspace, recorder, redactor, signal } = this.access;
     const text = await workspace.files
       .read(this.path, signal, this.encoding)

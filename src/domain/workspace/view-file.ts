@@ -3,9 +3,8 @@ import type { ContentPart } from '../base/events/messages.js';
 import { Failure, isFailure } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import { binaryFile } from './file-failures.js';
-import { hasImageName } from './image-type.js';
+import { hasImageName, looksBinary } from './file-type.js';
 import { REPLACEMENT_CHARACTER } from './line-endings.js';
-import { looksBinary } from './looks-binary.js';
 import { readPage } from './page-cutter.js';
 import { displayPath } from './paths.js';
 import type { Workspace } from './workspace.js';
@@ -20,7 +19,7 @@ export interface FileView {
   readonly encoding?: string;
 }
 
-export interface Viewing {
+interface ViewResult {
   readonly content: ContentPart;
   /** The lines in `content`, if they are exactly the file's. */
   readonly lines?: string;
@@ -68,11 +67,11 @@ export async function viewFile(
   limits: Limits,
   signal: AbortSignal,
   mend: (start: string) => string = (start) => start,
-): Promise<Viewing> {
+): Promise<ViewResult> {
   const { path, line = 1, lines = Infinity, encoding } = view;
   const range = { line, lines: Math.min(lines, limits.readLines), bytes: limits.readBytes };
 
-  const readImage = async (): Promise<Viewing | undefined> => {
+  const readImage = async (): Promise<ViewResult | undefined> => {
     const image = await workspace.disk?.readImage(path, limits.imageFileBytes);
 
     return image && { content: { type: 'image', ...image } };

@@ -7,8 +7,8 @@ import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
 import { MemoryFileSystem } from '../../../src/adapters/memory/memory-file-system.js';
 import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
 import { chooseFiles } from '../../../src/domain/workspace/editor-files.js';
-import { FileBench } from '../../support/file-bench.js';
 import { connectFiles, FILE_EDITORS, type FileEditor } from '../../support/file-editors.js';
+import { FileFixture } from '../../support/file-fixture.js';
 import { scratchFolders } from '../../support/scratch-folder.js';
 
 const newFolder = scratchFolders();
@@ -28,33 +28,33 @@ function through(editor: FileEditor, content?: string | Buffer, limits = DEFAULT
     limits,
   });
 
-  return { bench: new FileBench(join(path, '..'), files, disk), path };
+  return { fixture: new FileFixture(join(path, '..'), files, disk), path };
 }
 
 describe.each(Object.entries(FILE_EDITORS))('through %s', (_name, editor) => {
   test('a file is created, undone and redone', async () => {
-    const { bench, path } = through(editor);
+    const { fixture, path } = through(editor);
 
-    const { display } = await bench.write('a.txt', 'new\n');
+    const { display } = await fixture.write('a.txt', 'new\n');
     expect(display).toEqual([{ type: 'diff', path, oldText: null, newText: 'new\n' }]);
 
-    await bench.undo();
+    await fixture.undo();
     expect(existsSync(path)).toBe(false);
 
-    await bench.redo();
+    await fixture.redo();
     expect(readFileSync(path, 'utf8')).toBe('new\n');
   });
 
   test('an edit, a whole write and their undo keep CRLF and one byte-order mark', async () => {
-    const { bench, path } = through(editor, '\ufeffa\r\nb\r\nc\r\n');
+    const { fixture, path } = through(editor, '\ufeffa\r\nb\r\nc\r\n');
 
-    await bench.edit('a.txt', 'a\nb', 'a\nB\nB2');
+    await fixture.edit('a.txt', 'a\nb', 'a\nB\nB2');
     expect(readFileSync(path, 'utf8')).toBe('\ufeffa\r\nB\r\nB2\r\nc\r\n');
 
-    await bench.rewrite('a.txt', '\ufeffx\ny\n');
+    await fixture.rewrite('a.txt', '\ufeffx\ny\n');
     expect(readFileSync(path, 'utf8')).toBe('\ufeffx\r\ny\r\n');
 
-    await bench.undo();
+    await fixture.undo();
     expect(readFileSync(path, 'utf8')).toBe('\ufeffa\r\nb\r\nc\r\n');
   });
 
@@ -62,9 +62,9 @@ describe.each(Object.entries(FILE_EDITORS))('through %s', (_name, editor) => {
     const asked: unknown[] = [];
     const read: FileEditor['read'] = (request) => (asked.push(request), editor.read(request));
     const limits = { ...DEFAULT_LIMITS, editBytes: 4 };
-    const { bench } = through({ ...editor, read }, '1\n2\n3\n4\n5\n6\n', limits);
+    const { fixture } = through({ ...editor, read }, '1\n2\n3\n4\n5\n6\n', limits);
 
-    expect(await bench.read('a.txt', { offset: 2, limit: 1 })).toMatch(/^2\n\n.*offset=3/);
+    expect(await fixture.read('a.txt', { offset: 2, limit: 1 })).toMatch(/^2\n\n.*offset=3/);
     expect(asked).toMatchObject([{ line: 2, limit: 3 }]);
   });
 });
@@ -73,50 +73,50 @@ describe('a Latin-1 file', () => {
   const latin1 = (text: string) => Buffer.from(text, 'latin1');
 
   test('is edited through an editor that decodes it', async () => {
-    const { bench, path } = through(zed, latin1('n=1\ngrün\n'));
+    const { fixture, path } = through(zed, latin1('n=1\ngrün\n'));
 
-    await bench.edit('a.txt', 'n=1', 'n=2');
+    await fixture.edit('a.txt', 'n=1', 'n=2');
 
     expect(readFileSync(path)).toEqual(latin1('n=2\ngrün\n'));
   });
 
   test.each([acpx, codeCompanion])('is not written back once decoded lossily', async (editor) => {
-    const { bench, path } = through(editor, latin1('n=1\ngrün\n'));
+    const { fixture, path } = through(editor, latin1('n=1\ngrün\n'));
 
-    await expect(bench.edit('a.txt', 'n=1', 'n=2')).rejects.toThrow(/not to be UTF-8/);
+    await expect(fixture.edit('a.txt', 'n=1', 'n=2')).rejects.toThrow(/not to be UTF-8/);
 
     expect(readFileSync(path)).toEqual(latin1('n=1\ngrün\n'));
   });
 });
 
 test('mixed line endings survive an editor that hides them', async () => {
-  const { bench, path } = through(codeCompanion, 'a\r\nb\nc\r\nd\n');
+  const { fixture, path } = through(codeCompanion, 'a\r\nb\nc\r\nd\n');
 
-  await bench.edit('a.txt', 'c', 'c\nc2');
+  await fixture.edit('a.txt', 'c', 'c\nc2');
 
   expect(readFileSync(path, 'utf8')).toBe('a\r\nb\nc\r\nc2\r\nd\n');
 });
 
 test('the model hears of tidying, and undo and redo see through it', async () => {
-  const { bench, path } = through(zed, 'a  \nb');
+  const { fixture, path } = through(zed, 'a  \nb');
 
-  expect((await bench.edit('a.txt', 'b', 'B')).content).toMatch(/reformatted/);
-  await bench.edit('a.txt', 'B', 'C');
+  expect((await fixture.edit('a.txt', 'b', 'B')).content).toMatch(/reformatted/);
+  await fixture.edit('a.txt', 'B', 'C');
 
-  await bench.undo();
+  await fixture.undo();
   expect(readFileSync(path, 'utf8')).toBe('a\nb\n');
 
-  await bench.redo();
+  await fixture.redo();
   expect(readFileSync(path, 'utf8')).toBe('a\nC\n');
 });
 
 test("an editor's error is passed on with its details, and still lets a new file be made", async () => {
   const read = () => Promise.reject(RequestError.internalError({ details: 'no such buffer' }));
-  const { bench, path } = through({ ...acpx, read });
+  const { fixture, path } = through({ ...acpx, read });
 
-  await expect(bench.read('a.txt')).rejects.toThrow(/editor refused to read.*no such buffer/);
-  await bench.write('a.txt', 'new\n');
-  await expect(bench.write('a.txt', 'blind\n')).rejects.toThrow(/editor refused/);
+  await expect(fixture.read('a.txt')).rejects.toThrow(/editor refused to read.*no such buffer/);
+  await fixture.write('a.txt', 'new\n');
+  await expect(fixture.write('a.txt', 'blind\n')).rejects.toThrow(/editor refused/);
 
   expect(readFileSync(path, 'utf8')).toBe('new\n');
 });

@@ -7,7 +7,7 @@ import { AcpTerminal } from '../../../src/adapters/acp/acp-terminal.js';
 import { SystemClock } from '../../../src/adapters/local/system-clock.js';
 import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
 import { GIT_BASH } from '../../../src/domain/tools/terminal/shell.js';
-import { runCommand } from '../../support/commands.js';
+import { runCommand } from '../../support/command-tools.js';
 import { realTerminals, shellWords, TerminalEditor } from '../../support/terminal-editor.js';
 
 let folder: string;

@@ -5,11 +5,11 @@ import { join } from 'node:path';
 import { afterEach, describe, expect, jest, test } from '@jest/globals';
 import { FileWriter } from '../../../src/adapters/local/files/file-writer.js';
 import { SystemClock } from '../../../src/adapters/local/system-clock.js';
-import { diskBenches } from '../../support/local-files.js';
+import { diskFixtures } from '../../support/local-files.js';
 import { scratchFolders } from '../../support/scratch-folder.js';
 
 const newFolder = scratchFolders();
-const onDisk = diskBenches(newFolder);
+const onDisk = diskFixtures(newFolder);
 const { getAttr, setAttr } = createRequire(import.meta.url)('fs-native-extensions');
 
 const OLD = 'an old line\n'.repeat(2000);
@@ -40,52 +40,55 @@ async function atWrite(path: string, instead: (write: (length: number) => void) 
 
 /** Leaves the file and a home as a process would that died this far into its write. */
 async function crashed(before: string | undefined, after: string, bytesWritten: number) {
-  const bench = onDisk(before === undefined ? {} : { a: before });
+  const fixture = onDisk(before === undefined ? {} : { a: before });
   const home = newFolder();
   let torn = Buffer.of();
 
-  await atWrite(bench.path('a'), (write) => {
+  await atWrite(fixture.path('a'), (write) => {
     write(bytesWritten);
-    torn = bench.bytes('a');
-    fs.cpSync(bench.home, home, { recursive: true });
+    torn = fixture.bytes('a');
+    fs.cpSync(fixture.home, home, { recursive: true });
   });
-  await bench.rewrite('a', after).catch(() => {});
-  fs.writeFileSync(bench.path('a'), torn);
+  await fixture.rewrite('a', after).catch(() => {});
+  fs.writeFileSync(fixture.path('a'), torn);
 
   const recover = async () => {
     await new FileWriter(home, new SystemClock()).recover();
-    expect([fs.readdirSync(join(home, 'writes')), fs.readdirSync(bench.path('.'))]).toEqual([
+    expect([fs.readdirSync(join(home, 'writes')), fs.readdirSync(fixture.path('.'))]).toEqual([
       [],
       ['a'],
     ]);
 
-    return bench.bytes('a').toString();
+    return fixture.bytes('a').toString();
   };
 
-  return { bench, recover };
+  return { fixture, recover };
 }
 
 test('a write keeps the mode, extended attributes, hard links and symlinks, and leaves nothing', async () => {
-  const bench = onDisk({ real: 'old text\n' });
-  const fd = fs.openSync(bench.path('real'), 'r+');
+  const fixture = onDisk({ real: 'old text\n' });
+  const fd = fs.openSync(fixture.path('real'), 'r+');
   const hasAttributes = await setAttr(fd, 'user.tag', Buffer.from('red')).then(
     () => true,
     () => false,
   );
   fs.closeSync(fd);
-  fs.chmodSync(bench.path('real'), 0o2751);
-  fs.symlinkSync('real', bench.path('link'));
-  fs.linkSync(bench.path('real'), bench.path('twin'));
+  fs.chmodSync(fixture.path('real'), 0o2751);
+  fs.symlinkSync('real', fixture.path('link'));
+  fs.linkSync(fixture.path('real'), fixture.path('twin'));
 
-  await bench.edit('link', 'old text', 'new');
+  await fixture.edit('link', 'old text', 'new');
 
-  expect(['real', 'twin'].map((name) => bench.bytes(name).toString())).toEqual(['new\n', 'new\n']);
-  expect(fs.statSync(bench.path('real')).mode & 0o7777).toBe(0o2751);
-  expect(fs.readlinkSync(bench.path('link'))).toBe('real');
-  expect(fs.readdirSync(bench.path('.'))).toEqual(['link', 'real', 'twin']);
-  expect(fs.readdirSync(join(bench.home, 'writes'))).toEqual([]);
+  expect(['real', 'twin'].map((name) => fixture.bytes(name).toString())).toEqual([
+    'new\n',
+    'new\n',
+  ]);
+  expect(fs.statSync(fixture.path('real')).mode & 0o7777).toBe(0o2751);
+  expect(fs.readlinkSync(fixture.path('link'))).toBe('real');
+  expect(fs.readdirSync(fixture.path('.'))).toEqual(['link', 'real', 'twin']);
+  expect(fs.readdirSync(join(fixture.home, 'writes'))).toEqual([]);
 
-  const reopened = fs.openSync(bench.path('real'), 'r');
+  const reopened = fs.openSync(fixture.path('real'), 'r');
   if (hasAttributes) expect(String(await getAttr(reopened, 'user.tag'))).toBe('red');
   fs.closeSync(reopened);
 });
@@ -97,31 +100,31 @@ const ACCESS_LIST = Buffer.from(
 );
 
 test.each(['a.txt', 'a.sh'])('a write of %s keeps its access list', async (name) => {
-  const bench = onDisk({ [name]: 'old\n' });
+  const fixture = onDisk({ [name]: 'old\n' });
   const attribute = async (use) => {
-    const file = await open(bench.path(name), 'r+');
+    const file = await open(fixture.path(name), 'r+');
 
     return use(file.fd, 'system.posix_acl_access')
       .catch(() => 'unsupported')
       .finally(() => file.close());
   };
   await attribute((fd, key) => setAttr(fd, key, ACCESS_LIST));
-  const before = [await attribute(getAttr), fs.statSync(bench.path(name)).mode];
+  const before = [await attribute(getAttr), fs.statSync(fixture.path(name)).mode];
 
-  await bench.edit(name, 'old', 'new');
+  await fixture.edit(name, 'old', 'new');
 
-  expect([await attribute(getAttr), fs.statSync(bench.path(name)).mode]).toEqual(before);
-  expect([bench.bytes(name).toString(), fs.readdirSync(bench.path('.'))]).toEqual([
+  expect([await attribute(getAttr), fs.statSync(fixture.path(name)).mode]).toEqual(before);
+  expect([fixture.bytes(name).toString(), fs.readdirSync(fixture.path('.'))]).toEqual([
     'new\n',
     [name],
   ]);
 });
 
 test('a script that is running goes on reading the text that it started with', async () => {
-  const bench = onDisk({ deploy: '#!/bin/sh\nold\n' });
-  const shell = await open(bench.path('deploy'));
+  const fixture = onDisk({ deploy: '#!/bin/sh\nold\n' });
+  const shell = await open(fixture.path('deploy'));
 
-  await bench.edit('deploy', 'old', '# comment\nnew');
+  await fixture.edit('deploy', 'old', '# comment\nnew');
 
   expect(await shell.readFile('utf8')).toBe('#!/bin/sh\nold\n');
   await shell.close();
@@ -133,13 +136,13 @@ describe.each([
   ['a text of the same length', OLD.replaceAll('old', 'new')],
 ])('writing %s', (_name, after) => {
   test('to a disk that fills up leaves the old text, and nothing to undo', async () => {
-    const bench = onDisk({ a: OLD });
-    await atWrite(bench.path('a'), (write) => write(after.length - 100));
+    const fixture = onDisk({ a: OLD });
+    await atWrite(fixture.path('a'), (write) => write(after.length - 100));
 
-    await expect(bench.rewrite('a', after)).rejects.toThrow(/the disk is full/);
+    await expect(fixture.rewrite('a', after)).rejects.toThrow(/the disk is full/);
 
-    expect(bench.bytes('a').toString()).toBe(OLD);
-    expect(await bench.undo()).toMatch(/no file edits/);
+    expect(fixture.bytes('a').toString()).toBe(OLD);
+    expect(await fixture.undo()).toMatch(/no file edits/);
   });
 
   test.each([0, 5000, after.length])(
@@ -152,12 +155,12 @@ describe.each([
   );
 
   test('is not mended over what the user saved after the crash', async () => {
-    const { bench, recover } = await crashed(OLD, after, 5000);
-    const saved = bench
+    const { fixture, recover } = await crashed(OLD, after, 5000);
+    const saved = fixture
       .bytes('a')
       .toString()
       .replace(/line\n$/, 'MINE\n');
-    fs.writeFileSync(bench.path('a'), saved);
+    fs.writeFileSync(fixture.path('a'), saved);
 
     expect(await recover()).toBe(saved);
   });
@@ -166,11 +169,11 @@ describe.each([
 test('a new file is finished after a crash, and absent after a full disk', async () => {
   expect(await (await crashed(undefined, OLD, 5000)).recover()).toBe(OLD);
 
-  const bench = onDisk();
-  await atWrite(bench.path('a'), (write) => write(5000));
+  const fixture = onDisk();
+  await atWrite(fixture.path('a'), (write) => write(5000));
 
-  await expect(bench.write('a', OLD)).rejects.toThrow(/the disk is full/);
-  expect(fs.readdirSync(bench.path('.'))).toEqual([]);
+  await expect(fixture.write('a', OLD)).rejects.toThrow(/the disk is full/);
+  expect(fs.readdirSync(fixture.path('.'))).toEqual([]);
 });
 
 test.each([
@@ -180,14 +183,14 @@ test.each([
     (path) => (fs.writeFileSync(`${path}~`, 'oldmine'), fs.renameSync(`${path}~`, path)),
   ],
 ])('a save %s while the write is being recorded survives', async (_name, save) => {
-  const bench = onDisk({ a: 'old' });
-  const writer = new FileWriter(bench.home, new SystemClock());
-  const revise = () => (save(bench.path('a')), Buffer.from('new'));
+  const fixture = onDisk({ a: 'old' });
+  const writer = new FileWriter(fixture.home, new SystemClock());
+  const revise = () => (save(fixture.path('a')), Buffer.from('new'));
 
   await expect(
-    writer.write(bench.path('a'), 100, bench.controller.signal, revise),
+    writer.write(fixture.path('a'), 100, fixture.controller.signal, revise),
   ).rejects.toMatchObject({ code: 'file_changed' });
-  expect(bench.bytes('a').toString()).toBe('oldmine');
+  expect(fixture.bytes('a').toString()).toBe('oldmine');
 });
 
 test('writers that share no home and no lock lose none of the edits that they report', async () => {
@@ -198,10 +201,10 @@ test('writers that share no home and no lock lose none of the edits that they re
 
   await Promise.all(
     names.map(async (name) => {
-      const bench = onDisk();
+      const fixture = onDisk();
 
       for (const line of lines.filter((each) => each.startsWith(name))) {
-        await bench.edit(path, line, `${line}-and-new`).then(
+        await fixture.edit(path, line, `${line}-and-new`).then(
           () => made.push(line),
           () => {},
         );

@@ -3,11 +3,11 @@ import * as fs from 'node:fs';
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { searchTool } from '../../../src/domain/tools/search.js';
-import { diskBenches } from '../../support/local-files.js';
+import { PROVIDER_KEY } from '../../support/call-tool.js';
+import { diskFixtures } from '../../support/local-files.js';
 import { scratchFolders } from '../../support/scratch-folder.js';
-import { PROVIDER_KEY } from '../../support/tool-context.js';
 
-const onDisk = diskBenches(scratchFolders());
+const onDisk = diskFixtures(scratchFolders());
 
 const noise = (length: number) =>
   Buffer.from(fc.sample(fc.noBias(fc.integer({ min: 1, max: 255 })), { seed: 3, numRuns: length }));
@@ -31,51 +31,51 @@ test.each(['\x1b[1mbold\x1b[0m\x07 _\bx\f', '8=FIX\x019=5\x01', 'a\x1fb\x1ec\x1d
 );
 
 test('a FIFO, and a file in the place of a folder, are refused by name', async () => {
-  const bench = onDisk({ file: '' });
-  execFileSync('mkfifo', [bench.path('pipe')]);
+  const fixture = onDisk({ file: '' });
+  execFileSync('mkfifo', [fixture.path('pipe')]);
 
-  await expect(bench.read('pipe')).rejects.toThrow(/pipe is a FIFO/);
-  await expect(bench.write('pipe', 'x')).rejects.toThrow(/pipe is a FIFO/);
-  await expect(bench.write('file/a', 'x')).rejects.toThrow(/is a file, not a folder/);
+  await expect(fixture.read('pipe')).rejects.toThrow(/pipe is a FIFO/);
+  await expect(fixture.write('pipe', 'x')).rejects.toThrow(/pipe is a FIFO/);
+  await expect(fixture.write('file/a', 'x')).rejects.toThrow(/is a file, not a folder/);
 });
 
 test('a file too large to load gives a page, and refuses an edit', async () => {
-  const bench = onDisk({ huge: 'a line\n'.repeat(20_000) });
-  fs.truncateSync(bench.path('huge'), 3 * 1024 ** 3);
+  const fixture = onDisk({ huge: 'a line\n'.repeat(20_000) });
+  fs.truncateSync(fixture.path('huge'), 3 * 1024 ** 3);
 
-  expect(await bench.read('huge')).toMatch(/offset=2001/);
-  await expect(bench.edit('huge', 'a', 'b')).rejects.toThrow(/larger than 16 MiB/);
+  expect(await fixture.read('huge')).toMatch(/offset=2001/);
+  await expect(fixture.edit('huge', 'a', 'b')).rejects.toThrow(/larger than 16 MiB/);
 });
 
 describe('ripgrep', () => {
   test('lets no glob bring back an ignored file', async () => {
-    const bench = onDisk({ '.gitignore': 'b.ts', 'a.ts': 'x', 'b.ts': 'x', 'c.md': 'x' });
+    const fixture = onDisk({ '.gitignore': 'b.ts', 'a.ts': 'x', 'b.ts': 'x', 'c.md': 'x' });
 
-    const { content } = await bench.call(searchTool, { pattern: 'x', glob: '**/*.{ts,js}' });
+    const { content } = await fixture.call(searchTool, { pattern: 'x', glob: '**/*.{ts,js}' });
 
     expect(content).toBe('a.ts:1:x');
   });
 
   test("honours a repository's ignore files, but none above its root", async () => {
-    const bench = onDisk({ '.gitignore': '*' });
-    fs.mkdirSync(bench.path('app/.git'), { recursive: true });
-    fs.mkdirSync(bench.path('app/src'));
-    fs.writeFileSync(bench.path('app/.gitignore'), 'b');
-    for (const name of ['a', 'b']) fs.writeFileSync(bench.path(`app/src/${name}`), 'x');
+    const fixture = onDisk({ '.gitignore': '*' });
+    fs.mkdirSync(fixture.path('app/.git'), { recursive: true });
+    fs.mkdirSync(fixture.path('app/src'));
+    fs.writeFileSync(fixture.path('app/.gitignore'), 'b');
+    for (const name of ['a', 'b']) fs.writeFileSync(fixture.path(`app/src/${name}`), 'x');
 
-    const { content } = await bench.call(searchTool, { pattern: 'x', path: 'app/src' });
+    const { content } = await fixture.call(searchTool, { pattern: 'x', path: 'app/src' });
 
     expect(content).toBe('app/src/a:1:x');
   });
 
   test('copes with odd names, Latin-1 and endless lines', async () => {
-    const bench = onDisk({
+    const fixture = onDisk({
       '-a:1\nb': Buffer.from('needle grün\n', 'latin1'),
       long: `needle${'x'.repeat(100_000)}`,
       late: `needle\n${'hay\n'.repeat(50_000)}\0`,
     });
 
-    const { content } = await bench.call(searchTool, { pattern: 'needle' });
+    const { content } = await fixture.call(searchTool, { pattern: 'needle' });
 
     expect(content).toMatch(
       /^-a:1\nb:1:needle gr\ufffdn\n(late:1:needle\n)?long:1:needlex{394}[^x]/,
@@ -84,14 +84,14 @@ describe('ripgrep', () => {
   });
 
   test('shows nothing of a secret at the end of a line that it cuts', async () => {
-    const bench = onDisk({ a: `${'x'.repeat(385)}${PROVIDER_KEY}` });
+    const fixture = onDisk({ a: `${'x'.repeat(385)}${PROVIDER_KEY}` });
 
-    expect((await bench.call(searchTool, { pattern: '^x' })).content).toMatch(/x\[redacted] \[/);
+    expect((await fixture.call(searchTool, { pattern: '^x' })).content).toMatch(/x\[redacted] \[/);
   });
 
   test('is ended once there are enough matches', async () => {
-    const bench = onDisk({ a: 'needle\n'.repeat(100_000) });
+    const fixture = onDisk({ a: 'needle\n'.repeat(100_000) });
 
-    expect((await bench.call(searchTool, { pattern: 'needle' })).content).toMatch(/Only 100/);
+    expect((await fixture.call(searchTool, { pattern: 'needle' })).content).toMatch(/Only 100/);
   });
 });

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
-import { fetchOf, gating, read, run } from '../../support/gating.js';
+import { fetchOf, setUpGate, read, run } from '../../support/permission-gate.js';
 import { textTargets } from '../target.js';
 
 const rules = textTargets({
@@ -12,7 +12,7 @@ const rules = textTargets({
 
   async read(rule) {
     for (const effect of ['allow', 'deny']) {
-      const { verdict } = gating({ [effect]: [rule] });
+      const { verdict } = setUpGate({ [effect]: [rule] });
 
       await verdict(read('/w/src/some-long-name.test.ts'));
       await verdict(read('/outside/b.ts'));
@@ -36,7 +36,7 @@ const shellLines = textTargets({
   ],
 
   async read(line) {
-    const { verdict } = gating({
+    const { verdict } = setUpGate({
       allow: ['run_command(git status)', 'run_command(npm test)'],
       deny: ['run_command(git push --force)', 'read_file(**/.env)'],
     });

@@ -1,9 +1,9 @@
 import { expect, test } from '@jest/globals';
 import type { Access } from '../../../src/domain/permissions/access.js';
-import { edit, fetchOf, gating, read, run } from '../../support/gating.js';
+import { edit, fetchOf, setUpGate, read, run } from '../../support/permission-gate.js';
 
-async function allowanceFor(access: Access, setup: Parameters<typeof gating>[0] = {}) {
-  const { verdict, requests } = gating(setup);
+async function allowanceFor(access: Access, setup: Parameters<typeof setUpGate>[0] = {}) {
+  const { verdict, requests } = setUpGate(setup);
   await verdict(access);
 
   return requests[0].allowance;
@@ -29,7 +29,7 @@ test.each<[Access, string[]]>([
   [run('make > log'), ['run_command']],
 ])('a request for %j names rules that allow it', async (access, rules) => {
   expect(await allowanceFor(access)).toEqual({ rules });
-  expect(await gating({ workspace: { allow: rules } }).verdict(access)).toBe('yes');
+  expect(await setUpGate({ workspace: { allow: rules } }).verdict(access)).toBe('yes');
 });
 
 test('no rule is named for a command that is allowed already', async () => {
@@ -50,8 +50,8 @@ test('nothing is named where nothing helps', async () => {
 test("a client's allow rule beats neither a deny rule nor plan mode", async () => {
   const workspace = { allow: ['run_command'] };
 
-  expect(await gating({ workspace, deny: ['run_command(rm)'] }).verdict(run('rm a'))).toBe(
+  expect(await setUpGate({ workspace, deny: ['run_command(rm)'] }).verdict(run('rm a'))).toBe(
     'refuse',
   );
-  expect(await gating({ workspace, mode: 'plan' }).verdict(run('rm a'))).toBe('refuse');
+  expect(await setUpGate({ workspace, mode: 'plan' }).verdict(run('rm a'))).toBe('refuse');
 });

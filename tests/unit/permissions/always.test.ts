@@ -1,8 +1,8 @@
 import { describe, expect, test } from '@jest/globals';
-import { gating, run } from '../../support/gating.js';
+import { setUpGate, run } from '../../support/permission-gate.js';
 
 function project(setup = {}) {
-  const gate = gating(setup);
+  const gate = setUpGate(setup);
   const files = `a b a.js b.js src/c.js lib/d.js build/x clean/x api/.env api/e.js keys/a.txt
     keys/tls.key .vscode/tasks.json odd/-f.txt`;
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { gating, run } from '../../support/gating.js';
+import { setUpGate, run } from '../../support/permission-gate.js';
 
 const ALLOW = [
   'git status',
@@ -14,7 +14,7 @@ const ALLOW = [
   'timeout 5 npm test',
 ];
 const allowing = (prefixes = ALLOW) =>
-  gating({ allow: prefixes.map((words) => `run_command(${words})`) });
+  setUpGate({ allow: prefixes.map((words) => `run_command(${words})`) });
 
 /** Ways to run a command from within another. */
 const NESTINGS: ((inner: string) => string)[] = [
@@ -115,7 +115,7 @@ describe('allowed words', () => {
 
   test('on Windows cover only what its shells read alike', async () => {
     const workspace = { cwd: 'C:\\w', roots: ['C:\\w'], disk: undefined };
-    const { verdict } = gating({ workspace, allow: ['run_command(echo)'] });
+    const { verdict } = setUpGate({ workspace, allow: ['run_command(echo)'] });
 
     expect([await verdict(run('echo a')), await verdict(run('echo a\\; rm b'))]).toEqual([
       'yes',
@@ -125,7 +125,7 @@ describe('allowed words', () => {
 });
 
 test('always rejecting a line of several commands bans none of them alone', async () => {
-  const { isAllowed, verdict } = gating();
+  const { isAllowed, verdict } = setUpGate();
   await isAllowed(run('cd app && npm test'), 'reject_always');
 
   expect(await verdict(run('cd app && npm test'))).toBe('refuse');
@@ -144,7 +144,7 @@ describe('deny rules', () => {
   test('find their program however it is nested', () =>
     fc.assert(
       fc.asyncProperty(hidingRm, async (line) => {
-        expect(await gating({ deny, allow: ['run_command'] }).verdict(run(line))).toBe('refuse');
+        expect(await setUpGate({ deny, allow: ['run_command'] }).verdict(run(line))).toBe('refuse');
       }),
       { seed: 1, numRuns: 400 },
     ));
@@ -175,21 +175,21 @@ describe('deny rules', () => {
     [`timeout 5 grep "it's here" a`, 'yes'],
     ['[ -f a ] && for f in *; do wc "$f"; done', 'yes'],
   ])('give %j in yolo mode: %s', async (line, expected) => {
-    expect(await gating({ deny, mode: 'yolo' }).verdict(run(line))).toBe(expected);
+    expect(await setUpGate({ deny, mode: 'yolo' }).verdict(run(line))).toBe(expected);
   });
 
   test.each(['$X a', 'git $X --force', 'cat a | sh', 'env $X', '/bin/r? a', 'bash -c "$X"'])(
     'cannot clear %s, so it is asked about, or refused where nothing is',
     async (line) => {
-      expect(await gating({ deny, allow: ['run_command'] }).verdict(run(line))).toBe('ask');
-      expect(await gating({ deny, mode: 'yolo' }).verdict(run(line))).toBe('refuse');
+      expect(await setUpGate({ deny, allow: ['run_command'] }).verdict(run(line))).toBe('ask');
+      expect(await setUpGate({ deny, mode: 'yolo' }).verdict(run(line))).toBe('refuse');
     },
   );
 });
 
 test('substitutions that are nested very deeply are not taken for harmless', async () => {
   const nested = (depth: number) => run(`${'echo $('.repeat(depth)}echo${')'.repeat(depth)}`);
-  const { verdict } = gating({ mode: 'yolo', deny: ['run_command(rm)'] });
+  const { verdict } = setUpGate({ mode: 'yolo', deny: ['run_command(rm)'] });
 
   expect([await verdict(nested(32)), await verdict(nested(33))]).toEqual(['yes', 'refuse']);
 });

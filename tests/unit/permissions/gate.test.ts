@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import type { Access } from '../../../src/domain/permissions/access.js';
-import { edit, fetchOf, gating, read, run } from '../../support/gating.js';
+import { edit, fetchOf, setUpGate, read, run } from '../../support/permission-gate.js';
 
 const EXTERNAL: Access = { type: 'external' };
 const ACCESSES = [
@@ -19,7 +19,7 @@ test.each([
   ['plan', 'yes refuse ask ask refuse refuse refuse'],
   ['yolo', 'yes yes yes yes yes yes yes'],
 ] as const)('%s mode gives: %s', async (mode, expected) => {
-  const { verdict } = gating({ mode });
+  const { verdict } = setUpGate({ mode });
   const verdicts = [];
   for (const access of ACCESSES) verdicts.push(await verdict(access));
 
@@ -28,13 +28,13 @@ test.each([
 });
 
 test('plan mode refuses what rules allow, before any preview', async () => {
-  const { call } = gating({ mode: 'plan', allow: ['run_command'] });
+  const { call } = setUpGate({ mode: 'plan', allow: ['run_command'] });
 
   await expect(call('run_command').precheck(run('ls'))).rejects.toThrow('exit_plan_mode');
 });
 
 test('a bare deny rule stops any tool in any mode, also against an allow rule', async () => {
-  const { verdict } = gating({
+  const { verdict } = setUpGate({
     mode: 'yolo',
     allow: ['update_plan'],
     deny: ['update_plan', 'mcp__db__*'],
@@ -48,12 +48,12 @@ test('a bare deny rule stops any tool in any mode, also against an allow rule', 
 });
 
 test('a rule that cannot be parsed is an error', () => {
-  expect(() => gating({ deny: ['read_file('] })).toThrow('read_file(');
+  expect(() => setUpGate({ deny: ['read_file('] })).toThrow('read_file(');
 });
 
 describe('a request', () => {
   test('holds the whole command and four options, with the scope in their labels', async () => {
-    const { verdict, requests } = gating();
+    const { verdict, requests } = setUpGate();
     const command = `git status ${'src/a.ts '.repeat(40)}`;
     await verdict(run(command));
 
@@ -72,7 +72,7 @@ describe('a request', () => {
   test.each(['reject_once', 'cancelled', 'never_offered'])(
     'answered %s is a refusal, and forgotten',
     async (answer) => {
-      const { isAllowed, grants } = gating();
+      const { isAllowed, grants } = setUpGate();
 
       expect(await isAllowed(run('ls'), answer)).toBe(false);
       expect(await grants.list('/w')).toEqual([]);
@@ -80,7 +80,7 @@ describe('a request', () => {
   );
 
   test('allowed once holds for that call only', async () => {
-    const { call, user, requests, verdict } = gating();
+    const { call, user, requests, verdict } = setUpGate();
     const permissions = call('fetch_url');
     user.answer = 'allow_once';
     for (const url of ['https://a.test/1', 'https://a.test/2', 'https://b.test'])
@@ -91,14 +91,14 @@ describe('a request', () => {
   });
 
   test('is void if plan mode began meanwhile', async () => {
-    const { isAllowed, user } = gating();
+    const { isAllowed, user } = setUpGate();
     user.meanwhile = () => (user.mode = 'plan');
 
     expect(await isAllowed(edit('/w/a.ts'), 'allow_once')).toBe(false);
   });
 
   test('is void if the path leads elsewhere by then', async () => {
-    const { isAllowed, user, tree } = gating();
+    const { isAllowed, user, tree } = setUpGate();
     user.meanwhile = () => tree.addLink('/w/new', '/outside/b.ts');
 
     expect(await isAllowed(edit('/w/new'), 'allow_once')).toBe(false);
@@ -119,14 +119,14 @@ describe.each<[string, Access, Access, Access]>([
   ['a tool', EXTERNAL, EXTERNAL, run('ls')],
 ])('"always" for %s', (_, first, covered, other) => {
   test('allows that and no more', async () => {
-    const { isAllowed, verdict } = gating();
+    const { isAllowed, verdict } = setUpGate();
 
     expect(await isAllowed(first, 'allow_always')).toBe(true);
     expect([await verdict(covered), await verdict(other)]).toEqual(['yes', 'ask']);
   });
 
   test('rejects that and no more, in every mode', async () => {
-    const { isAllowed, verdict, user } = gating();
+    const { isAllowed, verdict, user } = setUpGate();
     expect(await isAllowed(first, 'reject_always')).toBe(false);
     user.mode = 'yolo';
 
@@ -142,7 +142,7 @@ test.each([
   ['https://mydocs.test', 'ask'],
   ['not a URL', 'refuse'],
 ])('host rules give %s: %s', async (url, expected) => {
-  const { verdict } = gating({
+  const { verdict } = setUpGate({
     allow: ['fetch_url(docs.test)', 'fetch_url(*.corp.test)'],
     deny: ['fetch_url(vault.corp.test)'],
   });
@@ -157,13 +157,17 @@ describe("an embedder's policy", () => {
     ['ask', 'ask ask'],
     [undefined, 'yes ask'],
   ] as const)('that says %s gives: %s', async (answer, expected) => {
-    const { verdict } = gating({ policy: async () => answer });
+    const { verdict } = setUpGate({ policy: async () => answer });
 
     expect(`${await verdict(read('/w/a.ts'))} ${await verdict(run('ls'))}`).toBe(expected);
   });
 
   test('overrules neither deny rules nor plan mode', async () => {
-    const { verdict } = gating({ mode: 'plan', deny: ['read_file(.env)'], policy: () => 'allow' });
+    const { verdict } = setUpGate({
+      mode: 'plan',
+      deny: ['read_file(.env)'],
+      policy: () => 'allow',
+    });
 
     expect([await verdict(read('/w/.env')), await verdict(run('ls'))]).toEqual([
       'refuse',

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { edit, gating, read } from '../../support/gating.js';
+import { edit, setUpGate, read } from '../../support/permission-gate.js';
 
 test.each([
   ['/w/new/file', 'yes'],
@@ -14,7 +14,7 @@ test.each([
   ['/w/.berth/config.json', 'ask'],
   ['/w/loop', 'refuse'],
 ])('auto-edit gives %s: %s', async (path, expected) => {
-  const { verdict, tree } = gating({ mode: 'auto-edit' });
+  const { verdict, tree } = setUpGate({ mode: 'auto-edit' });
   tree.addLink('/w/out', '/outside').addLink('/w/dangling', '/nowhere');
   tree.addLink('/w/hooks', '/w/.git/hooks').addLink('/w/loop', '/w/loop');
 
@@ -22,7 +22,7 @@ test.each([
 });
 
 test("Berth's home asks even inside the roots and under an allow rule", async () => {
-  const { verdict } = gating({
+  const { verdict } = setUpGate({
     mode: 'auto-edit',
     allow: ['edit_file'],
     workspace: { cwd: '/u', roots: ['/u'] },
@@ -35,7 +35,7 @@ test("Berth's home asks even inside the roots and under an allow rule", async ()
 });
 
 test('a project that is opened through a symlink is inside itself', async () => {
-  const { verdict, tree } = gating({ workspace: { cwd: '/link', roots: ['/link'] } });
+  const { verdict, tree } = setUpGate({ workspace: { cwd: '/link', roots: ['/link'] } });
   tree.addLink('/link', '/w');
 
   expect([await verdict(read('/link/a.ts')), await verdict(read('/w/a.ts'))]).toEqual([
@@ -46,7 +46,7 @@ test('a project that is opened through a symlink is inside itself', async () => 
 
 test('without a disk, paths are judged by their names, on Windows too', async () => {
   const workspace = { cwd: 'C:\\w', roots: ['C:\\w'], disk: undefined };
-  const { verdict } = gating({ workspace, deny: ['read_file(keys\\*.pem)'] });
+  const { verdict } = setUpGate({ workspace, deny: ['read_file(keys\\*.pem)'] });
 
   expect(await verdict(read('c:\\W\\a'))).toBe('yes');
   expect(await verdict(read('C:\\w\\..\\a'))).toBe('ask');
@@ -71,7 +71,7 @@ test.each([
   ['cle\u0301', '/w/a/clé', '/w/a/cle'],
   ['/etc', '/etc/passwd', '/w/etc/passwd'],
 ])('denying reads of %s hides %j from every tool, but not %s', async (glob, hidden, shown) => {
-  const { verdict, tree } = gating({
+  const { verdict, tree } = setUpGate({
     mode: 'yolo',
     allow: ['read_file'],
     deny: [`read_file(${glob})`],
@@ -85,7 +85,7 @@ test.each([
 });
 
 test('a search leaves out denied files, also below a symlink', async () => {
-  const { call, tree } = gating({ deny: ['read_file(private/*.key)', 'edit_file(**)'] });
+  const { call, tree } = setUpGate({ deny: ['read_file(private/*.key)', 'edit_file(**)'] });
   tree.addFolder('/w/private').addLink('/w/view', '/w/private');
 
   const isHidden = await call('search').hiddenBelow('/w/view');
@@ -93,7 +93,7 @@ test('a search leaves out denied files, also below a symlink', async () => {
 });
 
 test('a search outside the project leaves out what the user always rejects', async () => {
-  const { call, isAllowed } = gating();
+  const { call, isAllowed } = setUpGate();
   await isAllowed(read('/outside/b.ts'), 'reject_always');
 
   const isHidden = await call('search').hiddenBelow('/outside');
@@ -101,14 +101,14 @@ test('a search outside the project leaves out what the user always rejects', asy
 });
 
 test('denying edits stops both editing tools, and no reader', async () => {
-  const { verdict } = gating({ mode: 'yolo', deny: ['write_file(a.ts)'] });
+  const { verdict } = setUpGate({ mode: 'yolo', deny: ['write_file(a.ts)'] });
 
   expect(await verdict(edit('/w/a.ts'), 'edit_file')).toBe('refuse');
   expect(await verdict(read('/w/a.ts'))).toBe('yes');
 });
 
 test("an allow rule stays in the roots, wherever a repository's symlinks lead", async () => {
-  const { verdict, tree } = gating({
+  const { verdict, tree } = setUpGate({
     allow: ['edit_file(docs/**)', 'edit_file(**/*.md)', 'read_file(/outside/**)'],
   });
   tree.addLink('/w/docs', '/outside');

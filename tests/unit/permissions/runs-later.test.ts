@@ -1,10 +1,10 @@
 import { expect, test } from '@jest/globals';
-import { edit, gating } from '../../support/gating.js';
+import { edit, setUpGate } from '../../support/permission-gate.js';
 
 const words = (text) => text.trim().split(/\s+/);
 
 function project(files = {}, setup = {}) {
-  const gate = gating({ mode: 'auto-edit', allow: ['edit_file'], ...setup });
+  const gate = setUpGate({ mode: 'auto-edit', allow: ['edit_file'], ...setup });
   for (const [path, text] of Object.entries<string>(files)) gate.tree.addFile(path, text);
 
   return { ...gate, editing: (path) => gate.verdict(edit(path), 'write_file') };

@@ -1,13 +1,13 @@
 import { describe, expect, test } from '@jest/globals';
-import { checkReach } from '../../../src/domain/permissions/repository-file.js';
+import { checkRepositoryFile } from '../../../src/domain/permissions/repository-file.js';
 import { findFilesTool } from '../../../src/domain/tools/find-files.js';
 import { searchTool } from '../../../src/domain/tools/search.js';
 import { useSkillTool } from '../../../src/domain/tools/use-skill.js';
-import { edit, gating, read } from '../../support/gating.js';
-import { callTool } from '../../support/tool-context.js';
+import { callTool } from '../../support/call-tool.js';
+import { edit, setUpGate, read } from '../../support/permission-gate.js';
 
 function project(setup = {}) {
-  const gate = gating(setup);
+  const gate = setUpGate(setup);
   const { tree, workspace, call } = gate;
 
   tree.addFile('/w/.env', 'TOKEN=dummy').addFile('/w/lexer.ts', 'token');
@@ -118,7 +118,7 @@ test("a repository's instructions or prompts cannot be a link to a secret file",
   const { disk } = project();
   const reader = { disk, home: '/u/state', hiddenFiles: async () => () => false };
 
-  await expect(checkReach('/w/notes', '/w', reader)).rejects.toThrow('may hold secrets');
+  await expect(checkRepositoryFile('/w/notes', '/w', reader)).rejects.toThrow('may hold secrets');
 });
 
 test.each(['.env', 'notes'])("a skill's further file %s is not sent", async (file) => {

@@ -1,8 +1,8 @@
 import { expect, test } from '@jest/globals';
 import { askUserTool } from '../../../src/domain/tools/ask-user.js';
 import type { ToolContext } from '../../../src/domain/tools/tool.js';
-import { memoryBench } from '../../support/file-bench.js';
-import { callTool } from '../../support/tool-context.js';
+import { callTool } from '../../support/call-tool.js';
+import { memoryFixture } from '../../support/file-fixture.js';
 
 const questions = [
   { question: 'Which database?', options: ['Postgres', 'SQLite'] },
@@ -10,7 +10,7 @@ const questions = [
 ];
 
 const askWith = (ask: ToolContext['ask']) =>
-  callTool(askUserTool, { questions }, { workspace: memoryBench().workspace, ask });
+  callTool(askUserTool, { questions }, { workspace: memoryFixture().workspace, ask });
 
 test('each question comes back with what was chosen', async () => {
   const values = { question_1: 'SQLite', question_2: ['unit', 'e2e'] };

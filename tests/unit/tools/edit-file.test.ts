@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { Failure } from '../../../src/domain/base/failure.js';
-import { memoryBench } from '../../support/file-bench.js';
+import { memoryFixture } from '../../support/file-fixture.js';
 
 const refuse = () => Promise.reject(new Failure('permission_denied', 'No.'));
 
@@ -25,18 +25,18 @@ describe('an edit', () => {
     ['forgives typographic quotes', '“k” it’s “a”', 'it\'s "a"', 'x', '“k” x'],
     ['prefers the exact match', '“a” "a"', '"a"', 'x', '“a” x'],
   ])('%s', async (_name, before, oldText, newText, after) => {
-    const bench = memoryBench({ a: before });
+    const fixture = memoryFixture({ a: before });
 
-    await bench.edit('a', oldText, newText);
+    await fixture.edit('a', oldText, newText);
 
-    expect(bench.content('a')).toBe(after);
+    expect(fixture.content('a')).toBe(after);
   });
 
   test('replaces every match when told to', async () => {
-    const bench = memoryBench({ a: 'X\r\nX\nX' });
+    const fixture = memoryFixture({ a: 'X\r\nX\nX' });
 
-    expect((await bench.edit('a', 'X', '$&\nX', true)).content).toBe('Edited a in 3 places.');
-    expect(bench.content('a')).toBe('$&\r\nX\r\n$&\nX\n$&\nX');
+    expect((await fixture.edit('a', 'X', '$&\nX', true)).content).toBe('Edited a in 3 places.');
+    expect(fixture.content('a')).toBe('$&\r\nX\r\n$&\nX\n$&\nX');
   });
 
   test.each([
@@ -47,102 +47,104 @@ describe('an edit', () => {
     ['new', 'new', /are the same/],
     ['k\0', 'k', /binary/],
   ])('of %j for %j helps the model to retry', async (before, oldText, message) => {
-    const bench = memoryBench({ a: before });
+    const fixture = memoryFixture({ a: before });
 
-    await expect(bench.edit('a', oldText, 'new')).rejects.toThrow(message);
-    expect([bench.content('a'), bench.recorder.stored]).toEqual([before, []]);
+    await expect(fixture.edit('a', oldText, 'new')).rejects.toThrow(message);
+    expect([fixture.content('a'), fixture.recorder.stored]).toEqual([before, []]);
   });
 
   test('may not make a file too large', async () => {
-    const bench = memoryBench({ a: 'x'.repeat(1000) });
+    const fixture = memoryFixture({ a: 'x'.repeat(1000) });
 
-    await expect(bench.edit('a', 'x', 'y'.repeat(1e6), true)).rejects.toThrow(/larger than 16 MiB/);
+    await expect(fixture.edit('a', 'x', 'y'.repeat(1e6), true)).rejects.toThrow(
+      /larger than 16 MiB/,
+    );
   });
 
   test('may not make a file binary, which would put it beyond undo', async () => {
-    const bench = memoryBench({ a: 'x' });
+    const fixture = memoryFixture({ a: 'x' });
 
-    await expect(bench.edit('a', 'x', '\0')).rejects.toThrow(/would make it a binary file/);
-    expect(bench.content('a')).toBe('x');
+    await expect(fixture.edit('a', 'x', '\0')).rejects.toThrow(/would make it a binary file/);
+    expect(fixture.content('a')).toBe('x');
   });
 
   test('by each of two agents at once is kept', async () => {
-    const bench = memoryBench({ a: 'x y' });
+    const fixture = memoryFixture({ a: 'x y' });
 
-    await Promise.all([bench.edit('a', 'x', 'X'), bench.edit('a', 'y', 'Y')]);
+    await Promise.all([fixture.edit('a', 'x', 'X'), fixture.edit('a', 'y', 'Y')]);
 
-    expect(bench.content('a')).toBe('X Y');
+    expect(fixture.content('a')).toBe('X Y');
   });
 });
 
 describe('a whole write', () => {
   test('keeps the mark and the line endings', async () => {
-    const bench = memoryBench({ a: '\ufeffa\r\nb\r\nc' });
+    const fixture = memoryFixture({ a: '\ufeffa\r\nb\r\nc' });
 
-    await bench.rewrite('a', '\ufeffa\nB\nB2\nc');
+    await fixture.rewrite('a', '\ufeffa\nB\nB2\nc');
 
-    expect(bench.content('a')).toBe('\ufeffa\r\nB\r\nB2\r\nc');
+    expect(fixture.content('a')).toBe('\ufeffa\r\nB\r\nB2\r\nc');
   });
 
   test.each(['~/a', 'file:///w/a'])('to %s makes no folder of that name', async (path) => {
-    const bench = memoryBench();
+    const fixture = memoryFixture();
 
-    await expect(async () => bench.write(path, 'x')).rejects.toThrow(/Give an absolute path/);
-    expect((await bench.write(`./${path}`, 'x')).content).toMatch(/^Wrote/);
+    await expect(async () => fixture.write(path, 'x')).rejects.toThrow(/Give an absolute path/);
+    expect((await fixture.write(`./${path}`, 'x')).content).toMatch(/^Wrote/);
   });
 
   test('of the same text changes and records nothing', async () => {
-    const bench = memoryBench({ a: 'x\r\n' });
+    const fixture = memoryFixture({ a: 'x\r\n' });
 
-    expect((await bench.write('a', 'x\n')).content).toMatch(/already has/);
-    expect(bench.recorder.stored).toEqual([]);
+    expect((await fixture.write('a', 'x\n')).content).toMatch(/already has/);
+    expect(fixture.recorder.stored).toEqual([]);
   });
 });
 
 describe('approval', () => {
   test('is asked with the diff, and a refusal changes nothing', async () => {
-    const bench = memoryBench({ a: 'old\n' });
+    const fixture = memoryFixture({ a: 'old\n' });
     const asked: unknown[] = [];
-    bench.permissions.authorize = (...request) => (asked.push(...request), refuse());
+    fixture.permissions.authorize = (...request) => (asked.push(...request), refuse());
 
-    await expect(bench.edit('a', 'old', 'new')).rejects.toThrow('No.');
+    await expect(fixture.edit('a', 'old', 'new')).rejects.toThrow('No.');
 
     expect(asked).toEqual([
       { type: 'edit', path: '/w/a' },
       [{ type: 'diff', path: '/w/a', oldText: 'old\n', newText: 'new\n' }],
     ]);
-    expect([bench.content('a'), bench.recorder.stored]).toEqual(['old\n', []]);
+    expect([fixture.content('a'), fixture.recorder.stored]).toEqual(['old\n', []]);
   });
 
   test('comes after the rules, which are checked before the file is read', async () => {
-    const bench = memoryBench({ a: Uint8Array.of(0) });
-    bench.permissions.precheck = refuse;
+    const fixture = memoryFixture({ a: Uint8Array.of(0) });
+    fixture.permissions.precheck = refuse;
 
-    await expect(bench.write('a', 'x')).rejects.toThrow('No.');
+    await expect(fixture.write('a', 'x')).rejects.toThrow('No.');
   });
 
   test('to read is needed before an error may quote the file', async () => {
-    const bench = memoryBench({ a: 'token = secret\n' });
-    bench.permissions.authorize = async ({ type }) => (type === 'read' ? refuse() : undefined);
+    const fixture = memoryFixture({ a: 'token = secret\n' });
+    fixture.permissions.authorize = async ({ type }) => (type === 'read' ? refuse() : undefined);
 
-    await expect(bench.edit('a', 'token =\nmore', 'x')).rejects.toThrow(/^No\.$/);
+    await expect(fixture.edit('a', 'token =\nmore', 'x')).rejects.toThrow(/^No\.$/);
   });
 
   function changedMeanwhile(text: string) {
-    const bench = memoryBench({ a: 'v=1\n' });
-    bench.permissions.authorize = async ({ type }) => {
-      if (type === 'edit') bench.tree.addFile('/w/a', text);
+    const fixture = memoryFixture({ a: 'v=1\n' });
+    fixture.permissions.authorize = async ({ type }) => {
+      if (type === 'edit') fixture.tree.addFile('/w/a', text);
     };
 
-    return bench;
+    return fixture;
   }
 
   test('keeps what was typed meanwhile, and shows what was written', async () => {
-    const bench = changedMeanwhile('v=1\ntyped\n');
+    const fixture = changedMeanwhile('v=1\ntyped\n');
 
-    const { display } = await bench.edit('a', 'v=1', 'v=2');
+    const { display } = await fixture.edit('a', 'v=1', 'v=2');
 
-    expect(bench.content('a')).toBe('v=2\ntyped\n');
+    expect(fixture.content('a')).toBe('v=2\ntyped\n');
     expect(display).toMatchObject([{ newText: 'v=2\ntyped\n' }]);
   });
 
@@ -155,18 +157,18 @@ describe('approval', () => {
   });
 
   test('does not cover a file that has grown too large for the edit', async () => {
-    const bench = changedMeanwhile('v=1\ntyped\n');
-    bench.limits.editBytes = 10;
+    const fixture = changedMeanwhile('v=1\ntyped\n');
+    fixture.limits.editBytes = 10;
 
-    await expect(bench.edit('a', 'v=1', 'v=10')).rejects.toThrow(/changed while/);
+    await expect(fixture.edit('a', 'v=1', 'v=10')).rejects.toThrow(/changed while/);
   });
 
   test('that comes after a cancel writes nothing', async () => {
-    const bench = memoryBench({ a: 'old' });
-    bench.permissions.authorize = async () => bench.controller.abort();
+    const fixture = memoryFixture({ a: 'old' });
+    fixture.permissions.authorize = async () => fixture.controller.abort();
 
-    await expect(bench.edit('a', 'old', 'new')).rejects.toMatchObject({ code: 'cancelled' });
-    expect(bench.content('a')).toBe('old');
+    await expect(fixture.edit('a', 'old', 'new')).rejects.toMatchObject({ code: 'cancelled' });
+    expect(fixture.content('a')).toBe('old');
   });
 });
 
@@ -174,7 +176,11 @@ describe('the diff of a large file', () => {
   const filler = 'filler\n'.repeat(10_000);
 
   test('is a window around the change, with its true line', async () => {
-    const { display } = await memoryBench({ a: `${filler}old\n${filler}` }).edit('a', 'old', 'new');
+    const { display } = await memoryFixture({ a: `${filler}old\n${filler}` }).edit(
+      'a',
+      'old',
+      'new',
+    );
 
     expect(display).toMatchObject([
       {
@@ -188,9 +194,9 @@ describe('the diff of a large file', () => {
   test.each([1, 5])(
     'leaves out %d fillers between changes, and numbers each side',
     async (times) => {
-      const bench = memoryBench({ a: `old\n${filler.repeat(times)}old\n` });
+      const fixture = memoryFixture({ a: `old\n${filler.repeat(times)}old\n` });
 
-      const { display } = await bench.edit('a', 'old', 'new\nmore', true);
+      const { display } = await fixture.edit('a', 'old', 'new\nmore', true);
 
       expect(display).toMatchObject([
         { newText: expect.stringMatching(/^new\nmore\n.{21}$/s), oldLine: 1, newLine: 1 },
@@ -204,7 +210,7 @@ describe('the diff of a large file', () => {
   );
 
   test('is its start when all lines change', async () => {
-    const { display } = await memoryBench({ a: 'old\n'.repeat(100_000) }).edit(
+    const { display } = await memoryFixture({ a: 'old\n'.repeat(100_000) }).edit(
       'a',
       'old',
       'new',
@@ -215,7 +221,7 @@ describe('the diff of a large file', () => {
   });
 
   test('is cut, and says so, when the change itself is large', async () => {
-    const { display } = await memoryBench().write('a', filler);
+    const { display } = await memoryFixture().write('a', filler);
 
     expect(display).toMatchObject([
       { oldText: null, newText: filler.slice(0, 48 * 1024) },

@@ -2,8 +2,8 @@ import { expect, test } from '@jest/globals';
 import type { InteractionRequest } from '../../../src/domain/base/events/interactions.js';
 import type { Mode } from '../../../src/domain/base/events/values.js';
 import { exitPlanModeTool } from '../../../src/domain/tools/exit-plan-mode.js';
-import { gating } from '../../support/gating.js';
-import { callTool } from '../../support/tool-context.js';
+import { callTool } from '../../support/call-tool.js';
+import { setUpGate } from '../../support/permission-gate.js';
 
 async function present(mode: Mode, optionId: string, agentId?: string) {
   const requests: InteractionRequest[] = [];
@@ -13,7 +13,7 @@ async function present(mode: Mode, optionId: string, agentId?: string) {
     tool,
     { plan: '# Plan' },
     {
-      workspace: gating().workspace,
+      workspace: setUpGate().workspace,
       agentId,
       ask: async (request) => (requests.push(request), { type: 'selected', optionId }),
     },

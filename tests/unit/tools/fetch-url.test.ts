@@ -4,7 +4,7 @@ import { Failure } from '../../../src/domain/base/failure.js';
 import type { Access, CallPermissions } from '../../../src/domain/permissions/access.js';
 import { fetchUrlTool } from '../../../src/domain/tools/fetch-url.js';
 import type { Workspace } from '../../../src/domain/workspace/workspace.js';
-import { callTool } from '../../support/tool-context.js';
+import { callTool } from '../../support/call-tool.js';
 
 function setUp() {
   const web = new MemoryWeb();

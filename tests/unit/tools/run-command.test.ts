@@ -3,7 +3,7 @@ import { Deferred } from '../../../src/domain/base/async.js';
 import { Failure } from '../../../src/domain/base/failure.js';
 import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
 import { runCommandTool } from '../../../src/domain/tools/run-command.js';
-import { commandTools } from '../../support/commands.js';
+import { commandTools } from '../../support/command-tools.js';
 import { Recording } from '../../support/recording.js';
 
 function setUp(options?: Parameters<typeof commandTools>[0]) {

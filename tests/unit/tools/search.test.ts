@@ -2,10 +2,10 @@ import { expect, test } from '@jest/globals';
 import { Failure } from '../../../src/domain/base/failure.js';
 import { findFilesTool } from '../../../src/domain/tools/find-files.js';
 import { searchTool } from '../../../src/domain/tools/search.js';
-import { memoryBench } from '../../support/file-bench.js';
+import { memoryFixture } from '../../support/file-fixture.js';
 
 const project = () =>
-  memoryBench({ 'src/d/b.ts': 'x', 'src/a.ts': 'y\nx', '.env': 'x', 'README.md': 'x' });
+  memoryFixture({ 'src/d/b.ts': 'x', 'src/a.ts': 'y\nx', '.env': 'x', 'README.md': 'x' });
 
 test('a search gives paths and lines in order', async () => {
   const { content } = await project().call(searchTool, { pattern: 'x', path: 'src' });
@@ -27,48 +27,50 @@ test.each([
 });
 
 test('files that a deny rule hides are neither searched nor listed', async () => {
-  const bench = project();
-  bench.permissions.hiddenBelow = async () => (path) => path === '/w/.env';
+  const fixture = project();
+  fixture.permissions.hiddenBelow = async () => (path) => path === '/w/.env';
 
-  const searched = await bench.call(searchTool, { pattern: 'x', glob: '.env' });
-  const listed = await bench.call(findFilesTool, { pattern: '.*' });
+  const searched = await fixture.call(searchTool, { pattern: 'x', glob: '.env' });
+  const listed = await fixture.call(findFilesTool, { pattern: '.*' });
 
   expect([searched.content, listed.content]).toEqual(['No matches.', 'No files found.']);
 });
 
 test('a search needs the right to read its path', async () => {
-  const bench = project();
-  bench.permissions.authorize = () => Promise.reject(new Failure('permission_denied', 'No.'));
+  const fixture = project();
+  fixture.permissions.authorize = () => Promise.reject(new Failure('permission_denied', 'No.'));
 
-  await expect(bench.call(searchTool, { pattern: 'x', path: '..' })).rejects.toThrow('No.');
+  await expect(fixture.call(searchTool, { pattern: 'x', path: '..' })).rejects.toThrow('No.');
 });
 
 test('results are bounded by number and by size', async () => {
-  const bench = project();
+  const fixture = project();
 
-  bench.limits.foundFiles = 3;
-  expect((await bench.call(findFilesTool, { pattern: '*' })).content).toMatch(/Only 3 are shown/);
+  fixture.limits.foundFiles = 3;
+  expect((await fixture.call(findFilesTool, { pattern: '*' })).content).toMatch(/Only 3 are shown/);
 
-  bench.limits.readBytes = 10;
-  expect((await bench.call(searchTool, { pattern: 'x' })).content).toMatch(/^.env:1:x\n\n\[Only 1/);
+  fixture.limits.readBytes = 10;
+  expect((await fixture.call(searchTool, { pattern: 'x' })).content).toMatch(
+    /^.env:1:x\n\n\[Only 1/,
+  );
 });
 
 test('a missing path or a FIFO is refused', async () => {
-  const bench = project();
-  bench.tree.addSpecial('/w/pipe');
+  const fixture = project();
+  fixture.tree.addSpecial('/w/pipe');
 
-  await expect(bench.call(searchTool, { pattern: 'x', path: 'no' })).rejects.toThrow(/not exist/);
-  await expect(bench.call(searchTool, { pattern: 'x', path: 'pipe' })).rejects.toThrow(/FIFO/);
+  await expect(fixture.call(searchTool, { pattern: 'x', path: 'no' })).rejects.toThrow(/not exist/);
+  await expect(fixture.call(searchTool, { pattern: 'x', path: 'pipe' })).rejects.toThrow(/FIFO/);
 });
 
 test('a search that takes too long is given up', async () => {
-  const bench = project();
-  bench.workspace.disk!.search = async function* () {
+  const fixture = project();
+  fixture.workspace.disk!.search = async function* () {
     yield await new Promise<never>(() => {});
   };
 
-  const outcome = expect(bench.call(searchTool, { pattern: 'x' })).rejects.toThrow(/over 60 s/);
-  await bench.clock.advance(60_000);
+  const outcome = expect(fixture.call(searchTool, { pattern: 'x' })).rejects.toThrow(/over 60 s/);
+  await fixture.clock.advance(60_000);
 
   await outcome;
 });

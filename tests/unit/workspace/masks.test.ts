@@ -1,9 +1,9 @@
 import { describe, expect, test } from '@jest/globals';
 import { writing } from '../../../src/domain/tools/write-file.js';
+import { PROVIDER_KEY } from '../../support/call-tool.js';
 import { calls } from '../../support/core.js';
-import { bufferBench, memoryBench } from '../../support/file-bench.js';
+import { bufferFixture, memoryFixture } from '../../support/file-fixture.js';
 import { edit, fileSession, read, write } from '../../support/file-session.js';
-import { PROVIDER_KEY } from '../../support/tool-context.js';
 
 const SECRET = 'ghp_dummy0123456789abcdefghij';
 const SETTINGS = `port=1\ntoken=${SECRET}\nport=1\n`;
@@ -139,35 +139,39 @@ describe('undo loses no secret', () => {
     expect(session.content('conf')).toBe(SETTINGS.replaceAll('port=1', 'port=8080'));
   });
 
-  const maskLog = (bench) =>
-    bench.recorder.stored.splice(0, Infinity, ...bench.redactor.data([...bench.recorder.stored]));
+  const maskLog = (fixture) =>
+    fixture.recorder.stored.splice(
+      0,
+      Infinity,
+      ...fixture.redactor.data([...fixture.recorder.stored]),
+    );
 
   test('round which the editor tidied', async () => {
     const before = `a \n${PROVIDER_KEY}\nold \n`;
-    const bench = bufferBench({}, { a: before });
-    const { write: save } = bench.port;
+    const fixture = bufferFixture({}, { a: before });
+    const { write: save } = fixture.port;
 
-    bench.port.write = (path, text, signal) => save(path, text.replaceAll(' ', ''), signal);
-    await bench.edit('a', 'old', 'new');
-    bench.port.write = save;
-    maskLog(bench);
-    await bench.undo();
+    fixture.port.write = (path, text, signal) => save(path, text.replaceAll(' ', ''), signal);
+    await fixture.edit('a', 'old', 'new');
+    fixture.port.write = save;
+    maskLog(fixture);
+    await fixture.undo();
 
-    expect(bench.buffers.get('/w/a')).toBe(before);
+    expect(fixture.buffers.get('/w/a')).toBe(before);
   });
 
   test("and takes back one that a program's tool added", async () => {
-    const bench = memoryBench({ a: 'one\ntwo\n' });
+    const fixture = memoryFixture({ a: 'one\ntwo\n' });
     const content = `one\n${PROVIDER_KEY}\ntwo\n`;
 
-    await bench.call(
+    await fixture.call(
       { call: (input) => ({ action: (context) => writing(input, context) }) },
       { path: 'a', content },
     );
-    expect(bench.content('a')).toBe(content);
+    expect(fixture.content('a')).toBe(content);
 
-    maskLog(bench);
-    await bench.undo();
-    expect(bench.content('a')).toBe('one\ntwo\n');
+    maskLog(fixture);
+    await fixture.undo();
+    expect(fixture.content('a')).toBe('one\ntwo\n');
   });
 });

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { occurrences } from '../../../src/domain/workspace/occurrences.js';
+import { occurrences } from '../../../src/domain/workspace/replace-text.js';
 
 test('finds just what a search at every offset finds', () => {
   const unit = fc.constantFrom('a', 'b', 'aaaa');

@@ -1,9 +1,9 @@
 import { expect, test } from '@jest/globals';
 import { parseFileUri } from '../../../src/domain/workspace/file-uri.js';
 import { readLink } from '../../../src/domain/workspace/read-link.js';
-import { bufferBench, memoryBench, type FileBench } from '../../support/file-bench.js';
+import { bufferFixture, memoryFixture, type FileFixture } from '../../support/file-fixture.js';
 
-function read({ workspace, limits, controller }: FileBench, uri: string) {
+function read({ workspace, limits, controller }: FileFixture, uri: string) {
   return readLink({ uri, name: 'link' }, workspace, limits, controller.signal);
 }
 
@@ -24,17 +24,17 @@ test.each([
 });
 
 test("a link is read through the session's files, and a range selects its lines", async () => {
-  const bench = bufferBench({ a: 'disk' }, { a: '1\n2\n3\n4\n' });
+  const fixture = bufferFixture({ a: 'disk' }, { a: '1\n2\n3\n4\n' });
 
-  expect(await read(bench, 'file:///w/a#L2:3')).toEqual({
+  expect(await read(fixture, 'file:///w/a#L2:3')).toEqual({
     content: { type: 'text', text: expect.stringMatching(/^2\n3\n\n\[Lines 2-3/) },
   });
 });
 
 test('a linked image stays an image', async () => {
-  const bench = memoryBench({ 'a.jpg': Uint8Array.of(0xff, 0xd8, 0xff, 0) });
+  const fixture = memoryFixture({ 'a.jpg': Uint8Array.of(0xff, 0xd8, 0xff, 0) });
 
-  expect(await read(bench, 'file:///w/a.jpg')).toMatchObject({
+  expect(await read(fixture, 'file:///w/a.jpg')).toMatchObject({
     content: { mimeType: 'image/jpeg' },
   });
 });
@@ -45,24 +45,24 @@ test.each([
   ['file:///w/binary', /is a binary file/],
   ['zed:///agent/thread/1', /not a local file/],
 ])('%s becomes a note', async (uri, note) => {
-  const bench = memoryBench({ binary: Uint8Array.of(0) });
+  const fixture = memoryFixture({ binary: Uint8Array.of(0) });
 
-  expect(await read(bench, uri)).toEqual({ note: expect.stringMatching(note) });
+  expect(await read(fixture, uri)).toEqual({ note: expect.stringMatching(note) });
 });
 
 test('a FIFO is refused, also behind a symlink', async () => {
-  const bench = memoryBench();
-  bench.tree.addSpecial('/w/pipe').addLink('/w/link', 'pipe');
+  const fixture = memoryFixture();
+  fixture.tree.addSpecial('/w/pipe').addLink('/w/link', 'pipe');
 
-  await expect(read(bench, 'file:///w/link')).rejects.toMatchObject({
+  await expect(read(fixture, 'file:///w/link')).rejects.toMatchObject({
     code: 'resource_not_file',
     message: expect.stringContaining('resource_not_file'),
   });
 });
 
 test('a cancel is not turned into a note', async () => {
-  const bench = bufferBench({}, {});
-  bench.port.read = () => new Promise(() => bench.controller.abort());
+  const fixture = bufferFixture({}, {});
+  fixture.port.read = () => new Promise(() => fixture.controller.abort());
 
-  await expect(read(bench, 'file:///w/a')).rejects.toMatchObject({ code: 'cancelled' });
+  await expect(read(fixture, 'file:///w/a')).rejects.toMatchObject({ code: 'cancelled' });
 });

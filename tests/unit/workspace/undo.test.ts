@@ -3,130 +3,139 @@ import fc from 'fast-check';
 import { Failure } from '../../../src/domain/base/failure.js';
 import { Redactor } from '../../../src/domain/base/text/redactor.js';
 import { count } from '../../support/core.js';
-import { bufferBench, memoryBench } from '../../support/file-bench.js';
+import { bufferFixture, memoryFixture } from '../../support/file-fixture.js';
 import { edit, fileSession } from '../../support/file-session.js';
 
 test('undo goes back a turn at a time, past turns without edits, and redo comes forward', async () => {
-  const bench = memoryBench({ a: '0' });
+  const fixture = memoryFixture({ a: '0' });
 
   for (const texts of [['1', '2'], ['3'], []]) {
-    await bench.nextTurn();
-    for (const text of texts) await bench.rewrite('a', text);
+    await fixture.nextTurn();
+    for (const text of texts) await fixture.rewrite('a', text);
   }
 
   const seen = [];
-  for (const command of [bench.undo, bench.undo, bench.undo, bench.redo, bench.redo, bench.redo]) {
+  for (const command of [
+    fixture.undo,
+    fixture.undo,
+    fixture.undo,
+    fixture.redo,
+    fixture.redo,
+    fixture.redo,
+  ]) {
     await command();
-    seen.push(bench.content('a'));
+    seen.push(fixture.content('a'));
   }
 
   expect(seen).toEqual(['2', '0', '0', '2', '3', '3']);
 });
 
 test('the user and the model hear what was done, and what was left alone', async () => {
-  const bench = memoryBench({ a: 'old', b: 'old' });
-  for (const name of ['a', 'b', 'c']) await bench.rewrite(name, 'new');
-  bench.tree.addFile('/w/b', 'mine');
+  const fixture = memoryFixture({ a: 'old', b: 'old' });
+  for (const name of ['a', 'b', 'c']) await fixture.rewrite(name, 'new');
+  fixture.tree.addFile('/w/b', 'mine');
 
-  const report = await bench.undo();
+  const report = await fixture.undo();
 
-  expect(['a', 'b', 'c'].map(bench.content)).toEqual(['old', 'mine', undefined]);
+  expect(['a', 'b', 'c'].map(fixture.content)).toEqual(['old', 'mine', undefined]);
   expect(report).toMatch(/`a`: restored.*`b`: left alone.*`c`: deleted.*commands .*not covered/s);
-  expect(bench.recorder.stored.at(-1)).toMatchObject({
+  expect(fixture.recorder.stored.at(-1)).toMatchObject({
     type: 'context_note',
     text: expect.stringMatching(/\/undo.*`a`: restored/s),
   });
 
-  await bench.redo();
-  expect(['a', 'b', 'c'].map(bench.content)).toEqual(['new', 'mine', 'new']);
+  await fixture.redo();
+  expect(['a', 'b', 'c'].map(fixture.content)).toEqual(['new', 'mine', 'new']);
 });
 
 test("a subagent's edits belong to the turn that it worked in", async () => {
-  const bench = memoryBench();
+  const fixture = memoryFixture();
 
-  await bench.rewrite('a', 'x');
-  await bench.recorder.record([{ type: 'turn_started', turnId: 'own', agentId: 'agent' }]);
-  await bench.rewrite('b', 'x');
-  await bench.undo();
+  await fixture.rewrite('a', 'x');
+  await fixture.recorder.record([{ type: 'turn_started', turnId: 'own', agentId: 'agent' }]);
+  await fixture.rewrite('b', 'x');
+  await fixture.undo();
 
-  expect(['a', 'b'].map(bench.content)).toEqual([undefined, undefined]);
+  expect(['a', 'b'].map(fixture.content)).toEqual([undefined, undefined]);
 });
 
 test('a new edit ends what can be redone', async () => {
-  const bench = memoryBench();
+  const fixture = memoryFixture();
 
-  await bench.rewrite('a', 'x');
-  await bench.undo();
-  await bench.rewrite('b', 'x');
+  await fixture.rewrite('a', 'x');
+  await fixture.undo();
+  await fixture.rewrite('b', 'x');
 
-  expect(await bench.redo()).toMatch(/nothing to redo/);
+  expect(await fixture.redo()).toMatch(/nothing to redo/);
 });
 
 test('moving the workspace voids undo', async () => {
-  const bench = memoryBench();
+  const fixture = memoryFixture();
 
-  await bench.rewrite('a', 'x');
-  await bench.recorder.record([{ type: 'workspace_moved', cwd: '/other' }]);
+  await fixture.rewrite('a', 'x');
+  await fixture.recorder.record([{ type: 'workspace_moved', cwd: '/other' }]);
 
-  expect(await bench.undo()).toMatch(/no file edits/);
+  expect(await fixture.undo()).toMatch(/no file edits/);
 });
 
 test('text with a key blanked out of it is never written', async () => {
-  const bench = memoryBench({ a: 'sk-0123456789abcdef' });
-  await bench.rewrite('a', 'gone');
-  bench.recorder.stored[0] = new Redactor(['sk-0123456789abcdef']).data(bench.recorder.stored[0]!);
+  const fixture = memoryFixture({ a: 'sk-0123456789abcdef' });
+  await fixture.rewrite('a', 'gone');
+  fixture.recorder.stored[0] = new Redactor(['sk-0123456789abcdef']).data(
+    fixture.recorder.stored[0]!,
+  );
 
-  expect(await bench.undo()).toMatch(/left alone.*secret/);
-  expect(bench.content('a')).toBe('gone');
+  expect(await fixture.undo()).toMatch(/left alone.*secret/);
+  expect(fixture.content('a')).toBe('gone');
 });
 
 test.each([true, false])('a write cut off by a cancel is undone (landed: %s)', async (landed) => {
-  const bench = bufferBench({}, { a: '0' });
-  const { write } = bench.port;
-  await bench.rewrite('a', '1');
+  const fixture = bufferFixture({}, { a: '0' });
+  const { write } = fixture.port;
+  await fixture.rewrite('a', '1');
 
-  bench.port.write = (path, text) =>
+  fixture.port.write = (path, text) =>
     new Promise(() => {
-      if (landed) bench.buffers.set(path, text);
-      bench.controller.abort();
+      if (landed) fixture.buffers.set(path, text);
+      fixture.controller.abort();
     });
-  await expect(bench.rewrite('a', '2')).rejects.toMatchObject({ code: 'cancelled' });
+  await expect(fixture.rewrite('a', '2')).rejects.toMatchObject({ code: 'cancelled' });
 
-  bench.port.write = write;
-  await bench.undo();
+  fixture.port.write = write;
+  await fixture.undo();
 
-  expect(bench.buffers.get('/w/a')).toBe('0');
+  expect(fixture.buffers.get('/w/a')).toBe('0');
 });
 
 test('a file that the editor would not write is tried again by the next undo', async () => {
-  const bench = bufferBench({}, { a: 'old' });
-  const { write } = bench.port;
-  await bench.rewrite('a', 'new');
+  const fixture = bufferFixture({}, { a: 'old' });
+  const { write } = fixture.port;
+  await fixture.rewrite('a', 'new');
 
-  bench.port.write = () => Promise.reject(new Failure('editor_refused', 'Busy.'));
-  expect(await bench.undo()).toMatch(/failed.*Busy/);
+  fixture.port.write = () => Promise.reject(new Failure('editor_refused', 'Busy.'));
+  expect(await fixture.undo()).toMatch(/failed.*Busy/);
 
-  bench.port.write = write;
-  await bench.undo();
-  expect(bench.buffers.get('/w/a')).toBe('old');
+  fixture.port.write = write;
+  await fixture.undo();
+  expect(fixture.buffers.get('/w/a')).toBe('old');
 });
 
 test('without a disk, a created file is emptied', async () => {
-  const bench = bufferBench({}, {}, { hasDisk: false });
-  await bench.rewrite('a', 'x');
+  const fixture = bufferFixture({}, {}, { hasDisk: false });
+  await fixture.rewrite('a', 'x');
 
-  expect(await bench.undo()).toMatch(/emptied/);
-  expect(bench.buffers.get('/w/a')).toBe('');
+  expect(await fixture.undo()).toMatch(/emptied/);
+  expect(fixture.buffers.get('/w/a')).toBe('');
 });
 
 test('a file created through a dangling symlink is deleted, and the link kept', async () => {
-  const bench = memoryBench();
-  bench.tree.addLink('/w/link', 'target');
+  const fixture = memoryFixture();
+  fixture.tree.addLink('/w/link', 'target');
 
-  await bench.rewrite('link', 'x');
-  await bench.undo();
+  await fixture.rewrite('link', 'x');
+  await fixture.undo();
 
-  expect(bench.tree.below('/w')).toEqual([['/w/link', 'link']]);
+  expect(fixture.tree.below('/w')).toEqual([['/w/link', 'link']]);
 });
 
 test('after any edits, undo restores the original and redo the result', async () => {
@@ -139,27 +148,27 @@ test('after any edits, undo restores the original and redo the result', async ()
 
   await fc.assert(
     fc.asyncProperty(text, fc.array(fc.array(step), { maxLength: 4 }), async (original, turns) => {
-      const bench = memoryBench({ a: original });
-      bench.tree.addLink('/w/link', 'a');
-      const state = () => ['a', 'b'].map(bench.content);
+      const fixture = memoryFixture({ a: original });
+      fixture.tree.addLink('/w/link', 'a');
+      const state = () => ['a', 'b'].map(fixture.content);
 
       for (const steps of turns) {
-        await bench.nextTurn();
+        await fixture.nextTurn();
 
         for (const [path, oldText, newText] of steps) {
           const change = oldText
-            ? bench.edit(path, oldText, newText, true)
-            : bench.rewrite(path, newText);
+            ? fixture.edit(path, oldText, newText, true)
+            : fixture.rewrite(path, newText);
           await change.catch((error) => expect(error).toBeInstanceOf(Failure));
         }
       }
 
       const result = state();
 
-      for (let left = turns.length; left > 0; left -= 1) await bench.undo();
+      for (let left = turns.length; left > 0; left -= 1) await fixture.undo();
       expect(state()).toEqual([original, undefined]);
 
-      for (let left = turns.length; left > 0; left -= 1) await bench.redo();
+      for (let left = turns.length; left > 0; left -= 1) await fixture.redo();
       expect(state()).toEqual(result);
     }),
     { seed: 3, numRuns: 150 },

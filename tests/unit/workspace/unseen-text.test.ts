@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { calls, PROJECT } from '../../support/core.js';
-import { bufferBench, memoryBench } from '../../support/file-bench.js';
+import { bufferFixture, memoryFixture } from '../../support/file-fixture.js';
 import { edit, fileSession, read, write } from '../../support/file-session.js';
 
 const UNSEEN = /have not seen all of it/;
@@ -27,12 +27,12 @@ describe('a whole write is refused', () => {
   );
 
   test('once the user typed in the buffer', async () => {
-    const bench = bufferBench({ a: 'one\n' }, { a: 'one\n' });
-    await bench.read('a');
-    bench.buffers.set('/w/a', 'one\nmine\n');
+    const fixture = bufferFixture({ a: 'one\n' }, { a: 'one\n' });
+    await fixture.read('a');
+    fixture.buffers.set('/w/a', 'one\nmine\n');
 
-    await expect(bench.write('a', 'x')).rejects.toThrow(/offset=2/);
-    expect(bench.written).toEqual([]);
+    await expect(fixture.write('a', 'x')).rejects.toThrow(/offset=2/);
+    expect(fixture.written).toEqual([]);
   });
 
   test('until every page has been read, and says where to go on', async () => {
@@ -83,10 +83,10 @@ describe('a whole write is refused', () => {
   });
 
   test('without asking the user anything', async () => {
-    const bench = memoryBench({ a: 'one\n' });
-    bench.permissions.authorize = () => Promise.reject(new Error('Asked.'));
+    const fixture = memoryFixture({ a: 'one\n' });
+    fixture.permissions.authorize = () => Promise.reject(new Error('Asked.'));
 
-    await expect(bench.write('a', 'x')).rejects.toThrow(UNSEEN);
+    await expect(fixture.write('a', 'x')).rejects.toThrow(UNSEEN);
   });
 });
 
@@ -124,14 +124,14 @@ describe('a whole write goes through', () => {
   });
 
   test('over its own text as the editor formatted it', async () => {
-    const bench = bufferBench({}, {});
-    bench.port.write = async (path, text) =>
-      void bench.buffers.set(path, `import "fmt"\n${text};\n`);
+    const fixture = bufferFixture({}, {});
+    fixture.port.write = async (path, text) =>
+      void fixture.buffers.set(path, `import "fmt"\n${text};\n`);
 
-    await bench.write('a', 'one()');
-    await bench.write('a', 'two()');
+    await fixture.write('a', 'one()');
+    await fixture.write('a', 'two()');
 
-    expect(bench.buffers.get('/w/a')).toBe('import "fmt"\ntwo();\n');
+    expect(fixture.buffers.get('/w/a')).toBe('import "fmt"\ntwo();\n');
   });
 });
 
@@ -159,15 +159,15 @@ describe('a comment in place of code', () => {
     '{/* existing JSX */}',
     '// same as original',
   ])('is refused: %s', async (comment) => {
-    const bench = memoryBench({ a: CODE });
+    const fixture = memoryFixture({ a: CODE });
 
-    await expect(bench.rewrite('a', `first(1);\n${comment}\n`)).rejects.toThrow(
+    await expect(fixture.rewrite('a', `first(1);\n${comment}\n`)).rejects.toThrow(
       /place of real text/,
     );
-    await expect(bench.edit('a', CODE, `first(1);\n${comment}\n`)).rejects.toThrow(
+    await expect(fixture.edit('a', CODE, `first(1);\n${comment}\n`)).rejects.toThrow(
       /place of real text/,
     );
-    expect(bench.content('a')).toBe(CODE);
+    expect(fixture.content('a')).toBe(CODE);
   });
 
   test.each([
@@ -181,11 +181,11 @@ describe('a comment in place of code', () => {
     'return unchanged;',
     '* Other tools here',
   ])('is not seen in %s', async (line) => {
-    const bench = memoryBench({ a: CODE });
+    const fixture = memoryFixture({ a: CODE });
 
-    await bench.rewrite('a', `${line}\n`);
+    await fixture.rewrite('a', `${line}\n`);
 
-    expect(bench.content('a')).toBe(`${line}\n`);
+    expect(fixture.content('a')).toBe(`${line}\n`);
   });
 
   test.each([
@@ -193,19 +193,21 @@ describe('a comment in place of code', () => {
     '# Existing rows are left untouched',
     '// ... existing code ...',
   ])('is not seen in %s where the text grows', async (comment) => {
-    const bench = memoryBench({ a: CODE });
+    const fixture = memoryFixture({ a: CODE });
 
-    expect((await bench.edit('a', 'first();', `${comment}\nfirst(1);`)).content).toBe('Edited a.');
+    expect((await fixture.edit('a', 'first();', `${comment}\nfirst(1);`)).content).toBe(
+      'Edited a.',
+    );
   });
 
   test('may be added, kept or put in a new file, since that loses nothing', async () => {
     const comment = '// ... existing code ...\n';
-    const bench = memoryBench({ a: CODE });
+    const fixture = memoryFixture({ a: CODE });
 
-    await bench.write('b', comment);
-    await bench.edit('a', 'first();\n', `first();\n${comment}`);
-    await bench.rewrite('a', comment);
+    await fixture.write('b', comment);
+    await fixture.edit('a', 'first();\n', `first();\n${comment}`);
+    await fixture.rewrite('a', comment);
 
-    expect(['a', 'b'].map(bench.content)).toEqual([comment, comment]);
+    expect(['a', 'b'].map(fixture.content)).toEqual([comment, comment]);
   });
 });

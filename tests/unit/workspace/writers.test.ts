@@ -5,7 +5,7 @@ import { MemoryFileLocks } from '../../../src/adapters/memory/memory-file-locks.
 import { MemoryFileSystem } from '../../../src/adapters/memory/memory-file-system.js';
 import { MemoryTree } from '../../../src/adapters/memory/memory-tree.js';
 import { Failure } from '../../../src/domain/base/failure.js';
-import { bufferBench, FileBench, memoryBench } from '../../support/file-bench.js';
+import { bufferFixture, FileFixture, memoryFixture } from '../../support/file-fixture.js';
 
 const WRITERS = ['a', 'b', 'c'];
 const ROUNDS = [0, 1, 2];
@@ -30,22 +30,22 @@ async function race(scheduler: fc.Scheduler, isEditor: boolean) {
   };
 
   async function work(writer: string) {
-    const bench = new FileBench('/w', files, new MemoryDisk(tree));
+    const fixture = new FileFixture('/w', files, new MemoryDisk(tree));
     const path = writer === 'b' ? 'link' : 'f';
-    const record = bench.recorder.record.bind(bench.recorder);
+    const record = fixture.recorder.record.bind(fixture.recorder);
 
-    Object.assign(bench.workspace, { locks });
-    bench.permissions.authorize = pause;
-    bench.recorder.record = (events) => record(events).finally(pause);
+    Object.assign(fixture.workspace, { locks });
+    fixture.permissions.authorize = pause;
+    fixture.recorder.record = (events) => record(events).finally(pause);
 
     for (const round of ROUNDS) {
       const [old, fresh] = [`${writer}${round} old`, `${writer}${round} new`];
-      await bench.nextTurn();
+      await fixture.nextTurn();
 
       const change =
         round === 1
-          ? bench.read(path).then((seen) => bench.write(path, String(seen).replace(old, fresh)))
-          : bench.edit(path, old, fresh);
+          ? fixture.read(path).then((seen) => fixture.write(path, String(seen).replace(old, fresh)))
+          : fixture.edit(path, old, fresh);
 
       await change.then(
         () => promised.add(fresh),
@@ -57,7 +57,7 @@ async function race(scheduler: fc.Scheduler, isEditor: boolean) {
 
     // An undo takes back one of its own edits, and nothing else.
     const before = ROUNDS.map((round) => `c${round} new`).filter((line) => promised.has(line));
-    if ((await bench.undo()).includes('restored')) promised.delete(before.at(-1)!);
+    if ((await fixture.undo()).includes('restored')) promised.delete(before.at(-1)!);
   }
 
   async function save(round: number) {
@@ -90,41 +90,41 @@ test.each([
 );
 
 test('an edit is made afresh on a save that comes at the last moment', async () => {
-  const bench = memoryBench({ a: 'old\n' });
-  const record = bench.recorder.record.bind(bench.recorder);
+  const fixture = memoryFixture({ a: 'old\n' });
+  const record = fixture.recorder.record.bind(fixture.recorder);
 
-  bench.recorder.record = (events) => {
-    if (bench.recorder.stored.length === 0) bench.tree.addFile('/w/a', 'old\nmine\n');
+  fixture.recorder.record = (events) => {
+    if (fixture.recorder.stored.length === 0) fixture.tree.addFile('/w/a', 'old\nmine\n');
 
     return record(events);
   };
 
-  await bench.edit('a', 'old', 'new');
-  expect(bench.content('a')).toBe('new\nmine\n');
+  await fixture.edit('a', 'old', 'new');
+  expect(fixture.content('a')).toBe('new\nmine\n');
 
-  await bench.undo();
-  expect(bench.content('a')).toBe('old\nmine\n');
+  await fixture.undo();
+  expect(fixture.content('a')).toBe('old\nmine\n');
 });
 
 test("what the user types right after a write is not taken for the editor's tidying", async () => {
-  const bench = bufferBench({}, { a: 'old\n' });
-  bench.port.write = async (path, text) => void bench.buffers.set(path, `${text}mine\n`);
+  const fixture = bufferFixture({}, { a: 'old\n' });
+  fixture.port.write = async (path, text) => void fixture.buffers.set(path, `${text}mine\n`);
 
-  await bench.read('a');
-  expect((await bench.edit('a', 'old', 'new')).content).toMatch(/changed again since/);
+  await fixture.read('a');
+  expect((await fixture.edit('a', 'old', 'new')).content).toMatch(/changed again since/);
 
-  await expect(bench.write('a', 'x')).rejects.toThrow(/have not seen/);
-  expect(await bench.undo()).toMatch(/left alone/);
-  expect(bench.buffers.get('/w/a')).toBe('new\nmine\n');
+  await expect(fixture.write('a', 'x')).rejects.toThrow(/have not seen/);
+  expect(await fixture.undo()).toMatch(/left alone/);
+  expect(fixture.buffers.get('/w/a')).toBe('new\nmine\n');
 });
 
 test('neither a write nor a redo brings back a project that has gone', async () => {
-  const bench = memoryBench();
-  await bench.write('a', 'x');
-  await bench.undo();
-  bench.tree.remove('/w');
+  const fixture = memoryFixture();
+  await fixture.write('a', 'x');
+  await fixture.undo();
+  fixture.tree.remove('/w');
 
-  await expect(bench.write('src/b', 'x')).rejects.toThrow(/the folder \/w is gone/);
-  expect(await bench.redo()).toMatch(/is gone/);
-  expect(bench.tree.find('/w')).toBeUndefined();
+  await expect(fixture.write('src/b', 'x')).rejects.toThrow(/the folder \/w is gone/);
+  expect(await fixture.redo()).toMatch(/is gone/);
+  expect(fixture.tree.find('/w')).toBeUndefined();
 });

@@ -1,6 +1,5 @@
-import { accountStatusOf } from '../../../domain/setup/account-status.js';
+import { accountStatusOf, requireModel } from '../../../domain/setup/account.js';
 import { OFFLINE_MODEL } from '../../../domain/setup/model-name.js';
-import { requireModel } from '../../../domain/setup/setup-required.js';
 import type { AccountPort, AccountStatus } from '../../../ports/account.js';
 import type { ConfigurationPort, Environment } from '../../../ports/configuration.js';
 import { removeKeys } from './credentials.js';

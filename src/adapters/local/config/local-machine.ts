@@ -1,6 +1,6 @@
 import { accessSync, constants, statSync } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
-import type { Machine } from '../../../domain/setup/check-machine.js';
+import type { Machine } from '../../../domain/setup/diagnose.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { Configuration, Environment } from '../../../ports/configuration.js';
 import { logFileOf } from '../file-logger.js';

@@ -2,7 +2,7 @@ import { mkdir, readdir, unlink, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { isFailure } from '../../../domain/base/failure.js';
 import { fileTooLarge } from '../../../domain/workspace/file-failures.js';
-import { imageTypeOf, SIGNATURE_BYTES } from '../../../domain/workspace/image-type.js';
+import { imageTypeOf, SIGNATURE_BYTES } from '../../../domain/workspace/file-type.js';
 import { toLf } from '../../../domain/workspace/line-endings.js';
 import type {
   EntryKind,

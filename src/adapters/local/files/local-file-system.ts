@@ -1,7 +1,7 @@
 import { reasonOf } from '../../../domain/base/async.js';
 import { KIB, type Limits, MIB } from '../../../domain/base/limits.js';
 import { binaryFile, changedMeanwhile } from '../../../domain/workspace/file-failures.js';
-import { looksBinary } from '../../../domain/workspace/looks-binary.js';
+import { looksBinary } from '../../../domain/workspace/file-type.js';
 import { PageCutter, pageOf } from '../../../domain/workspace/page-cutter.js';
 import type { FileSystemPort, Page, PageRange, Replacement } from '../../../ports/file-system.js';
 import { DiskCalls } from './disk-calls.js';

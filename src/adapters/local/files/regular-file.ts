@@ -1,6 +1,6 @@
 import { constants } from 'node:fs';
 import { binaryFile, fileTooLarge, notAFile } from '../../../domain/workspace/file-failures.js';
-import { looksBinary } from '../../../domain/workspace/looks-binary.js';
+import { looksBinary } from '../../../domain/workspace/file-type.js';
 import type { SavedText } from '../../../ports/local-disk.js';
 import type { DiskCalls } from './disk-calls.js';
 import { onDisk } from './disk-errors.js';

@@ -16,7 +16,7 @@ const PLACEHOLDERS = [
 const HARMLESS_START = 4;
 
 /** Where a secret starts in a text, and where it ends. */
-export type Range = readonly [start: number, end: number];
+type Range = readonly [start: number, end: number];
 
 /** A secret is also echoed inside a URL or a JSON string, and a private key line by line. */
 function spellingsOf(secret: string): string[] {

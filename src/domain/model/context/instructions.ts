@@ -3,7 +3,7 @@ import { messageOf } from '../../base/failure.js';
 import type { Limits } from '../../base/limits.js';
 import { head } from '../../base/text/cut.js';
 import type { PermissionGate } from '../../permissions/permission-gate.js';
-import { checkReach, projectFolders } from '../../permissions/repository-file.js';
+import { checkRepositoryFile, projectFolders } from '../../permissions/repository-file.js';
 import { notUtf8 } from '../../workspace/file-failures.js';
 import { resolvePath } from '../../workspace/paths.js';
 import type { Workspace } from '../../workspace/workspace.js';
@@ -59,7 +59,7 @@ export class Instructions {
 
     const folders = await this.project.folders;
     const reader = { disk, home: this.home, hiddenFiles: () => this.gate.hiddenFiles(workspace) };
-    const check: Check = (path) => checkReach(path, folders[0] ?? cwd, reader);
+    const check: Check = (path) => checkRepositoryFile(path, folders[0] ?? cwd, reader);
 
     return Promise.all(folders.map((folder) => this.readFolder(disk, folder, check)));
   }

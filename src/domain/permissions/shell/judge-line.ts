@@ -1,22 +1,22 @@
 import type { Grant, Scope } from '../../../ports/grant-store.js';
 import { isWindowsPath } from '../../workspace/paths.js';
+import type { CommandScope } from '../grant.js';
+import type { Rule } from '../rule.js';
 import {
   ALLOWED,
   askAbout,
-  type Case,
-  type Finding,
+  type JudgeContext,
+  type Verdict,
   REFUSED_FOR_GOOD,
   refusedBy,
   scopesOf,
-} from '../finding.js';
-import type { CommandScope } from '../grant.js';
-import type { Rule } from '../rule.js';
+} from '../verdict.js';
 import type { WorkspaceRules } from '../workspace-rules.js';
 import { type CommandLine, parseCommandLine, type SimpleCommand } from './command-line.js';
 import { covers, prefixToReject } from './coverage.js';
 import { ruleForNamedFile } from './named-files.js';
 import { isCovered, Patterns, scopeOf } from './pattern.js';
-import { Reach } from './reach.js';
+import { PossibleCommands } from './possible-commands.js';
 
 /** More would not fit the label of an option. */
 const MOST_SCOPES = 3;
@@ -32,9 +32,9 @@ function commandsOf(scopes: readonly Scope[]): CommandScope[] {
   return scopes.filter((scope) => scope.type === 'command');
 }
 
-function doubtedBy(rule: Rule): Finding {
+function doubtedBy(rule: Rule): Verdict {
   return {
-    verdict: 'refuse',
+    type: 'refuse',
     reason: `Berth cannot tell whether this line breaks the deny rule ${rule.text}.`,
     advice: 'Write out the programs and arguments that it runs.',
   };
@@ -54,7 +54,7 @@ async function judgeCommands(
   exact: Scope,
   allowed: { readonly rules: readonly Rule[]; readonly scopes: readonly CommandScope[] },
   rules: WorkspaceRules,
-): Promise<Finding> {
+): Promise<Verdict> {
   const isRuled = ({ words }: SimpleCommand): boolean =>
     allowed.rules.some((rule) => covers(wordsOf(rule), words));
   if (commands.every(isRuled)) return ALLOWED;
@@ -81,7 +81,7 @@ async function judgeCommands(
   const wanted = [...scopes.values()];
 
   return {
-    verdict: 'ask',
+    type: 'ask',
     scopes: wanted.length > MOST_SCOPES || wanted.includes(exact) ? [exact] : wanted,
     rejects: [scopeToReject(missing, exact)],
   };
@@ -90,34 +90,34 @@ async function judgeCommands(
 export async function judgeLine(
   text: string,
   grants: readonly Grant[],
-  context: Case,
-): Promise<Finding> {
+  context: JudgeContext,
+): Promise<Verdict> {
   const { rules, toolName, mode } = context;
   const tools = [toolName, 'run_command'];
   const line = parseCommandLine(text);
-  const reach = new Reach(line);
+  const possible = new PossibleCommands(line);
 
   const denyRules = rules.about('deny', tools);
   const broken =
-    denyRules.find((rule) => !rule.pattern || reach.runs(wordsOf(rule)) === 'yes') ??
-    (await ruleForNamedFile(reach, context));
+    denyRules.find((rule) => !rule.pattern || possible.runs(wordsOf(rule)) === 'yes') ??
+    (await ruleForNamedFile(possible, context));
   if (broken) return refusedBy(broken);
 
   const rejected = commandsOf(scopesOf(grants, 'deny'));
-  if (rejected.some(({ words }) => reach.runs(words) === 'yes')) return REFUSED_FOR_GOOD;
+  if (rejected.some(({ words }) => possible.runs(words) === 'yes')) return REFUSED_FOR_GOOD;
 
   const granted = scopesOf(grants, 'allow');
   if (granted.some((scope) => scope.type === 'line' && scope.line === text)) return ALLOWED;
 
   const exact: Scope = { type: 'line', line: text };
   const question = askAbout(exact);
-  const doubted = denyRules.find((rule) => reach.runs(wordsOf(rule)) === 'maybe');
+  const doubted = denyRules.find((rule) => possible.runs(wordsOf(rule)) === 'maybe');
   if (doubted) return mode === 'yolo' ? doubtedBy(doubted) : question;
 
   const allowRules = rules.about('allow', tools);
   if (mode === 'yolo' || allowRules.some(({ pattern }) => !pattern)) return ALLOWED;
 
-  const isMisread = isWindowsPath(rules.places.project) && !PORTABLE_LINE.test(text);
+  const isMisread = isWindowsPath(rules.paths.project) && !PORTABLE_LINE.test(text);
   if (!line.isPlain || isMisread || line.commands.length === 0) return question;
 
   return judgeCommands(line, exact, { rules: allowRules, scopes: commandsOf(granted) }, rules);

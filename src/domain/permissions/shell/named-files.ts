@@ -1,11 +1,11 @@
 import { compileGlob } from '../../base/glob.js';
 import { baseName, parentOf, resolvePath } from '../../workspace/paths.js';
-import type { Case } from '../finding.js';
 import type { Rule } from '../rule.js';
+import type { JudgeContext } from '../verdict.js';
 import type { FileUse, WorkspaceRules } from '../workspace-rules.js';
 import type { ShellWord } from './command-line.js';
+import type { PossibleCommands } from './possible-commands.js';
 import { programOf } from './programs.js';
-import type { Reach } from './reach.js';
 
 /** Their arguments are text, even where a file has that name. */
 const PRINTERS = /^(?:echo|printf)$/;
@@ -50,7 +50,7 @@ function readBy(program: string, args: readonly ShellWord[]): readonly ShellWord
   return PRINTERS.test(program) || CHANGERS.test(program) ? [] : args;
 }
 
-function namedFiles({ commands, redirects }: Reach, use: FileUse): Name[] {
+function namedFiles({ commands, redirects }: PossibleCommands, use: FileUse): Name[] {
   const usedBy = use === 'edit' ? changedBy : readBy;
 
   const redirected = redirects
@@ -77,8 +77,11 @@ function namedFiles({ commands, redirects }: Reach, use: FileUse): Name[] {
  * Where the line's commands may run, each with the position from which they may. A `cd` can fail
  * or be in a subshell, so no earlier folder is dropped.
  */
-function workingFolders({ commands }: Reach, rules: WorkspaceRules): Map<string, number> {
-  const folders = new Map([[rules.places.workspace.cwd, 0]]);
+function workingFolders(
+  { commands }: PossibleCommands,
+  rules: WorkspaceRules,
+): Map<string, number> {
+  const folders = new Map([[rules.paths.workspace.cwd, 0]]);
 
   for (const [position, [first, ...args]] of commands.entries()) {
     if (first?.value !== 'cd' && first?.value !== 'pushd') continue;
@@ -94,23 +97,27 @@ function workingFolders({ commands }: Reach, rules: WorkspaceRules): Map<string,
 }
 
 /** The files that the shell would put in place of a wildcard in the path's last name. */
-export async function expansionsOf(path: string, { places }: WorkspaceRules): Promise<string[]> {
+export async function expansionsOf(path: string, { paths }: WorkspaceRules): Promise<string[]> {
   const [folder, glob] = [parentOf(path), baseName(path)];
   if (!WILDCARD_NAME.test(glob)) return [];
 
   const fits = compileGlob(glob, false);
-  const names = (await places.workspace.disk?.list(folder).catch(() => undefined)) ?? [];
+  const names = (await paths.workspace.disk?.list(folder).catch(() => undefined)) ?? [];
 
   return names
     .filter((name) => fits(name) && (glob.startsWith('.') || !name.startsWith('.')))
     .map((name) => resolvePath(folder, name));
 }
 
-async function namedPaths(reach: Reach, use: FileUse, rules: WorkspaceRules): Promise<Set<string>> {
-  const names = namedFiles(reach, use);
+async function namedPaths(
+  possible: PossibleCommands,
+  use: FileUse,
+  rules: WorkspaceRules,
+): Promise<Set<string>> {
+  const names = namedFiles(possible, use);
   const paths = new Set<string>();
 
-  for (const [folder, since] of workingFolders(reach, rules)) {
+  for (const [folder, since] of workingFolders(possible, rules)) {
     for (const { value, isLiteral } of names.filter(({ position }) => position >= since)) {
       const path = rules.resolve(folder, value);
       const expansions = isLiteral ? [] : await expansionsOf(path, rules);
@@ -123,10 +130,13 @@ async function namedPaths(reach: Reach, use: FileUse, rules: WorkspaceRules): Pr
 }
 
 /** The deny rule for a file that the line plainly names. What a program opens by itself is unseen. */
-export async function ruleForNamedFile(reach: Reach, context: Case): Promise<Rule | undefined> {
+export async function ruleForNamedFile(
+  possible: PossibleCommands,
+  context: JudgeContext,
+): Promise<Rule | undefined> {
   const { rules, toolName } = context;
-  const { places } = rules;
-  const { disk } = places.workspace;
+  const { paths } = rules;
+  const { disk } = paths.workspace;
 
   for (const use of ['read', 'edit'] as const) {
     const patterned = rules
@@ -136,8 +146,8 @@ export async function ruleForNamedFile(reach: Reach, context: Case): Promise<Rul
 
     const denying = await rules.finder('deny', patterned);
 
-    for (const path of await namedPaths(reach, use, rules)) {
-      const rule = denying(path) ?? denying(await places.realOrGiven(path));
+    for (const path of await namedPaths(possible, use, rules)) {
+      const rule = denying(path) ?? denying(await paths.realOrGiven(path));
       if (!rule) continue;
 
       // A word that no file is called by is just a word.

@@ -27,7 +27,7 @@ const PATH_START = /^(?:\.\.?|~)(?:\/|$)|^\//;
 const UNCLEAR_PATH = /^~[^/]|(?:^|\/)(?!\.\.?\/)[^/]+\/(?:\.?\/)*\.\.(?:\/|$)/;
 
 /** A command that names no secret and nothing outside the roots. */
-export interface Pattern {
+interface Pattern {
   readonly words: readonly ShellWord[];
   /** One for each word. */
   readonly parts: readonly string[];
@@ -76,7 +76,7 @@ export class Patterns {
   private readonly runsLater: RunsLater;
 
   constructor(private readonly rules: WorkspaceRules) {
-    this.folders = [rules.places.project];
+    this.folders = [rules.paths.project];
     this.runsLater = new RunsLater(rules);
   }
 
@@ -119,7 +119,7 @@ export class Patterns {
     const paths = isPlain ? this.pathsOf(target.value) : undefined;
 
     if (paths && paths.length * 2 <= MOST_FOLDERS && (await this.areOrdinary(paths, 'cd'))) {
-      const real = await Promise.all(paths.map((path) => this.rules.places.real(path)));
+      const real = await Promise.all(paths.map((path) => this.rules.paths.real(path)));
 
       this.folders = [...new Set([...this.folders, ...real])];
     } else {
@@ -188,7 +188,7 @@ export class Patterns {
   ): Promise<boolean> {
     if (!programs.READS_FOLDERS.test(command)) return false;
 
-    const { disk } = this.rules.places.workspace;
+    const { disk } = this.rules.paths.workspace;
     const named = words.filter((_, index) => parts[index] === '<paths>');
     if (named.some(({ isLiteral }) => !isLiteral)) return true;
 
@@ -220,21 +220,21 @@ export class Patterns {
   }
 
   private async existing(paths: readonly string[]): Promise<string[]> {
-    const { disk } = this.rules.places.workspace;
+    const { disk } = this.rules.paths.workspace;
     const kinds = await Promise.all(paths.map(async (path) => disk?.kindOf(path)));
 
     return paths.filter((_, index) => kinds[index] !== undefined);
   }
 
   /** Whether they are in the roots, hold no secrets and, if they may be written, do not run later. */
-  private async areOrdinary(paths: readonly string[], command: string): Promise<boolean> {
-    const { places } = this.rules;
+  private async areOrdinary(named: readonly string[], command: string): Promise<boolean> {
+    const { paths } = this.rules;
     const mayWrite = !programs.ONLY_READS.test(command);
 
-    for (const path of paths) {
-      const real = await places.real(path).catch(() => undefined);
+    for (const path of named) {
+      const real = await paths.real(path).catch(() => undefined);
 
-      if (real === undefined || !places.contains(real) || places.isSecret(path, real)) return false;
+      if (real === undefined || !paths.contains(real) || paths.isSecret(path, real)) return false;
       if (mayWrite && (await this.runsLater.has(path, real))) return false;
     }
 

@@ -1,7 +1,7 @@
 import type { Grant, GrantStorePort } from '../../../ports/grant-store.js';
 import { code } from '../../base/text/format.js';
 import { describeScope, keyOf } from '../../permissions/grant.js';
-import { realPathOf } from '../../permissions/places.js';
+import { realPathOf } from '../../permissions/workspace-paths.js';
 import type { ActionCommand } from './command.js';
 
 const USAGE = 'Take one back with `/grants revoke NUMBER`, or all with `/grants revoke all`.';

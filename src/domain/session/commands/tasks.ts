@@ -2,7 +2,7 @@ import type { Subagents } from '../../agent/subagents/subagents.js';
 import { Failure } from '../../base/failure.js';
 import { oneLine } from '../../base/text/cut.js';
 import { code } from '../../base/text/format.js';
-import type { BackgroundCommands } from '../../tools/terminal/background-commands.js';
+import type { ShellCommands } from '../../tools/terminal/shell-commands.js';
 import type { ActionCommand } from './command.js';
 
 interface Task {
@@ -12,7 +12,7 @@ interface Task {
   stop(): unknown;
 }
 
-export function tasksCommand(subagents: Subagents, background: BackgroundCommands): ActionCommand {
+export function tasksCommand(subagents: Subagents, background: ShellCommands): ActionCommand {
   const runningTasks = (): Task[] => [
     ...subagents.running.map(({ agentId, name, task }) => ({
       name,

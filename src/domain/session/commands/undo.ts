@@ -6,7 +6,7 @@ export const undoCommand: ActionCommand = {
   exclusive: true,
 
   async run(_args, context) {
-    const { revertTurn } = await import('../../workspace/undo/revert-turn.js');
+    const { revertTurn } = await import('../../workspace/undo.js');
 
     return revertTurn('undo', context);
   },

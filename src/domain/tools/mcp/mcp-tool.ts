@@ -1,15 +1,145 @@
-import type { McpProgress, McpTool } from '../../../ports/mcp.js';
+import * as z from 'zod';
+import type { ClockPort } from '../../../ports/clock.js';
+import type { ElicitationReply, McpProgress, McpTool } from '../../../ports/mcp.js';
 import { onAbort, withChildAbort } from '../../base/async.js';
+import type { Answer, InteractionRequest, QuestionField } from '../../base/events/interactions.js';
 import { Failure } from '../../base/failure.js';
-import type { Limits } from '../../base/limits.js';
+import { KIB, type Limits } from '../../base/limits.js';
 import { head, oneLine } from '../../base/text/cut.js';
 import { isObject } from '../../base/text/json.js';
+import { approximateSize } from '../../base/text/size.js';
 import type { Tool, ToolContext, ToolResult } from '../tool.js';
-import { CallDeadline } from './call-deadline.js';
-import { questionOf, replyOf } from './elicitation.js';
 import type { ServerCall, ServerLink } from './server-link.js';
 import { toolResultOf } from './tool-result.js';
 import { toolSchemaOf } from './tool-schema.js';
+
+/** The time that one MCP call has. Progress extends it, and it stands still while the user is asked. */
+class CallDeadline {
+  private latestEnd: number;
+  private unschedule: (() => void) | undefined;
+  private openQuestions = 0;
+  private pausedAt = 0;
+  private isOver = false;
+
+  constructor(
+    private readonly clock: ClockPort,
+    private readonly limits: Limits,
+    private readonly onPassed: (seconds: number) => void,
+  ) {
+    this.latestEnd = clock.now() + limits.mcpLongestCallSeconds * 1000;
+    this.extend();
+  }
+
+  extend(): void {
+    this.unschedule?.();
+    if (this.isOver || this.openQuestions > 0) return;
+
+    const { mcpCallSeconds, mcpLongestCallSeconds } = this.limits;
+    const left = Math.max(0, this.latestEnd - this.clock.now());
+    const isLast = left < mcpCallSeconds * 1000;
+
+    this.unschedule = this.clock.schedule(isLast ? left : mcpCallSeconds * 1000, () =>
+      this.onPassed(isLast ? mcpLongestCallSeconds : mcpCallSeconds),
+    );
+  }
+
+  async pausedFor<T>(question: () => Promise<T>): Promise<T> {
+    if (this.openQuestions === 0) this.pausedAt = this.clock.now();
+    this.openQuestions += 1;
+    this.unschedule?.();
+
+    try {
+      return await question();
+    } finally {
+      this.openQuestions -= 1;
+      if (this.openQuestions === 0) this.latestEnd += this.clock.now() - this.pausedAt;
+      this.extend();
+    }
+  }
+
+  end(): void {
+    this.isOver = true;
+    this.unschedule?.();
+  }
+}
+
+/** Nobody could fill in a larger form. */
+const LARGEST_FORM = 64 * KIB;
+
+const Titled = z.array(z.object({ const: z.string(), title: z.string().optional() }));
+
+const Choices = z.object({
+  enum: z.array(z.string()).optional(),
+  enumNames: z.array(z.string()).optional(),
+  oneOf: Titled.optional(),
+  anyOf: Titled.optional(),
+});
+
+const Property = Choices.extend({
+  type: z.enum(['string', 'number', 'integer', 'boolean', 'array']),
+  title: z.string().optional(),
+  description: z.string().optional(),
+  items: Choices.optional(),
+});
+
+const Form = z.object({
+  mode: z.literal('form').optional(),
+  message: z.string(),
+  requestedSchema: z.object({
+    properties: z.record(z.string(), Property).default({}),
+    required: z.array(z.string()).default([]),
+  }),
+});
+
+function optionsOf(choices: z.infer<typeof Choices> = {}): QuestionField['options'] {
+  return (
+    (choices.oneOf ?? choices.anyOf)?.map((each) => ({
+      value: each.const,
+      label: each.title ?? each.const,
+    })) ??
+    choices.enum?.map((value, index) => ({ value, label: choices.enumNames?.[index] ?? value }))
+  );
+}
+
+function fieldOf(
+  key: string,
+  property: z.infer<typeof Property>,
+  required: boolean,
+): QuestionField | undefined {
+  const { type, title = key, description } = property;
+  const field = { key, title, description, required };
+  const options = optionsOf(type === 'array' ? property.items : property);
+
+  if (type !== 'array' && !options) return { ...field, type };
+  if (!options?.length || (type !== 'array' && type !== 'string')) return undefined;
+
+  return { ...field, type: type === 'array' ? 'choices' : 'choice', options };
+}
+
+/** A server's request as a question. Undefined for a URL, or a form that cannot be shown. */
+function questionOf(server: string, params: unknown): InteractionRequest | undefined {
+  const form = Form.safeParse(params).data;
+  if (!form || approximateSize(form) > LARGEST_FORM) return undefined;
+
+  const { properties, required } = form.requestedSchema;
+  const fields = Object.entries(properties).map(([key, property]) =>
+    fieldOf(key, property, required.includes(key)),
+  );
+  if (!fields.every((field) => field !== undefined)) return undefined;
+
+  return {
+    kind: 'question',
+    origin: 'mcp',
+    message: `The MCP server "${server}" asks: ${form.message}`,
+    fields,
+  };
+}
+
+function replyOf(answer: Answer): ElicitationReply {
+  if (answer.type === 'answered') return { action: 'accept', content: answer.values };
+
+  return { action: answer.type === 'declined' ? 'decline' : 'cancel' };
+}
 
 const LINE_CHARACTERS = 200;
 

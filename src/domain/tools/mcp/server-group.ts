@@ -8,7 +8,7 @@ import type { Tool } from '../tool.js';
 import type { ModelNote } from '../toolbox.js';
 import { mcpTool } from './mcp-tool.js';
 import { ServerLink, type ServerState } from './server-link.js';
-import { validNames } from './tool-names.js';
+import { validNames } from './tool-schema.js';
 
 export interface ServerGroupDependencies {
   readonly port: McpPort;

@@ -10,10 +10,82 @@ import type {
 } from '../../../ports/mcp.js';
 import { abortable, Deferred, reasonOf, WorkInProgress } from '../../base/async.js';
 import { Failure, messageOf } from '../../base/failure.js';
-import type { Limits } from '../../base/limits.js';
-import { head } from '../../base/text/cut.js';
-import { ServerLog } from './server-log.js';
-import { secretsOf, type ServerSecrets } from './server-secrets.js';
+import { KIB, type Limits } from '../../base/limits.js';
+import { head, oneLine, tail } from '../../base/text/cut.js';
+import { Redactor } from '../../base/text/redactor.js';
+import { isSecretName } from '../../permissions/secrets.js';
+import { isAbsolute } from '../../workspace/paths.js';
+
+/** Shorter values, such as `1` or `on`, occur in any text. */
+const SHORTEST = { inErrors: 4, credential: 8, setting: 12 };
+
+interface ServerSecrets {
+  /** For causes of failure and error output, which can spare any value. */
+  readonly errors: Redactor;
+  /** For tools and results, which would be useless without paths and everyday words. */
+  readonly content: Redactor;
+}
+
+/** Keeps the values of a server's `env` or headers out of what it says. */
+function secretsOf(server: McpServer): ServerSecrets {
+  const settings = Object.entries(
+    server.transport === 'stdio' ? server.env : server.headers,
+  ).flatMap(([name, value]) => {
+    // A server repeats a token without its scheme, and a key of several lines line by line.
+    const forms = [
+      value,
+      value.replace(/^(?:bearer|basic|token)\s+/i, ''),
+      ...value.split(/\r?\n/),
+    ];
+
+    return forms.map((form) => ({ name, value: form.trim() }));
+  });
+
+  const telling = settings.filter(
+    ({ name, value }) =>
+      isSecretName(name) || (value.length >= SHORTEST.setting && !isAbsolute(value)),
+  );
+
+  return {
+    errors: new Redactor(
+      settings.map(({ value }) => value),
+      SHORTEST.inErrors,
+    ),
+    content: new Redactor(
+      telling.map(({ value }) => value),
+      SHORTEST.credential,
+    ),
+  };
+}
+
+const KEPT_CHARACTERS = 16 * KIB;
+const LINE_CHARACTERS = 300;
+
+/** The end of a server's error output, kept to explain a failure. */
+class ServerLog {
+  private text = '';
+
+  constructor(private readonly redactor: Redactor) {}
+
+  add(text: string): void {
+    this.text = tail(this.text + text, KEPT_CHARACTERS);
+  }
+
+  /** The cause, with the last line. A crash names its error some lines earlier, so that too. */
+  explain(cause: string): string {
+    const lines = this.redactor
+      .text(this.text)
+      .split(/[\r\n]+/)
+      .filter((line) => line.trim() !== '');
+    const error = lines.findLast((line) => /^\S*(?:error|exception)\b/i.test(line));
+    const telling = [...new Set([error, lines.at(-1)])].filter((line) => line !== undefined);
+    const sentence = oneLine(this.redactor.text(cause), 2 * LINE_CHARACTERS).replace(/[.…]?$/, '.');
+
+    return telling.length === 0
+      ? sentence
+      : `${sentence} Its last output: ${telling.map((line) => oneLine(line, LINE_CHARACTERS)).join(' … ')}`;
+  }
+}
 
 /** A server may announce a change whenever it is asked for its tools. */
 const MOST_LISTINGS = 5;

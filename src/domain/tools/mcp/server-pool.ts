@@ -1,16 +1,65 @@
-import { WorkInProgress } from '../../base/async.js';
+import type { McpServer } from '../../../ports/configuration.js';
+import { abortable, WorkInProgress } from '../../base/async.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import type { Tool } from '../tool.js';
 import type { ModelNote, ToolSource } from '../toolbox.js';
-import { McpServers } from './mcp-servers.js';
-import type { ServerGroupDependencies } from './server-group.js';
+import type { ServerGroup, ServerGroupDependencies } from './server-group.js';
+
+/** The MCP servers of one setup. Their code is loaded when they are started. */
+class LazyServerGroup {
+  private readonly servers: readonly McpServer[];
+  private group: ServerGroup | undefined;
+  private loading: Promise<ServerGroup | undefined> | undefined;
+  private isDisposed = false;
+
+  /** Of several servers with one name, the last stands. */
+  constructor(
+    servers: readonly McpServer[],
+    private readonly dependencies: ServerGroupDependencies,
+  ) {
+    const byName = new Map(servers.map((server) => [server.name, server]));
+
+    this.servers = [...byName.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+  }
+
+  /** Sets the servers going, once. Resolves without waiting for them, to nothing once disposed of. */
+  start(): Promise<ServerGroup | undefined> {
+    return (this.loading ??= this.load());
+  }
+
+  async prepare(signal: AbortSignal): Promise<void> {
+    const group = await abortable(this.start(), signal);
+
+    await group?.prepare(signal);
+  }
+
+  tools(): readonly Tool[] {
+    return this.group?.tools() ?? [];
+  }
+
+  notes(): readonly ModelNote[] {
+    return this.group?.notes() ?? [];
+  }
+
+  async dispose(): Promise<void> {
+    this.isDisposed = true;
+    await this.group?.close();
+  }
+
+  private async load(): Promise<ServerGroup | undefined> {
+    const { ServerGroup } = await import('./server-group.js');
+    if (!this.isDisposed) this.group = new ServerGroup(this.servers, this.dependencies);
+
+    return this.group;
+  }
+}
 
 /**
  * A session's MCP servers. They run with one client's environment and keys, so a turn has those of
  * its own workspace, and clients share them only if their setups are the same.
  */
 export class ServerPool implements ToolSource {
-  private readonly byIdentity = new Map<string, McpServers>();
+  private readonly byIdentity = new Map<string, LazyServerGroup>();
   private readonly closing = new WorkInProgress();
   private isDisposed = false;
 
@@ -22,12 +71,12 @@ export class ServerPool implements ToolSource {
   }
 
   /** Undefined if the workspace has none. */
-  serversOf({ mcp }: Workspace): McpServers | undefined {
+  serversOf({ mcp }: Workspace): LazyServerGroup | undefined {
     if (!mcp || this.isDisposed) return undefined;
 
     const servers =
       this.byIdentity.get(mcp.identity) ??
-      new McpServers(mcp.servers, { ...this.dependencies, port: mcp.port });
+      new LazyServerGroup(mcp.servers, { ...this.dependencies, port: mcp.port });
 
     this.byIdentity.set(mcp.identity, servers);
 
@@ -61,7 +110,7 @@ export class ServerPool implements ToolSource {
     await this.closing.ended();
   }
 
-  private otherThan(workspaces: readonly Workspace[]): [string, McpServers][] {
+  private otherThan(workspaces: readonly Workspace[]): [string, LazyServerGroup][] {
     const kept = new Set(workspaces.map(({ mcp }) => mcp?.identity));
 
     return [...this.byIdentity].filter(([identity]) => !kept.has(identity));

@@ -13,7 +13,7 @@ export interface PromptFile {
 }
 
 /** A folder that may hold commands or skills. */
-export interface Shelf {
+export interface PromptFolder {
   readonly kind: PromptKind;
   readonly folder: string;
   /** The repository that its files must stay within. Absent for the user's own. */

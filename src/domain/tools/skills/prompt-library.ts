@@ -7,10 +7,10 @@ import { resolvePath } from '../../workspace/paths.js';
 import type { Tool } from '../tool.js';
 import type { ModelNote, ToolSource } from '../toolbox.js';
 import { skillInstructions, useSkillTool } from '../use-skill.js';
-import { expandPrompt, type PromptFile, type Shelf } from './prompt-file.js';
-import type { ShelfOptions, ShelfReading } from './read-shelf.js';
+import { expandPrompt, type PromptFile, type PromptFolder } from './prompt-file.js';
+import type { PromptFolderOptions, FolderContents } from './read-prompt-folder.js';
 
-interface PromptLibraryDependencies extends ShelfOptions {
+interface PromptLibraryDependencies extends PromptFolderOptions {
   /** The session's folder. Absent unless it is on this machine. */
   readonly project: string | undefined;
   readonly userHome: string | undefined;
@@ -36,7 +36,7 @@ function commandOf(file: PromptFile): FileCommand {
 
 /** The user's and the project's Markdown commands and skills. A turn never reads the disk for them. */
 export class PromptLibrary implements ToolSource {
-  private shelves: Promise<readonly Shelf[]> | undefined;
+  private sources: Promise<readonly PromptFolder[]> | undefined;
   private skills: readonly PromptFile[] = [];
   private note: readonly ModelNote[] = [];
   private tool: Tool | undefined;
@@ -77,8 +77,8 @@ export class PromptLibrary implements ToolSource {
 
   /** The most specific file comes last. */
   private async read(): Promise<PromptFile[]> {
-    const shelves = await (this.shelves ??= this.findShelves());
-    const readings = await Promise.all(shelves.map((shelf) => this.readFolder(shelf)));
+    const sources = await (this.sources ??= this.findSources());
+    const readings = await Promise.all(sources.map((source) => this.readFolder(source)));
     const files = readings.flatMap((reading) => reading.files);
 
     const shadowed = files
@@ -94,39 +94,39 @@ export class PromptLibrary implements ToolSource {
     return files;
   }
 
-  private async findShelves(): Promise<Shelf[]> {
+  private async findSources(): Promise<PromptFolder[]> {
     const { disk, project, home, userHome } = this.dependencies;
     const folders = project === undefined ? [] : await projectFolders(disk, project);
     const [repository] = folders;
 
-    const shelves: Shelf[] = [
+    const sources: PromptFolder[] = [
       { kind: 'skill', folder: resolvePath(userHome ?? home, SKILLS) },
       { kind: 'skill', folder: resolvePath(home, SKILLS) },
       { kind: 'skill', folder: resolvePath(home, 'skills') },
       { kind: 'command', folder: resolvePath(home, 'commands') },
-      ...folders.flatMap((folder): Shelf[] => [
+      ...folders.flatMap((folder): PromptFolder[] => [
         { kind: 'skill', folder: resolvePath(folder, SKILLS), repository },
         { kind: 'command', folder: resolvePath(folder, '.berth/commands'), repository },
       ]),
     ];
 
-    return shelves.filter(
-      (shelf) => shelf === shelves.find(({ folder }) => folder === shelf.folder),
+    return sources.filter(
+      (source) => source === sources.find(({ folder }) => folder === source.folder),
     );
   }
 
-  private async readFolder(shelf: Shelf): Promise<ShelfReading> {
+  private async readFolder(source: PromptFolder): Promise<FolderContents> {
     try {
-      const entries = await this.dependencies.disk.list(shelf.folder);
+      const entries = await this.dependencies.disk.list(source.folder);
       if (entries.length === 0) return { files: [], problems: [] };
 
-      const { readShelf } = await import('./read-shelf.js');
+      const { readPromptFolder } = await import('./read-prompt-folder.js');
 
-      return await readShelf(shelf, entries, this.dependencies);
+      return await readPromptFolder(source, entries, this.dependencies);
     } catch (error) {
       return {
         files: [],
-        problems: [`The ${shelf.kind}s in ${shelf.folder} were left out: ${messageOf(error)}`],
+        problems: [`The ${source.kind}s in ${source.folder} were left out: ${messageOf(error)}`],
       };
     }
   }

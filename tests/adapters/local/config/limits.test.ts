@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { FileConfiguration } from '../../../../src/adapters/local/config/file-configuration.js';
 import { DEFAULT_LIMITS } from '../../../../src/domain/base/limits.js';
-import { endOf } from '../../../support/edges.js';
+import { endOf } from '../../../support/limit-tests.js';
 import { useTemporaryHome } from '../../../support/temporary-home.js';
 
 describe('a limit in config.json', () => {

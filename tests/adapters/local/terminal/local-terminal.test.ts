@@ -6,7 +6,7 @@ import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import { SystemClock } from '../../../../src/adapters/local/system-clock.js';
 import { LocalTerminal } from '../../../../src/adapters/local/terminal/local-terminal.js';
 import { DEFAULT_LIMITS } from '../../../../src/domain/base/limits.js';
-import { runCommand, startCommand } from '../../../support/commands.js';
+import { runCommand, startCommand } from '../../../support/command-tools.js';
 import { stillRunning, pidsIn } from '../../../support/processes.js';
 
 const onLinux = process.platform === 'linux' ? test : test.skip;

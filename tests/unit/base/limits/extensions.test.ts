@@ -4,8 +4,8 @@ import type { Limits } from '../../../../src/domain/base/limits.js';
 import { toolSchemaOf } from '../../../../src/domain/tools/mcp/tool-schema.js';
 import type { McpCall } from '../../../../src/ports/mcp.js';
 import { calls, createCore } from '../../../support/core.js';
-import { forever, letters, testAmount, testTime, times } from '../../../support/edges.js';
-import { tool, withServers } from '../../tools/mcp/bench.js';
+import { forever, letters, testAmount, testTime, times } from '../../../support/limit-tests.js';
+import { tool, withServers } from '../../tools/mcp/fixture.js';
 
 describe('MCP servers', () => {
   const mute = { tools: [], start: forever };

@@ -7,20 +7,20 @@ import type { Limits } from '../../../../src/domain/base/limits.js';
 import { findFilesTool } from '../../../../src/domain/tools/find-files.js';
 import { readFileTool } from '../../../../src/domain/tools/read-file.js';
 import { searchTool } from '../../../../src/domain/tools/search.js';
-import { EditorFiles } from '../../../../src/domain/workspace/editor-files.js';
-import * as edges from '../../../support/edges.js';
-import { memoryBench } from '../../../support/file-bench.js';
+import { chooseFiles } from '../../../../src/domain/workspace/editor-files.js';
+import { memoryFixture } from '../../../support/file-fixture.js';
+import * as edges from '../../../support/limit-tests.js';
 
 const { endOf, forever, letters, lookAt, testAmount, testTime, times } = edges;
 
 const PNG_SIGNATURE = [0x89, 0x50, 0x4e, 0x47, 0x0d, 0x0a, 0x1a, 0x0a];
 
 function project(limits: Limits, files: Record<string, FileContent>) {
-  const bench = memoryBench(files);
+  const fixture = memoryFixture(files);
 
-  Object.assign(bench.limits, limits);
+  Object.assign(fixture.limits, limits);
 
-  return bench;
+  return fixture;
 }
 
 async function read(limits: Limits, text: string) {
@@ -50,8 +50,8 @@ describe('reading and editing', () => {
 
   testAmount('diffCharacters', 90, [/^first/, /^-\n/], async (size, limits) => {
     const before = `first\n${'-\n'.repeat(10)}old`;
-    const bench = project(limits, { a: before });
-    const { display } = await bench.edit('a', 'old', letters(size - 2 * before.length + 3));
+    const fixture = project(limits, { a: before });
+    const { display } = await fixture.edit('a', 'old', letters(size - 2 * before.length + 3));
 
     return display.find(({ type }) => type === 'diff').oldText;
   });
@@ -68,7 +68,7 @@ describe("an editor's files", () => {
 
     for (const path of paths) tree.addFile(path, 'old');
 
-    return { tree, clock, files: new EditorFiles({ editor, local, disk, clock, limits }) };
+    return { tree, clock, files: chooseFiles({ editor, local, disk, clock, limits }) };
   }
 
   testTime('editorFileSeconds', 7, ['waiting', /within 7 s/], (limits) => {
@@ -118,12 +118,12 @@ describe('searching', () => {
   });
 
   testTime('searchSeconds', 7, ['waiting', /over 7 s/], (limits) => {
-    const bench = project(limits, {});
+    const fixture = project(limits, {});
 
-    bench.workspace.disk!.search = async function* () {
+    fixture.workspace.disk!.search = async function* () {
       yield await forever();
     };
 
-    return { clock: bench.clock, look: lookAt(bench.call(searchTool, { pattern: 'x' })) };
+    return { clock: fixture.clock, look: lookAt(fixture.call(searchTool, { pattern: 'x' })) };
   });
 });

@@ -2,7 +2,14 @@ import { describe, expect, test } from '@jest/globals';
 import type { Script } from '../../../../src/adapters/memory/scripted-model.js';
 import type { Limits } from '../../../../src/domain/base/limits.js';
 import { createCore } from '../../../support/core.js';
-import { endOf, letters, lookAt, testAmount, testTime, times } from '../../../support/edges.js';
+import {
+  endOf,
+  letters,
+  lookAt,
+  testAmount,
+  testTime,
+  times,
+} from '../../../support/limit-tests.js';
 import {
   isSummary,
   ModelSteps,

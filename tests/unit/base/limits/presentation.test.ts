@@ -5,7 +5,7 @@ import type { Limits } from '../../../../src/domain/base/limits.js';
 import { UpdateQueue } from '../../../../src/domain/view/projection/update-queue.js';
 import { bytesOf } from '../../../../src/domain/view/projection/update-size.js';
 import type { Update } from '../../../../src/ports/update-sink.js';
-import * as edges from '../../../support/edges.js';
+import * as edges from '../../../support/limit-tests.js';
 import { MemoryUpdateSink } from '../../../support/memory-update-sink.js';
 import { called, delta, finished, output, presenting } from '../../../support/presenting.js';
 import { Bench, text } from '../../view/bench.js';

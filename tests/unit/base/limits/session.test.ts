@@ -6,7 +6,7 @@ import { DEFAULT_LIMITS, type Limits } from '../../../../src/domain/base/limits.
 import { approximateSize } from '../../../../src/domain/base/text/size.js';
 import { defineTool, type ToolResult } from '../../../../src/domain/tools/tool.js';
 import { calls, createCore } from '../../../support/core.js';
-import * as edges from '../../../support/edges.js';
+import * as edges from '../../../support/limit-tests.js';
 import { unavailable } from '../../../support/model-steps.js';
 import { delta } from '../../../support/presenting.js';
 import { isChild } from '../../agent/subagents/team.js';

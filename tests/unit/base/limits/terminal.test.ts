@@ -3,10 +3,17 @@ import { MemoryWeb } from '../../../../src/adapters/memory/memory-web.js';
 import type { Limits } from '../../../../src/domain/base/limits.js';
 import { fetchUrlTool } from '../../../../src/domain/tools/fetch-url.js';
 import type { Workspace } from '../../../../src/domain/workspace/workspace.js';
-import { commandTools } from '../../../support/commands.js';
+import { callTool } from '../../../support/call-tool.js';
+import { commandTools } from '../../../support/command-tools.js';
 import { createCore } from '../../../support/core.js';
-import { endOf, letters, lookAt, testAmount, testTime, times } from '../../../support/edges.js';
-import { callTool } from '../../../support/tool-context.js';
+import {
+  endOf,
+  letters,
+  lookAt,
+  testAmount,
+  testTime,
+  times,
+} from '../../../support/limit-tests.js';
 
 const WAIT = { command: 'wait' };
 

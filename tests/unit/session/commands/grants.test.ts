@@ -1,10 +1,10 @@
 import { expect, test } from '@jest/globals';
 import type { CommandContext } from '../../../../src/domain/session/commands/command.js';
 import { grantsCommand } from '../../../../src/domain/session/commands/grants.js';
-import { edit, gating, run } from '../../../support/gating.js';
+import { edit, setUpGate, run } from '../../../support/permission-gate.js';
 
 async function withTwoGrants() {
-  const { isAllowed, verdict, grants, workspace } = gating();
+  const { isAllowed, verdict, grants, workspace } = setUpGate();
   await isAllowed(edit('/w/a.ts'), 'reject_always');
   await isAllowed(run('git status'), 'allow_always');
 

@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import type { MemoryMcpTool } from '../../../../src/adapters/memory/memory-mcp.js';
 import type { McpCall } from '../../../../src/ports/mcp.js';
 import { calls } from '../../../support/core.js';
-import { forever, says, tool, withServers } from './bench.js';
+import { forever, says, tool, withServers } from './fixture.js';
 
 const FORM = {
   message: 'Which?',
@@ -23,11 +23,11 @@ const asking =
     says(`reply ${(await client.onElicitation(params, signal)).action}`);
 
 async function calling(run: MemoryMcpTool['run'], options: Parameters<typeof withServers>[1] = {}) {
-  const bench = await withServers({ s: { tools: [tool('t', run), tool('other')] } }, options);
+  const fixture = await withServers({ s: { tools: [tool('t', run), tool('other')] } }, options);
 
-  bench.core.model.script = [calls('mcp__s__t', { id: 7 }), 'Done.'];
+  fixture.core.model.script = [calls('mcp__s__t', { id: 7 }), 'Done.'];
 
-  return { ...bench, input: await bench.chat.send('Go.') };
+  return { ...fixture, input: await fixture.chat.send('Go.') };
 }
 
 test('a call is shown with its arguments and waits for permission', async () => {

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import '../../../../src/domain/tools/mcp/server-group.js';
 import { calls, createCore, type Watcher } from '../../../support/core.js';
-import { says, tool } from './bench.js';
+import { says, tool } from './fixture.js';
 
 /** Ada has opened a shared session with a server of her own. */
 async function shared(run = tool('').run) {

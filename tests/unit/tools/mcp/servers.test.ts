@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { Deferred } from '../../../../src/domain/base/async.js';
 import { calls, createCore, openOn } from '../../../support/core.js';
-import { forever, says, tool, withServers } from './bench.js';
+import { forever, says, tool, withServers } from './fixture.js';
 
 const mute = { tools: [], start: forever };
 

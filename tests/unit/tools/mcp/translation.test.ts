@@ -2,9 +2,8 @@ import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { DEFAULT_LIMITS } from '../../../../src/domain/base/limits.js';
 import { Redactor } from '../../../../src/domain/base/text/redactor.js';
-import { validNames } from '../../../../src/domain/tools/mcp/tool-names.js';
 import { toolResultOf } from '../../../../src/domain/tools/mcp/tool-result.js';
-import { toolSchemaOf } from '../../../../src/domain/tools/mcp/tool-schema.js';
+import { toolSchemaOf, validNames } from '../../../../src/domain/tools/mcp/tool-schema.js';
 import type { McpResult } from '../../../../src/ports/mcp.js';
 
 const resultOf = (result: McpResult) =>

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { readFrontMatter } from '../../../../src/domain/tools/skills/front-matter.js';
+import { readFrontMatter } from '../../../../src/domain/tools/skills/read-prompt-folder.js';
 
 test.each([
   'description: Use when: it is [late]',

@@ -3,7 +3,7 @@ import { FakeClock } from '../../../../src/adapters/memory/fake-clock.js';
 import { Deferred } from '../../../../src/domain/base/async.js';
 import type { ToolProgress } from '../../../../src/domain/base/events/cards.js';
 import { DEFAULT_LIMITS } from '../../../../src/domain/base/limits.js';
-import { LiveOutput } from '../../../../src/domain/tools/terminal/live-output.js';
+import { LiveOutput } from '../../../../src/domain/tools/terminal/output.js';
 import { Recording } from '../../../support/recording.js';
 
 function setUp() {

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { OutputCapture } from '../../../../src/domain/tools/terminal/output-capture.js';
+import { OutputCapture } from '../../../../src/domain/tools/terminal/output.js';
 import { plainText } from '../../../../src/domain/tools/terminal/plain-text.js';
 
 function captured(chunks: readonly string[], budget: number) {

@@ -35,7 +35,13 @@ interface Setup {
 }
 
 /** A gate for the project `/w`, with a user who gives `user.answer` and notes each request. */
-export function gating({ mode = 'default', allow = [], deny = [], policy, ...more }: Setup = {}) {
+export function setUpGate({
+  mode = 'default',
+  allow = [],
+  deny = [],
+  policy,
+  ...more
+}: Setup = {}) {
   const disk = new MemoryDisk({ '/w/a.ts': '', '/w/.env': '', '/outside/b.ts': '' });
   const grants = new MemoryGrantStore();
   const gate = new PermissionGate({

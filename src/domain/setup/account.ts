@@ -1,8 +1,21 @@
+import type { AccountStatus } from '../../ports/account.js';
 import type { Configuration } from '../../ports/configuration.js';
 import { Failure } from '../base/failure.js';
 import { resolvePath } from '../workspace/paths.js';
 import { OFFLINE_MODEL, providerOf } from './model-name.js';
 import { HOSTED_PRESETS } from './presets.js';
+
+/** The state is that of the model which a new session would use. */
+export function accountStatusOf({ model, providers }: Configuration): AccountStatus {
+  const withKey = providers.filter(({ apiKey }) => apiKey !== undefined).map(({ id }) => id);
+  const provider = model === undefined ? undefined : providerOf(model, providers);
+
+  if (provider?.apiKey !== undefined) return { state: 'authenticated', providers: withKey };
+
+  const isMissing = model === undefined || provider?.needsKey === true;
+
+  return { state: isMissing ? 'unauthenticated' : 'not_required', providers: withKey };
+}
 
 /** What to tell a user who has no model yet. */
 export function setupRequired(home: string): Failure {

@@ -2,7 +2,7 @@
 const SAMPLE_LENGTH = 65_536;
 
 /** PDF, zip and ELF. */
-const SIGNATURES = ['%PDF-1.', '%PDF-2.', 'PK\x03\x04', '\x7fELF'];
+const BINARY_SIGNATURES = ['%PDF-1.', '%PDF-2.', 'PK\x03\x04', '\x7fELF'];
 
 /** Those that logs and manual pages hold: the bell, backspace, white space and escape. */
 const TEXT_CONTROLS = '\x07\b\t\n\v\f\r\x1b';
@@ -27,7 +27,27 @@ export function looksBinary(text: string): boolean {
 
   return (
     sample.includes('\0') ||
-    SIGNATURES.some((signature) => sample.startsWith(signature)) ||
+    BINARY_SIGNATURES.some((signature) => sample.startsWith(signature)) ||
     isFullOfControls(sample)
   );
+}
+
+/** The formats that every provider takes, by the bytes that they start with. */
+const IMAGE_SIGNATURES: readonly (readonly [mimeType: string, start: RegExp])[] = [
+  ['image/png', /^\x89PNG\r\n/],
+  ['image/jpeg', /^\xff\xd8\xff/],
+  ['image/gif', /^GIF8[79]a/],
+  ['image/webp', /^RIFF.{4}WEBP/s],
+];
+
+export const SIGNATURE_BYTES = 12;
+
+export function imageTypeOf(bytes: Uint8Array): string | undefined {
+  const start = String.fromCharCode(...bytes.subarray(0, SIGNATURE_BYTES));
+
+  return IMAGE_SIGNATURES.find(([, signature]) => signature.test(start))?.[0];
+}
+
+export function hasImageName(path: string): boolean {
+  return /\.(?:png|jpe?g|gif|webp)$/i.test(path);
 }

@@ -4,7 +4,7 @@ import type { Rule } from './rule.js';
 import type { WorkspaceRules } from './workspace-rules.js';
 
 /** All that an access is judged by. */
-export interface Case {
+export interface JudgeContext {
   readonly toolName: string;
   readonly mode: Mode;
   readonly rules: WorkspaceRules;
@@ -21,26 +21,26 @@ export interface Always {
   readonly rejects: readonly Scope[];
 }
 
-export type Finding =
-  | { readonly verdict: 'allow' }
+export type Verdict =
+  | { readonly type: 'allow' }
   /** `advice` is for the model alone. */
-  | { readonly verdict: 'refuse'; readonly reason: string; readonly advice?: string }
-  | ({ readonly verdict: 'ask' } & Always);
+  | { readonly type: 'refuse'; readonly reason: string; readonly advice?: string }
+  | ({ readonly type: 'ask' } & Always);
 
-export const ALLOWED: Finding = { verdict: 'allow' };
+export const ALLOWED: Verdict = { type: 'allow' };
 
-export const REFUSED_FOR_GOOD: Finding = {
-  verdict: 'refuse',
+export const REFUSED_FOR_GOOD: Verdict = {
+  type: 'refuse',
   reason: 'The user chose to always reject this, and can take that back with /grants.',
 };
 
-export function askAbout(scope: Scope): Finding {
-  return { verdict: 'ask', scopes: [scope], rejects: [scope] };
+export function askAbout(scope: Scope): Verdict {
+  return { type: 'ask', scopes: [scope], rejects: [scope] };
 }
 
-export function refusedBy(rule: Rule): Finding {
+export function refusedBy(rule: Rule): Verdict {
   return {
-    verdict: 'refuse',
+    type: 'refuse',
     reason: `The deny rule ${rule.text} forbids this.`,
     advice: 'Do not look for another way to do it.',
   };

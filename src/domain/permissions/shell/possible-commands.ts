@@ -15,7 +15,7 @@ const DEEPEST_SCRIPT = 4;
 const WRAPPED_WORDS = 64;
 
 /** Every command that a line may run, seen through wrappers and nested shells. */
-export class Reach {
+export class PossibleCommands {
   readonly commands: Words[] = [];
   readonly redirects: FileRedirect[] = [];
   /** False if the line runs something that cannot be known beforehand. */

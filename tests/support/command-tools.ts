@@ -7,13 +7,13 @@ import { commandOutputTool } from '../../src/domain/tools/command-output.js';
 import { runCommandTool } from '../../src/domain/tools/run-command.js';
 import { stopCommandTool } from '../../src/domain/tools/stop-command.js';
 import {
-  BackgroundCommands,
+  ShellCommands,
   type FinishedReport,
-} from '../../src/domain/tools/terminal/background-commands.js';
+} from '../../src/domain/tools/terminal/shell-commands.js';
 import type { Tool } from '../../src/domain/tools/tool.js';
 import type { Workspace } from '../../src/domain/workspace/workspace.js';
 import type { TerminalPort } from '../../src/ports/terminal.js';
-import { callTool, type Overrides } from './tool-context.js';
+import { callTool, type Overrides } from './call-tool.js';
 
 /** The three command tools over a scripted terminal. */
 export function commandTools(options: { embedded?: boolean; limits?: Partial<Limits> } = {}) {
@@ -25,7 +25,7 @@ export function commandTools(options: { embedded?: boolean; limits?: Partial<Lim
   const shown: ToolProgress[] = [];
   const reports: FinishedReport[] = [];
 
-  const background = new BackgroundCommands({
+  const background = new ShellCommands({
     ids: new CountingIds(),
     limits,
     onFinished: (report) => reports.push(report),

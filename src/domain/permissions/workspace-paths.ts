@@ -17,7 +17,7 @@ export async function realPathOf({ disk }: Workspace, path: string): Promise<str
 }
 
 /** The folders of one workspace that decide what is inside it, with symlinks followed. */
-export class Places {
+export class WorkspacePaths {
   private constructor(
     readonly workspace: Workspace,
     /** The real `cwd`, under which grants are remembered. */
@@ -27,7 +27,7 @@ export class Places {
     readonly realHome: string,
   ) {}
 
-  static async of(workspace: Workspace, home: string): Promise<Places> {
+  static async of(workspace: Workspace, home: string): Promise<WorkspacePaths> {
     const real = (path: string): Promise<string> => realPathOf(workspace, path);
 
     const [project, realHome, ...roots] = await Promise.all([
@@ -36,7 +36,7 @@ export class Places {
       ...workspace.roots.map(real),
     ]);
 
-    return new Places(workspace, project, roots, home, realHome);
+    return new WorkspacePaths(workspace, project, roots, home, realHome);
   }
 
   real(path: string): Promise<string> {

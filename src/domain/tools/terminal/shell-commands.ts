@@ -1,13 +1,109 @@
+import type { ClockPort } from '../../../ports/clock.js';
 import type { IdPort } from '../../../ports/ids.js';
-import { cancelled } from '../../base/async.js';
+import { abortable, cancelled, Deferred, reasonOf, waitAtMost } from '../../base/async.js';
 import { Failure } from '../../base/failure.js';
 import type { Limits } from '../../base/limits.js';
 import { oneLine } from '../../base/text/cut.js';
 import { StreamedText } from '../../base/text/redactor.js';
 import type { ToolContext } from '../tool.js';
-import { BackgroundCommand } from './background-command.js';
+import { describeEnding, type Ending } from './ending.js';
 import { Execution, type ExecutionRequest } from './execution.js';
-import { UnreadOutput } from './unread-output.js';
+import { OutputCapture } from './output.js';
+
+/** What a background command has printed since it was last read. */
+class UnreadOutput {
+  private readonly capture: OutputCapture;
+  private arrival?: Deferred;
+  private isClosed = false;
+
+  constructor(budget: number) {
+    this.capture = new OutputCapture(budget);
+  }
+
+  add(text: string, reset: boolean): void {
+    this.capture.add(text, reset);
+    this.wake();
+  }
+
+  /** No more is to come. */
+  close(): void {
+    this.isClosed = true;
+    this.wake();
+  }
+
+  /** Waits until there is something to read, but no longer than `ms`. */
+  async wait(clock: ClockPort, ms: number, signal: AbortSignal): Promise<void> {
+    if (this.isClosed || !this.capture.isEmpty) return;
+
+    this.arrival ??= new Deferred();
+    await waitAtMost(clock, ms, abortable(this.arrival.promise, signal));
+    if (signal.aborted) throw reasonOf(signal);
+  }
+
+  peek(): string {
+    return this.capture.text();
+  }
+
+  take(): string {
+    const text = this.peek();
+    this.capture.clear();
+
+    return text;
+  }
+
+  private wake(): void {
+    this.arrival?.resolve();
+    this.arrival = undefined;
+  }
+}
+
+const QUOTED_CHARACTERS = 200;
+
+/** A command that goes on after the call that started it. */
+class BackgroundCommand {
+  readonly ended: Promise<Ending>;
+  private ending?: Ending;
+
+  constructor(
+    readonly id: string,
+    readonly command: string,
+    private readonly execution: Execution,
+    readonly unread: UnreadOutput,
+  ) {
+    this.ended = execution.ended.then((ending) => {
+      this.ending = ending;
+      unread.close();
+
+      return ending;
+    });
+  }
+
+  get isRunning(): boolean {
+    return this.ending === undefined;
+  }
+
+  get status(): string {
+    return this.ending ? describeEnding(this.ending) : 'Still running.';
+  }
+
+  async stop(): Promise<void> {
+    await this.execution.stop({ type: 'stopped' });
+    await this.ended;
+  }
+
+  /** The output since the last read, then the status. */
+  read(): string {
+    return `${this.unread.take() || '(no new output)'}\n\n${this.status}`;
+  }
+
+  /** The news of its end. The output stays unread, in case this never reaches the model. */
+  report(): string {
+    const command = oneLine(this.command, QUOTED_CHARACTERS);
+    const headline = `Background command ${this.id} (${command}) has ended. ${this.status}`;
+
+    return `${headline}\n\n${this.unread.peek()}`.trimEnd();
+  }
+}
 
 /** Who started a command. */
 type Starter = Pick<ToolContext, 'agentId' | 'clientId'>;
@@ -16,7 +112,7 @@ export interface FinishedReport extends Starter {
   readonly text: string;
 }
 
-interface BackgroundCommandsOptions {
+interface ShellCommandsOptions {
   readonly ids: IdPort;
   readonly limits: Limits;
   /** Not called for a command that `stop` or `dispose` ended. */
@@ -31,17 +127,14 @@ interface BackgroundSummary {
   readonly status: string;
 }
 
-/**
- * Owns whatever of a session's commands outlives its call: those sent to the background, and the
- * stopping and releasing of the others.
- */
-export class BackgroundCommands {
+/** Starts a session's commands, in the foreground or the background, and sees each released. */
+export class ShellCommands {
   private readonly commands = new Map<string, BackgroundCommand>();
   private readonly unreleased = new Set<Execution>();
   private starting = 0;
   private isDisposed = false;
 
-  constructor(private readonly options: BackgroundCommandsOptions) {}
+  constructor(private readonly options: ShellCommandsOptions) {}
 
   /** Starts a command that its caller waits for. */
   async execute(request: ExecutionRequest, context: ToolContext): Promise<Execution> {

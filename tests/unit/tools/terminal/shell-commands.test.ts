@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { commandTools } from '../../../support/commands.js';
+import { commandTools } from '../../../support/command-tools.js';
 
 const SERVE = { command: 'serve', background: true };
 const FIRST = { id: 'cmd_1' };

@@ -17,11 +17,11 @@ import { chooseFiles } from '../../src/domain/workspace/editor-files.js';
 import type { Workspace } from '../../src/domain/workspace/workspace.js';
 import type { FileSystemPort } from '../../src/ports/file-system.js';
 import type { LocalDiskPort } from '../../src/ports/local-disk.js';
+import { allowEverything, callTool, PROVIDER_KEY } from './call-tool.js';
 import { Recording } from './recording.js';
-import { allowEverything, callTool, PROVIDER_KEY } from './tool-context.js';
 
 /** The file tools and commands over one workspace and one transcript. */
-export class FileBench {
+export class FileFixture {
   readonly workspace: Workspace;
   readonly recorder = new Recording();
   readonly controller = new AbortController();
@@ -97,15 +97,15 @@ function treeOf(files: Record<string, FileContent>) {
 }
 
 /** A workspace at `/w` with these files on its disk, and no editor. */
-export function memoryBench(files: Record<string, FileContent> = {}) {
+export function memoryFixture(files: Record<string, FileContent> = {}) {
   const tree = treeOf(files);
-  const bench = new FileBench('/w', new MemoryFileSystem(tree), new MemoryDisk(tree));
+  const fixture = new FileFixture('/w', new MemoryFileSystem(tree), new MemoryDisk(tree));
 
-  return Object.assign(bench, { tree, content: (name: string) => tree.content(`/w/${name}`) });
+  return Object.assign(fixture, { tree, content: (name: string) => tree.content(`/w/${name}`) });
 }
 
 /** The same with an editor whose buffers never reach the disk. */
-export function bufferBench(
+export function bufferFixture(
   files: Record<string, FileContent>,
   open: Record<string, string>,
   { reads = true, writes = true, hasDisk = true } = {},
@@ -125,5 +125,10 @@ export function bufferBench(
   const editor = { port, reads, writes };
   const chosen = chooseFiles({ editor, local, disk, clock, limits: DEFAULT_LIMITS });
 
-  return Object.assign(new FileBench('/w', chosen, disk, clock), { tree, buffers, written, port });
+  return Object.assign(new FileFixture('/w', chosen, disk, clock), {
+    tree,
+    buffers,
+    written,
+    port,
+  });
 }

@@ -1,0 +1,258 @@
+import type { Grant, Scope } from '../../ports/grant-store.js';
+import { namesBelow, resolvePath } from '../workspace/paths.js';
+import type { Access, PathTest } from './access.js';
+import { keyOf } from './grant.js';
+import { hostOf, type Rule } from './rule.js';
+import {
+  ALLOWED,
+  askAbout,
+  type JudgeContext,
+  REFUSED_FOR_GOOD,
+  refusedBy,
+  scopesOf,
+  type Verdict,
+} from './verdict.js';
+import type { FileUse, WorkspaceRules } from './workspace-rules.js';
+
+function coversFile(scope: Scope, use: FileUse, real: string, byFolder = true): boolean {
+  const names = scope.type === use ? namesBelow(scope.path, real) : undefined;
+
+  return names !== undefined && (names.length === 0 || (use === 'read' && byFolder));
+}
+
+/** Whether a rule is about this secret file or its like, and not just about a folder or all files. */
+function namesSecret({ pattern }: Rule, real: string, rules: WorkspaceRules): boolean {
+  if (pattern?.type !== 'path') return false;
+
+  const { paths } = rules;
+  const named = rules.resolve(paths.project, pattern.glob.replaceAll('*', ''));
+
+  return named === real || paths.isSecret(named);
+}
+
+/** Whether the user has allowed this use of a file, by an "always" answer or by a rule. */
+async function isAllowed(
+  use: FileUse,
+  real: string,
+  isSecret: boolean,
+  grants: readonly Grant[],
+  { rules, toolName }: JudgeContext,
+): Promise<boolean> {
+  const isGranted = scopesOf(grants, 'allow').some((scope) =>
+    coversFile(scope, use, real, !isSecret),
+  );
+  if (isGranted) return true;
+
+  const candidates = rules
+    .aboutFiles('allow', use, toolName)
+    .filter((rule) => !isSecret || namesSecret(rule, real, rules));
+
+  return (await rules.finder('allow', candidates))(real) !== undefined;
+}
+
+/** Whether its text matches, and how often, tells what a file holds. So such an edit is a read too. */
+async function probesSecret(path: string, real: string, context: JudgeContext): Promise<boolean> {
+  const { paths } = context.rules;
+  const { disk } = paths.workspace;
+  if (context.toolName !== 'edit_file' || !paths.isSecret(path, real)) return false;
+
+  return !disk || (await disk.kindOf(real)) !== undefined;
+}
+
+async function judgeEdit(
+  path: string,
+  real: string,
+  grants: readonly Grant[],
+  context: JudgeContext,
+): Promise<Verdict> {
+  const { rules, mode } = context;
+  const scope: Scope = { type: 'edit', path: real };
+  const { RunsLater } = await import('./runs-later.js');
+
+  if (await new RunsLater(rules).has(path, real)) {
+    return { type: 'ask', scopes: [], rejects: [scope] };
+  }
+
+  const isProbe =
+    (await probesSecret(path, real, context)) &&
+    !(await isAllowed('read', real, true, grants, context));
+
+  if (mode === 'auto-edit' && rules.paths.contains(real) && !isProbe) return ALLOWED;
+
+  return (await isAllowed('edit', real, isProbe, grants, context)) ? ALLOWED : askAbout(scope);
+}
+
+async function judgeFile(use: FileUse, path: string, context: JudgeContext): Promise<Verdict> {
+  const { rules, toolName, mode } = context;
+  const real = await rules.paths.real(path);
+
+  const denying = await rules.denying(use, toolName);
+  const rule = denying(path) ?? denying(real);
+  if (rule) return refusedBy(rule);
+
+  const isSecret = rules.paths.isSecret(path, real);
+  if (use === 'read' && !isSecret && rules.paths.contains(real)) return ALLOWED;
+
+  const grants = await context.grants();
+
+  // A secret that may not be read may not be probed with edits either.
+  const isRejected = scopesOf(grants, 'deny').some(
+    (scope) => coversFile(scope, use, real) || (isSecret && coversFile(scope, 'read', real, false)),
+  );
+
+  if (isRejected) return REFUSED_FOR_GOOD;
+  if (mode === 'yolo' || context.isPrecheck) return ALLOWED;
+  if (use === 'edit') return judgeEdit(path, real, grants, context);
+
+  return (await isAllowed(use, real, isSecret, grants, context))
+    ? ALLOWED
+    : askAbout({ type: use, path: real });
+}
+
+/** Maps the paths below a folder to where they lead, if no further symlink is on the way. */
+function realPathsBelow(folder: string, realFolder: string): (path: string) => string {
+  return (path) => {
+    const names = realFolder === folder ? undefined : namesBelow(folder, path);
+
+    return names ? resolvePath(realFolder, names.join('/')) : path;
+  };
+}
+
+/** A test for the files below `folder` that may not be shown. */
+export async function hiddenBelow(folder: string, context: JudgeContext): Promise<PathTest> {
+  const { rules, toolName } = context;
+  const { paths } = rules;
+  const denyRules = rules.aboutFiles('deny', 'read', toolName);
+  const rejected = scopesOf(await context.grants(), 'deny').filter(({ type }) => type === 'read');
+
+  if (denyRules.length === 0 && rejected.length === 0) return () => false;
+
+  const denying = await rules.finder('deny', denyRules);
+  const realOf = realPathsBelow(folder, await paths.real(folder));
+
+  return (given) => {
+    const path = resolvePath(folder, given);
+    const real = realOf(path);
+
+    return (
+      denying(path) !== undefined ||
+      (real !== path && denying(real) !== undefined) ||
+      (rejected.some((scope) => coversFile(scope, 'read', real)) &&
+        (!paths.contains(real) || paths.isSecret(path, real)))
+    );
+  };
+}
+
+export async function secretsBelow(
+  folder: string,
+  context: JudgeContext,
+): Promise<PathTest | undefined> {
+  if (context.mode === 'yolo') return undefined;
+
+  const { paths } = context.rules;
+  const realOf = realPathsBelow(folder, await paths.real(folder));
+
+  return (path) => paths.isSecret(path, realOf(path));
+}
+
+/** Most lines in `yolo` meet no rule at all. The shell parser is loaded only for the others. */
+async function judgeCommand(command: string, context: JudgeContext): Promise<Verdict> {
+  const { rules, toolName, mode } = context;
+  const line = command.trim();
+  const grants = await context.grants();
+  const rejected = scopesOf(grants, 'deny');
+
+  if (rejected.some((scope) => scope.type === 'line' && scope.line === line)) {
+    return REFUSED_FOR_GOOD;
+  }
+
+  const mayBeRefused =
+    rejected.some(({ type }) => type === 'command') ||
+    rules.about('deny', ['run_command']).length > 0 ||
+    rules.aboutFiles('deny', 'edit', toolName).length > 0;
+
+  if (mode === 'yolo' && !mayBeRefused) return ALLOWED;
+
+  const { judgeLine } = await import('./shell/judge-line.js');
+
+  return judgeLine(line, grants, context);
+}
+
+function matchesHost({ pattern }: Rule, url: URL): boolean {
+  if (pattern?.type !== 'host') return pattern === undefined;
+
+  const port = url.port || (url.protocol === 'https:' ? '443' : '80');
+  const isNamed = pattern.host.startsWith('*')
+    ? hostOf(url).endsWith(pattern.host.slice(1))
+    : hostOf(url) === pattern.host;
+
+  return isNamed && (pattern.port ?? port) === port;
+}
+
+async function judgeFetch(address: string, context: JudgeContext): Promise<Verdict> {
+  if (!URL.canParse(address)) return { type: 'refuse', reason: 'That is not a valid URL.' };
+
+  const { rules, toolName } = context;
+  const url = new URL(address);
+  const tools = [toolName, 'fetch_url'];
+
+  const rule = rules.about('deny', tools).find((candidate) => matchesHost(candidate, url));
+  if (rule) return refusedBy(rule);
+
+  const host = hostOf(url) + (url.port && `:${url.port}`);
+  const isAllowedByRule = rules.about('allow', tools).some((each) => matchesHost(each, url));
+
+  return judgeWhole({ type: 'host', host }, isAllowedByRule, context);
+}
+
+/** For an access that is allowed or refused as a whole: a host, or a tool whose effects are unseen. */
+async function judgeWhole(
+  scope: Scope,
+  isAllowedByRule: boolean,
+  context: JudgeContext,
+): Promise<Verdict> {
+  const grants = await context.grants();
+
+  const isGranted = (effect: Grant['effect']): boolean =>
+    grants.some((grant) => keyOf(grant) === keyOf({ effect, scope }));
+
+  if (isGranted('deny')) return REFUSED_FOR_GOOD;
+
+  return context.mode === 'yolo' || isGranted('allow') || isAllowedByRule
+    ? ALLOWED
+    : askAbout(scope);
+}
+
+function judgeExternal(context: JudgeContext): Promise<Verdict> {
+  const { rules, toolName } = context;
+  const isAllowedByRule = rules.about('allow', [toolName]).some(({ pattern }) => !pattern);
+
+  return judgeWhole({ type: 'tool', name: toolName }, isAllowedByRule, context);
+}
+
+const REFUSED_IN_PLAN_MODE: Verdict = {
+  type: 'refuse',
+  reason: 'Plan mode allows no edits, commands or external tools.',
+  advice: 'Finish the plan by reading and searching, then present it with exit_plan_mode.',
+};
+
+/** Whether the mode, the rules and the remembered answers allow an access, refuse it, or ask. */
+export async function judge(
+  access: Exclude<Access, { type: 'internal' }>,
+  context: JudgeContext,
+): Promise<Verdict> {
+  const onlyLooks = access.type === 'read' || access.type === 'fetch';
+  if (context.mode === 'plan' && !onlyLooks) return REFUSED_IN_PLAN_MODE;
+
+  switch (access.type) {
+    case 'read':
+    case 'edit':
+      return judgeFile(access.type, access.path, context);
+    case 'command':
+      return judgeCommand(access.command, context);
+    case 'fetch':
+      return judgeFetch(access.url, context);
+    case 'external':
+      return judgeExternal(context);
+  }
+}
