@@ -1,4 +1,5 @@
 // Writes docs/limits.md from the limits and their comments. With --check, fails if it is outdated.
+import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { format } from 'prettier';
 
@@ -17,14 +18,32 @@ const HEADINGS = {
   HOST: 'The shared host',
 };
 
+/** The limits that a user might change, which lead the page. */
+const COMMON = `
+  commandSeconds commandOutputCharacters backgroundCommands turnRequests subagents
+  goalBudgetTokens compactAtPercent compactionKeepTokens instructionFileBytes modelFirstByteSeconds
+  modelIdleSeconds modelRetries readLines searchMatches fetchCharacters
+  mcpWaitSeconds mcpCallSeconds mcpTools residentSessions hostIdleSeconds
+`
+  .trim()
+  .split(/\s+/);
+
 const INTRODUCTION = `# Limits
 
-Every limit but the terminal client's can be set under \`limits\` in [the configuration](configuration.md), as a plain
-number. Ki is 1,024 and Mi is 1,048,576. \`npm run docs:limits\` writes this page from the source.
+To change a limit, set it under \`limits\` in [the configuration](configuration.md#configjson), as a plain number. Ki is
+1,024 and Mi is 1,048,576.
+
+\`\`\`json
+{ "limits": { "commandSeconds": 600, "modelRetries": 8 } }
+\`\`\``;
+
+const RULES = `## Valid values
+
+The sections below list every limit. All but the terminal client's can be set.
 
 A limit in seconds takes fractions, and no timer runs for longer than 24.8 days. Every other limit is a whole number.
 Each must be above 0, except that names ending in \`Retries\`, \`WaitSeconds\` or \`DelaySeconds\` also take 0. A few have a
-higher minimum, which [the schema](config.schema.json) gives. Any other value is refused, with its line and name.
+higher minimum, which [the schema](config.schema.json) gives.
 
 One limit is fixed: JSON may nest 256 levels. Deeper tool arguments are refused, and the deeper part of an MCP message
 becomes a note.`;
@@ -36,20 +55,35 @@ function shown(value) {
     .replaceAll('_', ',');
 }
 
-function section(heading, source) {
-  const rows = [...source.slice(source.indexOf('_LIMITS = {')).matchAll(LIMIT)].map(
-    ([, comment, name, value]) =>
-      `| \`${name}\` | ${shown(value)} | ${comment.replace(/\s*\n\s*\*/g, '').replace(/^\W*\* /, '')} |`,
+/** The row of each limit in a source text, by its name. */
+function rowsOf(source) {
+  return new Map(
+    [...source.slice(source.indexOf('_LIMITS = {')).matchAll(LIMIT)].map(
+      ([, comment, name, value]) => [
+        name,
+        `| \`${name}\` | ${shown(value)} | ${comment.replace(/\s*\n\s*\*/g, '').replace(/^\W*\* /, '')} |`,
+      ],
+    ),
   );
-
-  return [`## ${heading}\n`, '| Name | Default | Limits |', '|-|-|-|', ...rows].join('\n');
 }
 
-const groups = readFileSync('src/domain/base/limits.ts', 'utf8').matchAll(GROUP);
-const sections = [...groups].map(([source, name]) => section(HEADINGS[name] ?? name, source));
-const client = section('The terminal client', readFileSync('src/client/limits.ts', 'utf8'));
+function section(heading, rows, names = [...rows.keys()]) {
+  const chosen = names.map((name) => rows.get(name) ?? assert.fail(`No limit is named ${name}.`));
 
-const parts = [INTRODUCTION, ...sections, client];
+  return [`## ${heading}\n`, '| Name | Default | Limits |', '|-|-|-|', ...chosen].join('\n');
+}
+
+const source = readFileSync('src/domain/base/limits.ts', 'utf8');
+
+const parts = [
+  INTRODUCTION,
+  section('Those that you might change', rowsOf(source), COMMON),
+  RULES,
+  ...[...source.matchAll(GROUP)].map(([group, name]) =>
+    section(HEADINGS[name] ?? name, rowsOf(group)),
+  ),
+  section('The terminal client', rowsOf(readFileSync('src/client/limits.ts', 'utf8'))),
+];
 const page = await format(parts.join('\n\n'), { parser: 'markdown', printWidth: 100 });
 
 if (!process.argv.includes('--check')) {
