@@ -7,7 +7,14 @@ import { compileSchema } from './compile-schema.js';
 import { recordBytecode } from './record-bytecode.js';
 
 /** No start needs these, so none has to read past them. They share no class with the program. */
-const LARGE_PACKAGES = ['@modelcontextprotocol/client', 'execa', 'marked', 'turndown', 'unbash', 'undici'];
+const LARGE_PACKAGES = [
+  '@modelcontextprotocol/client',
+  'execa',
+  'marked',
+  'turndown',
+  'unbash',
+  'undici',
+];
 
 const outdir = resolve(process.argv[2] ?? 'dist');
 const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
@@ -78,6 +85,22 @@ await Promise.all([
     plugins: [largePackagesApart, compiledEventCheck],
   }),
 ]);
+
+/**
+ * esbuild remembers that a module failed to load, and here that is because a package could not be
+ * read just then. Imports come first in a module, so none is half done when it is tried again.
+ */
+function retryFailedImports(file) {
+  const text = readFileSync(file, 'utf8');
+  const helper = /var __esm=\(fn,res,err\)=>.*?throw err=\[e\],e\}\};/;
+  const retrying =
+    'var __esm=(fn,res)=>()=>{const todo=fn;fn=0;try{return todo&&(res=Object.values(todo)[0]()),res}catch(e){throw fn=todo,e}};';
+
+  if (!helper.test(text)) throw new Error("esbuild's module loader has changed.");
+  writeFileSync(file, text.replace(helper, retrying));
+}
+
+retryFailedImports(`${outdir}/program.js`);
 
 const buildId = createHash('sha256')
   .update(readFileSync(`${outdir}/program.js`))

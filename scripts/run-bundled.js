@@ -7,11 +7,11 @@ import { build } from 'esbuild';
 /** Bundled CommonJS packages still require Node's own modules. */
 const REQUIRE = "const require = (await import('node:module')).createRequire(import.meta.url);";
 
-/** This package finds its program by its own place, so it cannot move into the bundle. */
-const ripgrepInPlace = {
-  name: 'ripgrep-in-place',
+/** These packages find their binaries by their own place, so they cannot move into the bundle. */
+const nativeInPlace = {
+  name: 'native-in-place',
   setup(bundler) {
-    bundler.onResolve({ filter: /^@vscode\/ripgrep$/ }, ({ path }) => ({
+    bundler.onResolve({ filter: /^(@vscode\/ripgrep|fs-native-extensions)$/ }, ({ path }) => ({
       path: import.meta.resolve(path),
       external: true,
     }));
@@ -35,7 +35,7 @@ export async function runBundled(entry) {
       // Else a package that is imported both lazily and at once may be used before it has loaded.
       ignoreAnnotations: true,
       banner: { js: REQUIRE },
-      plugins: [ripgrepInPlace],
+      plugins: [nativeInPlace],
       logLevel: 'warning',
     });
 

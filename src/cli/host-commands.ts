@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { HostControl, RunningHost } from '../composition/host-access.js';
+import { exit, stopOnSignals } from './exit.js';
 import { refuseStrayWord } from './stray-word.js';
 
 const HELP = `
@@ -66,14 +67,14 @@ async function serve(version: string): Promise<void> {
     return;
   }
 
-  for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, host.stop);
+  stopOnSignals(host.stop);
 
   // A stray rejection in one session must not take the others down with it.
   process.on('unhandledRejection', host.report);
   print(`The shared host is running (pid ${process.pid}).`);
 
   await host.ended;
-  process.exit();
+  await exit();
 }
 
 function describe(status: RunningHost | undefined): string {

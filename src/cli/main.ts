@@ -1,3 +1,4 @@
+import { enlargeThreadPool } from '../composition/own-places.js';
 import type { Invocation } from '../composition/run-bundle.js';
 
 /** Decides only what to load: editors wait for whatever is imported here. */
@@ -5,6 +6,8 @@ export async function main(invocation: Invocation): Promise<void> {
   const { args, version } = invocation;
   const words = args.filter((arg) => arg !== '--shared');
   const isBare = words.length === 0;
+
+  enlargeThreadPool();
 
   if (isBare ? !process.stdin.isTTY : words.length === 1 && words[0] === 'acp') {
     const { serveStdio } = await import('./serve-stdio.js');

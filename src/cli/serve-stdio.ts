@@ -1,10 +1,11 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { serveEditor } from '../composition/editor-server.js';
 import type { Invocation } from '../composition/run-bundle.js';
 import { messageOf } from '../domain/base/failure.js';
-import { tuneV8 } from './tune-v8.js';
+import { exit, stopOnSignals } from './exit.js';
 
-/** Sessions get this long to stop. Everything is already stored, so exiting sooner loses nothing. */
-const SHUTDOWN_MS = 4000;
+/** By then the code of a first turn has usually run. Editors may kill Berth before it can exit. */
+const SAVE_BYTECODE_MS = 60_000;
 
 /** Serves one editor on stdin and stdout, and ends the process when it has gone. */
 export async function serveStdio({ args, version, saveBytecode }: Invocation): Promise<never> {
@@ -23,22 +24,20 @@ export async function serveStdio({ args, version, saveBytecode }: Invocation): P
     runtimeFor: host?.hostRuntime,
   });
 
-  tuneV8(saveBytecode);
-
-  const shutDown = (): void => {
-    setTimeout(() => process.exit(), SHUTDOWN_MS);
-    server.close().catch(report);
-  };
-
-  for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, shutDown);
-  process.stdin.once('close', shutDown);
+  process.stdin.once(
+    'close',
+    stopOnSignals(() => void server.close().catch(report)),
+  );
 
   // A stray rejection in one session must not take the others down with it.
   process.on('unhandledRejection', report);
 
-  await server.closed.catch(report);
+  const closed = server.closed.catch(report);
 
-  return process.exit();
+  if (saveBytecode) await Promise.race([closed, sleep(SAVE_BYTECODE_MS)]).then(saveBytecode);
+  await closed;
+
+  return exit();
 }
 
 function keepStdoutForTheProtocol(): void {

@@ -29,7 +29,7 @@ export async function becomeHost(
   const paths = new HostPaths(homeOf(environment));
 
   await paths.prepare();
-  if (!KernelLock.tryAcquire(paths.hostLock)) return undefined;
+  if (!(await KernelLock.tryAcquire(paths.hostLock))) return undefined;
 
   const adapters = await configured(localAdapters(environment), environment);
   const runtime = createRuntime(adapters, 'finish');

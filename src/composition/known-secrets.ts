@@ -6,21 +6,15 @@ import { Redactor } from '../domain/base/text/redactor.js';
 import { OFFLINE_MODEL } from '../domain/setup/model-name.js';
 import type { Environment } from '../ports/configuration.js';
 
-function keysIfReadable(environment: Environment): Map<string, string> {
-  try {
-    return readKeys(homeOf(environment));
-  } catch {
-    return new Map();
-  }
-}
-
 /** Masks every secret that can be known. A broken file costs only those that it names. */
 export async function knownSecrets(variables: Environment): Promise<Redactor> {
   const environment = { ...variables, BERTH_MODEL: OFFLINE_MODEL };
 
-  const { secrets } = await new FileConfiguration()
-    .load(environment)
-    .catch(() => assemble({ environment, storedKeys: keysIfReadable(environment) }));
+  const { secrets } = await new FileConfiguration().load(environment).catch(async () => {
+    const storedKeys = await readKeys(homeOf(environment)).catch(() => new Map<string, string>());
+
+    return assemble({ environment, storedKeys });
+  });
 
   return new Redactor(secrets);
 }

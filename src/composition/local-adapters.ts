@@ -1,3 +1,4 @@
+import { privateCertificates } from '../adapters/local/certificates.js';
 import { FileConfiguration } from '../adapters/local/config/file-configuration.js';
 import { homeOf } from '../adapters/local/config/home.js';
 import { FileGrantStore } from '../adapters/local/file-grant-store.js';
@@ -8,8 +9,7 @@ import { LocalDisk } from '../adapters/local/files/local-disk.js';
 import { LocalFileSystem } from '../adapters/local/files/local-file-system.js';
 import { RandomIds } from '../adapters/local/random-ids.js';
 import { SystemClock } from '../adapters/local/system-clock.js';
-import { LocalPrograms } from '../adapters/local/terminal/local-programs.js';
-import { LocalTerminal } from '../adapters/local/terminal/local-terminal.js';
+import { LocalPrograms, LocalTerminal } from '../adapters/local/terminal/local-terminal.js';
 import { LoginPath } from '../adapters/local/terminal/login-path.js';
 import { HttpWeb } from '../adapters/local/web/http-web.js';
 import { SdkMcp } from '../adapters/mcp/sdk-mcp.js';
@@ -59,7 +59,13 @@ export function localAdapters(
     isWindows: process.platform === 'win32',
 
     modelsFor: (configuration, variables) =>
-      new ProviderModels({ configuration, environment: variables, clock, logger }),
+      new ProviderModels({
+        configuration,
+        environment: variables,
+        certificates: () => privateCertificates(variables, logger),
+        clock,
+        logger,
+      }),
 
     filesFor: (limits) => new LocalFileSystem(limits, writer),
     mendFiles: () => writer.recover(),

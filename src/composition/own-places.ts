@@ -2,6 +2,8 @@ import { homeOf, variable } from '../adapters/local/config/home.js';
 import { logFileOf } from '../adapters/local/file-logger.js';
 import type { Environment } from '../ports/configuration.js';
 
+export { enlargeThreadPool } from '../adapters/local/thread-pool.js';
+
 export function logFile(environment: Environment): string {
   return logFileOf(homeOf(environment));
 }

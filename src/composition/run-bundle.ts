@@ -1,21 +1,50 @@
-import { readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
+import { closeSync, openSync, readFileSync } from 'node:fs';
+import { createRequire, isBuiltin } from 'node:module';
 import { join } from 'node:path';
 import { Script } from 'node:vm';
 import { BytecodeCache } from '../adapters/local/bytecode-cache.js';
 import { homeOf } from '../adapters/local/config/home.js';
+import { messageOf } from '../domain/base/failure.js';
 
 export interface Invocation {
   readonly args: string[];
   readonly version: string;
   /** Present while no stored bytecode fits. Stores that of all that has run so far. */
-  readonly saveBytecode?: () => void;
+  readonly saveBytecode?: () => Promise<void>;
 }
 
-type ModuleBody = (module: object, require: NodeJS.Require, filename: string) => void;
+type Require = (name: string) => unknown;
+type ModuleBody = (module: object, require: Require, filename: string) => void;
 
 function isModuleBody(value: unknown): value is ModuleBody {
   return typeof value === 'function';
+}
+
+/**
+ * Packages are loaded at their first use, perhaps during an upgrade or with no descriptor free.
+ * Node would then remember for good that a package.json is missing, so it is not asked.
+ */
+function requireFor(filename: string): Require {
+  const require = createRequire(filename);
+  const loaded = new Map<string, unknown>();
+
+  return (name): unknown => {
+    if (isBuiltin(name)) return require(name);
+    if (loaded.has(name)) return loaded.get(name);
+
+    try {
+      closeSync(openSync(filename, 'r'));
+    } catch (error) {
+      throw new Error(
+        `Berth cannot read its own files, as during an upgrade: ${messageOf(error)}. Try again, and restart Berth if this lasts.`,
+        { cause: error },
+      );
+    }
+
+    loaded.set(name, require(name));
+
+    return loaded.get(name);
+  };
 }
 
 /**
@@ -31,11 +60,13 @@ export function runBundle(folder: string, buildId: string, invocation: Invocatio
   const body: unknown = script.runInThisContext();
   const module: { exports?: { main(invocation: Invocation): Promise<void> } } = {};
 
-  if (isModuleBody(body)) body(module, createRequire(filename), filename);
+  if (isModuleBody(body)) body(module, requireFor(filename), filename);
   if (!module.exports) throw new Error(`${filename} is damaged. Install Berth again.`);
 
   const fits = script.cachedDataRejected === false;
-  const saveBytecode = fits ? undefined : (): void => cache.write(script.createCachedData());
+  const saveBytecode = fits
+    ? undefined
+    : (): Promise<void> => cache.write(script.createCachedData());
 
   return module.exports.main({ ...invocation, saveBytecode });
 }

@@ -1,3 +1,4 @@
+import { privateCertificates } from '../adapters/local/certificates.js';
 import { FileConfiguration } from '../adapters/local/config/file-configuration.js';
 import { FileSetup } from '../adapters/local/config/file-setup.js';
 import { homeOf } from '../adapters/local/config/home.js';
@@ -24,6 +25,8 @@ export interface SetupServices extends DoctorServices {
 export function setupServices(environment: Environment): SetupServices {
   const clock = new SystemClock();
 
+  const certificates = (): Promise<string[]> => privateCertificates(environment);
+
   const loggerFor = (secrets: readonly string[]): LoggerPort =>
     new FileLogger(homeOf(environment), environment.BERTH_LOG, new Redactor(secrets));
 
@@ -37,6 +40,7 @@ export function setupServices(environment: Environment): SetupServices {
       new ProviderModels({
         configuration,
         environment,
+        certificates,
         clock,
         logger: loggerFor(configuration.secrets),
       }),
@@ -47,6 +51,7 @@ export function setupServices(environment: Environment): SetupServices {
       const endpoint = {
         provider,
         environment,
+        certificates,
         clock,
         logger: loggerFor(secrets),
         limits,

@@ -13,10 +13,10 @@ export interface SignIn {
 /** Changes the user's configuration and stored keys. Changes that are made at once are all kept. */
 export interface SetupPort {
   /** The presets and the configured providers, each with a name for people. */
-  providers(): readonly (Provider & { readonly name: string })[];
+  providers(): Promise<readonly (Provider & { readonly name: string })[]>;
 
   /** The configuration that saving would give if no variable overrode it. Changes nothing. */
-  preview(signIn: SignIn): Configuration;
+  preview(signIn: SignIn): Promise<Configuration>;
 
   /** Keeps the rest of the file. Returns the variables that override what was saved. */
   save(signIn: SignIn): Promise<readonly string[]>;

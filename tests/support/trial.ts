@@ -28,6 +28,10 @@ export interface LaunchOptions {
   capabilities?: Json;
   handlers?: Handlers;
   args?: string[];
+  /** Another copy of the command. */
+  program?: string;
+  /** The process's own folder. */
+  cwd?: string;
   /** For Node itself, which takes few of V8's in `NODE_OPTIONS`. */
   nodeFlags?: string[];
   env?: Record<string, string | undefined>;
@@ -179,11 +183,13 @@ export class Trial {
     capabilities = {},
     handlers,
     args = [],
+    program = BERTH,
+    cwd = this.root,
     nodeFlags = [],
     env,
   }: LaunchOptions = {}) {
-    const child = spawn(process.execPath, [...nodeFlags, BERTH, ...args], {
-      cwd: this.root,
+    const child = spawn(process.execPath, [...nodeFlags, program, ...args], {
+      cwd,
       env: { ...this.env, ...env },
     });
     const agent = new Agent(child, handlers);

@@ -32,12 +32,10 @@ export class BytecodeCache {
   }
 
   /** It only saves time, so failing to store it is no error. */
-  write(bytecode: Buffer): void {
-    try {
-      writePrivateFile(this.ownFile, Buffer.concat([this.stamp, bytecode]), true);
-    } catch {
-      // The next start compiles again.
-    }
+  async write(bytecode: Buffer): Promise<void> {
+    const stamped = Buffer.concat([this.stamp, bytecode]);
+
+    await writePrivateFile(this.ownFile, stamped, true).catch(() => undefined);
   }
 
   private readStamped(path: string): Buffer | undefined {

@@ -6,8 +6,7 @@ import { parseJson } from '../../domain/base/text/json.js';
 import { keyOf } from '../../domain/permissions/grant.js';
 import type { Grant, GrantStorePort } from '../../ports/grant-store.js';
 import { isAbsence } from './files/disk-errors.js';
-import { namesIn, writePrivateFile } from './store/private-files.js';
-import { storageFailure } from './store/storage-failure.js';
+import { namesIn, storageFailure, writePrivateFile } from './store/private-files.js';
 
 interface Entry {
   readonly project: string;
@@ -69,9 +68,9 @@ export class FileGrantStore implements GrantStorePort {
   }
 
   add(project: string, grant: Grant): Promise<void> {
-    return this.change(project, grant, (path) => {
-      writePrivateFile(path, `${JSON.stringify({ project, grant })}\n`, true);
-    });
+    return this.change(project, grant, (path) =>
+      writePrivateFile(path, `${JSON.stringify({ project, grant })}\n`, true),
+    );
   }
 
   remove(project: string, grant: Grant): Promise<void> {
@@ -81,7 +80,7 @@ export class FileGrantStore implements GrantStorePort {
   private async change(
     project: string,
     grant: Grant,
-    apply: (path: string) => unknown,
+    apply: (path: string) => Promise<void>,
   ): Promise<void> {
     const folder = this.folderOf(project);
 

@@ -1,5 +1,6 @@
-import { appendFileSync, renameSync, statSync } from 'node:fs';
+import { appendFile, rename, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { Sequencer } from '../../domain/base/async.js';
 import { KIB, MIB } from '../../domain/base/limits.js';
 import { cutMiddle } from '../../domain/base/text/cut.js';
 import type { Redactor } from '../../domain/base/text/redactor.js';
@@ -9,6 +10,7 @@ import { makePrivateFolder, PRIVATE_FILE } from './store/private-files.js';
 const LEVELS: readonly string[] = ['off', 'error', 'warn', 'info', 'debug'];
 const DEFAULT_LEVEL = 'warn';
 const FILE_BYTES = 5 * MIB;
+const UNWRITTEN_CHARACTERS = MIB;
 const TEXT_CHARACTERS = 8 * KIB;
 const LINE_CHARACTERS = 64 * KIB;
 
@@ -23,6 +25,8 @@ export function logFileOf(home: string): string {
 export class FileLogger implements LoggerPort {
   private readonly file: string;
   private readonly threshold: number;
+  private readonly writes = new Sequencer();
+  private unwritten = '';
 
   /** `level` is the value of `BERTH_LOG`. */
   constructor(
@@ -38,22 +42,28 @@ export class FileLogger implements LoggerPort {
 
   log(level: LogLevel, message: string, details?: Readonly<Record<string, unknown>>): void {
     if (LEVELS.indexOf(level) > this.threshold) return;
+    if (this.unwritten.length > UNWRITTEN_CHARACTERS) return;
 
-    try {
-      this.makeRoom();
-      appendFileSync(this.file, `${this.format(level, message, details)}\n`, {
-        mode: PRIVATE_FILE,
-      });
-    } catch {
-      // There is nowhere left to report a log that cannot be written.
-    }
+    // There is nowhere left to report a log that cannot be written.
+    if (this.unwritten === '') this.writes.run(() => this.write()).catch(() => undefined);
+    this.unwritten += `${this.format(level, message, details)}\n`;
   }
 
-  private makeRoom(): void {
-    const size = statSync(this.file, { throwIfNoEntry: false })?.size;
+  /** Resolves once all that was logged has been written, or lost. */
+  flush(): Promise<void> {
+    return this.writes.run(() => undefined);
+  }
 
-    if (size === undefined) makePrivateFolder(dirname(this.file));
-    else if (size >= FILE_BYTES) renameSync(this.file, `${this.file}.1`);
+  private async write(): Promise<void> {
+    const lines = this.unwritten;
+    this.unwritten = '';
+
+    const stats = await stat(this.file).catch(() => undefined);
+
+    if (!stats) await makePrivateFolder(dirname(this.file));
+    else if (stats.size >= FILE_BYTES) await rename(this.file, `${this.file}.1`);
+
+    await appendFile(this.file, lines, { mode: PRIVATE_FILE });
   }
 
   private format(level: LogLevel, message: string, details: unknown): string {

@@ -1,14 +1,14 @@
 import { Failure } from '../../domain/base/failure.js';
 import type { Limits } from '../../domain/base/limits.js';
 import type { ClockPort } from '../../ports/clock.js';
-import type { Environment, Provider } from '../../ports/configuration.js';
+import type { Provider } from '../../ports/configuration.js';
 import type { LoggerPort } from '../../ports/logger.js';
+import type { Network } from './http/send.js';
 import { APIS } from './wires/apis.js';
 
 /** A provider, and all that it takes to talk to it. */
-export interface Endpoint {
+export interface Endpoint extends Network {
   readonly provider: Provider;
-  readonly environment: Environment;
   readonly clock: ClockPort;
   readonly logger: LoggerPort;
   readonly limits: Limits;

@@ -2,16 +2,12 @@ import { waitAtMost } from '../../domain/base/async.js';
 import { Failure, isFailure } from '../../domain/base/failure.js';
 import { MODEL_NAME, modelIdOf, providerIdOf, providerOf } from '../../domain/setup/model-name.js';
 import type { ClockPort } from '../../ports/clock.js';
-import type {
-  Configuration,
-  Environment,
-  ModelSettings,
-  Provider,
-} from '../../ports/configuration.js';
+import type { Configuration, ModelSettings, Provider } from '../../ports/configuration.js';
 import type { LoggerPort } from '../../ports/logger.js';
 import type { ModelEvent, ModelInfo, ModelPort, ModelRequest } from '../../ports/model.js';
 import { featuredModels } from './catalogue/catalogue.js';
 import type { Endpoint } from './endpoint.js';
+import type { Network } from './http/send.js';
 import { modelInfo } from './model-info.js';
 import { OFFLINE_MODEL } from './offline/offline-info.js';
 import { streamReply } from './stream-reply.js';
@@ -21,10 +17,8 @@ import { servedModel } from './survey.js';
 /** How long the opening of a session waits for a server's list of models. */
 const DISCOVERY_MS = 300;
 
-export interface ProviderModelsOptions {
+export interface ProviderModelsOptions extends Network {
   readonly configuration: Configuration;
-  /** For the proxy and certificate variables. */
-  readonly environment: Environment;
   readonly clock: ClockPort;
   readonly logger: LoggerPort;
 }
@@ -159,10 +153,10 @@ export class ProviderModels implements ModelPort {
   }
 
   private endpointOf(provider: Provider): Endpoint {
-    const { configuration, environment, clock, logger } = this.options;
-    const { limits } = configuration;
+    const { configuration, environment, certificates, clock, logger } = this.options;
+    const { limits, secrets } = configuration;
 
-    return { provider, environment, clock, logger, limits, secrets: configuration.secrets };
+    return { provider, environment, certificates, clock, logger, limits, secrets };
   }
 }
 

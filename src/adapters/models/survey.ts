@@ -9,8 +9,7 @@ import {
 } from '../../domain/base/text/json.js';
 import type { ModelSettings } from '../../ports/configuration.js';
 import { type Endpoint, headersOf, urlOf } from './endpoint.js';
-import { readAtMost } from './http/body.js';
-import { send } from './http/send.js';
+import { readAtMost, send } from './http/send.js';
 
 /** What a self-hosted server says about its models. */
 export interface Survey {

@@ -1,12 +1,12 @@
 import { type SetupServices, setupServices } from '../../composition/setup-services.js';
 import type { Provider } from '../../ports/configuration.js';
 
-function stillSignedIn(
+async function stillSignedIn(
   { setup }: SetupServices,
   providerId: string | undefined,
-): readonly Provider[] {
+): Promise<readonly Provider[]> {
   try {
-    const withKey = setup.providers().filter(({ apiKey }) => apiKey !== undefined);
+    const withKey = (await setup.providers()).filter(({ apiKey }) => apiKey !== undefined);
 
     return providerId === undefined ? withKey : withKey.filter(({ id }) => id === providerId);
   } catch {
@@ -23,7 +23,7 @@ export async function logout(providerId: string | undefined): Promise<boolean> {
     removed.length > 0
       ? `Removed the stored key of ${removed.join(', ')}.`
       : 'No stored key to remove.',
-    ...stillSignedIn(services, providerId).map(
+    ...(await stillSignedIn(services, providerId)).map(
       ({ id, keySource }) => `${id} still has a key from ${keySource}. Unset it to sign out.`,
     ),
   ];

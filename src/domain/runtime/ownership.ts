@@ -32,7 +32,7 @@ export function sessionLocked(sessionId: string, pid?: number): Failure {
 
 /** Tries until it gets the lock. Undefined if another still holds it after `waitMs`. */
 export async function waitForLock<Lock>(
-  tryLock: () => Lock | undefined,
+  tryLock: () => Promise<Lock | undefined> | Lock | undefined,
   clock: ClockPort,
   waitMs: number,
   signal: AbortSignal,
@@ -42,7 +42,7 @@ export async function waitForLock<Lock>(
   for (;;) {
     if (signal.aborted) throw reasonOf(signal);
 
-    const lock = tryLock();
+    const lock = await tryLock();
     const left = deadline - clock.now();
     if (lock !== undefined || left <= 0) return lock;
 

@@ -13,7 +13,7 @@ const LIST_WAIT_MS = 10_000;
 /** How signing in asks for what it was not given, and tells how it goes. */
 export interface SignInDialog {
   provider(
-    known: ReturnType<SetupPort['providers']>,
+    known: Awaited<ReturnType<SetupPort['providers']>>,
   ): Promise<Pick<SignIn, 'providerId' | 'api' | 'baseUrl'>>;
 
   /** Undefined keeps the key that the provider has, or goes without one. */
@@ -53,8 +53,9 @@ function cleanKey(pasted: string): string {
 }
 
 /** The provider as it would be after signing in. */
-function providerAfter(setup: SetupPort, choice: SignIn): Provider {
-  const provider = setup.preview(choice).providers.find(({ id }) => id === choice.providerId);
+async function providerAfter(setup: SetupPort, choice: SignIn): Promise<Provider> {
+  const { providers } = await setup.preview(choice);
+  const provider = providers.find(({ id }) => id === choice.providerId);
   if (!provider) throw new Failure('invalid_input', `"${choice.providerId}" is no known provider.`);
 
   return provider;
@@ -86,16 +87,16 @@ async function complete(request: SignInRequest, services: SignInServices): Promi
   const { providerId, api, baseUrl } = request;
   const target =
     providerId === undefined
-      ? await dialog.provider(setup.providers())
+      ? await dialog.provider(await setup.providers())
       : { providerId, api, baseUrl };
 
-  const current = providerAfter(setup, target);
+  const current = await providerAfter(setup, target);
   const typed = request.apiKey ?? (await dialog.key(current));
 
   // A key or address from this shell is stored too, since an editor is seldom started from it.
   const apiKey = typed === undefined ? current.apiKey : cleanKey(typed);
   const keyed = { ...target, baseUrl: current.baseUrl, apiKey };
-  const provider = providerAfter(setup, keyed);
+  const provider = await providerAfter(setup, keyed);
 
   if (provider.needsKey && provider.apiKey === undefined) {
     throw new Failure(
@@ -113,7 +114,7 @@ async function complete(request: SignInRequest, services: SignInServices): Promi
 
 async function mayBeSaved(choice: SignIn, services: SignInServices): Promise<boolean> {
   const { setup, dialog, modelsOf } = services;
-  const configuration = setup.preview(choice);
+  const configuration = await setup.preview(choice);
 
   dialog.tell('Trying the model with one small request…');
   const findings = await checkModel({

@@ -6,41 +6,47 @@ import { useTemporaryHome } from '../../support/temporary-home.js';
 
 const KEY = 'sk-not-a-real-key-1234';
 const place = useTemporaryHome();
-const logger = (level?: string) => new FileLogger(place.home, level, new Redactor([KEY]));
 const written = () => readFileSync(place.path('logs/berth.log'), 'utf8');
 
-test('touches nothing for what is below its level', () => {
-  logger().log('info', 'quiet');
-  logger('off').log('error', 'quiet');
+function log(level: string | undefined, ...entry: Parameters<FileLogger['log']>) {
+  const logger = new FileLogger(place.home, level, new Redactor([KEY]));
+  logger.log(...entry);
+
+  return logger.flush();
+}
+
+test('touches nothing for what is below its level', async () => {
+  await log(undefined, 'info', 'quiet');
+  await log('off', 'error', 'quiet');
 
   expect(existsSync(place.home)).toBe(false);
 });
 
-test('writes a line of JSON without any key', () => {
-  logger('DEBUG').log('debug', `sent ${KEY}`, { error: new Error(`refused ${KEY}`) });
+test('writes a line of JSON without any key', async () => {
+  await log('DEBUG', 'debug', `sent ${KEY}`, { error: new Error(`refused ${KEY}`) });
 
   expect(JSON.parse(written())).toMatchObject({ level: 'debug', message: 'sent [redacted]' });
   expect(written()).toContain('refused [redacted]');
 });
 
-test('keeps the message when its details cannot be written', () => {
+test('keeps the message when its details cannot be written', async () => {
   const circle: Record<string, unknown> = {};
   circle.self = circle;
-  logger().log('error', 'round', circle);
+  await log(undefined, 'error', 'round', circle);
 
   expect(JSON.parse(written())).toMatchObject({ message: 'round', details: '[left out]' });
 });
 
-test('starts a new file when the old one is large', () => {
+test('starts a new file when the old one is large', async () => {
   place.write('logs/berth.log', Buffer.alloc(5 * 2 ** 20));
-  logger().log('warn', 'fresh');
+  await log(undefined, 'warn', 'fresh');
 
   expect(JSON.parse(written()).message).toBe('fresh');
   expect(readdirSync(place.path('logs'))).toEqual(['berth.log', 'berth.log.1']);
 });
 
-test('does not throw when it cannot write', () => {
+test('does not throw when it cannot write', async () => {
   place.write('logs', 'a file in the way');
 
-  expect(() => logger().log('error', 'lost')).not.toThrow();
+  await expect(log(undefined, 'error', 'lost')).resolves.toBeUndefined();
 });

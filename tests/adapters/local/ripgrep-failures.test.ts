@@ -30,6 +30,7 @@ const MATCH = String.raw`printf '/a\0001:x\n'`;
 test.each([
   ['panics', 'echo panicked >&2; exit 101', /exit code 101.*panicked/],
   ['crashes after a match', `${MATCH}; exit 3`, /exit code 3/],
+  ['cannot load', 'echo "no library" >&2; exit 1', /exit code 1.*no library/],
   ['is killed', 'kill -KILL $$', /SIGKILL/],
   ['fails for another cause than the pattern', 'echo "rg: no memory" >&2; exit 2', /no memory/],
   ['finds nothing and could not read everything', 'exit 2', /could not search every file/],

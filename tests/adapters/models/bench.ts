@@ -1,4 +1,5 @@
 import { afterEach } from '@jest/globals';
+import { privateCertificates } from '../../../src/adapters/local/certificates.js';
 import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
 import { MemoryLogger } from '../../../src/adapters/memory/memory-logger.js';
 import { ProviderModels } from '../../../src/adapters/models/provider-models.js';
@@ -60,6 +61,7 @@ export function modelsAt(api: ProviderApi, baseUrl: string, options: Options = {
       limits: { ...DEFAULT_LIMITS, ...options.limits },
     },
     environment: options.environment ?? {},
+    certificates: () => privateCertificates(options.environment ?? {}),
     clock,
     logger: new MemoryLogger(),
   });

@@ -137,6 +137,15 @@ describe('a proxy', () => {
     expect((await failure()).message).toMatch(/proxy .*407.*password/);
   });
 
+  test('gets a password as it was written', async () => {
+    const { address, tunnels } = await tunnelProxy(200);
+    const environment = { https_proxy: `me:50%@${address}`, SSL_CERT_FILE: authorityFile() };
+
+    await (await bench('openai-chat', undefined, { tls, environment })).ask();
+
+    expect(tunnels[0].request.headers['proxy-authorization']).toBe(`Basic ${btoa('me:50%')}`);
+  });
+
   test('that hangs is left on abort', async () => {
     const { address, tunnels } = await tunnelProxy();
     const environment = { HTTPS_PROXY: address };

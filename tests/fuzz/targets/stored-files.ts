@@ -25,7 +25,8 @@ const historyIn = (home: string) =>
 const OWNERS: Record<string, Owner> = {
   'stored keys': {
     write: (home) => writeKeys(home, new Map([['openai', 'sk-made-up']])),
-    check: (home) => readKeys(home).forEach((key) => assert.equal(typeof key, 'string')),
+    check: async (home) =>
+      (await readKeys(home)).forEach((key) => assert.equal(typeof key, 'string')),
   },
 
   'stored grants': {
@@ -41,12 +42,12 @@ const OWNERS: Record<string, Owner> = {
   'session labels': {
     write: (home) => new LabelFiles(home).write('a', { cwd: '/w', title: 'Mine' }),
 
-    check(home) {
+    async check(home) {
       const {
         cwd = '',
         title = '',
         ...rest
-      } = new LabelFiles(home).read(readdirSync(home)[0]) ?? {};
+      } = (await new LabelFiles(home).read(readdirSync(home)[0])) ?? {};
 
       assert.deepEqual([typeof cwd, typeof title], ['string', 'string']);
       JSON.stringify(rest);

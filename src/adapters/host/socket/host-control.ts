@@ -108,9 +108,9 @@ export class HostControl {
     const { locks } = this.dependencies;
     if (!(await exists(path))) return undefined;
 
-    const lock = locks.tryAcquire(path);
+    const lock = await locks.tryAcquire(path);
 
-    lock?.release();
+    await lock?.release();
 
     return lock ? undefined : locks.holderOf(path);
   }

@@ -12,14 +12,14 @@ const OTHERS = 0o077;
 const NotFound = z.object({ code: z.enum(['ENOENT', 'ENOTDIR']) });
 
 export interface HeldLock {
-  release(): void;
+  release(): Promise<void>;
 }
 
 /** Locks that the kernel releases when their process dies. */
 export interface Locks {
-  tryAcquire(path: string): HeldLock | undefined;
+  tryAcquire(path: string): Promise<HeldLock | undefined>;
 
-  holderOf(path: string): number | undefined;
+  holderOf(path: string): Promise<number | undefined>;
 }
 
 function unsafe(path: string, problem: string): Failure {

@@ -64,7 +64,7 @@ export class SocketDialer implements Dialer {
 
         if (!lock) {
           await paths.prepare();
-          lock = locks.tryAcquire(paths.startLock);
+          lock = await locks.tryAcquire(paths.startLock);
 
           // Its last holder may just have succeeded.
           if (lock) continue;
@@ -81,7 +81,7 @@ export class SocketDialer implements Dialer {
         await sleep(clock, POLL_MS, signal);
       }
     } finally {
-      lock?.release();
+      await lock?.release();
     }
   }
 

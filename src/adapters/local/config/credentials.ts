@@ -1,9 +1,9 @@
-import { existsSync, rmSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { Failure } from '../../../domain/base/failure.js';
 import { isObject, parseJson } from '../../../domain/base/text/json.js';
-import { writePrivateFile } from '../store/private-files.js';
-import { storageFailure } from '../store/storage-failure.js';
-import { withLock } from '../store/with-lock.js';
+import { lookAt } from '../files/disk-errors.js';
+import { withLock } from '../store/kernel-lock.js';
+import { storageFailure, writePrivateFile } from '../store/private-files.js';
 import { credentialsFileOf } from './home.js';
 import { readSettingsText } from './settings-text.js';
 
@@ -24,9 +24,9 @@ function parseKeys(text: string): Map<string, string> | undefined {
 }
 
 /** The stored keys, by provider. */
-export function readKeys(home: string): Map<string, string> {
+export async function readKeys(home: string): Promise<Map<string, string>> {
   const path = credentialsFileOf(home);
-  const text = readSettingsText(path)?.trim() ?? '';
+  const text = (await readSettingsText(path))?.trim() ?? '';
   const keys = text === '' ? new Map<string, string>() : parseKeys(text);
   if (keys) return keys;
 
@@ -36,12 +36,13 @@ export function readKeys(home: string): Map<string, string> {
   );
 }
 
-export function writeKeys(home: string, keys: ReadonlyMap<string, string>): void {
+export async function writeKeys(home: string, keys: ReadonlyMap<string, string>): Promise<void> {
   const path = credentialsFileOf(home);
+  const text = `${JSON.stringify(Object.fromEntries(keys), null, 2)}\n`;
 
   try {
-    if (keys.size === 0) rmSync(path, { force: true });
-    else writePrivateFile(path, `${JSON.stringify(Object.fromEntries(keys), null, 2)}\n`, true);
+    if (keys.size === 0) await rm(path, { force: true });
+    else await writePrivateFile(path, text, true);
   } catch (error) {
     throw storageFailure(`change ${path}`, error);
   }
@@ -51,21 +52,21 @@ export function writeKeys(home: string, keys: ReadonlyMap<string, string>): void
 export async function removeKeys(home: string, providerId?: string): Promise<readonly string[]> {
   const path = credentialsFileOf(home);
 
-  return existsSync(path) ? withLock(path, () => remove(home, providerId)) : [];
+  return (await lookAt(path)) ? withLock(path, () => remove(home, providerId)) : [];
 }
 
-function remove(home: string, providerId: string | undefined): readonly string[] {
+async function remove(home: string, providerId: string | undefined): Promise<readonly string[]> {
   if (providerId === undefined) {
-    const keys = parseKeys(readSettingsText(credentialsFileOf(home)) ?? '');
-    writeKeys(home, new Map());
+    const keys = parseKeys((await readSettingsText(credentialsFileOf(home))) ?? '');
+    await writeKeys(home, new Map());
 
     return [...(keys?.keys() ?? [])];
   }
 
-  const keys = readKeys(home);
+  const keys = await readKeys(home);
   if (!keys.delete(providerId)) return [];
 
-  writeKeys(home, keys);
+  await writeKeys(home, keys);
 
   return [providerId];
 }

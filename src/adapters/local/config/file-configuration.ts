@@ -1,19 +1,54 @@
+import { realpath } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import type {
   Configuration,
   ConfigurationPort,
   Environment,
 } from '../../../ports/configuration.js';
+import { lookAt } from '../files/disk-errors.js';
 import { assemble } from './assemble.js';
 import { readKeys } from './credentials.js';
 import { configFileOf, homeOf } from './home.js';
 import type { ParsedFile } from './parse-files.js';
-import { readProjectFiles } from './project-files.js';
 import type { UserFile } from './schema.js';
 import { readSettingsText } from './settings-text.js';
 
+/** `cwd` and the folders above it up to the repository's root; outside a repository, only `cwd`. */
+async function foldersUpFrom(cwd: string): Promise<string[]> {
+  const folders: string[] = [];
+
+  for (let folder = cwd; folder !== folders.at(-1); folder = dirname(folder)) {
+    folders.push(folder);
+    if (await lookAt(join(folder, '.git'))) return folders;
+  }
+
+  return [cwd];
+}
+
+/** The deny rules of each project file that covers `cwd`, as they read from there. */
+async function readProjectFiles(
+  cwd: string,
+  userFile: string | undefined,
+): Promise<ParsedFile<readonly string[]>[]> {
+  const files: ParsedFile<readonly string[]>[] = [];
+
+  for (const [levelsUp, folder] of (await foldersUpFrom(cwd)).entries()) {
+    const file = configFileOf(join(folder, '.berth'));
+    const text = await readSettingsText(file);
+    if (text === undefined) continue;
+
+    // In the user's home folder, the project's file is the user's own.
+    if (userFile !== undefined && (await realpath(file)) === (await realpath(userFile))) continue;
+
+    files.push((await import('./parse-files.js')).parseProjectFile(file, text, levelsUp));
+  }
+
+  return files;
+}
+
 async function readUserFile(home: string): Promise<ParsedFile<UserFile> | undefined> {
   const file = configFileOf(home);
-  const text = readSettingsText(file);
+  const text = await readSettingsText(file);
   if (text === undefined) return undefined;
 
   return (await import('./parse-files.js')).parseUserFile(file, text);
@@ -26,6 +61,6 @@ export class FileConfiguration implements ConfigurationPort {
     const user = await readUserFile(home);
     const project = cwd === undefined ? [] : await readProjectFiles(cwd, user?.document.file);
 
-    return assemble({ environment, storedKeys: readKeys(home), user, project });
+    return assemble({ environment, storedKeys: await readKeys(home), user, project });
   }
 }

@@ -1,4 +1,3 @@
-import { existsSync, realpathSync } from 'node:fs';
 import { applyEdits, type JSONPath, modify } from 'jsonc-parser';
 import { Failure } from '../../../domain/base/failure.js';
 import { OFFLINE_MODEL, PROVIDER_ID } from '../../../domain/setup/model-name.js';
@@ -7,9 +6,9 @@ import { notUtf8 } from '../../../domain/workspace/file-failures.js';
 import { REPLACEMENT_CHARACTER } from '../../../domain/workspace/line-endings.js';
 import type { Configuration, Environment, Provider } from '../../../ports/configuration.js';
 import type { SetupPort, SignIn } from '../../../ports/setup.js';
-import { writePrivateFile } from '../store/private-files.js';
-import { storageFailure } from '../store/storage-failure.js';
-import { withLock } from '../store/with-lock.js';
+import { realPathOf } from '../files/real-path.js';
+import { withLock } from '../store/kernel-lock.js';
+import { storageFailure, writePrivateFile } from '../store/private-files.js';
 import { assemble } from './assemble.js';
 import { baseUrlFor, httpUrl, URL_ADVICE } from './base-url.js';
 import { readKeys, removeKeys, writeKeys } from './credentials.js';
@@ -79,13 +78,13 @@ export class FileSetup implements SetupPort {
     this.home = homeOf(environment);
   }
 
-  providers(): readonly (Provider & { readonly name: string })[] {
+  async providers(): Promise<readonly (Provider & { readonly name: string })[]> {
     // A default model that is wrong must not stand in the way: signing in is how to mend it.
     const environment = { ...this.environment, BERTH_MODEL: OFFLINE_MODEL };
     const { providers } = assemble({
       environment,
-      storedKeys: readKeys(this.home),
-      user: this.read(),
+      storedKeys: await readKeys(this.home),
+      user: await this.read(),
     });
 
     return providers.map((provider) => ({
@@ -94,8 +93,8 @@ export class FileSetup implements SetupPort {
     }));
   }
 
-  preview(signIn: SignIn): Configuration {
-    const user = this.edited(signIn);
+  async preview(signIn: SignIn): Promise<Configuration> {
+    const user = await this.edited(signIn);
     const unset = this.overriders(signIn, user.value).map((name) => [name, undefined] as const);
     const environment = {
       ...this.environment,
@@ -103,11 +102,11 @@ export class FileSetup implements SetupPort {
       BERTH_MODEL: signIn.model === undefined ? OFFLINE_MODEL : undefined,
     };
 
-    return assemble({ environment, storedKeys: this.keysAfter(signIn), user });
+    return assemble({ environment, storedKeys: await this.keysAfter(signIn), user });
   }
 
   async save(signIn: SignIn): Promise<readonly string[]> {
-    checkSignIn(signIn, this.read().value);
+    checkSignIn(signIn, (await this.read()).value);
 
     // One lock serves for both files, so that a provider's address and its key stay a pair.
     return withLock(credentialsFileOf(this.home), () => this.write(signIn));
@@ -117,15 +116,15 @@ export class FileSetup implements SetupPort {
     return removeKeys(this.home, providerId);
   }
 
-  private write(signIn: SignIn): readonly string[] {
-    const { document, value } = this.edited(signIn);
+  private async write(signIn: SignIn): Promise<readonly string[]> {
+    const { document, value } = await this.edited(signIn);
     const { file, text } = document;
 
-    if (signIn.apiKey !== undefined) writeKeys(this.home, this.keysAfter(signIn));
+    if (signIn.apiKey !== undefined) await writeKeys(this.home, await this.keysAfter(signIn));
 
     try {
       // The file may be a link into the user's dotfiles.
-      writePrivateFile(existsSync(file) ? realpathSync(file) : file, text, true);
+      await writePrivateFile(await realPathOf(file), text, true);
     } catch (error) {
       throw storageFailure(`change ${file}`, error);
     }
@@ -133,14 +132,14 @@ export class FileSetup implements SetupPort {
     return this.overriders(signIn, value);
   }
 
-  private read(): ParsedFile<UserFile> {
+  private async read(): Promise<ParsedFile<UserFile>> {
     const file = configFileOf(this.home);
 
-    return parseUserFile(file, readSettingsText(file) ?? '');
+    return parseUserFile(file, (await readSettingsText(file)) ?? '');
   }
 
-  private edited(signIn: SignIn): ParsedFile<UserFile> {
-    const before = this.read();
+  private async edited(signIn: SignIn): Promise<ParsedFile<UserFile>> {
+    const before = await this.read();
     const { file, text } = before.document;
 
     // Saving it again would destroy the characters that could not be read.
@@ -150,8 +149,8 @@ export class FileSetup implements SetupPort {
     return parseUserFile(file, withSettings(before, settingsOf(signIn, before.value)));
   }
 
-  private keysAfter({ providerId, apiKey }: SignIn): ReadonlyMap<string, string> {
-    const keys = readKeys(this.home);
+  private async keysAfter({ providerId, apiKey }: SignIn): Promise<ReadonlyMap<string, string>> {
+    const keys = await readKeys(this.home);
 
     return apiKey === undefined ? keys : keys.set(providerId, apiKey);
   }

@@ -1,4 +1,4 @@
-import { accessSync, constants, statSync } from 'node:fs';
+import { access, constants, stat } from 'node:fs/promises';
 import { delimiter, resolve } from 'node:path';
 import type { Machine } from '../../../domain/setup/diagnose.js';
 import type { ClockPort } from '../../../ports/clock.js';
@@ -7,11 +7,11 @@ import { logFileOf } from '../file-logger.js';
 import { LoginPath } from '../terminal/login-path.js';
 import { homeOf } from './home.js';
 
-function isProgram(path: string): boolean {
+async function isProgram(path: string): Promise<boolean> {
   try {
-    accessSync(path, constants.X_OK);
+    await access(path, constants.X_OK);
 
-    return statSync(path).isFile();
+    return (await stat(path)).isFile();
   } catch {
     return false;
   }
@@ -36,9 +36,14 @@ export class LocalMachine implements Machine {
     const folders = (variables.PATH ?? variables.Path ?? '').split(delimiter);
     const endings = process.platform === 'win32' ? ['', '.exe', '.cmd', '.bat'] : [''];
 
-    const isFound = (name: string): boolean =>
-      folders.some((folder) => endings.some((ending) => isProgram(resolve(folder, name + ending))));
+    const missing: string[] = [];
 
-    return names.filter((name) => !isFound(name));
+    for (const name of names) {
+      const paths = folders.flatMap((folder) => endings.map((end) => resolve(folder, name + end)));
+
+      if (!(await Promise.all(paths.map(isProgram))).includes(true)) missing.push(name);
+    }
+
+    return missing;
   }
 }

@@ -1,18 +1,18 @@
-import { readFileSync, statSync } from 'node:fs';
+import { readFile, stat } from 'node:fs/promises';
 import { Failure, messageOf } from '../../../domain/base/failure.js';
 import { MIB } from '../../../domain/base/limits.js';
 import { notUtf8 } from '../../../domain/workspace/file-failures.js';
-import { isAbsence } from '../files/disk-errors.js';
+import { isAbsence, lacksDescriptor, NO_DESCRIPTOR } from '../files/disk-errors.js';
 import { decode } from '../files/encoding.js';
+import { threadPool } from '../thread-pool.js';
 
 /** Not among the limits that can be configured, since it guards the reading of them. */
 const LARGEST_FILE_BYTES = 4 * MIB;
 
 /** The text of one of Berth's settings files. Undefined if there is none. */
-export function readSettingsText(path: string): string | undefined {
+export async function readSettingsText(path: string): Promise<string | undefined> {
   try {
-    const stats = statSync(path, { throwIfNoEntry: false });
-    if (!stats) return undefined;
+    const stats = await threadPool.run(path, () => stat(path));
 
     // Opening a pipe would wait for ever.
     if (!stats.isFile()) throw new Error('it is not a regular file');
@@ -20,7 +20,8 @@ export function readSettingsText(path: string): string | undefined {
       throw new Error(`it is larger than ${LARGEST_FILE_BYTES / MIB} MiB`);
     }
 
-    const text = decode(readFileSync(path)).text.replace(/^\uFEFF+/, '');
+    const bytes = await threadPool.run(path, () => readFile(path));
+    const text = decode(bytes).text.replace(/^\uFEFF+/, '');
     if (text.includes('\0')) throw new Failure('configuration', notUtf8(path));
 
     return text;
@@ -28,7 +29,7 @@ export function readSettingsText(path: string): string | undefined {
     if (error instanceof Failure) throw error;
     if (isAbsence(error)) return undefined;
 
-    const message = `Could not read ${path}: ${messageOf(error)}. Mend or remove it.`;
-    throw new Failure('configuration', message, { cause: error });
+    const cause = lacksDescriptor(error) ? NO_DESCRIPTOR : `${messageOf(error)}. Mend or remove it`;
+    throw new Failure('configuration', `Could not read ${path}: ${cause}.`, { cause: error });
   }
 }

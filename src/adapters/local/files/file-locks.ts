@@ -1,4 +1,4 @@
-import { constants, type FileHandle, mkdir, open, rm, stat } from 'node:fs/promises';
+import { constants, type FileHandle, open, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { sleep } from '../../../domain/base/async.js';
 import { Failure } from '../../../domain/base/failure.js';
@@ -6,7 +6,7 @@ import { digest } from '../../../domain/base/text/digest.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { FileLockPort } from '../../../ports/file-lock.js';
 import { tryLock } from '../store/kernel-lock.js';
-import { PRIVATE_FILE } from '../store/private-files.js';
+import { makePrivateFolder, PRIVATE_FILE } from '../store/private-files.js';
 import { codeOf, ignoreMissing, onDisk } from './disk-errors.js';
 
 const RETRY_MS = 5;
@@ -31,7 +31,7 @@ export class HeldFile {
 
   /** Undefined if another holds it. */
   static async tryHold(path: string): Promise<HeldFile | undefined> {
-    await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+    await makePrivateFolder(dirname(path));
 
     const handle = await open(path, constants.O_RDWR | constants.O_CREAT, PRIVATE_FILE).catch(
       (error: unknown) => {
@@ -45,7 +45,7 @@ export class HeldFile {
 
     try {
       // The last holder may have removed it between the opening and the locking.
-      isHeld = tryLock(handle.fd, BEYOND_THE_END) && (await isStillAt(path, handle));
+      isHeld = (await tryLock(handle.fd, BEYOND_THE_END)) && (await isStillAt(path, handle));
 
       return isHeld ? new HeldFile(path, handle) : undefined;
     } finally {

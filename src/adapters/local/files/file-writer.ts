@@ -3,7 +3,7 @@
 import { constants, type FileHandle, mkdir, open, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
-import { reasonOf, Sequencer } from '../../../domain/base/async.js';
+import { reasonOf, Sequencer, waitAtMost, withChildAbort } from '../../../domain/base/async.js';
 import { parseJson } from '../../../domain/base/text/json.js';
 import { waitForLock } from '../../../domain/runtime/ownership.js';
 import {
@@ -13,7 +13,8 @@ import {
 } from '../../../domain/workspace/file-failures.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import { tryLock } from '../store/kernel-lock.js';
-import { namesIn } from '../store/private-files.js';
+import { namesIn, writeAt } from '../store/private-files.js';
+import { threadPool } from '../thread-pool.js';
 import { codeOf, ignoreMissing, onDisk } from './disk-errors.js';
 import { BEYOND_THE_END, HeldFile, isStillAt, nameFor } from './file-locks.js';
 import { realPathOf } from './real-path.js';
@@ -27,6 +28,8 @@ const READ_AND_WRITE = constants.O_RDWR | constants.O_NONBLOCK;
 
 /** Any other program may hold a lock on the file for as long as it likes. */
 const FOREIGN_LOCK_MS = 2000;
+
+const MENDING_MS = 5000;
 
 const COMPARED_BYTES = 4096;
 
@@ -99,12 +102,6 @@ async function readAt(file: FileHandle, start: number, length: number): Promise<
   return buffer.subarray(0, bytesRead);
 }
 
-async function writeAt(file: FileHandle, start: number, bytes: Buffer): Promise<void> {
-  for (let done = 0; done < bytes.length;) {
-    done += (await file.write(bytes, done, bytes.length - done, start + done)).bytesWritten;
-  }
-}
-
 /** Whether the file is between the two sides of the patch. Any other text is someone's later save. */
 async function isTorn(file: FileHandle, patch: Patch): Promise<boolean> {
   const { start, old, fresh } = patch;
@@ -157,14 +154,31 @@ export class FileWriter {
       for (const name of await namesIn(this.folder).catch(() => [])) {
         const record = await HeldFile.tryHold(join(this.folder, name)).catch(() => undefined);
 
-        if (record) await this.settle(record);
+        // Every session waits for this, so a file on a disk that hangs is left to itself.
+        if (record) await waitAtMost(this.clock, MENDING_MS, this.settle(record));
       }
     });
   }
 
   /** Rejects as `file_changed` if the file changes between the call of `revise` and the write. */
   async write(given: string, maxBytes: number, signal: AbortSignal, revise: Revise): Promise<void> {
-    const path = await realPathOf(given);
+    const path = await threadPool.run(given, () => realPathOf(given));
+
+    await withChildAbort(signal, (child) =>
+      threadPool
+        .run(path, () => this.writeRecorded(path, given, maxBytes, child.signal, revise))
+        // A write that has been given up must not begin when the disk comes back.
+        .finally(() => child.abort()),
+    );
+  }
+
+  private async writeRecorded(
+    path: string,
+    given: string,
+    maxBytes: number,
+    signal: AbortSignal,
+    revise: Revise,
+  ): Promise<void> {
     const record = await onDisk(`keep a record of the write in ${this.folder}`, () =>
       HeldFile.hold(join(this.folder, nameFor(path)), this.clock, signal),
     );
@@ -263,7 +277,8 @@ export class FileWriter {
 
   /** Keeps out a Berth that has another home or name for the file, where the disk has locks. */
   private async lock(file: FileHandle, signal: AbortSignal): Promise<void> {
-    const attempt = (): true | undefined => tryLock(file.fd, BEYOND_THE_END) || undefined;
+    const attempt = async (): Promise<true | undefined> =>
+      (await tryLock(file.fd, BEYOND_THE_END)) || undefined;
 
     await waitForLock(attempt, this.clock, FOREIGN_LOCK_MS, signal).catch(() => undefined);
   }

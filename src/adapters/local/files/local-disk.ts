@@ -12,8 +12,8 @@ import type {
   SearchMatch,
   SearchQuery,
 } from '../../../ports/local-disk.js';
-import { DiskCalls } from './disk-calls.js';
-import { codeOf, ignoreMissing, onDisk } from './disk-errors.js';
+import { threadPool } from '../thread-pool.js';
+import { codeOf, ignoreMissing, lookAt, onDisk } from './disk-errors.js';
 import { decode, pieceDecoder } from './encoding.js';
 import { realPathOf } from './real-path.js';
 import { readSavedText, RegularFile } from './regular-file.js';
@@ -24,11 +24,13 @@ function ignoreIrregular(error: unknown): undefined {
   throw error;
 }
 
-export class LocalDisk implements LocalDiskPort {
-  private readonly calls = new DiskCalls();
+function onPath<T>(verb: string, path: string, work: () => Promise<T>): Promise<T> {
+  return onDisk(`${verb} ${path}`, () => threadPool.run(path, work));
+}
 
+export class LocalDisk implements LocalDiskPort {
   async kindOf(path: string): Promise<EntryKind | undefined> {
-    const stats = await this.calls.stat(path).catch(() => undefined);
+    const stats = await lookAt(path);
 
     if (!stats) return undefined;
     if (stats.isFile()) return 'file';
@@ -37,20 +39,17 @@ export class LocalDisk implements LocalDiskPort {
   }
 
   realPath(path: string): Promise<string> {
-    return onDisk(`follow ${path}`, () => this.calls.realPath(path).catch(() => realPathOf(path)));
+    return onPath('follow', path, () => realPathOf(path));
   }
 
   async list(folder: string): Promise<readonly string[]> {
-    const names = await onDisk(`list ${folder}`, async () =>
-      // Most folders that are asked for are absent, and a look tells that at less cost.
-      (await this.calls.stat(folder)) ? readdir(folder).catch(ignoreMissing) : undefined,
-    );
+    const names = await onPath('list', folder, () => readdir(folder).catch(ignoreMissing));
 
     return names?.sort() ?? [];
   }
 
   readDocument(path: string, maxBytes: number): ReturnType<LocalDiskPort['readDocument']> {
-    return RegularFile.use(this.calls, path, async (file) => {
+    return RegularFile.use(path, async (file) => {
       const bytes = await file.start(maxBytes);
       const truncated = file.size > maxBytes;
       const { text, isLossy } = truncated ? { text: pieceDecoder(bytes)(bytes) } : decode(bytes);
@@ -60,15 +59,15 @@ export class LocalDisk implements LocalDiskPort {
   }
 
   readSaved(path: string, maxBytes: number, encoding?: string): Promise<SavedText | undefined> {
-    return readSavedText(this.calls, path, maxBytes, encoding);
+    return readSavedText(path, maxBytes, encoding);
   }
 
   async modifiedAt(path: string): Promise<number | undefined> {
-    return (await this.calls.stat(path).catch(() => undefined))?.mtimeMs;
+    return (await lookAt(path))?.mtimeMs;
   }
 
   readImage(path: string, maxBytes: number): Promise<Image | undefined> {
-    return RegularFile.use(this.calls, path, async (file) => {
+    return RegularFile.use(path, async (file) => {
       const mimeType = imageTypeOf(await file.start(SIGNATURE_BYTES));
 
       if (!mimeType) return undefined;
@@ -79,7 +78,7 @@ export class LocalDisk implements LocalDiskPort {
   }
 
   createPrivate(path: string): Promise<boolean> {
-    return onDisk(`create ${path}`, async () => {
+    return onPath('create', path, async () => {
       await mkdir(dirname(path), { recursive: true });
 
       try {
@@ -94,7 +93,7 @@ export class LocalDisk implements LocalDiskPort {
   }
 
   remove(path: string): Promise<void> {
-    return onDisk(`delete ${path}`, () => unlink(path).catch(ignoreMissing));
+    return onPath('delete', path, () => unlink(path).catch(ignoreMissing));
   }
 
   async *walk(folder: string, signal: AbortSignal): AsyncIterable<readonly string[]> {

@@ -4,7 +4,6 @@ import { binaryFile, changedMeanwhile } from '../../../domain/workspace/file-fai
 import { looksBinary } from '../../../domain/workspace/file-type.js';
 import { PageCutter, pageOf } from '../../../domain/workspace/page-cutter.js';
 import type { FileSystemPort, Page, PageRange, Replacement } from '../../../ports/file-system.js';
-import { DiskCalls } from './disk-calls.js';
 import { onDisk } from './disk-errors.js';
 import { encodeOver, pieceDecoder } from './encoding.js';
 import type { FileWriter, Revise } from './file-writer.js';
@@ -50,8 +49,6 @@ async function streamPage(
 
 /** Workspace files on this machine's disk, each kept in the encoding that it was saved in. */
 export class LocalFileSystem implements FileSystemPort {
-  private readonly calls = new DiskCalls();
-
   constructor(
     private readonly limits: Pick<Limits, 'editBytes'>,
     private readonly writer: FileWriter,
@@ -60,7 +57,7 @@ export class LocalFileSystem implements FileSystemPort {
   async read(path: string, signal: AbortSignal, encoding?: string): Promise<string | undefined> {
     if (signal.aborted) throw reasonOf(signal);
 
-    return (await readSavedText(this.calls, path, this.limits.editBytes, encoding))?.text;
+    return (await readSavedText(path, this.limits.editBytes, encoding))?.text;
   }
 
   async readPage(
@@ -71,7 +68,7 @@ export class LocalFileSystem implements FileSystemPort {
   ): Promise<Page | undefined> {
     if (signal.aborted) throw reasonOf(signal);
 
-    return RegularFile.use(this.calls, path, async (file) =>
+    return RegularFile.use(path, async (file) =>
       file.size > SMALL_FILE_BYTES
         ? streamPage(path, file, range, signal, encoding)
         : pageOf(decodeText(path, await file.start(), encoding).text, range),

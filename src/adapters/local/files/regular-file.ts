@@ -1,9 +1,9 @@
-import { constants } from 'node:fs';
+import { constants, type FileHandle, open, stat } from 'node:fs/promises';
 import { binaryFile, fileTooLarge, notAFile } from '../../../domain/workspace/file-failures.js';
 import { looksBinary } from '../../../domain/workspace/file-type.js';
 import type { SavedText } from '../../../ports/local-disk.js';
-import type { DiskCalls } from './disk-calls.js';
-import { onDisk } from './disk-errors.js';
+import { threadPool } from '../thread-pool.js';
+import { ignoreMissing, onDisk } from './disk-errors.js';
 import { decode } from './encoding.js';
 
 /** For files that claim to be empty but are not, as those in /proc do. */
@@ -11,30 +11,30 @@ const UNKNOWN_SIZE_BYTES = 65_536;
 
 export class RegularFile {
   private constructor(
-    private readonly calls: DiskCalls,
-    private readonly fd: number,
+    private readonly path: string,
+    private readonly handle: FileHandle,
     readonly size: number,
   ) {}
 
   /** Undefined if the file is absent. Anything but a regular file is refused without opening it. */
-  static use<T>(
-    calls: DiskCalls,
-    path: string,
-    work: (file: RegularFile) => Promise<T>,
-  ): Promise<T | undefined> {
+  static use<T>(path: string, work: (file: RegularFile) => Promise<T>): Promise<T | undefined> {
     return onDisk(`read ${path}`, async () => {
-      const stats = await calls.stat(path);
+      const stats = await threadPool.run(path, () => stat(path).catch(ignoreMissing));
 
       if (!stats) return undefined;
       if (!stats.isFile()) throw notAFile(path, stats.isDirectory() ? 'folder' : 'other');
 
-      // Should a FIFO take the file's place just now, opening it must not hang.
-      const fd = await calls.open(path, constants.O_RDONLY | constants.O_NONBLOCK);
+      let opening: Promise<FileHandle> | undefined;
 
       try {
-        return await work(new RegularFile(calls, fd, stats.size));
+        // Should a FIFO take the file's place just now, opening it must not hang.
+        const flags = constants.O_RDONLY | constants.O_NONBLOCK;
+        const handle = await threadPool.run(path, () => (opening = open(path, flags)));
+
+        return await work(new RegularFile(path, handle, stats.size));
       } finally {
-        await calls.close(fd);
+        // This queues behind a call that hangs, so it also closes a file that opens too late.
+        threadPool.run(path, async () => (await opening)?.close()).catch(() => undefined);
       }
     });
   }
@@ -44,7 +44,9 @@ export class RegularFile {
     let filled = 0;
 
     while (filled < buffer.length) {
-      const bytesRead = await this.calls.read(this.fd, buffer.subarray(filled), position + filled);
+      const { bytesRead } = await threadPool.run(this.path, () =>
+        this.handle.read(buffer, filled, buffer.length - filled, position + filled),
+      );
       if (bytesRead === 0) break;
 
       filled += bytesRead;
@@ -67,12 +69,11 @@ export function decodeText(path: string, bytes: Buffer, encoding?: string): Save
 }
 
 export function readSavedText(
-  calls: DiskCalls,
   path: string,
   maxBytes: number,
   encoding?: string,
 ): Promise<SavedText | undefined> {
-  return RegularFile.use(calls, path, async (file) => {
+  return RegularFile.use(path, async (file) => {
     if (file.size > maxBytes) throw fileTooLarge(path, maxBytes);
 
     return decodeText(path, await file.start(), encoding);

@@ -1,12 +1,12 @@
 import { type ChildProcessByStdio, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, parse } from 'node:path';
 import type { Readable } from 'node:stream';
-import { onAbort, reasonOf } from '../../../domain/base/async.js';
+import { abortable, onAbort, reasonOf } from '../../../domain/base/async.js';
 import { Failure, messageOf } from '../../../domain/base/failure.js';
 import { head } from '../../../domain/base/text/cut.js';
 import type { SearchMatch, SearchQuery } from '../../../ports/local-disk.js';
+import { lookAt } from './disk-errors.js';
 
 const COMMON_FLAGS = [
   '--no-config',
@@ -34,6 +34,8 @@ async function start(args: readonly string[]): Promise<Ripgrep> {
     const env = Object.fromEntries(VARIABLES.map((name) => [name, process.env[name]]));
     const child = spawn(rgPath, args, {
       env,
+      // The process's own folder may have been deleted, and ripgrep does not start without one.
+      cwd: parse(rgPath).root,
       stdio: ['ignore', 'pipe', 'pipe'],
       windowsHide: true,
     });
@@ -56,7 +58,7 @@ function checkEnding(
   complaint: string,
   hasOutput: boolean,
 ): void {
-  if (exitCode === 0 || exitCode === 1) return;
+  if (exitCode === 0 || (exitCode === 1 && complaint === '')) return;
 
   if (exitCode === 2 && BAD_PATTERN.test(complaint)) {
     throw new Failure('invalid_input', `The pattern is not valid. ${complaint}`);
@@ -78,18 +80,18 @@ function checkEnding(
   );
 }
 
-function isInRepository(path: string): boolean {
-  return (
-    existsSync(join(path, '.git')) || (dirname(path) !== path && isInRepository(dirname(path)))
-  );
+async function isInRepository(path: string): Promise<boolean> {
+  if (await lookAt(join(path, '.git'))) return true;
+
+  return dirname(path) !== path && isInRepository(dirname(path));
 }
 
 /**
  * Outside a repository, `.gitignore` counts only with this flag. Inside one, the flag would bring
  * in those above its root, such as the `*` of a home folder that is kept in Git.
  */
-function ignoreFlags(path: string): string[] {
-  return isInRepository(path) ? [] : ['--no-require-git'];
+async function ignoreFlags(path: string): Promise<string[]> {
+  return (await isInRepository(path)) ? [] : ['--no-require-git'];
 }
 
 /** Ripgrep's output, one character a byte, since the files that it quotes have any encoding. */
@@ -98,7 +100,7 @@ async function* run(
   path: string,
   signal: AbortSignal,
 ): AsyncIterable<string> {
-  const child = await start([...COMMON_FLAGS, ...ignoreFlags(path), ...flags, '--', path]);
+  const child = await start([...COMMON_FLAGS, ...(await ignoreFlags(path)), ...flags, '--', path]);
   const ended = new Promise((resolve) => child.on('error', resolve).on('close', resolve));
 
   let hasOutput = false;
@@ -107,7 +109,8 @@ async function* run(
     complaint = head(complaint + text, COMPLAINT_CHARACTERS);
   });
 
-  const unlisten = onAbort(signal, () => child.kill('SIGKILL'));
+  // On a disk that hangs, even a process that was killed keeps its output open.
+  const unlisten = onAbort(signal, () => child.stdout.destroy(reasonOf(signal)));
 
   try {
     for await (const text of child.stdout.setEncoding('latin1')) {
@@ -115,9 +118,7 @@ async function* run(
       yield String(text);
     }
 
-    await ended;
-
-    if (signal.aborted) throw reasonOf(signal);
+    await abortable(ended, signal);
     checkEnding(child, complaint.trim(), hasOutput);
   } finally {
     unlisten();

@@ -2,18 +2,8 @@
 // its offset. A script is therefore replaced by a draft, where that can be given all that it had.
 import type { Stats } from 'node:fs';
 import { type FileHandle, open, rename, rm } from 'node:fs/promises';
-import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { nameFor } from './file-locks.js';
-
-/** The part of `fs-native-extensions` that is for extended attributes. On Linux an access list is one. */
-interface Attributes {
-  listAttrs(fd: number): Promise<string[]>;
-  getAttr(fd: number, name: string): Promise<Buffer>;
-  setAttr(fd: number, name: string, value: Buffer): Promise<void>;
-}
-
-const load: (name: string) => Attributes = createRequire(import.meta.url);
 
 function draftPathOf(path: string): string {
   return join(dirname(path), `.berth-${nameFor(path)}.tmp`);
@@ -24,7 +14,8 @@ export function isScript(path: string, bytes: Buffer): boolean {
 }
 
 async function copyMetadata(from: FileHandle, to: FileHandle, stats: Stats): Promise<void> {
-  const attributes = load('fs-native-extensions');
+  // On Linux an access list is an extended attribute.
+  const { default: attributes } = await import('fs-native-extensions');
   const names = await attributes.listAttrs(from.fd);
 
   await to.chown(stats.uid, stats.gid);

@@ -1,21 +1,48 @@
+import { rm, stat, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import { Sequencer } from '../../../domain/base/async.js';
 import type { StoredEvent } from '../../../domain/base/events/session-event.js';
 import { Failure } from '../../../domain/base/failure.js';
 import { type Label, labelAfter } from '../../../domain/runtime/listing.js';
 import { logClosed, sessionLocked } from '../../../domain/runtime/ownership.js';
 import type { SessionLog } from '../../../ports/session-store.js';
+import { ignoreMissing } from '../files/disk-errors.js';
 import { KernelLock } from './kernel-lock.js';
 import type { LabelFiles } from './label-files.js';
 import { LogFile } from './log-file.js';
 import type { LogFolder } from './log-folder.js';
 import { encodeRecords, HEADER } from './log-format.js';
-import { writePrivateFile } from './private-files.js';
-import { storageFailure } from './storage-failure.js';
+import { PRIVATE_FILE, storageFailure, syncFolder, writePrivateFile } from './private-files.js';
+
+/** An empty file that stands for a stop that could not be appended. It needs no room on the disk. */
+export class LostStopMarker {
+  isSet = false;
+
+  constructor(private readonly path: string) {}
+
+  async load(): Promise<this> {
+    this.isSet = (await stat(this.path).catch(ignoreMissing)) !== undefined;
+
+    return this;
+  }
+
+  async set(): Promise<void> {
+    await writeFile(this.path, '', { mode: PRIVATE_FILE });
+    this.isSet = true;
+    await syncFolder(dirname(this.path));
+  }
+
+  async clear(): Promise<void> {
+    await rm(this.path, { force: true });
+    this.isSet = false;
+  }
+}
 
 interface OwnedFiles {
   file: LogFile;
   lock: KernelLock;
   readonly lockPath: string;
+  readonly lostStop: LostStopMarker;
   readonly logs: LogFolder;
   readonly labels: LabelFiles;
 }
@@ -37,17 +64,23 @@ export class FileSessionLog implements SessionLog {
 
   append(events: readonly StoredEvent[], { sync }: { readonly sync: boolean }): Promise<void> {
     return this.calls.run(async () => {
-      const { file, labels } = this.owned;
+      const { file, labels, lostStop } = this.owned;
       if (this.isClosed) throw logClosed(this.sessionId);
 
+      // An empty append succeeds even on a full disk.
+      const replacesMarker = lostStop.isSet && events.length > 0;
+
       try {
-        await file.append(events, sync);
+        await file.append(events, sync || replacesMarker);
       } catch (error) {
         throw storageFailure(`save the session to ${file.path}`, error);
       }
 
+      // The events are stored, so this must not fail. The next append tries again.
+      if (replacesMarker) await lostStop.clear().catch(() => undefined);
+
       const label = labelAfter(this.label, events);
-      if (label !== this.label) labels.change(this.sessionId, this.label, label);
+      if (label !== this.label) await labels.change(this.sessionId, this.label, label);
       this.label = label;
     });
   }
@@ -57,49 +90,59 @@ export class FileSessionLog implements SessionLog {
       const { file, labels } = this.owned;
 
       try {
-        if (this.isClosed || !file.isRemoved()) return false;
+        if (this.isClosed || (await file.size()) !== undefined) return false;
 
-        this.renewLock();
+        await this.renewLock();
         if (await this.isSuperseded(events)) return false;
 
-        writePrivateFile(file.path, encodeRecords(HEADER, events), true);
-        this.owned.file = new LogFile(file.path);
-        file.close();
+        await writePrivateFile(file.path, encodeRecords(HEADER, events), true);
+        this.owned.file = await LogFile.open(file.path);
+        await file.close();
       } catch (error) {
         throw storageFailure(`store the session anew in ${file.path}`, error);
       }
 
       await labels.remove(this.sessionId);
-      labels.write(this.sessionId, this.label);
+      await labels.write(this.sessionId, this.label);
 
       return true;
     });
   }
 
+  noteLostStop(): Promise<void> {
+    return this.calls.run(async () => {
+      if (this.isClosed) throw logClosed(this.sessionId);
+
+      await this.owned.lostStop.set().catch((error: unknown) => {
+        throw storageFailure(`note a stop beside ${this.owned.lockPath}`, error);
+      });
+    });
+  }
+
   close(): Promise<void> {
-    return this.calls.run(() => {
+    return this.calls.run(async () => {
       if (this.isClosed) return;
       this.isClosed = true;
 
       const { file, lock, logs, labels } = this.owned;
 
       try {
-        file.close();
-        labels.close(this.sessionId, this.label, logs.updatedAt(this.sessionId));
+        await file.close();
+        await labels.close(this.sessionId, this.label, await logs.updatedAt(this.sessionId));
       } finally {
-        lock.release();
+        await lock.release();
       }
     });
   }
 
   /** The lock's file may have gone with the log, and a lock on that one keeps nobody out. */
-  private renewLock(): void {
+  private async renewLock(): Promise<void> {
     const { lock, lockPath } = this.owned;
-    const renewed = KernelLock.tryAcquire(lockPath);
-    const holder = KernelLock.holderOf(lockPath) ?? process.pid;
+    const renewed = await KernelLock.tryAcquire(lockPath);
+    const holder = (await KernelLock.holderOf(lockPath)) ?? process.pid;
 
     if (renewed) {
-      lock.release();
+      await lock.release();
       this.owned.lock = renewed;
     } else if (holder !== process.pid) {
       throw sessionLocked(this.sessionId, holder);
@@ -109,7 +152,7 @@ export class FileSessionLog implements SessionLog {
   /** Whether a file in the log's place holds more. Throws if each holds what the other lacks. */
   private async isSuperseded(events: readonly StoredEvent[]): Promise<boolean> {
     const { logs, file } = this.owned;
-    const found = logs.has(this.sessionId) ? (await logs.read(this.sessionId)).events : [];
+    const found = (await logs.has(this.sessionId)) ? (await logs.read(this.sessionId)).events : [];
 
     if (startsWith(events, found)) return false;
     if (startsWith(found, events)) return true;

@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { StoredEvent } from '../../../domain/base/events/session-event.js';
 import { unknownSession } from '../../../domain/base/failure.js';
@@ -17,15 +17,14 @@ import type {
   StoredSession,
 } from '../../../ports/session-store.js';
 import { SystemClock } from '../system-clock.js';
-import { FileSessionLog } from './file-session-log.js';
+import { FileSessionLog, LostStopMarker } from './file-session-log.js';
 import { KernelLock } from './kernel-lock.js';
 import { LabelFiles } from './label-files.js';
 import { LogFile } from './log-file.js';
 import { LogFolder } from './log-folder.js';
 import { encodeRecords, HEADER } from './log-format.js';
-import { writePrivateFile } from './private-files.js';
+import { storageFailure, writePrivateFile } from './private-files.js';
 import { SessionLister } from './session-lister.js';
-import { storageFailure } from './storage-failure.js';
 
 /** Sessions under Berth's home, as docs/stored-format.md describes them. */
 export class FileSessionStore implements SessionStorePort {
@@ -43,22 +42,26 @@ export class FileSessionStore implements SessionStorePort {
   }
 
   create(sessionId: string, events: readonly StoredEvent[]): Promise<SessionLog> {
-    return this.attempt('store a new session', () => {
-      const isFree = isSessionId(sessionId) && !this.logs.has(sessionId);
-      const lock = isFree ? KernelLock.tryAcquire(this.lockPathOf(sessionId)) : undefined;
+    return this.attempt('store a new session', async () => {
+      const lock =
+        isSessionId(sessionId) && (await KernelLock.tryAcquire(this.lockPathOf(sessionId)));
       if (!lock) throw cannotCreate(sessionId);
 
+      let isNew = false;
+
       try {
+        isNew = !(await this.logs.has(sessionId));
+        if (!isNew) throw cannotCreate(sessionId);
+
         const label = labelAfter(this.unknown, events);
 
         // Until its first synced append, a session holds nothing that a power cut could cost.
-        writePrivateFile(this.logs.pathOf(sessionId), encodeRecords(HEADER, events), false);
-        this.labels.write(sessionId, label);
+        await writePrivateFile(this.logs.pathOf(sessionId), encodeRecords(HEADER, events), false);
+        await this.labels.write(sessionId, label);
 
-        return this.own(sessionId, lock, label);
+        return await this.own(sessionId, lock, label, this.lostStopOf(sessionId));
       } catch (error) {
-        rmSync(this.logs.pathOf(sessionId), { force: true });
-        this.retire(sessionId, lock);
+        await (isNew ? this.erase(sessionId, lock) : lock.release());
         throw error;
       }
     });
@@ -70,29 +73,31 @@ export class FileSessionStore implements SessionStorePort {
     signal: AbortSignal,
   ): Promise<StoredSession & { readonly log: SessionLog }> {
     return this.attempt('open the session', async () => {
-      this.requireSession(sessionId);
+      await this.requireSession(sessionId);
       const lock = await this.lock(sessionId, waitMs, signal);
 
       try {
         // The last owner may have deleted it.
-        this.requireSession(sessionId);
-        const stored = await this.logs.read(sessionId, signal);
-        const label = labelAfter(this.unknown, stored.events);
-        await this.labels.open(sessionId, label, this.logs.updatedAt(sessionId));
+        await this.requireSession(sessionId);
 
-        return { ...stored, log: this.own(sessionId, lock, label) };
+        const lostStop = await this.lostStopOf(sessionId).load();
+        const stored = await this.readWith(lostStop, sessionId, signal);
+        const label = labelAfter(this.unknown, stored.events);
+        await this.labels.open(sessionId, label, await this.logs.updatedAt(sessionId));
+
+        return { ...stored, log: await this.own(sessionId, lock, label, lostStop) };
       } catch (error) {
-        lock.release();
+        await lock.release();
         throw error;
       }
     });
   }
 
   read(sessionId: string): Promise<StoredSession> {
-    return this.attempt('read the session', () => {
-      this.requireSession(sessionId);
+    return this.attempt('read the session', async () => {
+      await this.requireSession(sessionId);
 
-      return this.logs.read(sessionId);
+      return this.readWith(await this.lostStopOf(sessionId).load(), sessionId);
     });
   }
 
@@ -104,33 +109,22 @@ export class FileSessionStore implements SessionStorePort {
     return this.attempt('delete the session', async () => {
       const { HistoryFile } = await import('./history-file.js');
       const history = new HistoryFile(this.home);
-      const stored = history.hasUnassigned
+      const stored = (await history.hasUnassigned())
         ? await this.read(sessionId).catch(() => undefined)
         : undefined;
 
       // The log goes first: on a full disk, that makes the room to rewrite the history.
-      await this.removeLog(sessionId, waitMs);
+      if (await this.logs.has(sessionId)) {
+        const lock = await this.lock(sessionId, waitMs, new AbortController().signal);
+
+        await this.erase(sessionId, lock);
+      }
+
       await history.forget(sessionId, stored?.events);
     });
   }
 
-  private async removeLog(sessionId: string, waitMs: number): Promise<void> {
-    if (!this.logs.has(sessionId)) return;
-
-    const lock = await this.lock(sessionId, waitMs, new AbortController().signal);
-
-    try {
-      await this.labels.remove(sessionId);
-      rmSync(this.logs.pathOf(sessionId), { force: true });
-    } catch (error) {
-      lock.release();
-      throw error;
-    }
-
-    this.retire(sessionId, lock);
-  }
-
-  private async attempt<T>(action: string, work: () => Promise<T> | T): Promise<T> {
+  private async attempt<T>(action: string, work: () => Promise<T>): Promise<T> {
     try {
       return await work();
     } catch (error) {
@@ -138,30 +132,56 @@ export class FileSessionStore implements SessionStorePort {
     }
   }
 
-  private requireSession(sessionId: string): void {
-    if (!this.logs.has(sessionId)) throw unknownSession(sessionId);
+  private async requireSession(sessionId: string): Promise<void> {
+    if (!(await this.logs.has(sessionId))) throw unknownSession(sessionId);
+  }
+
+  private async readWith(
+    lostStop: LostStopMarker,
+    sessionId: string,
+    signal?: AbortSignal,
+  ): Promise<StoredSession> {
+    const stored = await this.logs.read(sessionId, signal);
+
+    return lostStop.isSet ? { ...stored, hasLostStop: true } : stored;
   }
 
   private async lock(sessionId: string, waitMs: number, signal: AbortSignal): Promise<KernelLock> {
     const path = this.lockPathOf(sessionId);
     const lock = await waitForLock(() => KernelLock.tryAcquire(path), this.clock, waitMs, signal);
-    if (!lock) throw sessionLocked(sessionId, KernelLock.holderOf(path));
+    if (!lock) throw sessionLocked(sessionId, await KernelLock.holderOf(path));
 
     return lock;
   }
 
-  /** A lock's file goes only after its session, when there is nothing left for it to guard. */
-  private retire(sessionId: string, lock: KernelLock): void {
-    lock.release();
-    rmSync(this.lockPathOf(sessionId), { force: true });
+  private async erase(sessionId: string, lock: KernelLock): Promise<void> {
+    try {
+      await this.labels.remove(sessionId);
+      await rm(this.logs.pathOf(sessionId), { force: true });
+      await this.lostStopOf(sessionId).clear();
+    } finally {
+      await lock.release();
+    }
+
+    // A lock's file goes only after its session, when there is nothing left for it to guard.
+    await rm(this.lockPathOf(sessionId), { force: true });
   }
 
-  private own(sessionId: string, lock: KernelLock, label: Label): SessionLog {
+  private async own(
+    sessionId: string,
+    lock: KernelLock,
+    label: Label,
+    lostStop: LostStopMarker,
+  ): Promise<SessionLog> {
     const { logs, labels } = this;
-    const file = new LogFile(logs.pathOf(sessionId));
+    const file = await LogFile.open(logs.pathOf(sessionId));
     const lockPath = this.lockPathOf(sessionId);
 
-    return new FileSessionLog(sessionId, label, { file, lock, lockPath, logs, labels });
+    return new FileSessionLog(sessionId, label, { file, lock, lockPath, lostStop, logs, labels });
+  }
+
+  private lostStopOf(sessionId: string): LostStopMarker {
+    return new LostStopMarker(join(this.home, 'locks', `${sessionId}.stopped`));
   }
 
   private lockPathOf(sessionId: string): string {

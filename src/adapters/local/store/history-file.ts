@@ -1,12 +1,15 @@
-import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
+import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { StoredEvent } from '../../../domain/base/events/session-event.js';
 import { isObject, parseJson } from '../../../domain/base/text/json.js';
 import { MASK } from '../../../domain/base/text/redactor.js';
 import type { HistoryEntry, PromptHistoryPort } from '../../../ports/prompt-history.js';
+import { ignoreMissing } from '../files/disk-errors.js';
+import { realPathOf } from '../files/real-path.js';
+import { withLock } from './kernel-lock.js';
 import { writePrivateFile } from './private-files.js';
-import { withLock } from './with-lock.js';
 
 function parseEntry(line: string): HistoryEntry[] {
   const value = parseJson(line);
@@ -15,6 +18,10 @@ function parseEntry(line: string): HistoryEntry[] {
   const { text, sessionId }: Record<string, unknown> = isObject(value) ? { ...value } : {};
 
   return typeof text === 'string' && typeof sessionId === 'string' ? [{ text, sessionId }] : [];
+}
+
+function parseEntries(text: string): HistoryEntry[] {
+  return text.split('\n').flatMap(parseEntry);
 }
 
 function formatEntry(entry: HistoryEntry): string {
@@ -52,27 +59,29 @@ export class HistoryFile implements PromptHistoryPort {
   }
 
   /** Whether some entries can be told to be a session's only by the prompts in its log. */
-  get hasUnassigned(): boolean {
-    return this.read().some(({ sessionId }) => sessionId === undefined);
+  async hasUnassigned(): Promise<boolean> {
+    return (await this.load()).some(({ sessionId }) => sessionId === undefined);
   }
 
+  /** For the chat's own process, which answers a key with it. */
   read(): readonly HistoryEntry[] {
     try {
-      return this.entries() ?? [];
+      return statSync(this.path).isFile() ? parseEntries(readFileSync(this.path, 'utf8')) : [];
     } catch {
       return [];
     }
   }
 
   async change(revise: Parameters<PromptHistoryPort['change']>[0]): Promise<void> {
-    const found = this.read();
+    const found = await this.load();
     if (isDeepStrictEqual(revise(found), found)) return;
 
-    await withLock(this.path, () => {
-      const entries = this.entries();
-      const path = existsSync(this.path) ? realpathSync(this.path) : this.path;
+    await withLock(this.path, async () => {
+      const entries = await this.entries();
+      if (!entries) return;
 
-      if (entries) writePrivateFile(path, revise(entries).map(formatEntry).join(''), false);
+      const text = revise(entries).map(formatEntry).join('');
+      await writePrivateFile(await realPathOf(this.path), text, false);
     });
   }
 
@@ -90,13 +99,15 @@ export class HistoryFile implements PromptHistoryPort {
     return this.change((entries) => entries.filter((entry) => !isOfSession(entry)));
   }
 
+  private async load(): Promise<readonly HistoryEntry[]> {
+    return (await this.entries().catch(() => undefined)) ?? [];
+  }
+
   /** Undefined if something else has the name, such as a link to `/dev/null` to keep no history. */
-  private entries(): HistoryEntry[] | undefined {
-    const stats = statSync(this.path, { throwIfNoEntry: false });
+  private async entries(): Promise<HistoryEntry[] | undefined> {
+    const stats = await stat(this.path).catch(ignoreMissing);
     if (!stats) return [];
 
-    return stats.isFile()
-      ? readFileSync(this.path, 'utf8').split('\n').flatMap(parseEntry)
-      : undefined;
+    return stats.isFile() ? parseEntries(await readFile(this.path, 'utf8')) : undefined;
   }
 }

@@ -1,4 +1,4 @@
-import { readFileSync, renameSync, unlinkSync } from 'node:fs';
+import { readFile, rename, unlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { digest } from '../../../domain/base/text/digest.js';
 import type { Label } from '../../../domain/runtime/listing.js';
@@ -32,13 +32,9 @@ function isLabel(value: unknown): value is Label {
   return hasCwd && (!('title' in value) || typeof value.title === 'string');
 }
 
-/** A label only repeats what its log says, so failing to keep it fails nothing. */
-function atBest(change: () => void): void {
-  try {
-    change();
-  } catch {
-    // The next listing or load mends it.
-  }
+/** A label only repeats what its log says, and the next listing or load mends it. */
+function atBest(change: Promise<void>): Promise<void> {
+  return change.catch(() => undefined);
 }
 
 /**
@@ -67,9 +63,9 @@ export class LabelFiles {
   }
 
   /** Undefined if it is lost or damaged. */
-  read(file: string): Label | undefined {
+  async read(file: string): Promise<Label | undefined> {
     try {
-      const label: unknown = JSON.parse(readFileSync(join(this.folder, file), 'utf8'));
+      const label: unknown = JSON.parse(await readFile(join(this.folder, file), 'utf8'));
       if (!isLabel(label)) return undefined;
 
       const { cwd, title } = label;
@@ -81,41 +77,45 @@ export class LabelFiles {
   }
 
   /** The old files go first: a missing label is rebuilt, while a wrong one would be believed. */
-  write(sessionId: string, label: Label, replaced: readonly Pick<LabelName, 'file'>[] = []): void {
-    this.unlink(replaced);
+  async write(
+    sessionId: string,
+    label: Label,
+    replaced: readonly Pick<LabelName, 'file'>[] = [],
+  ): Promise<void> {
+    await this.unlink(replaced);
 
     const path = join(this.folder, fileOf(sessionId, label));
-    atBest(() => writePrivateFile(path, JSON.stringify(label), false));
+    await atBest(writePrivateFile(path, JSON.stringify(label), false));
   }
 
-  change(sessionId: string, before: Label, after: Label): void {
-    this.write(sessionId, after, [{ file: fileOf(sessionId, before) }]);
+  change(sessionId: string, before: Label, after: Label): Promise<void> {
+    return this.write(sessionId, after, [{ file: fileOf(sessionId, before) }]);
   }
 
   /** Takes the time out of the name, and mends a label that a crash left behind its log. */
   async open(sessionId: string, label: Label, updatedAt: number | undefined): Promise<void> {
     const file = fileOf(sessionId, label);
-    this.rename(fileOf(sessionId, label, updatedAt), file);
+    await this.rename(fileOf(sessionId, label, updatedAt), file);
 
-    const stored = this.read(file);
+    const stored = await this.read(file);
     if (stored?.cwd === label.cwd && stored.title === label.title) return;
 
-    this.write(sessionId, label, (await this.names()).get(sessionId));
+    await this.write(sessionId, label, (await this.names()).get(sessionId));
   }
 
-  close(sessionId: string, label: Label, updatedAt: number | undefined): void {
-    this.rename(fileOf(sessionId, label), fileOf(sessionId, label, updatedAt));
+  close(sessionId: string, label: Label, updatedAt: number | undefined): Promise<void> {
+    return this.rename(fileOf(sessionId, label), fileOf(sessionId, label, updatedAt));
   }
 
   async remove(sessionId: string): Promise<void> {
-    this.unlink((await this.names()).get(sessionId) ?? []);
+    await this.unlink((await this.names()).get(sessionId) ?? []);
   }
 
-  private rename(from: string, to: string): void {
-    atBest(() => renameSync(join(this.folder, from), join(this.folder, to)));
+  private rename(from: string, to: string): Promise<void> {
+    return atBest(rename(join(this.folder, from), join(this.folder, to)));
   }
 
-  private unlink(names: readonly Pick<LabelName, 'file'>[]): void {
-    for (const { file } of names) atBest(() => unlinkSync(join(this.folder, file)));
+  private async unlink(names: readonly Pick<LabelName, 'file'>[]): Promise<void> {
+    for (const { file } of names) await atBest(unlink(join(this.folder, file)));
   }
 }

@@ -1,110 +1,90 @@
-import {
-  closeSync,
-  fdatasync,
-  fdatasyncSync,
-  fstatSync,
-  ftruncateSync,
-  openSync,
-  readSync,
-  statSync,
-  writeSync,
-} from 'node:fs';
+import { type FileHandle, open, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { promisify } from 'node:util';
 import type { StoredEvent } from '../../../domain/base/events/session-event.js';
 import { Failure } from '../../../domain/base/failure.js';
-import { QuickCalls } from '../quick-calls.js';
+import { ignoreMissing } from '../files/disk-errors.js';
 import { encodeRecords, HEADER } from './log-format.js';
-import { syncFolder } from './private-files.js';
+import { syncFolder, writeAt } from './private-files.js';
 
 const NEWLINE = 0x0a;
 
+function removed(path: string): Failure {
+  return new Failure(
+    'storage',
+    `Could not save the session, because ${path} was removed or replaced. The conversation is still in memory: save it with /export, fork the session, or load it again, which stores it anew.`,
+    { data: { removed: true } },
+  );
+}
+
 /** The writing end of one log. */
 export class LogFile {
-  private readonly fd: number;
   /** The size of the file when it was last known to end in a whole line. */
   private cleanSize: number | undefined;
-  private readonly syncs = new QuickCalls();
   private isNameSynced = false;
 
-  constructor(readonly path: string) {
+  private constructor(
+    readonly path: string,
+    private readonly handle: FileHandle,
+    private readonly inode: bigint,
+  ) {}
+
+  static async open(path: string): Promise<LogFile> {
+    const { ino } = await stat(path, { bigint: true });
+
     // Not in append mode, in which Windows cannot truncate.
-    this.fd = openSync(path, 'r+');
+    return new LogFile(path, await open(path, 'r+'), ino);
   }
 
   /** Appends all of the events, or takes back what it wrote and throws. */
   async append(events: readonly StoredEvent[], sync: boolean): Promise<void> {
     // Only the lock's holder writes, so checking the file can wait until something is promised.
-    const size = (sync ? undefined : this.cleanSize) ?? this.checkedSize();
-    const bytes = encodeRecords(this.prefixAt(size), events);
+    const size = (sync ? undefined : this.cleanSize) ?? (await this.size());
+    if (size === undefined) throw removed(this.path);
+
+    const bytes = encodeRecords(await this.prefixAt(size), events);
 
     try {
-      // A nearly full disk takes a part, and fails only on the rest.
-      for (let done = 0; done < bytes.length;) {
-        done += writeSync(this.fd, bytes, done, bytes.length - done, size + done);
-      }
-
+      await writeAt(this.handle, size, bytes);
       if (sync) await this.sync();
       this.cleanSize = size + bytes.length;
     } catch (error) {
       this.cleanSize = undefined;
-      this.rollBack(size);
+
+      // Failing that, what is left reads as a torn record, and the next append starts a fresh line.
+      await this.handle.truncate(size).catch(() => undefined);
       throw error;
     }
   }
 
-  /** Whether its path no longer leads to it: it was deleted, moved or replaced. */
-  isRemoved(): boolean {
-    const named = statSync(this.path, { bigint: true, throwIfNoEntry: false });
+  /** Undefined if its path no longer leads to it: it was deleted, moved or replaced. */
+  async size(): Promise<number | undefined> {
+    const named = await stat(this.path, { bigint: true }).catch(ignoreMissing);
 
-    return named?.ino !== fstatSync(this.fd, { bigint: true }).ino;
+    return named?.ino === this.inode ? Number(named.size) : undefined;
   }
 
-  close(): void {
-    closeSync(this.fd);
-  }
-
-  private checkedSize(): number {
-    if (this.isRemoved()) {
-      throw new Failure(
-        'storage',
-        `Could not save the session, because ${this.path} was removed or replaced. The conversation is still in memory: save it with /export, fork the session, or load it again, which stores it anew.`,
-        { data: { removed: true } },
-      );
-    }
-
-    return fstatSync(this.fd).size;
+  close(): Promise<void> {
+    return this.handle.close();
   }
 
   /**
    * What must come first, so that a torn record does not spoil the next one. The repeated header
    * tells later readers that the tear has been dealt with.
    */
-  private prefixAt(size: number): string {
+  private async prefixAt(size: number): Promise<string> {
     if (size === this.cleanSize) return '';
     if (size === 0) return HEADER;
 
-    const last = Buffer.alloc(1);
-    readSync(this.fd, last, 0, 1, size - 1);
+    const { buffer } = await this.handle.read(Buffer.alloc(1), 0, 1, size - 1);
 
-    return last[0] === NEWLINE ? '' : `\n${HEADER}`;
+    return buffer[0] === NEWLINE ? '' : `\n${HEADER}`;
   }
 
   private async sync(): Promise<void> {
-    await this.syncs.run(
-      () => fdatasyncSync(this.fd),
-      () => promisify(fdatasync)(this.fd),
-    );
-
-    if (!this.isNameSynced) syncFolder(dirname(this.path));
+    await Promise.all([
+      this.handle.datasync(),
+      this.isNameSynced || syncFolder(dirname(this.path)),
+    ]);
     this.isNameSynced = true;
-  }
-
-  private rollBack(size: number): void {
-    try {
-      ftruncateSync(this.fd, size);
-    } catch {
-      // What is left reads as a torn record, and the next append starts a fresh line.
-    }
   }
 }

@@ -1,7 +1,8 @@
-import { statSync } from 'node:fs';
+import { stat } from 'node:fs/promises';
 import { sep } from 'node:path';
 import { isSessionId } from '../../../domain/runtime/ownership.js';
 import type { StoredSession } from '../../../ports/session-store.js';
+import { ignoreMissing } from '../files/disk-errors.js';
 import { namesIn } from './private-files.js';
 
 const EXTENSION = '.jsonl';
@@ -20,15 +21,15 @@ export class LogFolder {
       .map((name) => name.slice(0, -EXTENSION.length));
   }
 
-  has(sessionId: string): boolean {
-    return this.updatedAt(sessionId) !== undefined;
+  async has(sessionId: string): Promise<boolean> {
+    return (await this.updatedAt(sessionId)) !== undefined;
   }
 
   /** When it was last appended to. Undefined if there is no such session. */
-  updatedAt(sessionId: string): number | undefined {
+  async updatedAt(sessionId: string): Promise<number | undefined> {
     if (!isSessionId(sessionId)) return undefined;
 
-    const stats = statSync(this.pathOf(sessionId), { throwIfNoEntry: false });
+    const stats = await stat(this.pathOf(sessionId)).catch(ignoreMissing);
 
     return stats?.isFile() ? Math.floor(stats.mtimeMs) : undefined;
   }

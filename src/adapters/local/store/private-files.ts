@@ -1,56 +1,82 @@
-import {
-  closeSync,
-  fsyncSync,
-  mkdirSync,
-  openSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
-import { readdir } from 'node:fs/promises';
+import { type FileHandle, mkdir, open, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { ignoreMissing } from '../files/disk-errors.js';
+import { Failure, messageOf } from '../../../domain/base/failure.js';
+import { codeOf, ignoreMissing, NO_DESCRIPTOR } from '../files/disk-errors.js';
 
 export const PRIVATE_FILE = 0o600;
 
-export function makePrivateFolder(path: string): void {
-  mkdirSync(path, { recursive: true, mode: 0o700 });
+let drafts = 0;
+
+export async function makePrivateFolder(path: string): Promise<void> {
+  await mkdir(path, { recursive: true, mode: 0o700 });
 }
 
 /**
  * Creates or replaces a file that only its user can read, whole or not at all. With `sync`, it
  * survives the machine's death.
  */
-export function writePrivateFile(path: string, data: string | Uint8Array, sync: boolean): void {
-  const draft = `${path}.${process.pid}.tmp`;
-  makePrivateFolder(dirname(path));
+export async function writePrivateFile(
+  path: string,
+  data: string | Uint8Array,
+  sync: boolean,
+): Promise<void> {
+  const draft = `${path}.${process.pid}-${(drafts += 1)}.tmp`;
+  await makePrivateFolder(dirname(path));
 
   try {
-    writeFileSync(draft, data, { mode: PRIVATE_FILE, flush: sync });
-    renameSync(draft, path);
+    await writeFile(draft, data, { mode: PRIVATE_FILE, flush: sync });
+    await rename(draft, path);
   } catch (error) {
-    rmSync(draft, { force: true });
+    await rm(draft, { force: true });
     throw error;
   }
 
-  if (sync) syncFolder(dirname(path));
+  if (sync) await syncFolder(dirname(path));
+}
+
+/** A nearly full disk takes a part, and fails only on the rest. */
+export async function writeAt(file: FileHandle, start: number, bytes: Buffer): Promise<void> {
+  for (let done = 0; done < bytes.length;) {
+    done += (await file.write(bytes, done, bytes.length - done, start + done)).bytesWritten;
+  }
 }
 
 /** Makes the names in a folder survive the machine's death. */
-export function syncFolder(path: string): void {
-  let fd: number | undefined;
-
+export async function syncFolder(path: string): Promise<void> {
   try {
-    fd = openSync(path, 'r');
-    fsyncSync(fd);
+    const folder = await open(path, 'r');
+
+    await folder.sync().finally(() => folder.close());
   } catch {
     // Windows and some network file systems cannot sync a folder.
-  } finally {
-    if (fd !== undefined) closeSync(fd);
   }
 }
 
 /** A folder that is not there yet holds nothing. */
 export async function namesIn(folder: string): Promise<readonly string[]> {
   return (await readdir(folder).catch(ignoreMissing)) ?? [];
+}
+
+const NOT_ALLOWED = 'permission was denied. Check who owns it, or set BERTH_HOME to another folder';
+
+const CAUSES: Readonly<Record<string, string>> = {
+  ENOSPC: 'the disk is full. Free some space and try again',
+  EDQUOT: 'the disk is full for this user. Free some space and try again',
+  EFBIG: 'the file has reached the largest size allowed. Raise that limit or start a new session',
+  EROFS: 'the disk is read-only. Make it writable, or set BERTH_HOME to another folder',
+  EMFILE: NO_DESCRIPTOR,
+  ENFILE: NO_DESCRIPTOR,
+  EACCES: NOT_ALLOWED,
+  EPERM: NOT_ALLOWED,
+};
+
+/** `action` completes "Could not …". */
+export function storageFailure(action: string, error: unknown): Failure {
+  if (error instanceof Failure) return error;
+
+  const code = codeOf(error);
+  const known = CAUSES[code];
+  const cause = known === undefined ? messageOf(error) : `${known} (${code})`;
+
+  return new Failure('storage', `Could not ${action}: ${cause}.`, { cause: error });
 }

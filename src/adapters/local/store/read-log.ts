@@ -1,11 +1,48 @@
+import { open } from 'node:fs/promises';
+import { StringDecoder } from 'node:string_decoder';
 import { reasonOf } from '../../../domain/base/async.js';
 import type { StoredEvent } from '../../../domain/base/events/session-event.js';
 import { Failure } from '../../../domain/base/failure.js';
+import { KIB } from '../../../domain/base/limits.js';
 import { parseJson } from '../../../domain/base/text/json.js';
+import { LineSplitter } from '../../../domain/base/text/line-splitter.js';
 import { isStoredEvent } from '../../../domain/runtime/records.js';
 import type { StoredSession } from '../../../ports/session-store.js';
-import { readLines } from './lines.js';
 import { FORMAT_VERSION, RECORD_BYTES, versionOf } from './log-format.js';
+
+const CHUNK_BYTES = 256 * KIB;
+
+/** A file's lines, in batches. A line of more than `limit` bytes comes as undefined. */
+export async function* readLines(
+  path: string,
+  limit: number,
+): AsyncGenerator<readonly (string | undefined)[]> {
+  const lines: (string | undefined)[] = [];
+  const splitter = new LineSplitter(() => limit, {
+    onLine: (line) => lines.push(line),
+    onOversized: () => lines.push(undefined),
+  });
+
+  const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
+  const decoder = new StringDecoder();
+  const file = await open(path);
+
+  try {
+    for (;;) {
+      const { bytesRead } = await file.read(buffer, 0, buffer.length);
+      if (bytesRead === 0) break;
+
+      splitter.push(decoder.write(buffer.subarray(0, bytesRead)));
+      yield lines.splice(0);
+    }
+
+    splitter.push(decoder.end());
+    splitter.end();
+    yield lines;
+  } finally {
+    await file.close();
+  }
+}
 
 function newerFormat(path: string, version: number): Failure {
   return new Failure(

@@ -47,7 +47,7 @@ export class SessionLister {
     this.remainder = undefined;
 
     for (const [index, { sessionId, updatedAt, names }] of entries.entries()) {
-      if (!this.logs.has(sessionId)) continue;
+      if (!(await this.logs.has(sessionId))) continue;
 
       const last = sessions.at(-1);
 
@@ -58,7 +58,8 @@ export class SessionLister {
       }
 
       const name = soleName(names);
-      const label = (name && this.labels.read(name.file)) ?? (await this.rebuild(sessionId, names));
+      const label =
+        (name && (await this.labels.read(name.file))) ?? (await this.rebuild(sessionId, names));
       sessions.push({ ...label, sessionId, updatedAt });
     }
 
@@ -84,7 +85,7 @@ export class SessionLister {
         if (key !== wanted) continue;
       }
 
-      const updatedAt = name?.updatedAt ?? this.logs.updatedAt(sessionId);
+      const updatedAt = name?.updatedAt ?? (await this.logs.updatedAt(sessionId));
       if (updatedAt !== undefined) entries.push({ sessionId, updatedAt, names });
     }
 
@@ -94,13 +95,15 @@ export class SessionLister {
   /** Only a lost or damaged label makes a listing read a log. */
   private async rebuild(sessionId: string, names: readonly LabelName[]): Promise<Label> {
     try {
-      const before = this.logs.updatedAt(sessionId);
+      const before = await this.logs.updatedAt(sessionId);
       if (before === undefined) return this.unknown;
 
       const label = labelAfter(this.unknown, (await this.logs.read(sessionId)).events);
 
       // An owner that has appended meanwhile knows better.
-      if (this.logs.updatedAt(sessionId) === before) this.labels.write(sessionId, label, names);
+      if ((await this.logs.updatedAt(sessionId)) === before) {
+        await this.labels.write(sessionId, label, names);
+      }
 
       return label;
     } catch {

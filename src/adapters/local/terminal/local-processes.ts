@@ -1,26 +1,55 @@
 import type { ChildProcess } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { existsSync } from 'node:fs';
+import { access, constants } from 'node:fs/promises';
 import type { Readable } from 'node:stream';
 import { execa } from 'execa';
 import { Failure } from '../../../domain/base/failure.js';
 import type { Limits } from '../../../domain/base/limits.js';
-import { UNATTENDED_VARIABLES } from '../../../domain/tools/terminal/shell.js';
+import {
+  GIT_BASH,
+  type Program,
+  UNATTENDED_VARIABLES,
+} from '../../../domain/tools/terminal/shell.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { Environment } from '../../../ports/configuration.js';
 import type { ProgramRequest, RunningProgram } from '../../../ports/program.js';
 import type { CommandRequest, RunningCommand } from '../../../ports/terminal.js';
+import { isAbsence, lookAt } from '../files/disk-errors.js';
+import { threadPool } from '../thread-pool.js';
 import { DeathWatch } from './death-watch.js';
-import { onProcessExit } from './exit-hook.js';
 import { LocalCommand } from './local-command.js';
 import { cannotRun, localProgram } from './local-program.js';
-import { localShell } from './local-shell.js';
 import { type OutputPipe, OutputPipes } from './output-pipes.js';
 import { readProcess } from './process-table.js';
-import { ProcessTree, type TreeRoots } from './process-tree.js';
-import { signalGroup } from './signals.js';
+import {
+  onProcessExit,
+  ProcessTree,
+  signalGroup,
+  spawnSafely,
+  type TreeRoots,
+} from './process-tree.js';
 
 const GROUP_CHECK_MS = 1000;
+
+/** One stream keeps output and errors in the order written. */
+const MERGE_STREAMS = 'exec 2>&1; ';
+
+async function findShell({ PATH = '' }: Environment): Promise<string> {
+  for (const folder of [...PATH.split(':'), '/bin', '/usr/bin']) {
+    if (folder.startsWith('/') && (await lookAt(`${folder}/bash`))) return `${folder}/bash`;
+  }
+
+  return '/bin/sh';
+}
+
+/** The program that runs a command on this machine: Bash, or `sh` where there is none. */
+async function localShell(command: string, environment: Environment): Promise<Program> {
+  const args = ['-c', MERGE_STREAMS + command];
+
+  return process.platform === 'win32'
+    ? { file: GIT_BASH.file, args: [...GIT_BASH.args, ...args] }
+    : { file: await findShell(environment), args };
+}
 
 function cannotStart(cwd: string, file: string, code = 'unknown error'): Failure {
   const advice =
@@ -28,11 +57,16 @@ function cannotStart(cwd: string, file: string, code = 'unknown error'): Failure
       ? 'Commands need Git for Windows on the PATH.'
       : 'Check that the shell can be run and that the folder can be entered.';
 
-  return new Failure(
-    'terminal_failed',
-    existsSync(cwd)
-      ? `Could not start ${file} in ${cwd} (${code}). ${advice}`
-      : `The command did not run, because the folder ${cwd} does not exist. Restore it, or open the session in another.`,
+  return new Failure('terminal_failed', `Could not start ${file} in ${cwd} (${code}). ${advice}`);
+}
+
+/** All of Berth stands still while a child enters its folder, so the disk must answer first. */
+function isFolderThere(cwd: string): Promise<boolean> {
+  return threadPool.run(cwd, () =>
+    access(cwd, constants.X_OK).then(
+      () => true,
+      (error: unknown) => !isAbsence(error),
+    ),
   );
 }
 
@@ -89,14 +123,23 @@ export class LocalProcesses {
     environment: Environment,
     checkWanted: () => void,
   ): Promise<RunningCommand> {
+    if (!(await isFolderThere(request.cwd))) {
+      throw new Failure(
+        'terminal_failed',
+        `The command did not run, because the folder ${request.cwd} does not exist. Restore it, or open the session in another.`,
+      );
+    }
+
+    const program = await localShell(request.command, environment);
     const pipe = await this.pipes.open(environment.PATH);
 
     try {
       checkWanted();
 
-      return await this.spawnShell(request, environment, pipe);
+      return await this.spawnShell(program, request, environment, pipe);
     } catch (error) {
       pipe?.reader.destroy();
+      this.updateDeathWatch();
       throw error;
     } finally {
       pipe?.writer.destroy();
@@ -109,12 +152,16 @@ export class LocalProcesses {
     cwd: string,
     environment: Environment,
   ): Promise<RunningProgram> {
+    if (!(await isFolderThere(cwd))) {
+      throw new Failure(
+        'program_failed',
+        `The program "${request.command}" did not start, because the folder ${cwd} does not exist.`,
+      );
+    }
+
     const mark = this.nextMark();
-    const child = execa(
-      request.command,
-      request.args,
-      launchOptions(cwd, { ...environment, ...request.env }, mark),
-    );
+    const options = launchOptions(cwd, { ...environment, ...request.env }, mark);
+    const child = spawnSafely(() => execa(request.command, request.args, options));
 
     if (child.pid === undefined) throw cannotRun(request.command, (await child).code);
 
@@ -135,27 +182,26 @@ export class LocalProcesses {
   }
 
   private async spawnShell(
+    { file, args }: Program,
     request: CommandRequest,
     environment: Environment,
     pipe: OutputPipe | undefined,
   ): Promise<RunningCommand> {
-    const { file, args } = localShell(request.command, environment);
     const mark = this.nextMark();
 
     this.deathWatch.start(environment.PATH);
 
-    const shell = execa(file, args, {
-      ...launchOptions(request.cwd, { ...environment, ...UNATTENDED_VARIABLES }, mark),
-      stdin: 'ignore',
-      stdout: pipe?.writer ?? 'pipe',
-    });
+    const shell = spawnSafely(() =>
+      execa(file, args, {
+        ...launchOptions(request.cwd, { ...environment, ...UNATTENDED_VARIABLES }, mark),
+        stdin: 'ignore',
+        stdout: pipe?.writer ?? 'pipe',
+      }),
+    );
 
     const leader = shell.pid;
 
-    if (leader === undefined) {
-      this.updateDeathWatch();
-      throw cannotStart(request.cwd, file, (await shell).code);
-    }
+    if (leader === undefined) throw cannotStart(request.cwd, file, (await shell).code);
 
     const streams = [pipe?.reader ?? shell.stdout, shell.stderr].filter(
       (stream) => stream !== null,

@@ -2,6 +2,7 @@ import { abortable, reasonOf } from '../../../domain/base/async.js';
 import { Failure } from '../../../domain/base/failure.js';
 import type { Limits } from '../../../domain/base/limits.js';
 import type { ClockPort } from '../../../ports/clock.js';
+import type { ProgramPort, ProgramRequest, RunningProgram } from '../../../ports/program.js';
 import type { CommandRequest, RunningCommand, TerminalPort } from '../../../ports/terminal.js';
 import type { LocalProcesses } from './local-processes.js';
 import type { LoginPath } from './login-path.js';
@@ -47,5 +48,26 @@ export class LocalTerminal implements TerminalPort {
     if (this.disposal) {
       throw new Failure('session_ended', 'The session has ended, so the command did not run.');
     }
+  }
+}
+
+/** Starts programs in one folder, each as a process tree of its own. Nothing is loaded before. */
+export class LocalPrograms implements ProgramPort {
+  constructor(
+    private readonly cwd: string,
+    private readonly options: LocalTerminalOptions,
+  ) {}
+
+  async start(request: ProgramRequest, signal: AbortSignal): Promise<RunningProgram> {
+    const { loginPath, clock, limits } = this.options;
+
+    const [environment, { LocalProcesses }] = await abortable(
+      Promise.all([loginPath.environment(), import('./local-processes.js')]),
+      signal,
+    );
+
+    signal.throwIfAborted();
+
+    return new LocalProcesses(clock, limits).spawnProgram(request, this.cwd, environment);
   }
 }

@@ -24,7 +24,12 @@ export class LoginPath {
 
   /** The environment with the login shell's `PATH` added, or as it is if that cannot be read. */
   environment(): Promise<Environment> {
-    return (this.reading ??= this.read().catch(() => this.base));
+    return (this.reading ??= this.read().catch(() => {
+      // The shell did not even start, which may be different next time.
+      this.reading = undefined;
+
+      return this.base;
+    }));
   }
 
   private async read(): Promise<Environment> {

@@ -1,12 +1,12 @@
 import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { userInfo } from 'node:os';
 import { basename, isAbsolute } from 'node:path';
 import { Deferred, waitAtMost } from '../../../domain/base/async.js';
 import { KIB } from '../../../domain/base/limits.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { Environment } from '../../../ports/configuration.js';
-import { onProcessExit } from './exit-hook.js';
-import { signalGroup } from './signals.js';
+import { onProcessExit, signalGroup } from './process-tree.js';
 
 /** It means the same in every shell, and its tags set the answer apart from any banner. */
 const QUESTION = `/bin/sh -c 'echo "<berth-path>$PATH</berth-path>"'`;
@@ -38,6 +38,8 @@ export async function loginFolders(
       detached: true,
       stdio: ['ignore', 'pipe', 'ignore'],
     });
+
+    await once(child, 'spawn');
 
     const done = new Deferred();
     let output = '';

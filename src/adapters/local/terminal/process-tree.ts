@@ -1,8 +1,12 @@
+import { ChildProcess } from 'node:child_process';
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import treeKill from 'tree-kill';
 import { waitAtMost } from '../../../domain/base/async.js';
+import { Failure } from '../../../domain/base/failure.js';
+import { objectOf } from '../../../domain/base/text/json.js';
 import type { ClockPort } from '../../../ports/clock.js';
+import { NO_DESCRIPTOR } from '../files/disk-errors.js';
 import { carriesMark, isAlive, readProcesses, type ProcessEntry } from './process-table.js';
-import { signalGroup, signalProcess } from './signals.js';
 
 const CHECK_MS = 15;
 
@@ -13,6 +17,21 @@ export interface TreeRoots {
   readonly mark: string;
   /** When the first shell started, as in `ProcessEntry`. Undefined without a process table. */
   readonly since: number | undefined;
+}
+
+/** Whether the signal reached a process. Signal 0 only asks. */
+export function signalProcess(pid: number, signal: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(pid, signal);
+  } catch {
+    // It has ended, or belongs to another user now.
+    return false;
+  }
+}
+
+/** Signals the process group that `leader` started. Windows has no such groups. */
+export function signalGroup(leader: number, signal: NodeJS.Signals | 0): boolean {
+  return signalProcess(process.platform === 'win32' ? leader : -leader, signal);
 }
 
 /** Everything that some commands started, wherever it has gone since. */
@@ -80,7 +99,54 @@ export class ProcessTree {
     const living = this.roots.leaders.filter((leader) => signalProcess(leader, 0));
 
     return Promise.all(
-      living.map((leader) => new Promise((resolve) => treeKill(leader, signal, resolve))),
+      living.map(
+        (leader) => new Promise((resolve) => spawnSafely(() => treeKill(leader, signal, resolve))),
+      ),
     );
   }
+}
+
+/**
+ * Without a free descriptor a child gets no pipes. Libraries then throw before they listen to it,
+ * and its error would end the whole process.
+ */
+export function spawnSafely<T>(start: () => T): T {
+  const children: ChildProcess[] = [];
+
+  const listen = (message: unknown): void => {
+    const { process: child } = objectOf(message);
+
+    if (child instanceof ChildProcess) children.push(child.on('error', () => undefined));
+  };
+
+  subscribe('child_process', listen);
+
+  try {
+    return start();
+  } catch (error) {
+    if (children.length === 0) throw error;
+
+    throw new Failure('terminal_failed', `Could not start a process: ${NO_DESCRIPTOR}.`, {
+      cause: error,
+    });
+  } finally {
+    unsubscribe('child_process', listen);
+  }
+}
+
+// One listener serves all sessions, since Node warns about more than ten.
+const exitActions = new Set<() => void>();
+
+function runExitActions(): void {
+  for (const action of exitActions) action();
+}
+
+/** Runs a synchronous last resort if the process exits. Returns how to call it off. */
+export function onProcessExit(action: () => void): () => void {
+  if (exitActions.size === 0) process.on('exit', runExitActions);
+  exitActions.add(action);
+
+  return () => {
+    if (exitActions.delete(action) && exitActions.size === 0) process.off('exit', runExitActions);
+  };
 }

@@ -85,7 +85,7 @@ export async function download(
 
   try {
     signal.throwIfAborted();
-    dispatcher = dispatcherFor(url, environment);
+    dispatcher = await dispatcherFor(url, environment);
 
     const response = await dispatcher.request({
       method: 'GET',

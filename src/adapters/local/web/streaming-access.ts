@@ -9,8 +9,11 @@ interface StreamingAccess {
 }
 
 /** A `fetch` for one host that honours proxy variables, and whose responses may idle for ever. */
-export function streamingAccess(host: URL, environment: Environment): StreamingAccess {
-  const dispatcher = dispatcherFor(host, environment, { headersTimeout: 0, bodyTimeout: 0 });
+export async function streamingAccess(
+  host: URL,
+  environment: Environment,
+): Promise<StreamingAccess> {
+  const dispatcher = await dispatcherFor(host, environment, { headersTimeout: 0, bodyTimeout: 0 });
 
   return {
     async fetch(url, { method, headers, body, signal, redirect } = {}) {

@@ -3,6 +3,9 @@ import { isIP } from 'node:net';
 import { unescape } from 'node:querystring';
 import { portOf, socketHostOf } from '../../../domain/setup/proxy.js';
 
+/** Idle connections close before a router is likely to drop them unnoticed. */
+export const POOL_OPTIONS = { keepAlive: true, noDelay: true, timeout: 60_000 };
+
 export function proxyHeaders({ username, password }: URL): Record<string, string> {
   if (!username && !password) return {};
 

@@ -1,12 +1,19 @@
 import { Agent, type IncomingMessage, request, type RequestOptions } from 'node:http';
 import { urlToHttpOptions } from 'node:url';
-import { onAbort, reasonOf } from '../../../domain/base/async.js';
+import { abortable, onAbort, reasonOf } from '../../../domain/base/async.js';
 import { objectOf } from '../../../domain/base/text/json.js';
 import { proxyFor } from '../../../domain/setup/proxy.js';
-import { POOL_OPTIONS, type Network } from './pool.js';
-import { addressOf, proxyHeaders } from './proxy.js';
+import type { Environment } from '../../../ports/configuration.js';
+import { addressOf, POOL_OPTIONS, proxyHeaders } from './proxy.js';
 
-export interface HttpRequest {
+export interface Network {
+  /** For its proxy variables. */
+  readonly environment: Environment;
+  /** Reads the authorities to trust besides Node's own. */
+  readonly certificates: () => Promise<readonly string[]>;
+}
+
+interface HttpRequest {
   readonly url: URL;
   readonly headers: Readonly<Record<string, string>>;
   /** JSON. With it the request is a POST. */
@@ -22,7 +29,7 @@ export async function send(
   message: HttpRequest,
   signal: AbortSignal,
 ): Promise<IncomingMessage> {
-  const options = await route(network, message, signal);
+  const options = await abortable(route(network, message, signal), signal);
 
   return attempt(options, message.body, signal, true);
 }
@@ -40,10 +47,9 @@ async function route(
   };
 
   if (url.protocol === 'https:') {
-    const { secureAgent } = await import('./secure-agent.js');
     const tunnelling = { tunnelSignal: signal };
 
-    return { ...direct, ...tunnelling, agent: secureAgent(network, proxy) };
+    return { ...direct, ...tunnelling, agent: await agentFor(network, proxy) };
   }
 
   plainAgent ??= new Agent(POOL_OPTIONS);
@@ -56,8 +62,14 @@ async function route(
     ...addressOf(proxy),
     path: url.origin + url.pathname + url.search,
     headers: { ...direct.headers, host: url.host, ...proxyHeaders(proxy) },
-    agent: isSecure ? (await import('./secure-agent.js')).secureAgent(network) : plainAgent,
+    agent: isSecure ? await agentFor(network) : plainAgent,
   };
+}
+
+async function agentFor(network: Network, proxy?: URL): Promise<Agent> {
+  const { secureAgent } = await import('./secure-agent.js');
+
+  return secureAgent(await network.certificates(), proxy);
 }
 
 function attempt(
@@ -95,5 +107,22 @@ function attempt(
     });
 
     outgoing.end(body);
+  });
+}
+
+/** The body as far as it came, ended early by the bound or by a broken connection. */
+export function readAtMost(response: IncomingMessage, maxBytes: number): Promise<string> {
+  return new Promise((resolve) => {
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+
+    response.on('data', (chunk: Buffer) => {
+      chunks.push(chunk);
+      bytes += chunk.length;
+      if (bytes > maxBytes) response.destroy();
+    });
+    response.on('close', () => resolve(Buffer.concat(chunks).toString()));
+
+    if (response.destroyed) resolve('');
   });
 }

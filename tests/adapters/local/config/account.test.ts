@@ -76,18 +76,18 @@ describe('saving a sign-in', () => {
     },
   );
 
-  test('refuses a file whose characters it would destroy', () => {
+  test('refuses a file whose characters it would destroy', async () => {
     const bytes = Buffer.from('// gr\xfcn\n{}', 'latin1');
     place.write('config.json', bytes);
 
-    expect(() => setup().preview(signIn)).toThrow(/Save it as UTF-8/);
+    await expect(setup().preview(signIn)).rejects.toThrow(/Save it as UTF-8/);
     expect(readFileSync(place.path('config.json'))).toEqual(bytes);
   });
 
   test('previews the new key despite a variable, and then names that variable', async () => {
     const shadowed = setup({ ANTHROPIC_API_KEY: 'older' });
 
-    expect(shadowed.preview(signIn).providers[0].apiKey).toBe(signIn.apiKey);
+    expect((await shadowed.preview(signIn)).providers[0].apiKey).toBe(signIn.apiKey);
     expect(existsSync(place.home)).toBe(false);
     expect(await shadowed.save(signIn)).toEqual(['ANTHROPIC_API_KEY']);
   });

@@ -1,8 +1,8 @@
 import { appendFileSync, readdirSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
 import { describe, expect, test } from '@jest/globals';
 import { FileSessionStore } from '../../../../src/adapters/local/store/file-session-store.js';
-import { readLines } from '../../../../src/adapters/local/store/lines.js';
-import { storageFailure } from '../../../../src/adapters/local/store/storage-failure.js';
+import { readLines } from '../../../../src/adapters/local/store/read-log.js';
+import { storageFailure } from '../../../../src/adapters/local/store/private-files.js';
 import { SessionEvent } from '../../../../src/domain/base/events/session-event.js';
 import { useTemporaryHome } from '../../../support/temporary-home.js';
 
@@ -144,6 +144,52 @@ describe('damage', () => {
     ['EROFS', /read-only/],
   ])('%s is put in words', (code, words) => {
     expect(storageFailure('save', { code }).message).toMatch(words);
+  });
+});
+
+describe('a stop that could not be appended', () => {
+  const reopen = () => store().open('a', 0, signal);
+
+  async function loseStop() {
+    const log = await store().create('a', EVENTS);
+    await log.noteLostStop!();
+
+    return log;
+  }
+
+  test('is reported by every open, until something is appended', async () => {
+    await (await loseStop()).close();
+
+    const first = await reopen();
+    await first.log.append([], { sync: true });
+    await first.log.close();
+
+    const second = await reopen();
+    await second.log.append([NEXT], { sync: false });
+    await second.log.close();
+
+    expect([first.hasLostStop, second.hasLostStop]).toEqual([true, true]);
+    expect((await store().read('a')).hasLostStop).toBeUndefined();
+  });
+
+  test('outlasts an append that fails, and goes with one that its own owner makes', async () => {
+    const log = await loseStop();
+
+    renameSync(place.path(LOG), place.path('away'));
+    await expect(log.append([NEXT], { sync: false })).rejects.toThrow(/removed/);
+    renameSync(place.path('away'), place.path(LOG));
+    expect((await store().read('a')).hasLostStop).toBe(true);
+
+    await log.append([NEXT], { sync: false });
+    await log.close();
+    expect((await store().read('a')).hasLostStop).toBeUndefined();
+  });
+
+  test('is forgotten with its session', async () => {
+    await (await loseStop()).close();
+    await store().delete('a', 0);
+
+    expect(readdirSync(place.path('locks'))).toEqual([]);
   });
 });
 

@@ -59,3 +59,24 @@ test('an append that does not fit is taken back whole, and the next one works', 
     damagedRecords: 0,
   });
 });
+
+(process.platform === 'linux' ? test : test.skip)(
+  'a lost stop is noted although no file may grow',
+  async () => {
+    const owner = ownerThat(`
+    const { execFileSync } = await import('node:child_process');
+    execFileSync('prlimit', ['--pid', String(process.pid), '--fsize=0']);
+    await log.append([aside(2, 'stop')], { sync: true }).catch(() => log.noteLostStop());`);
+
+    expect(spawnSync(process.execPath, owner).status).toBe(0);
+
+    const { log, events, hasLostStop } = await new FileSessionStore(place.home).open(
+      'a',
+      0,
+      signal,
+    );
+    await log.close();
+
+    expect([events.length, hasLostStop]).toEqual([1, true]);
+  },
+);

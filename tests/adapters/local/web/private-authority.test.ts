@@ -50,7 +50,7 @@ test('a fetch says what to set if the file is missing', async () => {
 });
 
 test('the way to an MCP server trusts it too', async () => {
-  const access = streamingAccess(address(), { NODE_EXTRA_CA_CERTS: authorityFile() });
+  const access = await streamingAccess(address(), { NODE_EXTRA_CA_CERTS: authorityFile() });
 
   try {
     expect(await (await access.fetch(address())).text()).toBe('Private');
