@@ -41,7 +41,7 @@ function type(keys: string, history: Pick<History, 'add' | 'step' | 'rewind'> = 
     commands: () => ['mode', 'model'].map((name) => ({ name, description: '' })),
     activity: () => undefined,
   } as Partial<ChatControls> as ChatControls;
-  const editor = new PromptEditor(controls, history, folder);
+  const editor = new PromptEditor(controls, history, folder, () => {});
   const input = new PassThrough();
 
   emitKeypressEvents(input);
@@ -63,9 +63,17 @@ test.each([
   ['drops the draft at Ctrl-C', 'no\u0003yes\r', 'yes'],
   ['completes a command', `/mo${DOWN}\tx\r`, '/model x'],
   ['completes half a command at Enter', '/mo\r\r', '/mode '],
-  ['completes a path, quoting its spaces', 'see @s\tnot\t\r', 'see @"src/my notes.md" '],
+  ['lets no Ctrl-C wait for a folder to be read', '@s\tx\u0003yes\r', 'yes'],
 ])('%s', (_name, keys, text) => {
   expect(type(keys).sent).toEqual([text]);
+});
+
+test('completes a path, quoting its spaces, however fast it is typed', async () => {
+  const { sent } = type('see @s\tnot\t\r');
+
+  while (sent.length === 0) await setImmediate();
+
+  expect(sent).toEqual(['see @"src/my notes.md" ']);
 });
 
 test('recalls prompts of earlier chats, past a damaged line, and comes back to the draft', async () => {

@@ -145,7 +145,7 @@ const keys = textTargets({
       const known: Json = { commands: () => [{ name: 'mode', description: '' }], activity() {} };
       const controls = new Proxy(known, { get: (_, name) => known[name] ?? ignore });
       const history: Json = { add() {}, rewind() {}, step: () => 'earlier' };
-      const editor = new PromptEditor(controls, history, folder);
+      const editor = new PromptEditor(controls, history, folder, ignore);
       const input = new PassThrough();
 
       emitKeypressEvents(input);

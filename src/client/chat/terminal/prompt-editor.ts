@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import type { Key } from 'node:readline';
 import { tail } from '../../../domain/base/text/cut.js';
@@ -18,6 +18,8 @@ const DRAFT_ROWS = 8;
 const SUGGESTION_ROWS = 6;
 const NO_COMPLETION: Completion = { word: '', suggestions: [] };
 
+const SUGGESTION_KEYS = new Set(['tab', 'up', 'down', 'ctrl-p', 'ctrl-n']);
+
 /** A key's name with its modifiers, as in `ctrl-a`. */
 export function chordOf({ name = '', ctrl, meta, shift }: Key): string {
   if (name === 'escape') return name;
@@ -34,11 +36,16 @@ export class PromptEditor {
   /** While this entry of the history is untouched, the arrows go past it and not through it. */
   private recalled?: string;
   private pasted?: string[];
+  /** The folder of the mention being typed. It has no entries until it has been read. */
+  private listing?: Listing;
+  /** A key that needs those entries, and the keys after it. */
+  private held?: Key[];
 
   constructor(
     private readonly controls: ChatControls,
     private readonly history: Pick<History, 'add' | 'step' | 'rewind'>,
     private readonly cwd: string,
+    private readonly refresh: () => void,
   ) {}
 
   get isPasting(): boolean {
@@ -48,8 +55,15 @@ export class PromptEditor {
   press(key: Key): void {
     const chord = chordOf(key);
 
-    if (chord === 'paste-start') this.pasted = [];
+    // These two never wait for a disk.
+    while (this.held && (chord === 'escape' || chord === 'ctrl-c')) this.takeEntries([]);
+
+    const isReading = this.listing && !this.listing.entries;
+
+    if (this.held) this.held.push(key);
+    else if (chord === 'paste-start') this.pasted = [];
     else if (this.pasted) this.paste(this.pasted, key);
+    else if (isReading && SUGGESTION_KEYS.has(chord)) this.held = [key];
     else if (!this.steer(chord)) this.edit(chord, key);
   }
 
@@ -167,12 +181,40 @@ export class PromptEditor {
   }
 
   private completeDraft(): Completion {
-    return complete(this.draft.before, this.controls.commands(), this.cwd);
+    return complete(this.draft.before, this.controls.commands(), (folder) =>
+      this.entriesOf(resolve(this.cwd, folder)),
+    );
+  }
+
+  private entriesOf(folder: string): readonly Entry[] {
+    if (this.listing?.folder === folder) return this.listing.entries ?? [];
+
+    const listing = (this.listing = { folder });
+
+    void readEntries(folder).then((entries) => {
+      if (this.listing !== listing) return;
+
+      this.takeEntries(entries);
+      this.refresh();
+    });
+
+    return [];
+  }
+
+  private takeEntries(entries: readonly Entry[]): void {
+    const { listing, held = [] } = this;
+
+    this.listing = listing && { ...listing, entries };
+    this.held = undefined;
+    this.suggest(this.completeDraft());
+
+    for (const key of held) this.press(key);
   }
 
   private suggest(completion: Completion): void {
     this.completion = completion;
     this.chosen = undefined;
+    if (!completion.word.startsWith('@')) this.listing = undefined;
   }
 
   private suggestionRows({ paint }: Look): string[] {
@@ -220,6 +262,18 @@ const REMOVALS: ReadonlyMap<string, Distance> = new Map([
   ['ctrl-k', 'toLineEnd'],
 ]);
 
+/** A folder's name ends in a slash. */
+interface Entry {
+  readonly name: string;
+}
+
+interface Listing {
+  readonly folder: string;
+  readonly entries?: readonly Entry[];
+}
+
+type EntriesOf = (folder: string) => readonly Entry[];
+
 interface Suggestion {
   /** What replaces the word being typed. */
   readonly text: string;
@@ -234,7 +288,11 @@ interface Completion {
 }
 
 /** What could follow the typed text: a `/command` at its start, or an `@file` anywhere. */
-function complete(typed: string, commands: readonly CommandHint[], cwd: string): Completion {
+function complete(
+  typed: string,
+  commands: readonly CommandHint[],
+  entriesOf: EntriesOf,
+): Completion {
   const end = tail(typed, LONGEST_PATH);
 
   if (end === typed && COMMAND.test(end)) {
@@ -249,13 +307,13 @@ function complete(typed: string, commands: readonly CommandHint[], cwd: string):
 
   const [word = '', quoted, bare = ''] = MENTION.exec(end) ?? [];
 
-  return { word, suggestions: word ? suggestFiles(quoted ?? bare, cwd) : [] };
+  return { word, suggestions: word ? suggestFiles(quoted ?? bare, entriesOf) : [] };
 }
 
-function suggestFiles(path: string, cwd: string): Suggestion[] {
+function suggestFiles(path: string, entriesOf: EntriesOf): Suggestion[] {
   const folder = path.slice(0, path.lastIndexOf('/') + 1);
   const start = path.slice(folder.length);
-  const entries = entriesOf(resolve(cwd, folder)).filter(
+  const entries = entriesOf(folder).filter(
     ({ name }) => sanitize(name) === name && (start.startsWith('.') || !name.startsWith('.')),
   );
 
@@ -267,14 +325,10 @@ function suggestFiles(path: string, cwd: string): Suggestion[] {
   });
 }
 
-function entriesOf(folder: string): { name: string }[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true }).map((entry) => ({
-      name: entry.isDirectory() ? `${entry.name}/` : entry.name,
-    }));
-  } catch {
-    return [];
-  }
+async function readEntries(folder: string): Promise<Entry[]> {
+  const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
+
+  return entries.map((entry) => ({ name: entry.isDirectory() ? `${entry.name}/` : entry.name }));
 }
 
 /** Those whose name starts with the text, or if there are none, those that contain it. */

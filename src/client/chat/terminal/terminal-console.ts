@@ -46,8 +46,11 @@ export class TerminalConsole implements ChatConsole {
 
   start(controls: ChatControls): void {
     const history = new History(this.setup.services, () => controls.sessionId());
+    const editor = new PromptEditor(controls, history, this.setup.options.cwd, () =>
+      this.display.refresh(),
+    );
 
-    this.chat = { controls, editor: new PromptEditor(controls, history, this.setup.options.cwd) };
+    this.chat = { controls, editor };
 
     process.stdout.on('resize', this.redraw);
     // Both mean that the terminal has gone.
