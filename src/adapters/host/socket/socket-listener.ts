@@ -10,7 +10,7 @@ const CHECK_MS = 2000;
 /** Listens at a host's socket. Only the holder of the host lock may. */
 export class SocketListener {
   private server: Server | undefined;
-  private isWanted = false;
+  private closeCount = 0;
   private unschedule: (() => void) | undefined;
 
   constructor(
@@ -23,10 +23,10 @@ export class SocketListener {
     const { limits } = this.dependencies;
 
     this.close();
-    this.isWanted = true;
 
+    const { closeCount } = this;
     const address = await this.paths.claim();
-    if (!this.isWanted) return;
+    if (this.closeCount !== closeCount) return;
 
     const server = createServer((socket) =>
       this.accept(new SocketLink(socket, limits.hostFrameBytes)),
@@ -49,7 +49,7 @@ export class SocketListener {
 
   /** Also removes the socket. Links that are open stay so. */
   close(): void {
-    this.isWanted = false;
+    this.closeCount += 1;
     this.unschedule?.();
     this.server?.close();
     this.server = undefined;

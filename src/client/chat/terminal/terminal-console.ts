@@ -30,7 +30,7 @@ export class TerminalConsole implements ChatConsole {
   readonly asker: Asker;
   private readonly clock: ClockPort;
   private readonly keyboard = new Keyboard((key) => this.press(key));
-  private readonly loans = new Sequencer();
+  private readonly handovers = new Sequencer();
   private readonly closing = new AbortController();
   private chat?: { readonly controls: ChatControls; readonly editor: PromptEditor };
   private typingUntil = 0;
@@ -61,7 +61,7 @@ export class TerminalConsole implements ChatConsole {
   }
 
   handOver<T>(work: () => Promise<T>): Promise<T> {
-    return this.loans.run(async () => {
+    return this.handovers.run(async () => {
       while (this.clock.now() < this.typingUntil) {
         await sleep(this.clock, SPINNER_MS, this.closing.signal);
       }
