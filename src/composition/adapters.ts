@@ -1,7 +1,7 @@
 import type { Limits } from '../domain/base/limits.js';
 import type { Redactor } from '../domain/base/text/redactor.js';
 import type { PermissionPolicy } from '../domain/permissions/permission-gate.js';
-import type { Arrival } from '../domain/runtime/reception.js';
+import type { Opening } from '../domain/runtime/opening.js';
 import type { Command } from '../domain/session/commands/command.js';
 import type { DoctorServices } from '../domain/setup/diagnose.js';
 import type { Tool } from '../domain/tools/tool.js';
@@ -18,7 +18,7 @@ import type { ModelPort } from '../ports/model.js';
 import type { SessionStorePort } from '../ports/session-store.js';
 import type { TerminalPort } from '../ports/terminal.js';
 import type { WebPort } from '../ports/web.js';
-import type { Disposer } from './disposer.js';
+import type { Disposer } from './container.js';
 
 /** One choice of adapters for every port. The factories are called for each client of a session. */
 export interface Adapters {
@@ -41,10 +41,10 @@ export interface Adapters {
   /** Mends those files, if a crash has left one half written. It never rejects. */
   readonly mendFiles?: () => Promise<void>;
   /** Used unless the editor has terminals. */
-  readonly terminalFor: (arrival: Arrival, disposer: Disposer) => TerminalPort;
-  readonly mcpFor: (arrival: Arrival) => McpPort;
-  readonly webFor?: (arrival: Arrival) => WebPort;
-  readonly doctorFor?: (arrival: Arrival) => Promise<DoctorServices>;
+  readonly terminalFor: (opening: Opening, disposer: Disposer) => TerminalPort;
+  readonly mcpFor: (opening: Opening) => McpPort;
+  readonly webFor?: (opening: Opening) => WebPort;
+  readonly doctorFor?: (opening: Opening) => Promise<DoctorServices>;
 
   /** The ports that an embedder chose, and that an editor's capabilities must not replace. */
   readonly beatsEditor?: { readonly files: boolean; readonly terminal: boolean };

@@ -16,7 +16,7 @@ import { SdkMcp } from '../adapters/mcp/sdk-mcp.js';
 import { ProviderModels } from '../adapters/models/provider-models.js';
 import { DEFAULT_LIMITS } from '../domain/base/limits.js';
 import { Redactor } from '../domain/base/text/redactor.js';
-import type { Arrival } from '../domain/runtime/reception.js';
+import type { Opening } from '../domain/runtime/opening.js';
 import type { Environment } from '../ports/configuration.js';
 import type { Adapters } from './adapters.js';
 import { storedSessions } from './stored-sessions.js';
@@ -36,7 +36,7 @@ export function localAdapters(
   // Starting a login shell is slow, so the sessions of one client share what it found.
   const loginPaths = new WeakMap<Environment, LoginPath>();
 
-  const loginPathFor = ({ environment: key, configuration }: Arrival): LoginPath => {
+  const loginPathFor = ({ environment: key, configuration }: Opening): LoginPath => {
     const { childEnvironment, limits } = configuration;
     const loginPath = loginPaths.get(key) ?? new LoginPath(childEnvironment, clock, limits);
 
@@ -70,41 +70,41 @@ export function localAdapters(
     filesFor: (limits) => new LocalFileSystem(limits, writer),
     mendFiles: () => writer.recover(),
 
-    terminalFor(arrival, disposer) {
-      const { limits } = arrival.configuration;
-      const terminal = new LocalTerminal({ loginPath: loginPathFor(arrival), clock, limits });
+    terminalFor(opening, disposer) {
+      const { limits } = opening.configuration;
+      const terminal = new LocalTerminal({ loginPath: loginPathFor(opening), clock, limits });
 
       disposer.add(() => terminal.dispose());
 
       return terminal;
     },
 
-    mcpFor(arrival) {
-      const { limits, userHome = home } = arrival.configuration;
-      const folder = arrival.isLocal ? arrival.cwd : userHome;
+    mcpFor(opening) {
+      const { limits, userHome = home } = opening.configuration;
+      const folder = opening.isLocal ? opening.cwd : userHome;
 
       return new SdkMcp({
         clock,
         limits,
         version: VERSION,
-        programs: new LocalPrograms(folder, { loginPath: loginPathFor(arrival), clock, limits }),
+        programs: new LocalPrograms(folder, { loginPath: loginPathFor(opening), clock, limits }),
 
         async http(url) {
           const { streamingAccess } = await import('../adapters/local/web/streaming-access.js');
 
-          return streamingAccess(url, arrival.environment);
+          return streamingAccess(url, opening.environment);
         },
       });
     },
 
-    webFor: (arrival) =>
+    webFor: (opening) =>
       new HttpWeb({
-        environment: arrival.environment,
-        limits: arrival.configuration.limits,
+        environment: opening.environment,
+        limits: opening.configuration.limits,
         clock,
       }),
 
-    doctorFor: async (arrival) =>
-      (await import('./setup-services.js')).setupServices(arrival.environment),
+    doctorFor: async (opening) =>
+      (await import('./setup-services.js')).setupServices(opening.environment),
   };
 }

@@ -1,114 +1,436 @@
-import { Container } from 'inversify';
-import type { Arrival } from '../domain/runtime/reception.js';
+import type { Container, ContainerModule } from 'inversify';
+import type { Caller } from '../domain/agent/agent-run.js';
+import { builtInTools, leadTools } from '../domain/agent/built-in-tools.js';
+import { Goals } from '../domain/agent/goals/goals.js';
+import { Inboxes } from '../domain/agent/inboxes.js';
+import { Journal } from '../domain/agent/journal.js';
+import { PendingInteractions } from '../domain/agent/pending-interactions.js';
+import type { Continuation } from '../domain/agent/recovery.js';
+import { SessionState } from '../domain/agent/session-state.js';
+import { Subagents } from '../domain/agent/subagents/subagents.js';
+import { Subscriptions } from '../domain/agent/subscriptions.js';
+import { ToolRunner } from '../domain/agent/tool-runner.js';
+import { TurnLoop } from '../domain/agent/turn-loop.js';
+import { messageOf } from '../domain/base/failure.js';
+import type { Limits } from '../domain/base/limits.js';
+import { Redactor } from '../domain/base/text/redactor.js';
+import { Briefing } from '../domain/model/context/briefing.js';
+import { ModelStep } from '../domain/model/model-step.js';
+import { PermissionGate } from '../domain/permissions/permission-gate.js';
+import type { Opening } from '../domain/runtime/opening.js';
 import type { SessionScope } from '../domain/runtime/runtime.js';
-import type { SessionSeed } from '../domain/runtime/session-opener.js';
+import type { LoadedSession } from '../domain/runtime/session-opener.js';
+import { btwCommand } from '../domain/session/commands/btw.js';
+import { clearCommand } from '../domain/session/commands/clear.js';
+import { CommandRegistry } from '../domain/session/commands/command-registry.js';
+import { compactCommand } from '../domain/session/commands/compact.js';
+import { contextCommand } from '../domain/session/commands/context.js';
+import { costCommand } from '../domain/session/commands/cost.js';
+import { doctorCommand } from '../domain/session/commands/doctor.js';
+import { exportCommand } from '../domain/session/commands/export.js';
+import { goalCommand } from '../domain/session/commands/goal.js';
+import { grantsCommand } from '../domain/session/commands/grants.js';
+import { helpCommand } from '../domain/session/commands/help.js';
+import { initCommand } from '../domain/session/commands/init.js';
+import { mcpCommand } from '../domain/session/commands/mcp.js';
+import { redoCommand } from '../domain/session/commands/redo.js';
+import { reviewCommand } from '../domain/session/commands/review.js';
+import { statusCommand } from '../domain/session/commands/status.js';
+import { tasksCommand } from '../domain/session/commands/tasks.js';
+import { undoCommand } from '../domain/session/commands/undo.js';
 import { InboxResume } from '../domain/session/inbox-resume.js';
+import { Intake } from '../domain/session/intake.js';
+import { ModelTurns } from '../domain/session/model-turns.js';
+import { SessionSettings } from '../domain/session/session-settings.js';
 import { Session } from '../domain/session/session.js';
+import { Submissions } from '../domain/session/submissions.js';
+import { Turns } from '../domain/session/turns.js';
+import { UserCommands } from '../domain/session/user-commands.js';
+import { ServerPool } from '../domain/tools/mcp/server-pool.js';
+import { runCommandTool } from '../domain/tools/run-command.js';
+import { PromptLibrary } from '../domain/tools/skills/prompt-library.js';
+import { ShellCommands } from '../domain/tools/terminal/shell-commands.js';
+import type { Tool } from '../domain/tools/tool.js';
+import { Toolbox } from '../domain/tools/toolbox.js';
+import type { Workspace } from '../domain/workspace/workspace.js';
 import { ClockPort } from '../ports/clock.js';
-import { FileSystemPort } from '../ports/file-system.js';
+import type { Configuration } from '../ports/configuration.js';
 import { GrantStorePort } from '../ports/grant-store.js';
 import { IdPort } from '../ports/ids.js';
 import { LocalDiskPort } from '../ports/local-disk.js';
-import { McpPort } from '../ports/mcp.js';
-import { TerminalPort } from '../ports/terminal.js';
-import type { Token } from '../ports/token.js';
+import { LoggerPort } from '../ports/logger.js';
+import type { ModelPort } from '../ports/model.js';
+import type { SessionLog } from '../ports/session-store.js';
 import type { Adapters } from './adapters.js';
-import { Disposer } from './disposer.js';
-import { type ClientPorts, SessionClients } from './session-clients.js';
-import { assembleParts, type SessionParts } from './session-parts.js';
-import { chosenFiles, chosenTerminal } from './workspace-choice.js';
+import { Clients } from './client-container.js';
+import { token, bindings, Disposer, createContainer, getterOf } from './container.js';
+
+// Every part of a session is bound in this file, and names there what it needs.
+
+const SessionId = token<string>('SessionId');
+const Log = token<SessionLog>('Log');
+const Config = token<Configuration>('Config');
+const Home = token<string>('Home');
+const SessionLimits = token<Limits>('SessionLimits');
+/** The models of the configuration that the session opened with. */
+const Models = token<ModelPort>('Models');
+const Suspended = token<Continuation | undefined>('Suspended');
+const Warnings = token<readonly string[]>('Warnings');
+const ShellTool = token<Tool>('ShellTool');
+const LeadTools = token<(caller: Caller) => readonly Tool[]>('LeadTools');
+const OfferedTools = token<(caller: Caller) => readonly Tool[]>('OfferedTools');
+
+/** What the session was opened with. */
+function opened({ opening, state, log, continuation }: LoadedSession): ContainerModule {
+  const { configuration } = opening;
+
+  return bindings(({ value }) => {
+    value(SessionId, () => opening.sessionId);
+    value(SessionState, () => state);
+    value(Log, () => log);
+    value(Suspended, () => continuation);
+    value(Models, () => opening.model);
+    value(Config, () => configuration);
+    value(Home, () => configuration.home);
+    value(SessionLimits, () => configuration.limits);
+    value(Warnings, () => configuration.warnings);
+  });
+}
+
+/** What is stored, and who hears of it. */
+function records({ redactor }: Adapters): ContainerModule {
+  return bindings(({ part, value }) => {
+    value(Redactor, () => redactor.fork());
+    value(Subscriptions, (get) => new Subscriptions(get(SessionLimits)));
+    part(Journal, {
+      log: Log,
+      state: SessionState,
+      subscriptions: Subscriptions,
+      clock: ClockPort,
+      redactor: Redactor,
+    });
+    part(Inboxes, { state: SessionState, journal: Journal, ids: IdPort, limits: SessionLimits });
+    part(PendingInteractions, { subscriptions: Subscriptions, ids: IdPort, redactor: Redactor });
+    part(SessionSettings, { state: SessionState, journal: Journal, model: Models });
+  });
+}
+
+/** What the model can call, and the route that a call takes. */
+function tools({ policy, tools: extra = [] }: Adapters): ContainerModule {
+  return bindings(({ part, value }) => {
+    value(PermissionGate, (get) => {
+      const { permissions: rules, home, userHome, childEnvironment: environment } = get(Config);
+
+      return new PermissionGate({
+        rules,
+        grants: get(GrantStorePort),
+        home,
+        userHome,
+        environment,
+        policy,
+      });
+    });
+
+    part(ToolRunner, {
+      state: SessionState,
+      gate: PermissionGate,
+      interactions: PendingInteractions,
+      clock: ClockPort,
+      limits: SessionLimits,
+      redactor: Redactor,
+    });
+
+    value(ShellCommands, (get) => {
+      const [state, inboxes, logger] = [get(SessionState), get(Inboxes), get(LoggerPort)];
+
+      const commands = new ShellCommands({
+        ids: get(IdPort),
+        limits: get(SessionLimits),
+        onFinished: ({ text, agentId, clientId }) => {
+          inboxes
+            .report({ source: 'background', clientId, text }, { to: state.agent(agentId) })
+            .catch((error: unknown) => {
+              logger.log('warn', "A command's report was not stored.", { cause: messageOf(error) });
+            });
+        },
+      });
+
+      return get(Disposer).own(commands);
+    });
+
+    value(ServerPool, (get) =>
+      get(Disposer).own(
+        new ServerPool({
+          recorder: get(Journal),
+          clock: get(ClockPort),
+          limits: get(SessionLimits),
+        }),
+      ),
+    );
+
+    value(PromptLibrary, (get) => {
+      const { workspace } = get(Clients).opener;
+      const gate = get(PermissionGate);
+
+      return new PromptLibrary({
+        disk: get(LocalDiskPort),
+        limits: get(SessionLimits),
+        recorder: get(Journal),
+        home: get(Home),
+        userHome: get(Config).userHome,
+        project: workspace.disk && workspace.cwd,
+        hiddenFiles: () => gate.hiddenFiles(workspace),
+        isReserved: (name) => get(CommandRegistry).isBuiltIn(name),
+      });
+    });
+
+    value(Toolbox, (get) => {
+      const library = get(PromptLibrary);
+      const builtIn = builtInTools({
+        background: get(ShellCommands),
+        library,
+        clock: get(ClockPort),
+        limits: get(SessionLimits),
+      });
+
+      return new Toolbox([builtIn, library, get(ServerPool), { tools: () => extra }]);
+    });
+
+    value(ShellTool, (get) => runCommandTool(get(ShellCommands), get(SessionLimits)));
+
+    value(LeadTools, (get) => {
+      const parts = { modes: get(SessionSettings), subagents: get(Subagents) };
+
+      return (caller) => leadTools(parts, caller);
+    });
+
+    value(OfferedTools, (get) => {
+      const [toolbox, ownTools] = [get(Toolbox), get(LeadTools)];
+
+      return (caller) => toolbox.offered(caller.client.workspace, ownTools(caller));
+    });
+  });
+}
+
+/** The model's loop, and the agents that run it. */
+const agent = bindings(({ part }) => {
+  part(Briefing, {
+    clock: ClockPort,
+    disk: LocalDiskPort,
+    home: Home,
+    gate: PermissionGate,
+    limits: SessionLimits,
+  });
+  part(ModelStep, { clock: ClockPort, ids: IdPort, limits: SessionLimits, redactor: Redactor });
+  part(TurnLoop, {
+    sessionId: SessionId,
+    state: SessionState,
+    toolbox: Toolbox,
+    briefing: Briefing,
+    modelStep: ModelStep,
+    toolRunner: ToolRunner,
+    limits: SessionLimits,
+  });
+  part(Subagents, {
+    state: SessionState,
+    journal: Journal,
+    inboxes: Inboxes,
+    subscriptions: Subscriptions,
+    loop: TurnLoop,
+    ids: IdPort,
+    limits: SessionLimits,
+  });
+  part(Goals, {
+    state: SessionState,
+    journal: Journal,
+    loop: TurnLoop,
+    toolRunner: ToolRunner,
+    subagents: Subagents,
+    ids: IdPort,
+    limits: SessionLimits,
+  });
+});
+
+/** Slash commands, in the order that `/help` lists them, and `!commands`. */
+function commands({ commands: extra = [], doctorFor, hasRemoteFiles }: Adapters): ContainerModule {
+  return bindings(({ part, value }) => {
+    value(CommandRegistry, (get) => {
+      const registry = new CommandRegistry([get(PromptLibrary)]);
+      const [state, limits, clients] = [get(SessionState), get(SessionLimits), get(Clients)];
+      const [clock, ids, redactor] = [get(ClockPort), get(IdPort), get(Redactor)];
+
+      registry.add([
+        helpCommand(registry),
+        statusCommand(state),
+        contextCommand({ limits }),
+        costCommand,
+        compactCommand({ clock, ids, limits, redactor }),
+        clearCommand,
+        initCommand,
+        reviewCommand,
+        undoCommand,
+        redoCommand,
+        exportCommand({ userHome: get(Config).userHome, hasRemoteFiles }),
+        grantsCommand(get(GrantStorePort)),
+        mcpCommand(get(ServerPool)),
+        tasksCommand(get(Subagents), get(ShellCommands)),
+        goalCommand(get(Goals), state, limits),
+        btwCommand({ clock, limits, redactor }),
+      ]);
+
+      if (doctorFor) {
+        const openingOf = (workspace: Workspace): Opening => clients.openingOf(workspace);
+
+        registry.add([doctorCommand({ openingOf, servicesFor: doctorFor })]);
+      }
+
+      registry.add(extra);
+
+      return registry;
+    });
+
+    part(UserCommands, {
+      sessionId: SessionId,
+      state: SessionState,
+      journal: Journal,
+      submissions: Submissions,
+      turns: Turns,
+      toolRunner: ToolRunner,
+      shellTool: ShellTool,
+      toolsFor: OfferedTools,
+      ids: IdPort,
+      redactor: Redactor,
+    });
+  });
+}
+
+/** The life of an input and of a turn. */
+const session = bindings(({ part, value }) => {
+  value(Submissions, (get) => new Submissions(get(SessionState), get(Journal)));
+  part(Turns, {
+    state: SessionState,
+    journal: Journal,
+    submissions: Submissions,
+    goals: Goals,
+    suspended: Suspended,
+    clock: ClockPort,
+    ids: IdPort,
+    limits: SessionLimits,
+  });
+  part(ModelTurns, {
+    state: SessionState,
+    journal: Journal,
+    subscriptions: Subscriptions,
+    submissions: Submissions,
+    turns: Turns,
+    loop: TurnLoop,
+    goals: Goals,
+    leadTools: LeadTools,
+    warnings: Warnings,
+  });
+
+  value(InboxResume, (get) => {
+    const journal = get(Journal);
+
+    return new InboxResume({
+      sessionId: get(SessionId),
+      clock: get(ClockPort),
+      limits: get(SessionLimits),
+      turns: get(ModelTurns),
+      publish: (state) => journal.emit({ type: 'resume_changed', state }),
+    });
+  });
+
+  part(Intake, {
+    state: SessionState,
+    journal: Journal,
+    submissions: Submissions,
+    inboxes: Inboxes,
+    turns: Turns,
+    registry: CommandRegistry,
+    commands: UserCommands,
+    gate: PermissionGate,
+    limits: SessionLimits,
+    redactor: Redactor,
+  });
+  part(Session, {
+    sessionId: SessionId,
+    state: SessionState,
+    journal: Journal,
+    subscriptions: Subscriptions,
+    submissions: Submissions,
+    turns: Turns,
+    resume: InboxResume,
+    intake: Intake,
+    inboxes: Inboxes,
+    commands: UserCommands,
+    registry: CommandRegistry,
+    interactions: PendingInteractions,
+    settings: SessionSettings,
+    subagents: Subagents,
+    goals: Goals,
+    mcp: ServerPool,
+    clock: ClockPort,
+    limits: SessionLimits,
+  });
+});
 
 /** Builds one session in a container of its own. If that fails, what was made is undone. */
 export async function createSessionScope(
   root: Container,
   adapters: Adapters,
-  seed: SessionSeed,
+  loaded: LoadedSession,
+  overrides: readonly ContainerModule[],
 ): Promise<SessionScope> {
-  const container = new Container({ parent: root, defaultScope: 'Singleton' });
   const disposer = new Disposer();
   const terminals = new Disposer();
 
+  const scope = bindings(({ value }) => {
+    value(Disposer, () => disposer);
+    value(Clients, () => new Clients(container, adapters, loaded, terminals));
+  });
+
+  const container: Container = createContainer(
+    [
+      scope,
+      opened(loaded),
+      records(adapters),
+      tools(adapters),
+      agent,
+      commands(adapters),
+      session,
+      ...overrides,
+    ],
+    root,
+  );
+  const get = getterOf(container);
+
   // Undone from the bottom up: the session stops, then its processes, and only then is it unlocked.
   disposer.add(() => container.unbindAllAsync());
-  disposer.add(() => seed.log.close());
-  disposer.add(() => terminals.dispose());
+  disposer.add(() => loaded.log.close());
+  disposer.own(terminals);
 
   try {
-    bindClientPorts(container, adapters, seed.arrival, terminals);
+    const made = get(Session);
 
-    const ports = { ...adapters, ...sharedPortsIn(container) };
-    const clients = new SessionClients(ports, seed, clientPortsIn(container), terminals);
-    const parts = assembleParts(ports, seed, clients, disposer);
-
-    bindSession(container, parts);
-
-    const session = container.get(Session);
-
-    disposer.add(() => session.destroy());
+    disposer.add(() => made.destroy());
     await adapters.mendFiles?.();
-    await parts.registry.refresh();
+    await get(CommandRegistry).refresh();
 
     return {
-      session,
+      session: made,
       destroy: () => disposer.dispose(),
 
-      clientFor(arrival) {
-        if (arrival !== seed.arrival) parts.gate.adopt(arrival.configuration.permissions);
+      clientFor(opening) {
+        if (opening === loaded.opening) return get(Clients).opener;
 
-        return clients.clientFor(arrival);
+        get(PermissionGate).adopt(opening.configuration.permissions);
+
+        return get(Clients).create(opening);
       },
     };
   } catch (error) {
     await disposer.dispose().catch(() => undefined);
     throw error;
   }
-}
-
-function resolve<Port>(container: Container, token: Token<Port>): Port {
-  return container.get<Port>(token);
-}
-
-/** What every session inherits from the root container. */
-function sharedPortsIn(container: Container): Pick<Adapters, 'clock' | 'ids' | 'disk' | 'grants'> {
-  return {
-    clock: resolve(container, ClockPort),
-    ids: resolve(container, IdPort),
-    disk: resolve(container, LocalDiskPort),
-    grants: resolve(container, GrantStorePort),
-  };
-}
-
-function clientPortsIn(container: Container): ClientPorts {
-  return {
-    files: resolve(container, FileSystemPort),
-    terminal: resolve(container, TerminalPort),
-    mcp: resolve(container, McpPort),
-  };
-}
-
-/** The container holds those of the client that opens the session. One that joins brings its own. */
-function bindClientPorts(
-  container: Container,
-  adapters: Adapters,
-  arrival: Arrival,
-  disposer: Disposer,
-): void {
-  container.bind(FileSystemPort).toConstantValue(chosenFiles(adapters, arrival));
-  container.bind(TerminalPort).toConstantValue(chosenTerminal(adapters, arrival, disposer));
-  container.bind(McpPort).toConstantValue(adapters.mcpFor(arrival));
-}
-
-function bindSession(container: Container, parts: SessionParts): void {
-  container.bind(InboxResume).toResolvedValue(
-    () =>
-      new InboxResume({
-        ...parts,
-        turns: parts.modelTurns,
-        publish: (state) => parts.journal.emit({ type: 'resume_changed', state }),
-      }),
-  );
-
-  container
-    .bind(Session)
-    .toResolvedValue((resume: InboxResume) => new Session({ ...parts, resume }), [InboxResume]);
 }

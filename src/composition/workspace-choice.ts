@@ -1,4 +1,4 @@
-import type { Arrival } from '../domain/runtime/reception.js';
+import type { Opening } from '../domain/runtime/opening.js';
 import { SKILLS } from '../domain/tools/skills/prompt-library.js';
 import type { ConnectionDependencies } from '../domain/view/connection.js';
 import { chooseFiles } from '../domain/workspace/editor-files.js';
@@ -9,18 +9,18 @@ import type { FileSystemPort } from '../ports/file-system.js';
 import type { McpPort } from '../ports/mcp.js';
 import type { TerminalPort } from '../ports/terminal.js';
 import type { Adapters } from './adapters.js';
-import type { Disposer } from './disposer.js';
+import type { Disposer } from './container.js';
 
 // The editor's capabilities choose each adapter once. If the editor then fails, so does the tool.
 
-export function chosenFiles(adapters: Adapters, arrival: Arrival): FileSystemPort {
-  const { limits, home, userHome } = arrival.configuration;
+export function chosenFiles(adapters: Adapters, opening: Opening): FileSystemPort {
+  const { limits, home, userHome } = opening.configuration;
   const local = adapters.filesFor(limits);
 
   const project = chooseFiles({
-    editor: adapters.beatsEditor?.files ? undefined : arrival.editor.files,
+    editor: adapters.beatsEditor?.files ? undefined : opening.editor.files,
     local,
-    disk: arrival.isLocal ? adapters.disk : undefined,
+    disk: opening.isLocal ? adapters.disk : undefined,
     clock: adapters.clock,
     limits,
   });
@@ -28,20 +28,20 @@ export function chosenFiles(adapters: Adapters, arrival: Arrival): FileSystemPor
   return withOwnFiles(project, {
     local,
     folders: userHome ? [home, resolvePath(userHome, SKILLS)] : [home],
-    roots: [arrival.cwd, ...arrival.additionalRoots],
+    roots: [opening.cwd, ...opening.additionalRoots],
   });
 }
 
 export function chosenTerminal(
   adapters: Adapters,
-  arrival: Arrival,
+  opening: Opening,
   disposer: Disposer,
 ): TerminalPort {
-  const { terminal } = arrival.editor;
-  if (!terminal || adapters.beatsEditor?.terminal) return adapters.terminalFor(arrival, disposer);
+  const { terminal } = opening.editor;
+  if (!terminal || adapters.beatsEditor?.terminal) return adapters.terminalFor(opening, disposer);
 
   // The editor started Berth, so its terminals inherit the keys that Berth did.
-  const { environment, configuration } = arrival;
+  const { environment, configuration } = opening;
   const keyVariables = Object.keys(environment).filter(
     (name) => !(name in configuration.childEnvironment),
   );
@@ -49,8 +49,8 @@ export function chosenTerminal(
   return { start: (request, signal) => terminal.start({ ...request, keyVariables }, signal) };
 }
 
-export function chosenServers(arrival: Arrival, port: McpPort): McpSetup | undefined {
-  const { configuration, request, environment } = arrival;
+export function chosenServers(opening: Opening, port: McpPort): McpSetup | undefined {
+  const { configuration, request, environment } = opening;
   const servers = [...configuration.mcpServers, ...request.mcpServers];
   if (servers.length === 0) return undefined;
 

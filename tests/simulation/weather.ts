@@ -17,6 +17,8 @@ export class Weather {
   readonly failed = new Set<Port>();
 
   private readonly habits;
+  /** A full disk stays full for a while. */
+  private storeFailuresLeft = 0;
 
   constructor(
     private readonly random: Random,
@@ -50,8 +52,13 @@ export class Weather {
   }
 
   fails(port: Port) {
-    const fails = !this.isCalm && this.random.chance(this.habits.get(port)!.failure);
+    if (this.isCalm) return false;
+    if (port === 'store' && this.storeFailuresLeft-- > 0) return true;
+
+    const fails = this.random.chance(this.habits.get(port)!.failure);
+
     if (fails) this.failed.add(port);
+    if (fails && port === 'store') this.storeFailuresLeft = this.random.pick([0, 0, 0, 3, 12]);
 
     return fails;
   }

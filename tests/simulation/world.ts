@@ -1,5 +1,5 @@
 import { MemorySessionStore } from '../../src/adapters/memory/memory-session-store.js';
-import { memoryAdapters } from '../../src/composition/memory-adapters.js';
+import { memoryAdapters } from '../support/memory-adapters.js';
 import type { Limits } from '../../src/domain/base/limits.js';
 import { Editor } from './editor.js';
 import { Host } from './host.js';

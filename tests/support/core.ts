@@ -1,10 +1,16 @@
+import type { ContainerModule } from 'inversify';
 import type { ScriptedReply } from '../../src/adapters/memory/scripted-model.js';
-import { memoryAdapters } from '../../src/composition/memory-adapters.js';
+import { memoryAdapters } from './memory-adapters.js';
 import { createRuntime } from '../../src/composition/root-container.js';
 import type { EventOf, SessionEvent } from '../../src/domain/base/events/session-event.js';
 import type { Limits } from '../../src/domain/base/limits.js';
 import type { ModelRequest } from '../../src/ports/model.js';
-import type { OpenRequest, RuntimePort, SessionHandle } from '../../src/ports/runtime.js';
+import type {
+  OpenRequest,
+  RuntimePort,
+  SessionHandle,
+  Submission,
+} from '../../src/ports/runtime.js';
 
 export const PROJECT = '/project';
 
@@ -36,11 +42,11 @@ export class Watcher {
   }
 
   /** Submits, and lets the session run until it waits for something. Returns the input's id. */
-  async send(text: string) {
+  async send(text: string, manner: Partial<Submission> = {}) {
     const inputId = this.core.ids.next('input');
 
     this.inputIds.push(inputId);
-    await this.handle.submit({ inputId, parts: [{ type: 'text', text }] });
+    await this.handle.submit({ inputId, parts: [{ type: 'text', text }], ...manner });
     await this.core.clock.settle();
 
     return inputId;
@@ -87,6 +93,7 @@ export type Core = ReturnType<typeof createCore>;
 export function createCore(
   limits: Partial<Limits> = {},
   unattendedWork: 'abort' | 'finish' = 'abort',
+  ...overrides: ContainerModule[]
 ) {
   const adapters = memoryAdapters(limits);
 
@@ -95,7 +102,7 @@ export function createCore(
   const core = {
     ...adapters,
     adapters,
-    runtime: createRuntime(adapters, unattendedWork),
+    runtime: createRuntime(adapters, unattendedWork, ...overrides),
 
     /** Opens a session for a client, and declares the client ready. */
     async open(request: Partial<OpenRequest> = {}, clientId = 'editor'): Promise<Watcher> {
@@ -119,7 +126,7 @@ export function createCore(
     /** The process dies: its logs take no more, and a new runtime stands in its place. */
     crash() {
       adapters.store.crash();
-      core.runtime = createRuntime(adapters, unattendedWork);
+      core.runtime = createRuntime(adapters, unattendedWork, ...overrides);
     },
   };
 

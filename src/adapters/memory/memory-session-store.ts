@@ -31,6 +31,7 @@ interface Kept {
   label: Label;
   updatedAt: number;
   damagedRecords: number;
+  hasLostStop?: boolean;
   /** The last event that would survive the machine's death. */
   syncedSeq: number;
 }
@@ -161,9 +162,9 @@ export class MemorySessionStore implements SessionStorePort {
   }
 
   private copyOf(sessionId: string): StoredSession {
-    const { events, damagedRecords } = this.find(sessionId);
+    const { events, damagedRecords, hasLostStop } = this.find(sessionId);
 
-    return { events: structuredClone(events), damagedRecords };
+    return { events: structuredClone(events), damagedRecords, ...(hasLostStop && { hasLostStop }) };
   }
 
   private keep(kept: Kept, events: readonly StoredEvent[], sync: boolean): void {
@@ -171,6 +172,7 @@ export class MemorySessionStore implements SessionStorePort {
 
     kept.label = labelAfter(kept.label, events);
     kept.updatedAt = this.clock.now();
+    kept.hasLostStop = false;
     if (sync) kept.syncedSeq = kept.events.at(-1)?.seq ?? 0;
   }
 
@@ -211,6 +213,12 @@ export class MemorySessionStore implements SessionStorePort {
         if (failure) return Promise.reject(failure);
 
         this.keep(this.find(sessionId), events, sync);
+
+        return Promise.resolve();
+      },
+
+      noteLostStop: () => {
+        if (isOwner()) this.find(sessionId).hasLostStop = true;
 
         return Promise.resolve();
       },

@@ -5,13 +5,13 @@ import type { Recorder } from '../base/events/recorder.js';
 import type { SessionEvent, StoredEvent } from '../base/events/session-event.js';
 import { Failure, isFailure } from '../base/failure.js';
 import type { Redactor } from '../base/text/redactor.js';
-import type { Audience } from './audience.js';
-import type { SessionState } from './session-state.js';
+import type { SessionState, StopEvent } from './session-state.js';
+import type { Subscriptions } from './subscriptions.js';
 
 export interface JournalDependencies {
   readonly log: SessionLog;
   readonly state: SessionState;
-  readonly audience: Audience;
+  readonly subscriptions: Subscriptions;
   readonly clock: ClockPort;
   readonly redactor: Redactor;
 }
@@ -31,10 +31,12 @@ export function stamp(
   return events.map((event, index) => ({ ...event, seq: watermark + index + 1, at }));
 }
 
-/** A session's one writer: an event is stored, then applied, and only then announced. */
+/** Writes an open session's log: an event is stored, then applied, and only then announced. */
 export class Journal implements Recorder {
   private readonly writes = new Sequencer();
   private readonly listeners: ((event: StoredEvent) => void)[] = [];
+  /** Part of the state already, and stored ahead of whatever is written next. */
+  private readonly assumed: StopEvent[] = [];
   private isSealed = false;
   /** The session was still in use when its log was found to be gone. */
   private missesLog = false;
@@ -57,18 +59,27 @@ export class Journal implements Recorder {
     return this.writes.run(() => this.write(choose(), options?.sync ?? false));
   }
 
-  emit(event: SessionEvent): void {
-    const { audience, redactor } = this.dependencies;
+  /**
+   * For what a stop decides, which holds at once and whatever the disk does. Until a write has
+   * carried it, each that fails tells the log, so that the next load knows of the stop as well.
+   */
+  assume(event: StopEvent): void {
+    this.dependencies.state.assume(event);
+    this.assumed.push(event);
+  }
 
-    if (!this.isSealed) audience.announce(redactor.data(event));
+  emit(event: SessionEvent): void {
+    const { subscriptions, redactor } = this.dependencies;
+
+    if (!this.isSealed) subscriptions.announce(redactor.data(event));
   }
 
   onJoin(listener: () => void): () => void {
-    return this.dependencies.audience.onJoin(listener);
+    return this.dependencies.subscriptions.onJoin(listener);
   }
 
   room(signal: AbortSignal): Promise<void> {
-    return this.dependencies.audience.room(signal);
+    return this.dependencies.subscriptions.room(signal);
   }
 
   /** A recorder whose events belong to this agent. */
@@ -105,7 +116,7 @@ export class Journal implements Recorder {
     const { log, state } = this.dependencies;
 
     return this.writes.run(async () => {
-      await log.restore?.(state.events);
+      await log.restore?.(state.history.records);
       this.missesLog = false;
     });
   }
@@ -120,26 +131,30 @@ export class Journal implements Recorder {
   seal(): Promise<void> {
     this.isSealed = true;
 
-    return this.writes.run(() => undefined);
+    return this.writes.run(() => this.write([], true)).catch(() => undefined);
   }
 
-  private async write(events: readonly SessionEvent[], sync: boolean): Promise<void> {
+  private async write(chosen: readonly SessionEvent[], sync: boolean): Promise<void> {
+    const stops = this.assumed.length;
+    const events = [...this.assumed, ...chosen];
     if (events.length === 0) return;
 
-    const { log, state, audience, clock, redactor } = this.dependencies;
+    const { log, state, subscriptions, clock, redactor } = this.dependencies;
     const redacted = events.map((event) => redactor.data(event));
-    const stored = stamp(redacted, state.watermark, clock.now());
+    const stored = stamp(redacted, state.history.watermark, clock.now());
 
     try {
-      await log.append(stored, { sync });
+      await log.append(stored, { sync: sync || stops > 0 });
+      this.assumed.splice(0, stops);
     } catch (error) {
       if (isFailure(error, 'storage') && error.data?.removed) this.missesLog = true;
+      if (stops > 0) await log.noteLostStop?.().catch(() => undefined);
       throw error;
     }
 
     for (const event of stored) {
       state.apply(event);
-      audience.announce(event);
+      subscriptions.announce(event);
     }
 
     for (const event of stored) this.listeners.forEach((listener) => listener(event));

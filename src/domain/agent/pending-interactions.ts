@@ -3,7 +3,7 @@ import { abortable, Deferred } from '../base/async.js';
 import type { Answer, Interaction } from '../base/events/interactions.js';
 import type { Recorder } from '../base/events/recorder.js';
 import type { Redactor } from '../base/text/redactor.js';
-import type { Audience, Seat } from './audience.js';
+import type { Subscriptions, Subscription } from './subscriptions.js';
 
 export interface Question extends Omit<Interaction, 'id'> {
   readonly agentId?: string;
@@ -20,11 +20,11 @@ interface Pending {
   readonly interaction: Interaction;
   readonly answer: Deferred<Answer>;
   readonly signal: AbortSignal;
-  askedOf?: Seat;
+  askedOf?: Subscription;
 }
 
 export interface PendingInteractionsDependencies {
-  readonly audience: Audience;
+  readonly subscriptions: Subscriptions;
   readonly ids: IdPort;
   readonly redactor: Redactor;
 }
@@ -72,9 +72,9 @@ export class PendingInteractions {
   }
 
   /** Only the client that was asked can answer. */
-  answer(seat: Seat, interactionId: string, answer: Answer): void {
+  answer(subscription: Subscription, interactionId: string, answer: Answer): void {
     const entry = this.pending.get(interactionId);
-    if (entry?.askedOf !== seat) return;
+    if (entry?.askedOf !== subscription) return;
 
     // At once: a shutdown spares work that waits for the user, and this work no longer does.
     this.pending.delete(interactionId);
@@ -84,12 +84,12 @@ export class PendingInteractions {
   /** Puts each interaction that nobody is being asked to its own client, or else to another. */
   route(): void {
     for (const entry of this.pending.values()) {
-      if (entry.askedOf?.subscription.hasEnded === false) continue;
+      if (entry.askedOf?.hasEnded === false) continue;
 
       const { clientId, agentId } = entry.question;
 
-      entry.askedOf = this.dependencies.audience.seatFor(clientId);
-      entry.askedOf?.subscription.push({
+      entry.askedOf = this.dependencies.subscriptions.readyFor(clientId);
+      entry.askedOf?.push({
         type: 'interaction_asked',
         interaction: entry.interaction,
         agentId,

@@ -1,8 +1,62 @@
-import type { StoredEvent } from '../base/events/session-event.js';
+import type { InboxEntry } from '../base/events/messages.js';
+import type { EventOf, SessionEvent, StoredEvent } from '../base/events/session-event.js';
 import type { CustomPrompt, Goal, Settings } from '../base/events/values.js';
+import { Failure } from '../base/failure.js';
+import type { Limits } from '../base/limits.js';
+import { approximateSize } from '../base/text/size.js';
 import { Conversation } from '../model/context/conversation.js';
-import { Inbox } from './inbox.js';
+import type { History } from './history.js';
 import { PARENT } from './subagents/wording.js';
+
+/** What a stop leaves in the log. */
+export type StopEvent = EventOf<'inbox_held' | 'input_discarded'>;
+
+/** What waits to enter one agent's history, folded from its stored events. */
+class Inbox {
+  private readonly waiting = new Map<string, InboxEntry>();
+
+  get isEmpty(): boolean {
+    return this.waiting.size === 0;
+  }
+
+  /** Oldest first. */
+  get entryIds(): string[] {
+    return [...this.waiting.keys()];
+  }
+
+  get entries(): InboxEntry[] {
+    return [...this.waiting.values()];
+  }
+
+  has(entryId: string): boolean {
+    return this.waiting.has(entryId);
+  }
+
+  apply(event: SessionEvent): void {
+    if (event.type === 'input_queued') this.waiting.set(event.entry.id, event.entry);
+
+    if (event.type === 'input_taken' || event.type === 'input_discarded') {
+      for (const id of event.entryIds) this.waiting.delete(id);
+    }
+  }
+
+  /** Why the entry does not fit, if it does not. */
+  refusalOf(entry: InboxEntry, limits: Limits): Failure | undefined {
+    if (this.waiting.size >= limits.inboxEntries) return full('entries', limits.inboxEntries);
+
+    const size = approximateSize([...this.waiting.values(), entry]);
+
+    return size > limits.inboxBytes ? full('bytes', limits.inboxBytes) : undefined;
+  }
+}
+
+function full(unit: 'entries' | 'bytes', limit: number): Failure {
+  return new Failure(
+    'capacity',
+    `The inbox is full (at most ${limit} ${unit}), so the message was not accepted. Send it again once the agent has taken what is waiting.`,
+    { retryable: true, data: { resource: `inbox_${unit}`, limit } },
+  );
+}
 
 /** The session's own agent, or one subagent. */
 export class AgentState {
@@ -15,9 +69,8 @@ export class AgentState {
   constructor(readonly id?: string) {}
 }
 
-/** All that is true of a session, folded from its stored events and changed by nothing else. */
+/** All that is true of a session, folded from its history. Only the journal changes it. */
 export class SessionState {
-  readonly events: StoredEvent[] = [];
   readonly main = new AgentState();
   readonly subagents = new Map<string, AgentState>();
   /** The encodings that were named for files, by real path. */
@@ -29,14 +82,28 @@ export class SessionState {
   /** The user said stop, and has not spoken since. */
   isHeld = false;
 
-  /** The arguments stand only if the record that holds them was lost. */
+  /** `cwd` and `settings` stand only if the record that holds them was lost. */
   constructor(
+    readonly history: History,
     public cwd: string,
     public settings: Settings,
-  ) {}
+  ) {
+    const lostTakes = history.lostTakes();
 
-  get watermark(): number {
-    return this.events.at(-1)?.seq ?? 0;
+    for (const event of history.records) {
+      const { seq, at } = event;
+
+      this.fold(event);
+
+      // Left in the inbox, an answered prompt would be carried out a second time.
+      if (event.type === 'input_queued' && lostTakes.has(event.entry.id)) {
+        this.fold({ type: 'input_taken', entryIds: [event.entry.id], seq, at });
+      }
+    }
+  }
+
+  get agents(): AgentState[] {
+    return [this.main, ...this.subagents.values()];
   }
 
   agent(agentId: string | undefined): AgentState {
@@ -48,28 +115,14 @@ export class SessionState {
     return agent;
   }
 
-  /** Applies a whole log, in which records may be missing. */
-  restore(events: readonly StoredEvent[]): void {
-    const lostTakes = answeredButNeverTaken(events);
-
-    for (const event of events) {
-      this.apply(event);
-
-      // Left in the inbox, an answered prompt would be carried out a second time.
-      if (event.type === 'input_queued' && lostTakes.has(event.entry.id)) {
-        this.fold({
-          type: 'input_taken',
-          entryIds: [event.entry.id],
-          seq: event.seq,
-          at: event.at,
-        });
-      }
-    }
+  apply(event: StoredEvent): void {
+    this.history.append(event);
+    this.fold(event);
   }
 
-  apply(event: StoredEvent): void {
-    this.events.push(event);
-    this.fold(event);
+  /** Takes account of a stop before it is stored. Applying it again then changes nothing. */
+  assume(event: StopEvent): void {
+    this.fold({ ...event, seq: this.history.watermark, at: 0 });
   }
 
   private fold(event: StoredEvent): void {
@@ -133,20 +186,4 @@ export class SessionState {
 
 function total(usage: Readonly<Record<string, number>>): number {
   return Object.values(usage).reduce((sum, tokens) => sum + tokens, 0);
-}
-
-function answeredButNeverTaken(events: readonly StoredEvent[]): Set<string> {
-  const taken = new Set<string>();
-  const lost = new Set<string>();
-
-  for (const event of events) {
-    if (event.type === 'input_taken') event.entryIds.forEach((id) => taken.add(id));
-
-    if (event.type === 'input_settled' && !taken.has(event.inputId)) {
-      const wasAnswered = 'stopReason' in event.outcome && event.outcome.stopReason !== 'cancelled';
-      if (wasAnswered) lost.add(event.inputId);
-    }
-  }
-
-  return lost;
 }

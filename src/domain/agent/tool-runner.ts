@@ -90,7 +90,7 @@ export class ToolRunner {
   private readonly loaded: number;
 
   constructor(private readonly dependencies: ToolRunnerDependencies) {
-    this.loaded = dependencies.state.events.length;
+    this.loaded = dependencies.state.history.records.length;
   }
 
   /** Resolves to the results in the calls' order, also when cancelled. Only storing can fail. */
@@ -189,7 +189,7 @@ export class ToolRunner {
     const { state, redactor } = this.dependencies;
     if (!text.includes(MASK) || masksIn(text) <= masksIn(replaced)) return;
 
-    const loaded = state.events.slice(0, this.loaded);
+    const loaded = state.history.records.slice(0, this.loaded);
     if (!redactor.hasMasked && !loaded.some((event) => JSON.stringify(event).includes(MASK)))
       return;
 
@@ -243,7 +243,7 @@ export class ToolRunner {
 
         // With its question left open in the log, the next load would run the call again.
         if (access.type !== 'read' && options.announcedCallIds?.has(callId)) {
-          await recorder.record(voidedQuestion(state.events, callId), { sync: true });
+          await recorder.record(voidedQuestion(state.history.records, callId), { sync: true });
         }
 
         signal.throwIfAborted();

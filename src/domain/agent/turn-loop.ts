@@ -2,6 +2,8 @@ import type { ToolCallBlock } from '../base/events/messages.js';
 import type { SessionEvent } from '../base/events/session-event.js';
 import type { Settings, StopReason } from '../base/events/values.js';
 import type { Limits } from '../base/limits.js';
+import { digest } from '../base/text/digest.js';
+import { parseJson } from '../base/text/json.js';
 import type { Briefing } from '../model/context/briefing.js';
 import type { ModelStep, StepResult } from '../model/model-step.js';
 import type { Tool } from '../tools/tool.js';
@@ -10,7 +12,6 @@ import type { AgentRun } from './agent-run.js';
 import type { CallResult } from './call-result.js';
 import { planCall } from './planned-call.js';
 import type { PendingCalls } from './recovery.js';
-import { RepeatDetector } from './repeat-detector.js';
 import type { SessionState } from './session-state.js';
 import type { ToolRunner } from './tool-runner.js';
 
@@ -31,6 +32,33 @@ interface LoopResult {
 }
 
 const STOP_REASONS = { length: 'max_tokens', refusal: 'refusal' } as const;
+
+/** Broken arguments count as the same, since a model seldom breaks off twice at one place. */
+function fingerprint(call: ToolCallBlock, result: CallResult | undefined): string {
+  const isBroken = result?.status === 'failed' && parseJson(call.arguments) === undefined;
+
+  return digest(
+    JSON.stringify(isBroken ? [call.name] : [call.name, call.arguments, result?.content]),
+  );
+}
+
+/** Counts how often the same calls have given the same results in a row. Polling differs. */
+class RepeatDetector {
+  private latest = '';
+  private count = 0;
+
+  /** Returns the length of the run that these calls end. */
+  note(calls: readonly ToolCallBlock[], results: readonly CallResult[]): number {
+    const prints = calls.map((call, index) => fingerprint(call, results[index]));
+
+    const print = [...new Set(prints)].join();
+
+    this.count = print === this.latest ? this.count + 1 : 1;
+    this.latest = print;
+
+    return this.count;
+  }
+}
 
 /** Asks the model, runs its calls, and asks again, until it has nothing more to do. */
 export class TurnLoop {

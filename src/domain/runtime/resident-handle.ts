@@ -1,3 +1,4 @@
+import type { IdPort } from '../../ports/ids.js';
 import type {
   Admission,
   OpenedSession,
@@ -6,33 +7,91 @@ import type {
   StopRequest,
   Submission,
 } from '../../ports/runtime.js';
-import type { Seat } from '../agent/audience.js';
 import { sessionEnded } from '../agent/journal.js';
+import type { Subscription } from '../agent/subscriptions.js';
 import type { Answer } from '../base/events/interactions.js';
-import type { ContentPart } from '../base/events/messages.js';
+import type { ContentPart, PromptPart } from '../base/events/messages.js';
 import type { SessionEvent, StoredEvent } from '../base/events/session-event.js';
 import type { SettingOption } from '../base/events/values.js';
+import { Failure } from '../base/failure.js';
+import type { Limits } from '../base/limits.js';
+import { approximateSize } from '../base/text/size.js';
 import type { Session } from '../session/session.js';
-import type { StagedArtifacts } from '../session/staged-artifacts.js';
 
-const EVENTS_PER_PAGE = 256;
+/** Linked files that one client has uploaded. They are stored with the prompt that names them. */
+class StagedArtifacts {
+  private readonly staged = new Map<string, ContentPart>();
+  private size = 0;
+
+  constructor(
+    private readonly ids: IdPort,
+    private readonly limits: Limits,
+  ) {}
+
+  add(content: ContentPart): string {
+    const limit = this.limits.stagedArtifactBytes;
+    const size = this.size + approximateSize(content);
+
+    if (size > limit) {
+      this.drop();
+      throw new Failure(
+        'invalid_input',
+        `The linked files exceed ${limit} bytes in all. Link fewer.`,
+      );
+    }
+
+    const id = this.ids.next('artifact');
+
+    this.staged.set(id, content);
+    this.size = size;
+
+    return id;
+  }
+
+  /** The parts with their artifacts' content in place. */
+  claim(parts: readonly PromptPart[]): PromptPart[] {
+    return parts.map((part) => {
+      if (part.type !== 'link' || part.artifactId === undefined) return part;
+
+      const content = this.staged.get(part.artifactId);
+      if (!content) {
+        throw new Failure(
+          'invalid_input',
+          `The upload of ${part.uri} is gone. Send the prompt again.`,
+        );
+      }
+
+      this.staged.delete(part.artifactId);
+      this.size -= approximateSize(content);
+
+      return { ...part, content };
+    });
+  }
+
+  drop(): void {
+    this.staged.clear();
+    this.size = 0;
+  }
+}
 
 export interface ResidentHandleDependencies {
   readonly session: Session;
-  readonly seat: Seat;
+  readonly subscription: Subscription;
   readonly opened: OpenedSession;
-  readonly artifacts: StagedArtifacts;
-  /** Runs `first`, gives up the seat, and releases the session if nothing else keeps it. */
+  readonly ids: IdPort;
+  /** Runs `first`, ends the subscription, and releases the session if nothing else keeps it. */
   readonly leave: (first?: () => Promise<void>) => Promise<void>;
 }
 
 /** A client's hold on a session in this process. Nothing is copied or serialised. */
 export class ResidentHandle implements SessionHandle {
   readonly opened: OpenedSession;
+  private readonly artifacts: StagedArtifacts;
   private leaving: Promise<void> | undefined;
 
   constructor(private readonly dependencies: ResidentHandleDependencies) {
     this.opened = dependencies.opened;
+    this.artifacts = new StagedArtifacts(dependencies.ids, this.opened.limits);
   }
 
   runningTurnId(): string | undefined {
@@ -40,46 +99,40 @@ export class ResidentHandle implements SessionHandle {
   }
 
   next(): Promise<readonly SessionEvent[] | undefined> {
-    return this.dependencies.seat.subscription.next();
+    return this.dependencies.subscription.next();
   }
 
   async *transcript(after: number, upTo: number): AsyncIterable<readonly StoredEvent[]> {
-    const { events } = await this.use((session) => session.state);
-    const end = events.findLastIndex((event) => event.seq <= upTo) + 1;
-
-    for (
-      let from = events.findLastIndex((event) => event.seq <= after) + 1;
-      from < end;
-      from += EVENTS_PER_PAGE
-    ) {
-      yield events.slice(from, Math.min(from + EVENTS_PER_PAGE, end));
-    }
+    yield* await this.use(({ state }) => state.history.pages(after, upTo));
   }
 
   ready(): void {
-    const { session, seat } = this.dependencies;
+    const { session, subscription } = this.dependencies;
 
-    if (!this.hasEnded()) session.ready(seat);
+    if (!this.hasEnded()) session.ready(subscription);
   }
 
   upload(content: ContentPart, signal: AbortSignal): Promise<string> {
     return this.use(() => {
       signal.throwIfAborted();
 
-      return this.dependencies.artifacts.add(content);
+      return this.artifacts.add(content);
     });
   }
 
   submit(submission: Submission): Promise<Admission> {
-    const { seat, artifacts } = this.dependencies;
+    const { subscription } = this.dependencies;
 
     return this.use((session) =>
-      session.submit(seat, { ...submission, parts: artifacts.claim(submission.parts) }),
+      session.submit(subscription, {
+        ...submission,
+        parts: this.artifacts.claim(submission.parts),
+      }),
     );
   }
 
   stop(request: StopRequest): Promise<void> {
-    this.dependencies.artifacts.drop();
+    this.artifacts.drop();
 
     return this.use((session) => session.stop(request));
   }
@@ -89,7 +142,9 @@ export class ResidentHandle implements SessionHandle {
   }
 
   answer(interactionId: string, answer: Answer): Promise<void> {
-    return this.use((session) => session.answer(this.dependencies.seat, interactionId, answer));
+    return this.use((session) =>
+      session.answer(this.dependencies.subscription, interactionId, answer),
+    );
   }
 
   configure(optionId: string, value: string): Promise<readonly SettingOption[]> {
@@ -97,9 +152,9 @@ export class ResidentHandle implements SessionHandle {
   }
 
   close({ turnId }: SeenTurn = { turnId: this.runningTurnId() }): Promise<void> {
-    const { session, seat, leave } = this.dependencies;
+    const { session, subscription, leave } = this.dependencies;
 
-    return (this.leaving ??= leave(() => session.withdraw(seat, turnId)));
+    return (this.leaving ??= leave(() => session.withdraw(subscription, turnId)));
   }
 
   detach(): Promise<void> {
@@ -107,7 +162,7 @@ export class ResidentHandle implements SessionHandle {
   }
 
   private hasEnded(): boolean {
-    return this.leaving !== undefined || this.dependencies.seat.subscription.hasEnded;
+    return this.leaving !== undefined || this.dependencies.subscription.hasEnded;
   }
 
   private async use<T>(action: (session: Session) => T | Promise<T>): Promise<T> {

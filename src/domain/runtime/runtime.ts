@@ -13,9 +13,9 @@ import type {
   SessionStorePort,
   StoredSession,
 } from '../../ports/session-store.js';
-import type { Seat } from '../agent/audience.js';
 import type { Client } from '../agent/client.js';
 import { sessionEnded, stamp } from '../agent/journal.js';
+import type { Subscription } from '../agent/subscriptions.js';
 import { chosenTitle } from '../agent/title.js';
 import { abortable, reasonOf, runAll } from '../base/async.js';
 import type { Notice } from '../base/events/values.js';
@@ -23,24 +23,23 @@ import { isFailure, messageOf } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import type { Redactor } from '../base/text/redactor.js';
 import type { Session } from '../session/session.js';
-import { StagedArtifacts } from '../session/staged-artifacts.js';
-import type { Arrival, Reception } from './reception.js';
+import type { Opening, RequestChecker } from './opening.js';
 import { type Resident, Residency } from './residency.js';
 import { ResidentHandle } from './resident-handle.js';
-import { SessionOpener, type SessionSeed } from './session-opener.js';
+import { SessionOpener, type LoadedSession } from './session-opener.js';
 
 /** A session with everything that was made for it. Destroying it also closes its log. */
 export interface SessionScope extends Resident {
   readonly session: Session;
 
-  clientFor(arrival: Arrival): Client;
+  clientFor(opening: Opening): Client;
 }
 
 export interface RuntimeDependencies {
-  readonly reception: Reception;
+  readonly checker: RequestChecker;
   readonly store: SessionStorePort;
-  /** If it rejects, it has disposed of all that it made, except the seed's log. */
-  readonly createScope: (seed: SessionSeed) => Promise<SessionScope>;
+  /** If it rejects, it has disposed of all that it made, except the log. */
+  readonly createScope: (loaded: LoadedSession) => Promise<SessionScope>;
   readonly clock: ClockPort;
   readonly ids: IdPort;
   readonly logger: LoggerPort;
@@ -51,7 +50,7 @@ export interface RuntimeDependencies {
 }
 
 /** A session that is in use cannot move to the folder of a client that joins it. */
-function folderNotices({ state }: Session, { cwd }: Arrival): Notice[] {
+function folderNotices({ state }: Session, { cwd }: Opening): Notice[] {
   if (state.cwd === cwd) return [];
 
   return [
@@ -82,14 +81,14 @@ export class Runtime implements RuntimePort {
   }
 
   open(request: OpenRequest, client: RuntimeClient, signal: AbortSignal): Promise<SessionHandle> {
-    const { reception, ids } = this.dependencies;
+    const { checker, ids } = this.dependencies;
     const { target } = request;
     const sessionId = target.kind === 'existing' ? target.sessionId : ids.next('session');
 
     return this.residency.inOrder(sessionId, async () => {
-      const arrival = await abortable(reception.receive(sessionId, request, client), signal);
+      const opening = await abortable(checker.check(sessionId, request, client), signal);
       const resident = this.residency.get(sessionId);
-      this.limits = arrival.configuration.limits;
+      this.limits = opening.configuration.limits;
 
       // Its memory may be the only copy, and replacing it would be the end of that.
       if (resident) await abortable(resident.session.restoreLog(), signal);
@@ -97,15 +96,15 @@ export class Runtime implements RuntimePort {
       if (signal.aborted) throw reasonOf(signal);
       if (this.isDisposed) throw sessionEnded();
 
-      return resident && this.mustStay(resident, arrival)
-        ? this.seat(resident, arrival, folderNotices(resident.session, arrival))
-        : this.admit(arrival, signal).catch((error: unknown) => this.abandon(arrival, error));
+      return resident && this.mustStay(resident, opening)
+        ? this.join(resident, opening, folderNotices(resident.session, opening))
+        : this.admit(opening, signal).catch((error: unknown) => this.abandon(opening, error));
     });
   }
 
   list(query: SessionQuery): Promise<SessionPage> {
-    const { store, reception } = this.dependencies;
-    const cwd = query.cwd && reception.storedNameOf(query.cwd);
+    const { store, checker } = this.dependencies;
+    const cwd = query.cwd && checker.storedNameOf(query.cwd);
 
     return store.list({ ...query, cwd }, this.limits.sessionsPerPage);
   }
@@ -146,29 +145,29 @@ export class Runtime implements RuntimePort {
   }
 
   /** Whether a load must join the resident session rather than replace it. */
-  private mustStay({ session }: SessionScope, { clientId, cwd }: Arrival): boolean {
-    if (session.audience.hasOtherThan(clientId)) return true;
+  private mustStay({ session }: SessionScope, { clientId, cwd }: Opening): boolean {
+    if (session.subscriptions.hasOtherThan(clientId)) return true;
 
     return (
       this.dependencies.unattendedWork === 'finish' && (session.isBusy || session.state.cwd === cwd)
     );
   }
 
-  private async admit(arrival: Arrival, signal: AbortSignal): Promise<SessionHandle> {
-    const { sessionId, configuration } = arrival;
+  private async admit(opening: Opening, signal: AbortSignal): Promise<SessionHandle> {
+    const { sessionId, configuration } = opening;
     let notices: readonly Notice[] = [];
 
     const scope = await this.residency.admit(
       sessionId,
       configuration.limits.residentSessions,
       async () => {
-        const seed = await this.seedFor(arrival, signal);
-        notices = seed.notices;
+        const loaded = await this.load(opening, signal);
+        notices = loaded.notices;
 
         try {
-          return await this.dependencies.createScope(seed);
+          return await this.dependencies.createScope(loaded);
         } catch (error) {
-          await seed.log.close();
+          await loaded.log.close();
           throw error;
         }
       },
@@ -177,7 +176,7 @@ export class Runtime implements RuntimePort {
     try {
       if (signal.aborted) throw reasonOf(signal);
 
-      return this.seat(scope, arrival, notices);
+      return this.join(scope, opening, notices);
     } catch (error) {
       await this.residency
         .release(sessionId)
@@ -187,7 +186,7 @@ export class Runtime implements RuntimePort {
   }
 
   /** Nobody was told the id of a new or forked session that failed, so it must not be listed. */
-  private async abandon({ sessionId, request }: Arrival, cause: unknown): Promise<never> {
+  private async abandon({ sessionId, request }: Opening, cause: unknown): Promise<never> {
     const { store } = this.dependencies;
     const { target } = request;
 
@@ -201,22 +200,22 @@ export class Runtime implements RuntimePort {
     throw cause;
   }
 
-  private async seedFor(arrival: Arrival, signal: AbortSignal): Promise<SessionSeed> {
-    const { target } = arrival.request;
+  private async load(opening: Opening, signal: AbortSignal): Promise<LoadedSession> {
+    const { target } = opening.request;
 
     switch (target.kind) {
       case 'new':
-        return this.opener.create(arrival);
+        return this.opener.create(opening);
       case 'existing':
-        return this.opener.load(arrival, signal);
+        return this.opener.load(opening, signal);
       case 'fork':
-        return this.opener.fork(arrival, await this.historyOf(target.sessionId));
+        return this.opener.fork(opening, await this.historyOf(target.sessionId));
     }
   }
 
   private historyOf(sessionId: string): Promise<StoredSession> {
     return this.residency.inOrder(sessionId, async () => {
-      const events = this.residency.get(sessionId)?.session.state.events;
+      const events = this.residency.get(sessionId)?.session.state.history.records;
 
       return events
         ? { events: [...events], damagedRecords: 0 }
@@ -224,35 +223,41 @@ export class Runtime implements RuntimePort {
     });
   }
 
-  private seat(scope: SessionScope, arrival: Arrival, notices: readonly Notice[]): SessionHandle {
+  private join(scope: SessionScope, opening: Opening, notices: readonly Notice[]): SessionHandle {
     const { session } = scope;
-    const { seat, opened } = session.join(scope.clientFor(arrival));
-    const artifacts = new StagedArtifacts(this.dependencies.ids, opened.limits);
+    const { subscription, opened } = session.join(scope.clientFor(opening));
 
-    for (const notice of notices) seat.subscription.push({ type: 'notice', notice });
+    for (const notice of notices) subscription.push({ type: 'notice', notice });
 
     return new ResidentHandle({
       session,
-      seat,
+      subscription,
       opened,
-      artifacts,
+      ids: this.dependencies.ids,
       leave: (first) =>
         this.residency.inOrder(opened.sessionId, async () => {
-          if (!seat.subscription.hasEnded) {
-            await runAll([() => first?.(), () => this.unseat(opened.sessionId, scope, seat)]);
+          if (!subscription.hasEnded) {
+            await runAll([
+              () => first?.(),
+              () => this.leave(opened.sessionId, scope, subscription),
+            ]);
           }
         }),
     });
   }
 
-  private async unseat(sessionId: string, scope: SessionScope, seat: Seat): Promise<void> {
-    scope.session.leave(seat);
+  private async leave(
+    sessionId: string,
+    scope: SessionScope,
+    subscription: Subscription,
+  ): Promise<void> {
+    scope.session.leave(subscription);
     await this.releaseIfUnwanted(sessionId, scope);
   }
 
   private async releaseIfUnwanted(sessionId: string, scope: SessionScope): Promise<void> {
     const { session } = scope;
-    if (this.residency.get(sessionId) !== scope || !session.audience.isEmpty) return;
+    if (this.residency.get(sessionId) !== scope || !session.subscriptions.isEmpty) return;
 
     if (this.dependencies.unattendedWork === 'abort' || !session.isBusy) {
       await this.residency.release(sessionId);

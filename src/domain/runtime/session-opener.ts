@@ -1,18 +1,20 @@
 import type { ClockPort } from '../../ports/clock.js';
 import type { SessionLog, SessionStorePort, StoredSession } from '../../ports/session-store.js';
+import { History } from '../agent/history.js';
 import { stamp } from '../agent/journal.js';
-import type { Continuation } from '../agent/recovery.js';
+import { recover, type Continuation } from '../agent/recovery.js';
 import { SessionState } from '../agent/session-state.js';
 import type { SessionEvent, StoredEvent } from '../base/events/session-event.js';
-import type { Notice, Settings } from '../base/events/values.js';
+import type { Mode, Notice, Settings } from '../base/events/values.js';
 import { messageOf } from '../base/failure.js';
+import { count } from '../base/text/format.js';
 import { setupRequired } from '../setup/account.js';
-import type { Arrival } from './reception.js';
-import { reopen } from './reopening.js';
+import { lostCommandNotes } from '../tools/terminal/lost-commands.js';
+import type { Opening } from './opening.js';
 
 /** A session whose log is owned and whose state is up to date, but which does not run yet. */
-export interface SessionSeed {
-  readonly arrival: Arrival;
+export interface LoadedSession {
+  readonly opening: Opening;
   readonly state: SessionState;
   readonly log: SessionLog;
   readonly continuation?: Continuation;
@@ -20,22 +22,12 @@ export interface SessionSeed {
   readonly notices: readonly Notice[];
 }
 
-function initialSettings({ configuration }: Arrival): Settings {
+function initialSettings({ configuration }: Opening): Settings {
   return { mode: 'default', model: configuration.model ?? '' };
 }
 
-function restored(arrival: Arrival, events: readonly StoredEvent[]): SessionState {
-  const state = new SessionState(arrival.cwd, initialSettings(arrival));
-
-  state.restore(events);
-
-  return state;
-}
-
-function withoutWaitingInput(events: readonly StoredEvent[]): StoredEvent[] {
-  const gone = new Set(events.flatMap((event) => ('entryIds' in event ? event.entryIds : [])));
-
-  return events.filter((event) => event.type !== 'input_queued' || gone.has(event.entry.id));
+function stateOf(opening: Opening, history: History): SessionState {
+  return new SessionState(history, opening.cwd, initialSettings(opening));
 }
 
 /** Stores `unsaved` ahead of the next events, so that none is stored without what led to it. */
@@ -53,8 +45,146 @@ function withBacklog(log: SessionLog, unsaved: readonly StoredEvent[]): SessionL
 
       return isRestored;
     },
+    noteLostStop: async () => log.noteLostStop?.(),
     close: () => log.close(),
   };
+}
+
+/** What must be stored, and said, before a stored session can go on. */
+interface Reopening {
+  readonly events: SessionEvent[];
+  readonly notices: Notice[];
+  readonly continuation?: Continuation;
+}
+
+function isStillAvailable(id: string, { configuration, model }: Opening): boolean {
+  try {
+    model.describe(id);
+  } catch {
+    return false;
+  }
+
+  const provider = configuration.providers.find((candidate) => id.startsWith(`${candidate.id}/`));
+  const listsItsModels = Object.keys(provider?.models ?? {}).length > 0;
+
+  return !listsItsModels || model.choices().some((choice) => choice.id === id);
+}
+
+/** Decided before anything waiting in the session can go on. */
+function modeFor(state: SessionState, { cwd, request }: Opening, notices: Notice[]): Mode {
+  const mode = cwd === state.cwd ? state.settings.mode : 'default';
+  if (request.resumeMode !== 'careful') return request.resumeMode ?? mode;
+  if (mode === 'default' || mode === 'plan') return mode;
+
+  notices.push({
+    severity: 'info',
+    title: `This session was in ${mode} mode, and goes on in default mode.`,
+  });
+
+  return 'default';
+}
+
+function settingsFor(state: SessionState, opening: Opening, notices: Notice[]): Settings {
+  const { model } = state.settings;
+  const fallback = opening.configuration.model ?? model;
+  const mode = modeFor(state, opening, notices);
+
+  if (fallback === model || isStillAvailable(model, opening)) return { ...state.settings, mode };
+
+  notices.push({
+    severity: 'warning',
+    title: `${model} is no longer set up, so this session now uses ${fallback}.`,
+  });
+
+  return { mode, model: fallback, communicationStyle: state.settings.communicationStyle };
+}
+
+/** Which prompts the stop cancelled is not known, and none that it did may run. */
+function lostStop({ main }: SessionState, notices: Notice[]): SessionEvent[] {
+  const entryIds = main.inbox.entries
+    .filter(({ source, isSteering }) => source === 'user' && !isSteering)
+    .map(({ id }) => id);
+
+  if (entryIds.length === 0) return [{ type: 'inbox_held' }];
+
+  notices.push({
+    severity: 'info',
+    title: `Dropped ${count(entryIds.length, 'prompt')} that waited when this session was stopped.`,
+  });
+
+  return [{ type: 'input_discarded', entryIds }, { type: 'inbox_held' }];
+}
+
+function reopen(
+  state: SessionState,
+  opening: Opening,
+  found: Omit<StoredSession, 'events'> & { readonly mayContinue: boolean },
+): Reopening {
+  const { cwd, request } = opening;
+  const hasMoved = cwd !== state.cwd;
+  const notices: Notice[] = [];
+
+  const { closing, continuation } = recover(state.history.records, {
+    model: state.settings.model,
+    mayContinue: found.mayContinue && !hasMoved && !state.isHeld && !found.hasLostStop,
+  });
+
+  const events = [...closing, ...lostCommandNotes(state.history.records)];
+
+  if (found.hasLostStop) events.push(...lostStop(state, notices));
+
+  if (found.damagedRecords > 0) {
+    notices.push({
+      severity: 'warning',
+      title: `Skipped ${count(found.damagedRecords, 'damaged record')} in this session's log.`,
+      description: 'Everything else was loaded.',
+    });
+  }
+
+  // Listings take the folder from the log, so a lost first record is written anew.
+  if (
+    !state.history.records.some(
+      ({ type }) => type === 'session_created' || type === 'workspace_moved',
+    )
+  ) {
+    const { settings, customPrompt } = state;
+
+    events.push({ type: 'session_created', cwd, settings, customPrompt });
+  }
+
+  const settings = settingsFor(state, opening, notices);
+
+  if (hasMoved) {
+    const text = `This session began in ${state.cwd} and now continues in ${cwd}.`;
+
+    events.push(
+      { type: 'workspace_moved', cwd },
+      { type: 'inbox_held' },
+      { type: 'context_note', text: `${text} What you saw of files before may not hold here.` },
+    );
+    notices.push({
+      severity: 'warning',
+      title: text,
+      description: `The mode is ${settings.mode}, and earlier edits cannot be undone.`,
+    });
+  }
+
+  if (settings.mode !== state.settings.mode || settings.model !== state.settings.model) {
+    events.push({ type: 'settings_changed', settings });
+  }
+
+  const { customPrompt } = request;
+
+  if (customPrompt && JSON.stringify(customPrompt) !== JSON.stringify(state.customPrompt)) {
+    events.push({ type: 'custom_prompt_changed', customPrompt });
+  }
+
+  // Opening history spends nothing.
+  if (state.goal?.status === 'active') {
+    events.push({ type: 'goal_changed', goal: { ...state.goal, status: 'paused' } });
+  }
+
+  return { events, notices, continuation };
 }
 
 /** Brings a session out of the store, or into it. Whatever fails, no log is left held. */
@@ -64,69 +194,72 @@ export class SessionOpener {
     private readonly clock: ClockPort,
   ) {}
 
-  async create(arrival: Arrival): Promise<SessionSeed> {
-    const { sessionId, cwd, request, configuration, model } = arrival;
+  async create(opening: Opening): Promise<LoadedSession> {
+    const { sessionId, cwd, request, configuration, model } = opening;
     if (configuration.model === undefined) throw setupRequired(configuration.home);
 
     // Throws if the model cannot be used, so that the editor asks for sign-in now.
     model.describe(configuration.model);
 
-    const settings = initialSettings(arrival);
+    const settings = initialSettings(opening);
     const events = this.after(0, [
       { type: 'session_created', cwd, settings, customPrompt: request.customPrompt },
     ]);
-    const state = restored(arrival, events);
+    const state = stateOf(opening, new History(events));
 
-    return { arrival, state, log: await this.store.create(sessionId, events), notices: [] };
+    return { opening, state, log: await this.store.create(sessionId, events), notices: [] };
   }
 
-  async load(arrival: Arrival, signal: AbortSignal): Promise<SessionSeed> {
-    const waitMs = arrival.configuration.limits.lockWaitSeconds * 1000;
-    const { log, ...stored } = await this.store.open(arrival.sessionId, waitMs, signal);
+  async load(opening: Opening, signal: AbortSignal): Promise<LoadedSession> {
+    const waitMs = opening.configuration.limits.lockWaitSeconds * 1000;
+    const { log, ...stored } = await this.store.open(opening.sessionId, waitMs, signal);
 
     try {
-      return await this.resume(arrival, stored, log);
+      return await this.resume(opening, stored, log);
     } catch (error) {
       await log.close();
       throw error;
     }
   }
 
-  async fork(arrival: Arrival, source: StoredSession): Promise<SessionSeed> {
-    const state = restored(arrival, withoutWaitingInput(source.events));
-    const { events, notices } = reopen(state, arrival, { ...source, mayContinue: false });
+  async fork(opening: Opening, source: StoredSession): Promise<LoadedSession> {
+    const state = stateOf(opening, new History(source.events).fork());
+    const { events, notices } = reopen(state, opening, {
+      damagedRecords: source.damagedRecords,
+      mayContinue: false,
+    });
 
     // The last record dates the session, so there must be one from now.
     const dated: SessionEvent[] = [...events, { type: 'inbox_held' }];
-    for (const event of this.after(state.watermark, dated)) state.apply(event);
+    for (const event of this.after(state.history.watermark, dated)) state.apply(event);
 
     return {
-      arrival,
+      opening,
       state,
       notices,
-      log: await this.store.create(arrival.sessionId, state.events),
+      log: await this.store.create(opening.sessionId, state.history.records),
     };
   }
 
   private async resume(
-    arrival: Arrival,
+    opening: Opening,
     stored: StoredSession,
     log: SessionLog,
-  ): Promise<SessionSeed> {
-    const state = restored(arrival, stored.events);
-    const { events, notices, continuation } = reopen(state, arrival, {
+  ): Promise<LoadedSession> {
+    const state = stateOf(opening, new History(stored.events));
+    const { events, notices, continuation } = reopen(state, opening, {
       ...stored,
       mayContinue: true,
     });
-    const mending = this.after(state.watermark, events);
-    const seed = { arrival, state, log, notices, continuation };
+    const mending = this.after(state.history.watermark, events);
+    const loaded = { opening, state, log, notices, continuation };
 
     for (const event of mending) state.apply(event);
 
     try {
       if (mending.length > 0) await log.append(mending, { sync: true });
 
-      return seed;
+      return loaded;
     } catch (error) {
       // History stays readable on a full disk.
       notices.push({
@@ -135,7 +268,7 @@ export class SessionOpener {
         description: messageOf(error),
       });
 
-      return { ...seed, log: withBacklog(log, mending) };
+      return { ...loaded, log: withBacklog(log, mending) };
     }
   }
 

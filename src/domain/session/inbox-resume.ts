@@ -2,10 +2,75 @@ import type { ClockPort } from '../../ports/clock.js';
 import type { ResumeState } from '../base/events/values.js';
 import { Failure } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
-import { Generation, type Work } from './generation.js';
-import { retryDelayMs } from './retry-delay.js';
+import { digest } from '../base/text/digest.js';
 
-export type { Work };
+/**
+ * Why a turn starts. A `prompt` has a user waiting for it, and a `continuation` carries on from a
+ * question that a crash left open. The other two are automatic.
+ */
+export type Work = 'continuation' | 'prompt' | 'inbox' | 'goal';
+
+/**
+ * The attempts at one piece of work, and the timers that belong to them.
+ *
+ *     due ──run──▶ running ──backOff──▶ backing_off ──(delay)──▶ due
+ */
+class Generation {
+  attempt = 1;
+  phase: 'due' | 'running' | 'backing_off' = 'due';
+  hasOutput = false;
+
+  private cancelBackOff: (() => void) | undefined;
+  private cancelDeadline: (() => void) | undefined;
+
+  constructor(
+    readonly work: Work,
+    private readonly clock: ClockPort,
+  ) {}
+
+  /** One deadline covers every attempt and the waits between them. */
+  expectOutputWithin(ms: number, onMissed: () => void): void {
+    this.cancelDeadline = this.clock.schedule(ms, onMissed);
+  }
+
+  run(): void {
+    this.phase = 'running';
+  }
+
+  noteOutput(): void {
+    this.hasOutput = true;
+    this.cancelDeadline?.();
+  }
+
+  backOff(ms: number, onDue: () => void): void {
+    this.phase = 'backing_off';
+
+    this.cancelBackOff = this.clock.schedule(ms, () => {
+      this.attempt += 1;
+      this.phase = 'due';
+      onDue();
+    });
+  }
+
+  cancelTimers(): void {
+    this.cancelBackOff?.();
+    this.cancelDeadline?.();
+  }
+}
+
+const JITTER = 0.2;
+const STEPS = 1000;
+
+/**
+ * The wait before `attempt`, counting from 2. The jitter keeps sessions that failed together from
+ * retrying together; deriving it from the session and the attempt keeps it reproducible.
+ */
+export function retryDelayMs(sessionId: string, attempt: number, firstDelayMs: number): number {
+  const hash = digest(`${attempt}:${sessionId}`).replaceAll('-', '').slice(-6);
+  const spread = (2 * (parseInt(hash, 36) % (STEPS + 1))) / STEPS - 1;
+
+  return Math.round(firstDelayMs * 2 ** (attempt - 2) * (1 + JITTER * spread));
+}
 
 /** How a turn reports back. Each call is made at the very moment that it becomes true. */
 export interface TurnObserver {

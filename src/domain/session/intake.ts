@@ -1,29 +1,32 @@
 import type { Admission, Submission } from '../../ports/runtime.js';
 import type { Client } from '../agent/client.js';
+import type { Inboxes } from '../agent/inboxes.js';
 import type { Journal } from '../agent/journal.js';
-import type { Mailroom } from '../agent/mailroom.js';
 import type { SessionState } from '../agent/session-state.js';
 import { titleFrom } from '../agent/title.js';
 import { abortable } from '../base/async.js';
 import type { InboxEntry, PromptPart } from '../base/events/messages.js';
 import type { SessionEvent } from '../base/events/session-event.js';
+import type { Notice } from '../base/events/values.js';
 import { isFailure } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import type { Redactor } from '../base/text/redactor.js';
 import type { PermissionGate } from '../permissions/permission-gate.js';
+import { parseFileUri, decodeOnce } from '../workspace/file-uri.js';
+import { isAbsolute, resolvePath, displayPath, baseName } from '../workspace/paths.js';
+import type { Workspace } from '../workspace/workspace.js';
 import type { CommandRegistry } from './commands/command-registry.js';
 import type { CommandContext, PromptCommand } from './commands/command.js';
-import { screenAttachments } from './denied-attachments.js';
-import type { OpenInputs } from './open-inputs.js';
-import type { TurnSlot } from './turn-slot.js';
+import type { Submissions } from './submissions.js';
+import type { Turns } from './turns.js';
 import type { UserCommands } from './user-commands.js';
 
 export interface IntakeDependencies {
   readonly state: SessionState;
   readonly journal: Journal;
-  readonly inputs: OpenInputs;
-  readonly mailroom: Mailroom;
-  readonly slot: TurnSlot;
+  readonly submissions: Submissions;
+  readonly inboxes: Inboxes;
+  readonly turns: Turns;
   readonly registry: CommandRegistry;
   readonly commands: UserCommands;
   readonly gate: PermissionGate;
@@ -59,22 +62,86 @@ async function expand(
   }
 }
 
+interface Screened {
+  readonly parts: readonly PromptPart[];
+  /** For the user, one for each part that was withheld. */
+  readonly notices: readonly Notice[];
+}
+
+/** Every file that a URI may mean. Editors also send bare or unencoded paths, and their own schemes. */
+function pathsOf(uri: string, cwd: string): string[] {
+  const url = URL.canParse(uri) && !isAbsolute(uri) ? new URL(uri) : undefined;
+  const written = uri.replace(/^file:(?:\/\/)?/i, '').replace(/#L\d[\dL:-]*$/, '');
+
+  const named =
+    !url || url.protocol === 'file:'
+      ? [parseFileUri(uri, cwd)?.path, written, decodeOnce(written)]
+      : [url.protocol.startsWith('http') ? undefined : url.searchParams.get('path')];
+
+  const paths = named.flatMap((path) => (path && !path.includes('\0') ? [path] : []));
+
+  // An editor on Windows names files its own way, also to a Berth inside WSL.
+  const mounted = paths.map((path) =>
+    path.replace(/^\/([a-z]):/i, (_, drive: string) =>
+      cwd.startsWith('/') ? `/mnt/${drive.toLowerCase()}` : `${drive}:`,
+    ),
+  );
+
+  return [...new Set(mounted.map((path) => resolvePath(cwd, path)))];
+}
+
+/** Puts a note in the place of each attached file that a deny rule hides. */
+async function screenAttachments(
+  given: readonly PromptPart[],
+  workspace: Workspace,
+  gate: Pick<PermissionGate, 'ruleAgainstReading'>,
+): Promise<Screened> {
+  const notices: Notice[] = [];
+
+  const screen = async (part: PromptPart): Promise<PromptPart> => {
+    if (part.type === 'text' || part.uri === undefined) return part;
+
+    for (const path of pathsOf(part.uri, workspace.cwd)) {
+      const rule = await gate.ruleAgainstReading(workspace, path);
+      if (!rule) continue;
+
+      const reason = `The deny rule ${rule.text} forbids reading it.`;
+      const title = `${displayPath(workspace.cwd, path)} was not sent to the model.`;
+      const note = `It was not read. ${reason} Go on without it, and do not look for another way to read it.`;
+
+      notices.push({ severity: 'warning', title, description: reason });
+
+      return { type: 'link', uri: part.uri, name: baseName(path), note };
+    }
+
+    // An image names its file only for this check.
+    return part.type === 'image'
+      ? { type: 'image', mimeType: part.mimeType, data: part.data }
+      : part;
+  };
+
+  const parts: PromptPart[] = [];
+  for (const part of given) parts.push(await screen(part));
+
+  return { parts, notices };
+}
+
 /** Sorts what a user submits: a shell command, a slash command, or a prompt for the inbox. */
 export class Intake {
   constructor(private readonly dependencies: IntakeDependencies) {}
 
   async admit(submission: Submission, sender: Client, signal: AbortSignal): Promise<Admission> {
-    const { journal, slot, registry, commands, gate } = this.dependencies;
-    const { inputId, needsPermission = false } = submission;
+    const { journal, turns, registry, commands, gate } = this.dependencies;
+    const { inputId, isSteering, needsPermission = false } = submission;
 
     const { parts, notices } = submission.parts.some((part) => 'uri' in part)
       ? await abortable(screenAttachments(submission.parts, sender.workspace, gate), signal)
       : { parts: submission.parts, notices: [] };
 
-    const entered = { inputId, parts, sender, needsPermission };
+    const entered = { inputId, parts, sender, signal, needsPermission };
     const text = submission.literal ? '' : openingOf(parts);
 
-    if (submission.onlyIfRunning && !slot.occupant?.takesInput) return 'not_running';
+    if (submission.onlyIfRunning && turns.phase !== 'taking_input') return 'not_running';
 
     for (const notice of notices) journal.emit({ type: 'notice', notice });
 
@@ -92,43 +159,43 @@ export class Intake {
       return this.command(() => commands.startAction(entered, command, args));
     }
 
-    const expansion =
-      command && (await expand(command, args, commands.contextFor(entered, signal)));
+    const expansion = command && (await expand(command, args, commands.contextFor(entered)));
 
-    return this.queue({ id: inputId, source: 'user', parts: [...parts], expansion }, sender);
+    const { clientId } = sender;
+
+    return this.queue({
+      id: inputId,
+      source: 'user',
+      parts: [...parts],
+      expansion,
+      clientId,
+      isSteering,
+    });
   }
 
   /** One that runs beside a turn starts none. */
   private async command(start: () => Promise<void>): Promise<Admission> {
-    const isBesideTurn = this.dependencies.slot.occupant?.isOpen;
+    const isBesideTurn = this.dependencies.turns.isOpen;
 
     await start();
 
     return isBesideTurn ? 'injected' : 'started';
   }
 
-  private async queue(entry: InboxEntry, sender: Client): Promise<Admission> {
-    const { state, inputs, mailroom, slot, redactor, limits } = this.dependencies;
-    const running = slot.occupant;
-    const isAwaited = state.main.inbox.entryIds.some(
-      (id) => inputs.senderOf(id) && !running?.inputIds.has(id),
-    );
-    const drainsInbox = !running?.isOpen && !isAwaited;
+  private async queue(entry: InboxEntry): Promise<Admission> {
+    const { state, submissions, inboxes, turns, redactor, limits } = this.dependencies;
+    const turnId = turns.isOpen ? turns.currentId : undefined;
+    const drainsInbox = !turns.isOpen && !submissions.waitingSender;
 
     const along: SessionEvent[] =
       state.title === undefined
         ? [{ type: 'title_changed', title: titleFrom(redactor.data(entry.parts), limits) }]
         : [];
 
-    inputs.open(entry.id, sender);
+    await inboxes.post(entry, { to: state.main, along, drainsInbox });
 
-    try {
-      await mailroom.post(entry, { to: state.main, clientId: sender.clientId, along, drainsInbox });
-    } catch (error) {
-      inputs.forget(entry.id);
-      throw error;
-    }
+    const isServed = turns.phase === 'taking_input' || submissions.phaseOf(entry.id) === 'in_turn';
 
-    return running?.takesInput || running?.inputIds.has(entry.id) ? 'injected' : 'started';
+    return isServed && turnId === turns.currentId ? 'injected' : 'started';
   }
 }

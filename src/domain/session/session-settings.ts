@@ -4,12 +4,10 @@ import type { SessionState } from '../agent/session-state.js';
 import type { Mode, SettingOption, Settings } from '../base/events/values.js';
 import { Failure } from '../base/failure.js';
 import { applyOption, describeOptions } from '../setup/options.js';
-import type { TurnSlot } from './turn-slot.js';
 
 export interface SessionSettingsDependencies {
   readonly state: SessionState;
   readonly journal: Journal;
-  readonly slot: TurnSlot;
   /** The models of the configuration that the session opened with. */
   readonly model: ModelPort;
 }
@@ -22,19 +20,21 @@ export class SessionSettings {
     return describeOptions(this.dependencies.state.settings, this.dependencies.model);
   }
 
-  async configure(optionId: string, value: string): Promise<SettingOption[]> {
-    const { slot, model } = this.dependencies;
+  async configure(
+    optionId: string,
+    value: string,
+    isDuringTurn: () => boolean,
+  ): Promise<SettingOption[]> {
+    const { model } = this.dependencies;
 
     await this.change((settings) => {
       const changed = applyOption(settings, model, optionId, value);
 
-      if (optionId !== 'mode' && slot.occupant?.isOpen) {
+      if (optionId !== 'mode' && isDuringTurn()) {
         throw new Failure(
           'session_busy',
           `Only the mode can change during a turn. Change ${optionId} once it has ended.`,
-          {
-            retryable: true,
-          },
+          { retryable: true },
         );
       }
 
@@ -42,6 +42,10 @@ export class SessionSettings {
     });
 
     return this.options();
+  }
+
+  mode(): Mode {
+    return this.dependencies.state.settings.mode;
   }
 
   setMode(mode: Mode): Promise<void> {

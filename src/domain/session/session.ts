@@ -1,41 +1,37 @@
 import type { ClockPort } from '../../ports/clock.js';
 import type { Admission, OpenedSession, StopRequest, Submission } from '../../ports/runtime.js';
-import type { Audience, Seat } from '../agent/audience.js';
 import type { Client } from '../agent/client.js';
 import type { Goals } from '../agent/goals/goals.js';
+import type { Inboxes } from '../agent/inboxes.js';
 import { type Journal, sessionEnded } from '../agent/journal.js';
-import type { Mailroom } from '../agent/mailroom.js';
 import type { PendingInteractions } from '../agent/pending-interactions.js';
 import type { SessionState } from '../agent/session-state.js';
 import type { Subagents } from '../agent/subagents/subagents.js';
+import type { Subscriptions, Subscription } from '../agent/subscriptions.js';
 import { runAll, Sequencer, waitAtMost } from '../base/async.js';
 import type { Answer } from '../base/events/interactions.js';
 import type { StoredEvent } from '../base/events/session-event.js';
 import type { SettingOption } from '../base/events/values.js';
 import type { Limits } from '../base/limits.js';
 import type { ServerPool } from '../tools/mcp/server-pool.js';
-import { Brake } from './brake.js';
 import type { CommandRegistry } from './commands/command-registry.js';
 import type { InboxResume } from './inbox-resume.js';
 import type { Intake } from './intake.js';
-import type { ModelTurns } from './model-turns.js';
-import type { OpenInputs } from './open-inputs.js';
 import type { SessionSettings } from './session-settings.js';
-import { Shutdown } from './shutdown.js';
-import type { TurnSlot } from './turn-slot.js';
+import type { Submissions } from './submissions.js';
+import type { Turns } from './turns.js';
 import type { UserCommands } from './user-commands.js';
 
 export interface SessionDependencies {
   readonly sessionId: string;
   readonly state: SessionState;
   readonly journal: Journal;
-  readonly audience: Audience;
-  readonly intake: Intake;
-  readonly inputs: OpenInputs;
-  readonly mailroom: Mailroom;
+  readonly subscriptions: Subscriptions;
+  readonly submissions: Submissions;
+  readonly turns: Turns;
   readonly resume: InboxResume;
-  readonly slot: TurnSlot;
-  readonly modelTurns: ModelTurns;
+  readonly intake: Intake;
+  readonly inboxes: Inboxes;
   readonly commands: UserCommands;
   readonly registry: CommandRegistry;
   readonly interactions: PendingInteractions;
@@ -48,51 +44,50 @@ export interface SessionDependencies {
 }
 
 /**
- * One conversation, and the only door to it. It orders what clients ask of it and passes each
- * request to the part that does the work.
+ * One conversation, and the only door to it. It orders what clients ask of it, passes each request
+ * to the part that does the work, and ends those parts in order.
  */
 export class Session {
-  /** Submissions, stops and changes of settings take effect in the order that they came. */
-  private readonly entrance = new Sequencer();
-  private readonly life = new AbortController();
-  private readonly brake: Brake;
-  private readonly shutdown: Shutdown;
+  /** Submissions and changes take effect in the order that they came. A stop does not wait. */
+  private readonly requests = new Sequencer();
   private destruction: Promise<void> | undefined;
 
   constructor(private readonly dependencies: SessionDependencies) {
-    const { state, journal, slot, resume, modelTurns } = dependencies;
-
-    this.brake = new Brake(dependencies);
-    this.shutdown = new Shutdown(dependencies);
+    const { state, journal, submissions, turns, resume } = dependencies;
 
     if (state.isHeld) resume.stop();
     journal.listen((event) => this.noticeInput(event));
 
-    // A prompt that came too late for a turn is owed its own, however that one ended.
-    slot.onFree = () => (modelTurns.hasWaitingPrompt ? resume.inputArrived('user') : resume.wake());
+    turns.listen((change) => {
+      if (change === 'stopped') resume.stop();
+      // A prompt that came too late for a turn is owed its own, however that one ended.
+      else if (submissions.waitingSender) resume.inputArrived('user');
+      else resume.wake();
+    });
   }
 
   get state(): SessionState {
     return this.dependencies.state;
   }
 
-  get audience(): Pick<Audience, 'isEmpty' | 'hasOtherThan'> {
-    return this.dependencies.audience;
+  get subscriptions(): Pick<Subscriptions, 'isEmpty' | 'hasOtherThan'> {
+    return this.dependencies.subscriptions;
   }
 
   get runningTurnId(): string | undefined {
-    return this.dependencies.modelTurns.runningTurnId;
+    return this.dependencies.turns.openId;
   }
 
   get isBusy(): boolean {
-    const { slot, commands, subagents } = this.dependencies;
+    const { turns, commands, subagents } = this.dependencies;
 
-    return slot.occupant !== undefined || !commands.work.isEmpty || !subagents.work.isEmpty;
+    return turns.isBusy || !commands.work.isEmpty || !subagents.work.isEmpty;
   }
 
-  /** The seat's subscription carries everything after `opened.watermark`. */
-  join(client: Client): { readonly seat: Seat; readonly opened: OpenedSession } {
-    const { sessionId, state, audience, slot, settings, registry, limits } = this.dependencies;
+  /** The subscription carries everything after `opened.watermark`. */
+  join(client: Client): { readonly subscription: Subscription; readonly opened: OpenedSession } {
+    const { sessionId, state, subscriptions, submissions, turns, settings, registry, limits } =
+      this.dependencies;
 
     const opened = {
       sessionId,
@@ -101,71 +96,72 @@ export class Session {
       options: settings.options(),
       commands: registry.list(),
       limits,
-      watermark: state.watermark,
-      runningTurnId: slot.occupant?.id ?? this.runningTurnId,
-      openInputIds: this.dependencies.inputs.idsOf(client.clientId),
+      watermark: state.history.watermark,
+      runningTurnId: turns.currentId,
+      openInputIds: submissions.idsOf(client.clientId),
     };
 
-    return { seat: audience.join(client), opened };
+    return { subscription: subscriptions.add(client), opened };
   }
 
-  ready(seat: Seat): void {
-    seat.isReady = true;
+  ready(subscription: Subscription): void {
+    const { mcp, interactions, subagents, resume } = this.dependencies;
+    const { client } = subscription;
+
+    subscription.isReady = true;
     // Only now, so that they never delay the response. The first turn reports a failure.
-    this.dependencies.mcp
-      .serversOf(seat.client.workspace)
+    mcp
+      .serversOf(client.workspace)
       ?.start()
       .catch(() => undefined);
     this.stopUnusedServers();
-    this.dependencies.interactions.route();
-    this.dependencies.subagents.carryOn(seat.client);
-    this.dependencies.resume.wake();
+    interactions.route();
+    subagents.carryOn(client);
+    resume.wake();
   }
 
-  leave(seat: Seat): void {
-    const { audience, interactions, subagents, goals } = this.dependencies;
+  leave(subscription: Subscription): void {
+    const { subscriptions, interactions, subagents, goals } = this.dependencies;
 
-    audience.leave(seat);
+    subscriptions.remove(subscription);
     interactions.route();
-    subagents.standstill.review();
+    subagents.reviewHold();
     this.stopUnusedServers();
 
     // A goal needs someone there. If pausing cannot be stored, the next load pauses it.
-    if (audience.isEmpty && goals.pursuer) goals.pause().catch(() => undefined);
+    if (subscriptions.isEmpty && goals.pursuer) goals.pause().catch(() => undefined);
   }
 
-  submit(seat: Seat, submission: Submission): Promise<Admission> {
-    const { intake } = this.dependencies;
-    const { inputId } = submission;
+  submit({ client }: Subscription, submission: Submission): Promise<Admission> {
+    const { submissions, intake } = this.dependencies;
+    const signal = submissions.arrive(submission.inputId, client);
 
-    seat.arriving.add(inputId);
-
-    const admit = (signal: AbortSignal): Promise<Admission> =>
-      intake.admit(submission, seat.client, signal);
-
-    return this.enter(() => this.brake.admit(inputId, this.life.signal, admit)).finally(() =>
-      seat.arriving.delete(inputId),
+    return this.inOrder(() => intake.admit(submission, client, signal)).finally(() =>
+      submissions.arrived(submission.inputId),
     );
   }
 
-  stop(request: StopRequest): Promise<void> {
-    return this.enter(this.brake.press(request));
+  /** Takes effect at once. Resolves once it is stored, and earlier requests are done with. */
+  async stop(request: StopRequest): Promise<void> {
+    await Promise.all([this.dependencies.turns.stop(request), this.inOrder(() => undefined)]);
   }
 
   stopSubagent(agentId: string): void {
     this.dependencies.subagents.stop(agentId);
   }
 
-  answer(seat: Seat, interactionId: string, answer: Answer): void {
-    this.dependencies.interactions.answer(seat, interactionId, answer);
+  answer(subscription: Subscription, interactionId: string, answer: Answer): void {
+    this.dependencies.interactions.answer(subscription, interactionId, answer);
   }
 
   configure(optionId: string, value: string): Promise<readonly SettingOption[]> {
-    return this.enter(() => this.dependencies.settings.configure(optionId, value));
+    const { settings, turns } = this.dependencies;
+
+    return this.inOrder(() => settings.configure(optionId, value, () => turns.isOpen));
   }
 
   setTitle(title: string): Promise<void> {
-    return this.enter(() =>
+    return this.inOrder(() =>
       this.dependencies.journal.record([{ type: 'title_changed', title }], { sync: true }),
     );
   }
@@ -175,51 +171,53 @@ export class Session {
   }
 
   /** What closing adds to leaving: the turn stops, and the client's pending input is discarded. */
-  withdraw(seat: Seat, turnId: string | undefined): Promise<void> {
-    const { audience, inputs, mailroom, subagents } = this.dependencies;
-    const { clientId } = seat.client;
-    const isLast = !audience.hasOtherThan(clientId);
-    const owner = isLast ? undefined : clientId;
-    const hasInput = seat.arriving.size > 0 || mailroom.hasMail(owner);
+  async withdraw({ client }: Subscription, turnId: string | undefined): Promise<void> {
+    const { subscriptions, submissions, inboxes, subagents } = this.dependencies;
+    const isLast = !subscriptions.hasOtherThan(client.clientId);
+    const owner = isLast ? undefined : client.clientId;
+    const inputIds = submissions.idsOf(client.clientId);
 
     // Writing nothing keeps a session that was only looked at in its place in the listing.
-    if (this.isAtRest && !hasInput) return Promise.resolve();
+    if (this.isAtRest && inputIds.length === 0 && !inboxes.hasEntries(owner)) return;
 
     if (isLast) subagents.stopAll();
 
-    // What is still on its way in gets no further either.
-    const inputIds = [...inputs.idsOf(clientId), ...seat.arriving];
-    const stop = this.brake.press({ turnId: isLast ? this.runningTurnId : turnId, inputIds });
+    const request = isLast
+      ? { turnId: this.runningTurnId, inputIds: [...inputIds, ...submissions.idsIn('waiting')] }
+      : { turnId, inputIds };
 
-    return this.enter(() => runAll([stop, () => mailroom.discard(owner)]));
+    await runAll([() => this.stop(request), () => this.inOrder(() => inboxes.discard(owner))]);
   }
 
   /** Resolves when no turn, command or subagent is running. */
   async idle(): Promise<void> {
-    const { slot, commands, subagents } = this.dependencies;
+    const { turns, commands, subagents } = this.dependencies;
 
     do {
-      await this.entrance.run(() => undefined);
-      await slot.occupant?.finished.promise;
+      await this.requests.run(() => undefined);
+      await turns.finished();
       await commands.work.ended();
       await subagents.work.ended();
     } while (this.isBusy);
   }
 
-  /** Ends subscriptions, cancels all work, waits for it, and stops writing. Keeps the inbox. */
+  /**
+   * Ends subscriptions, cancels all work, waits for it, and stops writing. The inbox and open
+   * questions stay in the log for the next load.
+   */
   destroy(): Promise<void> {
-    const { journal, audience, resume, clock, limits } = this.dependencies;
+    const { journal, subscriptions, submissions, resume, clock, limits } = this.dependencies;
 
     this.destruction ??= runAll([
       () => {
-        this.life.abort(sessionEnded());
-        audience.dismissAll();
+        subscriptions.removeAll();
         resume.dispose();
-        this.shutdown.stopWork();
+        submissions.end();
+        this.endWork();
       },
       () => waitAtMost(clock, limits.cleanupSeconds * 1000, this.windDown()),
       () => journal.close(),
-      () => this.shutdown.stopWaiting(),
+      () => this.endQuestions(),
     ]);
 
     return this.destruction;
@@ -229,42 +227,75 @@ export class Session {
     return !(this.isBusy || this.runningTurnId || this.dependencies.goals.pursuer);
   }
 
-  private enter<T>(request: () => Promise<T>): Promise<T> {
-    return this.entrance.run(async () => {
-      this.life.signal.throwIfAborted();
+  private inOrder<T>(request: () => Promise<T> | T): Promise<T> {
+    return this.requests.run(() => {
+      if (this.destruction) throw sessionEnded();
 
-      try {
-        return await request();
-      } finally {
-        // Destruction may have begun meanwhile, too early to see what this request started.
-        if (this.life.signal.aborted) this.shutdown.stopWork();
-      }
+      return request();
     });
+  }
+
+  private noticeInput(event: StoredEvent): void {
+    const { submissions, turns, resume, goals } = this.dependencies;
+
+    if (event.type === 'input_queued' && event.agentId === undefined) {
+      const { id, source } = event.entry;
+
+      submissions.move([id], 'queue');
+
+      // What cannot be stored now is stored with the next write.
+      if (submissions.isStopped(id)) turns.stopArrival(id).catch(() => undefined);
+      else resume.inputArrived(source === 'user' ? 'user' : 'elsewhere');
+    } else if (event.type === 'goal_changed' && goals.pursuer) {
+      resume.inputArrived('user');
+    }
   }
 
   /** The MCP servers of a client that has left serve its work until the session is idle. */
   private stopUnusedServers(): void {
-    const { mcp, audience } = this.dependencies;
-    if (!mcp.hasOtherThan(audience.workspaces)) return;
+    const { mcp, subscriptions } = this.dependencies;
+    if (!mcp.hasOtherThan(subscriptions.workspaces)) return;
 
     this.idle()
-      .then(() => mcp.keepOnly(audience.workspaces))
+      .then(() => mcp.keepOnly(subscriptions.workspaces))
       .catch(() => undefined);
   }
 
+  /** If a question is open, the log is sealed before its work is ended, so that it stays open. */
   private async windDown(): Promise<void> {
-    await this.shutdown.keepQuestions(this.entrance);
-    this.shutdown.stopWaiting();
+    const { journal, turns, commands, subagents, interactions } = this.dependencies;
+
+    if (interactions.resumableAgents.size > 0) {
+      await this.requests.run(() => this.endWork());
+      await commands.work.ended();
+      await subagents.stopped();
+      await turns.ended();
+
+      if (interactions.resumableAgents.size > 0) void journal.seal();
+    }
+
+    this.endQuestions();
     await this.idle();
   }
 
-  private noticeInput(event: StoredEvent): void {
-    const { resume, goals } = this.dependencies;
+  /** Ends the turn and the subagents, except those that wait for the user. */
+  private endWork(): void {
+    const { turns, subagents, interactions } = this.dependencies;
+    const asking = interactions.resumableAgents;
 
-    if (event.type === 'input_queued' && event.agentId === undefined) {
-      resume.inputArrived(event.entry.source === 'user' ? 'user' : 'elsewhere');
-    } else if (event.type === 'goal_changed' && goals.pursuer) {
-      resume.inputArrived('user');
-    }
+    const turnAsks =
+      asking.has(undefined) ||
+      subagents.running.some(({ agentId, background }) => !background && asking.has(agentId));
+
+    if (!turnAsks) turns.abort();
+    subagents.stopAll(asking);
+  }
+
+  /** Ends what `endWork` spared. */
+  private endQuestions(): void {
+    const { turns, subagents } = this.dependencies;
+
+    turns.abort();
+    subagents.stopAll();
   }
 }

@@ -16,15 +16,15 @@ import type { Redactor } from '../base/text/redactor.js';
 import type { Tool } from '../tools/tool.js';
 import { displayPath } from '../workspace/paths.js';
 import type { ActionCommand, CommandContext } from './commands/command.js';
-import type { OpenInputs } from './open-inputs.js';
-import type { TurnSlot } from './turn-slot.js';
+import type { Submissions } from './submissions.js';
+import type { Turns } from './turns.js';
 
 export interface UserCommandsDependencies {
   readonly sessionId: string;
   readonly state: SessionState;
   readonly journal: Journal;
-  readonly inputs: OpenInputs;
-  readonly slot: TurnSlot;
+  readonly submissions: Submissions;
+  readonly turns: Turns;
   readonly toolRunner: ToolRunner;
   readonly shellTool: Tool;
   readonly toolsFor: (caller: Caller) => readonly Tool[];
@@ -36,23 +36,25 @@ export interface EnteredCommand {
   readonly inputId: string;
   readonly parts: readonly PromptPart[];
   readonly sender: Client;
+  /** Aborts when the command is stopped. */
+  readonly signal: AbortSignal;
   readonly needsPermission: boolean;
 }
+
+type Act = (signal: AbortSignal) => Promise<void>;
 
 /** Carries out the slash commands and `!commands` that need no turn of the model. */
 export class UserCommands {
   readonly work = new WorkInProgress();
-  private readonly beside = new Map<string, AbortController>();
 
   constructor(private readonly dependencies: UserCommandsDependencies) {}
 
   contextFor(
-    { sender, needsPermission }: EnteredCommand,
-    signal: AbortSignal,
+    { sender, signal, needsPermission }: EnteredCommand,
     recorder: Recorder = this.dependencies.journal,
   ): CommandContext {
     const { sessionId, state, redactor, toolsFor } = this.dependencies;
-    const { title, settings, events, main } = state;
+    const { title, settings, history, main } = state;
     const caller = { ...this.callerFor(sender, signal), recorder };
 
     return {
@@ -60,7 +62,7 @@ export class UserCommands {
       sessionId,
       title,
       settings,
-      events,
+      events: history.records,
       conversation: main.conversation,
       tools: () => toolsFor(caller).map((tool) => tool.spec()),
       recorder,
@@ -76,9 +78,7 @@ export class UserCommands {
     const recorder = command.rescues ? journal.storingIfPossible() : journal;
 
     const act = async (signal: AbortSignal): Promise<void> => {
-      signal.throwIfAborted();
-
-      const text = await command.run(args, this.contextFor(entered, signal, recorder));
+      const text = await command.run(args, this.contextFor({ ...entered, signal }, recorder));
       if (text) await recorder.record([{ type: 'aside', messageId: ids.next('message'), text }]);
     };
 
@@ -111,19 +111,6 @@ export class UserCommands {
 
       await journal.record([{ type: 'context_note', text }]);
     });
-  }
-
-  /** Returns whether the input was a command running beside the turn. */
-  stop(inputId: string): boolean {
-    const controller = this.beside.get(inputId);
-
-    controller?.abort(cancelled());
-
-    return controller !== undefined;
-  }
-
-  stopAll(): void {
-    for (const inputId of this.beside.keys()) this.stop(inputId);
   }
 
   private callerFor(client: Client, signal: AbortSignal): Caller {
@@ -162,64 +149,48 @@ export class UserCommands {
       : textOf(result?.display.filter((shown) => shown.type === 'text') ?? []);
   }
 
-  private async startBeside(
-    entered: EnteredCommand,
-    recorder: Recorder,
-    act: (signal: AbortSignal) => Promise<void>,
-  ): Promise<void> {
-    const { inputs, slot } = this.dependencies;
-    const { inputId, parts, sender } = entered;
-    const controller = new AbortController();
+  private async startBeside(entered: EnteredCommand, recorder: Recorder, act: Act): Promise<void> {
+    const { submissions, turns } = this.dependencies;
+    const { inputId, parts, signal } = entered;
 
     await recorder.record([{ type: 'command_entered', inputId, parts: [...parts] }], {
       sync: true,
     });
-    inputs.open(inputId, sender);
-    this.beside.set(inputId, controller);
+    submissions.move([inputId], 'run');
 
     const run = async (): Promise<void> => {
-      let outcome = await act(controller.signal).then(
-        (): Outcome => ({ stopReason: 'end_turn' }),
-        outcomeOf,
-      );
-
-      if (controller.signal.aborted) outcome = CANCELLED;
+      const outcome = signal.aborted
+        ? CANCELLED
+        : await act(signal).then((): Outcome => ({ stopReason: 'end_turn' }), outcomeOf);
 
       // A turn that is ending along with it must end its cards before this is answered.
-      if (slot.occupant?.isOpen === false) await slot.occupant.ended.promise;
-
-      this.beside.delete(inputId);
-      await inputs.settle([inputId], outcome, { recorder });
+      await turns.ended();
+      await submissions.settle([inputId], signal.aborted ? CANCELLED : outcome, { recorder });
     };
 
     this.work.add(run());
   }
 
-  private async startAsTurn(
-    { inputId, parts, sender }: EnteredCommand,
-    name: string,
-    act: (signal: AbortSignal) => Promise<void>,
-  ): Promise<void> {
-    const { journal, inputs, slot } = this.dependencies;
+  private async startAsTurn(entered: EnteredCommand, name: string, act: Act): Promise<void> {
+    const { journal, turns } = this.dependencies;
+    const { inputId, parts } = entered;
 
-    while (slot.occupant) {
-      if (slot.occupant.isOpen) {
-        throw new Failure(
-          'session_busy',
-          `/${name} cannot run during a turn. Wait for it to end, or stop it.`,
-          { retryable: true },
-        );
-      }
+    while (turns.phase === 'concluded') await turns.finished();
 
-      await slot.occupant.finished.promise;
+    if (turns.phase !== 'free') {
+      throw new Failure(
+        'session_busy',
+        `/${name} cannot run during a turn. Wait for it to end, or stop it.`,
+        { retryable: true },
+      );
     }
 
     const entering = journal.record([{ type: 'command_entered', inputId, parts: [...parts] }]);
 
-    const turn = slot.start({
-      client: sender,
+    const turn = turns.start({
       work: async ({ signal, leftovers }) => {
         await entering;
+        signal.throwIfAborted();
 
         const acting = act(signal);
 
@@ -230,9 +201,10 @@ export class UserCommands {
       },
     });
 
+    turn.take([inputId]);
     turn.seal();
-    turn.inputIds.add(inputId);
-    inputs.open(inputId, sender);
+    if (entered.signal.aborted) turn.abort(cancelled());
+
     await entering.catch(() => undefined);
   }
 }

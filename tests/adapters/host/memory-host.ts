@@ -1,6 +1,6 @@
 import { MemoryLogger } from '../../../src/adapters/memory/memory-logger.js';
 import type { Adapters } from '../../../src/composition/adapters.js';
-import { memoryAdapters } from '../../../src/composition/memory-adapters.js';
+import { memoryAdapters } from '../../support/memory-adapters.js';
 import { linkSourceOf } from '../../../src/composition/workspace-choice.js';
 import type { PromptPart } from '../../../src/domain/base/events/messages.js';
 import { Failure } from '../../../src/domain/base/failure.js';

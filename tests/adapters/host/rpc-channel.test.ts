@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { RpcChannel } from '../../../src/adapters/host/rpc-channel.js';
-import { memoryAdapters } from '../../../src/composition/memory-adapters.js';
+import { memoryAdapters } from '../../support/memory-adapters.js';
 
 test('a frame that calls a member of every object closes the link', () => {
   const frame = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'constructor', frame: 1 });

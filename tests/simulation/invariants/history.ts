@@ -33,6 +33,7 @@ export class History {
   private utterances = 0;
   private isPressingStop = false;
   private isStopped = false;
+  private hasSeenStop = false;
 
   constructor(
     private readonly world: World,
@@ -91,6 +92,7 @@ export class History {
   stopSent(stopping: Promise<void>) {
     const { utterances, isPressingStop } = this;
 
+    this.hasSeenStop = true;
     this.questions.userDismissed();
     stopping.then(
       () => (this.isStopped ||= isPressingStop && utterances === this.utterances),
@@ -174,9 +176,18 @@ export class History {
   }
 
   private discard(entryId: string) {
-    const isWithdrawn = this.withdrawnMarks.has(this.waiting.get(entryId));
+    const mark = this.waiting.get(entryId);
+    const { source, isSteering } = (mark && this.queued(mark)?.entry) || {};
+    const isStopped = source === 'user' && !isSteering && this.hasSeenStop;
 
-    this.check(this.closesUnderWay > 0 || isWithdrawn, 'only a close or its sender discards input');
+    this.check(
+      this.closesUnderWay > 0 ||
+        this.withdrawnMarks.has(mark) ||
+        isStopped ||
+        !this.waiting.has(entryId) ||
+        (source === 'user' && this.hasLostWrites),
+      'only a close, or a stop of a prompt, discards input',
+    );
     this.waiting.delete(entryId);
   }
 

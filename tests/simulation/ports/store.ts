@@ -46,6 +46,11 @@ export function simulatedStore(world: World): SessionStorePort {
         }
       },
 
+      async noteLostStop() {
+        await weather.pause('store', `note a lost stop of ${sessionId}`);
+        await log.noteLostStop?.();
+      },
+
       async close() {
         world.check(!isWriting, 'a log is closed after its last write', sessionId);
         isClosed = true;

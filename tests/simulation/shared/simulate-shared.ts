@@ -1,6 +1,6 @@
 import { MemorySessionStore } from '../../../src/adapters/memory/memory-session-store.js';
 import type { ScriptedStep } from '../../../src/adapters/memory/scripted-model.js';
-import { memoryAdapters } from '../../../src/composition/memory-adapters.js';
+import { memoryAdapters } from '../../support/memory-adapters.js';
 import { Failure } from '../../../src/domain/base/failure.js';
 import type { Limits } from '../../../src/domain/base/limits.js';
 import { TestClient } from '../../adapters/host/memory-host.js';

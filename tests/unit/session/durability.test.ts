@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { recover } from '../../../src/domain/agent/recovery.js';
+import { History } from '../../../src/domain/agent/history.js';
 import { SessionState } from '../../../src/domain/agent/session-state.js';
 import type { StoredEvent } from '../../../src/domain/base/events/session-event.js';
 import { calls, count, createCore, openOn, PROJECT } from '../../support/core.js';
@@ -102,10 +103,9 @@ describe('the log', () => {
     core.model.script = ['Done.'];
     await chat.prompt('Go.');
 
-    const state = new SessionState(PROJECT, { mode: 'default', model: '' });
-    state.restore(
-      (await core.store.read(chat.sessionId)).events.filter(({ type }) => type !== 'input_taken'),
-    );
+    const { events } = await core.store.read(chat.sessionId);
+    const history = new History(events.filter(({ type }) => type !== 'input_taken'));
+    const state = new SessionState(history, PROJECT, { mode: 'default', model: '' });
 
     expect(state.main.inbox.isEmpty).toBe(true);
   });

@@ -8,7 +8,7 @@ import {
   type TurnObserver,
   type Work,
 } from '../../../src/domain/session/inbox-resume.js';
-import { retryDelayMs } from '../../../src/domain/session/retry-delay.js';
+import { retryDelayMs } from '../../../src/domain/session/inbox-resume.js';
 
 const busy = new Failure('model_unavailable', 'Busy.', { retryable: true });
 

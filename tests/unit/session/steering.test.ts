@@ -73,7 +73,7 @@ test.each([
 
 test('after a cancel, steering stays until the user speaks, also across a reload', async () => {
   const { core, chat } = await duringTurn();
-  const steering = await chat.send('Use tabs.');
+  const steering = await chat.send('Use tabs.', { isSteering: true });
 
   await chat.cancel();
   expect(chat.outcomeOf(steering)).toBe('cancelled');
@@ -141,7 +141,7 @@ test('a failed turn fails its steering too, whose entry waits for new input', as
 test('a full inbox that a cancel holds still takes the prompt that drains it', async () => {
   const { chat } = await duringTurn({ inboxEntries: 1 });
 
-  await chat.send('Filler.');
+  await chat.send('Filler.', { isSteering: true });
   await chat.cancel();
 
   expect(await chat.prompt('Go on.')).toBe('end_turn');
@@ -150,7 +150,7 @@ test('a full inbox that a cancel holds still takes the prompt that drains it', a
 test('it also takes that prompt while the cancelled turn is still ending', async () => {
   const { core, chat } = await duringTurn({ inboxEntries: 1 });
 
-  await chat.send('Filler.');
+  await chat.send('Filler.', { isSteering: true });
 
   const stopping = chat.handle.stop({ turnId: chat.handle.runningTurnId(), inputIds: [] });
   const input = await chat.send('Go on.');

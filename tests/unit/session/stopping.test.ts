@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import type { ScriptedReply } from '../../../src/adapters/memory/scripted-model.js';
 import { Deferred } from '../../../src/domain/base/async.js';
 import { Failure } from '../../../src/domain/base/failure.js';
-import { createCore, openOn, Watcher } from '../../support/core.js';
+import { count, createCore, openOn, Watcher } from '../../support/core.js';
 import { openSlow } from './slow-log.js';
 
 const HANGS: ScriptedReply = [{ hang: true }];
@@ -106,20 +106,93 @@ describe('with a question open', () => {
   });
 });
 
-test('a close discards pending input even if its stop cannot be stored', async () => {
+describe('a prompt that is answered cancelled', () => {
+  const full = () => new Failure('storage', 'Full.');
+
+  /** A turn is running, and a second prompt waits to steer it. */
+  async function withWaitingPrompt() {
+    const core = createCore();
+    const chat = await core.open();
+
+    core.model.script = [HANGS, 'Ok.'];
+    await chat.send('Go.');
+
+    const waiting = await chat.send('Delete everything.');
+    const timesSent = () => core.model.requests.map((each) => count(each, 'Delete everything.'));
+
+    return { core, chat, waiting, timesSent };
+  }
+
+  test('does not run with the next prompt', async () => {
+    const { chat, waiting, timesSent } = await withWaitingPrompt();
+
+    await chat.cancel();
+    await chat.prompt('Something else.');
+
+    expect([chat.outcomeOf(waiting), timesSent()]).toEqual(['cancelled', [0, 0]]);
+  });
+
+  test('does not run once a disk that was full has room again', async () => {
+    const { core, chat, waiting, timesSent } = await withWaitingPrompt();
+
+    core.store.fault = full;
+    await expect(chat.cancel()).rejects.toMatchObject({ code: 'storage' });
+    await core.clock.settle();
+    core.store.fault = undefined;
+    await chat.prompt('Something else.');
+
+    expect([chat.outcomeOf(waiting), timesSent()]).toEqual(['cancelled', [0, 0]]);
+    expect(chat.all('input_discarded')).toMatchObject([{ entryIds: [waiting] }]);
+  });
+
+  test.each(['cancel', 'close'])(
+    'does not run at the next load, if the disk was full from the %s until a crash',
+    async (how) => {
+      const { core, chat, timesSent } = await withWaitingPrompt();
+
+      core.store.fault = full;
+      await (how === 'cancel' ? chat.cancel() : chat.handle.close()).catch(() => undefined);
+      await core.clock.settle();
+      core.crash();
+      core.store.fault = undefined;
+
+      const reloaded = await core.load(chat);
+      expect(timesSent()).toEqual([0]);
+      expect(reloaded.all('notice')[0].notice.title).toMatch(/^Dropped 1 prompt/);
+
+      await reloaded.prompt('Something else.');
+      expect(timesSent()).toEqual([0, 0]);
+    },
+  );
+
+  test('is stored as discarded when the session ends, if there is room by then', async () => {
+    const { core, chat, waiting } = await withWaitingPrompt();
+
+    core.store.fault = full;
+    await chat.cancel().catch(() => undefined);
+    await core.clock.settle();
+    core.store.fault = undefined;
+    await chat.handle.detach();
+
+    const { events, hasLostStop } = await core.store.read(chat.sessionId);
+
+    expect(events).toContainEqual(expect.objectContaining({ entryIds: [waiting] }));
+    expect(hasLostStop).toBeUndefined();
+  });
+});
+
+test('a prompt that a stop does not name gets the next turn', async () => {
   const core = createCore();
   const chat = await core.open();
 
-  core.model.script = [HANGS];
-  await chat.send('Go.');
-  await chat.send('Pending.');
+  core.model.script = [HANGS, 'Ok.'];
 
-  core.store.fault = (_operation, events) =>
-    events[0]?.type === 'inbox_held' ? new Failure('storage', 'Full.') : undefined;
-  await expect(chat.handle.close()).rejects.toMatchObject({ code: 'storage' });
+  const inputs = [await chat.send('Go.'), await chat.send('And this.')];
 
-  const { events } = await core.store.read(chat.sessionId);
-  expect(events.filter(({ type }) => type === 'input_discarded')).toHaveLength(1);
+  await chat.handle.stop({ inputIds: [inputs[0]] });
+  await core.clock.settle();
+
+  expect(inputs.map((id) => chat.outcomeOf(id))).toEqual(['cancelled', 'end_turn']);
 });
 
 test('a result that cannot be stored still ends its card', async () => {

@@ -12,7 +12,6 @@ import type { Subagents } from '../subagents/subagents.js';
 import { titleFrom } from '../title.js';
 import type { ToolRunner } from '../tool-runner.js';
 import type { TurnLoop } from '../turn-loop.js';
-import { Headway } from './headway.js';
 import { verdictIn, verificationCall } from './verification.js';
 
 export interface GoalsDependencies {
@@ -34,7 +33,9 @@ const OBSTACLES = {
 interface Pursuit {
   readonly clientId: string;
   readonly done: Deferred;
-  readonly headway: Headway;
+  /** How many turns running have called no tool, or ended with the same words as before. */
+  idleTurns: number;
+  lastClaim?: string;
   isOver: boolean;
 }
 
@@ -60,7 +61,7 @@ export class Goals {
       );
     }
 
-    const pursuit = { clientId, done: new Deferred(), headway: new Headway(), isOver: false };
+    const pursuit = { clientId, done: new Deferred(), idleTurns: 0, isOver: false };
     this.pursuit = pursuit;
 
     const unlisten = onAbort(signal, () => this.fail(cancelled()));
@@ -107,10 +108,10 @@ export class Goals {
 
     await journal.record([instructionFor(state.goal?.objective ?? '')]);
 
-    const eventsBefore = state.events.length;
+    const { watermark } = state.history;
     const { stopReason, text } = await loop.run({ ...run, shouldStop });
-    const calledTools = state.events.slice(eventsBefore).some(({ type }) => type === 'tool_called');
-    const idleTurns = pursuit?.headway.note(text, calledTools) ?? 0;
+    const calledTools = state.history.since(watermark).some(({ type }) => type === 'tool_called');
+    const idleTurns = pursuit ? countIdleTurns(pursuit, text, calledTools) : 0;
 
     run.sealed?.();
 
@@ -209,6 +210,14 @@ export class Goals {
       { sync: true },
     );
   }
+}
+
+/** Notices a goal that goes round in circles, which a large budget would let run for hours. */
+function countIdleTurns(pursuit: Pursuit, claim: string, calledTools: boolean): number {
+  pursuit.idleTurns = calledTools && claim !== pursuit.lastClaim ? 0 : pursuit.idleTurns + 1;
+  pursuit.lastClaim = claim;
+
+  return pursuit.idleTurns;
 }
 
 function isSpent(goal: Goal | undefined): boolean {

@@ -3,8 +3,8 @@ import type { SessionEvent } from '../../base/events/session-event.js';
 import { CANCELLED, outcomeOf } from '../../base/failure.js';
 import type { AgentRun, Caller } from '../agent-run.js';
 import type { Client } from '../client.js';
+import type { Inboxes } from '../inboxes.js';
 import type { Journal } from '../journal.js';
-import type { Mailroom } from '../mailroom.js';
 import type { PendingCalls } from '../recovery.js';
 import type { SessionState } from '../session-state.js';
 import type { TurnLoop } from '../turn-loop.js';
@@ -13,7 +13,7 @@ import { describeEnd, roleOf, type SubagentEnd } from './wording.js';
 export interface LaunchDependencies {
   readonly state: SessionState;
   readonly journal: Journal;
-  readonly mailroom: Mailroom;
+  readonly inboxes: Inboxes;
   readonly loop: TurnLoop;
 }
 
@@ -103,7 +103,7 @@ export class Launch {
 
   /** The end and the report are one write, so a crash can neither lose nor double the report. */
   private storeEnd(end: SubagentEnd): Promise<void> {
-    const { state, journal, mailroom } = this.dependencies;
+    const { state, journal, inboxes } = this.dependencies;
     const { agentId, name, client, background } = this.plan;
     const ended: SessionEvent = { type: 'subagent_ended', agentId, outcome: end.outcome };
     const text = describeEnd(end);
@@ -115,9 +115,9 @@ export class Launch {
       return journal.record([ended, { type: 'context_note', text }]);
     }
 
-    return mailroom.report(
-      { source: 'background', from: name, text },
-      { to: state.main, clientId: client.clientId, along: [ended] },
+    return inboxes.report(
+      { source: 'background', from: name, clientId: client.clientId, text },
+      { to: state.main, along: [ended] },
     );
   }
 }

@@ -1,20 +1,19 @@
 import type { IdPort } from '../../../ports/ids.js';
-import { onAbort, WorkInProgress } from '../../base/async.js';
+import { abortable, Deferred, onAbort, WorkInProgress } from '../../base/async.js';
+import type { StoredEvent } from '../../base/events/session-event.js';
 import { endedWell, Failure } from '../../base/failure.js';
 import type { Limits } from '../../base/limits.js';
 import type { Caller } from '../agent-run.js';
-import type { Audience } from '../audience.js';
 import type { Client } from '../client.js';
 import { waitingSubagents } from '../recovery.js';
-import type { AgentState } from '../session-state.js';
+import type { AgentState, SessionState } from '../session-state.js';
+import type { Subscriptions } from '../subscriptions.js';
 import { Launch, type LaunchDependencies, type LaunchPlan, type Surroundings } from './launch.js';
 import { sendMessageTool } from './send-message.js';
-import { Standstill } from './standstill.js';
-import { type Recipient, unwokenRecipients } from './unread-mail.js';
 import type { SubagentEnd } from './wording.js';
 
 export interface SubagentsDependencies extends LaunchDependencies {
-  readonly audience: Audience;
+  readonly subscriptions: Subscriptions;
   readonly ids: IdPort;
   readonly limits: Limits;
 }
@@ -30,10 +29,34 @@ interface Underway {
   readonly ending: Promise<SubagentEnd>;
 }
 
+type Recipient = Pick<LaunchPlan, 'agentId' | 'name' | 'task'>;
+
+/** Its latest message, unless it was stopped or failed with that message waiting. */
+function reasonToStart({ id }: AgentState, events: readonly StoredEvent[]): string | undefined {
+  const last = events.findLast(
+    (event) =>
+      event.agentId === id &&
+      (event.type === 'input_queued' ||
+        (event.type === 'subagent_ended' && !endedWell(event.outcome))),
+  );
+  const [part] = last?.type === 'input_queued' ? last.entry.parts : [];
+
+  return part?.type === 'text' ? part.text : undefined;
+}
+
+/** The subagents that a message had yet to start again when their session was last open. */
+function unwokenRecipients({ subagents, history }: SessionState): Recipient[] {
+  return [...subagents].flatMap(([agentId, agent]) => {
+    const task =
+      agent.isRunning || agent.inbox.isEmpty ? undefined : reasonToStart(agent, history.records);
+
+    return task === undefined ? [] : [{ agentId, name: agent.name, task }];
+  });
+}
+
 /** A session's subagents: the same turn loop, each with a context and an inbox of its own. */
 export class Subagents {
   readonly work = new WorkInProgress();
-  readonly standstill: Standstill;
 
   /** By the subagent's id. */
   private readonly launches = new Map<string, Launch>();
@@ -42,16 +65,14 @@ export class Subagents {
   private readonly unclaimed = new Map<string, Underway>();
   /** Those that a message would have started again, but for a stop or the limit. */
   private readonly due = new Map<string, Waking>();
+  /** What those who wait out a stop are waiting for. */
+  private change: Deferred | undefined;
   private mayCarryOn = true;
   private isClosing = false;
 
   constructor(private readonly dependencies: SubagentsDependencies) {
-    const { state, journal, audience } = dependencies;
-
-    this.standstill = new Standstill(state, audience);
-
-    journal.listen(({ type }) => {
-      this.standstill.review();
+    dependencies.journal.listen(({ type }) => {
+      this.reviewHold();
       if (type === 'turn_started') this.startDue();
       // Their turn is over, so nobody will come for them.
       if (type === 'turn_ended') this.unclaimed.forEach(({ launch }) => launch.stop());
@@ -89,9 +110,9 @@ export class Subagents {
     this.mayCarryOn = false;
     if (!mayCarryOn) return;
 
-    const isAnyRunning = this.agents().some(({ isRunning }) => isRunning);
+    const isAnyRunning = state.agents.some(({ isRunning }) => isRunning);
 
-    for (const waiting of isAnyRunning ? waitingSubagents(state.events) : []) {
+    for (const waiting of isAnyRunning ? waitingSubagents(state.history.records) : []) {
       if (this.launches.has(waiting.agentId)) continue;
 
       const underway = this.begin(this.register({ ...waiting, client }));
@@ -104,8 +125,8 @@ export class Subagents {
 
   /** Puts a message into an agent's inbox, starting a subagent again if it has finished. */
   async send(to: string, text: string, { agent: sender, client }: Caller): Promise<void> {
-    const { mailroom } = this.dependencies;
-    const recipients = this.agents().filter((agent) => agent !== sender);
+    const { state, inboxes } = this.dependencies;
+    const recipients = state.agents.filter((agent) => agent !== sender);
     const recipient = recipients.find((agent) => agent.name === to);
 
     if (!recipient) {
@@ -120,9 +141,14 @@ export class Subagents {
     const { id } = recipient;
     if (id !== undefined && !this.launches.has(id)) this.requireRoom();
 
-    const entry = mailroom.entryFor({ source: 'agent', from: sender.name, text });
+    const entry = inboxes.entryFor({
+      source: 'agent',
+      from: sender.name,
+      clientId: client.clientId,
+      text,
+    });
 
-    await mailroom.post(entry, { to: recipient, clientId: client.clientId });
+    await inboxes.post(entry, { to: recipient });
     if (id !== undefined) this.wake({ agentId: id, name: to, task: text, client });
   }
 
@@ -147,10 +173,26 @@ export class Subagents {
     await Promise.all(stopping.map(([, ending]) => ending));
   }
 
-  private agents(): AgentState[] {
-    const { state } = this.dependencies;
+  /** Makes those who wait out a stop look again. */
+  reviewHold(): void {
+    this.change?.resolve();
+    this.change = undefined;
+  }
 
-    return [state.main, ...state.subagents.values()];
+  /**
+   * Background subagents wait from a stop until the user speaks. They are not ended, because some
+   * editors send a stop before every prompt that interrupts a turn, unless nobody is left to speak.
+   */
+  private async waitOutHold(launch: Launch): Promise<void> {
+    const { state, subscriptions } = this.dependencies;
+    const { signal } = launch.controller;
+
+    while (state.isHeld && !signal.aborted) {
+      if (subscriptions.isEmpty) launch.stop();
+
+      this.change ??= new Deferred();
+      await abortable(this.change.promise, signal).catch(() => undefined);
+    }
   }
 
   private requireRoom(): void {
@@ -164,7 +206,9 @@ export class Subagents {
   }
 
   private uniqueName(wanted: string): string {
-    const taken = new Set([...this.agents(), ...this.running].map(({ name }) => name));
+    const taken = new Set(
+      [...this.dependencies.state.agents, ...this.running].map(({ name }) => name),
+    );
     let name = wanted;
 
     for (let number = 2; taken.has(name); number += 1) name = `${wanted}-${number}`;
@@ -177,7 +221,7 @@ export class Subagents {
     { agent: parent, client, signal }: Caller,
     background: boolean,
   ): Promise<Underway> {
-    const { journal, mailroom, ids } = this.dependencies;
+    const { journal, inboxes, ids } = this.dependencies;
 
     signal.throwIfAborted();
     this.requireRoom();
@@ -185,7 +229,7 @@ export class Subagents {
     const agentId = ids.next('agent');
     const name = this.uniqueName(assignment.name ?? 'subagent');
     const launch = this.register({ ...assignment, agentId, name, client, background });
-    const entry = mailroom.entryFor({ source: 'agent', from: parent.name, text: assignment.task });
+    const entry = inboxes.entryFor({ source: 'agent', from: parent.name, text: assignment.task });
 
     try {
       await journal.record([launch.startEvent, { type: 'input_queued', agentId, entry }], {
@@ -234,7 +278,7 @@ export class Subagents {
   private begin(launch: Launch, started?: Promise<void>): Underway {
     const surroundings: Surroundings = {
       leftovers: this.work,
-      whileHeld: launch.plan.background ? () => this.standstill.wait(launch.controller) : undefined,
+      whileHeld: launch.plan.background ? () => this.waitOutHold(launch) : undefined,
       toolsFor: (caller) => [sendMessageTool((to, text) => this.send(to, text, caller))],
     };
 

@@ -44,6 +44,10 @@ export const InboxEntry = z.object({
   parts: z.array(PromptPart),
   /** What a slash command stands for. The model gets it in place of the first text part. */
   expansion: z.string().optional(),
+  /** The client whose work it comes from, and for which a turn that it starts will run. */
+  clientId: z.string().optional(),
+  /** Its sender waits for no answer, so a stop holds it back but does not discard it. */
+  isSteering: z.boolean().optional(),
 });
 export type InboxEntry = z.infer<typeof InboxEntry>;
 

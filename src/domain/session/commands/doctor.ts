@@ -7,13 +7,13 @@ import type { ActionCommand } from './command.js';
 
 interface DoctorDependencies<Setup extends { readonly configuration: Configuration }> {
   /** What the workspace's client came with. Each client is examined with its own keys. */
-  readonly arrivalOf: (workspace: Workspace) => Setup;
+  readonly openingOf: (workspace: Workspace) => Setup;
   /** Called at each use, so that a session loads nothing for it before. */
-  readonly servicesFor: (arrival: Setup) => Promise<DoctorServices>;
+  readonly servicesFor: (opening: Setup) => Promise<DoctorServices>;
 }
 
 export function doctorCommand<Setup extends { readonly configuration: Configuration }>({
-  arrivalOf,
+  openingOf,
   servicesFor,
 }: DoctorDependencies<Setup>): ActionCommand {
   return {
@@ -24,11 +24,11 @@ export function doctorCommand<Setup extends { readonly configuration: Configurat
       const { diagnose } = await import('../../setup/diagnose.js');
       const { formatFindings } = await import('../../setup/finding.js');
 
-      const arrival = arrivalOf(workspace);
-      const { configuration } = arrival;
+      const opening = openingOf(workspace);
+      const { configuration } = opening;
       const inUse = { ...configuration, model: settings.model };
       const findings = await diagnose({
-        ...(await servicesFor(arrival)),
+        ...(await servicesFor(opening)),
         configuration: inUse,
         models,
         signal,

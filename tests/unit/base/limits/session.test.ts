@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import * as z from 'zod';
 import { createRuntime } from '../../../../src/composition/root-container.js';
-import { Subscription } from '../../../../src/domain/agent/subscription.js';
+import { Subscription } from '../../../../src/domain/agent/subscriptions.js';
 import { DEFAULT_LIMITS, type Limits } from '../../../../src/domain/base/limits.js';
 import { approximateSize } from '../../../../src/domain/base/text/size.js';
 import { defineTool, type ToolResult } from '../../../../src/domain/tools/tool.js';

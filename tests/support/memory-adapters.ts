@@ -1,19 +1,19 @@
-import { CountingIds } from '../adapters/memory/counting-ids.js';
-import { FakeClock } from '../adapters/memory/fake-clock.js';
-import { MemoryConfiguration } from '../adapters/memory/memory-configuration.js';
-import { MemoryDisk } from '../adapters/memory/memory-disk.js';
-import { MemoryFileLocks } from '../adapters/memory/memory-file-locks.js';
-import { MemoryFileSystem } from '../adapters/memory/memory-file-system.js';
-import { MemoryGrantStore } from '../adapters/memory/memory-grant-store.js';
-import { MemoryLogger } from '../adapters/memory/memory-logger.js';
-import { MemoryMcp } from '../adapters/memory/memory-mcp.js';
-import { MemorySessionStore } from '../adapters/memory/memory-session-store.js';
-import { MemoryTerminal } from '../adapters/memory/memory-terminal.js';
-import { MemoryTree } from '../adapters/memory/memory-tree.js';
-import { SCRIPTED_MODEL, ScriptedModel } from '../adapters/memory/scripted-model.js';
-import { DEFAULT_LIMITS, type Limits } from '../domain/base/limits.js';
-import { Redactor } from '../domain/base/text/redactor.js';
-import type { Adapters } from './adapters.js';
+import { CountingIds } from '../../src/adapters/memory/counting-ids.js';
+import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
+import { MemoryConfiguration } from '../../src/adapters/memory/memory-configuration.js';
+import { MemoryDisk } from '../../src/adapters/memory/memory-disk.js';
+import { MemoryFileLocks } from '../../src/adapters/memory/memory-file-locks.js';
+import { MemoryFileSystem } from '../../src/adapters/memory/memory-file-system.js';
+import { MemoryGrantStore } from '../../src/adapters/memory/memory-grant-store.js';
+import { MemoryLogger } from '../../src/adapters/memory/memory-logger.js';
+import { MemoryMcp } from '../../src/adapters/memory/memory-mcp.js';
+import { MemorySessionStore } from '../../src/adapters/memory/memory-session-store.js';
+import { MemoryTerminal } from '../../src/adapters/memory/memory-terminal.js';
+import { MemoryTree } from '../../src/adapters/memory/memory-tree.js';
+import { SCRIPTED_MODEL, ScriptedModel } from '../../src/adapters/memory/scripted-model.js';
+import { DEFAULT_LIMITS, type Limits } from '../../src/domain/base/limits.js';
+import { Redactor } from '../../src/domain/base/text/redactor.js';
+import type { Adapters } from '../../src/composition/adapters.js';
 
 /** The fakes behind the ports, for a test to script and to look at. */
 interface MemoryAdapters extends Adapters {

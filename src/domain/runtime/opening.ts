@@ -9,7 +9,7 @@ import { isAbsolute, isWindowsPath, resolvePath } from '../workspace/paths.js';
 
 const ON_DRIVE = /^[a-z]:/i;
 
-export interface ReceptionDependencies {
+export interface RequestCheckerDependencies {
   readonly configurations: ConfigurationPort;
   readonly disk: LocalDiskPort;
   readonly modelsFor: (configuration: Configuration, environment: Environment) => ModelPort;
@@ -20,7 +20,7 @@ export interface ReceptionDependencies {
 }
 
 /** A client's request to open a session, checked, with all that is frozen for it. */
-export interface Arrival {
+export interface Opening {
   readonly sessionId: string;
   readonly clientId: string;
   readonly request: OpenRequest;
@@ -35,10 +35,10 @@ export interface Arrival {
 }
 
 /** Checks a request to open a session before anything is reserved, replaced or stored. */
-export class Reception {
-  constructor(private readonly dependencies: ReceptionDependencies) {}
+export class RequestChecker {
+  constructor(private readonly dependencies: RequestCheckerDependencies) {}
 
-  async receive(sessionId: string, request: OpenRequest, client: RuntimeClient): Promise<Arrival> {
+  async check(sessionId: string, request: OpenRequest, client: RuntimeClient): Promise<Opening> {
     const { configurations, modelsFor, redactor } = this.dependencies;
     const { environment } = client;
     const editor = client.services(sessionId);

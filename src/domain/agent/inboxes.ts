@@ -1,0 +1,104 @@
+import type { IdPort } from '../../ports/ids.js';
+import type { InboxEntry } from '../base/events/messages.js';
+import type { SessionEvent } from '../base/events/session-event.js';
+import type { Limits } from '../base/limits.js';
+import type { Journal } from './journal.js';
+import type { SessionState, AgentState } from './session-state.js';
+
+export interface InboxesDependencies {
+  readonly state: SessionState;
+  readonly journal: Journal;
+  readonly ids: IdPort;
+  readonly limits: Limits;
+}
+
+export interface Delivery {
+  readonly to: AgentState;
+  /** It starts the turn that empties the inbox, so refusing it would leave that full for good. */
+  readonly drainsInbox?: boolean;
+  /** Stored in the same write, before the entry. */
+  readonly along?: readonly SessionEvent[];
+}
+
+export interface Message extends Pick<InboxEntry, 'source' | 'from' | 'clientId'> {
+  readonly text: string;
+}
+
+function isFrom(clientId: string | undefined, entry: InboxEntry): boolean {
+  return clientId === undefined || entry.clientId === clientId;
+}
+
+/** The way into the inboxes of a session's agents. */
+export class Inboxes {
+  private readonly beingWritten = new Set<InboxEntry>();
+
+  constructor(private readonly dependencies: InboxesDependencies) {}
+
+  /** Whether any entry waits, or one is being written that `discard` would drop. */
+  hasEntries(clientId?: string): boolean {
+    const isWaiting = this.dependencies.state.agents.some(({ inbox }) => !inbox.isEmpty);
+
+    return isWaiting || [...this.beingWritten].some((entry) => isFrom(clientId, entry));
+  }
+
+  entryFor({ text, ...origin }: Message): InboxEntry {
+    return { id: this.dependencies.ids.next('input'), ...origin, parts: [{ type: 'text', text }] };
+  }
+
+  /** Resolves once the entry is on disk. A full inbox refuses it. */
+  post(entry: InboxEntry, delivery: Delivery): Promise<void> {
+    const { to, drainsInbox } = delivery;
+
+    return this.deliver(entry, delivery, () => {
+      const refusal = drainsInbox ? undefined : to.inbox.refusalOf(entry, this.dependencies.limits);
+      if (refusal) throw refusal;
+
+      return { type: 'input_queued', agentId: to.id, entry };
+    });
+  }
+
+  /**
+   * For finished work, which cannot be told to wait: past a full inbox, it goes in as a note.
+   * What is meant for a subagent that has ended goes to the session's own agent.
+   */
+  report(message: Message, delivery: Delivery): Promise<void> {
+    const { state, limits } = this.dependencies;
+    const entry = this.entryFor(message);
+
+    return this.deliver(entry, delivery, () => {
+      const { id: agentId, inbox } = delivery.to.isRunning ? delivery.to : state.main;
+
+      return inbox.refusalOf(entry, limits)
+        ? { type: 'context_note', agentId, text: message.text }
+        : { type: 'input_queued', agentId, entry };
+    });
+  }
+
+  /** Discards the waiting entries of one client, or all of them. */
+  discard(clientId?: string): Promise<void> {
+    const { state, journal } = this.dependencies;
+
+    const discardsOf = ({ id: agentId, inbox }: AgentState): SessionEvent[] => {
+      const entryIds = inbox.entries.filter((entry) => isFrom(clientId, entry)).map(({ id }) => id);
+
+      return entryIds.length > 0 ? [{ type: 'input_discarded', agentId, entryIds }] : [];
+    };
+
+    return journal.decide(() => state.agents.flatMap(discardsOf), { sync: true });
+  }
+
+  /** `choose` is called once all earlier writes are part of the state. */
+  private async deliver(
+    entry: InboxEntry,
+    { along = [] }: Delivery,
+    choose: () => SessionEvent,
+  ): Promise<void> {
+    this.beingWritten.add(entry);
+
+    try {
+      await this.dependencies.journal.decide(() => [...along, choose()], { sync: true });
+    } finally {
+      this.beingWritten.delete(entry);
+    }
+  }
+}

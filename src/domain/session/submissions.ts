@@ -1,0 +1,166 @@
+import type { Client } from '../agent/client.js';
+import { Journal, sessionEnded } from '../agent/journal.js';
+import type { SessionState } from '../agent/session-state.js';
+import { cancelled } from '../base/async.js';
+import type { Recorder } from '../base/events/recorder.js';
+import type { SessionEvent } from '../base/events/session-event.js';
+import type { Outcome } from '../base/events/values.js';
+import { outcomeOf } from '../base/failure.js';
+
+/**
+ * Where an input stands. It has a row from when it is submitted until it is settled.
+ *
+ * - `arriving`: on its way in, and not yet stored.
+ * - `waiting`: a prompt in the inbox.
+ * - `in_turn`: the running turn answers it.
+ * - `running`: a command that runs beside any turn.
+ */
+type Phase = 'arriving' | 'waiting' | 'in_turn' | 'running';
+type Move = 'queue' | 'adopt' | 'run';
+
+/** A move that a phase does not list changes nothing. */
+const NEXT: Record<Phase, Partial<Record<Move, Phase>>> = {
+  arriving: { queue: 'waiting', adopt: 'in_turn', run: 'running' },
+  waiting: { adopt: 'in_turn' },
+  in_turn: {},
+  running: {},
+};
+
+interface Row {
+  readonly sender: Client;
+  /** Ends its admission, and its run if it is a command. */
+  readonly controller: AbortController;
+  phase: Phase;
+  isStopped: boolean;
+}
+
+interface Settlement {
+  /** The turn whose end is stored in the same write. */
+  readonly turnId?: string;
+  readonly recorder?: Recorder;
+}
+
+/** The one table of the inputs that await their answer. Each is settled at most once. */
+export class Submissions {
+  /** In the order that they came. */
+  private readonly rows = new Map<string, Row>();
+
+  constructor(
+    private readonly state: SessionState,
+    private readonly journal: Journal,
+  ) {}
+
+  /** The sender of the oldest prompt that waits for a turn, if one does. */
+  get waitingSender(): Client | undefined {
+    return [...this.rows.values()].find(({ phase }) => phase === 'waiting')?.sender;
+  }
+
+  idsIn(...phases: Phase[]): string[] {
+    return this.idsWhere(({ phase }) => phases.includes(phase));
+  }
+
+  idsOf(clientId: string): string[] {
+    return this.idsWhere(({ sender }) => sender.clientId === clientId);
+  }
+
+  phaseOf(inputId: string): Phase | undefined {
+    return this.rows.get(inputId)?.phase;
+  }
+
+  isStopped(inputId: string): boolean {
+    return this.rows.get(inputId)?.isStopped ?? false;
+  }
+
+  /** Whether it is a prompt whose sender still waits for a turn to take it. */
+  awaitsTurn(inputId: string): boolean {
+    return this.phaseOf(inputId) === 'waiting' && this.promptsAmong([inputId]).length > 0;
+  }
+
+  /** Returns the signal that aborts when the input is stopped, or the session ends. */
+  arrive(inputId: string, sender: Client): AbortSignal {
+    const controller = new AbortController();
+
+    this.rows.set(inputId, { sender, controller, phase: 'arriving', isStopped: false });
+
+    return controller.signal;
+  }
+
+  /** Its admission is over. If that took it nowhere it was refused, and no answer is owed. */
+  arrived(inputId: string): void {
+    if (this.phaseOf(inputId) === 'arriving') this.rows.delete(inputId);
+  }
+
+  move(inputIds: readonly string[], move: Move): void {
+    for (const row of this.rowsOf(inputIds)) row.phase = NEXT[row.phase][move] ?? row.phase;
+  }
+
+  /** No turn can take a prompt from here on, whether or not that can be stored. */
+  stop(inputIds: readonly string[]): void {
+    for (const row of this.rowsOf(inputIds)) {
+      row.isStopped = true;
+      row.controller.abort(cancelled());
+    }
+
+    // One that the turn is taking is seen to when it is settled.
+    this.discard(this.promptsAmong(inputIds).filter((id) => this.phaseOf(id) !== 'in_turn'));
+  }
+
+  /** Takes those that are still in the inbox out of it. */
+  discard(inputIds: readonly string[]): void {
+    const entryIds = inputIds.filter((id) => this.state.main.inbox.has(id));
+
+    if (entryIds.length > 0) this.journal.assume({ type: 'input_discarded', entryIds });
+  }
+
+  /**
+   * Stores the outcome. It never rejects: if storing fails, that failure is announced as the
+   * outcome, except that a cancel stays a cancel. A prompt that is answered so never runs.
+   */
+  async settle(
+    inputIds: readonly string[],
+    outcome: Outcome,
+    { turnId, recorder = this.journal }: Settlement = {},
+  ): Promise<void> {
+    const isCancelled = 'stopReason' in outcome && outcome.stopReason === 'cancelled';
+
+    this.discard(this.promptsAmong(inputIds).filter((id) => isCancelled || this.isStopped(id)));
+
+    const owed = inputIds.filter((id) => this.rows.delete(id));
+
+    const eventsFor = (result: Outcome): SessionEvent[] => [
+      ...(turnId === undefined ? [] : [{ type: 'turn_ended', turnId, outcome: result } as const]),
+      ...owed.map((inputId) => ({ type: 'input_settled', inputId, outcome: result }) as const),
+    ];
+
+    try {
+      await recorder.record(eventsFor(outcome), { sync: true });
+    } catch (error) {
+      const stands = isCancelled || 'failure' in outcome;
+
+      for (const event of eventsFor(stands ? outcome : outcomeOf(error))) this.journal.emit(event);
+    }
+  }
+
+  /** The session ends. A prompt that nobody stopped gets no answer, and stays for the next load. */
+  end(): void {
+    for (const [inputId, { phase, controller, isStopped }] of this.rows) {
+      controller.abort(phase === 'arriving' ? sessionEnded() : cancelled());
+      if (!isStopped && this.state.main.inbox.has(inputId)) this.rows.delete(inputId);
+    }
+  }
+
+  /** Of those in the inbox. Steering was answered when it was stored, so a stop only holds it. */
+  private promptsAmong(inputIds: readonly string[]): string[] {
+    return this.state.main.inbox.entries
+      .filter(({ id, isSteering }) => !isSteering && inputIds.includes(id))
+      .map(({ id }) => id);
+  }
+
+  private rowsOf(inputIds: readonly string[]): Row[] {
+    return inputIds.flatMap((id) => this.rows.get(id) ?? []);
+  }
+
+  private idsWhere(test: (row: Row) => boolean): string[] {
+    return [...this.rows].filter(([, row]) => test(row)).map(([id]) => id);
+  }
+}
