@@ -95,8 +95,7 @@ function folder(path: string): string {
 
 /** A rule that is mistyped would silently allow nothing. */
 async function checkRule(text: string): Promise<void> {
-  const { parseRule } = await import('../domain/permissions/rule.js');
-  const { toolMeantBy } = await import('../domain/permissions/rule.js');
+  const { parseRule, toolMeantBy } = await import('../domain/permissions/rule.js');
   const { BUILT_IN_TOOL_NAMES } = await import('../domain/agent/built-in-tools.js');
   let meant: string | undefined;
 

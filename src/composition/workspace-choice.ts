@@ -1,8 +1,7 @@
 import type { Opening } from '../domain/runtime/opening.js';
 import { SKILLS } from '../domain/tools/skills/prompt-library.js';
 import type { ConnectionDependencies } from '../domain/view/connection.js';
-import { chooseFiles } from '../domain/workspace/editor-files.js';
-import { withOwnFiles } from '../domain/workspace/own-files.js';
+import { chooseFiles, withOwnFiles } from '../domain/workspace/editor-files.js';
 import { resolvePath } from '../domain/workspace/paths.js';
 import type { McpSetup } from '../domain/workspace/workspace.js';
 import type { FileSystemPort } from '../ports/file-system.js';

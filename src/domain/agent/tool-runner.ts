@@ -68,7 +68,10 @@ interface Checks extends Pick<CallPermissions, 'precheck' | 'authorize'> {
   masks(accesses: readonly Access[]): void;
 }
 
-/** The one route of all that a tool does: mask check, rules, prepare, permission, run. */
+/**
+ * The one route of all that a tool does: mask check, rules, prepare, permission, run. The
+ * permission gate decides the second and the fourth, and is what asks the user.
+ */
 export async function perform<Result>(action: Action<Result>, checks: Checks): Promise<Result> {
   const { accesses } = action;
 
@@ -232,8 +235,8 @@ export class ToolRunner {
 
     const checks: Checks = {
       masks: (accesses) => {
-        if (!options.trusted && accesses.some(({ type }) => type !== 'read'))
-          this.checkUnmasked(given);
+        const onlyReads = accesses.every(({ type }) => type === 'read');
+        if (!options.trusted && !onlyReads) this.checkUnmasked(given);
       },
 
       precheck: (access) => permissions.precheck(access),

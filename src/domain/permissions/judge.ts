@@ -155,7 +155,7 @@ export async function secretsBelow(
   return (path) => paths.isSecret(path, realOf(path));
 }
 
-/** Most lines in `yolo` meet no rule at all. The shell parser is loaded only for the others. */
+/** Most lines meet no deny rule at all, so `yolo` and a precheck need no shell parser for them. */
 async function judgeCommand(command: string, context: JudgeContext): Promise<Verdict> {
   const { rules, toolName, mode } = context;
   const line = command.trim();
@@ -171,7 +171,7 @@ async function judgeCommand(command: string, context: JudgeContext): Promise<Ver
     rules.about('deny', ['run_command']).length > 0 ||
     rules.aboutFiles('deny', 'edit', toolName).length > 0;
 
-  if (mode === 'yolo' && !mayBeRefused) return ALLOWED;
+  if ((mode === 'yolo' || context.isPrecheck) && !mayBeRefused) return ALLOWED;
 
   const { judgeLine } = await import('./shell/judge-line.js');
 

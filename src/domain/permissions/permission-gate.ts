@@ -19,6 +19,35 @@ import { ALLOWED, type Always, type JudgeContext, refusedBy, type Verdict } from
 import { WorkspacePaths } from './workspace-paths.js';
 import { type Rules, WorkspaceRules } from './workspace-rules.js';
 
+type PolicyAnswer = 'allow' | 'deny' | 'ask' | undefined;
+
+/** An embedder's say on each access that rules and plan mode do not refuse. Undefined abstains. */
+export type PermissionPolicy = (request: {
+  readonly tool: string;
+  readonly access: Access;
+  readonly mode: Mode;
+}) => PolicyAnswer | Promise<PolicyAnswer>;
+
+interface CallOptions {
+  readonly toolName: string;
+  readonly workspace: Workspace;
+  readonly mode: () => Mode;
+  readonly ask: (request: InteractionRequest) => Promise<Answer>;
+}
+
+/** What the session gives a call to be judged by. */
+interface SessionRules {
+  readonly grants: GrantStorePort;
+  readonly policy: PermissionPolicy | undefined;
+  /** The rule that denies this tool altogether. */
+  readonly ban: Rule | undefined;
+  readonly rules: () => Promise<WorkspaceRules>;
+}
+
+type Permitted = Exclude<Verdict, { type: 'refuse' }>;
+
+const ONLY_ONCE: Always = { scopes: [], rejects: [] };
+
 /** What the user must see in full, if the tool shows nothing itself. */
 function defaultPreview(access: Access): Display[] {
   if (access.type === 'command') return [{ type: 'text', text: access.command }];
@@ -64,35 +93,6 @@ function permissionRequest(
   };
 }
 
-type PolicyAnswer = 'allow' | 'deny' | 'ask' | undefined;
-
-/** An embedder's say on each access that rules and plan mode do not refuse. Undefined abstains. */
-export type PermissionPolicy = (request: {
-  readonly tool: string;
-  readonly access: Access;
-  readonly mode: Mode;
-}) => PolicyAnswer | Promise<PolicyAnswer>;
-
-interface CallOptions {
-  readonly toolName: string;
-  readonly workspace: Workspace;
-  readonly mode: () => Mode;
-  readonly ask: (request: InteractionRequest) => Promise<Answer>;
-}
-
-/** What all calls of a session are judged by. */
-interface SessionChecks {
-  readonly grants: GrantStorePort;
-  readonly policy: PermissionPolicy | undefined;
-  /** The rule that denies this tool altogether. */
-  readonly ban: Rule | undefined;
-  readonly rules: () => Promise<WorkspaceRules>;
-}
-
-type Permitted = Exclude<Verdict, { type: 'refuse' }>;
-
-const ONLY_ONCE: Always = { scopes: [], rejects: [] };
-
 function denied(reason: string, advice?: string): AdvisedFailure {
   return new AdvisedFailure('permission_denied', reason, advice);
 }
@@ -133,7 +133,7 @@ class CallGate implements CallPermissions {
 
   constructor(
     private readonly call: CallOptions,
-    private readonly session: SessionChecks,
+    private readonly session: SessionRules,
   ) {}
 
   async precheck(access: Access): Promise<void> {

@@ -4,6 +4,13 @@ import type { PathTest } from './access.js';
 import { matchesAtAnyDepth, namesTool, parseRule, type Rule } from './rule.js';
 import type { WorkspacePaths } from './workspace-paths.js';
 
+export interface Rules {
+  readonly allow: readonly Rule[];
+  readonly deny: readonly Rule[];
+}
+
+export type FileUse = 'read' | 'edit';
+type RuleFinder = (path: string) => Rule | undefined;
 type Effect = keyof Rules;
 
 const WILDCARD = /[*?[\]{}]/;
@@ -104,14 +111,6 @@ class PathRules {
     return [...new Set([...anchors, ...asNamed, ...(await Promise.all(real))])];
   }
 }
-
-export interface Rules {
-  readonly allow: readonly Rule[];
-  readonly deny: readonly Rule[];
-}
-
-export type FileUse = 'read' | 'edit';
-type RuleFinder = (path: string) => Rule | undefined;
 
 const READERS = ['read_file'];
 const EDITORS = ['edit_file', 'write_file'];

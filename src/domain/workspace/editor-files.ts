@@ -14,6 +14,7 @@ import {
   withoutMark,
 } from './line-endings.js';
 import { pageOf, readPage } from './page-cutter.js';
+import { isInside } from './paths.js';
 
 /** What the editor and the disk held when a file was last read. Absence has no fingerprint. */
 interface LastRead {
@@ -300,4 +301,32 @@ class EditorFiles implements FileSystemPort {
 /** A session's files. What the editor declares goes to it, and never to the disk instead. */
 export function chooseFiles({ editor, ...rest }: FileChoices): FileSystemPort {
   return editor?.reads || editor?.writes ? new EditorFiles({ editor, ...rest }) : rest.local;
+}
+
+interface OwnFiles {
+  readonly local: FileSystemPort;
+  /** Berth's home and the user's skills. */
+  readonly folders: readonly string[];
+  readonly roots: readonly string[];
+}
+
+/** Berth's own files are no part of the project, so an editor is not asked for them. */
+export function withOwnFiles(
+  project: FileSystemPort,
+  { local, folders, roots }: OwnFiles,
+): FileSystemPort {
+  if (project === local) return local;
+
+  const holderOf = (path: string): FileSystemPort => {
+    const holds = (folder: string): boolean => isInside(folder, path);
+
+    return folders.some(holds) && !roots.some(holds) ? local : project;
+  };
+
+  return {
+    read: (path, ...rest) => holderOf(path).read(path, ...rest),
+    readPage: (path, ...rest) => readPage(holderOf(path), path, ...rest),
+    write: (path, ...rest) => holderOf(path).write(path, ...rest),
+    checkWritable: async (path) => holderOf(path).checkWritable?.(path),
+  };
 }

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { MemoryFileSystem } from '../../../src/adapters/memory/memory-file-system.js';
-import { withOwnFiles } from '../../../src/domain/workspace/own-files.js';
+import { withOwnFiles } from '../../../src/domain/workspace/editor-files.js';
 
 const { signal } = new AbortController();
 

@@ -1,0 +1,49 @@
+import { perform } from '../../../src/domain/agent/tool-runner.js';
+import { edit, run } from '../../support/permission-gate.js';
+
+/** Performs an edit and a command, and notes each step. The one named `failing` throws. */
+async function stepsTaken(failing?: string) {
+  const steps: string[] = [];
+
+  const take = (step: string) => {
+    steps.push(step);
+    if (step === failing) throw new Error(step);
+  };
+
+  await perform(
+    {
+      accesses: [edit('/w/a'), run('make')],
+
+      async prepare() {
+        take('prepare');
+
+        return { run: async () => take('run') };
+      },
+    },
+    {
+      masks: () => take('masks'),
+      precheck: async ({ type }) => take(`rules for the ${type}`),
+      authorize: async ({ type }) => take(`permission for the ${type}`),
+    },
+  ).catch(() => {});
+
+  return steps;
+}
+
+const ROUTE = [
+  'masks',
+  'rules for the edit',
+  'rules for the command',
+  'prepare',
+  'permission for the edit',
+  'permission for the command',
+  'run',
+];
+
+test('every access passes the rules before anything is looked at or asked', async () => {
+  expect(await stepsTaken()).toEqual(ROUTE);
+});
+
+test.each(ROUTE.slice(0, -1))('nothing follows a refusal at: %s', async (step) => {
+  expect(await stepsTaken(step)).toEqual(ROUTE.slice(0, ROUTE.indexOf(step) + 1));
+});
