@@ -1,9 +1,10 @@
 import type { Readable, Writable } from 'node:stream';
-import { type AcpServer, serveAcp } from '../adapters/acp/serve-acp.js';
+import { type AcpServer, serveAcp } from '../adapters/acp/v1/serve-acp.js';
 import { FileAccount } from '../adapters/local/config/file-account.js';
 import type { Environment } from '../ports/configuration.js';
 import type { RuntimePort } from '../ports/runtime.js';
 import type { Adapters } from './adapters.js';
+import { attachmentFactory } from './attachment-container.js';
 import { localAdapters } from './local-adapters.js';
 import { createRuntime } from './root-container.js';
 import { linkSourceOf } from './workspace-choice.js';
@@ -31,15 +32,21 @@ export async function serveEditor(options: EditorServerOptions): Promise<AcpServ
 
   void adapters.mendFiles?.();
 
+  const { clock, ids, logger, limits, redactor } = adapters;
+
   const server = serveAcp({
-    ...adapters,
+    clock,
+    ids,
+    logger,
+    limits,
+    redactor,
     input,
     output,
     version,
     runtime,
     account,
     environment: () => account.environment,
-    linkSource: linkSourceOf(adapters),
+    createAttachment: attachmentFactory(adapters, linkSourceOf(adapters)),
     loginCommand: { command: self.command, args: [...self.args, 'login'] },
   });
 

@@ -1,12 +1,14 @@
 import type { Berth, BerthOptions } from '../adapters/library/api.js';
-import { checkedStore } from '../adapters/library/checked-store.js';
+import type { Engine } from '../adapters/library/direct-session.js';
 import { EmbeddedBerth } from '../adapters/library/embedded-berth.js';
 import { embeddedCommand } from '../adapters/library/embedded-command.js';
-import { embeddedConfiguration } from '../adapters/library/embedded-configuration.js';
+import {
+  checkedStore,
+  embeddedConfiguration,
+  stoppableModel,
+} from '../adapters/library/embedded-ports.js';
 import { embeddedTool } from '../adapters/library/embedded-tool.js';
-import type { Engine } from '../adapters/library/open-session.js';
 import type { Ports } from '../adapters/library/ports.js';
-import { stoppableModel } from '../adapters/library/stoppable-model.js';
 import { copyOf } from '../adapters/local/config/home.js';
 import { MemoryFileLocks } from '../adapters/memory/memory-file-locks.js';
 import { Redactor } from '../domain/base/text/redactor.js';

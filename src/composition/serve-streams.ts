@@ -1,5 +1,5 @@
 import { Readable, Writable } from 'node:stream';
-import { serveAcp } from '../adapters/acp/serve-acp.js';
+import { serveAcp } from '../adapters/acp/v1/serve-acp.js';
 import type { ServeOptions } from '../adapters/library/api.js';
 import { FileAccount } from '../adapters/local/config/file-account.js';
 import { onAbort } from '../domain/base/async.js';
@@ -8,6 +8,7 @@ import type { AccountPort } from '../ports/account.js';
 import type { Environment } from '../ports/configuration.js';
 import type { RuntimePort } from '../ports/runtime.js';
 import type { Adapters } from './adapters.js';
+import { attachmentFactory } from './attachment-container.js';
 import { VERSION } from './version.js';
 import { linkSourceOf } from './workspace-choice.js';
 
@@ -42,15 +43,21 @@ export async function serveStreams(
     ? new FileAccount(adapters.configurations, environment)
     : undefined;
 
+  const { clock, ids, logger, limits, redactor } = adapters;
+
   const server = serveAcp({
-    ...adapters,
+    clock,
+    ids,
+    logger,
+    limits,
+    redactor,
     runtime,
     input: 'getReader' in input ? Readable.fromWeb(input) : input,
     output: 'getWriter' in output ? Writable.fromWeb(output) : output,
     version: VERSION,
     account: account ?? NO_ACCOUNT,
     environment: () => account?.environment ?? environment,
-    linkSource: linkSourceOf(adapters),
+    createAttachment: attachmentFactory(adapters, linkSourceOf(adapters)),
   });
 
   const listening = signals.map((signal) => onAbort(signal, () => void server.close()));

@@ -1,6 +1,6 @@
 import type { Opening } from '../domain/runtime/opening.js';
 import { SKILLS } from '../domain/tools/skills/prompt-library.js';
-import type { ConnectionDependencies } from '../domain/view/connection.js';
+import type { LinkSourceFor } from '../domain/view/prompt.js';
 import { chooseFiles, withOwnFiles } from '../domain/workspace/editor-files.js';
 import { resolvePath } from '../domain/workspace/paths.js';
 import type { McpSetup } from '../domain/workspace/workspace.js';
@@ -57,7 +57,7 @@ export function chosenServers(opening: Opening, port: McpPort): McpSetup | undef
 }
 
 /** Where an attachment reads the files that a prompt links to. */
-export function linkSourceOf(adapters: Adapters): ConnectionDependencies['linkSource'] {
+export function linkSourceOf(adapters: Adapters): LinkSourceFor {
   const { clock } = adapters;
 
   return async ({ cwd, limits }, services) => {

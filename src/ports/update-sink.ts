@@ -8,8 +8,22 @@ import type {
   ResumeState,
   SettingOption,
 } from '../domain/base/events/values.js';
+import type { Token } from './token.js';
 
-export type CardStatus = 'pending' | 'in_progress' | 'completed' | 'failed';
+/** What an editor has declared that it can show. */
+export interface EditorCapabilities {
+  /** It runs commands in terminals of its own, which a card can embed. */
+  readonly terminal: boolean;
+  /** It can show a terminal that Berth feeds. */
+  readonly displayTerminal: boolean;
+  readonly notices: boolean;
+  readonly compaction: boolean;
+  readonly subagents: boolean;
+}
+
+/** `interrupted` means that the call has no result, so its outcome is unknown. */
+export type FinalStatus = 'completed' | 'failed' | 'cancelled' | 'interrupted';
+export type CardStatus = 'pending' | 'in_progress' | FinalStatus;
 
 /** Ready to show: raw text has been cut and fenced. */
 export type CardContent =
@@ -48,10 +62,15 @@ export interface Chunk {
   readonly text: string;
 }
 
-export type SubagentState = 'running' | 'waiting_for_user' | Outcome;
+/** An outcome means that the agent is idle, and says why. */
+export type AgentState = 'running' | 'waiting_for_user' | Outcome;
 
 type Body =
   | Chunk
+  /** Takes back all chunks of this role in the message. Those that follow replace them. */
+  | { readonly type: 'message_reset'; readonly role: Chunk['role']; readonly messageId: string }
+  /** Where the session's own agent stands. */
+  | { readonly type: 'state'; readonly state: AgentState }
   | CardOpened
   | CardChanged
   | {
@@ -59,7 +78,7 @@ type Body =
       readonly messageId: string;
       readonly part: Exclude<PromptPart, { type: 'text' }>;
     }
-  | { readonly type: 'plan'; readonly entries: readonly PlanEntry[]; readonly planId?: string }
+  | { readonly type: 'plan'; readonly entries: readonly PlanEntry[] }
   | {
       readonly type: 'usage';
       readonly used: number;
@@ -69,7 +88,6 @@ type Body =
   | { readonly type: 'title'; readonly title: string }
   | { readonly type: 'resume'; readonly state: ResumeState }
   | { readonly type: 'options'; readonly options: readonly SettingOption[] }
-  | { readonly type: 'mode'; readonly mode: string }
   | { readonly type: 'commands'; readonly commands: readonly CommandInfo[] }
   | { readonly type: 'notice'; readonly notice: Notice }
   | {
@@ -82,7 +100,7 @@ type Body =
   | {
       readonly type: 'subagent';
       readonly childId: string;
-      readonly state: SubagentState;
+      readonly state: AgentState;
       readonly title?: string;
       readonly description?: string;
     }
@@ -95,7 +113,10 @@ type Body =
       readonly text: string;
     };
 
-/** One thing for an editor to show. With `agentId`, it goes to that subagent's own transcript. */
+/**
+ * One thing for an editor to show, whichever protocol it speaks. With `agentId`, it goes to that
+ * subagent's own transcript.
+ */
 export type Update = Body & { readonly agentId?: string };
 
 /** How a projector hands on what it makes. */
@@ -103,6 +124,14 @@ export type Emit = (update: Update) => void;
 
 /** Where one session's updates go. The caller makes one call at a time and never changes what it sent. */
 export interface UpdateSink {
+  /**
+   * Asked once of each update as it is made, for a protocol that cannot say them all. Throws a
+   * `Failure` if leaving it out would mislead the user, which fails the turn that made it.
+   */
+  accepts?(update: Update): boolean;
+
   /** Resolves once they are on their way, so a slow editor slows the caller. Rejects if lost. */
   send(updates: readonly Update[]): Promise<void>;
 }
+
+export const UpdateSink: Token<UpdateSink> = Symbol('UpdateSink');

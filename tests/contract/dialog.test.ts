@@ -1,6 +1,6 @@
 import { agent, client } from '@agentclientprotocol/sdk/unstable';
 import { describe, test } from '@jest/globals';
-import { AcpDialog } from '../../src/adapters/acp/acp-dialog.js';
+import { AcpDialog } from '../../src/adapters/acp/v1/dialog.js';
 import { MemoryDialog } from '../support/memory-dialog.js';
 import { dialogContract, type UserBehaviour } from './suites/dialog.js';
 

@@ -1,3 +1,4 @@
+import { attachmentFactory } from '../../src/composition/attachment-container.js';
 import { linkSourceOf } from '../../src/composition/workspace-choice.js';
 import { Deferred } from '../../src/domain/base/async.js';
 import { Failure } from '../../src/domain/base/failure.js';
@@ -34,16 +35,14 @@ export class Editor {
       displayTerminal: random.chance(0.5),
       notices: random.chance(0.5),
       compaction: random.chance(0.5),
-      planUpdates: false,
       subagents: world.editors[0]?.showsSubagents ?? random.chance(0.5),
     };
 
     this.connection = new Connection({
-      ...host.adapters,
       runtime: watchStops(host.runtime, world),
       client: { id: world.mark('editor'), environment: {}, services: () => ({}) },
       view: (sessionId) => this.makeView(sessionId),
-      linkSource: linkSourceOf(host.adapters),
+      createAttachment: attachmentFactory(host.adapters, linkSourceOf(host.adapters)),
     });
   }
 

@@ -1,8 +1,8 @@
 import { agent, client, type SessionNotification } from '@agentclientprotocol/sdk/unstable';
-import { AcpUpdateSink } from '../../src/adapters/acp/acp-update-sink.js';
+import { AcpUpdateSink } from '../../src/adapters/acp/v1/update-sink.js';
 
 /** A sink whose editor is the SDK's own client, which drops whatever breaks the schema. */
-export function connectedSink() {
+export function connectedSink({ hasPlanIds = false } = {}) {
   const notifications: SessionNotification[] = [];
 
   const editor = client({ name: 'editor' })
@@ -21,7 +21,11 @@ export function connectedSink() {
   };
 
   return {
-    sink: new AcpUpdateSink(channel, 'session_1'),
+    sink: new AcpUpdateSink(channel, {
+      sessionId: 'session_1',
+      settings: [{ id: 'mode', name: 'Mode', value: 'default', choices: [] }],
+      hasPlanIds,
+    }),
     disconnect: () => connection.close(),
 
     async notifications() {

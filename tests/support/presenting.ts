@@ -1,11 +1,17 @@
+import { Container } from 'inversify';
+import { AcpUpdateSink } from '../../src/adapters/acp/v1/update-sink.js';
 import { CountingIds } from '../../src/adapters/memory/counting-ids.js';
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
+import { attachmentContainer } from '../../src/composition/attachment-container.js';
 import type { Card, Display, ToolProgress } from '../../src/domain/base/events/cards.js';
 import type { EventOf, SessionEvent } from '../../src/domain/base/events/session-event.js';
 import type { Failure } from '../../src/domain/base/failure.js';
 import { DEFAULT_LIMITS, type Limits } from '../../src/domain/base/limits.js';
-import type { EditorCapabilities } from '../../src/domain/view/projection/capabilities.js';
 import { Presenter, type ReplayOptions } from '../../src/domain/view/projection/presenter.js';
+import { SessionClient } from '../../src/domain/view/session-client.js';
+import { ClockPort } from '../../src/ports/clock.js';
+import { IdPort } from '../../src/ports/ids.js';
+import type { EditorCapabilities } from '../../src/ports/update-sink.js';
 import { MemoryUpdateSink } from './memory-update-sink.js';
 
 const BARE_EDITOR = {
@@ -13,30 +19,41 @@ const BARE_EDITOR = {
   displayTerminal: false,
   notices: false,
   compaction: false,
-  planUpdates: false,
   subagents: false,
 };
+
+/** Keeps the updates that ACP v1 accepts, as the domain made them. */
+export function v1Sink() {
+  const options = { sessionId: 'session_1', settings: [], hasPlanIds: false };
+  const v1 = new AcpUpdateSink({ notify: async () => {} }, options);
+
+  return Object.assign(new MemoryUpdateSink(), { accepts: v1.accepts.bind(v1) });
+}
 
 /** A presenter with an editor that keeps what it is shown. Inputs named `own…` are that editor's. */
 export function presenting(
   capabilities: Partial<EditorCapabilities> = {},
   limits: Partial<Limits> = {},
+  sink: MemoryUpdateSink = v1Sink(),
 ) {
-  const sink = new MemoryUpdateSink();
   const clock = new FakeClock();
   const failures: Failure[] = [];
+  const parent = new Container();
 
-  const presenter = new Presenter({
-    sink,
-    clock,
-    ids: new CountingIds(),
-    capabilities: { ...BARE_EDITOR, ...capabilities },
-    limits: { ...DEFAULT_LIMITS, ...limits },
-    sessionId: 'session_1',
-    mode: 'default',
-    isOwnInput: (inputId) => inputId.startsWith('own'),
-    onFailure: (failure) => failures.push(failure),
-  });
+  parent.bind(ClockPort).toConstantValue(clock);
+  parent.bind(IdPort).toConstantValue(new CountingIds());
+
+  const container = attachmentContainer(parent, {
+    handle: { opened: { sessionId: 'session_1', limits: { ...DEFAULT_LIMITS, ...limits } } },
+    view: { sink, capabilities: { ...BARE_EDITOR, ...capabilities } },
+  } as never);
+
+  container.rebind(SessionClient).toConstantValue({
+    isOwn: (inputId: string) => inputId.startsWith('own'),
+    detach: (failure: Failure) => failures.push(failure),
+  } as never);
+
+  const presenter = container.get(Presenter);
 
   const feed = async (...events: SessionEvent[]) => {
     for (const event of events) await presenter.show(event);

@@ -45,6 +45,7 @@ export class PuppetHandle implements port.SessionHandle {
     this.emit(
       { type: 'input_queued', entry: { id: inputId, source: 'user', parts: [...parts] } },
       { type: 'turn_started', turnId },
+      { type: 'input_taken', entryIds: [inputId] },
     );
   }
 

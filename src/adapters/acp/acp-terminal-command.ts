@@ -1,14 +1,164 @@
-import type { AgentContext } from '@agentclientprotocol/sdk/unstable';
+import type { AgentContext, CreateTerminalRequest } from '@agentclientprotocol/sdk/unstable';
+import * as z from 'zod';
 import { Deferred, reasonOf, sleep, waitAtMost, withDeadline } from '../../domain/base/async.js';
 import type { ExitStatus } from '../../domain/base/events/cards.js';
 import { Failure, messageOf } from '../../domain/base/failure.js';
 import type { Limits } from '../../domain/base/limits.js';
+import { oneLine } from '../../domain/base/text/cut.js';
+import { PRESETS } from '../../domain/setup/presets.js';
 import { describeExit, UNKNOWN_EXIT } from '../../domain/tools/terminal/ending.js';
+import { GIT_BASH, UNATTENDED_VARIABLES, type Program } from '../../domain/tools/terminal/shell.js';
+import { isWindowsPath } from '../../domain/workspace/paths.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { CommandRequest, RunningCommand } from '../../ports/terminal.js';
-import { callEditor, unanswered, type Snapshot } from './acp-terminal-calls.js';
-import { SnapshotReader } from './acp-terminal-output.js';
-import { terminalInvocation } from './acp-terminal-script.js';
+
+const REASON_CHARACTERS = 500;
+
+const Exit = z
+  .object({ exitCode: z.number().nullish(), signal: z.string().nullish() })
+  .transform(({ exitCode, signal }): ExitStatus => ({
+    code: exitCode ?? null,
+    signal: signal ?? null,
+  }));
+
+const Snapshot = z.object({
+  output: z.string(),
+  truncated: z.boolean().nullish(),
+  exitStatus: Exit.nullish(),
+});
+export type Snapshot = z.infer<typeof Snapshot>;
+
+const REPLIES = {
+  create: z.object({ terminalId: z.string().min(1) }),
+  output: Snapshot,
+  wait_for_exit: Exit,
+  kill: z.unknown(),
+  release: z.unknown(),
+};
+
+type TerminalMethod = keyof typeof REPLIES;
+type Replies = { [Method in TerminalMethod]: z.infer<(typeof REPLIES)[Method]> };
+
+const SCHEMAS: { [Method in TerminalMethod]: z.ZodType<Replies[Method]> } = REPLIES;
+
+/** Editors often put the cause in `data`, under a message that says only "Internal error". */
+const DetailedError = z.object({
+  data: z.union([z.string(), z.object({ details: z.string() }).transform((data) => data.details)]),
+});
+
+function reasonIn(error: unknown): string {
+  const details = DetailedError.safeParse(error).data?.data;
+
+  return oneLine(messageOf(error) + (details ? `: ${details}` : ''), REASON_CHARACTERS);
+}
+
+function failed(method: TerminalMethod, reason: string): Failure {
+  return new Failure('terminal_failed', `The editor failed at terminal/${method} (${reason}).`);
+}
+
+export function unanswered(method: TerminalMethod, seconds: number): Failure {
+  return new Failure(
+    'timeout',
+    `The editor did not answer terminal/${method} within ${seconds} s.`,
+  );
+}
+
+/** Calls one of the editor's terminal methods, and checks its reply. */
+export async function callEditor<Method extends TerminalMethod>(
+  client: AgentContext,
+  method: Method,
+  params: object,
+): Promise<Replies[Method]> {
+  let reply: unknown;
+
+  try {
+    reply = await client.request<unknown, object>(`terminal/${method}`, params);
+  } catch (error) {
+    throw failed(method, reasonIn(error));
+  }
+
+  const parsed = SCHEMAS[method].safeParse(reply);
+  if (!parsed.success) throw failed(method, 'its reply does not follow the protocol');
+
+  return parsed.data;
+}
+
+/** Turns an editor's cumulative snapshots into the output that is new in each. */
+export class SnapshotReader {
+  private seen = '';
+  private wasTruncated = false;
+
+  constructor(private readonly request: CommandRequest) {}
+
+  get length(): number {
+    return this.seen.length;
+  }
+
+  take({ output, truncated }: Snapshot, isLast: boolean): void {
+    // Zed pads its screen with blank lines, which later output overwrites.
+    const trimmed = output.trimEnd();
+    const text =
+      isLast && trimmed && output.includes('\n', trimmed.length) ? `${trimmed}\n` : trimmed;
+    if (text === this.seen && (this.wasTruncated || !truncated)) return;
+
+    const reset = truncated === true || !text.startsWith(this.seen);
+    const news = reset ? text : text.slice(this.seen.length);
+
+    this.seen = text;
+    this.wasTruncated = truncated === true;
+    this.request.onOutput(news, reset);
+  }
+}
+
+const POSIX_SHELL: Program = { file: '/bin/sh', args: [] };
+const VARIABLE_NAME = /^[A-Za-z_]\w*$/;
+
+/** The editor's own environment, which its terminals inherit, may hold these. */
+const PROVIDER_KEYS = [
+  ...PRESETS.map(({ keyVariable }) => keyVariable),
+  'ANTHROPIC_AUTH_TOKEN',
+  'GOOGLE_API_KEY',
+  'GOOGLE_GENERATIVE_AI_API_KEY',
+];
+
+/** One line of POSIX shell that takes the command as `$0` and the folder from a variable. */
+function wrapper(keyVariables: readonly string[]): string {
+  const keys = new Set([...PROVIDER_KEYS, ...keyVariables]);
+
+  return [
+    'berth_cwd=$BERTH_CWD',
+    `unset BERTH_RUN BERTH_CWD ${[...keys].filter((name) => VARIABLE_NAME.test(name)).join(' ')}`,
+    // On a real terminal, a prompt then reads the end of input, and a pager sees one tall page.
+    '[ -t 1 ] && (trap "" TTOU; stty -icanon min 0 time 0 rows 1000 <&1) 2>/dev/null',
+    'berth_shell=$(command -v bash) || berth_shell=/bin/sh',
+    // Zed runs a command in a folder of its own when the given one is missing.
+    'cd -- "$berth_cwd" && "$berth_shell" -c -- "$0" </dev/null 2>&1',
+    'berth_status=$?',
+    // Zed can lose all output of a process that ends at once.
+    'sleep 0.05 2>/dev/null',
+    'exit $berth_status',
+  ].join('; ');
+}
+
+/**
+ * How an editor is asked to run a command. Folder and command are never part of a script, so they
+ * stay literal. Zed heads the card with the arguments, so the wrapper travels in a variable.
+ */
+export function terminalInvocation(
+  command: string,
+  cwd: string,
+  keyVariables: readonly string[],
+): Pick<CreateTerminalRequest, 'command' | 'args' | 'env' | 'cwd'> {
+  const shell = isWindowsPath(cwd) ? GIT_BASH : POSIX_SHELL;
+  const variables = { ...UNATTENDED_VARIABLES, BERTH_RUN: wrapper(keyVariables), BERTH_CWD: cwd };
+
+  return {
+    command: shell.file,
+    args: [...shell.args, '-c', 'eval "${BERTH_RUN?}"', command],
+    env: Object.entries(variables).map(([name, value]) => ({ name, value })),
+    cwd,
+  };
+}
 
 const POLL_MS = 200;
 const FAILED_POLLS = 3;

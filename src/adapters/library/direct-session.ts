@@ -1,31 +1,79 @@
-import { sessionEnded } from '../../domain/agent/journal.js';
-import { Deferred, onAbort, waitAtMost } from '../../domain/base/async.js';
-import type { Interaction } from '../../domain/base/events/interactions.js';
+import { resolve } from 'node:path';
+import { reasonOf } from '../../domain/base/async.js';
+import type { PermissionOption } from '../../domain/base/events/interactions.js';
 import type { ContentPart } from '../../domain/base/events/messages.js';
-import type { SessionEvent } from '../../domain/base/events/session-event.js';
-import type { StopReason } from '../../domain/base/events/values.js';
-import { Failure, isFailure, messageOf } from '../../domain/base/failure.js';
-import { Dialogs } from '../../domain/view/dialogs.js';
-import { PromptBudget } from '../../domain/view/prompt-budget.js';
+import { Failure } from '../../domain/base/failure.js';
+import { SessionClient } from '../../domain/view/session-client.js';
+import { isAbsolute } from '../../domain/workspace/paths.js';
 import type { ClockPort } from '../../ports/clock.js';
+import type { Environment } from '../../ports/configuration.js';
+import {
+  type ChoiceDialog,
+  type DialogPort,
+  type FormDialog,
+  type FormReply,
+  NobodyToAsk,
+} from '../../ports/dialog.js';
 import type { IdPort } from '../../ports/ids.js';
 import type { LoggerPort } from '../../ports/logger.js';
-import type { SessionHandle } from '../../ports/runtime.js';
-import type { OpenOptions, Session, SettingName, Turn } from './api.js';
-import { CallbackDialog } from './callback-dialog.js';
-import { checkOptions } from './check-options.js';
-import { EventTranslator } from './event-translator.js';
+import type { OpenRequest, RuntimePort, SessionHandle } from '../../ports/runtime.js';
+import type { OpenOptions, ServeOptions, Session, SettingName, Turn } from './api.js';
+import { EventPresenter } from './event-presenter.js';
 import type { BerthEvent } from './events.js';
-import { PromptSchema, SettingSchema } from './option-schemas.js';
-import { RunningTurn } from './running-turn.js';
+import { checkOptions, PromptSchema, SettingSchema } from './option-schemas.js';
+import { failedTurn } from './running-turn.js';
+
+function optionFor(answer: unknown, options: readonly PermissionOption[]): string | undefined {
+  if (typeof answer === 'boolean') {
+    return options.find(({ kind }) => kind === (answer ? 'allow_once' : 'reject_once'))?.id;
+  }
+
+  const chosen = options.find(({ id }) => id === answer);
+  if (chosen) return chosen.id;
+
+  const ids = options.map(({ id }) => id).join(', ');
+
+  throw new Failure('invalid_input', `onPermission must return true, false or one of ${ids}.`);
+}
+
+/** Puts requests and questions to the embedder's callbacks. */
+export class CallbackDialog implements DialogPort {
+  readonly hasForms = true;
+
+  constructor(private readonly callbacks: Pick<OpenOptions, 'onPermission' | 'onQuestion'>) {}
+
+  async choose(dialog: ChoiceDialog, signal: AbortSignal): Promise<string | undefined> {
+    const { onPermission } = this.callbacks;
+    const { place, header, content, options } = dialog;
+    const { name, kind, title, input } = header;
+
+    if (!onPermission) {
+      throw new NobodyToAsk(
+        `${name} needs permission. Pass onPermission to open(), or allow it by a mode, a rule or a policy.`,
+      );
+    }
+
+    const request = {
+      call: { id: place.callId, name, kind, title, input },
+      preview: content.filter((item) => item.type !== 'terminal' && item.type !== 'subagent'),
+      options,
+    };
+
+    return optionFor(await onPermission(structuredClone(request), signal), options);
+  }
+
+  async fill({ place, message, fields }: FormDialog, signal: AbortSignal): Promise<FormReply> {
+    const { onQuestion } = this.callbacks;
+    if (!onQuestion) throw new NobodyToAsk();
+
+    const question = structuredClone({ callId: place.callId, message, fields });
+    const values = await onQuestion(question, signal);
+
+    return values ? { type: 'answered', values } : { type: 'declined' };
+  }
+}
 
 type PromptOptions = NonNullable<Parameters<Session['prompt']>[1]>;
-
-interface OpenPrompt {
-  readonly turn: RunningTurn;
-  /** Set once it is being stopped. It beats whatever the session then reports. */
-  verdict?: StopReason | Failure;
-}
 
 /** A session that a program drives itself, where an editor would have an attachment. */
 export class DirectSession implements Session {
@@ -34,56 +82,49 @@ export class DirectSession implements Session {
   /** Resolves once the session has ended, from either side, and every prompt is answered. */
   readonly ended: Promise<void>;
 
-  private readonly prompts = new Map<string, OpenPrompt>();
-  private readonly translator: EventTranslator;
-  private readonly dialogs: Dialogs;
-  private room: Deferred | undefined;
+  private readonly presenter: EventPresenter;
+  private readonly client: SessionClient;
 
   constructor(
     private readonly handle: SessionHandle,
     private readonly options: OpenOptions,
-    private readonly services: { clock: ClockPort; ids: IdPort; logger: LoggerPort },
+    { clock, ids, logger }: Engine['adapters'],
   ) {
     const { sessionId, cwd, limits } = handle.opened;
+    const dialog = new CallbackDialog(options);
+    const listener = (event: BerthEvent): void => this.tell(event);
 
     this.id = sessionId;
     this.cwd = cwd;
-    this.translator = new EventTranslator((event) => this.emit(event), limits);
-
-    this.dialogs = new Dialogs({
-      limits,
-      dialog: new CallbackDialog(options),
-      // Long enough for a loop that keeps up to see a call before its request.
-      flush: () => services.clock.yield(),
-      answer: (id, answer) => this.logFailure(handle.answer(id, answer)),
-      warn: (description) =>
-        this.emit({
-          type: 'notice',
-          severity: 'warning',
-          title: 'A request counted as refused',
-          description,
-        }),
+    this.presenter = new EventPresenter({ sessionId, limits, clock, listener });
+    this.client = new SessionClient({
+      handle,
+      presentation: this.presenter,
+      dialog,
+      clock,
+      ids,
+      logger,
     });
-
-    this.ended = this.pump();
-    handle.ready();
+    this.ended = this.client.ended;
+    this.client.start();
   }
 
   prompt(prompt: string | readonly ContentPart[], options: PromptOptions = {}): Turn {
-    const inputId = this.services.ids.next('input');
+    try {
+      checkOptions('prompt', PromptSchema, { ...options, prompt });
 
-    const turn = new RunningTurn({
-      capacity: this.handle.opened.limits.subscriptionEvents,
-      cancel: () => this.stop(inputId, 'cancelled'),
-      onRoom: () => this.room?.resolve(),
-    });
+      const { signal, literal } = options;
+      const parts =
+        typeof prompt === 'string'
+          ? [{ type: 'text', text: prompt } as const]
+          : structuredClone(prompt);
 
-    this.prompts.set(inputId, { turn });
-    this.submit(inputId, prompt, options, turn.turn).catch((error: unknown) =>
-      this.settle(inputId, Failure.from(error)),
-    );
-
-    return turn.turn;
+      return this.presenter.turnFor(
+        this.client.submit({ parts, literal, needsPermission: true }, { signal }),
+      );
+    } catch (error) {
+      return failedTurn(error);
+    }
   }
 
   async set(name: SettingName, value: string): Promise<void> {
@@ -91,135 +132,73 @@ export class DirectSession implements Session {
     await this.handle.configure(name, value);
   }
 
-  async close(): Promise<void> {
-    for (const prompt of this.prompts.values()) prompt.verdict = 'cancelled';
-    this.room?.resolve();
-
-    await this.handle.close().finally(() => this.ended);
+  close(): Promise<void> {
+    return this.client.close();
   }
 
-  private async submit(
-    inputId: string,
-    prompt: string | readonly ContentPart[],
-    options: PromptOptions,
-    answered: Promise<unknown>,
-  ): Promise<void> {
-    checkOptions('prompt', PromptSchema, { ...options, prompt });
-
-    const parts =
-      typeof prompt === 'string'
-        ? [{ type: 'text', text: prompt } as const]
-        : structuredClone(prompt);
-    const { signal, literal } = options;
-
-    PromptBudget.check(parts, this.handle.opened.limits);
-
-    if (signal?.aborted) {
-      this.settle(inputId, 'cancelled');
-      return;
-    }
-
-    const stored = this.handle.submit({ inputId, parts, literal, needsPermission: true });
-
-    if (signal) {
-      const unlisten = onAbort(signal, () => this.stop(inputId, 'cancelled'));
-
-      answered.then(unlisten, unlisten);
-    }
-
-    await stored;
-  }
-
-  private stop(inputId: string, verdict: StopReason | Failure): void {
-    const prompt = this.prompts.get(inputId);
-    if (!prompt || prompt.verdict) return;
-
-    prompt.verdict = verdict;
-    this.room?.resolve();
-
-    this.logFailure(this.handle.stop({ inputIds: [inputId] }));
-
-    // It is answered even if one of the embedder's adapters holds the session up.
-    const ms = this.handle.opened.limits.cancelAnswerSeconds * 1000;
-
-    void waitAtMost(this.services.clock, ms, prompt.turn.turn).then(() =>
-      this.settle(inputId, verdict),
-    );
-  }
-
-  private settle(inputId: string, ending: StopReason | Failure): void {
-    const prompt = this.prompts.get(inputId);
-
-    this.prompts.delete(inputId);
-    prompt?.turn.end(prompt.verdict ?? ending);
-  }
-
-  private async pump(): Promise<void> {
-    let cause = sessionEnded();
-
-    try {
-      for (let events = await this.handle.next(); events; events = await this.handle.next()) {
-        for (const event of events) this.take(event);
-
-        while (this.isHeldUp()) {
-          this.room = new Deferred();
-          await this.room.promise;
-        }
-      }
-    } catch (error) {
-      cause = Failure.from(error);
-    }
-
-    this.dialogs.withdrawAll();
-    for (const inputId of this.prompts.keys()) this.settle(inputId, cause);
-  }
-
-  /** One prompt with room is enough: a loop may be waiting for another prompt of its own. */
-  private isHeldUp(): boolean {
-    const prompts = [...this.prompts.values()];
-
-    return prompts.length > 0 && prompts.every(({ turn, verdict }) => !turn.hasRoom && !verdict);
-  }
-
-  private take(event: SessionEvent): void {
-    try {
-      this.translator.take(event);
-    } catch (error) {
-      for (const inputId of this.prompts.keys()) this.stop(inputId, Failure.from(error));
-    }
-
-    if (event.type === 'interaction_asked') this.ask(event.interaction);
-    if (event.type === 'interaction_settled') this.dialogs.withdraw(event.interactionId);
-
-    if (event.type === 'input_settled') {
-      const { inputId, outcome } = event;
-
-      this.settle(
-        inputId,
-        'failure' in outcome ? Failure.fromInfo(outcome.failure) : outcome.stopReason,
-      );
-    }
-  }
-
-  private ask({ id, card, request }: Interaction): void {
-    if (request.kind === 'other') this.dialogs.dismiss(id);
-    else this.dialogs.ask({ id, card, request }, { sessionId: this.id, callId: card.callId });
-  }
-
-  private emit(event: BerthEvent): void {
+  private tell(event: BerthEvent): void {
     const listener: ((event: BerthEvent) => unknown) | undefined = this.options.onEvent;
 
-    for (const { turn } of this.prompts.values()) turn.push(event);
-    if (listener) this.logFailure(new Promise((resolve) => resolve(listener(event))));
+    if (listener)
+      void this.client.logged('call onEvent', new Promise((done) => done(listener(event))));
+  }
+}
+
+/** A runtime over one choice of ports. */
+export interface Engine {
+  readonly runtime: RuntimePort & { dispose(): Promise<void> };
+  readonly adapters: {
+    readonly clock: ClockPort;
+    readonly ids: IdPort;
+    readonly logger: LoggerPort;
+  };
+  readonly environment: Environment;
+
+  /** Serves one editor until the connection ends or one of the signals aborts. */
+  serve(options: ServeOptions, signals: readonly AbortSignal[]): Promise<void>;
+}
+
+/** Windows would put a drive before the `/project` of files that are not its own. */
+export function absolute(path: string): string {
+  return isAbsolute(path) ? path : resolve(path);
+}
+
+function requestOf(options: OpenOptions): OpenRequest {
+  const { sessionId, systemPrompt, additionalDirectories = [], mcpServers = [] } = options;
+
+  return {
+    target: sessionId === undefined ? { kind: 'new' } : { kind: 'existing', sessionId },
+    cwd: absolute(options.cwd),
+    additionalDirectories: additionalDirectories.map(absolute),
+    mcpServers,
+    customPrompt:
+      typeof systemPrompt === 'string' ? { mode: 'append', text: systemPrompt } : systemPrompt,
+  };
+}
+
+/** Opens a session with its first settings. If that fails, a new session leaves nothing behind. */
+export async function openSession(engine: Engine, options: OpenOptions): Promise<DirectSession> {
+  const { runtime, adapters } = engine;
+  const { mode, model, signal = new AbortController().signal } = options;
+
+  // As a variable, the model also serves where the user has configured none.
+  const environment =
+    model === undefined ? engine.environment : { ...engine.environment, BERTH_MODEL: model };
+  const client = { id: adapters.ids.next('client'), environment, services: () => ({}) };
+
+  const handle = await runtime.open(requestOf(options), client, signal).catch((error: unknown) => {
+    throw signal.aborted ? reasonOf(signal) : error;
+  });
+
+  try {
+    if (mode !== undefined) await handle.configure('mode', mode);
+    if (model !== undefined) await handle.configure('model', model);
+  } catch (error) {
+    await (options.sessionId === undefined
+      ? runtime.delete(handle.opened.sessionId)
+      : handle.detach());
+    throw error;
   }
 
-  /** For work whose failure no caller is waiting to hear of. */
-  private logFailure(work: Promise<unknown>): void {
-    work.catch((error: unknown) => {
-      if (isFailure(error, 'session_ended')) return;
-
-      const details = { sessionId: this.id, cause: messageOf(error) };
-      this.services.logger.log('warn', 'A message to or from a session was lost.', details);
-    });
-  }
+  return new DirectSession(handle, options, adapters);
 }

@@ -6,9 +6,8 @@ import { reading } from '../../domain/tools/file-calls.js';
 import * as core from '../../domain/tools/tool.js';
 import { writing, WrittenFile } from '../../domain/tools/write-file.js';
 import { resolvePath } from '../../domain/workspace/paths.js';
-import { checkOptions } from './check-options.js';
 import type { InputSchema, Tool, ToolContext } from './extensions.js';
-import { Accesses, ToolSchema } from './option-schemas.js';
+import { Accesses, checkOptions, ToolSchema } from './option-schemas.js';
 
 const Output = z.union([z.string(), z.array(ContentPart)]);
 

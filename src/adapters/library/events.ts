@@ -13,8 +13,12 @@ export interface ToolCall {
 
 export interface TurnResult {
   readonly stopReason: StopReason;
-  /** The agent's last message. */
+  /** The agent's last message in this turn, or a command's answer. */
   readonly text: string;
+  /** Of all its finished model requests, subagents' and summaries' too. Absent unless all are known. */
+  readonly usage?: TokenUsage;
+  /** What those requests cost. Absent unless all are priced. */
+  readonly costUsd?: number;
 }
 
 /** More types may be added, so pass over those that you do not know. */

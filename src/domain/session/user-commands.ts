@@ -10,6 +10,7 @@ import { abortable, cancelled, WorkInProgress } from '../base/async.js';
 import { type Card, USER_SHELL } from '../base/events/cards.js';
 import type { PromptPart } from '../base/events/messages.js';
 import type { Recorder } from '../base/events/recorder.js';
+import type { SessionEvent } from '../base/events/session-event.js';
 import type { Outcome } from '../base/events/values.js';
 import { CANCELLED, Failure, outcomeOf } from '../base/failure.js';
 import type { Redactor } from '../base/text/redactor.js';
@@ -42,6 +43,18 @@ export interface EnteredCommand {
 }
 
 type Act = (signal: AbortSignal) => Promise<void>;
+
+/** Marks a command's events, so that a client can tell them from those of a turn beside it. */
+function commandRecorder(recorder: Recorder, commandId: string): Recorder {
+  const own = (event: SessionEvent): SessionEvent => ({ ...event, commandId });
+
+  return {
+    record: (events, options) => recorder.record(events.map(own), options),
+    emit: (event) => recorder.emit(own(event)),
+    onJoin: (listener) => recorder.onJoin(listener),
+    room: (signal) => recorder.room(signal),
+  };
+}
 
 /** Carries out the slash commands and `!commands` that need no turn of the model. */
 export class UserCommands {
@@ -76,10 +89,11 @@ export class UserCommands {
   async startAction(entered: EnteredCommand, command: ActionCommand, args: string): Promise<void> {
     const { journal, ids } = this.dependencies;
     const recorder = command.rescues ? journal.storingIfPossible() : journal;
+    const output = commandRecorder(recorder, entered.inputId);
 
     const act = async (signal: AbortSignal): Promise<void> => {
-      const text = await command.run(args, this.contextFor({ ...entered, signal }, recorder));
-      if (text) await recorder.record([{ type: 'aside', messageId: ids.next('message'), text }]);
+      const text = await command.run(args, this.contextFor({ ...entered, signal }, output));
+      if (text) await output.record([{ type: 'aside', messageId: ids.next('message'), text }]);
     };
 
     await (command.exclusive
@@ -99,7 +113,8 @@ export class UserCommands {
       };
       const planned = planCall(block, { tools: [shellTool], workspace: client.workspace });
       const call = { ...planned, card: { ...planned.card, name: USER_SHELL } };
-      const caller = this.callerFor(client, signal);
+      const recorder = commandRecorder(journal, entered.inputId);
+      const caller = { ...this.callerFor(client, signal), recorder };
 
       const options = { trusted: !needsPermission, judgedAs: shellTool.name };
       const [result] = await toolRunner.run([call], caller, options);

@@ -1,9 +1,5 @@
-import type { ClockPort } from '../../ports/clock.js';
-import type { IdPort } from '../../ports/ids.js';
-import type { LoggerPort } from '../../ports/logger.js';
 import type {
   Admission,
-  EditorServices,
   OpenedSession,
   OpenRequest,
   RuntimeClient,
@@ -23,17 +19,19 @@ import {
 import type { PromptPart } from '../base/events/messages.js';
 import type { SettingOption, StopReason } from '../base/events/values.js';
 import { Failure, isFailure, sessionNotOpen } from '../base/failure.js';
-import { Attachment, type SessionView } from './attachment.js';
-import type { LinkSource } from './stage-links.js';
+import type { Attachment, SessionView } from './attachment.js';
+
+export type AttachmentFactory = (
+  handle: SessionHandle,
+  view: SessionView,
+  client: RuntimeClient,
+) => Attachment;
 
 export interface ConnectionDependencies {
   readonly runtime: RuntimePort;
   readonly client: RuntimeClient;
-  readonly view: (sessionId: string) => SessionView;
-  readonly linkSource: (session: OpenedSession, services: EditorServices) => Promise<LinkSource>;
-  readonly clock: ClockPort;
-  readonly ids: IdPort;
-  readonly logger: LoggerPort;
+  readonly view: (sessionId: string, options: readonly SettingOption[]) => SessionView;
+  readonly createAttachment: AttachmentFactory;
 }
 
 export interface OpenOptions {
@@ -109,7 +107,7 @@ export class Connection {
       if (input.sessionId === sessionId) input.giveUp();
     }
 
-    this.attachments.get(sessionId)?.cancel();
+    this.attachments.get(sessionId)?.session.cancel();
     this.parentOf(sessionId)?.cancelSubagent(sessionId);
   }
 
@@ -123,13 +121,13 @@ export class Connection {
 
   /** Succeeds if the session is not open here. */
   close(sessionId: string): Promise<void> {
-    return this.inLane(sessionId, async () => this.attachments.get(sessionId)?.close());
+    return this.inLane(sessionId, async () => this.attachments.get(sessionId)?.session.close());
   }
 
   delete(sessionId: string): Promise<void> {
     return this.inLane(sessionId, () =>
       runAll([
-        () => this.attachments.get(sessionId)?.close(),
+        () => this.attachments.get(sessionId)?.session.close(),
         () => this.dependencies.runtime.delete(sessionId),
       ]),
     );
@@ -143,7 +141,7 @@ export class Connection {
   }
 
   private async detachAll(): Promise<void> {
-    const detaching = [...this.attachments.values()].map((attachment) => attachment.detach());
+    const detaching = [...this.attachments.values()].map(({ session }) => session.detach());
 
     for (const controller of this.openings.keys()) controller.abort();
     for (const input of this.waiting) input.giveUp();
@@ -157,20 +155,21 @@ export class Connection {
     signal: AbortSignal,
     opened: Deferred<OpenedSession>,
   ): Promise<void> {
-    const attachment = this.attach(await this.openHandle(request, signal));
+    const handle = await this.openHandle(request, signal);
+    const attachment = this.attach(handle);
 
     try {
       if (signal.aborted) throw reasonOf(signal);
       if (request.target.kind !== 'new') await abortable(attachment.hydrate(replay), signal);
     } catch (error) {
-      await attachment.detach();
+      await attachment.session.detach();
       throw error;
     }
 
-    opened.resolve(attachment.opened);
+    opened.resolve(handle.opened);
 
     // From here the editor is told that it has the session, so only its end calls this off.
-    await Promise.race([announced, attachment.ended]);
+    await Promise.race([announced, attachment.session.ended]);
     attachment.begin();
   }
 
@@ -184,24 +183,16 @@ export class Connection {
     const open = (): Promise<SessionHandle> => runtime.open(request, client, signal);
     const old = target.kind === 'existing' ? this.attachments.get(target.sessionId) : undefined;
 
-    return old ? old.replaceWith(open) : open();
+    return old ? old.session.replaceWith(open) : open();
   }
 
   private attach(handle: SessionHandle): Attachment {
-    const { client, view, linkSource, clock, ids, logger } = this.dependencies;
-    const { sessionId } = handle.opened;
-
-    const attachment = new Attachment({
-      ...view(sessionId),
-      handle,
-      linkSource: () => linkSource(handle.opened, client.services(sessionId)),
-      clock,
-      ids,
-      logger,
-    });
+    const { client, view, createAttachment } = this.dependencies;
+    const { sessionId, options } = handle.opened;
+    const attachment = createAttachment(handle, view(sessionId, options), client);
 
     this.attachments.set(sessionId, attachment);
-    void attachment.ended.then(() => {
+    void attachment.session.ended.then(() => {
       if (this.attachments.get(sessionId) === attachment) this.attachments.delete(sessionId);
     });
 
@@ -250,7 +241,7 @@ export class Connection {
 
   private attachmentOf(sessionId: string): Attachment {
     const attachment = this.attachments.get(sessionId);
-    if (attachment?.isLive) return attachment;
+    if (attachment?.session.isLive) return attachment;
 
     this.refuseSubagent(sessionId);
     throw sessionNotOpen(sessionId);
@@ -266,7 +257,7 @@ export class Connection {
 
     throw new Failure(
       'invalid_input',
-      `${sessionId} is a subagent, which can only be watched or cancelled. Send the request to its session, ${parent.opened.sessionId}.`,
+      `${sessionId} is a subagent, which can only be watched or cancelled. Send the request to its session, ${parent.sessionId}.`,
     );
   }
 }

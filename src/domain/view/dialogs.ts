@@ -11,9 +11,8 @@ import type {
 import { Failure, messageOf } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import { oneLine } from '../base/text/cut.js';
-import { checkValues } from './answer-check.js';
 import { headerOf, previewContent } from './projection/card-content.js';
-import { askByChoices, needsTyping } from './question-choices.js';
+import { askByChoices, checkValues, needsTyping } from './questions.js';
 
 const TITLE_CHARACTERS = 200;
 const DISMISSED: Answer = { type: 'cancelled' };

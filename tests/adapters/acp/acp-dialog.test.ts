@@ -1,6 +1,6 @@
 import { agent, client } from '@agentclientprotocol/sdk/unstable';
 import { expect, test } from '@jest/globals';
-import { AcpDialog } from '../../../src/adapters/acp/acp-dialog.js';
+import { AcpDialog } from '../../../src/adapters/acp/v1/dialog.js';
 import { fenced, prose } from '../../../src/domain/view/projection/card-content.js';
 import type { ChoiceDialog } from '../../../src/ports/dialog.js';
 import type { Json } from '../../support/editor.js';

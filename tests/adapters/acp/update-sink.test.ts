@@ -60,8 +60,12 @@ test.each<[Update, object]>([
     { sessionUpdate: 'plan', entries },
   ],
   [
-    { type: 'plan', entries, planId: 'p' },
-    { sessionUpdate: 'plan_update', plan: { planId: 'p', entries } },
+    { type: 'card_changed', callId: 'c', status: 'cancelled' },
+    { sessionUpdate: 'tool_call_update', status: 'failed' },
+  ],
+  [
+    { type: 'card_opened', callId: 'c', header, status: 'interrupted', content: [] },
+    { sessionUpdate: 'tool_call', status: 'failed' },
   ],
   [
     { type: 'usage', used: 10.4, window: 100, costUsd: 0.5 },
@@ -94,4 +98,43 @@ test("a subagent's task travels on its own session, from its parent", async () =
     sessionId: 'a',
     update: { senderSessionId: 'session_1', recipientSessionId: 'a', content: [{ text: 'Go' }] },
   });
+});
+
+test('a plan has an id for an editor that takes one', async () => {
+  const { sink, notifications } = connectedSink({ hasPlanIds: true });
+  await sink.send([{ type: 'plan', entries }]);
+
+  expect(await notifications()).toMatchObject([
+    { update: { sessionUpdate: 'plan_update', plan: { planId: 'plan', entries } } },
+  ]);
+});
+
+test('the mode is named only when it has changed', async () => {
+  const { sink, notifications } = connectedSink();
+
+  for (const value of ['default', 'plan', 'plan']) {
+    await sink.send([
+      { type: 'options', options: [{ id: 'mode', name: 'Mode', value, choices: [] }] },
+    ]);
+  }
+
+  expect((await notifications()).map(({ update }) => update.sessionUpdate)).toEqual([
+    'config_option_update',
+    'config_option_update',
+    'current_mode_update',
+    'config_option_update',
+  ]);
+});
+
+test('a state is left out, and a revised message is refused once and then left out', () => {
+  const { sink } = connectedSink();
+  const chunk = { type: 'chunk', role: 'agent', messageId: 'm', text: 'New' } as const;
+  const reset = { type: 'message_reset', role: 'agent', messageId: 'm' } as const;
+
+  expect([sink.accepts({ type: 'state', state: 'running' }), sink.accepts(chunk)]).toEqual([
+    false,
+    true,
+  ]);
+  expect(() => sink.accepts(reset)).toThrow('cannot be taken back');
+  expect([sink.accepts(reset), sink.accepts(chunk)]).toEqual([false, false]);
 });

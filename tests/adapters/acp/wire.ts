@@ -1,9 +1,10 @@
 // serveAcp in front of a puppet runtime, seen from the editor's end of two streams.
 import { PassThrough } from 'node:stream';
-import { serveAcp } from '../../../src/adapters/acp/serve-acp.js';
+import { serveAcp } from '../../../src/adapters/acp/v1/serve-acp.js';
 import { CountingIds } from '../../../src/adapters/memory/counting-ids.js';
 import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
 import { MemoryLogger } from '../../../src/adapters/memory/memory-logger.js';
+import { attachmentFactory } from '../../../src/composition/attachment-container.js';
 import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
 import { Redactor } from '../../../src/domain/base/text/redactor.js';
 import type { AccountPort, AccountStatus } from '../../../src/ports/account.js';
@@ -29,16 +30,22 @@ export class Wire {
     logout: async () => void (this.status = { state: 'unauthenticated', providers: [] }),
   };
 
+  private readonly services = {
+    clock: new FakeClock(),
+    ids: new CountingIds(),
+    logger: new MemoryLogger(),
+  };
+
   readonly server = serveAcp({
     input: this.input,
     output: this.output,
     runtime: this.runtime,
     account: this.account,
     environment: () => ({}),
-    linkSource: () => Promise.reject(new Error('no links here')),
-    clock: new FakeClock(),
-    ids: new CountingIds(),
-    logger: new MemoryLogger(),
+    ...this.services,
+    createAttachment: attachmentFactory(this.services, () =>
+      Promise.reject(new Error('no links here')),
+    ),
     limits: { ...DEFAULT_LIMITS, messageBytes: 1000 },
     redactor: new Redactor([KEY]),
     version: '1.2.3',

@@ -231,5 +231,9 @@ test('a setting is shown before it is answered', async () => {
 
   await editor.setMode('plan');
 
-  expect(editor.screen.ofType('mode')).toEqual([{ type: 'mode', mode: 'plan' }]);
+  expect(
+    editor.screen
+      .ofType('options')
+      .map(({ options }) => options.find(({ id }) => id === 'mode')?.value),
+  ).toEqual(['plan']);
 });

@@ -1,6 +1,6 @@
 import { MemoryLogger } from '../../../src/adapters/memory/memory-logger.js';
 import type { Adapters } from '../../../src/composition/adapters.js';
-import { memoryAdapters } from '../../support/memory-adapters.js';
+import { attachmentFactory } from '../../../src/composition/attachment-container.js';
 import { linkSourceOf } from '../../../src/composition/workspace-choice.js';
 import type { PromptPart } from '../../../src/domain/base/events/messages.js';
 import { Failure } from '../../../src/domain/base/failure.js';
@@ -8,6 +8,7 @@ import type { Limits } from '../../../src/domain/base/limits.js';
 import { Connection } from '../../../src/domain/view/connection.js';
 import type { EditorServices, OpenTarget, RuntimePort } from '../../../src/ports/runtime.js';
 import { PROJECT } from '../../support/core.js';
+import { memoryAdapters } from '../../support/memory-adapters.js';
 import { MemoryDialog } from '../../support/memory-dialog.js';
 import { MemoryUpdateSink } from '../../support/memory-update-sink.js';
 import { Network } from './network.js';
@@ -19,7 +20,6 @@ const CAPABILITIES = {
   displayTerminal: false,
   notices: true,
   compaction: true,
-  planUpdates: false,
   subagents: false,
 };
 
@@ -33,16 +33,17 @@ export class TestClient {
 
   constructor(adapters: Adapters, runtime: RuntimePort, services: EditorServices = {}) {
     this.connection = new Connection({
-      ...adapters,
       runtime,
-      logger: this.logger,
       client: { id: adapters.ids.next('editor'), environment: {}, services: () => services },
       view: () => ({
         sink: (this.screen = new MemoryUpdateSink()),
         dialog: this.dialog,
         capabilities: CAPABILITIES,
       }),
-      linkSource: linkSourceOf(adapters),
+      createAttachment: attachmentFactory(
+        { ...adapters, logger: this.logger },
+        linkSourceOf(adapters),
+      ),
     });
   }
 

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { AcpDialog } from '../../../src/adapters/acp/acp-dialog.js';
 import { AcpFileSystem } from '../../../src/adapters/acp/acp-file-system.js';
-import { callEditor } from '../../../src/adapters/acp/acp-terminal-calls.js';
-import { checkValues } from '../../../src/domain/view/answer-check.js';
+import { callEditor } from '../../../src/adapters/acp/acp-terminal-command.js';
+import { AcpDialog } from '../../../src/adapters/acp/v1/dialog.js';
+import { checkValues } from '../../../src/domain/view/questions.js';
 import { HELLO, SETUP, Wire } from '../../adapters/acp/wire.js';
 import type { Json } from '../../support/editor.js';
 import {

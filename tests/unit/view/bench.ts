@@ -4,14 +4,16 @@ import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
 import { MemoryDisk } from '../../../src/adapters/memory/memory-disk.js';
 import { MemoryFileSystem } from '../../../src/adapters/memory/memory-file-system.js';
 import { MemoryLogger } from '../../../src/adapters/memory/memory-logger.js';
+import { attachmentFactory } from '../../../src/composition/attachment-container.js';
 import type { Card } from '../../../src/domain/base/events/cards.js';
 import type { PromptPart } from '../../../src/domain/base/events/messages.js';
 import { DEFAULT_LIMITS, type Limits } from '../../../src/domain/base/limits.js';
 import { Connection, type OpenOptions } from '../../../src/domain/view/connection.js';
-import type { LinkSource } from '../../../src/domain/view/stage-links.js';
+import type { LinkSource } from '../../../src/domain/view/prompt.js';
 import type { OpenTarget } from '../../../src/ports/runtime.js';
 import { MemoryDialog } from '../../support/memory-dialog.js';
 import { MemoryUpdateSink } from '../../support/memory-update-sink.js';
+import { v1Sink } from '../../support/presenting.js';
 import { PuppetRuntime } from '../../support/puppet-runtime.js';
 
 export const SESSION = 'session_1';
@@ -52,7 +54,7 @@ interface BenchOptions {
 
 export class Bench {
   readonly clock = new FakeClock();
-  readonly sink = new MemoryUpdateSink();
+  readonly sink = v1Sink();
   readonly logger = new MemoryLogger();
   readonly dialog: MemoryDialog;
   readonly runtime: PuppetRuntime;
@@ -72,7 +74,6 @@ export class Bench {
       displayTerminal: false,
       notices: true,
       compaction: true,
-      planUpdates: false,
       subagents: true,
     };
 
@@ -82,10 +83,10 @@ export class Bench {
       runtime: this.runtime,
       client: { id: 'client', environment: {}, services: () => ({}) },
       view: () => ({ sink: this.sink, dialog: this.dialog, capabilities }),
-      linkSource: () => this.linkSource(),
-      clock: this.clock,
-      ids: new CountingIds(),
-      logger: this.logger,
+      createAttachment: attachmentFactory(
+        { clock: this.clock, ids: new CountingIds(), logger: this.logger },
+        () => this.linkSource(),
+      ),
     });
   }
 

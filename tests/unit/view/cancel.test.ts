@@ -14,7 +14,7 @@ describe('cancel', () => {
     handle.settle(CANCELLED);
     await bench.settle();
     expect(prompt.value).toBe('cancelled');
-    expect(bench.sink.updates.at(-1)).toMatchObject({ status: 'failed' });
+    expect(bench.sink.updates.at(-1)).toMatchObject({ status: 'interrupted' });
     expect(bench.clock.pendingTimers).toBeLessThanOrEqual(1);
   });
 
@@ -73,7 +73,7 @@ describe('cancel', () => {
     await bench.cancel();
     await bench.clock.advance(2000);
     expect(prompt.value).toBe('cancelled');
-    expect(bench.sink.updates.at(-1)).toMatchObject({ status: 'failed' });
+    expect(bench.sink.updates.at(-1)).toMatchObject({ status: 'interrupted' });
 
     handle.say('Late');
     await bench.prompt();

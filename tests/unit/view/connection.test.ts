@@ -52,6 +52,38 @@ describe('opening a session', () => {
     expect(bench.runtime.handles.map(({ submissions }) => submissions.length)).toEqual([1, 1]);
   });
 
+  test('again says that a prompt in the inbox was kept, also after a cancel that comes too late', async () => {
+    const { bench, prompt, handle } = await Bench.busy();
+    const waiting = await bench.prompt();
+    const destruction = new Deferred();
+
+    bench.runtime.beforeOpen = () => (handle.end(), destruction.promise);
+    const opening = bench.open(EXISTING);
+    await bench.settle();
+    await bench.cancel();
+    destruction.resolve();
+    await opening;
+
+    expect(prompt.value).toBe('cancelled');
+    expect(waiting.error).toMatchObject({ code: 'session_ended', data: { kept: true } });
+  });
+
+  test('again lets an earlier cancel reach the session first', async () => {
+    const { bench, handle } = await Bench.busy();
+    const waiting = await bench.prompt();
+    const stopped = new Deferred();
+
+    handle.stop = () => stopped.promise;
+    await bench.cancel();
+    const opening = bench.open(EXISTING);
+    await bench.settle();
+    expect(bench.runtime.handles).toHaveLength(1);
+
+    stopped.resolve();
+    await opening;
+    expect(waiting.value).toBe('cancelled');
+  });
+
   test('again waits until an earlier prompt is stored', async () => {
     const { bench, handle } = await Bench.busy();
     const stored = new Deferred<'injected'>();
@@ -144,7 +176,7 @@ describe('close', () => {
     await bench.connection.close(SESSION);
 
     expect(prompt.value).toBe('cancelled');
-    expect(bench.sink.updates.at(-1)).toMatchObject({ status: 'failed' });
+    expect(bench.sink.updates.at(-1)).toMatchObject({ status: 'interrupted' });
     expect(bench.runtime.calls).not.toContain('detach');
     expect(bench.clock.pendingTimers).toBe(0);
     expect((await bench.prompt()).error).toMatchObject({

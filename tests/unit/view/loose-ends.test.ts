@@ -13,7 +13,7 @@ test("closing ends a user's command and a background subagent on the screen", as
   await bench.settle();
   await bench.connection.close(SESSION);
 
-  expect(bench.sink.ofType('card_changed').at(-1)?.status).toBe('failed');
+  expect(bench.sink.ofType('card_changed').at(-1)?.status).toBe('interrupted');
   expect(bench.sink.ofType('subagent').at(-1)?.state).toEqual({ stopReason: 'cancelled' });
 });
 
@@ -25,7 +25,7 @@ test("a cancel that the session does not answer ends a user's command too", asyn
   await bench.clock.advance(2000);
 
   expect(prompt.value).toBe('cancelled');
-  expect(bench.sink.ofType('card_changed').at(-1)?.status).toBe('failed');
+  expect(bench.sink.ofType('card_changed').at(-1)?.status).toBe('interrupted');
 });
 
 test('a cancel reaches steering that has been answered but not taken', async () => {
@@ -70,15 +70,19 @@ test('nor does the next turn let out the late result of a stopped command', asyn
   const { bench, handle } = await Bench.busy();
 
   await bench.prompt([text('!make')]);
-  handle.emit({ type: 'command_entered', inputId: handle.submissions[1].inputId, parts: [] });
+
+  const commandId = handle.submissions[1].inputId;
+
+  handle.emit({ type: 'command_entered', inputId: commandId, parts: [] });
   await bench.cancel();
   await bench.clock.advance(2000);
-  handle.emit({ type: 'tool_called', card: SHELL });
+  handle.emit({ type: 'tool_called', card: SHELL, commandId });
 
   await bench.prompt();
   handle.startTurn();
   handle.emit({
     type: 'tool_finished',
+    commandId,
     callId: SHELL.callId,
     status: 'cancelled',
     content: [],

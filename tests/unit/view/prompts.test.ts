@@ -52,7 +52,7 @@ describe('a prompt', () => {
     await bench.settle();
 
     expect(prompt.error).toMatchObject({ code: 'host_lost' });
-    expect(bench.sink.updates.at(-1)).toMatchObject({ status: 'failed' });
+    expect(bench.sink.updates.at(-1)).toMatchObject({ status: 'interrupted' });
     expect(bench.runtime.calls.at(-1)).toBe('detach');
   });
 

@@ -19,6 +19,8 @@ import {
 const envelope = {
   /** The subagent that the event belongs to. Absent for the session's own agent. */
   agentId: z.string().optional(),
+  /** The input of the slash command or `!command` that it comes from. */
+  commandId: z.string().optional(),
   /** Its place in the log, counting from 1. Absent while, or if, it is not stored. */
   seq: z.number().optional(),
   /** When it was stored, in milliseconds since 1970. */

@@ -4,7 +4,7 @@ import type { Limits } from '../../base/limits.js';
 import { cutMiddle, head } from '../../base/text/cut.js';
 import { code, fence } from '../../base/text/format.js';
 import { approximateSize } from '../../base/text/size.js';
-import { bytesOf, payloadBytes } from './update-size.js';
+import { bytesOf, payloadBytes } from './update-queue.js';
 
 const FENCE_CHARACTERS = '```\n\n```'.length;
 const MOST_LOCATIONS = 100;

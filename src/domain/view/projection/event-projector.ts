@@ -1,28 +1,29 @@
-import type { Emit } from '../../../ports/update-sink.js';
+import type { EditorCapabilities, Emit } from '../../../ports/update-sink.js';
 import { type Card, USER_SHELL } from '../../base/events/cards.js';
 import type { SessionEvent } from '../../base/events/session-event.js';
-import type { Limits } from '../../base/limits.js';
-import type { EditorCapabilities } from './capabilities.js';
+import { CANCELLED } from '../../base/failure.js';
 import type { CardOrigin } from './live-card.js';
 import { MessageProjector } from './message-projector.js';
-import { StatusProjector } from './status-projector.js';
+import { StatusProjector, UsageProjector } from './status-projector.js';
 import { SubagentProjector } from './subagent-projector.js';
 import { ToolResultProjector } from './tool-result-projector.js';
-import { UsageProjector } from './usage-projector.js';
 
 export interface EventProjectorOptions {
   readonly emit: Emit;
   readonly capabilities: EditorCapabilities;
-  readonly limits: Limits;
-  readonly newMessageId: () => string;
+  readonly cards: ToolResultProjector;
+  readonly messages: MessageProjector;
+  readonly status: StatusProjector;
+  readonly usage: UsageProjector;
+  readonly subagents: SubagentProjector;
   /** Whether this editor sent the input, and so shows it already. */
   readonly isOwnInput: (inputId: string) => boolean;
 }
 
 /** Hands each event to the projector for its kind, the same way live and in replay. */
 export class EventProjector {
-  readonly cards: ToolResultProjector;
-  readonly status: StatusProjector;
+  private readonly cards: ToolResultProjector;
+  private readonly status: StatusProjector;
   private readonly messages: MessageProjector;
   private readonly usage: UsageProjector;
   private readonly subagents: SubagentProjector;
@@ -33,13 +34,11 @@ export class EventProjector {
   private isGoalOwn: boolean | undefined;
 
   constructor(private readonly options: EventProjectorOptions) {
-    const { emit, capabilities, limits } = options;
-
-    this.cards = new ToolResultProjector(emit, capabilities, limits);
-    this.messages = new MessageProjector(emit, limits);
-    this.usage = new UsageProjector(emit);
-    this.status = new StatusProjector({ ...options, messages: this.messages });
-    this.subagents = new SubagentProjector(emit, this.cards, capabilities, limits);
+    this.cards = options.cards;
+    this.messages = options.messages;
+    this.status = options.status;
+    this.usage = options.usage;
+    this.subagents = options.subagents;
   }
 
   project(event: SessionEvent): void {
@@ -50,6 +49,7 @@ export class EventProjector {
       this.projectTranscript(event, {});
       this.projectSession(event);
       this.subagents.followParent(event);
+      this.status.followTurn(event);
 
       return;
     }
@@ -71,6 +71,7 @@ export class EventProjector {
     this.account(event);
     this.subagents.passOver(event);
 
+    if (event.agentId === undefined) this.status.followTurn(event);
     if (event.type === 'tool_called') this.unseenCalls.set(event.card.callId, event.card);
     if (event.type === 'tool_finished') this.unseenCalls.delete(event.callId);
   }
@@ -97,7 +98,7 @@ export class EventProjector {
   }
 
   /** Ends the cards of the main agent and of the subagents that it waits for. */
-  endTurn(): void {
+  private endTurn(): void {
     this.cards.endOpen(({ origin: { owner }, header, isIntroduced }) =>
       owner === undefined
         ? !(isIntroduced && header.name === USER_SHELL)
@@ -105,17 +106,22 @@ export class EventProjector {
     );
   }
 
+  /** Ends the cards of the turn and of the user's commands. Background subagents go on. */
+  endAbandoned(): void {
+    this.cards.endOpen(({ origin }) => !this.subagents.isInBackground(origin.owner));
+    this.status.endTurn(CANCELLED);
+  }
+
   /** Ends what a history without a running turn left open. A background subagent needs no turn. */
   endInterrupted(): void {
-    const isInterrupted = (owner?: string): boolean => !this.subagents.isInBackground(owner);
-
-    this.subagents.endOpen(isInterrupted);
-    this.cards.endOpen(({ origin }) => isInterrupted(origin.owner));
+    this.subagents.endOpen((agentId) => !this.subagents.isInBackground(agentId));
+    this.endAbandoned();
   }
 
   endEverything(): void {
     this.subagents.endOpen(() => true);
     this.cards.endOpen(() => true);
+    this.status.endTurn(CANCELLED);
   }
 
   /** What the main agent and a subagent both have. */
@@ -193,7 +199,7 @@ export class EventProjector {
         emit({ type: 'title', title: event.title });
         break;
       case 'options_changed':
-        this.status.settings(event.options);
+        emit({ type: 'options', options: event.options });
         break;
       case 'commands_changed':
         emit({ type: 'commands', commands: event.commands });

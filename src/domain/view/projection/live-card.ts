@@ -1,9 +1,212 @@
-import type { CardContent, CardHeader, CardStatus, Update } from '../../../ports/update-sink.js';
-import type { ExitStatus } from '../../base/events/cards.js';
+import type {
+  CardContent,
+  CardHeader,
+  CardStatus,
+  FinalStatus,
+  Update,
+} from '../../../ports/update-sink.js';
+import type { Display, ExitStatus, ToolProgress } from '../../base/events/cards.js';
 import type { Limits } from '../../base/limits.js';
+import { endsInHalfPair, head, tail } from '../../base/text/cut.js';
 import { digest } from '../../base/text/digest.js';
-import { CardBody } from './card-body.js';
-import { prose } from './card-content.js';
+import { approximateSize } from '../../base/text/size.js';
+import { fenced, outputBudget, prose, resultContent } from './card-content.js';
+
+/** The start and the end of a growing text, in constant memory, however it arrives. */
+export class OutputWindow {
+  private start = '';
+  private rest: string[] = [];
+  private restLength = 0;
+  private total = 0;
+
+  constructor(
+    private readonly budget: number,
+    private readonly maxChunks: number,
+  ) {}
+
+  /** The characters held. */
+  get size(): number {
+    return this.start.length + this.restLength;
+  }
+
+  append(text: string): void {
+    const room = this.budget - this.start.length;
+    this.total += text.length;
+    this.start += text.slice(0, room);
+    if (text.length <= room) return;
+
+    this.rest.push(text.slice(room));
+    this.restLength += text.length - room;
+
+    if (this.restLength > this.budget || this.rest.length >= this.maxChunks) {
+      const kept = this.rest.join('').slice(-this.budget);
+
+      this.rest = [kept];
+      this.restLength = kept.length;
+    }
+  }
+
+  /** All of the text, or a third of the budget from its start and the rest from its end. */
+  text(): string {
+    if (this.total <= this.budget) return this.start;
+
+    const marker = (count: number): string => `\n[… ${count} characters cut …]\n`;
+    const room = Math.max(0, this.budget - marker(this.total).length);
+    const first = head(this.start, Math.floor(room / 3));
+    const last = tail(this.start + this.rest.join(''), room - first.length);
+
+    return first + marker(this.total - first.length - last.length) + last;
+  }
+}
+
+/**
+ * Output on its way to a display terminal. A flood is thinned out: once a card's allowance is
+ * spent, each snapshot carries no more than a card's text would.
+ */
+export class TerminalFeed {
+  private waiting: OutputWindow | undefined;
+  private fed = 0;
+  private halfPair = '';
+
+  constructor(private readonly limits: Limits) {}
+
+  get size(): number {
+    return this.waiting?.size ?? 0;
+  }
+
+  append(text: string): void {
+    const { cardCharacters, cardDisplayCharacters, cardChunks } = this.limits;
+    const budget = Math.max(cardDisplayCharacters, Math.floor((cardCharacters - this.fed) / 2));
+
+    this.waiting ??= new OutputWindow(budget, cardChunks);
+    this.waiting.append(text);
+  }
+
+  /** What has arrived since the last call. */
+  take(): string {
+    const text = this.halfPair + (this.waiting?.text() ?? '');
+
+    this.waiting = undefined;
+    this.halfPair = endsInHalfPair(text) ? text.slice(-1) : '';
+    this.fed += text.length;
+
+    return text.slice(0, text.length - this.halfPair.length);
+  }
+}
+
+const PREVIEW_LABEL = 'Preview: the arguments are still arriving.';
+const GAP = '\n[… some output is missing …]\n';
+const RESTART = '\n[… the output starts over …]\n';
+
+/** What a running card shows below its title: streaming arguments, a display, live output. */
+export class CardBody {
+  /** Whether the display is one that only the editor still has. */
+  isDisplayDropped = false;
+
+  private preview: OutputWindow | undefined;
+  private display: readonly CardContent[] = [];
+  private displaySize = 0;
+  private output: OutputWindow | undefined;
+  private nextSequence = 0;
+  private terminalId: string | undefined;
+  private feed: TerminalFeed | undefined;
+  private subagentId: string | undefined;
+
+  constructor(private readonly limits: Limits) {}
+
+  /** The characters held. */
+  get size(): number {
+    const windows = [this.preview, this.output, this.feed];
+
+    return windows.reduce((sum, window) => sum + (window?.size ?? 0), this.displaySize);
+  }
+
+  get isFed(): boolean {
+    return this.feed !== undefined;
+  }
+
+  addArguments(text: string): void {
+    this.preview ??= this.newWindow();
+    this.preview.append(text);
+  }
+
+  endArguments(): void {
+    this.preview = undefined;
+  }
+
+  embedTerminal(terminalId: string): void {
+    this.terminalId = terminalId;
+  }
+
+  /** From now on output goes to a terminal that Berth feeds. */
+  feedTerminal(terminalId: string): void {
+    this.terminalId = terminalId;
+    this.feed = new TerminalFeed(this.limits);
+  }
+
+  linkSubagent(agentId: string): void {
+    this.subagentId = agentId;
+  }
+
+  addOutput({ sequence, text, reset }: NonNullable<ToolProgress['output']>): void {
+    if (sequence < this.nextSequence && !reset) return;
+
+    const gap = sequence > this.nextSequence && !reset ? GAP : '';
+    this.nextSequence = sequence + 1;
+
+    // A terminal cannot take back what it has shown.
+    if (this.feed) {
+      this.feed.append((reset && sequence > 0 ? RESTART : gap) + text);
+      return;
+    }
+
+    if (reset || !this.output) this.output = this.newWindow();
+    this.output.append(gap + text);
+  }
+
+  setDisplay(display: readonly Display[]): void {
+    this.display = resultContent(display, this.limits);
+    this.displaySize = approximateSize(this.display);
+    this.isDisplayDropped = false;
+    this.output = undefined;
+  }
+
+  /** Lets go of a display that the editor already has. */
+  dropDisplay(): void {
+    this.display = [];
+    this.displaySize = 0;
+    this.isDisplayDropped = true;
+  }
+
+  /** A terminal that showed a command through to its exit is not repeated as text. */
+  setResult(display: readonly Display[], hasExited: boolean): void {
+    const hasShown = this.feed ? this.nextSequence > 0 : this.terminalId !== undefined;
+    const isInTerminal = hasExited && hasShown;
+
+    this.setDisplay(isInTerminal ? display.filter(({ type }) => type !== 'text') : display);
+  }
+
+  takeTerminalOutput(): string {
+    return this.feed?.take() ?? '';
+  }
+
+  content(): CardContent[] {
+    const { preview, terminalId, subagentId } = this;
+    if (preview) return [prose(PREVIEW_LABEL), fenced(preview.text())];
+
+    const content: CardContent[] = [];
+    const output = terminalId === undefined ? this.output?.text() : undefined;
+
+    if (subagentId !== undefined) content.push({ type: 'subagent', agentId: subagentId });
+    if (terminalId !== undefined) content.push({ type: 'terminal', terminalId });
+
+    return [...content, ...this.display, ...(output ? [fenced(output)] : [])];
+  }
+
+  private newWindow(): OutputWindow {
+    return new OutputWindow(outputBudget(this.limits), this.limits.cardChunks);
+  }
+}
 
 /** Whose card it is. */
 export interface CardOrigin {
@@ -14,7 +217,7 @@ export interface CardOrigin {
 }
 
 export interface CardEnding {
-  readonly status: 'completed' | 'failed';
+  readonly status: FinalStatus;
   readonly note?: string;
   readonly exit?: ExitStatus;
 }

@@ -1,11 +1,84 @@
 import type { Chunk, Emit } from '../../../ports/update-sink.js';
 import type { AssistantBlock, Channel, PromptPart } from '../../base/events/messages.js';
 import type { EventOf } from '../../base/events/session-event.js';
-import { Failure } from '../../base/failure.js';
 import type { Limits } from '../../base/limits.js';
 import { endsInHalfPair, splitText } from '../../base/text/cut.js';
-import { SentText } from './sent-text.js';
-import { bytesOf, payloadBytes, textCharacters } from './update-size.js';
+import { digest } from '../../base/text/digest.js';
+import { bytesOf, payloadBytes, textCharacters } from './update-queue.js';
+
+const KEPT_CHARACTERS = 1024;
+
+/** Stands for a text in bounded room. A short one stands for itself, which costs no time. */
+function sealOf(text: string): string {
+  return text.length <= KEPT_CHARACTERS ? text : digest(text);
+}
+
+/** The text of one channel of one message, as far as the editor has been given it. */
+export class SentText {
+  length = 0;
+  /** Repeats come in order, so what a repeat has confirmed is rarely looked at again. */
+  private confirmed = '';
+  private recent = '';
+  /** Stands for the text once the message is complete. */
+  private seal: string | undefined;
+
+  /** Whether `text`, placed at `offset`, agrees with what was sent. */
+  agreesWith(offset: number, text: string): boolean {
+    if (offset >= this.length) return true;
+    if (this.seal !== undefined) return this.agreesWithSeal(offset, text);
+
+    if (offset < this.confirmed.length) {
+      this.recent = this.confirmed + this.recent;
+      this.confirmed = '';
+    }
+
+    const start = offset - this.confirmed.length;
+    const overlap = text.slice(0, this.length - offset);
+    if (!this.recent.startsWith(overlap, start)) return false;
+
+    this.confirmed += this.recent.slice(0, start + overlap.length);
+    this.recent = this.recent.slice(start + overlap.length);
+
+    return true;
+  }
+
+  /** Takes text that agrees, and returns the part of it that is new. */
+  add(offset: number, text: string): string {
+    if (offset > this.length) return '';
+
+    const added = text.slice(this.length - offset);
+    this.recent += added;
+    this.length += added.length;
+
+    return added;
+  }
+
+  /** Starts over. Returns the text that stood before `offset`, unless it has been freed. */
+  reset(offset = 0): string {
+    const before = (this.confirmed + this.recent).slice(0, offset);
+
+    this.length = 0;
+    this.confirmed = '';
+    this.recent = '';
+    this.seal = undefined;
+
+    return before;
+  }
+
+  /** Frees the text of a complete message. */
+  complete(whole: string): void {
+    this.seal = sealOf(whole);
+    this.confirmed = '';
+    this.recent = '';
+  }
+
+  /** A seal can vouch only for the whole text. */
+  private agreesWithSeal(offset: number, text: string): boolean {
+    const coversAll = offset === 0 && text.length >= this.length;
+
+    return !coversAll || sealOf(text.slice(0, this.length)) === this.seal;
+  }
+}
 
 interface Message {
   readonly id: string;
@@ -13,7 +86,7 @@ interface Message {
   readonly sent: Record<Channel, SentText>;
   /** The first half of a code point, kept back until the second arrives. */
   readonly halfPair: Record<Channel, string>;
-  state: 'streaming' | 'complete' | 'revised';
+  isComplete: boolean;
 }
 
 const ROLES = { text: 'agent', thought: 'thought' } as const;
@@ -23,7 +96,7 @@ function textOf(blocks: readonly AssistantBlock[], channel: Channel): string {
   return blocks.map((block) => (block.type === channel ? block.text : '')).join('');
 }
 
-/** Turns messages into chunks that only ever append. */
+/** Turns messages into chunks, which append. Text that changes is taken back and sent anew. */
 export class MessageProjector {
   private readonly messages = new Map<string, Message>();
   private readonly inputs = new Set<string>();
@@ -35,17 +108,15 @@ export class MessageProjector {
 
   delta({ messageId, agentId, channel, offset, text }: EventOf<'message_delta'>): void {
     const message = this.messageOf(messageId, agentId);
-    if (message.state !== 'streaming') return;
+    if (message.isComplete) return;
 
-    if (!message.sent[channel].agreesWith(offset, text)) this.refuseRevision(message);
-    this.append(message, channel, offset, text);
+    if (message.sent[channel].agreesWith(offset, text)) this.append(message, channel, offset, text);
+    else this.append(message, channel, 0, this.reset(message, channel, offset) + text);
   }
 
-  /** Sends what streaming has not. Throws if the message is not what the editor was told. */
+  /** Sends what streaming has not. */
   complete(messageId: string, blocks: readonly AssistantBlock[], agentId?: string): void {
     const message = this.messageOf(messageId, agentId);
-    if (message.state === 'revised') return;
-
     const whole = { text: textOf(blocks, 'text'), thought: textOf(blocks, 'thought') };
     const offsets = { text: 0, thought: 0 };
 
@@ -53,7 +124,7 @@ export class MessageProjector {
       const sent = message.sent[channel];
       const isCut = whole[channel].length < sent.length;
 
-      if (isCut || !sent.agreesWith(0, whole[channel])) this.refuseRevision(message);
+      if (isCut || !sent.agreesWith(0, whole[channel])) this.reset(message, channel);
     }
 
     for (const block of blocks) {
@@ -64,7 +135,7 @@ export class MessageProjector {
     }
 
     for (const channel of CHANNELS) message.sent[channel].complete(whole[channel]);
-    message.state = 'complete';
+    message.isComplete = true;
   }
 
   /** A whole message from Berth itself. */
@@ -104,7 +175,7 @@ export class MessageProjector {
     if (!message) {
       const sent = { text: new SentText(), thought: new SentText() };
 
-      message = { id, agentId, sent, halfPair: { text: '', thought: '' }, state: 'streaming' };
+      message = { id, agentId, sent, halfPair: { text: '', thought: '' }, isComplete: false };
       this.messages.set(id, message);
     }
 
@@ -125,13 +196,14 @@ export class MessageProjector {
     }
   }
 
-  private refuseRevision(message: Message): never {
-    message.state = 'revised';
+  /** Returns the text that stood before `offset`. */
+  private reset(message: Message, channel: Channel, offset?: number): string {
+    const { id: messageId, agentId } = message;
+    const before = message.sent[channel].reset(offset);
 
-    throw new Failure(
-      'unsupported_stream_revision',
-      'The reply changed text that the editor already shows, and shown text cannot be taken back. Send the prompt again.',
-      { data: { messageId: message.id } },
-    );
+    message.halfPair[channel] = '';
+    this.emit({ type: 'message_reset', agentId, role: ROLES[channel], messageId });
+
+    return before;
   }
 }

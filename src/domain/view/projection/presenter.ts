@@ -1,27 +1,23 @@
 import type { ClockPort } from '../../../ports/clock.js';
-import type { IdPort } from '../../../ports/ids.js';
-import type { Update, UpdateSink } from '../../../ports/update-sink.js';
+import type { DialogPlace } from '../../../ports/dialog.js';
+import type { EditorCapabilities, Emit, Update, UpdateSink } from '../../../ports/update-sink.js';
 import type { SessionEvent, StoredEvent } from '../../base/events/session-event.js';
-import { type Failure, isFailure } from '../../base/failure.js';
+import { Failure } from '../../base/failure.js';
 import type { Limits } from '../../base/limits.js';
-import type { EditorCapabilities } from './capabilities.js';
+import type { Presentation } from '../session-client.js';
 import { EventProjector } from './event-projector.js';
-import { ReplayScript } from './replay-script.js';
+import type { ToolResultProjector } from './tool-result-projector.js';
 import { UpdateQueue } from './update-queue.js';
 
-export interface PresenterOptions {
-  readonly sink: UpdateSink;
-  readonly capabilities: EditorCapabilities;
+export interface PresenterDependencies {
+  readonly projector: EventProjector;
+  readonly cards: ToolResultProjector;
+  readonly outbox: Outbox;
+  readonly queue: UpdateQueue;
   readonly clock: ClockPort;
-  readonly ids: IdPort;
+  readonly capabilities: EditorCapabilities;
   readonly limits: Limits;
   readonly sessionId: string;
-  /** The mode that the editor was told when the session opened. */
-  readonly mode?: string;
-  /** Whether this editor sent the input, and so shows it already. */
-  readonly isOwnInput: (inputId: string) => boolean;
-  /** Called once if the queue dies: of overflow, a write timeout or a lost sink. */
-  readonly onFailure: (failure: Failure) => void;
 }
 
 export interface ReplayOptions {
@@ -31,43 +27,51 @@ export interface ReplayOptions {
   readonly runningTurnId?: string;
 }
 
-/** Where in the editor a call's card stands. */
-export interface CardPlace {
-  readonly sessionId: string;
-  readonly callId: string;
-}
-
 /** How many events or updates a replay handles before it lets other work run. */
 const EVENTS_PER_SLICE = 2000;
 const UPDATES_PER_SLICE = 200;
 
+/** What the projectors have made and the sink accepts, until it goes to the queue. */
+export class Outbox {
+  private readonly updates: Update[] = [];
+
+  constructor(private readonly sink: UpdateSink) {}
+
+  readonly add: Emit = (update) => {
+    if (this.sink.accepts?.(update) ?? true) this.updates.push(update);
+  };
+
+  take(): Update[] {
+    return this.updates.splice(0);
+  }
+}
+
 /** Shows one session to one editor: events in, bounded and ordered updates out. */
-export class Presenter {
-  private readonly queue: UpdateQueue;
+export class Presenter implements Presentation {
+  /** The subagents that the editor has been shown. */
+  readonly subagentIds = new Set<string>();
+
   private readonly projector: EventProjector;
-  private outbox: Update[] = [];
+  private readonly cards: ToolResultProjector;
+  private readonly queue: UpdateQueue;
   private unschedule: (() => void) | undefined;
   private isClosed = false;
 
-  constructor(private readonly options: PresenterOptions) {
-    this.queue = new UpdateQueue(options);
-    this.projector = new EventProjector({
-      ...options,
-      emit: (update) => void this.outbox.push(update),
-      newMessageId: () => options.ids.next('notice'),
-    });
-    this.projector.status.mode = options.mode;
+  constructor(private readonly dependencies: PresenterDependencies) {
+    this.projector = dependencies.projector;
+    this.cards = dependencies.cards;
+    this.queue = dependencies.queue;
   }
 
   /**
-   * Resolves once the event's updates have found room. After `unsupported_stream_revision` or
-   * `tool_presentation_capacity` the presenter still works. Once closed, it ignores events.
+   * Resolves once the event's updates have found room. It still works after an event that the sink
+   * refused or that was too much to show. Once closed, it ignores events.
    */
   async show(event: SessionEvent): Promise<void> {
     if (this.isClosed) return;
 
     try {
-      this.projector.project(event);
+      this.project(event);
     } finally {
       this.scheduleSnapshots();
       await this.deliver();
@@ -79,7 +83,7 @@ export class Presenter {
     pages: AsyncIterable<readonly StoredEvent[]>,
     { silent, runningTurnId }: ReplayOptions,
   ): Promise<void> {
-    const { cards } = this.projector;
+    const { cards } = this;
     const script = new ReplayScript();
     cards.isReplaying = true;
 
@@ -96,7 +100,7 @@ export class Presenter {
     const updates = script.updates();
 
     for (let start = 0; start < updates.length; start += UPDATES_PER_SLICE) {
-      if (start > 0) await this.options.clock.yield();
+      if (start > 0) await this.dependencies.clock.yield();
       await this.queue.put(updates.slice(start, start + UPDATES_PER_SLICE));
     }
 
@@ -112,12 +116,10 @@ export class Presenter {
     this.queue.release();
   }
 
-  /** Ends the cards of the turn and of the user's commands. Background subagents go on. */
   async endOpenCards(): Promise<void> {
     if (this.isClosed) return;
 
-    this.projector.endTurn();
-    this.projector.cards.endOpen(({ origin }) => origin.owner === undefined);
+    this.projector.endAbandoned();
     await this.deliver();
   }
 
@@ -133,7 +135,7 @@ export class Presenter {
 
   /** Resolves once all that was shown so far has reached the editor. Rejects if it cannot. */
   async flush(): Promise<void> {
-    this.projector.cards.publish();
+    this.cards.publish();
     await this.deliver();
     await this.queue.flush();
   }
@@ -145,8 +147,8 @@ export class Presenter {
   }
 
   /** Where a request about this call must go. Showing the interaction announces that card. */
-  placeOf(agentId: string | undefined, callId: string): CardPlace {
-    const { capabilities, sessionId } = this.options;
+  placeOf(agentId: string | undefined, callId: string): DialogPlace {
+    const { capabilities, sessionId } = this.dependencies;
 
     return { sessionId: capabilities.subagents ? (agentId ?? sessionId) : sessionId, callId };
   }
@@ -164,7 +166,6 @@ export class Presenter {
       for (const event of page) {
         if (this.isClosed) return false;
 
-        if ('settings' in event) this.projector.status.mode = event.settings.mode;
         awaitsAnswer.set(event.agentId, stillAwaitsAnswer(awaitsAnswer.get(event.agentId), event));
 
         if (silent) this.projector.passOver(event);
@@ -172,42 +173,44 @@ export class Presenter {
 
         this.moveOutboxTo(script);
         count += 1;
-        if (count % EVENTS_PER_SLICE === 0) await this.options.clock.yield();
+        if (count % EVENTS_PER_SLICE === 0) await this.dependencies.clock.yield();
       }
     }
 
     return [...awaitsAnswer.values()].includes(true);
   }
 
-  /** A message that was once revised shows as it first went out, and does not stop a load. */
+  private project(event: SessionEvent): void {
+    if (event.type === 'subagent_started' && event.agentId) this.subagentIds.add(event.agentId);
+
+    this.projector.project(event);
+  }
+
+  /** What the sink refuses of a history is left out, and does not stop a load. */
   private projectStored(event: StoredEvent): void {
     try {
-      this.projector.project(event);
+      this.project(event);
     } catch (error) {
-      if (!isFailure(error, 'unsupported_stream_revision')) throw error;
+      if (!(error instanceof Failure)) throw error;
     }
   }
 
   private moveOutboxTo(script: ReplayScript): void {
-    for (const update of this.outbox) script.add(update);
-    this.outbox.length = 0;
+    for (const update of this.dependencies.outbox.take()) script.add(update);
   }
 
   private deliver(): Promise<void> {
-    const updates = this.outbox;
-    this.outbox = [];
-
-    return this.queue.put(updates);
+    return this.queue.put(this.dependencies.outbox.take());
   }
 
   /** The next snapshots wait for these to find room, so a slow editor just gets fewer. */
   private scheduleSnapshots(): void {
-    if (this.unschedule || this.isClosed || !this.projector.cards.hasChanges) return;
+    if (this.unschedule || this.isClosed || !this.cards.hasChanges) return;
 
-    const { clock, limits } = this.options;
+    const { clock, limits } = this.dependencies;
 
     this.unschedule = clock.schedule(limits.cardSnapshotSeconds * 1000, () => {
-      this.projector.cards.publish();
+      this.cards.publish();
 
       this.deliver().then(
         () => {
@@ -227,4 +230,54 @@ function stillAwaitsAnswer(before: boolean | undefined, event: SessionEvent): bo
   const endings = ['interaction_settled', 'turn_ended', 'subagent_ended', 'workspace_moved'];
 
   return before === true && !endings.includes(event.type);
+}
+
+/** Folds the updates of a whole history into the fewest that show how it ended up. */
+export class ReplayScript {
+  private readonly slots: (Update | undefined)[] = [];
+  /** Where each card first appeared, and where each latest state, plan, usage and title stands. */
+  private readonly places = new Map<string, number>();
+
+  add(update: Update): void {
+    switch (update.type) {
+      case 'card_opened':
+        this.places.set(`card ${update.callId}`, this.slots.length);
+        break;
+      case 'card_changed':
+        this.patch(update);
+        return;
+      case 'state':
+      case 'plan':
+      case 'usage':
+      case 'title':
+        this.supersede(`${update.type} ${update.agentId ?? ''}`);
+    }
+
+    this.slots.push(update);
+  }
+
+  updates(): Update[] {
+    return this.slots.filter((update) => update !== undefined);
+  }
+
+  private patch({ callId, header, status, content }: Update & { type: 'card_changed' }): void {
+    const place = this.places.get(`card ${callId}`) ?? -1;
+    const card = this.slots[place];
+    if (card?.type !== 'card_opened') return;
+
+    this.slots[place] = {
+      ...card,
+      header: header ?? card.header,
+      status: status ?? card.status,
+      // The card stands before its subagent is announced, and may not mention it that early.
+      content: content?.filter(({ type }) => type !== 'subagent') ?? card.content,
+    };
+  }
+
+  private supersede(key: string): void {
+    const earlier = this.places.get(key);
+
+    if (earlier !== undefined) this.slots[earlier] = undefined;
+    this.places.set(key, this.slots.length);
+  }
 }

@@ -1,18 +1,18 @@
-import type { Emit } from '../../../ports/update-sink.js';
-import type { EventOf } from '../../base/events/session-event.js';
-import type { Notice, PlanEntry, ResumeState, SettingOption } from '../../base/events/values.js';
+import type { IdPort } from '../../../ports/ids.js';
+import type { EditorCapabilities, Emit } from '../../../ports/update-sink.js';
+import type { EventOf, SessionEvent } from '../../base/events/session-event.js';
+import type { Notice, Outcome, PlanEntry, ResumeState } from '../../base/events/values.js';
 import type { Limits } from '../../base/limits.js';
 import { cutMiddle } from '../../base/text/cut.js';
-import type { EditorCapabilities } from './capabilities.js';
 import type { MessageProjector } from './message-projector.js';
-import { bytesOf, payloadBytes, textCharacters } from './update-size.js';
+import { bytesOf, payloadBytes, textCharacters } from './update-queue.js';
 
 export interface StatusProjectorOptions {
   readonly emit: Emit;
   readonly messages: MessageProjector;
   readonly capabilities: EditorCapabilities;
   readonly limits: Limits;
-  readonly newMessageId: () => string;
+  readonly ids: IdPort;
 }
 
 const LABELS = { info: '', warning: '**Warning:** ', error: '**Error:** ' };
@@ -24,15 +24,37 @@ function compactionInWords({ status, error }: EventOf<'compaction_finished'>): s
   return 'Compacted the context.';
 }
 
-/** Plans, options, notices and compactions, each in the best form that the editor has. */
+/** The agent's state, plans, notices and compactions, each in the best form that the editor has. */
 export class StatusProjector {
-  /** The mode that the editor knows of. */
-  mode: string | undefined;
+  /** Absent between turns. */
+  private state: 'running' | 'waiting_for_user' | undefined;
+  private readonly interactionIds = new Set<string>();
 
   constructor(private readonly options: StatusProjectorOptions) {}
 
+  /** Takes any event of the session's own agent. Its turn waits while any interaction is open. */
+  followTurn(event: SessionEvent): void {
+    if (event.type === 'turn_ended') return this.endTurn(event.outcome);
+    if (event.type !== 'turn_started' && !this.state) return;
+
+    if (event.type === 'interaction_requested') this.interactionIds.add(event.interaction.id);
+    if (event.type === 'interaction_settled') this.interactionIds.delete(event.interactionId);
+
+    const state = this.interactionIds.size > 0 ? 'waiting_for_user' : 'running';
+
+    if (state !== this.state) this.options.emit({ type: 'state', state });
+    this.state = state;
+  }
+
+  endTurn(outcome: Outcome): void {
+    if (this.state) this.options.emit({ type: 'state', state: outcome });
+
+    this.state = undefined;
+    this.interactionIds.clear();
+  }
+
   plan(all: readonly PlanEntry[], agentId?: string): void {
-    const { emit, capabilities, limits } = this.options;
+    const { emit, limits } = this.options;
     let room = payloadBytes(limits);
 
     const entries = all
@@ -42,19 +64,11 @@ export class StatusProjector {
       }))
       .filter((entry) => (room -= bytesOf(entry)) >= 0);
 
-    emit({ type: 'plan', agentId, entries, ...(capabilities.planUpdates && { planId: 'plan' }) });
-  }
-
-  settings(options: readonly SettingOption[]): void {
-    const mode = options.find(({ id }) => id === 'mode')?.value;
-
-    this.options.emit({ type: 'options', options });
-    if (mode !== undefined && mode !== this.mode) this.options.emit({ type: 'mode', mode });
-    this.mode = mode;
+    emit({ type: 'plan', agentId, entries });
   }
 
   notice({ severity, title, description }: Notice, agentId?: string): void {
-    const { emit, messages, capabilities, newMessageId } = this.options;
+    const { emit, messages, capabilities, ids } = this.options;
     const notice = {
       severity,
       title: this.bounded(title.trim()) || 'Notice',
@@ -67,7 +81,7 @@ export class StatusProjector {
     }
 
     const text = [LABELS[severity] + notice.title, notice.description].filter(Boolean).join('\n\n');
-    messages.say(newMessageId(), this.paragraph(text), agentId);
+    messages.say(ids.next('notice'), this.paragraph(text), agentId);
   }
 
   /** Few editors read the state, so a failure that no prompt reports is also put into words. */
@@ -119,5 +133,41 @@ export class StatusProjector {
 
   private bounded(text: string): string {
     return cutMiddle(text, Math.floor(textCharacters(this.options.limits) / 2));
+  }
+}
+
+/** Reports the context in use, and what the session and its subagents have cost so far. */
+export class UsageProjector {
+  private context: { readonly used: number; readonly window: number } | undefined;
+  private costUsd: number | undefined;
+  private countedSeq = 0;
+
+  constructor(private readonly emit: Emit) {}
+
+  report({ seq, agentId, costUsd, context }: EventOf<'usage_reported'>): void {
+    if (seq !== undefined && seq <= this.countedSeq) return;
+    this.countedSeq = seq ?? this.countedSeq;
+
+    const ownContext = agentId === undefined ? context : undefined;
+    if (costUsd !== undefined) this.costUsd = (this.costUsd ?? 0) + costUsd;
+    if (ownContext) this.context = ownContext;
+
+    if (ownContext || costUsd) this.send();
+  }
+
+  /** A subagent with a transcript of its own has a context of its own too. */
+  reportSubagent({ agentId, context }: EventOf<'usage_reported'>): void {
+    if (agentId !== undefined && context) this.emit({ type: 'usage', agentId, ...context });
+  }
+
+  /** The history was compacted or cleared. */
+  shrink(used: number): void {
+    if (this.context) this.context = { ...this.context, used };
+
+    this.send();
+  }
+
+  private send(): void {
+    if (this.context) this.emit({ type: 'usage', ...this.context, costUsd: this.costUsd });
   }
 }

@@ -1,20 +1,137 @@
-import type { Emit } from '../../../ports/update-sink.js';
+import type { EditorCapabilities, Emit, FinalStatus } from '../../../ports/update-sink.js';
 import { PARENT } from '../../agent/subagents/wording.js';
 import type { Display } from '../../base/events/cards.js';
 import type { InboxEntry } from '../../base/events/messages.js';
-import type { SessionEvent } from '../../base/events/session-event.js';
+import type { EventOf, SessionEvent } from '../../base/events/session-event.js';
 import type { Outcome } from '../../base/events/values.js';
 import { CANCELLED, endedWell } from '../../base/failure.js';
 import type { Limits } from '../../base/limits.js';
 import { cutMiddle, oneLine } from '../../base/text/cut.js';
-import type { EditorCapabilities } from './capabilities.js';
-import { needsUser, type Start, SubagentRun } from './subagent-run.js';
 import type { ToolResultProjector } from './tool-result-projector.js';
-import { textCharacters } from './update-size.js';
+import { textCharacters } from './update-queue.js';
+
+const MOST_LINES = 20;
+const LINE_CHARACTERS = 160;
+
+const MARKS = { running: '…', completed: '✓', failed: '✗', cancelled: '✗', interrupted: '✗' };
+
+interface Line {
+  mark: string;
+  readonly text: string;
+  readonly callId?: string;
+}
+
+/** The last things that a subagent said and did, a line each. */
+export class ActivityLog {
+  private readonly lines: Line[] = [];
+  private dropped = 0;
+
+  get isEmpty(): boolean {
+    return this.lines.length === 0;
+  }
+
+  /** Returns whether the log has changed. */
+  note(event: SessionEvent): boolean {
+    switch (event.type) {
+      case 'tool_called':
+        return this.add(MARKS.running, event.card.title, event.card.callId);
+      case 'tool_finished':
+        return this.mark(event.callId, MARKS[event.status]);
+      case 'assistant_message':
+        return this.add('›', event.blocks.map((b) => (b.type === 'text' ? b.text : '')).join(''));
+      case 'notice':
+        return this.add('!', event.notice.title);
+      default:
+        return false;
+    }
+  }
+
+  add(mark: string, whole: string, callId?: string): boolean {
+    const text = oneLine(whole, LINE_CHARACTERS);
+    if (text === '') return false;
+
+    if (this.lines.push({ mark, text, callId }) > MOST_LINES) {
+      this.lines.shift();
+      this.dropped += 1;
+    }
+
+    return true;
+  }
+
+  display(): Display[] {
+    const earlier = this.dropped > 0 ? [`[… ${this.dropped} earlier steps …]`] : [];
+    const lines = this.lines.map(({ mark, text }) => `${mark} ${text}`);
+
+    return this.isEmpty ? [] : [{ type: 'text', text: [...earlier, ...lines].join('\n') }];
+  }
+
+  private mark(callId: string, mark: string): boolean {
+    const line = this.lines.find((candidate) => candidate.callId === callId);
+    if (line) line.mark = mark;
+
+    return line !== undefined;
+  }
+}
+
+export type Start = Pick<EventOf<'subagent_started'>, 'name' | 'task' | 'callId' | 'background'>;
+
+export function needsUser({ type }: SessionEvent): boolean {
+  return type === 'interaction_requested' || type === 'interaction_asked';
+}
+
+function isStop(event: SessionEvent): boolean {
+  if (event.type !== 'turn_ended') return event.type === 'inbox_held';
+
+  return 'stopReason' in event.outcome && event.outcome.stopReason === 'cancelled';
+}
+
+/** Where one stretch of a subagent's work stands, whether or not the editor has seen it. */
+export class SubagentRun {
+  readonly log = new ActivityLog();
+  outcome: Outcome | undefined;
+  /** From a stop until the next turn or its own question. What it does meanwhile is shown later. */
+  isPaused = false;
+  private pauses = 0;
+
+  constructor(
+    readonly agentId: string,
+    readonly start: Start,
+  ) {}
+
+  /** A pause ends its card, so it has a new one after each. */
+  get ownCardId(): string {
+    return `${this.start.callId}_${this.agentId}${'+'.repeat(this.pauses)}`;
+  }
+
+  /** Takes one of its own events. Returns whether the log has changed. */
+  follow(event: SessionEvent): boolean {
+    if (event.type === 'subagent_ended') this.outcome = event.outcome;
+    if (needsUser(event)) this.isPaused = false;
+
+    return this.log.note(event);
+  }
+
+  /** Takes an event of the session's own agent. Returns whether a pause has begun or ended. */
+  followParent(event: SessionEvent): boolean {
+    const turns = this.isPaused ? event.type === 'turn_started' : isStop(event);
+    if (!turns || !this.start.background) return false;
+
+    this.isPaused = !this.isPaused;
+    if (this.isPaused) this.pauses += 1;
+
+    return true;
+  }
+}
 
 const TITLE_CHARACTERS = 120;
 const UNKNOWN: Start = { name: 'Subagent', task: '', callId: 'joined', background: true };
 const PAUSED: Display = { type: 'markdown', text: 'Paused until your next prompt.' };
+
+function statusOf(outcome: Outcome): FinalStatus {
+  if (endedWell(outcome)) return 'completed';
+
+  return 'stopReason' in outcome && outcome.stopReason === 'cancelled' ? 'cancelled' : 'failed';
+}
 
 /** Shows a subagent as a transcript of its own where the editor can, else as one live card. */
 export class SubagentProjector {
@@ -116,7 +233,7 @@ export class SubagentProjector {
 
     if (run.isPaused) {
       // Nothing may reach the transcript after a stop, so the card ends with the turn's own.
-      if (shownOn) this.endCards(run, 'failed', [...run.log.display(), PAUSED]);
+      if (shownOn) this.endCards(run, 'cancelled', [...run.log.display(), PAUSED]);
 
       return;
     }
@@ -160,13 +277,14 @@ export class SubagentProjector {
 
   private end(run: SubagentRun, outcome: Outcome): void {
     const { agentId, log } = run;
-    const isDone = endedWell(outcome);
+    const status = statusOf(outcome);
 
     if ('failure' in outcome) log.add('!', outcome.failure.message);
-    else if (!isDone) log.add('!', `Stopped: ${outcome.stopReason.replaceAll('_', ' ')}.`);
+    else if (status !== 'completed')
+      log.add('!', `Stopped: ${outcome.stopReason.replaceAll('_', ' ')}.`);
 
     this.runs.delete(agentId);
-    this.endCards(run, isDone ? 'completed' : 'failed', log.display());
+    this.endCards(run, status, log.display());
 
     if (this.capabilities.subagents) {
       this.emit({ type: 'subagent', childId: agentId, state: outcome });
@@ -174,7 +292,7 @@ export class SubagentProjector {
   }
 
   /** The card of the call that waits for it is not among them: that call's result ends it. */
-  private endCards(run: SubagentRun, status: 'completed' | 'failed', display: Display[]): void {
+  private endCards(run: SubagentRun, status: FinalStatus, display: Display[]): void {
     const callId = this.cardIds.get(run.agentId) ?? run.start.callId;
 
     this.cardIds.delete(run.agentId);

@@ -1,11 +1,10 @@
-import type { CardHeader, Emit } from '../../../ports/update-sink.js';
+import type { CardHeader, EditorCapabilities, Emit } from '../../../ports/update-sink.js';
 import type { Card, ToolProgress } from '../../base/events/cards.js';
 import type { InteractionRequest } from '../../base/events/interactions.js';
 import type { AssistantBlock } from '../../base/events/messages.js';
 import type { EventOf } from '../../base/events/session-event.js';
 import { Failure } from '../../base/failure.js';
 import type { Limits } from '../../base/limits.js';
-import type { EditorCapabilities } from './capabilities.js';
 import { headerOf, resultContent } from './card-content.js';
 import { type CardEnding, type CardOrigin, digestOf, LiveCard } from './live-card.js';
 
@@ -14,8 +13,12 @@ type Result = Pick<
   'callId' | 'status' | 'display' | 'contentOmitted' | 'exit'
 >;
 
-const INTERRUPTED = 'Interrupted: the call has no result.';
-const NOTES = { completed: '', failed: '', cancelled: 'Cancelled.', interrupted: INTERRUPTED };
+const NOTES = {
+  completed: '',
+  failed: '',
+  cancelled: 'Cancelled.',
+  interrupted: 'Interrupted: the call has no result.',
+};
 
 function placeholder(name = 'tool', kind: CardHeader['kind'] = 'other'): CardHeader {
   return { name, kind, title: name, locations: [] };
@@ -147,9 +150,9 @@ export class ToolResultProjector {
   finish(result: Result, origin: CardOrigin = {}): void {
     const card = this.cardOf(result.callId, origin);
     const display = result.contentOmitted ? [] : result.display;
-    const status = result.status === 'completed' ? 'completed' : 'failed';
+    const { status } = result;
     if (!card) {
-      this.correct({ ...result, display }, status, origin);
+      this.correct({ ...result, display }, origin);
       return;
     }
 
@@ -157,8 +160,8 @@ export class ToolResultProjector {
     card.body.endArguments();
     if (display.length > 0) card.body.setResult(display, result.exit !== undefined);
 
-    const isExplained = result.status === 'cancelled' && display.length > 0;
-    this.end(card, { status, note: isExplained ? '' : NOTES[result.status], exit: result.exit });
+    const isExplained = status === 'cancelled' && display.length > 0;
+    this.end(card, { status, note: isExplained ? '' : NOTES[status], exit: result.exit });
   }
 
   /** Ends the chosen cards as interrupted. A preview that nobody has seen just goes. */
@@ -170,7 +173,7 @@ export class ToolResultProjector {
       card.body.endArguments();
 
       if (card.isAnnounced || card.status !== 'pending') {
-        this.end(card, { status: 'failed', note: INTERRUPTED });
+        this.end(card, { status: 'interrupted', note: NOTES.interrupted });
       } else {
         this.open.delete(card.callId);
         this.changed.delete(card);
@@ -235,11 +238,7 @@ export class ToolResultProjector {
     this.finished.set(card.callId, card.shown);
   }
 
-  private correct(
-    { callId, display }: Result,
-    status: CardEnding['status'],
-    origin: CardOrigin,
-  ): void {
+  private correct({ callId, status, display }: Result, origin: CardOrigin): void {
     const content = resultContent(display, this.limits);
     const shown = digestOf(content);
     if (content.length === 0 || shown === this.finished.get(callId)) return;

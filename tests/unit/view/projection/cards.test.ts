@@ -55,7 +55,7 @@ describe('one card a call', () => {
 
     expect(card()).toMatchObject({
       header: { name: 'search' },
-      status: 'failed',
+      status: 'cancelled',
       text: 'Cancelled.',
     });
   });
@@ -76,7 +76,7 @@ describe('one card a call', () => {
     await seen.show(message(''));
     await unseen.show(preview('{'), message(''));
 
-    expect(seen.card().status).toBe('failed');
+    expect(seen.card().status).toBe('interrupted');
     expect(unseen.sink.updates).toEqual([]);
   });
 
@@ -216,12 +216,12 @@ describe('the end of a card', () => {
     expect(sink.updates).toHaveLength(2);
   });
 
-  test("a call without a result fails as interrupted, but a user's command goes on", async () => {
+  test("a call without a result ends as interrupted, but a user's command goes on", async () => {
     const { show, card } = presenting();
     await show(called(), output(0, 'last words'), called('c2', { name: 'shell' }), TURN_ENDED);
 
     expect(card()).toMatchObject({
-      status: 'failed',
+      status: 'interrupted',
       text: expect.stringMatching(/last words[^]*Interrupted/),
     });
     expect(card('c2').status).toBe('pending');
@@ -245,7 +245,11 @@ describe("a turn's capacity", () => {
     await expect(show(called('a'), called('b'), called('c'))).rejects.toMatchObject(capacity);
     await show(TURN_ENDED, called('d'));
 
-    expect(['a', 'b', 'd'].map((id) => card(id).status)).toEqual(['failed', 'failed', 'pending']);
+    expect(['a', 'b', 'd'].map((id) => card(id).status)).toEqual([
+      'interrupted',
+      'interrupted',
+      'pending',
+    ]);
   });
 
   test('is passed by too much live output, which finished cards give back', async () => {

@@ -1,7 +1,8 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
+import { MemoryUpdateSink } from '../../../../src/adapters/memory/memory-update-sink.js';
 import type { SessionEvent } from '../../../../src/domain/base/events/session-event.js';
-import { delta, message, presenting, TURN_ENDED } from '../../../support/presenting.js';
+import { delta, message, presenting, requested, TURN_ENDED } from '../../../support/presenting.js';
 
 describe("the agent's text", () => {
   test('a repeat adds nothing, and a longer text adds its suffix', async () => {
@@ -75,6 +76,56 @@ describe("the agent's text", () => {
     ));
 });
 
+describe('a sink that takes every update', () => {
+  const rich = () => presenting({}, {}, new MemoryUpdateSink());
+  const started: SessionEvent = { type: 'turn_started', turnId: 't1' };
+
+  test.each<[SessionEvent[], string]>([
+    [[message('hallo')], 'hallo'],
+    [[message('')], ''],
+    [[delta(1, 'a'), delta(2, 't')], 'hat'],
+    [[message('hello'), message('jello')], 'jello'],
+  ])('has changed text taken back and sent anew: %#', async (events, text) => {
+    const { show, sink } = rich();
+    await show(delta(0, 'hello'), ...events);
+
+    expect(sink.updates.splice(0, 2)).toMatchObject([
+      { type: 'chunk', text: 'hello' },
+      { type: 'message_reset', role: 'agent', messageId: 'm1' },
+    ]);
+    expect(sink.text()).toBe(text);
+  });
+
+  test('is told when the agent runs, waits for the user and is idle, after its cards', async () => {
+    const { show, sink } = rich();
+    const answer = { type: 'cancelled' } as const;
+
+    await show(started, requested(), { type: 'interaction_settled', interactionId: 'i1', answer });
+    await show(TURN_ENDED);
+
+    expect(sink.ofType('state').map(({ state }) => state)).toEqual([
+      'running',
+      'waiting_for_user',
+      'running',
+      { stopReason: 'end_turn' },
+    ]);
+    expect(sink.updates.at(-1)?.type).toBe('state');
+  });
+
+  test.each([
+    [undefined, { stopReason: 'cancelled' }],
+    ['t1', 'running'],
+  ])(
+    'gets only the last state of a history whose running turn is %s',
+    async (runningTurnId, state) => {
+      const { replay, sink } = rich();
+      await replay([started, TURN_ENDED, started], { runningTurnId });
+
+      expect(sink.updates).toEqual([{ type: 'state', state }]);
+    },
+  );
+});
+
 describe("the user's messages", () => {
   const queued = (id: string, source: 'user' | 'background' = 'user'): SessionEvent => ({
     type: 'input_queued',
@@ -126,14 +177,14 @@ describe('news of the session', () => {
   ];
 
   test('takes the form that the editor has for it', async () => {
-    const { show, sink } = presenting({ notices: true, compaction: true, planUpdates: true });
+    const { show, sink } = presenting({ notices: true, compaction: true });
     await show(...news);
 
     expect(sink.updates).toMatchObject([
       { type: 'notice' },
       { type: 'compaction', status: 'in_progress' },
       { type: 'compaction', status: 'completed' },
-      { type: 'plan', planId: 'plan' },
+      { type: 'plan' },
     ]);
   });
 
@@ -143,20 +194,6 @@ describe('news of the session', () => {
 
     expect(sink.text()).toMatch(/Warning.*Retrying\s+Busy[^]*Compacted/);
     expect(new Set(sink.ofType('chunk').map(({ messageId }) => messageId)).size).toBe(3);
-    expect(sink.ofType('plan')[0].planId).toBeUndefined();
-  });
-
-  test('names the mode only when it has changed', async () => {
-    const { show, sink } = presenting();
-
-    for (const value of ['default', 'plan', 'plan']) {
-      await show({
-        type: 'options_changed',
-        options: [{ id: 'mode', name: 'Mode', value, choices: [] }],
-      });
-    }
-
-    expect(sink.updates.map(({ type }) => type)).toEqual(['options', 'options', 'mode', 'options']);
   });
 
   test("usage has the main agent's context and everyone's cost, each counted once", async () => {

@@ -95,7 +95,10 @@ test('what a crash left open is interrupted', async () => {
   const { replay, card, sink } = presenting();
   await replay([delta(0, 'Half'), called()]);
 
-  expect(card()).toMatchObject({ status: 'failed', text: expect.stringContaining('Interrupted') });
+  expect(card()).toMatchObject({
+    status: 'interrupted',
+    text: expect.stringContaining('Interrupted'),
+  });
   expect(sink.text()).toBe('Half');
 });
 

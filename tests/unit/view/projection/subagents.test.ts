@@ -55,7 +55,7 @@ describe('where the editor has subagents', () => {
     ]);
     expect([card().content, card('k2').status]).toEqual([
       [{ type: 'subagent', agentId: 'a1' }],
-      'failed',
+      'interrupted',
     ]);
     expect(presenter.placeOf('a1', 'k2')).toEqual({ sessionId: 'a1', callId: 'k2' });
   });

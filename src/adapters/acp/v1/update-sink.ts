@@ -1,10 +1,28 @@
 import type * as acp from '@agentclientprotocol/sdk/unstable';
-import type { SettingOption } from '../../domain/base/events/values.js';
-import type { SubagentState, Update } from '../../ports/update-sink.js';
-import { toToolCall, toToolCallUpdate } from './acp-tool-call.js';
-import { INTERNAL_ERROR } from './wire-errors.js';
+import type { SettingOption } from '../../../domain/base/events/values.js';
+import { Failure } from '../../../domain/base/failure.js';
+import type { AgentState, Update, UpdateSink } from '../../../ports/update-sink.js';
+import { INTERNAL_ERROR } from '../wire-errors.js';
+import { toToolCall, toToolCallUpdate } from './tool-call.js';
 
 type UpdateOf<Type extends Update['type']> = Extract<Update, { type: Type }>;
+
+type Sayable = Exclude<Update, { type: 'state' | 'message_reset' }>;
+
+export interface UpdateChannel {
+  notify(
+    method: 'session/update',
+    notifications: readonly acp.SessionNotification[],
+  ): Promise<void>;
+}
+
+interface SinkOptions {
+  /** That of the session itself, also for a subagent's update. */
+  readonly sessionId: string;
+  /** What the editor was told when the session opened. */
+  readonly settings: readonly SettingOption[];
+  readonly hasPlanIds: boolean;
+}
 
 const CHUNK_KINDS = {
   user: 'user_message_chunk',
@@ -34,12 +52,12 @@ function toBlock(part: UpdateOf<'user_attachment'>['part']): acp.ContentBlock {
   }
 }
 
-function toPlan({ entries: given, planId }: UpdateOf<'plan'>): acp.SessionUpdate {
+function toPlan({ entries: given }: UpdateOf<'plan'>, hasId: boolean): acp.SessionUpdate {
   const entries = given.map((entry) => ({ ...entry, priority: 'medium' as const }));
 
-  return planId === undefined
-    ? { sessionUpdate: 'plan', entries }
-    : { sessionUpdate: 'plan_update', plan: { type: 'items', planId, entries } };
+  return hasId
+    ? { sessionUpdate: 'plan_update', plan: { type: 'items', planId: 'plan', entries } }
+    : { sessionUpdate: 'plan', entries };
 }
 
 function toUsage({ used, window, costUsd }: UpdateOf<'usage'>): acp.SessionUpdate {
@@ -74,7 +92,7 @@ function toCompaction(update: UpdateOf<'compaction'>): acp.SessionUpdate {
   };
 }
 
-function toState(state: SubagentState): acp.StateUpdate {
+function toState(state: AgentState): acp.StateUpdate {
   if (state === 'running') return { state };
   if (state === 'waiting_for_user') return { state: 'requires_action' };
   if ('stopReason' in state) return { state: 'idle', stopReason: state.stopReason };
@@ -99,8 +117,10 @@ function toSubagent({
   };
 }
 
-/** `sessionId` is that of the session itself, also for a subagent's update. */
-export function toSessionUpdate(update: Update, sessionId: string): acp.SessionUpdate {
+function toSessionUpdate(
+  update: Sayable,
+  { sessionId, hasPlanIds }: SinkOptions,
+): acp.SessionUpdate {
   switch (update.type) {
     case 'chunk':
       return {
@@ -119,7 +139,7 @@ export function toSessionUpdate(update: Update, sessionId: string): acp.SessionU
     case 'card_changed':
       return { sessionUpdate: 'tool_call_update', ...toToolCallUpdate(update) };
     case 'plan':
-      return toPlan(update);
+      return toPlan(update, hasPlanIds);
     case 'usage':
       return toUsage(update);
     case 'title':
@@ -134,8 +154,6 @@ export function toSessionUpdate(update: Update, sessionId: string): acp.SessionU
         sessionUpdate: 'config_option_update',
         configOptions: toConfigOptions(update.options),
       };
-    case 'mode':
-      return { sessionUpdate: 'current_mode_update', currentModeId: update.mode };
     case 'commands':
       return toCommands(update);
     case 'notice':
@@ -152,5 +170,64 @@ export function toSessionUpdate(update: Update, sessionId: string): acp.SessionU
         recipientSessionId: update.agentId ?? sessionId,
         content: [{ type: 'text', text: update.text }],
       };
+  }
+}
+
+/** A turn's state is implied by its prompt, and a message can only grow. */
+function isSayable(update: Update): update is Sayable {
+  return update.type !== 'state' && update.type !== 'message_reset';
+}
+
+function modeOf(settings: readonly SettingOption[]): string | undefined {
+  return settings.find(({ id }) => id === 'mode')?.value;
+}
+
+/** Sends what v1 can say of one session's updates. A subagent's id is its session id. */
+export class AcpUpdateSink implements UpdateSink {
+  /** These messages stay as they first went out. */
+  private readonly revised = new Set<string>();
+  private mode: string | undefined;
+
+  constructor(
+    private readonly channel: UpdateChannel,
+    private readonly options: SinkOptions,
+  ) {
+    this.mode = modeOf(options.settings);
+  }
+
+  accepts(update: Update): boolean {
+    if (update.type === 'chunk') return !this.revised.has(update.messageId);
+    if (update.type !== 'message_reset' || this.revised.has(update.messageId))
+      return isSayable(update);
+
+    this.revised.add(update.messageId);
+
+    throw new Failure(
+      'unsupported_stream_revision',
+      'The reply changed text that the editor already shows, and shown text cannot be taken back. Send the prompt again.',
+      { data: { messageId: update.messageId } },
+    );
+  }
+
+  send(updates: readonly Update[]): Promise<void> {
+    const notifications: acp.SessionNotification[] = [];
+
+    for (const update of updates.filter(isSayable)) {
+      const sessionId = update.agentId ?? this.options.sessionId;
+      const mode = update.type === 'options' ? modeOf(update.options) : undefined;
+
+      notifications.push({ sessionId, update: toSessionUpdate(update, this.options) });
+
+      // The mode is both an option and a thing of its own.
+      if (mode !== undefined && mode !== this.mode) {
+        this.mode = mode;
+        notifications.push({
+          sessionId,
+          update: { sessionUpdate: 'current_mode_update', currentModeId: mode },
+        });
+      }
+    }
+
+    return this.channel.notify('session/update', notifications);
   }
 }

@@ -1,16 +1,16 @@
 import type * as acp from '@agentclientprotocol/sdk/unstable';
 import * as z from 'zod';
-import type { PermissionOption, QuestionField } from '../../domain/base/events/interactions.js';
-import { Failure, messageOf } from '../../domain/base/failure.js';
-import { fence } from '../../domain/base/text/format.js';
+import type { PermissionOption, QuestionField } from '../../../domain/base/events/interactions.js';
+import { Failure, messageOf } from '../../../domain/base/failure.js';
+import { fence } from '../../../domain/base/text/format.js';
 import {
   type ChoiceDialog,
   type DialogPort,
   type FormDialog,
   type FormReply,
   NobodyToAsk,
-} from '../../ports/dialog.js';
-import { toToolCallUpdate } from './acp-tool-call.js';
+} from '../../../ports/dialog.js';
+import { toToolCallUpdate } from './tool-call.js';
 
 /** Editors that show, of a request without a diff, only its title and its options' kinds. */
 const TITLE_ONLY_EDITORS = ['CodeCompanion.nvim'];

@@ -1,21 +1,26 @@
 import type { Readable, Writable } from 'node:stream';
 import { agent, type AgentApp, type AgentRequestContext } from '@agentclientprotocol/sdk/unstable';
-import { onAbort } from '../../domain/base/async.js';
-import { Failure } from '../../domain/base/failure.js';
-import type { Redactor } from '../../domain/base/text/redactor.js';
-import { Connection, type ConnectionDependencies } from '../../domain/view/connection.js';
-import type { AccountPort } from '../../ports/account.js';
-import type { LoggerPort } from '../../ports/logger.js';
-import { AcpEditor, type AcpEditorOptions } from './acp-editor.js';
-import { initializeResponse } from './handshake.js';
-import { LineTransport } from './line-transport.js';
+import type * as acp from '@agentclientprotocol/sdk/unstable';
+import { onAbort } from '../../../domain/base/async.js';
+import { Failure } from '../../../domain/base/failure.js';
+import type { Redactor } from '../../../domain/base/text/redactor.js';
+import { Connection, type AttachmentFactory } from '../../../domain/view/connection.js';
+import type { AccountPort } from '../../../ports/account.js';
+import type { IdPort } from '../../../ports/ids.js';
+import type { LoggerPort } from '../../../ports/logger.js';
+import type { RuntimePort } from '../../../ports/runtime.js';
+import { LineTransport } from '../line-transport.js';
+import { parseSteering, STEERING_METHOD } from '../prompts.js';
+import { presentError, toRequestError } from '../wire-errors.js';
+import { AcpEditor, type AcpEditorOptions } from './editor.js';
 import { SessionRequests } from './session-requests.js';
-import { SignIn, type LoginCommand } from './sign-in.js';
-import { parseSteering, STEERING_METHOD } from './steering.js';
-import { presentError, toRequestError } from './wire-errors.js';
+import { authMethods, type LoginCommand, SignIn } from './sign-in.js';
 
-interface ServeAcpOptions
-  extends AcpEditorOptions, Omit<ConnectionDependencies, 'client' | 'view'> {
+interface ServeAcpOptions extends AcpEditorOptions {
+  readonly runtime: RuntimePort;
+  readonly createAttachment: AttachmentFactory;
+  readonly ids: IdPort;
+  readonly logger: LoggerPort;
   readonly input: Readable;
   readonly output: Writable;
   readonly account: AccountPort;
@@ -33,7 +38,7 @@ export interface AcpServer {
 }
 
 /** All that serves one editor. */
-interface Peer {
+interface Client {
   readonly editor: AcpEditor;
   readonly connection: Connection;
   readonly sessions: SessionRequests;
@@ -42,7 +47,7 @@ interface Peer {
 
 /** Serves ACP v1 to one editor over a pair of streams. */
 export function serveAcp(options: ServeAcpOptions): AcpServer {
-  const { input, output, runtime, account, ids, redactor } = options;
+  const { input, output, runtime, createAttachment, account, ids, redactor } = options;
 
   const transport: LineTransport = new LineTransport({
     input,
@@ -51,12 +56,17 @@ export function serveAcp(options: ServeAcpOptions): AcpServer {
     presentError: (error) => presentError(error, redactor),
   });
 
-  // The handlers are needed to connect, and the peer needs the link. No message comes in between.
-  const link = createApp(() => peer, options).connect(transport);
+  // The handlers are needed to connect, and the client needs the link. No message comes in between.
+  const link = createApp(() => client, options).connect(transport);
   const editor = new AcpEditor(ids.next('client'), link.client, transport, options);
-  const connection = new Connection({ ...options, client: editor, view: (id) => editor.view(id) });
+  const connection = new Connection({
+    runtime,
+    createAttachment,
+    client: editor,
+    view: (id, settings) => editor.view(id, settings),
+  });
 
-  const peer: Peer = {
+  const client: Client = {
     editor,
     connection,
     sessions: new SessionRequests(connection, runtime, {
@@ -81,11 +91,13 @@ export function serveAcp(options: ServeAcpOptions): AcpServer {
   };
 }
 
-function createApp(peer: () => Peer, options: ServeAcpOptions): AgentApp {
+function createApp(client: () => Client, options: ServeAcpOptions): AgentApp {
   const handle =
-    <Params, Result>(run: (peer: Peer, request: AgentRequestContext<Params>) => Promise<Result>) =>
+    <Params, Result>(
+      run: (client: Client, request: AgentRequestContext<Params>) => Promise<Result>,
+    ) =>
     (request: AgentRequestContext<Params>): Promise<Result> =>
-      answer(request, options.logger, () => run(peer(), request));
+      answer(request, options.logger, () => run(client(), request));
 
   // The SDK tries its handlers in order, so the frequent ones come first.
   return agent({ name: 'berth' })
@@ -93,10 +105,10 @@ function createApp(peer: () => Peer, options: ServeAcpOptions): AgentApp {
       'session/prompt',
       handle(({ sessions }, request) => sessions.prompt(request)),
     )
-    .onNotification('session/cancel', ({ params }) => peer().connection.cancel(params.sessionId))
+    .onNotification('session/cancel', ({ params }) => client().connection.cancel(params.sessionId))
     .onRequest('initialize', ({ params: { clientCapabilities = {}, clientInfo } }) => {
-      peer().editor.capabilities = clientCapabilities;
-      peer().editor.info = clientInfo;
+      client().editor.capabilities = clientCapabilities;
+      client().editor.info = clientInfo;
 
       return initializeResponse(clientCapabilities, options);
     })
@@ -186,4 +198,35 @@ async function answer<Result>(
 
     throw toRequestError(error, signal);
   }
+}
+
+/** The only version that Berth speaks, and so the answer to any that is asked for. */
+const PROTOCOL_VERSION = 1;
+
+export function initializeResponse(
+  editor: acp.ClientCapabilities,
+  { version, loginCommand }: { readonly version: string; readonly loginCommand?: LoginCommand },
+): acp.InitializeResponse {
+  return {
+    protocolVersion: PROTOCOL_VERSION,
+    agentInfo: { name: 'berth', title: 'Berth', version },
+    agentCapabilities: {
+      loadSession: true,
+      promptCapabilities: { image: true, audio: false, embeddedContext: true },
+      mcpCapabilities: { http: true, sse: true },
+      sessionCapabilities: {
+        list: {},
+        fork: {},
+        resume: {},
+        close: {},
+        delete: {},
+        title: {},
+        additionalDirectories: {},
+        systemPrompt: { mode: { override: {} } },
+      },
+      auth: { logout: {}, status: {} },
+    },
+    authMethods: authMethods(editor, loginCommand),
+    _meta: { steering: { supported: true }, 'berth/permissions': true },
+  };
 }

@@ -1,6 +1,12 @@
 import type * as acp from '@agentclientprotocol/sdk/unstable';
-import type { ExitStatus } from '../../domain/base/events/cards.js';
-import type { CardChanged, CardContent, CardHeader, CardOpened } from '../../ports/update-sink.js';
+import type { ExitStatus } from '../../../domain/base/events/cards.js';
+import type {
+  CardChanged,
+  CardContent,
+  CardHeader,
+  CardOpened,
+  CardStatus,
+} from '../../../ports/update-sink.js';
 
 function toContent(item: CardContent): acp.ToolCallContent {
   switch (item.type) {
@@ -30,6 +36,11 @@ function toHeader({
   return { name, kind, title, locations, ...(input !== undefined && { rawInput: input }) };
 }
 
+/** There is no status for a call that was stopped or has no result. Its content says which. */
+function toStatus(status: CardStatus): acp.ToolCallStatus {
+  return status === 'cancelled' || status === 'interrupted' ? 'failed' : status;
+}
+
 /** Editors read the code as unsigned, which is also how Windows means its negative ones. */
 function toExit({ code, signal }: ExitStatus): object {
   return { exit_code: code === null ? null : code >>> 0, signal };
@@ -41,7 +52,7 @@ export function toToolCall(card: CardOpened): acp.ToolCall {
   return {
     toolCallId: callId,
     ...toHeader(header),
-    status,
+    status: toStatus(status),
     content: content.map(toContent),
     ...(displayTerminal && {
       _meta: { terminal_info: { terminal_id: callId, cwd: displayTerminal.cwd } },
@@ -60,7 +71,7 @@ export function toToolCallUpdate(change: CardChanged): acp.ToolCallUpdate {
   return {
     toolCallId: callId,
     ...(header && toHeader(header)),
-    ...(status && { status }),
+    ...(status && { status: toStatus(status) }),
     ...(content && { content: content.map(toContent) }),
     ...(Object.keys(meta).length > 0 && { _meta: meta }),
   };

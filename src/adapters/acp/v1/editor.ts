@@ -3,22 +3,33 @@ import type {
   ClientCapabilities,
   Implementation,
 } from '@agentclientprotocol/sdk/unstable';
-import type { Limits } from '../../domain/base/limits.js';
-import type { SessionView } from '../../domain/view/attachment.js';
-import type { ClockPort } from '../../ports/clock.js';
-import type { Environment } from '../../ports/configuration.js';
-import type { EditorServices, RuntimeClient } from '../../ports/runtime.js';
-import type { TerminalPort } from '../../ports/terminal.js';
-import { AcpDialog } from './acp-dialog.js';
-import { AcpFileSystem } from './acp-file-system.js';
-import { AcpTerminal } from './acp-terminal.js';
-import { AcpUpdateSink, type UpdateChannel } from './acp-update-sink.js';
-import { toEditorCapabilities } from './handshake.js';
+import type { SettingOption } from '../../../domain/base/events/values.js';
+import type { Limits } from '../../../domain/base/limits.js';
+import type { SessionView } from '../../../domain/view/attachment.js';
+import type { ClockPort } from '../../../ports/clock.js';
+import type { Environment } from '../../../ports/configuration.js';
+import type { EditorServices, RuntimeClient } from '../../../ports/runtime.js';
+import type { TerminalPort } from '../../../ports/terminal.js';
+import type { EditorCapabilities } from '../../../ports/update-sink.js';
+import { AcpFileSystem } from '../acp-file-system.js';
+import { AcpTerminal } from '../acp-terminal.js';
+import { AcpDialog } from './dialog.js';
+import { AcpUpdateSink, type UpdateChannel } from './update-sink.js';
 
 export interface AcpEditorOptions {
   readonly environment: () => Environment;
   readonly clock: ClockPort;
   readonly limits: Limits;
+}
+
+function toEditorCapabilities(editor: ClientCapabilities): EditorCapabilities {
+  return {
+    terminal: editor.terminal === true,
+    displayTerminal: editor._meta?.terminal_output === true,
+    notices: Boolean(editor.session?.notices),
+    compaction: Boolean(editor.session?.compaction),
+    subagents: Boolean(editor.subagents),
+  };
 }
 
 /** The editor at the other end, offered to each session as the ports that it has declared. */
@@ -55,9 +66,11 @@ export class AcpEditor implements RuntimeClient {
     };
   }
 
-  view(sessionId: string): SessionView {
+  view(sessionId: string, settings: readonly SettingOption[]): SessionView {
+    const hasPlanIds = Boolean(this.capabilities.plan);
+
     return {
-      sink: new AcpUpdateSink(this.updates, sessionId),
+      sink: new AcpUpdateSink(this.updates, { sessionId, settings, hasPlanIds }),
       dialog: new AcpDialog(this.client, {
         clientCapabilities: this.capabilities,
         clientInfo: this.info,

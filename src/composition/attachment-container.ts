@@ -1,0 +1,154 @@
+import 'reflect-metadata/lite';
+import { Container } from 'inversify';
+import { Attachment, type SessionView } from '../domain/view/attachment.js';
+import type { AttachmentFactory } from '../domain/view/connection.js';
+import { EventProjector } from '../domain/view/projection/event-projector.js';
+import { MessageProjector } from '../domain/view/projection/message-projector.js';
+import { Outbox, Presenter } from '../domain/view/projection/presenter.js';
+import { StatusProjector, UsageProjector } from '../domain/view/projection/status-projector.js';
+import { SubagentProjector } from '../domain/view/projection/subagent-projector.js';
+import { ToolResultProjector } from '../domain/view/projection/tool-result-projector.js';
+import { UpdateQueue } from '../domain/view/projection/update-queue.js';
+import type { LinkSource, LinkSourceFor } from '../domain/view/prompt.js';
+import { SessionClient } from '../domain/view/session-client.js';
+import { ClockPort } from '../ports/clock.js';
+import { IdPort } from '../ports/ids.js';
+import { LoggerPort } from '../ports/logger.js';
+import type { SessionHandle } from '../ports/runtime.js';
+import { UpdateSink } from '../ports/update-sink.js';
+import type { Adapters } from './adapters.js';
+
+type Services = Pick<Adapters, 'clock' | 'ids' | 'logger'>;
+
+/** What one attachment is made for. */
+interface AttachmentSeed {
+  readonly handle: SessionHandle;
+  readonly view: SessionView;
+  readonly linkSource: () => Promise<LinkSource>;
+}
+
+/** Makes the attachments of one connection, each in a child container of its own. */
+export function attachmentFactory(
+  services: Services,
+  linkSourceFor: LinkSourceFor,
+): AttachmentFactory {
+  const parent = new Container();
+
+  parent.bind(ClockPort).toConstantValue(services.clock);
+  parent.bind(IdPort).toConstantValue(services.ids);
+  parent.bind(LoggerPort).toConstantValue(services.logger);
+
+  return (handle, view, client) => {
+    const { opened } = handle;
+    const linkSource = (): Promise<LinkSource> =>
+      linkSourceFor(opened, client.services(opened.sessionId));
+
+    return attachmentContainer(parent, { handle, view, linkSource }).get(Attachment);
+  };
+}
+
+/** Events go through the projectors into the outbox, and from there through the queue to the sink. */
+export function attachmentContainer(
+  parent: Container,
+  { handle, view, linkSource }: AttachmentSeed,
+): Container {
+  const container = new Container({ parent, defaultScope: 'Singleton' });
+  const { sessionId, limits } = handle.opened;
+  const { capabilities, dialog } = view;
+
+  // The client needs the parts that call back to it, so they look it up only then.
+  const session = (): SessionClient => container.get(SessionClient);
+
+  container.bind<UpdateSink>(UpdateSink).toConstantValue(view.sink);
+  container.bind(Outbox).toDynamicValue(({ get }) => new Outbox(get(UpdateSink)));
+
+  container.bind(UpdateQueue).toDynamicValue(
+    ({ get }) =>
+      new UpdateQueue({
+        sink: get(UpdateSink),
+        clock: get(ClockPort),
+        limits,
+        onFailure: (failure) => void session().detach(failure),
+      }),
+  );
+
+  container
+    .bind(MessageProjector)
+    .toDynamicValue(({ get }) => new MessageProjector(get(Outbox).add, limits));
+
+  container.bind(UsageProjector).toDynamicValue(({ get }) => new UsageProjector(get(Outbox).add));
+
+  container
+    .bind(ToolResultProjector)
+    .toDynamicValue(({ get }) => new ToolResultProjector(get(Outbox).add, capabilities, limits));
+
+  container
+    .bind(SubagentProjector)
+    .toDynamicValue(
+      ({ get }) =>
+        new SubagentProjector(get(Outbox).add, get(ToolResultProjector), capabilities, limits),
+    );
+
+  container.bind(StatusProjector).toDynamicValue(
+    ({ get }) =>
+      new StatusProjector({
+        emit: get(Outbox).add,
+        messages: get(MessageProjector),
+        ids: get(IdPort),
+        capabilities,
+        limits,
+      }),
+  );
+
+  container.bind(EventProjector).toDynamicValue(
+    ({ get }) =>
+      new EventProjector({
+        emit: get(Outbox).add,
+        cards: get(ToolResultProjector),
+        messages: get(MessageProjector),
+        usage: get(UsageProjector),
+        status: get(StatusProjector),
+        subagents: get(SubagentProjector),
+        capabilities,
+        isOwnInput: (inputId) => session().isOwn(inputId),
+      }),
+  );
+
+  container.bind(Presenter).toDynamicValue(
+    ({ get }) =>
+      new Presenter({
+        projector: get(EventProjector),
+        cards: get(ToolResultProjector),
+        outbox: get(Outbox),
+        queue: get(UpdateQueue),
+        clock: get(ClockPort),
+        capabilities,
+        limits,
+        sessionId,
+      }),
+  );
+
+  container.bind(SessionClient).toDynamicValue(
+    ({ get }) =>
+      new SessionClient({
+        handle,
+        dialog,
+        presentation: get(Presenter),
+        clock: get(ClockPort),
+        ids: get(IdPort),
+        logger: get(LoggerPort),
+      }),
+  );
+
+  container.bind(Attachment).toDynamicValue(
+    ({ get }) =>
+      new Attachment({
+        handle,
+        linkSource,
+        session: get(SessionClient),
+        presenter: get(Presenter),
+      }),
+  );
+
+  return container;
+}

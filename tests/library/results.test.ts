@@ -1,0 +1,118 @@
+import { expect, test } from '@jest/globals';
+import { Deferred } from '../../src/domain/base/async.js';
+import { Failure, type Turn } from '../../src/index.js';
+import { calling, embed, eventsOf } from './bench.js';
+
+const tokens = (input: number) => ({ input, output: 1, cacheRead: 0, cacheWrite: 0 });
+const priced = (input: number) => ({ usage: tokens(input), costUsd: input / 8 });
+
+/** Runs `meanwhile` between the halves of "The answer is 42.". Returns the turn and what it printed. */
+async function interrupted(meanwhile: string, sideReply: object[] = []) {
+  const gate = new Deferred();
+  const reply = [{ text: 'The answer is ' }, { wait: gate.promise }, { text: '42.' }, priced(10)];
+  const session = await embed([reply, sideReply] as never).open({ mode: 'yolo' });
+  const turn = session.prompt('Go');
+  let side: Turn | undefined;
+  let printed = '';
+
+  for await (const event of turn) {
+    if (event.type === 'text') printed += event.text;
+    if (event.type === 'tool_call') printed += event.call.name;
+
+    await (side ??= event.type === 'text' ? session.prompt(meanwhile) : undefined);
+    if (side) gate.resolve();
+  }
+
+  return { result: await turn, side: await side, printed };
+}
+
+test.each(['/status', '/btw why?', '!date'])('%s during a turn is no part of it', async (text) => {
+  const { result, side, printed } = await interrupted(text, [{ text: 'Because.' }, priced(4)]);
+
+  expect(result).toEqual({ stopReason: 'end_turn', text: 'The answer is 42.', ...priced(10) });
+  expect(printed).toBe('The answer is 42.');
+  expect(side?.text).not.toMatch(/answer is|42\./);
+});
+
+test('a side question has its own answer and cost', async () => {
+  const { side } = await interrupted('/btw why?', [{ text: 'Because.' }, priced(4)]);
+
+  expect(side).toEqual({ stopReason: 'end_turn', text: 'Because.', ...priced(4) });
+});
+
+test('a prompt sent while the last turn stops has none of its text', async () => {
+  const session = await embed([[{ text: 'Old' }, { hang: true }], [{ hang: true }]]).open();
+  const [first, second] = [new AbortController(), new AbortController()];
+  let next: Turn | undefined;
+
+  for await (const { type } of session.prompt('One', { signal: first.signal })) {
+    if (type !== 'text') continue;
+
+    first.abort();
+    next = session.prompt('Two', { signal: second.signal });
+  }
+
+  second.abort();
+  expect(await next).toEqual({ stopReason: 'cancelled', text: '' });
+});
+
+test('a message that broke off gives way to its retry', async () => {
+  const lost = new Failure('model_unavailable', 'Lost.', {
+    retryable: true,
+    data: { retryAfterMs: 0 },
+  });
+  const { open, ports } = embed([
+    [{ text: 'The ans' }, { fail: lost }],
+    'The answer is 42.',
+  ] as never);
+  const turn = (await open()).prompt('Go');
+
+  for await (const { type } of turn) if (type === 'notice') await ports.clock.advance(60_000);
+
+  expect((await turn).text).toBe('The answer is 42.');
+});
+
+test("the usage is that of every request of the turn, a subagent's too, and of no other turn", async () => {
+  const session = await embed([
+    [{ text: 'Before.' }, priced(1)],
+    [...calling('delegate', { task: 'Look.' }), priced(2)],
+    [{ text: 'Found.' }, priced(4)],
+    [{ text: 'Done.' }, priced(8)],
+  ]).open({ mode: 'yolo' });
+
+  await session.prompt('One');
+
+  expect((await eventsOf(session.prompt('Two'))).at(-1)).toEqual({
+    type: 'done',
+    stopReason: 'end_turn',
+    text: 'Done.',
+    usage: { ...tokens(14), output: 3 },
+    costUsd: 14 / 8,
+  });
+});
+
+test('a cost that is known only in part is left out', async () => {
+  const session = await embed([
+    [...calling('read_file', { path: 'a.txt' }), priced(2)],
+    [{ text: 'Done.' }, { usage: tokens(4) }],
+  ]).open();
+  const { usage, costUsd } = await session.prompt('Go');
+
+  expect([usage?.input, costUsd]).toEqual([6, undefined]);
+});
+
+test('a prompt that is kept for the next owner is not called cancelled', async () => {
+  const { open, model } = embed([[{ text: 'Wait' }, { hang: true }], 'Done.']);
+  const session = await open();
+  const heard = new Deferred();
+  const first = session.prompt('One');
+
+  await first[Symbol.asyncIterator]().next();
+  const second = session.prompt('Two');
+  await session.set('mode', 'plan');
+  await open({ sessionId: session.id, onEvent: ({ type }) => type === 'text' && heard.resolve() });
+
+  await expect(second).rejects.toThrow('was kept');
+  await heard.promise;
+  expect(JSON.stringify(model.requests.at(-1)?.messages)).toContain('Two');
+});
