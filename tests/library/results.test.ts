@@ -1,16 +1,27 @@
 import { expect, test } from '@jest/globals';
 import { Deferred } from '../../src/domain/base/async.js';
 import { Failure, type Turn } from '../../src/index.js';
+import { FakeClock, type Script, type ScriptedStep } from '../../src/testing/index.js';
 import { calling, embed, eventsOf } from './bench.js';
 
 const tokens = (input: number) => ({ input, output: 1, cacheRead: 0, cacheWrite: 0 });
-const priced = (input: number) => ({ usage: tokens(input), costUsd: input / 8 });
+const used = (input: number) => ({ usage: tokens(input) });
+const spent = (input: number) => ({ ...used(input), costUsd: input / 8 });
+
+function openPriced(script: Script) {
+  const { open, model } = embed(script);
+  const prices = { input: 125_000, output: 0, cacheRead: 0, cacheWrite: 0 };
+
+  model.models = [{ ...model.models[0], prices }];
+
+  return open({ mode: 'yolo' });
+}
 
 /** Runs `meanwhile` between the halves of "The answer is 42.". Returns the turn and what it printed. */
-async function interrupted(meanwhile: string, sideReply: object[] = []) {
+async function interrupted(meanwhile: string, sideReply: ScriptedStep[] = []) {
   const gate = new Deferred();
-  const reply = [{ text: 'The answer is ' }, { wait: gate.promise }, { text: '42.' }, priced(10)];
-  const session = await embed([reply, sideReply] as never).open({ mode: 'yolo' });
+  const reply = [{ text: 'The answer is ' }, { wait: gate.promise }, { text: '42.' }, used(10)];
+  const session = await openPriced([reply, sideReply]);
   const turn = session.prompt('Go');
   let side: Turn | undefined;
   let printed = '';
@@ -27,17 +38,17 @@ async function interrupted(meanwhile: string, sideReply: object[] = []) {
 }
 
 test.each(['/status', '/btw why?', '!date'])('%s during a turn is no part of it', async (text) => {
-  const { result, side, printed } = await interrupted(text, [{ text: 'Because.' }, priced(4)]);
+  const { result, side, printed } = await interrupted(text, [{ text: 'Because.' }, used(4)]);
 
-  expect(result).toEqual({ stopReason: 'end_turn', text: 'The answer is 42.', ...priced(10) });
+  expect(result).toEqual({ stopReason: 'end_turn', text: 'The answer is 42.', ...spent(10) });
   expect(printed).toBe('The answer is 42.');
   expect(side?.text).not.toMatch(/answer is|42\./);
 });
 
 test('a side question has its own answer and cost', async () => {
-  const { side } = await interrupted('/btw why?', [{ text: 'Because.' }, priced(4)]);
+  const { side } = await interrupted('/btw why?', [{ text: 'Because.' }, used(4)]);
 
-  expect(side).toEqual({ stopReason: 'end_turn', text: 'Because.', ...priced(4) });
+  expect(side).toEqual({ stopReason: 'end_turn', text: 'Because.', ...spent(4) });
 });
 
 test('a prompt sent while the last turn stops has none of its text', async () => {
@@ -57,28 +68,23 @@ test('a prompt sent while the last turn stops has none of its text', async () =>
 });
 
 test('a message that broke off gives way to its retry', async () => {
-  const lost = new Failure('model_unavailable', 'Lost.', {
-    retryable: true,
-    data: { retryAfterMs: 0 },
-  });
-  const { open, ports } = embed([
-    [{ text: 'The ans' }, { fail: lost }],
-    'The answer is 42.',
-  ] as never);
-  const turn = (await open()).prompt('Go');
+  const clock = new FakeClock();
+  const lost = new Failure('model_unavailable', 'Lost.', { retryable: true });
+  const script = [[{ text: 'The ans' }, { fail: lost }], 'The answer is 42.'];
+  const turn = (await embed(script, { ports: { clock } }).open()).prompt('Go');
 
-  for await (const { type } of turn) if (type === 'notice') await ports.clock.advance(60_000);
+  for await (const { type } of turn) if (type === 'notice') await clock.advance(60_000);
 
   expect((await turn).text).toBe('The answer is 42.');
 });
 
 test("the usage is that of every request of the turn, a subagent's too, and of no other turn", async () => {
-  const session = await embed([
-    [{ text: 'Before.' }, priced(1)],
-    [...calling('delegate', { task: 'Look.' }), priced(2)],
-    [{ text: 'Found.' }, priced(4)],
-    [{ text: 'Done.' }, priced(8)],
-  ]).open({ mode: 'yolo' });
+  const session = await openPriced([
+    [{ text: 'Before.' }, used(1)],
+    [...calling('delegate', { task: 'Look.' }), used(2)],
+    [{ text: 'Found.' }, used(4)],
+    [{ text: 'Done.' }, used(8)],
+  ]);
 
   await session.prompt('One');
 
@@ -91,14 +97,14 @@ test("the usage is that of every request of the turn, a subagent's too, and of n
   });
 });
 
-test('a cost that is known only in part is left out', async () => {
-  const session = await embed([
-    [...calling('read_file', { path: 'a.txt' }), priced(2)],
-    [{ text: 'Done.' }, { usage: tokens(4) }],
-  ]).open();
-  const { usage, costUsd } = await session.prompt('Go');
+test('what is not known of every request is left out', async () => {
+  const read = [...calling('read_file', { path: 'a.txt' }), used(2)];
+  const unpriced = await embed([read, [{ text: 'Done.' }, used(4)]]).open();
+  const uncounted = await openPriced([read, 'Done.']);
+  const result = { stopReason: 'end_turn', text: 'Done.' };
 
-  expect([usage?.input, costUsd]).toEqual([6, undefined]);
+  expect(await unpriced.prompt('Go')).toEqual({ ...result, usage: { ...tokens(6), output: 2 } });
+  expect(await uncounted.prompt('Go')).toEqual(result);
 });
 
 test('a prompt that is kept for the next owner is not called cancelled', async () => {
