@@ -107,18 +107,30 @@ test('what is not known of every request is left out', async () => {
   expect(await uncounted.prompt('Go')).toEqual(result);
 });
 
-test('a prompt that is kept for the next owner is not called cancelled', async () => {
+test('a waiting prompt that a close answers as cancelled does not run later', async () => {
   const { open, model } = embed([[{ text: 'Wait' }, { hang: true }], 'Done.']);
   const session = await open();
-  const heard = new Deferred();
-  const first = session.prompt('One');
 
-  await first[Symbol.asyncIterator]().next();
-  const second = session.prompt('Two');
-  await session.set('mode', 'plan');
-  await open({ sessionId: session.id, onEvent: ({ type }) => type === 'text' && heard.resolve() });
+  await session.prompt('One')[Symbol.asyncIterator]().next();
+  const waiting = session.prompt('Two');
+  await session.close();
+  await (await open({ sessionId: session.id })).prompt('Three');
 
-  await expect(second).rejects.toThrow('was kept');
-  await heard.promise;
-  expect(JSON.stringify(model.requests.at(-1)?.messages)).toContain('Two');
+  expect((await waiting).stopReason).toBe('cancelled');
+  expect(JSON.stringify(model.requests)).not.toContain('Two');
+});
+
+test('a call that a close cuts short still gets its result', async () => {
+  const { open, ports } = embed([calling('run_command', { command: 'build' })]);
+  const session = await open({ mode: 'yolo' });
+  const statuses: string[] = [];
+
+  ports.terminal.on('build', () => {});
+
+  for await (const event of session.prompt('Go')) {
+    if (event.type === 'tool_call') await session.close();
+    if (event.type === 'tool_result') statuses.push(event.status);
+  }
+
+  expect(statuses).toEqual(['interrupted']);
 });

@@ -52,7 +52,7 @@ describe('when the host dies', () => {
     await killHost();
 
     expect(editor.dialog.choices[0]!.signal.aborted).toBe(true);
-    expect([...watcher.cards.values()]).toEqual(['failed']);
+    expect([...watcher.cards.values()]).toEqual(['interrupted']);
     expect(watcher.screen.ofType('notice')[0]!.notice.title).toContain('shared host stopped');
   });
 

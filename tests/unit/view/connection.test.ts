@@ -204,6 +204,17 @@ describe('close', () => {
   });
 });
 
+test('a session that ends by itself says which prompts it has kept', async () => {
+  const { bench, prompt, handle } = await Bench.busy();
+  const waiting = await bench.prompt();
+
+  handle.end();
+  await bench.settle();
+
+  expect(prompt.error).toMatchObject({ code: 'session_ended', data: undefined });
+  expect(waiting.error).toMatchObject({ code: 'session_ended', data: { kept: true } });
+});
+
 describe('losing the connection', () => {
   test('detaches every session, and stops or discards nothing', async () => {
     const { bench, prompt } = await Bench.busy();

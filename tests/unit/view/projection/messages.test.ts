@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { MemoryUpdateSink } from '../../../../src/adapters/memory/memory-update-sink.js';
 import type { SessionEvent } from '../../../../src/domain/base/events/session-event.js';
+import { MemoryUpdateSink } from '../../../support/memory-update-sink.js';
 import { delta, message, presenting, requested, TURN_ENDED } from '../../../support/presenting.js';
 
 describe("the agent's text", () => {
