@@ -78,6 +78,9 @@ await Promise.all([
     ...options,
     entryPoints: { program: 'src/cli/main.ts' },
     mainFields: ['module', 'main'],
+    // The launcher runs it as a script. Wrapping it there would hold a second copy in memory.
+    banner: { js: '(function (module, require, __filename) {' },
+    footer: { js: '})' },
     // Both find native binaries relative to their own files.
     external: ['@vscode/ripgrep', 'fs-native-extensions'],
     // The SDK then uses setImmediate. On Node 22 and later, a channel loads the whole fetch stack.

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 const SHUTDOWN_MS = 4000;
 
 /** What is left for the disk by then is small, such as the last lines of the log. */
-const DISK_MS = 2000;
+const DISK_MS = 1000;
 const CHECK_MS = 2;
 
 function isDiskBusy(): boolean {

@@ -55,8 +55,7 @@ export function runBundle(folder: string, buildId: string, invocation: Invocatio
   const filename = join(folder, 'program.js');
   const cache = new BytecodeCache(homeOf(process.env), join(folder, 'program.bytecode'), buildId);
 
-  const source = `(function (module, require, __filename) {${readFileSync(filename, 'utf8')}\n})`;
-  const script = new Script(source, { filename, cachedData: cache.read() });
+  const script = new Script(readFileSync(filename, 'utf8'), { filename, cachedData: cache.read() });
   const body: unknown = script.runInThisContext();
   const module: { exports?: { main(invocation: Invocation): Promise<void> } } = {};
 

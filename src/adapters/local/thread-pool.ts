@@ -10,7 +10,7 @@ import { SystemClock } from './system-clock.js';
 const ANSWER_SECONDS = 30;
 
 const DEFAULT_THREADS = 4;
-const THREADS = 32;
+const THREADS = 64;
 
 function noAnswer(path: string): Failure {
   return new Failure(
