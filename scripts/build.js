@@ -93,21 +93,28 @@ await Promise.all([
  * esbuild remembers that a module failed to load, and here that is because a package could not be
  * read just then. Imports come first in a module, so none is half done when it is tried again.
  */
-function retryFailedImports(file) {
-  const text = readFileSync(file, 'utf8');
+function withRetriedImports(text) {
   const helper = /var __esm=\(fn,res,err\)=>.*?throw err=\[e\],e\}\};/;
   const retrying =
     'var __esm=(fn,res)=>()=>{const todo=fn;fn=0;try{return todo&&(res=Object.values(todo)[0]()),res}catch(e){throw fn=todo,e}};';
 
   if (!helper.test(text)) throw new Error("esbuild's module loader has changed.");
-  writeFileSync(file, text.replace(helper, retrying));
+
+  return text.replace(helper, retrying);
 }
 
-retryFailedImports(`${outdir}/program.js`);
+/** esbuild leaves regular expressions as they are, and one "…" makes V8 double the source's size. */
+function asAscii(text) {
+  const escape = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 
-const buildId = createHash('sha256')
-  .update(readFileSync(`${outdir}/program.js`))
-  .digest('hex');
+  return text.replace(/[\u0080-\uffff]/g, escape);
+}
+
+const program = asAscii(withRetriedImports(readFileSync(`${outdir}/program.js`, 'utf8')));
+
+writeFileSync(`${outdir}/program.js`, program);
+
+const buildId = createHash('sha256').update(program).digest('hex');
 
 await build({
   ...options,

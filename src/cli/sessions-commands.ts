@@ -1,7 +1,6 @@
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
-import type { ListOptions } from './sessions/list.js';
-import type { ExportOptions } from './sessions/transcript.js';
+import type { ExportOptions, ListOptions } from './stored-sessions.js';
 import { refuseStrayWord } from './stray-word.js';
 
 const HELP = `
@@ -38,14 +37,14 @@ export function addSessionsCommands(program: Command): void {
     .allowExcessArguments()
     .action(async (options: ListOptions, command: Command) => {
       refuseStrayWord(sessions, command.args[0]);
-      await (await import('./sessions/list.js')).list({ ...options, json: json() });
+      await (await import('./stored-sessions.js')).list({ ...options, json: json() });
     });
 
   sessions
     .command('show')
     .description("Print a session's folder, model, dates and conversation")
     .argument('<id>')
-    .action(async (id: string) => (await import('./sessions/transcript.js')).show(id, json()));
+    .action(async (id: string) => (await import('./stored-sessions.js')).show(id, json()));
 
   sessions
     .command('export')
@@ -53,12 +52,12 @@ export function addSessionsCommands(program: Command): void {
     .argument('<id>')
     .option('-o, --output <file>', 'write to a new file instead')
     .action(async (id: string, options: ExportOptions) =>
-      (await import('./sessions/transcript.js')).exportSession(id, { ...options, json: json() }),
+      (await import('./stored-sessions.js')).exportSession(id, { ...options, json: json() }),
     );
 
   sessions
     .command('delete')
     .description('Remove sessions for good')
     .argument('<id...>')
-    .action(async (ids: string[]) => (await import('./sessions/delete.js')).remove(ids, json()));
+    .action(async (ids: string[]) => (await import('./stored-sessions.js')).remove(ids, json()));
 }

@@ -90,7 +90,7 @@ export function localAdapters(
         programs: new LocalPrograms(folder, { loginPath: loginPathFor(opening), clock, limits }),
 
         async http(url) {
-          const { streamingAccess } = await import('../adapters/local/web/streaming-access.js');
+          const { streamingAccess } = await import('../adapters/local/web/dispatcher.js');
 
           return streamingAccess(url, opening.environment);
         },

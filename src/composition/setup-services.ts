@@ -6,7 +6,7 @@ import { LocalMachine } from '../adapters/local/config/local-machine.js';
 import { FileLogger } from '../adapters/local/file-logger.js';
 import { SystemClock } from '../adapters/local/system-clock.js';
 import { ProviderModels } from '../adapters/models/provider-models.js';
-import { servedModel, surveyServer } from '../adapters/models/survey.js';
+import { servedModel, listModels } from '../adapters/models/server-models.js';
 import { DEFAULT_LIMITS } from '../domain/base/limits.js';
 import { Redactor } from '../domain/base/text/redactor.js';
 import type { DoctorServices } from '../domain/setup/diagnose.js';
@@ -57,11 +57,11 @@ export function setupServices(environment: Environment): SetupServices {
         limits,
         secrets,
       };
-      const survey = await surveyServer(endpoint, signal);
+      const list = await listModels(endpoint, signal);
 
       return {
-        names: [...survey.models.keys()],
-        windowOf: (name) => servedModel(survey, name)?.contextWindow,
+        names: [...list.models.keys()],
+        windowOf: (name) => servedModel(list, name)?.contextWindow,
       };
     },
   };

@@ -21,7 +21,7 @@ import { scratchFolders } from '../support/scratch-folder.js';
 import { TerminalEditor } from '../support/terminal-editor.js';
 import { startWebServer } from '../support/web-server.js';
 import { Wire } from './acp/wire.js';
-import { bench, closeLater, until } from './models/bench.js';
+import { servedModel, closeLater, until } from './models/served-model.js';
 
 const { signal } = new AbortController();
 
@@ -60,7 +60,7 @@ describe('an editor', () => {
 
 describe('models', () => {
   testTime('modelFirstByteSeconds', 7, ['waiting', /7 s.*FirstByte/], async (limits) => {
-    const { ask, clock, server } = await bench('openai-chat', undefined, { limits });
+    const { ask, clock, server } = await servedModel('openai-chat', undefined, { limits });
 
     server.script = forever;
     const reply = ask();
@@ -75,7 +75,11 @@ describe('models', () => {
       await forever();
     }
 
-    const { ask, clock, seen } = await bench('openai-chat', { raw: fallingSilent() }, { limits });
+    const { ask, clock, seen } = await servedModel(
+      'openai-chat',
+      { raw: fallingSilent() },
+      { limits },
+    );
     const reply = ask();
 
     await until(() => seen.length && clock.pendingTimers);
@@ -84,7 +88,7 @@ describe('models', () => {
   });
 
   testTime('modelListSeconds', 7, ['waiting', 'done'], async (limits) => {
-    const { inspect, clock, server } = await bench('openai-chat', undefined, { limits });
+    const { inspect, clock, server } = await servedModel('openai-chat', undefined, { limits });
 
     server.http.removeAllListeners('request');
     const inspecting = inspect();

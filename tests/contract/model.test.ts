@@ -3,7 +3,7 @@ import { ScriptedModel } from '../../src/adapters/memory/scripted-model.js';
 import { Failure } from '../../src/domain/base/failure.js';
 import type { ProviderApi } from '../../src/ports/configuration.js';
 import { modelContract, type ModelSubject } from '../../src/testing/model.js';
-import { APIS, bench } from '../adapters/models/bench.js';
+import { APIS, servedModel } from '../adapters/models/served-model.js';
 
 function scripted(): ModelSubject {
   const port = new ScriptedModel();
@@ -19,7 +19,7 @@ function scripted(): ModelSubject {
 }
 
 async function onWire(api: ProviderApi): Promise<ModelSubject> {
-  const { port, model, server } = await bench(api);
+  const { port, model, server } = await servedModel(api);
 
   return {
     port,

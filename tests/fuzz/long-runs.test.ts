@@ -3,7 +3,7 @@ import { runInNewContext } from 'node:vm';
 import { expect, test } from '@jest/globals';
 import { baseUrlFor } from '../../src/adapters/local/config/base-url.js';
 import { urlOf } from '../../src/adapters/models/endpoint.js';
-import { offlineReply } from '../../src/adapters/models/offline/offline-reply.js';
+import { offlineReply } from '../../src/adapters/models/offline-reply.js';
 import { STATED_WINDOW } from '../../src/adapters/models/refusal-signs.js';
 import { closeFences } from '../../src/domain/session/export/prose.js';
 import { findMatches } from '../../src/domain/workspace/replace-text.js';

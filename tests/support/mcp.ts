@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { afterEach } from '@jest/globals';
 import { SystemClock } from '../../src/adapters/local/system-clock.js';
 import { LocalPrograms } from '../../src/adapters/local/terminal/local-terminal.js';
-import { streamingAccess } from '../../src/adapters/local/web/streaming-access.js';
+import { streamingAccess } from '../../src/adapters/local/web/dispatcher.js';
 import { SdkMcp } from '../../src/adapters/mcp/sdk-mcp.js';
 import { DEFAULT_LIMITS, type Limits } from '../../src/domain/base/limits.js';
 import type { Environment, McpServer } from '../../src/ports/configuration.js';

@@ -1,11 +1,19 @@
-import { type FetchLike, SSEClientTransport, type Transport } from '@modelcontextprotocol/client';
+import {
+  type FetchLike,
+  INTERNAL_ERROR,
+  isJSONRPCRequest,
+  type JSONRPCMessage,
+  type RequestId,
+  SSEClientTransport,
+  StreamableHTTPClientTransport,
+  type Transport,
+} from '@modelcontextprotocol/client';
 import { cancelled, waitAtMost } from '../../domain/base/async.js';
 import { Failure } from '../../domain/base/failure.js';
 import type { Limits } from '../../domain/base/limits.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { McpServer } from '../../ports/configuration.js';
 import { oversized, unreachable } from './explain.js';
-import { HttpTransport } from './http-transport.js';
 
 type RemoteServer = Extract<McpServer, { url: string }>;
 
@@ -26,6 +34,42 @@ interface RemoteChannelOptions {
 const FAREWELL_MS = 250;
 
 const EVENT_END = /\r?\n\r?\n|\r\r/;
+
+type SendOptions = Parameters<StreamableHTTPClientTransport['send']>[1];
+
+const BROKEN_OFF =
+  'Its answer broke off. The request was not repeated, and may have had its effect';
+
+/** Streamable HTTP that fails a request whose stream ends unanswered. The client would wait on. */
+class HttpTransport extends StreamableHTTPClientTransport {
+  private readonly unanswered = new Set<RequestId | undefined>();
+
+  // The client keeps this handler when it adds its own.
+  override onmessage = (message: JSONRPCMessage): void => {
+    if (!('method' in message)) this.unanswered.delete(message.id);
+  };
+
+  override async send(message: JSONRPCMessage, options?: SendOptions): Promise<void> {
+    if (!isJSONRPCRequest(message)) return super.send(message, options);
+
+    const { id } = message;
+    this.unanswered.add(id);
+
+    try {
+      await super.send(message, { ...options, onRequestStreamEnd: () => this.endStreamOf(id) });
+    } catch (error) {
+      this.unanswered.delete(id);
+      throw error;
+    }
+  }
+
+  private endStreamOf(id: RequestId): void {
+    if (!this.unanswered.has(id)) return;
+
+    this.onerror?.(new Error(BROKEN_OFF));
+    this.onmessage({ jsonrpc: '2.0', id, error: { code: INTERNAL_ERROR, message: BROKEN_OFF } });
+  }
+}
 
 /** Passes a body on until one message in it, which in an event stream is one event, is too large. */
 function bounded(

@@ -1,5 +1,8 @@
-import { Failure } from '../../domain/base/failure.js';
+import { Failure, type FailureOptions } from '../../domain/base/failure.js';
+import { oneLine } from '../../domain/base/text/cut.js';
 import { countOf, objectOf, stringOf } from '../../domain/base/text/json.js';
+import { MASK, Redactor } from '../../domain/base/text/redactor.js';
+import type { Provider } from '../../ports/configuration.js';
 import { type Endpoint, labelOf } from './endpoint.js';
 import type { Refusal } from './faults.js';
 import {
@@ -18,8 +21,33 @@ import {
   UNKNOWN_MODEL,
   WRONG_PATH,
 } from './refusal-signs.js';
+import { APIS } from './wires/apis.js';
 import type { WireCall } from './wires/wire.js';
-import { checkBaseUrl, isWebPage, quote, unavailable } from './wording.js';
+
+const QUOTE_LENGTH = 500;
+
+/** A key of up to this length is a placeholder such as `test`, and also an ordinary word. */
+const PLACEHOLDER_LENGTH = 6;
+
+export function unavailable(message: string, data?: FailureOptions['data']): Failure {
+  return new Failure('model_unavailable', message, { retryable: true, data });
+}
+
+/** A server's own words, on one line and without any key. */
+export function quote(text: string, { provider, secrets }: Endpoint): string {
+  const key = provider.apiKey?.trim() ?? '';
+  const withoutKey = key.length > PLACEHOLDER_LENGTH ? text.replaceAll(key, MASK) : text;
+
+  return oneLine(new Redactor(secrets).text(withoutKey), QUOTE_LENGTH).replace(/\.$/, '');
+}
+
+export function isWebPage(text: string): boolean {
+  return /^\s*<[!?a-z]/i.test(text);
+}
+
+export function checkBaseUrl({ api }: Provider): string {
+  return `Check that the base URL is that of ${APIS[api].address}.`;
+}
 
 export function explainRefusal(refusal: Refusal, endpoint: Endpoint, call: WireCall): Failure {
   const { provider } = endpoint;

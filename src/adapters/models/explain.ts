@@ -2,10 +2,9 @@ import { Failure, messageOf } from '../../domain/base/failure.js';
 import { objectOf, stringOf } from '../../domain/base/text/json.js';
 import { proxyFor } from '../../domain/setup/proxy.js';
 import { type Endpoint, labelOf } from './endpoint.js';
-import { explainRefusal } from './explain-refusal.js';
+import { checkBaseUrl, explainRefusal, isWebPage, quote, unavailable } from './explain-refusal.js';
 import { type Breakage, BrokenStream, Refusal } from './faults.js';
 import type { WireCall } from './wires/wire.js';
-import { checkBaseUrl, isWebPage, quote, unavailable } from './wording.js';
 
 const UNTRUSTED = /CERT|SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)/;
 const WRONG_PROTOCOL = /^(EPROTO|ERR_SSL_(WRONG_VERSION|PACKET_LENGTH)|HPE_INVALID_CONSTANT)/;

@@ -6,6 +6,16 @@ import { APIS } from './wires/apis.js';
 
 const UNKNOWN_WINDOW = 128_000;
 
+export const OFFLINE_MODEL: ModelInfo = {
+  id: 'builtin/offline',
+  name: 'Offline (no language model)',
+  contextWindow: 1_000_000,
+  images: false,
+  reasoningEfforts: [],
+  serviceTiers: [],
+  verbosities: [],
+};
+
 /** The configuration beats the server, which beats the catalogue, which beats the family. */
 export function modelInfo(provider: Provider, name: string, served: ModelSettings = {}): ModelInfo {
   const id = `${provider.id}/${name}`;

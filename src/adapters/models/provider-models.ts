@@ -8,11 +8,9 @@ import type { ModelEvent, ModelInfo, ModelPort, ModelRequest } from '../../ports
 import { featuredModels } from './catalogue/catalogue.js';
 import type { Endpoint } from './endpoint.js';
 import type { Network } from './http/send.js';
-import { modelInfo } from './model-info.js';
-import { OFFLINE_MODEL } from './offline/offline-info.js';
+import { modelInfo, OFFLINE_MODEL } from './model-info.js';
+import { expireModelList, knownModelList, refreshModelList, servedModel } from './server-models.js';
 import { streamReply } from './stream-reply.js';
-import { forgetSurvey, knownSurvey, refreshSurvey } from './survey-cache.js';
-import { servedModel } from './survey.js';
 
 /** How long the opening of a session waits for a server's list of models. */
 const DISCOVERY_MS = 300;
@@ -41,14 +39,14 @@ export class ProviderModels implements ModelPort {
     if (servers.length === 0) return;
 
     const { signal } = new AbortController();
-    const surveys = servers.map((provider) =>
-      refreshSurvey(this.endpointOf(provider), provider.defaultModel ?? '', signal),
+    const lists = servers.map((provider) =>
+      refreshModelList(this.endpointOf(provider), provider.defaultModel ?? '', signal),
     );
 
-    await waitAtMost(clock, DISCOVERY_MS, Promise.all(surveys));
+    await waitAtMost(clock, DISCOVERY_MS, Promise.all(lists));
 
     for (const provider of servers) {
-      this.discovered.set(provider, [...(knownSurvey(provider)?.models.keys() ?? [])]);
+      this.discovered.set(provider, [...(knownModelList(provider)?.models.keys() ?? [])]);
     }
   }
 
@@ -73,14 +71,14 @@ export class ProviderModels implements ModelPort {
     if (model === OFFLINE_MODEL.id) return OFFLINE_MODEL;
 
     const { provider, name } = this.resolve(model);
-    if (provider.isSelfHosted) await refreshSurvey(this.endpointOf(provider), name, signal);
+    if (provider.isSelfHosted) await refreshModelList(this.endpointOf(provider), name, signal);
 
     return this.infoOf(provider, name);
   }
 
   async *stream(request: ModelRequest, signal: AbortSignal): AsyncIterable<ModelEvent> {
     if (request.model === OFFLINE_MODEL.id) {
-      const { offlineReply } = await import('./offline/offline-reply.js');
+      const { offlineReply } = await import('./offline-reply.js');
 
       yield* offlineReply(request, signal);
       return;
@@ -96,7 +94,7 @@ export class ProviderModels implements ModelPort {
     } catch (error) {
       // The server may be restarted with another model or window before the next request.
       if (isFailure(error, 'model_unavailable') || isFailure(error, 'context_overflow')) {
-        forgetSurvey(provider);
+        expireModelList(provider);
       }
 
       throw error;
@@ -142,7 +140,7 @@ export class ProviderModels implements ModelPort {
 
   private infoOf(provider: Provider, name: string): ModelInfo {
     const id = `${provider.id}/${name}`;
-    const served = servedModel(knownSurvey(provider), name);
+    const served = servedModel(knownModelList(provider), name);
     const known = this.described.get(id);
     if (known && known.served === served) return known.info;
 

@@ -2,7 +2,7 @@ import type { Configuration, ConfigurationPort, Environment } from '../../ports/
 import type { LocalDiskPort } from '../../ports/local-disk.js';
 import type { ModelPort } from '../../ports/model.js';
 import type { EditorServices, OpenRequest, RuntimeClient } from '../../ports/runtime.js';
-import { Failure } from '../base/failure.js';
+import { Failure, isFailure } from '../base/failure.js';
 import type { Redactor } from '../base/text/redactor.js';
 import { serverSecrets } from '../permissions/secrets.js';
 import { isAbsolute, isWindowsPath, resolvePath } from '../workspace/paths.js';
@@ -111,7 +111,9 @@ export class RequestChecker {
     editor: EditorServices,
   ): Promise<boolean> {
     const { disk, hasRemoteFiles } = this.dependencies;
-    const kind = await disk.kindOf(path).catch(() => undefined);
+    const kind = await disk.kindOf(path).catch((error: unknown) => {
+      if (isFailure(error, 'timeout')) throw error;
+    });
 
     if (kind === 'folder') return true;
     if (kind === undefined && (editor.files?.reads || hasRemoteFiles)) return false;

@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { describe, expect, test } from '@jest/globals';
-import { bench, modelsAt, until } from './bench.js';
+import { servedModel, modelsAt, until } from './served-model.js';
 
 const UNUSED = 'http://unused.test/v1';
 const vendor = (id: string, rest = {}) =>
@@ -96,7 +96,7 @@ describe('the catalogue', () => {
 
 describe('asking a server', () => {
   async function serving(pages: Record<string, unknown>, options = {}) {
-    const subject = await bench('openai-chat', undefined, options);
+    const subject = await servedModel('openai-chat', undefined, options);
     const serve = (path: string, page: unknown) =>
       (subject.server.pages[subject.root + path] = page);
 

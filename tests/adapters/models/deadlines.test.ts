@@ -1,14 +1,14 @@
 import { expect, test } from '@jest/globals';
 import { Deferred } from '../../../src/domain/base/async.js';
 import { chatDelta, sse } from '../../support/model-server.js';
-import { bench, until } from './bench.js';
+import { servedModel, until } from './served-model.js';
 
 const TEXT = sse(chatDelta({ content: 'ok' }));
 const END = sse(chatDelta({}, 'stop'));
 
 /** A reply that the test writes piece by piece, each received before the test goes on. */
 async function handFed() {
-  const subject = await bench('openai-chat');
+  const subject = await servedModel('openai-chat');
   const { server, clock } = subject;
   const head = new Deferred();
   let next = new Deferred<string>();
@@ -97,7 +97,7 @@ test('keep-alives break a silence, but not for ever', async () => {
 test('a slow consumer holds the server back and runs no deadline', async () => {
   const steps = Array.from({ length: 400 }, () => ({ text: 'x'.repeat(100_000) }));
   const limits = { modelReplyCharacters: 1e9 };
-  const { stream, clock, server } = await bench('openai-chat', steps, { limits });
+  const { stream, clock, server } = await servedModel('openai-chat', steps, { limits });
   const events = stream()[Symbol.asyncIterator]();
 
   await events.next();
@@ -113,7 +113,7 @@ test('a slow consumer holds the server back and runs no deadline', async () => {
 });
 
 test('an abort closes the connection even while nobody is pulling', async () => {
-  const { stream, server } = await bench('anthropic', [{ text: 'a' }, { hang: true }]);
+  const { stream, server } = await servedModel('anthropic', [{ text: 'a' }, { hang: true }]);
   const controller = new AbortController();
   const events = stream({}, controller.signal)[Symbol.asyncIterator]();
 

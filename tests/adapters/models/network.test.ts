@@ -4,7 +4,7 @@ import { type AddressInfo, connect, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
-import { bench, closeLater, modelsAt, until } from './bench.js';
+import { servedModel, closeLater, modelsAt, until } from './served-model.js';
 import { selfSigned } from './certificate.js';
 
 const tls = selfSigned();
@@ -42,7 +42,7 @@ async function tunnelProxy(status?: number) {
 
 describe('connections', () => {
   test('a kept connection that the server has dropped is replaced unnoticed', async () => {
-    const { ask, server } = await bench('openai-chat');
+    const { ask, server } = await servedModel('openai-chat');
 
     await ask();
     server.sockets[0].destroy();
@@ -52,14 +52,14 @@ describe('connections', () => {
   });
 
   test('a server that is not running is named, with what to check', async () => {
-    const { failure, server } = await bench('openai-chat');
+    const { failure, server } = await servedModel('openai-chat');
     await server.close();
 
     expect((await failure()).message).toMatch(/Could not reach local .*ECONNREFUSED.*is running/);
   });
 
   test('https to a plain server is explained', async () => {
-    const { baseUrl } = await bench('openai-chat');
+    const { baseUrl } = await servedModel('openai-chat');
     const failure = await modelsAt('openai-chat', baseUrl.replace('http', 'https')).failure();
 
     expect(failure).toMatchObject({
@@ -69,7 +69,7 @@ describe('connections', () => {
   });
 
   test("a base URL's query and trailing slash do no harm", async () => {
-    const { server } = await bench('google');
+    const { server } = await servedModel('google');
     const urls: unknown[] = [];
     server.http.on('request', ({ url }) => urls.push(url));
 
@@ -81,7 +81,7 @@ describe('connections', () => {
 
 describe('a private authority', () => {
   test('is a certificate error until it is configured', async () => {
-    const { failure } = await bench('anthropic', undefined, { tls });
+    const { failure } = await servedModel('anthropic', undefined, { tls });
 
     expect(await failure()).toMatchObject({
       retryable: false,
@@ -91,7 +91,7 @@ describe('a private authority', () => {
 
   test.each(['NODE_EXTRA_CA_CERTS', 'SSL_CERT_FILE'])('is trusted through %s', async (name) => {
     const environment = { [name]: authorityFile() };
-    const { ask } = await bench('anthropic', undefined, { tls, environment });
+    const { ask } = await servedModel('anthropic', undefined, { tls, environment });
 
     expect((await ask()).stop).toBe('end');
   });
@@ -99,7 +99,7 @@ describe('a private authority', () => {
 
 describe('a proxy', () => {
   test.each(['http://', ''])('written with "%s" gets plain requests', async (scheme) => {
-    const [proxy, target] = [await bench('openai-chat'), await bench('openai-chat')];
+    const [proxy, target] = [await servedModel('openai-chat'), await servedModel('openai-chat')];
     const environment = { HTTP_PROXY: proxy.server.url.replace('http://', `${scheme}me:p%40ss@`) };
 
     await modelsAt('openai-chat', target.baseUrl, { environment }).ask();
@@ -114,7 +114,7 @@ describe('a proxy', () => {
   test('tunnels https once for many requests, and never sees the key', async () => {
     const { address, tunnels } = await tunnelProxy(200);
     const environment = { https_proxy: address, SSL_CERT_FILE: authorityFile() };
-    const { ask, server } = await bench('openai-chat', undefined, { tls, environment });
+    const { ask, server } = await servedModel('openai-chat', undefined, { tls, environment });
 
     await ask();
     await ask();
@@ -125,14 +125,14 @@ describe('a proxy', () => {
 
   test('does not make an untrusted certificate acceptable', async () => {
     const environment = { https_proxy: (await tunnelProxy(200)).address };
-    const { failure } = await bench('openai-chat', undefined, { tls, environment });
+    const { failure } = await servedModel('openai-chat', undefined, { tls, environment });
 
     expect((await failure()).message).toMatch(/certificate .* through the proxy/);
   });
 
   test('that wants a password says so', async () => {
     const environment = { HTTPS_PROXY: (await tunnelProxy(407)).address };
-    const { failure } = await bench('openai-chat', undefined, { tls, environment });
+    const { failure } = await servedModel('openai-chat', undefined, { tls, environment });
 
     expect((await failure()).message).toMatch(/proxy .*407.*password/);
   });
@@ -141,7 +141,7 @@ describe('a proxy', () => {
     const { address, tunnels } = await tunnelProxy(200);
     const environment = { https_proxy: `me:50%@${address}`, SSL_CERT_FILE: authorityFile() };
 
-    await (await bench('openai-chat', undefined, { tls, environment })).ask();
+    await (await servedModel('openai-chat', undefined, { tls, environment })).ask();
 
     expect(tunnels[0].request.headers['proxy-authorization']).toBe(`Basic ${btoa('me:50%')}`);
   });
@@ -149,7 +149,7 @@ describe('a proxy', () => {
   test('that hangs is left on abort', async () => {
     const { address, tunnels } = await tunnelProxy();
     const environment = { HTTPS_PROXY: address };
-    const { failure } = await bench('openai-chat', undefined, { tls, environment });
+    const { failure } = await servedModel('openai-chat', undefined, { tls, environment });
     const controller = new AbortController();
     const outcome = failure({}, controller.signal);
 

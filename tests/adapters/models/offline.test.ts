@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import type { ModelMessage } from '../../../src/ports/model.js';
-import { modelsAt, user, withResults } from './bench.js';
+import { modelsAt, user, withResults } from './served-model.js';
 
 const NAMES = ['search', 'read_file', 'find_files', 'run_command', 'write_file', 'edit_file'];
 const TOOLS = NAMES.map((name) => ({ name, description: '', parameters: {} }));

@@ -1,14 +1,14 @@
 import { describe, expect, test } from '@jest/globals';
 import type { ProviderApi } from '../../../src/ports/configuration.js';
 import { chatDelta, type Reply, type Step } from '../../support/model-server.js';
-import { bench, events, user, withResults } from './bench.js';
+import { servedModel, events, user, withResults } from './served-model.js';
 
 const CALL = { tool: { name: 'look', args: {} } };
 const END = chatDelta({}, 'stop');
 
 /** The reply, and the body of the request that follows it. */
 async function roundTrip(api: ProviderApi, script: Reply, name?: string) {
-  const { ask, lastBody } = await bench(api, script, { name });
+  const { ask, lastBody } = await servedModel(api, script, { name });
   const reply = await ask();
   await ask({ messages: [user('Hi.'), ...withResults(reply)] });
 
@@ -23,7 +23,7 @@ describe('Chat Completions', () => {
     { reasoning: 'Hm.', reasoning_details: [{ type: 'reasoning.text', text: 'Hm.' }] },
     { content: [{ type: 'thinking', thinking: [{ type: 'text', text: 'Hm.' }] }] },
   ])('shows %j once, as a thought', async (delta) => {
-    const { ask, seen } = await bench('openai-chat', events(chatDelta(delta), END));
+    const { ask, seen } = await servedModel('openai-chat', events(chatDelta(delta), END));
     await ask();
 
     expect(seen).toEqual([{ type: 'thought', text: 'Hm.' }]);
@@ -33,7 +33,7 @@ describe('Chat Completions', () => {
     ['a later step', [[{ thought: 'A' }, CALL], [CALL], [{ thought: 'C' }, CALL]], 0],
     ['the first step', [[CALL], [{ thought: 'B' }, CALL], [CALL]], 1],
   ])('satisfies a server that demands reasoning when %s has none', async (_, steps, refusals) => {
-    const { ask, server } = await bench('openai-chat');
+    const { ask, server } = await servedModel('openai-chat');
     const messages = [user('Hi.')];
 
     server.script = ({ body, results }) =>
@@ -54,7 +54,7 @@ describe('Chat Completions', () => {
   });
 
   test('stops sending it to a server that sends it but refuses it', async () => {
-    const { ask, server } = await bench('openai-chat');
+    const { ask, server } = await servedModel('openai-chat');
 
     server.script = ({ body }) =>
       JSON.stringify(body).includes('reasoning_content')
@@ -176,7 +176,9 @@ test.each([
     { type: 'response.output_item.done', item: { type: 'reasoning', encrypted_content: LONG } },
   ],
 ] as const)('signatures on %s count towards the bound of a reply', async (api, event) => {
-  const { failure } = await bench(api, events(event), { limits: { modelReplyCharacters: 1000 } });
+  const { failure } = await servedModel(api, events(event), {
+    limits: { modelReplyCharacters: 1000 },
+  });
 
   expect((await failure()).message).toContain('without end');
 });
@@ -190,7 +192,7 @@ test.each([
     chatDelta({ reasoning: 'Look first.' }),
     chatDelta({ tool_calls: [call] }, 'tool_calls'),
   );
-  const { ask, lastBody } = await bench('openai-chat', reply, { provider: { id } });
+  const { ask, lastBody } = await servedModel('openai-chat', reply, { provider: { id } });
 
   await ask({ messages: [user('Hi.'), ...withResults(await ask())] });
 

@@ -1,10 +1,10 @@
 import { expect, test } from '@jest/globals';
-import { bench, events, IMAGE, KEY, modelsAt, user, withResults } from './bench.js';
+import { servedModel, events, IMAGE, KEY, modelsAt, user, withResults } from './served-model.js';
 
 const WITH_IMAGE = { messages: [{ role: 'user', content: [IMAGE] }] } as const;
 
 const refused = async (status: number, message: string, headers = {}, request = {}) =>
-  (await bench('openai-chat', { status, message, headers })).failure(request);
+  (await servedModel('openai-chat', { status, message, headers })).failure(request);
 
 test.each([
   ["This model's maximum context length is 30000 tokens.", 30_000],
@@ -91,7 +91,7 @@ test('a request that passes a rate limit by itself is an overflow, since no wait
 });
 
 test("Mistral's demands on ids and on the order of roles are met", async () => {
-  const { ask, server, lastBody } = await bench('openai-chat');
+  const { ask, server, lastBody } = await servedModel('openai-chat');
   const call = { type: 'tool_call', id: 'toolu_01', name: 'read', arguments: '{}' } as const;
   const objections = [
     'Tool call id was toolu_01 but must be a-z, A-Z, 0-9, with a length of 9.',
@@ -136,7 +136,7 @@ test('an unknown model is named', async () => {
 });
 
 test('a redirect is reported and not followed', async () => {
-  const { failure, server } = await bench('openai-chat');
+  const { failure, server } = await servedModel('openai-chat');
   server.script = () => ({ status: 307, message: '', headers: { location: `${server.url}/new` } });
 
   expect((await failure()).message).toContain(`redirects to ${server.url}/new`);
@@ -148,14 +148,14 @@ test('an endless error page is cut short and not quoted', async () => {
     for (;;) yield '<html>context length image '.repeat(100);
   }
 
-  const { failure } = await bench('openai-chat', { status: 404, raw: page() });
+  const { failure } = await servedModel('openai-chat', { status: 404, raw: page() });
 
   expect((await failure()).message).toMatch(/a web page \(status 404\)\. Check that the base URL/);
 });
 
 test('a key that was pasted badly is refused before anything is sent', async () => {
   const provider = { apiKey: 'sk-first\nsecond' };
-  const { failure, server } = await bench('openai-chat', undefined, { provider });
+  const { failure, server } = await servedModel('openai-chat', undefined, { provider });
 
   expect((await failure()).code).toBe('auth_required');
   expect(server.connections).toBe(0);
@@ -169,7 +169,10 @@ test.each([
   ['throttling_error', 'Too many tokens, please wait before trying again.', 'model_unavailable'],
   ['bio_policy', 'This request cannot be served.', 'content_refused'],
 ])('%s inside a stream is told apart without a status', async (code, message, expected) => {
-  const { failure } = await bench('openai-responses', events({ type: 'error', code, message }));
+  const { failure } = await servedModel(
+    'openai-responses',
+    events({ type: 'error', code, message }),
+  );
 
   expect((await failure()).code).toBe(expected);
 });

@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import type { ModelMessage } from '../../../src/ports/model.js';
-import { APIS, bench, IMAGE, KEY, user, withResults } from './bench.js';
+import { APIS, servedModel, IMAGE, KEY, user, withResults } from './served-model.js';
 
 const TOOLS = [{ name: 'look', description: 'Looks.', parameters: { type: 'object' } }];
 const CALL = { tool: { name: 'look', args: { at: 'a' } } };
@@ -9,7 +9,7 @@ const count = (value: unknown, text: string) => JSON.stringify(value).split(text
 
 describe.each(APIS)('a request on %s', (api) => {
   test('carries the key, the system prompt, tools and results, and reports usage', async () => {
-    const { ask, server } = await bench(api, [CALL]);
+    const { ask, server } = await servedModel(api, [CALL]);
     const reply = await ask({ tools: TOOLS });
     await ask({ tools: TOOLS, messages: [user('Hi.'), ...withResults(reply)] });
 
@@ -24,7 +24,7 @@ describe.each(APIS)('a request on %s', (api) => {
   });
 
   test("carries the user's image and a tool's, and keeps the results together", async () => {
-    const { ask, lastBody } = await bench(api);
+    const { ask, lastBody } = await servedModel(api);
     const [assistant, first, second] = withResults({ blocks: [call('c1'), call('c2')] });
     const seeing = { ...first, content: [IMAGE] } as ModelMessage;
 
@@ -36,7 +36,7 @@ describe.each(APIS)('a request on %s', (api) => {
   });
 
   test('extends the last one, apart from the cache markers', async () => {
-    const { ask, server } = await bench(api, [{ thought: 'Hm.' }, { text: 'So.' }, CALL]);
+    const { ask, server } = await servedModel(api, [{ thought: 'Hm.' }, { text: 'So.' }, CALL]);
     const messages = [user('One.')];
 
     for (let step = 0; step < 3; step += 1) messages.push(...withResults(await ask({ messages })));
@@ -105,7 +105,7 @@ describe('settings reach the request', () => {
       { generationConfig: { thinkingConfig: { thinkingBudget: 8192 } } },
     ],
   ] as const)('on %s for %s', async (api, name, request, expected) => {
-    const { ask, lastBody } = await bench(api, undefined, { name });
+    const { ask, lastBody } = await servedModel(api, undefined, { name });
     await ask(request);
 
     expect(lastBody()).toMatchObject(expected);
@@ -113,7 +113,7 @@ describe('settings reach the request', () => {
 
   test('OpenRouter gets its own form of effort, and is asked to cache for Claude', async () => {
     const options = { name: 'anthropic/claude-sonnet-5.5', provider: { id: 'openrouter' } };
-    const { ask, lastBody } = await bench('openai-chat', undefined, options);
+    const { ask, lastBody } = await servedModel('openai-chat', undefined, options);
     await ask(effort);
 
     expect(lastBody()).toMatchObject({
@@ -125,7 +125,7 @@ describe('settings reach the request', () => {
   });
 
   test('an unknown Chat server gets only standard fields', async () => {
-    const { ask, lastBody } = await bench('openai-chat');
+    const { ask, lastBody } = await servedModel('openai-chat');
     await ask();
 
     expect(Object.keys(lastBody())).toEqual(['model', 'stream', 'stream_options', 'messages']);
@@ -140,7 +140,7 @@ describe('Anthropic', () => {
     ['claude-opus-4-20250514', undefined, 32_000],
     ['claude-opus-4-8-fast', 'adaptive', 64_000],
   ])('knows %s under the name that a gateway gives it', async (name, thinking, maxTokens) => {
-    const { ask, lastBody } = await bench('anthropic', undefined, { name });
+    const { ask, lastBody } = await servedModel('anthropic', undefined, { name });
     await ask();
 
     expect([lastBody().thinking?.type, lastBody().max_tokens]).toEqual([thinking, maxTokens]);
@@ -151,14 +151,14 @@ describe('Anthropic', () => {
     [true, undefined],
   ])('streams long arguments only at its own address', async (isSelfHosted, isEager) => {
     const options = { name: 'claude-sonnet-5-5', provider: { isSelfHosted } };
-    const { ask, lastBody } = await bench('anthropic', undefined, options);
+    const { ask, lastBody } = await servedModel('anthropic', undefined, options);
     await ask({ tools: TOOLS });
 
     expect(lastBody().tools[0].eager_input_streaming).toBe(isEager);
   });
 
   test('gets cache markers on the system prompt and the last two user turns', async () => {
-    const { ask, lastBody } = await bench('anthropic');
+    const { ask, lastBody } = await servedModel('anthropic');
     const steps = ['c1', 'c2', 'c3'].flatMap((id) => withResults({ blocks: [call(id)] }));
     await ask({ messages: [user('Hi.'), ...steps, user('More.')] });
 
@@ -169,7 +169,9 @@ describe('Anthropic', () => {
   });
 
   test('gets no blank text, and no budget after calls that lost their thinking', async () => {
-    const { ask, lastBody } = await bench('anthropic', undefined, { name: 'claude-haiku-4-5' });
+    const { ask, lastBody } = await servedModel('anthropic', undefined, {
+      name: 'claude-haiku-4-5',
+    });
     const step = withResults({ blocks: [{ type: 'text', text: '\n' }, call('c1')] });
     await ask({ messages: [user('Hi.'), ...step], reasoningEffort: 'high' });
 
@@ -184,7 +186,7 @@ test.each([
   ['openai-chat', '"content":"One."', 'Conversation roles must alternate user/assistant'],
   ['openai-responses', '"summary"', 'You must be verified to generate reasoning summaries.'],
 ] as const)('a %s server that refuses %s is sent it only once', async (api, field, message) => {
-  const { ask, server } = await bench(api, undefined, { name: 'gpt-5' });
+  const { ask, server } = await servedModel(api, undefined, { name: 'gpt-5' });
   const request = { maxOutputTokens: 9, messages: [user('One.'), user('Two.')] };
   server.script = ({ body }) => (count(body, field) ? { status: 400, message } : [{ text: 'ok' }]);
 
@@ -195,7 +197,7 @@ test.each([
 });
 
 test('requests that are refused for the same field at once are both sent again', async () => {
-  const { ask, server } = await bench('openai-chat');
+  const { ask, server } = await servedModel('openai-chat');
   const message = 'Unknown parameter: stream_options';
   server.script = ({ body }) => (body.stream_options ? { status: 400, message } : [{ text: 'ok' }]);
 
@@ -209,7 +211,7 @@ describe('a model that takes tools only on Responses', () => {
     [400, message],
     [404, 'This model is only supported in v1/responses and not in v1/chat/completions.'],
   ])('is asked there from then on, after a %d', async (status, message) => {
-    const { ask, server } = await bench('openai-chat');
+    const { ask, server } = await servedModel('openai-chat');
     server.script = ({ body }) => (body.messages ? { status, message } : [CALL]);
 
     await ask({ tools: TOOLS });
@@ -219,7 +221,7 @@ describe('a model that takes tools only on Responses', () => {
   });
 
   test('fails with the first reason at a gateway that lacks that API', async () => {
-    const { ask, failure, server } = await bench('openai-chat');
+    const { ask, failure, server } = await servedModel('openai-chat');
 
     server.script = ({ body }) => {
       if (body.input) return { status: 404, message: 'No such page' };
@@ -233,7 +235,7 @@ describe('a model that takes tools only on Responses', () => {
 });
 
 test('a Responses server that looks reasoning up by its id gets it without', async () => {
-  const { ask, server, lastBody } = await bench('openai-responses');
+  const { ask, server, lastBody } = await servedModel('openai-responses');
   const opaque = { id: 'rs_1', summary: [], encrypted_content: 'xyz' };
   const step = withResults({ blocks: [{ type: 'thought', text: '', opaque }, call('c1')] });
   const message = "Item with id 'rs_1' not found. Items are not persisted when `store` is false.";
@@ -248,7 +250,7 @@ test.each([
   "JSON schema conversion failed: Pattern must start with '^' and end with '$'",
   'Failed to initialize samplers: failed to parse grammar',
 ])('after "%s" the schemas lose their constraints, and no argument', async (message) => {
-  const { ask, server, lastBody } = await bench('openai-chat');
+  const { ask, server, lastBody } = await servedModel('openai-chat');
   const pattern = { anyOf: [{ type: 'string', pattern: '\\S', maxLength: 65_536 }] };
   const parameters = { type: 'object', properties: { pattern }, required: ['pattern'] };
   server.script = ({ body }) =>

@@ -3,7 +3,7 @@ import { describe, expect, jest, test } from '@jest/globals';
 import { ReplyBuilder } from '../../../src/adapters/models/reply-builder.js';
 import { ResponsesReader } from '../../../src/adapters/models/wires/responses-reader.js';
 import { chatDelta, sse } from '../../support/model-server.js';
-import { APIS, bench, events } from './bench.js';
+import { APIS, servedModel, events } from './served-model.js';
 
 const HELLO = chatDelta({ content: 'héllo 🙂' });
 const END = chatDelta({}, 'stop');
@@ -41,7 +41,7 @@ describe('assembling tool calls', () => {
     ['no arguments', [part(one, 'r', '')], ['r{}']],
   ])('copes with %s', async (_, parts, expected) => {
     const deltas = parts.map((each) => chatDelta({ tool_calls: [each] }));
-    const { blocks } = await (await bench('openai-chat', events(...deltas, END))).ask();
+    const { blocks } = await (await servedModel('openai-chat', events(...deltas, END))).ask();
 
     expect(blocks.map((call) => call.type === 'tool_call' && call.name + call.arguments)).toEqual(
       expected,
@@ -54,7 +54,7 @@ describe('assembling tool calls', () => {
   ])('does not parse the arguments again for each named {...} %s', async (_, start) => {
     const pieces = [start, ...Array<string>(200).fill('{x}')];
     const deltas = pieces.map((text) => chatDelta({ tool_calls: [part(first, 'r', text)] }));
-    const model = await bench('openai-chat', events(...deltas, END));
+    const model = await servedModel('openai-chat', events(...deltas, END));
     const parse = jest.spyOn(JSON, 'parse');
 
     const { blocks } = await model.ask();
@@ -68,7 +68,7 @@ describe('assembling tool calls', () => {
   test('leaves arguments that the limit cut as they are', async () => {
     const cut = chatDelta({ tool_calls: [part(one, 'r', '{"f":"hal')] }, 'length');
 
-    expect(await (await bench('openai-chat', events(cut))).ask()).toMatchObject({
+    expect(await (await servedModel('openai-chat', events(cut))).ask()).toMatchObject({
       stop: 'length',
       blocks: [{ arguments: '{"f":"hal' }],
     });
@@ -77,7 +77,7 @@ describe('assembling tool calls', () => {
   test('merges the many small pieces of a large argument', async () => {
     const piece = sse(chatDelta({ tool_calls: [part(first, undefined, 'x'.repeat(50))] }));
     const raw = sse(chatDelta({ tool_calls: [part(one, 'r')] })) + piece.repeat(20_000) + sse(END);
-    const { ask, seen } = await bench('openai-chat', { raw });
+    const { ask, seen } = await servedModel('openai-chat', { raw });
 
     expect((await ask()).blocks).toMatchObject([{ arguments: 'x'.repeat(1_000_000) }]);
     expect(seen.length).toBeLessThan(2000);
@@ -85,7 +85,7 @@ describe('assembling tool calls', () => {
 
   test('follows Responses items that have no index and no id', async () => {
     const item = { type: 'function_call', call_id: 'c', name: 'r', arguments: '' };
-    const { ask } = await bench(
+    const { ask } = await servedModel(
       'openai-responses',
       events(
         { type: 'response.output_item.added', item },
@@ -104,7 +104,7 @@ describe('assembling tool calls', () => {
     ['trimmed text', { content: [{ text: 'Hello' }] }, ' Hello '],
     ['no content', { content: [] }, ' Hello '],
   ])('settles a streamed Responses message that ends with %s', async (_, item, text) => {
-    const { ask } = await bench(
+    const { ask } = await servedModel(
       'openai-responses',
       events(
         { type: 'response.output_text.delta', delta: ' Hello ' },
@@ -118,7 +118,7 @@ describe('assembling tool calls', () => {
 
   test('takes the arguments of a finished Responses call over those that were streamed', async () => {
     const item = { type: 'function_call', call_id: 'c', name: 'r' };
-    const { ask } = await bench(
+    const { ask } = await servedModel(
       'openai-responses',
       events(
         { type: 'response.output_item.added', item },
@@ -173,7 +173,7 @@ describe('framing', () => {
     ['one byte at a time', byteByByte(sse(HELLO, END))],
     ['one JSON value', JSON.stringify(whole)],
   ])('reads a reply with %s', async (_, raw) => {
-    const { ask } = await bench('openai-chat', { raw });
+    const { ask } = await servedModel('openai-chat', { raw });
 
     expect(await ask()).toEqual({ stop: 'end', blocks: [{ type: 'text', text: 'héllo 🙂' }] });
   });
@@ -185,7 +185,7 @@ describe('framing', () => {
     { choices: [], error: { message: 'busy', code: 502 } },
     { type: 'error', error: { type: 'overloaded_error', message: 'busy' } },
   ])('gives the text before %j, then fails', async (error) => {
-    const { failure, seen } = await bench('openai-chat', events(HELLO, error, END));
+    const { failure, seen } = await servedModel('openai-chat', events(HELLO, error, END));
 
     expect(await failure()).toMatchObject({
       retryable: true,
@@ -196,17 +196,17 @@ describe('framing', () => {
 
   test('lines that belong to no event are passed over, but not without end', async () => {
     const amid = (lines: number) => ({ raw: sse(HELLO) + 'ping\n'.repeat(lines) + sse(END) });
-    const bearable = await bench('openai-chat', amid(10_000));
+    const bearable = await servedModel('openai-chat', amid(10_000));
 
     expect(await bearable.ask()).toMatchObject({ blocks: [{ text: 'héllo 🙂' }] });
 
-    const flooded = await bench('openai-chat', amid(10_001));
+    const flooded = await servedModel('openai-chat', amid(10_001));
 
     expect((await flooded.failure()).message).toMatch(/broken event/);
   });
 
   test.each(APIS)('a stream on %s that is cut after a call fails', async (api) => {
-    const { failure } = await bench(api, [{ tool: { name: 'r', args: {} } }, { cut: true }]);
+    const { failure } = await servedModel(api, [{ tool: { name: 'r', args: {} } }, { cut: true }]);
 
     expect(await failure()).toMatchObject({ code: 'model_unavailable', retryable: true });
   });
@@ -223,7 +223,7 @@ describe('framing', () => {
     ['is endless noise', forever(sse({}).repeat(99)), false, /without end/],
   ])('a body that %s fails', async (_, raw, retryable, message) => {
     const limits = { modelReplyCharacters: 10_000 };
-    const { failure, server } = await bench('openai-chat', { raw }, { limits });
+    const { failure, server } = await servedModel('openai-chat', { raw }, { limits });
 
     expect(await failure()).toMatchObject({ retryable, message: expect.stringMatching(message) });
     await server.requests[0].closed;
@@ -243,7 +243,7 @@ describe('endings', () => {
     ['google', candidate('MAX_TOKENS'), 'length'],
     ['google', { promptFeedback: { blockReason: 'SAFETY' } }, 'refusal'],
   ] as const)('%s: %j is %s', async (api, event, stop) => {
-    expect((await (await bench(api, events(event))).ask()).stop).toBe(stop);
+    expect((await (await servedModel(api, events(event))).ask()).stop).toBe(stop);
   });
 
   test.each([
@@ -251,7 +251,7 @@ describe('endings', () => {
     ['openai-responses', { type: 'response.failed', response: { error: { message: 'busy' } } }],
     ['google', candidate('MALFORMED_FUNCTION_CALL')],
   ] as const)('%s: %j can be retried', async (api, event) => {
-    expect((await (await bench(api, events(event))).failure()).retryable).toBe(true);
+    expect((await (await servedModel(api, events(event))).failure()).retryable).toBe(true);
   });
 
   const cached = { cached_tokens: 70 };
@@ -266,18 +266,18 @@ describe('endings', () => {
     ['anthropic', { ...stopped('end_turn'), usage: anthropic }],
     ['google', { ...candidate('STOP'), usageMetadata: google }],
   ] as const)('%s counts cached tokens apart from the input', async (api, event) => {
-    const { usage } = await (await bench(api, events(event))).ask();
+    const { usage } = await (await servedModel(api, events(event))).ask();
 
     expect(usage).toEqual({ input: 30, output: 5, cacheRead: 70, cacheWrite: 0 });
   });
 });
 
 test('plain words in a stream are an error only if it ends on them', async () => {
-  const answer = await bench('openai-chat', events(HELLO, 'ping', END, 'ping'));
+  const answer = await servedModel('openai-chat', events(HELLO, 'ping', END, 'ping'));
   expect((await answer.ask()).stop).toBe('end');
 
   for (const ending of [[], ['[DONE]']]) {
-    const { failure } = await bench('openai-chat', events(HELLO, 'busy', ...ending));
+    const { failure } = await servedModel('openai-chat', events(HELLO, 'busy', ...ending));
 
     expect(await failure()).toMatchObject({
       retryable: true,
@@ -288,7 +288,7 @@ test('plain words in a stream are an error only if it ends on them', async () =>
 
 test('a cost that the server states is passed on', async () => {
   const usage = { prompt_tokens: 9, completion_tokens: 1, cost: 0.25 };
-  const { ask } = await bench('openai-chat', events(HELLO, END, { choices: [], usage }));
+  const { ask } = await servedModel('openai-chat', events(HELLO, END, { choices: [], usage }));
 
   expect((await ask()).costUsd).toBe(0.25);
 });
@@ -300,6 +300,6 @@ test('JSON that is nested without end is a typed failure', async () => {
     [events(deep), 'model_unavailable'],
     [{ raw: deep, status: 400 }, 'request_rejected'],
   ] as const) {
-    expect(await (await bench('openai-chat', reply)).failure()).toMatchObject({ code });
+    expect(await (await servedModel('openai-chat', reply)).failure()).toMatchObject({ code });
   }
 });

@@ -3,7 +3,7 @@ import { Readable } from 'node:stream';
 import { brotliCompressSync, gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { decode, encodeOver, pieceDecoder } from '../../../src/adapters/local/files/encoding.js';
-import { readBody } from '../../../src/adapters/local/web/body.js';
+import { readBody } from '../../../src/adapters/local/web/download.js';
 import { pageText } from '../../../src/adapters/local/web/page-text.js';
 import { verdictIn } from '../../../src/domain/agent/goals/verification.js';
 import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { searchFiles, walkFiles } from '../../../src/adapters/local/files/ripgrep.js';
 import { loginFolders } from '../../../src/adapters/local/terminal/login-shell.js';
-import { readProcess } from '../../../src/adapters/local/terminal/process-table.js';
+import { readProcess } from '../../../src/adapters/local/terminal/process-tree.js';
 import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
 import { textsLike } from '../mutations.js';
 import { inScratchFolder, target, textTargets } from '../target.js';

@@ -10,9 +10,9 @@ import type { Endpoint } from '../../../src/adapters/models/endpoint.js';
 import { EventDecoder } from '../../../src/adapters/models/event-decoder.js';
 import { explain } from '../../../src/adapters/models/explain.js';
 import { BrokenStream, Refusal } from '../../../src/adapters/models/faults.js';
-import { offlineReply } from '../../../src/adapters/models/offline/offline-reply.js';
+import { offlineReply } from '../../../src/adapters/models/offline-reply.js';
 import { ReplyBuilder } from '../../../src/adapters/models/reply-builder.js';
-import { surveyServer } from '../../../src/adapters/models/survey.js';
+import { listModels } from '../../../src/adapters/models/server-models.js';
 import { loadWire } from '../../../src/adapters/models/wires/apis.js';
 import type { WireCall } from '../../../src/adapters/models/wires/wire.js';
 import { SessionEvent } from '../../../src/domain/base/events/session-event.js';
@@ -171,7 +171,7 @@ const modelLists = target('model lists', 0.2, lists, async ([owner, garbling]) =
   const baseUrl = `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`;
   const endpoint = endpointOf({ ...callOf('openai-chat').provider, baseUrl });
   const { signal } = new AbortController();
-  const { models } = await surveyServer(endpoint, signal).finally(() => server.close());
+  const { models } = await listModels(endpoint, signal).finally(() => server.close());
 
   for (const { contextWindow = 1 } of models.values()) {
     assert.ok(contextWindow > 0 && Number.isFinite(contextWindow));

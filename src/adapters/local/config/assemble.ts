@@ -1,12 +1,14 @@
 import { Failure } from '../../../domain/base/failure.js';
 import { DEFAULT_LIMITS } from '../../../domain/base/limits.js';
+import { Redactor } from '../../../domain/base/text/redactor.js';
+import { secretValues, serverSecrets } from '../../../domain/permissions/secrets.js';
 import { modelProblem } from '../../../domain/setup/model-name.js';
+import { PRESETS } from '../../../domain/setup/presets.js';
 import type { Configuration, Environment, McpServer } from '../../../ports/configuration.js';
 import { expandTilde, homeOf, userHomeOf, variable } from './home.js';
 import type { ParsedFile } from './parse-files.js';
-import { defaultModelOf, resolveProviders } from './providers.js';
+import { defaultModelOf, type ProviderSources, resolveProviders } from './providers.js';
 import type { McpEntry, UserFile } from './schema.js';
-import { separateSecrets } from './secrets.js';
 
 interface Sources {
   readonly environment: Environment;
@@ -14,6 +16,50 @@ interface Sources {
   readonly user?: ParsedFile<UserFile>;
   /** The project's deny rules. */
   readonly project?: readonly ParsedFile<readonly string[]>[];
+}
+
+/** A shorter key is one of the words that local servers are given, such as `lm-studio`. */
+const SHORTEST_KEY = 12;
+
+/** Windows ignores the case of a variable's name. */
+function fold(name: string): string {
+  return process.platform === 'win32' ? name.toUpperCase() : name;
+}
+
+function withoutKeys(
+  environment: Environment,
+  names: readonly string[],
+  secrets: readonly string[],
+): Environment {
+  const hidden = new Set(names.map(fold));
+  const redactor = new Redactor(secrets);
+
+  // A key that was copied into another variable is still a key.
+  return Object.fromEntries(
+    Object.entries(environment).filter(
+      ([name, value]) =>
+        value !== undefined && !hidden.has(fold(name)) && redactor.text(value) === value,
+    ),
+  );
+}
+
+/** Every secret, in use or not, and the environment that is left without the providers' keys. */
+function separateSecrets(
+  { environment, entries, storedKeys }: ProviderSources,
+  servers: readonly McpServer[],
+): Pick<Configuration, 'secrets' | 'childEnvironment'> {
+  const names = [
+    ...PRESETS.map((preset) => preset.keyVariable),
+    ...[...entries.values()].flatMap((entry) => entry.apiKeyEnv ?? []),
+  ];
+  const fromEnvironment = names.flatMap((name) => variable(environment, name) ?? []);
+  const keys = [...fromEnvironment, ...storedKeys.values()].filter(
+    ({ length }) => length >= SHORTEST_KEY,
+  );
+  const childEnvironment = withoutKeys(environment, names, keys);
+  const others = [...secretValues(childEnvironment), ...servers.flatMap(serverSecrets)];
+
+  return { secrets: [...new Set([...keys, ...others])], childEnvironment };
 }
 
 function mcpServerOf(name: string, entry: McpEntry, environment: Environment): McpServer {

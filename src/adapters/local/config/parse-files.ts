@@ -1,15 +1,14 @@
 // Loaded only when there is a file to parse.
-import { getNodeValue } from 'jsonc-parser';
-import type * as z from 'zod';
+import { getNodeValue, type Node } from 'jsonc-parser';
+import * as z from 'zod';
 import { BUILT_IN_TOOL_NAMES } from '../../../domain/agent/built-in-tools.js';
 import { nearestName } from '../../../domain/base/text/nearest-name.js';
 import { denyRuleFromBelow, parseRule, toolMeantBy } from '../../../domain/permissions/rule.js';
 import { presetOf } from '../../../domain/setup/presets.js';
 import { notUtf8 } from '../../../domain/workspace/file-failures.js';
 import { REPLACEMENT_CHARACTER } from '../../../domain/workspace/line-endings.js';
-import { JsonDocument } from './json-document.js';
+import { JsonDocument, type KeyPath, propertiesOf } from './json-document.js';
 import { ProjectFile, UserFile } from './schema.js';
-import { type StrayKey, strayKeys } from './stray-keys.js';
 
 const MOST_WARNINGS = 20;
 
@@ -27,6 +26,34 @@ export interface ParsedFile<Value> {
   readonly value: Value;
   readonly warnings: readonly string[];
   readonly document: JsonDocument;
+}
+
+type StrayKey =
+  | { readonly kind: 'unknown'; readonly path: KeyPath; readonly known: readonly string[] }
+  | { readonly kind: 'repeated'; readonly path: KeyPath };
+
+/** The keys that validation passes over in silence: unknown ones, and those given twice. */
+function* strayKeys(
+  schema: unknown,
+  node: Node | undefined,
+  parents: KeyPath = [],
+): Generator<StrayKey> {
+  const inner: unknown = schema instanceof z.ZodOptional ? schema.unwrap() : schema;
+  const fields = new Map<string, unknown>(
+    inner instanceof z.ZodObject ? Object.entries(inner.shape) : [],
+  );
+  const seen = new Set<string>();
+
+  for (const [name, value] of propertiesOf(node)) {
+    const path = [...parents, name];
+    const field = inner instanceof z.ZodRecord ? inner.valueType : fields.get(name);
+
+    if (seen.has(name)) yield { kind: 'repeated', path };
+    seen.add(name);
+
+    if (field === undefined) yield { kind: 'unknown', path, known: [...fields.keys()] };
+    else yield* strayKeys(field, value, path);
+  }
 }
 
 function problemOf(issue: z.core.$ZodIssue): string {

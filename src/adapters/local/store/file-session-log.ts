@@ -9,9 +9,8 @@ import type { SessionLog } from '../../../ports/session-store.js';
 import { ignoreMissing } from '../files/disk-errors.js';
 import { KernelLock } from './kernel-lock.js';
 import type { LabelFiles } from './label-files.js';
-import { LogFile } from './log-file.js';
+import { encodeRecords, HEADER, LogFile } from './log-file.js';
 import type { LogFolder } from './log-folder.js';
-import { encodeRecords, HEADER } from './log-format.js';
 import { PRIVATE_FILE, storageFailure, syncFolder, writePrivateFile } from './private-files.js';
 
 /** An empty file that stands for a stop that could not be appended. It needs no room on the disk. */

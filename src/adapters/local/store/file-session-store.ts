@@ -20,9 +20,8 @@ import { SystemClock } from '../system-clock.js';
 import { FileSessionLog, LostStopMarker } from './file-session-log.js';
 import { KernelLock } from './kernel-lock.js';
 import { LabelFiles } from './label-files.js';
-import { LogFile } from './log-file.js';
+import { encodeRecords, HEADER, LogFile } from './log-file.js';
 import { LogFolder } from './log-folder.js';
-import { encodeRecords, HEADER } from './log-format.js';
 import { storageFailure, writePrivateFile } from './private-files.js';
 import { SessionLister } from './session-lister.js';
 

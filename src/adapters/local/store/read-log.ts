@@ -8,7 +8,7 @@ import { parseJson } from '../../../domain/base/text/json.js';
 import { LineSplitter } from '../../../domain/base/text/line-splitter.js';
 import { isStoredEvent } from '../../../domain/runtime/records.js';
 import type { StoredSession } from '../../../ports/session-store.js';
-import { FORMAT_VERSION, RECORD_BYTES, versionOf } from './log-format.js';
+import { FORMAT_VERSION, RECORD_BYTES, versionOf } from './log-file.js';
 
 const CHUNK_BYTES = 256 * KIB;
 

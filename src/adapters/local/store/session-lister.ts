@@ -22,7 +22,7 @@ function soleName(names: readonly LabelName[]): LabelName | undefined {
   return names.length === 1 ? names[0] : undefined;
 }
 
-/** What a listing had left, so that paging through it does not survey the folder for each page. */
+/** What a listing had left, so that paging through it does not scan the folder for each page. */
 interface Remainder extends SessionQuery {
   readonly entries: readonly Entry[];
 }
@@ -42,7 +42,7 @@ export class SessionLister {
   async page({ cwd, cursor }: SessionQuery, pageSize: number): Promise<SessionPage> {
     const { remainder } = this;
     const goesOn = remainder && remainder.cursor === cursor && remainder.cwd === cwd;
-    const entries = goesOn ? remainder.entries : await this.survey({ cwd, cursor });
+    const entries = goesOn ? remainder.entries : await this.scan({ cwd, cursor });
     const sessions: SessionSummary[] = [];
     this.remainder = undefined;
 
@@ -66,7 +66,7 @@ export class SessionLister {
     return { sessions };
   }
 
-  private async survey({ cwd, cursor }: SessionQuery): Promise<readonly Entry[]> {
+  private async scan({ cwd, cursor }: SessionQuery): Promise<readonly Entry[]> {
     const isDue = isAfterCursor(cursor);
     const wanted = cwd === undefined ? undefined : folderKeyOf(cwd);
     const [ids, labels] = await Promise.all([this.logs.ids(), this.labels.names()]);

@@ -1,8 +1,10 @@
 import type { ChildProcess } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { access, constants } from 'node:fs/promises';
-import type { Readable } from 'node:stream';
+import type { Readable, Writable } from 'node:stream';
 import { execa } from 'execa';
+import { waitAtMost } from '../../../domain/base/async.js';
+import type { ExitStatus } from '../../../domain/base/events/cards.js';
 import { Failure } from '../../../domain/base/failure.js';
 import type { Limits } from '../../../domain/base/limits.js';
 import {
@@ -16,14 +18,13 @@ import type { ProgramRequest, RunningProgram } from '../../../ports/program.js';
 import type { CommandRequest, RunningCommand } from '../../../ports/terminal.js';
 import { isAbsence, lookAt } from '../files/disk-errors.js';
 import { threadPool } from '../thread-pool.js';
-import { DeathWatch } from './death-watch.js';
+import { CleanupShell } from './cleanup-shell.js';
 import { LocalCommand } from './local-command.js';
-import { cannotRun, localProgram } from './local-program.js';
 import { type OutputPipe, OutputPipes } from './output-pipes.js';
-import { readProcess } from './process-table.js';
 import {
   onProcessExit,
   ProcessTree,
+  readProcess,
   signalGroup,
   spawnSafely,
   type TreeRoots,
@@ -33,6 +34,61 @@ const GROUP_CHECK_MS = 1000;
 
 /** One stream keeps output and errors in the order written. */
 const MERGE_STREAMS = 'exec 2>&1; ';
+
+/** How long a program gets to leave by itself, and its pipes to empty once it has. */
+const SETTLE_MS = 100;
+
+interface Child extends Pick<ChildProcess, 'once'> {
+  readonly stdin: Writable;
+  readonly stdout: Readable;
+  readonly stderr: Readable;
+}
+
+function cannotRun(command: string, code = 'unknown error'): Failure {
+  return new Failure(
+    'program_failed',
+    code === 'ENOENT'
+      ? `The program "${command}" was not found (ENOENT). Install it, or give its full path, with any arguments under "args".`
+      : `The program "${command}" could not be started (${code}). Check that it can be run.`,
+  );
+}
+
+function read(stream: Readable, listener: (text: string) => void): Promise<unknown> {
+  return new Promise((resolve) =>
+    stream.setEncoding('utf8').on('data', listener).once('close', resolve),
+  );
+}
+
+function localProgram(
+  child: Child,
+  request: ProgramRequest,
+  clock: ClockPort,
+  endTree: () => Promise<void>,
+): RunningProgram {
+  const drained = Promise.all([
+    read(child.stdout, (text) => request.onOutput(text)),
+    read(child.stderr, (text) => request.onErrorOutput(text)),
+  ]);
+
+  const left = new Promise<ExitStatus>((resolve) =>
+    child.once('exit', (code, signal) => resolve({ code, signal })),
+  );
+
+  // A broken pipe is reported by the exit.
+  child.stdin.on('error', () => undefined);
+
+  return {
+    exited: left.then((exit) => waitAtMost(clock, SETTLE_MS, drained).then(() => exit)),
+    write: (text) => void child.stdin.write(text),
+
+    async end() {
+      child.stdin.end();
+      await waitAtMost(clock, SETTLE_MS, left);
+      await endTree();
+      child.stdin.destroy();
+    },
+  };
+}
 
 async function findShell({ PATH = '' }: Environment): Promise<string> {
   for (const folder of [...PATH.split(':'), '/bin', '/usr/bin']) {
@@ -105,7 +161,7 @@ export class LocalProcesses {
   private readonly pipes = new OutputPipes();
   /** The process groups that still have members, each with how to call off its next check. */
   private readonly groups = new Map<number, (() => void) | undefined>();
-  private readonly deathWatch: DeathWatch;
+  private readonly cleanupShell: CleanupShell;
   private started = 0;
   private since?: number;
   private unhook?: () => void;
@@ -114,7 +170,7 @@ export class LocalProcesses {
     private readonly clock: ClockPort,
     private readonly limits: Limits,
   ) {
-    this.deathWatch = new DeathWatch(this.mark, limits.killGraceSeconds, clock);
+    this.cleanupShell = new CleanupShell(this.mark, limits.killGraceSeconds, clock);
   }
 
   /** `checkWanted` is called at the last moment, and throws to call the command off. */
@@ -139,7 +195,7 @@ export class LocalProcesses {
       return await this.spawnShell(program, request, environment, pipe);
     } catch (error) {
       pipe?.reader.destroy();
-      this.updateDeathWatch();
+      this.updateCleanupShell();
       throw error;
     } finally {
       pipe?.writer.destroy();
@@ -166,7 +222,7 @@ export class LocalProcesses {
     if (child.pid === undefined) throw cannotRun(request.command, (await child).code);
 
     // Only now, because nobody disposes of a program that did not start.
-    this.deathWatch.start(environment.PATH);
+    this.cleanupShell.start(environment.PATH);
     this.track(child.pid, mark, child, [child.stdout, child.stderr]);
 
     return localProgram(child, request, this.clock, () => this.dispose());
@@ -177,7 +233,7 @@ export class LocalProcesses {
 
     for (const stream of this.streams) stream.destroy();
     this.pipes.dispose();
-    this.deathWatch.stop();
+    this.cleanupShell.stop();
     this.unhook?.();
   }
 
@@ -189,7 +245,7 @@ export class LocalProcesses {
   ): Promise<RunningCommand> {
     const mark = this.nextMark();
 
-    this.deathWatch.start(environment.PATH);
+    this.cleanupShell.start(environment.PATH);
 
     const shell = spawnSafely(() =>
       execa(file, args, {
@@ -227,7 +283,7 @@ export class LocalProcesses {
     this.since ??= since;
     this.unhook ??= onProcessExit(() => new ProcessTree(this.roots()).signal('SIGKILL'));
     this.groups.set(leader, undefined);
-    this.updateDeathWatch();
+    this.updateCleanupShell();
     child.once('exit', () => this.forgetOnceEmpty(leader));
 
     for (const stream of streams) {
@@ -250,11 +306,11 @@ export class LocalProcesses {
   private forget(leader: number): void {
     this.groups.get(leader)?.();
     this.groups.delete(leader);
-    this.updateDeathWatch();
+    this.updateCleanupShell();
   }
 
-  private updateDeathWatch(): void {
-    this.deathWatch.cover([...this.groups.keys()]);
+  private updateCleanupShell(): void {
+    this.cleanupShell.cover([...this.groups.keys()]);
   }
 
   /** An empty group's id may be given to a stranger, who must never get its signals. */

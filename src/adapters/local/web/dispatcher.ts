@@ -1,5 +1,5 @@
 import { rootCertificates } from 'node:tls';
-import { Agent, type Dispatcher, ProxyAgent } from 'undici';
+import { Agent, type Dispatcher, fetch, ProxyAgent } from 'undici';
 import { proxyFor } from '../../../domain/setup/proxy.js';
 import type { Environment } from '../../../ports/configuration.js';
 import { privateCertificates } from '../certificates.js';
@@ -23,4 +23,37 @@ export async function dispatcherFor(
     proxyTls: trust,
     requestTls: trust,
   });
+}
+
+interface StreamingAccess {
+  readonly fetch: (url: string | URL, init?: RequestInit) => Promise<Response>;
+
+  close(): Promise<void>;
+}
+
+/** A `fetch` for one host that honours proxy variables, and whose responses may idle for ever. */
+export async function streamingAccess(
+  host: URL,
+  environment: Environment,
+): Promise<StreamingAccess> {
+  const dispatcher = await dispatcherFor(host, environment, { headersTimeout: 0, bodyTimeout: 0 });
+
+  return {
+    async fetch(url, { method, headers, body, signal, redirect } = {}) {
+      const response = await fetch(url, {
+        method,
+        signal,
+        redirect,
+        dispatcher,
+        headers: [...new Headers(headers)],
+        body: typeof body === 'string' ? body : undefined,
+      });
+
+      const { status, statusText } = response;
+
+      return new Response(response.body, { status, statusText, headers: [...response.headers] });
+    },
+
+    close: () => dispatcher.destroy(),
+  };
 }

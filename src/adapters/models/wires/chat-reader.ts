@@ -9,8 +9,7 @@ import {
 import { Refusal } from '../faults.js';
 import type { Draft, ReplyBuilder } from '../reply-builder.js';
 import { ChatCalls } from './chat-calls.js';
-import { splitUsage } from './usage.js';
-import type { ReplyReader } from './wire.js';
+import { type ReplyReader, splitUsage } from './wire.js';
 
 export class ChatReader implements ReplyReader {
   private readonly calls: ChatCalls;

@@ -1,12 +1,49 @@
 import type { ContentPart } from '../../../domain/base/events/messages.js';
 import { listOf, objectOf } from '../../../domain/base/text/json.js';
-import type { ModelBlock, ModelMessage } from '../../../ports/model.js';
-import { type Dialect, dialectOf } from './chat-dialects.js';
+import type { Provider } from '../../../ports/configuration.js';
+import type { ModelBlock, ModelMessage, ToolSpec } from '../../../ports/model.js';
 import { ChatReader } from './chat-reader.js';
 import { bridgeResults, dataUrl, joinNeighbours, liftToolImages, textOf } from './content.js';
-import { withoutConstraints } from './loose-schema.js';
-import { withShortIds } from './short-ids.js';
 import { USE_RESPONSES, type Wire, type WireCall } from './wire.js';
+
+/** How one server's Chat Completions are known to differ from the common form. */
+interface Dialect {
+  /** The id of its preset, which also holds at another address. */
+  readonly preset?: string;
+  /** Where it is found under any id. */
+  readonly address: RegExp;
+  readonly takesCompletionTokens?: boolean;
+  /** Whether it reads earlier thinking from a message's `reasoning`. */
+  readonly readsReasoning?: boolean;
+
+  /** Fields of the request that add to the common ones, or replace them. */
+  fields?(call: WireCall): object;
+}
+
+const DIALECTS: readonly Dialect[] = [
+  {
+    address: /^https:\/\/api\.openai\.com\//,
+    takesCompletionTokens: true,
+    fields: ({ request }) => ({ prompt_cache_key: request.cacheKey }),
+  },
+  {
+    preset: 'openrouter',
+    address: /^https:\/\/openrouter\.ai\//,
+    fields: ({ request: { reasoningEffort: effort, cacheKey }, name }) => ({
+      reasoning_effort: undefined,
+      reasoning: effort && { effort },
+      // Keeps a session with the one upstream provider that has it cached.
+      session_id: cacheKey,
+      // Claude caches only when asked to. Asking here leaves the messages untouched.
+      cache_control: name.includes('claude') ? { type: 'ephemeral' } : undefined,
+    }),
+  },
+  { preset: 'ollama', address: /^https:\/\/ollama\.com\/|:11434\//, readsReasoning: true },
+];
+
+function dialectOf({ id, baseUrl }: Provider): Dialect | undefined {
+  return DIALECTS.find(({ preset, address }) => preset === id || address.test(baseUrl));
+}
 
 /** OpenAI's Chat Completions, as its many imitators speak it. */
 export const chat: Wire = {
@@ -162,4 +199,49 @@ function assistantMessage(blocks: readonly ModelBlock[]): object {
     reasoning_details: details.length > 0 ? details : undefined,
     tool_calls: calls.length > 0 ? calls : undefined,
   };
+}
+
+const CONSTRAINT = /^(pattern|format|(min|max)(Length|Items|imum)|exclusiveM(in|ax)imum)$/;
+
+/**
+ * For llama.cpp, which makes one grammar of all schemas and fails on most patterns and on large
+ * bounds. The tool still checks its arguments.
+ */
+function withoutConstraints(tool: ToolSpec): object {
+  return { ...tool, parameters: loosen(tool.parameters) };
+}
+
+function loosen(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(loosen);
+  if (typeof value !== 'object' || value === null) return value;
+
+  // An argument that is named like a constraint holds a schema, not a text or a number.
+  const kept = Object.entries(value).filter(
+    ([name, member]) => typeof member === 'object' || !CONSTRAINT.test(name),
+  );
+
+  return Object.fromEntries(kept.map(([name, member]) => [name, loosen(member)]));
+}
+
+/** Numbers the calls, for Mistral's models, which take only ids of nine letters and digits. */
+function withShortIds(messages: readonly ModelMessage[]): ModelMessage[] {
+  const shortIds = new Map<string, string>();
+
+  function shorten(id: string): string {
+    const short = shortIds.get(id) ?? `call${shortIds.size.toString(36).padStart(5, '0')}`;
+    shortIds.set(id, short);
+
+    return short;
+  }
+
+  return messages.map((message) => {
+    if (message.role === 'user') return message;
+    if (message.role === 'tool') return { ...message, callId: shorten(message.callId) };
+
+    const blocks = message.blocks.map((block) =>
+      block.type === 'tool_call' ? { ...block, id: shorten(block.id) } : block,
+    );
+
+    return { ...message, blocks };
+  });
 }

@@ -7,8 +7,7 @@ import {
 } from '../../../domain/base/text/json.js';
 import { Refusal } from '../faults.js';
 import type { Draft, ReplyBuilder } from '../reply-builder.js';
-import { splitUsage } from './usage.js';
-import type { ReplyReader } from './wire.js';
+import { type ReplyReader, splitUsage } from './wire.js';
 
 type Fields = Readonly<JsonObject>;
 

@@ -1,4 +1,5 @@
-import type { JsonObject } from '../../../domain/base/text/json.js';
+import type { TokenUsage } from '../../../domain/base/events/values.js';
+import { countOf, type JsonObject } from '../../../domain/base/text/json.js';
 import type { Provider } from '../../../ports/configuration.js';
 import type { ModelInfo, ModelRequest } from '../../../ports/model.js';
 import type { ReplyBuilder } from '../reply-builder.js';
@@ -36,4 +37,18 @@ export interface Wire {
 
   /** Names a change that `body` can make to meet a server's objection to the JSON it was sent. */
   quirkFor?(objection: string, sent: string): string | undefined;
+}
+
+/** For providers whose count of the prompt includes its cached tokens. */
+export function splitUsage(counts: {
+  readonly prompt: unknown;
+  readonly output: unknown;
+  readonly cacheRead: unknown;
+  readonly cacheWrite?: unknown;
+}): TokenUsage {
+  const cacheRead = countOf(counts.cacheRead);
+  const cacheWrite = countOf(counts.cacheWrite);
+  const input = Math.max(0, countOf(counts.prompt) - cacheRead - cacheWrite);
+
+  return { input, output: countOf(counts.output), cacheRead, cacheWrite };
 }

@@ -5,7 +5,7 @@ import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { HttpWeb } from '../../../../src/adapters/local/web/http-web.js';
-import { streamingAccess } from '../../../../src/adapters/local/web/streaming-access.js';
+import { streamingAccess } from '../../../../src/adapters/local/web/dispatcher.js';
 import { FakeClock } from '../../../../src/adapters/memory/fake-clock.js';
 import { DEFAULT_LIMITS } from '../../../../src/domain/base/limits.js';
 import type { Environment } from '../../../../src/ports/configuration.js';

@@ -16,7 +16,7 @@ for signal in TERM KILL; do
 done`;
 
 /** Has a small shell end commands or a program if Berth is killed, when none of its own code can. */
-export class DeathWatch {
+export class CleanupShell {
   private watcher?: ChildProcess;
   private unschedule?: () => void;
 

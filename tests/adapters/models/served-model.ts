@@ -103,16 +103,16 @@ afterEach(async () => void (await Promise.all(closers.splice(0).map((close) => c
 
 export const closeLater = (close: () => unknown) => closers.push(close);
 
-let lastBench = 0;
+let lastRoot = 0;
 
-/** The same against a server of its own, under a path that no earlier test has surveyed. */
-export async function bench(
+/** The same against a server of its own, under a path that no earlier test has asked for models. */
+export async function servedModel(
   api: ProviderApi,
   reply?: Reply,
   options: Options & { tls?: { key: string; cert: string } } = {},
 ) {
   const server = await ModelServer.start(reply && (() => reply), options.tls);
-  const root = `/${++lastBench}`;
+  const root = `/${++lastRoot}`;
   const baseUrl = server.url + root + (api === 'anthropic' ? '' : '/v1');
   closeLater(() => server.close());
 

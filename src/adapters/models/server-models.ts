@@ -1,3 +1,5 @@
+import { abortable, withDeadline } from '../../domain/base/async.js';
+import { Failure, isFailure, messageOf } from '../../domain/base/failure.js';
 import { MIB } from '../../domain/base/limits.js';
 import {
   countOf,
@@ -7,12 +9,12 @@ import {
   parseShallowJson,
   stringOf,
 } from '../../domain/base/text/json.js';
-import type { ModelSettings } from '../../ports/configuration.js';
+import type { ModelSettings, Provider } from '../../ports/configuration.js';
 import { type Endpoint, headersOf, urlOf } from './endpoint.js';
 import { readAtMost, send } from './http/send.js';
 
 /** What a self-hosted server says about its models. */
-export interface Survey {
+export interface ModelList {
   readonly models: ReadonlyMap<string, ModelSettings>;
   /** For a server that answers to any name with its one model. */
   readonly anyModel?: ModelSettings;
@@ -28,14 +30,14 @@ const MAX_PAGE_BYTES = 8 * MIB;
 /** Ollama's default tag, which people write or leave out as they like. */
 const DEFAULT_TAG = /:latest$/;
 
-export function servedModel(survey: Survey | undefined, name: string): ModelSettings | undefined {
-  const models = survey?.models;
+export function servedModel(list: ModelList | undefined, name: string): ModelSettings | undefined {
+  const models = list?.models;
 
-  return models?.get(name) ?? models?.get(name.replace(DEFAULT_TAG, '')) ?? survey?.anyModel;
+  return models?.get(name) ?? models?.get(name.replace(DEFAULT_TAG, '')) ?? list?.anyModel;
 }
 
 /** Reads the standard list of models, then the native API of a server that it recognises. */
-export async function surveyServer(endpoint: Endpoint, signal: AbortSignal): Promise<Survey> {
+export async function listModels(endpoint: Endpoint, signal: AbortSignal): Promise<ModelList> {
   const { provider } = endpoint;
   const listUrl = urlOf(provider, '/models');
   const list = await getPage(endpoint, listUrl, signal);
@@ -86,7 +88,7 @@ function windowOf(entry: Page): number | undefined {
   return stated.map(countOf).find(Boolean);
 }
 
-function llamaCpp(models: Models, props: Page): Survey {
+function llamaCpp(models: Models, props: Page): ModelList {
   const [[name, listed] = ['', {}]] = models;
   const { vision } = objectOf(props.modalities);
   const model = {
@@ -98,7 +100,7 @@ function llamaCpp(models: Models, props: Page): Survey {
   return { models: models.set(name, model), anyModel: model };
 }
 
-function ollama(listed: Models, running: Page): Survey {
+function ollama(listed: Models, running: Page): ModelList {
   for (const entry of listOf(running.models).map(objectOf)) {
     listed.set(stringOf(entry.name), { contextWindow: windowOf(entry) });
   }
@@ -110,7 +112,7 @@ function ollama(listed: Models, running: Page): Survey {
   return { models: new Map(untagged), loadsOnDemand: true };
 }
 
-function lmStudio(models: Models, page: Page): Survey {
+function lmStudio(models: Models, page: Page): ModelList {
   for (const entry of listOf(page.data).map(objectOf)) {
     if (entry.type === 'embeddings') continue;
 
@@ -121,4 +123,70 @@ function lmStudio(models: Models, page: Page): Survey {
   }
 
   return { models, loadsOnDemand: true };
+}
+
+// What self-hosted servers have said about their models. All sessions of a process share it, so
+// that opening a session costs no request.
+
+/** A server that did not answer in time is left alone for this long. */
+const PAUSE_MS = 60_000;
+
+interface Entry {
+  list?: ModelList;
+  asking?: Promise<void>;
+  pausedUntil?: number;
+  isStale?: boolean;
+}
+
+const entries = new Map<string, Entry>();
+
+export function knownModelList({ baseUrl }: Provider): ModelList | undefined {
+  return entries.get(baseUrl)?.list;
+}
+
+/** Has the next `refreshModelList` ask again. Until then the old answer stands. */
+export function expireModelList({ baseUrl }: Provider): void {
+  const entry = entries.get(baseUrl);
+  if (entry) entry.isStale = true;
+}
+
+/** Asks the server unless it has said all that it can about the model. Rejects only on abort. */
+export async function refreshModelList(
+  endpoint: Endpoint,
+  name: string,
+  signal: AbortSignal,
+): Promise<void> {
+  const entry = entries.get(endpoint.provider.baseUrl) ?? {};
+  entries.set(endpoint.provider.baseUrl, entry);
+
+  if (isSettled(entry, name) || endpoint.clock.now() < (entry.pausedUntil ?? 0)) return;
+
+  entry.asking ??= ask(endpoint, entry).finally(() => (entry.asking = undefined));
+  await abortable(entry.asking, signal);
+}
+
+function isSettled({ list, isStale }: Entry, name: string): boolean {
+  if (!list || isStale) return false;
+
+  return !list.loadsOnDemand || servedModel(list, name)?.contextWindow !== undefined;
+}
+
+async function ask(endpoint: Endpoint, entry: Entry): Promise<void> {
+  const { clock, limits, logger, provider } = endpoint;
+  const deadline = {
+    clock,
+    ms: limits.modelListSeconds * 1000,
+    // Other sessions may be waiting for the same answer, so no one of them can cancel it.
+    signal: new AbortController().signal,
+    failure: () => new Failure('timeout', 'It did not answer in time.'),
+  };
+
+  try {
+    entry.list = await withDeadline(deadline, (signal) => listModels(endpoint, signal));
+    entry.isStale = false;
+  } catch (error) {
+    if (isFailure(error, 'timeout')) entry.pausedUntil = clock.now() + PAUSE_MS;
+
+    logger.log('debug', `${provider.id} did not list its models`, { cause: messageOf(error) });
+  }
 }
