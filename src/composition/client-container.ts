@@ -1,5 +1,5 @@
 import type { Container, ContainerModule } from 'inversify';
-import type { Client } from '../domain/agent/client.js';
+import type { Client } from '../domain/agent/agent-run.js';
 import type { Opening } from '../domain/runtime/opening.js';
 import type { LoadedSession } from '../domain/runtime/session-opener.js';
 import type { Workspace } from '../domain/workspace/workspace.js';

@@ -1,7 +1,7 @@
 import type { Container, ContainerModule } from 'inversify';
 import type { Caller } from '../domain/agent/agent-run.js';
 import { builtInTools, leadTools } from '../domain/agent/built-in-tools.js';
-import { Goals } from '../domain/agent/goals/goals.js';
+import { Goals } from '../domain/agent/goals.js';
 import { Inboxes } from '../domain/agent/inboxes.js';
 import { Journal } from '../domain/agent/journal.js';
 import { PendingInteractions } from '../domain/agent/pending-interactions.js';
@@ -21,23 +21,21 @@ import type { Opening } from '../domain/runtime/opening.js';
 import type { SessionScope } from '../domain/runtime/runtime.js';
 import type { LoadedSession } from '../domain/runtime/session-opener.js';
 import { btwCommand } from '../domain/session/commands/btw.js';
-import { clearCommand } from '../domain/session/commands/clear.js';
 import { CommandRegistry } from '../domain/session/commands/command-registry.js';
-import { compactCommand } from '../domain/session/commands/compact.js';
-import { contextCommand } from '../domain/session/commands/context.js';
-import { costCommand } from '../domain/session/commands/cost.js';
+import { clearCommand, compactCommand } from '../domain/session/commands/context.js';
 import { doctorCommand } from '../domain/session/commands/doctor.js';
-import { exportCommand } from '../domain/session/commands/export.js';
+import { exportCommand, redoCommand, undoCommand } from '../domain/session/commands/files.js';
 import { goalCommand } from '../domain/session/commands/goal.js';
 import { grantsCommand } from '../domain/session/commands/grants.js';
-import { helpCommand } from '../domain/session/commands/help.js';
-import { initCommand } from '../domain/session/commands/init.js';
 import { mcpCommand } from '../domain/session/commands/mcp.js';
-import { redoCommand } from '../domain/session/commands/redo.js';
-import { reviewCommand } from '../domain/session/commands/review.js';
-import { statusCommand } from '../domain/session/commands/status.js';
+import { initCommand, reviewCommand } from '../domain/session/commands/prompts.js';
+import {
+  contextCommand,
+  costCommand,
+  helpCommand,
+  statusCommand,
+} from '../domain/session/commands/reports.js';
 import { tasksCommand } from '../domain/session/commands/tasks.js';
-import { undoCommand } from '../domain/session/commands/undo.js';
 import { InboxResume } from '../domain/session/inbox-resume.js';
 import { Intake } from '../domain/session/intake.js';
 import { ModelTurns } from '../domain/session/model-turns.js';

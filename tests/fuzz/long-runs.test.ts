@@ -5,7 +5,7 @@ import { baseUrlFor } from '../../src/adapters/local/config/base-url.js';
 import { urlOf } from '../../src/adapters/models/endpoint.js';
 import { offlineReply } from '../../src/adapters/models/offline-reply.js';
 import { STATED_WINDOW } from '../../src/adapters/models/refusal-signs.js';
-import { closeFences } from '../../src/domain/session/export/prose.js';
+import { closeFences } from '../../src/domain/session/export/export-markdown.js';
 import { findMatches } from '../../src/domain/workspace/replace-text.js';
 import type { Provider } from '../../src/ports/configuration.js';
 import type { ModelRequest } from '../../src/ports/model.js';

@@ -1,8 +1,16 @@
+import type { ModelPort } from '../../ports/model.js';
 import type { WorkInProgress } from '../base/async.js';
 import type { Recorder } from '../base/events/recorder.js';
 import type { Tool } from '../tools/tool.js';
-import type { Client } from './client.js';
+import type { Workspace } from '../workspace/workspace.js';
 import type { AgentState } from './session-state.js';
+
+/** What one client brings to a session. Work that it starts uses this, also after it has left. */
+export interface Client {
+  readonly clientId: string;
+  readonly workspace: Workspace;
+  readonly model: ModelPort;
+}
 
 /** Whose calls these are, and what ends them. */
 export interface Caller {

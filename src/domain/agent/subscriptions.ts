@@ -3,7 +3,7 @@ import type { SessionEvent } from '../base/events/session-event.js';
 import type { Limits } from '../base/limits.js';
 import { approximateSize } from '../base/text/size.js';
 import type { Workspace } from '../workspace/workspace.js';
-import type { Client } from './client.js';
+import type { Client } from './agent-run.js';
 
 /** The events that wait for one client to pull them. */
 export class Subscription {

@@ -2,9 +2,8 @@ import type { ModelInfo } from '../../ports/model.js';
 import { reasonOf } from '../base/async.js';
 import { Failure } from '../base/failure.js';
 import { cutMiddle } from '../base/text/cut.js';
-import { planCompaction, type CompactionPlan } from './compaction-plan.js';
 import type { Conversation } from './context/conversation.js';
-import { textOf } from './context/items.js';
+import { hasCalls, type InputItem, type Item, textOf } from './context/items.js';
 import type { BuiltRequest } from './context/request.js';
 import {
   CHARACTERS_PER_TOKEN,
@@ -15,8 +14,59 @@ import {
   sum,
   textTokens,
 } from './context/tokens.js';
-import type { ModelDependencies, ModelWork } from './model-work.js';
+import type { ModelDependencies, ModelWork } from './model-call.js';
 import { summarise } from './summarise.js';
+
+interface KeepBudget {
+  /** For recent work. */
+  readonly recentTokens: number;
+  /** For what the model has yet to answer, which is kept whole or not at all. */
+  readonly unansweredTokens: number;
+}
+
+interface CompactionPlan {
+  /** What the summary will stand for. */
+  readonly older: readonly Item[];
+  /** The part of the user's request that is among `older`, or was compacted before. */
+  readonly request: readonly InputItem[];
+  readonly keepFromSeq: number;
+}
+
+/** Where the newest input, or else the newest results, begin. */
+function unansweredFrom(items: readonly Item[]): number {
+  const last = items.findLastIndex((item) => item.kind === 'reply' && !item.interrupted);
+  const input = items.findLastIndex((item) => item.kind === 'input');
+  const reply = items[last];
+
+  if (input > last) return input;
+
+  return reply?.kind === 'reply' && hasCalls(reply) ? last : items.length;
+}
+
+/** Splits a history between items, and so never between a call and its result. */
+function planCompaction(conversation: Conversation, budget: KeepBudget): CompactionPlan {
+  const { items } = conversation;
+  const unanswered = unansweredFrom(items);
+  const fits = sum(items.slice(unanswered), itemTokens) <= budget.unansweredTokens;
+  let keepFromSeq = (items.at(-1)?.seq ?? 0) + 1;
+  let tokens = 0;
+
+  for (let index = items.length - 1; index >= 0; index -= 1) {
+    const item = items[index];
+    if (!item || item.kind === 'summary') break;
+
+    tokens += itemTokens(item);
+    if (tokens > budget.recentTokens && !(fits && index >= unanswered)) break;
+
+    keepFromSeq = item.seq;
+  }
+
+  return {
+    older: items.filter((item) => item.seq < keepFromSeq && !conversation.isStanding(item)),
+    request: conversation.request.filter((item) => item.seq < keepFromSeq),
+    keepFromSeq,
+  };
+}
 
 /** However small the window, a history of this many tokens is worth trying to send. */
 const LEAST_ROOM = 2000;
@@ -37,7 +87,7 @@ export interface CompactionWork extends ModelWork {
   readonly conversation: Conversation;
 }
 
-export interface Sizes {
+interface Sizes {
   readonly before: number;
   readonly after: number;
 }

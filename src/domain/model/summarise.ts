@@ -4,9 +4,8 @@ import { cutMiddle, head } from '../base/text/cut.js';
 import { textOf, textPart, type Item } from './context/items.js';
 import { CHARACTERS_PER_TOKEN } from './context/tokens.js';
 import { validMessages } from './context/valid-messages.js';
-import type { ModelDependencies, ModelWork } from './model-work.js';
+import { askOnTheSide, type ModelDependencies, type ModelWork } from './model-call.js';
 import { statedWindow } from './remedies.js';
-import { askOnTheSide } from './side-request.js';
 
 const SYSTEM_PROMPT = `You summarise a coding agent's conversation, so that the agent can carry on from the summary alone. Record:
 - what the user wants, and every constraint and preference they stated

@@ -13,7 +13,7 @@ import type {
   SessionStorePort,
   StoredSession,
 } from '../../ports/session-store.js';
-import type { Client } from '../agent/client.js';
+import type { Client } from '../agent/agent-run.js';
 import { sessionEnded, stamp } from '../agent/journal.js';
 import type { Subscription } from '../agent/subscriptions.js';
 import { chosenTitle } from '../agent/title.js';

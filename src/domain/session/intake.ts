@@ -1,5 +1,5 @@
 import type { Admission, Submission } from '../../ports/runtime.js';
-import type { Client } from '../agent/client.js';
+import type { Client } from '../agent/agent-run.js';
 import type { Inboxes } from '../agent/inboxes.js';
 import type { Journal } from '../agent/journal.js';
 import type { SessionState } from '../agent/session-state.js';

@@ -1,6 +1,5 @@
-import type { AgentRun, Caller } from '../agent/agent-run.js';
-import type { Client } from '../agent/client.js';
-import type { Goals } from '../agent/goals/goals.js';
+import type { AgentRun, Caller, Client } from '../agent/agent-run.js';
+import type { Goals } from '../agent/goals.js';
 import { type Journal, sessionEnded } from '../agent/journal.js';
 import type { Continuation } from '../agent/recovery.js';
 import type { SessionState } from '../agent/session-state.js';

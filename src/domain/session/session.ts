@@ -1,7 +1,7 @@
 import type { ClockPort } from '../../ports/clock.js';
 import type { Admission, OpenedSession, StopRequest, Submission } from '../../ports/runtime.js';
-import type { Client } from '../agent/client.js';
-import type { Goals } from '../agent/goals/goals.js';
+import type { Client } from '../agent/agent-run.js';
+import type { Goals } from '../agent/goals.js';
 import type { Inboxes } from '../agent/inboxes.js';
 import { type Journal, sessionEnded } from '../agent/journal.js';
 import type { PendingInteractions } from '../agent/pending-interactions.js';

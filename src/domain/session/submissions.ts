@@ -1,4 +1,4 @@
-import type { Client } from '../agent/client.js';
+import type { Client } from '../agent/agent-run.js';
 import { Journal, sessionEnded } from '../agent/journal.js';
 import type { SessionState } from '../agent/session-state.js';
 import { cancelled } from '../base/async.js';

@@ -2,7 +2,7 @@ import type { ClockPort } from '../../ports/clock.js';
 import type { IdPort } from '../../ports/ids.js';
 import type { StopRequest } from '../../ports/runtime.js';
 import { skippedCall } from '../agent/call-result.js';
-import type { Goals } from '../agent/goals/goals.js';
+import type { Goals } from '../agent/goals.js';
 import type { Journal } from '../agent/journal.js';
 import type { Continuation } from '../agent/recovery.js';
 import type { SessionState } from '../agent/session-state.js';

@@ -1,7 +1,6 @@
 import type { IdPort } from '../../ports/ids.js';
-import type { Caller } from '../agent/agent-run.js';
+import type { Caller, Client } from '../agent/agent-run.js';
 import { textOf } from '../agent/call-result.js';
-import type { Client } from '../agent/client.js';
 import type { Journal } from '../agent/journal.js';
 import { planCall, type PlannedCall } from '../agent/planned-call.js';
 import type { SessionState } from '../agent/session-state.js';

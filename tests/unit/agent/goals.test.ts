@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import type { ScriptedReply } from '../../../src/adapters/memory/scripted-model.js';
-import { verdictIn } from '../../../src/domain/agent/goals/verification.js';
+import { verdictIn } from '../../../src/domain/agent/goals.js';
 import { Deferred } from '../../../src/domain/base/async.js';
 import { Failure } from '../../../src/domain/base/failure.js';
 import { calls, count, createCore } from '../../support/core.js';

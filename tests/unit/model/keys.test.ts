@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import type { Script } from '../../../src/adapters/memory/scripted-model.js';
-import { CallPreviews } from '../../../src/domain/model/call-previews.js';
+import { CallPreviews } from '../../../src/domain/model/show-reply.js';
 import { editFileTool } from '../../../src/domain/tools/edit-file.js';
 import { ModelSteps } from '../../support/model-steps.js';
 

@@ -1,8 +1,7 @@
 import { cancelled } from '../../base/async.js';
 import type { SessionEvent } from '../../base/events/session-event.js';
 import { CANCELLED, outcomeOf } from '../../base/failure.js';
-import type { AgentRun, Caller } from '../agent-run.js';
-import type { Client } from '../client.js';
+import type { AgentRun, Caller, Client } from '../agent-run.js';
 import type { Inboxes } from '../inboxes.js';
 import type { Journal } from '../journal.js';
 import type { PendingCalls } from '../recovery.js';

@@ -3,8 +3,7 @@ import { abortable, Deferred, onAbort, WorkInProgress } from '../../base/async.j
 import type { StoredEvent } from '../../base/events/session-event.js';
 import { endedWell, Failure } from '../../base/failure.js';
 import type { Limits } from '../../base/limits.js';
-import type { Caller } from '../agent-run.js';
-import type { Client } from '../client.js';
+import type { Caller, Client } from '../agent-run.js';
 import { waitingSubagents } from '../recovery.js';
 import type { AgentState, SessionState } from '../session-state.js';
 import type { Subscriptions } from '../subscriptions.js';

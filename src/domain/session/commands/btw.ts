@@ -1,10 +1,30 @@
-import type { ModelMessage } from '../../../ports/model.js';
+import type { ModelBlock, ModelMessage } from '../../../ports/model.js';
 import { isFailure } from '../../base/failure.js';
 import { noteText, textPart } from '../../model/context/items.js';
-import { withoutTools } from '../../model/context/without-tools.js';
-import type { ModelDependencies } from '../../model/model-work.js';
-import { askOnTheSide } from '../../model/side-request.js';
+import { askOnTheSide, type ModelDependencies } from '../../model/model-call.js';
 import { type ActionCommand, buildSideRequest } from './command.js';
+
+function asText(block: ModelBlock): ModelBlock[] {
+  if (block.type === 'thought') return [];
+
+  const text =
+    block.type === 'tool_call' ? `[Called ${block.name}: ${block.arguments}]` : block.text;
+
+  return [{ type: 'text', text }];
+}
+
+/** Tells calls and results as text, since some providers refuse them when no tool is offered. */
+function withoutTools(message: ModelMessage): ModelMessage {
+  if (message.role === 'user') return message;
+
+  if (message.role === 'assistant') {
+    return { role: 'assistant', blocks: message.blocks.flatMap(asText) };
+  }
+
+  const label = `[${message.failed ? 'Failure' : 'Result'} of ${message.name}]`;
+
+  return { role: 'user', content: [textPart(label), ...message.content] };
+}
 
 const PREFACE =
   'The user asks something on the side. Answer it from what you know so far. You have no tools now, and the main work goes on without this answer.';

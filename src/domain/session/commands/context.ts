@@ -1,53 +1,51 @@
-import type { ModelMessage } from '../../../ports/model.js';
-import type { Limits } from '../../base/limits.js';
-import { code } from '../../base/text/format.js';
-import {
-  contextTokens,
-  fixedTokens,
-  formatTokens,
-  messageTokens,
-  sum,
-  textTokens,
-} from '../../model/context/tokens.js';
+import type { SessionEvent } from '../../base/events/session-event.js';
+import { Compaction } from '../../model/compaction.js';
+import { formatTokens } from '../../model/context/tokens.js';
+import type { ModelDependencies } from '../../model/model-call.js';
 import { type ActionCommand, buildSideRequest } from './command.js';
 
-/** A smaller difference between count and estimate says nothing. */
-const ROUNDING_TOKENS = 100;
-
-export function contextCommand({ limits }: { readonly limits: Limits }): ActionCommand {
+export function compactCommand(dependencies: ModelDependencies): ActionCommand {
   return {
-    name: 'context',
-    description: "Show what fills the model's context",
+    name: 'compact',
+    description: "Summarise the conversation to free the model's context",
+    hint: 'what the summary should keep',
+    exclusive: true,
 
-    async run(_args, context) {
-      const { request, info } = await buildSideRequest(context);
-      const model = `${code(info.id)} has a window of ${formatTokens(info.contextWindow)} tokens`;
-      if (context.conversation.items.length === 0) return `The context is empty. ${model}.`;
+    async run(args, context) {
+      const built = await buildSideRequest(context);
+      const work = { ...context, mayRetry: () => true };
+      const sizes = await new Compaction(dependencies, work, built).onRequest(args.trim());
+      if (!sizes) return 'There is nothing to compact yet.';
 
-      const tokensOf = (role: ModelMessage['role']): number =>
-        sum(request.messages, (message) => (message.role === role ? messageTokens(message) : 0));
+      const { id: model, contextWindow: window } = built.info;
+      await context.recorder.record([
+        { type: 'usage_reported', model, context: { used: sizes.after, window } },
+      ]);
 
-      const used = contextTokens(context.conversation, request);
-      const parts: [string, number][] = [
-        ['System prompt and instructions', textTokens(request.system)],
-        ['Tool definitions', fixedTokens({ ...request, system: '' })],
-        ['Prompts, notes and summary', tokensOf('user')],
-        ['Replies', tokensOf('assistant')],
-        ['Tool results', tokensOf('tool')],
-      ];
-
-      const rest = used - sum(parts, ([, tokens]) => tokens);
-      if (rest > ROUNDING_TOKENS) parts.push(['More, as the server counts', rest]);
-
-      const percent = Math.round((used / info.contextWindow) * 100);
-
-      return [
-        `${model}, and about ${formatTokens(used)} (${percent}%) are in use. The context is compacted at ${limits.compactAtPercent}%.`,
-        '',
-        '| Part | Estimated tokens |',
-        '| --- | ---: |',
-        ...parts.map(([name, tokens]) => `| ${name} | ${formatTokens(tokens)} |`),
-      ].join('\n');
+      return `The context held about ${formatTokens(sizes.before)} tokens and now holds ${formatTokens(sizes.after)}, in a window of ${formatTokens(window)}.`;
     },
   };
 }
+
+export const clearCommand: ActionCommand = {
+  name: 'clear',
+  description: "Empty the model's context, keeping the transcript",
+  exclusive: true,
+
+  async run(_args, { events, recorder }) {
+    const meter = events.findLast(
+      (event) => event.type === 'usage_reported' && event.context && !event.agentId,
+    );
+    const cleared: SessionEvent[] = [{ type: 'context_cleared' }];
+
+    if (meter?.type === 'usage_reported' && meter.context) {
+      const context = { ...meter.context, used: 0 };
+
+      cleared.push({ type: 'usage_reported', model: meter.model, context });
+    }
+
+    await recorder.record(cleared);
+
+    return 'Cleared the context. The model starts afresh, and the transcript is kept.';
+  },
+};

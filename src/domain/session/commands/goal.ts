@@ -1,4 +1,4 @@
-import type { Goals } from '../../agent/goals/goals.js';
+import type { Goals } from '../../agent/goals.js';
 import type { SessionState } from '../../agent/session-state.js';
 import type { Goal } from '../../base/events/values.js';
 import { Failure } from '../../base/failure.js';

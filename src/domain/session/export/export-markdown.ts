@@ -1,10 +1,61 @@
+import { structuredPatch } from 'diff';
 import type { Card, Display } from '../../base/events/cards.js';
 import type { PromptPart } from '../../base/events/messages.js';
 import type { EventOf, SessionEvent } from '../../base/events/session-event.js';
 import { oneLine } from '../../base/text/cut.js';
-import { code, fence } from '../../base/text/format.js';
-import { closeFences, escapeMarkdown, quote } from './prose.js';
-import { showDisplay } from './show-display.js';
+import { code, fence, markedLines } from '../../base/text/format.js';
+
+const FENCE = /^( {0,3})(`{3,}(?=[^`]*$)|~{3,})(.*)$/s;
+
+/** Plain text as one line of Markdown that means nothing else. */
+function escapeMarkdown(text: string): string {
+  return text.replace(/\s+/g, ' ').replace(/[\\`*_[\]<>#|~&]/g, '\\$&');
+}
+
+function quote(markdown: string): string {
+  return markdown.trimEnd().replace(/^/gm, '> ');
+}
+
+/** A message that was cut off inside a code block must not swallow what follows it. */
+export function closeFences(markdown: string): string {
+  let open: { readonly indent: string; readonly marks: string } | undefined;
+
+  for (const line of markdown.split(/\r?\n/)) {
+    const [, indent = '', marks, rest = ''] = FENCE.exec(line) ?? [];
+    if (marks === undefined) continue;
+
+    if (!open) open = { indent, marks };
+    else if (marks.startsWith(open.marks) && rest.trim() === '') open = undefined;
+  }
+
+  return markdown.trimEnd() + (open ? `\n${open.indent}${open.marks}` : '');
+}
+
+/** The cost of a diff grows with the square of the lines that differ. */
+const MOST_CHANGED_LINES = 2000;
+
+function diffLines(oldText: string, newText: string): string[] {
+  const options = { context: 3, maxEditLength: MOST_CHANGED_LINES };
+  const patch = structuredPatch('', '', oldText, newText, undefined, undefined, options);
+
+  return patch
+    ? patch.hunks.flatMap(({ lines }, index) => (index === 0 ? lines : ['@@', ...lines]))
+    : [...markedLines('-', oldText), ...markedLines('+', newText)];
+}
+
+/** One piece of a card as Markdown. Empty if it shows nothing. */
+function showDisplay(display: Display): string {
+  switch (display.type) {
+    case 'text':
+      return display.text.trim() && fence(display.text);
+    case 'markdown':
+      return display.text.trim() && quote(display.text);
+    case 'image':
+      return `An image (${code(display.mimeType)})`;
+    case 'diff':
+      return `${code(display.path)}\n\n${fence(diffLines(display.oldText ?? '', display.newText).join('\n'), 'diff')}`;
+  }
+}
 
 export interface ExportOptions {
   readonly sessionId?: string;

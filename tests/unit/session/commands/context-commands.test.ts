@@ -1,9 +1,9 @@
 import { describe, expect, test } from '@jest/globals';
 import { btwCommand } from '../../../../src/domain/session/commands/btw.js';
-import { clearCommand } from '../../../../src/domain/session/commands/clear.js';
-import { compactCommand } from '../../../../src/domain/session/commands/compact.js';
-import { contextCommand } from '../../../../src/domain/session/commands/context.js';
-import { costCommand } from '../../../../src/domain/session/commands/cost.js';
+import { clearCommand } from '../../../../src/domain/session/commands/context.js';
+import { compactCommand } from '../../../../src/domain/session/commands/context.js';
+import { contextCommand } from '../../../../src/domain/session/commands/reports.js';
+import { costCommand } from '../../../../src/domain/session/commands/reports.js';
 import { ModelSteps, overflow, textIn } from '../../../support/model-steps.js';
 
 const usage = { input: 1000, output: 200, cacheRead: 0, cacheWrite: 0 };
