@@ -1,5 +1,4 @@
-import 'reflect-metadata/lite';
-import { Container } from 'inversify';
+import type { Container } from 'inversify';
 import { Attachment, type SessionView } from '../domain/view/attachment.js';
 import type { AttachmentFactory } from '../domain/view/connection.js';
 import { EventProjector } from '../domain/view/projection/event-projector.js';
@@ -17,6 +16,7 @@ import { LoggerPort } from '../ports/logger.js';
 import type { SessionHandle } from '../ports/runtime.js';
 import { UpdateSink } from '../ports/update-sink.js';
 import type { Adapters } from './adapters.js';
+import { bindings, createContainer } from './container.js';
 
 type Services = Pick<Adapters, 'clock' | 'ids' | 'logger'>;
 
@@ -32,11 +32,12 @@ export function attachmentFactory(
   services: Services,
   linkSourceFor: LinkSourceFor,
 ): AttachmentFactory {
-  const parent = new Container();
-
-  parent.bind(ClockPort).toConstantValue(services.clock);
-  parent.bind(IdPort).toConstantValue(services.ids);
-  parent.bind(LoggerPort).toConstantValue(services.logger);
+  const ports = bindings(({ value }) => {
+    value(ClockPort, () => services.clock);
+    value(IdPort, () => services.ids);
+    value(LoggerPort, () => services.logger);
+  });
+  const parent = createContainer([ports]);
 
   return (handle, view, client) => {
     const { opened } = handle;
@@ -52,103 +53,112 @@ export function attachmentContainer(
   parent: Container,
   { handle, view, linkSource }: AttachmentSeed,
 ): Container {
-  const container = new Container({ parent, defaultScope: 'Singleton' });
   const { sessionId, limits } = handle.opened;
   const { capabilities, dialog } = view;
 
   // The client needs the parts that call back to it, so they look it up only then.
   const session = (): SessionClient => container.get(SessionClient);
 
-  container.bind<UpdateSink>(UpdateSink).toConstantValue(view.sink);
-  container.bind(Outbox).toDynamicValue(({ get }) => new Outbox(get(UpdateSink)));
+  const projectors = bindings(({ value }) => {
+    value(MessageProjector, (get) => new MessageProjector(get(Outbox).add, limits));
+    value(UsageProjector, (get) => new UsageProjector(get(Outbox).add));
+    value(
+      ToolResultProjector,
+      (get) => new ToolResultProjector(get(Outbox).add, capabilities, limits),
+    );
 
-  container.bind(UpdateQueue).toDynamicValue(
-    ({ get }) =>
-      new UpdateQueue({
-        sink: get(UpdateSink),
-        clock: get(ClockPort),
-        limits,
-        onFailure: (failure) => void session().detach(failure),
-      }),
-  );
-
-  container
-    .bind(MessageProjector)
-    .toDynamicValue(({ get }) => new MessageProjector(get(Outbox).add, limits));
-
-  container.bind(UsageProjector).toDynamicValue(({ get }) => new UsageProjector(get(Outbox).add));
-
-  container
-    .bind(ToolResultProjector)
-    .toDynamicValue(({ get }) => new ToolResultProjector(get(Outbox).add, capabilities, limits));
-
-  container
-    .bind(SubagentProjector)
-    .toDynamicValue(
-      ({ get }) =>
+    value(
+      SubagentProjector,
+      (get) =>
         new SubagentProjector(get(Outbox).add, get(ToolResultProjector), capabilities, limits),
     );
 
-  container.bind(StatusProjector).toDynamicValue(
-    ({ get }) =>
-      new StatusProjector({
-        emit: get(Outbox).add,
-        messages: get(MessageProjector),
-        ids: get(IdPort),
-        capabilities,
-        limits,
-      }),
-  );
+    value(
+      StatusProjector,
+      (get) =>
+        new StatusProjector({
+          emit: get(Outbox).add,
+          messages: get(MessageProjector),
+          ids: get(IdPort),
+          capabilities,
+          limits,
+        }),
+    );
 
-  container.bind(EventProjector).toDynamicValue(
-    ({ get }) =>
-      new EventProjector({
-        emit: get(Outbox).add,
-        cards: get(ToolResultProjector),
-        messages: get(MessageProjector),
-        usage: get(UsageProjector),
-        status: get(StatusProjector),
-        subagents: get(SubagentProjector),
-        capabilities,
-        isOwnInput: (inputId) => session().isOwn(inputId),
-      }),
-  );
+    value(
+      EventProjector,
+      (get) =>
+        new EventProjector({
+          emit: get(Outbox).add,
+          cards: get(ToolResultProjector),
+          messages: get(MessageProjector),
+          usage: get(UsageProjector),
+          status: get(StatusProjector),
+          subagents: get(SubagentProjector),
+          capabilities,
+          isOwnInput: (inputId) => session().isOwn(inputId),
+        }),
+    );
+  });
 
-  container.bind(Presenter).toDynamicValue(
-    ({ get }) =>
-      new Presenter({
-        projector: get(EventProjector),
-        cards: get(ToolResultProjector),
-        outbox: get(Outbox),
-        queue: get(UpdateQueue),
-        clock: get(ClockPort),
-        capabilities,
-        limits,
-        sessionId,
-      }),
-  );
+  const delivery = bindings(({ value }) => {
+    value(UpdateSink, () => view.sink);
+    value(Outbox, (get) => new Outbox(get(UpdateSink)));
 
-  container.bind(SessionClient).toDynamicValue(
-    ({ get }) =>
-      new SessionClient({
-        handle,
-        dialog,
-        presentation: get(Presenter),
-        clock: get(ClockPort),
-        ids: get(IdPort),
-        logger: get(LoggerPort),
-      }),
-  );
+    value(
+      UpdateQueue,
+      (get) =>
+        new UpdateQueue({
+          sink: get(UpdateSink),
+          clock: get(ClockPort),
+          limits,
+          onFailure: (failure) => void session().detach(failure),
+        }),
+    );
 
-  container.bind(Attachment).toDynamicValue(
-    ({ get }) =>
-      new Attachment({
-        handle,
-        linkSource,
-        session: get(SessionClient),
-        presenter: get(Presenter),
-      }),
-  );
+    value(
+      Presenter,
+      (get) =>
+        new Presenter({
+          projector: get(EventProjector),
+          cards: get(ToolResultProjector),
+          outbox: get(Outbox),
+          queue: get(UpdateQueue),
+          clock: get(ClockPort),
+          capabilities,
+          limits,
+          sessionId,
+        }),
+    );
+  });
+
+  const client = bindings(({ value }) => {
+    value(
+      SessionClient,
+      (get) =>
+        new SessionClient({
+          handle,
+          dialog,
+          presentation: get(Presenter),
+          clock: get(ClockPort),
+          ids: get(IdPort),
+          logger: get(LoggerPort),
+        }),
+    );
+
+    value(
+      Attachment,
+      (get) =>
+        new Attachment({
+          handle,
+          linkSource,
+          session: get(SessionClient),
+          presenter: get(Presenter),
+        }),
+    );
+  });
+
+  const container = createContainer([projectors, delivery, client], parent);
 
   return container;
 }

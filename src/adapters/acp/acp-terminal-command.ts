@@ -26,7 +26,7 @@ const Snapshot = z.object({
   truncated: z.boolean().nullish(),
   exitStatus: Exit.nullish(),
 });
-export type Snapshot = z.infer<typeof Snapshot>;
+type Snapshot = z.infer<typeof Snapshot>;
 
 const REPLIES = {
   create: z.object({ terminalId: z.string().min(1) }),
@@ -84,7 +84,7 @@ export async function callEditor<Method extends TerminalMethod>(
 }
 
 /** Turns an editor's cumulative snapshots into the output that is new in each. */
-export class SnapshotReader {
+class SnapshotReader {
   private seen = '';
   private wasTruncated = false;
 
@@ -144,7 +144,7 @@ function wrapper(keyVariables: readonly string[]): string {
  * How an editor is asked to run a command. Folder and command are never part of a script, so they
  * stay literal. Zed heads the card with the arguments, so the wrapper travels in a variable.
  */
-export function terminalInvocation(
+function terminalInvocation(
   command: string,
   cwd: string,
   keyVariables: readonly string[],

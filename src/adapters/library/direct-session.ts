@@ -37,7 +37,7 @@ function optionFor(answer: unknown, options: readonly PermissionOption[]): strin
 }
 
 /** Puts requests and questions to the embedder's callbacks. */
-export class CallbackDialog implements DialogPort {
+class CallbackDialog implements DialogPort {
   readonly hasForms = true;
 
   constructor(private readonly callbacks: Pick<OpenOptions, 'onPermission' | 'onQuestion'>) {}

@@ -15,7 +15,7 @@ import {
 import type { Ports, RecordStorePort } from './ports.js';
 
 /** Remembers which sessions are in another store than the instance's, without keeping one alive. */
-export class OwnStores {
+class OwnStores {
   private readonly stores = new Map<string, WeakRef<RecordStorePort>>();
 
   /** The same store, noting each session that is opened in it or deleted from it. */

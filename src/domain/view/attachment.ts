@@ -15,7 +15,7 @@ export interface SessionView {
   readonly capabilities: EditorCapabilities;
 }
 
-export interface AttachmentDependencies {
+interface AttachmentDependencies {
   readonly handle: SessionHandle;
   readonly session: SessionClient;
   readonly presenter: Presenter;

@@ -27,7 +27,7 @@ export type AttachmentFactory = (
   client: RuntimeClient,
 ) => Attachment;
 
-export interface ConnectionDependencies {
+interface ConnectionDependencies {
   readonly runtime: RuntimePort;
   readonly client: RuntimeClient;
   readonly view: (sessionId: string, options: readonly SettingOption[]) => SessionView;

@@ -19,8 +19,8 @@ const DISMISSED: Answer = { type: 'cancelled' };
 const UNATTENDED: Answer = { type: 'declined', unattended: true };
 
 /** The requests that every editor can be asked, one way or another. */
-export type AskableRequest = Exclude<InteractionRequest, { kind: 'other' }>;
-export type AskableInteraction = Interaction & { readonly request: AskableRequest };
+type AskableRequest = Exclude<InteractionRequest, { kind: 'other' }>;
+type AskableInteraction = Interaction & { readonly request: AskableRequest };
 
 interface Choice {
   readonly place: DialogPlace;
@@ -30,7 +30,7 @@ interface Choice {
   readonly allowance?: Allowance;
 }
 
-export interface DialogsDependencies {
+interface DialogsDependencies {
   readonly dialog: DialogPort;
   readonly limits: Limits;
   /** Resolves once everything shown so far has reached the editor. */

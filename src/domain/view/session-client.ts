@@ -34,7 +34,7 @@ export interface Presentation {
   placeOf(agentId: string | undefined, callId: string): DialogPlace;
 }
 
-export interface SessionClientDependencies {
+interface SessionClientDependencies {
   readonly handle: SessionHandle;
   readonly presentation: Presentation;
   readonly dialog: DialogPort;

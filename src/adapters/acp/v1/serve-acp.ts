@@ -203,7 +203,7 @@ async function answer<Result>(
 /** The only version that Berth speaks, and so the answer to any that is asked for. */
 const PROTOCOL_VERSION = 1;
 
-export function initializeResponse(
+function initializeResponse(
   editor: acp.ClientCapabilities,
   { version, loginCommand }: { readonly version: string; readonly loginCommand?: LoginCommand },
 ): acp.InitializeResponse {

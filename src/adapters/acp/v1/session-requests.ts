@@ -141,9 +141,9 @@ export class SessionRequests {
 }
 
 /** What new, load, resume and fork have in common. */
-export type SetupParams = Omit<acp.ForkSessionRequest, 'sessionId'>;
+type SetupParams = Omit<acp.ForkSessionRequest, 'sessionId'>;
 
-export function toOpenRequest(target: OpenTarget, params: SetupParams): OpenRequest {
+function toOpenRequest(target: OpenTarget, params: SetupParams): OpenRequest {
   if (typeof params.cursorId === 'string') {
     throw new Failure(
       'invalid_input',

@@ -8,7 +8,7 @@ import { StatusProjector, UsageProjector } from './status-projector.js';
 import { SubagentProjector } from './subagent-projector.js';
 import { ToolResultProjector } from './tool-result-projector.js';
 
-export interface EventProjectorOptions {
+interface EventProjectorOptions {
   readonly emit: Emit;
   readonly capabilities: EditorCapabilities;
   readonly cards: ToolResultProjector;

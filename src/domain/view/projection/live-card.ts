@@ -13,7 +13,7 @@ import { approximateSize } from '../../base/text/size.js';
 import { fenced, outputBudget, prose, resultContent } from './card-content.js';
 
 /** The start and the end of a growing text, in constant memory, however it arrives. */
-export class OutputWindow {
+class OutputWindow {
   private start = '';
   private rest: string[] = [];
   private restLength = 0;
@@ -63,7 +63,7 @@ export class OutputWindow {
  * Output on its way to a display terminal. A flood is thinned out: once a card's allowance is
  * spent, each snapshot carries no more than a card's text would.
  */
-export class TerminalFeed {
+class TerminalFeed {
   private waiting: OutputWindow | undefined;
   private fed = 0;
   private halfPair = '';
@@ -99,7 +99,7 @@ const GAP = '\n[… some output is missing …]\n';
 const RESTART = '\n[… the output starts over …]\n';
 
 /** What a running card shows below its title: streaming arguments, a display, live output. */
-export class CardBody {
+class CardBody {
   /** Whether the display is one that only the editor still has. */
   isDisplayDropped = false;
 

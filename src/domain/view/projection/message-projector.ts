@@ -14,7 +14,7 @@ function sealOf(text: string): string {
 }
 
 /** The text of one channel of one message, as far as the editor has been given it. */
-export class SentText {
+class SentText {
   length = 0;
   /** Repeats come in order, so what a repeat has confirmed is rarely looked at again. */
   private confirmed = '';

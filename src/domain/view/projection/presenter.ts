@@ -9,7 +9,7 @@ import { EventProjector } from './event-projector.js';
 import type { ToolResultProjector } from './tool-result-projector.js';
 import { UpdateQueue } from './update-queue.js';
 
-export interface PresenterDependencies {
+interface PresenterDependencies {
   readonly projector: EventProjector;
   readonly cards: ToolResultProjector;
   readonly outbox: Outbox;
@@ -233,7 +233,7 @@ function stillAwaitsAnswer(before: boolean | undefined, event: SessionEvent): bo
 }
 
 /** Folds the updates of a whole history into the fewest that show how it ended up. */
-export class ReplayScript {
+class ReplayScript {
   private readonly slots: (Update | undefined)[] = [];
   /** Where each card first appeared, and where each latest state, plan, usage and title stands. */
   private readonly places = new Map<string, number>();

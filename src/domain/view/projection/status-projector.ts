@@ -7,7 +7,7 @@ import { cutMiddle } from '../../base/text/cut.js';
 import type { MessageProjector } from './message-projector.js';
 import { bytesOf, payloadBytes, textCharacters } from './update-queue.js';
 
-export interface StatusProjectorOptions {
+interface StatusProjectorOptions {
   readonly emit: Emit;
   readonly messages: MessageProjector;
   readonly capabilities: EditorCapabilities;

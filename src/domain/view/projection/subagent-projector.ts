@@ -22,7 +22,7 @@ interface Line {
 }
 
 /** The last things that a subagent said and did, a line each. */
-export class ActivityLog {
+class ActivityLog {
   private readonly lines: Line[] = [];
   private dropped = 0;
 
@@ -75,7 +75,7 @@ export class ActivityLog {
 
 export type Start = Pick<EventOf<'subagent_started'>, 'name' | 'task' | 'callId' | 'background'>;
 
-export function needsUser({ type }: SessionEvent): boolean {
+function needsUser({ type }: SessionEvent): boolean {
   return type === 'interaction_requested' || type === 'interaction_asked';
 }
 
@@ -86,7 +86,7 @@ function isStop(event: SessionEvent): boolean {
 }
 
 /** Where one stretch of a subagent's work stands, whether or not the editor has seen it. */
-export class SubagentRun {
+class SubagentRun {
   readonly log = new ActivityLog();
   outcome: Outcome | undefined;
   /** From a stop until the next turn or its own question. What it does meanwhile is shown later. */

@@ -28,7 +28,7 @@ export function textCharacters(limits: Limits): number {
   return Math.max(2, Math.min(limits.updateTextCharacters, Math.floor(payloadBytes(limits) / 3)));
 }
 
-export interface UpdateQueueOptions {
+interface UpdateQueueOptions {
   readonly sink: UpdateSink;
   readonly clock: ClockPort;
   readonly limits: Limits;
