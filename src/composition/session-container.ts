@@ -185,7 +185,7 @@ function tools({ policy, tools: extra = [] }: Adapters): ContainerModule {
     value(Toolbox, (get) => {
       const library = get(PromptLibrary);
       const builtIn = builtInTools({
-        background: get(ShellCommands),
+        commands: get(ShellCommands),
         library,
         clock: get(ClockPort),
         limits: get(SessionLimits),

@@ -24,7 +24,7 @@ import { sendMessageTool } from './subagents/send-message.js';
 import type { Subagents } from './subagents/subagents.js';
 
 interface SessionParts {
-  readonly background: ShellCommands;
+  readonly commands: ShellCommands;
   readonly library: PromptLibrary;
   readonly clock: ClockPort;
   readonly limits: Limits;
@@ -44,9 +44,9 @@ const FOR_EVERY_AGENT: Makers<SessionParts, Workspace> = {
   edit_file: () => editFileTool,
   search: () => searchTool,
   find_files: () => findFilesTool,
-  run_command: ({ background, limits }) => runCommandTool(background, limits),
-  command_output: ({ background }) => commandOutputTool(background),
-  stop_command: ({ background }) => stopCommandTool(background),
+  run_command: ({ commands, limits }) => runCommandTool(commands, limits),
+  command_output: ({ commands }) => commandOutputTool(commands),
+  stop_command: ({ commands }) => stopCommandTool(commands),
   fetch_url: (_parts, { web }) => web && fetchUrlTool(web),
   use_skill: ({ library }) => library.skillTool,
 };
@@ -75,14 +75,14 @@ function made<Parts, Context>(
 
 /** The tools of every agent. */
 export function builtInTools(parts: SessionParts): ToolSource {
-  const { background, clock, limits } = parts;
+  const { commands, clock, limits } = parts;
 
   return {
     tools: (workspace) => made(FOR_EVERY_AGENT, parts, workspace),
 
     // A cancelled command reports before its processes are gone; the next turn must not meet them.
     prepare: (signal) =>
-      abortable(waitAtMost(clock, limits.cleanupSeconds * 1000, background.cleanedUp()), signal),
+      abortable(waitAtMost(clock, limits.cleanupSeconds * 1000, commands.cleanedUp()), signal),
   };
 }
 

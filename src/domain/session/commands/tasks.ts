@@ -12,20 +12,20 @@ interface Task {
   stop(): unknown;
 }
 
-export function tasksCommand(subagents: Subagents, background: ShellCommands): ActionCommand {
+export function tasksCommand(subagents: Subagents, commands: ShellCommands): ActionCommand {
   const runningTasks = (): Task[] => [
     ...subagents.running.map(({ agentId, name, task }) => ({
       name,
       summary: `subagent, ${code(oneLine(task, 100))}`,
       stop: () => subagents.stop(agentId),
     })),
-    ...background
+    ...commands
       .list()
       .filter(({ running }) => running)
       .map(({ id, command }) => ({
         name: id,
         summary: `command, ${code(oneLine(command, 100))}`,
-        stop: () => background.stop(id),
+        stop: () => commands.stop(id),
       })),
   ];
 
