@@ -109,7 +109,7 @@ async function examine(world: World, history: History) {
   checkSubagentsAreShown(world, live, replay);
 
   // What could not be stored in time cannot be replayed.
-  if (!history.hasLostWrites && !world.weather.stalled.has('store')) {
+  if (!history.hasLostWrites && !world.faults.stalled.has('store')) {
     if (live.hasWholeHistory) checkReplayEquals(world, live, replay);
 
     for (const view of world.views.filter((each) => each.sessionId === sessionId)) {
@@ -132,8 +132,8 @@ function checkNothingIsLeft(world: World) {
   world.check(world.store.locked.length === 0, 'nothing stays locked');
 
   world.check(
-    world.weather.stalled.has('store') ||
-      world.weather.stalled.has('sink') ||
+    world.faults.stalled.has('store') ||
+      world.faults.stalled.has('sink') ||
       !world.machine.logger.lines.some(({ message }) => message.includes('before its session')),
     'a session that can write answers a stop itself',
   );
@@ -151,10 +151,10 @@ function checkNothingIsLeft(world: World) {
 
 /** Faults cease, all comes to rest, and the invariants that need an end are checked. */
 export async function endRun(world: World) {
-  const { ledger, weather } = world;
+  const { ledger, faults } = world;
 
-  weather.isCalm = true;
-  world.trace('calm');
+  faults.haveCeased = true;
+  world.trace('faults cease');
   await rest(world);
 
   for (const view of world.views) {

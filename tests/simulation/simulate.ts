@@ -8,7 +8,7 @@ async function stagger({ random }: World) {
   for (let steps = random.below(30); steps > 0; steps -= 1) await Promise.resolve();
 }
 
-async function storm(world: World) {
+async function runWithFaults(world: World) {
   const { random, scheduler } = world;
   const weights = random.skew(OPERATION_WEIGHTS);
   const haste = random.pick([0.02, 0.05, 0.1, 0.3]);
@@ -41,7 +41,7 @@ export async function simulate(seed: number, print?: (line: string) => void) {
   process.on('unhandledRejection', onError);
 
   try {
-    await storm(world);
+    await runWithFaults(world);
     if (world.violations.length === 0) await endRun(world);
   } catch (error) {
     onError(error);

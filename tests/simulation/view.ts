@@ -69,10 +69,10 @@ export class View implements SessionView {
         this.isCutOff = true;
       });
 
-      await world.weather.pause('sink', `${types} for ${this.sessionId}`);
+      await world.faults.pause('sink', `${types} for ${this.sessionId}`);
       unwatch();
 
-      if (world.weather.fails('sink')) {
+      if (world.faults.fails('sink')) {
         this.isCutOff = true;
         screen.lose();
       }
@@ -96,14 +96,14 @@ export class View implements SessionView {
   }
 
   private async think<T>(place: DialogPlace, reply: Deferred<T>, value: T) {
-    const { weather, scheduler, random, ledger } = this.world;
+    const { faults, scheduler, random, ledger } = this.world;
     const { questions } = ledger.of(this.sessionId);
 
     questions.dialogShown(place.callId);
-    await weather.pause('dialog', 'is read');
+    await faults.pause('dialog', 'is read');
     await scheduler.gate(`the user answers ${JSON.stringify(value)}`, random.pick([0, 30, 2000]));
 
-    const fails = weather.fails('dialog');
+    const fails = faults.fails('dialog');
 
     if (fails || value === undefined) questions.userDismissed();
     if (fails) reply.reject(new Error('The dialog could not be shown.'));

@@ -9,7 +9,7 @@ import { REPLY_WEIGHTS } from './ports/replies.js';
 import { Random } from './random.js';
 import { Scheduler } from './scheduler.js';
 import type { View } from './view.js';
-import { Weather } from './weather.js';
+import { Faults } from './faults.js';
 
 export const PROJECT = '/project';
 
@@ -28,7 +28,7 @@ const TIGHT_LIMITS: Partial<Limits> = {
 export class World {
   readonly random;
   readonly scheduler;
-  readonly weather;
+  readonly faults;
   readonly machine;
   readonly store;
   readonly ledger;
@@ -47,7 +47,7 @@ export class World {
   ) {
     this.random = new Random(seed);
     this.scheduler = new Scheduler(this.random, (line) => this.trace(line));
-    this.weather = new Weather(this.random, this.scheduler);
+    this.faults = new Faults(this.random, this.scheduler);
     this.machine = memoryAdapters(this.random.chance(0.25) ? TIGHT_LIMITS : {});
     this.store = new MemorySessionStore(simulatedClock(this));
     this.ledger = new Ledger(this);

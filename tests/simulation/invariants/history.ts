@@ -2,7 +2,7 @@ import type { EventOf, StoredEvent } from '../../../src/domain/base/events/sessi
 import type { World } from '../world.js';
 import { LogIndex, markIn, markOf } from './log-index.js';
 import { Questions } from './questions.js';
-import { Restraint } from './restraint.js';
+import { AutomaticWork } from './automatic-work.js';
 
 /** What is known of one session from outside it, across processes. */
 export class History {
@@ -23,7 +23,7 @@ export class History {
   readonly withdrawnMarks = new Set<string | undefined>();
   closesUnderWay = 0;
 
-  private readonly restraint = new Restraint();
+  private readonly automaticWork = new AutomaticWork();
   private readonly happened = new Set<string>();
   private readonly cancelledMarks: string[] = [];
   private openedAtSeq = 0;
@@ -63,7 +63,7 @@ export class History {
 
   opened() {
     this.isOwned = true;
-    this.restraint.opened();
+    this.automaticWork.opened();
     this.questions.opened();
     if (this.closesUnderWay > 0) this.questions.userDismissed();
     this.openedAtSeq = this.events.at(-1)!.seq;
@@ -101,7 +101,10 @@ export class History {
   }
 
   attempted(events: readonly StoredEvent[]) {
-    for (const event of events) this.index.add(event);
+    for (const event of events) {
+      this.index.add(event);
+      if (event.type === 'input_taken') event.entryIds.forEach((id) => this.checkMayBeTaken(id));
+    }
   }
 
   stored(events: readonly StoredEvent[], sync: boolean) {
@@ -116,7 +119,7 @@ export class History {
         'a pending question is kept',
       );
 
-      const excess = this.restraint.brokenBy(event);
+      const excess = this.automaticWork.brokenBy(event);
       if (excess) this.check(this.hasLostWrites, excess);
     }
 
@@ -164,8 +167,19 @@ export class History {
     this.check(this.isOnDisk(end), 'a prompt is answered after the turn that took it is on disk');
   }
 
+  private checkMayBeTaken(entryId: string) {
+    const mark = this.waiting.get(entryId);
+    const isCancelled = mark && this.cancelledMarks.includes(mark);
+
+    // A stop that hangs on its way to the disk is answered all the same, and a crash loses it.
+    this.check(
+      !isCancelled || this.world.faults.stalled.has('store'),
+      'a prompt that was answered cancelled is never taken',
+    );
+  }
+
   private checkNotCancelled(work: string | undefined) {
-    // A load answers open prompts as cancelled too, but keeps their entries for a later turn.
+    // A load answers a taken prompt as cancelled, though its turn may go on from a question.
     const isCancelled = this.cancelledMarks.some(
       (mark) =>
         this.index.answeredBy.get(mark) === work &&

@@ -6,13 +6,13 @@ import { replyTo } from './replies.js';
 
 /** A model that improvises, a step at a time, and may break off before any of them. */
 export function simulatedModel(world: World): ModelPort {
-  const { weather, random, ledger } = world;
+  const { faults, random, ledger } = world;
 
   async function* improvise(request: ModelRequest) {
     for (const step of [...replyTo(request, world), undefined]) {
-      await weather.pause('model', `step for ${request.cacheKey}`);
+      await faults.pause('model', `step for ${request.cacheKey}`);
 
-      if (weather.fails('model')) {
+      if (faults.fails('model')) {
         world.trace(`    the model fails for ${request.cacheKey}`);
 
         throw random.chance(0.7)

@@ -52,27 +52,27 @@ export const REPLY_WEIGHTS: Record<keyof typeof ACTS, number> = {
 };
 
 export function replyTo(request: ModelRequest, world: World): ScriptedStep[] {
-  const { random, weather } = world;
+  const { random, faults } = world;
   const words = () => `${world.mark('word')} `;
   const steps: ScriptedStep[] = [];
 
   if (random.chance(0.2)) steps.push({ thought: words() });
   for (let count = random.below(3); count > 0; count -= 1) steps.push({ text: words() });
 
-  if (!weather.isCalm && request.tools.length > 0 && random.chance(0.5)) {
+  if (!faults.haveCeased && request.tools.length > 0 && random.chance(0.5)) {
     do steps.push(...[ACTS[random.weighted(world.replyWeights)](world)].flat());
     while (random.chance(0.3));
   } else if (request.system.includes('subagent "verifier')) {
-    const verdicts = weather.isCalm ? ['achieved'] : ['achieved', 'incomplete', 'blocked'];
+    const verdicts = faults.haveCeased ? ['achieved'] : ['achieved', 'incomplete', 'blocked'];
 
     steps.push({ text: `\nVERDICT: ${random.pick(verdicts)}` });
 
     // This fails a turn that takes no more input, which hardly happens otherwise.
-    if (!weather.isCalm && random.chance(0.4)) {
+    if (!faults.haveCeased && random.chance(0.4)) {
       steps.push({ wait: world.scheduler.gate('the verifier gives up', 50) });
       steps.push({ fail: new Failure('model_rejected', 'The request was refused.') });
     }
-  } else if (!weather.fails('model')) {
+  } else if (!faults.fails('model')) {
     steps.push({ text: words() });
   }
 

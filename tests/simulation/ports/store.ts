@@ -4,13 +4,13 @@ import type { World } from '../world.js';
 
 /** Pauses before and after each write, so a crash can fall on either side of it. */
 export function simulatedStore(world: World): SessionStorePort {
-  const { store, weather, ledger } = world;
+  const { store, faults, ledger } = world;
   /** The logs that this process has open. */
   const held = new Set<string>();
 
   async function begin(label: string) {
-    await weather.pause('store', label);
-    if (!weather.fails('store')) return;
+    await faults.pause('store', label);
+    if (!faults.fails('store')) return;
 
     world.trace(`    failed to ${label}`);
     throw new Failure('storage', 'The disk is full.');
@@ -37,7 +37,7 @@ export function simulatedStore(world: World): SessionStorePort {
           await begin(label);
           await log.append(events, options);
           history.stored(events, options.sync);
-          await weather.pause('store', 'acknowledge');
+          await faults.pause('store', 'acknowledge');
         } catch (error) {
           history.hasLostWrites = true;
           throw error;
@@ -47,14 +47,14 @@ export function simulatedStore(world: World): SessionStorePort {
       },
 
       async noteLostStop() {
-        await weather.pause('store', `note a lost stop of ${sessionId}`);
+        await faults.pause('store', `note a lost stop of ${sessionId}`);
         await log.noteLostStop?.();
       },
 
       async close() {
         world.check(!isWriting, 'a log is closed after its last write', sessionId);
         isClosed = true;
-        await weather.pause('store', `unlock ${sessionId}`);
+        await faults.pause('store', `unlock ${sessionId}`);
         history.closed();
         await log.close();
         held.delete(sessionId);

@@ -12,15 +12,15 @@ export function simulatedTerminal(
   terminal: MemoryTerminal,
   sessionId: string,
 ): TerminalPort {
-  const { weather, scheduler, random, ledger } = world;
+  const { faults, scheduler, random, ledger } = world;
 
   async function live(running: MemoryCommand) {
-    await weather.pause('terminal', `${running.command} prints`);
+    await faults.pause('terminal', `${running.command} prints`);
     running.print('output\n');
     await scheduler.gate(`${running.command} ends`, random.pick([0, 0, 20, 300, 5000]));
     if (!running.isRunning) return;
 
-    if (weather.fails('terminal')) running.lose(new Error('The terminal went away.'));
+    if (faults.fails('terminal')) running.lose(new Error('The terminal went away.'));
     else running.exit(random.below(2));
   }
 
@@ -29,8 +29,8 @@ export function simulatedTerminal(
       const { command } = request;
 
       if (!signal.aborted) ledger.commandStarted(sessionId, command);
-      await abortable(weather.pause('terminal', `start ${command}`), signal);
-      if (weather.fails('terminal')) throw new Error('The terminal could not be made.');
+      await abortable(faults.pause('terminal', `start ${command}`), signal);
+      if (faults.fails('terminal')) throw new Error('The terminal could not be made.');
 
       const running = await terminal.on(command, (own) => void live(own)).start(request, signal);
       let isKillSent = false;
@@ -45,7 +45,7 @@ export function simulatedTerminal(
 
         async kill() {
           isKillSent = true;
-          await weather.pause('terminal', `kill ${command}`);
+          await faults.pause('terminal', `kill ${command}`);
           await running.kill();
         },
 

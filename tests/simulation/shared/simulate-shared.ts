@@ -8,7 +8,7 @@ import { Network } from '../../adapters/host/network.js';
 import { PROJECT } from '../../support/core.js';
 import { Random } from '../random.js';
 import { Scheduler } from '../scheduler.js';
-import { Witness } from './witness.js';
+import { Observer } from './observer.js';
 
 const TIGHT_LIMITS: Partial<Limits> = {
   hostBacklogEvents: 4,
@@ -25,7 +25,7 @@ class SharedRun {
   readonly scheduler;
   readonly adapters;
   readonly network;
-  readonly witness;
+  readonly observer;
   readonly clients: TestClient[];
 
   private sessionId = '';
@@ -51,7 +51,7 @@ class SharedRun {
     this.adapters = { ...machine, clock, store: new MemorySessionStore(clock) };
     this.network = new Network(this.adapters);
     this.network.delay = (arrive) => scheduler.after(random.pick(delays), 'frame', arrive);
-    this.witness = new Witness(this.adapters.store);
+    this.observer = new Observer(this.adapters.store);
     this.clients = [1, 2, 3].map(() => this.newClient());
 
     machine.tree.addFolder(PROJECT);
@@ -59,12 +59,12 @@ class SharedRun {
   }
 
   async run() {
-    const { random, network, witness } = this;
+    const { random, network, observer } = this;
     const [first, ...others] = this.clients;
 
     this.ask('new', first!.open());
     await this.pass(20_000);
-    this.sessionId = witness.sessionId = first!.sessionId;
+    this.sessionId = observer.sessionId = first!.sessionId;
     for (const client of others) this.load(client);
     await this.pass(20_000);
 
@@ -91,7 +91,7 @@ class SharedRun {
 
   /** Faults have ceased: every editor works, and shows what a newcomer is shown. */
   private async compare() {
-    const { witness } = this;
+    const { observer } = this;
 
     for (const client of this.clients) {
       let outcome = await this.finish(this.prompt(client));
@@ -102,13 +102,13 @@ class SharedRun {
         outcome = await this.finish(this.prompt(client));
       }
 
-      witness.check(outcome === 'end_turn', 'all works once faults cease', outcome);
+      observer.check(outcome === 'end_turn', 'all works once faults cease', outcome);
     }
 
     const newcomer = this.newClient();
 
     await this.finish(newcomer.open(this.sessionId));
-    await witness.checkEnd(this.clients, newcomer, this.network.frames);
+    await observer.checkEnd(this.clients, newcomer, this.network.frames);
   }
 
   private perform(operation: keyof typeof OPERATIONS, client: TestClient) {
@@ -144,7 +144,7 @@ class SharedRun {
     const outcome = await client.prompt(mark);
 
     this.trace(`${mark} -> ${outcome}`);
-    await this.witness.answered(client, mark, outcome);
+    await this.observer.answered(client, mark, outcome);
 
     return outcome;
   }
@@ -156,14 +156,14 @@ class SharedRun {
   private ask(label: string, request: Promise<unknown>) {
     const entry = { label };
 
-    this.witness.unanswered.add(entry);
+    this.observer.unanswered.add(entry);
     request
       .catch((error) => {
         const { code, message } = Failure.from(error);
 
-        this.witness.check(code !== 'internal', 'every failure is typed', message);
+        this.observer.check(code !== 'internal', 'every failure is typed', message);
       })
-      .finally(() => this.witness.unanswered.delete(entry));
+      .finally(() => this.observer.unanswered.delete(entry));
   }
 
   private newClient() {
@@ -215,5 +215,5 @@ export async function simulateShared(seed: number, trace: (line: string) => void
 
   await run.run();
 
-  return run.witness.violations;
+  return run.observer.violations;
 }

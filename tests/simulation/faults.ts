@@ -9,9 +9,9 @@ const STALLS_MS = [200, 600, 1500, 3000, 6000, 40_000, 130_000];
 const USUAL_MS = [0, 0, 0, 0, 1, 20];
 
 /** How the ports behave in one run: which are instant, which stall and which fail. */
-export class Weather {
+export class Faults {
   /** Faults have ceased, and the model brings its work to an end. */
-  isCalm = false;
+  haveCeased = false;
   /** The ports that have stalled, and those that have failed. */
   readonly stalled = new Set<Port>();
   readonly failed = new Set<Port>();
@@ -40,7 +40,7 @@ export class Weather {
     const { random, scheduler } = this;
     const { instant, stall } = this.habits.get(port)!;
 
-    if (!this.isCalm && random.chance(stall)) {
+    if (!this.haveCeased && random.chance(stall)) {
       this.stalled.add(port);
 
       return scheduler.gate(`${port}: ${label}, after a stall`, random.pick(STALLS_MS));
@@ -52,7 +52,7 @@ export class Weather {
   }
 
   fails(port: Port) {
-    if (this.isCalm) return false;
+    if (this.haveCeased) return false;
     if (port === 'store' && this.storeFailuresLeft-- > 0) return true;
 
     const fails = this.random.chance(this.habits.get(port)!.failure);

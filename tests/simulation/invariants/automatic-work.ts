@@ -3,7 +3,7 @@ import type { StoredEvent } from '../../../src/domain/base/events/session-event.
 const INPUT = ['input_queued', 'command_entered', 'goal_changed'];
 
 /** Follows the work that a session does by itself, which must know when to leave off. */
-export class Restraint {
+export class AutomaticWork {
   private isHeld = false;
   /** The subagents that have finished the reply which a Stop found under way. */
   private readonly replied = new Set<string>();

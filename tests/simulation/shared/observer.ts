@@ -14,7 +14,7 @@ const entriesOf = (events: readonly StoredEvent[], mark: string) =>
   );
 
 /** Holds what editors are told against the session's log. */
-export class Witness {
+export class Observer {
   readonly violations: string[] = [];
   readonly unanswered = new Set<{ label: string }>();
   sessionId = '';
