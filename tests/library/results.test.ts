@@ -134,3 +134,25 @@ test('a call that a close cuts short still gets its result', async () => {
 
   expect(statuses).toEqual(['interrupted']);
 });
+
+test('a goal shows and counts the turns that it starts', async () => {
+  const session = await openPriced(() => [{ text: 'Working.' }, used(600)]);
+  const turn = session.prompt('/goal Finish it --budget 1000');
+  const events = await eventsOf(turn);
+  const requests = events.filter(({ type }) => type === 'usage').length;
+
+  expect(events).toContainEqual(expect.objectContaining({ type: 'text', text: 'Working.' }));
+  expect(await turn).toMatchObject({
+    text: expect.stringContaining('Finish it'),
+    usage: { input: 600 * requests },
+  });
+});
+
+test('a compaction counts its summary', async () => {
+  const session = await openPriced(() => [{ text: 'Words. '.repeat(200) }, used(8)]);
+
+  await session.prompt('One');
+  await session.prompt('Two');
+
+  expect(await session.prompt('/compact')).toMatchObject(spent(8));
+});

@@ -33,7 +33,7 @@ export class Attachment {
   }
 
   /** Reads the history. With `replay` it is delivered; without, only its usage is shown later. */
-  hydrate(replay: boolean): Promise<void> {
+  readHistory(replay: boolean): Promise<void> {
     const { handle, presenter } = this.dependencies;
     const { watermark, runningTurnId } = handle.opened;
 

@@ -50,7 +50,7 @@ interface WaitingInput {
 /** The attachments of one editor. Requests for one session take effect in the order received. */
 export class Connection {
   private readonly attachments = new Map<string, Attachment>();
-  private readonly lanes = new KeyedSequencer();
+  private readonly requests = new KeyedSequencer();
   private readonly waiting = new Set<WaitingInput>();
   private readonly openings = new Map<AbortController, Promise<void>>();
   private disconnected: Promise<void> | undefined;
@@ -69,7 +69,9 @@ export class Connection {
         return opening.finally(() => this.openings.delete(controller));
       });
 
-    (target.kind === 'new' ? task() : this.lanes.run(target.sessionId, task)).catch(opened.reject);
+    (target.kind === 'new' ? task() : this.requests.run(target.sessionId, task)).catch(
+      opened.reject,
+    );
 
     return opened.promise;
   }
@@ -81,7 +83,7 @@ export class Connection {
     signal: AbortSignal,
   ): Promise<StopReason> {
     try {
-      return await this.startInLane(sessionId, signal, (attachment) =>
+      return await this.startInOrder(sessionId, signal, (attachment) =>
         attachment.prompt(parts, signal),
       );
     } catch (error) {
@@ -96,7 +98,7 @@ export class Connection {
     parts: readonly PromptPart[],
     { onlyIfRunning, signal }: { readonly onlyIfRunning: boolean; readonly signal: AbortSignal },
   ): Promise<Admission> {
-    return this.startInLane(sessionId, signal, (attachment) =>
+    return this.startInOrder(sessionId, signal, (attachment) =>
       attachment.steer(parts, onlyIfRunning),
     );
   }
@@ -112,20 +114,20 @@ export class Connection {
   }
 
   configure(sessionId: string, optionId: string, value: string): Promise<readonly SettingOption[]> {
-    return this.inLane(sessionId, () => this.attachmentOf(sessionId).configure(optionId, value));
+    return this.inOrder(sessionId, () => this.attachmentOf(sessionId).configure(optionId, value));
   }
 
   setTitle(sessionId: string, title: string): Promise<string> {
-    return this.inLane(sessionId, () => this.dependencies.runtime.setTitle(sessionId, title));
+    return this.inOrder(sessionId, () => this.dependencies.runtime.setTitle(sessionId, title));
   }
 
   /** Succeeds if the session is not open here. */
   close(sessionId: string): Promise<void> {
-    return this.inLane(sessionId, async () => this.attachments.get(sessionId)?.session.close());
+    return this.inOrder(sessionId, async () => this.attachments.get(sessionId)?.session.close());
   }
 
   delete(sessionId: string): Promise<void> {
-    return this.inLane(sessionId, () =>
+    return this.inOrder(sessionId, () =>
       runAll([
         () => this.attachments.get(sessionId)?.session.close(),
         () => this.dependencies.runtime.delete(sessionId),
@@ -160,7 +162,7 @@ export class Connection {
 
     try {
       if (signal.aborted) throw reasonOf(signal);
-      if (request.target.kind !== 'new') await abortable(attachment.hydrate(replay), signal);
+      if (request.target.kind !== 'new') await abortable(attachment.readHistory(replay), signal);
     } catch (error) {
       await attachment.session.detach();
       throw error;
@@ -200,7 +202,7 @@ export class Connection {
   }
 
   /** Starts an input after the session's earlier requests, without holding up its later ones. */
-  private startInLane<T>(
+  private startInOrder<T>(
     sessionId: string,
     signal: AbortSignal,
     start: (attachment: Attachment) => Promise<T>,
@@ -217,7 +219,7 @@ export class Connection {
     this.waiting.add(input);
     const unlisten = onAbort(signal, input.giveUp);
 
-    void this.lanes.run(sessionId, () => {
+    void this.requests.run(sessionId, () => {
       unlisten();
       if (!this.waiting.delete(input)) return;
 
@@ -231,8 +233,8 @@ export class Connection {
     return result.promise;
   }
 
-  private inLane<T>(sessionId: string, task: () => Promise<T>): Promise<T> {
-    return this.lanes.run(sessionId, () => {
+  private inOrder<T>(sessionId: string, task: () => Promise<T>): Promise<T> {
+    return this.requests.run(sessionId, () => {
       this.refuseSubagent(sessionId);
 
       return task();

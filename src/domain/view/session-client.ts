@@ -373,19 +373,22 @@ export class SessionClient {
 
     switch (event.type) {
       case 'input_queued':
-        return this.advance([event.entry.id], 'queued');
+        this.advance([event.entry.id], 'queued');
+        break;
       case 'input_taken':
-        return this.advance(event.entryIds, 'taken');
+        this.advance(event.entryIds, 'taken');
+        break;
       case 'command_entered':
-        return this.advance([event.inputId], 'command');
+        this.advance([event.inputId], 'command');
+        break;
       case 'turn_started':
         this.turnId = event.turnId;
 
         // A later prompt has no output before its turn starts. Until then a stopped one may send.
-        if (!this.open.some((input) => input.isSeen && !input.verdict)) return;
-
-        for (const input of this.inputs.values()) input.abandoned &&= 'in an earlier turn';
-        return;
+        if (this.open.some((input) => input.isSeen && !input.verdict)) {
+          for (const input of this.inputs.values()) input.abandoned &&= 'in an earlier turn';
+        }
+        break;
       case 'turn_ended':
         this.turnId = undefined;
     }
@@ -464,9 +467,8 @@ export class SessionClient {
     const { presentation, clock } = this.dependencies;
     const input = this.inputs.get(inputId);
     if (!input) return;
-    if (input.abandoned) return this.finish(input, outcome);
 
-    await presentation.flush();
+    if (!input.abandoned) await presentation.flush();
     this.finish(input, outcome);
 
     // A cancelled prompt's answer must be out before the first update of the prompt after it.

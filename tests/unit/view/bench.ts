@@ -12,7 +12,6 @@ import { Connection, type OpenOptions } from '../../../src/domain/view/connectio
 import type { LinkSource } from '../../../src/domain/view/prompt.js';
 import type { OpenTarget } from '../../../src/ports/runtime.js';
 import { MemoryDialog } from '../../support/memory-dialog.js';
-import { MemoryUpdateSink } from '../../support/memory-update-sink.js';
 import { v1Sink } from '../../support/presenting.js';
 import { PuppetRuntime } from '../../support/puppet-runtime.js';
 

@@ -34,7 +34,7 @@ export class StatusProjector {
 
   /** Takes any event of the session's own agent. Its turn waits while any interaction is open. */
   followTurn(event: SessionEvent): void {
-    if (event.type === 'turn_ended') return this.endTurn(event.outcome);
+    if (event.type === 'turn_ended') this.endTurn(event.outcome);
     if (event.type !== 'turn_started' && !this.state) return;
 
     if (event.type === 'interaction_requested') this.interactionIds.add(event.interaction.id);
