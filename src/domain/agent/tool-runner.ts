@@ -78,7 +78,10 @@ export async function perform<Result>(action: Action<Result>, checks: Checks): P
   if (!action.checksMasksItself) checks.masks(accesses);
 
   // Nothing is looked at, and nobody is asked, for a call that is going to be refused.
-  for (const access of accesses) await checks.precheck(access);
+  // A lone access with nothing to prepare is refused as early by `authorize`.
+  if ('prepare' in action || accesses.length > 1) {
+    for (const access of accesses) await checks.precheck(access);
+  }
 
   const prepared = 'prepare' in action ? await action.prepare() : action;
 
