@@ -83,7 +83,7 @@ export class Editor {
     );
 
     this.withdrawals.delete(controller);
-    this.world.ledger.of(sessionId).checkAnswer(mark, outcome);
+    this.world.ledger.of(sessionId).checkAnswer(mark, outcome, this.state === 'connected');
 
     // A view that is still being replayed to is the successor of the one that was answered.
     const view = this.views.get(sessionId);

@@ -4,8 +4,8 @@ import type { Mode } from '../base/events/values.js';
 import { defineTool, type Tool } from './tool.js';
 
 export interface ModeSwitch {
-  readonly mode: () => Mode;
-  readonly setMode: (mode: Mode) => Promise<void>;
+  mode(): Mode;
+  setMode(mode: Mode): Promise<void>;
 }
 
 /**
@@ -31,7 +31,7 @@ function whyNotApproved(answer: Answer, mode: Mode): string {
 }
 
 /** Offered in every mode, so that a change of mode leaves the model's tools as they are. */
-export function exitPlanModeTool({ mode, setMode }: ModeSwitch): Tool {
+export function exitPlanModeTool(modes: ModeSwitch): Tool {
   return defineTool({
     name: 'exit_plan_mode',
     description: 'In plan mode only: show the finished plan (Markdown) and ask to carry it out.',
@@ -47,8 +47,11 @@ export function exitPlanModeTool({ mode, setMode }: ModeSwitch): Tool {
         };
       }
 
-      if (mode() !== 'plan') {
-        return { content: `The mode is ${mode()}, not plan. Go on with the work.`, failed: true };
+      if (modes.mode() !== 'plan') {
+        return {
+          content: `The mode is ${modes.mode()}, not plan. Go on with the work.`,
+          failed: true,
+        };
       }
 
       const display = [{ type: 'markdown' as const, text: plan }];
@@ -61,10 +64,10 @@ export function exitPlanModeTool({ mode, setMode }: ModeSwitch): Tool {
       const chosen = CHOICES.find(({ id }) => answer.type === 'selected' && answer.optionId === id);
 
       if (!chosen || chosen.id === 'plan') {
-        return { content: whyNotApproved(answer, mode()), display, failed: true };
+        return { content: whyNotApproved(answer, modes.mode()), display, failed: true };
       }
 
-      await setMode(chosen.id);
+      await modes.setMode(chosen.id);
 
       return {
         content: `The user approved the plan. The mode is now ${chosen.id}. Carry it out.`,

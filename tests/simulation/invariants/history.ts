@@ -26,6 +26,8 @@ export class History {
   private readonly automaticWork = new AutomaticWork();
   private readonly happened = new Set<string>();
   private readonly cancelledMarks: string[] = [];
+  /** The prompts that an editor was told will never run. */
+  private readonly promisedMarks = new Set<string | undefined>();
   private openedAtSeq = 0;
   private syncedSeq = 0;
 
@@ -155,7 +157,8 @@ export class History {
     if (outcome === 'not_running') this.check(!this.queued(mark), 'refused input is not stored');
   }
 
-  checkAnswer(mark: string, outcome: string) {
+  checkAnswer(mark: string, outcome: string, isHeard: boolean) {
+    if (outcome === 'cancelled' && isHeard) this.promisedMarks.add(mark);
     if (outcome === 'cancelled') this.cancelledMarks.push(mark);
 
     const { id } = this.queued(mark)?.entry ?? {};
@@ -169,7 +172,7 @@ export class History {
 
   private checkMayBeTaken(entryId: string) {
     const mark = this.waiting.get(entryId);
-    const isCancelled = mark && this.cancelledMarks.includes(mark);
+    const isCancelled = this.promisedMarks.has(mark);
 
     // A stop that hangs on its way to the disk is answered all the same, and a crash loses it.
     this.check(

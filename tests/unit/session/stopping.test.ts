@@ -54,6 +54,27 @@ describe('with a question open', () => {
     expect(reloaded.handle.runningTurnId()).toBeUndefined();
   });
 
+  test('a stop right after the load also ends the subagent that the turn waited for', async () => {
+    const core = createCore();
+    const chat = await core.open();
+
+    core.model.script = [[{ tool: { name: 'delegate', args: { task: 'Build.' } } }], [asks]];
+    await chat.send('Go.');
+    core.crash();
+
+    const target = { kind: 'existing', sessionId: chat.sessionId } as const;
+    const reloaded = new Watcher(await openOn(core.runtime, { target }), core);
+
+    await reloaded.cancel();
+    reloaded.handle.ready();
+    await core.clock.settle();
+
+    expect(reloaded.all('interaction_asked')).toEqual([]);
+    expect(reloaded.all('subagent_ended')).toMatchObject([
+      { outcome: { stopReason: 'cancelled' } },
+    ]);
+  });
+
   test('a call that goes on without being asked again is not rerun after a second crash', async () => {
     const core = createCore();
     const chat = await core.open();

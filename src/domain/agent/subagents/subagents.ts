@@ -66,6 +66,7 @@ export class Subagents {
   private readonly due = new Map<string, Waking>();
   /** What those who wait out a stop are waiting for. */
   private change: Deferred | undefined;
+  private hasTurnEnded = false;
   private mayCarryOn = true;
   private isClosing = false;
 
@@ -73,8 +74,7 @@ export class Subagents {
     dependencies.journal.listen(({ type }) => {
       this.reviewHold();
       if (type === 'turn_started') this.startDue();
-      // Their turn is over, so nobody will come for them.
-      if (type === 'turn_ended') this.unclaimed.forEach(({ launch }) => launch.stop());
+      if (type === 'turn_ended') this.dropUnclaimed();
     });
   }
 
@@ -118,6 +118,9 @@ export class Subagents {
 
       if (!waiting.background) this.unclaimed.set(waiting.callId, underway);
     }
+
+    // A stop may have ended their turn before any client was ready.
+    if (this.hasTurnEnded || state.isHeld) this.dropUnclaimed();
 
     for (const recipient of unwokenRecipients(state)) this.wake({ ...recipient, client });
   }
@@ -192,6 +195,12 @@ export class Subagents {
       this.change ??= new Deferred();
       await abortable(this.change.promise, signal).catch(() => undefined);
     }
+  }
+
+  /** Their turn is over, so nobody will come for them. */
+  private dropUnclaimed(): void {
+    this.hasTurnEnded = true;
+    this.unclaimed.forEach(({ launch }) => launch.stop());
   }
 
   private requireRoom(): void {
