@@ -5,9 +5,9 @@ import type { Environment } from '../ports/configuration.js';
 import type { RuntimePort } from '../ports/runtime.js';
 import type { Adapters } from './adapters.js';
 import { attachmentFactory } from './attachment-container.js';
+import { linkSourceOf } from './client-container.js';
 import { localAdapters } from './local-adapters.js';
 import { createRuntime } from './root-container.js';
-import { linkSourceOf } from './workspace-choice.js';
 
 interface EditorServerOptions {
   readonly input: Readable;

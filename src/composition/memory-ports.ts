@@ -5,7 +5,6 @@ import { MemoryDisk } from '../adapters/memory/memory-disk.js';
 import { MemoryFileSystem } from '../adapters/memory/memory-file-system.js';
 import { MemoryGrantStore } from '../adapters/memory/memory-grant-store.js';
 import { MemoryLogger } from '../adapters/memory/memory-logger.js';
-import { MemoryMcp } from '../adapters/memory/memory-mcp.js';
 import { MemorySessionStore } from '../adapters/memory/memory-session-store.js';
 import { MemoryTerminal } from '../adapters/memory/memory-terminal.js';
 import { type FileContent, MemoryTree } from '../adapters/memory/memory-tree.js';
@@ -16,6 +15,15 @@ import type { ClockPort } from '../ports/clock.js';
 import type { GrantStorePort } from '../ports/grant-store.js';
 import type { LocalDiskPort } from '../ports/local-disk.js';
 import type { McpPort } from '../ports/mcp.js';
+
+const NO_SERVERS: McpPort = {
+  connection({ name }) {
+    const refuse = (): Promise<never> =>
+      Promise.reject(new Failure('mcp_failed', `There is no program ${name}`));
+
+    return { open: refuse, listTools: refuse, call: refuse, close: () => Promise.resolve() };
+  },
+};
 
 /** Every port that would reach outside the process, except the model. */
 export interface MemoryPorts {
@@ -55,7 +63,7 @@ export function memoryPorts(
     disk: new MemoryDisk(tree),
     terminal: new MemoryTerminal(),
     web: new MemoryWeb(),
-    mcp: new MemoryMcp(),
+    mcp: NO_SERVERS,
     store: new MemorySessionStore(clock),
     grants: new MemoryGrantStore(),
     configuration: new MemoryConfiguration(),

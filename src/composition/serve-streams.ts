@@ -9,8 +9,8 @@ import type { Environment } from '../ports/configuration.js';
 import type { RuntimePort } from '../ports/runtime.js';
 import type { Adapters } from './adapters.js';
 import { attachmentFactory } from './attachment-container.js';
+import { linkSourceOf } from './client-container.js';
 import { VERSION } from './version.js';
-import { linkSourceOf } from './workspace-choice.js';
 
 interface Served {
   readonly runtime: RuntimePort;

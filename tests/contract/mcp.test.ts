@@ -1,7 +1,7 @@
 import { describe, test } from '@jest/globals';
-import { MemoryMcp, type MemoryMcpTool } from '../../src/adapters/memory/memory-mcp.js';
 import { mcpContract } from '../../src/testing/mcp.js';
 import { realMcp, remoteServers, SAMPLE_SERVER, stdioServer } from '../support/mcp.js';
+import { MemoryMcp, type MemoryMcpTool } from '../support/memory-mcp.js';
 import { startWebServer } from '../support/web-server.js';
 
 const startRemote = remoteServers();

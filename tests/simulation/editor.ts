@@ -1,5 +1,5 @@
 import { attachmentFactory } from '../../src/composition/attachment-container.js';
-import { linkSourceOf } from '../../src/composition/workspace-choice.js';
+import { linkSourceOf } from '../../src/composition/client-container.js';
 import { Deferred } from '../../src/domain/base/async.js';
 import { Failure } from '../../src/domain/base/failure.js';
 import { Connection } from '../../src/domain/view/connection.js';

@@ -1,7 +1,8 @@
-import { MemorySessionStore } from '../../src/adapters/memory/memory-session-store.js';
-import { memoryAdapters } from '../support/memory-adapters.js';
 import type { Limits } from '../../src/domain/base/limits.js';
+import { FaultyStore } from '../support/faulty-store.js';
+import { memoryAdapters } from '../support/memory-adapters.js';
 import { Editor } from './editor.js';
+import { Faults } from './faults.js';
 import { Host } from './host.js';
 import { Ledger } from './invariants/ledger.js';
 import { simulatedClock } from './ports/clock.js';
@@ -9,7 +10,6 @@ import { REPLY_WEIGHTS } from './ports/replies.js';
 import { Random } from './random.js';
 import { Scheduler } from './scheduler.js';
 import type { View } from './view.js';
-import { Faults } from './faults.js';
 
 export const PROJECT = '/project';
 
@@ -49,7 +49,7 @@ export class World {
     this.scheduler = new Scheduler(this.random, (line) => this.trace(line));
     this.faults = new Faults(this.random, this.scheduler);
     this.machine = memoryAdapters(this.random.chance(0.25) ? TIGHT_LIMITS : {});
-    this.store = new MemorySessionStore(simulatedClock(this));
+    this.store = new FaultyStore(simulatedClock(this));
     this.ledger = new Ledger(this);
     this.replyWeights = this.random.skew(REPLY_WEIGHTS);
 

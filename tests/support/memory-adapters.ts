@@ -6,20 +6,20 @@ import { MemoryFileLocks } from '../../src/adapters/memory/memory-file-locks.js'
 import { MemoryFileSystem } from '../../src/adapters/memory/memory-file-system.js';
 import { MemoryGrantStore } from '../../src/adapters/memory/memory-grant-store.js';
 import { MemoryLogger } from '../../src/adapters/memory/memory-logger.js';
-import { MemoryMcp } from '../../src/adapters/memory/memory-mcp.js';
-import { MemorySessionStore } from '../../src/adapters/memory/memory-session-store.js';
 import { MemoryTerminal } from '../../src/adapters/memory/memory-terminal.js';
 import { MemoryTree } from '../../src/adapters/memory/memory-tree.js';
 import { SCRIPTED_MODEL, ScriptedModel } from '../../src/adapters/memory/scripted-model.js';
+import type { Adapters } from '../../src/composition/adapters.js';
 import { DEFAULT_LIMITS, type Limits } from '../../src/domain/base/limits.js';
 import { Redactor } from '../../src/domain/base/text/redactor.js';
-import type { Adapters } from '../../src/composition/adapters.js';
+import { FaultyStore } from './faulty-store.js';
+import { MemoryMcp } from './memory-mcp.js';
 
 /** The fakes behind the ports, for a test to script and to look at. */
 interface MemoryAdapters extends Adapters {
   readonly clock: FakeClock;
   readonly logger: MemoryLogger;
-  readonly store: MemorySessionStore;
+  readonly store: FaultyStore;
   readonly configurations: MemoryConfiguration;
   readonly tree: MemoryTree;
   readonly terminal: MemoryTerminal;
@@ -45,7 +45,7 @@ export function memoryAdapters(overrides: Partial<Limits> = {}): MemoryAdapters 
     limits,
     ids: new CountingIds(),
     logger: new MemoryLogger(),
-    store: new MemorySessionStore(clock),
+    store: new FaultyStore(clock),
     grants: new MemoryGrantStore(),
     configurations: new MemoryConfiguration({ model: SCRIPTED_MODEL.id, limits }),
     disk: new MemoryDisk(tree),

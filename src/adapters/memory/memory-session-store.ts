@@ -1,5 +1,5 @@
 import type { StoredEvent } from '../../domain/base/events/session-event.js';
-import { Failure, unknownSession } from '../../domain/base/failure.js';
+import { unknownSession } from '../../domain/base/failure.js';
 import {
   cursorAt,
   isAfterCursor,
@@ -24,77 +24,35 @@ import type {
   StoredSession,
 } from '../../ports/session-store.js';
 
-type StoreOperation = 'create' | 'open' | 'read' | 'list' | 'delete' | 'append';
-
 interface Kept {
   events: StoredEvent[];
   label: Label;
   updatedAt: number;
   damagedRecords: number;
   hasLostStop?: boolean;
-  /** The last event that would survive the machine's death. */
-  syncedSeq: number;
 }
 
-function diskFull(): Failure {
-  return new Failure('storage', 'Could not save the session: the disk is full.');
-}
-
-/** Sessions in memory, with the locks and failures of the real store. */
+/** Sessions in memory, with the locks of the real store. */
 export class MemorySessionStore implements SessionStorePort {
-  /** Asked before every operation. A failure that it returns is what the operation rejects with. */
-  fault:
-    | ((operation: StoreOperation, events: readonly StoredEvent[]) => Failure | undefined)
-    | undefined;
-
+  protected readonly owners = new Map<string, symbol>();
   private readonly sessions = new Map<string, Kept>();
-  private readonly owners = new Map<string, symbol>();
-  private readonly nextFailures = new Map<StoreOperation, Failure>();
 
   constructor(private readonly clock: ClockPort) {}
 
-  /** The ids of the sessions that have an owner. */
-  get locked(): readonly string[] {
-    return [...this.owners.keys()];
-  }
-
-  /** Fails the next operation of this kind, by default as a full disk does. */
-  failNext(operation: StoreOperation, failure: Failure = diskFull()): void {
-    this.nextFailures.set(operation, failure);
-  }
-
-  /** As when the process dies: every lock is freed, and no open log takes another event. */
-  crash(): void {
-    this.owners.clear();
-  }
-
-  /** Makes one record unreadable. */
-  damage(sessionId: string, seq: number): void {
-    const kept = this.find(sessionId);
-
-    kept.events = kept.events.filter((event) => event.seq !== seq);
-    kept.damagedRecords += 1;
-  }
-
-  /** The events that would survive the machine's death. */
-  synced(sessionId: string): readonly StoredEvent[] {
-    const { events, syncedSeq } = this.find(sessionId);
-
-    return events.filter((event) => event.seq <= syncedSeq);
-  }
-
-  async create(sessionId: string, events: readonly StoredEvent[]): Promise<SessionLog> {
-    await this.begin('create', events);
-
+  create(sessionId: string, events: readonly StoredEvent[]): Promise<SessionLog> {
     const isFree = isSessionId(sessionId) && !this.sessions.has(sessionId);
     const owner = isFree ? this.tryLock(sessionId) : undefined;
-    if (!owner) throw cannotCreate(sessionId);
+    if (!owner) return Promise.reject(cannotCreate(sessionId));
 
-    const kept = { events: [], label: { cwd: '/' }, updatedAt: 0, damagedRecords: 0, syncedSeq: 0 };
-    this.keep(kept, events, true);
-    this.sessions.set(sessionId, kept);
+    this.sessions.set(sessionId, {
+      events: [],
+      label: { cwd: '/' },
+      updatedAt: 0,
+      damagedRecords: 0,
+    });
+    this.keep(sessionId, events);
 
-    return this.logOf(sessionId, owner);
+    return Promise.resolve(this.logOf(sessionId, owner));
   }
 
   async open(
@@ -102,22 +60,34 @@ export class MemorySessionStore implements SessionStorePort {
     waitMs: number,
     signal: AbortSignal,
   ): Promise<StoredSession & { readonly log: SessionLog }> {
-    await this.begin('open');
-
     const owner = await this.lock(sessionId, waitMs, signal, () => this.find(sessionId));
 
     return { ...this.copyOf(sessionId), log: this.logOf(sessionId, owner) };
   }
 
-  async read(sessionId: string): Promise<StoredSession> {
-    await this.begin('read');
-
-    return this.copyOf(sessionId);
+  read(sessionId: string): Promise<StoredSession> {
+    return Promise.resolve().then(() => this.copyOf(sessionId));
   }
 
-  async list({ cwd, cursor }: SessionQuery, pageSize: number): Promise<SessionPage> {
-    await this.begin('list');
+  list(query: SessionQuery, pageSize: number): Promise<SessionPage> {
+    return Promise.resolve().then(() => this.pageOf(query, pageSize));
+  }
 
+  async delete(sessionId: string, waitMs: number): Promise<void> {
+    await this.lock(sessionId, waitMs, new AbortController().signal);
+
+    this.sessions.delete(sessionId);
+    this.owners.delete(sessionId);
+  }
+
+  protected find(sessionId: string): Kept {
+    const kept = this.sessions.get(sessionId);
+    if (!kept) throw unknownSession(sessionId);
+
+    return kept;
+  }
+
+  private pageOf({ cwd, cursor }: SessionQuery, pageSize: number): SessionPage {
     const due = [...this.sessions]
       .map(([sessionId, { label, updatedAt }]) => ({ ...label, sessionId, updatedAt }))
       .filter((session) => cwd === undefined || resolvePath(session.cwd) === resolvePath(cwd))
@@ -130,50 +100,20 @@ export class MemorySessionStore implements SessionStorePort {
     return last && due.length > pageSize ? { sessions, nextCursor: cursorAt(last) } : { sessions };
   }
 
-  async delete(sessionId: string, waitMs: number): Promise<void> {
-    await this.begin('delete');
-    await this.lock(sessionId, waitMs, new AbortController().signal);
-
-    this.sessions.delete(sessionId);
-    this.owners.delete(sessionId);
-  }
-
-  private failureOf(
-    operation: StoreOperation,
-    events: readonly StoredEvent[],
-  ): Failure | undefined {
-    const failure = this.nextFailures.get(operation) ?? this.fault?.(operation, events);
-    this.nextFailures.delete(operation);
-
-    return failure;
-  }
-
-  private begin(operation: StoreOperation, events: readonly StoredEvent[] = []): Promise<void> {
-    const failure = this.failureOf(operation, events);
-
-    return failure ? Promise.reject(failure) : Promise.resolve();
-  }
-
-  private find(sessionId: string): Kept {
-    const kept = this.sessions.get(sessionId);
-    if (!kept) throw unknownSession(sessionId);
-
-    return kept;
-  }
-
   private copyOf(sessionId: string): StoredSession {
     const { events, damagedRecords, hasLostStop } = this.find(sessionId);
 
     return { events: structuredClone(events), damagedRecords, ...(hasLostStop && { hasLostStop }) };
   }
 
-  private keep(kept: Kept, events: readonly StoredEvent[], sync: boolean): void {
+  private keep(sessionId: string, events: readonly StoredEvent[]): void {
+    const kept = this.find(sessionId);
+
     for (const event of events) kept.events.push(structuredClone(event));
 
     kept.label = labelAfter(kept.label, events);
     kept.updatedAt = this.clock.now();
     kept.hasLostStop = false;
-    if (sync) kept.syncedSeq = kept.events.at(-1)?.seq ?? 0;
   }
 
   private tryLock(sessionId: string): symbol | undefined {
@@ -208,11 +148,9 @@ export class MemorySessionStore implements SessionStorePort {
 
     return {
       append: (events, { sync }) => {
-        // Decided at once, so that nothing is stored after a crash or a close that follows.
-        const failure = isOwner() ? this.failureOf('append', events) : logClosed(sessionId);
-        if (failure) return Promise.reject(failure);
+        if (!isOwner()) return Promise.reject(logClosed(sessionId));
 
-        this.keep(this.find(sessionId), events, sync);
+        this.keep(sessionId, events);
 
         return Promise.resolve();
       },

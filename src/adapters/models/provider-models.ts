@@ -15,7 +15,7 @@ import { streamReply } from './stream-reply.js';
 /** How long the opening of a session waits for a server's list of models. */
 const DISCOVERY_MS = 300;
 
-export interface ProviderModelsOptions extends Network {
+interface ProviderModelsOptions extends Network {
   readonly configuration: Configuration;
   readonly clock: ClockPort;
   readonly logger: LoggerPort;

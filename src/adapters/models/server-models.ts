@@ -14,7 +14,7 @@ import { type Endpoint, headersOf, urlOf } from './endpoint.js';
 import { readAtMost, send } from './http/send.js';
 
 /** What a self-hosted server says about its models. */
-export interface ModelList {
+interface ModelList {
   readonly models: ReadonlyMap<string, ModelSettings>;
   /** For a server that answers to any name with its one model. */
   readonly anyModel?: ModelSettings;

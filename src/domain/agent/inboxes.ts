@@ -5,14 +5,14 @@ import type { Limits } from '../base/limits.js';
 import type { Journal } from './journal.js';
 import type { SessionState, AgentState } from './session-state.js';
 
-export interface InboxesDependencies {
+interface InboxesDependencies {
   readonly state: SessionState;
   readonly journal: Journal;
   readonly ids: IdPort;
   readonly limits: Limits;
 }
 
-export interface Delivery {
+interface Delivery {
   readonly to: AgentState;
   /** It starts the turn that empties the inbox, so refusing it would leave that full for good. */
   readonly drainsInbox?: boolean;

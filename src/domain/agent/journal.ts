@@ -1,14 +1,14 @@
 import type { ClockPort } from '../../ports/clock.js';
 import type { SessionLog } from '../../ports/session-store.js';
 import { Sequencer } from '../base/async.js';
-import type { Recorder } from '../base/events/recorder.js';
+import { labelled, type Recorder } from '../base/events/recorder.js';
 import type { SessionEvent, StoredEvent } from '../base/events/session-event.js';
 import { Failure, isFailure } from '../base/failure.js';
 import type { Redactor } from '../base/text/redactor.js';
 import type { SessionState, StopEvent } from './session-state.js';
 import type { Subscriptions } from './subscriptions.js';
 
-export interface JournalDependencies {
+interface JournalDependencies {
   readonly log: SessionLog;
   readonly state: SessionState;
   readonly subscriptions: Subscriptions;
@@ -82,32 +82,16 @@ export class Journal implements Recorder {
     return this.dependencies.subscriptions.room(signal);
   }
 
-  /** A recorder whose events belong to this agent. */
-  recorderFor(agentId: string | undefined): Recorder {
-    if (agentId === undefined) return this;
-
-    const own = (event: SessionEvent): SessionEvent => ({ ...event, agentId });
-
-    return {
-      record: (events, options) => this.record(events.map(own), options),
-      emit: (event) => this.emit(own(event)),
-      onJoin: (listener) => this.onJoin(listener),
-      room: (signal) => this.room(signal),
-    };
-  }
-
   /** A recorder that only announces what cannot be stored. */
   storingIfPossible(): Recorder {
     return {
+      ...labelled(this, {}),
       record: (events, options) =>
         this.record(events, options).catch((error: unknown) => {
           if (!isFailure(error, 'storage')) throw error;
 
           for (const event of events) this.emit(event);
         }),
-      emit: (event) => this.emit(event),
-      onJoin: (listener) => this.onJoin(listener),
-      room: (signal) => this.room(signal),
     };
   }
 

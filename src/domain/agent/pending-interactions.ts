@@ -23,7 +23,7 @@ interface Pending {
   askedOf?: Subscription;
 }
 
-export interface PendingInteractionsDependencies {
+interface PendingInteractionsDependencies {
   readonly subscriptions: Subscriptions;
   readonly ids: IdPort;
   readonly redactor: Redactor;

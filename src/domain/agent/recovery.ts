@@ -19,7 +19,7 @@ export interface Continuation extends PendingCalls {
   readonly turnId: string;
 }
 
-export interface WaitingSubagent extends Pick<
+interface WaitingSubagent extends Pick<
   EventOf<'subagent_started'>,
   'name' | 'task' | 'callId' | 'background'
 > {
@@ -27,7 +27,7 @@ export interface WaitingSubagent extends Pick<
   readonly pending: PendingCalls;
 }
 
-export interface Recovery {
+interface Recovery {
   /** What must be stored to end all that was left open. */
   readonly closing: readonly SessionEvent[];
   readonly continuation?: Continuation;

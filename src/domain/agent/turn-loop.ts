@@ -1,3 +1,4 @@
+import { abortable } from '../base/async.js';
 import type { ToolCallBlock } from '../base/events/messages.js';
 import type { SessionEvent } from '../base/events/session-event.js';
 import type { Settings, StopReason } from '../base/events/values.js';
@@ -132,7 +133,7 @@ export class TurnLoop {
   private async catchUp(run: AgentRun, settings: Settings, isFirst: boolean): Promise<void> {
     const { state, briefing, toolbox } = this.dependencies;
 
-    const events: SessionEvent[] = await briefing.update({
+    const updating = briefing.update({
       conversation: run.agent.conversation,
       workspace: run.client.workspace,
       settings,
@@ -144,6 +145,8 @@ export class TurnLoop {
         run.recorder.emit({ type: 'notice', notice: { severity: 'warning', title } }),
     });
 
+    // It reads the project's instructions, from a disk that may hang.
+    const events: SessionEvent[] = await abortable(updating, run.signal);
     run.signal.throwIfAborted();
 
     const { entryIds } = run.agent.inbox;

@@ -22,7 +22,7 @@ const TOOL_CHARACTERS = 2000;
 const PIECE_SHARE = 0.6;
 const SMALLEST_PIECE = 1000;
 
-export interface SummaryTask {
+interface SummaryTask {
   readonly items: readonly Item[];
   readonly info: ModelInfo;
   readonly cacheKey: string;

@@ -9,7 +9,7 @@ import { isAbsolute, isWindowsPath, resolvePath } from '../workspace/paths.js';
 
 const ON_DRIVE = /^[a-z]:/i;
 
-export interface RequestCheckerDependencies {
+interface RequestCheckerDependencies {
   readonly configurations: ConfigurationPort;
   readonly disk: LocalDiskPort;
   readonly modelsFor: (configuration: Configuration, environment: Environment) => ModelPort;

@@ -74,7 +74,7 @@ class StagedArtifacts {
   }
 }
 
-export interface ResidentHandleDependencies {
+interface ResidentHandleDependencies {
   readonly session: Session;
   readonly subscription: Subscription;
   readonly opened: OpenedSession;

@@ -87,7 +87,7 @@ export interface TurnStarter {
   start(work: Work, observer: TurnObserver): (failure: Failure) => void;
 }
 
-export interface InboxResumeDependencies {
+interface InboxResumeDependencies {
   readonly sessionId: string;
   readonly clock: ClockPort;
   readonly limits: Limits;

@@ -21,7 +21,7 @@ import type { Submissions } from './submissions.js';
 import type { Turns } from './turns.js';
 import type { UserCommands } from './user-commands.js';
 
-export interface IntakeDependencies {
+interface IntakeDependencies {
   readonly state: SessionState;
   readonly journal: Journal;
   readonly submissions: Submissions;
@@ -149,7 +149,7 @@ export class Intake {
       return this.command(() => commands.startShell(entered, text.replace(SHELL_COMMAND, '')));
     }
 
-    if (registry.mayNameUserCommand(text) && (await registry.refresh())) {
+    if (registry.mayNameUserCommand(text) && (await abortable(registry.refresh(), signal))) {
       journal.emit({ type: 'commands_changed', commands: registry.list() });
     }
 

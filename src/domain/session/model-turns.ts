@@ -12,7 +12,7 @@ import type { TurnObserver, TurnStarter, Work } from './inbox-resume.js';
 import type { Submissions } from './submissions.js';
 import type { Turn, Turns } from './turns.js';
 
-export interface ModelTurnsDependencies {
+interface ModelTurnsDependencies {
   readonly state: SessionState;
   readonly journal: Journal;
   readonly subscriptions: Subscriptions;

@@ -5,7 +5,7 @@ import type { Mode, SettingOption, Settings } from '../base/events/values.js';
 import { Failure } from '../base/failure.js';
 import { applyOption, describeOptions } from '../setup/options.js';
 
-export interface SessionSettingsDependencies {
+interface SessionSettingsDependencies {
   readonly state: SessionState;
   readonly journal: Journal;
   /** The models of the configuration that the session opened with. */

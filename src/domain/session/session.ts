@@ -22,7 +22,7 @@ import type { Submissions } from './submissions.js';
 import type { Turns } from './turns.js';
 import type { UserCommands } from './user-commands.js';
 
-export interface SessionDependencies {
+interface SessionDependencies {
   readonly sessionId: string;
   readonly state: SessionState;
   readonly journal: Journal;

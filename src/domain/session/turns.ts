@@ -46,7 +46,7 @@ export interface Turn {
   abort(reason: Failure): void;
 }
 
-export interface TurnPlan {
+interface TurnPlan {
   work(turn: Turn): Promise<StopReason>;
   /** The outcome is decided, though not yet stored. */
   concluded?(failure: Failure | undefined): void;
@@ -61,7 +61,7 @@ interface Running {
   readonly finished: Deferred;
 }
 
-export interface TurnsDependencies {
+interface TurnsDependencies {
   readonly state: SessionState;
   readonly journal: Journal;
   readonly submissions: Submissions;

@@ -8,8 +8,7 @@ import type { ToolRunner } from '../agent/tool-runner.js';
 import { abortable, cancelled, WorkInProgress } from '../base/async.js';
 import { type Card, USER_SHELL } from '../base/events/cards.js';
 import type { PromptPart } from '../base/events/messages.js';
-import type { Recorder } from '../base/events/recorder.js';
-import type { SessionEvent } from '../base/events/session-event.js';
+import { labelled, type Recorder } from '../base/events/recorder.js';
 import type { Outcome } from '../base/events/values.js';
 import { CANCELLED, Failure, outcomeOf } from '../base/failure.js';
 import type { Redactor } from '../base/text/redactor.js';
@@ -19,7 +18,7 @@ import type { ActionCommand, CommandContext } from './commands/command.js';
 import type { Submissions } from './submissions.js';
 import type { Turns } from './turns.js';
 
-export interface UserCommandsDependencies {
+interface UserCommandsDependencies {
   readonly sessionId: string;
   readonly state: SessionState;
   readonly journal: Journal;
@@ -32,7 +31,7 @@ export interface UserCommandsDependencies {
   readonly redactor: Redactor;
 }
 
-export interface EnteredCommand {
+interface EnteredCommand {
   readonly inputId: string;
   readonly parts: readonly PromptPart[];
   readonly sender: Client;
@@ -42,18 +41,6 @@ export interface EnteredCommand {
 }
 
 type Act = (signal: AbortSignal) => Promise<void>;
-
-/** Marks a command's events, so that a client can tell them from those of a turn beside it. */
-function commandRecorder(recorder: Recorder, commandId: string): Recorder {
-  const own = (event: SessionEvent): SessionEvent => ({ ...event, commandId });
-
-  return {
-    record: (events, options) => recorder.record(events.map(own), options),
-    emit: (event) => recorder.emit(own(event)),
-    onJoin: (listener) => recorder.onJoin(listener),
-    room: (signal) => recorder.room(signal),
-  };
-}
 
 /** Carries out the slash commands and `!commands` that need no turn of the model. */
 export class UserCommands {
@@ -88,7 +75,7 @@ export class UserCommands {
   async startAction(entered: EnteredCommand, command: ActionCommand, args: string): Promise<void> {
     const { journal, ids } = this.dependencies;
     const recorder = command.rescues ? journal.storingIfPossible() : journal;
-    const output = commandRecorder(recorder, entered.inputId);
+    const output = labelled(recorder, { commandId: entered.inputId });
 
     const act = async (signal: AbortSignal): Promise<void> => {
       const text = await command.run(args, this.contextFor({ ...entered, signal }, output));
@@ -112,7 +99,7 @@ export class UserCommands {
       };
       const planned = planCall(block, { tools: [shellTool], workspace: client.workspace });
       const call = { ...planned, card: { ...planned.card, name: USER_SHELL } };
-      const recorder = commandRecorder(journal, entered.inputId);
+      const recorder = labelled(journal, { commandId: entered.inputId });
       const caller = { ...this.callerFor(client, signal), recorder };
 
       const options = { trusted: !needsPermission, judgedAs: shellTool.name };

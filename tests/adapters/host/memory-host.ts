@@ -1,7 +1,7 @@
 import { MemoryLogger } from '../../../src/adapters/memory/memory-logger.js';
 import type { Adapters } from '../../../src/composition/adapters.js';
 import { attachmentFactory } from '../../../src/composition/attachment-container.js';
-import { linkSourceOf } from '../../../src/composition/workspace-choice.js';
+import { linkSourceOf } from '../../../src/composition/client-container.js';
 import type { PromptPart } from '../../../src/domain/base/events/messages.js';
 import { Failure } from '../../../src/domain/base/failure.js';
 import type { Limits } from '../../../src/domain/base/limits.js';

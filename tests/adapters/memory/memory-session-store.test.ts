@@ -1,12 +1,12 @@
 import { expect, test } from '@jest/globals';
 import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
-import { MemorySessionStore } from '../../../src/adapters/memory/memory-session-store.js';
+import { FaultyStore } from '../../support/faulty-store.js';
 
 const event = (seq: number) => ({ type: 'context_cleared', seq, at: 0 }) as const;
 const { signal } = new AbortController();
 
 test('a crash frees the lock, and the dead log can neither write nor unlock', async () => {
-  const store = new MemorySessionStore(new FakeClock());
+  const store = new FaultyStore(new FakeClock());
   const dead = await store.create('a', [event(1)]);
   store.crash();
   await store.open('a', 0, signal);
@@ -17,7 +17,7 @@ test('a crash frees the lock, and the dead log can neither write nor unlock', as
 });
 
 test('an injected failure stores nothing, once', async () => {
-  const store = new MemorySessionStore(new FakeClock());
+  const store = new FaultyStore(new FakeClock());
   const log = await store.create('a', []);
   store.failNext('append');
 
@@ -31,7 +31,7 @@ test('an injected failure stores nothing, once', async () => {
 
 test('a second owner is refused only after the whole wait', async () => {
   const clock = new FakeClock();
-  const store = new MemorySessionStore(clock);
+  const store = new FaultyStore(clock);
   await store.create('a', []);
 
   let code;

@@ -1,11 +1,11 @@
-import { MemorySessionStore } from '../../../src/adapters/memory/memory-session-store.js';
 import type { ScriptedStep } from '../../../src/adapters/memory/scripted-model.js';
-import { memoryAdapters } from '../../support/memory-adapters.js';
 import { Failure } from '../../../src/domain/base/failure.js';
 import type { Limits } from '../../../src/domain/base/limits.js';
 import { TestClient } from '../../adapters/host/memory-host.js';
 import { Network } from '../../adapters/host/network.js';
 import { PROJECT } from '../../support/core.js';
+import { FaultyStore } from '../../support/faulty-store.js';
+import { memoryAdapters } from '../../support/memory-adapters.js';
 import { Random } from '../random.js';
 import { Scheduler } from '../scheduler.js';
 import { Observer } from './observer.js';
@@ -48,7 +48,7 @@ class SharedRun {
     const machine = memoryAdapters(random.chance(0.5) ? TIGHT_LIMITS : {});
     const delays = [0, 0, 1, random.pick([40, 300, 900])];
 
-    this.adapters = { ...machine, clock, store: new MemorySessionStore(clock) };
+    this.adapters = { ...machine, clock, store: new FaultyStore(clock) };
     this.network = new Network(this.adapters);
     this.network.delay = (arrive) => scheduler.after(random.pick(delays), 'frame', arrive);
     this.observer = new Observer(this.adapters.store);

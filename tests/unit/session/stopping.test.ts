@@ -239,3 +239,26 @@ test('an opening that is called off fails as cancelled, without waiting for a fo
     runtime.open({ ...request, target: { kind: 'new' } }, client, controller.signal),
   ).rejects.toMatchObject({ code: 'cancelled' });
 });
+
+test.each(['Go.', '/mine'])(
+  'a stop of "%s" does not wait for a folder that hangs',
+  async (text) => {
+    const core = createCore();
+    const chat = await core.open();
+    const hang = () => new Promise<never>(() => undefined);
+
+    Object.assign(core.disk, { kindOf: hang, realPath: hang, list: hang });
+
+    const answer = chat.handle
+      .submit({ inputId: 'stuck', parts: [{ type: 'text', text }] })
+      .then(() => core.clock.settle());
+
+    await core.clock.settle();
+    void chat.handle.stop({ inputIds: ['stuck'] });
+
+    const refusal = await answer.catch((error: Failure) => error.code);
+    await core.clock.settle();
+
+    expect([refusal ?? chat.outcomeOf('stuck'), core.model.requests]).toEqual(['cancelled', []]);
+  },
+);

@@ -7,7 +7,7 @@ import type { CommandRequest, RunningCommand, TerminalPort } from '../../../port
 import type { LocalProcesses } from './local-processes.js';
 import type { LoginPath } from './login-path.js';
 
-export interface LocalTerminalOptions {
+interface LocalTerminalOptions {
   readonly loginPath: Pick<LoginPath, 'environment'>;
   readonly clock: ClockPort;
   readonly limits: Limits;

@@ -77,7 +77,7 @@ function carriesMark({ pid }: ProcessEntry, mark: string): boolean {
 }
 
 /** Whether the signal reached a process. Signal 0 only asks. */
-export function signalProcess(pid: number, signal: NodeJS.Signals | 0): boolean {
+function signalProcess(pid: number, signal: NodeJS.Signals | 0): boolean {
   try {
     return process.kill(pid, signal);
   } catch {

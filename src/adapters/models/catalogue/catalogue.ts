@@ -1,7 +1,7 @@
 import type { ModelSettings } from '../../../ports/configuration.js';
 import { FEATURED, TABLE } from './table.js';
 
-export type CatalogueEntry = Pick<ModelSettings, 'contextWindow' | 'prices'>;
+type CatalogueEntry = Pick<ModelSettings, 'contextWindow' | 'prices'>;
 
 /** Closed models are the same behind any gateway, unlike open ones that anyone may host. */
 const VENDORS: readonly (readonly [RegExp, string])[] = [

@@ -1,4 +1,5 @@
 import { cancelled } from '../../base/async.js';
+import { labelled } from '../../base/events/recorder.js';
 import type { SessionEvent } from '../../base/events/session-event.js';
 import { CANCELLED, outcomeOf } from '../../base/failure.js';
 import type { AgentRun, Caller, Client } from '../agent-run.js';
@@ -88,7 +89,7 @@ export class Launch {
       agent: state.agent(agentId),
       client,
       signal: this.controller.signal,
-      recorder: journal.recorderFor(agentId),
+      recorder: labelled(journal, { agentId }),
     };
 
     const run = { ...caller, ownTools: toolsFor(caller), shouldStop, role: roleOf(name) };

@@ -11,13 +11,13 @@ import { Launch, type LaunchDependencies, type LaunchPlan, type Surroundings } f
 import { sendMessageTool } from './send-message.js';
 import type { SubagentEnd } from './wording.js';
 
-export interface SubagentsDependencies extends LaunchDependencies {
+interface SubagentsDependencies extends LaunchDependencies {
   readonly subscriptions: Subscriptions;
   readonly ids: IdPort;
   readonly limits: Limits;
 }
 
-export interface Assignment extends Pick<LaunchPlan, 'task' | 'callId' | 'shouldStop'> {
+interface Assignment extends Pick<LaunchPlan, 'task' | 'callId' | 'shouldStop'> {
   readonly name?: string;
 }
 

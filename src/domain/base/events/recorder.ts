@@ -1,6 +1,6 @@
 import type { SessionEvent } from './session-event.js';
 
-/** How running work reports what happens. A subagent's recorder adds its `agentId`. */
+/** How running work reports what happens. */
 export interface Recorder {
   /**
    * Stores the events in one write, applies them to the session's state, then announces them.
@@ -16,4 +16,19 @@ export interface Recorder {
 
   /** Resolves once subscribers have room. A fast producer awaits this between its events. */
   room(signal: AbortSignal): Promise<void>;
+}
+
+/** A recorder whose events say which subagent or command they come from. */
+export function labelled(
+  recorder: Recorder,
+  label: Pick<SessionEvent, 'agentId' | 'commandId'>,
+): Recorder {
+  const own = (event: SessionEvent): SessionEvent => ({ ...event, ...label });
+
+  return {
+    record: (events, options) => recorder.record(events.map(own), options),
+    emit: (event) => recorder.emit(own(event)),
+    onJoin: (listener) => recorder.onJoin(listener),
+    room: (signal) => recorder.room(signal),
+  };
 }

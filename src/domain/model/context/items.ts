@@ -18,7 +18,7 @@ export interface NoteItem {
 }
 
 /** Stands for everything that a compaction removed. */
-export interface SummaryItem {
+interface SummaryItem {
   readonly kind: 'summary';
   readonly seq: number;
   readonly text: string;

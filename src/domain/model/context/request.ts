@@ -6,7 +6,7 @@ import type { Item } from './items.js';
 import type { LearnedLimits } from './learned-limits.js';
 import { validMessages, type ValidMessages } from './valid-messages.js';
 
-export interface RequestSource {
+interface RequestSource {
   readonly cacheKey: string;
   readonly conversation: Conversation;
   readonly info: ModelInfo;

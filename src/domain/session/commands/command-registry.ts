@@ -2,7 +2,7 @@ import type { CommandInfo } from '../../base/events/values.js';
 import type { Command } from './command.js';
 
 /** Something that gives a session commands, such as the user's Markdown files. */
-export interface CommandSource {
+interface CommandSource {
   /** Reads them afresh. It never rejects: a broken file costs only itself. */
   commands(): Promise<readonly Command[]>;
 }

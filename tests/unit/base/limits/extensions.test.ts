@@ -1,10 +1,10 @@
 import { describe } from '@jest/globals';
-import type { MemoryMcpTool } from '../../../../src/adapters/memory/memory-mcp.js';
 import type { Limits } from '../../../../src/domain/base/limits.js';
 import { toolSchemaOf } from '../../../../src/domain/tools/mcp/tool-schema.js';
 import type { McpCall } from '../../../../src/ports/mcp.js';
 import { calls, createCore } from '../../../support/core.js';
 import { forever, letters, testAmount, testTime, times } from '../../../support/limit-tests.js';
+import type { MemoryMcpTool } from '../../../support/memory-mcp.js';
 import { tool, withServers } from '../../tools/mcp/fixture.js';
 
 describe('MCP servers', () => {

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
-import type { MemoryMcpTool } from '../../../../src/adapters/memory/memory-mcp.js';
 import type { McpCall } from '../../../../src/ports/mcp.js';
 import { calls } from '../../../support/core.js';
+import type { MemoryMcpTool } from '../../../support/memory-mcp.js';
 import { forever, says, tool, withServers } from './fixture.js';
 
 const FORM = {

@@ -1,6 +1,6 @@
-import type { MemoryMcpServer, MemoryMcpTool } from '../../../../src/adapters/memory/memory-mcp.js';
 import type { Limits } from '../../../../src/domain/base/limits.js';
 import { createCore } from '../../../support/core.js';
+import type { MemoryMcpServer, MemoryMcpTool } from '../../../support/memory-mcp.js';
 
 export const says = (text: string) => ({ content: [{ type: 'text', text }] });
 export const forever = () => new Promise<never>(() => {});

@@ -1,6 +1,6 @@
-import { abortable, cancelled, onAbort, withChildAbort } from '../../domain/base/async.js';
-import { Failure } from '../../domain/base/failure.js';
-import type { McpServer } from '../../ports/configuration.js';
+import { abortable, cancelled, onAbort, withChildAbort } from '../../src/domain/base/async.js';
+import { Failure } from '../../src/domain/base/failure.js';
+import type { McpServer } from '../../src/ports/configuration.js';
 import type {
   McpCall,
   McpConnection,
@@ -8,7 +8,7 @@ import type {
   McpPort,
   McpResult,
   McpTool,
-} from '../../ports/mcp.js';
+} from '../../src/ports/mcp.js';
 
 export interface MemoryMcpTool extends McpTool {
   /** Through `client` it logs, asks the user and announces changed tools. */
