@@ -36,10 +36,18 @@ export class ThreadPool {
    */
   run<T>(path: string, work: () => Promise<T>): Promise<T> {
     return new Promise((resolve, reject) => {
-      const unschedule = this.clock.schedule(ANSWER_SECONDS * 1000, () => reject(noAnswer(path)));
+      let isLate = false;
+
+      const unschedule = this.clock.schedule(ANSWER_SECONDS * 1000, () => {
+        isLate = true;
+        reject(noAnswer(path));
+      });
+
+      // What was reported as failed while it waited must not happen after all.
+      const begin = (): Promise<T> => (isLate ? Promise.reject(noAnswer(path)) : work());
 
       this.paths
-        .run(path, () => this.onThread(work))
+        .run(path, () => this.onThread(begin))
         .finally(unschedule)
         .then(resolve, reject);
     });

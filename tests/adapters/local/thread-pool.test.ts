@@ -53,3 +53,15 @@ test('however many paths hang, a thread is left for the logs', async () => {
   back.resolve();
   expect(await Promise.all(calls)).toEqual(Array(5).fill('answer'));
 });
+
+test('a call that failed while it waited is not made once the disk is back', async () => {
+  const { clock, back, begun, call } = hungDisk();
+  const calls = [call('/mount/a'), call('/mount/a')];
+
+  await clock.advance(30_000);
+  await Promise.all(calls);
+  back.resolve();
+  await clock.settle();
+
+  expect(begun).toEqual(['/mount/a']);
+});
