@@ -71,7 +71,7 @@ export interface Submission {
   readonly parts: readonly PromptPart[];
   /** Store nothing unless a running turn will take it. */
   readonly onlyIfRunning?: boolean;
-  /** Its sender was answered when it was stored, so a stop holds it back but does not discard it. */
+  /** Its sender is answered once it is stored. A later stop holds it, but does not discard it. */
   readonly isSteering?: boolean;
   /** It is a prompt, whatever it starts with. */
   readonly literal?: boolean;

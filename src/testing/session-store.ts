@@ -64,6 +64,23 @@ export const sessionStoreContract: readonly {
     },
   },
   {
+    name: 'reports a lost stop until the next append, if it can note one',
+    async run({ store }) {
+      const first = await store.create('a', [created()]);
+
+      await first.noteLostStop?.();
+      await first.close();
+
+      const { log, hasLostStop = false } = await store.open('a', 0, signal);
+
+      await log.append([{ type: 'inbox_held', seq: 2, at: 0 }], { sync: true });
+      await log.close();
+
+      assert.equal(hasLostStop, 'noteLostStop' in first);
+      assert.ok(!(await store.read('a')).hasLostStop);
+    },
+  },
+  {
     name: 'knows no session by a missing id or a path, and deletes nothing for one',
     async run(subject) {
       const { store } = subject;

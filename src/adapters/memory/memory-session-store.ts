@@ -147,7 +147,7 @@ export class MemorySessionStore implements SessionStorePort {
     const isOwner = (): boolean => this.owners.get(sessionId) === owner;
 
     return {
-      append: (events, { sync }) => {
+      append: (events) => {
         if (!isOwner()) return Promise.reject(logClosed(sessionId));
 
         this.keep(sessionId, events);

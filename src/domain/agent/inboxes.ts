@@ -34,7 +34,7 @@ export class Inboxes {
 
   constructor(private readonly dependencies: InboxesDependencies) {}
 
-  /** Whether any entry waits, or one is being written that `discard` would drop. */
+  /** Whether anybody's entry waits, or one is being written that `discard` would drop. */
   hasEntries(clientId?: string): boolean {
     const isWaiting = this.dependencies.state.agents.some(({ inbox }) => !inbox.isEmpty);
 

@@ -68,6 +68,13 @@ export class Journal implements Recorder {
     this.assumed.push(event);
   }
 
+  /** For a stop that left nothing to assume but the end of a turn, which could not be stored. */
+  async noteLostStop(): Promise<void> {
+    const { log } = this.dependencies;
+
+    if (!this.isSealed) await this.writes.run(() => log.noteLostStop?.()).catch(() => undefined);
+  }
+
   emit(event: SessionEvent): void {
     const { subscriptions, redactor } = this.dependencies;
 
@@ -102,6 +109,7 @@ export class Journal implements Recorder {
     return this.writes.run(async () => {
       await log.restore?.(state.history.records);
       this.missesLog = false;
+      await this.write([], true).catch(() => undefined);
     });
   }
 

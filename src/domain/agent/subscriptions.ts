@@ -90,6 +90,10 @@ export class Subscriptions {
     return [...this.byClient.values()].map(({ client }) => client.workspace);
   }
 
+  has(clientId: string): boolean {
+    return this.byClient.has(clientId);
+  }
+
   hasOtherThan(clientId: string): boolean {
     return [...this.byClient.keys()].some((id) => id !== clientId);
   }

@@ -112,6 +112,10 @@ export function outcomeOf(error: unknown): Outcome {
   return failure.code === 'cancelled' ? CANCELLED : { failure: failure.toInfo() };
 }
 
+export function isCancel(outcome: Outcome): boolean {
+  return 'stopReason' in outcome && outcome.stopReason === 'cancelled';
+}
+
 export function endedWell(outcome: Outcome): boolean {
   return 'stopReason' in outcome && outcome.stopReason === 'end_turn';
 }

@@ -14,7 +14,7 @@ import type {
   StoredSession,
 } from '../../ports/session-store.js';
 import type { Client } from '../agent/agent-run.js';
-import { sessionEnded, stamp } from '../agent/journal.js';
+import { sessionEnded } from '../agent/journal.js';
 import type { Subscription } from '../agent/subscriptions.js';
 import { chosenTitle } from '../agent/title.js';
 import { abortable, reasonOf, runAll } from '../base/async.js';
@@ -114,7 +114,8 @@ export class Runtime implements RuntimePort {
       const title = chosenTitle(this.dependencies.redactor.text(wanted), this.limits);
       const session = this.residency.get(sessionId)?.session;
 
-      await (session ? session.setTitle(title) : this.retitleStored(sessionId, title));
+      if (session) await session.setTitle(title);
+      else await this.opener.retitle(sessionId, title, this.limits.lockWaitSeconds * 1000);
 
       return title;
     });
@@ -269,18 +270,6 @@ export class Runtime implements RuntimePort {
       .idle()
       .then(() => this.residency.inOrder(sessionId, () => this.releaseIfUnwanted(sessionId, scope)))
       .catch((error: unknown) => this.logDisposal(error));
-  }
-
-  private async retitleStored(sessionId: string, title: string): Promise<void> {
-    const { store, clock } = this.dependencies;
-    const { log, events } = await store.open(
-      sessionId,
-      this.limits.lockWaitSeconds * 1000,
-      new AbortController().signal,
-    );
-    const change = stamp([{ type: 'title_changed', title }], events.at(-1)?.seq ?? 0, clock.now());
-
-    await runAll([() => log.append(change, { sync: true }), () => log.close()]);
   }
 
   private logDisposal(error: unknown): void {

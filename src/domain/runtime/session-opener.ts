@@ -4,9 +4,10 @@ import { History } from '../agent/history.js';
 import { stamp } from '../agent/journal.js';
 import { recover, type Continuation } from '../agent/recovery.js';
 import { SessionState } from '../agent/session-state.js';
+import { runAll } from '../base/async.js';
 import type { SessionEvent, StoredEvent } from '../base/events/session-event.js';
 import type { Mode, Notice, Settings } from '../base/events/values.js';
-import { messageOf } from '../base/failure.js';
+import { isCancel, messageOf } from '../base/failure.js';
 import { count } from '../base/text/format.js';
 import { setupRequired } from '../setup/account.js';
 import { lostCommandNotes } from '../tools/terminal/lost-commands.js';
@@ -99,20 +100,28 @@ function settingsFor(state: SessionState, opening: Opening, notices: Notice[]): 
   return { mode, model: fallback, communicationStyle: state.settings.communicationStyle };
 }
 
-/** Which prompts the stop cancelled is not known, and none that it did may run. */
-function lostStop({ main }: SessionState, notices: Notice[]): SessionEvent[] {
-  const entryIds = main.inbox.entries
-    .filter(({ source, isSteering }) => source === 'user' && !isSteering)
-    .map(({ id }) => id);
+/** Finishes a stop that the log holds in part or not at all. No prompt that it cancelled may run. */
+function unfinishedStop(state: SessionState, isLost: boolean, notices: Notice[]): SessionEvent[] {
+  const wasCancelled = (inputId: string): boolean =>
+    state.history.records.some(
+      (event) =>
+        event.type === 'input_settled' && event.inputId === inputId && isCancel(event.outcome),
+    );
 
-  if (entryIds.length === 0) return [{ type: 'inbox_held' }];
+  const entryIds = state.main.inbox.entries
+    .filter(({ source, isSteering }) => source === 'user' && !isSteering)
+    .map(({ id }) => id)
+    .filter((id) => isLost || (state.isHeld && wasCancelled(id)));
+
+  const hold: SessionEvent[] = isLost ? [{ type: 'inbox_held' }] : [];
+  if (entryIds.length === 0) return hold;
 
   notices.push({
     severity: 'info',
     title: `Dropped ${count(entryIds.length, 'prompt')} that waited when this session was stopped.`,
   });
 
-  return [{ type: 'input_discarded', entryIds }, { type: 'inbox_held' }];
+  return [{ type: 'input_discarded', entryIds }, ...hold];
 }
 
 function reopen(
@@ -131,7 +140,7 @@ function reopen(
 
   const events = [...closing, ...lostCommandNotes(state.history.records)];
 
-  if (found.hasLostStop) events.push(...lostStop(state, notices));
+  events.push(...unfinishedStop(state, found.hasLostStop ?? false, notices));
 
   if (found.damagedRecords > 0) {
     notices.push({
@@ -239,6 +248,25 @@ export class SessionOpener {
       notices,
       log: await this.store.create(opening.sessionId, state.history.records),
     };
+  }
+
+  /** For a session that is not open. */
+  async retitle(sessionId: string, title: string, waitMs: number): Promise<void> {
+    const { log, events, hasLostStop } = await this.store.open(
+      sessionId,
+      waitMs,
+      new AbortController().signal,
+    );
+    const history = new History(events);
+
+    // Any append takes the mark of a lost stop away.
+    const stop = hasLostStop
+      ? unfinishedStop(new SessionState(history, '', { mode: 'default', model: '' }), true, [])
+      : [];
+
+    const change = this.after(history.watermark, [...stop, { type: 'title_changed', title }]);
+
+    await runAll([() => log.append(change, { sync: true }), () => log.close()]);
   }
 
   private async resume(

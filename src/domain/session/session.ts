@@ -44,7 +44,7 @@ interface SessionDependencies {
 }
 
 /**
- * One conversation, and the only door to it. It orders what clients ask of it, passes each request
+ * One conversation. It orders what clients ask of it, passes each request
  * to the part that does the work, and ends those parts in order.
  */
 export class Session {
@@ -142,8 +142,17 @@ export class Session {
   }
 
   /** Takes effect at once. Resolves once it is stored, and earlier requests are done with. */
-  async stop(request: StopRequest): Promise<void> {
-    await Promise.all([this.dependencies.turns.stop(request), this.inOrder(() => undefined)]);
+  async stop({ turnId, inputIds }: StopRequest): Promise<void> {
+    const { subscriptions, submissions, turns } = this.dependencies;
+
+    // Nobody else could stop these, and they would start the next turn at once.
+    const leftBehind =
+      turnId === turns.openId ? submissions.idsLeftBehind((id) => subscriptions.has(id)) : [];
+
+    await Promise.all([
+      turns.stop({ turnId, inputIds: [...inputIds, ...leftBehind] }),
+      this.inOrder(() => undefined),
+    ]);
   }
 
   stopSubagent(agentId: string): void {
@@ -182,9 +191,7 @@ export class Session {
 
     if (isLast) subagents.stopAll();
 
-    const request = isLast
-      ? { turnId: this.runningTurnId, inputIds: [...inputIds, ...submissions.idsIn('waiting')] }
-      : { turnId, inputIds };
+    const request = { turnId: isLast ? this.runningTurnId : turnId, inputIds };
 
     await runAll([() => this.stop(request), () => this.inOrder(() => inboxes.discard(owner))]);
   }

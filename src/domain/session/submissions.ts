@@ -5,7 +5,7 @@ import { cancelled } from '../base/async.js';
 import type { Recorder } from '../base/events/recorder.js';
 import type { SessionEvent } from '../base/events/session-event.js';
 import type { Outcome } from '../base/events/values.js';
-import { outcomeOf } from '../base/failure.js';
+import { isCancel, outcomeOf } from '../base/failure.js';
 
 /**
  * Where an input stands. It has a row from when it is submitted until it is settled.
@@ -16,12 +16,12 @@ import { outcomeOf } from '../base/failure.js';
  * - `running`: a command that runs beside any turn.
  */
 type Phase = 'arriving' | 'waiting' | 'in_turn' | 'running';
-type Move = 'queue' | 'adopt' | 'run';
+type Move = 'queue' | 'take' | 'run';
 
 /** A move that a phase does not list changes nothing. */
 const NEXT: Record<Phase, Partial<Record<Move, Phase>>> = {
-  arriving: { queue: 'waiting', adopt: 'in_turn', run: 'running' },
-  waiting: { adopt: 'in_turn' },
+  arriving: { queue: 'waiting', take: 'in_turn', run: 'running' },
+  waiting: { take: 'in_turn' },
   in_turn: {},
   running: {},
 };
@@ -52,7 +52,8 @@ export class Submissions {
 
   /** The sender of the oldest prompt that waits for a turn, if one does. */
   get waitingSender(): Client | undefined {
-    return [...this.rows.values()].find(({ phase }) => phase === 'waiting')?.sender;
+    return this.rowsOf(this.state.main.inbox.entryIds).find(({ phase }) => phase === 'waiting')
+      ?.sender;
   }
 
   idsIn(...phases: Phase[]): string[] {
@@ -61,6 +62,14 @@ export class Submissions {
 
   idsOf(clientId: string): string[] {
     return this.idsWhere(({ sender }) => sender.clientId === clientId);
+  }
+
+  /** Those that no turn has taken, and whose sender has left. */
+  idsLeftBehind(isAttached: (clientId: string) => boolean): string[] {
+    return this.idsWhere(
+      ({ phase, sender }) =>
+        (phase === 'arriving' || phase === 'waiting') && !isAttached(sender.clientId),
+    );
   }
 
   phaseOf(inputId: string): Phase | undefined {
@@ -121,10 +130,11 @@ export class Submissions {
     outcome: Outcome,
     { turnId, recorder = this.journal }: Settlement = {},
   ): Promise<void> {
-    const isCancelled = 'stopReason' in outcome && outcome.stopReason === 'cancelled';
+    const isCancelled = isCancel(outcome);
 
     this.discard(this.promptsAmong(inputIds).filter((id) => isCancelled || this.isStopped(id)));
 
+    const endsStoppedTurn = turnId !== undefined && inputIds.some((id) => this.isStopped(id));
     const owed = inputIds.filter((id) => this.rows.delete(id));
 
     const eventsFor = (result: Outcome): SessionEvent[] => [
@@ -136,6 +146,9 @@ export class Submissions {
       await recorder.record(eventsFor(outcome), { sync: true });
     } catch (error) {
       const stands = isCancelled || 'failure' in outcome;
+
+      // In the log it is still open, and the next load could carry it on.
+      if (endsStoppedTurn) await this.journal.noteLostStop();
 
       for (const event of eventsFor(stands ? outcome : outcomeOf(error))) this.journal.emit(event);
     }
@@ -149,7 +162,7 @@ export class Submissions {
     }
   }
 
-  /** Of those in the inbox. Steering was answered when it was stored, so a stop only holds it. */
+  /** Of those in the inbox. Nobody waits for steering, so a stop only holds it. */
   private promptsAmong(inputIds: readonly string[]): string[] {
     return this.state.main.inbox.entries
       .filter(({ id, isSteering }) => !isSteering && inputIds.includes(id))

@@ -73,25 +73,25 @@ interface TurnsDependencies {
   readonly suspended?: Continuation;
 }
 
-/** Owns a session's one turn, and decides what a stop ends. No decision awaits. */
+/** Owns a session's one turn, and decides at once what a stop ends. */
 export class Turns {
-  private state: Phase;
+  private current: Phase;
   private running: Running | undefined;
   private suspended: Continuation | undefined;
   private readonly listeners: ((change: 'stopped' | 'free') => void)[] = [];
 
   constructor(private readonly dependencies: TurnsDependencies) {
     this.suspended = dependencies.suspended;
-    this.state = this.suspended ? 'suspended' : 'free';
+    this.current = this.suspended ? 'suspended' : 'free';
   }
 
   get phase(): Phase {
-    return this.state;
+    return this.current;
   }
 
   /** A turn runs, and its outcome is not decided yet. */
   get isOpen(): boolean {
-    return this.state === 'taking_input' || this.state === 'sealed';
+    return this.current === 'taking_input' || this.current === 'sealed';
   }
 
   /** A turn runs or cleans up. */
@@ -106,7 +106,7 @@ export class Turns {
 
   /** The turn that a stop can still end. */
   get openId(): string | undefined {
-    return this.state === 'concluded' ? undefined : this.currentId;
+    return this.current === 'concluded' ? undefined : this.currentId;
   }
 
   /** `stopped`: nothing may start until the user speaks. `free`: a turn can start. */
@@ -133,7 +133,7 @@ export class Turns {
       leftovers: new WorkInProgress(),
       continuation,
       take: (inputIds) => {
-        if (isOpen()) submissions.move(inputIds, 'adopt');
+        if (isOpen()) submissions.move(inputIds, 'take');
       },
       seal: () => {
         if (isOpen()) this.move('seal');
@@ -146,7 +146,7 @@ export class Turns {
     this.suspended = undefined;
     this.running = running;
     this.move('start');
-    void this.see(running, turn, plan);
+    void this.run(running, turn, plan);
 
     return turn;
   }
@@ -168,7 +168,7 @@ export class Turns {
 
   /** Finishes the stop of an input that was on its way in then, and has now reached the inbox. */
   stopArrival(inputId: string): Promise<void> {
-    this.dependencies.submissions.stop([inputId]);
+    this.dependencies.submissions.discard([inputId]);
 
     return this.enforce([inputId], !this.isOpen);
   }
@@ -204,7 +204,7 @@ export class Turns {
   private servedIds(): string[] {
     const { submissions } = this.dependencies;
 
-    return this.state === 'taking_input'
+    return this.current === 'taking_input'
       ? submissions.idsIn('in_turn', 'waiting')
       : submissions.idsIn('in_turn');
   }
@@ -220,7 +220,7 @@ export class Turns {
     const settling = submissions.settle(waiting, CANCELLED);
 
     // Another client's prompt may be waiting.
-    if (this.state === 'free') this.tell('free');
+    if (this.current === 'free') this.tell('free');
 
     await Promise.all([holding, settling]);
   }
@@ -235,7 +235,7 @@ export class Turns {
 
     this.tell('stopped');
     submissions.stop(ended);
-    submissions.move(ended, 'adopt');
+    submissions.move(ended, 'take');
     this.abort();
     goals.cancel();
 
@@ -268,8 +268,8 @@ export class Turns {
     ];
   }
 
-  /** Sees a turn through. It never rejects. */
-  private async see(running: Running, turn: Turn, plan: TurnPlan): Promise<void> {
+  /** Runs a turn to its end. It never rejects. */
+  private async run(running: Running, turn: Turn, plan: TurnPlan): Promise<void> {
     const { journal, submissions, clock, limits } = this.dependencies;
     const turnId = running.id;
     let outcome: Outcome;
@@ -302,13 +302,13 @@ export class Turns {
 
   private conclude(outcome: Outcome): void {
     // Prompts that were about to steer it fail with it, and stay in the inbox.
-    if ('failure' in outcome) this.dependencies.submissions.move(this.servedIds(), 'adopt');
+    if ('failure' in outcome) this.dependencies.submissions.move(this.servedIds(), 'take');
 
     this.move('conclude');
   }
 
   private move(move: Move): void {
-    this.state = NEXT[this.state][move] ?? this.state;
+    this.current = NEXT[this.current][move] ?? this.current;
   }
 
   private tell(change: 'stopped' | 'free'): void {

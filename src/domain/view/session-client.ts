@@ -82,7 +82,7 @@ function failed(error: unknown): Outcome {
   return { failure: Failure.from(error).toInfo() };
 }
 
-function sessionEnded(): Failure {
+function endedFirst(): Failure {
   return new Failure(
     'session_ended',
     'The session ended before the prompt did. Load it again, or start a new one.',
@@ -113,6 +113,8 @@ class Input {
   abandoned: 'in this turn' | 'in an earlier turn' | undefined;
   /** Steering that has had its answer. It stays open only so that a cancel reaches it. */
   wasInjected = false;
+  /** Its work outlives this client's handle. */
+  goesOn = false;
 
   readonly admission = new Deferred<Admission>();
   readonly answer = new Deferred<Outcome>();
@@ -232,7 +234,7 @@ export class SessionClient {
   submit(request: Omit<Submission, 'inputId'>, options: SubmitOptions = {}): Receipt {
     const { signal } = options;
     const budget = PromptBudget.check(request.parts, this.dependencies.handle.opened.limits);
-    if (this.hasLeft) throw sessionEnded();
+    if (this.hasLeft) throw endedFirst();
 
     const input = new Input(`${this.idPrefix}${++this.inputCount}`);
     const outcome = input.answer.promise;
@@ -325,7 +327,7 @@ export class SessionClient {
     this.dependencies.handle.ready();
 
     this.pump().then(
-      () => this.onSubscriptionEnd((input) => (input.mayBeInInbox ? KEPT : failed(sessionEnded()))),
+      () => this.onSubscriptionEnd((input) => (input.mayBeInInbox ? KEPT : failed(endedFirst()))),
       (error: unknown) => this.onSubscriptionEnd(() => failed(error)),
     );
   }
@@ -477,7 +479,7 @@ export class SessionClient {
 
   private finish(input: Input, outcome: Outcome): void {
     this.inputs.delete(input.id);
-    input.answer.resolve(input.verdict ?? outcome);
+    input.answer.resolve(input.goesOn ? KEPT : (input.verdict ?? outcome));
   }
 
   // Cancelling
@@ -489,7 +491,9 @@ export class SessionClient {
       return;
     }
 
-    this.stop(this.dependencies.handle.runningTurnId(), this.open, CANCELLED);
+    const { handle } = this.dependencies;
+
+    this.stop(handle.runningTurnId(), this.open, CANCELLED, handle.opened.openInputIds);
     this.dialogs.dismissAll();
     this.fetching?.abort();
   }
@@ -533,7 +537,12 @@ export class SessionClient {
   }
 
   /** The stop is made at once, so that it comes before any later submission. */
-  private stop(turnId: string | undefined, inputs: readonly Input[], verdict: Outcome): void {
+  private stop(
+    turnId: string | undefined,
+    inputs: readonly Input[],
+    verdict: Outcome,
+    inheritedIds: readonly string[] = [],
+  ): void {
     const { handle, logger } = this.dependencies;
     const submitted = inputs.filter((input) => input.isSubmitted);
     let hasStopped = false;
@@ -541,7 +550,9 @@ export class SessionClient {
     this.stoppedTurnId = turnId ?? this.stoppedTurnId;
     for (const input of inputs) this.overrule(input, verdict);
 
-    this.latestStop = handle.stop({ turnId, inputIds: submitted.map(({ id }) => id) }).then(
+    const inputIds = [...inheritedIds, ...submitted.map(({ id }) => id)];
+
+    this.latestStop = handle.stop({ turnId, inputIds }).then(
       () => void (hasStopped = true),
       (error: unknown) => {
         const wasReplaced = this.replacement && isFailure(error, 'session_ended');
@@ -618,9 +629,22 @@ export class SessionClient {
     );
 
     const replacement = (this.replacement = new Deferred());
+    const unstopped = this.open.filter(({ verdict }) => !verdict);
+
+    const noteSurvivors = (next: SessionHandle): SessionHandle => {
+      const { runningTurnId, openInputIds = [] } = next.opened;
+
+      for (const input of unstopped) {
+        const isCarriedOn = input.phase === 'taken' && runningTurnId !== undefined;
+
+        input.goesOn = isCarriedOn || openInputIds.includes(input.id);
+      }
+
+      return next;
+    };
 
     try {
-      const handle = await open().finally(replacement.resolve);
+      const handle = await open().then(noteSurvivors).finally(replacement.resolve);
       await (this.hasLeft ? this.ended : this.giveWay(replacement));
 
       return handle;
@@ -630,7 +654,7 @@ export class SessionClient {
   }
 
   /** Lets go without showing anything more, keeping the inbox. Open inputs fail. */
-  detach(cause: Failure = sessionEnded()): Promise<void> {
+  detach(cause: Failure = endedFirst()): Promise<void> {
     const { handle, presentation } = this.dependencies;
 
     presentation.close();

@@ -138,3 +138,20 @@ test.each([0, 8])(
     expect(core.model.requests).toHaveLength(2);
   },
 );
+
+test('the last close also stops what a client that has left still had on its way in', async () => {
+  const { core, chat, stallAt, submit } = await openSlow();
+  const last = await core.load(chat, {}, 'last');
+  const release = stallAt('input_queued');
+
+  submit('late', 'Go.');
+  await core.clock.settle();
+  await chat.handle.detach();
+
+  const closing = last.handle.close();
+  await core.clock.settle();
+  await release();
+  await closing;
+
+  expect(core.model.requests).toEqual([]);
+});

@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import type { ScriptedReply } from '../../../src/adapters/memory/scripted-model.js';
 import { Deferred } from '../../../src/domain/base/async.js';
 import { Failure } from '../../../src/domain/base/failure.js';
-import { count, createCore, openOn, Watcher } from '../../support/core.js';
+import { calls, count, createCore, openOn, Watcher } from '../../support/core.js';
 import { openSlow } from './slow-log.js';
 
 const HANGS: ScriptedReply = [{ hang: true }];
@@ -186,6 +186,47 @@ describe('a prompt that is answered cancelled', () => {
     },
   );
 
+  test('does not run after its stored session was given a title', async () => {
+    const { core, chat, timesSent } = await withWaitingPrompt();
+
+    core.store.fault = full;
+    await chat.handle.close().catch(() => undefined);
+    core.store.fault = undefined;
+    await core.runtime.setTitle(chat.sessionId, 'Named');
+    await (await core.load(chat)).prompt('Something else.');
+
+    expect(timesSent()).toEqual([0, 0]);
+  });
+
+  test('does not run if the log has its answer but not its discarding', async () => {
+    const { core, chat, timesSent } = await withWaitingPrompt();
+
+    await chat.cancel();
+    core.crash();
+    core.store.damage(chat.sessionId, chat.all('input_discarded')[0].seq!);
+    await (await core.load(chat)).prompt('Something else.');
+
+    expect(timesSent()).toEqual([0, 0]);
+  });
+
+  test('is not carried on from its question, if the disk was full and another prompt waited', async () => {
+    const core = createCore();
+    const chat = await core.open();
+
+    core.model.script = [calls('run_command', { command: 'make' }), 'Ok.'];
+
+    const inputIds = [await chat.send('Go.')];
+
+    await chat.send('And this.');
+    core.store.fault = full;
+    await chat.handle.stop({ inputIds });
+    await core.clock.settle();
+    core.crash();
+    core.store.fault = undefined;
+
+    expect((await core.load(chat)).all('interaction_asked')).toEqual([]);
+  });
+
   test('is stored as discarded when the session ends, if there is room by then', async () => {
     const { core, chat, waiting } = await withWaitingPrompt();
 
@@ -262,3 +303,27 @@ test.each(['Go.', '/mine'])(
     expect([refusal ?? chat.outcomeOf('stuck'), core.model.requests]).toEqual(['cancelled', []]);
   },
 );
+
+test('a log that is stored anew after its removal includes the stop', async () => {
+  const core = createCore();
+  const create = core.store.create.bind(core.store);
+  const removed = new Failure('storage', 'Removed.', { data: { removed: true } });
+
+  core.store.create = async (...args) => ({
+    ...(await create(...args)),
+    noteLostStop: undefined,
+    restore: () => ((core.store.fault = undefined), Promise.resolve(true)),
+  });
+
+  const chat = await core.open();
+
+  core.model.script = [HANGS, 'Never asked for.'];
+  await chat.send('Go.');
+  await chat.send('Delete everything.');
+  core.store.fault = () => removed;
+  await chat.cancel().catch(() => undefined);
+  await chat.handle.detach();
+  await core.load(chat);
+
+  expect(core.model.requests).toHaveLength(1);
+});

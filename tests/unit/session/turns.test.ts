@@ -94,6 +94,7 @@ describe('the turn, and inputs a and b, after', () => {
     [`${TURN} steer:b stop`, 'free held', 'cancelled', 'cancelled kept'],
     [`${TURN} queue:b stop:a`, 'free', 'cancelled', 'waiting kept'],
     [`${TURN} arrive:b stop:a,b queue:b`, 'free held', 'cancelled', 'cancelled'],
+    [`${TURN} arrive:b stop:a,b steer:b`, 'free held', 'cancelled', 'cancelled'],
     [`${TURN} stale`, 'taking_input', 'in_turn', '-'],
     [`${TURN} stop:a reply`, 'free held', 'cancelled', '-'],
 

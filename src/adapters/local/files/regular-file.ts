@@ -33,8 +33,8 @@ export class RegularFile {
 
         return await work(new RegularFile(path, handle, stats.size));
       } finally {
-        // This queues behind a call that hangs, so it also closes a file that opens too late.
-        threadPool.run(path, async () => (await opening)?.close()).catch(() => undefined);
+        // This also closes a file that opens too late. Node waits for a read that hangs.
+        opening?.then((handle) => handle.close()).catch(() => undefined);
       }
     });
   }

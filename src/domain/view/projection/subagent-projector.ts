@@ -168,8 +168,8 @@ export class SubagentProjector {
 
   /** Takes any event of a subagent. Returns whether it is also to be shown as itself. */
   follow(agentId: string, event: SessionEvent): boolean {
-    const isMail = event.type === 'input_queued' || event.type === 'input_discarded';
-    if (isMail && !this.capabilities.subagents) return false;
+    const isInboxChange = event.type === 'input_queued' || event.type === 'input_discarded';
+    if (isInboxChange && !this.capabilities.subagents) return false;
 
     // Its start is not on record, or it was taken for dead.
     if (!this.runs.has(agentId) && !this.names.has(agentId)) this.begin(agentId, UNKNOWN);
