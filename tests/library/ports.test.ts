@@ -99,7 +99,7 @@ test('closing ends sessions that are still opening, and opens no more', async ()
   await berth.close();
   await opening;
 
-  expect(ports.store).toMatchObject({ locked: [] });
+  expect(ports.store).toHaveProperty('owners.size', 0);
   await expect(open()).rejects.toThrow('closed');
 });
 
@@ -151,7 +151,7 @@ describe.each(['Node', 'web'])('serving ACP over %s streams', (kind) => {
       /"(fs|terminal)\/|"id":"login"/,
     );
     expect(ports.terminal.commands).toHaveLength(1);
-    expect(ports.store).toMatchObject({ locked: [] });
+    expect(ports.store).toHaveProperty('owners.size', 0);
   });
 
   test.each(['input', 'output'] as const)('ends at once if its %s has closed', async (side) => {

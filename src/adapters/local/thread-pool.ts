@@ -15,7 +15,7 @@ const THREADS = 64;
 function noAnswer(path: string): Failure {
   return new Failure(
     'timeout',
-    `The disk has not answered for ${ANSWER_SECONDS} s about ${path}. Ask the user to check for a network or FUSE mount that hangs, and leave it alone until then.`,
+    `The disk has not answered for ${ANSWER_SECONDS} s about ${path}, or about other paths ahead of it. Ask the user to check for a network or FUSE mount that hangs, and leave it alone until then.`,
     { retryable: true },
   );
 }
@@ -69,7 +69,10 @@ export class ThreadPool {
 }
 
 /** Node has one for the whole process. */
-export const threadPool = new ThreadPool(new SystemClock());
+export const threadPool = new ThreadPool(
+  new SystemClock(),
+  Number(process.env.UV_THREADPOOL_SIZE) || DEFAULT_THREADS,
+);
 
 /** For a process of Berth's own, before its first disk call. */
 export function enlargeThreadPool(): void {

@@ -103,10 +103,13 @@ export class CardView {
     const text = repeats(card.text, title) ? '' : reveal(card.text);
     const rows = [...this.remarks(card), ...this.input(card, text), ...this.diffs(card)];
 
-    return [
-      ...hang(paint('yellow', '? '), reveal(title), width),
-      ...indent([...rows, ...renderMarkdown(text, this.inner)]),
-    ];
+    // Read as Markdown, a bare command would lose its asterisks and backslashes.
+    const isBare = card.kind === 'execute' && text !== '' && !text.includes('```');
+    const body = isBare
+      ? text.split('\n').flatMap((line) => wrap(line, this.inner.width, 'code'))
+      : renderMarkdown(text, this.inner);
+
+    return [...hang(paint('yellow', '? '), reveal(title), width), ...indent([...rows, ...body])];
   }
 
   /** Lines of a command's output, one row each. */

@@ -44,7 +44,7 @@ interface SessionClientDependencies {
 }
 
 interface SubmitOptions {
-  /** Cancels this input alone. */
+  /** Cancels this input, and a turn that it is part of. */
   readonly signal?: AbortSignal;
   /** Where its links are read. */
   readonly linkSource?: () => Promise<LinkSource>;

@@ -291,7 +291,7 @@ class EditorFiles implements FileSystemPort {
     const failure = (): Failure =>
       new Failure(
         'timeout',
-        `The editor did not answer about ${path} within ${seconds} s. A write may still land, so read the file before changing it again.`,
+        `The editor did not answer about ${path} within ${seconds} s. A write may still happen, so read the file before changing it again.`,
       );
 
     return withDeadline({ clock, ms: seconds * 1000, signal, failure }, request);

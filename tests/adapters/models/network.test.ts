@@ -37,7 +37,7 @@ async function tunnelProxy(status?: number) {
     for (const { socket } of tunnels) socket.destroy();
   });
 
-  return { tunnels, address: `127.0.0.1:${(proxy.address() as AddressInfo).port}` };
+  return { proxy, tunnels, address: `127.0.0.1:${(proxy.address() as AddressInfo).port}` };
 }
 
 describe('connections', () => {
@@ -128,6 +128,19 @@ describe('a proxy', () => {
     const { failure } = await servedModel('openai-chat', undefined, { tls, environment });
 
     expect((await failure()).message).toMatch(/certificate .* through the proxy/);
+  });
+
+  test.each([
+    ['hangs up', '', { code: 'model_unavailable', retryable: true }],
+    ['speaks no HTTP', 'SSH-2.0\r\n\r\n', { message: expect.stringMatching(/does not speak/) }],
+  ])('that %s is named as the cause', async (_, answer, expected) => {
+    const { address, proxy } = await tunnelProxy();
+    const environment = { HTTPS_PROXY: address };
+    const { failure } = await servedModel('openai-chat', undefined, { tls, environment });
+
+    proxy.on('connect', (_request, socket: Socket) => socket.end(answer));
+
+    expect(await failure()).toMatchObject(expected);
   });
 
   test('that wants a password says so', async () => {

@@ -28,6 +28,8 @@ export class History {
   private readonly cancelledMarks: string[] = [];
   /** The prompts that an editor was told will never run. */
   private readonly promisedMarks = new Set<string | undefined>();
+  /** The steering whose sender was told that it is stored. */
+  private readonly acceptedMarks = new Set<string | undefined>();
   private openedAtSeq = 0;
   private syncedSeq = 0;
 
@@ -153,6 +155,7 @@ export class History {
   checkAdmission(mark: string, outcome: string) {
     const isAccepted = outcome === 'started' || outcome === 'injected';
 
+    if (isAccepted) this.acceptedMarks.add(mark);
     if (isAccepted) this.check(this.isOnDisk(this.queued(mark)), 'accepted input is on disk');
     if (outcome === 'not_running') this.check(!this.queued(mark), 'refused input is not stored');
   }
@@ -195,7 +198,8 @@ export class History {
   private discard(entryId: string) {
     const mark = this.waiting.get(entryId);
     const { source, isSteering } = (mark && this.queued(mark)?.entry) || {};
-    const isStopped = source === 'user' && !isSteering && this.hasSeenStop;
+    const isStopped =
+      source === 'user' && this.hasSeenStop && !(isSteering && this.acceptedMarks.has(mark));
 
     this.check(
       this.closesUnderWay > 0 ||

@@ -35,7 +35,7 @@ function doctor(overrides = {}) {
   };
 
   const command = doctorCommand({
-    arrivalOf: () => ({
+    openingOf: () => ({
       configuration: new MemoryConfiguration({
         providers: [{ ...PROVIDER, ...given.provider }],
         secrets: [KEY],

@@ -34,7 +34,7 @@ export class TunnelAgent extends HttpsProxyAgent<string> {
     return withChildAbort(tunnelSignal, async ({ signal }) => {
       this.connectOpts = { ...this.connectOpts, signal };
 
-      const socket = await super.connect(request, {
+      const connecting = super.connect(request, {
         ...target,
         secureEndpoint: true,
         secureContext: this.secureContext,
@@ -42,12 +42,23 @@ export class TunnelAgent extends HttpsProxyAgent<string> {
         checkServerIdentity: (_, certificate) => checkServerIdentity(host, certificate),
       });
 
+      // The library's own error, for a proxy that hangs up, has no code to be known by.
+      const socket = await connecting.catch((error: unknown) => {
+        throw error instanceof Error && !('code' in error) ? coded(error, 'ECONNRESET') : error;
+      });
+
+      if (Number.isNaN(status)) throw coded(new Error('No HTTP came back.'), 'EPROTO');
+
       // The library would pass a refusal on as the server's own answer.
       if (status !== 200) throw refusal(this.proxy, `${host}:${port}`, status);
 
       return socket;
     });
   }
+}
+
+function coded(error: Error, code: string): Error {
+  return Object.assign(error, { code });
 }
 
 function refusal(proxy: URL, authority: string, status: number): Failure {

@@ -65,7 +65,7 @@ async function writePrivately(
 
     return true;
   } catch (error) {
-    // A write that was given up on may still land, and must then find the private file.
+    // A write that was given up on may still happen, and must then find the private file.
     const mayLand = signal.aborted || isFailure(error, 'timeout');
     const left = isCreated && !mayLand ? await disk?.readDocument(path, 1) : undefined;
 

@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import * as z from 'zod';
 import { createRuntime } from '../../../../src/composition/root-container.js';
+import type { Client } from '../../../../src/domain/agent/agent-run.js';
 import { Subscription } from '../../../../src/domain/agent/subscriptions.js';
 import { DEFAULT_LIMITS, type Limits } from '../../../../src/domain/base/limits.js';
 import { approximateSize } from '../../../../src/domain/base/text/size.js';
@@ -89,7 +90,7 @@ describe('sessions', () => {
 describe('queues', () => {
   /** Whether a producer would go on to the last of these deltas without a pause. */
   function takesAll(limits: Limits, texts: string[]) {
-    const subscription = new Subscription(limits);
+    const subscription = new Subscription({ clientId: 'editor' } as Client, limits);
 
     for (const text of texts.slice(0, -1)) subscription.push(delta(0, text));
 

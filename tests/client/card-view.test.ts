@@ -1,0 +1,21 @@
+import { expect, test } from '@jest/globals';
+import { CardView } from '../../src/client/view/card-view.js';
+import { Card } from '../../src/client/view/card.js';
+import { noColour } from '../../src/client/view/layout.js';
+import { TerminalTails } from '../../src/client/view/terminal-tails.js';
+
+const COMMAND = String.raw`rm a*b c*d && find . -exec ls {} \;`;
+
+test.each([COMMAND, `\`\`\`sh\n${COMMAND}\n\`\`\``])(
+  'a request shows %j as it will run',
+  (text) => {
+    const view = new CardView({ paint: noColour, width: 80 }, '/project', new TerminalTails());
+    const card = new Card();
+
+    card.title = 'Clean up';
+    card.kind = 'execute';
+    card.content = [{ type: 'content', content: { type: 'text', text } }];
+
+    expect(view.whole(card).join('\n')).toContain(COMMAND);
+  },
+);
