@@ -7,12 +7,14 @@ import type { SessionStorePort, StoredSession } from '../../ports/session-store.
 import type { BerthOptions } from './api.js';
 import type { Ports, RecordStorePort, StoredRecords } from './ports.js';
 
-async function checked({ events, damagedRecords }: StoredRecords): Promise<StoredSession> {
+async function checked(stored: StoredRecords): Promise<StoredSession> {
+  const { events, hasLostStop } = stored;
   const { isStoredEvent } = await import('../../domain/runtime/records.js');
   const records: readonly unknown[] = events;
   const sound = records.filter(isStoredEvent);
+  const damagedRecords = stored.damagedRecords + records.length - sound.length;
 
-  return { events: sound, damagedRecords: damagedRecords + records.length - sound.length };
+  return { events: sound, damagedRecords, ...(hasLostStop && { hasLostStop }) };
 }
 
 /** An embedder's store knows records only as JSON, so what it gives back is checked. */

@@ -25,6 +25,9 @@ export interface RecordLog {
   /** Appends all of the records or none. With `sync`, they must survive a power cut. */
   append(records: readonly SessionRecord[], options: { readonly sync: boolean }): Promise<void>;
 
+  /** A stop could not be appended. Report `hasLostStop` until an append succeeds. */
+  noteLostStop?(): Promise<void>;
+
   /** Gives up ownership. Only the first call counts. */
   close(): Promise<void>;
 }
@@ -33,6 +36,7 @@ export interface StoredRecords {
   readonly events: readonly SessionRecord[];
   /** How many records were unreadable, and so left out. */
   readonly damagedRecords: number;
+  readonly hasLostStop?: boolean;
 }
 
 /** Where sessions are kept. An id that names nothing rejects as `unknown_session`. */

@@ -27,7 +27,7 @@ export class ThreadPool {
 
   constructor(
     private readonly clock: ClockPort,
-    public threads = DEFAULT_THREADS,
+    public threads?: number,
   ) {}
 
   /**
@@ -54,6 +54,8 @@ export class ThreadPool {
   }
 
   private async onThread<T>(work: () => Promise<T>): Promise<T> {
+    this.threads ??= Number(process.env.UV_THREADPOOL_SIZE) || DEFAULT_THREADS;
+
     if (this.running < this.threads * 0.75) this.running += 1;
     else await new Promise<void>((resolve) => this.waiting.push(resolve));
 
@@ -69,10 +71,7 @@ export class ThreadPool {
 }
 
 /** Node has one for the whole process. */
-export const threadPool = new ThreadPool(
-  new SystemClock(),
-  Number(process.env.UV_THREADPOOL_SIZE) || DEFAULT_THREADS,
-);
+export const threadPool = new ThreadPool(new SystemClock());
 
 /** For a process of Berth's own, before its first disk call. */
 export function enlargeThreadPool(): void {
