@@ -65,15 +65,21 @@ export class LogFile {
   /** Appends all of the events, or takes back what it wrote and throws. */
   async append(events: readonly StoredEvent[], sync: boolean): Promise<void> {
     // Only the lock's holder writes, so checking the file can wait until something is promised.
-    const size = (sync ? undefined : this.cleanSize) ?? (await this.size());
+    // A turn's many tool steps leave even that to the check that is made beside the sync.
+    const checksFirst = sync && !events[0]?.type.startsWith('tool_');
+    const size = (checksFirst ? undefined : this.cleanSize) ?? (await this.size());
     if (size === undefined) throw removed(this.path);
 
     const bytes = encodeRecords(await this.prefixAt(size), events);
 
     try {
       await writeAt(this.handle, size, bytes);
-      if (sync) await this.sync();
-      this.cleanSize = size + bytes.length;
+
+      const end = size + bytes.length;
+      const [found] = sync ? await Promise.all([this.size(), this.sync()]) : [end];
+      if (found === undefined) throw removed(this.path);
+
+      this.cleanSize = end;
     } catch (error) {
       this.cleanSize = undefined;
 
