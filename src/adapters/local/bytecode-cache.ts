@@ -2,14 +2,6 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { writePrivateFile } from './store/private-files.js';
 
-function readIfPresent(path: string): Buffer | undefined {
-  try {
-    return readFileSync(path);
-  } catch {
-    return undefined;
-  }
-}
-
 /**
  * The program's bytecode for this version of Node: one file in Berth's home, or else the one that
  * the build left. Each starts with the id of its build, since V8 checks only the source's length.
@@ -40,10 +32,15 @@ export class BytecodeCache {
 
   private readStamped(path: string): Buffer | undefined {
     const { stamp } = this;
-    const bytes = readIfPresent(path);
 
-    return bytes?.subarray(0, stamp.length).equals(stamp)
-      ? bytes.subarray(stamp.length)
-      : undefined;
+    try {
+      const bytes = readFileSync(path);
+
+      return bytes.subarray(0, stamp.length).equals(stamp)
+        ? bytes.subarray(stamp.length)
+        : undefined;
+    } catch {
+      return undefined;
+    }
   }
 }

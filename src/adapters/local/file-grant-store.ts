@@ -5,8 +5,8 @@ import { digest } from '../../domain/base/text/digest.js';
 import { parseJson } from '../../domain/base/text/json.js';
 import { keyOf } from '../../domain/permissions/grant.js';
 import type { Grant, GrantStorePort } from '../../ports/grant-store.js';
-import { isAbsence } from './files/disk-errors.js';
-import { namesIn, storageFailure, writePrivateFile } from './store/private-files.js';
+import { ignoreMissing } from './files/disk-errors.js';
+import { inStorage, namesIn, writePrivateFile } from './store/private-files.js';
 
 interface Entry {
   readonly project: string;
@@ -47,11 +47,12 @@ export class FileGrantStore implements GrantStorePort {
 
   constructor(private readonly home: string) {}
 
-  async list(project: string): Promise<readonly Grant[]> {
+  list(project: string): Promise<readonly Grant[]> {
     const folder = this.folderOf(project);
-    const grants: Grant[] = [];
 
-    try {
+    return inStorage(`read the remembered permissions in ${folder}`, async () => {
+      const grants: Grant[] = [];
+
       for (const name of await namesIn(folder)) {
         const entry = name.endsWith('.json') ? await this.read(join(folder, name)) : undefined;
 
@@ -60,11 +61,9 @@ export class FileGrantStore implements GrantStorePort {
           grants.push(entry.grant);
         }
       }
-    } catch (error) {
-      throw storageFailure(`read the remembered permissions in ${folder}`, error);
-    }
 
-    return grants;
+      return grants;
+    });
   }
 
   add(project: string, grant: Grant): Promise<void> {
@@ -77,18 +76,16 @@ export class FileGrantStore implements GrantStorePort {
     return this.change(project, grant, (path) => rm(path, { force: true }));
   }
 
-  private async change(
+  private change(
     project: string,
     grant: Grant,
     apply: (path: string) => Promise<void>,
   ): Promise<void> {
     const folder = this.folderOf(project);
 
-    try {
-      await apply(join(folder, fileNameOf(grant)));
-    } catch (error) {
-      throw storageFailure(`change the remembered permissions in ${folder}`, error);
-    }
+    return inStorage(`change the remembered permissions in ${folder}`, () =>
+      apply(join(folder, fileNameOf(grant))),
+    );
   }
 
   private folderOf(project: string): string {
@@ -97,24 +94,16 @@ export class FileGrantStore implements GrantStorePort {
 
   /** Undefined if the file is damaged, or has just been revoked. */
   private async read(path: string): Promise<Entry | undefined> {
-    const entry = this.known.get(path) ?? this.parse(await textIfPresent(path));
+    const entry = this.known.get(path) ?? (await this.load(path));
     if (entry) this.known.set(path, entry);
 
     return entry;
   }
 
-  private parse(text: string): Entry | undefined {
+  private async load(path: string): Promise<Entry | undefined> {
+    const text = await readFile(path, 'utf8').catch(ignoreMissing);
     this.schema ??= entrySchema();
 
-    return this.schema.safeParse(parseJson(text)).data;
-  }
-}
-
-async function textIfPresent(path: string): Promise<string> {
-  try {
-    return await readFile(path, 'utf8');
-  } catch (error) {
-    if (isAbsence(error)) return '';
-    throw error;
+    return this.schema.safeParse(parseJson(text ?? '')).data;
   }
 }

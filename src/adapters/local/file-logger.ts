@@ -49,11 +49,6 @@ export class FileLogger implements LoggerPort {
     this.unwritten += `${this.format(level, message, details)}\n`;
   }
 
-  /** Resolves once all that was logged has been written, or lost. */
-  flush(): Promise<void> {
-    return this.writes.run(() => undefined);
-  }
-
   private async write(): Promise<void> {
     const lines = this.unwritten;
     this.unwritten = '';

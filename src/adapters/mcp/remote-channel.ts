@@ -24,14 +24,14 @@ export interface HttpAccess {
   close(): Promise<void>;
 }
 
-interface RemoteChannelOptions {
+export interface RemoteChannelOptions {
   readonly http: (url: URL) => Promise<HttpAccess>;
   readonly clock: ClockPort;
   readonly limits: Limits;
 }
 
 /** How long a server gets to hear that its session is over. */
-const FAREWELL_MS = 250;
+const END_SESSION_MS = 250;
 
 const EVENT_END = /\r?\n\r?\n|\r\r/;
 
@@ -169,7 +169,7 @@ export class RemoteChannel {
     this.isClosed = true;
 
     if (opened instanceof HttpTransport) {
-      await waitAtMost(options.clock, FAREWELL_MS, opened.terminateSession());
+      await waitAtMost(options.clock, END_SESSION_MS, opened.terminateSession());
     }
 
     await opened?.close();

@@ -8,23 +8,18 @@ import {
 import * as z from 'zod';
 import { abortable, cancelled, withChildAbort } from '../../domain/base/async.js';
 import { Failure } from '../../domain/base/failure.js';
-import type { Limits } from '../../domain/base/limits.js';
 import { isTooDeep, pruneDepth } from '../../domain/base/text/json.js';
 import { approximateSize } from '../../domain/base/text/size.js';
-import type { ClockPort } from '../../ports/clock.js';
 import type { McpServer } from '../../ports/configuration.js';
 import type { McpCall, McpConnection, McpListener, McpResult, McpTool } from '../../ports/mcp.js';
 import type { ProgramPort } from '../../ports/program.js';
 import { causeOfLoss, explain } from './explain.js';
-import { type HttpAccess, RemoteChannel } from './remote-channel.js';
+import { RemoteChannel, type RemoteChannelOptions } from './remote-channel.js';
 import { StdioTransport } from './stdio-transport.js';
 
-export interface SdkConnectionOptions {
+export interface SdkConnectionOptions extends RemoteChannelOptions {
   readonly programs: ProgramPort;
-  readonly http: (url: URL) => Promise<HttpAccess>;
   readonly version: string;
-  readonly clock: ClockPort;
-  readonly limits: Limits;
 }
 
 /** The longest that a timer can wait. Deadlines are the caller's. */

@@ -8,7 +8,6 @@ import { EventDecoder } from './event-decoder.js';
 import { BrokenStream, Refusal } from './faults.js';
 import { readAtMost, send } from './http/send.js';
 import { ReplyBuilder } from './reply-builder.js';
-import { Watchdog } from './watchdog.js';
 import { loadWire } from './wires/apis.js';
 import { USE_RESPONSES, type Wire, type WireCall } from './wires/wire.js';
 
@@ -16,6 +15,82 @@ const MAX_ERROR_BYTES = 64 * KIB;
 
 /** How long the body may take to end after its last event, so that its connection can be kept. */
 const LINGER_MS = 200;
+
+/** Wait for what trails a finished reply or an error's status. */
+const TRAILER_MS = 5000;
+
+/** One event may repeat the whole reply, escaped. More bytes than that without output are noise. */
+const BYTES_A_CHARACTER = 4;
+
+/**
+ * Ends a reply that stalls or never ends. Its clock runs only while the server is waited for, so a
+ * slow consumer is never blamed on the model.
+ */
+class Watchdog {
+  /** Why the connection was closed, if it was closed for silence. */
+  fault: BrokenStream | undefined;
+
+  private size = 0;
+  private waitedMs = 0;
+  private idleBytes = 0;
+
+  constructor(
+    private readonly endpoint: Endpoint,
+    private readonly reply: ReplyBuilder,
+    private readonly disconnect: () => void,
+  ) {}
+
+  /** Waits for the server. The work must reject when the connection is closed. */
+  async guard<T>(work: Promise<T>): Promise<T> {
+    const { clock } = this.endpoint;
+    const { limit, ms } = this.deadline();
+    const startedAt = clock.now();
+
+    const unschedule = clock.schedule(ms, () => {
+      this.fault = new BrokenStream({ kind: 'silent', limit });
+      this.disconnect();
+    });
+
+    try {
+      return await work;
+    } finally {
+      unschedule();
+      this.waitedMs += clock.now() - startedAt;
+    }
+  }
+
+  /** For after a chunk has been decoded. Throws if the reply is past its bounds. */
+  count(bytes: number): void {
+    const { modelReplyCharacters } = this.endpoint.limits;
+
+    this.idleBytes += bytes;
+    if (this.reply.size > this.size) this.noteProgress();
+
+    const isNoise = this.idleBytes > modelReplyCharacters * BYTES_A_CHARACTER;
+    if (isNoise || this.size > modelReplyCharacters) throw new BrokenStream({ kind: 'endless' });
+  }
+
+  noteProgress(): void {
+    this.size = this.reply.size;
+    this.waitedMs = 0;
+    this.idleBytes = 0;
+  }
+
+  /** Keep-alives break a silence, but excuse no more than the wait for a first byte. */
+  private deadline(): { limit: 'modelFirstByteSeconds' | 'modelIdleSeconds'; ms: number } {
+    const { modelFirstByteSeconds, modelIdleSeconds } = this.endpoint.limits;
+    const left = (ms: number): number => Math.max(0, ms - this.waitedMs);
+
+    if (this.reply.stop) return { limit: 'modelIdleSeconds', ms: left(TRAILER_MS) };
+    if (!this.reply.hasOutput) {
+      return { limit: 'modelFirstByteSeconds', ms: left(modelFirstByteSeconds * 1000) };
+    }
+
+    const patience = left(Math.max(modelFirstByteSeconds, modelIdleSeconds) * 1000);
+
+    return { limit: 'modelIdleSeconds', ms: Math.min(modelIdleSeconds * 1000, patience) };
+  }
+}
 
 /** One model request on any wire, from its body to its last event or its typed failure. */
 export async function* streamReply(
@@ -89,7 +164,7 @@ async function open(
 }
 
 async function waitForErrorText({ clock }: Endpoint, response: IncomingMessage): Promise<string> {
-  const unschedule = clock.schedule(Watchdog.TRAILER_MS, () => response.destroy());
+  const unschedule = clock.schedule(TRAILER_MS, () => response.destroy());
 
   return readAtMost(response, MAX_ERROR_BYTES).finally(unschedule);
 }
@@ -101,8 +176,7 @@ async function* read(
   reply: ReplyBuilder,
   watchdog: Watchdog,
 ): AsyncGenerator<ModelEvent> {
-  const reader = wire.reader(reply);
-  const decoder = new EventDecoder(reader, reply);
+  const decoder = new EventDecoder(wire.reader(reply), reply);
   const chunks: AsyncIterator<Buffer, undefined> = response[Symbol.asyncIterator]();
 
   try {

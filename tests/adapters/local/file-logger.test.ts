@@ -12,7 +12,8 @@ function log(level: string | undefined, ...entry: Parameters<FileLogger['log']>)
   const logger = new FileLogger(place.home, level, new Redactor([KEY]));
   logger.log(...entry);
 
-  return logger.flush();
+  // This runs once all that was logged has been written, or lost.
+  return logger['writes'].run(() => undefined);
 }
 
 test('touches nothing for what is below its level', async () => {

@@ -1,7 +1,7 @@
 import { setImmediate as tick } from 'node:timers/promises';
 import { describe, expect, jest, test } from '@jest/globals';
 import { ReplyBuilder } from '../../../src/adapters/models/reply-builder.js';
-import { ResponsesReader } from '../../../src/adapters/models/wires/responses-reader.js';
+import { ResponsesReader } from '../../../src/adapters/models/wires/responses.js';
 import { chatDelta, sse } from '../../support/model-server.js';
 import { APIS, servedModel, events } from './served-model.js';
 

@@ -8,7 +8,7 @@ import { target, textTargets, unlessRefused } from '../target.js';
 const SAMPLE = readFileSync('tests/samples/config.json', 'utf8');
 
 async function load(text: string) {
-  const project = await unlessRefused(() => parseProjectFile('project.json', text));
+  const project = await unlessRefused(() => parseProjectFile('project.json', text, 0));
   const user = parseUserFile('config.json', text);
 
   assemble({

@@ -3,7 +3,7 @@ import { Failure } from '../../../domain/base/failure.js';
 import { isObject, parseJson } from '../../../domain/base/text/json.js';
 import { lookAt } from '../files/disk-errors.js';
 import { withLock } from '../store/kernel-lock.js';
-import { storageFailure, writePrivateFile } from '../store/private-files.js';
+import { inStorage, writePrivateFile } from '../store/private-files.js';
 import { credentialsFileOf } from './home.js';
 import { readSettingsText } from './settings-text.js';
 
@@ -40,12 +40,9 @@ export async function writeKeys(home: string, keys: ReadonlyMap<string, string>)
   const path = credentialsFileOf(home);
   const text = `${JSON.stringify(Object.fromEntries(keys), null, 2)}\n`;
 
-  try {
-    if (keys.size === 0) await rm(path, { force: true });
-    else await writePrivateFile(path, text, true);
-  } catch (error) {
-    throw storageFailure(`change ${path}`, error);
-  }
+  await inStorage(`change ${path}`, () =>
+    keys.size === 0 ? rm(path, { force: true }) : writePrivateFile(path, text, true),
+  );
 }
 
 /** Removes one provider's key, or else the whole file, even a damaged one. Returns whose went. */

@@ -8,7 +8,7 @@ import type { Configuration, Environment, Provider } from '../../../ports/config
 import type { SetupPort, SignIn } from '../../../ports/setup.js';
 import { realPathOf } from '../files/real-path.js';
 import { withLock } from '../store/kernel-lock.js';
-import { storageFailure, writePrivateFile } from '../store/private-files.js';
+import { inStorage, writePrivateFile } from '../store/private-files.js';
 import { assemble } from './assemble.js';
 import { baseUrlFor, httpUrl, URL_ADVICE } from './base-url.js';
 import { readKeys, removeKeys, writeKeys } from './credentials.js';
@@ -122,12 +122,10 @@ export class FileSetup implements SetupPort {
 
     if (signIn.apiKey !== undefined) await writeKeys(this.home, await this.keysAfter(signIn));
 
-    try {
-      // The file may be a link into the user's dotfiles.
-      await writePrivateFile(await realPathOf(file), text, true);
-    } catch (error) {
-      throw storageFailure(`change ${file}`, error);
-    }
+    // The file may be a link into the user's dotfiles.
+    await inStorage(`change ${file}`, async () =>
+      writePrivateFile(await realPathOf(file), text, true),
+    );
 
     return this.overriders(signIn, value);
   }

@@ -10,13 +10,16 @@ export function variable(environment: Environment, name: string | undefined): st
   return typeof value === 'string' ? value.trim() || undefined : undefined;
 }
 
+/** Windows ignores the case of a variable's name. */
+export function foldCase(name: string): string {
+  return process.platform === 'win32' ? name.toUpperCase() : name;
+}
+
 /** A plain copy loses Windows' disregard of case, so this one keeps the usual spelling. */
 export function copyOf(environment: Environment): Record<string, string | undefined> {
-  const entries = Object.entries(environment).map(
-    ([name, value]) => [process.platform === 'win32' ? name.toUpperCase() : name, value] as const,
+  return Object.fromEntries(
+    Object.entries(environment).map(([name, value]) => [foldCase(name), value]),
   );
-
-  return Object.fromEntries(entries);
 }
 
 export function userHomeOf(environment: Environment): string {

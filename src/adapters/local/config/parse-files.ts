@@ -1,14 +1,122 @@
 // Loaded only when there is a file to parse.
-import { getNodeValue, type Node } from 'jsonc-parser';
+import {
+  getLocation,
+  getNodeValue,
+  type Node,
+  type ParseError,
+  parseTree,
+  printParseErrorCode,
+} from 'jsonc-parser';
 import * as z from 'zod';
 import { BUILT_IN_TOOL_NAMES } from '../../../domain/agent/built-in-tools.js';
+import { Failure } from '../../../domain/base/failure.js';
+import { oneLine } from '../../../domain/base/text/cut.js';
 import { nearestName } from '../../../domain/base/text/nearest-name.js';
 import { denyRuleFromBelow, parseRule, toolMeantBy } from '../../../domain/permissions/rule.js';
 import { presetOf } from '../../../domain/setup/presets.js';
 import { notUtf8 } from '../../../domain/workspace/file-failures.js';
 import { REPLACEMENT_CHARACTER } from '../../../domain/workspace/line-endings.js';
-import { JsonDocument, type KeyPath, propertiesOf } from './json-document.js';
 import { ProjectFile, UserFile } from './schema.js';
+
+type KeyPath = readonly PropertyKey[];
+
+const SYNTAX: Readonly<Record<string, string>> = {
+  InvalidSymbol: 'this is not JSON. Put names and text in straight double quotes',
+  InvalidNumberFormat: 'this is not a number',
+  PropertyNameExpected: 'a name in double quotes is missing',
+  ValueExpected: 'a value is missing',
+  ColonExpected: 'a colon is missing',
+  CommaExpected: 'a comma is missing before this',
+  CloseBraceExpected: 'a closing } is missing',
+  CloseBracketExpected: 'a closing ] is missing',
+  EndOfFileExpected: 'the file goes on after its closing }',
+  UnexpectedEndOfComment: 'a comment is never closed',
+  UnexpectedEndOfString: 'a closing quote is missing',
+  InvalidEscapeCharacter: 'a backslash in text must be doubled',
+  InvalidUnicode: 'a backslash in text must be doubled',
+};
+
+/** Text and comments, or else a blank that JSON does not know, as copying from the web leaves. */
+const ODD_BLANK =
+  /("[^"\\\r\n]*(?:\\.[^"\\\r\n]*)*"?|\/\/.*|\/\*[^]*?(?:\*\/|$))|[^\S \t\r\n]|\u200b/g;
+
+function nameOf(path: KeyPath): string {
+  const parts = path.map((key) => (typeof key === 'number' ? `[${key}]` : `.${String(key)}`));
+
+  return oneLine(parts.join('').replace(/^\./, ''), 200);
+}
+
+/** The name and the value of each of an object's properties, as written. */
+function propertiesOf(node: Node | undefined): readonly (readonly [string, Node])[] {
+  if (node?.type !== 'object') return [];
+
+  return (node.children ?? []).flatMap(({ children: [name, value] = [] }) =>
+    name && value ? [[String(name.value), value] as const] : [],
+  );
+}
+
+/** JSON with comments and trailing commas, which knows the line of each key. */
+class JsonDocument {
+  readonly text: string;
+  /** Undefined if there are only blanks and comments. */
+  readonly root: Node | undefined;
+
+  /** Throws at the first mistake in the syntax. */
+  constructor(
+    readonly file: string,
+    text: string,
+  ) {
+    const errors: ParseError[] = [];
+    this.text = text.replace(ODD_BLANK, (_match, kept?: string) => kept ?? ' ');
+
+    try {
+      this.root = parseTree(this.text, errors, {
+        allowTrailingComma: true,
+        allowEmptyContent: true,
+      });
+    } catch (error) {
+      throw new Failure('configuration', `${file} is nested too deeply.`, { cause: error });
+    }
+
+    if (errors[0]) throw this.syntaxMistake(errors[0]);
+  }
+
+  /** "file, line N: key", to begin a message. A missing key takes the line of what holds it. */
+  locate(path: KeyPath): string {
+    let node = this.root;
+
+    for (const key of path) {
+      const child =
+        typeof key === 'number'
+          ? node?.children?.[key]
+          : propertiesOf(node).findLast(([name]) => name === key)?.[1];
+
+      if (!child) break;
+      node = child;
+    }
+
+    const start = node?.parent?.type === 'property' ? node.parent : node;
+
+    return `${this.lineAt(start?.offset ?? 0)}: ${path.length > 0 ? `"${nameOf(path)}"` : 'the file'}`;
+  }
+
+  /** `problem` completes a sentence that starts with the key. */
+  mistake(path: KeyPath, problem: string): Failure {
+    return new Failure('configuration', `${this.locate(path)} ${problem.replace(/\.$/, '')}.`);
+  }
+
+  private syntaxMistake({ error, offset }: ParseError): Failure {
+    const problem = SYNTAX[printParseErrorCode(error)] ?? 'this is not JSON';
+    const key = nameOf(getLocation(this.text, offset).path.filter((part) => part !== ''));
+    const near = key === '' ? '' : `, near "${key}"`;
+
+    return new Failure('configuration', `${this.lineAt(offset)}${near}: ${problem}.`);
+  }
+
+  private lineAt(offset: number): string {
+    return `${this.file}, line ${this.text.slice(0, offset).split(/\r\n?|\n/).length}`;
+  }
+}
 
 const MOST_WARNINGS = 20;
 
@@ -149,7 +257,7 @@ export function parseUserFile(file: string, text: string): ParsedFile<UserFile> 
 export function parseProjectFile(
   file: string,
   text: string,
-  levelsUp = 0,
+  levelsUp: number,
 ): ParsedFile<readonly string[]> {
   const parsed = parse(
     new JsonDocument(file, text),

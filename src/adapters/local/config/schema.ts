@@ -85,13 +85,3 @@ export type UserFile = z.infer<typeof UserFile>;
 export const ProjectFile = z
   .object({ $schema: z.string(), permissions: z.object({ deny: Rules }).partial() })
   .partial();
-
-/** What docs/config.schema.json holds. Unknown keys are refused there, so editors point them out. */
-export function publishedSchema(): unknown {
-  return {
-    title: 'Berth configuration',
-    allowComments: true,
-    allowTrailingCommas: true,
-    ...z.toJSONSchema(UserFile, { target: 'draft-7' }),
-  };
-}

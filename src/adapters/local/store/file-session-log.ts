@@ -11,7 +11,13 @@ import { KernelLock } from './kernel-lock.js';
 import type { LabelFiles } from './label-files.js';
 import { encodeRecords, HEADER, LogFile } from './log-file.js';
 import type { LogFolder } from './log-folder.js';
-import { PRIVATE_FILE, storageFailure, syncFolder, writePrivateFile } from './private-files.js';
+import {
+  inStorage,
+  PRIVATE_FILE,
+  storageFailure,
+  syncFolder,
+  writePrivateFile,
+} from './private-files.js';
 
 /** An empty file that stands for a stop that could not be appended. It needs no room on the disk. */
 export class LostStopMarker {
@@ -69,11 +75,9 @@ export class FileSessionLog implements SessionLog {
       // An empty append succeeds even on a full disk.
       const replacesMarker = lostStop.isSet && events.length > 0;
 
-      try {
-        await file.append(events, sync || replacesMarker);
-      } catch (error) {
-        throw storageFailure(`save the session to ${file.path}`, error);
-      }
+      await inStorage(`save the session to ${file.path}`, () =>
+        file.append(events, sync || replacesMarker),
+      );
 
       // The events are stored, so this must not fail. The next append tries again.
       if (replacesMarker) await lostStop.clear().catch(() => undefined);
@@ -110,11 +114,10 @@ export class FileSessionLog implements SessionLog {
 
   noteLostStop(): Promise<void> {
     return this.calls.run(async () => {
+      const { lockPath, lostStop } = this.owned;
       if (this.isClosed) throw logClosed(this.sessionId);
 
-      await this.owned.lostStop.set().catch((error: unknown) => {
-        throw storageFailure(`note a stop beside ${this.owned.lockPath}`, error);
-      });
+      await inStorage(`note a stop beside ${lockPath}`, () => lostStop.set());
     });
   }
 

@@ -22,7 +22,7 @@ import { KernelLock } from './kernel-lock.js';
 import { LabelFiles } from './label-files.js';
 import { encodeRecords, HEADER, LogFile } from './log-file.js';
 import { LogFolder } from './log-folder.js';
-import { storageFailure, writePrivateFile } from './private-files.js';
+import { inStorage, writePrivateFile } from './private-files.js';
 import { SessionLister } from './session-lister.js';
 
 /** Sessions under Berth's home, as docs/stored-format.md describes them. */
@@ -123,12 +123,8 @@ export class FileSessionStore implements SessionStorePort {
     });
   }
 
-  private async attempt<T>(action: string, work: () => Promise<T>): Promise<T> {
-    try {
-      return await work();
-    } catch (error) {
-      throw storageFailure(`${action} in ${this.logs.path}`, error);
-    }
+  private attempt<T>(action: string, work: () => Promise<T>): Promise<T> {
+    return inStorage(`${action} in ${this.logs.path}`, work);
   }
 
   private async requireSession(sessionId: string): Promise<void> {

@@ -3,7 +3,7 @@ import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { StoredEvent } from '../../../domain/base/events/session-event.js';
-import { isObject, parseJson } from '../../../domain/base/text/json.js';
+import { objectOf, parseJson } from '../../../domain/base/text/json.js';
 import { MASK } from '../../../domain/base/text/redactor.js';
 import type { HistoryEntry, PromptHistoryPort } from '../../../ports/prompt-history.js';
 import { ignoreMissing } from '../files/disk-errors.js';
@@ -15,7 +15,7 @@ function parseEntry(line: string): HistoryEntry[] {
   const value = parseJson(line);
   if (typeof value === 'string') return [{ text: value }];
 
-  const { text, sessionId }: Record<string, unknown> = isObject(value) ? { ...value } : {};
+  const { text, sessionId } = objectOf(value);
 
   return typeof text === 'string' && typeof sessionId === 'string' ? [{ text, sessionId }] : [];
 }

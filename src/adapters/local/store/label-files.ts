@@ -1,6 +1,7 @@
 import { readFile, rename, unlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { digest } from '../../../domain/base/text/digest.js';
+import { objectOf, parseJson } from '../../../domain/base/text/json.js';
 import type { Label } from '../../../domain/runtime/listing.js';
 import { resolvePath } from '../../../domain/workspace/paths.js';
 import { namesIn, writePrivateFile } from './private-files.js';
@@ -24,16 +25,8 @@ function fileOf(sessionId: string, { cwd }: Label, updatedAt?: number): string {
   return `${sessionId}.${folderKeyOf(cwd)}.${updatedAt ?? 'open'}.json`;
 }
 
-function isLabel(value: unknown): value is Label {
-  if (typeof value !== 'object' || value === null) return false;
-
-  const hasCwd = 'cwd' in value && typeof value.cwd === 'string';
-
-  return hasCwd && (!('title' in value) || typeof value.title === 'string');
-}
-
 /** A label only repeats what its log says, and the next listing or load mends it. */
-function atBest(change: Promise<void>): Promise<void> {
+function ignoreFailure(change: Promise<void>): Promise<void> {
   return change.catch(() => undefined);
 }
 
@@ -64,16 +57,13 @@ export class LabelFiles {
 
   /** Undefined if it is lost or damaged. */
   async read(file: string): Promise<Label | undefined> {
-    try {
-      const label: unknown = JSON.parse(await readFile(join(this.folder, file), 'utf8'));
-      if (!isLabel(label)) return undefined;
+    const text = await readFile(join(this.folder, file), 'utf8').catch(() => '');
+    const { cwd, title } = objectOf(parseJson(text));
 
-      const { cwd, title } = label;
+    if (typeof cwd !== 'string') return undefined;
+    if (title === undefined) return { cwd };
 
-      return title === undefined ? { cwd } : { cwd, title };
-    } catch {
-      return undefined;
-    }
+    return typeof title === 'string' ? { cwd, title } : undefined;
   }
 
   /** The old files go first: a missing label is rebuilt, while a wrong one would be believed. */
@@ -85,7 +75,7 @@ export class LabelFiles {
     await this.unlink(replaced);
 
     const path = join(this.folder, fileOf(sessionId, label));
-    await atBest(writePrivateFile(path, JSON.stringify(label), false));
+    await ignoreFailure(writePrivateFile(path, JSON.stringify(label), false));
   }
 
   change(sessionId: string, before: Label, after: Label): Promise<void> {
@@ -112,10 +102,10 @@ export class LabelFiles {
   }
 
   private rename(from: string, to: string): Promise<void> {
-    return atBest(rename(join(this.folder, from), join(this.folder, to)));
+    return ignoreFailure(rename(join(this.folder, from), join(this.folder, to)));
   }
 
   private async unlink(names: readonly Pick<LabelName, 'file'>[]): Promise<void> {
-    for (const { file } of names) await atBest(unlink(join(this.folder, file)));
+    for (const { file } of names) await ignoreFailure(unlink(join(this.folder, file)));
   }
 }

@@ -13,13 +13,6 @@ export const HEADER = `${JSON.stringify({ format: 'berth-session', version: FORM
 /** Part of the format: a longer line is never written, and is read as damage. */
 export const RECORD_BYTES = 128 * MIB;
 
-/** The version that a record names, if it is a header. */
-export function versionOf(record: unknown): number | undefined {
-  if (typeof record !== 'object' || record === null || 'seq' in record) return undefined;
-
-  return 'version' in record && typeof record.version === 'number' ? record.version : undefined;
-}
-
 export function encodeRecords(prefix: string, events: readonly StoredEvent[]): Buffer {
   const lines = events.map((event) => Buffer.from(`${JSON.stringify(event)}\n`));
 

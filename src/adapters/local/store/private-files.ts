@@ -80,3 +80,12 @@ export function storageFailure(action: string, error: unknown): Failure {
 
   return new Failure('storage', `Could not ${action}: ${cause}.`, { cause: error });
 }
+
+/** Rejects with a `storageFailure` if the work fails. */
+export async function inStorage<T>(action: string, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    throw storageFailure(action, error);
+  }
+}

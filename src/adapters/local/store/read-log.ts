@@ -4,11 +4,11 @@ import { reasonOf } from '../../../domain/base/async.js';
 import type { StoredEvent } from '../../../domain/base/events/session-event.js';
 import { Failure } from '../../../domain/base/failure.js';
 import { KIB } from '../../../domain/base/limits.js';
-import { parseJson } from '../../../domain/base/text/json.js';
+import { objectOf, parseJson } from '../../../domain/base/text/json.js';
 import { LineSplitter } from '../../../domain/base/text/line-splitter.js';
 import { isStoredEvent } from '../../../domain/runtime/records.js';
 import type { StoredSession } from '../../../ports/session-store.js';
-import { FORMAT_VERSION, RECORD_BYTES, versionOf } from './log-file.js';
+import { FORMAT_VERSION, RECORD_BYTES } from './log-file.js';
 
 const CHUNK_BYTES = 256 * KIB;
 
@@ -42,6 +42,13 @@ export async function* readLines(
   } finally {
     await file.close();
   }
+}
+
+/** The version that a record names, if it is a header. */
+function versionOf(record: unknown): number | undefined {
+  const { seq, version } = objectOf(record);
+
+  return seq === undefined && typeof version === 'number' ? version : undefined;
 }
 
 function newerFormat(path: string, version: number): Failure {

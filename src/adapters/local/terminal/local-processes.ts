@@ -3,10 +3,11 @@ import { randomUUID } from 'node:crypto';
 import { access, constants } from 'node:fs/promises';
 import type { Readable, Writable } from 'node:stream';
 import { execa } from 'execa';
-import { waitAtMost } from '../../../domain/base/async.js';
+import { Deferred, waitAtMost } from '../../../domain/base/async.js';
 import type { ExitStatus } from '../../../domain/base/events/cards.js';
 import { Failure } from '../../../domain/base/failure.js';
 import type { Limits } from '../../../domain/base/limits.js';
+import { UNKNOWN_EXIT } from '../../../domain/tools/terminal/ending.js';
 import {
   GIT_BASH,
   type Program,
@@ -19,7 +20,6 @@ import type { CommandRequest, RunningCommand } from '../../../ports/terminal.js'
 import { isAbsence, lookAt } from '../files/disk-errors.js';
 import { threadPool } from '../thread-pool.js';
 import { CleanupShell } from './cleanup-shell.js';
-import { LocalCommand } from './local-command.js';
 import { type OutputPipe, OutputPipes } from './output-pipes.js';
 import {
   onProcessExit,
@@ -37,6 +37,9 @@ const MERGE_STREAMS = 'exec 2>&1; ';
 
 /** How long a program gets to leave by itself, and its pipes to empty once it has. */
 const SETTLE_MS = 100;
+
+/** How long after the shell's exit a pipe may stay open, held by a child that was left behind. */
+const DRAIN_MS = 100;
 
 interface Child extends Pick<ChildProcess, 'once'> {
   readonly stdin: Writable;
@@ -88,6 +91,61 @@ function localProgram(
       child.stdin.destroy();
     },
   };
+}
+
+/** A shell on this machine, from its start to the last of its output. */
+class LocalCommand implements RunningCommand {
+  private readonly exiting = new Deferred<ExitStatus>();
+  readonly exited = this.exiting.promise;
+
+  private readonly closed: Promise<unknown>;
+  private killing?: Promise<void>;
+
+  constructor(
+    private request: CommandRequest | undefined,
+    shell: Pick<ChildProcess, 'once'>,
+    private readonly streams: readonly Readable[],
+    private readonly clock: ClockPort,
+    private readonly endTree: () => Promise<void>,
+  ) {
+    // Reading goes on after the result, so that a child left behind can still write.
+    const forward = (text: string): void => this.request?.onOutput(text, false);
+
+    this.closed = Promise.all(streams.map((stream) => read(stream, forward)));
+    shell.once('exit', (code, signal) => void this.drain({ code, signal }));
+  }
+
+  kill(): Promise<void> {
+    return (this.killing ??= this.end());
+  }
+
+  /** What a finished command left running stays until its session ends. */
+  async release(): Promise<void> {
+    await (this.request ? this.kill() : this.killing);
+  }
+
+  private async drain(exit: ExitStatus): Promise<void> {
+    const { clock, streams } = this;
+    await waitAtMost(clock, DRAIN_MS, this.closed);
+
+    // A busy process may have slept through the wait, with output ready to be read.
+    if (streams.some((stream) => !stream.closed)) await clock.yield();
+
+    this.finish(exit);
+  }
+
+  private async end(): Promise<void> {
+    await this.endTree();
+
+    // A process that is stuck in the kernel, or that changed its user, outlives even SIGKILL.
+    await waitAtMost(this.clock, 3 * DRAIN_MS, this.exited);
+    this.finish(UNKNOWN_EXIT);
+  }
+
+  private finish(exit: ExitStatus): void {
+    this.request = undefined;
+    this.exiting.resolve(exit);
+  }
 }
 
 async function findShell({ PATH = '' }: Environment): Promise<string> {
@@ -264,7 +322,7 @@ export class LocalProcesses {
     );
     const endTree = this.track(leader, mark, shell, streams);
 
-    return new LocalCommand(request, { shell, streams, clock: this.clock, endTree });
+    return new LocalCommand(request, shell, streams, this.clock, endTree);
   }
 
   private nextMark(): string {

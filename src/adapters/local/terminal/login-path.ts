@@ -1,4 +1,4 @@
-import { DEFAULT_LIMITS, type Limits } from '../../../domain/base/limits.js';
+import type { Limits } from '../../../domain/base/limits.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { Environment } from '../../../ports/configuration.js';
 
@@ -19,7 +19,7 @@ export class LoginPath {
   constructor(
     private readonly base: Environment,
     private readonly clock: ClockPort,
-    private readonly limits: Limits = DEFAULT_LIMITS,
+    private readonly limits: Limits,
   ) {}
 
   /** The environment with the login shell's `PATH` added, or as it is if that cannot be read. */

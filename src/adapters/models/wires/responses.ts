@@ -1,9 +1,174 @@
 import type { ContentPart } from '../../../domain/base/events/messages.js';
-import { objectOf } from '../../../domain/base/text/json.js';
+import { isObject, listOf, objectOf, stringOf } from '../../../domain/base/text/json.js';
 import type { ModelBlock, ModelMessage } from '../../../ports/model.js';
+import { Refusal } from '../faults.js';
+import type { Draft, ReplyBuilder } from '../reply-builder.js';
 import { dataUrl, liftToolImages, textOf } from './content.js';
-import { ResponsesReader } from './responses-reader.js';
-import type { Wire } from './wire.js';
+import { type Fields, type ReplyReader, splitUsage, type Wire } from './wire.js';
+
+export class ResponsesReader implements ReplyReader {
+  /** Under every name that events use: llama.cpp has no index, and some gateways change ids. */
+  private readonly items = new Map<unknown, Draft>();
+  private readonly named = new Set<Draft>();
+  private readonly latest: Partial<Record<Draft['type'], Draft>> = {};
+  private hasRefused = false;
+
+  constructor(private readonly reply: ReplyBuilder) {}
+
+  read(event: Fields): void {
+    switch (event.type) {
+      case 'response.output_text.delta':
+        this.extend('text', event);
+        break;
+
+      case 'response.refusal.delta':
+        this.hasRefused = true;
+        this.extend('text', event);
+        break;
+
+      case 'response.reasoning_summary_text.delta':
+      case 'response.reasoning_text.delta':
+        this.extend('thought', event);
+        break;
+
+      case 'response.reasoning_summary_part.added':
+        if (event.summary_index) this.extend('thought', { ...event, delta: '\n\n' });
+        break;
+
+      case 'response.function_call_arguments.delta':
+        this.extend('call', event);
+        break;
+
+      case 'response.output_item.added':
+        this.open(objectOf(event.item), event.output_index);
+        break;
+
+      case 'response.output_item.done':
+        this.complete(objectOf(event.item), event.output_index);
+        break;
+
+      case 'response.completed':
+      case 'response.incomplete':
+      case 'response.failed':
+        this.finish(objectOf(event.response), event.type);
+        break;
+
+      default:
+        if (event.object === 'response') this.finish(event, `response.${stringOf(event.status)}`);
+    }
+  }
+
+  private extend(type: Draft['type'], { output_index, item_id, delta }: Fields): void {
+    const known = this.items.get(output_index) ?? this.items.get(item_id);
+    const draft = known?.type === type ? known : (this.latest[type] ??= this.reply.open(type));
+
+    this.reply.append(draft, stringOf(delta));
+  }
+
+  private open(item: Fields, index: unknown): Draft | undefined {
+    const type = typeOf(item);
+    if (!type) return undefined;
+
+    const draft =
+      type === 'call'
+        ? this.reply.openCall(stringOf(item.call_id), stringOf(item.name))
+        : this.reply.open(type);
+
+    this.name(draft, item, index);
+
+    return (this.latest[type] = draft);
+  }
+
+  private name(draft: Draft, item: Fields, index: unknown): void {
+    for (const name of [index, item.id, item.call_id]) {
+      if (name === undefined || name === null) continue;
+
+      this.items.set(name, draft);
+      this.named.add(draft);
+    }
+  }
+
+  private complete(item: Fields, index: unknown): void {
+    const type = typeOf(item);
+    const known = [index, item.id, item.call_id].map((name) => this.items.get(name));
+    // Deltas may have come for an item that was never announced.
+    const latest = type && this.latest[type];
+    const unnamed = latest && !this.named.has(latest) ? latest : undefined;
+    const draft = known.find((each) => each?.type === type) ?? unnamed ?? this.open(item, index);
+    if (!draft) return;
+
+    // What comes after it unannounced is another item.
+    this.name(draft, item, index);
+    if (draft === latest) this.latest[draft.type] = undefined;
+
+    draft.id ||= stringOf(item.call_id);
+    if (!draft.name && type === 'call') this.reply.extendName(draft, stringOf(item.name));
+
+    const whole = wholeText(item);
+    if (whole.startsWith(draft.text) || revises(item, draft)) this.reply.settle(draft, whole);
+
+    if (item.encrypted_content) {
+      const { id, summary = [], encrypted_content } = item;
+      draft.opaque = { ...(id ? { id } : {}), summary, encrypted_content };
+      this.reply.countKept(encrypted_content);
+    } else if (item.phase && draft.text) {
+      draft.opaque = { phase: item.phase };
+    }
+  }
+
+  private finish(response: Fields, outcome: string): void {
+    if (outcome === 'response.failed') throw new Refusal({ error: response.error ?? 'It failed' });
+
+    if (!this.reply.hasOutput) {
+      listOf(response.output).forEach((item, index) => this.complete(objectOf(item), index));
+    }
+
+    if (isObject(response.usage)) {
+      const details = objectOf(response.usage.input_tokens_details);
+
+      this.reply.usage = splitUsage({
+        prompt: response.usage.input_tokens,
+        output: response.usage.output_tokens,
+        cacheRead: details.cached_tokens,
+        cacheWrite: details.cache_write_tokens,
+      });
+    }
+
+    const { reason } = objectOf(response.incomplete_details);
+
+    if (this.hasRefused || reason === 'content_filter') this.reply.stop = 'refusal';
+    else this.reply.stop = reason || outcome === 'response.incomplete' ? 'length' : 'end';
+
+    this.reply.isClosed = true;
+  }
+}
+
+function typeOf({ type }: Fields): Draft['type'] | undefined {
+  if (type === 'message') return 'text';
+  if (type === 'reasoning') return 'thought';
+
+  return type === 'function_call' ? 'call' : undefined;
+}
+
+function wholeText(item: Fields): string {
+  const texts = (parts: unknown): string[] =>
+    listOf(parts).map((part) => stringOf(objectOf(part).text ?? objectOf(part).refusal));
+
+  return (
+    stringOf(item.arguments) || texts(item.summary).join('\n\n') || texts(item.content).join('')
+  );
+}
+
+/**
+ * Whether a finished item takes back what was streamed. Some gateways trim its text or leave it out,
+ * and a summary of reasoning is another text than the reasoning.
+ */
+function revises(item: Fields, { type, text }: Draft): boolean {
+  const whole = wholeText(item);
+  if (type === 'call') return whole !== '';
+
+  return type === 'text' && listOf(item.content).length > 0 && whole.trim() !== text.trim();
+}
 
 /** OpenAI's Responses API, used statelessly: the provider stores nothing. */
 export const responses: Wire = {

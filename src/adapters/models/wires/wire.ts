@@ -7,6 +7,9 @@ import type { ReplyBuilder } from '../reply-builder.js';
 /** The quirk that has a model asked through the Responses API, whatever its provider speaks. */
 export const USE_RESPONSES = 'use_responses';
 
+/** A JSON object from a server. */
+export type Fields = Readonly<JsonObject>;
+
 export interface WireCall {
   readonly request: ModelRequest;
   readonly provider: Provider;
@@ -19,7 +22,7 @@ export interface WireCall {
 
 export interface ReplyReader {
   /** Takes one event of the stream. Throws a `Refusal` if it tells of a failure. */
-  read(event: Readonly<JsonObject>): void;
+  read(event: Fields): void;
 
   /** Takes the `[DONE]` marker, on a wire where that alone ends a reply. */
   done?(): void;

@@ -1,9 +1,10 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
+import * as z from 'zod';
 import { FileConfiguration } from '../../../../src/adapters/local/config/file-configuration.js';
 import { homeOf } from '../../../../src/adapters/local/config/home.js';
-import { publishedSchema } from '../../../../src/adapters/local/config/schema.js';
+import { UserFile } from '../../../../src/adapters/local/config/schema.js';
 import { DEFAULT_LIMITS } from '../../../../src/domain/base/limits.js';
 import { useTemporaryHome } from '../../../support/temporary-home.js';
 
@@ -180,9 +181,17 @@ test('BERTH_HOME may start with ~, and counts as unset when blank', () => {
 
 test('the published schema is current (UPDATE_SCHEMA=1 rewrites it)', () => {
   const path = 'docs/config.schema.json';
-  if (process.env.UPDATE_SCHEMA) writeFileSync(path, JSON.stringify(publishedSchema(), null, 2));
+  // Unknown keys are refused there, so editors point them out.
+  const schema = {
+    title: 'Berth configuration',
+    allowComments: true,
+    allowTrailingCommas: true,
+    ...z.toJSONSchema(UserFile, { target: 'draft-7' }),
+  };
 
-  expect(JSON.parse(readFileSync(path, 'utf8'))).toEqual(publishedSchema());
+  if (process.env.UPDATE_SCHEMA) writeFileSync(path, JSON.stringify(schema, null, 2));
+
+  expect(JSON.parse(readFileSync(path, 'utf8'))).toEqual(schema);
 });
 
 test('a key variable may be named like a member of every object', async () => {

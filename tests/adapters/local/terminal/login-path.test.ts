@@ -5,6 +5,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import { LoginPath } from '../../../../src/adapters/local/terminal/login-path.js';
 import { FakeClock } from '../../../../src/adapters/memory/fake-clock.js';
+import { DEFAULT_LIMITS } from '../../../../src/domain/base/limits.js';
 
 let home: string;
 
@@ -25,7 +26,7 @@ test("both of Bash's start-up files count, whatever they print", async () => {
   writeFileSync(join(home, '.bash_profile'), 'echo Hello; PATH=$PATH:$HOME/bin');
   const environment = { SHELL: '/bin/bash', PATH: '/usr/bin:/bin', HOME: home };
 
-  const { PATH } = await new LoginPath(environment, new FakeClock()).environment();
+  const { PATH } = await new LoginPath(environment, new FakeClock(), DEFAULT_LIMITS).environment();
 
   expect(PATH?.split(':')).toEqual(
     expect.arrayContaining([`${home}/tools`, `${home}/bin`, '/bin']),
@@ -39,7 +40,7 @@ test.each([
 ])('%s, and nothing else is taken over', async (_name, own, expected) => {
   const environment = shellWith('export PATH=/tools:.::/bin OPENAI_API_KEY=key', own);
 
-  expect(await new LoginPath(environment, new FakeClock()).environment()).toEqual({
+  expect(await new LoginPath(environment, new FakeClock(), DEFAULT_LIMITS).environment()).toEqual({
     ...environment,
     PATH: expected,
   });
@@ -48,13 +49,17 @@ test.each([
 test('a window title that quotes half of the question costs no folder', async () => {
   const environment = shellWith(`PATH=/tools:/bin; printf '\\033]0;echo "<berth-path>...\\007'`);
 
-  const { PATH } = await new LoginPath(environment, new FakeClock()).environment();
+  const { PATH } = await new LoginPath(environment, new FakeClock(), DEFAULT_LIMITS).environment();
 
   expect(PATH).toBe('/tools:/bin:/usr/bin');
 });
 
 test('the shell is asked once, and only when needed', async () => {
-  const loginPath = new LoginPath(shellWith('echo run >>"$HOME/runs"'), new FakeClock());
+  const loginPath = new LoginPath(
+    shellWith('echo run >>"$HOME/runs"'),
+    new FakeClock(),
+    DEFAULT_LIMITS,
+  );
   expect(existsSync(join(home, 'runs'))).toBe(false);
 
   await Promise.all([loginPath.environment(), loginPath.environment()]);
@@ -67,7 +72,7 @@ test('a shell that hangs is given up on', async () => {
   const clock = new FakeClock();
   const environment = shellWith('sleep 600');
 
-  const reading = new LoginPath(environment, clock).environment();
+  const reading = new LoginPath(environment, clock, DEFAULT_LIMITS).environment();
   while (clock.pendingTimers === 0) await delay(5);
   await clock.advance(3000);
 
@@ -76,6 +81,8 @@ test('a shell that hangs is given up on', async () => {
 
 test('a shell that fails or is missing leaves the environment as it is', async () => {
   for (const environment of [shellWith('exit 1'), { SHELL: join(home, 'none'), PATH: '/bin' }]) {
-    expect(await new LoginPath(environment, new FakeClock()).environment()).toEqual(environment);
+    expect(await new LoginPath(environment, new FakeClock(), DEFAULT_LIMITS).environment()).toEqual(
+      environment,
+    );
   }
 });
