@@ -3,9 +3,8 @@ import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
 import { MemoryTerminal } from '../../src/adapters/memory/memory-terminal.js';
 import type { ToolProgress } from '../../src/domain/base/events/cards.js';
 import { DEFAULT_LIMITS, type Limits } from '../../src/domain/base/limits.js';
-import { commandOutputTool } from '../../src/domain/tools/command-output.js';
+import { commandOutputTool, stopCommandTool } from '../../src/domain/tools/background-tools.js';
 import { runCommandTool } from '../../src/domain/tools/run-command.js';
-import { stopCommandTool } from '../../src/domain/tools/stop-command.js';
 import {
   ShellCommands,
   type FinishedReport,

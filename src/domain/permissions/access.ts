@@ -11,6 +11,8 @@ export type Access =
   /** A tool that touches nothing outside the session. Only a deny rule stops it. */
   | { readonly type: 'internal' };
 
+export type JudgedAccess = Exclude<Access, { type: 'internal' }>;
+
 export type PathTest = (path: string) => boolean;
 
 export interface FileRules {

@@ -1,8 +1,9 @@
 import type { Allowance } from '../base/events/interactions.js';
 import type { Mode } from '../base/events/values.js';
 import { displayPath, isAbsolute, isWindowsPath } from '../workspace/paths.js';
-import type { Access } from './access.js';
-import { hostOf } from './rule.js';
+import type { JudgedAccess } from './access.js';
+import { judge } from './judge.js';
+import { hostAndPortOf } from './rule.js';
 import type { ShellWord } from './shell/command-line.js';
 import type { JudgeContext } from './verdict.js';
 
@@ -41,7 +42,7 @@ function commandRule(words: readonly ShellWord[]): string {
 
 /** Sets of rules that may allow the access, the narrowest first. */
 async function candidatesFor(
-  access: Access,
+  access: JudgedAccess,
   { toolName, rules }: JudgeContext,
 ): Promise<string[][]> {
   switch (access.type) {
@@ -61,13 +62,10 @@ async function candidatesFor(
       return each.length > MOST_RULES ? [['run_command']] : [each, ['run_command']];
     }
 
-    case 'fetch': {
-      const url = new URL(access.url);
+    case 'fetch':
+      return [[`fetch_url(${hostAndPortOf(new URL(access.url))})`]];
 
-      return [[`fetch_url(${hostOf(url)}${url.port && `:${url.port}`})`]];
-    }
-
-    default:
+    case 'external':
       return [[toolName]];
   }
 }
@@ -77,13 +75,15 @@ async function candidatesFor(
  * put to the judge, so the answer holds whatever the judge's reasons are.
  */
 export async function allowanceFor(
-  access: Access,
+  access: JudgedAccess,
   context: JudgeContext,
-  isAllowedIn: (context: JudgeContext) => Promise<boolean>,
 ): Promise<Allowance | undefined> {
+  const isAllowedWith = async (supposed: Partial<JudgeContext>): Promise<boolean> =>
+    (await judge(access, { ...context, ...supposed })).type === 'allow';
+
   const suffice = async (rules: readonly string[]): Promise<boolean> => {
     try {
-      return await isAllowedIn({ ...context, rules: context.rules.allowing(rules) });
+      return await isAllowedWith({ rules: context.rules.allowing(rules) });
     } catch {
       // Not every name can be written in a rule.
       return false;
@@ -103,7 +103,7 @@ export async function allowanceFor(
   }
 
   for (const mode of FREER_MODES) {
-    if (await isAllowedIn({ ...context, mode })) return { mode };
+    if (await isAllowedWith({ mode })) return { mode };
   }
 
   return undefined;

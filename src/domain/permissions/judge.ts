@@ -1,8 +1,8 @@
 import type { Grant, Scope } from '../../ports/grant-store.js';
 import { namesBelow, resolvePath } from '../workspace/paths.js';
-import type { Access, PathTest } from './access.js';
+import type { JudgedAccess, PathTest } from './access.js';
 import { keyOf } from './grant.js';
-import { hostOf, type Rule } from './rule.js';
+import { hostAndPortOf, hostOf, type Rule } from './rule.js';
 import {
   ALLOWED,
   askAbout,
@@ -155,7 +155,7 @@ export async function secretsBelow(
   return (path) => paths.isSecret(path, realOf(path));
 }
 
-/** Most lines meet no deny rule at all, so `yolo` and a precheck need no shell parser for them. */
+/** Most lines meet no deny rule at all, so `yolo` needs no shell parser for them. */
 async function judgeCommand(command: string, context: JudgeContext): Promise<Verdict> {
   const { rules, toolName, mode } = context;
   const line = command.trim();
@@ -171,7 +171,7 @@ async function judgeCommand(command: string, context: JudgeContext): Promise<Ver
     rules.about('deny', ['run_command']).length > 0 ||
     rules.aboutFiles('deny', 'edit', toolName).length > 0;
 
-  if ((mode === 'yolo' || context.isPrecheck) && !mayBeRefused) return ALLOWED;
+  if (mode === 'yolo' && !mayBeRefused) return ALLOWED;
 
   const { judgeLine } = await import('./shell/judge-line.js');
 
@@ -199,10 +199,9 @@ async function judgeFetch(address: string, context: JudgeContext): Promise<Verdi
   const rule = rules.about('deny', tools).find((candidate) => matchesHost(candidate, url));
   if (rule) return refusedBy(rule);
 
-  const host = hostOf(url) + (url.port && `:${url.port}`);
   const isAllowedByRule = rules.about('allow', tools).some((each) => matchesHost(each, url));
 
-  return judgeWhole({ type: 'host', host }, isAllowedByRule, context);
+  return judgeWhole({ type: 'host', host: hostAndPortOf(url) }, isAllowedByRule, context);
 }
 
 /** For an access that is allowed or refused as a whole: a host, or a tool whose effects are unseen. */
@@ -237,10 +236,7 @@ const REFUSED_IN_PLAN_MODE: Verdict = {
 };
 
 /** Whether the mode, the rules and the remembered answers allow an access, refuse it, or ask. */
-export async function judge(
-  access: Exclude<Access, { type: 'internal' }>,
-  context: JudgeContext,
-): Promise<Verdict> {
+export async function judge(access: JudgedAccess, context: JudgeContext): Promise<Verdict> {
   const onlyLooks = access.type === 'read' || access.type === 'fetch';
   if (context.mode === 'plan' && !onlyLooks) return REFUSED_IN_PLAN_MODE;
 

@@ -142,7 +142,10 @@ class CallGate implements CallPermissions {
 
   async authorize(access: Access, preview: readonly Display[] = []): Promise<void> {
     const verdict = await this.permit(access);
-    const opinion = await this.opinionOn(access);
+    if (access.type === 'internal') return;
+
+    const { call, session } = this;
+    const opinion = await session.policy?.({ tool: call.toolName, access, mode: call.mode() });
 
     if (opinion === 'deny') throw denied('The policy of the program that runs Berth forbids this.');
     if ((opinion ?? verdict.type) === 'allow') return;
@@ -152,8 +155,13 @@ class CallGate implements CallPermissions {
     const subject = subjectOf(access, always.rejects);
     if (this.approved.has(subject)) return;
 
-    if (opinion === 'ask') await this.askUser(access, preview, ONLY_ONCE);
-    else await this.askUser(access, preview, always, await this.allowanceFor(access));
+    if (opinion === 'ask') {
+      await this.askUser(access, preview, ONLY_ONCE);
+    } else {
+      const allowance = await allowanceFor(access, await this.judgeContext());
+
+      await this.askUser(access, preview, always, allowance);
+    }
 
     // The mode, or where a path leads, may have changed while the dialog was open.
     const now = await this.permit(access);
@@ -178,18 +186,18 @@ class CallGate implements CallPermissions {
   }
 
   private async permit(access: Access, isPrecheck = false): Promise<Permitted> {
-    const verdict = await this.judge(access, { isPrecheck });
+    const verdict = await this.judge(access, isPrecheck);
     if (verdict.type === 'refuse') throw denied(verdict.reason, verdict.advice);
 
     return verdict;
   }
 
-  private async judge(access: Access, supposed: Partial<JudgeContext>): Promise<Verdict> {
+  private async judge(access: Access, isPrecheck: boolean): Promise<Verdict> {
     const { ban } = this.session;
     if (ban) return refusedBy(ban);
     if (access.type === 'internal') return ALLOWED;
 
-    return judge(access, { ...(await this.judgeContext()), ...supposed });
+    return judge(access, { ...(await this.judgeContext()), isPrecheck });
   }
 
   private async judgeContext(): Promise<JudgeContext> {
@@ -201,20 +209,6 @@ class CallGate implements CallPermissions {
       rules,
       grants: () => this.session.grants.list(rules.paths.project),
     };
-  }
-
-  private async allowanceFor(access: Access): Promise<Allowance | undefined> {
-    return allowanceFor(
-      access,
-      await this.judgeContext(),
-      async (supposed) => (await this.judge(access, supposed)).type === 'allow',
-    );
-  }
-
-  private opinionOn(access: Access): ReturnType<PermissionPolicy> {
-    if (access.type === 'internal') return undefined;
-
-    return this.session.policy?.({ tool: this.call.toolName, access, mode: this.call.mode() });
   }
 
   /** Resolves only if the user allows it. */
@@ -284,7 +278,7 @@ export class PermissionGate {
   }
 
   /** A test for the files that deny rules keep from being read, for what is read outside any call. */
-  async hiddenFiles(workspace: Workspace): Promise<(path: string) => boolean> {
+  async hiddenFiles(workspace: Workspace): Promise<PathTest> {
     if (this.rules.deny.length === 0) return () => false;
 
     const denying = await (await this.rulesIn(workspace)).denying('read', 'read_file');

@@ -1,6 +1,7 @@
 import type { LocalDiskPort } from '../../ports/local-disk.js';
 import { Failure } from '../base/failure.js';
 import { isInside, parentOf, resolvePath } from '../workspace/paths.js';
+import type { PathTest } from './access.js';
 import { isSecretFile } from './secrets.js';
 
 export interface RepositoryReader {
@@ -8,7 +9,7 @@ export interface RepositoryReader {
   /** Berth's own folder. */
   readonly home: string;
   /** Resolves to a test for the files that deny rules hide. */
-  readonly hiddenFiles: () => Promise<(path: string) => boolean>;
+  readonly hiddenFiles: () => Promise<PathTest>;
 }
 
 /** A repository's files may not bring in what lies outside it, secrets, or what the rules hide. */

@@ -55,6 +55,11 @@ export function hostOf(url: URL): string {
   return url.hostname.replace(/\.$/, '');
 }
 
+/** The port is left out if it is the scheme's own. */
+export function hostAndPortOf(url: URL): string {
+  return hostOf(url) + (url.port && `:${url.port}`);
+}
+
 function hostPattern(text: string, reject: Reject): RulePattern {
   if (text === '*') return { type: 'host', host: text };
 

@@ -173,7 +173,7 @@ const IN_USER_HOME = [
 /** Of the files in a root's `.vscode` and the like, so many are followed to where they lead. */
 const MOST_LINKS = 64;
 
-/** JudgeContext does not matter on some disks, and Windows ignores a final dot. */
+/** Case does not matter on some disks, and Windows ignores a final dot. */
 function folded(names: readonly string[]): string {
   return names.map((name) => `/${name.toLowerCase().replace(/(?<![. ])[. ]+$/, '')}`).join('');
 }

@@ -43,7 +43,7 @@ function folded(path: string): string {
   return path.toLowerCase().replaceAll('\\', '/');
 }
 
-/** Whether an absolute path holds secrets. `home` is Berth's own folder. JudgeContext never matters. */
+/** Whether an absolute path holds secrets. `home` is Berth's own folder. Case never matters. */
 export function isSecretFile(path: string, home?: string): boolean {
   const place = folded(path);
   const name = place.slice(place.lastIndexOf('/') + 1).replace(COPY_MARKS, '');

@@ -8,7 +8,7 @@ export interface JudgeContext {
   readonly toolName: string;
   readonly mode: Mode;
   readonly rules: WorkspaceRules;
-  /** Only a refusal matters, so the work of telling `ask` from `allow` may be spared. */
+  /** Only a refusal matters, so the disk is not searched to tell whether an edit would ask. */
   readonly isPrecheck?: boolean;
 
   /** The project's remembered answers. They are read only when they matter. */

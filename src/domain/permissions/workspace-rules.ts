@@ -42,94 +42,22 @@ async function namesTest(
   };
 }
 
-/** Finds the rule that a path falls under, in one workspace. */
-class PathRules {
-  private readonly tests = new Map<Rule, Promise<PathTest>>();
-
-  constructor(
-    private readonly paths: WorkspacePaths,
-    private readonly effect: Effect,
-    private readonly userHome: string | undefined,
-  ) {}
-
-  async finder(rules: readonly Rule[]): Promise<RuleFinder> {
-    const tests = await Promise.all(rules.map((rule) => this.testOf(rule)));
-
-    return (path) => rules.find((_, index) => tests[index]?.(path));
-  }
-
-  private testOf(rule: Rule): Promise<PathTest> {
-    if (rule.pattern?.type !== 'path') return Promise.resolve(() => rule.pattern === undefined);
-
-    const test = this.tests.get(rule) ?? this.compile(rule.pattern.glob);
-    this.tests.set(rule, test);
-
-    return test;
-  }
-
-  private async compile(given: string): Promise<PathTest> {
-    const { paths, effect } = this;
-    const slashed = isWindowsPath(paths.project) ? given.replaceAll('\\', '/') : given;
-    const trimmed = slashed.replace(/(?<=.)\/$/, '');
-
-    // A file that is not UTF-8 loses some letters of its rules, and must not lose what they deny.
-    const glob = effect === 'deny' ? trimmed.replace(/\ufffd+/g, '*') : trimmed;
-
-    if (effect === 'deny' && matchesAtAnyDepth(glob)) {
-      const matches = await namesTest(`**/${glob}`, effect);
-
-      return (path) => paths.namesOf(path).some((names) => names.length > 0 && matches(names));
-    }
-
-    const { base, rest } = split(glob);
-    const fold = (path: string): string =>
-      (effect === 'deny' ? path.toLowerCase() : path).normalize();
-    const anchors = (await this.anchorsOf(base)).map(fold);
-    const matches = await namesTest(rest, effect);
-
-    return (path) =>
-      anchors.some((anchor) => {
-        const names = namesBelow(anchor, fold(path));
-
-        return names !== undefined && (names.length > 0 ? matches(names) : /^(\*\*)?$/.test(rest));
-      });
-  }
-
-  /** The folders or files that a rule's plain start stands for. */
-  private async anchorsOf(base: string): Promise<string[]> {
-    const { paths, userHome } = this;
-    const inHome = userHome !== undefined && /^~(\/|$)/.test(base);
-    const path = inHome ? userHome + base.slice(1) : base;
-    const anchors = paths.realRoots.map((root) => resolvePath(root, path));
-
-    // A repository's symlink must not stretch an allow rule to some other place.
-    if (this.effect === 'allow' && !isAbsolute(path)) return anchors;
-
-    const real = anchors.map((anchor) => paths.realOrGiven(anchor));
-    const asNamed = paths.workspace.roots.map((root) => resolvePath(root, path));
-
-    return [...new Set([...anchors, ...asNamed, ...(await Promise.all(real))])];
-  }
-}
-
 const READERS = ['read_file'];
 const EDITORS = ['edit_file', 'write_file'];
 
 /** The configured rules as they apply in one workspace. */
 export class WorkspaceRules {
-  private readonly pathRules: Record<Effect, PathRules>;
+  private readonly tests: Record<Effect, Map<Rule, Promise<PathTest>>> = {
+    allow: new Map(),
+    deny: new Map(),
+  };
 
   constructor(
     private readonly rules: Rules,
     readonly paths: WorkspacePaths,
     readonly userHome: string | undefined,
     readonly environment: Environment,
-  ) {
-    this.pathRules = {
-      allow: new PathRules(paths, 'allow', userHome),
-      deny: new PathRules(paths, 'deny', userHome),
-    };
-  }
+  ) {}
 
   /** These rules and some further allow rules. Throws if one cannot be parsed. */
   allowing(texts: readonly string[] = []): WorkspaceRules {
@@ -145,10 +73,7 @@ export class WorkspaceRules {
 
   /** The path that a name stands for in a folder, where `~` is the user's own. */
   resolve(folder: string, name: string): string {
-    return resolvePath(
-      folder,
-      name.replace(/^~(?=\/|$)/, () => this.userHome ?? '~'),
-    );
+    return resolvePath(folder, this.expandHome(name));
   }
 
   about(effect: Effect, tools: readonly string[]): Rule[] {
@@ -167,7 +92,66 @@ export class WorkspaceRules {
     return this.finder('deny', this.aboutFiles('deny', use, toolName));
   }
 
-  finder(effect: Effect, rules: readonly Rule[]): Promise<RuleFinder> {
-    return this.pathRules[effect].finder(rules);
+  /** Finds the first of these rules that a path falls under. */
+  async finder(effect: Effect, rules: readonly Rule[]): Promise<RuleFinder> {
+    const tests = await Promise.all(rules.map((rule) => this.testOf(effect, rule)));
+
+    return (path) => rules.find((_, index) => tests[index]?.(path));
+  }
+
+  private testOf(effect: Effect, rule: Rule): Promise<PathTest> {
+    if (rule.pattern?.type !== 'path') return Promise.resolve(() => rule.pattern === undefined);
+
+    const test = this.tests[effect].get(rule) ?? this.compile(effect, rule.pattern.glob);
+    this.tests[effect].set(rule, test);
+
+    return test;
+  }
+
+  private async compile(effect: Effect, given: string): Promise<PathTest> {
+    const { paths } = this;
+    const slashed = isWindowsPath(paths.project) ? given.replaceAll('\\', '/') : given;
+    const trimmed = slashed.replace(/(?<=.)\/$/, '');
+
+    // A file that is not UTF-8 loses some letters of its rules, and must not lose what they deny.
+    const glob = effect === 'deny' ? trimmed.replace(/\ufffd+/g, '*') : trimmed;
+
+    if (effect === 'deny' && matchesAtAnyDepth(glob)) {
+      const matches = await namesTest(`**/${glob}`, effect);
+
+      return (path) => paths.namesOf(path).some((names) => names.length > 0 && matches(names));
+    }
+
+    const { base, rest } = split(glob);
+    const fold = (path: string): string =>
+      (effect === 'deny' ? path.toLowerCase() : path).normalize();
+    const anchors = (await this.anchorsOf(effect, base)).map(fold);
+    const matches = await namesTest(rest, effect);
+
+    return (path) =>
+      anchors.some((anchor) => {
+        const names = namesBelow(anchor, fold(path));
+
+        return names !== undefined && (names.length > 0 ? matches(names) : /^(\*\*)?$/.test(rest));
+      });
+  }
+
+  /** The folders or files that a rule's plain start stands for. */
+  private async anchorsOf(effect: Effect, base: string): Promise<string[]> {
+    const { paths } = this;
+    const path = this.expandHome(base);
+    const anchors = paths.realRoots.map((root) => resolvePath(root, path));
+
+    // A repository's symlink must not stretch an allow rule to some other place.
+    if (effect === 'allow' && !isAbsolute(path)) return anchors;
+
+    const real = anchors.map((anchor) => paths.realOrGiven(anchor));
+    const asNamed = paths.workspace.roots.map((root) => resolvePath(root, path));
+
+    return [...new Set([...anchors, ...asNamed, ...(await Promise.all(real))])];
+  }
+
+  private expandHome(name: string): string {
+    return name.replace(/^~(?=\/|$)/, () => this.userHome ?? '~');
   }
 }

@@ -20,15 +20,8 @@ export type AskServer = (provider: Provider, signal: AbortSignal) => Promise<Ser
 /** Berth's own prompt and one page of a file already fill most of this. */
 const SMALL_WINDOW = 16_384;
 
-interface Windows {
-  /** What Berth goes by. */
-  readonly used: number;
-  readonly isSelfHosted: boolean;
-  readonly configured: number | undefined;
-  readonly served: number | undefined;
-}
-
-function windowFinding({ used, isSelfHosted, configured, served }: Windows): Finding {
+/** `used` is what Berth goes by, and `served` what the server says. */
+function windowFinding(used: number, served: number | undefined, isAssumed: boolean): Finding {
   const warning = (detail: string, remedy: string): Finding => ({
     topic: 'Window',
     status: 'warning',
@@ -50,7 +43,7 @@ function windowFinding({ used, isSelfHosted, configured, served }: Windows): Fin
     );
   }
 
-  if (isSelfHosted && configured === undefined && served === undefined) {
+  if (isAssumed) {
     return warning(
       `${used} tokens are assumed, since the server does not say`,
       'If that is wrong, set the model\'s "contextWindow" in config.json.',
@@ -166,12 +159,12 @@ function checkWindow(
       ? await check.askServer(provider, signal).catch(() => undefined)
       : undefined;
 
-    return windowFinding({
-      used: (await check.models.inspect(model, signal)).contextWindow,
-      isSelfHosted,
-      configured: provider?.models[modelIdOf(model)]?.contextWindow,
-      served: server?.windowOf(modelIdOf(model)),
-    });
+    const { contextWindow } = await check.models.inspect(model, signal);
+    const configured = provider?.models[modelIdOf(model)]?.contextWindow;
+    const served = server?.windowOf(modelIdOf(model));
+    const isAssumed = isSelfHosted && configured === undefined && served === undefined;
+
+    return windowFinding(contextWindow, served, isAssumed);
   });
 }
 

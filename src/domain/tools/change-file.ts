@@ -65,8 +65,11 @@ export async function prepareChange(
 ): Promise<Prepared> {
   const realPath = (await context.workspace.disk?.realPath(path)) ?? path;
   const file = new TextFile(path, realPath, context.encodings.get(realPath), context);
+  const change = new Change(edit, file, context);
+  const shown = await change.firstPlan();
+  const preview = await change.show(shown);
 
-  return new Change(edit, file, context).prepare();
+  return { preview: () => preview, run: () => change.make(shown, preview) };
 }
 
 class Change {
@@ -80,14 +83,7 @@ class Change {
     this.name = displayPath(context.workspace.cwd, file.path);
   }
 
-  async prepare(): Promise<Prepared> {
-    const shown = await this.firstPlan();
-    const preview = await this.show(shown);
-
-    return { preview: () => preview, run: () => this.make(shown, preview) };
-  }
-
-  private async make(shown: Plan, preview: readonly Display[]): Promise<ToolResult> {
+  async make(shown: Plan, preview: readonly Display[]): Promise<ToolResult> {
     const { file, context } = this;
     const { plan, outcome } = await file.hold(() => this.apply(shown, ATTEMPTS));
     if (!outcome) return { content: `${this.name} already has this text.` };
@@ -102,7 +98,7 @@ class Change {
     };
   }
 
-  private show({ before, text }: Plan): Promise<readonly Display[]> {
+  show({ before, text }: Plan): Promise<readonly Display[]> {
     const { redactor, limits } = this.context;
     const { path, realPath } = this.file;
     const masked = before && redactor.text(before);
@@ -133,7 +129,7 @@ class Change {
     );
   }
 
-  private async firstPlan(): Promise<Plan> {
+  async firstPlan(): Promise<Plan> {
     const { file, context } = this;
 
     try {

@@ -1,8 +1,7 @@
 import * as z from 'zod';
 import { Failure } from '../base/failure.js';
-import { displayPath } from '../workspace/paths.js';
 import { pathArgument, reading } from './file-calls.js';
-import { describeSearch, gather, listing, openScope } from './search-scope.js';
+import { describeSearch, fileNames, listing, openScope } from './search-scope.js';
 import { defineTool } from './tool.js';
 
 export const findFilesTool = defineTool({
@@ -17,23 +16,14 @@ export const findFilesTool = defineTool({
 
   action: ({ pattern, path: given }, context) =>
     reading(given, context, async (path) => {
-      const { limits, workspace } = context;
+      const { limits } = context;
       const scope = await openScope(path, pattern, context);
 
       if (!scope.isFolder) {
         throw new Failure('invalid_input', `${scope.path} is a file. Give a folder as the path.`);
       }
 
-      const files = await gather<string>(
-        {
-          most: limits.foundFiles,
-          find: (signal) => scope.disk.walk(scope.path, signal),
-          keep: (file) => scope.includes(file),
-        },
-        context,
-      );
-
-      const names = files.map((file) => displayPath(workspace.cwd, file)).sort();
+      const names = await fileNames(scope, () => true, limits.foundFiles, context);
 
       return { content: listing(names, limits.foundFiles, limits.readBytes) || 'No files found.' };
     }),

@@ -3,6 +3,7 @@ import { withDeadline } from '../base/async.js';
 import { Failure } from '../base/failure.js';
 import { oneLine } from '../base/text/cut.js';
 import { utf8Length } from '../base/text/size.js';
+import type { PathTest } from '../permissions/access.js';
 import { notAFile } from '../workspace/file-failures.js';
 import {
   displayPath,
@@ -41,10 +42,7 @@ export interface SearchScope {
 }
 
 /** A glob without a slash fits a name at any depth; one with a slash, a path from either base. */
-async function globTest(
-  glob: string,
-  bases: readonly string[],
-): Promise<(file: string) => boolean> {
+async function globTest(glob: string, bases: readonly string[]): Promise<PathTest> {
   const { compileGlob } = await import('../base/glob.js');
   const windows = bases.some(isWindowsPath);
   const slashed = (path: string): string => (windows ? path.replaceAll('\\', '/') : path);
@@ -88,16 +86,11 @@ export async function openScope(
   };
 }
 
-interface Gathering<Item> {
-  readonly most: number;
-
-  find(signal: AbortSignal): AsyncIterable<readonly Item[]>;
-  keep(item: Item): boolean;
-}
-
 /** Collects one item more than `most`, which shows that there are more, and ends the search there. */
 export function gather<Item>(
-  gathering: Gathering<Item>,
+  find: (signal: AbortSignal) => AsyncIterable<readonly Item[]>,
+  keep: (item: Item) => boolean,
+  most: number,
   { clock, limits, signal }: ToolContext,
 ): Promise<Item[]> {
   const failure = (): Failure =>
@@ -108,16 +101,33 @@ export function gather<Item>(
     async (inTime) => {
       const items: Item[] = [];
 
-      for await (const batch of gathering.find(inTime)) {
+      for await (const batch of find(inTime)) {
         for (const item of batch) {
-          if (gathering.keep(item)) items.push(item);
-          if (items.length > gathering.most) return items;
+          if (keep(item)) items.push(item);
+          if (items.length > most) return items;
         }
       }
 
       return items;
     },
   );
+}
+
+/** Gathers the files in the scope that `keep` passes, and gives their names in order. */
+export async function fileNames(
+  scope: SearchScope,
+  keep: PathTest,
+  most: number,
+  context: ToolContext,
+): Promise<string[]> {
+  const files = await gather(
+    (signal) => scope.disk.walk(scope.path, signal),
+    (file) => keep(file) && scope.includes(file),
+    most,
+    context,
+  );
+
+  return files.map((file) => displayPath(context.workspace.cwd, file)).sort();
 }
 
 /** As many of the lines as the limits allow, and a note if there were more. */

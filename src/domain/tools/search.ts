@@ -4,7 +4,14 @@ import type { PathTest } from '../permissions/access.js';
 import { REPLACEMENT_CHARACTER } from '../workspace/line-endings.js';
 import { displayPath } from '../workspace/paths.js';
 import { pathArgument, reading } from './file-calls.js';
-import { describeSearch, gather, listing, openScope, type SearchScope } from './search-scope.js';
+import {
+  describeSearch,
+  fileNames,
+  gather,
+  listing,
+  openScope,
+  type SearchScope,
+} from './search-scope.js';
 import { defineTool, type ToolContext } from './tool.js';
 
 /** The last part of a glob, if it is one that every kind of glob reads alike: `*.{ts,js}`, say. */
@@ -38,17 +45,9 @@ async function secretsNote(
   isSecret: PathTest,
   context: ToolContext,
 ): Promise<string> {
-  const files = await gather<string>(
-    {
-      most: MOST_SECRETS_NAMED,
-      find: (signal) => scope.disk.walk(scope.path, signal),
-      keep: (file) => isSecret(file) && scope.includes(file),
-    },
-    context,
-  );
-  if (files.length === 0) return '';
+  const names = await fileNames(scope, isSecret, MOST_SECRETS_NAMED, context);
+  if (names.length === 0) return '';
 
-  const names = files.map((file) => displayPath(context.workspace.cwd, file)).sort();
   const listed = names.fill('and more', MOST_SECRETS_NAMED).join(', ');
 
   return `\n\n[Left out, since they may hold secrets: ${listed}. If you need one, give it as the path, which asks the user.]`;
@@ -84,12 +83,10 @@ export const searchTool = defineTool({
       // A file that is named has been asked about.
       const isSecret = scope.isFolder ? await fileRules.secretsBelow(scope.path) : undefined;
 
-      const matches = await gather<SearchMatch>(
-        {
-          most: limits.searchMatches,
-          find: (signal) => scope.disk.search(query, signal),
-          keep: (match) => scope.includes(match.path) && !isSecret?.(match.path),
-        },
+      const matches = await gather(
+        (signal) => scope.disk.search(query, signal),
+        (match) => scope.includes(match.path) && !isSecret?.(match.path),
+        limits.searchMatches,
         context,
       );
 

@@ -49,51 +49,6 @@ function differs(buffer: string | undefined, saved: SavedText | undefined): bool
   return !saved?.isLossy && fingerprint(buffer) !== fingerprint(saved?.text);
 }
 
-/** Tells unsaved edits from a buffer that has missed a change on disk, by what was seen before. */
-class BufferWatch {
-  private readonly lastReads = new Map<string, LastRead>();
-
-  constructor(private readonly capacity: number) {}
-
-  /** Only a `current` buffer is remembered, so a conflict lasts until it is resolved. */
-  observe(path: string, buffer: string | undefined, saved: SavedText | undefined): BufferState {
-    const now: LastRead = {
-      saved: fingerprint(saved?.text),
-      buffer: fingerprint(buffer),
-      showsMark: buffer?.startsWith(BYTE_ORDER_MARK) ?? false,
-      isLossy: isLossy(buffer, saved),
-    };
-
-    const last = this.lastReads.get(path);
-
-    if (last && last.saved !== now.saved && now.buffer !== now.saved && (saved || buffer)) {
-      if (!saved && now.buffer === last.saved) return 'deleted';
-      if (now.buffer === last.buffer || now.buffer === last.saved) return 'stale';
-      if (!saved?.isLossy) return 'diverged';
-    }
-
-    this.remember(path, now);
-
-    return 'current';
-  }
-
-  last(path: string): Pick<LastRead, 'showsMark' | 'isLossy'> | undefined {
-    return this.lastReads.get(path);
-  }
-
-  forget(path: string): void {
-    this.lastReads.delete(path);
-  }
-
-  private remember(path: string, read: LastRead): void {
-    this.lastReads.delete(path);
-    this.lastReads.set(path, read);
-
-    const [oldest] = this.lastReads.keys();
-    if (oldest !== undefined && this.lastReads.size > this.capacity) this.lastReads.delete(oldest);
-  }
-}
-
 const RETRY_MS = 200;
 
 interface FileChoices {
@@ -137,11 +92,10 @@ function withSavedEndings(text: string, saved: SavedText | undefined): string {
  * text is not returned, and it is written only if the editor does not write.
  */
 class EditorFiles implements FileSystemPort {
-  private readonly watch: BufferWatch;
+  private readonly lastReads = new Map<string, LastRead>();
   private readonly openedAt: number;
 
   constructor(private readonly options: Options) {
-    this.watch = new BufferWatch(options.limits.watchedFiles);
     this.openedAt = options.clock.now();
   }
 
@@ -158,7 +112,7 @@ class EditorFiles implements FileSystemPort {
 
       const hasTime = clock.now() < giveUpAt;
       const mayLag = hasTime && (await this.isFreshAndUnseen(path)) && differs(buffer, saved);
-      const state = mayLag ? 'stale' : this.watch.observe(path, buffer, saved);
+      const state = mayLag ? 'stale' : this.observe(path, buffer, saved);
 
       if (state === 'deleted') return undefined;
       if (state === 'current') return buffer === undefined ? undefined : withoutMark(buffer);
@@ -203,7 +157,7 @@ class EditorFiles implements FileSystemPort {
     const saved = this.options.editor.reads ? undefined : await this.saved(path);
     const mayRecode = saved !== undefined && (saved.isLossy || saved.encoding !== 'utf-8');
 
-    if (this.watch.last(path)?.isLossy || mayRecode) throw unsafeEncoding(path);
+    if (this.lastReads.get(path)?.isLossy || mayRecode) throw unsafeEncoding(path);
   }
 
   async write(path: string, text: string, signal: AbortSignal, encoding?: string): Promise<void> {
@@ -214,13 +168,46 @@ class EditorFiles implements FileSystemPort {
     const saved = await this.saved(path);
     if (!editor.writes) return local.write(path, withSavedEndings(text, saved), signal, encoding);
 
-    const sent = this.watch.last(path)?.showsMark ? BYTE_ORDER_MARK + text : text;
+    const sent = this.lastReads.get(path)?.showsMark ? BYTE_ORDER_MARK + text : text;
 
     await this.send(path, sent, signal);
-    this.watch.forget(path);
+    this.lastReads.delete(path);
 
     const mended = saved && (await this.withLostForm(path, sent, saved));
     if (mended !== undefined && mended !== sent) await this.send(path, mended, signal);
+  }
+
+  /**
+   * Tells unsaved edits from a buffer that has missed a change on disk, by what was seen before.
+   * Only a `current` buffer is remembered, so a conflict lasts until it is resolved.
+   */
+  private observe(
+    path: string,
+    buffer: string | undefined,
+    saved: SavedText | undefined,
+  ): BufferState {
+    const now: LastRead = {
+      saved: fingerprint(saved?.text),
+      buffer: fingerprint(buffer),
+      showsMark: buffer?.startsWith(BYTE_ORDER_MARK) ?? false,
+      isLossy: isLossy(buffer, saved),
+    };
+
+    const last = this.lastReads.get(path);
+
+    if (last && last.saved !== now.saved && now.buffer !== now.saved && (saved || buffer)) {
+      if (!saved && now.buffer === last.saved) return 'deleted';
+      if (now.buffer === last.buffer || now.buffer === last.saved) return 'stale';
+      if (!saved?.isLossy) return 'diverged';
+    }
+
+    this.lastReads.delete(path);
+    this.lastReads.set(path, now);
+
+    const [oldest = path] = this.lastReads.keys();
+    if (this.lastReads.size > this.options.limits.watchedFiles) this.lastReads.delete(oldest);
+
+    return 'current';
   }
 
   /**
@@ -244,7 +231,7 @@ class EditorFiles implements FileSystemPort {
    */
   private async isFreshAndUnseen(path: string): Promise<boolean> {
     const { disk, clock, limits } = this.options;
-    const modifiedAt = this.watch.last(path) ? undefined : await disk?.modifiedAt?.(path);
+    const modifiedAt = this.lastReads.get(path) ? undefined : await disk?.modifiedAt?.(path);
     const since = Math.max(this.openedAt, clock.now() - limits.staleBufferSeconds * 1000);
 
     return modifiedAt !== undefined && modifiedAt > since;

@@ -13,9 +13,6 @@ type Direction = 'undo' | 'redo';
 interface PastEdit {
   readonly seq: number;
   readonly change: FileChange;
-}
-
-interface Entry extends PastEdit {
   readonly turn: number;
   /** When it was undone, if it still is. */
   undoneAt?: number;
@@ -26,7 +23,7 @@ class UndoStack {
   /** What editors have made of the texts that were written. */
   readonly tidyings: FileChange[] = [];
 
-  private entries: Entry[] = [];
+  private entries: PastEdit[] = [];
   private turn = 0;
 
   constructor(events: readonly StoredEvent[]) {

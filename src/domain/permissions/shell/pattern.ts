@@ -90,7 +90,7 @@ export class Patterns {
     const parts = values.slice(0, start + 1);
     if (words.slice(0, parts.length).some(({ isLiteral }) => !isLiteral)) return undefined;
 
-    const first = parts.length + (programs.takesFilesAfterVerb(command) ? 1 : 0);
+    const first = parts.length + (programs.TAKES_FILES_AFTER_VERB.test(command) ? 1 : 0);
 
     for (const [index, word] of words.entries()) {
       if (index <= start) continue;

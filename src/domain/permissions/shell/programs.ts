@@ -69,7 +69,7 @@ export const TAKES_ONLY_FILES =
 const TAKES_FILES =
   /^(?:[ef]?grep|rg|fd|find|tree|sort|cut|diff|cmp|pytest|jest|mocha|eslint|prettier|mypy|black|flake8|pylint|rspec|gofmt|shellcheck|node)(?: |$)/;
 
-const TAKES_FILES_AFTER_VERB =
+export const TAKES_FILES_AFTER_VERB =
   /^(?:git (?:add|diff|log|status|blame|ls-files)|(?:go|deno|bun|npm|pnpm|yarn) test|go (?:vet|build)|ruff (?:check|format)|vitest run)(?: |$)/;
 
 /** What they are given in quotes is text to print or to look for. */
@@ -159,10 +159,6 @@ export function programAt(words: readonly string[]): number {
   const runner = RUNNER.exec(words.join(' '))?.[0].split(' ') ?? [];
 
   return runner.every((word, index) => word === words[index]) ? runner.length : 0;
-}
-
-export function takesFilesAfterVerb(command: string): boolean {
-  return TAKES_FILES_AFTER_VERB.test(command);
 }
 
 export function takesFiles(command: string): boolean {

@@ -7,7 +7,7 @@ import type { Limits } from '../../base/limits.js';
 import type { Tool } from '../tool.js';
 import type { ModelNote } from '../toolbox.js';
 import { mcpTool } from './mcp-tool.js';
-import { ServerLink, type ServerState } from './server-link.js';
+import { ServerLink, sortedByName, type ServerState } from './server-link.js';
 import { validNames } from './tool-schema.js';
 
 export interface ServerGroupDependencies {
@@ -39,7 +39,7 @@ export class ServerGroup {
     const onToolsChanged = (): void => (this.offered = undefined);
 
     this.waitEnds = clock.now() + limits.mcpWaitSeconds * 1000;
-    this.links = servers.map(
+    this.links = sortedByName(servers).map(
       (server) => new ServerLink(server, { ...dependencies, onToolsChanged }),
     );
 

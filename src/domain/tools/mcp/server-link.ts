@@ -87,6 +87,15 @@ class ServerLog {
   }
 }
 
+/** Of several with one name, the last stands. */
+export function sortedByName<Item extends { readonly name: string }>(
+  items: readonly Item[],
+): Item[] {
+  const byName = new Map(items.map((item) => [item.name, item]));
+
+  return [...byName.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+}
+
 /** A server may announce a change whenever it is asked for its tools. */
 const MOST_LISTINGS = 5;
 
@@ -251,9 +260,7 @@ export class ServerLink {
   }
 
   private setTools(tools: readonly McpTool[]): void {
-    const byName = new Map(tools.map((tool) => [tool.name, tool]));
-
-    this.tools = [...byName.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+    this.tools = sortedByName(tools);
     this.dependencies.onToolsChanged();
   }
 

@@ -7,38 +7,19 @@ import type { ServerGroup, ServerGroupDependencies } from './server-group.js';
 
 /** The MCP servers of one setup. Their code is loaded when they are started. */
 class LazyServerGroup {
-  private readonly servers: readonly McpServer[];
-  private group: ServerGroup | undefined;
+  /** Absent until they have been started. */
+  group: ServerGroup | undefined;
   private loading: Promise<ServerGroup | undefined> | undefined;
   private isDisposed = false;
 
-  /** Of several servers with one name, the last stands. */
   constructor(
-    servers: readonly McpServer[],
+    private readonly servers: readonly McpServer[],
     private readonly dependencies: ServerGroupDependencies,
-  ) {
-    const byName = new Map(servers.map((server) => [server.name, server]));
-
-    this.servers = [...byName.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
-  }
+  ) {}
 
   /** Sets the servers going, once. Resolves without waiting for them, to nothing once disposed of. */
   start(): Promise<ServerGroup | undefined> {
     return (this.loading ??= this.load());
-  }
-
-  async prepare(signal: AbortSignal): Promise<void> {
-    const group = await abortable(this.start(), signal);
-
-    await group?.prepare(signal);
-  }
-
-  tools(): readonly Tool[] {
-    return this.group?.tools() ?? [];
-  }
-
-  notes(): readonly ModelNote[] {
-    return this.group?.notes() ?? [];
   }
 
   async dispose(): Promise<void> {
@@ -84,15 +65,18 @@ export class ServerPool implements ToolSource {
   }
 
   async prepare(signal: AbortSignal, workspace: Workspace): Promise<void> {
-    await this.serversOf(workspace)?.prepare(signal);
+    const servers = this.serversOf(workspace);
+    const group = servers && (await abortable(servers.start(), signal));
+
+    await group?.prepare(signal);
   }
 
   tools(workspace: Workspace): readonly Tool[] {
-    return this.serversOf(workspace)?.tools() ?? [];
+    return this.serversOf(workspace)?.group?.tools() ?? [];
   }
 
   notes(workspace: Workspace): readonly ModelNote[] {
-    return this.serversOf(workspace)?.notes() ?? [];
+    return this.serversOf(workspace)?.group?.notes() ?? [];
   }
 
   /** Stops the servers of all other workspaces. They start afresh if they are used again. */

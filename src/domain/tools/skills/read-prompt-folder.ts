@@ -23,8 +23,8 @@ const BLOCK_HEADER = /^[|>][\d+-]*(?:\s+#.*)?$/;
 const DOUBLE_QUOTED = /^"((?:[^"\\]|\\.)*)"(.*)$/s;
 const SINGLE_QUOTED = /^'((?:[^']|'')*)'(.*)$/s;
 
-function broken(problem: string): Failure {
-  return new Failure('invalid_input', problem);
+function refuse(problem: string): never {
+  throw new Failure('invalid_input', problem);
 }
 
 function unescape(text: string): string {
@@ -46,7 +46,7 @@ function valueOf(key: string, lines: readonly string[]): string {
     const isDouble = text.startsWith('"');
     const [, inner, after = ''] = (isDouble ? DOUBLE_QUOTED : SINGLE_QUOTED).exec(text) ?? [];
 
-    if (inner === undefined) throw broken(`the quote after "${key}:" is not closed.`);
+    if (inner === undefined) refuse(`the quote after "${key}:" is not closed.`);
     if (!/^\s*(?:#|$)/.test(after)) return text;
 
     return isDouble ? unescape(inner) : inner.replaceAll("''", "'");
@@ -56,7 +56,7 @@ function valueOf(key: string, lines: readonly string[]): string {
     (text.startsWith('[') && !text.includes(']')) ||
     (text.startsWith('{') && !text.includes('}'))
   ) {
-    throw broken(`the bracket after "${key}:" is not closed.`);
+    refuse(`the bracket after "${key}:" is not closed.`);
   }
 
   return text.replace(/(?:^|\s)#\s.*$/s, '').trim();
@@ -75,7 +75,7 @@ function fieldsOf(lines: readonly string[], firstLineNumber: number): Map<string
 
     if (key !== undefined) fields.set(key.toLowerCase(), (current = [value]));
     else if (current && CONTINUATION.test(line)) current.push(line);
-    else throw broken(`line ${firstLineNumber + index} of its front matter is not "key: value".`);
+    else refuse(`line ${firstLineNumber + index} of its front matter is not "key: value".`);
   }
 
   return new Map([...fields].map(([key, value]) => [key, valueOf(key, value)]));
@@ -90,7 +90,7 @@ export function readFrontMatter(text: string): MarkdownFile {
   const opening = lines[start] ?? '';
   const indent = opening.length - opening.trimStart().length;
   const end = lines.findIndex((line, index) => index > start && CLOSING.test(line.slice(indent)));
-  if (end < 0) throw broken('its front matter has no closing "---" line.');
+  if (end < 0) refuse('its front matter has no closing "---" line.');
 
   return {
     fields: fieldsOf(lines.slice(start + 1, end), start + 2),
@@ -113,10 +113,6 @@ export interface PromptFolderOptions extends RepositoryReader {
 const MARKDOWN = /\.md$/i;
 const SKILL_NAME = /^[\p{L}\p{N}][\p{L}\p{N}_.:-]{0,63}$/u;
 const HINT_CHARACTERS = 100;
-
-function refuse(problem: string): never {
-  throw new Failure('invalid_input', problem);
-}
 
 /** A name that can be typed after a slash. */
 function typable(name: string): string {

@@ -8,22 +8,18 @@ import { plainText } from './plain-text.js';
  * would make more garbage than the flood itself.
  */
 class TextTail {
+  /** The characters added since it was last cleared, whether or not they are still held. */
+  total = 0;
   private older: string[] = [];
   private newer: string[] = [];
   private newerLength = 0;
-  private added = 0;
 
   constructor(private readonly capacity: number) {}
-
-  /** The characters added since it was last cleared, whether or not they are still held. */
-  get total(): number {
-    return this.added;
-  }
 
   add(text: string): void {
     if (text === '') return;
 
-    this.added += text.length;
+    this.total += text.length;
     this.newer.push(text);
     this.newerLength += text.length;
 
@@ -43,7 +39,7 @@ class TextTail {
     this.older = [];
     this.newer = [];
     this.newerLength = 0;
-    this.added = 0;
+    this.total = 0;
   }
 }
 

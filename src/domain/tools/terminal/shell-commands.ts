@@ -11,17 +11,12 @@ import { Execution, type ExecutionRequest } from './execution.js';
 import { OutputCapture } from './output.js';
 
 /** What a background command has printed since it was last read. */
-class UnreadOutput {
-  private readonly capture: OutputCapture;
+class UnreadOutput extends OutputCapture {
   private arrival?: Deferred;
   private isClosed = false;
 
-  constructor(budget: number) {
-    this.capture = new OutputCapture(budget);
-  }
-
-  add(text: string, reset: boolean): void {
-    this.capture.add(text, reset);
+  override add(text: string, reset: boolean): void {
+    super.add(text, reset);
     this.wake();
   }
 
@@ -33,20 +28,16 @@ class UnreadOutput {
 
   /** Waits until there is something to read, but no longer than `ms`. */
   async wait(clock: ClockPort, ms: number, signal: AbortSignal): Promise<void> {
-    if (this.isClosed || !this.capture.isEmpty) return;
+    if (this.isClosed || !this.isEmpty) return;
 
     this.arrival ??= new Deferred();
     await waitAtMost(clock, ms, abortable(this.arrival.promise, signal));
     if (signal.aborted) throw reasonOf(signal);
   }
 
-  peek(): string {
-    return this.capture.text();
-  }
-
   take(): string {
-    const text = this.peek();
-    this.capture.clear();
+    const text = this.text();
+    this.clear();
 
     return text;
   }
@@ -101,7 +92,7 @@ class BackgroundCommand {
     const command = oneLine(this.command, QUOTED_CHARACTERS);
     const headline = `Background command ${this.id} (${command}) has ended. ${this.status}`;
 
-    return `${headline}\n\n${this.unread.peek()}`.trimEnd();
+    return `${headline}\n\n${this.unread.text()}`.trimEnd();
   }
 }
 
