@@ -33,7 +33,7 @@ export function addClientCommands(program: Command, version: string): void {
     .description('Hold a conversation in the terminal')
     .addHelpText('after', CHAT_HELP)
     .action(async (flags: Partial<ClientOptions>) => {
-      const { runChat } = await import('../client/chat/run-chat.js');
+      const { runChat } = await import('../client/chat/chat.js');
 
       process.exitCode = await runChat(await prepare(flags, version));
     });
@@ -43,7 +43,7 @@ export function addClientCommands(program: Command, version: string): void {
     .argument('[prompt...]', 'what to do; "-" waits for input, also from a socket or the keyboard')
     .addHelpText('after', RUN_HELP)
     .action(async (words: string[], flags: Partial<ClientOptions>) => {
-      const { runOnce } = await import('../client/run/run.js');
+      const { runOnce } = await import('../client/run.js');
 
       process.exitCode = await runOnce(await prepare(flags, version), words);
     });

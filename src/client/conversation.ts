@@ -19,7 +19,8 @@ import { AgentSession } from './session/agent-session.js';
 import { SessionCatalog } from './session/session-catalog.js';
 import { currentName, Settings, type Setting } from './session/settings.js';
 import { label } from './view/layout.js';
-import { describeAuth } from './view/status-text.js';
+import { jsonLine } from './view/plain-display.js';
+import { describeAuth, describeUsage } from './view/status-text.js';
 import type { Transcript } from './view/transcript.js';
 
 /** What agents call the modes that allow no more than their new sessions do. */
@@ -32,7 +33,7 @@ export interface ClientSetup {
 }
 
 /** The user's side of a conversation. */
-export interface Audience {
+interface UserInterface {
   readonly transcript: Transcript;
   /** Absent when there is nobody to ask. */
   readonly asker?: Asker;
@@ -40,7 +41,6 @@ export interface Audience {
   readonly hasTerminal: boolean;
   /** Whether a reopened session's history is shown. */
   readonly wantsHistory: boolean;
-  readonly onUpdate?: (notification: SessionNotification) => void;
 }
 
 /** One agent, the session that is open with it, and all that the client serves it. */
@@ -54,12 +54,12 @@ export class Conversation {
 
   constructor(
     private readonly setup: ClientSetup,
-    private readonly audience: Audience,
+    private readonly ui: UserInterface,
   ) {
     const { options, services } = setup;
 
-    this.terminals = new ServedTerminals(services, options.cwd, audience.transcript.cards);
-    this.interactions = new Interactions(audience.transcript, audience.asker, () => this.session);
+    this.terminals = new ServedTerminals(services, options.cwd, ui.transcript.cards);
+    this.interactions = new Interactions(ui.transcript, ui.asker, () => this.session);
     this.connection = new AgentConnection(launchFor(options), this.createApp(), services.clock);
     this.catalog = new SessionCatalog(this.connection, options, services.mcpServers);
     this.session = new AgentSession(this.connection, services.clock);
@@ -97,14 +97,14 @@ export class Conversation {
    * the one that the caller is going to set.
    */
   async open(sessionId?: string, mode?: string): Promise<void> {
-    const { cards } = this.audience.transcript;
+    const { cards } = this.ui.transcript;
     const previous = this.session;
     const previousCards = cards.openIds;
     const session = new AgentSession(this.connection, this.setup.services.clock, sessionId);
 
     this.session = session;
     this.opening = {
-      showsHistory: this.audience.wantsHistory && previous.id !== session.id,
+      showsHistory: this.ui.wantsHistory && previous.id !== session.id,
       previousId: previous.id,
     };
 
@@ -146,6 +146,13 @@ export class Conversation {
     this.announce(await this.session.set(setting, value));
   }
 
+  /** What a terminal has in its status line. */
+  noteUsage(): void {
+    const { usage } = this.session;
+
+    if (usage?.used) this.ui.transcript.note(describeUsage(usage));
+  }
+
   /** Closes the session in good order. Without this, the agent keeps its waiting input. */
   leave(): Promise<void> {
     return this.release(this.session);
@@ -167,7 +174,7 @@ export class Conversation {
 
   /** A stored session does not hand on a freer mode than a new one's. A live one's is named. */
   private async checkInheritedMode(): Promise<void> {
-    const { session, connection, audience, setup } = this;
+    const { session, connection, ui, setup } = this;
     const mode = session.settings.find('mode')?.current;
     if (mode === undefined) return;
 
@@ -182,7 +189,7 @@ export class Conversation {
 
       if (usual !== undefined) await this.change('mode', usual);
     } else if (mode !== 'default' || setup.options.shared) {
-      audience.transcript.noteAfterMessage(`This session is in ${label(mode)} mode.`);
+      ui.transcript.noteAfterMessage(`This session is in ${label(mode)} mode.`);
     }
   }
 
@@ -198,7 +205,7 @@ export class Conversation {
   }
 
   private createApp(): ClientApp {
-    const { transcript } = this.audience;
+    const { transcript } = this.ui;
     const app = client({ name: 'berth' })
       .onNotification('session/update', ({ params }) => this.receive(params))
       .onNotification('auth/status_update', ({ params }) => transcript.note(describeAuth(params)));
@@ -214,7 +221,7 @@ export class Conversation {
   }
 
   private capabilities(): ClientCapabilities {
-    const { asker, hasTerminal } = this.audience;
+    const { asker, hasTerminal } = this.ui;
 
     // A shared turn has to outlive this client, so it must not depend on its files and terminals.
     const serves = !this.setup.options.shared;
@@ -243,7 +250,7 @@ export class Conversation {
   private receive(notification: SessionNotification): void {
     if (!this.isOpenSession(notification.sessionId)) return;
 
-    const { transcript, onUpdate } = this.audience;
+    const { transcript } = this.ui;
     const { session } = this;
     const { update } = notification;
     const oldTitle = session.title;
@@ -254,7 +261,7 @@ export class Conversation {
 
     if (!this.opening) session.followStream(update);
 
-    onUpdate?.(notification);
+    if (this.setup.options.json) process.stdout.write(jsonLine(notification));
     transcript.show(update);
     if (this.opening) return;
 
@@ -274,7 +281,7 @@ export class Conversation {
 
   private announce(changed: readonly Setting[]): void {
     for (const setting of changed) {
-      this.audience.transcript.note(label(`${setting.name}: ${currentName(setting)}`));
+      this.ui.transcript.note(label(`${setting.name}: ${currentName(setting)}`));
     }
   }
 }

@@ -6,7 +6,7 @@ import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
 import { AgentConnection } from '../../src/client/agent/agent-connection.js';
 import { requireSignIn } from '../../src/client/ask/sign-in.js';
 import { findCommand } from '../../src/client/chat/chat-commands.js';
-import { readPiped } from '../../src/client/run/piped-input.js';
+import { readPiped } from '../../src/client/run.js';
 import { ServedTerminals } from '../../src/client/serve/served-terminals.js';
 import { AgentSession } from '../../src/client/session/agent-session.js';
 import { SessionCatalog } from '../../src/client/session/session-catalog.js';

@@ -2,7 +2,7 @@ import { PassThrough, Readable } from 'node:stream';
 import { expect, test } from '@jest/globals';
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
 import { CLIENT_LIMITS } from '../../src/client/limits.js';
-import { readPiped } from '../../src/client/run/piped-input.js';
+import { readPiped } from '../../src/client/run.js';
 
 function read(input: Readable, seconds = 2, goesOnWaiting = () => false) {
   const clock = new FakeClock();

@@ -85,7 +85,7 @@ function errorResponse(id: JSONRPCID, error: unknown): JSONRPCErrorResponse {
 
 /** One end of a link: typed JSON-RPC both ways. What breaks the protocol closes the link. */
 export class RpcChannel {
-  private readonly life = new AbortController();
+  isOpen = true;
   private readonly client = new JSONRPCClient((message: object) => this.send(message));
   private readonly server = new JSONRPCServer<AbortSignal>({ errorListener: () => undefined });
   private readonly serving = new Map<JSONRPCID, AbortController>();
@@ -98,10 +98,6 @@ export class RpcChannel {
   ) {
     this.server.mapErrorToJSONRPCErrorResponse = errorResponse;
     this.serve(CANCEL, ({ id }) => this.serving.get(id)?.abort());
-  }
-
-  get isOpen(): boolean {
-    return !this.life.signal.aborted;
   }
 
   /** Begins to take messages, once the methods are in place. */
@@ -171,7 +167,7 @@ export class RpcChannel {
   close(): void {
     if (!this.isOpen) return;
 
-    this.life.abort(linkLost());
+    this.isOpen = false;
     this.link.close();
 
     for (const listener of this.closeListeners) listener();

@@ -37,10 +37,11 @@ const ESSENTIALS: Partial<Record<AgentRequestMethod, z.ZodType>> = {
 
 /** The connection to one agent. Every request fails as a `Failure` that a person can act on. */
 export class AgentConnection {
+  /** Resolves, with the cause, when the agent can no longer be reached. */
+  readonly lost: Promise<Failure>;
   private readonly process: AgentProcess;
   private readonly connection: ClientConnection;
-  private readonly loss = new Deferred<Failure>();
-  private greeting?: InitializeResponse;
+  private initialized?: InitializeResponse;
 
   constructor(
     readonly launch: Launch,
@@ -49,40 +50,34 @@ export class AgentConnection {
   ) {
     this.process = new AgentProcess(launch, clock);
     this.connection = app.connect(ndJsonStream(this.process.input, this.process.output));
-
-    void this.watchForLoss();
-  }
-
-  /** Resolves, with the cause, when the agent can no longer be reached. */
-  get lost(): Promise<Failure> {
-    return this.loss.promise;
+    this.lost = this.watchForLoss();
   }
 
   get capabilities(): AgentCapabilities {
-    return this.greeting?.agentCapabilities ?? {};
+    return this.initialized?.agentCapabilities ?? {};
   }
 
   get authMethods(): readonly AuthMethod[] {
-    return this.greeting?.authMethods ?? [];
+    return this.initialized?.authMethods ?? [];
   }
 
   get name(): string {
-    const info = this.greeting?.agentInfo;
+    const info = this.initialized?.agentInfo;
 
     return [info?.title ?? info?.name, info?.version].join(' ').trim() || this.launch.label;
   }
 
   get canSteer(): boolean {
-    return Steerable.safeParse(this.greeting?._meta).success;
+    return Steerable.safeParse(this.initialized?._meta).success;
   }
 
   /** Whether it takes allow rules, and a stored session's mode, with the request that opens it. */
   get takesPermissions(): boolean {
-    return this.greeting?._meta?.['berth/permissions'] === true;
+    return this.initialized?._meta?.['berth/permissions'] === true;
   }
 
   async initialize(clientCapabilities: ClientCapabilities, version: string): Promise<void> {
-    const greeting = await this.inTime(
+    const initialized = await this.inTime(
       this.request('initialize', {
         protocolVersion: PROTOCOL_VERSION,
         clientCapabilities,
@@ -90,14 +85,14 @@ export class AgentConnection {
       }),
     );
 
-    if (!Versioned.safeParse(greeting).success) {
+    if (!Versioned.safeParse(initialized).success) {
       throw new Failure(
         'protocol_version',
         `${this.launch.label} does not speak protocol version ${PROTOCOL_VERSION} of ACP. Update it, or use another agent.`,
       );
     }
 
-    this.greeting = greeting;
+    this.initialized = initialized;
   }
 
   async request<Method extends AgentRequestMethod>(
@@ -105,10 +100,10 @@ export class AgentConnection {
     params: AgentRequestParamsByMethod[Method],
   ): Promise<AgentRequestResponsesByMethod[Method]> {
     const reply = await this.explained(() => this.connection.agent.request<Method>(method, params));
-    const flaw = flawIn(method, reply);
-    if (flaw === undefined) return reply;
+    const invalid = invalidPartOf(method, reply);
+    if (invalid === undefined) return reply;
 
-    throw this.notAnAgent(`answered ${method} without a valid "${flaw}"`);
+    throw this.notAnAgent(`answered ${method} without a valid "${invalid}"`);
   }
 
   /** A request that is no part of the protocol. */
@@ -127,7 +122,7 @@ export class AgentConnection {
   close(): Promise<void> {
     this.connection.close();
 
-    return this.process.stop(this.greeting ? CLIENT_LIMITS.agentStopSeconds * 1000 : 0);
+    return this.process.stop(this.initialized ? CLIENT_LIMITS.agentStopSeconds * 1000 : 0);
   }
 
   private async explained<T>(send: () => Promise<T>): Promise<T> {
@@ -140,14 +135,16 @@ export class AgentConnection {
     }
   }
 
-  private async watchForLoss(): Promise<void> {
+  private async watchForLoss(): Promise<Failure> {
     await Promise.race([this.connection.closed, this.process.ended()]);
 
-    this.loss.resolve(await this.process.explainLoss());
+    const cause = await this.process.explainLoss();
     this.connection.close();
+
+    return cause;
   }
 
-  private async inTime<T>(greeting: Promise<T>): Promise<T> {
+  private async inTime<T>(reply: Promise<T>): Promise<T> {
     const late = new Deferred<never>();
     const timers: (() => void)[] = [];
     let isWaiting = true;
@@ -164,7 +161,7 @@ export class AgentConnection {
     );
 
     try {
-      return await Promise.race([greeting, late.promise]);
+      return await Promise.race([reply, late.promise]);
     } catch (error) {
       if (!isFailure(error, 'agent_error')) throw error;
 
@@ -184,7 +181,7 @@ export class AgentConnection {
 }
 
 /** The part of a reply that is missing or malformed, if any is. */
-function flawIn(method: AgentRequestMethod, reply: unknown): string | undefined {
+function invalidPartOf(method: AgentRequestMethod, reply: unknown): string | undefined {
   const issue = ESSENTIALS[method]?.safeParse(reply).error?.issues[0];
 
   return issue && (issue.path.join('.') || 'result');

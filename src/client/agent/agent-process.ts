@@ -10,7 +10,7 @@ import type { ClientOptions } from '../options.js';
 
 const HAS_GROUPS = process.platform !== 'win32';
 const COMMAND_NOT_FOUND = 127;
-const LAST_WORDS_MS = 500;
+const LAST_OUTPUT_MS = 500;
 const TERMINATE_MS = 1000;
 
 /** How to start an agent. */
@@ -71,7 +71,7 @@ export class AgentProcess {
   /** Resolves when the process has ended and its last output has had time to arrive. */
   async ended(): Promise<void> {
     await this.exit.promise;
-    await waitAtMost(this.clock, LAST_WORDS_MS, this.pipesClosed.promise);
+    await waitAtMost(this.clock, LAST_OUTPUT_MS, this.pipesClosed.promise);
   }
 
   /** Resolves, with their start, if the agent's first words are not the protocol. */
@@ -81,16 +81,16 @@ export class AgentProcess {
 
   /** Says how the agent went away. */
   async explainLoss(): Promise<Failure> {
-    await waitAtMost(this.clock, LAST_WORDS_MS * 2, this.ended());
+    await waitAtMost(this.clock, LAST_OUTPUT_MS * 2, this.ended());
 
-    const lastWords = this.errorOutput
+    const lastLines = this.errorOutput
       .split('\n')
       .filter((line) => line.trim() !== '' && !/^\s+at /.test(line))
       .slice(-8);
 
     return new Failure(
       'agent_lost',
-      [`${this.launch.label} ${this.ending}.`, ...lastWords].join('\n  '),
+      [`${this.launch.label} ${this.ending}.`, ...lastLines].join('\n  '),
     );
   }
 

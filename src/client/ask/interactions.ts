@@ -70,7 +70,7 @@ export class Interactions {
 
     const { asker, transcript } = this;
     const { toolCall, options } = request;
-    const card = asker ? transcript.cards.present(toolCall) : transcript.cards.peek(toolCall);
+    const card = asker ? transcript.cards.present(toolCall) : transcript.cards.merge(toolCall);
     const option = asker ? await this.choose(asker, options, signal) : this.refuse(card, request);
 
     card.wasRejected = option?.kind.startsWith('reject') ?? false;

@@ -7,13 +7,13 @@ import { suspendable, type Prompt, type PromptSetting } from './suspendable.js';
 const VISIBLE_CHOICES = 8;
 
 /** Has the terminal to itself for as long as `work` runs. */
-type Borrow = <T>(work: () => Promise<T>) => Promise<T>;
+type HandOver = <T>(work: () => Promise<T>) => Promise<T>;
 
 /** Asks with menus that the arrow keys move through. */
 export class KeyboardAsker implements Asker {
   constructor(
     private readonly streams: Omit<PromptSetting, 'signal'>,
-    private readonly borrow: Borrow = (work) => work(),
+    private readonly handOver: HandOver = (work) => work(),
   ) {}
 
   pickOne(question: ChoiceQuestion, signal: AbortSignal): Promise<number | undefined> {
@@ -46,7 +46,7 @@ export class KeyboardAsker implements Asker {
   }
 
   private ask<T>(signal: AbortSignal, prompt: Prompt<T | symbol>): Promise<T | undefined> {
-    return this.borrow(() => this.show(prompt, signal));
+    return this.handOver(() => this.show(prompt, signal));
   }
 
   private async show<T>(prompt: Prompt<T | symbol>, signal: AbortSignal): Promise<T | undefined> {

@@ -22,7 +22,7 @@ const OlderTerminalMethod = z.object({
   }),
 });
 
-/** Whom a sign-in can turn to. */
+/** What a sign-in needs of a console. */
 export interface SignInConsole {
   readonly asker?: Asker;
   /** Whether there is a terminal, which `handOver` can hand to another program. */
@@ -48,16 +48,12 @@ export async function signIn(
   const methodId = program
     ? connection.authMethods.find(({ id }) => id === RELOAD_METHOD)?.id
     : method.id;
-  if (methodId !== undefined) await authenticate(connection, methodId);
+  if (methodId !== undefined) await connection.request('authenticate', { methodId });
 
   return true;
 }
 
-export async function authenticate(connection: AgentConnection, methodId: string): Promise<void> {
-  await connection.request('authenticate', { methodId });
-}
-
-/** Without a terminal, a method that has no rival is taken unasked. */
+/** Without a terminal, an agent's only method is taken unasked. */
 async function chooseMethod(
   connection: AgentConnection,
   { asker, isInteractive }: SignInConsole,

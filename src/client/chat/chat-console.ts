@@ -1,4 +1,5 @@
 import type { Asker } from '../ask/asker.js';
+import type { SignInConsole } from '../ask/sign-in.js';
 import type { Display } from '../view/display.js';
 
 export interface CommandHint {
@@ -29,16 +30,13 @@ export interface ChatControls {
 }
 
 /** The user's end of a chat: a terminal, or plain lines. */
-export interface ChatConsole {
+export interface ChatConsole extends SignInConsole {
   readonly display: Display;
   readonly asker: Asker;
-  /** Whether there is a terminal, which `handOver` can hand to another program. */
-  readonly isInteractive: boolean;
   /** Whether the input comes from a pipe or a file, and so goes on without a person. */
   readonly isScripted: boolean;
 
   start(controls: ChatControls): void;
-  handOver<T>(work: () => Promise<T>): Promise<T>;
   /** Leaves the terminal as it was found. */
   close(): void;
 }

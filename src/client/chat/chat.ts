@@ -1,17 +1,27 @@
 import { Deferred, Sequencer } from '../../domain/base/async.js';
 import { Failure, isFailure, messageOf } from '../../domain/base/failure.js';
-import { authenticate, signIn } from '../ask/sign-in.js';
-import { Conversation, type ClientSetup } from '../conversation.js';
+import { signIn } from '../ask/sign-in.js';
+import { type ClientSetup, Conversation } from '../conversation.js';
 import { watchInterruptions } from '../interruptions.js';
 import { EXIT } from '../options.js';
 import { currentName } from '../session/settings.js';
 import { hang, label } from '../view/layout.js';
-import { jsonLine } from '../view/plain-display.js';
 import { describeUsage } from '../view/status-text.js';
 import { Transcript } from '../view/transcript.js';
 import { allCommands, type CommandContext, findCommand, login } from './chat-commands.js';
 import type { ChatConsole, ChatControls, CommandHint } from './chat-console.js';
+import { LineConsole } from './line-console.js';
 import { PromptSender } from './prompt-sender.js';
+import { TerminalConsole } from './terminal/terminal-console.js';
+
+/** Holds a conversation, on the terminal if there is one, and returns the exit code. */
+export function runChat(setup: ClientSetup): Promise<number> {
+  const { json = false } = setup.options;
+  const hasTerminal = process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== 'dumb';
+  const console = hasTerminal && !json ? new TerminalConsole(setup) : new LineConsole(json);
+
+  return new Chat(setup, console).run();
+}
 
 const OFFLINE_METHOD = 'offline';
 
@@ -43,7 +53,6 @@ export class Chat implements ChatControls {
       asker: console.asker,
       hasTerminal: console.isInteractive,
       wantsHistory: true,
-      onUpdate: setup.options.json ? (update) => process.stdout.write(jsonLine(update)) : undefined,
     });
     const { signal } = this.ending;
 
@@ -78,10 +87,10 @@ export class Chat implements ChatControls {
 
   async submit(typed: string): Promise<void> {
     const text = typed.trim();
-    const sent = await this.step(() => (text === '' ? undefined : this.takeUp(text)));
+    const sent = await this.step(() => (text === '' ? undefined : this.dispatch(text)));
 
     await sent?.answered.catch((error: unknown) => this.recover(error));
-    if (sent && !this.console.isInteractive) this.noteUsage();
+    if (sent && !this.console.isInteractive) this.conversation.noteUsage();
     if (this.isScriptStopped) this.end(EXIT.cancelled);
     this.console.display.refresh();
   }
@@ -187,7 +196,7 @@ export class Chat implements ChatControls {
     });
   }
 
-  private async takeUp(text: string): Promise<{ answered: Promise<void> } | undefined> {
+  private async dispatch(text: string): Promise<{ answered: Promise<void> } | undefined> {
     const [, word = '', argument = ''] = COMMAND_LINE.exec(text) ?? [];
     const command = findCommand(word);
 
@@ -201,13 +210,6 @@ export class Chat implements ChatControls {
     await command.run(this.context, argument);
 
     return undefined;
-  }
-
-  /** What a terminal has in its status line. */
-  private noteUsage(): void {
-    const { usage } = this.conversation.session;
-
-    if (usage?.used) this.transcript.note(describeUsage(usage));
   }
 
   private async recover(error: unknown): Promise<void> {
@@ -277,7 +279,7 @@ async function openChat(context: CommandContext): Promise<void> {
 
       transcript.note(mayFallBack ? OFFLINE_NOTICE : error.message, 'warning');
 
-      if (mayFallBack) await authenticate(connection, OFFLINE_METHOD);
+      if (mayFallBack) await connection.request('authenticate', { methodId: OFFLINE_METHOD });
       else if (!(await signIn(connection, console, signal))) throw error;
 
       mayFallBack = false;

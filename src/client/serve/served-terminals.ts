@@ -12,6 +12,7 @@ import { answering } from '../agent/agent-errors.js';
 import { CLIENT_LIMITS } from '../limits.js';
 import type { ClientServices } from '../services.js';
 import { quoteWord } from '../shell-words.js';
+import type { OpenCards } from '../view/open-cards.js';
 import { absolute } from './served-files.js';
 
 interface Terminal {
@@ -19,11 +20,6 @@ interface Terminal {
   readonly output: OutputBuffer;
   readonly exited: Promise<TerminalExitStatus>;
   exitStatus?: TerminalExitStatus;
-}
-
-interface TerminalWatcher {
-  append(terminalId: string, text: string): void;
-  exit(terminalId: string, status: TerminalExitStatus): void;
 }
 
 /** The terminals that the client runs for the agent. None outlives `dispose`. */
@@ -36,7 +32,7 @@ export class ServedTerminals {
   constructor(
     private readonly services: Pick<ClientServices, 'terminal' | 'redactor'>,
     private readonly cwd: string,
-    private readonly watcher: TerminalWatcher,
+    private readonly cards: Pick<OpenCards, 'append' | 'exit'>,
   ) {}
 
   serve(app: ClientApp): void {
@@ -87,7 +83,7 @@ export class ServedTerminals {
         cwd: absolute(request.cwd ?? this.cwd),
         onOutput: (text, reset) => {
           output.append(text, reset);
-          this.watcher.append(id, shown.push(text));
+          this.cards.append(id, shown.push(text));
         },
       },
       signal,
@@ -98,21 +94,10 @@ export class ServedTerminals {
       throw cancelled();
     }
 
-    this.keep(id, command, output, shown);
-
-    return id;
-  }
-
-  private keep(
-    id: string,
-    command: RunningCommand,
-    output: OutputBuffer,
-    shown: StreamedText,
-  ): void {
     const exited = command.exited.then(({ code, signal }) => {
       terminal.exitStatus = { exitCode: code, signal };
-      this.watcher.append(id, shown.release());
-      this.watcher.exit(id, terminal.exitStatus);
+      this.cards.append(id, shown.release());
+      this.cards.exit(id, terminal.exitStatus);
 
       return terminal.exitStatus;
     });
@@ -120,6 +105,8 @@ export class ServedTerminals {
 
     exited.catch(() => undefined);
     this.terminals.set(id, terminal);
+
+    return id;
   }
 
   private async release(id: string): Promise<void> {

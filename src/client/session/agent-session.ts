@@ -113,8 +113,7 @@ export class AgentSession {
     this.firstWords ||= label(prompt.map(textOf).join(' '));
 
     try {
-      const params = { sessionId: this.id, prompt };
-      const answer = this.connection.request('session/prompt', params);
+      const answer = this.connection.request('session/prompt', { sessionId: this.id, prompt });
 
       return (await Promise.race([answer, givenUp.promise])).stopReason;
     } catch (error) {
@@ -164,8 +163,7 @@ export class AgentSession {
     if (value === setting.current) return [];
 
     if (setting.type === 'mode') {
-      const params = { sessionId, modeId: value };
-      await this.connection.request('session/set_mode', params);
+      await this.connection.request('session/set_mode', { sessionId, modeId: value });
 
       return this.settings.setMode(value);
     }

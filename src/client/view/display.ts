@@ -1,5 +1,12 @@
 import type { Look } from './layout.js';
 
+export interface Output {
+  readonly isTTY?: boolean;
+  readonly columns?: number;
+  readonly rows?: number;
+  write(text: string): unknown;
+}
+
 /** A message that arrives in pieces, already free of control sequences. */
 export interface TextStream {
   push(text: string): void;

@@ -64,9 +64,16 @@ export class OpenCards {
     return card;
   }
 
-  /** The card as a permission request describes it. */
-  peek(call: ToolCallUpdate): Card {
-    return this.merge(call);
+  /** Takes an update into its card, without printing the card. */
+  merge(update: ToolCallUpdate): Card {
+    const card = this.open.get(update.toolCallId) ?? new Card();
+    const meta = readCardMeta(update._meta);
+
+    this.open.set(update.toolCallId, card);
+    card.merge(update, meta);
+    this.feedTerminals(meta);
+
+    return card;
   }
 
   append(terminalId: string, text: string): void {
@@ -105,17 +112,6 @@ export class OpenCards {
     const rows = cards.flatMap((card) => this.view.running(card, spinner));
 
     return firstRows(rows, LIVE_ROWS, this.display.paint);
-  }
-
-  private merge(update: ToolCallUpdate): Card {
-    const card = this.open.get(update.toolCallId) ?? new Card();
-    const meta = readCardMeta(update._meta);
-
-    this.open.set(update.toolCallId, card);
-    card.merge(update, meta);
-    this.feedTerminals(meta);
-
-    return card;
   }
 
   private feedTerminals({ terminal_output: output, terminal_exit: exit }: CardMeta): void {

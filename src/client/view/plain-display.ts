@@ -1,15 +1,9 @@
 import type { SessionNotification } from '@agentclientprotocol/sdk/unstable';
 import { isTooDeep, TOO_DEEP } from '../../domain/base/text/json.js';
 import type { Environment } from '../../ports/configuration.js';
-import type { Display, TextStream } from './display.js';
+import type { Display, Output, TextStream } from './display.js';
 import { paintFor, type Paint } from './layout.js';
 import { reveal } from './sanitizer.js';
-
-export interface Output {
-  readonly isTTY?: boolean;
-  readonly columns?: number;
-  write(text: string): unknown;
-}
 
 /** A log: the agent's words go to `answers` just as they are, and all else to `progress`. */
 export class PlainDisplay implements Display {

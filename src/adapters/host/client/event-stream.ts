@@ -7,12 +7,6 @@ import { LINK_LOST } from '../rpc-channel.js';
 import type { PendingWork } from './pending-work.js';
 import type { Subscription, Resubscriber } from './resubscriber.js';
 
-interface EventStreamDependencies {
-  readonly resubscriber: Resubscriber;
-  readonly pending: PendingWork;
-  readonly limits: Limits;
-}
-
 function recordsMissing(): Failure {
   return new Failure(
     'tool_result_missing',
@@ -31,7 +25,9 @@ export class EventStream {
   /** `watermark` is the last stored event that has been handed out. */
   constructor(
     private watermark: number,
-    private readonly dependencies: EventStreamDependencies,
+    private readonly resubscriber: Resubscriber,
+    private readonly pending: PendingWork,
+    private readonly limits: Limits,
   ) {}
 
   /** Also wakes a reader that waits for a subscription. */
@@ -41,14 +37,12 @@ export class EventStream {
   }
 
   async next(): Promise<readonly SessionEvent[] | undefined> {
-    const { resubscriber } = this.dependencies;
-
-    while (!resubscriber.signal.aborted) {
+    while (!this.resubscriber.signal.aborted) {
       try {
         const events = await this.step();
         if (events.length > 0) return events;
       } catch (error) {
-        if (isFailure(error, 'session_ended')) resubscriber.end();
+        if (isFailure(error, 'session_ended')) this.resubscriber.end();
         else if (!isFailure(error, LINK_LOST)) throw error;
       }
     }
@@ -57,17 +51,15 @@ export class EventStream {
   }
 
   private async step(): Promise<readonly SessionEvent[]> {
-    const { resubscriber, pending } = this.dependencies;
-
     if (this.own.length > 0) return this.own.splice(0);
 
     this.change = new Deferred();
 
     // Word of a lost host must not wait for the start of the next one.
-    const subscription = await Promise.race([resubscriber.current(), this.change.promise]);
+    const subscription = await Promise.race([this.resubscriber.current(), this.change.promise]);
 
     if (!subscription) {
-      await abortable(this.change.promise, resubscriber.signal);
+      await abortable(this.change.promise, this.resubscriber.signal);
 
       return [];
     }
@@ -76,18 +68,17 @@ export class EventStream {
 
     this.watermark = events.findLast(({ seq }) => seq !== undefined)?.seq ?? this.watermark;
 
-    return [...this.own.splice(0), ...events.filter((event) => pending.follow(event))];
+    return [...this.own.splice(0), ...events.filter((event) => this.pending.follow(event))];
   }
 
   private async pull(subscription: Subscription): Promise<readonly SessionEvent[]> {
-    const { resubscriber, pending } = this.dependencies;
     const wasWaiting = this.waiting?.subscription === subscription;
     const batch = wasWaiting ? this.waiting?.batch : await this.poll(subscription);
 
     this.waiting = undefined;
 
     if (!batch) {
-      resubscriber.end();
+      this.resubscriber.end();
 
       return [];
     }
@@ -99,18 +90,17 @@ export class EventStream {
     }
 
     // Only a poll that found nothing shows that no settlement is still on its way.
-    return batch.events.length > 0 || wasWaiting ? batch.events : pending.failMissingInputs();
+    return batch.events.length > 0 || wasWaiting ? batch.events : this.pending.failMissingInputs();
   }
 
   private poll({ channel, id }: Subscription): Promise<Batch | null> {
-    const { resubscriber, pending, limits } = this.dependencies;
-    const seconds = limits.hostAnswerSeconds;
-    const waitSeconds = pending.hasMissingInputs ? limits.admissionQuerySeconds : seconds / 3;
+    const { hostAnswerSeconds: seconds, admissionQuerySeconds } = this.limits;
+    const waitSeconds = this.pending.hasMissingInputs ? admissionQuerySeconds : seconds / 3;
 
     return channel.request(
       NEXT,
       { subscriptionId: id, after: this.watermark, waitSeconds },
-      { signal: resubscriber.signal, seconds },
+      { signal: this.resubscriber.signal, seconds },
     );
   }
 
@@ -118,13 +108,12 @@ export class EventStream {
     { channel, id, opened }: Subscription,
     upTo: number,
   ): Promise<SessionEvent[]> {
-    const { resubscriber, limits } = this.dependencies;
     const after = this.watermark;
 
     const range = await channel.request(
       READ,
       { subscriptionId: id, after, upTo },
-      { signal: resubscriber.signal, seconds: limits.hostAnswerSeconds },
+      { signal: this.resubscriber.signal, seconds: this.limits.hostAnswerSeconds },
     );
 
     // What was stored before this subscription may have gaps, where a damaged record was skipped.

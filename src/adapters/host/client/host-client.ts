@@ -58,11 +58,9 @@ export class HostClient implements RuntimePort {
       if (target.kind !== 'existing' && asked.has(host.hostId)) throw linkLost();
       asked.add(host.hostId);
 
-      return this.createHandle(
-        await this.subscribe(host, request, client, signal),
-        request,
-        client,
-      );
+      const subscription = await this.subscribe(host, request, client, signal);
+
+      return this.createHandle(subscription, request, client);
     };
 
     return target.kind === 'new'
@@ -198,11 +196,8 @@ export function serveEditors(
   channel: RpcChannel,
   servicesOf: (owner: Owner) => EditorServices,
 ): void {
-  serveFiles(channel, (owner) => offered(servicesOf(owner).files, 'files').port);
-  serveTerminals(channel, servicesOf);
-}
+  const filesOf = (owner: Owner): FileSystemPort => offered(servicesOf(owner).files, 'files').port;
 
-function serveFiles(channel: RpcChannel, filesOf: (owner: Owner) => FileSystemPort): void {
   channel.serve(
     protocol.READ_FILE,
     async ({ owner, path }, signal) => (await filesOf(owner).read(path, signal)) ?? null,
@@ -217,6 +212,8 @@ function serveFiles(channel: RpcChannel, filesOf: (owner: Owner) => FileSystemPo
   channel.serve(protocol.WRITE_FILE, ({ owner, path, text, encoding }, signal) =>
     filesOf(owner).write(path, text, signal, encoding),
   );
+
+  serveTerminals(channel, servicesOf);
 }
 
 function serveTerminals(channel: RpcChannel, servicesOf: (owner: Owner) => EditorServices): void {

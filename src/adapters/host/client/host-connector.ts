@@ -29,7 +29,7 @@ export interface HostConnection {
 /** Keeps one link to the host, and makes another when it is wanted after that one has closed. */
 export class HostConnector {
   private readonly peerId: string;
-  private readonly life = new AbortController();
+  private readonly lifetime = new AbortController();
   private readonly dialling = new Sequencer();
   private channel: RpcChannel | undefined;
   private hostId: string | undefined;
@@ -42,13 +42,13 @@ export class HostConnector {
     this.peerId = dependencies.ids.next('peer');
 
     // Every session that reconnects listens to it.
-    setMaxListeners(0, this.life.signal);
+    setMaxListeners(0, this.lifetime.signal);
   }
 
   /** Undefined if no host is running. */
   find(): Promise<HostConnection | undefined> {
     return this.reach(async () => {
-      const link = await this.dependencies.dialer.find(this.life.signal);
+      const link = await this.dependencies.dialer.find(this.lifetime.signal);
 
       return link && this.sayHello(link);
     });
@@ -56,7 +56,7 @@ export class HostConnector {
 
   findOrStart(): Promise<HostConnection> {
     return this.reach(async () =>
-      this.sayHello(await this.dependencies.dialer.findOrStart(this.life.signal)),
+      this.sayHello(await this.dependencies.dialer.findOrStart(this.lifetime.signal)),
     );
   }
 
@@ -70,18 +70,18 @@ export class HostConnector {
         return await work();
       } catch (error) {
         const isLast = attempt >= this.dependencies.limits.hostReconnects;
-        if (isLast || !isFailure(error, LINK_LOST) || this.life.signal.aborted) throw error;
+        if (isLast || !isFailure(error, LINK_LOST) || this.lifetime.signal.aborted) throw error;
       }
     }
   }
 
   close(): void {
-    this.life.abort();
+    this.lifetime.abort();
     this.channel?.close();
   }
 
   private reach<T>(dial: () => Promise<T>): Promise<HostConnection | T> {
-    const { signal } = this.life;
+    const { signal } = this.lifetime;
 
     const reaching = this.dialling.run(async () => {
       const { channel, hostId } = this;
@@ -106,7 +106,7 @@ export class HostConnector {
       const { hostId } = await channel.request(
         HELLO,
         { protocol: PROTOCOL_VERSION, version, peerId: this.peerId },
-        { signal: this.life.signal, seconds: limits.hostStartSeconds },
+        { signal: this.lifetime.signal, seconds: limits.hostStartSeconds },
       );
 
       this.hostId = hostId;

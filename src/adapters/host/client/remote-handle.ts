@@ -13,7 +13,6 @@ import type { SessionEvent, StoredEvent } from '../../../domain/base/events/sess
 import type { SettingOption } from '../../../domain/base/events/values.js';
 import { Failure, isFailure } from '../../../domain/base/failure.js';
 import type { Limits } from '../../../domain/base/limits.js';
-import type { ClockPort } from '../../../ports/clock.js';
 import type {
   Admission,
   OpenedSession,
@@ -23,7 +22,7 @@ import type {
   Submission,
 } from '../../../ports/runtime.js';
 import * as protocol from '../protocol.js';
-import { type Method, QUERY, SUBMIT } from '../protocol.js';
+import type { Method } from '../protocol.js';
 import { LINK_LOST } from '../rpc-channel.js';
 import { EventStream } from './event-stream.js';
 import { outcomeUnknown, PendingWork } from './pending-work.js';
@@ -54,25 +53,22 @@ export class RemoteHandle implements SessionHandle {
     subscription: Subscription,
     private readonly dependencies: RemoteHandleDependencies,
   ) {
-    const pending = new PendingWork(subscription.opened.runningTurnId);
+    const { opened } = subscription;
+    const pending = new PendingWork(opened.runningTurnId);
 
     const resubscriber = new Resubscriber(subscription, {
       ...dependencies,
-      onResubscribed: ({ opened }) => {
-        pending.noteOpenInputs(opened.openInputIds ?? []);
-        this.stream.insert([{ type: 'options_changed', options: [...opened.options] }]);
+      onResubscribed: ({ openInputIds = [], options }) => {
+        pending.noteOpenInputs(openInputIds);
+        this.stream.insert([{ type: 'options_changed', options: [...options] }]);
       },
       onHostLost: () => this.stream.insert(pending.failAll()),
     });
 
-    this.opened = subscription.opened;
+    this.opened = opened;
     this.resubscriber = resubscriber;
     this.pending = pending;
-    this.stream = new EventStream(subscription.opened.watermark, {
-      ...dependencies,
-      resubscriber,
-      pending,
-    });
+    this.stream = new EventStream(opened.watermark, resubscriber, pending, dependencies.limits);
 
     onAbort(resubscriber.signal, dependencies.onEnd);
   }
@@ -116,7 +112,7 @@ export class RemoteHandle implements SessionHandle {
 
         pending.expect(submission.inputId);
 
-        return { answer: admit(subscription, submission, { ...this.dependencies, resubscriber }) };
+        return { answer: this.admit(subscription, submission) };
       });
 
       const admission = await answer;
@@ -209,12 +205,55 @@ export class RemoteHandle implements SessionHandle {
 
     return channel.request(method, { ...params, subscriptionId: id }, { signal, seconds });
   }
-}
 
-interface AdmissionDependencies {
-  readonly resubscriber: Resubscriber;
-  readonly clock: ClockPort;
-  readonly limits: Limits;
+  /** Sends a submission, at once and only once. If the answer is lost, asks what became of it. */
+  private async admit(
+    { channel, id, hostId }: Subscription,
+    submission: Submission,
+  ): Promise<Admission> {
+    const { clock, limits } = this.dependencies;
+
+    const admission = await this.answerWithin(limits.admissionSeconds, (signal) =>
+      channel.request(protocol.SUBMIT, { subscriptionId: id, submission }, { signal }),
+    );
+    if (admission) return admission;
+
+    for (let query = 0; query < limits.admissionQueries; query += 1) {
+      const endsAt = clock.now() + limits.admissionQuerySeconds * 1000;
+
+      const answer = await this.answerWithin(limits.admissionQuerySeconds, async (signal) => {
+        const now = await this.resubscriber.current();
+        if (now?.hostId !== hostId) throw outcomeUnknown('stopped before it answered');
+
+        return now.channel.request(protocol.QUERY, { inputId: submission.inputId }, { signal });
+      });
+
+      if (answer === 'not_found') throw notFound();
+      if (answer) return answer;
+
+      await sleep(clock, Math.max(endsAt - clock.now(), 0), this.resubscriber.signal);
+    }
+
+    throw outcomeUnknown('does not answer');
+  }
+
+  /** Undefined if no answer came. A refusal is an answer, and rejects. */
+  private async answerWithin<T>(
+    seconds: number,
+    ask: (signal: AbortSignal) => Promise<T>,
+  ): Promise<T | undefined> {
+    const { clock } = this.dependencies;
+    const { signal } = this.resubscriber;
+    const failure = (): Failure => new Failure(UNANSWERED, 'The shared host did not answer.');
+
+    try {
+      return await withDeadline({ clock, ms: seconds * 1000, signal, failure }, ask);
+    } catch (error) {
+      if (isFailure(error, LINK_LOST) || isFailure(error, UNANSWERED)) return undefined;
+
+      throw error;
+    }
+  }
 }
 
 function notFound(): Failure {
@@ -223,64 +262,4 @@ function notFound(): Failure {
     'The prompt did not reach the shared host, and nothing was started. Send it again.',
     { retryable: true },
   );
-}
-
-/** Sends a submission, at once and only once. If the answer is lost, asks what became of it. */
-async function admit(
-  subscription: Subscription,
-  submission: Submission,
-  dependencies: AdmissionDependencies,
-): Promise<Admission> {
-  const { resubscriber, clock, limits } = dependencies;
-
-  const admission = await answerWithin(limits.admissionSeconds, dependencies, (signal) =>
-    subscription.channel.request(
-      SUBMIT,
-      { subscriptionId: subscription.id, submission },
-      { signal },
-    ),
-  );
-  if (admission) return admission;
-
-  for (let query = 0; query < limits.admissionQueries; query += 1) {
-    const endsAt = clock.now() + limits.admissionQuerySeconds * 1000;
-
-    const answer = await answerWithin(
-      limits.admissionQuerySeconds,
-      dependencies,
-      async (signal) => {
-        const now = await resubscriber.current();
-        if (now?.hostId !== subscription.hostId) throw outcomeUnknown('stopped before it answered');
-
-        return now.channel.request(QUERY, { inputId: submission.inputId }, { signal });
-      },
-    );
-
-    if (answer === 'not_found') throw notFound();
-    if (answer) return answer;
-
-    await sleep(clock, Math.max(endsAt - clock.now(), 0), resubscriber.signal);
-  }
-
-  throw outcomeUnknown('does not answer');
-}
-
-/** Undefined if no answer came. A refusal is an answer, and rejects. */
-async function answerWithin<T>(
-  seconds: number,
-  { resubscriber, clock }: AdmissionDependencies,
-  ask: (signal: AbortSignal) => Promise<T>,
-): Promise<T | undefined> {
-  const failure = (): Failure => new Failure(UNANSWERED, 'The shared host did not answer.');
-
-  try {
-    return await withDeadline(
-      { clock, ms: seconds * 1000, signal: resubscriber.signal, failure },
-      ask,
-    );
-  } catch (error) {
-    if (isFailure(error, LINK_LOST) || isFailure(error, UNANSWERED)) return undefined;
-
-    throw error;
-  }
 }

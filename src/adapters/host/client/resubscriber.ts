@@ -23,7 +23,7 @@ export interface ResubscriberDependencies {
   readonly connector: HostConnector;
   readonly clock: ClockPort;
   readonly reopen: (host: HostConnection, signal: AbortSignal) => Promise<Subscription>;
-  readonly onResubscribed: (subscription: Subscription) => void;
+  readonly onResubscribed: (opened: OpenedSession) => void;
   /** The host is dead or out of reach, and with it whatever ran there. */
   readonly onHostLost: () => void;
 }
@@ -33,7 +33,7 @@ export interface ResubscriberDependencies {
  * same host is still there; otherwise when it is next needed, or another client has started a host.
  */
 export class Resubscriber {
-  private readonly life = new AbortController();
+  private readonly lifetime = new AbortController();
   private subscribing: Promise<Subscription | undefined>;
   private subscription: Subscription | undefined;
   private unlisten: (() => void) | undefined;
@@ -44,7 +44,7 @@ export class Resubscriber {
     private readonly dependencies: ResubscriberDependencies,
   ) {
     // Every open request listens to it.
-    setMaxListeners(0, this.life.signal);
+    setMaxListeners(0, this.lifetime.signal);
 
     this.subscribing = Promise.resolve(first);
     this.adopt(first);
@@ -52,7 +52,7 @@ export class Resubscriber {
 
   /** Aborted once the handle has ended. */
   get signal(): AbortSignal {
-    return this.life.signal;
+    return this.lifetime.signal;
   }
 
   get runningTurnId(): string | undefined {
@@ -86,7 +86,7 @@ export class Resubscriber {
   end(): void {
     const { subscription } = this;
 
-    this.life.abort(sessionEnded());
+    this.lifetime.abort(sessionEnded());
     this.unlisten?.();
     this.subscription = undefined;
 
@@ -167,7 +167,7 @@ export class Resubscriber {
 
     this.adopt(subscription);
     this.setReady(this.isReady);
-    this.dependencies.onResubscribed(subscription);
+    this.dependencies.onResubscribed(subscription.opened);
 
     return subscription;
   }

@@ -137,12 +137,6 @@ export class ClientConnection {
       throw reasonOf(signal);
     }
 
-    this.subscribe(subscriptionId, clientId, handle);
-
-    return handle.opened;
-  }
-
-  private subscribe(subscriptionId: string, clientId: string, handle: SessionHandle): void {
     const subscription = new ServedSubscription({
       ...this.dependencies,
       clientId,
@@ -157,6 +151,8 @@ export class ClientConnection {
       .run()
       .finally(() => this.subscriptions.delete(subscriptionId))
       .catch((error: unknown) => this.log('A subscription was lost', error));
+
+    return handle.opened;
   }
 
   private async shown({ clientId, sessionId }: protocol.Owner): Promise<void> {

@@ -64,7 +64,7 @@ export class PromptEditor {
     else if (chord === 'paste-start') this.pasted = [];
     else if (this.pasted) this.paste(this.pasted, key);
     else if (isReading && SUGGESTION_KEYS.has(chord)) this.held = [key];
-    else if (!this.steer(chord)) this.edit(chord, key);
+    else if (!this.control(chord)) this.edit(chord, key);
   }
 
   /** The draft, and below it the suggestions if there are any. */
@@ -90,12 +90,12 @@ export class PromptEditor {
   }
 
   /** Handles the keys that do more than edit. */
-  private steer(chord: string): boolean {
+  private control(chord: string): boolean {
     const isEmpty = this.draft.text === '';
 
     if (chord === 'return' || chord === 'enter') this.enter();
-    else if (chord === 'up' || chord === 'ctrl-p') this.travel(-1);
-    else if (chord === 'down' || chord === 'ctrl-n') this.travel(1);
+    else if (chord === 'up' || chord === 'ctrl-p') this.moveVertically(-1);
+    else if (chord === 'down' || chord === 'ctrl-n') this.moveVertically(1);
     else if (chord === 'tab') this.accept();
     else if (chord === 'shift-tab') this.controls.nextMode();
     else if (chord === 'escape') this.escape();
@@ -141,7 +141,7 @@ export class PromptEditor {
     }
   }
 
-  private travel(direction: -1 | 1): void {
+  private moveVertically(direction: -1 | 1): void {
     const { length } = this.completion.suggestions;
 
     if (length > 0) this.chosen = ((this.chosen ?? 0) + direction + length) % length;

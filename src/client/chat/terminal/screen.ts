@@ -1,6 +1,6 @@
 import stringWidth from 'fast-string-width';
 import type { ClockPort } from '../../../ports/clock.js';
-import type { Display, TextStream } from '../../view/display.js';
+import type { Display, Output, TextStream } from '../../view/display.js';
 import { clip, type Paint } from '../../view/layout.js';
 import { MarkdownStream } from '../../view/markdown.js';
 
@@ -21,12 +21,6 @@ export interface Frame {
   readonly cursor: { readonly row: number; readonly column: number };
 }
 
-interface TerminalOutput {
-  readonly columns: number;
-  readonly rows: number;
-  write(text: string): unknown;
-}
-
 /**
  * A terminal whose scrollback holds all that is final. Only a frame below that, never taller than
  * the window, is redrawn, so a long conversation costs no more than a short one.
@@ -40,7 +34,7 @@ export class Screen implements Display {
   private unschedule?: () => void;
 
   constructor(
-    private readonly output: TerminalOutput,
+    private readonly output: Output,
     readonly paint: Paint,
     private readonly clock: ClockPort,
     private readonly frame: () => Frame,

@@ -66,12 +66,12 @@ export class TerminalConsole implements ChatConsole {
         await sleep(this.clock, SPINNER_MS, this.closing.signal);
       }
 
-      this.letGo();
+      this.releaseTerminal();
 
       try {
         return await work();
       } finally {
-        this.takeOver();
+        this.captureTerminal();
       }
     });
   }
@@ -80,17 +80,17 @@ export class TerminalConsole implements ChatConsole {
     this.closing.abort();
     this.stopSpinning?.();
     process.stdout.off('resize', this.redraw);
-    this.letGo();
+    this.releaseTerminal();
   }
 
   private readonly redraw = (): void => this.display.draw();
 
-  private letGo(): void {
+  private releaseTerminal(): void {
     this.display.hold();
     this.keyboard.release();
   }
 
-  private takeOver(): void {
+  private captureTerminal(): void {
     if (this.closing.signal.aborted) return;
 
     this.keyboard.capture();
@@ -113,10 +113,10 @@ export class TerminalConsole implements ChatConsole {
   private suspend(): void {
     if (process.platform === 'win32') return;
 
-    this.letGo();
+    this.releaseTerminal();
     // This returns when the shell lets the process go on.
     process.kill(process.pid, 'SIGTSTP');
-    this.takeOver();
+    this.captureTerminal();
   }
 
   private frame(): Frame {

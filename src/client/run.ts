@@ -1,19 +1,21 @@
 import { fstatSync } from 'node:fs';
+import type { Readable } from 'node:stream';
 import { isatty } from 'node:tty';
 import type { ContentBlock } from '@agentclientprotocol/sdk/unstable';
-import { abortable } from '../../domain/base/async.js';
-import { Failure, isFailure } from '../../domain/base/failure.js';
-import { fence } from '../../domain/base/text/format.js';
-import type { Asker } from '../ask/asker.js';
-import { requireSignIn } from '../ask/sign-in.js';
-import { Conversation, type ClientSetup } from '../conversation.js';
-import { watchInterruptions } from '../interruptions.js';
-import { CLIENT_LIMITS } from '../limits.js';
-import { badUsage, EXIT } from '../options.js';
-import { jsonLine, PlainDisplay } from '../view/plain-display.js';
-import { describeStop, describeUsage } from '../view/status-text.js';
-import { Transcript } from '../view/transcript.js';
-import { readPiped } from './piped-input.js';
+import { abortable, Deferred } from '../domain/base/async.js';
+import { Failure, isFailure } from '../domain/base/failure.js';
+import { MIB } from '../domain/base/limits.js';
+import { fence } from '../domain/base/text/format.js';
+import type { Asker } from './ask/asker.js';
+import { requireSignIn } from './ask/sign-in.js';
+import { type ClientSetup, Conversation } from './conversation.js';
+import { watchInterruptions } from './interruptions.js';
+import { CLIENT_LIMITS } from './limits.js';
+import { badUsage, EXIT } from './options.js';
+import type { ClientServices } from './services.js';
+import { PlainDisplay } from './view/plain-display.js';
+import { describeStop } from './view/status-text.js';
+import { Transcript } from './view/transcript.js';
 
 const STDIN = 0;
 
@@ -32,7 +34,7 @@ export async function runOnce(setup: ClientSetup, words: readonly string[]): Pro
 }
 
 async function keyboardAsker(): Promise<Asker> {
-  const { KeyboardAsker } = await import('../ask/keyboard-asker.js');
+  const { KeyboardAsker } = await import('./ask/keyboard-asker.js');
 
   return new KeyboardAsker({ input: process.stdin, output: process.stderr });
 }
@@ -64,7 +66,6 @@ class Run {
       asker,
       hasTerminal: asker !== undefined && agent !== undefined,
       wantsHistory: false,
-      onUpdate: json ? (update) => process.stdout.write(jsonLine(update)) : undefined,
     });
   }
 
@@ -186,10 +187,8 @@ class Run {
   }
 
   private conclude(stopReason: string): number {
-    const { usage } = this.conversation.session;
-
     this.transcript.endTurn();
-    if (usage?.used) this.transcript.note(describeUsage(usage));
+    this.conversation.noteUsage();
 
     if (stopReason === 'end_turn') {
       return this.conversation.interactions.hasRefusedUnasked ? EXIT.unasked : EXIT.success;
@@ -199,4 +198,57 @@ class Run {
 
     return stopReason === 'cancelled' ? EXIT.cancelled : EXIT.failure;
   }
+}
+
+interface WaitOptions {
+  readonly seconds: number;
+  /** Asked once, if the first byte has not come after `seconds`. */
+  readonly goesOnWaiting: () => boolean;
+  readonly signal: AbortSignal;
+}
+
+/** All of the input as text, or undefined if none began to arrive in time. */
+export async function readPiped(
+  input: Readable,
+  services: Pick<ClientServices, 'clock' | 'decode'>,
+  { seconds, goesOnWaiting, signal }: WaitOptions,
+): Promise<string | undefined> {
+  const ended = new Deferred<boolean>();
+  const chunks: Buffer[] = [];
+  let size = 0;
+
+  const unschedule = services.clock.schedule(seconds * 1000, () => {
+    if (!goesOnWaiting()) ended.resolve(false);
+  });
+
+  input.on('end', () => ended.resolve(true));
+  input.on('error', (error) => ended.reject(badUsage(`Cannot read the input: ${error.message}`)));
+  input.on('data', (chunk: Buffer) => {
+    unschedule();
+    chunks.push(chunk);
+    size += chunk.length;
+
+    if (size > CLIENT_LIMITS.inputBytes) ended.reject(tooLarge());
+  });
+
+  try {
+    const hasEnded = await abortable(ended.promise, signal);
+
+    return hasEnded ? checkedText(services.decode(Buffer.concat(chunks))) : undefined;
+  } finally {
+    unschedule();
+    input.destroy();
+  }
+}
+
+function tooLarge(): Error {
+  return badUsage(
+    `The piped input is over ${CLIENT_LIMITS.inputBytes / MIB} MiB. Pipe a part of it, or name the file in the prompt.`,
+  );
+}
+
+function checkedText(text: string): string {
+  if (!text.includes('\0')) return text;
+
+  throw badUsage('The piped input is not text. Name the file in the prompt.');
 }
