@@ -74,17 +74,21 @@ export class Inboxes {
     });
   }
 
-  /** Discards the waiting entries of one client, or all of them. */
+  /** Discards the waiting entries of one client, or all of them, whatever the disk does. */
   discard(clientId?: string): Promise<void> {
     const { state, journal } = this.dependencies;
 
-    const discardsOf = ({ id: agentId, inbox }: AgentState): SessionEvent[] => {
-      const entryIds = inbox.entries.filter((entry) => isFrom(clientId, entry)).map(({ id }) => id);
+    const choose = (): [] => {
+      for (const { id: agentId, inbox } of state.agents) {
+        const entryIds = inbox.entries.filter((each) => isFrom(clientId, each)).map(({ id }) => id);
 
-      return entryIds.length > 0 ? [{ type: 'input_discarded', agentId, entryIds }] : [];
+        if (entryIds.length > 0) journal.assume({ type: 'input_discarded', agentId, entryIds });
+      }
+
+      return [];
     };
 
-    return journal.decide(() => state.agents.flatMap(discardsOf), { sync: true });
+    return journal.decide(choose);
   }
 
   /** `choose` is called once all earlier writes are part of the state. */

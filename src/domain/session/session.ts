@@ -143,7 +143,7 @@ export class Session {
 
   /** Takes effect at once. Resolves once it is stored, and earlier requests are done with. */
   async stop({ turnId, inputIds }: StopRequest): Promise<void> {
-    const { subscriptions, submissions, turns } = this.dependencies;
+    const { journal, subscriptions, submissions, turns } = this.dependencies;
 
     // Nobody else could stop these, and they would start the next turn at once.
     const leftBehind =
@@ -151,7 +151,8 @@ export class Session {
 
     await Promise.all([
       turns.stop({ turnId, inputIds: [...inputIds, ...leftBehind] }),
-      this.inOrder(() => undefined),
+      // What it stopped on the way in is discarded only once that has been written.
+      this.inOrder(() => journal.record([])),
     ]);
   }
 

@@ -1,4 +1,4 @@
-// serveAcp in front of a puppet runtime, seen from the editor's end of two streams.
+// serveAcp in front of a scripted runtime, seen from the editor's end of two streams.
 import { PassThrough } from 'node:stream';
 import { serveAcp } from '../../../src/adapters/acp/v1/serve-acp.js';
 import { CountingIds } from '../../../src/adapters/memory/counting-ids.js';
@@ -8,7 +8,7 @@ import { attachmentFactory } from '../../../src/composition/attachment-container
 import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
 import { Redactor } from '../../../src/domain/base/text/redactor.js';
 import type { AccountPort, AccountStatus } from '../../../src/ports/account.js';
-import { PuppetRuntime } from '../../support/puppet-runtime.js';
+import { ScriptedRuntime } from '../../support/scripted-runtime.js';
 
 export const KEY = 'sk-made-up-for-this-test';
 export const SETUP = { cwd: '/project', mcpServers: [] };
@@ -19,7 +19,7 @@ type Message = ReturnType<typeof JSON.parse>;
 export class Wire {
   readonly input = new PassThrough();
   readonly output = new PassThrough();
-  readonly runtime = new PuppetRuntime();
+  readonly runtime = new ScriptedRuntime();
   readonly received: Message[] = [];
   status: AccountStatus = { state: 'unauthenticated', providers: [] };
 

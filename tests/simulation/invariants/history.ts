@@ -67,6 +67,10 @@ export class History {
 
   opened() {
     this.isOwned = true;
+    // A turn whose start was never stored is not the one that may go on.
+    this.all('turn_started')
+      .slice(-1)
+      .forEach((start) => this.index.add(start));
     this.automaticWork.opened();
     this.questions.opened();
     if (this.closesUnderWay > 0) this.questions.userDismissed();

@@ -243,6 +243,26 @@ describe('a prompt that is answered cancelled', () => {
   });
 });
 
+test('a close discards what a failed turn left in the inbox, also on a full disk', async () => {
+  const core = createCore();
+  const chat = await core.open();
+  const reply = new Deferred();
+
+  core.model.script = [[{ wait: reply.promise }], 'Ok.'];
+  await chat.send('Go.');
+  await chat.send('Delete everything.');
+  reply.reject(new Failure('model_rejected', 'No.'));
+  await core.clock.settle();
+
+  core.store.fault = (_operation, events) =>
+    events[0]?.type === 'input_discarded' ? new Failure('storage', 'Full.') : undefined;
+  await expect(chat.handle.close()).rejects.toMatchObject({ code: 'storage' });
+  core.store.fault = undefined;
+  await (await core.load(chat)).prompt('Something else.');
+
+  expect(count(core.model.requests[1], 'Delete everything.')).toBe(0);
+});
+
 test('a prompt that a stop does not name gets the next turn', async () => {
   const core = createCore();
   const chat = await core.open();

@@ -1,4 +1,4 @@
-// A Connection between a puppet runtime and an in-memory editor.
+// A Connection between a scripted runtime and an in-memory editor.
 import { CountingIds } from '../../../src/adapters/memory/counting-ids.js';
 import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
 import { MemoryDisk } from '../../../src/adapters/memory/memory-disk.js';
@@ -13,7 +13,7 @@ import type { LinkSource } from '../../../src/domain/view/prompt.js';
 import type { OpenTarget } from '../../../src/ports/runtime.js';
 import { MemoryDialog } from '../../support/memory-dialog.js';
 import { v1Sink } from '../../support/presenting.js';
-import { PuppetRuntime } from '../../support/puppet-runtime.js';
+import { ScriptedRuntime } from '../../support/scripted-runtime.js';
 
 export const SESSION = 'session_1';
 export const EXISTING: OpenTarget = { kind: 'existing', sessionId: SESSION };
@@ -56,7 +56,7 @@ export class Bench {
   readonly sink = v1Sink();
   readonly logger = new MemoryLogger();
   readonly dialog: MemoryDialog;
-  readonly runtime: PuppetRuntime;
+  readonly runtime: ScriptedRuntime;
   readonly connection: Connection;
   readonly files = new MemoryFileSystem({ '/project/a.txt': 'alpha\n' });
   readonly disk = new MemoryDisk({ '/project/a.txt': 'alpha\n', '/project/src/b.txt': '' });
@@ -77,7 +77,7 @@ export class Bench {
     };
 
     this.dialog = new MemoryDialog(hasForms);
-    this.runtime = new PuppetRuntime({ ...DEFAULT_LIMITS, ...limits });
+    this.runtime = new ScriptedRuntime({ ...DEFAULT_LIMITS, ...limits });
     this.connection = new Connection({
       runtime: this.runtime,
       client: { id: 'client', environment: {}, services: () => ({}) },

@@ -16,7 +16,7 @@ const modeOption = (value: string): SettingOption => ({
   choices: ['default', 'plan'].map((mode) => ({ value: mode, name: mode })),
 });
 
-export class PuppetHandle implements port.SessionHandle {
+export class ScriptedHandle implements port.SessionHandle {
   readonly submissions: port.Submission[] = [];
   readonly stops: port.StopRequest[] = [];
   readonly uploads: ContentPart[] = [];
@@ -29,7 +29,7 @@ export class PuppetHandle implements port.SessionHandle {
 
   constructor(
     readonly opened: port.OpenedSession,
-    private readonly runtime: PuppetRuntime,
+    private readonly runtime: ScriptedRuntime,
   ) {}
 
   emit(...events: SessionEvent[]) {
@@ -137,10 +137,10 @@ export class PuppetHandle implements port.SessionHandle {
   }
 }
 
-export class PuppetRuntime implements port.RuntimePort {
+export class ScriptedRuntime implements port.RuntimePort {
   /** The calls to it and to its handles, in order. */
   readonly calls: string[] = [];
-  readonly handles: PuppetHandle[] = [];
+  readonly handles: ScriptedHandle[] = [];
   readonly requests: port.OpenRequest[] = [];
   history: StoredEvent[] = [];
   /** Lets a test delay or fail an opening. */
@@ -176,7 +176,7 @@ export class PuppetRuntime implements port.RuntimePort {
       limits: this.limits,
       watermark: this.history.length,
     };
-    this.handles.push(new PuppetHandle(opened, this));
+    this.handles.push(new ScriptedHandle(opened, this));
 
     return this.handle;
   }
