@@ -70,6 +70,13 @@ export class History {
     return lost;
   }
 
+  /** A stop can discard an entry while its taking is being written, and then that took nothing. */
+  discardedIds(): ReadonlySet<string> {
+    return new Set(
+      this.stored.flatMap((event) => (event.type === 'input_discarded' ? event.entryIds : [])),
+    );
+  }
+
   private indexAfter(watermark: number): number {
     return this.stored.findLastIndex((event) => event.seq <= watermark) + 1;
   }

@@ -89,11 +89,16 @@ export class SessionState {
     public settings: Settings,
   ) {
     const lostTakes = history.lostTakes();
+    const discarded = history.discardedIds();
 
     for (const event of history.records) {
       const { seq, at } = event;
 
-      this.fold(event);
+      this.fold(
+        event.type === 'input_taken'
+          ? { ...event, entryIds: event.entryIds.filter((id) => !discarded.has(id)) }
+          : event,
+      );
 
       // Left in the inbox, an answered prompt would be carried out a second time.
       if (event.type === 'input_queued' && lostTakes.has(event.entry.id)) {

@@ -648,6 +648,13 @@ export class SessionClient {
       await (this.hasLeft ? this.ended : this.giveWay(replacement));
 
       return handle;
+    } catch (error) {
+      // The load may have ended this handle before it failed, which a busy pump has yet to learn.
+      if ((await hasEnded(this.dependencies.handle)) && !this.hasLeft) {
+        void this.logged('detach', this.giveWay(replacement));
+      }
+
+      throw error;
     } finally {
       this.replacement = undefined;
     }
@@ -722,6 +729,15 @@ export class SessionClient {
 
     return inputs.length;
   }
+}
+
+function hasEnded(handle: SessionHandle): Promise<boolean> {
+  const nothing = handle.transcript(0, 0)[Symbol.asyncIterator]().next();
+
+  return nothing.then(
+    () => false,
+    (error: unknown) => isFailure(error, 'session_ended'),
+  );
 }
 
 /** The whole of a result that was announced without its content. */

@@ -109,9 +109,16 @@ export class History {
   }
 
   attempted(events: readonly StoredEvent[]) {
+    // Taking an entry that was discarded just before takes nothing.
+    const gone = events.flatMap((event) =>
+      event.type === 'input_discarded' ? event.entryIds : [],
+    );
+
     for (const event of events) {
+      const taken = event.type === 'input_taken' ? event.entryIds : [];
+
       this.index.add(event);
-      if (event.type === 'input_taken') event.entryIds.forEach((id) => this.checkMayBeTaken(id));
+      for (const id of taken) if (!gone.includes(id)) this.checkMayBeTaken(id);
     }
   }
 
@@ -214,6 +221,11 @@ export class History {
       'only a close, or a stop of a prompt, discards input',
     );
     this.waiting.delete(entryId);
+
+    // Its taking was being written, and no longer counts.
+    const { parts = [] } =
+      this.all('input_queued').find(({ entry }) => entry.id === entryId)?.entry ?? {};
+    this.takenMarks = this.takenMarks.filter((taken) => taken !== markOf(parts));
   }
 
   private queued(mark: string) {

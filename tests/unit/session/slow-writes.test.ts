@@ -1,7 +1,8 @@
 import { describe, expect, test } from '@jest/globals';
 import type { ScriptedReply } from '../../../src/adapters/memory/scripted-model.js';
 import { Deferred } from '../../../src/domain/base/async.js';
-import { calls } from '../../support/core.js';
+import { Failure } from '../../../src/domain/base/failure.js';
+import { calls, count } from '../../support/core.js';
 import { openSlow } from './slow-log.js';
 
 const HANGS: ScriptedReply = [{ hang: true }];
@@ -154,4 +155,25 @@ test('the last close also stops what a client that has left still had on its way
   await closing;
 
   expect(core.model.requests).toEqual([]);
+});
+
+test('a prompt that is stopped while its taking is written stays out, also after a load', async () => {
+  const { core, chat, stallAt } = await openSlow();
+  const reply = new Deferred();
+
+  core.model.script = [[{ wait: reply.promise }], 'Ok.', 'Ok.'];
+  await chat.send('Go.');
+  await chat.send('Delete everything.');
+  reply.reject(new Failure('model_rejected', 'No.'));
+  await core.clock.settle();
+
+  const release = stallAt('input_taken');
+  await chat.send('Again.');
+  void chat.cancel();
+  await release();
+
+  await chat.prompt('Something else.');
+  await (await core.load(chat)).prompt('And more.');
+
+  expect(core.model.requests.map((each) => count(each, 'Delete everything.'))).toEqual([0, 0, 0]);
 });

@@ -6,7 +6,7 @@ import { calls, createCore, openOn } from '../../support/core.js';
 const nothing = () => Promise.resolve();
 
 /** A client of the real core that shows nothing, and whose user never answers. */
-async function openClient(unattendedWork: 'abort' | 'finish') {
+async function openClient(unattendedWork: 'abort' | 'finish', show = nothing) {
   const core = createCore({}, unattendedWork);
   const first = await openOn(core.runtime);
   const target = { kind: 'existing', sessionId: first.opened.sessionId } as const;
@@ -17,7 +17,7 @@ async function openClient(unattendedWork: 'abort' | 'finish') {
       handle,
       dialog: { choose: () => new Promise(() => undefined) },
       presentation: {
-        show: nothing,
+        show,
         flush: nothing,
         endOpenCards: nothing,
         endEverything: nothing,
@@ -42,12 +42,12 @@ async function openClient(unattendedWork: 'abort' | 'finish') {
 
   async function reload() {
     const opening = client.replaceWith(() => openOn(core.runtime, { target }));
-    await core.clock.settle();
+    const [handle] = await Promise.all([opening, core.clock.settle()]);
 
-    return attach(await opening);
+    return attach(handle);
   }
 
-  return { core, send, reload };
+  return { core, client, send, reload };
 }
 
 const KEPT = { failure: { code: 'session_ended', data: { kept: true } } };
@@ -77,4 +77,22 @@ test('a cancel after a load also stops the prompts from before it', async () => 
   await core.clock.settle();
 
   expect(core.model.requests).toHaveLength(1);
+});
+
+test('a close after a load that failed does not call a kept prompt cancelled', async () => {
+  const { core, client, send, reload } = await openClient(
+    'abort',
+    () => new Promise(() => undefined),
+  );
+
+  core.model.script = [[{ hang: true }]];
+  await send('Go.');
+
+  const { outcome } = await send('And this.');
+
+  core.store.failNext('open');
+  await expect(reload()).rejects.toMatchObject({ code: 'storage' });
+  await Promise.all([client.close(), core.clock.settle()]);
+
+  expect(await outcome).toMatchObject(KEPT);
 });
