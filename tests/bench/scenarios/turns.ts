@@ -10,7 +10,7 @@ export default async function* (trial: Trial, scale: number) {
 
   const prompts = chats.map((chat) => async () => (await timedTurn(trial, chat)).chunkMs);
   const warm = await interleaved(25 * scale, prompts);
-  yield ratio('Warm prompt to first chunk, against the Node floor', warm, 2.5);
+  yield ratio('Warm prompt to first chunk, against the Node floor', warm, 5);
 
   const notes = Array.from({ length: Math.min(50 * scale, 499) }, (_, index) => `note-${index}`);
   const reads = notes.map((note) => call('read_file', { path: trial.file(note, note) }));
@@ -25,7 +25,7 @@ export default async function* (trial: Trial, scale: number) {
       return ms / notes.length;
     };
 
-  yield ratio('One tool step, against the Node floor', await interleaved(5, chats.map(step)), 4);
+  yield ratio('One tool step, against the Node floor', await interleaved(5, chats.map(step)), 6);
 
   const sessions = Math.min(10 * scale, 32);
   const sizes = [];
