@@ -37,7 +37,9 @@ export class ServedTerminals {
 
   serve(app: ClientApp): void {
     app.onRequest('terminal/create', ({ params, signal }) =>
-      answering(async () => ({ terminalId: await this.track(this.create(params, signal)) })),
+      answering(async () => ({
+        terminalId: await this.inFlight.track(this.create(params, signal)),
+      })),
     );
 
     app.onRequest('terminal/output', ({ params }) => {
@@ -55,7 +57,7 @@ export class ServedTerminals {
     );
 
     app.onRequest('terminal/release', ({ params }) =>
-      answering(() => this.track(this.release(params.terminalId))),
+      answering(() => this.inFlight.track(this.release(params.terminalId))),
     );
   }
 
@@ -121,12 +123,6 @@ export class ServedTerminals {
     if (!terminal) throw RequestError.resourceNotFound(id);
 
     return terminal;
-  }
-
-  private track<T>(work: Promise<T>): Promise<T> {
-    this.inFlight.add(work);
-
-    return work;
   }
 }
 

@@ -176,6 +176,13 @@ export class WorkInProgress {
     work.then(forget, forget);
   }
 
+  /** For work that its caller awaits as well. */
+  track<T>(work: Promise<T>): Promise<T> {
+    this.add(work);
+
+    return work;
+  }
+
   /** Resolves when all has succeeded or failed, what is added meanwhile included. */
   async ended(): Promise<void> {
     while (this.running.size > 0) await Promise.allSettled(this.running);

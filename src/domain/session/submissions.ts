@@ -1,5 +1,5 @@
 import type { Client } from '../agent/agent-run.js';
-import { Journal, sessionEnded } from '../agent/journal.js';
+import { type Journal, sessionEnded } from '../agent/journal.js';
 import type { SessionState } from '../agent/session-state.js';
 import { cancelled } from '../base/async.js';
 import type { Recorder } from '../base/events/recorder.js';

@@ -50,7 +50,7 @@ export class ClientConnection {
     const { channel } = this;
     const { runtime, admissions } = this.dependencies;
 
-    channel.serve(protocol.OPEN, (params, signal) => this.track(this.open(params, signal)));
+    channel.serve(protocol.OPEN, (params, signal) => this.work.track(this.open(params, signal)));
     channel.serve(protocol.LIST, (query) => runtime.list(query));
     channel.serve(protocol.SET_TITLE, ({ sessionId, title }) => runtime.setTitle(sessionId, title));
     channel.serve(protocol.DELETE, ({ sessionId }) => runtime.delete(sessionId));
@@ -72,7 +72,7 @@ export class ClientConnection {
     channel.serve(protocol.SUBMIT, async ({ subscriptionId, submission }) => {
       const subscription = this.subscriptionOf(subscriptionId);
 
-      const admission = await this.track(
+      const admission = await this.work.track(
         admissions.admit(submission.inputId, () => subscription.handle.submit(submission)),
       );
       subscription.noteTurn();
@@ -190,12 +190,6 @@ export class ClientConnection {
         subscription.handle.detach().catch((error: unknown) => this.log('Could not detach', error)),
       ),
     );
-  }
-
-  private track<T>(work: Promise<T>): Promise<T> {
-    this.work.add(work);
-
-    return work;
   }
 
   private log(message: string, error: unknown): void {

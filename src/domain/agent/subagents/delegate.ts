@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { endedWell } from '../../base/failure.js';
 import { oneLine } from '../../base/text/cut.js';
 import { defineTool, type Tool } from '../../tools/tool.js';
 import type { Caller } from '../agent-run.js';
@@ -40,7 +41,7 @@ export function delegateTool(subagents: Subagents, caller: Caller): Tool {
         }
 
         const end = await subagents.runInForeground(assignment, caller);
-        const failed = !('stopReason' in end.outcome) || end.outcome.stopReason !== 'end_turn';
+        const failed = !endedWell(end.outcome);
         const content = describeEnd(end);
 
         return {

@@ -4,7 +4,7 @@ import type { Display } from '../../base/events/cards.js';
 import type { InboxEntry } from '../../base/events/messages.js';
 import type { EventOf, SessionEvent } from '../../base/events/session-event.js';
 import type { Outcome } from '../../base/events/values.js';
-import { CANCELLED, endedWell } from '../../base/failure.js';
+import { CANCELLED, endedWell, isCancel } from '../../base/failure.js';
 import type { Limits } from '../../base/limits.js';
 import { cutMiddle, oneLine } from '../../base/text/cut.js';
 import type { ToolResultProjector } from './tool-result-projector.js';
@@ -82,7 +82,7 @@ function needsUser({ type }: SessionEvent): boolean {
 function isStop(event: SessionEvent): boolean {
   if (event.type !== 'turn_ended') return event.type === 'inbox_held';
 
-  return 'stopReason' in event.outcome && event.outcome.stopReason === 'cancelled';
+  return isCancel(event.outcome);
 }
 
 /** Where one stretch of a subagent's work stands, whether or not the editor has seen it. */
@@ -130,7 +130,7 @@ const PAUSED: Display = { type: 'markdown', text: 'Paused until your next prompt
 function statusOf(outcome: Outcome): FinalStatus {
   if (endedWell(outcome)) return 'completed';
 
-  return 'stopReason' in outcome && outcome.stopReason === 'cancelled' ? 'cancelled' : 'failed';
+  return isCancel(outcome) ? 'cancelled' : 'failed';
 }
 
 /** Shows a subagent as a transcript of its own where the editor can, else as one live card. */
