@@ -122,6 +122,7 @@ export class Clients {
         workspace: {
           cwd,
           roots: [...new Set([cwd, ...opening.additionalRoots])],
+          userHome: isLocal ? opening.configuration.userHome : undefined,
           files: get(FileSystemPort),
           locks: adapters.locks,
           terminal: get(TerminalPort),

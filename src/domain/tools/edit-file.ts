@@ -2,7 +2,6 @@ import * as z from 'zod';
 import { Failure } from '../base/failure.js';
 import { MASK } from '../base/text/redactor.js';
 import { wouldGarble } from '../workspace/file-failures.js';
-import { displayPath, resolvePath } from '../workspace/paths.js';
 import { fileNotFound, isLossy } from '../workspace/view-file.js';
 import { describeFile, editing, pathArgument } from './file-calls.js';
 import { defineTool } from './tool.js';
@@ -26,7 +25,7 @@ export const editFileTool = defineTool({
     replace_all: z.boolean().optional(),
   }),
 
-  describe: ({ path }, { cwd }) => describeFile('Edit', cwd, path),
+  describe: ({ path }, workspace) => describeFile('Edit', workspace, path),
 
   action(input, context) {
     if (input.old_text === input.new_text) {
@@ -37,8 +36,6 @@ export const editFileTool = defineTool({
     }
 
     const { workspace, redactor, limits } = context;
-    const path = resolvePath(workspace.cwd, input.path);
-    const name = displayPath(workspace.cwd, path);
     const [oldText, newText] = [input.old_text.toWellFormed(), input.new_text.toWellFormed()];
 
     const replacement = {
@@ -49,7 +46,7 @@ export const editFileTool = defineTool({
       mask: (text: string) => redactor.text(text),
     };
 
-    return editing(path, context, async () => {
+    return editing(input.path, context, async (path, name) => {
       const { checkNothingElided } = await import('../workspace/elision.js');
       const { replaceText } = await import('../workspace/replace-text.js');
 

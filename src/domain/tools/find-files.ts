@@ -12,7 +12,7 @@ export const findFilesTool = defineTool({
   input: z.object({ pattern: z.string().min(1), path: pathArgument.optional().describe('Folder') }),
 
   worksIn: ({ disk }) => disk !== undefined,
-  describe: (input, { cwd }) => describeSearch('Find', input, cwd),
+  describe: (input, workspace) => describeSearch('Find', input, workspace),
 
   action: ({ pattern, path: given }, context) =>
     reading(given, context, async (path) => {

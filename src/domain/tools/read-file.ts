@@ -16,7 +16,7 @@ export const readFileTool = defineTool({
     encoding: z.string().max(40).optional().describe('If not UTF-8'),
   }),
 
-  describe: ({ path, offset }, { cwd }) => describeFile('Read', cwd, path, offset),
+  describe: ({ path, offset }, workspace) => describeFile('Read', workspace, path, offset),
 
   action: (input, context) =>
     reading(input.path, context, async (path) => {

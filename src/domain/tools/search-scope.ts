@@ -5,14 +5,10 @@ import { oneLine } from '../base/text/cut.js';
 import { utf8Length } from '../base/text/size.js';
 import type { PathTest } from '../permissions/access.js';
 import { notAFile } from '../workspace/file-failures.js';
-import {
-  displayPath,
-  isAbsolute,
-  isWindowsPath,
-  parentOf,
-  resolvePath,
-} from '../workspace/paths.js';
+import { displayPath, isAbsolute, isWindowsPath, parentOf } from '../workspace/paths.js';
 import { fileNotFound } from '../workspace/view-file.js';
+import type { Workspace } from '../workspace/workspace.js';
+import { pathFrom } from './file-calls.js';
 import type { CallDescription, ToolContext } from './tool.js';
 
 const TITLE_CHARACTERS = 80;
@@ -20,13 +16,13 @@ const TITLE_CHARACTERS = 80;
 export function describeSearch(
   verb: string,
   input: { readonly pattern: string; readonly path?: string },
-  cwd: string,
+  workspace: Workspace,
 ): CallDescription {
   const title = `${verb} ${oneLine(input.pattern, TITLE_CHARACTERS)}`;
-  const path = resolvePath(cwd, input.path);
+  const path = pathFrom(input.path, workspace);
 
   return {
-    title: input.path ? `${title} in ${displayPath(cwd, path)}` : title,
+    title: input.path ? `${title} in ${displayPath(workspace.cwd, path)}` : title,
     locations: [{ path }],
   };
 }

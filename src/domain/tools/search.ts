@@ -66,7 +66,7 @@ export const searchTool = defineTool({
   }),
 
   worksIn: ({ disk }) => disk !== undefined,
-  describe: (input, { cwd }) => describeSearch('Search for', input, cwd),
+  describe: (input, workspace) => describeSearch('Search for', input, workspace),
 
   action: ({ pattern, path: given, glob }, context) =>
     reading(given, context, async (path) => {

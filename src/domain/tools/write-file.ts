@@ -3,9 +3,10 @@ import { Failure } from '../base/failure.js';
 import { utf8Length } from '../base/text/size.js';
 import { wouldGarble } from '../workspace/file-failures.js';
 import { keepEndings, withoutMark } from '../workspace/line-endings.js';
-import { displayPath, resolvePath } from '../workspace/paths.js';
+import { displayPath, isInside, resolvePath } from '../workspace/paths.js';
 import type { TextFile } from '../workspace/text-file.js';
 import { isLossy } from '../workspace/view-file.js';
+import type { Workspace } from '../workspace/workspace.js';
 import { describeFile, editing, pathArgument } from './file-calls.js';
 import { defineTool, type Action, type ToolContext } from './tool.js';
 
@@ -19,6 +20,26 @@ function inFormOf(before: string, content: string): string {
   return content.includes('\r') ? withoutMark(content) : keepEndings(before, withoutMark(content));
 }
 
+/** A mention, an import's alias, a variable or another user's home, in the place of a folder. */
+const UNEXPANDED = /^(?:@(?!types[\\/])|~|\$[A-Z{(]|\$env:|%\w+%)[^\\/]*(?=[\\/])/;
+
+/** Refuses to make such a folder. Where it may exist already, gives a remark for the result. */
+async function checkFirstFolder(
+  given: string,
+  path: string,
+  { cwd, disk }: Workspace,
+): Promise<string> {
+  const [first] = UNEXPANDED.exec(given) ?? [];
+  if (first === undefined || !isInside(resolvePath(cwd, first), path)) return '';
+  if (!disk) return ` ${first} was taken as the literal name of a folder.`;
+  if (await disk.kindOf(resolvePath(cwd, first))) return '';
+
+  throw new Failure(
+    'invalid_input',
+    `Nothing was written: there is no folder ${first}, and such a name is not expanded. Give the real path, or ./${given} to make a folder of that literal name.`,
+  );
+}
+
 /** Creates a file, or replaces all of it. */
 export function writing(
   { path: given, content }: z.infer<typeof WrittenFile>,
@@ -30,11 +51,9 @@ export function writing(
   }
 
   const { workspace, limits } = context;
-  const path = resolvePath(workspace.cwd, given);
-  const name = displayPath(workspace.cwd, path);
   const wanted = content.toWellFormed();
 
-  async function revised(before: string, file: TextFile): Promise<string> {
+  async function revised(name: string, before: string, file: TextFile): Promise<string> {
     const text = inFormOf(before, wanted);
     if (text === before) return text;
     if (await isLossy(file, before, workspace, limits)) throw wouldGarble(name);
@@ -44,14 +63,18 @@ export function writing(
     return text;
   }
 
-  return editing(path, context, () => ({
-    merges: false,
-    revise: async (before, file) => ({
-      text: before === undefined ? wanted : await revised(before, file),
-      summary: `Wrote ${name}.`,
-      isWhole: true,
-    }),
-  }));
+  return editing(given, context, async (path, name) => {
+    const remark = await checkFirstFolder(given, path, workspace);
+
+    return {
+      merges: false,
+      revise: async (before, file) => ({
+        text: before === undefined ? wanted : await revised(name, before, file),
+        summary: `Wrote ${name}.${remark}`,
+        isWhole: true,
+      }),
+    };
+  });
 }
 
 /** What the model can do about a file of which it has not seen this line. */
@@ -74,7 +97,7 @@ export const writeFileTool = defineTool({
   kind: 'edit',
   input: WrittenFile,
 
-  describe: ({ path }, { cwd }) => describeFile('Write', cwd, path),
+  describe: ({ path }, workspace) => describeFile('Write', workspace, path),
 
   action: (args, context) =>
     writing(args, context, async (file, before, after) => {

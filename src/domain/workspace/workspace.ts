@@ -19,6 +19,8 @@ export interface Workspace {
   readonly cwd: string;
   /** `cwd`, then the further folders that count as inside the project. */
   readonly roots: readonly string[];
+  /** What `~` stands for. Absent if that is not known, as for a project on another machine. */
+  readonly userHome?: string;
   readonly files: FileSystemPort;
   readonly locks: FileLockPort;
   readonly terminal: TerminalPort;
