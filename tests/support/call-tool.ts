@@ -3,6 +3,7 @@ import { perform } from '../../src/domain/agent/tool-runner.js';
 import { DEFAULT_LIMITS } from '../../src/domain/base/limits.js';
 import { Redactor } from '../../src/domain/base/text/redactor.js';
 import type { CallPermissions } from '../../src/domain/permissions/access.js';
+import { fitArguments } from '../../src/domain/tools/arguments.js';
 import type { Tool, ToolContext } from '../../src/domain/tools/tool.js';
 import { Recording } from './recording.js';
 
@@ -23,7 +24,7 @@ export function callTool(
   input: unknown,
   { permissions, ...overrides }: Overrides & Pick<ToolContext, 'workspace'>,
 ) {
-  const call = tool.call(input, overrides.workspace);
+  const call = tool.call(fitArguments(input, tool), overrides.workspace);
 
   const checks = {
     masks: () => {},

@@ -4,19 +4,19 @@ import type { Json } from '../base/events/values.js';
 import { Failure, messageOf } from '../base/failure.js';
 import { KIB } from '../base/limits.js';
 import { oneLine } from '../base/text/cut.js';
-import { isTooDeep } from '../base/text/json.js';
+import { isTooDeep, parseOrThrow } from '../base/text/json.js';
+import { argumentList, fitArguments } from '../tools/arguments.js';
+import { toolMeant } from '../tools/other-names.js';
 import type { Tool, ToolCall } from '../tools/tool.js';
 import type { Workspace } from '../workspace/workspace.js';
 
 /** Larger arguments are whole files, which the card shows as a diff anyway. */
 const SHOWN_ARGUMENT_CHARACTERS = 64 * KIB;
 
-const parseJson: (text: string) => Json = JSON.parse;
-
 /** A model's call, matched to its tool. One that cannot run fails when it is run. */
 export interface PlannedCall {
   readonly card: Card;
-  /** As JSON. */
+  /** As they will be run, in JSON. As they were written, if they cannot be. */
   readonly arguments: string;
   readonly parallel: boolean;
   readonly action: ToolCall['action'];
@@ -24,7 +24,7 @@ export interface PlannedCall {
 
 function parseArguments(text: string, wasCut: boolean): Json {
   try {
-    const input = text.trim() === '' ? {} : parseJson(text);
+    const input = text.trim() === '' ? {} : parseOrThrow(text);
     if (isTooDeep(input)) throw new Error('they are nested too deeply');
 
     return input;
@@ -39,9 +39,13 @@ function parseArguments(text: string, wasCut: boolean): Json {
 }
 
 function unknownTool(name: string, tools: readonly Tool[]): Failure {
-  const names = tools.map((tool) => tool.name).join(', ');
+  const specs = tools.map((tool) => tool.spec());
+  const meant = toolMeant(name, specs);
+  const advice = meant
+    ? `Call ${meant.name} (${argumentList(meant.parameters)}) instead.`
+    : `The tools are: ${tools.map((tool) => tool.name).join(', ')}.`;
 
-  return new Failure('invalid_input', `There is no tool "${name}". The tools are: ${names}.`);
+  return new Failure('invalid_input', `There is no tool "${name}". ${advice}`);
 }
 
 export function planCall(
@@ -62,8 +66,14 @@ export function planCall(
   try {
     if (!tool) throw unknownTool(name, tools);
 
-    const input = parseArguments(block.arguments, wasCut);
-    if (block.arguments.length <= SHOWN_ARGUMENT_CHARACTERS) card.input = input;
+    const isShown = block.arguments.length <= SHOWN_ARGUMENT_CHARACTERS;
+    const written = parseArguments(block.arguments, wasCut);
+    if (isShown) card.input = written;
+
+    const input = fitArguments(written, tool);
+    if (isTooDeep(input))
+      throw new Failure('invalid_input', 'The arguments are nested too deeply.');
+    if (isShown) card.input = input;
 
     const call = tool.call(input, workspace);
     const { title, command, locations = [] } = call.description;

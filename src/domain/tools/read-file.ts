@@ -11,8 +11,8 @@ export const readFileTool = defineTool({
   parallel: true,
   input: z.object({
     path: pathArgument.min(1),
-    offset: z.coerce.number().int().min(0).optional().describe('First line, from 1'),
-    limit: z.coerce.number().int().min(1).optional().describe('Number of lines'),
+    offset: z.number().int().min(0).optional().describe('First line, from 1'),
+    limit: z.number().int().min(1).optional().describe('Number of lines'),
     encoding: z.string().max(40).optional().describe('If not UTF-8'),
   }),
 

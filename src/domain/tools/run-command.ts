@@ -104,7 +104,7 @@ async function runInBackground(
 
 const input = z.object({
   command: z.string(),
-  timeout_seconds: z.coerce.number().positive().optional(),
+  timeout_seconds: z.number().positive().optional(),
   background: z.boolean().optional(),
 });
 

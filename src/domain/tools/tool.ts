@@ -9,7 +9,7 @@ import type { Recorder } from '../base/events/recorder.js';
 import { Failure } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import { oneLine } from '../base/text/cut.js';
-import { isObject, objectOf } from '../base/text/json.js';
+import type { JsonObject } from '../base/text/json.js';
 import type { Redactor } from '../base/text/redactor.js';
 import type { Access, FileRules } from '../permissions/access.js';
 import type { Workspace } from '../workspace/workspace.js';
@@ -98,14 +98,16 @@ export interface Tool {
   readonly kind: ToolKind;
   /** Whether neighbouring calls may run side by side. */
   readonly parallel: boolean;
+  /** Another program checks its calls, and an object in its schema that lists nothing takes anything. */
+  readonly isForeign?: boolean;
 
   spec(): ToolSpec;
 
   /** A tool that cannot work in a workspace is not offered there. */
   worksIn(workspace: Workspace): boolean;
 
-  /** Throws `invalid_input` if the arguments do not fit. */
-  call(input: unknown, workspace: Workspace): ToolCall;
+  /** Takes what `fitArguments` gave. Throws `invalid_input` if that still does not fit. */
+  call(input: JsonObject, workspace: Workspace): ToolCall;
 }
 
 interface ToolDescription<Input> {
@@ -151,34 +153,21 @@ function parametersOf(input: z.ZodType): ToolSpec['parameters'] {
   return parameters;
 }
 
-/** Models often send `null` for an argument that they mean to leave out. */
-function withoutNulls(input: unknown): unknown {
-  if (!isObject(input)) return input;
+const MOST_PROBLEMS = 8;
 
-  return Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null));
+function describeProblem({ path, message }: z.core.$ZodIssue, input: JsonObject): string {
+  const sent = path.reduce<unknown>((value, key) => Reflect.get(Object(value), key), input);
+  const what = sent === undefined ? 'missing' : `sent ${oneLine(JSON.stringify(sent), 100)}`;
+
+  return `- ${path.join('.') || 'arguments'} (${what}): ${message}`;
 }
 
-/** The names, at any depth, that the schema does not know. Parsing would drop them unremarked. */
-function unknownNames(given: unknown, schema: unknown): string[] {
-  const { items, properties, additionalProperties } = objectOf(schema);
-
-  if (Array.isArray(given)) return given.flatMap((item) => unknownNames(item, items));
-  if (!isObject(given) || !isObject(properties)) return [];
-
-  return Object.entries(given).flatMap(([name, value]) => {
-    if (Object.hasOwn(properties, name)) return unknownNames(value, properties[name]);
-
-    return value === null || additionalProperties ? [] : [name];
-  });
-}
-
-function unknownArguments(names: readonly string[], { name, parameters }: ToolSpec): Failure {
-  const sent = oneLine([...new Set(names)].map((each) => `"${each}"`).join(', '), 200);
-  const known = Object.keys(objectOf(parameters.properties));
+function misfit(name: string, input: JsonObject, { issues }: z.ZodError): Failure {
+  const problems = issues.slice(0, MOST_PROBLEMS).map((issue) => describeProblem(issue, input));
 
   return new Failure(
     'invalid_input',
-    `Nothing was run: ${name} has no argument ${sent}. Call it again with only what its schema has (${known.join(', ') || 'nothing'}).`,
+    `Nothing was run: the arguments do not fit ${name}. Mend them and call it again.\n${problems.join('\n')}`,
   );
 }
 
@@ -199,17 +188,8 @@ export function defineTool<Input>(definition: ToolDefinition<Input>): Tool {
     worksIn: (workspace) => definition.worksIn?.(workspace) ?? true,
 
     call(input, workspace) {
-      const unknown = unknownNames(input, spec().parameters);
-      if (unknown.length > 0) throw unknownArguments(unknown, spec());
-
-      const asGiven = definition.input.safeParse(input);
-      const parsed = asGiven.success ? asGiven : definition.input.safeParse(withoutNulls(input));
-
-      if (!parsed.success) {
-        const problems = z.prettifyError(parsed.error);
-
-        throw new Failure('invalid_input', `The arguments do not fit ${name}:\n${problems}`);
-      }
+      const parsed = definition.input.safeParse(input);
+      if (!parsed.success) throw misfit(name, input, parsed.error);
 
       return {
         description: definition.describe(parsed.data, workspace),

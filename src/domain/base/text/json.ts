@@ -58,17 +58,19 @@ export function pruneDepth(holder: object, levels = DEEPEST): void {
   }
 }
 
+export const parseOrThrow: (text: string) => Json = JSON.parse;
+
 /** `undefined` if the text is not JSON. */
-export function parseJson(text: string): unknown {
+export function parseJson(text: string): Json | undefined {
   try {
-    return JSON.parse(text);
+    return parseOrThrow(text);
   } catch {
     return undefined;
   }
 }
 
 /** Also `undefined` if the value is nested too deeply to be written out again. */
-export function parseShallowJson(text: string): unknown {
+export function parseShallowJson(text: string): Json | undefined {
   const value = parseJson(text);
 
   // Each level takes two characters, so the usual small delta needs no look.

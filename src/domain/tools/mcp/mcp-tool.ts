@@ -6,7 +6,6 @@ import type { Answer, InteractionRequest, QuestionField } from '../../base/event
 import { Failure } from '../../base/failure.js';
 import { KIB, type Limits } from '../../base/limits.js';
 import { head, oneLine } from '../../base/text/cut.js';
-import { isObject } from '../../base/text/json.js';
 import { approximateSize } from '../../base/text/size.js';
 import type { Tool, ToolContext, ToolResult } from '../tool.js';
 import type { ServerCall, ServerLink } from './server-link.js';
@@ -219,14 +218,11 @@ export function mcpTool(name: string, server: ServerLink, tool: McpTool, limits:
     kind: 'other',
     // A server's claim that a tool only reads cannot be checked.
     parallel: false,
+    isForeign: true,
     spec: () => ({ name, description: description.toWellFormed(), parameters }),
     worksIn: () => true,
 
     call(input) {
-      if (!isObject(input)) {
-        throw new Failure('invalid_input', `The arguments of ${name} must be one JSON object.`);
-      }
-
       const args = Object.fromEntries(
         Object.entries(input).map(([key, value]) => [argumentNames.get(key) ?? key, value]),
       );

@@ -77,7 +77,7 @@ interface ToolSchema {
 }
 
 /** What a reference within the schema leads to, if anything. */
-function targetOf(reference: unknown, root: unknown): unknown {
+export function targetOf(reference: unknown, root: unknown): unknown {
   const [start, ...steps] = decodeOnce(stringOf(reference)).split('/');
   if (start !== '#') return undefined;
 
