@@ -3,15 +3,13 @@ import type { ToolCallBlock } from '../base/events/messages.js';
 import type { SessionEvent } from '../base/events/session-event.js';
 import type { Settings, StopReason } from '../base/events/values.js';
 import type { Limits } from '../base/limits.js';
-import { digest } from '../base/text/digest.js';
-import { parseJson } from '../base/text/json.js';
 import type { Briefing } from '../model/context/briefing.js';
 import type { ModelStep, StepResult } from '../model/model-step.js';
 import type { Tool } from '../tools/tool.js';
 import type { Toolbox } from '../tools/toolbox.js';
 import type { AgentRun } from './agent-run.js';
-import type { CallResult } from './call-result.js';
-import { planCall } from './planned-call.js';
+import { LoopDetector } from './loop-detector.js';
+import { planCall, type PlannedCall } from './planned-call.js';
 import type { PendingCalls } from './recovery.js';
 import type { SessionState } from './session-state.js';
 import type { ToolRunner } from './tool-runner.js';
@@ -34,48 +32,25 @@ interface LoopResult {
 
 const STOP_REASONS = { length: 'max_tokens', refusal: 'refusal' } as const;
 
-/** Broken arguments count as the same, since a model seldom breaks off twice at one place. */
-function fingerprint(call: ToolCallBlock, result: CallResult | undefined): string {
-  const isBroken = result?.status === 'failed' && parseJson(call.arguments) === undefined;
-
-  return digest(
-    JSON.stringify(isBroken ? [call.name] : [call.name, call.arguments, result?.content]),
-  );
-}
-
-/** Counts how often the same calls have given the same results in a row. Polling differs. */
-class RepeatDetector {
-  private latest = '';
-  private count = 0;
-
-  /** Returns the length of the run that these calls end. */
-  note(calls: readonly ToolCallBlock[], results: readonly CallResult[]): number {
-    const prints = calls.map((call, index) => fingerprint(call, results[index]));
-
-    const print = [...new Set(prints)].join();
-
-    this.count = print === this.latest ? this.count + 1 : 1;
-    this.latest = print;
-
-    return this.count;
-  }
-}
-
 /** Asks the model, runs its calls, and asks again, until it has nothing more to do. */
 export class TurnLoop {
   constructor(private readonly dependencies: TurnLoopDependencies) {}
 
   /** Rejects with the signal's reason when it is aborted. */
   async run(run: AgentRun, continuation?: PendingCalls): Promise<LoopResult> {
-    const { toolbox, limits } = this.dependencies;
-    const repeats = new RepeatDetector();
+    const { toolbox, toolRunner, limits } = this.dependencies;
+    const loops = new LoopDetector(limits.repeatedCalls);
     let text = '';
 
     try {
       await toolbox.prepare(run.signal, run.client.workspace);
     } finally {
       // Also after a cancel, since these calls have cards that must end.
-      if (continuation) await this.runCalls(run, continuation.calls, continuation);
+      if (continuation) {
+        const { calls, announcedCallIds } = continuation;
+
+        await toolRunner.run(this.plan(run, calls), run, { announcedCallIds });
+      }
     }
 
     for (let requests = 0; requests < limits.turnRequests; requests += 1) {
@@ -87,15 +62,10 @@ export class TurnLoop {
       text = reply.text;
 
       if (reply.calls.length > 0 && reply.stop !== 'refusal') {
-        const results = await this.runCalls(run, reply.calls, { wasCut: reply.stop === 'length' });
+        const calls = this.plan(run, reply.calls, reply.stop === 'length');
+        const loop = loops.note(calls, await toolRunner.run(calls, run));
 
-        if (repeats.note(reply.calls, results) >= limits.repeatedCalls) {
-          return stopLooping(
-            run,
-            text,
-            `the same call gave the same result ${limits.repeatedCalls} times running`,
-          );
-        }
+        if (loop) return stopLooping(run, text, loop);
       } else if (reply.stop !== 'end') {
         return { stopReason: STOP_REASONS[reply.stop], text };
       } else if (run.agent.inbox.isEmpty) {
@@ -160,16 +130,10 @@ export class TurnLoop {
     run.signal.throwIfAborted();
   }
 
-  private runCalls(
-    run: AgentRun,
-    calls: readonly ToolCallBlock[],
-    options: { readonly wasCut?: boolean; readonly announcedCallIds?: ReadonlySet<string> },
-  ): Promise<CallResult[]> {
-    const { wasCut, announcedCallIds } = options;
+  private plan(run: AgentRun, calls: readonly ToolCallBlock[], wasCut = false): PlannedCall[] {
     const context = { tools: this.toolsOf(run), workspace: run.client.workspace, wasCut };
-    const planned = calls.map((call) => planCall(call, context));
 
-    return this.dependencies.toolRunner.run(planned, run, { announcedCallIds });
+    return calls.map((call) => planCall(call, context));
   }
 
   private toolsOf(run: AgentRun): Tool[] {
