@@ -184,7 +184,7 @@ test.each(['SIGTERM', 'SIGINT', 'SIGHUP'] as const)(
 
 describe('an editor that stops reading', () => {
   function* flood() {
-    for (;;) yield { text: 'word '.repeat(200) };
+    for (let index = 0; ; index += 1) yield { text: `${index} ${'word '.repeat(200)}` };
   }
 
   test("has the model's stream closed and its prompt failed, and can load again", async () => {

@@ -24,6 +24,22 @@ function useProviders(url: string, first: string) {
 const switchTo = (chat: Chat, api: string) =>
   chat.request('session/set_config_option', { configId: 'model', value: `${api}/tiny` });
 
+test.each(APIS)(
+  '%s has thinking in tags parted from the answer, and never gets the tags back',
+  async (api) => {
+    useProviders(trial.model.url, api);
+    const deltas = ['\n<thi', 'nk>Hm.</th', 'ink>\n\nReading.'].map((text) => ({ text }));
+    const read = { name: 'read_file', args: { file_path: 'notes.txt', limit: '1' } };
+
+    const chat = await trial.open();
+    const turn = await chat.turn([[...deltas, { tool: read }]]);
+
+    expect(turn.results).toEqual([expect.stringContaining('the needle')]);
+    expect(chat.agent.text()).toMatch(/^Reading\.\s*Done\.$/);
+    expect(JSON.stringify(turn.requests[1].body)).not.toMatch(/think>|Hm\./);
+  },
+);
+
 test.each([
   ['openai-chat', /"reasoning_content":"Hm\."/],
   ['anthropic', /"signature":"sig_/],

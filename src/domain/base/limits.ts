@@ -20,7 +20,7 @@ const SESSION_LIMITS = {
   inboxBytes: 32 * MIB,
   /** Model requests in one turn. */
   turnRequests: 500,
-  /** Times running that one call gives the same result before the turn is stopped. */
+  /** Times running that a call, or a cycle of calls, gives the same results before the turn is stopped. */
   repeatedCalls: 5,
   /** Text of one result that reaches the model. */
   toolResultCharacters: 128 * KIB,
@@ -95,8 +95,10 @@ const MODEL_LIMITS = {
   modelRetryDelaySeconds: 1,
   /** The longest wait before a retry. If a provider asks for more, the request fails. */
   modelRetryWaitSeconds: 600,
-  /** Times that a model is asked again after an empty reply. */
+  /** Times that a model is asked again after an empty or repeating reply, or a call written as text. */
   emptyReplyRetries: 2,
+  /** Characters for which a reply may repeat one passage. Code gets 4 times as many, numbers 16. */
+  repeatedCharacters: 16_000,
   /** Characters in one reply, thinking and arguments included. A longer one is stopped. */
   modelReplyCharacters: 24 * MIB,
   /** Wait for a self-hosted server to list its models. */

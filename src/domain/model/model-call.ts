@@ -7,13 +7,20 @@ import type {
   ModelReply,
   ModelRequest,
 } from '../../ports/model.js';
-import { reasonOf, sleep } from '../base/async.js';
+import { reasonOf, sleep, withChildAbort } from '../base/async.js';
+import type { Channel } from '../base/events/messages.js';
 import type { Recorder } from '../base/events/recorder.js';
 import { Failure } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import { oneLine } from '../base/text/cut.js';
 import type { Redactor } from '../base/text/redactor.js';
+import { Repetition } from './repetition.js';
+import { ThinkTags, withThinkingApart } from './think-tags.js';
 import { usageEvent } from './usage.js';
+import { writesCall } from './written-call.js';
+
+/** A call this early in a side answer stands in its place. A later one is part of what it tells. */
+const OPENING_CHARACTERS = 500;
 
 export interface ModelDependencies {
   readonly clock: ClockPort;
@@ -95,36 +102,64 @@ interface Reading {
 }
 
 /** Makes one request and reads it to its end. An abort rejects with the signal's reason. */
-export async function readReply(reading: Reading): Promise<ModelReply> {
+export function readReply(reading: Reading): Promise<ModelReply> {
+  return withChildAbort(reading.signal, async (request) => {
+    try {
+      return await readStream({ ...reading, signal: request.signal });
+    } catch (error) {
+      request.abort(error);
+
+      throw reading.signal.aborted ? reasonOf(reading.signal) : error;
+    }
+  });
+}
+
+async function readStream(reading: Reading): Promise<ModelReply> {
   const { model, limits, redactor, signal, onDelta } = reading;
+  const tags = new ThinkTags();
+  const repetitions = {
+    text: new Repetition(limits.repeatedCharacters),
+    thought: new Repetition(limits.repeatedCharacters),
+    call: new Repetition(limits.repeatedCharacters, true),
+  };
   let characters = 0;
 
   // A side question never passed the log, and a secret may have been stored before it was known.
   const request = redactor.data(reading.request);
 
-  try {
-    for await (const event of model.stream(request, signal)) {
-      if (signal.aborted) break;
-      if (event.type === 'done') return event.reply;
+  for await (const event of model.stream(request, signal)) {
+    if (signal.aborted) break;
 
-      characters += event.text.length;
-      if (characters > limits.modelReplyCharacters) throw endless(request.model, limits);
+    if (event.type === 'done') {
+      for (const delta of tags.end()) await onDelta?.(delta);
 
-      await onDelta?.(event);
+      return withThinkingApart(event.reply);
     }
 
-    throw new Failure('model_unavailable', `The reply of ${request.model} broke off. Try again.`, {
-      retryable: true,
-    });
-  } catch (error) {
-    throw signal.aborted ? reasonOf(signal) : error;
+    characters += event.text.length;
+    if (characters > limits.modelReplyCharacters) throw endless(request.model, limits);
+    if (repetitions[event.type].isEndlessWith(event.text)) throw repeating(request.model);
+
+    const deltas = event.type === 'text' ? tags.push(event.text) : [event];
+    for (const delta of deltas) await onDelta?.(delta);
   }
+
+  throw new Failure('model_unavailable', `The reply of ${request.model} broke off. Try again.`, {
+    retryable: true,
+  });
 }
 
-export function replyText(reply: ModelReply): string {
+export function replyText(reply: ModelReply, channel: Channel = 'text'): string {
   return reply.blocks
-    .map((block) => (block.type === 'text' ? block.text.toWellFormed() : ''))
+    .map((block) => (block.type === channel ? block.text.toWellFormed() : ''))
     .join('');
+}
+
+function repeating(model: string): Failure {
+  return new Failure(
+    'reply_repeats',
+    `${model} kept repeating one passage, so its reply was cut off. Ask in other words, raise the server's temperature or repetition penalty, or pick another model.`,
+  );
 }
 
 function endless(model: string, { modelReplyCharacters }: Limits): Failure {
@@ -149,6 +184,14 @@ export async function askOnTheSide(
   await recorder.record([usageEvent(info, reply)]);
 
   const text = replyText(reply).trim();
+
+  if (writesCall(text.slice(0, OPENING_CHARACTERS), [])) {
+    throw new Failure(
+      'model_rejected',
+      `${info.id} wrote a tool call in place of an answer, and no tool runs here. Try again, or pick another model.`,
+    );
+  }
+
   if (text !== '' && reply.stop !== 'refusal') return text;
 
   const what = reply.stop === 'refusal' ? 'refused to answer' : 'gave no answer';

@@ -10,7 +10,7 @@ import { buildRequest, type BuiltRequest, windowOf } from './context/request.js'
 import { contextTokens, formatTokens, piecesTokens } from './context/tokens.js';
 import { type ModelDependencies, replyText, warn, withRetries } from './model-call.js';
 import { showReply, type StreamedReply, type StreamWork } from './show-reply.js';
-import { isEmptyReply, type RecoveryWork, StepRecovery } from './step-recovery.js';
+import { flawIn, type RecoveryWork, StepRecovery } from './step-recovery.js';
 import { inputTokens, seemsCut, totalTokens, usageEvent } from './usage.js';
 
 /** How long the first reply's usage waits for a local server to name its window. */
@@ -118,13 +118,15 @@ export class ModelStep {
       await recovery.afterReply();
       await this.store(step, request, size, streamed);
 
-      if (!isEmptyReply(reply)) {
+      const flaw = flawIn(reply, request);
+
+      if (!flaw) {
         const calls = blocks.filter((block) => block.type === 'tool_call');
 
         return { calls, stop: reply.stop, text: replyText(reply) };
       }
 
-      await recovery.afterEmptyReply(reply);
+      await recovery.afterFlaw(flaw);
     }
   }
 

@@ -6,7 +6,7 @@ import type { Card } from '../base/events/cards.js';
 import type { AssistantBlock, Channel } from '../base/events/messages.js';
 import type { Recorder } from '../base/events/recorder.js';
 import type { SessionEvent } from '../base/events/session-event.js';
-import { Failure } from '../base/failure.js';
+import { Failure, isFailure } from '../base/failure.js';
 import { type Redactor, StreamedText } from '../base/text/redactor.js';
 import type { Tool } from '../tools/tool.js';
 import {
@@ -283,8 +283,9 @@ export function showReply(
     } catch (error) {
       const { blocks } = message;
       const events = previews.lost();
+      const fate = isFailure(error, 'reply_repeats') && { discarded: true };
 
-      if (blocks.length > 0) events.unshift({ ...envelope, blocks, interrupted: true });
+      if (blocks.length > 0) events.unshift({ ...envelope, blocks, interrupted: true, ...fate });
       if (events.length > 0) await recorder.record(events);
 
       throw error;

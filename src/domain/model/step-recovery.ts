@@ -1,12 +1,11 @@
 import type { ModelReply, ModelRequest } from '../../ports/model.js';
 import type { Settings } from '../base/events/values.js';
 import { Failure, isFailure } from '../base/failure.js';
-import { tail } from '../base/text/cut.js';
 import { Compaction, type CompactionWork } from './compaction.js';
 import type { LearnedLimits } from './context/learned-limits.js';
 import type { BuiltRequest } from './context/request.js';
 import { contextTokens, fixedTokens } from './context/tokens.js';
-import { type ModelDependencies, warn } from './model-call.js';
+import { type ModelDependencies, replyText, warn } from './model-call.js';
 import {
   assuming,
   type Guess,
@@ -16,38 +15,68 @@ import {
   suspectsIn,
   windowFrom,
 } from './remedies.js';
+import { announcesWork, writesCall } from './written-call.js';
 
-const CALL_MARKUP = /<\/?(?:tool_call|function|invoke)\b|<[|｜]tool|\[TOOL_CALLS\]/;
-
-/** Whether a reply claims to be complete but holds neither an answer nor a call. */
-export function isEmptyReply({ blocks, stop }: ModelReply): boolean {
-  return (
-    stop === 'end' &&
-    blocks.every(
-      (block) => block.type === 'thought' || (block.type === 'text' && !block.text.trim()),
-    )
-  );
+/** Why a reply is of no use, although the request was in order. */
+interface Flaw {
+  /** What the model is told before it is asked again. */
+  readonly nudge: string;
+  /** What the user is told meanwhile, if they saw the reply. */
+  readonly warning?: string;
+  /** For when the model has been asked often enough. */
+  readonly failure: Failure;
 }
 
-function callsWhileThinking({ blocks }: ModelReply): boolean {
-  return blocks.some(
-    (block) => block.type === 'thought' && CALL_MARKUP.test(tail(block.text, 4000)),
-  );
+const CHECK_PARSER =
+  "Check the server's chat template and tool-call parser (--jinja for llama.cpp, --tool-call-parser for vLLM), or pick a model that calls tools.";
+
+function writtenCall(model: string, where: 'text' | 'reasoning'): Flaw {
+  return {
+    nudge:
+      where === 'text'
+        ? 'You wrote a tool call as text, so nothing ran. Make it as a real tool call, or give the user your answer.'
+        : 'You wrote a tool call inside your reasoning, where it does not run. End your reasoning, then make the call.',
+    warning: `${model} wrote a tool call in its ${where}, so nothing ran.`,
+    failure: new Failure(
+      'model_rejected',
+      `${model} writes its tool calls in its ${where}, where they cannot run. ${CHECK_PARSER}`,
+    ),
+  };
 }
 
-/** What the model is told before it is asked again. */
-function nudgeAfter(reply: ModelReply): string {
-  return callsWhileThinking(reply)
-    ? 'You wrote a tool call inside your reasoning, where it does not run. End your reasoning, then make the call.'
-    : 'Your reply was empty. Carry on with the task, or give the user your answer.';
+function emptyReply(model: string): Flaw {
+  const message = `${model} sent an empty reply. Try again, or pick another model.`;
+
+  return {
+    nudge: 'Your reply was empty. Carry on with the task, or give the user your answer.',
+    failure: new Failure('model_unavailable', message, { retryable: true }),
+  };
 }
 
-function emptyReplyFailure(model: string, reply: ModelReply): Failure {
-  const message = callsWhileThinking(reply)
-    ? `${model} writes its tool calls inside its reasoning, where they cannot run. Check the server's chat template and tool-call parser, or pick another model.`
-    : `${model} sent an empty reply. Try again, or pick another model.`;
+function repeatingReply(model: string, failure: Failure): Flaw {
+  return {
+    nudge:
+      'Your reply kept repeating one passage, so it was cut off and discarded, and none of its calls ran. Take the next step another way. If the repetition is wanted, generate it with a command.',
+    warning: `${model} kept repeating one passage, so its reply was cut off.`,
+    failure,
+  };
+}
 
-  return new Failure('model_unavailable', message, { retryable: true });
+/** What is wrong with a reply that claims to be complete, but holds neither an answer nor a call. */
+export function flawIn(reply: ModelReply, { model, tools }: ModelRequest): Flaw | undefined {
+  if (reply.stop !== 'end' || reply.blocks.some(({ type }) => type === 'tool_call')) {
+    return undefined;
+  }
+
+  const text = replyText(reply).trim();
+  if (writesCall(text, tools)) return writtenCall(model, 'text');
+
+  const isAnswer = text !== '' && !announcesWork(text);
+  if (!isAnswer && writesCall(replyText(reply, 'thought'), tools)) {
+    return writtenCall(model, 'reasoning');
+  }
+
+  return text === '' ? emptyReply(model) : undefined;
 }
 
 export interface RecoveryWork extends CompactionWork {
@@ -58,7 +87,7 @@ export interface RecoveryWork extends CompactionWork {
 export class StepRecovery {
   private readonly tried = new Set<Remedy['limit']>();
   private overflows = 0;
-  private emptyReplies = 0;
+  private flaws = 0;
   /** Those still to be tried. The first shapes the next request. */
   private guesses: Guess[] | undefined;
 
@@ -91,6 +120,8 @@ export class StepRecovery {
     } else if (failure.code === 'context_overflow') {
       this.overflows += 1;
       await this.makeRoom(failure);
+    } else if (failure.code === 'reply_repeats') {
+      await this.afterFlaw(repeatingReply(request.model, failure));
     } else if (failure.code === 'request_rejected') {
       this.guesses =
         this.guesses?.slice(1) ?? suspectsIn(request).map((remedy) => ({ remedy, failure }));
@@ -109,16 +140,14 @@ export class StepRecovery {
   }
 
   /** Throws if the model has been asked often enough. */
-  async afterEmptyReply(reply: ModelReply): Promise<void> {
-    const { recorder, settings, mayRetry } = this.work;
+  async afterFlaw({ nudge, warning, failure }: Flaw): Promise<void> {
+    const { recorder, mayRetry } = this.work;
 
-    this.emptyReplies += 1;
+    this.flaws += 1;
+    if (this.flaws > this.dependencies.limits.emptyReplyRetries || !mayRetry()) throw failure;
 
-    if (this.emptyReplies > this.dependencies.limits.emptyReplyRetries || !mayRetry()) {
-      throw emptyReplyFailure(settings.model, reply);
-    }
-
-    await recorder.record([{ type: 'context_note', text: nudgeAfter(reply) }]);
+    if (warning) warn(recorder, 'Asking the model again', warning);
+    await recorder.record([{ type: 'context_note', text: nudge }]);
   }
 
   private async adopt({ limit, warning }: Remedy, failure: Failure): Promise<void> {

@@ -70,7 +70,7 @@ const EDGES: Partial<Record<keyof Limits, Edge>> = {
     /was stopped/,
     async (length, chat) => {
       const deltas = times(Math.ceil(length / KIB), (index) => ({
-        text: text(Math.min(KIB, length - index * KIB)),
+        text: `${index} ${text(KIB)}`.slice(0, Math.min(KIB, length - index * KIB)),
       }));
 
       return (await chat.turn([deltas])).stopReason;

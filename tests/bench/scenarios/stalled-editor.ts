@@ -13,7 +13,7 @@ export default async function* (trial: Trial, scale: number) {
     await chat.turn();
 
     trial.model.script = function* () {
-      for (;;) yield { text: 'word '.repeat(size / 5) };
+      for (let index = 0; ; index += 1) yield { text: `${index % 9973} `.padEnd(size, 'word ') };
     };
 
     chat.agent.fromAgent.pause();

@@ -37,7 +37,9 @@ function fragmented(api: ProviderApi, name: string, args: string) {
 }
 
 function writing(trial: Trial, agent: Agent, api: ProviderApi, bytes: number) {
-  const content = 'Sixteen letters\n'.repeat(bytes / 16);
+  const content = Array.from({ length: bytes / 16 }, (_, line) =>
+    `${line}\n`.padStart(16, 'Line '),
+  ).join('');
   const events = fragmented(api, 'write_file', JSON.stringify({ path: 'big.txt', content }));
   const reply = prepared(events);
 

@@ -4,6 +4,7 @@ import { MemoryWeb } from '../../../src/adapters/memory/memory-web.js';
 import { compileGlob } from '../../../src/domain/base/glob.js';
 import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
 import { utf8Length } from '../../../src/domain/base/text/size.js';
+import { writesCall } from '../../../src/domain/model/written-call.js';
 import { toLf } from '../../../src/domain/workspace/line-endings.js';
 import { PageCutter, pageOf } from '../../../src/domain/workspace/page-cutter.js';
 import { replaceText } from '../../../src/domain/workspace/replace-text.js';
@@ -109,4 +110,14 @@ const paging = target('pages of a file', 1, reads, ([text, range, size]) => {
   assert.ok(page.lines <= range.lines && utf8Length(page.text) <= range.bytes);
 });
 
-export const TOOL_TARGETS = [toolArguments, ...globs, edits, ...matching, paging];
+const writtenCalls = textTargets({
+  name: 'calls written as text',
+  samples: [
+    'Let me see `a`:\n```xml\n<tool_call>\n{"name": "search", "arguments": {}}\n</tool_call>\n```',
+    'So.\n\n[ {"function": {"name": "functions.search", "parameters": {"a": [1]}}}]',
+    '> a\n<a_b> <c> [TOOL_CALLS] search [ARGS]{} <|channel|>commentary to=functions.a <|call|>',
+  ],
+  read: (text) => writesCall(text, [{ name: 'search', description: '', parameters: {} }]),
+});
+
+export const TOOL_TARGETS = [toolArguments, ...writtenCalls, ...globs, edits, ...matching, paging];

@@ -88,6 +88,8 @@ const messages = [
     model: z.string(),
     blocks: z.array(AssistantBlock),
     interrupted: z.boolean().optional(),
+    /** It was cut off for repeating itself, and the model never gets it back. */
+    discarded: z.boolean().optional(),
   }),
   /** Markdown for the user that the model does not see, such as a command's answer. */
   event('aside', { messageId: z.string(), text: z.string() }),

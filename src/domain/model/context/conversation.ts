@@ -179,7 +179,7 @@ export class Conversation {
         this.addNote(event);
         break;
       case 'assistant_message':
-        this.addReply(event);
+        if (!event.discarded) this.addReply(event);
         break;
       case 'tool_finished':
         this.addResult(event);

@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import type { Script } from '../../../../src/adapters/memory/scripted-model.js';
 import type { Limits } from '../../../../src/domain/base/limits.js';
+import { splitText } from '../../../../src/domain/base/text/cut.js';
 import { createCore } from '../../../support/core.js';
 import {
   endOf,
@@ -60,6 +61,12 @@ describe('replies', () => {
   testAmount('modelReplyCharacters', 90, ['done', /passed 90 characters/], (length, limits) =>
     endOfStep(asking([[{ thought: letters(50) }, { text: letters(length - 50) }]], limits)),
   );
+
+  testAmount('repeatedCharacters', 20_479, ['done', /kept repeating/], (length, limits) => {
+    const deltas = splitText(letters(length), 1024).map((text) => ({ text }));
+
+    return endOfStep(asking(() => deltas, limits));
+  });
 
   testTime('streamStoreSeconds', 7, [[], ['Hello']], (limits) => {
     const steps = asking([[{ text: 'Hello' }, { hang: true }]], limits);
