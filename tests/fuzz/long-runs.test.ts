@@ -6,7 +6,7 @@ import { urlOf } from '../../src/adapters/models/endpoint.js';
 import { offlineReply } from '../../src/adapters/models/offline-reply.js';
 import { STATED_WINDOW } from '../../src/adapters/models/refusal-signs.js';
 import { closeFences } from '../../src/domain/session/export/export-markdown.js';
-import { findMatches } from '../../src/domain/workspace/replace-text.js';
+import { findMatches } from '../../src/domain/workspace/find-text.js';
 import type { Provider } from '../../src/ports/configuration.js';
 import type { ModelRequest } from '../../src/ports/model.js';
 
@@ -34,9 +34,9 @@ test.each<[string, () => boolean]>([
   ['notes that never close', () => offlineAnswer(run('<context_note>')).includes('stand-in')],
   ['digits in a refusal', () => !STATED_WINDOW.some((pattern) => pattern.test(run('1')))],
   ['tildes before a carriage return', () => closeFences(`${run('~')}\ra`).endsWith('~')],
-  ['blanks in an edited file', () => findMatches(`${run(' ')}a`, 'b ').length === 0],
-  ['blanks in old_text', () => findMatches('a', `${run(' ')}b`).length === 0],
-  ['one letter in both', () => findMatches(run('aaaa'), `${run('a')}b${run('a')}`).length === 0],
+  ['blanks in an edited file', () => findMatches(`${run(' ')}a`, 'b ').matches.length === 0],
+  ['blanks in old_text', () => findMatches('a', `${run(' ')}b`).matches.length === 0],
+  ['one letter in both', () => findMatches(run('aaaa'), `${run('a')}b${run('a')}`).matches.length === 0],
 ])('a long run of %s is read in linear time', (_name, work) => {
   expect(unlessHung(work)).toBe(true);
 });

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { Failure } from '../base/failure.js';
-import { MASK } from '../base/text/redactor.js';
+import { MASK, type Redactor } from '../base/text/redactor.js';
 import { wouldGarble } from '../workspace/file-failures.js';
 import { fileNotFound, isLossy } from '../workspace/view-file.js';
 import { describeFile, editing, pathArgument } from './file-calls.js';
@@ -11,6 +11,21 @@ function maskIsNoText(name: string): Failure {
     'masked_text',
     `${name} was not changed: ${MASK} is not in the file, but stands for a secret that you are not shown. Edit only the text around it, or ask the user to change it.`,
   );
+}
+
+/** The text without its secrets, and with every line still at its number. */
+function maskedInPlace(text: string, redactor: Redactor): string {
+  let result = '';
+  let done = 0;
+
+  for (const [start, end] of redactor.find(text)) {
+    const secret = text.slice(start, end);
+
+    result += text.slice(done, start) + redactor.text(secret) + secret.replace(/[^\r\n]/g, '');
+    done = end;
+  }
+
+  return result + text.slice(done);
 }
 
 export const editFileTool = defineTool({
@@ -43,7 +58,7 @@ export const editFileTool = defineTool({
       newText,
       all: input.replace_all ?? false,
       maxLength: limits.editBytes,
-      mask: (text: string) => redactor.text(text),
+      mask: (text: string) => maskedInPlace(text, redactor),
     };
 
     return editing(input.path, context, async (path, name) => {
@@ -64,9 +79,10 @@ export const editFileTool = defineTool({
           const isAscii = /^\p{ASCII}*$/u.test(oldText + newText);
           if (!isAscii && (await isLossy(file, before, workspace, limits))) throw wouldGarble(name);
 
-          const { text, count } = replaceText(name, before, replacement);
+          const { text, count, remark } = replaceText(name, before, replacement);
+          const places = count > 1 ? ` in ${count} places` : '';
 
-          return { text, summary: `Edited ${name}${count > 1 ? ` in ${count} places` : ''}.` };
+          return { text, summary: `Edited ${name}${places}.${remark}` };
         },
       };
     });

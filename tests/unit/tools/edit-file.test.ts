@@ -42,7 +42,7 @@ describe('an edit', () => {
   test.each([
     ['x\ny\nx\n', 'x', /matches 2 times in a \(line 1, 3\).*replace_all/],
     ['aaa', 'aa', /matches 2 times/],
-    ['k\n\tif (x) {\n\t\ty\n', '  if (x) {\n    y', /from line 2, is:\n```\n\tif \(x\) {\n\t\ty\n/],
+    ['k\nconst a = 1;\nz\n', 'const a=1;', /line 2, is:\n```\nconst a = 1;\n```/],
     ['k\n', 'other', /not found in a. Read the file again/],
     ['new', 'new', /are the same/],
     ['k\0', 'k', /binary/],
@@ -51,6 +51,21 @@ describe('an edit', () => {
 
     await expect(fixture.edit('a', oldText, 'new')).rejects.toThrow(message);
     expect([fixture.content('a'), fixture.recorder.stored]).toEqual([before, []]);
+  });
+
+  test('says what it forgave', async () => {
+    const fixture = memoryFixture({ a: '\tit’s\n' });
+
+    expect((await fixture.edit('a', "it's", "it's so")).content).toMatch(/^Edited a\. .*quotes/);
+    expect((await fixture.edit('a', '  it’s so', '  x')).content).toMatch(/file's indentation/);
+    expect((await fixture.edit('a', 'x', 'y')).content).toBe('Edited a.');
+  });
+
+  test('that misses gives true line numbers below a secret of several lines', async () => {
+    const fixture = memoryFixture({ a: 'top\nsecret\nwords\nconst a = 1;\n' });
+    fixture.redactor.add(['top\nsecret\nwords']);
+
+    await expect(fixture.edit('a', 'const a=1;', 'x')).rejects.toThrow('line 4,');
   });
 
   test('may not make a file too large', async () => {
