@@ -18,20 +18,31 @@ export interface Image {
 }
 
 export interface SearchQuery {
-  /** A regular expression. */
+  /** A regular expression. One that names a line break may match several lines. */
   readonly pattern: string;
   /** A folder, or one regular file. */
   readonly path: string;
   /** A simple glob for file names. It only saves work, so other files may still be reported. */
   readonly names?: string;
-  /** Longer lines are cut. */
+  /** A longer line may be cut, to no less than this on either side of `column`. */
   readonly lineCharacters: number;
+  /** How many lines to give before and after each match. */
+  readonly context?: number;
+  /** One match in each file is enough. It only saves work. */
+  readonly firstOnly?: boolean;
+  readonly includeIgnored?: boolean;
+  /** Whether to report the binary files that match. */
+  readonly includeBinary?: boolean;
 }
 
 export interface SearchMatch {
   readonly path: string;
   readonly line: number;
   readonly text: string;
+  /** The offset in `text` at which the first match starts. By default 0. */
+  readonly column?: number;
+  /** Set for what is no matching line: one near it, or a binary file, which has no line or text. */
+  readonly kind?: 'context' | 'binary';
 }
 
 /** What ACP cannot do for workspace files, and all access to Berth's own. Paths are absolute. */
@@ -76,12 +87,20 @@ export interface LocalDiskPort {
   remove(path: string): Promise<void>;
 
   /**
-   * The files below a folder, in batches and in no order. Ignore files are honoured, `.git` is
-   * left out and symlinks are not followed. Leaving the loop ends the work.
+   * The files below a folder, in batches and in no order. Ignore files are honoured unless
+   * `includeIgnored` is set, `.git` is left out and symlinks are not followed. Leaving the loop
+   * ends the work.
    */
-  walk(folder: string, signal: AbortSignal): AsyncIterable<readonly string[]>;
+  walk(
+    folder: string,
+    signal: AbortSignal,
+    options?: Pick<SearchQuery, 'includeIgnored'>,
+  ): AsyncIterable<readonly string[]>;
 
-  /** The matching lines of the text files that `walk` finds. A bad pattern is `invalid_input`. */
+  /**
+   * The matching lines of the text files that `walk` finds, each file's together and in order. A
+   * bad pattern is `invalid_input`.
+   */
   search(query: SearchQuery, signal: AbortSignal): AsyncIterable<readonly SearchMatch[]>;
 }
 

@@ -36,7 +36,10 @@ test.each<[string, () => boolean]>([
   ['tildes before a carriage return', () => closeFences(`${run('~')}\ra`).endsWith('~')],
   ['blanks in an edited file', () => findMatches(`${run(' ')}a`, 'b ').matches.length === 0],
   ['blanks in old_text', () => findMatches('a', `${run(' ')}b`).matches.length === 0],
-  ['one letter in both', () => findMatches(run('aaaa'), `${run('a')}b${run('a')}`).matches.length === 0],
+  [
+    'one letter in both',
+    () => findMatches(run('aaaa'), `${run('a')}b${run('a')}`).matches.length === 0,
+  ],
 ])('a long run of %s is read in linear time', (_name, work) => {
   expect(unlessHung(work)).toBe(true);
 });

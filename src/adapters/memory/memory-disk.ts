@@ -1,7 +1,6 @@
 import picomatch from 'picomatch';
 import { abortable } from '../../domain/base/async.js';
 import { Failure, messageOf } from '../../domain/base/failure.js';
-import { head } from '../../domain/base/text/cut.js';
 import { fileTooLarge } from '../../domain/workspace/file-failures.js';
 import { imageTypeOf, looksBinary } from '../../domain/workspace/file-type.js';
 import { toLf, withoutMark } from '../../domain/workspace/line-endings.js';
@@ -29,7 +28,29 @@ function compile(pattern: string): RegExp {
   }
 }
 
-/** A disk in memory. Its `.gitignore` files may hold plain globs, and its patterns are JavaScript's. */
+function matchingLines(
+  path: string,
+  content: string,
+  pattern: RegExp,
+  context: number,
+): SearchMatch[] {
+  const lines = content.replace(/\n$/, '').split('\n');
+  const columns = lines.map((text) => text.search(pattern));
+
+  return lines.flatMap((text, index): SearchMatch[] => {
+    const [line, column = -1] = [index + 1, columns[index]];
+    if (column >= 0) return [{ path, line, text, column }];
+
+    const nearby = columns.slice(Math.max(0, index - context), line + context);
+
+    return nearby.some((each) => each >= 0) ? [{ path, line, text, kind: 'context' }] : [];
+  });
+}
+
+/**
+ * A disk in memory. Its `.gitignore` files may hold plain globs, and its patterns are JavaScript's,
+ * for one line at a time.
+ */
 export class MemoryDisk implements LocalDiskPort {
   readonly tree: MemoryTree;
 
@@ -93,9 +114,13 @@ export class MemoryDisk implements LocalDiskPort {
     return later(() => this.tree.remove(path));
   }
 
-  async *walk(folder: string, signal: AbortSignal): AsyncIterable<readonly string[]> {
+  async *walk(
+    folder: string,
+    signal: AbortSignal,
+    { includeIgnored = false } = {},
+  ): AsyncIterable<readonly string[]> {
     yield await abortable(
-      later(() => this.filesBelow(folder)),
+      later(() => this.filesBelow(folder, includeIgnored)),
       signal,
     );
   }
@@ -104,36 +129,34 @@ export class MemoryDisk implements LocalDiskPort {
     const pattern = compile(query.pattern);
     const isFile = (await abortable(this.kindOf(query.path), signal)) === 'file';
 
-    for (const path of isFile ? [query.path] : this.filesBelow(query.path)) {
-      const content = this.tree.content(path);
-      if (typeof content !== 'string' || looksBinary(content)) continue;
+    for (const path of isFile ? [query.path] : this.filesBelow(query.path, query.includeIgnored)) {
+      const content = this.tree.content(path) ?? '';
+      const text = toLf(withoutMark(Buffer.from(content).toString()));
 
-      const lines = toLf(withoutMark(content)).replace(/\n$/, '').split('\n');
-
-      yield lines.flatMap((text, index) =>
-        pattern.test(text)
-          ? [{ path, line: index + 1, text: head(text, query.lineCharacters) }]
-          : [],
-      );
+      if (typeof content === 'string' && !looksBinary(content)) {
+        yield matchingLines(path, text, pattern, query.context ?? 0);
+      } else if (query.includeBinary && pattern.test(text)) {
+        yield [{ path, line: 0, text: '', kind: 'binary' }];
+      }
     }
   }
 
-  private filesBelow(folder: string): string[] {
+  private filesBelow(folder: string, includeIgnored = false): string[] {
     const real = this.tree.realPath(folder);
 
     return this.tree
       .below(folder)
-      .filter(([path, kind]) => kind === 'file' && !this.isIgnored(path))
+      .filter(([path, kind]) => kind === 'file' && !this.isIgnored(path, includeIgnored))
       .map(([path]) => resolvePath(folder, namesBelow(real, path)?.join('/')));
   }
 
-  private isIgnored(file: string): boolean {
+  private isIgnored(file: string, onlyGit: boolean): boolean {
     for (let path = file; parentOf(path) !== path; path = parentOf(path)) {
       const folder = parentOf(path);
       const relative = namesBelow(folder, file)?.join('/') ?? '';
       const rules = this.tree.text(resolvePath(folder, '.gitignore'))?.text ?? '';
 
-      const globs = ['.git', ...toLf(rules).split('\n')]
+      const globs = ['.git', ...(onlyGit ? [] : toLf(rules).split('\n'))]
         .filter((rule) => /^[^#!\s]/.test(rule))
         .map((rule) => rule.replace(/\/$/, ''))
         .map((rule) => (rule.includes('/') ? rule.replace(/^\//, '') : `**/${rule}`))

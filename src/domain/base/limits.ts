@@ -144,6 +144,8 @@ const FILE_LIMITS = {
   foundFiles: 1000,
   /** How long one search may take. */
   searchSeconds: 60,
+  /** How long a search with more than it can show goes on, to count the rest. */
+  searchCountSeconds: 5,
 };
 
 const TERMINAL_LIMITS = {

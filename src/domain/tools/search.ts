@@ -1,42 +1,62 @@
 import * as z from 'zod';
-import type { SearchMatch } from '../../ports/local-disk.js';
+import { Failure, isFailure } from '../base/failure.js';
 import type { PathTest } from '../permissions/access.js';
 import { REPLACEMENT_CHARACTER } from '../workspace/line-endings.js';
 import { displayPath } from '../workspace/paths.js';
 import { pathArgument, reading } from './file-calls.js';
+import { Hits } from './search-hits.js';
 import {
   describeSearch,
   fileNames,
   gather,
+  ignoredNote,
   listing,
   openScope,
   type SearchScope,
+  withNotes,
 } from './search-scope.js';
 import { defineTool, type ToolContext } from './tool.js';
 
 /** The last part of a glob, if it is one that every kind of glob reads alike: `*.{ts,js}`, say. */
 const SIMPLE_NAMES = /^(?:[^!{(]*\/)?(\*?[\w.-]+(?:\{[\w.-]+(?:,[\w.-]+)+\})?)$/;
 
+const MOST_CONTEXT_LINES = 100;
 const MOST_SECRETS_NAMED = 10;
-const ANY_SECRETS_LEFT_OUT = '\n[Any files that hold secrets were left out.]';
+const ANY_SECRETS_LEFT_OUT = 'Any files that hold secrets were left out.';
+const NOT_UTF8 = `${REPLACEMENT_CHARACTER} may stand for bytes that are not UTF-8. read_file takes an encoding.`;
+const USE_LITERAL = 'To find the text as it is typed, set literal.';
 
-/** How ripgrep ends a line that it has cut. */
-const CUT_MARK = / \[\.\.\. [\w ]+]$/;
+const SearchInput = z.object({
+  pattern: z.string().min(1),
+  path: pathArgument.optional().describe('Folder or file'),
+  glob: z.string().optional().describe('Such as *.ts'),
+  context: z.int().min(0).optional().describe('Lines around a match'),
+  files_only: z.boolean().optional(),
+  literal: z.boolean().optional(),
+  include_ignored: z.boolean().optional(),
+});
 
-const NOT_UTF8 = `\n\n[${REPLACEMENT_CHARACTER} may stand for bytes that are not UTF-8. read_file takes an encoding.]`;
+type SearchInput = z.infer<typeof SearchInput>;
 
-/** The cut may have fallen within a secret, which would then no longer be found. */
-function shownText({ text }: SearchMatch, { redactor, limits }: ToolContext): string {
-  const [mark = ''] = CUT_MARK.exec(text) ?? [];
-  if (mark === '' && text.length < limits.searchLineCharacters) return text;
-
-  return redactor.cutText(text.slice(0, text.length - mark.length)) + mark;
+function escaped(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 }
 
-function inOrder(a: SearchMatch, b: SearchMatch): number {
-  if (a.path === b.path) return a.line - b.line;
+/** For an empty result: how a pattern that is valid may still not mean what was meant. */
+function patternNote({ pattern, literal }: SearchInput): string {
+  if (literal) return '';
+  if (/\w\\\|\w/.test(pattern)) return 'Here \\| is a plain bar. For alternatives, write |.';
 
-  return a.path < b.path ? -1 : 1;
+  const looksLikeCode =
+    !pattern.includes('\\') && /\w[([]|\$[\w{(]|\w ?\+[ +=]| [*?] /.test(pattern);
+
+  return looksLikeCode ? `The pattern is a regular expression. ${USE_LITERAL}` : '';
+}
+
+function withRemedy(error: unknown): never {
+  if (!isFailure(error, 'invalid_input')) throw error;
+
+  throw new Failure('invalid_input', `${Failure.from(error).message}\n${USE_LITERAL}`);
 }
 
 /** Names the secret files whether or not they match, since that would tell what they hold. */
@@ -45,12 +65,56 @@ async function secretsNote(
   isSecret: PathTest,
   context: ToolContext,
 ): Promise<string> {
-  const names = await fileNames(scope, isSecret, MOST_SECRETS_NAMED, context);
-  if (names.length === 0) return '';
+  const { names, total } = await fileNames(scope, isSecret, MOST_SECRETS_NAMED, context);
+  if (total === 0) return '';
 
-  const listed = names.fill('and more', MOST_SECRETS_NAMED).join(', ');
+  const listed = names.join(', ') + (total > names.length ? ', and more' : '');
 
-  return `\n\n[Left out, since they may hold secrets: ${listed}. If you need one, give it as the path, which asks the user.]`;
+  return `Left out, since they may hold secrets: ${listed}. If you need one, give it as the path, which asks the user.`;
+}
+
+async function search(path: string, input: SearchInput, context: ToolContext): Promise<string> {
+  const { limits, workspace, fileRules, redactor } = context;
+  const { glob, files_only: filesOnly, include_ignored: includeIgnored } = input;
+  const scope = await openScope(path, { glob, includeIgnored }, context);
+
+  // A file that is named has been asked about.
+  const isSecret = scope.isFolder ? await fileRules.secretsBelow(scope.path) : undefined;
+  const includes = (file: string): boolean => scope.includes(file) && !isSecret?.(file);
+
+  const query = {
+    pattern: input.literal ? escaped(input.pattern) : input.pattern,
+    path: scope.path,
+    names: SIMPLE_NAMES.exec(glob ?? '')?.[1],
+    // A secret that starts in what is shown can only be known if all of it is there.
+    lineCharacters: limits.searchLineCharacters + redactor.longest + 1,
+    context: filesOnly ? 0 : Math.min(input.context ?? 0, MOST_CONTEXT_LINES),
+    firstOnly: filesOnly,
+    includeIgnored: scope.includeIgnored,
+    includeBinary: true,
+  };
+
+  const most = filesOnly ? limits.foundFiles : limits.searchMatches;
+  const hits = new Hits(includes, most, query.context, context);
+  const found = gather((signal) => scope.disk.search(query, signal), hits, most, context);
+  const isWhole = await found.catch(withRemedy);
+  const names = hits.files.sorted().map((file) => displayPath(workspace.cwd, file.path));
+
+  const { text, note } = filesOnly
+    ? listing({ names, total: hits.files.total, isWhole }, limits.readBytes)
+    : hits.listing(isWhole);
+
+  const binaries = hits.binariesNote();
+  const notes = [note, binaries, text.includes(REPLACEMENT_CHARACTER) ? NOT_UTF8 : ''];
+
+  // A search that ended early does not wait for a walk of the whole tree.
+  if (isSecret)
+    notes.push(isWhole ? await secretsNote(scope, isSecret, context) : ANY_SECRETS_LEFT_OUT);
+  if (hits.total > 0) return withNotes(text, notes);
+
+  notes.push(await ignoredNote(scope, context), binaries ? '' : patternNote(input));
+
+  return withNotes(binaries ? 'No lines to show.' : 'No matches.', notes);
 }
 
 export const searchTool = defineTool({
@@ -59,53 +123,11 @@ export const searchTool = defineTool({
     'Search saved files for a regular expression (ripgrep syntax; (?i) ignores case). Skips ignored files.',
   kind: 'search',
   parallel: true,
-  input: z.object({
-    pattern: z.string().min(1),
-    path: pathArgument.optional().describe('Folder or file'),
-    glob: z.string().optional().describe('Such as *.ts'),
-  }),
+  input: SearchInput,
 
   worksIn: ({ disk }) => disk !== undefined,
   describe: (input, workspace) => describeSearch('Search for', input, workspace),
 
-  action: ({ pattern, path: given, glob }, context) =>
-    reading(given, context, async (path) => {
-      const { limits, workspace, fileRules } = context;
-      const scope = await openScope(path, glob, context);
-
-      const query = {
-        pattern,
-        path: scope.path,
-        names: SIMPLE_NAMES.exec(glob ?? '')?.[1],
-        lineCharacters: limits.searchLineCharacters,
-      };
-
-      // A file that is named has been asked about.
-      const isSecret = scope.isFolder ? await fileRules.secretsBelow(scope.path) : undefined;
-
-      const matches = await gather(
-        (signal) => scope.disk.search(query, signal),
-        (match) => scope.includes(match.path) && !isSecret?.(match.path),
-        limits.searchMatches,
-        context,
-      );
-
-      const lines = matches
-        .sort(inOrder)
-        .map(
-          (match) =>
-            `${displayPath(workspace.cwd, match.path)}:${match.line}:${shownText(match, context)}`,
-        );
-
-      const found = listing(lines, limits.searchMatches, limits.readBytes) || 'No matches.';
-
-      const remark = found.includes(REPLACEMENT_CHARACTER) ? NOT_UTF8 : '';
-      if (!isSecret) return { content: found + remark };
-
-      // A search that ended early does not wait for a walk of the whole tree.
-      const isWhole = matches.length <= limits.searchMatches;
-      const note = isWhole ? await secretsNote(scope, isSecret, context) : ANY_SECRETS_LEFT_OUT;
-
-      return { content: found + remark + note };
-    }),
+  action: (input, context) =>
+    reading(input.path, context, async (path) => ({ content: await search(path, input, context) })),
 });

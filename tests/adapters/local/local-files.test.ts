@@ -77,21 +77,35 @@ describe('ripgrep', () => {
 
     const { content } = await fixture.call(searchTool, { pattern: 'needle' });
 
-    expect(content).toMatch(
-      /^-a:1\nb:1:needle gr\ufffdn\n(late:1:needle\n)?long:1:needlex{394}[^x]/,
-    );
+    expect(content).toMatch(/^-a:1\nb:1:needle gr\ufffdn\n(late:1:needle\n)?long:1:needlex{394}…/);
     expect(content).toMatch(/not UTF-8. read_file takes an encoding/);
   });
 
   test('shows nothing of a secret at the end of a line that it cuts', async () => {
-    const fixture = onDisk({ a: `${'x'.repeat(385)}${PROVIDER_KEY}` });
+    const fixture = onDisk({ a: `${'x'.repeat(395)}${PROVIDER_KEY} more` });
 
-    expect((await fixture.call(searchTool, { pattern: '^x' })).content).toMatch(/x\[redacted] \[/);
+    expect((await fixture.call(searchTool, { pattern: '^x' })).content).toMatch(/x\[redacted]…$/);
   });
 
-  test('is ended once there are enough matches', async () => {
+  test.each([
+    ['a pattern for two lines', { pattern: 'one\\ntwo' }, 'a:1:one\na:2:two (2)'],
+    ['text of two lines', { pattern: 'one\ntwo (', literal: true }, 'a:1:one\na:2:two (2)'],
+    ['any text between two lines', { pattern: 'one[\\s\\S]*?two' }, 'a:1:one\na:2:two (2)'],
+    ['a class without breaks', { pattern: 'one[^\\n]*\\s*' }, 'a:1:one'],
+    ['look-around', { pattern: '(?<=t)wo(?! x)' }, 'a:2:two (2)'],
+    ['UTF-16 with its mark', { pattern: 'grün' }, 'wide:1:grün'],
+  ])('finds %s', async (_name, input, expected) => {
+    const wide = Buffer.from('\ufeffgrün\r\n', 'utf16le');
+    const fixture = onDisk({ a: 'one\r\ntwo (2)\r\n', wide });
+
+    expect((await fixture.call(searchTool, input)).content).toBe(expected);
+  });
+
+  test('counts the matches that it does not show', async () => {
     const fixture = onDisk({ a: 'needle\n'.repeat(100_000) });
 
-    expect((await fixture.call(searchTool, { pattern: 'needle' })).content).toMatch(/Only 100/);
+    expect((await fixture.call(searchTool, { pattern: 'needle' })).content).toMatch(
+      /Only 100 of 100000 /,
+    );
   });
 });

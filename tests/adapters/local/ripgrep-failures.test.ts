@@ -25,7 +25,7 @@ async function searchWith(script: string | undefined) {
   return found;
 }
 
-const MATCH = String.raw`printf '/a\0001:x\n'`;
+const MATCH = String.raw`printf '/a\0001:1:x\n'`;
 
 test.each([
   ['panics', 'echo panicked >&2; exit 101', /exit code 101.*panicked/],
@@ -46,5 +46,7 @@ test('a search fails if ripgrep cannot start', async () => {
 });
 
 test('an unreadable file does not cost the matches in the others', async () => {
-  expect(await searchWith(`${MATCH}; exit 2`)).toEqual([{ path: '/a', line: 1, text: 'x' }]);
+  expect(await searchWith(`${MATCH}; exit 2`)).toEqual([
+    { path: '/a', line: 1, text: 'x', column: 0 },
+  ]);
 });

@@ -1,4 +1,4 @@
-import { expect, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
 import { Failure } from '../../../src/domain/base/failure.js';
 import { findFilesTool } from '../../../src/domain/tools/find-files.js';
 import { searchTool } from '../../../src/domain/tools/search.js';
@@ -47,7 +47,9 @@ test('results are bounded by number and by size', async () => {
   const fixture = project();
 
   fixture.limits.foundFiles = 3;
-  expect((await fixture.call(findFilesTool, { pattern: '*' })).content).toMatch(/Only 3 are shown/);
+  expect((await fixture.call(findFilesTool, { pattern: '*' })).content).toMatch(
+    /Only 3 of 4 files/,
+  );
 
   fixture.limits.readBytes = 10;
   expect((await fixture.call(searchTool, { pattern: 'x' })).content).toMatch(
@@ -73,6 +75,63 @@ test('a search that takes too long is given up', async () => {
   await fixture.clock.advance(60_000);
 
   await outcome;
+});
+
+test('what was found before the time ran out is given as incomplete', async () => {
+  const fixture = project();
+  fixture.workspace.disk!.search = async function* () {
+    yield [{ path: '/w/a', line: 1, text: 'x' }];
+    await new Promise(() => {});
+  };
+
+  const result = fixture.call(searchTool, { pattern: 'x' });
+  await fixture.clock.advance(60_000);
+
+  expect((await result).content).toMatch(/^a:1:x\n\n.*at least 1 .*stopped early/);
+});
+
+describe('a cut result', () => {
+  const noisy = () => {
+    const fixture = memoryFixture({
+      z: 'x',
+      a: 'x\n'.repeat(770),
+      m: 'x\nx',
+      denied: 'x',
+      key: 'x',
+    });
+
+    fixture.limits.searchMatches = 5;
+    fixture.permissions.hiddenBelow = async () => (path) => path === '/w/denied';
+    fixture.permissions.secretsBelow = async () => (path) => path === '/w/key';
+
+    return fixture;
+  };
+
+  test('shows every file, and counts all but denied and secret ones', async () => {
+    const { content } = await noisy().call(searchTool, { pattern: 'x', include_ignored: true });
+
+    expect(content).toMatch(
+      'a:1:x\na:2:x\n[+768 more]\nm:1:x\nm:2:x\nz:1:x\n\n[Only 5 of 773 matching lines in 3 files',
+    );
+  });
+
+  test('of names has the first ones and their total', async () => {
+    const fixture = noisy();
+    fixture.limits.foundFiles = 1;
+
+    expect((await fixture.call(searchTool, { pattern: 'x', files_only: true })).content).toMatch(
+      /^a\n\n\[Only 1 of 3 files/,
+    );
+  });
+
+  test('has no context of a match that it leaves out', async () => {
+    const fixture = memoryFixture({ a: 'x\n1\n2\nx' });
+    fixture.limits.searchMatches = 1;
+
+    expect((await fixture.call(searchTool, { pattern: 'x', context: 1 })).content).toMatch(
+      /^a\n1:x\n2-1\n\n\[Only 1 of 2/,
+    );
+  });
 });
 
 test('neither tool is offered without a local disk', () => {

@@ -35,7 +35,9 @@ describe('a secret is masked', () => {
     const session = await withSecret({ conf: `${'a'.repeat(1985)}${SECRET}` }, { readBytes: 2000 });
 
     expect(await session.turn(read('conf'))).toMatch(/a\[redacted]\n/);
-    expect(await session.turn(edit('conf', `${'a'.repeat(90)}!`, 'x'))).toMatch(/a\[redacted]\n/);
+    expect(await session.turn(edit('conf', `${'a'.repeat(90)}-red`, 'x'))).toMatch(
+      /a\[redacted]\n/,
+    );
     expectNoTrace(session);
   });
 

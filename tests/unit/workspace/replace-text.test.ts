@@ -22,7 +22,13 @@ const replace = (text: string, oldText: string, newText: string, all = false) =>
 
 describe('what a model cannot type', () => {
   test.each([
-    ['a no-break space', 'Sum\u00a0: 10\u00a0€', 'Sum : 10 €', 'Sum : 12 €', 'Sum\u00a0: 12\u00a0€'],
+    [
+      'a no-break space',
+      'Sum\u00a0: 10\u00a0€',
+      'Sum : 10 €',
+      'Sum : 12 €',
+      'Sum\u00a0: 12\u00a0€',
+    ],
     ['quotes', 'say “hi” now', 'say "hi"', 'say "bye"', 'say “bye” now'],
     ['quotes, as a pair', '“hi”', '"hi"', '"bye" or "hi"', '"bye" or “hi”'],
     ['a dash', '1–2 — a', '1-2 - a', '1-3 - b', '1–3 — b'],
@@ -55,9 +61,27 @@ describe('indentation that differs uniformly', () => {
     ['a recipe', 'all:\n\tcc\n', 'all:\n  cc', 'all:\n  cc\nx:\n  ld', 'all:\n\tcc\nx:\n\tld\n'],
     ['none', 'f:\n  a:\n    b\n', 'a:\n  b', 'a:\n  b\n\nc', 'f:\n  a:\n    b\n\n  c\n'],
     ['too much', 'a:\r\n  b\r\n', '   a:\n     b', '   a:\n     c', 'a:\r\n  c\r\n'],
-    ['a comment', '\t/*\n\t */\n', '    /*\n     */', '    /*\n     * a\n     */', '\t/*\n\t * a\n\t */\n'],
-    ['a bare first line', '\ta {\n\t\tb\n', 'a {\n        b', 'a {\n        b\n    }', '\ta {\n\t\tb\n\t}\n'],
-    ['a start within a line', '\tx = f(\n\t\ta)', 'f(\n        a)', 'g(\n        b)', '\tx = g(\n\t\tb)'],
+    [
+      'a comment',
+      '\t/*\n\t */\n',
+      '    /*\n     */',
+      '    /*\n     * a\n     */',
+      '\t/*\n\t * a\n\t */\n',
+    ],
+    [
+      'a bare first line',
+      '\ta {\n\t\tb\n',
+      'a {\n        b',
+      'a {\n        b\n    }',
+      '\ta {\n\t\tb\n\t}\n',
+    ],
+    [
+      'a start within a line',
+      '\tx = f(\n\t\ta)',
+      'f(\n        a)',
+      'g(\n        b)',
+      '\tx = g(\n\t\tb)',
+    ],
     ['with quotes', '\t“a”\n \n\tb\n', '  "a"\n\n  b', '  "a"\n\n  c', '\t“a”\n \n\tc\n'],
     ['a whole number', '\ta 10\n\ta 1\n', '  a 1', '  a 2', '\ta 10\n\ta 2\n'],
     ['an edit sent twice', '    a\n    b\n', '  a\n  b', '    a\n    b', '    a\n    b\n'],
@@ -147,7 +171,10 @@ describe('whatever is forgiven', () => {
     text.normalize().replace(/[“”]/g, '"').replace('\u00a0', ' ').replace('–', '-');
 
   const blocks = edits.map(({ lines, own, typed, shift, ending }) => ({
-    block: lines.map((l) => own.repeat(l.depth + shift) + l.word + l.pad + ending).join('') + own.repeat(shift) + 'old;',
+    block:
+      lines.map((l) => own.repeat(l.depth + shift) + l.word + l.pad + ending).join('') +
+      own.repeat(shift) +
+      'old;',
     oldText: lines.map((l) => `${typed.repeat(l.depth)}${plain(l.word)}\n`).join('') + 'old;',
     around: ` \t“x”\u00a0e\u0301  ${ending}`,
     ending,

@@ -96,10 +96,14 @@ export class LocalDisk implements LocalDiskPort {
     return onPath('delete', path, () => unlink(path).catch(ignoreMissing));
   }
 
-  async *walk(folder: string, signal: AbortSignal): AsyncIterable<readonly string[]> {
+  async *walk(
+    folder: string,
+    signal: AbortSignal,
+    { includeIgnored = false } = {},
+  ): AsyncIterable<readonly string[]> {
     const { walkFiles } = await import('./ripgrep.js');
 
-    yield* walkFiles(folder, signal);
+    yield* walkFiles(folder, includeIgnored, signal);
   }
 
   async *search(query: SearchQuery, signal: AbortSignal): AsyncIterable<readonly SearchMatch[]> {

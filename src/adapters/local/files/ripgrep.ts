@@ -61,7 +61,9 @@ function checkEnding(
   if (exitCode === 0 || (exitCode === 1 && complaint === '')) return;
 
   if (exitCode === 2 && BAD_PATTERN.test(complaint)) {
-    throw new Failure('invalid_input', `The pattern is not valid. ${complaint}`);
+    const reason = /^error: (.+)/m.exec(complaint)?.[1] ?? complaint;
+
+    throw new Failure('invalid_input', `The pattern is not valid: ${reason}`);
   }
 
   // A file that cannot be read or searched gives this status silently. What was found still holds.
@@ -90,7 +92,9 @@ async function isInRepository(path: string): Promise<boolean> {
  * Outside a repository, `.gitignore` counts only with this flag. Inside one, the flag would bring
  * in those above its root, such as the `*` of a home folder that is kept in Git.
  */
-async function ignoreFlags(path: string): Promise<string[]> {
+async function ignoreFlags(path: string, includeIgnored = false): Promise<string[]> {
+  if (includeIgnored) return ['--no-ignore'];
+
   return (await isInRepository(path)) ? [] : ['--no-require-git'];
 }
 
@@ -100,7 +104,7 @@ async function* run(
   path: string,
   signal: AbortSignal,
 ): AsyncIterable<string> {
-  const child = await start([...COMMON_FLAGS, ...(await ignoreFlags(path)), ...flags, '--', path]);
+  const child = await start([...COMMON_FLAGS, ...flags, '--', path]);
   const ended = new Promise((resolve) => child.on('error', resolve).on('close', resolve));
 
   let hasOutput = false;
@@ -130,10 +134,15 @@ function textOf(bytes: string): string {
   return Buffer.from(bytes, 'latin1').toString();
 }
 
-export async function* walkFiles(folder: string, signal: AbortSignal): AsyncIterable<string[]> {
+export async function* walkFiles(
+  folder: string,
+  includeIgnored: boolean,
+  signal: AbortSignal,
+): AsyncIterable<string[]> {
+  const flags = ['--files', ...(await ignoreFlags(folder, includeIgnored))];
   let rest = '';
 
-  for await (const output of run(['--files'], folder, signal)) {
+  for await (const output of run(flags, folder, signal)) {
     const paths = (rest + output).split('\0');
     rest = paths.pop() ?? '';
 
@@ -146,47 +155,147 @@ function nameFlags(names: string | undefined): string[] {
   return names === undefined ? [] : [`--type-add=wanted:${names}`, '--type=wanted'];
 }
 
+/** An escape, a class, or a line break as it stands. */
+const PATTERN_PART = /\\.|\[\^?\]?(?:\\.|[^\]\\])*\]?|\r?\n/gs;
+const LINE_BREAK = /^(?:\\n|\r?\n)$/;
+const CLASS_WITH_BREAK = /^\[(?!\^)(?:\\s\\S|\\S\\s|(?:\\.|[^\\])*?\\n)/;
+
+/** Without the flag, a pattern that names a line break is refused, or quietly matches nothing. */
+function patternFlags(pattern: string): string[] {
+  const parts = pattern.match(PATTERN_PART) ?? [];
+
+  const spansLines =
+    /\(\?[a-z]*s[a-z]*[:)]/.test(pattern) ||
+    parts.some((part) => LINE_BREAK.test(part) || CLASS_WITH_BREAK.test(part));
+
+  const source = pattern
+    .replace(PATTERN_PART, (part) => (LINE_BREAK.test(part) ? '(?:\\r?\\n)' : part))
+    .replaceAll('\0', '\\x00');
+
+  return [...(spansLines ? ['--multiline'] : []), `--regexp=${source}`];
+}
+
+/** A path may hold a newline but no NUL. A match has its column, in bytes, and context has none. */
+const HEADER = /^([^\0]*)\0(\d+)(?:(-)|:(?:(\d+):)?)/;
+const LONGEST_HEADER = 64 * 1024;
+const BINARY_REMARK =
+  /^(.*): (?:binary file matches|WARNING: stopped searching binary file).* \(found "\\0" byte around offset \d+\)\r?$/s;
+
+const MOST_BYTES_A_UNIT = 3;
+
+interface OpenLine {
+  readonly path: string;
+  readonly line: number;
+  readonly isContext: boolean;
+  /** Offsets in the line: of its first match, and of the end of `bytes`. */
+  readonly column: number;
+  end: number;
+  bytes: string;
+}
+
+/** Reads ripgrep's lines. Of one that is megabytes long, it holds only the bytes round the match. */
+class MatchReader {
+  private header = '';
+  private open?: OpenLine;
+  private readonly reach: number;
+
+  constructor(lineCharacters: number) {
+    this.reach = (lineCharacters + 1) * MOST_BYTES_A_UNIT;
+  }
+
+  read(output: string): SearchMatch[] {
+    const pieces = output.split('\n');
+
+    return pieces.flatMap((piece, index) => {
+      const endsLine = index < pieces.length - 1;
+
+      this.take(piece, endsLine);
+
+      return (endsLine && this.finish()) || [];
+    });
+  }
+
+  private take(piece: string, endsLine: boolean): void {
+    const rest = this.open ? piece : this.start(piece, endsLine);
+    const { open, reach } = this;
+    if (!open) return;
+
+    const wanted = rest.slice(0, open.column + reach - open.end);
+
+    open.bytes = (open.bytes + wanted).slice(-2 * reach);
+    open.end += wanted.length;
+  }
+
+  /** Opens a line once its header has surely come, and gives the text after that. */
+  private start(piece: string, endsLine: boolean): string {
+    const text = (this.header += piece);
+    const header = (endsLine || text.length > LONGEST_HEADER) && HEADER.exec(text);
+    if (!header) return '';
+
+    const [whole, path = '', line, dash, column = 1] = header;
+
+    this.header = '';
+    this.open = {
+      path: textOf(path),
+      line: Number(line),
+      isContext: dash !== undefined,
+      column: Number(column) - 1,
+      end: 0,
+      bytes: '',
+    };
+
+    return text.slice(whole.length);
+  }
+
+  private finish(): SearchMatch | undefined {
+    if (!this.open) return this.remark();
+
+    const { path, line, isContext, column, end, bytes } = this.open;
+    const text = textOf(bytes).replace(/\r$/, '');
+    const lead = column > end ? '' : bytes.slice(0, bytes.length - (end - column));
+
+    this.open = undefined;
+
+    return isContext
+      ? { path, line, text, kind: 'context' }
+      : { path, line, text, column: Math.min(textOf(lead).length, text.length) };
+  }
+
+  /** A line without a header is about a binary file, or the start of a path. */
+  private remark(): SearchMatch | undefined {
+    const path = BINARY_REMARK.exec(this.header)?.[1];
+
+    this.header = path === undefined ? `${this.header}\n` : '';
+
+    return path === undefined
+      ? undefined
+      : { path: textOf(path), line: 0, text: '', kind: 'binary' };
+  }
+}
+
 export async function* searchFiles(
-  { pattern, path, names, lineCharacters }: SearchQuery,
+  query: SearchQuery,
   signal: AbortSignal,
 ): AsyncIterable<SearchMatch[]> {
+  const { path, includeIgnored, includeBinary } = query;
+  const reader = new MatchReader(query.lineCharacters);
+
   const flags = [
     '--with-filename',
     '--line-number',
+    '--column',
     '--crlf',
     '--engine=auto',
-    `--max-columns=${lineCharacters}`,
-    '--max-columns-preview',
-    ...nameFlags(names),
-    `--regexp=${pattern.replaceAll('\0', '\\x00')}`,
+    `--context=${query.context ?? 0}`,
+    '--no-context-separator',
+    ...(query.firstOnly ? ['--max-count=1'] : []),
+    ...(includeBinary ? ['--binary'] : []),
+    ...(await ignoreFlags(path, includeIgnored)),
+    ...nameFlags(query.names),
+    ...patternFlags(query.pattern),
   ];
 
-  let rest = '';
-
   for await (const output of run(flags, path, signal)) {
-    const text = rest + output;
-    const matches: SearchMatch[] = [];
-    let done = 0;
-
-    // A path may hold a newline but no NUL, so each record is read from its NUL on.
-    for (let nul = text.indexOf('\0'); nul !== -1; nul = text.indexOf('\0', done)) {
-      const end = text.indexOf('\n', nul);
-      if (end === -1) break;
-
-      const [, line, content = ''] = /^(\d+):(.*?)\r?$/s.exec(text.slice(nul + 1, end)) ?? [];
-      const file = textOf(text.slice(done, nul));
-
-      // Remarks on binary files come between the records, on lines of their own.
-      const start = file.lastIndexOf(`\n${path}`) + 1;
-
-      if (line) {
-        matches.push({ path: file.slice(start), line: Number(line), text: textOf(content) });
-      }
-      done = end + 1;
-    }
-
-    rest = text.slice(done);
-
-    yield matches;
+    yield reader.read(output).filter(({ kind }) => includeBinary === true || kind !== 'binary');
   }
 }

@@ -63,6 +63,11 @@ export class Redactor {
     this.add(secrets);
   }
 
+  /** The length of the longest secret. */
+  get longest(): number {
+    return Math.max(0, ...this.secrets.map((secret) => secret.length));
+  }
+
   /** A redactor that shares its secrets with this one, and has masked nothing yet. */
   fork(): Redactor {
     const fork = new Redactor([], this.shortest);

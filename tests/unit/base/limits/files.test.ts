@@ -107,7 +107,7 @@ describe('searching', () => {
     search(limits, 'x\n'.repeat(matches)),
   );
 
-  testAmount('searchLineCharacters', 7, ['a:1:xxxxxxx', 'a:1:xxxxxxx'], (length, limits) =>
+  testAmount('searchLineCharacters', 7, ['a:1:xxxxxxx', 'a:1:xxxxxxx…'], (length, limits) =>
     search(limits, letters(length)),
   );
 
@@ -115,6 +115,24 @@ describe('searching', () => {
     const files = Object.fromEntries(times(count, (id) => [id, '']));
 
     return (await project(limits, files).call(findFilesTool, { pattern: '*' })).content;
+  });
+
+  testTime('searchCountSeconds', 7, ['waiting', 'done'], (limits) => {
+    const fixture = project({ ...limits, searchMatches: 1 }, {});
+    const match = { path: '/w/a', line: 1, text: 'x' };
+
+    fixture.workspace.disk!.search = async function* () {
+      for (;;) {
+        yield [match, match];
+        await new Promise<void>((resolve) => fixture.clock.schedule(1000, resolve));
+      }
+    };
+
+    const result = fixture
+.call(searchTool, { pattern: 'x' })
+.then(({ content }) => expect(content).toMatch(/of at least 14 matching/));
+
+    return { clock: fixture.clock, look: lookAt(result) };
   });
 
   testTime('searchSeconds', 7, ['waiting', /over 7 s/], (limits) => {
