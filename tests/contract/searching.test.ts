@@ -34,6 +34,9 @@ const IGNORING = {
 
 const LEFT_OUT = '\n\n[Ignored files were left out. Set include_ignored to look in them.]';
 
+const NONE_FITS =
+  '\n\n[No file fits the glob, and symlinks are not followed. Write one such as *.{ts,js} or src/**.]';
+
 describe.each([
   ['memory', memoryFixture],
   ['the local disk', onDisk],
@@ -76,6 +79,12 @@ describe.each([
     );
   });
 
+  test('says if a named file is not UTF-8', async () => {
+    expect(await search({ a: 'p\0i\0n\0' }, { pattern: 'pin', path: 'a' })).toMatch(
+      /which it is not/,
+    );
+  });
+
   test.each([undefined, 'a'])('of %s names a binary file that matches', async (path) => {
     expect(await search({ a: '\0pin\n', b: '\0' }, { pattern: 'pin', path })).toMatch(
       /^No lines to show.\n\n\[Matches in binary data are not shown: a\. /,
@@ -95,7 +104,8 @@ describe.each([
     [{ pattern: 'deep' }, `No matches.${LEFT_OUT}`],
     [{ pattern: 'deep', glob: '*.ts' }, 'No matches.'],
     [{ pattern: 'deep', include_ignored: true }, 'src/b.log'],
-    [{ glob: '.git/*', include_ignored: true }, 'No matches.'],
+    [{ glob: '.git/*', include_ignored: true }, `No matches.${NONE_FITS}`],
+    [{ glob: '*.ts,*.js' }, `No matches.${NONE_FITS}`],
   ])('among ignored files with %j', async (input, expected) => {
     expect(await search(IGNORING, { pattern: 'pin', files_only: true, ...input })).toBe(expected);
   });
@@ -105,9 +115,10 @@ describe.each([
     [{ pattern: '*.py', path: 'tools' }, 'tools/c.py'],
     [{ pattern: 'node_modules/**/e.js' }, 'node_modules/p/dist/e.js'],
     [{ pattern: '*.log', include_ignored: true }, 'src/b.log'],
-    [{ pattern: 'config', include_ignored: true }, 'No files found.'],
+    [{ pattern: 'conf*', include_ignored: true }, 'No files found.'],
+    [{ pattern: 'src' }, expect.stringContaining('for a folder, **/name/**')],
   ])('for ignored names with %j', async (input, expected) => {
-    expect((await open(IGNORING).call(findFilesTool, input)).content).toBe(expected);
+    expect((await open(IGNORING).call(findFilesTool, input)).content).toEqual(expected);
   });
 
   test('keeps denied and secret files out, however they are named', async () => {
@@ -133,5 +144,5 @@ test('a glob does not lead through a symlink out of the folder that was allowed'
     glob: 'link/*',
   });
 
-  expect(content).toBe('No matches.');
+  expect(content).toBe(`No matches.${NONE_FITS}`);
 });

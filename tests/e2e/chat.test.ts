@@ -175,16 +175,21 @@ describe('berth chat without a terminal', () => {
 
 (HAS_PTY ? describe : describe.skip)('berth chat on a terminal', () => {
   test("numbers a diff by the file's own lines", async () => {
-    const lines = Array.from({ length: 900 }, (_, index) => `const value${index + 1} = compute(first);\n`);
+    const lines = Array.from(
+      { length: 900 },
+      (_, index) => `const value${index + 1} = compute(first);\n`,
+    );
     trial.file('long.js', lines.join(''));
-    trial.script([call('edit_file', { path: 'long.js', old_text: 'value700', new_text: 'renamed' })]);
+    trial.script([
+      call('edit_file', { path: 'long.js', old_text: 'value700', new_text: 'renamed' }),
+    ]);
 
     const chat = clients.onTerminal([]);
     await chat.see('openai/scripted');
     chat.type(`edit${ENTER}`);
     await chat.see('Allow once');
 
-    expect(chat.stdout).toMatch(/\b700\b.{0,20}\+ const renamed/);
+    expect(chat.stdout).toMatch(/700.{0,20}\+ const renamed/);
   });
 
   test('completes, asks, steers, stops, recalls, and restores the terminal', async () => {

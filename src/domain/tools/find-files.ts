@@ -11,6 +11,9 @@ import {
 } from './search-scope.js';
 import { defineTool } from './tool.js';
 
+const WHOLE_NAMES =
+  'It must fit a whole file name. For a part, write *name*; for a folder, **/name/**.';
+
 export const findFilesTool = defineTool({
   name: 'find_files',
   description: 'List files that fit a glob, such as *.md or src/**/*.ts. Skips ignored files.',
@@ -38,6 +41,11 @@ export const findFilesTool = defineTool({
       const { text, note } = listing(files, limits.readBytes);
       if (files.total > 0) return { content: withNotes(text, [note]) };
 
-      return { content: withNotes('No files found.', [await ignoredNote(scope, context)]) };
+      const notes = [
+        await ignoredNote(scope, context),
+        /^[\w/-]+$/.test(pattern) ? WHOLE_NAMES : '',
+      ];
+
+      return { content: withNotes('No files found.', notes) };
     }),
 });

@@ -246,7 +246,10 @@ export async function gather<Item>(
   const isDone = await scan(find, take, limits.searchSeconds * 1000, context).finally(unschedule);
   if (isDone || tally.total > 0) return isDone && !state.gaveUp;
 
-  throw new Failure('timeout', `The search took over ${limits.searchSeconds} s. Give a narrower path.`);
+  throw new Failure(
+    'timeout',
+    `The search took over ${limits.searchSeconds} s. Give a narrower path.`,
+  );
 }
 
 export interface FileList {
@@ -276,6 +279,17 @@ export async function fileNames(
   const names = files.sorted().map((file) => displayPath(context.workspace.cwd, file.path));
 
   return { names, total: files.total, isWhole };
+}
+
+/** Whether it is certain that the scope holds no file. */
+export async function isEmpty(scope: SearchScope, context: ToolContext): Promise<boolean> {
+  const { disk, path, includeIgnored } = scope;
+  if (!scope.isFolder) return !scope.includes(path);
+
+  const walk = (signal: AbortSignal): AsyncIterable<readonly string[]> =>
+    disk.walk(path, signal, { includeIgnored });
+
+  return (await reaches(walk, (file) => scope.includes(file), context)) === false;
 }
 
 /** For an empty result: a note if the ignore rules hid any file that it would have looked at. */

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { Failure, isFailure } from '../base/failure.js';
+import { KIB } from '../base/limits.js';
 import type { PathTest } from '../permissions/access.js';
 import { REPLACEMENT_CHARACTER } from '../workspace/line-endings.js';
 import { displayPath } from '../workspace/paths.js';
@@ -10,6 +11,7 @@ import {
   fileNames,
   gather,
   ignoredNote,
+  isEmpty,
   listing,
   openScope,
   type SearchScope,
@@ -21,6 +23,7 @@ import { defineTool, type ToolContext } from './tool.js';
 const SIMPLE_NAMES = /^(?:[^!{(]*\/)?(\*?[\w.-]+(?:\{[\w.-]+(?:,[\w.-]+)+\})?)$/;
 
 const MOST_CONTEXT_LINES = 100;
+const SAMPLE_BYTES = 64 * KIB;
 const MOST_SECRETS_NAMED = 10;
 const ANY_SECRETS_LEFT_OUT = 'Any files that hold secrets were left out.';
 const NOT_UTF8 = `${REPLACEMENT_CHARACTER} may stand for bytes that are not UTF-8. read_file takes an encoding.`;
@@ -57,6 +60,26 @@ function withRemedy(error: unknown): never {
   if (!isFailure(error, 'invalid_input')) throw error;
 
   throw new Failure('invalid_input', `${Failure.from(error).message}\n${USE_LITERAL}`);
+}
+
+/** For an empty result: whether there was nothing that the pattern could have matched. */
+async function scopeNote(
+  scope: SearchScope,
+  { glob }: SearchInput,
+  context: ToolContext,
+): Promise<string> {
+  if (!scope.isFolder) {
+    const start = await scope.disk.readDocument(scope.path, SAMPLE_BYTES);
+    const isText = !start?.text.includes('\0') && !start?.text.includes(REPLACEMENT_CHARACTER);
+    if (!isText) return 'It was searched as UTF-8, which it is not. read_file takes an encoding.';
+  }
+
+  const ignored = await ignoredNote(scope, context);
+  if (ignored !== '' || !glob) return ignored;
+
+  return (await isEmpty(scope, context))
+    ? 'No file fits the glob, and symlinks are not followed. Write one such as *.{ts,js} or src/**.'
+    : '';
 }
 
 /** Names the secret files whether or not they match, since that would tell what they hold. */
@@ -112,9 +135,11 @@ async function search(path: string, input: SearchInput, context: ToolContext): P
     notes.push(isWhole ? await secretsNote(scope, isSecret, context) : ANY_SECRETS_LEFT_OUT);
   if (hits.total > 0) return withNotes(text, notes);
 
-  notes.push(await ignoredNote(scope, context), binaries ? '' : patternNote(input));
+  notes.push(await scopeNote(scope, input, context));
 
-  return withNotes(binaries ? 'No lines to show.' : 'No matches.', notes);
+  return binaries
+    ? withNotes('No lines to show.', notes)
+    : withNotes('No matches.', [...notes, patternNote(input)]);
 }
 
 export const searchTool = defineTool({

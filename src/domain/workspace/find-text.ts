@@ -55,8 +55,9 @@ const SPACES = '\u00a0\u1680\u2000-\u200a\u202f\u205f\u3000';
 const BLANK = `[ \t${SPACES}]`;
 const UNSEEN = '[\u00ad\u200b\u2060\ufeff]';
 
-// The lookbehind keeps a long run of blanks from being tried at each of its positions.
-const BLANKS = `(?<!${BLANK})${BLANK}+`;
+// The lookbehind keeps a long run of blanks from being tried at each of its positions, and
+// the bound keeps it from overflowing the engine's stack.
+const BLANKS = `(?<!${BLANK})${BLANK}{1,9999}`;
 const BREAK = `(?:${BLANKS})?(?:\r\n?|\n)`;
 const TRAILING_BLANKS = new RegExp(`${BLANKS}$`);
 
@@ -97,7 +98,7 @@ function forgiving(name: Leniency['name'], breaks: string): Leniency {
 
 const ENDINGS: Leniency = { name: 'endings', pieces: /\r\n/g, fold: toLf };
 const CHARACTERS = forgiving('characters', `${BLANKS}(?:\r\n?|\n)|\r\n?`);
-const INDENTATION = forgiving('indentation', `${BREAK}${BLANK}*`);
+const INDENTATION = forgiving('indentation', `${BREAK}${BLANK}{0,9999}`);
 
 /** Translates rising offsets in the folded text to offsets in the original. */
 function unfolder(text: string, leniency: Leniency): (offset: number) => number {

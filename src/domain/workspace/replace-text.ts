@@ -27,6 +27,9 @@ class Fitter {
   private readonly newLines: readonly string[];
   private readonly fileStep: string | undefined;
 
+  /** Most matches of one edit are spelled alike. */
+  private readonly spelled = new Map<string, string>();
+
   constructor(
     private readonly text: string,
     private readonly texts: Texts,
@@ -84,12 +87,13 @@ class Fitter {
     return hasText(this.oldLines[0] ?? '') ? indentStart(this.text, start) : undefined;
   }
 
-  /** Whether one line was quoted with too little indentation, and the new lines written to suit. */
+  /** Whether the first line was quoted with too little indentation, and the new lines written to suit. */
   private isTooShallow({ start, end }: Match): boolean {
     const [first = '', second = ''] = this.newLines;
-    if (this.oldLines.slice(1).some(hasText) || !this.newLines.slice(1).some(hasText)) return false;
+    if (!this.newLines.slice(1).some(hasText)) return false;
     if (indentOf(this.texts.oldText) !== '') return true;
-    if (indentOf(first) !== '' || !hasText(second)) return false;
+    if (this.oldLines.slice(1).some(hasText) || !/^\S/.test(first) || !hasText(second))
+      return false;
 
     // With none at all, the new lines may well be meant as they are. They move only if they would
     // leave a block without its body, or stand at the margin in the middle of one.
@@ -113,9 +117,16 @@ class Fitter {
   private patch(span: Match, texts = this.texts): Patch {
     const found = this.spanOf(span);
     const { oldText, newText } = texts;
-    const text = found === oldText ? newText : keepSpelling(found, oldText, newText);
+    const text = found === oldText ? newText : this.spell(found, texts);
 
     return { start: span.start, end: span.end, text, isReindented: texts !== this.texts };
+  }
+
+  private spell(found: string, { oldText, newText }: Texts): string {
+    const text = this.spelled.get(found) ?? keepSpelling(found, oldText, newText);
+    this.spelled.set(found, text);
+
+    return text;
   }
 }
 

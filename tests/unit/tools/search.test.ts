@@ -33,7 +33,10 @@ test('files that a deny rule hides are neither searched nor listed', async () =>
   const searched = await fixture.call(searchTool, { pattern: 'x', glob: '.env' });
   const listed = await fixture.call(findFilesTool, { pattern: '.*' });
 
-  expect([searched.content, listed.content]).toEqual(['No matches.', 'No files found.']);
+  expect([searched.content, listed.content]).toEqual([
+    expect.stringMatching(/^No matches.\n\n\[No file fits/),
+    'No files found.',
+  ]);
 });
 
 test('a search needs the right to read its path', async () => {
@@ -88,6 +91,21 @@ test('what was found before the time ran out is given as incomplete', async () =
   await fixture.clock.advance(60_000);
 
   expect((await result).content).toMatch(/^a:1:x\n\n.*at least 1 .*stopped early/);
+});
+
+test('a disk that knows only the first fields of a query still serves', async () => {
+  const fixture = project();
+  fixture.workspace.disk!.search = async function* ({ pattern, lineCharacters }) {
+    const text = `a.b${'-'.repeat(9999)}`.slice(0, lineCharacters);
+
+    yield ['axb', text].flatMap((each, index) =>
+      new RegExp(pattern).test(each) ? [{ path: '/w/a', line: index + 1, text: each }] : [],
+    );
+  };
+
+  expect((await fixture.call(searchTool, { pattern: 'a.b', literal: true })).content).toMatch(
+    /^a:2:a\.b-{397}…$/,
+  );
 });
 
 describe('a cut result', () => {

@@ -91,6 +91,7 @@ describe('indentation that differs uniformly', () => {
 
   test.each([
     ['a new line', '    a\n', '  a', '  a\n  b', '    a\n    b\n'],
+    ['a line before a closing one', '    a\n}', '  a\n}', '  a\n  b\n}', '    a\n    b\n}'],
     ['a shallower line', 'f:\n  g:\n    a\n', '  a', '  a\nb', 'f:\n  g:\n    a\n  b\n'],
     ['the line after one that goes', '    a\n    b\n', '  a\n', '', '    b\n'],
     ['a body', 'f:\n    a\n', 'a', 'if b:\n    a', 'f:\n    if b:\n        a\n'],

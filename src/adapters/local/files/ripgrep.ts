@@ -252,7 +252,7 @@ class MatchReader {
 
     const { path, line, isContext, column, end, bytes } = this.open;
     const text = textOf(bytes).replace(/\r$/, '');
-    const lead = column > end ? '' : bytes.slice(0, bytes.length - (end - column));
+    const lead = bytes.slice(0, bytes.length - (end - column));
 
     this.open = undefined;
 

@@ -129,8 +129,8 @@ describe('searching', () => {
     };
 
     const result = fixture
-.call(searchTool, { pattern: 'x' })
-.then(({ content }) => expect(content).toMatch(/of at least 14 matching/));
+      .call(searchTool, { pattern: 'x' })
+      .then(({ content }) => expect(content).toMatch(/of at least 14 matching/));
 
     return { clock: fixture.clock, look: lookAt(result) };
   });
