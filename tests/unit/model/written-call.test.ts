@@ -110,6 +110,14 @@ describe('in a turn', () => {
     expect([outcome, requests.length]).toEqual(['end_turn', 1]);
   });
 
+  test("a written call is no answer, so a compaction still keeps the user's request", async () => {
+    const steps = new ModelSteps([HERMES, [{ tool: { name: 'search', args: {} } }]]).say('Go.');
+
+    await steps.run();
+
+    expect(steps.conversation.request).toMatchObject([{ content: [{ text: 'Go.' }] }]);
+  });
+
   test('a model that goes on writing calls fails it, with the remedy', async () => {
     const steps = new ModelSteps(() => HERMES).say('Go.');
 

@@ -97,6 +97,8 @@ export class Conversation {
   private readonly learned = new Map<string, LearnedLimits>();
   private lastReply?: ReplyItem;
   private openInput: InputItem[] = [];
+  /** Whether the last reply was an answer. It closes the input only if it is not asked for again. */
+  private isAnswered = false;
   private turnStart?: { readonly seq: number; readonly history: readonly Item[] };
   private prompt?: { readonly seq: number; readonly text: string };
   private measurement?: { readonly seq: number; readonly tokens: number };
@@ -211,6 +213,8 @@ export class Conversation {
 
     const item: InputItem = { kind: 'input', seq, content, seen: entries.flatMap(entryPassages) };
     this.history.push(item);
+    if (this.isAnswered) this.openInput = [];
+    this.isAnswered = false;
     this.openInput.push(item);
   }
 
@@ -253,7 +257,7 @@ export class Conversation {
     this.history.push(this.lastReply);
 
     const isAnswer = blocks.some((block) => block.type === 'text' && block.text.trim() !== '');
-    if (isAnswer && !interrupted && !hasCalls(this.lastReply)) this.openInput = [];
+    this.isAnswered = isAnswer && !interrupted && !hasCalls(this.lastReply);
   }
 
   /** A repeated result, or one that comes after the next reply, would rewrite what was sent. */

@@ -11,6 +11,8 @@ const usage = { input: 1000, output: 200, cacheRead: 0, cacheWrite: 0 };
 describe('/compact', () => {
   test('summarises with the given focus, reports both sizes and moves the meter', async () => {
     const steps = new ModelSteps(['The gist.']).say('word'.repeat(5000)).answer('Done.');
+    steps.store({ type: 'turn_ended', turnId: 'turn', outcome: { stopReason: 'end_turn' } });
+
     const answer = await steps.command(compactCommand(steps), 'the API design');
 
     expect(answer).toMatch(/held about 5,0\d\d tokens and now holds \d\d,/);
