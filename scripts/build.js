@@ -11,6 +11,7 @@ const LARGE_PACKAGES = [
   '@modelcontextprotocol/client',
   'execa',
   'marked',
+  're2js',
   'turndown',
   'unbash',
   'undici',

@@ -15,6 +15,7 @@ import type { LocalDiskPort } from '../ports/local-disk.js';
 import type { LoggerPort } from '../ports/logger.js';
 import type { McpPort } from '../ports/mcp.js';
 import type { ModelPort } from '../ports/model.js';
+import type { OutputStorePort } from '../ports/output-store.js';
 import type { SessionStorePort } from '../ports/session-store.js';
 import type { TerminalPort } from '../ports/terminal.js';
 import type { WebPort } from '../ports/web.js';
@@ -26,6 +27,8 @@ export interface Adapters {
   readonly ids: IdPort;
   readonly logger: LoggerPort;
   readonly store: SessionStorePort;
+  /** Absent unless `store` deletes what it keeps, and `filesFor` and `disk` can read that. */
+  readonly outputs?: OutputStorePort;
   readonly grants: GrantStorePort;
   readonly configurations: ConfigurationPort;
   readonly disk: LocalDiskPort;

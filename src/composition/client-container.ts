@@ -32,6 +32,7 @@ function chosenFiles(adapters: Adapters, opening: Opening): FileSystemPort {
     local,
     folders: userHome ? [home, resolvePath(userHome, SKILLS)] : [home],
     roots: [opening.cwd, ...opening.additionalRoots],
+    sessions: adapters.outputs?.root,
   });
 }
 

@@ -85,6 +85,7 @@ function createEngine(options: BerthOptions, ports: Ports): Engine {
     locks: files ? locksOf(files) : local.locks,
     grants: ports.grants ?? local.grants,
     store: ports.store ? checkedStore(ports.store) : local.store,
+    outputs: (ports.store ?? files ?? ports.disk) ? undefined : local.outputs,
     configurations: embeddedConfiguration(
       ports.configuration ?? local.configurations,
       options,

@@ -8,6 +8,7 @@ import { FileWriter } from '../adapters/local/files/file-writer.js';
 import { LocalDisk } from '../adapters/local/files/local-disk.js';
 import { LocalFileSystem } from '../adapters/local/files/local-file-system.js';
 import { RandomIds } from '../adapters/local/random-ids.js';
+import { FileOutputStore } from '../adapters/local/store/file-output-store.js';
 import { SystemClock } from '../adapters/local/system-clock.js';
 import { LocalPrograms, LocalTerminal } from '../adapters/local/terminal/local-terminal.js';
 import { LoginPath } from '../adapters/local/terminal/login-path.js';
@@ -51,6 +52,7 @@ export function localAdapters(
     redactor,
     ids: new RandomIds(),
     store: storedSessions(environment),
+    outputs: new FileOutputStore(home),
     grants: new FileGrantStore(home),
     configurations: new FileConfiguration(),
     disk: new LocalDisk(),

@@ -44,6 +44,7 @@ import { Session } from '../domain/session/session.js';
 import { Submissions } from '../domain/session/submissions.js';
 import { Turns } from '../domain/session/turns.js';
 import { UserCommands } from '../domain/session/user-commands.js';
+import { KeptOutputs } from '../domain/tools/kept-output.js';
 import { ServerPool } from '../domain/tools/mcp/server-pool.js';
 import { runCommandTool } from '../domain/tools/run-command.js';
 import { PromptLibrary } from '../domain/tools/skills/prompt-library.js';
@@ -114,8 +115,20 @@ function records({ redactor }: Adapters): ContainerModule {
 }
 
 /** What the model can call, and the route that a call takes. */
-function tools({ policy, tools: extra = [] }: Adapters): ContainerModule {
+function tools({ policy, outputs, tools: extra = [] }: Adapters): ContainerModule {
   return bindings(({ part, value }) => {
+    value(KeptOutputs, (get) =>
+      get(Disposer).own(
+        new KeptOutputs({
+          store: outputs,
+          sessionId: get(SessionId),
+          ids: get(IdPort),
+          clock: get(ClockPort),
+          limits: get(SessionLimits),
+        }),
+      ),
+    );
+
     value(PermissionGate, (get) => {
       const { permissions: rules, home, userHome, childEnvironment: environment } = get(Config);
 
@@ -125,6 +138,7 @@ function tools({ policy, tools: extra = [] }: Adapters): ContainerModule {
         home,
         userHome,
         environment,
+        keptOutput: get(KeptOutputs).folder,
         policy,
       });
     });
@@ -136,20 +150,25 @@ function tools({ policy, tools: extra = [] }: Adapters): ContainerModule {
       clock: ClockPort,
       limits: SessionLimits,
       redactor: Redactor,
+      outputs: KeptOutputs,
     });
 
     value(ShellCommands, (get) => {
       const [state, inboxes, logger] = [get(SessionState), get(Inboxes), get(LoggerPort)];
 
+      const warn = (error: unknown): void =>
+        logger.log('warn', "A command's report was not stored.", { cause: messageOf(error) });
+
       const commands = new ShellCommands({
         ids: get(IdPort),
         limits: get(SessionLimits),
         onFinished: ({ text, agentId, clientId }) => {
-          inboxes
-            .report({ source: 'background', clientId, text }, { to: state.agent(agentId) })
-            .catch((error: unknown) => {
-              logger.log('warn', "A command's report was not stored.", { cause: messageOf(error) });
-            });
+          const message = { source: 'background', clientId, text } as const;
+          const entry = inboxes.entryFor(message);
+
+          inboxes.report(message, { to: state.agent(agentId) }, entry).catch(warn);
+
+          return () => inboxes.withdraw(entry.id).catch(warn);
         },
       });
 
@@ -380,6 +399,7 @@ export async function createSessionScope(
   loaded: LoadedSession,
   overrides: readonly ContainerModule[],
 ): Promise<SessionScope> {
+  const { target } = loaded.opening.request;
   const disposer = new Disposer();
   const terminals = new Disposer();
 
@@ -413,6 +433,7 @@ export async function createSessionScope(
 
     disposer.add(() => made.destroy());
     await adapters.mendFiles?.();
+    if (target.kind !== 'new') await get(KeptOutputs).adopt(target.sessionId);
     await get(CommandRegistry).refresh();
 
     return {

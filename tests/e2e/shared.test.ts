@@ -31,6 +31,22 @@ describe('with --shared', () => {
     await trial.cli(['host', 'stop']);
   });
 
+  test("what is cut from a command is read from Berth's disk, also by a subagent", async () => {
+    const capabilities = { fs: { readTextFile: true } };
+    const chat = await trial.open({ args, capabilities, mode: 'default' });
+
+    await chat.send('!seq -f "line %g" 9000');
+
+    const [path] = /\/[\w/.-]+\.txt/.exec(JSON.stringify((await chat.turn()).requests[0].body))!;
+    const { requests } = await chat.turn([
+      call('delegate', { task: 'Look.' }),
+      call('read_file', { path, offset: 4500, limit: 1 }),
+    ]);
+
+    expect(requests[2].results.join()).toContain('line 4500');
+    expect(chat.agent.calls('fs/read_text_file')).toEqual([]);
+  });
+
   test('editors that start at once share one host', async () => {
     const [first, second] = await Promise.all([1, 2, 3, 4].map(() => trial.open({ args })));
 

@@ -1,4 +1,4 @@
-import { chmodSync } from 'node:fs';
+import { chmodSync, existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { choose } from '../support/editor.js';
@@ -50,6 +50,33 @@ test('local output shows while the command runs, and the model gets all of it', 
   expect(cards).toMatchObject([{ kind: 'execute', status: 'failed' }]);
 });
 
+test.each([
+  ['in the project', () => trial.cwd],
+  ["in a project that holds Berth's home", () => trial.root],
+])('what is cut is read unasked and not through the editor, %s', async (_name, cwd) => {
+  const methods = Object.entries(realTerminals()).map(([name, run]) => [`terminal/${name}`, run]);
+  const chat = await trial.open({
+    params: { cwd: cwd() },
+    mode: 'default',
+    capabilities: { terminal: true, fs: { readTextFile: true, writeTextFile: true } },
+    handlers: { ...Object.fromEntries(methods), 'session/request_permission': choose('allow_once') },
+  });
+
+  const [path] = /\/\S+\.txt/.exec((await chat.turn([shell('seq -f "line %g" 9000')])).results[0])!;
+  const { results } = await chat.turn([
+    call('read_file', { path, offset: 4500, limit: 1 }),
+    call('search', { path, pattern: '^line 4600$' }),
+  ]);
+
+  expect(results.slice(-2).join()).toMatch(/line 4500[^]*4600:line 4600/);
+  expect(chat.agent.calls('session/request_permission')).toHaveLength(1);
+  expect(chat.agent.calls('fs/read_text_file')).toEqual([]);
+  expect([path, join(path, '..')].map((each) => statSync(each).mode & 0o777)).toEqual([0o600, 0o700]);
+
+  await chat.agent.request('session/delete', { sessionId: chat.sessionId });
+  expect(existsSync(join(path, '../..'))).toBe(false);
+});
+
 test('a flood reaches the editor and the model only in part', async () => {
   const chat = await trial.open({ capabilities: { _meta: { terminal_output: true } } });
 
@@ -57,7 +84,7 @@ test('a flood reaches the editor and the model only in part', async () => {
     shell('echo first; yes a line | head -c 70000000; echo last'),
   ]);
 
-  expect(results[0]).toMatch(/^first\n[^]*of 70000011 characters cut[^]*last\n\nExit code 0\.$/);
+  expect(results[0]).toMatch(/^first\n[^]*of 70000011 characters cut[^]*last\n.*too long to keep whole.*\n\nExit code 0\.$/);
   expect(results[0]!.length).toBeLessThan(31_000);
   expect(JSON.stringify(messages).length).toBeLessThan(5e6);
 });

@@ -23,6 +23,22 @@ test("by default it works on the real machine, with the user's provider and sess
   expect((await trial.cli(['sessions'])).stdout).toContain(session.id);
 });
 
+test('what is cut is kept only where the session can read and delete it', async () => {
+  const resultWith = async (ports: object) => {
+    const berth = createBerth({ ports, environment: trial.env });
+    const session = await berth.open({ cwd: trial.cwd, mode: 'yolo' });
+
+    trial.script([call('run_command', { command: 'seq 9000' })]);
+    await session.prompt('Count');
+    await berth.close();
+
+    return trial.model.requests.at(-1)!.results[0];
+  };
+
+  expect(await resultWith({ store: memoryPorts().store })).toContain('is not kept');
+  expect(existsSync(/\/\S+\.txt/.exec(await resultWith({}))![0])).toBe(true);
+});
+
 test("a project in memory can have the user's provider, and a model for one session", async () => {
   const ports = { ...memoryPorts({ '/project/': '' }), configuration: undefined };
   const berth = createBerth({ ports, environment: { ...trial.env, BERTH_MODEL: undefined } });

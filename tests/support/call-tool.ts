@@ -1,10 +1,13 @@
+import { CountingIds } from '../../src/adapters/memory/counting-ids.js';
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
 import { perform } from '../../src/domain/agent/tool-runner.js';
 import { DEFAULT_LIMITS } from '../../src/domain/base/limits.js';
 import { Redactor } from '../../src/domain/base/text/redactor.js';
 import type { CallPermissions } from '../../src/domain/permissions/access.js';
 import { fitArguments } from '../../src/domain/tools/arguments.js';
+import { KeptOutputs } from '../../src/domain/tools/kept-output.js';
 import type { Tool, ToolContext } from '../../src/domain/tools/tool.js';
+import type { MemoryOutputStore } from './memory-output-store.js';
 import { Recording } from './recording.js';
 
 export const PROVIDER_KEY = 'sk-a-key-that-is-blanked';
@@ -15,6 +18,9 @@ export const allowEverything = (): CallPermissions => ({
   hiddenBelow: async () => () => false,
   secretsBelow: async () => undefined,
 });
+
+export const keptOutputs = (store?: MemoryOutputStore, limits = DEFAULT_LIMITS, clock = new FakeClock()) =>
+  new KeptOutputs({ store, sessionId: 'session_1', ids: new CountingIds(), clock, limits });
 
 export type Overrides = Partial<ToolContext> & { permissions?: Partial<CallPermissions> };
 
@@ -39,6 +45,7 @@ export function callTool(
     limits: DEFAULT_LIMITS,
     recorder: new Recording(),
     redactor: new Redactor([PROVIDER_KEY]),
+    outputs: keptOutputs(),
     fileRules: permissions ?? allowEverything(),
     perform: (action) => perform(action, checks),
     encodings: new Map(),

@@ -12,7 +12,8 @@ import {
 import type { Tool } from '../../src/domain/tools/tool.js';
 import type { Workspace } from '../../src/domain/workspace/workspace.js';
 import type { TerminalPort } from '../../src/ports/terminal.js';
-import { callTool, type Overrides } from './call-tool.js';
+import { callTool, keptOutputs, type Overrides } from './call-tool.js';
+import { MemoryOutputStore } from './memory-output-store.js';
 
 /** The three command tools over a scripted terminal. */
 export function commandTools(options: { embedded?: boolean; limits?: Partial<Limits> } = {}) {
@@ -24,10 +25,17 @@ export function commandTools(options: { embedded?: boolean; limits?: Partial<Lim
   const shown: ToolProgress[] = [];
   const reports: FinishedReport[] = [];
 
+  const store = new MemoryOutputStore();
+  const outputs = keptOutputs(store, limits, clock);
+
   const background = new ShellCommands({
     ids: new CountingIds(),
     limits,
-    onFinished: (report) => reports.push(report),
+    onFinished: (report) => {
+      reports.push(report);
+
+      return async () => void reports.splice(0, Infinity, ...reports.filter((each) => each !== report));
+    },
   });
 
   const caller =
@@ -37,15 +45,16 @@ export function commandTools(options: { embedded?: boolean; limits?: Partial<Lim
         workspace,
         clock,
         limits,
+        outputs,
         signal: turn.signal,
         progress: (progress) => shown.push(progress),
         ...overrides,
       });
 
   return {
-    ...{ clock, terminal, workspace, turn, shown, reports, background },
+    ...{ clock, terminal, workspace, turn, shown, reports, background, store },
     run: caller(runCommandTool(background, limits)),
-    read: caller(commandOutputTool(background)),
+    read: caller(commandOutputTool(background, limits)),
     stop: caller(stopCommandTool(background)),
   };
 }

@@ -14,6 +14,7 @@ import { DEFAULT_LIMITS, type Limits } from '../../src/domain/base/limits.js';
 import { Redactor } from '../../src/domain/base/text/redactor.js';
 import { FaultyStore } from './faulty-store.js';
 import { MemoryMcp } from './memory-mcp.js';
+import { MemoryOutputStore } from './memory-output-store.js';
 
 /** The fakes behind the ports, for a test to script and to look at. */
 interface MemoryAdapters extends Adapters {
@@ -21,6 +22,7 @@ interface MemoryAdapters extends Adapters {
   readonly logger: MemoryLogger;
   readonly store: FaultyStore;
   readonly configurations: MemoryConfiguration;
+  readonly outputs: MemoryOutputStore;
   readonly tree: MemoryTree;
   readonly terminal: MemoryTerminal;
   readonly model: ScriptedModel;
@@ -46,6 +48,7 @@ export function memoryAdapters(overrides: Partial<Limits> = {}): MemoryAdapters 
     ids: new CountingIds(),
     logger: new MemoryLogger(),
     store: new FaultyStore(clock),
+    outputs: new MemoryOutputStore(tree),
     grants: new MemoryGrantStore(),
     configurations: new MemoryConfiguration({ model: SCRIPTED_MODEL.id, limits }),
     disk: new MemoryDisk(tree),

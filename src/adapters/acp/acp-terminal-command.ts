@@ -4,7 +4,7 @@ import { Deferred, reasonOf, sleep, waitAtMost, withDeadline } from '../../domai
 import type { ExitStatus } from '../../domain/base/events/cards.js';
 import { Failure, messageOf } from '../../domain/base/failure.js';
 import type { Limits } from '../../domain/base/limits.js';
-import { oneLine } from '../../domain/base/text/cut.js';
+import { oneLine, tail } from '../../domain/base/text/cut.js';
 import { PRESETS } from '../../domain/setup/presets.js';
 import { describeExit, UNKNOWN_EXIT } from '../../domain/tools/terminal/ending.js';
 import { GIT_BASH, UNATTENDED_VARIABLES, type Program } from '../../domain/tools/terminal/shell.js';
@@ -83,12 +83,20 @@ export async function callEditor<Method extends TerminalMethod>(
   return parsed.data;
 }
 
+/** The characters by which a snapshot is found in the one before it. */
+const OVERLAP = 1000;
+
 /** Turns an editor's cumulative snapshots into the output that is new in each. */
 class SnapshotReader {
   private seen = '';
   private wasTruncated = false;
+  /** What earlier snapshots began with, and the editor has let go of since. */
+  private dropped = '';
 
-  constructor(private readonly request: CommandRequest) {}
+  constructor(
+    private readonly request: CommandRequest,
+    private readonly mostDropped: number,
+  ) {}
 
   get length(): number {
     return this.seen.length;
@@ -102,11 +110,20 @@ class SnapshotReader {
     if (text === this.seen && (this.wasTruncated || !truncated)) return;
 
     const reset = truncated === true || !text.startsWith(this.seen);
-    const news = reset ? text : text.slice(this.seen.length);
+    if (reset) this.dropped = this.droppedBefore(text);
+
+    const news = reset ? this.dropped + text : text.slice(this.seen.length);
 
     this.seen = text;
     this.wasTruncated = truncated === true;
     this.request.onOutput(news, reset);
+  }
+
+  /** Nothing, unless the snapshot starts with what the last one held. */
+  private droppedBefore(text: string): string {
+    const at = text.length < OVERLAP ? -1 : this.seen.indexOf(text.slice(0, OVERLAP));
+
+    return at < 0 ? '' : tail(this.dropped + this.seen.slice(0, at), this.mostDropped);
   }
 }
 
@@ -191,7 +208,7 @@ export class AcpCommand implements RunningCommand {
     request: CommandRequest,
   ) {
     this.exited = this.exiting.promise;
-    this.reader = new SnapshotReader(request);
+    this.reader = new SnapshotReader(request, link.limits.terminalOutputBytes);
   }
 
   /** Goes on waiting after an abort, since only the answer says which terminal to release. */

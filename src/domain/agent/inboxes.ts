@@ -61,9 +61,8 @@ export class Inboxes {
    * For finished work, which cannot be told to wait: past a full inbox, it goes in as a note.
    * What is meant for a subagent that has ended goes to the session's own agent.
    */
-  report(message: Message, delivery: Delivery): Promise<void> {
+  report(message: Message, delivery: Delivery, entry = this.entryFor(message)): Promise<void> {
     const { state, limits } = this.dependencies;
-    const entry = this.entryFor(message);
 
     return this.deliver(entry, delivery, () => {
       const { id: agentId, inbox } = delivery.to.isRunning ? delivery.to : state.main;
@@ -72,6 +71,17 @@ export class Inboxes {
         ? { type: 'context_note', agentId, text: message.text }
         : { type: 'input_queued', agentId, entry };
     });
+  }
+
+  /** Takes an entry back, if it still waits. */
+  withdraw(entryId: string): Promise<void> {
+    const { state, journal } = this.dependencies;
+
+    return journal.decide(() =>
+      state.agents
+        .filter(({ inbox }) => inbox.has(entryId))
+        .map(({ id: agentId }) => ({ type: 'input_discarded', agentId, entryIds: [entryId] })),
+    );
   }
 
   /** Discards the waiting entries of one client, or all of them, whatever the disk does. */

@@ -6,6 +6,7 @@ import type { Limits } from '../base/limits.js';
 import { MASK, type Redactor } from '../base/text/redactor.js';
 import type { Access, CallPermissions } from '../permissions/access.js';
 import type { PermissionGate } from '../permissions/permission-gate.js';
+import type { KeptOutputs } from '../tools/kept-output.js';
 import type { Action, ToolContext } from '../tools/tool.js';
 import type { Caller } from './agent-run.js';
 import {
@@ -14,6 +15,7 @@ import {
   failedCall,
   finishedCall,
   skippedCall,
+  withinBounds,
 } from './call-result.js';
 import type { PendingInteractions } from './pending-interactions.js';
 import type { PlannedCall } from './planned-call.js';
@@ -27,6 +29,7 @@ interface ToolRunnerDependencies {
   readonly clock: ClockPort;
   readonly limits: Limits;
   readonly redactor: Redactor;
+  readonly outputs: KeptOutputs;
 }
 
 interface RunOptions {
@@ -171,7 +174,7 @@ export class ToolRunner {
       const result = await perform(call.action(context), checks);
 
       // Masked before it is cut, which could leave half of a secret.
-      reported = finishedCall(callId, redactor.data(result), limits);
+      reported = finishedCall(callId, await withinBounds(redactor.data(result), context), limits);
 
       return reported;
     });
@@ -212,7 +215,7 @@ export class ToolRunner {
     options: RunOptions,
     life: { readonly isOpen: boolean },
   ): { context: ToolContext; checks: Checks } {
-    const { state, gate, interactions, clock, limits, redactor } = this.dependencies;
+    const { state, gate, interactions, clock, limits, redactor, outputs } = this.dependencies;
     const { workspace, clientId } = client;
     const { callId } = card;
     let hasBegun = false;
@@ -272,6 +275,7 @@ export class ToolRunner {
       limits,
       recorder,
       redactor,
+      outputs,
       encodings: state.encodings,
       fileRules: permissions,
       perform: (action) => perform(action, checks),

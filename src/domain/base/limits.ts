@@ -24,6 +24,12 @@ const SESSION_LIMITS = {
   repeatedCalls: 5,
   /** Text of one result that reaches the model. */
   toolResultCharacters: 128 * KIB,
+  /** Size of the file that keeps what was cut from one result. Beyond it, the middle is dropped. */
+  keptOutputBytes: 16 * MIB,
+  /** Size of all such files of one session. Beyond it, the oldest are deleted. */
+  sessionOutputBytes: 256 * MIB,
+  /** How long a result waits for that file to be written. */
+  keptOutputSeconds: 10,
   /** Linked files that wait for their prompt to be submitted. */
   stagedArtifactBytes: 32 * MIB,
   /** Reads that run side by side. */
@@ -156,7 +162,7 @@ const TERMINAL_LIMITS = {
   /** The text of one command, as UTF-8. */
   commandBytes: 120 * KIB,
   /** Characters of a command's output that the model gets. */
-  commandOutputCharacters: 30_000,
+  commandOutputCharacters: 12_000,
   /** Characters of live output that one command may show at once. */
   liveOutputBurstCharacters: 64 * KIB,
   /** Characters of live output that one command may show each second after that. */
@@ -167,6 +173,8 @@ const TERMINAL_LIMITS = {
   finishedBackgroundCommands: 16,
   /** How long `command_output` waits when a command has printed nothing new. */
   outputWaitSeconds: 2,
+  /** How long `command_output` waits for a pattern unless it names a time. */
+  patternWaitSeconds: 30,
   /** Time between SIGTERM and SIGKILL. */
   killGraceSeconds: 0.5,
   /** How long any terminal may take to stop a command, and then to free it. */
@@ -192,7 +200,7 @@ const TERMINAL_LIMITS = {
   /** How long turning a page into Markdown may take. After that the model gets its plain words. */
   fetchHtmlSeconds: 0.75,
   /** Characters of a page that the model gets. */
-  fetchCharacters: 50_000,
+  fetchCharacters: 12_000,
   /** Redirects that one fetch follows. */
   fetchRedirects: 10,
 };
@@ -214,6 +222,8 @@ const EXTENSION_LIMITS = {
   mcpDescriptionCharacters: 4 * KIB,
   /** Characters of an MCP tool's schema. */
   mcpSchemaCharacters: 64 * KIB,
+  /** Characters of an MCP call's result that the model gets. */
+  mcpResultCharacters: 12_000,
   /** Images in the result of one MCP call. */
   mcpResultImages: 8,
   /** Size of a command file, a SKILL.md or a further file of a skill. */

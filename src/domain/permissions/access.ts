@@ -1,10 +1,12 @@
 import type { Display } from '../base/events/cards.js';
+import { displayPath } from '../workspace/paths.js';
 
 /** What a call is about to do. Paths are absolute. */
 export type Access =
   | { readonly type: 'read'; readonly path: string }
   | { readonly type: 'edit'; readonly path: string }
-  | { readonly type: 'command'; readonly command: string }
+  /** `cwd` is absent for the session's own folder. */
+  | { readonly type: 'command'; readonly command: string; readonly cwd?: string }
   | { readonly type: 'fetch'; readonly url: string }
   /** A tool whose effects Berth cannot see, such as an MCP server's. */
   | { readonly type: 'external' }
@@ -12,6 +14,16 @@ export type Access =
   | { readonly type: 'internal' };
 
 export type JudgedAccess = Exclude<Access, { type: 'internal' }>;
+
+/** A command with the folder that it runs in, as a person would write the two. */
+export function lineInFolder(command: string, folder: string | undefined, project: string): string {
+  if (folder === undefined) return command;
+
+  const name = displayPath(project, folder);
+  const word = /^[\w./][\w./@+-]*$/.test(name) ? name : `'${name.replaceAll("'", "'\\''")}'`;
+
+  return `cd ${word} && ${command}`;
+}
 
 export type PathTest = (path: string) => boolean;
 

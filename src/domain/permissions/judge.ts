@@ -92,6 +92,7 @@ async function judgeFile(use: FileUse, path: string, context: JudgeContext): Pro
 
   const isSecret = rules.paths.isSecret(path, real);
   if (use === 'read' && !isSecret && rules.paths.contains(real)) return ALLOWED;
+  if (use === 'read' && (await rules.paths.isKeptOutput(real))) return ALLOWED;
 
   const grants = await context.grants();
 
@@ -128,7 +129,9 @@ export async function hiddenBelow(folder: string, context: JudgeContext): Promis
   if (denyRules.length === 0 && rejected.length === 0) return () => false;
 
   const denying = await rules.finder('deny', denyRules);
-  const realOf = realPathsBelow(folder, await paths.real(folder));
+  const realFolder = await paths.real(folder);
+  const realOf = realPathsBelow(folder, realFolder);
+  const isKept = await paths.isKeptOutput(realFolder);
 
   return (given) => {
     const path = resolvePath(folder, given);
@@ -137,7 +140,7 @@ export async function hiddenBelow(folder: string, context: JudgeContext): Promis
     return (
       denying(path) !== undefined ||
       (real !== path && denying(real) !== undefined) ||
-      (rejected.some((scope) => coversFile(scope, 'read', real)) &&
+      (!isKept && rejected.some((scope) => coversFile(scope, 'read', real)) &&
         (!paths.contains(real) || paths.isSecret(path, real)))
     );
   };
@@ -156,7 +159,7 @@ export async function secretsBelow(
 }
 
 /** Most lines meet no deny rule at all, so `yolo` needs no shell parser for them. */
-async function judgeCommand(command: string, context: JudgeContext): Promise<Verdict> {
+async function judgeCommand({ command, cwd }: Extract<JudgedAccess, { type: 'command' }>, context: JudgeContext): Promise<Verdict> {
   const { rules, toolName, mode } = context;
   const line = command.trim();
   const grants = await context.grants();
@@ -175,7 +178,7 @@ async function judgeCommand(command: string, context: JudgeContext): Promise<Ver
 
   const { judgeLine } = await import('./shell/judge-line.js');
 
-  return judgeLine(line, grants, context);
+  return judgeLine(line, cwd, grants, context);
 }
 
 function matchesHost({ pattern }: Rule, url: URL): boolean {
@@ -245,7 +248,7 @@ export async function judge(access: JudgedAccess, context: JudgeContext): Promis
     case 'edit':
       return judgeFile(access.type, access.path, context);
     case 'command':
-      return judgeCommand(access.command, context);
+      return judgeCommand(access, context);
     case 'fetch':
       return judgeFetch(access.url, context);
     case 'external':

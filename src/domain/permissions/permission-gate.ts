@@ -245,6 +245,8 @@ interface PermissionGateOptions {
   readonly userHome?: string;
   /** That of commands, which says where Git finds the user's settings. */
   readonly environment?: Environment;
+  /** The folder of the session's kept output, which is read unasked. */
+  readonly keptOutput?: string;
   readonly policy?: PermissionPolicy;
 }
 
@@ -298,13 +300,13 @@ export class PermissionGate {
   }
 
   private async rulesIn(workspace: Workspace): Promise<WorkspaceRules> {
-    const { home, userHome, environment = {} } = this.options;
+    const { home, userHome, keptOutput, environment = {} } = this.options;
 
     const rules =
       this.workspaces.get(workspace) ??
       new WorkspaceRules(
         this.rules,
-        await WorkspacePaths.of(workspace, home),
+        await WorkspacePaths.of(workspace, home, keptOutput),
         userHome,
         environment,
       ).allowing(workspace.allow);

@@ -1,5 +1,5 @@
 import { Failure, messageOf } from '../base/failure.js';
-import { isInside, namesBelow, resolvePath } from '../workspace/paths.js';
+import { displayPath, isInside, namesBelow, resolvePath } from '../workspace/paths.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { isSecretFile } from './secrets.js';
 
@@ -25,9 +25,10 @@ export class WorkspacePaths {
     readonly realRoots: readonly string[],
     private readonly home: string,
     readonly realHome: string,
+    private readonly keptOutput: string | undefined,
   ) {}
 
-  static async of(workspace: Workspace, home: string): Promise<WorkspacePaths> {
+  static async of(workspace: Workspace, home: string, keptOutput?: string): Promise<WorkspacePaths> {
     const real = (path: string): Promise<string> => realPathOf(workspace, path);
 
     const [project, realHome, ...roots] = await Promise.all([
@@ -36,7 +37,7 @@ export class WorkspacePaths {
       ...workspace.roots.map(real),
     ]);
 
-    return new WorkspacePaths(workspace, project, roots, home, realHome);
+    return new WorkspacePaths(workspace, project, roots, home, realHome, keptOutput);
   }
 
   real(path: string): Promise<string> {
@@ -59,6 +60,17 @@ export class WorkspacePaths {
 
   contains(realPath: string): boolean {
     return this.realRoots.some((root) => isInside(root, realPath));
+  }
+
+  /** Whether it is in the session's kept output. No symlink in the session's own folders counts. */
+  async isKeptOutput(realPath: string): Promise<boolean> {
+    const { keptOutput } = this;
+    if (keptOutput === undefined) return false;
+
+    const sessions = resolvePath(keptOutput, '../..');
+    const folder = resolvePath(await this.realOrGiven(sessions), displayPath(sessions, keptOutput));
+
+    return isInside(folder, realPath);
   }
 
   /** The names that lead to a path from each root that holds it, or else from the top. */

@@ -1,29 +1,56 @@
 import * as z from 'zod';
 import { abortable } from '../base/async.js';
+import type { Limits } from '../base/limits.js';
+import { oneLine } from '../base/text/cut.js';
 import { canRunCommands } from '../workspace/workspace.js';
-import type { ShellCommands } from './terminal/shell-commands.js';
+import type { ShellCommands, Wait } from './terminal/shell-commands.js';
 import { defineTool, type Tool } from './tool.js';
+
+const TITLE_CHARACTERS = 80;
 
 const input = z.object({ id: z.string() });
 
-export function commandOutputTool(commands: ShellCommands): Tool {
+const readInput = input.extend({
+  wait_for: z.string().optional(),
+  wait_seconds: z.number().min(0).optional(),
+});
+
+async function waitOf(
+  { wait_for: source, wait_seconds: asked }: z.infer<typeof readInput>,
+  limits: Limits,
+): Promise<Wait | undefined> {
+  if (!source && asked === undefined) return undefined;
+
+  const seconds = Math.min(asked ?? limits.patternWaitSeconds, limits.longestCommandSeconds);
+  if (!source) return { seconds };
+
+  const { LinePattern } = await import('./terminal/line-pattern.js');
+
+  return { seconds, pattern: await LinePattern.of(source) };
+}
+
+export function commandOutputTool(commands: ShellCommands, { patternWaitSeconds }: Limits): Tool {
   return defineTool({
     name: 'command_output',
-    description: "Get a background command's status and its output since the last read.",
+    description: `Get a background command's status and new output. Don't sleep: wait_for (regex) waits for a line, up to wait_seconds (${patternWaitSeconds}); wait_seconds alone waits for the end.`,
     kind: 'read',
-    input,
+    input: readInput,
 
     worksIn: canRunCommands,
-    describe: ({ id }) => ({ title: `Read the output of ${id}` }),
 
-    action: ({ id }, { clock, limits, signal }) => ({
+    describe: ({ id, wait_for: source }) => ({
+      title: source
+        ? `Wait for ${oneLine(source, TITLE_CHARACTERS)} in ${id}`
+        : `Read the output of ${id}`,
+    }),
+
+    action: (given, context) => ({
       accesses: [{ type: 'internal' }],
 
       async run() {
-        const command = commands.get(id);
-        await command.unread.wait(clock, limits.outputWaitSeconds * 1000, signal);
+        const command = commands.get(given.id);
 
-        return { content: command.read() };
+        return { content: await command.read(context, await waitOf(given, context.limits)) };
       },
     }),
   });
@@ -39,14 +66,14 @@ export function stopCommandTool(commands: ShellCommands): Tool {
     worksIn: canRunCommands,
     describe: ({ id }) => ({ title: `Stop ${id}` }),
 
-    action: ({ id }, { signal }) => ({
+    action: ({ id }, context) => ({
       accesses: [{ type: 'internal' }],
 
       async run() {
         const command = commands.get(id);
-        await abortable(command.stop(), signal);
+        await abortable(command.stop(), context.signal);
 
-        return { content: command.read() };
+        return { content: await command.read(context) };
       },
     }),
   });

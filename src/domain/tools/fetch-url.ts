@@ -1,15 +1,18 @@
 import * as z from 'zod';
 import type { WebPage, WebPort } from '../../ports/web.js';
 import { Failure } from '../base/failure.js';
-import { head, oneLine } from '../base/text/cut.js';
+import { oneLine } from '../base/text/cut.js';
 import { REPLACEMENT_CHARACTER } from '../workspace/line-endings.js';
-import { plainText } from './terminal/plain-text.js';
+import { plainLines } from './terminal/plain-text.js';
 import { defineTool, type Tool, type ToolContext, type ToolResult } from './tool.js';
 
 const QUOTED_CHARACTERS = 200;
 
 /** An error page is rarely worth more than its first lines. */
 const ERROR_PAGE_CHARACTERS = 2000;
+
+/** A page's end is mostly its footer. */
+const START_SHARE = 0.9;
 
 function webAddress(text: string, redirectedFrom?: URL): URL {
   const base = redirectedFrom?.href;
@@ -27,15 +30,11 @@ function webAddress(text: string, redirectedFrom?: URL): URL {
 
 function resultOf(page: WebPage, url: URL, budget: number): ToolResult {
   const failed = page.status >= 300;
-  const text = head(page.text, failed ? Math.min(budget, ERROR_PAGE_CHARACTERS) : budget);
+  const text = plainLines(page.text).trimEnd() || '(no text)';
+  const parts = [`${url.href} (HTTP ${page.status})`, text];
 
-  const parts = [
-    `${url.href} (HTTP ${page.status})`,
-    plainText(text.replace(/\r\n?/g, '\n')).trimEnd() || '(no text)',
-  ];
-
-  if (page.truncated || text.length < page.text.length) {
-    parts.push(`[The page goes on. These are its first ${text.length} characters.]`);
+  if (page.truncated) {
+    parts.push(`[The page goes on. Only its first ${text.length} characters were fetched.]`);
   }
 
   if (text.includes(REPLACEMENT_CHARACTER)) {
@@ -44,7 +43,11 @@ function resultOf(page: WebPage, url: URL, budget: number): ToolResult {
     );
   }
 
-  return { content: parts.join('\n\n'), failed };
+  const content = parts.join('\n\n');
+  const room = failed ? Math.min(budget, ERROR_PAGE_CHARACTERS) : budget;
+  const characters = room + content.length - text.length;
+
+  return { content, failed, excerpt: { characters, startShare: START_SHARE } };
 }
 
 async function fetchPage(web: WebPort, first: URL, context: ToolContext): Promise<ToolResult> {

@@ -108,10 +108,11 @@ export function reading<Result = ToolResult>(
   context: ToolContext,
   run: (path: string) => Promise<Result>,
 ): Action<Result> {
-  return onMeantPath(given, context, (path) => ({
-    accesses: [{ type: 'read', path }],
-    run: () => run(path),
-  }));
+  return onMeantPath(given, context, (named) => {
+    const path = context.outputs.ownPath(named);
+
+    return { accesses: [{ type: 'read', path }], run: () => run(path) };
+  });
 }
 
 /**

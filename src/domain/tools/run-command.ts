@@ -5,16 +5,21 @@ import { Failure } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import { code } from '../base/text/format.js';
 import { utf8Length } from '../base/text/size.js';
-import { canRunCommands } from '../workspace/workspace.js';
+import { lineInFolder } from '../permissions/access.js';
+import { resolvePath } from '../workspace/paths.js';
+import { canRunCommands, type Workspace } from '../workspace/workspace.js';
+import { pathFrom } from './file-calls.js';
 import { describeEnding, succeeded, UNKNOWN_EXIT, type Ending } from './terminal/ending.js';
-import type { Execution } from './terminal/execution.js';
+import type { Execution, ExecutionRequest } from './terminal/execution.js';
 import { startedText } from './terminal/lost-commands.js';
-import { LiveOutput, OutputCapture } from './terminal/output.js';
+import { CommandOutput, LiveOutput } from './terminal/output.js';
 import type { ShellCommands } from './terminal/shell-commands.js';
 import { defineTool, type Tool, type ToolContext, type ToolResult } from './tool.js';
 
 /** Room on a card for the fence and for the notes on what is missing. */
 const CARD_NOTE_CHARACTERS = 200;
+
+const NO_OUTPUT = '(no output)';
 
 function checkCommand(command: string, { commandBytes }: Limits): void {
   if (command.trim() === '') throw new Failure('invalid_input', 'The command is empty.');
@@ -48,41 +53,42 @@ async function endingOf(execution: Execution, context: ToolContext): Promise<End
   }
 }
 
-function resultOf(capture: OutputCapture, ending: Ending, limits: Limits): ToolResult {
-  const text = capture.text() || '(no output)';
+async function resultOf(output: CommandOutput, ending: Ending, limits: Limits): Promise<ToolResult> {
+  const text = (await output.excerpt()) || NO_OUTPUT;
   const status = describeEnding(ending);
   const failed = !succeeded(ending);
 
   // Cutting the model's text again would understate how much the card leaves out.
-  const cardRoom = Math.max(0, limits.cardDisplayCharacters - CARD_NOTE_CHARACTERS);
-  const shown = capture.isCut ? capture.text(cardRoom) : text;
+  const shown = output.shown(Math.max(0, limits.cardDisplayCharacters - CARD_NOTE_CHARACTERS));
 
   // The status stands apart, since a card that is a terminal does not repeat the output.
-  const display: Display[] = [{ type: 'text', text: shown }];
+  const display: Display[] = [{ type: 'text', text: shown || NO_OUTPUT }];
   if (failed) display.push({ type: 'markdown', text: code(status) });
 
   return { content: `${text}\n\n${status}`, display, failed, exit: ending.exit };
 }
 
+type Request = Omit<ExecutionRequest, 'onOutput'>;
+
 async function runInForeground(
   commands: ShellCommands,
-  command: string,
-  timeoutSeconds: number,
+  request: Request,
   context: ToolContext,
 ): Promise<ToolResult> {
-  const capture = new OutputCapture(context.limits.commandOutputCharacters);
+  const { limits } = context;
+  const { timeoutSeconds = limits.commandSeconds } = request;
+  const output = new CommandOutput(context);
   const live = new LiveOutput(context);
 
   const onOutput = (text: string, reset: boolean): void => {
-    capture.add(text, reset);
+    output.add(text, reset);
     live.add(text, reset);
   };
 
   try {
-    const execution = await commands.execute({ command, timeoutSeconds, onOutput }, context);
-    const ending = await endingOf(execution, context);
+    const execution = await commands.execute({ ...request, timeoutSeconds, onOutput }, context);
 
-    return resultOf(capture, ending, context.limits);
+    return await resultOf(output, await endingOf(execution, context), limits);
   } finally {
     live.close();
   }
@@ -90,11 +96,10 @@ async function runInForeground(
 
 async function runInBackground(
   commands: ShellCommands,
-  command: string,
-  timeoutSeconds: number | undefined,
+  request: Request,
   context: ToolContext,
 ): Promise<ToolResult> {
-  const id = await commands.start({ command, timeoutSeconds }, context);
+  const id = await commands.start(request, context);
 
   return {
     content: startedText(id),
@@ -102,8 +107,27 @@ async function runInBackground(
   };
 }
 
+/** Undefined for the session's own folder. */
+function otherFolder(given: string | undefined, workspace: Workspace): string | undefined {
+  const folder = pathFrom(given, workspace);
+
+  return folder === resolvePath(workspace.cwd) ? undefined : folder;
+}
+
+/** Without a disk, only the terminal can tell. */
+async function checkFolder(folder: string, { disk }: Workspace): Promise<void> {
+  const kind = disk ? await disk.kindOf(folder) : 'folder';
+  if (kind === 'folder') return;
+
+  throw new Failure(
+    'invalid_input',
+    `Nothing was run: cwd ${folder} ${kind ? 'is not a folder' : 'does not exist'}. Give an existing folder, or leave cwd out.`,
+  );
+}
+
 const input = z.object({
   command: z.string(),
+  cwd: z.string().optional(),
   timeout_seconds: z.number().positive().optional(),
   background: z.boolean().optional(),
 });
@@ -111,26 +135,41 @@ const input = z.object({
 export function runCommandTool(commands: ShellCommands, { commandSeconds }: Limits): Tool {
   return defineTool({
     name: 'run_command',
-    description: `Run a Bash command in the project folder, in a new shell with no input. Returns the exit code and the start and end of the output. Times out after ${commandSeconds} s by default. For servers and watchers set background: you get an id, and are told when it ends.`,
+    description: `Run a Bash command in the project folder (or cwd), in a new shell with no input. Returns the exit code and the start and end of the output; the rest is in a file that it names. Times out after ${commandSeconds} s by default. For servers and watchers set background: you get an id, and are told when it ends.`,
     kind: 'execute',
     input,
 
     worksIn: canRunCommands,
-    describe: ({ command }, { cwd }) => ({ title: command, command: { cwd } }),
 
-    action({ command, timeout_seconds: asked, background }, context) {
-      const { limits } = context;
+    describe({ command, cwd: given }, workspace) {
+      const cwd = otherFolder(given, workspace);
+
+      return {
+        title: lineInFolder(command, cwd, workspace.cwd),
+        command: { cwd: cwd ?? workspace.cwd },
+      };
+    },
+
+    action({ command, cwd: given, timeout_seconds: asked, background }, context) {
+      const { limits, workspace } = context;
+      const cwd = otherFolder(given, workspace);
       const timeoutSeconds = asked && Math.min(asked, limits.longestCommandSeconds);
+      const start = background ? runInBackground : runInForeground;
+      const run = (): Promise<ToolResult> => start(commands, { command, cwd, timeoutSeconds }, context);
 
       checkCommand(command, limits);
       if (background) commands.checkRoom();
+      if (cwd === undefined) return { accesses: [{ type: 'command', command }], run };
 
       return {
-        accesses: [{ type: 'command', command }],
-        run: () =>
-          background
-            ? runInBackground(commands, command, timeoutSeconds, context)
-            : runInForeground(commands, command, timeoutSeconds ?? limits.commandSeconds, context),
+        accesses: [{ type: 'command', command, cwd }],
+
+        async prepare() {
+          const text = lineInFolder(command, cwd, workspace.cwd);
+          await checkFolder(cwd, workspace);
+
+          return { preview: () => [{ type: 'text', text }], run };
+        },
       };
     },
   });

@@ -13,6 +13,7 @@ import type { JsonObject } from '../base/text/json.js';
 import type { Redactor } from '../base/text/redactor.js';
 import type { Access, FileRules } from '../permissions/access.js';
 import type { Workspace } from '../workspace/workspace.js';
+import type { ExcerptSize, KeptOutputs } from './kept-output.js';
 
 /** What one call of a tool can use. */
 export interface ToolContext {
@@ -28,6 +29,7 @@ export interface ToolContext {
   readonly recorder: Recorder;
   /** What every result passes through before it is stored or shown. */
   readonly redactor: Redactor;
+  readonly outputs: KeptOutputs;
   /** The encodings that were named for files in this session, by real path. */
   readonly encodings: ReadonlyMap<string, string>;
   /** Which files a tool that lists or searches must leave out. */
@@ -57,6 +59,8 @@ export interface ToolResult {
   readonly content: string | readonly ContentPart[];
   /** For the user. By default, the text of `content`. */
   readonly display?: readonly Display[];
+  /** Longer text is cut to this, and kept in a file. By default `toolResultCharacters`. */
+  readonly excerpt?: ExcerptSize;
   readonly failed?: boolean;
   readonly exit?: ExitStatus;
   readonly seen?: Passage;

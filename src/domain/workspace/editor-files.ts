@@ -295,17 +295,20 @@ interface OwnFiles {
   /** Berth's home and the user's skills. */
   readonly folders: readonly string[];
   readonly roots: readonly string[];
+  /** The sessions' files, which are Berth's even where a root holds them. */
+  readonly sessions?: string;
 }
 
 /** Berth's own files are no part of the project, so an editor is not asked for them. */
 export function withOwnFiles(
   project: FileSystemPort,
-  { local, folders, roots }: OwnFiles,
+  { local, folders, roots, sessions }: OwnFiles,
 ): FileSystemPort {
   if (project === local) return local;
 
   const holderOf = (path: string): FileSystemPort => {
     const holds = (folder: string): boolean => isInside(folder, path);
+    if (sessions !== undefined && holds(sessions)) return local;
 
     return folders.some(holds) && !roots.some(holds) ? local : project;
   };

@@ -108,6 +108,20 @@ test.each([
   expect(seen.slice(1)).toEqual([[output, true]]);
 });
 
+test('a start that the editor drops is kept, if the snapshots overlap', async () => {
+  const { start, show, seen } = setUp();
+  const lines = (from: number, to: number) =>
+    Array.from({ length: to - from }, (_, index) => `line ${from + index}`).join('\n');
+  await start();
+
+  await show(lines(0, 400));
+  await show(lines(100, 500), true);
+  await show(lines(200, 600), true);
+  await show(lines(900, 1300), true);
+
+  expect(seen.slice(1)).toEqual([lines(0, 500), lines(0, 600), lines(900, 1300)].map((text) => [text, true]));
+});
+
 test('stopping is kill, one more read and one release', async () => {
   const { start, show, screen, seen, steps, clock } = setUp();
   const running = await start();

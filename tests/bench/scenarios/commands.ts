@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
+import { statSync } from 'node:fs';
 import { promisify } from 'node:util';
+import { DEFAULT_LIMITS, MIB } from '../../../src/domain/base/limits.js';
 import { call, type Trial } from '../../support/trial.js';
 import { GIB, growth, round } from '../figure.js';
 import { peakDuring } from '../gauges.js';
@@ -35,11 +37,21 @@ export default async function* (trial: Trial, scale: number) {
   };
 
   const bytes = Math.round(scale * GIB);
+  let kept = '';
+
   const peak = await peakDuring(chat.agent, async () => {
     const { results } = await chat.turn([shell(`yes a line of output | head -c ${bytes}`)]);
 
     assert.match(results[0]!, new RegExp(`of ${bytes} characters cut`));
+    [kept] = /\/\S+\.txt/.exec(results[0]!)!;
   });
 
   yield growth(`Memory while a command prints ${scale} GiB`, peak, 64);
+
+  yield {
+    label: 'What is kept of that on disk',
+    value: statSync(kept).size / MIB,
+    target: DEFAULT_LIMITS.keptOutputBytes / MIB,
+    unit: 'MiB',
+  };
 }

@@ -26,7 +26,7 @@ test('a page comes with its address and status', async () => {
   const { web, fetch } = setUp();
   web.page('https://a.test/', '# Title\r\n\x1b[2Jtext');
 
-  expect(await fetch('https://a.test')).toEqual({
+  expect(await fetch('https://a.test')).toMatchObject({
     content: 'https://a.test/ (HTTP 200)\n\n# Title\ntext',
     failed: false,
   });
@@ -36,17 +36,10 @@ test('an error status fails the call and shows what the server said', async () =
   const { web, fetch } = setUp();
   web.page('https://a.test/', 'No such page', 404);
 
-  expect(await fetch('https://a.test/')).toEqual({
+  expect(await fetch('https://a.test/')).toMatchObject({
     content: 'https://a.test/ (HTTP 404)\n\nNo such page',
     failed: true,
   });
-});
-
-test('a long page is cut, and says so', async () => {
-  const { web, fetch } = setUp();
-  web.page('https://a.test/', 'x'.repeat(80_000));
-
-  expect((await fetch('https://a.test/')).content).toMatch(/\n\nx{50000}\n\n\[The page goes on/);
 });
 
 test.each(['file:///project/a.txt', 'ftp://a.test/', 'data:,a', 'a.test/page', ''])(

@@ -117,6 +117,8 @@ export class FileSessionStore implements SessionStorePort {
         const lock = await this.lock(sessionId, waitMs, new AbortController().signal);
 
         await this.erase(sessionId, lock);
+      } else if (isSessionId(sessionId)) {
+        await rm(this.logs.filesOf(sessionId), { recursive: true, force: true });
       }
 
       await history.forget(sessionId, stored?.events);
@@ -151,6 +153,8 @@ export class FileSessionStore implements SessionStorePort {
 
   private async erase(sessionId: string, lock: KernelLock): Promise<void> {
     try {
+      // First, so that a failure leaves a session that can be deleted again.
+      await rm(this.logs.filesOf(sessionId), { recursive: true, force: true });
       await this.labels.remove(sessionId);
       await rm(this.logs.pathOf(sessionId), { force: true });
       await this.lostStopOf(sessionId).clear();

@@ -15,6 +15,11 @@ export class LogFolder {
     return this.path + sep + sessionId + EXTENSION;
   }
 
+  /** The folder of all else that belongs to the session. */
+  filesOf(sessionId: string): string {
+    return `${this.path}${sep}${sessionId}.files`;
+  }
+
   async ids(): Promise<string[]> {
     return (await namesIn(this.path))
       .filter((name) => name.endsWith(EXTENSION))

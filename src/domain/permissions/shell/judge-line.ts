@@ -1,10 +1,11 @@
 import type { Grant, Scope } from '../../../ports/grant-store.js';
 import { isWindowsPath } from '../../workspace/paths.js';
+import { lineInFolder } from '../access.js';
 import type { CommandScope } from '../grant.js';
 import type { Rule } from '../rule.js';
+import { RunsLater } from '../runs-later.js';
 import {
   ALLOWED,
-  askAbout,
   type JudgeContext,
   type Verdict,
   REFUSED_FOR_GOOD,
@@ -17,12 +18,23 @@ import { covers, prefixToReject } from './coverage.js';
 import { ruleForNamedFile } from './named-files.js';
 import { isCovered, Patterns, scopeOf } from './pattern.js';
 import { PossibleCommands } from './possible-commands.js';
+import { DESTRUCTIVE, programOf } from './programs.js';
 
 /** More would not fit the label of an option. */
 const MOST_SCOPES = 3;
 
 /** What bash, PowerShell and cmd all read in the same way. */
 const PORTABLE_LINE = /^[\w ./:=+,&|-]*$/;
+
+/** Such as `./build.sh` or `notes.txt`, but not Go's `./...`. */
+const RELATIVE_PATH = /^(?:--?[\w-]+=)?(?![-<~/]|\.\/\.{3}$)[^=]*[./]/;
+
+/** What was allowed in the project's folder would run or destroy other files in another. */
+function dependsOnFolder([program = '', ...args]: readonly string[]): boolean {
+  const destroysNamed = DESTRUCTIVE.has(programOf(program)) && args.some((arg) => /^[^-/]/.test(arg));
+
+  return destroysNamed || /^[^/].*\//.test(program) || args.some((arg) => RELATIVE_PATH.test(arg));
+}
 
 function wordsOf({ pattern }: Rule): readonly string[] {
   return pattern?.type === 'command' ? pattern.words : [];
@@ -48,18 +60,29 @@ function scopeToReject(commands: readonly SimpleCommand[], exact: Scope): Scope 
   return isOne ? { type: 'command', words } : exact;
 }
 
+/** A line and the real folder that it starts in. */
+interface Located {
+  readonly folder: string;
+  /** Allowing a line holds for one folder. */
+  readonly exact: Scope;
+  /** Rejecting it holds for all. */
+  readonly anywhere: Scope;
+}
+
 /** Allows a plain line whose commands are all covered, or else says what would cover the rest. */
 async function judgeCommands(
   { commands }: CommandLine,
-  exact: Scope,
+  { exact, anywhere, folder }: Located,
   allowed: { readonly rules: readonly Rule[]; readonly scopes: readonly CommandScope[] },
   rules: WorkspaceRules,
 ): Promise<Verdict> {
+  const holdsHere = (words: readonly string[]): boolean =>
+    folder === rules.paths.project || !dependsOnFolder(words);
   const isRuled = ({ words }: SimpleCommand): boolean =>
-    allowed.rules.some((rule) => covers(wordsOf(rule), words));
+    allowed.rules.some((rule) => holdsHere(wordsOf(rule)) && covers(wordsOf(rule), words));
   if (commands.every(isRuled)) return ALLOWED;
 
-  const patterns = new Patterns(rules);
+  const patterns = new Patterns(rules, folder);
   const missing: SimpleCommand[] = [];
   const scopes = new Map<string, Scope>();
 
@@ -67,7 +90,8 @@ async function judgeCommands(
     await patterns.follow(command);
     if (isRuled(command)) continue;
 
-    const pattern = await patterns.of(command);
+    const found = await patterns.of(command);
+    const pattern = found && holdsHere(found.parts) ? found : undefined;
     if (pattern && allowed.scopes.some((scope) => isCovered(scope, pattern))) continue;
 
     const scope = pattern?.isGrantable ? scopeOf(pattern) : undefined;
@@ -83,12 +107,22 @@ async function judgeCommands(
   return {
     type: 'ask',
     scopes: wanted.length > MOST_SCOPES || wanted.includes(exact) ? [exact] : wanted,
-    rejects: [scopeToReject(missing, exact)],
+    rejects: [scopeToReject(missing, anywhere)],
   };
+}
+
+/** What is allowed in the project is not thereby allowed outside it, among secrets or in `.git`. */
+async function isOrdinaryFolder(real: string, rules: WorkspaceRules): Promise<boolean> {
+  const { paths } = rules;
+
+  return (
+    paths.contains(real) && !paths.isSecret(real) && !(await new RunsLater(rules).has(real, real))
+  );
 }
 
 export async function judgeLine(
   text: string,
+  cwd: string | undefined,
   grants: readonly Grant[],
   context: JudgeContext,
 ): Promise<Verdict> {
@@ -100,25 +134,36 @@ export async function judgeLine(
   const denyRules = rules.about('deny', tools);
   const broken =
     denyRules.find((rule) => !rule.pattern || possible.runs(wordsOf(rule)) === 'yes') ??
-    (await ruleForNamedFile(possible, context));
+    (await ruleForNamedFile(possible, cwd, context));
   if (broken) return refusedBy(broken);
 
   const rejected = commandsOf(scopesOf(grants, 'deny'));
   if (rejected.some(({ words }) => possible.runs(words) === 'yes')) return REFUSED_FOR_GOOD;
 
-  const granted = scopesOf(grants, 'allow');
-  if (granted.some((scope) => scope.type === 'line' && scope.line === text)) return ALLOWED;
+  const { paths } = rules;
+  const folder = cwd === undefined ? paths.project : await paths.real(cwd);
+  const isElsewhere = folder !== paths.project;
+  const located = lineInFolder(text, isElsewhere ? folder : undefined, paths.project);
 
-  const exact: Scope = { type: 'line', line: text };
-  const question = askAbout(exact);
+  const names = (scope: Scope): boolean => scope.type === 'line' && scope.line === located;
+  if (scopesOf(grants, 'deny').some(names)) return REFUSED_FOR_GOOD;
+
+  const granted = scopesOf(grants, 'allow');
+  if (granted.some(names)) return ALLOWED;
+
+  const exact: Scope = { type: 'line', line: located };
+  const anywhere: Scope = { type: 'line', line: text };
+  const question: Verdict = { type: 'ask', scopes: [exact], rejects: [anywhere] };
   const doubted = denyRules.find((rule) => possible.runs(wordsOf(rule)) === 'maybe');
   if (doubted) return mode === 'yolo' ? doubtedBy(doubted) : question;
 
   const allowRules = rules.about('allow', tools);
   if (mode === 'yolo' || allowRules.some(({ pattern }) => !pattern)) return ALLOWED;
 
-  const isMisread = isWindowsPath(rules.paths.project) && !PORTABLE_LINE.test(text);
+  const isMisread = isWindowsPath(paths.project) && !PORTABLE_LINE.test(text);
   if (!line.isPlain || isMisread || line.commands.length === 0) return question;
 
-  return judgeCommands(line, exact, { rules: allowRules, scopes: commandsOf(granted) }, rules);
+  if (isElsewhere && !(await isOrdinaryFolder(folder, rules))) return question;
+
+  return judgeCommands(line, { folder, exact, anywhere }, { rules: allowRules, scopes: commandsOf(granted) }, rules);
 }

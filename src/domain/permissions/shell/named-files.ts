@@ -79,9 +79,10 @@ function namedFiles({ commands, redirects }: PossibleCommands, use: FileUse): Na
  */
 function workingFolders(
   { commands }: PossibleCommands,
+  starts: readonly string[],
   rules: WorkspaceRules,
 ): Map<string, number> {
-  const folders = new Map([[rules.paths.workspace.cwd, 0]]);
+  const folders = new Map(starts.map((start) => [start, 0]));
 
   for (const [position, [first, ...args]] of commands.entries()) {
     if (first?.value !== 'cd' && first?.value !== 'pushd') continue;
@@ -112,12 +113,17 @@ export async function expansionsOf(path: string, { paths }: WorkspaceRules): Pro
 async function namedPaths(
   possible: PossibleCommands,
   use: FileUse,
+  cwd: string | undefined,
   rules: WorkspaceRules,
 ): Promise<Set<string>> {
   const names = namedFiles(possible, use);
-  const paths = new Set<string>();
 
-  for (const [folder, since] of workingFolders(possible, rules)) {
+  // Starting in a folder names it, as `cd` would. Its `..` is that of where it really is.
+  const named = cwd === undefined ? [] : [cwd, await rules.paths.realOrGiven(cwd)];
+  const starts = cwd === undefined ? [rules.paths.workspace.cwd] : named;
+  const paths = new Set(use === 'read' ? named : []);
+
+  for (const [folder, since] of workingFolders(possible, starts, rules)) {
     for (const { value, isLiteral } of names.filter(({ position }) => position >= since)) {
       const path = rules.resolve(folder, value);
       const expansions = isLiteral ? [] : await expansionsOf(path, rules);
@@ -132,6 +138,7 @@ async function namedPaths(
 /** The deny rule for a file that the line plainly names. What a program opens by itself is unseen. */
 export async function ruleForNamedFile(
   possible: PossibleCommands,
+  cwd: string | undefined,
   context: JudgeContext,
 ): Promise<Rule | undefined> {
   const { rules, toolName } = context;
@@ -146,7 +153,7 @@ export async function ruleForNamedFile(
 
     const denying = await rules.finder('deny', patterned);
 
-    for (const path of await namedPaths(possible, use, rules)) {
+    for (const path of await namedPaths(possible, use, cwd, rules)) {
       const rule = denying(path) ?? denying(await paths.realOrGiven(path));
       if (!rule) continue;
 

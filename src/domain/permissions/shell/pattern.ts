@@ -75,8 +75,8 @@ export class Patterns {
   private isLost = false;
   private readonly runsLater: RunsLater;
 
-  constructor(private readonly rules: WorkspaceRules) {
-    this.folders = [rules.paths.project];
+  constructor(private readonly rules: WorkspaceRules, start: string) {
+    this.folders = [start];
     this.runsLater = new RunsLater(rules);
   }
 

@@ -72,7 +72,7 @@ function textsOf(parts: readonly ContentPart[], structured: unknown): string[] {
   return isSaid ? texts : [...texts, JSON.stringify(structured)];
 }
 
-/** A server's result, within bounds: all of its text as one part, then its images. */
+/** A server's result: all of its text as one part, then its images. */
 export function toolResultOf(result: McpResult, redactor: Redactor, limits: Limits): ToolResult {
   const parts = result.content.map(partOf);
   const texts = textsOf(parts, result.structuredContent);
@@ -96,5 +96,6 @@ export function toolResultOf(result: McpResult, redactor: Redactor, limits: Limi
     content: words ? [text(words), ...images] : images,
     display: [...shown, ...images],
     failed: result.isError,
+    excerpt: { characters: limits.mcpResultCharacters, startShare: 2 / 3 },
   };
 }

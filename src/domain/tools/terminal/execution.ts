@@ -10,6 +10,8 @@ const EMBEDDING_MS = 40;
 
 export interface ExecutionRequest {
   readonly command: string;
+  /** By default the session's folder. */
+  readonly cwd?: string;
   readonly timeoutSeconds?: number;
   readonly onOutput: (text: string, reset: boolean) => void;
 }

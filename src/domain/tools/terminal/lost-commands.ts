@@ -1,11 +1,14 @@
 import type { ContentPart, PromptPart } from '../../base/events/messages.js';
 import type { SessionEvent } from '../../base/events/session-event.js';
+import { objectOf } from '../../base/text/json.js';
 
 const STARTED = /^Started in the background as (\S+)\. /;
 
+export const STILL_RUNNING = 'Still running';
+
 /** What the model is told of a new background command. The log has no other record of its start. */
 export function startedText(id: string): string {
-  return `Started in the background as ${id}. You will be told when it ends. Read it with command_output; end it with stop_command.`;
+  return `Started in the background as ${id}. You will be told when it ends. Read it, or wait for a line, with command_output; end it with stop_command.`;
 }
 
 function openingText([first]: readonly (ContentPart | PromptPart)[]): string {
@@ -29,11 +32,20 @@ function newsIn(event: SessionEvent): string {
 /** Commands end with their session, so the model must stop waiting for those that it left running. */
 export function lostCommandNotes(events: readonly SessionEvent[]): SessionEvent[] {
   const awaited = new Set<string>();
+  /** The command that each call of `command_output` reads. */
+  const reads = new Map<string, string>();
 
   for (const event of events) {
-    if (event.type === 'tool_finished' && event.agentId === undefined) {
-      const id = STARTED.exec(openingText(event.content))?.[1];
+    if (event.type === 'tool_called' && event.card.name === 'command_output') {
+      const { id } = objectOf(event.card.input);
+      if (typeof id === 'string') reads.set(event.card.callId, id);
+    } else if (event.type === 'tool_finished' && event.agentId === undefined) {
+      const text = openingText(event.content);
+      const id = STARTED.exec(text)?.[1];
+      const read = event.status === 'completed' ? reads.get(event.callId) : undefined;
+
       if (id) awaited.add(id);
+      if (read && !text.includes(STILL_RUNNING, text.lastIndexOf('\n'))) awaited.delete(read);
     } else if (awaited.size > 0) {
       for (const word of newsIn(event).split(/[\s`]/)) awaited.delete(word);
     }

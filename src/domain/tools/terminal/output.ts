@@ -1,7 +1,9 @@
 import { sleep } from '../../base/async.js';
 import { head, tail } from '../../base/text/cut.js';
+import { type Redactor, StreamedText } from '../../base/text/redactor.js';
+import { type ExcerptSize, type Kept, type KeptFile, lineEndsIn } from '../kept-output.js';
 import type { ToolContext } from '../tool.js';
-import { plainText } from './plain-text.js';
+import { Screen } from './plain-text.js';
 
 /**
  * The latest characters of a stream. Chunks are joined only when read: copying each one of a flood
@@ -61,62 +63,183 @@ function fromFirstLineStart(text: string): string {
   return start < text.length && start <= LINE_REACH ? text.slice(start) : text;
 }
 
-/** The start and the end of a command's output, in constant memory however much it prints. */
+interface Ends {
+  readonly start: string;
+  readonly end: string;
+}
+
+/** It comes last, where it outlasts any later cut in the middle. */
+function keptNote(kept: Kept, { start, end }: Ends, isEndWhole: boolean): string {
+  if (kept.type === 'lost') {
+    const reason = kept.reason ? ` ${kept.reason}` : '';
+
+    return `[What was cut is not kept.${reason} If you need it, ask for less or send the output to a file.]`;
+  }
+
+  const first = lineEndsIn(start) + 1;
+  const last = Math.max(first, kept.lineEnds - lineEndsIn(end) + (isEndWhole ? 0 : 1));
+  const lines = first === last ? `part of line ${first}` : `lines ${first}-${last}`;
+  const gap = kept.gap
+    ? ` It was too long to keep whole: ${kept.gap.characters} characters are missing at line ${kept.gap.line}.`
+    : '';
+
+  return `[Cut: ${lines} of ${kept.path} (search or read that file rather than repeat the call).${gap}]`;
+}
+
+/** Plain text of any length, in constant memory: its two ends are held, and a file gets the rest. */
 export class OutputCapture {
   private start = '';
   private readonly end: TextTail;
-  private isIncomplete = false;
+  private readonly endLength: number;
 
-  constructor(private readonly budget: number) {
-    this.end = new TextTail(budget);
+  constructor(
+    private readonly size: ExcerptSize,
+    private readonly file: KeptFile,
+  ) {
+    this.endLength = Math.max(size.characters + 1, file.endLength);
+    this.end = new TextTail(this.endLength);
   }
 
-  get isEmpty(): boolean {
-    return this.end.total === 0;
+  get length(): number {
+    return this.end.total;
   }
 
   /** Whether `text` leaves something out. */
   get isCut(): boolean {
-    return this.end.total > this.budget;
+    return this.length > this.size.characters;
+  }
+
+  add(text: string): void {
+    this.start += text.slice(0, this.size.characters - this.start.length);
+    this.end.add(text);
+    this.file.add(text);
+  }
+
+  discard(): void {
+    this.file.discard();
+  }
+
+  /** Some of the text from `offset` on, or from a later `start` if that part is gone. */
+  async textFrom(offset: number): Promise<{ start: number; text: string }> {
+    const isHeld = this.length - offset <= this.endLength;
+    const stored = isHeld ? undefined : await this.file.textFrom(offset);
+    if (stored) return { start: offset, text: stored };
+
+    const text = this.end.last(Math.min(this.length - offset, this.endLength));
+
+    return { start: this.length - text.length, text };
+  }
+
+  /** The text within the excerpt's size, or a smaller one. */
+  text(most = this.size.characters): string {
+    const budget = Math.min(most, this.size.characters);
+    if (this.length <= budget) return this.start.trimEnd();
+
+    const { start, end } = this.ends(budget);
+    const marker = `[… ${this.length - start.length - end.length} of ${this.length} characters cut …]`;
+
+    return joined(start.trimEnd(), marker, end.trimEnd());
+  }
+
+  /** Ends the capture. The text, and where to find what it leaves out. */
+  async excerpt(): Promise<string> {
+    if (!this.isCut) {
+      this.discard();
+
+      return this.text();
+    }
+
+    const ends = this.ends(this.size.characters);
+    const isEndWhole = this.end.last(ends.end.length + 1).startsWith('\n');
+    const kept = await this.file.close(this.length, this.end.last(this.endLength));
+
+    return joined(this.text(), keptNote(kept, ends, isEndWhole));
+  }
+
+  private ends(budget: number): Ends {
+    const startLength = Math.floor(budget * (this.size.startShare ?? 1 / 3));
+
+    return {
+      start: toLastLineEnd(head(this.start, startLength)),
+      end: fromFirstLineStart(this.end.last(budget - startLength)),
+    };
+  }
+}
+
+function joined(...parts: string[]): string {
+  return parts.filter((part) => part !== '').join('\n');
+}
+
+type Keeper = Pick<ToolContext, 'outputs' | 'redactor' | 'limits'>;
+
+/** A command's output on its way to the model: folded, masked, cut and kept. */
+export class CommandOutput {
+  protected capture: OutputCapture;
+  protected isEmpty = true;
+
+  private readonly redactor: Redactor;
+  private readonly newCapture: () => OutputCapture;
+  private screen = this.newScreen();
+  /** Taking colours out can put a secret together that was not found before. */
+  private readonly masked: StreamedText;
+  private isIncomplete = false;
+  private ending?: Promise<string>;
+
+  constructor({ outputs, redactor, limits }: Keeper) {
+    const size = { characters: limits.commandOutputCharacters };
+
+    this.redactor = redactor;
+    this.masked = new StreamedText(redactor);
+    this.newCapture = () => new OutputCapture(size, outputs.newFile());
+    this.capture = this.newCapture();
+  }
+
+  /** What the capture does not have yet, since it may still be redrawn. */
+  protected get onScreen(): string {
+    return this.redactor.text(this.screen.text);
   }
 
   add(text: string, reset: boolean): void {
+    if (this.ending) return;
+
     if (reset) {
-      this.clear();
+      this.capture.discard();
+      this.masked.release();
+      this.screen = this.newScreen();
+      this.startAnew();
       this.isIncomplete = true;
     }
 
-    this.start += text.slice(0, this.budget - this.start.length);
-    this.end.add(text);
+    this.isEmpty &&= text === '';
+    this.screen.push(text);
   }
 
-  clear(): void {
-    this.start = '';
-    this.end.clear();
+  /** What the model gets. Nothing is added after it. Never rejects. */
+  excerpt(): Promise<string> {
+    const warning = this.isIncomplete ? INCOMPLETE : '';
+
+    this.screen.flush();
+    this.capture.add(this.masked.release());
+
+    return (this.ending ??= this.capture.excerpt().then((text) => joined(text, warning)));
+  }
+
+  /** What a card with this much room shows, once the excerpt is made. */
+  shown(room: number): string {
+    const { capture } = this;
+
+    return joined(capture.text(capture.isCut ? room : undefined), this.isIncomplete ? INCOMPLETE : '');
+  }
+
+  protected startAnew(): void {
+    this.capture = this.newCapture();
+    this.isEmpty = true;
     this.isIncomplete = false;
+    this.ending = undefined;
   }
 
-  /** Plain text within the budget, or a smaller one: a third from the start, the rest from the end. */
-  text(most = this.budget): string {
-    const budget = Math.min(most, this.budget);
-    const parts =
-      this.end.total <= budget ? [plainText(this.start).trimEnd()] : this.cutParts(budget);
-    if (this.isIncomplete) parts.push(INCOMPLETE);
-
-    return parts.filter((part) => part !== '').join('\n');
-  }
-
-  private cutParts(budget: number): string[] {
-    const startLength = Math.floor(budget / 3);
-    const start = toLastLineEnd(head(this.start, startLength));
-    const end = fromFirstLineStart(this.end.last(budget - startLength));
-    const cut = this.end.total - start.length - end.length;
-
-    return [
-      plainText(start).trimEnd(),
-      `[… ${cut} of ${this.end.total} characters cut …]`,
-      plainText(end).trimEnd(),
-    ];
+  private newScreen(): Screen {
+    return new Screen((text) => this.capture.add(this.masked.push(text)));
   }
 }
 

@@ -1,6 +1,5 @@
-import type { ClockPort } from '../../../ports/clock.js';
 import type { IdPort } from '../../../ports/ids.js';
-import { abortable, cancelled, Deferred, reasonOf, waitAtMost } from '../../base/async.js';
+import { abortable, cancelled, waitAtMost, WorkInProgress } from '../../base/async.js';
 import { Failure } from '../../base/failure.js';
 import type { Limits } from '../../base/limits.js';
 import { oneLine } from '../../base/text/cut.js';
@@ -8,59 +7,39 @@ import { StreamedText } from '../../base/text/redactor.js';
 import type { ToolContext } from '../tool.js';
 import { describeEnding, type Ending } from './ending.js';
 import { Execution, type ExecutionRequest } from './execution.js';
-import { OutputCapture } from './output.js';
-
-/** What a background command has printed since it was last read. */
-class UnreadOutput extends OutputCapture {
-  private arrival?: Deferred;
-  private isClosed = false;
-
-  override add(text: string, reset: boolean): void {
-    super.add(text, reset);
-    this.wake();
-  }
-
-  /** No more is to come. */
-  close(): void {
-    this.isClosed = true;
-    this.wake();
-  }
-
-  /** Waits until there is something to read, but no longer than `ms`. */
-  async wait(clock: ClockPort, ms: number, signal: AbortSignal): Promise<void> {
-    if (this.isClosed || !this.isEmpty) return;
-
-    this.arrival ??= new Deferred();
-    await waitAtMost(clock, ms, abortable(this.arrival.promise, signal));
-    if (signal.aborted) throw reasonOf(signal);
-  }
-
-  take(): string {
-    const text = this.text();
-    this.clear();
-
-    return text;
-  }
-
-  private wake(): void {
-    this.arrival?.resolve();
-    this.arrival = undefined;
-  }
-}
+import type { LinePattern } from './line-pattern.js';
+import { STILL_RUNNING } from './lost-commands.js';
+import { UnreadOutput } from './unread-output.js';
 
 const QUOTED_CHARACTERS = 200;
+
+export interface Wait {
+  readonly seconds: number;
+  /** Without one, the wait is for the command's end. */
+  readonly pattern?: LinePattern;
+}
 
 /** A command that goes on after the call that started it. */
 class BackgroundCommand {
   readonly ended: Promise<Ending>;
+  /** The calls that wait for it or read it, and so may tell of its end. */
+  readonly reads = new WorkInProgress();
+  /** The agent that started it has read its end, and needs no report. */
+  isEndKnown = false;
+  withdrawReport?: () => Promise<void>;
+
   private ending?: Ending;
+  private readonly startedAt: number;
 
   constructor(
     readonly id: string,
     readonly command: string,
     private readonly execution: Execution,
-    readonly unread: UnreadOutput,
+    private readonly unread: UnreadOutput,
+    private readonly starter: Starter,
+    now: number,
   ) {
+    this.startedAt = now;
     this.ended = execution.ended.then((ending) => {
       this.ending = ending;
       unread.close();
@@ -74,7 +53,7 @@ class BackgroundCommand {
   }
 
   get status(): string {
-    return this.ending ? describeEnding(this.ending) : 'Still running.';
+    return this.ending ? describeEnding(this.ending) : `${STILL_RUNNING}.`;
   }
 
   async stop(): Promise<void> {
@@ -82,17 +61,58 @@ class BackgroundCommand {
     await this.ended;
   }
 
-  /** The output since the last read, then the status. */
-  read(): string {
-    return `${this.unread.take() || '(no new output)'}\n\n${this.status}`;
+  /** The output since the last read, what came of the wait, and the status. */
+  read(context: ToolContext, wait?: Wait): Promise<string> {
+    return this.reads.track(this.waitAndRead(context, wait));
   }
 
   /** The news of its end. The output stays unread, in case this never reaches the model. */
-  report(): string {
+  async report(): Promise<FinishedReport> {
     const command = oneLine(this.command, QUOTED_CHARACTERS);
     const headline = `Background command ${this.id} (${command}) has ended. ${this.status}`;
 
-    return `${headline}\n\n${this.unread.text()}`.trimEnd();
+    return { ...this.starter, text: `${headline}\n\n${await this.unread.excerpt()}`.trimEnd() };
+  }
+
+  private async waitAndRead(context: ToolContext, wait?: Wait): Promise<string> {
+    const { clock, limits, signal } = context;
+
+    if (!wait) await this.unread.waitForAny(limits.outputWaitSeconds * 1000, context);
+
+    const outcome = wait ? `${await this.outcomeOf(wait, context)}\n` : '';
+    signal.throwIfAborted();
+
+    // Waiting again is no loop, and the time tells one such result from the next.
+    const seconds = Math.round((clock.now() - this.startedAt) / 1000);
+    const { isRunning } = this;
+    const status = wait && isRunning ? `${STILL_RUNNING} after ${seconds} s.` : this.status;
+    const output = (await this.unread.take()) || '(no new output)';
+
+    if (!isRunning && context.agentId === this.starter.agentId) {
+      this.isEndKnown = true;
+      await this.withdrawReport?.();
+    }
+
+    return `${output}\n\n${outcome}${status}`;
+  }
+
+  private async outcomeOf({ seconds, pattern }: Wait, context: ToolContext): Promise<string> {
+    const { clock, signal } = context;
+
+    if (!pattern) {
+      await waitAtMost(clock, seconds * 1000, abortable(this.ended, signal));
+
+      return this.isRunning ? `The command did not end within ${seconds} s.` : 'The command ended.';
+    }
+
+    const { line, isPartial } = await this.unread.waitForLine(pattern, seconds * 1000, context);
+    if (line !== undefined) return `wait_for matched: ${line}`;
+
+    const miss = this.isRunning
+      ? `No new line matched wait_for within ${seconds} s.`
+      : 'The command ended, and no new line matched wait_for.';
+
+    return isPartial ? `${miss} There was too much output to search it all.` : miss;
   }
 }
 
@@ -106,8 +126,11 @@ export interface FinishedReport extends Starter {
 interface ShellCommandsOptions {
   readonly ids: IdPort;
   readonly limits: Limits;
-  /** Not called for a command that `stop` or `dispose` ended. */
-  readonly onFinished: (report: FinishedReport) => void;
+  /**
+   * Not called for a command that `stop` or `dispose` ended, or whose end was read. Returns how to
+   * take the report back while it waits, which never rejects.
+   */
+  readonly onFinished: (report: FinishedReport) => () => Promise<void>;
 }
 
 interface BackgroundSummary {
@@ -129,8 +152,8 @@ export class ShellCommands {
 
   /** Starts a command that its caller waits for. */
   async execute(request: ExecutionRequest, context: ToolContext): Promise<Execution> {
-    const { command, timeoutSeconds } = request;
-    const { terminal, cwd } = context.workspace;
+    const { workspace } = context;
+    const { command, timeoutSeconds, cwd = workspace.cwd } = request;
     let output = new StreamedText(context.redactor);
 
     // Masked as it comes, since a later cut could fall within a secret and hide it from a search.
@@ -142,7 +165,7 @@ export class ShellCommands {
     };
 
     this.checkOpen();
-    const running = await terminal.start({ command, cwd, onOutput }, context.signal);
+    const running = await workspace.terminal.start({ command, cwd, onOutput }, context.signal);
     const execution = new Execution(running, context, timeoutSeconds);
 
     void execution.ended.then(() => request.onOutput(output.release(), false));
@@ -158,7 +181,7 @@ export class ShellCommands {
 
   /** Starts a command that goes on by itself. Resolves to its id. */
   async start(request: Omit<ExecutionRequest, 'onOutput'>, context: ToolContext): Promise<string> {
-    const unread = new UnreadOutput(this.options.limits.commandOutputCharacters);
+    const unread = new UnreadOutput(context);
 
     this.checkRoom();
     this.starting += 1;
@@ -169,8 +192,10 @@ export class ShellCommands {
         context,
       );
       const id = this.options.ids.next('cmd');
+      const { agentId, clientId, clock } = context;
+      const starter = { agentId, clientId };
 
-      this.watch(new BackgroundCommand(id, request.command, execution, unread), context);
+      void this.watch(new BackgroundCommand(id, request.command, execution, unread, starter, clock.now()));
 
       return id;
     } finally {
@@ -238,17 +263,18 @@ export class ShellCommands {
     if (this.isDisposed) throw cancelled();
   }
 
-  private watch(command: BackgroundCommand, { agentId, clientId }: Starter): void {
+  private async watch(command: BackgroundCommand): Promise<void> {
     this.commands.set(command.id, command);
 
-    void command.ended.then((ending) => {
-      if (this.isDisposed) return;
+    const ending = await command.ended;
+    if (!this.isDisposed) this.keepAsLatestFinished(command);
 
-      this.keepAsLatestFinished(command);
-      if (ending.type === 'stopped') return;
+    await command.reads.ended();
 
-      this.options.onFinished({ text: command.report(), agentId, clientId });
-    });
+    const report = await command.report();
+    if (this.isDisposed || ending.type === 'stopped' || command.isEndKnown) return;
+
+    command.withdrawReport = this.options.onFinished(report);
   }
 
   private keepAsLatestFinished(command: BackgroundCommand): void {

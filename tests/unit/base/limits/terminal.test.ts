@@ -131,12 +131,6 @@ describe('fetches', () => {
   const fetchFrom = (web: MemoryWeb, limits: Limits) =>
     callTool(fetchUrlTool(web), { url: address(0) }, { workspace: {} as Workspace, limits });
 
-  testAmount('fetchCharacters', 90, [/\nx{90}$/, /\nx{90}\n.*goes on/s], async (length, limits) => {
-    const web = new MemoryWeb().page(address(0), letters(length));
-
-    return (await fetchFrom(web, limits)).content;
-  });
-
   testAmount('fetchRedirects', 3, ['done', /more than 3 times/], (redirects, limits) => {
     const web = new MemoryWeb().page(address(redirects), 'Here.');
 
