@@ -59,7 +59,10 @@ test.each([
     params: { cwd: cwd() },
     mode: 'default',
     capabilities: { terminal: true, fs: { readTextFile: true, writeTextFile: true } },
-    handlers: { ...Object.fromEntries(methods), 'session/request_permission': choose('allow_once') },
+    handlers: {
+      ...Object.fromEntries(methods),
+      'session/request_permission': choose('allow_once'),
+    },
   });
 
   const [path] = /\/\S+\.txt/.exec((await chat.turn([shell('seq -f "line %g" 9000')])).results[0])!;
@@ -71,7 +74,9 @@ test.each([
   expect(results.slice(-2).join()).toMatch(/line 4500[^]*4600:line 4600/);
   expect(chat.agent.calls('session/request_permission')).toHaveLength(1);
   expect(chat.agent.calls('fs/read_text_file')).toEqual([]);
-  expect([path, join(path, '..')].map((each) => statSync(each).mode & 0o777)).toEqual([0o600, 0o700]);
+  expect([path, join(path, '..')].map((each) => statSync(each).mode & 0o777)).toEqual([
+    0o600, 0o700,
+  ]);
 
   await chat.agent.request('session/delete', { sessionId: chat.sessionId });
   expect(existsSync(join(path, '../..'))).toBe(false);
@@ -84,7 +89,9 @@ test('a flood reaches the editor and the model only in part', async () => {
     shell('echo first; yes a line | head -c 70000000; echo last'),
   ]);
 
-  expect(results[0]).toMatch(/^first\n[^]*of 70000011 characters cut[^]*last\n.*too long to keep whole.*\n\nExit code 0\.$/);
+  expect(results[0]).toMatch(
+    /^first\n[^]*of 70000011 characters cut[^]*last\n.*too long to keep whole.*\n\nExit code 0\.$/,
+  );
   expect(results[0]!.length).toBeLessThan(31_000);
   expect(JSON.stringify(messages).length).toBeLessThan(5e6);
 });

@@ -19,8 +19,11 @@ export const allowEverything = (): CallPermissions => ({
   secretsBelow: async () => undefined,
 });
 
-export const keptOutputs = (store?: MemoryOutputStore, limits = DEFAULT_LIMITS, clock = new FakeClock()) =>
-  new KeptOutputs({ store, sessionId: 'session_1', ids: new CountingIds(), clock, limits });
+export const keptOutputs = (
+  store?: MemoryOutputStore,
+  limits = DEFAULT_LIMITS,
+  clock = new FakeClock(),
+) => new KeptOutputs({ store, sessionId: 'session_1', ids: new CountingIds(), clock, limits });
 
 export type Overrides = Partial<ToolContext> & { permissions?: Partial<CallPermissions> };
 

@@ -34,7 +34,8 @@ export function commandTools(options: { embedded?: boolean; limits?: Partial<Lim
     onFinished: (report) => {
       reports.push(report);
 
-      return async () => void reports.splice(0, Infinity, ...reports.filter((each) => each !== report));
+      return async () =>
+        void reports.splice(0, Infinity, ...reports.filter((each) => each !== report));
     },
   });
 

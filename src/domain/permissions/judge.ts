@@ -140,7 +140,8 @@ export async function hiddenBelow(folder: string, context: JudgeContext): Promis
     return (
       denying(path) !== undefined ||
       (real !== path && denying(real) !== undefined) ||
-      (!isKept && rejected.some((scope) => coversFile(scope, 'read', real)) &&
+      (!isKept &&
+        rejected.some((scope) => coversFile(scope, 'read', real)) &&
         (!paths.contains(real) || paths.isSecret(path, real)))
     );
   };
@@ -159,7 +160,10 @@ export async function secretsBelow(
 }
 
 /** Most lines meet no deny rule at all, so `yolo` needs no shell parser for them. */
-async function judgeCommand({ command, cwd }: Extract<JudgedAccess, { type: 'command' }>, context: JudgeContext): Promise<Verdict> {
+async function judgeCommand(
+  { command, cwd }: Extract<JudgedAccess, { type: 'command' }>,
+  context: JudgeContext,
+): Promise<Verdict> {
   const { rules, toolName, mode } = context;
   const line = command.trim();
   const grants = await context.grants();

@@ -28,7 +28,11 @@ export class WorkspacePaths {
     private readonly keptOutput: string | undefined,
   ) {}
 
-  static async of(workspace: Workspace, home: string, keptOutput?: string): Promise<WorkspacePaths> {
+  static async of(
+    workspace: Workspace,
+    home: string,
+    keptOutput?: string,
+  ): Promise<WorkspacePaths> {
     const real = (path: string): Promise<string> => realPathOf(workspace, path);
 
     const [project, realHome, ...roots] = await Promise.all([

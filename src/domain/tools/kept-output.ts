@@ -101,7 +101,8 @@ export class KeptOutputs {
     const { clock, limits } = this.dependencies;
 
     this.isDisposed = true;
-    if (!this.work.isEmpty) await waitAtMost(clock, limits.cleanupSeconds * 1000, this.work.ended());
+    if (!this.work.isEmpty)
+      await waitAtMost(clock, limits.cleanupSeconds * 1000, this.work.ended());
   }
 
   private placeIn(store: OutputStorePort): Place {

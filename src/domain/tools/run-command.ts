@@ -53,7 +53,11 @@ async function endingOf(execution: Execution, context: ToolContext): Promise<End
   }
 }
 
-async function resultOf(output: CommandOutput, ending: Ending, limits: Limits): Promise<ToolResult> {
+async function resultOf(
+  output: CommandOutput,
+  ending: Ending,
+  limits: Limits,
+): Promise<ToolResult> {
   const text = (await output.excerpt()) || NO_OUTPUT;
   const status = describeEnding(ending);
   const failed = !succeeded(ending);
@@ -155,7 +159,8 @@ export function runCommandTool(commands: ShellCommands, { commandSeconds }: Limi
       const cwd = otherFolder(given, workspace);
       const timeoutSeconds = asked && Math.min(asked, limits.longestCommandSeconds);
       const start = background ? runInBackground : runInForeground;
-      const run = (): Promise<ToolResult> => start(commands, { command, cwd, timeoutSeconds }, context);
+      const run = (): Promise<ToolResult> =>
+        start(commands, { command, cwd, timeoutSeconds }, context);
 
       checkCommand(command, limits);
       if (background) commands.checkRoom();

@@ -119,7 +119,9 @@ test('a start that the editor drops is kept, if the snapshots overlap', async ()
   await show(lines(200, 600), true);
   await show(lines(900, 1300), true);
 
-  expect(seen.slice(1)).toEqual([lines(0, 500), lines(0, 600), lines(900, 1300)].map((text) => [text, true]));
+  expect(seen.slice(1)).toEqual(
+    [lines(0, 500), lines(0, 600), lines(900, 1300)].map((text) => [text, true]),
+  );
 });
 
 test('stopping is kill, one more read and one release', async () => {

@@ -2,7 +2,8 @@ import { expect, test } from '@jest/globals';
 import { calls, createCore } from '../../support/core.js';
 import { setUpGate } from '../../support/permission-gate.js';
 
-const runIn = (cwd: string | undefined, command: string) => ({ type: 'command', command, cwd }) as const;
+const runIn = (cwd: string | undefined, command: string) =>
+  ({ type: 'command', command, cwd }) as const;
 
 function setUp(options?: Parameters<typeof setUpGate>[0]) {
   const gate = setUpGate(options);
@@ -25,7 +26,10 @@ test.each([
 ])('with a rule for it, %s in %s: %s', async (command, cwd, expected) => {
   const { verdict } = setUp({ allow: [`run_command(${command})`] });
 
-  expect([await verdict(runIn(undefined, command)), await verdict(runIn(cwd, command))]).toEqual(['yes', expected]);
+  expect([await verdict(runIn(undefined, command)), await verdict(runIn(cwd, command))]).toEqual([
+    'yes',
+    expected,
+  ]);
 });
 
 test.each([
@@ -42,7 +46,9 @@ test.each([
 test('an exact line is allowed for one folder, and rejected for all', async () => {
   const { isAllowed, verdict } = setUp();
   const verdicts = (command: string) =>
-    Promise.all([undefined, '/w/app', '/w/vault'].map((cwd) => isAllowed(runIn(cwd, command), 'cancelled')));
+    Promise.all(
+      [undefined, '/w/app', '/w/vault'].map((cwd) => isAllowed(runIn(cwd, command), 'cancelled')),
+    );
 
   await isAllowed(runIn('/w/app', 'rm -rf *'), 'allow_always');
   await isAllowed(runIn('/w/app', 'rm -rf a*'), 'reject_always');
@@ -82,7 +88,9 @@ test.each([
 
   expect(core.terminal.commands[0].cwd).toBe(cwd);
   expect(session.all('tool_called')[0].card).toMatchObject({ title: text, command: { cwd } });
-  expect(session.all('interaction_asked')[0].interaction.request.preview).toEqual([{ type: 'text', text }]);
+  expect(session.all('interaction_asked')[0].interaction.request.preview).toEqual([
+    { type: 'text', text },
+  ]);
 });
 
 test.each([

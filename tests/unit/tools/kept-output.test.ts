@@ -9,7 +9,14 @@ import { toolResultOf } from '../../../src/domain/tools/mcp/tool-result.js';
 import { callTool, keptOutputs, PROVIDER_KEY } from '../../support/call-tool.js';
 import { commandTools } from '../../support/command-tools.js';
 import { calls, createCore, type Core, type Watcher } from '../../support/core.js';
-import { forever, letters, lookAt, testAmount, testTime, times } from '../../support/limit-tests.js';
+import {
+  forever,
+  letters,
+  lookAt,
+  testAmount,
+  testTime,
+  times,
+} from '../../support/limit-tests.js';
 import { MemoryOutputStore } from '../../support/memory-output-store.js';
 
 const LINES = times(9000, (index) => `line ${index + 1}\n`);
@@ -78,7 +85,9 @@ describe("a command's output", () => {
     store.beforeAppend = () => Promise.reject(new Failure('storage', 'The disk is full.'));
     terminal.commands[0].exit(3);
 
-    expect((await result).content).toMatch(/line 9000\n\[.*not kept. The disk is full.*\n\nExit code 3/);
+    expect((await result).content).toMatch(
+      /line 9000\n\[.*not kept. The disk is full.*\n\nExit code 3/,
+    );
     expect(store.paths).toEqual([]);
   });
 
@@ -161,12 +170,18 @@ describe('other results', () => {
     expect([store.text(pathIn(text)), content[1]]).toEqual([LOG, image]);
   });
 
-  testAmount('fetchCharacters', 90, [/\nx{90}$/, /\.txt/], async (length, limits) =>
-    (await page(letters(length), limits)).text,
+  testAmount(
+    'fetchCharacters',
+    90,
+    [/\nx{90}$/, /\.txt/],
+    async (length, limits) => (await page(letters(length), limits)).text,
   );
 
-  testAmount('mcpResultCharacters', 90, [/^x{90}$/, /\.txt/], async (length, limits) =>
-    (await mcp([{ type: 'text', text: letters(length) }], limits)).text,
+  testAmount(
+    'mcpResultCharacters',
+    90,
+    [/^x{90}$/, /\.txt/],
+    async (length, limits) => (await mcp([{ type: 'text', text: letters(length) }], limits)).text,
   );
 });
 
@@ -194,16 +209,19 @@ describe('a kept file', () => {
   const read = (core: Core, session: Watcher, path: string) =>
     use(core, session, 'read_file', { path, offset: 4500, limit: 1 });
 
-  test.each(['default', 'plan'])('is read and searched unasked in %s mode, after a reload', async (mode) => {
-    const core = createCore();
-    const { session, path } = await keep(core);
+  test.each(['default', 'plan'])(
+    'is read and searched unasked in %s mode, after a reload',
+    async (mode) => {
+      const core = createCore();
+      const { session, path } = await keep(core);
 
-    core.crash();
-    const loaded = await core.load(session, { resumeMode: mode });
+      core.crash();
+      const loaded = await core.load(session, { resumeMode: mode });
 
-    expect(await read(core, loaded, path)).toContain('line 4500');
-    expect(await use(core, loaded, 'search', { path, pattern: 'e 4500' })).toContain('line 4500');
-  });
+      expect(await read(core, loaded, path)).toContain('line 4500');
+      expect(await use(core, loaded, 'search', { path, pattern: 'e 4500' })).toContain('line 4500');
+    },
+  );
 
   test('is read by a fork, also once the first session has lost it', async () => {
     const core = createCore();
@@ -222,14 +240,17 @@ describe('a kept file', () => {
     expect(await read(core, await core.open(), path)).toBe('asks');
   });
 
-  test.each(['../../../config.json', '../other.txt', 'link.txt'])('does not open %s', async (name) => {
-    const core = createCore();
-    const { session, path } = await keep(core);
-    const beside = (other: string) => path.replace(/[^/]+$/, other);
+  test.each(['../../../config.json', '../other.txt', 'link.txt'])(
+    'does not open %s',
+    async (name) => {
+      const core = createCore();
+      const { session, path } = await keep(core);
+      const beside = (other: string) => path.replace(/[^/]+$/, other);
 
-    core.tree.addFile('/home/user/.berth/notes.txt', LOG);
-    core.tree.addLink(beside('link.txt'), '/home/user/.berth/notes.txt');
+      core.tree.addFile('/home/user/.berth/notes.txt', LOG);
+      core.tree.addLink(beside('link.txt'), '/home/user/.berth/notes.txt');
 
-    expect(await read(core, session, beside(name))).toBe('asks');
-  });
+      expect(await read(core, session, beside(name))).toBe('asks');
+    },
+  );
 });

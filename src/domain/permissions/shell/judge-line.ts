@@ -31,7 +31,8 @@ const RELATIVE_PATH = /^(?:--?[\w-]+=)?(?![-<~/]|\.\/\.{3}$)[^=]*[./]/;
 
 /** What was allowed in the project's folder would run or destroy other files in another. */
 function dependsOnFolder([program = '', ...args]: readonly string[]): boolean {
-  const destroysNamed = DESTRUCTIVE.has(programOf(program)) && args.some((arg) => /^[^-/]/.test(arg));
+  const destroysNamed =
+    DESTRUCTIVE.has(programOf(program)) && args.some((arg) => /^[^-/]/.test(arg));
 
   return destroysNamed || /^[^/].*\//.test(program) || args.some((arg) => RELATIVE_PATH.test(arg));
 }
@@ -165,5 +166,10 @@ export async function judgeLine(
 
   if (isElsewhere && !(await isOrdinaryFolder(folder, rules))) return question;
 
-  return judgeCommands(line, { folder, exact, anywhere }, { rules: allowRules, scopes: commandsOf(granted) }, rules);
+  return judgeCommands(
+    line,
+    { folder, exact, anywhere },
+    { rules: allowRules, scopes: commandsOf(granted) },
+    rules,
+  );
 }

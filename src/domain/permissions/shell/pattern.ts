@@ -75,7 +75,10 @@ export class Patterns {
   private isLost = false;
   private readonly runsLater: RunsLater;
 
-  constructor(private readonly rules: WorkspaceRules, start: string) {
+  constructor(
+    private readonly rules: WorkspaceRules,
+    start: string,
+  ) {
     this.folders = [start];
     this.runsLater = new RunsLater(rules);
   }

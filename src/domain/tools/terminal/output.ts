@@ -228,7 +228,10 @@ export class CommandOutput {
   shown(room: number): string {
     const { capture } = this;
 
-    return joined(capture.text(capture.isCut ? room : undefined), this.isIncomplete ? INCOMPLETE : '');
+    return joined(
+      capture.text(capture.isCut ? room : undefined),
+      this.isIncomplete ? INCOMPLETE : '',
+    );
   }
 
   protected startAnew(): void {

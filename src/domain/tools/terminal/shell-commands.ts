@@ -195,7 +195,9 @@ export class ShellCommands {
       const { agentId, clientId, clock } = context;
       const starter = { agentId, clientId };
 
-      void this.watch(new BackgroundCommand(id, request.command, execution, unread, starter, clock.now()));
+      void this.watch(
+        new BackgroundCommand(id, request.command, execution, unread, starter, clock.now()),
+      );
 
       return id;
     } finally {

@@ -75,7 +75,8 @@ class LineSearch {
       if (line !== undefined) return line;
 
       at += lines.length;
-      this.lineStart = open.length > OVERLAP_CHARACTERS ? CUT_MARK + tail(open, OVERLAP_CHARACTERS) : open;
+      this.lineStart =
+        open.length > OVERLAP_CHARACTERS ? CUT_MARK + tail(open, OVERLAP_CHARACTERS) : open;
       await this.waiter.clock.yield();
     }
 
@@ -102,7 +103,8 @@ export class UnreadOutput extends CommandOutput {
 
   override add(text: string, reset: boolean): void {
     const before = reset ? { length: 0, end: '' } : this.printed;
-    const isRepeat = reset && text.startsWith(this.read.end, this.read.length - this.read.end.length);
+    const isRepeat =
+      reset && text.startsWith(this.read.end, this.read.length - this.read.end.length);
 
     this.printed = {
       length: before.length + text.length,

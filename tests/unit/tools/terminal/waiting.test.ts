@@ -81,7 +81,11 @@ test.each([
   [{ wait_seconds: 600 }, 'The command ended.'],
 ])('the end of the command ends the wait %j, and is not reported again', async (args, outcome) => {
   const { wait, command, reports } = await server();
-  const result = await wait(args, () => command.print('oops\n'), () => command.exit(2));
+  const result = await wait(
+    args,
+    () => command.print('oops\n'),
+    () => command.exit(2),
+  );
 
   expect([result, reports]).toEqual([`oops\n\n${outcome}\nExit code 2.`, []]);
 });
@@ -89,7 +93,9 @@ test.each([
 test('wait_seconds alone runs out', async () => {
   const { wait, clock } = await server();
 
-  expect(await wait({ wait_seconds: 3 }, () => clock.advance(3000))).toMatch(/did not end within 3 s/);
+  expect(await wait({ wait_seconds: 3 }, () => clock.advance(3000))).toMatch(
+    /did not end within 3 s/,
+  );
 });
 
 test.each([{ wait_for: 'ready' }, { wait_seconds: 60 }])(
@@ -97,7 +103,13 @@ test.each([{ wait_for: 'ready' }, { wait_seconds: 60 }])(
   async (args) => {
     const { wait, command, turn, clock, reports } = await server();
 
-    await expect(wait(args, () => command.print('one\n'), () => turn.abort())).rejects.toThrow();
+    await expect(
+      wait(
+        args,
+        () => command.print('one\n'),
+        () => turn.abort(),
+      ),
+    ).rejects.toThrow();
     command.exit();
     await clock.settle();
 
