@@ -1,5 +1,5 @@
 // Adds to the built command all else that the package ships: the library, its types, the licences.
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 import { buildTypes } from './library-types.js';
 import { bundledLicences } from './licences.js';
@@ -29,6 +29,9 @@ await build({
 });
 
 const [licences] = await Promise.all([bundledLicences(), buildTypes(entries, outdir)]);
+
+// It is looked for beside the code that starts it.
+copyFileSync(`${dist}/decoder.mjs`, `${outdir}/chunks/decoder.mjs`);
 
 // The command around it is CommonJS.
 writeFileSync(`${outdir}/package.json`, '{ "type": "module" }\n');

@@ -88,6 +88,17 @@ await Promise.all([
     define: { ...options.define, MessageChannel: 'undefined' },
     plugins: [largePackagesApart, compiledEventCheck],
   }),
+  // A process of its own. Its libraries stay outside, since one finds its WebAssembly by path.
+  build({
+    entryPoints: ['src/adapters/local/decoder/main.ts'],
+    outfile: `${outdir}/decoder.mjs`,
+    bundle: true,
+    packages: 'external',
+    format: 'esm',
+    platform: 'node',
+    target: options.target,
+    logLevel: 'warning',
+  }),
 ]);
 
 /**

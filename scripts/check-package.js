@@ -87,6 +87,28 @@ async function runCommand() {
   if (!answer.includes('package.json')) throw new Error(`berth run answered: ${answer}`);
 }
 
+/** The decoder is a program of its own, which both builds must find, as it must its libraries. */
+async function runDecoder() {
+  const program = `
+    import { createBerth } from 'berth-acp';
+
+    const berth = createBerth();
+    const session = await berth.open({ cwd: process.cwd() });
+    console.log((await session.prompt('read cut.pdf')).text);
+    await berth.close();`;
+
+  fs.writeFileSync(join(project, 'cut.pdf'), '%PDF-1.4');
+
+  for (const args of [
+    [join(installed, bin.berth), 'run', 'read cut.pdf'],
+    ['--input-type=module', '-e', program],
+  ]) {
+    const answer = await node(args, asUser);
+
+    if (!answer.includes('it is damaged')) throw new Error(`Reading a PDF gave: ${answer}`);
+  }
+}
+
 async function check(name, work) {
   try {
     await work;
@@ -105,6 +127,7 @@ try {
     check('publint', tool('publint', 'run', tarball, '--strict')),
     check('attw', tool('attw', tarball, '--profile', 'esm-only')),
     check('the command runs a turn', runCommand()),
+    check('the command and the library decode a file', runDecoder()),
     check('every file of the library loads', loadEveryChunk()),
     check('the examples compile and run', runExamples()),
   ]);

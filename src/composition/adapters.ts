@@ -7,6 +7,7 @@ import type { DoctorServices } from '../domain/setup/diagnose.js';
 import type { Tool } from '../domain/tools/tool.js';
 import type { ClockPort } from '../ports/clock.js';
 import type { Configuration, ConfigurationPort, Environment } from '../ports/configuration.js';
+import type { DecoderPort } from '../ports/decoder.js';
 import type { FileLockPort } from '../ports/file-lock.js';
 import type { FileSystemPort } from '../ports/file-system.js';
 import type { GrantStorePort } from '../ports/grant-store.js';
@@ -43,6 +44,7 @@ export interface Adapters {
   readonly filesFor: (limits: Limits) => FileSystemPort;
   /** Mends those files, if a crash has left one half written. It never rejects. */
   readonly mendFiles?: () => Promise<void>;
+  readonly decoderFor: (limits: Limits) => DecoderPort;
   /** Used unless the editor has terminals. */
   readonly terminalFor: (opening: Opening, disposer: Disposer) => TerminalPort;
   readonly mcpFor: (opening: Opening) => McpPort;

@@ -69,6 +69,8 @@ export function linkSourceOf(adapters: Adapters): LinkSourceFor {
     return {
       cwd,
       disk,
+      decoder: adapters.decoderFor(limits),
+      mend: (start) => adapters.redactor.cutText(start),
       files: chooseFiles({ editor, local, disk, clock, limits }),
     };
   };
@@ -125,6 +127,7 @@ export class Clients {
           roots: [...new Set([cwd, ...opening.additionalRoots])],
           userHome: isLocal ? opening.configuration.userHome : undefined,
           files: get(FileSystemPort),
+          decoder: adapters.decoderFor(opening.configuration.limits),
           locks: adapters.locks,
           terminal: get(TerminalPort),
           disk: isLocal ? get(LocalDiskPort) : undefined,

@@ -1,6 +1,7 @@
 import { privateCertificates } from '../adapters/local/certificates.js';
 import { FileConfiguration } from '../adapters/local/config/file-configuration.js';
 import { homeOf } from '../adapters/local/config/home.js';
+import { ProcessDecoder } from '../adapters/local/decoder/process-decoder.js';
 import { FileGrantStore } from '../adapters/local/file-grant-store.js';
 import { FileLogger } from '../adapters/local/file-logger.js';
 import { FileLocks } from '../adapters/local/files/file-locks.js';
@@ -71,6 +72,7 @@ export function localAdapters(
 
     filesFor: (limits) => new LocalFileSystem(limits, writer),
     mendFiles: () => writer.recover(),
+    decoderFor: (limits) => new ProcessDecoder(limits, clock),
 
     terminalFor(opening, disposer) {
       const { limits } = opening.configuration;

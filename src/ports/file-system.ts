@@ -13,6 +13,8 @@ export interface Page {
   readonly lines: number;
   /** What ended the page: the file, the range, or a first line that had to be cut to fit. */
   readonly end: 'file' | 'range' | 'long_line';
+  /** The lines of the whole file, if they were counted. */
+  readonly total?: number;
 }
 
 export interface Replacement {

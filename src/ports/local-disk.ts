@@ -80,6 +80,12 @@ export interface LocalDiskPort {
   /** Undefined unless the file's bytes are an image's. Rejects a larger one as `file_too_large`. */
   readImage(path: string, maxBytes: number): Promise<Image | undefined>;
 
+  /**
+   * All of a file, such as a PDF. Undefined if it is absent. Rejects a larger one as
+   * `file_too_large`. Without this method, PDFs are refused as binary files.
+   */
+  readBytes?(path: string, maxBytes: number): Promise<Uint8Array | undefined>;
+
   /** Makes an empty file that only its user can read, with its folders. False if the name is taken. */
   createPrivate?(path: string): Promise<boolean>;
 

@@ -29,7 +29,13 @@ async function pageFrom(
   const path = resolvePath(folder, 'paged.txt');
   await files.write(path, text, signal);
 
-  return readPage(files, path, { line: 1, lines: 100, bytes: 1000, ...range }, signal);
+  const page = await readPage(files, path, { line: 1, lines: 100, bytes: 1000, ...range }, signal);
+  const lines = text.match(/[^\r\n]*(?:\r\n?|\n)|[^\r\n]+/g)?.length ?? 0;
+
+  // Counting is optional, but a count must be right.
+  assert.equal(page?.total ?? lines, lines);
+
+  return page && { text: page.text, lines: page.lines, end: page.end };
 }
 
 export const fileSystemContract: readonly {

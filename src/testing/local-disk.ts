@@ -134,6 +134,19 @@ export const localDiskContract: readonly {
     },
   },
   {
+    name: 'gives the bytes of a file, if it can',
+    async run(subject) {
+      const { disk } = subject;
+      if (!disk.readBytes) return;
+
+      subject.addFile('shot', PNG);
+
+      assert.deepEqual([...((await disk.readBytes(at(subject, 'shot'), 100)) ?? [])], [...PNG]);
+      assert.equal(await disk.readBytes(at(subject, 'missing'), 100), undefined);
+      await assert.rejects(disk.readBytes(at(subject, 'shot'), 5), { code: 'file_too_large' });
+    },
+  },
+  {
     name: 'removes a file, also twice',
     async run(subject) {
       subject.addFile('a', '');

@@ -4,6 +4,8 @@ import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import '../../src/adapters/acp/acp-terminal-command.js';
 import { AcpTerminal } from '../../src/adapters/acp/acp-terminal.js';
+import { FileWriter } from '../../src/adapters/local/files/file-writer.js';
+import { LocalFileSystem } from '../../src/adapters/local/files/local-file-system.js';
 import { htmlToMarkdown } from '../../src/adapters/local/web/html-to-markdown.js';
 import { HttpWeb } from '../../src/adapters/local/web/http-web.js';
 import { LoginPath } from '../../src/adapters/local/terminal/login-path.js';
@@ -45,6 +47,18 @@ function openMcp(server: McpServer, limits: Limits) {
 
   return endOf(connection.open());
 }
+
+describe('the disk', () => {
+  const newFolder = scratchFolders();
+
+  testAmount('countedFileBytes', 2_000_000, [1_999_999, undefined], async (bytes, limits) => {
+    const path = join(newFolder(), 'long.txt');
+    const files = new LocalFileSystem(limits, new FileWriter(newFolder(), new FakeClock()));
+    writeFileSync(path, 'x\n'.padEnd(bytes, '\n'));
+
+    return (await files.readPage(path, { line: 1, lines: 1, bytes: 9 }, signal))?.total;
+  });
+});
 
 describe('an editor', () => {
   testAmount('messageBytes', 1000, [/sessions/, /1000 bytes/], async (bytes) => {

@@ -18,6 +18,7 @@ import type { Workspace } from '../../src/domain/workspace/workspace.js';
 import type { FileSystemPort } from '../../src/ports/file-system.js';
 import type { LocalDiskPort } from '../../src/ports/local-disk.js';
 import { allowEverything, callTool, PROVIDER_KEY } from './call-tool.js';
+import { memoryDecoder } from './memory-decoder.js';
 import { Recording } from './recording.js';
 
 /** The file tools and commands over one workspace and one transcript. */
@@ -37,7 +38,9 @@ export class FileFixture {
     disk?: LocalDiskPort,
     readonly clock = new FakeClock(),
   ) {
-    this.workspace = { cwd, roots: [cwd], files, disk, locks: new MemoryFileLocks() } as Workspace;
+    const [decoder, locks] = [memoryDecoder(this.limits), new MemoryFileLocks()];
+
+    this.workspace = { cwd, roots: [cwd], files, disk, decoder, locks } as Workspace;
   }
 
   async call(tool: Tool, input: unknown) {

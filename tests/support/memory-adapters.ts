@@ -13,6 +13,7 @@ import type { Adapters } from '../../src/composition/adapters.js';
 import { DEFAULT_LIMITS, type Limits } from '../../src/domain/base/limits.js';
 import { Redactor } from '../../src/domain/base/text/redactor.js';
 import { FaultyStore } from './faulty-store.js';
+import { memoryDecoder } from './memory-decoder.js';
 import { MemoryMcp } from './memory-mcp.js';
 import { MemoryOutputStore } from './memory-output-store.js';
 
@@ -57,6 +58,7 @@ export function memoryAdapters(overrides: Partial<Limits> = {}): MemoryAdapters 
     isWindows: false,
     modelsFor: () => model,
     filesFor: () => new MemoryFileSystem(tree),
+    decoderFor: memoryDecoder,
     terminalFor: () => terminal,
     mcpFor: () => mcp,
   };

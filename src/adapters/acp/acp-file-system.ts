@@ -52,9 +52,12 @@ export class AcpFileSystem implements FileSystemPort {
     if (text === undefined) return undefined;
 
     // More lines than were asked for mean that the editor sent the whole file.
-    const isWhole = pageOf(text, { line: limit + 1, lines: 1, bytes: range.bytes }).lines > 0;
+    const { total: sent = 0, ...page } = pageOf(text, { ...range, line: 1 });
+    if (sent > limit) return pageOf(text, range);
 
-    return pageOf(text, isWhole ? range : { ...range, line: 1 });
+    const hasEnded = sent > 0 && sent <= range.lines;
+
+    return hasEnded ? { ...page, total: range.line - 1 + sent } : page;
   }
 
   async write(path: string, content: string, signal: AbortSignal): Promise<void> {

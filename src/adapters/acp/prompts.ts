@@ -4,6 +4,9 @@ import type { PromptPart } from '../../domain/base/events/messages.js';
 import { Failure } from '../../domain/base/failure.js';
 import type { Admission } from '../../ports/runtime.js';
 
+/** `%PDF-` as base64. */
+const PDF_START = 'JVBERi';
+
 export function toPromptParts(blocks: readonly ContentBlock[]): readonly PromptPart[] {
   return blocks.map(toPromptPart);
 }
@@ -35,6 +38,10 @@ function fromResource(resource: EmbeddedResourceResource): PromptPart {
 
   if (mimeType?.startsWith('image/') && !mimeType.includes('svg')) {
     return { type: 'image', mimeType, data: resource.blob, uri };
+  }
+
+  if (mimeType === 'application/pdf' || resource.blob.startsWith(PDF_START)) {
+    return { type: 'link', uri, name: uri, pdf: resource.blob };
   }
 
   const text = decodeText(resource.blob);

@@ -110,6 +110,16 @@ export class MemoryDisk implements LocalDiskPort {
     });
   }
 
+  readBytes(path: string, maxBytes: number): Promise<Uint8Array | undefined> {
+    return later(() => {
+      const content = this.tree.content(path);
+      const bytes = content === undefined ? undefined : Buffer.from(content);
+      if (bytes && bytes.length > maxBytes) throw fileTooLarge(path, maxBytes);
+
+      return bytes;
+    });
+  }
+
   remove(path: string): Promise<void> {
     return later(() => this.tree.remove(path));
   }

@@ -1,7 +1,10 @@
 import type { ModelPort } from '../../ports/model.js';
 import type { WorkInProgress } from '../base/async.js';
 import type { Recorder } from '../base/events/recorder.js';
+import type { Settings } from '../base/events/values.js';
+import type { Limits } from '../base/limits.js';
 import type { Tool } from '../tools/tool.js';
+import type { Fitting } from '../workspace/fit-images.js';
 import type { Workspace } from '../workspace/workspace.js';
 import type { AgentState } from './session-state.js';
 
@@ -10,6 +13,26 @@ export interface Client {
   readonly clientId: string;
   readonly workspace: Workspace;
   readonly model: ModelPort;
+}
+
+/** How images are scaled for a client's model. */
+export function fittingFor(
+  { workspace, model }: Client,
+  settings: Settings,
+  limits: Limits,
+  signal: AbortSignal,
+): Fitting {
+  try {
+    return {
+      workspace,
+      limits,
+      signal,
+      maxImageBytes: model.describe(settings.model).maxImageBytes,
+    };
+  } catch {
+    // The turn itself says what is wrong with the model.
+    return { workspace, limits, signal };
+  }
 }
 
 /** Whose calls these are, and what ends them. */

@@ -7,8 +7,9 @@ import { MASK, type Redactor } from '../base/text/redactor.js';
 import type { Access, CallPermissions } from '../permissions/access.js';
 import type { PermissionGate } from '../permissions/permission-gate.js';
 import type { KeptOutputs } from '../tools/kept-output.js';
-import type { Action, ToolContext } from '../tools/tool.js';
-import type { Caller } from './agent-run.js';
+import type { Action, ToolContext, ToolResult } from '../tools/tool.js';
+import { fitContent } from '../workspace/fit-images.js';
+import { type Caller, fittingFor } from './agent-run.js';
 import {
   type CallResult,
   cancelledCall,
@@ -171,7 +172,10 @@ export class ToolRunner {
     const work = checks.precheck({ type: 'internal' }).then(async () => {
       caller.signal.throwIfAborted();
 
-      const result = await perform(call.action(context), checks);
+      const result = await this.withFittedImages(
+        await perform(call.action(context), checks),
+        caller,
+      );
 
       // Masked before it is cut, which could leave half of a secret.
       reported = finishedCall(callId, await withinBounds(redactor.data(result), context), limits);
@@ -191,6 +195,25 @@ export class ToolRunner {
     } finally {
       life.isOpen = false;
     }
+  }
+
+  private async withFittedImages(
+    result: ToolResult,
+    { client, signal }: Caller,
+  ): Promise<ToolResult> {
+    const { state, limits } = this.dependencies;
+    const isImage = (part: { readonly type: string }): boolean => part.type === 'image';
+    if (typeof result.content === 'string' || !result.content.some(isImage)) return result;
+
+    const content = await fitContent(
+      result.content,
+      fittingFor(client, state.settings, limits, signal),
+    );
+    const display = result.display
+      ?.filter((item) => !isImage(item))
+      .concat(content.filter(isImage));
+
+    return { ...result, content, display };
   }
 
   /** Where nothing was ever masked, the word is only a word. */

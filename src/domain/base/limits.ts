@@ -57,7 +57,7 @@ const ATTACHMENT_LIMITS = {
   messageBytes: 32 * MIB,
   /** Images in one prompt. */
   promptImages: 20,
-  /** Base64 of all images in one prompt. */
+  /** Base64 of all images and embedded PDFs in one prompt. */
   promptImageBytes: 20 * MIB,
   /** Characters of text in one prompt. */
   promptCharacters: 4 * MIB,
@@ -130,10 +130,26 @@ const FILE_LIMITS = {
   readLines: 2000,
   /** Size of one page of a read. */
   readBytes: 50 * KIB,
+  /** Size of a file whose lines are counted for each page. */
+  countedFileBytes: 64 * MIB,
   /** Size of a file that can be edited or replaced. */
   editBytes: 16 * MIB,
-  /** Size of an image file that is given to the model: 5 MiB as base64. */
+  /** Size of an image that is given to the model: 5 MiB as base64. A larger one is scaled down. */
   imageFileBytes: 3840 * KIB,
+  /** Pixels on the longer side of an image that is given to the model. */
+  imageSide: 2000,
+  /** Pixels of an image that can be scaled down. */
+  imagePixels: 80_000_000,
+  /** Characters of a notebook cell's output, and of its errors. */
+  notebookOutputCharacters: 2000,
+  /** Size of an image, PDF or notebook that can be read. */
+  decodedFileBytes: 128 * MIB,
+  /** How long decoding one image, PDF or notebook may take. */
+  decodeSeconds: 30,
+  /** Memory of the process that decodes one. */
+  decodeMemoryBytes: 1536 * MIB,
+  /** Such processes that run at once, for all sessions together. */
+  decoders: 3,
   /** Characters of an edit's diff, both sides together. A larger file is shown in excerpts. */
   diffCharacters: 48 * KIB,
   /** How long the editor may take to read or write a file. */

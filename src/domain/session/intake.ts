@@ -1,5 +1,5 @@
 import type { Admission, Submission } from '../../ports/runtime.js';
-import type { Client } from '../agent/agent-run.js';
+import { type Client, fittingFor } from '../agent/agent-run.js';
 import type { Inboxes } from '../agent/inboxes.js';
 import type { Journal } from '../agent/journal.js';
 import type { SessionState } from '../agent/session-state.js';
@@ -13,6 +13,7 @@ import type { Limits } from '../base/limits.js';
 import type { Redactor } from '../base/text/redactor.js';
 import type { PermissionGate } from '../permissions/permission-gate.js';
 import { parseFileUri, decodeOnce } from '../workspace/file-uri.js';
+import { fitOrNote, type Fitting } from '../workspace/fit-images.js';
 import { isAbsolute, resolvePath, displayPath, baseName } from '../workspace/paths.js';
 import type { Workspace } from '../workspace/workspace.js';
 import type { CommandRegistry } from './commands/command-registry.js';
@@ -126,16 +127,42 @@ async function screenAttachments(
   return { parts, notices };
 }
 
+/** Scales images down. One that cannot be gives way to a note, and the user is told. */
+async function withFittedImages(screened: Screened, fitting: Fitting): Promise<Screened> {
+  const parts: PromptPart[] = [];
+  const notices = [...screened.notices];
+
+  for (const part of screened.parts) {
+    const image = part.type === 'link' ? part.content : part;
+    const fitted = image?.type === 'image' ? await fitOrNote(image, fitting) : undefined;
+
+    if (!fitted) {
+      parts.push(part);
+    } else if ('image' in fitted) {
+      const content = { type: 'image', ...fitted.image } as const;
+
+      parts.push(part.type === 'link' ? { ...part, content } : content);
+    } else {
+      const { uri, name } = part.type === 'link' ? part : { uri: 'image', name: 'image' };
+
+      parts.push({ type: 'link', uri, name, note: fitted.note });
+      notices.push({ severity: 'warning', title: fitted.note });
+    }
+  }
+
+  return { parts, notices };
+}
+
 /** Sorts what a user submits: a shell command, a slash command, or a prompt for the inbox. */
 export class Intake {
   constructor(private readonly dependencies: IntakeDependencies) {}
 
   async admit(submission: Submission, sender: Client, signal: AbortSignal): Promise<Admission> {
-    const { journal, turns, registry, commands, gate } = this.dependencies;
+    const { journal, turns, registry, commands } = this.dependencies;
     const { inputId, isSteering, needsPermission = false } = submission;
 
-    const { parts, notices } = submission.parts.some((part) => 'uri' in part)
-      ? await abortable(screenAttachments(submission.parts, sender.workspace, gate), signal)
+    const { parts, notices } = submission.parts.some((part) => part.type !== 'text')
+      ? await abortable(this.withAttachments(submission.parts, sender, signal), signal)
       : { parts: submission.parts, notices: [] };
 
     const entered = { inputId, parts, sender, signal, needsPermission };
@@ -171,6 +198,17 @@ export class Intake {
       clientId,
       isSteering,
     });
+  }
+
+  private async withAttachments(
+    given: readonly PromptPart[],
+    sender: Client,
+    signal: AbortSignal,
+  ): Promise<Screened> {
+    const { state, gate, limits } = this.dependencies;
+    const screened = await screenAttachments(given, sender.workspace, gate);
+
+    return withFittedImages(screened, fittingFor(sender, state.settings, limits, signal));
   }
 
   /** One that runs beside a turn starts none. */

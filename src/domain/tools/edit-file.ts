@@ -1,7 +1,10 @@
 import * as z from 'zod';
 import { Failure } from '../base/failure.js';
+import type { Limits } from '../base/limits.js';
 import { MASK, type Redactor } from '../base/text/redactor.js';
 import { wouldGarble } from '../workspace/file-failures.js';
+import { hasNotebookName } from '../workspace/file-type.js';
+import type { replaceText } from '../workspace/replace-text.js';
 import { fileNotFound, isLossy } from '../workspace/view-file.js';
 import { describeFile, editing, pathArgument } from './file-calls.js';
 import { defineTool } from './tool.js';
@@ -26,6 +29,15 @@ function maskedInPlace(text: string, redactor: Redactor): string {
   }
 
   return result + text.slice(done);
+}
+
+/** A notebook is edited in its cells, as it is read. */
+async function replacerFor(path: string, limits: Limits): Promise<typeof replaceText> {
+  if (!hasNotebookName(path)) return (await import('../workspace/replace-text.js')).replaceText;
+
+  const { replaceInNotebook } = await import('../workspace/edit-notebook.js');
+
+  return (...args) => replaceInNotebook(...args, limits.notebookOutputCharacters);
 }
 
 export const editFileTool = defineTool({
@@ -63,7 +75,7 @@ export const editFileTool = defineTool({
 
     return editing(input.path, context, async (path, name) => {
       const { checkNothingElided } = await import('../workspace/elision.js');
-      const { replaceText } = await import('../workspace/replace-text.js');
+      const replace = await replacerFor(path, limits);
 
       checkNothingElided(name, oldText, newText);
 
@@ -79,7 +91,7 @@ export const editFileTool = defineTool({
           const isAscii = /^\p{ASCII}*$/u.test(oldText + newText);
           if (!isAscii && (await isLossy(file, before, workspace, limits))) throw wouldGarble(name);
 
-          const { text, count, remark } = replaceText(name, before, replacement);
+          const { text, count, remark } = replace(name, before, replacement);
           const places = count > 1 ? ` in ${count} places` : '';
 
           return { text, summary: `Edited ${name}${places}.${remark}` };

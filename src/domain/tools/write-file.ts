@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { Failure } from '../base/failure.js';
 import { utf8Length } from '../base/text/size.js';
 import { wouldGarble } from '../workspace/file-failures.js';
+import { hasNotebookName } from '../workspace/file-type.js';
 import { keepEndings, withoutMark } from '../workspace/line-endings.js';
 import { displayPath, isInside, resolvePath } from '../workspace/paths.js';
 import type { TextFile } from '../workspace/text-file.js';
@@ -78,7 +79,12 @@ export function writing(
 }
 
 /** What the model can do about a file of which it has not seen this line. */
-function remedyFor(text: string, line: number, { redactor, limits }: ToolContext): string {
+function remedyFor(
+  name: string,
+  text: string,
+  line: number,
+  { redactor, limits }: ToolContext,
+): string {
   if (redactor.find(text).length > 0) {
     return 'It holds a secret that you are not shown, so use edit_file on the text around that.';
   }
@@ -87,7 +93,12 @@ function remedyFor(text: string, line: number, { redactor, limits }: ToolContext
     return 'A line of it is too long to be shown, so change it with edit_file or a command.';
   }
 
-  return `Call read_file on it${line > 1 ? ` with offset=${line}` : ''} first (with a smaller limit if a page is cut), or use edit_file.`;
+  const wanted = [
+    ...(hasNotebookName(name) ? [' with encoding="raw"'] : []),
+    ...(line > 1 ? [` with offset=${line}`] : []),
+  ];
+
+  return `Call read_file on it${wanted.join(' and')} first (with a smaller limit if a page is cut), or use edit_file.`;
 }
 
 export const writeFileTool = defineTool({
@@ -109,7 +120,7 @@ export const writeFileTool = defineTool({
       if (line !== undefined) {
         throw new Failure(
           'unseen_text',
-          `${name} was not replaced, because you have not seen all of it as it now is. ${remedyFor(before, line, context)}`,
+          `${name} was not replaced, because you have not seen all of it as it now is. ${remedyFor(name, before, line, context)}`,
         );
       }
 

@@ -4,11 +4,12 @@ import type { PromptPart } from '../base/events/messages.js';
 import { Failure } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import { utf8Length } from '../base/text/size.js';
-import type { Workspace } from '../workspace/workspace.js';
+import { hasNotebookName } from '../workspace/file-type.js';
+import type { Viewer } from '../workspace/view-page.js';
 
 const UNITS = {
   promptImages: 'images',
-  promptImageBytes: 'bytes of image data',
+  promptImageBytes: 'bytes of image data or PDFs',
   promptCharacters: 'characters of text',
   promptTextBytes: 'bytes of text',
 };
@@ -45,6 +46,7 @@ export class PromptBudget {
       return;
     }
 
+    if (part.type === 'link') this.spend('promptImageBytes', part.pdf?.length ?? 0);
     if ('uri' in part) this.addText(part.uri);
     this.addText(part.type === 'link' ? part.name : part.text);
   }
@@ -69,7 +71,7 @@ export class PromptBudget {
 }
 
 /** Where the links of a prompt are read. */
-export type LinkSource = Pick<Workspace, 'cwd' | 'files' | 'disk'>;
+export type LinkSource = Viewer['workspace'] & Pick<Viewer, 'mend'>;
 
 export type LinkSourceFor = (
   session: OpenedSession,
@@ -83,9 +85,9 @@ interface Staging {
   readonly signal: AbortSignal;
 }
 
-type Link = Extract<PromptPart, { type: 'link' }>;
+export function isUnread(part: PromptPart): boolean {
+  if (part.type === 'mention') return hasNotebookName(part.uri);
 
-export function isUnread(part: PromptPart): part is Link {
   return part.type === 'link' && part.note === undefined;
 }
 
@@ -104,17 +106,20 @@ async function read(
   parts: readonly PromptPart[],
   { handle, budget, linkSource, signal }: Staging,
 ): Promise<readonly PromptPart[]> {
-  const [{ readLink }, source] = await Promise.all([
+  const [{ readLink, readNotebook }, workspace] = await Promise.all([
     import('../workspace/read-link.js'),
     linkSource(),
   ]);
+  const viewer = { workspace, limits: handle.opened.limits, signal, mend: workspace.mend };
   const result: PromptPart[] = [];
 
   for (const part of parts) {
     if (signal.aborted) throw reasonOf(signal);
 
-    if (isUnread(part)) {
-      const link = { ...part, ...(await readLink(part, source, handle.opened.limits, signal)) };
+    if (part.type === 'mention' && isUnread(part)) {
+      result.push(await readNotebook(part, viewer));
+    } else if (part.type === 'link' && isUnread(part)) {
+      const link = await readLink(part, viewer);
 
       if (link.content) budget.add(link.content);
       result.push(link);

@@ -61,3 +61,8 @@ export function checkDepth(path: string): void {
 export function notUtf8(path: string): string {
   return `${path} is not UTF-8, so some of its characters could not be read. Save it as UTF-8.`;
 }
+
+/** `cause` completes "It was not read, because". */
+export function undecodable(cause: string): Failure {
+  return new Failure('undecodable', cause);
+}

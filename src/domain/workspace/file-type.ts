@@ -48,6 +48,10 @@ export function imageTypeOf(bytes: Uint8Array): string | undefined {
   return IMAGE_SIGNATURES.find(([, signature]) => signature.test(start))?.[0];
 }
 
-export function hasImageName(path: string): boolean {
-  return /\.(?:png|jpe?g|gif|webp)$/i.test(path);
+export function hasMediaName(path: string): boolean {
+  return /\.(?:png|jpe?g|gif|webp|pdf)$/i.test(path);
+}
+
+export function hasNotebookName(path: string): boolean {
+  return /\.ipynb$/i.test(path);
 }

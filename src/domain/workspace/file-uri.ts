@@ -1,5 +1,5 @@
 import { isWindowsPath, resolvePath } from './paths.js';
-import type { FileView } from './view-file.js';
+import type { FileView } from './view-page.js';
 
 const LINE_RANGE = /^#L(\d{1,15})(?:[:-]L?(\d{1,15}))?$/;
 
@@ -44,4 +44,14 @@ export function parseFileUri(uri: string, cwd: string): FileView | undefined {
   const line = Math.min(...ends);
 
   return { path, line, lines: Math.max(...ends) - line + 1 };
+}
+
+/** A `file:` URI with the same host and lines, for another path. */
+export function withPath(uri: string, path: string): string {
+  const url = new URL(uri);
+  const names = isWindowsPath(path) ? path.replace(/^\\\\[^\\]+/, '').split('\\') : path.split('/');
+
+  url.pathname = names.map(encodeURIComponent).join('/').replaceAll('%3A', ':');
+
+  return url.href;
 }

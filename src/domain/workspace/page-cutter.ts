@@ -4,18 +4,17 @@ import { toLf } from './line-endings.js';
 
 const CHUNK_CHARACTERS = 65_536;
 
-/** Cuts one page out of text that arrives in pieces, keeping no more than the page. */
+/** Cuts one page out of text that arrives in pieces, keeps no more, and counts all lines. */
 export class PageCutter {
-  private toSkip: number;
+  private breaks = 0;
+  private endsInBreak = true;
   private readonly lines: string[] = [];
   private partialLine = '';
   private bytes = 0;
   private followsCr = false;
   private end: Page['end'] = 'file';
 
-  constructor(private readonly range: PageRange) {
-    this.toSkip = range.line - 1;
-  }
+  constructor(private readonly range: PageRange) {}
 
   get isFull(): boolean {
     return this.end !== 'file';
@@ -27,12 +26,14 @@ export class PageCutter {
     const text = toLf(this.followsCr && piece.startsWith('\n') ? piece.slice(1) : piece);
     this.followsCr = piece.endsWith('\r');
 
-    for (let start = 0; start < text.length && !this.isFull;) {
+    for (let start = 0; start < text.length;) {
       const newline = text.indexOf('\n', start);
       const stop = newline === -1 ? text.length : newline + 1;
 
-      if (this.toSkip === 0) this.take(text.slice(start, stop));
-      else if (newline !== -1) this.toSkip -= 1;
+      if (this.breaks >= this.range.line - 1 && !this.isFull) this.take(text.slice(start, stop));
+
+      this.endsInBreak = newline !== -1;
+      if (this.endsInBreak) this.breaks += 1;
 
       start = stop;
     }
@@ -42,6 +43,11 @@ export class PageCutter {
     const lines = this.partialLine === '' ? this.lines : [...this.lines, this.partialLine];
 
     return { text: lines.join(''), lines: lines.length, end: this.end };
+  }
+
+  /** The page, once all of the text has been pushed. */
+  countedPage(): Page {
+    return { ...this.page(), total: this.breaks + (this.endsInBreak ? 0 : 1) };
   }
 
   private take(part: string): void {
@@ -60,7 +66,7 @@ export class PageCutter {
   }
 }
 
-function headBytes(text: string, bytes: number): string {
+export function headBytes(text: string, bytes: number): string {
   let length = 0;
   let room = bytes;
 
@@ -77,11 +83,11 @@ function headBytes(text: string, bytes: number): string {
 export function pageOf(text: string, range: PageRange): Page {
   const cutter = new PageCutter(range);
 
-  for (let start = 0; start < text.length && !cutter.isFull; start += CHUNK_CHARACTERS) {
+  for (let start = 0; start < text.length; start += CHUNK_CHARACTERS) {
     cutter.push(text.slice(start, start + CHUNK_CHARACTERS));
   }
 
-  return cutter.page();
+  return cutter.countedPage();
 }
 
 /** One page from any file system, whether or not it can read part of a file. */

@@ -1,29 +1,21 @@
-import type { Page } from '../../ports/file-system.js';
-import type { ContentPart } from '../base/events/messages.js';
 import { Failure, isFailure } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import { binaryFile } from './file-failures.js';
-import { hasImageName, looksBinary } from './file-type.js';
+import { hasMediaName, hasNotebookName, looksBinary } from './file-type.js';
 import { REPLACEMENT_CHARACTER } from './line-endings.js';
 import { readPage } from './page-cutter.js';
 import { displayPath } from './paths.js';
+import {
+  type FileView,
+  rangeOf,
+  textView,
+  type Viewer,
+  type ViewResult,
+  withDirections,
+} from './view-page.js';
 import type { Workspace } from './workspace.js';
 
-export type FileWorkspace = Pick<Workspace, 'cwd' | 'files' | 'disk'>;
-
-export interface FileView {
-  readonly path: string;
-  /** The first line, counting from 1. */
-  readonly line?: number;
-  readonly lines?: number;
-  readonly encoding?: string;
-}
-
-interface ViewResult {
-  readonly content: ContentPart;
-  /** The lines in `content`, if they are exactly the file's. */
-  readonly lines?: string;
-}
+type FileWorkspace = Pick<Workspace, 'cwd' | 'disk'>;
 
 /** Whether U+FFFD in a file's text stands for bytes that do not fit, and not for itself. */
 export async function isLossy(
@@ -57,76 +49,66 @@ export async function fileNotFound(path: string, { cwd, disk }: FileWorkspace): 
   return new Failure('file_not_found', `${name} does not exist.${detour} Check the path.`);
 }
 
-/**
- * What a model is shown of a file: the image, or one page that says how to go on. `mend` is for the
- * start of a line that had to be cut.
- */
-export async function viewFile(
-  view: FileView,
-  workspace: FileWorkspace,
-  limits: Limits,
-  signal: AbortSignal,
-  mend: (start: string) => string = (start) => start,
-): Promise<ViewResult> {
-  const { path, line = 1, lines = Infinity, encoding } = view;
-  const range = { line, lines: Math.min(lines, limits.readLines), bytes: limits.readBytes };
+/** What a model is shown of a file: an image, or one page that says how to go on. */
+export async function viewFile(view: FileView, viewer: Viewer): Promise<ViewResult> {
+  const { path, isRaw } = view;
 
-  const readImage = async (): Promise<ViewResult | undefined> => {
-    const image = await workspace.disk?.readImage(path, limits.imageFileBytes);
+  if (hasNotebookName(path) && !isRaw) {
+    const { viewNotebookFile } = await import('./view-media.js');
+    const cells = await viewNotebookFile(view, viewer);
 
-    return image && { content: { type: 'image', ...image } };
-  };
+    return cells && 'content' in cells ? cells : { ...(await viewText(view, viewer)), ...cells };
+  }
 
-  const namedImage = hasImageName(path) ? await readImage() : undefined;
-  if (namedImage) return namedImage;
+  const asMedia = async (): Promise<ViewResult | undefined> =>
+    (await import('./view-media.js')).viewMedia(view, viewer);
+
+  const isNamedSo = hasMediaName(path);
+  const named = isNamedSo ? await asMedia() : undefined;
 
   try {
-    const page = await readPage(workspace.files, path, range, signal, encoding);
-
-    if (!page) throw await fileNotFound(path, workspace);
-    if (looksBinary(page.text)) throw binaryFile(path);
-    if (page.lines === 0)
-      return { content: { type: 'text', text: await whyEmpty(view, workspace) } };
-
-    const isCut = page.end === 'long_line';
-    const isGarbled = await isLossy(view, page.text, workspace, limits);
-    const text = withDirections(isCut ? { ...page, text: mend(page.text) } : page, line);
-
-    return {
-      content: { type: 'text', text: text.toWellFormed() + encodingNote(encoding, isGarbled) },
-      lines: isCut || isGarbled ? undefined : page.text,
-    };
+    return named ?? (await viewText(view, viewer));
   } catch (error) {
-    const image = isFailure(error, 'binary_file') ? await readImage() : undefined;
-    if (image) return image;
+    if (!isFailure(error, 'binary_file')) throw error;
+    if (isNamedSo && viewer.workspace.disk) throw misnamed(path);
+
+    const media = await asMedia();
+    if (media) return media;
 
     throw error;
   }
 }
 
-async function whyEmpty(
-  { path, line = 1 }: FileView,
-  { cwd, disk }: FileWorkspace,
-): Promise<string> {
-  const name = displayPath(cwd, path);
-  if (line > 1) return `[${name} has no line ${line}. Read from a smaller offset.]`;
+function misnamed(path: string): Failure {
+  return new Failure(
+    'binary_file',
+    `${path} is a binary file that is damaged, or is not what its name says. Look at it with a command such as file.`,
+  );
+}
 
+async function viewText(view: FileView, viewer: Viewer): Promise<ViewResult> {
+  const { path, line = 1, encoding } = view;
+  const { workspace, limits, signal } = viewer;
+  const page = await readPage(workspace.files, path, rangeOf(view, limits), signal, encoding);
+
+  if (!page) throw await fileNotFound(path, workspace);
+  if (looksBinary(page.text)) throw binaryFile(path);
+  if (page.lines === 0 && line === 1) return textView(await whyEmpty(path, workspace));
+
+  const isGarbled = await isLossy(view, page.text, workspace, limits);
+  const isExact = page.lines > 0 && page.end !== 'long_line' && !isGarbled;
+
+  return {
+    ...textView(withDirections(page, view, viewer) + encodingNote(encoding, isGarbled)),
+    lines: isExact ? page.text : undefined,
+  };
+}
+
+async function whyEmpty(path: string, { cwd, disk }: FileWorkspace): Promise<string> {
   // Some editors answer for a missing file as they do for an empty one.
   const exists = (await disk?.kindOf(path)) === 'file';
 
-  return `[${name} is ${exists ? 'empty' : 'empty or absent'}.]`;
-}
-
-function withDirections({ text, lines, end }: Page, line: number): string {
-  if (end === 'file') return text;
-
-  const next = line + lines;
-  const shown =
-    end === 'long_line'
-      ? `\n\n[Line ${line} is too long and was cut; a command can show the rest of it.`
-      : `\n[Lines ${line}-${next - 1} shown.`;
-
-  return `${text}${shown} Go on with read_file, offset=${next}.]`;
+  return `[${displayPath(cwd, path)} is ${exists ? 'empty' : 'empty or absent'}.]`;
 }
 
 function encodingNote(encoding: string | undefined, isGarbled: boolean): string {

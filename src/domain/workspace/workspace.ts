@@ -1,4 +1,5 @@
 import type { McpServer } from '../../ports/configuration.js';
+import type { DecoderPort } from '../../ports/decoder.js';
 import type { FileLockPort } from '../../ports/file-lock.js';
 import type { FileSystemPort } from '../../ports/file-system.js';
 import type { LocalDiskPort } from '../../ports/local-disk.js';
@@ -22,6 +23,7 @@ export interface Workspace {
   /** What `~` stands for. Absent if that is not known, as for a project on another machine. */
   readonly userHome?: string;
   readonly files: FileSystemPort;
+  readonly decoder: DecoderPort;
   readonly locks: FileLockPort;
   readonly terminal: TerminalPort;
   /** Absent unless `cwd` exists on this machine. Never a fallback for `files`. */

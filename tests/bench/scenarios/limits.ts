@@ -85,14 +85,10 @@ const EDGES: Partial<Record<keyof Limits, Edge>> = {
       return use(chat, 'edit_file', { path, old_text: 'old', new_text: 'new' });
     },
   ],
-  imageFileBytes: [
-    /true/,
-    /large/,
-    async (bytes, chat, trial) => {
-      const result = await use(chat, 'read_file', { path: trial.file('large.png', png(bytes)) });
-
-      return `${trial.model.requests.at(-1)!.bytes > bytes} ${result}`;
-    },
+  decodedFileBytes: [
+    /is damaged/,
+    /larger than/,
+    (bytes, chat, trial) => use(chat, 'read_file', { path: trial.file('large.png', png(bytes)) }),
   ],
   commandBytes: [
     /Exit code 0/,

@@ -101,13 +101,6 @@ describe('a whole write', () => {
     expect(fixture.content('a')).toBe('\ufeffa\r\nB\r\nB2\r\nc');
   });
 
-  test.each(['~/a', 'file:///w/a'])('to %s makes no folder of that name', async (path) => {
-    const fixture = memoryFixture();
-
-    await expect(async () => fixture.write(path, 'x')).rejects.toThrow(/Give an absolute path/);
-    expect((await fixture.write(`./${path}`, 'x')).content).toMatch(/^Wrote/);
-  });
-
   test('of the same text changes and records nothing', async () => {
     const fixture = memoryFixture({ a: 'x\r\n' });
 

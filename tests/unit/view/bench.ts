@@ -11,6 +11,7 @@ import { DEFAULT_LIMITS, type Limits } from '../../../src/domain/base/limits.js'
 import { Connection, type OpenOptions } from '../../../src/domain/view/connection.js';
 import type { LinkSource } from '../../../src/domain/view/prompt.js';
 import type { OpenTarget } from '../../../src/ports/runtime.js';
+import { memoryDecoder } from '../../support/memory-decoder.js';
 import { MemoryDialog } from '../../support/memory-dialog.js';
 import { v1Sink } from '../../support/presenting.js';
 import { ScriptedRuntime } from '../../support/scripted-runtime.js';
@@ -65,6 +66,7 @@ export class Bench {
     cwd: '/project',
     files: this.files,
     disk: this.disk,
+    decoder: memoryDecoder(),
   });
 
   constructor({ limits, hasForms }: BenchOptions = {}) {

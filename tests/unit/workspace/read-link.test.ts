@@ -4,7 +4,7 @@ import { readLink } from '../../../src/domain/workspace/read-link.js';
 import { bufferFixture, memoryFixture, type FileFixture } from '../../support/file-fixture.js';
 
 function read({ workspace, limits, controller }: FileFixture, uri: string) {
-  return readLink({ uri, name: 'link' }, workspace, limits, controller.signal);
+  return readLink({ type: 'link', uri, name: 'link' }, { workspace, limits, signal: controller.signal });
 }
 
 test.each([
@@ -26,9 +26,16 @@ test.each([
 test("a link is read through the session's files, and a range selects its lines", async () => {
   const fixture = bufferFixture({ a: 'disk' }, { a: '1\n2\n3\n4\n' });
 
-  expect(await read(fixture, 'file:///w/a#L2:3')).toEqual({
+  expect(await read(fixture, 'file:///w/a#L2:3')).toMatchObject({
     content: { type: 'text', text: expect.stringMatching(/^2\n3\n\n\[Lines 2-3/) },
   });
+});
+
+test('a name that two files look like is not read, and one that one does keeps its lines', async () => {
+  const fixture = memoryFixture({ 'a\u00a0b': '', 'a\u202fb': '', 'c\u00a0d': '1\n2\n' });
+
+  expect((await read(fixture, 'file:///w/a%20b')).note).toMatch(/u00a0b" or "a\\u202fb/);
+  expect((await read(fixture, 'file:///w/c%20d#L2')).uri).toBe('file:///w/c%C2%A0d#L2');
 });
 
 test('a linked image stays an image', async () => {
@@ -47,7 +54,7 @@ test.each([
 ])('%s becomes a note', async (uri, note) => {
   const fixture = memoryFixture({ binary: Uint8Array.of(0) });
 
-  expect(await read(fixture, uri)).toEqual({ note: expect.stringMatching(note) });
+  expect(await read(fixture, uri)).toMatchObject({ note: expect.stringMatching(note) });
 });
 
 test('a FIFO is refused, also behind a symlink', async () => {

@@ -77,6 +77,14 @@ export class LocalDisk implements LocalDiskPort {
     }).catch(ignoreIrregular);
   }
 
+  readBytes(path: string, maxBytes: number): Promise<Uint8Array | undefined> {
+    return RegularFile.use(path, (file) => {
+      if (file.size > maxBytes) throw fileTooLarge(path, maxBytes);
+
+      return file.start();
+    });
+  }
+
   createPrivate(path: string): Promise<boolean> {
     return onPath('create', path, async () => {
       await mkdir(dirname(path), { recursive: true });

@@ -20,6 +20,7 @@ async function streamPage(
   path: string,
   file: RegularFile,
   range: PageRange,
+  counts: boolean,
   signal: AbortSignal,
   encoding: string | undefined,
 ): Promise<Page> {
@@ -33,11 +34,11 @@ async function streamPage(
 
   cutter.push(start);
 
-  for (let position = first.length; !cutter.isFull; position += READ_BYTES) {
+  for (let position = first.length; counts || !cutter.isFull; position += READ_BYTES) {
     if (signal.aborted) throw reasonOf(signal);
 
     const bytes = await file.fill(buffer, position);
-    if (bytes.length === 0) break;
+    if (bytes.length === 0) return cutter.countedPage();
 
     for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
       cutter.push(decodePiece(bytes.subarray(at, at + PIECE_BYTES)));
@@ -50,7 +51,7 @@ async function streamPage(
 /** Workspace files on this machine's disk, each kept in the encoding that it was saved in. */
 export class LocalFileSystem implements FileSystemPort {
   constructor(
-    private readonly limits: Pick<Limits, 'editBytes'>,
+    private readonly limits: Pick<Limits, 'editBytes' | 'countedFileBytes'>,
     private readonly writer: FileWriter,
   ) {}
 
@@ -70,7 +71,7 @@ export class LocalFileSystem implements FileSystemPort {
 
     return RegularFile.use(path, async (file) =>
       file.size > SMALL_FILE_BYTES
-        ? streamPage(path, file, range, signal, encoding)
+        ? streamPage(path, file, range, file.size <= this.limits.countedFileBytes, signal, encoding)
         : pageOf(decodeText(path, await file.start(), encoding).text, range),
     );
   }

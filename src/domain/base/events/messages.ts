@@ -28,6 +28,8 @@ export const PromptPart = z.discriminatedUnion('type', [
     type: z.literal('link'),
     uri: z.string(),
     name: z.string(),
+    /** A PDF that the editor sent along, as base64, until it has been read. */
+    pdf: z.string().optional(),
     artifactId: z.string().optional(),
     content: ContentPart.optional(),
     note: z.string().optional(),

@@ -4,7 +4,7 @@ import type { EventOf, SessionEvent, StoredEvent } from '../../base/events/sessi
 import { fence } from '../../base/text/format.js';
 import { parseFileUri } from '../../workspace/file-uri.js';
 import { passageOf } from '../../workspace/passages.js';
-import type { FileView } from '../../workspace/view-file.js';
+import type { FileView } from '../../workspace/view-page.js';
 import {
   hasCalls,
   type InputItem,

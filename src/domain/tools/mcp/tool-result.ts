@@ -77,13 +77,11 @@ export function toolResultOf(result: McpResult, redactor: Redactor, limits: Limi
   const parts = result.content.map(partOf);
   const texts = textsOf(parts, result.structuredContent);
   const sent = parts.filter((part) => part.type === 'image');
-  const images = sent
-    .filter(({ data }) => data.length <= (limits.imageFileBytes * 4) / 3)
-    .slice(0, limits.mcpResultImages);
+  const images = sent.slice(0, limits.mcpResultImages);
 
   if (images.length < sent.length) {
     texts.push(
-      `[${sent.length - images.length} of ${sent.length} images were left out: too large or too many.]`,
+      `[${sent.length - images.length} of ${sent.length} images were left out: too many.]`,
     );
   }
 

@@ -8,6 +8,7 @@ import { findFilesTool } from '../../../../src/domain/tools/find-files.js';
 import { readFileTool } from '../../../../src/domain/tools/read-file.js';
 import { searchTool } from '../../../../src/domain/tools/search.js';
 import { chooseFiles } from '../../../../src/domain/workspace/editor-files.js';
+import { codeCell, notebook, png, printed } from '../../../support/documents.js';
 import { memoryFixture } from '../../../support/file-fixture.js';
 import * as edges from '../../../support/limit-tests.js';
 
@@ -28,11 +29,11 @@ async function read(limits: Limits, text: string) {
 }
 
 describe('reading and editing', () => {
-  testAmount('readLines', 3, [/^[^[]*$/, /Lines 1-3 shown.*offset=4/], (lines, limits) =>
+  testAmount('readLines', 3, [/^[^[]*$/, /Lines 1-3 of 4.*offset=4/], (lines, limits) =>
     read(limits, 'line\n'.repeat(lines)),
   );
 
-  testAmount('readBytes', 90, [/^[^[]*$/, /Lines 1-1 shown.*offset=2/], (bytes, limits) =>
+  testAmount('readBytes', 90, [/^[^[]*$/, /Lines 1-1 of 2.*offset=2/], (bytes, limits) =>
     read(limits, `€€€\n${letters(bytes - 11)}\n`),
   );
 
@@ -47,6 +48,23 @@ describe('reading and editing', () => {
 
     return endOf(project(limits, { 'a.png': image }).call(readFileTool, { path: 'a.png' }));
   });
+
+  testAmount('decodedFileBytes', 90, ['done', /larger than 90 bytes/], (bytes, limits) =>
+    endOf(project(limits, { 'a.gif': `GIF89a${letters(bytes - 6)}` }).read('a.gif')),
+  );
+
+  testAmount(
+    'imageSide',
+    90,
+    [1, 2],
+    async (side, limits) => (await project(limits, { 'a.png': png(side, 1) }).read('a.png')).length,
+  );
+
+  testAmount('notebookOutputCharacters', 90, [/x{90}/, /Output cut/], (length, limits) =>
+    project(limits, { 'a.ipynb': notebook(codeCell('', printed(letters(length)))) }).read(
+      'a.ipynb',
+    ),
+  );
 
   testAmount('diffCharacters', 90, [/^first/, /^-\n/], async (size, limits) => {
     const before = `first\n${'-\n'.repeat(10)}old`;

@@ -7,7 +7,7 @@ import { toolSchemaOf, validNames } from '../../../../src/domain/tools/mcp/tool-
 import type { McpResult } from '../../../../src/ports/mcp.js';
 
 const resultOf = (result: McpResult) =>
-  toolResultOf(result, new Redactor(), { ...DEFAULT_LIMITS, imageFileBytes: 6 });
+  toolResultOf(result, new Redactor(), { ...DEFAULT_LIMITS, mcpResultImages: 1 });
 
 test('any names become valid and stay apart', () => {
   const name = fc.string({
