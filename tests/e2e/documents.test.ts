@@ -7,7 +7,11 @@ import { call, useTrial } from '../support/trial.js';
 
 const trial = useTrial();
 
-const link = (path: string) => ({ type: 'resource_link', uri: pathToFileURL(path).href, name: 'a' });
+const link = (path: string) => ({
+  type: 'resource_link',
+  uri: pathToFileURL(path).href,
+  name: 'a',
+});
 const bodyOf = ({ requests }: Json) => JSON.stringify(requests.at(-1).body);
 
 const widthsIn = (turn: Json) =>

@@ -66,6 +66,10 @@ export default async function* (trial: Trial, scale: number) {
     const turnMs = await timed(() => other.send('Go on.'));
     const cancelMs = await timed(() => (reader.cancel(), reading));
 
-    yield ratio(`Another session's turn and a cancel during ${amount} ${unit}`, [turnMs + cancelMs, whole!], 0.5);
+    yield ratio(
+      `Another session's turn and a cancel during ${amount} ${unit}`,
+      [turnMs + cancelMs, whole!],
+      0.5,
+    );
   }
 }

@@ -4,7 +4,10 @@ import { readLink } from '../../../src/domain/workspace/read-link.js';
 import { bufferFixture, memoryFixture, type FileFixture } from '../../support/file-fixture.js';
 
 function read({ workspace, limits, controller }: FileFixture, uri: string) {
-  return readLink({ type: 'link', uri, name: 'link' }, { workspace, limits, signal: controller.signal });
+  return readLink(
+    { type: 'link', uri, name: 'link' },
+    { workspace, limits, signal: controller.signal },
+  );
 }
 
 test.each([

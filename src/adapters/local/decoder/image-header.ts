@@ -42,7 +42,11 @@ export function asItIs(image: Image, bounds: ImageBounds): Image | undefined {
   if (!mimeType) return image;
 
   const bytes = Buffer.from(data, 'base64');
-  const { width = Infinity, height = Infinity, orientation } = headerOf(bytes.subarray(0, HEADER_BYTES)) ?? {};
+  const {
+    width = Infinity,
+    height = Infinity,
+    orientation,
+  } = headerOf(bytes.subarray(0, HEADER_BYTES)) ?? {};
   const fits = Math.max(width, height) <= bounds.side && orientation === 1;
 
   return fits && IS_WHOLE[mimeType]?.(bytes) ? { mimeType, data } : undefined;
