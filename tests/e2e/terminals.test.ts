@@ -82,6 +82,17 @@ test.each([
   expect(existsSync(join(path, '../..'))).toBe(false);
 });
 
+test('a failure that repeats stops the turn, though its output is kept under a new name each time', async () => {
+  const chat = await trial.open();
+
+  const { stopReason, requests, results } = await chat.turn(
+    Array(9).fill(shell('seq 9000; exit 1')),
+  );
+
+  expect([stopReason, requests.length]).toEqual(['max_turn_requests', 5]);
+  expect(new Set(results).size).toBe(4);
+});
+
 test('a flood reaches the editor and the model only in part', async () => {
   const chat = await trial.open({ capabilities: { _meta: { terminal_output: true } } });
 

@@ -1,28 +1,15 @@
 import { digest } from '../base/text/digest.js';
 import { isObject, parseJson } from '../base/text/json.js';
-import { type CallResult, textOf } from './call-result.js';
+import type { CallResult } from './call-result.js';
 import type { PlannedCall } from './planned-call.js';
 
 const CYCLE_LENGTHS = [1, 2, 3, 4];
-
-/** A build may be silent for long, so waiting for a command is given so many times more turns. */
-const PATIENCE = 4;
 
 /** The id of a background command, a subagent or a file of kept output. */
 const OWN_ID = /\b(?:cmd|agent|output)_[0-9a-z]{18,}/g;
 
 /** The number that tells a subagent from earlier ones of its name, in a result as JSON. */
 const SUBAGENT_NUMBER = /(Subagent \\"[^"]{1,80})-\d+(?=\\")/;
-
-/** The calls of one reply, with their results. */
-interface Step {
-  readonly print: string;
-  readonly isWaiting: boolean;
-}
-
-function isWaiting({ card }: PlannedCall, result: CallResult | undefined): boolean {
-  return card.name === 'command_output' && /still running/i.test(textOf(result?.content ?? []));
-}
 
 /** The same in whatever order the arguments were written. */
 function argumentsOf({ card, arguments: text }: PlannedCall): string {
@@ -33,8 +20,8 @@ function argumentsOf({ card, arguments: text }: PlannedCall): string {
 
 /** Notices when a turn goes round: the same calls give the same results. Polling's results differ. */
 export class LoopDetector {
-  /** The latest first. */
-  private steps: readonly Step[] = [];
+  /** For each reply, a print of its calls with their results. The latest first. */
+  private steps: readonly string[] = [];
   /** For each length of a cycle, how many steps running were like the one so many before. */
   private readonly matches = new Map<number, number>();
   /** The ids that results have brought in this turn, numbered as they came. */
@@ -45,18 +32,13 @@ export class LoopDetector {
   /** Takes the next step. If that makes a loop, says what it is. */
   note(calls: readonly PlannedCall[], results: readonly CallResult[]): string | undefined {
     const prints = calls.map((call, index) => this.fingerprint(call, results[index]));
-    const step = {
-      print: [...new Set(prints)].sort().join(),
-      isWaiting: calls.some((call, index) => isWaiting(call, results[index])),
-    };
+    const step = [...new Set(prints)].sort().join();
+    const { rounds } = this;
 
     this.steps = [step, ...this.steps.slice(0, CYCLE_LENGTHS.length)];
 
     for (const length of CYCLE_LENGTHS) {
-      const isAlike = this.steps[length]?.print === step.print;
-      const matches = isAlike ? (this.matches.get(length) ?? 0) + 1 : 0;
-      const waits = this.steps.slice(0, length).some((each) => each.isWaiting);
-      const rounds = this.rounds * (waits ? PATIENCE : 1);
+      const matches = this.steps[length] === step ? (this.matches.get(length) ?? 0) + 1 : 0;
 
       this.matches.set(length, matches);
 

@@ -19,9 +19,11 @@ async function waitOf(
   { wait_for: source, wait_seconds: asked }: z.infer<typeof readInput>,
   limits: Limits,
 ): Promise<Wait | undefined> {
-  if (!source && asked === undefined) return undefined;
+  if (!source && !asked) return undefined;
 
-  const seconds = Math.min(asked ?? limits.patternWaitSeconds, limits.longestCommandSeconds);
+  // Results less than a second apart would read alike, and be taken for a loop.
+  const wanted = Math.max(1, asked ?? limits.patternWaitSeconds);
+  const seconds = Math.min(wanted, limits.longestCommandSeconds);
   if (!source) return { seconds };
 
   const { LinePattern } = await import('./terminal/line-pattern.js');

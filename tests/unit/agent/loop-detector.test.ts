@@ -78,21 +78,32 @@ describe('in a session', () => {
     expect(core.model.requests).toHaveLength(10);
   });
 
-  test('a quiet command may be waited for four times as often', async () => {
-    const core = createCore();
-    const chat = await core.open();
+  test.each([{}, { wait_seconds: 0 }, { wait_seconds: 3 }, { wait_seconds: 0.1 }])(
+    'polling a quiet command with %j is no loop, until it has ended',
+    async (wait) => {
+      const core = createCore();
+      const chat = await core.open();
 
-    core.terminal.on('make', () => {});
-    core.model.script = (request, n) =>
-      n === 0
-        ? calls('run_command', { command: 'make', background: true })
-        : calls('command_output', { id: /cmd_\w+/.exec(JSON.stringify(request.messages))![0] });
+      core.terminal.on('make', () => {});
+      core.model.script = (request, n) =>
+        n === 0
+          ? calls('run_command', { command: 'make', background: true })
+          : calls('command_output', {
+              id: /cmd_\w+/.exec(JSON.stringify(request.messages))![0],
+              ...wait,
+            });
 
-    await chat.handle.configure('mode', 'yolo');
-    const input = await chat.send('Go.');
-    await core.clock.advance(100_000);
+      await chat.handle.configure('mode', 'yolo');
+      const input = await chat.send('Go.');
+      await core.clock.advance(90_000);
 
-    expect(chat.outcomeOf(input)).toBe('max_turn_requests');
-    expect(chat.all('notice').at(-1)!.notice.title).toContain('20 times running');
-  });
+      expect(core.model.requests.length).toBeGreaterThan(25);
+      expect(chat.outcomeOf(input)).toBeUndefined();
+
+      core.terminal.commands[0].exit();
+      await core.clock.advance(10_000);
+
+      expect(chat.outcomeOf(input)).toBe('max_turn_requests');
+    },
+  );
 });

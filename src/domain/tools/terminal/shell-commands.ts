@@ -13,6 +13,8 @@ import { UnreadOutput } from './unread-output.js';
 
 const QUOTED_CHARACTERS = 200;
 
+const WAIT_INSTEAD = '(no new output; to wait longer, give wait_for or wait_seconds)';
+
 export interface Wait {
   readonly seconds: number;
   /** Without one, the wait is for the command's end. */
@@ -85,8 +87,9 @@ class BackgroundCommand {
     // Waiting again is no loop, and the time tells one such result from the next.
     const seconds = Math.round((clock.now() - this.startedAt) / 1000);
     const { isRunning } = this;
-    const status = wait && isRunning ? `${STILL_RUNNING} after ${seconds} s.` : this.status;
-    const output = (await this.unread.take()) || '(no new output)';
+    const status = isRunning ? `${STILL_RUNNING} after ${seconds} s.` : this.status;
+    const nothing = isRunning && !wait ? WAIT_INSTEAD : '(no new output)';
+    const output = (await this.unread.take()) || nothing;
 
     if (!isRunning && context.agentId === this.starter.agentId) {
       this.isEndKnown = true;

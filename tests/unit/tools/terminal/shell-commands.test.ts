@@ -25,16 +25,18 @@ test('each read gives what is new, waiting a little if nothing is', async () => 
   const { run, read, clock, terminal } = setUp();
   await run(SERVE);
 
-  expect((await read(FIRST)).content).toBe('listening\n\nStill running.');
+  expect((await read(FIRST)).content).toBe('listening\n\nStill running after 0 s.');
 
   const second = read(FIRST);
   await clock.advance(500);
   terminal.commands[0]!.print('request\n');
-  expect((await second).content).toBe('request\n\nStill running.');
+  expect((await second).content).toBe('request\n\nStill running after 1 s.');
 
   const third = read(FIRST);
   await clock.advance(2000);
-  expect((await third).content).toBe('(no new output)\n\nStill running.');
+  expect((await third).content).toMatch(
+    /^\(no new output; .*wait_seconds\)\n\nStill running after \d+ s\.$/,
+  );
 });
 
 test('its end is reported once, to the agent that started it, and it can still be read', async () => {

@@ -127,11 +127,13 @@ test.each(['(', '(?<=a)b', '(a)\\1', '(a{40}){40}', '(a{1000})(b{1000})', letter
 );
 
 test('a pattern that would backtrack for ever just does not match', async () => {
-  const { wait, command } = await server();
+  const { wait, command, clock } = await server();
 
   command.print(`${letters(5000)}!\n`);
 
-  expect(await wait({ wait_for: '^(x+)+$', wait_seconds: 0 })).toMatch(/No new line matched/);
+  expect(await wait({ wait_for: '^(x+)+$', wait_seconds: 1 }, () => clock.advance(1000))).toMatch(
+    /No new line matched/,
+  );
 });
 
 testTime('patternWaitSeconds', 7, ['waiting', 'done'], async (limits) => {
@@ -142,6 +144,8 @@ testTime('patternWaitSeconds', 7, ['waiting', 'done'], async (limits) => {
   return { clock, look };
 });
 
+const idIn = (request: unknown) => /cmd_\d+/.exec(JSON.stringify(request))![0];
+
 test('a report that waits is taken back when the model reads the end itself', async () => {
   const core = createCore();
   const session = await core.open();
@@ -151,8 +155,10 @@ test('a report that waits is taken back when the model reads the end itself', as
   await session.send('Build.');
   await session.choose('allow_once');
 
+  const id = idIn(core.model.requests.at(-1));
+
   core.model.script = [
-    [...calls('run_command', { command: 'true' }), ...calls('command_output', { id: 'cmd_1' })],
+    [...calls('run_command', { command: 'true' }), ...calls('command_output', { id })],
     'Done.',
   ];
   await session.send('Go on.');
@@ -161,6 +167,7 @@ test('a report that waits is taken back when the model reads the end itself', as
   await session.choose('allow_once');
 
   expect(count(core.model.requests.at(-1), 'Exit code 7')).toBe(1);
+  expect(count(core.model.requests.at(-1), 'has ended')).toBe(0);
   expect(core.model.requests).toHaveLength(4);
 });
 
@@ -169,11 +176,11 @@ test('an end that was waited for is not called lost after a reload', async () =>
   const session = await core.open();
 
   core.terminal.on('build', () => {});
-  core.model.script = [
-    calls('run_command', { command: 'build', background: true }),
-    calls('command_output', { id: 'cmd_1', wait_seconds: 60 }),
-    'Done.',
-  ];
+  core.model.script = (request, n) => {
+    if (n === 0) return calls('run_command', { command: 'build', background: true });
+
+    return n === 1 ? calls('command_output', { id: idIn(request), wait_seconds: 60 }) : 'Done.';
+  };
   await session.send('Build.');
   await session.choose('allow_once');
   core.terminal.commands[0].exit();
@@ -183,5 +190,6 @@ test('an end that was waited for is not called lost after a reload', async () =>
   core.model.script = ['Hello.'];
   await (await core.load(session)).prompt('Hi.');
 
+  expect(count(core.model.requests.at(-1), 'The command ended.')).toBe(1);
   expect(count(core.model.requests.at(-1), 'does not run')).toBe(0);
 });
