@@ -53,6 +53,10 @@ describe.each([
     expect(await search(files, { pattern: 'x', context: 1, files_only: true })).toBe('a\nb');
   });
 
+  test('names a single file once', async () => {
+    expect(await search({ a: 'x\n-\nx\n' }, { pattern: 'x', path: 'a' })).toBe('a\n1:x\n3:x');
+  });
+
   test('takes a pattern literally if told to, and suggests that', async () => {
     const files = { a: 'f(a[0]) {$.*+?^|\\-}' };
 
@@ -67,7 +71,10 @@ describe.each([
     const shown = await search({ a: `${side}pin${side}\n${side}` }, { pattern: 'pin', context: 1 });
 
     expect(shown).toMatch(
-      new RegExp(`^a\n1:…${filler}{50,100}pin${filler}{140,300}…\n2-${filler}{200,400}…$`, 'u'),
+      new RegExp(
+        `^a\n1:…${filler}{50,100}pin${filler}{140,300}…\n2-${filler}{200,400}…\n\n.*may hold more.*$`,
+        'u',
+      ),
     );
   });
 
@@ -75,7 +82,7 @@ describe.each([
     const line = `${'-'.repeat(5000)}${PROVIDER_KEY}${'-'.repeat(95)}pin${'-'.repeat(292)}${PROVIDER_KEY}-`;
 
     expect(await search({ a: line }, { pattern: 'pin' })).toMatch(
-      /^a:1:…\[redacted]-+pin-+\[redacted]…$/,
+      /^a:1:…\[redacted]-+pin-+\[redacted]…\n\n.*$/,
     );
   });
 

@@ -19,6 +19,13 @@ interface FileHits {
   total: number;
 }
 
+interface Layout {
+  /** Lines of context. */
+  readonly around: number;
+  /** A path stands once above its lines, not before each. */
+  readonly hasHeadings: boolean;
+}
+
 /** The text round a long line's match. A secret that a cut would split is masked whole. */
 function excerpt({ text, column = 0 }: SearchMatch, { redactor, limits }: ToolContext): string {
   const width = limits.searchLineCharacters;
@@ -62,6 +69,9 @@ export class Hits implements Tally<SearchMatch> {
 
   readonly files: Firsts<FileHits>;
 
+  /** A matching line goes on beyond what is shown, perhaps with more matches. */
+  hasLongLine = false;
+
   private readonly binaries = new Firsts(BINARIES_NAMED);
 
   /** A file's lines come together, so each file is judged once. */
@@ -70,7 +80,7 @@ export class Hits implements Tally<SearchMatch> {
   constructor(
     private readonly includes: PathTest,
     private readonly most: number,
-    private readonly around: number,
+    private readonly layout: Layout,
     private readonly context: ToolContext,
   ) {
     this.files = new Firsts(most);
@@ -104,6 +114,7 @@ export class Hits implements Tally<SearchMatch> {
 
     const text = excerpt(match, this.context);
 
+    this.hasLongLine ||= !kind && text !== match.text && text.endsWith('…');
     hits.lines.push({ ...match, text });
     hits.characters += text.length;
     hits.held = hits.total;
@@ -116,7 +127,7 @@ export class Hits implements Tally<SearchMatch> {
     for (let most = this.most; ; most = Math.floor(most * 0.8)) {
       const shares = sharesOf(files, most);
       const blocks = files.flatMap((file, index) => this.blockOf(file, shares[index] ?? 0));
-      const text = blocks.join(this.around > 0 ? '\n\n' : '\n');
+      const text = blocks.join(this.layout.hasHeadings ? '\n\n' : '\n');
       if (most > 1 && utf8Length(text) > this.context.limits.readBytes) continue;
 
       const shown = shares.reduce((sum, share) => sum + share, 0);
@@ -140,21 +151,22 @@ export class Hits implements Tally<SearchMatch> {
     return displayPath(this.context.workspace.cwd, path);
   }
 
-  /** With context, the path stands once above its lines. Empty if the file has no share. */
+  /** Empty if the file has no share. */
   private blockOf({ path, lines, total }: FileHits, share: number): string[] {
     const matches = lines.filter(({ kind }) => !kind);
     const last = matches[share - 1];
     if (!last) return [];
 
+    const { around, hasHeadings } = this.layout;
     const name = this.nameOf(path);
-    const until = Math.min(last.line + this.around + 1, matches[share]?.line ?? Infinity);
-    const rows = this.around > 0 ? [name] : [];
+    const until = Math.min(last.line + around + 1, matches[share]?.line ?? Infinity);
+    const rows = hasHeadings ? [name] : [];
 
     for (const [index, { line, text, kind }] of lines.entries()) {
       if (line >= until) break;
-      if (this.around > 0 && line > (lines[index - 1]?.line ?? line) + 1) rows.push('--');
+      if (around > 0 && line > (lines[index - 1]?.line ?? line) + 1) rows.push('--');
 
-      rows.push(this.around > 0 ? `${line}${kind ? '-' : ':'}${text}` : `${name}:${line}:${text}`);
+      rows.push(hasHeadings ? `${line}${kind ? '-' : ':'}${text}` : `${name}:${line}:${text}`);
     }
 
     if (total > share && this.files.total > 1) rows.push(`[+${total - share} more]`);

@@ -27,6 +27,8 @@ const SAMPLE_BYTES = 64 * KIB;
 const MOST_SECRETS_NAMED = 10;
 const ANY_SECRETS_LEFT_OUT = 'Any files that hold secrets were left out.';
 const NOT_UTF8 = `${REPLACEMENT_CHARACTER} may stand for bytes that are not UTF-8. read_file takes an encoding.`;
+const FIRST_MATCH_ONLY =
+  'A long line is cut after its first match, and may hold more. To see each, run grep -o.';
 const USE_LITERAL = 'To find the text as it is typed, set literal.';
 
 const SearchInput = z.object({
@@ -118,7 +120,8 @@ async function search(path: string, input: SearchInput, context: ToolContext): P
   };
 
   const most = filesOnly ? limits.foundFiles : limits.searchMatches;
-  const hits = new Hits(includes, most, query.context, context);
+  const layout = { around: query.context, hasHeadings: query.context > 0 || !scope.isFolder };
+  const hits = new Hits(includes, most, layout, context);
   const found = gather((signal) => scope.disk.search(query, signal), hits, most, context);
   const isWhole = await found.catch(withRemedy);
   const names = hits.files.sorted().map((file) => displayPath(workspace.cwd, file.path));
@@ -128,7 +131,12 @@ async function search(path: string, input: SearchInput, context: ToolContext): P
     : hits.listing(isWhole);
 
   const binaries = hits.binariesNote();
-  const notes = [note, binaries, text.includes(REPLACEMENT_CHARACTER) ? NOT_UTF8 : ''];
+  const notes = [
+    note,
+    binaries,
+    hits.hasLongLine && !filesOnly ? FIRST_MATCH_ONLY : '',
+    text.includes(REPLACEMENT_CHARACTER) ? NOT_UTF8 : '',
+  ];
 
   // A search that ended early does not wait for a walk of the whole tree.
   if (isSecret)

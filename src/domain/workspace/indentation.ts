@@ -132,6 +132,14 @@ export function reindent(
   const known = new Map(pairs);
   const { typed, own, shift } = relation;
 
+  const depths = newLines
+    .filter(isIndented)
+    .map((line) => levelsOf(indentOf(line), typed).levels + shift);
+
+  // Lines that would stand left of the margin stop there, and must not lose their nesting by it.
+  if (depths.some((depth, index) => depth <= 0 && depth > (depths[index - 1] ?? depth)))
+    return undefined;
+
   const translate = (indent: string): string => {
     const { levels, rest } = levelsOf(indent, typed);
 

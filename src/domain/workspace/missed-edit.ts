@@ -148,11 +148,13 @@ function nearestPassage(text: string, oldText: string): string {
   const first = lineAt(text, start) + skipped;
   const last = first + lineAt(excerpt, excerpt.length) - 1;
   const isSpacing = passage.replace(/\s+/g, '').includes(head(oldText.replace(/\s+/g, ''), 250));
+  const lacksBreak = end === text.length && oldText.endsWith('\n');
 
   return [
     `The nearest text, ${first === last ? `line ${first}` : `lines ${first}-${last}`}, is:\n`,
     `${fence(excerpt)}\nCopy from it exactly${isSpacing ? ', spaces and indentation included' : ''}.`,
     wanted.length > 1 && differing >= 0 ? ` Line ${differing + 1} of old_text is not in it.` : '',
+    lacksBreak ? ' The file ends there, without the line break that ends old_text.' : '',
     onlyIn('the file', passage, oldText),
     onlyIn('old_text', oldText, passage),
   ].join('');

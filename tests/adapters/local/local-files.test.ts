@@ -84,7 +84,7 @@ describe('ripgrep', () => {
   test('shows nothing of a secret at the end of a line that it cuts', async () => {
     const fixture = onDisk({ a: `${'x'.repeat(395)}${PROVIDER_KEY} more` });
 
-    expect((await fixture.call(searchTool, { pattern: '^x' })).content).toMatch(/x\[redacted]…$/);
+    expect((await fixture.call(searchTool, { pattern: '^x' })).content).toMatch(/x\[redacted]…\n/);
   });
 
   test.each([

@@ -100,7 +100,7 @@ describe('a search', () => {
     await expect(use(searchTool, input)).rejects.toThrow('rejected');
 
     user.answer = 'allow_once';
-    expect(await use(searchTool, input)).toBe('.env:1:TOKEN=dummy');
+    expect(await use(searchTool, input)).toBe('.env\n1:TOKEN=dummy');
   });
 
   test('in yolo includes them', async () => {

@@ -104,7 +104,7 @@ test('a disk that knows only the first fields of a query still serves', async ()
   };
 
   expect((await fixture.call(searchTool, { pattern: 'a.b', literal: true })).content).toMatch(
-    /^a:2:a\.b-{397}…$/,
+    /^a:2:a\.b-{397}…\n/,
   );
 });
 

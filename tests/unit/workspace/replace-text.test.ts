@@ -103,6 +103,14 @@ describe('indentation that differs uniformly', () => {
     expect(replace(before, oldText, newText)).toBe(after);
   });
 
+  test('never flattens a block that it would push past the margin', () => {
+    const edit = (added: string) =>
+      replace('def f():\n    work()\n', '        work()', `        work()\n${added}`);
+
+    expect(() => edit('def g():\n    b')).toThrow('line 2, is:\n```\n    work()\n');
+    expect(edit('f()')).toBe('def f():\n    work()\nf()\n');
+  });
+
   test('is fitted to each place', () => {
     expect(replace('\ta\n\t\ta\n', '  a\n', '  a\n  b\n', true)).toBe('\ta\n\tb\n\t\ta\n\t\tb\n');
   });
@@ -143,6 +151,13 @@ describe('an edit that misses', () => {
     ['password', 'p\u0430ssword', 'old_text has \u0430 (U+0430)'],
   ])('names what cannot be seen in %j', (before, oldText, message) => {
     expect(() => replace(before, oldText, 'x')).toThrow(message);
+  });
+
+  test('says if the file lacks the last line break', () => {
+    expect(() => replace('first\nlast', 'last\n', 'x')).toThrow('without the line break');
+    expect(() => replace('first\nlast one\n', 'last on\n', 'x')).toThrow(
+      /included\.( Line.*it\.)?$/,
+    );
   });
 
   test('says if the new text is there already', () => {

@@ -125,7 +125,7 @@ describe('searching', () => {
     search(limits, 'x\n'.repeat(matches)),
   );
 
-  testAmount('searchLineCharacters', 7, ['a:1:xxxxxxx', 'a:1:xxxxxxx…'], (length, limits) =>
+  testAmount('searchLineCharacters', 7, ['a:1:xxxxxxx', /^a:1:xxxxxxx…\n/], (length, limits) =>
     search(limits, letters(length)),
   );
 
