@@ -1,3 +1,5 @@
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
@@ -139,6 +141,31 @@ describe('a real image', () => {
   );
 });
 
+describe('a real PDF', () => {
+  const pagesOf = async (file: Buffer) => (await inProcess().pdfText(file, PAGES, signal)).pages;
+
+  test('has what was filled in and commented', async () => {
+    const annotations = [
+      '/Widget /FT /Tx /T (name) /V (Ada)',
+      '/Widget /FT /Tx /T (unfilled)',
+      '/Text /Contents (Too short)',
+    ].map((entries) => `<< /Type /Annot /Rect [0 0 9 9] /Subtype ${entries} >>`);
+
+    expect(await pagesOf(pdf(['Name:'], { annotations: annotations.join(' ') }))).toEqual([
+      'Name:\n[Comment: Too short]\n[Field name: Ada]',
+    ]);
+  });
+
+  test('says on each page that text is missing, if a font needs a character map', async () => {
+    const font =
+      '/Subtype /Type0 /BaseFont /STSong-Light /Encoding /UniGB-UCS2-H /DescendantFonts [<< /Subtype /CIDFontType0 /BaseFont /STSong-Light /FontDescriptor << /Flags 6 >> >>]';
+
+    expect(await pagesOf(pdf(['N-', 'N-'], { font }))).toEqual(
+      times(2, () => expect.stringMatching(/Chinese.*missing/)),
+    );
+  });
+});
+
 describe('the process', () => {
   function scriptThat(source: string) {
     const script = join(newFolder(), 'decoder.cjs');
@@ -186,6 +213,25 @@ describe('the process', () => {
     rest.abort();
 
     expect(await Promise.all(ends)).toEqual(times(4, () => 'The work was cancelled.'));
+  });
+
+  test.each(['while it loads', 'later'])('ends if Berth goes %s', async (when) => {
+    const child = fork('dist/decoder.mjs', { execArgv: [], serialization: 'advanced' });
+
+    if (when === 'later') {
+      child.send({ job: { type: 'pdf', pdf: '', range: PAGES }, limits: DEFAULT_LIMITS });
+      await once(child, 'message');
+    }
+
+    child.disconnect();
+
+    try {
+      await expect(until(() => child.exitCode !== null || child.signalCode !== null)).resolves.toBe(
+        true,
+      );
+    } finally {
+      child.kill('SIGKILL');
+    }
   });
 
   test('that crashes is a failure', async () => {

@@ -4,19 +4,24 @@ import { crc32, deflateSync } from 'node:zlib';
 
 const ENCRYPTION = `/Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O <${'ab'.repeat(32)}> /U <${'cd'.repeat(32)}> >> /ID [<01> <01>]`;
 
+const HELVETICA = '/Subtype /Type1 /BaseFont /Helvetica';
+
 /** A PDF with each text on a page of its own, in letters small enough for a long one to fit. */
-export function pdf(texts: string[], { isEncrypted = false } = {}) {
+export function pdf(
+  texts: string[],
+  { isEncrypted = false, font = HELVETICA, annotations = '' } = {},
+) {
   const kids = texts.map((_, index) => `${4 + 2 * index} 0 R`).join(' ');
 
   const objects = [
     '<< /Type /Catalog /Pages 2 0 R >>',
     `<< /Type /Pages /Kids [${kids}] /Count ${texts.length} >>`,
-    '<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>',
+    `<< /Type /Font ${font} >>`,
     ...texts.flatMap((text, index) => {
       const content = `BT /F1 1 Tf 10 700 Td (${text}) Tj ET`;
 
       return [
-        `<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Contents ${5 + 2 * index} 0 R /Resources << /Font << /F1 3 0 R >> >> >>`,
+        `<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Annots [${annotations}] /Contents ${5 + 2 * index} 0 R /Resources << /Font << /F1 3 0 R >> >> >>`,
         `<< /Length ${content.length} >>\nstream\n${content}\nendstream`,
       ];
     }),

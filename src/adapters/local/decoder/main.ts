@@ -26,6 +26,9 @@ function causeOf(error: unknown): string {
 }
 
 function supervise(): void {
+  // Berth may have gone while this file was loading, and that event is not repeated.
+  if (!process.connected) return;
+
   const worker = new Worker(new URL(import.meta.url));
   const answer = (message: Answer<unknown>): unknown => process.send?.(message);
 
