@@ -2,20 +2,22 @@
 import { findNodeAtLocation, type Node, parseTree } from 'jsonc-parser';
 import { Failure, isFailure } from '../base/failure.js';
 import { toLf } from './line-endings.js';
-import { type Cell, cellsOf } from './notebook.js';
+import { noMatch } from './missed-edit.js';
+import { type Cell, cellsOf, NO_CELLS } from './notebook.js';
 import { replaceText } from './replace-text.js';
 
 type Replacement = Parameters<typeof replaceText>[2];
 type Replaced = ReturnType<typeof replaceText>;
 
-// Private characters stand in for headings and lines of output. So those match nothing by
-// accident, and a line has the number that read_file gave it.
-const OUTPUT_LINE = '\u{100000}\n';
-const FIRST_HEADING = 0x100001;
+// Unassigned code points stand in for headings and lines of output. So those match nothing by
+// accident, and a line has the number that read_file gave it. Icon fonts use the private ones.
+const OUTPUT_LINE = '\u{50000}\n';
+const FIRST_HEADING = 0x50001;
 const MOST_CELLS = 65_000;
-const HEADING_MARK = /([\u{100001}-\u{10ffff}])\n?/u;
-const ANY_MARK = /[\u{100000}-\u{10ffff}]/gu;
+const HEADING_MARK = /([\u{50001}-\u{5ffff}])\n?/u;
+const ANY_MARK = /[\u{50000}-\u{5ffff}]/gu;
 const HEADING = /^\[Cell (\d+): \w*\]$/gm;
+const OUTPUT_HEADING = /^\[(?:Output|Error)\]$/m;
 
 const RAW_ROUTE = 'edit its JSON, which read_file shows with encoding "raw"';
 
@@ -31,8 +33,8 @@ function markedText(cells: readonly Cell[]): string {
     .join('');
 }
 
-function unmarked(message: string, cells: readonly Cell[]): string {
-  return message.replace(
+function unmarked(text: string, cells: readonly Cell[]): string {
+  return text.replace(
     ANY_MARK,
     (mark) => cells[(mark.codePointAt(0) ?? 0) - FIRST_HEADING]?.heading ?? '[Output]',
   );
@@ -76,7 +78,8 @@ function withSources(json: string, cells: readonly Cell[], sources: readonly str
     if (source === cells[index]?.source) continue;
 
     const old = root && findNodeAtLocation(root, ['cells', index, 'source']);
-    if (!old) throw new Failure('no_match', `Cell ${index + 1} has no source, so ${RAW_ROUTE}.`);
+    if (!old)
+      throw new Failure('invalid_input', `Cell ${index + 1} has no source, so ${RAW_ROUTE}.`);
 
     pieces.push(json.slice(done, old.offset), sourceJson(source, old, json));
     done = old.offset + old.length;
@@ -116,6 +119,25 @@ function replaceInCells(
   );
 }
 
+/** The matcher has compared marks, of which the model knows nothing. */
+function missedInCells(name: string, cells: readonly Cell[], replacement: Replacement): Failure {
+  const [oldText, newText] = [toLf(replacement.oldText), toLf(replacement.newText)];
+
+  const hasOutput =
+    OUTPUT_HEADING.test(oldText) || cells.some(({ output }) => output.includes(oldText));
+
+  if (!hasOutput) {
+    const text = unmarked(markedText(cells), cells) || NO_CELLS;
+
+    return noMatch(name, replacement.mask(text), { oldText, newText });
+  }
+
+  return new Failure(
+    'no_match',
+    `old_text was not found in the sources of ${name}: it holds a cell's output, which only running the cell changes. Take old_text from one cell's source.`,
+  );
+}
+
 function cellsIfAny(json: string, outputCharacters: number): Cell[] | undefined {
   try {
     return cellsOf(json, outputCharacters);
@@ -148,7 +170,12 @@ export function replaceInNotebook(
     const { oldText } = replacement;
     const isJson = oldText.includes('"') && toLf(json).includes(toLf(oldText));
     const isInCells = cells.some(({ source }) => source.includes(oldText));
-    if (!isJson || isInCells) throw new Failure(error.code, unmarked(error.message, cells));
+
+    if (!isJson || isInCells) {
+      throw error.code === 'no_match'
+        ? missedInCells(name, cells, replacement)
+        : new Failure(error.code, unmarked(error.message, cells));
+    }
   }
 
   const replaced = replaceText(name, json, replacement);

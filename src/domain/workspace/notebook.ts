@@ -4,15 +4,16 @@ import type { Limits } from '../base/limits.js';
 import { head, tail } from '../base/text/cut.js';
 import { listOf, objectOf, stringOf } from '../base/text/json.js';
 import { undecodable } from './file-failures.js';
-import { toLf, withoutMark } from './line-endings.js';
+import { withoutMark } from './line-endings.js';
 import { pageOf } from './page-cutter.js';
 
 /** Follows text whose end was cut off, perhaps in the middle of a secret. */
 export const OUTPUT_CUT = ' [Output cut here.]\n';
 
+export const NO_CELLS = '[The notebook has no cells.]';
+
 // eslint-disable-next-line no-control-regex -- tracebacks are coloured
 const COLOUR = /\x1b\[[\d;?]*[A-Za-z]/g;
-const REDRAWN = /^.*\r(?!\r*(?:\n|$(?![^])))/gm;
 const INLINE_DATA = /;base64,[\w+/=]{100}[\w+/=]*/g;
 const TEXT_TYPES = ['text/markdown', 'text/plain', 'text/latex', 'text/html'];
 
@@ -49,9 +50,19 @@ function withoutData(text: string): string {
   return text.replace(INLINE_DATA, ';base64,[left out]');
 }
 
+/** A progress bar draws its line again and again. */
+function lastDrawn(text: string): string {
+  if (!text.includes('\r')) return text;
+
+  return text
+    .split('\n')
+    .map((line) => line.split('\r').findLast((drawn) => drawn !== '') ?? '')
+    .join('\n');
+}
+
 /** The start and the last whole lines, as a terminal would show them. */
 function section(title: string, raw: string, length: number): string {
-  const text = toLf(withoutData(raw).replace(COLOUR, '').replace(REDRAWN, '')).trimEnd();
+  const text = lastDrawn(withoutData(raw).replace(COLOUR, '')).trimEnd();
   if (text === '') return '';
   if (text.length <= length) return `[${title}]\n${text}\n`;
 
@@ -108,5 +119,5 @@ export function notebookPage(json: string | Uint8Array, range: PageRange, limits
     ({ heading, source, output }) => `${heading}\n${withoutData(source)}\n${output}`,
   );
 
-  return pageOf(cells.join('') || '[The notebook has no cells.]', range);
+  return pageOf(cells.join('') || NO_CELLS, range);
 }

@@ -33,6 +33,13 @@ describe('reading a notebook', () => {
     expect(shown.length).toBeLessThan(2200);
   });
 
+  test('shows what a line was last drawn as, after any number of returns', async () => {
+    const returns = '\r'.repeat(200_000);
+    const json = notebook(codeCell('f()', printed(`10%${returns}100%${returns}\nok\r`)));
+
+    expect(await project(json).read(NAME)).toContain('[Output]\n100%\nok\n');
+  });
+
   test('is paged by its lines', async () => {
     const fixture = project(notebook(codeCell('a'), codeCell('b')));
 
@@ -117,7 +124,8 @@ describe('editing a notebook', () => {
   });
 
   test.each([
-    ['code 42', 'code 43', /not found/],
+    ['code 42', 'code 43', /not found.*holds a cell's output/],
+    ['code\n[Output]\nreturn code 42', 'value', /holds a cell's output/],
     ['x = 1', 'x = 1\n[Cell 3: code]\ny', /To add, remove or move a cell.*"raw"/],
     ['"nbformat": 4', '"nbformat": 4,', /no longer be a valid notebook/],
   ])('refuses to make %j into %j', async (from, to, message) => {
@@ -125,6 +133,26 @@ describe('editing a notebook', () => {
 
     await expect(fixture.edit(NAME, from, to)).rejects.toThrow(message);
     expect(fixture.content(NAME)).toBe(around(SOURCE));
+  });
+
+  test('explains a miss in the terms of the cells as they were shown', async () => {
+    const [first, second] = [
+      'table = pandas.read_csv(source, header=None)',
+      'print(summary_of(rows, percentiles=[0.5]))',
+    ];
+    const fixture = project(notebook(codeCell(first), codeCell(second)));
+
+    await expect(fixture.edit(NAME, `${first}\n${second}`, 'a')).rejects.toThrow(
+      /None\)\n\[Cell 2: code\]\nprint.*\n```\nCopy from it exactly\.$/,
+    );
+    await expect(project(notebook()).edit(NAME, 'a = 1', 'b')).rejects.toThrow(/Read the file/);
+  });
+
+  test("keeps an icon font's private characters", async () => {
+    const fixture = project(around('# \u{100000}\nicon = "\u{100185}"'));
+
+    await fixture.edit(NAME, 'x = 1', 'x = 2');
+    expect(fixture.content(NAME)).toBe(around('# \u{100000}\nicon = "\u{100185}"', 'x = 2'));
   });
 
   test('takes a piece of its JSON too', async () => {
