@@ -22,7 +22,7 @@ const CALL_START = new RegExp(
     /(?:<\|start\|>)?(?:assistant ?)?(?:<\|channel\|>)?(?:commentary |analysis )?to=functions\.\w/,
     /(?:<\|start\|>assistant)?<\|channel\|>\w{1,20} to=\w/,
     // Cline, whose tag is the tool's name
-    /<(?<tool>[a-z]{1,30}_\w{1,60})>\s*<\w{1,40}>/,
+    /<(?<tool>[a-z]{1,30}_\w{1,60})(?:>\s*<\w{1,40}>| \w{1,40}=")/,
   ]
     .map(({ source }) => source)
     .join('|'),
@@ -33,7 +33,7 @@ const CALL_END = /(?:<\/[^<>]+>|[|｜]>|\}\s*\]?|_REQUEST\])$/;
 
 const INTENT = /\b(?:I['’]ll|I will|I need to|I(?:['’]m| am) going to|let me|let['’]s)\b/i;
 const EXAMPLE =
-  /\b(?:examples?(?![./\w])|for instance|e\.g|such as|looks? like|like (?:this|so)|(?:format|syntax) (?:is|of)|would|writes|emits|sends|contains)\b/i;
+  /\b(?:examples?(?![./\w])|for instance|e\.g|such as|looks? like|like (?:this|so)|(?:format|syntax) (?:is|of)|would|writes|emits|sends|contains|holds)\b/i;
 
 const LEAD_CHARACTERS = 300;
 
@@ -112,8 +112,12 @@ function nameIn(value: unknown): string {
 /** Also for several calls in a row, and for JSON that is broken further on. */
 const JSON_CALL_START = /^[[\s]*\{\s*"name"\s*:\s*"([^"]+)"\s*,\s*"(?:arguments|parameters)"/;
 
+/** Models make up tags to put round the JSON, such as `<tools>` and `<response>`. */
+const LAST_TAG = /<[/|][\w|]{1,30}>$/;
+
 /** Where JSON begins that names a tool, and that the text ends in. */
-function jsonStart(text: string, tools: readonly ToolSpec[]): number | undefined {
+function jsonStart(tagged: string, tools: readonly ToolSpec[]): number | undefined {
+  const text = tagged.replace(LAST_TAG, '').trimEnd();
   const paragraph = Math.max(0, text.lastIndexOf('\n\n'));
   const offset = text.slice(paragraph).search(/(?:\[\s*)?\{\s*"/);
   if (offset < 0 || !/[}\]]/.test(text.slice(-1))) return undefined;
@@ -125,22 +129,42 @@ function jsonStart(text: string, tools: readonly ToolSpec[]): number | undefined
   return isOffered(name, tools) ? paragraph + offset : undefined;
 }
 
-/** Llama's other form, as in `[read_file(path="a")]`. */
-function isPythonCall(text: string, tools: readonly ToolSpec[]): boolean {
-  const name = /^\[?([\w.]+)\(\w+=/.exec(text)?.[1] ?? '';
+/** A reply that opens with a call quotes none, whatever follows and whatever it calls the tool. */
+function opensWithCall(text: string, tools: readonly ToolSpec[]): boolean {
+  const name = JSON_CALL_START.exec(text)?.[1];
 
-  return isOffered(name, tools) && /\)\]?$/.test(text.slice(-2));
+  return name !== undefined && toolMeant(name, tools) !== undefined;
 }
+
+/** `[read_file(path="a")]` as Llama writes it, `read_file({"path"`, and ReAct's `Action:`. */
+const NAMED_CALL = /^(?:\[|Action: )?([\w.]{1,64})(?:\(\w+=|\(?\{"|\nAction Input:)/gm;
+
+/** Where such a call starts a line, of a text that ends in its arguments. */
+function namedCallStart(text: string, tools: readonly ToolSpec[]): number | undefined {
+  if (!/(?:\)\]?|\})$/.test(text.slice(-2))) return undefined;
+
+  const paragraph = Math.max(0, text.lastIndexOf('\n\n'));
+
+  return [...text.matchAll(NAMED_CALL)].find(
+    ({ index, 1: name = '' }) => (index === 0 || index > paragraph) && isOffered(name, tools),
+  )?.index;
+}
+
+/** The fence in which Gemma and Gemini write calls. */
+const TOOL_CODE = /^```tool_code\n(?:print\()?(?:default_api\.)?(\w+)\(/m;
 
 /** Whether a text holds a call that its writer meant to be run, rather than one that it quotes. */
 export function writesCall(text: string, tools: readonly ToolSpec[]): boolean {
+  if (opensWithCall(text, tools)) return true;
+
   const { prose, lastBlock } = unquoted(text);
-  const start =
-    markupStart(prose, tools) ?? (lastBlock === undefined ? jsonStart(prose, tools) : undefined);
+  const bare =
+    lastBlock === undefined ? (jsonStart(prose, tools) ?? namedCallStart(prose, tools)) : undefined;
+  const start = markupStart(prose, tools) ?? bare;
 
   if (start !== undefined) return !introducesExample(prose.slice(0, start));
-  if (lastBlock === undefined) return isPythonCall(prose, tools);
-  if (introducesExample(prose)) return false;
+  if (lastBlock === undefined || introducesExample(prose)) return false;
+  if (isOffered(TOOL_CODE.exec(text)?.[1] ?? '', tools)) return true;
   if (jsonStart(lastBlock, tools) === 0) return true;
 
   // A fence is how markup is quoted, so it takes more than its place to make this a call.

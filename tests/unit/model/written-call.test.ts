@@ -56,6 +56,15 @@ test.each([
   '{"parameters": {"path": "a"}, "name": "functions.read_file"}',
   '{"tool": "read_file", "path": "a"}',
   '[read_file(path="a")]',
+  'Let me look.\nread_file(path="a")',
+  'read_file({"path":"a"})',
+  'Thought: it is in a.\nAction: read_file\nAction Input: {"path": "a"}',
+  fenced('print(default_api.read_file(path="a"))', 'tool_code'),
+  `Reading it.\n<tools>\n${CALL}\n</tools>`,
+  `Reading it.\n${CALL}<|im_end|>`,
+  `${CALL}\n\nThis will show the file.`,
+  '{"name": "Read", "arguments": {"file_path": "a"}}',
+  '<read_file path="a" />',
 ])('%j is a call too', (text) => {
   expect(writesCall(text, TOOLS)).toBe(true);
 });
@@ -70,6 +79,11 @@ test.each([
   fenced('{"name": "search", "description": "Finds.", "parameters": {}}', 'json'),
   fenced(`const call = ${CALL}`, 'js'),
   fenced('search(pattern="a")', 'python'),
+  'You can call it like this:\nsearch(pattern="a")',
+  'It has:\nsearch(pattern="a")\n\nThat is wrong (see above)',
+  '{"name": "greet", "arguments": {"who": "a"}}',
+  '<order_line id="1" />',
+  `The fixture now holds:\n${fenced(CALL, 'json')}`,
   '<search>\n<form></form>\n</search>',
   '<order_line>\n<price>1</price>\n</order_line>',
 ])('%j is no call', (text) => {
