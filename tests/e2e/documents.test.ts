@@ -33,6 +33,7 @@ test('an image is scaled down, whether it is read, linked or pasted', async () =
   );
 
   expect(widthsIn(turn)).toEqual([2000, 2000, 2000]);
+  expect(bodyOf(turn)).toMatch(/Attached: [^"]*a\.png\\n\[Scaled down from 3000x10/);
   expect(bodyOf(turn)).toMatch(/An image was left out: it is too large to decode: 60000x60000/);
 });
 

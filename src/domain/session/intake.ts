@@ -13,7 +13,7 @@ import type { Limits } from '../base/limits.js';
 import type { Redactor } from '../base/text/redactor.js';
 import type { PermissionGate } from '../permissions/permission-gate.js';
 import { parseFileUri, decodeOnce } from '../workspace/file-uri.js';
-import { fitOrNote, type Fitting } from '../workspace/fit-images.js';
+import { fitOrNote, type Fitting, scaleNote } from '../workspace/fit-images.js';
 import { isAbsolute, resolvePath, displayPath, baseName } from '../workspace/paths.js';
 import type { Workspace } from '../workspace/workspace.js';
 import type { CommandRegistry } from './commands/command-registry.js';
@@ -140,8 +140,11 @@ async function withFittedImages(screened: Screened, fitting: Fitting): Promise<S
       parts.push(part);
     } else if ('image' in fitted) {
       const content = { type: 'image', ...fitted.image } as const;
+      const rescaled = scaleNote(fitted);
 
-      parts.push(part.type === 'link' ? { ...part, content } : content);
+      if (part.type !== 'link') parts.push(content);
+      else
+        parts.push({ ...part, content, note: rescaled ? (part.note ?? '') + rescaled : part.note });
     } else {
       const { uri, name } = part.type === 'link' ? part : { uri: 'image', name: 'image' };
 

@@ -17,7 +17,8 @@ async function withContent(
 ): Promise<Link> {
   try {
     const { content, note } = await abortable(viewing, signal);
-    if (content.type === 'image' || !note) return { ...link, content };
+    if (!note) return { ...link, content };
+    if (content.type === 'image') return { ...link, content, note };
 
     return { ...link, content: { type: 'text', text: `${content.text}\n${note}` } };
   } catch (error) {

@@ -75,8 +75,17 @@ export async function viewFile(view: FileView, viewer: Viewer): Promise<ViewResu
     const media = await asMedia();
     if (media) return media;
 
-    throw error;
+    throw OTHER_IMAGE.test(path) ? otherImage(path) : error;
   }
+}
+
+const OTHER_IMAGE = /\.(?:avif|bmp|hei[cf]|ico|tiff?)$/i;
+
+function otherImage(path: string): Failure {
+  return new Failure(
+    'binary_file',
+    `${path} is an image of a kind that cannot be shown. Convert it to PNG or JPEG with a command, and read that.`,
+  );
 }
 
 function misnamed(path: string): Failure {

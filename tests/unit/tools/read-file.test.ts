@@ -50,6 +50,7 @@ test.each(['a.gif', 'misnamed.png', 'nameless'])('gives the image %s as an image
 test.each([
   ['binary', /binary is a binary file/],
   ['binary.pdf', /binary.pdf .* is damaged/],
+  ['photo.HEIC', /photo.HEIC is an image .* Convert it to PNG/],
   ['locked.pdf', /locked.pdf was not read, because it is encrypted/],
   ['vast.png', /vast.png was not read, because it is too large/],
   ['pipe', /pipe is a FIFO/],
@@ -59,6 +60,7 @@ test.each([
   const fixture = memoryFixture({
     binary: Uint8Array.of(0),
     'binary.pdf': Uint8Array.of(0),
+    'photo.HEIC': Uint8Array.of(0),
     'locked.pdf': pdf(['a'], { isEncrypted: true }),
     'vast.png': png(60_000, 60_000, 'nothing'),
   });

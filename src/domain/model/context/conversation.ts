@@ -40,7 +40,12 @@ function partContent(part: PromptPart): ContentPart[] {
   if (part.type === 'text' || part.type === 'image') return [part];
   if (part.type === 'mention') return [attached(part.uri, part.text)];
   if (part.content?.type === 'text') return [attached(part.uri, part.content.text)];
-  if (part.content) return [textPart(`Attached: ${placeOf(part.uri)}`), part.content];
+
+  if (part.content) {
+    const note = part.note ? `\n${part.note}` : '';
+
+    return [textPart(`Attached: ${placeOf(part.uri)}${note}`), part.content];
+  }
 
   return [textPart(`Linked: ${placeOf(part.uri)}\n${part.note ?? 'It was not read.'}`)];
 }
