@@ -19,7 +19,7 @@ export default async function* (trial: Trial) {
   yield ratio('Spawn to first chunk, against the SDK floor', await interleaved(11, starts), 1.1);
 
   const { requests } = await (await trial.open()).turn();
-  yield { label: 'First model request', value: requests[0].bytes, target: 12_000, unit: 'bytes' };
+  yield { label: 'First model request', value: requests[0].bytes, target: 8000, unit: 'bytes' };
 
   const run = (args: string[]) => () =>
     timed(() => execFileSync(process.execPath, args, { env: trial.env }));

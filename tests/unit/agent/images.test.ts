@@ -25,3 +25,20 @@ test("a tool's images are scaled to what the model takes, or give way to a note"
     { text: '[An image was left out: it is too large.]' },
   ]);
 });
+
+test('a linked image that has to be scaled again says that too', async () => {
+  const core = createCore();
+
+  core.model.script = [[{ text: 'Seen.' }]];
+
+  const watcher = await core.open();
+  const image = { type: 'image', ...imageOf(png(4000, 2)) };
+  const artifactId = await watcher.handle.upload(image, new AbortController().signal);
+  const link = { type: 'link', uri: 'file:///w/a.png', name: 'a', artifactId, note: '[Earlier.]' };
+
+  await watcher.send('', { parts: [link] });
+
+  expect(JSON.stringify(core.model.requests.at(-1).messages)).toMatch(
+    /\[Earlier\.\]\[Scaled down from 4000x2/,
+  );
+});

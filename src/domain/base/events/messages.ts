@@ -22,7 +22,7 @@ export const PromptPart = z.discriminatedUnion('type', [
 
   /**
    * A link. One that was read is submitted with an `artifactId`, which the session replaces by the
-   * artifact's `content`. One that was not has a `note` that says why.
+   * artifact's `content`. One that was not, or whose image was scaled, has a `note` that says so.
    */
   z.object({
     type: z.literal('link'),
