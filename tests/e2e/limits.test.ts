@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { DEFAULT_LIMITS } from '../../src/domain/base/limits.js';
+import { png } from '../support/documents.js';
 import { SAMPLE_SERVER } from '../support/mcp.js';
 import { call, useTrial } from '../support/trial.js';
 import { startWebServer } from '../support/web-server.js';
@@ -17,7 +18,7 @@ test('everything works with every limit as high as it can be set', async () => {
   });
   trial.file('AGENTS.md', 'Be kind.');
   trial.file('.agents/skills/tidy/SKILL.md', '---\ndescription: Tidies.\n---\nSweep.');
-  trial.file('dot.png', Buffer.from('iVBORw0KGgo=', 'base64'));
+  trial.file('dot.png', png(1, 1));
 
   const chat = await trial.open();
   const { results, requests, cards } = await chat

@@ -65,7 +65,7 @@ export async function viewPdf(
   view: Pick<FileView, 'line' | 'lines'>,
   viewer: Viewer,
 ): Promise<ViewResult> {
-  const { workspace, limits, signal, mend = (start) => start } = viewer;
+  const { workspace, limits, signal, mend = (start: string): string => start } = viewer;
   const { line: first, lines: most, bytes } = rangeOf(view, limits);
 
   const found = await decoding(
@@ -103,7 +103,7 @@ export async function viewNotebook(
   view: FileView,
   viewer: Viewer,
 ): Promise<string> {
-  const { workspace, limits, signal, mend = (start) => start } = viewer;
+  const { workspace, limits, signal, mend = (start: string): string => start } = viewer;
   const page = await workspace.decoder.notebookPage(json, rangeOf(view, limits), signal);
 
   const text = page.text

@@ -48,7 +48,7 @@ describe.each(
     const fixture = onDisk({ a: save(lines.join('\n')) });
 
     expect(await fixture.read('a', { offset: 29_999, encoding })).toBe(
-      lines.slice(-2).join('\n') + note,
+      `${lines.slice(-2).join('\n')}\n[Lines 29999-30000 of 30000.]${note}`,
     );
   });
 });

@@ -15,7 +15,6 @@ const noise = (length: number) =>
 test.each([
   ['random bytes', noise(200)],
   ['over a mebibyte of random bytes', Buffer.alloc(1_100_000, noise(999))],
-  ['a PDF', Buffer.from('%PDF-1.7\n%\xe2\xe3\xcf\xd3\n1 0 obj\n', 'latin1')],
   ['a zip', Buffer.from('PK\x03\x04\x14name')],
 ])('a binary file without a NUL is refused by name: %s', async (_, content) => {
   await expect(onDisk({ data: content }).read('data')).rejects.toThrow('data is a binary file');

@@ -12,7 +12,7 @@ import { inColour, noColour } from '../../../src/client/view/layout.js';
 import { renderMarkdown } from '../../../src/client/view/markdown.js';
 import { sanitize, Sanitizer } from '../../../src/client/view/sanitizer.js';
 import { Transcript } from '../../../src/client/view/transcript.js';
-import { Screen } from '../../../src/domain/tools/terminal/plain-text.js';
+import { PlainText } from '../../../src/domain/tools/terminal/plain-text.js';
 import type { Json } from '../../support/editor.js';
 import { garbled, garblings } from '../mutations.js';
 import { inScratchFolder, target, textTargets } from '../target.js';
@@ -37,7 +37,7 @@ const commandOutput = textTargets({
   samples: ESCAPES,
   read(text) {
     const check = (plain: string) => assert.ok(!plain.includes('\x1b'));
-    const screen = new Screen(check);
+    const screen = new PlainText(check);
 
     screen.push(text);
     check(screen.text);

@@ -34,7 +34,7 @@ const ripgrep = target("ripgrep's output", 0.05, folders, (files) =>
     const texts = new Map(Object.entries(files).map(([name, text]) => [join(folder, name), text]));
     for (const [path, text] of texts) writeFileSync(path, text);
 
-    const listed = await all(walkFiles(folder, signal));
+    const listed = await all(walkFiles(folder, false, signal));
     assert.deepEqual(listed.sort(), [...texts.keys()].sort());
 
     const query = { pattern: 'needle', path: folder, lineCharacters: 10_000 };

@@ -97,7 +97,7 @@ const paging = target('pages of a file', 1, reads, ([text, range, size]) => {
     cutter.push(characters.slice(at, at + size).join(''));
   }
 
-  const page = cutter.page();
+  const page = cutter.countedPage();
   const lines = toLf(text).split('\n');
 
   assert.deepEqual(page, pageOf(text, range), 'It does not matter where the text is cut.');

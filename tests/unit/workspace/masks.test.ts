@@ -167,7 +167,10 @@ describe('undo loses no secret', () => {
     const content = `one\n${PROVIDER_KEY}\ntwo\n`;
 
     await fixture.call(
-      { call: (input) => ({ action: (context) => writing(input, context) }) },
+      {
+        spec: () => ({ parameters: {} }),
+        call: (input) => ({ action: (context) => writing(input, context) }),
+      },
       { path: 'a', content },
     );
     expect(fixture.content('a')).toBe(content);

@@ -3,7 +3,7 @@ import { head, tail } from '../../base/text/cut.js';
 import { type Redactor, StreamedText } from '../../base/text/redactor.js';
 import { type ExcerptSize, type Kept, type KeptFile, lineEndsIn } from '../kept-output.js';
 import type { ToolContext } from '../tool.js';
-import { Screen } from './plain-text.js';
+import { PlainText } from './plain-text.js';
 
 /**
  * The latest characters of a stream. Chunks are joined only when read: copying each one of a flood
@@ -241,8 +241,8 @@ export class CommandOutput {
     this.ending = undefined;
   }
 
-  private newScreen(): Screen {
-    return new Screen((text) => this.capture.add(this.masked.push(text)));
+  private newScreen(): PlainText {
+    return new PlainText((text) => this.capture.add(this.masked.push(text)));
   }
 }
 

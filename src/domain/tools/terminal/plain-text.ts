@@ -34,7 +34,7 @@ export function lastDrawing(line: string): string {
  * cannot reach it any more. Unlike on a terminal, writing replaces the rest of the line, and
  * clearing the screen loses nothing.
  */
-export class Screen {
+export class PlainText {
   /** What is above the cursor, as pieces of whole lines. */
   private older: string[] = [];
   private newer: string[] = [];
