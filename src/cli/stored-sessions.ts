@@ -7,12 +7,15 @@ import { configured } from '../composition/configured.js';
 import { knownSecrets } from '../composition/known-secrets.js';
 import { localAdapters } from '../composition/local-adapters.js';
 import { storedSessions } from '../composition/stored-sessions.js';
+import { loadState } from '../domain/agent/load-state.js';
 import type { StoredEvent } from '../domain/base/events/session-event.js';
 import { Failure, isFailure, messageOf } from '../domain/base/failure.js';
+import { DEFAULT_LIMITS } from '../domain/base/limits.js';
 import { oneLine } from '../domain/base/text/cut.js';
+import { requireSession } from '../domain/runtime/ownership.js';
 import { exportMarkdown } from '../domain/session/export/export-markdown.js';
 import { maskedEvents } from '../domain/session/export/masked-events.js';
-import type { SessionStorePort, SessionSummary, StoredSession } from '../ports/session-store.js';
+import type { SessionSummary } from '../ports/session-store.js';
 import { jsonText } from './json-text.js';
 
 export interface ListOptions {
@@ -39,9 +42,9 @@ function localTime(ms: number): string {
   return new Date(ms - offset).toISOString().slice(0, 16).replace('T', ' ');
 }
 
-async function readSession(store: SessionStorePort, id: string): Promise<StoredSession> {
+async function namingUnknown<T>(id: string, reading: Promise<T>): Promise<T> {
   try {
-    return await store.read(id);
+    return await reading;
   } catch (error) {
     if (!isFailure(error, 'unknown_session')) throw error;
 
@@ -118,30 +121,42 @@ export interface ExportOptions {
 
 const parseEvents: (json: string) => StoredEvent[] = JSON.parse;
 
-async function eventsOf(sessionId: string): Promise<readonly StoredEvent[]> {
-  const { events, damagedRecords } = await readSession(storedSessions(process.env), sessionId);
+interface Transcript {
+  readonly events: readonly StoredEvent[];
+  readonly title?: string;
+  readonly cwd: string;
+  readonly settings: { readonly model: string; readonly mode: string };
+}
 
+async function transcriptOf(sessionId: string): Promise<Transcript> {
+  const store = storedSessions(process.env);
+  const loading = loadState((query) => store.pages(sessionId, query), DEFAULT_LIMITS);
+  const { state, damagedRecords } = await namingUnknown(sessionId, loading);
+  const secrets = await knownSecrets(process.env);
+  const { title, cwd, settings } = state;
+  const events: StoredEvent[] = [];
+
+  for await (const record of state.history.active()) events.push(record);
   if (damagedRecords > 0) process.stderr.write(`Damaged records left out: ${damagedRecords}.\n`);
 
-  return maskedEvents(events, await knownSecrets(process.env));
+  return { events: maskedEvents(events, secrets), ...secrets.data({ title, cwd, settings }) };
 }
 
 /** Cleaned first: a sequence taken out afterwards could join backticks into a code fence. */
-function markdownOf(events: readonly StoredEvent[], sessionId?: string): string {
+function markdownOf({ events, title = '' }: Transcript, sessionId?: string): string {
   const clean = JSON.stringify(events, (_key, value: unknown) =>
     typeof value === 'string' ? sanitize(value) : value,
   );
 
-  return exportMarkdown(parseEvents(clean), { sessionId });
+  return exportMarkdown(parseEvents(clean), { sessionId, title: sanitize(title) });
 }
 
 export async function show(sessionId: string, json: boolean): Promise<void> {
-  const events = await eventsOf(sessionId);
-  const title = events.findLast((event) => event.type === 'title_changed')?.title ?? null;
-  const cwd = events.findLast((event) => 'cwd' in event)?.cwd ?? '';
-  const { model = '', mode = '' } = events.findLast((event) => 'settings' in event)?.settings ?? {};
+  const transcript = await transcriptOf(sessionId);
+  const { events, title = null, cwd } = transcript;
+  const { model, mode } = transcript.settings;
   const [created, updated] = [events[0]?.at ?? 0, events.at(-1)?.at ?? 0];
-  const markdown = markdownOf(events);
+  const markdown = markdownOf(transcript);
 
   if (json) {
     const createdAt = new Date(created).toISOString();
@@ -166,8 +181,8 @@ export async function show(sessionId: string, json: boolean): Promise<void> {
 
 export async function exportSession(sessionId: string, options: ExportOptions): Promise<void> {
   const { output, json } = options;
-  const events = await eventsOf(sessionId);
-  const text = json ? `${jsonText(events)}\n` : markdownOf(events, sessionId);
+  const transcript = await transcriptOf(sessionId);
+  const text = json ? `${jsonText(transcript.events)}\n` : markdownOf(transcript, sessionId);
 
   if (output === undefined) {
     process.stdout.write(text);
@@ -186,7 +201,7 @@ export async function exportSession(sessionId: string, options: ExportOptions): 
 
 async function removeOne({ store, limits }: Adapters, sessionId: string): Promise<void> {
   // A mistyped id must not be reported as deleted, but an unreadable session may go.
-  await readSession(store, sessionId).catch((error: unknown) => {
+  await namingUnknown(sessionId, requireSession(store, sessionId)).catch((error: unknown) => {
     if (isFailure(error, 'unknown_session')) throw error;
   });
 

@@ -5,7 +5,7 @@ import { Goals } from '../domain/agent/goals.js';
 import { Inboxes } from '../domain/agent/inboxes.js';
 import { Journal } from '../domain/agent/journal.js';
 import { PendingInteractions } from '../domain/agent/pending-interactions.js';
-import type { Continuation } from '../domain/agent/recovery.js';
+import type { Continuation } from '../domain/agent/loose-ends.js';
 import { SessionState } from '../domain/agent/session-state.js';
 import { Subagents } from '../domain/agent/subagents/subagents.js';
 import { Subscriptions } from '../domain/agent/subscriptions.js';
@@ -24,8 +24,9 @@ import { btwCommand } from '../domain/session/commands/btw.js';
 import { CommandRegistry } from '../domain/session/commands/command-registry.js';
 import { clearCommand, compactCommand } from '../domain/session/commands/context.js';
 import { doctorCommand } from '../domain/session/commands/doctor.js';
-import { exportCommand, redoCommand, undoCommand } from '../domain/session/commands/files.js';
+import { exportCommand } from '../domain/session/commands/export.js';
 import { goalCommand } from '../domain/session/commands/goal.js';
+import { goingBackCommands } from '../domain/session/commands/going-back.js';
 import { grantsCommand } from '../domain/session/commands/grants.js';
 import { mcpCommand } from '../domain/session/commands/mcp.js';
 import { initCommand, reviewCommand } from '../domain/session/commands/prompts.js';
@@ -107,6 +108,7 @@ function records({ redactor }: Adapters): ContainerModule {
       subscriptions: Subscriptions,
       clock: ClockPort,
       redactor: Redactor,
+      limits: SessionLimits,
     });
     part(Inboxes, { state: SessionState, journal: Journal, ids: IdPort, limits: SessionLimits });
     part(PendingInteractions, { subscriptions: Subscriptions, ids: IdPort, redactor: Redactor });
@@ -285,8 +287,14 @@ function commands({ commands: extra = [], doctorFor, hasRemoteFiles }: Adapters)
         clearCommand,
         initCommand,
         reviewCommand,
-        undoCommand,
-        redoCommand,
+        ...goingBackCommands({
+          state,
+          journal: get(Journal),
+          subagents: get(Subagents),
+          commands: get(ShellCommands),
+          goals: get(Goals),
+          limits,
+        }),
         exportCommand({ userHome: get(Config).userHome, hasRemoteFiles }),
         grantsCommand(get(GrantStorePort)),
         mcpCommand(get(ServerPool)),

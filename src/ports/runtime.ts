@@ -1,5 +1,6 @@
 import type { Answer } from '../domain/base/events/interactions.js';
 import type { ContentPart, PromptPart } from '../domain/base/events/messages.js';
+import type { SeqRange, Spending } from '../domain/base/events/saved-state.js';
 import type { SessionEvent, StoredEvent } from '../domain/base/events/session-event.js';
 import type {
   CommandInfo,
@@ -34,7 +35,8 @@ export interface RuntimeClient {
 export type OpenTarget =
   | { readonly kind: 'new' }
   | { readonly kind: 'existing'; readonly sessionId: string }
-  | { readonly kind: 'fork'; readonly sessionId: string };
+  /** With a cursor, the fork has the history before that cursor's prompt. */
+  | { readonly kind: 'fork'; readonly sessionId: string; readonly cursorId?: string };
 
 export interface OpenRequest {
   readonly target: OpenTarget;
@@ -58,6 +60,11 @@ export interface OpenedSession {
   readonly limits: Limits;
   /** The last stored event. The subscription carries everything after it. */
   readonly watermark: number;
+  /** The records after this one say all about what was under way at the watermark. */
+  readonly recentAfter: number;
+  /** The records that are no part of the active history. */
+  readonly skipped: readonly SeqRange[];
+  readonly spending: Spending;
   /** The turn that was running at the watermark. Its open cards are not interrupted. */
   readonly runningTurnId?: string;
   /** This client's submissions, from an earlier handle, that still await their settlement. */
@@ -107,7 +114,7 @@ export interface SessionHandle {
    */
   next(): Promise<readonly SessionEvent[] | undefined>;
 
-  /** The stored events with `after < seq <= upTo`, in pages. */
+  /** The stored events with `after < seq <= upTo`, in pages, those that were rewound included. */
   transcript(after: number, upTo: number): AsyncIterable<readonly StoredEvent[]>;
 
   /** The client knows the session now, so automatic turns and pending interactions may go on. */

@@ -23,13 +23,12 @@ export interface SessionLog {
   /**
    * Appends all of the events or, rejecting as `storage`, none. Once it resolves they survive the
    * death of the process; with `sync`, that of the machine. Listings follow by themselves: the
-   * folder from `session_created` and `workspace_moved`, the title from `title_changed`, and the
-   * time from the last append.
+   * folder and the title as `labelAfter` finds them, and the time from the last append.
    */
   append(events: readonly StoredEvent[], options: { readonly sync: boolean }): Promise<void>;
 
   /**
-   * Stores the whole session anew if its records were removed from under their owner, which an
+   * Stores the session anew, from these events, if its records were removed from under their owner, which an
    * append reports with `data.removed`. Resolves to whether it had to.
    */
   restore?(events: readonly StoredEvent[]): Promise<boolean>;
@@ -44,13 +43,31 @@ export interface SessionLog {
   close(): Promise<void>;
 }
 
-export interface StoredSession {
-  /** In order of `seq`, which has gaps where records were lost. */
-  readonly events: readonly StoredEvent[];
-  /** Records that were torn or damaged, and so left out. */
-  readonly damagedRecords: number;
+export interface OpenedLog {
+  readonly log: SessionLog;
   /** The records lack a stop: see `noteLostStop`. */
   readonly hasLostStop?: boolean;
+}
+
+/** The records with `after < seq <= upTo`. By default, all. */
+export interface RecordQuery {
+  readonly after?: number;
+  readonly upTo?: number;
+  /** The order of the pages. Within a page, the oldest record always comes first. */
+  readonly newestFirst?: boolean;
+}
+
+export interface RecordPage {
+  /** Their `seq` has gaps where records were lost. */
+  readonly events: readonly StoredEvent[];
+  /** Records of this stretch that were torn or damaged, and so left out. */
+  readonly damagedRecords: number;
+}
+
+/** A fork's history begins with the records of another session, up to this one. */
+export interface Origin {
+  readonly sessionId: string;
+  readonly seq: number;
 }
 
 /**
@@ -58,18 +75,20 @@ export interface StoredSession {
  * `unknown_session`; a newer format as `unsupported_format`, untouched.
  */
 export interface SessionStorePort {
-  /** Stores a new session with these first events, whole or not at all, and owns it. */
-  create(sessionId: string, events: readonly StoredEvent[]): Promise<SessionLog>;
+  /**
+   * Stores a new session with these first events, whole or not at all, and owns it. What it has
+   * from an `origin` stays readable when that is deleted.
+   */
+  create(sessionId: string, events: readonly StoredEvent[], origin?: Origin): Promise<SessionLog>;
 
   /** Becomes the owner, waiting up to `waitMs` for another before `session_locked`. */
-  open(
-    sessionId: string,
-    waitMs: number,
-    signal: AbortSignal,
-  ): Promise<StoredSession & { readonly log: SessionLog }>;
+  open(sessionId: string, waitMs: number, signal: AbortSignal): Promise<OpenedLog>;
 
-  /** Reads without owning or changing anything. */
-  read(sessionId: string): Promise<StoredSession>;
+  /**
+   * Reads without owning or changing anything, also while the owner appends. Pages have a bounded
+   * size and may be empty. Its cost follows the pages that are taken, not the size of the log.
+   */
+  pages(sessionId: string, query?: RecordQuery): AsyncIterable<RecordPage>;
 
   /** Newest first, reading no transcript. A cursor that it never issued is `invalid_input`. */
   list(query: SessionQuery, pageSize: number): Promise<SessionPage>;

@@ -2,7 +2,12 @@ import assert from 'node:assert/strict';
 import { checkedStore } from '../adapters/library/embedded-ports.js';
 import type { RecordStorePort } from '../adapters/library/ports.js';
 import type { StoredEvent } from '../domain/base/events/session-event.js';
-import type { SessionQuery, SessionStorePort } from '../ports/session-store.js';
+import type {
+  RecordPage,
+  RecordQuery,
+  SessionQuery,
+  SessionStorePort,
+} from '../ports/session-store.js';
 
 interface SessionStoreSubject {
   /** Empty at the start of each case. */
@@ -38,6 +43,31 @@ async function listed(store: SessionStorePort, query: SessionQuery = {}): Promis
   return (await store.list(query, 50)).sessions.map(({ sessionId }) => sessionId);
 }
 
+/** The pages as one, in the order that they came. */
+export async function readAll(
+  store: SessionStorePort,
+  sessionId: string,
+  query?: RecordQuery,
+): Promise<RecordPage> {
+  const events: StoredEvent[] = [];
+  let damagedRecords = 0;
+
+  for await (const page of store.pages(sessionId, query)) {
+    events.push(...(query?.newestFirst ? page.events.toReversed() : page.events));
+    damagedRecords += page.damagedRecords;
+  }
+
+  return { events, damagedRecords };
+}
+
+async function seqsOf(store: SessionStorePort, id: string, query?: RecordQuery): Promise<number[]> {
+  return (await readAll(store, id, query)).events.map(({ seq }) => seq);
+}
+
+function span(first: number, last: number): number[] {
+  return Array.from({ length: last - first + 1 }, (_, index) => first + index);
+}
+
 export const sessionStoreContract: readonly {
   name: string;
   run(subject: SessionStoreSubject): Promise<void>;
@@ -49,18 +79,71 @@ export const sessionStoreContract: readonly {
       const log = await store.create('a', [created()]);
       await log.append(later, { sync: false });
 
-      const { events, damagedRecords } = await store.read('a');
+      const { events, damagedRecords } = await readAll(store, 'a');
       // Cloned, because a test runner may give the adapter's objects another prototype.
       assert.deepEqual(structuredClone(events), structuredClone([created(), ...later]));
       assert.equal(damagedRecords, 0);
 
       await log.close();
       const opened = await store.open('a', 0, signal);
+      assert.deepEqual(await seqsOf(store, 'a'), [1, 2, 3]);
       await opened.log.append([aside(4)], SYNCED);
       await opened.log.close();
 
-      assert.equal(opened.events.length, 3);
-      assert.equal((await store.read('a')).events.at(-1)?.seq, 4);
+      assert.deepEqual(await seqsOf(store, 'a'), [1, 2, 3, 4]);
+    },
+  },
+  {
+    name: 'reads any stretch of a long session, in either direction',
+    async run({ store }) {
+      const log = await store.create('a', [created()]);
+      const sizeOf = (seq: number): number => (seq % 100 === 0 ? 300_000 : 1500);
+
+      await log.append(
+        span(2, 700).map((seq) => aside(seq, `${seq} `.padEnd(sizeOf(seq), 'é'))),
+        SYNCED,
+      );
+      await log.close();
+
+      for (const [after, upTo] of [
+        [0, 700],
+        [0, 0],
+        [299, 300],
+        [300, 301],
+        [57, 643],
+        [699, 900],
+      ] as const) {
+        const wanted = span(after + 1, Math.min(upTo, 700));
+
+        assert.deepEqual(await seqsOf(store, 'a', { after, upTo }), wanted);
+        assert.deepEqual(
+          await seqsOf(store, 'a', { after, upTo, newestFirst: true }),
+          wanted.reverse(),
+        );
+      }
+    },
+  },
+  {
+    name: "begins a fork with its origin's records, also once that is deleted",
+    async run({ store }) {
+      const large = aside(2, 'x'.repeat(100_000));
+
+      await (await store.create('a', [created(), large, aside(3, 'Of a')])).close();
+      await (await store.create('b', [aside(3), aside(4)], { sessionId: 'a', seq: 2 })).close();
+      await (await store.create('c', [aside(4, 'Of c')], { sessionId: 'b', seq: 3 })).close();
+
+      for (const deleted of ['nothing', 'a', 'b']) {
+        await store.delete(deleted, 0);
+
+        assert.deepEqual(
+          structuredClone(await readAll(store, 'c')),
+          structuredClone({
+            events: [created(), large, aside(3), aside(4, 'Of c')],
+            damagedRecords: 0,
+          }),
+        );
+        assert.deepEqual(await seqsOf(store, 'c', { after: 1, newestFirst: true }), [4, 3, 2]);
+      }
     },
   },
   {
@@ -76,8 +159,11 @@ export const sessionStoreContract: readonly {
       await log.append([{ type: 'inbox_held', seq: 2, at: 0 }], { sync: true });
       await log.close();
 
+      const later = await store.open('a', 0, signal);
+      await later.log.close();
+
       assert.equal(hasLostStop, 'noteLostStop' in first);
-      assert.ok(!(await store.read('a')).hasLostStop);
+      assert.ok(!later.hasLostStop);
     },
   },
   {
@@ -88,7 +174,7 @@ export const sessionStoreContract: readonly {
 
       for (const id of ['b', '', '../sessions/a', './a', 'a\0', 'a'.repeat(5000)]) {
         await assert.rejects(store.open(id, 0, signal), { code: 'unknown_session' });
-        await assert.rejects(store.read(id), { code: 'unknown_session' });
+        await assert.rejects(readAll(store, id), { code: 'unknown_session' });
         await store.delete(id, 0);
       }
 
@@ -134,8 +220,8 @@ export const sessionStoreContract: readonly {
       await tick();
 
       const opened = await waiting;
+      assert.deepEqual(await seqsOf(store, 'a'), [1, 2]);
       await opened.log.close();
-      assert.equal(opened.events.length, 2);
     },
   },
   {

@@ -1,7 +1,12 @@
 import { MemorySessionStore } from '../../src/adapters/memory/memory-session-store.js';
 import type { StoredEvent } from '../../src/domain/base/events/session-event.js';
 import { Failure } from '../../src/domain/base/failure.js';
-import type { SessionLog, SessionQuery } from '../../src/ports/session-store.js';
+import type {
+  Origin,
+  RecordQuery,
+  SessionLog,
+  SessionQuery,
+} from '../../src/ports/session-store.js';
 
 type Operation = 'create' | 'open' | 'read' | 'list' | 'delete' | 'append';
 
@@ -44,10 +49,10 @@ export class FaultyStore extends MemorySessionStore {
     return this.find(sessionId).events.filter(({ seq }) => seq <= this.syncedSeqs.get(sessionId)!);
   }
 
-  override async create(sessionId: string, events: readonly StoredEvent[]) {
+  override async create(sessionId: string, events: readonly StoredEvent[], origin?: Origin) {
     this.begin('create', events);
 
-    const log = await super.create(sessionId, events);
+    const log = await super.create(sessionId, events, origin);
     this.syncedSeqs.set(sessionId, events.at(-1)?.seq ?? 0);
 
     return this.faulty(sessionId, log);
@@ -61,10 +66,10 @@ export class FaultyStore extends MemorySessionStore {
     return { ...opened, log: this.faulty(sessionId, opened.log) };
   }
 
-  override async read(sessionId: string) {
+  override async *pages(sessionId: string, query?: RecordQuery) {
     this.begin('read');
 
-    return await super.read(sessionId);
+    yield* super.pages(sessionId, query);
   }
 
   override async list(query: SessionQuery, pageSize: number) {

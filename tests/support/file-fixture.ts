@@ -3,12 +3,12 @@ import { MemoryDisk } from '../../src/adapters/memory/memory-disk.js';
 import { MemoryFileLocks } from '../../src/adapters/memory/memory-file-locks.js';
 import { MemoryFileSystem } from '../../src/adapters/memory/memory-file-system.js';
 import { MemoryTree, type FileContent } from '../../src/adapters/memory/memory-tree.js';
+import { History } from '../../src/domain/agent/history.js';
 import type { Passage } from '../../src/domain/base/events/file-change.js';
 import { DEFAULT_LIMITS } from '../../src/domain/base/limits.js';
 import { Redactor } from '../../src/domain/base/text/redactor.js';
 import type { CommandContext } from '../../src/domain/session/commands/command.js';
-import { redoCommand } from '../../src/domain/session/commands/files.js';
-import { undoCommand } from '../../src/domain/session/commands/files.js';
+import { redo, undo } from '../../src/domain/session/going-back/undo.js';
 import { editFileTool } from '../../src/domain/tools/edit-file.js';
 import { readFileTool } from '../../src/domain/tools/read-file.js';
 import type { Tool } from '../../src/domain/tools/tool.js';
@@ -78,17 +78,20 @@ export class FileFixture {
     return this.recorder.record([{ type: 'turn_started', turnId: 'turn' }]);
   }
 
-  undo = () => this.command(undoCommand);
-  redo = () => this.command(redoCommand);
+  undo = () => this.command(undo);
+  redo = () => this.command(redo);
 
-  private async command(command: typeof undoCommand) {
+  private async command(command: typeof redo) {
     const { workspace, recorder, redactor } = this;
     const { signal } = new AbortController();
     await this.nextTurn();
 
-    const context = { workspace, recorder, redactor, signal, events: [...recorder.stored] };
+    const history = new History();
+    for (const record of recorder.stored) history.append(record);
 
-    return command.run('', context as unknown as CommandContext);
+    const context = { workspace, recorder, redactor, signal, history };
+
+    return command('', context as unknown as CommandContext, { state: { rewinds: [] } });
   }
 }
 

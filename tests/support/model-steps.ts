@@ -10,6 +10,7 @@ import { Redactor } from '../../src/domain/base/text/redactor.js';
 import { Conversation } from '../../src/domain/model/context/conversation.js';
 import { buildRequest } from '../../src/domain/model/context/request.js';
 import { ModelStep, type Step } from '../../src/domain/model/model-step.js';
+import { NOTHING_SPENT, spendingAfter } from '../../src/domain/model/spending.js';
 import type { ActionCommand, CommandContext } from '../../src/domain/session/commands/command.js';
 import type { ModelInfo, ModelRequest, ToolSpec } from '../../src/ports/model.js';
 import { Recording } from './recording.js';
@@ -131,7 +132,7 @@ export class ModelSteps {
       ...context,
       title: undefined,
       tools: () => tools,
-      events: recorder.stored,
+      spending: recorder.stored.reduce(spendingAfter, NOTHING_SPENT),
       signal: this.controller.signal,
       workspace: {} as CommandContext['workspace'],
     });

@@ -5,6 +5,7 @@ import type { ContentPart } from '../../src/domain/base/events/messages.js';
 import type { SessionEvent, StoredEvent } from '../../src/domain/base/events/session-event.js';
 import type { Outcome, SettingOption } from '../../src/domain/base/events/values.js';
 import { DEFAULT_LIMITS, type Limits } from '../../src/domain/base/limits.js';
+import { NOTHING_SPENT, spendingAfter } from '../../src/domain/model/spending.js';
 import type * as port from '../../src/ports/runtime.js';
 import type { SessionPage } from '../../src/ports/session-store.js';
 
@@ -175,6 +176,9 @@ export class ScriptedRuntime implements port.RuntimePort {
       commands: [{ name: 'help', description: 'Lists the commands' }],
       limits: this.limits,
       watermark: this.history.length,
+      recentAfter: 0,
+      skipped: [],
+      spending: this.history.reduce(spendingAfter, NOTHING_SPENT),
     };
     this.handles.push(new ScriptedHandle(opened, this));
 

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { ExitStatus } from '../../domain/base/events/cards.js';
 import { Answer } from '../../domain/base/events/interactions.js';
 import { ContentPart, PromptPart } from '../../domain/base/events/messages.js';
+import { SeqRange, Spending } from '../../domain/base/events/saved-state.js';
 import { SessionEvent, type StoredEvent } from '../../domain/base/events/session-event.js';
 import { CommandInfo, CustomPrompt, Mode, SettingOption } from '../../domain/base/events/values.js';
 import { DEFAULT_LIMITS } from '../../domain/base/limits.js';
@@ -10,7 +11,7 @@ import type { Environment, McpServer } from '../../ports/configuration.js';
 import type { OpenedSession, OpenRequest, StopRequest, Submission } from '../../ports/runtime.js';
 import type { SessionPage, SessionQuery } from '../../ports/session-store.js';
 
-export const PROTOCOL_VERSION = 2;
+export const PROTOCOL_VERSION = 3;
 
 export interface Method<Params, Result> {
   readonly name: string;
@@ -49,7 +50,7 @@ const McpServerSchema: z.ZodType<McpServer> = z.union([
 const OpenRequestSchema: z.ZodType<OpenRequest> = z.object({
   target: z.union([
     z.object({ kind: z.literal('new') }),
-    z.object({ kind: z.enum(['existing', 'fork']), sessionId: text }),
+    z.object({ kind: z.enum(['existing', 'fork']), sessionId: text, cursorId: text.optional() }),
   ]),
   cwd: text,
   additionalDirectories: z.array(text),
@@ -69,6 +70,9 @@ const OpenedSchema: z.ZodType<OpenedSession> = z.object({
   commands: z.array(CommandInfo),
   limits: z.record(text, z.number()).transform((limits) => ({ ...DEFAULT_LIMITS, ...limits })),
   watermark: count,
+  recentAfter: count,
+  skipped: z.array(SeqRange),
+  spending: Spending,
   runningTurnId: text.optional(),
   openInputIds: z.array(text).optional(),
 });

@@ -1,39 +1,63 @@
+import { pagesOf } from '../../domain/agent/history.js';
 import { abortable } from '../../domain/base/async.js';
+import type { StoredEvent } from '../../domain/base/events/session-event.js';
 import { Failure } from '../../domain/base/failure.js';
 import { OFFLINE_MODEL } from '../../domain/setup/model-name.js';
 import type { Configuration, ConfigurationPort } from '../../ports/configuration.js';
 import type { ModelEvent, ModelPort } from '../../ports/model.js';
-import type { SessionStorePort, StoredSession } from '../../ports/session-store.js';
+import type {
+  Origin,
+  RecordPage,
+  RecordQuery,
+  SessionStorePort,
+} from '../../ports/session-store.js';
 import type { BerthOptions } from './api.js';
 import type { Ports, RecordStorePort, StoredRecords } from './ports.js';
 
-async function checked(stored: StoredRecords): Promise<StoredSession> {
-  const { events, hasLostStop } = stored;
-  const { isStoredEvent } = await import('../../domain/runtime/records.js');
-  const records: readonly unknown[] = events;
-  const sound = records.filter(isStoredEvent);
-  const damagedRecords = stored.damagedRecords + records.length - sound.length;
-
-  return { events: sound, damagedRecords, ...(hasLostStop && { hasLostStop }) };
-}
-
-/** An embedder's store knows records only as JSON, so what it gives back is checked. */
+/**
+ * An embedder's store knows records only as JSON, so what it gives back is checked. It reads a
+ * session whole, and holds a fork's whole history.
+ */
 export function checkedStore(store: RecordStorePort): SessionStorePort {
+  /** What `open` gave, for the reading that follows it. */
+  const justOpened = new Map<string, StoredRecords>();
+
+  async function* pages(sessionId: string, query?: RecordQuery): AsyncIterable<RecordPage> {
+    const opened = justOpened.get(sessionId);
+    justOpened.delete(sessionId);
+
+    const stored = opened ?? (await store.read(sessionId));
+    const { isStoredEvent } = await import('../../domain/runtime/records.js');
+    const records: readonly unknown[] = stored.events;
+    const sound = records.filter(isStoredEvent);
+
+    yield { events: [], damagedRecords: stored.damagedRecords + records.length - sound.length };
+    yield* pagesOf(sound, query);
+  }
+
+  async function inheritedFrom({ sessionId, seq }: Origin): Promise<StoredEvent[]> {
+    const records: StoredEvent[] = [];
+
+    for await (const { events } of pages(sessionId, { upTo: seq })) records.push(...events);
+
+    return records;
+  }
+
   return {
-    create: (sessionId, events) => store.create(sessionId, events),
-    read: async (sessionId) => checked(await store.read(sessionId)),
+    pages,
     list: (query, pageSize) => store.list(query, pageSize),
     delete: (sessionId, waitMs) => store.delete(sessionId, waitMs),
 
+    create: async (sessionId, events, origin) =>
+      store.create(sessionId, origin ? [...(await inheritedFrom(origin)), ...events] : events),
+
     async open(sessionId, waitMs, signal) {
       const stored = await store.open(sessionId, waitMs, signal);
+      const { log, hasLostStop } = stored;
 
-      try {
-        return { ...(await checked(stored)), log: stored.log };
-      } catch (error) {
-        await stored.log.close();
-        throw error;
-      }
+      justOpened.set(sessionId, stored);
+
+      return { log, hasLostStop };
     },
   };
 }

@@ -1,3 +1,4 @@
+import { pagesOf } from '../../domain/agent/history.js';
 import type { StoredEvent } from '../../domain/base/events/session-event.js';
 import { unknownSession } from '../../domain/base/failure.js';
 import {
@@ -17,11 +18,14 @@ import {
 import { resolvePath } from '../../domain/workspace/paths.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type {
+  OpenedLog,
+  Origin,
+  RecordPage,
+  RecordQuery,
   SessionLog,
   SessionPage,
   SessionQuery,
   SessionStorePort,
-  StoredSession,
 } from '../../ports/session-store.js';
 
 interface Kept {
@@ -32,14 +36,19 @@ interface Kept {
   hasLostStop?: boolean;
 }
 
-/** Sessions in memory, with the locks of the real store. */
+type WholeSession = RecordPage & Pick<OpenedLog, 'hasLostStop'>;
+
+/**
+ * Sessions in memory, with the locks of the real store. It also gives them whole, so that it can
+ * stand for an embedder's store.
+ */
 export class MemorySessionStore implements SessionStorePort {
   protected readonly owners = new Map<string, symbol>();
   private readonly sessions = new Map<string, Kept>();
 
   constructor(private readonly clock: ClockPort) {}
 
-  create(sessionId: string, events: readonly StoredEvent[]): Promise<SessionLog> {
+  create(sessionId: string, events: readonly StoredEvent[], origin?: Origin): Promise<SessionLog> {
     const isFree = isSessionId(sessionId) && !this.sessions.has(sessionId);
     const owner = isFree ? this.tryLock(sessionId) : undefined;
     if (!owner) return Promise.reject(cannotCreate(sessionId));
@@ -50,7 +59,7 @@ export class MemorySessionStore implements SessionStorePort {
       updatedAt: 0,
       damagedRecords: 0,
     });
-    this.keep(sessionId, events);
+    this.keep(sessionId, [...(origin ? this.inheritedFrom(origin) : []), ...events]);
 
     return Promise.resolve(this.logOf(sessionId, owner));
   }
@@ -59,14 +68,21 @@ export class MemorySessionStore implements SessionStorePort {
     sessionId: string,
     waitMs: number,
     signal: AbortSignal,
-  ): Promise<StoredSession & { readonly log: SessionLog }> {
+  ): Promise<WholeSession & OpenedLog> {
     const owner = await this.lock(sessionId, waitMs, signal, () => this.find(sessionId));
 
     return { ...this.copyOf(sessionId), log: this.logOf(sessionId, owner) };
   }
 
-  read(sessionId: string): Promise<StoredSession> {
+  read(sessionId: string): Promise<WholeSession> {
     return Promise.resolve().then(() => this.copyOf(sessionId));
+  }
+
+  async *pages(sessionId: string, query?: RecordQuery): AsyncIterable<RecordPage> {
+    const { events, damagedRecords } = await Promise.resolve(this.find(sessionId));
+
+    yield { events: [], damagedRecords };
+    for (const page of pagesOf(events, query)) yield structuredClone(page);
   }
 
   list(query: SessionQuery, pageSize: number): Promise<SessionPage> {
@@ -100,7 +116,11 @@ export class MemorySessionStore implements SessionStorePort {
     return last && due.length > pageSize ? { sessions, nextCursor: cursorAt(last) } : { sessions };
   }
 
-  private copyOf(sessionId: string): StoredSession {
+  private inheritedFrom({ sessionId, seq }: Origin): StoredEvent[] {
+    return this.sessions.get(sessionId)?.events.filter((event) => event.seq <= seq) ?? [];
+  }
+
+  private copyOf(sessionId: string): WholeSession {
     const { events, damagedRecords, hasLostStop } = this.find(sessionId);
 
     return { events: structuredClone(events), damagedRecords, ...(hasLostStop && { hasLostStop }) };

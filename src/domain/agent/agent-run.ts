@@ -6,7 +6,7 @@ import type { Limits } from '../base/limits.js';
 import type { Tool } from '../tools/tool.js';
 import type { Fitting } from '../workspace/fit-images.js';
 import type { Workspace } from '../workspace/workspace.js';
-import type { AgentState } from './session-state.js';
+import type { AgentState } from './agent-state.js';
 
 /** What one client brings to a session. Work that it starts uses this, also after it has left. */
 export interface Client {

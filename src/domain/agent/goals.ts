@@ -173,7 +173,9 @@ export class Goals {
 
     const { watermark } = state.history;
     const { stopReason, text } = await loop.run({ ...run, shouldStop });
-    const calledTools = state.history.since(watermark).some(({ type }) => type === 'tool_called');
+    const calledTools = state.history.recent.some(
+      ({ type, seq }) => type === 'tool_called' && seq > watermark,
+    );
     const idleTurns = pursuit ? countIdleTurns(pursuit, text, calledTools) : 0;
 
     run.sealed?.();

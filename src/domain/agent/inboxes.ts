@@ -2,8 +2,9 @@ import type { IdPort } from '../../ports/ids.js';
 import type { InboxEntry } from '../base/events/messages.js';
 import type { SessionEvent } from '../base/events/session-event.js';
 import type { Limits } from '../base/limits.js';
+import type { AgentState } from './agent-state.js';
 import type { Journal } from './journal.js';
-import type { SessionState, AgentState } from './session-state.js';
+import type { SessionState } from './session-state.js';
 
 interface InboxesDependencies {
   readonly state: SessionState;

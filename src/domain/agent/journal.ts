@@ -4,7 +4,9 @@ import { Sequencer } from '../base/async.js';
 import { labelled, type Recorder } from '../base/events/recorder.js';
 import type { SessionEvent, StoredEvent } from '../base/events/session-event.js';
 import { Failure, isFailure } from '../base/failure.js';
+import type { Limits } from '../base/limits.js';
 import type { Redactor } from '../base/text/redactor.js';
+import { withoutState } from './history.js';
 import type { SessionState, StopEvent } from './session-state.js';
 import type { Subscriptions } from './subscriptions.js';
 
@@ -14,6 +16,7 @@ interface JournalDependencies {
   readonly subscriptions: Subscriptions;
   readonly clock: ClockPort;
   readonly redactor: Redactor;
+  readonly limits: Limits;
 }
 
 type WriteOptions = Parameters<Recorder['record']>[1];
@@ -29,6 +32,13 @@ export function stamp(
   at: number,
 ): StoredEvent[] {
   return events.map((event, index) => ({ ...event, seq: watermark + index + 1, at }));
+}
+
+/** A snapshot, if the records since the last have grown heavy and no turn is under way. */
+export function dueSnapshot(state: SessionState, { snapshotBytes }: Limits): SessionEvent[] {
+  const isDue = state.looseEnds.turns.size === 0 && state.history.needsSnapshot(snapshotBytes);
+
+  return isDue ? [{ type: 'snapshot', state: state.save() }] : [];
 }
 
 /** Writes an open session's log: an event is stored, then applied, and only then announced. */
@@ -52,11 +62,18 @@ export class Journal implements Recorder {
     return this.decide(() => events, options);
   }
 
-  /** Like `record`, but chooses the events once all earlier writes are part of the state. */
-  decide(choose: () => readonly SessionEvent[], options?: WriteOptions): Promise<void> {
+  /**
+   * Like `record`, but chooses the events once all earlier writes are part of the state. `choose`
+   * is told the `seq` that the first will get, unless it assumes a stop.
+   */
+  decide(choose: (seq: number) => readonly SessionEvent[], options?: WriteOptions): Promise<void> {
     if (this.isSealed) return Promise.reject(sessionEnded());
 
-    return this.writes.run(() => this.write(choose(), options?.sync ?? false));
+    return this.writes.run(() => {
+      const seq = this.dependencies.state.history.watermark + this.assumed.length + 1;
+
+      return this.write(choose(seq), options?.sync ?? false);
+    });
   }
 
   /**
@@ -107,7 +124,7 @@ export class Journal implements Recorder {
     const { log, state } = this.dependencies;
 
     return this.writes.run(async () => {
-      await log.restore?.(state.history.records);
+      await log.restore?.(state.history.recent);
       this.missesLog = false;
       await this.write([], true).catch(() => undefined);
     });
@@ -132,7 +149,9 @@ export class Journal implements Recorder {
     if (events.length === 0) return;
 
     const { log, state, subscriptions, clock, redactor } = this.dependencies;
-    const redacted = events.map((event) => redactor.data(event));
+
+    // A snapshot holds only what was masked when it was first stored.
+    const redacted = events.map((each) => (each.type === 'snapshot' ? each : redactor.data(each)));
     const stored = stamp(redacted, state.history.watermark, clock.now());
 
     try {
@@ -146,9 +165,14 @@ export class Journal implements Recorder {
 
     for (const event of stored) {
       state.apply(event);
-      subscriptions.announce(event);
+      subscriptions.announce(withoutState(event));
     }
 
     for (const event of stored) this.listeners.forEach((listener) => listener(event));
+
+    // Nobody waits for it. If it cannot be stored, the end of the next turn tries again.
+    if (stored.some(({ type }) => type === 'turn_ended')) {
+      this.decide(() => dueSnapshot(state, this.dependencies.limits)).catch(() => undefined);
+    }
   }
 }

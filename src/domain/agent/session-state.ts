@@ -1,77 +1,28 @@
-import type { InboxEntry } from '../base/events/messages.js';
-import type { EventOf, SessionEvent, StoredEvent } from '../base/events/session-event.js';
-import type { CustomPrompt, Goal, Settings } from '../base/events/values.js';
-import { Failure } from '../base/failure.js';
-import type { Limits } from '../base/limits.js';
-import { approximateSize } from '../base/text/size.js';
-import { Conversation } from '../model/context/conversation.js';
+import type { Rewind } from '../base/events/saved-state.js';
+import type { EventOf, SavedState, StoredEvent } from '../base/events/session-event.js';
+import type { CustomPrompt, Goal, PlanEntry, Settings } from '../base/events/values.js';
+import { NOTHING_SPENT, spendingAfter } from '../model/spending.js';
+import { AwaitedCommands } from '../tools/terminal/lost-commands.js';
+import { AgentState } from './agent-state.js';
 import type { History } from './history.js';
-import { PARENT } from './subagents/wording.js';
+import { LooseEnds } from './loose-ends.js';
 
 /** What a stop leaves in the log. */
 export type StopEvent = EventOf<'inbox_held' | 'input_discarded'>;
 
-/** What waits to enter one agent's history, folded from its stored events. */
-class Inbox {
-  private readonly waiting = new Map<string, InboxEntry>();
+export type Rewound = EventOf<'rewound'> & { readonly seq: number };
 
-  get isEmpty(): boolean {
-    return this.waiting.size === 0;
-  }
+/** A message can start a subagent again, so a snapshot keeps this many that have ended. */
+const ENDED_SUBAGENTS = 16;
 
-  /** Oldest first. */
-  get entryIds(): string[] {
-    return [...this.waiting.keys()];
-  }
-
-  get entries(): InboxEntry[] {
-    return [...this.waiting.values()];
-  }
-
-  has(entryId: string): boolean {
-    return this.waiting.has(entryId);
-  }
-
-  apply(event: SessionEvent): void {
-    if (event.type === 'input_queued') this.waiting.set(event.entry.id, event.entry);
-
-    if (event.type === 'input_taken' || event.type === 'input_discarded') {
-      for (const id of event.entryIds) this.waiting.delete(id);
-    }
-  }
-
-  /** Why the entry does not fit, if it does not. */
-  refusalOf(entry: InboxEntry, limits: Limits): Failure | undefined {
-    if (this.waiting.size >= limits.inboxEntries) return full('entries', limits.inboxEntries);
-
-    const size = approximateSize([...this.waiting.values(), entry]);
-
-    return size > limits.inboxBytes ? full('bytes', limits.inboxBytes) : undefined;
-  }
-}
-
-function full(unit: 'entries' | 'bytes', limit: number): Failure {
-  return new Failure(
-    'capacity',
-    `The inbox is full (at most ${limit} ${unit}), so the message was not accepted. Send it again once the agent has taken what is waiting.`,
-    { retryable: true, data: { resource: `inbox_${unit}`, limit } },
-  );
-}
-
-/** The session's own agent, or one subagent. */
-export class AgentState {
-  readonly conversation = new Conversation();
-  readonly inbox = new Inbox();
-  name = PARENT;
-  /** Of a subagent: its start is stored, and its end is not. */
-  isRunning = false;
-
-  constructor(readonly id?: string) {}
+function rewindsAfter(rewinds: readonly Rewind[], { rewind }: Rewound): Rewind[] {
+  return rewind ? [...rewinds, rewind] : rewinds.slice(0, -1);
 }
 
 /** All that is true of a session, folded from its history. Only the journal changes it. */
 export class SessionState {
   readonly main = new AgentState();
+  /** The one that was started last comes last. */
   readonly subagents = new Map<string, AgentState>();
   /** The encodings that were named for files, by real path. */
   readonly encodings = new Map<string, string>();
@@ -81,31 +32,25 @@ export class SessionState {
   goal: Goal | undefined;
   /** The user said stop, and has not spoken since. */
   isHeld = false;
+  plan: PlanEntry[] = [];
+  spending = NOTHING_SPENT;
+  looseEnds = new LooseEnds();
+  awaitedCommands = new AwaitedCommands();
+  /** The rewinds that can still be taken back, oldest first. */
+  rewinds: Rewind[] = [];
+  /** Whether a record has named the folder. */
+  isLocated = false;
+
+  private titlePromptId: string | undefined;
+  /** The next snapshot replaces the state. Any other only repeats it. */
+  private awaitsSnapshot = true;
 
   /** `cwd` and `settings` stand only if the record that holds them was lost. */
   constructor(
     readonly history: History,
     public cwd: string,
     public settings: Settings,
-  ) {
-    const lostTakes = history.lostTakes();
-    const discarded = history.discardedIds();
-
-    for (const event of history.records) {
-      const { seq, at } = event;
-
-      this.fold(
-        event.type === 'input_taken'
-          ? { ...event, entryIds: event.entryIds.filter((id) => !discarded.has(id)) }
-          : event,
-      );
-
-      // Left in the inbox, an answered prompt would be carried out a second time.
-      if (event.type === 'input_queued' && lostTakes.has(event.entry.id)) {
-        this.fold({ type: 'input_taken', entryIds: [event.entry.id], seq, at });
-      }
-    }
-  }
+  ) {}
 
   get agents(): AgentState[] {
     return [this.main, ...this.subagents.values()];
@@ -120,9 +65,12 @@ export class SessionState {
     return agent;
   }
 
-  apply(event: StoredEvent): void {
-    this.history.append(event);
-    this.fold(event);
+  /** A load may fold other events in a record's place, to make up for one that was lost. */
+  apply(record: StoredEvent, folded: readonly StoredEvent[] = [record]): void {
+    this.history.append(record);
+    for (const event of folded) this.fold(event);
+
+    this.awaitsSnapshot = record.type === 'rewound' && record.to !== undefined;
   }
 
   /** Takes account of a stop before it is stored. Applying it again then changes nothing. */
@@ -130,20 +78,100 @@ export class SessionState {
     this.fold({ ...event, seq: this.history.watermark, at: 0 });
   }
 
+  save(): SavedState {
+    const { cwd, settings, title, customPrompt, goal, isHeld, plan, spending, rewinds } = this;
+    const ended = [...this.subagents.values()].filter(
+      ({ isRunning, inbox }) => !isRunning && inbox.isEmpty,
+    );
+    const forgotten = new Set(ended.slice(0, -ENDED_SUBAGENTS));
+
+    return {
+      cwd,
+      settings,
+      title,
+      titlePromptId: this.titlePromptId,
+      customPrompt,
+      goal,
+      isHeld,
+      plan,
+      spending,
+      rewinds,
+      encodings: [...this.encodings].map(([path, encoding]) => ({ path, encoding })),
+      agents: this.agents.filter((agent) => !forgotten.has(agent)).map((agent) => agent.save()),
+      looseEnds: this.looseEnds.save(),
+      awaitedCommands: this.awaitedCommands.ids,
+      skipped: [...this.history.skipped],
+    };
+  }
+
+  /**
+   * What this state becomes when the conversation goes back to an earlier one. The user's choices
+   * and what was spent stay as they are, and nothing starts until the user speaks.
+   */
+  rewoundTo(earlier: SessionState, rewound: Rewound): SavedState {
+    const [now, then] = [this.save(), earlier.save()];
+    const { title, titlePromptId } = now.title === undefined ? then : now;
+    const { usedTokens = 0 } =
+      (now.goal?.objective === then.goal?.objective ? now : then).goal ?? {};
+
+    return {
+      ...now,
+      title,
+      titlePromptId,
+      goal: then.goal && { ...then.goal, usedTokens },
+      isHeld: true,
+      plan: then.plan,
+      spending: { meter: then.spending.meter ?? emptied(now), models: now.spending.models },
+      rewinds: rewindsAfter(now.rewinds, rewound),
+      agents: then.agents,
+      // The turn that rewinds goes on, to store its own end.
+      looseEnds: [...then.looseEnds, ...this.looseEnds.turns.values()],
+      awaitedCommands: then.awaitedCommands,
+      skipped: [...then.skipped, { after: earlier.history.watermark, upTo: rewound.seq - 1 }],
+    };
+  }
+
+  restore(saved: SavedState): void {
+    this.cwd = saved.cwd;
+    this.settings = saved.settings;
+    this.title = saved.title;
+    this.titlePromptId = saved.titlePromptId;
+    this.customPrompt = saved.customPrompt;
+    this.goal = saved.goal;
+    this.isHeld = saved.isHeld;
+    this.plan = saved.plan;
+    this.spending = saved.spending;
+    this.rewinds = saved.rewinds;
+    this.looseEnds = new LooseEnds(saved.looseEnds);
+    this.awaitedCommands = new AwaitedCommands(saved.awaitedCommands);
+    this.history.skipped = saved.skipped;
+    this.isLocated = true;
+
+    this.subagents.clear();
+    for (const agent of saved.agents) this.agent(agent.id).restore(agent);
+    for (const { path, encoding } of saved.encodings) this.encodings.set(path, encoding);
+  }
+
   private fold(event: StoredEvent): void {
     const agent = this.agent(event.agentId);
 
-    agent.conversation.apply(event);
-    agent.inbox.apply(event);
+    if (event.type === 'input_discarded' && event.hidden) this.hide(agent, event.entryIds);
+
+    agent.apply(event);
+    this.looseEnds.apply(event);
+    this.awaitedCommands.apply(event);
+    this.spending = spendingAfter(this.spending, event);
 
     switch (event.type) {
       case 'session_created':
         this.cwd = event.cwd;
         this.settings = event.settings;
         this.customPrompt = event.customPrompt;
+        this.isLocated = true;
         break;
       case 'workspace_moved':
         this.cwd = event.cwd;
+        this.isLocated = true;
         break;
       case 'custom_prompt_changed':
         this.customPrompt = event.customPrompt;
@@ -153,16 +181,24 @@ export class SessionState {
         break;
       case 'title_changed':
         this.title = event.title;
+        this.titlePromptId = event.promptId;
         break;
       case 'inbox_held':
         this.isHeld = true;
         break;
       case 'input_queued':
-        if (event.entry.source === 'user') this.isHeld = false;
+        if (event.entry.source !== 'user') break;
+        this.isHeld = false;
+        this.rewinds = [];
         break;
       case 'goal_changed':
         this.goal = event.goal ?? undefined;
-        if (this.goal?.status === 'active') this.isHeld = false;
+        if (this.goal?.status !== 'active') break;
+        this.isHeld = false;
+        this.rewinds = [];
+        break;
+      case 'plan_updated':
+        if (agent === this.main) this.plan = event.entries;
         break;
       case 'tool_finished':
         if (event.named) this.encodings.set(event.named.path, event.named.encoding);
@@ -171,14 +207,36 @@ export class SessionState {
         this.chargeGoal(event.usage ? total(event.usage) : 0, event.context?.used ?? 0);
         break;
       case 'subagent_started':
-        agent.name = event.name;
-        agent.isRunning = true;
+        if (agent.id !== undefined && this.subagents.delete(agent.id)) {
+          this.subagents.set(agent.id, agent);
+        }
         break;
-      case 'subagent_ended':
-        agent.isRunning = false;
+      case 'rewound':
+        this.rewinds = rewindsAfter(this.rewinds, event);
+        break;
+      case 'snapshot':
+        if (event.state) this.followSnapshot(event.state);
         break;
       default:
     }
+  }
+
+  private followSnapshot(saved: SavedState): void {
+    if (this.awaitsSnapshot) this.restore(saved);
+
+    for (const id of this.subagents.keys()) {
+      if (saved.agents.every((agent) => agent.id !== id)) this.subagents.delete(id);
+    }
+  }
+
+  private hide({ inbox }: AgentState, entryIds: readonly string[]): void {
+    const hidden = inbox.queued.filter(({ entry }) => entryIds.includes(entry.id));
+
+    if (entryIds.some((id) => id === this.titlePromptId)) this.title = undefined;
+
+    this.history.skipped = this.history.skipped.concat(
+      hidden.map(({ seq }) => ({ after: seq - 1, upTo: seq })),
+    );
   }
 
   /** A server that reports no usage must not make a goal endless, so the estimate counts then. */
@@ -187,6 +245,10 @@ export class SessionState {
 
     this.goal = { ...this.goal, usedTokens: this.goal.usedTokens + (reported || estimated) };
   }
+}
+
+function emptied({ spending: { meter } }: SavedState): SavedState['spending']['meter'] {
+  return meter && { ...meter, used: 0 };
 }
 
 function total(usage: Readonly<Record<string, number>>): number {

@@ -10,6 +10,7 @@ import type { KeptOutputs } from '../tools/kept-output.js';
 import type { Action, ToolContext, ToolResult } from '../tools/tool.js';
 import { fitContent } from '../workspace/fit-images.js';
 import { type Caller, fittingFor } from './agent-run.js';
+import type { AgentState } from './agent-state.js';
 import {
   type CallResult,
   cancelledCall,
@@ -20,7 +21,6 @@ import {
 } from './call-result.js';
 import type { PendingInteractions } from './pending-interactions.js';
 import type { PlannedCall } from './planned-call.js';
-import { voidedQuestion } from './recovery.js';
 import type { SessionState } from './session-state.js';
 
 interface ToolRunnerDependencies {
@@ -96,11 +96,11 @@ export async function perform<Result>(action: Action<Result>, checks: Checks): P
 
 /** Runs calls so that each is stored before it starts and gets exactly one result. */
 export class ToolRunner {
-  /** How many events were stored before this process opened the session. */
+  /** The last record that was stored before this process opened the session. */
   private readonly loaded: number;
 
   constructor(private readonly dependencies: ToolRunnerDependencies) {
-    this.loaded = dependencies.state.history.records.length;
+    this.loaded = dependencies.state.history.watermark;
   }
 
   /** Resolves to the results in the calls' order, also when cancelled. Only storing can fail. */
@@ -221,9 +221,15 @@ export class ToolRunner {
     const { state, redactor } = this.dependencies;
     if (!text.includes(MASK) || masksIn(text) <= masksIn(replaced)) return;
 
-    const loaded = state.history.records.slice(0, this.loaded);
-    if (!redactor.hasMasked && !loaded.some((event) => JSON.stringify(event).includes(MASK)))
-      return;
+    // An earlier process may have masked what the model knows from then, or from a summary of it.
+    const knowsMask = ({ conversation }: AgentState): boolean => {
+      const { prompt, items } = conversation.save();
+      const earlier = items.filter(({ seq, kind }) => seq <= this.loaded || kind === 'summary');
+
+      return JSON.stringify([this.loaded >= (prompt?.seq ?? 0) && prompt, earlier]).includes(MASK);
+    };
+
+    if (!redactor.hasMasked && !state.agents.some(knowsMask)) return;
 
     throw new Failure(
       'masked_text',
@@ -275,7 +281,7 @@ export class ToolRunner {
 
         // With its question left open in the log, the next load would run the call again.
         if (access.type !== 'read' && options.announcedCallIds?.has(callId)) {
-          await recorder.record(voidedQuestion(state.history.records, callId), { sync: true });
+          await recorder.record(state.looseEnds.voidedQuestion(callId), { sync: true });
         }
 
         signal.throwIfAborted();

@@ -10,7 +10,7 @@ import type { Toolbox } from '../tools/toolbox.js';
 import type { AgentRun } from './agent-run.js';
 import { LoopDetector } from './loop-detector.js';
 import { planCall, type PlannedCall } from './planned-call.js';
-import type { PendingCalls } from './recovery.js';
+import type { PendingCalls } from './loose-ends.js';
 import type { SessionState } from './session-state.js';
 import type { ToolRunner } from './tool-runner.js';
 

@@ -18,6 +18,8 @@ const SESSION_LIMITS = {
   inboxEntries: 256,
   /** Size of the entries that wait in one inbox. */
   inboxBytes: 32 * MIB,
+  /** Records that may follow a session's last snapshot, in memory and for a resume to read. */
+  snapshotBytes: 2 * MIB,
   /** Model requests in one turn. */
   turnRequests: 500,
   /** Times running that a call, or a cycle of calls, gives the same results before the turn is stopped. */

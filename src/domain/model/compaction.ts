@@ -1,9 +1,10 @@
 import type { ModelInfo } from '../../ports/model.js';
 import { reasonOf } from '../base/async.js';
+import type { InputItem } from '../base/events/saved-state.js';
 import { Failure } from '../base/failure.js';
 import { cutMiddle } from '../base/text/cut.js';
 import type { Conversation } from './context/conversation.js';
-import { hasCalls, type InputItem, type Item, textOf } from './context/items.js';
+import { hasCalls, type Item, textOf } from './context/items.js';
 import type { BuiltRequest } from './context/request.js';
 import {
   CHARACTERS_PER_TOKEN,

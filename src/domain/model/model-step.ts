@@ -3,9 +3,9 @@ import type { ModelInfo, ModelPort, ModelReply, ModelRequest } from '../../ports
 import { abortable, waitAtMost } from '../base/async.js';
 import type { ToolCallBlock } from '../base/events/messages.js';
 import type { Settings } from '../base/events/values.js';
+import type { LearnedLimits } from '../base/events/saved-state.js';
 import { Failure } from '../base/failure.js';
 import { Compaction } from './compaction.js';
-import type { LearnedLimits } from './context/learned-limits.js';
 import { buildRequest, type BuiltRequest, windowOf } from './context/request.js';
 import { contextTokens, formatTokens, piecesTokens } from './context/tokens.js';
 import { type ModelDependencies, replyText, warn, withRetries } from './model-call.js';

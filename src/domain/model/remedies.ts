@@ -1,8 +1,9 @@
 import type { ModelRequest } from '../../ports/model.js';
+import type { LearnedLimits } from '../base/events/saved-state.js';
 import type { EventOf } from '../base/events/session-event.js';
 import type { Failure } from '../base/failure.js';
 import { MIB } from '../base/limits.js';
-import { learn, type LearnedLimits } from './context/learned-limits.js';
+import { learn } from './context/learned-limits.js';
 import { sum } from './context/tokens.js';
 
 /** Below this, an overflow that names no window says too little to cap all later requests. */

@@ -1,8 +1,8 @@
 import type { ModelReply, ModelRequest } from '../../ports/model.js';
 import type { Settings } from '../base/events/values.js';
+import type { LearnedLimits } from '../base/events/saved-state.js';
 import { Failure, isFailure } from '../base/failure.js';
 import { Compaction, type CompactionWork } from './compaction.js';
-import type { LearnedLimits } from './context/learned-limits.js';
 import type { BuiltRequest } from './context/request.js';
 import { contextTokens, fixedTokens } from './context/tokens.js';
 import { type ModelDependencies, replyText, warn } from './model-call.js';

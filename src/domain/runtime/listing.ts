@@ -19,6 +19,9 @@ export function labelAfter(before: Label, events: readonly SessionEvent[]): Labe
   for (const event of events) {
     if (event.type === 'session_created' || event.type === 'workspace_moved') cwd = event.cwd;
     else if (event.type === 'title_changed') title = event.title;
+
+    // A fork's own records may begin with a snapshot. A title that a rewind dropped stays listed.
+    if (event.type === 'snapshot' && event.state) ({ cwd, title = title } = event.state);
   }
 
   if (cwd === before.cwd && title === before.title) return before;

@@ -1,4 +1,5 @@
 import type { ClockPort } from '../../ports/clock.js';
+import type { SessionStorePort } from '../../ports/session-store.js';
 import { reasonOf, sleep } from '../base/async.js';
 import { Failure } from '../base/failure.js';
 
@@ -48,4 +49,12 @@ export async function waitForLock<Lock>(
 
     await sleep(clock, Math.min(left, RETRY_MS), signal);
   }
+}
+
+/** Rejects as a load of it would if there is no such session, reading as little as can be. */
+export async function requireSession(store: SessionStorePort, sessionId: string): Promise<void> {
+  const pages = store.pages(sessionId, { upTo: 0 })[Symbol.asyncIterator]();
+
+  await pages.next();
+  await pages.return?.();
 }

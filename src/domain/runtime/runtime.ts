@@ -7,12 +7,7 @@ import type {
   RuntimePort,
   SessionHandle,
 } from '../../ports/runtime.js';
-import type {
-  SessionPage,
-  SessionQuery,
-  SessionStorePort,
-  StoredSession,
-} from '../../ports/session-store.js';
+import type { SessionPage, SessionQuery, SessionStorePort } from '../../ports/session-store.js';
 import type { Client } from '../agent/agent-run.js';
 import { sessionEnded } from '../agent/journal.js';
 import type { Subscription } from '../agent/subscriptions.js';
@@ -24,6 +19,7 @@ import type { Limits } from '../base/limits.js';
 import type { Redactor } from '../base/text/redactor.js';
 import type { Session } from '../session/session.js';
 import type { Opening, RequestChecker } from './opening.js';
+import { requireSession } from './ownership.js';
 import { type Resident, Residency } from './residency.js';
 import { ResidentHandle } from './resident-handle.js';
 import { SessionOpener, type LoadedSession } from './session-opener.js';
@@ -115,7 +111,7 @@ export class Runtime implements RuntimePort {
       const session = this.residency.get(sessionId)?.session;
 
       if (session) await session.setTitle(title);
-      else await this.opener.retitle(sessionId, title, this.limits.lockWaitSeconds * 1000);
+      else await this.opener.retitle(sessionId, title, this.limits);
 
       return title;
     });
@@ -192,7 +188,9 @@ export class Runtime implements RuntimePort {
     const { target } = request;
 
     // Making room would not help with an id that names nothing, so that is the error to give.
-    if (target.kind !== 'new' && isFailure(cause, 'capacity')) await store.read(target.sessionId);
+    if (target.kind !== 'new' && isFailure(cause, 'capacity')) {
+      await requireSession(store, target.sessionId);
+    }
 
     if (target.kind !== 'existing') {
       await store.delete(sessionId, 0).catch((error: unknown) => this.logDisposal(error));
@@ -210,18 +208,12 @@ export class Runtime implements RuntimePort {
       case 'existing':
         return this.opener.load(opening, signal);
       case 'fork':
-        return this.opener.fork(opening, await this.historyOf(target.sessionId));
+        return this.residency.inOrder(target.sessionId, () => {
+          const resident = this.residency.get(target.sessionId)?.session.state.history;
+
+          return this.opener.fork(opening, { ...target, resident }, signal);
+        });
     }
-  }
-
-  private historyOf(sessionId: string): Promise<StoredSession> {
-    return this.residency.inOrder(sessionId, async () => {
-      const events = this.residency.get(sessionId)?.session.state.history.records;
-
-      return events
-        ? { events: [...events], damagedRecords: 0 }
-        : this.dependencies.store.read(sessionId);
-    });
   }
 
   private join(scope: SessionScope, opening: Opening, notices: readonly Notice[]): SessionHandle {

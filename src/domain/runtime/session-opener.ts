@@ -1,16 +1,19 @@
 import type { ClockPort } from '../../ports/clock.js';
-import type { SessionLog, SessionStorePort, StoredSession } from '../../ports/session-store.js';
-import { History } from '../agent/history.js';
-import { stamp } from '../agent/journal.js';
-import { recover, type Continuation } from '../agent/recovery.js';
+import type { OpenedLog, SessionLog, SessionStorePort } from '../../ports/session-store.js';
+import { hideWaiting, pointBefore, promptAt } from '../agent/cursors.js';
+import { History, type RecordSource } from '../agent/history.js';
+import { dueSnapshot, stamp } from '../agent/journal.js';
+import { type LoadedState, type LoadOptions, loadState } from '../agent/load-state.js';
+import type { Continuation } from '../agent/loose-ends.js';
+import { recover } from '../agent/recovery.js';
 import { SessionState } from '../agent/session-state.js';
 import { runAll } from '../base/async.js';
 import type { SessionEvent, StoredEvent } from '../base/events/session-event.js';
 import type { Mode, Notice, Settings } from '../base/events/values.js';
 import { isCancel, messageOf } from '../base/failure.js';
+import type { Limits } from '../base/limits.js';
 import { count } from '../base/text/format.js';
 import { setupRequired } from '../setup/account.js';
-import { lostCommandNotes } from '../tools/terminal/lost-commands.js';
 import type { Opening } from './opening.js';
 
 /** A session whose log is owned and whose state is up to date, but which does not run yet. */
@@ -23,12 +26,21 @@ export interface LoadedSession {
   readonly notices: readonly Notice[];
 }
 
+interface ForkTarget {
+  readonly sessionId: string;
+  readonly cursorId?: string;
+  /** The source's history, if it is open here. That may be the only copy. */
+  readonly resident?: History;
+}
+
 function initialSettings({ configuration }: Opening): Settings {
   return { mode: 'default', model: configuration.model ?? '' };
 }
 
-function stateOf(opening: Opening, history: History): SessionState {
-  return new SessionState(history, opening.cwd, initialSettings(opening));
+function loadOptions(opening: Opening, signal: AbortSignal): LoadOptions {
+  const { snapshotBytes } = opening.configuration.limits;
+
+  return { cwd: opening.cwd, settings: initialSettings(opening), snapshotBytes, signal };
 }
 
 /** Stores `unsaved` ahead of the next events, so that none is stored without what led to it. */
@@ -103,7 +115,7 @@ function settingsFor(state: SessionState, opening: Opening, notices: Notice[]): 
 /** Finishes a stop that the log holds in part or not at all. No prompt that it cancelled may run. */
 function unfinishedStop(state: SessionState, isLost: boolean, notices: Notice[]): SessionEvent[] {
   const wasCancelled = (inputId: string): boolean =>
-    state.history.records.some(
+    state.history.recent.some(
       (event) =>
         event.type === 'input_settled' && event.inputId === inputId && isCancel(event.outcome),
     );
@@ -127,20 +139,17 @@ function unfinishedStop(state: SessionState, isLost: boolean, notices: Notice[])
 function reopen(
   state: SessionState,
   opening: Opening,
-  found: Omit<StoredSession, 'events'> & { readonly mayContinue: boolean },
+  found: Omit<LoadedState & OpenedLog, 'state' | 'log'> & { readonly mayContinue: boolean },
 ): Reopening {
   const { cwd, request } = opening;
   const hasMoved = cwd !== state.cwd;
   const notices: Notice[] = [];
 
-  const { closing, continuation } = recover(state.history.records, {
-    model: state.settings.model,
+  const { closing, continuation } = recover(state, {
     mayContinue: found.mayContinue && !hasMoved && !state.isHeld && !found.hasLostStop,
   });
 
-  const events = [...closing, ...lostCommandNotes(state.history.records)];
-
-  events.push(...unfinishedStop(state, found.hasLostStop ?? false, notices));
+  const events = [...closing, ...unfinishedStop(state, found.hasLostStop ?? false, notices)];
 
   if (found.damagedRecords > 0) {
     notices.push({
@@ -151,11 +160,7 @@ function reopen(
   }
 
   // Listings take the folder from the log, so a lost first record is written anew.
-  if (
-    !state.history.records.some(
-      ({ type }) => type === 'session_created' || type === 'workspace_moved',
-    )
-  ) {
+  if (!state.isLocated) {
     const { settings, customPrompt } = state;
 
     events.push({ type: 'session_created', cwd, settings, customPrompt });
@@ -188,11 +193,6 @@ function reopen(
     events.push({ type: 'custom_prompt_changed', customPrompt });
   }
 
-  // Opening history spends nothing.
-  if (state.goal?.status === 'active') {
-    events.push({ type: 'goal_changed', goal: { ...state.goal, status: 'paused' } });
-  }
-
   return { events, notices, continuation };
 }
 
@@ -211,78 +211,105 @@ export class SessionOpener {
     model.describe(configuration.model);
 
     const settings = initialSettings(opening);
-    const events = this.after(0, [
+    const state = new SessionState(new History(this.sourceOf(sessionId)), cwd, settings);
+    const events = this.apply(state, [
       { type: 'session_created', cwd, settings, customPrompt: request.customPrompt },
     ]);
-    const state = stateOf(opening, new History(events));
 
     return { opening, state, log: await this.store.create(sessionId, events), notices: [] };
   }
 
   async load(opening: Opening, signal: AbortSignal): Promise<LoadedSession> {
     const waitMs = opening.configuration.limits.lockWaitSeconds * 1000;
-    const { log, ...stored } = await this.store.open(opening.sessionId, waitMs, signal);
+    const opened = await this.store.open(opening.sessionId, waitMs, signal);
 
     try {
-      return await this.resume(opening, stored, log);
+      const loaded = await loadState(
+        this.sourceOf(opening.sessionId),
+        loadOptions(opening, signal),
+      );
+
+      return await this.resume(opening, { ...opened, ...loaded });
     } catch (error) {
-      await log.close();
+      await opened.log.close();
       throw error;
     }
   }
 
-  async fork(opening: Opening, source: StoredSession): Promise<LoadedSession> {
-    const state = stateOf(opening, new History(source.events).fork());
-    const { events, notices } = reopen(state, opening, {
-      damagedRecords: source.damagedRecords,
-      mayContinue: false,
-    });
+  /** Copies the recent records, and refers to the source for the earlier ones. */
+  async fork(opening: Opening, target: ForkTarget, signal: AbortSignal): Promise<LoadedSession> {
+    const { state, damagedRecords, settings } = await this.stateToFork(opening, target, signal);
+    const { history } = state;
+    const { horizon } = history;
+    const records = [...history.recent];
+
+    const add = (events: readonly SessionEvent[]): void => {
+      records.push(...this.apply(state, events));
+    };
+
+    // What still waits stays with its own session.
+    add(hideWaiting(state, 0));
+    if (settings) add([{ type: 'settings_changed', settings }]);
+
+    const { events, notices } = reopen(state, opening, { damagedRecords, mayContinue: false });
 
     // The last record dates the session, so there must be one from now.
-    const dated: SessionEvent[] = [...events, { type: 'inbox_held' }];
-    for (const event of this.after(state.history.watermark, dated)) state.apply(event);
+    add([...events, { type: 'inbox_held' }]);
+    add(dueSnapshot(state, opening.configuration.limits));
 
-    return {
-      opening,
-      state,
-      notices,
-      log: await this.store.create(opening.sessionId, state.history.records),
-    };
+    const origin = horizon > 0 ? { sessionId: target.sessionId, seq: horizon } : undefined;
+    const log = await this.store.create(opening.sessionId, records, origin);
+
+    history.moveTo(this.sourceOf(opening.sessionId));
+
+    return { opening, state, notices, log };
   }
 
   /** For a session that is not open. */
-  async retitle(sessionId: string, title: string, waitMs: number): Promise<void> {
-    const { log, events, hasLostStop } = await this.store.open(
-      sessionId,
-      waitMs,
-      new AbortController().signal,
-    );
-    const history = new History(events);
+  async retitle(sessionId: string, title: string, limits: Limits): Promise<void> {
+    const { signal } = new AbortController();
+    const waitMs = limits.lockWaitSeconds * 1000;
+    const { log, hasLostStop } = await this.store.open(sessionId, waitMs, signal);
 
-    // Any append takes the mark of a lost stop away.
-    const stop = hasLostStop
-      ? unfinishedStop(new SessionState(history, '', { mode: 'default', model: '' }), true, [])
-      : [];
+    const change = async (): Promise<void> => {
+      const { state } = await loadState(this.sourceOf(sessionId), limits);
 
-    const change = this.after(history.watermark, [...stop, { type: 'title_changed', title }]);
+      // Any append takes the mark of a lost stop away.
+      const stop = hasLostStop ? unfinishedStop(state, true, []) : [];
 
-    await runAll([() => log.append(change, { sync: true }), () => log.close()]);
+      await log.append(this.apply(state, [...stop, { type: 'title_changed', title }]), {
+        sync: true,
+      });
+    };
+
+    await runAll([change, () => log.close()]);
   }
 
-  private async resume(
+  /** At a cursor, `settings` are the source's present ones, which the user has chosen since. */
+  private async stateToFork(
     opening: Opening,
-    stored: StoredSession,
-    log: SessionLog,
-  ): Promise<LoadedSession> {
-    const state = stateOf(opening, new History(stored.events));
+    { sessionId, cursorId, resident }: ForkTarget,
+    signal: AbortSignal,
+  ): Promise<LoadedState & { readonly settings?: Settings }> {
+    const source = resident?.source ?? this.sourceOf(sessionId);
+    const options = loadOptions(opening, signal);
+    const whole = await loadState(source, options);
+    if (cursorId === undefined) return whole;
+
+    const { history, settings } = whole.state;
+    const point = await pointBefore(history, await promptAt(history, cursorId));
+
+    return { ...(await loadState(history.source, options, point)), settings };
+  }
+
+  private async resume(opening: Opening, found: LoadedState & OpenedLog): Promise<LoadedSession> {
+    const { state, log } = found;
     const { events, notices, continuation } = reopen(state, opening, {
-      ...stored,
+      ...found,
       mayContinue: true,
     });
-    const mending = this.after(state.history.watermark, events);
+    const mending = this.apply(state, events);
     const loaded = { opening, state, log, notices, continuation };
-
-    for (const event of mending) state.apply(event);
 
     try {
       if (mending.length > 0) await log.append(mending, { sync: true });
@@ -300,7 +327,16 @@ export class SessionOpener {
     }
   }
 
-  private after(watermark: number, events: readonly SessionEvent[]): StoredEvent[] {
-    return stamp(events, watermark, this.clock.now());
+  private sourceOf(sessionId: string): RecordSource {
+    return (query) => this.store.pages(sessionId, query);
+  }
+
+  /** Makes the events part of the state. Returns them as they are to be stored. */
+  private apply(state: SessionState, events: readonly SessionEvent[]): StoredEvent[] {
+    const records = stamp(events, state.history.watermark, this.clock.now());
+
+    for (const record of records) state.apply(record);
+
+    return records;
   }
 }

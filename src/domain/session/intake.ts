@@ -230,7 +230,13 @@ export class Intake {
 
     const along: SessionEvent[] =
       state.title === undefined
-        ? [{ type: 'title_changed', title: titleFrom(redactor.data(entry.parts), limits) }]
+        ? [
+            {
+              type: 'title_changed',
+              title: titleFrom(redactor.data(entry.parts), limits),
+              promptId: entry.id,
+            },
+          ]
         : [];
 
     await inboxes.post(entry, { to: state.main, along, drainsInbox });

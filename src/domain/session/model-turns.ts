@@ -1,7 +1,7 @@
 import type { AgentRun, Caller, Client } from '../agent/agent-run.js';
 import type { Goals } from '../agent/goals.js';
 import { type Journal, sessionEnded } from '../agent/journal.js';
-import type { Continuation } from '../agent/recovery.js';
+import type { Continuation } from '../agent/loose-ends.js';
 import type { SessionState } from '../agent/session-state.js';
 import type { Subscriptions } from '../agent/subscriptions.js';
 import type { TurnLoop } from '../agent/turn-loop.js';

@@ -97,6 +97,9 @@ export class Session {
       commands: registry.list(),
       limits,
       watermark: state.history.watermark,
+      recentAfter: Math.min(state.history.horizon, state.looseEnds.oldestSeq - 1),
+      skipped: state.history.skipped,
+      spending: state.spending,
       runningTurnId: turns.currentId,
       openInputIds: submissions.idsOf(client.clientId),
     };

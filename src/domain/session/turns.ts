@@ -4,7 +4,7 @@ import type { StopRequest } from '../../ports/runtime.js';
 import { skippedCall } from '../agent/call-result.js';
 import type { Goals } from '../agent/goals.js';
 import type { Journal } from '../agent/journal.js';
-import type { Continuation } from '../agent/recovery.js';
+import type { Continuation } from '../agent/loose-ends.js';
 import type { SessionState } from '../agent/session-state.js';
 import { WorkInProgress, Deferred, cancelled, reasonOf, waitAtMost } from '../base/async.js';
 import type { SessionEvent } from '../base/events/session-event.js';

@@ -49,19 +49,21 @@ export class UserCommands {
   constructor(private readonly dependencies: UserCommandsDependencies) {}
 
   contextFor(
-    { sender, signal, needsPermission }: EnteredCommand,
+    { inputId, sender, signal, needsPermission }: EnteredCommand,
     recorder: Recorder = this.dependencies.journal,
   ): CommandContext {
     const { sessionId, state, redactor, toolsFor } = this.dependencies;
-    const { title, settings, history, main } = state;
+    const { title, settings, spending, history, main } = state;
     const caller = { ...this.callerFor(sender, signal), recorder };
 
     return {
       ...sender,
       sessionId,
+      inputId,
       title,
       settings,
-      events: history.records,
+      spending,
+      history,
       conversation: main.conversation,
       tools: () => toolsFor(caller).map((tool) => tool.spec()),
       recorder,

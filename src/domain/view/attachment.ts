@@ -35,11 +35,12 @@ export class Attachment {
   /** Reads the history. With `replay` it is delivered; without, only its usage is shown later. */
   readHistory(replay: boolean): Promise<void> {
     const { handle, presenter } = this.dependencies;
-    const { watermark, runningTurnId } = handle.opened;
+    const { opened } = handle;
+    const pages = handle.transcript(replay ? 0 : opened.recentAfter, opened.watermark);
 
     if (!replay) presenter.hold();
 
-    return presenter.replay(handle.transcript(0, watermark), { silent: !replay, runningTurnId });
+    return presenter.replay(pages, { ...opened, silent: !replay });
   }
 
   /** The editor knows of the session now. */

@@ -1,81 +1,17 @@
 import type { LocalDiskPort } from '../../ports/local-disk.js';
 import type { FileChange } from '../base/events/file-change.js';
-import type { SessionEvent, StoredEvent } from '../base/events/session-event.js';
+import type { SessionEvent } from '../base/events/session-event.js';
 import { isFailure, messageOf } from '../base/failure.js';
 import { digest } from '../base/text/digest.js';
 import { code } from '../base/text/format.js';
 import { backwards, forwards, type Step } from './file-change.js';
 import { displayPath } from './paths.js';
 import { type FileAccess, TextFile } from './text-file.js';
+import type { PastChange, Reversal } from './timeline.js';
 
 type Direction = 'undo' | 'redo';
 
-interface PastEdit {
-  readonly seq: number;
-  readonly change: FileChange;
-  readonly turn: number;
-  /** When it was undone, if it still is. */
-  undoneAt?: number;
-}
-
-/** What the transcript says can be undone and redone. */
-class UndoStack {
-  /** What editors have made of the texts that were written. */
-  readonly tidyings: FileChange[] = [];
-
-  private entries: PastEdit[] = [];
-  private turn = 0;
-
-  constructor(events: readonly StoredEvent[]) {
-    for (const event of events) this.apply(event);
-  }
-
-  /** The edits of the turn that is next in that direction, oldest first. */
-  next(direction: Direction): readonly PastEdit[] {
-    // An edit made after an undo starts a new line of history, which has no place for a redo.
-    const lastEditAt = this.entries.at(-1)?.seq ?? 0;
-
-    const candidates = this.entries.filter(({ undoneAt }) =>
-      direction === 'undo' ? undoneAt === undefined : (undoneAt ?? 0) > lastEditAt,
-    );
-    const turn = candidates.at(direction === 'undo' ? -1 : 0)?.turn;
-
-    return candidates.filter((entry) => entry.turn === turn);
-  }
-
-  private apply(event: StoredEvent): void {
-    if (event.type === 'turn_started' && event.agentId === undefined) {
-      this.turn += 1;
-    } else if (event.type === 'workspace_moved') {
-      this.entries = [];
-    } else if (event.type === 'file_changed') {
-      this.add(event.seq, event.change);
-    } else if (event.type === 'changes_reverted') {
-      const reverted = new Set(event.changes);
-
-      for (const entry of this.entries.filter(({ seq }) => reverted.has(seq))) {
-        entry.undoneAt = event.direction === 'undo' ? event.seq : undefined;
-      }
-    }
-  }
-
-  private add(seq: number, change: FileChange): void {
-    if (change.role === 'tidied') {
-      this.tidyings.push(change);
-    } else if (change.role === 'abandoned') {
-      const index = this.entries.findLastIndex(
-        (entry) =>
-          entry.change.path === change.path && entry.change.afterDigest === change.afterDigest,
-      );
-
-      if (index !== -1) this.entries.splice(index, 1);
-    } else {
-      this.entries.push({ seq, change, turn: this.turn });
-    }
-  }
-}
-
-interface Reversal {
+interface FileReversal {
   readonly path: string;
   readonly realPath: string;
   readonly direction: Direction;
@@ -138,7 +74,7 @@ function byEncoding(changes: readonly FileChange[]): FileChange[][] {
 }
 
 /** Takes back or reapplies edits to one file, unless something else has changed it. */
-async function revertFile(reversal: Reversal, access: FileAccess): Promise<ReversalOutcome> {
+async function revertFile(reversal: FileReversal, access: FileAccess): Promise<ReversalOutcome> {
   const { path, realPath, direction } = reversal;
   const runs = byEncoding(reversal.changes);
   let outcome: ReversalOutcome = 'already_so';
@@ -160,7 +96,7 @@ async function revertFile(reversal: Reversal, access: FileAccess): Promise<Rever
 
 async function revertText(
   file: TextFile,
-  { direction, changes, tidyings }: Reversal,
+  { direction, changes, tidyings }: FileReversal,
   { workspace: { disk } }: FileAccess,
 ): Promise<ReversalOutcome> {
   const current = await file.read();
@@ -198,28 +134,15 @@ const OUTCOMES: Readonly<Record<ReversalOutcome, string>> = {
   not_recoverable: 'left alone, because its text held a secret, which is never stored',
 };
 
-const WORDING = {
-  undo: {
-    nothing: 'There are no file edits to undo.',
-    heading: 'Undo of the last turn that edited files:',
-    note: 'The user ran /undo to take back the file edits of your last turn that made any.',
-  },
-  redo: {
-    nothing: 'There is nothing to redo.',
-    heading: 'Redo of the edits that were last undone:',
-    note: 'The user ran /redo to apply again the file edits that were last undone.',
-  },
-} as const;
-
 interface EditedFile {
   readonly path: string;
   readonly realPath: string;
-  readonly edits: PastEdit[];
+  readonly edits: PastChange[];
 }
 
 /** Groups edits by the file that they changed, which symlinks can give several paths. */
 async function byFile(
-  edits: readonly PastEdit[],
+  edits: readonly PastChange[],
   disk: LocalDiskPort | undefined,
 ): Promise<EditedFile[]> {
   const groups = new Map<string, EditedFile>();
@@ -236,52 +159,69 @@ async function byFile(
   return [...groups.values()];
 }
 
-/** Undoes or redoes one turn's edits and tells the model. Resolves to a report for the user. */
-export async function revertTurn(
-  direction: Direction,
-  context: FileAccess & { readonly events: readonly StoredEvent[] },
-): Promise<string> {
-  const { nothing, heading, note } = WORDING[direction];
-  const stack = new UndoStack(context.events);
-  const files = await byFile(stack.next(direction), context.workspace.disk);
-  if (files.length === 0) return nothing;
+export interface Reverted {
+  /** One line of Markdown for each file. Empty if there was nothing to do. */
+  readonly report: string;
+  /** `exact`: every file is as was wanted. `partial`: some were left. `failed`: try again. */
+  readonly result: 'exact' | 'partial' | 'failed';
+  /** They say how it went, and are the caller's to store. */
+  readonly events: readonly SessionEvent[];
+}
 
-  const { recorder } = context;
-  const { tidyings } = stack;
-  const settled: number[] = [];
+/** Carries a reversal out. `rewind` is the command that does it, unless that is a plain undo or redo. */
+export async function revertFiles(
+  reversal: Reversal,
+  access: FileAccess,
+  rewind?: string,
+): Promise<Reverted> {
+  const { workspace, recorder, signal } = access;
+  const { tidyings } = reversal;
+  const events: SessionEvent[] = [];
   const lines: string[] = [];
+  const outcomes = new Set<ReversalOutcome | 'failed'>();
 
-  // On record first, so that the next load can report it if this process dies.
-  const pending = files.map(({ path }) => displayPath(context.workspace.cwd, path));
-  await recorder.record([{ type: 'changes_reverted', direction, changes: [], pending }], {
-    sync: true,
-  });
+  for (const direction of ['undo', 'redo'] as const) {
+    const files = await byFile(reversal[direction], workspace.disk);
+    if (files.length === 0) continue;
 
-  for (const { path, realPath, edits } of files) {
-    const name = code(displayPath(context.workspace.cwd, path));
-    const changes = edits.map(({ change }) => change);
+    const settled: number[] = [];
+    const event = { type: 'changes_reverted', direction, rewind } as const;
 
-    try {
-      context.signal.throwIfAborted();
+    // On record first, so that the next load can report it if this process dies.
+    const pending = files.map(({ path }) => displayPath(workspace.cwd, path));
+    await recorder.record([...events.splice(0), { ...event, changes: [], pending }], {
+      sync: true,
+    });
 
-      const outcome = await revertFile({ path, realPath, direction, changes, tidyings }, context);
+    for (const { path, realPath, edits } of files) {
+      const name = code(displayPath(workspace.cwd, path));
+      const changes = edits.map(({ change }) => change);
 
-      settled.push(...edits.map(({ seq }) => seq));
-      lines.push(`- ${name}: ${OUTCOMES[outcome]}`);
-    } catch (error) {
-      lines.push(
-        `- ${name}: failed, and /${direction} will try it again: ${code(messageOf(error))}`,
-      );
+      try {
+        signal.throwIfAborted();
+
+        const outcome = await revertFile({ path, realPath, direction, changes, tidyings }, access);
+
+        outcomes.add(outcome);
+        settled.push(...edits.map(({ seq }) => seq));
+        lines.push(`- ${name}: ${OUTCOMES[outcome]}`);
+      } catch (error) {
+        const command = rewind ?? `/${direction}`;
+
+        outcomes.add('failed');
+        lines.push(
+          `- ${name}: failed, and ${command} will try it again: ${code(messageOf(error))}`,
+        );
+      }
     }
+
+    events.push({ ...event, changes: settled });
   }
 
-  const list = lines.join('\n');
-  const events: SessionEvent[] = [
-    { type: 'changes_reverted', direction, changes: settled },
-    { type: 'context_note', text: `${note} Read these files before editing them again.\n${list}` },
-  ];
+  const isExact = [...outcomes].every((each) =>
+    ['restored', 'deleted', 'already_so'].includes(each),
+  );
+  const result = outcomes.has('failed') ? 'failed' : isExact ? 'exact' : 'partial';
 
-  await recorder.record(events, { sync: true });
-
-  return `${heading}\n\n${list}\n\nWhat commands did is not covered.`;
+  return { report: lines.join('\n'), result, events };
 }

@@ -1,3 +1,4 @@
+import type { CheckpointPort } from '../../ports/checkpoints.js';
 import type { McpServer } from '../../ports/configuration.js';
 import type { DecoderPort } from '../../ports/decoder.js';
 import type { FileLockPort } from '../../ports/file-lock.js';
@@ -28,6 +29,8 @@ export interface Workspace {
   readonly terminal: TerminalPort;
   /** Absent unless `cwd` exists on this machine. Never a fallback for `files`. */
   readonly disk?: LocalDiskPort;
+  /** Absent where what commands change cannot be recorded. */
+  readonly checkpoints?: CheckpointPort;
   /** Absent where nothing may be fetched. */
   readonly web?: WebPort;
   /** Absent if there are no servers. */

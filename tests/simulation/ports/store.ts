@@ -63,11 +63,11 @@ export function simulatedStore(world: World): SessionStorePort {
   }
 
   return {
-    async create(sessionId, events) {
+    async create(sessionId, events, origin) {
       await begin(`create ${sessionId}`);
 
-      const log = await store.create(sessionId, events);
-      ledger.created(sessionId, events);
+      const log = await store.create(sessionId, events, origin);
+      ledger.created(sessionId, (await store.read(sessionId)).events);
 
       return watched(sessionId, log);
     },
@@ -86,10 +86,10 @@ export function simulatedStore(world: World): SessionStorePort {
       return { ...opened, log: watched(sessionId, opened.log) };
     },
 
-    async read(sessionId) {
+    async *pages(sessionId, query) {
       await begin(`read ${sessionId}`);
 
-      return store.read(sessionId);
+      yield* store.pages(sessionId, query);
     },
 
     list: (query, pageSize) => store.list(query, pageSize),

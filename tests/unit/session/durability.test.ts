@@ -1,8 +1,9 @@
 import { describe, expect, test } from '@jest/globals';
 import { recover } from '../../../src/domain/agent/recovery.js';
-import { History } from '../../../src/domain/agent/history.js';
-import { SessionState } from '../../../src/domain/agent/session-state.js';
+import { pagesOf } from '../../../src/domain/agent/history.js';
+import { loadState } from '../../../src/domain/agent/load-state.js';
 import type { StoredEvent } from '../../../src/domain/base/events/session-event.js';
+import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
 import { calls, count, createCore, openOn, PROJECT } from '../../support/core.js';
 
 describe('the log', () => {
@@ -104,8 +105,8 @@ describe('the log', () => {
     await chat.prompt('Go.');
 
     const { events } = await core.store.read(chat.sessionId);
-    const history = new History(events.filter(({ type }) => type !== 'input_taken'));
-    const state = new SessionState(history, PROJECT, { mode: 'default', model: '' });
+    const left = events.filter(({ type }) => type !== 'input_taken');
+    const { state } = await loadState((query) => pagesOf(left, query), DEFAULT_LIMITS);
 
     expect(state.main.inbox.isEmpty).toBe(true);
   });
@@ -204,14 +205,15 @@ describe('after a crash', () => {
     expect(JSON.stringify(core.model.requests[0].messages)).toMatch(/deploy.*outcome is unknown/);
   });
 
-  test('the call of an added tool named shell is not put down to the user', () => {
+  test('the call of an added tool named shell is not put down to the user', async () => {
     const call = { type: 'tool_call', callId: 'c', name: 'shell', arguments: '{}' };
     const events = [
       { type: 'assistant_message', messageId: 'm', blocks: [call] },
       { type: 'tool_called', card: { callId: 'c', name: 'shell', title: 'deploy' } },
-    ] as unknown as StoredEvent[];
+    ].map((event, index) => ({ ...event, seq: index + 1 })) as unknown as StoredEvent[];
+    const { state } = await loadState((query) => pagesOf(events, query), DEFAULT_LIMITS);
 
-    expect(recover(events, { model: 'a/b', mayContinue: true }).closing).toMatchObject([
+    expect(recover(state, { mayContinue: true }).closing).toMatchObject([
       { type: 'tool_finished', status: 'interrupted' },
     ]);
   });

@@ -41,7 +41,7 @@ test('holds what the user saw, as text, and nothing that only the model got', ()
     { type: 'turn_ended', turnId: 't', outcome: { stopReason: 'cancelled' } },
   ];
 
-  expect(exportMarkdown(events).split('\n\n')).toEqual([
+  expect(exportMarkdown(events, { title: '<b>*' }).split('\n\n')).toEqual([
     '# \\<b\\>\\*',
     '## User',
     '````text\n# ```a```\n````',

@@ -22,7 +22,14 @@ async function play(script: string) {
   const log = await new MemorySessionStore(clock).create('session_1', []);
   const state = new SessionState(new History(), '/', { mode: 'default', model: '' });
   const subscriptions = new Subscriptions(limits);
-  const journal = new Journal({ log, state, subscriptions, clock, redactor: new Redactor() });
+  const journal = new Journal({
+    log,
+    state,
+    subscriptions,
+    clock,
+    redactor: new Redactor(),
+    limits,
+  });
   const submissions = new Submissions(state, journal);
   const goals = { pursuer: undefined, cancel: () => undefined };
   const ids = new CountingIds();
@@ -62,7 +69,7 @@ async function play(script: string) {
   }
 
   const standing = (id: string) => {
-    const settled = state.history.records.find(
+    const settled = state.history.recent.find(
       (event) => event.type === 'input_settled' && event.inputId === id,
     );
     const outcome = settled?.type === 'input_settled' ? settled.outcome : undefined;

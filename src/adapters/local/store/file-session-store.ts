@@ -1,5 +1,6 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { pagesOf } from '../../../domain/agent/history.js';
 import type { StoredEvent } from '../../../domain/base/events/session-event.js';
 import { unknownSession } from '../../../domain/base/failure.js';
 import { type Label, labelAfter } from '../../../domain/runtime/listing.js';
@@ -10,11 +11,14 @@ import {
   waitForLock,
 } from '../../../domain/runtime/ownership.js';
 import type {
+  OpenedLog,
+  Origin,
+  RecordPage,
+  RecordQuery,
   SessionLog,
   SessionPage,
   SessionQuery,
   SessionStorePort,
-  StoredSession,
 } from '../../../ports/session-store.js';
 import { SystemClock } from '../system-clock.js';
 import { FileSessionLog, LostStopMarker } from './file-session-log.js';
@@ -40,8 +44,13 @@ export class FileSessionStore implements SessionStorePort {
     this.lister = new SessionLister(this.logs, this.labels, this.clock, this.unknown);
   }
 
-  create(sessionId: string, events: readonly StoredEvent[]): Promise<SessionLog> {
+  create(sessionId: string, own: readonly StoredEvent[], origin?: Origin): Promise<SessionLog> {
     return this.attempt('store a new session', async () => {
+      const inherited =
+        origin && (await this.logs.has(origin.sessionId))
+          ? (await this.logs.read(origin.sessionId)).events.filter(({ seq }) => seq <= origin.seq)
+          : [];
+      const events = [...inherited, ...own];
       const lock =
         isSessionId(sessionId) && (await KernelLock.tryAcquire(this.lockPathOf(sessionId)));
       if (!lock) throw cannotCreate(sessionId);
@@ -66,11 +75,7 @@ export class FileSessionStore implements SessionStorePort {
     });
   }
 
-  open(
-    sessionId: string,
-    waitMs: number,
-    signal: AbortSignal,
-  ): Promise<StoredSession & { readonly log: SessionLog }> {
+  open(sessionId: string, waitMs: number, signal: AbortSignal): Promise<OpenedLog> {
     return this.attempt('open the session', async () => {
       await this.requireSession(sessionId);
       const lock = await this.lock(sessionId, waitMs, signal);
@@ -80,11 +85,14 @@ export class FileSessionStore implements SessionStorePort {
         await this.requireSession(sessionId);
 
         const lostStop = await this.lostStopOf(sessionId).load();
-        const stored = await this.readWith(lostStop, sessionId, signal);
+        const stored = await this.logs.read(sessionId, signal);
         const label = labelAfter(this.unknown, stored.events);
         await this.labels.open(sessionId, label, await this.logs.updatedAt(sessionId));
 
-        return { ...stored, log: await this.own(sessionId, lock, label, lostStop) };
+        return {
+          hasLostStop: lostStop.isSet,
+          log: await this.own(sessionId, lock, label, lostStop),
+        };
       } catch (error) {
         await lock.release();
         throw error;
@@ -92,12 +100,15 @@ export class FileSessionStore implements SessionStorePort {
     });
   }
 
-  read(sessionId: string): Promise<StoredSession> {
-    return this.attempt('read the session', async () => {
+  async *pages(sessionId: string, query?: RecordQuery): AsyncIterable<RecordPage> {
+    const { events, damagedRecords } = await this.attempt('read the session', async () => {
       await this.requireSession(sessionId);
 
-      return this.readWith(await this.lostStopOf(sessionId).load(), sessionId);
+      return this.logs.read(sessionId);
     });
+
+    yield { events: [], damagedRecords };
+    yield* pagesOf(events, query);
   }
 
   list(query: SessionQuery, pageSize: number): Promise<SessionPage> {
@@ -109,7 +120,7 @@ export class FileSessionStore implements SessionStorePort {
       const { HistoryFile } = await import('./history-file.js');
       const history = new HistoryFile(this.home);
       const stored = (await history.hasUnassigned())
-        ? await this.read(sessionId).catch(() => undefined)
+        ? await this.logs.read(sessionId).catch(() => undefined)
         : undefined;
 
       // The log goes first: on a full disk, that makes the room to rewrite the history.
@@ -131,16 +142,6 @@ export class FileSessionStore implements SessionStorePort {
 
   private async requireSession(sessionId: string): Promise<void> {
     if (!(await this.logs.has(sessionId))) throw unknownSession(sessionId);
-  }
-
-  private async readWith(
-    lostStop: LostStopMarker,
-    sessionId: string,
-    signal?: AbortSignal,
-  ): Promise<StoredSession> {
-    const stored = await this.logs.read(sessionId, signal);
-
-    return lostStop.isSet ? { ...stored, hasLostStop: true } : stored;
   }
 
   private async lock(sessionId: string, waitMs: number, signal: AbortSignal): Promise<KernelLock> {

@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises';
 import { sep } from 'node:path';
 import { isSessionId } from '../../../domain/runtime/ownership.js';
-import type { StoredSession } from '../../../ports/session-store.js';
+import type { RecordPage } from '../../../ports/session-store.js';
 import { ignoreMissing } from '../files/disk-errors.js';
 import { namesIn } from './private-files.js';
 
@@ -39,7 +39,7 @@ export class LogFolder {
     return stats?.isFile() ? Math.floor(stats.mtimeMs) : undefined;
   }
 
-  async read(sessionId: string, signal?: AbortSignal): Promise<StoredSession> {
+  async read(sessionId: string, signal?: AbortSignal): Promise<RecordPage> {
     const { readLog } = await import('./read-log.js');
 
     return readLog(this.pathOf(sessionId), signal);

@@ -7,7 +7,7 @@ import { KIB } from '../../../domain/base/limits.js';
 import { objectOf, parseJson } from '../../../domain/base/text/json.js';
 import { LineSplitter } from '../../../domain/base/text/line-splitter.js';
 import { isStoredEvent } from '../../../domain/runtime/records.js';
-import type { StoredSession } from '../../../ports/session-store.js';
+import type { RecordPage } from '../../../ports/session-store.js';
 import { FORMAT_VERSION, RECORD_BYTES } from './log-file.js';
 
 const CHUNK_BYTES = 256 * KIB;
@@ -62,7 +62,7 @@ function newerFormat(path: string, version: number): Failure {
  * Keeps every record that is whole and valid, and counts the rest. A torn line that a header
  * follows is not counted again: the owner that went on from it has reported it.
  */
-export async function readLog(path: string, signal?: AbortSignal): Promise<StoredSession> {
+export async function readLog(path: string, signal?: AbortSignal): Promise<RecordPage> {
   const bySeq = new Map<number, StoredEvent>();
   let damagedRecords = 0;
   let followsDamage = false;

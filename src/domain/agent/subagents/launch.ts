@@ -5,7 +5,7 @@ import { CANCELLED, outcomeOf } from '../../base/failure.js';
 import type { AgentRun, Caller, Client } from '../agent-run.js';
 import type { Inboxes } from '../inboxes.js';
 import type { Journal } from '../journal.js';
-import type { PendingCalls } from '../recovery.js';
+import type { PendingCalls } from '../loose-ends.js';
 import type { SessionState } from '../session-state.js';
 import type { TurnLoop } from '../turn-loop.js';
 import { describeEnd, roleOf, type SubagentEnd } from './wording.js';

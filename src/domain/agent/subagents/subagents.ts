@@ -1,11 +1,9 @@
 import type { IdPort } from '../../../ports/ids.js';
 import { abortable, Deferred, onAbort, WorkInProgress } from '../../base/async.js';
-import type { StoredEvent } from '../../base/events/session-event.js';
 import { endedWell, Failure } from '../../base/failure.js';
 import type { Limits } from '../../base/limits.js';
 import type { Caller, Client } from '../agent-run.js';
-import { waitingSubagents } from '../recovery.js';
-import type { AgentState, SessionState } from '../session-state.js';
+import type { SessionState } from '../session-state.js';
 import type { Subscriptions } from '../subscriptions.js';
 import { Launch, type LaunchDependencies, type LaunchPlan, type Surroundings } from './launch.js';
 import { sendMessageTool } from './send-message.js';
@@ -30,24 +28,10 @@ interface Underway {
 
 type Recipient = Pick<LaunchPlan, 'agentId' | 'name' | 'task'>;
 
-/** Its latest message, unless it was stopped or failed with that message waiting. */
-function reasonToStart({ id }: AgentState, events: readonly StoredEvent[]): string | undefined {
-  const last = events.findLast(
-    (event) =>
-      event.agentId === id &&
-      (event.type === 'input_queued' ||
-        (event.type === 'subagent_ended' && !endedWell(event.outcome))),
-  );
-  const [part] = last?.type === 'input_queued' ? last.entry.parts : [];
-
-  return part?.type === 'text' ? part.text : undefined;
-}
-
 /** The subagents that a message had yet to start again when their session was last open. */
-function unwokenRecipients({ subagents, history }: SessionState): Recipient[] {
+function unwokenRecipients({ subagents }: SessionState): Recipient[] {
   return [...subagents].flatMap(([agentId, agent]) => {
-    const task =
-      agent.isRunning || agent.inbox.isEmpty ? undefined : reasonToStart(agent, history.records);
+    const task = agent.isRunning || agent.inbox.isEmpty ? undefined : agent.summons;
 
     return task === undefined ? [] : [{ agentId, name: agent.name, task }];
   });
@@ -109,9 +93,7 @@ export class Subagents {
     this.mayCarryOn = false;
     if (!mayCarryOn) return;
 
-    const isAnyRunning = state.agents.some(({ isRunning }) => isRunning);
-
-    for (const waiting of isAnyRunning ? waitingSubagents(state.history.records) : []) {
+    for (const waiting of state.looseEnds.waitingSubagents()) {
       if (this.launches.has(waiting.agentId)) continue;
 
       const underway = this.begin(this.register({ ...waiting, client }));
@@ -166,6 +148,14 @@ export class Subagents {
     for (const [agentId, launch] of this.launches) {
       if (!spared?.has(agentId)) launch.stop();
     }
+  }
+
+  /** Stops them all, in a session that goes on. Resolves when they have cleaned up. */
+  async callOff(): Promise<void> {
+    this.due.clear();
+    for (const launch of this.launches.values()) launch.stop();
+
+    await this.work.ended();
   }
 
   /** Resolves when those that have been told to stop have stored their end. */

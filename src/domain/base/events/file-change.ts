@@ -29,6 +29,32 @@ export const FileChange = Span.extend({
 });
 export type FileChange = z.infer<typeof FileChange>;
 
+/** A file or a symlink as a checkpoint found it. */
+export const FileVersion = z.object({
+  /** Names its bytes, or a link's target. Equal contents have equal ids. */
+  id: z.string(),
+  /** Its type and permissions, as in `st_mode`. */
+  mode: z.number(),
+});
+export type FileVersion = z.infer<typeof FileVersion>;
+
+/** What a command did to one path. Null stands for no file. */
+export const CommandChange = z.object({
+  path: z.string(),
+  before: FileVersion.nullable(),
+  after: FileVersion.nullable(),
+});
+export type CommandChange = z.infer<typeof CommandChange>;
+
+/** Something that a command changed, or may have, and that no checkpoint can bring back. */
+export const UncoveredChange = z.object({
+  /** Absent if it is not about one file or folder. */
+  path: z.string().optional(),
+  /** For the user, such as "it is over 10 MiB". */
+  reason: z.string(),
+});
+export type UncoveredChange = z.infer<typeof UncoveredChange>;
+
 /** Lines of a file that a model knows word for word. Lines count from 1. */
 export const Passage = z.object({
   path: z.string(),

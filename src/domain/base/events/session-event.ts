@@ -1,8 +1,15 @@
 import * as z from 'zod';
 import { Card, Display, ExitStatus, ToolKind, ToolProgress } from './cards.js';
-import { FileChange, NamedEncoding, Passage } from './file-change.js';
+import {
+  CommandChange,
+  FileChange,
+  NamedEncoding,
+  Passage,
+  UncoveredChange,
+} from './file-change.js';
 import { Answer, Interaction } from './interactions.js';
 import { AssistantBlock, Channel, ContentPart, InboxEntry, PromptPart } from './messages.js';
+import { Rewind, SavedAgent, SeqRange, Spending } from './saved-state.js';
 import {
   CommandInfo,
   CustomPrompt,
@@ -44,7 +51,8 @@ const lifecycle = [
   event('workspace_moved', { cwd: z.string() }),
   event('custom_prompt_changed', { customPrompt: CustomPrompt }),
   event('settings_changed', { settings: Settings }),
-  event('title_changed', { title: z.string() }),
+  /** With `promptId`, the title was made from that prompt, and goes if the prompt is hidden. */
+  event('title_changed', { title: z.string(), promptId: z.string().optional() }),
   event('goal_changed', { goal: Goal.nullable() }),
 ] as const;
 
@@ -52,7 +60,8 @@ const input = [
   event('input_queued', { entry: InboxEntry }),
   /** These entries enter the model's history here. */
   event('input_taken', { entryIds: z.array(z.string()) }),
-  event('input_discarded', { entryIds: z.array(z.string()) }),
+  /** `hidden` also takes the entries out of the transcript, as if they had never been sent. */
+  event('input_discarded', { entryIds: z.array(z.string()), hidden: z.boolean().optional() }),
   /** The user said stop: no turn starts by itself until they speak again. */
   event('inbox_held', {}),
   /** A slash or shell command as the user typed it. The model does not see it. */
@@ -114,9 +123,16 @@ const tools = [
     named: NamedEncoding.optional(),
   }),
   event('file_changed', { change: FileChange }),
+  /** What a foreground command changed in the roots. Checkpoints hold the contents. */
+  event('command_changed_files', {
+    changes: z.array(CommandChange),
+    uncovered: z.array(UncoveredChange),
+  }),
   event('changes_reverted', {
     direction: z.enum(['undo', 'redo']),
-    /** The `seq` of each `file_changed` that was dealt with, or had to be left. */
+    /** The rewind or its redo that did it, as the user typed that. Absent for a plain undo or redo. */
+    rewind: z.string().optional(),
+    /** The `seq` of each record of changes that was dealt with, or had to be left. */
     changes: z.array(z.number()),
     /** The files that are about to be written. The next such event says how that went. */
     pending: z.array(z.string()).optional(),
@@ -166,6 +182,46 @@ const subagents = [
   event('subagent_ended', { outcome: Outcome }),
 ] as const;
 
+const records = [...lifecycle, ...input, ...messages, ...tools, ...context, ...subagents] as const;
+
+/** All that is true of a session after one record. */
+const SavedState = z.object({
+  cwd: z.string(),
+  settings: Settings,
+  title: z.string().optional(),
+  titlePromptId: z.string().optional(),
+  customPrompt: CustomPrompt.optional(),
+  goal: Goal.optional(),
+  isHeld: z.boolean(),
+  plan: z.array(PlanEntry),
+  encodings: z.array(NamedEncoding),
+  spending: Spending,
+  agents: z.array(SavedAgent),
+  /** The records that began what has not ended. */
+  looseEnds: z.array(z.discriminatedUnion('type', records)),
+  /** The background commands whose end the model has not heard of. */
+  awaitedCommands: z.array(z.string()),
+  /** The records that are no part of the active history. */
+  skipped: z.array(SeqRange),
+  /** The rewinds that can still be taken back, oldest first. */
+  rewinds: z.array(Rewind),
+});
+export type SavedState = z.infer<typeof SavedState>;
+
+const history = [
+  /**
+   * A place to resume from, without reading what came before. It says nothing that the earlier
+   * records do not. Clients get it without `state`.
+   */
+  event('snapshot', { state: SavedState.optional() }),
+  event('rewound', {
+    /** The conversation is again what it was after this record. Absent if only files went back. */
+    to: z.number().optional(),
+    /** Absent if this takes the latest rewind back. */
+    rewind: Rewind.optional(),
+  }),
+] as const;
+
 /** Never stored, and so never replayed. */
 const live = [
   /** Arguments that are still streaming. `text` is what is new. */
@@ -181,15 +237,7 @@ const live = [
 ] as const;
 
 /** Everything that can happen in a session. The stored ones, in order, are its transcript. */
-export const SessionEvent = z.discriminatedUnion('type', [
-  ...lifecycle,
-  ...input,
-  ...messages,
-  ...tools,
-  ...context,
-  ...subagents,
-  ...live,
-]);
+export const SessionEvent = z.discriminatedUnion('type', [...records, ...history, ...live]);
 export type SessionEvent = z.infer<typeof SessionEvent>;
 
 export type StoredEvent = SessionEvent & { seq: number; at: number };

@@ -1,20 +1,13 @@
 import type { Passage } from '../../base/events/file-change.js';
 import type { ContentPart, InboxEntry, PromptPart } from '../../base/events/messages.js';
+import type { InputItem, LearnedLimits, SavedConversation } from '../../base/events/saved-state.js';
 import type { EventOf, SessionEvent, StoredEvent } from '../../base/events/session-event.js';
 import { fence } from '../../base/text/format.js';
 import { parseFileUri } from '../../workspace/file-uri.js';
 import { passageOf } from '../../workspace/passages.js';
 import type { FileView } from '../../workspace/view-page.js';
-import {
-  hasCalls,
-  type InputItem,
-  type Item,
-  type NoteItem,
-  type ReplyItem,
-  textOf,
-  textPart,
-} from './items.js';
-import { learn, type LearnedLimits, NOTHING_LEARNED } from './learned-limits.js';
+import { hasCalls, type Item, type ReplyItem, textOf, textPart } from './items.js';
+import { learn, NOTHING_LEARNED } from './learned-limits.js';
 import { resultBudget } from './tokens.js';
 
 /** A drive letter or a host. The stored URI has to speak for itself, since `cwd` can change. */
@@ -91,6 +84,20 @@ function entryPassages({ parts }: InboxEntry): Passage[] {
   });
 }
 
+type SavedItem = SavedConversation['items'][number];
+
+function savedItem(item: Item): SavedItem {
+  if (item.kind !== 'reply') return item;
+
+  return { ...item, results: [...item.results].map(([callId, result]) => ({ callId, result })) };
+}
+
+function restoredItem(item: SavedItem): Item {
+  if (item.kind !== 'reply') return item;
+
+  return { ...item, results: new Map(item.results.map(({ callId, result }) => [callId, result])) };
+}
+
 type Stored<Type extends SessionEvent['type']> = EventOf<Type> & { readonly seq: number };
 
 /** One agent's model context, folded from its stored events. Any of them may be missing. */
@@ -98,7 +105,8 @@ export class Conversation {
   private history: Item[] = [];
   private readonly waiting = new Map<string, InboxEntry>();
   private readonly digests = new Map<string, string>();
-  private readonly latestNotes = new Map<string, NoteItem>();
+  /** The `seq` of the latest note on each topic. */
+  private readonly latestNotes = new Map<string, number>();
   private readonly learned = new Map<string, LearnedLimits>();
   private lastReply?: ReplyItem;
   private openInput: InputItem[] = [];
@@ -108,7 +116,16 @@ export class Conversation {
   private prompt?: { readonly seq: number; readonly text: string };
   private measurement?: { readonly seq: number; readonly tokens: number };
   private failedCompaction?: number;
-  private window = Infinity;
+  private window?: number;
+
+  /** What waits in the inbox is no part of it: that is queued again. */
+  static from(saved: SavedConversation): Conversation {
+    const conversation = new Conversation();
+
+    conversation.restore(saved);
+
+    return conversation;
+  }
 
   get items(): readonly Item[] {
     return this.history;
@@ -140,7 +157,7 @@ export class Conversation {
 
   /** The lines of files that the model had before it, or wrote, when it made its last reply. */
   passages(): Passage[] {
-    const budget = resultBudget(this.window);
+    const budget = resultBudget(this.window ?? Infinity);
 
     return this.history.flatMap((item) => {
       if (item.kind !== 'reply') return item.kind === 'input' ? (item.seen ?? []) : [];
@@ -159,7 +176,28 @@ export class Conversation {
 
   /** Whether the item is the latest word on a topic. Those outlast compactions. */
   isStanding(item: Item): boolean {
-    return item.kind === 'note' && this.latestNotes.get(item.topic ?? '') === item;
+    return item.kind === 'note' && this.latestNotes.get(item.topic ?? '') === item.seq;
+  }
+
+  save(): SavedConversation {
+    const { isAnswered, prompt, measurement, failedCompaction } = this;
+
+    return {
+      items: this.history.map(savedItem),
+      request: [...this.openInput],
+      topics: [...this.latestNotes].map(([topic, seq]) => ({
+        topic,
+        seq,
+        digest: this.digests.get(topic) ?? '',
+      })),
+      learned: [...this.learned].map(([model, limits]) => ({ model, limits })),
+      lastReplySeq: this.lastReply?.seq,
+      isAnswered,
+      prompt,
+      measurement,
+      failedCompaction,
+      window: this.window,
+    };
   }
 
   apply(event: StoredEvent): void {
@@ -206,6 +244,26 @@ export class Conversation {
     }
   }
 
+  private restore(saved: SavedConversation): void {
+    this.history = saved.items.map(restoredItem);
+    this.openInput = [...saved.request];
+    this.lastReply = this.history
+      .filter((item) => item.kind === 'reply')
+      .find(({ seq }) => seq === saved.lastReplySeq);
+    this.isAnswered = saved.isAnswered;
+    this.prompt = saved.prompt;
+    this.measurement = saved.measurement;
+    this.failedCompaction = saved.failedCompaction;
+    this.window = saved.window;
+
+    for (const { model, limits } of saved.learned) this.learned.set(model, limits);
+
+    for (const { topic, seq, digest } of saved.topics) {
+      this.latestNotes.set(topic, seq);
+      this.digests.set(topic, digest);
+    }
+  }
+
   private takeInput({ entryIds, seq }: Stored<'input_taken'>): void {
     const entries = entryIds.flatMap((id) => {
       const entry = this.waiting.get(id);
@@ -243,12 +301,10 @@ export class Conversation {
 
   /** A note without text records what the system prompt already says. */
   private addNote({ text, topic, digest, seq }: Stored<'context_note'>): void {
-    const note: NoteItem = { kind: 'note', seq, text, topic };
-
-    if (text !== '') this.history.push(note);
+    if (text !== '') this.history.push({ kind: 'note', seq, text, topic });
     if (!topic) return;
 
-    this.latestNotes.set(topic, note);
+    this.latestNotes.set(topic, seq);
     this.digests.set(topic, digest ?? '');
   }
 

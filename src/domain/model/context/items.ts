@@ -1,42 +1,17 @@
-import type { Passage } from '../../base/events/file-change.js';
 import type { AssistantBlock, ContentPart } from '../../base/events/messages.js';
-
-/** Input that a turn took from the inbox. */
-export interface InputItem {
-  readonly kind: 'input';
-  readonly seq: number;
-  readonly content: readonly ContentPart[];
-  /** What is attached to it of files. */
-  readonly seen?: readonly Passage[];
-}
-
-export interface NoteItem {
-  readonly kind: 'note';
-  readonly seq: number;
-  readonly text: string;
-  readonly topic?: string;
-}
-
-/** Stands for everything that a compaction removed. */
-interface SummaryItem {
-  readonly kind: 'summary';
-  readonly seq: number;
-  readonly text: string;
-}
-
-export interface CallResult {
-  readonly seq: number;
-  readonly content: readonly ContentPart[];
-  readonly failed: boolean;
-  readonly seen?: Passage;
-}
+import type {
+  CallResult,
+  InputItem,
+  NoteItem,
+  SummaryItem,
+} from '../../base/events/saved-state.js';
 
 /** A reply holds the results of its own calls, so that nothing can come between or part them. */
 export interface ReplyItem {
   readonly kind: 'reply';
   readonly seq: number;
   readonly model: string;
-  readonly blocks: readonly AssistantBlock[];
+  readonly blocks: AssistantBlock[];
   readonly interrupted: boolean;
   readonly results: Map<string, CallResult>;
 }

@@ -1,14 +1,5 @@
+import type { LearnedLimits } from '../../base/events/saved-state.js';
 import type { EventOf } from '../../base/events/session-event.js';
-
-/** What one model has refused in this conversation. */
-export interface LearnedLimits {
-  readonly noImages: boolean;
-  /** Images stored before this `seq` are left out. */
-  readonly imagesFromSeq: number;
-  /** Thinking and signatures stored before this `seq` are left out. */
-  readonly signaturesFromSeq: number;
-  readonly window?: number;
-}
 
 export const NOTHING_LEARNED: LearnedLimits = {
   noImages: false,

@@ -1,9 +1,9 @@
 import type { ModelInfo, ModelRequest, ToolSpec } from '../../../ports/model.js';
 import type { ContentPart } from '../../base/events/messages.js';
+import type { LearnedLimits } from '../../base/events/saved-state.js';
 import type { Settings } from '../../base/events/values.js';
 import type { Conversation } from './conversation.js';
 import type { Item } from './items.js';
-import type { LearnedLimits } from './learned-limits.js';
 import { validMessages, type ValidMessages } from './valid-messages.js';
 
 interface RequestSource {
@@ -45,7 +45,7 @@ export function buildRequest(source: RequestSource): BuiltRequest {
   };
 
   const items: readonly Item[] = question
-    ? [...conversation.items, { kind: 'input', seq: Infinity, content: question }]
+    ? [...conversation.items, { kind: 'input', seq: Infinity, content: [...question] }]
     : conversation.items;
 
   const { messages, omittedImages } = validMessages(items, {

@@ -2,7 +2,8 @@ import type { ModelBlock, ModelInfo, ModelMessage } from '../../../ports/model.j
 import type { AssistantBlock, ContentPart, ToolCallBlock } from '../../base/events/messages.js';
 import { cutMiddle } from '../../base/text/cut.js';
 import { isObject, wellFormedJson } from '../../base/text/json.js';
-import { type CallResult, type Item, noteText, type ReplyItem, textPart } from './items.js';
+import type { CallResult } from '../../base/events/saved-state.js';
+import { type Item, noteText, type ReplyItem, textPart } from './items.js';
 import { resultBudget } from './tokens.js';
 
 const VALID_ID = /^[\w-]{1,40}$/;

@@ -1,7 +1,8 @@
 import type { ModelPort, ToolSpec } from '../../../ports/model.js';
+import type { History } from '../../agent/history.js';
 import type { ContentPart } from '../../base/events/messages.js';
 import type { Recorder } from '../../base/events/recorder.js';
-import type { StoredEvent } from '../../base/events/session-event.js';
+import type { Spending } from '../../base/events/saved-state.js';
 import type { CommandInfo, Settings } from '../../base/events/values.js';
 import type { Redactor } from '../../base/text/redactor.js';
 import type { Conversation } from '../../model/context/conversation.js';
@@ -11,12 +12,13 @@ import type { Workspace } from '../../workspace/workspace.js';
 /** What a slash command can see and use. Anything more is given to its factory. */
 export interface CommandContext {
   readonly sessionId: string;
+  readonly inputId: string;
   /** The client whose user entered the command. */
   readonly clientId: string;
   readonly title: string | undefined;
   readonly settings: Settings;
-  /** The whole transcript, subagents' events included. */
-  readonly events: readonly StoredEvent[];
+  readonly spending: Spending;
+  readonly history: History;
   readonly conversation: Conversation;
   readonly workspace: Workspace;
   readonly model: ModelPort;

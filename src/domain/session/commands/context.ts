@@ -32,14 +32,11 @@ export const clearCommand: ActionCommand = {
   description: "Empty the model's context, keeping the transcript",
   exclusive: true,
 
-  async run(_args, { events, recorder }) {
-    const meter = events.findLast(
-      (event) => event.type === 'usage_reported' && event.context && !event.agentId,
-    );
+  async run(_args, { spending: { meter }, recorder }) {
     const cleared: SessionEvent[] = [{ type: 'context_cleared' }];
 
-    if (meter?.type === 'usage_reported' && meter.context) {
-      const context = { ...meter.context, used: 0 };
+    if (meter) {
+      const context = { used: 0, window: meter.window };
 
       cleared.push({ type: 'usage_reported', model: meter.model, context });
     }

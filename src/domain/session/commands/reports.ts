@@ -1,6 +1,6 @@
 import type { ModelMessage } from '../../../ports/model.js';
 import type { SessionState } from '../../agent/session-state.js';
-import type { EventOf, StoredEvent } from '../../base/events/session-event.js';
+import type { ModelSpending } from '../../base/events/saved-state.js';
 import type { CommandInfo, TokenUsage } from '../../base/events/values.js';
 import type { Limits } from '../../base/limits.js';
 import { code } from '../../base/text/format.js';
@@ -12,6 +12,7 @@ import {
   sum,
   textTokens,
 } from '../../model/context/tokens.js';
+import { costOf } from '../../model/spending.js';
 import type { CommandRegistry } from './command-registry.js';
 import { type ActionCommand, buildSideRequest } from './command.js';
 
@@ -93,58 +94,37 @@ export function contextCommand({ limits }: { readonly limits: Limits }): ActionC
   };
 }
 
-type Report = EventOf<'usage_reported'>;
-
 const COLUMNS: readonly (keyof TokenUsage)[] = ['input', 'cacheRead', 'cacheWrite', 'output'];
 
-function reportsByModel(events: readonly StoredEvent[]): Map<string, Report[]> {
-  const byModel = new Map<string, Report[]>();
+function costInWords(models: readonly ModelSpending[]): string {
+  const dollars = costOf(models);
+  if (dollars === undefined) return 'unknown';
 
-  for (const event of events) {
-    if (event.type !== 'usage_reported' || !event.usage) continue;
-
-    const reports = byModel.get(event.model) ?? [];
-    reports.push(event);
-    byModel.set(event.model, reports);
-  }
-
-  return byModel;
-}
-
-/** An unknown price is never passed off as zero. */
-function costOf(reports: readonly Report[]): string {
-  const priced = reports.filter((report) => report.costUsd !== undefined);
-  if (priced.length === 0) return 'unknown';
-
-  const dollars = sum(priced, (report) => report.costUsd ?? 0);
   const amount = `$${dollars.toFixed(dollars < 1 ? 4 : 2)}`;
 
-  return priced.length < reports.length ? `at least ${amount}` : amount;
+  return models.some(({ priced, requests }) => priced < requests) ? `at least ${amount}` : amount;
 }
 
-function row(model: string, reports: readonly Report[]): string {
-  const tokens = COLUMNS.map((kind) =>
-    formatTokens(sum(reports, ({ usage }) => usage?.[kind] ?? 0)),
-  );
-  const cells = [code(model).replaceAll('|', '\\|'), reports.length, ...tokens, costOf(reports)];
+function row(spent: ModelSpending): string {
+  const name = code(spent.model).replaceAll('|', '\\|');
+  const tokens = COLUMNS.map((kind) => formatTokens(spent.usage[kind]));
 
-  return `| ${cells.join(' | ')} |`;
+  return `| ${[name, spent.requests, ...tokens, costInWords([spent])].join(' | ')} |`;
 }
 
 export const costCommand: ActionCommand = {
   name: 'cost',
   description: 'Show the tokens and money that this session has used',
 
-  run(_args, { events }) {
-    const byModel = reportsByModel(events);
-    if (byModel.size === 0) return 'No model has reported any usage in this session.';
+  run(_args, { spending: { models } }) {
+    if (models.length === 0) return 'No model has reported any usage in this session.';
 
     return [
-      `Cost of this session, with subagents and summaries: ${costOf([...byModel.values()].flat())}.`,
+      `Cost of this session, with subagents and summaries: ${costInWords(models)}.`,
       '',
       '| Model | Requests | Input | Cache read | Cache write | Output | Cost |',
       '| --- | ---: | ---: | ---: | ---: | ---: | ---: |',
-      ...[...byModel].map(([model, reports]) => row(model, reports)),
+      ...models.map(row),
     ].join('\n');
   },
 };

@@ -58,6 +58,7 @@ function showDisplay(display: Display): string {
 }
 
 export interface ExportOptions {
+  readonly title?: string;
   readonly sessionId?: string;
 }
 
@@ -186,7 +187,7 @@ export function exportMarkdown(
   events: readonly SessionEvent[],
   options: ExportOptions = {},
 ): string {
-  const title = events.findLast((event) => event.type === 'title_changed')?.title;
+  const { title } = options;
 
   const blocks = [
     `# ${escapeMarkdown(title || 'Untitled session')}`,

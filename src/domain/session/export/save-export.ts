@@ -1,3 +1,4 @@
+import type { StoredEvent } from '../../base/events/session-event.js';
 import { Failure, isFailure } from '../../base/failure.js';
 import { code } from '../../base/text/format.js';
 import { baseName, displayPath, isInside, parentOf, resolvePath } from '../../workspace/paths.js';
@@ -80,12 +81,19 @@ export async function saveExport(
   context: CommandContext,
   setup: ExportSetup,
 ): Promise<string> {
-  const { workspace, events, sessionId } = context;
+  const { workspace, history, sessionId, title } = context;
   const given = args
     .replace(/^(["'])(.*)\1$/s, '$2')
     .replace(/^~(?=$|[\\/])/, () => setup.userHome ?? '~');
   const paths = await candidates(given, context);
-  const text = exportMarkdown(maskedEvents(events, context.redactor), { sessionId });
+  const events: StoredEvent[] = [];
+
+  for await (const record of history.active()) events.push(record);
+
+  const text = exportMarkdown(maskedEvents(events, context.redactor), {
+    sessionId,
+    title: title && context.redactor.text(title),
+  });
   const shown = (path = ''): string => code(displayPath(workspace.cwd, path));
 
   for (const path of paths) {

@@ -29,21 +29,32 @@ function newsIn(event: SessionEvent): string {
   }
 }
 
-/** Commands end with their session, so the model must stop waiting for those that it left running. */
-export function lostCommandNotes(events: readonly SessionEvent[]): SessionEvent[] {
-  const awaited = new Set<string>();
-  /** The command that each call of `command_output` reads. */
-  const reads = new Map<string, string>();
+/** The background commands whose end the model has yet to hear of, folded from stored events. */
+export class AwaitedCommands {
+  private readonly awaited: Set<string>;
+  /** The command that each running call of `command_output` reads. */
+  private readonly reads = new Map<string, string>();
 
-  for (const event of events) {
+  constructor(ids: readonly string[] = []) {
+    this.awaited = new Set(ids);
+  }
+
+  get ids(): string[] {
+    return [...this.awaited];
+  }
+
+  apply(event: SessionEvent): void {
+    const { awaited, reads } = this;
+
     if (event.type === 'tool_called' && event.card.name === 'command_output') {
       const { id } = objectOf(event.card.input);
-      if (typeof id === 'string') reads.set(event.card.callId, id);
+      if (typeof id === 'string' && event.agentId === undefined) reads.set(event.card.callId, id);
     } else if (event.type === 'tool_finished' && event.agentId === undefined) {
       const text = openingText(event.content);
       const id = STARTED.exec(text)?.[1];
       const read = event.status === 'completed' ? reads.get(event.callId) : undefined;
 
+      reads.delete(event.callId);
       if (id) awaited.add(id);
       if (read && !text.includes(STILL_RUNNING, text.lastIndexOf('\n'))) awaited.delete(read);
     } else if (awaited.size > 0) {
@@ -51,8 +62,13 @@ export function lostCommandNotes(events: readonly SessionEvent[]): SessionEvent[
     }
   }
 
-  return [...awaited].map((id) => ({
-    type: 'context_note',
-    text: `Background command ${id} does not run in this session any more, and will not report.`,
-  }));
+  /** Commands end with their session, so the model must stop waiting for those that it left. */
+  lostNotes(running: readonly string[] = []): SessionEvent[] {
+    return this.ids
+      .filter((id) => !running.includes(id))
+      .map((id) => ({
+        type: 'context_note',
+        text: `Background command ${id} does not run in this session any more, and will not report.`,
+      }));
+  }
 }

@@ -211,12 +211,12 @@ export class ShellCommands {
   /** Throws if no further command may go to the background. */
   checkRoom(): void {
     const limit = this.options.limits.backgroundCommands;
-    const running = this.list().filter((command) => command.running);
+    const running = this.runningIds;
     if (running.length + this.starting < limit) return;
 
     throw new Failure(
       'capacity',
-      `${limit} background commands are already running. Stop one first: ${running.map(({ id }) => id).join(', ')}.`,
+      `${limit} background commands are already running. Stop one first: ${running.join(', ')}.`,
       { data: { resource: 'background_commands', limit } },
     );
   }
@@ -229,6 +229,10 @@ export class ShellCommands {
       running: isRunning,
       status,
     }));
+  }
+
+  get runningIds(): string[] {
+    return [...this.commands.values()].filter(({ isRunning }) => isRunning).map(({ id }) => id);
   }
 
   /** Throws `invalid_input` for an unknown id. */

@@ -1,5 +1,6 @@
 import type { EditorCapabilities, Emit } from '../../../ports/update-sink.js';
 import { type Card, USER_SHELL } from '../../base/events/cards.js';
+import type { Spending } from '../../base/events/saved-state.js';
 import type { SessionEvent } from '../../base/events/session-event.js';
 import { CANCELLED } from '../../base/failure.js';
 import type { CardOrigin } from './live-card.js';
@@ -43,7 +44,7 @@ export class EventProjector {
 
   project(event: SessionEvent): void {
     const { agentId } = event;
-    this.account(event);
+    this.usage.follow(event);
 
     if (agentId === undefined) {
       this.projectTranscript(event, {});
@@ -68,12 +69,16 @@ export class EventProjector {
 
   /** Shows nothing of the event, but keeps what later ones build on. */
   passOver(event: SessionEvent): void {
-    this.account(event);
+    this.usage.follow(event);
     this.subagents.passOver(event);
 
     if (event.agentId === undefined) this.status.followTurn(event);
     if (event.type === 'tool_called') this.unseenCalls.set(event.card.callId, event.card);
     if (event.type === 'tool_finished') this.unseenCalls.delete(event.callId);
+  }
+
+  showSpending(spending: Spending): void {
+    this.usage.show(spending);
   }
 
   /** A call that was passed over gets its card once it turns out to go on. */
@@ -84,17 +89,6 @@ export class EventProjector {
     this.unseenCalls.delete(card.callId);
     // As text, since a display terminal would lack the earlier output and get no result.
     this.cards.start({ ...card, command: undefined }, origin);
-  }
-
-  private account(event: SessionEvent): void {
-    if (event.type === 'usage_reported') this.usage.report(event);
-    if (event.agentId !== undefined) return;
-
-    if (event.type === 'context_cleared') this.usage.shrink(0);
-
-    if (event.type === 'compaction_finished' && event.status === 'completed') {
-      if (event.tokensAfter !== undefined) this.usage.shrink(event.tokensAfter);
-    }
   }
 
   /** Ends the cards of the main agent and of the subagents that it waits for. */

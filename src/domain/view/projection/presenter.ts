@@ -1,6 +1,8 @@
 import type { ClockPort } from '../../../ports/clock.js';
 import type { DialogPlace } from '../../../ports/dialog.js';
+import type { OpenedSession } from '../../../ports/runtime.js';
 import type { EditorCapabilities, Emit, Update, UpdateSink } from '../../../ports/update-sink.js';
+import { isActive } from '../../agent/history.js';
 import type { SessionEvent, StoredEvent } from '../../base/events/session-event.js';
 import { Failure } from '../../base/failure.js';
 import type { Limits } from '../../base/limits.js';
@@ -20,7 +22,9 @@ interface PresenterDependencies {
   readonly sessionId: string;
 }
 
-export interface ReplayOptions {
+export interface ReplayOptions extends Partial<
+  Pick<OpenedSession, 'skipped' | 'spending' | 'title'>
+> {
   /** Show nothing but the usage. */
   readonly silent: boolean;
   /** The turn that is still running. Without one, whatever is open was interrupted. */
@@ -81,14 +85,19 @@ export class Presenter implements Presentation {
   /** Shows the stored history, each card once and in its final form. Delivers it unless held. */
   async replay(
     pages: AsyncIterable<readonly StoredEvent[]>,
-    { silent, runningTurnId }: ReplayOptions,
+    options: ReplayOptions,
   ): Promise<void> {
+    const { silent, runningTurnId, spending, title } = options;
     const { cards } = this;
     const script = new ReplayScript();
     cards.isReplaying = true;
 
     try {
-      const awaitsAnswer = await this.readHistory(pages, silent, script);
+      const awaitsAnswer = await this.readHistory(pages, options, script);
+
+      // What was spent, and what the user named, stand although they were rewound.
+      if (spending) this.projector.showSpending(spending);
+      if (title !== undefined && !silent) this.project({ type: 'title_changed', title });
 
       if (runningTurnId === undefined && !awaitsAnswer) this.projector.endInterrupted();
       cards.publish();
@@ -156,7 +165,7 @@ export class Presenter implements Presentation {
   /** Resolves to whether the history stops at a question that will be asked again. */
   private async readHistory(
     pages: AsyncIterable<readonly StoredEvent[]>,
-    silent: boolean,
+    { silent, skipped = [] }: ReplayOptions,
     script: ReplayScript,
   ): Promise<boolean> {
     const awaitsAnswer = new Map<string | undefined, boolean>();
@@ -165,6 +174,7 @@ export class Presenter implements Presentation {
     for await (const page of pages) {
       for (const event of page) {
         if (this.isClosed) return false;
+        if (!isActive(event, skipped)) continue;
 
         awaitsAnswer.set(event.agentId, stillAwaitsAnswer(awaitsAnswer.get(event.agentId), event));
 

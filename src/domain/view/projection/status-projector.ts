@@ -1,9 +1,11 @@
 import type { IdPort } from '../../../ports/ids.js';
 import type { EditorCapabilities, Emit } from '../../../ports/update-sink.js';
+import type { Spending } from '../../base/events/saved-state.js';
 import type { EventOf, SessionEvent } from '../../base/events/session-event.js';
 import type { Notice, Outcome, PlanEntry, ResumeState } from '../../base/events/values.js';
 import type { Limits } from '../../base/limits.js';
 import { cutMiddle } from '../../base/text/cut.js';
+import { costOf, NOTHING_SPENT, spendingAfter } from '../../model/spending.js';
 import type { MessageProjector } from './message-projector.js';
 import { bytesOf, payloadBytes, textCharacters } from './update-queue.js';
 
@@ -138,36 +140,36 @@ export class StatusProjector {
 
 /** Reports the context in use, and what the session and its subagents have cost so far. */
 export class UsageProjector {
-  private context: { readonly used: number; readonly window: number } | undefined;
-  private costUsd: number | undefined;
+  private spending = NOTHING_SPENT;
   private countedSeq = 0;
 
   constructor(private readonly emit: Emit) {}
 
-  report({ seq, agentId, costUsd, context }: EventOf<'usage_reported'>): void {
+  follow(event: SessionEvent): void {
+    const { seq } = event;
     if (seq !== undefined && seq <= this.countedSeq) return;
+
+    const before = this.spending;
+    const after = spendingAfter(before, event);
+    if (after === before) return;
+
     this.countedSeq = seq ?? this.countedSeq;
+    this.spending = after;
 
-    const ownContext = agentId === undefined ? context : undefined;
-    if (costUsd !== undefined) this.costUsd = (this.costUsd ?? 0) + costUsd;
-    if (ownContext) this.context = ownContext;
+    const isNews = after.meter !== before.meter || costOf(after.models) !== costOf(before.models);
+    if (isNews) this.show(after);
+  }
 
-    if (ownContext || costUsd) this.send();
+  show(spending: Spending): void {
+    const { meter, models } = (this.spending = spending);
+
+    if (meter) {
+      this.emit({ type: 'usage', used: meter.used, window: meter.window, costUsd: costOf(models) });
+    }
   }
 
   /** A subagent with a transcript of its own has a context of its own too. */
   reportSubagent({ agentId, context }: EventOf<'usage_reported'>): void {
     if (agentId !== undefined && context) this.emit({ type: 'usage', agentId, ...context });
-  }
-
-  /** The history was compacted or cleared. */
-  shrink(used: number): void {
-    if (this.context) this.context = { ...this.context, used };
-
-    this.send();
-  }
-
-  private send(): void {
-    if (this.context) this.emit({ type: 'usage', ...this.context, costUsd: this.costUsd });
   }
 }

@@ -1,9 +1,18 @@
-import { appendFileSync, readdirSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
+import {
+  appendFileSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+} from 'node:fs';
 import { describe, expect, test } from '@jest/globals';
 import { FileSessionStore } from '../../../../src/adapters/local/store/file-session-store.js';
 import { readLines } from '../../../../src/adapters/local/store/read-log.js';
 import { storageFailure } from '../../../../src/adapters/local/store/private-files.js';
 import { SessionEvent } from '../../../../src/domain/base/events/session-event.js';
+import { readAll } from '../../../../src/testing/session-store.js';
 import { useTemporaryHome } from '../../../support/temporary-home.js';
 
 const SAMPLE = readFileSync('tests/samples/session-format-1.jsonl', 'utf8');
@@ -22,13 +31,15 @@ describe('format 1', () => {
     await createSample();
 
     expect(readFileSync(place.path(LOG), 'utf8')).toBe(SAMPLE);
-    expect(await store().read('a')).toEqual({ events: EVENTS, damagedRecords: 0 });
+    expect(await readAll(store(), 'a')).toEqual({ events: EVENTS, damagedRecords: 0 });
   });
 
   test('has every stored kind of event in its sample', () => {
     const inSample = new Set(EVENTS.map(({ type }) => type));
     const kinds = SessionEvent.options.map((option) => option.shape.type.value);
-    const stored = kinds.slice(0, kinds.indexOf('tool_preview'));
+    const stored = kinds
+      .slice(0, kinds.indexOf('snapshot'))
+      .filter((kind) => kind !== 'command_changed_files');
 
     expect(stored.length).toBeGreaterThan(20);
     expect(stored.filter((kind) => !inSample.has(kind))).toEqual([]);
@@ -37,7 +48,7 @@ describe('format 1', () => {
   test('is still read after an editor added a mark, CRLF and blank lines', async () => {
     place.write(LOG, `\ufeff${LINES.join('\r\n\r\n')}`);
 
-    expect(await store().read('a')).toEqual({ events: EVENTS, damagedRecords: 0 });
+    expect(await readAll(store(), 'a')).toEqual({ events: EVENTS, damagedRecords: 0 });
   });
 
   test('a newer format is refused, untouched and unlocked', async () => {
@@ -67,34 +78,36 @@ describe('damage', () => {
   ])('%s in the middle costs only itself', async (_, line) => {
     place.write(LOG, LINES.toSpliced(5, 0, line).join('\n'));
 
-    expect(await store().read('a')).toEqual({ events: EVENTS, damagedRecords: 1 });
+    expect(await readAll(store(), 'a')).toEqual({ events: EVENTS, damagedRecords: 1 });
   });
 
   test('a damaged header costs no event', async () => {
     place.write(LOG, SAMPLE.slice(5));
 
-    expect(await store().read('a')).toEqual({ events: EVENTS, damagedRecords: 1 });
+    expect(await readAll(store(), 'a')).toEqual({ events: EVENTS, damagedRecords: 1 });
   });
 
   test('wherever a log is torn, it opens and keeps the next append', async () => {
     for (let end = 0; end < 400; end += 13) {
       place.write(LOG, SAMPLE.slice(0, end));
-      const { log, events } = await store().open('a', 0, signal);
+      const { log } = await store().open('a', 0, signal);
+      const { events } = await readAll(store(), 'a');
       await log.append([NEXT], { sync: false });
       await log.close();
 
       expect(events).toEqual(EVENTS.slice(0, events.length));
-      expect((await store().read('a')).events).toEqual([...events, NEXT]);
+      expect((await readAll(store(), 'a')).events).toEqual([...events, NEXT]);
     }
   });
 
   test('a torn last line is reported until the session goes on, and a gap for good', async () => {
     place.write(LOG, `${LINES.toSpliced(5, 1, 'garbage').join('\n')}\n{"type":"asi`);
-    const { log, damagedRecords } = await store().open('a', 0, signal);
+    const { log } = await store().open('a', 0, signal);
+    const { damagedRecords } = await readAll(store(), 'a');
     await log.append([NEXT], { sync: false });
     await log.close();
 
-    expect([damagedRecords, (await store().read('a')).damagedRecords]).toEqual([2, 1]);
+    expect([damagedRecords, (await readAll(store(), 'a')).damagedRecords]).toEqual([2, 1]);
   });
 
   test('a line over the limit is passed over', async () => {
@@ -123,7 +136,7 @@ describe('damage', () => {
 
     await expect(log.append([], { sync: true })).rejects.toThrow(/removed or replaced/);
     expect(await log.restore!([...EVENTS, NEXT])).toBe(true);
-    expect((await store().read('a')).events).toEqual([...EVENTS, NEXT]);
+    expect((await readAll(store(), 'a')).events).toEqual([...EVENTS, NEXT]);
     await log.close();
   });
 
@@ -150,6 +163,8 @@ describe('damage', () => {
 describe('a stop that could not be appended', () => {
   const reopen = () => store().open('a', 0, signal);
 
+  const isMarked = () => existsSync(place.path('locks/a.stopped'));
+
   async function loseStop() {
     const log = await store().create('a', EVENTS);
     await log.noteLostStop!();
@@ -169,7 +184,7 @@ describe('a stop that could not be appended', () => {
     await second.log.close();
 
     expect([first.hasLostStop, second.hasLostStop]).toEqual([true, true]);
-    expect((await store().read('a')).hasLostStop).toBeUndefined();
+    expect(isMarked()).toBe(false);
   });
 
   test('outlasts an append that fails, and goes with one that its own owner makes', async () => {
@@ -178,11 +193,11 @@ describe('a stop that could not be appended', () => {
     renameSync(place.path(LOG), place.path('away'));
     await expect(log.append([NEXT], { sync: false })).rejects.toThrow(/removed/);
     renameSync(place.path('away'), place.path(LOG));
-    expect((await store().read('a')).hasLostStop).toBe(true);
+    expect(isMarked()).toBe(true);
 
     await log.append([NEXT], { sync: false });
     await log.close();
-    expect((await store().read('a')).hasLostStop).toBeUndefined();
+    expect(isMarked()).toBe(false);
   });
 
   test('is forgotten with its session', async () => {

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { expect, test } from '@jest/globals';
 import { buildSync } from 'esbuild';
 import { FileSessionStore } from '../../../../src/adapters/local/store/file-session-store.js';
+import { readAll } from '../../../../src/testing/session-store.js';
 import { useTemporaryHome } from '../../../support/temporary-home.js';
 
 const place = useTemporaryHome();
@@ -39,9 +40,9 @@ test('another process holds a session, by name, until it is killed', async () =>
     owner.kill('SIGKILL');
   }
 
-  const { log, events } = await store.open('a', 30_000, signal);
+  const { log } = await store.open('a', 30_000, signal);
   await log.close();
-  expect(events).toHaveLength(1);
+  expect((await readAll(store, 'a')).events).toHaveLength(1);
 });
 
 test('an append that does not fit is taken back whole, and the next one works', async () => {
@@ -54,7 +55,7 @@ test('an append that does not fit is taken back whole, and the next one works', 
   const { stdout } = spawnSync('/bin/sh', limited, { encoding: 'utf8' });
 
   expect(stdout).toMatch(/^storage .*largest size/);
-  expect(await new FileSessionStore(place.home).read('a')).toMatchObject({
+  expect(await readAll(new FileSessionStore(place.home), 'a')).toMatchObject({
     events: [{ text: 'first' }, { text: 'after' }],
     damagedRecords: 0,
   });
@@ -70,11 +71,9 @@ test('an append that does not fit is taken back whole, and the next one works', 
 
     expect(spawnSync(process.execPath, owner).status).toBe(0);
 
-    const { log, events, hasLostStop } = await new FileSessionStore(place.home).open(
-      'a',
-      0,
-      signal,
-    );
+    const store = new FileSessionStore(place.home);
+    const { log, hasLostStop } = await store.open('a', 0, signal);
+    const { events } = await readAll(store, 'a');
     await log.close();
 
     expect([events.length, hasLostStop]).toEqual([1, true]);

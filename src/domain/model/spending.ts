@@ -1,0 +1,59 @@
+import type { ModelSpending, Spending } from '../base/events/saved-state.js';
+import type { EventOf, SessionEvent } from '../base/events/session-event.js';
+import { sum } from './context/tokens.js';
+
+export const NOTHING_SPENT: Spending = { models: [] };
+
+const NO_TOKENS = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+
+function withRequest(
+  models: readonly ModelSpending[],
+  { model, usage = NO_TOKENS, costUsd }: EventOf<'usage_reported'>,
+): ModelSpending[] {
+  const index = models.findIndex((each) => each.model === model);
+  const before = models[index] ?? { requests: 0, priced: 0, usage: NO_TOKENS, costUsd: 0 };
+
+  const after = {
+    model,
+    requests: before.requests + 1,
+    priced: before.priced + (costUsd === undefined ? 0 : 1),
+    costUsd: before.costUsd + (costUsd ?? 0),
+    usage: {
+      input: before.usage.input + usage.input,
+      output: before.usage.output + usage.output,
+      cacheRead: before.usage.cacheRead + usage.cacheRead,
+      cacheWrite: before.usage.cacheWrite + usage.cacheWrite,
+    },
+  };
+
+  return index < 0 ? [...models, after] : models.with(index, after);
+}
+
+function meterAfter(meter: Spending['meter'], event: SessionEvent): Spending['meter'] {
+  switch (event.type) {
+    case 'usage_reported':
+      return event.context ? { model: event.model, ...event.context } : meter;
+    case 'context_cleared':
+      return meter && { ...meter, used: 0 };
+    case 'compaction_finished':
+      return meter && event.status === 'completed' && event.tokensAfter !== undefined
+        ? { ...meter, used: event.tokensAfter }
+        : meter;
+    default:
+      return meter;
+  }
+}
+
+/** What a session and its subagents have used after this event. The same object if no more. */
+export function spendingAfter(before: Spending, event: SessionEvent): Spending {
+  const isCharge = event.type === 'usage_reported' && (event.usage ?? event.costUsd) !== undefined;
+  const models = isCharge ? withRequest(before.models, event) : before.models;
+  const meter = event.agentId === undefined ? meterAfter(before.meter, event) : before.meter;
+
+  return models === before.models && meter === before.meter ? before : { meter, models };
+}
+
+/** Undefined if no request had a known price, which must not be passed off as zero. */
+export function costOf(models: readonly ModelSpending[]): number | undefined {
+  return models.some(({ priced }) => priced > 0) ? sum(models, (each) => each.costUsd) : undefined;
+}

@@ -1,0 +1,75 @@
+import { isActive } from '../../agent/history.js';
+import { Failure } from '../../base/failure.js';
+import { type Reversal, Timeline } from '../../workspace/timeline.js';
+import { revertFiles } from '../../workspace/undo.js';
+import type { CommandContext } from '../commands/command.js';
+import { type RewindDependencies, takeBackRewind } from './rewind.js';
+
+const WORDING = {
+  undo: {
+    nothing: 'There are no file edits to undo.',
+    heading: 'Undo of the last turn that edited files:',
+    note: 'The user ran /undo to take back the file edits of your last turn that made any.',
+  },
+  redo: {
+    nothing: 'There is nothing to redo.',
+    heading: 'Redo of the edits that were last undone:',
+    note: 'The user ran /redo to apply again the file edits that were last undone.',
+  },
+} as const;
+
+type Direction = keyof typeof WORDING;
+
+/** `/undo 3` must not quietly take back one turn. */
+function refuseArguments(direction: Direction, args: string): void {
+  if (args === '') return;
+
+  throw new Failure(
+    'invalid_input',
+    `/${direction} takes no arguments, and does one turn at a time. /rewind N goes back further.`,
+  );
+}
+
+/** Changes the files and tells the model. Resolves to a report for the user. */
+async function revertTurn(
+  direction: Direction,
+  reversal: Reversal,
+  context: CommandContext,
+): Promise<string> {
+  const { nothing, heading, note } = WORDING[direction];
+  const { report, events } = await revertFiles(reversal, context);
+  if (report === '') return nothing;
+
+  const text = `${note} Read these files before editing them again.\n${report}`;
+  await context.recorder.record([...events, { type: 'context_note', text }], { sync: true });
+
+  return `${heading}\n\n${report}\n\nWhat commands did is not covered.`;
+}
+
+export async function undo(args: string, context: CommandContext): Promise<string> {
+  refuseArguments('undo', args);
+
+  const timeline = new Timeline(context.history.records({ newestFirst: true }));
+
+  return revertTurn('undo', await timeline.toUndo(), context);
+}
+
+/** Takes back whichever came last: an undo, or a rewind. */
+export async function redo(
+  args: string,
+  context: CommandContext,
+  dependencies: RewindDependencies,
+): Promise<string | undefined> {
+  refuseArguments('redo', args);
+
+  const { history } = context;
+  const rewind = dependencies.state.rewinds.at(-1);
+
+  const reversal = await new Timeline(history.records({ newestFirst: true })).toRedo(
+    (undone) => undone.seq > (rewind?.from ?? 0) && isActive(undone, history.skipped),
+  );
+
+  return rewind && reversal.redo.length === 0
+    ? takeBackRewind(rewind, context, dependencies)
+    : revertTurn('redo', reversal, context);
+}
