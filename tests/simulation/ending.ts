@@ -1,4 +1,7 @@
+import { isSnapshot, pagesOf } from '../../src/domain/agent/history.js';
+import { loadState } from '../../src/domain/agent/load-state.js';
 import { endedWell } from '../../src/domain/base/failure.js';
+import { DEFAULT_LIMITS } from '../../src/domain/base/limits.js';
 import type { History } from './invariants/history.js';
 import {
   checkAnswersCameLast,
@@ -128,6 +131,19 @@ async function closeIdleSessions(world: World) {
   }
 }
 
+/** What a session held in memory at each snapshot is what its records alone come to. */
+async function checkSnapshots(world: World, { events, sessionId }: History) {
+  const last = events.findLast(isSnapshot);
+  if (last?.type !== 'snapshot') return;
+
+  const earlier = events.filter((event) => event.seq < last.seq && !isSnapshot(event));
+  const { state } = await loadState((query) => pagesOf(earlier, query), DEFAULT_LIMITS);
+  const [saved, folded] = [last.state, state.save()].map((each) => JSON.stringify(each));
+
+  world.check(saved === folded, 'a snapshot says what the records do', sessionId);
+  if (saved !== folded) world.trace(`${saved}\n${folded}`);
+}
+
 function checkNothingIsLeft(world: World) {
   world.check(world.store.locked.length === 0, 'nothing stays locked');
 
@@ -176,6 +192,7 @@ export async function endRun(world: World) {
 
     history.isKnown = true;
     await examine(world, history);
+    await checkSnapshots(world, history);
   }
 
   void world.shutDown();

@@ -48,7 +48,10 @@ export class World {
     this.random = new Random(seed);
     this.scheduler = new Scheduler(this.random, (line) => this.trace(line));
     this.faults = new Faults(this.random, this.scheduler);
-    this.machine = memoryAdapters(this.random.chance(0.25) ? TIGHT_LIMITS : {});
+    this.machine = memoryAdapters({
+      ...(this.random.chance(0.25) && TIGHT_LIMITS),
+      ...(this.random.chance(0.5) && { snapshotBytes: 1 }),
+    });
     this.store = new FaultyStore(simulatedClock(this));
     this.ledger = new Ledger(this);
     this.replyWeights = this.random.skew(REPLY_WEIGHTS);

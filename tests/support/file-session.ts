@@ -29,7 +29,7 @@ export async function fileSession(
       core.model.script = [...steps, 'Done.'];
       await session.watcher.prompt('Go on.');
 
-      const [part] = session.watcher.all('tool_finished').at(-1)!.content;
+      const [part] = session.watcher.all('tool_finished').at(-1)?.content ?? [];
 
       return part?.type === 'text' ? part.text : '';
     },
