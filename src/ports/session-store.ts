@@ -55,6 +55,8 @@ export interface RecordQuery {
   readonly upTo?: number;
   /** The order of the pages. Within a page, the oldest record always comes first. */
   readonly newestFirst?: boolean;
+  /** The reader has no use for the `state` of snapshots, so a store may leave that out. */
+  readonly omitsState?: boolean;
 }
 
 export interface RecordPage {

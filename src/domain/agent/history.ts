@@ -105,7 +105,7 @@ export class History {
 
   /** The log as it was written, with what was rewound. */
   async *all(query: RecordQuery = {}): AsyncIterable<readonly StoredEvent[]> {
-    for await (const { events } of this.pages(query)) {
+    for await (const { events } of this.pages({ ...query, omitsState: true })) {
       if (events.length > 0) yield events.map(withoutState);
     }
   }
@@ -125,18 +125,14 @@ export class History {
   private async *pages(query: RecordQuery): AsyncIterable<RecordPage> {
     const { after = 0, upTo = this.watermark, newestFirst } = query;
     const recent = pagesOf(this.held, { after, upTo, newestFirst });
-    const earlier = this.earlier(after, Math.min(upTo, this.horizon), newestFirst);
+    const earlier = this.earlier({ ...query, after, upTo: Math.min(upTo, this.horizon) });
 
     for (const pages of newestFirst ? [recent, earlier] : [earlier, recent]) yield* pages;
   }
 
-  private async *earlier(
-    after: number,
-    upTo: number,
-    newestFirst?: boolean,
-  ): AsyncIterable<RecordPage> {
+  private async *earlier(query: RecordQuery & SeqRange): AsyncIterable<RecordPage> {
     try {
-      if (after < upTo) yield* this.stored({ after, upTo, newestFirst });
+      if (query.after < query.upTo) yield* this.stored(query);
     } catch (error) {
       // The log was removed, and what is in memory can still be saved.
       if (!isFailure(error, 'unknown_session')) throw error;

@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { readLog } from '../../../src/adapters/local/store/read-log.js';
+import { FileSessionStore } from '../../../src/adapters/local/store/file-session-store.js';
+import { readAll } from '../../../src/testing/session-store.js';
 import { changed, changes, flipped, flips, shuffled, shuffles } from '../mutations.js';
 import { inScratchFolder, target, textTargets, unlessRefused } from '../target.js';
 import { createTestSession } from '../test-session.js';
@@ -15,9 +16,10 @@ const RECORDS = LINES.map((line) => JSON.parse(line.replaceAll('local/coder', 's
 
 const readAsLog = (bytes: Buffer) =>
   inScratchFolder((folder) => {
-    writeFileSync(join(folder, 'log'), bytes);
+    mkdirSync(join(folder, 'sessions'));
+    writeFileSync(join(folder, 'sessions', 'a.jsonl'), bytes);
 
-    return unlessRefused(() => readLog(join(folder, 'log')));
+    return unlessRefused(() => readAll(new FileSessionStore(folder), 'a'));
   });
 
 const damage = fc.record({

@@ -5,19 +5,14 @@ import type { StoredEvent } from '../../../domain/base/events/session-event.js';
 import { Failure } from '../../../domain/base/failure.js';
 import { type Label, labelAfter } from '../../../domain/runtime/listing.js';
 import { logClosed, sessionLocked } from '../../../domain/runtime/ownership.js';
-import type { SessionLog } from '../../../ports/session-store.js';
+import type { Origin, SessionLog } from '../../../ports/session-store.js';
 import { ignoreMissing } from '../files/disk-errors.js';
+import { Forks } from './forks.js';
 import { KernelLock } from './kernel-lock.js';
 import type { LabelFiles } from './label-files.js';
-import { encodeRecords, HEADER, LogFile } from './log-file.js';
+import { LogFile } from './log-file.js';
 import type { LogFolder } from './log-folder.js';
-import {
-  inStorage,
-  PRIVATE_FILE,
-  storageFailure,
-  syncFolder,
-  writePrivateFile,
-} from './private-files.js';
+import { inStorage, PRIVATE_FILE, storageFailure, syncFolder } from './private-files.js';
 
 /** An empty file that stands for a stop that could not be appended. It needs no room on the disk. */
 export class LostStopMarker {
@@ -43,17 +38,29 @@ export class LostStopMarker {
   }
 }
 
-interface OwnedFiles {
+export interface OwnedFiles {
   file: LogFile;
   lock: KernelLock;
   readonly lockPath: string;
   readonly lostStop: LostStopMarker;
   readonly logs: LogFolder;
   readonly labels: LabelFiles;
+  readonly origin: Origin | undefined;
 }
 
-function startsWith(events: readonly StoredEvent[], start: readonly StoredEvent[]): boolean {
-  return start.every(({ seq, at }, index) => events[index]?.seq === seq && events[index].at === at);
+/** Writes a log that holds these events, in the place of any other. */
+export async function createLog(
+  logs: LogFolder,
+  sessionId: string,
+  events: readonly StoredEvent[],
+  origin?: Origin,
+): Promise<LogFile> {
+  const content = logs.contentOf(sessionId);
+  const lines = await content.pack(events, origin && logs.contentOf(origin.sessionId));
+
+  if (origin) await new Forks(logs).add(sessionId, origin);
+
+  return LogFile.create(logs.pathOf(sessionId), content, lines, origin);
 }
 
 export class FileSessionLog implements SessionLog {
@@ -90,16 +97,30 @@ export class FileSessionLog implements SessionLog {
 
   restore(events: readonly StoredEvent[]): Promise<boolean> {
     return this.calls.run(async () => {
-      const { file, labels } = this.owned;
+      const { file, logs, labels, origin } = this.owned;
+      const { sessionId } = this;
 
       try {
         if (this.isClosed || (await file.size()) !== undefined) return false;
 
         await this.renewLock();
-        if (await this.isSuperseded(events)) return false;
 
-        await writePrivateFile(file.path, encodeRecords(HEADER, events), true);
-        this.owned.file = await LogFile.open(file.path);
+        const lacking = await this.lackedByFile(events);
+        if (lacking === 'superseded') return false;
+
+        // An older copy is added to, since it may hold earlier records than memory does.
+        const anew = lacking
+          ? await LogFile.open(file.path, logs.contentOf(sessionId))
+          : await createLog(logs, sessionId, events, origin);
+
+        try {
+          await anew.append(lacking ?? [], true);
+        } catch (error) {
+          await anew.close();
+          throw error;
+        }
+
+        this.owned.file = anew;
         await file.close();
       } catch (error) {
         throw storageFailure(`store the session anew in ${file.path}`, error);
@@ -151,17 +172,36 @@ export class FileSessionLog implements SessionLog {
     }
   }
 
-  /** Whether a file in the log's place holds more. Throws if each holds what the other lacks. */
-  private async isSuperseded(events: readonly StoredEvent[]): Promise<boolean> {
+  /**
+   * The events that a file in the log's place lacks. Undefined if there is none, or an empty one.
+   * Throws if each holds what the other lacks.
+   */
+  private async lackedByFile(
+    events: readonly StoredEvent[],
+  ): Promise<readonly StoredEvent[] | 'superseded' | undefined> {
     const { logs, file } = this.owned;
-    const found = (await logs.has(this.sessionId)) ? (await logs.read(this.sessionId)).events : [];
+    if (!(await stat(file.path).catch(ignoreMissing))?.size) return undefined;
 
-    if (startsWith(events, found)) return false;
-    if (startsWith(found, events)) return true;
+    const { readLog } = await import('./read-log.js');
+    const after = (events[0]?.seq ?? 1) - 1;
+    let shared = 0;
 
-    throw new Failure(
-      'storage',
-      `${file.path} was replaced by another version of this session. To keep both, fork the open one. Then close it, and load the other.`,
-    );
+    for await (const page of readLog(logs, this.sessionId, { after, omitsState: true })) {
+      for (const { seq, at } of page.events) {
+        const own = events[shared];
+        if (!own) return 'superseded';
+
+        if (own.seq !== seq || own.at !== at) {
+          throw new Failure(
+            'storage',
+            `${file.path} was replaced by another version of this session. To keep both, fork the open one. Then close it, and load the other.`,
+          );
+        }
+
+        shared += 1;
+      }
+    }
+
+    return events.slice(shared);
   }
 }

@@ -1,6 +1,5 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { pagesOf } from '../../../domain/agent/history.js';
 import type { StoredEvent } from '../../../domain/base/events/session-event.js';
 import { unknownSession } from '../../../domain/base/failure.js';
 import { type Label, labelAfter } from '../../../domain/runtime/listing.js';
@@ -21,12 +20,13 @@ import type {
   SessionStorePort,
 } from '../../../ports/session-store.js';
 import { SystemClock } from '../system-clock.js';
-import { FileSessionLog, LostStopMarker } from './file-session-log.js';
+import { createLog, FileSessionLog, LostStopMarker, type OwnedFiles } from './file-session-log.js';
+import { Forks } from './forks.js';
 import { KernelLock } from './kernel-lock.js';
 import { LabelFiles } from './label-files.js';
-import { encodeRecords, HEADER, LogFile } from './log-file.js';
+import { LogFile } from './log-file.js';
 import { LogFolder } from './log-folder.js';
-import { inStorage, writePrivateFile } from './private-files.js';
+import { inStorage, storageFailure } from './private-files.js';
 import { SessionLister } from './session-lister.js';
 
 /** Sessions under Berth's home, as docs/stored-format.md describes them. */
@@ -44,31 +44,33 @@ export class FileSessionStore implements SessionStorePort {
     this.lister = new SessionLister(this.logs, this.labels, this.clock, this.unknown);
   }
 
-  create(sessionId: string, own: readonly StoredEvent[], origin?: Origin): Promise<SessionLog> {
+  create(sessionId: string, events: readonly StoredEvent[], origin?: Origin): Promise<SessionLog> {
     return this.attempt('store a new session', async () => {
-      const inherited =
-        origin && (await this.logs.has(origin.sessionId))
-          ? (await this.logs.read(origin.sessionId)).events.filter(({ seq }) => seq <= origin.seq)
-          : [];
-      const events = [...inherited, ...own];
       const lock =
         isSessionId(sessionId) && (await KernelLock.tryAcquire(this.lockPathOf(sessionId)));
       if (!lock) throw cannotCreate(sessionId);
 
       let isNew = false;
+      let file: LogFile | undefined;
 
       try {
-        isNew = !(await this.logs.has(sessionId));
+        isNew = !(await this.logs.isTaken(sessionId));
         if (!isNew) throw cannotCreate(sessionId);
 
-        const label = labelAfter(this.unknown, events);
-
         // Until its first synced append, a session holds nothing that a power cut could cost.
-        await writePrivateFile(this.logs.pathOf(sessionId), encodeRecords(HEADER, events), false);
+        file = await createLog(this.logs, sessionId, events, origin);
+
+        const label = origin ? await this.labelOf(sessionId) : labelAfter(this.unknown, events);
         await this.labels.write(sessionId, label);
 
-        return await this.own(sessionId, lock, label, this.lostStopOf(sessionId));
+        return this.own(sessionId, label, {
+          file,
+          lock,
+          origin,
+          lostStop: this.lostStopOf(sessionId),
+        });
       } catch (error) {
+        await file?.close();
         await (isNew ? this.erase(sessionId, lock) : lock.release());
         throw error;
       }
@@ -85,13 +87,18 @@ export class FileSessionStore implements SessionStorePort {
         await this.requireSession(sessionId);
 
         const lostStop = await this.lostStopOf(sessionId).load();
-        const stored = await this.logs.read(sessionId, signal);
-        const label = labelAfter(this.unknown, stored.events);
+        const label = await this.labelOf(sessionId, signal);
+        const origin = await this.logs.originOf(sessionId);
         await this.labels.open(sessionId, label, await this.logs.updatedAt(sessionId));
+
+        const file = await LogFile.open(
+          this.logs.pathOf(sessionId),
+          this.logs.contentOf(sessionId),
+        );
 
         return {
           hasLostStop: lostStop.isSet,
-          log: await this.own(sessionId, lock, label, lostStop),
+          log: this.own(sessionId, label, { file, lock, origin, lostStop }),
         };
       } catch (error) {
         await lock.release();
@@ -101,14 +108,18 @@ export class FileSessionStore implements SessionStorePort {
   }
 
   async *pages(sessionId: string, query?: RecordQuery): AsyncIterable<RecordPage> {
-    const { events, damagedRecords } = await this.attempt('read the session', async () => {
-      await this.requireSession(sessionId);
+    const { readLog } = await import('./read-log.js');
 
-      return this.logs.read(sessionId);
-    });
+    try {
+      yield* readLog(this.logs, sessionId, query);
+    } catch (error) {
+      throw storageFailure(`read the session in ${this.logs.path}`, error);
+    }
+  }
 
-    yield { events: [], damagedRecords };
-    yield* pagesOf(events, query);
+  /** What its log and its files take. Content that a fork shares counts for both. */
+  bytesOf(sessionId: string): Promise<number> {
+    return this.attempt('measure the session', () => this.logs.bytesOf(sessionId));
   }
 
   list(query: SessionQuery, pageSize: number): Promise<SessionPage> {
@@ -119,9 +130,8 @@ export class FileSessionStore implements SessionStorePort {
     return this.attempt('delete the session', async () => {
       const { HistoryFile } = await import('./history-file.js');
       const history = new HistoryFile(this.home);
-      const stored = (await history.hasUnassigned())
-        ? await this.logs.read(sessionId).catch(() => undefined)
-        : undefined;
+      const prompts = this.pages(sessionId, { omitsState: true });
+      const unassigned = await history.unassignedIn(prompts).catch(() => undefined);
 
       // The log goes first: on a full disk, that makes the room to rewrite the history.
       if (await this.logs.has(sessionId)) {
@@ -129,10 +139,10 @@ export class FileSessionStore implements SessionStorePort {
 
         await this.erase(sessionId, lock);
       } else if (isSessionId(sessionId)) {
-        await rm(this.logs.filesOf(sessionId), { recursive: true, force: true });
+        await new Forks(this.logs).remove(sessionId);
       }
 
-      await history.forget(sessionId, stored?.events);
+      await history.forget(sessionId, unassigned);
     });
   }
 
@@ -154,10 +164,8 @@ export class FileSessionStore implements SessionStorePort {
 
   private async erase(sessionId: string, lock: KernelLock): Promise<void> {
     try {
-      // First, so that a failure leaves a session that can be deleted again.
-      await rm(this.logs.filesOf(sessionId), { recursive: true, force: true });
       await this.labels.remove(sessionId);
-      await rm(this.logs.pathOf(sessionId), { force: true });
+      await new Forks(this.logs).remove(sessionId);
       await this.lostStopOf(sessionId).clear();
     } finally {
       await lock.release();
@@ -167,17 +175,21 @@ export class FileSessionStore implements SessionStorePort {
     await rm(this.lockPathOf(sessionId), { force: true });
   }
 
-  private async own(
+  private async labelOf(sessionId: string, signal?: AbortSignal): Promise<Label> {
+    const { readLabel } = await import('./read-log.js');
+
+    return readLabel(this.logs, sessionId, this.unknown, signal);
+  }
+
+  private own(
     sessionId: string,
-    lock: KernelLock,
     label: Label,
-    lostStop: LostStopMarker,
-  ): Promise<SessionLog> {
+    held: Pick<OwnedFiles, 'file' | 'lock' | 'origin' | 'lostStop'>,
+  ): SessionLog {
     const { logs, labels } = this;
-    const file = await LogFile.open(logs.pathOf(sessionId));
     const lockPath = this.lockPathOf(sessionId);
 
-    return new FileSessionLog(sessionId, label, { file, lock, lockPath, lostStop, logs, labels });
+    return new FileSessionLog(sessionId, label, { ...held, lockPath, logs, labels });
   }
 
   private lostStopOf(sessionId: string): LostStopMarker {

@@ -6,6 +6,7 @@ import type { StoredEvent } from '../../../domain/base/events/session-event.js';
 import { objectOf, parseJson } from '../../../domain/base/text/json.js';
 import { MASK } from '../../../domain/base/text/redactor.js';
 import type { HistoryEntry, PromptHistoryPort } from '../../../ports/prompt-history.js';
+import type { RecordPage } from '../../../ports/session-store.js';
 import { ignoreMissing } from '../files/disk-errors.js';
 import { realPathOf } from '../files/real-path.js';
 import { withLock } from './kernel-lock.js';
@@ -58,9 +59,21 @@ export class HistoryFile implements PromptHistoryPort {
     this.path = join(home, 'chat-history');
   }
 
-  /** Whether some entries can be told to be a session's only by the prompts in its log. */
-  async hasUnassigned(): Promise<boolean> {
-    return (await this.load()).some(({ sessionId }) => sessionId === undefined);
+  /** The texts of the entries that name no session, and are among the prompts of these records. */
+  async unassignedIn(pages: AsyncIterable<RecordPage>): Promise<ReadonlySet<string>> {
+    const unassigned = (await this.load())
+      .filter(({ sessionId }) => sessionId === undefined)
+      .map(({ text }) => ({ text, words: wordsOf(text) }));
+
+    const found = new Set<string>();
+
+    for await (const { events } of unassigned.length > 0 ? pages : []) {
+      for (const prompt of promptsIn(events)) {
+        for (const { text, words } of unassigned) if (isSame(prompt, words)) found.add(text);
+      }
+    }
+
+    return found;
   }
 
   /** For the chat's own process, which answers a key with it. */
@@ -85,16 +98,9 @@ export class HistoryFile implements PromptHistoryPort {
     });
   }
 
-  forget(sessionId: string, events: readonly StoredEvent[] = []): Promise<void> {
-    const prompts = promptsIn(events);
-
-    const isOfSession = (entry: HistoryEntry): boolean => {
-      if (entry.sessionId !== undefined) return entry.sessionId === sessionId;
-
-      const words = wordsOf(entry.text);
-
-      return prompts.some((prompt) => isSame(prompt, words));
-    };
+  forget(sessionId: string, unassigned?: ReadonlySet<string>): Promise<void> {
+    const isOfSession = (entry: HistoryEntry): boolean | undefined =>
+      entry.sessionId === undefined ? unassigned?.has(entry.text) : entry.sessionId === sessionId;
 
     return this.change((entries) => entries.filter((entry) => !isOfSession(entry)));
   }

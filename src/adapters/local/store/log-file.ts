@@ -2,31 +2,16 @@ import { type FileHandle, open, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import type { StoredEvent } from '../../../domain/base/events/session-event.js';
 import { Failure } from '../../../domain/base/failure.js';
-import { MIB } from '../../../domain/base/limits.js';
+import type { Origin } from '../../../ports/session-store.js';
 import { ignoreMissing } from '../files/disk-errors.js';
-import { syncFolder, writeAt } from './private-files.js';
+import type { ContentFolder } from './content-folder.js';
+import { headerLine, NEWLINE } from './log-format.js';
+import { syncFolder, writeAt, writePrivateFile } from './private-files.js';
 
-export const FORMAT_VERSION = 1;
+const HEADER = headerLine();
 
-export const HEADER = `${JSON.stringify({ format: 'berth-session', version: FORMAT_VERSION })}\n`;
-
-/** Part of the format: a longer line is never written, and is read as damage. */
-export const RECORD_BYTES = 128 * MIB;
-
-export function encodeRecords(prefix: string, events: readonly StoredEvent[]): Buffer {
-  const lines = events.map((event) => Buffer.from(`${JSON.stringify(event)}\n`));
-
-  if (lines.some((line) => line.length > RECORD_BYTES)) {
-    throw new Failure(
-      'storage',
-      `Could not store an item of more than ${RECORD_BYTES / MIB} MiB. Try again with less at once.`,
-    );
-  }
-
-  return Buffer.concat([Buffer.from(prefix), ...lines]);
-}
-
-const NEWLINE = 0x0a;
+/** How the first line of a log in today's format starts, with an origin or without. */
+const CURRENT = new RegExp(`^${HEADER.slice(0, -2)}[,}]`);
 
 function removed(path: string): Failure {
   return new Failure(
@@ -46,13 +31,26 @@ export class LogFile {
     readonly path: string,
     private readonly handle: FileHandle,
     private readonly inode: bigint,
+    private readonly content: ContentFolder,
   ) {}
 
-  static async open(path: string): Promise<LogFile> {
+  static async open(path: string, content: ContentFolder): Promise<LogFile> {
     const { ino } = await stat(path, { bigint: true });
 
     // Not in append mode, in which Windows cannot truncate.
-    return new LogFile(path, await open(path, 'r+'), ino);
+    return new LogFile(path, await open(path, 'r+'), ino, content);
+  }
+
+  /** Creates or replaces a log, whole or not at all. Its first synced append makes it durable. */
+  static async create(
+    path: string,
+    content: ContentFolder,
+    lines: readonly Buffer[],
+    origin?: Origin,
+  ): Promise<LogFile> {
+    await writePrivateFile(path, Buffer.concat([Buffer.from(headerLine(origin)), ...lines]), false);
+
+    return LogFile.open(path, content);
   }
 
   /** Appends all of the events, or takes back what it wrote and throws. */
@@ -63,7 +61,8 @@ export class LogFile {
     const size = (checksFirst ? undefined : this.cleanSize) ?? (await this.size());
     if (size === undefined) throw removed(this.path);
 
-    const bytes = encodeRecords(await this.prefixAt(size), events);
+    const lines = await this.content.pack(events);
+    const bytes = Buffer.concat([Buffer.from(await this.prefixAt(size)), ...lines]);
 
     try {
       await writeAt(this.handle, size, bytes);
@@ -95,20 +94,25 @@ export class LogFile {
 
   /**
    * What must come first, so that a torn record does not spoil the next one. The repeated header
-   * tells later readers that the tear has been dealt with.
+   * tells later readers that the tear has been dealt with. In a log of an older format, it makes
+   * an older Berth refuse what it would misread.
    */
   private async prefixAt(size: number): Promise<string> {
     if (size === this.cleanSize) return '';
     if (size === 0) return HEADER;
 
     const { buffer } = await this.handle.read(Buffer.alloc(1), 0, 1, size - 1);
+    if (buffer[0] !== NEWLINE) return `\n${HEADER}`;
 
-    return buffer[0] === NEWLINE ? '' : `\n${HEADER}`;
+    const start = await this.handle.read(Buffer.alloc(HEADER.length), 0, HEADER.length, 0);
+
+    return CURRENT.test(start.buffer.toString()) ? '' : HEADER;
   }
 
   private async sync(): Promise<void> {
     await Promise.all([
       this.handle.datasync(),
+      this.content.sync(),
       this.isNameSynced || syncFolder(dirname(this.path)),
     ]);
     this.isNameSynced = true;

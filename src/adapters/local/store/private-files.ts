@@ -13,25 +13,25 @@ export async function makePrivateFolder(path: string): Promise<void> {
 
 /**
  * Creates or replaces a file that only its user can read, whole or not at all. With `sync`, it
- * survives the machine's death.
+ * survives the machine's death; with `'bytes'`, once the caller has synced its folder.
  */
 export async function writePrivateFile(
   path: string,
   data: string | Uint8Array,
-  sync: boolean,
+  sync: boolean | 'bytes',
 ): Promise<void> {
   const draft = `${path}.${process.pid}-${(drafts += 1)}.tmp`;
   await makePrivateFolder(dirname(path));
 
   try {
-    await writeFile(draft, data, { mode: PRIVATE_FILE, flush: sync });
+    await writeFile(draft, data, { mode: PRIVATE_FILE, flush: sync !== false });
     await rename(draft, path);
   } catch (error) {
     await rm(draft, { force: true });
     throw error;
   }
 
-  if (sync) await syncFolder(dirname(path));
+  if (sync === true) await syncFolder(dirname(path));
 }
 
 /** A nearly full disk takes a part, and fails only on the rest. */

@@ -1,96 +1,186 @@
-import { open } from 'node:fs/promises';
-import { StringDecoder } from 'node:string_decoder';
+import { isSnapshot, withoutState } from '../../../domain/agent/history.js';
 import { reasonOf } from '../../../domain/base/async.js';
 import type { StoredEvent } from '../../../domain/base/events/session-event.js';
-import { Failure } from '../../../domain/base/failure.js';
-import { KIB } from '../../../domain/base/limits.js';
-import { objectOf, parseJson } from '../../../domain/base/text/json.js';
-import { LineSplitter } from '../../../domain/base/text/line-splitter.js';
+import { Failure, unknownSession } from '../../../domain/base/failure.js';
+import { MIB } from '../../../domain/base/limits.js';
+import { parseJson } from '../../../domain/base/text/json.js';
+import { type Label, labelAfter } from '../../../domain/runtime/listing.js';
 import { isStoredEvent } from '../../../domain/runtime/records.js';
-import type { RecordPage } from '../../../ports/session-store.js';
-import { FORMAT_VERSION, RECORD_BYTES } from './log-file.js';
+import type { Origin, RecordPage, RecordQuery } from '../../../ports/session-store.js';
+import type { ContentFolder } from './content-folder.js';
+import type { LogFolder } from './log-folder.js';
+import { FORMAT_VERSION, type Header, headerOf } from './log-format.js';
+import type { Line, LogLines } from './log-lines.js';
 
-const CHUNK_BYTES = 256 * KIB;
+const CONTENT_PER_PAGE = MIB;
 
-/** A file's lines, in batches. A line of more than `limit` bytes comes as undefined. */
-export async function* readLines(
-  path: string,
-  limit: number,
-): AsyncGenerator<readonly (string | undefined)[]> {
-  const lines: (string | undefined)[] = [];
-  const splitter = new LineSplitter(() => limit, {
-    onLine: (line) => lines.push(line),
-    onOversized: () => lines.push(undefined),
-  });
+/** The headers, and the records that `labelAfter` looks at. */
+const LABEL_LINES = /"(?:version|session_created|workspace_moved|title_changed|snapshot)"/;
 
-  const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
-  const decoder = new StringDecoder();
-  const file = await open(path);
+interface Reading extends RecordQuery {
+  /** Other lines are passed over unparsed. */
+  readonly only?: RegExp;
+  readonly signal?: AbortSignal;
+}
 
-  try {
-    for (;;) {
-      const { bytesRead } = await file.read(buffer, 0, buffer.length);
-      if (bytesRead === 0) break;
+/** What a line holds. Undefined stands for damage. */
+type Entry = StoredEvent | undefined;
 
-      splitter.push(decoder.write(buffer.subarray(0, bytesRead)));
-      yield lines.splice(0);
-    }
+/** The page of these entries, which are in the file's order. A repeated `seq` is damage too. */
+function pageOf(entries: readonly Entry[]): RecordPage {
+  const events = entries
+    .filter((entry) => entry !== undefined)
+    .sort((a, b) => a.seq - b.seq)
+    .filter(({ seq }, index, sorted) => seq !== sorted[index - 1]?.seq);
 
-    splitter.push(decoder.end());
-    splitter.end();
-    yield lines;
-  } finally {
-    await file.close();
+  return { events, damagedRecords: entries.length - events.length };
+}
+
+/** One reading of one file, which keeps every record that is whole and valid, and counts the rest. */
+class LogReading {
+  constructor(
+    private readonly lines: LogLines,
+    private readonly content: ContentFolder,
+    private readonly query: Reading,
+  ) {}
+
+  async origin(): Promise<Origin | undefined> {
+    return this.checked(await this.lines.headerAt(0))?.origin;
   }
-}
 
-/** The version that a record names, if it is a header. */
-function versionOf(record: unknown): number | undefined {
-  const { seq, version } = objectOf(record);
+  async *pages(): AsyncIterable<RecordPage> {
+    const { lines, query } = this;
+    const { after = 0, upTo = Infinity, newestFirst, signal } = query;
+    if (upTo <= after) return;
 
-  return seq === undefined && typeof version === 'number' ? version : undefined;
-}
+    const start = after > 0 ? (await lines.boundary(after)).start : 0;
+    const end = upTo < Infinity ? (await lines.boundary(upTo)).end : lines.size;
 
-function newerFormat(path: string, version: number): Failure {
-  return new Failure(
-    'unsupported_format',
-    `${path} was written by a newer Berth, in format ${version}; this one reads format ${FORMAT_VERSION}. Update Berth to open it. The session was not changed.`,
-  );
-}
+    for await (const batch of lines[newestFirst ? 'backwards' : 'forwards'](start, end)) {
+      if (signal?.aborted) throw reasonOf(signal);
 
-/**
- * Keeps every record that is whole and valid, and counts the rest. A torn line that a header
- * follows is not counted again: the owner that went on from it has reported it.
- */
-export async function readLog(path: string, signal?: AbortSignal): Promise<RecordPage> {
-  const bySeq = new Map<number, StoredEvent>();
-  let damagedRecords = 0;
-  let followsDamage = false;
+      yield* this.unpacked(await this.entriesOf(batch));
+    }
+  }
 
-  for await (const lines of readLines(path, RECORD_BYTES)) {
-    if (signal?.aborted) throw reasonOf(signal);
+  /** A torn line that a header follows is not counted: the owner that went on has reported it. */
+  private async entriesOf(batch: readonly Line[]): Promise<Entry[]> {
+    const { after = 0, upTo = Infinity, only, omitsState } = this.query;
+    const entries: Entry[] = [];
+    let tornUntil: number | undefined;
 
-    for (const line of lines) {
-      // Trimming also drops the byte-order mark that an editor may have added.
-      const text = line?.trim();
-      if (text === '') continue;
+    for (const { text, end } of batch) {
+      if (text === '' || only?.test(text ?? '') === false) continue;
 
-      const record = text === undefined ? undefined : parseJson(text);
-      const version = versionOf(record);
+      const record = parseJson(text ?? '');
 
-      if (version !== undefined) {
-        if (version > FORMAT_VERSION) throw newerFormat(path, version);
-        if (followsDamage) damagedRecords -= 1;
-        followsDamage = false;
-      } else if (isStoredEvent(record) && !bySeq.has(record.seq)) {
-        bySeq.set(record.seq, record);
-        followsDamage = false;
+      if (this.checked(headerOf(record))) {
+        if (tornUntil !== undefined) entries.pop();
+        tornUntil = undefined;
+      } else if (isStoredEvent(record)) {
+        const isWanted = after < record.seq && record.seq <= upTo;
+
+        if (isWanted) entries.push(omitsState ? withoutState(record) : record);
+        tornUntil = undefined;
       } else {
-        damagedRecords += 1;
-        followsDamage = true;
+        entries.push(undefined);
+        tornUntil = end;
       }
     }
+
+    if (tornUntil !== undefined && (await this.lines.headerAt(tornUntil))) entries.pop();
+
+    return entries;
   }
 
-  return { events: [...bySeq.values()].sort((a, b) => a.seq - b.seq), damagedRecords };
+  /** A few lines can stand for much content, and whoever reads backwards may stop at a snapshot. */
+  private async *unpacked(entries: Entry[]): AsyncIterable<RecordPage> {
+    const { newestFirst } = this.query;
+    const turned = (list: Entry[]): Entry[] => (newestFirst ? list.reverse() : list);
+    let page: Entry[] = [];
+    let size = 0;
+
+    for (const entry of turned(entries)) {
+      // A copy takes the content, so that the batch does not keep all of it alive.
+      const record = entry && 'external' in entry ? structuredClone(entry) : entry;
+      const added = record && record !== entry ? await this.content.unpack(record) : 0;
+
+      page.push(added === undefined ? undefined : record);
+      size += added ?? 0;
+
+      if (size > CONTENT_PER_PAGE || (newestFirst && record && isSnapshot(record))) {
+        yield pageOf(turned(page));
+        [page, size] = [[], 0];
+      }
+    }
+
+    if (page.length > 0) yield pageOf(turned(page));
+  }
+
+  private checked(header: Header | undefined): Header | undefined {
+    if (!header || header.version <= FORMAT_VERSION) return header;
+
+    throw new Failure(
+      'unsupported_format',
+      `${this.lines.path} was written by a newer Berth, in format ${header.version}; this one reads format ${FORMAT_VERSION}. Update Berth to open it. The session was not changed.`,
+    );
+  }
+}
+
+/** A session's records, and before them those that it has from its origins. */
+export async function* readLog(
+  logs: LogFolder,
+  sessionId: string,
+  query: Reading = {},
+  /** The forks that have led here. */
+  forks: readonly string[] = [],
+): AsyncIterable<RecordPage> {
+  const lines = forks.includes(sessionId)
+    ? undefined
+    : await logs.lines(sessionId, forks.length > 0);
+
+  if (!lines) {
+    if (forks.length === 0) throw unknownSession(sessionId);
+
+    yield { events: [], damagedRecords: 1 };
+    return;
+  }
+
+  try {
+    const { after = 0, upTo = Infinity, newestFirst } = query;
+    const own = new LogReading(lines, logs.contentOf(sessionId), query);
+    const origin = await own.origin();
+    const inherited = { ...query, upTo: Math.min(upTo, origin?.seq ?? 0) };
+
+    const earlier =
+      origin && after < inherited.upTo
+        ? readLog(logs, origin.sessionId, inherited, [...forks, sessionId])
+        : [];
+
+    for (const pages of newestFirst ? [own.pages(), earlier] : [earlier, own.pages()]) yield* pages;
+  } finally {
+    await lines.close();
+  }
+}
+
+/** Reads back only as far as the latest folder and title, which a snapshot gives at once. */
+export async function readLabel(
+  logs: LogFolder,
+  sessionId: string,
+  unknown: Label,
+  signal?: AbortSignal,
+): Promise<Label> {
+  const query = { newestFirst: true, only: LABEL_LINES, signal };
+  let cwd = '';
+  let title: string | undefined;
+
+  for await (const { events } of readLog(logs, sessionId, query)) {
+    const earlier = labelAfter({ cwd: '' }, events);
+
+    cwd ||= earlier.cwd;
+    title ??= earlier.title;
+    if (cwd && title !== undefined) break;
+  }
+
+  return { cwd: cwd || unknown.cwd, ...(title !== undefined && { title }) };
 }

@@ -2,7 +2,6 @@ import {
   cursorAt,
   isAfterCursor,
   type Label,
-  labelAfter,
   newestFirst,
   type Position,
 } from '../../../domain/runtime/listing.js';
@@ -98,7 +97,8 @@ export class SessionLister {
       const before = await this.logs.updatedAt(sessionId);
       if (before === undefined) return this.unknown;
 
-      const label = labelAfter(this.unknown, (await this.logs.read(sessionId)).events);
+      const { readLabel } = await import('./read-log.js');
+      const label = await readLabel(this.logs, sessionId, this.unknown);
 
       // An owner that has appended meanwhile knows better.
       if ((await this.logs.updatedAt(sessionId)) === before) {

@@ -9,7 +9,7 @@ import {
 } from 'node:fs';
 import { describe, expect, test } from '@jest/globals';
 import { FileSessionStore } from '../../../../src/adapters/local/store/file-session-store.js';
-import { readLines } from '../../../../src/adapters/local/store/read-log.js';
+import { LogLines } from '../../../../src/adapters/local/store/log-lines.js';
 import { storageFailure } from '../../../../src/adapters/local/store/private-files.js';
 import { SessionEvent } from '../../../../src/domain/base/events/session-event.js';
 import { readAll } from '../../../../src/testing/session-store.js';
@@ -27,10 +27,9 @@ const store = () => new FileSessionStore(place.home);
 const createSample = async () => (await store().create('a', EVENTS)).close();
 
 describe('format 1', () => {
-  test('is read and written as the stored sample has it', async () => {
-    await createSample();
+  test('is read as the stored sample has it', async () => {
+    place.write(LOG, SAMPLE);
 
-    expect(readFileSync(place.path(LOG), 'utf8')).toBe(SAMPLE);
     expect(await readAll(store(), 'a')).toEqual({ events: EVENTS, damagedRecords: 0 });
   });
 
@@ -52,7 +51,7 @@ describe('format 1', () => {
   });
 
   test('a newer format is refused, untouched and unlocked', async () => {
-    const newer = '{"format":"berth-session","version":2}\nsomething new';
+    const newer = '{"format":"berth-session","version":3}\nsomething new';
     place.write(LOG, newer);
 
     await expect(store().open('a', 0, signal)).rejects.toMatchObject({
@@ -112,8 +111,11 @@ describe('damage', () => {
 
   test('a line over the limit is passed over', async () => {
     place.write(LOG, `one\n${'x'.repeat(600_000)}\ntwo`);
+    const log = await LogLines.open(place.path(LOG), 1000);
     const lines = [];
-    for await (const batch of readLines(place.path(LOG), 1000)) lines.push(...batch);
+    for await (const batch of log.forwards(0, log.size))
+      lines.push(...batch.map(({ text }) => text));
+    await log.close();
 
     expect(lines).toEqual(['one', undefined, 'two']);
   });

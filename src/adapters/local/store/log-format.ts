@@ -1,0 +1,34 @@
+// What the writer and the reader of a log agree on. docs/stored-format.md describes it.
+import { MIB } from '../../../domain/base/limits.js';
+import { objectOf } from '../../../domain/base/text/json.js';
+import { isSessionId } from '../../../domain/runtime/ownership.js';
+import type { Origin } from '../../../ports/session-store.js';
+
+export const FORMAT_VERSION = 2;
+
+export const NEWLINE = 0x0a;
+
+/** Part of the format: a longer line is never written, and is read as damage. */
+export const RECORD_BYTES = 128 * MIB;
+
+export interface Header {
+  readonly version: number;
+  readonly origin?: Origin;
+}
+
+export function headerLine(origin?: Origin): string {
+  return `${JSON.stringify({ format: 'berth-session', version: FORMAT_VERSION, origin })}\n`;
+}
+
+/** Undefined if the parsed line is no header. */
+export function headerOf(line: unknown): Header | undefined {
+  const { version, seq: place, origin } = objectOf(line);
+  if (place !== undefined || typeof version !== 'number') return undefined;
+
+  const { sessionId, seq } = objectOf(origin);
+  const hasOrigin = typeof sessionId === 'string' && typeof seq === 'number';
+
+  return hasOrigin && isSessionId(sessionId)
+    ? { version, origin: { sessionId, seq } }
+    : { version };
+}
