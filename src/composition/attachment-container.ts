@@ -1,6 +1,7 @@
 import type { Container } from 'inversify';
 import { Attachment, type SessionView } from '../domain/view/attachment.js';
 import type { AttachmentFactory } from '../domain/view/connection.js';
+import { CursorProjector } from '../domain/view/cursors.js';
 import { EventProjector } from '../domain/view/projection/event-projector.js';
 import { MessageProjector } from '../domain/view/projection/message-projector.js';
 import { Outbox, Presenter } from '../domain/view/projection/presenter.js';
@@ -61,6 +62,7 @@ export function attachmentContainer(
 
   const projectors = bindings(({ value }) => {
     value(MessageProjector, (get) => new MessageProjector(get(Outbox).add, limits));
+    value(CursorProjector, (get) => new CursorProjector(get(Outbox).add));
     value(UsageProjector, (get) => new UsageProjector(get(Outbox).add));
     value(
       ToolResultProjector,
@@ -95,6 +97,7 @@ export function attachmentContainer(
           usage: get(UsageProjector),
           status: get(StatusProjector),
           subagents: get(SubagentProjector),
+          cursors: get(CursorProjector),
           capabilities,
           isOwnInput: (inputId) => session().isOwn(inputId),
         }),

@@ -19,6 +19,7 @@ export interface EditorCapabilities {
   readonly notices: boolean;
   readonly compaction: boolean;
   readonly subagents: boolean;
+  readonly cursors: boolean;
 }
 
 /** `interrupted` means that the call has no result, so its outcome is unknown. */
@@ -78,6 +79,10 @@ type Body =
       readonly messageId: string;
       readonly part: Exclude<PromptPart, { type: 'text' }>;
     }
+  /** The place before a prompt. It follows that prompt's message, if there is one. */
+  | { readonly type: 'cursor'; readonly cursorId: string; readonly promptId: string }
+  /** Its prompt has left the active history, or has come back. */
+  | { readonly type: 'cursor_changed'; readonly cursorId: string; readonly isActive: boolean }
   | { readonly type: 'plan'; readonly entries: readonly PlanEntry[] }
   | {
       readonly type: 'usage';

@@ -20,6 +20,7 @@ const BARE_EDITOR = {
   notices: false,
   compaction: false,
   subagents: false,
+  cursors: false,
 };
 
 /** Keeps the updates that ACP v1 accepts, as the domain made them. */

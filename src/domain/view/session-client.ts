@@ -78,6 +78,13 @@ const OUTPUT = new Set<SessionEvent['type']>([
   'compaction_finished',
 ]);
 
+/** How a log ends work that it finds unfinished. */
+const ENDINGS = new Set<SessionEvent['type']>([
+  'assistant_message',
+  'tool_finished',
+  'subagent_ended',
+]);
+
 function failed(error: unknown): Outcome {
   return { failure: Failure.from(error).toInfo() };
 }
@@ -176,6 +183,8 @@ export class SessionClient {
   private readonly dialogs: Dialogs;
   /** The turn that the events have reached. The session may be further on. */
   private turnId: string | undefined;
+  /** From a rewind until new work starts. */
+  private hasGoneBack = false;
   private stoppedTurnId: string | undefined;
   private latestStop: Promise<void> | undefined;
   /** Whether the events are held up by the presentation, not by the session. */
@@ -355,6 +364,8 @@ export class SessionClient {
   private async take(event: SessionEvent): Promise<void> {
     this.follow(event);
 
+    if (this.endsThePast(event)) return;
+
     if (this.isLeftOver(event)) {
       if (event.type === 'interaction_asked') this.dialogs.dismiss(event.interaction.id);
       return;
@@ -371,6 +382,9 @@ export class SessionClient {
   /** Brings the table up to the event. */
   private follow(event: SessionEvent): void {
     if (event.type === 'interaction_settled') this.dialogs.withdraw(event.interactionId);
+    if (event.type === 'rewound' && event.to !== undefined) this.hasGoneBack = true;
+    if (event.type === 'turn_started' || event.type === 'subagent_started')
+      this.hasGoneBack = false;
     if (event.agentId !== undefined) return;
 
     switch (event.type) {
@@ -402,6 +416,11 @@ export class SessionClient {
 
       if (input) input.phase = phase;
     }
+  }
+
+  /** A rewind ends anew what was under way at its point, though that was shown to its true end. */
+  private endsThePast({ type, commandId }: SessionEvent): boolean {
+    return this.hasGoneBack && commandId === undefined && ENDINGS.has(type);
   }
 
   /** Whether it is output of work whose input has had its answer. */

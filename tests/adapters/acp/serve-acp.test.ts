@@ -95,7 +95,6 @@ describe('errors', () => {
     ['session/new', { mcpServers: [] }, /params\.cwd/],
     ['session/new', { ...SETUP, systemPrompt: { mode: 'prepend', content: [] } }, /prepend/],
     ['session/new', { ...SETUP, systemPrompt: { mode: 'append', content: [image] } }, /image/],
-    ['session/fork', { ...SETUP, sessionId: 's', cursorId: 'c' }, /cursorId/],
     ['session/list', { cwd: 'relative' }, /absolute/],
     ['session/prompt', { ...HELLO, prompt: [{ ...image, type: 'audio' }] }, /audio/],
     ['_session/steering', { sessionId: 's', prompt: 'text' }, /params\.prompt/],

@@ -138,3 +138,24 @@ test('a state is left out, and a revised message is refused once and then left o
   expect(() => sink.accepts(reset)).toThrow('cannot be taken back');
   expect([sink.accepts(reset), sink.accepts(chunk)]).toEqual([false, false]);
 });
+
+test("a cursor before the editor's own prompt stands after the last thing on its transcript", async () => {
+  const { sink, notifications } = connectedSink();
+
+  await sink.send([
+    { type: 'card_opened', callId: 'c', header, status: 'completed', content: [] },
+    { type: 'chunk', agentId: 'child', role: 'agent', messageId: 'm', text: 'Elsewhere' },
+    { type: 'cursor', cursorId: 'one', promptId: 'unanswered' },
+    { type: 'cursor', cursorId: 'two', promptId: 'next' },
+    { type: 'cursor_changed', cursorId: 'two', isActive: false },
+  ]);
+
+  expect((await notifications()).slice(2)).toMatchObject([
+    {
+      update: {
+        cursorId: 'one',
+        anchor: { type: 'tool_call', toolCallId: 'c', position: 'after' },
+      },
+    },
+  ]);
+});

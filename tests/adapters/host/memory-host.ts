@@ -21,6 +21,7 @@ const CAPABILITIES = {
   notices: true,
   compaction: true,
   subagents: false,
+  cursors: true,
 };
 
 /** One editor with one session, on the real `Connection`. */

@@ -29,6 +29,7 @@ function toEditorCapabilities(editor: ClientCapabilities): EditorCapabilities {
     notices: Boolean(editor.session?.notices),
     compaction: Boolean(editor.session?.compaction),
     subagents: Boolean(editor.subagents),
+    cursors: Boolean(editor.session?.cursors),
   };
 }
 

@@ -51,7 +51,9 @@ export class SessionRequests {
   }
 
   fork(request: Request<acp.ForkSessionRequest>): Promise<acp.ForkSessionResponse> {
-    return this.open({ kind: 'fork', sessionId: request.params.sessionId }, request, false);
+    const { sessionId, cursorId } = request.params;
+
+    return this.open({ kind: 'fork', sessionId, cursorId: cursorId ?? undefined }, request, false);
   }
 
   async reopen(
@@ -141,16 +143,9 @@ export class SessionRequests {
 }
 
 /** What new, load, resume and fork have in common. */
-type SetupParams = Omit<acp.ForkSessionRequest, 'sessionId'>;
+type SetupParams = Omit<acp.ForkSessionRequest, 'sessionId' | 'cursorId'>;
 
 function toOpenRequest(target: OpenTarget, params: SetupParams): OpenRequest {
-  if (typeof params.cursorId === 'string') {
-    throw new Failure(
-      'invalid_input',
-      'Berth issues no cursors, and forks a session only as a whole. Leave out cursorId.',
-    );
-  }
-
   return {
     target,
     cwd: params.cwd,

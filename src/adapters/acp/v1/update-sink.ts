@@ -1,8 +1,10 @@
 import type * as acp from '@agentclientprotocol/sdk/unstable';
 import type { SettingOption } from '../../../domain/base/events/values.js';
 import { Failure } from '../../../domain/base/failure.js';
+import { Recent } from '../../../domain/base/recent.js';
 import type { AgentState, Update, UpdateSink } from '../../../ports/update-sink.js';
 import { INTERNAL_ERROR } from '../wire-errors.js';
+import { CursorAnchors, type CursorNews } from './cursor-anchors.js';
 import { toToolCall, toToolCallUpdate } from './tool-call.js';
 
 type UpdateOf<Type extends Update['type']> = Extract<Update, { type: Type }>;
@@ -118,7 +120,7 @@ function toSubagent({
 }
 
 function toSessionUpdate(
-  update: Sayable,
+  update: Exclude<Sayable, CursorNews>,
   { sessionId, hasPlanIds }: SinkOptions,
 ): acp.SessionUpdate {
   switch (update.type) {
@@ -185,7 +187,8 @@ function modeOf(settings: readonly SettingOption[]): string | undefined {
 /** Sends what v1 can say of one session's updates. A subagent's id is its session id. */
 export class AcpUpdateSink implements UpdateSink {
   /** These messages stay as they first went out. */
-  private readonly revised = new Set<string>();
+  private readonly revised = new Recent<true>();
+  private readonly anchors = new CursorAnchors();
   private mode: string | undefined;
 
   constructor(
@@ -200,7 +203,7 @@ export class AcpUpdateSink implements UpdateSink {
     if (update.type !== 'message_reset' || this.revised.has(update.messageId))
       return isSayable(update);
 
-    this.revised.add(update.messageId);
+    this.revised.set(update.messageId, true);
 
     throw new Failure(
       'unsupported_stream_revision',
@@ -215,8 +218,9 @@ export class AcpUpdateSink implements UpdateSink {
     for (const update of updates.filter(isSayable)) {
       const sessionId = update.agentId ?? this.options.sessionId;
       const mode = update.type === 'options' ? modeOf(update.options) : undefined;
+      const said = this.say(update);
 
-      notifications.push({ sessionId, update: toSessionUpdate(update, this.options) });
+      if (said) notifications.push({ sessionId, update: said });
 
       // The mode is both an option and a thing of its own.
       if (mode !== undefined && mode !== this.mode) {
@@ -229,5 +233,15 @@ export class AcpUpdateSink implements UpdateSink {
     }
 
     return this.channel.notify('session/update', notifications);
+  }
+
+  private say(update: Sayable): acp.SessionUpdate | undefined {
+    if (update.type === 'cursor' || update.type === 'cursor_changed') {
+      return this.anchors.toUpdate(update);
+    }
+
+    this.anchors.follow(update);
+
+    return toSessionUpdate(update, this.options);
   }
 }

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { sessionEnded } from '../../../domain/agent/journal.js';
 import { reasonOf, WorkInProgress } from '../../../domain/base/async.js';
 import { Failure, messageOf } from '../../../domain/base/failure.js';
+import { Recent } from '../../../domain/base/recent.js';
 import type { Environment } from '../../../ports/configuration.js';
 import type { IdPort } from '../../../ports/ids.js';
 import type {
@@ -199,9 +200,11 @@ export class ClientConnection {
 
 /** What became of the latest submissions, for a client that never heard the answer. */
 export class Admissions {
-  private readonly known = new Map<string, Promise<Admission> | 'not_found'>();
+  private readonly known: Recent<Promise<Admission> | 'not_found'>;
 
-  constructor(private readonly capacity: number) {}
+  constructor(capacity: number) {
+    this.known = new Recent(capacity);
+  }
 
   /** No input is submitted twice, nor after its client was told that it never came. */
   admit(inputId: string, submit: () => Promise<Admission>): Promise<Admission> {
@@ -218,9 +221,6 @@ export class Admissions {
   }
 
   private remember<T extends Promise<Admission> | 'not_found'>(inputId: string, outcome: T): T {
-    const [oldest] = this.known.keys();
-
-    if (oldest !== undefined && this.known.size >= this.capacity) this.known.delete(oldest);
     this.known.set(inputId, outcome);
 
     return outcome;

@@ -3,6 +3,7 @@ import { type Card, USER_SHELL } from '../../base/events/cards.js';
 import type { Spending } from '../../base/events/saved-state.js';
 import type { SessionEvent } from '../../base/events/session-event.js';
 import { CANCELLED } from '../../base/failure.js';
+import type { CursorProjector } from '../cursors.js';
 import type { CardOrigin } from './live-card.js';
 import { MessageProjector } from './message-projector.js';
 import { StatusProjector, UsageProjector } from './status-projector.js';
@@ -17,6 +18,7 @@ interface EventProjectorOptions {
   readonly status: StatusProjector;
   readonly usage: UsageProjector;
   readonly subagents: SubagentProjector;
+  readonly cursors: CursorProjector;
   /** Whether this editor sent the input, and so shows it already. */
   readonly isOwnInput: (inputId: string) => boolean;
 }
@@ -49,6 +51,7 @@ export class EventProjector {
     if (agentId === undefined) {
       this.projectTranscript(event, {});
       this.projectSession(event);
+      if (this.options.capabilities.cursors) this.options.cursors.follow(event);
       this.subagents.followParent(event);
       this.status.followTurn(event);
 

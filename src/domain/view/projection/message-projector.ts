@@ -2,6 +2,7 @@ import type { Chunk, Emit } from '../../../ports/update-sink.js';
 import type { AssistantBlock, Channel, PromptPart } from '../../base/events/messages.js';
 import type { EventOf } from '../../base/events/session-event.js';
 import type { Limits } from '../../base/limits.js';
+import { Recent } from '../../base/recent.js';
 import { endsInHalfPair, splitText } from '../../base/text/cut.js';
 import { digest } from '../../base/text/digest.js';
 import { bytesOf, payloadBytes, textCharacters } from './update-queue.js';
@@ -86,7 +87,6 @@ interface Message {
   readonly sent: Record<Channel, SentText>;
   /** The first half of a code point, kept back until the second arrives. */
   readonly halfPair: Record<Channel, string>;
-  isComplete: boolean;
 }
 
 const ROLES = { text: 'agent', thought: 'thought' } as const;
@@ -98,8 +98,10 @@ function textOf(blocks: readonly AssistantBlock[], channel: Channel): string {
 
 /** Turns messages into chunks, which append. Text that changes is taken back and sent anew. */
 export class MessageProjector {
-  private readonly messages = new Map<string, Message>();
-  private readonly inputs = new Set<string>();
+  /** Apart, so that no number of finished messages pushes out one that is still coming. */
+  private readonly streaming = new Recent<Message>();
+  private readonly completed = new Recent<Message>();
+  private readonly inputs = new Recent<true>();
 
   constructor(
     private readonly emit: Emit,
@@ -107,8 +109,9 @@ export class MessageProjector {
   ) {}
 
   delta({ messageId, agentId, channel, offset, text }: EventOf<'message_delta'>): void {
+    if (this.completed.has(messageId)) return;
+
     const message = this.messageOf(messageId, agentId);
-    if (message.isComplete) return;
 
     if (message.sent[channel].agreesWith(offset, text)) this.append(message, channel, offset, text);
     else this.append(message, channel, 0, this.reset(message, channel, offset) + text);
@@ -135,7 +138,8 @@ export class MessageProjector {
     }
 
     for (const channel of CHANNELS) message.sent[channel].complete(whole[channel]);
-    message.isComplete = true;
+    this.streaming.delete(messageId);
+    this.completed.set(messageId, message);
   }
 
   /** A whole message from Berth itself. */
@@ -146,7 +150,7 @@ export class MessageProjector {
   user(messageId: string, parts: readonly PromptPart[]): void {
     if (this.inputs.has(messageId)) return;
 
-    this.inputs.add(messageId);
+    this.inputs.set(messageId, true);
     for (const part of parts) this.userPart(messageId, part);
   }
 
@@ -170,13 +174,13 @@ export class MessageProjector {
   }
 
   private messageOf(id: string, agentId: string | undefined): Message {
-    let message = this.messages.get(id);
+    let message = this.streaming.get(id) ?? this.completed.get(id);
 
     if (!message) {
       const sent = { text: new SentText(), thought: new SentText() };
 
-      message = { id, agentId, sent, halfPair: { text: '', thought: '' }, isComplete: false };
-      this.messages.set(id, message);
+      message = { id, agentId, sent, halfPair: { text: '', thought: '' } };
+      this.streaming.set(id, message);
     }
 
     return message;

@@ -6,10 +6,12 @@ import { isActive } from '../../agent/history.js';
 import type { SessionEvent, StoredEvent } from '../../base/events/session-event.js';
 import { Failure } from '../../base/failure.js';
 import type { Limits } from '../../base/limits.js';
+import { Recent } from '../../base/recent.js';
 import type { Presentation } from '../session-client.js';
 import { EventProjector } from './event-projector.js';
+import { ReplayScript } from './replay-script.js';
 import type { ToolResultProjector } from './tool-result-projector.js';
-import { UpdateQueue } from './update-queue.js';
+import { payloadBytes, UpdateQueue } from './update-queue.js';
 
 interface PresenterDependencies {
   readonly projector: EventProjector;
@@ -31,9 +33,17 @@ export interface ReplayOptions extends Partial<
   readonly runningTurnId?: string;
 }
 
-/** How many events or updates a replay handles before it lets other work run. */
-const EVENTS_PER_SLICE = 2000;
+/** How many updates a replay sends before it lets other work run. */
 const UPDATES_PER_SLICE = 200;
+
+/** After these, an agent no longer waits at its earlier question. */
+const ENDS_WAIT = new Set<SessionEvent['type']>([
+  'interaction_requested',
+  'interaction_settled',
+  'turn_ended',
+  'subagent_ended',
+  'workspace_moved',
+]);
 
 /** What the projectors have made and the sink accepts, until it goes to the queue. */
 export class Outbox {
@@ -53,12 +63,13 @@ export class Outbox {
 /** Shows one session to one editor: events in, bounded and ordered updates out. */
 export class Presenter implements Presentation {
   /** The subagents that the editor has been shown. */
-  readonly subagentIds = new Set<string>();
+  readonly subagentIds = new Recent<true>();
 
   private readonly projector: EventProjector;
   private readonly cards: ToolResultProjector;
   private readonly queue: UpdateQueue;
   private unschedule: (() => void) | undefined;
+  private updatesSinceYield = 0;
   private isClosed = false;
 
   constructor(private readonly dependencies: PresenterDependencies) {
@@ -82,14 +93,14 @@ export class Presenter implements Presentation {
     }
   }
 
-  /** Shows the stored history, each card once and in its final form. Delivers it unless held. */
+  /** Streams the stored history, each card once and in its final form. Delivers it unless held. */
   async replay(
     pages: AsyncIterable<readonly StoredEvent[]>,
     options: ReplayOptions,
   ): Promise<void> {
     const { silent, runningTurnId, spending, title } = options;
     const { cards } = this;
-    const script = new ReplayScript();
+    const script = new ReplayScript(payloadBytes(this.dependencies.limits));
     cards.isReplaying = true;
 
     try {
@@ -106,13 +117,7 @@ export class Presenter implements Presentation {
       cards.isReplaying = false;
     }
 
-    const updates = script.updates();
-
-    for (let start = 0; start < updates.length; start += UPDATES_PER_SLICE) {
-      if (start > 0) await this.dependencies.clock.yield();
-      await this.queue.put(updates.slice(start, start + UPDATES_PER_SLICE));
-    }
-
+    await this.send(script.rest());
     if (!this.queue.isHeld) await this.queue.flush();
   }
 
@@ -168,30 +173,46 @@ export class Presenter implements Presentation {
     { silent, skipped = [] }: ReplayOptions,
     script: ReplayScript,
   ): Promise<boolean> {
-    const awaitsAnswer = new Map<string | undefined, boolean>();
-    let count = 0;
+    const waitingAgents = new Set<string | undefined>();
 
     for await (const page of pages) {
+      if (this.isClosed) return false;
+
       for (const event of page) {
-        if (this.isClosed) return false;
         if (!isActive(event, skipped)) continue;
 
-        awaitsAnswer.set(event.agentId, stillAwaitsAnswer(awaitsAnswer.get(event.agentId), event));
+        if (event.type === 'interaction_requested' && event.resumable)
+          waitingAgents.add(event.agentId);
+        else if (ENDS_WAIT.has(event.type)) waitingAgents.delete(event.agentId);
 
         if (silent) this.projector.passOver(event);
         else this.projectStored(event);
-
-        this.moveOutboxTo(script);
-        count += 1;
-        if (count % EVENTS_PER_SLICE === 0) await this.dependencies.clock.yield();
       }
+
+      this.moveOutboxTo(script);
+      await this.send(script.takeReady());
     }
 
-    return [...awaitsAnswer.values()].includes(true);
+    return waitingAgents.size > 0;
+  }
+
+  /** Lets other work run, though neither the store nor the editor may ever make it wait. */
+  private async send(updates: readonly Update[]): Promise<void> {
+    for (let start = 0; start < updates.length; start += UPDATES_PER_SLICE) {
+      const slice = updates.slice(start, start + UPDATES_PER_SLICE);
+
+      await this.queue.put(slice);
+      this.updatesSinceYield += slice.length;
+      if (this.updatesSinceYield < UPDATES_PER_SLICE) continue;
+
+      this.updatesSinceYield = 0;
+      await this.dependencies.clock.yield();
+    }
   }
 
   private project(event: SessionEvent): void {
-    if (event.type === 'subagent_started' && event.agentId) this.subagentIds.add(event.agentId);
+    if (event.type === 'subagent_started' && event.agentId)
+      this.subagentIds.set(event.agentId, true);
 
     this.projector.project(event);
   }
@@ -231,63 +252,5 @@ export class Presenter implements Presentation {
         () => undefined,
       );
     });
-  }
-}
-
-function stillAwaitsAnswer(before: boolean | undefined, event: SessionEvent): boolean {
-  if (event.type === 'interaction_requested') return event.resumable;
-
-  const endings = ['interaction_settled', 'turn_ended', 'subagent_ended', 'workspace_moved'];
-
-  return before === true && !endings.includes(event.type);
-}
-
-/** Folds the updates of a whole history into the fewest that show how it ended up. */
-class ReplayScript {
-  private readonly slots: (Update | undefined)[] = [];
-  /** Where each card first appeared, and where each latest state, plan, usage and title stands. */
-  private readonly places = new Map<string, number>();
-
-  add(update: Update): void {
-    switch (update.type) {
-      case 'card_opened':
-        this.places.set(`card ${update.callId}`, this.slots.length);
-        break;
-      case 'card_changed':
-        this.patch(update);
-        return;
-      case 'state':
-      case 'plan':
-      case 'usage':
-      case 'title':
-        this.supersede(`${update.type} ${update.agentId ?? ''}`);
-    }
-
-    this.slots.push(update);
-  }
-
-  updates(): Update[] {
-    return this.slots.filter((update) => update !== undefined);
-  }
-
-  private patch({ callId, header, status, content }: Update & { type: 'card_changed' }): void {
-    const place = this.places.get(`card ${callId}`) ?? -1;
-    const card = this.slots[place];
-    if (card?.type !== 'card_opened') return;
-
-    this.slots[place] = {
-      ...card,
-      header: header ?? card.header,
-      status: status ?? card.status,
-      // The card stands before its subagent is announced, and may not mention it that early.
-      content: content?.filter(({ type }) => type !== 'subagent') ?? card.content,
-    };
-  }
-
-  private supersede(key: string): void {
-    const earlier = this.places.get(key);
-
-    if (earlier !== undefined) this.slots[earlier] = undefined;
-    this.places.set(key, this.slots.length);
   }
 }

@@ -6,6 +6,7 @@ import type { EventOf, SessionEvent } from '../../base/events/session-event.js';
 import type { Outcome } from '../../base/events/values.js';
 import { CANCELLED, endedWell, isCancel } from '../../base/failure.js';
 import type { Limits } from '../../base/limits.js';
+import { Recent } from '../../base/recent.js';
 import { cutMiddle, oneLine } from '../../base/text/cut.js';
 import type { ToolResultProjector } from './tool-result-projector.js';
 import { textCharacters } from './update-queue.js';
@@ -139,7 +140,7 @@ export class SubagentProjector {
   /** The subagents that the editor shows as running, each with the card that stands for it. */
   private readonly cardIds = new Map<string, string>();
   /** The name of each subagent that has been shown. */
-  private readonly names = new Map<string, string>();
+  private readonly names = new Recent<string>();
 
   constructor(
     private readonly emit: Emit,

@@ -4,7 +4,8 @@ import type { InteractionRequest } from '../../base/events/interactions.js';
 import type { AssistantBlock } from '../../base/events/messages.js';
 import type { EventOf } from '../../base/events/session-event.js';
 import { Failure } from '../../base/failure.js';
-import type { Limits } from '../../base/limits.js';
+import { DEFAULT_LIMITS, type Limits } from '../../base/limits.js';
+import { Recent } from '../../base/recent.js';
 import { headerOf, resultContent } from './card-content.js';
 import { type CardEnding, type CardOrigin, digestOf, LiveCard } from './live-card.js';
 
@@ -34,10 +35,10 @@ export class ToolResultProjector {
 
   private readonly open = new Map<string, LiveCard>();
   private readonly changed = new Set<LiveCard>();
-  /** The digest of each finished card's content. */
-  private readonly finished = new Map<string, string>();
+  /** The digest of each finished card's content, for at least a whole turn's cards. */
+  private readonly finished: Recent<string>;
   /** The names of calls that a model has made, in case one ends before it starts. */
-  private readonly names = new Map<string, string>();
+  private readonly names = new Recent<string>();
   private cardsInTurn = 0;
   private characters = 0;
 
@@ -45,7 +46,9 @@ export class ToolResultProjector {
     private readonly emit: Emit,
     private readonly capabilities: EditorCapabilities,
     private readonly limits: Limits,
-  ) {}
+  ) {
+    this.finished = new Recent(Math.max(limits.turnCards, DEFAULT_LIMITS.turnCards));
+  }
 
   get hasChanges(): boolean {
     return this.changed.size > 0;

@@ -131,6 +131,78 @@ test('nothing in the history can stop it', async () => {
   expect([sink.text(), sink.ofType('card_opened').length, failures]).toEqual([`a${long}`, 2, []]);
 });
 
+test('sends what it has read while the rest is still unread, and waits for a slow editor', async () => {
+  const { presenter, sink, clock } = presenting({}, { updateQueueItems: 4 });
+  let read = 0;
+
+  async function* pages() {
+    for (; read < 100; read += 1) yield [{ ...message('x', `m${read}`), seq: read + 1, at: 0 }];
+  }
+
+  sink.pause();
+  const replayed = presenter.replay(pages(), { silent: false });
+  await clock.settle();
+  expect(read).toBeLessThan(10);
+
+  sink.resume();
+  await replayed;
+  expect(sink.text()).toBe('x'.repeat(100));
+});
+
+test.each([
+  ['where it ends', [finished('ok'), message('!', 'last')], 'completed', -2],
+  ['last, if it goes on', [], 'pending', -1],
+])('a card that holds up too much is shown once, %s', async (_, ending, status, place) => {
+  const { replay, sink } = presenting({}, { updateQueueBytes: 4000 });
+  const talk = Array.from({ length: 50 }, (_, index) => message('x'.repeat(100), `m${index}`));
+
+  await replay([called(), ...talk, ...ending], { runningTurnId: 't1' });
+
+  expect(sink.updates.filter(({ type }) => type !== 'chunk')).toHaveLength(1);
+  expect(sink.updates.at(place)).toMatchObject({ type: 'card_opened', status });
+});
+
+test('a result that comes after its card was sent still corrects it', async () => {
+  const { replay, card } = presenting();
+  await replay([called(), TURN_ENDED, message('Later'), finished('ok')]);
+
+  expect(card()).toMatchObject({ status: 'completed', text: '```\nok\n```' });
+});
+
+test("a subagent's last plan comes before its end", async () => {
+  const { replay, sink } = presenting({ subagents: true });
+  const agentId = 'a1';
+
+  await replay([
+    { type: 'subagent_started', agentId, name: 'n', task: 't', callId: 'c1', background: true },
+    { ...plan('old'), agentId },
+    { ...plan('new'), agentId },
+    { type: 'subagent_ended', agentId, outcome: { stopReason: 'end_turn' } },
+  ]);
+
+  expect(sink.updates).toMatchObject([
+    { type: 'subagent', state: 'running' },
+    { type: 'plan', agentId, entries: [{ content: 'new' }] },
+    { type: 'subagent', state: { stopReason: 'end_turn' } },
+  ]);
+});
+
+test('after a very long one, what was open or has just ended is still known', async () => {
+  const { replay, show, sink, card } = presenting();
+  const ids = Array.from({ length: 5000 }, (_, index) => `n${index}`);
+  const work = ids.flatMap((callId) => [
+    message('.', callId),
+    called(callId),
+    finished([], { callId }),
+  ]);
+
+  await replay([delta(0, 'Half'), ...work], { runningTurnId: 't1' });
+  await show(message('Half and half'), message('.', 'n4999'), output(0, 'late', 'n1000'));
+
+  expect(sink.text()).toBe(`Half${'.'.repeat(5000)} and half`);
+  expect(card('n1000').status).toBe('completed');
+});
+
 test('a long one lets other work run', async () => {
   const { replay, clock, sink } = presenting();
   const replayed = replay(Array.from({ length: 1000 }, (_, index) => message('x', `m${index}`)));
