@@ -6,6 +6,7 @@ export { Failure } from './domain/base/failure.js';
 export type {
   Berth,
   BerthOptions,
+  Cursor,
   OpenOptions,
   ServeOptions,
   Session,

@@ -37,6 +37,8 @@ export interface OpenOptions {
   readonly cwd: string;
   /** A stored session to go on with. Without it, the session is new. */
   readonly sessionId?: string;
+  /** Begins the new session with another's history: all of it, or what came before a cursor. */
+  readonly fork?: { readonly sessionId: string; readonly cursorId?: string };
   readonly mode?: Mode;
   readonly model?: string;
   /** A string is appended to Berth's own system prompt. */
@@ -79,6 +81,14 @@ export type SettingName =
   | 'response_verbosity'
   | 'communication_style';
 
+/** The place before one of the user's prompts. */
+export interface Cursor {
+  /** It stays good for as long as the prompt is part of the session's history. */
+  readonly id: string;
+  /** As it was typed, with its attachments named. */
+  readonly prompt: string;
+}
+
 export interface Session {
   readonly id: string;
   readonly cwd: string;
@@ -91,6 +101,9 @@ export interface Session {
     prompt: string | readonly ContentPart[],
     options?: { readonly signal?: AbortSignal; readonly literal?: boolean },
   ): Turn;
+
+  /** One for each prompt that has not been rewound. The latest is first, as `/rewind N` counts. */
+  cursors(): Promise<Cursor[]>;
 
   /** Only the mode can change during a turn. */
   set(name: SettingName, value: string): Promise<void>;

@@ -1,8 +1,11 @@
 import { resolve } from 'node:path';
+import { cursorOf, isPrompt } from '../../domain/agent/cursors.js';
 import { reasonOf } from '../../domain/base/async.js';
 import type { PermissionOption } from '../../domain/base/events/interactions.js';
 import type { ContentPart } from '../../domain/base/events/messages.js';
 import { Failure } from '../../domain/base/failure.js';
+import { textOfPrompt } from '../../domain/session/going-back/prompts.js';
+import { CursorTrail } from '../../domain/view/cursors.js';
 import { SessionClient } from '../../domain/view/session-client.js';
 import { isAbsolute } from '../../domain/workspace/paths.js';
 import type { ClockPort } from '../../ports/clock.js';
@@ -16,8 +19,8 @@ import {
 } from '../../ports/dialog.js';
 import type { IdPort } from '../../ports/ids.js';
 import type { LoggerPort } from '../../ports/logger.js';
-import type { OpenRequest, RuntimePort, SessionHandle } from '../../ports/runtime.js';
-import type { OpenOptions, ServeOptions, Session, SettingName, Turn } from './api.js';
+import type { OpenRequest, OpenTarget, RuntimePort, SessionHandle } from '../../ports/runtime.js';
+import type { Cursor, OpenOptions, ServeOptions, Session, SettingName, Turn } from './api.js';
 import { EventPresenter } from './event-presenter.js';
 import type { BerthEvent } from './events.js';
 import { checkOptions, PromptSchema, SettingSchema } from './option-schemas.js';
@@ -127,6 +130,22 @@ export class DirectSession implements Session {
     }
   }
 
+  async cursors(): Promise<Cursor[]> {
+    const trail = new CursorTrail();
+    const cursors: Cursor[] = [];
+
+    for await (const page of this.handle.transcript(0, Number.MAX_SAFE_INTEGER)) {
+      for (const event of page) {
+        trail.follow(event);
+        if (isPrompt(event)) cursors.push({ id: cursorOf(event), prompt: textOfPrompt(event) });
+      }
+    }
+
+    const standings = trail.standings();
+
+    return cursors.filter(({ id }) => standings.get(id)).reverse();
+  }
+
   async set(name: SettingName, value: string): Promise<void> {
     checkOptions('set', SettingSchema, { name, value });
     await this.handle.configure(name, value);
@@ -163,11 +182,17 @@ export function absolute(path: string): string {
   return isAbsolute(path) ? path : resolve(path);
 }
 
+function targetOf({ sessionId, fork }: OpenOptions): OpenTarget {
+  if (fork) return { kind: 'fork', ...fork };
+
+  return sessionId === undefined ? { kind: 'new' } : { kind: 'existing', sessionId };
+}
+
 function requestOf(options: OpenOptions): OpenRequest {
-  const { sessionId, systemPrompt, additionalDirectories = [], mcpServers = [] } = options;
+  const { systemPrompt, additionalDirectories = [], mcpServers = [] } = options;
 
   return {
-    target: sessionId === undefined ? { kind: 'new' } : { kind: 'existing', sessionId },
+    target: targetOf(options),
     cwd: absolute(options.cwd),
     additionalDirectories: additionalDirectories.map(absolute),
     mcpServers,

@@ -10,7 +10,7 @@ import type { DialogPlace } from '../../ports/dialog.js';
 import type { Update } from '../../ports/update-sink.js';
 import type { Turn } from './api.js';
 import type { BerthEvent } from './events.js';
-import { RunningTurn } from './running-turn.js';
+import { isRequest, RunningTurn } from './running-turn.js';
 
 interface EventPresenterOptions {
   readonly sessionId: string;
@@ -164,7 +164,9 @@ function translate(event: SessionEvent): BerthEvent | undefined {
       return { type: 'tool_result', callId, status, text: textOf(content), display, exit };
     }
     case 'usage_reported':
-      return { type: 'usage', model: event.model, tokens: event.usage, costUsd: event.costUsd };
+      return isRequest(event)
+        ? { type: 'usage', model: event.model, tokens: event.usage, costUsd: event.costUsd }
+        : undefined;
     case 'notice':
       return { type: 'notice', ...event.notice };
     default:

@@ -136,6 +136,7 @@ const McpServerSchema = z.discriminatedUnion('transport', [
 export const OpenSchema = z
   .strictObject({
     sessionId: Filled,
+    fork: z.strictObject({ sessionId: Filled, cursorId: Filled.optional() }),
     mode: Mode,
     model: ModelName,
     systemPrompt: z.union([z.string(), CustomPrompt], {
@@ -150,7 +151,11 @@ export const OpenSchema = z
     onEvent: Callback,
   })
   .partial()
-  .extend({ cwd: Filled });
+  .extend({ cwd: Filled })
+  .refine(({ sessionId, fork }) => sessionId === undefined || fork === undefined, {
+    path: ['fork'],
+    error: 'makes a new session, so leave out sessionId',
+  });
 
 export const ServeSchema = z.strictObject({
   input: z.custom((value) => isStream(value, 'pause', 'getReader'), {

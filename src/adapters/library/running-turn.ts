@@ -9,6 +9,11 @@ import type { BerthEvent, TurnResult } from './events.js';
 const GOAL_COMMAND = /^\s*\/goal\b/;
 const NO_TOKENS: TokenUsage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 
+/** A command that reports the context's size only corrects the meter. */
+export function isRequest({ commandId, context }: EventOf<'usage_reported'>): boolean {
+  return commandId === undefined || context === undefined;
+}
+
 /** Tells one input's work from all else that its session does, and adds up its result. */
 class OwnWork {
   /** Whether the session's agent works for it: it was taken by a turn, or is a `/goal` under way. */
@@ -59,10 +64,7 @@ class OwnWork {
 
   /** Takes each of its own events, after any text that came of it. */
   count(event: SessionEvent): void {
-    // A command that reports the context's size only corrects the meter.
-    if (event.type === 'usage_reported' && !(event.commandId && event.context)) {
-      this.requests.push(event);
-    }
+    if (event.type === 'usage_reported' && isRequest(event)) this.requests.push(event);
 
     // A message that broke off gives way to its retry, even to one without text.
     if (event.type === 'assistant_message' && !event.agentId && !event.interrupted) {

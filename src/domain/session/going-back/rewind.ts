@@ -173,12 +173,13 @@ class Rewinding {
         ...recover(earlier, { mayContinue: false, runningCommands: commands.runningIds }).closing,
         ...this.notesOn(files, reversal),
         ...(state.plan.length + saved.plan.length > 0
-          ? [{ type: 'plan_updated', entries: saved.plan } as const]
+          ? [{ type: 'plan_updated', commandId, entries: saved.plan } as const]
           : []),
         ...(meter
           ? [
               {
                 type: 'usage_reported',
+                commandId,
                 model: meter.model,
                 context: { used: meter.used, window: meter.window },
               } as const,
