@@ -5,6 +5,7 @@ import type { Opening } from '../domain/runtime/opening.js';
 import type { Command } from '../domain/session/commands/command.js';
 import type { DoctorServices } from '../domain/setup/diagnose.js';
 import type { Tool } from '../domain/tools/tool.js';
+import type { CheckpointPort } from '../ports/checkpoints.js';
 import type { ClockPort } from '../ports/clock.js';
 import type { Configuration, ConfigurationPort, Environment } from '../ports/configuration.js';
 import type { DecoderPort } from '../ports/decoder.js';
@@ -47,6 +48,8 @@ export interface Adapters {
   readonly decoderFor: (limits: Limits) => DecoderPort;
   /** Used unless the editor has terminals. */
   readonly terminalFor: (opening: Opening, disposer: Disposer) => TerminalPort;
+  /** Called once a session. Absent unless commands, files and `store` are this machine's. */
+  readonly checkpointsFor?: (opening: Opening) => CheckpointPort;
   readonly mcpFor: (opening: Opening) => McpPort;
   readonly webFor?: (opening: Opening) => WebPort;
   readonly doctorFor?: (opening: Opening) => Promise<DoctorServices>;

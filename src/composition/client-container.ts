@@ -7,6 +7,7 @@ import type { LinkSourceFor } from '../domain/view/prompt.js';
 import { chooseFiles, withOwnFiles } from '../domain/workspace/editor-files.js';
 import { resolvePath } from '../domain/workspace/paths.js';
 import type { McpSetup, Workspace } from '../domain/workspace/workspace.js';
+import type { CheckpointPort } from '../ports/checkpoints.js';
 import { FileSystemPort } from '../ports/file-system.js';
 import { LocalDiskPort } from '../ports/local-disk.js';
 import { McpPort } from '../ports/mcp.js';
@@ -89,6 +90,7 @@ export class Clients {
     private readonly adapters: Adapters,
     private readonly loaded: LoadedSession,
     private readonly terminals: Disposer,
+    private readonly checkpoints: CheckpointPort | undefined,
   ) {
     this.opener = this.create(loaded.opening);
   }
@@ -131,6 +133,7 @@ export class Clients {
           locks: adapters.locks,
           terminal: get(TerminalPort),
           disk: isLocal ? get(LocalDiskPort) : undefined,
+          checkpoints: isLocal ? this.checkpoints : undefined,
           web: adapters.webFor?.(opening),
           mcp: chosenServers(here, get(McpPort)),
           allow: opening.request.allow,

@@ -86,6 +86,8 @@ function createEngine(options: BerthOptions, ports: Ports): Engine {
     grants: ports.grants ?? local.grants,
     store: ports.store ? checkedStore(ports.store) : local.store,
     outputs: (ports.store ?? files ?? ports.disk) ? undefined : local.outputs,
+    checkpointsFor:
+      (ports.store ?? files ?? ports.disk ?? terminal) ? undefined : local.checkpointsFor,
     configurations: embeddedConfiguration(
       ports.configuration ?? local.configurations,
       options,

@@ -1,4 +1,5 @@
 import { privateCertificates } from '../adapters/local/certificates.js';
+import { lazyCheckpoints } from '../adapters/local/checkpoints/lazy-checkpoints.js';
 import { FileConfiguration } from '../adapters/local/config/file-configuration.js';
 import { homeOf } from '../adapters/local/config/home.js';
 import { ProcessDecoder } from '../adapters/local/decoder/process-decoder.js';
@@ -81,6 +82,20 @@ export function localAdapters(
       disposer.add(() => terminal.dispose());
 
       return terminal;
+    },
+
+    checkpointsFor({ sessionId, cwd, configuration }) {
+      const { limits, userHome, childEnvironment } = configuration;
+
+      return lazyCheckpoints({
+        home,
+        userHome,
+        sessionId,
+        cwd,
+        environment: childEnvironment,
+        limits,
+        clock,
+      });
     },
 
     mcpFor(opening) {

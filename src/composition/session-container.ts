@@ -410,10 +410,11 @@ export async function createSessionScope(
   const { target } = loaded.opening.request;
   const disposer = new Disposer();
   const terminals = new Disposer();
+  const checkpoints = adapters.checkpointsFor?.(loaded.opening);
 
   const scope = bindings(({ value }) => {
     value(Disposer, () => disposer);
-    value(Clients, () => new Clients(container, adapters, loaded, terminals));
+    value(Clients, () => new Clients(container, adapters, loaded, terminals, checkpoints));
   });
 
   const container: Container = createContainer(
@@ -434,6 +435,7 @@ export async function createSessionScope(
   // Undone from the bottom up: the session stops, then its processes, and only then is it unlocked.
   disposer.add(() => container.unbindAllAsync());
   disposer.add(() => loaded.log.close());
+  disposer.add(() => checkpoints?.dispose());
   disposer.own(terminals);
 
   try {
@@ -442,6 +444,7 @@ export async function createSessionScope(
     disposer.add(() => made.destroy());
     await adapters.mendFiles?.();
     if (target.kind !== 'new') await get(KeptOutputs).adopt(target.sessionId);
+    if (target.kind === 'fork') await checkpoints?.inherit(target.sessionId);
     await get(CommandRegistry).refresh();
 
     return {

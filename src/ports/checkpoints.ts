@@ -1,7 +1,47 @@
-import type { FileVersion } from '../domain/base/events/file-change.js';
+import type {
+  CommandChange,
+  FileVersion,
+  UncoveredChange,
+} from '../domain/base/events/file-change.js';
 
-/** Keeps the contents that one session's commands have replaced or made. */
+export interface CheckpointScope {
+  readonly roots: readonly string[];
+
+  /** Whether the file at this absolute path must not be copied. */
+  isPrivate(path: string): boolean;
+  holdsSecret(text: string): boolean;
+}
+
+/** A root that cannot be covered. The reason completes "No checkpoint was taken, because …". */
+export type Gap = Required<UncoveredChange>;
+
+export interface FoundChanges {
+  /** Both contents of each have been kept. */
+  readonly changes: readonly CommandChange[];
+  readonly uncovered: readonly UncoveredChange[];
+  readonly gaps: readonly Gap[];
+}
+
+/** The files in some roots at one moment. */
+export interface Checkpoint {
+  /**
+   * Moves on to the present, and says what has changed on the way, except at these real paths.
+   * It takes a bounded time and never rejects.
+   */
+  advance(except: readonly string[]): Promise<FoundChanges>;
+}
+
+/** Finds what one session's commands change, and keeps the contents that they replace or make. */
 export interface CheckpointPort {
+  /** Takes the place of any earlier checkpoint. Rejects only when aborted. */
+  take(scope: CheckpointScope, signal: AbortSignal): Promise<Checkpoint>;
+
   /** The exact bytes, or a link's target. Undefined if they were pruned or are damaged. */
   contentOf(version: FileVersion, signal: AbortSignal): Promise<Uint8Array | undefined>;
+
+  /** Shares what another session has kept so far, also beyond its deletion. Never rejects. */
+  inherit(sessionId: string): Promise<void>;
+
+  /** Ends its work, and frees all but the kept contents. */
+  dispose(): Promise<void>;
 }

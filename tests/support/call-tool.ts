@@ -39,6 +39,7 @@ export function callTool(
     masks: () => {},
     precheck: async (access) => permissions?.precheck?.(access),
     authorize: async (access, preview) => permissions?.authorize?.(access, preview),
+    checkpoint: async () => undefined,
   };
 
   const context: ToolContext = {
@@ -54,6 +55,7 @@ export function callTool(
     encodings: new Map(),
     passages: () => [],
     checkUnmasked: () => {},
+    lingers: () => {},
     progress: () => {},
     ask: async () => ({ type: 'cancelled' }),
     ...overrides,

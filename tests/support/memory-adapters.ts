@@ -13,6 +13,7 @@ import type { Adapters } from '../../src/composition/adapters.js';
 import { DEFAULT_LIMITS, type Limits } from '../../src/domain/base/limits.js';
 import { Redactor } from '../../src/domain/base/text/redactor.js';
 import { FaultyStore } from './faulty-store.js';
+import { MemoryCheckpoints } from './memory-checkpoints.js';
 import { memoryDecoder } from './memory-decoder.js';
 import { MemoryMcp } from './memory-mcp.js';
 import { MemoryOutputStore } from './memory-output-store.js';
@@ -24,6 +25,7 @@ interface MemoryAdapters extends Adapters {
   readonly store: FaultyStore;
   readonly configurations: MemoryConfiguration;
   readonly outputs: MemoryOutputStore;
+  readonly checkpoints: MemoryCheckpoints;
   readonly tree: MemoryTree;
   readonly terminal: MemoryTerminal;
   readonly model: ScriptedModel;
@@ -38,6 +40,7 @@ export function memoryAdapters(overrides: Partial<Limits> = {}): MemoryAdapters 
   const terminal = new MemoryTerminal();
   const model = new ScriptedModel();
   const mcp = new MemoryMcp();
+  const checkpoints = new MemoryCheckpoints(tree, limits);
 
   return {
     clock,
@@ -45,6 +48,7 @@ export function memoryAdapters(overrides: Partial<Limits> = {}): MemoryAdapters 
     terminal,
     model,
     mcp,
+    checkpoints,
     limits,
     ids: new CountingIds(),
     logger: new MemoryLogger(),
@@ -60,6 +64,7 @@ export function memoryAdapters(overrides: Partial<Limits> = {}): MemoryAdapters 
     filesFor: () => new MemoryFileSystem(tree),
     decoderFor: memoryDecoder,
     terminalFor: () => terminal,
+    checkpointsFor: ({ sessionId }) => checkpoints.of(sessionId),
     mcpFor: () => mcp,
   };
 }

@@ -46,6 +46,11 @@ export class MemoryTree {
     this.entries.delete(resolvePath(this.realPath(parentOf(path)), baseName(path)));
   }
 
+  /** The entry itself, never what it links to. */
+  entryAt(path: string): Entry | undefined {
+    return this.entries.get(resolvePath(this.realPath(parentOf(path)), baseName(path)));
+  }
+
   /** What is at the path once symlinks are followed. */
   find(path: string): Exclude<Entry, { kind: 'link' }> | undefined {
     const entry = this.entries.get(this.realPath(path));

@@ -19,6 +19,7 @@ import {
   skippedCall,
   withinBounds,
 } from './call-result.js';
+import { type AfterRun, Checkpoints } from './checkpoints.js';
 import type { PendingInteractions } from './pending-interactions.js';
 import type { PlannedCall } from './planned-call.js';
 import type { SessionState } from './session-state.js';
@@ -40,7 +41,20 @@ interface RunOptions {
   readonly trusted?: boolean;
   /** The tool that rules and the policy take these calls for, whatever their cards say. */
   readonly judgedAs?: string;
+  /** What these calls change is the user's own, and no undo takes it back. */
+  readonly isUsers?: boolean;
 }
+
+/** How far one call has come. */
+interface Life {
+  isOpen: boolean;
+  /** Its job has returned, but what that started only ends with this. */
+  lingering?: Promise<unknown>;
+  isCheckpointing?: boolean;
+}
+
+/** How much longer a cancelled call waits for the record of what it changed. */
+const CHECKPOINT_GRACE_MS = 1000;
 
 const ALLOW_EVERYTHING: CallPermissions = {
   precheck: () => Promise.resolve(),
@@ -70,11 +84,12 @@ function masksIn(text: string): number {
 /** The steps that the runner puts before a tool's own job. Each throws to refuse. */
 interface Checks extends Pick<CallPermissions, 'precheck' | 'authorize'> {
   masks(accesses: readonly Access[]): void;
+  checkpoint(action: Action<unknown>): Promise<AfterRun | undefined>;
 }
 
 /**
- * The one route of all that a tool does: mask check, rules, prepare, permission, run. The
- * permission gate decides the second and the fourth, and is what asks the user.
+ * The one route of all that a tool does: mask check, rules, prepare, permission, checkpoint,
+ * run. The permission gate decides the second and the fourth, and is what asks the user.
  */
 export async function perform<Result>(action: Action<Result>, checks: Checks): Promise<Result> {
   const { accesses } = action;
@@ -91,13 +106,20 @@ export async function perform<Result>(action: Action<Result>, checks: Checks): P
 
   for (const access of accesses) await checks.authorize(access, prepared.preview?.(access));
 
-  return prepared.run();
+  const afterRun = await checks.checkpoint(action);
+
+  try {
+    return await prepared.run();
+  } finally {
+    await afterRun?.();
+  }
 }
 
 /** Runs calls so that each is stored before it starts and gets exactly one result. */
 export class ToolRunner {
   /** The last record that was stored before this process opened the session. */
   private readonly loaded: number;
+  private readonly checkpoints = new Checkpoints();
 
   constructor(private readonly dependencies: ToolRunnerDependencies) {
     this.loaded = dependencies.state.history.watermark;
@@ -163,7 +185,7 @@ export class ToolRunner {
     const { callId } = call.card;
     if (caller.signal.aborted) return skippedCall(callId);
 
-    const life = { isOpen: true };
+    const life: Life = { isOpen: true };
     const { context, checks } = this.open(call, caller, options, life);
 
     let reported: CallResult | undefined;
@@ -190,6 +212,7 @@ export class ToolRunner {
 
       caller.leftovers.add(work);
       await waitAtMost(clock, limits.cancelGraceSeconds * 1000, work);
+      if (life.isCheckpointing) await waitAtMost(clock, CHECKPOINT_GRACE_MS, work);
 
       return reported?.status === 'completed' ? reported : cancelledCall(callId, reported);
     } finally {
@@ -240,9 +263,9 @@ export class ToolRunner {
   /** What one call may use, and what it is checked by. */
   private open(
     { card, arguments: given }: PlannedCall,
-    { agent, client, recorder, signal }: Caller,
+    { agent, client, recorder, signal, leftovers }: Caller,
     options: RunOptions,
-    life: { readonly isOpen: boolean },
+    life: Life,
   ): { context: ToolContext; checks: Checks } {
     const { state, gate, interactions, clock, limits, redactor, outputs } = this.dependencies;
     const { workspace, clientId } = client;
@@ -292,6 +315,24 @@ export class ToolRunner {
         hasBegun = true;
         progress({ running: true });
       },
+
+      checkpoint: async (action) => {
+        const afterRun = !options.isUsers && (await this.checkpoints.beforeRun(action, context));
+        if (!afterRun) return undefined;
+
+        if (signal.aborted) {
+          await afterRun();
+          signal.throwIfAborted();
+        }
+
+        return async () => {
+          if (life.lingering) return leftovers.add(life.lingering.then(afterRun, afterRun));
+
+          life.isCheckpointing = true;
+          await afterRun();
+          life.isCheckpointing = false;
+        };
+      },
     };
 
     const context: ToolContext = {
@@ -310,6 +351,7 @@ export class ToolRunner {
       perform: (action) => perform(action, checks),
       passages: () => agent.conversation.passages(),
       checkUnmasked: (text, replaced) => this.checkUnmasked(text, replaced),
+      lingers: (until) => (life.lingering = until),
       progress,
       ask,
     };

@@ -223,6 +223,17 @@ const TERMINAL_LIMITS = {
   fetchRedirects: 10,
 };
 
+const CHECKPOINT_LIMITS = {
+  /** Size of a file that a checkpoint keeps. */
+  checkpointFileBytes: 10 * MIB,
+  /** Size of the files that one checkpoint copies, each counting at least 8 KiB. Beyond it, the heaviest folders are left out. */
+  checkpointCopyBytes: 64 * MIB,
+  /** Disk that the checkpoints of all sessions in one project take. Beyond it, the oldest are deleted. */
+  checkpointProjectBytes: 1024 * MIB,
+  /** How long one checkpoint may take. After that, the session takes no more of that folder. */
+  checkpointSeconds: 15,
+};
+
 const EXTENSION_LIMITS = {
   /** How long after the MCP servers were started a turn still waits for them. */
   mcpWaitSeconds: 10,
@@ -293,6 +304,7 @@ export const DEFAULT_LIMITS = {
   ...MODEL_LIMITS,
   ...FILE_LIMITS,
   ...TERMINAL_LIMITS,
+  ...CHECKPOINT_LIMITS,
   ...EXTENSION_LIMITS,
   ...HOST_LIMITS,
 };

@@ -104,7 +104,7 @@ export class UserCommands {
       const recorder = labelled(journal, { commandId: entered.inputId });
       const caller = { ...this.callerFor(client, signal), recorder };
 
-      const options = { trusted: !needsPermission, judgedAs: shellTool.name };
+      const options = { trusted: !needsPermission, judgedAs: shellTool.name, isUsers: true };
       const [result] = await toolRunner.run([call], caller, options);
       const opening =
         result?.status === 'failed' && !result.exit

@@ -44,12 +44,14 @@ async function endingOf(execution: Execution, context: ToolContext): Promise<End
   try {
     return await abortable(execution.ended, context.signal);
   } catch {
-    let ending: Ending = { type: 'cancelled', exit: UNKNOWN_EXIT };
-    const stopped = execution.stop(ending).then((actual) => (ending = actual));
+    const cancelled: Ending = { type: 'cancelled', exit: UNKNOWN_EXIT };
+    let ending: Ending | undefined;
+    const stopped = execution.stop(cancelled).then((actual) => (ending = actual));
 
     await waitAtMost(context.clock, (context.limits.cancelGraceSeconds * 1000) / 2, stopped);
+    if (!ending) context.lingers(stopped);
 
-    return ending;
+    return ending ?? cancelled;
   }
 }
 
@@ -154,20 +156,21 @@ export function runCommandTool(commands: ShellCommands, { commandSeconds }: Limi
       };
     },
 
-    action({ command, cwd: given, timeout_seconds: asked, background }, context) {
+    action({ command, cwd: given, timeout_seconds: asked, background: isBackground }, context) {
       const { limits, workspace } = context;
       const cwd = otherFolder(given, workspace);
       const timeoutSeconds = asked && Math.min(asked, limits.longestCommandSeconds);
-      const start = background ? runInBackground : runInForeground;
+      const start = isBackground ? runInBackground : runInForeground;
       const run = (): Promise<ToolResult> =>
         start(commands, { command, cwd, timeoutSeconds }, context);
 
       checkCommand(command, limits);
-      if (background) commands.checkRoom();
-      if (cwd === undefined) return { accesses: [{ type: 'command', command }], run };
+      if (isBackground) commands.checkRoom();
+      if (cwd === undefined) return { accesses: [{ type: 'command', command }], isBackground, run };
 
       return {
         accesses: [{ type: 'command', command, cwd }],
+        isBackground,
 
         async prepare() {
           const text = lineInFolder(command, cwd, workspace.cwd);

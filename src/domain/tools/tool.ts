@@ -44,6 +44,9 @@ export interface ToolContext {
   /** Throws if text that is to be written or run holds more masks than what it replaces. */
   checkUnmasked(text: string, replaced?: string): void;
 
+  /** Says that a cancelled job, which is about to return, may change files until then. */
+  lingers(until: Promise<unknown>): void;
+
   /** Updates the call's card. Ignored once the call has ended. */
   progress(progress: ToolProgress): void;
 
@@ -87,6 +90,8 @@ export type Action<Result = ToolResult> = (Prepared<Result> | Unprepared<Result>
   readonly accesses: readonly Access[];
   /** An edit does, since the text that it replaces may hold a mask too. */
   readonly checksMasksItself?: boolean;
+  /** What it starts goes on after the call, where no checkpoint covers it. */
+  readonly isBackground?: boolean;
 };
 
 /** A call whose arguments are known to fit. */

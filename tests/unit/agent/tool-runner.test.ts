@@ -22,6 +22,13 @@ async function stepsTaken(failing?: string) {
     },
     {
       masks: () => take('masks'),
+
+      async checkpoint() {
+        take('checkpoint');
+
+        return async () => take('changes');
+      },
+
       precheck: async ({ type }) => take(`rules for the ${type}`),
       authorize: async ({ type }) => take(`permission for the ${type}`),
     },
@@ -37,13 +44,19 @@ const ROUTE = [
   'prepare',
   'permission for the edit',
   'permission for the command',
+  'checkpoint',
   'run',
+  'changes',
 ];
 
 test('every access passes the rules before anything is looked at or asked', async () => {
   expect(await stepsTaken()).toEqual(ROUTE);
 });
 
-test.each(ROUTE.slice(0, -1))('nothing follows a refusal at: %s', async (step) => {
+test.each(ROUTE.slice(0, -2))('nothing follows a refusal at: %s', async (step) => {
   expect(await stepsTaken(step)).toEqual(ROUTE.slice(0, ROUTE.indexOf(step) + 1));
+});
+
+test('changes are looked for also after a job that failed', async () => {
+  expect(await stepsTaken('run')).toEqual(ROUTE);
 });

@@ -1,0 +1,279 @@
+import { randomUUID } from 'node:crypto';
+import { realpath, rm } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { onAbort, Sequencer, withChildAbort, withDeadline } from '../../../domain/base/async.js';
+import type { FileVersion, UncoveredChange } from '../../../domain/base/events/file-change.js';
+import { isFailure, messageOf } from '../../../domain/base/failure.js';
+import type { Limits } from '../../../domain/base/limits.js';
+import { digest } from '../../../domain/base/text/digest.js';
+import { isInside } from '../../../domain/workspace/paths.js';
+import type {
+  Checkpoint,
+  CheckpointPort,
+  CheckpointScope,
+  FoundChanges,
+  Gap,
+} from '../../../ports/checkpoints.js';
+import type { ClockPort } from '../../../ports/clock.js';
+import type { Environment } from '../../../ports/configuration.js';
+import { codeOf } from '../files/disk-errors.js';
+import { HeldFile } from '../files/file-locks.js';
+import { tooLarge } from './git.js';
+import { CheckpointFolders, KeptContents } from './kept-contents.js';
+import { sortChanges } from './sort-changes.js';
+import { decoded, FINE_MS, Tree } from './tree.js';
+
+/** Each costs a few processes for every command. */
+const MOST_NESTED = 16;
+
+/** The folder of a session's Git directories, which lasts only while its lock is held. */
+const SCRATCH = 'scratch';
+
+export interface GitCheckpointsOptions {
+  readonly home: string;
+  readonly userHome?: string;
+  readonly sessionId: string;
+  readonly cwd: string;
+  readonly environment: Environment;
+  readonly limits: Limits;
+  readonly clock: ClockPort;
+}
+
+/** One checkpoint, from `take` on. */
+interface Taken {
+  readonly scope: CheckpointScope;
+  /** The trees that it covers, each with the commit that it was last seen at. */
+  readonly heads: Map<Tree, string>;
+  readonly gaps: Gap[];
+  since: number;
+}
+
+function reasonFor(error: unknown): string {
+  return /^(ENOSPC|EDQUOT)$/.test(codeOf(error)) ? 'the disk is full' : messageOf(error);
+}
+
+function realOrGiven(path: string): Promise<string> {
+  return realpath(path).catch(() => path);
+}
+
+/** Removes a scratch folder, and lets go of its lock. */
+async function removeScratch(path: string, lock: HeldFile | undefined): Promise<void> {
+  if (lock) await rm(path, { recursive: true, force: true }).finally(() => lock.remove());
+}
+
+/** One session's checkpoints on this machine, as docs/checkpoints.md describes them. */
+export class GitCheckpoints implements CheckpointPort {
+  private readonly folders: CheckpointFolders;
+  private readonly scratch: string;
+  private readonly kept: KeptContents;
+  private readonly steps = new Sequencer();
+  private readonly life = new AbortController();
+  /** By real path. */
+  private readonly trees = new Map<string, Tree>();
+  private readonly tooLarge = new Set<string>();
+  private lock?: HeldFile;
+
+  constructor(private readonly options: GitCheckpointsOptions) {
+    const { home, sessionId, cwd, limits } = options;
+
+    this.folders = new CheckpointFolders(home);
+    this.scratch = join(this.folders.of(sessionId), SCRATCH);
+    this.kept = new KeptContents({
+      folders: this.folders,
+      sessionId,
+      project: digest(cwd),
+      budgetBytes: limits.checkpointProjectBytes,
+    });
+  }
+
+  take(scope: CheckpointScope, signal: AbortSignal): Promise<Checkpoint> {
+    const taken: Taken = { scope, heads: new Map(), gaps: [], since: 0 };
+
+    return this.steps.run(async () => {
+      const paths = [...scope.roots];
+
+      // Nested repositories join the list as they are found.
+      for (const [at, path] of paths.entries()) {
+        const reason = `the project has more than ${MOST_NESTED} nested repositories`;
+
+        if (at >= scope.roots.length + MOST_NESTED) taken.gaps.push({ path, reason });
+        else paths.push(...((await this.begin(path, taken, signal)) ?? []));
+      }
+
+      signal.throwIfAborted();
+      taken.since = Date.now() - FINE_MS;
+
+      return { advance: (except) => this.steps.run(() => this.advance(taken, except)) };
+    });
+  }
+
+  contentOf({ id }: FileVersion): Promise<Uint8Array | undefined> {
+    return this.steps.run(() => (this.life.signal.aborted ? undefined : this.kept.get(id)));
+  }
+
+  inherit(sessionId: string): Promise<void> {
+    return this.steps.run(() => this.kept.inherit(sessionId)).catch(() => undefined);
+  }
+
+  dispose(): Promise<void> {
+    this.life.abort();
+
+    return this.steps.run(async () => {
+      const { lock } = this;
+      this.lock = undefined;
+
+      for (const tree of this.trees.values()) await tree.close();
+      await this.kept.close();
+      await removeScratch(this.scratch, lock);
+    });
+  }
+
+  /** Resolves to the paths of the repositories within it. */
+  private begin(path: string, taken: Taken, signal: AbortSignal): Promise<string[] | undefined> {
+    return this.attempt(path, taken, signal, async (inTime) => {
+      const tree = await this.treeAt(path);
+      if (taken.heads.has(tree)) return [];
+
+      await tree.begin(taken.scope, inTime);
+
+      const head = await tree.git.head();
+      inTime.throwIfAborted();
+      taken.heads.set(tree, head);
+
+      return tree.nested.map((name) => tree.pathOf(name));
+    });
+  }
+
+  private async advance(taken: Taken, except: readonly string[]): Promise<FoundChanges> {
+    const found = [];
+    // Roots may overlap.
+    const done = new Set(except);
+
+    for (const tree of taken.heads.keys()) {
+      const result = await this.attempt(tree.options.path, taken, this.life.signal, (inTime) =>
+        this.advanceTree(tree, taken, done, inTime),
+      );
+
+      if (result) found.push(result);
+      else taken.heads.delete(tree);
+    }
+
+    return {
+      changes: found.flatMap(({ changes }) => changes),
+      uncovered: found.flatMap(({ uncovered }) => uncovered),
+      gaps: taken.gaps,
+    };
+  }
+
+  private async advanceTree(
+    tree: Tree,
+    { scope, since, heads }: Taken,
+    done: Set<string>,
+    signal: AbortSignal,
+  ): Promise<Omit<FoundChanges, 'gaps'>> {
+    const { nested } = tree;
+
+    const differences = (await tree.advance(scope, signal)).filter(({ name }) => {
+      const path = join(tree.options.realPath, decoded(name));
+
+      return !done.has(path) && done.add(path);
+    });
+
+    const { changes, uncovered, contents } = await sortChanges(differences, {
+      tree,
+      scope,
+      since,
+      signal,
+    });
+
+    signal.throwIfAborted();
+    await this.kept.add(contents);
+
+    const head = await tree.git.head();
+    const notes: UncoveredChange[] = tree.nested
+      .filter((name) => !nested.includes(name))
+      .map((name) => ({ path: tree.pathOf(name), reason: 'it is a new repository of its own' }));
+
+    if (head !== heads.get(tree)) {
+      notes.unshift({ reason: `a commit was made or checked out in ${tree.options.path}` });
+    }
+
+    heads.set(tree, head);
+
+    return { changes, uncovered: [...notes, ...uncovered] };
+  }
+
+  /** Whatever goes wrong with one folder becomes a gap, and harms neither command nor session. */
+  private async attempt<T>(
+    path: string,
+    { gaps }: Taken,
+    signal: AbortSignal,
+    work: (signal: AbortSignal) => Promise<T>,
+  ): Promise<T | undefined> {
+    const { clock, limits } = this.options;
+    const ms = limits.checkpointSeconds * 1000;
+
+    try {
+      if (this.tooLarge.has(path)) throw tooLarge();
+      this.life.signal.throwIfAborted();
+
+      return await withChildAbort(signal, (child) =>
+        withDeadline({ clock, ms, signal: child.signal, failure: tooLarge }, work).finally(
+          onAbort(this.life.signal, () => child.abort()),
+        ),
+      );
+    } catch (error) {
+      if (isFailure(error, 'timeout')) this.tooLarge.add(path);
+      gaps.push({ path, reason: reasonFor(error) });
+      await this.forget(path);
+
+      return undefined;
+    }
+  }
+
+  /** Work that was given up may still go on in a tree, so that is never used again. */
+  private async forget(path: string): Promise<void> {
+    for (const [realPath, tree] of this.trees) {
+      if (tree.options.path !== path) continue;
+
+      this.trees.delete(realPath);
+      await tree.close().catch(() => undefined);
+    }
+  }
+
+  private async treeAt(path: string): Promise<Tree> {
+    const { home, userHome, environment, limits } = this.options;
+    const realPath = await realpath(path);
+    const known = this.trees.get(realPath);
+    if (known) return known;
+
+    if (userHome && isInside(realPath, await realOrGiven(userHome))) {
+      throw new Error('it is a home folder, or holds one');
+    }
+
+    await this.holdScratch();
+
+    const ownFolder = join(this.scratch, randomUUID());
+    const options = { path, realPath, ownFolder, environment, limits };
+    const tree = new Tree({ ...options, home: await realOrGiven(home) });
+
+    this.trees.set(realPath, tree);
+
+    return tree;
+  }
+
+  /** First removes what crashes have left, of any session. */
+  private async holdScratch(): Promise<void> {
+    if (this.lock) return;
+
+    for (const path of await this.folders.everything()) {
+      if (basename(path) !== `${SCRATCH}.lock`) continue;
+
+      await HeldFile.tryHold(path)
+        .then((lock) => removeScratch(join(dirname(path), SCRATCH), lock))
+        .catch(() => undefined);
+    }
+
+    this.lock = await HeldFile.hold(`${this.scratch}.lock`, this.options.clock, this.life.signal);
+  }
+}

@@ -1,0 +1,17 @@
+import type { CheckpointPort } from '../../../ports/checkpoints.js';
+import type { GitCheckpointsOptions } from './git-checkpoints.js';
+
+/** Loads nothing until a session runs a command, undoes one or is forked. */
+export function lazyCheckpoints(options: GitCheckpointsOptions): CheckpointPort {
+  let loading: Promise<CheckpointPort> | undefined;
+
+  const port = (): Promise<CheckpointPort> =>
+    (loading ??= import('./git-checkpoints.js').then((made) => new made.GitCheckpoints(options)));
+
+  return {
+    take: async (scope, signal) => (await port()).take(scope, signal),
+    contentOf: async (version, signal) => (await port()).contentOf(version, signal),
+    inherit: async (sessionId) => (await port()).inherit(sessionId),
+    dispose: async () => (await loading)?.dispose(),
+  };
+}

@@ -1,0 +1,390 @@
+import { isUtf8 } from 'node:buffer';
+import { constants, existsSync, lstatSync, type Stats } from 'node:fs';
+import { open, readlink, rm } from 'node:fs/promises';
+import { join, posix } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
+import { type Limits, MIB } from '../../../domain/base/limits.js';
+import { displayPath, isInside } from '../../../domain/workspace/paths.js';
+import type { CheckpointScope } from '../../../ports/checkpoints.js';
+import type { Environment } from '../../../ports/configuration.js';
+import { isAbsence } from '../files/disk-errors.js';
+import { GitView, type Index, tooLarge } from './git.js';
+import { lightest } from './lightest.js';
+import { Pack } from './pack.js';
+
+const MOST_FILES = 300_000;
+
+/** A project within both is copied whole, and so owes nothing to its repository. */
+const SMALL = { files: 500, bytes: 8 * MIB };
+
+/** Files that are looked at before other work gets its turn. */
+const BATCH_FILES = 1000;
+
+/** Git, and some disks, may see no difference between two times that are this close. */
+const COARSE_MS = 2000;
+
+/** The same for the other disks, whose clock also lags by less than this. */
+export const FINE_MS = 20;
+
+export const TOO_MUCH = 'it lies among more data than a checkpoint takes';
+
+/** A file or a symlink as it was last seen. It has one of `id`, `blob` and `refusal`. */
+export interface Entry extends Pick<Stats, 'mode' | 'size' | 'ino' | 'ctimeMs' | 'birthtimeMs'> {
+  seenAt: number;
+  /** Of the copy that was made. */
+  id?: string;
+  /** The user's repository has it, so no copy was made. */
+  blob?: string;
+  /** Why it cannot be brought back. */
+  refusal?: string;
+}
+
+export interface Difference {
+  readonly name: string;
+  readonly before?: Entry;
+  readonly after?: Entry;
+}
+
+export interface TreeOptions {
+  /** The folder as the session names it, and its real path. */
+  readonly path: string;
+  readonly realPath: string;
+  /** For its Git directory. */
+  readonly ownFolder: string;
+  /** The real path of Berth's home. */
+  readonly home: string;
+  readonly environment: Environment;
+  readonly limits: Limits;
+}
+
+const isAscii = (name: string): boolean => !/[\x80-\xff]/.test(name);
+
+export function decoded(name: string): string {
+  return isAscii(name) ? name : Buffer.from(name, 'latin1').toString();
+}
+
+/** A write in the same instant as the last one leaves the time as it was. */
+function isSettled({ ctimeMs }: Pick<Entry, 'ctimeMs'>, seenAt: number): boolean {
+  return Math.abs(seenAt - ctimeMs) > (ctimeMs % 1000 === 0 ? COARSE_MS : FINE_MS);
+}
+
+export function looksSame(a: Omit<Entry, 'seenAt'>, b: Omit<Entry, 'seenAt'>): boolean {
+  return a.ctimeMs === b.ctimeMs && a.size === b.size && a.ino === b.ino && a.mode === b.mode;
+}
+
+/** What Git checked out for a blob, which may have CRLF. Undefined if neither has the file's size. */
+function checkedOut(blob: Buffer | undefined, size: number): Buffer | undefined {
+  if (!blob || blob.length === size) return blob;
+
+  const converted = Buffer.from(blob.toString('latin1').replace(/\r?\n/g, '\r\n'), 'latin1');
+
+  return converted.length === size ? converted : undefined;
+}
+
+/** The files of one folder, up to any nested repository, and a way to the bytes of each. */
+export class Tree {
+  /** The names of the repositories within it, at the last scan. */
+  nested: readonly string[] = [];
+  readonly git: GitView;
+
+  private entries = new Map<string, Entry>();
+  private index: Index = { files: new Map(), submodules: [] };
+  /** Whether Git is asked which tracked files to look at. Unknown until all were seen once. */
+  private borrows?: boolean;
+  private ignored = new Set<string>();
+  private copies?: Pack;
+
+  constructor(readonly options: TreeOptions) {
+    this.git = new GitView(options.realPath, options.ownFolder, options.environment);
+  }
+
+  /** Catches up with whatever has happened since the last scan. */
+  async begin(scope: CheckpointScope, signal: AbortSignal): Promise<void> {
+    if ((this.copies?.size ?? 0) > 2 * this.options.limits.checkpointCopyBytes) await this.clear();
+
+    if (await this.git.isStale()) {
+      this.borrows = undefined;
+      this.index = await this.git.load(signal);
+    }
+
+    const [ignored, listing] = await Promise.all([this.git.ignored(signal), this.list(signal)]);
+    const untracked = new Set(listing.untracked);
+
+    for (const [name, { blob }] of this.entries) {
+      const isKnown = blob ? this.borrows : untracked.has(name) || this.index.files.has(name);
+      if (!isKnown) this.entries.delete(name);
+    }
+
+    this.ignored = new Set(ignored);
+    await this.update(listing, scope, signal);
+  }
+
+  /** What may have changed since the last scan. */
+  async advance(scope: CheckpointScope, signal: AbortSignal): Promise<Difference[]> {
+    const listing = await this.list(signal).catch((error: unknown) => {
+      if (signal.aborted || existsSync(this.options.realPath)) throw error;
+
+      return { touched: [...this.entries.keys()], untracked: [], startedAt: Date.now() };
+    });
+
+    return this.update(listing, scope, signal);
+  }
+
+  /** Whether Git ignored it, or a folder around it, at `begin`. */
+  wasIgnored(name: string): boolean {
+    const folders = [...name.matchAll(/\//g)].map(({ index }) => name.slice(0, index + 1));
+
+    return [name, ...folders].some((each) => this.ignored.has(each));
+  }
+
+  /** The names that lead to the same file as one of these does, as on a disk that ignores case. */
+  aliasesOf(entries: readonly Entry[]): Set<string> {
+    const inodes = new Set(entries.map(({ ino }) => ino));
+    const firstNames = new Map<string, string>();
+    const aliases = new Set<string>();
+
+    for (const [name, { ino }] of inodes.size > 0 ? this.entries : []) {
+      if (!inodes.has(ino)) continue;
+
+      const key = `${ino} ${decoded(name).normalize().toLowerCase()}`;
+      const first = firstNames.get(key);
+
+      if (first === undefined) firstNames.set(key, name);
+      else aliases.add(first).add(name);
+    }
+
+    return aliases;
+  }
+
+  pathOf(name: string): string {
+    return join(this.options.path, decoded(name));
+  }
+
+  /** Why a file of this name is never copied. */
+  refusalOf(name: string, scope: CheckpointScope): string | undefined {
+    if (!isUtf8(Buffer.from(name, 'latin1'))) return 'its name is not UTF-8';
+
+    const paths = [this.pathOf(name), join(this.options.realPath, decoded(name))];
+
+    return paths.some((path) => scope.isPrivate(path))
+      ? 'it is a secret or hidden file'
+      : undefined;
+  }
+
+  /** The bytes of those that can still be had. */
+  async contentsOf(entries: readonly Entry[], signal: AbortSignal): Promise<Map<Entry, Buffer>> {
+    const ids = entries.flatMap(({ blob }) => blob ?? []);
+    const blobs = await this.git.blobs(ids, signal).catch(() => new Map<string, Buffer>());
+    const contents = new Map<Entry, Buffer>();
+
+    for (const entry of entries) {
+      const { blob, id = '', size } = entry;
+      const content = blob ? checkedOut(blobs.get(blob), size) : await this.copies?.get(id);
+
+      signal.throwIfAborted();
+      if (content) contents.set(entry, content);
+    }
+
+    return contents;
+  }
+
+  async close(): Promise<void> {
+    await this.clear();
+    await rm(this.options.ownFolder, { recursive: true, force: true, maxRetries: 2 });
+  }
+
+  private async clear(): Promise<void> {
+    const { copies } = this;
+
+    this.entries = new Map();
+    this.borrows = this.copies = undefined;
+    await copies?.file.close();
+  }
+
+  private async list(signal: AbortSignal): Promise<Listing> {
+    const startedAt = Date.now();
+    const asksGit = this.borrows ?? this.index.files.size > 0;
+
+    const [touched, untracked] = await Promise.all([
+      asksGit ? this.touched(signal) : [],
+      this.git.untracked(signal),
+    ]);
+
+    return { touched, untracked, startedAt };
+  }
+
+  private async touched(signal: AbortSignal): Promise<string[]> {
+    const touched = await this.git.touched(signal);
+    if (this.borrows || touched.length <= SMALL.files) return touched;
+
+    await this.git.refresh(signal);
+
+    return this.git.touched(signal);
+  }
+
+  private namesToLookAt({ touched, untracked }: Listing): string[] {
+    const { realPath, home } = this.options;
+    const names = new Set([...touched, ...untracked.filter((name) => !name.endsWith('/'))]);
+
+    for (const [name, blob] of this.index.files) if (!this.borrows || !blob) names.add(name);
+
+    for (const [name, { blob, seenAt, ctimeMs }] of this.entries) {
+      if (!blob || seenAt - ctimeMs < COARSE_MS) names.add(name);
+    }
+
+    if (!isInside(realPath, home)) return [...names];
+
+    const own = `${displayPath(realPath, home).replaceAll('\\', '/')}/`;
+
+    return [...names].filter((name) => own !== './' && !decoded(name).startsWith(own));
+  }
+
+  private async update(
+    listing: Listing,
+    scope: CheckpointScope,
+    signal: AbortSignal,
+  ): Promise<Difference[]> {
+    const differences = await this.look(this.namesToLookAt(listing), listing.startedAt, signal);
+    const seen = differences.flatMap(({ name, after }) =>
+      after ? { name, entry: after, bytes: after.size } : [],
+    );
+
+    const bytes = seen.reduce((sum, file) => sum + file.bytes, 0);
+    const isLarge = this.index.files.size > SMALL.files || bytes > SMALL.bytes;
+    const lends = this.borrows === undefined && isLarge && this.index.files.size > 0;
+    const touched = new Set(listing.touched);
+    const { checkpointFileBytes, checkpointCopyBytes } = this.options.limits;
+
+    const wanted = seen.filter(({ name, entry }) => {
+      const isClean = lends && !touched.has(name) && isSettled(entry, entry.seenAt);
+
+      if (entry.size > checkpointFileBytes) {
+        entry.refusal = `it is over ${checkpointFileBytes / MIB} MiB`;
+      } else {
+        entry.blob = isClean ? this.index.files.get(name) : undefined;
+        if (!entry.blob) entry.refusal = this.refusalOf(name, scope) ?? TOO_MUCH;
+      }
+
+      return entry.refusal === TOO_MUCH;
+    });
+
+    for (const { name, entry } of lightest(wanted, checkpointCopyBytes)) {
+      signal.throwIfAborted();
+      await this.copy(name, entry, scope);
+    }
+
+    // Only now, so that a scan that is given up leaves nothing half known.
+    for (const { name, after } of differences) {
+      if (after) this.entries.set(name, after);
+      else this.entries.delete(name);
+    }
+
+    this.borrows ??= lends;
+    this.nested = [
+      ...this.index.submodules.filter((name) => existsSync(join(this.pathOf(name), '.git'))),
+      ...listing.untracked.flatMap((name) => (name.endsWith('/') ? name.slice(0, -1) : [])),
+    ];
+
+    return differences;
+  }
+
+  /**
+   * Git has only just been through the folder, so the disk answers. That makes it safe to wait
+   * for it in place, which is more than twice as fast.
+   */
+  private async look(names: string[], seenAt: number, signal: AbortSignal): Promise<Difference[]> {
+    if (names.length > MOST_FILES) throw tooLarge();
+
+    const folders = new Map([['.', true]]);
+    const differences: Difference[] = [];
+
+    // What lies behind a symlink is not in the tree.
+    const isInFolder = (name: string): boolean => {
+      const folder = posix.dirname(name);
+
+      if (!folders.has(folder)) {
+        folders.set(folder, isInFolder(folder) && this.statsOf(folder)?.isDirectory() === true);
+      }
+
+      return folders.get(folder) === true;
+    };
+
+    for (const [at, name] of names.entries()) {
+      if (at % BATCH_FILES === BATCH_FILES - 1) await setImmediate(undefined, { signal });
+
+      const before = this.entries.get(name);
+
+      try {
+        const stats = isInFolder(name) ? this.statsOf(name) : undefined;
+
+        if (!stats?.isFile() && !stats?.isSymbolicLink()) {
+          if (before) differences.push({ name, before });
+        } else if (before && looksSame(before, stats) && isSettled(before, before.seenAt)) {
+          before.seenAt = seenAt;
+        } else {
+          const { mode, size, ino, ctimeMs, birthtimeMs } = stats;
+
+          differences.push({
+            name,
+            before,
+            after: { mode, size, ino, ctimeMs, birthtimeMs, seenAt },
+          });
+        }
+      } catch {
+        // A file that cannot be looked at has not gone.
+      }
+    }
+
+    return differences;
+  }
+
+  private statsOf(name: string): Stats | undefined {
+    try {
+      return lstatSync(this.placeOf(name), { throwIfNoEntry: false });
+    } catch (error) {
+      if (isAbsence(error)) return undefined;
+      throw error;
+    }
+  }
+
+  private placeOf(name: string): string | Buffer {
+    const folder = `${this.options.realPath}/`;
+
+    return isAscii(name)
+      ? folder + name
+      : Buffer.concat([Buffer.from(folder), Buffer.from(name, 'latin1')]);
+  }
+
+  private async copy(name: string, entry: Entry, scope: CheckpointScope): Promise<void> {
+    const content = await this.read(name, entry).catch(() => undefined);
+
+    if (!content) {
+      entry.refusal = 'it could not be read';
+    } else if (scope.holdsSecret(content.toString())) {
+      entry.refusal = 'it holds a secret';
+    } else {
+      this.copies ??= await Pack.temporary(`${this.options.ownFolder}.copies`);
+      entry.id = await this.copies.add(content);
+      entry.refusal = undefined;
+    }
+  }
+
+  /** Undefined if it is being written. */
+  private async read(name: string, { mode, size }: Entry): Promise<Buffer | undefined> {
+    const { S_IFMT, S_IFLNK, O_RDONLY, O_NOFOLLOW, O_NONBLOCK } = constants;
+    if ((mode & S_IFMT) === S_IFLNK) return readlink(this.placeOf(name), 'buffer');
+
+    const file = await open(this.placeOf(name), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+    const { buffer, bytesRead } = await file
+      .read(Buffer.allocUnsafe(size + 1), 0, size + 1, 0)
+      .finally(() => file.close());
+
+    return bytesRead === size ? buffer.subarray(0, size) : undefined;
+  }
+}
+
+interface Listing {
+  readonly touched: readonly string[];
+  readonly untracked: readonly string[];
+  readonly startedAt: number;
+}

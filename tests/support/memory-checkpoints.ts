@@ -1,0 +1,123 @@
+import { createHash } from 'node:crypto';
+import type { MemoryTree } from '../../src/adapters/memory/memory-tree.js';
+import type {
+  CommandChange,
+  FileVersion,
+  UncoveredChange,
+} from '../../src/domain/base/events/file-change.js';
+import type { Limits } from '../../src/domain/base/limits.js';
+import { namesBelow, resolvePath } from '../../src/domain/workspace/paths.js';
+import type { CheckpointPort, CheckpointScope } from '../../src/ports/checkpoints.js';
+
+interface Found extends FileVersion {
+  readonly bytes: Buffer;
+}
+
+/** The checkpoints of all sessions on a `MemoryTree`. It knows no ignore rules. */
+export class MemoryCheckpoints {
+  /** Contents by id, for each session. Clear one to prune it. */
+  readonly kept = new Map<string, Map<string, Buffer>>();
+  /** How often the tree was scanned. */
+  scans = 0;
+  /** If set, no root is covered, for this reason. */
+  gap?: string;
+
+  constructor(
+    private readonly tree: MemoryTree,
+    private readonly limits: Limits,
+  ) {}
+
+  of(sessionId: string): CheckpointPort {
+    const kept = this.kept.get(sessionId) ?? new Map<string, Buffer>();
+    this.kept.set(sessionId, kept);
+
+    const keep = (found: Found | undefined): FileVersion | null => {
+      if (found) kept.set(found.id, found.bytes);
+
+      return found ? { id: found.id, mode: found.mode } : null;
+    };
+
+    return {
+      take: async (scope, signal) => {
+        signal.throwIfAborted();
+
+        let last = this.scan(scope);
+
+        return {
+          advance: async (except) => {
+            const { gap: reason } = this;
+            const [changes, uncovered]: [CommandChange[], UncoveredChange[]] = [[], []];
+            if (reason) {
+              return { changes, uncovered, gaps: scope.roots.map((path) => ({ path, reason })) };
+            }
+
+            const now = this.scan(scope);
+
+            for (const path of [...new Set([...last.keys(), ...now.keys()])].sort()) {
+              const [before, after] = [last.get(path), now.get(path)];
+              const isSame = before?.id === after?.id && before?.mode === after?.mode;
+              if (isSame || except.includes(this.tree.realPath(path))) continue;
+
+              const refusal = this.refusal(path, [before, after], scope);
+
+              if (refusal) uncovered.push({ path, reason: refusal });
+              else changes.push({ path, before: keep(before), after: keep(after) });
+            }
+
+            last = now;
+
+            return { changes, uncovered, gaps: [] };
+          },
+        };
+      },
+
+      contentOf: async ({ id }) => kept.get(id),
+      inherit: async (source) => this.kept.get(source)?.forEach((bytes, id) => kept.set(id, bytes)),
+      dispose: () => Promise.resolve(),
+    };
+  }
+
+  private refusal(
+    path: string,
+    sides: readonly (Found | undefined)[],
+    scope: CheckpointScope,
+  ): string | undefined {
+    const contents = sides.flatMap((side) => (side ? [side.bytes] : []));
+    const most = this.limits.checkpointFileBytes;
+
+    if (scope.isPrivate(path)) return 'it is a secret or hidden file';
+    if (contents.some(({ length }) => length > most)) return `it is over ${most / 2 ** 20} MiB`;
+
+    return contents.some((bytes) => scope.holdsSecret(bytes.toString()))
+      ? 'it holds a secret'
+      : undefined;
+  }
+
+  private scan({ roots }: CheckpointScope): Map<string, Found> {
+    const found = new Map<string, Found>();
+    this.scans += 1;
+
+    for (const root of roots) {
+      for (const [real, kind] of this.tree.below(root)) {
+        const names = namesBelow(this.tree.realPath(root), real) ?? [];
+        const version = kind === 'folder' ? undefined : this.versionAt(real);
+        if (!version || names.includes('.git')) continue;
+
+        const bytes = Buffer.from(version.content);
+        const id = createHash('sha256').update(bytes).digest('hex');
+
+        found.set(resolvePath(root, names.join('/')), { id, mode: version.mode, bytes });
+      }
+    }
+
+    return found;
+  }
+
+  private versionAt(path: string): { content: string | Uint8Array; mode: number } | undefined {
+    const entry = this.tree.entryAt(path);
+
+    if (entry?.kind === 'link') return { content: entry.target, mode: 0o120777 };
+
+    return entry?.kind === 'file' ? { content: entry.content, mode: 0o100644 } : undefined;
+  }
+}
