@@ -326,10 +326,11 @@ export class ToolRunner {
         }
 
         return async () => {
-          if (life.lingering) return leftovers.add(life.lingering.then(afterRun, afterRun));
+          life.isCheckpointing = !life.lingering;
 
-          life.isCheckpointing = true;
-          await afterRun();
+          if (life.lingering) leftovers.add(life.lingering.then(afterRun, afterRun));
+          else await afterRun();
+
           life.isCheckpointing = false;
         };
       },
@@ -351,7 +352,9 @@ export class ToolRunner {
       perform: (action) => perform(action, checks),
       passages: () => agent.conversation.passages(),
       checkUnmasked: (text, replaced) => this.checkUnmasked(text, replaced),
-      lingers: (until) => (life.lingering = until),
+      lingers: (until) => {
+        life.lingering = until;
+      },
       progress,
       ask,
     };
