@@ -1,7 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { realpath, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { onAbort, Sequencer, withChildAbort, withDeadline } from '../../../domain/base/async.js';
+import {
+  onAbort,
+  Sequencer,
+  waitAtMost,
+  withChildAbort,
+  withDeadline,
+  WorkInProgress,
+} from '../../../domain/base/async.js';
 import type { FileVersion, UncoveredChange } from '../../../domain/base/events/file-change.js';
 import { isFailure, messageOf } from '../../../domain/base/failure.js';
 import type { Limits } from '../../../domain/base/limits.js';
@@ -67,6 +74,8 @@ export class GitCheckpoints implements CheckpointPort {
   private readonly scratch: string;
   private readonly kept: KeptContents;
   private readonly steps = new Sequencer();
+  /** Goes on for a moment after it was given up, and must not outlive the session's folder. */
+  private readonly scans = new WorkInProgress();
   private readonly life = new AbortController();
   /** By real path. */
   private readonly trees = new Map<string, Tree>();
@@ -116,9 +125,13 @@ export class GitCheckpoints implements CheckpointPort {
   }
 
   dispose(): Promise<void> {
+    const { clock, limits } = this.options;
+
     this.life.abort();
 
     return this.steps.run(async () => {
+      await waitAtMost(clock, limits.cleanupSeconds * 1000, this.scans.ended());
+
       const { lock } = this;
       this.lock = undefined;
 
@@ -213,31 +226,37 @@ export class GitCheckpoints implements CheckpointPort {
     const { clock, limits } = this.options;
     const ms = limits.checkpointSeconds * 1000;
 
+    const scan = (inTime: AbortSignal): Promise<T> => {
+      inTime.throwIfAborted();
+
+      return this.scans.track(work(inTime));
+    };
+
     try {
       if (this.tooLarge.has(path)) throw tooLarge();
       this.life.signal.throwIfAborted();
 
       return await withChildAbort(signal, (child) =>
-        withDeadline({ clock, ms, signal: child.signal, failure: tooLarge }, work).finally(
+        withDeadline({ clock, ms, signal: child.signal, failure: tooLarge }, scan).finally(
           onAbort(this.life.signal, () => child.abort()),
         ),
       );
     } catch (error) {
       if (isFailure(error, 'timeout')) this.tooLarge.add(path);
       gaps.push({ path, reason: reasonFor(error) });
-      await this.forget(path);
+      this.forget(path);
 
       return undefined;
     }
   }
 
   /** Work that was given up may still go on in a tree, so that is never used again. */
-  private async forget(path: string): Promise<void> {
+  private forget(path: string): void {
     for (const [realPath, tree] of this.trees) {
       if (tree.options.path !== path) continue;
 
       this.trees.delete(realPath);
-      await tree.close().catch(() => undefined);
+      this.scans.add(tree.close());
     }
   }
 
