@@ -92,3 +92,41 @@ test('nor does the next turn let out the late result of a stopped command', asyn
 
   expect(bench.sink.ofType('card_opened')).toEqual([]);
 });
+
+test('a rewind to the middle of a message takes nothing back, and later work is shown', async () => {
+  const { bench, handle } = await Bench.busy();
+  const start = { name: 'ann', task: 'Look.', callId: 'call_0', background: true };
+  const said = (agentId: string, words: string) =>
+    ({
+      type: 'assistant_message',
+      agentId,
+      messageId: agentId,
+      model: 'a/b',
+      blocks: [{ type: 'text', text: words }],
+    }) as const;
+
+  handle.emit({ type: 'subagent_started', agentId: 'ann', ...start });
+  handle.emit(said('ann', 'All of it.'));
+  handle.emit({ type: 'rewound', to: 1 });
+  handle.emit({ ...said('ann', 'All'), interrupted: true });
+  handle.emit({
+    type: 'tool_finished',
+    callId: 'unseen',
+    status: 'interrupted',
+    content: [],
+    display: [],
+  });
+  handle.emit({ type: 'subagent_started', agentId: 'bob', ...start });
+  handle.emit(said('bob', ' More.'));
+  await bench.settle();
+
+  expect(bench.sink.ofType('message_reset')).toEqual([]);
+  expect(bench.sink.ofType('card_opened')).toEqual([]);
+  expect(
+    bench.sink
+      .ofType('chunk')
+      .map((chunk) => chunk.text)
+      .join(''),
+  ).toBe('All of it. More.');
+  expect(handle.stops).toEqual([]);
+});
