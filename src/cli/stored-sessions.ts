@@ -1,4 +1,4 @@
-import { writeFile } from 'node:fs/promises';
+import { open, rm, writeFile } from 'node:fs/promises';
 import stringWidth from 'fast-string-width';
 import { EXIT } from '../client/options.js';
 import { sanitize } from '../client/view/sanitizer.js';
@@ -7,15 +7,16 @@ import { configured } from '../composition/configured.js';
 import { knownSecrets } from '../composition/known-secrets.js';
 import { localAdapters } from '../composition/local-adapters.js';
 import { storedSessions } from '../composition/stored-sessions.js';
+import { type History, isActive } from '../domain/agent/history.js';
 import { loadState } from '../domain/agent/load-state.js';
 import type { StoredEvent } from '../domain/base/events/session-event.js';
 import { Failure, isFailure, messageOf } from '../domain/base/failure.js';
-import { DEFAULT_LIMITS } from '../domain/base/limits.js';
+import { DEFAULT_LIMITS, KIB, MIB } from '../domain/base/limits.js';
 import { oneLine } from '../domain/base/text/cut.js';
 import { requireSession } from '../domain/runtime/ownership.js';
 import { exportMarkdown } from '../domain/session/export/export-markdown.js';
-import { maskedEvents } from '../domain/session/export/masked-events.js';
-import type { SessionSummary } from '../ports/session-store.js';
+import { maskedStretches } from '../domain/session/export/masked-events.js';
+import type { RecordPage, SessionSummary } from '../ports/session-store.js';
 import { jsonText } from './json-text.js';
 
 export interface ListOptions {
@@ -30,6 +31,8 @@ const LARGEST_PAGE = 100_000;
 
 const FIELD_CHARACTERS = 4096;
 
+type MeasuredSession = SessionSummary & { readonly bytes: number };
+
 /** Stored text as one line that a terminal can show. */
 function field(text: string): string {
   return oneLine(sanitize(text), FIELD_CHARACTERS);
@@ -40,6 +43,10 @@ function localTime(ms: number): string {
   const offset = new Date(ms).getTimezoneOffset() * 60_000;
 
   return new Date(ms - offset).toISOString().slice(0, 16).replace('T', ' ');
+}
+
+function sizeText(bytes: number): string {
+  return bytes < MIB ? `${Math.ceil(bytes / KIB)} KiB` : `${(bytes / MIB).toFixed(1)} MiB`;
 }
 
 async function namingUnknown<T>(id: string, reading: Promise<T>): Promise<T> {
@@ -58,28 +65,31 @@ async function namingUnknown<T>(id: string, reading: Promise<T>): Promise<T> {
 async function newest(
   cwd: string | undefined,
   most: number,
-): Promise<{ sessions: SessionSummary[]; hasMore: boolean }> {
+): Promise<{ sessions: MeasuredSession[]; hasMore: boolean }> {
   const store = storedSessions(process.env);
-  let sessions: SessionSummary[] = [];
+  const sessions: MeasuredSession[] = [];
   let cursor: string | undefined;
 
   do {
     const page = await store.list({ cwd, cursor }, Math.min(most - sessions.length, LARGEST_PAGE));
 
-    sessions = sessions.concat(page.sessions);
+    for (const session of page.sessions) {
+      sessions.push({ ...session, bytes: await store.bytesOf(session.sessionId) });
+    }
+
     cursor = page.nextCursor;
   } while (cursor !== undefined && sessions.length < most);
 
   return { sessions, hasMore: cursor !== undefined };
 }
 
-function table(sessions: readonly SessionSummary[]): string {
-  const heading = ['ID', 'UPDATED', 'FOLDER', 'TITLE'];
+function table(sessions: readonly MeasuredSession[]): string {
+  const heading = ['ID', 'UPDATED', 'SIZE', 'FOLDER', 'TITLE'];
 
   const rows = [
     heading,
-    ...sessions.map(({ sessionId, updatedAt, cwd, title = '(untitled)' }) =>
-      [sessionId, localTime(updatedAt), cwd, title].map(field),
+    ...sessions.map(({ sessionId, updatedAt, bytes, cwd, title = '(untitled)' }) =>
+      [sessionId, localTime(updatedAt), sizeText(bytes), cwd, title].map(field),
     ),
   ];
 
@@ -97,11 +107,12 @@ export async function list({ cwd, limit, all, json }: ListOptions): Promise<void
   const { sessions, hasMore } = await newest(cwd, all ? Infinity : limit);
 
   if (json) {
-    const dated = sessions.map(({ sessionId, cwd: folder, title = null, updatedAt }) => ({
+    const dated = sessions.map(({ sessionId, cwd: folder, title = null, updatedAt, bytes }) => ({
       sessionId,
       title,
       cwd: folder,
       updatedAt: new Date(updatedAt).toISOString(),
+      bytes,
     }));
 
     process.stdout.write(`${jsonText(dated)}\n`);
@@ -122,48 +133,109 @@ export interface ExportOptions {
 const parseEvents: (json: string) => StoredEvent[] = JSON.parse;
 
 interface Transcript {
-  readonly events: readonly StoredEvent[];
+  readonly history: History;
+  /** The active history, masked. It is read as it is taken, once. */
+  readonly stretches: AsyncIterable<readonly StoredEvent[]>;
   readonly title?: string;
   readonly cwd: string;
   readonly settings: { readonly model: string; readonly mode: string };
 }
 
+async function* activeRecords(
+  pages: AsyncIterable<RecordPage>,
+  { skipped, watermark }: History,
+): AsyncIterable<StoredEvent> {
+  let damaged = 0;
+
+  for await (const { events, damagedRecords } of pages) {
+    damaged += damagedRecords;
+
+    // What its owner has added since may have been rewound by now.
+    yield* events.filter((record) => record.seq <= watermark && isActive(record, skipped));
+  }
+
+  if (damaged > 0) process.stderr.write(`Damaged records left out: ${damaged}.\n`);
+}
+
 async function transcriptOf(sessionId: string): Promise<Transcript> {
   const store = storedSessions(process.env);
   const loading = loadState((query) => store.pages(sessionId, query), DEFAULT_LIMITS);
-  const { state, damagedRecords } = await namingUnknown(sessionId, loading);
+  const { history, title, cwd, settings } = (await namingUnknown(sessionId, loading)).state;
   const secrets = await knownSecrets(process.env);
-  const { title, cwd, settings } = state;
-  const events: StoredEvent[] = [];
+  const records = activeRecords(store.pages(sessionId, { omitsState: true }), history);
+  const stretches = maskedStretches(records, secrets);
 
-  for await (const record of state.history.active()) events.push(record);
-  if (damagedRecords > 0) process.stderr.write(`Damaged records left out: ${damagedRecords}.\n`);
-
-  return { events: maskedEvents(events, secrets), ...secrets.data({ title, cwd, settings }) };
+  return { history, stretches, ...secrets.data({ title, cwd, settings }) };
 }
 
 /** Cleaned first: a sequence taken out afterwards could join backticks into a code fence. */
-function markdownOf({ events, title = '' }: Transcript, sessionId?: string): string {
-  const clean = JSON.stringify(events, (_key, value: unknown) =>
-    typeof value === 'string' ? sanitize(value) : value,
-  );
+async function* cleaned({ stretches }: Transcript): AsyncIterable<readonly StoredEvent[]> {
+  const clean = (_key: string, value: unknown): unknown =>
+    typeof value === 'string' ? sanitize(value) : value;
 
-  return exportMarkdown(parseEvents(clean), { sessionId, title: sanitize(title) });
+  for await (const events of stretches) yield parseEvents(JSON.stringify(events, clean));
+}
+
+function markdownOf(transcript: Transcript, sessionId?: string): AsyncIterable<string> {
+  const { title = '', history } = transcript;
+  const options = { sessionId, title: sanitize(title), skipped: history.skipped };
+
+  return exportMarkdown(cleaned(transcript), options);
+}
+
+/** The pieces of one JSON list. */
+async function* recordsOf({ stretches }: Transcript): AsyncIterable<string> {
+  let separator = '';
+
+  yield '[';
+
+  for await (const events of stretches) {
+    if (events.length === 0) continue;
+
+    yield separator + jsonText(events).slice('['.length, -'\n]'.length);
+    separator = ',';
+  }
+
+  yield '\n]\n';
+}
+
+/** Goes only as fast as its reader, and ends quietly if that leaves, as `head` does. */
+async function print(pieces: AsyncIterable<string>): Promise<void> {
+  for await (const piece of pieces) {
+    const cause = await new Promise((resolve) => process.stdout.write(piece, resolve));
+    if (!cause) continue;
+    if (messageOf(cause).includes('EPIPE')) return;
+
+    throw new Failure('file_access', `Could not write the output. ${messageOf(cause)}`, { cause });
+  }
+}
+
+async function* insideJsonString(pieces: AsyncIterable<string>): AsyncIterable<string> {
+  for await (const piece of pieces) yield jsonText(piece).slice(1, -1);
+}
+
+async function timeOfFirst(records: AsyncIterable<StoredEvent>): Promise<number> {
+  for await (const { at } of records) return at;
+
+  return 0;
 }
 
 export async function show(sessionId: string, json: boolean): Promise<void> {
   const transcript = await transcriptOf(sessionId);
-  const { events, title = null, cwd } = transcript;
+  const { history, title = null, cwd } = transcript;
   const { model, mode } = transcript.settings;
-  const [created, updated] = [events[0]?.at ?? 0, events.at(-1)?.at ?? 0];
-  const markdown = markdownOf(transcript);
+  const created = await timeOfFirst(history.active());
+  const updated = await timeOfFirst(history.active({ newestFirst: true }));
 
   if (json) {
     const createdAt = new Date(created).toISOString();
     const updatedAt = new Date(updated).toISOString();
-    const facts = { sessionId, title, cwd, model, mode, createdAt, updatedAt, markdown };
+    const facts = { sessionId, title, cwd, model, mode, createdAt, updatedAt, markdown: '' };
+    const end = '"\n}';
 
-    process.stdout.write(`${jsonText(facts)}\n`);
+    process.stdout.write(jsonText(facts).slice(0, -end.length));
+    await print(insideJsonString(markdownOf(transcript)));
+    process.stdout.write(`${end}\n`);
     return;
   }
 
@@ -176,22 +248,33 @@ export async function show(sessionId: string, json: boolean): Promise<void> {
     `Updated  ${localTime(updated)}`,
   ];
 
-  process.stdout.write(`${lines.join('\n')}\n\n${markdown}`);
+  process.stdout.write(`${lines.join('\n')}\n\n`);
+  await print(markdownOf(transcript));
+}
+
+/** Leaves no half of an export behind. */
+async function writeNewFile(path: string, pieces: AsyncIterable<string>): Promise<void> {
+  const file = await open(path, 'wx', 0o600);
+
+  try {
+    await writeFile(file, pieces).finally(() => file.close());
+  } catch (error) {
+    await rm(path, { force: true });
+    throw error;
+  }
 }
 
 export async function exportSession(sessionId: string, options: ExportOptions): Promise<void> {
   const { output, json } = options;
   const transcript = await transcriptOf(sessionId);
-  const text = json ? `${jsonText(transcript.events)}\n` : markdownOf(transcript, sessionId);
-
-  if (output === undefined) {
-    process.stdout.write(text);
-    return;
-  }
+  const pieces = json ? recordsOf(transcript) : markdownOf(transcript, sessionId);
+  if (output === undefined) return print(pieces);
 
   try {
-    await writeFile(output, text, { flag: 'wx', mode: 0o600 });
+    await writeNewFile(output, pieces);
   } catch (cause) {
+    if (cause instanceof Failure) throw cause;
+
     const isTaken = messageOf(cause).startsWith('EEXIST');
     const problem = isTaken ? 'It exists already. Name a new file.' : messageOf(cause);
 

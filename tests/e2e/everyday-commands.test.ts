@@ -89,7 +89,7 @@ describe('berth sessions', () => {
     trial.configure({ model: 7 });
 
     expect((await trial.cli(['sessions'])).stdout).toMatch(
-      new RegExp(`^ID.*\n${second}.*Second\n${first}.*First\n$`),
+      new RegExp(`^ID.*SIZE.*\n${second}.* \\d+ KiB .*Second\n${first}.*First\n$`),
     );
     expect(await json('sessions', '--cwd', '..')).toEqual([]);
     expect(await json('sessions', 'list', '--cwd', '.', '--limit', '1')).toEqual([
@@ -98,6 +98,7 @@ describe('berth sessions', () => {
         title: 'Second',
         cwd: trial.cwd,
         updatedAt: expect.stringMatching(/Z$/),
+        bytes: expect.any(Number),
       },
     ]);
   });
@@ -116,6 +117,23 @@ describe('berth sessions', () => {
     expect((await save()).status).toBe(0);
     expect(await save()).toMatchObject({ status: 1, stderr: expect.stringContaining('exists') });
     expect(trial.content('chat.md')).toMatch(/^# Teal[^]*About Teal/);
+  });
+
+  test('gives only the active history, from before the last snapshot too', async () => {
+    trial.configure({ limits: { snapshotBytes: 1 } });
+    const chat = await trial.open();
+    for (const word of ['Kept', 'Dropped']) await chat.turn([[{ text: `About ${word}` }]], word);
+    await chat.turn([], '/rewind 1');
+    await chat.turn([[{ text: 'About "Later"' }]], 'Later');
+    await chat.turn([], '/export saved.md');
+
+    const { markdown } = await json('sessions', 'show', chat.sessionId);
+    const records = JSON.stringify(await json('sessions', 'export', chat.sessionId));
+
+    for (const text of [markdown, records, trial.content('saved.md')]) {
+      expect(text).toMatch(/About Kept[^]*About \\?"Later/);
+      expect(text).not.toMatch(/Dropped|missing/);
+    }
   });
 
   test('lets no control sequence reach the terminal', async () => {

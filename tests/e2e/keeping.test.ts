@@ -88,6 +88,18 @@ describe.each([
   });
 });
 
+test('the export of a session whose log was removed says what it lacks', async () => {
+  trial.configure({ limits: { snapshotBytes: 20_000 } });
+  const chat = await trial.open();
+
+  await chat.turn([[{ text: 'Early.' }]], Array.from({ length: 6000 }, (_, n) => n).join(' '));
+  await chat.turn([[{ text: 'Precious.' }]]);
+  fs.rmSync(logOf(chat));
+  await chat.turn([], '/export saved.md');
+
+  expect(trial.content('saved.md')).toMatch(/Earlier records are missing[^]*Precious/);
+});
+
 test('a reload restores a log that nobody has missed yet, and a close does not', async () => {
   const chat = await trial.open();
 

@@ -1,12 +1,36 @@
 import { expect, test } from '@jest/globals';
 import { stamp } from '../../../src/domain/agent/journal.js';
-import type { SessionEvent } from '../../../src/domain/base/events/session-event.js';
+import type { SessionEvent, StoredEvent } from '../../../src/domain/base/events/session-event.js';
 import { Redactor } from '../../../src/domain/base/text/redactor.js';
-import { exportMarkdown } from '../../../src/domain/session/export/export-markdown.js';
-import { maskedEvents } from '../../../src/domain/session/export/masked-events.js';
+import {
+  type ExportOptions,
+  exportMarkdown,
+} from '../../../src/domain/session/export/export-markdown.js';
+import { maskedStretches } from '../../../src/domain/session/export/masked-events.js';
 import { createCore } from '../../support/core.js';
 
-test('holds what the user saw, as text, and nothing that only the model got', () => {
+async function collect<T>(items: AsyncIterable<T>) {
+  const all: T[] = [];
+  for await (const item of items) all.push(item);
+
+  return all;
+}
+
+async function markdownOf(records: StoredEvent[], options?: ExportOptions, secrets: string[] = []) {
+  const stretches = maskedStretches(records, new Redactor(secrets));
+
+  return (await collect(exportMarkdown(stretches, options))).join('');
+}
+
+const aside = (seq: number, text = `Aside ${seq}`): StoredEvent => ({
+  type: 'aside',
+  messageId: `m${seq}`,
+  text,
+  seq,
+  at: 0,
+});
+
+test('holds what the user saw, as text, and nothing that only the model got', async () => {
   const parts = [{ type: 'text' as const, text: '# ```a```' }];
 
   const events: SessionEvent[] = [
@@ -14,6 +38,8 @@ test('holds what the user saw, as text, and nothing that only the model got', ()
     { type: 'system_prompt', text: 'hidden' },
     { type: 'input_queued', entry: { id: '1', source: 'user', parts, expansion: 'hidden' } },
     { type: 'input_queued', entry: { id: '2', source: 'background', parts } },
+    { type: 'input_queued', entry: { id: '3', source: 'user', parts } },
+    { type: 'input_discarded', entryIds: ['3'], hidden: true },
     { type: 'message_delta', messageId: 'a', channel: 'text', offset: 0, text: 'Edit' },
     {
       type: 'assistant_message',
@@ -41,7 +67,7 @@ test('holds what the user saw, as text, and nothing that only the model got', ()
     { type: 'turn_ended', turnId: 't', outcome: { stopReason: 'cancelled' } },
   ];
 
-  expect(exportMarkdown(events, { title: '<b>*' }).split('\n\n')).toEqual([
+  expect((await markdownOf(stamp(events, 0, 0), { title: '<b>*' })).split('\n\n')).toEqual([
     '# \\<b\\>\\*',
     '## User',
     '````text\n# ```a```\n````',
@@ -82,7 +108,7 @@ test('/export writes a new file and never overwrites one', async () => {
   ]);
 });
 
-test('masks a secret that was streamed in pieces, or cut short in the title', () => {
+test('masks a secret that was streamed in pieces, or cut short in the title', async () => {
   const delta = { type: 'message_delta', messageId: 'a', channel: 'text' } as const;
 
   const events: SessionEvent[] = [
@@ -91,8 +117,52 @@ test('masks a secret that was streamed in pieces, or cut short in the title', ()
     { ...delta, offset: 13, text: '-up-0123456789.' },
   ];
 
-  const masked = maskedEvents(stamp(events, 0, 0), new Redactor(['sk-made-up-0123456789']));
+  const [records, secrets] = [stamp(events, 0, 0), ['sk-made-up-0123456789']];
+  const masked = await collect(maskedStretches(records, new Redactor(secrets)));
 
   expect(JSON.stringify(masked)).not.toMatch(/sk-made|0123/);
-  expect(exportMarkdown(masked)).toContain('It is [redacted].');
+  expect(await markdownOf(records, {}, secrets)).toContain('It is [redacted].');
+});
+
+test('gives its first blocks before it has read the last record', async () => {
+  let read = 0;
+
+  function* endless() {
+    for (;;) yield aside((read += 1));
+  }
+
+  for await (const piece of exportMarkdown(maskedStretches(endless(), new Redactor()))) {
+    if (piece.includes('Aside 3')) break;
+  }
+
+  expect(read).toBe(3);
+});
+
+test('does not wait for ever for a result, and shows the card again when that comes', async () => {
+  const card = { callId: 'c', name: 'run_command', kind: 'execute', title: 'serve', locations: [] };
+  const filler = { type: 'context_note', text: 'x'.repeat(2 ** 20) };
+  const display = [{ type: 'text', text: 'Stopped.' }];
+
+  const events = [
+    { type: 'tool_called', card },
+    ...Array.from({ length: 20 }, () => filler),
+    { type: 'tool_finished', callId: 'c', status: 'completed', content: [], display },
+  ] as SessionEvent[];
+
+  expect(await markdownOf(stamp(events, 0, 0))).toMatch(
+    /`serve` \(unfinished\)\s+.*`serve`\n[^]*Stopped/,
+  );
+});
+
+test('says where records are missing, but not where they were rewound', async () => {
+  const skipped = [{ after: 6, upTo: 8 }];
+  const blocks = (await markdownOf([aside(5), aside(6), aside(9)], { skipped })).split('\n\n');
+
+  expect(blocks.slice(1)).toEqual([
+    expect.stringContaining('Earlier records are missing'),
+    '## Berth',
+    'Aside 5',
+    'Aside 6',
+    'Aside 9\n',
+  ]);
 });

@@ -1,7 +1,9 @@
 import { structuredPatch } from 'diff';
+import { isActive } from '../../agent/history.js';
 import type { Card, Display } from '../../base/events/cards.js';
 import type { PromptPart } from '../../base/events/messages.js';
-import type { EventOf, SessionEvent } from '../../base/events/session-event.js';
+import type { SeqRange } from '../../base/events/saved-state.js';
+import type { EventOf, StoredEvent } from '../../base/events/session-event.js';
 import { oneLine } from '../../base/text/cut.js';
 import { code, fence, markedLines } from '../../base/text/format.js';
 
@@ -60,9 +62,14 @@ function showDisplay(display: Display): string {
 export interface ExportOptions {
   readonly title?: string;
   readonly sessionId?: string;
+  /** What rewinds took out, which is therefore not missing. */
+  readonly skipped?: readonly SeqRange[];
 }
 
 const TITLE_CHARACTERS = 200;
+
+const MISSING =
+  "_Earlier records are missing here, because a session's log was removed or damaged._";
 
 function showPart(part: PromptPart): string {
   switch (part.type) {
@@ -86,18 +93,46 @@ function showCard(card: Card, result: EventOf<'tool_finished'> | undefined): str
   ].join('\n\n');
 }
 
-/** Collects the transcript's blocks, each under the heading of whoever is speaking. */
+/** Makes the transcript's blocks, each under the heading of whoever is speaking. */
 class Document {
-  readonly blocks: string[] = [];
+  private readonly blocks: string[] = [];
   private readonly results = new Map<string, EventOf<'tool_finished'>>();
   /** Text that was streamed and never completed, as a crash leaves it. */
   private readonly unfinished = new Map<string, string>();
+  private readonly hiddenEntries = new Set<string>();
+  /** The cards that were shown without a result. Each is shown again if that still comes. */
+  private readonly running = new Map<string, Card>();
   private speaker: string | undefined;
+  private lastSeq = 0;
 
-  constructor(events: readonly SessionEvent[]) {
+  constructor(private readonly skipped: readonly SeqRange[]) {}
+
+  /** The blocks for the next stretch of records. */
+  blocksOf(events: readonly StoredEvent[]): string[] {
+    this.lookAhead(events);
+
+    for (const event of events) {
+      const before = { seq: event.seq - 1 };
+
+      if (before.seq > this.lastSeq && isActive(before, this.skipped)) this.blocks.push(MISSING);
+      this.lastSeq = event.seq;
+
+      if (event.agentId === undefined) this.show(event);
+    }
+
+    return this.blocks.splice(0);
+  }
+
+  private lookAhead(events: readonly StoredEvent[]): void {
+    for (const each of [this.results, this.unfinished, this.hiddenEntries]) each.clear();
+
     for (const event of events) {
       if (event.type === 'tool_finished') this.results.set(event.callId, event);
       if (event.type === 'assistant_message') this.unfinished.delete(event.messageId);
+
+      if (event.type === 'input_discarded' && event.hidden) {
+        for (const id of event.entryIds) this.hiddenEntries.add(id);
+      }
 
       if (event.type === 'message_delta' && event.channel === 'text') {
         const before = this.unfinished.get(event.messageId) ?? '';
@@ -108,14 +143,14 @@ class Document {
         );
       }
     }
-
-    for (const event of events) if (event.agentId === undefined) this.show(event);
   }
 
-  private show(event: SessionEvent): void {
+  private show(event: StoredEvent): void {
     switch (event.type) {
       case 'input_queued':
-        if (event.entry.source === 'user') this.add('User', event.entry.parts.map(showPart));
+        if (event.entry.source === 'user' && !this.hiddenEntries.has(event.entry.id)) {
+          this.add('User', event.entry.parts.map(showPart));
+        }
         break;
       case 'command_entered':
         this.add('User', event.parts.map(showPart));
@@ -131,7 +166,10 @@ class Document {
         this.say(closeFences(event.text));
         break;
       case 'tool_called':
-        this.say(showCard(event.card, this.results.get(event.card.callId)));
+        this.showCall(event.card);
+        break;
+      case 'tool_finished':
+        this.showCall(this.running.get(event.callId));
         break;
       case 'plan_updated':
         this.showPlan(event);
@@ -154,6 +192,17 @@ class Document {
         block.type === 'text' ? closeFences(block.text) : quote(`**Thinking**\n\n${block.text}`),
       );
     }
+  }
+
+  private showCall(card: Card | undefined): void {
+    if (!card) return;
+
+    const result = this.results.get(card.callId);
+
+    if (result) this.running.delete(card.callId);
+    else this.running.set(card.callId, card);
+
+    this.say(showCard(card, result));
   }
 
   private showPlan({ entries }: EventOf<'plan_updated'>): void {
@@ -182,18 +231,17 @@ class Document {
   }
 }
 
-/** What the user saw of a session, as Markdown. Nothing that only the model got is in it. */
-export function exportMarkdown(
-  events: readonly SessionEvent[],
-  options: ExportOptions = {},
-): string {
-  const { title } = options;
+/** What the user saw of a session, as pieces of Markdown. Nothing that only the model got is in it. */
+export async function* exportMarkdown(
+  stretches: AsyncIterable<readonly StoredEvent[]>,
+  { title, sessionId, skipped = [] }: ExportOptions = {},
+): AsyncIterable<string> {
+  const document = new Document(skipped);
 
-  const blocks = [
-    `# ${escapeMarkdown(title || 'Untitled session')}`,
-    ...(options.sessionId ? [`Session ${code(options.sessionId)}`] : []),
-    ...new Document(events).blocks,
-  ];
+  yield `# ${escapeMarkdown(title || 'Untitled session')}\n`;
+  if (sessionId) yield `\nSession ${code(sessionId)}\n`;
 
-  return `${blocks.join('\n\n')}\n`;
+  for await (const events of stretches) {
+    for (const block of document.blocksOf(events)) yield `\n${block}\n`;
+  }
 }

@@ -1,5 +1,10 @@
 import type { StoredEvent } from '../../base/events/session-event.js';
+import { MIB } from '../../base/limits.js';
 import type { Redactor } from '../../base/text/redactor.js';
+import { approximateSize } from '../../base/text/size.js';
+
+/** What has not gone on for this much of the log is no longer waited for. */
+const LONGEST_WAIT = 16 * MIB;
 
 type Delta = Extract<StoredEvent, { type: 'message_delta' }>;
 
@@ -28,7 +33,7 @@ function maskedStreams(events: readonly StoredEvent[], redactor: Redactor): Map<
 }
 
 /** A log may hold what was not known to be a secret at the time: whole, in pieces, or cut short. */
-export function maskedEvents(events: readonly StoredEvent[], redactor: Redactor): StoredEvent[] {
+function maskedEvents(events: readonly StoredEvent[], redactor: Redactor): StoredEvent[] {
   const streams = maskedStreams(events, redactor);
 
   return events.map((event) => {
@@ -44,4 +49,47 @@ export function maskedEvents(events: readonly StoredEvent[], redactor: Redactor)
 
     return { ...event, offset: 0, text };
   });
+}
+
+/** The id of the message, call or prompt that the record begins or goes on with. */
+function begun(event: StoredEvent): string | undefined {
+  if (event.type === 'message_delta') return event.messageId;
+  if (event.type === 'tool_called') return event.card.callId;
+
+  return event.type === 'input_queued' ? event.entry.id : undefined;
+}
+
+function ended(event: StoredEvent): readonly string[] {
+  if (event.type === 'assistant_message') return [event.messageId];
+  if (event.type === 'tool_finished') return [event.callId];
+
+  return event.type === 'input_taken' || event.type === 'input_discarded' ? event.entryIds : [];
+}
+
+/** The records with their secrets masked, in stretches that end only where nothing is half done. */
+export async function* maskedStretches(
+  records: AsyncIterable<StoredEvent> | Iterable<StoredEvent>,
+  redactor: Redactor,
+): AsyncIterable<readonly StoredEvent[]> {
+  /** With the size of the stretch when each was last heard of. */
+  const open = new Map<string, number>();
+  let stretch: StoredEvent[] = [];
+  let size = 0;
+
+  for await (const record of records) {
+    const id = begun(record);
+
+    stretch.push(record);
+    size += approximateSize(record);
+
+    if (id !== undefined) open.set(id, size);
+    for (const each of ended(record)) open.delete(each);
+    if ([...open.values()].some((heardAt) => size - heardAt < LONGEST_WAIT)) continue;
+
+    yield maskedEvents(stretch, redactor);
+    open.clear();
+    [stretch, size] = [[], 0];
+  }
+
+  yield maskedEvents(stretch, redactor);
 }

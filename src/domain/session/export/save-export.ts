@@ -1,10 +1,9 @@
-import type { StoredEvent } from '../../base/events/session-event.js';
 import { Failure, isFailure } from '../../base/failure.js';
 import { code } from '../../base/text/format.js';
 import { baseName, displayPath, isInside, parentOf, resolvePath } from '../../workspace/paths.js';
 import type { CommandContext } from '../commands/command.js';
 import { exportMarkdown } from './export-markdown.js';
-import { maskedEvents } from './masked-events.js';
+import { maskedStretches } from './masked-events.js';
 
 const MOST_NUMBERED_FILES = 100;
 
@@ -75,25 +74,32 @@ async function writePrivately(
   }
 }
 
+/** An editor takes a file as one text, so that is held, but not the records. */
+async function markdownOf(context: CommandContext): Promise<string> {
+  const { history, redactor, sessionId, title, signal } = context;
+  const options = { sessionId, title: title && redactor.text(title), skipped: history.skipped };
+  let text = '';
+
+  for await (const piece of exportMarkdown(maskedStretches(history.active(), redactor), options)) {
+    signal.throwIfAborted();
+    text += piece;
+  }
+
+  return text;
+}
+
 /** Writes the transcript to a new file, and resolves to what to tell the user. */
 export async function saveExport(
   args: string,
   context: CommandContext,
   setup: ExportSetup,
 ): Promise<string> {
-  const { workspace, history, sessionId, title } = context;
+  const { workspace } = context;
   const given = args
     .replace(/^(["'])(.*)\1$/s, '$2')
     .replace(/^~(?=$|[\\/])/, () => setup.userHome ?? '~');
   const paths = await candidates(given, context);
-  const events: StoredEvent[] = [];
-
-  for await (const record of history.active()) events.push(record);
-
-  const text = exportMarkdown(maskedEvents(events, context.redactor), {
-    sessionId,
-    title: title && context.redactor.text(title),
-  });
+  const text = await markdownOf(context);
   const shown = (path = ''): string => code(displayPath(workspace.cwd, path));
 
   for (const path of paths) {

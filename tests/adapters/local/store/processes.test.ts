@@ -1,5 +1,6 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { buildSync } from 'esbuild';
 import { FileSessionStore } from '../../../../src/adapters/local/store/file-session-store.js';
@@ -77,5 +78,25 @@ test('an append that does not fit is taken back whole, and the next one works', 
     await log.close();
 
     expect([events.length, hasLostStop]).toEqual([1, true]);
+  },
+);
+
+(process.platform === 'linux' ? test : test.skip)(
+  'an origin is deleted although no file may grow',
+  async () => {
+    const owner = ownerThat(`
+    const { execFileSync } = await import('node:child_process');
+    const store = new FileSessionStore(process.argv[1]);
+    await log.append([aside(2, 'only in a')], { sync: true });
+    await log.close();
+    await store.create('b', [aside(2, 'fork')], { sessionId: 'a', seq: 1 });
+    execFileSync('prlimit', ['--pid', String(process.pid), '--fsize=0']);
+    await store.delete('a', 0);`);
+
+    expect(spawnSync(process.execPath, owner).status).toBe(0);
+    expect(readFileSync(place.path('sessions/a.deleted'), 'utf8')).not.toContain('only in a');
+    expect(await readAll(new FileSessionStore(place.home), 'b')).toMatchObject({
+      events: [{ text: 'first' }, { text: 'fork' }],
+    });
   },
 );
