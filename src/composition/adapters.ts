@@ -9,6 +9,7 @@ import type { CheckpointPort } from '../ports/checkpoints.js';
 import type { ClockPort } from '../ports/clock.js';
 import type { Configuration, ConfigurationPort, Environment } from '../ports/configuration.js';
 import type { DecoderPort } from '../ports/decoder.js';
+import type { DiskEntriesPort } from '../ports/disk-entries.js';
 import type { FileLockPort } from '../ports/file-lock.js';
 import type { FileSystemPort } from '../ports/file-system.js';
 import type { GrantStorePort } from '../ports/grant-store.js';
@@ -34,6 +35,8 @@ export interface Adapters {
   readonly grants: GrantStorePort;
   readonly configurations: ConfigurationPort;
   readonly disk: LocalDiskPort;
+  /** Absent unless it is the same disk as `disk`. */
+  readonly entries?: DiskEntriesPort;
   readonly locks: FileLockPort;
   readonly redactor: Redactor;
   /** For what happens outside any session. A session takes its limits from its configuration. */

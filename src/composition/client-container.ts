@@ -134,6 +134,7 @@ export class Clients {
           terminal: get(TerminalPort),
           disk: isLocal ? get(LocalDiskPort) : undefined,
           checkpoints: isLocal ? this.checkpoints : undefined,
+          entries: isLocal ? adapters.entries : undefined,
           web: adapters.webFor?.(opening),
           mcp: chosenServers(here, get(McpPort)),
           allow: opening.request.allow,

@@ -82,6 +82,7 @@ function createEngine(options: BerthOptions, ports: Ports): Engine {
     policy: options.policy,
     ids: ports.ids ?? local.ids,
     disk: ports.disk ?? local.disk,
+    entries: ports.disk ? undefined : local.entries,
     locks: files ? locksOf(files) : local.locks,
     grants: ports.grants ?? local.grants,
     store: ports.store ? checkedStore(ports.store) : local.store,

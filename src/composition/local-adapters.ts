@@ -8,6 +8,7 @@ import { FileLogger } from '../adapters/local/file-logger.js';
 import { FileLocks } from '../adapters/local/files/file-locks.js';
 import { FileWriter } from '../adapters/local/files/file-writer.js';
 import { LocalDisk } from '../adapters/local/files/local-disk.js';
+import { LocalEntries } from '../adapters/local/files/local-entries.js';
 import { LocalFileSystem } from '../adapters/local/files/local-file-system.js';
 import { RandomIds } from '../adapters/local/random-ids.js';
 import { FileOutputStore } from '../adapters/local/store/file-output-store.js';
@@ -58,6 +59,7 @@ export function localAdapters(
     grants: new FileGrantStore(home),
     configurations: new FileConfiguration(),
     disk: new LocalDisk(),
+    entries: new LocalEntries(writer),
     locks: new FileLocks(home, clock),
     limits: DEFAULT_LIMITS,
     isWindows: process.platform === 'win32',

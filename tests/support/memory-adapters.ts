@@ -15,6 +15,7 @@ import { Redactor } from '../../src/domain/base/text/redactor.js';
 import { FaultyStore } from './faulty-store.js';
 import { MemoryCheckpoints } from './memory-checkpoints.js';
 import { memoryDecoder } from './memory-decoder.js';
+import { MemoryEntries } from './memory-entries.js';
 import { MemoryMcp } from './memory-mcp.js';
 import { MemoryOutputStore } from './memory-output-store.js';
 
@@ -57,6 +58,7 @@ export function memoryAdapters(overrides: Partial<Limits> = {}): MemoryAdapters 
     grants: new MemoryGrantStore(),
     configurations: new MemoryConfiguration({ model: SCRIPTED_MODEL.id, limits }),
     disk: new MemoryDisk(tree),
+    entries: new MemoryEntries(tree),
     locks: new MemoryFileLocks(),
     redactor: new Redactor(),
     isWindows: false,

@@ -8,6 +8,8 @@ import type { SessionState } from './session-state.js';
 const UNKNOWN_OUTCOME =
   'This call was interrupted, and its outcome is unknown: it may have run fully, in part or not at all. Check before you repeat it.';
 
+const NAMED_FILES = 40;
+
 interface Recovery {
   /** What must be stored to end all that was left open. */
   readonly closing: readonly SessionEvent[];
@@ -39,7 +41,9 @@ function interruptedReversal({
   pending = [],
   seq,
 }: EventOf<'changes_reverted'>): SessionEvent[] {
-  const files = pending.map((path) => `- ${code(path)}`).join('\n');
+  const named = pending.slice(0, NAMED_FILES).map((path) => code(path));
+  const rest = pending.length - named.length;
+  const files = named.join(', ') + (rest > 0 ? ` and ${rest} more` : '');
   const command = rewind ?? `/${direction}`;
   const fact = `${command} was interrupted, so it may have reached only some of these files.`;
 

@@ -31,6 +31,67 @@ export function changedSpan(before: string, after: string): Span {
   };
 }
 
+/** Unchanged text that is shorter than this is cheaper to store than another hunk. */
+const PROBE_LENGTH = 64;
+const PROBE_PLACES = [4, 3, 5, 2, 6, 1, 7].map((eighths) => eighths / 8);
+const PROBE_REACH = 4096;
+
+/** Where each text has a stretch that the other has too, as near to their middles as can be found. */
+function sharedPlace(removed: string, inserted: string): [number, number] | undefined {
+  if (Math.min(removed.length, inserted.length) < 2 * PROBE_LENGTH) return undefined;
+
+  for (const share of PROBE_PLACES) {
+    const at = head(removed, Math.floor((removed.length - PROBE_LENGTH) * share)).length;
+    const probe = removed.slice(at, at + PROBE_LENGTH);
+    const expected = Math.round((at * inserted.length) / removed.length);
+
+    const [nearest] = [expected, expected - PROBE_REACH, 0]
+      .map((from) => inserted.indexOf(probe, from))
+      .filter((found) => found >= 0)
+      .sort((a, b) => Math.abs(a - expected) - Math.abs(b - expected));
+
+    if (nearest !== undefined) return [at, nearest];
+  }
+
+  return undefined;
+}
+
+/** Halves the change at shared text for as long as there is any. A shortest diff would cost the square. */
+function hunksOf(before: string, after: string, offset: number): Span[] {
+  if (before === after) return [];
+
+  const { removed, inserted, ...span } = changedSpan(before, after);
+  const start = offset + span.start;
+  const place = sharedPlace(removed, inserted);
+  if (!place) return [{ start, removed, inserted }];
+
+  const [old, fresh] = place;
+
+  return [
+    ...hunksOf(removed.slice(0, old), inserted.slice(0, fresh), start),
+    ...hunksOf(removed.slice(old), inserted.slice(fresh), start + old),
+  ];
+}
+
+/** The same where the new text adds secrets. Each lies whole in one hunk, so that it is masked. */
+function hunksAround(before: string, pieces: readonly string[], offset: number): Span[] {
+  const after = pieces.join('');
+  const blanked = pieces.map((piece, index) => (index % 2 ? '\0'.repeat(piece.length) : piece));
+
+  const hunks = before.includes('\0')
+    ? [{ start: offset, removed: before, inserted: after }]
+    : hunksOf(before, blanked.join(''), offset);
+
+  let shift = -offset;
+
+  return hunks.map(({ start, removed, inserted: { length } }) => {
+    const inserted = after.slice(start + shift, start + shift + length);
+    shift += length - removed.length;
+
+    return { start, removed, inserted, insertedLength: length };
+  });
+}
+
 /** A text cut at its secrets, which stand at the odd places. */
 function piecesOf(text: string, redactor: Redactor): string[] {
   const cuts = [0, ...redactor.find(text).flat()];
@@ -42,7 +103,7 @@ function piecesOf(text: string, redactor: Redactor): string[] {
 function spansOf(before: string, after: string, redactor: Redactor): Span[] | undefined {
   const fresh = piecesOf(after, redactor);
   const old = piecesOf(before, redactor);
-  const spans: Span[] = [];
+  const spans: Span[][] = [];
   let start = 0;
   let taken = 0;
 
@@ -51,18 +112,17 @@ function spansOf(before: string, after: string, redactor: Redactor): Span[] | un
     const end = secret === undefined ? fresh.length : fresh.indexOf(secret, taken + 1);
     if (end < 0) return undefined;
 
-    const inserted = fresh.slice(taken, end).join('');
-    const addsSecret = end > taken + 1;
-    const span = addsSecret
-      ? { start: 0, removed, inserted, insertedLength: inserted.length }
-      : changedSpan(removed, inserted);
+    const pieces = fresh.slice(taken, end);
+    const addsSecret = pieces.length > 1;
 
-    if (removed !== inserted) spans.push({ ...span, start: start + span.start });
+    spans.push(
+      addsSecret ? hunksAround(removed, pieces, start) : hunksOf(removed, pieces.join(''), start),
+    );
     start += removed.length + (secret?.length ?? 0);
     taken = end + 1;
   }
 
-  return spans;
+  return spans.flat();
 }
 
 /** `before` is undefined when the file is created. No change can be stored that removes a secret. */

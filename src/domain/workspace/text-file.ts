@@ -8,7 +8,7 @@ import { isInside } from './paths.js';
 import type { Workspace } from './workspace.js';
 
 export interface FileAccess {
-  readonly workspace: Pick<Workspace, 'cwd' | 'roots' | 'files' | 'locks' | 'disk'>;
+  readonly workspace: Pick<Workspace, 'cwd' | 'roots' | 'files' | 'locks' | 'disk' | 'entries' | 'checkpoints'>;
   readonly recorder: Recorder;
   readonly redactor: Redactor;
   readonly signal: AbortSignal;
@@ -96,7 +96,7 @@ export class TextFile {
   }
 
   /** A write makes the folders that it needs, which must not bring back a project that was moved. */
-  private async checkRoots(): Promise<void> {
+  async checkRoots(): Promise<void> {
     const { roots, disk } = this.access.workspace;
     if (!disk) return;
 

@@ -1,14 +1,16 @@
 // Which changes of files stand, going by a session's records. Those come newest first, and are read
 // only as far back as a question needs. Files know no rewinding, so rewound records count too.
-import type { FileChange } from '../base/events/file-change.js';
+import type { CommandChange, FileChange, UncoveredChange } from '../base/events/file-change.js';
 import type { EventOf, StoredEvent } from '../base/events/session-event.js';
 
 type Reverted = EventOf<'changes_reverted'> & { readonly seq: number };
 
+/** What one record says of one path. */
 export interface PastChange {
   readonly seq: number;
-  readonly paths: readonly string[];
-  readonly change: FileChange;
+  readonly change: FileChange | CommandChange | UncoveredChange;
+  /** Its undo found that somebody else had taken it back, so it is not Berth's to apply again. */
+  readonly isMoot?: boolean;
 }
 
 /** What is to be taken back, and then what is to be applied again. Each has the oldest first. */
@@ -17,10 +19,24 @@ export interface Reversal {
   readonly redo: readonly PastChange[];
   /** What editors have made of the texts that were written. */
   readonly tidyings: readonly FileChange[];
+  /** How many turns made these changes, when the first began, and whether any ran a command. */
+  readonly turns: number;
+  readonly since: number;
+  readonly ranCommand: boolean;
+  /** The last reversal did not finish, and may have left a file half way. */
+  readonly resumes: boolean;
+}
+
+/** Enough of a change to look up what became of it. */
+interface Subject {
+  readonly seq: number;
+  readonly change: { readonly path?: string };
 }
 
 interface PastTurn {
   readonly startSeq: number;
+  readonly startedAt: number;
+  readonly ranCommand: boolean;
   readonly changes: readonly PastChange[];
 }
 
@@ -36,45 +52,63 @@ export class Timeline {
   private readonly abandoned: FileChange[] = [];
   /** The undos and redos of each change, newest first. */
   private readonly reverts = new Map<number, Reverted[]>();
+  private resumes?: boolean;
 
   /** It answers one question. */
   constructor(private readonly records: AsyncIterable<StoredEvent>) {}
 
-  /** Takes back the last turn that has changes which stand. */
-  async toUndo(): Promise<Reversal> {
-    for await (const { changes } of this.turns()) {
-      const undo = changes.filter(({ seq }) => this.stands(seq));
-      if (undo.length > 0) return this.reversal({ undo });
+  /** Takes back the last turns that have changes which stand. */
+  async toUndo(count = 1): Promise<Reversal> {
+    const chosen: PastTurn[] = [];
+
+    for await (const turn of this.turns()) {
+      const changes = turn.changes.filter((change) => this.stands(change));
+      if (changes.length > 0 && chosen.unshift({ ...turn, changes }) >= count) break;
     }
 
-    return this.reversal({});
+    return this.reversal(chosen);
   }
 
   /** Applies the earliest turn again that a plain undo, among those that count, has taken back. */
   async toRedo(counts: (undo: Reverted) => boolean): Promise<Reversal> {
-    let due: number[] | undefined;
+    let point: number | undefined;
 
-    for await (const { startSeq, changes } of this.turns()) {
+    const isDue = (change: Subject): boolean => {
+      const undo = this.revertsOf(change).find(({ rewind }) => !rewind);
+
+      return (
+        !this.stands(change) && undo?.direction === 'undo' && undo.seq > (point ?? 0) && counts(undo)
+      );
+    };
+
+    let earliest = Infinity;
+
+    for await (const turn of this.turns()) {
       // A change made after an undo starts a new line of history, which has no place for a redo.
-      const latest = changes.at(-1);
-      if (latest) due ??= this.undoneAfter(latest.seq, counts);
+      if (point === undefined) {
+        point = turn.changes.findLast(({ change }) => !('reason' in change))?.seq;
+        if (point === undefined && turn.changes.length === 0) continue;
 
-      if (due?.every((seq) => seq > startSeq)) {
-        return this.reversal({ redo: changes.filter(({ seq }) => due?.includes(seq)) });
+        const due = this.reverted().filter(isDue);
+        earliest = due.reduce((least, { seq }) => Math.min(least, seq), Infinity);
+      }
+
+      if (earliest > turn.startSeq) {
+        return this.reversal([{ ...turn, changes: turn.changes.filter(isDue) }]);
       }
     }
 
-    return this.reversal({});
+    return this.reversal([]);
   }
 
   /** Makes the files what they were after this record. */
   async toReturnTo(point: number): Promise<Reversal> {
-    const differing: PastChange[] = [];
+    const chosen: PastTurn[] = [];
 
-    for await (const { startSeq, changes } of this.turns()) {
-      differing.unshift(
-        ...changes.filter(({ seq }) => this.stands(seq) !== this.stands(seq, point)),
-      );
+    for await (const turn of this.turns()) {
+      const { startSeq } = turn;
+      const changes = turn.changes.filter((each) => this.stands(each) !== this.stands(each, point));
+      if (changes.length > 0) chosen.unshift({ ...turn, changes });
 
       // An older change differs only if it was undone or redone since.
       const isOpen = ([seq, [latest]]: [number, Reverted[]]): boolean =>
@@ -83,48 +117,93 @@ export class Timeline {
       if (startSeq <= point && ![...this.reverts].some(isOpen)) break;
     }
 
-    return this.reversal({
-      undo: differing.filter(({ seq }) => this.stands(seq)),
-      redo: differing.filter(({ seq }) => !this.stands(seq)),
-    });
+    return this.reversal(chosen);
   }
 
-  private stands(seq: number, at = Infinity): boolean {
-    return seq <= at && this.reverts.get(seq)?.find((each) => each.seq <= at)?.direction !== 'undo';
+  private revertsOf({ seq, change: { path = '' } }: Subject): Reverted[] {
+    return this.reverts.get(seq)?.filter(({ except }) => !except?.includes(path)) ?? [];
   }
 
-  private undoneAfter(point: number, counts: (undo: Reverted) => boolean): number[] {
-    return [...this.reverts.keys()].filter((seq) => {
-      const undo = this.reverts.get(seq)?.find((each) => !each.rewind);
-
-      return !this.stands(seq) && undo?.direction === 'undo' && undo.seq > point && counts(undo);
-    });
+  /** One change for each way in which the changes of a record have been undone and redone. */
+  private reverted(): Subject[] {
+    return [...this.reverts].flatMap(([seq, reverts]) =>
+      ['', ...reverts.flatMap(({ except = [] }) => except)].map((path) => ({
+        seq,
+        change: { path },
+      })),
+    );
   }
 
-  private reversal({ undo = [], redo = [] }: Partial<Reversal>): Reversal {
-    return { undo, redo, tidyings: this.tidyings };
+  private stands(change: Subject, at = Infinity): boolean {
+    const latest = this.revertsOf(change).find(({ seq }) => seq <= at);
+
+    return change.seq <= at && latest?.direction !== 'undo';
+  }
+
+  /** Turns each of these changes round. */
+  private reversal(turns: readonly PastTurn[]): Reversal {
+    const changes = turns.flatMap((turn) => turn.changes);
+
+    const redo = changes
+      .filter((each) => !this.stands(each))
+      .map((each) => ({
+        ...each,
+        isMoot: this.revertsOf(each)[0]?.alreadySo?.includes(each.change.path ?? ''),
+      }));
+
+    return {
+      undo: changes.filter((each) => this.stands(each)),
+      redo,
+      tidyings: this.tidyings,
+      turns: turns.length,
+      since: turns[0]?.startedAt ?? 0,
+      ranCommand: turns.some(({ ranCommand }) => ranCommand),
+      resumes: this.resumes ?? false,
+    };
   }
 
   /** Newest first. What was changed in another folder is out of reach. */
   private async *turns(): AsyncIterable<PastTurn> {
-    let changes: PastChange[] = [];
+    let records: PastChange[][] = [];
+    let ranCommand = false;
+
+    const turn = (startSeq: number, startedAt: number): PastTurn => ({
+      startSeq,
+      startedAt,
+      ranCommand,
+      changes: records.reverse().flat(),
+    });
 
     for await (const record of this.records) {
+      const { seq } = record;
       if (record.type === 'workspace_moved') break;
 
       if (record.type === 'turn_started' && record.agentId === undefined) {
-        yield { startSeq: record.seq, changes: changes.reverse() };
-        changes = [];
+        yield turn(seq, record.at);
+        [records, ranCommand] = [[], false];
       } else if (record.type === 'changes_reverted') {
-        for (const seq of record.changes) {
-          this.reverts.set(seq, [...(this.reverts.get(seq) ?? []), record]);
-        }
+        this.note(record);
+      } else if (record.type === 'tool_called') {
+        ranCommand ||= record.card.command !== undefined && record.commandId === undefined;
+      } else if (record.type === 'command_changed_files') {
+        records.push([...record.changes, ...record.uncovered].map((change) => ({ seq, change })));
+        ranCommand = true;
       } else if (record.type === 'file_changed' && this.isEdit(record.change)) {
-        changes.push({ seq: record.seq, paths: pathsChangedBy(record), change: record.change });
+        records.push([{ seq, change: record.change }]);
       }
+
+      if (records.length > 0) this.resumes ??= false;
     }
 
-    yield { startSeq: 0, changes: changes.reverse() };
+    yield turn(0, 0);
+  }
+
+  private note(revert: Reverted): void {
+    this.resumes ??= revert.changes.length === 0 || revert.except !== undefined;
+
+    for (const seq of revert.changes) {
+      this.reverts.set(seq, [...(this.reverts.get(seq) ?? []), revert]);
+    }
   }
 
   /** Whether it is an edit that was made. The other kinds are noted. */

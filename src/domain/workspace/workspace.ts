@@ -1,6 +1,7 @@
 import type { CheckpointPort } from '../../ports/checkpoints.js';
 import type { McpServer } from '../../ports/configuration.js';
 import type { DecoderPort } from '../../ports/decoder.js';
+import type { DiskEntriesPort } from '../../ports/disk-entries.js';
 import type { FileLockPort } from '../../ports/file-lock.js';
 import type { FileSystemPort } from '../../ports/file-system.js';
 import type { LocalDiskPort } from '../../ports/local-disk.js';
@@ -29,6 +30,8 @@ export interface Workspace {
   readonly terminal: TerminalPort;
   /** Absent unless `cwd` exists on this machine. Never a fallback for `files`. */
   readonly disk?: LocalDiskPort;
+  /** Absent where `disk` is, or where that is an embedder's. */
+  readonly entries?: DiskEntriesPort;
   /** Absent where what commands change cannot be recorded. */
   readonly checkpoints?: CheckpointPort;
   /** Absent where nothing may be fetched. */

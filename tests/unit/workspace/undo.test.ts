@@ -38,10 +38,10 @@ test('the user and the model hear what was done, and what was left alone', async
   const report = await fixture.undo();
 
   expect(['a', 'b', 'c'].map(fixture.content)).toEqual(['old', 'mine', undefined]);
-  expect(report).toMatch(/`a`: restored.*`b`: left alone.*`c`: deleted.*commands .*not covered/s);
+  expect(report).toMatch(/Left alone.*: `b`\n- Restored: `a`\n- Deleted: `c`$/);
   expect(fixture.recorder.stored.at(-1)).toMatchObject({
     type: 'context_note',
-    text: expect.stringMatching(/\/undo.*`a`: restored/s),
+    text: expect.stringMatching(/\/undo.*Restored: `a`/s),
   });
 
   await fixture.redo();
@@ -75,7 +75,7 @@ test('moving the workspace voids undo', async () => {
   await fixture.rewrite('a', 'x');
   await fixture.recorder.record([{ type: 'workspace_moved', cwd: '/other' }]);
 
-  expect(await fixture.undo()).toMatch(/no file edits/);
+  expect(await fixture.undo()).toMatch(/no changes/);
 });
 
 test('text with a key blanked out of it is never written', async () => {
@@ -85,7 +85,7 @@ test('text with a key blanked out of it is never written', async () => {
     fixture.recorder.stored[0]!,
   );
 
-  expect(await fixture.undo()).toMatch(/left alone.*secret/);
+  expect(await fixture.undo()).toMatch(/Left alone.*secret/);
   expect(fixture.content('a')).toBe('gone');
 });
 
@@ -113,7 +113,7 @@ test('a file that the editor would not write is tried again by the next undo', a
   await fixture.rewrite('a', 'new');
 
   fixture.port.write = () => Promise.reject(new Failure('editor_refused', 'Busy.'));
-  expect(await fixture.undo()).toMatch(/failed.*Busy/);
+  expect(await fixture.undo()).toMatch(/Failed.*Busy/s);
 
   fixture.port.write = write;
   await fixture.undo();
@@ -124,7 +124,7 @@ test('without a disk, a created file is emptied', async () => {
   const fixture = bufferFixture({}, {}, { hasDisk: false });
   await fixture.rewrite('a', 'x');
 
-  expect(await fixture.undo()).toMatch(/emptied/);
+  expect(await fixture.undo()).toMatch(/Emptied/);
   expect(fixture.buffers.get('/w/a')).toBe('');
 });
 

@@ -57,3 +57,8 @@ export async function onDisk<T>(action: string, work: () => Promise<T>): Promise
 export function lookAt(path: string): Promise<Stats | undefined> {
   return threadPool.run(path, () => stat(path).catch(() => undefined));
 }
+
+/** The same for calls on one path, which fail if its disk hangs. */
+export function onPath<T>(verb: string, path: string, work: () => Promise<T>): Promise<T> {
+  return onDisk(`${verb} ${path}`, () => threadPool.run(path, work));
+}

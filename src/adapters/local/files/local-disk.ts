@@ -12,8 +12,7 @@ import type {
   SearchMatch,
   SearchQuery,
 } from '../../../ports/local-disk.js';
-import { threadPool } from '../thread-pool.js';
-import { codeOf, ignoreMissing, lookAt, onDisk } from './disk-errors.js';
+import { codeOf, ignoreMissing, lookAt, onPath } from './disk-errors.js';
 import { decode, pieceDecoder } from './encoding.js';
 import { realPathOf } from './real-path.js';
 import { readSavedText, RegularFile } from './regular-file.js';
@@ -22,10 +21,6 @@ function ignoreIrregular(error: unknown): undefined {
   if (isFailure(error, 'not_a_file')) return undefined;
 
   throw error;
-}
-
-function onPath<T>(verb: string, path: string, work: () => Promise<T>): Promise<T> {
-  return onDisk(`${verb} ${path}`, () => threadPool.run(path, work));
 }
 
 export class LocalDisk implements LocalDiskPort {

@@ -17,7 +17,7 @@ export const FileChange = Span.extend({
   /** Null when the edit created the file. */
   beforeDigest: z.string().nullable(),
   afterDigest: z.string(),
-  /** Further spans, in order. A change is stored in parts so as to leave out the secrets between. */
+  /** Further spans, in order. The text between them is unchanged, and holds every secret that stays. */
   laterSpans: z.array(Span).optional(),
   /** The encoding that the file was read in, if one was named. */
   encoding: z.string().optional(),

@@ -134,6 +134,10 @@ const tools = [
     rewind: z.string().optional(),
     /** The `seq` of each record of changes that was dealt with, or had to be left. */
     changes: z.array(z.number()),
+    /** The files that failed, whose changes in those records were not dealt with. */
+    except: z.array(z.string()).optional(),
+    /** The files that somebody else had already put back, and that a redo therefore passes over. */
+    alreadySo: z.array(z.string()).optional(),
     /** The files that are about to be written. The next such event says how that went. */
     pending: z.array(z.string()).optional(),
   }),

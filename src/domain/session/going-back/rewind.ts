@@ -198,7 +198,7 @@ class Rewinding {
 
   /** The model hears of a rewind only where the files are not what it remembers. */
   private notesOn(files: Reverted, { undo, redo }: Reversal): SessionEvent[] {
-    const paths = [...new Set([...undo, ...redo].flatMap(({ paths }) => paths))];
+    const paths = [...new Set([...undo, ...redo].flatMap(({ change }) => change.path ?? []))];
     const opening = 'The user went back to this point of the conversation';
 
     if (this.journey.scope === 'chat' && paths.length > 0) {

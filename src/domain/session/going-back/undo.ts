@@ -7,16 +7,18 @@ import { type RewindDependencies, takeBackRewind } from './rewind.js';
 
 const WORDING = {
   undo: {
-    nothing: 'There are no file edits to undo.',
-    heading: 'Undo of the last turn that edited files:',
-    note: 'The user ran /undo to take back the file edits of your last turn that made any.',
+    nothing: 'There are no changes of files to undo.',
+    heading: 'Undo of the last turn that changed files:',
+    note: 'The user ran /undo to take back your last turn that changed files.',
   },
   redo: {
     nothing: 'There is nothing to redo.',
-    heading: 'Redo of the edits that were last undone:',
-    note: 'The user ran /redo to apply again the file edits that were last undone.',
+    heading: 'Redo of the turn that was last undone:',
+    note: 'The user ran /redo to apply again the changes of files that were last undone.',
   },
 } as const;
+
+const NOTHING_COVERED = 'No file was put back. Another `/undo` takes back the turn before it.';
 
 type Direction = keyof typeof WORDING;
 
@@ -43,7 +45,10 @@ async function revertTurn(
   const text = `${note} Read these files before editing them again.\n${report}`;
   await context.recorder.record([...events, { type: 'context_note', text }], { sync: true });
 
-  return `${heading}\n\n${report}\n\nWhat commands did is not covered.`;
+  const isCovered = reversal.undo.some(({ change }) => !('reason' in change));
+  const advice = direction === 'undo' && !isCovered ? `\n\n${NOTHING_COVERED}` : '';
+
+  return `${heading}\n\n${report}${advice}`;
 }
 
 export async function undo(args: string, context: CommandContext): Promise<string> {

@@ -1,0 +1,177 @@
+// A reversal, file by file: the steps that lead each from where it should be now to where it is wanted.
+import type { FileVersion } from '../base/events/file-change.js';
+import { isLink } from './disk-entry.js';
+import { backwards, forwards, type Step } from './file-change.js';
+import { baseName, displayPath, isInside, resolvePath } from './paths.js';
+import type { FileAccess } from './text-file.js';
+import type { PastChange, Reversal } from './timeline.js';
+
+export interface EditStep extends Step {
+  readonly encoding?: string;
+  readonly creates: boolean;
+  readonly deletes: boolean;
+}
+
+/** Null stands for no file. */
+export interface CommandStep {
+  readonly seq: number;
+  readonly from: FileVersion | null;
+  readonly to: FileVersion | null;
+}
+
+export type RouteStep = EditStep | CommandStep;
+
+export interface FileRoute {
+  readonly path: string;
+  readonly realPath: string;
+  /** The root that holds it, as a real path. */
+  readonly root?: string;
+  readonly changes: PastChange[];
+  readonly steps: readonly RouteStep[];
+}
+
+export function isEdit(step: RouteStep): step is EditStep {
+  return 'apply' in step;
+}
+
+export function commandSteps({ steps }: FileRoute): CommandStep[] {
+  return steps.filter((step): step is CommandStep => !isEdit(step));
+}
+
+export function startsAbsent({ steps: [first] }: FileRoute): boolean {
+  return first !== undefined && (isEdit(first) ? first.creates : first.from === null);
+}
+
+export function endsAbsent({ steps }: FileRoute): boolean {
+  const last = steps.at(-1);
+
+  return last !== undefined && (isEdit(last) ? last.deletes : last.to === null);
+}
+
+function stepOf({ seq, change, isMoot }: PastChange, isUndo: boolean): RouteStep[] {
+  if (isMoot || 'reason' in change) return [];
+
+  if ('after' in change) {
+    const { before, after } = change;
+
+    return [isUndo ? { seq, from: after, to: before } : { seq, from: before, to: after }];
+  }
+
+  const isNew = change.beforeDigest === null;
+  const step = isUndo ? backwards(change) : forwards(change);
+
+  return [
+    { ...step, encoding: change.encoding, creates: isNew && !isUndo, deletes: isNew && isUndo },
+  ];
+}
+
+function stepsOf(changes: readonly PastChange[], isUndone: (past: PastChange) => boolean): RouteStep[] {
+  const undone = changes.filter(isUndone).reverse();
+  const redone = changes.filter((past) => !isUndone(past));
+
+  return [
+    ...undone.flatMap((past) => stepOf(past, true)),
+    ...redone.flatMap((past) => stepOf(past, false)),
+  ];
+}
+
+/** In the order in which the files were first changed. Symlinks can give one file several paths. */
+export async function routesOf(
+  { undo, redo }: Pick<Reversal, 'undo' | 'redo'>,
+  { roots, disk }: FileAccess['workspace'],
+): Promise<FileRoute[]> {
+  const follow = async (path: string): Promise<string> =>
+    (await disk?.realPath(path).catch(() => undefined)) ?? path;
+
+  const realRoots = await Promise.all(roots.map(follow));
+
+  const inRealRoot = (path: string): string => {
+    const index = roots.findIndex((root) => isInside(root, path));
+
+    return index < 0 ? path : resolvePath(realRoots[index] ?? '', displayPath(roots[index] ?? '', path));
+  };
+
+  // A command's change is to the path itself. An edit went through the link, unless that came later.
+  const trueFiles = new Set(
+    [...undo, ...redo].flatMap(({ change }) =>
+      'after' in change && [change.before, change.after].some((each) => each && !isLink(each))
+        ? [change.path]
+        : [],
+    ),
+  );
+
+  const routes = new Map<string, FileRoute>();
+
+  for (const past of [...undo, ...redo]) {
+    const { change } = past;
+    if ('reason' in change) continue;
+
+    const { path } = change;
+    const isLiteral = 'after' in change || trueFiles.has(path);
+    const realPath = isLiteral ? inRealRoot(path) : await follow(path);
+    const root = realRoots.find((each) => isInside(each, realPath));
+    const route = routes.get(realPath) ?? { path, realPath, root, changes: [], steps: [] };
+
+    route.changes.push(past);
+    routes.set(realPath, route);
+  }
+
+  const undone = new Set(undo);
+
+  return [...routes.values()].map((route) => ({
+    ...route,
+    steps: stepsOf(route.changes, (past) => undone.has(past)),
+  }));
+}
+
+/** The way back. */
+export function reversed(route: FileRoute, { undo }: Pick<Reversal, 'undo'>): FileRoute {
+  const undone = new Set(undo);
+
+  return { ...route, steps: stepsOf(route.changes, (past) => !undone.has(past)) };
+}
+
+/** Says of a file that a command took away, or made, what the other end of a move would say too. */
+type Clue = (name: string, version: FileVersion, seq: number) => string;
+
+/** The surest first. */
+const CLUES: readonly Clue[] = [
+  (name, { id }) => `${id} ${name}`,
+  (_name, { id }) => id,
+  (name, _version, seq) => `${seq} ${name}`,
+  (_name, _version, seq) => `${seq}`,
+];
+
+/**
+ * For each file that is to come back, the one that it was moved to. Checkpoints know no moves, so
+ * that is the one that got its content, else a new one of its name, else any other new one.
+ */
+export function movesAmong(routes: readonly FileRoute[]): Map<FileRoute, FileRoute> {
+  const moves = new Map<FileRoute, FileRoute>();
+  const unexplained = new Set(routes);
+
+  for (const [rank, clue] of CLUES.entries()) {
+    const arrivals = new Map<string, FileRoute[]>();
+
+    for (const route of unexplained) {
+      for (const { from, to, seq } of commandSteps(route)) {
+        // Only its content shows that a file was overwritten by a move.
+        if (!from || (to && rank > 1)) continue;
+
+        const key = clue(baseName(route.path), from, seq);
+        if (!arrivals.get(key)?.push(route)) arrivals.set(key, [route]);
+      }
+    }
+
+    for (const route of routes.filter((each) => !moves.has(each))) {
+      const { to, seq = 0 } = commandSteps(route).findLast(({ from }) => !from) ?? {};
+      const heir = to && arrivals.get(clue(baseName(route.path), to, seq))?.pop();
+      if (!heir || heir === route) continue;
+
+      moves.set(route, heir);
+      unexplained.delete(heir);
+    }
+  }
+
+  return moves;
+}
