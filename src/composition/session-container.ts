@@ -293,6 +293,7 @@ function commands({ commands: extra = [], doctorFor, hasRemoteFiles }: Adapters)
           subagents: get(Subagents),
           commands: get(ShellCommands),
           goals: get(Goals),
+          gate: get(PermissionGate),
           limits,
         }),
         exportCommand({ userHome: get(Config).userHome, hasRemoteFiles }),

@@ -144,13 +144,14 @@ const CLUES: readonly Clue[] = [
 
 /**
  * For each file that is to come back, the one that it was moved to. Checkpoints know no moves, so
- * that is the one that got its content, else a new one of its name, else any other new one.
+ * that is the one that got its content, else a new one of its name, else, unless it must be
+ * sure, any other new one.
  */
-export function movesAmong(routes: readonly FileRoute[]): Map<FileRoute, FileRoute> {
+export function movesAmong(routes: readonly FileRoute[], { areSure = false } = {}): Map<FileRoute, FileRoute> {
   const moves = new Map<FileRoute, FileRoute>();
   const unexplained = new Set(routes);
 
-  for (const [rank, clue] of CLUES.entries()) {
+  for (const [rank, clue] of CLUES.slice(0, areSure ? -1 : undefined).entries()) {
     const arrivals = new Map<string, FileRoute[]>();
 
     for (const route of unexplained) {

@@ -89,7 +89,7 @@ async function excerptsOf(whole: Excerpt, budget: number, isSecret: boolean): Pr
 }
 
 /**
- * An edit as the user sees it: the whole file if that fits the budget, else the changed parts. It is
+ * An edit as the user sees it: the whole file if that fits `wholeBudget`, else the changed parts. It is
  * stored, even if it is refused, so of a secret file it has only the changed lines.
  */
 export async function showChange(
@@ -98,8 +98,9 @@ export async function showChange(
   after: string,
   budget: number,
   isSecret: boolean,
+  wholeBudget = budget,
 ): Promise<readonly Display[]> {
-  const excerpts = await excerptsOf({ oldText: before ?? '', newText: after }, budget, isSecret);
+  const excerpts = await excerptsOf({ oldText: before ?? '', newText: after }, wholeBudget, isSecret);
   const diffs: Display[] = [];
   let room = budget;
 

@@ -1,8 +1,9 @@
 // The code behind these commands is loaded at their first use.
+import type { DiffDependencies } from '../going-back/diff.js';
 import type { RewindDependencies } from '../going-back/rewind.js';
 import type { ActionCommand } from './command.js';
 
-export function goingBackCommands(dependencies: RewindDependencies): ActionCommand[] {
+export function goingBackCommands(dependencies: RewindDependencies & DiffDependencies): ActionCommand[] {
   return [
     {
       name: 'undo',
@@ -36,6 +37,17 @@ export function goingBackCommands(dependencies: RewindDependencies): ActionComma
         const { rewind } = await import('../going-back/rewind.js');
 
         return rewind(args, context, dependencies);
+      },
+    },
+    {
+      name: 'diff',
+      description: 'Show what the last turns changed in files',
+      hint: '[N | all]',
+
+      async run(args, context) {
+        const { diff } = await import('../going-back/diff.js');
+
+        return diff(args, context, dependencies);
       },
     },
   ];
