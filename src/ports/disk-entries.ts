@@ -7,6 +7,8 @@ export interface DiskEntry {
   readonly isLink: boolean;
   /** A file's permission bits. Without them it gets those of any new file. */
   readonly permissions?: number;
+  /** Set for a file that was found read-only or with further hard links, so that only a new one can take its place. */
+  readonly isFixed?: boolean;
 }
 
 /**

@@ -37,7 +37,7 @@ test('edits keep the mark and CRLF, and are undone and redone after a restart', 
   const chat = await trial.reopen(first);
   const undone = await chat.turn([], '/undo');
 
-  expect(undone.text).toMatch(/a\.txt`: restored/);
+  expect(undone.text).toMatch(/Restored: `a\.txt`/);
   expect([trial.content('a.txt'), trial.exists('d/new.txt')]).toEqual(['\ufeffa\r\nb\r\nc', false]);
 
   await chat.send('/redo');

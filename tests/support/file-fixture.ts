@@ -78,10 +78,10 @@ export class FileFixture {
     return this.recorder.record([{ type: 'turn_started', turnId: 'turn' }]);
   }
 
-  undo = () => this.command(undo);
-  redo = () => this.command(redo);
+  undo = () => this.enter(undo);
+  redo = () => this.enter(redo);
 
-  private async command(command: typeof redo) {
+  private async enter(command: typeof redo) {
     const { workspace, recorder, redactor } = this;
     const { signal } = new AbortController();
     await this.nextTurn();

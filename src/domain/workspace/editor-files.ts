@@ -68,11 +68,17 @@ function refused(path: string): Failure {
   );
 }
 
-function conflict(path: string): Failure {
-  return new Failure(
-    'file_conflict',
-    `Conflict: ${path} changed on disk, but the editor holds another version of it. Ask the user to reload or save it in the editor, then read it again.`,
-  );
+export class BufferConflict extends Failure {
+  /** `isClean` says that the buffer holds only text that was once saved. */
+  constructor(
+    path: string,
+    readonly isClean: boolean,
+  ) {
+    super(
+      'file_conflict',
+      `Conflict: ${path} changed on disk, but the editor holds another version of it. Ask the user to reload or save it in the editor, then read it again.`,
+    );
+  }
 }
 
 function unsafeEncoding(path: string): Failure {
@@ -116,7 +122,7 @@ class EditorFiles implements FileSystemPort {
 
       if (state === 'deleted') return undefined;
       if (state === 'current') return buffer === undefined ? undefined : withoutMark(buffer);
-      if (!hasTime) throw conflict(path);
+      if (!hasTime) throw new BufferConflict(path, fingerprint(buffer) === this.lastReads.get(path)?.saved);
 
       await sleep(clock, RETRY_MS, signal);
     }

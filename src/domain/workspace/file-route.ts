@@ -48,6 +48,11 @@ export function endsAbsent({ steps }: FileRoute): boolean {
   return last !== undefined && (isEdit(last) ? last.deletes : last.to === null);
 }
 
+/** It came and went within the route. */
+export function isPassing(route: FileRoute): boolean {
+  return startsAbsent(route) && endsAbsent(route);
+}
+
 function stepOf({ seq, change, isMoot }: PastChange, isUndo: boolean): RouteStep[] {
   if (isMoot || 'reason' in change) return [];
 
@@ -174,5 +179,18 @@ export function movesAmong(routes: readonly FileRoute[], { areSure = false } = {
     }
   }
 
-  return moves;
+  // A file that was moved twice is not where it stopped on the way.
+  for (const [origin, first] of moves) {
+    if (isPassing(origin)) continue;
+
+    for (let heir: FileRoute | undefined = first; heir && isPassing(heir); heir = moves.get(origin)) {
+      const next = moves.get(heir);
+
+      moves.delete(heir);
+      if (next) moves.set(origin, next);
+      else moves.delete(origin);
+    }
+  }
+
+  return new Map([...moves].filter(([origin]) => !isPassing(origin)));
 }

@@ -1,7 +1,7 @@
 // Brings one file to the end of its route, unless something else has changed it.
 import type { DiskEntriesPort, DiskEntry } from '../../ports/disk-entries.js';
-import { isFailure } from '../base/failure.js';
 import { isSameContent } from './disk-entry.js';
+import { BufferConflict } from './editor-files.js';
 import { type EditStep, type FileRoute, isEdit } from './file-route.js';
 import { toLf } from './line-endings.js';
 import { type FileState, Obstacle, type Replay } from './replay.js';
@@ -14,6 +14,9 @@ export interface Restoring extends FileAccess {
   /** An earlier try may have left the file half way. */
   readonly resumes: boolean;
 }
+
+/** The editor has yet to notice what the command did, and so needs no telling. */
+const LAGGING = Symbol('lagging');
 
 /** Each edit describes the text as it was decoded then, which naming an encoding alters. */
 function byEncoding(steps: readonly EditStep[]): EditStep[][] {
@@ -97,8 +100,7 @@ class EntryRestoration {
     if (!saved) await entries.makeRoom(file.realPath);
 
     const shown = await this.shownText(saved, old);
-    const isReadOnly = ((saved?.permissions ?? 0o200) & 0o200) === 0;
-    if (text === undefined || isReadOnly || text === shown) return untouched;
+    if (text === undefined || saved?.isFixed || shown === LAGGING || shown === text) return untouched;
 
     const outcome = await file.replace(shown, text);
     const found = await entries.read(file.realPath);
@@ -120,7 +122,7 @@ class EntryRestoration {
   }
 
   /** What the editor holds. It may lag behind the disk, but must have nothing of the user's own. */
-  private async shownText(saved: DiskEntry | undefined, old: string): Promise<string | undefined> {
+  private async shownText(saved: DiskEntry | undefined, old: string): Promise<string | undefined | typeof LAGGING> {
     const { file, route } = this;
     const { replay } = this.context;
 
@@ -135,9 +137,9 @@ class EntryRestoration {
 
       return shown;
     } catch (error) {
-      const isUnsaved = error instanceof Obstacle || isFailure(error, 'file_conflict');
+      if (error instanceof BufferConflict && error.isClean) return LAGGING;
 
-      throw isUnsaved ? new Obstacle('unsaved') : error;
+      throw error instanceof Obstacle || error instanceof BufferConflict ? new Obstacle('unsaved') : error;
     }
   }
 

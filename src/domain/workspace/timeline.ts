@@ -140,16 +140,20 @@ export class Timeline {
     return change.seq <= at && latest?.direction !== 'undo';
   }
 
+  private isMoot(change: Subject): boolean {
+    // An undo that finishes an earlier one names the same records again.
+    const undo = this.revertsOf(change).find((_, index, all) => all[index + 1]?.direction !== 'undo');
+
+    return undo?.alreadySo?.includes(change.change.path ?? '') ?? false;
+  }
+
   /** Turns each of these changes round. */
   private reversal(turns: readonly PastTurn[]): Reversal {
     const changes = turns.flatMap((turn) => turn.changes);
 
     const redo = changes
       .filter((each) => !this.stands(each))
-      .map((each) => ({
-        ...each,
-        isMoot: this.revertsOf(each)[0]?.alreadySo?.includes(each.change.path ?? ''),
-      }));
+      .map((each) => ({ ...each, isMoot: this.isMoot(each) }));
 
     return {
       undo: changes.filter((each) => this.stands(each)),

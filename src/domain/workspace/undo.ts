@@ -1,6 +1,6 @@
 import type { SessionEvent } from '../base/events/session-event.js';
 import { messageOf } from '../base/failure.js';
-import { commandSteps, endsAbsent, type FileRoute, movesAmong, reversed, routesOf } from './file-route.js';
+import { commandSteps, endsAbsent, type FileRoute, movesAmong, reversed, routesOf, startsAbsent } from './file-route.js';
 import { displayPath, isInside, parentOf } from './paths.js';
 import { reasonIn, Replay } from './replay.js';
 import { restoreFile, type Restoring } from './restore-file.js';
@@ -49,6 +49,7 @@ class Reverting {
 
   private readonly moves: ReadonlyMap<FileRoute, FileRoute>;
   private readonly heirs: ReadonlySet<FileRoute>;
+  private failure?: Outcome;
 
   constructor(
     private readonly routes: readonly FileRoute[],
@@ -84,7 +85,10 @@ class Reverting {
     } catch (error) {
       const type = reasonIn(error);
 
-      return type ? { type } : { type: 'failed', cause: messageOf(error) };
+      if (!type) return (this.failure = { type: 'failed', cause: messageOf(error) });
+
+      // What is in this file's way may be one that failed to go.
+      return (type === 'changed' && startsAbsent(route) && this.failure) || { type };
     }
   }
 

@@ -114,7 +114,7 @@ test("what the user types right after a write is not taken for the editor's tidy
   expect((await fixture.edit('a', 'old', 'new')).content).toMatch(/changed again since/);
 
   await expect(fixture.write('a', 'x')).rejects.toThrow(/have not seen/);
-  expect(await fixture.undo()).toMatch(/left alone/);
+  expect(await fixture.undo()).toMatch(/Left alone/);
   expect(fixture.buffers.get('/w/a')).toBe('new\nmine\n');
 });
 

@@ -62,8 +62,9 @@ export class LocalEntries implements DiskEntriesPort {
     if (stats.size > LARGEST_BYTES) throw fileTooLarge(path, LARGEST_BYTES);
 
     const bytes = await RegularFile.use(path, (file) => file.start());
+    const isFixed = stats.nlink > 1 || (stats.mode & OWNER_WRITES) === 0;
 
-    return bytes && { bytes, isLink: false, permissions: stats.mode & 0o7777 };
+    return bytes && { bytes, isLink: false, permissions: stats.mode & 0o7777, isFixed };
   }
 
   makeRoom(path: string): Promise<void> {
@@ -84,16 +85,16 @@ export class LocalEntries implements DiskEntriesPort {
     after: DiskEntry | undefined,
     signal: AbortSignal,
   ): Promise<void> {
-    const stats = await lookAt(path);
+    const found = await this.read(path);
 
-    if (!isSameContent(await this.read(path), before)) throw changedMeanwhile(path);
+    if (!isSameContent(found, before)) throw changedMeanwhile(path);
     signal.throwIfAborted();
 
-    // Writing in place keeps a file's owner and attributes, but would also change its other names.
+    // Writing in place keeps a file's owner and attributes.
     const staysInPlace =
-      stats?.isFile() &&
+      found?.isLink === false &&
       after?.permissions !== undefined &&
-      (isSameContent(before, after) || (stats.nlink === 1 && (stats.mode & OWNER_WRITES) > 0));
+      (!found.isFixed || isSameContent(found, after));
 
     if (before && !staysInPlace) await onPath('delete', path, () => unlink(path));
     if (after) await this.write(path, staysInPlace ? before : undefined, after, signal);

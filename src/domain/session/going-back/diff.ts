@@ -9,6 +9,7 @@ import {
   endsAbsent,
   type FileRoute,
   isEdit,
+  isPassing,
   movesAmong,
   routesOf,
   startsAbsent,
@@ -72,7 +73,7 @@ class Diffing {
 
   async run(): Promise<void> {
     const all = await routesOf(this.reversal, this.context.workspace);
-    const routes = await this.showable(all.filter((each) => !startsAbsent(each) || !endsAbsent(each)));
+    const routes = await this.showable(all.filter((each) => !isPassing(each)));
 
     // A move is one card, at the file's new place.
     const origins = new Map(
