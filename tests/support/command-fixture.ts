@@ -20,7 +20,9 @@ class Editor {
   format = (text: string) => text;
 
   async read(path: string) {
-    const saved = fs.existsSync(path) ? toLf(withoutMark(fs.readFileSync(path, 'utf8'))) : undefined;
+    const saved = fs.existsSync(path)
+      ? toLf(withoutMark(fs.readFileSync(path, 'utf8')))
+      : undefined;
 
     return this.unsaved.get(path) ?? saved;
   }

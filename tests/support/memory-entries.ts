@@ -76,7 +76,8 @@ export class MemoryEntries implements DiskEntriesPort {
     const kind = this.tree.entryAt(path)?.kind;
     const below = kind === 'folder' ? this.tree.below(path) : [];
     const kinds = [kind ?? 'folder', ...below.map(([, each]) => each)];
-    if (this.isBlocked(path) || kinds.some((each) => each !== 'folder')) throw changedMeanwhile(path);
+    if (this.isBlocked(path) || kinds.some((each) => each !== 'folder'))
+      throw changedMeanwhile(path);
 
     for (const [folder] of [...below, [path]]) this.tree.remove(folder);
     this.tree.addFolder(parentOf(path));

@@ -122,7 +122,8 @@ class EditorFiles implements FileSystemPort {
 
       if (state === 'deleted') return undefined;
       if (state === 'current') return buffer === undefined ? undefined : withoutMark(buffer);
-      if (!hasTime) throw new BufferConflict(path, fingerprint(buffer) === this.lastReads.get(path)?.saved);
+      if (!hasTime)
+        throw new BufferConflict(path, fingerprint(buffer) === this.lastReads.get(path)?.saved);
 
       await sleep(clock, RETRY_MS, signal);
     }

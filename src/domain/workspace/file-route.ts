@@ -70,7 +70,10 @@ function stepOf({ seq, change, isMoot }: PastChange, isUndo: boolean): RouteStep
   ];
 }
 
-function stepsOf(changes: readonly PastChange[], isUndone: (past: PastChange) => boolean): RouteStep[] {
+function stepsOf(
+  changes: readonly PastChange[],
+  isUndone: (past: PastChange) => boolean,
+): RouteStep[] {
   const undone = changes.filter(isUndone).reverse();
   const redone = changes.filter((past) => !isUndone(past));
 
@@ -93,7 +96,9 @@ export async function routesOf(
   const inRealRoot = (path: string): string => {
     const index = roots.findIndex((root) => isInside(root, path));
 
-    return index < 0 ? path : resolvePath(realRoots[index] ?? '', displayPath(roots[index] ?? '', path));
+    return index < 0
+      ? path
+      : resolvePath(realRoots[index] ?? '', displayPath(roots[index] ?? '', path));
   };
 
   // A command's change is to the path itself. An edit went through the link, unless that came later.
@@ -152,7 +157,10 @@ const CLUES: readonly Clue[] = [
  * that is the one that got its content, else a new one of its name, else, unless it must be
  * sure, any other new one.
  */
-export function movesAmong(routes: readonly FileRoute[], { areSure = false } = {}): Map<FileRoute, FileRoute> {
+export function movesAmong(
+  routes: readonly FileRoute[],
+  { areSure = false } = {},
+): Map<FileRoute, FileRoute> {
   const moves = new Map<FileRoute, FileRoute>();
   const unexplained = new Set(routes);
 
@@ -183,7 +191,11 @@ export function movesAmong(routes: readonly FileRoute[], { areSure = false } = {
   for (const [origin, first] of moves) {
     if (isPassing(origin)) continue;
 
-    for (let heir: FileRoute | undefined = first; heir && isPassing(heir); heir = moves.get(origin)) {
+    for (
+      let heir: FileRoute | undefined = first;
+      heir && isPassing(heir);
+      heir = moves.get(origin)
+    ) {
       const next = moves.get(heir);
 
       moves.delete(heir);

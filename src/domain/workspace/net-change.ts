@@ -2,7 +2,7 @@
 import { code } from '../base/text/format.js';
 import { commandSteps, endsAbsent, type FileRoute, isEdit, reversed } from './file-route.js';
 import { toLf } from './line-endings.js';
-import { type FileState, Obstacle, reasonIn, Replay } from './replay.js';
+import { Obstacle, reasonIn, Replay } from './replay.js';
 import { type FileAccess, TextFile } from './text-file.js';
 import type { Reversal } from './timeline.js';
 
@@ -35,7 +35,10 @@ export function isSameText(before: Side | undefined, after: Side | undefined): b
 export function remarksOn(before: Side | undefined, after: Side | undefined): string[] {
   const remarks: string[] = [];
   const [oldMode, newMode] = [before, after].map((side) => side?.permissions?.toString(8));
-  const hasOtherBytes = before?.id && after?.id ? before.id !== after.id : before?.text !== after?.text || !before !== !after;
+  const hasOtherBytes =
+    before?.id && after?.id
+      ? before.id !== after.id
+      : before?.text !== after?.text || !before !== !after;
 
   if (before?.link !== after?.link) {
     if (before?.link) remarks.push(`It was a link to ${code(before.link)}.`);
@@ -77,7 +80,12 @@ export class NetChanges {
   /** Edits are stored as hunks, so the rest of the text must come from the file. */
   private async ofEdits(route: FileRoute): Promise<NetChange> {
     const steps = route.steps.filter(isEdit);
-    const text = await new TextFile(route.path, route.realPath, steps[0]?.encoding, this.access).read();
+    const text = await new TextFile(
+      route.path,
+      route.realPath,
+      steps[0]?.encoding,
+      this.access,
+    ).read();
     if (text === undefined) throw new Obstacle('changed');
 
     const before = this.replay.text(text, steps);
@@ -89,20 +97,14 @@ export class NetChanges {
     };
   }
 
-  /** A checkpoint has the whole file, and only edits follow the last one. */
-  private async endOf(route: FileRoute): Promise<Side | undefined> {
-    const last = commandSteps(route).at(-1);
-    const edits = route.steps.slice(route.steps.findLastIndex((step) => !isEdit(step)) + 1);
-    const kept = await this.replay.load(last?.to ?? null);
-
-    return this.sideOf(await this.replay.entry(route.path, kept, edits));
-  }
-
-  private sideOf(state: FileState): Side | undefined {
+  private async endOf({ path, steps }: FileRoute): Promise<Side | undefined> {
+    const state = await this.replay.end(path, steps);
     const { entry, id } = state;
     if (!entry) return undefined;
 
-    const link = entry.isLink ? this.access.workspace.entries?.decode(entry.bytes)?.text : undefined;
+    const link = entry.isLink
+      ? this.access.workspace.entries?.decode(entry.bytes)?.text
+      : undefined;
     const text = this.replay.textOf(state);
 
     return { text, link, id, permissions: entry.permissions };

@@ -79,9 +79,8 @@ export class Replay {
 
       if (next) [state, isSeeking] = [next, false];
       else if (!isSeeking) break;
-      else if (!isEdit(step)) state = withPermissions(state, permissionsOf(step.to));
 
-      if (next && step === steps.at(-1)) return state;
+      if (next && step === steps.at(-1)) return mayBeMidway ? this.end(path, steps) : state;
     }
 
     if (await this.hasArrived(start, steps.at(-1))) return start;
@@ -89,7 +88,15 @@ export class Replay {
     throw new Obstacle('changed');
   }
 
-  async load(version: FileVersion | null): Promise<FileState> {
+  /** The same without the file. A checkpoint has all of it, and only edits follow the last one. */
+  async end(path: string, steps: readonly RouteStep[]): Promise<FileState> {
+    const last = steps.findLast((step): step is CommandStep => !isEdit(step));
+    const edits = steps.slice(last ? steps.indexOf(last) + 1 : 0);
+
+    return this.entry(path, await this.load(last?.to ?? null), edits);
+  }
+
+  private async load(version: FileVersion | null): Promise<FileState> {
     if (!version) return { entry: undefined };
 
     const { workspace, signal } = this.access;
@@ -105,7 +112,9 @@ export class Replay {
   textOf({ entry }: FileState, encoding?: string): string | undefined {
     if (!entry) return '';
 
-    return entry.isLink ? undefined : this.access.workspace.entries?.decode(entry.bytes, encoding)?.text;
+    return entry.isLink
+      ? undefined
+      : this.access.workspace.entries?.decode(entry.bytes, encoding)?.text;
   }
 
   /** The state after this text is written. */
@@ -159,7 +168,10 @@ export class Replay {
   ): Promise<FileState | undefined> {
     if (isMidway) {
       const rough = { ...state, isFromText: true };
-      const fits = !state.entry?.bytes.length || (await this.holds(rough, from)) || (await this.holds(rough, to));
+      const fits =
+        !state.entry?.bytes.length ||
+        (await this.holds(rough, from)) ||
+        (await this.holds(rough, to));
 
       return fits ? this.load(to) : undefined;
     }
@@ -184,7 +196,9 @@ export class Replay {
     const [ours, theirs] = state.isFromText ? [this.textOf(state), this.textOf(kept)] : [];
     if (ours === undefined || theirs === undefined) return false;
 
-    return [String, toLf].some((form) => this.aligned(form(ours), digest(form(theirs))) !== undefined);
+    return [String, toLf].some(
+      (form) => this.aligned(form(ours), digest(form(theirs))) !== undefined,
+    );
   }
 
   private async hasArrived(state: FileState, last: RouteStep | undefined): Promise<boolean> {
@@ -203,5 +217,7 @@ export class Replay {
 }
 
 function withPermissions(state: FileState, permissions: number | undefined): FileState {
-  return state.entry?.isLink === false ? { ...state, entry: { ...state.entry, permissions } } : state;
+  return state.entry?.isLink === false
+    ? { ...state, entry: { ...state.entry, permissions } }
+    : state;
 }

@@ -100,7 +100,8 @@ class EntryRestoration {
     if (!saved) await entries.makeRoom(file.realPath);
 
     const shown = await this.shownText(saved, old);
-    if (text === undefined || saved?.isFixed || shown === LAGGING || shown === text) return untouched;
+    if (text === undefined || saved?.isFixed || shown === LAGGING || shown === text)
+      return untouched;
 
     const outcome = await file.replace(shown, text);
     const found = await entries.read(file.realPath);
@@ -122,7 +123,10 @@ class EntryRestoration {
   }
 
   /** What the editor holds. It may lag behind the disk, but must have nothing of the user's own. */
-  private async shownText(saved: DiskEntry | undefined, old: string): Promise<string | undefined | typeof LAGGING> {
+  private async shownText(
+    saved: DiskEntry | undefined,
+    old: string,
+  ): Promise<string | undefined | typeof LAGGING> {
     const { file, route } = this;
     const { replay } = this.context;
 
@@ -139,7 +143,9 @@ class EntryRestoration {
     } catch (error) {
       if (error instanceof BufferConflict && error.isClean) return LAGGING;
 
-      throw error instanceof Obstacle || error instanceof BufferConflict ? new Obstacle('unsaved') : error;
+      throw error instanceof Obstacle || error instanceof BufferConflict
+        ? new Obstacle('unsaved')
+        : error;
     }
   }
 

@@ -100,7 +100,11 @@ export async function showChange(
   isSecret: boolean,
   wholeBudget = budget,
 ): Promise<readonly Display[]> {
-  const excerpts = await excerptsOf({ oldText: before ?? '', newText: after }, wholeBudget, isSecret);
+  const excerpts = await excerptsOf(
+    { oldText: before ?? '', newText: after },
+    wholeBudget,
+    isSecret,
+  );
   const diffs: Display[] = [];
   let room = budget;
 

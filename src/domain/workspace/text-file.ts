@@ -8,7 +8,10 @@ import { isInside } from './paths.js';
 import type { Workspace } from './workspace.js';
 
 export interface FileAccess {
-  readonly workspace: Pick<Workspace, 'cwd' | 'roots' | 'files' | 'locks' | 'disk' | 'entries' | 'checkpoints'>;
+  readonly workspace: Pick<
+    Workspace,
+    'cwd' | 'roots' | 'files' | 'locks' | 'disk' | 'entries' | 'checkpoints'
+  >;
   readonly recorder: Recorder;
   readonly redactor: Redactor;
   readonly signal: AbortSignal;

@@ -77,7 +77,10 @@ export class Timeline {
       const undo = this.revertsOf(change).find(({ rewind }) => !rewind);
 
       return (
-        !this.stands(change) && undo?.direction === 'undo' && undo.seq > (point ?? 0) && counts(undo)
+        !this.stands(change) &&
+        undo?.direction === 'undo' &&
+        undo.seq > (point ?? 0) &&
+        counts(undo)
       );
     };
 
@@ -142,7 +145,9 @@ export class Timeline {
 
   private isMoot(change: Subject): boolean {
     // An undo that finishes an earlier one names the same records again.
-    const undo = this.revertsOf(change).find((_, index, all) => all[index + 1]?.direction !== 'undo');
+    const undo = this.revertsOf(change).find(
+      (_, index, all) => all[index + 1]?.direction !== 'undo',
+    );
 
     return undo?.alreadySo?.includes(change.change.path ?? '') ?? false;
   }

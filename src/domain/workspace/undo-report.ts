@@ -60,7 +60,9 @@ export function listFiles(paths: readonly string[], cwd: string): string {
 
 /** One line for each thing that commands did and that no checkpoint holds. */
 export function uncoveredLines({ undo, redo }: Reversal, cwd: string): string[] {
-  const uncovered = [...undo, ...redo].flatMap(({ change }) => ('reason' in change ? [change] : []));
+  const uncovered = [...undo, ...redo].flatMap(({ change }) =>
+    'reason' in change ? [change] : [],
+  );
   const reasons = grouped(uncovered, ({ reason }) => reason);
 
   const lines = reasons.slice(0, NAMED_FOLDERS).map(([reason, changes]) => {
@@ -87,14 +89,21 @@ export function reportOn(
     const group = files.filter(({ outcome }) => outcome.type === type);
     if (group.length === 0) return [];
 
-    const names = listFiles(group.map(({ path }) => path), cwd);
+    const names = listFiles(
+      group.map(({ path }) => path),
+      cwd,
+    );
     if (type !== 'failed') return [`- ${heading}: ${names}`];
 
-    const causes = new Set(group.flatMap(({ outcome }) => ('cause' in outcome ? outcome.cause : [])));
+    const causes = new Set(
+      group.flatMap(({ outcome }) => ('cause' in outcome ? outcome.cause : [])),
+    );
 
     return [
       `- ${heading}, and ${code(command)} will try again: ${names}`,
-      ...[...causes].slice(0, NAMED_CAUSES).map((cause) => `  - ${code(oneLine(cause, CAUSE_CHARACTERS))}`),
+      ...[...causes]
+        .slice(0, NAMED_CAUSES)
+        .map((cause) => `  - ${code(oneLine(cause, CAUSE_CHARACTERS))}`),
     ];
   });
 
@@ -102,5 +111,9 @@ export function reportOn(
     ? "Anything that commands did to ignored files or outside the session's folders is not covered."
     : 'Only edits are covered here, and not what commands did.';
 
-  return [...lines, ...uncoveredLines(reversal, cwd), ...(reversal.ranCommand ? ['', limit] : [])].join('\n');
+  return [
+    ...lines,
+    ...uncoveredLines(reversal, cwd),
+    ...(reversal.ranCommand ? ['', limit] : []),
+  ].join('\n');
 }

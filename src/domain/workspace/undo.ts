@@ -1,6 +1,14 @@
 import type { SessionEvent } from '../base/events/session-event.js';
 import { messageOf } from '../base/failure.js';
-import { commandSteps, endsAbsent, type FileRoute, movesAmong, reversed, routesOf, startsAbsent } from './file-route.js';
+import {
+  commandSteps,
+  endsAbsent,
+  type FileRoute,
+  movesAmong,
+  reversed,
+  routesOf,
+  startsAbsent,
+} from './file-route.js';
 import { displayPath, isInside, parentOf } from './paths.js';
 import { reasonIn, Replay } from './replay.js';
 import { restoreFile, type Restoring } from './restore-file.js';
@@ -170,7 +178,9 @@ export async function revertFiles(
 
   const pathsThat = (type: Outcome['type']): string[] | undefined => {
     const found = routes.filter((route) => outcomes.get(route)?.type === type);
-    const paths = found.flatMap(({ changes }) => changes.flatMap(({ change }) => change.path ?? []));
+    const paths = found.flatMap(({ changes }) =>
+      changes.flatMap(({ change }) => change.path ?? []),
+    );
 
     return paths.length > 0 ? [...new Set(paths)] : undefined;
   };

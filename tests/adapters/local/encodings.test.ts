@@ -73,7 +73,7 @@ describe('bytes that are not UTF-8', () => {
     await expect(change(fixture)).rejects.toThrow(/could garble them. Call read_file/);
 
     expect(fixture.bytes('a')).toEqual(SOURCE);
-    expect(await fixture.undo()).toMatch(/no file edits/);
+    expect(await fixture.undo()).toMatch(/no changes/);
   });
 
   test('survive a plain edit, whatever they are, and its undo', async () => {

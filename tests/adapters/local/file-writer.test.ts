@@ -142,7 +142,7 @@ describe.each([
     await expect(fixture.rewrite('a', after)).rejects.toThrow(/the disk is full/);
 
     expect(fixture.bytes('a').toString()).toBe(OLD);
-    expect(await fixture.undo()).toMatch(/no file edits/);
+    expect(await fixture.undo()).toMatch(/no changes/);
   });
 
   test.each([0, 5000, after.length])(

@@ -57,7 +57,7 @@ async function race(scheduler: fc.Scheduler, isEditor: boolean) {
 
     // An undo takes back one of its own edits, and nothing else.
     const before = ROUNDS.map((round) => `c${round} new`).filter((line) => promised.has(line));
-    if ((await fixture.undo()).includes('restored')) promised.delete(before.at(-1)!);
+    if ((await fixture.undo()).includes('Restored')) promised.delete(before.at(-1)!);
   }
 
   async function save(round: number) {

@@ -3,7 +3,9 @@ import type { DiffDependencies } from '../going-back/diff.js';
 import type { RewindDependencies } from '../going-back/rewind.js';
 import type { ActionCommand } from './command.js';
 
-export function goingBackCommands(dependencies: RewindDependencies & DiffDependencies): ActionCommand[] {
+export function goingBackCommands(
+  dependencies: RewindDependencies & DiffDependencies,
+): ActionCommand[] {
   return [
     {
       name: 'undo',

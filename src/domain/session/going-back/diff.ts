@@ -87,7 +87,10 @@ class Diffing {
     for (const [index, route] of files.entries()) {
       // A large diff may take half of what is spare, so that each of the others still gets some.
       const others = Math.min(files.length, MOST_CARDS) - index - 1;
-      const budget = Math.max(WHOLE_CHARACTERS, Math.floor((this.room - others * WHOLE_CHARACTERS) / 2));
+      const budget = Math.max(
+        WHOLE_CHARACTERS,
+        Math.floor((this.room - others * WHOLE_CHARACTERS) / 2),
+      );
 
       if (index < MOST_CARDS) await this.add(route, origins.get(route), budget);
       else this.leave('many', route);
@@ -97,7 +100,10 @@ class Diffing {
   summary(): string {
     const { cards, leftOut, hidden, reversal } = this;
     const { cwd } = this.context.workspace;
-    const files = [...leftOut.values()].reduce((sum, { length }) => sum + length, cards.length + hidden);
+    const files = [...leftOut.values()].reduce(
+      (sum, { length }) => sum + length,
+      cards.length + hidden,
+    );
     const turns = reversal.turns === 1 ? 'last turn' : `last ${reversal.turns} turns`;
 
     const lines = [
@@ -105,7 +111,8 @@ class Diffing {
       ...(hidden > 0 ? [`- Not shown, because of a deny rule: ${count(hidden, 'file')}`] : []),
       ...uncoveredLines(reversal, cwd),
     ];
-    const opening = files > 0 ? `${count(files, 'file')} changed` : 'There is no difference to show';
+    const opening =
+      files > 0 ? `${count(files, 'file')} changed` : 'There is no difference to show';
 
     return `${opening} in the ${turns} with changes.\n\n${lines.join('\n')}`.trimEnd();
   }
@@ -116,7 +123,8 @@ class Diffing {
 
     for (const route of routes) {
       if (await gate.ruleAgainstReading(this.context.workspace, route.path)) this.hidden += 1;
-      else if (isSecretFile(route.path) || isSecretFile(route.realPath)) this.leave('secret', route);
+      else if (isSecretFile(route.path) || isSecretFile(route.realPath))
+        this.leave('secret', route);
       else shown.push(route);
     }
 
@@ -127,11 +135,18 @@ class Diffing {
     if (!this.leftOut.get(why)?.push(path)) this.leftOut.set(why, [path]);
   }
 
-  private async add(route: FileRoute, origin: FileRoute | undefined, budget: number): Promise<void> {
+  private async add(
+    route: FileRoute,
+    origin: FileRoute | undefined,
+    budget: number,
+  ): Promise<void> {
     const { path } = route;
-    const nameOf = (file: FileRoute): string => code(displayPath(this.context.workspace.cwd, file.path));
+    const nameOf = (file: FileRoute): string =>
+      code(displayPath(this.context.workspace.cwd, file.path));
     const verb = endsAbsent(route) ? 'Created' : startsAbsent(route) ? 'Deleted' : 'Changed';
-    const title = origin ? `Moved ${nameOf(origin)} to ${nameOf(route)}` : `${verb} ${nameOf(route)}`;
+    const title = origin
+      ? `Moved ${nameOf(origin)} to ${nameOf(route)}`
+      : `${verb} ${nameOf(route)}`;
 
     try {
       const display = await this.netChange(route, origin, budget);
@@ -143,16 +158,23 @@ class Diffing {
       const reason = reasonIn(error);
       const edits = route.steps.every(isEdit) ? await this.editsAsMade(route, budget) : [];
 
-      if (edits.length > 0) this.cards.push({ path, title, display: [prose(EDITS_AS_MADE), ...edits] });
+      if (edits.length > 0)
+        this.cards.push({ path, title, display: [prose(EDITS_AS_MADE), ...edits] });
       else this.leave(reason === 'pruned' ? 'pruned' : 'unreadable', route);
     }
   }
 
-  private async netChange(route: FileRoute, origin: FileRoute | undefined, budget: number): Promise<Display[]> {
+  private async netChange(
+    route: FileRoute,
+    origin: FileRoute | undefined,
+    budget: number,
+  ): Promise<Display[]> {
     const { after, hasOtherChanges, ...own } = await this.changes.of(route);
     const { before } = origin ? await this.changes.of(origin) : own;
 
-    const diffs = isSameText(before, after) ? [] : await this.diffOf(route.path, before?.text, after?.text ?? '', budget);
+    const diffs = isSameText(before, after)
+      ? []
+      : await this.diffOf(route.path, before?.text, after?.text ?? '', budget);
     const display = [...remarksOn(before, after).map(prose), ...diffs];
 
     return hasOtherChanges && display.length > 0 ? [prose(OTHER_CHANGES), ...display] : display;
@@ -169,12 +191,15 @@ class Diffing {
     for await (const record of this.context.history.records({ newestFirst: true })) {
       if (record.type === 'tool_finished') {
         const diffs = record.display.filter((shown) => shown.type === 'diff');
-        if (diffs.some(({ path }) => paths.has(path)) && record.commandId === undefined) next = diffs;
+        if (diffs.some(({ path }) => paths.has(path)) && record.commandId === undefined)
+          next = diffs;
       } else if (seqs.delete(record.seq)) {
         for (const { path, oldText, newText } of next.splice(0).reverse()) {
           if (this.room <= floor) return [prose('Earlier edits are not shown.'), ...edits];
 
-          edits.unshift(...(await this.diffOf(path, oldText ?? undefined, newText, this.room - floor)));
+          edits.unshift(
+            ...(await this.diffOf(path, oldText ?? undefined, newText, this.room - floor)),
+          );
         }
 
         if (seqs.size === 0) break;
@@ -184,10 +209,22 @@ class Diffing {
     return edits;
   }
 
-  private async diffOf(path: string, before: string | undefined, after: string, budget: number): Promise<readonly Display[]> {
+  private async diffOf(
+    path: string,
+    before: string | undefined,
+    after: string,
+    budget: number,
+  ): Promise<readonly Display[]> {
     const { redactor } = this.context;
     const masked = before && redactor.text(before);
-    const display = await showChange(path, masked, redactor.text(after), budget, false, WHOLE_CHARACTERS);
+    const display = await showChange(
+      path,
+      masked,
+      redactor.text(after),
+      budget,
+      false,
+      WHOLE_CHARACTERS,
+    );
 
     for (const shown of display) {
       if (shown.type === 'diff') this.room -= (shown.oldText?.length ?? 0) + shown.newText.length;
