@@ -138,9 +138,9 @@ describe.each([
           expect(fixture.files()).toEqual(after);
         },
       ),
-      { seed: 1, numRuns: Number(process.env.RUNS ?? 25) },
+      { seed: 1, numRuns: 25 },
     );
-  }, 600_000);
+  });
 
   test.each([
     ['text', 'echo mine >f'],
