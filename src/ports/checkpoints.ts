@@ -25,16 +25,22 @@ export interface FoundChanges {
 /** The files in some roots at one moment. */
 export interface Checkpoint {
   /**
-   * Moves on to the present, and says what has changed on the way, except at these real paths.
-   * It takes a bounded time and never rejects.
+   * Moves on to the present, and says what has changed on the way, except at these real paths
+   * and what another session records. It takes a bounded time and never rejects.
    */
   advance(except: readonly string[]): Promise<FoundChanges>;
+
+  /** No more is asked of it. */
+  close(): Promise<void>;
 }
 
 /** Finds what one session's commands change, and keeps the contents that they replace or make. */
 export interface CheckpointPort {
   /** Takes the place of any earlier checkpoint. Rejects only when aborted. */
   take(scope: CheckpointScope, signal: AbortSignal): Promise<Checkpoint>;
+
+  /** Keeps an edit of these files out of what other sessions' checkpoints find. Never rejects. */
+  noteEdit(realPaths: readonly string[]): Promise<void>;
 
   /** The exact bytes, or a link's target. Undefined if they were pruned or are damaged. */
   contentOf(version: FileVersion, signal: AbortSignal): Promise<Uint8Array | undefined>;

@@ -71,6 +71,19 @@ describe.each([
     expect((await checkpoint.advance([])).changes).toEqual([]);
   });
 
+  test("leave out what another session's edit or command changes meanwhile", async () => {
+    const on = machine();
+
+    const { changes } = await watch(on, async () => {
+      await on.open('two').noteEdit([`${on.root}/edited`]);
+      on.write('edited', 'x');
+      await watch(on, () => on.write('theirs', 'x'), { sessionId: 'two' });
+      on.write('own', 'x');
+    });
+
+    expect(Object.keys(changes)).toEqual(['own']);
+  });
+
   test('name a large or secret file only if it changed', async () => {
     const on = machine();
     const files = { large: 'x'.repeat(10 * MIB + 1), '.env': 'a', 'token.js': SECRET };

@@ -114,6 +114,8 @@ export async function watch(
   await work();
 
   const found = await checkpoint.advance([]);
+  await checkpoint.close();
+
   const changes: Record<string, (string | null | undefined)[]> = {};
 
   const textOf = async (version: FileVersion | null) => {

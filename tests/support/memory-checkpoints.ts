@@ -22,6 +22,9 @@ export class MemoryCheckpoints {
   /** If set, no root is covered, for this reason. */
   gap?: string;
 
+  /** What the others have changed, for each session whose commands run. */
+  private readonly heard = new Map<string, string[]>();
+
   constructor(
     private readonly tree: MemoryTree,
     private readonly limits: Limits,
@@ -37,14 +40,23 @@ export class MemoryCheckpoints {
       return found ? { id: found.id, mode: found.mode } : null;
     };
 
+    const tell = (paths: readonly string[]) => {
+      for (const [id, heard] of this.heard) if (id !== sessionId) heard.push(...paths);
+    };
+
     return {
       take: async (scope, signal) => {
         signal.throwIfAborted();
 
         let last = this.scan(scope);
 
+        this.heard.set(sessionId, []);
+
         return {
-          advance: async (except) => {
+          close: async () => void this.heard.delete(sessionId),
+
+          advance: async (edited) => {
+            const except = [...edited, ...(this.heard.get(sessionId)?.splice(0) ?? [])];
             const { gap: reason } = this;
             const [changes, uncovered]: [CommandChange[], UncoveredChange[]] = [[], []];
             if (reason) {
@@ -65,12 +77,14 @@ export class MemoryCheckpoints {
             }
 
             last = now;
+            tell(changes.map(({ path }) => path));
 
             return { changes, uncovered, gaps: [] };
           },
         };
       },
 
+      noteEdit: async (paths) => tell(paths),
       contentOf: async ({ id }) => kept.get(id),
       inherit: async (source) => this.kept.get(source)?.forEach((bytes, id) => kept.set(id, bytes)),
       dispose: () => Promise.resolve(),

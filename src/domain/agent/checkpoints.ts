@@ -111,22 +111,28 @@ export class Checkpoints {
         await noteGaps(others, 'a command with other folders was running');
 
         watch.commands.splice(watch.commands.indexOf(call), 1);
-        if (watch.commands.length === 0) this.watch = undefined;
+        if (watch.commands.length > 0) return;
+
+        this.watch = undefined;
+        await watch.checkpoint.close();
       });
   }
 
   private async beforeEdit(given: readonly string[], { workspace }: Call): Promise<AfterRun> {
     const paths = await Promise.all(
-      given.map(async (path) => (await workspace.disk?.realPath(path)) ?? path),
+      given.map(async (path) => (await workspace.disk?.realPath(path).catch(() => path)) ?? path),
     );
 
     await this.steps.run(async () => {
       await this.advance();
       this.edits.add(paths);
+      await workspace.checkpoints?.noteEdit(paths);
     });
 
     return () =>
       this.steps.run(async () => {
+        // Again, for another session's command that has started meanwhile.
+        await workspace.checkpoints?.noteEdit(paths);
         await this.advance();
         this.edits.delete(paths);
       });

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { realpath, rm } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, relative } from 'node:path';
 import {
   onAbort,
   Sequencer,
@@ -25,10 +25,12 @@ import type { ClockPort } from '../../../ports/clock.js';
 import type { Environment } from '../../../ports/configuration.js';
 import { codeOf } from '../files/disk-errors.js';
 import { HeldFile } from '../files/file-locks.js';
+import { FINE_MS } from './folder-times.js';
 import { tooLarge } from './git.js';
 import { CheckpointFolders, KeptContents } from './kept-contents.js';
+import { Neighbours } from './neighbours.js';
 import { sortChanges } from './sort-changes.js';
-import { decoded, FINE_MS, Tree } from './tree.js';
+import { decoded, type Difference, Tree } from './tree.js';
 
 /** Each costs a few processes for every command. */
 const MOST_NESTED = 16;
@@ -55,6 +57,14 @@ interface Taken {
   since: number;
 }
 
+/** The real paths whose changes are not this checkpoint's to tell. */
+interface Settled {
+  /** An edit records them, or a root that overlaps has. */
+  readonly done: Set<string>;
+  /** Another session records them. */
+  readonly others: Set<string>;
+}
+
 function reasonFor(error: unknown): string {
   return /^(ENOSPC|EDQUOT)$/.test(codeOf(error)) ? 'the disk is full' : messageOf(error);
 }
@@ -73,6 +83,7 @@ export class GitCheckpoints implements CheckpointPort {
   private readonly folders: CheckpointFolders;
   private readonly scratch: string;
   private readonly kept: KeptContents;
+  private readonly neighbours: Neighbours;
   private readonly steps = new Sequencer();
   /** Goes on for a moment after it was given up, and must not outlive the session's folder. */
   private readonly scans = new WorkInProgress();
@@ -87,6 +98,7 @@ export class GitCheckpoints implements CheckpointPort {
 
     this.folders = new CheckpointFolders(home);
     this.scratch = join(this.folders.of(sessionId), SCRATCH);
+    this.neighbours = new Neighbours(home, sessionId);
     this.kept = new KeptContents({
       folders: this.folders,
       sessionId,
@@ -110,10 +122,18 @@ export class GitCheckpoints implements CheckpointPort {
       }
 
       signal.throwIfAborted();
+      if (taken.heads.size > 0) await this.neighbours.listen();
       taken.since = Date.now() - FINE_MS;
 
-      return { advance: (except) => this.steps.run(() => this.advance(taken, except)) };
+      return {
+        advance: (except) => this.steps.run(() => this.advance(taken, except)),
+        close: () => this.steps.run(() => this.neighbours.stopListening()),
+      };
     });
+  }
+
+  noteEdit(realPaths: readonly string[]): Promise<void> {
+    return this.neighbours.tell(realPaths);
   }
 
   contentOf({ id }: FileVersion): Promise<Uint8Array | undefined> {
@@ -136,6 +156,7 @@ export class GitCheckpoints implements CheckpointPort {
       this.lock = undefined;
 
       for (const tree of this.trees.values()) await tree.close();
+      await this.neighbours.stopListening();
       await this.kept.close();
       await removeScratch(this.scratch, lock);
     });
@@ -159,12 +180,11 @@ export class GitCheckpoints implements CheckpointPort {
 
   private async advance(taken: Taken, except: readonly string[]): Promise<FoundChanges> {
     const found = [];
-    // Roots may overlap.
-    const done = new Set(except);
+    const paths = { done: new Set(except), others: new Set<string>() };
 
     for (const tree of taken.heads.keys()) {
       const result = await this.attempt(tree.options.path, taken, this.life.signal, (inTime) =>
-        this.advanceTree(tree, taken, done, inTime),
+        this.advanceTree(tree, taken, paths, inTime),
       );
 
       if (result) found.push(result);
@@ -181,16 +201,18 @@ export class GitCheckpoints implements CheckpointPort {
   private async advanceTree(
     tree: Tree,
     { scope, since, heads }: Taken,
-    done: Set<string>,
+    { done, others }: Settled,
     signal: AbortSignal,
   ): Promise<Omit<FoundChanges, 'gaps'>> {
     const { nested } = tree;
 
-    const differences = (await tree.advance(scope, signal)).filter(({ name }) => {
-      const path = join(tree.options.realPath, decoded(name));
+    const realPathOf = ({ name }: Difference): string => join(tree.options.realPath, decoded(name));
+    const all = (await tree.advance(scope, signal)).filter((each) => !done.has(realPathOf(each)));
 
-      return !done.has(path) && done.add(path);
-    });
+    for (const each of all) done.add(realPathOf(each));
+    for (const path of await this.neighbours.heard()) others.add(path);
+
+    const differences = all.filter((each) => !others.has(realPathOf(each)));
 
     const { changes, uncovered, contents } = await sortChanges(differences, {
       tree,
@@ -201,6 +223,9 @@ export class GitCheckpoints implements CheckpointPort {
 
     signal.throwIfAborted();
     await this.kept.add(contents);
+    await this.neighbours.tell(
+      changes.map(({ path }) => join(tree.options.realPath, relative(tree.options.path, path))),
+    );
 
     const head = await tree.git.head();
     const notes: UncoveredChange[] = tree.nested
@@ -209,6 +234,16 @@ export class GitCheckpoints implements CheckpointPort {
 
     if (head !== heads.get(tree)) {
       notes.unshift({ reason: `a commit was made or checked out in ${tree.options.path}` });
+    }
+
+    // The command may have changed them too, which matters only where it has changed something.
+    for (const each of changes.length > 0 ? all : []) {
+      if (others.has(realPathOf(each))) {
+        notes.push({
+          path: tree.pathOf(each.name),
+          reason: 'another session changed it meanwhile',
+        });
+      }
     }
 
     heads.set(tree, head);

@@ -1,5 +1,6 @@
 import type { CheckpointPort } from '../../../ports/checkpoints.js';
 import type { GitCheckpointsOptions } from './git-checkpoints.js';
+import { Neighbours } from './neighbours.js';
 
 /** Loads nothing until a session runs a command, undoes one or is forked. */
 export function lazyCheckpoints(options: GitCheckpointsOptions): CheckpointPort {
@@ -10,6 +11,7 @@ export function lazyCheckpoints(options: GitCheckpointsOptions): CheckpointPort 
 
   return {
     take: async (scope, signal) => (await port()).take(scope, signal),
+    noteEdit: (realPaths) => new Neighbours(options.home, options.sessionId).tell(realPaths),
     contentOf: async (version, signal) => (await port()).contentOf(version, signal),
     inherit: async (sessionId) => (await port()).inherit(sessionId),
     dispose: async () => (await loading)?.dispose(),

@@ -7,7 +7,8 @@ import { type Limits, MIB } from '../../../domain/base/limits.js';
 import { displayPath, isInside } from '../../../domain/workspace/paths.js';
 import type { CheckpointScope } from '../../../ports/checkpoints.js';
 import type { Environment } from '../../../ports/configuration.js';
-import { isAbsence } from '../files/disk-errors.js';
+import { isAbsence, lookAt } from '../files/disk-errors.js';
+import { COARSE_MS, isSettled, listingTest } from './folder-times.js';
 import { GitView, type Index, tooLarge } from './git.js';
 import { lightest } from './lightest.js';
 import { Pack } from './pack.js';
@@ -19,12 +20,6 @@ const SMALL = { files: 500, bytes: 8 * MIB };
 
 /** Files that are looked at before other work gets its turn. */
 const BATCH_FILES = 1000;
-
-/** Git, and some disks, may see no difference between two times that are this close. */
-const COARSE_MS = 2000;
-
-/** The same for the other disks, whose clock also lags by less than this. */
-export const FINE_MS = 20;
 
 export const TOO_MUCH = 'it lies among more data than a checkpoint takes';
 
@@ -45,6 +40,12 @@ export interface Difference {
   readonly after?: Entry;
 }
 
+interface Listing {
+  readonly touched: readonly string[];
+  readonly untracked: readonly string[];
+  readonly startedAt: number;
+}
+
 export interface TreeOptions {
   /** The folder as the session names it, and its real path. */
   readonly path: string;
@@ -61,11 +62,6 @@ const isAscii = (name: string): boolean => !/[\x80-\xff]/.test(name);
 
 export function decoded(name: string): string {
   return isAscii(name) ? name : Buffer.from(name, 'latin1').toString();
-}
-
-/** A write in the same instant as the last one leaves the time as it was. */
-function isSettled({ ctimeMs }: Pick<Entry, 'ctimeMs'>, seenAt: number): boolean {
-  return Math.abs(seenAt - ctimeMs) > (ctimeMs % 1000 === 0 ? COARSE_MS : FINE_MS);
 }
 
 export function looksSame(a: Omit<Entry, 'seenAt'>, b: Omit<Entry, 'seenAt'>): boolean {
@@ -93,6 +89,8 @@ export class Tree {
   private borrows?: boolean;
   private ignored = new Set<string>();
   private copies?: Pack;
+  /** The last listing of a small project, and a test of whether it still holds. */
+  private listed?: { readonly untracked: readonly string[]; readonly holds: () => boolean };
 
   constructor(readonly options: TreeOptions) {
     this.git = new GitView(options.realPath, options.ownFolder, options.environment);
@@ -103,11 +101,14 @@ export class Tree {
     if ((this.copies?.size ?? 0) > 2 * this.options.limits.checkpointCopyBytes) await this.clear();
 
     if (await this.git.isStale()) {
-      this.borrows = undefined;
+      this.borrows = this.listed = undefined;
       this.index = await this.git.load(signal);
     }
 
-    const [ignored, listing] = await Promise.all([this.git.ignored(signal), this.list(signal)]);
+    const known = this.knownListing();
+    const [listing, ignored] = known
+      ? [known, this.ignored]
+      : await Promise.all([this.list(signal), this.git.ignored(signal)]);
     const untracked = new Set(listing.untracked);
 
     for (const [name, { blob }] of this.entries) {
@@ -117,15 +118,25 @@ export class Tree {
 
     this.ignored = new Set(ignored);
     await this.update(listing, scope, signal);
+    if (known || this.borrows) return;
+
+    const skipped = new Set(
+      [...this.ignored, ...this.nested.map((name) => `${name}/`)].map(decoded),
+    );
+    const holds = listingTest(this.options.realPath, listing.startedAt, (name) =>
+      skipped.has(name),
+    );
+
+    this.listed = { untracked: listing.untracked, holds };
   }
 
   /** What may have changed since the last scan. */
   async advance(scope: CheckpointScope, signal: AbortSignal): Promise<Difference[]> {
-    const listing = await this.list(signal).catch((error: unknown) => {
-      if (signal.aborted || existsSync(this.options.realPath)) throw error;
+    const exists = (await lookAt(this.options.realPath))?.isDirectory();
 
-      return { touched: [...this.entries.keys()], untracked: [], startedAt: Date.now() };
-    });
+    const listing = exists
+      ? (this.knownListing() ?? (await this.list(signal)))
+      : { touched: [...this.entries.keys()], untracked: [], startedAt: Date.now() };
 
     return this.update(listing, scope, signal);
   }
@@ -197,8 +208,16 @@ export class Tree {
     const { copies } = this;
 
     this.entries = new Map();
-    this.borrows = this.copies = undefined;
+    this.borrows = this.copies = this.listed = undefined;
     await copies?.file.close();
+  }
+
+  private knownListing(): Listing | undefined {
+    const startedAt = Date.now();
+
+    return this.listed?.holds()
+      ? { touched: [], untracked: this.listed.untracked, startedAt }
+      : undefined;
   }
 
   private async list(signal: AbortSignal): Promise<Listing> {
@@ -256,7 +275,7 @@ export class Tree {
     const { checkpointFileBytes, checkpointCopyBytes } = this.options.limits;
 
     const wanted = seen.filter(({ name, entry }) => {
-      const isClean = lends && !touched.has(name) && isSettled(entry, entry.seenAt);
+      const isClean = lends && !touched.has(name) && isSettled(entry.ctimeMs, entry.seenAt);
 
       if (entry.size > checkpointFileBytes) {
         entry.refusal = `it is over ${checkpointFileBytes / MIB} MiB`;
@@ -289,7 +308,7 @@ export class Tree {
   }
 
   /**
-   * Git has only just been through the folder, so the disk answers. That makes it safe to wait
+   * The disk has only just answered about the folder. That makes it safe to wait
    * for it in place, which is more than twice as fast.
    */
   private async look(names: string[], seenAt: number, signal: AbortSignal): Promise<Difference[]> {
@@ -319,7 +338,7 @@ export class Tree {
 
         if (!stats?.isFile() && !stats?.isSymbolicLink()) {
           if (before) differences.push({ name, before });
-        } else if (before && looksSame(before, stats) && isSettled(before, before.seenAt)) {
+        } else if (before && looksSame(before, stats) && isSettled(before.ctimeMs, before.seenAt)) {
           before.seenAt = seenAt;
         } else {
           const { mode, size, ino, ctimeMs, birthtimeMs } = stats;
@@ -381,10 +400,4 @@ export class Tree {
 
     return bytesRead === size ? buffer.subarray(0, size) : undefined;
   }
-}
-
-interface Listing {
-  readonly touched: readonly string[];
-  readonly untracked: readonly string[];
-  readonly startedAt: number;
 }

@@ -1,0 +1,65 @@
+import { appendFile, constants, readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { HeldFile } from '../files/file-locks.js';
+import { namesIn } from '../store/private-files.js';
+
+/**
+ * Keeps one session's changes out of the record of another's command, in any process. A session
+ * holds a file while its commands run, and the others add to it the paths that they change.
+ * Nothing here is worth failing a call for.
+ */
+export class Neighbours {
+  private readonly folder: string;
+  private held?: HeldFile;
+  private heardBytes = 0;
+
+  constructor(
+    home: string,
+    private readonly sessionId: string,
+  ) {
+    this.folder = join(home, 'locks', 'commands');
+  }
+
+  async tell(realPaths: readonly string[]): Promise<void> {
+    const names = realPaths.length > 0 ? await namesIn(this.folder).catch(() => []) : [];
+    const flag = constants.O_WRONLY | constants.O_APPEND;
+
+    const tellOne = async (path: string): Promise<void> => {
+      const leftByCrash = await HeldFile.tryHold(path);
+
+      await (leftByCrash?.remove() ?? appendFile(path, `${realPaths.join('\0')}\0`, { flag }));
+    };
+
+    await Promise.allSettled(
+      names
+        .filter((name) => name !== this.sessionId)
+        .map((name) => tellOne(join(this.folder, name))),
+    );
+  }
+
+  async listen(): Promise<void> {
+    this.held ??= await HeldFile.tryHold(this.ownFile).catch(() => undefined);
+    await this.heard();
+  }
+
+  /** The real paths that were told since the last call. */
+  async heard(): Promise<Set<string>> {
+    const all = await readFile(this.ownFile).catch(() => Buffer.alloc(0));
+    const news = all.subarray(this.heardBytes).toString();
+
+    this.heardBytes = all.length;
+
+    return new Set(news.split('\0'));
+  }
+
+  async stopListening(): Promise<void> {
+    const { held } = this;
+
+    this.held = undefined;
+    await held?.remove().catch(() => undefined);
+  }
+
+  private get ownFile(): string {
+    return join(this.folder, this.sessionId);
+  }
+}
