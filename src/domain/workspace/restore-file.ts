@@ -110,10 +110,12 @@ class EntryRestoration {
     const isOurs = [old, written].some(
       (each) => toLf(each) === toLf(this.plainText(found) ?? '\0'),
     );
-    if (outcome.type === 'changed' || !isOurs) throw new Obstacle('changed');
+    const isOvertaken = outcome.type === 'changed' || !isOurs;
+    if (isOvertaken && (!found || !goal.entry)) throw new Obstacle('changed');
 
-    // An edit's text was tidied the first time too, and a new file has the mode that the editor gave.
-    const bytes = goal.isFromText && outcome.type === 'tidied' ? found?.bytes : undefined;
+    // What was saved since stays. So does the tidying of an edit's text, which it got the first time too.
+    const staysAsSaved = isOvertaken || (goal.isFromText && outcome.type === 'tidied');
+    const bytes = staysAsSaved ? found?.bytes : undefined;
     const permissions = goal.entry?.permissions ?? (saved ? undefined : found?.permissions);
 
     return {

@@ -25,6 +25,8 @@ export interface Reverted {
   readonly events: readonly SessionEvent[];
 }
 
+const FILES_AT_ONCE = 8;
+
 function isDone({ type }: Outcome): boolean {
   return type === 'restored' || type === 'deleted' || type === 'already_so';
 }
@@ -37,7 +39,7 @@ function placesOf(path: string): string[] {
 }
 
 /** Files go last, so that a moved one is never in neither place, unless they are in another's way. */
-function inOrder(routes: readonly FileRoute[]): FileRoute[] {
+function inBatches(routes: readonly FileRoute[]): FileRoute[][] {
   const going = routes.filter(endsAbsent);
   const staying = routes.filter((route) => !endsAbsent(route));
 
@@ -48,7 +50,13 @@ function inOrder(routes: readonly FileRoute[]): FileRoute[] {
   const isInTheWay = ({ realPath }: FileRoute): boolean =>
     placesOf(realPath).some((place, depth) => (depth === 0 ? filesAndFolders : files).has(place));
 
-  return [...new Set([...going.filter(isInTheWay), ...staying, ...going])];
+  const phases = [going.filter(isInTheWay), staying, going.filter((route) => !isInTheWay(route))];
+
+  return phases.flatMap((phase) =>
+    Array.from({ length: Math.ceil(phase.length / FILES_AT_ONCE) }, (_, index) =>
+      phase.slice(index * FILES_AT_ONCE, (index + 1) * FILES_AT_ONCE),
+    ),
+  );
 }
 
 /** The writing of one reversal. */
@@ -71,13 +79,12 @@ class Reverting {
   async run(): Promise<void> {
     await this.keepHeirsOfUncovered();
 
-    for (const route of inOrder(this.routes)) {
-      if (this.outcomes.has(route)) continue;
+    for (const batch of inBatches(this.routes)) {
+      const due = batch.filter((route) => !this.outcomes.has(route));
+      const tried = await Promise.all(due.map(async (route) => [route, await this.attempt(route)] as const));
 
-      const outcome = await this.attempt(route);
-
-      this.outcomes.set(route, outcome);
-      if (!isDone(outcome)) await this.keepHeirOf(route, outcome);
+      for (const [route, outcome] of tried) this.outcomes.set(route, outcome);
+      for (const [route, outcome] of tried) if (!isDone(outcome)) await this.keepHeirOf(route, outcome);
     }
   }
 

@@ -273,7 +273,7 @@ describe('an editor', () => {
 
     await fixture.undo();
 
-    expect(fixture.editor.writes).toEqual([
+    expect(fixture.editor.writes.sort()).toEqual([
       [fixture.path('f'), 'a\n'],
       [fixture.path('g'), 'b\n'],
     ]);
@@ -311,6 +311,16 @@ describe('an editor', () => {
       expect(fixture.text('f')).toBe('a\n');
     },
   );
+
+  test('in which the user saves just after the write keeps that text', async () => {
+    const fixture = open();
+    fixture.byHand('echo a >f');
+    await fixture.command('echo b >f; echo c >g');
+    fixture.editor.format = (text) => `${text}mine\n`;
+
+    expect(await fixture.undo()).toMatch(/Left alone.*`g`\n- Restored: `f`/);
+    expect(['f', 'g'].map(fixture.text)).toEqual(['a\nmine\n', 'mine\n']);
+  });
 
   test.each([
     ['tidies', (text: string) => text.replace(/ +/g, ' ')],

@@ -103,7 +103,7 @@ export class LocalEntries implements DiskEntriesPort {
   removeFolder(path: string, madeSince: number): Promise<boolean> {
     return onPath('delete', path, async () => {
       const { birthtimeMs } = await lstat(path);
-      if (birthtimeMs > 0 && birthtimeMs < madeSince) return false;
+      if ((birthtimeMs > 0 && birthtimeMs < madeSince) || (await isBlocked(path))) return false;
 
       await rmdir(path);
 
