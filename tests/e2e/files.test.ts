@@ -144,3 +144,34 @@ test('a link gives the lines that it selects, and a link to a FIFO is refused', 
   expect(prompt).toMatch(/second/);
   expect(prompt).not.toMatch(/first|third/);
 });
+
+test('what commands did is shown, and undone and redone after a restart', async () => {
+  trial.file('lib/a.txt', 'old\n');
+  const first = await trial.open({ mode: 'yolo' });
+
+  await first.turn([
+    call('run_command', { command: 'mv lib src' }),
+    edit('src/a.txt', 'old', 'new'),
+  ]);
+  await first.agent.crash();
+
+  const chat = await trial.reopen(first);
+  const shown = await chat.turn([], '/diff');
+
+  expect(shown.requests).toEqual([]);
+  expect(
+    chat.agent.calls('session/update').flatMap(({ update }) => update.content ?? []),
+  ).toContainEqual({
+    type: 'diff',
+    path: trial.path('src/a.txt'),
+    oldText: 'old\n',
+    newText: 'new\n',
+  });
+  expect(shown.text).toMatch(/1 file changed/);
+
+  await chat.send('/undo');
+  expect([trial.content('lib/a.txt'), trial.exists('src')]).toEqual(['old\n', false]);
+
+  await chat.send('/redo');
+  expect([trial.content('src/a.txt'), trial.exists('lib')]).toEqual(['new\n', false]);
+});

@@ -78,7 +78,8 @@ export class CardView {
     return [
       ...this.heading(card, mark),
       ...indent(card.wasPresented ? [] : this.remarks(card)),
-      ...indent(firstRows(diffs, DIFF_ROWS, paint)),
+      // The user has asked for what a card of `/diff` shows.
+      ...indent(card.name === 'diff' ? diffs : firstRows(diffs, DIFF_ROWS, paint)),
       ...terminals.flatMap((terminal) => this.lastOutput(terminal)),
       ...(result.length > 0 ? result : terminals.flatMap((terminal) => this.ending(terminal))),
       ...this.output(card.status === 'interrupted' ? [unfinished] : []),
@@ -155,9 +156,13 @@ export class CardView {
   }
 
   private diffs(card: Card): string[] {
-    return card.content.flatMap((item) =>
-      item.type === 'diff' ? renderDiff(item, this.cwd, this.inner) : [],
-    );
+    const diffs = card.content.filter((item) => item.type === 'diff');
+
+    return [...new Set(diffs.map(({ path }) => path))].flatMap((path) => {
+      const hunks = diffs.filter((diff) => diff.path === path).flatMap(placedHunks);
+
+      return renderDiff(path, hunks, this.cwd, this.inner);
+    });
   }
 
   private remarks(card: Card): string[] {
@@ -200,15 +205,24 @@ function indent(rows: readonly string[]): string[] {
   return rows.map((row) => MARGIN + row);
 }
 
-/** A change as numbered, coloured lines under the file's name. */
-function renderDiff({ path, oldText, newText, _meta }: Diff, cwd: string, look: Look): string[] {
-  const { paint } = look;
+function placedHunks({ oldText, newText, _meta }: Diff): StructuredPatchHunk[] {
   const { oldLine, newLine } = Excerpt.parse(_meta?.['berth/excerpt']);
-  const hunks = hunksOf(withLineFeeds(oldText ?? ''), withLineFeeds(newText)).map((hunk) => ({
+
+  return hunksOf(withLineFeeds(oldText ?? ''), withLineFeeds(newText)).map((hunk) => ({
     ...hunk,
     oldStart: hunk.oldStart + oldLine - 1,
     newStart: hunk.newStart + newLine - 1,
   }));
+}
+
+/** A change as numbered, coloured lines under the file's name. */
+function renderDiff(
+  path: string,
+  hunks: readonly StructuredPatchHunk[],
+  cwd: string,
+  look: Look,
+): string[] {
+  const { paint } = look;
   const lines = hunks.flatMap((hunk) => hunk.lines);
   const tally = (sign: string): string => sign + String(lines.filter((l) => l[0] === sign).length);
 

@@ -10,6 +10,7 @@ import { textOf } from './layout.js';
 
 /** One tool call, with every update so far merged in. */
 export class Card {
+  name?: string;
   title = '';
   kind: ToolKind = 'other';
   status: ToolCallStatus | 'interrupted' = 'pending';
@@ -39,6 +40,7 @@ export class Card {
   }
 
   merge(update: ToolCallUpdate, meta: CardMeta): void {
+    this.name = update.name ?? this.name;
     this.title = update.title || this.title || (update.name ?? meta.tool_name ?? 'Tool call');
     this.kind = update.kind ?? this.kind;
     this.status = update.status ?? this.status;

@@ -33,8 +33,12 @@ export function changedSpan(before: string, after: string): Span {
 
 /** Unchanged text that is shorter than this is cheaper to store than another hunk. */
 const PROBE_LENGTH = 64;
-const PROBE_PLACES = [4, 3, 5, 2, 6, 1, 7].map((eighths) => eighths / 8);
 const PROBE_REACH = 4096;
+
+/** Shares of a text, from its middle on. They are uneven, so that no regular pattern meets them all. */
+const PROBE_PLACES = Array.from({ length: 16 }, (_, index) => {
+  return 0.125 + 0.75 * ((0.5 + index * Math.SQRT2) % 1);
+});
 
 /** Where each text has a stretch that the other has too, as near to their middles as can be found. */
 function sharedPlace(removed: string, inserted: string): [number, number] | undefined {
@@ -43,14 +47,17 @@ function sharedPlace(removed: string, inserted: string): [number, number] | unde
   for (const share of PROBE_PLACES) {
     const at = head(removed, Math.floor((removed.length - PROBE_LENGTH) * share)).length;
     const probe = removed.slice(at, at + PROBE_LENGTH);
-    const expected = Math.round((at * inserted.length) / removed.length);
+    const first = inserted.indexOf(probe);
+    if (first < 0) continue;
 
-    const [nearest] = [expected, expected - PROBE_REACH, 0]
+    // Where a text repeats itself, the place that fits is the nearest.
+    const expected = Math.round((at * inserted.length) / removed.length);
+    const [nearest = first] = [expected, expected - PROBE_REACH, first]
       .map((from) => inserted.indexOf(probe, from))
       .filter((found) => found >= 0)
       .sort((a, b) => Math.abs(a - expected) - Math.abs(b - expected));
 
-    if (nearest !== undefined) return [at, nearest];
+    return [at, nearest];
   }
 
   return undefined;

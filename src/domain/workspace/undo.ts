@@ -81,10 +81,13 @@ class Reverting {
 
     for (const batch of inBatches(this.routes)) {
       const due = batch.filter((route) => !this.outcomes.has(route));
-      const tried = await Promise.all(due.map(async (route) => [route, await this.attempt(route)] as const));
+      const tried = await Promise.all(
+        due.map(async (route) => [route, await this.attempt(route)] as const),
+      );
 
       for (const [route, outcome] of tried) this.outcomes.set(route, outcome);
-      for (const [route, outcome] of tried) if (!isDone(outcome)) await this.keepHeirOf(route, outcome);
+      for (const [route, outcome] of tried)
+        if (!isDone(outcome)) await this.keepHeirOf(route, outcome);
     }
   }
 

@@ -24,12 +24,15 @@ async function setUp(...given: Parameters<typeof fileSession>) {
     async run(command: string) {
       const { watcher } = session;
       const commandId = await watcher.send(command);
-      const own = <T extends { commandId?: string }>(events: T[]) => events.filter((each) => each.commandId === commandId);
+      const own = <T extends { commandId?: string }>(events: T[]) =>
+        events.filter((each) => each.commandId === commandId);
 
       const results = own(watcher.all('tool_finished'));
       const cards = own(watcher.all('tool_called')).map(({ card }, index) => [
         card.title,
-        results[index]!.display.map((shown) => (shown.type === 'diff' ? [shown.oldText, shown.newText] : (shown as { text: string }).text)),
+        results[index]!.display.map((shown) =>
+          shown.type === 'diff' ? [shown.oldText, shown.newText] : (shown as { text: string }).text,
+        ),
       ]);
 
       return { text: own(watcher.all('aside'))[0]?.text ?? '', cards: Object.fromEntries(cards) };
@@ -42,7 +45,11 @@ describe('/diff', () => {
     const chat = await setUp({ a: 'zero\n' });
     await chat.turn(write('b', 'new\n'));
     await chat.turn(edit('a', 'zero', 'one'));
-    await chat.turn(edit('a', 'one', 'two'), chat.command(() => chat.save('a', 'two;\n')), edit('a', 'two', 'three'));
+    await chat.turn(
+      edit('a', 'one', 'two'),
+      chat.command(() => chat.save('a', 'two;\n')),
+      edit('a', 'two', 'three'),
+    );
     await chat.turn();
     const requests = chat.core.model.requests.length;
 
@@ -85,11 +92,19 @@ describe('/diff', () => {
 
   test("shows Berth's changes to a file that was changed since, and not the user's", async () => {
     const chat = await setUp({ a: 'zero\n', b: 'zero\n' });
-    await chat.turn(edit('a', 'zero', 'one'), edit('a', 'one', 'two'), chat.command(() => chat.save('b', 'one\n')));
+    await chat.turn(
+      edit('a', 'zero', 'one'),
+      edit('a', 'one', 'two'),
+      chat.command(() => chat.save('b', 'one\n')),
+    );
     for (const name of ['a', 'b']) chat.save(name, 'mine\n');
 
     expect((await chat.run('/diff')).cards).toEqual({
-      'Changed `a`': [expect.stringMatching(/changed since/), ['zero\n', 'one\n'], ['one\n', 'two\n']],
+      'Changed `a`': [
+        expect.stringMatching(/changed since/),
+        ['zero\n', 'one\n'],
+        ['one\n', 'two\n'],
+      ],
       'Changed `b`': [expect.stringMatching(/Something else/), ['zero\n', 'one\n']],
     });
   });
@@ -99,7 +114,10 @@ describe('/diff', () => {
     await chat.turn(chat.command(() => chat.save('a', 'one\n')));
 
     await chat.run(command);
-    expect(await chat.run('/diff all')).toEqual({ text: expect.stringMatching(/no changes/), cards: {} });
+    expect(await chat.run('/diff all')).toEqual({
+      text: expect.stringMatching(/no changes/),
+      cards: {},
+    });
 
     await chat.run('/redo');
     expect((await chat.run('/diff')).cards).toEqual({ 'Changed `a`': [['zero\n', 'one\n']] });
@@ -129,7 +147,10 @@ describe('/diff', () => {
   test('stores a bounded amount for many large files, and only the changed part of one', async () => {
     const long = 'a line of text\n'.repeat(5000);
     const chat = await setUp({ a: `${long}zero\n${long}` });
-    await chat.turn(edit('a', 'zero', 'one'), chat.command(() => names(60).map((name) => chat.save(name, long))));
+    await chat.turn(
+      edit('a', 'zero', 'one'),
+      chat.command(() => names(60).map((name) => chat.save(name, long))),
+    );
 
     const { text, cards } = await chat.run('/diff');
 
@@ -156,7 +177,9 @@ describe('/diff', () => {
     const chat = await setUp({});
     await chat.run(`/diff ${args}`);
 
-    expect(chat.watcher.all('input_settled').at(-1)!.outcome).toMatchObject({ failure: { code: 'invalid_input' } });
+    expect(chat.watcher.all('input_settled').at(-1)!.outcome).toMatchObject({
+      failure: { code: 'invalid_input' },
+    });
   });
 });
 
@@ -178,7 +201,10 @@ describe('the report of an undo', () => {
 
   test('speaks of what is outside the folders only if a command ran', async () => {
     const chat = await setUp({});
-    await chat.turn(write('a', 'x'), chat.command(() => {}));
+    await chat.turn(
+      write('a', 'x'),
+      chat.command(() => {}),
+    );
     await chat.turn(write('b', 'x'));
 
     expect((await chat.run('/undo')).text).not.toMatch(/covered/);
@@ -190,7 +216,9 @@ describe('the report of an undo', () => {
     await chat.turn(write('a', 'x'));
     await chat.turn(chat.command(() => chat.save('.env', 'A=1')));
 
-    expect((await chat.run('/undo')).text).toMatch(/Not covered, because .*`.env`.*Another `\/undo`/s);
+    expect((await chat.run('/undo')).text).toMatch(
+      /Not covered, because .*`.env`.*Another `\/undo`/s,
+    );
     expect(chat.content('a')).toBe('x');
 
     await chat.run('/undo');
@@ -204,10 +232,13 @@ describe('the report of an undo', () => {
 test('an undo of a move that a crash cuts off is reported, finished, and redone whole', async () => {
   const chat = await setUp({ a: 'x', b: 'y' });
   const { core } = chat;
-  await chat.turn(chat.command((tree) => (tree.remove(at('a')), chat.save('c', 'x'), chat.save('b', 'z'))));
+  await chat.turn(
+    chat.command((tree) => (tree.remove(at('a')), chat.save('c', 'x'), chat.save('b', 'z'))),
+  );
 
   const { hold } = core.locks;
-  core.locks.hold = (path, ...rest) => (path.endsWith('c') ? new Promise(() => {}) : hold.call(core.locks, path, ...rest));
+  core.locks.hold = (path, ...rest) =>
+    path.endsWith('c') ? new Promise(() => {}) : hold.call(core.locks, path, ...rest);
   await chat.watcher.send('/undo');
   core.locks.hold = hold;
   expect(['a', 'b', 'c'].map(chat.content)).toEqual(['x', 'y', 'x']);

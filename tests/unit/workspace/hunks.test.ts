@@ -31,8 +31,19 @@ test.each([
 });
 
 test('any change goes both ways, and cuts neither a character nor a secret', () => {
-  const piece = fc.constantFrom('a', '\n', '😀', '😁', '\0', '😀'.repeat(70), numbered.slice(0, 300));
-  const pieces = fc.array(fc.tuple(piece, fc.option(fc.oneof(piece, fc.constant(SECRET)), { freq: 2 })), { maxLength: 40, size: 'max' });
+  const piece = fc.constantFrom(
+    'a',
+    '\n',
+    '😀',
+    '😁',
+    '\0',
+    '😀'.repeat(70),
+    numbered.slice(0, 300),
+  );
+  const pieces = fc.array(
+    fc.tuple(piece, fc.option(fc.oneof(piece, fc.constant(SECRET)), { freq: 2 })),
+    { maxLength: 40, size: 'max' },
+  );
 
   fc.assert(
     fc.property(pieces, (pairs) => {
