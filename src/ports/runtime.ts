@@ -114,7 +114,10 @@ export interface SessionHandle {
    */
   next(): Promise<readonly SessionEvent[] | undefined>;
 
-  /** The stored events with `after < seq <= upTo`, in pages, those that were rewound included. */
+  /**
+   * The stored events with `after < seq <= upTo`, in pages, those that were rewound included. What
+   * only the model or an undo needs may be left empty.
+   */
   transcript(after: number, upTo: number): AsyncIterable<readonly StoredEvent[]>;
 
   /** The client knows the session now, so automatic turns and pending interactions may go on. */

@@ -57,6 +57,8 @@ export interface RecordQuery {
   readonly newestFirst?: boolean;
   /** The reader has no use for the `state` of snapshots, so a store may leave that out. */
   readonly omitsState?: boolean;
+  /** They are only to be shown, so the store may leave empty the strings in an `unshownField`. */
+  readonly isForDisplay?: boolean;
 }
 
 export interface RecordPage {

@@ -7,7 +7,7 @@ import type {
   SessionRecord,
 } from '../../src/index.js';
 import { FakeClock, memoryPorts, storeContract } from '../../src/testing/index.js';
-import { calling, embed, eventsOf } from './bench.js';
+import { calling, embed, eventsOf, resultsOf } from './bench.js';
 
 const promptsOf = async (session: Session) => (await session.cursors()).map(({ prompt }) => prompt);
 
@@ -86,6 +86,22 @@ test('a rewind gives its answer and the earlier plan, and is no model request', 
   ]);
   expect(heard).toEqual(events.slice(0, -1));
   expect(content('b.txt')).toBeUndefined();
+});
+
+test('/diff gives its diffs as data, and /undo and /redo their reports', async () => {
+  const edit = { path: 'a.txt', old_text: 'one', new_text: 'two' };
+  const { open, content } = embed([calling('edit_file', edit), 'Edited.']);
+  const session = await open({ mode: 'auto-edit' });
+
+  await session.prompt('Edit a.');
+
+  expect(await resultsOf(session.prompt('/diff'))).toMatchObject([
+    { display: [{ type: 'diff', path: '/project/a.txt', oldText: 'one\n', newText: 'two\n' }] },
+  ]);
+  expect((await session.prompt('/undo')).text).toContain('a.txt');
+  expect(content('a.txt')).toBe('one\n');
+  expect((await session.prompt('/redo')).text).toContain('a.txt');
+  expect(content('a.txt')).toBe('two\n');
 });
 
 test('a fork needs a session of its own, and a cursor of its source', async () => {

@@ -18,6 +18,13 @@ export function withoutState(record: StoredEvent): StoredEvent {
   return record.type === 'snapshot' ? { type: 'snapshot', seq: record.seq, at: record.at } : record;
 }
 
+/** The field of a record that only the model or an undo needs, and that can be large. */
+export function unshownField({ type }: StoredEvent): string | undefined {
+  if (type === 'tool_finished') return 'content';
+
+  return type === 'file_changed' ? 'change' : undefined;
+}
+
 /** Whether a record is part of the active history: no rewind has taken it out. */
 export function isActive({ seq }: { readonly seq: number }, skipped: readonly SeqRange[]): boolean {
   return !skipped.some(({ after, upTo }) => after < seq && seq <= upTo);

@@ -103,7 +103,7 @@ export class ResidentHandle implements SessionHandle {
   }
 
   async *transcript(after: number, upTo: number): AsyncIterable<readonly StoredEvent[]> {
-    yield* await this.use(({ state }) => state.history.all({ after, upTo }));
+    yield* await this.use(({ state }) => state.history.all({ after, upTo, isForDisplay: true }));
   }
 
   ready(): void {

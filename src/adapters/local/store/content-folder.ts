@@ -20,6 +20,8 @@ type Path = readonly (string | number)[];
 /** A string in a record that stands for a file. */
 interface Reference {
   readonly holder: object;
+  /** The record's own field that it lies in. */
+  readonly field: string;
   readonly key: string;
   readonly name: string;
 }
@@ -33,12 +35,13 @@ function memberOf(holder: unknown, key: string): unknown {
 /** Undefined if the path leads to no string. */
 function referenceAt(record: unknown, path: unknown): Reference | undefined {
   const keys = listOf(path).map((key) => (typeof key === 'number' ? `${key}` : stringOf(key)));
+  const [field = ''] = keys;
   const key = keys.pop() ?? '';
   const holder = keys.reduce(memberOf, record);
   const name = memberOf(holder, key);
 
   return holder && typeof holder === 'object' && typeof name === 'string'
-    ? { holder, key, name }
+    ? { holder, field, key, name }
     : undefined;
 }
 
@@ -106,12 +109,20 @@ export class ContentFolder {
     return lines;
   }
 
-  /** Puts a parsed line's content back. Resolves to its size, or to undefined if some is lost. */
-  async unpack(record: object): Promise<number | undefined> {
+  /**
+   * Puts a parsed line's content back, but leaves that of one field empty. Resolves to its size, or
+   * to undefined if some is lost.
+   */
+  async unpack(record: object, unreadField?: string): Promise<number | undefined> {
     const texts = new Map<string, string>();
     let size = 0;
 
     for (const reference of referencesIn(record)) {
+      if (reference && reference.field === unreadField) {
+        Reflect.set(reference.holder, reference.key, '');
+        continue;
+      }
+
       const text = reference && (texts.get(reference.name) ?? (await this.read(reference.name)));
       if (!reference || text === undefined) return undefined;
 

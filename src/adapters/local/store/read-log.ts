@@ -1,4 +1,4 @@
-import { isSnapshot, withoutState } from '../../../domain/agent/history.js';
+import { isSnapshot, unshownField, withoutState } from '../../../domain/agent/history.js';
 import { reasonOf } from '../../../domain/base/async.js';
 import type { StoredEvent } from '../../../domain/base/events/session-event.js';
 import { Failure, unknownSession } from '../../../domain/base/failure.js';
@@ -95,7 +95,7 @@ class LogReading {
 
   /** A few lines can stand for much content, and whoever reads backwards may stop at a snapshot. */
   private async *unpacked(entries: Entry[]): AsyncIterable<RecordPage> {
-    const { newestFirst } = this.query;
+    const { newestFirst, isForDisplay } = this.query;
     const turned = (list: Entry[]): Entry[] => (newestFirst ? list.reverse() : list);
     let page: Entry[] = [];
     let size = 0;
@@ -103,7 +103,8 @@ class LogReading {
     for (const entry of turned(entries)) {
       // A copy takes the content, so that the batch does not keep all of it alive.
       const record = entry && 'external' in entry ? structuredClone(entry) : entry;
-      const added = record && record !== entry ? await this.content.unpack(record) : 0;
+      const unread = record && isForDisplay ? unshownField(record) : undefined;
+      const added = record && record !== entry ? await this.content.unpack(record, unread) : 0;
 
       page.push(added === undefined ? undefined : record);
       size += added ?? 0;

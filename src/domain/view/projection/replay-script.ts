@@ -1,14 +1,13 @@
 import type { CardChanged, CardOpened, Update } from '../../../ports/update-sink.js';
 import { bytesOf } from './update-queue.js';
 
-interface Slot<Held extends Update = Update> {
-  update: Held;
-  /** As it first came. */
-  readonly bytes: number;
+interface Slot {
+  update: Update;
+  bytes: number;
 }
 
-function isOpenCard(update: Update): boolean {
-  return update.type === 'card_opened' && ['pending', 'in_progress'].includes(update.status);
+function isOpen({ status }: CardOpened): boolean {
+  return status === 'pending' || status === 'in_progress';
 }
 
 function patched(card: CardOpened, { header, status, content }: CardChanged): CardOpened {
@@ -26,11 +25,11 @@ function patched(card: CardOpened, { header, status, content }: CardChanged): Ca
  * an open card waits for that card's end. If that gets too much, the card is shown where it ends.
  */
 export class ReplayScript {
-  /** In the order in which they will be shown. */
-  private readonly waiting = new Set<Slot>();
+  /** In their order. A `Set` or `Map` would keep what passes through it until a full collection. */
+  private readonly waiting: Slot[] = [];
   private waitingBytes = 0;
-  /** Those that have not been handed out, whether or not they have kept their place. */
-  private readonly cards = new Map<string, Slot<CardOpened>>();
+  /** The open cards that nothing waits for any more. */
+  private readonly setAside = new Map<string, CardOpened>();
   /** The state, plan, usage and title of each transcript, which come at its end. */
   private readonly latest = new Map<string, Update>();
 
@@ -38,9 +37,6 @@ export class ReplayScript {
 
   add(update: Update): void {
     switch (update.type) {
-      case 'card_opened':
-        this.cards.set(update.callId, this.append(update));
-        break;
       case 'card_changed':
         this.patch(update);
         break;
@@ -63,16 +59,15 @@ export class ReplayScript {
   takeReady(): Update[] {
     const ready: Update[] = [];
 
-    for (const slot of this.waiting) {
+    for (let slot = this.waiting[0]; slot; slot = this.waiting[0]) {
       const { update } = slot;
-      if (isOpenCard(update) && this.waitingBytes <= this.mostWaitingBytes) break;
 
-      this.waiting.delete(slot);
+      if (update.type !== 'card_opened' || !isOpen(update)) ready.push(update);
+      else if (this.waitingBytes > this.mostWaitingBytes) this.setAside.set(update.callId, update);
+      else break;
+
+      this.waiting.shift();
       this.waitingBytes -= slot.bytes;
-      if (isOpenCard(update)) continue;
-
-      if (update.type === 'card_opened') this.cards.delete(update.callId);
-      ready.push(update);
     }
 
     return ready;
@@ -80,28 +75,45 @@ export class ReplayScript {
 
   /** For the end of the history: all that is left, with the cards that are still open. */
   rest(): Update[] {
-    const slots = new Set([...this.waiting, ...this.cards.values()]);
+    const waiting = this.waiting.map(({ update }) => update);
 
-    return [...[...slots].map(({ update }) => update), ...this.latest.values()];
+    return [...waiting, ...this.setAside.values(), ...this.latest.values()];
   }
 
-  private append<Held extends Update>(update: Held): Slot<Held> {
-    const slot = { update, bytes: bytesOf(update) };
+  private append(update: Update): void {
+    const bytes = bytesOf(update);
 
-    this.waiting.add(slot);
-    this.waitingBytes += slot.bytes;
-
-    return slot;
+    this.waiting.push({ update, bytes });
+    this.waitingBytes += bytes;
   }
 
   private patch(change: CardChanged): void {
-    const slot = this.cards.get(change.callId);
+    const { callId } = change;
+    const aside = this.setAside.get(callId);
 
-    // A result can correct a card that had ended without one.
-    if (!slot) return void this.append(change);
+    if (aside) {
+      const card = patched(aside, change);
+
+      if (isOpen(card)) this.setAside.set(callId, card);
+      else if (this.setAside.delete(callId)) this.append(card);
+
+      return;
+    }
+
+    const slot = this.waiting.findLast(
+      ({ update }) => update.type === 'card_opened' && update.callId === callId,
+    );
+
+    // A late result can correct a card that was shown as having none.
+    if (slot?.update.type !== 'card_opened') {
+      this.append(change);
+      return;
+    }
 
     slot.update = patched(slot.update, change);
-    if (!this.waiting.has(slot) && !isOpenCard(slot.update)) this.add(slot.update);
+    this.waitingBytes -= slot.bytes;
+    slot.bytes = bytesOf(slot.update);
+    this.waitingBytes += slot.bytes;
   }
 
   private supersede(key: string, update: Update): void {

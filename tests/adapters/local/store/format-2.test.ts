@@ -242,6 +242,22 @@ describe('content', () => {
     expect(fs.statSync(place.path(LOG)).size).toBeLessThan(1000);
   });
 
+  test('that only the model needs is not read for display', async () => {
+    const text = (text: string) => [{ type: 'text' as const, text }];
+    const result = {
+      type: 'tool_finished',
+      callId: 'c',
+      status: 'completed',
+      seq: 1,
+      at: 1,
+    } as const;
+    await add('a', [{ ...result, content: text(large('model')), display: text(large('user')) }]);
+
+    expect((await read('a', { isForDisplay: true })).events).toEqual([
+      { ...result, content: text(''), display: text(large('user')) },
+    ]);
+  });
+
   test('an image is stored as its bytes, and counts for the size of its session', async () => {
     const bytes = Buffer.from(span(1, 30_000));
     await add('a', [called(1, { data: bytes.toString('base64') })]);

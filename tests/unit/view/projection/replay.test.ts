@@ -162,6 +162,18 @@ test.each([
   expect(sink.updates.at(place)).toMatchObject({ type: 'card_opened', status });
 });
 
+test("other cards' results count as what an open card holds up", async () => {
+  const { replay, sink } = presenting({}, { updateQueueBytes: 8000 });
+  const work = ['a', 'b', 'c'].flatMap((callId) => [
+    called(callId),
+    finished('x'.repeat(2000), { callId }),
+  ]);
+
+  await replay([called(), ...work, finished('ok')]);
+
+  expect(sink.ofType('card_opened').map(({ callId }) => callId)).toEqual(['a', 'b', 'c', 'c1']);
+});
+
 test('a result that comes after its card was sent still corrects it', async () => {
   const { replay, card } = presenting();
   await replay([called(), TURN_ENDED, message('Later'), finished('ok')]);
