@@ -146,7 +146,7 @@ describe.each(['Node', 'web'])('serving ACP over %s streams', (kind) => {
     input.end();
     await served;
 
-    expect(textIn(editor.received)).toBe('Done.');
+    expect(textIn(editor.received)).toMatch(/No checkpoint was taken[^]*Done\.$/);
     expect(JSON.stringify([editor.received, authMethods])).not.toMatch(
       /"(fs|terminal)\/|"id":"login"/,
     );
