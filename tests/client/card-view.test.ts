@@ -19,3 +19,22 @@ test.each([COMMAND, `\`\`\`sh\n${COMMAND}\n\`\`\``])(
     expect(view.whole(card).join('\n')).toContain(COMMAND);
   },
 );
+
+test('a card of /diff is shown whole, with its excerpts under one heading', () => {
+  const view = new CardView({ paint: noColour, width: 80 }, '/project', new TerminalTails());
+  const card = new Card();
+
+  const content = Array.from({ length: 40 }, (_, index) => ({
+    type: 'diff' as const,
+    path: '/project/a',
+    oldText: 'old\n',
+    newText: 'new\n',
+    _meta: { 'berth/excerpt': { oldLine: index * 10 + 1, newLine: index * 10 + 1 } },
+  }));
+
+  card.merge({ toolCallId: 'c', name: 'diff', status: 'completed', content }, {});
+  const rows = view.finished(card);
+
+  expect(rows.filter((row) => / a \+/.test(row))).toEqual(['  a +40 -40']);
+  expect(rows.at(-1)).toMatch(/391 \+ new/);
+});

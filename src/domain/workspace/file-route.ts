@@ -188,21 +188,18 @@ export function movesAmong(
   }
 
   // A file that was moved twice is not where it stopped on the way.
-  for (const [origin, first] of moves) {
-    if (isPassing(origin)) continue;
+  const endOf = (route: FileRoute): FileRoute | undefined => {
+    const heir = moves.get(route);
+    moves.delete(route);
 
-    for (
-      let heir: FileRoute | undefined = first;
-      heir && isPassing(heir);
-      heir = moves.get(origin)
-    ) {
-      const next = moves.get(heir);
+    return heir && isPassing(heir) ? endOf(heir) : heir;
+  };
 
-      moves.delete(heir);
-      if (next) moves.set(origin, next);
-      else moves.delete(origin);
-    }
-  }
+  return new Map(
+    routes.flatMap((origin) => {
+      const heir = !isPassing(origin) && endOf(origin);
 
-  return new Map([...moves].filter(([origin]) => !isPassing(origin)));
+      return heir ? [[origin, heir] as const] : [];
+    }),
+  );
 }

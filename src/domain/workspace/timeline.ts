@@ -27,12 +27,6 @@ export interface Reversal {
   readonly resumes: boolean;
 }
 
-/** Enough of a change to look up what became of it. */
-interface Subject {
-  readonly seq: number;
-  readonly change: { readonly path?: string };
-}
-
 interface PastTurn {
   readonly startSeq: number;
   readonly startedAt: number;
@@ -71,37 +65,26 @@ export class Timeline {
 
   /** Applies the earliest turn again that a plain undo, among those that count, has taken back. */
   async toRedo(counts: (undo: Reverted) => boolean): Promise<Reversal> {
-    let point: number | undefined;
+    let chosen: PastTurn[] = [];
+    let point = 0;
 
-    const isDue = (change: Subject): boolean => {
+    const isDue = (change: PastChange): boolean => {
       const undo = this.revertsOf(change).find(({ rewind }) => !rewind);
 
-      return (
-        !this.stands(change) &&
-        undo?.direction === 'undo' &&
-        undo.seq > (point ?? 0) &&
-        counts(undo)
-      );
+      return !this.stands(change) && undo?.direction === 'undo' && undo.seq > point && counts(undo);
     };
-
-    let earliest = Infinity;
 
     for await (const turn of this.turns()) {
       // A change made after an undo starts a new line of history, which has no place for a redo.
-      if (point === undefined) {
-        point = turn.changes.findLast(({ change }) => !('reason' in change))?.seq;
-        if (point === undefined && turn.changes.length === 0) continue;
+      point ||= turn.changes.findLast(({ change }) => !('reason' in change))?.seq ?? 0;
 
-        const due = this.reverted().filter(isDue);
-        earliest = due.reduce((least, { seq }) => Math.min(least, seq), Infinity);
-      }
+      const changes = turn.changes.filter(isDue);
+      if (changes.length > 0) chosen = [{ ...turn, changes }];
 
-      if (earliest > turn.startSeq) {
-        return this.reversal([{ ...turn, changes: turn.changes.filter(isDue) }]);
-      }
+      if (point > 0 && !this.hasRevertedOlder(turn, point)) break;
     }
 
-    return this.reversal([]);
+    return this.reversal(chosen);
   }
 
   /** Makes the files what they were after this record. */
@@ -109,41 +92,34 @@ export class Timeline {
     const chosen: PastTurn[] = [];
 
     for await (const turn of this.turns()) {
-      const { startSeq } = turn;
       const changes = turn.changes.filter((each) => this.stands(each) !== this.stands(each, point));
       if (changes.length > 0) chosen.unshift({ ...turn, changes });
 
       // An older change differs only if it was undone or redone since.
-      const isOpen = ([seq, [latest]]: [number, Reverted[]]): boolean =>
-        seq < startSeq && (latest?.seq ?? 0) > point;
-
-      if (startSeq <= point && ![...this.reverts].some(isOpen)) break;
+      if (turn.startSeq <= point && !this.hasRevertedOlder(turn, point)) break;
     }
 
     return this.reversal(chosen);
   }
 
-  private revertsOf({ seq, change: { path = '' } }: Subject): Reverted[] {
+  private revertsOf({ seq, change: { path = '' } }: PastChange): Reverted[] {
     return this.reverts.get(seq)?.filter(({ except }) => !except?.includes(path)) ?? [];
   }
 
-  /** One change for each way in which the changes of a record have been undone and redone. */
-  private reverted(): Subject[] {
-    return [...this.reverts].flatMap(([seq, reverts]) =>
-      ['', ...reverts.flatMap(({ except = [] }) => except)].map((path) => ({
-        seq,
-        change: { path },
-      })),
+  /** Whether a change from before the turn was undone or redone after that record. */
+  private hasRevertedOlder({ startSeq }: PastTurn, point: number): boolean {
+    return [...this.reverts].some(
+      ([seq, [latest]]) => seq < startSeq && (latest?.seq ?? 0) > point,
     );
   }
 
-  private stands(change: Subject, at = Infinity): boolean {
+  private stands(change: PastChange, at = Infinity): boolean {
     const latest = this.revertsOf(change).find(({ seq }) => seq <= at);
 
     return change.seq <= at && latest?.direction !== 'undo';
   }
 
-  private isMoot(change: Subject): boolean {
+  private isMoot(change: PastChange): boolean {
     // An undo that finishes an earlier one names the same records again.
     const undo = this.revertsOf(change).find(
       (_, index, all) => all[index + 1]?.direction !== 'undo',

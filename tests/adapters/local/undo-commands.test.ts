@@ -208,6 +208,15 @@ describe.each([
     expect(fixture.files()).toEqual(mine);
   });
 
+  test('a file that was moved twice is kept too', async () => {
+    const fixture = open('echo a >f');
+    for (const line of ['mv f g', 'echo b >>g', 'mv g h']) await fixture.command(line);
+    fixture.byHand('echo mine >f');
+
+    expect(await fixture.undo()).toMatch(/Kept, .*: `h`/);
+    expect(['f', 'h'].map(fixture.text)).toEqual(['mine\n', 'a\nb\n']);
+  });
+
   test('a file that may have come from an uncovered one is kept', async () => {
     const fixture = open('echo only >big');
     await fixture.command('mv big g', [{ path: fixture.path('big'), reason: 'it is large' }]);

@@ -120,6 +120,24 @@ test('a file that the editor would not write is tried again by the next undo', a
   expect(fixture.buffers.get('/w/a')).toBe('old');
 });
 
+test('an undo that fails altogether does not stand in the way of a redo', async () => {
+  const fixture = bufferFixture({}, { a: 'old', b: 'old' });
+  const { write } = fixture.port;
+
+  for (const name of ['a', 'b']) {
+    await fixture.nextTurn();
+    await fixture.rewrite(name, 'new');
+  }
+
+  await fixture.undo();
+  fixture.port.write = () => Promise.reject(new Failure('editor_refused', 'Busy.'));
+  await fixture.undo();
+  fixture.port.write = write;
+  await fixture.redo();
+
+  expect([...fixture.buffers.values()]).toEqual(['new', 'new']);
+});
+
 test('without a disk, a created file is emptied', async () => {
   const fixture = bufferFixture({}, {}, { hasDisk: false });
   await fixture.rewrite('a', 'x');
