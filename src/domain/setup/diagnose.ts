@@ -54,7 +54,7 @@ async function pathFinding(machine: Machine, configuration: Configuration): Prom
   return {
     topic: 'PATH',
     status: 'warning',
-    detail: `lacks ${missing.join(', ')}`,
+    detail: `lacks ${missing.join(', ')}${missing.includes('git') ? '. Without git, /undo does not cover commands' : ''}`,
     remedy:
       "Install what is missing, or add its folder to PATH in your shell's profile, and restart the editor.",
   };

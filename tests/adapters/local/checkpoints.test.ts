@@ -64,6 +64,14 @@ describe.each([
     expect(found.changes[2]!.after!.mode & 0o170000).toBe(0o120000);
   });
 
+  test('a project that was copied, so that its index is out of date, is covered', async () => {
+    await repository(`${COMMIT}; cp -R . ../copy`);
+
+    const { changes } = await run('rm ../copy/a', { roots: [join(project.folder, 'copy')] });
+
+    expect(changes).toEqual({ '../copy/a': ['a\n', null] });
+  });
+
   test('a file that is only touched, or written as it was, has not changed', async () => {
     await repository(COMMIT);
 

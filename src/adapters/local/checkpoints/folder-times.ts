@@ -12,7 +12,7 @@ export const FINE_MS = 20;
 
 /** A write in the same instant as the last one would leave the time as it was. */
 export function isSettled(changedAt: number, seenAt: number): boolean {
-  return Math.abs(seenAt - changedAt) > (changedAt % 1000 === 0 ? COARSE_MS : FINE_MS);
+  return seenAt - changedAt > (changedAt % 1000 === 0 ? COARSE_MS : FINE_MS);
 }
 
 function changeTimeOf(path: string): number {
@@ -26,7 +26,7 @@ function changeTimeOf(path: string): number {
 export function listingTest(
   root: string,
   listedAt: number,
-  skips: (folder: string) => boolean,
+  skipped: ReadonlySet<string>,
 ): () => boolean {
   const times = new Map<string, number>();
   const folders = [''];
@@ -35,7 +35,7 @@ export function listingTest(
     for (const folder of folders) {
       for (const path of [join(root, folder), join(root, folder, '.gitignore')]) {
         const time = changeTimeOf(path);
-        if (!isSettled(time, listedAt) || time > listedAt) return () => false;
+        if (!isSettled(time, listedAt)) return () => false;
 
         times.set(path, time);
       }
@@ -43,7 +43,7 @@ export function listingTest(
       for (const entry of readdirSync(join(root, folder), { withFileTypes: true })) {
         const name = `${folder}${entry.name}/`;
 
-        if (entry.isDirectory() && entry.name !== '.git' && !skips(name)) folders.push(name);
+        if (entry.isDirectory() && entry.name !== '.git' && !skipped.has(name)) folders.push(name);
       }
 
       if (folders.length > MOST_FOLDERS) return () => false;

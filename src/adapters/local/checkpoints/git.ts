@@ -149,12 +149,14 @@ export class GitView {
     return this.names('diff-files --name-only --relative --ignore-submodules=all', signal, '.');
   }
 
-  /** Takes the files that were only touched, as by copying the project, for unchanged again. */
-  async refresh(signal: AbortSignal): Promise<void> {
+  /** The same without those whose content is as it was, as after copying the project. */
+  async refreshed(signal: AbortSignal): Promise<string[]> {
     await this.run(
       ['update-index', '-q', '--unmerged', '--ignore-submodules', '--refresh'],
       signal,
     );
+
+    return this.touched(signal);
   }
 
   /** A nested repository is one name that ends with a slash. */

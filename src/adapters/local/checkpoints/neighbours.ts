@@ -20,14 +20,16 @@ export class Neighbours {
     this.folder = join(home, 'locks', 'commands');
   }
 
+  /** It also removes the files of sessions that have died. */
   async tell(realPaths: readonly string[]): Promise<void> {
-    const names = realPaths.length > 0 ? await namesIn(this.folder).catch(() => []) : [];
+    const names = await namesIn(this.folder).catch(() => []);
+    const text = realPaths.map((path) => `${path}\0`).join('');
     const flag = constants.O_WRONLY | constants.O_APPEND;
 
     const tellOne = async (path: string): Promise<void> => {
       const leftByCrash = await HeldFile.tryHold(path);
 
-      await (leftByCrash?.remove() ?? appendFile(path, `${realPaths.join('\0')}\0`, { flag }));
+      await (leftByCrash?.remove() ?? appendFile(path, text, { flag }));
     };
 
     await Promise.allSettled(

@@ -4,7 +4,7 @@ import { open, readlink, rm } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { type Limits, MIB } from '../../../domain/base/limits.js';
-import { displayPath, isInside } from '../../../domain/workspace/paths.js';
+import { displayPath } from '../../../domain/workspace/paths.js';
 import type { CheckpointScope } from '../../../ports/checkpoints.js';
 import type { Environment } from '../../../ports/configuration.js';
 import { isAbsence, lookAt } from '../files/disk-errors.js';
@@ -23,7 +23,7 @@ const BATCH_FILES = 1000;
 
 export const TOO_MUCH = 'it lies among more data than a checkpoint takes';
 
-/** A file or a symlink as it was last seen. It has one of `id`, `blob` and `refusal`. */
+/** A file or a symlink as it was last seen. It has an `id`, a `blob` or a `refusal`. */
 export interface Entry extends Pick<Stats, 'mode' | 'size' | 'ino' | 'ctimeMs' | 'birthtimeMs'> {
   seenAt: number;
   /** Of the copy that was made. */
@@ -43,7 +43,6 @@ export interface Difference {
 interface Listing {
   readonly touched: readonly string[];
   readonly untracked: readonly string[];
-  readonly startedAt: number;
 }
 
 export interface TreeOptions {
@@ -68,6 +67,11 @@ export function looksSame(a: Omit<Entry, 'seenAt'>, b: Omit<Entry, 'seenAt'>): b
   return a.ctimeMs === b.ctimeMs && a.size === b.size && a.ino === b.ino && a.mode === b.mode;
 }
 
+/** Whether Git will see any change to it. */
+function isLeftToGit({ blob, seenAt, ctimeMs }: Entry): boolean {
+  return blob !== undefined && seenAt - ctimeMs > COARSE_MS;
+}
+
 /** What Git checked out for a blob, which may have CRLF. Undefined if neither has the file's size. */
 function checkedOut(blob: Buffer | undefined, size: number): Buffer | undefined {
   if (!blob || blob.length === size) return blob;
@@ -83,62 +87,47 @@ export class Tree {
   nested: readonly string[] = [];
   readonly git: GitView;
 
-  private entries = new Map<string, Entry>();
+  private readonly entries = new Map<string, Entry>();
+  /** The names that every scan looks at. Git says which of the others have been touched. */
+  private readonly watched = new Set<string>();
   private index: Index = { files: new Map(), submodules: [] };
-  /** Whether Git is asked which tracked files to look at. Unknown until all were seen once. */
-  private borrows?: boolean;
   private ignored = new Set<string>();
+  /** Whether files that Git has unchanged are left in the repository, and not copied. */
+  private borrows = false;
   private copies?: Pack;
   /** The last listing of a small project, and a test of whether it still holds. */
-  private listed?: { readonly untracked: readonly string[]; readonly holds: () => boolean };
+  private listed?: { readonly listing: Listing; readonly holds: () => boolean };
 
   constructor(readonly options: TreeOptions) {
     this.git = new GitView(options.realPath, options.ownFolder, options.environment);
   }
 
-  /** Catches up with whatever has happened since the last scan. */
+  /** Catches up with whatever has happened since the last scan. After a failure, it is of no use. */
   async begin(scope: CheckpointScope, signal: AbortSignal): Promise<void> {
-    if ((this.copies?.size ?? 0) > 2 * this.options.limits.checkpointCopyBytes) await this.clear();
+    const isFull = (this.copies?.size ?? 0) > 2 * this.options.limits.checkpointCopyBytes;
 
-    if (await this.git.isStale()) {
-      this.borrows = this.listed = undefined;
-      this.index = await this.git.load(signal);
-    }
+    if (isFull) await this.dropCopies();
+    if (isFull || (await this.git.isStale())) return this.start(scope, signal);
 
-    const known = this.knownListing();
-    const [listing, ignored] = known
-      ? [known, this.ignored]
-      : await Promise.all([this.list(signal), this.git.ignored(signal)]);
-    const untracked = new Set(listing.untracked);
+    const seenAt = Date.now();
+    const listing = this.knownListing() ?? (await this.listAll(this.borrows, signal));
 
-    for (const [name, { blob }] of this.entries) {
-      const isKnown = blob ? this.borrows : untracked.has(name) || this.index.files.has(name);
-      if (!isKnown) this.entries.delete(name);
-    }
-
-    this.ignored = new Set(ignored);
-    await this.update(listing, scope, signal);
-    if (known || this.borrows) return;
-
-    const skipped = new Set(
-      [...this.ignored, ...this.nested.map((name) => `${name}/`)].map(decoded),
-    );
-    const holds = listingTest(this.options.realPath, listing.startedAt, (name) =>
-      skipped.has(name),
-    );
-
-    this.listed = { untracked: listing.untracked, holds };
+    await this.takeIn(await this.look(this.namesIn(listing), seenAt, signal), scope, signal);
+    this.remember(listing, seenAt);
   }
 
   /** What may have changed since the last scan. */
   async advance(scope: CheckpointScope, signal: AbortSignal): Promise<Difference[]> {
-    const exists = (await lookAt(this.options.realPath))?.isDirectory();
+    const seenAt = Date.now();
 
-    const listing = exists
-      ? (this.knownListing() ?? (await this.list(signal)))
-      : { touched: [...this.entries.keys()], untracked: [], startedAt: Date.now() };
+    const listing = (await lookAt(this.options.realPath))?.isDirectory()
+      ? (this.knownListing() ?? (await this.list(this.borrows, signal)))
+      : { touched: [...this.entries.keys()], untracked: [] };
+    const differences = await this.look(this.namesIn(listing), seenAt, signal);
 
-    return this.update(listing, scope, signal);
+    await this.takeIn(differences, scope, signal);
+
+    return differences;
   }
 
   /** Whether Git ignored it, or a folder around it, at `begin`. */
@@ -200,111 +189,134 @@ export class Tree {
   }
 
   async close(): Promise<void> {
-    await this.clear();
+    await this.dropCopies();
     await rm(this.options.ownFolder, { recursive: true, force: true, maxRetries: 2 });
   }
 
-  private async clear(): Promise<void> {
+  private async dropCopies(): Promise<void> {
     const { copies } = this;
 
-    this.entries = new Map();
-    this.borrows = this.copies = this.listed = undefined;
+    this.entries.clear();
+    this.watched.clear();
+    this.copies = undefined;
     await copies?.file.close();
   }
 
-  private knownListing(): Listing | undefined {
-    const startedAt = Date.now();
+  /** Reads the user's index, and looks at every file, since Git knows no exact modes. */
+  private async start(scope: CheckpointScope, signal: AbortSignal): Promise<void> {
+    const { files } = (this.index = await this.git.load(signal));
+    const seenAt = Date.now();
 
-    return this.listed?.holds()
-      ? { touched: [], untracked: this.listed.untracked, startedAt }
-      : undefined;
+    for (const [name, { blob }] of this.entries) if (blob) this.entries.delete(name);
+
+    const [listing, tracked] = await Promise.all([
+      this.listAll(files.size > 0, signal),
+      this.look([...files.keys()], seenAt, signal),
+    ]);
+
+    const bytes = tracked.reduce((sum, { after }) => sum + (after?.size ?? 0), 0);
+    const isStale = listing.touched.length > SMALL.files;
+    const touched = new Set(isStale ? await this.git.refreshed(signal) : listing.touched);
+
+    this.borrows = files.size > SMALL.files || bytes > SMALL.bytes;
+
+    for (const [name, blob] of files) if (!blob || !this.borrows) this.watched.add(name);
+
+    for (const { name, after } of this.borrows ? tracked : []) {
+      if (after && !touched.has(name) && isSettled(after.ctimeMs, seenAt)) {
+        after.blob = files.get(name);
+      }
+    }
+
+    const others = this.namesIn(listing).filter((name) => !files.has(name));
+
+    await this.takeIn(tracked.concat(await this.look(others, seenAt, signal)), scope, signal);
+    this.remember(listing, seenAt);
   }
 
-  private async list(signal: AbortSignal): Promise<Listing> {
-    const startedAt = Date.now();
-    const asksGit = this.borrows ?? this.index.files.size > 0;
-
+  private async list(asksForTouched: boolean, signal: AbortSignal): Promise<Listing> {
     const [touched, untracked] = await Promise.all([
-      asksGit ? this.touched(signal) : [],
+      asksForTouched ? this.git.touched(signal) : [],
       this.git.untracked(signal),
     ]);
 
-    return { touched, untracked, startedAt };
+    this.nested = [
+      ...this.index.submodules.filter((name) => existsSync(join(this.pathOf(name), '.git'))),
+      ...untracked.flatMap((name) => (name.endsWith('/') ? name.slice(0, -1) : [])),
+    ];
+
+    return { touched, untracked: untracked.filter((name) => !name.endsWith('/')) };
   }
 
-  private async touched(signal: AbortSignal): Promise<string[]> {
-    const touched = await this.git.touched(signal);
-    if (this.borrows || touched.length <= SMALL.files) return touched;
+  /** Also learns what is ignored, and forgets the files that have come to be. */
+  private async listAll(asksForTouched: boolean, signal: AbortSignal): Promise<Listing> {
+    const [listing, ignored] = await Promise.all([
+      this.list(asksForTouched, signal),
+      this.git.ignored(signal),
+    ]);
+    const untracked = new Set(listing.untracked);
 
-    await this.git.refresh(signal);
+    this.ignored = new Set(ignored);
+    this.listed = undefined;
 
-    return this.git.touched(signal);
-  }
+    for (const name of this.watched) {
+      if (untracked.has(name) || this.index.files.has(name)) continue;
 
-  private namesToLookAt({ touched, untracked }: Listing): string[] {
-    const { realPath, home } = this.options;
-    const names = new Set([...touched, ...untracked.filter((name) => !name.endsWith('/'))]);
-
-    for (const [name, blob] of this.index.files) if (!this.borrows || !blob) names.add(name);
-
-    for (const [name, { blob, seenAt, ctimeMs }] of this.entries) {
-      if (!blob || seenAt - ctimeMs < COARSE_MS) names.add(name);
+      this.watched.delete(name);
+      this.entries.delete(name);
     }
 
-    if (!isInside(realPath, home)) return [...names];
-
-    const own = `${displayPath(realPath, home).replaceAll('\\', '/')}/`;
-
-    return [...names].filter((name) => own !== './' && !decoded(name).startsWith(own));
+    return listing;
   }
 
-  private async update(
-    listing: Listing,
-    scope: CheckpointScope,
-    signal: AbortSignal,
-  ): Promise<Difference[]> {
-    const differences = await this.look(this.namesToLookAt(listing), listing.startedAt, signal);
-    const seen = differences.flatMap(({ name, after }) =>
-      after ? { name, entry: after, bytes: after.size } : [],
+  private knownListing(): Listing | undefined {
+    return this.listed?.holds() ? this.listed.listing : undefined;
+  }
+
+  private remember(listing: Listing, listedAt: number): void {
+    if (this.borrows || this.listed) return;
+
+    const skipped = new Set(
+      [...this.ignored, ...this.nested.map((name) => `${name}/`)].map(decoded),
     );
 
-    const bytes = seen.reduce((sum, file) => sum + file.bytes, 0);
-    const isLarge = this.index.files.size > SMALL.files || bytes > SMALL.bytes;
-    const lends = this.borrows === undefined && isLarge && this.index.files.size > 0;
-    const touched = new Set(listing.touched);
-    const { checkpointFileBytes, checkpointCopyBytes } = this.options.limits;
+    this.listed = { listing, holds: listingTest(this.options.realPath, listedAt, skipped) };
+  }
 
-    const wanted = seen.filter(({ name, entry }) => {
-      const isClean = lends && !touched.has(name) && isSettled(entry.ctimeMs, entry.seenAt);
+  private namesIn({ touched, untracked }: Listing): string[] {
+    return [...new Set([...touched, ...untracked, ...this.watched])];
+  }
+
+  /** Copies what is new, as far as it may be and fits. */
+  private async takeIn(
+    differences: readonly Difference[],
+    scope: CheckpointScope,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const { checkpointFileBytes, checkpointCopyBytes } = this.options.limits;
+    const wanted = [];
+
+    for (const { name, after: entry } of differences) {
+      if (!entry) {
+        this.entries.delete(name);
+        continue;
+      }
 
       if (entry.size > checkpointFileBytes) {
         entry.refusal = `it is over ${checkpointFileBytes / MIB} MiB`;
-      } else {
-        entry.blob = isClean ? this.index.files.get(name) : undefined;
-        if (!entry.blob) entry.refusal = this.refusalOf(name, scope) ?? TOO_MUCH;
+      } else if (!entry.blob) {
+        entry.refusal = this.refusalOf(name, scope) ?? TOO_MUCH;
       }
 
-      return entry.refusal === TOO_MUCH;
-    });
+      this.entries.set(name, entry);
+      if (entry.refusal === TOO_MUCH) wanted.push({ name, entry, bytes: entry.size });
+      if (!isLeftToGit(entry)) this.watched.add(name);
+    }
 
     for (const { name, entry } of lightest(wanted, checkpointCopyBytes)) {
       signal.throwIfAborted();
       await this.copy(name, entry, scope);
     }
-
-    // Only now, so that a scan that is given up leaves nothing half known.
-    for (const { name, after } of differences) {
-      if (after) this.entries.set(name, after);
-      else this.entries.delete(name);
-    }
-
-    this.borrows ??= lends;
-    this.nested = [
-      ...this.index.submodules.filter((name) => existsSync(join(this.pathOf(name), '.git'))),
-      ...listing.untracked.flatMap((name) => (name.endsWith('/') ? name.slice(0, -1) : [])),
-    ];
-
-    return differences;
   }
 
   /**
@@ -314,10 +326,15 @@ export class Tree {
   private async look(names: string[], seenAt: number, signal: AbortSignal): Promise<Difference[]> {
     if (names.length > MOST_FILES) throw tooLarge();
 
-    const folders = new Map([['.', true]]);
+    const { realPath, home } = this.options;
+    const folders = new Map([
+      ['.', true],
+      [Buffer.from(displayPath(realPath, home).replaceAll('\\', '/')).toString('latin1'), false],
+    ]);
+
     const differences: Difference[] = [];
 
-    // What lies behind a symlink is not in the tree.
+    // What lies behind a symlink, or in Berth's home, is not in the tree.
     const isInFolder = (name: string): boolean => {
       const folder = posix.dirname(name);
 
@@ -340,6 +357,7 @@ export class Tree {
           if (before) differences.push({ name, before });
         } else if (before && looksSame(before, stats) && isSettled(before.ctimeMs, before.seenAt)) {
           before.seenAt = seenAt;
+          if (isLeftToGit(before)) this.watched.delete(name);
         } else {
           const { mode, size, ino, ctimeMs, birthtimeMs } = stats;
 
