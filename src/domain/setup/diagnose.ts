@@ -51,12 +51,13 @@ async function pathFinding(machine: Machine, configuration: Configuration): Prom
     return { topic: 'PATH', status: 'ok', detail: `has ${programs.join(', ')}` };
   }
 
+  const cost = missing.includes('git') ? ' Until then, /undo does not cover commands.' : '';
+
   return {
     topic: 'PATH',
     status: 'warning',
-    detail: `lacks ${missing.join(', ')}${missing.includes('git') ? '. Without git, /undo does not cover commands' : ''}`,
-    remedy:
-      "Install what is missing, or add its folder to PATH in your shell's profile, and restart the editor.",
+    detail: `lacks ${missing.join(', ')}`,
+    remedy: `Install what is missing, or add its folder to PATH in your shell's profile, and restart the editor.${cost}`,
   };
 }
 

@@ -32,7 +32,10 @@ export default async function* (trial: Trial, scale: number) {
   // No checkpoint is taken of a home folder.
   const plain = await trial.open({ env: { HOME: trial.cwd } });
   const agent = await trial.launch();
-  const turn = (chat: Chat, replies = CHANGE) => async () => (await timedTurn(trial, chat, replies)).ms;
+  const turn =
+    (chat: Chat, replies = CHANGE) =>
+    async () =>
+      (await timedTurn(trial, chat, replies)).ms;
 
   await commit(200);
 
@@ -68,13 +71,23 @@ export default async function* (trial: Trial, scale: number) {
   const log = readFileSync(join(trial.home, 'sessions', `${chat.sessionId}.jsonl`), 'utf8');
   assert.match(log, /"changes":\[\{"path":"[^"]*f0\.txt"/);
 
-  yield ratio(`The same among ${round(files)} files, against \`git status\``, [later! - without!, status!], 3);
+  yield ratio(
+    `The same among ${round(files)} files, against \`git status\``,
+    [later! - without!, status!],
+    3,
+  );
   yield ratio("The same for a session's first command", [first! - without!, status!], 3);
-  yield ratio('A turn that reads there, against one without checkpoints', [reading!, plainReading!], 1.2);
+  yield ratio(
+    'A turn that reads there, against one without checkpoints',
+    [reading!, plainReading!],
+    1.2,
+  );
 
   yield {
     label: 'Folders of checkpoints that such turns make',
-    value: Number(trial.exists(join(trial.home, 'sessions', `${reader.sessionId}.files/checkpoints`))),
+    value: Number(
+      trial.exists(join(trial.home, 'sessions', `${reader.sessionId}.files/checkpoints`)),
+    ),
     target: 0,
     unit: '',
   };

@@ -85,7 +85,7 @@ test.each([
     /server holds 20000 tokens, but Berth goes by 32768/,
   ],
   ['an assumed window', { served: undefined }, /assumed.*\n.*contextWindow/],
-  ['a missing program', { missing: ['git'] }, /warn {2}PATH: lacks git\n.*Install/],
+  ['a missing program', { missing: ['git'] }, /warn {2}PATH: lacks git\n.*Install.*\/undo/],
 ])('says how to mend %s', async (_, given, expected) => {
   expect(await doctor(given)).toMatch(expected);
 });

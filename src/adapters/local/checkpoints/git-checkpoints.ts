@@ -301,15 +301,16 @@ export class GitCheckpoints implements CheckpointPort {
     const known = this.trees.get(realPath);
     if (known) return known;
 
-    if (userHome && isInside(realPath, await realOrGiven(userHome))) {
+    const realHome = await realOrGiven(home);
+
+    if (realPath === realHome || (userHome && isInside(realPath, await realOrGiven(userHome)))) {
       throw new Error('it is a home folder, or holds one');
     }
 
     await this.holdScratch();
 
     const ownFolder = join(this.scratch, randomUUID());
-    const options = { path, realPath, ownFolder, environment, limits };
-    const tree = new Tree({ ...options, home: await realOrGiven(home) });
+    const tree = new Tree({ path, realPath, ownFolder, home: realHome, environment, limits });
 
     this.trees.set(realPath, tree);
 
