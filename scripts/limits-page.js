@@ -14,6 +14,7 @@ const HEADINGS = {
   MODEL: 'Model requests',
   FILE: 'Files',
   TERMINAL: 'Commands and fetches',
+  CHECKPOINT: 'Checkpoints',
   EXTENSION: 'MCP, skills and commands',
   HOST: 'The shared host',
 };

@@ -169,10 +169,8 @@ export class GitCheckpoints implements CheckpointPort {
       if (taken.heads.has(tree)) return [];
 
       await tree.begin(taken.scope, inTime);
-
-      const head = await tree.git.head();
       inTime.throwIfAborted();
-      taken.heads.set(tree, head);
+      taken.heads.set(tree, tree.git.head());
 
       return tree.nested.map((name) => tree.pathOf(name));
     });
@@ -210,7 +208,7 @@ export class GitCheckpoints implements CheckpointPort {
     const all = (await tree.advance(scope, signal)).filter((each) => !done.has(realPathOf(each)));
 
     for (const each of all) done.add(realPathOf(each));
-    for (const path of await this.neighbours.heard()) others.add(path);
+    if (all.length > 0) for (const path of await this.neighbours.heard()) others.add(path);
 
     const differences = all.filter((each) => !others.has(realPathOf(each)));
 
@@ -223,11 +221,12 @@ export class GitCheckpoints implements CheckpointPort {
 
     signal.throwIfAborted();
     await this.kept.add(contents);
-    await this.neighbours.tell(
-      changes.map(({ path }) => join(tree.options.realPath, relative(tree.options.path, path))),
-    );
+    if (changes.length > 0)
+      await this.neighbours.tell(
+        changes.map(({ path }) => join(tree.options.realPath, relative(tree.options.path, path))),
+      );
 
-    const head = await tree.git.head();
+    const head = tree.git.head();
     const notes: UncoveredChange[] = tree.nested
       .filter((name) => !nested.includes(name))
       .map((name) => ({ path: tree.pathOf(name), reason: 'it is a new repository of its own' }));
@@ -329,6 +328,7 @@ export class GitCheckpoints implements CheckpointPort {
         .catch(() => undefined);
     }
 
+    await this.neighbours.tell([]);
     this.lock = await HeldFile.hold(`${this.scratch}.lock`, this.options.clock, this.life.signal);
   }
 }

@@ -1,6 +1,7 @@
 // Names are Git's own bytes, held as Latin-1, since a file's name need not be UTF-8.
 import { execFile } from 'node:child_process';
-import { copyFile, mkdir, readFile, rm, stat, utimes, writeFile } from 'node:fs/promises';
+import { readFileSync } from 'node:fs';
+import { copyFile, mkdir, rm, stat, utimes, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { Failure } from '../../../domain/base/failure.js';
 import { MIB } from '../../../domain/base/limits.js';
@@ -77,8 +78,13 @@ export function runGit(
 /** Git ran, and ended with a status other than 0. */
 class Refusal extends Error {}
 
-function textOf(path: string): Promise<string> {
-  return readFile(path, 'utf8').catch(() => '');
+/** For Git's small files, several of which every command reads, on a disk that has just answered. */
+function textOf(path: string): string {
+  try {
+    return readFileSync(path, 'utf8');
+  } catch {
+    return '';
+  }
 }
 
 function namesOf(output: Buffer): string[] {
@@ -130,16 +136,16 @@ export class GitView {
   }
 
   /** The commit that is checked out, or nothing. */
-  async head(): Promise<string> {
+  head(): string {
     if (!this.repository) return '';
 
     const { gitFolder, commonFolder } = this.repository;
-    const head = (await textOf(join(gitFolder, 'HEAD'))).trim();
+    const head = textOf(join(gitFolder, 'HEAD')).trim();
     if (!head.startsWith('ref: ')) return head;
 
     const branch = head.slice('ref: '.length);
-    const loose = (await textOf(join(commonFolder, branch))).trim();
-    const packed = loose ? [] : (await textOf(join(commonFolder, 'packed-refs'))).split('\n');
+    const loose = textOf(join(commonFolder, branch)).trim();
+    const packed = loose ? [] : textOf(join(commonFolder, 'packed-refs')).split('\n');
 
     return `${loose || packed.find((line) => line.endsWith(` ${branch}`))?.split(' ')[0]} ${branch}`;
   }
@@ -196,13 +202,13 @@ export class GitView {
   private async stamp(): Promise<string> {
     const { gitFolder, commonFolder } = this.repository ?? {};
 
-    const [own, index, excluded] = await Promise.all([
+    const [own, index] = await Promise.all([
       stat(join(this.root, '.git')).catch(ignoreMissing),
       gitFolder === undefined ? undefined : stat(join(gitFolder, 'index')).catch(ignoreMissing),
-      commonFolder && textOf(join(commonFolder, 'info', 'exclude')),
     ]);
+    const excluded = commonFolder && textOf(join(commonFolder, 'info', 'exclude'));
 
-    return JSON.stringify([own?.ino, index?.size, excluded, await this.head()]);
+    return JSON.stringify([own?.ino, index?.size, excluded, this.head()]);
   }
 
   private async findRepository(signal: AbortSignal): Promise<Repository | undefined> {

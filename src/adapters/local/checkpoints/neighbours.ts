@@ -41,7 +41,8 @@ export class Neighbours {
 
   async listen(): Promise<void> {
     this.held ??= await HeldFile.tryHold(this.ownFile).catch(() => undefined);
-    await this.heard();
+    this.heardBytes = 0;
+    await this.held?.handle.truncate().catch(() => undefined);
   }
 
   /** The real paths that were told since the last call. */
