@@ -313,6 +313,16 @@ describe('the disk', () => {
     });
   });
 
+  test('gets all of a new folder or none of it', async () => {
+    limit({ checkpointCopyBytes: 256 * KIB });
+
+    expect(await run('mkdir deps; touch a deps/{1..40}')).toEqual({
+      changes: { a: [null, ''] },
+      uncovered: { deps: '40 files in it are more than a checkpoint takes' },
+      gaps: [],
+    });
+  });
+
   test("is freed of a crash's leavings by the next checkpoint of any session", async () => {
     project.write('../berth/sessions/dead.files/checkpoints/scratch/x/index', 'x');
     project.write('../berth/sessions/dead.files/checkpoints/scratch.lock', '');

@@ -1,11 +1,15 @@
 import { createHash } from 'node:crypto';
 import { type FileHandle, open, rm } from 'node:fs/promises';
 import { promisify } from 'node:util';
-import { deflate, inflate } from 'node:zlib';
+import { deflate, deflateSync, inflate } from 'node:zlib';
 import { PRIVATE_FILE, writeAt } from '../store/private-files.js';
 
 const ID_BYTES = 20;
 const HEADER_BYTES = ID_BYTES + 4;
+const FAST = { level: 1 };
+
+/** Less takes longer to hand to a thread than to compress. */
+const THREAD_BYTES = 65_536;
 
 export function idOf(content: Uint8Array): string {
   return createHash('sha256').update(content).digest().toString('hex', 0, ID_BYTES);
@@ -44,7 +48,10 @@ export class Pack {
   async add(content: Buffer, id = idOf(content)): Promise<string> {
     if (this.places.has(id)) return id;
 
-    const body = await promisify(deflate)(content, { level: 1 });
+    const body =
+      content.length < THREAD_BYTES
+        ? deflateSync(content, FAST)
+        : await promisify(deflate)(content, FAST);
     const header = Buffer.alloc(HEADER_BYTES);
     header.write(id, 'hex');
     header.writeUInt32BE(body.length, ID_BYTES);

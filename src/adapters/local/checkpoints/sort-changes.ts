@@ -25,6 +25,10 @@ interface Circumstances {
   readonly signal: AbortSignal;
 }
 
+function topOf(name: string): string {
+  return name.split('/', 1)[0] ?? name;
+}
+
 function sidesOf({ before, after }: Difference): Entry[] {
   return [before, after].flatMap((side) => side ?? []);
 }
@@ -44,7 +48,7 @@ function uncoveredOf(refused: ReadonlyMap<string, string>, tree: Tree): Uncovere
   const bulk = new Map<string, string[]>();
 
   for (const [name, reason] of refused) {
-    const [top = name] = name.split('/');
+    const top = topOf(name);
 
     if (reason !== TOO_MUCH) uncovered.push({ path: tree.pathOf(name), reason });
     else if (!bulk.get(top)?.push(name)) bulk.set(top, [name]);
@@ -91,6 +95,12 @@ export async function sortChanges(
 
   const fitting = new Set(lightest(covered, tree.options.limits.checkpointCopyBytes));
   refuse((each) => !fitting.has(each) && TOO_MUCH);
+
+  // Undo must not delete a part of what was installed or generated, and leave the rest.
+  const heavy = new Set(
+    [...refused].flatMap(([name, why]) => (why === TOO_MUCH ? topOf(name) : [])),
+  );
+  refuse(({ name, before }) => !before && heavy.has(topOf(name)) && TOO_MUCH);
 
   const loaded = await tree.contentsOf(covered.flatMap(sidesOf), signal);
   const holdsSecret = (side: Entry): boolean => scope.holdsSecret(String(loaded.get(side)));
