@@ -158,6 +158,9 @@ export function describeChange(
 export interface Step {
   readonly from: string;
   readonly to: string;
+  /** The pieces of text that it removes, and those that it inserts. */
+  readonly takes: readonly string[];
+  readonly gives: readonly string[];
 
   /** Undefined if the result is not what it once was, as when a secret in it is masked. */
   apply(text: string): string | undefined;
@@ -166,13 +169,16 @@ export interface Step {
 function step(change: FileChange, isForwards: boolean): Step {
   const before = change.beforeDigest ?? digest('');
   const [from, to] = isForwards ? [before, change.afterDigest] : [change.afterDigest, before];
+  const spans = [change, ...(change.laterSpans ?? [])];
+  const [old, fresh] = [spans.map((span) => span.removed), spans.map((span) => span.inserted)];
+  const [takes, gives] = isForwards ? [old, fresh] : [fresh, old];
 
   function apply(text: string): string | undefined {
     let result = '';
     let done = 0;
     let lastEnd = 0;
 
-    for (const span of [change, ...(change.laterSpans ?? [])]) {
+    for (const span of spans) {
       const { start, removed, inserted, insertedLength = inserted.length } = span;
       const kept = done + start - lastEnd;
 
@@ -186,7 +192,7 @@ function step(change: FileChange, isForwards: boolean): Step {
     return digest(result) === to ? result : undefined;
   }
 
-  return { from, to, apply };
+  return { from, to, takes, gives, apply };
 }
 
 export function forwards(change: FileChange): Step {

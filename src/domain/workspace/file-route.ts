@@ -6,15 +6,20 @@ import { baseName, displayPath, isInside, resolvePath } from './paths.js';
 import type { FileAccess } from './text-file.js';
 import type { PastChange, Reversal } from './timeline.js';
 
-export interface EditStep extends Step {
+/** The record that a step comes from, and the path that it names. */
+interface Source {
+  readonly seq: number;
+  readonly path: string;
+}
+
+export interface EditStep extends Step, Source {
   readonly encoding?: string;
   readonly creates: boolean;
   readonly deletes: boolean;
 }
 
 /** Null stands for no file. */
-export interface CommandStep {
-  readonly seq: number;
+export interface CommandStep extends Source {
   readonly from: FileVersion | null;
   readonly to: FileVersion | null;
 }
@@ -56,17 +61,26 @@ export function isPassing(route: FileRoute): boolean {
 function stepOf({ seq, change, isMoot }: PastChange, isUndo: boolean): RouteStep[] {
   if (isMoot || 'reason' in change) return [];
 
-  if ('after' in change) {
-    const { before, after } = change;
+  const { path } = change;
 
-    return [isUndo ? { seq, from: after, to: before } : { seq, from: before, to: after }];
+  if ('after' in change) {
+    const [from, to] = isUndo ? [change.after, change.before] : [change.before, change.after];
+
+    return [{ seq, path, from, to }];
   }
 
   const isNew = change.beforeDigest === null;
   const step = isUndo ? backwards(change) : forwards(change);
 
   return [
-    { ...step, encoding: change.encoding, creates: isNew && !isUndo, deletes: isNew && isUndo },
+    {
+      ...step,
+      seq,
+      path,
+      encoding: change.encoding,
+      creates: isNew && !isUndo,
+      deletes: isNew && isUndo,
+    },
   ];
 }
 
@@ -149,22 +163,17 @@ const CLUES: readonly Clue[] = [
   (name, { id }) => `${id} ${name}`,
   (_name, { id }) => id,
   (name, _version, seq) => `${seq} ${name}`,
-  (_name, _version, seq) => `${seq}`,
 ];
 
 /**
  * For each file that is to come back, the one that it was moved to. Checkpoints know no moves, so
- * that is the one that got its content, else a new one of its name, else, unless it must be
- * sure, any other new one.
+ * that is the one that got its content, else a new one of its name.
  */
-export function movesAmong(
-  routes: readonly FileRoute[],
-  { areSure = false } = {},
-): Map<FileRoute, FileRoute> {
+export function movesAmong(routes: readonly FileRoute[]): Map<FileRoute, FileRoute> {
   const moves = new Map<FileRoute, FileRoute>();
   const unexplained = new Set(routes);
 
-  for (const [rank, clue] of CLUES.slice(0, areSure ? -1 : undefined).entries()) {
+  for (const [rank, clue] of CLUES.entries()) {
     const arrivals = new Map<string, FileRoute[]>();
 
     for (const route of unexplained) {

@@ -38,6 +38,9 @@ export interface FileState {
 }
 
 export class Replay {
+  /** The steps that a file was found to have behind it. */
+  readonly needless = new Set<RouteStep>();
+
   private readonly tidySteps: readonly Step[];
 
   constructor(
@@ -48,14 +51,21 @@ export class Replay {
   }
 
   /** A route of edits alone needs only the text, and so no disk. */
-  text(current: string, steps: readonly Step[]): string {
+  text(current: string, steps: readonly EditStep[]): string {
     let text = current;
 
     for (const step of steps) {
       const next = this.edited(text, step);
-      if (next === undefined && digest(current) === steps.at(-1)?.to) return current;
-      if (next === undefined) throw new Obstacle('changed');
 
+      if (next === undefined) {
+        if (digest(current) !== steps.at(-1)?.to) throw new Obstacle('changed');
+
+        steps.forEach((each) => this.needless.add(each));
+
+        return current;
+      }
+
+      if (next === text && step.from !== step.to) this.needless.add(step);
       text = next;
     }
 
@@ -77,15 +87,18 @@ export class Replay {
         ? this.afterEdit(path, state, step)
         : await this.afterCommand(state, step, isSeeking);
 
+      if (next === state && !mayBeMidway) this.needless.add(step);
+
       if (next) [state, isSeeking] = [next, false];
       else if (!isSeeking) break;
 
       if (next && step === steps.at(-1)) return mayBeMidway ? this.end(path, steps) : state;
     }
 
-    if (await this.hasArrived(start, steps.at(-1))) return start;
+    if (!(await this.hasArrived(start, steps.at(-1)))) throw new Obstacle('changed');
+    steps.forEach((step) => this.needless.add(step));
 
-    throw new Obstacle('changed');
+    return start;
   }
 
   /** The same without the file. A checkpoint has all of it, and only edits follow the last one. */
@@ -156,7 +169,8 @@ export class Replay {
     const text = exact ?? this.edited(toLf(saved), step);
 
     if (text === undefined) return undefined;
-    if (step.deletes) return { entry: undefined };
+    if (step.deletes) return state.entry ? { entry: undefined } : state;
+    if (exact === saved && state.entry) return state;
 
     return this.withText(path, state, exact ?? keepEndings(saved, text), step.encoding);
   }

@@ -11,6 +11,8 @@ export interface PastChange {
   readonly change: FileChange | CommandChange | UncoveredChange;
   /** Its undo found that somebody else had taken it back, so it is not Berth's to apply again. */
   readonly isMoot?: boolean;
+  /** Its undo left the file alone. */
+  readonly wasLeft?: boolean;
 }
 
 /** What is to be taken back, and then what is to be applied again. Each has the oldest first. */
@@ -125,7 +127,14 @@ export class Timeline {
       (_, index, all) => all[index + 1]?.direction !== 'undo',
     );
 
-    return undo?.alreadySo?.includes(change.change.path ?? '') ?? false;
+    return (
+      undo?.alreadySo?.some(({ seq, path }) => seq === change.seq && path === change.change.path) ??
+      false
+    );
+  }
+
+  private wasLeft(change: PastChange): boolean {
+    return this.revertsOf(change)[0]?.left?.includes(change.change.path ?? '') ?? false;
   }
 
   /** Turns each of these changes round. */
@@ -134,7 +143,7 @@ export class Timeline {
 
     const redo = changes
       .filter((each) => !this.stands(each))
-      .map((each) => ({ ...each, isMoot: this.isMoot(each) }));
+      .map((each) => ({ ...each, isMoot: this.isMoot(each), wasLeft: this.wasLeft(each) }));
 
     return {
       undo: changes.filter((each) => this.stands(each)),

@@ -18,7 +18,7 @@ const HEADINGS: Readonly<Record<Outcome['type'], string>> = {
   secret: 'Left alone, because the text held a secret, which is never stored',
   pruned: 'Left alone, because the checkpoint was pruned or is damaged',
   out_of_reach: "Left alone, because no longer in the session's folders on this machine",
-  only_copy: 'Kept, because it may have been moved from a place that cannot be restored',
+  only_copy: 'Kept, because it may hold the only copy of what was moved there',
   restored: 'Restored',
   deleted: 'Deleted',
   emptied: 'Emptied, since the editor cannot delete',

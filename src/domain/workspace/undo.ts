@@ -12,6 +12,7 @@ import {
 import { displayPath, isInside, parentOf } from './paths.js';
 import { reasonIn, Replay } from './replay.js';
 import { restoreFile, type Restoring } from './restore-file.js';
+import { StrandedText } from './stranded-text.js';
 import type { FileAccess } from './text-file.js';
 import type { Reversal } from './timeline.js';
 import { type Outcome, reportOn } from './undo-report.js';
@@ -38,7 +39,10 @@ function placesOf(path: string): string[] {
   return folder === path ? [] : [path.normalize().toLowerCase(), ...placesOf(folder)];
 }
 
-/** Files go last, so that a moved one is never in neither place, unless they are in another's way. */
+/**
+ * Files are made first and go last, so that a moved one is never in neither place, unless they are
+ * in another's way.
+ */
 function inBatches(routes: readonly FileRoute[]): FileRoute[][] {
   const going = routes.filter(endsAbsent);
   const staying = routes.filter((route) => !endsAbsent(route));
@@ -50,7 +54,12 @@ function inBatches(routes: readonly FileRoute[]): FileRoute[][] {
   const isInTheWay = ({ realPath }: FileRoute): boolean =>
     placesOf(realPath).some((place, depth) => (depth === 0 ? filesAndFolders : files).has(place));
 
-  const phases = [going.filter(isInTheWay), staying, going.filter((route) => !isInTheWay(route))];
+  const phases = [
+    going.filter(isInTheWay),
+    staying.filter(startsAbsent),
+    staying.filter((route) => !startsAbsent(route)),
+    going.filter((route) => !isInTheWay(route)),
+  ];
 
   return phases.flatMap((phase) =>
     Array.from({ length: Math.ceil(phase.length / FILES_AT_ONCE) }, (_, index) =>
@@ -63,8 +72,11 @@ function inBatches(routes: readonly FileRoute[]): FileRoute[][] {
 class Reverting {
   readonly outcomes = new Map<FileRoute, Outcome>();
 
-  private readonly moves: ReadonlyMap<FileRoute, FileRoute>;
+  /** The files that others were moved to. */
   private readonly heirs: ReadonlySet<FileRoute>;
+  private readonly stranded: StrandedText;
+  /** The records of commands that took a file away whose content is not known. */
+  private readonly losses = new Set<number>();
   private failure?: Outcome;
 
   constructor(
@@ -72,22 +84,49 @@ class Reverting {
     private readonly reversal: Reversal,
     private readonly context: Restoring,
   ) {
-    this.moves = movesAmong(routes);
-    this.heirs = new Set(this.moves.values());
+    this.heirs = new Set(movesAmong(routes).values());
+    this.stranded = new StrandedText(routes, context);
   }
 
   async run(): Promise<void> {
-    await this.keepHeirsOfUncovered();
+    await this.noteUncoveredLosses();
 
-    for (const batch of inBatches(this.routes)) {
-      const due = batch.filter((route) => !this.outcomes.has(route));
-      const tried = await Promise.all(
-        due.map(async (route) => [route, await this.attempt(route)] as const),
-      );
+    const passed = await this.neverUndone();
 
-      for (const [route, outcome] of tried) this.outcomes.set(route, outcome);
-      for (const [route, outcome] of tried)
-        if (!isDone(outcome)) await this.keepHeirOf(route, outcome);
+    for (const batch of inBatches(this.routes.filter((route) => !passed.has(route)))) {
+      const tried = batch.map(async (route) => {
+        const outcome = (await this.isOnlyCopy(route)) ? this.keeping : await this.attempt(route);
+
+        return [route, outcome] as const;
+      });
+
+      for (const [route, outcome] of await Promise.all(tried)) await this.settle(route, outcome);
+    }
+
+    while (await this.giveBackOnlyCopies());
+
+    for (const route of passed) this.outcomes.set(route, { type: 'already_so' });
+  }
+
+  /** After a failure the text may yet find its way back, so the file is tried again too. */
+  private get keeping(): Outcome {
+    return this.failure ?? { type: 'only_copy' };
+  }
+
+  private async settle(route: FileRoute, outcome: Outcome): Promise<void> {
+    this.outcomes.set(route, outcome);
+
+    const { replay, resumes, signal } = this.context;
+
+    // A file can look right and yet have held something on the way that is now elsewhere.
+    const isUnproven = resumes || route.steps.some((step) => replay.needless.has(step));
+    const hasArrived = outcome.type === 'already_so' ? !isUnproven : isDone(outcome);
+    if (hasArrived || signal.aborted) return;
+
+    await this.stranded.add(route);
+
+    for (const { seq, from } of outcome.type === 'pruned' ? commandSteps(route) : []) {
+      if (!from) this.losses.add(seq);
     }
   }
 
@@ -110,47 +149,74 @@ class Reverting {
     }
   }
 
-  /** A file that cannot return to where it was stays where it was moved to. */
-  private async keepHeirOf(route: FileRoute, outcome: Outcome): Promise<void> {
-    const heir = this.moves.get(route);
-    if (!heir) return;
+  /** A file that was put back may turn out to have held the only copy. Resolves to whether any did. */
+  private async giveBackOnlyCopies(): Promise<boolean> {
+    let isAnyBack = false;
 
-    const earlier = this.outcomes.get(heir)?.type;
+    for (const [route, outcome] of this.outcomes) {
+      const wasWritten = outcome.type !== 'already_so' || this.context.resumes;
+      if (!isDone(outcome) || !wasWritten || !(await this.stranded.isDroppedBy(route))) continue;
+      if (!isDone(await this.attempt(reversed(route, this.reversal)))) continue;
 
-    if (earlier !== undefined) {
-      if (earlier !== 'restored' && earlier !== 'deleted') return;
-      if (!isDone(await this.attempt(reversed(heir, this.reversal)))) return;
+      await this.settle(route, this.keeping);
+      isAnyBack = true;
     }
 
-    this.outcomes.set(heir, outcome.type === 'failed' ? outcome : { type: 'only_copy' });
+    return isAnyBack;
   }
 
-  /** A file that has gone, and that no checkpoint holds, may be any new file of that command. */
-  private async keepHeirsOfUncovered(): Promise<void> {
+  /** A redo has nothing to do for the files that the undo left, unless they have gone since. */
+  private async neverUndone(): Promise<Set<FileRoute>> {
     const { disk } = this.context.workspace;
-    const losses = new Set<number>();
+    const found = new Set<FileRoute>();
+
+    for (const route of this.routes) {
+      const isLeft = route.changes.every(({ wasLeft }) => wasLeft);
+      if (isLeft && (await disk?.kindOf(route.path).catch(() => undefined))) found.add(route);
+    }
+
+    return found;
+  }
+
+  private async noteUncoveredLosses(): Promise<void> {
+    const { disk } = this.context.workspace;
 
     for (const { seq, change } of this.reversal.undo) {
       if (!('reason' in change) || change.path === undefined) continue;
-      if (!(await disk?.kindOf(change.path).catch(() => undefined))) losses.add(seq);
+      if (!(await disk?.kindOf(change.path).catch(() => undefined))) this.losses.add(seq);
     }
+  }
 
-    for (const route of this.routes.filter((each) => endsAbsent(each) && !this.heirs.has(each))) {
-      const isSuspect = commandSteps(route).some(({ seq, to }) => !to && losses.has(seq));
-      if (isSuspect) this.outcomes.set(route, { type: 'only_copy' });
-    }
+  private async isOnlyCopy(route: FileRoute): Promise<boolean> {
+    if (this.context.signal.aborted) return false;
+    if (await this.stranded.isDroppedBy(route)) return true;
+
+    const makings = commandSteps(route).filter(({ to }) => !to);
+    if (!endsAbsent(route) || makings.length === 0 || this.heirs.has(route)) return false;
+
+    // A file that has gone, and that no checkpoint holds, may be any new file of that command.
+    if (makings.some(({ seq }) => this.losses.has(seq))) return true;
+
+    // One that is older than the turn was moved here, perhaps from where no checkpoint looks.
+    return (await this.isOlderThanTurn(route.realPath)) && !(await this.stranded.hasOrigin(route));
+  }
+
+  private async isOlderThanTurn(path: string): Promise<boolean> {
+    const madeAt = await this.context.workspace.entries?.madeAt(path);
+
+    return madeAt !== undefined && madeAt < this.reversal.since;
   }
 
   /** A folder's age tells whether these turns made it, but one that is moved keeps its age. */
   private async removeFoldersOf(route: FileRoute): Promise<void> {
     const { root, realPath } = route;
     const { entries, roots } = this.context.workspace;
-    const madeSince = this.heirs.has(route) ? 0 : this.reversal.since;
 
     let folder = parentOf(realPath);
 
     while (root !== undefined && !isInside(folder, root) && !roots.includes(folder)) {
-      if (!(await entries?.removeFolder(folder, madeSince))) return;
+      if (!this.heirs.has(route) && (await this.isOlderThanTurn(folder))) return;
+      if (!(await entries?.removeFolder(folder))) return;
 
       folder = parentOf(folder);
     }
@@ -186,23 +252,29 @@ export async function revertFiles(
 
   const { outcomes } = reverting;
 
-  const pathsThat = (type: Outcome['type']): string[] | undefined => {
-    const found = routes.filter((route) => outcomes.get(route)?.type === type);
-    const paths = found.flatMap(({ changes }) =>
-      changes.flatMap(({ change }) => change.path ?? []),
-    );
+  const pathsThat = (test: (outcome: Outcome) => boolean): string[] | undefined => {
+    const paths = [...outcomes]
+      .filter(([, outcome]) => test(outcome))
+      .flatMap(([{ changes }]) => changes.flatMap(({ change }) => change.path ?? []));
 
     return paths.length > 0 ? [...new Set(paths)] : undefined;
   };
 
-  const except = pathsThat('failed');
+  const except = pathsThat(({ type }) => type === 'failed');
+  const left = pathsThat((outcome) => !isDone(outcome) && outcome.type !== 'failed');
+
+  // After an interruption, what is found done may be Berth's own work.
+  const alreadySo = routes
+    .filter(() => !resumes)
+    .flatMap(({ steps }) => steps.filter((step) => replay.needless.has(step)))
+    .map(({ seq, path }) => ({ seq, path }));
 
   const events = directions.map((direction) => ({
     ...event,
     direction,
     changes: [...new Set(reversal[direction].map(({ seq }) => seq))],
     except,
-    alreadySo: direction === 'undo' && !resumes ? pathsThat('already_so') : undefined,
+    ...(direction === 'undo' && { left, ...(alreadySo.length > 0 && { alreadySo }) }),
   }));
 
   const files = routes.flatMap((route) => {

@@ -136,8 +136,10 @@ const tools = [
     changes: z.array(z.number()),
     /** The files that failed, whose changes in those records were not dealt with. */
     except: z.array(z.string()).optional(),
-    /** The files that somebody else had already put back, and that a redo therefore passes over. */
-    alreadySo: z.array(z.string()).optional(),
+    /** The files that an undo left as they were, for good. */
+    left: z.array(z.string()).optional(),
+    /** The changes that somebody else had already taken back, which a redo therefore passes over. */
+    alreadySo: z.array(z.object({ seq: z.number(), path: z.string() })).optional(),
     /** The files that are about to be written. The next such event says how that went. */
     pending: z.array(z.string()).optional(),
   }),

@@ -77,7 +77,7 @@ class Diffing {
 
     // A move is one card, at the file's new place.
     const origins = new Map(
-      [...movesAmong(routes, { areSure: true })]
+      [...movesAmong(routes)]
         .filter(([origin, heir]) => startsAbsent(origin) && endsAbsent(heir))
         .map(([origin, heir]) => [heir, origin]),
     );
