@@ -1,13 +1,16 @@
 import { parseArgs } from 'node:util';
+import { simulateGoingBack } from './going-back/simulate.js';
 import { simulate } from './simulate.js';
 
-const USAGE = 'Usage: npm run simulate -- [--seeds N] [--from SEED] [--trace] [--bail]';
+const USAGE =
+  'Usage: npm run simulate -- [--seeds N] [--from SEED] [--going-back] [--trace] [--bail]';
 
 function readOptions() {
   const { values } = parseArgs({
     options: {
       seeds: { type: 'string', default: '300' },
       from: { type: 'string', default: '1' },
+      'going-back': { type: 'boolean', default: false },
       trace: { type: 'boolean', default: false },
       bail: { type: 'boolean', default: false },
     },
@@ -20,12 +23,14 @@ function readOptions() {
   return { ...values, seeds: Number(values.seeds), from: Number(values.from) };
 }
 
-async function main({ seeds, from, trace, bail }: ReturnType<typeof readOptions>) {
+async function main(options: ReturnType<typeof readOptions>) {
+  const { seeds, from, trace, bail } = options;
+  const [run, flag] = options['going-back'] ? [simulateGoingBack, ' --going-back'] : [simulate, ''];
   const failures = new Map<string, number>();
   let ran = 0;
 
   for (let seed = from; ran < seeds && !(bail && failures.size > 0); seed += 1) {
-    const [violation] = await simulate(seed, trace ? console.log : undefined);
+    const [violation] = await run(seed, trace ? console.log : undefined);
 
     ran += 1;
     if (violation === undefined) continue;
@@ -37,7 +42,7 @@ async function main({ seeds, from, trace, bail }: ReturnType<typeof readOptions>
     console.log(`Seed ${seed} broke "${violation}"`);
     if (count > 1) continue;
 
-    console.log(`  npm run simulate -- --from ${seed} --seeds 1 --trace`);
+    console.log(`  npm run simulate --${flag} --from ${seed} --seeds 1 --trace`);
   }
 
   for (const [invariant, count] of failures) console.log(`${count} broke "${invariant}"`);

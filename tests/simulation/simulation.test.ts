@@ -17,6 +17,10 @@ test('every invariant holds in seeded interleavings of the whole core', async ()
   expect(await simulate('--seeds', '500')).toBe('500 seeds, 0 failed\n');
 }, 180_000);
 
+test('undo, redo and rewind keep their promises through saves and crashes', async () => {
+  expect(await simulate('--going-back', '--seeds', '500')).toBe('500 seeds, 0 failed\n');
+}, 180_000);
+
 test('a seed takes the same course alone as after others', async () => {
   const alone = await simulate('--from', '12', '--seeds', '1', '--trace');
   const trace = alone.slice(0, alone.lastIndexOf('1 seeds'));

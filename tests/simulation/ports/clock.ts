@@ -1,7 +1,10 @@
 import type { ClockPort } from '../../../src/ports/clock.js';
 import type { World } from '../world.js';
 
-export function simulatedClock({ scheduler }: World, onTimer?: (ms: number) => void): ClockPort {
+export function simulatedClock(
+  { scheduler }: Pick<World, 'scheduler'>,
+  onTimer?: (ms: number) => void,
+): ClockPort {
   return {
     now: () => scheduler.now,
     today: () => '2030-01-01',
