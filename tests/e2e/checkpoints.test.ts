@@ -56,6 +56,31 @@ test('after a kill in the middle of a command, the next command clears up', asyn
   expect(stored()).toEqual([]);
 });
 
+test('so does deleting the session', async () => {
+  const chat = await trial.open();
+
+  void chat.turn([shell('echo x > made; sleep 600')]).catch(() => undefined);
+  await until(() => trial.exists('made'));
+  await chat.agent.crash();
+  await trial.cli(['sessions', 'delete', chat.sessionId]);
+
+  expect(stored()).toEqual([]);
+});
+
+test('a private key is neither kept nor shown, whatever its name', async () => {
+  const heading = '-----BEGIN OPENSSH PRIVATE KEY-----';
+  const chat = await trial.open();
+
+  await chat.turn([
+    shell(`printf '%s\\nAAAA\\n' '${heading}' > deploy; echo "h = '${heading}'" > a.py`),
+  ]);
+
+  const { text, cards } = await chat.turn([], '/diff');
+
+  expect(text).toContain('because it holds a secret: `deploy`');
+  expect(cards.map(({ title }) => title)).toEqual(['Created `a.py`']);
+});
+
 test('in a home folder the user is told once, and nothing is copied', async () => {
   const chat = await trial.open({ env: { HOME: trial.cwd } });
   const { text } = await chat.turn([shell('echo 1 > a'), shell('echo 2 > a')]);

@@ -2,7 +2,7 @@ import type { Checkpoint, CheckpointScope, FoundChanges } from '../../ports/chec
 import { Sequencer } from '../base/async.js';
 import type { UncoveredChange } from '../base/events/file-change.js';
 import { count } from '../base/text/format.js';
-import { isSecretFile } from '../permissions/secrets.js';
+import { holdsPrivateKey, isSecretFile } from '../permissions/secrets.js';
 import type { Action, ToolContext } from '../tools/tool.js';
 import { isInside } from '../workspace/paths.js';
 
@@ -46,7 +46,7 @@ async function scopeOf({ workspace, fileRules, redactor }: Call): Promise<Checkp
     roots,
     isPrivate: (path) =>
       isSecretFile(path) || hidden.some(({ root, hides }) => isInside(root, path) && hides(path)),
-    holdsSecret: (text) => redactor.find(text).length > 0,
+    holdsSecret: (text) => redactor.find(text).length > 0 || holdsPrivateKey(text),
   };
 }
 

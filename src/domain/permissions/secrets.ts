@@ -56,6 +56,11 @@ export function isSecretFile(path: string, home?: string): boolean {
   );
 }
 
+/** A key may have any name, as after `ssh-keygen -f deploy`. Code that names the heading has none. */
+export function holdsPrivateKey(text: string): boolean {
+  return /^-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----\r?$/m.test(text);
+}
+
 /** Tried on the name's words, so that `KEYBOARD` and `GIT_AUTHOR_NAME` are not taken for secrets. */
 const SECRET_VARIABLE = anyOf(
   /(?:token|secret|password|passwd|passphrase|connection_string)s?(?:_|$)/,

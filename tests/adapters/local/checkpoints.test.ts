@@ -177,7 +177,10 @@ describe.each([
     );
 
     expect(Object.keys(changes)).toEqual(['.gitignore', 'logs/new']);
-    expect(uncovered).toEqual({ 'logs/b.log': 'Git ignored it until then' });
+    expect(uncovered).toEqual({
+      '': 'ignored files were deleted or moved: `own/.gitignore`',
+      'logs/b.log': 'Git ignored it until then',
+    });
   });
 
   test('a file that is moved in from where nothing is covered is not taken for new', async () => {
@@ -188,7 +191,7 @@ describe.each([
     );
 
     expect(changes).toEqual({ a: ['a\n', null], c: [null, 'a\n2\n'] });
-    expect(Object.keys(uncovered).sort()).toEqual(['.env', 'b', 'env', 'x']);
+    expect(Object.keys(uncovered).sort()).toEqual(['', '.env', 'b', 'env', 'x']);
   });
 
   test('a tracked file that is secret, or holds a secret, is not kept', async () => {
@@ -199,6 +202,50 @@ describe.each([
       uncovered: { id_rsa: 'it is a secret or hidden file', a: 'it holds a secret' },
     });
     expect(stored().filter((path) => path.endsWith('.pack'))).toEqual([]);
+  });
+
+  test('a copy of a secret file is not kept, nor when it goes again', async () => {
+    await repository(
+      `echo .env > .gitignore; echo A=1 > .env; echo B=2 > .npmrc; : > x.key; ${COMMIT}`,
+    );
+
+    const reason = 'it is a copy of a secret file';
+    const uncovered = { one: reason, two: reason };
+
+    expect(await run('cp .env one; cp .npmrc two; echo C=3 > c; : > empty')).toEqual({
+      changes: { c: [null, 'C=3\n'], empty: [null, ''] },
+      uncovered,
+      gaps: [],
+    });
+    expect(await run('rm one; echo >> two')).toEqual({ changes: {}, uncovered, gaps: [] });
+    expect((await run('rm two')).changes).toEqual({});
+  });
+
+  test('an example that a secret file is made from is no copy of it', async () => {
+    await repository(COMMIT);
+
+    const { changes } = await run('echo A= > .env.example; cp .env.example .env');
+
+    expect(changes).toEqual({ '.env.example': [null, 'A=\n'] });
+  });
+
+  test('ignored files that have gone are named, once', async () => {
+    await repository(
+      `printf 'out\\n*.o\\n' > .gitignore; mkdir out; : > out/x; : > a.o; ${COMMIT}`,
+    );
+
+    expect((await run('git clean -fdx')).found.uncovered).toEqual([
+      { reason: 'ignored files were deleted or moved: `a.o`, `out/`' },
+    ]);
+    expect((await run('true')).uncovered).toEqual({});
+  });
+
+  test('a repository that has gone is not taken for a commit', async () => {
+    await repository(COMMIT);
+
+    expect((await run('rm -rf .git')).found.uncovered).toEqual([
+      { reason: `the repository of ${project.root} was deleted or moved` },
+    ]);
   });
 
   test('a folder that becomes a symlink is not followed', async () => {

@@ -13,6 +13,7 @@ import type { FileVersion, UncoveredChange } from '../../../domain/base/events/f
 import { isFailure, messageOf } from '../../../domain/base/failure.js';
 import type { Limits } from '../../../domain/base/limits.js';
 import { digest } from '../../../domain/base/text/digest.js';
+import { code } from '../../../domain/base/text/format.js';
 import { isInside } from '../../../domain/workspace/paths.js';
 import type {
   Checkpoint,
@@ -34,6 +35,8 @@ import { decoded, type Difference, Tree } from './tree.js';
 
 /** Each costs a few processes for every command. */
 const MOST_NESTED = 16;
+
+const NAMED_IGNORED = 10;
 
 /** The folder of a session's Git directories, which lasts only while its lock is held. */
 const SCRATCH = 'scratch';
@@ -67,6 +70,24 @@ interface Settled {
 
 function reasonFor(error: unknown): string {
   return /^(ENOSPC|EDQUOT)$/.test(codeOf(error)) ? 'the disk is full' : messageOf(error);
+}
+
+function noteOnHead(head: string, { options: { path } }: Tree): UncoveredChange {
+  return {
+    reason: head
+      ? `a commit was made or checked out in ${path}`
+      : `the repository of ${path} was deleted or moved`,
+  };
+}
+
+/** It has no path, or an undo would take each new file for one that may have come from there. */
+function notesOnIgnored(tree: Tree): UncoveredChange[] {
+  const gone = tree.takeGoneIgnored();
+  const rest = gone.length - NAMED_IGNORED;
+  const names =
+    gone.slice(0, NAMED_IGNORED).map(code).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
+
+  return gone.length > 0 ? [{ reason: `ignored files were deleted or moved: ${names}` }] : [];
 }
 
 function realOrGiven(path: string): Promise<string> {
@@ -227,13 +248,13 @@ export class GitCheckpoints implements CheckpointPort {
       );
 
     const head = tree.git.head();
-    const notes: UncoveredChange[] = tree.nested
-      .filter((name) => !nested.includes(name))
-      .map((name) => ({ path: tree.pathOf(name), reason: 'it is a new repository of its own' }));
-
-    if (head !== heads.get(tree)) {
-      notes.unshift({ reason: `a commit was made or checked out in ${tree.options.path}` });
-    }
+    const notes = [
+      ...(head === heads.get(tree) ? [] : [noteOnHead(head, tree)]),
+      ...notesOnIgnored(tree),
+      ...tree.nested
+        .filter((name) => !nested.includes(name))
+        .map((name) => ({ path: tree.pathOf(name), reason: 'it is a new repository of its own' })),
+    ];
 
     // The command may have changed them too, which matters only where it has changed something.
     for (const each of changes.length > 0 ? all : []) {
@@ -328,7 +349,7 @@ export class GitCheckpoints implements CheckpointPort {
         .catch(() => undefined);
     }
 
-    await this.neighbours.tell([]);
+    await this.neighbours.clearUp();
     this.lock = await HeldFile.hold(`${this.scratch}.lock`, this.options.clock, this.life.signal);
   }
 }

@@ -39,6 +39,11 @@ export class Neighbours {
     );
   }
 
+  /** Removes those files, and tells nothing. */
+  clearUp(): Promise<void> {
+    return this.tell([]);
+  }
+
   async listen(): Promise<void> {
     this.held ??= await HeldFile.tryHold(this.ownFile).catch(() => undefined);
     this.heardBytes = 0;

@@ -88,6 +88,8 @@ export async function sortChanges(
     });
   };
 
+  await tree.noteCopiesOfSecrets(covered, scope, since);
+
   refuse(
     ({ name, before, after }) => before?.refusal ?? after?.refusal ?? tree.refusalOf(name, scope),
   );

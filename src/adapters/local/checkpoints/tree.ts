@@ -11,7 +11,7 @@ import { isAbsence, lookAt } from '../files/disk-errors.js';
 import { COARSE_MS, isSettled, listingTest } from './folder-times.js';
 import { GitView, type Index, tooLarge } from './git.js';
 import { lightest } from './lightest.js';
-import { Pack } from './pack.js';
+import { idOf, Pack } from './pack.js';
 
 const MOST_FILES = 300_000;
 
@@ -67,6 +67,15 @@ export function looksSame(a: Omit<Entry, 'seenAt'>, b: Omit<Entry, 'seenAt'>): b
   return a.ctimeMs === b.ctimeMs && a.size === b.size && a.ino === b.ino && a.mode === b.mode;
 }
 
+/** A file that cannot be looked at has not gone. */
+function existsAt(place: string | Buffer): boolean {
+  try {
+    return lstatSync(place, { throwIfNoEntry: false }) !== undefined;
+  } catch (error) {
+    return !isAbsence(error);
+  }
+}
+
 /** Whether Git will see any change to it. */
 function isLeftToGit({ blob, seenAt, ctimeMs }: Entry): boolean {
   return blob !== undefined && seenAt - ctimeMs > COARSE_MS;
@@ -90,6 +99,7 @@ export class Tree {
   private readonly entries = new Map<string, Entry>();
   /** The names that every scan looks at. Git says which of the others have been touched. */
   private readonly watched = new Set<string>();
+  private readonly copiesOfSecrets = new Set<string>();
   private index: Index = { files: new Map(), submodules: [] };
   private ignored = new Set<string>();
   /** Whether files that Git has unchanged are left in the repository, and not copied. */
@@ -137,6 +147,37 @@ export class Tree {
     return [name, ...folders].some((each) => this.ignored.has(each));
   }
 
+  /** The ignored files and folders that have gone since `begin`, of one batch. Each is told once. */
+  takeGoneIgnored(): string[] {
+    const gone = [...this.ignored]
+      .slice(0, BATCH_FILES)
+      .filter((name) => !existsAt(this.placeOf(name)));
+
+    for (const name of gone) this.ignored.delete(name);
+
+    return gone.map(decoded);
+  }
+
+  /** What equals a secret file that is older than `since`, as after `cp .env x`, is secret too. */
+  async noteCopiesOfSecrets(
+    differences: readonly Difference[],
+    scope: CheckpointScope,
+    since: number,
+  ): Promise<void> {
+    const made = differences.filter(({ after }) => after?.id && after.size > 0);
+
+    for (const name of made.length > 0 ? [...this.ignored, ...this.watched] : []) {
+      const stats = scope.isPrivate(this.pathOf(name)) && (await lookAt(this.pathOf(name)));
+      if (!stats || !stats.isFile() || stats.ctimeMs >= since) continue;
+
+      const alike = made.filter(({ after }) => after?.size === stats.size);
+      const secret = alike.length > 0 && (await this.read(name, stats).catch(() => undefined));
+      const id = secret && idOf(secret);
+
+      for (const each of alike) if (each.after?.id === id) this.copiesOfSecrets.add(each.name);
+    }
+  }
+
   /** The names that lead to the same file as one of these does, as on a disk that ignores case. */
   aliasesOf(entries: readonly Entry[]): Set<string> {
     const inodes = new Set(entries.map(({ ino }) => ino));
@@ -163,6 +204,7 @@ export class Tree {
   /** Why a file of this name is never copied. */
   refusalOf(name: string, scope: CheckpointScope): string | undefined {
     if (!isUtf8(Buffer.from(name, 'latin1'))) return 'its name is not UTF-8';
+    if (this.copiesOfSecrets.has(name)) return 'it is a copy of a secret file';
 
     const paths = [this.pathOf(name), join(this.options.realPath, decoded(name))];
 
@@ -407,7 +449,7 @@ export class Tree {
   }
 
   /** Undefined if it is being written. */
-  private async read(name: string, { mode, size }: Entry): Promise<Buffer | undefined> {
+  private async read(name: string, { mode, size }: Entry | Stats): Promise<Buffer | undefined> {
     const { S_IFMT, S_IFLNK, O_RDONLY, O_NOFOLLOW, O_NONBLOCK } = constants;
     if ((mode & S_IFMT) === S_IFLNK) return readlink(this.placeOf(name), 'buffer');
 

@@ -143,6 +143,10 @@ export class FileSessionStore implements SessionStorePort {
       }
 
       await history.forget(sessionId, unassigned);
+
+      // A session that died during a command has left its file among those of the running ones.
+      const { Neighbours } = await import('../checkpoints/neighbours.js');
+      await new Neighbours(this.home, '').clearUp();
     });
   }
 
