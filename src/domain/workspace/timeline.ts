@@ -36,6 +36,8 @@ interface PastTurn {
   readonly changes: readonly PastChange[];
 }
 
+const BEFORE_THE_MOVE = 'whatever was changed before the session moved to this folder';
+
 export function pathsChangedBy(record: StoredEvent): string[] {
   if (record.type === 'command_changed_files') return record.changes.map(({ path }) => path);
 
@@ -170,7 +172,13 @@ export class Timeline {
 
     for await (const record of this.records) {
       const { seq } = record;
-      if (record.type === 'workspace_moved') break;
+
+      if (record.type === 'workspace_moved') {
+        records.push([{ seq, change: { reason: BEFORE_THE_MOVE } }]);
+        yield turn(seq, record.at);
+
+        return;
+      }
 
       if (record.type === 'turn_started' && record.agentId === undefined) {
         yield turn(seq, record.at);

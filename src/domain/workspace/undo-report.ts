@@ -7,7 +7,7 @@ import type { FileAccess } from './text-file.js';
 import type { Reversal } from './timeline.js';
 
 export type Outcome =
-  | { readonly type: Restoration | Reason | 'only_copy' }
+  | { readonly type: Restoration | Reason | 'only_copy' | 'not_undone' }
   | { readonly type: 'failed'; readonly cause: string };
 
 /** What needs the user's attention comes first. */
@@ -19,6 +19,7 @@ const HEADINGS: Readonly<Record<Outcome['type'], string>> = {
   pruned: 'Left alone, because the checkpoint was pruned or is damaged',
   out_of_reach: "Left alone, because no longer in the session's folders on this machine",
   only_copy: 'Kept, because it may hold the only copy of what was moved there',
+  not_undone: 'Left alone, because the undo did not change it',
   restored: 'Restored',
   deleted: 'Deleted',
   emptied: 'Emptied, since the editor cannot delete',

@@ -29,7 +29,7 @@ export interface Reverted {
 const FILES_AT_ONCE = 8;
 
 function isDone({ type }: Outcome): boolean {
-  return type === 'restored' || type === 'deleted' || type === 'already_so';
+  return ['restored', 'deleted', 'already_so', 'not_undone'].includes(type);
 }
 
 /** The path and its folders, as a disk that ignores case sees them. */
@@ -105,7 +105,7 @@ class Reverting {
 
     while (await this.giveBackOnlyCopies());
 
-    for (const route of passed) this.outcomes.set(route, { type: 'already_so' });
+    for (const route of passed) this.outcomes.set(route, { type: 'not_undone' });
   }
 
   /** After a failure the text may yet find its way back, so the file is tried again too. */
@@ -165,14 +165,19 @@ class Reverting {
     return isAnyBack;
   }
 
-  /** A redo has nothing to do for the files that the undo left, unless they have gone since. */
+  /**
+   * A redo has nothing to do for the files that the user had taken back, nor for those that the
+   * undo left, unless they have gone since.
+   */
   private async neverUndone(): Promise<Set<FileRoute>> {
     const { disk } = this.context.workspace;
     const found = new Set<FileRoute>();
 
     for (const route of this.routes) {
       const isLeft = route.changes.every(({ wasLeft }) => wasLeft);
-      if (isLeft && (await disk?.kindOf(route.path).catch(() => undefined))) found.add(route);
+      const isThere = isLeft && (await disk?.kindOf(route.path).catch(() => undefined));
+
+      if (isThere || route.steps.length === 0) found.add(route);
     }
 
     return found;

@@ -163,7 +163,7 @@ describe.each([
     const mine = fixture.files();
 
     expect(await fixture.undo()).toMatch(/Left alone, because changed since: `f`/);
-    await fixture.redo();
+    expect(await fixture.redo()).toMatch(/Left alone, because .*: `f`/);
 
     expect(fixture.files()).toEqual(mine);
   });
@@ -186,7 +186,7 @@ describe.each([
     await fixture.undo();
     expect(fixture.files()).toEqual({ f: '100700 a\n' });
 
-    await fixture.redo();
+    expect(await fixture.redo()).toMatch(/Left alone, because the undo did not change it: `g`/);
     expect(fixture.files()).toEqual({ f: '100700 b\n' });
   });
 

@@ -69,13 +69,15 @@ test('a new edit ends what can be redone', async () => {
   expect(await fixture.redo()).toMatch(/nothing to redo/);
 });
 
-test('moving the workspace voids undo', async () => {
+test('moving the workspace voids undo, which says so', async () => {
   const fixture = memoryFixture();
 
   await fixture.rewrite('a', 'x');
   await fixture.recorder.record([{ type: 'workspace_moved', cwd: '/other' }]);
 
+  expect(await fixture.undo()).toMatch(/Not covered: .* before the session moved/);
   expect(await fixture.undo()).toMatch(/no changes/);
+  expect(fixture.content('a')).toBe('x');
 });
 
 test('text with a key blanked out of it is never written', async () => {

@@ -18,7 +18,7 @@ const WORDING = {
   },
 } as const;
 
-const NOTHING_COVERED = 'No file was put back. Another `/undo` takes back the turn before it.';
+const NOTHING_COVERED = 'No file was put back. Another `/undo` looks further back.';
 
 type Direction = keyof typeof WORDING;
 
