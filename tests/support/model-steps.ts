@@ -1,13 +1,13 @@
 import { CountingIds } from '../../src/adapters/memory/counting-ids.js';
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
 import { type Script, ScriptedModel } from '../../src/adapters/memory/scripted-model.js';
+import { AgentState } from '../../src/domain/agent/agent-state.js';
 import type { InboxEntry, PromptPart } from '../../src/domain/base/events/messages.js';
 import type { EventOf, SessionEvent } from '../../src/domain/base/events/session-event.js';
 import type { Settings } from '../../src/domain/base/events/values.js';
 import { Failure } from '../../src/domain/base/failure.js';
 import { DEFAULT_LIMITS, type Limits } from '../../src/domain/base/limits.js';
 import { Redactor } from '../../src/domain/base/text/redactor.js';
-import { Conversation } from '../../src/domain/model/context/conversation.js';
 import { buildRequest } from '../../src/domain/model/context/request.js';
 import { ModelStep, type Step } from '../../src/domain/model/model-step.js';
 import { NOTHING_SPENT, spendingAfter } from '../../src/domain/model/spending.js';
@@ -29,8 +29,9 @@ export const unavailable = (retryAfterMs?: number) =>
 
 /** A conversation and a scripted model, with the little of a turn loop that joins them. */
 export class ModelSteps {
-  readonly conversation = new Conversation();
-  readonly recorder = new Recording((event) => this.conversation.apply(event));
+  private readonly agent = new AgentState();
+  readonly conversation = this.agent.conversation;
+  readonly recorder = new Recording((event) => this.agent.apply(event));
   readonly controller = new AbortController();
   readonly clock = new FakeClock();
   readonly ids = new CountingIds();

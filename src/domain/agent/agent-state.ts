@@ -9,7 +9,11 @@ import { PARENT } from './subagents/wording.js';
 
 /** What waits to enter one agent's history, folded from its stored events. */
 class Inbox {
-  private readonly waiting = new Map<string, SavedAgent['inbox'][number]>();
+  private readonly waiting: Map<string, SavedAgent['inbox'][number]>;
+
+  constructor(queued: SavedAgent['inbox'] = []) {
+    this.waiting = new Map(queued.map((each) => [each.entry.id, each]));
+  }
 
   get isEmpty(): boolean {
     return this.waiting.size === 0;
@@ -32,14 +36,20 @@ class Inbox {
     return this.waiting.has(entryId);
   }
 
-  apply(event: StoredEvent): void {
+  /** Returns the entries that the event removes. */
+  apply(event: StoredEvent): InboxEntry[] {
     if (event.type === 'input_queued') {
       this.waiting.set(event.entry.id, { seq: event.seq, entry: event.entry });
     }
 
-    if (event.type === 'input_taken' || event.type === 'input_discarded') {
-      for (const id of event.entryIds) this.waiting.delete(id);
-    }
+    if (event.type !== 'input_taken' && event.type !== 'input_discarded') return [];
+
+    return event.entryIds.flatMap((id) => {
+      const entry = this.waiting.get(id)?.entry;
+      this.waiting.delete(id);
+
+      return entry ?? [];
+    });
   }
 
   /** Why the entry does not fit, if it does not. */
@@ -73,8 +83,7 @@ export class AgentState {
   constructor(readonly id?: string) {}
 
   apply(event: StoredEvent): void {
-    this.conversation.apply(event);
-    this.inbox.apply(event);
+    this.conversation.apply(event, this.inbox.apply(event));
 
     if (event.type === 'subagent_started') {
       this.name = event.name;
@@ -97,10 +106,7 @@ export class AgentState {
 
   restore(saved: SavedAgent): void {
     this.conversation = Conversation.from(saved.conversation);
-    this.inbox = new Inbox();
-
-    for (const queued of saved.inbox) this.apply({ type: 'input_queued', at: 0, ...queued });
-
+    this.inbox = new Inbox(saved.inbox);
     this.name = saved.name;
     this.isRunning = saved.isRunning;
     this.summons = saved.summons;

@@ -3,6 +3,7 @@ import type { EventOf, SessionEvent } from '../base/events/session-event.js';
 import { Failure } from '../base/failure.js';
 import type { History } from './history.js';
 import type { SessionState } from './session-state.js';
+import { UNTITLED } from './title.js';
 
 export type Prompt = EventOf<'input_queued'> & { readonly seq: number };
 
@@ -35,28 +36,42 @@ export async function promptAt(history: History, cursorId: string): Promise<Prom
  */
 export async function pointBefore(history: History, { seq, entry }: Prompt): Promise<number> {
   let turnStart: number | undefined;
+  let nextPrompt: number | undefined;
 
   for await (const record of history.active({ after: seq })) {
     if (record.agentId !== undefined) continue;
 
     if (record.type === 'turn_started') turnStart = record.seq;
     if (record.type === 'assistant_message') turnStart = undefined;
+    if (isPrompt(record)) nextPrompt ??= record.seq;
 
     if ('entryIds' in record && record.entryIds.includes(entry.id)) {
       return record.type === 'input_taken' ? (turnStart ?? record.seq) - 1 : seq;
     }
+
+    // A later prompt that was dropped could no longer be hidden from here on.
+    if (record.type === 'input_discarded' && nextPrompt) return nextPrompt - 1;
   }
 
   return seq;
 }
 
-/** Takes what waits in the inboxes, and was sent from this record on, out of the history. */
-export function hideWaiting({ agents }: SessionState, fromSeq: number): SessionEvent[] {
-  return agents.flatMap(({ id: agentId, inbox }) => {
+/**
+ * Takes what waits in the inboxes, and was sent from this record on, out of the history. A title
+ * that was made from it goes too.
+ */
+export function hideWaiting(
+  { agents, titlePromptId }: SessionState,
+  fromSeq: number,
+): SessionEvent[] {
+  return agents.flatMap(({ id: agentId, inbox }): SessionEvent[] => {
     const entryIds = inbox.queued.filter(({ seq }) => seq >= fromSeq).map(({ entry }) => entry.id);
+    if (entryIds.length === 0) return [];
 
-    return entryIds.length > 0
-      ? [{ type: 'input_discarded', agentId, entryIds, hidden: true }]
-      : [];
+    const hiding = { type: 'input_discarded', agentId, entryIds, hidden: true } as const;
+
+    return entryIds.some((id) => id === titlePromptId)
+      ? [hiding, { type: 'title_changed', title: UNTITLED, isPlaceholder: true }]
+      : [hiding];
   });
 }

@@ -53,6 +53,8 @@ export function* pagesOf(
 export class History {
   /** What rewinds have taken out of the active history. */
   skipped: readonly SeqRange[] = [];
+  /** No later record bears on what changed in files. */
+  changedUpTo = 0;
 
   private held: StoredEvent[] = [];
   private lastSeq = 0;
@@ -127,6 +129,11 @@ export class History {
   /** Like `active`, with what was rewound. */
   async *records(query: RecordQuery = {}): AsyncIterable<StoredEvent> {
     for await (const page of this.all(query)) yield* query.newestFirst ? page.toReversed() : page;
+  }
+
+  /** The records for a timeline of files, newest first, from the last that bears on one. */
+  changes(): AsyncIterable<StoredEvent> {
+    return this.records({ upTo: this.changedUpTo, newestFirst: true });
   }
 
   private async *pages(query: RecordQuery): AsyncIterable<RecordPage> {

@@ -21,6 +21,13 @@ interface JournalDependencies {
 
 type WriteOptions = Parameters<Recorder['record']>[1];
 
+/** Commands and background subagents also write while no turn runs. */
+const ENDS_OF_WORK = new Set<SessionEvent['type']>([
+  'turn_ended',
+  'input_settled',
+  'subagent_ended',
+]);
+
 export function sessionEnded(): Failure {
   return new Failure('session_ended', 'The session is no longer open here. Load it again.');
 }
@@ -170,8 +177,8 @@ export class Journal implements Recorder {
 
     for (const event of stored) this.listeners.forEach((listener) => listener(event));
 
-    // Nobody waits for it. If it cannot be stored, the end of the next turn tries again.
-    if (stored.some(({ type }) => type === 'turn_ended')) {
+    // Nobody waits for it. If it cannot be stored, the next end tries again.
+    if (stored.some(({ type }) => ENDS_OF_WORK.has(type))) {
       this.decide(() => dueSnapshot(state, this.dependencies.limits)).catch(() => undefined);
     }
   }

@@ -15,6 +15,13 @@ export type Rewound = EventOf<'rewound'> & { readonly seq: number };
 /** A message can start a subagent again, so a snapshot keeps this many that have ended. */
 const ENDED_SUBAGENTS = 16;
 
+const BEARS_ON_FILES = new Set<StoredEvent['type']>([
+  'file_changed',
+  'command_changed_files',
+  'changes_reverted',
+  'workspace_moved',
+]);
+
 function rewindsAfter(rewinds: readonly Rewind[], { rewind }: Rewound): Rewind[] {
   return rewind ? [...rewinds, rewind] : rewinds.slice(0, -1);
 }
@@ -28,6 +35,8 @@ export class SessionState {
   readonly encodings = new Map<string, string>();
 
   title: string | undefined;
+  /** The prompt that the title was made from, unless the user chose it. */
+  titlePromptId: string | undefined;
   customPrompt: CustomPrompt | undefined;
   goal: Goal | undefined;
   /** The user said stop, and has not spoken since. */
@@ -41,7 +50,6 @@ export class SessionState {
   /** Whether a record has named the folder. */
   isLocated = false;
 
-  private titlePromptId: string | undefined;
   /** The next snapshot replaces the state. Any other only repeats it. */
   private awaitsSnapshot = true;
 
@@ -101,6 +109,7 @@ export class SessionState {
       looseEnds: this.looseEnds.save(),
       awaitedCommands: this.awaitedCommands.ids,
       skipped: [...this.history.skipped],
+      changedUpTo: this.history.changedUpTo,
     };
   }
 
@@ -110,14 +119,13 @@ export class SessionState {
    */
   rewoundTo(earlier: SessionState, rewound: Rewound): SavedState {
     const [now, then] = [this.save(), earlier.save()];
-    const { title, titlePromptId } = now.title === undefined ? then : now;
     const { usedTokens = 0 } =
       (now.goal?.objective === then.goal?.objective ? now : then).goal ?? {};
 
     return {
       ...now,
-      title,
-      titlePromptId,
+      title: then.title,
+      titlePromptId: then.titlePromptId,
       goal: then.goal && { ...then.goal, usedTokens },
       isHeld: true,
       plan: then.plan,
@@ -128,6 +136,8 @@ export class SessionState {
       looseEnds: [...then.looseEnds, ...this.looseEnds.turns.values()],
       awaitedCommands: then.awaitedCommands,
       skipped: [...then.skipped, { after: earlier.history.watermark, upTo: rewound.seq - 1 }],
+      // What the rewind did to files is stored in the same write, so `now` lacks it.
+      changedUpTo: now.changedUpTo && rewound.seq,
     };
   }
 
@@ -145,6 +155,7 @@ export class SessionState {
     this.looseEnds = new LooseEnds(saved.looseEnds);
     this.awaitedCommands = new AwaitedCommands(saved.awaitedCommands);
     this.history.skipped = saved.skipped;
+    this.history.changedUpTo = saved.changedUpTo;
     this.isLocated = true;
 
     this.subagents.clear();
@@ -156,6 +167,7 @@ export class SessionState {
     const agent = this.agent(event.agentId);
 
     if (event.type === 'input_discarded' && event.hidden) this.hide(agent, event.entryIds);
+    if (this.bearsOnFiles(event)) this.history.changedUpTo = event.seq;
 
     agent.apply(event);
     this.looseEnds.apply(event);
@@ -180,7 +192,7 @@ export class SessionState {
         this.settings = event.settings;
         break;
       case 'title_changed':
-        this.title = event.title;
+        this.title = event.isPlaceholder ? undefined : event.title;
         this.titlePromptId = event.promptId;
         break;
       case 'inbox_held':
@@ -229,14 +241,22 @@ export class SessionState {
     }
   }
 
+  /** All of a turn that changed files does, up to its end. */
+  private bearsOnFiles(event: StoredEvent): boolean {
+    if (event.type !== 'turn_ended') return BEARS_ON_FILES.has(event.type);
+
+    return (this.looseEnds.turns.get(event.turnId)?.seq ?? Infinity) < this.history.changedUpTo;
+  }
+
   private hide({ inbox }: AgentState, entryIds: readonly string[]): void {
-    const hidden = inbox.queued.filter(({ entry }) => entryIds.includes(entry.id));
+    const ranges = inbox.queued
+      .filter(({ entry }) => entryIds.includes(entry.id))
+      .map(({ seq, entry }) => ({
+        after: seq - (entry.id === this.titlePromptId ? 2 : 1),
+        upTo: seq,
+      }));
 
-    if (entryIds.some((id) => id === this.titlePromptId)) this.title = undefined;
-
-    this.history.skipped = this.history.skipped.concat(
-      hidden.map(({ seq }) => ({ after: seq - 1, upTo: seq })),
-    );
+    this.history.skipped = this.history.skipped.concat(ranges);
   }
 
   /** A server that reports no usage must not make a goal endless, so the estimate counts then. */

@@ -4,6 +4,8 @@ import type { Limits } from '../base/limits.js';
 import { head, oneLine } from '../base/text/cut.js';
 import { decodeOnce } from '../workspace/file-uri.js';
 
+export const UNTITLED = 'Untitled';
+
 function wordsOf(part: PromptPart, typed: string, limits: Limits): string {
   if (part.type === 'text') return head(part.text.trimStart(), limits.titleCharacters * 8);
   if (part.type === 'image') return '';
@@ -19,7 +21,7 @@ export function titleFrom(parts: readonly PromptPart[], limits: Limits): string 
   const typed = parts.find((part) => part.type === 'text')?.text ?? '';
   const words = parts.map((part) => wordsOf(part, typed, limits)).join(' ');
 
-  return oneLine(words, limits.titleCharacters) || 'Untitled';
+  return oneLine(words, limits.titleCharacters) || UNTITLED;
 }
 
 /** A title that the user chose, as it is stored. */

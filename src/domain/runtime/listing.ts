@@ -20,7 +20,7 @@ export function labelAfter(before: Label, events: readonly SessionEvent[]): Labe
     if (event.type === 'session_created' || event.type === 'workspace_moved') cwd = event.cwd;
     else if (event.type === 'title_changed') title = event.title;
 
-    // A fork's own records may begin with a snapshot. A title that a rewind dropped stays listed.
+    // A fork's own records may begin with a snapshot. One without a title keeps a placeholder.
     if (event.type === 'snapshot' && event.state) ({ cwd, title = title } = event.state);
   }
 

@@ -247,8 +247,9 @@ export class SessionOpener {
       records.push(...this.apply(state, events));
     };
 
-    // What still waits stays with its own session.
+    // What still waits stays with its own session, and so does what a redo would bring back.
     add(hideWaiting(state, 0));
+    add(state.rewinds.map(() => ({ type: 'rewound' })));
     if (settings) add([{ type: 'settings_changed', settings }]);
 
     const { events, notices } = reopen(state, opening, { damagedRecords, mayContinue: false });

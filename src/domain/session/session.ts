@@ -259,6 +259,9 @@ export class Session {
       else resume.inputArrived(source === 'user' ? 'user' : 'elsewhere');
     } else if (event.type === 'goal_changed' && goals.pursuer) {
       resume.inputArrived('user');
+    } else if (event.type === 'rewound' && event.to !== undefined) {
+      // A turn that started by itself would be lost to a redo.
+      resume.stop();
     }
   }
 

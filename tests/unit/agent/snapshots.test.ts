@@ -236,6 +236,47 @@ describe("a session's age", () => {
     expect(reads.records).toBe(0);
   });
 
+  test.each(['/undo', '/redo', '/diff'])(
+    'adds no reading to %s if no file was changed',
+    async (command) => {
+      const { core, chat } = await longSession(30);
+      const reads = countReads(core);
+
+      await chat.prompt(command);
+
+      expect([chat.all('aside').at(-1)?.text, reads.records]).toEqual([
+        expect.stringMatching(/^There (is|are) no/),
+        0,
+      ]);
+    },
+  );
+
+  test('lets /undo skip the turns since the last change', async () => {
+    const session = await fileSession({ a: 'one\n' }, { limits: { snapshotBytes: 20_000 } });
+
+    await session.turn(edit('a', 'one', 'two'));
+    for (let turn = 0; turn < 30; turn += 1) await session.turn('word '.repeat(400));
+    await session.restart();
+
+    const reads = countReads(session.core);
+    await session.watcher.prompt('/undo');
+
+    expect(session.content('a')).toBe('one\n');
+    expect(reads.records).toBeLessThan(30);
+  });
+
+  test.each(['/status', '!date'])('is bounded in a session of nothing but %s', async (command) => {
+    const core = createCore({ snapshotBytes: 4000 });
+    const chat = await core.open();
+
+    core.terminal.on('date', (running) => running.exit(0));
+    for (let time = 0; time < 40; time += 1) await chat.prompt(command);
+
+    const records = await storedOf(core, chat);
+
+    expect((await stateOf(records)).history.recent.length).toBeLessThan(records.length / 2);
+  });
+
   test('leaves a fork the whole history, of which it copies only the end', async () => {
     const { core, chat } = await longSession(30);
     let copied = 0;

@@ -289,6 +289,29 @@ describe('what stays as it is', () => {
       await titleAfter('/rewind 2', 'Mine'),
     ]).toEqual(['Say one.', 'Afresh.', 'Mine']);
   });
+
+  test.each([undefined, 'Mine'])(
+    'a rewound prompt is in no title, with %s chosen',
+    async (chosen) => {
+      const { chat, core } = await setUp({}, 1);
+      const titles = async () => (await core.runtime.list({})).sessions.map(({ title }) => title);
+      const { sessionId } = chat.watcher;
+
+      if (chosen) await core.runtime.setTitle(sessionId, chosen);
+      await chat.run('/rewind 1');
+      await core.open({ target: { kind: 'fork', sessionId } });
+
+      expect(await titles()).toEqual([chosen ?? 'Untitled', chosen ?? 'Untitled']);
+      expect(await chat.activeText()).not.toContain('Say one.');
+
+      await chat.run('/redo');
+
+      expect(await titles()).toContain(chosen ?? 'Say one.');
+      expect(chat.watcher.all('title_changed').map(({ title }) => title)).toEqual(
+        chosen ? [] : ['Say one.'],
+      );
+    },
+  );
 });
 
 test("the editor's plan and meter go back too", async () => {
@@ -325,6 +348,36 @@ test('going back before a steering prompt keeps what its turn had done by then',
   expect(count(core.model.requests.at(-1), 'Edited a.')).toBe(1);
 });
 
+test('going back before a held prompt takes a later one that was dropped', async () => {
+  const { chat, core } = await setUp({}, 0);
+  const { watcher } = chat;
+
+  core.model.script = [[{ wait: new Promise(() => {}) }]];
+  await watcher.send('Say one.');
+  await watcher.send('Say two.', { isSteering: true });
+  await watcher.send('Dropped.');
+  await watcher.cancel();
+  await chat.say('Say three.');
+
+  expect(await chat.run('/rewind 3')).toContain('Say two.');
+  expect(await chat.activeText()).not.toMatch(/Say two|Dropped|Say three/);
+  expect(await chat.known()).toEqual(['one']);
+});
+
+test("a fork cannot take back its origin's rewind", async () => {
+  const { chat, core } = await setUp();
+
+  await chat.run('/rewind 2');
+
+  const fork = await core.open({ target: { kind: 'fork', sessionId: chat.watcher.sessionId } });
+  await fork.prompt('/redo');
+
+  expect([fork.all('aside').at(-1)?.text, chat.content('a')]).toEqual([
+    'There is nothing to redo.',
+    'one\n',
+  ]);
+});
+
 test('a prompt that is sent during a rewind runs after it', async () => {
   const { chat, core } = await setUp();
   const { hold } = core.locks;
@@ -358,6 +411,23 @@ describe('work in the background', () => {
     expect(await chat.run('/rewind 1')).toMatch(/Stopped in the background: `watch`\./);
     expect(core.terminal.commands.map(({ isRunning }) => isRunning)).toEqual([true, false]);
     expect(count(await chat.say('Next.'), 'will not report')).toBe(0);
+  });
+
+  test('a report that comes after a rewind waits for the next prompt', async () => {
+    const { chat, core } = await setUp({}, 0);
+
+    core.terminal.on('build', () => {});
+    await chat.say('Build.', start('build'));
+    await chat.say('Talk.');
+    await chat.run('/rewind 1');
+
+    const requests = core.model.requests.length;
+
+    core.terminal.commands[0].exit(0);
+    await core.clock.settle();
+
+    expect(core.model.requests).toHaveLength(requests);
+    expect(count(await chat.say('Next.'), 'Report from background work')).toBe(1);
   });
 
   test('the model stops waiting for a command whose report was rewound', async () => {
@@ -441,6 +511,20 @@ describe('it changes nothing', () => {
     core.store.fault = undefined;
 
     expect([chat.content('a'), await chat.known()]).toEqual(['three\n', ['one', 'two', 'three']]);
+  });
+
+  test('if the records that it would go back to are gone', async () => {
+    const { chat, core } = await setUp();
+
+    await chat.run('/rewind 1');
+
+    const { sessionId } = chat.watcher;
+    const firstKept = chat.watcher.all('snapshot')[0].seq!;
+
+    for (let seq = 1; seq < firstKept; seq += 1) core.store.damage(sessionId, seq);
+
+    expect(await chat.run('/redo')).toMatch(/Nothing was changed.*missing/);
+    expect([chat.content('a'), await chat.known()]).toEqual(['two\n', ['one', 'two']]);
   });
 
   test('in the files of a folder that the session has left', async () => {

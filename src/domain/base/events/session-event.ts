@@ -51,8 +51,13 @@ const lifecycle = [
   event('workspace_moved', { cwd: z.string() }),
   event('custom_prompt_changed', { customPrompt: CustomPrompt }),
   event('settings_changed', { settings: Settings }),
-  /** With `promptId`, the title was made from that prompt, and goes if the prompt is hidden. */
-  event('title_changed', { title: z.string(), promptId: z.string().optional() }),
+  event('title_changed', {
+    title: z.string(),
+    /** The prompt that it was made from, and is stored just before. It goes if that is hidden. */
+    promptId: z.string().optional(),
+    /** It keeps the session listed until the next prompt gives it a title. */
+    isPlaceholder: z.boolean().optional(),
+  }),
   event('goal_changed', { goal: Goal.nullable() }),
 ] as const;
 
@@ -209,6 +214,8 @@ const SavedState = z.object({
   awaitedCommands: z.array(z.string()),
   /** The records that are no part of the active history. */
   skipped: z.array(SeqRange),
+  /** No later record bears on what changed in files. */
+  changedUpTo: z.number(),
   /** The rewinds that can still be taken back, oldest first. */
   rewinds: z.array(Rewind),
 });
@@ -223,7 +230,7 @@ const history = [
   event('rewound', {
     /** The conversation is again what it was after this record. Absent if only files went back. */
     to: z.number().optional(),
-    /** Absent if this takes the latest rewind back. */
+    /** Absent if the latest rewind is hereby taken back, or given up by a fork. */
     rewind: Rewind.optional(),
   }),
 ] as const;

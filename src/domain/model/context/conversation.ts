@@ -103,7 +103,6 @@ type Stored<Type extends SessionEvent['type']> = EventOf<Type> & { readonly seq:
 /** One agent's model context, folded from its stored events. Any of them may be missing. */
 export class Conversation {
   private history: Item[] = [];
-  private readonly waiting = new Map<string, InboxEntry>();
   private readonly digests = new Map<string, string>();
   /** The `seq` of the latest note on each topic. */
   private readonly latestNotes = new Map<string, number>();
@@ -118,7 +117,6 @@ export class Conversation {
   private failedCompaction?: number;
   private window?: number;
 
-  /** What waits in the inbox is no part of it: that is queued again. */
   static from(saved: SavedConversation): Conversation {
     const conversation = new Conversation();
 
@@ -200,16 +198,11 @@ export class Conversation {
     };
   }
 
-  apply(event: StoredEvent): void {
+  /** `removed` is what the event took out of the agent's inbox. */
+  apply(event: StoredEvent, removed: readonly InboxEntry[]): void {
     switch (event.type) {
-      case 'input_queued':
-        this.waiting.set(event.entry.id, event.entry);
-        break;
-      case 'input_discarded':
-        for (const id of event.entryIds) this.waiting.delete(id);
-        break;
       case 'input_taken':
-        this.takeInput(event);
+        this.takeInput(removed, event.seq);
         break;
       case 'turn_started':
         this.turnStart = { seq: event.seq, history: this.history };
@@ -264,13 +257,7 @@ export class Conversation {
     }
   }
 
-  private takeInput({ entryIds, seq }: Stored<'input_taken'>): void {
-    const entries = entryIds.flatMap((id) => {
-      const entry = this.waiting.get(id);
-      this.waiting.delete(id);
-
-      return entry ?? [];
-    });
+  private takeInput(entries: readonly InboxEntry[], seq: number): void {
     const content = entries.flatMap(entryContent);
     if (content.length === 0) return;
 

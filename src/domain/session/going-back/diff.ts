@@ -263,7 +263,7 @@ export async function diff(
   const { history, recorder, inputId, signal } = context;
   const turns = turnsIn(args);
 
-  const reversal = await new Timeline(history.records({ newestFirst: true })).toUndo(turns);
+  const reversal = await new Timeline(history.changes()).toUndo(turns);
   if (reversal.turns === 0) return 'There are no changes of files to show.';
 
   const diffing = new Diffing(reversal, context, dependencies);

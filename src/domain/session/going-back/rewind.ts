@@ -6,7 +6,7 @@ import { recover } from '../../agent/recovery.js';
 import type { SessionState } from '../../agent/session-state.js';
 import type { Subagents } from '../../agent/subagents/subagents.js';
 import type { Rewind } from '../../base/events/saved-state.js';
-import type { SessionEvent } from '../../base/events/session-event.js';
+import type { EventOf, SavedState, SessionEvent } from '../../base/events/session-event.js';
 import { Failure } from '../../base/failure.js';
 import type { Limits } from '../../base/limits.js';
 import { code, count, fence } from '../../base/text/format.js';
@@ -44,6 +44,47 @@ function note(text: string): SessionEvent {
   return { type: 'context_note', text };
 }
 
+function paragraphs(...texts: (string | false)[]): string {
+  return texts.filter(Boolean).join('\n\n');
+}
+
+/** A title that the user chose stays, and a redo announces the one that it brings back. */
+function titleAfter(now: SessionState, earlier: SessionState): SessionEvent[] {
+  const isChosen = now.title !== undefined && now.titlePromptId === undefined;
+  const { title, titlePromptId: promptId } = isChosen ? now : earlier;
+
+  return title === undefined || now.title === earlier.title
+    ? []
+    : [{ type: 'title_changed', title, promptId }];
+}
+
+/** Brings the editor's plan and meter back too. */
+function displaysAfter(
+  now: SessionState,
+  { plan, spending }: SavedState,
+  commandId: string,
+): SessionEvent[] {
+  const events: SessionEvent[] = [];
+
+  if (now.plan.length + plan.length > 0)
+    events.push({ type: 'plan_updated', commandId, entries: plan });
+
+  if (spending.meter) {
+    const { model, ...context } = spending.meter;
+
+    events.push({ type: 'usage_reported', commandId, model, context });
+  }
+
+  return events;
+}
+
+/** The prompts that were sent during the rewind, to be queued anew after it. */
+function sentSince({ main }: SessionState, from: number): SessionEvent[] {
+  return main.inbox.queued
+    .filter(({ seq, entry }) => seq > from && entry.source === 'user')
+    .map(({ entry }) => ({ type: 'input_queued', entry }));
+}
+
 /** One going back, or one coming back from that. */
 class Rewinding {
   private readonly stopped: string[] = [];
@@ -63,7 +104,7 @@ class Rewinding {
 
     const from = await this.lastBeforeCommand();
     const earlier = scope === 'files' ? undefined : await this.stopWorkAfter(point);
-    const reversal = await new Timeline(history.records({ newestFirst: true })).toReturnTo(point);
+    const reversal = await new Timeline(history.changes()).toReturnTo(point);
 
     signal.throwIfAborted();
 
@@ -86,9 +127,11 @@ class Rewinding {
       sync: true,
     });
 
+    const advice = `The conversation is as it was. Run ${code(command)} again to finish.`;
+
     return isDone
       ? this.answer(files.report)
-      : `${files.report}\n\nThe conversation is as it was. Run ${code(command)} again to finish.`;
+      : paragraphs(files.report, this.whatStopped(), advice);
   }
 
   private get isRewind(): boolean {
@@ -123,6 +166,14 @@ class Rewinding {
     const { cwd, settings, history } = state;
     const options = { ...limits, cwd, settings, signal: this.context.signal };
     const earlier = (await loadState(history.source, options, point)).state;
+
+    // Going on would leave the model with nothing.
+    if (earlier.history.watermark === 0) {
+      throw new Failure(
+        'storage',
+        "Nothing was changed: the records from before that point are missing, because a session's log was removed or damaged.",
+      );
+    }
 
     this.stopped.push(...subagents.running.map(({ name }) => name));
     await subagents.callOff();
@@ -159,40 +210,24 @@ class Rewinding {
 
       const rewound = { ...this.rewound(from, scope), to: earlier.history.watermark };
       const saved = state.rewoundTo(earlier, { ...rewound, seq: seq + answered.length });
-      const { meter } = saved.spending;
-
-      const sentMeanwhile = state.main.inbox.queued.filter(
-        (queued) => queued.seq > from && queued.entry.source === 'user',
-      );
 
       return [
         ...answered,
         rewound,
         { type: 'snapshot', state: saved },
         ...hideWaiting(earlier, promptSeq),
+        ...titleAfter(state, earlier),
         ...recover(earlier, { mayContinue: false, runningCommands: commands.runningIds }).closing,
         ...this.notesOn(files, reversal),
-        ...(state.plan.length + saved.plan.length > 0
-          ? [{ type: 'plan_updated', commandId, entries: saved.plan } as const]
-          : []),
-        ...(meter
-          ? [
-              {
-                type: 'usage_reported',
-                commandId,
-                model: meter.model,
-                context: { used: meter.used, window: meter.window },
-              } as const,
-            ]
-          : []),
-        ...sentMeanwhile.map(({ entry }) => ({ type: 'input_queued', entry }) as const),
+        ...displaysAfter(state, saved, commandId),
+        ...sentSince(state, from),
       ];
     };
 
     return journal.decide(choose, { sync: true });
   }
 
-  private rewound(from: number, scope: Rewind['scope']): SessionEvent & { type: 'rewound' } {
+  private rewound(from: number, scope: Rewind['scope']): EventOf<'rewound'> {
     return { type: 'rewound', ...(this.isRewind && { rewind: { from, scope } }) };
   }
 
@@ -214,17 +249,16 @@ class Rewinding {
       : [note(`${opening}, but not every file could follow.\n${files.report}`)];
   }
 
-  private answer(report: string): string {
-    const stopped = this.stopped.map((name) => code(name)).join(', ');
+  private whatStopped(): string {
+    const names = this.stopped.map((name) => code(name)).join(', ');
 
-    return [
-      this.journey.heading,
-      report,
-      stopped && `Stopped in the background: ${stopped}.`,
-      this.isRewind && '`/redo` takes this back, until your next prompt.',
-    ]
-      .filter(Boolean)
-      .join('\n\n');
+    return names && `Stopped in the background: ${names}.`;
+  }
+
+  private answer(report: string): string {
+    const advice = this.isRewind && '`/redo` takes this back, until your next prompt.';
+
+    return paragraphs(this.journey.heading, report, this.whatStopped(), advice);
   }
 }
 

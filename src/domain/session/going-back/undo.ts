@@ -54,7 +54,7 @@ async function revertTurn(
 export async function undo(args: string, context: CommandContext): Promise<string> {
   refuseArguments('undo', args);
 
-  const timeline = new Timeline(context.history.records({ newestFirst: true }));
+  const timeline = new Timeline(context.history.changes());
 
   return revertTurn('undo', await timeline.toUndo(), context);
 }
@@ -70,7 +70,7 @@ export async function redo(
   const { history } = context;
   const rewind = dependencies.state.rewinds.at(-1);
 
-  const reversal = await new Timeline(history.records({ newestFirst: true })).toRedo(
+  const reversal = await new Timeline(history.changes()).toRedo(
     (undone) => undone.seq > (rewind?.from ?? 0) && isActive(undone, history.skipped),
   );
 

@@ -64,7 +64,7 @@ function snapshot(seq: number, text: string): StoredEvent {
   const state = {
     ...{ cwd: '/saved', title: 'Saved', settings: { mode: 'default' as const, model: 'm' } },
     ...{ isHeld: false, plan: [], encodings: [], spending: { models: [] }, looseEnds: [] },
-    ...{ awaitedCommands: [], skipped: [], rewinds: [] },
+    ...{ awaitedCommands: [], skipped: [], changedUpTo: 0, rewinds: [] },
     agents: [{ name: 'main', isRunning: true, inbox: [], conversation }],
   };
 
