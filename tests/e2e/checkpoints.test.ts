@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { call, until, useTrial } from '../support/trial.js';
@@ -88,4 +88,18 @@ test('in a home folder the user is told once, and nothing is copied', async () =
   expect(text.match(/because it is a home folder/g)).toHaveLength(1);
   expect([trial.content('a'), stored()]).toEqual(['2\n', []]);
   expect(trial.exists(join(trial.home, 'sessions', `${chat.sessionId}.files`))).toBe(false);
+});
+
+test('a rewind in a project that was moved says that its files stay', async () => {
+  const chat = await trial.open();
+  const cwd = join(trial.root, 'moved');
+
+  await chat.turn([shell('echo x > made')]);
+  await chat.agent.quit();
+  renameSync(trial.cwd, cwd);
+
+  const moved = await trial.reopen(chat, { params: { cwd } });
+
+  expect((await moved.turn([], '/rewind 1')).text).toMatch(/Not covered: .* session moved/);
+  expect(readdirSync(cwd)).toEqual(['made']);
 });

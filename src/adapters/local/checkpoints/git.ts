@@ -50,7 +50,7 @@ interface Invocation {
   readonly input?: string;
 }
 
-export function runGit(
+function runGit(
   args: readonly string[],
   { environment: env, cwd, signal, input }: Invocation,
 ): Promise<Buffer> {

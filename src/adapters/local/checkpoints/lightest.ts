@@ -10,7 +10,7 @@ export interface Weighed {
   readonly bytes: number;
 }
 
-export function weightOf(files: readonly Weighed[]): number {
+function weightOf(files: readonly Weighed[]): number {
   return files.reduce((sum, { bytes }) => sum + Math.max(bytes, LEAST_BYTES), 0);
 }
 
