@@ -2,12 +2,12 @@ import type { ClockPort } from '../../ports/clock.js';
 import type { SessionLog } from '../../ports/session-store.js';
 import { Sequencer } from '../base/async.js';
 import { labelled, type Recorder } from '../base/events/recorder.js';
-import type { SessionEvent, StoredEvent } from '../base/events/session-event.js';
+import type { EventOf, SessionEvent, StoredEvent } from '../base/events/session-event.js';
 import { Failure, isFailure } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import type { Redactor } from '../base/text/redactor.js';
 import { withoutState } from './history.js';
-import type { SessionState, StopEvent } from './session-state.js';
+import type { SessionState } from './session-state.js';
 import type { Subscriptions } from './subscriptions.js';
 
 interface JournalDependencies {
@@ -18,6 +18,9 @@ interface JournalDependencies {
   readonly redactor: Redactor;
   readonly limits: Limits;
 }
+
+/** What a stop leaves in the log. */
+type StopEvent = EventOf<'inbox_held' | 'input_discarded'>;
 
 type WriteOptions = Parameters<Recorder['record']>[1];
 

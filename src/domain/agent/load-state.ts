@@ -1,10 +1,11 @@
 import type { RecordPage } from '../../ports/session-store.js';
 import { reasonOf } from '../base/async.js';
-import type { StoredEvent } from '../base/events/session-event.js';
+import type { SavedState, StoredEvent } from '../base/events/session-event.js';
 import type { Settings } from '../base/events/values.js';
 import { approximateSize } from '../base/text/size.js';
+import { hideWaiting } from './cursors.js';
 import { History, isSnapshot, type RecordSource } from './history.js';
-import { SessionState } from './session-state.js';
+import { type Rewound, SessionState } from './session-state.js';
 
 /** How many times the room between two snapshots a load holds at once. */
 const HELD_STRETCHES = 8;
@@ -149,17 +150,22 @@ class Loader {
     this.damagedRecords += found.length - records.length;
 
     for (const record of records) {
-      const { to = Infinity } = record.type === 'rewound' ? record : {};
-
-      // Its snapshot was lost, so it is worked out again.
-      const rewound =
-        record.type === 'rewound' &&
-        to < record.seq &&
-        state.rewoundTo((await loadState(this.source, this.options, to)).state, record);
+      const rewound = record.type === 'rewound' ? await this.stateAfter(record) : undefined;
 
       state.apply(record, amend(record));
       if (rewound) state.restore(rewound);
     }
+  }
+
+  /** A rewind is met only if its snapshot was lost, so that is worked out again. */
+  private async stateAfter(rewound: Rewound): Promise<SavedState | undefined> {
+    const { to = Infinity, promptSeq = Infinity } = rewound;
+    if (to >= rewound.seq) return undefined;
+
+    const { state: earlier } = await loadState(this.source, this.options, to);
+    for (const event of hideWaiting(earlier, promptSeq)) earlier.assume(event);
+
+    return this.state.rewoundTo(earlier, rewound);
   }
 
   private checkSignal(): void {

@@ -1,14 +1,16 @@
 import type { Rewind } from '../base/events/saved-state.js';
-import type { EventOf, SavedState, StoredEvent } from '../base/events/session-event.js';
+import type {
+  EventOf,
+  SavedState,
+  SessionEvent,
+  StoredEvent,
+} from '../base/events/session-event.js';
 import type { CustomPrompt, Goal, PlanEntry, Settings } from '../base/events/values.js';
 import { NOTHING_SPENT, spendingAfter } from '../model/spending.js';
 import { AwaitedCommands } from '../tools/terminal/lost-commands.js';
 import { AgentState } from './agent-state.js';
 import type { History } from './history.js';
 import { LooseEnds } from './loose-ends.js';
-
-/** What a stop leaves in the log. */
-export type StopEvent = EventOf<'inbox_held' | 'input_discarded'>;
 
 export type Rewound = EventOf<'rewound'> & { readonly seq: number };
 
@@ -81,8 +83,8 @@ export class SessionState {
     this.awaitsSnapshot = record.type === 'rewound' && record.to !== undefined;
   }
 
-  /** Takes account of a stop before it is stored. Applying it again then changes nothing. */
-  assume(event: StopEvent): void {
+  /** Takes account of an event before it is stored. Applying it again must then change nothing. */
+  assume(event: SessionEvent): void {
     this.fold({ ...event, seq: this.history.watermark, at: 0 });
   }
 

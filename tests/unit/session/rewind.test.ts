@@ -589,6 +589,23 @@ describe('a rewind that does not get through', () => {
     expect([chat.content('a'), await chat.known()]).toEqual(['one\n', ['one']]);
   });
 
+  test.each(['rewound', 'snapshot'] as const)(
+    'holds if its write is torn after the %s record',
+    async (type) => {
+      const { chat, core } = await setUp();
+
+      await chat.run('/rewind 2');
+
+      const { sessionId, events } = chat.watcher;
+      const lastKept = chat.watcher.all(type)[0].seq!;
+
+      for (const { seq = 0 } of events) if (seq > lastKept) core.store.damage(sessionId, seq);
+
+      expect(await chat.activeText()).not.toContain('Say two.');
+      expect([chat.content('a'), await chat.known()]).toEqual(['one\n', ['one']]);
+    },
+  );
+
   test('holds although its snapshot is damaged', async () => {
     const { chat, core, requests } = await setUp();
 

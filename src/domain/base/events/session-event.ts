@@ -230,6 +230,8 @@ const history = [
   event('rewound', {
     /** The conversation is again what it was after this record. Absent if only files went back. */
     to: z.number().optional(),
+    /** The prompt that was gone back before. Neither it nor a later one waits in an inbox. */
+    promptSeq: z.number().optional(),
     /** Absent if the latest rewind is hereby taken back, or given up by a fork. */
     rewind: Rewind.optional(),
   }),

@@ -196,8 +196,12 @@ class Rewinding {
     reversal: Reversal,
   ): Promise<void> {
     const { state, journal, commands } = this.dependencies;
-    const { scope, promptSeq = Infinity } = this.journey;
+    const { scope, promptSeq } = this.journey;
     const { inputId: commandId } = this.context;
+
+    // The snapshot has it too, so that a torn write leaves no rewound prompt to be carried out.
+    const hiding = hideWaiting(earlier, promptSeq ?? Infinity);
+    for (const event of hiding) earlier.assume(event);
 
     const choose = (seq: number): SessionEvent[] => {
       const text = this.answer(files.report);
@@ -208,14 +212,14 @@ class Rewinding {
         { type: 'aside', commandId, messageId: `${commandId}_answer`, text },
       ];
 
-      const rewound = { ...this.rewound(from, scope), to: earlier.history.watermark };
+      const rewound = { ...this.rewound(from, scope), to: earlier.history.watermark, promptSeq };
       const saved = state.rewoundTo(earlier, { ...rewound, seq: seq + answered.length });
 
       return [
         ...answered,
         rewound,
         { type: 'snapshot', state: saved },
-        ...hideWaiting(earlier, promptSeq),
+        ...hiding,
         ...titleAfter(state, earlier),
         ...recover(earlier, { mayContinue: false, runningCommands: commands.runningIds }).closing,
         ...this.notesOn(files, reversal),
