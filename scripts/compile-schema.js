@@ -34,6 +34,7 @@ const any = (checks) => `(${checks.join(' || ')})`;
 
 class Compiler {
   functions = [];
+  namesByBody = new Map();
 
   /** An expression that is true if `value`, itself an expression, fits. */
   check(schema, value) {
@@ -82,15 +83,23 @@ class Compiler {
       throw new Error('The schema compiler needs one literal tag in each option of a union.');
 
     const cases = options.map((option) => {
-      const check = this.define(`return ${this.check(option, 'value')};`);
+      const check = this.shared(`return ${this.check(option, 'value')};`);
 
       return `case ${literal(tagOf(option, tag))}: return ${check}(value, depth);`;
     });
 
-    return this.define(`switch (value?.[${literal(tag)}]) { ${cases.join('\n')} } return false;`);
+    return this.shared(`switch (value?.[${literal(tag)}]) { ${cases.join('\n')} } return false;`);
   }
 
-  define(body, name = `check${this.functions.length}`) {
+  /** A schema that is used in several places is compiled once. */
+  shared(body) {
+    const name = this.namesByBody.get(body) ?? this.define(body, `check${this.functions.length}`);
+    this.namesByBody.set(body, name);
+
+    return name;
+  }
+
+  define(body, name) {
     this.functions.push(`function ${name}(value, depth) { ${body} }`);
 
     return name;
