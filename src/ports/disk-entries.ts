@@ -36,11 +36,8 @@ export interface DiskEntriesPort {
     signal: AbortSignal,
   ): Promise<void>;
 
-  /** Resolves to whether it went. It stays if it holds anything. */
-  removeFolder(path: string): Promise<boolean>;
-
-  /** When it came to be, wherever that was. Undefined if unknown, or if it has another name too. */
-  madeAt(path: string): Promise<number | undefined>;
+  /** Resolves to whether it went. It stays if it holds anything, or is known to be older than that. */
+  removeFolder(path: string, madeSince: number): Promise<boolean>;
 
   /** The text of a file with these bytes, as `FileSystemPort` reads it. Undefined if it is binary. */
   decode(bytes: Uint8Array, encoding?: string): SavedText | undefined;

@@ -58,11 +58,11 @@ describe.each([
     await put('d/e/f', undefined, file('a'));
 
     await expect(put('d', undefined, file('b'))).rejects.toMatchObject(CHANGED);
-    expect(await entries.removeFolder(`${root}/d/e`)).toBe(false);
+    expect(await entries.removeFolder(`${root}/d/e`, 0)).toBe(false);
 
     await put('d/e/f', file('a'));
     await entries.makeRoom(`${root}/d/g/h`);
-    expect(await entries.removeFolder(`${root}/d/g`)).toBe(true);
+    expect(await entries.removeFolder(`${root}/d/g`, 0)).toBe(true);
 
     await put('d', undefined, file('b'));
     expect(await read('d')).toMatchObject(file('b'));

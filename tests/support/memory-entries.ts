@@ -38,10 +38,6 @@ export class MemoryEntries implements DiskEntriesPort {
     else this.tree.addFile(path, isUtf8(bytes) ? bytes.toString() : Uint8Array.from(bytes));
   }
 
-  async madeAt() {
-    return undefined;
-  }
-
   async removeFolder(path: string) {
     const goes = this.tree.entryAt(path)?.kind === 'folder' && this.tree.below(path).length === 0;
     if (goes) this.tree.remove(path);

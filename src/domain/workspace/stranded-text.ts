@@ -22,12 +22,8 @@ interface Balance {
 
 export class StrandedText {
   private readonly stranded = new Set<string>();
-  private regained?: Promise<Set<string>>;
 
-  constructor(
-    private readonly routes: readonly FileRoute[],
-    private readonly access: FileAccess,
-  ) {}
+  constructor(private readonly access: FileAccess) {}
 
   /** This file stays as it is, perhaps without what it was to get. */
   async add(route: FileRoute): Promise<void> {
@@ -43,23 +39,6 @@ export class StrandedText {
     if (this.stranded.size === 0) return false;
 
     return (await this.balanceOf(route)).dropped.some((line) => this.stranded.has(line));
-  }
-
-  /** Whether anything that this route takes away is to return to another file. */
-  async hasOrigin(route: FileRoute): Promise<boolean> {
-    const regained = await (this.regained ??= this.allGained());
-
-    return (await this.balanceOf(route)).dropped.some((line) => regained.has(line));
-  }
-
-  private async allGained(): Promise<Set<string>> {
-    const lines = new Set<string>();
-
-    for (const route of this.routes) {
-      for (const line of (await this.balanceOf(route)).gained) lines.add(line);
-    }
-
-    return lines;
   }
 
   private async balanceOf({ steps }: FileRoute): Promise<Balance> {

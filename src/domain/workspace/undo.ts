@@ -85,7 +85,7 @@ class Reverting {
     private readonly context: Restoring,
   ) {
     this.heirs = new Set(movesAmong(routes).values());
-    this.stranded = new StrandedText(routes, context);
+    this.stranded = new StrandedText(context);
   }
 
   async run(): Promise<void> {
@@ -196,32 +196,22 @@ class Reverting {
     if (this.context.signal.aborted) return false;
     if (await this.stranded.isDroppedBy(route)) return true;
 
-    const makings = commandSteps(route).filter(({ to }) => !to);
-    if (!endsAbsent(route) || makings.length === 0 || this.heirs.has(route)) return false;
-
     // A file that has gone, and that no checkpoint holds, may be any new file of that command.
-    if (makings.some(({ seq }) => this.losses.has(seq))) return true;
+    const isSuspect = commandSteps(route).some(({ seq, to }) => !to && this.losses.has(seq));
 
-    // One that is older than the turn was moved here, perhaps from where no checkpoint looks.
-    return (await this.isOlderThanTurn(route.realPath)) && !(await this.stranded.hasOrigin(route));
-  }
-
-  private async isOlderThanTurn(path: string): Promise<boolean> {
-    const madeAt = await this.context.workspace.entries?.madeAt(path);
-
-    return madeAt !== undefined && madeAt < this.reversal.since;
+    return isSuspect && endsAbsent(route) && !this.heirs.has(route);
   }
 
   /** A folder's age tells whether these turns made it, but one that is moved keeps its age. */
   private async removeFoldersOf(route: FileRoute): Promise<void> {
     const { root, realPath } = route;
     const { entries, roots } = this.context.workspace;
+    const madeSince = this.heirs.has(route) ? 0 : this.reversal.since;
 
     let folder = parentOf(realPath);
 
     while (root !== undefined && !isInside(folder, root) && !roots.includes(folder)) {
-      if (!this.heirs.has(route) && (await this.isOlderThanTurn(folder))) return;
-      if (!(await entries?.removeFolder(folder))) return;
+      if (!(await entries?.removeFolder(folder, madeSince))) return;
 
       folder = parentOf(folder);
     }

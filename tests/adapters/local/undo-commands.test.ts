@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, realpathSync, statSync, renameSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, realpathSync, renameSync } from 'node:fs';
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { CommandFixture } from '../../support/command-fixture.js';
@@ -47,13 +47,6 @@ const TURNS: [name: string, setup: string, ...steps: Step[]][] = [
   ['Latin-1', "printf 'caf\\351\\n' >f", "printf 'th\\351\\n' >f"],
   ['UTF-16', "printf '\\377\\376a\\0' >f", "printf '\\377\\376b\\0' >f"],
 ];
-
-/** Dates a new turn between this file's making and any later one's. The disk's clock is coarse. */
-async function startTurnAfter(fixture: CommandFixture, name: string) {
-  fixture.byHand('sleep 0.05');
-  await fixture.nextTurn();
-  fixture.recorder.stored.at(-1)!.at = statSync(fixture.path(name)).birthtimeMs + 1;
-}
 
 describe.each([
   ['on the disk', false],
@@ -228,16 +221,6 @@ describe.each([
     expect(await fixture.undo()).toMatch(/Kept, .*: `g`\n- Deleted: `h`/);
   });
 
-  test('a file that was moved in from outside is kept, and one that was copied goes', async () => {
-    const outside = newFolder();
-    const fixture = open(`echo only >${outside}/data; echo also >${outside}/other; echo a >f`);
-    await startTurnAfter(fixture, 'f');
-    await fixture.command(`mv ${outside}/data .; cp ${outside}/other .; mv f g; echo b >>g`);
-    await fixture.undo();
-
-    expect(readdirSync(fixture.cwd)).toEqual(['data', 'f']);
-  });
-
   test('a redo finishes a move whose new place the user has changed', async () => {
     const fixture = open('printf "a\\nb\\n" >f');
     await fixture.command('mv f g');
@@ -303,7 +286,8 @@ describe.each([
 
   test('an emptied folder stays if it is older than the turn', async () => {
     const fixture = open('mkdir d');
-    await startTurnAfter(fixture, 'd');
+    await fixture.nextTurn();
+    fixture.recorder.stored[0]!.at = Number.MAX_SAFE_INTEGER;
     await fixture.command('echo a >d/f');
     await fixture.undo();
 

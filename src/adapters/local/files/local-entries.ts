@@ -100,16 +100,10 @@ export class LocalEntries implements DiskEntriesPort {
     if (after) await this.write(path, staysInPlace ? before : undefined, after, signal);
   }
 
-  async madeAt(path: string): Promise<number | undefined> {
-    const stats = await lookAt(path).catch(() => undefined);
-    const isLinked = stats?.isFile() && stats.nlink > 1;
-
-    return stats?.birthtimeMs && !isLinked ? stats.birthtimeMs : undefined;
-  }
-
-  removeFolder(path: string): Promise<boolean> {
+  removeFolder(path: string, madeSince: number): Promise<boolean> {
     return onPath('delete', path, async () => {
-      if (await isBlocked(path)) return false;
+      const { birthtimeMs } = await lstat(path);
+      if ((birthtimeMs > 0 && birthtimeMs < madeSince) || (await isBlocked(path))) return false;
 
       await rmdir(path);
 
