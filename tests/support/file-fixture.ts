@@ -4,6 +4,7 @@ import { MemoryFileLocks } from '../../src/adapters/memory/memory-file-locks.js'
 import { MemoryFileSystem } from '../../src/adapters/memory/memory-file-system.js';
 import { MemoryTree, type FileContent } from '../../src/adapters/memory/memory-tree.js';
 import { History } from '../../src/domain/agent/history.js';
+import { SessionState } from '../../src/domain/agent/session-state.js';
 import type { Passage } from '../../src/domain/base/events/file-change.js';
 import { DEFAULT_LIMITS } from '../../src/domain/base/limits.js';
 import { Redactor } from '../../src/domain/base/text/redactor.js';
@@ -86,12 +87,12 @@ export class FileFixture {
     const { signal } = new AbortController();
     await this.nextTurn();
 
-    const history = new History();
-    for (const record of recorder.stored) history.append(record);
+    const state = new SessionState(new History(), workspace.cwd, { mode: 'yolo', model: '' });
+    for (const record of recorder.stored) state.apply(record);
 
-    const context = { workspace, recorder, redactor, signal, history };
+    const context = { workspace, recorder, redactor, signal, history: state.history };
 
-    return command('', context as unknown as CommandContext, { state: { rewinds: [] } });
+    return command('', context as unknown as CommandContext, { state });
   }
 }
 
