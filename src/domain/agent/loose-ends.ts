@@ -22,7 +22,11 @@ interface WaitingSubagent extends Pick<
   readonly pending: PendingCalls;
 }
 
-type Reply = Omit<EventOf<'assistant_message'>, 'blocks'> & { readonly blocks: ToolCallBlock[] };
+/** A reply, and those of its calls that have no result, by id. */
+interface Reply {
+  readonly event: EventOf<'assistant_message'>;
+  readonly calls: Map<string, ToolCallBlock>;
+}
 
 /** What a log began and did not end. */
 export class LooseEnds {
@@ -32,7 +36,7 @@ export class LooseEnds {
   readonly subagents = new Map<string, EventOf<'subagent_started'>>();
   /** The latest interaction of each call, while it has no answer. */
   readonly questions = new Map<string, EventOf<'interaction_requested'>>();
-  /** Each agent's latest reply, with only the calls that have no result, if there are any. */
+  /** Each agent's latest reply, for as long as one of its calls has no result. */
   private readonly replies = new Map<string | undefined, Reply>();
   private latestTurnId = '';
   /** An undo or a redo that began to write files, and did not say how that went. */
@@ -51,7 +55,10 @@ export class LooseEnds {
     return [
       ...this.turns.values(),
       ...this.subagents.values(),
-      ...this.replies.values(),
+      ...[...this.replies.values()].map(({ event, calls }) => ({
+        ...event,
+        blocks: [...calls.values()],
+      })),
       ...[...this.messages.values()].flat(),
       ...this.cards.values(),
       ...this.questions.values(),
@@ -109,7 +116,7 @@ export class LooseEnds {
         break;
       case 'assistant_message':
         this.messages.delete(event.messageId);
-        this.keepReply(event);
+        this.noteReply(event);
         break;
       case 'tool_called':
         this.cards.set(event.card.callId, event);
@@ -117,7 +124,7 @@ export class LooseEnds {
       case 'tool_finished':
         this.cards.delete(event.callId);
         this.questions.delete(event.callId);
-        this.keepReply(this.replies.get(event.agentId), event.callId);
+        this.noteResult(event);
         break;
       case 'interaction_requested':
         this.questions.set(event.interaction.card.callId, event);
@@ -142,18 +149,21 @@ export class LooseEnds {
   }
 
   private unanswered(agentId: string | undefined): readonly ToolCallBlock[] {
-    return this.replies.get(agentId)?.blocks ?? [];
+    return [...(this.replies.get(agentId)?.calls.values() ?? [])];
   }
 
-  /** Keeps a reply for as long as it has a call other than the one that was answered. */
-  private keepReply(reply: EventOf<'assistant_message'> | undefined, answeredId?: string): void {
-    if (!reply) return;
+  private noteReply(event: EventOf<'assistant_message'>): void {
+    const blocks = event.blocks.filter((block) => block.type === 'tool_call');
+    const calls = new Map(blocks.map((call) => [call.callId, call]));
 
-    const calls = reply.blocks.filter((block) => block.type === 'tool_call');
-    const blocks = calls.filter(({ callId }) => callId !== answeredId);
+    if (calls.size > 0) this.replies.set(event.agentId, { event, calls });
+    else this.replies.delete(event.agentId);
+  }
 
-    if (blocks.length > 0) this.replies.set(reply.agentId, { ...reply, blocks });
-    else this.replies.delete(reply.agentId);
+  private noteResult({ agentId, callId }: EventOf<'tool_finished'>): void {
+    const calls = this.replies.get(agentId)?.calls;
+
+    if (calls?.delete(callId) && calls.size === 0) this.replies.delete(agentId);
   }
 
   private pendingCalls(
