@@ -4,6 +4,7 @@ import {
   commandSteps,
   endsAbsent,
   type FileRoute,
+  isPassing,
   movesAmong,
   reversed,
   routesOf,
@@ -41,7 +42,7 @@ function placesOf(path: string): string[] {
 
 /**
  * Files are made first and go last, so that a moved one is never in neither place, unless they are
- * in another's way.
+ * in another's way. One that was moved over another is overwritten once its origin is settled.
  */
 function inBatches(routes: readonly FileRoute[]): FileRoute[][] {
   const going = routes.filter(endsAbsent);
@@ -54,11 +55,22 @@ function inBatches(routes: readonly FileRoute[]): FileRoute[][] {
   const isInTheWay = ({ realPath }: FileRoute): boolean =>
     placesOf(realPath).some((place, depth) => (depth === 0 ? filesAndFolders : files).has(place));
 
+  const goesFirst = (route: FileRoute): boolean => isPassing(route) || isInTheWay(route);
+  const changing = staying.filter((route) => !startsAbsent(route));
+
+  const wantedBy = new Map(
+    routes.flatMap((route) => commandSteps(route).map(({ to }) => [to?.id, route])),
+  );
+
+  const holdsAnothers = (route: FileRoute): boolean =>
+    commandSteps(route).some(({ from }) => from && (wantedBy.get(from.id) ?? route) !== route);
+
   const phases = [
-    going.filter(isInTheWay),
+    going.filter(goesFirst),
     staying.filter(startsAbsent),
-    staying.filter((route) => !startsAbsent(route)),
-    going.filter((route) => !isInTheWay(route)),
+    changing.filter((route) => !holdsAnothers(route)),
+    changing.filter(holdsAnothers),
+    going.filter((route) => !goesFirst(route)),
   ];
 
   return phases.flatMap((phase) =>
@@ -92,8 +104,9 @@ class Reverting {
     await this.noteUncoveredLosses();
 
     const passed = await this.neverUndone();
+    const due = this.routes.filter((route) => !passed.has(route));
 
-    for (const batch of inBatches(this.routes.filter((route) => !passed.has(route)))) {
+    for (const batch of inBatches(due)) {
       const tried = batch.map(async (route) => {
         const outcome = (await this.isOnlyCopy(route)) ? this.keeping : await this.attempt(route);
 

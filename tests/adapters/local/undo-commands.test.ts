@@ -221,6 +221,25 @@ describe.each([
     expect(await fixture.undo()).toMatch(/Kept, .*: `g`\n- Deleted: `h`/);
   });
 
+  test.each([
+    ['mv f g; echo new >f', 'echo mine >>f'],
+    ['mv f t; echo b >>t', 'true', 'echo mine >>t', 'mv t g'],
+  ])('after `%s` the only copy is not overwritten even for a moment', async (...lines) => {
+    const fixture = open('echo a >f; echo old >g');
+    const replace = fixture.entries.replace.bind(fixture.entries);
+    const written: string[] = [];
+
+    for (const line of lines) {
+      if (line.includes('mine')) fixture.byHand(line);
+      else await fixture.command(line);
+    }
+
+    fixture.entries.replace = (path, ...rest) => (written.push(path), replace(path, ...rest));
+
+    expect(await fixture.undo()).toMatch(/Kept, .*: `g`/);
+    expect([...written, ...fixture.editor.writes.flat()]).not.toContain(fixture.path('g'));
+  });
+
   test('a redo finishes a move whose new place the user has changed', async () => {
     const fixture = open('printf "a\\nb\\n" >f');
     await fixture.command('mv f g');
