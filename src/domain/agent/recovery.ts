@@ -1,7 +1,7 @@
 import type { AssistantBlock } from '../base/events/messages.js';
 import type { EventOf, SessionEvent } from '../base/events/session-event.js';
 import { CANCELLED } from '../base/failure.js';
-import { code } from '../base/text/format.js';
+import { codeList } from '../base/text/format.js';
 import type { Continuation } from './loose-ends.js';
 import type { SessionState } from './session-state.js';
 
@@ -41,9 +41,7 @@ function interruptedReversal({
   pending = [],
   seq,
 }: EventOf<'changes_reverted'>): SessionEvent[] {
-  const named = pending.slice(0, NAMED_FILES).map((path) => code(path));
-  const rest = pending.length - named.length;
-  const files = named.join(', ') + (rest > 0 ? ` and ${rest} more` : '');
+  const files = codeList(pending, NAMED_FILES);
   const command = rewind ?? `/${direction}`;
   const fact = `${command} was interrupted, so it may have reached only some of these files.`;
 

@@ -13,7 +13,7 @@ import type { FileVersion, UncoveredChange } from '../../../domain/base/events/f
 import { isFailure, messageOf } from '../../../domain/base/failure.js';
 import type { Limits } from '../../../domain/base/limits.js';
 import { digest } from '../../../domain/base/text/digest.js';
-import { code } from '../../../domain/base/text/format.js';
+import { codeList } from '../../../domain/base/text/format.js';
 import { isInside } from '../../../domain/workspace/paths.js';
 import type {
   Checkpoint,
@@ -83,9 +83,7 @@ function noteOnHead(head: string, { options: { path } }: Tree): UncoveredChange 
 /** It has no path, or an undo would take each new file for one that may have come from there. */
 function notesOnIgnored(tree: Tree): UncoveredChange[] {
   const gone = tree.takeGoneIgnored();
-  const rest = gone.length - NAMED_IGNORED;
-  const names =
-    gone.slice(0, NAMED_IGNORED).map(code).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
+  const names = codeList(gone, NAMED_IGNORED);
 
   return gone.length > 0 ? [{ reason: `ignored files were deleted or moved: ${names}` }] : [];
 }

@@ -33,3 +33,10 @@ export function markedLines(mark: string, text: string): string[] {
 
   return lines.map((line) => mark + line);
 }
+
+/** The first few names, each as code, and a count of the rest. */
+export function codeList(names: readonly string[], most: number): string {
+  const rest = names.length - most;
+
+  return names.slice(0, most).map(code).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
+}

@@ -2,7 +2,7 @@ import { isPrompt, type Prompt } from '../../agent/cursors.js';
 import type { History } from '../../agent/history.js';
 import type { PromptPart } from '../../base/events/messages.js';
 import { oneLine } from '../../base/text/cut.js';
-import { code } from '../../base/text/format.js';
+import { code, codeList } from '../../base/text/format.js';
 import { displayPath } from '../../workspace/paths.js';
 import { pathsChangedBy } from '../../workspace/timeline.js';
 
@@ -44,10 +44,9 @@ export function textOfPrompt({ entry }: Prompt): string {
 }
 
 export function namesOf(paths: readonly string[], cwd: string, most = LISTED_FILES): string {
-  const names = paths.slice(0, most).map((path) => code(displayPath(cwd, path)));
-  const rest = paths.length - names.length;
+  const names = paths.map((path) => displayPath(cwd, path));
 
-  return names.join(', ') + (rest > 0 ? ` and ${rest} more` : '');
+  return codeList(names, most);
 }
 
 export async function listPrompts(history: History, cwd: string): Promise<string> {
