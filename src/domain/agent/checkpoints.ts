@@ -10,7 +10,7 @@ import { isInside } from '../workspace/paths.js';
 const MOST_UNCOVERED = 100;
 
 type Call = Pick<ToolContext, 'workspace' | 'signal' | 'recorder' | 'redactor' | 'fileRules'>;
-type Declared = Pick<Action, 'accesses' | 'isBackground'>;
+type Declared = Pick<Action, 'accesses'>;
 
 /** The half of the step that follows the job. It never rejects. */
 export type AfterRun = () => Promise<void>;
@@ -64,7 +64,8 @@ export class Checkpoints {
 
   async beforeRun(action: Declared, call: Call): Promise<AfterRun | undefined> {
     if (needsCheckpoint(action)) {
-      if (!action.isBackground) return this.beforeCommand(call);
+      const goesOn = action.accesses.some((each) => each.type === 'command' && each.background);
+      if (!goesOn) return this.beforeCommand(call);
 
       const uncovered = [{ reason: 'a background command was started' }];
 

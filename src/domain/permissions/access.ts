@@ -5,8 +5,16 @@ import { displayPath } from '../workspace/paths.js';
 export type Access =
   | { readonly type: 'read'; readonly path: string }
   | { readonly type: 'edit'; readonly path: string }
-  /** `cwd` is absent for the session's own folder. */
-  | { readonly type: 'command'; readonly command: string; readonly cwd?: string }
+  | {
+      readonly type: 'command';
+      readonly command: string;
+      /** Absent for the session's own folder. */
+      readonly cwd?: string;
+      /** It goes on after the call, where no checkpoint covers it. */
+      readonly background?: boolean;
+      /** It will run in the sandbox. */
+      readonly confined?: boolean;
+    }
   | { readonly type: 'fetch'; readonly url: string }
   /** A tool whose effects Berth cannot see, such as an MCP server's. */
   | { readonly type: 'external' }

@@ -77,7 +77,8 @@ async function judgeEdit(
     (await probesSecret(path, real, context)) &&
     !(await isAllowed('read', real, true, grants, context));
 
-  if (mode === 'auto-edit' && rules.paths.contains(real) && !isProbe) return ALLOWED;
+  const editsFreely = mode === 'auto-edit' || mode === 'auto';
+  if (editsFreely && rules.paths.contains(real) && !isProbe) return ALLOWED;
 
   return (await isAllowed('edit', real, isProbe, grants, context)) ? ALLOWED : askAbout(scope);
 }

@@ -11,7 +11,7 @@ interface ModeDescription {
   readonly instruction: string;
 }
 
-const MODE_IDS: readonly Mode[] = ['default', 'auto-edit', 'plan', 'yolo'];
+const MODE_IDS: readonly Mode[] = ['default', 'auto-edit', 'auto', 'plan', 'yolo'];
 
 export const MODES: Readonly<Record<Mode, ModeDescription>> = {
   default: {
@@ -23,6 +23,12 @@ export const MODES: Readonly<Record<Mode, ModeDescription>> = {
     name: 'Auto-edit',
     description: 'Edits the project freely, and asks before commands',
     instruction: 'Edits in the project apply at once. Berth asks the user before commands.',
+  },
+  auto: {
+    name: 'Auto',
+    description: 'Edits the project freely, and runs commands in a sandbox',
+    instruction:
+      'Edits in the project apply at once. Commands run unasked in a sandbox: they write only in the project and a private /tmp, cannot write .git or read secret files, and reach a host through HTTP_PROXY once the user allows it. Set unsandboxed only for what needs more, such as git commit or a server for the browser.',
   },
   plan: {
     name: 'Plan',

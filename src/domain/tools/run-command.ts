@@ -5,7 +5,7 @@ import { Failure } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import { code } from '../base/text/format.js';
 import { utf8Length } from '../base/text/size.js';
-import { lineInFolder } from '../permissions/access.js';
+import { type Access, lineInFolder } from '../permissions/access.js';
 import { resolvePath } from '../workspace/paths.js';
 import { canRunCommands, type Workspace } from '../workspace/workspace.js';
 import { pathFrom } from './file-calls.js';
@@ -156,21 +156,22 @@ export function runCommandTool(commands: ShellCommands, { commandSeconds }: Limi
       };
     },
 
-    action({ command, cwd: given, timeout_seconds: asked, background: isBackground }, context) {
+    action({ command, cwd: given, timeout_seconds: asked, background }, context) {
       const { limits, workspace } = context;
       const cwd = otherFolder(given, workspace);
       const timeoutSeconds = asked && Math.min(asked, limits.longestCommandSeconds);
-      const start = isBackground ? runInBackground : runInForeground;
+      const start = background ? runInBackground : runInForeground;
       const run = (): Promise<ToolResult> =>
         start(commands, { command, cwd, timeoutSeconds }, context);
 
       checkCommand(command, limits);
-      if (isBackground) commands.checkRoom();
-      if (cwd === undefined) return { accesses: [{ type: 'command', command }], isBackground, run };
+      if (background) commands.checkRoom();
+
+      const access: Access = { type: 'command', command, ...(background && { background }) };
+      if (cwd === undefined) return { accesses: [access], run };
 
       return {
-        accesses: [{ type: 'command', command, cwd }],
-        isBackground,
+        accesses: [{ ...access, cwd }],
 
         async prepare() {
           const text = lineInFolder(command, cwd, workspace.cwd);

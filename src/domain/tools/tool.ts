@@ -90,8 +90,6 @@ export type Action<Result = ToolResult> = (Prepared<Result> | Unprepared<Result>
   readonly accesses: readonly Access[];
   /** An edit does, since the text that it replaces may hold a mask too. */
   readonly checksMasksItself?: boolean;
-  /** What it starts goes on after the call, where no checkpoint covers it. */
-  readonly isBackground?: boolean;
 };
 
 /** A call whose arguments are known to fit. */

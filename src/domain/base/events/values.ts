@@ -28,7 +28,7 @@ export const Outcome = z.union([
 ]);
 export type Outcome = z.infer<typeof Outcome>;
 
-export const Mode = z.enum(['default', 'auto-edit', 'plan', 'yolo']);
+export const Mode = z.enum(['default', 'auto-edit', 'auto', 'plan', 'yolo']);
 export type Mode = z.infer<typeof Mode>;
 
 /** An absent value leaves the choice to the provider. */
