@@ -53,7 +53,7 @@ function withClientOptions(command: Command): Command {
   return command
     .showHelpAfterError(`Run "berth help ${command.name()}" to see its options.`)
     .option('--cwd <folder>', 'the folder to work in (default: this one)', folder)
-    .option('--mode <mode>', 'default, auto-edit, plan or yolo', filled)
+    .option('--mode <mode>', 'default, auto-edit, auto, plan or yolo', filled)
     .option(
       '--allow <rule>',
       "allow this unasked, as in 'run_command(npm test)'; repeatable",

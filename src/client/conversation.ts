@@ -92,6 +92,14 @@ export class Conversation {
     }
   }
 
+  /** Moves to a new session. `--mode` beats the configured mode there too. */
+  async openNew(): Promise<void> {
+    const { mode } = this.setup.options;
+
+    await this.open();
+    if (mode !== undefined) await this.session.set('mode', mode);
+  }
+
   /**
    * Moves to a stored session, or to a new one. If that fails, the present one stays open. `mode` is
    * the one that the caller is going to set.

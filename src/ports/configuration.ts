@@ -1,3 +1,4 @@
+import type { Mode } from '../domain/base/events/values.js';
 import type { Limits } from '../domain/base/limits.js';
 
 export type Environment = Readonly<Record<string, string | undefined>>;
@@ -60,6 +61,8 @@ export interface Configuration {
   readonly userHome?: string;
   /** `provider/model` for new sessions. Absent while nothing is set up. */
   readonly model?: string;
+  /** The mode of new sessions. By default, `default`. */
+  readonly mode?: Mode;
   readonly providers: readonly Provider[];
   /** With a project, `deny` includes the project's own rules. */
   readonly permissions: { readonly allow: readonly string[]; readonly deny: readonly string[] };

@@ -38,7 +38,7 @@ test('defineTool refuses a schema that no model could be given', () => {
 test.each([
   [{ cwd: undefined }, 'open: cwd is missing.'],
   [{ cwd: '/nowhere' }, 'does not exist'],
-  [{ mode: 'fast' }, 'mode must be one of default, auto-edit, plan, yolo.'],
+  [{ mode: 'fast' }, 'mode must be one of default, auto-edit, auto, plan, yolo.'],
   [{ mcpServers: [{ name: 'a', command: 'b' }] }, 'transport must be one of stdio, http, sse.'],
   [{ onPermisson() {} }, '"onPermission"'],
   [{ sessionId: 'session_0' }, 'no open or stored session'],

@@ -122,7 +122,7 @@ async function changeOption(context: CommandContext, argument: string): Promise<
 }
 
 async function startSession({ conversation, transcript }: CommandContext): Promise<void> {
-  await conversation.open();
+  await conversation.openNew();
   transcript.note('Started a new session.');
 }
 

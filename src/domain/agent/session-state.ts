@@ -8,6 +8,7 @@ import type {
 import type { CustomPrompt, Goal, PlanEntry, Settings } from '../base/events/values.js';
 import { NOTHING_SPENT, spendingAfter } from '../model/spending.js';
 import { AwaitedCommands } from '../tools/terminal/lost-commands.js';
+import { hasAutoHint } from '../permissions/auto-hint.js';
 import { AgentState } from './agent-state.js';
 import type { History } from './history.js';
 import { LooseEnds } from './loose-ends.js';
@@ -43,6 +44,8 @@ export class SessionState {
   goal: Goal | undefined;
   /** The user said stop, and has not spoken since. */
   isHeld = false;
+  /** A request has told the user that `auto` exists. */
+  knowsOfAuto = false;
   plan: PlanEntry[] = [];
   spending = NOTHING_SPENT;
   looseEnds = new LooseEnds();
@@ -103,6 +106,7 @@ export class SessionState {
       customPrompt,
       goal,
       isHeld,
+      knowsOfAuto: this.knowsOfAuto || undefined,
       plan,
       spending,
       rewinds,
@@ -151,6 +155,7 @@ export class SessionState {
     this.customPrompt = saved.customPrompt;
     this.goal = saved.goal;
     this.isHeld = saved.isHeld;
+    this.knowsOfAuto = saved.knowsOfAuto ?? false;
     this.plan = saved.plan;
     this.spending = saved.spending;
     this.rewinds = saved.rewinds;
@@ -196,6 +201,9 @@ export class SessionState {
       case 'title_changed':
         this.title = event.isPlaceholder ? undefined : event.title;
         this.titlePromptId = event.promptId;
+        break;
+      case 'interaction_requested':
+        this.knowsOfAuto ||= hasAutoHint(event.interaction.request);
         break;
       case 'inbox_held':
         this.isHeld = true;

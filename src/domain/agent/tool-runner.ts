@@ -288,6 +288,7 @@ export class ToolRunner {
           toolName: options.judgedAs ?? card.name,
           workspace,
           mode: () => state.settings.mode,
+          knowsOfAuto: () => state.knowsOfAuto,
           ask,
         });
 

@@ -7,7 +7,7 @@ import { hostAndPortOf } from './rule.js';
 import type { ShellWord } from './shell/command-line.js';
 import type { JudgeContext } from './verdict.js';
 
-/** The most careful first. */
+/** The most careful first. For all but a command, `auto` is the same as `auto-edit`. */
 const FREER_MODES: readonly Mode[] = ['auto-edit', 'yolo'];
 
 const FILE_TOOLS = ['read_file', 'search', 'find_files', 'edit_file', 'write_file'];
@@ -70,6 +70,18 @@ async function candidatesFor(
   }
 }
 
+/** Whether a command that asks now would run unasked in `auto`, given a sandbox. */
+export async function wouldRunInAuto(
+  access: JudgedAccess,
+  context: JudgeContext,
+): Promise<boolean> {
+  if (access.type !== 'command' || context.mode === 'auto') return false;
+
+  const verdict = await judge({ ...access, confined: true }, { ...context, mode: 'auto' });
+
+  return verdict.type === 'allow';
+}
+
 /**
  * The narrowest rules, or else the most careful mode, under which an access would not ask. Each is
  * put to the judge, so the answer holds whatever the judge's reasons are.
@@ -77,6 +89,7 @@ async function candidatesFor(
 export async function allowanceFor(
   access: JudgedAccess,
   context: JudgeContext,
+  runsInAuto: boolean,
 ): Promise<Allowance | undefined> {
   const isAllowedWith = async (supposed: Partial<JudgeContext>): Promise<boolean> =>
     (await judge(access, { ...context, ...supposed })).type === 'allow';
@@ -91,6 +104,8 @@ export async function allowanceFor(
   };
 
   for (let rules of await candidatesFor(access, context)) {
+    // A sandbox allows less than a rule for every command does.
+    if (runsInAuto && rules.includes('run_command')) break;
     if (!(await suffice(rules))) continue;
 
     // Some of a line's commands may be allowed already.
@@ -101,6 +116,8 @@ export async function allowanceFor(
 
     return { rules };
   }
+
+  if (runsInAuto) return { mode: 'auto' };
 
   for (const mode of FREER_MODES) {
     if (await isAllowedWith({ mode })) return { mode };

@@ -9,9 +9,10 @@ import {
 } from '../base/events/interactions.js';
 import type { Mode } from '../base/events/values.js';
 import { AdvisedFailure } from '../base/failure.js';
-import type { Workspace } from '../workspace/workspace.js';
+import { hasSandbox, type Workspace } from '../workspace/workspace.js';
 import type { Access, CallPermissions, PathTest } from './access.js';
-import { allowanceFor } from './allowance.js';
+import { allowanceFor, wouldRunInAuto } from './allowance.js';
+import { withAutoHint } from './auto-hint.js';
 import { describeScope, keyOf } from './grant.js';
 import { hiddenBelow, judge, secretsBelow } from './judge.js';
 import { namesTool, parseRule, type Rule } from './rule.js';
@@ -32,6 +33,8 @@ interface CallOptions {
   readonly toolName: string;
   readonly workspace: Workspace;
   readonly mode: () => Mode;
+  /** Whether a request of this session has said that `auto` exists. */
+  readonly knowsOfAuto?: () => boolean;
   readonly ask: (request: InteractionRequest) => Promise<Answer>;
 }
 
@@ -65,7 +68,6 @@ function inWords(effect: Grant['effect'], scopes: readonly Scope[], project: str
 
 /** An option's id is its kind. Without scopes nothing can be remembered, so "always" is left out. */
 function permissionRequest(
-  access: Access,
   preview: readonly Display[],
   { scopes, rejects }: Always,
   project: string,
@@ -86,7 +88,7 @@ function permissionRequest(
 
   return {
     kind: 'permission',
-    preview: preview.length > 0 ? [...preview] : defaultPreview(access),
+    preview: [...preview],
     options: options
       .filter(({ kind }) => isOffered[kind])
       .map((option) => ({ id: option.kind, ...option })),
@@ -140,7 +142,8 @@ class CallGate implements CallPermissions {
     await this.permit(access, true);
   }
 
-  async authorize(access: Access, preview: readonly Display[] = []): Promise<void> {
+  async authorize(access: Access, given: readonly Display[] = []): Promise<void> {
+    const preview = given.length > 0 ? given : defaultPreview(access);
     const verdict = await this.permit(access);
     if (access.type === 'internal') return;
 
@@ -156,11 +159,14 @@ class CallGate implements CallPermissions {
     if (this.approved.has(subject)) return;
 
     if (opinion === 'ask') {
-      await this.askUser(access, preview, ONLY_ONCE);
+      await this.askUser(preview, ONLY_ONCE);
     } else {
-      const allowance = await allowanceFor(access, await this.judgeContext());
+      const context = await this.judgeContext();
+      const runsInAuto = hasSandbox(call.workspace) && (await wouldRunInAuto(access, context));
+      const allowance = await allowanceFor(access, context, runsInAuto);
+      const hints = runsInAuto && !call.knowsOfAuto?.();
 
-      await this.askUser(access, preview, always, allowance);
+      await this.askUser(hints ? withAutoHint(preview) : preview, always, allowance);
     }
 
     // The mode, or where a path leads, may have changed while the dialog was open.
@@ -213,14 +219,13 @@ class CallGate implements CallPermissions {
 
   /** Resolves only if the user allows it. */
   private async askUser(
-    access: Access,
     preview: readonly Display[],
     always: Always,
     allowance?: Allowance,
   ): Promise<void> {
     const { scopes, rejects } = always;
     const { project } = (await this.session.rules()).paths;
-    const request = permissionRequest(access, preview, always, project);
+    const request = permissionRequest(preview, always, project);
     const answer = await this.call.ask({ ...request, allowance });
     const choice = answer.type === 'selected' ? answer.optionId : undefined;
 

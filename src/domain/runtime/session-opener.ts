@@ -13,6 +13,7 @@ import type { Mode, Notice, Settings } from '../base/events/values.js';
 import { isCancel, messageOf } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import { count } from '../base/text/format.js';
+import { isFreer } from '../setup/options.js';
 import { setupRequired } from '../setup/account.js';
 import type { Opening } from './opening.js';
 
@@ -34,13 +35,16 @@ interface ForkTarget {
 }
 
 function initialSettings({ configuration }: Opening): Settings {
-  return { mode: 'default', model: configuration.model ?? '' };
+  return { mode: configuration.mode ?? 'default', model: configuration.model ?? '' };
 }
 
 function loadOptions(opening: Opening, signal: AbortSignal): LoadOptions {
   const { snapshotBytes } = opening.configuration.limits;
 
-  return { cwd: opening.cwd, settings: initialSettings(opening), snapshotBytes, signal };
+  // A session whose settings were lost may have been a careful one.
+  const settings: Settings = { ...initialSettings(opening), mode: 'default' };
+
+  return { cwd: opening.cwd, settings, snapshotBytes, signal };
 }
 
 /** Stores `unsaved` ahead of the next events, so that none is stored without what led to it. */
@@ -84,17 +88,20 @@ function isStillAvailable(id: string, { configuration, model }: Opening): boolea
 }
 
 /** Decided before anything waiting in the session can go on. */
-function modeFor(state: SessionState, { cwd, request }: Opening, notices: Notice[]): Mode {
+function modeFor(state: SessionState, opening: Opening, notices: Notice[]): Mode {
+  const { cwd, request } = opening;
   const mode = cwd === state.cwd ? state.settings.mode : 'default';
   if (request.resumeMode !== 'careful') return request.resumeMode ?? mode;
-  if (mode === 'default' || mode === 'plan') return mode;
+
+  const usual = initialSettings(opening).mode;
+  if (!isFreer(mode, usual)) return mode;
 
   notices.push({
     severity: 'info',
-    title: `This session was in ${mode} mode, and goes on in default mode.`,
+    title: `This session was in ${state.settings.mode} mode, and goes on in ${usual} mode.`,
   });
 
-  return 'default';
+  return usual;
 }
 
 function settingsFor(state: SessionState, opening: Opening, notices: Notice[]): Settings {

@@ -1,5 +1,5 @@
 import type { ModelInfo, ModelPort } from '../../ports/model.js';
-import type { Mode, SettingOption, Settings } from '../base/events/values.js';
+import { Mode, type SettingOption, type Settings } from '../base/events/values.js';
 import { Failure, isFailure, messageOf } from '../base/failure.js';
 import { oneLine } from '../base/text/cut.js';
 
@@ -11,7 +11,18 @@ interface ModeDescription {
   readonly instruction: string;
 }
 
-const MODE_IDS: readonly Mode[] = ['default', 'auto-edit', 'auto', 'plan', 'yolo'];
+const FREEDOM: Readonly<Record<Mode, number>> = {
+  plan: 0,
+  default: 1,
+  'auto-edit': 2,
+  auto: 3,
+  yolo: 4,
+};
+
+/** Whether more is done unasked in `mode` than in `other`. */
+export function isFreer(mode: Mode, other: Mode): boolean {
+  return FREEDOM[mode] > FREEDOM[other];
+}
 
 export const MODES: Readonly<Record<Mode, ModeDescription>> = {
   default: {
@@ -136,7 +147,7 @@ function infoIfUsable(model: ModelPort, id: string): ModelInfo | undefined {
 }
 
 function modeOption({ mode }: Settings): SettingOption {
-  const choices = MODE_IDS.map((value) => {
+  const choices = Mode.options.map((value) => {
     const { name, description } = MODES[value];
 
     return { value, name, description };
@@ -234,5 +245,5 @@ export function applyOption(
   const picker = PICKERS.find(({ id }) => id === optionId);
   if (picker) return { ...settings, [picker.key]: value === DEFAULT ? undefined : value };
 
-  return { ...settings, mode: MODE_IDS.find((id) => id === value) ?? settings.mode };
+  return { ...settings, mode: Mode.options.find((id) => id === value) ?? settings.mode };
 }

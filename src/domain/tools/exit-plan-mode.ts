@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { type Answer, isUnattended, type PermissionOption } from '../base/events/interactions.js';
 import type { Mode } from '../base/events/values.js';
+import { hasSandbox } from '../workspace/workspace.js';
 import { defineTool, type Tool } from './tool.js';
 
 export interface ModeSwitch {
@@ -9,11 +10,16 @@ export interface ModeSwitch {
 }
 
 /**
- * One of each kind, and each does what its kind says, since some editors show nothing else. The most
- * careful comes first, since some clients take the first that allows.
+ * Some editors show only the kinds and keep the last option of each, so that one does no more than
+ * its kind says. The most careful comes first, since some clients take the first that allows.
  */
 const CHOICES: readonly (PermissionOption & { id: Mode })[] = [
   { id: 'default', kind: 'allow_once', label: 'Go ahead, and ask before edits (default)' },
+  {
+    id: 'auto',
+    kind: 'allow_always',
+    label: 'Go ahead, edit freely and run commands in a sandbox (auto)',
+  },
   { id: 'auto-edit', kind: 'allow_always', label: 'Go ahead, and edit freely (auto-edit)' },
   { id: 'plan', kind: 'reject_once', label: 'Stay in plan mode' },
 ];
@@ -55,13 +61,14 @@ export function exitPlanModeTool(modes: ModeSwitch): Tool {
       }
 
       const display = [{ type: 'markdown' as const, text: plan }];
+      const options = CHOICES.filter(({ id }) => id !== 'auto' || hasSandbox(context.workspace));
       const answer = await context.ask({
         kind: 'permission',
         preview: display,
-        options: [...CHOICES],
+        options,
         allowance: { mode: 'auto-edit' },
       });
-      const chosen = CHOICES.find(({ id }) => answer.type === 'selected' && answer.optionId === id);
+      const chosen = options.find(({ id }) => answer.type === 'selected' && answer.optionId === id);
 
       if (!chosen || chosen.id === 'plan') {
         return { content: whyNotApproved(answer, modes.mode()), display, failed: true };

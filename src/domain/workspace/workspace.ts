@@ -45,3 +45,8 @@ export interface Workspace {
 export function canRunCommands({ terminal, disk }: Workspace): boolean {
   return !terminal.isLocal || disk !== undefined;
 }
+
+/** Whether `auto` could confine commands here. Only trying the sandbox tells for sure. */
+export function hasSandbox(workspace: Workspace): boolean {
+  return 'sandbox' in workspace && workspace.sandbox !== undefined;
+}

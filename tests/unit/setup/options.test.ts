@@ -67,7 +67,7 @@ test('a model switch drops what the new model lacks, and takes an unlisted id', 
 });
 
 test.each([
-  ['mode', 'wild', /auto-edit, plan/],
+  ['mode', 'wild', /auto-edit, auto, plan/],
   ['model', 'gone/model', /p\/plain, p\/rich/],
   ['reasoning_effort', 'max', /low, high/],
   ['colour', 'red', /mode, model/],

@@ -5,7 +5,7 @@ import { exitPlanModeTool } from '../../../src/domain/tools/exit-plan-mode.js';
 import { callTool } from '../../support/call-tool.js';
 import { setUpGate } from '../../support/permission-gate.js';
 
-async function present(mode: Mode, optionId: string, agentId?: string) {
+async function present(mode: Mode, optionId: string, agentId?: string, sandbox?: object) {
   const requests: InteractionRequest[] = [];
   const tool = exitPlanModeTool({ mode: () => mode, setMode: async (next) => void (mode = next) });
 
@@ -13,7 +13,7 @@ async function present(mode: Mode, optionId: string, agentId?: string) {
     tool,
     { plan: '# Plan' },
     {
-      workspace: setUpGate().workspace,
+      workspace: { ...setUpGate().workspace, sandbox },
       agentId,
       ask: async (request) => (requests.push(request), { type: 'selected', optionId }),
     },
@@ -32,7 +32,7 @@ test.each(['default', 'auto-edit'])(
   },
 );
 
-test.each(['plan', 'yolo', 'never_offered'])(
+test.each(['plan', 'auto', 'yolo', 'never_offered'])(
   'stays in plan mode on the answer %s',
   async (optionId) => {
     expect(await present('plan', optionId)).toMatchObject({
@@ -57,4 +57,20 @@ test('offers one option of each kind, and never yolo', async () => {
 test('asks nothing in another mode, or for a subagent', async () => {
   expect(await present('default', 'yolo')).toMatchObject({ mode: 'default', requests: [] });
   expect(await present('plan', 'yolo', 'agent_1')).toMatchObject({ mode: 'plan', requests: [] });
+});
+
+test('offers auto where there is a sandbox, but never as the last of its kind', async () => {
+  expect(await present('plan', 'auto', undefined, {})).toMatchObject({
+    mode: 'auto',
+    requests: [
+      {
+        options: [
+          { id: 'default', kind: 'allow_once' },
+          { id: 'auto', kind: 'allow_always' },
+          { id: 'auto-edit', kind: 'allow_always' },
+          { id: 'plan', kind: 'reject_once' },
+        ],
+      },
+    ],
+  });
 });

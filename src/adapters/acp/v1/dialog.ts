@@ -122,7 +122,10 @@ export class AcpDialog implements DialogPort {
       if (id !== NEXT.id) return id;
     }
 
-    const options = dialog.options.filter((option) => !earlier.includes(option));
+    // The legend must not name an option that the editor drops.
+    const options = dialog.options.filter(
+      (option, _, all) => option === all.findLast(({ kind }) => kind === option.kind),
+    );
 
     return this.request(inTitle({ ...dialog, options }), signal);
   }

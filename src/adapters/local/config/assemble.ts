@@ -187,6 +187,7 @@ export function assemble({ environment, storedKeys, user, project = [] }: Source
     home,
     userHome: userHomeOf(environment),
     model: model ?? defaultModelOf(providers),
+    mode: file.mode,
     providers,
     permissions: {
       allow: file.permissions?.allow ?? [],

@@ -1,5 +1,6 @@
 // Each `error` completes the sentence "<key> …". None quotes the value, which might be a key.
 import * as z from 'zod';
+import { Mode } from '../../../domain/base/events/values.js';
 import {
   LimitEntries,
   ModelName,
@@ -73,6 +74,7 @@ export const UserFile = z
   .object({
     $schema: z.string(),
     model: ModelName,
+    mode: Mode.describe('The mode of new sessions.'),
     providers: z.record(ProviderId, ProviderEntry).describe('New providers, and changed presets.'),
     permissions: Permissions,
     mcpServers: z.record(z.string().min(1), McpEntry).describe('MCP servers for every session.'),

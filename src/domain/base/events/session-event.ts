@@ -204,6 +204,7 @@ const SavedState = z.object({
   customPrompt: CustomPrompt.optional(),
   goal: Goal.optional(),
   isHeld: z.boolean(),
+  knowsOfAuto: z.boolean().optional(),
   plan: z.array(PlanEntry),
   encodings: z.array(NamedEncoding),
   spending: Spending,

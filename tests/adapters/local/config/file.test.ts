@@ -4,6 +4,7 @@ import { describe, expect, test } from '@jest/globals';
 import * as z from 'zod';
 import { FileConfiguration } from '../../../../src/adapters/local/config/file-configuration.js';
 import { homeOf } from '../../../../src/adapters/local/config/home.js';
+import { parseProjectFile } from '../../../../src/adapters/local/config/parse-files.js';
 import { UserFile } from '../../../../src/adapters/local/config/schema.js';
 import { DEFAULT_LIMITS } from '../../../../src/domain/base/limits.js';
 import { useTemporaryHome } from '../../../support/temporary-home.js';
@@ -221,4 +222,23 @@ test("an MCP server's command may start with ~, and a variable in its settings i
   expect(warnings).toEqual([
     expect.stringMatching(/"mcpServers.notes.env.TOKEN" is used as written/),
   ]);
+});
+
+describe('the mode of new sessions', () => {
+  test('is read', async () => {
+    expect(await loadFile({ mode: 'auto' })).toMatchObject({ mode: 'auto', warnings: [] });
+  });
+
+  test('is reported with its place if there is no such mode', async () => {
+    await expect(loadFile('{\n  "mode": "fast"\n}')).rejects.toThrow(
+      /config\.json.*2.*mode.* must be one of default, auto-edit, auto, plan, yolo/,
+    );
+  });
+
+  test("is not a repository's to set", () => {
+    expect(parseProjectFile('config.json', '{ "mode": "yolo" }', 0)).toMatchObject({
+      value: [],
+      warnings: [expect.stringMatching(/mode.* is ignored: a project can set only/)],
+    });
+  });
 });
