@@ -203,3 +203,35 @@ test('usage names the share of the window and the cost', () => {
 
   expect(describeUsage(usage)).toBe('12.3k/200k tokens (6%) · $0.50');
 });
+
+describe("a command's card", () => {
+  const say = (text: string) => ({ type: 'content', content: { type: 'text', text } }) as const;
+  const terminal = { type: 'terminal', terminalId: 't' } as const;
+  const command = { title: 'npm ci', kind: 'execute' } as const;
+  const request = { toolCallId: 'c', ...command, content: [say('```\nexample.test\n```')] };
+
+  test('shows what it says beside its terminal, running and finished', () => {
+    const { show, transcript, final } = open();
+
+    show(card({ ...command, status: 'in_progress', content: [terminal, say('In the sandbox.')] }));
+    transcript.cards.append('t', 'added 3 packages\n');
+    expect(transcript.pending('*').join()).toMatch(/In the sandbox.*added 3/);
+
+    show(change({ status: 'completed' }));
+    expect(final()).toMatch(/✓ npm ci\s+added 3 packages\s+In the sandbox/);
+  });
+
+  test.each(['present', 'takeRequest'] as const)('ends once, though it asks later (%s)', (take) => {
+    const { show, transcript, final } = open();
+
+    show(card({ ...command, status: 'completed' }));
+    transcript.cards[take](request);
+    show(change({ content: [] }), change({ status: 'completed' }));
+    expect(transcript.cards.openIds).toEqual([]);
+
+    transcript.cards[take](request);
+    transcript.endTurn();
+    expect(final().match(/[✓✗]/g)).toEqual(['✓']);
+    expect(final().includes('example.test')).toBe(take === 'present');
+  });
+});

@@ -70,9 +70,14 @@ export class Interactions {
 
     const { asker, transcript } = this;
     const { toolCall, options } = request;
-    const card = asker ? transcript.cards.present(toolCall) : transcript.cards.merge(toolCall);
+    const card = asker
+      ? transcript.cards.present(toolCall)
+      : transcript.cards.takeRequest(toolCall);
+
+    card.isAsked = true;
     const option = asker ? await this.choose(asker, options, signal) : this.refuse(card, request);
 
+    card.isAsked = false;
     card.wasRejected = option?.kind.startsWith('reject') ?? false;
 
     return option ? { outcome: { outcome: 'selected', optionId: option.optionId } } : NOT_ANSWERED;
@@ -91,7 +96,12 @@ export class Interactions {
   }
 
   private refuse(card: Card, request: RequestPermissionRequest): PermissionOption | undefined {
-    this.noteUnasked(card.title, adviceFor(card, request, this.session().settings.find('mode')));
+    // A command that has begun goes on, and only what it asked for is refused.
+    const hasBegun = card.kind === 'execute' && (card.status === 'in_progress' || card.isBorrowed);
+    const wanted = hasBegun ? card.text.replace(/^`{3,}\w*$/gm, '').trim() : '';
+    const subject = wanted ? `${wanted} (for ${card.title})` : card.title;
+
+    this.noteUnasked(subject, adviceFor(card, request, this.session().settings.find('mode')));
 
     // Never "always": a refusal that nobody chose must not be remembered.
     return request.options.find((option) => option.kind === 'reject_once');

@@ -61,7 +61,9 @@ export class CardView {
     const text = sanitize(tail(card.text, RESULT_CHARACTERS / 4)).split('\n');
     const lines = output.length > 0 ? output : text.filter((line) => !/^(`{3,}\w*)?$/.test(line));
 
-    return [clip(title, width), ...this.output(lines.slice(-LIVE_ROWS))];
+    const note = output.length > 0 ? this.note(card).slice(0, 1) : [];
+
+    return [clip(title, width), ...note, ...this.output(lines.slice(-LIVE_ROWS))];
   }
 
   finished(card: Card): string[] {
@@ -73,6 +75,7 @@ export class CardView {
     const hasShownAll = card.text === card.presentedText || terminals.some((t) => t.lineCount > 0);
     const isSelfEvident = isDone && (card.kind === 'read' || hasShownAll);
     const result = isSelfEvident ? [] : this.result(card);
+    const hasNote = isSelfEvident && terminals.length > 0 && card.text !== card.presentedText;
     const unfinished = card.wasRejected ? 'Rejected.' : 'Interrupted.';
 
     return [
@@ -81,6 +84,7 @@ export class CardView {
       // The user has asked for what a card of `/diff` shows.
       ...indent(card.name === 'diff' ? diffs : firstRows(diffs, DIFF_ROWS, paint)),
       ...terminals.flatMap((terminal) => this.lastOutput(terminal)),
+      ...(hasNote ? this.note(card) : []),
       ...(result.length > 0 ? result : terminals.flatMap((terminal) => this.ending(terminal))),
       ...this.output(card.status === 'interrupted' ? [unfinished] : []),
     ];
@@ -141,9 +145,14 @@ export class CardView {
     return indent(ending ? [this.look.paint('red', ending)] : []);
   }
 
-  private result(card: Card): string[] {
+  /** What a card says beside its terminal. */
+  private note(card: Card): string[] {
+    return card.prose === '' ? [] : this.result(card, card.prose);
+  }
+
+  private result(card: Card, said = card.text || rawFailure(card)): string[] {
     const { width, paint } = this.inner;
-    const text = sanitize(cutMiddle(card.text || rawFailure(card), RESULT_CHARACTERS));
+    const text = sanitize(cutMiddle(said, RESULT_CHARACTERS));
     const rows = renderMarkdown(text, { width, paint: noColour });
 
     // A command's verdict is at its end.

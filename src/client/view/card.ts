@@ -22,12 +22,24 @@ export class Card {
   /** Its text when it was shown whole for a permission request. That need not be shown again. */
   presentedText?: string;
   wasRejected = false;
+  /** The user is being asked about it. */
+  isAsked = false;
+  /** It has been printed as finished, and is only open again for a request. */
+  isBorrowed = false;
   /** Whether a log has said that it started. */
   wasAnnounced = false;
 
   get text(): string {
     return this.content
       .flatMap((item) => (item.type === 'content' ? textOf(item.content) : []))
+      .join('\n');
+  }
+
+  /** What it says beside raw output, which comes fenced. */
+  get prose(): string {
+    return this.content
+      .flatMap((item) => (item.type === 'content' ? textOf(item.content) : []))
+      .filter((text) => !text.startsWith('```'))
       .join('\n');
   }
 
@@ -44,6 +56,7 @@ export class Card {
     this.title = update.title || this.title || (update.name ?? meta.tool_name ?? 'Tool call');
     this.kind = update.kind ?? this.kind;
     this.status = update.status ?? this.status;
+    if (update.status === 'in_progress') this.wasRejected = this.isBorrowed = false;
     this.content = update.content ?? this.content;
     this.rawInput = update.rawInput ?? this.rawInput;
     this.rawOutput = update.rawOutput ?? this.rawOutput;

@@ -3,6 +3,7 @@ import type {
   ToolCallUpdate,
   ToolKind,
 } from '@agentclientprotocol/sdk/unstable';
+import { Recent } from '../../domain/base/recent.js';
 import { CardView } from './card-view.js';
 import { Card, type CardMeta, readCardMeta } from './card.js';
 import type { Display } from './display.js';
@@ -19,7 +20,8 @@ const SLOW_KINDS: readonly ToolKind[] = ['execute', 'fetch', 'other'];
 /** The cards that are still open. A card is printed for good when it ends. */
 export class OpenCards {
   private readonly open = new Map<string, Card>();
-  private readonly finished = new Set<string>();
+  /** The titles of the cards that have ended. */
+  private readonly finished = new Recent<string>(REMEMBERED_CARDS);
   private readonly tails = new TerminalTails();
   private readonly view: CardView;
 
@@ -38,6 +40,7 @@ export class OpenCards {
   /** Some agents use an id again in a later turn. */
   begin(call: ToolCallUpdate): void {
     this.finished.delete(call.toolCallId);
+    if (this.open.get(call.toolCallId)?.isBorrowed) this.open.delete(call.toolCallId);
     this.update(call);
   }
 
@@ -55,17 +58,26 @@ export class OpenCards {
 
   /** Prints the whole of a call that needs approval. */
   present(call: ToolCallUpdate): Card {
-    const card = this.merge(call);
+    const card = this.takeRequest(call);
 
-    this.finished.delete(call.toolCallId);
     this.print(this.view.whole(card));
     card.presentedText = card.text;
 
     return card;
   }
 
-  /** Takes an update into its card, without printing the card. */
-  merge(update: ToolCallUpdate): Card {
+  /** Takes a request into its card, without printing the card. */
+  takeRequest(call: ToolCallUpdate): Card {
+    const card = this.merge(call);
+
+    // A background command asks on the card of its finished call.
+    card.isBorrowed ||= this.finished.get(call.toolCallId) === card.title;
+    this.finished.delete(call.toolCallId);
+
+    return card;
+  }
+
+  private merge(update: ToolCallUpdate): Card {
     const card = this.open.get(update.toolCallId) ?? new Card();
     const meta = readCardMeta(update._meta);
 
@@ -95,7 +107,9 @@ export class OpenCards {
   interrupt(ids = this.openIds): void {
     for (const id of ids) {
       const card = this.open.get(id);
-      if (!card) continue;
+
+      // What runs in the background may ask beyond the end of a turn.
+      if (!card || (card.isAsked && card.status === 'in_progress')) continue;
 
       if (!card.isFinished) card.status = 'interrupted';
       this.finish(id, card);
@@ -131,7 +145,7 @@ export class OpenCards {
   private showProgress(card: Card): void {
     this.display.refresh();
 
-    if (this.display.isLive) return;
+    if (this.display.isLive || card.isBorrowed) return;
 
     const terminals = this.view.terminalsOf(card);
     const isSlow = card.status === 'in_progress' && SLOW_KINDS.includes(card.kind);
@@ -152,10 +166,12 @@ export class OpenCards {
 
   private finish(id: string, card: Card): void {
     this.open.delete(id);
-    this.finished.add(id);
+    this.finished.set(id, card.title);
 
-    const [oldest = ''] = this.finished;
-    if (this.finished.size > REMEMBERED_CARDS) this.finished.delete(oldest);
+    if (card.isBorrowed) {
+      this.display.refresh();
+      return;
+    }
 
     this.print(this.view.finished(card));
 

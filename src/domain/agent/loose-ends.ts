@@ -127,6 +127,8 @@ export class LooseEnds {
         this.noteResult(event);
         break;
       case 'interaction_requested':
+        if (event.interaction.stage === 'ended') break;
+
         this.questions.set(event.interaction.card.callId, event);
         break;
       case 'interaction_settled':

@@ -11,8 +11,6 @@ export interface Question extends Omit<Interaction, 'id'> {
   readonly clientId: string;
   /** That of the work which asks. */
   readonly recorder: Recorder;
-  /** Nothing of the call has run yet, so it can be asked again after a crash. */
-  readonly resumable: boolean;
 }
 
 interface Pending {
@@ -38,7 +36,7 @@ export class PendingInteractions {
   /** The agents at a question that a later load can ask again. The session's own has no id. */
   get resumableAgents(): ReadonlySet<string | undefined> {
     const resumable = [...this.pending.values()].filter(
-      ({ question, signal }) => question.resumable && !signal.aborted,
+      ({ question, signal }) => question.stage === undefined && !signal.aborted,
     );
 
     return new Set(resumable.map(({ question }) => question.agentId));
@@ -46,8 +44,15 @@ export class PendingInteractions {
 
   async ask(question: Question, signal: AbortSignal): Promise<Answer> {
     const { ids, redactor } = this.dependencies;
-    const { card, request, recorder, resumable } = question;
-    const interaction = redactor.data({ id: ids.next('ask'), card, request });
+    const { card, request, stage, recorder } = question;
+    const interaction = redactor.data({
+      id: ids.next('ask'),
+      card,
+      request,
+      ...(stage && { stage }),
+    });
+    // Nothing of the call has run yet, so it can be asked again after a crash.
+    const resumable = stage === undefined;
     const entry: Pending = { question, interaction, answer: new Deferred(), signal };
 
     signal.throwIfAborted();

@@ -90,8 +90,10 @@ export function recover(state: SessionState, options: RecoveryOptions): Recovery
     const { agentId, card } = called;
     const content = [{ type: 'text', text: UNKNOWN_OUTCOME } as const];
 
+    const waitedToBegin = open.questions.get(callId)?.resumable === true;
+
     // No checkpoint can tell the command's changes from what the user has done since.
-    if (card.command && !open.isUsersCommand(called) && !open.questions.has(callId)) {
+    if (card.command && !open.isUsersCommand(called) && !waitedToBegin) {
       const uncovered = [{ reason: 'whatever a command changed before it was interrupted' }];
 
       closing.push({ type: 'command_changed_files', agentId, changes: [], uncovered });

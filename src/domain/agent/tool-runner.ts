@@ -1,5 +1,5 @@
 import type { ClockPort } from '../../ports/clock.js';
-import { abortable, waitAtMost } from '../base/async.js';
+import { abortable, cancelled, waitAtMost } from '../base/async.js';
 import type { SessionEvent } from '../base/events/session-event.js';
 import { Failure } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
@@ -48,6 +48,8 @@ interface RunOptions {
 /** How far one call has come. */
 interface Life {
   isOpen: boolean;
+  /** Its end takes away the questions that are still open. */
+  onEnd?: AbortController;
   /** Its job has returned, but what that started only ends with this. */
   lingering?: Promise<unknown>;
   isCheckpointing?: boolean;
@@ -217,6 +219,7 @@ export class ToolRunner {
       return reported?.status === 'completed' ? reported : cancelledCall(callId, reported);
     } finally {
       life.isOpen = false;
+      life.onEnd?.abort(cancelled());
     }
   }
 
@@ -276,11 +279,20 @@ export class ToolRunner {
       if (life.isOpen) recorder.emit({ type: 'tool_progress', callId, progress: update });
     };
 
-    const ask: ToolContext['ask'] = (request, until = signal) =>
-      interactions.ask(
-        { card, request, agentId: agent.id, clientId, recorder, resumable: !hasBegun },
+    const untilEnd = (): AbortSignal =>
+      hasBegun && life.isOpen
+        ? AbortSignal.any([signal, (life.onEnd ??= new AbortController()).signal])
+        : signal;
+
+    const ask: ToolContext['ask'] = (request, until = untilEnd()) => {
+      const begun = hasBegun ? 'running' : undefined;
+      const stage = life.isOpen ? begun : 'ended';
+
+      return interactions.ask(
+        { card, request, stage, agentId: agent.id, clientId, recorder },
         until,
       );
+    };
 
     const permissions = options.trusted
       ? ALLOW_EVERYTHING

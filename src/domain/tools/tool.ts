@@ -51,8 +51,8 @@ export interface ToolContext {
   progress(progress: ToolProgress): void;
 
   /**
-   * Puts something to the user on the call's card. Rejects if the call is cancelled. A `signal`
-   * stands in for the call's own, to withdraw the question sooner.
+   * Puts something to the user on the call's card. Rejects if the call is cancelled or ends. With
+   * a `signal`, only that withdraws the question, so work that outlives the call can ask too.
    */
   ask(request: InteractionRequest, signal?: AbortSignal): Promise<Answer>;
 }

@@ -45,7 +45,13 @@ export const InteractionRequest = z.discriminatedUnion('kind', [
 ]);
 export type InteractionRequest = z.infer<typeof InteractionRequest>;
 
-export const Interaction = z.object({ id: z.string(), card: Card, request: InteractionRequest });
+export const Interaction = z.object({
+  id: z.string(),
+  card: Card,
+  request: InteractionRequest,
+  /** How far the call had come, if it had begun. What a call started can ask after its end. */
+  stage: z.enum(['running', 'ended']).optional(),
+});
 export type Interaction = z.infer<typeof Interaction>;
 
 export const FieldValue = z.union([z.string(), z.number(), z.boolean(), z.array(z.string())]);

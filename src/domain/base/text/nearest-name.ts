@@ -10,5 +10,9 @@ export function nearestName(name: string, known: readonly string[]): string {
   const gap = (candidate: string): number =>
     distance(typed, candidate.toLowerCase()) / Math.max(typed.length, candidate.length);
 
-  return known.toSorted((a, b) => gap(a) - gap(b))[0] ?? name;
+  // Swapped letters count as two edits, which would make "modle" nearer to "mode" than to "model".
+  const letters = (word: string): string => word.toLowerCase().split('').sort().join('');
+  const shuffled = known.find((candidate) => letters(candidate) === letters(typed));
+
+  return shuffled ?? known.toSorted((a, b) => gap(a) - gap(b))[0] ?? name;
 }

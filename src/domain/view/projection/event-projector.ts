@@ -48,6 +48,17 @@ export class EventProjector {
     const { agentId } = event;
     this.usage.follow(event);
 
+    if (event.type === 'interaction_settled') this.cards.settle(event.interactionId);
+
+    // Neither the turn nor the subagent waits for this, and both may be over.
+    if ('interaction' in event && event.interaction.stage === 'ended') {
+      const place = this.options.capabilities.subagents ? agentId : undefined;
+
+      this.cards.askAfterEnd(event.interaction, { agentId: place });
+
+      return;
+    }
+
     if (agentId === undefined) {
       this.projectTranscript(event, {});
       this.projectSession(event);
@@ -106,6 +117,7 @@ export class EventProjector {
   /** Ends the cards of the turn and of the user's commands. Background subagents go on. */
   endAbandoned(): void {
     this.cards.endOpen(({ origin }) => !this.subagents.isInBackground(origin.owner));
+    this.cards.settleAll();
     this.status.endTurn(CANCELLED);
   }
 
@@ -118,6 +130,7 @@ export class EventProjector {
   endEverything(): void {
     this.subagents.endOpen(() => true);
     this.cards.endOpen(() => true);
+    this.cards.settleAll();
     this.status.endTurn(CANCELLED);
   }
 
@@ -152,7 +165,7 @@ export class EventProjector {
         break;
       case 'interaction_requested':
       case 'interaction_asked':
-        this.cards.ask(event.interaction.card, event.interaction.request, origin);
+        this.cards.ask(event.interaction, origin);
         break;
       case 'plan_updated':
         this.status.plan(event.entries, agentId);

@@ -233,7 +233,7 @@ export class LiveCard {
   /** Whether the call itself is known, rather than only its arguments or its output. */
   isIntroduced = false;
   private terminalCwd: string | undefined;
-  private sent: { header: CardHeader; status: CardStatus; content: string } | undefined;
+  private sent: { header: CardHeader; status?: CardStatus; content: string } | undefined;
 
   constructor(
     readonly callId: string,
@@ -265,12 +265,21 @@ export class LiveCard {
     if (header) this.header = { ...this.header };
   }
 
+  /** An editor sets a status of its own when a request is answered. */
+  markAnswered(): void {
+    if (this.sent) this.sent = { header: this.sent.header, content: '' };
+  }
+
+  content(ending?: CardEnding): CardContent[] {
+    return [...this.body.content(), ...(ending?.note ? [prose(ending.note)] : [])];
+  }
+
   /** The updates that bring the editor up to date. */
   snapshot(ending?: CardEnding): Update[] {
     const { callId, header, sent, terminalCwd } = this;
     const { agentId } = this.origin;
     const status = ending?.status ?? this.status;
-    const content = [...this.body.content(), ...(ending?.note ? [prose(ending.note)] : [])];
+    const content = this.content(ending);
     const keepsContent =
       content.length === 0 && (this.body.isDisplayDropped || ending !== undefined);
     const shown = keepsContent ? this.shown : digestOf(content);

@@ -38,12 +38,23 @@ const UPDATES_PER_SLICE = 200;
 
 /** After these, an agent no longer waits at its earlier question. */
 const ENDS_WAIT = new Set<SessionEvent['type']>([
-  'interaction_requested',
-  'interaction_settled',
   'turn_ended',
   'subagent_ended',
   'workspace_moved',
 ]);
+
+/** Keeps the question at which each agent waits. A background command's is not the agent's. */
+function followWait(waiting: Map<string | undefined, string>, event: SessionEvent): void {
+  const { agentId } = event;
+
+  if (event.type === 'interaction_requested' && event.resumable) {
+    waiting.set(agentId, event.interaction.id);
+  } else if (event.type === 'interaction_settled') {
+    if (waiting.get(agentId) === event.interactionId) waiting.delete(agentId);
+  } else if (ENDS_WAIT.has(event.type)) {
+    waiting.delete(agentId);
+  }
+}
 
 /** What the projectors have made and the sink accepts, until it goes to the queue. */
 export class Outbox {
@@ -173,7 +184,7 @@ export class Presenter implements Presentation {
     { silent, skipped = [] }: ReplayOptions,
     script: ReplayScript,
   ): Promise<boolean> {
-    const waitingAgents = new Set<string | undefined>();
+    const waitingAgents = new Map<string | undefined, string>();
 
     for await (const page of pages) {
       if (this.isClosed) return false;
@@ -181,9 +192,7 @@ export class Presenter implements Presentation {
       for (const event of page) {
         if (!isActive(event, skipped)) continue;
 
-        if (event.type === 'interaction_requested' && event.resumable)
-          waitingAgents.add(event.agentId);
-        else if (ENDS_WAIT.has(event.type)) waitingAgents.delete(event.agentId);
+        followWait(waitingAgents, event);
 
         if (silent) this.projector.passOver(event);
         else this.projectStored(event);

@@ -172,6 +172,9 @@ export class SubagentProjector {
     const isInboxChange = event.type === 'input_queued' || event.type === 'input_discarded';
     if (isInboxChange && !this.capabilities.subagents) return false;
 
+    // Its background command may have asked, long after its end.
+    if (event.type === 'interaction_settled' && !this.runs.has(agentId)) return false;
+
     // Its start is not on record, or it was taken for dead.
     if (!this.runs.has(agentId) && !this.names.has(agentId)) this.begin(agentId, UNKNOWN);
     if (event.type === 'subagent_started') this.begin(agentId, event);

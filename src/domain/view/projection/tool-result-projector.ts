@@ -1,11 +1,19 @@
-import type { CardHeader, EditorCapabilities, Emit } from '../../../ports/update-sink.js';
+import type {
+  CardContent,
+  CardHeader,
+  EditorCapabilities,
+  Emit,
+  FinalStatus,
+  Update,
+} from '../../../ports/update-sink.js';
 import type { Card, ToolProgress } from '../../base/events/cards.js';
-import type { InteractionRequest } from '../../base/events/interactions.js';
+import type { Interaction } from '../../base/events/interactions.js';
 import type { AssistantBlock } from '../../base/events/messages.js';
 import type { EventOf } from '../../base/events/session-event.js';
 import { Failure } from '../../base/failure.js';
 import { DEFAULT_LIMITS, type Limits } from '../../base/limits.js';
 import { Recent } from '../../base/recent.js';
+import { approximateSize } from '../../base/text/size.js';
 import { headerOf, resultContent } from './card-content.js';
 import { type CardEnding, type CardOrigin, digestOf, LiveCard } from './live-card.js';
 
@@ -13,6 +21,17 @@ type Result = Pick<
   EventOf<'tool_finished'>,
   'callId' | 'status' | 'display' | 'contentOmitted' | 'exit'
 >;
+
+interface FinishedCard {
+  /** The digest of its content. */
+  readonly shown: string;
+  readonly status: FinalStatus;
+  /** Kept only where a request may take its place. */
+  readonly content?: readonly CardContent[];
+}
+
+/** Room for what the card of a background command says. */
+const KEPT_CHARACTERS = 2000;
 
 const NOTES = {
   completed: '',
@@ -35,8 +54,10 @@ export class ToolResultProjector {
 
   private readonly open = new Map<string, LiveCard>();
   private readonly changed = new Set<LiveCard>();
-  /** The digest of each finished card's content, for at least a whole turn's cards. */
-  private readonly finished: Recent<string>;
+  /** For at least a whole turn's cards. */
+  private readonly finished: Recent<FinishedCard>;
+  /** The open permission requests on cards that are running or finished, by interaction. */
+  private readonly requests = new Map<string, { callId: string; agentId?: string }>();
   /** The names of calls that a model has made, in case one ends before it starts. */
   private readonly names = new Recent<string>();
   private cardsInTurn = 0;
@@ -127,7 +148,7 @@ export class ToolResultProjector {
   }
 
   /** A request replaces its card's content in the editor, so the card takes the same. */
-  ask(call: Card, request: InteractionRequest, origin: CardOrigin = {}): void {
+  ask({ id, card: call, request, stage }: Interaction, origin: CardOrigin = {}): void {
     this.start(call, origin);
 
     const card = this.open.get(call.callId);
@@ -142,6 +163,49 @@ export class ToolResultProjector {
 
     if (this.changed.has(card)) this.send(card);
     if (request.preview.length > diffs.length) card.markOverwritten({ header: false });
+    if (stage === undefined || this.isReplaying) return;
+
+    card.status = 'in_progress';
+    this.requests.set(id, { callId: call.callId, agentId: card.origin.agentId });
+  }
+
+  /** A request from what a call left running. It borrows the card, and does not reopen it. */
+  askAfterEnd({ id, card, request }: Interaction, { agentId }: CardOrigin): void {
+    const { callId } = card;
+    if (this.isReplaying) return;
+
+    if (!this.knows(callId)) {
+      const header = headerOf(card, this.limits);
+      const ended = { status: 'completed', content: [] } as const;
+
+      this.finished.set(callId, { ...ended, shown: digestOf([]) });
+      this.emit({ type: 'card_opened', agentId, callId, header, ...ended });
+    }
+
+    if (request.kind !== 'other') this.requests.set(id, { callId, agentId });
+  }
+
+  /** Gives a card back what a request took: its content, and its status whatever the answer was. */
+  settle(interactionId: string): void {
+    const place = this.requests.get(interactionId);
+    this.requests.delete(interactionId);
+    if (!place || this.isAsked(place.callId)) return;
+
+    const card = this.open.get(place.callId);
+    const { status, content } = this.finished.get(place.callId) ?? {};
+
+    if (card) {
+      card.markAnswered();
+      this.send(card);
+    } else if (status) {
+      // Apart, since an editor refuses all of an update that names a terminal which is gone.
+      if (content) this.emit({ type: 'card_changed', ...place, content });
+      this.emit({ type: 'card_changed', ...place, status });
+    }
+  }
+
+  settleAll(): void {
+    for (const interactionId of this.requests.keys()) this.settle(interactionId);
   }
 
   linkSubagent(callId: string, agentId: string): void {
@@ -230,23 +294,47 @@ export class ToolResultProjector {
     const before = card.body.size;
 
     this.changed.delete(card);
-    card.snapshot().forEach(this.emit);
+    for (const update of card.snapshot()) this.emitAroundRequest(update);
     this.characters += card.body.size - before;
   }
 
   private end(card: LiveCard, ending: CardEnding): void {
+    const { callId, header } = card;
+    const { status, exit } = ending;
+    const content = card.content(ending);
+    const goesOn = header.kind === 'execute' && status === 'completed' && exit === undefined;
+    const keeps = this.isAsked(callId) || (goesOn && approximateSize(content) <= KEPT_CHARACTERS);
+
+    // A background command's request outlasts its call, so that end is shown after the answer.
+    for (const update of card.snapshot(ending)) {
+      if (goesOn) this.emitAroundRequest(update);
+      else this.emit(update);
+    }
+
     this.changed.delete(card);
-    card.snapshot(ending).forEach(this.emit);
-    this.open.delete(card.callId);
-    this.finished.set(card.callId, card.shown);
+    this.open.delete(callId);
+    this.finished.set(callId, { shown: card.shown, status, ...(keeps && { content }) });
+  }
+
+  private isAsked(callId: string): boolean {
+    return [...this.requests.values()].some((request) => request.callId === callId);
+  }
+
+  /** New content would hide what an open request is about, and a status would end it. */
+  private emitAroundRequest(update: Update): void {
+    if (update.type !== 'card_changed' || !this.isAsked(update.callId)) {
+      this.emit(update);
+    } else if (update.terminalOutput || update.terminalExit) {
+      this.emit({ ...update, status: undefined, content: undefined });
+    }
   }
 
   private correct({ callId, status, display }: Result, origin: CardOrigin): void {
     const content = resultContent(display, this.limits);
     const shown = digestOf(content);
-    if (content.length === 0 || shown === this.finished.get(callId)) return;
+    if (content.length === 0 || shown === this.finished.get(callId)?.shown) return;
 
-    this.finished.set(callId, shown);
+    this.finished.set(callId, { shown, status });
     this.emit({ type: 'card_changed', agentId: origin.agentId, callId, status, content });
   }
 
