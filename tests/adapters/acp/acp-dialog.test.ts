@@ -63,3 +63,13 @@ test('such an editor is offered options of one kind one at a time', async () => 
   expect([second.chosen, none.chosen]).toEqual(['b', 'no']);
   expect(second.shown[1].title).toContain('- Accept: Pick b');
 });
+
+test('its legend names only the "always" that it keeps', async () => {
+  const options = [option('a'), option('wide', 'allow_always'), option('narrow', 'allow_always')];
+  const { chosen, shown } = await choose('CodeCompanion.nvim', { options }, 'allow_always');
+
+  expect([chosen, shown[0].title]).toEqual([
+    'narrow',
+    'Title\n\n- Accept: Pick a\n- Always accept: Pick narrow',
+  ]);
+});
