@@ -21,6 +21,8 @@ export type Access =
   /** A tool that touches nothing outside the session. Only a deny rule stops it. */
   | { readonly type: 'internal' };
 
+export type CommandAccess = Extract<Access, { type: 'command' }>;
+
 export type JudgedAccess = Exclude<Access, { type: 'internal' }>;
 
 /** A command with the folder that it runs in, as a person would write the two. */

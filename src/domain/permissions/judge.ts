@@ -1,6 +1,6 @@
 import type { Grant, Scope } from '../../ports/grant-store.js';
 import { namesBelow, resolvePath } from '../workspace/paths.js';
-import type { JudgedAccess, PathTest } from './access.js';
+import type { CommandAccess, JudgedAccess, PathTest } from './access.js';
 import { keyOf } from './grant.js';
 import { hostAndPortOf, hostOf, type Rule } from './rule.js';
 import {
@@ -161,12 +161,9 @@ export async function secretsBelow(
 }
 
 /** Most lines meet no deny rule at all, so `yolo` needs no shell parser for them. */
-async function judgeCommand(
-  { command, cwd }: Extract<JudgedAccess, { type: 'command' }>,
-  context: JudgeContext,
-): Promise<Verdict> {
+async function judgeCommand(access: CommandAccess, context: JudgeContext): Promise<Verdict> {
   const { rules, toolName, mode } = context;
-  const line = command.trim();
+  const line = access.command.trim();
   const grants = await context.grants();
   const rejected = scopesOf(grants, 'deny');
 
@@ -183,7 +180,7 @@ async function judgeCommand(
 
   const { judgeLine } = await import('./shell/judge-line.js');
 
-  return judgeLine(line, cwd, grants, context);
+  return judgeLine(line, access, grants, context);
 }
 
 function matchesHost({ pattern }: Rule, url: URL): boolean {

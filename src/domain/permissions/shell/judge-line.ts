@@ -1,6 +1,6 @@
 import type { Grant, Scope } from '../../../ports/grant-store.js';
 import { isWindowsPath } from '../../workspace/paths.js';
-import { lineInFolder } from '../access.js';
+import { type CommandAccess, lineInFolder } from '../access.js';
 import type { CommandScope } from '../grant.js';
 import type { Rule } from '../rule.js';
 import { RunsLater } from '../runs-later.js';
@@ -123,7 +123,7 @@ async function isOrdinaryFolder(real: string, rules: WorkspaceRules): Promise<bo
 
 export async function judgeLine(
   text: string,
-  cwd: string | undefined,
+  { cwd, confined }: CommandAccess,
   grants: readonly Grant[],
   context: JudgeContext,
 ): Promise<Verdict> {
@@ -160,6 +160,7 @@ export async function judgeLine(
 
   const allowRules = rules.about('allow', tools);
   if (mode === 'yolo' || allowRules.some(({ pattern }) => !pattern)) return ALLOWED;
+  if (mode === 'auto' && confined) return ALLOWED;
 
   const isMisread = isWindowsPath(paths.project) && !PORTABLE_LINE.test(text);
   if (!line.isPlain || isMisread || line.commands.length === 0) return question;
