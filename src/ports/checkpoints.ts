@@ -15,6 +15,18 @@ export interface CheckpointScope {
 /** A root that cannot be covered. The reason completes "No checkpoint was taken, because …". */
 export type Gap = Required<UncoveredChange>;
 
+/** `changed` is a tracked file that differs from the index. */
+export type GitState = 'changed' | 'untracked' | 'ignored';
+
+/** The files at and below a real path that a command would destroy. No symlink is followed. */
+export interface Doomed {
+  readonly path: string;
+  /** Narrows them by their paths. */
+  readonly only?: (path: string) => boolean;
+  /** Narrows them by what they are to Git. */
+  readonly states?: readonly GitState[];
+}
+
 export interface FoundChanges {
   /** Both contents of each have been kept. */
   readonly changes: readonly CommandChange[];
@@ -38,6 +50,16 @@ export interface Checkpoint {
 export interface CheckpointPort {
   /** Takes the place of any earlier checkpoint. Rejects only when aborted. */
   take(scope: CheckpointScope, signal: AbortSignal): Promise<Checkpoint>;
+
+  /**
+   * One of these files that a checkpoint taken now could not bring back, and why. Undefined if all
+   * are covered or absent. It is bounded, disturbs no open checkpoint, and rejects only when aborted.
+   */
+  firstUncovered(
+    scope: CheckpointScope,
+    doomed: readonly Doomed[],
+    signal: AbortSignal,
+  ): Promise<Gap | undefined>;
 
   /** Keeps an edit of these files out of what other sessions' checkpoints find. Never rejects. */
   noteEdit(realPaths: readonly string[]): Promise<void>;

@@ -13,7 +13,7 @@ interface Found extends FileVersion {
   readonly bytes: Buffer;
 }
 
-/** The checkpoints of all sessions on a `MemoryTree`. It knows no ignore rules. */
+/** The checkpoints of all sessions on a `MemoryTree`. */
 export class MemoryCheckpoints {
   /** Contents by id, for each session. Clear one to prune it. */
   readonly kept = new Map<string, Map<string, Buffer>>();
@@ -21,6 +21,8 @@ export class MemoryCheckpoints {
   scans = 0;
   /** If set, no root is covered, for this reason. */
   gap?: string;
+  /** Files and folders that are not covered. Every other file counts as tracked and changed. */
+  ignored: string[] = [];
 
   /** What the others have changed, for each session whose commands run. */
   private readonly heard = new Map<string, string[]>();
@@ -84,6 +86,32 @@ export class MemoryCheckpoints {
         };
       },
 
+      firstUncovered: async (scope, doomed, signal) => {
+        signal.throwIfAborted();
+
+        const found = this.scan(scope);
+
+        for (const { path: start, only, states } of doomed) {
+          const isFolder = this.tree.entryAt(start)?.kind === 'folder';
+
+          for (const path of isFolder ? this.tree.below(start).map(([each]) => each) : [start]) {
+            const isIgnored = this.ignored.some((folder) => namesBelow(folder, path));
+            const isSpared = states?.includes(isIgnored ? 'ignored' : 'changed') === false;
+            if (!this.versionAt(path) || only?.(path) === false || isSpared) continue;
+
+            const reason =
+              this.gap ??
+              (isIgnored ? 'Git ignores it' : undefined) ??
+              (found.has(path)
+                ? this.refusal(path, [found.get(path)], scope)
+                : 'no checkpoint holds it');
+            if (reason) return { path, reason };
+          }
+        }
+
+        return undefined;
+      },
+
       noteEdit: async (paths) => tell(paths),
       contentOf: async ({ id }) => kept.get(id),
       inherit: async (source) => this.kept.get(source)?.forEach((bytes, id) => kept.set(id, bytes)),
@@ -116,6 +144,7 @@ export class MemoryCheckpoints {
         const names = namesBelow(this.tree.realPath(root), real) ?? [];
         const version = kind === 'folder' ? undefined : this.versionAt(real);
         if (!version || names.includes('.git')) continue;
+        if (this.ignored.some((folder) => namesBelow(folder, real))) continue;
 
         const bytes = Buffer.from(version.content);
         const id = createHash('sha256').update(bytes).digest('hex');

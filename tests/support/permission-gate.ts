@@ -10,6 +10,7 @@ import {
   PermissionGate,
   type PermissionPolicy,
 } from '../../src/domain/permissions/permission-gate.js';
+import { isSecretFile } from '../../src/domain/permissions/secrets.js';
 import type { Workspace } from '../../src/domain/workspace/workspace.js';
 
 const TOOLS = {
@@ -69,6 +70,13 @@ export function setUpGate({
       toolName,
       workspace,
       mode: () => user.mode,
+
+      firstUncovered: async (doomed) =>
+        workspace.checkpoints?.firstUncovered(
+          { roots: workspace.roots, isPrivate: isSecretFile, holdsSecret: () => false },
+          doomed,
+          new AbortController().signal,
+        ),
 
       async ask(request) {
         if (request.kind === 'permission') requests.push(request);

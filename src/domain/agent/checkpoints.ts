@@ -1,4 +1,10 @@
-import type { Checkpoint, CheckpointScope, FoundChanges } from '../../ports/checkpoints.js';
+import type {
+  Checkpoint,
+  CheckpointScope,
+  Doomed,
+  FoundChanges,
+  Gap,
+} from '../../ports/checkpoints.js';
 import { Sequencer } from '../base/async.js';
 import type { UncoveredChange } from '../base/events/file-change.js';
 import { count } from '../base/text/format.js';
@@ -47,6 +53,24 @@ async function scopeOf({ workspace, fileRules, redactor }: Call): Promise<Checkp
     isPrivate: (path) =>
       isSecretFile(path) || hidden.some(({ root, hides }) => isInside(root, path) && hides(path)),
     holdsSecret: (text) => redactor.find(text).length > 0 || holdsPrivateKey(text),
+  };
+}
+
+/** What a call's checkpoint could not bring back. Its one line is judged several times over. */
+export function coverageFor(
+  call: () => Call,
+): (doomed: readonly Doomed[]) => Promise<Gap | undefined> {
+  const answers = new Map<string, Promise<Gap | undefined>>();
+
+  const find = async (doomed: readonly Doomed[]): Promise<Gap | undefined> =>
+    call().workspace.checkpoints?.firstUncovered(await scopeOf(call()), doomed, call().signal);
+
+  return (doomed) => {
+    const key = JSON.stringify(doomed);
+    const answer = answers.get(key) ?? find(doomed);
+    answers.set(key, answer);
+
+    return answer;
   };
 }
 

@@ -19,7 +19,7 @@ import {
   skippedCall,
   withinBounds,
 } from './call-result.js';
-import { type AfterRun, Checkpoints } from './checkpoints.js';
+import { type AfterRun, Checkpoints, coverageFor } from './checkpoints.js';
 import type { PendingInteractions } from './pending-interactions.js';
 import type { PlannedCall } from './planned-call.js';
 import type { SessionState } from './session-state.js';
@@ -300,6 +300,7 @@ export class ToolRunner {
           toolName: options.judgedAs ?? card.name,
           workspace,
           mode: () => state.settings.mode,
+          firstUncovered: coverageFor(() => context),
           knowsOfAuto: () => state.knowsOfAuto,
           ask,
         });

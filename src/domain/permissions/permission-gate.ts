@@ -35,6 +35,7 @@ interface CallOptions {
   readonly mode: () => Mode;
   /** Whether a request of this session has said that `auto` exists. */
   readonly knowsOfAuto?: () => boolean;
+  readonly firstUncovered?: JudgeContext['firstUncovered'];
   readonly ask: (request: InteractionRequest) => Promise<Answer>;
 }
 
@@ -56,6 +57,10 @@ function defaultPreview(access: Access): Display[] {
   if (access.type === 'command') return [{ type: 'text', text: access.command }];
 
   return access.type === 'fetch' ? [{ type: 'text', text: access.url }] : [];
+}
+
+function whyOf(verdict: Permitted): Display[] {
+  return verdict.type === 'ask' && verdict.why ? [{ type: 'markdown', text: verdict.why }] : [];
 }
 
 function inWords(effect: Grant['effect'], scopes: readonly Scope[], project: string): string {
@@ -143,8 +148,8 @@ class CallGate implements CallPermissions {
   }
 
   async authorize(access: Access, given: readonly Display[] = []): Promise<void> {
-    const preview = given.length > 0 ? given : defaultPreview(access);
     const verdict = await this.permit(access);
+    const preview = [...(given.length > 0 ? given : defaultPreview(access)), ...whyOf(verdict)];
     if (access.type === 'internal') return;
 
     const { call, session } = this;
@@ -212,6 +217,7 @@ class CallGate implements CallPermissions {
     return {
       toolName: this.call.toolName,
       mode: this.call.mode(),
+      firstUncovered: this.call.firstUncovered,
       rules,
       grants: () => this.session.grants.list(rules.paths.project),
     };

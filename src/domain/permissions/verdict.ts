@@ -1,3 +1,4 @@
+import type { Doomed, Gap } from '../../ports/checkpoints.js';
 import type { Grant, Scope } from '../../ports/grant-store.js';
 import type { Mode } from '../base/events/values.js';
 import type { Rule } from './rule.js';
@@ -10,6 +11,8 @@ export interface JudgeContext {
   readonly rules: WorkspaceRules;
   /** Only a refusal matters, so the disk is not searched to tell whether an edit would ask. */
   readonly isPrecheck?: boolean;
+  /** Asks the call's checkpoint which of these files it could not bring back. */
+  readonly firstUncovered?: (doomed: readonly Doomed[]) => Promise<Gap | undefined>;
 
   /** The project's remembered answers. They are read only when they matter. */
   grants(): Promise<readonly Grant[]>;
@@ -25,7 +28,8 @@ export type Verdict =
   | { readonly type: 'allow' }
   /** `advice` is for the model alone. */
   | { readonly type: 'refuse'; readonly reason: string; readonly advice?: string }
-  | ({ readonly type: 'ask' } & Always);
+  /** `why` is for the user, where the mode would let one expect no question. */
+  | ({ readonly type: 'ask'; readonly why?: string } & Always);
 
 export const ALLOWED: Verdict = { type: 'allow' };
 

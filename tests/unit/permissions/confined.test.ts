@@ -1,4 +1,6 @@
 import { describe, expect, it } from '@jest/globals';
+import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
+import { MemoryCheckpoints } from '../../support/memory-checkpoints.js';
 import type { Access } from '../../../src/domain/permissions/access.js';
 import { run, setUpGate } from '../../support/permission-gate.js';
 
@@ -27,5 +29,103 @@ describe('a confined command', () => {
     await isAllowed(run('npm test'), 'reject_always');
 
     expect(await verdict(confined('npm test -- a'))).toBe('refuse');
+  });
+});
+
+function setUp(root = '/w', allow: string[] = []) {
+  const gate = setUpGate({ mode: 'auto', allow, workspace: { cwd: root, roots: [root] } });
+  const checkpoints = new MemoryCheckpoints(gate.tree, {
+    ...DEFAULT_LIMITS,
+    checkpointFileBytes: 99,
+  });
+
+  for (const name of ['a', 'b', 'src/old.js', 'src/x.pyc', 'data/a', 'node_modules/m/i.js']) {
+    gate.tree.addFile(`${root}/${name}`, 'x');
+  }
+
+  gate.tree.addFile(`${root}/big.bin`, 'x'.repeat(100)).addLink(`${root}/link`, `${root}/data`);
+  gate.tree.addLink(`${root}/alias/a`, `${root}/big.bin`);
+  gate.tree.addFile('/tmp/log', 'x');
+  checkpoints.ignored = [`${root}/data`, `${root}/node_modules`];
+  Object.assign(gate.workspace, { checkpoints: checkpoints.of('one') });
+
+  return { ...gate, checkpoints };
+}
+
+const lines = (text: string) => text.trim().split(/\s*(?:\n| · )\s*/);
+
+describe.each(['/w', '/tmp/project'])('a destructive command in %s', (root) => {
+  it.each(
+    lines(`
+      rm src/old.js · rm -rf src absent · rm src/*.js · rm src/{old.js,x.pyc} · rm link
+      mv a b · mv big.bin c · mv data src/ · cp a b · cp big.bin c · cp b data/ · cp -r src/. .
+      mkdir -p out && cp a out/ · npm test > /tmp/log · cat a > "$(mktemp)" · echo >> big.bin
+      npm test 2>&1 | tee test.log · tee -a big.bin · kill %1 · tar xf x.tar · chmod +x big.bin
+      d=$(mktemp -d); cp -r data "$d"; rm -rf "$d" · cd /tmp/x && rm -rf * · cd src && rm -rf data
+      d=$(mktemp -d) && cd "$d" && rm -rf * · for f in src/*.js; do rm "$f"; done · make > "$OUT"
+      find . -name '*.pyc' -delete · find . -name '*.pyc' -exec rm {} + · find . -empty -delete
+      find . -name '*.js' -not -path './node_modules/*' -exec sed -i s/a/b/ {} \\;
+      ln -sfn src link · ln -sf b alias/a
+      sed -i s/a/b/ a · sed s/a/b/ big.bin · git clean -nx · git checkout -b x · git restore src
+      timeout 9 npm install a b · ls | xargs wc · dd if=big.bin of=/dev/null · echo rm -rf data`),
+  )('runs unasked: %s', async (line) => {
+    expect(await setUp(root).verdict(confined(line))).toBe('yes');
+  });
+
+  it.each(
+    lines(`
+      rm -rf node_modules · rm -rf data/ · rm big.bin · rm -rf . · rm -rf .. · rm *.bin · rm d*/a
+      rm -rf link/ · rm link/a · rm -rf {src,data} · rm -rf $X · ls | xargs rm · rm $(cat a)
+      git clean -fdx · git -C data clean -fx · git reset --hard · git checkout -- big.bin
+      mv a big.bin · cp a data/ · cp -t data a · ln -sf a big.bin · echo > big.bin · tee big.bin
+      mv data /tmp/ · mv data x && mv x y && rm -r y · mv data x; rm -rf x* · rm /outside/b.ts
+      cd data && rm a · (cd src); rm big.bin · cd absent; rm big.bin · cd "$X" && rm a
+      env A=1 rm big.bin · sh -c 'rm big.bin' · npx rimraf data · d=data; rm -rf $d
+      d=$(mktemp -d); read d; rm -rf "$d" · find . -name '*.js' -delete · find data -delete
+      find . -name m -exec rm -rf {} + · rsync -a --delete src/ data/ · truncate -s 0 big.bin
+      dd of=big.bin · sed -i s/a/b/ data/a · chmod -R 600 data · cp a alias/ · rm big.bin; if (`),
+  )('asks: %s', async (line) => {
+    expect(await setUp(root).verdict(confined(line))).toBe('ask');
+  });
+});
+
+describe('the question about a destructive command', () => {
+  it('names what would be lost, and "always" covers the exact line', async () => {
+    const { isAllowed, verdict, requests } = setUp();
+
+    await isAllowed(confined('rm -r data'), 'allow_always');
+
+    expect(JSON.stringify(requests[0]?.preview)).toMatch(/bring back .?data\/a.?: Git ignores it/);
+    expect(await verdict(confined('rm -r data'))).toBe('yes');
+    expect(await verdict(confined('rm -r node_modules'))).toBe('ask');
+  });
+
+  it('is spared by an allow rule for that command', async () => {
+    const { verdict } = setUp('/w', ['run_command(rm -rf data)']);
+
+    expect(await verdict(confined('rm -rf data && make'))).toBe('yes');
+    expect(await verdict(confined('rm -rf data && rm big.bin'))).toBe('ask');
+  });
+
+  it('starts in the folder of the call', async () => {
+    const access: Access = { type: 'command', command: 'rm a', confined: true, cwd: '/w/data' };
+
+    expect(await setUp().verdict(access)).toBe('ask');
+  });
+
+  it('is put for any file that exists where no checkpoint is taken', async () => {
+    const access: Access = { type: 'command', command: 'rm a', confined: true, background: true };
+
+    expect(await setUp().verdict(access)).toBe('ask');
+    expect(await setUpGate({ mode: 'auto' }).verdict(confined('rm a.ts'))).toBe('ask');
+    expect(await setUpGate({ mode: 'auto' }).verdict(confined('rm absent'))).toBe('yes');
+  });
+
+  it('costs no scan for a line that destroys nothing', async () => {
+    const { verdict, checkpoints } = setUp();
+
+    await verdict(confined('npm test > /tmp/log'));
+
+    expect(checkpoints.scans).toBe(0);
   });
 });

@@ -19,6 +19,7 @@ import type {
   Checkpoint,
   CheckpointPort,
   CheckpointScope,
+  Doomed,
   FoundChanges,
   Gap,
 } from '../../../ports/checkpoints.js';
@@ -26,6 +27,7 @@ import type { ClockPort } from '../../../ports/clock.js';
 import type { Environment } from '../../../ports/configuration.js';
 import { codeOf } from '../files/disk-errors.js';
 import { HeldFile } from '../files/file-locks.js';
+import { type Covered, CoverageCheck } from './first-uncovered.js';
 import { FINE_MS } from './folder-times.js';
 import { tooLarge } from './git.js';
 import { CheckpointFolders, KeptContents } from './kept-contents.js';
@@ -111,6 +113,7 @@ export class GitCheckpoints implements CheckpointPort {
   private readonly trees = new Map<string, Tree>();
   private readonly tooLarge = new Set<string>();
   private lock?: HeldFile;
+  private open?: Taken;
 
   constructor(private readonly options: GitCheckpointsOptions) {
     const { home, sessionId, cwd, limits } = options;
@@ -130,24 +133,46 @@ export class GitCheckpoints implements CheckpointPort {
     const taken: Taken = { scope, heads: new Map(), gaps: [], since: 0 };
 
     return this.steps.run(async () => {
-      const paths = [...scope.roots];
-
-      // Nested repositories join the list as they are found.
-      for (const [at, path] of paths.entries()) {
-        const reason = `the project has more than ${MOST_NESTED} nested repositories`;
-
-        if (at >= scope.roots.length + MOST_NESTED) taken.gaps.push({ path, reason });
-        else paths.push(...((await this.begin(path, taken, signal)) ?? []));
-      }
-
-      signal.throwIfAborted();
+      this.open = undefined;
+      await this.beginAll(taken, signal);
       if (taken.heads.size > 0) await this.neighbours.listen();
       taken.since = Date.now() - FINE_MS;
+      this.open = taken;
 
       return {
         advance: (except) => this.steps.run(() => this.advance(taken, except)),
-        close: () => this.steps.run(() => this.neighbours.stopListening()),
+        close: () =>
+          this.steps.run(() => {
+            if (this.open === taken) this.open = undefined;
+
+            return this.neighbours.stopListening();
+          }),
       };
+    });
+  }
+
+  firstUncovered(
+    scope: CheckpointScope,
+    doomed: readonly Doomed[],
+    signal: AbortSignal,
+  ): Promise<Gap | undefined> {
+    const cover = async (): Promise<Covered> => {
+      const taken: Taken = this.open ?? { scope, heads: new Map(), gaps: [], since: 0 };
+
+      // To catch up while a command runs would hide what that has changed.
+      if (!this.open) await this.beginAll(taken, signal);
+
+      return { trees: [...taken.heads.keys()], gaps: taken.gaps };
+    };
+
+    return this.steps.run(() => {
+      signal.throwIfAborted();
+
+      return new CoverageCheck(
+        scope,
+        cover,
+        AbortSignal.any([signal, this.life.signal]),
+      ).firstUncovered(doomed);
     });
   }
 
@@ -179,6 +204,21 @@ export class GitCheckpoints implements CheckpointPort {
       await this.kept.close();
       await removeScratch(this.scratch, lock);
     });
+  }
+
+  private async beginAll(taken: Taken, signal: AbortSignal): Promise<void> {
+    const { scope } = taken;
+    const paths = [...scope.roots];
+
+    // Nested repositories join the list as they are found.
+    for (const [at, path] of paths.entries()) {
+      const reason = `the project has more than ${MOST_NESTED} nested repositories`;
+
+      if (at >= scope.roots.length + MOST_NESTED) taken.gaps.push({ path, reason });
+      else paths.push(...((await this.begin(path, taken, signal)) ?? []));
+    }
+
+    signal.throwIfAborted();
   }
 
   /** Resolves to the paths of the repositories within it. */

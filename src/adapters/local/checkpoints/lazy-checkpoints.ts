@@ -11,6 +11,7 @@ export function lazyCheckpoints(options: GitCheckpointsOptions): CheckpointPort 
 
   return {
     take: async (scope, signal) => (await port()).take(scope, signal),
+    firstUncovered: async (...args) => (await port()).firstUncovered(...args),
     noteEdit: (realPaths) => new Neighbours(options.home, options.sessionId).tell(realPaths),
     contentOf: async (version, signal) => (await port()).contentOf(version, signal),
     inherit: async (sessionId) => (await port()).inherit(sessionId),

@@ -197,6 +197,10 @@ export class Tree {
     return aliases;
   }
 
+  entryOf(name: string): Entry | undefined {
+    return this.entries.get(name);
+  }
+
   pathOf(name: string): string {
     return join(this.options.path, decoded(name));
   }

@@ -1,4 +1,11 @@
-import { type Command, forEachChild, parse, type Redirect, type SyntaxNode } from 'unbash';
+import {
+  type Command,
+  forEachChild,
+  parse,
+  type Redirect,
+  type SyntaxNode,
+  type Word,
+} from 'unbash';
 
 export interface ShellWord {
   /** Without its quotes. */
@@ -16,15 +23,25 @@ export interface SimpleCommand {
 
 export interface FileRedirect {
   readonly path: string;
+  readonly isLiteral: boolean;
   readonly writes: boolean;
+  /** It empties the file first. */
+  readonly truncates: boolean;
   /** How many of the commands start before it. */
   readonly position: number;
+}
+
+/** One value that an assignment or a loop gives. Without `word`, it cannot be told. */
+export interface Variable {
+  readonly name: string;
+  readonly word?: ShellWord;
 }
 
 export interface CommandLine {
   /** Every command at any depth, substitutions included. */
   readonly commands: readonly SimpleCommand[];
   readonly redirects: readonly FileRedirect[];
+  readonly variables: readonly Variable[];
   /** Whether it does nothing but run `commands`: no file, variable or unknown syntax is involved. */
   readonly isPlain: boolean;
   /** False if it could not be parsed, so that `commands` may lack some. */
@@ -88,6 +105,25 @@ function simpleCommand({ name, args, redirects }: Command): SimpleCommand {
   return { words, input };
 }
 
+function variablesOf(node: SyntaxNode): Variable[] {
+  const given = (name: string, word: Word): Variable => ({
+    name,
+    word: { value: word.value, isLiteral: isLiteral(word), isQuoted: false },
+  });
+
+  if (node.type === 'Assignment') {
+    const { name, value, append } = node;
+
+    return [value.type === 'Word' && !append ? given(name, value) : { name }];
+  }
+
+  if (node.type !== 'For') return [];
+
+  const name = node.name.value;
+
+  return node.wordlist?.length ? node.wordlist.map((word) => given(name, word)) : [{ name }];
+}
+
 /** A POSIX shell reads `&>` as two operators, so it is never harmless. */
 function isHarmless({ operator, target }: Redirect): boolean {
   if (operator === '>&' || operator === '<&') return /^(?:\d|-)$/.test(target?.text ?? '');
@@ -99,9 +135,11 @@ function isHarmless({ operator, target }: Redirect): boolean {
 export function parseCommandLine(source: string): CommandLine {
   const commands: SimpleCommand[] = [];
   const redirects: FileRedirect[] = [];
+  const variables: Variable[] = [];
   const line = {
     commands,
     redirects,
+    variables,
     isPlain: !UNCLEAR_CHARACTERS.test(source),
     isUnderstood: true,
   };
@@ -114,11 +152,18 @@ export function parseCommandLine(source: string): CommandLine {
     if (isUnparsed) line.isUnderstood = false;
     if (!PLAIN_SYNTAX.has(node.type) && !isExitStatus) line.isPlain = false;
     if (node.type === 'Command' && node.name) commands.push(simpleCommand(node));
+    variables.push(...variablesOf(node));
 
     if (node.type === 'Redirect' && !isHarmless(node)) {
       const path = node.target?.value ?? '';
 
-      redirects.push({ path, writes: node.operator !== '<', position: commands.length });
+      redirects.push({
+        path,
+        isLiteral: !node.target || isLiteral(node.target),
+        writes: node.operator !== '<',
+        truncates: /^&?>[|&]?$/.test(node.operator),
+        position: commands.length,
+      });
     }
 
     forEachChild(node, visit);

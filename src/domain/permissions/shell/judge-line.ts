@@ -14,6 +14,7 @@ import {
 } from '../verdict.js';
 import type { WorkspaceRules } from '../workspace-rules.js';
 import { type CommandLine, parseCommandLine, type SimpleCommand } from './command-line.js';
+import { lossBy } from './confined.js';
 import { covers, prefixToReject } from './coverage.js';
 import { ruleForNamedFile } from './named-files.js';
 import { isCovered, Patterns, scopeOf } from './pattern.js';
@@ -123,7 +124,7 @@ async function isOrdinaryFolder(real: string, rules: WorkspaceRules): Promise<bo
 
 export async function judgeLine(
   text: string,
-  { cwd, confined }: CommandAccess,
+  { cwd, confined, background }: CommandAccess,
   grants: readonly Grant[],
   context: JudgeContext,
 ): Promise<Verdict> {
@@ -154,13 +155,29 @@ export async function judgeLine(
 
   const exact: Scope = { type: 'line', line: located };
   const anywhere: Scope = { type: 'line', line: text };
-  const question: Verdict = { type: 'ask', scopes: [exact], rejects: [anywhere] };
+  const question = { type: 'ask', scopes: [exact], rejects: [anywhere] } as const;
   const doubted = denyRules.find((rule) => possible.runs(wordsOf(rule)) === 'maybe');
   if (doubted) return mode === 'yolo' ? doubtedBy(doubted) : question;
 
   const allowRules = rules.about('allow', tools);
   if (mode === 'yolo' || allowRules.some(({ pattern }) => !pattern)) return ALLOWED;
-  if (mode === 'auto' && confined) return ALLOWED;
+
+  if (mode === 'auto' && confined) {
+    if (context.isPrecheck) return ALLOWED;
+
+    const isRuled = (words: SimpleCommand['words']): boolean =>
+      allowRules.some(
+        (rule) => (!isElsewhere || !dependsOnFolder(wordsOf(rule))) && covers(wordsOf(rule), words),
+      );
+
+    const { isUnderstood } = line;
+    const why = await lossBy(
+      { text, isUnderstood, possible, folder, background, isRuled },
+      context,
+    );
+
+    return why ? { ...question, why } : ALLOWED;
+  }
 
   const isMisread = isWindowsPath(paths.project) && !PORTABLE_LINE.test(text);
   if (!line.isPlain || isMisread || line.commands.length === 0) return question;

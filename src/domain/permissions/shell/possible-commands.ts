@@ -4,6 +4,7 @@ import {
   type FileRedirect,
   parseCommandLine,
   type ShellWord,
+  type Variable,
 } from './command-line.js';
 import { escapes, wrappedAt } from './coverage.js';
 import { programOf, SHELLS, WRAPPERS } from './programs.js';
@@ -12,12 +13,13 @@ type Words = readonly ShellWord[];
 
 const DEEPEST_SCRIPT = 4;
 /** A wrapped command may start at any word. Looking only this far from each keeps that linear. */
-const WRAPPED_WORDS = 64;
+export const WRAPPED_WORDS = 64;
 
 /** Every command that a line may run, seen through wrappers and nested shells. */
 export class PossibleCommands {
   readonly commands: Words[] = [];
   readonly redirects: FileRedirect[] = [];
+  readonly variables: Variable[] = [];
   /** False if the line runs something that cannot be known beforehand. */
   isKnown = true;
   private readonly scripts = new Set<string>();
@@ -35,8 +37,12 @@ export class PossibleCommands {
     return may ? 'maybe' : 'no';
   }
 
-  private addLine({ commands, redirects, isUnderstood }: CommandLine, depth: number): void {
+  private addLine(
+    { commands, redirects, variables, isUnderstood }: CommandLine,
+    depth: number,
+  ): void {
     if (!isUnderstood) this.isKnown = false;
+    this.variables.push(...variables);
 
     const positions: number[] = [];
 

@@ -1,0 +1,131 @@
+// The paths that a word of a line may stand for. Undefined always means that they cannot be known.
+import { compileGlob } from '../../base/glob.js';
+import { resolvePath } from '../../workspace/paths.js';
+import type { WorkspaceRules } from '../workspace-rules.js';
+import type { ShellWord } from './command-line.js';
+import type { PossibleCommands } from './possible-commands.js';
+
+const MOST_TEXTS = 256;
+const MOST_PATHS = 4096;
+const DEEPEST_VARIABLE = 4;
+
+/** Without a folder or a template, what it makes is new and lies in the sandbox's own `/tmp`. */
+export const MKTEMP =
+  /\$\(mktemp(?: -[dqu]+| --directory| (?:-t |\/tmp\/)[\w.-]+)*\)|`mktemp(?: -d)?`/g;
+
+const VARIABLE = /\$(?:(\w+)|\{(\w+)\})/;
+const GIVEN = new Map([
+  ['TMPDIR', '/tmp'],
+  ['HOME', '~'],
+  ['PWD', '.'],
+  ['RANDOM', '*'],
+]);
+
+export const WILDCARD = /[*?[]/;
+
+export class Operands {
+  constructor(
+    private readonly possible: PossibleCommands,
+    private readonly rules: WorkspaceRules,
+  ) {}
+
+  /** With variables and braces put in, and wildcards left. */
+  textsOf({ value, isLiteral }: ShellWord, depth = 0): string[] | undefined {
+    if (isLiteral) return [value];
+
+    const texts: string[] = [];
+    const open = [
+      value
+        .replace(MKTEMP, '/tmp/mktemp')
+        .replace(/^\$\(pwd\)/, '.')
+        .replaceAll('$$', '*'),
+    ];
+
+    for (const text of open) {
+      const variable = VARIABLE.exec(text);
+      const found = variable ?? /(?<!\$)\{([^{}]*,[^{}]*)\}/.exec(text);
+      const parts = variable
+        ? this.valuesOf(variable[1] ?? variable[2] ?? '', depth)
+        : found?.[1]?.split(',');
+
+      if (!found && !/[$`(]|\{.*\.\./.test(text)) texts.push(text);
+      else if (!found || !parts || open.length > MOST_TEXTS) return undefined;
+      else open.push(...parts.map((part) => text.replace(found[0], () => part)));
+    }
+
+    return texts;
+  }
+
+  /** What a text with wildcards matches now, and the text itself. Each keeps a final slash. */
+  async expand(text: string, folder: string): Promise<string[] | undefined> {
+    const { disk } = this.rules.paths.workspace;
+    if (!WILDCARD.test(text)) return [text];
+    if (/\*\*|\[[:^!]/.test(text) || text.length > 255) return undefined;
+
+    let found = [''];
+
+    for (const [at, name] of text.split('/').entries()) {
+      const fits = WILDCARD.test(name) && compileGlob(name, false);
+      const next: string[] = [];
+
+      for (const before of found) {
+        const start = at === 0 ? '' : `${before}/`;
+        const listed =
+          fits && (await disk?.list(await this.locate(start, folder, true)).catch(() => []));
+        const matches = (listed || []).filter(
+          (each) => fits && fits(each) && (name.startsWith('.') || !each.startsWith('.')),
+        );
+
+        if (next.length + matches.length > MOST_PATHS) return undefined;
+        next.push(...(fits ? matches : [name]).map((each) => start + each));
+      }
+
+      found = next;
+    }
+
+    return [...found, text];
+  }
+
+  /** The real path. A symlink at its end is followed only if asked, or before a slash. */
+  async locate(text: string, folder: string, follows = false): Promise<string> {
+    const { paths } = this.rules;
+    const names = text.split('/');
+    let path = text.startsWith('/') ? '/' : folder;
+
+    // Name by name, since `..` leaves the folder that a link leads to.
+    for (const [at, name] of names.entries()) {
+      path = at === 0 ? this.rules.resolve(path, name) : resolvePath(path, name);
+      if (follows || at < names.length - 1) path = await paths.realOrGiven(path);
+    }
+
+    return path;
+  }
+
+  /** Every value that the line gives it. One that the shell would split is not followed. */
+  private valuesOf(name: string, depth: number): string[] | undefined {
+    const { commands, variables } = this.possible;
+    const given = GIVEN.get(name);
+    const words = variables.filter((each) => each.name === name).map(({ word }) => word);
+
+    const isRead = commands.some(
+      ([first, ...args]) =>
+        /^(?:read|mapfile|readarray|getopts|printf)$/.test(first?.value ?? '') &&
+        args.some(({ value }) => value === name),
+    );
+
+    if (isRead || depth > DEEPEST_VARIABLE) return undefined;
+    if (words.length === 0) return given ? [given] : undefined;
+
+    const values: string[] = [];
+
+    for (const word of words.slice(0, MOST_TEXTS)) {
+      const isRecursive = !word?.isLiteral && (word?.value.split('$').length ?? 0) > 4;
+      const texts = word && !isRecursive && this.textsOf(word, depth + 1);
+      if (!texts || texts.some((text) => /[\s$]/.test(text))) return undefined;
+
+      values.push(...texts);
+    }
+
+    return words.length > MOST_TEXTS ? undefined : values;
+  }
+}

@@ -1,0 +1,264 @@
+// What a command destroys, by its words alone.
+import type { GitState } from '../../../ports/checkpoints.js';
+import type { ShellWord } from './command-line.js';
+import { programOf } from './programs.js';
+
+type Words = readonly ShellWord[];
+
+/** Picks files by the names that lead to them from an operand, which is given as it was written. */
+export type Selection = (operand: string, names: readonly string[]) => boolean;
+
+export interface Removal {
+  readonly type: 'remove';
+  readonly operands: Words;
+  /** It writes to where a symlink leads. */
+  readonly follows?: boolean;
+  readonly selects?: Selection;
+  readonly states?: readonly GitState[];
+  /** The operands start at these folders, one within the other. */
+  readonly within?: Words;
+}
+
+export interface Transfer {
+  readonly type: 'move' | 'copy' | 'link';
+  readonly sources: Words;
+  readonly destination: ShellWord;
+  /** The destination is the new name, even if it is a folder. */
+  readonly isExact: boolean;
+}
+
+export type Effect = Removal | Transfer | { readonly type: 'unknown' };
+
+const UNKNOWN: Effect = { type: 'unknown' };
+const FIND_ACTION = /^-(?:delete|exec|execdir|ok|okdir)$/;
+
+export function literal(value: string): ShellWord {
+  return { value, isLiteral: true, isQuoted: false };
+}
+
+interface Arguments {
+  readonly operands: Words;
+  readonly has: (option: RegExp) => boolean;
+  readonly valuesOf: (option: RegExp) => Words;
+}
+
+/** `valued` matches the options whose value is the next word. */
+function read(args: Words, valued = /^$/): Arguments {
+  const operands: ShellWord[] = [];
+  const options: { name: string; value?: ShellWord }[] = [];
+  const rest = [...args];
+
+  for (let word = rest.shift(); word; word = rest.shift()) {
+    const [, name, value] = /^(--[\w-]+)=(.*)$/s.exec(word.value) ?? [];
+
+    if (word.value === '--') operands.push(...rest.splice(0));
+    else if (!/^-./.test(word.value)) operands.push(word);
+    else if (name) options.push({ name, value: { ...word, value: value ?? '' } });
+    else
+      options.push({ name: word.value, value: valued.test(word.value) ? rest.shift() : undefined });
+  }
+
+  return {
+    operands,
+    has: (pattern: RegExp): boolean => options.some(({ name }) => pattern.test(name)),
+    valuesOf: (pattern: RegExp): ShellWord[] =>
+      options.flatMap(({ name, value }) => (value && pattern.test(name) ? value : [])),
+  };
+}
+
+function remove(operands: Words, more?: Partial<Removal>): Effect[] {
+  return [{ type: 'remove', operands, ...more }];
+}
+
+function transfer(program: string, args: Words): Effect[] {
+  const { operands, has, valuesOf } = read(args, /^(?:-[a-z]*t|-[Smog]|--target-directory)$/);
+  const [folder] = valuesOf(/^(?:-[a-z]*t|--target-directory)$/);
+  const sources = folder ? operands : operands.slice(0, -1);
+  const destination = folder ?? operands.at(-1);
+  const isIdle = program === 'ln' ? !has(/^-\w*f|^--force/) : program === 'install' && has(/^-d/);
+  if (!destination || sources.length === 0 || isIdle) return [];
+
+  const isExact = has(/^-\w*T|^--no-target/) || (program === 'ln' && has(/^-\w*n/));
+
+  const type = program === 'mv' ? 'move' : program === 'ln' ? 'link' : 'copy';
+
+  return [{ type, sources, destination, isExact }];
+}
+
+function rsync(args: Words): Effect[] {
+  const { operands, has } = read(args, /^(?:-[ef]|--(?:exclude|include|filter)(?:-from)?)$/);
+  const [sources, destination] = [operands.slice(0, -1), operands.at(-1)];
+  if (!destination || sources.length === 0 || has(/^-[a-zA-Z]*n|^--dry-run/)) return [];
+
+  return [
+    { type: has(/^--remove-s/) ? 'move' : 'copy', sources, destination, isExact: false },
+    ...(has(/^--del/) ? remove([destination], { follows: true }) : []),
+  ];
+}
+
+function inPlace(args: Words): Effect[] {
+  const script = /^(?:-[a-zA-Z]*[ef]|--expression|--file)$/;
+  const { operands, has } = read(args, script);
+  if (!has(/^-[Enprsuzlw0]*i|^--in-place/)) return [];
+
+  // BSD's `-i ''` has its empty suffix as a word.
+  return remove(operands.filter(({ value }) => value !== '').slice(has(script) ? 0 : 1));
+}
+
+function git(args: Words): Effect[] {
+  const takesValue = /^(?:-[Cc]|--git-dir|--work-tree)$/;
+  const at = args.findIndex(
+    ({ value }, index) => !value.startsWith('-') && !takesValue.test(args[index - 1]?.value ?? ''),
+  );
+  const within = read(args.slice(0, at), takesValue).valuesOf(/^(?:-C|--work-tree)$/);
+  const { operands, has } = read(args.slice(at + 1), /^(?:-[esbB]|--source|--exclude)$/);
+  const isForced = has(/^-[a-z]*f|^--(?:force|hard|discard)/);
+
+  // Git reads wildcards and `:/` in its own way, so they stand for everything.
+  const isPlain = operands.length > 0 && !operands.some(({ value }) => /^:|[*?[$`]/.test(value));
+  const named = isPlain ? operands : [literal('.')];
+  const everywhere = [literal('.'), literal('/')];
+  const changes = (paths: Words): Effect[] => remove(paths, { states: ['changed'], within });
+
+  switch (args[at]?.value) {
+    case 'clean': {
+      const untracked: GitState[] = has(/^-[a-z]*X/) ? [] : ['untracked'];
+      const ignored: GitState[] = has(/^-[a-z]*[xX]/) ? ['ignored'] : [];
+      const states = [...untracked, ...ignored];
+
+      return has(/^-[a-zA-Z]*n|^--dry-run/) ? [] : remove(named, { states, within });
+    }
+    case 'reset':
+    case 'switch':
+      return isForced ? changes(everywhere) : [];
+    case 'checkout':
+      return isForced ? changes(everywhere) : has(/^-[bB]/) ? [] : changes(named);
+    case 'restore':
+      return has(/^(?:-S|--staged)$/) && !has(/^(?:-W|--worktree)$/) ? [] : changes(named);
+    case 'rm':
+      return isForced && !has(/^--cached/) ? changes(named) : [];
+    default:
+      return [];
+  }
+}
+
+/** A pattern of `find`, in which a star also stands for slashes. Undefined if it is too involved. */
+function findPattern({ value, isLiteral }: ShellWord): RegExp | undefined {
+  if (!isLiteral || /[[\\]/.test(value) || value.split('*').length > 4) return undefined;
+
+  const source = value
+    .replace(/[^\w*?]/g, '\\$&')
+    .replace(/[*?]/g, (it) => (it === '*' ? '.*' : '.'));
+
+  return new RegExp(`^${source}$`, 's');
+}
+
+/** Tests that are not understood are left out, which can only select more. */
+function findSelection(tests: Words, takesFolders: boolean): Selection | undefined {
+  const text = tests.map(({ value }) => value).join(' ');
+  if (/(?:!|-not) (?:\(|!|-not)| , /.test(text)) return undefined;
+
+  const alternatives: ((path: string) => boolean)[][] = [[]];
+
+  for (const [at, { value }] of tests.entries()) {
+    const next = tests[at + 1];
+    const pattern = /^-(?:name|path)$/.test(value) && next && findPattern(next);
+    const isWanted = !/^(?:!|-not)$/.test(tests[at - 1]?.value ?? '');
+    const holdsNoData = value === '-empty' && isWanted;
+    const part = (path: string): string => (value === '-name' ? path.replace(/^.*\//s, '') : path);
+
+    if (/^-or?$/.test(value)) alternatives.push([]);
+    else if (pattern) alternatives.at(-1)?.push((path) => pattern.test(part(path)) === isWanted);
+    else if (holdsNoData || (value === '-prune' && /^-or?$/.test(next?.value ?? ''))) {
+      alternatives.at(-1)?.push(() => false);
+    }
+  }
+
+  return (operand, names) => {
+    const steps = [operand.replace(/\/$/, ''), ...names];
+    const paths = steps.map((_name, at) => steps.slice(0, at + 1).join('/'));
+
+    return paths
+      .slice(takesFolders ? 0 : -1)
+      .some((path) => alternatives.some((all) => all.every((test) => test(path))));
+  };
+}
+
+/** Whether a command among these words destroys the operands that are added to it. */
+function destroysInput(words: Words, counts: (effect: Effect) => boolean): boolean {
+  return words.some(
+    ({ value }, at) =>
+      !/^(?:find|xargs|parallel|install)$/.test(programOf(value)) &&
+      effectsOf([...words.slice(at, at + 64), literal('{}')]).some(counts),
+  );
+}
+
+function find(given: Words): Effect[] {
+  const args = given.filter(({ value }) => !/^-[HLP]$/.test(value));
+  const end = args.findIndex(({ value }) => /^[-(!]/.test(value));
+  const at = args.findIndex(({ value }) => FIND_ACTION.test(value));
+  const actions = args.filter(({ value }) => FIND_ACTION.test(value));
+  const runsDestroyer =
+    at >= 0 && destroysInput(args.slice(at), ({ type }) => type !== 'copy' && type !== 'link');
+  if (!runsDestroyer && !actions.some(({ value }) => value === '-delete')) return [];
+  if (given.some(({ value }) => /^-(?:L|follow)$/.test(value))) return [UNKNOWN];
+
+  const tests = args.slice(end, at);
+  const onlyFiles = /-type f\b/.test(tests.map(({ value }) => value).join(' '));
+  const selects =
+    actions.length > 1 ? undefined : findSelection(tests, runsDestroyer && !onlyFiles);
+
+  return remove(end > 0 ? args.slice(0, end) : [literal('.')], { selects });
+}
+
+export function effectsOf([first, ...rest]: Words): Effect[] {
+  const program = programOf(first?.value ?? '');
+  const end = rest.findIndex(({ value }) => value === ';' || value === '+');
+
+  // As where `find` runs it.
+  const args = end < 0 ? rest : rest.slice(0, end);
+
+  switch (program) {
+    case 'rm':
+    case 'unlink':
+      return remove(read(rest).operands);
+    case 'rimraf':
+      return remove(read(args).operands.map((word) => ({ ...word, isLiteral: false })));
+    case 'shred':
+    case 'truncate':
+      return remove(read(args, /^(?:-[snr]|--size)$/).operands, { follows: true });
+    case 'tee':
+      return read(args).has(/^-\w*a|^--append/)
+        ? []
+        : remove(read(args).operands, { follows: true });
+    case 'dd':
+      return args
+        .filter(({ value }) => value.startsWith('of='))
+        .flatMap((word) => remove([{ ...word, value: word.value.slice(3) }], { follows: true }));
+    case 'chmod':
+    case 'chown':
+    case 'chgrp':
+      return read(args).has(/^-[a-z]*R|^--recursive/)
+        ? remove(read(args).operands, { follows: true })
+        : [];
+    case 'mv':
+    case 'cp':
+    case 'ln':
+    case 'install':
+      return transfer(program, args);
+    case 'rsync':
+      return rsync(args);
+    case 'sed':
+    case 'perl':
+      return inPlace(args);
+    case 'git':
+      return git(args);
+    case 'find':
+      return find(rest);
+    case 'xargs':
+    case 'parallel':
+      return destroysInput(rest, () => true) ? [UNKNOWN] : [];
+    default:
+      return [];
+  }
+}

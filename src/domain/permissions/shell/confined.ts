@@ -1,0 +1,283 @@
+// Whether a line in the sandbox would destroy something that an undo could not bring back.
+import type { Doomed } from '../../../ports/checkpoints.js';
+import { code } from '../../base/text/format.js';
+import { displayPath, isInside, namesBelow, resolvePath } from '../../workspace/paths.js';
+import type { JudgeContext } from '../verdict.js';
+import type { WorkspaceRules } from '../workspace-rules.js';
+import type { ShellWord } from './command-line.js';
+import { MKTEMP, Operands, WILDCARD } from './confined-operands.js';
+import { type Effect, effectsOf, type Removal, type Transfer } from './confined-programs.js';
+import { type PossibleCommands, WRAPPED_WORDS } from './possible-commands.js';
+import { DESTRUCTIVE } from './programs.js';
+
+const MOST_FOLDERS = 16;
+
+/** Paths that are looked at for one line. */
+const MOST_LOOKS = 20_000;
+
+const UNKNOWN = 'Berth cannot tell beforehand what this would delete or overwrite.';
+
+/** Undefined after a `cd` to a folder that cannot be known. */
+type Folders = readonly string[] | undefined;
+
+interface Named {
+  readonly text: string;
+  readonly path: string;
+}
+
+export interface ConfinedLine {
+  readonly text: string;
+  readonly isUnderstood: boolean;
+  readonly possible: PossibleCommands;
+  /** The real folder that it starts in. */
+  readonly folder: string;
+  readonly background: boolean | undefined;
+  /** Whether an allow rule covers this command. */
+  readonly isRuled: (words: readonly ShellWord[]) => boolean;
+}
+
+class Unknowable extends Error {}
+
+function known<T>(value: T | undefined): T {
+  if (value === undefined) throw new Unknowable();
+
+  return value;
+}
+
+/** Gathers what a line destroys. It is given the effects last first, to know where a move ends. */
+class Destruction {
+  readonly doomed: Doomed[] = [];
+  /** Where later commands destroy, or take away, whatever has come to be there. */
+  private readonly swept: string[] = [];
+  private looks = 0;
+
+  constructor(
+    private readonly operands: Operands,
+    private readonly rules: WorkspaceRules,
+    /** The real path of `/tmp`. */
+    private readonly scratch: string,
+  ) {}
+
+  async add(effect: Effect, folders: Folders): Promise<void> {
+    if (effect.type === 'unknown') throw new Unknowable();
+
+    await (effect.type === 'remove'
+      ? this.remove(effect, folders)
+      : this.transfer(effect, folders));
+  }
+
+  async named(word: ShellWord, folders: Folders, follows = false): Promise<Named[]> {
+    const found: Named[] = [];
+
+    for (const given of known(this.operands.textsOf(word)).filter(Boolean)) {
+      for (const folder of /^[/~]/.test(given) ? ['/'] : known(folders)) {
+        const texts = word.isLiteral ? [given] : known(await this.operands.expand(given, folder));
+
+        for (const text of texts) {
+          this.look();
+          found.push({ text, path: await this.operands.locate(text, folder, follows) });
+        }
+      }
+    }
+
+    return found;
+  }
+
+  private look(): void {
+    if (++this.looks > MOST_LOOKS) throw new Unknowable();
+  }
+
+  private async remove(removal: Removal, from: Folders): Promise<void> {
+    const { operands, follows, selects, states, within = [] } = removal;
+    let folders = from;
+
+    for (const word of within)
+      folders = (await this.named(word, folders, true)).map(({ path }) => path);
+
+    for (const word of operands) {
+      for (const { text, path } of await this.named(word, folders, follows)) {
+        const only = selects && ((file: string) => selects(text, namesBelow(path, file) ?? []));
+
+        this.doom({ path, only, states });
+      }
+    }
+  }
+
+  private async transfer(transfer: Transfer, folders: Folders): Promise<void> {
+    const { type, sources, destination, isExact } = transfer;
+    const { paths } = this.rules;
+    const later = [...this.swept];
+
+    for (const place of await this.named(destination, folders, type === 'copy' && !isExact)) {
+      const real = await paths.realOrGiven(place.path);
+      const isInto = !isExact && (await paths.workspace.disk?.kindOf(real)) === 'folder';
+
+      for (const word of sources) {
+        const isOpen = word.value.includes('{}') || !this.operands.textsOf(word);
+
+        if (isOpen && type !== 'move') {
+          this.doom({ path: place.path });
+          continue;
+        }
+
+        for (const { text, path } of await this.named(word, folders)) {
+          const name = text.replace(/\/+$/, '').replace(/^.*\//s, '').replace('{}', '.');
+          const to = isInto ? resolvePath(real, name) : place.path;
+          const isSwept = later.some((area) => isInside(area, to) || isInside(to, area));
+
+          if (type === 'copy') {
+            await this.overwrite(path, to);
+
+            // `rsync`, and BSD's `cp`, take `folder/` for what is in it.
+            if (isInto && text.endsWith('/')) await this.overwrite(path, real);
+          } else {
+            this.doom({ path: to });
+            if (type === 'move' && (isSwept || !paths.contains(to))) this.doom({ path });
+          }
+        }
+      }
+    }
+  }
+
+  /** A folder that is copied onto another replaces only the names that both have. */
+  private async overwrite(from: string, to: string): Promise<void> {
+    const { disk } = this.rules.paths.workspace;
+
+    this.look();
+
+    if (!disk || (await disk.kindOf(to)) !== 'folder' || (await disk.kindOf(from)) !== 'folder') {
+      this.doom({ path: await this.rules.paths.realOrGiven(to) });
+
+      return;
+    }
+
+    const present = new Set(await disk.list(to));
+
+    for (const name of await disk.list(from)) {
+      if (present.has(name)) await this.overwrite(resolvePath(from, name), resolvePath(to, name));
+    }
+  }
+
+  private doom(doomed: Doomed): void {
+    const { paths } = this.rules;
+    const { path, states } = doomed;
+    const wildcard = path.search(WILDCARD);
+    const isHarmless = states || isInside(this.scratch, path) || isInside('/dev', path);
+
+    this.swept.push(wildcard < 0 ? path : path.slice(0, path.lastIndexOf('/', wildcard) + 1));
+
+    // A root may itself lie in `/tmp`.
+    const roots = paths.realRoots.filter((root) => isInside(path, root));
+    const places = paths.contains(path) || !isHarmless ? [path] : roots;
+
+    this.doomed.push(...places.map((place) => ({ ...doomed, path: place })));
+  }
+}
+
+/** The effects of the command at each position, and of the redirects that come with it. */
+function effectsByPosition({ possible, isRuled }: ConfinedLine, operands: Operands): Effect[][] {
+  const effects = possible.commands.map((words): Effect[] => {
+    const found = isRuled(words) ? [] : effectsOf(words);
+
+    // After a wrapper, only so many words are known.
+    return found.length > 0 && words.length === WRAPPED_WORDS ? [{ type: 'unknown' }] : found;
+  });
+
+  for (const { path, isLiteral, truncates, position } of possible.redirects) {
+    const word = { value: path, isLiteral, isQuoted: false };
+
+    // Output mostly goes to a new file, so a name that cannot be known is no reason to ask.
+    if (!truncates || !operands.textsOf(word)) continue;
+
+    (effects[position] ??= []).push({ type: 'remove', operands: [word], follows: true });
+  }
+
+  return effects;
+}
+
+/** Where the command at each position may run. A `cd` that may not hold leaves both folders. */
+async function foldersByPosition(
+  { text, possible, folder }: ConfinedLine,
+  destruction: Destruction,
+  { paths }: WorkspaceRules,
+): Promise<Folders[]> {
+  const bare = text
+    .replace(MKTEMP, '')
+    .replace(/^\w+=\S*[;\n]/, '')
+    .replace(/\d?>&\d/g, '');
+  const isChain = !/[;\n(`]|\|\||(?<!&)&(?!&)|\bpopd\b|sh -\w*c|\bcd [^&]*\||[|!] *cd/.test(bare);
+  const startsWithMove = /^cd [^\s|&;]+ *(?:&&|[;\n])/.test(bare) && !/(?<!&)&(?!&)/.test(bare);
+  const all: Folders[] = [[folder]];
+
+  for (const [position, [first, ...args]] of possible.commands.entries()) {
+    const from = all[position];
+    const word = args.at(-1) ?? { value: '~', isLiteral: true, isQuoted: false };
+
+    if (first?.value !== 'cd' && first?.value !== 'pushd') {
+      all.push(from);
+    } else if (word.value === '-') {
+      all.push(all.includes(undefined) ? undefined : [...new Set(all.flatMap((it) => it ?? []))]);
+    } else {
+      const to = (await destruction.named(word, from, true).catch(() => [])).map(
+        ({ path }) => path,
+      );
+      const isThere =
+        to[0] !== undefined && (await paths.workspace.disk?.kindOf(to[0])) === 'folder';
+      const holds = isChain || (position === 0 && startsWithMove && isThere);
+      const next = holds ? to : from && [...new Set([...from, ...to])];
+
+      all.push(to.length === 0 || (next?.length ?? 0) > MOST_FOLDERS ? undefined : next);
+    }
+  }
+
+  return all;
+}
+
+async function doomedBy(line: ConfinedLine, rules: WorkspaceRules): Promise<Doomed[]> {
+  const operands = new Operands(line.possible, rules);
+  const effects = effectsByPosition(line, operands);
+  if (effects.every((each) => each.length === 0)) return [];
+
+  const destruction = new Destruction(operands, rules, await rules.paths.realOrGiven('/tmp'));
+  const folders = await foldersByPosition(line, destruction, rules);
+
+  for (const [position, each] of [...effects.entries()].reverse()) {
+    for (const effect of each) await destruction.add(effect, folders[position]);
+  }
+
+  return destruction.doomed;
+}
+
+/** Why the line must ask although it is confined, in words for the user. */
+export async function lossBy(
+  line: ConfinedLine,
+  context: JudgeContext,
+): Promise<string | undefined> {
+  const { paths } = context.rules;
+  if (!line.isUnderstood && line.text.split(/\W+/).some((word) => DESTRUCTIVE.has(word)))
+    return UNKNOWN;
+
+  // Also for a folder that cannot be listed, or a wildcard that cannot be read.
+  const doomed = await doomedBy(line, context.rules).catch(() => undefined);
+  if (!doomed) return UNKNOWN;
+  if (doomed.length === 0) return undefined;
+
+  const describe = (path: string, reason: string): string =>
+    `/undo could not bring back ${code(displayPath(paths.project, path))}: ${reason}.`;
+
+  if (context.firstUncovered && paths.workspace.checkpoints && !line.background) {
+    const gap = await context.firstUncovered(doomed);
+
+    return gap && describe(gap.path, gap.reason);
+  }
+
+  const reason = `no checkpoint is taken ${line.background ? 'of a background command' : 'here'}`;
+
+  for (const { path } of doomed) {
+    const { disk } = paths.workspace;
+
+    if (!disk || (await disk.kindOf(path).catch(() => true))) return describe(path, reason);
+  }
+
+  return undefined;
+}
