@@ -1,6 +1,5 @@
 import { promises as dns } from 'node:dns';
 import { once } from 'node:events';
-import { readFile } from 'node:fs/promises';
 import { type IncomingMessage, request } from 'node:http';
 import { BlockList, connect, isIP, type Socket } from 'node:net';
 import { unescape } from 'node:querystring';
@@ -10,6 +9,7 @@ import { Failure, messageOf } from '../../../domain/base/failure.js';
 import { portOf, proxyFor, socketHostOf } from '../../../domain/setup/proxy.js';
 import type { Environment } from '../../../ports/configuration.js';
 import { privateCertificates } from '../certificates.js';
+import { machineMayListen } from './proxy-listeners.js';
 
 export interface ProxyOptions {
   /** Names the user's own proxy. */
@@ -65,7 +65,10 @@ export class Dial {
       })
         .on('error', reject)
         .on('connect', ({ statusCode = 0 }: IncomingMessage, _socket, head: Buffer) => {
-          if (statusCode < 200 || statusCode > 299) return reject(proxyRefusal(statusCode));
+          if (statusCode < 200 || statusCode > 299) {
+            reject(proxyRefusal(statusCode));
+            return;
+          }
 
           socket.unshift(head);
           resolve(socket);
@@ -113,8 +116,8 @@ export class Dial {
 
     await this.ask(origin);
 
-    return this.connectTo(addresses, port).catch((error: NodeJS.ErrnoException) => {
-      throw error.code === 'ECONNREFUSED' ? closed : error;
+    return this.connectTo(addresses, port).catch((error: unknown) => {
+      throw causeOf(error).includes('ECONNREFUSED') ? closed : error;
     });
   }
 
@@ -260,14 +263,4 @@ async function addressesOf(url: URL): Promise<string[]> {
   if (isIP(host)) return [host];
 
   return loopbackAddresses(url) ?? (await dns.lookup(host, { all: true })).map((a) => a.address);
-}
-
-/** Read from the kernel's tables, since a trial connection would reach a service unasked. */
-async function machineMayListen(port: number): Promise<boolean> {
-  const tables = await Promise.all(
-    ['tcp', 'tcp6'].map((name) => readFile(`/proc/net/${name}`, 'latin1').catch(() => '')),
-  );
-  const listening = new RegExp(`:${port.toString(16).padStart(4, '0')} 0+:0000 0A `, 'i');
-
-  return tables.every((table) => !table) || tables.some((table) => listening.test(table));
 }

@@ -84,7 +84,10 @@ export class SandboxProxy {
     });
 
     this.server.on('upgrade', (incoming: IncomingMessage, _socket, head: Buffer) => {
-      if (hasBody(incoming)) return this.declineUpgrade(incoming, head);
+      if (hasBody(incoming)) {
+        this.declineUpgrade(incoming, head);
+        return;
+      }
 
       const response = takeOver(incoming, head);
       if (!response) return;
@@ -127,10 +130,17 @@ export class SandboxProxy {
   }
 
   /** Never rejects. */
-  private async serve(incoming: IncomingMessage, response: ServerResponse, work: Work) {
+  private async serve(
+    incoming: IncomingMessage,
+    response: ServerResponse,
+    work: Work,
+  ): Promise<void> {
     const { socket } = incoming;
     const client = this.clients.get(socket);
-    if (!client || client.requests.size >= MAX_PIPELINED) return reset(socket);
+    if (!client || client.requests.size >= MAX_PIPELINED) {
+      reset(socket);
+      return;
+    }
 
     const controller = new AbortController();
     const { signal } = controller;

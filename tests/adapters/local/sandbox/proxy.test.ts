@@ -333,6 +333,17 @@ test.each([get('http://unknown.test/'), tunnelTo('unknown.test:443')])(
   },
 );
 
+test('turns away a connection beyond the limit, until another has closed', async () => {
+  const { proxy, exchange } = await start();
+  const idle = Array.from({ length: 1024 }, () => new net.Socket());
+
+  for (const socket of idle) proxy.accept(socket, undefined);
+  expect(await exchange('')).toMatch(/^HTTP\/1.1 503/);
+
+  await once(idle[0]!.destroy(), 'close');
+  expect(await exchange(get(`http://127.0.0.1:${await hello()}/`))).toMatch(/hello$/);
+});
+
 test('closing ends both sides of a tunnel', async () => {
   const server = net.createServer((socket) => socket.resume());
   const { send, proxy } = await start();
