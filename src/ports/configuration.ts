@@ -64,8 +64,12 @@ export interface Configuration {
   /** The mode of new sessions. By default, `default`. */
   readonly mode?: Mode;
   readonly providers: readonly Provider[];
-  /** With a project, `deny` includes the project's own rules. */
-  readonly permissions: { readonly allow: readonly string[]; readonly deny: readonly string[] };
+  /** With a project, `ask` and `deny` include the project's own rules. */
+  readonly permissions: {
+    readonly allow: readonly string[];
+    readonly ask?: readonly string[];
+    readonly deny: readonly string[];
+  };
   readonly mcpServers: readonly McpServer[];
   readonly limits: Limits;
   /** What is to be masked: every provider key, and the values of secret variables. */

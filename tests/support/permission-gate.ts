@@ -30,7 +30,9 @@ export const fetchOf = (url: string): Access => ({ type: 'fetch', url });
 interface Setup {
   mode?: Mode;
   allow?: string[];
+  ask?: string[];
   deny?: string[];
+  environment?: Record<string, string>;
   policy?: PermissionPolicy;
   workspace?: Partial<Workspace>;
 }
@@ -39,6 +41,7 @@ interface Setup {
 export function setUpGate({
   mode = 'default',
   allow = [],
+  ask = [],
   deny = [],
   policy,
   ...more
@@ -46,11 +49,11 @@ export function setUpGate({
   const disk = new MemoryDisk({ '/w/a.ts': '', '/w/.env': '', '/outside/b.ts': '' });
   const grants = new MemoryGrantStore();
   const gate = new PermissionGate({
-    rules: { allow, deny },
+    rules: { allow, ask, deny },
     grants,
     home: '/u/state',
     userHome: '/u',
-    environment: { XDG_CONFIG_HOME: '/u/xdg' },
+    environment: { XDG_CONFIG_HOME: '/u/xdg', ...more.environment },
     policy,
   });
   const requests: Extract<InteractionRequest, { kind: 'permission' }>[] = [];

@@ -22,7 +22,11 @@ export interface BerthOptions {
   readonly commands?: readonly Command[];
   readonly policy?: PermissionPolicy;
   /** Rules of the form `tool` or `tool(pattern)`, added to the configured ones. */
-  readonly permissions?: { readonly allow?: readonly string[]; readonly deny?: readonly string[] };
+  readonly permissions?: {
+    readonly allow?: readonly string[];
+    readonly ask?: readonly string[];
+    readonly deny?: readonly string[];
+  };
   readonly limits?: Partial<Limits>;
 }
 

@@ -117,7 +117,7 @@ export function embeddedConfiguration(
   options: BerthOptions,
   ports: Ports,
 ): ConfigurationPort {
-  const { allow = [], deny = [] } = options.permissions ?? {};
+  const { allow = [], ask = [], deny = [] } = options.permissions ?? {};
 
   return {
     async load(environment, project) {
@@ -131,6 +131,7 @@ export function embeddedConfiguration(
         limits: options.limits ? { ...loaded.limits, ...options.limits } : loaded.limits,
         permissions: {
           allow: [...loaded.permissions.allow, ...allow],
+          ask: [...(loaded.permissions.ask ?? []), ...ask],
           deny: [...loaded.permissions.deny, ...deny],
         },
       };

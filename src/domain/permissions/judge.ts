@@ -154,10 +154,22 @@ export async function secretsBelow(
 ): Promise<PathTest | undefined> {
   if (context.mode === 'yolo') return undefined;
 
-  const { paths } = context.rules;
-  const realOf = realPathsBelow(folder, await paths.real(folder));
+  const { rules, toolName } = context;
+  const realFolder = await rules.paths.real(folder);
+  const realOf = realPathsBelow(folder, realFolder);
+  const asking = await rules.finder('deny', rules.aboutFiles('ask', 'read', toolName));
 
-  return (path) => paths.isSecret(path, realOf(path));
+  // A file that would ask is left out as a secret is, unless the folder itself has asked.
+  const hasAsked = (asking(folder) ?? asking(realFolder)) !== undefined;
+
+  return (path) => {
+    const real = realOf(path);
+
+    return (
+      rules.paths.isSecret(path, real) ||
+      (!hasAsked && (asking(path) ?? asking(real)) !== undefined)
+    );
+  };
 }
 
 /** Most lines meet no deny rule at all, so `yolo` needs no shell parser for them. */
@@ -240,10 +252,9 @@ const REFUSED_IN_PLAN_MODE: Verdict = {
   advice: 'Finish the plan by reading and searching, then present it with exit_plan_mode.',
 };
 
-/** Whether the mode, the rules and the remembered answers allow an access, refuse it, or ask. */
-export async function judge(access: JudgedAccess, context: JudgeContext): Promise<Verdict> {
+function judgeByKind(access: JudgedAccess, context: JudgeContext): Promise<Verdict> {
   const onlyLooks = access.type === 'read' || access.type === 'fetch';
-  if (context.mode === 'plan' && !onlyLooks) return REFUSED_IN_PLAN_MODE;
+  if (context.mode === 'plan' && !onlyLooks) return Promise.resolve(REFUSED_IN_PLAN_MODE);
 
   switch (access.type) {
     case 'read':
@@ -256,4 +267,41 @@ export async function judge(access: JudgedAccess, context: JudgeContext): Promis
     case 'external':
       return judgeExternal(context);
   }
+}
+
+async function isAskedFor(access: JudgedAccess, context: JudgeContext): Promise<boolean> {
+  const { rules, toolName } = context;
+
+  switch (access.type) {
+    case 'read':
+    case 'edit': {
+      const candidates = rules.aboutFiles('ask', access.type, toolName);
+      if (candidates.length === 0) return false;
+
+      const asking = await rules.finder('deny', candidates);
+
+      return (asking(access.path) ?? asking(await rules.paths.real(access.path))) !== undefined;
+    }
+
+    case 'command':
+      return (await import('./shell/judge-line.js')).meetsAskRule(access, context);
+
+    case 'fetch':
+      return rules
+        .about('ask', [toolName, 'fetch_url'])
+        .some((rule) => matchesHost(rule, new URL(access.url)));
+
+    case 'external':
+      return rules.about('ask', [toolName]).some(({ pattern }) => !pattern);
+  }
+}
+
+/** Whether the mode, the rules and the remembered answers allow an access, refuse it, or ask. */
+export async function judge(access: JudgedAccess, context: JudgeContext): Promise<Verdict> {
+  const verdict = await judgeByKind(access, context);
+  const isSettled = verdict.type === 'refuse' || context.mode === 'yolo' || context.isPrecheck;
+  if (isSettled || !(await isAskedFor(access, context))) return verdict;
+
+  // An ask rule beats a remembered answer too, so "always allow" is not offered.
+  return { type: 'ask', scopes: [], rejects: verdict.type === 'ask' ? verdict.rejects : [] };
 }

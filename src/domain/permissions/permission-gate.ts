@@ -45,6 +45,8 @@ interface SessionRules {
   readonly policy: PermissionPolicy | undefined;
   /** The rule that denies this tool altogether. */
   readonly ban: Rule | undefined;
+  /** Whether an ask rule is about every use of this tool. */
+  readonly asksAlways: boolean;
   readonly rules: () => Promise<WorkspaceRules>;
 }
 
@@ -150,7 +152,7 @@ class CallGate implements CallPermissions {
   async authorize(access: Access, given: readonly Display[] = []): Promise<void> {
     const verdict = await this.permit(access);
     const preview = [...(given.length > 0 ? given : defaultPreview(access)), ...whyOf(verdict)];
-    if (access.type === 'internal') return;
+    if (access.type === 'internal') return this.askAboutTool(preview);
 
     const { call, session } = this;
     const opinion = await session.policy?.({ tool: call.toolName, access, mode: call.mode() });
@@ -194,6 +196,12 @@ class CallGate implements CallPermissions {
 
   async secretsBelow(folder: string): Promise<PathTest | undefined> {
     return secretsBelow(folder, await this.judgeContext());
+  }
+
+  /** What touches nothing outside the session asks only because a rule says so. */
+  private async askAboutTool(preview: readonly Display[]): Promise<void> {
+    if (this.session.asksAlways && this.call.mode() !== 'yolo')
+      await this.askUser(preview, ONLY_ONCE);
   }
 
   private async permit(access: Access, isPrecheck = false): Promise<Permitted> {
@@ -263,7 +271,7 @@ interface PermissionGateOptions {
 
 /** Decides for one session what tools may do, by its mode, the rules and the user's answers. */
 export class PermissionGate {
-  private rules: Rules = { allow: [], deny: [] };
+  private rules: Rules = { allow: [], ask: [], deny: [] };
   private workspaces = new WeakMap<Workspace, WorkspaceRules>();
 
   /** Throws `configuration` if a rule cannot be parsed. */
@@ -271,11 +279,16 @@ export class PermissionGate {
     this.adopt(options.rules);
   }
 
-  /** Takes the rules of a client that joins. Others may rely on a deny rule, so none is dropped. */
-  adopt({ allow, deny }: Configuration['permissions']): void {
-    const denials = new Set([...this.rules.deny.map(({ text }) => text), ...deny]);
+  /** Takes the rules of a client that joins. Others may rely on a deny or ask rule, so none is dropped. */
+  adopt({ allow, ask = [], deny }: Configuration['permissions']): void {
+    const joined = (old: readonly Rule[], added: readonly string[]): Rule[] =>
+      [...new Set([...old.map(({ text }) => text), ...added])].map(parseRule);
 
-    this.rules = { allow: allow.map(parseRule), deny: [...denials].map(parseRule) };
+    this.rules = {
+      allow: allow.map(parseRule),
+      ask: joined(this.rules.ask, ask),
+      deny: joined(this.rules.deny, deny),
+    };
     this.workspaces = new WeakMap();
   }
 
@@ -286,6 +299,7 @@ export class PermissionGate {
       grants,
       policy,
       ban: this.rules.deny.find((rule) => !rule.pattern && namesTool(rule, call.toolName)),
+      asksAlways: this.rules.ask.some((rule) => !rule.pattern && namesTool(rule, call.toolName)),
       rules: () => this.rulesIn(call.workspace),
     });
   }

@@ -6,12 +6,14 @@ import type { WorkspacePaths } from './workspace-paths.js';
 
 export interface Rules {
   readonly allow: readonly Rule[];
+  readonly ask: readonly Rule[];
   readonly deny: readonly Rule[];
 }
 
 export type FileUse = 'read' | 'edit';
 type RuleFinder = (path: string) => Rule | undefined;
-type Effect = keyof Rules;
+/** How a glob is read. That of an ask rule is read as a deny rule's is. */
+type Effect = 'allow' | 'deny';
 
 const WILDCARD = /[*?[\]{}]/;
 
@@ -76,12 +78,12 @@ export class WorkspaceRules {
     return resolvePath(folder, this.expandHome(name));
   }
 
-  about(effect: Effect, tools: readonly string[]): Rule[] {
+  about(effect: keyof Rules, tools: readonly string[]): Rule[] {
     return this.rules[effect].filter((rule) => tools.some((tool) => namesTool(rule, tool)));
   }
 
   /** The rules for a use of files, whichever tool makes it. What is hidden cannot be edited. */
-  aboutFiles(effect: Effect, use: FileUse, toolName: string): Rule[] {
+  aboutFiles(effect: keyof Rules, use: FileUse, toolName: string): Rule[] {
     const editors = effect === 'deny' ? [...EDITORS, ...READERS] : EDITORS;
 
     return this.about(effect, [toolName, ...(use === 'read' ? READERS : editors)]);

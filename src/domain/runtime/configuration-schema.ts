@@ -22,9 +22,9 @@ export const Rules = z.array(
 );
 
 export const Permissions = z
-  .object({ allow: Rules, deny: Rules })
+  .object({ allow: Rules, ask: Rules, deny: Rules })
   .partial()
-  .describe('Rules of the form tool or tool(pattern). Deny beats allow.');
+  .describe('Rules of the form tool or tool(pattern). Deny beats ask, which beats allow.');
 
 /** With less, no message would get through, not even one that says why. */
 const LEAST_LIMITS: Readonly<Record<string, number>> = {

@@ -13,7 +13,7 @@ import type {
 import { baseUrlFor, httpUrl, isLoopback, URL_ADVICE } from './base-url.js';
 import { credentialsFileOf, expandTilde, foldCase, homeOf, userHomeOf, variable } from './home.js';
 import type { ParsedFile } from './parse-files.js';
-import type { McpEntry, ProviderEntry, UserFile } from './schema.js';
+import type { McpEntry, ProjectRules, ProviderEntry, UserFile } from './schema.js';
 
 interface ProviderSources {
   readonly home: string;
@@ -109,8 +109,8 @@ interface Sources {
   readonly environment: Environment;
   readonly storedKeys: ReadonlyMap<string, string>;
   readonly user?: ParsedFile<UserFile>;
-  /** The project's deny rules. */
-  readonly project?: readonly ParsedFile<readonly string[]>[];
+  /** The project's rules. */
+  readonly project?: readonly ParsedFile<ProjectRules>[];
 }
 
 /** A shorter key is one of the words that local servers are given, such as `lm-studio`. */
@@ -191,7 +191,8 @@ export function assemble({ environment, storedKeys, user, project = [] }: Source
     providers,
     permissions: {
       allow: file.permissions?.allow ?? [],
-      deny: [...(file.permissions?.deny ?? []), ...project.flatMap(({ value }) => value)],
+      ask: [...(file.permissions?.ask ?? []), ...project.flatMap(({ value }) => value.ask)],
+      deny: [...(file.permissions?.deny ?? []), ...project.flatMap(({ value }) => value.deny)],
     },
     mcpServers,
     limits: { ...DEFAULT_LIMITS, ...file.limits },

@@ -10,7 +10,7 @@ import { assemble } from './assemble.js';
 import { readKeys } from './credentials.js';
 import { configFileOf, homeOf } from './home.js';
 import type { ParsedFile } from './parse-files.js';
-import type { UserFile } from './schema.js';
+import type { ProjectRules, UserFile } from './schema.js';
 import { readSettingsText } from './settings-text.js';
 
 /** `cwd` and the folders above it up to the repository's root; outside a repository, only `cwd`. */
@@ -25,12 +25,12 @@ async function foldersUpFrom(cwd: string): Promise<string[]> {
   return [cwd];
 }
 
-/** The deny rules of each project file that covers `cwd`, as they read from there. */
+/** The rules of each project file that covers `cwd`, as they read from there. */
 async function readProjectFiles(
   cwd: string,
   userFile: string | undefined,
-): Promise<ParsedFile<readonly string[]>[]> {
-  const files: ParsedFile<readonly string[]>[] = [];
+): Promise<ParsedFile<ProjectRules>[]> {
+  const files: ParsedFile<ProjectRules>[] = [];
 
   for (const [levelsUp, folder] of (await foldersUpFrom(cwd)).entries()) {
     const file = configFileOf(join(folder, '.berth'));

@@ -16,7 +16,7 @@ import { denyRuleFromBelow, parseRule, toolMeantBy } from '../../../domain/permi
 import { presetOf } from '../../../domain/setup/presets.js';
 import { notUtf8 } from '../../../domain/workspace/file-failures.js';
 import { REPLACEMENT_CHARACTER } from '../../../domain/workspace/line-endings.js';
-import { ProjectFile, UserFile } from './schema.js';
+import { ProjectFile, type ProjectRules, UserFile } from './schema.js';
 
 type KeyPath = readonly PropertyKey[];
 
@@ -258,14 +258,15 @@ export function parseProjectFile(
   file: string,
   text: string,
   levelsUp: number,
-): ParsedFile<readonly string[]> {
+): ParsedFile<ProjectRules> {
   const parsed = parse(
     new JsonDocument(file, text),
     ProjectFile,
-    () => 'is ignored: a project can set only "permissions.deny".',
+    () => 'is ignored: a project can set only "permissions.deny" and "permissions.ask".',
   );
 
-  const rules = parsed.value.permissions?.deny ?? [];
+  const { ask = [], deny = [] } = parsed.value.permissions ?? {};
+  const fromBelow = (rule: string): string => denyRuleFromBelow(rule, levelsUp);
 
-  return { ...parsed, value: rules.map((rule) => denyRuleFromBelow(rule, levelsUp)) };
+  return { ...parsed, value: { ask: ask.map(fromBelow), deny: deny.map(fromBelow) } };
 }

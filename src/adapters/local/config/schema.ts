@@ -85,5 +85,6 @@ export type UserFile = z.infer<typeof UserFile>;
 
 /** A repository can only take rights away. */
 export const ProjectFile = z
-  .object({ $schema: z.string(), permissions: z.object({ deny: Rules }).partial() })
+  .object({ $schema: z.string(), permissions: z.object({ ask: Rules, deny: Rules }).partial() })
   .partial();
+export type ProjectRules = Readonly<Record<'ask' | 'deny', readonly string[]>>;

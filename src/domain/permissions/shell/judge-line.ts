@@ -122,6 +122,20 @@ async function isOrdinaryFolder(real: string, rules: WorkspaceRules): Promise<bo
   );
 }
 
+/** Whether an ask rule is about something that the line runs, may run, or plainly names. */
+export async function meetsAskRule(
+  { command, cwd }: CommandAccess,
+  context: JudgeContext,
+): Promise<boolean> {
+  const possible = new PossibleCommands(parseCommandLine(command));
+  const asking = context.rules.about('ask', [context.toolName, 'run_command']);
+
+  return (
+    asking.some((rule) => !rule.pattern || possible.runs(wordsOf(rule)) !== 'no') ||
+    (await ruleForNamedFile(possible, cwd, context, 'ask')) !== undefined
+  );
+}
+
 export async function judgeLine(
   text: string,
   { cwd, confined, background }: CommandAccess,

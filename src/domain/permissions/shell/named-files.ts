@@ -135,11 +135,12 @@ async function namedPaths(
   return paths;
 }
 
-/** The deny rule for a file that the line plainly names. What a program opens by itself is unseen. */
+/** The rule for a file that the line plainly names. What a program opens by itself is unseen. */
 export async function ruleForNamedFile(
   possible: PossibleCommands,
   cwd: string | undefined,
   context: JudgeContext,
+  effect: 'ask' | 'deny' = 'deny',
 ): Promise<Rule | undefined> {
   const { rules, toolName } = context;
   const { paths } = rules;
@@ -147,7 +148,7 @@ export async function ruleForNamedFile(
 
   for (const use of ['read', 'edit'] as const) {
     const patterned = rules
-      .aboutFiles('deny', use, toolName)
+      .aboutFiles(effect, use, toolName)
       .filter(({ pattern }) => pattern?.type === 'path');
     if (patterned.length === 0) continue;
 

@@ -237,7 +237,7 @@ describe('the mode of new sessions', () => {
 
   test("is not a repository's to set", () => {
     expect(parseProjectFile('config.json', '{ "mode": "yolo" }', 0)).toMatchObject({
-      value: [],
+      value: { ask: [], deny: [] },
       warnings: [expect.stringMatching(/mode.* is ignored: a project can set only/)],
     });
   });
