@@ -21,6 +21,8 @@ await build({
   splitting: true,
   // An embedder's own copies of zod and the rest are shared, not doubled.
   packages: 'external',
+  // Of this one, a single small module is used, so users need not install it.
+  alias: { '@anthropic-ai/sandbox-runtime': './node_modules/@anthropic-ai/sandbox-runtime' },
   format: 'esm',
   platform: 'node',
   target: 'node20.19',
@@ -30,8 +32,10 @@ await build({
 
 const [licences] = await Promise.all([bundledLicences(), buildTypes(entries, outdir)]);
 
-// It is looked for beside the code that starts it.
-copyFileSync(`${dist}/decoder.mjs`, `${outdir}/chunks/decoder.mjs`);
+// Each is looked for beside the code that starts it.
+for (const name of ['decoder.mjs', 'connector.mjs']) {
+  copyFileSync(`${dist}/${name}`, `${outdir}/chunks/${name}`);
+}
 
 // The command around it is CommonJS.
 writeFileSync(`${outdir}/package.json`, '{ "type": "module" }\n');

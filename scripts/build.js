@@ -88,10 +88,14 @@ await Promise.all([
     define: { ...options.define, MessageChannel: 'undefined' },
     plugins: [largePackagesApart, compiledEventCheck],
   }),
-  // A process of its own. Its libraries stay outside, since one finds its WebAssembly by path.
+  // Processes of their own. Their libraries stay outside, since one finds its WebAssembly by path.
   build({
-    entryPoints: ['src/adapters/local/decoder/main.ts'],
-    outfile: `${outdir}/decoder.mjs`,
+    entryPoints: {
+      decoder: 'src/adapters/local/decoder/main.ts',
+      connector: 'src/adapters/local/sandbox/connector.ts',
+    },
+    outdir,
+    outExtension: { '.js': '.mjs' },
     bundle: true,
     packages: 'external',
     format: 'esm',

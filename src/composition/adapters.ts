@@ -19,6 +19,7 @@ import type { LoggerPort } from '../ports/logger.js';
 import type { McpPort } from '../ports/mcp.js';
 import type { ModelPort } from '../ports/model.js';
 import type { OutputStorePort } from '../ports/output-store.js';
+import type { SandboxPort } from '../ports/sandbox.js';
 import type { SessionStorePort } from '../ports/session-store.js';
 import type { TerminalPort } from '../ports/terminal.js';
 import type { WebPort } from '../ports/web.js';
@@ -53,6 +54,8 @@ export interface Adapters {
   readonly terminalFor: (opening: Opening, disposer: Disposer) => TerminalPort;
   /** Called once a session. Absent unless commands, files and `store` are this machine's. */
   readonly checkpointsFor?: (opening: Opening) => CheckpointPort;
+  /** Called once a session. Absent unless commands are this machine's, and it has a sandbox. */
+  readonly sandboxFor?: (opening: Opening) => SandboxPort;
   readonly mcpFor: (opening: Opening) => McpPort;
   readonly webFor?: (opening: Opening) => WebPort;
   readonly doctorFor?: (opening: Opening) => Promise<DoctorServices>;

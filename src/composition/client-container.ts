@@ -7,7 +7,6 @@ import type { LinkSourceFor } from '../domain/view/prompt.js';
 import { chooseFiles, withOwnFiles } from '../domain/workspace/editor-files.js';
 import { resolvePath } from '../domain/workspace/paths.js';
 import type { McpSetup, Workspace } from '../domain/workspace/workspace.js';
-import type { CheckpointPort } from '../ports/checkpoints.js';
 import { FileSystemPort } from '../ports/file-system.js';
 import { LocalDiskPort } from '../ports/local-disk.js';
 import { McpPort } from '../ports/mcp.js';
@@ -90,7 +89,7 @@ export class Clients {
     private readonly adapters: Adapters,
     private readonly loaded: LoadedSession,
     private readonly terminals: Disposer,
-    private readonly checkpoints: CheckpointPort | undefined,
+    private readonly onThisMachine: Pick<Workspace, 'checkpoints' | 'sandbox'>,
   ) {
     this.opener = this.create(loaded.opening);
   }
@@ -133,7 +132,7 @@ export class Clients {
           locks: adapters.locks,
           terminal: get(TerminalPort),
           disk: isLocal ? get(LocalDiskPort) : undefined,
-          checkpoints: isLocal ? this.checkpoints : undefined,
+          ...(isLocal && this.onThisMachine),
           entries: isLocal ? adapters.entries : undefined,
           web: adapters.webFor?.(opening),
           mcp: chosenServers(here, get(McpPort)),

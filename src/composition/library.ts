@@ -89,6 +89,7 @@ function createEngine(options: BerthOptions, ports: Ports): Engine {
     outputs: (ports.store ?? files ?? ports.disk) ? undefined : local.outputs,
     checkpointsFor:
       (ports.store ?? files ?? ports.disk ?? terminal) ? undefined : local.checkpointsFor,
+    sandboxFor: (ports.disk ?? terminal) ? undefined : local.sandboxFor,
     configurations: embeddedConfiguration(
       ports.configuration ?? local.configurations,
       options,

@@ -11,6 +11,7 @@ import { LocalDisk } from '../adapters/local/files/local-disk.js';
 import { LocalEntries } from '../adapters/local/files/local-entries.js';
 import { LocalFileSystem } from '../adapters/local/files/local-file-system.js';
 import { RandomIds } from '../adapters/local/random-ids.js';
+import { HAS_SANDBOX, lazySandbox } from '../adapters/local/sandbox/lazy-sandbox.js';
 import { FileOutputStore } from '../adapters/local/store/file-output-store.js';
 import { SystemClock } from '../adapters/local/system-clock.js';
 import { LocalPrograms, LocalTerminal } from '../adapters/local/terminal/local-terminal.js';
@@ -36,6 +37,7 @@ export function localAdapters(
   const redactor = shared.redactor ?? new Redactor();
   const logger = shared.logger ?? new FileLogger(home, environment.BERTH_LOG, redactor);
   const writer = new FileWriter(home, clock);
+  const outputs = new FileOutputStore(home);
 
   // Starting a login shell is slow, so the sessions of one client share what it found.
   const loginPaths = new WeakMap<Environment, LoginPath>();
@@ -55,7 +57,7 @@ export function localAdapters(
     redactor,
     ids: new RandomIds(),
     store: storedSessions(environment),
-    outputs: new FileOutputStore(home),
+    outputs,
     grants: new FileGrantStore(home),
     configurations: new FileConfiguration(),
     disk: new LocalDisk(),
@@ -99,6 +101,11 @@ export function localAdapters(
         clock,
       });
     },
+
+    sandboxFor: HAS_SANDBOX
+      ? ({ sessionId, configuration }) =>
+          lazySandbox({ configuration, keptOutput: outputs.folderOf(sessionId), clock })
+      : undefined,
 
     mcpFor(opening) {
       const { limits, userHome = home } = opening.configuration;

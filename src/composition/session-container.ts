@@ -412,10 +412,14 @@ export async function createSessionScope(
   const disposer = new Disposer();
   const terminals = new Disposer();
   const checkpoints = adapters.checkpointsFor?.(loaded.opening);
+  const sandbox = adapters.sandboxFor?.(loaded.opening);
 
   const scope = bindings(({ value }) => {
     value(Disposer, () => disposer);
-    value(Clients, () => new Clients(container, adapters, loaded, terminals, checkpoints));
+    value(
+      Clients,
+      () => new Clients(container, adapters, loaded, terminals, { checkpoints, sandbox }),
+    );
   });
 
   const container: Container = createContainer(
@@ -437,6 +441,7 @@ export async function createSessionScope(
   disposer.add(() => container.unbindAllAsync());
   disposer.add(() => loaded.log.close());
   disposer.add(() => checkpoints?.dispose());
+  disposer.add(() => sandbox?.dispose());
   disposer.own(terminals);
 
   try {

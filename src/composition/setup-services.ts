@@ -4,15 +4,20 @@ import { FileSetup } from '../adapters/local/config/file-setup.js';
 import { homeOf } from '../adapters/local/config/home.js';
 import { LocalMachine } from '../adapters/local/config/local-machine.js';
 import { FileLogger } from '../adapters/local/file-logger.js';
+import { HAS_SANDBOX, lazySandbox } from '../adapters/local/sandbox/lazy-sandbox.js';
 import { SystemClock } from '../adapters/local/system-clock.js';
+import { LocalTerminal } from '../adapters/local/terminal/local-terminal.js';
 import { ProviderModels } from '../adapters/models/provider-models.js';
 import { servedModel, listModels } from '../adapters/models/server-models.js';
 import { DEFAULT_LIMITS } from '../domain/base/limits.js';
 import { Redactor } from '../domain/base/text/redactor.js';
 import type { DoctorServices } from '../domain/setup/diagnose.js';
+import { sandboxObstacle } from '../domain/workspace/workspace.js';
+import type { ClockPort } from '../ports/clock.js';
 import type { Configuration, ConfigurationPort, Environment } from '../ports/configuration.js';
 import type { LoggerPort } from '../ports/logger.js';
 import type { ModelPort } from '../ports/model.js';
+import type { Obstacle } from '../ports/sandbox.js';
 import type { SetupPort } from '../ports/setup.js';
 
 export interface SetupServices extends DoctorServices {
@@ -65,4 +70,22 @@ export function setupServices(environment: Environment): SetupServices {
       };
     },
   };
+}
+
+/** Confines one local command, outside any session or project. */
+export async function trySandbox(
+  configuration: Configuration,
+  clock: ClockPort,
+  signal: AbortSignal,
+): Promise<Obstacle | undefined> {
+  const { childEnvironment, limits } = configuration;
+  const loginPath = { environment: () => Promise.resolve(childEnvironment) };
+  const terminal = new LocalTerminal({ loginPath, clock, limits });
+  const sandbox = HAS_SANDBOX ? lazySandbox({ configuration, clock }) : undefined;
+
+  try {
+    return await sandboxObstacle({ sandbox, terminal, roots: [] }, signal);
+  } finally {
+    await Promise.all([terminal.dispose(), sandbox?.dispose()]);
+  }
 }

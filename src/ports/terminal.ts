@@ -7,6 +7,8 @@ export interface CommandRequest {
   readonly cwd: string;
   /** Variables that hold provider keys, for a terminal that inherits an environment of its own. */
   readonly keyVariables?: readonly string[];
+  /** A script for `/bin/sh` that starts the shell, given as its arguments. An embedder gets none. */
+  readonly launcher?: string;
 
   /**
    * More output, with both streams merged. With `reset`, it replaces all that came before, and

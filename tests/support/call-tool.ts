@@ -39,7 +39,9 @@ export function callTool(
     masks: () => {},
     precheck: async (access) => permissions?.precheck?.(access),
     authorize: async (access, preview) => permissions?.authorize?.(access, preview),
+    place: async () => undefined,
     checkpoint: async () => undefined,
+    excuse: () => undefined,
   };
 
   const context: ToolContext = {

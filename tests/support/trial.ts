@@ -34,6 +34,8 @@ export interface LaunchOptions {
   cwd?: string;
   /** For Node itself, which takes few of V8's in `NODE_OPTIONS`. */
   nodeFlags?: string[];
+  /** A program, with its arguments, that starts Node. */
+  through?: string[];
   env?: Record<string, string | undefined>;
 }
 
@@ -186,12 +188,11 @@ export class Trial {
     program = BERTH,
     cwd = this.root,
     nodeFlags = [],
+    through = [],
     env,
   }: LaunchOptions = {}) {
-    const child = spawn(process.execPath, [...nodeFlags, program, ...args], {
-      cwd,
-      env: { ...this.env, ...env },
-    });
+    const [file, ...words] = [...through, process.execPath, ...nodeFlags, program, ...args];
+    const child = spawn(file!, words, { cwd, env: { ...this.env, ...env } });
     const agent = new Agent(child, handlers);
 
     this.agents.push(agent);

@@ -5,6 +5,7 @@ import type { ExitStatus } from '../../domain/base/events/cards.js';
 import { Failure, messageOf } from '../../domain/base/failure.js';
 import type { Limits } from '../../domain/base/limits.js';
 import { oneLine, tail } from '../../domain/base/text/cut.js';
+import { quoteWord } from '../../domain/base/text/format.js';
 import { PRESETS } from '../../domain/setup/presets.js';
 import { describeExit, UNKNOWN_EXIT } from '../../domain/tools/terminal/ending.js';
 import { GIT_BASH, UNATTENDED_VARIABLES, type Program } from '../../domain/tools/terminal/shell.js';
@@ -139,7 +140,8 @@ const PROVIDER_KEYS = [
 ];
 
 /** One line of POSIX shell that takes the command as `$0` and the folder from a variable. */
-function wrapper(keyVariables: readonly string[]): string {
+function wrapper({ keyVariables = [], launcher }: CommandRequest): string {
+  const start = launcher === undefined ? '' : `/bin/sh ${quoteWord(launcher)} `;
   const keys = new Set([...PROVIDER_KEYS, ...keyVariables]);
 
   return [
@@ -149,7 +151,7 @@ function wrapper(keyVariables: readonly string[]): string {
     '[ -t 1 ] && (trap "" TTOU; stty -icanon min 0 time 0 rows 1000 <&1) 2>/dev/null',
     'berth_shell=$(command -v bash) || berth_shell=/bin/sh',
     // Zed runs a command in a folder of its own when the given one is missing.
-    'cd -- "$berth_cwd" && "$berth_shell" -c -- "$0" </dev/null 2>&1',
+    `cd -- "$berth_cwd" && ${start}"$berth_shell" -c -- "$0" </dev/null 2>&1`,
     'berth_status=$?',
     // Zed can lose all output of a process that ends at once.
     'sleep 0.05 2>/dev/null',
@@ -162,12 +164,11 @@ function wrapper(keyVariables: readonly string[]): string {
  * stay literal. Zed heads the card with the arguments, so the wrapper travels in a variable.
  */
 function terminalInvocation(
-  command: string,
-  cwd: string,
-  keyVariables: readonly string[],
+  request: CommandRequest,
 ): Pick<CreateTerminalRequest, 'command' | 'args' | 'env' | 'cwd'> {
+  const { command, cwd } = request;
   const shell = isWindowsPath(cwd) ? GIT_BASH : POSIX_SHELL;
-  const variables = { ...UNATTENDED_VARIABLES, BERTH_RUN: wrapper(keyVariables), BERTH_CWD: cwd };
+  const variables = { ...UNATTENDED_VARIABLES, BERTH_RUN: wrapper(request), BERTH_CWD: cwd };
 
   return {
     command: shell.file,
@@ -222,7 +223,7 @@ export class AcpCommand implements RunningCommand {
     const { terminalId } = await callEditor(link.client, 'create', {
       sessionId: link.sessionId,
       outputByteLimit: link.limits.terminalOutputBytes,
-      ...terminalInvocation(request.command, request.cwd, request.keyVariables ?? []),
+      ...terminalInvocation(request),
     });
 
     return new AcpCommand(link, terminalId, request);

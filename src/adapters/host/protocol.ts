@@ -11,7 +11,7 @@ import type { Environment, McpServer } from '../../ports/configuration.js';
 import type { OpenedSession, OpenRequest, StopRequest, Submission } from '../../ports/runtime.js';
 import type { SessionPage, SessionQuery } from '../../ports/session-store.js';
 
-export const PROTOCOL_VERSION = 3;
+export const PROTOCOL_VERSION = 4;
 
 export interface Method<Params, Result> {
   readonly name: string;
@@ -241,6 +241,7 @@ export const START_COMMAND = method(
     command: text,
     cwd: text,
     keyVariables: z.array(text).readonly().optional(),
+    launcher: text.optional(),
   }),
   z.object({ terminalId: text.optional() }),
 );

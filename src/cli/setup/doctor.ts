@@ -1,4 +1,4 @@
-import { setupServices } from '../../composition/setup-services.js';
+import { setupServices, trySandbox } from '../../composition/setup-services.js';
 import { messageOf } from '../../domain/base/failure.js';
 import { Redactor } from '../../domain/base/text/redactor.js';
 import { diagnose } from '../../domain/setup/diagnose.js';
@@ -15,12 +15,15 @@ export async function doctor(model: string | undefined): Promise<boolean> {
     const { signal } = new AbortController();
 
     redactor.add(configuration.secrets);
-    findings = await diagnose({
-      ...services,
-      configuration,
-      models: services.modelsOf(configuration),
-      signal,
-    });
+    findings = await diagnose(
+      {
+        ...services,
+        configuration,
+        models: services.modelsOf(configuration),
+        signal,
+      },
+      () => trySandbox(configuration, services.clock, signal),
+    );
   } catch (error) {
     findings = [{ topic: 'Configuration', status: 'failed', detail: messageOf(error) }];
   }

@@ -8,7 +8,7 @@ import type { ClockPort } from '../../ports/clock.js';
 import type { AgentConnection } from '../agent/agent-connection.js';
 import type { Launch } from '../agent/agent-process.js';
 import { CLIENT_LIMITS } from '../limits.js';
-import { quoteWord } from '../shell-words.js';
+import { quoteWord } from '../../domain/base/text/format.js';
 import { label } from '../view/layout.js';
 import { type Asker, pickFrom } from './asker.js';
 

@@ -11,7 +11,7 @@ import type { RunningCommand } from '../../ports/terminal.js';
 import { answering } from '../agent/agent-errors.js';
 import { CLIENT_LIMITS } from '../limits.js';
 import type { ClientServices } from '../services.js';
-import { quoteWord } from '../shell-words.js';
+import { quoteWord } from '../../domain/base/text/format.js';
 import type { OpenCards } from '../view/open-cards.js';
 import { absolute } from './served-files.js';
 

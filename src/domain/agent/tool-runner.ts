@@ -7,7 +7,7 @@ import { MASK, type Redactor } from '../base/text/redactor.js';
 import type { Access, CallPermissions } from '../permissions/access.js';
 import type { PermissionGate } from '../permissions/permission-gate.js';
 import type { KeptOutputs } from '../tools/kept-output.js';
-import type { Action, ToolContext, ToolResult } from '../tools/tool.js';
+import type { Action, CommandPlace, ToolContext, ToolResult } from '../tools/tool.js';
 import { fitContent } from '../workspace/fit-images.js';
 import { type Caller, fittingFor } from './agent-run.js';
 import type { AgentState } from './agent-state.js';
@@ -20,6 +20,7 @@ import {
   withinBounds,
 } from './call-result.js';
 import { type AfterRun, Checkpoints, coverageFor } from './checkpoints.js';
+import type { Confinements } from './confinement.js';
 import type { PendingInteractions } from './pending-interactions.js';
 import type { PlannedCall } from './planned-call.js';
 import type { SessionState } from './session-state.js';
@@ -86,17 +87,25 @@ function masksIn(text: string): number {
 /** The steps that the runner puts before a tool's own job. Each throws to refuse. */
 interface Checks extends Pick<CallPermissions, 'precheck' | 'authorize'> {
   masks(accesses: readonly Access[]): void;
+  place(action: Action<unknown>): Promise<CommandPlace | undefined>;
   checkpoint(action: Action<unknown>): Promise<AfterRun | undefined>;
+  /** Tells the sandbox of what was allowed to make protected files. */
+  excuse(accesses: readonly Access[]): Promise<AfterRun> | undefined;
 }
 
 /**
  * The one route of all that a tool does: mask check, rules, prepare, permission, checkpoint,
- * run. The permission gate decides the second and the fourth, and is what asks the user.
+ * sandbox, run. The permission gate decides the second and the fourth, and is what asks the user.
  */
 export async function perform<Result>(action: Action<Result>, checks: Checks): Promise<Result> {
-  const { accesses } = action;
+  if (!action.checksMasksItself) checks.masks(action.accesses);
 
-  if (!action.checksMasksItself) checks.masks(accesses);
+  // Settled before it is judged, so that what is allowed as confined also runs confined.
+  const place = await checks.place(action);
+
+  const accesses = action.accesses.map((access) =>
+    access.type === 'command' && place?.isConfined ? { ...access, confined: true } : access,
+  );
 
   // Nothing is looked at, and nobody is asked, for a call that is going to be refused.
   // A lone access with nothing to prepare is refused as early by `authorize`.
@@ -109,10 +118,12 @@ export async function perform<Result>(action: Action<Result>, checks: Checks): P
   for (const access of accesses) await checks.authorize(access, prepared.preview?.(access));
 
   const afterRun = await checks.checkpoint(action);
+  const endExcuse = await checks.excuse(accesses);
 
   try {
-    return await prepared.run();
+    return await prepared.run(place);
   } finally {
+    await endExcuse?.();
     await afterRun?.();
   }
 }
@@ -122,6 +133,7 @@ export class ToolRunner {
   /** The last record that was stored before this process opened the session. */
   private readonly loaded: number;
   private readonly checkpoints = new Checkpoints();
+  private confinements?: Confinements;
 
   constructor(private readonly dependencies: ToolRunnerDependencies) {
     this.loaded = dependencies.state.history.watermark;
@@ -221,6 +233,15 @@ export class ToolRunner {
       life.isOpen = false;
       life.onEnd?.abort(cancelled());
     }
+  }
+
+  private async placeFor(context: ToolContext, leavesSandbox: boolean): Promise<CommandPlace> {
+    const { gate, state } = this.dependencies;
+    const { Confinements } = await import('./confinement.js');
+
+    this.confinements ??= new Confinements({ gate, mode: () => state.settings.mode });
+
+    return this.confinements.placeFor(context, leavesSandbox);
   }
 
   private async withFittedImages(
@@ -328,6 +349,23 @@ export class ToolRunner {
 
         hasBegun = true;
         progress({ running: true });
+      },
+
+      place: async ({ accesses }) => {
+        const command = accesses.find((access) => access.type === 'command');
+        if (!command || state.settings.mode !== 'auto') return undefined;
+
+        return this.placeFor(context, command.unsandboxed === true || options.isUsers === true);
+      },
+
+      excuse: (accesses) => {
+        if (accesses.some((access) => access.type === 'command' && !access.confined)) {
+          return workspace.sandbox?.excuse();
+        }
+
+        const paths = accesses.flatMap((access) => (access.type === 'edit' ? access.path : []));
+
+        return paths.length > 0 ? workspace.sandbox?.excuse(paths) : undefined;
       },
 
       checkpoint: async (action) => {

@@ -12,6 +12,8 @@ export type Access =
       readonly cwd?: string;
       /** It goes on after the call, where no checkpoint covers it. */
       readonly background?: boolean;
+      /** The model wants it to run outside the sandbox. */
+      readonly unsandboxed?: boolean;
       /** It will run in the sandbox. */
       readonly confined?: boolean;
     }

@@ -75,7 +75,7 @@ export async function wouldRunInAuto(
   access: JudgedAccess,
   context: JudgeContext,
 ): Promise<boolean> {
-  if (access.type !== 'command' || context.mode === 'auto') return false;
+  if (access.type !== 'command' || access.unsandboxed || context.mode === 'auto') return false;
 
   const verdict = await judge({ ...access, confined: true }, { ...context, mode: 'auto' });
 

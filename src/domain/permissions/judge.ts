@@ -14,14 +14,14 @@ import {
 } from './verdict.js';
 import type { FileUse, WorkspaceRules } from './workspace-rules.js';
 
-function coversFile(scope: Scope, use: FileUse, real: string, byFolder = true): boolean {
+export function coversFile(scope: Scope, use: FileUse, real: string, byFolder = true): boolean {
   const names = scope.type === use ? namesBelow(scope.path, real) : undefined;
 
   return names !== undefined && (names.length === 0 || (use === 'read' && byFolder));
 }
 
 /** Whether a rule is about this secret file or its like, and not just about a folder or all files. */
-function namesSecret({ pattern }: Rule, real: string, rules: WorkspaceRules): boolean {
+export function namesSecret({ pattern }: Rule, real: string, rules: WorkspaceRules): boolean {
   if (pattern?.type !== 'path') return false;
 
   const { paths } = rules;

@@ -1,5 +1,6 @@
 import type { Configuration, Environment } from '../../ports/configuration.js';
 import type { Grant, GrantStorePort, Scope } from '../../ports/grant-store.js';
+import type { SandboxPolicy } from '../../ports/sandbox.js';
 import type { Display } from '../base/events/cards.js';
 import {
   type Allowance,
@@ -9,7 +10,7 @@ import {
 } from '../base/events/interactions.js';
 import type { Mode } from '../base/events/values.js';
 import { AdvisedFailure } from '../base/failure.js';
-import { hasSandbox, type Workspace } from '../workspace/workspace.js';
+import type { Workspace } from '../workspace/workspace.js';
 import type { Access, CallPermissions, PathTest } from './access.js';
 import { allowanceFor, wouldRunInAuto } from './allowance.js';
 import { withAutoHint } from './auto-hint.js';
@@ -169,7 +170,8 @@ class CallGate implements CallPermissions {
       await this.askUser(preview, ONLY_ONCE);
     } else {
       const context = await this.judgeContext();
-      const runsInAuto = hasSandbox(call.workspace) && (await wouldRunInAuto(access, context));
+      const runsInAuto =
+        call.workspace.sandbox !== undefined && (await wouldRunInAuto(access, context));
       const allowance = await allowanceFor(access, context, runsInAuto);
       const hints = runsInAuto && !call.knowsOfAuto?.();
 
@@ -322,6 +324,16 @@ export class PermissionGate {
 
     // A path that cannot be followed leads to nothing that could be read.
     return denying(path) ?? denying(await rules.paths.realOrGiven(path));
+  }
+
+  async sandboxPolicy(
+    workspace: Workspace,
+    holdsSecret: (text: string) => boolean,
+  ): Promise<SandboxPolicy> {
+    const { sandboxPolicy } = await import('./sandbox-policy.js');
+    const rules = await this.rulesIn(workspace);
+
+    return sandboxPolicy(rules, await this.options.grants.list(rules.paths.project), holdsSecret);
   }
 
   private async rulesIn(workspace: Workspace): Promise<WorkspaceRules> {

@@ -57,21 +57,29 @@ export class RunsLater {
     if (this.isNamed(path) || this.isNamed(real) || holds(paths.realHome, real)) return true;
 
     const found = await Promise.all([
-      (this.linked ??= this.findLinked()),
-      this.hooks?.around([...paths.realRoots, parentOf(real)]) ?? [],
+      this.linkedPlaces(),
+      this.gitPlaces([...paths.realRoots, parentOf(real)]),
     ]);
 
     return found.flat().some((place) => holds(place, real));
   }
 
-  private isNamed(path: string): boolean {
+  isNamed(path: string): boolean {
     return (
       FILE.test(folded(path.split(/[\\/]/))) ||
       this.rules.paths.namesOf(path).some((names) => FOLDER.test(`${folded(names)}/`))
     );
   }
 
+  async gitPlaces(folders: readonly string[]): Promise<string[]> {
+    return (await this.hooks?.around(folders)) ?? [];
+  }
+
   /** Where the user's own such files lead, and those at the top of each root. */
+  linkedPlaces(): Promise<string[]> {
+    return (this.linked ??= this.findLinked());
+  }
+
   private async findLinked(): Promise<string[]> {
     const { paths, userHome } = this.rules;
     const home = userHome && (await paths.realOrGiven(userHome));

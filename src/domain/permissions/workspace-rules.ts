@@ -101,6 +101,17 @@ export class WorkspaceRules {
     return (path) => rules.find((_, index) => tests[index]?.(path));
   }
 
+  /** The folders or files that these rules start at. One that holds at any depth has none. */
+  async placesOf(effect: Effect, rules: readonly Rule[]): Promise<string[]> {
+    const globs = rules.flatMap(({ pattern }) => (pattern?.type === 'path' ? pattern.glob : []));
+
+    const places = globs
+      .filter((glob) => effect === 'allow' || !matchesAtAnyDepth(glob))
+      .map((glob) => this.anchorsOf(effect, split(glob).base));
+
+    return (await Promise.all(places)).flat();
+  }
+
   private testOf(effect: Effect, rule: Rule): Promise<PathTest> {
     if (rule.pattern?.type !== 'path') return Promise.resolve(() => rule.pattern === undefined);
 

@@ -1,4 +1,5 @@
 import type { Configuration, Environment } from '../../ports/configuration.js';
+import type { Obstacle } from '../../ports/sandbox.js';
 import { resolvePath } from '../workspace/paths.js';
 import { checkModel, type ModelCheck } from './check-model.js';
 import { type Finding, hasFailed } from './finding.js';
@@ -61,12 +62,24 @@ async function pathFinding(machine: Machine, configuration: Configuration): Prom
   };
 }
 
+function sandboxFinding(obstacle: Obstacle | undefined): Finding {
+  const topic = 'Sandbox';
+  if (!obstacle) return { topic, status: 'ok', detail: 'works, so auto runs commands unasked' };
+
+  const remedy = `${obstacle.remedy} Until then, auto asks before commands.`;
+
+  return { topic, status: 'warning', detail: obstacle.cause, remedy };
+}
+
 export interface DoctorServices extends Pick<ModelCheck, 'askServer' | 'clock'> {
   readonly machine: Machine;
 }
 
 /** Everything that `berth doctor` and `/doctor` report. */
-export async function diagnose(check: ModelCheck & DoctorServices): Promise<Finding[]> {
+export async function diagnose(
+  check: ModelCheck & DoctorServices,
+  trySandbox: () => Promise<Obstacle | undefined>,
+): Promise<Finding[]> {
   const { machine } = check;
   const { home, warnings } = check.configuration;
   const topic = 'Configuration';
@@ -76,9 +89,10 @@ export async function diagnose(check: ModelCheck & DoctorServices): Promise<Find
       ? [{ topic, status: 'ok', detail: `no mistakes in ${resolvePath(home, 'config.json')}` }]
       : warnings.map((detail) => ({ topic, status: 'warning', detail }));
 
-  const [model, path] = await Promise.all([
+  const [model, path, obstacle] = await Promise.all([
     checkModel(check),
     pathFinding(machine, check.configuration),
+    trySandbox(),
   ]);
   const endpointFailed = hasFailed(model.filter((finding) => finding.topic === 'Endpoint'));
   const log = `${machine.logFile} (BERTH_LOG=debug makes it say more)`;
@@ -88,6 +102,7 @@ export async function diagnose(check: ModelCheck & DoctorServices): Promise<Find
     ...model,
     proxyFinding(machine, endpointFailed),
     path,
+    sandboxFinding(obstacle),
     { topic: 'Log', status: 'ok', detail: log },
   ];
 }

@@ -1,7 +1,6 @@
 import * as z from 'zod';
 import { type Answer, isUnattended, type PermissionOption } from '../base/events/interactions.js';
 import type { Mode } from '../base/events/values.js';
-import { hasSandbox } from '../workspace/workspace.js';
 import { defineTool, type Tool } from './tool.js';
 
 export interface ModeSwitch {
@@ -61,7 +60,7 @@ export function exitPlanModeTool(modes: ModeSwitch): Tool {
       }
 
       const display = [{ type: 'markdown' as const, text: plan }];
-      const options = CHOICES.filter(({ id }) => id !== 'auto' || hasSandbox(context.workspace));
+      const options = CHOICES.filter(({ id }) => id !== 'auto' || context.workspace.sandbox);
       const answer = await context.ask({
         kind: 'permission',
         preview: display,

@@ -14,12 +14,32 @@ import type { Execution, ExecutionRequest } from './terminal/execution.js';
 import { startedText } from './terminal/lost-commands.js';
 import { CommandOutput, LiveOutput } from './terminal/output.js';
 import type { ShellCommands } from './terminal/shell-commands.js';
-import { defineTool, type Tool, type ToolContext, type ToolResult } from './tool.js';
+import {
+  type CommandPlace,
+  defineTool,
+  type Prepared,
+  type Tool,
+  type ToolContext,
+  type ToolResult,
+} from './tool.js';
 
 /** Room on a card for the fence and for the notes on what is missing. */
 const CARD_NOTE_CHARACTERS = 200;
 
 const NO_OUTPUT = '(no output)';
+
+const LEAVES_SANDBOX: Display = {
+  type: 'markdown',
+  text: 'It is to run outside the sandbox, where it can read, change and reach all that you can.',
+};
+
+function whereItRuns(place: CommandPlace | undefined): Display[] {
+  if (!place) return [];
+
+  return [
+    { type: 'markdown', text: place.isConfined ? 'In the sandbox.' : 'Outside the sandbox.' },
+  ];
+}
 
 function checkCommand(command: string, { commandBytes }: Limits): void {
   if (command.trim() === '') throw new Failure('invalid_input', 'The command is empty.');
@@ -136,6 +156,7 @@ const input = z.object({
   cwd: z.string().optional(),
   timeout_seconds: z.number().positive().optional(),
   background: z.boolean().optional(),
+  unsandboxed: z.boolean().optional(),
 });
 
 export function runCommandTool(commands: ShellCommands, { commandSeconds }: Limits): Tool {
@@ -156,30 +177,44 @@ export function runCommandTool(commands: ShellCommands, { commandSeconds }: Limi
       };
     },
 
-    action({ command, cwd: given, timeout_seconds: asked, background }, context) {
+    action({ command, cwd: given, timeout_seconds: asked, background, unsandboxed }, context) {
       const { limits, workspace } = context;
       const cwd = otherFolder(given, workspace);
       const timeoutSeconds = asked && Math.min(asked, limits.longestCommandSeconds);
       const start = background ? runInBackground : runInForeground;
-      const run = (): Promise<ToolResult> =>
-        start(commands, { command, cwd, timeoutSeconds }, context);
 
       checkCommand(command, limits);
       if (background) commands.checkRoom();
 
-      const access: Access = { type: 'command', command, ...(background && { background }) };
-      if (cwd === undefined) return { accesses: [access], run };
+      const accesses: Access[] = [
+        {
+          type: 'command',
+          command,
+          ...(cwd && { cwd }),
+          ...(background && { background }),
+          ...(unsandboxed && { unsandboxed }),
+        },
+      ];
 
-      return {
-        accesses: [{ ...access, cwd }],
+      const prepared: Prepared = {
+        preview: () => [
+          { type: 'text', text: lineInFolder(command, cwd, workspace.cwd) },
+          ...(unsandboxed ? [LEAVES_SANDBOX] : []),
+        ],
 
-        async prepare() {
-          const text = lineInFolder(command, cwd, workspace.cwd);
-          await checkFolder(cwd, workspace);
+        async run(place) {
+          const where = whereItRuns(place);
+          if (place) context.progress({ display: where });
 
-          return { preview: () => [{ type: 'text', text }], run };
+          const result = await start(commands, { command, cwd, timeoutSeconds, place }, context);
+
+          return { ...result, display: [...(result.display ?? []), ...where] };
         },
       };
+
+      if (cwd === undefined) return { accesses, ...prepared };
+
+      return { accesses, prepare: () => checkFolder(cwd, workspace).then(() => prepared) };
     },
   });
 }

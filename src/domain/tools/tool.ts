@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { ClockPort } from '../../ports/clock.js';
 import type { ToolSpec } from '../../ports/model.js';
+import type { TerminalPort } from '../../ports/terminal.js';
 import type { Card, Display, ExitStatus, ToolKind, ToolProgress } from '../base/events/cards.js';
 import type { NamedEncoding, Passage } from '../base/events/file-change.js';
 import type { Answer, InteractionRequest } from '../base/events/interactions.js';
@@ -72,12 +73,19 @@ export interface ToolResult {
 
 export type CallDescription = Pick<Card, 'title' | 'command'> & Partial<Pick<Card, 'locations'>>;
 
+/** Where a command runs in `auto`. */
+export interface CommandPlace extends Pick<TerminalPort, 'start'> {
+  readonly isConfined: boolean;
+  /** How long the command has waited for the user's answers so far. */
+  readonly waitedMs: number;
+}
+
 /** Work that only waits for permission. */
 export interface Prepared<Result = ToolResult> {
   /** What the user is shown, if asked. By default, the command or the address. */
   preview?(access: Access): readonly Display[];
 
-  run(): Promise<Result>;
+  run(place?: CommandPlace): Promise<Result>;
 }
 
 interface Unprepared<Result> {

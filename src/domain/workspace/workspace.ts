@@ -6,6 +6,7 @@ import type { FileLockPort } from '../../ports/file-lock.js';
 import type { FileSystemPort } from '../../ports/file-system.js';
 import type { LocalDiskPort } from '../../ports/local-disk.js';
 import type { McpPort } from '../../ports/mcp.js';
+import type { Obstacle, SandboxPort } from '../../ports/sandbox.js';
 import type { TerminalPort } from '../../ports/terminal.js';
 import type { WebPort } from '../../ports/web.js';
 
@@ -34,6 +35,8 @@ export interface Workspace {
   readonly entries?: DiskEntriesPort;
   /** Absent where what commands change cannot be recorded. */
   readonly checkpoints?: CheckpointPort;
+  /** Absent where commands cannot be confined, whatever is installed. */
+  readonly sandbox?: SandboxPort;
   /** Absent where nothing may be fetched. */
   readonly web?: WebPort;
   /** Absent if there are no servers. */
@@ -46,7 +49,16 @@ export function canRunCommands({ terminal, disk }: Workspace): boolean {
   return !terminal.isLocal || disk !== undefined;
 }
 
-/** Whether `auto` could confine commands here. Only trying the sandbox tells for sure. */
-export function hasSandbox(workspace: Workspace): boolean {
-  return 'sandbox' in workspace && workspace.sandbox !== undefined;
+const NO_SANDBOX: Obstacle = {
+  cause:
+    'There is no sandbox on Windows, for a folder on another machine, or for the terminal of a program that embeds Berth.',
+  remedy: 'Run Berth on Linux, in WSL or on macOS, on the machine that has the project.',
+};
+
+/** Tries the sandbox. Undefined if commands can be confined. */
+export async function sandboxObstacle(
+  { sandbox, terminal, roots }: Pick<Workspace, 'sandbox' | 'terminal' | 'roots'>,
+  signal: AbortSignal,
+): Promise<Obstacle | undefined> {
+  return sandbox ? sandbox.obstacleTo(terminal, roots, signal) : NO_SANDBOX;
 }

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { quoteWord } from '../../../src/client/shell-words.js';
+import { quoteWord } from '../../../src/domain/base/text/format.js';
 import { BERTH, type Trial, until } from '../../support/trial.js';
 import { LINEAR, ratio, round } from '../figure.js';
 import { eventsOf, prepared } from '../replies.js';

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { afterEach } from '@jest/globals';
-import { quoteWord } from '../../../src/client/shell-words.js';
+import { quoteWord } from '../../../src/domain/base/text/format.js';
 import { sanitize } from '../../../src/client/view/sanitizer.js';
 import type { Json } from '../../support/editor.js';
 import { BERTH, type Trial, until } from '../../support/trial.js';

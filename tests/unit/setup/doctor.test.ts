@@ -53,7 +53,8 @@ function doctor(overrides = {}) {
   });
 
   const model = new ScriptedModel([given.reply], { contextWindow: given.window });
-  const context = { model, settings: { model: 'scripted/model' }, signal: given.signal };
+  const workspace = { sandbox: { obstacleTo: async () => undefined } };
+  const context = { model, workspace, settings: { model: 'scripted/model' }, signal: given.signal };
 
   return Promise.resolve(command.run('', context as unknown as CommandContext));
 }

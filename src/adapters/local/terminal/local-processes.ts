@@ -157,8 +157,15 @@ async function findShell({ PATH = '' }: Environment): Promise<string> {
 }
 
 /** The program that runs a command on this machine: Bash, or `sh` where there is none. */
-async function localShell(command: string, environment: Environment): Promise<Program> {
+async function localShell(
+  { command, launcher }: CommandRequest,
+  environment: Environment,
+): Promise<Program> {
   const args = ['-c', MERGE_STREAMS + command];
+
+  if (launcher !== undefined) {
+    return { file: '/bin/sh', args: [launcher, await findShell(environment), ...args] };
+  }
 
   return process.platform === 'win32'
     ? { file: GIT_BASH.file, args: [...GIT_BASH.args, ...args] }
@@ -244,7 +251,7 @@ export class LocalProcesses {
       );
     }
 
-    const program = await localShell(request.command, environment);
+    const program = await localShell(request, environment);
     const pipe = await this.pipes.open(environment.PATH);
 
     try {

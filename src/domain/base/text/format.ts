@@ -40,3 +40,8 @@ export function codeList(names: readonly string[], most: number): string {
 
   return names.slice(0, most).map(code).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
 }
+
+/** One word of a POSIX shell that means exactly this text. */
+export function quoteWord(word: string): string {
+  return /^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}

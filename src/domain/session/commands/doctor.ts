@@ -2,7 +2,7 @@ import type { Configuration } from '../../../ports/configuration.js';
 import { fence } from '../../base/text/format.js';
 import { Redactor } from '../../base/text/redactor.js';
 import type { DoctorServices } from '../../setup/diagnose.js';
-import type { Workspace } from '../../workspace/workspace.js';
+import { sandboxObstacle, type Workspace } from '../../workspace/workspace.js';
 import type { ActionCommand } from './command.js';
 
 interface DoctorDependencies<Setup extends { readonly configuration: Configuration }> {
@@ -27,12 +27,15 @@ export function doctorCommand<Setup extends { readonly configuration: Configurat
       const opening = openingOf(workspace);
       const { configuration } = opening;
       const inUse = { ...configuration, model: settings.model };
-      const findings = await diagnose({
-        ...(await servicesFor(opening)),
-        configuration: inUse,
-        models,
-        signal,
-      });
+      const findings = await diagnose(
+        {
+          ...(await servicesFor(opening)),
+          configuration: inUse,
+          models,
+          signal,
+        },
+        () => sandboxObstacle(workspace, signal),
+      );
 
       return fence(formatFindings(findings, new Redactor(configuration.secrets)));
     },

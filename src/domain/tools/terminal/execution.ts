@@ -2,17 +2,22 @@ import type { RunningCommand } from '../../../ports/terminal.js';
 import { Deferred, sleep, waitAtMost } from '../../base/async.js';
 import type { ExitStatus } from '../../base/events/cards.js';
 import { messageOf } from '../../base/failure.js';
-import type { ToolContext } from '../tool.js';
+import type { CommandPlace, ToolContext } from '../tool.js';
 import { UNKNOWN_EXIT, type Ending, type StopCause } from './ending.js';
 
 /** Time for the update that names the terminal to pass through the queue. */
 const EMBEDDING_MS = 40;
+
+/** A timeout that is all but over is not looked at more often while a question is open. */
+const RECHECK_MS = 100;
 
 export interface ExecutionRequest {
   readonly command: string;
   /** By default the session's folder. */
   readonly cwd?: string;
   readonly timeoutSeconds?: number;
+  /** By default the workspace's terminal. */
+  readonly place?: CommandPlace;
   readonly onOutput: (text: string, reset: boolean) => void;
 }
 
@@ -29,11 +34,11 @@ export class Execution {
   constructor(
     private readonly running: RunningCommand,
     private readonly context: ToolContext,
-    timeoutSeconds?: number,
+    private readonly request: Pick<ExecutionRequest, 'timeoutSeconds' | 'place'>,
   ) {
     const embedded = this.embed();
 
-    this.ended = this.runToEnd(timeoutSeconds);
+    this.ended = this.runToEnd();
     this.released = Promise.all([this.ended, embedded]).then(() =>
       this.attempt(() => running.release()),
     );
@@ -72,20 +77,37 @@ export class Execution {
     }
   }
 
-  private async runToEnd(seconds: number | undefined): Promise<Ending> {
-    const unschedule =
-      seconds === undefined
-        ? undefined
-        : this.context.clock.schedule(seconds * 1000, () => {
-            void this.stop({ type: 'timeout', seconds });
-          });
+  /** The time that the user takes over a question does not count. Returns how to call it off. */
+  private startTimeout(): () => void {
+    const { clock } = this.context;
+    const { timeoutSeconds: seconds, place } = this.request;
+    if (seconds === undefined) return () => undefined;
+
+    let credited = 0;
+
+    const expire = (): void => {
+      const owed = (place?.waitedMs ?? 0) - credited;
+
+      credited += owed;
+
+      if (owed > 0) unschedule = clock.schedule(Math.max(owed, RECHECK_MS), expire);
+      else void this.stop({ type: 'timeout', seconds });
+    };
+
+    let unschedule = clock.schedule(seconds * 1000, expire);
+
+    return () => unschedule();
+  }
+
+  private async runToEnd(): Promise<Ending> {
+    const unschedule = this.startTimeout();
 
     const exited = this.running.exited.then(
       (exit) => ({ type: 'exited', exit }) as const,
       (error: unknown) => ({ type: 'lost', message: messageOf(error) }) as const,
     );
     const first = await Promise.race([exited, this.stopping.promise]);
-    unschedule?.();
+    unschedule();
 
     return first.type === 'exited' ? first : { ...first, exit: await this.kill() };
   }

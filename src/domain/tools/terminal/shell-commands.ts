@@ -156,7 +156,7 @@ export class ShellCommands {
   /** Starts a command that its caller waits for. */
   async execute(request: ExecutionRequest, context: ToolContext): Promise<Execution> {
     const { workspace } = context;
-    const { command, timeoutSeconds, cwd = workspace.cwd } = request;
+    const { command, cwd = workspace.cwd, place = workspace.terminal } = request;
     let output = new StreamedText(context.redactor);
 
     // Masked as it comes, since a later cut could fall within a secret and hide it from a search.
@@ -168,8 +168,8 @@ export class ShellCommands {
     };
 
     this.checkOpen();
-    const running = await workspace.terminal.start({ command, cwd, onOutput }, context.signal);
-    const execution = new Execution(running, context, timeoutSeconds);
+    const running = await place.start({ command, cwd, onOutput }, context.signal);
+    const execution = new Execution(running, context, request);
 
     void execution.ended.then(() => request.onOutput(output.release(), false));
 

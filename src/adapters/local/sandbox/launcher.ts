@@ -1,0 +1,28 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Enclosure, Launch } from './enclosure.js';
+
+/** A script on the disk, by which any terminal on this machine starts a confined command. */
+export class Launcher {
+  readonly folder: string;
+  readonly file: string;
+
+  constructor(parent: string) {
+    this.folder = mkdtempSync(join(parent, 'command-'));
+    this.file = join(this.folder, 'launch');
+  }
+
+  /** `prelude` is a line that runs first, and unconfined. */
+  write(enclosure: Enclosure, launch: Omit<Launch, 'folder'>, prelude = ''): this {
+    writeFileSync(
+      this.file,
+      `${prelude}\n${enclosure.script({ ...launch, folder: this.folder })}\n`,
+    );
+
+    return this;
+  }
+
+  remove(): void {
+    rmSync(this.folder, { recursive: true, force: true });
+  }
+}

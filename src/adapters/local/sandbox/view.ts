@@ -1,0 +1,71 @@
+import { foldersAbove } from './disk.js';
+
+/** It holds for all below the path, except where a deeper one does. */
+export interface Mount {
+  readonly path: string;
+  readonly reach: 'write' | 'read' | 'none';
+  readonly isFolder: boolean;
+  /** What is seen there in place of what is. */
+  readonly source?: string;
+}
+
+/** What one command sees of the disk. What no mount holds can be read. */
+export class View {
+  /** By their paths. Symlinks that must be made again, since the folder around them is not seen. */
+  readonly links = new Map<string, string>();
+
+  private readonly byPath = new Map<string, Mount>();
+
+  constructor(mounts: readonly Mount[] = []) {
+    for (const mount of mounts) this.set(mount);
+  }
+
+  /** Each before those inside it. */
+  get mounts(): Mount[] {
+    return [...this.byPath.values()].sort((a, b) => a.path.length - b.path.length);
+  }
+
+  has(path: string): boolean {
+    return this.byPath.has(path);
+  }
+
+  set(mount: Mount): void {
+    this.byPath.set(mount.path, mount);
+  }
+
+  with(mount: Mount): View {
+    const view = new View([...this.mounts, mount]);
+
+    for (const [path, target] of this.links) view.links.set(path, target);
+
+    return view;
+  }
+
+  /** The nearest mount above a path. */
+  around(path: string): Mount | undefined {
+    for (const folder of foldersAbove(path)) {
+      const mount = this.byPath.get(folder);
+      if (mount) return mount;
+    }
+
+    return undefined;
+  }
+
+  /** Whether a command would find there what really is. */
+  shows(path: string): boolean {
+    const mount = this.byPath.get(path) ?? this.around(path);
+
+    return mount?.reach !== 'none' && mount?.source === undefined;
+  }
+
+  /** Drops the mounts that change nothing, since each takes time. */
+  prune(): void {
+    for (const { path, reach, isFolder, source } of this.mounts) {
+      const outer = this.around(path);
+      const isSame = reach === (outer?.reach ?? 'read') && !outer?.source && !source;
+
+      // A hidden file may yet get a stand-in.
+      if (isSame && (isFolder || reach !== 'none')) this.byPath.delete(path);
+    }
+  }
+}

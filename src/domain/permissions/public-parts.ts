@@ -1,0 +1,81 @@
+// Some secret files and variables also hold settings without which tools go wrong.
+import type { Environment } from '../../ports/configuration.js';
+import { isSecretName, secretValues } from './secrets.js';
+
+/** A token may also stand in the place of a web address's user. */
+const SIGN_IN = /(?<=https?:\/\/)[^\s/@]*@|(?<=:\/\/[^\s/:@]*):[^\s/@]*(?=@)/g;
+
+const SETTING = /^\s*([\w@:.-]+)\s*=/;
+const SECTION = /^\s*\[[^=]*\]\s*$/;
+
+function isSecretSetting(name: string): boolean {
+  return isSecretName(name) || /header$/i.test(name);
+}
+
+function keepLines(text: string, isPublic: (line: string) => boolean): string {
+  return text
+    .split('\n')
+    .filter((line) => line.trim() === '' || isPublic(line))
+    .join('\n')
+    .replace(SIGN_IN, '');
+}
+
+/** Comments go too, since old tokens live on in them. */
+function settingsOnly(text: string): string {
+  return keepLines(text.replaceAll('\\\n', ''), (line) => {
+    const name = SETTING.exec(line)?.[1];
+
+    return name === undefined ? SECTION.test(line) : !isSecretSetting(name);
+  });
+}
+
+function yamlSettingsOnly(text: string): string {
+  return keepLines(
+    text,
+    (line) => /^\s*[^#\s].*:|^\s*- /.test(line) && !/auth(?:token|ident)/i.test(line),
+  );
+}
+
+/** A certificate is no secret, whatever its file is called. */
+function certificatesOnly(text: string): string {
+  const certificates = text.match(
+    /^-----BEGIN CERTIFICATE-----[\w\s+/=]*-----END CERTIFICATE-----/gm,
+  );
+
+  return (certificates ?? []).map((certificate) => `${certificate}\n`).join('');
+}
+
+const PARTS: readonly (readonly [RegExp, (text: string) => string])[] = [
+  [/\/\.(?:npmrc|git\/config)$/, settingsOnly],
+  [/\/\.yarnrc\.yml$/, yamlSettingsOnly],
+  [/\.pem$/, certificatesOnly],
+];
+
+export function publicPartOf(path: string): ((text: string) => string) | undefined {
+  return PARTS.find(([name]) => name.test(path))?.[1];
+}
+
+/** Leaves out secret variables, and the sign-in of any address in the others. */
+export function publicVariables(
+  environment: Environment,
+  holdsSecret: (text: string) => boolean,
+): Environment {
+  const entries = Object.entries(environment).flatMap(([name, given = '']): [string, string][] => {
+    const value = given.replace(SIGN_IN, '');
+
+    // Git fails if one of these is missing, and the key says what the value is.
+    if (/^GIT_CONFIG_(?:KEY|VALUE)_/.test(name)) {
+      const isSecret =
+        name.includes('VALUE') && isSecretSetting(environment[name.replace('VALUE', 'KEY')] ?? '');
+
+      return [[name, isSecret ? '' : value]];
+    }
+
+    const isSecret =
+      secretValues({ [name]: value }).length > 0 || (name !== 'PATH' && holdsSecret(value));
+
+    return isSecret ? [] : [[name, value]];
+  });
+
+  return Object.fromEntries(entries);
+}
