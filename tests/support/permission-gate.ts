@@ -110,5 +110,16 @@ export function setUpGate({
     return requests.length > asked ? 'ask' : 'refuse';
   };
 
-  return { tree: disk.tree, disk, grants, workspace, requests, user, call, isAllowed, verdict };
+  return {
+    gate,
+    tree: disk.tree,
+    disk,
+    grants,
+    workspace,
+    requests,
+    user,
+    call,
+    isAllowed,
+    verdict,
+  };
 }

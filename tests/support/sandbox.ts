@@ -16,7 +16,8 @@ if (!hasSandbox && process.env.BERTH_TEST_SANDBOX) {
   throw new Error('BERTH_TEST_SANDBOX is set, and bubblewrap does not work here.');
 }
 
-export const describeSandbox = hasSandbox ? describe : describe.skip;
+export const describeSandbox = (name: string, tests: () => void) =>
+  (hasSandbox ? describe : describe.skip)(name, tests);
 
 export const run = (command: string, more: object = {}) =>
   call('run_command', { command, ...more });
@@ -51,7 +52,7 @@ export function withTerminals(
 }
 
 export function git(trial: Trial, line: string, cwd = trial.cwd) {
-  const args = ['-c', 'user.name=A', '-c', 'user.email=a@example.com', ...line.split(' ')];
+  const args = `-c gc.auto=0 -c user.name=A -c user.email=a@example.com ${line}`.split(' ');
 
   return execFileSync('git', args, { cwd, env: trial.env, encoding: 'utf8', stdio: 'pipe' });
 }

@@ -6,7 +6,7 @@ import { publicPartOf, publicVariables } from './public-parts.js';
 import type { Rule } from './rule.js';
 import { RunsLater } from './runs-later.js';
 import { scopesOf } from './verdict.js';
-import type { WorkspaceRules } from './workspace-rules.js';
+import type { FileUse, WorkspaceRules } from './workspace-rules.js';
 
 type FileScope = Extract<Scope, { readonly path: string }>;
 
@@ -27,8 +27,13 @@ export async function sandboxPolicy(
   const { paths } = rules;
   const runsLater = new RunsLater(rules);
 
-  const readRules = aboutPaths(rules.aboutFiles('deny', 'read', 'read_file'));
-  const editRules = aboutPaths(rules.aboutFiles('deny', 'edit', 'edit_file'));
+  // Nobody can be asked about a file that a program opens, so a rule that asks shuts it too.
+  const shutting = (use: FileUse): Rule[] =>
+    aboutPaths(
+      (['deny', 'ask'] as const).flatMap((effect) => rules.aboutFiles(effect, use, `${use}_file`)),
+    );
+
+  const [readRules, editRules] = [shutting('read'), shutting('edit')];
   const allowRules = aboutPaths(rules.aboutFiles('allow', 'read', 'read_file'));
   const rejected = aboutFiles(scopesOf(grants, 'deny'));
   const allowed = aboutFiles(scopesOf(grants, 'allow')).filter(({ type }) => type === 'read');
@@ -36,7 +41,7 @@ export async function sandboxPolicy(
   const [denyingRead, denyingEdit, ruled, granted, allowing] = await Promise.all([
     rules.finder('deny', readRules),
     rules.finder('deny', editRules),
-    rules.placesOf('deny', editRules),
+    rules.placesOf('deny', [...readRules, ...editRules]),
     rules.placesOf('allow', allowRules),
     Promise.all(allowRules.map((rule) => rules.finder('allow', [rule]))),
   ]);
@@ -56,7 +61,7 @@ export async function sandboxPolicy(
     });
 
   return {
-    key: JSON.stringify([paths.realRoots, editRules, allowRules, rejected, allowed]),
+    key: JSON.stringify([paths.realRoots, readRules, editRules, allowRules, rejected, allowed]),
     roots: paths.realRoots,
     namedRoots: paths.workspace.roots,
     granted: [...granted, ...allowed.map(({ path }) => path)],
