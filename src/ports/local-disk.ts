@@ -1,3 +1,4 @@
+import type { Environment } from './configuration.js';
 import type { Token } from './token.js';
 
 export type EntryKind = 'file' | 'folder' | 'other';
@@ -108,6 +109,17 @@ export interface LocalDiskPort {
    * bad pattern is `invalid_input`.
    */
   search(query: SearchQuery, signal: AbortSignal): AsyncIterable<readonly SearchMatch[]>;
+
+  /**
+   * What Git prints for these arguments in a folder, or undefined if it fails. Rejects if it takes
+   * too long or prints too much. Without this method, no Git command counts as only looking.
+   */
+  askGit?(
+    folder: string,
+    args: readonly string[],
+    environment: Environment,
+    signal: AbortSignal,
+  ): Promise<string | undefined>;
 }
 
 export const LocalDiskPort: Token<LocalDiskPort> = Symbol('LocalDiskPort');

@@ -8,6 +8,7 @@ import type {
 import { Sequencer } from '../base/async.js';
 import type { UncoveredChange } from '../base/events/file-change.js';
 import { count } from '../base/text/format.js';
+import type { CallPermissions } from '../permissions/access.js';
 import { holdsPrivateKey, isSecretFile } from '../permissions/secrets.js';
 import type { Action, ToolContext } from '../tools/tool.js';
 import { isInside } from '../workspace/paths.js';
@@ -16,6 +17,7 @@ import { isInside } from '../workspace/paths.js';
 const MOST_UNCOVERED = 100;
 
 type Call = Pick<ToolContext, 'workspace' | 'signal' | 'recorder' | 'redactor' | 'fileRules'>;
+type Judge = Pick<CallPermissions, 'onlyLooks'>;
 type Declared = Pick<Action, 'accesses'>;
 
 /** The half of the step that follows the job. It never rejects. */
@@ -31,8 +33,12 @@ interface Watch {
 const NOTHING: FoundChanges = { changes: [], uncovered: [], gaps: [] };
 
 /** Whether an action may change files in ways that only a checkpoint can find. */
-function needsCheckpoint({ accesses }: Declared): boolean {
-  return accesses.some(({ type }) => type === 'command');
+async function needsCheckpoint({ accesses }: Declared, judge?: Judge): Promise<boolean> {
+  for (const access of accesses) {
+    if (access.type === 'command' && !(await judge?.onlyLooks?.(access))) return true;
+  }
+
+  return false;
 }
 
 function bounded(uncovered: readonly UncoveredChange[]): UncoveredChange[] {
@@ -86,8 +92,8 @@ export class Checkpoints {
   private readonly toldReasons = new Set<string>();
   private watch?: Watch;
 
-  async beforeRun(action: Declared, call: Call): Promise<AfterRun | undefined> {
-    if (needsCheckpoint(action)) {
+  async beforeRun(action: Declared, call: Call, judge?: Judge): Promise<AfterRun | undefined> {
+    if (await needsCheckpoint(action, judge)) {
       const goesOn = action.accesses.some((each) => each.type === 'command' && each.background);
       if (!goesOn) return this.beforeCommand(call);
 

@@ -200,7 +200,7 @@ export class ToolRunner {
     if (caller.signal.aborted) return skippedCall(callId);
 
     const life: Life = { isOpen: true };
-    const { context, checks } = this.open(call, caller, options, life);
+    const { context, checks, permissions } = this.open(call, caller, options, life);
 
     let reported: CallResult | undefined;
 
@@ -208,10 +208,12 @@ export class ToolRunner {
     const work = checks.precheck({ type: 'internal' }).then(async () => {
       caller.signal.throwIfAborted();
 
-      const result = await this.withFittedImages(
-        await perform(call.action(context), checks),
-        caller,
-      );
+      const action = call.action(context);
+
+      // An ask rule holds also for a tool that declares no access.
+      if (action.accesses.length === 0) await permissions.authorize({ type: 'internal' });
+
+      const result = await this.withFittedImages(await perform(action, checks), caller);
 
       // Masked before it is cut, which could leave half of a secret.
       reported = finishedCall(callId, await withinBounds(redactor.data(result), context), limits);
@@ -290,7 +292,7 @@ export class ToolRunner {
     { agent, client, recorder, signal, leftovers }: Caller,
     options: RunOptions,
     life: Life,
-  ): { context: ToolContext; checks: Checks } {
+  ): { context: ToolContext; checks: Checks; permissions: CallPermissions } {
     const { state, gate, interactions, clock, limits, redactor, outputs } = this.dependencies;
     const { workspace, clientId } = client;
     const { callId } = card;
@@ -321,6 +323,7 @@ export class ToolRunner {
           toolName: options.judgedAs ?? card.name,
           workspace,
           mode: () => state.settings.mode,
+          signal,
           firstUncovered: coverageFor(() => context),
           knowsOfAuto: () => state.knowsOfAuto,
           ask,
@@ -369,7 +372,8 @@ export class ToolRunner {
       },
 
       checkpoint: async (action) => {
-        const afterRun = !options.isUsers && (await this.checkpoints.beforeRun(action, context));
+        const afterRun =
+          !options.isUsers && (await this.checkpoints.beforeRun(action, context, permissions));
         if (!afterRun) return undefined;
 
         if (signal.aborted) {
@@ -411,7 +415,7 @@ export class ToolRunner {
       ask,
     };
 
-    return { context, checks };
+    return { context, checks, permissions };
   }
 }
 

@@ -54,4 +54,7 @@ export interface CallPermissions extends FileRules {
 
   /** Resolves once the access is allowed, asking the user with this preview if need be. */
   authorize(access: Access, preview?: readonly Display[]): Promise<void>;
+
+  /** Whether it is certain that a command changes nothing. */
+  onlyLooks?(access: CommandAccess): Promise<boolean>;
 }

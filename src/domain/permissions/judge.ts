@@ -195,6 +195,15 @@ async function judgeCommand(access: CommandAccess, context: JudgeContext): Promi
   return judgeLine(line, access, grants, context);
 }
 
+/** Whether a command changes nothing. Its first word settles that for most, without the parser. */
+export async function onlyLooks(access: CommandAccess, context: JudgeContext): Promise<boolean> {
+  const { PROGRAMS } = await import('./shell/looking-programs.js');
+  const [program = ''] = /\w+/.exec(access.command) ?? [];
+  if (program !== 'git' && !PROGRAMS.has(program)) return false;
+
+  return (await import('./shell/looking.js')).changesNothing(access, context);
+}
+
 function matchesHost({ pattern }: Rule, url: URL): boolean {
   if (pattern?.type !== 'host') return pattern === undefined;
 
@@ -248,13 +257,13 @@ function judgeExternal(context: JudgeContext): Promise<Verdict> {
 
 const REFUSED_IN_PLAN_MODE: Verdict = {
   type: 'refuse',
-  reason: 'Plan mode allows no edits, commands or external tools.',
+  reason: 'Plan mode allows no edits or external tools.',
   advice: 'Finish the plan by reading and searching, then present it with exit_plan_mode.',
 };
 
 function judgeByKind(access: JudgedAccess, context: JudgeContext): Promise<Verdict> {
-  const onlyLooks = access.type === 'read' || access.type === 'fetch';
-  if (context.mode === 'plan' && !onlyLooks) return Promise.resolve(REFUSED_IN_PLAN_MODE);
+  const isForbidden = access.type === 'edit' || access.type === 'external';
+  if (context.mode === 'plan' && isForbidden) return Promise.resolve(REFUSED_IN_PLAN_MODE);
 
   switch (access.type) {
     case 'read':

@@ -11,11 +11,11 @@ import {
 import type { Mode } from '../base/events/values.js';
 import { AdvisedFailure } from '../base/failure.js';
 import type { Workspace } from '../workspace/workspace.js';
-import type { Access, CallPermissions, PathTest } from './access.js';
+import type { Access, CallPermissions, CommandAccess, PathTest } from './access.js';
 import { allowanceFor, wouldRunInAuto } from './allowance.js';
 import { withAutoHint } from './auto-hint.js';
 import { describeScope, keyOf } from './grant.js';
-import { hiddenBelow, judge, secretsBelow } from './judge.js';
+import { hiddenBelow, judge, onlyLooks, secretsBelow } from './judge.js';
 import { namesTool, parseRule, type Rule } from './rule.js';
 import { ALLOWED, type Always, type JudgeContext, refusedBy, type Verdict } from './verdict.js';
 import { WorkspacePaths } from './workspace-paths.js';
@@ -34,6 +34,7 @@ interface CallOptions {
   readonly toolName: string;
   readonly workspace: Workspace;
   readonly mode: () => Mode;
+  readonly signal?: AbortSignal;
   /** Whether a request of this session has said that `auto` exists. */
   readonly knowsOfAuto?: () => boolean;
   readonly firstUncovered?: JudgeContext['firstUncovered'];
@@ -140,6 +141,8 @@ function subjectOf(access: Access, scopes: readonly Scope[]): string {
 class CallGate implements CallPermissions {
   /** What the user has allowed for this call, such as a host that a redirect leads back to. */
   private readonly approved = new Set<string>();
+  /** The command that the last verdict found to only look. */
+  private looking?: Access;
 
   constructor(
     private readonly call: CallOptions,
@@ -192,6 +195,10 @@ class CallGate implements CallPermissions {
     this.approved.add(subject);
   }
 
+  async onlyLooks(access: CommandAccess): Promise<boolean> {
+    return access === this.looking || onlyLooks(access, await this.judgeContext());
+  }
+
   async hiddenBelow(folder: string): Promise<PathTest> {
     return hiddenBelow(folder, await this.judgeContext());
   }
@@ -210,6 +217,8 @@ class CallGate implements CallPermissions {
     const verdict = await this.judge(access, isPrecheck);
     if (verdict.type === 'refuse') throw denied(verdict.reason, verdict.advice);
 
+    this.looking = verdict.type === 'allow' && verdict.onlyLooks ? access : undefined;
+
     return verdict;
   }
 
@@ -227,6 +236,7 @@ class CallGate implements CallPermissions {
     return {
       toolName: this.call.toolName,
       mode: this.call.mode(),
+      signal: this.call.signal,
       firstUncovered: this.call.firstUncovered,
       rules,
       grants: () => this.session.grants.list(rules.paths.project),

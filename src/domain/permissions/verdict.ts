@@ -11,6 +11,8 @@ export interface JudgeContext {
   readonly rules: WorkspaceRules;
   /** Only a refusal matters, so the disk is not searched to tell whether an edit would ask. */
   readonly isPrecheck?: boolean;
+  /** The call's. */
+  readonly signal?: AbortSignal;
   /** Asks the call's checkpoint which of these files it could not bring back. */
   readonly firstUncovered?: (doomed: readonly Doomed[]) => Promise<Gap | undefined>;
 
@@ -25,7 +27,8 @@ export interface Always {
 }
 
 export type Verdict =
-  | { readonly type: 'allow' }
+  /** `onlyLooks` is set for a command that was found to change nothing. */
+  | { readonly type: 'allow'; readonly onlyLooks?: boolean }
   /** `advice` is for the model alone. */
   | { readonly type: 'refuse'; readonly reason: string; readonly advice?: string }
   /** `why` is for the user, where the mode would let one expect no question. */

@@ -4,6 +4,7 @@ import { isFailure } from '../../../domain/base/failure.js';
 import { fileTooLarge } from '../../../domain/workspace/file-failures.js';
 import { imageTypeOf, SIGNATURE_BYTES } from '../../../domain/workspace/file-type.js';
 import { toLf } from '../../../domain/workspace/line-endings.js';
+import type { Environment } from '../../../ports/configuration.js';
 import type {
   EntryKind,
   Image,
@@ -113,5 +114,14 @@ export class LocalDisk implements LocalDiskPort {
     const { searchFiles } = await import('./ripgrep.js');
 
     yield* searchFiles(query, signal);
+  }
+
+  async askGit(
+    folder: string,
+    args: readonly string[],
+    environment: Environment,
+    signal: AbortSignal,
+  ): Promise<string | undefined> {
+    return (await import('./ask-git.js')).askGit(folder, args, environment, signal);
   }
 }

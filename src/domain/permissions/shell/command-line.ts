@@ -42,6 +42,10 @@ export interface CommandLine {
   readonly commands: readonly SimpleCommand[];
   readonly redirects: readonly FileRedirect[];
   readonly variables: readonly Variable[];
+  /** The commands that read the output of the one before. */
+  readonly piped: ReadonlySet<SimpleCommand>;
+  /** Whether it has a loop, a substitution, or a group in a pipe, so that order does not tell all. */
+  readonly isIntricate: boolean;
   /** Whether it does nothing but run `commands`: no file, variable or unknown syntax is involved. */
   readonly isPlain: boolean;
   /** False if it could not be parsed, so that `commands` may lack some. */
@@ -136,7 +140,11 @@ export function parseCommandLine(source: string): CommandLine {
   const commands: SimpleCommand[] = [];
   const redirects: FileRedirect[] = [];
   const variables: Variable[] = [];
+  const piped = new Set<SimpleCommand>();
+  const laterStages = new Set<SyntaxNode>();
   const line = {
+    piped,
+    isIntricate: false,
     commands,
     redirects,
     variables,
@@ -151,7 +159,20 @@ export function parseCommandLine(source: string): CommandLine {
 
     if (isUnparsed) line.isUnderstood = false;
     if (!PLAIN_SYNTAX.has(node.type) && !isExitStatus) line.isPlain = false;
-    if (node.type === 'Command' && node.name) commands.push(simpleCommand(node));
+    if (/^(?:While|CommandExpansion|ProcessSubstitution)$/.test(node.type)) line.isIntricate = true;
+
+    if (node.type === 'Pipeline') {
+      for (const stage of node.commands.slice(1)) laterStages.add(stage);
+      if (node.commands.some(({ type }) => type !== 'Command')) line.isIntricate = true;
+    }
+
+    if (node.type === 'Command' && node.name) {
+      const command = simpleCommand(node);
+
+      commands.push(command);
+      if (laterStages.has(node)) piped.add(command);
+    }
+
     variables.push(...variablesOf(node));
 
     if (node.type === 'Redirect' && !isHarmless(node)) {

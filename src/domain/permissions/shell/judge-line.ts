@@ -1,5 +1,4 @@
 import type { Grant, Scope } from '../../../ports/grant-store.js';
-import { isWindowsPath } from '../../workspace/paths.js';
 import { type CommandAccess, lineInFolder } from '../access.js';
 import type { CommandScope } from '../grant.js';
 import type { Rule } from '../rule.js';
@@ -16,6 +15,7 @@ import type { WorkspaceRules } from '../workspace-rules.js';
 import { type CommandLine, parseCommandLine, type SimpleCommand } from './command-line.js';
 import { lossBy } from './confined.js';
 import { covers, prefixToReject } from './coverage.js';
+import { isClear, type Look, looksOf } from './looking.js';
 import { ruleForNamedFile } from './named-files.js';
 import { isCovered, Patterns, scopeOf } from './pattern.js';
 import { PossibleCommands } from './possible-commands.js';
@@ -24,8 +24,14 @@ import { DESTRUCTIVE, programOf } from './programs.js';
 /** More would not fit the label of an option. */
 const MOST_SCOPES = 3;
 
-/** What bash, PowerShell and cmd all read in the same way. */
-const PORTABLE_LINE = /^[\w ./:=+,&|-]*$/;
+const ONLY_LOOKS: Verdict = { type: 'allow', onlyLooks: true };
+
+const REFUSED_IN_PLAN_MODE: Verdict = {
+  type: 'refuse',
+  reason: 'Plan mode allows only commands that certainly just look.',
+  advice:
+    'Use read_file, search and find_files, or ls, cat, head, grep, find and git status, diff, log or show with common options, on named paths in the project, without variables or redirects. Then present the plan with exit_plan_mode.',
+};
 
 /** Such as `./build.sh` or `notes.txt`, but not Go's `./...`. */
 const RELATIVE_PATH = /^(?:--?[\w-]+=)?(?![-<~/]|\.\/\.{3}$)[^=]*[./]/;
@@ -74,6 +80,7 @@ interface Located {
 /** Allows a plain line whose commands are all covered, or else says what would cover the rest. */
 async function judgeCommands(
   { commands }: CommandLine,
+  looks: readonly Look[],
   { exact, anywhere, folder }: Located,
   allowed: { readonly rules: readonly Rule[]; readonly scopes: readonly CommandScope[] },
   rules: WorkspaceRules,
@@ -88,9 +95,9 @@ async function judgeCommands(
   const missing: SimpleCommand[] = [];
   const scopes = new Map<string, Scope>();
 
-  for (const command of commands) {
+  for (const [at, command] of commands.entries()) {
     await patterns.follow(command);
-    if (isRuled(command)) continue;
+    if (looks[at] === 'looks' || isRuled(command)) continue;
 
     const found = await patterns.of(command);
     const pattern = found && holdsHere(found.parts) ? found : undefined;
@@ -164,13 +171,20 @@ export async function judgeLine(
   const names = (scope: Scope): boolean => scope.type === 'line' && scope.line === located;
   if (scopesOf(grants, 'deny').some(names)) return REFUSED_FOR_GOOD;
 
-  const granted = scopesOf(grants, 'allow');
-  if (granted.some(names)) return ALLOWED;
-
   const exact: Scope = { type: 'line', line: located };
   const anywhere: Scope = { type: 'line', line: text };
   const question = { type: 'ask', scopes: [exact], rejects: [anywhere] } as const;
   const doubted = denyRules.find((rule) => possible.runs(wordsOf(rule)) === 'maybe');
+
+  if (mode === 'plan') {
+    const looks = await looksOf(text, line, cwd, context);
+    if (doubted || looks.includes('other')) return REFUSED_IN_PLAN_MODE;
+    if (!looks.includes('asks')) return ONLY_LOOKS;
+  }
+
+  const granted = scopesOf(grants, 'allow');
+  if (granted.some(names)) return ALLOWED;
+  if (mode === 'plan') return question;
   if (doubted) return mode === 'yolo' ? doubtedBy(doubted) : question;
 
   const allowRules = rules.about('allow', tools);
@@ -193,13 +207,16 @@ export async function judgeLine(
     return why ? { ...question, why } : ALLOWED;
   }
 
-  const isMisread = isWindowsPath(paths.project) && !PORTABLE_LINE.test(text);
-  if (!line.isPlain || isMisread || line.commands.length === 0) return question;
+  if (context.isPrecheck || !isClear(text, line, paths.project)) return question;
+
+  const looks = await looksOf(text, line, cwd, context);
+  if (looks.every((look) => look === 'looks')) return ONLY_LOOKS;
 
   if (isElsewhere && !(await isOrdinaryFolder(folder, rules))) return question;
 
   return judgeCommands(
     line,
+    looks,
     { folder, exact, anywhere },
     { rules: allowRules, scopes: commandsOf(granted) },
     rules,

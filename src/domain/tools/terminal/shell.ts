@@ -20,6 +20,8 @@ export const UNATTENDED_VARIABLES: Readonly<Record<string, string>> = {
   // Git then takes a prepared message, as for a merge, and refuses an empty one.
   GIT_EDITOR: 'true',
   GIT_SEQUENCE_EDITOR: 'true',
+  // Or `git status` would rewrite the index, and take its lock from the user's own Git.
+  GIT_OPTIONAL_LOCKS: '0',
   GIT_TERMINAL_PROMPT: '0',
   GCM_INTERACTIVE: 'never',
   GH_PROMPT_DISABLED: '1',
