@@ -199,7 +199,7 @@ test.each<[string, (core: Core) => void]>([
   const core = createCore();
   arrange(core);
 
-  const { chat } = await session([shell('true'), shell('false')], [], core);
+  const { chat } = await session([shell('sync'), shell('false')], [], core);
   const note = `no checkpoint was taken of /project, because ${reason}`;
 
   await chat.send('Go.');
@@ -225,4 +225,20 @@ test('after a crash, undo touches nothing of the interrupted command, and says s
     'mine',
   ]);
   expect(loaded.all('aside').at(-1)!.text).toContain('before it was interrupted');
+});
+
+test.each([
+  ['default', 'ls | head -3', []],
+  ['plan', 'ls | head -3', []],
+  ['yolo', 'cat .env', []],
+  ['yolo', 'ls > list', ['command /project/made']],
+])('in %s, `%s` is watched only if it may change files', async (mode, line, changes) => {
+  const { core, chat } = await session([shell(line)]);
+
+  await chat.handle.configure('mode', mode);
+  core.terminal.on(line, () => core.tree.addFile('/project/made', 'new'));
+  await chat.send('Go.');
+  await end(core);
+
+  expect(recorded(chat)).toEqual([...changes, 'completed']);
 });

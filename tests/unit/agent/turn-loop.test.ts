@@ -103,8 +103,8 @@ test('so does a call that plan mode refuses', async () => {
   await chat.prompt('Go.');
 
   expect(chat.all('tool_finished')[0]).toMatchObject({
-    display: [{ text: 'Plan mode allows no edits, commands or external tools.' }],
-    content: [{ text: expect.stringMatching(/external tools\. Finish the plan/) }],
+    display: [{ text: 'Plan mode allows only commands that certainly just look.' }],
+    content: [{ text: expect.stringMatching(/just look\. Use read_file/) }],
   });
 });
 

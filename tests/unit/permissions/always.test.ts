@@ -67,8 +67,9 @@ describe('"always" for a command', () => {
     ['uniq a.js', 'uniq a.js b.js'],
     // Outside the roots
     ...['/outside/b.ts', '../outside/b.ts', '~/notes', '~root', 'out/b.ts', 'out/../x', 'out/*']
-      .concat(['"/outside/b c"', '{a,/etc/passwd}', '$(echo a)', 'odd/*', 'a src/link'])
+      .concat(['"/outside/b c"', '{a,/etc/passwd}', '$(echo a)', 'a src/link'])
       .map((path) => ['cat a', `cat ${path}`]),
+    ['git add a', 'git add odd/*'],
     ['tool --config=a.js', 'tool --config=../a.js'],
     ['notify "all done"', 'notify "/outside/new file"'],
     ['cd src && cat c.js', 'cd src && cat link'],
@@ -112,10 +113,10 @@ describe('"always" for a command', () => {
   test.each([
     ['git status -s', '"git status -s" with no further arguments'],
     ['git commit -m "x y"', '"git commit -m <message>" with no further arguments'],
-    ['head -n 3 a b', '"head -n <number> <paths>" (no secret or outside paths)'],
+    ['head -z -n 3 a b', '"head -z -n <number> <paths>" (no secret or outside paths)'],
     [
-      'cd src && npm test',
-      '"cd <paths>" (no secret or outside paths) and "npm test" with no further arguments',
+      'git add a && npm test',
+      '"git add <paths>" (no secret or outside paths) and "npm test" with no further arguments',
     ],
     ...['cat .env', 'git clean -n', 'rm a', '/bin/sh a', 'ls > a', 'A=1 ls'].map((line) => [
       line,

@@ -4,11 +4,11 @@ function setUp(options: Parameters<typeof setUpGate>[0] = {}) {
   const gate = setUpGate(options);
 
   for (const path of ['src/b.ts', 'src/deep/c.ts', 'hr/pay.csv', 'conf/prod.env', 'bin/cat']) {
-    gate.tree.write(`/w/${path}`, '');
+    gate.tree.addFile(`/w/${path}`, '');
   }
 
-  gate.tree.link('/w/out', '/outside');
-  gate.tree.link('/w/notes', '/w/.env');
+  gate.tree.addLink('/w/out', '/outside');
+  gate.tree.addLink('/w/notes', '/w/.env');
 
   return gate;
 }

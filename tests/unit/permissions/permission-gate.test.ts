@@ -9,7 +9,7 @@ const ACCESSES = [
   read('/outside/b.ts'),
   fetchOf('https://a.test'),
   edit('/outside/b.ts'),
-  run('ls'),
+  run('make'),
   EXTERNAL,
 ];
 
@@ -30,7 +30,7 @@ test.each([
 test('plan mode refuses what rules allow, before any preview', async () => {
   const { call } = setUpGate({ mode: 'plan', allow: ['run_command'] });
 
-  await expect(call('run_command').precheck(run('ls'))).rejects.toThrow('exit_plan_mode');
+  await expect(call('run_command').precheck(run('make'))).rejects.toThrow('exit_plan_mode');
 });
 
 test('a bare deny rule stops any tool in any mode, also against an allow rule', async () => {
@@ -74,7 +74,7 @@ describe('a request', () => {
     async (answer) => {
       const { isAllowed, grants } = setUpGate();
 
-      expect(await isAllowed(run('ls'), answer)).toBe(false);
+      expect(await isAllowed(run('make'), answer)).toBe(false);
       expect(await grants.list('/w')).toEqual([]);
     },
   );
@@ -116,7 +116,7 @@ describe.each<[string, Access, Access, Access]>([
   ],
   ['a command', run('git add a'), run('git add b'), run('git log')],
   ['a line', run('rm a'), run('rm a'), run('rm a b')],
-  ['a tool', EXTERNAL, EXTERNAL, run('ls')],
+  ['a tool', EXTERNAL, EXTERNAL, run('make')],
 ])('"always" for %s', (_, first, covered, other) => {
   test('allows that and no more', async () => {
     const { isAllowed, verdict } = setUpGate();
@@ -159,7 +159,7 @@ describe("an embedder's policy", () => {
   ] as const)('that says %s gives: %s', async (answer, expected) => {
     const { verdict } = setUpGate({ policy: async () => answer });
 
-    expect(`${await verdict(read('/w/a.ts'))} ${await verdict(run('ls'))}`).toBe(expected);
+    expect(`${await verdict(read('/w/a.ts'))} ${await verdict(run('make'))}`).toBe(expected);
   });
 
   test('overrules neither deny rules nor plan mode', async () => {
@@ -169,7 +169,7 @@ describe("an embedder's policy", () => {
       policy: () => 'allow',
     });
 
-    expect([await verdict(read('/w/.env')), await verdict(run('ls'))]).toEqual([
+    expect([await verdict(read('/w/.env')), await verdict(run('make'))]).toEqual([
       'refuse',
       'refuse',
     ]);

@@ -52,7 +52,7 @@ function tryGit(
   { sight, folder }: Omit<Repository, 'top'>,
   ...args: string[]
 ): Promise<string | undefined> {
-  insist(sight.disk.askGit);
+  insist(sight.disk.askGit !== undefined);
 
   return sight.disk.askGit(folder, args, sight.rules.environment, sight.signal);
 }
@@ -205,7 +205,8 @@ async function seeChanges(
     }
   }
 
-  if (files > 0) return insist(files === operands.length);
+  insist(files === 0 || files === operands.length);
+  if (files > 0) return;
 
   const selection = given.options
     .filter(({ name }) => !FORMS.has(name))
