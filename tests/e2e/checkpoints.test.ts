@@ -50,7 +50,7 @@ test('after a kill in the middle of a command, the next command clears up', asyn
   await chat.agent.crash();
 
   const next = await trial.open();
-  await next.turn([shell('true')]);
+  await next.turn([shell('sleep 0')]);
   await next.agent.quit();
 
   expect(stored()).toEqual([]);

@@ -19,19 +19,17 @@ test('"always" outlasts the process, stays narrow and can be revoked', async () 
   trial.file('other', '');
 
   const first = await trial.open(answering('allow_always'));
-  await first.turn([shell('git status -s other')]);
-  expect(first.agent.calls(REQUEST)[0].options[1].name).toContain('"git status -s <paths>"');
+  await first.turn([shell('git add -nv other')]);
+  expect(first.agent.calls(REQUEST)[0].options[1].name).toContain('"git add -nv <paths>"');
   await first.agent.quit();
 
   const chat = await trial.open(answering('reject_once'));
-  const { results } = await chat.turn(
-    ['git status -s keep', 'git clean -fd', 'rm keep'].map(shell),
-  );
-  expect(results[0]).toContain('?? keep');
+  const { results } = await chat.turn(['git add -nv keep', 'git clean -fd', 'rm keep'].map(shell));
+  expect(results[0]).toContain("add 'keep'");
   expect([chat.agent.calls(REQUEST).length, trial.exists('keep')]).toEqual([2, true]);
 
   await chat.send('/grants revoke 1');
-  await chat.turn([shell('git status -s keep')]);
+  await chat.turn([shell('git add -nv keep')]);
   expect(chat.agent.calls(REQUEST)).toHaveLength(3);
 });
 

@@ -129,7 +129,10 @@ describe.each(['Node', 'web'])('serving ACP over %s streams', (kind) => {
   test("uses the embedder's ports over the editor's, and ends with the input", async () => {
     const { berth, ports } = embed(
       [
-        [...calling('read_file', { path: 'a.txt' }), ...calling('run_command', { command: 'make' })],
+        [
+          ...calling('read_file', { path: 'a.txt' }),
+          ...calling('run_command', { command: 'make' }),
+        ],
         'Done.',
       ],
       { policy: () => 'allow' },
