@@ -65,9 +65,13 @@ export class RunsLater {
   }
 
   isNamed(path: string): boolean {
+    const whole = folded(path.split(/[\\/]/));
+    const isFolder = (names: readonly string[]): boolean => FOLDER.test(`${folded(names)}/`);
+
+    // The sandbox asks this of every file, and the whole path rules out most at little cost.
     return (
-      FILE.test(folded(path.split(/[\\/]/))) ||
-      this.rules.paths.namesOf(path).some((names) => FOLDER.test(`${folded(names)}/`))
+      FILE.test(whole) ||
+      (FOLDER.test(`${whole}/`) && this.rules.paths.namesOf(path).some(isFolder))
     );
   }
 

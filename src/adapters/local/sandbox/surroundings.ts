@@ -172,9 +172,10 @@ export class Surroundings {
   }
 
   private hideTheRest(): void {
-    for (const { path } of this.survey.list({ path: '/', isWritable: false }).subfolders) {
-      if (!SYSTEM.test(path)) this.hide(path);
-    }
+    const { finds, subfolders } = this.survey.list({ path: '/', isWritable: false });
+
+    this.finds.push(...finds);
+    for (const { path } of subfolders) if (!SYSTEM.test(path)) this.hide(path);
 
     // Or bubblewrap would make the way to a mount in a folder that commands can write.
     for (const named of [
