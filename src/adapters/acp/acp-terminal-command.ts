@@ -146,7 +146,7 @@ function wrapper({ keyVariables = [], launcher }: CommandRequest): string {
 
   return [
     'berth_cwd=$BERTH_CWD',
-    `unset BERTH_RUN BERTH_CWD ${[...keys].filter((name) => VARIABLE_NAME.test(name)).join(' ')}`,
+    `unset BERTH_RUN IN_THE_SANDBOX BERTH_CWD ${[...keys].filter((name) => VARIABLE_NAME.test(name)).join(' ')}`,
     // On a real terminal, a prompt then reads the end of input, and a pager sees one tall page.
     '[ -t 1 ] && (trap "" TTOU; stty -icanon min 0 time 0 rows 1000 <&1) 2>/dev/null',
     'berth_shell=$(command -v bash) || berth_shell=/bin/sh',
@@ -168,11 +168,14 @@ function terminalInvocation(
 ): Pick<CreateTerminalRequest, 'command' | 'args' | 'env' | 'cwd'> {
   const { command, cwd } = request;
   const shell = isWindowsPath(cwd) ? GIT_BASH : POSIX_SHELL;
-  const variables = { ...UNATTENDED_VARIABLES, BERTH_RUN: wrapper(request), BERTH_CWD: cwd };
+
+  // Zed shows nothing beside a terminal, so only this name can say that a command is confined.
+  const holder = request.launcher === undefined ? 'BERTH_RUN' : 'IN_THE_SANDBOX';
+  const variables = { ...UNATTENDED_VARIABLES, [holder]: wrapper(request), BERTH_CWD: cwd };
 
   return {
     command: shell.file,
-    args: [...shell.args, '-c', 'eval "${BERTH_RUN?}"', command],
+    args: [...shell.args, '-c', `eval "\${${holder}?}"`, command],
     env: Object.entries(variables).map(([name, value]) => ({ name, value })),
     cwd,
   };

@@ -4,9 +4,10 @@ import type { Obstacle, SandboxPort, SetAside } from '../../ports/sandbox.js';
 import type { CommandRequest, RunningCommand } from '../../ports/terminal.js';
 import { Sequencer } from '../base/async.js';
 import type { ExitStatus } from '../base/events/cards.js';
-import type { Mode } from '../base/events/values.js';
+import type { Mode, Notice } from '../base/events/values.js';
 import { Failure, messageOf } from '../base/failure.js';
 import { codeList } from '../base/text/format.js';
+import type { CommandAccess } from '../permissions/access.js';
 import type { PermissionGate } from '../permissions/permission-gate.js';
 import { hostAndPortOf } from '../permissions/rule.js';
 import type { CommandPlace, ToolContext } from '../tools/tool.js';
@@ -24,6 +25,21 @@ const LONGEST_SIGN = 32;
 
 const LIMITS =
   'The sandbox may have caused this. There a command writes only in the project and its own /tmp, never in .git or in settings that run later. It does not see secret files and variables, most other folders, or the processes and services of this machine, and reaches the network only through HTTP_PROXY. If it needs more, run it again with unsandboxed: true, and the user is asked.';
+
+const NO_BROWSER: Notice = {
+  severity: 'info',
+  title: 'Your browser cannot reach a server in the sandbox.',
+  description:
+    'To open one, ask for it to be started outside the sandbox, or start it yourself with `!command`.',
+};
+
+function cannotBeUsed({ cause, remedy }: Obstacle): Notice {
+  return {
+    severity: 'warning',
+    title: 'The sandbox cannot be used, so commands ask as they do in auto-edit.',
+    description: `${cause} ${remedy}`,
+  };
+}
 
 interface ConfinementDependencies {
   readonly gate: PermissionGate;
@@ -201,39 +217,36 @@ class Confinement implements CommandPlace {
 }
 
 export class Confinements {
-  private readonly toldCauses = new Set<string>();
+  private readonly told = new Set<string>();
 
   constructor(private readonly dependencies: ConfinementDependencies) {}
 
   /** The sandbox, unless the command is to leave it or it does not work. */
-  async placeFor(call: ToolContext, leavesSandbox: boolean): Promise<CommandPlace> {
+  async placeFor(command: CommandAccess, call: ToolContext): Promise<CommandPlace> {
     const { sandbox, terminal } = call.workspace;
+    const obstacle = command.unsandboxed
+      ? undefined
+      : await sandboxObstacle(call.workspace, call.signal);
 
-    if (!leavesSandbox) {
-      const obstacle = await sandboxObstacle(call.workspace, call.signal);
+    if (obstacle) this.tellOnce(cannotBeUsed(obstacle), call);
 
-      if (obstacle) this.tell(obstacle, call);
-      else if (sandbox) return new Confinement(sandbox, call, this.dependencies);
+    if (!sandbox || obstacle || command.unsandboxed) {
+      return {
+        isConfined: false,
+        waitedMs: 0,
+        start: (request, signal) => terminal.start(request, signal),
+      };
     }
 
-    return {
-      isConfined: false,
-      waitedMs: 0,
-      start: (request, signal) => terminal.start(request, signal),
-    };
+    if (command.background) this.tellOnce(NO_BROWSER, call);
+
+    return new Confinement(sandbox, call, this.dependencies);
   }
 
-  private tell({ cause, remedy }: Obstacle, { recorder }: ToolContext): void {
-    if (this.toldCauses.has(cause)) return;
+  private tellOnce(notice: Notice, { recorder }: ToolContext): void {
+    const key = JSON.stringify(notice);
+    if (!this.told.has(key)) recorder.emit({ type: 'notice', notice });
 
-    this.toldCauses.add(cause);
-    recorder.emit({
-      type: 'notice',
-      notice: {
-        severity: 'warning',
-        title: 'The sandbox cannot be used, so commands ask as they do in auto-edit.',
-        description: `${cause} ${remedy}`,
-      },
-    });
+    this.told.add(key);
   }
 }

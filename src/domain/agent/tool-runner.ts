@@ -4,7 +4,7 @@ import type { SessionEvent } from '../base/events/session-event.js';
 import { Failure } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import { MASK, type Redactor } from '../base/text/redactor.js';
-import type { Access, CallPermissions } from '../permissions/access.js';
+import type { Access, CallPermissions, CommandAccess } from '../permissions/access.js';
 import type { PermissionGate } from '../permissions/permission-gate.js';
 import type { KeptOutputs } from '../tools/kept-output.js';
 import type { Action, CommandPlace, ToolContext, ToolResult } from '../tools/tool.js';
@@ -237,13 +237,13 @@ export class ToolRunner {
     }
   }
 
-  private async placeFor(context: ToolContext, leavesSandbox: boolean): Promise<CommandPlace> {
+  private async placeFor(command: CommandAccess, context: ToolContext): Promise<CommandPlace> {
     const { gate, state } = this.dependencies;
     const { Confinements } = await import('./confinement.js');
 
     this.confinements ??= new Confinements({ gate, mode: () => state.settings.mode });
 
-    return this.confinements.placeFor(context, leavesSandbox);
+    return this.confinements.placeFor(command, context);
   }
 
   private async withFittedImages(
@@ -358,7 +358,10 @@ export class ToolRunner {
         const command = accesses.find((access) => access.type === 'command');
         if (!command || state.settings.mode !== 'auto') return undefined;
 
-        return this.placeFor(context, command.unsandboxed === true || options.isUsers === true);
+        return this.placeFor(
+          options.isUsers ? { ...command, unsandboxed: true } : command,
+          context,
+        );
       },
 
       excuse: (accesses) => {

@@ -213,6 +213,15 @@ test('the end of a command withdraws its question, and what it leaves running as
   expect(asked()).toHaveLength(1);
 });
 
+test('the user is told once how to get a server that their browser can reach', async () => {
+  const serve = () => shell('serve', { background: true });
+  const { chat, notices } = await session([shell('make'), serve(), serve()]);
+
+  await chat.prompt('Go');
+
+  expect(notices()).toEqual([expect.stringMatching(/browser.*outside the sandbox/)]);
+});
+
 test('what is set aside is told to the user and the model', async () => {
   const { core, chat, sandbox, results, notices } = await session([shell('serve')]);
 
