@@ -8,6 +8,13 @@ const SIGN_IN = /(?<=https?:\/\/)[^\s/@]*@|(?<=:\/\/[^\s/:@]*):[^\s/@]*(?=@)/g;
 const SETTING = /^\s*([\w@:.-]+)\s*=/;
 const SECTION = /^\s*\[[^=]*\]\s*$/;
 
+/** Only the sandbox's own proxy can be reached. */
+const PROXY = /^(?:https?-|no-?)?proxy$|^systemProp\.https?\.(?:nonP|p)roxy/;
+
+/** Maven's sign-ins and proxies, and its comments. */
+const MAVEN_SECRET = /<!--[^]*?(?:-->|$)|<(servers|proxies)(?:\s[^>]*)?(?<!\/)>[^]*?(?:<\/\1\s*>|$)/g;
+const XML_VALUE = /<([\w.-]+)(?:\s[^<>]*)?>(?:[^<]|<!\[CDATA\[[^]*?\]\]>)*<\/\1\s*>/g;
+
 function isSecretSetting(name: string): boolean {
   return isSecretName(name) || /header$/i.test(name);
 }
@@ -25,7 +32,7 @@ function settingsOnly(text: string): string {
   return keepLines(text.replaceAll('\\\n', ''), (line) => {
     const name = SETTING.exec(line)?.[1];
 
-    return name === undefined ? SECTION.test(line) : !isSecretSetting(name);
+    return name === undefined ? SECTION.test(line) : !isSecretSetting(name) && !PROXY.test(name);
   });
 }
 
@@ -34,6 +41,14 @@ function yamlSettingsOnly(text: string): string {
     text,
     (line) => /^\s*[^#\s].*:|^\s*- /.test(line) && !/auth(?:token|ident)/i.test(line),
   );
+}
+
+/** Mirrors and profiles say where a build's dependencies are from. */
+function mavenSettingsOnly(text: string): string {
+  return text
+    .replace(MAVEN_SECRET, '')
+    .replace(XML_VALUE, (element, name: string) => (isSecretSetting(name) ? '' : element))
+    .replace(SIGN_IN, '');
 }
 
 /** A certificate is no secret, whatever its file is called. */
@@ -46,7 +61,8 @@ function certificatesOnly(text: string): string {
 }
 
 const PARTS: readonly (readonly [RegExp, (text: string) => string])[] = [
-  [/\/\.(?:npmrc|git\/config)$/, settingsOnly],
+  [/\/\.(?:npmrc|git\/config|gradle\/gradle\.properties)$/, settingsOnly],
+  [/\/\.m2\/settings\.xml$/, mavenSettingsOnly],
   [/\/\.yarnrc\.yml$/, yamlSettingsOnly],
   [/\.pem$/, certificatesOnly],
 ];

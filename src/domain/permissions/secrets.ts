@@ -29,6 +29,7 @@ const SECRET_PLACE = anyOf(
   /\/\.(?:ssh|aws|gnupg|kube|azure|password-store|secrets|config\/gcloud)(?:\/|$)/,
   /\/\.(?:git\/config|docker\/config\.json|config\/gh\/hosts\.yml|m2\/settings\.xml|codex\/auth\.json)$/,
   /\/\.(?:(?:cargo|gem|config\/git)\/credentials|cache\/huggingface\/token|config\/rclone\/rclone\.conf)$/,
+  /\/\.(?:gradle\/gradle\.properties|m2\/settings-security\.xml)$/,
   /\/(?:\.local\/share\/keyrings|library\/keychains)\//,
   /^\/(?:proc\/.+\/environ$|etc\/g?shadow$|(?:var\/)?run\/secrets(?:\/|$))/,
 );

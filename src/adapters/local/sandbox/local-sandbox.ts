@@ -14,6 +14,7 @@ import type {
 import type { RunningCommand, TerminalPort } from '../../../ports/terminal.js';
 import { realPathOf } from '../files/real-path.js';
 import { ProcessTree } from '../terminal/process-tree.js';
+import { CacheLinks, cacheVariables } from './caches.js';
 import { ConfinedCommand } from './confined-command.js';
 import { entryAt, holds, realPath } from './disk.js';
 import type { Enclosure, EnclosureOptions } from './enclosure.js';
@@ -26,7 +27,7 @@ import { removeTree } from './remove-tree.js';
 import { StandIns } from './stand-ins.js';
 import { Survey } from './survey.js';
 import { Sweeper } from './sweeper.js';
-import { prepareCaches, toolchainsOf } from './toolchains.js';
+import { toolchainsOf, withToolSettings } from './toolchains.js';
 import { tryTerminal } from './trial.js';
 
 const ENDED =
@@ -45,6 +46,7 @@ export interface LocalSandboxOptions {
 interface Parts {
   readonly folders: OwnFolders;
   readonly standIns: StandIns;
+  readonly cacheLinks: CacheLinks;
   readonly sweeper: Sweeper;
 }
 
@@ -60,22 +62,6 @@ async function openEnclosure(options: EnclosureOptions, signal: AbortSignal): Pr
   const { Seatbelt } = await import('./seatbelt.js');
 
   return new Seatbelt(options);
-}
-
-function proxyVariables(address: string): Environment {
-  const names = ['http_proxy', 'https_proxy', 'all_proxy'];
-
-  return {
-    ...Object.fromEntries(
-      names.flatMap((name) => [
-        [name, address],
-        [name.toUpperCase(), address],
-      ]),
-    ),
-    // The proxy tells the commands' own servers from the machine's.
-    no_proxy: '',
-    NO_PROXY: '',
-  };
 }
 
 /** Confines commands on this machine, through whichever terminal runs them. */
@@ -141,10 +127,10 @@ export class LocalSandbox implements SandboxPort {
 
       const { view } = layout;
       const cwd = realPath(request.cwd) ?? request.cwd;
+      const equipped = await this.equip(layout, { ...opened, environment }, cwd, signal);
 
       const variables = {
-        ...(await this.equip(layout, { ...opened, environment }, signal)),
-        ...proxyVariables(await enclosure.proxyFor(request.mayReach)),
+        ...withToolSettings(equipped, await enclosure.proxyFor(request.mayReach)),
         BERTH_COMMAND: (environment.BERTH_COMMAND ?? '') + mark,
       };
 
@@ -260,6 +246,7 @@ export class LocalSandbox implements SandboxPort {
     return {
       folders,
       standIns: new StandIns(folders.session),
+      cacheLinks: new CacheLinks(folders),
       sweeper: new Sweeper(folders.setAside, clock),
     };
   }
@@ -293,14 +280,16 @@ export class LocalSandbox implements SandboxPort {
   }
 
   /** Gives a command what ordinary tools need. Resolves to its variables. */
-  private equip(layout: Layout, opened: Opened, signal: AbortSignal): Promise<Environment> {
-    const { enclosure, environment: variables, folders, standIns } = opened;
+  private equip(layout: Layout, opened: Opened, cwd: string, signal: AbortSignal): Promise<Environment> {
+    const { enclosure, environment: variables, folders, standIns, cacheLinks } = opened;
 
-    return this.step(signal, async () => ({
-      ...variables,
-      ...(await standIns.addTo(layout, { enclosure, variables, signal: this.ending.signal })),
-      ...(await prepareCaches(folders.caches, variables, this.options.configuration.userHome)),
-      TMPDIR: '/tmp',
-    }));
+    return this.step(signal, async () => {
+      const ending = this.ending.signal;
+      const forGit = await standIns.addTo(layout, { enclosure, variables, signal: ending });
+
+      await cacheLinks.update(enclosure, { view: layout.view, variables, cwd }, ending);
+
+      return { ...variables, ...forGit, ...cacheVariables(folders.caches, variables) };
+    });
   }
 }

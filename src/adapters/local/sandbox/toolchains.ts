@@ -1,14 +1,15 @@
-// Where the programs are that commands need, and where they may keep their caches.
-import { basename, dirname, join, resolve } from 'node:path';
+// Where the programs are that commands need, and what they must be told.
+import { basename, dirname, resolve } from 'node:path';
 import type { Environment } from '../../../ports/configuration.js';
+import { linkedCaches } from './caches.js';
 
 /** Relative to the user's home. */
 const TOOLCHAINS = `.cargo .rustup .nvm .volta .fnm .bun .deno .pyenv .rbenv .rvm .gem .asdf .sdkman
   .jdks .m2 .gradle .dotnet .nuget .ghcup .cabal .stack .opam .pub-cache .conda .pixi .nix-profile go
   miniconda3 miniforge3 anaconda3 Android/Sdk .local/bin .local/lib .local/state/nix .config/git
   .local/share/mise .local/share/uv .local/share/pnpm .local/share/fnm .local/share/pipx
-  .local/share/virtualenvs .virtualenvs .cache/ms-playwright .cache/puppeteer .cache/Cypress
-  .cache/pypoetry/virtualenvs .agents/skills /var/lib/gems /var/lib/snapd /var/lib/dpkg
+  .local/share/virtualenvs .virtualenvs .cache/puppeteer .yarn/berry
+  .agents/skills /var/lib/gems /var/lib/snapd /var/lib/dpkg
   /var/cache/fontconfig /run/current-system /private/var/db /private/var/select
   /home/linuxbrew/.linuxbrew`.split(/\s+/);
 
@@ -18,6 +19,11 @@ const NAMES_PLACE =
 
 /** The drives of Windows in WSL, whose programs cannot run in the sandbox. */
 const WINDOWS_DRIVE = /^\/mnt\/[a-z]\//;
+
+/** The later ones are for tools that ignore the first, or would prefer a proxy in their settings. */
+const PROXY_VARIABLES = `http_proxy https_proxy all_proxy HTTP_PROXY HTTPS_PROXY ALL_PROXY
+  npm_config_proxy npm_config_https_proxy YARN_HTTP_PROXY YARN_HTTPS_PROXY PIP_PROXY
+  CARGO_HTTP_PROXY`.split(/\s+/);
 
 /** The folders and files, as they are named and whether or not they exist, that tools are in. */
 export function toolchainsOf(environment: Environment, userHome: string | undefined): string[] {
@@ -29,23 +35,41 @@ export function toolchainsOf(environment: Environment, userHome: string | undefi
   const installed = named.filter((path) => /^(?:bin|shims)$/.test(basename(path))).map(dirname);
   const known = TOOLCHAINS.map((path) => resolve(userHome ?? '/', path));
 
-  return [...new Set([...named, ...installed, ...known])];
+  return [...new Set([...named, ...installed, ...known, ...linkedCaches(environment)])];
 }
 
-/** Each variable that moves a cache, with a folder for it. */
-const CACHES: Readonly<Record<string, string>> = {
-  XDG_CACHE_HOME: 'xdg',
-  npm_config_cache: 'npm',
-  CARGO_HOME: 'cargo',
-};
+/** Java takes a proxy only from its properties. */
+function javaProxy({ hostname, port, username, password }: URL): string {
+  const settings = { Host: hostname, Port: port, User: username, Password: password };
 
-/** Makes what tools need in `folder`, and returns the variables that send them there. */
-export function prepareCaches(
-  folder: string,
-  _environment: Environment,
-  _userHome: string | undefined,
-): Promise<Environment> {
-  return Promise.resolve(
-    Object.fromEntries(Object.entries(CACHES).map(([name, place]) => [name, join(folder, place)])),
-  );
+  return ['http', 'https']
+    .flatMap((scheme) =>
+      Object.entries(settings).flatMap(([name, value]) =>
+        value === '' ? [] : `-D${scheme}.proxy${name}=${value}`,
+      ),
+    )
+    .join(' ');
+}
+
+/** Adds what tools need to work confined, with the proxy at this address. */
+export function withToolSettings(variables: Environment, proxy: string): Environment {
+  const java = javaProxy(new URL(proxy));
+
+  const added = (name: string, words: string): Environment => ({
+    [name]: `${variables[name] ?? ''} ${words}`.trim(),
+  });
+
+  return {
+    ...variables,
+    ...Object.fromEntries(PROXY_VARIABLES.map((name) => [name, proxy])),
+    // The proxy tells the commands' own servers from the machine's.
+    no_proxy: '',
+    NO_PROXY: '',
+    ...added('GRADLE_OPTS', java),
+    ...added('MAVEN_OPTS', `${java} -Daether.connector.http.useSystemProperties=true`),
+    // Root cannot give a file away here, and tar would fail for it.
+    ...(process.getuid?.() === 0 && added('TAR_OPTIONS', '--no-same-owner')),
+    ...(variables.XDG_RUNTIME_DIR !== undefined && { XDG_RUNTIME_DIR: '/tmp' }),
+    TMPDIR: '/tmp',
+  };
 }
