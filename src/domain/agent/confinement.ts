@@ -20,7 +20,7 @@ const MOST_NAMED = 5;
 
 /** What programs say when they meet the sandbox. */
 const SIGNS =
-  /read-only file system|permission denied|not permitted|resource busy|no such process|network is unreachable|could not resolve|name resolution|unknown ?host|connection refused|cannot connect|\bbwrap: |\bnsenter: |\bE(?:ROFS|ACCES|PERM|BUSY|NETUNREACH|NOTFOUND|AI_AGAIN|CONNREFUSED)\b/i;
+  /read-only file system|permission denied|not permitted|resource busy|no such process|network is unreachable|could not resolve|name resolution|unknown ?host|connection refused|cannot connect|\b401 \(?unauthorized|\b(?:error|status|got) 401\b|\bbwrap: |\bnsenter: |\bE(?:401|NEEDAUTH|ROFS|ACCES|PERM|BUSY|NETUNREACH|NOTFOUND|AI_AGAIN|CONNREFUSED)\b/i;
 const LONGEST_SIGN = 32;
 
 const LIMITS =

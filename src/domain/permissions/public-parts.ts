@@ -12,7 +12,8 @@ const SECTION = /^\s*\[[^=]*\]\s*$/;
 const PROXY = /^(?:https?-|no-?)?proxy$|^systemProp\.https?\.(?:nonP|p)roxy/;
 
 /** Maven's sign-ins and proxies, and its comments. */
-const MAVEN_SECRET = /<!--[^]*?(?:-->|$)|<(servers|proxies)(?:\s[^>]*)?(?<!\/)>[^]*?(?:<\/\1\s*>|$)/g;
+const MAVEN_SECRET =
+  /<!--[^]*?(?:-->|$)|<(servers|proxies)(?:\s[^>]*)?(?<!\/)>[^]*?(?:<\/\1\s*>|$)/g;
 const XML_VALUE = /<([\w.-]+)(?:\s[^<>]*)?>(?:[^<]|<!\[CDATA\[[^]*?\]\]>)*<\/\1\s*>/g;
 
 function isSecretSetting(name: string): boolean {

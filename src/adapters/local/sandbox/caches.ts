@@ -1,11 +1,13 @@
 // A command writes only to caches of the sandbox's own, which read through to the user's.
 import { execFile } from 'node:child_process';
+import { mkdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Environment } from '../../../ports/configuration.js';
-import { entryAt, holds, namesIn, textOf } from './disk.js';
+import { entryAt, holds, namesIn, realPath, textOf } from './disk.js';
 import type { Enclosure, Launch } from './enclosure.js';
 import { Launcher } from './launcher.js';
+import type { View } from './view.js';
 
 const LINKING_MS = 10_000;
 
@@ -142,6 +144,26 @@ export class CacheLinks {
   private stamp = '';
 
   constructor(private readonly folders: { readonly caches: string; readonly session: string }) {}
+
+  /**
+   * `node_modules` names its store, and pnpm refuses to go on with another. So where a folder can
+   * be mounted, an own one takes the place of the user's. Returns the variables that go with it.
+   */
+  coverStore(view: View, variables: Environment): Environment {
+    const data = variables.XDG_DATA_HOME ?? join(variables.HOME ?? '/', '.local/share');
+    const home = variables.PNPM_HOME ?? join(data, 'pnpm');
+    const path = join(home, 'store');
+    const isThere = realPath(path) === path && entryAt(path)?.isDirectory() && view.shows(path);
+    if (process.platform !== 'linux' || !isThere || view.around(path)?.reach === 'write') return {};
+
+    // Not in the caches, where a command could put a symlink for it.
+    const source = join(this.folders.session, 'pnpm');
+
+    mkdirSync(source, { recursive: true });
+    view.set({ path, reach: 'write', isFolder: true, source });
+
+    return { PNPM_HOME: home };
+  }
 
   /** Starts nothing unless the user's caches have changed. What is not linked is downloaded. */
   async update(

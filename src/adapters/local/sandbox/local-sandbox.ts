@@ -259,7 +259,8 @@ export class LocalSandbox implements SandboxPort {
     const { configuration, keptOutput, clock } = this.options;
     const userHome = realPath(configuration.userHome ?? '/') ?? '/';
     const own = [join(home, SKILLS), ...(keptOutput === undefined ? [] : [keptOutput])];
-    const toolchains = [...toolchainsOf(environment, configuration.userHome), ...own];
+    const roots = [...policy.roots, ...policy.namedRoots];
+    const toolchains = [...toolchainsOf(environment, configuration.userHome, roots), ...own];
 
     this.survey ??= new Survey(policy, clock);
     this.survey.beginRound(policy);
@@ -280,7 +281,12 @@ export class LocalSandbox implements SandboxPort {
   }
 
   /** Gives a command what ordinary tools need. Resolves to its variables. */
-  private equip(layout: Layout, opened: Opened, cwd: string, signal: AbortSignal): Promise<Environment> {
+  private equip(
+    layout: Layout,
+    opened: Opened,
+    cwd: string,
+    signal: AbortSignal,
+  ): Promise<Environment> {
     const { enclosure, environment: variables, folders, standIns, cacheLinks } = opened;
 
     return this.step(signal, async () => {
@@ -289,7 +295,12 @@ export class LocalSandbox implements SandboxPort {
 
       await cacheLinks.update(enclosure, { view: layout.view, variables, cwd }, ending);
 
-      return { ...variables, ...forGit, ...cacheVariables(folders.caches, variables) };
+      return {
+        ...variables,
+        ...forGit,
+        ...cacheVariables(folders.caches, variables),
+        ...cacheLinks.coverStore(layout.view, variables),
+      };
     });
   }
 }

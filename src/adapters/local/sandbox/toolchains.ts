@@ -1,7 +1,8 @@
 // Where the programs are that commands need, and what they must be told.
-import { basename, dirname, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import type { Environment } from '../../../ports/configuration.js';
 import { linkedCaches } from './caches.js';
+import { holds, namesIn, realPath } from './disk.js';
 
 /** Relative to the user's home. */
 const TOOLCHAINS = `.cargo .rustup .nvm .volta .fnm .bun .deno .pyenv .rbenv .rvm .gem .asdf .sdkman
@@ -25,17 +26,35 @@ const PROXY_VARIABLES = `http_proxy https_proxy all_proxy HTTP_PROXY HTTPS_PROXY
   npm_config_proxy npm_config_https_proxy YARN_HTTP_PROXY YARN_HTTPS_PROXY PIP_PROXY
   CARGO_HTTP_PROXY`.split(/\s+/);
 
+/** What a program that was unpacked anywhere and linked into the user's home needs. */
+function linkedPrograms(userHome: string): string[] {
+  return ['bin', '.local/bin']
+    .flatMap((folder) =>
+      namesIn(join(userHome, folder)).map((name) => join(userHome, folder, name)),
+    )
+    .flatMap((path) => realPath(path) ?? [])
+    .flatMap((path) => (basename(dirname(path)) === 'bin' ? dirname(path) : path));
+}
+
 /** The folders and files, as they are named and whether or not they exist, that tools are in. */
-export function toolchainsOf(environment: Environment, userHome: string | undefined): string[] {
+export function toolchainsOf(
+  environment: Environment,
+  userHome: string | undefined,
+  roots: readonly string[],
+): string[] {
   const named = Object.entries(environment)
     .flatMap(([name, value = '']) => (NAMES_PLACE.test(name) ? value.split(':') : []))
     .filter((path) => path.startsWith('/') && !WINDOWS_DRIVE.test(path))
-    .map((path) => resolve(path));
+    .map((path) => resolve(path))
+    .concat(linkedPrograms(userHome ?? '/'));
 
-  const installed = named.filter((path) => /^(?:bin|shims)$/.test(basename(path))).map(dirname);
+  const installed = named.filter((path) => /^(?:\.?bin|shims)$/.test(basename(path))).map(dirname);
   const known = TOOLCHAINS.map((path) => resolve(userHome ?? '/', path));
 
-  return [...new Set([...named, ...installed, ...known, ...linkedCaches(environment)])];
+  // In the roots, a command could put a link to any folder in a toolchain's place.
+  return [...new Set([...named, ...installed, ...known, ...linkedCaches(environment)])].filter(
+    (path) => !roots.some((root) => holds(root, path)),
+  );
 }
 
 /** Java takes a proxy only from its properties. */
@@ -53,7 +72,7 @@ function javaProxy({ hostname, port, username, password }: URL): string {
 
 /** Adds what tools need to work confined, with the proxy at this address. */
 export function withToolSettings(variables: Environment, proxy: string): Environment {
-  const java = javaProxy(new URL(proxy));
+  const java = `${javaProxy(new URL(proxy))} -Dhttp.nonProxyHosts=`;
 
   const added = (name: string, words: string): Environment => ({
     [name]: `${variables[name] ?? ''} ${words}`.trim(),
