@@ -26,6 +26,17 @@ const PROXY_VARIABLES = `http_proxy https_proxy all_proxy HTTP_PROXY HTTPS_PROXY
   npm_config_proxy npm_config_https_proxy YARN_HTTP_PROXY YARN_HTTPS_PROXY PIP_PROXY
   CARGO_HTTP_PROXY`.split(/\s+/);
 
+/** A look for a newer version, or a report of use, would raise a question about a host. */
+const QUIET: Environment = {
+  npm_config_update_notifier: 'false',
+  NO_UPDATE_NOTIFIER: '1',
+  PIP_DISABLE_PIP_VERSION_CHECK: '1',
+  DENO_NO_UPDATE_CHECK: '1',
+  DO_NOT_TRACK: '1',
+  NEXT_TELEMETRY_DISABLED: '1',
+  DOTNET_CLI_TELEMETRY_OPTOUT: '1',
+};
+
 /** What a program that was unpacked anywhere and linked into the user's home needs. */
 function linkedPrograms(userHome: string): string[] {
   return ['bin', '.local/bin']
@@ -79,6 +90,7 @@ export function withToolSettings(variables: Environment, proxy: string): Environ
   });
 
   return {
+    ...QUIET,
     ...variables,
     ...Object.fromEntries(PROXY_VARIABLES.map((name) => [name, proxy])),
     // The proxy tells the commands' own servers from the machine's.

@@ -28,3 +28,10 @@ test("the sandbox's proxy takes the place of a tool's own", () => {
     ),
   });
 });
+
+test('npm and pip do not look for their own updates', () => {
+  expect(withToolSettings({}, 'http://127.77.0.1:81')).toMatchObject({
+    npm_config_update_notifier: 'false',
+    PIP_DISABLE_PIP_VERSION_CHECK: '1',
+  });
+});
