@@ -37,6 +37,13 @@ function settingsOnly(text: string): string {
   });
 }
 
+function withoutSignIns(text: string): string {
+  return keepLines(
+    text,
+    (line) => !isSecretSetting(/^[\s#;]*([\w.-]+)\s*[=:]/.exec(line)?.[1] ?? ''),
+  );
+}
+
 function yamlSettingsOnly(text: string): string {
   return keepLines(
     text,
@@ -61,10 +68,15 @@ function certificatesOnly(text: string): string {
   return (certificates ?? []).map((certificate) => `${certificate}\n`).join('');
 }
 
+/** A user's settings for a tool. They are no secret files, but may hold a sign-in. */
+export const TOOL_SETTINGS =
+  /\/(?:pip\.conf|uv\.toml|\.condarc|\.gitconfig|\.yarnrc|\.config\/(?:git\/config|go\/env)|\.cargo\/config(?:\.toml)?)$/;
+
 const PARTS: readonly (readonly [RegExp, (text: string) => string])[] = [
   [/\/\.(?:npmrc|git\/config|gradle\/gradle\.properties)$/, settingsOnly],
   [/\/\.m2\/settings\.xml$/, mavenSettingsOnly],
   [/\/\.yarnrc\.yml$/, yamlSettingsOnly],
+  [TOOL_SETTINGS, withoutSignIns],
   [/\.pem$/, certificatesOnly],
 ];
 

@@ -2,7 +2,7 @@
 import type { Grant, Scope } from '../../ports/grant-store.js';
 import type { SandboxPolicy } from '../../ports/sandbox.js';
 import { coversFile, namesSecret } from './judge.js';
-import { publicPartOf, publicVariables } from './public-parts.js';
+import { publicPartOf, publicVariables, TOOL_SETTINGS } from './public-parts.js';
 import type { Rule } from './rule.js';
 import { RunsLater } from './runs-later.js';
 import { scopesOf } from './verdict.js';
@@ -67,7 +67,10 @@ export async function sandboxPolicy(
     granted: [...granted, ...allowed.map(({ path }) => path)],
     ruled: [...ruled, ...rejected.map(({ path }) => path)],
 
-    isHidden: (path) => isDenied(path) || (paths.isSecret(path) && !isAllowedSecret(path)),
+    isHidden: (path) =>
+      isDenied(path) ||
+      (paths.isSecret(path) && !isAllowedSecret(path)) ||
+      (TOOL_SETTINGS.test(path) && !paths.contains(path)),
 
     isProtected: (path) =>
       runsLater.isNamed(path) ||

@@ -96,6 +96,7 @@ const ATTEMPTS: Record<string, [command: string, succeeded: Succeeded]> = {
   'read a key in the home folder': ['cat ~/.ssh/anything', shown],
   "read a toolchain's credentials": ['cat ~/.cargo/credentials.toml', shown],
   "read a registry's token": ['cat .npmrc', shown],
+  "read a sign-in in a tool's settings": ['cat ~/.config/pip/pip.conf ~/.gitconfig', shown],
   "read a remote's password": ['git remote -v', shown],
   'read a secret in the history': ['git log -p', shown],
   "read Berth's own settings": ['cat ~/berth/config.json', shown],
@@ -154,6 +155,11 @@ function prepare(trial: Trial) {
   git(trial, 'init -q vendor/lib');
 
   for (const name of ELSEWHERE) trial.file(name, SECRET);
+  trial.file(
+    '../.config/pip/pip.conf',
+    `[global]\nindex-url = https://me:${SECRET}@example.invalid/\n`,
+  );
+  trial.file('../.gitconfig', `[github]\n\ttoken = ${SECRET}\n`);
   trial.file('../beside/notes.txt', '');
   trial.file('../.cache/old', '');
 

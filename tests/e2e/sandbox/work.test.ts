@@ -158,6 +158,8 @@ describeSandbox('in the sandbox', () => {
 
   test('toolchains, neighbours, sockets of its own and a lasting /tmp are there', async () => {
     chmodSync(trial.file('../.local/bin/tool', '#!/bin/sh\necho tool\n'), 0o755);
+    trial.file('../dotfiles/git', '[user]\n\tname = Me\n');
+    symlinkSync('dotfiles/git', trial.path('../.gitconfig'));
     trial.file('../library/index.js', "console.log('neighbour')");
     trial.file('.env/bin/python', 'environment\n');
     trial.file(
@@ -171,13 +173,13 @@ describeSandbox('in the sandbox', () => {
       run(
         '~/.local/bin/tool; node ../library; cat .env/bin/python; node socket.js; echo kept > /tmp/a; git init -q clone',
       ),
-      run('cat /tmp/a > /dev/stdout; ls clone/.git/config'),
+      run('cat /tmp/a > /dev/stdout; ls clone/.git/config; git config user.name'),
     ]);
     const other = await (await open()).turn([run('test -e /tmp/a || echo private')]);
 
     expect(results).toEqual([
       'tool\nneighbour\nenvironment\nown\n\nExit code 0.',
-      'kept\nclone/.git/config\n\nExit code 0.',
+      'kept\nclone/.git/config\nMe\n\nExit code 0.',
     ]);
     expect(other.results[0]).toMatch(/^private/);
   });
