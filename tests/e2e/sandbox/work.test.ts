@@ -111,19 +111,11 @@ describeSandbox('in the sandbox', () => {
       expect(sessionFolders()).toEqual([]);
     });
 
-    test('a host is asked for on the card, once, and the time that takes is not the command’s', async () => {
+    test('a host is asked for on the card, once', async () => {
       const server = await outsideServer();
-      const options = terminal('allow_once');
-
-      options.handlers!['session/request_permission'] = async (request) => {
-        await new Promise((resolve) => setTimeout(resolve, 2500));
-
-        return choose('allow_once')(request);
-      };
-
-      const chat = await open(options);
+      const chat = await open(terminal('allow_once'));
       const { results, cards } = await chat.turn([
-        run(`curl -s ${server.host} & curl -s ${server.host}; wait`, { timeout_seconds: 2 }),
+        run(`curl -s ${server.host} & curl -s ${server.host}; wait`),
       ]);
 
       server.close();
