@@ -59,7 +59,8 @@ test('a request holds the whole command or diff, and a broken answer refuses it'
 });
 
 test('plan mode refuses changes until the user approves the plan', async () => {
-  const chat = await trial.open(answering('allow_always', 'plan'));
+  const outcome = { outcome: 'selected', optionId: 'auto-edit' };
+  const chat = await trial.open({ mode: 'plan', handlers: { [REQUEST]: () => ({ outcome }) } });
   const plan = call('exit_plan_mode', { plan: 'Write h.' });
 
   const { results } = await chat.turn([write('f'), shell('echo x > g'), plan, write('h')]);
@@ -67,6 +68,20 @@ test('plan mode refuses changes until the user approves the plan', async () => {
   expect(results.slice(0, 2)).toEqual(Array(2).fill(expect.stringContaining('Plan mode')));
   expect(['f', 'g', 'h'].map((name) => trial.exists(name))).toEqual([false, false, true]);
   expect(chat.agent.updates('current_mode_update').at(-1).currentModeId).toBe('auto-edit');
+});
+
+test("the configured mode holds, and so do the user's and the project's ask rules", async () => {
+  trial.configure({ mode: 'auto-edit', permissions: { ask: ['run_command(pwd)'] } });
+  trial.file(
+    '.berth/config.json',
+    '{ "mode": "yolo", "permissions": { "ask": ["edit_file(b)"] } }',
+  );
+  trial.script([write('a'), write('b'), shell('ls'), shell('pwd'), shell('touch c')]);
+
+  await trial.cli(['run', 'go']);
+
+  const asked = trial.model.requests.at(-1)?.results.map((text) => /needs permission/.test(text));
+  expect(asked).toEqual([false, true, false, true, true]);
 });
 
 test('a denied file stays hidden from every tool, in yolo mode too', async () => {

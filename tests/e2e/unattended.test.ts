@@ -54,7 +54,7 @@ describe('the advice with a refusal works', () => {
       /42/,
       /--allow .* --allow /,
     ],
-    ['a redirect', shell('echo 42 > n; cat n'), /42/, /^--allow run_command$/],
+    ['a redirect', shell('echo 42 > n; cat n'), /42/, /^--(?:mode auto|allow run_command)$/],
     [
       'an outside read',
       call('read_file', { path: '../far.txt' }),

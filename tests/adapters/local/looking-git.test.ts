@@ -73,7 +73,48 @@ beforeEach(() => {
 
 afterAll(() => rmSync(scratch, { recursive: true }));
 
+describe('a search of a repository', () => {
+  const line = 'grep -rn A . --exclude=.env';
+
+  test.each(['.git/config', '.git/modules/lib/config'])(
+    'asks only if %s holds a credential',
+    async (file) => {
+      write('.git/modules/lib/config', '');
+      git('config', '-f', file, 'remote.origin.url', 'git@example.com:a/b.git');
+      await expectAll('yes', [line]);
+
+      git('config', '-f', file, 'remote.origin.url', 'https://a:dummy@example.com/b.git');
+      await expectAll('ask', [line]);
+    },
+  );
+
+  test.each([
+    ['.ignore', '!.git'],
+    ['.git/info/exclude', '!*/'],
+    ['src/.gitignore', '!.g*'],
+    ['src/lib/.rgignore', '!/.git/'],
+  ])('with rg asks if %s lets it reach one, by %s', async (file, text) => {
+    write('src/lib/.git/config', '[http]\nextraheader = dummy\n');
+    await expectAll('yes', ['rg A src']);
+
+    write(file, `${text}\n`);
+    await expectAll('ask', ['rg A src']);
+  });
+});
+
 describe('a Git command', () => {
+  test('that "always" allowed beside another still asks before it shows a secret', async () => {
+    const workspace = { cwd: top, roots: [top], disk: new LocalDisk() };
+    const { verdict, isAllowed, requests } = setUpGate({ workspace, environment });
+
+    await isAllowed(run('npm test && git diff'), 'allow_always');
+    expect(requests[0]?.options[1]?.label).toMatch(/"npm test" .* and "git diff" /);
+    expect(await verdict(run('npm test && git diff'))).toBe('yes');
+
+    git('add', '-fN', '.env');
+    expect(await verdict(run('git diff'))).toBe('ask');
+  });
+
   test('that only looks runs unasked in an ordinary repository', () =>
     expectAll('yes', [
       'git status -sb && git --no-pager diff',
@@ -99,7 +140,7 @@ describe('a Git command', () => {
       `git show ${git('rev-parse', 'HEAD~2:old.key')}`,
       'git diff HEAD~2:old.key HEAD:b.txt',
       'git blame HEAD~2 -- old.key',
-      'grep -r A . --exclude=.env',
+      'grep -r A .',
       "rg A -g '.env'",
     ]));
 

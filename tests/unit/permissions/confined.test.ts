@@ -89,6 +89,42 @@ describe.each(['/w', '/tmp/project'])('a destructive command in %s', (root) => {
   });
 });
 
+describe('a file that Git would show from a commit', () => {
+  it.each(
+    lines(`
+      git show HEAD:NAME · git cat-file -p HEAD~2:NAME | head · git show :0:NAME · git show :NAME
+      cd src && git show main:NAME · git -C src show @:../NAME · sh -c 'git diff v1:NAME v2:NAME'
+      git log -p -- NAME · git blame HEAD NAME · git grep x HEAD -- NAME · git archive HEAD NAME`),
+  )('asks if it is secret, and is refused in every mode if it is denied: %s', async (line) => {
+    const { verdict, user, tree } = setUpGate({ mode: 'auto', deny: ['read_file(hr/pay.csv)'] });
+    const naming = (name: string) => verdict(confined(line.replaceAll('NAME', name)));
+
+    tree.addFile('/w/.git/HEAD', '');
+    expect([await naming('a.ts'), await naming('old.key')]).toEqual(['yes', 'ask']);
+
+    for (user.mode of ['default', 'auto', 'plan', 'yolo'] as const)
+      expect(await naming('hr/pay.csv')).toBe('refuse');
+  });
+
+  it.each(["git diff -- . ':!.env'", 'git log -- .env', 'git grep process.env', 'echo HEAD:.env'])(
+    'is not what this names: %s',
+    async (line) => {
+      expect(await setUpGate({ mode: 'auto' }).verdict(confined(line))).toBe('yes');
+    },
+  );
+});
+
+it('lets output replace an ignored log, but not what a link of that name leads to', async () => {
+  const { verdict, tree } = setUp();
+
+  tree.addFile('/w/data/test.log', 'x').addLink('/w/big.log', '/w/big.bin');
+
+  expect(await verdict(confined('npm test > data/test.log'))).toBe('yes');
+  expect(await verdict(confined('make | tee data/test.log'))).toBe('yes');
+  expect(await verdict(confined('rm data/test.log'))).toBe('ask');
+  expect(await verdict(confined('make > big.log'))).toBe('ask');
+});
+
 describe('the question about a destructive command', () => {
   it('names what would be lost, and "always" covers the exact line', async () => {
     const { isAllowed, verdict, requests } = setUp();

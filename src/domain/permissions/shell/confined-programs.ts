@@ -1,7 +1,7 @@
 // What a command destroys, by its words alone.
 import type { GitState } from '../../../ports/checkpoints.js';
 import type { ShellWord } from './command-line.js';
-import { programOf } from './programs.js';
+import { GIT_VALUED_OPTION, gitVerbAt, programOf } from './programs.js';
 
 type Words = readonly ShellWord[];
 
@@ -13,6 +13,8 @@ export interface Removal {
   readonly operands: Words;
   /** It writes to where a symlink leads. */
   readonly follows?: boolean;
+  /** It puts a command's output there. */
+  readonly isOutput?: boolean;
   readonly selects?: Selection;
   readonly states?: readonly GitState[];
   /** The operands start at these folders, one within the other. */
@@ -106,11 +108,8 @@ function inPlace(args: Words): Effect[] {
 }
 
 function git(args: Words): Effect[] {
-  const takesValue = /^(?:-[Cc]|--git-dir|--work-tree)$/;
-  const at = args.findIndex(
-    ({ value }, index) => !value.startsWith('-') && !takesValue.test(args[index - 1]?.value ?? ''),
-  );
-  const within = read(args.slice(0, at), takesValue).valuesOf(/^(?:-C|--work-tree)$/);
+  const at = gitVerbAt(args.map(({ value }) => value));
+  const within = read(args.slice(0, at), GIT_VALUED_OPTION).valuesOf(/^(?:-C|--work-tree)$/);
   const { operands, has } = read(args.slice(at + 1), /^(?:-[esbB]|--source|--exclude)$/);
   const isForced = has(/^-[a-z]*f|^--(?:force|hard|discard)/);
 
@@ -230,7 +229,7 @@ export function effectsOf([first, ...rest]: Words): Effect[] {
     case 'tee':
       return read(args).has(/^-\w*a|^--append/)
         ? []
-        : remove(read(args).operands, { follows: true });
+        : remove(read(args).operands, { follows: true, isOutput: true });
     case 'dd':
       return args
         .filter(({ value }) => value.startsWith('of='))

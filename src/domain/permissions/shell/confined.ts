@@ -88,7 +88,7 @@ class Destruction {
   }
 
   private async remove(removal: Removal, from: Folders): Promise<void> {
-    const { operands, follows, selects, states, within = [] } = removal;
+    const { operands, follows, isOutput, selects, states, within = [] } = removal;
     let folders = from;
 
     for (const word of within)
@@ -98,7 +98,9 @@ class Destruction {
       for (const { text, path } of await this.named(word, folders, follows)) {
         const only = selects && ((file: string) => selects(text, namesBelow(path, file) ?? []));
 
-        this.doom({ path, only, states });
+        // Writing a log anew is ordinary work, although Git mostly ignores it.
+        if (isOutput && path.endsWith('.log')) this.swept.push(path);
+        else this.doom({ path, only, states });
       }
     }
   }
@@ -189,7 +191,12 @@ function effectsByPosition({ possible, isRuled }: ConfinedLine, operands: Operan
     // Output mostly goes to a new file, so a name that cannot be known is no reason to ask.
     if (!truncates || !operands.textsOf(word)) continue;
 
-    (effects[position] ??= []).push({ type: 'remove', operands: [word], follows: true });
+    (effects[position] ??= []).push({
+      type: 'remove',
+      operands: [word],
+      follows: true,
+      isOutput: true,
+    });
   }
 
   return effects;

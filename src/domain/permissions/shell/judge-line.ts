@@ -1,4 +1,6 @@
 import type { Grant, Scope } from '../../../ports/grant-store.js';
+import { code } from '../../base/text/format.js';
+import { displayPath } from '../../workspace/paths.js';
 import { type CommandAccess, lineInFolder } from '../access.js';
 import type { CommandScope } from '../grant.js';
 import type { Rule } from '../rule.js';
@@ -16,7 +18,7 @@ import { type CommandLine, parseCommandLine, type SimpleCommand } from './comman
 import { lossBy } from './confined.js';
 import { covers, prefixToReject } from './coverage.js';
 import { isClear, type Look, looksOf } from './looking.js';
-import { ruleForNamedFile } from './named-files.js';
+import { committedSecret, ruleForNamedFile } from './named-files.js';
 import { isCovered, Patterns, scopeOf } from './pattern.js';
 import { PossibleCommands } from './possible-commands.js';
 import { DESTRUCTIVE, programOf } from './programs.js';
@@ -99,7 +101,8 @@ async function judgeCommands(
     await patterns.follow(command);
     if (looks[at] === 'looks' || isRuled(command)) continue;
 
-    const found = await patterns.of(command);
+    // A grant for `git diff` is none for the secret that it would show today.
+    const found = looks[at] === 'secret' ? undefined : await patterns.of(command);
     const pattern = found && holdsHere(found.parts) ? found : undefined;
     if (pattern && allowed.scopes.some((scope) => isCovered(scope, pattern))) continue;
 
@@ -179,7 +182,7 @@ export async function judgeLine(
   if (mode === 'plan') {
     const looks = await looksOf(text, line, cwd, context);
     if (doubted || looks.includes('other')) return REFUSED_IN_PLAN_MODE;
-    if (!looks.includes('asks')) return ONLY_LOOKS;
+    if (looks.every((look) => look === 'looks')) return ONLY_LOOKS;
   }
 
   const granted = scopesOf(grants, 'allow');
@@ -199,10 +202,10 @@ export async function judgeLine(
       );
 
     const { isUnderstood } = line;
-    const why = await lossBy(
-      { text, isUnderstood, possible, folder, background, isRuled },
-      context,
-    );
+    const secret = await committedSecret(possible, cwd, rules, isRuled);
+    const why = secret
+      ? `Git would show ${code(displayPath(paths.project, secret))}, which may hold secrets.`
+      : await lossBy({ text, isUnderstood, possible, folder, background, isRuled }, context);
 
     return why ? { ...question, why } : ALLOWED;
   }

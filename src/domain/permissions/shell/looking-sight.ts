@@ -1,18 +1,21 @@
 // What a looking command would get to see of the disk.
 import type { LocalDiskPort } from '../../../ports/local-disk.js';
+import { KIB } from '../../base/limits.js';
 import { baseName, resolvePath } from '../../workspace/paths.js';
 import type { PathTest } from '../access.js';
+import { publicPartOf } from '../public-parts.js';
 import type { JudgeContext } from '../verdict.js';
 import type { WorkspaceRules } from '../workspace-rules.js';
-import { expansionsOf } from './named-files.js';
+import { expansionsOf, UNCLEAR_PATH } from './named-files.js';
 
 /** Below the folders of one command. More would make the check slower than a question. */
 const MOST_ENTRIES = 20_000;
 const MOST_LISTED = 200_000;
 const MOST_EXPANSIONS = 2000;
+const SETTINGS_BYTES = 256 * KIB;
 
-/** Only the shell knows where `~user` leads, or `..` after what may be a symlink. */
-const UNCLEAR_PATH = /^~[^/]|(?:^|\/)(?!\.\.?\/)[^/]+\/(?:\.?\/)*\.\.(?:\/|$)/;
+const GIT_SETTINGS = /[\\/]\.git[\\/](?:(?:modules|worktrees)[\\/].+[\\/])?config(?:\.worktree)?$/;
+const IGNORE_FILE = /(?:^|[\\/])\.(?:git|rg)?ignore$/;
 
 /** Stars and question marks alone. An old Bash takes `.*` to match `..` too. */
 const PLAIN_GLOB = /^(?!.*(?:^|\/)\.[*?])[\p{L}\p{N}_.*?/=-]{1,255}$/u;
@@ -28,8 +31,9 @@ export function insist(isCertain: unknown): asserts isCertain {
 
 /** Follows one command. Each method throws for a denied file, or where it cannot tell. */
 export class Sight {
-  /** It shows a secret, or something outside the roots. */
-  needsPermission = false;
+  /** It shows a secret file, or one that an ask rule is about. */
+  showsSecret = false;
+  leavesRoots = false;
   readonly rules: WorkspaceRules;
   readonly signal: AbortSignal;
   private entries = 0;
@@ -67,7 +71,8 @@ export class Sight {
     insist(!this.isDenied(path));
 
     const isGuarded = shown === 'contents' && (paths.isSecret(path) || this.asks(path));
-    if (isGuarded || !paths.contains(path)) this.needsPermission = true;
+    if (isGuarded) this.showsSecret = true;
+    if (!paths.contains(path)) this.leavesRoots = true;
   }
 
   /** Takes note of what a word names, and resolves to the real folders among that. */
@@ -83,7 +88,7 @@ export class Sight {
       const reads = kind === 'folder' || shown === 'contents';
       insist(kind !== 'other' && !this.isDenied(path));
 
-      if (reads && (paths.isSecret(path, real) || this.asks(path))) this.needsPermission = true;
+      if (reads && (paths.isSecret(path, real) || this.asks(path))) this.showsSecret = true;
       if (kind === 'folder') folders.push(real);
 
       if (await paths.isKeptOutput(real)) insist(!this.isDenied(real));
@@ -153,14 +158,18 @@ export class Sight {
       const isFolder = kinds[at] === 'folder';
       if (skips(baseName(path), isFolder)) continue;
 
-      this.see(path, isFolder ? 'names' : shown);
+      if (kinds[at] === 'file' && shown === 'contents' && GIT_SETTINGS.test(path))
+        await this.seeGitSettings(path);
+      else this.see(path, isFolder ? 'names' : shown);
+
       if (isFolder && (await this.disk.realPath(path)) === path)
         await this.walk(path, shown, skips);
     }
   }
 
-  /** The same for the files that no ignore file hides. */
-  async walkUnignored(folder: string, shown: Shown): Promise<void> {
+  /** The same for the files that no ignore file hides. Resolves to the ignore files among them. */
+  async walkUnignored(folder: string, shown: Shown): Promise<string[]> {
+    const ignoreFiles: string[] = [];
     let listed = 0;
 
     for await (const paths of this.disk.walk(folder, this.signal)) {
@@ -168,6 +177,19 @@ export class Sight {
       insist(listed <= MOST_LISTED);
 
       for (const path of paths) this.see(resolvePath(folder, path), shown);
+      ignoreFiles.push(...paths.filter((path) => IGNORE_FILE.test(path)));
     }
+
+    return ignoreFiles.map((path) => resolvePath(folder, path));
+  }
+
+  /** Every search of a repository comes upon its settings, and most hold no credential. */
+  private async seeGitSettings(path: string): Promise<void> {
+    const file = await this.disk.readDocument(path, SETTINGS_BYTES);
+    const isPublic =
+      file?.truncated === false && publicPartOf('/.git/config')?.(file.text) === file.text;
+
+    this.see(path, 'names');
+    if (!isPublic || this.asks(path)) this.showsSecret = true;
   }
 }

@@ -1,8 +1,5 @@
 // Which of a line's commands only look. Every doubt here counts against a command.
-import type { LocalDiskPort } from '../../../ports/local-disk.js';
-import { compileGlob } from '../../base/glob.js';
-import { KIB } from '../../base/limits.js';
-import { isAbsolute, isWindowsPath, parentOf, resolvePath } from '../../workspace/paths.js';
+import { isAbsolute, isWindowsPath, resolvePath } from '../../workspace/paths.js';
 import type { CommandAccess } from '../access.js';
 import type { JudgeContext } from '../verdict.js';
 import {
@@ -11,121 +8,32 @@ import {
   type ShellWord,
   type SimpleCommand,
 } from './command-line.js';
+import { seeFolder } from './looking-folders.js';
 import { followGit } from './looking-git.js';
 import {
   type Arguments,
+  type Looker,
   hasOption,
   PROGRAMS,
   readArguments,
   readExpression,
-  valuesOf,
 } from './looking-programs.js';
 import { insist, type Shown, Sight } from './looking-sight.js';
 
 const MOST_COMMANDS = 32;
 const MOST_FOLDERS = 8;
-const IGNORE_FILE_BYTES = 256 * KIB;
 
 /** What bash, PowerShell and cmd all read in the same way. */
 const PORTABLE_LINE = /^[\w ./:=+,&|-]*$/;
 
-/** A glob for a name that grep, ripgrep and Berth read alike. */
-const NAME_GLOB = /^[\w.*-]{1,100}$/;
-
-/** A line of an ignore file that may let ripgrep into `.git`. */
-const UNHIDES_GIT = /^!(?:.*\/)?(?:\.git|\.?\*+)\/?\s*$/m;
-
-/** `asks` only looks too, but at a secret or outside the roots. */
-export type Look = 'looks' | 'asks' | 'other';
+/** `secret` and `outside` only look too, but at a secret or outside the roots. */
+export type Look = 'looks' | 'secret' | 'outside' | 'other';
 
 /** Whether the line does nothing but run its commands, whichever shell gets it. */
 export function isClear(text: string, line: CommandLine, project: string): boolean {
   const isMisread = isWindowsPath(project) && !PORTABLE_LINE.test(text);
 
   return line.isPlain && !isMisread && line.commands.length > 0;
-}
-
-function fitsAny(globs: readonly string[]): (name: string) => boolean {
-  const tests = globs
-    .filter((glob) => NAME_GLOB.test(glob))
-    .map((glob) => compileGlob(glob, false));
-
-  return (name) => tests.some((fits) => fits(name));
-}
-
-/** A test for the names that these globs certainly leave out. */
-function fitsNone(globs: readonly string[]): (name: string) => boolean {
-  const fits = fitsAny(globs);
-  const areClear = globs.length > 0 && globs.every((glob) => NAME_GLOB.test(glob));
-
-  return (name) => areClear && !fits(name);
-}
-
-function walkAsGrep(folder: string, given: Arguments, sight: Sight): Promise<void> {
-  const skipsFolder = fitsAny(valuesOf(given, '--exclude-dir'));
-  const [included, excluded] = [valuesOf(given, '--include'), valuesOf(given, '--exclude')];
-  let skipsFile = excluded.length > 0 ? fitsAny(excluded) : fitsNone(included);
-
-  // Together, their order decides, and not in the same way everywhere.
-  if (included.length > 0 && excluded.length > 0) skipsFile = () => false;
-
-  return sight.walk(folder, 'contents', (name, isFolder) =>
-    isFolder ? skipsFolder(name) : skipsFile(name),
-  );
-}
-
-/** Whether ripgrep leaves out at least what Berth's own search does. */
-async function honoursIgnoreFiles(start: string, disk: LocalDiskPort): Promise<boolean> {
-  for (const name of ['.gitignore', '.ignore', '.rgignore']) {
-    const file = await disk.readDocument(resolvePath(start, name), IGNORE_FILE_BYTES);
-    if (file && (file.truncated || UNHIDES_GIT.test(file.text))) return false;
-  }
-
-  for (let folder = start; folder !== parentOf(folder); folder = parentOf(folder)) {
-    if (await disk.kindOf(resolvePath(folder, '.git'))) return true;
-  }
-
-  return false;
-}
-
-async function walkAsRipgrep(
-  folder: string,
-  given: Arguments,
-  shown: Shown,
-  sight: Sight,
-): Promise<void> {
-  const globs = valuesOf(given, '-g', '--glob').filter((glob) => !glob.startsWith('!'));
-  if (!(await honoursIgnoreFiles(folder, sight.disk))) return sight.walk(folder, shown);
-  if (globs.length === 0) return sight.walkUnignored(folder, shown);
-
-  // A glob brings back what is ignored.
-  const skipsFile = fitsNone(globs);
-
-  return sight.walk(folder, shown, (name, isFolder) => !isFolder && skipsFile(name));
-}
-
-/** Takes note of what a program shows of a folder that it is given. */
-async function enter(
-  program: string,
-  folder: string,
-  given: Arguments,
-  shown: Shown,
-  sight: Sight,
-): Promise<void> {
-  if (shown === 'names' && !sight.hidesNames) return;
-
-  if (program === 'rg') return walkAsRipgrep(folder, given, shown, sight);
-  if (program === 'grep' && hasOption(given, '-r')) return walkAsGrep(folder, given, sight);
-  if (program === 'find') return sight.walk(folder, shown);
-  if (program !== 'ls' || hasOption(given, '-d')) return;
-
-  const skips = (name: string): boolean =>
-    name.startsWith('.') && !hasOption(given, '-a', '-A', '--all');
-  if (hasOption(given, '-R')) return sight.walk(folder, shown, skips);
-
-  for (const name of await sight.disk.list(folder)) {
-    if (!skips(name)) sight.see(resolvePath(folder, name), shown);
-  }
 }
 
 /** Whether the `PATH` may lead to a file of the project for this name. */
@@ -153,6 +61,30 @@ async function isShadowed(
   return (await Promise.all(found)).includes(true);
 }
 
+/** The files and folders that a program reads, and what it shows of them. */
+function readBy(
+  program: string,
+  looker: Looker,
+  given: Arguments,
+  isFed: boolean,
+): { files: readonly string[]; shown: Shown } {
+  const listsFiles = hasOption(given, '--files');
+  const leading = listsFiles || hasOption(given, '-e', '--regexp') ? undefined : looker.leading;
+  insist(!leading || leading.test(given.operands[0] ?? ''));
+
+  // To BSD's `uniq`, what follows its file is one to write.
+  insist(given.trailing.length <= (looker.mostOperands ?? Infinity));
+
+  const shown = listsFiles || looker.shows === 'names' ? 'names' : 'contents';
+  const named = (looker.leading ? given.operands : given.trailing).slice(leading ? 1 : 0);
+  const readsFolder =
+    shown === 'names' ||
+    (program === 'grep' && hasOption(given, '-r')) ||
+    (program === 'rg' && !isFed);
+
+  return { files: named.length === 0 && readsFolder ? ['.'] : named, shown };
+}
+
 /** Follows the commands of one line, in their order. */
 class LineFollower {
   /** Where a command may run. */
@@ -177,7 +109,7 @@ class LineFollower {
       for (const folder of this.folders) moved.push(...(await this.follow(command, folder, sight)));
       if (moved.length > 0) this.move(moved);
 
-      return sight.needsPermission ? 'asks' : 'looks';
+      return sight.showsSecret ? 'secret' : sight.leavesRoots ? 'outside' : 'looks';
     } catch {
       // Whatever went wrong, it is not certain.
       sight.signal.throwIfAborted();
@@ -224,27 +156,14 @@ class LineFollower {
     if (looker.shows === 'nothing') return [];
     if (program === 'cd') return this.changeFolder(given, folder, sight);
 
-    const listsFiles = hasOption(given, '--files');
-    const leading = listsFiles || hasOption(given, '-e', '--regexp') ? undefined : looker.leading;
-    insist(!leading || leading.test(given.operands[0] ?? ''));
-
-    // To BSD's `uniq`, what follows its file is one to write.
-    insist(given.trailing.length <= (looker.mostOperands ?? Infinity));
-
-    const shown = listsFiles ? 'names' : looker.shows;
-    const named = (looker.leading ? given.operands : given.trailing).slice(leading ? 1 : 0);
     const isFed = this.line.piped.has(command) && !this.text.includes('<');
-    const readsFolder =
-      shown === 'names' ||
-      (hasOption(given, '-r') && program === 'grep') ||
-      (program === 'rg' && !isFed);
-    const files = named.length === 0 && readsFolder ? ['.'] : named;
+    const { files, shown } = readBy(program, looker, given, isFed);
     insist(files.length === 0 || !this.isDisturbed);
 
     // The shell's order may put any of a wildcard's files in the place of the pattern.
     for (const word of this.sees ? new Set([...files, ...expanded]) : []) {
       for (const real of await sight.open(folder, word, shown))
-        await enter(program, real, given, shown, sight);
+        await seeFolder(program, real, given, shown, sight);
     }
 
     return [];
@@ -321,7 +240,8 @@ export async function looksOf(
   for (const command of commands) {
     const sight = await Sight.of(disk, context);
 
-    if (!paths.contains(real) || paths.isSecret(given, real)) sight.needsPermission = true;
+    sight.leavesRoots = !paths.contains(real);
+    sight.showsSecret = paths.isSecret(given, real);
     looks.push(await follower.lookOf(command, sight));
   }
 

@@ -5,7 +5,7 @@ import type { JudgeContext } from '../verdict.js';
 import type { FileUse, WorkspaceRules } from '../workspace-rules.js';
 import type { ShellWord } from './command-line.js';
 import type { PossibleCommands } from './possible-commands.js';
-import { programOf } from './programs.js';
+import { gitVerbAt, programOf } from './programs.js';
 
 /** Their arguments are text, even where a file has that name. */
 const PRINTERS = /^(?:echo|printf)$/;
@@ -21,6 +21,12 @@ const MOST_FOLDERS = 8;
 
 /** A name with stars or question marks, and nothing else that a glob could read differently. */
 const WILDCARD_NAME = /^(?=.*[*?])[\p{L}\p{N}_.*?-]{1,255}$/u;
+
+/** Only the shell knows where `~user` leads, or `..` after what may be a symlink. */
+export const UNCLEAR_PATH = /^~[^/]|(?:^|\/)(?!\.\.?\/)[^/]+\/(?:\.?\/)*\.\.(?:\/|$)/;
+
+/** As in `HEAD:a`, `:0:a` and `@{1}:./a`, but not the pathspecs `:!a` and `:(exclude)a`. */
+const FILE_IN_COMMIT = /^(?::\d|[^:-][^:]*)?:([^!^(/].*)$/;
 
 /** A word that may name a file, and how many commands start before it. */
 type Name = Omit<ShellWord, 'isQuoted'> & { readonly position: number };
@@ -135,6 +141,82 @@ async function namedPaths(
   return paths;
 }
 
+/** The names of the files whose contents Git is told to take from its objects. */
+function shownByGit(verb: string, args: readonly string[]): string[] {
+  const isPatch = args.some((word) => /^(?:-[puUL]|--patch)/.test(word));
+  if (
+    !/^(?:show|cat-file|diff|grep|blame|annotate|archive)$/.test(verb) &&
+    !(verb === 'log' && isPatch)
+  )
+    return [];
+
+  // Elsewhere, a word may as well be a pattern or the value of an option.
+  const separator = args.indexOf('--');
+  const takesFiles = /^(?:blame|annotate|archive)$/.test(verb);
+
+  return args.flatMap((word, at) => {
+    if (takesFiles || (separator >= 0 && at > separator)) return /^[-:]/.test(word) ? [] : word;
+
+    return verb === 'grep' ? [] : (FILE_IN_COMMIT.exec(word)?.[1] ?? []);
+  });
+}
+
+async function topOf(start: string, { paths }: WorkspaceRules): Promise<string> {
+  for (let folder = start; folder !== parentOf(folder); folder = parentOf(folder)) {
+    if (await paths.workspace.disk?.kindOf(resolvePath(folder, '.git'))) return folder;
+  }
+
+  return start;
+}
+
+/** The files that a line plainly names in a commit. They need not be on the disk. */
+async function committedPaths(
+  possible: PossibleCommands,
+  cwd: string | undefined,
+  rules: WorkspaceRules,
+  skips: (words: readonly ShellWord[]) => boolean = () => false,
+): Promise<string[]> {
+  const folders = workingFolders(possible, [cwd ?? rules.paths.workspace.cwd], rules);
+  const paths: string[] = [];
+
+  for (const [position, words] of possible.commands.entries()) {
+    if (programOf(words[0]?.value ?? '') !== 'git' || skips(words)) continue;
+
+    const args = words.slice(1).map(({ value }) => value);
+    const at = gitVerbAt(args);
+    const names = shownByGit(args[at] ?? '', args.slice(at + 1));
+    const move = args.find((_, index) => index < at && args[index - 1] === '-C') ?? '.';
+
+    for (const [start, since] of folders) {
+      if (names.length === 0 || position < since) continue;
+
+      const folder = rules.resolve(start, move);
+      const top = await topOf(folder, rules);
+
+      // A name after a colon starts at the repository's top, unless it starts with dots.
+      for (const name of names) {
+        const isFromTop = !args.includes(name) && !/^\.\.?\//.test(name);
+
+        paths.push(resolvePath(isFromTop ? top : folder, name));
+      }
+    }
+  }
+
+  return paths;
+}
+
+/** A secret file that a line names in a commit, where no sandbox can hide it. */
+export async function committedSecret(
+  possible: PossibleCommands,
+  cwd: string | undefined,
+  rules: WorkspaceRules,
+  isRuled: (words: readonly ShellWord[]) => boolean,
+): Promise<string | undefined> {
+  const paths = await committedPaths(possible, cwd, rules, isRuled);
+
+  return paths.find((path) => rules.paths.isSecret(path));
+}
+
 /** The rule for a file that the line plainly names. What a program opens by itself is unseen. */
 export async function ruleForNamedFile(
   possible: PossibleCommands,
@@ -153,6 +235,10 @@ export async function ruleForNamedFile(
     if (patterned.length === 0) continue;
 
     const denying = await rules.finder('deny', patterned);
+
+    const committed = use === 'read' ? await committedPaths(possible, cwd, rules) : [];
+    const broken = committed.map(denying).find(Boolean);
+    if (broken) return broken;
 
     for (const path of await namedPaths(possible, use, cwd, rules)) {
       const rule = denying(path) ?? denying(await paths.realOrGiven(path));

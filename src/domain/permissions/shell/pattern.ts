@@ -6,7 +6,7 @@ import { RunsLater } from '../runs-later.js';
 import type { WorkspaceRules } from '../workspace-rules.js';
 import type { ShellWord, SimpleCommand } from './command-line.js';
 import { covers, isSpecial } from './coverage.js';
-import { expansionsOf } from './named-files.js';
+import { expansionsOf, UNCLEAR_PATH } from './named-files.js';
 import * as programs from './programs.js';
 
 const MOST_WORDS = 256;
@@ -22,9 +22,6 @@ const OPTION_WITH_VALUE = /^(--?[\w-]+=)?(.*)$/s;
 const PLAIN_PATH = /^[\p{L}\p{N}_.~/][\p{L}\p{N}_./ -]*$/u;
 const LAST_NAME_WILDCARD = /^(?:[\w.~-]*\/)*(?!\.)[\w.*?-]+$/;
 const PATH_START = /^(?:\.\.?|~)(?:\/|$)|^\//;
-
-/** Only the shell knows where `~user` leads, or `..` after what may be a symlink. */
-const UNCLEAR_PATH = /^~[^/]|(?:^|\/)(?!\.\.?\/)[^/]+\/(?:\.?\/)*\.\.(?:\/|$)/;
 
 /** A command that names no secret and nothing outside the roots. */
 interface Pattern {

@@ -130,6 +130,9 @@ const ESCAPES = new Map<string, RegExp>([
 /** Before git's subcommand, these set any configuration, and so any program. */
 const GIT_SETTINGS = /^(?:-c|--config-env|--exec-path)/;
 
+/** Before git's subcommand, these take the next word. */
+export const GIT_VALUED_OPTION = /^(?:-[Cc]|--git-dir|--work-tree)$/;
+
 /** The name that a program goes by, wherever it is installed and whatever its version. */
 export function programOf(word: string): string {
   const file = word.slice(Math.max(word.lastIndexOf('/'), word.lastIndexOf('\\')) + 1);
@@ -152,6 +155,13 @@ export function escapesOf([first = '', ...args]: readonly string[]): RegExp[] {
     .map((key) => ESCAPES.get(key))
     .concat(hasGitOptions ? [GIT_SETTINGS] : [])
     .filter((pattern) => pattern !== undefined);
+}
+
+/** Which of Git's arguments is its subcommand, or -1. */
+export function gitVerbAt(args: readonly string[]): number {
+  return args.findIndex(
+    (word, at) => !word.startsWith('-') && !GIT_VALUED_OPTION.test(args[at - 1] ?? ''),
+  );
 }
 
 /** Which word names the program that does the work: in `npx jest a.js`, the second. */
