@@ -1,11 +1,13 @@
 import { spawnSync } from 'node:child_process';
 import {
   chmodSync,
+  chownSync,
   existsSync,
   mkdirSync,
   readdirSync,
   readFileSync,
   renameSync,
+  rmSync,
   symlinkSync,
 } from 'node:fs';
 import { join } from 'node:path';
@@ -281,6 +283,42 @@ describeSandbox('in the sandbox', () => {
     expect(results[0]).toContain('The sandbox was ended from outside');
     expect(results[1]).toMatch(/^kept\n.*Read-only/);
     expect(requests(chat)).toEqual([]);
+  });
+
+  test("commands go on without a root or the sandbox's folders, and cannot set the kernel", async () => {
+    commit(trial, { '.npmrc': 'fund=false\n', '../second/a': '', 'database/server.key': '' });
+
+    // As a container leaves it. Root has no way into it from a user namespace.
+    if (process.getuid?.() === 0) chownSync(trial.path('database'), 999, 999);
+    chmodSync(trial.path('database'), 0o700);
+
+    const chat = await open({ params: { additionalDirectories: [trial.path('../second')] } });
+    const line = run('touch /tmp/a; cat .npmrc; git status -s; test ! -w /proc/sys/vm/swappiness');
+    const before = await chat.turn([line]);
+
+    for (const name of ['second', 'berth/sandbox'])
+      rmSync(join(trial.root, name), { recursive: true });
+
+    expect([...before.results, ...(await chat.turn([line])).results]).toEqual(
+      Array(2).fill('fund=false\n\nExit code 0.'),
+    );
+  });
+
+  test('a secret that is deleted as a command starts does not come back as an empty file', async () => {
+    const options = withTerminals('reject_once');
+    const create = options.handlers!['terminal/create']!;
+
+    trial.file('keys/a.key', '');
+    options.handlers!['terminal/create'] = (request) => {
+      if (request.args.includes('touch a')) rmSync(trial.path('keys'), { recursive: true });
+
+      return create(request);
+    };
+
+    const { results } = await (await open(options)).turn([run('touch a'), run('touch b')]);
+
+    expect(results[0]).toContain('a.key has just been removed. Try again.');
+    expect(readdirSync(trial.cwd)).toEqual(['b']);
   });
 
   test('doctor tries it', async () => {

@@ -1,9 +1,13 @@
 // Turns a view into the arguments of bubblewrap.
 import { symlinkSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { quoteWord } from '../../../domain/base/text/format.js';
 import type { Environment } from '../../../ports/configuration.js';
-import { bytesOf, entryAt, foldersAbove, holds } from './disk.js';
-import type { Mount, View } from './view.js';
+import { bytesOf, entryAt } from './disk.js';
+import { isRealAndWritable, type Mount, type View } from './view.js';
+
+/** The kernel lets root change the whole machine through these, even without any capability. */
+const KERNEL_SETTINGS = ['/proc/sys', '/proc/sysrq-trigger', '/proc/irq', '/proc/bus'];
 
 function mountArguments({ path, reach, isFolder, source = path }: Mount): string[] {
   if (reach !== 'none') return [reach === 'write' ? '--bind' : '--ro-bind', source, path];
@@ -17,15 +21,9 @@ function mountArguments({ path, reach, isFolder, source = path }: Mount): string
  * nothing hidden or protected can be moved to a name that no rule knows.
  */
 function pinArguments(root: Mount, view: View): string[] {
-  const pinned = view.mounts
-    .filter(({ path }) => view.around(path) === root)
-    .flatMap(({ path }) => [...foldersAbove(path)])
-    .filter((folder) => folder !== root.path && holds(root.path, folder));
-  if (pinned.length === 0) return [];
+  const pinned = view.foldersToMountsIn(root).flatMap((folder) => ['--tmpfs', folder]);
 
-  const deepestFirst = [...new Set(pinned)].sort((a, b) => b.length - a.length);
-
-  return [...mountArguments(root), ...deepestFirst.flatMap((folder) => ['--tmpfs', folder])];
+  return pinned.length === 0 ? [] : [...mountArguments(root), ...pinned];
 }
 
 function linkArguments(view: View): string[] {
@@ -41,6 +39,16 @@ function linkArguments(view: View): string[] {
   });
 }
 
+/** A line of shell. Bubblewrap would make an empty file in place of one that has just gone. */
+export function presenceCheck(view: View): string {
+  const paths = view.mounts
+    .filter(({ path }) => isRealAndWritable(view.around(path)))
+    .map(({ path }) => quoteWord(path));
+  const refuse = `printf 'Nothing was run: %s has just been removed. Try again.\\n' "$file" >&2; exit 1`;
+
+  return `for file in ${paths.join(' ')}; do [ -e "$file" ] || { ${refuse}; }; done`;
+}
+
 /** What bubblewrap reads from its `--args`, which keeps the variables out of the process table. */
 export function bubblewrapArguments(view: View, variables: Environment, cwd: string): Buffer {
   const { mounts } = view;
@@ -52,8 +60,9 @@ export function bubblewrapArguments(view: View, variables: Environment, cwd: str
   const words = [
     ...['--unshare-user', '--cap-drop', 'ALL', '--new-session'],
     ...['--ro-bind', '/', '/', '--bind', '/proc', '/proc', '--dev', '/dev'],
+    ...KERNEL_SETTINGS.flatMap((path) => ['--ro-bind-try', path, path]),
     ...mounts.flatMap((mount) => [
-      ...(mount.reach === 'write' && !mount.source ? pinArguments(mount, view) : []),
+      ...(isRealAndWritable(mount) ? pinArguments(mount, view) : []),
       ...mountArguments(mount),
     ]),
     ...linkArguments(view),

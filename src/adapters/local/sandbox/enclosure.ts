@@ -30,8 +30,11 @@ export interface Enclosure {
   /** When it was made, as the process table counts. Undefined without one. */
   readonly since: number | undefined;
 
-  /** What the processes inside have written so far, to files or anywhere else. NaN if unknown. */
-  bytesWritten(): number;
+  /**
+   * What the processes inside have written so far, to files or anywhere else. NaN if unknown, as
+   * when fewer than so many commands run, since one that ends takes its count along.
+   */
+  bytesWritten(commands: number): number;
 
   /** Resolves to the address of a proxy that asks this gate. Only the latest few go on working. */
   proxyFor(gate: HostGate): Promise<string>;

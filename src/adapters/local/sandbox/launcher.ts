@@ -1,5 +1,6 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { bytesOf } from './disk.js';
 import type { Enclosure, Launch } from './enclosure.js';
 
 /** A script on the disk, by which any terminal on this machine starts a confined command. */
@@ -14,10 +15,9 @@ export class Launcher {
 
   /** `prelude` is a line that runs first, and unconfined. */
   write(enclosure: Enclosure, launch: Omit<Launch, 'folder'>, prelude = ''): this {
-    writeFileSync(
-      this.file,
-      `${prelude}\n${enclosure.script({ ...launch, folder: this.folder })}\n`,
-    );
+    const script = enclosure.script({ ...launch, folder: this.folder });
+
+    writeFileSync(this.file, bytesOf(`${prelude}\n${script}\n`));
 
     return this;
   }

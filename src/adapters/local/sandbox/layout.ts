@@ -4,12 +4,13 @@ import { entryAt, firstLinkIn, foldersAbove, holds, realPath, textOf } from './d
 import { Obstructed } from './obstacles.js';
 import { type Homes, Surroundings } from './surroundings.js';
 import type { Find, Survey } from './survey.js';
-import { View } from './view.js';
+import { isRealAndWritable, View } from './view.js';
 
 const MOST_FOLDERS = 200_000;
 
 /** Bubblewrap takes time for each, and takes only so many arguments. */
 const MOST_MOUNTS = 1000;
+const MOST_FOLDERS_TO_MOUNTS = 1500;
 
 export interface Places extends Homes {
   /** What stands for `/tmp`. */
@@ -25,6 +26,20 @@ function boundSockets(): string[] {
 
 function tooMuch(cause: string): Obstructed {
   return new Obstructed({ cause, remedy: 'Open a smaller folder, or deny whole folders.' });
+}
+
+function checkSize(view: View): void {
+  const { mounts } = view;
+
+  if (mounts.length > MOST_MOUNTS) {
+    throw tooMuch(`More than ${MOST_MOUNTS} files would have to be hidden or protected.`);
+  }
+
+  const folders = mounts.filter(isRealAndWritable).flatMap((root) => view.foldersToMountsIn(root));
+
+  if (folders.length > MOST_FOLDERS_TO_MOUNTS) {
+    throw tooMuch(`More than ${MOST_FOLDERS_TO_MOUNTS} folders hold files to hide or protect.`);
+  }
 }
 
 export class Layout {
@@ -64,8 +79,10 @@ export class Layout {
       view.set({ path, reach: 'write', isFolder: true, source: places.temporary });
     }
 
-    for (const path of [...roots, places.caches])
+    for (const path of [...roots, places.caches].filter((each) => entryAt(each))) {
       view.set({ path, reach: 'write', isFolder: true });
+    }
+
     view.set({ path: places.berthHome, reach: 'none', isFolder: true });
 
     const inside = await this.surveyRoots();
@@ -77,10 +94,7 @@ export class Layout {
     this.hide([...inside, ...outside]);
     this.protect();
     view.prune();
-
-    if (view.mounts.length > MOST_MOUNTS) {
-      throw tooMuch(`More than ${MOST_MOUNTS} files would have to be hidden or protected.`);
-    }
+    checkSize(view);
   }
 
   private isInRoots(path: string): boolean {

@@ -22,7 +22,7 @@ import { Launcher } from './launcher.js';
 import { Layout } from './layout.js';
 import { Namespaces } from './namespaces.js';
 import { Obstructed } from './obstacles.js';
-import { makeOwnFolders, type OwnFolders } from './own-folders.js';
+import { makeOwnFolders, type OwnFolders, restoreOwnFolders } from './own-folders.js';
 import { removeTree } from './remove-tree.js';
 import { StandIns } from './stand-ins.js';
 import { Survey } from './survey.js';
@@ -196,6 +196,8 @@ export class LocalSandbox implements SandboxPort {
 
     const parts = (this.parts ??= await this.makeParts(cwd));
     const folder = parts.folders.session;
+
+    await restoreOwnFolders(parts.folders);
 
     if (!this.enclosure?.isAlive) {
       const options = { environment: configuration.childEnvironment, roots, folder, connector };

@@ -7,7 +7,7 @@ import type { Readable } from 'node:stream';
 import { abortable, Deferred } from '../../../domain/base/async.js';
 import { quoteWord } from '../../../domain/base/text/format.js';
 import { readProcess } from '../terminal/process-tree.js';
-import { bubblewrapArguments } from './bubblewrap.js';
+import { bubblewrapArguments, presenceCheck } from './bubblewrap.js';
 import type { Dial } from './connector.js';
 import { holds, textOf } from './disk.js';
 import type { Enclosure, EnclosureOptions, Launch } from './enclosure.js';
@@ -53,6 +53,11 @@ function findProgram(name: string, from: string, path: string, roots: readonly s
     cause: `${name} is not on the PATH.`,
     remedy: `Install ${from}, as with "sudo apt install ${from}".`,
   });
+}
+
+/** NaN if the process has gone. */
+function figureIn(file: string, name: string): number {
+  return Number(new RegExp(`^${name}:\\s+(\\d+)`, 'm').exec(textOf(file))?.[1]);
 }
 
 function firstData(stream: Readable | null | undefined): Promise<string> {
@@ -112,12 +117,14 @@ export class Namespaces implements Enclosure {
     return this.processes().length > OWN_PROCESSES;
   }
 
-  bytesWritten(): number {
-    const counts = this.processes().map((folder) =>
-      Number(/^wchar: (\d+)/m.exec(textOf(`${folder}/io`))?.[1]),
-    );
+  bytesWritten(commands: number): number {
+    const processes = this.processes();
+    const bytes = processes.reduce((sum, folder) => sum + figureIn(`${folder}/io`, 'wchar'), 0);
 
-    return counts.reduce((sum, count) => sum + count, 0);
+    // The holder and each command's first process have their parents outside.
+    const entered = processes.filter((folder) => figureIn(`${folder}/status`, 'PPid') === 0);
+
+    return entered.length > commands ? bytes : NaN;
   }
 
   proxyFor(gate: HostGate): Promise<string> {
@@ -133,7 +140,10 @@ export class Namespaces implements Enclosure {
 
     writeFileSync(file, bubblewrapArguments(view, variables, cwd));
 
-    return `exec ${this.entrance.map(quoteWord).join(' ')} --args 3 -- "$@" 3<${quoteWord(file)}`;
+    return [
+      presenceCheck(view),
+      `exec ${this.entrance.map(quoteWord).join(' ')} --args 3 -- "$@" 3<${quoteWord(file)}`,
+    ].join('\n');
   }
 
   /** The end of the holder is the end of every process inside. */

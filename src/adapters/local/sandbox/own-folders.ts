@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { mkdir, mkdtemp, realpath, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { makePrivateFolder, namesIn } from '../store/private-files.js';
+import { entryAt } from './disk.js';
 import { removeTree } from './remove-tree.js';
 
 const KEPT_MS = 30 * 24 * 60 * 60 * 1000;
@@ -25,6 +26,11 @@ async function removeUnused(parent: string, now: number): Promise<void> {
 
     if (now - mtimeMs > KEPT_MS) await removeTree(join(parent, name));
   }
+}
+
+/** The user may delete them at any time. */
+export async function restoreOwnFolders({ temporary, caches }: OwnFolders): Promise<void> {
+  for (const folder of [temporary, caches]) if (!entryAt(folder)) await makePrivateFolder(folder);
 }
 
 export async function makeOwnFolders(

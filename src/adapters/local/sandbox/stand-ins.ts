@@ -133,16 +133,26 @@ export class StandIns {
   }
 
   /** Has Git show the history of these files as it does a binary's, without the text. */
-  private addAttributes(view: View, names: readonly string[], variables: Environment): Environment {
+  private async addAttributes(
+    view: View,
+    names: readonly string[],
+    variables: Environment,
+  ): Promise<Environment> {
     const path = join(this.folder, 'attributes');
     const at = Number(variables.GIT_CONFIG_COUNT ?? 0);
 
-    const lines = names
+    const text = names
       .map((name) => `/${name.replace(/[^\w./\x80-\uffff-]/g, '?')}`)
-      .map((pattern) => `${pattern} -diff\n${pattern}/** -diff\n`);
+      .map((pattern) => `${pattern} -diff\n${pattern}/** -diff\n`)
+      .join('');
 
-    writeFileSync(path, lines.join(''));
-    view.set({ path, reach: 'read', isFolder: false });
+    const source = await this.get(path, text, (folder) => {
+      writeFileSync(join(folder, 'attributes'), text);
+
+      return join(folder, 'attributes');
+    });
+
+    view.set({ path, reach: 'read', isFolder: false, source });
 
     return {
       GIT_CONFIG_COUNT: String(at + 1),
@@ -157,7 +167,7 @@ export class StandIns {
     make: (folder: string) => Promise<string | undefined> | string | undefined,
   ): Promise<string | undefined> {
     const earlier = this.made.get(path);
-    if (earlier?.stamp === stamp) return earlier.file;
+    if (earlier?.stamp === stamp && entryAt(earlier.folder)) return earlier.file;
 
     const folder = join(this.folder, `stand-in-${(this.count += 1)}`);
 

@@ -1,5 +1,5 @@
 // Finds the files that a policy hides or protects. A mount can only cover what is known by name.
-import type { Dirent } from 'node:fs';
+import type { Dirent, Stats } from 'node:fs';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { SandboxPolicy } from '../../../ports/sandbox.js';
 import { isSettled } from '../checkpoints/folder-times.js';
@@ -43,6 +43,16 @@ export interface Budget {
 
 const ENTRIES_PER_FOLDER = 25;
 
+/** What cannot be looked through could still be opened by name. */
+function shut(path: string): Listing {
+  return { ...NOTHING, finds: [{ path, isHidden: true, isProtected: false }] };
+}
+
+/** In a user namespace, root is to another user's folder what anybody is, and can mount nothing in it. */
+function shutsRootOut({ uid, gid, mode }: Stats): boolean {
+  return uid !== 0 && (mode & (gid === 0 ? 0o010 : 0o001)) === 0 && process.getuid?.() === 0;
+}
+
 /** Reads a folder again only when it has changed, so a later look costs one `lstat` for each. */
 export class Survey {
   private listings = new Map<string, Listing>();
@@ -78,9 +88,11 @@ export class Survey {
   /** What lies directly in a folder. */
   list(folder: Folder): Listing {
     const { path } = folder;
-    const changedAt = entryAt(path)?.ctimeMs;
-    if (changedAt === undefined) return NOTHING;
+    const entry = entryAt(path);
+    if (!entry) return NOTHING;
+    if (shutsRootOut(entry)) return shut(path);
 
+    const changedAt = entry.ctimeMs;
     const known = this.listings.get(path) ?? this.earlier.get(path);
     const listing = known?.changedAt === changedAt ? known : this.read(folder, changedAt);
 
@@ -126,10 +138,8 @@ export class Survey {
       entries = entriesIn(folder);
     } catch (error) {
       if (lacksDescriptor(error)) throw error;
-      if (isAbsence(error)) return NOTHING;
 
-      // What cannot be looked through could still be opened by name.
-      return { ...NOTHING, finds: [{ path: folder, isHidden: true, isProtected: false }] };
+      return isAbsence(error) ? NOTHING : shut(folder);
     }
 
     for (const entry of entries) {

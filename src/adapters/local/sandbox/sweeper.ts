@@ -38,7 +38,11 @@ interface Watch {
 }
 
 function linkAt(path: string): string | undefined {
-  return entryAt(path)?.isSymbolicLink() ? readlinkSync(onDisk(path)) : undefined;
+  try {
+    return entryAt(path)?.isSymbolicLink() ? readlinkSync(onDisk(path)) : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 function identityOf(path: string): string {
@@ -61,7 +65,9 @@ function bytesSince(time: number, path: string): number {
 
 export class Sweeper {
   /** The protected paths that may stay, each with where it leads if it is a symlink. */
-  private known = new Map<string, string | undefined>();
+  private readonly known = new Map<string, string | undefined>();
+  /** The same files wherever they turn up, as in a folder that the user has renamed. */
+  private readonly knownFiles = new Set<string>();
   /** New repositories, which the processes that made them can still write in. */
   private readonly unsettled = new Set<string>();
   /** What was moved away. No command can reach it there, so only the user can bring it back. */
@@ -87,11 +93,13 @@ export class Sweeper {
       if (!this.watch) this.unsettled.clear();
 
       const layout = await layOut();
-      const paths = layout.protectedPaths.filter((path) => !this.unsettled.has(path));
 
-      this.known = new Map(paths.map((path) => [path, linkAt(path)]));
+      this.known.clear();
+      this.knownFiles.clear();
+      for (const path of layout.protectedPaths) if (!this.unsettled.has(path)) this.keep(path);
+
       this.watch = { ...watch, layout };
-      this.reading = undefined;
+      this.reading = this.read(watch.enclosure);
       this.commands += 1;
       this.sweepLater(SWEEP_MS);
 
@@ -154,31 +162,43 @@ export class Sweeper {
   }
 
   private async removeNew({ layout, enclosure }: Watch): Promise<SetAside[]> {
-    const { reading: earlier, known } = this;
+    const { reading: earlier, known, commands } = this;
 
-    this.reading = { time: this.clock.now(), bytes: enclosure.bytesWritten() };
+    this.reading = this.read(enclosure);
 
     const paths = new Set(await layout.protectedNow());
-    const written = earlier ? enclosure.bytesWritten() - earlier.bytes : NaN;
+    const written = earlier ? enclosure.bytesWritten(commands) - earlier.bytes : NaN;
 
     // Nothing says who made a file. But one that holds more than all commands wrote is not theirs.
     const isUsers = (path: string): boolean =>
       (earlier !== undefined && written >= 0 && bytesSince(earlier.time, path) > written) ||
-      this.moved.has(identityOf(path)) ||
+      [this.knownFiles, this.moved].some((files) => files.has(identityOf(path))) ||
       this.isExcused(path);
 
-    this.known = new Map();
+    for (const path of known.keys()) if (!paths.has(path)) known.delete(path);
 
     return [...paths].flatMap((path) => {
-      const link = linkAt(path);
-      const isKnown = known.has(path) && known.get(path) === link;
+      const isKnown = known.has(path) && known.get(path) === linkAt(path);
       if (!isKnown && !isUsers(path)) return this.remove(path, known.get(path));
 
       this.unsettled.delete(path);
-      this.known.set(path, link);
+      this.keep(path);
 
       return [];
     });
+  }
+
+  private read(enclosure: Enclosure): Reading {
+    return { time: this.clock.now(), bytes: enclosure.bytesWritten(this.commands) };
+  }
+
+  private keep(path: string): void {
+    const link = linkAt(path);
+
+    this.known.set(path, link);
+
+    // A command can rename a symlink, and without a time of birth a new file may pass for an old one.
+    if (link === undefined && entryAt(path)?.birthtimeMs) this.knownFiles.add(identityOf(path));
   }
 
   private isExcused(path: string): boolean {
@@ -201,6 +221,7 @@ export class Sweeper {
 
     if (file.keptAt && link !== undefined) symlinkSync(link, onDisk(path));
     if (entryAt(path)) this.known.set(path, linkAt(path));
+    else this.known.delete(path);
 
     return [file];
   }

@@ -1,4 +1,4 @@
-import { foldersAbove } from './disk.js';
+import { foldersAbove, holds } from './disk.js';
 
 /** It holds for all below the path, except where a deeper one does. */
 export interface Mount {
@@ -7,6 +7,11 @@ export interface Mount {
   readonly isFolder: boolean;
   /** What is seen there in place of what is. */
   readonly source?: string;
+}
+
+/** Whether what a command writes there lands in the folder of that name. */
+export function isRealAndWritable(mount: Mount | undefined): boolean {
+  return mount?.reach === 'write' && mount.source === undefined;
 }
 
 /** What one command sees of the disk. What no mount holds can be read. */
@@ -49,6 +54,16 @@ export class View {
     }
 
     return undefined;
+  }
+
+  /** The folders between a mount and those next inside it, each after those that it holds. */
+  foldersToMountsIn(outer: Mount): string[] {
+    const folders = [...this.byPath.keys()]
+      .filter((path) => this.around(path) === outer)
+      .flatMap((path) => [...foldersAbove(path)])
+      .filter((folder) => folder !== outer.path && holds(outer.path, folder));
+
+    return [...new Set(folders)].sort((a, b) => b.length - a.length);
   }
 
   /** Whether a command would find there what really is. */
