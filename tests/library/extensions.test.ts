@@ -36,6 +36,7 @@ test.each([undefined, () => []])(
     expect(await ran({ onPermission: () => true })).toBe(true);
     expect(await ran({ mode: 'yolo' })).toBe(true);
     expect(await ran({}, { permissions: { allow: ['mine'] } })).toBe(true);
+    expect(await ran({}, { permissions: { allow: ['mine'], ask: ['mine'] } })).toBe(false);
     expect(await ran({}, { policy: () => 'allow' })).toBe(true);
     expect(await ran({ mode: 'yolo' }, { policy: () => 'deny' })).toBe(false);
     expect(await ran({ mode: 'yolo' }, { policy: () => Promise.reject(new Error()) })).toBe(false);

@@ -126,6 +126,7 @@ describe('a Git command', () => {
       'git diff HEAD~1..HEAD src',
       'git -C src blame -L 1,1 a.ts',
       'git branch -a; git ls-files; git rev-parse --short HEAD',
+      'git branch --contains HEAD; git rev-parse --git-dir',
       'rg 2',
     ]));
 
@@ -143,6 +144,19 @@ describe('a Git command', () => {
       'grep -r A .',
       "rg A -g '.env'",
     ]));
+
+  test('asks in auto if a patch has a secret or denied file that is gone', async () => {
+    const workspace = { cwd: top, roots: [top], disk: new LocalDisk() };
+    const deny = ['read_file(b.txt)'];
+    const { verdict } = setUpGate({ workspace, environment, deny, mode: 'auto' });
+    const confined = (command: string) => verdict({ type: 'command', command, confined: true });
+
+    expect(await confined('make && git log -p > out')).toBe('ask');
+    expect(await confined('git show')).toBe('yes');
+
+    rmSync(join(top, 'b.txt'));
+    expect(await confined('git show')).toBe('ask');
+  });
 
   test('asks if a secret was renamed', async () => {
     git('checkout', '-f', 'HEAD~2');

@@ -26,7 +26,9 @@ const LOOKING = [
   'cat a.ts | rg x',
   "find . -name '*.ts' -not -path './hr/*'",
   'cd src && cat ../a.ts',
-  'ls -l .env',
+  'ls -l .env --group-directories-first',
+  'cat a.ts | tr -d x',
+  'rg x --type-not md src',
 ];
 
 const NEEDS_A_READ = [

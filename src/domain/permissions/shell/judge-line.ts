@@ -15,10 +15,11 @@ import {
 } from '../verdict.js';
 import type { WorkspaceRules } from '../workspace-rules.js';
 import { type CommandLine, parseCommandLine, type SimpleCommand } from './command-line.js';
+import { secretInHistory } from './confined-history.js';
 import { lossBy } from './confined.js';
 import { covers, prefixToReject } from './coverage.js';
 import { isClear, type Look, looksOf } from './looking.js';
-import { committedSecret, ruleForNamedFile } from './named-files.js';
+import { ruleForNamedFile } from './named-files.js';
 import { isCovered, Patterns, scopeOf } from './pattern.js';
 import { PossibleCommands } from './possible-commands.js';
 import { DESTRUCTIVE, programOf } from './programs.js';
@@ -202,10 +203,11 @@ export async function judgeLine(
       );
 
     const { isUnderstood } = line;
-    const secret = await committedSecret(possible, cwd, rules, isRuled);
+    const confinedLine = { text, isUnderstood, possible, folder, background, isRuled };
+    const secret = await secretInHistory(confinedLine, context);
     const why = secret
-      ? `Git would show ${code(displayPath(paths.project, secret))}, which may hold secrets.`
-      : await lossBy({ text, isUnderstood, possible, folder, background, isRuled }, context);
+      ? `Git would show ${code(displayPath(paths.project, secret))}, which the sandbox cannot hide.`
+      : await lossBy(confinedLine, context);
 
     return why ? { ...question, why } : ALLOWED;
   }

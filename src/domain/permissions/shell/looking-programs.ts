@@ -22,7 +22,8 @@ export const PROGRAMS: ReadonlyMap<string, Looker> = new Map<string, Looker>([
   ['true', { shows: 'nothing', options: '' }],
   ['echo', { shows: 'nothing', options: '' }],
   ['cd', { shows: 'names', options: '', mostOperands: 1 }],
-  ['ls', { shows: 'names', options: '-1AFRSadhilnprst --all --color?' }],
+  ['ls', { shows: 'names', options: '-1AFRSadhilnprst --all --color? --group-directories-first' }],
+  ['tr', { shows: 'nothing', options: '-cds' }],
   ['cat', { shows: 'contents', options: '-AETbenstv' }],
   ['nl', { shows: 'contents', options: '-bw=' }],
   ['head', { shows: 'contents', options: ENDS }],
@@ -45,7 +46,7 @@ export const PROGRAMS: ReadonlyMap<string, Looker> = new Map<string, Looker>([
     'rg',
     {
       shows: 'contents',
-      options: `${SEARCH} -NPSU -MTgt= --glob= --type= --files --no-heading --smart-case --color=`,
+      options: `${SEARCH} -NPSU -MTgt= --glob= --type= --type-not= --files --no-heading --smart-case --color=`,
       leading: ANY,
     },
   ],
@@ -76,8 +77,11 @@ export const GIT_COMMANDS: ReadonlyMap<string, string> = new Map([
   ['show', COMMITS],
   ['blame', '-elsw -L= --date='],
   ['ls-files', '-cdmo --cached --deleted --modified --others --exclude-standard'],
-  ['branch', '-arv --all --remotes --verbose --list --show-current --no-color --sort='],
-  ['rev-parse', '--abbrev-ref --short? --verify --show-toplevel --is-inside-work-tree'],
+  [
+    'branch',
+    '-arv --all --remotes --verbose --list --show-current --no-color --sort= --contains= --merged= --no-merged=',
+  ],
+  ['rev-parse', '--abbrev-ref --short? --verify --show-toplevel --git-dir --is-inside-work-tree'],
 ]);
 
 export interface Option {

@@ -29,11 +29,14 @@ export function insist(isCertain: unknown): asserts isCertain {
   if (!isCertain) throw new Doubt();
 }
 
-/** Follows one command. Each method throws for a denied file, or where it cannot tell. */
+/** Follows one command. Each method throws where it cannot tell. */
 export class Sight {
   /** It shows a secret file, or one that an ask rule is about. */
   showsSecret = false;
+  showsDenied = false;
   leavesRoots = false;
+  /** The secret and denied files whose contents it shows. */
+  readonly guarded = new Set<string>();
   readonly rules: WorkspaceRules;
   readonly signal: AbortSignal;
   private entries = 0;
@@ -68,10 +71,12 @@ export class Sight {
   /** Takes note of a path whose links are not followed. */
   see(path: string, shown: Shown): void {
     const { paths } = this.rules;
-    insist(!this.isDenied(path));
+    const isDenied = this.isDenied(path);
+    const isSecret = shown === 'contents' && (paths.isSecret(path) || this.asks(path));
 
-    const isGuarded = shown === 'contents' && (paths.isSecret(path) || this.asks(path));
-    if (isGuarded) this.showsSecret = true;
+    if (isDenied) this.showsDenied = true;
+    if (isSecret) this.showsSecret = true;
+    if (isSecret || (isDenied && shown === 'contents')) this.guarded.add(path);
     if (!paths.contains(path)) this.leavesRoots = true;
   }
 

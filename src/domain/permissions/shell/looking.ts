@@ -107,6 +107,7 @@ class LineFollower {
       const moved: string[] = [];
 
       for (const folder of this.folders) moved.push(...(await this.follow(command, folder, sight)));
+      insist(!sight.showsDenied);
       if (moved.length > 0) this.move(moved);
 
       return sight.showsSecret ? 'secret' : sight.leavesRoots ? 'outside' : 'looks';

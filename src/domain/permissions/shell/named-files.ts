@@ -83,7 +83,7 @@ function namedFiles({ commands, redirects }: PossibleCommands, use: FileUse): Na
  * Where the line's commands may run, each with the position from which they may. A `cd` can fail
  * or be in a subshell, so no earlier folder is dropped.
  */
-function workingFolders(
+export function workingFolders(
   { commands }: PossibleCommands,
   starts: readonly string[],
   rules: WorkspaceRules,
@@ -170,7 +170,7 @@ async function topOf(start: string, { paths }: WorkspaceRules): Promise<string> 
 }
 
 /** The files that a line plainly names in a commit. They need not be on the disk. */
-async function committedPaths(
+export async function committedPaths(
   possible: PossibleCommands,
   cwd: string | undefined,
   rules: WorkspaceRules,
@@ -203,18 +203,6 @@ async function committedPaths(
   }
 
   return paths;
-}
-
-/** A secret file that a line names in a commit, where no sandbox can hide it. */
-export async function committedSecret(
-  possible: PossibleCommands,
-  cwd: string | undefined,
-  rules: WorkspaceRules,
-  isRuled: (words: readonly ShellWord[]) => boolean,
-): Promise<string | undefined> {
-  const paths = await committedPaths(possible, cwd, rules, isRuled);
-
-  return paths.find((path) => rules.paths.isSecret(path));
 }
 
 /** The rule for a file that the line plainly names. What a program opens by itself is unseen. */
