@@ -22,6 +22,13 @@ async function stepsTaken(failing?: string) {
     },
     {
       masks: () => take('masks'),
+      place: async () => void take('place'),
+
+      async excuse() {
+        take('excuse');
+
+        return async () => take('end of the excuse');
+      },
 
       async checkpoint() {
         take('checkpoint');
@@ -39,13 +46,16 @@ async function stepsTaken(failing?: string) {
 
 const ROUTE = [
   'masks',
+  'place',
   'rules for the edit',
   'rules for the command',
   'prepare',
   'permission for the edit',
   'permission for the command',
   'checkpoint',
+  'excuse',
   'run',
+  'end of the excuse',
   'changes',
 ];
 
@@ -53,7 +63,7 @@ test('every access passes the rules before anything is looked at or asked', asyn
   expect(await stepsTaken()).toEqual(ROUTE);
 });
 
-test.each(ROUTE.slice(0, -2))('nothing follows a refusal at: %s', async (step) => {
+test.each(ROUTE.slice(0, -4))('nothing follows a refusal at: %s', async (step) => {
   expect(await stepsTaken(step)).toEqual(ROUTE.slice(0, ROUTE.indexOf(step) + 1));
 });
 
