@@ -213,6 +213,16 @@ describeSandbox('in the sandbox', () => {
     expect(trial.content('.envrc')).toBe('mine\n');
   });
 
+  test('hooks that the user moves between commands are protected in their new place', async () => {
+    commit(trial, { 'hooks/pre-commit': '' });
+
+    const chat = await open();
+    await chat.turn([run('touch hooks/pre-commit'), run('touch hooks/pre-commit')]);
+    git(trial, 'config core.hooksPath hooks');
+
+    expect((await chat.turn([run('touch hooks/pre-commit')])).results[0]).toMatch(/Read-only/);
+  });
+
   test('what a background command may not make is kept aside, and what others make stays', async () => {
     const chat = await open(answering('allow_once'));
 

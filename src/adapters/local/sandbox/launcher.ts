@@ -1,7 +1,8 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { bytesOf } from './disk.js';
 import type { Enclosure, Launch } from './enclosure.js';
+import { removeTree } from './remove-tree.js';
 
 /** A script on the disk, by which any terminal on this machine starts a confined command. */
 export class Launcher {
@@ -22,7 +23,8 @@ export class Launcher {
     return this;
   }
 
+  /** Nobody waits for it, and what is left goes with the session's folder. */
   remove(): void {
-    rmSync(this.folder, { recursive: true, force: true });
+    void removeTree(this.folder);
   }
 }

@@ -136,12 +136,7 @@ export class Layout {
   /** Returns what Git needs to read: a worktree's folder lies elsewhere, as the user's settings do. */
   private async findGuarded(): Promise<string[]> {
     const { policy } = this.survey;
-
-    const [git, linked] = await Promise.all([
-      policy.gitPlaces([...policy.roots, ...this.repositories]),
-      policy.linkedPlaces(),
-    ]);
-
+    const { git, linked } = await this.survey.placesFor([...policy.roots, ...this.repositories]);
     const places = [...new Set([...git, ...linked])];
     const roots = policy.roots.filter((root) => places.some((place) => holds(place, root)));
     const ruled = policy.ruled.filter(

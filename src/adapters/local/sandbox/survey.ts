@@ -1,10 +1,11 @@
 // Finds the files that a policy hides or protects. A mount can only cover what is known by name.
 import type { Dirent, Stats } from 'node:fs';
+import { dirname } from 'node:path';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { SandboxPolicy } from '../../../ports/sandbox.js';
 import { isSettled } from '../checkpoints/folder-times.js';
 import { isAbsence, lacksDescriptor } from '../files/disk-errors.js';
-import { entriesIn, entryAt } from './disk.js';
+import { entriesIn, entryAt, foldersAbove } from './disk.js';
 
 /** Published code and certificates, which are nobody's secrets or settings. */
 const PASSED_OVER =
@@ -34,6 +35,18 @@ interface Listing {
   readonly finds: readonly Find[];
 }
 
+interface Places {
+  readonly git: readonly string[];
+  readonly linked: readonly string[];
+}
+
+interface KnownPlaces {
+  readonly key: string;
+  readonly watched: readonly string[];
+  readonly times: string;
+  readonly places: Places;
+}
+
 const NOTHING: Listing = { size: 0, subfolders: [], finds: [] };
 
 /** How much of a tree is worth looking through. A folder's entries count as a part of a folder. */
@@ -59,6 +72,7 @@ export class Survey {
   private earlier = new Map<string, Listing>();
   /** The folders outside the roots that are not worth another look. */
   readonly tooLarge = new Set<string>();
+  private known?: KnownPlaces;
   private sliceStart = 0;
 
   constructor(
@@ -83,6 +97,37 @@ export class Survey {
       isHidden: this.policy.isHidden(judged),
       isProtected: isWritable && this.policy.isProtected(judged),
     };
+  }
+
+  /** The policy's places for these folders. It is asked again when one of them, or its folder, changes. */
+  async placesFor(folders: readonly string[]): Promise<Places> {
+    const { policy, clock } = this;
+    const key = JSON.stringify([policy.key, folders]);
+    const timesOf = (paths: readonly string[]): number[] =>
+      paths.map((path) => entryAt(path)?.ctimeMs ?? 0);
+    const { known } = this;
+    if (known?.key === key && timesOf(known.watched).join() === known.times) return known.places;
+
+    const startedAt = clock.now();
+    const [git, linked] = await Promise.all([policy.gitPlaces(folders), policy.linkedPlaces()]);
+    const marks = folders.flatMap((folder) =>
+      [folder, ...foldersAbove(folder)].map((each) => `${each}/.git`),
+    );
+    const watched = [
+      ...new Set([
+        ...folders,
+        ...marks,
+        ...[...git, ...linked].flatMap((path) => [path, dirname(path)]),
+      ]),
+    ];
+    const times = timesOf(watched);
+    const places = { git, linked };
+
+    this.known = times.every((time) => isSettled(time, startedAt))
+      ? { key, watched, times: times.join(), places }
+      : undefined;
+
+    return places;
   }
 
   /** What lies directly in a folder. */
