@@ -115,6 +115,21 @@ describe('a Git command', () => {
     expect(await verdict(run('git diff'))).toBe('ask');
   });
 
+  test('that "always" allowed still asks before it shows a denied file', async () => {
+    const workspace = { cwd: top, roots: [top], disk: new LocalDisk() };
+    const { verdict, isAllowed } = setUpGate({
+      workspace,
+      environment,
+      deny: ['read_file(plan.txt)'],
+    });
+
+    await isAllowed(run('npm test && git diff'), 'allow_always');
+    writeFileSync(join(top, 'plan.txt'), 'a');
+    git('add', '-N', 'plan.txt');
+
+    expect(await verdict(run('git diff'))).toBe('ask');
+  });
+
   test('that only looks runs unasked in an ordinary repository', () =>
     expectAll('yes', [
       'git status -sb && git --no-pager diff',

@@ -103,7 +103,8 @@ async function judgeCommands(
     if (looks[at] === 'looks' || isRuled(command)) continue;
 
     // A grant for `git diff` is none for the secret that it would show today.
-    const found = looks[at] === 'secret' ? undefined : await patterns.of(command);
+    const isGuarded = looks[at] === 'secret' || looks[at] === 'denied';
+    const found = isGuarded ? undefined : await patterns.of(command);
     const pattern = found && holdsHere(found.parts) ? found : undefined;
     if (pattern && allowed.scopes.some((scope) => isCovered(scope, pattern))) continue;
 
@@ -182,7 +183,7 @@ export async function judgeLine(
 
   if (mode === 'plan') {
     const looks = await looksOf(text, line, cwd, context);
-    if (doubted || looks.includes('other')) return REFUSED_IN_PLAN_MODE;
+    if (doubted || looks.includes('other') || looks.includes('denied')) return REFUSED_IN_PLAN_MODE;
     if (looks.every((look) => look === 'looks')) return ONLY_LOOKS;
   }
 

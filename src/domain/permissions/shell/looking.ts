@@ -26,8 +26,8 @@ const MOST_FOLDERS = 8;
 /** What bash, PowerShell and cmd all read in the same way. */
 const PORTABLE_LINE = /^[\w ./:=+,&|-]*$/;
 
-/** `secret` and `outside` only look too, but at a secret or outside the roots. */
-export type Look = 'looks' | 'secret' | 'outside' | 'other';
+/** `denied`, `secret` and `outside` only look too, but into such a file or outside the roots. */
+export type Look = 'looks' | 'denied' | 'secret' | 'outside' | 'other';
 
 /** Whether the line does nothing but run its commands, whichever shell gets it. */
 export function isClear(text: string, line: CommandLine, project: string): boolean {
@@ -107,8 +107,9 @@ class LineFollower {
       const moved: string[] = [];
 
       for (const folder of this.folders) moved.push(...(await this.follow(command, folder, sight)));
-      insist(!sight.showsDenied);
+      insist(!sight.showsDenied || sight.guarded.size > 0);
       if (moved.length > 0) this.move(moved);
+      if (sight.showsDenied) return 'denied';
 
       return sight.showsSecret ? 'secret' : sight.leavesRoots ? 'outside' : 'looks';
     } catch {
