@@ -11,8 +11,17 @@ export interface Preset {
   /** Whether it has nothing at its root, although its address is commonly given as that. */
   readonly isBelowV1?: boolean;
   readonly keyVariable: string;
+  /**
+   * Whether its key is often set for other programs, and its id given to other servers. It is then
+   * the default only if nothing else is, and an address in the file does not get that key.
+   */
+  readonly isSecondary?: boolean;
   /** Absent for a server of the user's own, which has only the models that they gave it. */
   readonly defaultModel?: string;
+}
+
+function secondaryPreset(id: string, name: string, baseUrl: string, defaultModel: string): Preset {
+  return { ...chatPreset(id, name, baseUrl), defaultModel, isSecondary: true };
 }
 
 /** When several have a key and no model is chosen, the first wins. */
@@ -63,14 +72,31 @@ export const HOSTED_PRESETS: readonly Preset[] = [
     keyVariable: 'DEEPSEEK_API_KEY',
     defaultModel: 'deepseek-v4-pro',
   },
+  secondaryPreset('mistral', 'Mistral', 'https://api.mistral.ai/v1', 'mistral-large-4'),
+  secondaryPreset('xai', 'xAI', 'https://api.x.ai/v1', 'grok-4.7'),
+  secondaryPreset('groq', 'Groq', 'https://api.groq.com/openai/v1', 'openai/gpt-oss-120b'),
+  secondaryPreset('cerebras', 'Cerebras', 'https://api.cerebras.ai/v1', 'gpt-oss-120b'),
+  secondaryPreset('together', 'Together', 'https://api.together.ai/v1', 'moonshotai/Kimi-K3.1-Pro'),
+  secondaryPreset(
+    'fireworks',
+    'Fireworks',
+    'https://api.fireworks.ai/inference/v1',
+    'accounts/fireworks/models/kimi-k3p1-pro',
+  ),
+  secondaryPreset('moonshot', 'Moonshot', 'https://api.moonshot.ai/v1', 'kimi-k3.1-pro'),
+  secondaryPreset('zai', 'Z.ai', 'https://api.z.ai/api/paas/v4', 'glm-5.4'),
 ];
 
 function localPreset(id: string, name: string, port: number): Preset {
+  return chatPreset(id, name, `http://127.0.0.1:${port}/v1`);
+}
+
+function chatPreset(id: string, name: string, baseUrl: string): Preset {
   return {
     id,
     name,
     api: 'openai-chat',
-    baseUrl: `http://127.0.0.1:${port}/v1`,
+    baseUrl,
     baseUrlVariable: `${id.toUpperCase()}_BASE_URL`,
     keyVariable: `${id.toUpperCase()}_API_KEY`,
   };

@@ -34,10 +34,12 @@ function urlFromEnvironment(environment: Environment, preset?: Preset): string |
   throw new Failure('configuration', `${preset.baseUrlVariable} must be ${URL_ADVICE}.`);
 }
 
-function isVendor(url: string): boolean {
-  const root = `${url}/`;
+function isAt(url: string, { baseUrl }: Preset): boolean {
+  return `${url}/`.startsWith(new URL('/', baseUrl).href);
+}
 
-  return HOSTED_PRESETS.some(({ baseUrl }) => root.startsWith(new URL('/', baseUrl).href));
+function isVendor(url: string): boolean {
+  return HOSTED_PRESETS.some((preset) => isAt(url, preset));
 }
 
 function keyOf(
@@ -66,7 +68,9 @@ function resolveProvider(id: string, sources: ProviderSources): Provider | undef
 
   const presetApi = (movedTo === undefined ? undefined : preset?.apiElsewhere) ?? preset?.api;
   const api = entry?.api ?? presetApi ?? 'openai-chat';
-  const key = keyOf(id, entry?.apiKeyEnv ?? preset?.keyVariable, sources);
+  const isElsewhere = preset !== undefined && movedTo === undefined && !isAt(url, preset);
+  const keyVariable = isElsewhere && preset.isSecondary ? undefined : preset?.keyVariable;
+  const key = keyOf(id, entry?.apiKeyEnv ?? keyVariable, sources);
   const models = entry?.models ?? {};
 
   const isSelfHosted = !isVendor(url);
@@ -98,8 +102,11 @@ function resolveProviders(sources: ProviderSources): readonly Provider[] {
 /** A provider with a key or listed models goes before one that has only an address. */
 function defaultModelOf(providers: readonly Provider[]): string | undefined {
   const usable = providers.filter(({ isSetUp, defaultModel }) => isSetUp && defaultModel);
+  const listsModels = ({ models }: Provider): boolean => Object.keys(models).length > 0;
+  const isPrimary = ({ id }: Provider): boolean => !presetOf(id)?.isSecondary;
   const best =
-    usable.find(({ apiKey, models }) => apiKey !== undefined || Object.keys(models).length > 0) ??
+    usable.find((provider) => listsModels(provider) || (provider.apiKey && isPrimary(provider))) ??
+    usable.find(isPrimary) ??
     usable[0];
 
   return best?.defaultModel === undefined ? undefined : `${best.id}/${best.defaultModel}`;

@@ -15,6 +15,8 @@ interface Dialect {
   readonly takesCompletionTokens?: boolean;
   /** Whether it reads earlier thinking from a message's `reasoning`. */
   readonly readsReasoning?: boolean;
+  /** What it would ask for by refusing a request. */
+  readonly quirks?: readonly string[];
 
   /** Fields of the request that add to the common ones, or replace them. */
   fields?(call: WireCall): object;
@@ -39,7 +41,56 @@ const DIALECTS: readonly Dialect[] = [
     }),
   },
   { preset: 'ollama', address: /^https:\/\/ollama\.com\/|:11434\//, readsReasoning: true },
+  {
+    preset: 'mistral',
+    address: /^https:\/\/(?:api|codestral)\.mistral\.ai\//,
+    quirks: ['short_ids', 'alternating_roles', 'no_stream_options', 'no_reasoning'],
+  },
+  {
+    preset: 'xai',
+    address: /^https:\/\/api\.x\.ai\//,
+    takesCompletionTokens: true,
+    fields: withoutEffort,
+  },
+  {
+    preset: 'groq',
+    address: /^https:\/\/api\.groq\.com\//,
+    takesCompletionTokens: true,
+    readsReasoning: true,
+    quirks: ['no_reasoning'],
+  },
+  {
+    preset: 'cerebras',
+    address: /^https:\/\/api\.cerebras\.ai\//,
+    takesCompletionTokens: true,
+    readsReasoning: true,
+    quirks: ['no_reasoning'],
+  },
+  {
+    preset: 'together',
+    address: /^https:\/\/api\.together\.(?:ai|xyz)\//,
+    readsReasoning: true,
+    fields: withoutEffort,
+  },
+  {
+    preset: 'moonshot',
+    address: /^https:\/\/api\.moonshot\.(?:ai|cn)\//,
+    quirks: ['all_reasoning'],
+  },
+  {
+    preset: 'zai',
+    address: /^https:\/\/(?:api\.z\.ai|open\.bigmodel\.cn)\//,
+    // Otherwise it drops earlier thinking, and is silent until a call's arguments are whole.
+    fields: ({ request }) => ({
+      thinking: { type: 'enabled', clear_thinking: false },
+      tool_stream: request.tools.length > 0 || undefined,
+    }),
+  },
 ];
+
+function withoutEffort(): object {
+  return { reasoning_effort: undefined };
+}
 
 function dialectOf({ id, baseUrl }: Provider): Dialect | undefined {
   return DIALECTS.find(({ preset, address }) => preset === id || address.test(baseUrl));
@@ -50,10 +101,11 @@ export const chat: Wire = {
   path: () => '/chat/completions',
   reader: (reply) => new ChatReader(reply),
 
-  body(call) {
+  body(asked) {
+    const dialect = dialectOf(asked.provider);
+    const call = { ...asked, quirks: new Set([...asked.quirks, ...(dialect?.quirks ?? [])]) };
     const { request, provider, name, quirks } = call;
     const { maxOutputTokens = provider.models[name]?.maxOutputTokens } = request;
-    const dialect = dialectOf(provider);
     const usesNewLimit = dialect?.takesCompletionTokens ?? quirks.has('max_completion_tokens');
     const tools = request.tools.map((tool) => ({
       type: 'function',
