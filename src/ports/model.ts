@@ -85,6 +85,7 @@ export type ModelEvent =
  *
  * Failures are typed: `auth_required`; `context_overflow` (with `data.window` if stated);
  * `images_unsupported`; `image_rejected`; `signature_rejected`; `content_refused`, by a filter;
+ * `safety_stop`, when the provider has stopped the whole conversation;
  * `request_rejected`, for no known reason; `model_unavailable`, which is retryable (with
  * `data.retryAfterMs` if stated); and `model_rejected` for the rest.
  */

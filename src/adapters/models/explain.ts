@@ -1,27 +1,13 @@
 import { Failure, type FailureOptions, messageOf } from '../../domain/base/failure.js';
 import { oneLine } from '../../domain/base/text/cut.js';
-import { countOf, objectOf, stringOf } from '../../domain/base/text/json.js';
+import { objectOf, stringOf } from '../../domain/base/text/json.js';
 import { MASK, Redactor } from '../../domain/base/text/redactor.js';
 import { proxyFor } from '../../domain/setup/proxy.js';
 import type { Provider } from '../../ports/configuration.js';
 import { type Endpoint, labelOf } from './endpoint.js';
 import { type Breakage, BrokenStream, Refusal } from './faults.js';
-import {
-  BAD_IMAGE,
-  BAD_KEY,
-  BAD_REQUEST,
-  BAD_SIGNATURE,
-  DEAD_ENDS,
-  FILTERED,
-  HOPELESS,
-  NO_VISION,
-  OVER_RATE_ALONE,
-  OVERFLOW,
-  RATE_LIMITED,
-  STATED_WINDOW,
-  UNKNOWN_MODEL,
-  WRONG_PATH,
-} from './refusal-signs.js';
+import { type Cause, causeOf, isWebPage } from './refusal-cause.js';
+import { AFFORDABLE_TOKENS, STATED_WINDOW } from './refusal-signs.js';
 import { APIS } from './wires/apis.js';
 import type { WireCall } from './wires/wire.js';
 
@@ -30,8 +16,8 @@ const QUOTE_LENGTH = 500;
 /** A key of up to this length is a placeholder such as `test`, and also an ordinary word. */
 const PLACEHOLDER_LENGTH = 6;
 
-function unavailable(message: string, data?: FailureOptions['data']): Failure {
-  return new Failure('model_unavailable', message, { retryable: true, data });
+function unavailable(message: string): Failure {
+  return new Failure('model_unavailable', message, { retryable: true });
 }
 
 /** A server's own words, on one line and without any key. */
@@ -42,160 +28,160 @@ function quote(text: string, { provider, secrets }: Endpoint): string {
   return oneLine(new Redactor(secrets).text(withoutKey), QUOTE_LENGTH).replace(/\.$/, '');
 }
 
-function isWebPage(text: string): boolean {
-  return /^\s*<[!?a-z]/i.test(text);
-}
-
 function checkBaseUrl({ api }: Provider): string {
   return `Check that the base URL is that of ${APIS[api].address}.`;
 }
 
+interface Wording {
+  readonly code?: string;
+  /** What the provider did. */
+  readonly what?: string;
+  readonly advice: string;
+}
+
+const PASSING = {
+  code: 'model_unavailable',
+  advice: 'Try again in a while, or choose another model.',
+};
+
+/** The causes whose wording depends on the provider or the request. */
+type Particular = 'bad_key' | 'redirected' | 'wrong_address' | 'unknown_model';
+
+const WORDINGS: Record<Exclude<Cause, Particular>, Wording> = {
+  conversation_stopped: {
+    code: 'safety_stop',
+    what: 'stopped this conversation',
+    advice: 'The stop is final. Review what the agent has done; /clear starts a new conversation.',
+  },
+  filtered: {
+    code: 'content_refused',
+    what: 'refused the content',
+    advice: 'This turn is left out of later requests. If they are refused too, use /clear.',
+  },
+  withheld: {
+    what: 'withheld the reply',
+    advice: 'The work so far is kept. Send a message to go on.',
+  },
+  account_held: { advice: 'The provider has suspended the account. Contact its support.' },
+  forbidden: { advice: "Check the account's settings and permissions with the provider." },
+  no_credit: { advice: "Check the account's credit and spending limits." },
+  over_budget: {
+    advice: 'Add credit, or set the model\'s "maxOutputTokens" in config.json to what it covers.',
+  },
+  day_spent: { advice: "The day's quota is spent. Raise it, or choose another model." },
+  no_tools: {
+    advice:
+      'Berth needs tool calls. Choose a model that makes them, or turn them on in the server.',
+  },
+  bad_schema: {
+    advice:
+      "It cannot use a tool's schema. Turn off the MCP server that gives it, or choose another model.",
+  },
+  wrong_region: { advice: 'It does not serve this region. Choose another provider.' },
+  proxy_login: { advice: 'Give the proxy a user and password in its variable.' },
+  no_vision: {
+    code: 'images_unsupported',
+    what: 'takes no images with this model',
+    advice: 'Choose a model with vision.',
+  },
+  bad_image: {
+    code: 'image_rejected',
+    what: 'refused an image',
+    advice: 'Send a smaller PNG or JPEG.',
+  },
+  overflow: {
+    code: 'context_overflow',
+    what: "found the conversation too long for the model's window",
+    advice: 'Use /compact, or a model with a larger window.',
+  },
+  bad_signature: {
+    code: 'signature_rejected',
+    what: "refused the model's earlier reasoning",
+    advice: 'If it keeps refusing, use /compact or /clear.',
+  },
+  rate_limited: { ...PASSING, what: 'is limiting requests' },
+  budget_busy: { ...PASSING, what: 'is holding the credit for other requests' },
+  busy: { ...PASSING, what: 'failed to answer' },
+  unknown: {
+    code: 'request_rejected',
+    advice:
+      "Check the model's settings, use /compact if the conversation is long, or choose another model.",
+  },
+};
+
 function explainRefusal(refusal: Refusal, endpoint: Endpoint, call: WireCall): Failure {
   const { provider } = endpoint;
   const label = labelOf(provider);
-  const status = statusOf(refusal);
-  const all = refusal.message;
-  const isPage = isWebPage(all);
-  const words = isPage ? 'a web page' : quote(wordsOf(refusal), endpoint) || 'no reason given';
+  const cause = causeOf(refusal, call.request);
+  const words = isWebPage(refusal.message)
+    ? 'a web page'
+    : quote(wordsOf(refusal), endpoint) || 'no reason given';
   const said = refusal.status ? `${words} (status ${refusal.status})` : words;
 
-  const rejected = (advice: string): Failure =>
-    new Failure('model_rejected', `${label} refused the request: ${said}. ${advice}`);
-
-  // Before the key, since some providers give this a 403.
-  if ([0, 400, 403].includes(status) && !isPage && FILTERED.test(all)) {
-    return new Failure(
-      'content_refused',
-      `${label} refused the content: ${said}. This turn is left out of later requests. If they are refused too, use /clear.`,
-    );
-  }
-
-  const remedy = isPage ? undefined : DEAD_ENDS.find(([sign]) => sign.test(all))?.[1];
-  if (remedy) return rejected(remedy);
-
-  // OpenAI gives a 403 for a model that a good key may not use.
-  const isForbidden = status === 403 && !isPage && !UNKNOWN_MODEL.test(all);
-
-  if (status === 401 || isForbidden || BAD_KEY.test(all)) {
-    const what = provider.apiKey
-      ? `refused the key from ${provider.keySource}`
-      : `wants a key, and there is none in ${provider.keySource}`;
-
-    return new Failure(
-      'auth_required',
-      `${label} ${what}: ${said}. Put a valid key there, or run \`berth login\`.`,
-    );
-  }
-
-  if (status === 402) return rejected("Check the account's credit.");
-  if (status === 407) return rejected('Give the proxy a user and password in its variable.');
-  if (WRONG_PATH.test(all)) return rejected(checkBaseUrl(provider));
-
-  // A rate limit also speaks of too many tokens, and a web page may speak of anything.
-  const isMisleading = status === 429 ? !OVER_RATE_ALONE.test(all) : isPage && status !== 413;
-  const mendable = isMisleading ? undefined : mendableCause(refusal, call);
-
-  if (mendable) {
-    const window = mendable.code === 'context_overflow' && statedWindow(all);
-
-    return new Failure(mendable.code, `${label} ${mendable.what}: ${said}. ${mendable.remedy}`, {
-      data: window ? { window } : undefined,
+  function worded({
+    code = 'model_rejected',
+    what = 'refused the request',
+    advice,
+  }: Wording): Failure {
+    return new Failure(code, `${label} ${what}: ${said}. ${advice}`, {
+      retryable: code === PASSING.code,
+      data: figuresOf(code, cause, refusal, endpoint.clock.now()),
     });
   }
 
-  if (isTransient(status, refusal)) {
-    const retryAfterMs = retryAfter(refusal, endpoint.clock.now());
-    const what = status === 429 ? 'is limiting requests' : 'failed to answer';
+  switch (cause) {
+    case 'bad_key': {
+      const what = provider.apiKey
+        ? `refused the key from ${provider.keySource}`
+        : `wants a key, and there is none in ${provider.keySource}`;
 
-    return unavailable(
-      `${label} ${what}: ${said}. Try again in a while, or choose another model.`,
-      retryAfterMs === undefined ? undefined : { retryAfterMs },
-    );
+      return new Failure(
+        'auth_required',
+        `${label} ${what}: ${said}. Put a valid key there, or run \`berth login\`.`,
+      );
+    }
+
+    case 'redirected': {
+      const target = quote(refusal.headers.location?.split('?')[0] ?? 'elsewhere', endpoint);
+
+      return new Failure(
+        'model_rejected',
+        `${label} redirects to ${target}, and Berth sends keys only where it is told to. ${checkBaseUrl(provider)}`,
+      );
+    }
+
+    case 'wrong_address':
+      return worded({ advice: checkBaseUrl(provider) });
+
+    case 'unknown_model':
+      return worded({
+        advice: `Check that it has a model named "${call.name}". ${checkBaseUrl(provider)}`,
+      });
+
+    default:
+      return worded(WORDINGS[cause]);
   }
-
-  if (status >= 300 && status < 400) {
-    const target = quote(refusal.headers.location?.split('?')[0] ?? 'elsewhere', endpoint);
-
-    return new Failure(
-      'model_rejected',
-      `${label} redirects to ${target}, and Berth sends keys only where it is told to. ${checkBaseUrl(provider)}`,
-    );
-  }
-
-  if (isPage || status === 405) return rejected(checkBaseUrl(provider));
-  if (status === 404 || UNKNOWN_MODEL.test(all)) {
-    return rejected(`Check that it has a model named "${call.name}". ${checkBaseUrl(provider)}`);
-  }
-
-  return new Failure(
-    'request_rejected',
-    `${label} refused the request: ${said}. Check the model's settings, use /compact if the conversation is long, or choose another model.`,
-  );
 }
 
-/** The causes that the caller can mend by sending less. */
-function mendableCause(
-  { message, status }: Refusal,
-  { request }: WireCall,
-): { code: string; what: string; remedy: string } | undefined {
-  const hasImages = request.messages.some(
-    (each) => each.role !== 'assistant' && each.content.some(({ type }) => type === 'image'),
-  );
-  const isOverflow = OVERFLOW.test(message);
-  const blamesImage = BAD_IMAGE.test(message) && !/context|prompt is too/i.test(message);
+/** What a refusal states that its remedy needs. */
+function figuresOf(
+  code: string,
+  cause: Cause,
+  refusal: Refusal,
+  now: number,
+): FailureOptions['data'] {
+  if (code === PASSING.code) {
+    const retryAfterMs = retryAfter(refusal, now);
 
-  if (hasImages && NO_VISION.test(message)) {
-    return {
-      code: 'images_unsupported',
-      what: 'takes no images with this model',
-      remedy: 'Choose a model with vision.',
-    };
+    return retryAfterMs === undefined ? undefined : { retryAfterMs };
   }
 
-  if (hasImages && (blamesImage || (status === 413 && !/token/i.test(message)))) {
-    return {
-      code: 'image_rejected',
-      what: 'refused an image',
-      remedy: 'Send a smaller PNG or JPEG.',
-    };
-  }
+  const window = cause === 'overflow' && statedWindow(refusal.message);
+  if (window) return { window };
 
-  if (isOverflow || status === 413) {
-    return {
-      code: 'context_overflow',
-      what: "found the conversation too long for the model's window",
-      remedy: 'Use /compact, or a model with a larger window.',
-    };
-  }
+  const affordable = cause === 'over_budget' && AFFORDABLE_TOKENS.exec(refusal.message)?.[1];
 
-  if ((status ?? 400) === 400 && BAD_SIGNATURE.test(message)) {
-    return {
-      code: 'signature_rejected',
-      what: "refused the model's earlier reasoning",
-      remedy: 'If it keeps refusing, use /compact or /clear.',
-    };
-  }
-
-  return undefined;
-}
-
-/** Inside a stream, the error's own code or words stand in for a status. 0 if there is none. */
-function statusOf({ status, body, message }: Refusal): number {
-  if (status !== undefined) return status;
-
-  const { code } = objectOf(objectOf(body).error ?? body);
-  const stated = Number(typeof code === 'string' ? code : countOf(code));
-
-  if (stated >= 400 && stated < 600) return stated;
-
-  return RATE_LIMITED.test(message) ? 429 : 0;
-}
-
-function isTransient(status: number, { message, headers }: Refusal): boolean {
-  if (HOPELESS.test(message) || headers['x-should-retry'] === 'false') return false;
-  if (status === 0) return !BAD_REQUEST.test(message);
-
-  return [408, 409, 425, 429].includes(status) || (status >= 500 && status !== 501);
+  return affordable ? { affordableTokens: Number(affordable) } : undefined;
 }
 
 function wordsOf({ body, message }: Refusal): string {

@@ -1,4 +1,4 @@
-// Providers agree on no codes, so causes are told from the whole error: its type, code and words.
+// The wording that tells an error's cause where no code does. It is sought in the whole error.
 
 const anyOf = (...phrases: string[]): RegExp => new RegExp(phrases.join('|'), 'i');
 
@@ -51,48 +51,46 @@ export const FILTERED = anyOf(
   '(was|been) flagged',
   'violates usage',
   '(bio|cyber)_policy',
+  'requires moderation',
+  'request blocked.{0,40}(prompt injection|guardrail)',
   'data.?inspection.?failed',
   'considered high risk',
 );
 
-/** Refusals that no wait, smaller request or new key mends, whatever their status, and what does. */
-export const DEAD_ENDS: readonly (readonly [RegExp, string])[] = [
+export const CONVERSATION_STOPPED = anyOf('misalignment_policy_violation');
+
+/** Refusals that no wait, smaller request or new key mends, whatever their status. */
+export const DEAD_ENDS = [
+  ['over_budget', anyOf('fewer max_tokens')],
   [
-    anyOf('fewer max_tokens'),
-    'Add credit, or set the model\'s "maxOutputTokens" in config.json to what it covers.',
-  ],
-  [
+    'no_credit',
     anyOf(
       'insufficient_quota',
       'credit balance',
       'insufficient (balance|credits)',
-      'key limit exceeded',
+      '(key|budget) limit exceeded',
       'reached your specified .{0,20}usage limits',
+      'spend_limit_reached',
     ),
-    "Check the account's credit and spending limits.",
   ],
+  ['day_spent', anyOf('PerDayPerProject', 'free-models-per-day')],
   [
-    anyOf('PerDayPerProject', 'free-models-per-day'),
-    "The day's quota is spent. Raise it, or choose another model.",
-  ],
-  [
+    'no_tools',
     anyOf('support (tools|tool use|function calling)\\b', 'requires --(jinja|enable-auto-tool)'),
-    'Berth needs tool calls. Choose a model that makes them, or turn them on in the server.',
   ],
   [
+    'bad_schema',
     anyOf(
       'schema conversion failed',
       'failed to parse grammar',
       'invalid schema for function',
       '\\.input_schema',
     ),
-    "It cannot use a tool's schema. Turn off the MCP server that gives it, or choose another model.",
   ],
-  [
-    anyOf('unsupported_country', 'location is not supported'),
-    'It does not serve this region. Choose another provider.',
-  ],
-];
+  ['wrong_region', anyOf('unsupported_country', 'location is not supported')],
+] as const;
+
+export const AFFORDABLE_TOKENS = /can only afford (\d+)/;
 
 /** LM Studio says this with a status of 200. */
 export const WRONG_PATH = anyOf('unexpected endpoint or method');

@@ -150,7 +150,7 @@ async function open(
     const refusal = new Refusal(parseShallowJson(text) ?? text, status, response.headers);
     const quirk = [400, 404, 422, 500].includes(status) ? wire.quirkFor?.(text, body) : undefined;
 
-    if (!quirk || applied.includes(quirk)) {
+    if (!quirk || applied.includes(quirk) || (await isFinalRefusal(refusal, call))) {
       // A gateway may pass on the advice to use an API that it does not serve itself.
       const isUnserved = [404, 405].includes(status) && quirks.delete(USE_RESPONSES);
 
@@ -161,6 +161,12 @@ async function open(
     quirks.add(quirk);
     endpoint.logger.log('info', `Adapting requests to ${call.request.model}`, { quirk });
   }
+}
+
+async function isFinalRefusal(refusal: Refusal, { request }: WireCall): Promise<boolean> {
+  const { causeOf, isFinal } = await import('./refusal-cause.js');
+
+  return isFinal(causeOf(refusal, request));
 }
 
 async function waitForErrorText({ clock }: Endpoint, response: IncomingMessage): Promise<string> {

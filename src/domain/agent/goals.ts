@@ -2,7 +2,7 @@ import type { IdPort } from '../../ports/ids.js';
 import { cancelled, Deferred, onAbort } from '../base/async.js';
 import type { SessionEvent } from '../base/events/session-event.js';
 import type { Goal, StopReason } from '../base/events/values.js';
-import { Failure } from '../base/failure.js';
+import { Failure, isCancel, wasRefused } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import type { AgentRun, Caller } from './agent-run.js';
 import { textOf } from './call-result.js';
@@ -68,7 +68,7 @@ function verificationCall(
       async run() {
         const assignment = { task: taskFor(verification), name: 'verifier', callId, shouldStop };
         const end = await subagents.runInForeground(assignment, caller);
-        const failed = 'failure' in end.outcome || end.outcome.stopReason === 'cancelled';
+        const failed = 'failure' in end.outcome || isCancel(end.outcome) || wasRefused(end.outcome);
         const text = failed ? describeEnd(end) : end.text;
 
         return { content: text, failed, display: [{ type: 'markdown', text }] };

@@ -177,6 +177,7 @@ export class SessionState {
     if (this.bearsOnFiles(event)) this.history.changedUpTo = event.seq;
 
     agent.apply(event);
+    if (event.type === 'subagent_ended') this.main.conversation.heed(event.outcome);
     this.looseEnds.apply(event);
     this.awaitedCommands.apply(event);
     this.spending = spendingAfter(this.spending, event);

@@ -86,6 +86,10 @@ export class TurnLoop {
     await recorder.room(signal);
     await this.catchUp(run, settings, isFirst);
 
+    // A provider's stop of any agent ends the work of all.
+    state.main.conversation.requireOpen();
+    agent.conversation.requireOpen();
+
     return modelStep.run({
       cacheKey: agent.id ?? sessionId,
       conversation: agent.conversation,

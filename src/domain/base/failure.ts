@@ -76,6 +76,15 @@ export function isFailure(error: unknown, code: FailureCode): error is Failure {
   return error instanceof Failure && error.code === code;
 }
 
+/** A provider's safety stop. What it stopped is never sent again, in any form. */
+export function isSafetyStop({ code }: Pick<FailureInfo, 'code'>): boolean {
+  return code === 'safety_stop' || code === 'content_refused';
+}
+
+export function wasRefused(outcome: Outcome): boolean {
+  return 'failure' in outcome ? isSafetyStop(outcome.failure) : outcome.stopReason === 'refusal';
+}
+
 export function messageOf(error: unknown): string {
   const hasMessage = typeof error === 'object' && error !== null && 'message' in error;
 

@@ -1,7 +1,7 @@
 import type { ModelInfo } from '../../ports/model.js';
 import { reasonOf } from '../base/async.js';
 import type { InputItem } from '../base/events/saved-state.js';
-import { Failure } from '../base/failure.js';
+import { Failure, isSafetyStop } from '../base/failure.js';
 import { cutMiddle } from '../base/text/cut.js';
 import type { Conversation } from './context/conversation.js';
 import { hasCalls, type Item, textOf } from './context/items.js';
@@ -137,7 +137,11 @@ export class Compaction {
 
       return true;
     } catch (error) {
-      if (this.work.signal.aborted || Failure.from(error).code === 'storage') throw error;
+      const failure = Failure.from(error);
+
+      // To go on after a safety stop would send the same history in another form.
+      if (this.work.signal.aborted || failure.code === 'storage' || isSafetyStop(failure))
+        throw error;
 
       return false;
     }
@@ -177,7 +181,9 @@ export class Compaction {
   }
 
   private async run(plan: CompactionPlan, focus = ''): Promise<Sizes> {
-    const { recorder, signal } = this.work;
+    const { recorder, signal, conversation } = this.work;
+    conversation.requireOpen();
+
     const compactionId = this.dependencies.ids.next('compaction');
     const finished = {
       type: 'compaction_finished',

@@ -183,6 +183,13 @@ export async function askOnTheSide(
   );
   await recorder.record([usageEvent(info, reply)]);
 
+  if (reply.stop === 'refusal') {
+    throw new Failure(
+      'content_refused',
+      `${info.id} refused to answer. If it refuses this conversation again, use /clear.`,
+    );
+  }
+
   const text = replyText(reply).trim();
 
   if (writesCall(text.slice(0, OPENING_CHARACTERS), [])) {
@@ -192,9 +199,10 @@ export async function askOnTheSide(
     );
   }
 
-  if (text !== '' && reply.stop !== 'refusal') return text;
+  if (text !== '') return text;
 
-  const what = reply.stop === 'refusal' ? 'refused to answer' : 'gave no answer';
-
-  throw new Failure('model_rejected', `${info.id} ${what}. Try again, or pick another model.`);
+  throw new Failure(
+    'model_rejected',
+    `${info.id} gave no answer. Try again, or pick another model.`,
+  );
 }

@@ -117,7 +117,9 @@ export class ResponsesReader implements ReplyReader {
   }
 
   private finish(response: Fields, outcome: string): void {
-    if (outcome === 'response.failed') throw new Refusal({ error: response.error ?? 'It failed' });
+    if (outcome === 'response.failed') {
+      throw new Refusal({ error: response.error ?? 'It failed', error_type: response.error_type });
+    }
 
     if (!this.reply.hasOutput) {
       listOf(response.output).forEach((item, index) => this.complete(objectOf(item), index));

@@ -1,4 +1,5 @@
 import type { Outcome } from '../../base/events/values.js';
+import { wasRefused } from '../../base/failure.js';
 
 /** What subagents call the session's own agent. */
 export const PARENT = 'parent';
@@ -23,8 +24,14 @@ const EARLY_STOPS = {
   refusal: 'the model refused',
 };
 
+const FINAL = 'That is final: tell the user, and do not have the task done in another way.';
+
 /** What the parent is told. */
-export function describeEnd({ name, outcome, text }: SubagentEnd): string {
+export function describeEnd(end: SubagentEnd): string {
+  return wasRefused(end.outcome) ? `${howItEnded(end)}\n\n${FINAL}` : howItEnded(end);
+}
+
+function howItEnded({ name, outcome, text }: SubagentEnd): string {
   if ('failure' in outcome) return `Subagent "${name}" failed: ${outcome.failure.message}`;
 
   switch (outcome.stopReason) {

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { Passage } from './file-change.js';
 import { AssistantBlock, ContentPart, InboxEntry } from './messages.js';
-import { TokenUsage } from './values.js';
+import { FailureInfo, TokenUsage } from './values.js';
 
 /** Input that a turn took from the inbox. */
 export const InputItem = z.object({
@@ -70,6 +70,8 @@ export const SavedConversation = z.object({
   prompt: z.object({ seq: z.number(), text: z.string() }).optional(),
   measurement: z.object({ seq: z.number(), tokens: z.number() }).optional(),
   failedCompaction: z.number().optional(),
+  /** The provider's stop, after which nothing of the conversation is sent. */
+  stop: FailureInfo.optional(),
   window: z.number().optional(),
 });
 export type SavedConversation = z.infer<typeof SavedConversation>;

@@ -2,6 +2,8 @@ import type { Passage } from '../../base/events/file-change.js';
 import type { ContentPart, InboxEntry, PromptPart } from '../../base/events/messages.js';
 import type { InputItem, LearnedLimits, SavedConversation } from '../../base/events/saved-state.js';
 import type { EventOf, SessionEvent, StoredEvent } from '../../base/events/session-event.js';
+import type { FailureInfo, Outcome } from '../../base/events/values.js';
+import { Failure, wasRefused } from '../../base/failure.js';
 import { fence } from '../../base/text/format.js';
 import { parseFileUri } from '../../workspace/file-uri.js';
 import { passageOf } from '../../workspace/passages.js';
@@ -100,6 +102,15 @@ function restoredItem(item: SavedItem): Item {
 
 type Stored<Type extends SessionEvent['type']> = EventOf<Type> & { readonly seq: number };
 
+const REFUSED_TASK: FailureInfo = {
+  code: 'content_refused',
+  message: "The provider refused this subagent's work, so it is not sent again.",
+  retryable: false,
+};
+
+const DROPPED_WORK =
+  'A turn that the provider refused was removed here. Tools had already run in it, so files may have changed since you last saw them.';
+
 /** One agent's model context, folded from its stored events. Any of them may be missing. */
 export class Conversation {
   private history: Item[] = [];
@@ -116,6 +127,7 @@ export class Conversation {
   private measurement?: { readonly seq: number; readonly tokens: number };
   private failedCompaction?: number;
   private window?: number;
+  private stop?: FailureInfo;
 
   static from(saved: SavedConversation): Conversation {
     const conversation = new Conversation();
@@ -168,6 +180,16 @@ export class Conversation {
     });
   }
 
+  /** Throws if the provider has stopped the conversation. Only clearing it lifts that. */
+  requireOpen(): void {
+    if (this.stop) throw Failure.fromInfo(this.stop);
+  }
+
+  /** Takes note of how work for this conversation ended, its own or a subagent's. */
+  heed(outcome: Outcome): void {
+    if ('failure' in outcome && outcome.failure.code === 'safety_stop') this.stop = outcome.failure;
+  }
+
   limitsOf(model: string): LearnedLimits {
     return this.learned.get(model) ?? NOTHING_LEARNED;
   }
@@ -195,6 +217,7 @@ export class Conversation {
       measurement,
       failedCompaction,
       window: this.window,
+      stop: this.stop,
     };
   }
 
@@ -209,6 +232,10 @@ export class Conversation {
         break;
       case 'turn_ended':
         this.endTurn(event);
+        break;
+      case 'subagent_ended':
+        // A subagent has no turns, so the refused part cannot be left out.
+        if (wasRefused(event.outcome)) this.stop = REFUSED_TASK;
         break;
       case 'system_prompt':
         this.prompt = { seq: event.seq, text: event.text };
@@ -248,6 +275,7 @@ export class Conversation {
     this.measurement = saved.measurement;
     this.failedCompaction = saved.failedCompaction;
     this.window = saved.window;
+    this.stop = saved.stop;
 
     for (const { model, limits } of saved.learned) this.learned.set(model, limits);
 
@@ -268,18 +296,20 @@ export class Conversation {
     this.openInput.push(item);
   }
 
-  private endTurn({ outcome }: Stored<'turn_ended'>): void {
+  private endTurn({ outcome, seq }: Stored<'turn_ended'>): void {
     const start = this.turnStart;
-    const isRefused =
-      'failure' in outcome
-        ? outcome.failure.code === 'content_refused'
-        : outcome.stopReason === 'refusal';
+    this.heed(outcome);
 
-    if (isRefused && start) {
+    if (wasRefused(outcome) && start) {
+      const hasWorked = this.history.some(
+        (item) => item.seq > start.seq && item.kind === 'reply' && item.results.size > 0,
+      );
+
       this.replaceHistory([
         ...start.history.filter((item) => item.seq < start.seq),
         ...this.history.filter((item) => item.seq > start.seq && this.isStanding(item)),
       ]);
+      if (hasWorked) this.history.push({ kind: 'note', seq, text: DROPPED_WORK });
     }
 
     this.turnStart = undefined;
@@ -345,6 +375,7 @@ export class Conversation {
   private clear(): void {
     this.replaceHistory([]);
     this.prompt = undefined;
+    this.stop = undefined;
     this.turnStart = undefined;
     this.openInput = [];
     this.digests.clear();

@@ -50,6 +50,8 @@ export function btwCommand(
       const text = args.trim().toWellFormed();
       if (text === '') return 'Add a question, as in `/btw what does this error mean?`';
 
+      context.conversation.requireOpen();
+
       const content = [textPart(noteText(PREFACE)), textPart(text)];
       const { request, info } = await buildSideRequest(context, content);
       const work = { ...context, mayRetry: () => true };

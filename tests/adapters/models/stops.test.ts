@@ -1,0 +1,76 @@
+import { expect, test } from '@jest/globals';
+import type { ProviderApi } from '../../../src/ports/configuration.js';
+import { events, IMAGE, servedModel } from './served-model.js';
+
+const WITH_IMAGE = { messages: [{ role: 'user', content: [IMAGE] }] } as const;
+
+/** Words that would each call for another remedy, were there no code. */
+const MISLEADING =
+  'The image, the signature and reasoning.summary use too many tokens; use max_completion_tokens';
+
+async function refused(api: ProviderApi, status: number, error: object, headers = {}) {
+  const raw = JSON.stringify({ error: { message: MISLEADING, ...error } });
+  const { failure, server } = await servedModel(api, { status, raw, headers });
+
+  return { failure: await failure(WITH_IMAGE), requests: server.requests.length };
+}
+
+const STOPPED = { type: 'invalid_request_error', code: 'misalignment_policy_violation' };
+const SPENT = { type: 'rate_limit_error', details: { error_code: 'enforced_spend_limit_reached' } };
+const UPSTREAM = { metadata: { raw: JSON.stringify({ error: { code: 'cyber_policy' } }) } };
+
+test.each([
+  ['openai-responses', 403, STOPPED, 'safety_stop'],
+  ['openai-chat', 403, STOPPED, 'safety_stop'],
+  ['openai-responses', 400, { code: 'bio_policy' }, 'content_refused'],
+  ['openai-chat', 500, { code: 'image_content_policy_violation' }, 'content_refused'],
+  ['openai-chat', 502, UPSTREAM, 'content_refused'],
+  ['openai-chat', 403, { metadata: { reasons: ['x'], flagged_input: 'y' } }, 'content_refused'],
+  ['openai-chat', 403, { metadata: { limit_source: 'openrouter_key_limit' } }, 'model_rejected'],
+  ['openai-chat', 403, { metadata: { error_type: 'permission_denied' } }, 'model_rejected'],
+  ['anthropic', 429, SPENT, 'model_rejected'],
+  ['anthropic', 403, { details: { error_code: 'organization_on_hold' } }, 'model_rejected'],
+] as const)('%s: %d %j is final', async (api, status, error, code) => {
+  const { failure, requests } = await refused(api, status, error);
+
+  expect([failure.code, failure.retryable, requests]).toEqual([code, false, 1]);
+  expect(failure.message).toContain(MISLEADING);
+});
+
+test.each([
+  ['openai-responses', { type: 'response.failed', response: { error: STOPPED } }],
+  ['openai-responses', { type: 'error', code: STOPPED.code, message: 'Stopped.' }],
+  ['openai-chat', { error: STOPPED }],
+  ['openai-chat', { choices: [{ error: STOPPED, finish_reason: 'error' }] }],
+] as const)('%s: %j in the stream is a safety stop', async (api, event) => {
+  const { failure } = await servedModel(api, events(event));
+
+  expect(await failure()).toMatchObject({ code: 'safety_stop', retryable: false });
+});
+
+test.each([
+  [400, { type: 'rate_limit_error' }, 'model_unavailable'],
+  [529, { type: 'overloaded_error' }, 'model_unavailable'],
+  [400, { code: 'context_length_exceeded' }, 'context_overflow'],
+  [400, { code: 'invalid_encrypted_content' }, 'signature_rejected'],
+  [400, { code: 'image_parse_error', message: 'Past the context limit' }, 'image_rejected'],
+  [400, { details: [{ reason: 'API_KEY_INVALID' }] }, 'auth_required'],
+  [429, { code: 'rate_limit_exceeded', message: 'free-models-per-day' }, 'model_rejected'],
+])('the code in %d %j beats the wording', async (status, error, code) => {
+  expect((await refused('anthropic', status, error)).failure.code).toBe(code);
+});
+
+test('a 402 is temporary only if it says so, and tells what is affordable', async () => {
+  const busy = { metadata: { reason: 'in_flight_budget_exhausted' } };
+  const short = { message: 'Needs more credits, or fewer max_tokens. You can only afford 30104.' };
+
+  expect((await refused('openai-chat', 402, busy, { 'retry-after': '2' })).failure).toMatchObject({
+    retryable: true,
+    data: { retryAfterMs: 2000 },
+  });
+  expect((await refused('openai-chat', 402, short)).failure).toMatchObject({
+    retryable: false,
+    data: { affordableTokens: 30_104 },
+  });
+  expect((await refused('openai-chat', 402, {})).failure.retryable).toBe(false);
+});
