@@ -69,7 +69,13 @@ export interface ModelRequest {
 export interface ModelReply {
   readonly blocks: readonly ModelBlock[];
   readonly stop: 'end' | 'length' | 'refusal';
+  /** With `refusal`: why, in the provider's words. */
+  readonly reason?: string;
+  /** With `length`: it was the window that ran out, not the limit on output. */
+  readonly isWindowFull?: boolean;
   readonly usage?: TokenUsage;
+  /** The size of the context after the reply, if `usage` is the sum of several requests. */
+  readonly contextTokens?: number;
   /** What the provider says that it charged. */
   readonly costUsd?: number;
 }
@@ -87,7 +93,8 @@ export type ModelEvent =
  * `images_unsupported`; `image_rejected`; `signature_rejected`; `content_refused`, by a filter;
  * `safety_stop`, when the provider has stopped the whole conversation;
  * `request_rejected`, for no known reason; `model_unavailable`, which is retryable (with
- * `data.retryAfterMs` if stated); and `model_rejected` for the rest.
+ * `data.retryAfterMs` if stated); and `model_rejected` for the rest (with `data.affordableTokens`
+ * if the credit covers a shorter reply).
  */
 export interface ModelPort {
   /** Finds out, briefly, the choices that only a local server can name. Never rejects. */
@@ -105,7 +112,8 @@ export interface ModelPort {
   /**
    * Makes one request and never retries. It ends with `done` or throws; a cut stream throws. The
    * reply is read only as fast as it is pulled, and an abort closes the connection at once. Only a
-   * server that objects to a field of its own API is asked again, in the form that it wants.
+   * server that objects to a field of its own API is asked again, in the form that it wants, and
+   * one that pauses a reply is asked for the rest.
    */
   stream(request: ModelRequest, signal: AbortSignal): AsyncIterable<ModelEvent>;
 }

@@ -24,3 +24,10 @@ export class BrokenStream extends Error {
     super(breakage.kind);
   }
 }
+
+/** For a reply that the provider gave up, with a stop reason in place of an error. */
+export function abandoned(reason: string, explanation = ''): Refusal {
+  const message = `The reply ended with ${reason}. ${explanation}`.trim();
+
+  return new Refusal({ error: { code: reason, message } });
+}

@@ -18,7 +18,9 @@ const CODES = {
     ...['linked_organization_spend_limit_reached', 'linked_organization_billing_unavailable'],
     ...['openrouter_credits', 'openrouter_key_limit', 'openrouter_guardrail_budget'],
     ...['openrouter_workspace_budget', 'payment_required', 'token_limit_exceeded'],
-    ...['budget_exceeded', 'BILLING_DISABLED'],
+    ...['credit_balance_exhausted', 'organization_usage_limit_exceeded', 'BILLING_DISABLED'],
+    ...['organization_spend_limit_exceeded', 'project_spend_limit_exceeded'],
+    ...['api_key_spend_limit_exceeded', 'budget_exceeded'],
   ],
   forbidden: [
     ...['permission_denied', 'data_residency_mismatch', 'inference_geo_required'],
@@ -42,11 +44,12 @@ const CODES = {
   bad_signature: ['invalid_encrypted_content', 'MISSING_THOUGHT_SIGNATURE'],
   rate_limited: [
     ...['rate_limit_exceeded', 'rate_limit_error', 'throttling_error', 'ramp_limit_exceeded'],
-    'schema_compilation_rate_limit_exceeded',
+    ...['schema_compilation_rate_limit_exceeded', 'slow_down'],
   ],
   busy: [
     ...['overloaded_error', 'timeout_error', 'provider_overloaded', 'provider_unavailable'],
     ...['cmek_context_unavailable', 'cmek_key_unreachable', 'storage_not_ready'],
+    ...['server_is_overloaded', 'server_timeout', 'schema_enforcement_failed'],
     ...['MALFORMED_FUNCTION_CALL', 'UNEXPECTED_TOOL_CALL', 'TOO_MANY_TOOL_CALLS'],
   ],
   withheld: ['RECITATION', 'IMAGE_RECITATION', 'LANGUAGE'],

@@ -16,6 +16,10 @@ export interface Draft {
 export class ReplyBuilder {
   /** Set once the provider has said that the reply is whole. */
   stop: ModelReply['stop'] | undefined;
+  isWindowFull = false;
+  /** What the provider wants back to go on with a reply that it has paused. */
+  continuation: string | undefined;
+  /** Of the latest request. */
   usage: TokenUsage | undefined;
   costUsd: number | undefined;
   /** Whether the provider has said that nothing follows. */
@@ -25,6 +29,9 @@ export class ReplyBuilder {
 
   private readonly drafts: Draft[] = [];
   private calls = 0;
+  private reason = '';
+  /** Of the requests before the latest. */
+  private readonly earlierUsage: TokenUsage[] = [];
   private pending: { readonly draft: Draft; text: string }[] = [];
 
   get hasOutput(): boolean {
@@ -92,6 +99,22 @@ export class ReplyBuilder {
     this.size += JSON.stringify(value).length;
   }
 
+  /** Ends the reply as refused, with whatever the provider says of why. */
+  refuse(...words: string[]): void {
+    this.stop = 'refusal';
+    this.reason ||= words.filter(Boolean).join(': ');
+  }
+
+  /** Opens a paused reply again, for the request that continues it. */
+  resume(): void {
+    if (this.usage) this.earlierUsage.push(this.usage);
+
+    this.usage = undefined;
+    this.stop = undefined;
+    this.continuation = undefined;
+    this.isClosed = false;
+  }
+
   takeEvents(): ModelEvent[] {
     const { pending } = this;
     this.pending = [];
@@ -106,9 +129,37 @@ export class ReplyBuilder {
       .filter((draft) => draft.text || draft.name || draft.opaque !== undefined)
       .map((draft) => blockOf(draft, stop));
 
-    const { usage, costUsd } = this;
+    const { costUsd, reason, isWindowFull } = this;
 
-    return { blocks, stop, ...(usage && { usage }), ...(costUsd && { costUsd }) };
+    return {
+      blocks,
+      stop,
+      ...this.counts(),
+      ...(costUsd && { costUsd }),
+      ...(reason && { reason }),
+      ...(isWindowFull && { isWindowFull }),
+    };
+  }
+
+  /** Each request is paid for, but the context holds the prompt only once. */
+  private counts(): Pick<ModelReply, 'usage' | 'contextTokens'> {
+    const [first, ...later] = [...this.earlierUsage, ...(this.usage ? [this.usage] : [])];
+    if (!first || later.length === 0) return first ? { usage: first } : {};
+
+    const usage = later.reduce(
+      (total, next) => ({
+        input: total.input + next.input,
+        output: total.output + next.output,
+        cacheRead: total.cacheRead + next.cacheRead,
+        cacheWrite: total.cacheWrite + next.cacheWrite,
+      }),
+      first,
+    );
+
+    return {
+      usage,
+      contextTokens: first.input + first.cacheRead + first.cacheWrite + usage.output,
+    };
   }
 }
 

@@ -16,6 +16,9 @@ const MAX_ERROR_BYTES = 64 * KIB;
 /** How long the body may take to end after its last event, so that its connection can be kept. */
 const LINGER_MS = 200;
 
+/** For one reply that its provider keeps pausing. After that, it counts as cut off. */
+const MOST_REQUESTS = 16;
+
 /** Wait for what trails a finished reply or an error's status. */
 const TRAILER_MS = 5000;
 
@@ -105,12 +108,28 @@ export async function* streamReply(
   let response: IncomingMessage | undefined;
 
   try {
-    const opened = await open(endpoint, call, watchdog, connection.signal);
-    response = opened.response;
+    for (let requests = 1, continuation: string | undefined; ; requests += 1) {
+      const opened = await open(endpoint, { ...call, continuation }, watchdog, connection.signal);
+      response = opened.response;
 
-    for await (const event of read(endpoint, response, opened.wire, reply, watchdog)) {
+      for await (const event of read(endpoint, response, opened.wire, reply, watchdog)) {
+        if (signal.aborted) throw reasonOf(signal);
+        yield event;
+      }
+
       if (signal.aborted) throw reasonOf(signal);
-      yield event;
+      if (!reply.stop) throw new BrokenStream({ kind: 'cut' });
+
+      // The same token again means that the provider gets no further.
+      const isPaused = reply.continuation !== undefined && reply.continuation !== continuation;
+
+      if (!isPaused || requests === MOST_REQUESTS) {
+        yield { type: 'done', reply: reply.build(reply.stop) };
+        return;
+      }
+
+      ({ continuation } = reply);
+      reply.resume();
     }
   } catch (error) {
     if (signal.aborted) throw reasonOf(signal);
@@ -202,14 +221,12 @@ async function* read(
     if (reply.isClosed) await waitAtMost(clock, LINGER_MS, chunks.next());
   } catch (error) {
     // Once the reply is whole, all that a broken connection can lose is the usage.
-    if (!reply.stop || error instanceof Refusal) {
+    // An error that trails a refusal must not have it retried.
+    if (!reply.stop || (error instanceof Refusal && reply.stop !== 'refusal')) {
       yield* reply.takeEvents();
       throw error;
     }
   }
 
   yield* reply.takeEvents();
-  if (!reply.stop) throw new BrokenStream({ kind: 'cut' });
-
-  yield { type: 'done', reply: reply.build(reply.stop) };
 }

@@ -89,6 +89,34 @@ export async function withRetries<T>(
   }
 }
 
+/** A reply that may be no longer than this has no room for thinking and an edit. */
+const LEAST_AFFORDABLE_TOKENS = 4096;
+
+/** The credit may shrink between two requests, while other work spends it. */
+const MOST_REDUCTIONS = 3;
+
+/** Asks again for a shorter reply, if the provider says that the credit covers only that. */
+export async function withinCredit<T>(
+  request: ModelRequest,
+  attempt: (request: ModelRequest) => Promise<T>,
+  onReduced?: (tokens: number) => void,
+): Promise<T> {
+  for (let asked = request, reductions = 0; ; reductions += 1) {
+    try {
+      return await attempt(asked);
+    } catch (error) {
+      const tokens = Failure.from(error).data?.affordableTokens;
+      if (typeof tokens !== 'number' || reductions === MOST_REDUCTIONS) throw error;
+
+      const isLess = tokens < (asked.maxOutputTokens ?? Infinity);
+      if (!isLess || tokens < LEAST_AFFORDABLE_TOKENS) throw error;
+
+      asked = { ...request, maxOutputTokens: tokens };
+      onReduced?.(tokens);
+    }
+  }
+}
+
 export type ModelDelta = Exclude<ModelEvent, { type: 'done' }>;
 
 interface Reading {
@@ -178,15 +206,19 @@ export async function askOnTheSide(
 ): Promise<string> {
   const { model, recorder, signal } = work;
   const { limits, redactor } = dependencies;
-  const reply = await withRetries(dependencies, work, () =>
-    readReply({ model, request, limits, redactor, signal }),
+  const reply = await withinCredit(request, (asked) =>
+    withRetries(dependencies, work, () =>
+      readReply({ model, request: asked, limits, redactor, signal }),
+    ),
   );
   await recorder.record([usageEvent(info, reply)]);
 
   if (reply.stop === 'refusal') {
+    const why = reply.reason ? ` (${oneLine(redactor.text(reply.reason), 500)})` : '';
+
     throw new Failure(
       'content_refused',
-      `${info.id} refused to answer. If it refuses this conversation again, use /clear.`,
+      `${info.id} refused to answer${why}. If it refuses this conversation again, use /clear.`,
     );
   }
 

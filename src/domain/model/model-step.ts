@@ -8,7 +8,13 @@ import { Failure } from '../base/failure.js';
 import { Compaction } from './compaction.js';
 import { buildRequest, type BuiltRequest, windowOf } from './context/request.js';
 import { contextTokens, formatTokens, piecesTokens } from './context/tokens.js';
-import { type ModelDependencies, replyText, warn, withRetries } from './model-call.js';
+import {
+  type ModelDependencies,
+  replyText,
+  warn,
+  withinCredit,
+  withRetries,
+} from './model-call.js';
 import { showReply, type StreamedReply, type StreamWork } from './show-reply.js';
 import { flawIn, type RecoveryWork, StepRecovery } from './step-recovery.js';
 import { inputTokens, seemsCut, totalTokens, usageEvent } from './usage.js';
@@ -102,9 +108,7 @@ export class ModelStep {
       let streamed: StreamedReply;
 
       try {
-        streamed = await withRetries(this.dependencies, step, () =>
-          showReply(this.dependencies, step, request),
-        );
+        streamed = await this.ask(step, request);
       } catch (error) {
         const failure = Failure.from(error);
 
@@ -118,16 +122,44 @@ export class ModelStep {
       await recovery.afterReply();
       await this.store(step, request, size, streamed);
 
+      const calls = blocks.filter((block) => block.type === 'tool_call');
+
+      if (reply.reason) {
+        const reason = this.dependencies.redactor.text(reply.reason);
+
+        warn(step.recorder, `${request.model} refused to answer`, reason);
+      }
+
+      // Calls must get their results first. The next step then finds the window full.
+      if (reply.isWindowFull && calls.length === 0) {
+        await recovery.afterFullWindow(reply, size);
+        continue;
+      }
+
       const flaw = flawIn(reply, request);
 
-      if (!flaw) {
-        const calls = blocks.filter((block) => block.type === 'tool_call');
-
-        return { calls, stop: reply.stop, text: replyText(reply) };
-      }
+      if (!flaw) return { calls, stop: reply.stop, text: replyText(reply) };
 
       await recovery.afterFlaw(flaw);
     }
+  }
+
+  private ask(step: Step, request: ModelRequest): Promise<StreamedReply> {
+    const { dependencies } = this;
+
+    return withinCredit(
+      request,
+      (asked) => withRetries(dependencies, step, () => showReply(dependencies, step, asked)),
+      (tokens) => {
+        if (!this.isFirstTime(step, 'low credit')) return;
+
+        warn(
+          step.recorder,
+          'The credit is running low',
+          `It covers a reply of ${tokens} tokens from ${request.model}, so replies are limited to what is left. Add credit to lift that.`,
+        );
+      },
+    );
   }
 
   private build(step: Step, learned?: LearnedLimits): BuiltRequest {
@@ -178,7 +210,10 @@ export class ModelStep {
     const info = this.served.infoOf(step);
     const event = { ...usageEvent(info, reply), model: request.model };
     const { usage } = event;
-    const used = usage && inputTokens(usage) > 0 ? totalTokens(usage) : size + piecesTokens(blocks);
+    const isMeasured = usage && inputTokens(usage) > 0;
+    const used = isMeasured
+      ? (reply.contextTokens ?? totalTokens(usage))
+      : size + piecesTokens(blocks);
     const window = windowOf(step.conversation, info);
 
     await step.recorder.record([...events, { ...event, context: { used, window } }]);

@@ -15,6 +15,7 @@ import {
   suspectsIn,
   windowFrom,
 } from './remedies.js';
+import { totalTokens } from './usage.js';
 import { announcesWork, writesCall } from './written-call.js';
 
 /** Why a reply is of no use, although the request was in order. */
@@ -29,6 +30,9 @@ interface Flaw {
 
 const CHECK_PARSER =
   "Check the server's chat template and tool-call parser (--jinja for llama.cpp, --tool-call-parser for vLLM), or pick a model that calls tools.";
+
+const GO_ON =
+  'Your reply was cut off because the context window was full. There is room now: go on from where it stopped.';
 
 function writtenCall(model: string, where: 'text' | 'reasoning'): Flaw {
   return {
@@ -137,6 +141,18 @@ export class StepRecovery {
     const guess = this.guesses?.splice(0)[0];
 
     if (guess) await this.adopt(guess.remedy, guess.failure);
+  }
+
+  /** Makes room for the rest of a reply that filled the window. Throws if there is none. */
+  async afterFullWindow({ usage }: ModelReply, requestTokens: number): Promise<void> {
+    const window = usage ? totalTokens(usage) : 0;
+    const message = `The reply of ${this.work.settings.model} filled its window.`;
+    // A count below the request's own size is not that of a full window.
+    const data = window > requestTokens ? { window } : undefined;
+
+    this.overflows += 1;
+    await this.makeRoom(new Failure('context_overflow', message, { data }));
+    await this.work.recorder.record([{ type: 'context_note', text: GO_ON }]);
   }
 
   /** Throws if the model has been asked often enough. */

@@ -6,10 +6,15 @@ import {
   parseShallowJson,
   stringOf,
 } from '../../../domain/base/text/json.js';
-import type { ModelBlock, ModelMessage, ModelReply } from '../../../ports/model.js';
+import type { ModelBlock, ModelMessage } from '../../../ports/model.js';
 import { familyOf, thinkingBudget } from '../catalogue/families.js';
+import { abandoned } from '../faults.js';
 import type { Draft, ReplyBuilder } from '../reply-builder.js';
 import type { Fields, ReplyReader, Wire, WireCall } from './wire.js';
+
+/** A turn is paused only by tools that run on the server, which a gateway may add. */
+const UNFINISHED = new Set(['max_tokens', 'pause_turn']);
+const ABANDONED = new Set(['schema_enforcement_failed', 'server_timeout']);
 
 class AnthropicReader implements ReplyReader {
   /** By index, since llama.cpp starts a block before it has stopped the last. */
@@ -33,7 +38,7 @@ class AnthropicReader implements ReplyReader {
 
       case 'message_delta':
         this.readUsage(event.usage);
-        this.reply.stop ??= stopOf(stringOf(objectOf(event.delta).stop_reason));
+        if (!this.reply.stop) this.finish(objectOf(event.delta));
         break;
 
       case 'message_stop':
@@ -91,6 +96,20 @@ class AnthropicReader implements ReplyReader {
     return draft;
   }
 
+  private finish({ stop_reason, stop_details }: Fields): void {
+    const { reply } = this;
+    const { category, explanation } = objectOf(stop_details);
+    const reason = stringOf(stop_reason);
+
+    if (ABANDONED.has(reason)) throw abandoned(reason);
+
+    reply.isWindowFull = reason === 'model_context_window_exceeded';
+
+    if (reason === 'refusal') reply.refuse(stringOf(category), stringOf(explanation));
+    else if (reply.isWindowFull || UNFINISHED.has(reason)) reply.stop = 'length';
+    else if (reason) reply.stop = 'end';
+  }
+
   /** Counts are running totals, and a later event may leave some out. */
   private readUsage(usage: unknown): void {
     if (!isObject(usage)) return;
@@ -104,13 +123,6 @@ class AnthropicReader implements ReplyReader {
       cacheWrite: countOf(usage.cache_creation_input_tokens) || cacheWrite,
     };
   }
-}
-
-function stopOf(reason: string): ModelReply['stop'] | undefined {
-  if (reason === 'max_tokens' || reason === 'model_context_window_exceeded') return 'length';
-  if (reason === 'refusal') return 'refusal';
-
-  return reason ? 'end' : undefined;
 }
 
 interface Turn {

@@ -7,7 +7,7 @@ import {
   parseShallowJson,
   stringOf,
 } from '../../../domain/base/text/json.js';
-import { Refusal } from '../faults.js';
+import { abandoned, Refusal } from '../faults.js';
 import type { Draft, ReplyBuilder } from '../reply-builder.js';
 import { type Fields, type ReplyReader, splitUsage } from './wire.js';
 
@@ -130,6 +130,10 @@ function startsAnother(call: Call, { id, name, text }: Fragment): boolean {
   return opensArguments && call.outline.isClosed && parseShallowJson(draft.text) !== undefined;
 }
 
+const WITHHELD = /RECITATION|LANGUAGE/;
+const FILTERED = /content_filter|refusal|sensitive|safety|guardrail|prohibited|blocklist|spii/i;
+const WINDOW_FULL = /model_length|context_window_exceeded/;
+
 export class ChatReader implements ReplyReader {
   private readonly calls: ChatCalls;
   private readonly details: JsonObject[] = [];
@@ -161,7 +165,9 @@ export class ChatReader implements ReplyReader {
       for (const fragment of listOf(delta.tool_calls)) this.calls.read(objectOf(fragment));
     }
 
-    if (choice.finish_reason) this.finish(stringOf(choice.finish_reason));
+    if (choice.finish_reason) {
+      this.finish(stringOf(choice.finish_reason), stringOf(choice.native_finish_reason));
+    }
   }
 
   done(): void {
@@ -242,13 +248,27 @@ export class ChatReader implements ReplyReader {
     this.reply.costUsd = countOf(usage.cost) + countOf(upstream);
   }
 
-  private finish(reason: string): void {
-    if (/error|insufficient_system_resource|abort/.test(reason)) {
-      throw new Refusal(`The reply ended with "${reason}"`);
-    }
+  /** A gateway gives the reason of the provider behind it as `native`, or after its own. */
+  private finish(reason: string, native = ''): void {
+    const { reply } = this;
+    const reasons = `${reason} ${native}`;
+    const withheld = WITHHELD.exec(reasons)?.[0];
 
-    if (/length|max_tokens/.test(reason)) this.reply.stop = 'length';
-    else this.reply.stop ??= reason === 'content_filter' || this.hasRefused ? 'refusal' : 'end';
+    if (reply.stop === 'refusal') return;
+    if (withheld) throw abandoned(withheld);
+
+    if (FILTERED.test(reasons)) {
+      reply.refuse(native || reason);
+    } else if (/error|insufficient_system_resource|abort/.test(reason)) {
+      throw abandoned(native || reason);
+    } else if (this.hasRefused) {
+      reply.refuse();
+    } else if (WINDOW_FULL.test(reasons)) {
+      reply.isWindowFull = true;
+      reply.stop = 'length';
+    } else {
+      reply.stop = /length|max_tokens/.test(reason) ? 'length' : (reply.stop ?? 'end');
+    }
   }
 }
 

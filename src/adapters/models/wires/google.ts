@@ -9,16 +9,18 @@ import {
 } from '../../../domain/base/text/json.js';
 import type { ModelBlock, ModelMessage } from '../../../ports/model.js';
 import { familyOf, thinkingBudget } from '../catalogue/families.js';
-import { Refusal } from '../faults.js';
+import { abandoned } from '../faults.js';
 import type { Draft, ReplyBuilder } from '../reply-builder.js';
 import { joinNeighbours, liftToolImages, textOf } from './content.js';
 import { type Fields, type ReplyReader, splitUsage, type Wire, type WireCall } from './wire.js';
 
-const BLOCKED = /SAFETY|RECITATION|BLOCKLIST|PROHIBITED_CONTENT|SPII|LANGUAGE/;
+const BLOCKED = /SAFETY|BLOCKLIST|PROHIBITED_CONTENT|SPII|MODEL_ARMOR|JAILBREAK/;
 
 class GoogleReader implements ReplyReader {
   /** The text or thought that further parts extend. A signature ends it. */
   private current: Draft | undefined;
+  /** It may come before the event that pauses the reply. */
+  private token: string | undefined;
 
   constructor(private readonly reply: ReplyBuilder) {}
 
@@ -28,8 +30,12 @@ class GoogleReader implements ReplyReader {
     for (const part of listOf(objectOf(candidate.content).parts)) this.readPart(objectOf(part));
 
     if (isObject(event.usageMetadata)) this.readUsage(event.usageMetadata);
-    if (objectOf(event.promptFeedback).blockReason) this.reply.stop = 'refusal';
-    if (candidate.finishReason) this.finish(stringOf(candidate.finishReason));
+    this.token = stringOf(candidate.continuationToken) || this.token;
+
+    const { blockReason, blockReasonMessage } = objectOf(event.promptFeedback);
+
+    if (blockReason) this.reply.refuse(stringOf(blockReason), stringOf(blockReasonMessage));
+    else this.finish(stringOf(candidate.finishReason), stringOf(candidate.finishMessage));
   }
 
   private readPart(part: Fields): void {
@@ -70,13 +76,16 @@ class GoogleReader implements ReplyReader {
     });
   }
 
-  private finish(reason: string): void {
-    if (reason === 'FINISH_REASON_UNSPECIFIED') return;
+  private finish(reason: string, message: string): void {
+    const { reply } = this;
+    if (!reason || reason === 'FINISH_REASON_UNSPECIFIED' || reply.stop === 'refusal') return;
 
-    if (reason === 'STOP') this.reply.stop = 'end';
-    else if (reason === 'MAX_TOKENS' || reason === 'CONTINUATION') this.reply.stop = 'length';
-    else if (BLOCKED.test(reason)) this.reply.stop = 'refusal';
-    else throw new Refusal(`The reply ended with ${reason}`);
+    reply.continuation = reason === 'CONTINUATION' ? this.token : undefined;
+
+    if (reason === 'STOP') reply.stop = 'end';
+    else if (reason === 'MAX_TOKENS' || reason === 'CONTINUATION') reply.stop = 'length';
+    else if (BLOCKED.test(reason)) reply.refuse(reason, message);
+    else throw abandoned(reason, message);
   }
 }
 
@@ -110,6 +119,7 @@ export const google: Wire = {
         thinkingConfig: thinkingOf(call),
       },
       serviceTier: request.serviceTier,
+      continuationToken: call.continuation,
       tools: functionDeclarations.length > 0 ? [{ functionDeclarations }] : undefined,
       systemInstruction: request.system ? { parts: [{ text: request.system }] } : undefined,
       contents: contentsOf(joinNeighbours(liftToolImages(request.messages)), demandsSignatures),

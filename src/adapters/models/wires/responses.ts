@@ -1,7 +1,7 @@
 import type { ContentPart } from '../../../domain/base/events/messages.js';
 import { isObject, listOf, objectOf, stringOf } from '../../../domain/base/text/json.js';
 import type { ModelBlock, ModelMessage } from '../../../ports/model.js';
-import { Refusal } from '../faults.js';
+import { abandoned, Refusal } from '../faults.js';
 import type { Draft, ReplyBuilder } from '../reply-builder.js';
 import { dataUrl, liftToolImages, textOf } from './content.js';
 import { type Fields, type ReplyReader, splitUsage, type Wire } from './wire.js';
@@ -104,6 +104,8 @@ export class ResponsesReader implements ReplyReader {
     draft.id ||= stringOf(item.call_id);
     if (!draft.name && type === 'call') this.reply.extendName(draft, stringOf(item.name));
 
+    this.hasRefused ||= listOf(item.content).some((part) => objectOf(part).type === 'refusal');
+
     const whole = wholeText(item);
     if (whole.startsWith(draft.text) || revises(item, draft)) this.reply.settle(draft, whole);
 
@@ -120,6 +122,8 @@ export class ResponsesReader implements ReplyReader {
     if (outcome === 'response.failed') {
       throw new Refusal({ error: response.error ?? 'It failed', error_type: response.error_type });
     }
+
+    if (outcome === 'response.cancelled') throw abandoned('cancelled');
 
     if (!this.reply.hasOutput) {
       listOf(response.output).forEach((item, index) => this.complete(objectOf(item), index));
@@ -138,7 +142,7 @@ export class ResponsesReader implements ReplyReader {
 
     const { reason } = objectOf(response.incomplete_details);
 
-    if (this.hasRefused || reason === 'content_filter') this.reply.stop = 'refusal';
+    if (this.hasRefused || reason === 'content_filter') this.reply.refuse(stringOf(reason));
     else this.reply.stop = reason || outcome === 'response.incomplete' ? 'length' : 'end';
 
     this.reply.isClosed = true;

@@ -18,6 +18,8 @@ export interface WireCall {
   readonly info: ModelInfo;
   /** What `quirkFor` has found out about this model's server so far. */
   readonly quirks: Set<string>;
+  /** The provider's token, if this request continues a paused reply. */
+  readonly continuation?: string;
 }
 
 export interface ReplyReader {
