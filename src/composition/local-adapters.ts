@@ -24,6 +24,7 @@ import { Redactor } from '../domain/base/text/redactor.js';
 import type { Opening } from '../domain/runtime/opening.js';
 import type { Environment } from '../ports/configuration.js';
 import type { Adapters } from './adapters.js';
+import { localKeyCommands } from './key-commands.js';
 import { storedSessions } from './stored-sessions.js';
 import { VERSION } from './version.js';
 
@@ -37,6 +38,7 @@ export function localAdapters(
   const redactor = shared.redactor ?? new Redactor();
   const logger = shared.logger ?? new FileLogger(home, environment.BERTH_LOG, redactor);
   const writer = new FileWriter(home, clock);
+  const keys = localKeyCommands(clock, redactor);
   const outputs = new FileOutputStore(home);
 
   // Starting a login shell is slow, so the sessions of one client share what it found.
@@ -73,6 +75,7 @@ export function localAdapters(
         certificates: () => privateCertificates(variables, logger),
         clock,
         logger,
+        keys,
       }),
 
     filesFor: (limits) => new LocalFileSystem(limits, writer),
@@ -133,6 +136,6 @@ export function localAdapters(
       }),
 
     doctorFor: async (opening) =>
-      (await import('./setup-services.js')).setupServices(opening.environment),
+      (await import('./setup-services.js')).setupServices(opening.environment, keys),
   };
 }

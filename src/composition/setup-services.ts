@@ -7,11 +7,13 @@ import { FileLogger } from '../adapters/local/file-logger.js';
 import { HAS_SANDBOX, lazySandbox } from '../adapters/local/sandbox/lazy-sandbox.js';
 import { SystemClock } from '../adapters/local/system-clock.js';
 import { LocalTerminal } from '../adapters/local/terminal/local-terminal.js';
+import type { KeyCommands } from '../adapters/models/key-commands.js';
 import { ProviderModels } from '../adapters/models/provider-models.js';
 import { servedModel, listModels } from '../adapters/models/server-models.js';
 import { DEFAULT_LIMITS } from '../domain/base/limits.js';
 import { Redactor } from '../domain/base/text/redactor.js';
 import type { DoctorServices } from '../domain/setup/diagnose.js';
+import { OFFLINE_MODEL } from '../domain/setup/model-name.js';
 import { sandboxObstacle } from '../domain/workspace/workspace.js';
 import type { ClockPort } from '../ports/clock.js';
 import type { Configuration, ConfigurationPort, Environment } from '../ports/configuration.js';
@@ -19,6 +21,7 @@ import type { LoggerPort } from '../ports/logger.js';
 import type { ModelPort } from '../ports/model.js';
 import type { Obstacle } from '../ports/sandbox.js';
 import type { SetupPort } from '../ports/setup.js';
+import { localKeyCommands } from './key-commands.js';
 
 export interface SetupServices extends DoctorServices {
   readonly configuration: ConfigurationPort;
@@ -27,13 +30,22 @@ export interface SetupServices extends DoctorServices {
 }
 
 /** What `login`, `logout` and `doctor` work with. They open no session, so need no container. */
-export function setupServices(environment: Environment): SetupServices {
+export function setupServices(environment: Environment, sharedKeys?: KeyCommands): SetupServices {
   const clock = new SystemClock();
+  const redactor = new Redactor();
+  const keys = sharedKeys ?? localKeyCommands(clock, redactor);
 
   const certificates = (): Promise<string[]> => privateCertificates(environment);
 
-  const loggerFor = (secrets: readonly string[]): LoggerPort =>
-    new FileLogger(homeOf(environment), environment.BERTH_LOG, new Redactor(secrets));
+  const loggerFor = (secrets: readonly string[]): LoggerPort => {
+    redactor.add(secrets);
+
+    return new FileLogger(homeOf(environment), environment.BERTH_LOG, redactor);
+  };
+
+  // The default model may be the very thing that is being mended.
+  const settings = (): Promise<Configuration> =>
+    new FileConfiguration().load({ ...environment, BERTH_MODEL: OFFLINE_MODEL });
 
   return {
     configuration: new FileConfiguration(),
@@ -48,9 +60,14 @@ export function setupServices(environment: Environment): SetupServices {
         certificates,
         clock,
         logger: loggerFor(configuration.secrets),
+        keys,
       }),
 
-    askServer: async (provider, signal) => {
+    askServer: async (asked, signal) => {
+      const provider =
+        asked.apiKeyCommand === undefined
+          ? asked
+          : await keys.keyed(asked, await settings(), signal);
       const secrets = provider.apiKey === undefined ? [] : [provider.apiKey];
       const limits = DEFAULT_LIMITS;
       const endpoint = {

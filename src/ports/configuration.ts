@@ -27,6 +27,16 @@ export interface Provider {
   /** For `anthropic` without `/v1`; for the others with their version. */
   readonly baseUrl: string;
   readonly apiKey?: string;
+  /** A line of shell that prints the key. With it, the configuration holds no `apiKey`. */
+  readonly apiKeyCommand?: string;
+  /** The header for the key, if not the API's own. In `authorization` it is a bearer token. */
+  readonly keyHeader?: string;
+  /** The user's headers, by their names in lower case. */
+  readonly headers?: Readonly<Record<string, string>>;
+  /** Why the headers cannot be sent, and the remedy. Each request fails with it. */
+  readonly headerProblem?: string;
+  /** Where a header comes from that holds a credential, if one does. */
+  readonly headerKeySource?: string;
   /** Where the key came from, or would come from, in words for an error message. */
   readonly keySource: string;
   readonly needsKey: boolean;

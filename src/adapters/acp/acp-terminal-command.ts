@@ -6,7 +6,7 @@ import { Failure, messageOf } from '../../domain/base/failure.js';
 import type { Limits } from '../../domain/base/limits.js';
 import { oneLine, tail } from '../../domain/base/text/cut.js';
 import { quoteWord } from '../../domain/base/text/format.js';
-import { PRESETS } from '../../domain/setup/presets.js';
+import { PRIVATE_VARIABLES } from '../../domain/setup/presets.js';
 import { describeExit, UNKNOWN_EXIT } from '../../domain/tools/terminal/ending.js';
 import { GIT_BASH, UNATTENDED_VARIABLES, type Program } from '../../domain/tools/terminal/shell.js';
 import { isWindowsPath } from '../../domain/workspace/paths.js';
@@ -132,12 +132,7 @@ const POSIX_SHELL: Program = { file: '/bin/sh', args: [] };
 const VARIABLE_NAME = /^[A-Za-z_]\w*$/;
 
 /** The editor's own environment, which its terminals inherit, may hold these. */
-const PROVIDER_KEYS = [
-  ...PRESETS.map(({ keyVariable }) => keyVariable),
-  'ANTHROPIC_AUTH_TOKEN',
-  'GOOGLE_API_KEY',
-  'GOOGLE_GENERATIVE_AI_API_KEY',
-];
+const PROVIDER_KEYS = [...PRIVATE_VARIABLES, 'GOOGLE_GENERATIVE_AI_API_KEY'];
 
 /** One line of POSIX shell that takes the command as `$0` and the folder from a variable. */
 function wrapper({ keyVariables = [], launcher }: CommandRequest): string {

@@ -13,6 +13,8 @@ export interface Endpoint extends Network {
   readonly logger: LoggerPort;
   readonly limits: Limits;
   readonly secrets: readonly string[];
+  /** Whether a refused key can be replaced, and so is to be thrown as `StaleKey`. */
+  readonly renewsKey?: boolean;
 }
 
 /** A provider is asked at the same address step after step. */
@@ -47,12 +49,13 @@ function parseUrl({ id, api, baseUrl }: Provider, path: string): URL {
   return url;
 }
 
-export function headersOf({ id, api, apiKey, keySource }: Provider): Record<string, string> {
-  const key = apiKey?.trim();
-  const { keyHeader, headers: own } = APIS[api];
-  const headers = { 'user-agent': 'berth', 'accept-encoding': 'identity', ...own };
+/** These describe the connection or the body, which only the sender knows. */
+const FRAMING =
+  /^(?:host|connection|keep-alive|upgrade|te|trailer|expect|(?:accept|transfer|content)-encoding|content-(?:length|type))$/;
 
-  if (!key) return headers;
+function keyHeaderOf({ id, api, apiKey, keySource, keyHeader }: Provider): Record<string, string> {
+  const key = apiKey?.trim();
+  if (!key) return {};
 
   if (/[^ -~]/.test(key)) {
     throw new Failure(
@@ -61,9 +64,38 @@ export function headersOf({ id, api, apiKey, keySource }: Provider): Record<stri
     );
   }
 
-  if (keyHeader) return { ...headers, [keyHeader]: key };
+  const name = keyHeader ?? APIS[api].keyHeader ?? 'authorization';
 
-  return { ...headers, authorization: `Bearer ${key}` };
+  return { [name]: name === 'authorization' ? `Bearer ${key}` : key };
+}
+
+/** `own` is what this request adds, named in lower case. The user's headers beat all others. */
+export function headersOf(
+  provider: Provider,
+  own: Readonly<Record<string, string>> = {},
+): Record<string, string> {
+  if (provider.headerProblem) throw new Failure('configuration', provider.headerProblem);
+
+  const headers: Record<string, string> = {
+    'user-agent': 'berth',
+    'accept-encoding': 'identity',
+    ...APIS[provider.api].headers,
+    ...own,
+    ...keyHeaderOf(provider),
+  };
+
+  for (const [name, value] of Object.entries(provider.headers ?? {})) {
+    if (name === 'anthropic-beta') headers[name] = joinLists(headers[name] ?? '', value);
+    else if (!FRAMING.test(name)) headers[name] = value;
+  }
+
+  return headers;
+}
+
+function joinLists(...lists: readonly string[]): string {
+  const items = lists.flatMap((list) => list.split(',')).map((item) => item.trim());
+
+  return [...new Set(items)].filter(Boolean).join(',');
 }
 
 /** The provider's name and address for a message, without any credentials in the address. */

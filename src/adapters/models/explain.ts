@@ -2,6 +2,7 @@ import { Failure, type FailureOptions, messageOf } from '../../domain/base/failu
 import { oneLine } from '../../domain/base/text/cut.js';
 import { objectOf, stringOf } from '../../domain/base/text/json.js';
 import { MASK, Redactor } from '../../domain/base/text/redactor.js';
+import { credentialSourceOf } from '../../domain/setup/account.js';
 import { proxyFor } from '../../domain/setup/proxy.js';
 import type { Provider } from '../../ports/configuration.js';
 import { type Endpoint, labelOf } from './endpoint.js';
@@ -131,14 +132,16 @@ function explainRefusal(refusal: Refusal, endpoint: Endpoint, call: WireCall): F
 
   switch (cause) {
     case 'bad_key': {
-      const what = provider.apiKey
-        ? `refused the key from ${provider.keySource}`
+      const source = credentialSourceOf(provider);
+      const advice =
+        provider.apiKeyCommand === undefined
+          ? 'Put a valid key there, or run `berth login`.'
+          : 'Check that the command prints a valid key for this address.';
+      const what = source
+        ? `refused the key from ${source}`
         : `wants a key, and there is none in ${provider.keySource}`;
 
-      return new Failure(
-        'auth_required',
-        `${label} ${what}: ${said}. Put a valid key there, or run \`berth login\`.`,
-      );
+      return new Failure('auth_required', `${label} ${what}: ${said}. ${advice}`);
     }
 
     case 'redirected': {

@@ -31,3 +31,13 @@ export function abandoned(reason: string, explanation = ''): Refusal {
 
   return new Refusal({ error: { code: reason, message } });
 }
+
+/** The key was refused before any reply began, and a new one may do. */
+export class StaleKey extends Error {}
+
+/** Bedrock says that a token has expired with a 403, and Google with a 400. */
+export function isStaleKey({ status = 0, message }: Refusal): boolean {
+  const hasExpired = /(?:token|key|signature|credential).{0,60}expired|expired.?token/i;
+
+  return status === 401 || ([400, 403].includes(status) && hasExpired.test(message));
+}

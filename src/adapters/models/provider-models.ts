@@ -1,5 +1,6 @@
 import { waitAtMost } from '../../domain/base/async.js';
 import { Failure, isFailure } from '../../domain/base/failure.js';
+import { hasCredential } from '../../domain/setup/account.js';
 import { MODEL_NAME, modelIdOf, providerIdOf, providerOf } from '../../domain/setup/model-name.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { Configuration, ModelSettings, Provider } from '../../ports/configuration.js';
@@ -8,10 +9,13 @@ import type { ModelEvent, ModelInfo, ModelPort, ModelRequest } from '../../ports
 import { featuredModels, lookUp } from './catalogue/catalogue.js';
 import { type Family, familyOf, LEVELS } from './catalogue/families.js';
 import type { Endpoint } from './endpoint.js';
+import { StaleKey } from './faults.js';
 import type { Network } from './http/send.js';
+import type { KeyCommands } from './key-commands.js';
 import { expireModelList, knownModelList, refreshModelList, servedModel } from './server-models.js';
 import { streamReply } from './stream-reply.js';
 import { APIS } from './wires/apis.js';
+import type { WireCall } from './wires/wire.js';
 
 const UNKNOWN_WINDOW = 128_000;
 
@@ -73,6 +77,7 @@ interface ProviderModelsOptions extends Network {
   readonly configuration: Configuration;
   readonly clock: ClockPort;
   readonly logger: LoggerPort;
+  readonly keys: KeyCommands;
 }
 
 /** Every model of the configured providers, and the built-in offline one. */
@@ -89,7 +94,10 @@ export class ProviderModels implements ModelPort {
 
   async discover(): Promise<void> {
     const { configuration, clock } = this.options;
-    const servers = configuration.providers.filter(namesItsOwnModels);
+    // Opening a session runs no command for a key.
+    const servers = configuration.providers
+      .filter(namesItsOwnModels)
+      .filter(({ apiKeyCommand }) => apiKeyCommand === undefined);
     if (servers.length === 0) return;
 
     const { signal } = new AbortController();
@@ -125,7 +133,8 @@ export class ProviderModels implements ModelPort {
     if (model === OFFLINE_MODEL.id) return OFFLINE_MODEL;
 
     const { provider, name } = this.resolve(model);
-    if (provider.isSelfHosted) await refreshModelList(this.endpointOf(provider), name, signal);
+    if (provider.isSelfHosted)
+      await refreshModelList(await this.keyedEndpoint(provider, signal), name, signal);
 
     return this.infoOf(provider, name);
   }
@@ -144,7 +153,7 @@ export class ProviderModels implements ModelPort {
     this.quirks.set(request.model, quirks);
 
     try {
-      yield* streamReply(this.endpointOf(provider), call, signal);
+      yield* this.streamWithKey(call, signal);
     } catch (error) {
       // The server may be restarted with another model or window before the next request.
       if (isFailure(error, 'model_unavailable') || isFailure(error, 'context_overflow')) {
@@ -153,6 +162,31 @@ export class ProviderModels implements ModelPort {
 
       throw error;
     }
+  }
+
+  /** A command's key that is refused is replaced once. */
+  private async *streamWithKey(call: WireCall, signal: AbortSignal): AsyncIterable<ModelEvent> {
+    const { keys, configuration } = this.options;
+    const renewsKey = call.provider.apiKeyCommand !== undefined;
+    const first = await this.keyedEndpoint(call.provider, signal);
+
+    try {
+      yield* streamReply({ ...first, renewsKey }, { ...call, provider: first.provider }, signal);
+    } catch (error) {
+      if (!(error instanceof StaleKey)) throw error;
+
+      keys.forget(first.provider, configuration);
+      const second = await this.keyedEndpoint(call.provider, signal);
+      const secrets = [...second.secrets, first.provider.apiKey ?? ''];
+
+      yield* streamReply({ ...second, secrets }, { ...call, provider: second.provider }, signal);
+    }
+  }
+
+  private async keyedEndpoint(provider: Provider, signal: AbortSignal): Promise<Endpoint> {
+    const { keys, configuration } = this.options;
+
+    return this.endpointOf(await keys.keyed(provider, configuration, signal));
   }
 
   private resolve(model: string): { provider: Provider; name: string } {
@@ -220,6 +254,6 @@ function namesItsOwnModels({ id, isSetUp, isSelfHosted, models }: Provider): boo
   return Object.keys(models).length === 0 && featuredModels(id).length === 0;
 }
 
-function hasCredentials({ needsKey, apiKey }: Provider): boolean {
-  return !needsKey || Boolean(apiKey);
+function hasCredentials(provider: Provider): boolean {
+  return !provider.needsKey || hasCredential(provider);
 }

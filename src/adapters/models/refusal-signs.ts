@@ -2,7 +2,12 @@
 
 const anyOf = (...phrases: string[]): RegExp => new RegExp(phrases.join('|'), 'i');
 
-export const BAD_KEY = anyOf('API_KEY_INVALID', 'invalid_api_key', 'authentication_error');
+export const BAD_KEY = anyOf(
+  'API_KEY_INVALID',
+  'API key expired',
+  'invalid_api_key',
+  'authentication_error',
+);
 export const BAD_REQUEST = anyOf('invalid_request', 'invalid_prompt', 'INVALID_ARGUMENT');
 export const UNKNOWN_MODEL = anyOf('model_not_found', 'not a valid model', 'model.{0,20}not exist');
 export const BAD_IMAGE = anyOf('image', 'media.?type');

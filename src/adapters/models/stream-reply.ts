@@ -5,7 +5,7 @@ import { parseShallowJson } from '../../domain/base/text/json.js';
 import type { ModelEvent } from '../../ports/model.js';
 import { type Endpoint, headersOf, urlOf } from './endpoint.js';
 import { EventDecoder } from './event-decoder.js';
-import { BrokenStream, Refusal } from './faults.js';
+import { BrokenStream, isStaleKey, Refusal, StaleKey } from './faults.js';
 import { readAtMost, send } from './http/send.js';
 import { ReplyBuilder } from './reply-builder.js';
 import { loadWire } from './wires/apis.js';
@@ -134,6 +134,8 @@ export async function* streamReply(
   } catch (error) {
     if (signal.aborted) throw reasonOf(signal);
 
+    if (endpoint.renewsKey && error instanceof Refusal && isStaleKey(error)) throw new StaleKey();
+
     const { explain } = await import('./explain.js');
     throw explain(watchdog.fault ?? error, endpoint, call);
   } finally {
@@ -150,7 +152,7 @@ async function open(
   signal: AbortSignal,
 ): Promise<{ response: IncomingMessage; wire: Wire }> {
   const { provider, quirks } = call;
-  const headers = { ...headersOf(provider), accept: 'text/event-stream' };
+  const headers = headersOf(provider, { accept: 'text/event-stream' });
   let previous: Refusal | undefined;
 
   for (;;) {

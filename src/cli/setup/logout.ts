@@ -1,4 +1,5 @@
 import { type SetupServices, setupServices } from '../../composition/setup-services.js';
+import { credentialSourceOf, hasCredential } from '../../domain/setup/account.js';
 import type { Provider } from '../../ports/configuration.js';
 
 async function stillSignedIn(
@@ -6,7 +7,7 @@ async function stillSignedIn(
   providerId: string | undefined,
 ): Promise<readonly Provider[]> {
   try {
-    const withKey = (await setup.providers()).filter(({ apiKey }) => apiKey !== undefined);
+    const withKey = (await setup.providers()).filter(hasCredential);
 
     return providerId === undefined ? withKey : withKey.filter(({ id }) => id === providerId);
   } catch {
@@ -24,7 +25,8 @@ export async function logout(providerId: string | undefined): Promise<boolean> {
       ? `Removed the stored key of ${removed.join(', ')}.`
       : 'No stored key to remove.',
     ...(await stillSignedIn(services, providerId)).map(
-      ({ id, keySource }) => `${id} still has a key from ${keySource}. Unset it to sign out.`,
+      (provider) =>
+        `${provider.id} still has a key from ${credentialSourceOf(provider) ?? ''}. Unset it to sign out.`,
     ),
   ];
 

@@ -97,6 +97,8 @@ const MODEL_LIMITS = {
   modelIdleSeconds: 300,
   /** Wait for the start of a model's reply. */
   modelFirstByteSeconds: 600,
+  /** How long a provider's `apiKeyCommand` may run. */
+  apiKeyCommandSeconds: 60,
   /** Retries of one model request. */
   modelRetries: 4,
   /** Wait before the first retry of a model request. It doubles each time. */

@@ -1,16 +1,31 @@
 import type { AccountStatus } from '../../ports/account.js';
-import type { Configuration } from '../../ports/configuration.js';
+import type { Configuration, Provider } from '../../ports/configuration.js';
 import { Failure } from '../base/failure.js';
 import { resolvePath } from '../workspace/paths.js';
 import { OFFLINE_MODEL, providerOf } from './model-name.js';
 import { HOSTED_PRESETS } from './presets.js';
 
+type Credentials = Pick<Provider, 'apiKey' | 'apiKeyCommand' | 'headerKeySource' | 'keySource'>;
+
+/** Where its credential comes from, if it has one. */
+export function credentialSourceOf(provider: Credentials): string | undefined {
+  const { apiKey, apiKeyCommand, headerKeySource, keySource } = provider;
+  const sources = [(apiKey ?? apiKeyCommand) && keySource, headerKeySource].filter(Boolean);
+
+  return sources.join(' and ') || undefined;
+}
+
+/** A command counts without having run. */
+export function hasCredential(provider: Credentials): boolean {
+  return credentialSourceOf(provider) !== undefined;
+}
+
 /** The state is that of the model which a new session would use. */
 export function accountStatusOf({ model, providers }: Configuration): AccountStatus {
-  const withKey = providers.filter(({ apiKey }) => apiKey !== undefined).map(({ id }) => id);
+  const withKey = providers.filter(hasCredential).map(({ id }) => id);
   const provider = model === undefined ? undefined : providerOf(model, providers);
 
-  if (provider?.apiKey !== undefined) return { state: 'authenticated', providers: withKey };
+  if (provider && hasCredential(provider)) return { state: 'authenticated', providers: withKey };
 
   const isMissing = model === undefined || provider?.needsKey === true;
 
@@ -36,7 +51,7 @@ export function requireModel({ home, model, providers }: Configuration): string 
   if (model === undefined) throw setupRequired(home);
 
   const provider = providerOf(model, providers);
-  if (!provider?.needsKey || provider.apiKey !== undefined) return model;
+  if (!provider?.needsKey || hasCredential(provider)) return model;
 
   throw new Failure(
     'auth_required',

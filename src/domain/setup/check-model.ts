@@ -3,7 +3,7 @@ import type { Configuration, Provider } from '../../ports/configuration.js';
 import type { ModelPort, ModelReply, ModelRequest } from '../../ports/model.js';
 import { withDeadline } from '../base/async.js';
 import { Failure } from '../base/failure.js';
-import { requireModel, setupRequired } from './account.js';
+import { credentialSourceOf, requireModel, setupRequired } from './account.js';
 import type { Finding } from './finding.js';
 import { modelIdOf, OFFLINE_MODEL, providerOf } from './model-name.js';
 
@@ -110,7 +110,8 @@ function probe(check: ModelCheck, model: string): Promise<ModelReply> {
 }
 
 function keyFinding(provider: Provider | undefined): Finding {
-  const detail = provider?.apiKey === undefined ? 'none is needed' : `from ${provider.keySource}`;
+  const source = provider && credentialSourceOf(provider);
+  const detail = source === undefined ? 'none is needed' : `from ${source}`;
 
   return { topic: 'Key', status: 'ok', detail };
 }

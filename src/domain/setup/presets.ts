@@ -11,6 +11,14 @@ export interface Preset {
   /** Whether it has nothing at its root, although its address is commonly given as that. */
   readonly isBelowV1?: boolean;
   readonly keyVariable: string;
+  /** A second variable for the key, which the vendor's SDK prefers. */
+  readonly preferredKeyVariable?: string;
+  /** Holds a bearer token, which serves in place of a key or beside it. */
+  readonly tokenVariable?: string;
+  /** Holds headers, one `Name: value` a line. */
+  readonly headerLinesVariable?: string;
+  /** By header, the variable that holds its value, which is no secret. */
+  readonly headerVariables?: Readonly<Record<string, string>>;
   /**
    * Whether its key is often set for other programs, and its id given to other servers. It is then
    * the default only if nothing else is, and an address in the file does not get that key.
@@ -33,6 +41,8 @@ export const HOSTED_PRESETS: readonly Preset[] = [
     baseUrl: 'https://api.anthropic.com',
     baseUrlVariable: 'ANTHROPIC_BASE_URL',
     keyVariable: 'ANTHROPIC_API_KEY',
+    tokenVariable: 'ANTHROPIC_AUTH_TOKEN',
+    headerLinesVariable: 'ANTHROPIC_CUSTOM_HEADERS',
     defaultModel: 'claude-sonnet-5-5',
   },
   {
@@ -43,6 +53,11 @@ export const HOSTED_PRESETS: readonly Preset[] = [
     baseUrlVariable: 'OPENAI_BASE_URL',
     apiElsewhere: 'openai-chat',
     keyVariable: 'OPENAI_API_KEY',
+    headerLinesVariable: 'OPENAI_CUSTOM_HEADERS',
+    headerVariables: {
+      'openai-organization': 'OPENAI_ORG_ID',
+      'openai-project': 'OPENAI_PROJECT_ID',
+    },
     defaultModel: 'gpt-6.1-sol',
   },
   {
@@ -52,6 +67,7 @@ export const HOSTED_PRESETS: readonly Preset[] = [
     baseUrl: 'https://generativelanguage.googleapis.com/v1beta',
     baseUrlVariable: 'GEMINI_BASE_URL',
     keyVariable: 'GEMINI_API_KEY',
+    preferredKeyVariable: 'GOOGLE_API_KEY',
     defaultModel: 'gemini-3.8-flash',
   },
   {
@@ -107,6 +123,19 @@ export const PRESETS: readonly Preset[] = [
   { ...localPreset('ollama', 'Ollama', 11434), isBelowV1: true },
   { ...localPreset('lmstudio', 'LM Studio', 1234), isBelowV1: true },
   localPreset('llamacpp', 'llama.cpp', 8080),
+];
+
+/** The variables that each hold a whole key or token. */
+export const KEY_VARIABLES: readonly string[] = PRESETS.flatMap((preset) =>
+  [preset.keyVariable, preset.preferredKeyVariable, preset.tokenVariable].flatMap(
+    (name) => name ?? [],
+  ),
+);
+
+/** The variables that no command or server gets. */
+export const PRIVATE_VARIABLES: readonly string[] = [
+  ...KEY_VARIABLES,
+  ...PRESETS.flatMap((preset) => preset.headerLinesVariable ?? []),
 ];
 
 export function presetOf(id: string): Preset | undefined {

@@ -5,6 +5,7 @@ import type { SetupPort, SignIn } from '../../ports/setup.js';
 import { withDeadline } from '../base/async.js';
 import { Failure, messageOf } from '../base/failure.js';
 import { Redactor } from '../base/text/redactor.js';
+import { hasCredential } from './account.js';
 import { type AskServer, checkModel } from './check-model.js';
 import { formatFindings, hasFailed } from './finding.js';
 
@@ -91,14 +92,23 @@ async function complete(request: SignInRequest, services: SignInServices): Promi
       : { providerId, api, baseUrl };
 
   const current = await providerAfter(setup, target);
-  const typed = request.apiKey ?? (await dialog.key(current));
+
+  if (current.apiKeyCommand !== undefined && request.apiKey !== undefined) {
+    throw new Failure(
+      'invalid_input',
+      `${current.id} takes its key from ${current.keySource}. To store one, remove that from config.json first.`,
+    );
+  }
+
+  const takesNoKey = hasCredential(current) && current.apiKey === undefined;
+  const typed = request.apiKey ?? (takesNoKey ? undefined : await dialog.key(current));
 
   // A key or address from this shell is stored too, since an editor is seldom started from it.
   const apiKey = typed === undefined ? current.apiKey : cleanKey(typed);
   const keyed = { ...target, baseUrl: current.baseUrl, apiKey };
   const provider = await providerAfter(setup, keyed);
 
-  if (provider.needsKey && provider.apiKey === undefined) {
+  if (provider.needsKey && !hasCredential(provider)) {
     throw new Failure(
       'invalid_input',
       `${provider.id} needs a key. Type or pipe it when signing in.`,

@@ -3,8 +3,10 @@ import { privateCertificates } from '../../../src/adapters/local/certificates.js
 import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
 import { MemoryLogger } from '../../../src/adapters/memory/memory-logger.js';
 import { ProviderModels } from '../../../src/adapters/models/provider-models.js';
+import { localKeyCommands } from '../../../src/composition/key-commands.js';
 import type { Failure } from '../../../src/domain/base/failure.js';
 import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
+import { Redactor } from '../../../src/domain/base/text/redactor.js';
 import type { Environment, Provider, ProviderApi } from '../../../src/ports/configuration.js';
 import type {
   ModelEvent,
@@ -64,6 +66,7 @@ export function modelsAt(api: ProviderApi, baseUrl: string, options: Options = {
     certificates: () => privateCertificates(options.environment ?? {}),
     clock,
     logger: new MemoryLogger(),
+    keys: localKeyCommands(clock, new Redactor()),
   });
 
   /** The events of the latest request so far. */

@@ -2,8 +2,16 @@ import { Failure } from '../../../domain/base/failure.js';
 import { DEFAULT_LIMITS } from '../../../domain/base/limits.js';
 import { Redactor } from '../../../domain/base/text/redactor.js';
 import { secretValues, serverSecrets } from '../../../domain/permissions/secrets.js';
+import { hasCredential } from '../../../domain/setup/account.js';
 import { modelIdOf, modelProblem, providerIdOf } from '../../../domain/setup/model-name.js';
-import { HOSTED_PRESETS, type Preset, presetOf, PRESETS } from '../../../domain/setup/presets.js';
+import {
+  HOSTED_PRESETS,
+  type Preset,
+  presetOf,
+  PRESETS,
+  KEY_VARIABLES,
+  PRIVATE_VARIABLES,
+} from '../../../domain/setup/presets.js';
 import type {
   Configuration,
   Environment,
@@ -13,6 +21,7 @@ import type {
 import { baseUrlFor, httpUrl, isLoopback, URL_ADVICE } from './base-url.js';
 import { credentialsFileOf, expandTilde, foldCase, homeOf, userHomeOf, variable } from './home.js';
 import type { ParsedFile } from './parse-files.js';
+import { headerSecrets, providerHeaders, secretHeaderVariables } from './provider-headers.js';
 import type { McpEntry, ProjectRules, ProviderEntry, UserFile } from './schema.js';
 
 interface ProviderSources {
@@ -42,11 +51,17 @@ function isVendor(url: string): boolean {
   return HOSTED_PRESETS.some((preset) => isAt(url, preset));
 }
 
+/** Of the variables, the first that is set wins, and the last is the one to advise. */
 function keyOf(
   id: string,
-  keyVariable: string | undefined,
-  { home, environment, storedKeys }: ProviderSources,
-): Pick<Provider, 'apiKey' | 'keySource'> {
+  variables: readonly (string | undefined)[],
+  { home, environment, storedKeys, entries }: ProviderSources,
+): Pick<Provider, 'apiKey' | 'apiKeyCommand' | 'keySource'> {
+  const apiKeyCommand = entries.get(id)?.apiKeyCommand;
+  if (apiKeyCommand !== undefined)
+    return { apiKeyCommand, keySource: `providers.${id}.apiKeyCommand` };
+
+  const keyVariable = variables.find((name) => variable(environment, name)) ?? variables.at(-1);
   const fromEnvironment = variable(environment, keyVariable);
   const stored = storedKeys.get(id);
 
@@ -69,8 +84,17 @@ function resolveProvider(id: string, sources: ProviderSources): Provider | undef
   const presetApi = (movedTo === undefined ? undefined : preset?.apiElsewhere) ?? preset?.api;
   const api = entry?.api ?? presetApi ?? 'openai-chat';
   const isElsewhere = preset !== undefined && movedTo === undefined && !isAt(url, preset);
-  const keyVariable = isElsewhere && preset.isSecondary ? undefined : preset?.keyVariable;
-  const key = keyOf(id, entry?.apiKeyEnv ?? keyVariable, sources);
+  // What other programs read too is meant for the address that they would use.
+  const shared = isElsewhere ? undefined : preset;
+  const { keyVariable, defaultModel } = (preset?.isSecondary ? shared : preset) ?? {};
+  const variables = entry?.apiKeyEnv
+    ? [entry.apiKeyEnv]
+    : [shared?.preferredKeyVariable, keyVariable];
+  const credentials = {
+    ...keyOf(id, variables, sources),
+    ...providerHeaders(id, entry ?? {}, shared, sources.environment),
+    keyHeader: entry?.keyHeader?.toLowerCase(),
+  };
   const models = entry?.models ?? {};
 
   const isSelfHosted = !isVendor(url);
@@ -83,11 +107,11 @@ function resolveProvider(id: string, sources: ProviderSources): Provider | undef
     id,
     api,
     baseUrl: baseUrlFor(api, url, preset),
-    ...key,
+    ...credentials,
     needsKey,
-    isSetUp: key.apiKey !== undefined || (isNamed && !needsKey),
+    isSetUp: hasCredential(credentials) || (isNamed && !needsKey),
     isSelfHosted,
-    defaultModel: chosenModel ?? Object.keys(models)[0] ?? preset?.defaultModel,
+    defaultModel: chosenModel ?? Object.keys(models)[0] ?? defaultModel,
     models,
   };
 }
@@ -99,14 +123,35 @@ function resolveProviders(sources: ProviderSources): readonly Provider[] {
   return [...ids].flatMap((id) => resolveProvider(id, sources) ?? []);
 }
 
+/** `incidental` is set up by no more than a variable that may be meant for another program. */
+function rankOf(
+  { id, needsKey, models, apiKeyCommand, headerKeySource }: Provider,
+  { environment, entries, storedKeys }: ProviderSources,
+): 'meant' | 'address' | 'incidental' {
+  const preset = presetOf(id);
+  const entry = entries.get(id);
+  const hasKey =
+    storedKeys.has(id) || variable(environment, entry?.apiKeyEnv ?? preset?.keyVariable);
+
+  if (apiKeyCommand !== undefined || (headerKeySource && entry?.headers)) return 'meant';
+  if (Object.keys(models).length > 0 && (hasKey || !needsKey)) {
+    return 'meant';
+  }
+  if (preset?.isSecondary) return 'incidental';
+  if (hasKey) return 'meant';
+
+  return needsKey ? 'incidental' : 'address';
+}
+
 /** A provider with a key or listed models goes before one that has only an address. */
-function defaultModelOf(providers: readonly Provider[]): string | undefined {
+function defaultModelOf(
+  providers: readonly Provider[],
+  sources: ProviderSources,
+): string | undefined {
   const usable = providers.filter(({ isSetUp, defaultModel }) => isSetUp && defaultModel);
-  const listsModels = ({ models }: Provider): boolean => Object.keys(models).length > 0;
-  const isPrimary = ({ id }: Provider): boolean => !presetOf(id)?.isSecondary;
   const best =
-    usable.find((provider) => listsModels(provider) || (provider.apiKey && isPrimary(provider))) ??
-    usable.find(isPrimary) ??
+    usable.find((provider) => rankOf(provider, sources) === 'meant') ??
+    usable.find((provider) => rankOf(provider, sources) === 'address') ??
     usable[0];
 
   return best?.defaultModel === undefined ? undefined : `${best.id}/${best.defaultModel}`;
@@ -145,16 +190,28 @@ function separateSecrets(
   { environment, entries, storedKeys }: ProviderSources,
   servers: readonly McpServer[],
 ): Pick<Configuration, 'secrets' | 'childEnvironment'> {
-  const names = [
-    ...PRESETS.map((preset) => preset.keyVariable),
-    ...[...entries.values()].flatMap((entry) => entry.apiKeyEnv ?? []),
-  ];
-  const fromEnvironment = names.flatMap((name) => variable(environment, name) ?? []);
-  const keys = [...fromEnvironment, ...storedKeys.values()].filter(
-    ({ length }) => length >= SHORTEST_KEY,
+  const inFile = [...entries.values()];
+  const valuesOf = (names: readonly string[]): string[] =>
+    names.flatMap((name) => variable(environment, name) ?? []);
+
+  const keyNames = inFile.flatMap((entry) => entry.apiKeyEnv ?? []);
+  const headerNames = inFile.flatMap(secretHeaderVariables);
+  const inHeaders = [...valuesOf(headerNames), ...headerSecrets(inFile, PRESETS, environment)];
+  const keys = [
+    ...valuesOf([...KEY_VARIABLES, ...keyNames]),
+    ...storedKeys.values(),
+    ...inHeaders,
+  ].filter(({ length }) => length >= SHORTEST_KEY);
+  const childEnvironment = withoutKeys(
+    environment,
+    [...PRIVATE_VARIABLES, ...keyNames, ...headerNames],
+    keys,
   );
-  const childEnvironment = withoutKeys(environment, names, keys);
-  const others = [...secretValues(childEnvironment), ...servers.flatMap(serverSecrets)];
+  const others = [
+    ...inHeaders,
+    ...secretValues(childEnvironment),
+    ...servers.flatMap(serverSecrets),
+  ];
 
   return { secrets: [...new Set([...keys, ...others])], childEnvironment };
 }
@@ -193,7 +250,7 @@ export function assemble({ environment, storedKeys, user, project = [] }: Source
   return {
     home,
     userHome: userHomeOf(environment),
-    model: model ?? defaultModelOf(providers),
+    model: model ?? defaultModelOf(providers, sources),
     mode: file.mode,
     providers,
     permissions: {

@@ -41,6 +41,18 @@ const ProviderEntry = z
       .string()
       .regex(/^[A-Za-z_]\w*$/, { error: 'must be the name of a variable, not the key itself' })
       .describe('The environment variable that holds its key.'),
+    apiKeyCommand: z
+      .string()
+      .regex(/^[^\0]*$/, { error: 'must not hold a null character' })
+      .regex(/\S/, { error: 'must be a line of shell that prints the key' })
+      .describe('A line of shell that prints its key or token. It beats any other key.'),
+    keyHeader: z
+      .string()
+      .regex(/^[\w-]+$/, { error: 'must be the name of a header, such as authorization' })
+      .describe(
+        "The header for its key, if not the API's own. authorization sends a bearer token.",
+      ),
+    headers: Texts.describe('Headers for each request. ${NAME} is the value of that variable.'),
     models: z.record(z.string().min(1), ModelEntry).describe('The models to offer, by id.'),
   })
   .partial();
