@@ -17,6 +17,13 @@ export interface ModelInfo {
   readonly images: boolean;
   /** The largest image that the provider takes, as base64. */
   readonly maxImageBytes?: number;
+  /** The most images that one request may hold, and the most base64 of them all. */
+  readonly maxImages?: number;
+  readonly maxTotalImageBytes?: number;
+  /** Whether a thought is valid only after the system prompt, tools and messages that it followed. */
+  readonly bindsThinking?: boolean;
+  /** Whether its tools' schemas must go without `maxItems` and large bounds. */
+  readonly refusesBounds?: boolean;
   /** The values that each picker offers. None means that the model has no such setting. */
   readonly reasoningEfforts: readonly string[];
   readonly serviceTiers: readonly string[];
@@ -90,8 +97,9 @@ export type ModelEvent =
  * The models that one configuration can reach.
  *
  * Failures are typed: `auth_required`; `context_overflow` (with `data.window` if stated);
- * `images_unsupported`; `image_rejected`; `signature_rejected`; `content_refused`, by a filter;
- * `safety_stop`, when the provider has stopped the whole conversation;
+ * `images_unsupported`; `image_rejected` (with `data.excess` if their `count` or `bytes` are the
+ * cause); `schema_rejected` (with `data.tool` if named); `signature_rejected`; `content_refused`,
+ * by a filter; `safety_stop`, when the provider has stopped the whole conversation;
  * `request_rejected`, for no known reason; `model_unavailable`, which is retryable (with
  * `data.retryAfterMs` if stated); and `model_rejected` for the rest (with `data.affordableTokens`
  * if the credit covers a shorter reply).

@@ -9,6 +9,7 @@ import { type Endpoint, labelOf } from './endpoint.js';
 import { type Breakage, BrokenStream, Refusal } from './faults.js';
 import { type Cause, causeOf, isWebPage } from './refusal-cause.js';
 import { AFFORDABLE_TOKENS, STATED_WINDOW } from './refusal-signs.js';
+import { blamedTool, imageExcess } from './request-faults.js';
 import { APIS } from './wires/apis.js';
 import type { WireCall } from './wires/wire.js';
 
@@ -75,6 +76,7 @@ const WORDINGS: Record<Exclude<Cause, Particular>, Wording> = {
       'Berth needs tool calls. Choose a model that makes them, or turn them on in the server.',
   },
   bad_schema: {
+    code: 'schema_rejected',
     advice:
       "It cannot use a tool's schema. Turn off the MCP server that gives it, or choose another model.",
   },
@@ -126,7 +128,7 @@ function explainRefusal(refusal: Refusal, endpoint: Endpoint, call: WireCall): F
   }: Wording): Failure {
     return new Failure(code, `${label} ${what}: ${said}. ${advice}`, {
       retryable: code === PASSING.code,
-      data: figuresOf(code, cause, refusal, endpoint.clock.now()),
+      data: figuresOf(code, cause, refusal, call, endpoint.clock.now()),
     });
   }
 
@@ -171,8 +173,12 @@ function figuresOf(
   code: string,
   cause: Cause,
   refusal: Refusal,
+  { request }: WireCall,
   now: number,
 ): FailureOptions['data'] {
+  if (cause === 'bad_schema') return blamedTool(refusal.message, request.tools);
+  if (cause === 'bad_image') return imageExcess(refusal.message, refusal.status);
+
   if (code === PASSING.code) {
     const retryAfterMs = retryAfter(refusal, now);
 

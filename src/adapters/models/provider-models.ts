@@ -12,9 +12,9 @@ import type { Endpoint } from './endpoint.js';
 import { StaleKey } from './faults.js';
 import type { Network } from './http/send.js';
 import type { KeyCommands } from './key-commands.js';
+import { requestRules } from './request-rules.js';
 import { expireModelList, knownModelList, refreshModelList, servedModel } from './server-models.js';
 import { streamReply } from './stream-reply.js';
-import { APIS } from './wires/apis.js';
 import type { WireCall } from './wires/wire.js';
 
 const UNKNOWN_WINDOW = 128_000;
@@ -48,7 +48,7 @@ function modelInfo(provider: Provider, name: string, served: ModelSettings = {})
       UNKNOWN_WINDOW,
     maxOutputTokens: configured.maxOutputTokens ?? family.maxOutputTokens,
     images: configured.images ?? served.images ?? family.images ?? true,
-    maxImageBytes: APIS[name.includes('claude') ? 'anthropic' : provider.api].maxImageBytes,
+    ...requestRules(provider, name),
     reasoningEfforts: effortsOf(configured, family),
     serviceTiers: tiers,
     verbosities,

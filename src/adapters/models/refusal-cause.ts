@@ -18,6 +18,7 @@ import {
   UNKNOWN_MODEL,
   WRONG_PATH,
 } from './refusal-signs.js';
+import { isTooLarge } from './request-faults.js';
 
 export type Cause =
   | CodedCause
@@ -125,6 +126,7 @@ function mendableCause({ message, status }: Refusal, hasImages: boolean): Cause 
 
   if (hasImages && NO_VISION.test(message)) return 'no_vision';
   if (hasImages && (blamesImage || (status === 413 && !/token/i.test(message)))) return 'bad_image';
+  if (hasImages && isTooLarge(message)) return 'bad_image';
   if (OVERFLOW.test(message) || status === 413) return 'overflow';
 
   return (status ?? 400) === 400 && BAD_SIGNATURE.test(message) ? 'bad_signature' : undefined;

@@ -29,7 +29,7 @@ const CODES = {
   bad_key: ['invalid_api_key', 'authentication_error', 'authentication', 'API_KEY_INVALID'],
   wrong_region: ['unsupported_country_region_territory'],
   unknown_model: ['model_not_found', 'DeploymentNotFound'],
-  bad_schema: ['invalid_function_parameters'],
+  bad_schema: ['invalid_function_parameters', 'invalid_json_schema'],
   overflow: [
     'context_length_exceeded',
     'exceed_context_size_error',

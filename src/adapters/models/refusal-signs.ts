@@ -88,7 +88,10 @@ export const DEAD_ENDS = [
     anyOf(
       'schema conversion failed',
       'failed to parse grammar',
-      'invalid schema for function',
+      'invalid (json )?schema',
+      'too many states for serving',
+      'function_?declarations\\[\\d+\\]',
+      'tools[.[]\\d+\\]?\\.(function\\.)?parameters',
       '\\.input_schema',
     ),
   ],

@@ -91,6 +91,15 @@ function withOutputLimit({ request, info }: BuiltRequest, size: number): ModelRe
   return room < (info.maxOutputTokens ?? 0) ? { ...request, maxOutputTokens: room } : request;
 }
 
+/** Has the reply stored with the digest of what its thinking is bound to. */
+function withPrefix(streamed: StreamedReply, { prefix }: BuiltRequest): StreamedReply {
+  const events = streamed.events.map((event) =>
+    prefix && event.type === 'assistant_message' ? { ...event, prefix } : event,
+  );
+
+  return { ...streamed, events };
+}
+
 /** Gets one reply from the model, whatever it takes. A session and its subagents share one. */
 export class ModelStep {
   private readonly served: ServedModels;
@@ -104,7 +113,8 @@ export class ModelStep {
     const recovery = new StepRecovery(this.dependencies, step, () => this.build(step));
 
     for (;;) {
-      const { request, size } = await this.prepare(step, recovery);
+      const { built, size } = await this.prepare(step, recovery);
+      const request = withOutputLimit(built, size);
       let streamed: StreamedReply;
 
       try {
@@ -113,14 +123,14 @@ export class ModelStep {
         const failure = Failure.from(error);
 
         if (failure.code === 'context_overflow') this.served.doubt(step);
-        await recovery.afterFailure(request, failure);
+        await recovery.afterFailure(built, failure);
         continue;
       }
 
       const { reply, blocks } = streamed;
 
       await recovery.afterReply();
-      await this.store(step, request, size, streamed);
+      await this.store(step, request, size, withPrefix(streamed, built));
 
       const calls = blocks.filter((block) => block.type === 'tool_call');
 
@@ -171,7 +181,7 @@ export class ModelStep {
   private async prepare(
     step: Step,
     recovery: StepRecovery,
-  ): Promise<{ request: ModelRequest; size: number }> {
+  ): Promise<{ built: BuiltRequest; size: number }> {
     let built = this.build(step, recovery.assumed);
     const compaction = new Compaction(this.dependencies, step, built);
     let { size } = compaction;
@@ -187,7 +197,7 @@ export class ModelStep {
       size = contextTokens(step.conversation, built.request);
     }
 
-    const { omittedImages } = built;
+    const { omittedImages, crowdedImages } = built;
     const reason = omittedImages.at(-1);
 
     if (reason && this.isFirstTime(step, `${omittedImages.length} images`)) {
@@ -196,7 +206,13 @@ export class ModelStep {
       warn(step.recorder, 'An image was left out', description);
     }
 
-    return { request: withOutputLimit(built, size), size };
+    if (crowdedImages > 0 && this.isFirstTime(step, `${crowdedImages} older images`)) {
+      const description = `One request cannot hold them all, so ${step.settings.model} gets notes in place of the oldest ${crowdedImages}.`;
+
+      warn(step.recorder, 'Older images were left out', description);
+    }
+
+    return { built, size };
   }
 
   private async store(

@@ -8,6 +8,8 @@ import { contextTokens, fixedTokens } from './context/tokens.js';
 import { type ModelDependencies, replyText, warn } from './model-call.js';
 import {
   assuming,
+  blamesImages,
+  fewerImages,
   type Guess,
   type Remedy,
   remedyFor,
@@ -83,13 +85,17 @@ export function flawIn(reply: ModelReply, { model, tools }: ModelRequest): Flaw 
   return text === '' ? emptyReply(model) : undefined;
 }
 
+/** After this many in one step, it goes on without any image. */
+const MOST_IMAGE_REFUSALS = 8;
+
 export interface RecoveryWork extends CompactionWork {
   readonly settings: Settings;
 }
 
 /** Changes the history so that a step's next request can succeed. No remedy is tried without end. */
 export class StepRecovery {
-  private readonly tried = new Set<Remedy['limit']>();
+  private readonly tried = new Set<string>();
+  private imageRefusals = 0;
   private overflows = 0;
   private flaws = 0;
   /** Those still to be tried. The first shapes the next request. */
@@ -115,12 +121,18 @@ export class StepRecovery {
   }
 
   /** Throws if nothing is left to try. */
-  async afterFailure(request: ModelRequest, failure: Failure): Promise<void> {
-    const remedy = remedyFor(failure, request);
+  async afterFailure(built: BuiltRequest, failure: Failure): Promise<void> {
+    const { request } = built;
+    const remedy = remedyFor(failure, built);
+    const attempt = `${remedy?.limit} ${remedy?.tool}`;
 
-    if (remedy && !this.tried.has(remedy.limit)) {
-      this.tried.add(remedy.limit);
+    if (remedy && !this.tried.has(attempt)) {
+      this.tried.add(attempt);
       await this.adopt(remedy, failure);
+    } else if (blamesImages(failure, built)) {
+      const worthKeeping = ++this.imageRefusals < MOST_IMAGE_REFUSALS ? built.sentImages : [];
+
+      this.guesses = [{ remedy: fewerImages(failure, worthKeeping), failure }];
     } else if (failure.code === 'context_overflow') {
       this.overflows += 1;
       await this.makeRoom(failure);
@@ -128,7 +140,7 @@ export class StepRecovery {
       await this.afterFlaw(repeatingReply(request.model, failure));
     } else if (failure.code === 'request_rejected') {
       this.guesses =
-        this.guesses?.slice(1) ?? suspectsIn(request).map((remedy) => ({ remedy, failure }));
+        this.guesses?.slice(1) ?? suspectsIn(built).map((remedy) => ({ remedy, failure }));
 
       if (this.guesses.length === 0) throw failure;
     } else {
@@ -166,10 +178,10 @@ export class StepRecovery {
     await recorder.record([{ type: 'context_note', text: nudge }]);
   }
 
-  private async adopt({ limit, warning }: Remedy, failure: Failure): Promise<void> {
+  private async adopt({ warning, ...lesson }: Remedy, failure: Failure): Promise<void> {
     const { recorder, settings } = this.work;
 
-    await recorder.record([{ type: 'model_limit_learned', model: settings.model, limit }]);
+    await recorder.record([{ type: 'model_limit_learned', model: settings.model, ...lesson }]);
     if (warning) warn(recorder, warning, failure.message);
   }
 

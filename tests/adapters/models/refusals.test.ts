@@ -66,7 +66,6 @@ test.each([
   [400, 'You have reached your specified API usage limits.', 'spending limits'],
   [402, 'This request requires more credits, or fewer max_tokens.', 'maxOutputTokens'],
   [429, 'GenerateRequestsPerDayPerProjectPerModel-FreeTier', "day's quota"],
-  [400, 'tools.12.custom.input_schema: JSON schema is invalid', 'Turn off the MCP server'],
   [403, 'unsupported_country_region_territory', 'this region'],
   [200, 'Unexpected endpoint or method. (POST /chat/completions)', 'base URL'],
 ])('%d "%s" is final, and says what helps', async (status, message, advice) => {

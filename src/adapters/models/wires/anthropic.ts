@@ -10,6 +10,7 @@ import type { ModelBlock, ModelMessage } from '../../../ports/model.js';
 import { familyOf, thinkingBudget } from '../catalogue/families.js';
 import { abandoned } from '../faults.js';
 import type { Draft, ReplyBuilder } from '../reply-builder.js';
+import { liftToolImages } from './content.js';
 import type { Fields, ReplyReader, Wire, WireCall } from './wire.js';
 
 /** A turn is paused only by tools that run on the server, which a gateway may add. */
@@ -161,7 +162,8 @@ export const anthropic: Wire = {
       service_tier: request.serviceTier,
       tools: tools.length > 0 ? tools : undefined,
       system: request.system ? [{ type: 'text', text: request.system, ...CACHED }] : undefined,
-      messages: markForCache(turnsOf(request.messages)),
+      // A failed result may hold only text.
+      messages: markForCache(turnsOf(liftToolImages(request.messages, ({ failed }) => failed))),
     };
   },
 };

@@ -13,6 +13,9 @@ interface Api {
   /** The header that holds the bare key. Without one, the key is a bearer token. */
   readonly keyHeader?: string;
   readonly maxImageBytes: number;
+  readonly maxImages: number;
+  /** What one request may hold, less some room for its text. */
+  readonly maxTotalImageBytes: number;
 }
 
 export const APIS: Readonly<Record<ProviderApi, Api>> = {
@@ -23,22 +26,30 @@ export const APIS: Readonly<Record<ProviderApi, Api>> = {
     headers: { 'anthropic-version': '2023-06-01' },
     keyHeader: 'x-api-key',
     maxImageBytes: 5 * MIB,
+    maxImages: 100,
+    maxTotalImageBytes: 24 * MIB,
   },
   google: {
     load: async () => (await import('./google.js')).google,
     address: "Google's Gemini API, usually ending in /v1beta",
     keyHeader: 'x-goog-api-key',
     maxImageBytes: 18 * MIB,
+    maxImages: 900,
+    maxTotalImageBytes: 18 * MIB,
   },
   'openai-chat': {
     load: async () => (await import('./chat.js')).chat,
     address: 'a Chat Completions API, usually ending in /v1',
     maxImageBytes: 20 * MIB,
+    maxImages: 500,
+    maxTotalImageBytes: 40 * MIB,
   },
   'openai-responses': {
     load: async () => (await import('./responses.js')).responses,
     address: "OpenAI's Responses API, usually ending in /v1",
     maxImageBytes: 20 * MIB,
+    maxImages: 500,
+    maxTotalImageBytes: 40 * MIB,
   },
 };
 

@@ -1,5 +1,6 @@
 import type { ContentPart } from '../../../domain/base/events/messages.js';
 import { listOf, objectOf } from '../../../domain/base/text/json.js';
+import { withoutKeywords } from '../../../domain/tools/schema-keywords.js';
 import type { Provider } from '../../../ports/configuration.js';
 import type { ModelBlock, ModelMessage, ToolSpec } from '../../../ports/model.js';
 import { ChatReader } from './chat-reader.js';
@@ -260,19 +261,9 @@ const CONSTRAINT = /^(pattern|format|(min|max)(Length|Items|imum)|exclusiveM(in|
  * bounds. The tool still checks its arguments.
  */
 function withoutConstraints(tool: ToolSpec): object {
-  return { ...tool, parameters: loosen(tool.parameters) };
-}
+  const parameters = withoutKeywords(tool.parameters, (keyword) => CONSTRAINT.test(keyword));
 
-function loosen(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(loosen);
-  if (typeof value !== 'object' || value === null) return value;
-
-  // An argument that is named like a constraint holds a schema, not a text or a number.
-  const kept = Object.entries(value).filter(
-    ([name, member]) => typeof member === 'object' || !CONSTRAINT.test(name),
-  );
-
-  return Object.fromEntries(kept.map(([name, member]) => [name, loosen(member)]));
+  return { ...tool, parameters };
 }
 
 /** Numbers the calls, for Mistral's models, which take only ids of nine letters and digits. */

@@ -21,16 +21,19 @@ function isResultWithImage(message: ModelMessage): message is Result {
 
 /**
  * For wires on which only some servers take an image in a tool's result: moves such images to a
- * user message after that step's last result.
+ * user message after that step's last result. `mustMove` picks the results that it applies to.
  */
-export function liftToolImages(messages: readonly ModelMessage[]): readonly ModelMessage[] {
+export function liftToolImages(
+  messages: readonly ModelMessage[],
+  mustMove: (result: Result) => boolean = () => true,
+): readonly ModelMessage[] {
   if (!messages.some(isResultWithImage)) return messages;
 
   const lifted: ModelMessage[] = [];
   let waiting: ContentPart[] = [];
 
   for (const [index, message] of messages.entries()) {
-    if (isResultWithImage(message)) {
+    if (isResultWithImage(message) && mustMove(message)) {
       const text = textOf(message.content) || 'The image follows.';
 
       lifted.push({ ...message, content: [{ type: 'text', text }] });

@@ -138,23 +138,28 @@ function thinkingOf({ request, name, info }: WireCall): object | undefined {
 
 function contentsOf(messages: readonly ModelMessage[], demandsSignatures: boolean): Content[] {
   const contents: Content[] = [];
-  /** Only some models give their calls an id, and only those take one back. */
-  const ownIds = new Map<string, unknown>();
+  /** Gemini 3 pairs a result with its call by id. Older models take back only an id of their own. */
+  const callIds = new Map<string, unknown>();
 
   for (const [index, message] of messages.entries()) {
     if (message.role === 'user') {
       contents.push({ role: 'user', parts: message.content.map(userPart) });
     } else if (message.role === 'assistant') {
       const calls = message.blocks.filter((block) => block.type === 'tool_call');
+      const isForeign = demandsSignatures && calls.every(({ opaque }) => !opaque);
+
+      for (const { id, opaque } of calls) {
+        callIds.set(id, objectOf(opaque).id ?? (isForeign && id ? id : undefined));
+      }
+
       const parts = message.blocks.flatMap((block) =>
-        modelPart(block, demandsSignatures && block === calls[0]),
+        modelPart(block, demandsSignatures && block === calls[0], callIds),
       );
 
-      for (const call of calls) ownIds.set(call.id, objectOf(call.opaque).id);
       if (parts.length > 0) contents.push({ role: 'model', parts });
     } else {
       const response = { [message.failed ? 'error' : 'output']: textOf(message.content) };
-      const id = ownIds.get(message.callId);
+      const id = callIds.get(message.callId);
 
       // The results of one step travel together.
       if (messages[index - 1]?.role !== 'tool') contents.push({ role: 'user', parts: [] });
@@ -171,13 +176,17 @@ function userPart(part: ContentPart): object {
     : { inlineData: { mimeType: part.mimeType, data: part.data } };
 }
 
-function modelPart(block: ModelBlock, needsSignature: boolean): object[] {
-  const { id, thoughtSignature = needsSignature ? UNSIGNED : undefined } = objectOf(block.opaque);
+function modelPart(
+  block: ModelBlock,
+  needsSignature: boolean,
+  ids: ReadonlyMap<string, unknown>,
+): object[] {
+  const { thoughtSignature = needsSignature ? UNSIGNED : undefined } = objectOf(block.opaque);
 
   if (block.type === 'tool_call') {
     const args = objectOf(parseShallowJson(block.arguments));
 
-    return [{ functionCall: { id, name: block.name, args }, thoughtSignature }];
+    return [{ functionCall: { id: ids.get(block.id), name: block.name, args }, thoughtSignature }];
   }
 
   if (block.type === 'text') return [{ text: block.text, thoughtSignature }];

@@ -110,12 +110,15 @@ export class ResponsesReader implements ReplyReader {
     if (whole.startsWith(draft.text) || revises(item, draft)) this.reply.settle(draft, whole);
 
     if (item.encrypted_content) {
-      const { id, summary = [], encrypted_content } = item;
-      draft.opaque = { ...(id ? { id } : {}), summary, encrypted_content };
-      this.reply.countKept(encrypted_content);
+      this.seal(draft, item);
     } else if (item.phase && draft.text) {
       draft.opaque = { phase: item.phase };
     }
+  }
+
+  private seal(draft: Draft, { id, summary = [], encrypted_content = '' }: Fields): void {
+    draft.opaque = { ...(id ? { id } : {}), summary, encrypted_content };
+    this.reply.countKept(encrypted_content);
   }
 
   private finish(response: Fields, outcome: string): void {
@@ -127,6 +130,13 @@ export class ResponsesReader implements ReplyReader {
 
     if (!this.reply.hasOutput) {
       listOf(response.output).forEach((item, index) => this.complete(objectOf(item), index));
+    }
+
+    // Azure may give the encrypted reasoning only here.
+    for (const item of listOf(response.output).map(objectOf)) {
+      const draft = this.items.get(item.id);
+      if (draft?.type === 'thought' && !draft.opaque && item.encrypted_content)
+        this.seal(draft, item);
     }
 
     if (isObject(response.usage)) {

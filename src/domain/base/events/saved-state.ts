@@ -44,6 +44,7 @@ const SavedReply = z.object({
   model: z.string(),
   blocks: z.array(AssistantBlock),
   interrupted: z.boolean(),
+  prefix: z.string().optional(),
   results: z.array(z.object({ callId: z.string(), result: CallResult })),
 });
 
@@ -54,6 +55,11 @@ export const LearnedLimits = z.object({
   imagesFromSeq: z.number(),
   /** Thinking and signatures stored before this `seq` are left out. */
   signaturesFromSeq: z.number(),
+  maxImages: z.number().optional(),
+  maxTotalImageBytes: z.number().optional(),
+  /** The tools that are offered with plain schemas, where `*` is all, and those not offered. */
+  plainTools: z.array(z.string()).optional(),
+  refusedTools: z.array(z.string()).optional(),
   window: z.number().optional(),
 });
 export type LearnedLimits = z.infer<typeof LearnedLimits>;

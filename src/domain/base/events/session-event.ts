@@ -104,6 +104,8 @@ const messages = [
     interrupted: z.boolean().optional(),
     /** It was cut off for repeating itself, and the model never gets it back. */
     discarded: z.boolean().optional(),
+    /** A digest of the request that it answers, if its thinking is bound to that. */
+    prefix: z.string().optional(),
   }),
   /** Markdown for the user that the model does not see, such as a command's answer. */
   event('aside', { messageId: z.string(), text: z.string() }),
@@ -175,8 +177,23 @@ const context = [
   /** The model refused something in the history, so later requests leave it out. */
   event('model_limit_learned', {
     model: z.string(),
-    limit: z.enum(['no_images', 'stored_images', 'stored_signatures', 'window']),
+    limit: z.enum([
+      'no_images',
+      'stored_images',
+      'stored_signatures',
+      'window',
+      'image_count',
+      'image_bytes',
+      'plain_schema',
+      'no_tool',
+    ]),
     tokens: z.number().optional(),
+    /** For `image_count` and `image_bytes`: what one request may hold. */
+    most: z.number().optional(),
+    /** For `stored_images`: those from this `seq` on are still sent. */
+    keepFromSeq: z.number().optional(),
+    /** For `plain_schema` and `no_tool`. */
+    tool: z.string().optional(),
   }),
   event('context_cleared', {}),
 ] as const;

@@ -325,13 +325,14 @@ export class Conversation {
     this.digests.set(topic, digest ?? '');
   }
 
-  private addReply({ model, blocks, interrupted = false, seq }: Stored<'assistant_message'>): void {
+  private addReply(event: Stored<'assistant_message'>): void {
+    const { model, blocks, interrupted = false, prefix, seq } = event;
     const previous = this.history.at(-1);
 
     // The request was made again without the broken reply, so that is no part of the history.
     if (previous?.kind === 'reply' && previous.interrupted) this.history.pop();
 
-    this.lastReply = { kind: 'reply', seq, model, blocks, interrupted, results: new Map() };
+    this.lastReply = { kind: 'reply', seq, model, blocks, interrupted, prefix, results: new Map() };
     this.history.push(this.lastReply);
 
     const isAnswer = blocks.some((block) => block.type === 'text' && block.text.trim() !== '');

@@ -13,6 +13,8 @@ export interface ReplyItem {
   readonly model: string;
   readonly blocks: AssistantBlock[];
   readonly interrupted: boolean;
+  /** A digest of the request that it answers, if its thinking is bound to that. */
+  readonly prefix?: string;
   readonly results: Map<string, CallResult>;
 }
 

@@ -7,14 +7,30 @@ export const NOTHING_LEARNED: LearnedLimits = {
   signaturesFromSeq: 0,
 };
 
-type Lesson = Pick<EventOf<'model_limit_learned'>, 'limit' | 'tokens'> & { readonly seq: number };
+export type Lesson = Pick<
+  EventOf<'model_limit_learned'>,
+  'limit' | 'tokens' | 'most' | 'keepFromSeq' | 'tool'
+>;
 
-export function learn(known: LearnedLimits, { limit, tokens, seq }: Lesson): LearnedLimits {
+export function learn(
+  known: LearnedLimits,
+  lesson: Lesson & { readonly seq: number },
+): LearnedLimits {
+  const { limit, tokens, most, seq, keepFromSeq = seq, tool = '' } = lesson;
+
   switch (limit) {
     case 'no_images':
       return { ...known, noImages: true };
     case 'stored_images':
-      return { ...known, imagesFromSeq: seq };
+      return { ...known, imagesFromSeq: keepFromSeq };
+    case 'image_count':
+      return { ...known, maxImages: most };
+    case 'image_bytes':
+      return { ...known, maxTotalImageBytes: most };
+    case 'plain_schema':
+      return { ...known, plainTools: [...(known.plainTools ?? []), tool] };
+    case 'no_tool':
+      return { ...known, refusedTools: [...(known.refusedTools ?? []), tool] };
     case 'stored_signatures':
       return { ...known, signaturesFromSeq: seq };
     case 'window':

@@ -4,6 +4,8 @@ import type { LearnedLimits } from '../../base/events/saved-state.js';
 import type { Settings } from '../../base/events/values.js';
 import type { Conversation } from './conversation.js';
 import type { Item } from './items.js';
+import { offeredTools } from './offered-tools.js';
+import { openingPrefix } from './prefix.js';
 import { validMessages, type ValidMessages } from './valid-messages.js';
 
 interface RequestSource {
@@ -18,7 +20,7 @@ interface RequestSource {
   readonly learned?: LearnedLimits;
 }
 
-export interface BuiltRequest extends Pick<ValidMessages, 'omittedImages'> {
+export interface BuiltRequest extends Omit<ValidMessages, 'messages'> {
   readonly request: ModelRequest;
   /** The model as this conversation has found it to be. */
   readonly info: ModelInfo;
@@ -35,12 +37,14 @@ export function windowOf(conversation: Conversation, info: ModelInfo): number {
 
 /** The one step that makes a valid request out of any conversation, for any model. */
 export function buildRequest(source: RequestSource): BuiltRequest {
-  const { cacheKey, conversation, settings, tools, question } = source;
+  const { cacheKey, conversation, settings, question } = source;
   const learned = source.learned ?? conversation.limitsOf(settings.model);
   const info: ModelInfo = {
     ...source.info,
     id: settings.model,
     images: source.info.images && !learned.noImages,
+    maxImages: learned.maxImages ?? source.info.maxImages,
+    maxTotalImageBytes: learned.maxTotalImageBytes ?? source.info.maxTotalImageBytes,
     contextWindow: windowOf(conversation, source.info),
   };
 
@@ -48,8 +52,14 @@ export function buildRequest(source: RequestSource): BuiltRequest {
     ? [...conversation.items, { kind: 'input', seq: Infinity, content: [...question] }]
     : conversation.items;
 
-  const { messages, omittedImages } = validMessages(items, {
+  const system = conversation.systemPrompt?.text.toWellFormed() ?? '';
+  const tools = offeredTools(source.tools, info, learned);
+  // Behind a gateway's own name for it, such a model is known only by its refusal.
+  const isBound = info.bindsThinking === true || learned.signaturesFromSeq > 0;
+
+  const { messages, ...facts } = validMessages(items, {
     info,
+    opening: isBound ? openingPrefix({ system, tools }) : undefined,
     imagesFromSeq: learned.imagesFromSeq,
     // A signature may be bound to the system prompt under which it was made.
     signaturesFromSeq: Math.max(learned.signaturesFromSeq, conversation.systemPrompt?.seq ?? 0),
@@ -57,14 +67,14 @@ export function buildRequest(source: RequestSource): BuiltRequest {
 
   const request: ModelRequest = {
     model: settings.model,
-    system: conversation.systemPrompt?.text.toWellFormed() ?? '',
+    system,
     messages,
-    tools: tools.map((tool) => ({ ...tool, description: tool.description.toWellFormed() })),
+    tools,
     cacheKey,
     reasoningEffort: ifOffered(settings.reasoningEffort, info.reasoningEfforts),
     serviceTier: ifOffered(settings.serviceTier, info.serviceTiers),
     verbosity: ifOffered(settings.responseVerbosity, info.verbosities),
   };
 
-  return { request, info, omittedImages };
+  return { request, info, ...facts };
 }

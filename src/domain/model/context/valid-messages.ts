@@ -3,7 +3,9 @@ import type { AssistantBlock, ContentPart, ToolCallBlock } from '../../base/even
 import { cutMiddle } from '../../base/text/cut.js';
 import { isObject, wellFormedJson } from '../../base/text/json.js';
 import type { CallResult } from '../../base/events/saved-state.js';
+import { crowdedOut, whyUnfit } from './image-room.js';
 import { type Item, noteText, type ReplyItem, textPart } from './items.js';
+import { extendPrefix } from './prefix.js';
 import { resultBudget } from './tokens.js';
 
 const VALID_ID = /^[\w-]{1,40}$/;
@@ -46,8 +48,6 @@ class CallIds {
   }
 }
 
-const IMAGE_TYPES = new Set(['image/png', 'image/jpeg', 'image/gif', 'image/webp']);
-
 const NO_RESULT: CallResult = {
   seq: 0,
   failed: true,
@@ -63,34 +63,45 @@ interface Reader {
   readonly info: ModelInfo;
   readonly imagesFromSeq: number;
   readonly signaturesFromSeq: number;
+  /** The digest of the system prompt and tools, if the model binds its thinking to them. */
+  readonly opening?: string;
+}
+
+export interface SentImage {
+  readonly seq: number;
+  readonly bytes: number;
 }
 
 export interface ValidMessages {
   readonly messages: readonly ModelMessage[];
   /** For each image that the model is known to be unable to take, the reason. */
   readonly omittedImages: readonly string[];
+  /** How many of the oldest images have made way for newer ones. */
+  readonly crowdedImages: number;
+  readonly sentImages: readonly SentImage[];
+  /** The digest to store with the reply, if its thinking will be bound to these messages. */
+  readonly prefix?: string;
 }
 
 function hasText(text: string): boolean {
   return /\S/.test(text);
 }
 
-function whyUnfit(image: { mimeType: string; data: string }, info: ModelInfo): string | undefined {
-  if (!info.images) return 'this model does not take images';
-  if (image.data === '') return 'it is empty';
-  if (!IMAGE_TYPES.has(image.mimeType)) return 'only PNG, JPEG, GIF and WebP can be sent';
-
-  const limit = info.maxImageBytes ?? Infinity;
-
-  return image.data.length > limit ? `it is over the limit of ${limit} bytes as base64` : undefined;
-}
-
 class MessageWriter {
   private readonly messages: ModelMessage[] = [];
   private readonly omittedImages: string[] = [];
   private readonly callIds = new CallIds();
+  private readonly sentImages: SentImage[] = [];
+  private crowdedImages = 0;
+  private prefix: string | undefined;
 
-  constructor(private readonly reader: Reader) {}
+  constructor(
+    private readonly reader: Reader,
+    /** How many images, from the oldest on, there is no room for. */
+    private readonly excess: number,
+  ) {
+    this.prefix = reader.opening;
+  }
 
   add(item: Item): void {
     if (item.kind === 'reply') this.addReply(item);
@@ -104,7 +115,19 @@ class MessageWriter {
     return {
       messages: [...this.messages, ...this.prompting()],
       omittedImages: [...this.omittedImages],
+      crowdedImages: this.crowdedImages,
+      sentImages: [...this.sentImages],
+      prefix: this.prefixWith(this.prompting()),
     };
+  }
+
+  private prefixWith(messages: readonly ModelMessage[]): string | undefined {
+    return this.prefix && messages.reduce(extendPrefix, this.prefix);
+  }
+
+  private push(...messages: ModelMessage[]): void {
+    this.prefix = this.prefixWith(messages);
+    this.messages.push(...messages);
   }
 
   /** Providers want a user message or a result before each reply, and at the end. */
@@ -120,12 +143,15 @@ class MessageWriter {
   }
 
   private addUser(content: readonly ContentPart[]): void {
-    if (content.length > 0) this.messages.push({ role: 'user', content });
+    if (content.length > 0) this.push({ role: 'user', content });
   }
 
   private addReply(reply: ReplyItem): void {
     const { info, signaturesFromSeq } = this.reader;
-    const isOwn = reply.model === info.id && reply.seq > signaturesFromSeq && !reply.interrupted;
+    const prefix = this.prefixWith(this.prompting());
+    const isInPlace = prefix === undefined || prefix === reply.prefix;
+    const isOwn =
+      isInPlace && reply.model === info.id && reply.seq > signaturesFromSeq && !reply.interrupted;
     const blocks: ModelBlock[] = [];
     const results: ModelMessage[] = [];
 
@@ -140,7 +166,7 @@ class MessageWriter {
 
     if (blocks.every((block) => block.type === 'thought')) return;
 
-    this.messages.push(...this.prompting(), { role: 'assistant', blocks }, ...results);
+    this.push(...this.prompting(), { role: 'assistant', blocks }, ...results);
   }
 
   private validBlock(block: AssistantBlock, isOwn: boolean): ModelBlock | undefined {
@@ -181,13 +207,33 @@ class MessageWriter {
     return content.flatMap((part) => {
       if (part.type === 'text') return hasText(part.text) ? textPart(part.text.toWellFormed()) : [];
 
-      const unfit = whyUnfit(part, this.reader.info);
-      if (unfit) this.omittedImages.push(unfit);
-
-      const reason = unfit ?? (seq < this.reader.imagesFromSeq && 'the provider refused it');
+      const reason = this.admit(part, seq);
 
       return reason ? textPart(`[An image was left out: ${reason}.]`) : part;
     });
+  }
+
+  /** Takes note of an image, and gives the reason if it is left out. */
+  private admit(image: Extract<ContentPart, { type: 'image' }>, seq: number): string | undefined {
+    const unfit = whyUnfit(image, this.reader.info);
+
+    if (unfit) {
+      this.omittedImages.push(unfit);
+
+      return unfit;
+    }
+
+    if (seq < this.reader.imagesFromSeq) return 'the provider refused it';
+
+    if (this.crowdedImages < this.excess) {
+      this.crowdedImages += 1;
+
+      return 'the request has room only for newer ones';
+    }
+
+    this.sentImages.push({ seq, bytes: image.data.length });
+
+    return undefined;
   }
 }
 
@@ -209,7 +255,8 @@ function awaitsResults(item: Item): boolean {
 }
 
 function progressFor(items: readonly Item[], reader: Reader): Progress {
-  const { info, imagesFromSeq, signaturesFromSeq } = reader;
+  const { info, imagesFromSeq, signaturesFromSeq, opening } = reader;
+  const excess = crowdedOut(items, info, imagesFromSeq);
   const { id, images, maxImageBytes, contextWindow } = info;
   const readerKey = [
     id,
@@ -218,12 +265,14 @@ function progressFor(items: readonly Item[], reader: Reader): Progress {
     contextWindow,
     imagesFromSeq,
     signaturesFromSeq,
+    opening,
+    excess,
   ].join();
   const known = progressOf.get(items);
 
   if (known?.readerKey === readerKey && items[known.count - 1] === known.last) return known;
 
-  return { readerKey, writer: new MessageWriter(reader), count: 0 };
+  return { readerKey, writer: new MessageWriter(reader, excess), count: 0 };
 }
 
 /** Turns any history into messages that the model accepts. More items only add messages. */

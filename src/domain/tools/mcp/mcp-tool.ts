@@ -7,7 +7,8 @@ import { Failure } from '../../base/failure.js';
 import { KIB, type Limits } from '../../base/limits.js';
 import { head, oneLine } from '../../base/text/cut.js';
 import { approximateSize } from '../../base/text/size.js';
-import type { Tool, ToolContext, ToolResult } from '../tool.js';
+import type { Prepared, Tool, ToolContext, ToolResult } from '../tool.js';
+import { checkRules, hiddenRules } from './hidden-rules.js';
 import type { ServerCall, ServerLink } from './server-link.js';
 import { toolResultOf } from './tool-result.js';
 import { toolSchemaOf } from './tool-schema.js';
@@ -227,14 +228,22 @@ export function mcpTool(name: string, server: ServerLink, tool: McpTool, limits:
         Object.entries(input).map(([key, value]) => [argumentNames.get(key) ?? key, value]),
       );
 
+      const rules = hiddenRules(input, parameters);
+
       return {
         description: { title },
 
-        action: (context) => ({
-          accesses: [{ type: 'external' }],
-          preview: () => [{ type: 'text', text: JSON.stringify(args, null, 2) }],
-          run: () => runCall(server, { tool: tool.name, arguments: args }, context),
-        }),
+        action(context) {
+          const accesses = [{ type: 'external' } as const];
+          const prepared: Prepared = {
+            preview: () => [{ type: 'text', text: JSON.stringify(args, null, 2) }],
+            run: () => runCall(server, { tool: tool.name, arguments: args }, context),
+          };
+
+          return rules.length === 0
+            ? { accesses, ...prepared }
+            : { accesses, prepare: () => checkRules(name, rules).then(() => prepared) };
+        },
       };
     },
   };
