@@ -5,6 +5,13 @@ import { build } from 'esbuild';
 const PACKAGE_FOLDER = /^.*node_modules\/(?:@[^/]+\/)?[^/]+/;
 const LICENCE_FILE = /^(?:licen[cs]e|copying|notice)/i;
 
+/** Its package has no licence file, and only its data is used. */
+const CATALOGUE = `The catalogue of models is made from @earendil-works/pi-ai (MIT).
+
+${readFileSync('LICENSE', 'utf8')
+  .replace(/^Copyright.*/m, 'Copyright (c) Mario Zechner')
+  .trim()}`;
+
 async function bundledFolders() {
   const { metafile } = await build({
     entryPoints: ['src/cli/main.ts'],
@@ -36,5 +43,5 @@ function noticeOf(folder) {
 export async function bundledLicences() {
   const notices = [...new Set([...(await bundledFolders())].map(noticeOf))].sort();
 
-  return `${['The berth command contains these packages.', ...notices].join(`\n\n${'-'.repeat(80)}\n\n`)}\n`;
+  return `${['The berth command contains these packages.', ...notices, CATALOGUE].join(`\n\n${'-'.repeat(80)}\n\n`)}\n`;
 }

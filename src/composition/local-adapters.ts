@@ -18,6 +18,7 @@ import { LocalPrograms, LocalTerminal } from '../adapters/local/terminal/local-t
 import { LoginPath } from '../adapters/local/terminal/login-path.js';
 import { HttpWeb } from '../adapters/local/web/http-web.js';
 import { SdkMcp } from '../adapters/mcp/sdk-mcp.js';
+import { ModelListFiles } from '../adapters/local/store/model-lists.js';
 import { ProviderModels } from '../adapters/models/provider-models.js';
 import { DEFAULT_LIMITS } from '../domain/base/limits.js';
 import { Redactor } from '../domain/base/text/redactor.js';
@@ -73,6 +74,7 @@ export function localAdapters(
         configuration,
         environment: variables,
         certificates: () => privateCertificates(variables, logger),
+        lists: new ModelListFiles(home),
         clock,
         logger,
         keys,

@@ -30,6 +30,10 @@ export interface ModelInfo {
   readonly verbosities: readonly string[];
   /** US dollars for a million tokens of each kind. */
   readonly prices?: TokenUsage;
+  /** The prices of a whole request whose input, cached or not, is above so many tokens. Ascending. */
+  readonly longContextPrices?: readonly { readonly above: number; readonly prices: TokenUsage }[];
+  /** What prices are multiplied by on each service tier. Any other costs the usual. */
+  readonly tierPriceFactors?: Readonly<Record<string, number>>;
 }
 
 export type ModelBlock =
@@ -85,6 +89,8 @@ export interface ModelReply {
   readonly contextTokens?: number;
   /** What the provider says that it charged. */
   readonly costUsd?: number;
+  /** The tier that the provider says it served the request on, which may not be the one asked for. */
+  readonly serviceTier?: string;
 }
 
 export type ModelEvent =

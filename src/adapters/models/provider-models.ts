@@ -2,12 +2,13 @@ import { waitAtMost } from '../../domain/base/async.js';
 import { Failure, isFailure } from '../../domain/base/failure.js';
 import { hasCredential } from '../../domain/setup/account.js';
 import { MODEL_NAME, modelIdOf, providerIdOf, providerOf } from '../../domain/setup/model-name.js';
+import { presetOf } from '../../domain/setup/presets.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { Configuration, ModelSettings, Provider } from '../../ports/configuration.js';
 import type { LoggerPort } from '../../ports/logger.js';
 import type { ModelEvent, ModelInfo, ModelPort, ModelRequest } from '../../ports/model.js';
-import { featuredModels, lookUp } from './catalogue/catalogue.js';
-import { type Family, familyOf, LEVELS } from './catalogue/families.js';
+import { featuredModels, hostOf, lookUp, type ModelFacts } from './catalogue/catalogue.js';
+import { familyOf, LEVELS } from './catalogue/families.js';
 import type { Endpoint } from './endpoint.js';
 import { StaleKey } from './faults.js';
 import type { Network } from './http/send.js';
@@ -15,6 +16,7 @@ import type { KeyCommands } from './key-commands.js';
 import { requestRules } from './request-rules.js';
 import { expireModelList, knownModelList, refreshModelList, servedModel } from './server-models.js';
 import { streamReply } from './stream-reply.js';
+import type { ListCache, VendorList } from './vendor-list.js';
 import type { WireCall } from './wires/wire.js';
 
 const UNKNOWN_WINDOW = 128_000;
@@ -30,36 +32,48 @@ const OFFLINE_MODEL: ModelInfo = {
 };
 
 /** The configuration beats the server, which beats the catalogue, which beats the family. */
-function modelInfo(provider: Provider, name: string, served: ModelSettings = {}): ModelInfo {
+function modelInfo(provider: Provider, name: string, served: ModelFacts = {}): ModelInfo {
   const id = `${provider.id}/${name}`;
-  const configured = provider.models[name] ?? {};
-  const listed = lookUp(provider.id, name);
+  const configured: ModelFacts = provider.models[name] ?? {};
+  const listed = runsItsModels(provider) ? {} : lookUp(provider, name);
   const family = familyOf(name);
   const { tiers = [], verbosities = [] } = family.apis?.includes(provider.api) ? family : {};
+  const priced = [configured, served, listed].find(({ prices }) => prices);
+  const window =
+    served.contextWindow ?? listed.contextWindow ?? family.contextWindow ?? UNKNOWN_WINDOW;
 
   return {
     id,
     name: id,
-    contextWindow:
-      configured.contextWindow ??
-      served.contextWindow ??
-      listed.contextWindow ??
-      family.contextWindow ??
-      UNKNOWN_WINDOW,
-    maxOutputTokens: configured.maxOutputTokens ?? family.maxOutputTokens,
-    images: configured.images ?? served.images ?? family.images ?? true,
+    contextWindow: configured.contextWindow ?? Math.min(window, family.usualWindow ?? Infinity),
+    maxOutputTokens:
+      configured.maxOutputTokens ??
+      served.maxOutputTokens ??
+      listed.maxOutputTokens ??
+      family.maxOutputTokens,
+    images: configured.images ?? served.images ?? listed.images ?? family.images ?? true,
     ...requestRules(provider, name),
-    reasoningEfforts: effortsOf(configured, family),
+    reasoningEfforts: effortsOf(configured, served.efforts ?? listed.efforts ?? family.efforts),
     serviceTiers: tiers,
     verbosities,
-    prices: pricesOf(configured.prices ?? listed.prices),
+    prices: pricesOf(priced?.prices),
+    longContextPrices: priced?.longContextPrices,
+    tierPriceFactors: family.tierPriceFactors,
   };
 }
 
-function effortsOf({ reasoning }: ModelSettings, family: Family): readonly string[] {
+/** Unlike a gateway's, such a server's models may bear any name, and cost nothing by the token. */
+function runsItsModels(provider: Provider): boolean {
+  const preset = presetOf(provider.id);
+  const list = knownModelList(provider);
+
+  return Boolean((preset && !preset.defaultModel) || list?.anyModel || list?.loadsOnDemand);
+}
+
+function effortsOf({ reasoning }: ModelSettings, known?: readonly string[]): readonly string[] {
   if (reasoning === false) return [];
 
-  return family.efforts ?? (reasoning ? LEVELS : []);
+  return known ?? (reasoning ? LEVELS : []);
 }
 
 function pricesOf(stated: ModelSettings['prices']): ModelInfo['prices'] {
@@ -73,11 +87,15 @@ function pricesOf(stated: ModelSettings['prices']): ModelInfo['prices'] {
 /** How long the opening of a session waits for a server's list of models. */
 const DISCOVERY_MS = 300;
 
+/** The vendors whose lists of models give windows. */
+const LISTING_VENDORS = ['openrouter', 'anthropic', 'google', 'mistral', 'groq', 'moonshot'];
+
 interface ProviderModelsOptions extends Network {
   readonly configuration: Configuration;
   readonly clock: ClockPort;
   readonly logger: LoggerPort;
   readonly keys: KeyCommands;
+  readonly lists?: ListCache;
 }
 
 /** Every model of the configured providers, and the built-in offline one. */
@@ -89,6 +107,9 @@ export class ProviderModels implements ModelPort {
 
   /** The models that servers had named when the session opened. Its picker never changes. */
   private readonly discovered = new Map<Provider, readonly string[]>();
+
+  /** The lists of the vendors that have been used. */
+  private readonly vendorLists = new Map<string, VendorList>();
 
   constructor(private readonly options: ProviderModelsOptions) {}
 
@@ -135,6 +156,7 @@ export class ProviderModels implements ModelPort {
     const { provider, name } = this.resolve(model);
     if (provider.isSelfHosted)
       await refreshModelList(await this.keyedEndpoint(provider, signal), name, signal);
+    await (await this.vendorListOf(provider))?.settle(this.options.clock, signal);
 
     return this.infoOf(provider, name);
   }
@@ -169,6 +191,7 @@ export class ProviderModels implements ModelPort {
     const { keys, configuration } = this.options;
     const renewsKey = call.provider.apiKeyCommand !== undefined;
     const first = await this.keyedEndpoint(call.provider, signal);
+    (await this.vendorListOf(call.provider))?.refresh(first);
 
     try {
       yield* streamReply({ ...first, renewsKey }, { ...call, provider: first.provider }, signal);
@@ -187,6 +210,18 @@ export class ProviderModels implements ModelPort {
     const { keys, configuration } = this.options;
 
     return this.endpointOf(await keys.keyed(provider, configuration, signal));
+  }
+
+  private async vendorListOf(provider: Provider): Promise<VendorList | undefined> {
+    if (provider.isSelfHosted || !LISTING_VENDORS.includes(hostOf(provider))) return undefined;
+
+    if (!this.vendorLists.has(provider.id)) {
+      const { vendorList } = await import('./vendor-list.js');
+
+      this.vendorLists.set(provider.id, vendorList(provider, this.options.lists));
+    }
+
+    return this.vendorLists.get(provider.id);
   }
 
   private resolve(model: string): { provider: Provider; name: string } {
@@ -228,7 +263,9 @@ export class ProviderModels implements ModelPort {
 
   private infoOf(provider: Provider, name: string): ModelInfo {
     const id = `${provider.id}/${name}`;
-    const served = servedModel(knownModelList(provider), name);
+    const served =
+      this.vendorLists.get(provider.id)?.factsOf(name) ??
+      servedModel(knownModelList(provider), name);
     const known = this.described.get(id);
     if (known && known.served === served) return known.info;
 

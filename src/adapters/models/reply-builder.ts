@@ -22,6 +22,7 @@ export class ReplyBuilder {
   /** Of the latest request. */
   usage: TokenUsage | undefined;
   costUsd: number | undefined;
+  serviceTier = '';
   /** Whether the provider has said that nothing follows. */
   isClosed = false;
   /** Grows with everything that the reply holds. */
@@ -129,13 +130,14 @@ export class ReplyBuilder {
       .filter((draft) => draft.text || draft.name || draft.opaque !== undefined)
       .map((draft) => blockOf(draft, stop));
 
-    const { costUsd, reason, isWindowFull } = this;
+    const { costUsd, serviceTier, reason, isWindowFull } = this;
 
     return {
       blocks,
       stop,
       ...this.counts(),
       ...(costUsd && { costUsd }),
+      ...(serviceTier && { serviceTier }),
       ...(reason && { reason }),
       ...(isWindowFull && { isWindowFull }),
     };

@@ -9,28 +9,30 @@ import {
   parseShallowJson,
   stringOf,
 } from '../../domain/base/text/json.js';
-import type { ModelSettings, Provider } from '../../ports/configuration.js';
+import type { Provider } from '../../ports/configuration.js';
+import type { ModelFacts } from './catalogue/catalogue.js';
+import { listedFacts } from './catalogue/listed-facts.js';
 import { type Endpoint, headersOf, urlOf } from './endpoint.js';
 import { readAtMost, send } from './http/send.js';
 
 /** What a self-hosted server says about its models. */
 interface ModelList {
-  readonly models: ReadonlyMap<string, ModelSettings>;
+  readonly models: ReadonlyMap<string, ModelFacts>;
   /** For a server that answers to any name with its one model. */
-  readonly anyModel?: ModelSettings;
+  readonly anyModel?: ModelFacts;
   /** Whether a model's real window is known only once the model has been used. */
   readonly loadsOnDemand?: boolean;
 }
 
 type Page = Readonly<JsonObject>;
-type Models = Map<string, ModelSettings>;
+type Models = Map<string, ModelFacts>;
 
 const MAX_PAGE_BYTES = 8 * MIB;
 
 /** Ollama's default tag, which people write or leave out as they like. */
 const DEFAULT_TAG = /:latest$/;
 
-export function servedModel(list: ModelList | undefined, name: string): ModelSettings | undefined {
+export function servedModel(list: ModelList | undefined, name: string): ModelFacts | undefined {
   const models = list?.models;
 
   return models?.get(name) ?? models?.get(name.replace(DEFAULT_TAG, '')) ?? list?.anyModel;
@@ -41,13 +43,8 @@ export async function listModels(endpoint: Endpoint, signal: AbortSignal): Promi
   const { provider } = endpoint;
   const listUrl = urlOf(provider, '/models');
   const list = await getPage(endpoint, listUrl, signal);
-  const entries = listOf(list.data ?? list.models).map(objectOf);
-  const models: Models = new Map();
-
-  for (const entry of entries) {
-    const name = stringOf(entry.id) || stringOf(entry.name).replace(/^models\//, '');
-    if (name && !/embed/i.test(name)) models.set(name, { contextWindow: windowOf(entry) });
-  }
+  const entries = entriesOf(list);
+  const models = modelsOn(list);
 
   const isOwnedBy = (owner: string): boolean => entries.some((entry) => entry.owned_by === owner);
   const native = (path: string): Promise<Page> =>
@@ -64,8 +61,23 @@ export async function listModels(endpoint: Endpoint, signal: AbortSignal): Promi
   return { models };
 }
 
+function entriesOf(list: Page): Page[] {
+  return listOf(list.data ?? list.models).map(objectOf);
+}
+
+export function modelsOn(list: Page): Models {
+  const models: Models = new Map();
+
+  for (const entry of entriesOf(list)) {
+    const name = stringOf(entry.id) || stringOf(entry.name).replace(/^models\//, '');
+    if (name && !/embed/i.test(name)) models.set(name, listedFacts(entry, windowOf(entry)));
+  }
+
+  return models;
+}
+
 /** A server without the page gives an empty one. It throws if asking later may go better. */
-async function getPage(endpoint: Endpoint, url: URL, signal: AbortSignal): Promise<Page> {
+export async function getPage(endpoint: Endpoint, url: URL, signal: AbortSignal): Promise<Page> {
   const response = await send(endpoint, { url, headers: headersOf(endpoint.provider) }, signal);
   const text = await readAtMost(response, MAX_PAGE_BYTES);
   const status = response.statusCode ?? 0;
@@ -82,6 +94,8 @@ function windowOf(entry: Page): number | undefined {
     entry.context_length,
     entry.context_window,
     entry.max_input_tokens,
+    // Mistral's. Other servers mean by it the most that could be loaded.
+    objectOf(entry.capabilities).completion_chat && entry.max_context_length,
     entry.inputTokenLimit,
   ];
 

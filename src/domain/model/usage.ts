@@ -22,12 +22,20 @@ export function usageEvent(info: ModelInfo, reply: ModelReply): EventOf<'usage_r
   const event = { type: 'usage_reported', model: info.id } as const;
   if (!usage || totalTokens(usage) === 0) return event;
 
-  if (costUsd !== undefined) return { ...event, usage, costUsd };
+  const cost = costUsd ?? costOf(info, usage, reply);
 
-  const { prices } = info;
-  if (!prices) return { ...event, usage };
+  return { ...event, usage, ...(cost !== undefined && { costUsd: cost }) };
+}
 
-  return { ...event, usage, costUsd: sum(KINDS, (kind) => usage[kind] * prices[kind]) / 1e6 };
+function costOf(info: ModelInfo, usage: TokenUsage, reply: ModelReply): number | undefined {
+  const { serviceTier: tier, contextTokens = totalTokens(usage) } = reply;
+  // The usage of a continued reply counts its prompt more than once.
+  const prompt = contextTokens - usage.output;
+  const long = info.longContextPrices?.findLast(({ above }) => prompt > above);
+  const prices = long?.prices ?? info.prices;
+  const factor = Object.entries(info.tierPriceFactors ?? {}).find(([name]) => name === tier)?.[1];
+
+  return prices && (sum(KINDS, (kind) => usage[kind] * prices[kind]) * (factor ?? 1)) / 1e6;
 }
 
 /** Thinking and images are left out, since servers differ too much in how they count them. */

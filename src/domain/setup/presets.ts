@@ -43,7 +43,7 @@ export const HOSTED_PRESETS: readonly Preset[] = [
     keyVariable: 'ANTHROPIC_API_KEY',
     tokenVariable: 'ANTHROPIC_AUTH_TOKEN',
     headerLinesVariable: 'ANTHROPIC_CUSTOM_HEADERS',
-    defaultModel: 'claude-sonnet-5-5',
+    defaultModel: 'claude-sonnet-5-6',
   },
   {
     id: 'openai',
@@ -58,7 +58,7 @@ export const HOSTED_PRESETS: readonly Preset[] = [
       'openai-organization': 'OPENAI_ORG_ID',
       'openai-project': 'OPENAI_PROJECT_ID',
     },
-    defaultModel: 'gpt-6.1-sol',
+    defaultModel: 'gpt-6.2-sol',
   },
   {
     id: 'google',
@@ -68,7 +68,7 @@ export const HOSTED_PRESETS: readonly Preset[] = [
     baseUrlVariable: 'GEMINI_BASE_URL',
     keyVariable: 'GEMINI_API_KEY',
     preferredKeyVariable: 'GOOGLE_API_KEY',
-    defaultModel: 'gemini-3.8-flash',
+    defaultModel: 'gemini-4-hydrogen',
   },
   {
     id: 'openrouter',
@@ -77,7 +77,7 @@ export const HOSTED_PRESETS: readonly Preset[] = [
     baseUrl: 'https://openrouter.ai/api/v1',
     baseUrlVariable: 'OPENROUTER_BASE_URL',
     keyVariable: 'OPENROUTER_API_KEY',
-    defaultModel: 'anthropic/claude-sonnet-5.5',
+    defaultModel: 'anthropic/claude-sonnet-5.6',
   },
   {
     id: 'deepseek',

@@ -1,5 +1,9 @@
-import { spawnSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { describe, expect, test } from '@jest/globals';
+import { featuredModels } from '../../../src/adapters/models/catalogue/catalogue.js';
+import { familyOf } from '../../../src/adapters/models/catalogue/families.js';
+import { tableOf } from '../../../src/adapters/models/catalogue/table.js';
+import { HOSTED_PRESETS } from '../../../src/domain/setup/presets.js';
 import { servedModel, modelsAt, until } from './served-model.js';
 
 const UNUSED = 'http://unused.test/v1';
@@ -7,25 +11,94 @@ const vendor = (id: string, rest = {}) =>
   modelsAt('openai-chat', UNUSED, { provider: { id, isSelfHosted: false, ...rest } }).port;
 
 describe('the catalogue', () => {
-  test('is current', () => {
-    const { status, stderr } = spawnSync(process.execPath, ['scripts/catalogue.js', '--check']);
+  test.each(HOSTED_PRESETS)('has well-formed rows for $id, and its default first', (preset) => {
+    const { id, defaultModel } = preset;
+    const row = /^[^\sA-Z.]+ \d+ (\d+|-) (i?b?|-) ([a-z,]+|-)( \d+(,[\d.]+){4})*$/;
+    const rows = tableOf(id).trim().split('\n');
 
-    expect([status, stderr.toString()]).toEqual([0, '']);
+    expect(rows.filter((each) => !row.test(each))).toEqual([]);
+    expect(featuredModels(id)[0]).toBe(defaultModel);
+
+    for (const name of featuredModels(id)) {
+      expect(vendor(id).describe(`${id}/${name}`).prices?.input).toBeGreaterThan(0);
+    }
   });
+
+  test('was made from the pinned version', () => {
+    const sourceIn = (path: string) => /pi-ai@[\d.]+/.exec(readFileSync(path, 'utf8'))![0];
+
+    expect(sourceIn('src/adapters/models/catalogue/table.ts')).toBe(
+      sourceIn('scripts/catalogue.js'),
+    );
+  });
+
+  const ARN = 'arn:aws:bedrock:us-east-1:123456789012:inference-profile';
 
   test.each([
     ['anthropic/claude-haiku-4-5-20251001', 200_000, 1],
-    ['anthropic/claude-sonnet-4-20250514', 200_000, 3],
+    ['anthropic/claude-sonnet-4-20250514', 200_000, undefined],
+    ['anthropic/claude-haiku-5-5', 1_000_000, 0.1],
     ['openai/gpt-4o-2024-08-06', 128_000, 2.5],
-    ['openai/gpt-5-codex', 272_000, 1.25],
-    ['google/gemini-2.5-pro', 1_000_000, 1.25],
+    ['openai/gpt-4', 8192, undefined],
+    ['openai/gpt-5', 272_000, 1.25],
+    ['openai/gpt-5.5-pro-2026-04-23', 272_000, 30],
+    ['google/gemini-3.1-pro', 1_048_576, 2],
     ['gateway/anthropic/claude-sonnet-4.6', 1_000_000, 3],
-    ['anthropic/claude-sonnet-99', 200_000, undefined],
-    ['ollama/gpt-oss-20b', 128_000, undefined],
+    ['aws/global.anthropic.claude-sonnet-4-5-20250929-v1:0', 200_000, 3],
+    ['aws/us.anthropic.claude-sonnet-4-5-20250929-v1:0', 200_000, 3.3],
+    ['aws/anthropic.claude-opus-4-6-v1', 1_000_000, 5.5],
+    [`aws/${ARN}/eu.anthropic.claude-sonnet-5-5`, 1_000_000, 2.2],
+    ['bedrock/us.openai.gpt-6.1-sol', 272_000, 2.2],
+    ['vertex/claude-opus-4-5@20251101', 200_000, 5],
+    ['azure/GPT-41-mini', 1_047_576, 0.4],
+    ['azure/gpt-35-turbo', 16_385, undefined],
+    ['openrouter/openai/gpt-6.2-sol', 272_000, 2],
+    ['openrouter/deepseek/deepseek-v4-pro:nitro', 1_048_576, 0.74374],
+    ['openrouter/deepseek/deepseek-v4-pro:free', 1_048_576, 0],
+    ['openrouter/openrouter/auto', 2_000_000, undefined],
+    ['together/moonshotai/Kimi-K3', 1_048_576, 3],
+    ['deepseek/deepseek-v4-pro', 1_000_000, 1.32],
+    ['deepseek/deepseek-v4-flash', 1_000_000, 0.3],
+    // Newer than the data.
+    ['anthropic/claude-sonnet-99', 1_000_000, undefined],
+    ['aws/us.anthropic.claude-ballad-7-v1:0', 1_000_000, undefined],
+    ['zai/glm-9.1', 1_000_000, undefined],
+    // Anyone may host these, with any window.
+    ['mine/deepseek-v4-pro', 128_000, undefined],
+    ['lmstudio/openai/gpt-oss-20b', 128_000, undefined],
+    ['lmstudio/gpt-4o', 128_000, undefined],
   ])('gives %s a window of %d and an input price of %s', (id, window, price) => {
     const { contextWindow, prices } = vendor(id.split('/')[0]).describe(id);
 
     expect([contextWindow, prices?.input]).toEqual([window, price]);
+  });
+
+  test('knows a provider by its address, whatever it is called', () => {
+    const port = vendor('work', { baseUrl: 'https://api.groq.com/openai/v1' });
+
+    expect(port.describe('work/openai/gpt-oss-120b').prices?.input).toBe(0.33);
+  });
+
+  test('gives a newer model the output limit, efforts and thinking of its line', () => {
+    expect(familyOf('claude-haiku-7')).toMatchObject({
+      ...{ maxOutputTokens: 128_000, thinksByBudget: false },
+      efforts: ['low', 'medium', 'high', 'xhigh', 'max'],
+    });
+    expect(familyOf('claude-haiku-4-5@20251001').thinksByBudget).toBe(true);
+  });
+
+  test.each([
+    'deepseek/deepseek-v4-pro',
+    'openrouter/deepseek/deepseek-v4-pro',
+    'mine/deepseek-ai/DeepSeek-V4-Pro',
+  ])('says that %s takes no images', (id) => {
+    expect(vendor(id.split('/')[0]).describe(id).images).toBe(false);
+  });
+
+  test("uses all of a GPT's window if the configuration says so", () => {
+    const models = { 'gpt-6.2-sol': { contextWindow: 922_000 } };
+
+    expect(vendor('openai', { models }).describe('openai/gpt-6.2-sol').contextWindow).toBe(922_000);
   });
 
   test('takes an unknown model to have 128,000 tokens, vision and no settings', () => {
@@ -144,6 +217,13 @@ describe('asking a server', () => {
     expect(await inspect()).toMatchObject({ contextWindow: 4096, images: false });
   });
 
+  test("keeps a hosted model's price from a server that only borrows its name", async () => {
+    const data = [{ id: 'tiny.gguf', owned_by: 'llamacpp' }];
+    const { inspect } = await serving({ '/v1/models': { data } });
+
+    expect((await inspect('local/gpt-4o')).prices).toBeUndefined();
+  });
+
   test("gives Ollama's window once the model is loaded", async () => {
     const { inspect, serve } = await serving({
       '/v1/models': { data: [{ id: 'coder:latest', owned_by: 'library' }] },
@@ -195,7 +275,7 @@ describe('asking a server', () => {
     expect(await inspect()).toEqual(await first);
   });
 
-  test('never happens for a vendor', async () => {
+  test('never happens for a vendor whose list gives no windows', async () => {
     const { inspect, server } = await serving({}, { provider: { isSelfHosted: false } });
     await inspect();
 

@@ -81,7 +81,7 @@ describe('settings reach the request', () => {
       'anthropic',
       'claude-opus-5-5',
       effort,
-      { thinking: { type: 'adaptive' }, output_config: { effort: 'medium' }, max_tokens: 64_000 },
+      { thinking: { type: 'adaptive' }, output_config: { effort: 'medium' }, max_tokens: 128_000 },
     ],
     [
       'anthropic',

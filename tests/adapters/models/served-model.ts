@@ -3,6 +3,7 @@ import { privateCertificates } from '../../../src/adapters/local/certificates.js
 import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
 import { MemoryLogger } from '../../../src/adapters/memory/memory-logger.js';
 import { ProviderModels } from '../../../src/adapters/models/provider-models.js';
+import type { ListCache } from '../../../src/adapters/models/vendor-list.js';
 import { localKeyCommands } from '../../../src/composition/key-commands.js';
 import type { Failure } from '../../../src/domain/base/failure.js';
 import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
@@ -45,6 +46,7 @@ interface Options {
   provider?: Partial<Provider>;
   environment?: Environment;
   limits?: object;
+  lists?: ListCache;
 }
 
 /** `ProviderModels` with one provider, and shorthands for asking its model. */
@@ -66,6 +68,7 @@ export function modelsAt(api: ProviderApi, baseUrl: string, options: Options = {
     certificates: () => privateCertificates(options.environment ?? {}),
     clock,
     logger: new MemoryLogger(),
+    lists: options.lists,
     keys: localKeyCommands(clock, new Redactor()),
   });
 

@@ -1,14 +1,13 @@
 import type { ProviderApi } from '../../../ports/configuration.js';
-import { bareName } from './catalogue.js';
+import type { ModelInfo } from '../../../ports/model.js';
+import { type ModelFacts, vendorsFacts } from './catalogue.js';
+import { bareName } from './names.js';
 
-/** What the price catalogue does not say about a model. */
-export interface Family {
-  readonly contextWindow?: number;
-  readonly maxOutputTokens?: number;
-  readonly images?: boolean;
-  readonly efforts?: readonly string[];
-  /** Whether it is told how many tokens to think for, rather than how hard. */
-  readonly thinksByBudget?: boolean;
+/** What a model's name tells, wherever it is served. */
+export interface Family
+  extends Omit<ModelFacts, 'prices' | 'longContextPrices'>, Pick<ModelInfo, 'tierPriceFactors'> {
+  /** The most of its window that is used, unless the configuration sets one. */
+  readonly usualWindow?: number;
   /** Its vendor's APIs. No other takes its tiers and verbosities. */
   readonly apis?: readonly ProviderApi[];
   readonly tiers?: readonly string[];
@@ -29,40 +28,42 @@ const GEMINI: Family = {
   maxOutputTokens: 65_536,
   apis: ['google'],
   tiers: ['flex', 'priority'],
+  tierPriceFactors: { flex: 0.5, priority: 1.8 },
 };
 const OPENAI: Family = {
   apis: ['openai-chat', 'openai-responses'],
   tiers: ['default', 'flex', 'priority'],
+  tierPriceFactors: { flex: 0.5, priority: 2, fast: 2 },
 };
 const GPT: Family = {
   ...OPENAI,
   contextWindow: 272_000,
+  // Above this, a model of 400,000 tokens refuses input, and a larger one charges double for it.
+  usualWindow: 272_000,
   maxOutputTokens: 128_000,
+  efforts: LEVELS,
   verbosities: LEVELS,
 };
 
-/** The first match counts. A vendor's last rule also covers models newer than this list. */
+/** What the catalogue does not say, and figures for models that it lacks. The first match counts. */
 const FAMILIES: readonly (readonly [RegExp, Family])[] = [
   [/^claude-3[.-]7/, { ...CLAUDE, ...BUDGETED }],
   [/^claude-3[.-]5/, { ...CLAUDE, maxOutputTokens: 8192 }],
   [/^claude-3/, { ...CLAUDE, maxOutputTokens: 4096 }],
   [/^claude-opus-4(?![.-][5-9])/, { ...CLAUDE, ...BUDGETED, maxOutputTokens: 32_000 }],
   [/^claude-\w+-4(?![.-][6-9])/, { ...CLAUDE, ...BUDGETED }],
-  [/^claude-\w+-4[.-]6/, { ...CLAUDE, efforts: [...LEVELS, 'max'] }],
-  [/^claude-[a-z]+-\d/, { ...CLAUDE, efforts: [...LEVELS, 'xhigh', 'max'] }],
+  [/^claude-[a-z]+-(\d|latest)/, { ...CLAUDE, efforts: [...LEVELS, 'max'] }],
 
   [/^gpt-oss/, { images: false, efforts: LEVELS }],
-  [/^gpt-(3|4(-32k|-\d{4})?$)/, { images: false }],
+  [/^gpt-3/, { contextWindow: 16_385, images: false }],
+  [/^gpt-4(-\d{4})?$/, { contextWindow: 8192, images: false }],
+  [/^gpt-4-32k/, { contextWindow: 32_000, images: false }],
   [/^gpt-4/, { ...OPENAI, tiers: ['default', 'priority'] }],
   [/^gpt-.*chat/, {}],
   [/^gpt-.*-pro/, { ...GPT, efforts: ['high'], tiers: [] }],
-  [/^gpt-5(\.1)?-codex(?!-max)/, { ...GPT, efforts: LEVELS, verbosities: [] }],
-  [/^gpt-.*codex/, { ...GPT, efforts: [...LEVELS, 'xhigh'], verbosities: [] }],
-  [/^gpt-5(-|$)/, { ...GPT, efforts: ['minimal', ...LEVELS] }],
-  [/^gpt-5\.1(-|$)/, { ...GPT, efforts: ['none', ...LEVELS] }],
-  [/^gpt-5\.[2-5]/, { ...GPT, efforts: ['none', ...LEVELS, 'xhigh'] }],
-  [/^gpt-5\./, { ...GPT, efforts: ['none', ...LEVELS, 'xhigh', 'max'] }],
-  [/^gpt-\d/, { ...GPT, efforts: [...LEVELS, 'xhigh', 'max'] }],
+  [/^gpt-.*codex/, { ...GPT, verbosities: [] }],
+  [/^gpt-5[.-]5\b/, { ...GPT, tierPriceFactors: { flex: 0.5, priority: 2.5, fast: 2.5 } }],
+  [/^gpt-(\d|.*-latest$)/, GPT],
   [/^o3-mini/, { images: false, efforts: LEVELS }],
   [/^o[134](-|$)/, { ...OPENAI, contextWindow: 200_000, efforts: LEVELS }],
 
@@ -72,13 +73,14 @@ const FAMILIES: readonly (readonly [RegExp, Family])[] = [
   [/^gemini-/, { ...GEMINI, efforts: LEVELS }],
 
   [/^deepseek-(chat|reasoner|r1|v3)/, { images: false }],
+  [/^deepseek-v4-pro/, { images: false, efforts: ['high', 'max'] }],
   [/^deepseek-(v\d|flash)/, { efforts: ['low', 'high', 'max'] }],
 ];
 
 export function familyOf(name: string): Family {
   const bare = bareName(name);
 
-  return FAMILIES.find(([pattern]) => pattern.test(bare))?.[1] ?? {};
+  return { ...FAMILIES.find(([pattern]) => pattern.test(bare))?.[1], ...vendorsFacts(name) };
 }
 
 /** Tokens to think for, where a model takes a budget in place of an effort. */

@@ -11,6 +11,9 @@ import { abandoned, Refusal } from '../faults.js';
 import type { Draft, ReplyBuilder } from '../reply-builder.js';
 import { type Fields, type ReplyReader, splitUsage } from './wire.js';
 
+/** The unit in which xAI states a cost. */
+const TICKS_A_DOLLAR = 1e10;
+
 interface Call {
   readonly draft: Draft;
   /** Tells when the arguments may be whole. Parsing them at each fragment would be quadratic. */
@@ -151,6 +154,7 @@ export class ChatReader implements ReplyReader {
     const delta = objectOf(choice.delta ?? choice.message);
 
     if (choice.error) throw new Refusal(choice);
+    if (event.service_tier) this.reply.serviceTier = stringOf(event.service_tier);
     if (isObject(event.usage)) this.readUsage(event.usage);
 
     this.readReasoning(delta);
@@ -235,17 +239,22 @@ export class ChatReader implements ReplyReader {
 
   private readUsage(usage: Fields): void {
     const details = objectOf(usage.prompt_tokens_details);
+    const completion = countOf(usage.completion_tokens);
+    const reasoning = countOf(objectOf(usage.completion_tokens_details).reasoning_tokens);
+    // xAI counts reasoning beside the completion, where others count it within.
+    const isBeside = usage.total_tokens === countOf(usage.prompt_tokens) + completion + reasoning;
 
     this.reply.usage = splitUsage({
       prompt: usage.prompt_tokens,
-      output: usage.completion_tokens,
-      cacheRead: details.cached_tokens ?? usage.prompt_cache_hit_tokens,
+      output: completion + (isBeside ? reasoning : 0),
+      cacheRead: details.cached_tokens ?? usage.prompt_cache_hit_tokens ?? usage.cached_tokens,
       cacheWrite: details.cache_write_tokens,
     });
 
     // With a user's own key at OpenRouter, `cost` is only its fee.
     const upstream = usage.is_byok && objectOf(usage.cost_details).upstream_inference_cost;
-    this.reply.costUsd = countOf(usage.cost) + countOf(upstream);
+    this.reply.costUsd =
+      countOf(usage.cost) + countOf(upstream) || countOf(usage.cost_in_usd_ticks) / TICKS_A_DOLLAR;
   }
 
   /** A gateway gives the reason of the provider behind it as `native`, or after its own. */

@@ -69,6 +69,10 @@ class GoogleReader implements ReplyReader {
   }
 
   private readUsage(usage: Fields): void {
+    // Vertex calls it a type of traffic, such as ON_DEMAND_FLEX.
+    const tier = /flex|priority/i.exec(stringOf(usage.serviceTier ?? usage.trafficType));
+    if (tier) this.reply.serviceTier = tier[0].toLowerCase();
+
     this.reply.usage = splitUsage({
       prompt: usage.promptTokenCount,
       output: countOf(usage.candidatesTokenCount) + countOf(usage.thoughtsTokenCount),

@@ -139,6 +139,8 @@ export class ResponsesReader implements ReplyReader {
         this.seal(draft, item);
     }
 
+    this.reply.serviceTier = stringOf(response.service_tier);
+
     if (isObject(response.usage)) {
       const details = objectOf(response.usage.input_tokens_details);
 
