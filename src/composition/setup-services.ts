@@ -83,6 +83,7 @@ export function setupServices(environment: Environment, sharedKeys?: KeyCommands
 
       return {
         names: [...list.models.keys()],
+        takesWindow: list.isNative,
         windowOf: (name) => servedModel(list, name)?.contextWindow,
       };
     },

@@ -3,7 +3,13 @@ import type { Limits } from '../domain/base/limits.js';
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
-export const PROVIDER_APIS = ['openai-chat', 'openai-responses', 'anthropic', 'google'] as const;
+export const PROVIDER_APIS = [
+  'openai-chat',
+  'openai-responses',
+  'anthropic',
+  'google',
+  'ollama',
+] as const;
 export type ProviderApi = (typeof PROVIDER_APIS)[number];
 
 export interface ModelSettings {
@@ -24,7 +30,7 @@ export interface ModelSettings {
 export interface Provider {
   readonly id: string;
   readonly api: ProviderApi;
-  /** For `anthropic` without `/v1`; for the others with their version. */
+  /** For `anthropic` without `/v1`; for the others with their version, which `ollama` ignores. */
   readonly baseUrl: string;
   readonly apiKey?: string;
   /** A line of shell that prints the key. With it, the configuration holds no `apiKey`. */

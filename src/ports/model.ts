@@ -13,6 +13,8 @@ export interface ModelInfo {
   readonly id: string;
   readonly name: string;
   readonly contextWindow: number;
+  /** How the user gets a larger window. With it, a session names one that is too small. */
+  readonly windowRemedy?: string;
   readonly maxOutputTokens?: number;
   readonly images: boolean;
   /** The largest image that the provider takes, as base64. */

@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { chatDelta, sse } from '../support/model-server.js';
 import { call, type Chat, useTrial } from '../support/trial.js';
 
-const APIS = ['openai-chat', 'anthropic', 'openai-responses', 'google'];
+const APIS = ['openai-chat', 'anthropic', 'openai-responses', 'google', 'ollama'];
 const PNG =
   'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
 
@@ -96,7 +96,7 @@ test('the offline model edits a file with no key', async () => {
 const llama = process.env.BERTH_TEST_LLAMA_URL;
 
 (llama ? describe : describe.skip)('a real llama.cpp server', () => {
-  const SERVED = APIS.filter((api) => api !== 'google');
+  const SERVED = APIS.filter((api) => api !== 'google' && api !== 'ollama');
   const READ = 'Read notes.txt with the read_file tool.';
 
   async function realWindow(): Promise<number> {

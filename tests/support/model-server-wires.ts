@@ -28,6 +28,9 @@ const nextId = (prefix: string) => `${prefix}_${++lastId}`;
 export const sse = (...values: unknown[]) =>
   values.map((v) => `data: ${typeof v === 'string' ? v : JSON.stringify(v)}\n\n`).join('');
 
+export const ndjson = (...values: unknown[]) =>
+  values.map((v) => `${JSON.stringify(v)}\n`).join('');
+
 export const chatDelta = (delta: object, finish_reason: string | null = null) => ({
   choices: [{ index: 0, delta, finish_reason }],
 });
@@ -242,4 +245,31 @@ const google: Wire = {
   },
 };
 
-export const WIRES = [chat, anthropic, responses, google];
+const ollama: Wire = {
+  ...chat,
+  api: 'ollama',
+  path: /\/api\/chat$/,
+
+  encoder() {
+    const line = (message: object, rest = {}) =>
+      ndjson({ message: { role: 'assistant', content: '', ...message }, done: false, ...rest });
+    const usage = { prompt_eval_count: TOKENS.input, eval_count: TOKENS.output };
+
+    return {
+      start: () => '',
+
+      output(step) {
+        if ('text' in step) return line({ content: step.text });
+        if ('thought' in step) return line({ thinking: step.thought });
+
+        const call = { name: step.tool.name, arguments: step.tool.args };
+
+        return line({ tool_calls: [{ id: nextId('call'), function: call }] });
+      },
+
+      end: () => line({}, { done: true, done_reason: 'stop', ...usage }),
+    };
+  },
+};
+
+export const WIRES = [chat, anthropic, responses, google, ollama];

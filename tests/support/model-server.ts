@@ -11,7 +11,7 @@ import { text as readText } from 'node:stream/consumers';
 import type { ProviderApi } from '../../src/ports/configuration.js';
 import { type Output, type Wire, WIRES } from './model-server-wires.js';
 
-export { chatDelta, sse } from './model-server-wires.js';
+export { chatDelta, ndjson, sse } from './model-server-wires.js';
 
 export type Step = Output | { hang: true } | { cut: true };
 
@@ -49,7 +49,7 @@ export interface ReceivedRequest {
 
 export type Script = (request: ReceivedRequest) => Reply | Promise<Reply>;
 
-/** A scripted model provider on loopback. It speaks all four wires, chosen by the path. */
+/** A scripted model provider on loopback. It speaks all five wires, chosen by the path. */
 export class ModelServer {
   /** Without a path: append `/v1` for every wire but Anthropic's. */
   url = '';

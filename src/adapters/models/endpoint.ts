@@ -40,8 +40,8 @@ function parseUrl({ id, api, baseUrl }: Provider, path: string): URL {
 
   const url = new URL(baseUrl);
   const [pathname = '', query] = path.split('?');
-  const base = url.pathname.replace(/(?<!\/)\/+$/, '');
-  const { versionPath = '' } = APIS[api];
+  const { versionPath = '', ignoredPath = '' } = APIS[api];
+  const base = url.pathname.replace(/(?<!\/)\/+$/, '').replace(ignoredPath, '');
 
   url.pathname = base + (base.endsWith(versionPath) ? '' : versionPath) + pathname;
   if (query) url.search += (url.search ? '&' : '') + query;

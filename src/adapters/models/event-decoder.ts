@@ -25,8 +25,8 @@ export class EventDecoder {
     },
   });
 
-  private format: 'unknown' | 'events' | 'json' = 'unknown';
-  /** The text so far, unless it is known to be events. */
+  private format: 'unknown' | 'events' | 'lines' | 'json' = 'unknown';
+  /** The text so far, unless it is known to be events. Of lines, only the unfinished one. */
   private held = '';
   /** Plain words in the latest event: a keep-alive if more follows, else the reason for the end. */
   private lastWords = '';
@@ -41,6 +41,7 @@ export class EventDecoder {
     const text = this.utf8.write(chunk);
 
     if (this.format === 'events') this.parser.feed(text);
+    else if (this.format === 'lines') this.feedLines(text);
     else if (this.format === 'json') this.held += text;
     else this.recognise((this.held + text).trimStart());
   }
@@ -49,6 +50,8 @@ export class EventDecoder {
   end(): void {
     // Some servers leave out the blank line after the last event.
     if (this.format === 'events') this.parser.feed('\n\n');
+    if (this.format === 'lines') return this.endLines();
+
     this.refuseIfUnfinished();
     if (!this.held) return;
 
@@ -64,10 +67,41 @@ export class EventDecoder {
       this.format = 'events';
       this.held = '';
       this.parser.feed(start);
+    } else if (this.reader.takesLines && start.startsWith('{')) {
+      this.format = 'lines';
+      this.held = '';
+      this.feedLines(start);
     } else if (/^[{[]/.test(start)) {
       this.format = 'json';
     } else if (start.length >= LONGEST_FIELD) {
       throw new BrokenStream({ kind: 'not_a_stream', start });
+    }
+  }
+
+  /** Only the new text is searched, so a long line costs no more than its length. */
+  private feedLines(text: string): void {
+    const pieces = text.split('\n');
+    const rest = pieces.pop() ?? '';
+
+    for (const piece of pieces) {
+      const data = this.held + piece;
+
+      this.held = '';
+      if (data.trim()) this.dispatch({ data });
+    }
+
+    this.held += rest;
+  }
+
+  /** An error, or a reply that is not streamed, comes without a line break. */
+  private endLines(): void {
+    const value = parseShallowJson(this.held);
+
+    this.accept(value);
+    this.refuseIfUnfinished();
+
+    if (value !== undefined && !this.reply.stop && !this.reply.hasOutput) {
+      throw new BrokenStream({ kind: 'not_a_stream', start: this.held });
     }
   }
 

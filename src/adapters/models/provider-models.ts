@@ -3,6 +3,7 @@ import { Failure, isFailure } from '../../domain/base/failure.js';
 import { hasCredential } from '../../domain/setup/account.js';
 import { MODEL_NAME, modelIdOf, providerIdOf, providerOf } from '../../domain/setup/model-name.js';
 import { presetOf } from '../../domain/setup/presets.js';
+import { AGENT_WINDOW } from '../../domain/setup/small-window.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { Configuration, ModelSettings, Provider } from '../../ports/configuration.js';
 import type { LoggerPort } from '../../ports/logger.js';
@@ -13,10 +14,18 @@ import type { Endpoint } from './endpoint.js';
 import { StaleKey } from './faults.js';
 import type { Network } from './http/send.js';
 import type { KeyCommands } from './key-commands.js';
+import type { OllamaModel } from './ollama-model.js';
 import { requestRules } from './request-rules.js';
-import { expireModelList, knownModelList, refreshModelList, servedModel } from './server-models.js';
+import {
+  asServed,
+  expireModelList,
+  knownModelList,
+  refreshModelList,
+  servedModel,
+} from './server-models.js';
 import { streamReply } from './stream-reply.js';
 import type { ListCache, VendorList } from './vendor-list.js';
+import { windowRemedy } from './window-remedy.js';
 import type { WireCall } from './wires/wire.js';
 
 const UNKNOWN_WINDOW = 128_000;
@@ -32,20 +41,29 @@ const OFFLINE_MODEL: ModelInfo = {
 };
 
 /** The configuration beats the server, which beats the catalogue, which beats the family. */
-function modelInfo(provider: Provider, name: string, served: ModelFacts = {}): ModelInfo {
+function modelInfo(
+  provider: Provider,
+  name: string,
+  served: OllamaModel = {},
+  server?: string,
+): ModelInfo {
   const id = `${provider.id}/${name}`;
   const configured: ModelFacts = provider.models[name] ?? {};
   const listed = runsItsModels(provider) ? {} : lookUp(provider, name);
   const family = familyOf(name);
   const { tiers = [], verbosities = [] } = family.apis?.includes(provider.api) ? family : {};
   const priced = [configured, served, listed].find(({ prices }) => prices);
-  const window =
-    served.contextWindow ?? listed.contextWindow ?? family.contextWindow ?? UNKNOWN_WINDOW;
+  // Ollama sets memory aside for the window that it is asked for.
+  const usual =
+    provider.api === 'ollama' ? AGENT_WINDOW : (listed.contextWindow ?? family.contextWindow);
+  const window = configured.contextWindow ?? Math.min(served.contextWindow ?? usual ?? UNKNOWN_WINDOW, family.usualWindow ?? Infinity);
+  const efforts = served.efforts ?? listed.efforts ?? family.efforts;
 
   return {
     id,
     name: id,
-    contextWindow: configured.contextWindow ?? Math.min(window, family.usualWindow ?? Infinity),
+    contextWindow: Math.min(window, served.largestWindow ?? Infinity),
+    windowRemedy: windowRemedy(provider, name, served, server),
     maxOutputTokens:
       configured.maxOutputTokens ??
       served.maxOutputTokens ??
@@ -53,7 +71,7 @@ function modelInfo(provider: Provider, name: string, served: ModelFacts = {}): M
       family.maxOutputTokens,
     images: configured.images ?? served.images ?? listed.images ?? family.images ?? true,
     ...requestRules(provider, name),
-    reasoningEfforts: effortsOf(configured, served.efforts ?? listed.efforts ?? family.efforts),
+    reasoningEfforts: served.reasoning === false ? [] : effortsOf(configured, efforts),
     serviceTiers: tiers,
     verbosities,
     prices: pricesOf(priced?.prices),
@@ -103,7 +121,13 @@ export class ProviderModels implements ModelPort {
   /** For each model, the ways in which its server has asked for requests to differ. */
   private readonly quirks = new Map<string, Set<string>>();
   /** Every request needs its model's description, which changes only with what the server says. */
-  private readonly described = new Map<string, { served?: ModelSettings; info: ModelInfo }>();
+  private readonly described = new Map<
+    string,
+    { served?: ModelSettings; list?: object; info: ModelInfo }
+  >();
+
+  /** What Ollama said of each model. It stands, since another window has the model loaded again. */
+  private readonly shown = new Map<string, OllamaModel>();
 
   /** The models that servers had named when the session opened. Its picker never changes. */
   private readonly discovered = new Map<Provider, readonly string[]>();
@@ -154,8 +178,7 @@ export class ProviderModels implements ModelPort {
     if (model === OFFLINE_MODEL.id) return OFFLINE_MODEL;
 
     const { provider, name } = this.resolve(model);
-    if (provider.isSelfHosted)
-      await refreshModelList(await this.keyedEndpoint(provider, signal), name, signal);
+    await this.askAbout(provider, name, signal);
     await (await this.vendorListOf(provider))?.settle(this.options.clock, signal);
 
     return this.infoOf(provider, name);
@@ -170,8 +193,12 @@ export class ProviderModels implements ModelPort {
     }
 
     const { provider, name } = this.resolve(request.model);
+    if (provider.api === 'ollama') await this.askAbout(provider, name, signal);
+
     const quirks = this.quirks.get(request.model) ?? new Set();
-    const call = { request, provider, name, info: this.infoOf(provider, name), quirks };
+    const info = this.infoOf(provider, name);
+    const served = this.servedOf(provider, name);
+    const call = { request, provider: asServed(provider), name, info, served, quirks };
     this.quirks.set(request.model, quirks);
 
     try {
@@ -224,6 +251,26 @@ export class ProviderModels implements ModelPort {
     return this.vendorLists.get(provider.id);
   }
 
+  private async askAbout(provider: Provider, name: string, signal: AbortSignal): Promise<void> {
+    const id = `${provider.id}/${name}`;
+    if (!provider.isSelfHosted || this.shown.has(id)) return;
+
+    const endpoint = await this.keyedEndpoint(provider, signal);
+    await refreshModelList(endpoint, name, signal);
+    if (asServed(provider).api !== 'ollama') return;
+
+    const { showModel } = await import('./ollama-model.js');
+    const shown = await showModel(endpoint, name, signal);
+
+    if (shown && !this.shown.has(id)) this.shown.set(id, shown);
+  }
+
+  private servedOf(provider: Provider, name: string): OllamaModel | undefined {
+    return asServed(provider).api === 'ollama'
+      ? this.shown.get(`${provider.id}/${name}`)
+      : servedModel(knownModelList(provider), name);
+  }
+
   private resolve(model: string): { provider: Provider; name: string } {
     const { providers } = this.options.configuration;
     const provider = providerOf(model, providers);
@@ -263,14 +310,13 @@ export class ProviderModels implements ModelPort {
 
   private infoOf(provider: Provider, name: string): ModelInfo {
     const id = `${provider.id}/${name}`;
-    const served =
-      this.vendorLists.get(provider.id)?.factsOf(name) ??
-      servedModel(knownModelList(provider), name);
+    const list = knownModelList(provider);
+    const served = this.vendorLists.get(provider.id)?.factsOf(name) ?? this.servedOf(provider, name);
     const known = this.described.get(id);
-    if (known && known.served === served) return known.info;
+    if (known && known.served === served && known.list === list) return known.info;
 
-    const info = modelInfo(provider, name, served);
-    this.described.set(id, { served, info });
+    const info = modelInfo(asServed(provider), name, served, list?.server);
+    this.described.set(id, { served, list, info });
 
     return info;
   }
@@ -284,9 +330,9 @@ export class ProviderModels implements ModelPort {
 }
 
 /** Whether it is a server in use that keeps a library of models, or whose models nothing lists. */
-function namesItsOwnModels({ id, isSetUp, isSelfHosted, models }: Provider): boolean {
+function namesItsOwnModels({ id, api, isSetUp, isSelfHosted, models }: Provider): boolean {
   if (!isSetUp || !isSelfHosted) return false;
-  if (id === 'ollama' || id === 'lmstudio') return true;
+  if (api === 'ollama' || id === 'ollama' || id === 'lmstudio') return true;
 
   return Object.keys(models).length === 0 && featuredModels(id).length === 0;
 }

@@ -22,9 +22,13 @@ interface ModelList {
   readonly anyModel?: ModelFacts;
   /** Whether a model's real window is known only once the model has been used. */
   readonly loadsOnDemand?: boolean;
+  /** The program that it was recognised as. */
+  readonly server?: 'ollama' | 'lmstudio' | 'llamacpp' | 'vllm';
+  /** Whether it serves Ollama's own API, if the provider speaks that. */
+  readonly isNative?: boolean;
 }
 
-type Page = Readonly<JsonObject>;
+export type Page = Readonly<JsonObject>;
 type Models = Map<string, ModelFacts>;
 
 const MAX_PAGE_BYTES = 8 * MIB;
@@ -38,8 +42,44 @@ export function servedModel(list: ModelList | undefined, name: string): ModelFac
   return models?.get(name) ?? models?.get(name.replace(DEFAULT_TAG, '')) ?? list?.anyModel;
 }
 
-/** Reads the standard list of models, then the native API of a server that it recognises. */
 export async function listModels(endpoint: Endpoint, signal: AbortSignal): Promise<ModelList> {
+  const { provider } = endpoint;
+  if (provider.api !== 'ollama') return standardList(endpoint, signal);
+
+  const native = (path: string): Promise<Page> =>
+    getPage(endpoint, urlOf(provider, path), signal).catch(() => ({}));
+  const pulled = await native('/api/tags');
+  const running = await native('/api/ps');
+
+  if (!Array.isArray(pulled.models ?? running.models)) {
+    const list = await standardList({ ...endpoint, provider: overChat(provider) }, signal);
+
+    return { ...list, isNative: false };
+  }
+
+  const names = listOf(pulled.models).map((entry) => stringOf(objectOf(entry).name));
+  const models: Models = new Map(names.filter(isChatModel).map((name) => [name, {}]));
+
+  return { ...loadedModels(models, running), loadsOnDemand: false, isNative: true };
+}
+
+function overChat(provider: Provider): Provider {
+  return { ...provider, api: 'openai-chat' };
+}
+
+/** The `ollama` preset may lead to a proxy that passes on only Chat Completions. */
+export function asServed(provider: Provider): Provider {
+  const isProxied = provider.id === 'ollama' && knownModelList(provider)?.isNative === false;
+
+  return isProxied ? overChat(provider) : provider;
+}
+
+function isChatModel(name: string): boolean {
+  return name !== '' && !/embed/i.test(name);
+}
+
+/** Reads the standard list of models, then the native API of a server that it recognises. */
+async function standardList(endpoint: Endpoint, signal: AbortSignal): Promise<ModelList> {
   const { provider } = endpoint;
   const listUrl = urlOf(provider, '/models');
   const list = await getPage(endpoint, listUrl, signal);
@@ -52,13 +92,13 @@ export async function listModels(endpoint: Endpoint, signal: AbortSignal): Promi
 
   if (isOwnedBy('llamacpp') && models.size === 1) return llamaCpp(models, await native('props'));
   if (provider.id === 'ollama' || isOwnedBy('library')) {
-    return ollama(models, await native('api/ps'));
+    return loadedModels(models, await native('api/ps'));
   }
   if (provider.id === 'lmstudio' || isOwnedBy('organization_owner')) {
     return lmStudio(models, await native('api/v0/models'));
   }
 
-  return { models };
+  return { models, server: (['llamacpp', 'vllm'] as const).find(isOwnedBy) };
 }
 
 function entriesOf(list: Page): Page[] {
@@ -70,15 +110,25 @@ export function modelsOn(list: Page): Models {
 
   for (const entry of entriesOf(list)) {
     const name = stringOf(entry.id) || stringOf(entry.name).replace(/^models\//, '');
-    if (name && !/embed/i.test(name)) models.set(name, listedFacts(entry, windowOf(entry)));
+    if (isChatModel(name)) models.set(name, listedFacts(entry, windowOf(entry)));
   }
 
   return models;
 }
 
 /** A server without the page gives an empty one. It throws if asking later may go better. */
-export async function getPage(endpoint: Endpoint, url: URL, signal: AbortSignal): Promise<Page> {
-  const response = await send(endpoint, { url, headers: headersOf(endpoint.provider) }, signal);
+export async function getPage(
+  endpoint: Endpoint,
+  url: URL,
+  signal: AbortSignal,
+  question?: object,
+): Promise<Page> {
+  const body = question && JSON.stringify(question);
+  const response = await send(
+    endpoint,
+    { url, body, headers: headersOf(endpoint.provider) },
+    signal,
+  );
   const text = await readAtMost(response, MAX_PAGE_BYTES);
   const status = response.statusCode ?? 0;
 
@@ -111,10 +161,11 @@ function llamaCpp(models: Models, props: Page): ModelList {
     images: typeof vision === 'boolean' ? vision : undefined,
   };
 
-  return { models: models.set(name, model), anyModel: model };
+  return { models: models.set(name, model), anyModel: model, server: 'llamacpp' };
 }
 
-function ollama(listed: Models, running: Page): ModelList {
+/** Ollama's models, with the windows of those that are running. */
+export function loadedModels(listed: Models, running: Page): ModelList {
   for (const entry of listOf(running.models).map(objectOf)) {
     listed.set(stringOf(entry.name), { contextWindow: windowOf(entry) });
   }
@@ -123,7 +174,7 @@ function ollama(listed: Models, running: Page): ModelList {
     ([name, model]) => [name.replace(DEFAULT_TAG, ''), model] as const,
   );
 
-  return { models: new Map(untagged), loadsOnDemand: true };
+  return { models: new Map(untagged), loadsOnDemand: true, server: 'ollama' };
 }
 
 function lmStudio(models: Models, page: Page): ModelList {
@@ -136,7 +187,7 @@ function lmStudio(models: Models, page: Page): ModelList {
     });
   }
 
-  return { models, loadsOnDemand: true };
+  return { models, loadsOnDemand: true, server: 'lmstudio' };
 }
 
 // What self-hosted servers have said about their models. All sessions of a process share it, so
@@ -154,13 +205,18 @@ interface Entry {
 
 const entries = new Map<string, Entry>();
 
-export function knownModelList({ baseUrl }: Provider): ModelList | undefined {
-  return entries.get(baseUrl)?.list;
+/** Ollama is asked in another way on its own API. */
+function keyOf({ api, baseUrl }: Provider): string {
+  return api === 'ollama' ? `ollama ${baseUrl}` : baseUrl;
+}
+
+export function knownModelList(provider: Provider): ModelList | undefined {
+  return entries.get(keyOf(provider))?.list;
 }
 
 /** Has the next `refreshModelList` ask again. Until then the old answer stands. */
-export function expireModelList({ baseUrl }: Provider): void {
-  const entry = entries.get(baseUrl);
+export function expireModelList(provider: Provider): void {
+  const entry = entries.get(keyOf(provider));
   if (entry) entry.isStale = true;
 }
 
@@ -170,8 +226,8 @@ export async function refreshModelList(
   name: string,
   signal: AbortSignal,
 ): Promise<void> {
-  const entry = entries.get(endpoint.provider.baseUrl) ?? {};
-  entries.set(endpoint.provider.baseUrl, entry);
+  const entry = entries.get(keyOf(endpoint.provider)) ?? {};
+  entries.set(keyOf(endpoint.provider), entry);
 
   if (isSettled(entry, name) || endpoint.clock.now() < (entry.pausedUntil ?? 0)) return;
 

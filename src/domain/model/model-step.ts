@@ -5,6 +5,7 @@ import type { ToolCallBlock } from '../base/events/messages.js';
 import type { Settings } from '../base/events/values.js';
 import type { LearnedLimits } from '../base/events/saved-state.js';
 import { Failure } from '../base/failure.js';
+import { smallWindow } from '../setup/small-window.js';
 import { Compaction } from './compaction.js';
 import { buildRequest, type BuiltRequest, windowOf } from './context/request.js';
 import { contextTokens, formatTokens, piecesTokens } from './context/tokens.js';
@@ -15,6 +16,7 @@ import {
   withinCredit,
   withRetries,
 } from './model-call.js';
+import { statedWindow } from './remedies.js';
 import { showReply, type StreamedReply, type StreamWork } from './show-reply.js';
 import { flawIn, type RecoveryWork, StepRecovery } from './step-recovery.js';
 import { inputTokens, seemsCut, totalTokens, usageEvent } from './usage.js';
@@ -122,7 +124,7 @@ export class ModelStep {
       } catch (error) {
         const failure = Failure.from(error);
 
-        if (failure.code === 'context_overflow') this.served.doubt(step);
+        if (failure.code === 'context_overflow') await this.noteOverflow(step, failure);
         await recovery.afterFailure(built, failure);
         continue;
       }
@@ -188,6 +190,7 @@ export class ModelStep {
 
     if (this.served.mustAskBefore(step, size)) {
       await this.served.ask(step);
+      this.nameSmallWindow(step);
 
       return this.prepare(step, recovery);
     }
@@ -233,14 +236,32 @@ export class ModelStep {
     const window = windowOf(step.conversation, info);
 
     await step.recorder.record([...events, { ...event, context: { used, window } }]);
+    this.nameSmallWindow(step);
 
     if (usage && seemsCut(request, usage) && this.isFirstTime(step, 'cut input')) {
       warn(
         step.recorder,
         'The server seems to cut its input',
-        `About ${formatTokens(size)} tokens were sent and it counted ${inputTokens(usage)}, so the model may miss instructions. Raise its context window: OLLAMA_CONTEXT_LENGTH for Ollama, -c for llama.cpp, the context length in LM Studio.`,
+        `About ${formatTokens(size)} tokens were sent and it counted ${inputTokens(usage)}, so the model may miss instructions. ${info.windowRemedy ?? 'Raise its context window.'}`,
       );
     }
+  }
+
+  /** A window may be too small for even the first request, and then no reply ever tells of it. */
+  private async noteOverflow(step: Step, failure: Failure): Promise<void> {
+    await this.served.ask(step);
+    this.served.doubt(step);
+    this.nameSmallWindow(step, statedWindow(failure));
+  }
+
+  private nameSmallWindow(step: Step, stated = Infinity): void {
+    const info = this.served.infoOf(step);
+    const small = smallWindow(Math.min(stated, info.contextWindow), info);
+    if (!small || !info.windowRemedy || !this.isFirstTime(step, 'small window')) return;
+
+    const description = `${info.id} holds ${small.detail}. ${small.remedy}`;
+
+    warn(step.recorder, "The model's window is small", description);
   }
 
   private isFirstTime({ settings }: Step, warning: string): boolean {

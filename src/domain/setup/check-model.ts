@@ -1,15 +1,18 @@
 import type { ClockPort } from '../../ports/clock.js';
 import type { Configuration, Provider } from '../../ports/configuration.js';
-import type { ModelPort, ModelReply, ModelRequest } from '../../ports/model.js';
+import type { ModelInfo, ModelPort, ModelReply, ModelRequest } from '../../ports/model.js';
 import { withDeadline } from '../base/async.js';
 import { Failure } from '../base/failure.js';
 import { credentialSourceOf, requireModel, setupRequired } from './account.js';
 import type { Finding } from './finding.js';
 import { modelIdOf, OFFLINE_MODEL, providerOf } from './model-name.js';
+import { smallWindow } from './small-window.js';
 
 /** What a server of the user's own says of itself, whatever the configuration says. */
 interface ServerListing {
   readonly names: readonly string[];
+  /** Whether each request tells it the window, so that none has to be assumed. */
+  readonly takesWindow?: boolean;
 
   windowOf(name: string): number | undefined;
 }
@@ -17,11 +20,9 @@ interface ServerListing {
 /** Rejects if the server cannot be reached. */
 export type AskServer = (provider: Provider, signal: AbortSignal) => Promise<ServerListing>;
 
-/** Berth's own prompt and one page of a file already fill most of this. */
-const SMALL_WINDOW = 16_384;
-
-/** `used` is what Berth goes by, and `served` what the server says. */
-function windowFinding(used: number, served: number | undefined, isAssumed: boolean): Finding {
+/** `info` is what Berth goes by, and `served` what the server says. */
+function windowFinding(info: ModelInfo, served: number | undefined, isAssumed: boolean): Finding {
+  const used = info.contextWindow;
   const warning = (detail: string, remedy: string): Finding => ({
     topic: 'Window',
     status: 'warning',
@@ -36,12 +37,8 @@ function windowFinding(used: number, served: number | undefined, isAssumed: bool
     );
   }
 
-  if (used < SMALL_WINDOW) {
-    return warning(
-      `${used} tokens, too few for most work`,
-      'Raise it to 32768 or more: -c for llama.cpp, OLLAMA_CONTEXT_LENGTH for Ollama, the context length in LM Studio, or "contextWindow" in config.json.',
-    );
-  }
+  const small = smallWindow(used, info);
+  if (small) return warning(small.detail, small.remedy);
 
   if (isAssumed) {
     return warning(
@@ -160,12 +157,12 @@ function checkWindow(
       ? await check.askServer(provider, signal).catch(() => undefined)
       : undefined;
 
-    const { contextWindow } = await check.models.inspect(model, signal);
+    const info = await check.models.inspect(model, signal);
     const configured = provider?.models[modelIdOf(model)]?.contextWindow;
     const served = server?.windowOf(modelIdOf(model));
     const isAssumed = isSelfHosted && configured === undefined && served === undefined;
 
-    return windowFinding(contextWindow, served, isAssumed);
+    return windowFinding(info, served, isAssumed && !server?.takesWindow);
   });
 }
 

@@ -120,7 +120,7 @@ function chatPreset(id: string, name: string, baseUrl: string): Preset {
 
 export const PRESETS: readonly Preset[] = [
   ...HOSTED_PRESETS,
-  { ...localPreset('ollama', 'Ollama', 11434), isBelowV1: true },
+  { ...localPreset('ollama', 'Ollama', 11434), api: 'ollama', isBelowV1: true },
   { ...localPreset('lmstudio', 'LM Studio', 1234), isBelowV1: true },
   localPreset('llamacpp', 'llama.cpp', 8080),
 ];

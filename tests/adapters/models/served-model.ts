@@ -17,7 +17,7 @@ import type {
 } from '../../../src/ports/model.js';
 import { ModelServer, type Reply, sse } from '../../support/model-server.js';
 
-export const APIS = ['anthropic', 'openai-responses', 'openai-chat', 'google'] as const;
+export const APIS = ['anthropic', 'openai-responses', 'openai-chat', 'google', 'ollama'] as const;
 export const KEY = 'sk-made-up-for-these-tests';
 export const IMAGE = { type: 'image', mimeType: 'image/png', data: 'UE5HLWJ5dGVz' } as const;
 

@@ -71,8 +71,8 @@ export default async function* (trial: Trial, scale: number) {
     const streams = await interleaved(5, [streaming(trial, chat.agent, api, count), floor]);
     yield ratio(`${round(count)} deltas on ${api}, against the Node floor`, streams, 2.5);
 
-    // Google sends a call's arguments whole.
-    if (api !== 'google') {
+    // Google and Ollama send a call's arguments whole.
+    if (api !== 'google' && api !== 'ollama') {
       const writes = [bytes, bytes / 10].map((size) => writing(trial, chat.agent, api, size));
       const label = `A ${bytes / MIB} MiB argument in fragments on ${api}, against a tenth`;
       yield ratio(label, await interleaved(3, writes), LINEAR);

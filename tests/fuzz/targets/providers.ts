@@ -21,7 +21,7 @@ import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
 import { parseShallowJson } from '../../../src/domain/base/text/json.js';
 import type { ProviderApi } from '../../../src/ports/configuration.js';
 import type { ModelMessage } from '../../../src/ports/model.js';
-import { sse, type Wire, WIRES } from '../../support/model-server-wires.js';
+import { ndjson, sse, type Wire, WIRES } from '../../support/model-server-wires.js';
 import {
   changed,
   changes,
@@ -102,20 +102,21 @@ function streamTargets({ api, encoder }: Wire) {
   const steps = [{ thought: 'Hm.' }, { text: 'I will ' }, { text: 'look.' }, { tool }, { tool }];
   const whole = start() + steps.map(output).join('') + end();
 
-  const events = [...whole.matchAll(/^data: (.*)/gm)].map(
+  const events = [...whole.matchAll(/^(?:data: |(?=\{))(.*)/gm)].map(
     ([, data]) => parseShallowJson(data) ?? data,
   );
+  const frame = api === 'ollama' ? ndjson : sse;
   const damage = fc.record({ shuffles, changes, flip: flips, size: chunkSizes });
 
   return [
     target(`${api} events`, 1, damage, (input) => {
-      const body = sse(...changed(shuffled(events, input.shuffles), input.changes));
+      const body = frame(...changed(shuffled(events, input.shuffles), input.changes));
 
       return readReply(api, chunksOf(flipped(body, input.flip), input.size));
     }),
     ...textTargets({
       name: `${api} stream`,
-      samples: [whole, JSON.stringify(events), ...events.map((event) => sse(event))],
+      samples: [whole, JSON.stringify(events), ...events.map((event) => frame(event))],
       read: (text) => readReply(api, chunksOf(Buffer.from(text), 4096)),
     }),
   ];

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { Deferred } from '../../../src/domain/base/async.js';
 import { Failure } from '../../../src/domain/base/failure.js';
 import { defineTool } from '../../../src/domain/tools/tool.js';
-import { ModelSteps, unavailable } from '../../support/model-steps.js';
+import { ModelSteps, overflow, unavailable } from '../../support/model-steps.js';
 
 const tools = (['edit', 'execute'] as const).map((kind) =>
   defineTool({
@@ -156,6 +156,27 @@ describe('usage', () => {
     await steps.say('word'.repeat(8000)).run();
     await steps.say('More.').run();
     expect(steps.notices).toEqual([expect.stringMatching(/cut its input.*4096.*Raise/)]);
+  });
+
+  test.each([
+    [16_383, [expect.stringMatching(/window is small.*16383 tokens.*Use -c\./)]],
+    [16_384, []],
+  ])('names a window of %d, learned after the reply, at most once', async (size, notices) => {
+    const steps = new ModelSteps(() => 'Hi.', { windowRemedy: 'Use -c.' });
+    steps.model.inspect = async (id) => ({ ...steps.model.describe(id), contextWindow: size });
+
+    await steps.say('One.').run();
+    expect(steps.notices).toEqual(notices);
+
+    await steps.say('Two.').run();
+    expect(steps.notices).toEqual(notices);
+  });
+
+  test('names a window that is too small for the first request', async () => {
+    const steps = new ModelSteps(() => overflow(1), { windowRemedy: 'Use -c.' });
+
+    await expect(steps.say('One.').run()).rejects.toThrow();
+    expect(steps.notices).toEqual([expect.stringMatching(/window is small.*Use -c\./)]);
   });
 
   test("uses a local server's real window, without waiting long for it", async () => {

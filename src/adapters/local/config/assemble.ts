@@ -20,6 +20,7 @@ import type {
 } from '../../../ports/configuration.js';
 import { baseUrlFor, httpUrl, isLoopback, URL_ADVICE } from './base-url.js';
 import { credentialsFileOf, expandTilde, foldCase, homeOf, userHomeOf, variable } from './home.js';
+import { ollamaUrl } from './ollama-host.js';
 import type { ParsedFile } from './parse-files.js';
 import { headerSecrets, providerHeaders, secretHeaderVariables } from './provider-headers.js';
 import type { McpEntry, ProjectRules, ProviderEntry, UserFile } from './schema.js';
@@ -45,6 +46,17 @@ function urlFromEnvironment(environment: Environment, preset?: Preset): string |
 
 function isAt(url: string, { baseUrl }: Preset): boolean {
   return `${url}/`.startsWith(new URL('/', baseUrl).href);
+}
+
+/** The variable is Ollama's own: it sets no provider up, and troubles only those who use Ollama. */
+function ollamaHost(id: string, { environment, model }: ProviderSources): string | undefined {
+  const text = id === 'ollama' ? variable(environment, 'OLLAMA_HOST') : undefined;
+  if (text === undefined) return undefined;
+
+  const url = ollamaUrl(text);
+  if (url !== undefined || providerIdOf(model ?? '') !== id) return url;
+
+  throw new Failure('configuration', 'OLLAMA_HOST must be an address such as 127.0.0.1:11434.');
 }
 
 function isVendor(url: string): boolean {
@@ -78,7 +90,7 @@ function resolveProvider(id: string, sources: ProviderSources): Provider | undef
   const preset = presetOf(id);
   const entry = sources.entries.get(id);
   const movedTo = urlFromEnvironment(sources.environment, preset);
-  const url = movedTo ?? entry?.baseUrl ?? preset?.baseUrl;
+  const url = movedTo ?? entry?.baseUrl ?? ollamaHost(id, sources) ?? preset?.baseUrl;
   if (url === undefined) return undefined;
 
   const presetApi = (movedTo === undefined ? undefined : preset?.apiElsewhere) ?? preset?.api;

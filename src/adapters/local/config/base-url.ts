@@ -4,7 +4,7 @@ import type { ProviderApi } from '../../../ports/configuration.js';
 const LOOPBACK = /^(?:localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1\])$/i;
 
 /** People often paste the whole endpoint. */
-const ENDPOINT = /\/(?:chat\/completions|responses|messages)$/;
+const ENDPOINT = /\/(?:chat\/completions|responses|messages|(?<=\/api\/)chat)$/;
 
 /** The root or native API of Ollama or LM Studio themselves. A proxy for them may serve any path. */
 const OWN_ADDRESS = /^(\w+:\/\/(?:[^/]+:(?:11434|1234)|ollama\.com))(?:\/api)?$/;

@@ -9,6 +9,8 @@ interface Api {
   readonly address: string;
   /** The version in its paths, if base URLs leave that out. */
   readonly versionPath?: string;
+  /** An end of base URLs that its own paths do not start from. */
+  readonly ignoredPath?: RegExp;
   readonly headers?: Readonly<Record<string, string>>;
   /** The header that holds the bare key. Without one, the key is a bearer token. */
   readonly keyHeader?: string;
@@ -36,6 +38,14 @@ export const APIS: Readonly<Record<ProviderApi, Api>> = {
     maxImageBytes: 18 * MIB,
     maxImages: 900,
     maxTotalImageBytes: 18 * MIB,
+  },
+  ollama: {
+    load: async () => (await import('./ollama.js')).ollama,
+    address: 'an Ollama server, such as http://127.0.0.1:11434',
+    ignoredPath: /\/(?:v1|api)$/,
+    maxImageBytes: 20 * MIB,
+    maxImages: 500,
+    maxTotalImageBytes: 40 * MIB,
   },
   'openai-chat': {
     load: async () => (await import('./chat.js')).chat,

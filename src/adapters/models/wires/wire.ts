@@ -1,6 +1,6 @@
 import type { TokenUsage } from '../../../domain/base/events/values.js';
 import { countOf, type JsonObject } from '../../../domain/base/text/json.js';
-import type { Provider } from '../../../ports/configuration.js';
+import type { ModelSettings, Provider } from '../../../ports/configuration.js';
 import type { ModelInfo, ModelRequest } from '../../../ports/model.js';
 import type { ReplyBuilder } from '../reply-builder.js';
 
@@ -16,6 +16,8 @@ export interface WireCall {
   /** The model's id at the provider. */
   readonly name: string;
   readonly info: ModelInfo;
+  /** What its server says of the model. */
+  readonly served?: ModelSettings;
   /** What `quirkFor` has found out about this model's server so far. */
   readonly quirks: Set<string>;
   /** The provider's token, if this request continues a paused reply. */
@@ -23,6 +25,9 @@ export interface WireCall {
 }
 
 export interface ReplyReader {
+  /** Whether each line of the body is an event in JSON. */
+  readonly takesLines?: boolean;
+
   /** Takes one event of the stream. Throws a `Refusal` if it tells of a failure. */
   read(event: Fields): void;
 

@@ -63,6 +63,38 @@ test.each([
   expect(chosen?.baseUrl).toBe(baseUrl);
 });
 
+test.each([
+  ['0.0.0.0', 'http://127.0.0.1:11434/v1'],
+  [':8000', 'http://127.0.0.1:8000/v1'],
+  [' "box" ', 'http://box:11434/v1'],
+  ['box:99999', 'http://box:11434/v1'],
+  ['::', 'http://[::1]:11434/v1'],
+  ['[::1]:8000', 'http://[::1]:8000/v1'],
+  ['http://box', 'http://box/v1'],
+  ['https://box:8443/ollama/', 'https://box:8443/ollama/v1'],
+  ['ollama.com', 'https://ollama.com/v1'],
+])('OLLAMA_HOST=%s means %s', async (OLLAMA_HOST, baseUrl) => {
+  const { chosen } = await load({ OLLAMA_HOST, BERTH_MODEL: 'ollama/m' });
+
+  expect(chosen).toMatchObject({ api: 'ollama', baseUrl });
+});
+
+test('OLLAMA_HOST sets nothing up, and a bad one troubles only those who use Ollama', async () => {
+  const { providers } = await load({ OLLAMA_HOST: 'ftp://box' });
+
+  expect(providers.filter(({ isSetUp }) => isSetUp)).toEqual([]);
+  await expect(load({ OLLAMA_HOST: 'a b', BERTH_MODEL: 'ollama/m' })).rejects.toThrow(
+    /OLLAMA_HOST must be/,
+  );
+});
+
+test("the file's address and API for Ollama beat OLLAMA_HOST and the preset", async () => {
+  const ollama = { api: 'openai-chat', baseUrl: 'http://box:11434/v1' };
+  place.write('config.json', { model: 'ollama/m', providers: { ollama } });
+
+  expect((await load({ OLLAMA_HOST: '0.0.0.0' })).chosen).toMatchObject(ollama);
+});
+
 test('a provider with a key goes before one with only an address', async () => {
   const { chosen } = await load({ ANTHROPIC_BASE_URL: 'http://127.0.0.1:1', GEMINI_API_KEY: 'k' });
 
