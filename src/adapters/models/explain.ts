@@ -47,7 +47,7 @@ const PASSING = {
 };
 
 /** The causes whose wording depends on the provider or the request. */
-type Particular = 'bad_key' | 'redirected' | 'wrong_address' | 'unknown_model';
+type Particular = 'bad_key' | 'redirected' | 'wrong_address' | 'unknown_model' | 'no_memory';
 
 const WORDINGS: Record<Exclude<Cause, Particular>, Wording> = {
   conversation_stopped: {
@@ -112,6 +112,21 @@ const WORDINGS: Record<Exclude<Cause, Particular>, Wording> = {
   },
 };
 
+const NO_TOOLS_IN_OLLAMA = {
+  advice: 'Berth needs tool calls. Choose a model for which `ollama show` lists "tools".',
+};
+
+function isOllama({ id, api }: Provider): boolean {
+  return id === 'ollama' || api === 'ollama';
+}
+
+function memoryAdvice({ provider, name, info }: WireCall): string {
+  const others = 'free some memory, or choose a smaller model.';
+  if (provider.api !== 'ollama') return `Lower the server's context length, ${others}`;
+
+  return `Berth asked for a window of ${info.contextWindow} tokens. Set a smaller "contextWindow" for "${name}" under providers.${provider.id}.models in config.json and open a new session, ${others}`;
+}
+
 function explainRefusal(refusal: Refusal, endpoint: Endpoint, call: WireCall): Failure {
   const { provider } = endpoint;
   const label = labelOf(provider);
@@ -158,10 +173,22 @@ function explainRefusal(refusal: Refusal, endpoint: Endpoint, call: WireCall): F
     case 'wrong_address':
       return worded({ advice: checkBaseUrl(provider) });
 
+    case 'no_memory':
+      return worded({ what: 'has too little memory for the model', advice: memoryAdvice(call) });
+
     case 'unknown_model':
+      if (isOllama(provider) && /model.{0,200}not found/.test(refusal.message)) {
+        return worded({
+          advice: `Run \`ollama pull ${call.name}\`, or choose a model from \`ollama list\`.`,
+        });
+      }
+
       return worded({
         advice: `Check that it has a model named "${call.name}". ${checkBaseUrl(provider)}`,
       });
+
+    case 'no_tools':
+      return worded(isOllama(provider) ? NO_TOOLS_IN_OLLAMA : WORDINGS.no_tools);
 
     default:
       return worded(WORDINGS[cause]);
@@ -173,7 +200,7 @@ function figuresOf(
   code: string,
   cause: Cause,
   refusal: Refusal,
-  { request }: WireCall,
+  { request, provider, info }: WireCall,
   now: number,
 ): FailureOptions['data'] {
   if (cause === 'bad_schema') return blamedTool(refusal.message, request.tools);
@@ -185,7 +212,8 @@ function figuresOf(
     return retryAfterMs === undefined ? undefined : { retryAfterMs };
   }
 
-  const window = cause === 'overflow' && statedWindow(refusal.message);
+  const askedFor = provider.api === 'ollama' && info.contextWindow;
+  const window = cause === 'overflow' && (statedWindow(refusal.message) ?? askedFor);
   if (window) return { window };
 
   const affordable = cause === 'over_budget' && AFFORDABLE_TOKENS.exec(refusal.message)?.[1];
@@ -297,7 +325,10 @@ function explainNetwork(code: string, message: string, endpoint: Endpoint): Fail
 
   if (DROPPED.test(code)) return explainBreakage({ kind: 'cut' }, endpoint);
 
-  const suspect = provider.isSelfHosted ? 'that the server is running' : 'the network';
+  const running = isOllama(provider)
+    ? 'Ollama is running (`ollama serve`)'
+    : 'the server is running';
+  const suspect = provider.isSelfHosted ? `that ${running}` : 'the network';
   const remedy = proxy ? 'the proxy, or add the host to NO_PROXY' : `${suspect}, and the base URL`;
 
   return unavailable(`Could not reach ${label}: ${cause}. Check ${remedy}.`);

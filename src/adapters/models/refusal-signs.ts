@@ -92,7 +92,18 @@ export const DEAD_ENDS = [
       'too many states for serving',
       'function_?declarations\\[\\d+\\]',
       'tools[.[]\\d+\\]?\\.(function\\.)?parameters',
+      'cannot unmarshal.{0,80}tools\\.function',
       '\\.input_schema',
+    ),
+  ],
+  [
+    'no_memory',
+    anyOf(
+      'requires more (system|gpu) memory',
+      'too large for system memory',
+      'memory layout cannot be allocated',
+      'cudaMalloc failed',
+      'unable to allocate .{0,20}buffer',
     ),
   ],
   ['wrong_region', anyOf('unsupported_country', 'location is not supported')],
