@@ -19,6 +19,7 @@ function useProviders(url: string, first: string) {
   trial.env = { PATH: trial.env.PATH, HOME: trial.root, BERTH_HOME: trial.home, TRIAL_KEY: 'test' };
   trial.configure({ model: `${first}/tiny`, providers: Object.fromEntries(providers) });
   trial.file('notes.txt', 'the needle\n');
+  trial.model.pages['/api/tags'] = { models: [] };
 }
 
 const switchTo = (chat: Chat, api: string) =>
@@ -36,7 +37,10 @@ test.each(APIS)(
 
     expect(turn.results).toEqual([expect.stringContaining('the needle')]);
     expect(chat.agent.text()).toMatch(/^Reading\.\s*Done\.$/);
-    expect(JSON.stringify(turn.requests[1].body)).not.toMatch(/think>|Hm\./);
+
+    // Ollama takes thinking back in a field of its own.
+    const sent = JSON.stringify(turn.requests[1].body).replace('"thinking":"Hm.","tool_calls"', '');
+    expect(sent).not.toMatch(/think>|Hm\./);
   },
 );
 
@@ -45,6 +49,7 @@ test.each([
   ['anthropic', /"signature":"sig_/],
   ['openai-responses', /"encrypted_content":"enc_/],
   ['google', /"thoughtSignature":"sig_/],
+  ['ollama', /"thinking":"Hm\."/],
 ])('%s gets its reasoning back after a reload, and no other model does', async (api, mark) => {
   useProviders(trial.model.url, api);
   const read = { name: 'read_file', args: { path: 'notes.txt' } };

@@ -99,8 +99,8 @@ function joinLists(...lists: readonly string[]): string {
 }
 
 /** The provider's name and address for a message, without any credentials in the address. */
-export function labelOf({ id, baseUrl }: Provider): string {
+export function labelOf({ id, api, baseUrl }: Provider): string {
   const { origin, pathname } = new URL(baseUrl);
 
-  return `${id} (${origin}${pathname.replace(/\/$/, '')})`;
+  return `${id} (${origin}${pathname.replace(/\/$/, '').replace(APIS[api].ignoredPath ?? '', '')})`;
 }
