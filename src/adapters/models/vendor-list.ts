@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { abortable, waitAtMost, withDeadline } from '../../domain/base/async.js';
 import { Failure, messageOf } from '../../domain/base/failure.js';
 import { parseShallowJson } from '../../domain/base/text/json.js';
