@@ -38,6 +38,36 @@ test("a command's keys and a header's secret are masked in every open session", 
   expect(stored + JSON.stringify(first.agent.received)).not.toMatch(/made-up-(token-\d|gate)/);
 });
 
+test('two editors on the shared host share one run', async () => {
+  useCommand();
+  const args = ['acp', '--shared'];
+
+  try {
+    const chats = [await trial.open({ args }), await trial.open({ args })];
+    await Promise.all(chats.map((chat) => chat.send('Hello.')));
+  } finally {
+    await Promise.all(trial.agents.map((agent) => agent.quit()));
+    await trial.cli(['host', 'stop']);
+  }
+
+  expect(trial.model.requests[1].headers.authorization).toBe('Bearer made-up-token-1');
+  expect(trial.content(`${trial.home}/runs`)).toBe('\n');
+});
+
+test('signing in asks for no key where a command gives it, and refuses one', async () => {
+  useCommand();
+  trial.script([call('report_ready', { ready: true })]);
+
+  const plain = await trial.cli(['login', 'p', '--model', 'm']);
+  const withKey = await trial.cli(['login', 'p', '--model', 'm', '--key-stdin'], {
+    input: 'a-key',
+  });
+
+  expect(plain.status).toBe(0);
+  expect(withKey.stderr).toContain('p takes its key from providers.p.apiKeyCommand');
+  expect(trial.exists(`${trial.home}/credentials.json`)).toBe(false);
+});
+
 test('the doctor tries the command', async () => {
   useCommand();
   trial.script([call('report_ready', { ready: true })]);

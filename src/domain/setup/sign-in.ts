@@ -100,7 +100,10 @@ async function complete(request: SignInRequest, services: SignInServices): Promi
     );
   }
 
-  const takesNoKey = hasCredential(current) && current.apiKey === undefined;
+  // A token from this shell is no reason not to ask, since an editor is seldom started from it.
+  const takesNoKey =
+    current.apiKeyCommand !== undefined ||
+    current.headerKeySource === `providers.${current.id}.headers`;
   const typed = request.apiKey ?? (takesNoKey ? undefined : await dialog.key(current));
 
   // A key or address from this shell is stored too, since an editor is seldom started from it.
