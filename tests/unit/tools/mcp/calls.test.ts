@@ -156,3 +156,22 @@ test('a question is withdrawn when its call ends', async () => {
 
   expect(chat.all('interaction_settled')).toMatchObject([{ answer: { type: 'cancelled' } }]);
 });
+
+test('a call that breaks a pattern which the model is not shown never reaches the server', async () => {
+  const received: unknown[] = [];
+  const inputSchema = { properties: { key: { type: 'string', pattern: '^(?!null$)' } } };
+  const open = tool('open', (call) => (received.push(call.arguments), says('ok')));
+  const { core, chat, results } = await withServers({ a: { tools: [{ ...open, inputSchema }] } });
+
+  await import('re2js');
+  core.model.script = [
+    calls('mcp__a__open', { key: 'null' }),
+    calls('mcp__a__open', { key: 'k1' }),
+    'Done.',
+  ];
+  await chat.prompt('Open it.');
+
+  expect(JSON.stringify(core.model.requests[0].tools)).not.toContain('(?!');
+  expect(results()[0]).toMatch(/^failed.*Nothing was run: key .*wants pattern/);
+  expect(received).toEqual([{ key: 'k1' }]);
+});
