@@ -11,8 +11,8 @@ export interface Preset {
   /** Whether it has nothing at its root, although its address is commonly given as that. */
   readonly isBelowV1?: boolean;
   readonly keyVariable: string;
-  /** A second variable for the key, which the vendor's SDK prefers. */
-  readonly preferredKeyVariable?: string;
+  /** A second variable for the key. It may be another service's, so a stored key beats it too. */
+  readonly lastKeyVariable?: string;
   /** Holds a bearer token, which serves in place of a key or beside it. */
   readonly tokenVariable?: string;
   /** Holds headers, one `Name: value` a line. */
@@ -67,7 +67,7 @@ export const HOSTED_PRESETS: readonly Preset[] = [
     baseUrl: 'https://generativelanguage.googleapis.com/v1beta',
     baseUrlVariable: 'GEMINI_BASE_URL',
     keyVariable: 'GEMINI_API_KEY',
-    preferredKeyVariable: 'GOOGLE_API_KEY',
+    lastKeyVariable: 'GOOGLE_API_KEY',
     defaultModel: 'gemini-4-hydrogen',
   },
   {
@@ -127,9 +127,7 @@ export const PRESETS: readonly Preset[] = [
 
 /** The variables that each hold a whole key or token. */
 export const KEY_VARIABLES: readonly string[] = PRESETS.flatMap((preset) =>
-  [preset.keyVariable, preset.preferredKeyVariable, preset.tokenVariable].flatMap(
-    (name) => name ?? [],
-  ),
+  [preset.keyVariable, preset.lastKeyVariable, preset.tokenVariable].flatMap((name) => name ?? []),
 );
 
 /** The variables that no command or server gets. */

@@ -63,27 +63,25 @@ function isVendor(url: string): boolean {
   return HOSTED_PRESETS.some((preset) => isAt(url, preset));
 }
 
-/** Of the variables, the first that is set wins, and the last is the one to advise. */
 function keyOf(
   id: string,
-  variables: readonly (string | undefined)[],
+  [keyVariable, lastVariable]: readonly (string | undefined)[],
   { home, environment, storedKeys, entries }: ProviderSources,
 ): Pick<Provider, 'apiKey' | 'apiKeyCommand' | 'keySource'> {
   const apiKeyCommand = entries.get(id)?.apiKeyCommand;
   if (apiKeyCommand !== undefined)
     return { apiKeyCommand, keySource: `providers.${id}.apiKeyCommand` };
 
-  const keyVariable = variables.find((name) => variable(environment, name)) ?? variables.at(-1);
-  const fromEnvironment = variable(environment, keyVariable);
-  const stored = storedKeys.get(id);
+  const keyIn = (name = ''): Pick<Provider, 'apiKey' | 'keySource'> => ({
+    apiKey: variable(environment, name),
+    keySource: name,
+  });
+  const stored = { apiKey: storedKeys.get(id), keySource: credentialsFileOf(home) };
+  const found = [keyIn(keyVariable), stored, keyIn(lastVariable)].find(
+    ({ apiKey }) => apiKey !== undefined,
+  );
 
-  if (keyVariable !== undefined && fromEnvironment !== undefined) {
-    return { apiKey: fromEnvironment, keySource: keyVariable };
-  }
-
-  if (stored !== undefined) return { apiKey: stored, keySource: credentialsFileOf(home) };
-
-  return { keySource: keyVariable ?? `the variable named by providers.${id}.apiKeyEnv` };
+  return found ?? { keySource: keyVariable ?? `the variable named by providers.${id}.apiKeyEnv` };
 }
 
 function resolveProvider(id: string, sources: ProviderSources): Provider | undefined {
@@ -99,9 +97,7 @@ function resolveProvider(id: string, sources: ProviderSources): Provider | undef
   // What other programs read too is meant for the address that they would use.
   const shared = isElsewhere ? undefined : preset;
   const { keyVariable, defaultModel } = (preset?.isSecondary ? shared : preset) ?? {};
-  const variables = entry?.apiKeyEnv
-    ? [entry.apiKeyEnv]
-    : [shared?.preferredKeyVariable, keyVariable];
+  const variables = entry?.apiKeyEnv ? [entry.apiKeyEnv] : [keyVariable, shared?.lastKeyVariable];
   const credentials = {
     ...keyOf(id, variables, sources),
     ...providerHeaders(id, entry ?? {}, shared, sources.environment),

@@ -170,7 +170,6 @@ export class FileSetup implements SetupPort {
       ['BERTH_MODEL', model === undefined ? undefined : `${providerId}/${model}`],
       [preset?.baseUrlVariable, baseUrl],
       [keyVariable, apiKey],
-      [keyVariable === preset?.keyVariable ? preset?.preferredKeyVariable : undefined, apiKey],
     ] as const;
 
     return saved.flatMap(([name, value]) => (name && value && isOther(name, value) ? [name] : []));

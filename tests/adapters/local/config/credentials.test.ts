@@ -78,7 +78,7 @@ test("the SDKs' variables go to their own provider only", async () => {
     authorization: `Bearer ${SECRET}`,
     'x-api-key': OTHER,
   });
-  expect(sent('google')['x-goog-api-key']).toBe('first');
+  expect(sent('google')['x-goog-api-key']).toBe('second');
   expect(sent('openai')).toMatchObject({
     'openai-organization': 'org',
     'openai-project': 'project',
