@@ -2,20 +2,17 @@ import { waitAtMost } from '../../domain/base/async.js';
 import { Failure, isFailure } from '../../domain/base/failure.js';
 import { hasCredential } from '../../domain/setup/account.js';
 import { MODEL_NAME, modelIdOf, providerIdOf, providerOf } from '../../domain/setup/model-name.js';
-import { presetOf } from '../../domain/setup/presets.js';
-import { AGENT_WINDOW } from '../../domain/setup/small-window.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { Configuration, ModelSettings, Provider } from '../../ports/configuration.js';
 import type { LoggerPort } from '../../ports/logger.js';
 import type { ModelEvent, ModelInfo, ModelPort, ModelRequest } from '../../ports/model.js';
-import { featuredModels, hostOf, lookUp, type ModelFacts } from './catalogue/catalogue.js';
-import { familyOf, LEVELS } from './catalogue/families.js';
+import { featuredModels, hostOf } from './catalogue/catalogue.js';
 import type { Endpoint } from './endpoint.js';
 import { StaleKey } from './faults.js';
 import type { Network } from './http/send.js';
 import type { KeyCommands } from './key-commands.js';
+import { modelInfo } from './model-info.js';
 import type { OllamaModel } from './ollama-model.js';
-import { requestRules } from './request-rules.js';
 import {
   asServed,
   expireModelList,
@@ -25,10 +22,7 @@ import {
 } from './server-models.js';
 import { streamReply } from './stream-reply.js';
 import type { ListCache, VendorList } from './vendor-list.js';
-import { windowRemedy } from './window-remedy.js';
 import type { WireCall } from './wires/wire.js';
-
-const UNKNOWN_WINDOW = 128_000;
 
 const OFFLINE_MODEL: ModelInfo = {
   id: 'builtin/offline',
@@ -39,68 +33,6 @@ const OFFLINE_MODEL: ModelInfo = {
   serviceTiers: [],
   verbosities: [],
 };
-
-/** The configuration beats the server, which beats the catalogue, which beats the family. */
-function modelInfo(
-  provider: Provider,
-  name: string,
-  served: OllamaModel = {},
-  server?: string,
-): ModelInfo {
-  const id = `${provider.id}/${name}`;
-  const configured: ModelFacts = provider.models[name] ?? {};
-  const listed = runsItsModels(provider) ? {} : lookUp(provider, name);
-  const family = familyOf(name);
-  const { tiers = [], verbosities = [] } = family.apis?.includes(provider.api) ? family : {};
-  const priced = [configured, served, listed].find(({ prices }) => prices);
-  // Ollama sets memory aside for the window that it is asked for.
-  const usual =
-    provider.api === 'ollama' ? AGENT_WINDOW : (listed.contextWindow ?? family.contextWindow);
-  const window = configured.contextWindow ?? Math.min(served.contextWindow ?? usual ?? UNKNOWN_WINDOW, family.usualWindow ?? Infinity);
-  const efforts = served.efforts ?? listed.efforts ?? family.efforts;
-
-  return {
-    id,
-    name: id,
-    contextWindow: Math.min(window, served.largestWindow ?? Infinity),
-    windowRemedy: windowRemedy(provider, name, served, server),
-    maxOutputTokens:
-      configured.maxOutputTokens ??
-      served.maxOutputTokens ??
-      listed.maxOutputTokens ??
-      family.maxOutputTokens,
-    images: configured.images ?? served.images ?? listed.images ?? family.images ?? true,
-    ...requestRules(provider, name),
-    reasoningEfforts: served.reasoning === false ? [] : effortsOf(configured, efforts),
-    serviceTiers: tiers,
-    verbosities,
-    prices: pricesOf(priced?.prices),
-    longContextPrices: priced?.longContextPrices,
-    tierPriceFactors: family.tierPriceFactors,
-  };
-}
-
-/** Unlike a gateway's, such a server's models may bear any name, and cost nothing by the token. */
-function runsItsModels(provider: Provider): boolean {
-  const preset = presetOf(provider.id);
-  const list = knownModelList(provider);
-
-  return Boolean((preset && !preset.defaultModel) || list?.anyModel || list?.loadsOnDemand);
-}
-
-function effortsOf({ reasoning }: ModelSettings, known?: readonly string[]): readonly string[] {
-  if (reasoning === false) return [];
-
-  return known ?? (reasoning ? LEVELS : []);
-}
-
-function pricesOf(stated: ModelSettings['prices']): ModelInfo['prices'] {
-  if (!stated) return undefined;
-
-  const { input, output, cacheRead = input, cacheWrite = input } = stated;
-
-  return { input, output, cacheRead, cacheWrite };
-}
 
 /** How long the opening of a session waits for a server's list of models. */
 const DISCOVERY_MS = 300;
@@ -311,7 +243,8 @@ export class ProviderModels implements ModelPort {
   private infoOf(provider: Provider, name: string): ModelInfo {
     const id = `${provider.id}/${name}`;
     const list = knownModelList(provider);
-    const served = this.vendorLists.get(provider.id)?.factsOf(name) ?? this.servedOf(provider, name);
+    const served =
+      this.vendorLists.get(provider.id)?.factsOf(name) ?? this.servedOf(provider, name);
     const known = this.described.get(id);
     if (known && known.served === served && known.list === list) return known.info;
 

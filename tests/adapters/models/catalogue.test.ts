@@ -217,12 +217,15 @@ describe('asking a server', () => {
     expect(await inspect()).toMatchObject({ contextWindow: 4096, images: false });
   });
 
-  test("keeps a hosted model's price from a server that only borrows its name", async () => {
-    const data = [{ id: 'tiny.gguf', owned_by: 'llamacpp' }];
-    const { inspect } = await serving({ '/v1/models': { data } });
+  test.each(['llamacpp', 'vllm', 'library'])(
+    'gives no hosted price to a model owned by %s',
+    async (owner) => {
+      const data = [{ id: 'gpt-4o', owned_by: owner }];
+      const { inspect } = await serving({ '/v1/models': { data } });
 
-    expect((await inspect('local/gpt-4o')).prices).toBeUndefined();
-  });
+      expect((await inspect('local/gpt-4o')).prices).toBeUndefined();
+    },
+  );
 
   test("gives Ollama's window once the model is loaded", async () => {
     const { inspect, serve } = await serving({
