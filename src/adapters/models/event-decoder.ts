@@ -48,10 +48,13 @@ export class EventDecoder {
 
   /** For when the body has ended in good order. */
   end(): void {
+    if (this.format === 'lines') {
+      this.endLines();
+      return;
+    }
+
     // Some servers leave out the blank line after the last event.
     if (this.format === 'events') this.parser.feed('\n\n');
-    if (this.format === 'lines') return this.endLines();
-
     this.refuseIfUnfinished();
     if (!this.held) return;
 
