@@ -119,7 +119,7 @@ function refusal({ code, message }: Failure, provider: Provider | undefined): Fi
   const address = provider?.baseUrl ?? 'the provider';
   const remedy =
     code === 'model_rejected'
-      ? `Check the model's name, and that ${address} is the address of its API. \`berth login\` sets both.`
+      ? `If the model's name is wrong, or ${address} is not the address of its API, \`berth login\` sets both.`
       : `Check that ${address} is running and can be reached from here. \`berth login\` sets another address.`;
 
   return [keyFinding(provider), { topic: 'Endpoint', status: 'failed', detail: message, remedy }];
@@ -142,7 +142,7 @@ function toolFinding({ blocks, stop }: ModelReply): Finding {
     topic,
     status: 'failed',
     detail: 'the model called no tool when asked, so it cannot read, edit or run anything',
-    remedy: 'Choose a model that is trained for tools. Start llama.cpp with --jinja.',
+    remedy: 'Choose a model that is trained for tools. If the server is llama.cpp, start it with --jinja.',
   };
 }
 
