@@ -22,6 +22,7 @@ export interface ModelInfo {
   /** The most images that one request may hold, and the most base64 of them all. */
   readonly maxImages?: number;
   readonly maxTotalImageBytes?: number;
+  readonly refusesGif?: boolean;
   /** Whether a thought is valid only after the system prompt, tools and messages that it followed. */
   readonly bindsThinking?: boolean;
   /** Whether its tools' schemas must go without `maxItems` and large bounds. */

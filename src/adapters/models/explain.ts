@@ -53,7 +53,8 @@ const WORDINGS: Record<Exclude<Cause, Particular>, Wording> = {
   conversation_stopped: {
     code: 'safety_stop',
     what: 'stopped this conversation',
-    advice: 'The stop is final. Review what the agent has done; /clear starts a new conversation.',
+    advice:
+      'The stop is final, for any model. Review what the agent has done. Then /clear starts a new conversation, or /rewind goes back to before the stop.',
   },
   filtered: {
     code: 'content_refused',

@@ -144,7 +144,7 @@ export class ReplyBuilder {
   }
 
   /** Each request is paid for, but the context holds the prompt only once. */
-  private counts(): Pick<ModelReply, 'usage' | 'contextTokens'> {
+  counts(): Pick<ModelReply, 'usage' | 'contextTokens'> {
     const [first, ...later] = [...this.earlierUsage, ...(this.usage ? [this.usage] : [])];
     if (!first || later.length === 0) return first ? { usage: first } : {};
 

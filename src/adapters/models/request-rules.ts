@@ -18,7 +18,12 @@ export function requestRules(
   name: string,
 ): Pick<
   ModelInfo,
-  'maxImageBytes' | 'maxImages' | 'maxTotalImageBytes' | 'bindsThinking' | 'refusesBounds'
+  | 'maxImageBytes'
+  | 'maxImages'
+  | 'maxTotalImageBytes'
+  | 'bindsThinking'
+  | 'refusesBounds'
+  | 'refusesGif'
 > {
   const api = vendorApi(provider, name);
   const { maxImageBytes, maxImages, maxTotalImageBytes } = APIS[api];
@@ -29,5 +34,6 @@ export function requestRules(
     maxTotalImageBytes,
     bindsThinking: BINDS_THINKING.test(name),
     refusesBounds: api === 'google',
+    refusesGif: api === 'google',
   };
 }

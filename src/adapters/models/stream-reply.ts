@@ -2,6 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { onAbort, reasonOf, waitAtMost } from '../../domain/base/async.js';
 import { KIB } from '../../domain/base/limits.js';
 import { parseShallowJson } from '../../domain/base/text/json.js';
+import { ChargedFailure } from '../../domain/model/usage.js';
 import type { ModelEvent } from '../../ports/model.js';
 import { type Endpoint, headersOf, urlOf } from './endpoint.js';
 import { EventDecoder } from './event-decoder.js';
@@ -137,7 +138,10 @@ export async function* streamReply(
     if (endpoint.renewsKey && error instanceof Refusal && isStaleKey(error)) throw new StaleKey();
 
     const { explain } = await import('./explain.js');
-    throw explain(watchdog.fault ?? error, endpoint, call);
+    const failure = explain(watchdog.fault ?? error, endpoint, call);
+    const counts = reply.counts();
+
+    throw counts.usage ? new ChargedFailure(failure, counts) : failure;
   } finally {
     unlisten();
     if (!response?.readableEnded) connection.abort();

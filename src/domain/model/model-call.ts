@@ -16,7 +16,7 @@ import { oneLine } from '../base/text/cut.js';
 import type { Redactor } from '../base/text/redactor.js';
 import { Repetition } from './repetition.js';
 import { ThinkTags, withThinkingApart } from './think-tags.js';
-import { usageEvent } from './usage.js';
+import { ChargedFailure, usageEvent } from './usage.js';
 import { writesCall } from './written-call.js';
 
 /** A call this early in a side answer stands in its place. A later one is part of what it tells. */
@@ -117,6 +117,21 @@ export async function withinCredit<T>(
   }
 }
 
+/** Counts what a reply had cost by the time that it failed. */
+export async function countingLoss<T>(
+  { recorder }: ModelWork,
+  info: ModelInfo,
+  reply: Promise<T>,
+): Promise<T> {
+  try {
+    return await reply;
+  } catch (error) {
+    if (error instanceof ChargedFailure) await recorder.record([usageEvent(info, error.charge)]);
+
+    throw error;
+  }
+}
+
 export type ModelDelta = Exclude<ModelEvent, { type: 'done' }>;
 
 interface Reading {
@@ -208,7 +223,7 @@ export async function askOnTheSide(
   const { limits, redactor } = dependencies;
   const reply = await withinCredit(request, (asked) =>
     withRetries(dependencies, work, () =>
-      readReply({ model, request: asked, limits, redactor, signal }),
+      countingLoss(work, info, readReply({ model, request: asked, limits, redactor, signal })),
     ),
   );
   await recorder.record([usageEvent(info, reply)]);

@@ -10,6 +10,7 @@ import { Compaction } from './compaction.js';
 import { buildRequest, type BuiltRequest, windowOf } from './context/request.js';
 import { contextTokens, formatTokens, piecesTokens } from './context/tokens.js';
 import {
+  countingLoss,
   type ModelDependencies,
   replyText,
   warn,
@@ -120,7 +121,7 @@ export class ModelStep {
       let streamed: StreamedReply;
 
       try {
-        streamed = await this.ask(step, request);
+        streamed = await this.ask(step, request, built.info);
       } catch (error) {
         const failure = Failure.from(error);
 
@@ -156,12 +157,15 @@ export class ModelStep {
     }
   }
 
-  private ask(step: Step, request: ModelRequest): Promise<StreamedReply> {
+  private ask(step: Step, request: ModelRequest, info: ModelInfo): Promise<StreamedReply> {
     const { dependencies } = this;
 
     return withinCredit(
       request,
-      (asked) => withRetries(dependencies, step, () => showReply(dependencies, step, asked)),
+      (asked) =>
+        withRetries(dependencies, step, () =>
+          countingLoss(step, info, showReply(dependencies, step, asked)),
+        ),
       (tokens) => {
         if (!this.isFirstTime(step, 'low credit')) return;
 

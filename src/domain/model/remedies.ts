@@ -3,7 +3,7 @@ import type { LearnedLimits } from '../base/events/saved-state.js';
 import type { Failure } from '../base/failure.js';
 import { MIB } from '../base/limits.js';
 import { learn, type Lesson } from './context/learned-limits.js';
-import { ALL_TOOLS, hasRefinements } from './context/offered-tools.js';
+import { ALL_TOOLS, hasRefinements, isFromMcp, MCP_TOOLS } from './context/offered-tools.js';
 import type { BuiltRequest } from './context/request.js';
 import { sum } from './context/tokens.js';
 import type { SentImage } from './context/valid-messages.js';
@@ -27,6 +27,12 @@ const WITHOUT_IMAGES: Remedy = { limit: 'stored_images', warning: 'Going on with
 const WITHOUT_THINKING: Remedy = {
   limit: 'stored_signatures',
   warning: 'Going on without earlier thinking',
+};
+
+const PLAIN_MCP_SCHEMAS: Remedy = {
+  limit: 'plain_schema',
+  tool: MCP_TOOLS,
+  warning: 'Going on with plainer schemas for MCP tools',
 };
 
 const PLAIN_SCHEMAS: Remedy = {
@@ -74,7 +80,7 @@ export function remedyFor(
 
 function schemaRemedy({ data }: Failure, { tools }: ModelRequest): Remedy | undefined {
   const blamed = tools.find(({ name }) => name === data?.tool);
-  if (!blamed) return tools.some(hasRefinements) ? PLAIN_SCHEMAS : undefined;
+  if (!blamed) return undefined;
 
   const tool = blamed.name;
 
@@ -130,16 +136,19 @@ function hasSignatures({ messages }: ModelRequest): boolean {
   );
 }
 
-/** What could be left out of a request that was refused for no known reason. */
-export function suspectsIn({ request, sentImages }: BuiltRequest): Remedy[] {
-  const hasForeignRules = request.tools.some(
-    (tool) => tool.name.startsWith('mcp__') && hasRefinements(tool),
-  );
+/** What could be left out of a request whose refusal does not say which part is at fault. */
+export function suspectsIn({ code }: Failure, { request, sentImages }: BuiltRequest): Remedy[] {
+  const refined = request.tools.filter(hasRefinements);
+  const foreign = refined.some(isFromMcp) ? [PLAIN_MCP_SCHEMAS] : [];
+
+  if (code === 'schema_rejected') {
+    return refined.every(isFromMcp) ? foreign : [...foreign, PLAIN_SCHEMAS];
+  }
 
   return [
     ...imageSuspects(sentImages),
     ...(hasSignatures(request) ? [WITHOUT_THINKING] : []),
-    ...(hasForeignRules ? [PLAIN_SCHEMAS] : []),
+    ...foreign,
   ];
 }
 

@@ -138,9 +138,9 @@ export class StepRecovery {
       await this.makeRoom(failure);
     } else if (failure.code === 'reply_repeats') {
       await this.afterFlaw(repeatingReply(request.model, failure));
-    } else if (failure.code === 'request_rejected') {
+    } else if (failure.code === 'request_rejected' || failure.code === 'schema_rejected') {
       this.guesses =
-        this.guesses?.slice(1) ?? suspectsIn(built).map((remedy) => ({ remedy, failure }));
+        this.guesses?.slice(1) ?? suspectsIn(failure, built).map((remedy) => ({ remedy, failure }));
 
       if (this.guesses.length === 0) throw failure;
     } else {

@@ -1,6 +1,7 @@
 import type { ModelInfo, ModelReply, ModelRequest } from '../../ports/model.js';
 import type { EventOf } from '../base/events/session-event.js';
 import type { TokenUsage } from '../base/events/values.js';
+import { Failure } from '../base/failure.js';
 import { fixedTokens, sum, textTokens } from './context/tokens.js';
 
 const KINDS = ['input', 'output', 'cacheRead', 'cacheWrite'] as const;
@@ -16,8 +17,20 @@ export function inputTokens(usage: TokenUsage): number {
   return totalTokens(usage) - usage.output;
 }
 
+type Charge = Omit<ModelReply, 'blocks' | 'stop'>;
+
+/** The failure of a reply that had already cost tokens. */
+export class ChargedFailure extends Failure {
+  constructor(
+    failure: Failure,
+    readonly charge: Charge,
+  ) {
+    super(failure.code, failure.message, failure);
+  }
+}
+
 /** Servers that do not count report zeros, which must not pass for a measurement. */
-export function usageEvent(info: ModelInfo, reply: ModelReply): EventOf<'usage_reported'> {
+export function usageEvent(info: ModelInfo, reply: Charge): EventOf<'usage_reported'> {
   const { usage, costUsd } = reply;
   const event = { type: 'usage_reported', model: info.id } as const;
   if (!usage || totalTokens(usage) === 0) return event;
@@ -27,7 +40,7 @@ export function usageEvent(info: ModelInfo, reply: ModelReply): EventOf<'usage_r
   return { ...event, usage, ...(cost !== undefined && { costUsd: cost }) };
 }
 
-function costOf(info: ModelInfo, usage: TokenUsage, reply: ModelReply): number | undefined {
+function costOf(info: ModelInfo, usage: TokenUsage, reply: Charge): number | undefined {
   const { serviceTier: tier, contextTokens = totalTokens(usage) } = reply;
   // The usage of a continued reply counts its prompt more than once.
   const prompt = contextTokens - usage.output;

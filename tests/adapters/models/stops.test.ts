@@ -135,6 +135,17 @@ function piece(text: string, continuationToken?: string) {
   });
 }
 
+test('a continuation that breaks says what the reply has cost', async () => {
+  const { failure, server } = await servedModel('google');
+  server.script = ({ body }) =>
+    body.continuationToken ? { status: 500, raw: '{}' } : piece('one', 'a');
+
+  expect(await failure()).toMatchObject({
+    retryable: true,
+    charge: { usage: { input: 100, output: 10 } },
+  });
+});
+
 test('a paused reply is continued with its token, and is one reply', async () => {
   const { ask, server } = await servedModel('google');
   server.script = ({ body }) => (body.continuationToken === 'a' ? piece('two') : piece('one', 'a'));

@@ -1,6 +1,8 @@
 import { expect, test } from '@jest/globals';
 import { Failure } from '../../../src/domain/base/failure.js';
 import type { ModelReply } from '../../../src/ports/model.js';
+import { ChargedFailure } from '../../../src/domain/model/usage.js';
+import { btwCommand } from '../../../src/domain/session/commands/btw.js';
 import { isSummary, ModelSteps, textIn } from '../../support/model-steps.js';
 
 /** Adds what only a provider's reply holds to the first `times` replies that are no summary. */
@@ -77,4 +79,14 @@ test.each([
 
   await expect(steps.run()).rejects.toThrow('Add credit.');
   expect(steps.model.requests).toHaveLength(requests);
+});
+
+test('what a failed reply has cost is counted, also on the side', async () => {
+  const usage = { input: 100, output: 10, cacheRead: 0, cacheWrite: 0 };
+  const failure = new ChargedFailure(new Failure('model_rejected', 'Withheld.'), { usage });
+  const steps = new ModelSteps(() => failure).say('Go.');
+
+  await expect(steps.run()).rejects.toBe(failure);
+  await expect(steps.command(btwCommand(steps), 'Why?')).rejects.toBe(failure);
+  expect(steps.stored('usage_reported')).toMatchObject([{ usage }, { usage }]);
 });

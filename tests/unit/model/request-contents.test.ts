@@ -67,6 +67,13 @@ describe('thinking that is bound to what came before it', () => {
     expect(steps.notices).toEqual([]);
   });
 
+  test('is left out under a new system prompt', async () => {
+    const steps = await thinkTwice();
+    await steps.store({ type: 'system_prompt', text: 'Be brief.' }).say('Three.').run();
+
+    expect(thoughts(steps.say('Four.').request)).toEqual([3]);
+  });
+
   test('is kept by a model that does not bind it', async () => {
     const steps = await thinkTwice({ bindsThinking: false });
     await steps.say('Three.').run({ tools: [tool('added')] });
@@ -102,6 +109,14 @@ describe('thinking that is bound to what came before it', () => {
 
     expect([thoughts(steps.request), thoughts(last(steps))]).toEqual([[1, 2], []]);
   });
+});
+
+test('a GIF becomes a note for a model that takes none', () => {
+  const steps = new ModelSteps([], { refusesGif: true });
+  steps.say([{ ...shot(1), mimeType: 'image/gif' }, shot(2)]);
+
+  expect(images(steps.request)).toEqual([2]);
+  expect(textIn(steps.request)).toContain('no GIF');
 });
 
 describe('too many images', () => {
@@ -203,8 +218,22 @@ describe("a tool's schema", () => {
     const steps = new ModelSteps(({ tools }) =>
       JSON.stringify(tools).includes('pattern') ? new Failure(code, 'No.') : 'Hi.',
     );
-    await steps.say('Go.').run({ tools: [tool('mcp__a__act', { word })] });
+    const own = tool('own', { count: { type: 'integer', minimum: 1 } });
+    await steps.say('Go.').run({ tools: [own, tool('mcp__a__act', { word })] });
 
+    expect(steps.notices).toEqual(['Going on with plainer schemas for MCP tools: No.']);
+    expect(last(steps).tools[0]).toEqual(own.spec());
+  });
+
+  test('of a built-in tool is made plain last, and only if that helps', async () => {
+    const refusal = new Failure('schema_rejected', 'No.');
+    const steps = new ModelSteps([refusal, refusal, refusal, refusal, refusal, 'Hi.']);
+    const tools = [tool('own', { word }), tool('mcp__a__act', { word })];
+
+    await expect(steps.say('Go.').run({ tools })).rejects.toBe(refusal);
+    expect(steps.stored('model_limit_learned')).toEqual([]);
+
+    await steps.run({ tools });
     expect(steps.notices).toEqual(['Going on with plainer schemas for all tools: No.']);
   });
 

@@ -14,7 +14,7 @@ async function chatWith(script: ScriptedReply[]) {
   const chat = await core.open();
   core.model.script = script;
 
-  return { chat, requests: core.model.requests };
+  return { core, chat, requests: core.model.requests };
 }
 
 test.each([stopped, filtered])('$code is not met by leaving anything out', async (failure) => {
@@ -49,6 +49,22 @@ test('nothing of a stopped conversation is sent again, until it is cleared', asy
   await chat.prompt('Third.');
   expect(textIn(requests[2]).match(/First|Second|Go on|Third/g)).toEqual(['Third']);
 });
+
+test.each(['Second.', '/btw why?', '/compact'])(
+  'a stop of "%s" outlasts a load, and not a rewind to before it',
+  async (prompt) => {
+    const { core, chat, requests } = await chatWith(['Fine.', 'Good.', stopped, 'Hello.']);
+    for (const each of ['Start.', 'First.', prompt]) await chat.prompt(each);
+
+    core.crash();
+    const loaded = await core.load(chat);
+    expect(await loaded.prompt('/btw and now?')).toBe('safety_stop');
+    expect(requests).toHaveLength(3);
+
+    await loaded.prompt('/rewind 1 chat');
+    expect(await loaded.prompt('Third.')).toBe('end_turn');
+  },
+);
 
 test('the stop is in a snapshot', () => {
   const outcome = { failure: stopped.toInfo() };

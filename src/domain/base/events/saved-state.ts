@@ -57,7 +57,7 @@ export const LearnedLimits = z.object({
   signaturesFromSeq: z.number(),
   maxImages: z.number().optional(),
   maxTotalImageBytes: z.number().optional(),
-  /** The tools that are offered with plain schemas, where `*` is all, and those not offered. */
+  /** The tools that are offered with plain schemas, by name or with `*`, and those not offered. */
   plainTools: z.array(z.string()).optional(),
   refusedTools: z.array(z.string()).optional(),
   window: z.number().optional(),

@@ -233,6 +233,10 @@ export class Conversation {
       case 'turn_ended':
         this.endTurn(event);
         break;
+      case 'input_settled':
+        // A side question is no turn.
+        this.heed(event.outcome);
+        break;
       case 'subagent_ended':
         // A subagent has no turns, so the refused part cannot be left out.
         if (wasRefused(event.outcome)) this.stop = REFUSED_TASK;

@@ -10,6 +10,8 @@ export function whyUnfit(image: Image, info: ModelInfo): string | undefined {
   if (!info.images) return 'this model does not take images';
   if (image.data === '') return 'it is empty';
   if (!IMAGE_TYPES.has(image.mimeType)) return 'only PNG, JPEG, GIF and WebP can be sent';
+  if (info.refusesGif && image.mimeType === 'image/gif')
+    return 'this model takes PNG, JPEG and WebP, but no GIF';
 
   const limit = info.maxImageBytes ?? Infinity;
 

@@ -9,8 +9,13 @@ import {
   withoutKeywords,
 } from '../../tools/schema-keywords.js';
 
-/** Stands for every tool among those with plain schemas. */
+/** These stand for many tools among those with plain schemas. */
 export const ALL_TOOLS = '*';
+export const MCP_TOOLS = 'mcp__*';
+
+export function isFromMcp({ name }: ToolSpec): boolean {
+  return name.startsWith('mcp__');
+}
 
 /** Every request offers the same schemas, so each is rewritten once. */
 function rewriter(isDropped: KeywordTest): (schema: Schema) => Schema {
@@ -38,8 +43,10 @@ export function offeredTools(
   info: ModelInfo,
   { plainTools = [], refusedTools = [] }: LearnedLimits,
 ): ToolSpec[] {
-  function schemaOf({ name, parameters }: ToolSpec): Schema {
-    if (plainTools.includes(name) || plainTools.includes(ALL_TOOLS)) return plain(parameters);
+  function schemaOf(tool: ToolSpec): Schema {
+    const { name, parameters } = tool;
+    const names = [name, ALL_TOOLS, ...(isFromMcp(tool) ? [MCP_TOOLS] : [])];
+    if (names.some((each) => plainTools.includes(each))) return plain(parameters);
 
     return info.refusesBounds ? unbounded(common(parameters)) : common(parameters);
   }
