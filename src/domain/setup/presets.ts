@@ -21,7 +21,8 @@ export interface Preset {
   readonly headerVariables?: Readonly<Record<string, string>>;
   /**
    * Whether its key is often set for other programs, and its id given to other servers. It is then
-   * the default only if nothing else is, and an address in the file does not get that key.
+   * the default only if nothing else is, and an address in the file beats its variable and does not
+   * get that key.
    */
   readonly isSecondary?: boolean;
   /** Absent for a server of the user's own, which has only the models that they gave it. */

@@ -87,7 +87,13 @@ function keyOf(
 function resolveProvider(id: string, sources: ProviderSources): Provider | undefined {
   const preset = presetOf(id);
   const entry = sources.entries.get(id);
-  const movedTo = urlFromEnvironment(sources.environment, preset);
+  const isChosen = sources.model !== undefined && providerIdOf(sources.model) === id;
+  const isPinned = preset?.isSecondary && entry?.baseUrl !== undefined;
+  const address = isPinned ? undefined : variable(sources.environment, preset?.baseUrlVariable);
+  // Another program's variable troubles only those who use this provider.
+  if (preset?.isSecondary && !isChosen && !entry && address && !httpUrl(address)) return undefined;
+
+  const movedTo = isPinned ? undefined : urlFromEnvironment(sources.environment, preset);
   const url = movedTo ?? entry?.baseUrl ?? ollamaHost(id, sources) ?? preset?.baseUrl;
   if (url === undefined) return undefined;
 
@@ -107,7 +113,6 @@ function resolveProvider(id: string, sources: ProviderSources): Provider | undef
 
   const isSelfHosted = !isVendor(url);
   const needsKey = !isSelfHosted || (entry?.apiKeyEnv !== undefined && !isLoopback(url));
-  const isChosen = sources.model !== undefined && providerIdOf(sources.model) === id;
   const isNamed = isChosen || entry !== undefined || movedTo !== undefined;
   const chosenModel = isChosen ? modelIdOf(sources.model) : undefined;
 

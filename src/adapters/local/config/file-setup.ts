@@ -168,7 +168,7 @@ export class FileSetup implements SetupPort {
 
     const saved = [
       ['BERTH_MODEL', model === undefined ? undefined : `${providerId}/${model}`],
-      [preset?.baseUrlVariable, baseUrl],
+      [preset?.isSecondary ? undefined : preset?.baseUrlVariable, baseUrl],
       [keyVariable, apiKey],
     ] as const;
 

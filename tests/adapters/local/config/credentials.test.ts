@@ -111,6 +111,22 @@ test.each([
   },
 );
 
+test("another program's address for a vendor moves no server of the user's own", async () => {
+  const baseUrl = 'http://127.0.0.1:8000/v1';
+  const own = await load({ MISTRAL_BASE_URL: 'https://other.example' }, { mistral: { baseUrl } });
+
+  expect(own.provider('mistral').baseUrl).toBe(baseUrl);
+});
+
+test('a bad address for such a vendor troubles only those who use it', async () => {
+  const variables = { GROQ_BASE_URL: 'ftp://x', GROQ_API_KEY: SECRET, OPENAI_API_KEY: OTHER };
+  const loaded = await load(variables);
+
+  expect(loaded.model).toMatch('openai/');
+  expect(loaded.provider('groq')).toBeUndefined();
+  await expect(load({ ...variables, BERTH_MODEL: 'groq/m' })).rejects.toThrow('GROQ_BASE_URL');
+});
+
 test('a command counts as a credential, and beats a key', async () => {
   const loaded = await load(
     { GROQ_API_KEY: SECRET },
