@@ -13,8 +13,8 @@ export interface Endpoint extends Network {
   readonly logger: LoggerPort;
   readonly limits: Limits;
   readonly secrets: readonly string[];
-  /** Whether a refused key can be replaced, and so is to be thrown as `StaleKey`. */
-  readonly renewsKey?: boolean;
+  /** The same with a new key, if a refused one can be replaced. */
+  readonly renewed?: () => Promise<Endpoint>;
 }
 
 /** A provider is asked at the same address step after step. */

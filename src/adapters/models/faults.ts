@@ -32,9 +32,6 @@ export function abandoned(reason: string, explanation = ''): Refusal {
   return new Refusal({ error: { code: reason, message } });
 }
 
-/** The key was refused before any reply began, and a new one may do. */
-export class StaleKey extends Error {}
-
 /** Bedrock says that a token has expired with a 403, and Google with a 400. */
 export function isStaleKey({ status = 0, message }: Refusal): boolean {
   const hasExpired = /(?:token|key|signature|credential).{0,60}expired|expired.?token/i;

@@ -2,13 +2,13 @@ import { waitAtMost } from '../../domain/base/async.js';
 import { Failure, isFailure } from '../../domain/base/failure.js';
 import { hasCredential } from '../../domain/setup/account.js';
 import { MODEL_NAME, modelIdOf, providerIdOf, providerOf } from '../../domain/setup/model-name.js';
+import { presetOf } from '../../domain/setup/presets.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { Configuration, ModelSettings, Provider } from '../../ports/configuration.js';
 import type { LoggerPort } from '../../ports/logger.js';
 import type { ModelEvent, ModelInfo, ModelPort, ModelRequest } from '../../ports/model.js';
 import { featuredModels, hostOf } from './catalogue/catalogue.js';
 import type { Endpoint } from './endpoint.js';
-import { StaleKey } from './faults.js';
 import type { Network } from './http/send.js';
 import type { KeyCommands } from './key-commands.js';
 import { modelInfo } from './model-info.js';
@@ -22,7 +22,6 @@ import {
 } from './server-models.js';
 import { streamReply } from './stream-reply.js';
 import type { ListCache, VendorList } from './vendor-list.js';
-import type { WireCall } from './wires/wire.js';
 
 const OFFLINE_MODEL: ModelInfo = {
   id: 'builtin/offline',
@@ -134,7 +133,10 @@ export class ProviderModels implements ModelPort {
     this.quirks.set(request.model, quirks);
 
     try {
-      yield* this.streamWithKey(call, signal);
+      const endpoint = this.renewable(await this.keyedEndpoint(call.provider, signal), signal);
+      (await this.vendorListOf(provider))?.refresh(endpoint);
+
+      yield* streamReply(endpoint, call, signal);
     } catch (error) {
       // The server may be restarted with another model or window before the next request.
       if (isFailure(error, 'model_unavailable') || isFailure(error, 'context_overflow')) {
@@ -146,23 +148,18 @@ export class ProviderModels implements ModelPort {
   }
 
   /** A command's key that is refused is replaced once. */
-  private async *streamWithKey(call: WireCall, signal: AbortSignal): AsyncIterable<ModelEvent> {
-    const { keys, configuration } = this.options;
-    const renewsKey = call.provider.apiKeyCommand !== undefined;
-    const first = await this.keyedEndpoint(call.provider, signal);
-    (await this.vendorListOf(call.provider))?.refresh(first);
+  private renewable(first: Endpoint, signal: AbortSignal): Endpoint {
+    const { provider } = first;
+    if (provider.apiKeyCommand === undefined) return first;
 
-    try {
-      yield* streamReply({ ...first, renewsKey }, { ...call, provider: first.provider }, signal);
-    } catch (error) {
-      if (!(error instanceof StaleKey)) throw error;
+    const renewed = async (): Promise<Endpoint> => {
+      this.options.keys.forget(provider, this.options.configuration);
+      const second = await this.keyedEndpoint(provider, signal);
 
-      keys.forget(first.provider, configuration);
-      const second = await this.keyedEndpoint(call.provider, signal);
-      const secrets = [...second.secrets, first.provider.apiKey ?? ''];
+      return { ...second, secrets: [...second.secrets, provider.apiKey ?? ''] };
+    };
 
-      yield* streamReply({ ...second, secrets }, { ...call, provider: second.provider }, signal);
-    }
+    return { ...first, renewed };
   }
 
   private async keyedEndpoint(provider: Provider, signal: AbortSignal): Promise<Endpoint> {
@@ -267,7 +264,9 @@ function namesItsOwnModels({ id, api, isSetUp, isSelfHosted, models }: Provider)
   if (!isSetUp || !isSelfHosted) return false;
   if (api === 'ollama' || id === 'ollama' || id === 'lmstudio') return true;
 
-  return Object.keys(models).length === 0 && featuredModels(id).length === 0;
+  const isVendors = featuredModels(id).length > 0 && !presetOf(id)?.isSecondary;
+
+  return Object.keys(models).length === 0 && !isVendors;
 }
 
 function hasCredentials(provider: Provider): boolean {

@@ -6,7 +6,7 @@ import { ChargedFailure } from '../../domain/model/usage.js';
 import type { ModelEvent } from '../../ports/model.js';
 import { type Endpoint, headersOf, urlOf } from './endpoint.js';
 import { EventDecoder } from './event-decoder.js';
-import { BrokenStream, isStaleKey, Refusal, StaleKey } from './faults.js';
+import { BrokenStream, isStaleKey, Refusal } from './faults.js';
 import { readAtMost, send } from './http/send.js';
 import { ReplyBuilder } from './reply-builder.js';
 import { loadWire } from './wires/apis.js';
@@ -107,10 +107,24 @@ export async function* streamReply(
   const reply = new ReplyBuilder();
   const watchdog = new Watchdog(endpoint, reply, () => connection.abort());
   let response: IncomingMessage | undefined;
+  let keyed = endpoint;
+
+  // Only the refused request is sent again, since the start of a continued reply has been shown.
+  async function openWithKey(asked: WireCall): ReturnType<typeof open> {
+    try {
+      return await open(keyed, asked, watchdog, connection.signal);
+    } catch (error) {
+      if (!keyed.renewed || !(error instanceof Refusal) || !isStaleKey(error)) throw error;
+
+      keyed = await keyed.renewed();
+
+      return open(keyed, asked, watchdog, connection.signal);
+    }
+  }
 
   try {
     for (let requests = 1, continuation: string | undefined; ; requests += 1) {
-      const opened = await open(endpoint, { ...call, continuation }, watchdog, connection.signal);
+      const opened = await openWithKey({ ...call, continuation });
       response = opened.response;
 
       for await (const event of read(endpoint, response, opened.wire, reply, watchdog)) {
@@ -135,10 +149,8 @@ export async function* streamReply(
   } catch (error) {
     if (signal.aborted) throw reasonOf(signal);
 
-    if (endpoint.renewsKey && error instanceof Refusal && isStaleKey(error)) throw new StaleKey();
-
     const { explain } = await import('./explain.js');
-    const failure = explain(watchdog.fault ?? error, endpoint, call);
+    const failure = explain(watchdog.fault ?? error, keyed, call);
     const counts = reply.counts();
 
     throw counts.usage ? new ChargedFailure(failure, counts) : failure;
@@ -156,7 +168,7 @@ async function open(
   signal: AbortSignal,
 ): Promise<{ response: IncomingMessage; wire: Wire }> {
   const { provider, quirks } = call;
-  const headers = headersOf(provider, { accept: 'text/event-stream' });
+  const headers = headersOf(endpoint.provider, { accept: 'text/event-stream' });
   let previous: Refusal | undefined;
 
   for (;;) {

@@ -207,6 +207,16 @@ describe('asking a server', () => {
     expect(picker()).toEqual(expected);
   });
 
+  test("fills the picker of a server of the user's own that is named like a vendor", async () => {
+    const pages = { '/v1/models': { data: [{ id: 'other' }] } };
+    const { port, inspect } = await serving(pages, { provider: { id: 'mistral' } });
+
+    await inspect();
+    await port.discover();
+
+    expect(port.choices().map(({ id }) => id)).toContain('mistral/other');
+  });
+
   test("gives llama.cpp's running window and vision, under any name", async () => {
     const meta = { n_ctx: 4096, n_ctx_train: 99_999 };
     const { inspect } = await serving({

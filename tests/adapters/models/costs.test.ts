@@ -59,6 +59,21 @@ describe('the cost of a request', () => {
     },
   );
 
+  test('of a continued reply follows the size of its prompt, not the sum', async () => {
+    const { ask, port, model, server } = await servedModel('google', undefined, {
+      name: 'gemini-3.1-pro-preview',
+    });
+    const paused = { finishReason: 'CONTINUATION', continuationToken: 'a' };
+
+    server.script = ({ body }) =>
+      events({
+        candidates: [body.continuationToken ? { finishReason: 'STOP' } : paused],
+        usageMetadata: { promptTokenCount: 150_000 },
+      });
+
+    expect(usageEvent(port.describe(model), await ask()).costUsd).toBeCloseTo(0.6, 6);
+  });
+
   test("counts Claude's cache writes at their price, and towards a long context", async () => {
     const usage = { input_tokens: 10_000, cache_creation_input_tokens: 200_000 };
     const reply = events({ type: 'message_start', message: { usage } }, { type: 'message_stop' });

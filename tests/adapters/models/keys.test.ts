@@ -11,7 +11,7 @@ import { Redactor } from '../../../src/domain/base/text/redactor.js';
 import { endOf, forever, lookAt, testTime } from '../../support/limit-tests.js';
 import { ModelServer } from '../../support/model-server.js';
 import { useTemporaryHome } from '../../support/temporary-home.js';
-import { closeLater, servedModel, until, user, withResults } from './served-model.js';
+import { closeLater, events, servedModel, until, user, withResults } from './served-model.js';
 
 const place = useTemporaryHome();
 const never = new AbortController().signal;
@@ -129,6 +129,26 @@ describe('apiKeyCommand', () => {
 
     await endOf(ask());
     expect([runs(), server.requests.length]).toEqual([2, 0]);
+  });
+
+  test('a key that expires in a continued reply has only its rest asked for again', async () => {
+    const { server, open } = await setUp({ api: 'google', apiKeyCommand: COUNTING });
+    const paused = { finishReason: 'CONTINUATION', continuationToken: 'a' };
+
+    server.script = ({ body, headers }) => {
+      if (!body.continuationToken) return events({ candidates: [paused] });
+
+      return headers['x-goog-api-key'] === 'made-up-token-1'
+        ? { status: 401, message: 'No.' }
+        : events({ candidates: [{ finishReason: 'STOP' }] });
+    };
+    await (await open()).ask();
+
+    expect(server.requests.map(({ body }) => body.continuationToken)).toEqual([
+      undefined,
+      'a',
+      'a',
+    ]);
   });
 
   test('leaves no process, and a line may end as on Windows', async () => {
