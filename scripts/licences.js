@@ -9,7 +9,7 @@ const LICENCE_FILE = /^(?:licen[cs]e|copying|notice)/i;
 const CATALOGUE = `The catalogue of models is made from @earendil-works/pi-ai (MIT).
 
 ${readFileSync('LICENSE', 'utf8')
-  .replace(/^Copyright.*/m, 'Copyright (c) Mario Zechner')
+  .replace(/^Copyright.*/m, 'Copyright (c) 2025 Mario Zechner')
   .trim()}`;
 
 async function bundledFolders() {
