@@ -1,4 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
+import type { ScriptedCall } from '../../../src/adapters/memory/scripted-model.js';
 import { SavedConversation } from '../../../src/domain/base/events/saved-state.js';
 import { Failure } from '../../../src/domain/base/failure.js';
 import { Conversation } from '../../../src/domain/model/context/conversation.js';
@@ -7,6 +8,7 @@ import { btwCommand } from '../../../src/domain/session/commands/btw.js';
 import { checkRules, hiddenRules } from '../../../src/domain/tools/mcp/hidden-rules.js';
 import type { Tool } from '../../../src/domain/tools/tool.js';
 import type { ModelInfo, ModelRequest } from '../../../src/ports/model.js';
+import { createCore } from '../../support/core.js';
 import { ModelSteps, PNG, textIn } from '../../support/model-steps.js';
 
 const object = (properties: object) => ({ type: 'object', properties });
@@ -72,6 +74,27 @@ describe('thinking that is bound to what came before it', () => {
     await steps.store({ type: 'system_prompt', text: 'Be brief.' }).say('Three.').run();
 
     expect(thoughts(steps.say('Four.').request)).toEqual([3]);
+  });
+
+  test('is kept by a rewind, a fork and a subagent', async () => {
+    const core = createCore();
+    const { model } = core;
+    const info = model.describe('scripted/model');
+    const calls: Record<number, ScriptedCall> = {
+      2: { name: 'delegate', args: { task: 'Look.' } },
+      3: { name: 'read_file', args: { path: 'a' } },
+    };
+    model.describe = () => ({ ...info, bindsThinking: true });
+    model.script = (_, index) => [
+      { thought: 'Hm.', opaque: `signed-${index}` },
+      calls[index] ? { tool: calls[index] } : { text: 'So.' },
+    ];
+
+    const chat = await core.open();
+    for (const prompt of ['One.', 'Two.', '/rewind 1 chat']) await chat.prompt(prompt);
+    await (await core.open({ target: { kind: 'fork', sessionId: chat.sessionId } })).prompt('Go.');
+
+    expect(model.requests.map(thoughts)).toEqual([[], [0], [0], [], [3], [0, 2]]);
   });
 
   test('is kept by a model that does not bind it', async () => {
