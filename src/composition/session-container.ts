@@ -307,7 +307,7 @@ function commands({ commands: extra = [], doctorFor, hasRemoteFiles }: Adapters)
       if (doctorFor) {
         const openingOf = (workspace: Workspace): Opening => clients.openingOf(workspace);
 
-        registry.add([doctorCommand({ openingOf, servicesFor: doctorFor })]);
+        registry.add([doctorCommand({ openingOf, servicesFor: doctorFor, sources: [] })]);
       }
 
       registry.add(extra);

@@ -35,6 +35,7 @@ function doctor(overrides = {}) {
   };
 
   const command = doctorCommand({
+    sources: [],
     openingOf: () => ({
       configuration: new MemoryConfiguration({
         providers: [{ ...PROVIDER, ...given.provider }],

@@ -2,6 +2,7 @@ import type { Configuration } from '../../../ports/configuration.js';
 import { fence } from '../../base/text/format.js';
 import { Redactor } from '../../base/text/redactor.js';
 import type { DoctorServices } from '../../setup/diagnose.js';
+import type { SetupSource } from '../../setup/setup-files.js';
 import { sandboxObstacle, type Workspace } from '../../workspace/workspace.js';
 import type { ActionCommand } from './command.js';
 
@@ -10,11 +11,13 @@ interface DoctorDependencies<Setup extends { readonly configuration: Configurati
   readonly openingOf: (workspace: Workspace) => Setup;
   /** Called at each use, so that a session loads nothing for it before. */
   readonly servicesFor: (opening: Setup) => Promise<DoctorServices>;
+  readonly sources: readonly SetupSource[];
 }
 
 export function doctorCommand<Setup extends { readonly configuration: Configuration }>({
   openingOf,
   servicesFor,
+  sources,
 }: DoctorDependencies<Setup>): ActionCommand {
   return {
     name: 'doctor',
@@ -23,6 +26,7 @@ export function doctorCommand<Setup extends { readonly configuration: Configurat
     async run(_args, { workspace, model: models, settings, signal }) {
       const { diagnose } = await import('../../setup/diagnose.js');
       const { formatFindings } = await import('../../setup/finding.js');
+      const { listSetupFiles } = await import('../../setup/setup-files.js');
 
       const opening = openingOf(workspace);
       const { configuration } = opening;
@@ -37,7 +41,10 @@ export function doctorCommand<Setup extends { readonly configuration: Configurat
         () => sandboxObstacle(workspace, signal),
       );
 
-      return fence(formatFindings(findings, new Redactor(configuration.secrets)));
+      const files = await Promise.all(sources.map((source) => source.setupFiles(workspace)));
+      const report = fence(formatFindings(findings, new Redactor(configuration.secrets)));
+
+      return `${report}\n\n${listSetupFiles(files.flat(), workspace.cwd)}`.trimEnd();
     },
   };
 }

@@ -3,7 +3,7 @@ import type { CommandInfo } from '../../base/events/values.js';
 import { messageOf } from '../../base/failure.js';
 import { oneLine } from '../../base/text/cut.js';
 import { projectFolders } from '../../permissions/repository-file.js';
-import { resolvePath } from '../../workspace/paths.js';
+import { placesOf } from '../../setup/places.js';
 import type { Tool } from '../tool.js';
 import type { ModelNote, ToolSource } from '../toolbox.js';
 import { skillInstructions, useSkillTool } from '../use-skill.js';
@@ -97,21 +97,13 @@ export class PromptLibrary implements ToolSource {
   private async findSources(): Promise<PromptFolder[]> {
     const { disk, project, home, userHome } = this.dependencies;
     const folders = project === undefined ? [] : await projectFolders(disk, project);
-    const [repository] = folders;
 
-    const sources: PromptFolder[] = [
-      { kind: 'skill', folder: resolvePath(userHome ?? home, SKILLS) },
-      { kind: 'skill', folder: resolvePath(home, SKILLS) },
-      { kind: 'skill', folder: resolvePath(home, 'skills') },
-      { kind: 'command', folder: resolvePath(home, 'commands') },
-      ...folders.flatMap((folder): PromptFolder[] => [
-        { kind: 'skill', folder: resolvePath(folder, SKILLS), repository },
-        { kind: 'command', folder: resolvePath(folder, '.berth/commands'), repository },
-      ]),
-    ];
-
-    return sources.filter(
-      (source) => source === sources.find(({ folder }) => folder === source.folder),
+    return placesOf(['skill', 'command'], { userHome, home, folders }).map(
+      ({ kind, path, repository }) => ({
+        kind: kind === 'skill' ? kind : 'command',
+        folder: path,
+        repository,
+      }),
     );
   }
 
