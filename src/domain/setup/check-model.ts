@@ -142,7 +142,8 @@ function toolFinding({ blocks, stop }: ModelReply): Finding {
     topic,
     status: 'failed',
     detail: 'the model called no tool when asked, so it cannot read, edit or run anything',
-    remedy: 'Choose a model that is trained for tools. If the server is llama.cpp, start it with --jinja.',
+    remedy:
+      'Choose a model that is trained for tools. If the server is llama.cpp, start it with --jinja.',
   };
 }
 
