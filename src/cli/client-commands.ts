@@ -122,9 +122,7 @@ async function prepare(flags: Partial<ClientOptions>, version: string): Promise<
   // The SDK logs every update that it does not know; the client passes over those in silence.
   globalThis.console = new Console(new Writable({ write: (_chunk, _encoding, done) => done() }));
 
-  return {
-    options: { ...flags, cwd: flags.cwd ?? process.cwd() },
-    services: await createClientServices(process.env),
-    version,
-  };
+  const options = { ...flags, cwd: flags.cwd ?? process.cwd() };
+
+  return { options, services: await createClientServices(process.env, options), version };
 }

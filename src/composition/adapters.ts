@@ -56,6 +56,8 @@ export interface Adapters {
   readonly checkpointsFor?: (opening: Opening) => CheckpointPort;
   /** Called once a session. Absent unless commands are this machine's, and it has a sandbox. */
   readonly sandboxFor?: (opening: Opening) => SandboxPort;
+  /** The environment of local commands, if it is more than the configuration's. */
+  readonly environmentFor?: (opening: Opening) => Promise<Environment>;
   readonly mcpFor: (opening: Opening) => McpPort;
   readonly webFor?: (opening: Opening) => WebPort;
   readonly doctorFor?: (opening: Opening) => Promise<DoctorServices>;

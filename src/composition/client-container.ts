@@ -7,6 +7,7 @@ import type { LinkSourceFor } from '../domain/view/prompt.js';
 import { chooseFiles, withOwnFiles } from '../domain/workspace/editor-files.js';
 import { resolvePath } from '../domain/workspace/paths.js';
 import type { McpSetup, Workspace } from '../domain/workspace/workspace.js';
+import type { FilledServer, McpServer } from '../ports/configuration.js';
 import { FileSystemPort } from '../ports/file-system.js';
 import { LocalDiskPort } from '../ports/local-disk.js';
 import { McpPort } from '../ports/mcp.js';
@@ -49,12 +50,40 @@ function chosenTerminal(adapters: Adapters, opening: Opening, disposer: Disposer
   return { start: (request, signal) => terminal.start({ ...request, keyVariables }, signal) };
 }
 
-function chosenServers(opening: Opening, port: McpPort): McpSetup | undefined {
+async function filledServer(
+  adapters: Adapters,
+  opening: Opening,
+  server: McpServer,
+): Promise<FilledServer> {
+  if (!server.source) return { server, secrets: [] };
+
+  const { cwd, environment, configuration } = opening;
+  const { fillIn } = await import('../domain/tools/mcp/variables.js');
+
+  const filled = await fillIn(server, {
+    folder: cwd,
+    userHome: configuration.userHome,
+    own: environment,
+    ofCommands: async () =>
+      (await adapters.environmentFor?.(opening)) ?? configuration.childEnvironment,
+  });
+
+  adapters.redactor.add(filled.secrets.filter((secret) => !cwd.includes(secret)));
+
+  return filled;
+}
+
+function chosenServers(adapters: Adapters, opening: Opening, port: McpPort): McpSetup | undefined {
   const { configuration, request, environment } = opening;
   const servers = [...configuration.mcpServers, ...request.mcpServers];
   if (servers.length === 0) return undefined;
 
-  return { servers, port, identity: JSON.stringify([servers, environment]) };
+  return {
+    servers,
+    port,
+    fill: (server) => filledServer(adapters, opening, server),
+    identity: JSON.stringify([servers, environment]),
+  };
 }
 
 /** Where an attachment reads the files that a prompt links to. */
@@ -135,7 +164,7 @@ export class Clients {
           ...(isLocal && this.onThisMachine),
           entries: isLocal ? adapters.entries : undefined,
           web: adapters.webFor?.(opening),
-          mcp: chosenServers(here, get(McpPort)),
+          mcp: chosenServers(adapters, here, get(McpPort)),
           allow: opening.request.allow,
         },
       }));

@@ -8,14 +8,28 @@ import { LocalTerminal } from '../adapters/local/terminal/local-terminal.js';
 import { LoginPath } from '../adapters/local/terminal/login-path.js';
 import type { ClientServices } from '../client/services.js';
 import { Redactor } from '../domain/base/text/redactor.js';
+import { filledServers } from '../domain/tools/mcp/variables.js';
 import type { Environment } from '../ports/configuration.js';
 
 /** The local adapters, as the terminal client serves them to an agent. */
-export async function createClientServices(environment: Environment): Promise<ClientServices> {
+export async function createClientServices(
+  environment: Environment,
+  { agent, cwd }: { readonly agent?: string; readonly cwd: string },
+): Promise<ClientServices> {
   const configuration = await new FileConfiguration().load(environment);
-  const { home, model, mcpServers, limits, childEnvironment } = configuration;
+  const { home, model, limits, childEnvironment } = configuration;
   const clock = new SystemClock();
   const login = new LoginPath(childEnvironment, clock, limits);
+
+  // Berth reads the configuration itself.
+  const servers =
+    agent === undefined
+      ? []
+      : await filledServers(configuration, {
+          folder: cwd,
+          own: environment,
+          ofCommands: () => login.environment(),
+        });
 
   const writer = new FileWriter(home, clock);
   await writer.recover();
@@ -25,7 +39,7 @@ export async function createClientServices(environment: Environment): Promise<Cl
 
   return {
     clock,
-    mcpServers,
+    mcpServers: servers.filter(({ problem }) => problem === undefined),
     hasModel: model !== undefined,
     files: new LocalFileSystem(limits, writer),
     history: new HistoryFile(home),

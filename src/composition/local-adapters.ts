@@ -112,6 +112,8 @@ export function localAdapters(
           lazySandbox({ configuration, keptOutput: outputs.folderOf(sessionId), clock })
       : undefined,
 
+    environmentFor: (opening) => loginPathFor(opening).environment(),
+
     mcpFor(opening) {
       const { limits, userHome = home } = opening.configuration;
       const folder = opening.isLocal ? opening.cwd : userHome;

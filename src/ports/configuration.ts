@@ -55,20 +55,52 @@ export interface Provider {
   readonly models: Readonly<Record<string, ModelSettings>>;
 }
 
-export type McpServer =
+/** The entry of a file that a server comes from. */
+export interface ServerSource {
+  /** A project's entries are not given providers' keys. */
+  readonly owner: 'user' | 'project';
+  /** File, line and key, to begin a message. */
+  readonly place: string;
+  /** The entry's JSON. */
+  readonly written: unknown;
+}
+
+export type McpServer = {
+  readonly name: string;
+  /** With it, the other fields may hold `${NAME}`, which is filled in for each connection. */
+  readonly source?: ServerSource;
+  /** Why it cannot be used, as a sentence. Such a server is shown, and never started. */
+  readonly problem?: string;
+} & (
   | {
-      readonly name: string;
       readonly transport: 'stdio';
       readonly command: string;
       readonly args: readonly string[];
       readonly env: Readonly<Record<string, string>>;
+      /** Absolute, or relative to the session's folder. */
+      readonly cwd?: string;
     }
   | {
-      readonly name: string;
       readonly transport: 'http' | 'sse';
       readonly url: string;
       readonly headers: Readonly<Record<string, string>>;
-    };
+      /** For a server whose clients are registered in advance. */
+      readonly oauth?: {
+        readonly clientId?: string;
+        readonly clientSecret?: string;
+        readonly scopes?: readonly string[];
+        readonly callbackPort?: number;
+      };
+    }
+);
+
+/** A server as it is connected to. */
+export interface FilledServer {
+  /** With a `problem`, if a variable has no value. */
+  readonly server: McpServer;
+  /** What is to be masked everywhere. */
+  readonly secrets: readonly string[];
+}
 
 export interface Configuration {
   /** Berth's own folder. */

@@ -6,6 +6,8 @@ export interface ProgramRequest {
   readonly args: readonly string[];
   /** Added to the user's environment. */
   readonly env: Readonly<Record<string, string>>;
+  /** Absolute, or relative to the folder that programs start in by default. */
+  readonly cwd?: string;
 
   onOutput(text: string): void;
   onErrorOutput(text: string): void;

@@ -44,7 +44,13 @@ const McpServerSchema: z.ZodType<McpServer> = z.union([
     args: z.array(text),
     env: texts,
   }),
-  z.object({ name: text, transport: z.enum(['http', 'sse']), url: text, headers: texts }),
+  z.object({
+    name: text,
+    transport: z.enum(['http', 'sse']),
+    url: text,
+    headers: texts,
+    problem: text.optional(),
+  }),
 ]);
 
 const OpenRequestSchema: z.ZodType<OpenRequest> = z.object({

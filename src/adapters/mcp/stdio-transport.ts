@@ -42,7 +42,7 @@ export class StdioTransport implements Transport {
   private strayOutput = 0;
 
   constructor(
-    private readonly server: Pick<ProgramRequest, 'command' | 'args' | 'env'>,
+    private readonly server: Pick<ProgramRequest, 'command' | 'args' | 'env' | 'cwd'>,
     private readonly events: Pick<McpListener, 'onLog' | 'onLost'>,
     private readonly options: { readonly programs: ProgramPort; readonly limits: Limits },
   ) {}

@@ -102,9 +102,21 @@ export function secretValues(environment: Environment): string[] {
   });
 }
 
-/** The same for the variables or headers that a server is given. */
-export function serverSecrets(server: McpServer): string[] {
-  return secretValues(server.transport === 'stdio' ? server.env : server.headers).map((value) =>
-    value.replace(/^(?:bearer|basic|token)\s+/i, ''),
+function queryOf(url: string): Environment {
+  return Object.fromEntries(
+    [...url.matchAll(/[?&]([^=&#]+)=([^&#]*)/g)].map(([, name = '', value]) => [name, value]),
   );
+}
+
+/** The same for what a server is given. A reference to a variable is not yet a secret. */
+export function serverSecrets(server: McpServer): string[] {
+  const given =
+    server.transport === 'stdio'
+      ? [server.env]
+      : [server.headers, { clientSecret: server.oauth?.clientSecret }, queryOf(server.url)];
+
+  return given
+    .flatMap(secretValues)
+    .map((value) => value.replace(/^(?:bearer|basic|token)\s+/i, ''))
+    .filter((value) => value !== '' && !(server.source && /\$\{|\{env:|^\$[A-Z_\d]+$/.test(value)));
 }

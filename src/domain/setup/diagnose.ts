@@ -1,4 +1,4 @@
-import type { Configuration, Environment } from '../../ports/configuration.js';
+import type { Configuration, Environment, McpServer } from '../../ports/configuration.js';
 import type { Obstacle } from '../../ports/sandbox.js';
 import { resolvePath } from '../workspace/paths.js';
 import { checkModel, type ModelCheck } from './check-model.js';
@@ -9,6 +9,9 @@ const PROXY_VARIABLES = ['HTTPS_PROXY', 'HTTP_PROXY', 'ALL_PROXY'];
 export interface Machine {
   readonly environment: Environment;
   readonly logFile: string;
+
+  /** The configured MCP servers, with their variables filled in. */
+  serversOf(configuration: Configuration): Promise<McpServer[]>;
 
   /** Which of these programs a local command or MCP server could not start. */
   missingPrograms(names: readonly string[], configuration: Configuration): Promise<string[]>;
@@ -41,11 +44,15 @@ function proxyFinding({ environment }: Machine, endpointFailed: boolean): Findin
 }
 
 /** Looks for git, which most work needs, and for the programs of the configured MCP servers. */
-async function pathFinding(machine: Machine, configuration: Configuration): Promise<Finding> {
-  const servers = configuration.mcpServers.flatMap((server) =>
-    server.transport === 'stdio' ? [server.command] : [],
+async function pathFinding(
+  machine: Machine,
+  configuration: Configuration,
+  servers: readonly McpServer[],
+): Promise<Finding> {
+  const commands = servers.flatMap((server) =>
+    server.transport === 'stdio' && !server.problem && !server.cwd ? [server.command] : [],
   );
-  const programs = [...new Set(['git', ...servers])];
+  const programs = [...new Set(['git', ...commands])];
   const missing = await machine.missingPrograms(programs, configuration);
 
   if (missing.length === 0) {
@@ -81,7 +88,12 @@ export async function diagnose(
   trySandbox: () => Promise<Obstacle | undefined>,
 ): Promise<Finding[]> {
   const { machine } = check;
-  const { home, warnings } = check.configuration;
+  const { home } = check.configuration;
+  const servers = await machine.serversOf(check.configuration);
+  const warnings = [
+    ...check.configuration.warnings,
+    ...servers.flatMap(({ problem }) => problem ?? []),
+  ];
   const topic = 'Configuration';
 
   const file: Finding[] =
@@ -91,7 +103,7 @@ export async function diagnose(
 
   const [model, path, obstacle] = await Promise.all([
     checkModel(check),
-    pathFinding(machine, check.configuration),
+    pathFinding(machine, check.configuration, servers),
     trySandbox(),
   ]);
   const endpointFailed = hasFailed(model.filter((finding) => finding.topic === 'Endpoint'));

@@ -1,5 +1,5 @@
 import type { CheckpointPort } from '../../ports/checkpoints.js';
-import type { McpServer } from '../../ports/configuration.js';
+import type { FilledServer, McpServer } from '../../ports/configuration.js';
 import type { DecoderPort } from '../../ports/decoder.js';
 import type { DiskEntriesPort } from '../../ports/disk-entries.js';
 import type { FileLockPort } from '../../ports/file-lock.js';
@@ -14,6 +14,8 @@ import type { WebPort } from '../../ports/web.js';
 export interface McpSetup {
   readonly servers: readonly McpServer[];
   readonly port: McpPort;
+  /** Fills in a server's variables. Its secrets are masked from then on. */
+  readonly fill: (server: McpServer) => Promise<FilledServer>;
   /** Equal for setups that would start the same servers with the same environment. */
   readonly identity: string;
 }

@@ -48,6 +48,7 @@ function doctor(overrides = {}) {
       machine: {
         environment: given.environment,
         logFile: '/logs/berth.log',
+        serversOf: async ({ mcpServers }) => [...mcpServers],
         missingPrograms: async () => given.missing,
       },
     }),

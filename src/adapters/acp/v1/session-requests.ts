@@ -186,10 +186,10 @@ function toMcpServer(server: acp.McpServer): McpServer {
   }
 
   if (server.type === 'acp') {
-    throw new Failure(
-      'invalid_input',
-      `The MCP server ${JSON.stringify(name)} uses the ACP transport, which Berth lacks. Offer it over stdio, HTTP or SSE.`,
-    );
+    const problem =
+      'It uses the ACP transport, which Berth lacks. Offer it over stdio, HTTP or SSE.';
+
+    return { name, transport: 'http', url: '', headers: {}, problem };
   }
 
   return { name, transport: server.type, url: server.url, headers: byName(server.headers) };

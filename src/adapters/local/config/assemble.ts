@@ -19,11 +19,11 @@ import type {
   Provider,
 } from '../../../ports/configuration.js';
 import { baseUrlFor, httpUrl, isLoopback, URL_ADVICE } from './base-url.js';
-import { credentialsFileOf, expandTilde, foldCase, homeOf, userHomeOf, variable } from './home.js';
+import { credentialsFileOf, foldCase, homeOf, userHomeOf, variable } from './home.js';
 import { ollamaUrl } from './ollama-host.js';
-import type { ParsedFile } from './parse-files.js';
+import type { ParsedFile, UserSettings } from './parse-files.js';
 import { headerSecrets, providerHeaders, secretHeaderVariables } from './provider-headers.js';
-import type { McpEntry, ProjectRules, ProviderEntry, UserFile } from './schema.js';
+import type { ProjectRules, ProviderEntry } from './schema.js';
 
 interface ProviderSources {
   readonly home: string;
@@ -173,7 +173,7 @@ function defaultModelOf(
 interface Sources {
   readonly environment: Environment;
   readonly storedKeys: ReadonlyMap<string, string>;
-  readonly user?: ParsedFile<UserFile>;
+  readonly user?: ParsedFile<UserSettings>;
   /** The project's rules. */
   readonly project?: readonly ParsedFile<ProjectRules>[];
 }
@@ -229,14 +229,6 @@ function separateSecrets(
   return { secrets: [...new Set([...keys, ...others])], childEnvironment };
 }
 
-function mcpServerOf(name: string, entry: McpEntry, environment: Environment): McpServer {
-  const { type, command = '', args = [], env = {}, url, headers = {} } = entry;
-
-  return url === undefined
-    ? { name, transport: 'stdio', command: expandTilde(command, environment), args, env }
-    : { name, transport: type === 'sse' ? 'sse' : 'http', url, headers };
-}
-
 /** Variables beat the file, which beats the presets. */
 export function assemble({ environment, storedKeys, user, project = [] }: Sources): Configuration {
   const home = homeOf(environment);
@@ -256,9 +248,7 @@ export function assemble({ environment, storedKeys, user, project = [] }: Source
       : new Failure('configuration', `BERTH_MODEL (or --model) ${problem}.`);
   }
 
-  const mcpServers = Object.entries(file.mcpServers ?? {})
-    .filter(([, entry]) => entry.disabled !== true)
-    .map(([name, entry]) => mcpServerOf(name, entry, environment));
+  const { mcpServers = [] } = file;
 
   return {
     home,

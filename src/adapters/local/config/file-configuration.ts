@@ -9,8 +9,8 @@ import { lookAt } from '../files/disk-errors.js';
 import { assemble } from './assemble.js';
 import { readKeys } from './credentials.js';
 import { configFileOf, homeOf } from './home.js';
-import type { ParsedFile } from './parse-files.js';
-import type { ProjectRules, UserFile } from './schema.js';
+import type { ParsedFile, UserSettings } from './parse-files.js';
+import type { ProjectRules } from './schema.js';
 import { readSettingsText } from './settings-text.js';
 
 /** `cwd` and the folders above it up to the repository's root; outside a repository, only `cwd`. */
@@ -46,7 +46,7 @@ async function readProjectFiles(
   return files;
 }
 
-async function readUserFile(home: string): Promise<ParsedFile<UserFile> | undefined> {
+async function readUserFile(home: string): Promise<ParsedFile<UserSettings> | undefined> {
   const file = configFileOf(home);
   const text = await readSettingsText(file);
   if (text === undefined) return undefined;

@@ -13,14 +13,13 @@ import { assemble } from './assemble.js';
 import { baseUrlFor, httpUrl, URL_ADVICE } from './base-url.js';
 import { readKeys, removeKeys, writeKeys } from './credentials.js';
 import { configFileOf, credentialsFileOf, homeOf, variable } from './home.js';
-import { type ParsedFile, parseUserFile } from './parse-files.js';
-import type { UserFile } from './schema.js';
+import { type ParsedFile, type UserSettings, parseUserFile } from './parse-files.js';
 import { readSettingsText } from './settings-text.js';
 
 type Setting = readonly [JSONPath, unknown];
 
 /** Refuses what the user typed before it can be mistaken for an error in their file. */
-function checkSignIn({ providerId, baseUrl }: SignIn, file: UserFile): void {
+function checkSignIn({ providerId, baseUrl }: SignIn, file: UserSettings): void {
   if (!PROVIDER_ID.test(providerId)) {
     throw new Failure(
       'invalid_input',
@@ -40,7 +39,7 @@ function checkSignIn({ providerId, baseUrl }: SignIn, file: UserFile): void {
   }
 }
 
-function settingsOf({ providerId, api, baseUrl, model }: SignIn, file: UserFile): Setting[] {
+function settingsOf({ providerId, api, baseUrl, model }: SignIn, file: UserSettings): Setting[] {
   const preset = presetOf(providerId);
   const entry = file.providers?.[providerId];
   const url = baseUrl === undefined ? undefined : httpUrl(baseUrl);
@@ -60,7 +59,10 @@ function settingsOf({ providerId, api, baseUrl, model }: SignIn, file: UserFile)
   return settings.filter(([, value]) => value !== undefined);
 }
 
-function withSettings({ document }: ParsedFile<UserFile>, settings: readonly Setting[]): string {
+function withSettings(
+  { document }: ParsedFile<UserSettings>,
+  settings: readonly Setting[],
+): string {
   const formattingOptions = { insertSpaces: !/^\t/m.test(document.text), tabSize: 2 };
   const start = document.root ? document.text : `${document.text.trimEnd()}\n{}\n`.trimStart();
 
@@ -130,13 +132,13 @@ export class FileSetup implements SetupPort {
     return this.overriders(signIn, value);
   }
 
-  private async read(): Promise<ParsedFile<UserFile>> {
+  private async read(): Promise<ParsedFile<UserSettings>> {
     const file = configFileOf(this.home);
 
     return parseUserFile(file, (await readSettingsText(file)) ?? '');
   }
 
-  private async edited(signIn: SignIn): Promise<ParsedFile<UserFile>> {
+  private async edited(signIn: SignIn): Promise<ParsedFile<UserSettings>> {
     const before = await this.read();
     const { file, text } = before.document;
 
@@ -153,7 +155,7 @@ export class FileSetup implements SetupPort {
     return apiKey === undefined ? keys : keys.set(providerId, apiKey);
   }
 
-  private overriders({ providerId, baseUrl, apiKey, model }: SignIn, file: UserFile): string[] {
+  private overriders({ providerId, baseUrl, apiKey, model }: SignIn, file: UserSettings): string[] {
     const preset = presetOf(providerId);
     const keyVariable = file.providers?.[providerId]?.apiKeyEnv ?? preset?.keyVariable;
 

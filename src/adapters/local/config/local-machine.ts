@@ -1,8 +1,9 @@
 import { access, constants, stat } from 'node:fs/promises';
 import { delimiter, resolve } from 'node:path';
 import type { Machine } from '../../../domain/setup/diagnose.js';
+import { filledServers } from '../../../domain/tools/mcp/variables.js';
 import type { ClockPort } from '../../../ports/clock.js';
-import type { Configuration, Environment } from '../../../ports/configuration.js';
+import type { Configuration, Environment, McpServer } from '../../../ports/configuration.js';
 import { logFileOf } from '../file-logger.js';
 import { LoginPath } from '../terminal/login-path.js';
 import { homeOf } from './home.js';
@@ -28,11 +29,16 @@ export class LocalMachine implements Machine {
     this.logFile = logFileOf(homeOf(environment));
   }
 
-  async missingPrograms(
-    names: readonly string[],
-    { childEnvironment, limits }: Configuration,
-  ): Promise<string[]> {
-    const variables = await new LoginPath(childEnvironment, this.clock, limits).environment();
+  serversOf(configuration: Configuration): Promise<McpServer[]> {
+    return filledServers(configuration, {
+      folder: process.cwd(),
+      own: this.environment,
+      ofCommands: () => this.environmentOfCommands(configuration),
+    });
+  }
+
+  async missingPrograms(names: readonly string[], configuration: Configuration): Promise<string[]> {
+    const variables = await this.environmentOfCommands(configuration);
     const folders = (variables.PATH ?? variables.Path ?? '').split(delimiter);
     const endings = process.platform === 'win32' ? ['', '.exe', '.cmd', '.bat'] : [''];
 
@@ -45,5 +51,9 @@ export class LocalMachine implements Machine {
     }
 
     return missing;
+  }
+
+  private environmentOfCommands({ childEnvironment, limits }: Configuration): Promise<Environment> {
+    return new LoginPath(childEnvironment, this.clock, limits).environment();
   }
 }

@@ -16,7 +16,9 @@ import { denyRuleFromBelow, parseRule, toolMeantBy } from '../../../domain/permi
 import { presetOf } from '../../../domain/setup/presets.js';
 import { notUtf8 } from '../../../domain/workspace/file-failures.js';
 import { REPLACEMENT_CHARACTER } from '../../../domain/workspace/line-endings.js';
-import { ProjectFile, type ProjectRules, UserFile } from './schema.js';
+import type { McpServer } from '../../../ports/configuration.js';
+import { problemOf, ProjectFile, type ProjectRules, UserFile } from './schema.js';
+import { readServers } from './server-entries.js';
 
 type KeyPath = readonly PropertyKey[];
 
@@ -120,16 +122,6 @@ class JsonDocument {
 
 const MOST_WARNINGS = 20;
 
-const KINDS: Readonly<Record<string, string>> = {
-  string: 'text in double quotes',
-  number: 'a number, without quotes',
-  int: 'a whole number',
-  boolean: 'true or false, without quotes',
-  array: 'a list in [ ]',
-  object: 'an object in { }',
-  record: 'an object in { }',
-};
-
 export interface ParsedFile<Value> {
   readonly value: Value;
   readonly warnings: readonly string[];
@@ -159,19 +151,10 @@ function* strayKeys(
     if (seen.has(name)) yield { kind: 'repeated', path };
     seen.add(name);
 
-    if (field === undefined) yield { kind: 'unknown', path, known: [...fields.keys()] };
+    if (inner instanceof z.ZodUnknown) yield* strayKeys(inner, value, path);
+    else if (field === undefined) yield { kind: 'unknown', path, known: [...fields.keys()] };
     else yield* strayKeys(field, value, path);
   }
-}
-
-function problemOf(issue: z.core.$ZodIssue): string {
-  if (issue.code === 'invalid_type') return `must be ${KINDS[issue.expected] ?? issue.expected}`;
-  if (issue.code === 'invalid_value') {
-    return `must be one of ${issue.values.map(String).join(', ')}`;
-  }
-  if (issue.code === 'too_big') return 'is too large';
-
-  return (issue.code === 'invalid_key' ? issue.issues[0]?.message : undefined) ?? issue.message;
 }
 
 /** A rule about a tool that does not exist would silently do nothing. */
@@ -189,23 +172,6 @@ function misspeltRules(document: JsonDocument, rules: UserFile['permissions'] = 
     .map(
       ({ path, meant }) =>
         `${document.locate(path)} names no built-in tool. The nearest name is "${meant}".`,
-    );
-}
-
-/** Other agents fill in `${NAME}`, so entries that are copied from them often have it. */
-function unfilledVariables({ document, value }: ParsedFile<UserFile>): string[] {
-  const paths = Object.entries(value.mcpServers ?? {}).flatMap(([server, entry]) =>
-    (['env', 'headers'] as const).flatMap((section) =>
-      Object.entries(entry[section] ?? {})
-        .filter(([, text]) => !entry.disabled && /\$\{[\w:-]+\}/.test(text))
-        .map(([name]) => ['mcpServers', server, section, name]),
-    ),
-  );
-
-  return paths
-    .slice(0, MOST_WARNINGS)
-    .map(
-      (path) => `${document.locate(path)} is used as written, since Berth fills in no variables.`,
     );
 }
 
@@ -236,10 +202,15 @@ function parse<Value extends Pick<UserFile, 'permissions'>>(
   return { value: result.data, warnings, document };
 }
 
-export function parseUserFile(file: string, text: string): ParsedFile<UserFile> {
+export type UserSettings = Omit<UserFile, 'mcpServers'> & {
+  readonly mcpServers?: readonly McpServer[];
+};
+
+export function parseUserFile(file: string, text: string): ParsedFile<UserSettings> {
   const parsed = parse(
     new JsonDocument(file, text),
-    UserFile,
+    // A mistake in a server's entry costs only that server.
+    UserFile.extend({ mcpServers: z.unknown().optional() }),
     (name, known) =>
       `is unknown, and is ignored. The nearest name is "${nearestName(name, known)}".`,
   );
@@ -250,7 +221,16 @@ export function parseUserFile(file: string, text: string): ParsedFile<UserFile> 
     }
   }
 
-  return { ...parsed, warnings: [...parsed.warnings, ...unfilledVariables(parsed)] };
+  const { document, value } = parsed;
+  const { servers, warnings } = readServers(value.mcpServers, 'user', (path) =>
+    document.locate(['mcpServers', ...path]),
+  );
+
+  return {
+    document,
+    value: { ...value, mcpServers: servers },
+    warnings: [...parsed.warnings, ...warnings],
+  };
 }
 
 /** `levelsUp` is how far above the session's folder the file's project is. */

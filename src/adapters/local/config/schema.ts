@@ -11,6 +11,26 @@ import { PROVIDER_ID } from '../../../domain/setup/model-name.js';
 import { PROVIDER_APIS } from '../../../ports/configuration.js';
 import { httpUrl, URL_ADVICE } from './base-url.js';
 
+const KINDS: Readonly<Record<string, string>> = {
+  string: 'text in double quotes',
+  number: 'a number, without quotes',
+  int: 'a whole number',
+  boolean: 'true or false, without quotes',
+  array: 'a list in [ ]',
+  object: 'an object in { }',
+  record: 'an object in { }',
+};
+
+export function problemOf(issue: z.core.$ZodIssue): string {
+  if (issue.code === 'invalid_type') return `must be ${KINDS[issue.expected] ?? issue.expected}`;
+  if (issue.code === 'invalid_value') {
+    return `must be one of ${issue.values.map(String).join(', ')}`;
+  }
+  if (issue.code === 'too_big') return 'is too large';
+
+  return (issue.code === 'invalid_key' ? issue.issues[0]?.message : undefined) ?? issue.message;
+}
+
 const Url = z
   .string()
   .refine((text) => httpUrl(text) !== undefined, { error: `must be ${URL_ADVICE}` })
@@ -58,25 +78,42 @@ const ProviderEntry = z
   .partial();
 export type ProviderEntry = z.infer<typeof ProviderEntry>;
 
-const McpEntry = z
-  .object({
-    type: z.enum(['stdio', 'http', 'streamable-http', 'sse']),
-    command: z.string().min(1, { error: 'must name a program' }).describe('A program to start.'),
-    args: z.array(z.string()),
-    env: Texts,
-    url: Url.describe('The address of a server that is running.'),
-    headers: Texts,
+const Scalar = z.union([z.string(), z.number(), z.boolean()], {
+  error: 'must be text or a number',
+});
+const Settings = z.record(z.string(), Scalar.nullable());
+const Scopes = z.union([z.string(), z.array(z.string())], { error: 'must be a list of text' });
+
+const OAuthEntry = z
+  .looseObject({
+    clientId: z.string(),
+    clientSecret: z.string(),
+    scopes: Scopes,
+    scope: Scopes,
+    callbackPort: Count.max(65_535),
+  })
+  .partial();
+
+/** Under Berth's own names. Those of other agents are in `server-entries.ts`. */
+export const McpEntry = z
+  .looseObject({
+    type: z.string().describe('stdio, http or sse.'),
+    command: z
+      .union([z.string(), z.array(Scalar)], { error: 'must name a program' })
+      .describe('A program to start.'),
+    args: z.array(Scalar),
+    env: Settings,
+    cwd: z.string().describe("The folder to start it in. By default, the session's."),
+    url: z.string().describe('The address of a server that is running.'),
+    headers: Settings,
+    oauth: z
+      .union([OAuthEntry, z.boolean()], {
+        error: 'must have text as clientId, clientSecret and scopes, and a port as callbackPort',
+      })
+      .describe('For a server whose clients are registered in advance.'),
     disabled: z.boolean(),
   })
-  .partial()
-  .refine(({ command, url }) => (command === undefined) !== (url === undefined), {
-    error: 'must have either "command" or "url"',
-  })
-  .refine(({ type, url }) => type === undefined || (type === 'stdio') === (url === undefined), {
-    error: 'must be "stdio" with a command, and "http" or "sse" with a url',
-    path: ['type'],
-  });
-export type McpEntry = z.infer<typeof McpEntry>;
+  .partial();
 
 const ProviderId = z.string().regex(PROVIDER_ID, {
   error: 'must be named with letters, digits, ".", "_" and "-", and not "builtin"',

@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { abortable, reasonOf } from '../../../domain/base/async.js';
 import { Failure } from '../../../domain/base/failure.js';
 import type { Limits } from '../../../domain/base/limits.js';
@@ -68,6 +69,8 @@ export class LocalPrograms implements ProgramPort {
 
     signal.throwIfAborted();
 
-    return new LocalProcesses(clock, limits).spawnProgram(request, this.cwd, environment);
+    const cwd = resolve(this.cwd, request.cwd ?? '');
+
+    return new LocalProcesses(clock, limits).spawnProgram(request, cwd, environment);
   }
 }

@@ -1,17 +1,16 @@
 import type { ClockPort } from '../../../ports/clock.js';
 import type { McpServer } from '../../../ports/configuration.js';
-import type { McpPort } from '../../../ports/mcp.js';
 import { sleep, withChildAbort } from '../../base/async.js';
 import type { Recorder } from '../../base/events/recorder.js';
 import type { Limits } from '../../base/limits.js';
+import type { McpSetup } from '../../workspace/workspace.js';
 import type { Tool } from '../tool.js';
 import type { ModelNote } from '../toolbox.js';
 import { mcpTool } from './mcp-tool.js';
 import { ServerLink, sortedByName, type ServerState } from './server-link.js';
 import { validNames } from './tool-schema.js';
 
-export interface ServerGroupDependencies {
-  readonly port: McpPort;
+export interface ServerGroupDependencies extends Pick<McpSetup, 'port' | 'fill'> {
   readonly recorder: Recorder;
   readonly clock: ClockPort;
   readonly limits: Limits;

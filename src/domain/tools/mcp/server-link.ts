@@ -1,10 +1,9 @@
 import type { ClockPort } from '../../../ports/clock.js';
-import type { McpServer } from '../../../ports/configuration.js';
+import type { FilledServer, McpServer } from '../../../ports/configuration.js';
 import type {
   McpCall,
   McpConnection,
   McpListener,
-  McpPort,
   McpResult,
   McpTool,
 } from '../../../ports/mcp.js';
@@ -15,6 +14,7 @@ import { head, oneLine, tail } from '../../base/text/cut.js';
 import { Redactor } from '../../base/text/redactor.js';
 import { isSecretName } from '../../permissions/secrets.js';
 import { isAbsolute } from '../../workspace/paths.js';
+import type { McpSetup } from '../../workspace/workspace.js';
 
 /** Shorter values, such as `1` or `on`, occur in any text. */
 const SHORTEST = { inErrors: 4, credential: 8, setting: 12 };
@@ -27,7 +27,7 @@ interface ServerSecrets {
 }
 
 /** Keeps the values of a server's `env` or headers out of what it says. */
-function secretsOf(server: McpServer): ServerSecrets {
+function secretsOf({ server, secrets }: FilledServer): ServerSecrets {
   const settings = Object.entries(
     server.transport === 'stdio' ? server.env : server.headers,
   ).flatMap(([name, value]) => {
@@ -47,14 +47,8 @@ function secretsOf(server: McpServer): ServerSecrets {
   );
 
   return {
-    errors: new Redactor(
-      settings.map(({ value }) => value),
-      SHORTEST.inErrors,
-    ),
-    content: new Redactor(
-      telling.map(({ value }) => value),
-      SHORTEST.credential,
-    ),
+    errors: new Redactor([...secrets, ...settings.map(({ value }) => value)], SHORTEST.inErrors),
+    content: new Redactor([...secrets, ...telling.map(({ value }) => value)], SHORTEST.credential),
   };
 }
 
@@ -106,8 +100,7 @@ export type ServerState =
 
 export type ServerCall = McpCall & Pick<McpListener, 'onElicitation'>;
 
-interface ServerLinkDependencies {
-  readonly port: McpPort;
+interface ServerLinkDependencies extends Pick<McpSetup, 'port' | 'fill'> {
   readonly clock: ClockPort;
   readonly limits: Limits;
   readonly onToolsChanged: () => void;
@@ -116,7 +109,9 @@ interface ServerLinkDependencies {
 /** A session's hold on one server, through each of its connections. */
 export class ServerLink {
   readonly name: string;
-  readonly secrets: ServerSecrets;
+  /** With its variables filled in, once it has been started. */
+  server: McpServer;
+  secrets: ServerSecrets;
   state: ServerState = { phase: 'starting' };
   tools: readonly McpTool[] = [];
   instructions = '';
@@ -131,11 +126,12 @@ export class ServerLink {
   private readonly closing = new WorkInProgress();
 
   constructor(
-    readonly server: McpServer,
+    private readonly written: McpServer,
     private readonly dependencies: ServerLinkDependencies,
   ) {
-    this.name = server.name;
-    this.secrets = secretsOf(server);
+    this.name = written.name;
+    this.server = written;
+    this.secrets = secretsOf({ server: written, secrets: [] });
     this.log = new ServerLog(this.secrets.errors);
   }
 
@@ -155,32 +151,24 @@ export class ServerLink {
   start(): void {
     if (this.isClosed) return;
 
-    const { port, clock, limits } = this.dependencies;
-
     this.disconnect();
     if (this.state.phase !== 'starting') this.starting = new Deferred();
-    this.state = { phase: 'starting' };
 
-    const log = (this.log = new ServerLog(this.secrets.errors));
+    const state = (this.state = { phase: 'starting' });
 
-    const connection: McpConnection = port.connection(this.server, {
-      onLog: (text) => log.add(text),
-      onToolsChanged: () => this.noteChange(connection),
-      onLost: (cause) => this.lose(connection, cause),
-      // The protocol does not say which call asks, so the latest is taken to.
-      onElicitation: (params, signal) =>
-        this.calls.at(-1)?.onElicitation(params, signal) ?? Promise.resolve({ action: 'decline' }),
-    });
+    const proceed = (filled: FilledServer): void => {
+      if (this.state !== state || this.isClosed) return;
 
-    const unschedule = clock.schedule(limits.mcpStartSeconds * 1000, () =>
-      this.lose(connection, `It did not answer within ${limits.mcpStartSeconds} s`),
-    );
+      const { problem } = filled.server;
 
-    this.connection = connection;
+      if (problem === undefined) this.connect(filled);
+      else this.fail(problem);
+    };
 
-    this.open(connection)
-      .finally(unschedule)
-      .catch((error: unknown) => this.lose(connection, messageOf(error)));
+    this.dependencies
+      .fill(this.written)
+      .then(proceed)
+      .catch((error: unknown) => this.fail(this.log.explain(messageOf(error))));
   }
 
   /** A server that has stopped is started again for a new call. No call is ever sent twice. */
@@ -218,6 +206,34 @@ export class ServerLink {
     this.disconnect();
     this.starting.resolve();
     await this.closing.ended();
+  }
+
+  private connect(filled: FilledServer): void {
+    const { port, clock, limits } = this.dependencies;
+
+    this.server = filled.server;
+    this.secrets = secretsOf(filled);
+
+    const log = (this.log = new ServerLog(this.secrets.errors));
+
+    const connection: McpConnection = port.connection(this.server, {
+      onLog: (text) => log.add(text),
+      onToolsChanged: () => this.noteChange(connection),
+      onLost: (cause) => this.lose(connection, cause),
+      // The protocol does not say which call asks, so the latest is taken to.
+      onElicitation: (params, signal) =>
+        this.calls.at(-1)?.onElicitation(params, signal) ?? Promise.resolve({ action: 'decline' }),
+    });
+
+    const unschedule = clock.schedule(limits.mcpStartSeconds * 1000, () =>
+      this.lose(connection, `It did not answer within ${limits.mcpStartSeconds} s`),
+    );
+
+    this.connection = connection;
+
+    this.open(connection)
+      .finally(unschedule)
+      .catch((error: unknown) => this.lose(connection, messageOf(error)));
   }
 
   private async open(connection: McpConnection): Promise<void> {
@@ -265,11 +281,13 @@ export class ServerLink {
   }
 
   private lose(connection: McpConnection, cause: string): void {
-    if (connection !== this.connection) return;
+    if (connection === this.connection) this.fail(this.log.explain(cause));
+  }
 
+  private fail(cause: string): void {
     const phase = this.state.phase === 'ready' ? 'stopped' : 'failed';
 
-    this.state = { phase, cause: this.log.explain(cause) };
+    this.state = { phase, cause };
     if (phase === 'failed') this.setTools([]);
 
     this.disconnect();

@@ -44,7 +44,7 @@ export class ServerPool implements ToolSource {
   private readonly closing = new WorkInProgress();
   private isDisposed = false;
 
-  constructor(private readonly dependencies: Omit<ServerGroupDependencies, 'port'>) {}
+  constructor(private readonly dependencies: Omit<ServerGroupDependencies, 'port' | 'fill'>) {}
 
   /** Whether `keepOnly` would stop any. */
   hasOtherThan(workspaces: readonly Workspace[]): boolean {
@@ -57,7 +57,7 @@ export class ServerPool implements ToolSource {
 
     const servers =
       this.byIdentity.get(mcp.identity) ??
-      new LazyServerGroup(mcp.servers, { ...this.dependencies, port: mcp.port });
+      new LazyServerGroup(mcp.servers, { ...this.dependencies, port: mcp.port, fill: mcp.fill });
 
     this.byIdentity.set(mcp.identity, servers);
 

@@ -73,8 +73,6 @@ describe('a mistake names file, line and key', () => {
     [{ providers: { ollama: { api: 'x' } } }, /line 4: "providers.ollama.api" .* openai-chat/],
     [{ providers: { ollama: { baseUrl: 'ftp://x' } } }, /line 4: .* http:\/\//],
     [{ permissions: { deny: ['search', 'read_file('] } }, /line 5: "permissions.deny\[1\]"/],
-    [{ mcpServers: { a: {} } }, /line 3: "mcpServers.a" must have either/],
-    [{ mcpServers: { a: { type: 'sse', command: 'x' } } }, /line 4: "mcpServers.a.type"/],
     [{ limits: { residentSessions: 0 } }, /line 3: "limits.residentSessions" must be more/],
     [{ limits: { residentSessions: 1.5 } }, /line 3: .* whole number/],
     [{ limits: { messageBytes: 32 } }, /line 3: .* at least 1024/],
@@ -211,17 +209,6 @@ test("a misspelt tool in a rule is a warning, and another's tool is not", async 
   await expect(loadFile({ permissions: { deny: ['raed_file(.env)'] } })).rejects.toThrow(
     'The nearest name is "read_file"',
   );
-});
-
-test("an MCP server's command may start with ~, and a variable in its settings is a warning", async () => {
-  const { mcpServers, warnings } = await loadFile({
-    mcpServers: { notes: { command: '~/bin/notes', env: { TOKEN: '${NOTES_TOKEN}' } } },
-  });
-
-  expect(mcpServers).toMatchObject([{ command: join(place.root, 'bin/notes') }]);
-  expect(warnings).toEqual([
-    expect.stringMatching(/"mcpServers.notes.env.TOKEN" is used as written/),
-  ]);
 });
 
 describe('the mode of new sessions', () => {
