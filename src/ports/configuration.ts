@@ -102,6 +102,14 @@ export interface FilledServer {
   readonly secrets: readonly string[];
 }
 
+/** Another agent's settings file, as `/doctor` lists it. */
+export interface SettingsFile {
+  readonly path: string;
+  /** Why nothing of it is in use, as a clause. */
+  readonly unused?: string;
+  readonly note?: string;
+}
+
 export interface Configuration {
   /** Berth's own folder. */
   readonly home: string;
@@ -126,6 +134,8 @@ export interface Configuration {
   readonly childEnvironment: Environment;
   /** For the user, such as an unknown key in the file. */
   readonly warnings: readonly string[];
+  /** The other agents' files whose rules were looked for. */
+  readonly settingsFiles?: readonly SettingsFile[];
 }
 
 export interface ConfigurationPort {

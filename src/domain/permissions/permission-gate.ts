@@ -311,9 +311,19 @@ export class PermissionGate {
       grants,
       policy,
       ban: this.rules.deny.find((rule) => !rule.pattern && namesTool(rule, call.toolName)),
-      asksAlways: this.rules.ask.some((rule) => !rule.pattern && namesTool(rule, call.toolName)),
+      asksAlways: this.rules.ask.some(
+        (rule) => (!rule.pattern || rule.pattern.type === 'name') && namesTool(rule, call.toolName),
+      ),
       rules: () => this.rulesIn(call.workspace),
     });
+  }
+
+  /** The deny rule against one skill or one kind of subagent. */
+  ruleAgainstNamed(toolName: string, name: string): Rule | undefined {
+    return this.rules.deny.find(
+      ({ tool, pattern }) =>
+        tool === toolName && pattern?.type === 'name' && pattern.name === name.toLowerCase(),
+    );
   }
 
   /** A test for the files that deny rules keep from being read, for what is read outside any call. */

@@ -6,6 +6,10 @@ import { isAbsolute } from '../workspace/paths.js';
 type RulePattern =
   | { readonly type: 'path'; readonly glob: string }
   | { readonly type: 'command'; readonly words: readonly string[] }
+  /** A command's text, with `*` for anything. It only denies or asks. */
+  | { readonly type: 'line'; readonly text: string }
+  /** A skill's or a subagent's. */
+  | { readonly type: 'name'; readonly name: string }
   | { readonly type: 'host'; readonly host: string; readonly port?: string };
 
 export interface Rule {
@@ -37,6 +41,9 @@ function pathPattern(glob: string, reject: Reject): RulePattern {
 }
 
 function commandPattern(given: string, reject: Reject): RulePattern {
+  const [, line] = /^line:\s+(.+)$/s.exec(given) ?? [];
+  if (line !== undefined) return { type: 'line', text: line };
+
   // Further arguments are always covered, so a star that says so adds nothing.
   const text = given.replace(/(?:^|[\s:])\*$/, '');
   const unquoted = text.replace(QUOTED, '');
@@ -72,6 +79,12 @@ function hostPattern(text: string, reject: Reject): RulePattern {
   return { type: 'host', host: wildcard + hostOf(new URL(`http://${name}`)), port };
 }
 
+function namePattern(name: string, reject: Reject): RulePattern {
+  if (/[\s*,]/.test(name)) reject('it must be one name, without wildcards');
+
+  return { type: 'name', name: name.toLowerCase() };
+}
+
 const PATTERNS = new Map([
   ['read_file', pathPattern],
   ['edit_file', pathPattern],
@@ -80,6 +93,8 @@ const PATTERNS = new Map([
   ['find_files', pathPattern],
   ['run_command', commandPattern],
   ['fetch_url', hostPattern],
+  ['delegate', namePattern],
+  ['use_skill', namePattern],
 ]);
 
 /** Reads `tool` or `tool(pattern)`. Throws `configuration`, naming the mistake. */

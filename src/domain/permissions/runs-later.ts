@@ -8,6 +8,8 @@ import type { WorkspaceRules } from './workspace-rules.js';
 const FOLDER = anyOf(
   /\/\.(?:git|berth|husky|lefthook(?:-local)?|vscode|zed|idea|fleet|helix|devcontainer)\//,
   /\/\.(?:(?:claude|cursor|gemini|kiro|github|clinerules)\/hooks|opencode\/(?:plugin|tool)s?)\//,
+  // Claude Code runs the `!` lines and hooks in these, and grants their `allowed-tools`.
+  /\/\.claude\/(?:commands|agents|skills|scripts|statusline[^/]*)\//,
 );
 
 /** Tried on the whole path. */

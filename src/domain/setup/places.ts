@@ -1,20 +1,38 @@
 // Where users keep what sets an agent up. Another agent's layout is one more row.
 import { resolvePath } from '../workspace/paths.js';
 
-export type SetupKind = 'instructions' | 'command' | 'skill' | 'agent' | 'settings' | 'servers';
+export type SetupKind =
+  'instructions' | 'command' | 'skill' | 'agent' | 'rules' | 'settings' | 'servers' | 'other';
 
 /** The user's home, Berth's, or each folder from the repository's top down to the session's. */
 type Base = 'user' | 'berth' | 'project';
 
 /** Within one base, a later row is the more specific. */
 const PLACES: readonly (readonly [SetupKind, Base, string])[] = [
+  ['skill', 'user', '.claude/skills'],
   ['skill', 'user', '.agents/skills'],
   ['skill', 'berth', '.agents/skills'],
   ['skill', 'berth', 'skills'],
+  ['skill', 'project', '.claude/skills'],
   ['skill', 'project', '.agents/skills'],
 
+  ['command', 'user', '.claude/commands'],
   ['command', 'berth', 'commands'],
+  ['command', 'project', '.claude/commands'],
   ['command', 'project', '.berth/commands'],
+
+  ['agent', 'user', '.claude/agents'],
+  ['agent', 'berth', 'agents'],
+  ['agent', 'project', '.claude/agents'],
+  ['agent', 'project', '.berth/agents'],
+
+  ['rules', 'user', '.claude/settings.json'],
+  ['rules', 'user', '.claude/settings.local.json'],
+  ['rules', 'project', '.claude/settings.json'],
+  ['rules', 'project', '.claude/settings.local.json'],
+
+  // What no row above claims in these is only listed by `/doctor`.
+  ['other', 'project', '.claude'],
 ];
 
 export interface Bases {

@@ -24,8 +24,10 @@ const KINDS: Readonly<Record<SetupKind, string>> = {
   command: 'Command',
   skill: 'Skill',
   agent: 'Subagent',
+  rules: 'Settings',
   settings: 'Settings',
   servers: 'MCP servers',
+  other: 'Other',
 };
 
 /** Markdown. Empty if there are none. */

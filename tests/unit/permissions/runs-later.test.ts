@@ -15,6 +15,7 @@ test.each(
     /w/.git /w/.husky/pre-commit /w/.pre-commit-config.yaml /w/lefthook.yml /w/.vscode/tasks.json
     /w/app/.Zed/settings.json /w/.idea/workspace.xml /w/a.code-workspace /w/.nvim.lua /w/.dir-locals.el
     /w/.claude/settings.local.json /w/.cursor/hooks.json /w/api/.envrc /w/.mcp.json /w/.envrc.
+    /w/.claude/commands/a.md /w/.claude/agents/a.md /w/.claude/skills/a/run.sh /w/.claude/statusline.sh
     /u/.bashrc /u/.zshenv /u/.profile /u/.config/fish/conf.d/a.fish /u/.gitconfig`),
 )('an edit of %s asks whatever is allowed, except in yolo', async (path) => {
   const { editing, user } = project();
@@ -26,7 +27,7 @@ test.each(
 
 test.each(
   words(`/w/package.json /w/.gitignore /w/src/hooks/use-a.ts /w/src/profile /w/.claude/notes.md
-    /w/.github/workflows/ci.yml /w/settings.json /w/.githooks/pre-commit`),
+    /w/.claude/worktrees/a/b.ts /w/.github/workflows/ci.yml /w/settings.json /w/.githooks/pre-commit`),
 )('an edit of %s is ordinary', async (path) => {
   expect(await project({ '/w/.git/config': '' }).editing(path)).toBe('yes');
 });

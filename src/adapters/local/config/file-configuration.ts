@@ -7,6 +7,7 @@ import type {
 } from '../../../ports/configuration.js';
 import { lookAt } from '../files/disk-errors.js';
 import { assemble } from './assemble.js';
+import { withClaudeSettings } from './claude-settings.js';
 import { readKeys } from './credentials.js';
 import { configFileOf, homeOf } from './home.js';
 import type { ParsedFile, UserSettings } from './parse-files.js';
@@ -25,14 +26,14 @@ async function foldersUpFrom(cwd: string): Promise<string[]> {
   return [cwd];
 }
 
-/** The rules of each project file that covers `cwd`, as they read from there. */
+/** The rules of each project file in `folders`, as they read from the first. */
 async function readProjectFiles(
-  cwd: string,
+  folders: readonly string[],
   userFile: string | undefined,
 ): Promise<ParsedFile<ProjectRules>[]> {
   const files: ParsedFile<ProjectRules>[] = [];
 
-  for (const [levelsUp, folder] of (await foldersUpFrom(cwd)).entries()) {
+  for (const [levelsUp, folder] of folders.entries()) {
     const file = configFileOf(join(folder, '.berth'));
     const text = await readSettingsText(file);
     if (text === undefined) continue;
@@ -59,8 +60,10 @@ export class FileConfiguration implements ConfigurationPort {
   async load(environment: Environment, cwd?: string): Promise<Configuration> {
     const home = homeOf(environment);
     const user = await readUserFile(home);
-    const project = cwd === undefined ? [] : await readProjectFiles(cwd, user?.document.file);
+    const folders = cwd === undefined ? [] : await foldersUpFrom(cwd);
+    const project = await readProjectFiles(folders, user?.document.file);
+    const own = assemble({ environment, storedKeys: await readKeys(home), user, project });
 
-    return assemble({ environment, storedKeys: await readKeys(home), user, project });
+    return withClaudeSettings(own, folders);
   }
 }

@@ -18,6 +18,7 @@ import { type CommandLine, parseCommandLine, type SimpleCommand } from './comman
 import { secretInHistory } from './confined-history.js';
 import { lossBy } from './confined.js';
 import { covers, prefixToReject } from './coverage.js';
+import { fitsLine } from './line-rule.js';
 import { isClear, type Look, looksOf } from './looking.js';
 import { ruleForNamedFile } from './named-files.js';
 import { isCovered, Patterns, scopeOf } from './pattern.js';
@@ -49,6 +50,15 @@ function dependsOnFolder([program = '', ...args]: readonly string[]): boolean {
 
 function wordsOf({ pattern }: Rule): readonly string[] {
   return pattern?.type === 'command' ? pattern.words : [];
+}
+
+/** Whether a line runs what a deny or ask rule is about. */
+function meets(rule: Rule, line: string, possible: PossibleCommands): 'yes' | 'maybe' | 'no' {
+  const { pattern } = rule;
+  if (pattern?.type !== 'line') return pattern ? possible.runs(wordsOf(rule)) : 'yes';
+  if (fitsLine(pattern.text, line, possible)) return 'yes';
+
+  return possible.isKnown ? 'no' : 'maybe';
 }
 
 function commandsOf(scopes: readonly Scope[]): CommandScope[] {
@@ -143,7 +153,7 @@ export async function meetsAskRule(
   const asking = context.rules.about('ask', [context.toolName, 'run_command']);
 
   return (
-    asking.some((rule) => !rule.pattern || possible.runs(wordsOf(rule)) !== 'no') ||
+    asking.some((rule) => meets(rule, command, possible) !== 'no') ||
     (await ruleForNamedFile(possible, cwd, context, 'ask')) !== undefined
   );
 }
@@ -161,7 +171,7 @@ export async function judgeLine(
 
   const denyRules = rules.about('deny', tools);
   const broken =
-    denyRules.find((rule) => !rule.pattern || possible.runs(wordsOf(rule)) === 'yes') ??
+    denyRules.find((rule) => meets(rule, text, possible) === 'yes') ??
     (await ruleForNamedFile(possible, cwd, context));
   if (broken) return refusedBy(broken);
 
@@ -179,7 +189,7 @@ export async function judgeLine(
   const exact: Scope = { type: 'line', line: located };
   const anywhere: Scope = { type: 'line', line: text };
   const question = { type: 'ask', scopes: [exact], rejects: [anywhere] } as const;
-  const doubted = denyRules.find((rule) => possible.runs(wordsOf(rule)) === 'maybe');
+  const doubted = denyRules.find((rule) => meets(rule, text, possible) === 'maybe');
 
   if (mode === 'plan') {
     const looks = await looksOf(text, line, cwd, context);
@@ -192,7 +202,7 @@ export async function judgeLine(
   if (mode === 'plan') return question;
   if (doubted) return mode === 'yolo' ? doubtedBy(doubted) : question;
 
-  const allowRules = rules.about('allow', tools);
+  const allowRules = rules.about('allow', tools).filter(({ pattern }) => pattern?.type !== 'line');
   if (mode === 'yolo' || allowRules.some(({ pattern }) => !pattern)) return ALLOWED;
 
   if (mode === 'auto' && confined) {

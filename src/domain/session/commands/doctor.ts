@@ -42,9 +42,14 @@ export function doctorCommand<Setup extends { readonly configuration: Configurat
       );
 
       const files = await Promise.all(sources.map((source) => source.setupFiles(workspace)));
+      const rules = configuration.settingsFiles ?? [];
+      const found = [
+        ...files.flat(),
+        ...rules.map((file) => ({ kind: 'rules' as const, ...file })),
+      ];
       const report = fence(formatFindings(findings, new Redactor(configuration.secrets)));
 
-      return `${report}\n\n${listSetupFiles(files.flat(), workspace.cwd)}`.trimEnd();
+      return `${report}\n\n${listSetupFiles(found, workspace.cwd)}`.trimEnd();
     },
   };
 }
