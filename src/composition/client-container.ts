@@ -2,7 +2,7 @@ import type { Container, ContainerModule } from 'inversify';
 import type { Client } from '../domain/agent/agent-run.js';
 import type { Opening } from '../domain/runtime/opening.js';
 import type { LoadedSession } from '../domain/runtime/session-opener.js';
-import { SKILLS } from '../domain/tools/skills/prompt-library.js';
+import { ownSkillFolders } from '../domain/setup/places.js';
 import type { LinkSourceFor } from '../domain/view/prompt.js';
 import { chooseFiles, withOwnFiles } from '../domain/workspace/editor-files.js';
 import { resolvePath } from '../domain/workspace/paths.js';
@@ -31,7 +31,7 @@ function chosenFiles(adapters: Adapters, opening: Opening): FileSystemPort {
 
   return withOwnFiles(project, {
     local,
-    folders: userHome ? [home, resolvePath(userHome, SKILLS)] : [home],
+    folders: [home, ...ownSkillFolders(userHome, home)],
     roots: [opening.cwd, ...opening.additionalRoots],
     sessions: adapters.outputs?.root,
   });

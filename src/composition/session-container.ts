@@ -1,12 +1,13 @@
 import type { Container, ContainerModule } from 'inversify';
 import type { Caller } from '../domain/agent/agent-run.js';
-import { builtInTools, leadTools } from '../domain/agent/built-in-tools.js';
+import { BUILT_IN_TOOL_NAMES, builtInTools, leadTools } from '../domain/agent/built-in-tools.js';
 import { Goals } from '../domain/agent/goals.js';
 import { Inboxes } from '../domain/agent/inboxes.js';
 import { Journal } from '../domain/agent/journal.js';
 import { PendingInteractions } from '../domain/agent/pending-interactions.js';
 import type { Continuation } from '../domain/agent/loose-ends.js';
 import { SessionState } from '../domain/agent/session-state.js';
+import { AgentKinds } from '../domain/agent/subagents/agent-kinds.js';
 import { Subagents } from '../domain/agent/subagents/subagents.js';
 import { Subscriptions } from '../domain/agent/subscriptions.js';
 import { ToolRunner } from '../domain/agent/tool-runner.js';
@@ -48,6 +49,7 @@ import { UserCommands } from '../domain/session/user-commands.js';
 import { KeptOutputs } from '../domain/tools/kept-output.js';
 import { ServerPool } from '../domain/tools/mcp/server-pool.js';
 import { runCommandTool } from '../domain/tools/run-command.js';
+import { PromptFolders } from '../domain/tools/skills/prompt-folders.js';
 import { PromptLibrary } from '../domain/tools/skills/prompt-library.js';
 import { ShellCommands } from '../domain/tools/terminal/shell-commands.js';
 import type { Tool } from '../domain/tools/tool.js';
@@ -187,11 +189,11 @@ function tools({ policy, outputs, tools: extra = [] }: Adapters): ContainerModul
       ),
     );
 
-    value(PromptLibrary, (get) => {
+    value(PromptFolders, (get) => {
       const { workspace } = get(Clients).opener;
       const gate = get(PermissionGate);
 
-      return new PromptLibrary({
+      return new PromptFolders({
         disk: get(LocalDiskPort),
         limits: get(SessionLimits),
         recorder: get(Journal),
@@ -199,9 +201,34 @@ function tools({ policy, outputs, tools: extra = [] }: Adapters): ContainerModul
         userHome: get(Config).userHome,
         project: workspace.disk && workspace.cwd,
         hiddenFiles: () => gate.hiddenFiles(workspace),
-        isReserved: (name) => get(CommandRegistry).isBuiltIn(name),
+        gate,
       });
     });
+
+    value(
+      PromptLibrary,
+      (get) =>
+        new PromptLibrary({
+          folders: get(PromptFolders),
+          disk: get(LocalDiskPort),
+          limits: get(SessionLimits),
+          isReserved: (name) => get(CommandRegistry).isBuiltIn(name),
+        }),
+    );
+
+    value(
+      AgentKinds,
+      (get) =>
+        new AgentKinds({
+          folders: get(PromptFolders),
+          library: get(PromptLibrary),
+          state: get(SessionState),
+          models: get(Models),
+          recorder: get(Journal),
+          limits: get(SessionLimits),
+          toolNames: BUILT_IN_TOOL_NAMES,
+        }),
+    );
 
     value(Toolbox, (get) => {
       const library = get(PromptLibrary);
@@ -212,7 +239,13 @@ function tools({ policy, outputs, tools: extra = [] }: Adapters): ContainerModul
         limits: get(SessionLimits),
       });
 
-      return new Toolbox([builtIn, library, get(ServerPool), { tools: () => extra }]);
+      return new Toolbox([
+        builtIn,
+        library,
+        get(AgentKinds),
+        get(ServerPool),
+        { tools: () => extra },
+      ]);
     });
 
     value(ShellTool, (get) => runCommandTool(get(ShellCommands), get(SessionLimits)));
@@ -256,6 +289,7 @@ const agent = bindings(({ part }) => {
     inboxes: Inboxes,
     subscriptions: Subscriptions,
     loop: TurnLoop,
+    kinds: AgentKinds,
     ids: IdPort,
     limits: SessionLimits,
   });
@@ -307,7 +341,13 @@ function commands({ commands: extra = [], doctorFor, hasRemoteFiles }: Adapters)
       if (doctorFor) {
         const openingOf = (workspace: Workspace): Opening => clients.openingOf(workspace);
 
-        registry.add([doctorCommand({ openingOf, servicesFor: doctorFor, sources: [] })]);
+        registry.add([
+          doctorCommand({
+            openingOf,
+            servicesFor: doctorFor,
+            sources: [get(PromptLibrary), get(AgentKinds)],
+          }),
+        ]);
       }
 
       registry.add(extra);
@@ -451,7 +491,7 @@ export async function createSessionScope(
     await adapters.mendFiles?.();
     if (target.kind !== 'new') await get(KeptOutputs).adopt(target.sessionId);
     if (target.kind === 'fork') await checkpoints?.inherit(target.sessionId);
-    await get(CommandRegistry).refresh();
+    await Promise.all([get(CommandRegistry).refresh(), get(AgentKinds).refresh()]);
 
     return {
       session: made,

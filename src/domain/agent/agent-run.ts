@@ -53,6 +53,11 @@ export interface AgentRun extends Caller {
   readonly ownTools: readonly Tool[];
   /** A subagent's brief, for its system prompt. */
   readonly role?: string;
+  /** In place of the session's. */
+  readonly model?: string;
+
+  /** A tool that fails this is neither offered nor run. */
+  mayUse?(toolName: string): boolean;
 
   /** These inbox entries are about to enter the history. */
   taking?(entryIds: readonly string[]): void;

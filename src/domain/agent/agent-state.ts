@@ -1,6 +1,7 @@
 import type { InboxEntry } from '../base/events/messages.js';
 import type { SavedAgent } from '../base/events/saved-state.js';
 import type { StoredEvent } from '../base/events/session-event.js';
+import type { AgentKind } from '../base/events/values.js';
 import { endedWell, Failure } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import { approximateSize } from '../base/text/size.js';
@@ -75,6 +76,7 @@ export class AgentState {
   conversation = new Conversation();
   inbox = new Inbox();
   name = PARENT;
+  kind: AgentKind | undefined;
   /** Of a subagent: its start is stored, and its end is not. */
   isRunning = false;
   /** Of a subagent: its latest message, unless it was stopped or failed with that one waiting. */
@@ -87,6 +89,7 @@ export class AgentState {
 
     if (event.type === 'subagent_started') {
       this.name = event.name;
+      this.kind ??= event.kind;
       this.isRunning = true;
     } else if (event.type === 'subagent_ended') {
       this.isRunning = false;
@@ -99,15 +102,24 @@ export class AgentState {
   }
 
   save(): SavedAgent {
-    const { id, name, isRunning, summons, inbox, conversation } = this;
+    const { id, name, kind, isRunning, summons, inbox, conversation } = this;
 
-    return { id, name, isRunning, summons, inbox: inbox.queued, conversation: conversation.save() };
+    return {
+      id,
+      name,
+      kind,
+      isRunning,
+      summons,
+      inbox: inbox.queued,
+      conversation: conversation.save(),
+    };
   }
 
   restore(saved: SavedAgent): void {
     this.conversation = Conversation.from(saved.conversation);
     this.inbox = new Inbox(saved.inbox);
     this.name = saved.name;
+    this.kind = saved.kind;
     this.isRunning = saved.isRunning;
     this.summons = saved.summons;
   }

@@ -81,7 +81,7 @@ export class TurnLoop {
   private async askModel(run: AgentRun, isFirst: boolean): Promise<StepResult> {
     const { sessionId, state, modelStep } = this.dependencies;
     const { agent, client, recorder, signal } = run;
-    const { settings } = state;
+    const settings = run.model ? { ...state.settings, model: run.model } : state.settings;
 
     await recorder.room(signal);
     await this.catchUp(run, settings, isFirst);
@@ -107,13 +107,16 @@ export class TurnLoop {
   private async catchUp(run: AgentRun, settings: Settings, isFirst: boolean): Promise<void> {
     const { state, briefing, toolbox } = this.dependencies;
 
+    const isOffered = (name: string): boolean =>
+      this.toolsOf(run).some((tool) => tool.name === name);
+
     const updating = briefing.update({
       conversation: run.agent.conversation,
       workspace: run.client.workspace,
       settings,
       customPrompt: state.customPrompt,
       role: run.role,
-      extras: toolbox.notes(run.client.workspace),
+      extras: toolbox.notes(run.client.workspace).filter(({ tool }) => !tool || isOffered(tool)),
       refresh: isFirst,
       warn: (title) =>
         run.recorder.emit({ type: 'notice', notice: { severity: 'warning', title } }),
@@ -141,7 +144,9 @@ export class TurnLoop {
   }
 
   private toolsOf(run: AgentRun): Tool[] {
-    return this.dependencies.toolbox.offered(run.client.workspace, run.ownTools);
+    return this.dependencies.toolbox
+      .offered(run.client.workspace, run.ownTools)
+      .filter(({ name }) => run.mayUse?.(name) ?? true);
   }
 }
 

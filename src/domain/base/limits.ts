@@ -259,11 +259,11 @@ const EXTENSION_LIMITS = {
   mcpResultImages: 8,
   /** Size of a command file, a SKILL.md or a further file of a skill. */
   promptFileBytes: 120 * KIB,
-  /** Commands or skills in one folder. */
-  promptFilesPerFolder: 256,
-  /** Characters of the description of a command or a skill. */
+  /** Entries in one folder of commands, skills or subagents, with its subfolders. */
+  promptFilesPerFolder: 2048,
+  /** Characters of the description of a command, a skill or a subagent. */
   skillDescriptionCharacters: KIB,
-  /** Characters of all skills' descriptions that the model gets with each request. */
+  /** Characters of all skills' descriptions in each request. Subagents' get half as many. */
   skillListCharacters: 16 * KIB,
 };
 

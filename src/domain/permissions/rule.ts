@@ -147,7 +147,7 @@ export function denyRuleFromBelow(text: string, levels: number): string {
   return isRelative && isAnchored ? `${tool}(${'../'.repeat(levels)}${glob})` : text;
 }
 
-export function namesTool({ tool }: Rule, toolName: string): boolean {
+export function namesTool({ tool }: Pick<Rule, 'tool'>, toolName: string): boolean {
   return tool.endsWith('*') ? toolName.startsWith(tool.slice(0, -1)) : tool === toolName;
 }
 

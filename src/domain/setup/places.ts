@@ -67,3 +67,8 @@ export function placesOf(kinds: readonly SetupKind[], { userHome, home, folders 
 
   return places.filter((place) => place === places.find(({ path }) => path === place.path));
 }
+
+/** The user's own skills, whose files are read and run from outside any project. */
+export function ownSkillFolders(userHome: string | undefined, home: string): string[] {
+  return placesOf(['skill'], { userHome, home, folders: [] }).map(({ path }) => path);
+}

@@ -1,6 +1,6 @@
 // What `/doctor` says of the files that set a session up.
-import { code } from '../base/text/format.js';
-import { displayPath } from '../workspace/paths.js';
+import { code, codeList } from '../base/text/format.js';
+import { displayPath, isInside, parentOf } from '../workspace/paths.js';
 import type { Workspace } from '../workspace/workspace.js';
 import type { SetupKind } from './places.js';
 
@@ -30,16 +30,48 @@ const KINDS: Readonly<Record<SetupKind, string>> = {
   other: 'Other',
 };
 
+/** More files of one kind, with one thing to say of them, share a line. */
+const MOST_LINES = 12;
+const MOST_NAMES = 1000;
+
+function linesOf(alike: readonly SetupFile[], cwd: string): string[] {
+  const [first] = alike;
+  if (!first) return [];
+
+  const remark = first.unused ?? first.note;
+  const line = (subject: string): string =>
+    `- ${KINDS[first.kind]} ${subject}${remark ? `: ${remark}` : ''}`;
+
+  if (alike.length <= MOST_LINES)
+    return alike.map(({ path }) => line(code(displayPath(cwd, path))));
+
+  let folder = parentOf(first.path);
+  const holdsAll = (): boolean => alike.every(({ path }) => isInside(folder, path));
+  while (!holdsAll() && folder !== parentOf(folder)) folder = parentOf(folder);
+
+  const names = codeList(
+    alike.map(({ path }) => displayPath(folder, path)),
+    MOST_NAMES,
+  );
+
+  return [line(`(${alike.length} in ${code(displayPath(cwd, folder))}) ${names}`)];
+}
+
 /** Markdown. Empty if there are none. */
 export function listSetupFiles(files: readonly SetupFile[], cwd: string): string {
-  const lineOf = ({ kind, path, unused, note }: SetupFile): string => {
-    const remark = unused ?? note;
+  const section = (title: string, chosen: readonly SetupFile[]): string[] => {
+    const groups = new Map<string, SetupFile[]>();
 
-    return `- ${KINDS[kind]} ${code(displayPath(cwd, path))}${remark ? `: ${remark}` : ''}`;
+    for (const file of chosen) {
+      const key = `${file.kind} ${file.unused ?? file.note ?? ''}`;
+
+      groups.set(key, [...(groups.get(key) ?? []), file]);
+    }
+
+    const lines = [...groups.values()].flatMap((alike) => linesOf(alike, cwd));
+
+    return lines.length === 0 ? [] : [`${title}\n\n${lines.join('\n')}`];
   };
-
-  const section = (title: string, chosen: readonly SetupFile[]): string[] =>
-    chosen.length === 0 ? [] : [`${title}\n\n${chosen.map(lineOf).join('\n')}`];
 
   return [
     ...section(

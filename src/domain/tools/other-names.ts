@@ -59,6 +59,7 @@ const ARGUMENT_NAMES: Readonly<Record<string, string>> = {
   'update_plan.content': 'step description title',
   'ask_user.multiple': 'multi_select',
   'delegate.task': 'prompt message',
+  'delegate.agent': 'subagent_type agent_type agent_name',
   'send_message.to': 'recipient',
   'send_message.text': 'message content',
   'fetch_url.url': 'uri',

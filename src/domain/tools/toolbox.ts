@@ -4,6 +4,8 @@ import type { Tool } from './tool.js';
 export interface ModelNote {
   readonly topic: string;
   readonly text: string;
+  /** Only an agent that has this tool is told. */
+  readonly tool?: string;
 }
 
 /** Something that gives a session tools or notes on them, such as its MCP servers or its skills. */

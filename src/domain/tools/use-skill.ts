@@ -3,10 +3,14 @@ import type { LocalDiskPort } from '../../ports/local-disk.js';
 import { Failure } from '../base/failure.js';
 import { oneLine } from '../base/text/cut.js';
 import { isInside, parentOf, resolvePath } from '../workspace/paths.js';
-import type { PromptFile } from './skills/prompt-file.js';
+import { searchByWords } from './skills/catalogue.js';
+import { expandPrompt, type PromptFile } from './skills/prompt-file.js';
 import { defineTool, type Tool, type ToolContext } from './tool.js';
 
-export function skillInstructions({ name, path }: PromptFile, body: string): string {
+export function skillInstructions(skill: PromptFile, args?: string): string {
+  const { name, path } = skill;
+  const body = expandPrompt(skill, args);
+
   return `Follow the skill "${name}". Its relative paths start at ${parentOf(path)}.\n\n${body}`;
 }
 
@@ -89,19 +93,12 @@ export function useSkillTool(
       const skills = await readSkills();
       const skill = skills.find((each) => each.name === name);
 
-      if (!skill) {
-        const names = skills.map((each) => each.name).join(', ') || 'none';
-
-        throw new Failure(
-          'invalid_input',
-          `There is no skill "${name}". The skills are: ${names}.`,
-        );
-      }
+      if (!skill) return { content: searchByWords(skills, name, 'skill'), failed: true };
 
       return {
         content: file
           ? await readFurtherFile(disk, skill, file, context)
-          : skillInstructions(skill, skill.body),
+          : skillInstructions(skill),
       };
     },
   });

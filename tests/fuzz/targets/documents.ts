@@ -8,7 +8,7 @@ import { verdictIn } from '../../../src/domain/agent/goals.js';
 import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
 import { isAfterCursor } from '../../../src/domain/runtime/listing.js';
 import { closeFences } from '../../../src/domain/session/export/export-markdown.js';
-import { readFrontMatter } from '../../../src/domain/tools/skills/read-prompt-folder.js';
+import { readFrontMatter } from '../../../src/domain/tools/skills/front-matter.js';
 import { parseFileUri } from '../../../src/domain/workspace/file-uri.js';
 import { displayPath, isAbsolute, resolvePath } from '../../../src/domain/workspace/paths.js';
 import { chunkSizes, chunksOf, flipped, flips, textsLike } from '../mutations.js';

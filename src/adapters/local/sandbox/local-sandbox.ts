@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { abortable, cancelled, Sequencer } from '../../../domain/base/async.js';
 import { messageOf } from '../../../domain/base/failure.js';
-import { SKILLS } from '../../../domain/tools/skills/prompt-library.js';
+import { ownSkillFolders } from '../../../domain/setup/places.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { Configuration, Environment } from '../../../ports/configuration.js';
 import type {
@@ -260,7 +260,10 @@ export class LocalSandbox implements SandboxPort {
   ): Promise<Layout> {
     const { configuration, keptOutput, clock } = this.options;
     const userHome = realPath(configuration.userHome ?? '/') ?? '/';
-    const own = [join(home, SKILLS), ...(keptOutput === undefined ? [] : [keptOutput])];
+    const own = [
+      ...ownSkillFolders(configuration.userHome, home),
+      ...(keptOutput === undefined ? [] : [keptOutput]),
+    ];
     const roots = [...policy.roots, ...policy.namedRoots];
     const toolchains = [...toolchainsOf(environment, configuration.userHome, roots), ...own];
 

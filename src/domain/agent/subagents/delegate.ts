@@ -4,12 +4,13 @@ import { oneLine } from '../../base/text/cut.js';
 import { defineTool, type Tool } from '../../tools/tool.js';
 import type { Caller } from '../agent-run.js';
 import type { Subagents } from './subagents.js';
-import { describeEnd } from './wording.js';
+import { describeEnd, GENERAL } from './wording.js';
 
 const input = z.object({
   task: z.string().min(1),
   name: z.string().optional(),
   background: z.boolean().optional(),
+  agent: z.string().optional().describe('"explore" only reads'),
 });
 
 export function delegateTool(subagents: Subagents, caller: Caller): Tool {
@@ -21,15 +22,15 @@ export function delegateTool(subagents: Subagents, caller: Caller): Tool {
     parallel: true,
     input,
 
-    describe: ({ task, name }) => ({
+    describe: ({ task, agent, name = agent }) => ({
       title: oneLine(`Subagent${name ? ` ${name}` : ''}: ${task}`, 100),
     }),
 
-    action: ({ task, name, background }, { callId }) => ({
+    action: ({ task, name, background, agent = GENERAL }, { callId }) => ({
       accesses: [{ type: 'internal' }],
 
       async run() {
-        const assignment = { task, name: oneLine(name ?? '', 40) || undefined, callId };
+        const assignment = { task, name: oneLine(name ?? '', 40) || undefined, agent, callId };
 
         if (background) {
           const started = await subagents.runInBackground(assignment, caller);

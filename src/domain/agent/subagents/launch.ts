@@ -1,13 +1,16 @@
 import { cancelled } from '../../base/async.js';
 import { labelled } from '../../base/events/recorder.js';
 import type { SessionEvent } from '../../base/events/session-event.js';
-import { CANCELLED, outcomeOf } from '../../base/failure.js';
+import type { AgentKind } from '../../base/events/values.js';
+import { CANCELLED, isFailure, outcomeOf } from '../../base/failure.js';
+import { namesTool } from '../../permissions/rule.js';
 import type { AgentRun, Caller, Client } from '../agent-run.js';
 import type { Inboxes } from '../inboxes.js';
 import type { Journal } from '../journal.js';
 import type { PendingCalls } from '../loose-ends.js';
 import type { SessionState } from '../session-state.js';
 import type { TurnLoop } from '../turn-loop.js';
+import type { AgentKinds } from './agent-kinds.js';
 import { describeEnd, roleOf, type SubagentEnd } from './wording.js';
 
 export interface LaunchDependencies {
@@ -15,6 +18,7 @@ export interface LaunchDependencies {
   readonly journal: Journal;
   readonly inboxes: Inboxes;
   readonly loop: TurnLoop;
+  readonly kinds: AgentKinds;
 }
 
 export interface LaunchPlan {
@@ -25,6 +29,8 @@ export interface LaunchPlan {
   readonly callId: string;
   readonly background: boolean;
   readonly client: Client;
+  /** Of a new subagent. One that starts again has it in its state. */
+  readonly kind?: AgentKind;
   /** Asked before each of its model requests. */
   readonly shouldStop?: () => boolean;
   /** The calls that stood at a question when the process died. */
@@ -34,6 +40,12 @@ export interface LaunchPlan {
 /** What a launch gets from the other subagents of its session. */
 export interface Surroundings extends Pick<Caller, 'leftovers' | 'whileHeld'> {
   readonly toolsFor: (caller: Caller) => AgentRun['ownTools'];
+}
+
+function hasTool({ tools = ['*'], withoutTools = [] }: AgentKind, toolName: string): boolean {
+  const names = (tool: string): boolean => namesTool({ tool }, toolName);
+
+  return (toolName === 'send_message' || tools.some(names)) && !withoutTools.some(names);
 }
 
 /** One stretch of a subagent's work, from its stored start to its stored end. */
@@ -46,9 +58,9 @@ export class Launch {
   ) {}
 
   get startEvent(): SessionEvent {
-    const { agentId, name, task, callId, background } = this.plan;
+    const { agentId, name, task, callId, background, kind } = this.plan;
 
-    return { type: 'subagent_started', agentId, name, task, callId, background };
+    return { type: 'subagent_started', agentId, name, task, callId, background, kind };
   }
 
   stop(): void {
@@ -81,7 +93,7 @@ export class Launch {
   }
 
   private async work({ toolsFor, ...shared }: Surroundings): Promise<SubagentEnd> {
-    const { state, journal, loop } = this.dependencies;
+    const { state, journal, loop, kinds } = this.dependencies;
     const { agentId, name, client, shouldStop, pending } = this.plan;
 
     const caller = {
@@ -92,8 +104,26 @@ export class Launch {
       recorder: labelled(journal, { agentId }),
     };
 
-    const run = { ...caller, ownTools: toolsFor(caller), shouldStop, role: roleOf(name) };
-    const { stopReason, text } = await loop.run(run, pending);
+    const { kind } = caller.agent;
+    const model = kinds.modelOf(kind, client.model);
+
+    const run: AgentRun = {
+      ...caller,
+      ownTools: toolsFor(caller),
+      shouldStop,
+      role: roleOf(name, kind),
+      mayUse: kind && ((toolName) => hasTool(kind, toolName)),
+    };
+
+    const { stopReason, text } = await loop
+      .run({ ...run, model }, pending)
+      .catch((error: unknown) => {
+        if (model === undefined || !isFailure(error, 'model_rejected')) throw error;
+
+        kinds.giveUp(model, error);
+
+        return loop.run(run);
+      });
 
     // Had it ended well, what it left unread would start it again.
     const isCalledOff = shouldStop?.() && !caller.agent.inbox.isEmpty;

@@ -17,6 +17,8 @@ interface SubagentsDependencies extends LaunchDependencies {
 
 interface Assignment extends Pick<LaunchPlan, 'task' | 'callId' | 'shouldStop'> {
   readonly name?: string;
+  /** The name of its kind. Absent for one that Berth itself starts. */
+  readonly agent?: string;
 }
 
 type Waking = Recipient & Pick<LaunchPlan, 'client'>;
@@ -110,7 +112,11 @@ export class Subagents {
   /** Puts a message into an agent's inbox, starting a subagent again if it has finished. */
   async send(to: string, text: string, { agent: sender, client }: Caller): Promise<void> {
     const { state, inboxes } = this.dependencies;
-    const recipients = state.agents.filter((agent) => agent !== sender);
+    const { tools, withoutTools = [] } = sender.kind ?? {};
+
+    // One with fewer tools must not have another do what it cannot.
+    const isLimited = tools !== undefined || withoutTools.length > 0;
+    const recipients = isLimited ? [state.main] : state.agents.filter((agent) => agent !== sender);
     const recipient = recipients.find((agent) => agent.name === to);
 
     if (!recipient) {
@@ -215,18 +221,19 @@ export class Subagents {
   }
 
   private async create(
-    assignment: Assignment,
+    { agent, ...assignment }: Assignment,
     { agent: parent, client, signal }: Caller,
     background: boolean,
   ): Promise<Underway> {
-    const { journal, inboxes, ids } = this.dependencies;
+    const { journal, inboxes, ids, kinds } = this.dependencies;
+    const kind = agent === undefined ? undefined : await abortable(kinds.named(agent), signal);
 
     signal.throwIfAborted();
     this.requireRoom();
 
     const agentId = ids.next('agent');
-    const name = this.uniqueName(assignment.name ?? 'subagent');
-    const launch = this.register({ ...assignment, agentId, name, client, background });
+    const name = this.uniqueName(assignment.name ?? kind?.name ?? 'subagent');
+    const launch = this.register({ ...assignment, agentId, name, kind, client, background });
     const entry = inboxes.entryFor({ source: 'agent', from: parent.name, text: assignment.task });
 
     try {

@@ -1,8 +1,19 @@
-import type { Outcome } from '../../base/events/values.js';
+import type { AgentKind, Outcome } from '../../base/events/values.js';
 import { wasRefused } from '../../base/failure.js';
 
 /** What subagents call the session's own agent. */
 export const PARENT = 'parent';
+
+/** What models and Claude Code's files call a subagent of no special kind. */
+export const GENERAL = 'general-purpose';
+
+export const READING_TOOLS = ['read_file', 'search', 'find_files', 'use_skill'];
+
+export const EXPLORE: AgentKind = {
+  name: 'explore',
+  prompt: 'You can only search and read. Find what the task asks for, and name it as path:line.',
+  tools: READING_TOOLS,
+};
 
 export interface SubagentEnd {
   readonly name: string;
@@ -11,11 +22,13 @@ export interface SubagentEnd {
   readonly text: string;
 }
 
-export function roleOf(name: string): string {
-  return [
+export function roleOf(name: string, kind?: AgentKind): string {
+  const role = [
     `You are the subagent "${name}". The agent "parent" gave you one task, and sees only your final reply and what you send with send_message.`,
     'Do the task without asking back, then reply with what you did and found, including the paths and facts that the parent needs.',
   ].join(' ');
+
+  return kind ? `${role}\n\n${kind.prompt}` : role;
 }
 
 const EARLY_STOPS = {

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { Passage } from './file-change.js';
 import { AssistantBlock, ContentPart, InboxEntry } from './messages.js';
-import { FailureInfo, TokenUsage } from './values.js';
+import { AgentKind, FailureInfo, TokenUsage } from './values.js';
 
 /** Input that a turn took from the inbox. */
 export const InputItem = z.object({
@@ -86,6 +86,7 @@ export const SavedAgent = z.object({
   /** Absent for the session's own agent. */
   id: z.string().optional(),
   name: z.string(),
+  kind: AgentKind.optional(),
   isRunning: z.boolean(),
   /** The message for which a subagent that has ended is to start again. */
   summons: z.string().optional(),

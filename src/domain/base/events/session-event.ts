@@ -11,6 +11,7 @@ import { Answer, Interaction } from './interactions.js';
 import { AssistantBlock, Channel, ContentPart, InboxEntry, PromptPart } from './messages.js';
 import { Rewind, SavedAgent, SeqRange, Spending } from './saved-state.js';
 import {
+  AgentKind,
   CommandInfo,
   CustomPrompt,
   Goal,
@@ -206,6 +207,8 @@ const subagents = [
     /** The card that stands for the subagent in the parent's transcript. */
     callId: z.string(),
     background: z.boolean(),
+    /** Only at its first start. */
+    kind: AgentKind.optional(),
   }),
   event('subagent_ended', { outcome: Outcome }),
 ] as const;

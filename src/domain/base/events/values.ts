@@ -42,6 +42,20 @@ export const Settings = z.object({
 });
 export type Settings = z.infer<typeof Settings>;
 
+/** What a subagent was started as. It stays so, whatever becomes of its file. */
+export const AgentKind = z.object({
+  name: z.string(),
+  prompt: z.string(),
+  /** As its file names it. */
+  model: z.string().optional(),
+  /** Whether the file is the user's own, and not a repository's. */
+  isUsers: z.boolean().optional(),
+  /** The only tools that it may have, and those that it may not. A final `*` stands for any ending. */
+  tools: z.array(z.string()).optional(),
+  withoutTools: z.array(z.string()).optional(),
+});
+export type AgentKind = z.infer<typeof AgentKind>;
+
 /** One picker in the editor. The mode is always among them, under the id `mode`. */
 export const SettingOption = z.object({
   id: z.string(),

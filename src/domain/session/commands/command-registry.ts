@@ -51,8 +51,17 @@ export class CommandRegistry {
 
   find(text: string): { readonly command: Command; readonly args: string } | undefined {
     const [invocation = '', name = ''] = INVOCATION.exec(text) ?? [];
-    const command = this.builtIn.get(name) ?? this.fromSources.get(name);
+    const command = this.builtIn.get(name) ?? this.fromSources.get(name) ?? this.endingIn(name);
 
     return command && { command, args: text.slice(invocation.length).trim() };
+  }
+
+  /** `/spec:draft` is also `/draft`, if no other is. */
+  private endingIn(ending: string): Command | undefined {
+    const fitting = [...this.fromSources.values()].filter(({ name }) =>
+      name.endsWith(`:${ending}`),
+    );
+
+    return fitting.length === 1 ? fitting[0] : undefined;
   }
 }

@@ -1,6 +1,7 @@
 import type { Configuration } from '../../../ports/configuration.js';
 import { fence } from '../../base/text/format.js';
 import { Redactor } from '../../base/text/redactor.js';
+import { projectFolders } from '../../permissions/repository-file.js';
 import type { DoctorServices } from '../../setup/diagnose.js';
 import type { SetupSource } from '../../setup/setup-files.js';
 import { sandboxObstacle, type Workspace } from '../../workspace/workspace.js';
@@ -47,9 +48,19 @@ export function doctorCommand<Setup extends { readonly configuration: Configurat
         ...files.flat(),
         ...rules.map((file) => ({ kind: 'rules' as const, ...file })),
       ];
+      const { disk, cwd } = workspace;
+
+      if (disk) {
+        const { otherFiles } = await import('../../setup/other-files.js');
+        const { home, userHome } = configuration;
+        const folders = await projectFolders(disk, cwd);
+
+        found.push(...(await otherFiles(disk, { home, userHome, folders }, found)));
+      }
+
       const report = fence(formatFindings(findings, new Redactor(configuration.secrets)));
 
-      return `${report}\n\n${listSetupFiles(found, workspace.cwd)}`.trimEnd();
+      return `${report}\n\n${listSetupFiles(found, cwd)}`.trimEnd();
     },
   };
 }

@@ -1,58 +1,54 @@
-import type { Recorder } from '../../base/events/recorder.js';
+import type { LocalDiskPort } from '../../../ports/local-disk.js';
 import type { CommandInfo } from '../../base/events/values.js';
-import { messageOf } from '../../base/failure.js';
-import { oneLine } from '../../base/text/cut.js';
-import { projectFolders } from '../../permissions/repository-file.js';
-import { placesOf } from '../../setup/places.js';
+import type { Limits } from '../../base/limits.js';
+import { code } from '../../base/text/format.js';
+import type { SetupFile, SetupSource } from '../../setup/setup-files.js';
+import { parentOf } from '../../workspace/paths.js';
 import type { Tool } from '../tool.js';
 import type { ModelNote, ToolSource } from '../toolbox.js';
 import { skillInstructions, useSkillTool } from '../use-skill.js';
-import { expandPrompt, type PromptFile, type PromptFolder } from './prompt-file.js';
-import type { PromptFolderOptions, FolderContents } from './read-prompt-folder.js';
+import { listForModel } from './catalogue.js';
+import { expandPrompt, filesIn, type Found, type PromptFile, remarked } from './prompt-file.js';
+import type { PromptFolders } from './prompt-folders.js';
 
-interface PromptLibraryDependencies extends PromptFolderOptions {
-  /** The session's folder. Absent unless it is on this machine. */
-  readonly project: string | undefined;
-  readonly userHome: string | undefined;
-  readonly recorder: Recorder;
+interface PromptLibraryDependencies {
+  readonly folders: PromptFolders;
+  readonly disk: LocalDiskPort;
+  readonly limits: Limits;
   /** Whether one of Berth's own commands has this name. */
   readonly isReserved: (name: string) => boolean;
 }
-
-export const SKILLS = '.agents/skills';
 
 interface FileCommand extends CommandInfo {
   expand(args: string): string;
 }
 
-function commandOf(file: PromptFile): FileCommand {
-  const { kind, name, description, hint } = file;
-
-  const expand = (args: string): string =>
-    kind === 'skill' ? skillInstructions(file, expandPrompt(file, args)) : expandPrompt(file, args);
-
-  return { name, description, hint, expand };
-}
-
 /** The user's and the project's Markdown commands and skills. A turn never reads the disk for them. */
-export class PromptLibrary implements ToolSource {
-  private sources: Promise<readonly PromptFolder[]> | undefined;
-  private skills: readonly PromptFile[] = [];
+export class PromptLibrary implements ToolSource, SetupSource {
+  private readonly found = new Map<'command' | 'skill', readonly Found[]>();
   private note: readonly ModelNote[] = [];
   private tool: Tool | undefined;
-  private problems: readonly string[] = [];
-  private told: ReadonlySet<string> = new Set();
 
   constructor(private readonly dependencies: PromptLibraryDependencies) {}
 
   async commands(): Promise<readonly FileCommand[]> {
-    const files = await this.read();
+    // Of two with one name the last stands, so a command beats a skill.
+    const found = await Promise.all([this.read('skill'), this.read('command')]);
 
-    // Of two with one name the last stands, and a command beats a skill.
-    return [
-      ...files.filter(({ kind }) => kind === 'skill'),
-      ...files.filter(({ kind }) => kind === 'command'),
-    ].map(commandOf);
+    return filesIn(found.flat())
+      .filter(({ isForUser }) => isForUser)
+      .map((file) => ({
+        name: this.slashNameOf(file),
+        description: file.description,
+        hint: file.hint,
+        expand: (args) =>
+          file.kind === 'skill' ? skillInstructions(file, args) : expandPrompt(file, args),
+      }));
+  }
+
+  /** Those that the model may use, read afresh so that an edited skill counts at once. */
+  async skills(): Promise<readonly PromptFile[]> {
+    return this.forModel(await this.read('skill'));
   }
 
   /** Once there has been a skill, it stays: a changed list of tools voids the provider's cache. */
@@ -60,13 +56,8 @@ export class PromptLibrary implements ToolSource {
     return this.tool;
   }
 
-  /** Editors drop what comes before a session is known, so problems wait for a turn. */
   prepare(): Promise<void> {
-    for (const title of this.problems.filter((problem) => !this.told.has(problem))) {
-      this.dependencies.recorder.emit({ type: 'notice', notice: { severity: 'warning', title } });
-    }
-
-    this.told = new Set(this.problems);
+    for (const [kind, found] of this.found) this.dependencies.folders.warn(kind, found);
 
     return Promise.resolve();
   }
@@ -75,70 +66,68 @@ export class PromptLibrary implements ToolSource {
     return this.note;
   }
 
-  /** The most specific file comes last. */
-  private async read(): Promise<PromptFile[]> {
-    const sources = await (this.sources ??= this.findSources());
-    const readings = await Promise.all(sources.map((source) => this.readFolder(source)));
-    const files = readings.flatMap((reading) => reading.files);
+  async setupFiles(): Promise<readonly SetupFile[]> {
+    const [commands, skills] = await Promise.all([this.read('command'), this.read('skill')]);
+    const taken = new Set(filesIn(commands).map((file) => this.slashNameOf(file)));
 
-    const shadowed = files
-      .filter(({ kind, name }) => kind === 'command' && this.dependencies.isReserved(name))
-      .map(
-        ({ path, name }) =>
-          `The command ${path} was left out: /${name} is Berth's own. Rename the file.`,
-      );
-
-    this.problems = [...readings.flatMap((reading) => reading.problems), ...shadowed];
-    this.offerSkills(files);
-
-    return files;
+    return [...commands, ...(await Promise.all(skills.map((each) => this.accountOf(each, taken))))];
   }
 
-  private async findSources(): Promise<PromptFolder[]> {
-    const { disk, project, home, userHome } = this.dependencies;
-    const folders = project === undefined ? [] : await projectFolders(disk, project);
+  private async accountOf(found: Found, commandNames: ReadonlySet<string>): Promise<SetupFile> {
+    const { disk, folders } = this.dependencies;
+    const { file } = found;
+    if (!file) return found;
 
-    return placesOf(['skill', 'command'], { userHome, home, folders }).map(
-      ({ kind, path, repository }) => ({
-        kind: kind === 'skill' ? kind : 'command',
-        folder: path,
-        repository,
-      }),
+    const { countFiles } = await import('../../setup/other-files.js');
+    const further = await countFiles(disk, parentOf(file.path), 1);
+    const rule = folders.ruleAgainst('skill', file.name);
+    const isTaken = file.isForUser && commandNames.has(this.slashNameOf(file));
+
+    return [
+      further !== undefined && `with ${further} beside it`,
+      isTaken && 'a command has its name, so it is for the model only',
+      rule !== undefined && `the deny rule ${code(rule)} keeps it from the model`,
+    ]
+      .filter((remark) => remark !== false)
+      .reduce((account, remark) => remarked(account, remark), found);
+  }
+
+  private slashNameOf({ name, isUsers }: PromptFile): string {
+    return this.dependencies.isReserved(name) ? `${isUsers ? 'user' : 'project'}:${name}` : name;
+  }
+
+  private async read(kind: 'command' | 'skill'): Promise<readonly Found[]> {
+    const found = (await this.dependencies.folders.read(kind)).map((each) => {
+      const { file } = each;
+      if (!file?.isForUser || this.slashNameOf(file) === file.name) return each;
+
+      const name = `/${this.slashNameOf(file)}`;
+      const warning = `The ${kind} ${file.path} is ${name}, since /${file.name} is Berth's own.`;
+
+      return remarked(each, `it is ${code(name)}`, warning);
+    });
+
+    this.found.set(kind, found);
+    if (kind === 'skill') this.offer(this.forModel(found));
+
+    return found;
+  }
+
+  private forModel(found: readonly Found[]): PromptFile[] {
+    return filesIn(found).filter(
+      ({ name, isForModel }) => isForModel && !this.dependencies.folders.ruleAgainst('skill', name),
     );
   }
 
-  private async readFolder(source: PromptFolder): Promise<FolderContents> {
-    try {
-      const entries = await this.dependencies.disk.list(source.folder);
-      if (entries.length === 0) return { files: [], problems: [] };
-
-      const { readPromptFolder } = await import('./read-prompt-folder.js');
-
-      return await readPromptFolder(source, entries, this.dependencies);
-    } catch (error) {
-      return {
-        files: [],
-        problems: [`The ${source.kind}s in ${source.folder} were left out: ${messageOf(error)}`],
-      };
-    }
-  }
-
-  private offerSkills(files: readonly PromptFile[]): void {
+  private offer(skills: readonly PromptFile[]): void {
     const { disk, limits } = this.dependencies;
-    const byName = new Map(
-      files.filter(({ kind }) => kind === 'skill').map((file) => [file.name, file]),
-    );
+    if (skills.length === 0 && !this.tool) return;
 
-    this.skills = [...byName.values()].filter((skill) => skill.isForModel);
-    if (this.skills.length === 0 && !this.tool) return;
+    const list = listForModel(skills, limits.skillListCharacters);
+    const text =
+      list && `Skills. When one fits the task, read it with use_skill before you start:\n${list}`;
 
-    const share = Math.ceil(limits.skillListCharacters / Math.max(1, this.skills.length));
-    const lines = this.skills.map(
-      ({ name, description }) => `- ${name}: ${oneLine(description, share)}`,
-    );
-    const text = `Skills. When one fits the task, read it with use_skill before you start:\n${lines.join('\n')}`;
-
-    this.note = [{ topic: 'skills', text: lines.length > 0 ? text : '' }];
-    this.tool ??= useSkillTool(disk, () => this.read().then(() => this.skills));
+    this.note = [{ topic: 'skills', text, tool: 'use_skill' }];
+    this.tool ??= useSkillTool(disk, () => this.skills());
   }
 }

@@ -1,118 +1,43 @@
 import { Failure, messageOf } from '../../base/failure.js';
 import type { Limits } from '../../base/limits.js';
 import { oneLine } from '../../base/text/cut.js';
+import { codeList } from '../../base/text/format.js';
 import { checkRepositoryFile, type RepositoryReader } from '../../permissions/repository-file.js';
 import { notUtf8 } from '../../workspace/file-failures.js';
 import { resolvePath } from '../../workspace/paths.js';
-import type { PromptFile, PromptFolder } from './prompt-file.js';
-
-// Not a YAML parser: people write `argument-hint: [a] [b]` and `description: Use when: ...`,
-// which YAML refuses. Only top-level texts matter here, and nested values are passed over.
-
-interface MarkdownFile {
-  /** By key, in lower case. */
-  readonly fields: ReadonlyMap<string, string>;
-  readonly body: string;
-}
-
-const OPENING = /^---\s*$/;
-const CLOSING = /^(?:---|\.\.\.)\s*$/;
-const FIELD = /^(["']?)([\w.-]+)\1\s*:(.*)$/s;
-const CONTINUATION = /^(?:\s|-(?:\s|$)|[\]}]|$)/;
-const BLOCK_HEADER = /^[|>][\d+-]*(?:\s+#.*)?$/;
-const DOUBLE_QUOTED = /^"((?:[^"\\]|\\.)*)"(.*)$/s;
-const SINGLE_QUOTED = /^'((?:[^']|'')*)'(.*)$/s;
-
-function refuse(problem: string): never {
-  throw new Failure('invalid_input', problem);
-}
-
-function unescape(text: string): string {
-  return text.replace(/\\(?:u([\da-f]{4})|(.))/gi, (_, hex?: string, character: string = '') => {
-    if (hex) return String.fromCharCode(parseInt(hex, 16));
-
-    return /[nrt]/.test(character) ? ' ' : character;
-  });
-}
-
-/** Every value ends up on one line, so folded and literal blocks read alike. */
-function valueOf(key: string, lines: readonly string[]): string {
-  const [first = '', ...rest] = lines.map((line) => line.trim());
-  if (BLOCK_HEADER.test(first)) return rest.filter(Boolean).join(' ');
-
-  const text = [first, ...rest].filter(Boolean).join(' ');
-
-  if (/^["']/.test(text)) {
-    const isDouble = text.startsWith('"');
-    const [, inner, after = ''] = (isDouble ? DOUBLE_QUOTED : SINGLE_QUOTED).exec(text) ?? [];
-
-    if (inner === undefined) refuse(`the quote after "${key}:" is not closed.`);
-    if (!/^\s*(?:#|$)/.test(after)) return text;
-
-    return isDouble ? unescape(inner) : inner.replaceAll("''", "'");
-  }
-
-  if (
-    (text.startsWith('[') && !text.includes(']')) ||
-    (text.startsWith('{') && !text.includes('}'))
-  ) {
-    refuse(`the bracket after "${key}:" is not closed.`);
-  }
-
-  return text.replace(/(?:^|\s)#\s.*$/s, '').trim();
-}
-
-function fieldsOf(lines: readonly string[], firstLineNumber: number): Map<string, string> {
-  const fields = new Map<string, string[]>();
-  const indent = /^\s*/.exec(lines.find((line) => line.trim() !== '') ?? '')?.[0] ?? '';
-  let current: string[] | undefined;
-
-  for (const [index, indented] of lines.entries()) {
-    const line = indented.startsWith(indent) ? indented.slice(indent.length) : indented;
-    if (line.startsWith('#') || line.trim() === '') continue;
-
-    const [, , key, value = ''] = FIELD.exec(line) ?? [];
-
-    if (key !== undefined) fields.set(key.toLowerCase(), (current = [value]));
-    else if (current && CONTINUATION.test(line)) current.push(line);
-    else refuse(`line ${firstLineNumber + index} of its front matter is not "key: value".`);
-  }
-
-  return new Map([...fields].map(([key, value]) => [key, valueOf(key, value)]));
-}
-
-/** Splits text with LF line endings. Throws `invalid_input` with a clause that names the mistake. */
-export function readFrontMatter(text: string): MarkdownFile {
-  const lines = text.split('\n');
-  const start = lines.findIndex((line) => line.trim() !== '');
-  if (!OPENING.test(lines[start]?.trim() ?? '')) return { fields: new Map(), body: text.trim() };
-
-  const opening = lines[start] ?? '';
-  const indent = opening.length - opening.trimStart().length;
-  const end = lines.findIndex((line, index) => index > start && CLOSING.test(line.slice(indent)));
-  if (end < 0) refuse('its front matter has no closing "---" line.');
-
-  return {
-    fields: fieldsOf(lines.slice(start + 1, end), start + 2),
-    body: lines
-      .slice(end + 1)
-      .join('\n')
-      .trim(),
-  };
-}
-
-export interface FolderContents {
-  readonly files: readonly PromptFile[];
-  readonly problems: readonly string[];
-}
+import { readFrontMatter } from './front-matter.js';
+import {
+  type Found,
+  INLINE_COMMAND,
+  PLACEHOLDER,
+  type PromptFile,
+  type PromptFolder,
+  remarked,
+} from './prompt-file.js';
 
 export interface PromptFolderOptions extends RepositoryReader {
   readonly limits: Limits;
 }
 
+/** The names that lead to something from the folder. */
+type Entry = readonly string[];
+
 const MARKDOWN = /\.md$/i;
-const SKILL_NAME = /^[\p{L}\p{N}][\p{L}\p{N}_.:-]{0,63}$/u;
+const GIVEN_NAME = /^[\p{L}\p{N}][\p{L}\p{N}_.:-]{0,63}$/u;
 const HINT_CHARACTERS = 100;
+const DEEPEST_ENTRY = 4;
+const NOUNS = { command: 'command', skill: 'skill', agent: 'subagent' };
+
+/** What Claude Code obeys in front matter, and Berth does not. */
+const IGNORED_KEYS = {
+  command: ['model', 'context', 'agent', 'hooks'],
+  skill: ['model', 'context', 'agent', 'hooks'],
+  agent: ['hooks', 'mcpservers', 'memory', 'isolation', 'maxturns', 'background'],
+};
+
+function refuse(problem: string): never {
+  throw new Failure('invalid_input', problem);
+}
 
 /** A name that can be typed after a slash. */
 function typable(name: string): string {
@@ -123,88 +48,152 @@ function typable(name: string): string {
 }
 
 function parse(
-  { kind }: PromptFolder,
-  entry: string,
+  { kind, repository }: PromptFolder,
+  entry: Entry,
   path: string,
   text: string,
   limits: Limits,
 ): PromptFile {
   const { fields, body } = readFrontMatter(text);
-  const isSkill = kind === 'skill';
-  const givenName = fields.get('name') ?? '';
-  const firstLine = body
-    .split('\n', 1)
-    .join()
-    .replace(/^#+\s*/, '');
-  const description =
-    fields.get('description') || (isSkill ? '' : oneLine(firstLine, HINT_CHARACTERS));
+  if (kind === 'agent' && fields.size === 0) refuse('it has no front matter.');
+  if (body === '' && (kind !== 'skill' || !fields.get('description')))
+    refuse('it holds no prompt.');
 
-  if (isSkill && description === '') refuse('its front matter needs a "description:".');
-  if (!isSkill && body === '') refuse('it holds no prompt.');
+  const firstLine = oneLine(
+    body
+      .split('\n', 1)
+      .join()
+      .replace(/^#+\s*/, ''),
+    HINT_CHARACTERS,
+  );
+  const description = [fields.get('description') || firstLine, fields.get('when_to_use') ?? ''];
 
-  const takesArguments = body.includes('$ARGUMENTS');
+  const takesArguments = body.match(PLACEHOLDER)?.some((each) => /^\$[A1]/.test(each));
   const hint = fields.get('argument-hint') || (takesArguments ? 'arguments' : undefined);
-  const skillName = SKILL_NAME.test(givenName) ? givenName : entry;
+
+  const givenName = fields.get('name') ?? '';
+  const ownName = GIVEN_NAME.test(givenName) ? givenName : (entry.at(-1) ?? '');
 
   return {
     kind,
     path,
     body,
-    name: typable(isSkill ? skillName : entry.replace(MARKDOWN, '')),
-    description: oneLine(description, limits.skillDescriptionCharacters),
+    fields,
+    name: typable((kind === 'command' ? entry.join(':') : ownName).replace(MARKDOWN, '')),
+    description: oneLine(description.join(' '), limits.skillDescriptionCharacters),
     hint: hint && oneLine(hint, HINT_CHARACTERS),
-    isForModel: isSkill && !/^(?:true|yes)$/i.test(fields.get('disable-model-invocation') ?? ''),
+    isUsers: repository === undefined,
+    isForModel: !/^(?:true|yes)$/i.test(fields.get('disable-model-invocation') ?? ''),
+    isForUser: kind === 'command' || !/^(?:false|no)$/i.test(fields.get('user-invocable') ?? ''),
   };
 }
 
-async function readEntry(
-  source: PromptFolder,
-  entry: string,
-  options: PromptFolderOptions,
-): Promise<FolderContents> {
-  const { disk, limits } = options;
-  const path = resolvePath(source.folder, source.kind === 'skill' ? `${entry}/SKILL.md` : entry);
+/** The file, with what of it has no effect. */
+function inUse(file: PromptFile, isLossy = false): Found {
+  const { kind, path, fields, body } = file;
+  const ignored = IGNORED_KEYS[kind].filter((key) => fields.has(key));
+  const isPrompt = kind !== 'agent';
 
-  try {
+  const remarks = [
+    isPrompt && fields.has('allowed-tools') && '`allowed-tools` grants nothing',
+    isPrompt && INLINE_COMMAND.test(body) && 'its `!` commands are left to the model to run',
+    ignored.length > 0 && `not in use: ${codeList(ignored, ignored.length)}`,
+  ].filter(Boolean);
+
+  const note = remarks.join('; ') || undefined;
+  const found = { kind, path, file, note, warnings: isLossy ? [notUtf8(path)] : [] };
+  if (kind === 'command' || fields.get('description')) return found;
+
+  const lack = 'has no "description:", so its first line stands for one';
+
+  return remarked(found, `it ${lack}`, `The ${NOUNS[kind]} ${path} ${lack}.`);
+}
+
+/** Reads one folder of commands, skills or subagents. A broken file costs only itself. */
+export class PromptFolderReader {
+  constructor(
+    private readonly source: PromptFolder,
+    private readonly options: PromptFolderOptions,
+  ) {}
+
+  /** Level by level, so that the bound spares what lies nearest the top. */
+  async read(names: readonly string[]): Promise<Found[]> {
+    const { kind, folder } = this.source;
+    const most = this.options.limits.promptFilesPerFolder;
+    const found: Found[] = [];
+    let level: Entry[] = names.map((name) => [name]);
+    let room = most;
+
+    while (level.length > 0 && room >= 0) {
+      const visits = await Promise.all(level.slice(0, room).map((entry) => this.visit(entry)));
+
+      found.push(...visits.flatMap((visit) => ('path' in visit ? visit : [])));
+      room -= level.length;
+      level = visits.flatMap((visit) => ('path' in visit ? [] : visit));
+    }
+
+    if (room >= 0) return found;
+
+    const warnings = [`Only the first ${most} entries of ${folder} were read.`];
+
+    return [...found, { kind, path: folder, unused: `all beyond ${most} entries`, warnings }];
+  }
+
+  /** What an entry is, or else the entries in it. */
+  private async visit(entry: Entry): Promise<Found | Entry[]> {
+    const { kind, folder } = this.source;
+    const name = entry.at(-1) ?? '';
+    const path = resolvePath(folder, `./${entry.join('/')}`);
+    const file = kind === 'skill' ? resolvePath(path, 'SKILL.md') : path;
+    const passedOver = (unused: string): Found => ({ kind, path, unused });
+
+    if (name.startsWith('.') || name === 'node_modules') return passedOver('its name hides it');
+    if (kind === 'agent' && /^readme\.md$/i.test(name)) return passedOver('it is no subagent');
+
+    const found =
+      (kind === 'skill' || MARKDOWN.test(name)) &&
+      (await this.readFile(entry, file).catch((error: unknown) => this.leftOut(file, error)));
+    if (found) return found;
+
+    try {
+      if ((await this.options.disk.kindOf(path)) !== 'folder') {
+        return passedOver(
+          kind === 'skill' ? 'a skill is a folder with a `SKILL.md`' : 'it is no `.md` file',
+        );
+      }
+
+      if (entry.length === DEEPEST_ENTRY) return passedOver('it lies too many folders deep');
+
+      await this.check(path);
+
+      return (await this.options.disk.list(path)).map((inner) => [...entry, inner]);
+    } catch (error) {
+      return this.leftOut(path, error);
+    }
+  }
+
+  private async readFile(entry: Entry, path: string): Promise<Found | undefined> {
+    const { disk, limits } = this.options;
     const document = await disk.readDocument(path, limits.promptFileBytes);
-    if (!document) return { files: [], problems: [] };
+    if (!document) return undefined;
 
-    if (source.repository !== undefined)
-      await checkRepositoryFile(path, source.repository, options);
+    await this.check(path);
     if (document.truncated) refuse(`it is larger than ${limits.promptFileBytes} bytes.`);
     if (document.text.includes('\0')) refuse('it is not a text file.');
 
-    return {
-      files: [parse(source, entry, path, document.text, limits)],
-      problems: document.isLossy ? [notUtf8(path)] : [],
-    };
-  } catch (error) {
-    return {
-      files: [],
-      problems: [`The ${source.kind} ${path} was left out: ${messageOf(error)}`],
-    };
-  }
-}
-
-/** Reads the commands or skills among a folder's entries. A broken one costs only itself. */
-export async function readPromptFolder(
-  source: PromptFolder,
-  entries: readonly string[],
-  options: PromptFolderOptions,
-): Promise<FolderContents> {
-  const most = options.limits.promptFilesPerFolder;
-  const wanted = entries.filter(
-    (entry) => !entry.startsWith('.') && (source.kind === 'skill' || MARKDOWN.test(entry)),
-  );
-
-  const readings = await Promise.all(
-    wanted.slice(0, most).map((entry) => readEntry(source, entry, options)),
-  );
-  const problems = readings.flatMap((reading) => reading.problems);
-
-  if (wanted.length > most) {
-    problems.push(`Only the first ${most} entries of ${source.folder} were read.`);
+    return inUse(parse(this.source, entry, path, document.text, limits), document.isLossy);
   }
 
-  return { files: readings.flatMap((reading) => reading.files), problems };
+  private async check(path: string): Promise<void> {
+    const { repository } = this.source;
+
+    if (repository !== undefined) await checkRepositoryFile(path, repository, this.options);
+  }
+
+  private leftOut(path: string, error: unknown): Found {
+    const { kind } = this.source;
+    const unused = messageOf(error);
+
+    return { kind, path, unused, warnings: [`The ${NOUNS[kind]} ${path} was left out: ${unused}`] };
+  }
 }

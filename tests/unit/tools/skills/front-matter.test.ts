@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { readFrontMatter } from '../../../../src/domain/tools/skills/read-prompt-folder.js';
+import { listIn, readFrontMatter } from '../../../../src/domain/tools/skills/front-matter.js';
 
 test.each([
   'description: Use when: it is [late]',
@@ -13,6 +13,23 @@ test.each([
   const { fields, body } = readFrontMatter(`\n--- \n${matter}\n---\n\nOne\n---\nTwo\n`);
 
   expect([fields.get('description'), body]).toEqual(['Use when: it is [late]', 'One\n---\nTwo']);
+});
+
+test('a description goes on through examples that are not indented', () => {
+  const { fields } = readFrontMatter('---\ndescription: A.\n<example>\nuser: "Go\nmodel: b\n---');
+
+  expect([...fields.values()]).toEqual(['A. <example> user: "Go', 'b']);
+});
+
+test.each([
+  'Read, Bash(git add:*), mcp__a-b',
+  'Read Bash(git add:*) mcp__a-b',
+  '["Read", \'Bash(git add:*)\',\n  “mcp__a-b”]',
+  '\n  - Read # looks\n  # and\n  - "Bash(git add:*)"\n- mcp__a-b',
+])('reads the list %j', (list) => {
+  const { fields } = readFrontMatter(`---\ntools: ${list}\n---`);
+
+  expect(listIn(fields.get('tools')!)).toEqual(['Read', 'Bash(git add:*)', 'mcp__a-b']);
 });
 
 test.each([

@@ -71,7 +71,7 @@ test("skills come from both homes and up to the repository's root, and the neare
   await chat.prompt('/d now');
 
   expect(expansion()).toMatch(/\/project\/app\/.agents\/skills\/d\.\n\nmanual-steps\n\nnow$/);
-  expect(JSON.stringify(core.model.requests[0])).toContain('- a: User\\n- c: Root\\n- b: Berth');
+  expect(JSON.stringify(core.model.requests[0])).toContain('- a: User\\n- b: Berth\\n- c: Root');
   expect(JSON.stringify(core.model.requests[0])).not.toMatch(/Above|Overridden|Manual|root-steps/);
 });
 
@@ -137,18 +137,101 @@ test('a file that cannot be used is named once and costs only itself', async () 
   await chat.prompt('/outside');
   await chat.prompt('/hidden');
 
-  expect([...commands.keys()].at(-1)).toBe('good');
-  expect(JSON.stringify([chat.events, [...commands]])).not.toMatch(/private|Mine/);
+  expect([...commands.keys()].slice(-2)).toEqual(['good', 'project:help']);
+  expect(JSON.stringify([chat.events, [...commands]])).not.toMatch(/private/);
   expect(notices()).toEqual(
     [
       /bare.*description/,
       /broken.md.*no closing/,
+      /help.md is \/project:help/,
       /hidden.md.*deny rule/,
       /huge.md.*larger/,
       /outside.md.*leads out/,
-      /help.md.*Berth's own/,
     ].map((pattern) => expect.stringMatching(pattern)),
   );
+});
+
+test.each([
+  ['$2 then $1', 'a "b c"', 'b c then a'],
+  ['$1 and $2', "'$2' “$& x”", '$2 and $& x'],
+  ['$1|$2', "don't won't", "don't|won't"],
+  ['$1 costs $5, $10.00 or $1.50.', 'Tea', 'Tea costs $5, $10.00 or $1.50.'],
+  ['It costs $5.', 'a  b', 'It costs $5.\n\na  b'],
+  ['Fix $1.', 'a and "be quick"', 'Fix a.\n\nand "be quick"'],
+  ['$ARGUMENTS[1] of $ARGUMENTS', 'a b', 'b of a b'],
+  ['dirname $0 $1', 'a', 'dirname $0 a'],
+  ['---\nargument-hint: [a] [b]\n---\n$0 to $1', 'a b', 'a to b'],
+])('%j with %j is %j', async (body, args, prompt) => {
+  const { chat, expansion } = await withFiles({ '/project/.claude/commands/go.md': body });
+
+  await chat.prompt(`/go ${args}`);
+
+  expect(expansion()).toBe(prompt);
+});
+
+test('commands come from .claude and its subfolders, and each stays reachable', async () => {
+  const { chat, expansion } = await withFiles({
+    '/home/user/.claude/commands/review.md': 'Mine.',
+    '/home/user/.claude/commands/same.md': 'Far.',
+    '/project/.claude/commands/same.md': 'Theirs.',
+    '/project/.berth/commands/same.md': 'Ours.',
+    '/project/.claude/commands/spec/draft.md': 'Draft.',
+    '/project/.claude/commands/api/test.md': 'API.',
+    '/project/.claude/commands/web/test.md': 'Web.',
+    '/project/.claude/skills/group/inner/SKILL.md': skill('Inner', '${CLAUDE_SKILL_DIR}/run'),
+  });
+
+  const expansions = [];
+
+  for (const name of 'user:review same spec:draft draft web:test test inner'.split(' ')) {
+    await chat.prompt(`/${name}`);
+    expansions.push(expansion());
+  }
+
+  expect(expansions).toEqual([
+    ...['Mine.', 'Ours.', 'Draft.', 'Draft.', 'Web.', undefined],
+    expect.stringMatching(/\n\/project\/.claude\/skills\/group\/inner\/run$/),
+  ]);
+});
+
+test('a command starts no process and grants nothing', async () => {
+  const { core, chat, expansion } = await withFiles({
+    '/project/.claude/commands/go.md': '---\nallowed-tools: Bash(make:*)\n---\nBuilt: !`make`',
+  });
+
+  core.model.script = [calls('run_command', { command: 'make' })];
+  await chat.prompt('/go');
+
+  expect(expansion()).toMatch(/^Built: !`make`\n\nNothing .* has been run/);
+  expect([core.terminal.commands, chat.all('interaction_asked').length]).toEqual([[], 1]);
+});
+
+test('a skill can be kept from the user by its file, or from the model by a rule', async () => {
+  const { commands, use } = await withFiles(
+    {
+      '/home/user/.claude/skills/lore/SKILL.md': skill('Lore\nuser-invocable: false'),
+      '/project/.claude/skills/ship/SKILL.md': skill('Ship'),
+    },
+    { deny: ['use_skill(ship)'] },
+  );
+
+  expect([commands.has('lore'), commands.has('ship')]).toEqual([false, true]);
+  expect(await use({ name: 'ship' })).toContain('The skills are: lore.');
+});
+
+test('of 400 skills the first request has a bounded list, and each can be reached', async () => {
+  const files = Array.from({ length: 400 }, (_, n) => [
+    `/project/.claude/skills/a-skill-with-a-long-name-${n}/SKILL.md`,
+    skill(`${'Words. '.repeat(100)}topic${n}x`, `steps-${n}`),
+  ]);
+  const { core, use } = await withFiles(Object.fromEntries(files));
+
+  expect(await use({ name: 'words on topic277x' })).toContain(
+    'best:\\n- a-skill-with-a-long-name-277',
+  );
+  expect(await use({ name: 'a-skill-with-a-long-name-277' })).toContain('steps-277');
+  expect(core.model.requests[0].system.length).toBeLessThan(20_000);
+  expect(core.model.requests[0].system).not.toContain('name-277');
 });
 
 test.each([
