@@ -22,6 +22,7 @@ import type { OutputStorePort } from '../ports/output-store.js';
 import type { SandboxPort } from '../ports/sandbox.js';
 import type { SessionStorePort } from '../ports/session-store.js';
 import type { TerminalPort } from '../ports/terminal.js';
+import type { VariablesPort } from '../ports/variables.js';
 import type { WebPort } from '../ports/web.js';
 import type { Disposer } from './container.js';
 
@@ -50,14 +51,14 @@ export interface Adapters {
   /** Mends those files, if a crash has left one half written. It never rejects. */
   readonly mendFiles?: () => Promise<void>;
   readonly decoderFor: (limits: Limits) => DecoderPort;
+  /** Absent where there is no login shell to ask. */
+  readonly variablesFor?: (opening: Opening) => VariablesPort;
   /** Used unless the editor has terminals. */
   readonly terminalFor: (opening: Opening, disposer: Disposer) => TerminalPort;
   /** Called once a session. Absent unless commands, files and `store` are this machine's. */
   readonly checkpointsFor?: (opening: Opening) => CheckpointPort;
   /** Called once a session. Absent unless commands are this machine's, and it has a sandbox. */
   readonly sandboxFor?: (opening: Opening) => SandboxPort;
-  /** The environment of local commands, if it is more than the configuration's. */
-  readonly environmentFor?: (opening: Opening) => Promise<Environment>;
   readonly mcpFor: (opening: Opening) => McpPort;
   readonly webFor?: (opening: Opening) => WebPort;
   readonly doctorFor?: (opening: Opening) => Promise<DoctorServices>;

@@ -1,5 +1,7 @@
 import type { Container, ContainerModule } from 'inversify';
 import type { Client } from '../domain/agent/agent-run.js';
+import { abortable } from '../domain/base/async.js';
+import { maskableIn } from '../domain/permissions/secrets.js';
 import type { Opening } from '../domain/runtime/opening.js';
 import type { LoadedSession } from '../domain/runtime/session-opener.js';
 import { ownSkillFolders } from '../domain/setup/places.js';
@@ -41,13 +43,17 @@ function chosenTerminal(adapters: Adapters, opening: Opening, disposer: Disposer
   const { terminal } = opening.editor;
   if (!terminal || adapters.beatsEditor?.terminal) return adapters.terminalFor(opening, disposer);
 
-  // The editor started Berth, so its terminals inherit the keys that Berth did.
-  const { environment, configuration } = opening;
-  const keyVariables = Object.keys(environment).filter(
-    (name) => !(name in configuration.childEnvironment),
-  );
+  const variables = adapters.variablesFor?.(opening);
+  const passedVariables = opening.configuration.commandEnv;
 
-  return { start: (request, signal) => terminal.start({ ...request, keyVariables }, signal) };
+  return {
+    async start(request, signal) {
+      // Its terminals may have the keys that Berth has, and the secrets that the user's shell has.
+      const keyVariables = variables && (await abortable(variables.withheld(), signal));
+
+      return terminal.start({ ...request, keyVariables, passedVariables }, signal);
+    },
+  };
 }
 
 async function filledServer(
@@ -65,10 +71,10 @@ async function filledServer(
     userHome: configuration.userHome,
     own: environment,
     ofCommands: async () =>
-      (await adapters.environmentFor?.(opening)) ?? configuration.childEnvironment,
+      (await adapters.variablesFor?.(opening).forPrograms()) ?? configuration.childEnvironment,
   });
 
-  adapters.redactor.add(filled.secrets.filter((secret) => !cwd.includes(secret)));
+  adapters.redactor.add(maskableIn(cwd, filled.secrets));
 
   return filled;
 }
@@ -160,6 +166,7 @@ export class Clients {
           decoder: adapters.decoderFor(opening.configuration.limits),
           locks: adapters.locks,
           terminal: get(TerminalPort),
+          variables: adapters.beatsEditor?.terminal ? undefined : adapters.variablesFor?.(opening),
           disk: isLocal ? get(LocalDiskPort) : undefined,
           ...(isLocal && this.onThisMachine),
           entries: isLocal ? adapters.entries : undefined,

@@ -5,7 +5,7 @@ import { LocalFileSystem } from '../adapters/local/files/local-file-system.js';
 import { HistoryFile } from '../adapters/local/store/history-file.js';
 import { SystemClock } from '../adapters/local/system-clock.js';
 import { LocalTerminal } from '../adapters/local/terminal/local-terminal.js';
-import { LoginPath } from '../adapters/local/terminal/login-path.js';
+import { LoginEnvironment, LoginShell } from '../adapters/local/terminal/login-environment.js';
 import type { ClientServices } from '../client/services.js';
 import { Redactor } from '../domain/base/text/redactor.js';
 import { filledServers } from '../domain/tools/mcp/variables.js';
@@ -17,9 +17,16 @@ export async function createClientServices(
   { agent, cwd }: { readonly agent?: string; readonly cwd: string },
 ): Promise<ClientServices> {
   const configuration = await new FileConfiguration().load(environment);
-  const { home, model, limits, childEnvironment } = configuration;
+  const { home, model, limits } = configuration;
   const clock = new SystemClock();
-  const login = new LoginPath(childEnvironment, clock, limits);
+  const redactor = new Redactor(configuration.secrets);
+
+  const login = new LoginEnvironment({
+    shell: new LoginShell(configuration, clock),
+    configuration,
+    environment,
+    mask: (secrets) => redactor.add(secrets),
+  });
 
   // Berth reads the configuration itself.
   const servers =
@@ -28,7 +35,7 @@ export async function createClientServices(
       : await filledServers(configuration, {
           folder: cwd,
           own: environment,
-          ofCommands: () => login.environment(),
+          ofCommands: () => login.forPrograms(),
         });
 
   const writer = new FileWriter(home, clock);
@@ -43,7 +50,7 @@ export async function createClientServices(
     hasModel: model !== undefined,
     files: new LocalFileSystem(limits, writer),
     history: new HistoryFile(home),
-    redactor: new Redactor(configuration.secrets),
+    redactor,
 
     decode(bytes) {
       const { text, isLossy } = decode(bytes);
@@ -53,12 +60,12 @@ export async function createClientServices(
         : text;
     },
 
-    terminal(variables) {
-      const key = JSON.stringify(variables);
-      const loginPath = {
-        environment: async () => ({ ...(await login.environment()), ...variables }),
+    terminal(given) {
+      const key = JSON.stringify(given);
+      const variables = {
+        forCommands: async () => ({ ...(await login.forCommands()), ...given }),
       };
-      const terminal = terminals.get(key) ?? new LocalTerminal({ loginPath, clock, limits });
+      const terminal = terminals.get(key) ?? new LocalTerminal({ variables, clock, limits });
 
       terminals.set(key, terminal);
 

@@ -1,5 +1,5 @@
 import { LocalPrograms } from '../adapters/local/terminal/local-terminal.js';
-import { LoginPath } from '../adapters/local/terminal/login-path.js';
+import { LoginEnvironment, LoginShell } from '../adapters/local/terminal/login-environment.js';
 import { KeyCommands } from '../adapters/models/key-commands.js';
 import type { Redactor } from '../domain/base/text/redactor.js';
 import { GIT_BASH } from '../domain/tools/terminal/shell.js';
@@ -12,10 +12,12 @@ export function localKeyCommands(clock: ClockPort, redactor: Redactor): KeyComma
     redactor,
     shell: process.platform === 'win32' ? GIT_BASH : { file: '/bin/sh', args: [] },
 
-    programsFor({ home, childEnvironment, limits }) {
-      const loginPath = new LoginPath(childEnvironment, clock, limits);
+    programsFor(configuration) {
+      const { home, limits } = configuration;
+      const shell = new LoginShell(configuration, clock);
+      const variables = new LoginEnvironment({ shell, configuration });
 
-      return new LocalPrograms(home, { loginPath, clock, limits });
+      return new LocalPrograms(home, { variables, clock, limits });
     },
   });
 }

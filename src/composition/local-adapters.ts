@@ -15,15 +15,17 @@ import { HAS_SANDBOX, lazySandbox } from '../adapters/local/sandbox/lazy-sandbox
 import { FileOutputStore } from '../adapters/local/store/file-output-store.js';
 import { SystemClock } from '../adapters/local/system-clock.js';
 import { LocalPrograms, LocalTerminal } from '../adapters/local/terminal/local-terminal.js';
-import { LoginPath } from '../adapters/local/terminal/login-path.js';
+import { LoginEnvironment, LoginShell } from '../adapters/local/terminal/login-environment.js';
 import { HttpWeb } from '../adapters/local/web/http-web.js';
 import { SdkMcp } from '../adapters/mcp/sdk-mcp.js';
 import { ModelListFiles } from '../adapters/local/store/model-lists.js';
 import { ProviderModels } from '../adapters/models/provider-models.js';
 import { DEFAULT_LIMITS } from '../domain/base/limits.js';
 import { Redactor } from '../domain/base/text/redactor.js';
+import { maskableIn } from '../domain/permissions/secrets.js';
 import type { Opening } from '../domain/runtime/opening.js';
 import type { Environment } from '../ports/configuration.js';
+import type { VariablesPort } from '../ports/variables.js';
 import type { Adapters } from './adapters.js';
 import { localKeyCommands } from './key-commands.js';
 import { storedSessions } from './stored-sessions.js';
@@ -43,15 +45,20 @@ export function localAdapters(
   const outputs = new FileOutputStore(home);
 
   // Starting a login shell is slow, so the sessions of one client share what it found.
-  const loginPaths = new WeakMap<Environment, LoginPath>();
+  const shells = new WeakMap<Environment, LoginShell>();
 
-  const loginPathFor = ({ environment: key, configuration }: Opening): LoginPath => {
-    const { childEnvironment, limits } = configuration;
-    const loginPath = loginPaths.get(key) ?? new LoginPath(childEnvironment, clock, limits);
+  const variablesFor = (opening: Opening): VariablesPort => {
+    const { configuration, cwd } = opening;
+    const shell = shells.get(opening.environment) ?? new LoginShell(configuration, clock);
 
-    loginPaths.set(key, loginPath);
+    shells.set(opening.environment, shell);
 
-    return loginPath;
+    return new LoginEnvironment({
+      shell,
+      configuration,
+      environment: opening.environment,
+      mask: (secrets) => redactor.add(maskableIn(cwd, secrets)),
+    });
   };
 
   return {
@@ -84,9 +91,11 @@ export function localAdapters(
     mendFiles: () => writer.recover(),
     decoderFor: (limits) => new ProcessDecoder(limits, clock),
 
+    variablesFor,
+
     terminalFor(opening, disposer) {
       const { limits } = opening.configuration;
-      const terminal = new LocalTerminal({ loginPath: loginPathFor(opening), clock, limits });
+      const terminal = new LocalTerminal({ variables: variablesFor(opening), clock, limits });
 
       disposer.add(() => terminal.dispose());
 
@@ -112,8 +121,6 @@ export function localAdapters(
           lazySandbox({ configuration, keptOutput: outputs.folderOf(sessionId), clock })
       : undefined,
 
-    environmentFor: (opening) => loginPathFor(opening).environment(),
-
     mcpFor(opening) {
       const { limits, userHome = home } = opening.configuration;
       const folder = opening.isLocal ? opening.cwd : userHome;
@@ -122,7 +129,7 @@ export function localAdapters(
         clock,
         limits,
         version: VERSION,
-        programs: new LocalPrograms(folder, { loginPath: loginPathFor(opening), clock, limits }),
+        programs: new LocalPrograms(folder, { variables: variablesFor(opening), clock, limits }),
 
         async http(url) {
           const { streamingAccess } = await import('../adapters/local/web/dispatcher.js');

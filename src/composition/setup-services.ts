@@ -97,8 +97,8 @@ export async function trySandbox(
   signal: AbortSignal,
 ): Promise<Obstacle | undefined> {
   const { childEnvironment, limits } = configuration;
-  const loginPath = { environment: () => Promise.resolve(childEnvironment) };
-  const terminal = new LocalTerminal({ loginPath, clock, limits });
+  const variables = { forCommands: () => Promise.resolve(childEnvironment) };
+  const terminal = new LocalTerminal({ variables, clock, limits });
   const sandbox = HAS_SANDBOX ? lazySandbox({ configuration, clock }) : undefined;
 
   try {

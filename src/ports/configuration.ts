@@ -110,6 +110,13 @@ export interface SettingsFile {
   readonly note?: string;
 }
 
+/** What commands and servers do not get. */
+export interface ProviderKeys {
+  /** The names of the variables that hold one, whether they are set or not. */
+  readonly variables: readonly string[];
+  readonly values: readonly string[];
+}
+
 export interface Configuration {
   /** Berth's own folder. */
   readonly home: string;
@@ -132,6 +139,10 @@ export interface Configuration {
   readonly secrets: readonly string[];
   /** The environment for commands and MCP servers, without any provider key. */
   readonly childEnvironment: Environment;
+  /** By default, what the presets' variables hold. */
+  readonly keys?: ProviderKeys;
+  /** The variables that commands get although they hold a provider key. */
+  readonly commandEnv?: readonly string[];
   /** For the user, such as an unknown key in the file. */
   readonly warnings: readonly string[];
   /** The other agents' files whose rules were looked for. */

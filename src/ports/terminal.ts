@@ -7,6 +7,8 @@ export interface CommandRequest {
   readonly cwd: string;
   /** Variables that hold provider keys, for a terminal that inherits an environment of its own. */
   readonly keyVariables?: readonly string[];
+  /** Those that such a terminal is to leave, although they hold a provider key. */
+  readonly passedVariables?: readonly string[];
   /** A script for `/bin/sh` that starts the shell, given as its arguments. An embedder gets none. */
   readonly launcher?: string;
 

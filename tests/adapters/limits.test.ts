@@ -8,7 +8,7 @@ import { FileWriter } from '../../src/adapters/local/files/file-writer.js';
 import { LocalFileSystem } from '../../src/adapters/local/files/local-file-system.js';
 import { htmlToMarkdown } from '../../src/adapters/local/web/html-to-markdown.js';
 import { HttpWeb } from '../../src/adapters/local/web/http-web.js';
-import { LoginPath } from '../../src/adapters/local/terminal/login-path.js';
+import { LoginShell } from '../../src/adapters/local/terminal/login-environment.js';
 import { LocalTerminal } from '../../src/adapters/local/terminal/local-terminal.js';
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
 import { DEFAULT_LIMITS, type Limits } from '../../src/domain/base/limits.js';
@@ -152,8 +152,8 @@ describe('processes', () => {
   test('killGraceSeconds passes between SIGTERM and SIGKILL', async () => {
     const clock = new FakeClock();
     const limits = { ...DEFAULT_LIMITS, killGraceSeconds: 0.06 };
-    const loginPath = { environment: async () => ({ PATH: '/usr/bin:/bin' }) };
-    const terminal = new LocalTerminal({ loginPath, clock, limits });
+    const variables = { forCommands: async () => ({ PATH: '/usr/bin:/bin' }) };
+    const terminal = new LocalTerminal({ variables, clock, limits });
     const command = await startCommand(terminal, `trap '' TERM; echo $$; exec sleep 600`, '/');
 
     await until(() => command.output.endsWith('\n'));
@@ -177,7 +177,7 @@ describe('processes', () => {
 
     writeFileSync(SHELL, '#!/bin/sh\nsleep 600\n', { mode: 0o755 });
     const environment = { SHELL, PATH: '/usr/bin:/bin', HOME };
-    const reading = new LoginPath(environment, clock, limits).environment();
+    const reading = new LoginShell({ childEnvironment: environment, limits }, clock).exports();
     await until(() => clock.pendingTimers);
 
     return lookPastTimers(clock, reading);

@@ -43,11 +43,11 @@ function local(isObstructed: boolean) {
   const clock = new SystemClock();
   const childEnvironment = { PATH: isObstructed ? root : '/usr/bin:/bin' };
   const configuration = { home: join(root, 'berth'), userHome: root, childEnvironment, limits };
-  const loginPath = { environment: async () => childEnvironment };
+  const variables = { forCommands: async () => childEnvironment };
 
   return {
     sandbox: new LocalSandbox({ configuration, clock, connector: resolve('dist/connector.mjs') }),
-    terminal: new LocalTerminal({ loginPath, clock, limits }),
+    terminal: new LocalTerminal({ variables, clock, limits }),
   };
 }
 

@@ -12,7 +12,7 @@ import { realTerminals, shellWords, TerminalEditor } from '../support/terminal-e
 
 const cwd = realpathSync(tmpdir());
 const options = { clock: new SystemClock(), limits: DEFAULT_LIMITS };
-const loginPath = { environment: async () => ({ PATH: process.env.PATH }) };
+const variables = { forCommands: async () => ({ PATH: process.env.PATH }) };
 
 const overAcp = (habits?: Parameters<typeof realTerminals>[0]) =>
   new AcpTerminal(new TerminalEditor(realTerminals(habits)).client, 'session', options);
@@ -24,7 +24,7 @@ const adapters: Record<string, () => TerminalPort & { dispose?(): Promise<void> 
       .on(CONTRACT_COMMANDS.fails, { output: 'out\nerror\nagain\n', code: 7 })
       .on(CONTRACT_COMMANDS.printsFolder, { output: `${cwd}\n` })
       .on(CONTRACT_COMMANDS.neverEnds, (command) => command.print('ready\n')),
-  local: () => new LocalTerminal({ ...options, loginPath }),
+  local: () => new LocalTerminal({ ...options, variables }),
   'in an editor that spawns directly': () => overAcp(),
   'in an editor that wraps it in a shell': () =>
     overAcp({ wrap: (words) => ['/bin/sh', '-c', `(${shellWords(words)}) </dev/null`] }),

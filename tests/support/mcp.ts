@@ -46,12 +46,12 @@ export function remoteServers() {
 /** The real adapter, without a login shell. */
 export function realMcp(overrides: Partial<Limits> = {}, environment: Environment = {}) {
   const options = { clock: new SystemClock(), limits: { ...DEFAULT_LIMITS, ...overrides } };
-  const loginPath = { environment: async () => ({ PATH: '/usr/bin:/bin' }) };
+  const variables = { forPrograms: async () => ({ PATH: '/usr/bin:/bin' }) };
 
   return new SdkMcp({
     ...options,
     version: '1.0.0',
-    programs: new LocalPrograms('/', { ...options, loginPath }),
+    programs: new LocalPrograms('/', { ...options, variables }),
     http: async (url) => streamingAccess(url, environment),
   });
 }

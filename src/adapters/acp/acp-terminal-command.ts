@@ -135,9 +135,11 @@ const VARIABLE_NAME = /^[A-Za-z_]\w*$/;
 const PROVIDER_KEYS = [...PRIVATE_VARIABLES, 'GOOGLE_GENERATIVE_AI_API_KEY'];
 
 /** One line of POSIX shell that takes the command as `$0` and the folder from a variable. */
-function wrapper({ keyVariables = [], launcher }: CommandRequest): string {
+function wrapper({ keyVariables = [], passedVariables = [], launcher }: CommandRequest): string {
   const start = launcher === undefined ? '' : `/bin/sh ${quoteWord(launcher)} `;
   const keys = new Set([...PROVIDER_KEYS, ...keyVariables]);
+
+  for (const name of passedVariables) keys.delete(name);
 
   return [
     'berth_cwd=$BERTH_CWD',

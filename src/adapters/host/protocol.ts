@@ -247,6 +247,7 @@ export const START_COMMAND = method(
     command: text,
     cwd: text,
     keyVariables: z.array(text).readonly().optional(),
+    passedVariables: z.array(text).readonly().optional(),
     launcher: text.optional(),
   }),
   z.object({ terminalId: text.optional() }),

@@ -199,7 +199,7 @@ const TERMINAL_LIMITS = {
   killGraceSeconds: 0.5,
   /** How long any terminal may take to stop a command, and then to free it. */
   commandStopSeconds: 5,
-  /** How long the login shell may take to report its `PATH`. */
+  /** How long the login shell may take to report its variables. */
   loginShellSeconds: 3,
   /** How long the editor may take to create a terminal. */
   terminalCreateSeconds: 30,

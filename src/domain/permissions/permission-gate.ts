@@ -237,6 +237,7 @@ class CallGate implements CallPermissions {
       toolName: this.call.toolName,
       mode: this.call.mode(),
       signal: this.call.signal,
+      variables: this.call.workspace.variables,
       firstUncovered: this.call.firstUncovered,
       rules,
       grants: () => this.session.grants.list(rules.paths.project),

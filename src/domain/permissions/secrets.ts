@@ -120,3 +120,8 @@ export function serverSecrets(server: McpServer): string[] {
     .map((value) => value.replace(/^(?:bearer|basic|token)\s+/i, ''))
     .filter((value) => value !== '' && !(server.source && /\$\{|\{env:|^\$[A-Z_\d]+$/.test(value)));
 }
+
+/** A password that is also the name of the project's folder would make every path useless. */
+export function maskableIn(cwd: string, secrets: readonly string[]): string[] {
+  return secrets.filter((secret) => !cwd.includes(secret));
+}

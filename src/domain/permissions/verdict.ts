@@ -1,3 +1,4 @@
+import type { VariablesPort } from '../../ports/variables.js';
 import type { Doomed, Gap } from '../../ports/checkpoints.js';
 import type { Grant, Scope } from '../../ports/grant-store.js';
 import type { Mode } from '../base/events/values.js';
@@ -11,6 +12,8 @@ export interface JudgeContext {
   readonly rules: WorkspaceRules;
   /** Only a refusal matters, so the disk is not searched to tell whether an edit would ask. */
   readonly isPrecheck?: boolean;
+  /** Tells what a command will run with, which may be more than `rules.environment`. */
+  readonly variables?: VariablesPort;
   /** The call's. */
   readonly signal?: AbortSignal;
   /** Asks the call's checkpoint which of these files it could not bring back. */

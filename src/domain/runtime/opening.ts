@@ -4,7 +4,7 @@ import type { ModelPort } from '../../ports/model.js';
 import type { EditorServices, OpenRequest, RuntimeClient } from '../../ports/runtime.js';
 import { Failure, isFailure } from '../base/failure.js';
 import type { Redactor } from '../base/text/redactor.js';
-import { serverSecrets } from '../permissions/secrets.js';
+import { maskableIn, serverSecrets } from '../permissions/secrets.js';
 import { isAbsolute, isWindowsPath, resolvePath } from '../workspace/paths.js';
 
 const ON_DRIVE = /^[a-z]:/i;
@@ -57,8 +57,7 @@ export class RequestChecker {
     const configuration = await configurations.load(environment, isLocal ? cwd : undefined);
     const secrets = [...configuration.secrets, ...request.mcpServers.flatMap(serverSecrets)];
 
-    // A password that is also the name of the project's folder would make every path useless.
-    redactor.add(secrets.filter((secret) => !cwd.includes(secret)));
+    redactor.add(maskableIn(cwd, secrets));
 
     const model = modelsFor(configuration, environment);
     await model.discover?.();

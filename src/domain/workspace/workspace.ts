@@ -8,6 +8,7 @@ import type { LocalDiskPort } from '../../ports/local-disk.js';
 import type { McpPort } from '../../ports/mcp.js';
 import type { Obstacle, SandboxPort } from '../../ports/sandbox.js';
 import type { TerminalPort } from '../../ports/terminal.js';
+import type { VariablesPort } from '../../ports/variables.js';
 import type { WebPort } from '../../ports/web.js';
 
 /** The MCP servers that one client asks for, and how they are started for it. */
@@ -31,6 +32,8 @@ export interface Workspace {
   readonly decoder: DecoderPort;
   readonly locks: FileLockPort;
   readonly terminal: TerminalPort;
+  /** Absent where the terminal is an embedder's. */
+  readonly variables?: VariablesPort;
   /** Absent unless `cwd` exists on this machine. Never a fallback for `files`. */
   readonly disk?: LocalDiskPort;
   /** Absent where `disk` is, or where that is an embedder's. */

@@ -4,7 +4,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { searchFiles, walkFiles } from '../../../src/adapters/local/files/ripgrep.js';
-import { loginFolders } from '../../../src/adapters/local/terminal/login-shell.js';
+import { loginExports } from '../../../src/adapters/local/terminal/login-shell.js';
 import { readProcess } from '../../../src/adapters/local/terminal/process-tree.js';
 import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
 import { textsLike } from '../mutations.js';
@@ -71,20 +71,20 @@ const loginShell = textTargets({
   share: 0.05,
   samples: [
     '\x1b[1mWelcome\x1b[0m\r\n',
-    '+ echo "<berth-path>$PATH</berth-path>"\n',
-    '<berth-path>',
+    '+ printf "\\000berth-exports\\000"\n',
+    '\0berth-exports\0',
   ],
 
   read: (banner) =>
     inScratchFolder(async (folder) => {
       const SHELL = join(folder, 'shell');
-      const answer = '<berth-path>/a b:relative:/c</berth-path>\n';
+      const answer = '\0berth-exports\0PATH=/a b:relative:/c\0\0berth-end\0';
 
       // A banner that holds a whole answer of its own cannot be told from the real one.
-      writeFileSync(`${SHELL}.txt`, banner.replaceAll('</berth-path>', '') + answer);
+      writeFileSync(`${SHELL}.txt`, banner.replaceAll('berth-end', '_') + answer);
       writeFileSync(SHELL, '#!/bin/sh\nexec /bin/cat "$0.txt"\n', { mode: 0o700 });
 
-      assert.deepEqual(await loginFolders({ SHELL }, new FakeClock(), 1), ['/a b', '/c']);
+      assert.deepEqual(await loginExports({ SHELL }, new FakeClock(), 1), { PATH: '/a b:/c' });
     }),
 });
 

@@ -83,8 +83,8 @@ export class RemoteEditor {
     signal: AbortSignal,
   ): Promise<RunningCommand> {
     const commandId = this.ids.next('command');
-    const { command, cwd, keyVariables, launcher } = request;
-    const params = { owner, commandId, command, cwd, keyVariables, launcher };
+    const { command, cwd, keyVariables, passedVariables, launcher } = request;
+    const params = { owner, commandId, command, cwd, keyVariables, passedVariables, launcher };
 
     this.commands.set(commandId, request);
 

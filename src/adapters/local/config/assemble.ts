@@ -1,6 +1,5 @@
 import { Failure } from '../../../domain/base/failure.js';
 import { DEFAULT_LIMITS } from '../../../domain/base/limits.js';
-import { Redactor } from '../../../domain/base/text/redactor.js';
 import { secretValues, serverSecrets } from '../../../domain/permissions/secrets.js';
 import { hasCredential } from '../../../domain/setup/account.js';
 import { modelIdOf, modelProblem, providerIdOf } from '../../../domain/setup/model-name.js';
@@ -24,6 +23,7 @@ import { ollamaUrl } from './ollama-host.js';
 import type { ParsedFile, UserSettings } from './parse-files.js';
 import { headerSecrets, providerHeaders, secretHeaderVariables } from './provider-headers.js';
 import type { ProjectRules, ProviderEntry } from './schema.js';
+import { SHORTEST_KEY, withoutKeys } from './without-keys.js';
 
 interface ProviderSources {
   readonly home: string;
@@ -178,31 +178,11 @@ interface Sources {
   readonly project?: readonly ParsedFile<ProjectRules>[];
 }
 
-/** A shorter key is one of the words that local servers are given, such as `lm-studio`. */
-const SHORTEST_KEY = 12;
-
-function withoutKeys(
-  environment: Environment,
-  names: readonly string[],
-  secrets: readonly string[],
-): Environment {
-  const hidden = new Set(names.map(foldCase));
-  const redactor = new Redactor(secrets);
-
-  // A key that was copied into another variable is still a key.
-  return Object.fromEntries(
-    Object.entries(environment).filter(
-      ([name, value]) =>
-        value !== undefined && !hidden.has(foldCase(name)) && redactor.text(value) === value,
-    ),
-  );
-}
-
 /** Every secret, in use or not, and the environment that is left without the providers' keys. */
 function separateSecrets(
   { environment, entries, storedKeys }: ProviderSources,
   servers: readonly McpServer[],
-): Pick<Configuration, 'secrets' | 'childEnvironment'> {
+): Pick<Configuration, 'secrets' | 'childEnvironment' | 'keys'> {
   const inFile = [...entries.values()];
   const valuesOf = (names: readonly string[]): string[] =>
     names.flatMap((name) => variable(environment, name) ?? []);
@@ -210,23 +190,20 @@ function separateSecrets(
   const keyNames = inFile.flatMap((entry) => entry.apiKeyEnv ?? []);
   const headerNames = inFile.flatMap(secretHeaderVariables);
   const inHeaders = [...valuesOf(headerNames), ...headerSecrets(inFile, PRESETS, environment)];
-  const keys = [
+  const values = [
     ...valuesOf([...KEY_VARIABLES, ...keyNames]),
     ...storedKeys.values(),
     ...inHeaders,
   ].filter(({ length }) => length >= SHORTEST_KEY);
-  const childEnvironment = withoutKeys(
-    environment,
-    [...PRIVATE_VARIABLES, ...keyNames, ...headerNames],
-    keys,
-  );
+  const keys = { variables: [...PRIVATE_VARIABLES, ...keyNames, ...headerNames], values };
+  const childEnvironment = withoutKeys(environment, keys);
   const others = [
     ...inHeaders,
     ...secretValues(childEnvironment),
     ...servers.flatMap(serverSecrets),
   ];
 
-  return { secrets: [...new Set([...keys, ...others])], childEnvironment };
+  return { secrets: [...new Set([...values, ...others])], childEnvironment, keys };
 }
 
 /** Variables beat the file, which beats the presets. */
@@ -262,6 +239,7 @@ export function assemble({ environment, storedKeys, user, project = [] }: Source
       deny: [...(file.permissions?.deny ?? []), ...project.flatMap(({ value }) => value.deny)],
     },
     mcpServers,
+    commandEnv: file.commandEnv,
     limits: { ...DEFAULT_LIMITS, ...file.limits },
     ...separateSecrets(sources, mcpServers),
     warnings: [...(user?.warnings ?? []), ...project.flatMap(({ warnings }) => warnings)],

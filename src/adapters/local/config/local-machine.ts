@@ -5,7 +5,7 @@ import { filledServers } from '../../../domain/tools/mcp/variables.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { Configuration, Environment, McpServer } from '../../../ports/configuration.js';
 import { logFileOf } from '../file-logger.js';
-import { LoginPath } from '../terminal/login-path.js';
+import { LoginEnvironment, LoginShell } from '../terminal/login-environment.js';
 import { homeOf } from './home.js';
 
 async function isProgram(path: string): Promise<boolean> {
@@ -53,7 +53,9 @@ export class LocalMachine implements Machine {
     return missing;
   }
 
-  private environmentOfCommands({ childEnvironment, limits }: Configuration): Promise<Environment> {
-    return new LoginPath(childEnvironment, this.clock, limits).environment();
+  private environmentOfCommands(configuration: Configuration): Promise<Environment> {
+    const shell = new LoginShell(configuration, this.clock);
+
+    return new LoginEnvironment({ shell, configuration }).forPrograms();
   }
 }

@@ -38,6 +38,9 @@ const Url = z
 
 const Count = z.int().positive({ error: 'must be at least 1' });
 const Price = z.number().nonnegative({ error: 'must not be negative' });
+const VariableName = z
+  .string()
+  .regex(/^[A-Za-z_]\w*$/, { error: 'must be the name of a variable, not the key itself' });
 const Texts = z.record(z.string(), z.string());
 
 const ModelEntry = z
@@ -57,10 +60,7 @@ const ProviderEntry = z
   .object({
     api: z.enum(PROVIDER_APIS).describe("Its protocol. By default the preset's, else openai-chat."),
     baseUrl: Url.describe('Its address: without /v1 for the anthropic API, else with the version.'),
-    apiKeyEnv: z
-      .string()
-      .regex(/^[A-Za-z_]\w*$/, { error: 'must be the name of a variable, not the key itself' })
-      .describe('The environment variable that holds its key.'),
+    apiKeyEnv: VariableName.describe('The environment variable that holds its key.'),
     apiKeyCommand: z
       .string()
       .regex(/^[^\0]*$/, { error: 'must not hold a null character' })
@@ -127,6 +127,9 @@ export const UserFile = z
     providers: z.record(ProviderId, ProviderEntry).describe('New providers, and changed presets.'),
     permissions: Permissions,
     mcpServers: z.record(z.string().min(1), McpEntry).describe('MCP servers for every session.'),
+    commandEnv: z
+      .array(VariableName)
+      .describe('Variables that commands get although they hold a provider key.'),
     limits: LimitEntries,
   })
   .partial();

@@ -5,11 +5,11 @@ import type { Limits } from '../../../domain/base/limits.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { ProgramPort, ProgramRequest, RunningProgram } from '../../../ports/program.js';
 import type { CommandRequest, RunningCommand, TerminalPort } from '../../../ports/terminal.js';
+import type { VariablesPort } from '../../../ports/variables.js';
 import type { LocalProcesses } from './local-processes.js';
-import type { LoginPath } from './login-path.js';
 
-interface LocalTerminalOptions {
-  readonly loginPath: Pick<LoginPath, 'environment'>;
+interface Options<Use extends keyof VariablesPort> {
+  readonly variables: Pick<VariablesPort, Use>;
   readonly clock: ClockPort;
   readonly limits: Limits;
 }
@@ -21,14 +21,14 @@ export class LocalTerminal implements TerminalPort {
   private processes?: LocalProcesses;
   private disposal?: Promise<void>;
 
-  constructor(private readonly options: LocalTerminalOptions) {}
+  constructor(private readonly options: Options<'forCommands'>) {}
 
   async start(request: CommandRequest, signal: AbortSignal): Promise<RunningCommand> {
-    const { loginPath, clock, limits } = this.options;
+    const { variables, clock, limits } = this.options;
 
     this.checkWanted(signal);
     const [environment, { LocalProcesses }] = await abortable(
-      Promise.all([loginPath.environment(), import('./local-processes.js')]),
+      Promise.all([variables.forCommands(), import('./local-processes.js')]),
       signal,
     );
     this.checkWanted(signal);
@@ -56,14 +56,14 @@ export class LocalTerminal implements TerminalPort {
 export class LocalPrograms implements ProgramPort {
   constructor(
     private readonly cwd: string,
-    private readonly options: LocalTerminalOptions,
+    private readonly options: Options<'forPrograms'>,
   ) {}
 
   async start(request: ProgramRequest, signal: AbortSignal): Promise<RunningProgram> {
-    const { loginPath, clock, limits } = this.options;
+    const { variables, clock, limits } = this.options;
 
     const [environment, { LocalProcesses }] = await abortable(
-      Promise.all([loginPath.environment(), import('./local-processes.js')]),
+      Promise.all([variables.forPrograms(), import('./local-processes.js')]),
       signal,
     );
 

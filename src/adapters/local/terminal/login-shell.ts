@@ -8,10 +8,41 @@ import type { ClockPort } from '../../../ports/clock.js';
 import type { Environment } from '../../../ports/configuration.js';
 import { onProcessExit, signalGroup } from './process-tree.js';
 
-/** It means the same in every shell, and its tags set the answer apart from any banner. */
-const QUESTION = `/bin/sh -c 'echo "<berth-path>$PATH</berth-path>"'`;
-const ANSWER = /<berth-path>(?!\$PATH)((?:(?!<berth-path>).)*)<\/berth-path>/;
-const KEPT_CHARACTERS = 128 * KIB;
+/**
+ * It means the same in every shell. No banner holds a NUL, and no value can, so that sets the answer
+ * apart. An `env` without `-0` still leaves the `PATH`.
+ */
+const QUESTION = `/bin/sh -c 'printf "\\000berth-exports\\000PATH=%s\\000" "$PATH"; /usr/bin/env -0; printf "\\000berth-end\\000"'`;
+const [START, END] = ['\0berth-exports\0', '\0berth-end\0'];
+const KEPT_CHARACTERS = 1024 * KIB;
+
+const ASSIGNMENT = /^([A-Za-z_]\w*)=(.*)$/s;
+
+/** What describes that one shell and its terminal, or would change how another reads a command. */
+const SHELLS_OWN = [
+  /^(?:_|__\w*|(?:OLD)?PWD|SHLVL|ENV|IFS|CDPATH|GLOBIGNORE|SHELLOPTS|POSIXLY_CORRECT|TMOUT)$/,
+  /^(?:R?PS\d|R?PROMPT(?:\d|_COMMAND|_DIRTRIM|_EOL_MARK)?|SAVEHIST)$/,
+  /^HIST(?:FILE|FILESIZE|SIZE|CONTROL|IGNORE|TIMEFORMAT)$/,
+  /^(?:BASH(?:OPTS|_ENV|_COMPAT|_XTRACEFD|_FUNC_\w+)|fish_\w+|DIRENV_(?:DIFF|DIR|FILE|WATCHES))$/,
+  /^(?:TERM|COLUMNS|LINES|(?:GPG_|_P9K_)?TTY|STARSHIP_(?:SHELL|SESSION_KEY)|ATUIN_SESSION)$/,
+];
+
+function variablesIn(output: string): Environment {
+  const start = output.lastIndexOf(START);
+  const end = output.indexOf(END, start);
+  if (start < 0 || end < 0) return {};
+
+  const entries = output
+    .slice(start, end)
+    .split('\0')
+    .flatMap((entry): [string, string][] => {
+      const [, name, value = ''] = ASSIGNMENT.exec(entry) ?? [];
+
+      return name === undefined || SHELLS_OWN.some((own) => own.test(name)) ? [] : [[name, value]];
+    });
+
+  return Object.fromEntries(entries);
+}
 
 function waysToStart(shell: string): readonly (readonly string[])[] {
   const name = basename(shell);
@@ -22,15 +53,15 @@ function waysToStart(shell: string): readonly (readonly string[])[] {
   return name.endsWith('csh') ? [['-i']] : [['-i', '-l']];
 }
 
-/** The folders on the `PATH` of the user's shell. None if it fails or takes longer than `ms`. */
-export async function loginFolders(
+/** What the user's shell exports. Nothing if it fails or takes longer than `ms`. */
+export async function loginExports(
   environment: Environment,
   clock: ClockPort,
   ms: number,
-): Promise<string[]> {
+): Promise<Environment> {
   const shell = environment.SHELL || userInfo().shell || '/bin/sh';
 
-  const ask = async (flags: readonly string[]): Promise<string> => {
+  const ask = async (flags: readonly string[]): Promise<Environment> => {
     const child = spawn(shell, [...flags, '-c', QUESTION], {
       env: environment,
       // Not the project: start-up files may act on the folder that they find themselves in.
@@ -47,7 +78,7 @@ export async function loginFolders(
     child.on('error', done.reject).on('close', () => done.resolve());
     child.stdout.setEncoding('utf8').on('data', (text: string) => {
       output = (output + text).slice(-KEPT_CHARACTERS);
-      if (ANSWER.test(output)) done.resolve();
+      if (output.includes(END)) done.resolve();
     });
 
     const kill = (): void => {
@@ -61,10 +92,17 @@ export async function loginFolders(
     kill();
     child.stdout.destroy();
 
-    return ANSWER.exec(output)?.[1] ?? '';
+    return variablesIn(output);
   };
 
-  const paths = await Promise.all(waysToStart(shell).map(ask));
+  const answers = await Promise.all(waysToStart(shell).map(ask));
+  const folders = answers.flatMap(({ PATH = '' }) => PATH.split(':')).filter(isAbsolute);
 
-  return paths.flatMap((path) => path.split(':')).filter((folder) => isAbsolute(folder));
+  // The first way that has a variable decides, but one that only inherited it has no say.
+  const changes = answers
+    .toReversed()
+    .flatMap((answer) => Object.entries(answer))
+    .filter(([name, value]) => value !== environment[name]);
+
+  return { ...Object.fromEntries(changes), PATH: folders.join(':') || undefined };
 }

@@ -54,7 +54,7 @@ function tryGit(
 ): Promise<string | undefined> {
   insist(sight.disk.askGit !== undefined);
 
-  return sight.disk.askGit(folder, args, sight.rules.environment, sight.signal);
+  return sight.disk.askGit(folder, args, sight.environment, sight.signal);
 }
 
 async function git(place: Omit<Repository, 'top'>, ...args: string[]): Promise<string> {

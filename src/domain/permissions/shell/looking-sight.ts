@@ -1,4 +1,5 @@
 // What a looking command would get to see of the disk.
+import type { Environment } from '../../../ports/configuration.js';
 import type { LocalDiskPort } from '../../../ports/local-disk.js';
 import { KIB } from '../../base/limits.js';
 import { baseName, resolvePath } from '../../workspace/paths.js';
@@ -44,6 +45,8 @@ export class Sight {
   private constructor(
     readonly disk: LocalDiskPort,
     context: JudgeContext,
+    /** What the command will run with. */
+    readonly environment: Environment,
     /** Whether a deny rule could hide a file's name. */
     readonly hidesNames: boolean,
     private readonly isDenied: PathTest,
@@ -62,6 +65,7 @@ export class Sight {
     return new Sight(
       disk,
       context,
+      (await context.variables?.forPrograms()) ?? rules.environment,
       denials.length > 0,
       (path) => denying(path) !== undefined,
       (path) => asking(path) !== undefined,

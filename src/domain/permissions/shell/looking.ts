@@ -40,9 +40,9 @@ export function isClear(text: string, line: CommandLine, project: string): boole
 async function isShadowed(
   program: string,
   folder: string,
-  { rules, disk }: Sight,
+  { rules, disk, environment }: Sight,
 ): Promise<boolean> {
-  const { environment, paths } = rules;
+  const { paths } = rules;
   const path = environment.PATH ?? environment.Path;
 
   // Git starts its helpers, such as `git-lfs`, by the same way.
@@ -154,7 +154,7 @@ class LineFollower {
       looker.options,
     );
     insist(given && given.operands.length <= (looker.mostOperands ?? Infinity));
-    insist(program !== 'rg' || !sight.rules.environment.RIPGREP_CONFIG_PATH);
+    insist(program !== 'rg' || !sight.environment.RIPGREP_CONFIG_PATH);
     if (looker.shows === 'nothing') return [];
     if (program === 'cd') return this.changeFolder(given, folder, sight);
 
@@ -199,7 +199,7 @@ class LineFollower {
     sight: Sight,
   ): Promise<string[]> {
     insist(target !== undefined && !/^[-~]/.test(target) && !this.isDisturbed);
-    insist(!sight.rules.environment.CDPATH || /^\.{0,2}\//.test(target));
+    insist(!sight.environment.CDPATH || /^\.{0,2}\//.test(target));
 
     const path = resolvePath(folder, target);
     const [real] = await sight.open(folder, target, 'names');

@@ -5,11 +5,12 @@ import type { Limits } from '../../base/limits.js';
 import { oneLine } from '../../base/text/cut.js';
 import { StreamedText } from '../../base/text/redactor.js';
 import type { ToolContext } from '../tool.js';
-import { describeEnding, type Ending } from './ending.js';
+import { describeEnding, type Ending, succeeded } from './ending.js';
 import { Execution, type ExecutionRequest } from './execution.js';
 import type { LinePattern } from './line-pattern.js';
 import { STILL_RUNNING } from './lost-commands.js';
 import { UnreadOutput } from './unread-output.js';
+import { MentionedKeys } from './withheld-keys.js';
 
 const QUOTED_CHARACTERS = 200;
 
@@ -148,6 +149,7 @@ interface BackgroundSummary {
 export class ShellCommands {
   private readonly commands = new Map<string, BackgroundCommand>();
   private readonly unreleased = new Set<Execution>();
+  private readonly told = new Set<string>();
   private starting = 0;
   private isDisposed = false;
 
@@ -157,11 +159,18 @@ export class ShellCommands {
   async execute(request: ExecutionRequest, context: ToolContext): Promise<Execution> {
     const { workspace } = context;
     const { command, cwd = workspace.cwd, place = workspace.terminal } = request;
+    const withheld =
+      workspace.variables && (await abortable(workspace.variables.withheld(), context.signal));
+    const keys = new MentionedKeys(withheld ?? []);
     let output = new StreamedText(context.redactor);
+
+    keys.add(`${command}\n`);
 
     // Masked as it comes, since a later cut could fall within a secret and hide it from a search.
     const onOutput = (text: string, reset: boolean): void => {
       if (reset) output = new StreamedText(context.redactor);
+
+      keys.add(text);
 
       const masked = output.push(text);
       if (masked !== '' || reset) request.onOutput(masked, reset);
@@ -171,7 +180,13 @@ export class ShellCommands {
     const running = await place.start({ command, cwd, onOutput }, context.signal);
     const execution = new Execution(running, context, request);
 
-    void execution.ended.then(() => request.onOutput(output.release(), false));
+    void execution.ended.then((ending) => {
+      const hasFailed = ending.type === 'exited' && !succeeded(ending);
+      const why = hasFailed && keys.explanation(request.place?.isConfined ?? false);
+
+      request.onOutput(output.release() + (why ? `\n[${why}]\n` : ''), false);
+      if (why) this.tellOnce(why, context);
+    });
 
     this.unreleased.add(execution);
     void execution.released.then(() => this.unreleased.delete(execution));
@@ -266,6 +281,14 @@ export class ShellCommands {
 
     await Promise.all([...this.unreleased].map((execution) => execution.dispose()));
     this.commands.clear();
+  }
+
+  /** An editor's terminal shows only what the command itself printed. */
+  private tellOnce(title: string, { recorder }: ToolContext): void {
+    if (this.isDisposed || this.told.has(title)) return;
+
+    this.told.add(title);
+    recorder.emit({ type: 'notice', notice: { severity: 'warning', title } });
   }
 
   private checkOpen(): void {

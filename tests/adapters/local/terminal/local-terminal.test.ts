@@ -16,7 +16,7 @@ let terminal: LocalTerminal;
 
 function open() {
   return new LocalTerminal({
-    loginPath: { environment: async () => ({ PATH: process.env.PATH, HOME: folder, MINE: 'yes' }) },
+    variables: { forCommands: async () => ({ PATH: process.env.PATH, HOME: folder, MINE: 'yes' }) },
     clock: new SystemClock(),
     limits: DEFAULT_LIMITS,
   });
