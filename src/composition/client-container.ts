@@ -64,14 +64,16 @@ async function filledServer(
   if (!server.source) return { server, secrets: [] };
 
   const { cwd, environment, configuration } = opening;
+  const variables = adapters.variablesFor?.(opening);
   const { fillIn } = await import('../domain/tools/mcp/variables.js');
 
   const filled = await fillIn(server, {
     folder: cwd,
     userHome: configuration.userHome,
     own: environment,
-    ofCommands: async () =>
-      (await adapters.variablesFor?.(opening).forPrograms()) ?? configuration.childEnvironment,
+    ofCommands: async (withKeys) =>
+      (await (withKeys ? variables?.all() : variables?.forPrograms())) ??
+      configuration.childEnvironment,
   });
 
   adapters.redactor.add(maskableIn(cwd, filled.secrets));

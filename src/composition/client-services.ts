@@ -35,7 +35,7 @@ export async function createClientServices(
       : await filledServers(configuration, {
           folder: cwd,
           own: environment,
-          ofCommands: () => login.forPrograms(),
+          ofCommands: (withKeys) => (withKeys ? login.all() : login.forPrograms()),
         });
 
   const writer = new FileWriter(home, clock);

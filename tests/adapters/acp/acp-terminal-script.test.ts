@@ -15,14 +15,17 @@ let folder: string;
 beforeEach(() => void (folder = realpathSync(mkdtempSync(join(tmpdir(), 'berth-script-')))));
 afterEach(() => rmSync(folder, { recursive: true }));
 
-function editorWith(habits: Parameters<typeof realTerminals>[0]) {
+function editorWith(habits: Parameters<typeof realTerminals>[0], passedVariables: string[] = []) {
   const terminal = new AcpTerminal(new TerminalEditor(realTerminals(habits)).client, 'session', {
     clock: new SystemClock(),
     limits: DEFAULT_LIMITS,
   });
   const keyVariables = ['LOCAL_KEY', 'not; a name'];
 
-  return { start: (request, signal) => terminal.start({ ...request, keyVariables }, signal) };
+  return {
+    start: (request, signal) =>
+      terminal.start({ ...request, keyVariables, passedVariables }, signal),
+  };
 }
 
 test('a missing folder runs nothing, even in an editor that ignores it', async () => {
@@ -47,6 +50,16 @@ test("provider keys in the editor's own environment are withheld", async () => {
   const command = 'echo "[$OPENAI_API_KEY][$LOCAL_KEY][$OTHER]"';
 
   expect((await runCommand(editorWith({ environment }), command, folder)).output).toBe('[][][c]\n');
+});
+
+test('those that commandEnv names are left to it', async () => {
+  const editor = editorWith({ environment: { OPENAI_API_KEY: 'a', LOCAL_KEY: 'b' } }, [
+    'OPENAI_API_KEY',
+  ]);
+
+  expect((await runCommand(editor, 'echo "[$OPENAI_API_KEY][$LOCAL_KEY]"', folder)).output).toBe(
+    '[a][]\n',
+  );
 });
 
 const hasScript = spawnSync('script', ['--version']).status === 0;

@@ -30,15 +30,17 @@ export class LocalMachine implements Machine {
   }
 
   serversOf(configuration: Configuration): Promise<McpServer[]> {
+    const login = this.loginOf(configuration);
+
     return filledServers(configuration, {
       folder: process.cwd(),
       own: this.environment,
-      ofCommands: () => this.environmentOfCommands(configuration),
+      ofCommands: (withKeys) => (withKeys ? login.all() : login.forPrograms()),
     });
   }
 
   async missingPrograms(names: readonly string[], configuration: Configuration): Promise<string[]> {
-    const variables = await this.environmentOfCommands(configuration);
+    const variables = await this.loginOf(configuration).forPrograms();
     const folders = (variables.PATH ?? variables.Path ?? '').split(delimiter);
     const endings = process.platform === 'win32' ? ['', '.exe', '.cmd', '.bat'] : [''];
 
@@ -53,9 +55,9 @@ export class LocalMachine implements Machine {
     return missing;
   }
 
-  private environmentOfCommands(configuration: Configuration): Promise<Environment> {
+  private loginOf(configuration: Configuration): LoginEnvironment {
     const shell = new LoginShell(configuration, this.clock);
 
-    return new LoginEnvironment({ shell, configuration }).forPrograms();
+    return new LoginEnvironment({ shell, configuration });
   }
 }

@@ -16,8 +16,8 @@ export interface VariableScope {
   /** Berth's own, providers' keys included. Only the user's entries see it. */
   readonly own: Environment;
 
-  /** That of commands, with what the login shell exports. Reading it may take seconds. */
-  ofCommands(): Promise<Environment>;
+  /** That of commands, with what the login shell exports. The first reading may take seconds. */
+  ofCommands(withKeys: boolean): Promise<Environment>;
 }
 
 /** `$${`, which stands for `${`; `${…}`, whose default may hold another; `{env:NAME}`. */
@@ -155,7 +155,7 @@ export async function fillIn(written: McpServer, scope: VariableScope): Promise<
   let server = filler.server(written);
 
   if (filler.hasMissed || 'PATH' in filler.used) {
-    filler = new Filler({ ...own, ...(await scope.ofCommands()) }, scope);
+    filler = new Filler({ ...own, ...(await scope.ofCommands(source.owner === 'user')) }, scope);
     server = filler.server(written);
   }
 
@@ -178,10 +178,7 @@ export function filledServers(
   { mcpServers, userHome }: Configuration,
   scope: Omit<VariableScope, 'userHome'>,
 ): Promise<McpServer[]> {
-  let reading: Promise<Environment> | undefined;
-  const ofCommands = (): Promise<Environment> => (reading ??= scope.ofCommands());
-
   return Promise.all(
-    mcpServers.map(async (each) => (await fillIn(each, { ...scope, userHome, ofCommands })).server),
+    mcpServers.map(async (each) => (await fillIn(each, { ...scope, userHome })).server),
   );
 }

@@ -13,7 +13,7 @@ function setUp() {
 
   return {
     ...tools,
-    notices: () => recorder.emitted.filter(({ type }) => type === 'notice'),
+    notices: () => recorder.announced.filter(({ type }) => type === 'notice'),
     run: (input: object) => tools.run(input, { workspace, recorder }),
   };
 }
