@@ -10,6 +10,7 @@ import { filesIn, type Found, type PromptFile, remarked } from '../../tools/skil
 import type { PromptFolders } from '../../tools/skills/prompt-folders.js';
 import type { PromptLibrary } from '../../tools/skills/prompt-library.js';
 import type { ModelNote, ToolSource } from '../../tools/toolbox.js';
+import { baseName } from '../../workspace/paths.js';
 import type { SessionState } from '../session-state.js';
 import { chooseModel } from './choose-model.js';
 import { EXPLORE, GENERAL } from './wording.js';
@@ -56,7 +57,9 @@ export class AgentKinds implements ToolSource, SetupSource {
     if (name !== GENERAL) await this.refresh();
 
     const files = filesIn(this.found);
-    const file = files.findLast((each) => each.name.toLowerCase() === name);
+    const file =
+      files.findLast((each) => each.name.toLowerCase() === name) ??
+      files.findLast(({ path }) => name !== EXPLORE.name && baseName(path) === `${name}.md`);
 
     if (file) {
       const skills = file.fields.has('skills') ? await library.skills() : [];
