@@ -12,30 +12,45 @@ export interface RepositoryReader {
   readonly hiddenFiles: () => Promise<PathTest>;
 }
 
+/** Throws for a path that may not be read. */
+export type RepositoryCheck = (path: string) => Promise<void>;
+
 /** A repository's files may not bring in what lies outside it, secrets, or what the rules hide. */
-export async function checkRepositoryFile(
-  path: string,
+export async function repositoryCheck(
   repository: string,
   { disk, home, hiddenFiles }: RepositoryReader,
-): Promise<void> {
-  const [real, realRepository, realHome, isHidden] = await Promise.all([
-    disk.realPath(path),
+): Promise<RepositoryCheck> {
+  const [realRepository, realHome, isHidden] = await Promise.all([
     disk.realPath(repository),
     disk.realPath(home),
     hiddenFiles(),
   ]);
 
-  if (!isInside(realRepository, real)) {
-    throw new Failure('permission_denied', 'it is a link that leads out of the project.');
-  }
+  return async (path) => {
+    const real = await disk.realPath(path);
 
-  if (isHidden(path) || isHidden(real)) {
-    throw new Failure('permission_denied', 'a deny rule hides it.');
-  }
+    if (!isInside(realRepository, real)) {
+      throw new Failure('permission_denied', 'it is a link that leads out of the project.');
+    }
 
-  if (real !== path && isSecretFile(real, realHome)) {
-    throw new Failure('permission_denied', 'it is a link to a file that may hold secrets.');
-  }
+    if (isHidden(path) || isHidden(real)) {
+      throw new Failure('permission_denied', 'a deny rule hides it.');
+    }
+
+    if (real !== path && isSecretFile(real, realHome)) {
+      throw new Failure('permission_denied', 'it is a link to a file that may hold secrets.');
+    }
+  };
+}
+
+export async function checkRepositoryFile(
+  path: string,
+  repository: string,
+  reader: RepositoryReader,
+): Promise<void> {
+  const check = await repositoryCheck(repository, reader);
+
+  await check(path);
 }
 
 /** The folders from the repository's root down to `cwd`; outside a repository, only `cwd`. */

@@ -261,7 +261,7 @@ export class LocalSandbox implements SandboxPort {
     const { configuration, keptOutput, clock } = this.options;
     const userHome = realPath(configuration.userHome ?? '/') ?? '/';
     const own = [
-      ...ownSkillFolders(configuration.userHome, home),
+      ...ownSkillFolders(undefined, home),
       ...(keptOutput === undefined ? [] : [keptOutput]),
     ];
     const roots = [...policy.roots, ...policy.namedRoots];

@@ -10,7 +10,7 @@ const TOOLCHAINS = `.cargo .rustup .nvm .volta .fnm .bun .deno .pyenv .rbenv .rv
   miniconda3 miniforge3 anaconda3 Android/Sdk .local/bin .local/lib .local/state/nix .config/git
   .local/share/mise .local/share/uv .local/share/pnpm .local/share/fnm .local/share/pipx
   .local/share/virtualenvs .virtualenvs .cache/puppeteer .yarn/berry
-  .agents/skills /var/lib/gems /var/lib/snapd /var/lib/dpkg
+  .agents/skills .claude/skills /var/lib/gems /var/lib/snapd /var/lib/dpkg
   /var/cache/fontconfig /run/current-system /private/var/db /private/var/select
   /home/linuxbrew/.linuxbrew`.split(/\s+/);
 

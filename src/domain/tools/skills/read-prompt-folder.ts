@@ -2,7 +2,11 @@ import { Failure, messageOf } from '../../base/failure.js';
 import type { Limits } from '../../base/limits.js';
 import { oneLine } from '../../base/text/cut.js';
 import { codeList } from '../../base/text/format.js';
-import { checkRepositoryFile, type RepositoryReader } from '../../permissions/repository-file.js';
+import {
+  type RepositoryCheck,
+  repositoryCheck,
+  type RepositoryReader,
+} from '../../permissions/repository-file.js';
 import { notUtf8 } from '../../workspace/file-failures.js';
 import { resolvePath } from '../../workspace/paths.js';
 import { readFrontMatter } from './front-matter.js';
@@ -111,6 +115,8 @@ function inUse(file: PromptFile, isLossy = false): Found {
 
 /** Reads one folder of commands, skills or subagents. A broken file costs only itself. */
 export class PromptFolderReader {
+  private checking: Promise<RepositoryCheck> | undefined;
+
   constructor(
     private readonly source: PromptFolder,
     private readonly options: PromptFolderOptions,
@@ -186,8 +192,11 @@ export class PromptFolderReader {
 
   private async check(path: string): Promise<void> {
     const { repository } = this.source;
+    if (repository === undefined) return;
 
-    if (repository !== undefined) await checkRepositoryFile(path, repository, this.options);
+    const check = await (this.checking ??= repositoryCheck(repository, this.options));
+
+    await check(path);
   }
 
   private leftOut(path: string, error: unknown): Found {
