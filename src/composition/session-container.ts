@@ -37,6 +37,7 @@ import {
   helpCommand,
   statusCommand,
 } from '../domain/session/commands/reports.js';
+import { serverPrompts } from '../domain/session/commands/server-prompts.js';
 import { tasksCommand } from '../domain/session/commands/tasks.js';
 import { InboxResume } from '../domain/session/inbox-resume.js';
 import { Intake } from '../domain/session/intake.js';
@@ -308,7 +309,7 @@ const agent = bindings(({ part }) => {
 function commands({ commands: extra = [], doctorFor, hasRemoteFiles }: Adapters): ContainerModule {
   return bindings(({ part, value }) => {
     value(CommandRegistry, (get) => {
-      const registry = new CommandRegistry([get(PromptLibrary)]);
+      const registry = new CommandRegistry([get(PromptLibrary)], serverPrompts(get(ServerPool)));
       const [state, limits, clients] = [get(SessionState), get(SessionLimits), get(Clients)];
       const [clock, ids, redactor] = [get(ClockPort), get(IdPort), get(Redactor)];
 
@@ -351,6 +352,9 @@ function commands({ commands: extra = [], doctorFor, hasRemoteFiles }: Adapters)
       }
 
       registry.add(extra);
+
+      get(ServerPool).onPromptsChanged = () =>
+        get(Journal).emit({ type: 'commands_changed', commands: registry.list() });
 
       return registry;
     });

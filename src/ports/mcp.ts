@@ -30,6 +30,37 @@ export interface McpCall {
   onProgress(progress: McpProgress): void;
 }
 
+export interface McpPrompt {
+  readonly name: string;
+  readonly title?: string;
+  readonly description?: string;
+  readonly arguments: readonly {
+    readonly name: string;
+    readonly description?: string;
+    readonly required?: boolean;
+  }[];
+}
+
+export interface McpPromptMessage {
+  readonly role: 'user' | 'assistant';
+  /** One of the protocol's content blocks, unchecked. */
+  readonly content: unknown;
+}
+
+export interface McpResource {
+  readonly uri: string;
+  /** Whether `uri` has parts in braces to fill in. */
+  readonly isTemplate?: boolean;
+  readonly name?: string;
+  readonly description?: string;
+  readonly mimeType?: string;
+}
+
+export interface McpResourcePage {
+  readonly resources: readonly McpResource[];
+  readonly nextCursor?: string;
+}
+
 export type ElicitationReply =
   | { readonly action: 'accept'; readonly content: Readonly<Record<string, FieldValue>> }
   | { readonly action: 'decline' | 'cancel' };
@@ -40,6 +71,8 @@ export interface McpListener {
   onLog(text: string): void;
 
   onToolsChanged(): void;
+  onPromptsChanged?(): void;
+  onResourcesChanged?(): void;
 
   /** `params` are the protocol's, unchecked. The signal aborts if the server stops waiting. */
   onElicitation(params: unknown, signal: AbortSignal): Promise<ElicitationReply>;
@@ -57,6 +90,21 @@ export interface McpConnection {
 
   /** An abort rejects at once and tells the server. */
   call(call: McpCall, signal: AbortSignal): Promise<McpResult>;
+
+  /** Empty if the server has none. An adapter without prompts leaves out this and `getPrompt`. */
+  listPrompts?(): Promise<readonly McpPrompt[]>;
+
+  getPrompt?(
+    name: string,
+    values: Readonly<Record<string, string>>,
+    signal: AbortSignal,
+  ): Promise<readonly McpPromptMessage[]>;
+
+  /** The first page has the templates too. Left out, with `readResource`, as for prompts. */
+  listResources?(cursor?: string, signal?: AbortSignal): Promise<McpResourcePage>;
+
+  /** Resolves to the protocol's resource contents, unchecked. */
+  readResource?(uri: string, signal: AbortSignal): Promise<readonly unknown[]>;
 
   /** Works at any time: rejects what is under way, and ends every process that was started. */
   close(): Promise<void>;

@@ -108,7 +108,7 @@ if (transport === 'stdio') {
     if (request.method === 'GET' && transport === 'sse') {
       stream = open(response);
       stream.write('event: endpoint\ndata: /messages\n\n');
-    } else if (request.method === 'POST') {
+    } else if (request.method === 'POST' && (transport === 'http' || request.url === '/messages')) {
       const message = JSON.parse(await readText(request));
       const isAnsweredHere = transport === 'http' && message.method && 'id' in message;
 

@@ -6,6 +6,9 @@ import type {
   McpConnection,
   McpListener,
   McpPort,
+  McpPrompt,
+  McpPromptMessage,
+  McpResource,
   McpResult,
   McpTool,
 } from '../../src/ports/mcp.js';
@@ -18,6 +21,11 @@ export interface MemoryMcpTool extends McpTool {
 export interface MemoryMcpServer {
   /** Read afresh for each listing. */
   tools: readonly MemoryMcpTool[];
+  prompts?: readonly (McpPrompt & {
+    get(values: Record<string, string>): McpPromptMessage[] | Promise<McpPromptMessage[]>;
+  })[];
+  /** Listed two to a page. */
+  resources?: readonly (McpResource & { readonly text?: string; readonly blob?: string })[];
   readonly instructions?: string;
 
   /** Runs when a connection opens, which it can delay or fail. */
@@ -89,6 +97,30 @@ export class MemoryMcp implements McpPort {
             abortable(Promise.resolve(tool.run(call, client, own.signal)), own.signal),
           );
         }),
+
+      listPrompts: () =>
+        withServer(({ prompts = [] }) => JSON.parse(JSON.stringify(prompts)) as McpPrompt[]),
+
+      getPrompt: (name, values, signal) =>
+        withServer(({ prompts }) =>
+          abortable(
+            Promise.resolve(prompts!.find((each) => each.name === name)!.get(values)),
+            signal,
+          ),
+        ),
+
+      listResources: (cursor = '0') =>
+        withServer(({ resources = [] }) => {
+          const end = Number(cursor) + 2;
+
+          return {
+            resources: resources.slice(Number(cursor), end),
+            nextCursor: end < resources.length ? String(end) : undefined,
+          };
+        }),
+
+      readResource: (uri) =>
+        withServer(({ resources = [] }) => resources.filter((each) => each.uri === uri)),
 
       close: () => {
         life.abort(cancelled());

@@ -53,7 +53,7 @@ function wordsFor(error: unknown): string {
   const status = statusOf(error);
 
   if (error instanceof UnsupportedProtocolVersionError) {
-    return 'It takes no version of MCP that Berth speaks. Have it serve those of 2025 too';
+    return 'It takes no version of MCP that Berth speaks. Update Berth, or have it serve 2026-07-28 or an earlier one too';
   }
 
   if (error instanceof SdkError && error.code === SdkErrorCode.ClientHttpUnexpectedContent) {

@@ -11,6 +11,12 @@ export class SdkMcp implements McpPort {
     let loaded: SdkConnection | undefined;
     let isClosed = false;
 
+    const opened = (): SdkConnection => {
+      if (!loaded) throw cancelled();
+
+      return loaded;
+    };
+
     return {
       open: async () => {
         const { SdkConnection } = await import('./sdk-connection.js');
@@ -21,8 +27,12 @@ export class SdkMcp implements McpPort {
         return loaded.open();
       },
 
-      listTools: () => loaded?.listTools() ?? Promise.reject(cancelled()),
-      call: (call, signal) => loaded?.call(call, signal) ?? Promise.reject(cancelled()),
+      listTools: async () => opened().listTools(),
+      call: async (call, signal) => opened().call(call, signal),
+      listPrompts: async () => opened().listPrompts(),
+      getPrompt: async (name, values, signal) => opened().getPrompt(name, values, signal),
+      listResources: async (cursor, signal) => opened().listResources(cursor, signal),
+      readResource: async (uri, signal) => opened().readResource(uri, signal),
 
       close: async () => {
         isClosed = true;

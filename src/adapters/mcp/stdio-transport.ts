@@ -34,6 +34,7 @@ function parse(line: string): JSONRPCMessage | undefined {
  */
 export class StdioTransport implements Transport {
   onmessage?: Transport['onmessage'];
+  onerror?: Transport['onerror'];
   onclose?: Transport['onclose'];
 
   private readonly life = new AbortController();
@@ -48,6 +49,8 @@ export class StdioTransport implements Transport {
   ) {}
 
   async start(): Promise<void> {
+    if (this.starting) return;
+
     const { server, events, options, life } = this;
     const { mcpMessageBytes } = options.limits;
 
@@ -74,16 +77,26 @@ export class StdioTransport implements Transport {
     (await this.starting)?.write(serializeMessage(message));
   }
 
+  /** A client that was refused lets go. The program runs on, for one that speaks another version. */
   close(): Promise<void> {
-    return (this.closing ??= this.end());
+    const { onclose } = this;
+
+    this.onclose = this.onmessage = this.onerror = undefined;
+    onclose?.();
+
+    return Promise.resolve();
   }
 
-  private async end(): Promise<void> {
+  end(): Promise<void> {
+    return (this.closing ??= this.endProgram());
+  }
+
+  private async endProgram(): Promise<void> {
     this.life.abort();
 
     const program = await this.starting?.catch(() => undefined);
 
-    this.onclose?.();
+    await this.close();
     await program?.end();
   }
 

@@ -5,7 +5,7 @@ import type { Journal } from '../agent/journal.js';
 import type { SessionState } from '../agent/session-state.js';
 import { titleFrom } from '../agent/title.js';
 import { abortable } from '../base/async.js';
-import type { InboxEntry, PromptPart } from '../base/events/messages.js';
+import type { ContentPart, InboxEntry, PromptPart } from '../base/events/messages.js';
 import type { SessionEvent } from '../base/events/session-event.js';
 import type { Notice } from '../base/events/values.js';
 import { isFailure } from '../base/failure.js';
@@ -17,7 +17,7 @@ import { fitOrNote, type Fitting, scaleNote } from '../workspace/fit-images.js';
 import { isAbsolute, resolvePath, displayPath, baseName } from '../workspace/paths.js';
 import type { Workspace } from '../workspace/workspace.js';
 import type { CommandRegistry } from './commands/command-registry.js';
-import type { CommandContext, PromptCommand } from './commands/command.js';
+import type { CommandContext, Expansion, PromptCommand } from './commands/command.js';
 import type { Submissions } from './submissions.js';
 import type { Turns } from './turns.js';
 import type { UserCommands } from './user-commands.js';
@@ -53,7 +53,7 @@ async function expand(
   command: PromptCommand,
   args: string,
   context: CommandContext,
-): Promise<string | undefined> {
+): Promise<Expansion | undefined> {
   try {
     return await command.expand(args, context);
   } catch (error) {
@@ -183,6 +183,9 @@ export class Intake {
       journal.emit({ type: 'commands_changed', commands: registry.list() });
     }
 
+    if (registry.mayNameUserCommand(text))
+      await registry.awaitCommand(text, sender.workspace, signal);
+
     const { command, args = '' } = registry.find(text) ?? {};
 
     if (command && 'run' in command) {
@@ -191,16 +194,34 @@ export class Intake {
 
     const expansion = command && (await expand(command, args, commands.contextFor(entered)));
 
+    const given = typeof expansion === 'object' ? await this.split(expansion, entered) : undefined;
     const { clientId } = sender;
 
     return this.queue({
       id: inputId,
       source: 'user',
-      parts: [...parts],
-      expansion,
+      parts: [...parts, ...(given?.images ?? [])],
+      expansion: typeof expansion === 'object' ? given?.text : expansion,
       clientId,
       isSteering,
     });
+  }
+
+  /** The images of an expansion are treated as if the user had attached them. */
+  private async split(
+    content: readonly ContentPart[],
+    { sender, signal }: { readonly sender: Client; readonly signal: AbortSignal },
+  ): Promise<{ readonly text: string; readonly images: readonly PromptPart[] }> {
+    const images = content.filter(({ type }) => type === 'image');
+    const texts = content.flatMap((part) => (part.type === 'text' ? part.text : []));
+    const { parts, notices } = await abortable(
+      this.withAttachments(images, sender, signal),
+      signal,
+    );
+
+    for (const notice of notices) this.dependencies.journal.emit({ type: 'notice', notice });
+
+    return { text: texts.join('\n\n') || 'See the attached images.', images: parts };
   }
 
   private async withAttachments(

@@ -191,7 +191,7 @@ test('a header that was pasted badly is named without being repeated', async () 
 });
 
 test('a server that takes only a later protocol says what to change', async () => {
-  const data = { supported: ['2026-07-28'], requested: '2025-11-25' };
+  const data = { supported: ['2099-01-01'], requested: '2025-11-25' };
   const refusal = { jsonrpc: '2.0', id: 0, error: { code: -32022, message: 'No', data } };
   const { open } = connect(
     stdioServer('sh', '-c', 'read _; echo "$0"; cat', JSON.stringify(refusal)),

@@ -42,9 +42,11 @@ export interface ActionCommand extends CommandInfo {
   run(args: string, context: CommandContext): Promise<string | undefined> | string | undefined;
 }
 
+export type Expansion = string | readonly ContentPart[];
+
 /** A command that stands for a prompt to the model. */
 export interface PromptCommand extends CommandInfo {
-  expand(args: string, context: CommandContext): Promise<string> | string;
+  expand(args: string, context: CommandContext): Promise<Expansion> | Expansion;
 }
 
 export type Command = ActionCommand | PromptCommand;

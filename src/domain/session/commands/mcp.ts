@@ -11,7 +11,7 @@ const USAGE =
 
 const NAMED_TOOLS = 30;
 
-function describe({ name, server, state, tools, problem }: ServerLink): string {
+function describe({ name, server, state, tools, prompts, resources, problem }: ServerLink): string {
   const subject = `- ${code(name)} (${server.transport})`;
   if (problem !== undefined) return `${subject}: ${state.phase}. ${code(problem)}`;
 
@@ -19,7 +19,13 @@ function describe({ name, server, state, tools, problem }: ServerLink): string {
 
   if (tools.length > NAMED_TOOLS) names.push('…');
 
-  const summary = `${subject}: connected, ${count(tools.length, 'tool')}`;
+  const offers = [
+    prompts.length > 0 && count(prompts.length, 'prompt'),
+    resources.resources.length > 0 &&
+      `${resources.nextCursor ? 'over ' : ''}${count(resources.resources.length, 'resource')}`,
+    count(tools.length, 'tool'),
+  ];
+  const summary = `${subject}: connected, ${offers.filter(Boolean).join(', ')}`;
 
   return names.length > 0 ? `${summary}: ${names.join(', ')}` : summary;
 }

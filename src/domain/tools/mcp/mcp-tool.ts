@@ -1,6 +1,14 @@
 import * as z from 'zod';
 import type { ClockPort } from '../../../ports/clock.js';
-import type { ElicitationReply, McpProgress, McpTool } from '../../../ports/mcp.js';
+import type {
+  ElicitationReply,
+  McpConnection,
+  McpCall,
+  McpListener,
+  McpProgress,
+  McpResult,
+  McpTool,
+} from '../../../ports/mcp.js';
 import { onAbort, withChildAbort } from '../../base/async.js';
 import type { Answer, InteractionRequest, QuestionField } from '../../base/events/interactions.js';
 import { Failure } from '../../base/failure.js';
@@ -9,9 +17,18 @@ import { head, oneLine } from '../../base/text/cut.js';
 import { approximateSize } from '../../base/text/size.js';
 import type { Prepared, Tool, ToolContext, ToolResult } from '../tool.js';
 import { checkRules, hiddenRules } from './hidden-rules.js';
-import type { ServerCall, ServerLink } from './server-link.js';
+import type { ServerLink } from './server-link.js';
 import { toolResultOf } from './tool-result.js';
 import { toolSchemaOf } from './tool-schema.js';
+
+export interface ServerTool extends McpTool {
+  /** For one that stands for another kind of request than a call. */
+  readonly send?: (
+    connection: McpConnection,
+    call: McpCall,
+    signal: AbortSignal,
+  ) => Promise<McpResult>;
+}
 
 /** The time that one MCP call has. Progress extends it, and it stands still while the user is asked. */
 class CallDeadline {
@@ -158,7 +175,8 @@ function timedOut(server: ServerLink, seconds: number): Failure {
 
 function runCall(
   server: ServerLink,
-  request: Pick<ServerCall, 'tool' | 'arguments'>,
+  { name, send }: ServerTool,
+  args: McpCall['arguments'],
   context: ToolContext,
 ): Promise<ToolResult> {
   const { clock, limits } = context;
@@ -176,7 +194,7 @@ function runCall(
       context.progress({ display: [{ type: 'text', text }] });
     };
 
-    const onElicitation: ServerCall['onElicitation'] = async (params, withdrawn) => {
+    const onElicitation: McpListener['onElicitation'] = async (params, withdrawn) => {
       const question = questionOf(server.name, params);
       if (!question) return { action: 'decline' };
 
@@ -190,7 +208,13 @@ function runCall(
     };
 
     try {
-      const result = await server.call({ ...request, onProgress, onElicitation }, call.signal);
+      const request = { tool: name, arguments: args, onProgress };
+      const result = await server.request(
+        (connection) =>
+          send?.(connection, request, call.signal) ?? connection.call(request, call.signal),
+        call.signal,
+        onElicitation,
+      );
 
       return toolResultOf(context.redactor.data(result), redactor, limits);
     } finally {
@@ -202,8 +226,8 @@ function runCall(
 }
 
 /** One tool of a server, under the name that the model knows it by. */
-export function mcpTool(name: string, server: ServerLink, tool: McpTool, limits: Limits): Tool {
-  const shown = server.secrets.content.data(tool);
+export function mcpTool(name: string, server: ServerLink, tool: ServerTool, limits: Limits): Tool {
+  const shown = server.secrets.content.data({ ...tool, send: undefined });
   const whole = toolSchemaOf(shown.inputSchema);
   const fits = JSON.stringify(whole.parameters).length <= limits.mcpSchemaCharacters;
   const { parameters, argumentNames } = fits ? whole : toolSchemaOf({ additionalProperties: true });
@@ -237,7 +261,7 @@ export function mcpTool(name: string, server: ServerLink, tool: McpTool, limits:
           const accesses = [{ type: 'external' } as const];
           const prepared: Prepared = {
             preview: () => [{ type: 'text', text: JSON.stringify(args, null, 2) }],
-            run: () => runCall(server, { tool: tool.name, arguments: args }, context),
+            run: () => runCall(server, tool, args, context),
           };
 
           return rules.length === 0

@@ -6,7 +6,9 @@ import type { Limits } from '../../base/limits.js';
 import type { McpSetup } from '../../workspace/workspace.js';
 import type { Tool } from '../tool.js';
 import type { ModelNote } from '../toolbox.js';
-import { mcpTool } from './mcp-tool.js';
+import { mcpTool, type ServerTool } from './mcp-tool.js';
+import { prefixOf, promptsOf, type ServerPrompt } from './prompts.js';
+import { resourceTools } from './resource-tools.js';
 import { ServerLink, sortedByName, type ServerState } from './server-link.js';
 import { validNames } from './tool-schema.js';
 
@@ -14,6 +16,7 @@ export interface ServerGroupDependencies extends Pick<McpSetup, 'port' | 'fill'>
   readonly recorder: Recorder;
   readonly clock: ClockPort;
   readonly limits: Limits;
+  readonly onPromptsChanged: () => void;
 }
 
 const HEADLINES = {
@@ -21,6 +24,10 @@ const HEADLINES = {
   failed: 'failed to start, so its tools are missing',
   stopped: 'stopped, and the next call of one of its tools starts it afresh',
 };
+
+function toolsOf(link: ServerLink): ServerTool[] {
+  return [...link.tools, ...resourceTools(link)];
+}
 
 /** The servers of one session, started together, and the tools that they offer. */
 export class ServerGroup {
@@ -79,6 +86,22 @@ export class ServerGroup {
     return (this.offered ??= this.buildTools());
   }
 
+  prompts(): ServerPrompt[] {
+    const { clock, limits } = this.dependencies;
+
+    return this.links.flatMap((link) => promptsOf(link, clock, limits));
+  }
+
+  /** Waits for the server that a command is named after, or else for all as long as a turn would. */
+  async awaitPrompt(command: string, signal: AbortSignal): Promise<void> {
+    const { clock, limits } = this.dependencies;
+    const named = this.links.filter((link) => command.startsWith(prefixOf(link)));
+
+    await (named.length > 0
+      ? this.waitFor(named, limits.mcpStartSeconds * 1000, signal)
+      : this.waitFor(this.links, this.waitEnds - clock.now(), signal));
+  }
+
   notes(): ModelNote[] {
     const notes = this.links.map(({ name, state, instructions }) => {
       const subject = `The MCP server "${name}"`;
@@ -102,7 +125,7 @@ export class ServerGroup {
 
   /** The most tools that one server may offer, so that a large one crowds out no small one. */
   private get share(): number {
-    const counts = this.links.map(({ tools }) => tools.length).sort((a, b) => a - b);
+    const counts = this.links.map((link) => toolsOf(link).length).sort((a, b) => a - b);
     let room = this.dependencies.limits.mcpTools;
 
     for (const [index, count] of counts.entries()) {
@@ -118,7 +141,7 @@ export class ServerGroup {
   private get surplus(): string | undefined {
     const { share } = this;
     const names = this.links
-      .filter(({ tools }) => tools.length > share)
+      .filter((link) => toolsOf(link).length > share)
       .map(({ name }) => `"${name}"`);
 
     return names.length > 0
@@ -130,7 +153,11 @@ export class ServerGroup {
     const { share } = this;
 
     const named = validNames(
-      this.links.flatMap((link) => link.tools.slice(0, share).map((tool) => ({ link, tool }))),
+      this.links.flatMap((link) =>
+        toolsOf(link)
+          .slice(0, share)
+          .map((tool) => ({ link, tool })),
+      ),
       ({ link, tool }) => `mcp__${link.name}__${tool.name}`,
       ({ link, tool }) => JSON.stringify([link.name, tool.name]),
     );

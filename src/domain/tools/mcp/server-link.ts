@@ -1,13 +1,13 @@
 import type { ClockPort } from '../../../ports/clock.js';
 import type { FilledServer, McpServer } from '../../../ports/configuration.js';
 import type {
-  McpCall,
   McpConnection,
   McpListener,
-  McpResult,
+  McpPrompt,
+  McpResourcePage,
   McpTool,
 } from '../../../ports/mcp.js';
-import { abortable, Deferred, reasonOf, WorkInProgress } from '../../base/async.js';
+import { abortable, Deferred, reasonOf, waitAtMost, WorkInProgress } from '../../base/async.js';
 import { Failure, messageOf } from '../../base/failure.js';
 import { KIB, type Limits } from '../../base/limits.js';
 import { head, oneLine, tail } from '../../base/text/cut.js';
@@ -90,20 +90,59 @@ export function sortedByName<Item extends { readonly name: string }>(
   return [...byName.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-/** A server may announce a change whenever it is asked for its tools. */
+/** A server may announce a change whenever it is asked for a list. */
 const MOST_LISTINGS = 5;
+
+/** How long a server whose tools are known is waited for to list its prompts and resources. */
+const OTHER_LISTS_MS = 2000;
+
+const MOST_PROMPTS = 200;
+const NO_RESOURCES: McpResourcePage = { resources: [] };
+
+/** Keeps one list of one connection current. */
+class Listing {
+  /** The listing that is under way. It never rejects. */
+  pending: Promise<void> | undefined;
+  private changes = 0;
+  private hasBegun = false;
+
+  constructor(private readonly read: () => Promise<void>) {}
+
+  begin(): Promise<void> {
+    const listing = this.readUntilSteady();
+
+    this.hasBegun = true;
+    // If listing fails, the list stays as it was.
+    this.pending = listing.catch(() => undefined).finally(() => (this.pending = undefined));
+
+    return listing;
+  }
+
+  noteChange(): void {
+    this.changes += 1;
+    if (this.hasBegun && !this.pending) void this.begin();
+  }
+
+  private async readUntilSteady(): Promise<void> {
+    for (let round = 0; round < MOST_LISTINGS; round += 1) {
+      const changesBefore = this.changes;
+
+      await this.read();
+      if (this.changes === changesBefore) return;
+    }
+  }
+}
 
 /** A server that `failed` never got as far as its tools. One that `stopped` keeps them. */
 export type ServerState =
   | { readonly phase: 'starting' | 'ready' }
   | { readonly phase: 'failed' | 'stopped'; readonly cause: string };
 
-export type ServerCall = McpCall & Pick<McpListener, 'onElicitation'>;
-
 interface ServerLinkDependencies extends Pick<McpSetup, 'port' | 'fill'> {
   readonly clock: ClockPort;
   readonly limits: Limits;
   readonly onToolsChanged: () => void;
+  readonly onPromptsChanged: () => void;
 }
 
 /** A session's hold on one server, through each of its connections. */
@@ -114,15 +153,17 @@ export class ServerLink {
   secrets: ServerSecrets;
   state: ServerState = { phase: 'starting' };
   tools: readonly McpTool[] = [];
+  prompts: readonly McpPrompt[] = [];
+  /** The first page of them. */
+  resources = NO_RESOURCES;
   instructions = '';
 
   private connection: McpConnection | undefined;
   private log: ServerLog;
   private starting = new Deferred();
-  private listing: Promise<void> | undefined;
-  private toolChanges = 0;
+  private listings: Partial<Record<'tools' | 'prompts' | 'resources', Listing>> = {};
   private isClosed = false;
-  private readonly calls: ServerCall[] = [];
+  private readonly calls: Partial<Pick<McpListener, 'onElicitation'>>[] = [];
   private readonly closing = new WorkInProgress();
 
   constructor(
@@ -172,7 +213,11 @@ export class ServerLink {
   }
 
   /** A server that has stopped is started again for a new call. No call is ever sent twice. */
-  async call(call: ServerCall, signal: AbortSignal): Promise<McpResult> {
+  async request<Result>(
+    send: (connection: McpConnection) => Promise<Result>,
+    signal: AbortSignal,
+    onElicitation?: McpListener['onElicitation'],
+  ): Promise<Result> {
     if (this.state.phase === 'stopped') this.start();
     await abortable(this.started, signal);
 
@@ -185,13 +230,16 @@ export class ServerLink {
       );
     }
 
+    const call = { onElicitation };
+
     this.calls.push(call);
 
     try {
-      const result = await connection.call(call, signal);
+      const result = await send(connection);
+      const listing = this.listings.tools?.pending;
 
       // A call that changed the tools should be followed by a request that has them.
-      if (this.listing) await abortable(this.listing, signal).catch(() => undefined);
+      if (listing) await abortable(listing, signal).catch(() => undefined);
 
       return result;
     } catch (error) {
@@ -218,11 +266,14 @@ export class ServerLink {
 
     const connection: McpConnection = port.connection(this.server, {
       onLog: (text) => log.add(text),
-      onToolsChanged: () => this.noteChange(connection),
+      onToolsChanged: () => this.listings.tools?.noteChange(),
+      onPromptsChanged: () => this.listings.prompts?.noteChange(),
+      onResourcesChanged: () => this.listings.resources?.noteChange(),
       onLost: (cause) => this.lose(connection, cause),
       // The protocol does not say which call asks, so the latest is taken to.
       onElicitation: (params, signal) =>
-        this.calls.at(-1)?.onElicitation(params, signal) ?? Promise.resolve({ action: 'decline' }),
+        this.calls.at(-1)?.onElicitation?.(params, signal) ??
+        Promise.resolve({ action: 'decline' }),
     });
 
     const unschedule = clock.schedule(limits.mcpStartSeconds * 1000, () =>
@@ -242,7 +293,7 @@ export class ServerLink {
 
     const instructions = this.secrets.content.text((await connection.open()) ?? '');
 
-    await this.list(connection);
+    if (connection === this.connection) await this.list(connection);
     if (connection !== this.connection) return;
 
     this.instructions = head(
@@ -253,26 +304,47 @@ export class ServerLink {
     this.starting.resolve();
   }
 
-  /** Lists again if a change is announced meanwhile. */
+  /** Only the tools are a must: a server may be slow or fail to list the rest. */
   private async list(connection: McpConnection): Promise<void> {
-    for (let round = 0; round < MOST_LISTINGS; round += 1) {
-      const changesBefore = this.toolChanges;
-      const tools = await connection.listTools();
-      if (connection !== this.connection) return;
+    const listing = <List>(read: () => Promise<List> | undefined, take: (list: List) => void) =>
+      new Listing(async () => {
+        const list = await read();
 
-      this.setTools(tools);
-      if (this.toolChanges === changesBefore) return;
-    }
+        if (list && connection === this.connection) take(list);
+      });
+
+    const { tools, prompts, resources } = (this.listings = {
+      tools: listing(
+        () => connection.listTools(),
+        (list) => this.setTools(list),
+      ),
+      prompts: listing(
+        () => connection.listPrompts?.(),
+        (list) => this.setPrompts(list),
+      ),
+      resources: listing(
+        () => connection.listResources?.(),
+        (page) => this.setResources(page),
+      ),
+    });
+
+    const listed = tools.begin();
+    const others = Promise.allSettled([prompts.begin(), resources.begin()]);
+
+    await listed;
+    await waitAtMost(this.dependencies.clock, OTHER_LISTS_MS, others);
   }
 
-  private noteChange(connection: McpConnection): void {
-    this.toolChanges += 1;
-    if (connection !== this.connection || this.state.phase !== 'ready') return;
+  private setPrompts(prompts: readonly McpPrompt[]): void {
+    if (prompts.length + this.prompts.length === 0) return;
 
-    // If listing fails, the tools stay as they were.
-    this.listing ??= this.list(connection)
-      .catch(() => undefined)
-      .finally(() => (this.listing = undefined));
+    this.prompts = sortedByName(prompts).slice(0, MOST_PROMPTS);
+    this.dependencies.onPromptsChanged();
+  }
+
+  private setResources(page: McpResourcePage): void {
+    this.resources = page;
+    this.dependencies.onToolsChanged();
   }
 
   private setTools(tools: readonly McpTool[]): void {
@@ -288,7 +360,12 @@ export class ServerLink {
     const phase = this.state.phase === 'ready' ? 'stopped' : 'failed';
 
     this.state = { phase, cause };
-    if (phase === 'failed') this.setTools([]);
+
+    if (phase === 'failed') {
+      this.setTools([]);
+      this.setPrompts([]);
+      this.setResources(NO_RESOURCES);
+    }
 
     this.disconnect();
     this.starting.resolve();
@@ -297,6 +374,7 @@ export class ServerLink {
   private disconnect(): void {
     if (this.connection) this.closing.add(this.connection.close());
     this.connection = undefined;
+    this.listings = {};
   }
 
   private failureOf(connection: McpConnection, error: unknown): Failure {

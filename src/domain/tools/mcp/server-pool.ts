@@ -3,6 +3,7 @@ import { abortable, WorkInProgress } from '../../base/async.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import type { Tool } from '../tool.js';
 import type { ModelNote, ToolSource } from '../toolbox.js';
+import type { ServerPrompt } from './prompts.js';
 import type { ServerGroup, ServerGroupDependencies } from './server-group.js';
 
 /** The MCP servers of one setup. Their code is loaded when they are started. */
@@ -40,11 +41,17 @@ class LazyServerGroup {
  * its own workspace, and clients share them only if their setups are the same.
  */
 export class ServerPool implements ToolSource {
+  onPromptsChanged: (() => void) | undefined;
   private readonly byIdentity = new Map<string, LazyServerGroup>();
   private readonly closing = new WorkInProgress();
   private isDisposed = false;
 
-  constructor(private readonly dependencies: Omit<ServerGroupDependencies, 'port' | 'fill'>) {}
+  constructor(
+    private readonly dependencies: Omit<
+      ServerGroupDependencies,
+      'port' | 'fill' | 'onPromptsChanged'
+    >,
+  ) {}
 
   /** Whether `keepOnly` would stop any. */
   hasOtherThan(workspaces: readonly Workspace[]): boolean {
@@ -57,7 +64,12 @@ export class ServerPool implements ToolSource {
 
     const servers =
       this.byIdentity.get(mcp.identity) ??
-      new LazyServerGroup(mcp.servers, { ...this.dependencies, port: mcp.port, fill: mcp.fill });
+      new LazyServerGroup(mcp.servers, {
+        ...this.dependencies,
+        port: mcp.port,
+        fill: mcp.fill,
+        onPromptsChanged: () => this.onPromptsChanged?.(),
+      });
 
     this.byIdentity.set(mcp.identity, servers);
 
@@ -75,6 +87,11 @@ export class ServerPool implements ToolSource {
     return this.serversOf(workspace)?.group?.tools() ?? [];
   }
 
+  /** Those of every client. */
+  prompts(): ServerPrompt[] {
+    return [...this.byIdentity.values()].flatMap(({ group }) => group?.prompts() ?? []);
+  }
+
   notes(workspace: Workspace): readonly ModelNote[] {
     return this.serversOf(workspace)?.group?.notes() ?? [];
   }
@@ -84,6 +101,7 @@ export class ServerPool implements ToolSource {
     for (const [identity, servers] of this.otherThan(workspaces)) {
       this.byIdentity.delete(identity);
       this.closing.add(servers.dispose());
+      if (!this.isDisposed && servers.group?.prompts().length) this.onPromptsChanged?.();
     }
   }
 

@@ -26,7 +26,22 @@ const Block = z.discriminatedUnion('type', [
 
 const text = (words: string): ContentPart => ({ type: 'text', text: words });
 
-function partOf(given: unknown): ContentPart {
+const TEXT_TYPE = /^text\/|[/+](?:json|xml|yaml)\b/;
+
+/** Some servers send even text as base64. */
+function textIn(blob: string | undefined, mimeType = ''): string | undefined {
+  if (blob === undefined || !TEXT_TYPE.test(mimeType)) return undefined;
+
+  try {
+    const bytes = Uint8Array.from(atob(blob), (character) => character.charCodeAt(0));
+
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+  } catch {
+    return undefined;
+  }
+}
+
+export function partOf(given: unknown): ContentPart {
   const block = Block.safeParse(given).data;
 
   switch (block?.type) {
@@ -36,7 +51,7 @@ function partOf(given: unknown): ContentPart {
     case 'resource_link':
       return text(`Link: ${block.uri}${block.name ? ` (${block.name})` : ''}`);
     case 'resource': {
-      const { uri, mimeType, blob, text: content } = block.resource;
+      const { uri, mimeType, blob, text: content = textIn(blob, mimeType) } = block.resource;
       if (blob && mimeType?.startsWith('image/')) return { type: 'image', mimeType, data: blob };
 
       return text(

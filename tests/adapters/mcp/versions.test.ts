@@ -1,0 +1,107 @@
+import { expect, test } from '@jest/globals';
+import { Deferred } from '../../../src/domain/base/async.js';
+import type { McpListener } from '../../../src/ports/mcp.js';
+import { realMcp, remoteServers, stdioServer } from '../../support/mcp.js';
+
+const startRemote = remoteServers();
+const { signal } = new AbortController();
+
+const DEAF: McpListener = {
+  onLog: () => {},
+  onLost: () => {},
+  onToolsChanged: () => {},
+  onElicitation: async () => ({ action: 'accept', content: { sure: true } }),
+};
+
+/** A server whose `methods` give each result, or an error with a `code`. Any other request ends it. */
+const serving = (methods: string) =>
+  stdioServer(
+    process.execPath,
+    '-e',
+    `console.error('started');
+    const send = (message) => console.log(JSON.stringify({ jsonrpc: '2.0', ...message }));
+    const done = (result) => ({ resultType: 'complete', ttlMs: 0, cacheScope: 'private', ...result });
+    require('readline').createInterface({ input: process.stdin }).on('line', (line) => {
+      const { id, method, params } = JSON.parse(line);
+      const result = id === undefined ? undefined : (${methods})[method](params, id);
+      if (result) send(result.code ? { id, error: result } : { id, result });
+    });`,
+  );
+
+test('a server that speaks only 2026-07-28 is started once, asks, and announces changes', async () => {
+  const server = serving(`{
+    initialize: () => ({ code: -32022, message: 'No', data: { supported: ['2026-07-28'], requested: '' } }),
+    'server/discover': () => done({ supportedVersions: ['2026-07-28'], capabilities: { tools: { listChanged: true } } }),
+    'subscriptions/listen'({ notifications }, id) {
+      const _meta = { 'io.modelcontextprotocol/subscriptionId': id };
+      send({ method: 'notifications/subscriptions/acknowledged', params: { notifications, _meta } });
+      send({ method: 'notifications/tools/list_changed', params: { _meta } });
+    },
+    'tools/list': () => done({ tools: [{ name: 'act', inputSchema: { type: 'object' } }] }),
+    'tools/call': ({ inputResponses }) => inputResponses
+      ? done({ content: [], structuredContent: inputResponses.q })
+      : { resultType: 'input_required', inputRequests: { q: { method: 'elicitation/create', params: { message: 'Sure?', requestedSchema: { type: 'object', properties: {} } } } } },
+  }`);
+  const changed = new Deferred();
+  let log = '';
+
+  const connection = realMcp().connection(server, {
+    ...DEAF,
+    onLog: (text) => (log += text),
+    onToolsChanged: () => changed.resolve(),
+  });
+
+  try {
+    await connection.open();
+    await changed.promise;
+
+    expect(await connection.listTools()).toMatchObject([{ name: 'act' }]);
+    expect(
+      await connection.call({ tool: 'act', arguments: {}, onProgress() {} }, signal),
+    ).toMatchObject({
+      structuredContent: { action: 'accept', content: { sure: true } },
+    });
+    expect(log).toBe('started\n');
+  } finally {
+    await connection.close();
+  }
+});
+
+test('an old server that dies at an unknown request gives its prompts and resources', async () => {
+  const server = serving(`{
+    initialize: () => ({ protocolVersion: '2024-11-05', capabilities: { prompts: {}, resources: {} }, serverInfo: { name: 's', version: '1' } }),
+    'prompts/list': () => ({ prompts: [{ name: 'p' }, { nameless: true }] }),
+    'prompts/get': (params) => ({ messages: [{ role: 'user', content: params.arguments }] }),
+    'resources/list': () => ({ code: -32601, message: 'Method not found' }),
+    'resources/templates/list': () => ({ resourceTemplates: [{ uriTemplate: 'n://{id}' }] }),
+    'resources/read': ({ uri }) => ({ contents: [{ uri, text: 'body' }] }),
+  }`);
+  const connection = realMcp().connection(server, DEAF);
+
+  try {
+    await connection.open();
+
+    expect(await connection.listTools()).toEqual([]);
+    expect(await connection.listPrompts?.()).toEqual([{ name: 'p', arguments: [] }]);
+    expect(await connection.getPrompt?.('p', { a: 'b' }, signal)).toEqual([
+      { role: 'user', content: { a: 'b' } },
+    ]);
+    expect(await connection.listResources?.()).toEqual({
+      resources: [{ uri: 'n://{id}', isTemplate: true }],
+    });
+    expect(await connection.readResource?.('n://1', signal)).toEqual([
+      { uri: 'n://1', text: 'body' },
+    ]);
+  } finally {
+    await connection.close();
+  }
+});
+
+test('an address that turns out to speak only SSE works', async () => {
+  const connection = realMcp().connection(
+    { ...(await startRemote('sse')), transport: 'http' },
+    DEAF,
+  );
+
+  await expect(connection.open().finally(() => connection.close())).resolves.toBe('Be brief.');
+});
