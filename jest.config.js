@@ -1,9 +1,12 @@
+import { availableParallelism } from 'node:os';
+
 export default {
   roots: ['<rootDir>/tests'],
   testMatch: ['**/*.test.ts'],
   testTimeout: 60_000,
   // The tests wait for child processes as much as they compute.
-  maxWorkers: '100%',
+  maxWorkers: availableParallelism() + 1,
+  testSequencer: '<rootDir>/scripts/test-order.cjs',
   extensionsToTreatAsEsm: ['.ts'],
   transform: { '^.+\\.ts$': ['ts-jest', { useESM: true }] },
   moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },

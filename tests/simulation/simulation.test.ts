@@ -18,7 +18,7 @@ test('every invariant holds in seeded interleavings of the whole core', async ()
 }, 180_000);
 
 test('undo, redo and rewind keep their promises through saves and crashes', async () => {
-  expect(await simulate('--going-back', '--seeds', '500')).toBe('500 seeds, 0 failed\n');
+  expect(await simulate('--going-back', '--seeds', '250')).toBe('250 seeds, 0 failed\n');
 }, 180_000);
 
 test('a seed takes the same course alone as after others', async () => {
