@@ -7,7 +7,6 @@ import type { LoadedSession } from '../domain/runtime/session-opener.js';
 import { ownSkillFolders } from '../domain/setup/places.js';
 import type { LinkSourceFor } from '../domain/view/prompt.js';
 import { chooseFiles, withOwnFiles } from '../domain/workspace/editor-files.js';
-import { resolvePath } from '../domain/workspace/paths.js';
 import type { McpSetup, Workspace } from '../domain/workspace/workspace.js';
 import type { FilledServer, McpServer } from '../ports/configuration.js';
 import { FileSystemPort } from '../ports/file-system.js';

@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { join } from 'node:path';
 import { abortable, cancelled, Sequencer } from '../../../domain/base/async.js';
 import { messageOf } from '../../../domain/base/failure.js';
 import { ownSkillFolders } from '../../../domain/setup/places.js';
