@@ -164,11 +164,14 @@ test('it starts with the skills that its file names', async () => {
   expect(last().system).toContain('No tabs.');
 });
 
-test.each(['judge', 'critic'])('one that names itself is also found by its file: %s', async (name) => {
-  const { delegate } = await withAgents({ [FILE]: defining('name: judge') });
+test.each(['judge', 'critic'])(
+  'one that names itself is also found by its file: %s',
+  async (name) => {
+    const { delegate } = await withAgents({ [FILE]: defining('name: judge') });
 
-  expect(await delegate(name)).toContain('finished');
-});
+    expect(await delegate(name)).toContain('finished');
+  },
+);
 
 test('an unknown or denied agent starts nothing', async () => {
   const { chat, delegate } = await withAgents({ [FILE]: defining() }, ['delegate(Explore)']);
