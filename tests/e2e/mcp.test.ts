@@ -42,6 +42,28 @@ test('a healthy server works beside a missing, a failing and a mute one, which a
     expect(told).toMatch(/gone[^]*not found[^]*mute[^]*sour[^]*no licence/);
 });
 
+test('a bad entry, an unset variable and a transport that Berth lacks are each named once', async () => {
+  trial.configure({
+    mcpServers: {
+      bad: { command: 3 },
+      unset: { command: 'x', args: ['${NOT_SET}'] },
+      good: { type: 'local', command: [process.execPath, SAMPLE_SERVER], cwd: 'sub' },
+    },
+  });
+  trial.file('sub/a.txt', '');
+
+  const mcpServers = [{ type: 'acp', name: 'editors', id: '1', serverId: '1' }];
+  const chat = await trial.open({ params: { mcpServers } });
+  const { results, text } = await chat.turn([call('mcp__good__environment', {})]);
+
+  expect(results[0]).toContain(`${trial.path('sub')} `);
+  expect((text + (await chat.turn()).text).match(/bad\.command|NOT_SET|ACP transport/g)).toEqual([
+    'bad.command',
+    'ACP transport',
+    'NOT_SET',
+  ]);
+});
+
 test('ten loads leave one server, and closing leaves none of its tree', async () => {
   const params = { mcpServers: [sample({ PID_FILE: trial.path('pids') })] };
   const first = await trial.open({ params });

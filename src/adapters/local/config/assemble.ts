@@ -18,7 +18,7 @@ import type {
   Provider,
 } from '../../../ports/configuration.js';
 import { baseUrlFor, httpUrl, isLoopback, URL_ADVICE } from './base-url.js';
-import { credentialsFileOf, foldCase, homeOf, userHomeOf, variable } from './home.js';
+import { credentialsFileOf, homeOf, userHomeOf, variable } from './home.js';
 import { ollamaUrl } from './ollama-host.js';
 import type { ParsedFile, UserSettings } from './parse-files.js';
 import { headerSecrets, providerHeaders, secretHeaderVariables } from './provider-headers.js';

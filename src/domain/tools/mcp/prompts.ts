@@ -94,7 +94,11 @@ export function promptsOf(link: ServerLink, clock: ClockPort, limits: Limits): S
   const failure = (): Failure =>
     new Failure('timeout', `${subject} did not give the prompt within ${limits.mcpCallSeconds} s.`);
 
-  const fetch = (prompt: string, values: Map<string, string>, signal: AbortSignal) =>
+  const fetch = (
+    prompt: string,
+    values: Map<string, string>,
+    signal: AbortSignal,
+  ): Promise<readonly McpPromptMessage[] | undefined> =>
     withDeadline({ clock, ms: limits.mcpCallSeconds * 1000, signal, failure }, (own) =>
       link.request(
         async (connection) => connection.getPrompt?.(prompt, Object.fromEntries(values), own),

@@ -306,7 +306,10 @@ export class ServerLink {
 
   /** Only the tools are a must: a server may be slow or fail to list the rest. */
   private async list(connection: McpConnection): Promise<void> {
-    const listing = <List>(read: () => Promise<List> | undefined, take: (list: List) => void) =>
+    const listing = <List>(
+      read: () => Promise<List> | undefined,
+      take: (list: List) => void,
+    ): Listing =>
       new Listing(async () => {
         const list = await read();
 

@@ -104,6 +104,18 @@ describe('a prompt', () => {
     expect(sent(fixture)).toMatch(/Look\..*\[Assistant\].*n:\/\/a.*key is \[redacted\].*be brief/);
   });
 
+  test('gives its images', async () => {
+    const data =
+      'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
+    const image = { type: 'image', mimeType: 'image/png', data };
+    const { chat, core } = await giving(() => [user('Look.'), { role: 'user', content: image }]);
+
+    await chat.prompt('/s:p');
+    expect(core.model.requests[0].messages.at(-1)).toMatchObject({
+      content: expect.arrayContaining([image]),
+    });
+  });
+
   test('that never comes fails at the deadline', async () => {
     const { core, chat } = await giving(forever);
     const failed = expect(chat.send('/s:p')).rejects.toThrow(/within 120 s/);
