@@ -46,6 +46,8 @@ function chosenTerminal(adapters: Adapters, opening: Opening, disposer: Disposer
   const passedVariables = opening.configuration.commandEnv;
 
   return {
+    setsVariables: true,
+
     async start(request, signal) {
       // Its terminals may have the keys that Berth has, and the secrets that the user's shell has.
       const keyVariables = variables && (await abortable(variables.withheld(), signal));

@@ -57,7 +57,7 @@ import type { Tool } from '../domain/tools/tool.js';
 import { Toolbox } from '../domain/tools/toolbox.js';
 import type { Workspace } from '../domain/workspace/workspace.js';
 import { ClockPort } from '../ports/clock.js';
-import type { Configuration } from '../ports/configuration.js';
+import type { Configuration, Hook } from '../ports/configuration.js';
 import { GrantStorePort } from '../ports/grant-store.js';
 import { IdPort } from '../ports/ids.js';
 import { LocalDiskPort } from '../ports/local-disk.js';
@@ -80,6 +80,7 @@ const Models = token<ModelPort>('Models');
 const Suspended = token<Continuation | undefined>('Suspended');
 const Warnings = token<readonly string[]>('Warnings');
 const ShellTool = token<Tool>('ShellTool');
+const HooksIn = token<(workspace: Workspace) => readonly Hook[]>('HooksIn');
 const LeadTools = token<(caller: Caller) => readonly Tool[]>('LeadTools');
 const OfferedTools = token<(caller: Caller) => readonly Tool[]>('OfferedTools');
 
@@ -156,6 +157,15 @@ function tools({ policy, outputs, tools: extra = [] }: Adapters): ContainerModul
       limits: SessionLimits,
       redactor: Redactor,
       outputs: KeptOutputs,
+      commands: ShellCommands,
+      ids: IdPort,
+      hooksIn: HooksIn,
+    });
+
+    value(HooksIn, (get) => {
+      const { hooks = [] } = get(Config);
+
+      return () => hooks;
     });
 
     value(ShellCommands, (get) => {

@@ -117,6 +117,16 @@ export interface ProviderKeys {
   readonly values: readonly string[];
 }
 
+/** A line of shell that runs before a tool, after an edit, or at the end of a turn. */
+export interface Hook {
+  readonly on: 'before_tool' | 'after_edit' | 'turn_end';
+  /** A permission rule for `before_tool`, and a glob for the others. */
+  readonly match?: string;
+  readonly run: string;
+  /** Where it runs. By default, in the session's folder. */
+  readonly cwd?: string;
+}
+
 export interface Configuration {
   /** Berth's own folder. */
   readonly home: string;
@@ -134,6 +144,8 @@ export interface Configuration {
     readonly deny: readonly string[];
   };
   readonly mcpServers: readonly McpServer[];
+  /** The user's own. */
+  readonly hooks?: readonly Hook[];
   readonly limits: Limits;
   /** What is to be masked: every provider key, and the values of secret variables. */
   readonly secrets: readonly string[];

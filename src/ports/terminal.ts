@@ -9,6 +9,8 @@ export interface CommandRequest {
   readonly keyVariables?: readonly string[];
   /** Those that such a terminal is to leave, although they hold a provider key. */
   readonly passedVariables?: readonly string[];
+  /** Added to its environment. Only a terminal with `setsVariables` gets any. */
+  readonly variables?: Readonly<Record<string, string>>;
   /** A script for `/bin/sh` that starts the shell, given as its arguments. An embedder gets none. */
   readonly launcher?: string;
 
@@ -39,6 +41,8 @@ export interface RunningCommand {
 export interface TerminalPort {
   /** Whether commands run on this machine, and so need the session's folder to be on it. */
   readonly isLocal?: boolean;
+  /** Whether it heeds a request's `variables`. Hooks need that. */
+  readonly setsVariables?: boolean;
 
   /** An abort rejects at once; a terminal that appears later is released. */
   start(request: CommandRequest, signal: AbortSignal): Promise<RunningCommand>;

@@ -37,6 +37,7 @@ export function callTool(
 
   const checks = {
     masks: () => {},
+    hooks: () => undefined,
     precheck: async (access) => permissions?.precheck?.(access),
     authorize: async (access, preview) => permissions?.authorize?.(access, preview),
     place: async () => undefined,

@@ -168,7 +168,12 @@ function terminalInvocation(
 
   // Zed shows nothing beside a terminal, so only this name can say that a command is confined.
   const holder = request.launcher === undefined ? 'BERTH_RUN' : 'IN_THE_SANDBOX';
-  const variables = { ...UNATTENDED_VARIABLES, [holder]: wrapper(request), BERTH_CWD: cwd };
+  const variables = {
+    ...UNATTENDED_VARIABLES,
+    ...request.variables,
+    [holder]: wrapper(request),
+    BERTH_CWD: cwd,
+  };
 
   return {
     command: shell.file,

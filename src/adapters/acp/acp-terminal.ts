@@ -13,6 +13,8 @@ interface AcpTerminalOptions {
 
 /** Runs commands in the editor's terminals. */
 export class AcpTerminal implements TerminalPort {
+  readonly setsVariables = true;
+
   constructor(
     private readonly client: AgentContext,
     private readonly sessionId: string,

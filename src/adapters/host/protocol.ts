@@ -248,6 +248,7 @@ export const START_COMMAND = method(
     cwd: text,
     keyVariables: z.array(text).readonly().optional(),
     passedVariables: z.array(text).readonly().optional(),
+    variables: z.record(text, text).optional(),
     launcher: text.optional(),
   }),
   z.object({ terminalId: text.optional() }),

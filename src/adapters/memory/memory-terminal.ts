@@ -21,6 +21,7 @@ async function suffer(fault: Fault | undefined): Promise<void> {
 export class MemoryCommand implements RunningCommand {
   readonly command: string;
   readonly cwd: string;
+  readonly variables: Readonly<Record<string, string>>;
   readonly exited: Promise<ExitStatus>;
   isRunning = true;
   kills = 0;
@@ -38,6 +39,7 @@ export class MemoryCommand implements RunningCommand {
   ) {
     this.command = request.command;
     this.cwd = request.cwd;
+    this.variables = request.variables ?? {};
     this.exited = this.exiting.promise;
   }
 
@@ -75,6 +77,7 @@ export class MemoryCommand implements RunningCommand {
 
 /** A terminal whose commands follow scripts. One without a script succeeds and prints nothing. */
 export class MemoryTerminal implements TerminalPort {
+  readonly setsVariables = true;
   /** Every command that was started, oldest first. */
   readonly commands: MemoryCommand[] = [];
 

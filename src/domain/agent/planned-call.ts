@@ -19,6 +19,7 @@ export interface PlannedCall {
   /** As they will be run, in JSON. As they were written, if they cannot be. */
   readonly arguments: string;
   readonly parallel: boolean;
+  readonly cannotRun?: boolean;
   readonly action: ToolCall['action'];
 }
 
@@ -89,6 +90,7 @@ export function planCall(
       card,
       arguments: block.arguments,
       parallel: false,
+      cannotRun: true,
       action: () => ({ accesses: [], run: () => Promise.reject(Failure.from(error)) }),
     };
   }

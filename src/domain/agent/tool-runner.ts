@@ -1,4 +1,6 @@
 import type { ClockPort } from '../../ports/clock.js';
+import type { Hook } from '../../ports/configuration.js';
+import type { IdPort } from '../../ports/ids.js';
 import { abortable, cancelled, waitAtMost } from '../base/async.js';
 import type { SessionEvent } from '../base/events/session-event.js';
 import { Failure } from '../base/failure.js';
@@ -7,8 +9,10 @@ import { MASK, type Redactor } from '../base/text/redactor.js';
 import type { Access, CallPermissions, CommandAccess } from '../permissions/access.js';
 import type { PermissionGate } from '../permissions/permission-gate.js';
 import type { KeptOutputs } from '../tools/kept-output.js';
+import type { ShellCommands } from '../tools/terminal/shell-commands.js';
 import type { Action, CommandPlace, ToolContext, ToolResult } from '../tools/tool.js';
 import { fitContent } from '../workspace/fit-images.js';
+import type { Workspace } from '../workspace/workspace.js';
 import { type Caller, fittingFor } from './agent-run.js';
 import type { AgentState } from './agent-state.js';
 import {
@@ -21,6 +25,7 @@ import {
 } from './call-result.js';
 import { type AfterRun, Checkpoints, coverageFor } from './checkpoints.js';
 import type { Confinements } from './confinement.js';
+import type { Hooks } from './hooks/hooks.js';
 import type { PendingInteractions } from './pending-interactions.js';
 import type { PlannedCall } from './planned-call.js';
 import type { SessionState } from './session-state.js';
@@ -33,6 +38,10 @@ interface ToolRunnerDependencies {
   readonly limits: Limits;
   readonly redactor: Redactor;
   readonly outputs: KeptOutputs;
+  readonly commands: ShellCommands;
+  readonly ids: IdPort;
+  /** The user's hooks, and those of the project that are trusted. */
+  readonly hooksIn: (workspace: Workspace) => readonly Hook[];
 }
 
 interface RunOptions {
@@ -44,6 +53,9 @@ interface RunOptions {
   readonly judgedAs?: string;
   /** What these calls change is the user's own, and no undo takes it back. */
   readonly isUsers?: boolean;
+  /** The user has allowed this command in advance, but not as a way round the sandbox. */
+  readonly isHook?: boolean;
+  readonly skipsCheckpoint?: boolean;
 }
 
 /** How far one call has come. */
@@ -88,17 +100,20 @@ function masksIn(text: string): number {
 interface Checks extends Pick<CallPermissions, 'precheck' | 'authorize'> {
   masks(accesses: readonly Access[]): void;
   place(action: Action<unknown>): Promise<CommandPlace | undefined>;
+  hooks(action: Action<unknown>): Promise<void> | undefined;
   checkpoint(action: Action<unknown>): Promise<AfterRun | undefined>;
   /** Tells the sandbox of what was allowed to make protected files. */
   excuse(accesses: readonly Access[]): Promise<AfterRun> | undefined;
 }
 
 /**
- * The one route of all that a tool does: mask check, rules, prepare, permission, checkpoint,
- * sandbox, run. The permission gate decides the second and the fourth, and is what asks the user.
+ * The one route of all that a tool does: mask check, hooks, rules, prepare, permission, checkpoint,
+ * sandbox, run. The permission gate applies the rules, and is what asks the user.
  */
 export async function perform<Result>(action: Action<Result>, checks: Checks): Promise<Result> {
   if (!action.checksMasksItself) checks.masks(action.accesses);
+
+  await checks.hooks(action);
 
   // Settled before it is judged, so that what is allowed as confined also runs confined.
   const place = await checks.place(action);
@@ -134,6 +149,7 @@ export class ToolRunner {
   private readonly loaded: number;
   private readonly checkpoints = new Checkpoints();
   private confinements?: Confinements;
+  private hooks?: Hooks;
 
   constructor(private readonly dependencies: ToolRunnerDependencies) {
     this.loaded = dependencies.state.history.watermark;
@@ -159,6 +175,22 @@ export class ToolRunner {
     }
 
     return results;
+  }
+
+  /** Undefined unless there is a hook for this moment. Their code is loaded only then. */
+  hooksFor(moment: Hook['on'], { client }: Caller): Promise<Hooks> | undefined {
+    if (!this.dependencies.hooksIn(client.workspace).some(({ on }) => on === moment)) {
+      return undefined;
+    }
+
+    return import('./hooks/hooks.js').then(
+      ({ Hooks }) =>
+        (this.hooks ??= new Hooks({
+          ...this.dependencies,
+          perform: (call, caller, skipsCheckpoint) =>
+            this.runOne(call, caller, { isHook: true, judgedAs: 'run_command', skipsCheckpoint }),
+        })),
+    );
   }
 
   private async runGroup(
@@ -213,7 +245,10 @@ export class ToolRunner {
       // An ask rule holds also for a tool that declares no access.
       if (action.accesses.length === 0) await permissions.authorize({ type: 'internal' });
 
-      const result = await this.withFittedImages(await perform(action, checks), caller);
+      let result = await this.withFittedImages(await perform(action, checks), caller);
+
+      const hooks = result.written !== undefined && this.hooksFor('after_edit', caller);
+      if (hooks) result = await (await hooks).afterEdit(call, result, caller, context);
 
       // Masked before it is cut, which could leave half of a secret.
       reported = finishedCall(callId, await withinBounds(redactor.data(result), context), limits);
@@ -288,14 +323,18 @@ export class ToolRunner {
 
   /** What one call may use, and what it is checked by. */
   private open(
-    { card, arguments: given }: PlannedCall,
-    { agent, client, recorder, signal, leftovers }: Caller,
+    call: PlannedCall,
+    caller: Caller,
     options: RunOptions,
     life: Life,
   ): { context: ToolContext; checks: Checks; permissions: CallPermissions } {
     const { state, gate, interactions, clock, limits, redactor, outputs } = this.dependencies;
+    const { card, arguments: given } = call;
+    const { agent, client, recorder, signal, leftovers } = caller;
     const { workspace, clientId } = client;
     const { callId } = card;
+    const toolName = options.judgedAs ?? card.name;
+    const passedHooks = new Set<string>();
     let hasBegun = false;
 
     const progress: ToolContext['progress'] = (update) => {
@@ -320,7 +359,7 @@ export class ToolRunner {
     const permissions = options.trusted
       ? ALLOW_EVERYTHING
       : gate.forCall({
-          toolName: options.judgedAs ?? card.name,
+          toolName,
           workspace,
           mode: () => state.settings.mode,
           signal,
@@ -335,10 +374,24 @@ export class ToolRunner {
         if (!options.trusted && !onlyReads) this.checkUnmasked(given);
       },
 
-      precheck: (access) => permissions.precheck(access),
+      hooks: ({ accesses, handsOn }) => {
+        if (options.trusted || options.isHook || call.cannotRun || handsOn) return undefined;
+
+        return this.hooksFor('before_tool', caller)?.then(async (hooks) => {
+          // No hook hears of a call that is refused anyway.
+          for (const access of accesses) await permissions.precheck(access);
+
+          await hooks.beforeTool({ toolName, input: given, accesses }, passedHooks, caller);
+        });
+      },
+
+      precheck: (access) => (options.isHook ? Promise.resolve() : permissions.precheck(access)),
 
       authorize: async (access, preview) => {
-        await permissions.authorize(access, preview);
+        const lacksSandbox =
+          state.settings.mode === 'auto' && access.type === 'command' && !access.confined;
+
+        if (!options.isHook || lacksSandbox) await permissions.authorize(access, preview);
 
         // With its question left open in the log, the next load would run the call again.
         if (access.type !== 'read' && options.announcedCallIds?.has(callId)) {
@@ -376,7 +429,9 @@ export class ToolRunner {
 
       checkpoint: async (action) => {
         const afterRun =
-          !options.isUsers && (await this.checkpoints.beforeRun(action, context, permissions));
+          !options.isUsers &&
+          !options.skipsCheckpoint &&
+          (await this.checkpoints.beforeRun(action, context, permissions));
         if (!afterRun) return undefined;
 
         if (signal.aborted) {

@@ -38,8 +38,9 @@ export class TurnLoop {
 
   /** Rejects with the signal's reason when it is aborted. */
   async run(run: AgentRun, continuation?: PendingCalls): Promise<LoopResult> {
-    const { toolbox, toolRunner, limits } = this.dependencies;
+    const { state, toolbox, toolRunner, limits } = this.dependencies;
     const loops = new LoopDetector(limits.repeatedCalls);
+    const turn = { startSeq: state.history.watermark, extensions: 0 };
     let text = '';
 
     try {
@@ -69,6 +70,16 @@ export class TurnLoop {
       } else if (reply.stop !== 'end') {
         return { stopReason: STOP_REASONS[reply.stop], text };
       } else if (run.agent.inbox.isEmpty) {
+        // A subagent's work is checked when its parent's turn ends.
+        const hooks = run.agent.id === undefined && toolRunner.hooksFor('turn_end', run);
+
+        if (hooks && (await (await hooks).extendsTurn(turn, run))) {
+          turn.extensions += 1;
+          continue;
+        }
+
+        if (hooks && hasInput(run)) continue;
+
         run.sealed?.();
 
         return { stopReason: 'end_turn', text };
@@ -148,6 +159,11 @@ export class TurnLoop {
       .offered(run.client.workspace, run.ownTools)
       .filter(({ name }) => run.mayUse?.(name) ?? true);
   }
+}
+
+/** A function, because the compiler takes the inbox for unchanged across an `await`. */
+function hasInput({ agent }: AgentRun): boolean {
+  return !agent.inbox.isEmpty;
 }
 
 function stopLooping(run: AgentRun, text: string, reason: string): LoopResult {

@@ -179,6 +179,8 @@ const TERMINAL_LIMITS = {
   commandSeconds: 120,
   /** The longest timeout that a command can name. */
   longestCommandSeconds: 24 * 60 * 60,
+  /** How long a hook may run. */
+  hookSeconds: 60,
   /** The text of one command, as UTF-8. */
   commandBytes: 120 * KIB,
   /** Characters of a command's output that the model gets. */

@@ -278,7 +278,7 @@ function judgeByKind(access: JudgedAccess, context: JudgeContext): Promise<Verdi
   }
 }
 
-async function isAskedFor(access: JudgedAccess, context: JudgeContext): Promise<boolean> {
+export async function isAskedFor(access: JudgedAccess, context: JudgeContext): Promise<boolean> {
   const { rules, toolName } = context;
 
   switch (access.type) {

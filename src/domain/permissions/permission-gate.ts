@@ -15,7 +15,7 @@ import type { Access, CallPermissions, CommandAccess, PathTest } from './access.
 import { allowanceFor, wouldRunInAuto } from './allowance.js';
 import { withAutoHint } from './auto-hint.js';
 import { describeScope, keyOf } from './grant.js';
-import { hiddenBelow, judge, onlyLooks, secretsBelow } from './judge.js';
+import { hiddenBelow, isAskedFor, judge, onlyLooks, secretsBelow } from './judge.js';
 import { namesTool, parseRule, type Rule } from './rule.js';
 import { ALLOWED, type Always, type JudgeContext, refusedBy, type Verdict } from './verdict.js';
 import { WorkspacePaths } from './workspace-paths.js';
@@ -345,6 +345,26 @@ export class PermissionGate {
 
     // A path that cannot be followed leads to nothing that could be read.
     return denying(path) ?? denying(await rules.paths.realOrGiven(path));
+  }
+
+  /** Whether a rule that asked would be about this access, whatever the mode and the other rules. */
+  async fallsUnder(
+    rule: Rule,
+    access: Access,
+    { toolName, workspace }: Pick<CallOptions, 'toolName' | 'workspace'>,
+  ): Promise<boolean> {
+    if (!rule.pattern && namesTool(rule, toolName)) return true;
+    if (access.type === 'internal') return false;
+
+    const { paths, userHome, environment } = await this.rulesIn(workspace);
+    const only = { allow: [], ask: [rule], deny: [] };
+
+    return isAskedFor(access, {
+      toolName,
+      mode: 'default',
+      rules: new WorkspaceRules(only, paths, userHome, environment),
+      grants: () => Promise.resolve([]),
+    });
   }
 
   async sandboxPolicy(

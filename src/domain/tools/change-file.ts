@@ -95,6 +95,7 @@ class Change {
       content: plan.summary + OUTCOME_NOTES[outcome.type],
       display: plan === shown ? preview : await this.show(plan),
       seen: known === undefined ? undefined : { ...passageOf(file.realPath, known), isOwn: true },
+      written: file.path,
     };
   }
 

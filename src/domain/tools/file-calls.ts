@@ -89,6 +89,7 @@ function onMeantPath<Result>(
   return {
     accesses: [],
     checksMasksItself: true,
+    handsOn: true,
 
     async run() {
       const path = await withoutMention(given, workspace);

@@ -60,7 +60,7 @@ function checkCommand(command: string, { commandBytes }: Limits): void {
 }
 
 /** A cancelled call reports at once, while the command may still be on its way out. */
-async function endingOf(execution: Execution, context: ToolContext): Promise<Ending> {
+export async function endingOf(execution: Execution, context: ToolContext): Promise<Ending> {
   try {
     return await abortable(execution.ended, context.signal);
   } catch {

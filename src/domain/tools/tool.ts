@@ -69,6 +69,8 @@ export interface ToolResult {
   readonly exit?: ExitStatus;
   readonly seen?: Passage;
   readonly named?: NamedEncoding;
+  /** The file that an edit has changed. */
+  readonly written?: string;
 }
 
 export type CallDescription = Pick<Card, 'title' | 'command'> & Partial<Pick<Card, 'locations'>>;
@@ -98,6 +100,8 @@ export type Action<Result = ToolResult> = (Prepared<Result> | Unprepared<Result>
   readonly accesses: readonly Access[];
   /** An edit does, since the text that it replaces may hold a mask too. */
   readonly checksMasksItself?: boolean;
+  /** It only finds out what is meant, and then performs that. */
+  readonly handsOn?: boolean;
 };
 
 /** A call whose arguments are known to fit. */

@@ -22,6 +22,7 @@ async function stepsTaken(failing?: string) {
     },
     {
       masks: () => take('masks'),
+      hooks: async () => take('hooks'),
       place: async () => void take('place'),
 
       async excuse() {
@@ -46,6 +47,7 @@ async function stepsTaken(failing?: string) {
 
 const ROUTE = [
   'masks',
+  'hooks',
   'place',
   'rules for the edit',
   'rules for the command',

@@ -83,8 +83,17 @@ export class RemoteEditor {
     signal: AbortSignal,
   ): Promise<RunningCommand> {
     const commandId = this.ids.next('command');
-    const { command, cwd, keyVariables, passedVariables, launcher } = request;
-    const params = { owner, commandId, command, cwd, keyVariables, passedVariables, launcher };
+    const { command, cwd, keyVariables, passedVariables, variables, launcher } = request;
+    const params = {
+      owner,
+      commandId,
+      command,
+      cwd,
+      keyVariables,
+      passedVariables,
+      variables,
+      launcher,
+    };
 
     this.commands.set(commandId, request);
 

@@ -17,6 +17,7 @@ import { presetOf } from '../../../domain/setup/presets.js';
 import { notUtf8 } from '../../../domain/workspace/file-failures.js';
 import { REPLACEMENT_CHARACTER } from '../../../domain/workspace/line-endings.js';
 import type { McpServer } from '../../../ports/configuration.js';
+import { readHooks } from './hook-entries.js';
 import { problemOf, ProjectFile, type ProjectRules, UserFile } from './schema.js';
 import { readServers } from './server-entries.js';
 
@@ -209,8 +210,8 @@ export type UserSettings = Omit<UserFile, 'mcpServers'> & {
 export function parseUserFile(file: string, text: string): ParsedFile<UserSettings> {
   const parsed = parse(
     new JsonDocument(file, text),
-    // A mistake in a server's entry costs only that server.
-    UserFile.extend({ mcpServers: z.unknown().optional() }),
+    // A mistake in the entry of a server or a hook costs only that.
+    UserFile.extend({ mcpServers: z.unknown().optional(), hooks: z.unknown().optional() }),
     (name, known) =>
       `is unknown, and is ignored. The nearest name is "${nearestName(name, known)}".`,
   );
@@ -226,10 +227,15 @@ export function parseUserFile(file: string, text: string): ParsedFile<UserSettin
     document.locate(['mcpServers', ...path]),
   );
 
+  const hooks = readHooks(value.hooks, (path) => document.locate(['hooks', ...path]));
+
+  // Like a deny rule, a guard is relied on.
+  if (hooks.brokenGuard !== undefined) throw new Failure('configuration', hooks.brokenGuard);
+
   return {
     document,
-    value: { ...value, mcpServers: servers },
-    warnings: [...parsed.warnings, ...warnings],
+    value: { ...value, mcpServers: servers, hooks: hooks.hooks },
+    warnings: [...parsed.warnings, ...warnings, ...hooks.warnings],
   };
 }
 

@@ -115,6 +115,19 @@ export const McpEntry = z
   })
   .partial();
 
+export const HookEntry = z.strictObject({
+  on: z.enum(['before_tool', 'after_edit', 'turn_end']),
+  match: z
+    .string()
+    .describe('A permission rule for before_tool, and a glob for the others.')
+    .optional(),
+  run: z
+    .string()
+    .regex(/^[^\0]*$/, { error: 'must not hold a null character' })
+    .regex(/\S/, { error: 'must be a line of shell' })
+    .describe('A line of shell. It gets BERTH_TOOL, BERTH_FILE and BERTH_INPUT as variables.'),
+});
+
 const ProviderId = z.string().regex(PROVIDER_ID, {
   error: 'must be named with letters, digits, ".", "_" and "-", and not "builtin"',
 });
@@ -130,6 +143,7 @@ export const UserFile = z
     commandEnv: z
       .array(VariableName)
       .describe('Variables that commands get although they hold a provider key.'),
+    hooks: z.array(HookEntry).describe('Commands to run at these moments, in every session.'),
     limits: LimitEntries,
   })
   .partial();

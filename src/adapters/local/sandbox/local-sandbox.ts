@@ -130,6 +130,7 @@ export class LocalSandbox implements SandboxPort {
 
       const variables = {
         ...withToolSettings(equipped, await enclosure.proxyFor(request.mayReach)),
+        ...request.variables,
         BERTH_COMMAND: (environment.BERTH_COMMAND ?? '') + mark,
       };
 

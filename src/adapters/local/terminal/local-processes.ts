@@ -309,12 +309,13 @@ export class LocalProcesses {
     pipe: OutputPipe | undefined,
   ): Promise<RunningCommand> {
     const mark = this.nextMark();
+    const variables = { ...environment, ...UNATTENDED_VARIABLES, ...request.variables };
 
     this.cleanupShell.start(environment.PATH);
 
     const shell = spawnSafely(() =>
       execa(file, args, {
-        ...launchOptions(request.cwd, { ...environment, ...UNATTENDED_VARIABLES }, mark),
+        ...launchOptions(request.cwd, variables, mark),
         stdin: 'ignore',
         stdout: pipe?.writer ?? 'pipe',
       }),

@@ -17,6 +17,7 @@ interface Options<Use extends keyof VariablesPort> {
 /** Runs commands as process trees on this machine. Nothing is loaded before the first. */
 export class LocalTerminal implements TerminalPort {
   readonly isLocal = true;
+  readonly setsVariables = true;
 
   private processes?: LocalProcesses;
   private disposal?: Promise<void>;

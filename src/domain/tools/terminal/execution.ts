@@ -16,6 +16,7 @@ export interface ExecutionRequest {
   /** By default the session's folder. */
   readonly cwd?: string;
   readonly timeoutSeconds?: number;
+  readonly variables?: Readonly<Record<string, string>>;
   /** By default the workspace's terminal. */
   readonly place?: CommandPlace;
   readonly onOutput: (text: string, reset: boolean) => void;

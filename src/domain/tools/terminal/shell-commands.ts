@@ -158,7 +158,7 @@ export class ShellCommands {
   /** Starts a command that its caller waits for. */
   async execute(request: ExecutionRequest, context: ToolContext): Promise<Execution> {
     const { workspace } = context;
-    const { command, cwd = workspace.cwd, place = workspace.terminal } = request;
+    const { command, cwd = workspace.cwd, place = workspace.terminal, variables } = request;
     const withheld =
       workspace.variables && (await abortable(workspace.variables.withheld(), context.signal));
     const keys = new MentionedKeys(withheld ?? []);
@@ -177,7 +177,10 @@ export class ShellCommands {
     };
 
     this.checkOpen();
-    const running = await place.start({ command, cwd, onOutput }, context.signal);
+    const running = await place.start(
+      { command, cwd, ...(variables && { variables }), onOutput },
+      context.signal,
+    );
     const execution = new Execution(running, context, request);
 
     void execution.ended.then((ending) => {

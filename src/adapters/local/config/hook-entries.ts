@@ -1,0 +1,88 @@
+import type * as z from 'zod';
+import { BUILT_IN_TOOL_NAMES } from '../../../domain/agent/built-in-tools.js';
+import { ruleOfHook } from '../../../domain/agent/hooks/hook-rule.js';
+import { messageOf } from '../../../domain/base/failure.js';
+import { objectOf } from '../../../domain/base/text/json.js';
+import { nearestName } from '../../../domain/base/text/nearest-name.js';
+import { toolMeantBy } from '../../../domain/permissions/rule.js';
+import type { Hook } from '../../../ports/configuration.js';
+import { HookEntry, problemOf } from './schema.js';
+
+type KeyPath = readonly PropertyKey[];
+
+interface Mistake {
+  readonly path: KeyPath;
+  /** Completes a sentence that starts with the key. */
+  readonly problem: string;
+}
+
+const MOST_WARNINGS = 20;
+
+/** What other agents call their tools, where that is not near Berth's name. */
+const OTHER_NAMES = new Map([['Bash', 'run_command']]);
+
+function mistakeIn({ issues }: z.ZodError): Mistake {
+  const stray = issues.find((issue) => issue.code === 'unrecognized_keys')?.keys[0];
+  const [issue] = issues;
+
+  if (stray === undefined) {
+    return { path: issue?.path ?? [], problem: issue ? problemOf(issue) : 'is not valid' };
+  }
+
+  const meant = stray === 'command' ? 'run' : nearestName(stray, Object.keys(HookEntry.shape));
+
+  return { path: [stray], problem: `is unknown. The nearest name is "${meant}"` };
+}
+
+function hookOf(written: unknown): Hook | Mistake {
+  const { data: hook, error } = HookEntry.safeParse(written);
+  if (!hook) return mistakeIn(error);
+
+  try {
+    const { tool = '*' } = ruleOfHook(hook) ?? {};
+    const meant = OTHER_NAMES.get(tool) ?? toolMeantBy(tool, BUILT_IN_TOOL_NAMES);
+
+    // It would silently never run.
+    if (meant) return { path: ['match'], problem: `names no tool. The nearest name is "${meant}"` };
+  } catch (cause) {
+    return { path: ['match'], problem: `is wrong. ${messageOf(cause).replace(/\.$/, '')}` };
+  }
+
+  // A line break that a Windows editor saved would end up in the last word of its line.
+  return { ...hook, run: hook.run.replaceAll('\r\n', '\n') };
+}
+
+interface HookEntries {
+  readonly hooks: Hook[];
+  readonly warnings: readonly string[];
+  /** The first mistake in a `before_tool` entry. */
+  readonly brokenGuard?: string;
+}
+
+/** Reads a list of hooks entry by entry. `locate` begins a message about a path below the list. */
+export function readHooks(list: unknown = [], locate: (path: KeyPath) => string): HookEntries {
+  if (!Array.isArray(list)) {
+    const warning = `${locate([])} must be a list of { "on", "match", "run" }, and is ignored.`;
+
+    return { hooks: [], warnings: [warning] };
+  }
+
+  const entries: readonly unknown[] = list;
+  const hooks: Hook[] = [];
+  const warnings: string[] = [];
+  let brokenGuard: string | undefined;
+
+  for (const [index, written] of entries.entries()) {
+    const found = hookOf(written);
+    const say = ({ path, problem }: Mistake): string => `${locate([index, ...path])} ${problem}.`;
+
+    if ('run' in found) {
+      hooks.push(found);
+    } else {
+      if (objectOf(written).on === 'before_tool') brokenGuard ??= say(found);
+      if (warnings.length < MOST_WARNINGS) warnings.push(`${say(found)} That hook is not in use.`);
+    }
+  }
+
+  return { hooks, warnings, brokenGuard };
+}

@@ -1,0 +1,69 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { expect, test } from '@jest/globals';
+import { commit, describeSandbox, withTerminals } from '../support/sandbox.js';
+import { call, useTrial } from '../support/trial.js';
+
+const trial = useTrial();
+
+const write = (path: string, content: string) => call('write_file', { path, content });
+
+const UPPER_CASE = 'text=$(tr a-z A-Z < "$BERTH_FILE") && echo "$text" > "$BERTH_FILE"';
+
+test("a formatter's change reaches an editor that never reloads, and is undone with the edit", async () => {
+  const name = "a $(touch planted) 'b.txt";
+  const buffers = new Map<string, string>();
+  const { capabilities, handlers } = withTerminals('allow_once');
+
+  commit(trial, { [name]: 'ONE\n' });
+  trial.configure({
+    hooks: [{ on: 'after_edit', match: '*.txt', run: UPPER_CASE }],
+    limits: { staleBufferSeconds: 0.01 },
+  });
+
+  const chat = await trial.open({
+    capabilities: { ...capabilities, fs: { readTextFile: true, writeTextFile: true } },
+    handlers: {
+      ...handlers,
+      'fs/read_text_file': ({ path }) => ({
+        content: buffers.get(path) ?? readFileSync(path, 'utf8'),
+      }),
+      'fs/write_text_file': ({ path, content }) => {
+        buffers.set(path, content);
+        writeFileSync(path, content);
+
+        return {};
+      },
+    },
+  });
+
+  await chat.turn([call('read_file', { path: name }), write(name, 'two\n'), write(name, 'six\n')]);
+  expect([trial.content(name), buffers.get(trial.path(name))]).toEqual(['SIX\n', 'SIX\n']);
+
+  await chat.send('/undo');
+  expect([trial.content(name), trial.exists('planted')]).toEqual(['ONE\n', false]);
+});
+
+describeSandbox('in auto', () => {
+  test('a hook stays in the sandbox, and a guard sees all of a large call', async () => {
+    const large = 'x\n'.repeat(70_000);
+
+    trial.configure({
+      hooks: [
+        { on: 'before_tool', run: '! grep -q forbidden <<< "$BERTH_INPUT"' },
+        { on: 'after_edit', run: 'sh "$BERTH_FILE"', match: '*.sh' },
+      ],
+    });
+
+    const chat = await trial.open({ mode: 'auto' });
+
+    await chat.turn([
+      write('lint.sh', 'touch inside ~/outside\n'),
+      write('good.txt', large),
+      write('bad.txt', `${large}forbidden${large}`),
+    ]);
+
+    expect(
+      ['inside', '../outside', 'good.txt', 'bad.txt'].map((name) => trial.exists(name)),
+    ).toEqual([true, false, true, false]);
+  });
+});
