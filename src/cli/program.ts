@@ -6,6 +6,7 @@ import { isFailure, messageOf } from '../domain/base/failure.js';
 import { addClientCommands } from './client-commands.js';
 import { addEditorSetupCommand } from './editor-setup.js';
 import { addHostCommands } from './host-commands.js';
+import { addMcpCommands } from './mcp-commands.js';
 import { addSessionsCommands } from './sessions-commands.js';
 import { addSetupCommands } from './setup-commands.js';
 
@@ -63,6 +64,7 @@ function createProgram(version: string): Command {
 
   addClientCommands(program, version);
   addSetupCommands(program);
+  addMcpCommands(program);
   addEditorSetupCommand(program);
   addSessionsCommands(program);
   addHostCommands(program, version);

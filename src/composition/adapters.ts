@@ -60,6 +60,8 @@ export interface Adapters {
   /** Called once a session. Absent unless commands are this machine's, and it has a sandbox. */
   readonly sandboxFor?: (opening: Opening) => SandboxPort;
   readonly mcpFor: (opening: Opening) => McpPort;
+  /** Has `redactor` learn the tokens that other processes have stored. It never rejects. */
+  readonly learnSecrets?: () => Promise<void>;
   readonly webFor?: (opening: Opening) => WebPort;
   readonly doctorFor?: (opening: Opening) => Promise<DoctorServices>;
 

@@ -2,6 +2,7 @@ import { privateCertificates } from '../adapters/local/certificates.js';
 import { lazyCheckpoints } from '../adapters/local/checkpoints/lazy-checkpoints.js';
 import { FileConfiguration } from '../adapters/local/config/file-configuration.js';
 import { homeOf } from '../adapters/local/config/home.js';
+import { signInSecrets } from '../adapters/local/config/sign-in-files.js';
 import { ProcessDecoder } from '../adapters/local/decoder/process-decoder.js';
 import { FileGrantStore } from '../adapters/local/file-grant-store.js';
 import { FileLogger } from '../adapters/local/file-logger.js';
@@ -28,6 +29,7 @@ import type { Environment } from '../ports/configuration.js';
 import type { VariablesPort } from '../ports/variables.js';
 import type { Adapters } from './adapters.js';
 import { localKeyCommands } from './key-commands.js';
+import { remoteMcp } from './remote-mcp.js';
 import { storedSessions } from './stored-sessions.js';
 import { VERSION } from './version.js';
 
@@ -130,14 +132,11 @@ export function localAdapters(
         limits,
         version: VERSION,
         programs: new LocalPrograms(folder, { variables: variablesFor(opening), clock, limits }),
-
-        async http(url) {
-          const { streamingAccess } = await import('../adapters/local/web/dispatcher.js');
-
-          return streamingAccess(url, opening.environment);
-        },
+        ...remoteMcp(home, opening.environment, redactor),
       });
     },
+
+    learnSecrets: async () => redactor.add(await signInSecrets(home)),
 
     webFor: (opening) =>
       new HttpWeb({

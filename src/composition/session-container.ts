@@ -121,7 +121,7 @@ function records({ redactor }: Adapters): ContainerModule {
 }
 
 /** What the model can call, and the route that a call takes. */
-function tools({ policy, outputs, tools: extra = [] }: Adapters): ContainerModule {
+function tools({ policy, outputs, learnSecrets, tools: extra = [] }: Adapters): ContainerModule {
   return bindings(({ part, value }) => {
     value(KeptOutputs, (get) =>
       get(Disposer).own(
@@ -251,6 +251,7 @@ function tools({ policy, outputs, tools: extra = [] }: Adapters): ContainerModul
       });
 
       return new Toolbox([
+        { prepare: learnSecrets },
         builtIn,
         library,
         get(AgentKinds),
@@ -343,7 +344,12 @@ function commands({ commands: extra = [], doctorFor, hasRemoteFiles }: Adapters)
         }),
         exportCommand({ userHome: get(Config).userHome, hasRemoteFiles }),
         grantsCommand(get(GrantStorePort)),
-        mcpCommand(get(ServerPool)),
+        mcpCommand({
+          pool: get(ServerPool),
+          interactions: get(PendingInteractions),
+          clock: get(ClockPort),
+          limits,
+        }),
         tasksCommand(get(Subagents), get(ShellCommands)),
         goalCommand(get(Goals), state, limits),
         btwCommand({ clock, limits, redactor }),

@@ -27,6 +27,13 @@ export interface FormDialog {
   readonly fields: readonly QuestionField[];
 }
 
+export interface LinkDialog {
+  readonly sessionId: string;
+  readonly linkId: string;
+  readonly message: string;
+  readonly url: string;
+}
+
 export type FormReply = Exclude<Answer, { type: 'selected' }>;
 
 /** How a dialog fails where no person is there. `advice` is for whoever runs Berth that way. */
@@ -48,4 +55,10 @@ export interface DialogPort {
   choose(dialog: ChoiceDialog, signal: AbortSignal): Promise<string | undefined>;
 
   fill(dialog: FormDialog, signal: AbortSignal): Promise<FormReply>;
+
+  /**
+   * Only where the editor can open pages. Resolves to whether the user agreed to. Here the abort
+   * says that the page has served its purpose, which the editor is told even after it has replied.
+   */
+  readonly openLink?: (dialog: LinkDialog, signal: AbortSignal) => Promise<boolean>;
 }

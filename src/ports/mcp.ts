@@ -110,10 +110,28 @@ export interface McpConnection {
   close(): Promise<void>;
 }
 
+/** Signs in to remote servers. A sign-in belongs to a server's address, and outlasts the session. */
+export interface McpSignIns {
+  /**
+   * Calls `onLink` with the page for the user to open, and resolves once the tokens are stored. It
+   * has no deadline. However it ends, nothing is left listening.
+   */
+  login(server: McpServer, onLink: (url: string) => void, signal: AbortSignal): Promise<void>;
+
+  /** Resolves to whether there was a sign-in to remove. */
+  logout(server: McpServer): Promise<boolean>;
+
+  /** Whether any process has signed in or out since the latest connection opened. Never rejects. */
+  hasChanged(server: McpServer): Promise<boolean>;
+}
+
 /** Reaches MCP servers for one session. */
 export interface McpPort {
   /** Nothing is loaded or started before `open`. */
   connection(server: McpServer, listener: McpListener): McpConnection;
+
+  /** Without it, `/mcp login` says that it cannot sign in. */
+  readonly signIns?: McpSignIns;
 }
 
 export const McpPort: Token<McpPort> = Symbol('McpPort');

@@ -4,9 +4,10 @@ import { fileURLToPath } from 'node:url';
 import { afterEach } from '@jest/globals';
 import { SystemClock } from '../../src/adapters/local/system-clock.js';
 import { LocalPrograms } from '../../src/adapters/local/terminal/local-terminal.js';
-import { streamingAccess } from '../../src/adapters/local/web/dispatcher.js';
 import { SdkMcp } from '../../src/adapters/mcp/sdk-mcp.js';
+import { remoteMcp } from '../../src/composition/remote-mcp.js';
 import { DEFAULT_LIMITS, type Limits } from '../../src/domain/base/limits.js';
+import { Redactor } from '../../src/domain/base/text/redactor.js';
 import type { Environment, McpServer } from '../../src/ports/configuration.js';
 
 export const SAMPLE_SERVER = fileURLToPath(new URL('mcp-server.js', import.meta.url));
@@ -44,7 +45,11 @@ export function remoteServers() {
 }
 
 /** The real adapter, without a login shell. */
-export function realMcp(overrides: Partial<Limits> = {}, environment: Environment = {}) {
+export function realMcp(
+  overrides: Partial<Limits> = {},
+  environment: Environment = {},
+  { home = '/no/such/home', redactor = new Redactor() } = {},
+) {
   const options = { clock: new SystemClock(), limits: { ...DEFAULT_LIMITS, ...overrides } };
   const variables = { forPrograms: async () => ({ PATH: '/usr/bin:/bin' }) };
 
@@ -52,6 +57,6 @@ export function realMcp(overrides: Partial<Limits> = {}, environment: Environmen
     ...options,
     version: '1.0.0',
     programs: new LocalPrograms('/', { ...options, variables }),
-    http: async (url) => streamingAccess(url, environment),
+    ...remoteMcp(home, environment, redactor),
   });
 }

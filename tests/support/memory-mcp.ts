@@ -10,6 +10,7 @@ import type {
   McpPromptMessage,
   McpResource,
   McpResult,
+  McpSignIns,
   McpTool,
 } from '../../src/ports/mcp.js';
 
@@ -38,6 +39,7 @@ export class MemoryMcp implements McpPort {
   readonly calls: McpCall[] = [];
   /** The server of each connection that is open or opening. */
   readonly connected = new Map<McpConnection, McpServer>();
+  signIns?: McpSignIns;
   private readonly servers = new Map<string, MemoryMcpServer>();
 
   /** Returns the entry by which a session or a configuration names the server. */

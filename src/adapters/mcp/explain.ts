@@ -1,4 +1,5 @@
 import {
+  OAuthError,
   SdkError,
   SdkErrorCode,
   SdkHttpError,
@@ -11,6 +12,9 @@ import { oneLine } from '../../domain/base/text/cut.js';
 
 const CHECK_URL = 'Check its URL, and whether it speaks "http" or "sse"';
 
+/** The code of a failure that only a sign-in, or its renewal, can mend. */
+export const SIGN_IN_FAILURE = 'mcp_sign_in';
+
 function statusOf(error: unknown): number | undefined {
   if (error instanceof UnauthorizedError) return 401;
   if (error instanceof SdkHttpError) return error.status;
@@ -20,7 +24,7 @@ function statusOf(error: unknown): number | undefined {
 
 function adviceFor(status: number): string {
   if (status === 401 || status === 403) {
-    return 'Give it a token in its headers, since Berth does not sign in with OAuth';
+    return 'Check the token in its headers, and what your account may do';
   }
 
   return status < 500 ? CHECK_URL : 'Try again later';
@@ -52,6 +56,12 @@ export function oversized(maxBytes: number): string {
 function wordsFor(error: unknown): string {
   const status = statusOf(error);
 
+  if (error instanceof OAuthError) {
+    const words = error.message === error.code ? '' : `: ${oneLine(error.message, 200)}`;
+
+    return `Its authorization server answered ${oneLine(error.code, 60)}${words}`;
+  }
+
   if (error instanceof UnsupportedProtocolVersionError) {
     return 'It takes no version of MCP that Berth speaks. Update Berth, or have it serve 2026-07-28 or an earlier one too';
   }
@@ -67,6 +77,9 @@ function wordsFor(error: unknown): string {
 
 /** What the client threw, in words that say what to do. */
 export function explain(error: unknown): Failure {
+  // While it settles the version, the client wraps what `fetch` throws.
+  if (error instanceof SdkError && error.cause instanceof Failure) return error.cause;
+
   return error instanceof Failure ? error : new Failure('mcp_failed', wordsFor(error));
 }
 

@@ -1,5 +1,4 @@
 import {
-  type FetchLike,
   INTERNAL_ERROR,
   isJSONRPCRequest,
   type JSONRPCMessage,
@@ -9,31 +8,15 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client';
 import { cancelled, waitAtMost } from '../../domain/base/async.js';
-import { Failure } from '../../domain/base/failure.js';
-import type { Limits } from '../../domain/base/limits.js';
-import type { ClockPort } from '../../ports/clock.js';
-import type { McpServer } from '../../ports/configuration.js';
-import { oversized, unreachable } from './explain.js';
+import { isFailure, messageOf } from '../../domain/base/failure.js';
+import { Authorizer, type AuthorizerOptions, hasOwnAuthorization } from './authorizer.js';
+import { oversized, SIGN_IN_FAILURE, unreachable } from './explain.js';
+import { bounded, checkedUrl, type HttpAccess, type RemoteServer } from './http.js';
 
-type RemoteServer = Extract<McpServer, { url: string }>;
-
-/** A way to one host, with connections of its own. */
-export interface HttpAccess {
-  readonly fetch: FetchLike;
-
-  close(): Promise<void>;
-}
-
-export interface RemoteChannelOptions {
-  readonly http: (url: URL) => Promise<HttpAccess>;
-  readonly clock: ClockPort;
-  readonly limits: Limits;
-}
+export type RemoteChannelOptions = AuthorizerOptions;
 
 /** How long a server gets to hear that its session is over. */
 const END_SESSION_MS = 250;
-
-const EVENT_END = /\r?\n\r?\n|\r\r/;
 
 type SendOptions = Parameters<StreamableHTTPClientTransport['send']>[1];
 
@@ -71,67 +54,11 @@ class HttpTransport extends StreamableHTTPClientTransport {
   }
 }
 
-/** Passes a body on until one message in it, which in an event stream is one event, is too large. */
-function bounded(
-  isEventStream: boolean,
-  maxBytes: number,
-  onPassed: () => void,
-): TransformStream<Uint8Array, Uint8Array> {
-  let bytes = 0;
-  // The last two bytes of the open message, which may be the start of its end.
-  let seam = '';
-
-  return new TransformStream({
-    transform(chunk, stream) {
-      const text = seam + Buffer.from(chunk).toString('latin1');
-      const pieces = isEventStream ? text.split(EVENT_END) : [text];
-      const earlier = bytes - seam.length;
-      const sizes = pieces.map(({ length }, index) => (index === 0 ? earlier + length : length));
-
-      bytes = sizes.at(-1) ?? 0;
-      seam = pieces.at(-1)?.slice(-2) ?? '';
-
-      if (sizes.every((size) => size <= maxBytes)) {
-        stream.enqueue(chunk);
-      } else {
-        onPassed();
-        stream.error(cancelled());
-      }
-    },
-  });
-}
-
-/** `fetch` would refuse the same mistakes, with errors that explain nothing or repeat a secret. */
-function checkedUrl({ url: address, headers }: RemoteServer): URL {
-  const mistake = (message: string): Failure => new Failure('configuration', message);
-
-  if (!/^https?:/i.test(address) || !URL.canParse(address)) {
-    throw mistake('Its URL must be a valid one that starts with http:// or https://');
-  }
-
-  const url = new URL(address);
-
-  if (url.username || url.password) {
-    throw mistake(
-      'Its URL holds a user name or password. Give those in an Authorization header instead',
-    );
-  }
-
-  for (const [name, value] of Object.entries(headers)) {
-    if (/[^\t -\xff]/.test(value.trim())) {
-      throw mistake(
-        `Its header "${name}" holds a line break or another character that cannot be sent. Copy it again`,
-      );
-    }
-  }
-
-  return url;
-}
-
 /** The way to a server over Streamable HTTP or SSE. */
 export class RemoteChannel {
   private access: HttpAccess | undefined;
   private opened: Transport | undefined;
+  private authorizer: Authorizer | undefined;
   private isClosed = false;
 
   constructor(
@@ -150,10 +77,14 @@ export class RemoteChannel {
       throw cancelled();
     }
 
+    if (!hasOwnAuthorization(this.server)) {
+      this.authorizer = new Authorizer(this.server, this.options);
+    }
+
     const settings = {
       requestInit: { headers: { ...headers } },
       fetch: (target: string | URL, init?: RequestInit) =>
-        this.fetch(access, new URL(target), init),
+        this.fetchAuthorized(access, new URL(target), init),
     };
 
     return (this.opened =
@@ -174,6 +105,25 @@ export class RemoteChannel {
 
     await opened?.close();
     await this.access?.close();
+    await this.authorizer?.close();
+  }
+
+  private async fetchAuthorized(
+    access: HttpAccess,
+    url: URL,
+    init?: RequestInit,
+  ): Promise<Response> {
+    if (!this.authorizer) return this.fetch(access, url, init);
+
+    try {
+      return await this.authorizer.send(url, init, (signed) => this.fetch(access, url, signed));
+    } catch (error) {
+      // An event source would hide the cause, and try again for ever.
+      const isStream = this.server.transport === 'sse' && init?.method !== 'POST';
+
+      if (isStream && isFailure(error, SIGN_IN_FAILURE)) this.onLost(messageOf(error));
+      throw error;
+    }
   }
 
   private async fetch(access: HttpAccess, url: URL, init?: RequestInit): Promise<Response> {

@@ -1,11 +1,27 @@
 import { cancelled } from '../../domain/base/async.js';
 import type { McpServer } from '../../ports/configuration.js';
-import type { McpConnection, McpListener, McpPort } from '../../ports/mcp.js';
+import type { McpConnection, McpListener, McpPort, McpSignIns } from '../../ports/mcp.js';
 import type { SdkConnection, SdkConnectionOptions } from './sdk-connection.js';
 
 /** MCP through its official client, which is loaded when the first connection opens. */
 export class SdkMcp implements McpPort {
-  constructor(private readonly options: SdkConnectionOptions) {}
+  readonly signIns: McpSignIns = {
+    login: async (server, onLink, signal) =>
+      (await import('./login.js')).login(server, onLink, signal, this.options),
+
+    logout: async (server) => (await import('./login.js')).logout(server, this.options),
+
+    hasChanged: async (server) =>
+      'url' in server &&
+      this.options.encounters.has(server.name) &&
+      (await import('./authorizer.js')).hasChanged(server, this.options),
+  };
+
+  private readonly options: SdkConnectionOptions;
+
+  constructor(options: Omit<SdkConnectionOptions, 'encounters'>) {
+    this.options = { ...options, encounters: new Map() };
+  }
 
   connection(server: McpServer, listener: McpListener): McpConnection {
     let loaded: SdkConnection | undefined;

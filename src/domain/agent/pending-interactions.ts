@@ -30,6 +30,7 @@ interface PendingInteractionsDependencies {
 /** The permission requests and questions that wait for a user, and who is being asked. */
 export class PendingInteractions {
   private readonly pending = new Map<string, Pending>();
+  private readonly links = new Map<string, () => void>();
 
   constructor(private readonly dependencies: PendingInteractionsDependencies) {}
 
@@ -76,8 +77,27 @@ export class PendingInteractions {
     return answer;
   }
 
+  /** Offers a page to the sender of a command, whose recorder this is. Returns how to end that. */
+  offerLink(
+    link: { message: string; url: string },
+    recorder: Recorder,
+    onDeclined: () => void,
+  ): () => void {
+    const linkId = this.dependencies.ids.next('link');
+
+    this.links.set(linkId, onDeclined);
+    recorder.emit({ type: 'link_offered', linkId, ...link });
+
+    return () => {
+      this.links.delete(linkId);
+      recorder.emit({ type: 'link_ended', linkId });
+    };
+  }
+
   /** Only the client that was asked can answer. */
   answer(subscription: Subscription, interactionId: string, answer: Answer): void {
+    this.links.get(interactionId)?.();
+
     const entry = this.pending.get(interactionId);
     if (entry?.askedOf !== subscription) return;
 

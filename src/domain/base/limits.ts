@@ -243,6 +243,8 @@ const EXTENSION_LIMITS = {
   mcpWaitSeconds: 10,
   /** How long an MCP server may take to start and list its tools. */
   mcpStartSeconds: 120,
+  /** How long a sign-in to an MCP server waits for the browser. */
+  mcpSignInSeconds: 10 * 60,
   /** How long an MCP call may go without an answer or progress. */
   mcpCallSeconds: 120,
   /** How long an MCP call that reports progress may run. */

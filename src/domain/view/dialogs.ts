@@ -1,4 +1,9 @@
-import { type DialogPlace, type DialogPort, NobodyToAsk } from '../../ports/dialog.js';
+import {
+  type DialogPlace,
+  type DialogPort,
+  type LinkDialog,
+  NobodyToAsk,
+} from '../../ports/dialog.js';
 import { abortable, reasonOf } from '../base/async.js';
 import type { Card, Display } from '../base/events/cards.js';
 import type {
@@ -36,6 +41,8 @@ interface DialogsDependencies {
   /** Resolves once everything shown so far has reached the editor. */
   readonly flush: () => Promise<void>;
   readonly answer: (interactionId: string, answer: Answer) => void;
+  /** Shows Markdown as a message of the agent's. */
+  readonly say: (messageId: string, text: string) => void;
   /** Tells the user why a dialog counted as dismissed. */
   readonly warn: (description: string) => void;
 }
@@ -54,6 +61,29 @@ export class Dialogs {
     this.open.set(interaction.id, controller);
 
     void this.run(interaction, place, controller.signal);
+  }
+
+  /** Returns at once. The link is open until it is withdrawn, and only a refusal is an answer. */
+  offerLink(link: LinkDialog): void {
+    const { dialog, say } = this.dependencies;
+    const { linkId, message, url } = link;
+    const asText = (): void => say(linkId, `${message}\n\n<${url}>\n\n`);
+
+    if (!dialog.openLink) return asText();
+
+    const controller = new AbortController();
+    const { signal } = controller;
+
+    this.open.set(linkId, controller);
+
+    dialog.openLink(link, signal).then(
+      (isAccepted) => {
+        if (!isAccepted && !signal.aborted) this.dismiss(linkId);
+      },
+      () => {
+        if (!signal.aborted) asText();
+      },
+    );
   }
 
   /** Takes the dialog away without answering it. */

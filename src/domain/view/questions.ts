@@ -1,5 +1,10 @@
 import type { FormReply } from '../../ports/dialog.js';
-import type { FieldValue, PermissionOption, QuestionField } from '../base/events/interactions.js';
+import {
+  type FieldValue,
+  fits,
+  type PermissionOption,
+  type QuestionField,
+} from '../base/events/interactions.js';
 import { Failure } from '../base/failure.js';
 import { oneLine } from '../base/text/cut.js';
 
@@ -123,22 +128,6 @@ function show(
   const rest = new Set(paragraphs.filter((paragraph) => paragraph !== '' && paragraph !== title));
 
   return choose(title, [...rest].join('\n\n'), options);
-}
-
-function fits(field: QuestionField, value: FieldValue): boolean {
-  const isOffered = (text: string): boolean =>
-    field.options?.some((option) => option.value === text) ?? false;
-
-  switch (field.type) {
-    case 'choice':
-      return typeof value === 'string' && isOffered(value);
-    case 'choices':
-      return Array.isArray(value) && value.every(isOffered);
-    case 'integer':
-      return Number.isInteger(value);
-    default:
-      return typeof value === field.type;
-  }
 }
 
 /** The values of the fields that were asked. Throws if one does not fit, or is missing. */

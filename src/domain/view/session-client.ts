@@ -74,6 +74,7 @@ const OUTPUT = new Set<SessionEvent['type']>([
   'tool_finished',
   'interaction_requested',
   'interaction_asked',
+  'link_offered',
   'compaction_started',
   'compaction_finished',
 ]);
@@ -206,6 +207,8 @@ export class SessionClient {
       limits: handle.opened.limits,
       flush: () => presentation.flush(),
       answer: (id, answer) => void this.logged('answer', handle.answer(id, answer)),
+      say: (messageId, text) =>
+        void this.logged('show a link', presentation.show({ type: 'aside', messageId, text })),
       warn: (description) =>
         this.notify({ severity: 'warning', title: 'A request counted as refused', description }),
     });
@@ -372,6 +375,7 @@ export class SessionClient {
     }
 
     if (event.type === 'interaction_asked') return this.ask(event);
+    if (event.type === 'link_offered') return this.offerLink(event);
 
     await this.dependencies.presentation.show(event);
 
@@ -382,6 +386,7 @@ export class SessionClient {
   /** Brings the table up to the event. */
   private follow(event: SessionEvent): void {
     if (event.type === 'interaction_settled') this.dialogs.withdraw(event.interactionId);
+    if (event.type === 'link_ended') this.dialogs.withdraw(event.linkId);
     if (event.type === 'rewound' && event.to !== undefined) this.hasGoneBack = true;
     if (event.type === 'turn_started' || event.type === 'subagent_started')
       this.hasGoneBack = false;
@@ -455,6 +460,13 @@ export class SessionClient {
 
     if (this.isTurnStopped) this.dialogs.dismiss(id);
     else this.dialogs.ask({ id, card, request }, presentation.placeOf(event.agentId, card.callId));
+  }
+
+  /** Other editors of the session see neither the link nor a dialog. */
+  private offerLink({ commandId = '', linkId, message, url }: EventOf<'link_offered'>): void {
+    const { sessionId } = this.dependencies.handle.opened;
+
+    if (this.inputs.has(commandId)) this.dialogs.offerLink({ sessionId, linkId, message, url });
   }
 
   /** Fetches a result that was announced without its content. Stopped work does not wait for it. */

@@ -83,7 +83,7 @@ test.each(['http', 'sse'] as const)('over %s a refusal says what to do', async (
   const web = await startWebServer();
   const { open } = connect({ name: 'a', transport, url: web.serve('No', {}, 401), headers: {} });
 
-  await expect(open().finally(web.close)).rejects.toThrow(/401.*token in its headers/);
+  await expect(open().finally(web.close)).rejects.toThrow(/mcp login a.*token in its headers/);
 });
 
 test('a password in a URL is refused without being repeated', async () => {

@@ -1,5 +1,6 @@
 import type * as acp from '@agentclientprotocol/sdk/unstable';
 import * as z from 'zod';
+import { onAbort } from '../../../domain/base/async.js';
 import type { PermissionOption, QuestionField } from '../../../domain/base/events/interactions.js';
 import { Failure, messageOf } from '../../../domain/base/failure.js';
 import { fence } from '../../../domain/base/text/format.js';
@@ -8,6 +9,7 @@ import {
   type DialogPort,
   type FormDialog,
   type FormReply,
+  type LinkDialog,
   NobodyToAsk,
 } from '../../../ports/dialog.js';
 import { toToolCallUpdate } from './tool-call.js';
@@ -52,6 +54,7 @@ function inTitle(dialog: ChoiceDialog): ChoiceDialog {
 /** Dialogs as ACP's permission requests and, where the editor has them, as its forms. */
 export class AcpDialog implements DialogPort {
   readonly hasForms: boolean;
+  readonly openLink: DialogPort['openLink'];
   /** The client answers by itself, so no refusal is a person's. */
   private readonly isUnattended: boolean;
   private readonly showsOnlyTitles: boolean;
@@ -63,6 +66,10 @@ export class AcpDialog implements DialogPort {
     this.hasForms = Boolean(clientCapabilities?.elicitation?.form);
     this.isUnattended = clientCapabilities?._meta?.['berth/unattended'] === true;
     this.showsOnlyTitles = TITLE_ONLY_EDITORS.includes(clientInfo?.name ?? '');
+
+    if (clientCapabilities?.elicitation?.url && !this.isUnattended) {
+      this.openLink = (dialog, signal) => this.elicitUrl(dialog, signal);
+    }
   }
 
   async choose(given: ChoiceDialog, signal: AbortSignal): Promise<string | undefined> {
@@ -101,6 +108,22 @@ export class AcpDialog implements DialogPort {
     );
 
     return { type: 'answered', values: Object.fromEntries(given) };
+  }
+
+  private async elicitUrl(
+    { linkId: elicitationId, ...link }: LinkDialog,
+    signal: AbortSignal,
+  ): Promise<boolean> {
+    const params: acp.CreateElicitationRequest = { mode: 'url', elicitationId, ...link };
+
+    const unlisten = onAbort(signal, () => {
+      this.client.notify('elicitation/complete', { elicitationId }).catch(() => undefined);
+    });
+
+    const { action } = await this.ask('elicitation/create', params, formReply(), signal);
+    if (action !== 'accept') unlisten();
+
+    return action === 'accept';
   }
 
   /** Options of one kind cannot be told apart there, so they are offered one after another. */
@@ -198,9 +221,10 @@ function formReply(): z.ZodType<Form> {
 function toProperty(field: QuestionField): acp.ElicitationPropertySchema {
   const { type, title, description, options = [] } = field;
   const choices = options.map(({ value, label }) => ({ const: value, title: label }));
+  const shown = { title, description, default: field.default };
 
-  if (type === 'choice') return { type: 'string', title, description, oneOf: choices };
-  if (type === 'choices') return { type: 'array', title, description, items: { anyOf: choices } };
+  if (type === 'choice') return { type: 'string', ...shown, oneOf: choices };
+  if (type === 'choices') return { type: 'array', ...shown, items: { anyOf: choices } };
 
-  return { type, title, description };
+  return { type, ...shown };
 }

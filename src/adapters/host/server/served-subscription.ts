@@ -140,6 +140,9 @@ function topicOf(event: SessionEvent): string | undefined {
   switch (event.type) {
     case 'interaction_asked':
       return event.interaction.id;
+    case 'link_offered':
+    case 'link_ended':
+      return event.linkId;
     case 'input_settled':
       return event.inputId;
     case 'turn_ended':

@@ -13,6 +13,7 @@ import { configFileOf, homeOf } from './home.js';
 import type { ParsedFile, UserSettings } from './parse-files.js';
 import type { ProjectRules } from './schema.js';
 import { readSettingsText } from './settings-text.js';
+import { signInSecrets } from './sign-in-files.js';
 
 /** `cwd` and the folders above it up to the repository's root; outside a repository, only `cwd`. */
 async function foldersUpFrom(cwd: string): Promise<string[]> {
@@ -62,8 +63,9 @@ export class FileConfiguration implements ConfigurationPort {
     const user = await readUserFile(home);
     const folders = cwd === undefined ? [] : await foldersUpFrom(cwd);
     const project = await readProjectFiles(folders, user?.document.file);
-    const own = assemble({ environment, storedKeys: await readKeys(home), user, project });
+    const [storedKeys, tokens] = await Promise.all([readKeys(home), signInSecrets(home)]);
+    const own = assemble({ environment, storedKeys, user, project });
 
-    return withClaudeSettings(own, folders);
+    return withClaudeSettings({ ...own, secrets: [...own.secrets, ...tokens] }, folders);
   }
 }

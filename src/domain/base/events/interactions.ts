@@ -9,6 +9,9 @@ export const PermissionOption = z.object({
 });
 export type PermissionOption = z.infer<typeof PermissionOption>;
 
+export const FieldValue = z.union([z.string(), z.number(), z.boolean(), z.array(z.string())]);
+export type FieldValue = z.infer<typeof FieldValue>;
+
 export const QuestionField = z.object({
   key: z.string(),
   title: z.string(),
@@ -16,8 +19,26 @@ export const QuestionField = z.object({
   type: z.enum(['choice', 'choices', 'boolean', 'string', 'number', 'integer']),
   options: z.array(z.object({ value: z.string(), label: z.string() })).optional(),
   required: z.boolean(),
+  /** What the asker takes if the field is left empty. */
+  default: FieldValue.optional(),
 });
 export type QuestionField = z.infer<typeof QuestionField>;
+
+export function fits(field: QuestionField, value: FieldValue): boolean {
+  const isOffered = (text: string): boolean =>
+    field.options?.some((option) => option.value === text) ?? false;
+
+  switch (field.type) {
+    case 'choice':
+      return typeof value === 'string' && isOffered(value);
+    case 'choices':
+      return Array.isArray(value) && value.every(isOffered);
+    case 'integer':
+      return Number.isInteger(value);
+    default:
+      return typeof value === field.type;
+  }
+}
 
 /** The allow rules, or the mode, with which a request would not have been needed. */
 export const Allowance = z.union([
@@ -53,9 +74,6 @@ export const Interaction = z.object({
   stage: z.enum(['running', 'ended']).optional(),
 });
 export type Interaction = z.infer<typeof Interaction>;
-
-export const FieldValue = z.union([z.string(), z.number(), z.boolean(), z.array(z.string())]);
-export type FieldValue = z.infer<typeof FieldValue>;
 
 export const Answer = z.discriminatedUnion('type', [
   z.object({ type: z.literal('selected'), optionId: z.string() }),

@@ -265,6 +265,9 @@ const live = [
   event('tool_progress', { callId: z.string(), progress: ToolProgress }),
   /** Goes only to the client that should put it to its user. */
   event('interaction_asked', { interaction: Interaction }),
+  /** A page that a command waits for its sender to visit. Declining it is the only answer. */
+  event('link_offered', { linkId: z.string(), message: z.string(), url: z.string() }),
+  event('link_ended', { linkId: z.string() }),
   event('compaction_started', { compactionId: z.string() }),
   event('notice', { notice: Notice }),
   event('options_changed', { options: z.array(SettingOption) }),

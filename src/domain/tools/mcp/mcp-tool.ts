@@ -10,7 +10,13 @@ import type {
   McpTool,
 } from '../../../ports/mcp.js';
 import { onAbort, withChildAbort } from '../../base/async.js';
-import type { Answer, InteractionRequest, QuestionField } from '../../base/events/interactions.js';
+import {
+  type Answer,
+  FieldValue,
+  fits,
+  type InteractionRequest,
+  type QuestionField,
+} from '../../base/events/interactions.js';
 import { Failure } from '../../base/failure.js';
 import { KIB, type Limits } from '../../base/limits.js';
 import { head, oneLine } from '../../base/text/cut.js';
@@ -97,6 +103,7 @@ const Property = Choices.extend({
   title: z.string().optional(),
   description: z.string().optional(),
   items: Choices.optional(),
+  default: FieldValue.optional().catch(undefined),
 });
 
 const Form = z.object({
@@ -133,14 +140,24 @@ function fieldOf(
   return { ...field, type: type === 'array' ? 'choices' : 'choice', options };
 }
 
+/** A default that the user could not have given is left out. */
+function withDefault(
+  field: QuestionField | undefined,
+  value?: FieldValue,
+): QuestionField | undefined {
+  return field && value !== undefined && fits(field, value) ? { ...field, default: value } : field;
+}
+
+type Question = Extract<InteractionRequest, { kind: 'question' }>;
+
 /** A server's request as a question. Undefined for a URL, or a form that cannot be shown. */
-function questionOf(server: string, params: unknown): InteractionRequest | undefined {
+function questionOf(server: string, params: unknown): Question | undefined {
   const form = Form.safeParse(params).data;
   if (!form || approximateSize(form) > LARGEST_FORM) return undefined;
 
   const { properties, required } = form.requestedSchema;
   const fields = Object.entries(properties).map(([key, property]) =>
-    fieldOf(key, property, required.includes(key)),
+    withDefault(fieldOf(key, property, required.includes(key)), property.default),
   );
   if (!fields.every((field) => field !== undefined)) return undefined;
 
@@ -152,10 +169,15 @@ function questionOf(server: string, params: unknown): InteractionRequest | undef
   };
 }
 
-function replyOf(answer: Answer): ElicitationReply {
-  if (answer.type === 'answered') return { action: 'accept', content: answer.values };
+function replyOf(answer: Answer, { fields }: Question): ElicitationReply {
+  if (answer.type !== 'answered')
+    return { action: answer.type === 'declined' ? 'decline' : 'cancel' };
 
-  return { action: answer.type === 'declined' ? 'decline' : 'cancel' };
+  const defaults = fields.flatMap((field) =>
+    field.default === undefined ? [] : [[field.key, field.default] as const],
+  );
+
+  return { action: 'accept', content: { ...Object.fromEntries(defaults), ...answer.values } };
 }
 
 const LINE_CHARACTERS = 200;
@@ -204,7 +226,10 @@ function runCall(
         return deadline.pausedFor(() => context.ask(redactor.data(question), asking.signal));
       });
 
-      return answer.then(replyOf, () => ({ action: 'cancel' }));
+      return answer.then(
+        (given) => replyOf(given, question),
+        () => ({ action: 'cancel' }),
+      );
     };
 
     try {
@@ -229,8 +254,10 @@ function runCall(
 export function mcpTool(name: string, server: ServerLink, tool: ServerTool, limits: Limits): Tool {
   const shown = server.secrets.content.data({ ...tool, send: undefined });
   const whole = toolSchemaOf(shown.inputSchema);
-  const fits = JSON.stringify(whole.parameters).length <= limits.mcpSchemaCharacters;
-  const { parameters, argumentNames } = fits ? whole : toolSchemaOf({ additionalProperties: true });
+  const isSmall = JSON.stringify(whole.parameters).length <= limits.mcpSchemaCharacters;
+  const { parameters, argumentNames } = isSmall
+    ? whole
+    : toolSchemaOf({ additionalProperties: true });
 
   const description = head(
     shown.description || shown.title || shown.name,

@@ -1,6 +1,7 @@
 import type { ClockPort } from '../../../ports/clock.js';
 import type { McpServer } from '../../../ports/configuration.js';
-import { sleep, withChildAbort } from '../../base/async.js';
+import type { McpSignIns } from '../../../ports/mcp.js';
+import { abortable, sleep, withChildAbort } from '../../base/async.js';
 import type { Recorder } from '../../base/events/recorder.js';
 import type { Limits } from '../../base/limits.js';
 import type { McpSetup } from '../../workspace/workspace.js';
@@ -32,6 +33,7 @@ function toolsOf(link: ServerLink): ServerTool[] {
 /** The servers of one session, started together, and the tools that they offer. */
 export class ServerGroup {
   readonly links: readonly ServerLink[];
+  readonly signIns: McpSignIns | undefined;
   private readonly waitEnds: number;
   private offered: readonly Tool[] | undefined;
   private readonly told = new WeakSet<ServerState>();
@@ -44,6 +46,7 @@ export class ServerGroup {
     const { clock, limits } = dependencies;
     const onToolsChanged = (): void => (this.offered = undefined);
 
+    this.signIns = dependencies.port.signIns;
     this.waitEnds = clock.now() + limits.mcpWaitSeconds * 1000;
     this.links = sortedByName(servers).map(
       (server) => new ServerLink(server, { ...dependencies, onToolsChanged }),
@@ -55,6 +58,7 @@ export class ServerGroup {
   /** Waits for servers that are still in their first seconds, then tells the user what is new. */
   async prepare(signal: AbortSignal): Promise<void> {
     await this.waitFor(this.links, this.waitEnds - this.dependencies.clock.now(), signal);
+    await this.followSignIns(signal);
 
     for (const link of this.links.filter(({ state }) => !this.told.has(state))) {
       const { name, state, problem = '' } = link;
@@ -80,6 +84,19 @@ export class ServerGroup {
     for (const link of links) link.start();
 
     await this.waitFor(links, this.dependencies.limits.mcpWaitSeconds * 1000, signal);
+  }
+
+  /** Reconnects the servers that the user has since signed in to, or out of, somewhere else. */
+  async followSignIns(signal: AbortSignal): Promise<void> {
+    const asking = this.links.map(async ({ server }) => this.signIns?.hasChanged(server));
+    const changes = await abortable(Promise.all(asking), signal);
+
+    await this.reconnect(
+      this.links.filter(
+        (link, index) => changes[index] && !link.isInCall && link.state.phase !== 'starting',
+      ),
+      signal,
+    );
   }
 
   tools(): readonly Tool[] {

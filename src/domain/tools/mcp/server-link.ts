@@ -188,6 +188,18 @@ export class ServerLink {
     return 'cause' in this.state ? this.state.cause : undefined;
   }
 
+  get isInCall(): boolean {
+    return this.calls.length > 0;
+  }
+
+  /** The entry with its variables filled in. Rejects if it has a problem. */
+  async usableServer(): Promise<McpServer> {
+    const { server } = await this.dependencies.fill(this.written);
+    if (server.problem !== undefined) throw new Failure('configuration', server.problem);
+
+    return server;
+  }
+
   /** Connects, in place of any earlier connection. */
   start(): void {
     if (this.isClosed) return;

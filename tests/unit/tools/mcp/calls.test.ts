@@ -175,3 +175,28 @@ test('a call that breaks a pattern which the model is not shown never reaches th
   expect(results()[0]).toMatch(/^failed.*Nothing was run: key .*wants pattern/);
   expect(received).toEqual([{ key: 'k1' }]);
 });
+
+test("a field that is left empty gets the server's default, if that fits it", async () => {
+  const properties = {
+    name: { type: 'string', default: 'Ada' },
+    age: { type: 'integer', default: 30 },
+    size: { type: 'string', enum: ['small'], default: 'huge' },
+  };
+  let reply: unknown;
+
+  const { core, chat } = await calling(async (_call, client, signal) => {
+    reply = await client.onElicitation(
+      { message: 'Who?', requestedSchema: { properties } },
+      signal,
+    );
+
+    return says('ok');
+  });
+
+  const { id } = chat.all('interaction_asked')[0].interaction;
+
+  await chat.handle.answer(id, { type: 'answered', values: { age: 0 } });
+  await core.clock.settle();
+
+  expect(reply).toEqual({ action: 'accept', content: { name: 'Ada', age: 0 } });
+});
