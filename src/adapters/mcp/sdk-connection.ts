@@ -33,7 +33,7 @@ import type {
   McpTool,
 } from '../../ports/mcp.js';
 import type { ProgramPort } from '../../ports/program.js';
-import { causeOfLoss, explain } from './explain.js';
+import { causeOfLoss, explain, SIGN_IN_FAILURE } from './explain.js';
 import { RemoteChannel, type RemoteChannelOptions } from './remote-channel.js';
 import { StdioTransport } from './stdio-transport.js';
 
@@ -289,6 +289,7 @@ export class SdkConnection implements McpConnection {
       await this.connect(server);
     } catch (error) {
       if (error instanceof UnsupportedProtocolVersionError) throw error;
+      if (explain(error).code === SIGN_IN_FAILURE) throw error;
       if (server.transport !== 'http' || !hasStatus(refusal, 404, 405)) throw refusal;
 
       this.client = this.createClient();

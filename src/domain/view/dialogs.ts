@@ -69,7 +69,11 @@ export class Dialogs {
     const { linkId, message, url } = link;
     const asText = (): void => say(linkId, `${message}\n\n<${url}>\n\n`);
 
-    if (!dialog.openLink) return asText();
+    if (!dialog.openLink) {
+      asText();
+
+      return;
+    }
 
     const controller = new AbortController();
     const { signal } = controller;

@@ -375,7 +375,7 @@ export class SessionClient {
     }
 
     if (event.type === 'interaction_asked') return this.ask(event);
-    if (event.type === 'link_offered') return this.offerLink(event);
+    if (event.type === 'link_offered') this.offerLink(event);
 
     await this.dependencies.presentation.show(event);
 

@@ -103,6 +103,17 @@ test.each(['http', 'sse'] as const)(
   },
 );
 
+test('the remedy is named too if the server first refuses the old greeting', async () => {
+  server.overrides = {
+    '/mcp': (response) => {
+      server.overrides = {};
+      response.writeHead(400).end();
+    },
+  };
+
+  await expect(session().connect()).rejects.toThrow('run `/mcp login tracker`');
+});
+
 test('tokens are stored privately, as a secret file that every session masks', async () => {
   await session().login();
 
