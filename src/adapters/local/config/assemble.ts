@@ -240,7 +240,7 @@ export function assemble({ environment, storedKeys, user, project = [] }: Source
     },
     mcpServers,
     commandEnv: file.commandEnv,
-    hooks: file.hooks,
+    hooks: file.hooks ?? [],
     limits: { ...DEFAULT_LIMITS, ...file.limits },
     ...separateSecrets(sources, mcpServers),
     warnings: [...(user?.warnings ?? []), ...project.flatMap(({ warnings }) => warnings)],
