@@ -74,6 +74,7 @@ const SessionId = token<string>('SessionId');
 const Log = token<SessionLog>('Log');
 const Config = token<Configuration>('Config');
 const Home = token<string>('Home');
+const UserHome = token<string | undefined>('UserHome');
 const SessionLimits = token<Limits>('SessionLimits');
 /** The models of the configuration that the session opened with. */
 const Models = token<ModelPort>('Models');
@@ -96,6 +97,7 @@ function opened({ opening, state, log, continuation }: LoadedSession): Container
     value(Models, () => opening.model);
     value(Config, () => configuration);
     value(Home, () => configuration.home);
+    value(UserHome, () => configuration.userHome);
     value(SessionLimits, () => configuration.limits);
     value(Warnings, () => configuration.warnings);
   });
@@ -282,6 +284,7 @@ const agent = bindings(({ part }) => {
     clock: ClockPort,
     disk: LocalDiskPort,
     home: Home,
+    userHome: UserHome,
     gate: PermissionGate,
     limits: SessionLimits,
   });
@@ -362,7 +365,7 @@ function commands({ commands: extra = [], doctorFor, hasRemoteFiles }: Adapters)
           doctorCommand({
             openingOf,
             servicesFor: doctorFor,
-            sources: [get(PromptLibrary), get(AgentKinds)],
+            sources: [get(Briefing).instructions, get(PromptLibrary), get(AgentKinds)],
           }),
         ]);
       }

@@ -128,6 +128,7 @@ export class TurnLoop {
       customPrompt: state.customPrompt,
       role: run.role,
       extras: toolbox.notes(run.client.workspace).filter(({ tool }) => !tool || isOffered(tool)),
+      arriving: run.agent.inbox.entries,
       refresh: isFirst,
       warn: (title) =>
         run.recorder.emit({ type: 'notice', notice: { severity: 'warning', title } }),

@@ -123,9 +123,9 @@ const MODEL_LIMITS = {
   compactionRounds: 6,
   /** Pieces in which a history that is longer than the window is summarised. */
   summaryPieces: 4,
-  /** Size of one AGENTS.md or CLAUDE.md. */
+  /** Size of one instruction file or import. */
   instructionFileBytes: 32 * KIB,
-  /** Characters of all instruction files together. */
+  /** Characters of the instructions at the start, of a subfolder's, and that a compaction keeps. */
   instructionCharacters: 64 * KIB,
 };
 

@@ -1,10 +1,13 @@
 import type { ModelInfo } from '../../ports/model.js';
 import { reasonOf } from '../base/async.js';
-import type { InputItem } from '../base/events/saved-state.js';
+import type { ContentPart } from '../base/events/messages.js';
+import type { InputItem, NoteItem } from '../base/events/saved-state.js';
 import { Failure, isSafetyStop } from '../base/failure.js';
 import { cutMiddle } from '../base/text/cut.js';
+import { skillNamedIn } from '../tools/use-skill.js';
+import { carriedNotes, needsCarrying } from './context/carried-notes.js';
 import type { Conversation } from './context/conversation.js';
-import { hasCalls, type Item, textOf } from './context/items.js';
+import { hasCalls, type Item, textOf, textPart } from './context/items.js';
 import type { BuiltRequest } from './context/request.js';
 import {
   CHARACTERS_PER_TOKEN,
@@ -23,6 +26,8 @@ interface KeepBudget {
   readonly recentTokens: number;
   /** For what the model has yet to answer, which is kept whole or not at all. */
   readonly unansweredTokens: number;
+  /** For the skills and the subfolders' instructions that are in use. */
+  readonly carriedCharacters: number;
 }
 
 interface CompactionPlan {
@@ -30,6 +35,7 @@ interface CompactionPlan {
   readonly older: readonly Item[];
   /** The part of the user's request that is among `older`, or was compacted before. */
   readonly request: readonly InputItem[];
+  readonly carried: NoteItem[];
   readonly keepFromSeq: number;
 }
 
@@ -65,6 +71,7 @@ function planCompaction(conversation: Conversation, budget: KeepBudget): Compact
   return {
     older: items.filter((item) => item.seq < keepFromSeq && !conversation.isStanding(item)),
     request: conversation.request.filter((item) => item.seq < keepFromSeq),
+    carried: carriedNotes(items, keepFromSeq, budget.carriedCharacters),
     keepFromSeq,
   };
 }
@@ -78,6 +85,9 @@ const LONGEST_SUMMARY = 16_000;
 
 /** The part of the budget that the request may take. */
 const REQUEST_SHARE = 0.4;
+
+/** The part of the room that skills and subfolders' instructions may go on taking. */
+const CARRIED_SHARE = 0.25;
 
 /** The growth, as a part of the window, that is worth another compaction. */
 const WORTHWHILE_SHARE = 0.05;
@@ -93,8 +103,17 @@ interface Sizes {
   readonly after: number;
 }
 
-function requestText({ request }: CompactionPlan): string {
-  return request.map((item) => textOf(item.content)).join('\n\n');
+/** A skill that the user called for is not said twice. */
+function requestText({ request, carried }: CompactionPlan): string {
+  const told = (part: ContentPart): ContentPart => {
+    const text = textOf([part]);
+    const skill = skillNamedIn(text);
+    const isCarried = skill !== undefined && carried.some((note) => note.text.endsWith(text));
+
+    return isCarried ? textPart(`Follow the skill "${skill}", as it is given above.`) : part;
+  };
+
+  return request.map((item) => textOf(item.content.map(told))).join('\n\n');
 }
 
 /** One attempt to shorten the history behind a request. */
@@ -149,11 +168,11 @@ export class Compaction {
 
   /** Compacts after the provider refused the request. Undefined if nothing more can go. */
   afterOverflow(round: number): Promise<Sizes> | undefined {
-    const gentle = this.plan(this.room);
+    const gentle = this.plan(this.room, this.budget());
     if (round === 1 && gentle.older.length > 0) return this.run(gentle);
 
     const isSmall = this.historyTokens() * CHARACTERS_PER_TOKEN <= 2 * SHORTEST_TEXT;
-    const thorough = this.plan(0);
+    const thorough = this.plan(0, this.budget());
 
     return isSmall || thorough.older.length === 0 ? undefined : this.run(thorough);
   }
@@ -174,10 +193,17 @@ export class Compaction {
     return Math.min(this.room, this.historyTokens());
   }
 
-  private plan(unansweredTokens: number): CompactionPlan {
-    const recentTokens = Math.min(this.dependencies.limits.compactionKeepTokens, this.budget() / 4);
+  private plan(unansweredTokens: number, room = this.room): CompactionPlan {
+    const { limits } = this.dependencies;
 
-    return planCompaction(this.work.conversation, { recentTokens, unansweredTokens });
+    return planCompaction(this.work.conversation, {
+      recentTokens: Math.min(limits.compactionKeepTokens, this.budget() / 4),
+      unansweredTokens,
+      carriedCharacters: Math.min(
+        limits.instructionCharacters,
+        Math.floor(room * CARRIED_SHARE * CHARACTERS_PER_TOKEN),
+      ),
+    });
   }
 
   private async run(plan: CompactionPlan, focus = ''): Promise<Sizes> {
@@ -207,12 +233,21 @@ export class Compaction {
       throw failure;
     }
 
-    const { keepFromSeq } = plan;
+    const { keepFromSeq, carried } = plan;
     const older = new Set(plan.older);
-    const kept = this.work.conversation.items.filter((item) => !older.has(item));
-    const tokensAfter = this.fixed + textTokens(summary) + sum(kept, itemTokens);
+    const kept = conversation.items.filter(
+      (item) => item.seq >= keepFromSeq || !(older.has(item) || needsCarrying(item)),
+    );
+    const tokensAfter = this.fixed + textTokens(summary) + sum([...carried, ...kept], itemTokens);
     await recorder.record([
-      { ...finished, status: 'completed', summary, keepFromSeq, tokensAfter },
+      {
+        ...finished,
+        status: 'completed',
+        summary,
+        keepFromSeq,
+        tokensAfter,
+        ...(carried.length > 0 && { carried }),
+      },
     ]);
 
     if (!isRefused) return { before: this.size, after: tokensAfter };

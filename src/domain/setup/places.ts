@@ -7,8 +7,29 @@ export type SetupKind =
 /** The user's home, Berth's, or each folder from the repository's top down to the session's. */
 type Base = 'user' | 'berth' | 'project';
 
+interface Traits {
+  /** Of instructions: a folder of rules, each of which says when it applies. */
+  readonly isFolder?: boolean;
+  /** Of instructions: they count only in a project that has no others. */
+  readonly isFallback?: boolean;
+}
+
 /** Within one base, a later row is the more specific. */
-const PLACES: readonly (readonly [SetupKind, Base, string])[] = [
+const PLACES: readonly (readonly [SetupKind, Base, string, Traits?])[] = [
+  ['instructions', 'user', '.claude/CLAUDE.md'],
+  ['instructions', 'user', '.claude/rules', { isFolder: true }],
+  ['instructions', 'berth', 'AGENTS.md'],
+  ['instructions', 'berth', 'CLAUDE.md'],
+  ['instructions', 'project', '.github/copilot-instructions.md', { isFallback: true }],
+  ['instructions', 'project', '.github/instructions', { isFolder: true, isFallback: true }],
+  ['instructions', 'project', '.cursorrules', { isFallback: true }],
+  ['instructions', 'project', '.cursor/rules', { isFolder: true, isFallback: true }],
+  ['instructions', 'project', '.claude/rules', { isFolder: true }],
+  ['instructions', 'project', 'AGENTS.md'],
+  ['instructions', 'project', 'CLAUDE.md'],
+  ['instructions', 'project', '.claude/CLAUDE.md'],
+  ['instructions', 'project', 'CLAUDE.local.md'],
+
   ['skill', 'user', '.claude/skills'],
   ['skill', 'user', '.agents/skills'],
   ['skill', 'berth', '.agents/skills'],
@@ -43,26 +64,35 @@ export interface Bases {
 }
 
 /** A file or a folder, which may not exist. */
-export interface Place {
+export interface Place extends Traits {
   readonly kind: SetupKind;
   readonly path: string;
   /** The repository that it must stay within. Absent for the user's own. */
   readonly repository?: string;
 }
 
+function below(
+  kinds: readonly SetupKind[],
+  base: Base,
+  folder: string,
+  repository?: string,
+): Place[] {
+  return PLACES.filter(([kind, of]) => of === base && kinds.includes(kind)).map(
+    ([kind, , name, traits]) => ({ ...traits, kind, path: resolvePath(folder, name), repository }),
+  );
+}
+
+/** Those of one folder of a project. */
+export function placesIn(kind: SetupKind, folder: string, repository: string): Place[] {
+  return below([kind], 'project', folder, repository);
+}
+
 /** Each path once, the most specific last. */
 export function placesOf(kinds: readonly SetupKind[], { userHome, home, folders }: Bases): Place[] {
-  const below = (base: Base, folder: string, repository?: string): Place[] =>
-    PLACES.filter(([kind, of]) => of === base && kinds.includes(kind)).map(([kind, , name]) => ({
-      kind,
-      path: resolvePath(folder, name),
-      repository,
-    }));
-
   const places = [
-    ...(userHome === undefined ? [] : below('user', userHome)),
-    ...below('berth', home),
-    ...folders.flatMap((folder) => below('project', folder, folders[0])),
+    ...(userHome === undefined ? [] : below(kinds, 'user', userHome)),
+    ...below(kinds, 'berth', home),
+    ...folders.flatMap((folder) => below(kinds, 'project', folder, folders[0])),
   ];
 
   return places.filter((place) => place === places.find(({ path }) => path === place.path));

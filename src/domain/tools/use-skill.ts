@@ -14,6 +14,11 @@ export function skillInstructions(skill: PromptFile, args?: string): string {
   return `Follow the skill "${name}". Its relative paths start at ${parentOf(path)}.\n\n${body}`;
 }
 
+/** The name of the skill, if `skillInstructions` made this text. */
+export function skillNamedIn(text: string): string | undefined {
+  return /^Follow the skill "(.+?)"\. Its relative paths /.exec(text)?.[1];
+}
+
 async function readFurtherFile(
   disk: LocalDiskPort,
   skill: PromptFile,

@@ -72,6 +72,8 @@ export const SavedConversation = z.object({
   topics: z.array(z.object({ topic: z.string(), seq: z.number(), digest: z.string() })),
   learned: z.array(z.object({ model: z.string(), limits: LearnedLimits })),
   lastReplySeq: z.number().optional(),
+  /** The paths that the last reply's calls named. */
+  touched: z.array(z.string()).optional(),
   isAnswered: z.boolean(),
   prompt: z.object({ seq: z.number(), text: z.string() }).optional(),
   measurement: z.object({ seq: z.number(), tokens: z.number() }).optional(),

@@ -9,7 +9,7 @@ import {
 } from './file-change.js';
 import { Answer, Interaction } from './interactions.js';
 import { AssistantBlock, Channel, ContentPart, InboxEntry, PromptPart } from './messages.js';
-import { Rewind, SavedAgent, SeqRange, Spending } from './saved-state.js';
+import { NoteItem, Rewind, SavedAgent, SeqRange, Spending } from './saved-state.js';
 import {
   AgentKind,
   CommandInfo,
@@ -171,6 +171,8 @@ const context = [
     status: z.enum(['completed', 'failed', 'cancelled']),
     summary: z.string().optional(),
     keepFromSeq: z.number().optional(),
+    /** The skills and subfolders' instructions from before that point that stay. */
+    carried: z.array(NoteItem).optional(),
     tokensBefore: z.number().optional(),
     tokensAfter: z.number().optional(),
     error: z.string().optional(),

@@ -1,15 +1,14 @@
 import type { ClockPort } from '../../../ports/clock.js';
-import type { LocalDiskPort } from '../../../ports/local-disk.js';
+import type { InboxEntry } from '../../base/events/messages.js';
 import type { SessionEvent } from '../../base/events/session-event.js';
 import type { CustomPrompt, Settings } from '../../base/events/values.js';
-import type { Limits } from '../../base/limits.js';
 import { digest } from '../../base/text/digest.js';
-import type { PermissionGate } from '../../permissions/permission-gate.js';
 import { MODES, styleInstruction } from '../../setup/options.js';
 import { isWindowsPath } from '../../workspace/paths.js';
 import type { Workspace } from '../../workspace/workspace.js';
-import type { Conversation } from './conversation.js';
-import { Instructions } from './instructions.js';
+import { FILE_TOPIC } from './carried-notes.js';
+import { type Conversation, pathsIn } from './conversation.js';
+import { Instructions, type InstructionsDependencies } from './instructions.js';
 
 const BASE_PROMPT = `You are Berth, a coding agent that works in the user's project.
 
@@ -38,15 +37,12 @@ const EXTRA_PREFIX = 'extra:';
 interface Topic {
   readonly topic: string;
   readonly text: string;
+  /** Goes before the text. A change in this alone is no news. */
+  readonly heading?: string;
 }
 
-interface BriefingDependencies {
+interface BriefingDependencies extends InstructionsDependencies {
   readonly clock: ClockPort;
-  /** Where Berth's own files are. */
-  readonly disk: LocalDiskPort;
-  readonly home: string;
-  readonly gate: Pick<PermissionGate, 'hiddenFiles'>;
-  readonly limits: Limits;
 }
 
 export interface Situation {
@@ -57,6 +53,8 @@ export interface Situation {
   /** A subagent's brief. */
   readonly role?: string;
   readonly extras: readonly Topic[];
+  /** The input that the model is about to get. */
+  readonly arriving?: readonly InboxEntry[];
   /** Whether to read instruction files again, and to withdraw extras that have gone. */
   readonly refresh: boolean;
   /** Tells the user of something wrong with their instructions. */
@@ -75,9 +73,10 @@ function baseline({ topic, text }: Topic): SessionEvent {
   return { type: 'context_note', topic, digest: digest(text), text: '' };
 }
 
-function note({ topic, text }: Topic, isChange: boolean): SessionEvent {
-  const subject = topic.replace(EXTRA_PREFIX, '');
-  const news = isChange ? `This replaces what was said about ${subject}.\n${text}` : text;
+function note({ topic, text, heading }: Topic, isChange: boolean): SessionEvent {
+  const subject = topic.replace(/^(?:extra|file):/, '');
+  const whole = heading ? `${heading}\n\n${text}` : text;
+  const news = isChange ? `This replaces what was said about ${subject}.\n${whole}` : whole;
 
   return {
     type: 'context_note',
@@ -89,12 +88,13 @@ function note({ topic, text }: Topic, isChange: boolean): SessionEvent {
 
 /** Keeps the model informed by appending, so that what was sent before stays cached. */
 export class Briefing {
-  private readonly clock: ClockPort;
-  private readonly instructions: Instructions;
+  readonly instructions: Instructions;
 
-  constructor({ clock, disk, home, gate, limits }: BriefingDependencies) {
-    this.clock = clock;
-    this.instructions = new Instructions(disk, home, gate, limits);
+  private readonly clock: ClockPort;
+
+  constructor(dependencies: BriefingDependencies) {
+    this.clock = dependencies.clock;
+    this.instructions = new Instructions(dependencies);
   }
 
   /** The events to store before the next request. Usually there are none. */
@@ -109,12 +109,36 @@ export class Briefing {
     };
     const needsPrompt = !conversation.systemPrompt || told.get(BASE_TOPIC) !== digest(base.text);
     const topics = await this.topics(situation, situation.refresh || needsPrompt);
+    const files = await this.fileTopics(situation);
 
-    if (needsPrompt) return [...this.startOver(situation, topics), baseline(base)];
+    const news = (each: readonly Topic[]): SessionEvent[] =>
+      each
+        .filter(({ topic, text }) => digest(text) !== (told.get(topic) ?? digest('')))
+        .map((changed) => note(changed, told.has(changed.topic)));
 
-    return topics
-      .filter(({ topic, text }) => digest(text) !== (told.get(topic) ?? digest('')))
-      .map((changed) => note(changed, told.has(changed.topic)));
+    return needsPrompt
+      ? [...this.startOver(situation, topics), baseline(base), ...news(files)]
+      : news([...topics, ...files]);
+  }
+
+  /** The instructions for what was just touched or attached, and the end of those that have gone. */
+  private async fileTopics(situation: Situation): Promise<Topic[]> {
+    const { conversation, workspace, arriving = [], refresh, warn } = situation;
+    const paths = new Set([...conversation.touched, ...arriving.flatMap(pathsIn)]);
+    const sections = await this.instructions.readFor([...paths], workspace, warn);
+    const topics: Topic[] = sections.map(({ path, ...said }) => ({
+      topic: FILE_TOPIC + path,
+      ...said,
+    }));
+
+    for (const topic of refresh ? conversation.told.keys() : []) {
+      if (!topic.startsWith(FILE_TOPIC)) continue;
+
+      const kind = await workspace.disk?.kindOf(topic.slice(FILE_TOPIC.length)).catch(() => 'file');
+      if (!kind) topics.push({ topic, text: '' });
+    }
+
+    return topics;
   }
 
   private startOver(situation: Situation, topics: readonly Topic[]): SessionEvent[] {

@@ -8,6 +8,7 @@ import { fence } from '../../base/text/format.js';
 import { parseFileUri } from '../../workspace/file-uri.js';
 import { passageOf } from '../../workspace/passages.js';
 import type { FileView } from '../../workspace/view-page.js';
+import { needsCarrying } from './carried-notes.js';
 import { hasCalls, type Item, type ReplyItem, textOf, textPart } from './items.js';
 import { learn, NOTHING_LEARNED } from './learned-limits.js';
 import { resultBudget } from './tokens.js';
@@ -86,6 +87,13 @@ function entryPassages({ parts }: InboxEntry): Passage[] {
   });
 }
 
+/** The files and folders that an entry attaches. */
+export function pathsIn({ parts }: InboxEntry): string[] {
+  return parts.flatMap((part) =>
+    part.type === 'mention' || part.type === 'link' ? (viewOf(part.uri)?.path ?? []) : [],
+  );
+}
+
 type SavedItem = SavedConversation['items'][number];
 
 function savedItem(item: Item): SavedItem {
@@ -119,6 +127,7 @@ export class Conversation {
   private readonly latestNotes = new Map<string, number>();
   private readonly learned = new Map<string, LearnedLimits>();
   private lastReply?: ReplyItem;
+  private paths = new Set<string>();
   private openInput: InputItem[] = [];
   /** Whether the last reply was an answer. It closes the input only if it is not asked for again. */
   private isAnswered = false;
@@ -153,6 +162,11 @@ export class Conversation {
   /** The digest of what the model was last told, by topic. */
   get told(): ReadonlyMap<string, string> {
     return this.digests;
+  }
+
+  /** The files and folders that the calls of the last reply named. */
+  get touched(): ReadonlySet<string> {
+    return this.paths;
   }
 
   /** The size of the context after the last reply, unless the history has shrunk since. */
@@ -194,7 +208,7 @@ export class Conversation {
     return this.learned.get(model) ?? NOTHING_LEARNED;
   }
 
-  /** Whether the item is the latest word on a topic. Those outlast compactions. */
+  /** Whether the item is the latest word on a topic. No summary stands for those. */
   isStanding(item: Item): boolean {
     return item.kind === 'note' && this.latestNotes.get(item.topic ?? '') === item.seq;
   }
@@ -212,6 +226,7 @@ export class Conversation {
       })),
       learned: [...this.learned].map(([model, limits]) => ({ model, limits })),
       lastReplySeq: this.lastReply?.seq,
+      touched: [...this.paths],
       isAnswered,
       prompt,
       measurement,
@@ -250,6 +265,9 @@ export class Conversation {
       case 'assistant_message':
         if (!event.discarded) this.addReply(event);
         break;
+      case 'tool_called':
+        this.touch(event);
+        break;
       case 'tool_finished':
         this.addResult(event);
         break;
@@ -274,6 +292,7 @@ export class Conversation {
     this.lastReply = this.history
       .filter((item) => item.kind === 'reply')
       .find(({ seq }) => seq === saved.lastReplySeq);
+    this.paths = new Set(saved.touched);
     this.isAnswered = saved.isAnswered;
     this.prompt = saved.prompt;
     this.measurement = saved.measurement;
@@ -338,9 +357,18 @@ export class Conversation {
 
     this.lastReply = { kind: 'reply', seq, model, blocks, interrupted, prefix, results: new Map() };
     this.history.push(this.lastReply);
+    this.paths.clear();
 
     const isAnswer = blocks.some((block) => block.type === 'text' && block.text.trim() !== '');
     this.isAnswered = isAnswer && !interrupted && !hasCalls(this.lastReply);
+  }
+
+  private touch({ card, commandId }: Stored<'tool_called'>): void {
+    // The user's own commands are no work of the model's.
+    if (commandId !== undefined) return;
+
+    for (const { path } of card.locations) this.paths.add(path);
+    if (card.command) this.paths.add(card.command.cwd);
   }
 
   /** A repeated result, or one that comes after the next reply, would rewrite what was sent. */
@@ -365,13 +393,26 @@ export class Conversation {
   }
 
   private compact(event: Stored<'compaction_finished'>): void {
-    const { status, summary, keepFromSeq = event.seq } = event;
+    const { status, summary, keepFromSeq = event.seq, carried = [] } = event;
 
     if (status === 'failed') this.failedCompaction = event.tokensBefore;
     if (status !== 'completed' || summary === undefined) return;
 
+    const standing = this.history.filter((item) => item.seq < keepFromSeq && this.isStanding(item));
+
+    for (const { topic } of standing.filter(needsCarrying)) {
+      this.latestNotes.delete(topic);
+      if (!carried.some((note) => note.topic === topic)) this.digests.delete(topic);
+    }
+
+    for (const { topic, seq } of carried.filter(needsCarrying)) {
+      this.latestNotes.set(topic, seq);
+      this.digests.set(topic, this.digests.get(topic) ?? '');
+    }
+
     this.replaceHistory([
-      ...this.history.filter((item) => item.seq < keepFromSeq && this.isStanding(item)),
+      ...standing.filter((item) => !needsCarrying(item)),
+      ...carried,
       { kind: 'summary', seq: keepFromSeq - 1, text: summary },
       ...this.history.filter((item) => item.seq >= keepFromSeq),
     ]);
@@ -383,6 +424,7 @@ export class Conversation {
     this.stop = undefined;
     this.turnStart = undefined;
     this.openInput = [];
+    this.paths.clear();
     this.digests.clear();
     this.latestNotes.clear();
     this.learned.clear();

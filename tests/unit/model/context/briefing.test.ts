@@ -29,7 +29,7 @@ function setUp(files: Record<string, string> = {}, limits: Partial<Limits> = {})
 
   async function update(changes: Partial<Situation> = {}) {
     const { conversation, settings } = steps;
-    const situation = { conversation, workspace, settings, extras: [], refresh: true };
+    const situation = { conversation, workspace, settings, extras: [], refresh: true, warn() {} };
     const events = await briefing.update({ ...situation, ...changes });
     steps.store(...events);
 
@@ -45,7 +45,6 @@ test('the system prompt holds instructions from home and from the root down to c
     '/home/AGENTS.md': 'personal',
     '/repo/.git': 'gitdir',
     '/repo/AGENTS.md': 'general',
-    '/repo/CLAUDE.md': 'shadowed',
     '/repo/app/CLAUDE.md': 'specific',
   });
   await update();
@@ -53,7 +52,7 @@ test('the system prompt holds instructions from home and from the root down to c
   expect(steps.request.system).toMatch(
     /personal[^]*general[^]*specific[^]*\/repo\/app[^]*2030-01-01/,
   );
-  expect(steps.request.system).not.toMatch(/outside|shadowed/);
+  expect(steps.request.system).not.toMatch(/outside/);
   expect(steps.say('Hi.').request.messages).toHaveLength(1);
 });
 
