@@ -134,6 +134,13 @@ describe('a looking command', () => {
     },
   );
 
+  test("asks if the project shadows it on the login shell's PATH", async () => {
+    const read = async () => ({ PATH: '/w/bin' });
+    const variables = { all: read, forPrograms: read, forCommands: read, withheld: async () => [] };
+
+    expect(await setUp({ workspace: { variables } }).verdict(run('cat a.ts'))).toBe('ask');
+  });
+
   test('asks without a local disk, and where an ask rule says so', async () => {
     expect(await setUp({ workspace: { disk: undefined } }).verdict(run('ls'))).toBe('ask');
     expect(await setUp({ ask: ['run_command(ls)'] }).verdict(run('ls'))).toBe('ask');
