@@ -82,10 +82,9 @@ async function filledServer(
   return filled;
 }
 
-function chosenServers(adapters: Adapters, opening: Opening, port: McpPort): McpSetup | undefined {
+function chosenServers(adapters: Adapters, opening: Opening, port: McpPort): McpSetup {
   const { configuration, request, environment } = opening;
   const servers = [...configuration.mcpServers, ...request.mcpServers];
-  if (servers.length === 0) return undefined;
 
   return {
     servers,

@@ -6,6 +6,7 @@ import { Inboxes } from '../domain/agent/inboxes.js';
 import { Journal } from '../domain/agent/journal.js';
 import { PendingInteractions } from '../domain/agent/pending-interactions.js';
 import type { Continuation } from '../domain/agent/loose-ends.js';
+import { ProjectTrust } from '../domain/agent/project-trust.js';
 import { SessionState } from '../domain/agent/session-state.js';
 import { AgentKinds } from '../domain/agent/subagents/agent-kinds.js';
 import { Subagents } from '../domain/agent/subagents/subagents.js';
@@ -39,6 +40,7 @@ import {
 } from '../domain/session/commands/reports.js';
 import { serverPrompts } from '../domain/session/commands/server-prompts.js';
 import { tasksCommand } from '../domain/session/commands/tasks.js';
+import { trustCommand } from '../domain/session/commands/trust.js';
 import { InboxResume } from '../domain/session/inbox-resume.js';
 import { Intake } from '../domain/session/intake.js';
 import { ModelTurns } from '../domain/session/model-turns.js';
@@ -81,7 +83,7 @@ const Models = token<ModelPort>('Models');
 const Suspended = token<Continuation | undefined>('Suspended');
 const Warnings = token<readonly string[]>('Warnings');
 const ShellTool = token<Tool>('ShellTool');
-const HooksIn = token<(workspace: Workspace) => readonly Hook[]>('HooksIn');
+const HooksInUse = token<() => readonly Hook[]>('HooksInUse');
 const LeadTools = token<(caller: Caller) => readonly Tool[]>('LeadTools');
 const OfferedTools = token<(caller: Caller) => readonly Tool[]>('OfferedTools');
 
@@ -123,7 +125,13 @@ function records({ redactor }: Adapters): ContainerModule {
 }
 
 /** What the model can call, and the route that a call takes. */
-function tools({ policy, outputs, learnSecrets, tools: extra = [] }: Adapters): ContainerModule {
+function tools({
+  configurations,
+  policy,
+  outputs,
+  learnSecrets,
+  tools: extra = [],
+}: Adapters): ContainerModule {
   return bindings(({ part, value }) => {
     value(KeptOutputs, (get) =>
       get(Disposer).own(
@@ -161,13 +169,28 @@ function tools({ policy, outputs, learnSecrets, tools: extra = [] }: Adapters): 
       outputs: KeptOutputs,
       commands: ShellCommands,
       ids: IdPort,
-      hooksIn: HooksIn,
+      hooksInUse: HooksInUse,
     });
 
-    value(HooksIn, (get) => {
-      const { hooks = [] } = get(Config);
+    value(HooksInUse, (get) => {
+      const [{ hooks = [] }, trust] = [get(Config), get(ProjectTrust)];
 
-      return () => hooks;
+      return () => [...hooks, ...trust.hooks];
+    });
+
+    value(ProjectTrust, (get) => {
+      const clients = get(Clients);
+      const { workspace } = clients.opener;
+      const { environment } = clients.openingOf(workspace);
+
+      return new ProjectTrust({
+        offers: get(Config).offers ?? [],
+        readOffers: async () =>
+          (await configurations.load(environment, workspace.disk && workspace.cwd)).offers ?? [],
+        grants: get(GrantStorePort),
+        servers: get(ServerPool),
+        recorder: get(Journal),
+      });
     });
 
     value(ShellCommands, (get) => {
@@ -257,6 +280,7 @@ function tools({ policy, outputs, learnSecrets, tools: extra = [] }: Adapters): 
         builtIn,
         library,
         get(AgentKinds),
+        get(ProjectTrust),
         get(ServerPool),
         { tools: () => extra },
       ]);
@@ -346,7 +370,8 @@ function commands({ commands: extra = [], doctorFor, hasRemoteFiles }: Adapters)
           limits,
         }),
         exportCommand({ userHome: get(Config).userHome, hasRemoteFiles }),
-        grantsCommand(get(GrantStorePort)),
+        trustCommand(get(ProjectTrust), get(ServerPool)),
+        grantsCommand(get(GrantStorePort), get(ProjectTrust)),
         mcpCommand({
           pool: get(ServerPool),
           interactions: get(PendingInteractions),
@@ -365,7 +390,12 @@ function commands({ commands: extra = [], doctorFor, hasRemoteFiles }: Adapters)
           doctorCommand({
             openingOf,
             servicesFor: doctorFor,
-            sources: [get(Briefing).instructions, get(PromptLibrary), get(AgentKinds)],
+            sources: [
+              get(Briefing).instructions,
+              get(PromptLibrary),
+              get(AgentKinds),
+              get(ProjectTrust),
+            ],
           }),
         ]);
       }
@@ -514,6 +544,7 @@ export async function createSessionScope(
     await adapters.mendFiles?.();
     if (target.kind !== 'new') await get(KeptOutputs).adopt(target.sessionId);
     if (target.kind === 'fork') await checkpoints?.inherit(target.sessionId);
+    await get(ProjectTrust).update(get(Clients).opener.workspace);
     await Promise.all([get(CommandRegistry).refresh(), get(AgentKinds).refresh()]);
 
     return {

@@ -127,6 +127,18 @@ export interface Hook {
   readonly cwd?: string;
 }
 
+/** What one file of a project would run. It does nothing until the user trusts it. */
+export interface ProjectOffer {
+  readonly kind: 'hooks' | 'servers';
+  readonly path: string;
+  /** A secure hash of its hooks and servers, in letters and digits. */
+  readonly fingerprint: string;
+  readonly hooks: readonly Hook[];
+  readonly servers: readonly McpServer[];
+  /** The first thing that is wrong with the file. */
+  readonly problem?: string;
+}
+
 export interface Configuration {
   /** Berth's own folder. */
   readonly home: string;
@@ -146,6 +158,8 @@ export interface Configuration {
   readonly mcpServers: readonly McpServer[];
   /** The user's own. */
   readonly hooks?: readonly Hook[];
+  /** From the repository's top down. */
+  readonly offers?: readonly ProjectOffer[];
   readonly limits: Limits;
   /** What is to be masked: every provider key, and the values of secret variables. */
   readonly secrets: readonly string[];

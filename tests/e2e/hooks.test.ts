@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
-import { commit, describeSandbox, withTerminals } from '../support/sandbox.js';
+import { answering, commit, describeSandbox, withTerminals } from '../support/sandbox.js';
 import { call, useTrial } from '../support/trial.js';
 
 const trial = useTrial();
@@ -66,4 +66,34 @@ describeSandbox('in auto', () => {
       ['inside', '../outside', 'good.txt', 'bad.txt'].map((name) => trial.exists(name)),
     ).toEqual([true, false, true, false]);
   });
+});
+
+test("a project's hook runs only after someone has trusted it, and /doctor says which", async () => {
+  trial.file(
+    '.berth/config.json',
+    JSON.stringify({ hooks: [{ on: 'turn_end', run: 'touch ran' }] }),
+  );
+
+  const { status, stdout, stderr } = await trial.cli(['run', '--mode', 'yolo', '/trust']);
+  expect([status, stdout, stderr]).toEqual([
+    3,
+    expect.stringContaining('touch ran'),
+    expect.stringContaining('run again in a terminal.'),
+  ]);
+
+  const chat = await trial.open(answering('allow_always'));
+  const doctor = async () => (await chat.turn([], '/doctor')).text;
+
+  await chat.turn();
+  expect([trial.exists('ran'), await doctor()]).toEqual([
+    false,
+    expect.stringContaining('Hooks `.berth/config.json`: you have not trusted it'),
+  ]);
+
+  await chat.send('/trust');
+  await chat.turn();
+  expect([trial.exists('ran'), await doctor()]).toEqual([
+    true,
+    expect.stringMatching(/in use:\s+- Hooks `.berth\/config.json`$/),
+  ]);
 });

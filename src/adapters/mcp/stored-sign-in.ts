@@ -74,7 +74,14 @@ export class StoredSignIn {
     const { origin, pathname, search } = checkedUrl(server);
     const address = origin + pathname.replace(/\/$/, '') + search;
 
-    this.file = fileOf(createHash('sha256').update(address).digest('hex'));
+    // A project's entry does not get what the user signed in to with their own.
+    const owner = server.source?.owner === 'project' ? 'project ' : '';
+
+    this.file = fileOf(
+      createHash('sha256')
+        .update(owner + address)
+        .digest('hex'),
+    );
   }
 
   async read(): Promise<SignIn | undefined> {

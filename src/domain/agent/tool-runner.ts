@@ -12,7 +12,6 @@ import type { KeptOutputs } from '../tools/kept-output.js';
 import type { ShellCommands } from '../tools/terminal/shell-commands.js';
 import type { Action, CommandPlace, ToolContext, ToolResult } from '../tools/tool.js';
 import { fitContent } from '../workspace/fit-images.js';
-import type { Workspace } from '../workspace/workspace.js';
 import { type Caller, fittingFor } from './agent-run.js';
 import type { AgentState } from './agent-state.js';
 import {
@@ -41,7 +40,7 @@ interface ToolRunnerDependencies {
   readonly commands: ShellCommands;
   readonly ids: IdPort;
   /** The user's hooks, and those of the project that are trusted. */
-  readonly hooksIn: (workspace: Workspace) => readonly Hook[];
+  readonly hooksInUse: () => readonly Hook[];
 }
 
 interface RunOptions {
@@ -178,8 +177,8 @@ export class ToolRunner {
   }
 
   /** Undefined unless there is a hook for this moment. Their code is loaded only then. */
-  hooksFor(moment: Hook['on'], { client }: Caller): Promise<Hooks> | undefined {
-    if (!this.dependencies.hooksIn(client.workspace).some(({ on }) => on === moment)) {
+  hooksFor(moment: Hook['on']): Promise<Hooks> | undefined {
+    if (!this.dependencies.hooksInUse().some(({ on }) => on === moment)) {
       return undefined;
     }
 
@@ -247,7 +246,7 @@ export class ToolRunner {
 
       let result = await this.withFittedImages(await perform(action, checks), caller);
 
-      const hooks = result.written !== undefined && this.hooksFor('after_edit', caller);
+      const hooks = result.written !== undefined && this.hooksFor('after_edit');
       if (hooks) result = await (await hooks).afterEdit(call, result, caller, context);
 
       // Masked before it is cut, which could leave half of a secret.
@@ -377,7 +376,7 @@ export class ToolRunner {
       hooks: ({ accesses, handsOn }) => {
         if (options.trusted || options.isHook || call.cannotRun || handsOn) return undefined;
 
-        return this.hooksFor('before_tool', caller)?.then(async (hooks) => {
+        return this.hooksFor('before_tool')?.then(async (hooks) => {
           // No hook hears of a call that is refused anyway.
           for (const access of accesses) await permissions.precheck(access);
 

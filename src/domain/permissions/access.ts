@@ -19,7 +19,11 @@ export type Access =
     }
   | { readonly type: 'fetch'; readonly url: string }
   /** A tool whose effects Berth cannot see, such as an MCP server's. */
-  | { readonly type: 'external' }
+  | {
+      readonly type: 'external';
+      /** Tells a project's server from any other of its name, so that they share no grants. */
+      readonly projectEntry?: string;
+    }
   /** A tool that touches nothing outside the session. Only a deny rule stops it. */
   | { readonly type: 'internal' };
 

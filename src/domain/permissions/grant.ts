@@ -60,7 +60,10 @@ export function describeScope(
       return `edits to ${quote(displayPath(project, scope.path))}`;
     case 'host':
       return `fetches from ${quote(scope.host)}`;
-    case 'tool':
-      return `the tool ${quote(scope.name)}`;
+    case 'tool': {
+      const [name = '', projectEntry] = scope.name.split('@');
+
+      return `the tool ${quote(name)}${projectEntry ? ' from .mcp.json' : ''}`;
+    }
   }
 }

@@ -248,11 +248,13 @@ async function judgeWhole(
     : askAbout(scope);
 }
 
-function judgeExternal(context: JudgeContext): Promise<Verdict> {
+function judgeExternal(projectEntry: string | undefined, context: JudgeContext): Promise<Verdict> {
   const { rules, toolName } = context;
   const isAllowedByRule = rules.about('allow', [toolName]).some(({ pattern }) => !pattern);
 
-  return judgeWhole({ type: 'tool', name: toolName }, isAllowedByRule, context);
+  const name = projectEntry === undefined ? toolName : `${toolName}@${projectEntry}`;
+
+  return judgeWhole({ type: 'tool', name }, isAllowedByRule, context);
 }
 
 const REFUSED_IN_PLAN_MODE: Verdict = {
@@ -274,7 +276,7 @@ function judgeByKind(access: JudgedAccess, context: JudgeContext): Promise<Verdi
     case 'fetch':
       return judgeFetch(access.url, context);
     case 'external':
-      return judgeExternal(context);
+      return judgeExternal(access.projectEntry, context);
   }
 }
 

@@ -7,6 +7,7 @@ import type { SessionState } from '../agent/session-state.js';
 import type { ToolRunner } from '../agent/tool-runner.js';
 import { abortable, cancelled, WorkInProgress } from '../base/async.js';
 import { type Card, USER_SHELL } from '../base/events/cards.js';
+import type { Answer, InteractionRequest } from '../base/events/interactions.js';
 import type { PromptPart } from '../base/events/messages.js';
 import { labelled, type Recorder } from '../base/events/recorder.js';
 import type { Outcome } from '../base/events/values.js';
@@ -69,6 +70,7 @@ export class UserCommands {
       recorder,
       redactor,
       signal,
+      ask: (title, request) => this.ask(title, request, caller),
       refusalToWrite: async (path) => (needsPermission ? this.judgeWrite(path, caller) : undefined),
     };
   }
@@ -120,6 +122,33 @@ export class UserCommands {
     const { state, journal } = this.dependencies;
 
     return { agent: state.main, client, recorder: journal, signal, leftovers: this.work };
+  }
+
+  private async ask(title: string, request: InteractionRequest, caller: Caller): Promise<Answer> {
+    const { toolRunner, ids } = this.dependencies;
+    const callId = ids.next('call');
+    const card: Card = { callId, name: 'question', kind: 'other', title, locations: [] };
+    let answer: Answer = { type: 'cancelled' };
+
+    const action: PlannedCall['action'] = (context) => ({
+      accesses: [{ type: 'internal' }],
+
+      async run() {
+        answer = await context.ask(request);
+
+        const options = request.kind === 'permission' ? request.options : [];
+        const chosen = options.find(({ id }) => 'optionId' in answer && id === answer.optionId);
+
+        return { content: chosen?.label ?? 'Not answered.' };
+      },
+    });
+
+    await toolRunner.run([{ card, arguments: '', parallel: false, action }], caller, {
+      trusted: true,
+    });
+    caller.signal.throwIfAborted();
+
+    return answer;
   }
 
   /** A question needs a card to be asked on, so the check is made as a call. */

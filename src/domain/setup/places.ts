@@ -2,7 +2,15 @@
 import { resolvePath } from '../workspace/paths.js';
 
 export type SetupKind =
-  'instructions' | 'command' | 'skill' | 'agent' | 'rules' | 'settings' | 'servers' | 'other';
+  | 'instructions'
+  | 'command'
+  | 'skill'
+  | 'agent'
+  | 'rules'
+  | 'settings'
+  | 'hooks'
+  | 'servers'
+  | 'other';
 
 /** The user's home, Berth's, or each folder from the repository's top down to the session's. */
 type Base = 'user' | 'berth' | 'project';

@@ -26,6 +26,7 @@ const KINDS: Readonly<Record<SetupKind, string>> = {
   agent: 'Subagent',
   rules: 'Settings',
   settings: 'Settings',
+  hooks: 'Hooks',
   servers: 'MCP servers',
   other: 'Other',
 };

@@ -44,7 +44,7 @@ export interface Workspace {
   readonly sandbox?: SandboxPort;
   /** Absent where nothing may be fetched. */
   readonly web?: WebPort;
-  /** Absent if there are no servers. */
+  /** Absent where no server can be started. */
   readonly mcp?: McpSetup;
   /** Allow rules that its client adds to the configured ones. */
   readonly allow?: readonly string[];

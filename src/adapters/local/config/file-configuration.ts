@@ -11,6 +11,7 @@ import { withClaudeSettings } from './claude-settings.js';
 import { readKeys } from './credentials.js';
 import { configFileOf, homeOf } from './home.js';
 import type { ParsedFile, UserSettings } from './parse-files.js';
+import type { FoundOffer } from './project-offers.js';
 import type { ProjectRules } from './schema.js';
 import { readSettingsText } from './settings-text.js';
 import { signInSecrets } from './sign-in-files.js';
@@ -48,6 +49,29 @@ async function readProjectFiles(
   return files;
 }
 
+/** From the repository's top down. */
+async function readOffers(
+  folders: readonly string[],
+  project: readonly ParsedFile<ProjectRules>[],
+): Promise<FoundOffer[]> {
+  const found: FoundOffer[] = [];
+
+  for (const [levelsUp, folder] of [...folders.entries()].reverse()) {
+    const own = configFileOf(join(folder, '.berth'));
+    const settings = project.find(({ document }) => document.file === own)?.document;
+    const servers = join(folder, '.mcp.json');
+    const hasServers = await lookAt(servers);
+    if (!settings && !hasServers) continue;
+
+    const { hooksOffer, serversOffer } = await import('./project-offers.js');
+
+    if (settings) found.push(...hooksOffer(settings, levelsUp));
+    if (hasServers) found.push(await serversOffer(servers, folders.at(-1) ?? folder));
+  }
+
+  return found;
+}
+
 async function readUserFile(home: string): Promise<ParsedFile<UserSettings> | undefined> {
   const file = configFileOf(home);
   const text = await readSettingsText(file);
@@ -66,6 +90,11 @@ export class FileConfiguration implements ConfigurationPort {
     const [storedKeys, tokens] = await Promise.all([readKeys(home), signInSecrets(home)]);
     const own = assemble({ environment, storedKeys, user, project });
 
-    return withClaudeSettings({ ...own, secrets: [...own.secrets, ...tokens] }, folders);
+    const found = await readOffers(folders, project);
+    const offers = found.map(({ offer }) => offer);
+    const warnings = [...own.warnings, ...found.flatMap((each) => each.warnings)];
+    const secrets = [...own.secrets, ...tokens];
+
+    return withClaudeSettings({ ...own, offers, warnings, secrets }, folders);
   }
 }

@@ -59,7 +59,7 @@ function propertiesOf(node: Node | undefined): readonly (readonly [string, Node]
 }
 
 /** JSON with comments and trailing commas, which knows the line of each key. */
-class JsonDocument {
+export class JsonDocument {
   readonly text: string;
   /** Undefined if there are only blanks and comments. */
   readonly root: Node | undefined;
@@ -248,7 +248,7 @@ export function parseProjectFile(
   const parsed = parse(
     new JsonDocument(file, text),
     ProjectFile,
-    () => 'is ignored: a project can set only "permissions.deny" and "permissions.ask".',
+    () => 'is ignored: a project can set only "permissions.deny", "permissions.ask" and "hooks".',
   );
 
   const { ask = [], deny = [] } = parsed.value.permissions ?? {};

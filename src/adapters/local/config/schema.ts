@@ -149,8 +149,12 @@ export const UserFile = z
   .partial();
 export type UserFile = z.infer<typeof UserFile>;
 
-/** A repository can only take rights away. */
+/** A repository can only take rights away, and offer hooks for the user to trust. */
 export const ProjectFile = z
-  .object({ $schema: z.string(), permissions: z.object({ ask: Rules, deny: Rules }).partial() })
+  .object({
+    $schema: z.string(),
+    permissions: z.object({ ask: Rules, deny: Rules }).partial(),
+    hooks: z.unknown(),
+  })
   .partial();
 export type ProjectRules = Readonly<Record<'ask' | 'deny', readonly string[]>>;

@@ -12,7 +12,6 @@ import type { PermissionGate } from '../../permissions/permission-gate.js';
 import type { ShellCommands } from '../../tools/terminal/shell-commands.js';
 import type { ToolContext, ToolResult } from '../../tools/tool.js';
 import { pathsChangedBy } from '../../workspace/timeline.js';
-import type { Workspace } from '../../workspace/workspace.js';
 import type { Caller } from '../agent-run.js';
 import { type CallResult, textOf } from '../call-result.js';
 import type { PlannedCall } from '../planned-call.js';
@@ -29,7 +28,7 @@ interface HooksDependencies {
   readonly gate: PermissionGate;
   readonly commands: ShellCommands;
   readonly ids: IdPort;
-  readonly hooksIn: (workspace: Workspace) => readonly Hook[];
+  readonly hooksInUse: () => readonly Hook[];
   /** Takes a hook's command along the route of a call, and stores neither its start nor its end. */
   readonly perform: (
     call: PlannedCall,
@@ -187,15 +186,13 @@ export class Hooks {
 
   /** Runs the hooks of a turn's end. Resolves to whether the model is to go on. */
   async extendsTurn({ startSeq, extensions }: EndingTurn, caller: Caller): Promise<boolean> {
-    const { state, hooksIn } = this.dependencies;
+    const { state, hooksInUse } = this.dependencies;
     const { recorder, signal, client } = caller;
 
     // A hook may change files, and the model could mend nothing.
     if (state.settings.mode === 'plan') return false;
 
-    const isNarrowed = hooksIn(client.workspace).some(
-      ({ on, match }) => on === 'turn_end' && match,
-    );
+    const isNarrowed = hooksInUse().some(({ on, match }) => on === 'turn_end' && match);
     const changed = isNarrowed ? await this.changedSince(startSeq) : [];
     const hooks = await this.matching('turn_end', 'edit_file', edits(changed), caller);
 
@@ -240,10 +237,10 @@ export class Hooks {
     accesses: readonly Access[],
     { client: { workspace } }: Caller,
   ): Promise<Hook[]> {
-    const { gate, hooksIn } = this.dependencies;
+    const { gate, hooksInUse } = this.dependencies;
     const found: Hook[] = [];
 
-    for (const hook of hooksIn(workspace).filter(({ on }) => on === moment)) {
+    for (const hook of hooksInUse().filter(({ on }) => on === moment)) {
       const rule = ruleOfHook(hook);
       let matches = rule === undefined;
 

@@ -1,5 +1,6 @@
 import type { ModelPort, ToolSpec } from '../../../ports/model.js';
 import type { History } from '../../agent/history.js';
+import type { Answer, InteractionRequest } from '../../base/events/interactions.js';
 import type { ContentPart } from '../../base/events/messages.js';
 import type { Recorder } from '../../base/events/recorder.js';
 import type { Spending } from '../../base/events/saved-state.js';
@@ -27,6 +28,8 @@ export interface CommandContext {
   readonly recorder: Recorder;
   readonly redactor: Redactor;
   readonly signal: AbortSignal;
+  /** Puts something to the sender, on a card with this title. */
+  readonly ask: (title: string, request: InteractionRequest) => Promise<Answer>;
   /** Why the sender may not write this file, after asking if need be. An editor's user may. */
   readonly refusalToWrite: (path: string) => Promise<string | undefined>;
 }

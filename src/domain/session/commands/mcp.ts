@@ -19,7 +19,7 @@ interface McpCommandDependencies {
 }
 
 const NONE =
-  "This session has no MCP servers. Add them in the editor, or under `mcpServers` in Berth's `config.json`, and open a new session.";
+  "This session has no MCP servers. Add them in the editor, or under `mcpServers` in Berth's `config.json`, and open a new session. Those of a project's `.mcp.json` start after `/trust`.";
 
 const USAGE =
   '`/mcp reconnect` starts those afresh that are not connected, and `/mcp reconnect NAME` any one. `/mcp login NAME` signs in to one, and `/mcp logout NAME` out.';

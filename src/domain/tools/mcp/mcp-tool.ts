@@ -20,6 +20,7 @@ import {
 import { Failure } from '../../base/failure.js';
 import { KIB, type Limits } from '../../base/limits.js';
 import { head, oneLine } from '../../base/text/cut.js';
+import { digest } from '../../base/text/digest.js';
 import { approximateSize } from '../../base/text/size.js';
 import type { Prepared, Tool, ToolContext, ToolResult } from '../tool.js';
 import { checkRules, hiddenRules } from './hidden-rules.js';
@@ -264,6 +265,8 @@ export function mcpTool(name: string, server: ServerLink, tool: ServerTool, limi
     limits.mcpDescriptionCharacters,
   );
   const title = oneLine(`${server.name}: ${shown.title || shown.name}`, LINE_CHARACTERS);
+  const { source } = server.server;
+  const projectEntry = source?.owner === 'project' && digest(JSON.stringify(source.written));
 
   return {
     name,
@@ -285,7 +288,7 @@ export function mcpTool(name: string, server: ServerLink, tool: ServerTool, limi
         description: { title },
 
         action(context) {
-          const accesses = [{ type: 'external' } as const];
+          const accesses = [{ type: 'external', ...(projectEntry && { projectEntry }) } as const];
           const prepared: Prepared = {
             preview: () => [{ type: 'text', text: JSON.stringify(args, null, 2) }],
             run: () => runCall(server, tool, args, context),

@@ -32,9 +32,9 @@ function toolsOf(link: ServerLink): ServerTool[] {
 
 /** The servers of one session, started together, and the tools that they offer. */
 export class ServerGroup {
-  readonly links: readonly ServerLink[];
+  links: readonly ServerLink[] = [];
   readonly signIns: McpSignIns | undefined;
-  private readonly waitEnds: number;
+  private waitEnds = 0;
   private offered: readonly Tool[] | undefined;
   private readonly told = new WeakSet<ServerState>();
   private toldOfSurplus = false;
@@ -43,16 +43,30 @@ export class ServerGroup {
     servers: readonly McpServer[],
     private readonly dependencies: ServerGroupDependencies,
   ) {
+    this.signIns = dependencies.port.signIns;
+    void this.change(servers);
+  }
+
+  /** Starts those of these that are new. Resolves once all others have stopped. */
+  async change(servers: readonly McpServer[]): Promise<void> {
+    const { dependencies, links: before } = this;
     const { clock, limits } = dependencies;
     const onToolsChanged = (): void => (this.offered = undefined);
 
-    this.signIns = dependencies.port.signIns;
     this.waitEnds = clock.now() + limits.mcpWaitSeconds * 1000;
     this.links = sortedByName(servers).map(
-      (server) => new ServerLink(server, { ...dependencies, onToolsChanged }),
+      (server) =>
+        before.find((link) => link.server === server) ??
+        new ServerLink(server, { ...dependencies, onToolsChanged }),
     );
 
-    for (const link of this.links) link.start();
+    const dropped = before.filter((link) => !this.links.includes(link));
+
+    for (const link of this.links) if (!before.includes(link)) link.start();
+    onToolsChanged();
+    if (dropped.length > 0) dependencies.onPromptsChanged();
+
+    await Promise.all(dropped.map((link) => link.close()));
   }
 
   /** Waits for servers that are still in their first seconds, then tells the user what is new. */

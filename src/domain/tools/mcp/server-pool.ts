@@ -6,6 +6,14 @@ import type { ModelNote, ToolSource } from '../toolbox.js';
 import type { ServerPrompt } from './prompts.js';
 import type { ServerGroup, ServerGroupDependencies } from './server-group.js';
 
+/** The user's own server whose tools, or the rules about them, a project's could be taken for. */
+export function rivalOf(server: McpServer, own: readonly McpServer[]): McpServer | undefined {
+  const prefixOf = ({ name }: McpServer): string => `${name.replace(/[^\w-]/g, '_')}__`;
+  const prefix = prefixOf(server);
+
+  return own.find((each) => prefix.startsWith(prefixOf(each)) || prefixOf(each).startsWith(prefix));
+}
+
 /** The MCP servers of one setup. Their code is loaded when they are started. */
 class LazyServerGroup {
   /** Absent until they have been started. */
@@ -14,9 +22,14 @@ class LazyServerGroup {
   private isDisposed = false;
 
   constructor(
-    private readonly servers: readonly McpServer[],
+    private readonly own: readonly McpServer[],
+    private readonly ofProject: () => readonly McpServer[],
     private readonly dependencies: ServerGroupDependencies,
   ) {}
+
+  get servers(): McpServer[] {
+    return [...this.own, ...this.ofProject().filter((server) => !rivalOf(server, this.own))];
+  }
 
   /** Sets the servers going, once. Resolves without waiting for them, to nothing once disposed of. */
   start(): Promise<ServerGroup | undefined> {
@@ -43,6 +56,7 @@ class LazyServerGroup {
 export class ServerPool implements ToolSource {
   onPromptsChanged: (() => void) | undefined;
   private readonly byIdentity = new Map<string, LazyServerGroup>();
+  private ofProject: readonly McpServer[] = [];
   private readonly closing = new WorkInProgress();
   private isDisposed = false;
 
@@ -58,13 +72,26 @@ export class ServerPool implements ToolSource {
     return this.otherThan(workspaces).length > 0;
   }
 
+  /** Gives every workspace these too, in place of those before. The others go on running. */
+  setProjectServers(servers: readonly McpServer[]): void {
+    const old = this.ofProject;
+    if (servers.length === old.length && servers.every((each, at) => each === old[at])) return;
+
+    this.ofProject = servers;
+
+    for (const { group, servers: all } of this.byIdentity.values()) {
+      if (group) this.closing.add(group.change(all));
+    }
+  }
+
   /** Undefined if the workspace has none. */
   serversOf({ mcp }: Workspace): LazyServerGroup | undefined {
     if (!mcp || this.isDisposed) return undefined;
+    if (mcp.servers.length + this.ofProject.length === 0) return undefined;
 
     const servers =
       this.byIdentity.get(mcp.identity) ??
-      new LazyServerGroup(mcp.servers, {
+      new LazyServerGroup(mcp.servers, () => this.ofProject, {
         ...this.dependencies,
         port: mcp.port,
         fill: mcp.fill,

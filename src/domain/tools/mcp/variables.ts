@@ -36,6 +36,7 @@ class Filler {
   /** The variables that were used, with their values. */
   readonly used: Record<string, string> = {};
   readonly unset = new Set<string>();
+  readonly asked = new Set<string>();
   /** Whether one was asked for that the environment lacks, with or without a default. */
   hasMissed = false;
 
@@ -43,7 +44,7 @@ class Filler {
 
   constructor(
     private readonly environment: Environment,
-    { folder, userHome }: VariableScope,
+    { folder, userHome }: Pick<VariableScope, 'folder' | 'userHome'>,
   ) {
     this.places = {
       workspaceFolder: folder,
@@ -125,11 +126,22 @@ class Filler {
   private variable(name: string): string | undefined {
     const value = valueIn(this.environment, name);
 
+    this.asked.add(name);
+
     if (value === undefined) this.hasMissed = true;
     else this.used[name] = value;
 
     return value;
   }
+}
+
+/** The names of the user's variables that an entry may be given. */
+export function variablesOf(server: McpServer): string[] {
+  const filler = new Filler({}, { folder: '.', userHome: '~' });
+
+  filler.server(server);
+
+  return [...filler.asked];
 }
 
 /** Completes a sentence that starts with the entry. */

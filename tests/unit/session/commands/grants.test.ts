@@ -1,7 +1,10 @@
 import { expect, test } from '@jest/globals';
+import type { ProjectTrust } from '../../../../src/domain/agent/project-trust.js';
 import type { CommandContext } from '../../../../src/domain/session/commands/command.js';
 import { grantsCommand } from '../../../../src/domain/session/commands/grants.js';
 import { edit, setUpGate, run } from '../../../support/permission-gate.js';
+
+const trust = { update: async () => {} } as unknown as ProjectTrust;
 
 async function withTwoGrants() {
   const { isAllowed, verdict, grants, workspace } = setUpGate();
@@ -9,7 +12,7 @@ async function withTwoGrants() {
   await isAllowed(run('git status'), 'allow_always');
 
   const command = async (args: string) =>
-    grantsCommand(grants).run(args, { workspace } as CommandContext);
+    grantsCommand(grants, trust).run(args, { workspace } as CommandContext);
 
   return { command, verdict };
 }
