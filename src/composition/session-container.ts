@@ -369,8 +369,8 @@ function commands({ commands: extra = [], doctorFor, hasRemoteFiles }: Adapters)
           gate: get(PermissionGate),
           limits,
         }),
-        exportCommand({ userHome: get(Config).userHome, hasRemoteFiles }),
         trustCommand(get(ProjectTrust), get(ServerPool)),
+        exportCommand({ userHome: get(Config).userHome, hasRemoteFiles }),
         grantsCommand(get(GrantStorePort), get(ProjectTrust)),
         mcpCommand({
           pool: get(ServerPool),

@@ -19,7 +19,7 @@ async function advertised({ agent, sessionId }: Chat): Promise<string[]> {
 test("Berth's own commands are advertised, and a path is no command", async () => {
   const chat = await trial.open();
   const names =
-    'help status context cost compact clear init review undo redo rewind diff export grants mcp tasks goal btw doctor';
+    'help status context cost compact clear init review undo redo rewind diff trust export grants mcp tasks goal btw doctor';
 
   expect(await advertised(chat)).toEqual(names.split(' '));
   expect((await chat.turn([], '/etc/hosts is wrong')).requests[0].text).toContain(

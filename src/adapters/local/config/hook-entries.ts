@@ -2,7 +2,7 @@ import type * as z from 'zod';
 import { BUILT_IN_TOOL_NAMES } from '../../../domain/agent/built-in-tools.js';
 import { ruleOfHook } from '../../../domain/agent/hooks/hook-rule.js';
 import { messageOf } from '../../../domain/base/failure.js';
-import { objectOf } from '../../../domain/base/text/json.js';
+import { isObject, objectOf } from '../../../domain/base/text/json.js';
 import { nearestName } from '../../../domain/base/text/nearest-name.js';
 import { toolMeantBy } from '../../../domain/permissions/rule.js';
 import type { Hook } from '../../../ports/configuration.js';
@@ -17,6 +17,7 @@ interface Mistake {
 }
 
 const MOST_WARNINGS = 20;
+const REMARK = /^(?:[_$#]|\/\/|(?:name|description|comment|note|remark)s?$)/;
 
 /** What other agents call their tools, where that is not near Berth's name. */
 const OTHER_NAMES = new Map([['Bash', 'run_command']]);
@@ -34,8 +35,15 @@ function mistakeIn({ issues }: z.ZodError): Mistake {
   return { path: [stray], problem: `is unknown. The nearest name is "${meant}"` };
 }
 
+/** Any other unknown key may be a misspelt `match`, without which the hook would do more. */
+function withoutRemarks(written: unknown): unknown {
+  if (!isObject(written)) return written;
+
+  return Object.fromEntries(Object.entries(written).filter(([key]) => !REMARK.test(key)));
+}
+
 function hookOf(written: unknown): Hook | Mistake {
-  const { data: hook, error } = HookEntry.safeParse(written);
+  const { data: hook, error } = HookEntry.safeParse(withoutRemarks(written));
   if (!hook) return mistakeIn(error);
 
   try {

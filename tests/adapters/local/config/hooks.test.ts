@@ -25,6 +25,12 @@ describe("the user's hooks", () => {
     });
   });
 
+  test('may carry remarks', async () => {
+    place.write('config.json', { hooks: [{ ...lint, name: 'Lint', '//': 'Ours' }] });
+
+    expect(await load()).toMatchObject({ hooks: [lint], warnings: [] });
+  });
+
   test.each(['run_command(', 'Bash', 'edit_fiel'])('a guard for %s is an error', async (match) => {
     place.write('config.json', { hooks: [{ on: 'before_tool', match, run: 'guard' }] });
 
