@@ -209,7 +209,7 @@ describe('after a crash', () => {
     const call = { type: 'tool_call', callId: 'c', name: 'shell', arguments: '{}' };
     const events = [
       { type: 'assistant_message', messageId: 'm', blocks: [call] },
-      { type: 'tool_called', card: { callId: 'c', name: 'shell', title: 'deploy' } },
+      { type: 'tool_called', card: { callId: 'c', name: 'shell', title: 'deploy', locations: [] } },
     ].map((event, index) => ({ ...event, seq: index + 1 })) as unknown as StoredEvent[];
     const { state } = await loadState((query) => pagesOf(events, query), DEFAULT_LIMITS);
 
