@@ -1,5 +1,5 @@
-// Trust is stored as the grant of a tool that cannot exist, since no tool's name has a blank. So
-// every store of grants keeps it, and it allows no call.
+// Trust is stored as the grant of a tool that cannot exist, since no tool's name has a blank. It
+// allows no call, and needs no new kind of `Scope`, which an embedder's store might not keep.
 import type { ProjectOffer } from '../../ports/configuration.js';
 import type { Grant } from '../../ports/grant-store.js';
 

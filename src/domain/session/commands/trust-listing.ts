@@ -13,9 +13,9 @@ const PADDING = / {8,}/g;
 
 const REMARKS = {
   hooks:
-    'Hooks run with your rights, and in `auto` in the sandbox. Trust covers these lines, not the scripts that they call.',
+    'Hooks run with your rights, and in `auto` in the sandbox. Trust covers these lines, not the scripts that they call, which the model can edit.',
   servers:
-    "Programs run outside the sandbox, with your rights and your environment but for providers' keys. Trust covers these entries, not the programs that they name.",
+    "Programs run outside the sandbox, with your rights and your environment but for providers' keys. Trust covers these entries, not the programs that they name: what a pull or the model changes in those runs at their next start.",
 };
 
 function visible(text: string): string {

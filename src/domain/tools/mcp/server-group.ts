@@ -26,6 +26,12 @@ const HEADLINES = {
   stopped: 'stopped, and the next call of one of its tools starts it afresh',
 };
 
+function headlineOf({ restartsItself }: ServerLink, phase: keyof typeof HEADLINES): string {
+  return phase === 'stopped' && !restartsItself
+    ? "stopped. It is the project's, so it starts again only when the user reconnects it"
+    : HEADLINES[phase];
+}
+
 function toolsOf(link: ServerLink): ServerTool[] {
   return [...link.tools, ...resourceTools(link)];
 }
@@ -56,7 +62,7 @@ export class ServerGroup {
     this.waitEnds = clock.now() + limits.mcpWaitSeconds * 1000;
     this.links = sortedByName(servers).map(
       (server) =>
-        before.find((link) => link.server === server) ??
+        before.find((link) => link.written === server) ??
         new ServerLink(server, { ...dependencies, onToolsChanged }),
     );
 
@@ -81,7 +87,7 @@ export class ServerGroup {
 
       if (state.phase !== 'ready') {
         this.warn(
-          `The MCP server "${name}" ${HEADLINES[state.phase]}.`,
+          `The MCP server "${name}" ${headlineOf(link, state.phase)}.`,
           `${problem}\n/mcp shows and reconnects the servers.`,
         );
       }
@@ -134,7 +140,8 @@ export class ServerGroup {
   }
 
   notes(): ModelNote[] {
-    const notes = this.links.map(({ name, state, instructions }) => {
+    const notes = this.links.map((link) => {
+      const { name, state, instructions } = link;
       const subject = `The MCP server "${name}"`;
       const cause = 'cause' in state ? ` ${state.cause}` : '';
 
@@ -143,7 +150,7 @@ export class ServerGroup {
         text:
           state.phase === 'ready'
             ? instructions && `${subject} says about its tools:\n${instructions}`
-            : `${subject} ${HEADLINES[state.phase]}.${cause}`,
+            : `${subject} ${headlineOf(link, state.phase)}.${cause}`,
       };
     });
 

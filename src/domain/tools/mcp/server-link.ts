@@ -167,7 +167,7 @@ export class ServerLink {
   private readonly closing = new WorkInProgress();
 
   constructor(
-    private readonly written: McpServer,
+    readonly written: McpServer,
     private readonly dependencies: ServerLinkDependencies,
   ) {
     this.name = written.name;
@@ -186,6 +186,11 @@ export class ServerLink {
     if (this.state.phase === 'starting') return this.log.explain('It has not answered yet');
 
     return 'cause' in this.state ? this.state.cause : undefined;
+  }
+
+  /** A project's program runs outside the sandbox, and the model may since have edited its files. */
+  get restartsItself(): boolean {
+    return this.written.source?.owner !== 'project' || this.written.transport !== 'stdio';
   }
 
   get isInCall(): boolean {
@@ -224,13 +229,13 @@ export class ServerLink {
       .catch((error: unknown) => this.fail(this.log.explain(messageOf(error))));
   }
 
-  /** A server that has stopped is started again for a new call. No call is ever sent twice. */
+  /** A server that has stopped may be started again for a new call. No call is ever sent twice. */
   async request<Result>(
     send: (connection: McpConnection) => Promise<Result>,
     signal: AbortSignal,
     onElicitation?: McpListener['onElicitation'],
   ): Promise<Result> {
-    if (this.state.phase === 'stopped') this.start();
+    if (this.state.phase === 'stopped' && this.restartsItself) this.start();
     await abortable(this.started, signal);
 
     const { connection } = this;

@@ -5,6 +5,8 @@ import { calls, createCore, PROJECT } from '../../../support/core.js';
 
 const source = { owner: 'project', place: '.mcp.json, line 1', written: {} } as const;
 
+const TOOLS = [{ name: 'go', inputSchema: {}, run: () => ({ content: [], isError: false }) }];
+
 const hooksFile = (run: string): ProjectOffer => ({
   kind: 'hooks',
   path: `${PROJECT}/.berth/config.json`,
@@ -23,11 +25,10 @@ const serversFile = (...servers: McpServer[]): ProjectOffer => ({
 
 async function project(offers?: ProjectOffer[]) {
   const core = createCore();
-  const tools = [{ name: 'go', inputSchema: {}, run: () => ({ content: [], isError: false }) }];
-  const [notes, own] = [core.mcp.add('notes', { tools }), core.mcp.add('own', { tools })];
+  const [notes, own] = ['notes', 'own'].map((name) => core.mcp.add(name, { tools: TOOLS }));
 
   core.configurations.change({
-    mcpServers: [own],
+    mcpServers: [{ ...own, source: { ...source, owner: 'user' } }],
     offers: offers ?? [hooksFile('lint'), serversFile(notes)],
   });
 
@@ -181,6 +182,44 @@ test('/grants lists it, and revoking stops the hooks and servers', async () => {
   expect(ran()).toEqual([]);
 });
 
+test("trusting and revoking restart none of the user's servers", async () => {
+  const { core, trust, answerTo } = await project();
+  const [running] = core.mcp.connected.keys();
+
+  await trust();
+  await answerTo('/grants revoke all');
+
+  expect(core.mcp.connected.has(running)).toBe(true);
+});
+
+test("a project's program that has stopped is started again by the user, and by no call", async () => {
+  const { core, chat, trust, turn, connected, answerTo, notices } = await project();
+  let crash = (_cause: string) => {};
+
+  core.mcp.add('notes', { tools: TOOLS, start: ({ onLost }) => (crash = onLost) });
+  await chat.handle.configure('mode', 'yolo');
+  await trust();
+  crash('It exited');
+  await turn(calls('mcp__notes__go', {}));
+
+  expect([connected(), core.mcp.calls]).toEqual([['own'], []]);
+  expect(notices()).toEqual([expect.stringContaining('only when the user reconnects it')]);
+
+  await answerTo('/mcp reconnect');
+  expect(connected()).toEqual(['notes', 'own']);
+});
+
+test('no answer about a call that is named like a trust stores one', async () => {
+  const it = await project();
+
+  it.core.configurations.change({ permissions: { allow: [], deny: [], ask: ['trusted*'] } });
+  it.chat = await it.core.open();
+  await it.turn(calls(`trusted f1 ${PROJECT}/.mcp.json`, {}));
+
+  expect(it.shown()).toContain('allow_once');
+  expect(it.shown()).not.toContain('allow_always');
+});
+
 test("a project's server never stands in for one of the user's", async () => {
   const { core, own, notes, trust, shown } = await project();
 
@@ -190,7 +229,7 @@ test("a project's server never stands in for one of the user's", async () => {
   await trust();
 
   expect(shown()).toContain('not started while you have the server: own');
-  expect([...core.mcp.connected.values()]).toEqual([own]);
+  expect([...core.mcp.connected.values()]).toMatchObject([own]);
 });
 
 test("a trusted server's tool asks, although one of its name was always allowed", async () => {
