@@ -220,7 +220,7 @@ export class Goals {
     };
     const call = verificationCall(verification, subagents, run);
 
-    const [result] = await toolRunner.run([call], run, { trusted: true });
+    const [result] = await toolRunner.run([call], run, { by: 'berth' });
     const report = textOf(result?.content ?? []);
 
     run.signal.throwIfAborted();

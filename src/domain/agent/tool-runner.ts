@@ -43,18 +43,38 @@ interface ToolRunnerDependencies {
   readonly hooksInUse: () => readonly Hook[];
 }
 
+/** Which steps of the route a call takes. */
+interface Route {
+  /**
+   * Whether it must pass guards, rules and the user. What is `preapproved` is judged only where
+   * `auto` cannot confine it, so that it is no way round the sandbox.
+   */
+  readonly permission: 'needed' | 'preapproved' | 'none';
+  /** Whether `auto` puts its command in the sandbox. */
+  readonly confined: boolean;
+  /** Whether a checkpoint records what it changes. */
+  readonly undoable: boolean;
+  /** The tool that rules and the policy take it for, whatever its card says. */
+  readonly tool?: string;
+}
+
+/** By who makes the call. */
+const ROUTES = {
+  model: { permission: 'needed', confined: true, undoable: true },
+  berth: { permission: 'none', confined: true, undoable: true },
+  // A `!command`, typed by the user or sent by a program that embeds Berth.
+  user: { permission: 'none', confined: false, undoable: false, tool: 'run_command' },
+  program: { permission: 'needed', confined: false, undoable: false, tool: 'run_command' },
+  hook: { permission: 'preapproved', confined: true, undoable: true, tool: 'run_command' },
+  // A `before_tool` hook is there to look, and may run before every read.
+  guard: { permission: 'preapproved', confined: true, undoable: false, tool: 'run_command' },
+} satisfies Record<string, Route>;
+
 interface RunOptions {
+  /** The model, unless it is said. */
+  readonly by?: keyof typeof ROUTES;
   /** Calls whose cards exist from before a restart. */
   readonly announcedCallIds?: ReadonlySet<string>;
-  /** The user or Berth itself made these calls, so nobody is asked about them. */
-  readonly trusted?: boolean;
-  /** The tool that rules and the policy take these calls for, whatever their cards say. */
-  readonly judgedAs?: string;
-  /** What these calls change is the user's own, and no undo takes it back. */
-  readonly isUsers?: boolean;
-  /** The user has allowed this command in advance, but not as a way round the sandbox. */
-  readonly isHook?: boolean;
-  readonly skipsCheckpoint?: boolean;
 }
 
 /** How far one call has come. */
@@ -99,20 +119,20 @@ function masksIn(text: string): number {
 interface Checks extends Pick<CallPermissions, 'precheck' | 'authorize'> {
   masks(accesses: readonly Access[]): void;
   place(action: Action<unknown>): Promise<CommandPlace | undefined>;
-  hooks(action: Action<unknown>): Promise<void> | undefined;
+  guards(action: Action<unknown>): Promise<void>;
   checkpoint(action: Action<unknown>): Promise<AfterRun | undefined>;
   /** Tells the sandbox of what was allowed to make protected files. */
   excuse(accesses: readonly Access[]): Promise<AfterRun> | undefined;
 }
 
 /**
- * The one route of all that a tool does: mask check, hooks, rules, prepare, permission, checkpoint,
+ * The one route of all that a tool does: mask check, guards, rules, prepare, permission, checkpoint,
  * sandbox, run. The permission gate applies the rules, and is what asks the user.
  */
 export async function perform<Result>(action: Action<Result>, checks: Checks): Promise<Result> {
   if (!action.checksMasksItself) checks.masks(action.accesses);
 
-  await checks.hooks(action);
+  await checks.guards(action);
 
   // Settled before it is judged, so that what is allowed as confined also runs confined.
   const place = await checks.place(action);
@@ -177,19 +197,15 @@ export class ToolRunner {
   }
 
   /** Undefined unless there is a hook for this moment. Their code is loaded only then. */
-  hooksFor(moment: Hook['on']): Promise<Hooks> | undefined {
-    if (!this.dependencies.hooksInUse().some(({ on }) => on === moment)) {
-      return undefined;
-    }
+  async hooksFor(moment: Hook['on']): Promise<Hooks | undefined> {
+    if (!this.dependencies.hooksInUse().some(({ on }) => on === moment)) return undefined;
 
-    return import('./hooks/hooks.js').then(
-      ({ Hooks }) =>
-        (this.hooks ??= new Hooks({
-          ...this.dependencies,
-          perform: (call, caller, skipsCheckpoint) =>
-            this.runOne(call, caller, { isHook: true, judgedAs: 'run_command', skipsCheckpoint }),
-        })),
-    );
+    const { Hooks } = await import('./hooks/hooks.js');
+
+    return (this.hooks ??= new Hooks({
+      ...this.dependencies,
+      perform: (call, caller, by) => this.runOne(call, caller, { by }),
+    }));
   }
 
   private async runGroup(
@@ -246,8 +262,8 @@ export class ToolRunner {
 
       let result = await this.withFittedImages(await perform(action, checks), caller);
 
-      const hooks = result.written !== undefined && this.hooksFor('after_edit');
-      if (hooks) result = await (await hooks).afterEdit(call, result, caller, context);
+      const hooks = result.written !== undefined && (await this.hooksFor('after_edit'));
+      if (hooks) result = await hooks.afterEdit(call, result, caller, context);
 
       // Masked before it is cut, which could leave half of a secret.
       reported = finishedCall(callId, await withinBounds(redactor.data(result), context), limits);
@@ -324,7 +340,7 @@ export class ToolRunner {
   private open(
     call: PlannedCall,
     caller: Caller,
-    options: RunOptions,
+    { by = 'model', announcedCallIds }: RunOptions,
     life: Life,
   ): { context: ToolContext; checks: Checks; permissions: CallPermissions } {
     const { state, gate, interactions, clock, limits, redactor, outputs } = this.dependencies;
@@ -332,7 +348,7 @@ export class ToolRunner {
     const { agent, client, recorder, signal, leftovers } = caller;
     const { workspace, clientId } = client;
     const { callId } = card;
-    const toolName = options.judgedAs ?? card.name;
+    const { permission, confined, undoable, tool: toolName = card.name }: Route = ROUTES[by];
     const passedHooks = new Set<string>();
     let hasBegun = false;
 
@@ -355,45 +371,49 @@ export class ToolRunner {
       );
     };
 
-    const permissions = options.trusted
-      ? ALLOW_EVERYTHING
-      : gate.forCall({
-          toolName,
-          workspace,
-          mode: () => state.settings.mode,
-          signal,
-          firstUncovered: coverageFor(() => context),
-          knowsOfAuto: () => state.knowsOfAuto,
-          ask,
-        });
+    const permissions =
+      permission === 'none'
+        ? ALLOW_EVERYTHING
+        : gate.forCall({
+            toolName,
+            workspace,
+            mode: () => state.settings.mode,
+            signal,
+            firstUncovered: coverageFor(() => context),
+            knowsOfAuto: () => state.knowsOfAuto,
+            ask,
+          });
 
     const checks: Checks = {
       masks: (accesses) => {
         const onlyReads = accesses.every(({ type }) => type === 'read');
-        if (!options.trusted && !onlyReads) this.checkUnmasked(given);
+        if (permission === 'needed' && !onlyReads) this.checkUnmasked(given);
       },
 
-      hooks: ({ accesses, handsOn }) => {
-        if (options.trusted || options.isHook || call.cannotRun || handsOn) return undefined;
+      guards: async ({ accesses, handsOn }) => {
+        if (permission !== 'needed' || call.cannotRun || handsOn) return;
 
-        return this.hooksFor('before_tool')?.then(async (hooks) => {
-          // No hook hears of a call that is refused anyway.
-          for (const access of accesses) await permissions.precheck(access);
+        const hooks = await this.hooksFor('before_tool');
+        if (!hooks) return;
 
-          await hooks.beforeTool({ toolName, input: given, accesses }, passedHooks, caller);
-        });
+        // No hook hears of a call that is refused anyway.
+        for (const access of accesses) await permissions.precheck(access);
+
+        await hooks.beforeTool({ toolName, input: given, accesses }, passedHooks, caller);
       },
 
-      precheck: (access) => (options.isHook ? Promise.resolve() : permissions.precheck(access)),
+      precheck: async (access) => {
+        if (permission === 'needed') await permissions.precheck(access);
+      },
 
       authorize: async (access, preview) => {
         const lacksSandbox =
           state.settings.mode === 'auto' && access.type === 'command' && !access.confined;
 
-        if (!options.isHook || lacksSandbox) await permissions.authorize(access, preview);
+        if (permission === 'needed' || lacksSandbox) await permissions.authorize(access, preview);
 
         // With its question left open in the log, the next load would run the call again.
-        if (access.type !== 'read' && options.announcedCallIds?.has(callId)) {
+        if (access.type !== 'read' && announcedCallIds?.has(callId)) {
           await recorder.record(state.looseEnds.voidedQuestion(callId), { sync: true });
         }
 
@@ -410,10 +430,7 @@ export class ToolRunner {
         const command = accesses.find((access) => access.type === 'command');
         if (!command || state.settings.mode !== 'auto') return undefined;
 
-        return this.placeFor(
-          options.isUsers ? { ...command, unsandboxed: true } : command,
-          context,
-        );
+        return this.placeFor(confined ? command : { ...command, unsandboxed: true }, context);
       },
 
       excuse: (accesses) => {
@@ -428,9 +445,7 @@ export class ToolRunner {
 
       checkpoint: async (action) => {
         const afterRun =
-          !options.isUsers &&
-          !options.skipsCheckpoint &&
-          (await this.checkpoints.beforeRun(action, context, permissions));
+          undoable && (await this.checkpoints.beforeRun(action, context, permissions));
         if (!afterRun) return undefined;
 
         if (signal.aborted) {

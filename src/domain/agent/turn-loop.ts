@@ -71,14 +71,14 @@ export class TurnLoop {
         return { stopReason: STOP_REASONS[reply.stop], text };
       } else if (run.agent.inbox.isEmpty) {
         // A subagent's work is checked when its parent's turn ends.
-        const hooks = run.agent.id === undefined && toolRunner.hooksFor('turn_end');
+        const hooks = run.agent.id === undefined && (await toolRunner.hooksFor('turn_end'));
 
-        if (hooks && (await (await hooks).extendsTurn(turn, run))) {
+        if (hooks && (await hooks.extendsTurn(turn, run))) {
           turn.extensions += 1;
           continue;
         }
 
-        if (hooks && hasInput(run)) continue;
+        if (hasInput(run)) continue;
 
         run.sealed?.();
 

@@ -106,8 +106,8 @@ export class UserCommands {
       const recorder = labelled(journal, { commandId: entered.inputId });
       const caller = { ...this.callerFor(client, signal), recorder };
 
-      const options = { trusted: !needsPermission, judgedAs: shellTool.name, isUsers: true };
-      const [result] = await toolRunner.run([call], caller, options);
+      const by = needsPermission ? 'program' : 'user';
+      const [result] = await toolRunner.run([call], caller, { by });
       const opening =
         result?.status === 'failed' && !result.exit
           ? 'The user tried to run this command'
@@ -144,7 +144,7 @@ export class UserCommands {
     });
 
     await toolRunner.run([{ card, arguments: '', parallel: false, action }], caller, {
-      trusted: true,
+      by: 'berth',
     });
     caller.signal.throwIfAborted();
 

@@ -22,7 +22,7 @@ async function stepsTaken(failing?: string) {
     },
     {
       masks: () => take('masks'),
-      hooks: async () => take('hooks'),
+      guards: async () => take('guards'),
       place: async () => void take('place'),
 
       async excuse() {
@@ -47,7 +47,7 @@ async function stepsTaken(failing?: string) {
 
 const ROUTE = [
   'masks',
-  'hooks',
+  'guards',
   'place',
   'rules for the edit',
   'rules for the command',

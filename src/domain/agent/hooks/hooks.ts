@@ -33,7 +33,7 @@ interface HooksDependencies {
   readonly perform: (
     call: PlannedCall,
     caller: Caller,
-    skipsCheckpoint: boolean,
+    by: 'hook' | 'guard',
   ) => Promise<CallResult>;
 }
 
@@ -288,11 +288,10 @@ export class Hooks {
 
     const recorder = new QuietCard(card, caller.recorder);
 
-    // A guard is there to look, and may run before every read.
     const result = await perform(
       { card, arguments: '', parallel: false, action: (context) => run.action(context) },
       { ...caller, recorder },
-      hook.on === 'before_tool',
+      hook.on === 'before_tool' ? 'guard' : 'hook',
     );
 
     const { hasWorked, hasOutput } = run;
