@@ -267,6 +267,20 @@ describe('after_edit', () => {
     expect([told('tidy'), told('so read it'), told('was not replaced')]).toEqual([0, 1, 1]);
   });
 
+  test('a file that it removes is said to be gone, and /undo brings it back', async () => {
+    const { core, chat, turn, told, content } = await session([linter()]);
+
+    core.terminal.on('check', (command) => {
+      core.tree.remove(command.variables.BERTH_FILE);
+      command.exit();
+    });
+
+    await turn(edit('a.py', '1', '2'));
+    await chat.prompt('/undo');
+
+    expect([told('Hooks then removed a.py'), content('a.py')]).toEqual([1, 'a = 1\n']);
+  });
+
   test('a cancel stops it, and the edit is reported as made', async () => {
     const { core, chat, turn, runs } = await session([linter()]);
 

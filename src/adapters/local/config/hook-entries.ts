@@ -22,6 +22,16 @@ const REMARK = /^(?:[_$#]|\/\/|(?:name|description|comment|note|remark)s?$)/;
 /** What other agents call their tools, where that is not near Berth's name. */
 const OTHER_NAMES = new Map([['Bash', 'run_command']]);
 
+/** What people write for a glob, and no file is called. */
+const NOT_GLOBS: readonly (readonly [shape: RegExp, problem: string])[] = [
+  [
+    /^(?:edit_file|write_file|Edit|Write|MultiEdit)(?:$|[(|])/,
+    'must be a glob such as *.py, not a tool',
+  ],
+  [/^[^{(]*(?:\||\*\.\w+[, ]+\*)/, 'must be one glob. Write several as {*.py,*.ts}'],
+  [/^\.\*\\\.|\\\..*\$$/, 'must be a glob such as *.py, not a regular expression'],
+];
+
 function mistakeIn({ issues }: z.ZodError): Mistake {
   const stray = issues.find((issue) => issue.code === 'unrecognized_keys')?.keys[0];
   const [issue] = issues;
@@ -33,6 +43,21 @@ function mistakeIn({ issues }: z.ZodError): Mistake {
   const meant = stray === 'command' ? 'run' : nearestName(stray, Object.keys(HookEntry.shape));
 
   return { path: [stray], problem: `is unknown. The nearest name is "${meant}"` };
+}
+
+/** Why a hook would silently never run, if it would not. Throws if its `match` cannot be parsed. */
+function whyNeverMatched(hook: Hook): string | undefined {
+  const { on, match = '' } = hook;
+  const { tool = '*' } = ruleOfHook(hook) ?? {};
+  if (on !== 'before_tool') return NOT_GLOBS.find(([shape]) => shape.test(match))?.[1];
+
+  // Claude Code takes `mcp__notes` and `mcp__notes__.*` for all tools of that server.
+  const allOfServer = /^mcp__(?:(?!__)[\w-])+$/.test(tool) ? `${tool}__*` : undefined;
+  const wildcard = /^mcp__.*\.\*$/.test(tool) ? tool.replace(/\.\*$/, '*') : undefined;
+  const meant =
+    allOfServer ?? wildcard ?? OTHER_NAMES.get(tool) ?? toolMeantBy(tool, BUILT_IN_TOOL_NAMES);
+
+  return meant && `names no tool. The nearest name is "${meant}"`;
 }
 
 /** Any other unknown key may be a misspelt `match`, without which the hook would do more. */
@@ -47,11 +72,8 @@ function hookOf(written: unknown): Hook | Mistake {
   if (!hook) return mistakeIn(error);
 
   try {
-    const { tool = '*' } = ruleOfHook(hook) ?? {};
-    const meant = OTHER_NAMES.get(tool) ?? toolMeantBy(tool, BUILT_IN_TOOL_NAMES);
-
-    // It would silently never run.
-    if (meant) return { path: ['match'], problem: `names no tool. The nearest name is "${meant}"` };
+    const problem = whyNeverMatched(hook);
+    if (problem) return { path: ['match'], problem };
   } catch (cause) {
     return { path: ['match'], problem: `is wrong. ${messageOf(cause).replace(/\.$/, '')}` };
   }

@@ -163,13 +163,20 @@ export class EditedFile {
 
   /** With the text that it knew and the whole change, the model knows the new text. */
   private async tell(before = '', after?: string, seen?: Passage): Promise<Aftermath> {
+    if (after === undefined) {
+      return {
+        notes: [`Hooks then removed ${this.name}, or left it unreadable.`],
+        seen: undefined,
+      };
+    }
+
     const knew = seen !== undefined && firstUnseenLine(before, [seen]) === undefined;
-    const isPlain = after !== undefined && this.context.redactor.find(after).length === 0;
+    const isPlain = this.context.redactor.find(after).length === 0;
 
     // A model may edit a file that it was never allowed to read.
     const diff = knew && isPlain ? await diffOf(before, after) : undefined;
 
-    if (diff === undefined || after === undefined) {
+    if (diff === undefined) {
       const note = `Hooks then changed ${this.name}, so read it before editing it again.`;
 
       return { notes: [note], seen: undefined };

@@ -16,6 +16,11 @@ describe("the user's hooks", () => {
     [{ on: 'turn_end' }, /line 3: "hooks\[0\].run" must be text/],
     [{ on: 'turn_end', command: 'x' }, /line 5: "hooks\[0\].command" is unknown.*"run"/],
     [{ ...lint, match: '*.{js' }, /line 5: "hooks\[0\].match" is wrong.*bracket/],
+    [{ ...lint, match: 'Edit|Write' }, /must be a glob such as \*.py, not a tool/],
+    [{ ...lint, match: 'edit_file(*.py)' }, /not a tool/],
+    [{ ...lint, match: '*.py, *.ts' }, /must be one glob/],
+    [{ ...lint, match: '*.py|*.ts' }, /must be one glob/],
+    [{ ...lint, match: '\\.py$' }, /not a regular expression/],
   ])('%j is named by line and key, and costs only itself', async (entry, message) => {
     place.write('config.json', { hooks: [entry, lint] });
 
@@ -25,17 +30,33 @@ describe("the user's hooks", () => {
     });
   });
 
+  test('may match as their documentation says', async () => {
+    const globs = ['*.{ts,tsx}', '{*.py,*.ts}', 'src/**/*.ts', 'Editor/*.cs', 'My Docs/*.md'];
+    const rules = ['run_command(git push)', 'mcp__x__*', 'mcp__*', 'mcp__my_x__go'];
+    const hooks = [
+      ...globs.map((match) => ({ ...lint, match })),
+      ...rules.map((match) => ({ ...lint, on: 'before_tool', match })),
+    ];
+
+    place.write('config.json', { hooks });
+
+    expect(await load()).toMatchObject({ hooks, warnings: [] });
+  });
+
   test('may carry remarks', async () => {
     place.write('config.json', { hooks: [{ ...lint, name: 'Lint', '//': 'Ours' }] });
 
     expect(await load()).toMatchObject({ hooks: [lint], warnings: [] });
   });
 
-  test.each(['run_command(', 'Bash', 'edit_fiel'])('a guard for %s is an error', async (match) => {
-    place.write('config.json', { hooks: [{ on: 'before_tool', match, run: 'guard' }] });
+  test.each(['run_command(', 'Bash', 'edit_fiel', 'mcp__x', 'mcp__x__.*'])(
+    'a guard for %s is an error',
+    async (match) => {
+      place.write('config.json', { hooks: [{ on: 'before_tool', match, run: 'guard' }] });
 
-    await expect(load()).rejects.toThrow(/config.json, line 5: "hooks\[0\].match"/);
-  });
+      await expect(load()).rejects.toThrow(/config.json, line 5: "hooks\[0\].match"/);
+    },
+  );
 });
 
 describe("a project's hooks and servers", () => {
