@@ -1,5 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
+import { SAMPLE_SERVER } from '../support/mcp.js';
 import { answering, commit, describeSandbox, withTerminals } from '../support/sandbox.js';
 import { call, useTrial } from '../support/trial.js';
 
@@ -96,4 +97,25 @@ test("a project's hook runs only after someone has trusted it, and /doctor says 
     true,
     expect.stringMatching(/in use:\s+- Hooks `.berth\/config.json`$/),
   ]);
+});
+
+test("a project's program starts only while it is trusted, and no call starts it again", async () => {
+  const entry = (...args: string[]) => JSON.stringify({ s: { command: 'sh', args } });
+
+  trial.file('serve.sh', `echo start >> starts; exec node '${SAMPLE_SERVER}'`);
+  trial.file('.mcp.json', entry('serve.sh'));
+
+  const chat = await trial.open(answering('allow_always'));
+
+  await chat.turn();
+  expect(trial.exists('starts')).toBe(false);
+
+  await chat.send('/trust');
+
+  const { results } = await chat.turn([call('mcp__s__crash', {}), call('mcp__s__echo', {})]);
+  expect(results[1]).toContain('nothing was run');
+
+  trial.file('.mcp.json', entry('serve.sh', 'more'));
+  await (await trial.reopen(chat, { agent: chat.agent, method: 'session/fork' })).turn();
+  expect(trial.content('starts')).toBe('start\n');
 });

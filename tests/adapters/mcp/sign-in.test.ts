@@ -352,3 +352,14 @@ test('each request of a sign-in goes through the proxy that is named for its hos
 
   expect(proxy.requests).toEqual(['POST /register']);
 });
+
+test("a project's entry has a sign-in of its own, also for an address of the user's", async () => {
+  const source = { owner: 'project', place: '.mcp.json, line 1', written: {} } as const;
+  const projects = session({ ...server.entry(), source });
+
+  await session().login();
+  await expect(projects.connect()).rejects.toThrow(/sign/i);
+  await projects.login();
+
+  expect(storedFiles()).toHaveLength(2);
+});
