@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import type { HttpAccess } from '../../../src/adapters/mcp/remote-channel.js';
+import type { HttpAccess } from '../../../src/adapters/mcp/http.js';
 import type { SdkConnectionOptions } from '../../../src/adapters/mcp/sdk-connection.js';
 import { SdkMcp } from '../../../src/adapters/mcp/sdk-mcp.js';
+import type { SignInFile } from '../../../src/adapters/mcp/stored-sign-in.js';
 import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
 import { MemoryConfiguration } from '../../../src/adapters/memory/memory-configuration.js';
 import { SCRIPTED_MODEL } from '../../../src/adapters/memory/scripted-model.js';
@@ -122,11 +123,20 @@ function httpServer(
   };
 }
 
+const NO_SIGN_IN: SignInFile = {
+  path: '/sign-in.json',
+  read: async () => undefined,
+  write: () => assert.fail('Nobody signs in.'),
+  remove: async () => false,
+  hold: (work) => work(),
+};
+
 async function callTool(server: McpServer, ways: Partial<SdkConnectionOptions>) {
   const limits = { ...DEFAULT_LIMITS, mcpCallSeconds: 3, mcpWaitSeconds: 1 };
   const unused = () => assert.fail('This server is not reached that way.');
   const mcp = new SdkMcp({
     ...{ version: '1', limits, clock: new FakeClock(), programs: { start: unused }, http: unused },
+    signInFile: () => NO_SIGN_IN,
     ...ways,
   });
   const mcpServers = [server];
