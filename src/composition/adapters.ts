@@ -61,7 +61,7 @@ export interface Adapters {
   readonly sandboxFor?: (opening: Opening) => SandboxPort;
   readonly mcpFor: (opening: Opening) => McpPort;
   /** Has `redactor` learn the tokens that other processes have stored. It never rejects. */
-  readonly learnSecrets?: () => Promise<void>;
+  readonly learnTokens?: () => Promise<void>;
   readonly webFor?: (opening: Opening) => WebPort;
   readonly doctorFor?: (opening: Opening) => Promise<DoctorServices>;
 

@@ -151,6 +151,8 @@ export class Clients {
 
     // A client that joins from another folder still works in the session's.
     const here = { ...opening, cwd, isLocal };
+    const variables = adapters.beatsEditor?.terminal ? undefined : adapters.variablesFor?.(opening);
+    const { learnTokens } = adapters;
 
     return bindings(({ value }) => {
       value(FileSystemPort, () => chosenFiles(adapters, opening));
@@ -168,7 +170,8 @@ export class Clients {
           decoder: adapters.decoderFor(opening.configuration.limits),
           locks: adapters.locks,
           terminal: get(TerminalPort),
-          variables: adapters.beatsEditor?.terminal ? undefined : adapters.variablesFor?.(opening),
+          variables,
+          learnSecrets: learnTokens && (() => Promise.all([learnTokens(), variables?.all()])),
           disk: isLocal ? get(LocalDiskPort) : undefined,
           ...(isLocal && this.onThisMachine),
           entries: isLocal ? adapters.entries : undefined,

@@ -102,7 +102,7 @@ function createEngine(options: BerthOptions, ports: Ports): Engine {
     terminalFor: terminal ? () => terminal : local.terminalFor,
     webFor: web ? () => web : local.webFor,
     mcpFor: mcp ? () => mcp : local.mcpFor,
-    learnSecrets: usesMachine ? local.learnSecrets : undefined,
+    learnTokens: usesMachine ? local.learnTokens : undefined,
     doctorFor: hasUsersModels ? local.doctorFor : undefined,
     beatsEditor: { files: files !== undefined, terminal: terminal !== undefined },
     hasRemoteFiles: files !== undefined && ports.disk === undefined,

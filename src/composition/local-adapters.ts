@@ -136,7 +136,7 @@ export function localAdapters(
       });
     },
 
-    learnSecrets: async () => redactor.add(await signInSecrets(home)),
+    learnTokens: async () => redactor.add(await signInSecrets(home)),
 
     webFor: (opening) =>
       new HttpWeb({

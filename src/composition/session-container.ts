@@ -129,7 +129,7 @@ function tools({
   configurations,
   policy,
   outputs,
-  learnSecrets,
+  learnTokens,
   tools: extra = [],
 }: Adapters): ContainerModule {
   return bindings(({ part, value }) => {
@@ -276,7 +276,7 @@ function tools({
       });
 
       return new Toolbox([
-        { prepare: learnSecrets },
+        { prepare: learnTokens },
         builtIn,
         library,
         get(AgentKinds),

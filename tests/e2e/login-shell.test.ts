@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
+import type { Json } from '../support/editor.js';
 import { call, useTrial } from '../support/trial.js';
 
 const t = useTrial();
@@ -22,4 +23,58 @@ test("the shell's exports arrive, its secrets are masked, and a repository passe
   expect(JSON.stringify(results)).toContain('/opt/x,[redacted],[redacted],.');
   expect(text).toContain('GEMINI_API_KEY is set, but Berth withholds');
   expect(JSON.stringify([requests, messages, log])).not.toContain('made-up');
+});
+
+test.each([
+  ['read', [call('read_file', { path: 'a.txt' }), call('search', { pattern: 'uses' })], []],
+  [
+    'attached',
+    [],
+    [{ type: 'resource', resource: { uri: 'file:///a.txt', text: 'It uses made-up-token-1.' } }],
+  ],
+])(
+  "the shell's secrets are masked in a file that is %s before any command",
+  async (_, replies, attached) => {
+    t.file(join(t.root, '.bashrc'), 'export DEPLOY_TOKEN=made-up-token-1');
+    t.file('a.txt', 'It uses made-up-token-1.');
+
+    const chat = await t.open({ env: { SHELL: '/bin/bash' } });
+    const { requests } = await chat.turn(replies, [{ type: 'text', text: 'Look.' }, ...attached]);
+    const log = readFileSync(join(t.home, 'sessions', `${chat.sessionId}.jsonl`), 'utf8');
+
+    expect(JSON.stringify(requests)).toContain('It uses [redacted].');
+    expect(JSON.stringify([requests, log])).not.toContain('made-up');
+  },
+);
+
+test("an edit of a hook that the shell's Git settings name asks, and a token stored meanwhile is masked", async () => {
+  const signIn = join(t.home, 'mcp-sign-ins/a.json');
+  let questions = 0;
+
+  t.file(join(t.root, '.bashrc'), 'export XDG_CONFIG_HOME=~/settings');
+  t.file(join(t.root, 'settings/git/config'), '[core]\nhooksPath = checks');
+  t.file('.git/config', '');
+  t.file(signIn, '{}');
+
+  const chat = await t.open({
+    env: { SHELL: '/bin/bash' },
+    mode: 'auto-edit',
+    handlers: {
+      'session/request_permission': ({ options }: Json) => {
+        t.file(signIn, `{ "accessToken": "made-up-token-${(questions += 1)}" }`);
+
+        const { optionId } = options.find(({ kind }: Json) => kind === 'allow_once');
+
+        return { outcome: { outcome: 'selected', optionId } };
+      },
+    },
+  });
+
+  const { results } = await chat.turn([
+    call('write_file', { path: 'checks/pre-commit', content: 'true' }),
+    call('run_command', { command: `cat ${signIn}` }),
+  ]);
+
+  expect(questions).toBe(2);
+  expect(JSON.stringify(results[1])).toContain('[redacted]');
 });

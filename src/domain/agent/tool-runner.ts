@@ -244,6 +244,7 @@ export class ToolRunner {
   ): Promise<CallResult> {
     const { clock, limits, redactor } = this.dependencies;
     const { callId } = call.card;
+    const { learnSecrets } = caller.client.workspace;
     if (caller.signal.aborted) return skippedCall(callId);
 
     const life: Life = { isOpen: true };
@@ -253,6 +254,7 @@ export class ToolRunner {
 
     // A tool that is denied altogether does not even see its arguments.
     const work = checks.precheck({ type: 'internal' }).then(async () => {
+      if (learnSecrets) await abortable(learnSecrets(), caller.signal);
       caller.signal.throwIfAborted();
 
       const action = call.action(context);
@@ -365,10 +367,13 @@ export class ToolRunner {
       const begun = hasBegun ? 'running' : undefined;
       const stage = life.isOpen ? begun : 'ended';
 
-      return interactions.ask(
+      const answer = interactions.ask(
         { card, request, stage, agentId: agent.id, clientId, recorder },
         until,
       );
+
+      // A token may be renewed while the question is open.
+      return workspace.learnSecrets ? answer.finally(workspace.learnSecrets) : answer;
     };
 
     const permissions =

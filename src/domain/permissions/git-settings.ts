@@ -78,7 +78,7 @@ export class GitHooks {
     const common = resolvePath(own, (await this.read(resolvePath(own, 'commondir'))).trim());
 
     const settings = await Promise.all([
-      (this.userSettings ??= this.readSettings(this.userFiles())),
+      (this.userSettings ??= this.userFiles().then((files) => this.readSettings(files))),
       this.readSettings([resolvePath(common, 'config'), resolvePath(own, 'config.worktree')]),
     ]);
 
@@ -106,15 +106,19 @@ export class GitHooks {
     );
   }
 
-  private userFiles(): string[] {
+  private async userFiles(): Promise<string[]> {
     const { userHome, environment, paths } = this.rules;
-    const { XDG_CONFIG_HOME, GIT_CONFIG_GLOBAL, GIT_CONFIG_SYSTEM } = environment;
+    const ofCommands = await paths.workspace.variables?.forPrograms();
+    const { XDG_CONFIG_HOME, GIT_CONFIG_GLOBAL, GIT_CONFIG_SYSTEM } = ofCommands ?? environment;
 
+    // The usual places count in any case, since the editor's own Git may lack those variables.
     return [
-      GIT_CONFIG_SYSTEM ?? '/etc/gitconfig',
+      '/etc/gitconfig',
+      GIT_CONFIG_SYSTEM,
       GIT_CONFIG_GLOBAL,
       userHome && '~/.gitconfig',
-      XDG_CONFIG_HOME ? `${XDG_CONFIG_HOME}/git/config` : userHome && '~/.config/git/config',
+      userHome && '~/.config/git/config',
+      XDG_CONFIG_HOME && `${XDG_CONFIG_HOME}/git/config`,
     ].flatMap((path) => (path ? [this.rules.resolve(paths.project, path)] : []));
   }
 

@@ -230,7 +230,12 @@ export class Intake {
     signal: AbortSignal,
   ): Promise<Screened> {
     const { state, gate, limits } = this.dependencies;
-    const screened = await screenAttachments(given, sender.workspace, gate);
+    const { workspace } = sender;
+    const hasFiles = given.some(({ type }) => type !== 'text' && type !== 'image');
+
+    if (hasFiles && workspace.learnSecrets) await workspace.learnSecrets();
+
+    const screened = await screenAttachments(given, workspace, gate);
 
     return withFittedImages(screened, fittingFor(sender, state.settings, limits, signal));
   }

@@ -34,6 +34,11 @@ export interface Workspace {
   readonly terminal: TerminalPort;
   /** Absent where the terminal is an embedder's. */
   readonly variables?: VariablesPort;
+  /**
+   * Resolves once the login shell's secrets, and the tokens that other processes have stored, are
+   * masked. To be awaited before a file is read. It is bounded, and never rejects.
+   */
+  readonly learnSecrets?: () => Promise<unknown>;
   /** Absent unless `cwd` exists on this machine. Never a fallback for `files`. */
   readonly disk?: LocalDiskPort;
   /** Absent where `disk` is, or where that is an embedder's. */
