@@ -9,6 +9,8 @@ export interface McpSubject {
    * Its instructions are "Be brief.". Of its tools, `echo` returns its `text`; `hang` reports
    * progress and never answers; `cancellations` counts the cancelled `hang` calls; `grow` adds the
    * tool `grown`; `ask` elicits with its arguments and returns the reply as JSON; `crash` ends it.
+   * For an adapter with prompts or resources, `grow` also adds the first of each: the prompt `greet`,
+   * which returns its required argument `who`, and the resource `note://1` with the text "Noted.".
    */
   readonly server: McpServer;
   /** One that cannot be started or reached. */
@@ -88,6 +90,64 @@ export const mcpContract: readonly { name: string; run(subject: McpSubject): Pro
 
         assert.deepEqual(names, [...before.map(({ name }) => name), 'grown']);
       });
+    },
+  },
+  {
+    name: 'announces, lists and gives prompts, if it has them',
+    async run(subject) {
+      const changed = new Deferred();
+
+      await connected(
+        subject,
+        { onPromptsChanged: () => changed.resolve() },
+        async (connection) => {
+          if (!connection.listPrompts) return;
+
+          assert.deepEqual(await connection.listPrompts(), []);
+          await call(connection, 'grow');
+          await changed.promise;
+
+          const [prompt] = await connection.listPrompts();
+          const messages = await connection.getPrompt?.('greet', { who: 'Zoë' }, never());
+
+          assert.equal(prompt?.name, 'greet');
+          assert.deepEqual(
+            prompt.arguments.map(({ name, required }) => [name, required]),
+            [['who', true]],
+          );
+          assert.deepEqual(messages, [{ role: 'user', content: { type: 'text', text: 'Zoë' } }]);
+          await assert.rejects(async () => connection.getPrompt?.('absent', {}, never()));
+        },
+      );
+    },
+  },
+  {
+    name: 'announces, lists and reads resources, if it has them',
+    async run(subject) {
+      const changed = new Deferred();
+      const uri = 'note://1';
+
+      await connected(
+        subject,
+        { onResourcesChanged: () => changed.resolve() },
+        async (connection) => {
+          if (!connection.listResources) return;
+
+          assert.deepEqual((await connection.listResources()).resources, []);
+          await call(connection, 'grow');
+          await changed.promise;
+
+          const { resources } = await connection.listResources();
+
+          assert.deepEqual(
+            resources.map((resource) => resource.uri),
+            [uri],
+          );
+          assert.deepEqual(await connection.readResource?.(uri, never()), [
+            { uri, text: 'Noted.' },
+          ]);
+        },
+      );
     },
   },
   {

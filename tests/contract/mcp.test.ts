@@ -1,14 +1,14 @@
 import { describe, test } from '@jest/globals';
 import { mcpContract } from '../../src/testing/mcp.js';
 import { realMcp, remoteServers, SAMPLE_SERVER, stdioServer } from '../support/mcp.js';
-import { MemoryMcp, type MemoryMcpTool } from '../support/memory-mcp.js';
+import { MemoryMcp, type MemoryMcpServer, type MemoryMcpTool } from '../support/memory-mcp.js';
 import { startWebServer } from '../support/web-server.js';
 
 const startRemote = remoteServers();
 const says = (text: unknown) => ({ content: [{ type: 'text', text }] });
 const forever = () => new Promise<never>(() => {});
 
-function sampleTools() {
+function sampleServer() {
   let cancellations = 0;
 
   const tools: MemoryMcpTool[] = [
@@ -28,7 +28,17 @@ function sampleTools() {
       name: 'grow',
       run(_call, client) {
         tools.push({ name: 'grown', run: () => says('grown') });
+        server.prompts = [
+          {
+            name: 'greet',
+            arguments: [{ name: 'who', required: true }],
+            get: ({ who }) => [{ role: 'user', content: says(who).content[0] }],
+          },
+        ];
+        server.resources = [{ uri: 'note://1', text: 'Noted.' }];
         client.onToolsChanged();
+        client.onPromptsChanged?.();
+        client.onResourcesChanged?.();
 
         return says('ok');
       },
@@ -40,13 +50,15 @@ function sampleTools() {
     },
   ];
 
-  return tools;
+  const server: MemoryMcpServer = { tools, instructions: 'Be brief.' };
+
+  return server;
 }
 
 describe('MCP in memory', () => {
   test.each(mcpContract)('$name', ({ run }) => {
     const mcp = new MemoryMcp();
-    const server = mcp.add('sample', { tools: sampleTools(), instructions: 'Be brief.' });
+    const server = mcp.add('sample', sampleServer());
 
     return run({ mcp, server, missing: { ...server, name: 'missing' } });
   });

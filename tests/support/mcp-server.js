@@ -9,6 +9,7 @@ const transport = process.argv[2] ?? 'stdio';
 const says = (text) => ({ content: [{ type: 'text', text }] });
 const answers = new Map();
 const hanging = new Set();
+const [prompts, resources] = [[], []];
 let cancellations = 0;
 let authorization;
 
@@ -28,7 +29,12 @@ const tools = {
 
   grow(_args, { send }) {
     tools.grown = () => says('grown');
-    send({ method: 'notifications/tools/list_changed' });
+    prompts.push({ name: 'greet', arguments: [{ name: 'who', required: true }] });
+    resources.push({ uri: 'note://1', text: 'Noted.' });
+
+    for (const list of ['tools', 'prompts', 'resources']) {
+      send({ method: `notifications/${list}/list_changed` });
+    }
 
     return says('ok');
   },
@@ -65,7 +71,7 @@ async function receive({ id, method, params, result, error }, write) {
       id,
       result: {
         protocolVersion: '2025-06-18',
-        capabilities: { tools: {} },
+        capabilities: { tools: {}, prompts: {}, resources: {} },
         serverInfo,
         instructions: 'Be brief.',
       },
@@ -79,6 +85,14 @@ async function receive({ id, method, params, result, error }, write) {
         ? { tools: page }
         : { tools: [...page, { nameless: true }], nextCursor: 'rest' },
     });
+  } else if (method === 'prompts/list' || method === 'resources/list') {
+    send({ id, result: { prompts, resources } });
+  } else if (method === 'prompts/get' && params.name === 'greet') {
+    const [content] = says(params.arguments.who).content;
+
+    send({ id, result: { messages: [{ role: 'user', content }] } });
+  } else if (method === 'resources/read') {
+    send({ id, result: { contents: resources } });
   } else if (method === 'tools/call' && tools[params.name]) {
     send({ id, result: await tools[params.name](params.arguments, { id, send, progress }) });
   } else if (id !== undefined) {

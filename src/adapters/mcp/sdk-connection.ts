@@ -331,9 +331,13 @@ export class SdkConnection implements McpConnection {
 
     // Proxies end idle streams, and a change may fall in the gap.
     const renew = async (): Promise<void> => {
-      await (
-        await listening
-      ).closed;
+      await listening.then(
+        ({ closed }) => closed,
+        (error: unknown) => {
+          // Only the server's own refusal is final.
+          if (error instanceof ProtocolError) throw error;
+        },
+      );
       await sleep(options.clock, pauseMs, life.signal);
       await this.subscribe(Math.min(2 * pauseMs, LONGEST_PAUSE_MS));
 

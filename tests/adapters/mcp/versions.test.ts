@@ -105,3 +105,31 @@ test('an address that turns out to speak only SSE works', async () => {
 
   await expect(connection.open().finally(() => connection.close())).resolves.toBe('Be brief.');
 });
+
+test('a stream of changes that ends is opened again, and the lists are read afresh', async () => {
+  const server = serving(`{
+    initialize: () => ({ code: -32022, message: 'No', data: { supported: ['2026-07-28'], requested: '' } }),
+    'server/discover': () => done({ supportedVersions: ['2026-07-28'], capabilities: { tools: { listChanged: true } } }),
+    'subscriptions/listen'({ notifications }, id) {
+      const _meta = { 'io.modelcontextprotocol/subscriptionId': id };
+      globalThis.streams = (globalThis.streams ?? 0) + 1;
+      send({ method: 'notifications/subscriptions/acknowledged', params: { notifications, _meta } });
+      if (streams === 1) return done({ _meta });
+    },
+    'tools/list': () => done({ tools: [{ name: 'after' + streams, inputSchema: { type: 'object' } }] }),
+  }`);
+  const changed = new Deferred();
+  const connection = realMcp().connection(server, {
+    ...DEAF,
+    onToolsChanged: () => changed.resolve(),
+  });
+
+  try {
+    await connection.open();
+    await changed.promise;
+
+    expect(await connection.listTools()).toMatchObject([{ name: 'after2' }]);
+  } finally {
+    await connection.close();
+  }
+});

@@ -5,14 +5,26 @@ import type { LiveCommands } from './command-registry.js';
 
 /** The prompts of MCP servers as commands. Each client is served by its own servers only. */
 export function serverPrompts(pool: ServerPool): LiveCommands {
+  const awaitCommand: LiveCommands['awaitCommand'] = async (name, workspace, signal) => {
+    const servers = pool.serversOf(workspace);
+    const group = servers && (await abortable(servers.start(), signal));
+
+    await group?.awaitPrompt(name, signal);
+  };
+
   return {
+    awaitCommand,
+
     commands: () =>
       pool.prompts().map(({ name, description, hint }) => ({
         name,
         description,
         hint,
 
-        expand(args, { workspace, signal }) {
+        async expand(args, { workspace, signal }) {
+          // The command may be known from another client's server, while this one's is starting.
+          await awaitCommand(name, workspace, signal);
+
           const prompts = pool.serversOf(workspace)?.group?.prompts();
           const own = prompts?.findLast((prompt) => prompt.name === name);
           if (own) return own.get(args, signal);
@@ -20,12 +32,5 @@ export function serverPrompts(pool: ServerPool): LiveCommands {
           throw new Failure('invalid_input', `/${name} comes from another editor's MCP server.`);
         },
       })),
-
-    async awaitCommand(name, workspace, signal) {
-      const servers = pool.serversOf(workspace);
-      const group = servers && (await abortable(servers.start(), signal));
-
-      await group?.awaitPrompt(name, signal);
-    },
   };
 }

@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals';
+import { Deferred } from '../../../../src/domain/base/async.js';
 import '../../../../src/domain/tools/mcp/server-group.js';
 import { calls, createCore, type Watcher } from '../../../support/core.js';
 import { says, tool } from './fixture.js';
@@ -73,4 +74,29 @@ test('the servers of a client that has left finish its turn, and then stop', asy
 
   expect(bob.all('tool_finished')).toMatchObject([{ status: 'completed' }]);
   expect(running()).toEqual([]);
+});
+
+test("a prompt comes from the client's own server, also one that is still starting", async () => {
+  const { core, ada, join } = await shared();
+  const up = new Deferred();
+
+  const joinWith = (clientId: string, start?: () => unknown) => {
+    const get = () => [{ role: 'user' as const, content: says(`For ${clientId}.`).content[0] }];
+    const prompts = [{ name: 'p', arguments: [], get }];
+    const server = core.mcp.add('s', { tools: [], prompts, start }, { USER: clientId });
+
+    return core.load(ada, { mcpServers: [server] }, clientId);
+  };
+
+  await (await joinWith('bob')).prompt('/s:p');
+
+  const cy = await joinWith('cy', () => up.promise);
+  const asked = cy.prompt('/s:p');
+
+  await core.clock.settle();
+  up.resolve();
+  await asked;
+
+  expect(JSON.stringify(core.model.requests.at(-1)?.messages)).toMatch(/For bob.*For cy/);
+  await expect((await join('eve')).prompt('/s:p')).rejects.toThrow(/another editor's/);
 });
