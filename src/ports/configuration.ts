@@ -71,6 +71,10 @@ export type McpServer = {
   readonly source?: ServerSource;
   /** Why it cannot be used, as a sentence. Such a server is shown, and never started. */
   readonly problem?: string;
+  /** If given, the model gets only the tools of these names. A final `*` stands for any end. */
+  readonly enabledTools?: readonly string[];
+  /** The model never gets these. */
+  readonly disabledTools?: readonly string[];
 } & (
   | {
       readonly transport: 'stdio';

@@ -47,6 +47,7 @@ const SWITCHES = { disabled: true, enabled: false, isActive: false };
 const PASSED_OVER = [
   ...['alwaysAllow', 'autoApprove', 'trust'],
   ...['timeout', 'startup_timeout_sec', 'tool_timeout_sec', 'initTimeout', 'watchPaths'],
+  'start_on_launch',
   ...['name', 'description', 'icon', 'source', 'settings', 'gallery', 'version', 'dev', 'note'],
 ];
 
@@ -56,7 +57,10 @@ const KNOWN = [
   ...PASSED_OVER,
 ];
 
-const TOOL_FILTER = /^(?:tools|(?:disabled|enabled|exclude|include|allowed)_?tools)$/i;
+const ENABLED_TOOLS = /^(?:(?:enabled|included?|allowed)_?)?tools$/i;
+const DISABLED_TOOLS = /^(?:disabled|excluded?|disallowed|blocked)_?tools$/i;
+
+const ToolNames = z.array(z.string());
 
 const WORD = /(?:"[^"]*"|'[^']*'|\$\{[^}]*\}|\S)+/g;
 const QUOTED = /"([^"]*)"|'([^']*)'/g;
@@ -103,6 +107,23 @@ function oauthOf(oauth: Entry['oauth']): Pick<Extract<McpServer, { url: string }
   return { oauth: { clientId, clientSecret, callbackPort, scopes: list } };
 }
 
+/** The names in all of the entry's lists of one kind. Undefined if it has none. */
+function toolsUnder(keys: RegExp, written: JsonObject): string[] | undefined {
+  const lists = Object.entries(written).flatMap(([key, value]) => {
+    if (!keys.test(key) || value === null) return [];
+
+    const names = typeof value === 'string' ? value.split(',') : ToolNames.safeParse(value).data;
+    if (names) return [names.map((name) => name.trim())];
+
+    // A catalogue's entry describes its tools under this key.
+    if (key === 'tools' && Array.isArray(value) && value.every(isObject)) return [];
+
+    throw new Mistake([key], "must be a list of tools' names");
+  });
+
+  return lists.length > 0 ? lists.flat() : undefined;
+}
+
 /** The entry under Berth's names, and where each of those was written. */
 function respell(written: JsonObject): { entry: Entry; pathOf: (field: PropertyKey) => KeyPath } {
   const valueAt = (path: readonly string[]): unknown =>
@@ -143,6 +164,12 @@ function serverOf(name: string, written: unknown): McpServer {
   const letters = type.toLowerCase().replace(/[^a-z]/g, '');
   const transport = Object.hasOwn(TYPES, letters) ? TYPES[letters] : undefined;
 
+  const common = {
+    name,
+    enabledTools: toolsUnder(ENABLED_TOOLS, written),
+    disabledTools: toolsUnder(DISABLED_TOOLS, written),
+  };
+
   if ((command === undefined) === (url === undefined)) {
     throw new Mistake([], 'must have either "command" or "url"');
   }
@@ -154,7 +181,14 @@ function serverOf(name: string, written: unknown): McpServer {
 
     const args = [...leading, ...(entry.args ?? []).map(String)];
 
-    return { name, transport, command: program, args, env: textsOf(entry.env), cwd: entry.cwd };
+    return {
+      ...common,
+      transport,
+      command: program,
+      args,
+      env: textsOf(entry.env),
+      cwd: entry.cwd,
+    };
   }
 
   if (transport === undefined || transport === 'stdio' || url === undefined) {
@@ -168,7 +202,7 @@ function serverOf(name: string, written: unknown): McpServer {
   if (!address) throw new Mistake(pathOf('url'), 'must be an http:// or https:// address');
 
   return {
-    name,
+    ...common,
     transport,
     url: address,
     headers: textsOf(entry.headers),
@@ -183,14 +217,9 @@ function isOff(written: unknown): boolean {
 }
 
 /** What to say of a key that has no effect, if its user would expect one. */
-function remarkOn(key: string, value: unknown): string | undefined {
+function remarkOn(key: string): string | undefined {
   if (KNOWN.includes(key) || /^(?:[_$#]|\/\/)/.test(key)) return undefined;
-
-  if (TOOL_FILTER.test(key)) {
-    return Array.isArray(value) && value.every((name) => name === '*')
-      ? undefined
-      : 'is ignored. To keep a tool from the model, name it in "permissions.deny".';
-  }
+  if (ENABLED_TOOLS.test(key) || DISABLED_TOOLS.test(key)) return undefined;
 
   return key === 'envFile'
     ? 'is ignored. Export its variables in your shell, or give them in "env".'
@@ -235,8 +264,8 @@ export function readServers(
   });
 
   const remarks = entries.flatMap(([name, written]) =>
-    Object.entries(objectOf(written)).flatMap(([key, value]) => {
-      const remark = remarkOn(key, value);
+    Object.keys(objectOf(written)).flatMap((key) => {
+      const remark = remarkOn(key);
 
       return remark ? [{ path: [name, key], remark }] : [];
     }),

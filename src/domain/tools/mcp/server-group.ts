@@ -33,7 +33,7 @@ function headlineOf({ restartsItself }: ServerLink, phase: keyof typeof HEADLINE
 }
 
 function toolsOf(link: ServerLink): ServerTool[] {
-  return [...link.tools, ...resourceTools(link)];
+  return [...link.tools, ...resourceTools(link).filter(({ name }) => link.enables(name))];
 }
 
 /** The servers of one session, started together, and the tools that they offer. */

@@ -197,6 +197,15 @@ export class ServerLink {
     return this.calls.length > 0;
   }
 
+  /** Whether the entry lets the model have this tool. */
+  enables(tool: string): boolean {
+    const { enabledTools = ['*'], disabledTools = [] } = this.written;
+    const fits = (name: string): boolean =>
+      name.endsWith('*') ? tool.startsWith(name.slice(0, -1)) : tool === name;
+
+    return enabledTools.some(fits) && !disabledTools.some(fits);
+  }
+
   /** The entry with its variables filled in. Rejects if it has a problem. */
   async usableServer(): Promise<McpServer> {
     const { server } = await this.dependencies.fill(this.written);
@@ -368,7 +377,7 @@ export class ServerLink {
   }
 
   private setTools(tools: readonly McpTool[]): void {
-    this.tools = sortedByName(tools);
+    this.tools = sortedByName(tools.filter(({ name }) => this.enables(name)));
     this.dependencies.onToolsChanged();
   }
 

@@ -28,6 +28,31 @@ const EDITORS_OWN = /^(?:(?:input|command|config|secrets?):|(?:user_config|secre
 /** Without braces, it may as well be a password. So it must be all of a value, and be set. */
 const BARE = /^((?:Bearer )?)\$([A-Z_][A-Z\d_]*)$/;
 
+const INTERPRETER = /(?:^|[\\/])(?:(?:a|ba|da|k|z)?sh|node)(?:\.exe)?$/;
+const SCRIPT_FLAG = /^-(?:[a-z]*c|e)$/;
+const STATEMENT = /[^;&|\n]+/g;
+const ASSIGNED = /(?:^|[\s(])(?:(\w+)=|(?:for|read(?: -\w)?) +(\w+))/g;
+const SHELLS_OWN = /^(?:(?:OLD)?PWD|E?UID|PPID|RANDOM|HOSTNAME|OSTYPE|BASH\w*)$/;
+
+/** Whether the name at this place of a text is left for the program that gets the text. */
+type IsLeft = (name: string, at: number) => boolean;
+
+/** A script, as after `sh -c`, has variables of its own: those in lower case, and those it has set. */
+function variablesOfScript(script: string): IsLeft {
+  const setAt = new Map<string, number>();
+
+  for (const { 0: statement, index } of script.matchAll(STATEMENT)) {
+    for (const [, assigned, looped = ''] of statement.matchAll(ASSIGNED)) {
+      const name = assigned ?? looped;
+
+      setAt.set(name, setAt.get(name) ?? index + statement.length);
+    }
+  }
+
+  return (name, at) =>
+    !/[A-Z]/.test(name) || SHELLS_OWN.test(name) || at > (setAt.get(name) ?? Infinity);
+}
+
 function valueIn(environment: Environment, name: string): string | undefined {
   return Object.hasOwn(environment, name) ? environment[name] : undefined;
 }
@@ -50,6 +75,8 @@ class Filler {
       workspaceFolder: folder,
       workspaceRoot: folder,
       CLAUDE_PROJECT_DIR: folder,
+      // Berth's own is wherever the editor was started, which may be `/`.
+      PWD: folder,
       workspaceFolderBasename: folder.split(/[\\/]/).at(-1),
       userHome,
       pathSeparator: '/',
@@ -59,7 +86,16 @@ class Filler {
   server(server: McpServer): McpServer {
     if (server.transport === 'stdio') {
       const env = this.settings(server.env);
-      const args = server.args.map((arg) => this.path(arg, env));
+      const words = [server.command, ...server.args];
+      const interpreter = words.findIndex((word) => INTERPRETER.test(word));
+
+      const args = server.args.map((arg, index) => {
+        const isScript =
+          interpreter >= 0 && interpreter < index && SCRIPT_FLAG.test(words[index] ?? '');
+
+        return isScript ? this.text(arg, env, variablesOfScript(arg)) : this.path(arg, env);
+      });
+
       const cwd = server.cwd && this.path(server.cwd, env);
 
       return { ...server, command: this.path(server.command), args, env, cwd };
@@ -95,8 +131,8 @@ class Filler {
   }
 
   /** `env` is what the entry itself sets. Whatever is no reference, such as `${1%.*}`, stays. */
-  private text(text: string, env: Environment = {}): string {
-    return text.replace(REFERENCE, (whole, braced?: string, other?: string) => {
+  private text(text: string, env: Environment = {}, isLeft?: IsLeft): string {
+    return text.replace(REFERENCE, (whole, braced?: string, other?: string, at: number = 0) => {
       const reference = braced ?? other;
       if (reference === undefined) return '${';
       if (reference === '/') return reference;
@@ -108,6 +144,8 @@ class Filler {
 
         return whole;
       }
+
+      if (!reference.startsWith('env:') && isLeft?.(name, at)) return whole;
 
       const own = valueIn(env, name);
       const isOnlyOwn = own !== undefined && own !== valueIn(this.environment, name);

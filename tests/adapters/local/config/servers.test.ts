@@ -49,6 +49,11 @@ describe("an entry in another agent's spelling", () => {
       { command: 'C:\\Program Files\\run.exe', args: [] },
     ],
     [
+      { url, disabledTools: [], excludeTools: ['a'], tools: 'b, c' },
+      { disabledTools: ['a'], enabledTools: ['b', 'c'] },
+    ],
+    [{ url, tools: [{ name: 'a', description: 'Does.' }] }, { enabledTools: undefined }],
+    [
       { command: 'x', args: [80, true], cwd: 'sub' },
       { args: ['80', 'true'], cwd: 'sub' },
     ],
@@ -62,9 +67,9 @@ describe("an entry in another agent's spelling", () => {
   });
 
   test('is told of the keys that have no effect', () => {
-    expect(read({ command: 'x', arg: [], disabledTools: ['drop'] }).warnings).toEqual([
+    expect(read({ command: 'x', arg: [], envFile: '.env' }).warnings).toEqual([
       expect.stringMatching(/a.arg is unknown.*"args"/),
-      expect.stringMatching(/a.disabledTools is ignored.*permissions.deny/),
+      expect.stringMatching(/a.envFile is ignored/),
     ]);
   });
 });
@@ -75,6 +80,7 @@ test.each<[unknown, RegExp]>([
   [{ type: 'sse', command: 'x' }, /line 4: "mcpServers.bad.type" must be "stdio"/],
   [{ serverUrl: 'ftp://secret' }, /line 4: "mcpServers.bad.serverUrl" must be an http/],
   [{ command: 'x', environment: { A: [] } }, /line 6: "mcpServers.bad.environment.A" must be text/],
+  [{ excludeTools: { a: true }, url }, /line 4: "mcpServers.bad.excludeTools" must be a list/],
   [{ command: 'cd sub && run' }, /line 4: "mcpServers.bad.command" is a line for a shell/],
 ])('the bad entry %j costs only itself', async (bad, message) => {
   place.write('config.json', { mcpServers: { bad, good: { command: 'x' } } });
@@ -120,6 +126,7 @@ describe('variables', () => {
     ['${HOST}/${env:HOST}/{env:HOST}', 'a.test/a.test/a.test'],
     ['${UNSET:-a b}${EMPTY:-c}${EMPTY}${UNSET:-${HOST}}', 'a bca.test'],
     ['${workspaceFolder}${/}${workspaceFolderBasename}', '/work/app/app'],
+    ['${PWD}:/workspace', '/work/app:/workspace'],
     ['~/notes', '/home/me/notes'],
     ['${FROM_PROFILE}', 'exported'],
     ['$HOST', 'a.test'],
@@ -129,6 +136,21 @@ describe('variables', () => {
     expect((await fill({ command: 'x', env: { A: text } })).server).toMatchObject({
       env: { A: value },
     });
+  });
+
+  test.each([
+    ['sh -c', 'x=1; echo ${x} ${y:-2} ${HOST}', 'x=1; echo ${x} ${y:-2} a.test'],
+    ['/bin/bash -lc', 'HOST=${HOST}:80 && run ${HOST}', 'HOST=a.test:80 && run ${HOST}'],
+    ['wsl sh -c', 'for F in *; do cat ${PWD}/${F}; done', 'for F in *; do cat ${PWD}/${F}; done'],
+    ['sh -c', 'cd ${workspaceFolder}', 'cd /work/app'],
+    ['node -e', 'log(`${port}`)', 'log(`${port}`)'],
+    ['docker run -e', 'HOST=${HOST};${HOST}', 'HOST=a.test;a.test'],
+  ])("a script's own stay as written: %s %s", async (start, script, filled) => {
+    const [command, ...args] = start.split(' ');
+    const { server } = await fill({ command, args: [...args, script] });
+
+    expect(server.problem).toBeUndefined();
+    expect(server).toMatchObject({ args: [...args, filled] });
   });
 
   test('wait for the login shell only if one is missing', async () => {
@@ -158,6 +180,7 @@ describe('variables', () => {
 
   test.each([
     ['${UNSET}', /^a needs the variable UNSET, which is not set/],
+    ['${api_key}', /needs the variable api_key/],
     ['${toString}', /needs the variable toString/],
     ['${input:api-key}', /uses \$\{input:api-key\}, which only the program/],
   ])('%s is a problem', async (text, message) => {

@@ -163,3 +163,16 @@ test("the values of a server's environment are blanked out of all that it says",
   expect(results()[0]).toContain('[redacted] /srv/shared/documents');
   expect(JSON.stringify([chat.events, core.model.requests])).not.toMatch(/hunter22|4711/);
 });
+
+test.each([
+  [{ disabledTools: ['drop', 'read_resource'] }, ['get_a', 'get_b', 'list_resources']],
+  [{ enabledTools: ['get_*'], disabledTools: ['get_b'] }, ['get_a']],
+])('an entry with %j gives the model only %j', async (lists, names) => {
+  const { core, offered } = await withServers({});
+  const tools = ['drop', 'get_a', 'get_b'].map((name) => tool(name));
+  const server = core.mcp.add('s', { tools, resources: [{ uri: 'n://1' }] });
+
+  await (await core.open({ mcpServers: [{ ...server, ...lists }] })).prompt('Go.');
+
+  expect(offered()).toEqual(names.map((name) => `mcp__s__${name}`));
+});
