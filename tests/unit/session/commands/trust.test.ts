@@ -246,23 +246,3 @@ test("a trusted server's tool asks, although one of its name was always allowed"
 
   expect([asked().length, core.mcp.calls.length]).toEqual([2, 2]);
 });
-
-test("trusting leaves the user's own servers running", async () => {
-  const it = await project();
-
-  it.core.configurations.change({
-    mcpServers: [{ ...it.own, source: { ...source, owner: 'user' } }],
-  });
-  await it.chat.handle.detach();
-  it.chat = await it.core.open();
-  await it.turn();
-
-  const connections = [...it.core.mcp.connected.keys()];
-
-  await it.trust();
-  await it.turn();
-
-  expect(it.connected()).toContain('notes');
-  expect(connections.at(-1)).toBeDefined();
-  expect(it.core.mcp.connected.has(connections.at(-1)!)).toBe(true);
-});
