@@ -21,6 +21,8 @@ export interface PromptFile {
   readonly isForUser: boolean;
 }
 
+type Template = Pick<PromptFile, 'kind' | 'fields' | 'body'>;
+
 /** A folder that may hold such files. */
 export interface PromptFolder {
   readonly kind: PromptKind;
@@ -51,7 +53,10 @@ export function remarked(found: Found, remark: string, warning?: string): Found 
 }
 
 /** `$10` and `$1.50` are prices, whatever is given. */
-export const PLACEHOLDER = /\$ARGUMENTS(?:\[(\d+)\])?|\$(\d)(?![.,]?\d)|\$\{CLAUDE_SKILL_DIR\}/g;
+const PLACEHOLDER = /\$ARGUMENTS(?:\[(\d+)\])?|\$(\d)(?![.,]?\d)|\$\{CLAUDE_SKILL_DIR\}/g;
+
+const CODE = /(`+)[^]*?\1/g;
+const HINTED_ARGUMENT = /\[[^\]]*\]|<[^>]*>/g;
 
 /** Claude Code runs these as it expands a prompt. */
 export const INLINE_COMMAND = /(?<!\S)!`[^`\n]+`/;
@@ -62,13 +67,36 @@ const ARGUMENT = /(?:"([^"]*)"|'([^']*)'|“([^“”]*)”)(?!\S)|\S+/g;
 const NOT_RUN =
   'Nothing written as !`command` above has been run. Run those whose output you need.';
 
+function placeholdersIn(text: string): string[] {
+  return [...new Set(text.match(PLACEHOLDER))].filter((each) => !each.startsWith('${'));
+}
+
+/** The digit that stands for the first argument. Undefined if none does. */
+function firstDigit({ kind, fields, body }: Template): number | undefined {
+  const hint = fields.get('argument-hint');
+
+  // Most skills are manuals, in which `$1` is part of an example.
+  if (hint === undefined) return kind === 'command' ? 1 : undefined;
+
+  // Newer files count from `$0`. It may also be a price or a shell's, so all else must agree.
+  const fromZero = [...hint.matchAll(HINTED_ARGUMENT)].map((_, index) => `$${index}`);
+  const agrees = fromZero.length > 1 && placeholdersIn(body).join() === fromZero.join();
+
+  return agrees && placeholdersIn(body.replace(CODE, '')).includes('$0') ? 0 : 1;
+}
+
+export function takesArguments(file: Template): boolean {
+  const usesFirst = firstDigit(file) !== undefined && placeholdersIn(file.body).includes('$1');
+
+  return usesFirst || file.body.includes('$ARGUMENTS');
+}
+
 /** The prompt that a file stands for. It is filled in once, so the arguments stay text. */
-export function expandPrompt({ body, fields, path }: PromptFile, args?: string): string {
+export function expandPrompt(file: PromptFile, args?: string): string {
+  const { body, path } = file;
   const given = [...(args ?? '').matchAll(ARGUMENT)];
   const unused = new Set(given);
-
-  // Newer files count from `$0`, which without a hint is more likely to be a shell's.
-  const first = fields.has('argument-hint') && /\$0(?![.,]?\d)/.test(body) ? 0 : 1;
+  const first = firstDigit(file);
 
   const filled = body.replace(PLACEHOLDER, (written, index?: string, digit?: string) => {
     if (written.startsWith('${')) return parentOf(path);
@@ -79,7 +107,8 @@ export function expandPrompt({ body, fields, path }: PromptFile, args?: string):
       return args ?? written;
     }
 
-    const argument = given[index === undefined ? Number(digit) - first : Number(index)];
+    const byDigit = first === undefined ? undefined : given[Number(digit) - first];
+    const argument = index === undefined ? byDigit : given[Number(index)];
     if (!argument) return written;
 
     unused.delete(argument);

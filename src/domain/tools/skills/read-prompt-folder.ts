@@ -13,10 +13,10 @@ import { readFrontMatter } from './front-matter.js';
 import {
   type Found,
   INLINE_COMMAND,
-  PLACEHOLDER,
   type PromptFile,
   type PromptFolder,
   remarked,
+  takesArguments,
 } from './prompt-file.js';
 
 export interface PromptFolderOptions extends RepositoryReader {
@@ -36,7 +36,7 @@ const NOUNS = { command: 'command', skill: 'skill', agent: 'subagent' };
 const IGNORED_KEYS = {
   command: ['model', 'context', 'agent', 'hooks'],
   skill: ['model', 'context', 'agent', 'hooks'],
-  agent: ['hooks', 'mcpservers', 'memory', 'isolation', 'maxturns', 'background'],
+  agent: ['hooks', 'mcpServers', 'memory', 'isolation', 'maxTurns', 'background'],
 };
 
 function refuse(problem: string): never {
@@ -72,8 +72,9 @@ function parse(
   );
   const description = [fields.get('description') || firstLine, fields.get('when_to_use') ?? ''];
 
-  const takesArguments = body.match(PLACEHOLDER)?.some((each) => /^\$[A1]/.test(each));
-  const hint = fields.get('argument-hint') || (takesArguments ? 'arguments' : undefined);
+  const hint =
+    fields.get('argument-hint') ||
+    (takesArguments({ kind, fields, body }) ? 'arguments' : undefined);
 
   const givenName = fields.get('name') ?? '';
   const ownName = GIVEN_NAME.test(givenName) ? givenName : (entry.at(-1) ?? '');
@@ -95,7 +96,7 @@ function parse(
 /** The file, with what of it has no effect. */
 function inUse(file: PromptFile, isLossy = false): Found {
   const { kind, path, fields, body } = file;
-  const ignored = IGNORED_KEYS[kind].filter((key) => fields.has(key));
+  const ignored = IGNORED_KEYS[kind].filter((key) => fields.has(key.toLowerCase()));
   const isPrompt = kind !== 'agent';
 
   const remarks = [
@@ -130,6 +131,8 @@ export class PromptFolderReader {
     let level: Entry[] = names.map((name) => [name]);
     let room = most;
 
+    await this.check(folder);
+
     while (level.length > 0 && room >= 0) {
       const visits = await Promise.all(level.slice(0, room).map((entry) => this.visit(entry)));
 
@@ -162,7 +165,10 @@ export class PromptFolderReader {
     if (found) return found;
 
     try {
-      if ((await this.options.disk.kindOf(path)) !== 'folder') {
+      const entryKind = await this.options.disk.kindOf(path);
+      if (entryKind === undefined) refuse('it is a link to something that does not exist.');
+
+      if (entryKind !== 'folder') {
         return passedOver(
           kind === 'skill' ? 'a skill is a folder with a `SKILL.md`' : 'it is no `.md` file',
         );

@@ -161,12 +161,50 @@ test.each([
   ['$ARGUMENTS[1] of $ARGUMENTS', 'a b', 'b of a b'],
   ['dirname $0 $1', 'a', 'dirname $0 a'],
   ['---\nargument-hint: [a] [b]\n---\n$0 to $1', 'a b', 'a to b'],
+  ['---\nargument-hint: [a] [b]\n---\n$0.50 for $1', 'a b', '$0.50 for a\n\nb'],
+  ['---\nargument-hint: [a] [b]\n---\nPay $0 for $1, $2', 'a b', 'Pay $0 for a, b'],
+  ['---\nargument-hint: [a] [b]\n---\n`dirname $0` $1', 'a b', '`dirname $0` a\n\nb'],
+  ['---\nargument-hint: [a]\n---\nawk {print $0} $1', 'a', 'awk {print $0} a'],
+  ['---\nargument-hint: [a]\n---\nPay $0.', 'a', 'Pay $0.\n\na'],
 ])('%j with %j is %j', async (body, args, prompt) => {
   const { chat, expansion } = await withFiles({ '/project/.claude/commands/go.md': body });
 
   await chat.prompt(`/go ${args}`);
 
   expect(expansion()).toBe(prompt);
+});
+
+test("a skill's examples keep their $1, unless it has an argument-hint", async () => {
+  const { chat, commands, expansion } = await withFiles({
+    '/project/.claude/skills/manual/SKILL.md': skill('Manual', '<Box padding="$1" />'),
+    '/project/.claude/skills/fix/SKILL.md': skill('Fix\nargument-hint: [issue]', 'Fix $1.'),
+  });
+
+  await chat.prompt('/manual a card');
+  expect(expansion()).toMatch(/padding="\$1" \/>\n\na card$/);
+  expect(commands.get('manual')?.hint).toBeUndefined();
+
+  await chat.prompt('/fix 7');
+  expect(expansion()).toMatch(/Fix 7\.$/);
+});
+
+test('a folder that links out of the project is named once, and so is a dead link', async () => {
+  const { chat, notices } = await withFiles(
+    { '/elsewhere/a.md': 'A.', '/elsewhere/b.md': 'B.' },
+    {
+      links: {
+        '/project/.claude/commands': '/elsewhere',
+        '/home/user/.claude/commands/gone.md': '/dotfiles/gone.md',
+      },
+    },
+  );
+
+  await chat.prompt('Hi.');
+
+  expect(notices()).toEqual([
+    expect.stringMatching(/gone.md was left out: it is a link to something that does not exist/),
+    expect.stringMatching(/^The commands in \S+ were left out: it is a link that leads out/),
+  ]);
 });
 
 test('commands come from .claude and its subfolders, and each stays reachable', async () => {
