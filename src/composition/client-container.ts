@@ -19,7 +19,7 @@ import { bindings, createContainer, Disposer, getterOf, token } from './containe
 // The editor's capabilities choose each adapter once. If the editor then fails, so does the tool.
 
 function chosenFiles(adapters: Adapters, opening: Opening): FileSystemPort {
-  const { limits, home, userHome } = opening.configuration;
+  const { limits, home } = opening.configuration;
   const local = adapters.filesFor(limits);
 
   const project = chooseFiles({
@@ -32,7 +32,7 @@ function chosenFiles(adapters: Adapters, opening: Opening): FileSystemPort {
 
   return withOwnFiles(project, {
     local,
-    folders: [home, ...ownSkillFolders(userHome, home)],
+    folders: [home, ...ownSkillFolders(opening.configuration)],
     roots: [opening.cwd, ...opening.additionalRoots],
     sessions: adapters.outputs?.root,
   });

@@ -9,7 +9,8 @@ import {
 } from '../adapters/library/embedded-ports.js';
 import { embeddedTool } from '../adapters/library/embedded-tool.js';
 import type { Ports } from '../adapters/library/ports.js';
-import { copyOf } from '../adapters/local/config/home.js';
+import { FileConfiguration } from '../adapters/local/config/file-configuration.js';
+import { copyOf, namesOnlyUserHome } from '../adapters/local/config/home.js';
 import { MemoryFileLocks } from '../adapters/memory/memory-file-locks.js';
 import { Redactor } from '../domain/base/text/redactor.js';
 import type { Environment } from '../ports/configuration.js';
@@ -33,6 +34,15 @@ const MACHINE_PORTS = [
 
 /** Spares looking up the user's home when no adapter is left that would use it. */
 const NO_MACHINE: Environment = { BERTH_HOME: '/' };
+
+/** With one of these, or a home of its own, an instance is no longer just this user's Berth. */
+const SETTING_APART = ['model', 'store', 'files', 'disk', 'terminal'] as const;
+
+function isUsersOwn({ environment }: BerthOptions, ports: Ports): boolean {
+  if (SETTING_APART.some((name) => ports[name] !== undefined)) return false;
+
+  return environment === undefined || namesOnlyUserHome(copyOf(environment));
+}
 
 /** The core counts on a logger that never throws and shows no key. */
 function guarded(logger: LoggerPort, redactor: Redactor): LoggerPort {
@@ -91,7 +101,7 @@ function createEngine(options: BerthOptions, ports: Ports): Engine {
       (ports.store ?? files ?? ports.disk ?? terminal) ? undefined : local.checkpointsFor,
     sandboxFor: (ports.disk ?? terminal) ? undefined : local.sandboxFor,
     configurations: embeddedConfiguration(
-      ports.configuration ?? local.configurations,
+      ports.configuration ?? new FileConfiguration(isUsersOwn(options, ports)),
       options,
       ports,
     ),

@@ -49,6 +49,7 @@ import { Session } from '../domain/session/session.js';
 import { Submissions } from '../domain/session/submissions.js';
 import { Turns } from '../domain/session/turns.js';
 import { UserCommands } from '../domain/session/user-commands.js';
+import { ownSkillFolders } from '../domain/setup/places.js';
 import { KeptOutputs } from '../domain/tools/kept-output.js';
 import { ServerPool } from '../domain/tools/mcp/server-pool.js';
 import { runCommandTool } from '../domain/tools/run-command.js';
@@ -75,8 +76,6 @@ import { token, bindings, Disposer, createContainer, getterOf } from './containe
 const SessionId = token<string>('SessionId');
 const Log = token<SessionLog>('Log');
 const Config = token<Configuration>('Config');
-const Home = token<string>('Home');
-const UserHome = token<string | undefined>('UserHome');
 const SessionLimits = token<Limits>('SessionLimits');
 /** The models of the configuration that the session opened with. */
 const Models = token<ModelPort>('Models');
@@ -98,8 +97,6 @@ function opened({ opening, state, log, continuation }: LoadedSession): Container
     value(Suspended, () => continuation);
     value(Models, () => opening.model);
     value(Config, () => configuration);
-    value(Home, () => configuration.home);
-    value(UserHome, () => configuration.userHome);
     value(SessionLimits, () => configuration.limits);
     value(Warnings, () => configuration.warnings);
   });
@@ -153,6 +150,7 @@ function tools({
         grants: get(GrantStorePort),
         home,
         userHome,
+        skillFolders: ownSkillFolders(get(Config)),
         environment,
         keptOutput: get(KeptOutputs).folder,
         policy,
@@ -233,8 +231,8 @@ function tools({
         disk: get(LocalDiskPort),
         limits: get(SessionLimits),
         recorder: get(Journal),
-        home: get(Home),
-        userHome: get(Config).userHome,
+        home: get(Config).home,
+        homes: get(Config),
         project: workspace.disk && workspace.cwd,
         hiddenFiles: () => gate.hiddenFiles(workspace),
         gate,
@@ -307,8 +305,7 @@ const agent = bindings(({ part }) => {
   part(Briefing, {
     clock: ClockPort,
     disk: LocalDiskPort,
-    home: Home,
-    userHome: UserHome,
+    homes: Config,
     gate: PermissionGate,
     limits: SessionLimits,
   });

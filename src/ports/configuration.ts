@@ -148,6 +148,8 @@ export interface Configuration {
   readonly home: string;
   /** The user's own folder, if there is one. */
   readonly userHome?: string;
+  /** Claude Code's folder, if the user's instructions, commands, skills and subagents in it count. */
+  readonly claudeHome?: string;
   /** `provider/model` for new sessions. Absent while nothing is set up. */
   readonly model?: string;
   /** The mode of new sessions. By default, `default`. */

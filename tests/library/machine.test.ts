@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
@@ -60,6 +60,31 @@ test("an embedder's model is used whatever the user has chosen", async () => {
 
   expect((await (await berth.open({ cwd: trial.cwd })).prompt('Go')).text).toBe('Mine.');
   await berth.close();
+});
+
+test("an instance with a home or ports of its own leaves the user's ~/.claude alone", async () => {
+  const folder = resolve(trial.root, '.claude');
+  const plain = { ...trial.env, BERTH_HOME: undefined };
+
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(resolve(folder, 'CLAUDE.md'), 'rule-of-the-user');
+  writeFileSync(resolve(folder, 'settings.json'), '{"permissions":{"deny":["Read(a)"]}}');
+
+  const heardWith = async (options: Parameters<typeof createBerth>[0]) => {
+    const berth = createBerth(options);
+
+    trial.script([call('read_file', { path: 'a' })]);
+    await (await berth.open({ cwd: trial.cwd })).prompt('Go');
+    await berth.close();
+
+    return /rule-of-the-user|deny rule/.test(JSON.stringify(trial.model.requests.at(-1)));
+  };
+
+  expect(await heardWith({ environment: plain })).toBe(true);
+  expect(await heardWith({ environment: trial.env })).toBe(false);
+  expect(await heardWith({ environment: plain, ports: { store: memoryPorts().store } })).toBe(
+    false,
+  );
 });
 
 test("an embedder's logger is shown no key, and may throw", async () => {

@@ -5,6 +5,7 @@ import type { Configuration, ConfigurationPort } from '../../ports/configuration
 const DEFAULTS: Configuration = {
   home: '/home/user/.berth',
   userHome: '/home/user',
+  claudeHome: '/home/user/.claude',
   model: 'scripted/model',
   providers: [],
   permissions: { allow: [], deny: [] },

@@ -121,13 +121,15 @@ export class TurnLoop {
     const isOffered = (name: string): boolean =>
       this.toolsOf(run).some((tool) => tool.name === name);
 
+    const notes = toolbox.notes(run.client.workspace, windowOf(run, settings));
+
     const updating = briefing.update({
       conversation: run.agent.conversation,
       workspace: run.client.workspace,
       settings,
       customPrompt: state.customPrompt,
       role: run.role,
-      extras: toolbox.notes(run.client.workspace).filter(({ tool }) => !tool || isOffered(tool)),
+      extras: notes.filter(({ tool }) => !tool || isOffered(tool)),
       arriving: run.agent.inbox.entries,
       refresh: isFirst,
       warn: (title) =>
@@ -159,6 +161,15 @@ export class TurnLoop {
     return this.dependencies.toolbox
       .offered(run.client.workspace, run.ownTools)
       .filter(({ name }) => run.mayUse?.(name) ?? true);
+  }
+}
+
+/** A model that cannot be used is for its request to report, once the input is taken. */
+function windowOf({ client }: AgentRun, { model }: Settings): number {
+  try {
+    return client.model.describe(model).contextWindow;
+  } catch {
+    return Infinity;
   }
 }
 

@@ -267,7 +267,7 @@ const EXTENSION_LIMITS = {
   promptFilesPerFolder: 2048,
   /** Characters of the description of a command, a skill or a subagent. */
   skillDescriptionCharacters: KIB,
-  /** Characters of all skills' descriptions in each request. Subagents' get half as many. */
+  /** Characters of the list of skills, or less in a small window. Subagents' get half. */
   skillListCharacters: 16 * KIB,
 };
 

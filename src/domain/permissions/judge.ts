@@ -105,6 +105,7 @@ async function judgeFile(use: FileUse, path: string, context: JudgeContext): Pro
   if (isRejected) return REFUSED_FOR_GOOD;
   if (mode === 'yolo' || context.isPrecheck) return ALLOWED;
   if (use === 'edit') return judgeEdit(path, real, grants, context);
+  if (!isSecret && (await rules.paths.isSkillFile(path, real))) return ALLOWED;
 
   return (await isAllowed(use, real, isSecret, grants, context))
     ? ALLOWED

@@ -279,6 +279,8 @@ interface PermissionGateOptions {
   readonly environment?: Environment;
   /** The folder of the session's kept output, which is read unasked. */
   readonly keptOutput?: string;
+  /** Where the user's own skills are, whose files are read unasked too. */
+  readonly skillFolders?: readonly string[];
   readonly policy?: PermissionPolicy;
 }
 
@@ -378,13 +380,13 @@ export class PermissionGate {
   }
 
   private async rulesIn(workspace: Workspace): Promise<WorkspaceRules> {
-    const { home, userHome, keptOutput, environment = {} } = this.options;
+    const { home, userHome, keptOutput, skillFolders, environment = {} } = this.options;
 
     const rules =
       this.workspaces.get(workspace) ??
       new WorkspaceRules(
         this.rules,
-        await WorkspacePaths.of(workspace, home, keptOutput),
+        await WorkspacePaths.of(workspace, home, keptOutput, skillFolders),
         userHome,
         environment,
       ).allowing(workspace.allow);

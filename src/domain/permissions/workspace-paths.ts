@@ -2,6 +2,7 @@ import { Failure, messageOf } from '../base/failure.js';
 import { displayPath, isInside, namesBelow, resolvePath } from '../workspace/paths.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { isSecretFile } from './secrets.js';
+import { isSkillFile } from './skill-files.js';
 
 /** Where a path leads. Without a local disk, that can only be judged from its names. */
 export async function realPathOf({ disk }: Workspace, path: string): Promise<string> {
@@ -26,12 +27,14 @@ export class WorkspacePaths {
     private readonly home: string,
     readonly realHome: string,
     private readonly keptOutput: string | undefined,
+    private readonly skillFolders: readonly string[],
   ) {}
 
   static async of(
     workspace: Workspace,
     home: string,
     keptOutput?: string,
+    skillFolders: readonly string[] = [],
   ): Promise<WorkspacePaths> {
     const real = (path: string): Promise<string> => realPathOf(workspace, path);
 
@@ -41,7 +44,7 @@ export class WorkspacePaths {
       ...workspace.roots.map(real),
     ]);
 
-    return new WorkspacePaths(workspace, project, roots, home, realHome, keptOutput);
+    return new WorkspacePaths(workspace, project, roots, home, realHome, keptOutput, skillFolders);
   }
 
   real(path: string): Promise<string> {
@@ -75,6 +78,14 @@ export class WorkspacePaths {
     const folder = resolvePath(await this.realOrGiven(sessions), displayPath(sessions, keptOutput));
 
     return isInside(folder, realPath);
+  }
+
+  /** Whether it is part of one of the user's own skills. */
+  async isSkillFile(path: string, realPath: string): Promise<boolean> {
+    const { disk } = this.workspace;
+    if (!disk) return false;
+
+    return isSkillFile(disk, this.skillFolders, path, realPath).catch(() => false);
   }
 
   /** The names that lead to a path from each root that holds it, or else from the top. */

@@ -2,10 +2,9 @@
 import type { LocalDiskPort } from '../../ports/local-disk.js';
 import { count } from '../base/text/format.js';
 import { isInside, resolvePath } from '../workspace/paths.js';
+import { filesBelow, MOST_ENTRIES } from './files-below.js';
 import { type Bases, placesOf } from './places.js';
 import type { SetupFile } from './setup-files.js';
-
-const MOST_ENTRIES = 500;
 
 /** Such as "3 files", leaving out so many. Undefined if that leaves none. */
 export async function countFiles(
@@ -13,25 +12,14 @@ export async function countFiles(
   folder: string,
   without = 0,
 ): Promise<string | undefined> {
-  const paths = [folder];
-  let files = -without;
-
   try {
-    const top = await disk.realPath(folder);
+    const { files, isCut } = await filesBelow(disk, folder);
+    if (isCut) return 'many files';
 
-    for (const path of paths) {
-      if (paths.length > MOST_ENTRIES) return 'many files';
-
-      const isFolder = (await disk.kindOf(path)) === 'folder';
-
-      if (!isFolder || !isInside(top, await disk.realPath(path))) files += 1;
-      else for (const name of await disk.list(path)) paths.push(resolvePath(path, `./${name}`));
-    }
+    return files.length > without ? count(files.length - without, 'file') : undefined;
   } catch {
     return 'files that cannot be listed';
   }
-
-  return files > 0 ? count(files, 'file') : undefined;
 }
 
 /** All else in another agent's folder of the project. A folder that holds nothing known is one item. */

@@ -1,4 +1,5 @@
 // Where users keep what sets an agent up. Another agent's layout is one more row.
+import type { Configuration } from '../../ports/configuration.js';
 import { resolvePath } from '../workspace/paths.js';
 
 export type SetupKind =
@@ -12,8 +13,8 @@ export type SetupKind =
   | 'servers'
   | 'other';
 
-/** The user's home, Berth's, or each folder from the repository's top down to the session's. */
-type Base = 'user' | 'berth' | 'project';
+/** Claude Code's home, the user's, Berth's, or each folder from the repository's top to the session's. */
+type Base = 'claude' | 'user' | 'berth' | 'project';
 
 interface Traits {
   /** Of instructions: a folder of rules, each of which says when it applies. */
@@ -24,8 +25,8 @@ interface Traits {
 
 /** Within one base, a later row is the more specific. */
 const PLACES: readonly (readonly [SetupKind, Base, string, Traits?])[] = [
-  ['instructions', 'user', '.claude/CLAUDE.md'],
-  ['instructions', 'user', '.claude/rules', { isFolder: true }],
+  ['instructions', 'claude', 'CLAUDE.md'],
+  ['instructions', 'claude', 'rules', { isFolder: true }],
   ['instructions', 'berth', 'AGENTS.md'],
   ['instructions', 'berth', 'CLAUDE.md'],
   ['instructions', 'project', '.github/copilot-instructions.md', { isFallback: true }],
@@ -38,25 +39,25 @@ const PLACES: readonly (readonly [SetupKind, Base, string, Traits?])[] = [
   ['instructions', 'project', '.claude/CLAUDE.md'],
   ['instructions', 'project', 'CLAUDE.local.md'],
 
-  ['skill', 'user', '.claude/skills'],
+  ['skill', 'claude', 'skills'],
   ['skill', 'user', '.agents/skills'],
   ['skill', 'berth', '.agents/skills'],
   ['skill', 'berth', 'skills'],
   ['skill', 'project', '.claude/skills'],
   ['skill', 'project', '.agents/skills'],
 
-  ['command', 'user', '.claude/commands'],
+  ['command', 'claude', 'commands'],
   ['command', 'berth', 'commands'],
   ['command', 'project', '.claude/commands'],
   ['command', 'project', '.berth/commands'],
 
-  ['agent', 'user', '.claude/agents'],
+  ['agent', 'claude', 'agents'],
   ['agent', 'berth', 'agents'],
   ['agent', 'project', '.claude/agents'],
   ['agent', 'project', '.berth/agents'],
 
-  ['rules', 'user', '.claude/settings.json'],
-  ['rules', 'user', '.claude/settings.local.json'],
+  ['rules', 'claude', 'settings.json'],
+  ['rules', 'claude', 'settings.local.json'],
   ['rules', 'project', '.claude/settings.json'],
   ['rules', 'project', '.claude/settings.local.json'],
 
@@ -64,9 +65,9 @@ const PLACES: readonly (readonly [SetupKind, Base, string, Traits?])[] = [
   ['other', 'project', '.claude'],
 ];
 
-export interface Bases {
-  readonly userHome: string | undefined;
-  readonly home: string;
+export type Homes = Pick<Configuration, 'claudeHome' | 'userHome' | 'home'>;
+
+export interface Bases extends Homes {
   /** From the repository's top down. None if the project is not on this machine. */
   readonly folders: readonly string[];
 }
@@ -96,8 +97,10 @@ export function placesIn(kind: SetupKind, folder: string, repository: string): P
 }
 
 /** Each path once, the most specific last. */
-export function placesOf(kinds: readonly SetupKind[], { userHome, home, folders }: Bases): Place[] {
+export function placesOf(kinds: readonly SetupKind[], bases: Bases): Place[] {
+  const { claudeHome, userHome, home, folders } = bases;
   const places = [
+    ...(claudeHome === undefined ? [] : below(kinds, 'claude', claudeHome)),
     ...(userHome === undefined ? [] : below(kinds, 'user', userHome)),
     ...below(kinds, 'berth', home),
     ...folders.flatMap((folder) => below(kinds, 'project', folder, folders[0])),
@@ -107,6 +110,6 @@ export function placesOf(kinds: readonly SetupKind[], { userHome, home, folders 
 }
 
 /** The user's own skills, whose files are read and run from outside any project. */
-export function ownSkillFolders(userHome: string | undefined, home: string): string[] {
-  return placesOf(['skill'], { userHome, home, folders: [] }).map(({ path }) => path);
+export function ownSkillFolders(homes: Homes): string[] {
+  return placesOf(['skill'], { ...homes, folders: [] }).map(({ path }) => path);
 }

@@ -16,11 +16,13 @@ export interface ToolSource {
   prepare?(signal: AbortSignal, workspace: Workspace): Promise<void>;
 
   /** What the model should know. It is told again when the text of a topic changes. */
-  notes?(workspace: Workspace): readonly ModelNote[];
+  notes?(workspace: Workspace, contextWindow: number): readonly ModelNote[];
 }
 
 /** The tools that every agent of a session has. */
 export class Toolbox {
+  private firstWindow: number | undefined;
+
   constructor(private readonly sources: readonly ToolSource[]) {}
 
   async prepare(signal: AbortSignal, workspace: Workspace): Promise<void> {
@@ -38,7 +40,10 @@ export class Toolbox {
     return [...byName.values()].filter((tool) => tool.worksIn(workspace));
   }
 
-  notes(workspace: Workspace): ModelNote[] {
-    return this.sources.flatMap((source) => source.notes?.(workspace) ?? []);
+  /** Only the first window counts, since a list that was cut anew would be told a second time. */
+  notes(workspace: Workspace, contextWindow: number): ModelNote[] {
+    const window = (this.firstWindow ??= contextWindow);
+
+    return this.sources.flatMap((source) => source.notes?.(workspace, window) ?? []);
   }
 }

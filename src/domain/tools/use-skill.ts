@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { LocalDiskPort } from '../../ports/local-disk.js';
 import { Failure } from '../base/failure.js';
 import { oneLine } from '../base/text/cut.js';
+import { isPartOfSkill } from '../permissions/skill-files.js';
 import { isInside, parentOf, resolvePath } from '../workspace/paths.js';
 import { searchByWords } from './skills/catalogue.js';
 import { expandPrompt, type PromptFile } from './skills/prompt-file.js';
@@ -27,16 +28,12 @@ async function readFurtherFile(
 ): Promise<string> {
   const folder = parentOf(skill.path);
   const path = resolvePath(folder, file);
-  const [real, realFolder, realSkill] = await Promise.all([
-    disk.realPath(path),
-    disk.realPath(folder),
-    disk.realPath(skill.path),
-  ]);
+  const real = await disk.realPath(path);
 
-  // Only the place of SKILL.md has been checked, and its folder may be a link that leads elsewhere.
-  const isOwn = isInside(realFolder, real) && isInside(parentOf(realSkill), real);
+  // Of a project's skill only SKILL.md has been checked, and its folder may be a link that leads out.
+  const isChecked = skill.isUsers || isInside(parentOf(await disk.realPath(skill.path)), real);
 
-  if (!isOwn) {
+  if (!isChecked || !(await isPartOfSkill(disk, folder, path, real))) {
     throw new Failure('permission_denied', `${file} lies outside the skill. Use read_file for it.`);
   }
 

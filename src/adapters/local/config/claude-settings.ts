@@ -26,8 +26,8 @@ export async function withClaudeSettings(
   configuration: Configuration,
   folders: readonly string[],
 ): Promise<Configuration> {
-  const { home, userHome, permissions, warnings } = configuration;
-  const places = placesOf(['rules'], { home, userHome, folders: folders.toReversed() });
+  const { userHome, permissions, warnings } = configuration;
+  const places = placesOf(['rules'], { ...configuration, folders: folders.toReversed() });
 
   const readings = places.map(({ path, repository }) => {
     const levelsUp = folders.findIndex((folder) => isInside(folder, path));

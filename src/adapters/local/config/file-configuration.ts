@@ -9,7 +9,7 @@ import { lookAt } from '../files/disk-errors.js';
 import { assemble } from './assemble.js';
 import { withClaudeSettings } from './claude-settings.js';
 import { readKeys } from './credentials.js';
-import { configFileOf, homeOf } from './home.js';
+import { configFileOf, homeOf, userHomeOf } from './home.js';
 import type { ParsedFile, UserSettings } from './parse-files.js';
 import type { FoundOffer } from './project-offers.js';
 import type { ProjectRules } from './schema.js';
@@ -82,12 +82,15 @@ async function readUserFile(home: string): Promise<ParsedFile<UserSettings> | un
 
 /** The configuration as docs/configuration.md describes it. */
 export class FileConfiguration implements ConfigurationPort {
+  constructor(private readonly usesClaudeHome = true) {}
+
   async load(environment: Environment, cwd?: string): Promise<Configuration> {
     const home = homeOf(environment);
     const user = await readUserFile(home);
     const folders = cwd === undefined ? [] : await foldersUpFrom(cwd);
     const project = await readProjectFiles(folders, user?.document.file);
     const [storedKeys, tokens] = await Promise.all([readKeys(home), signInSecrets(home)]);
+    const claudeHome = this.usesClaudeHome ? join(userHomeOf(environment), '.claude') : undefined;
     const own = assemble({ environment, storedKeys, user, project });
 
     const found = await readOffers(folders, project);
@@ -95,6 +98,6 @@ export class FileConfiguration implements ConfigurationPort {
     const warnings = [...own.warnings, ...found.flatMap((each) => each.warnings)];
     const secrets = [...own.secrets, ...tokens];
 
-    return withClaudeSettings({ ...own, offers, warnings, secrets }, folders);
+    return withClaudeSettings({ ...own, claudeHome, offers, warnings, secrets }, folders);
   }
 }

@@ -22,8 +22,17 @@ export function copyOf(environment: Environment): Record<string, string | undefi
   );
 }
 
+function namedUserHome(environment: Environment): string | undefined {
+  return variable(environment, process.platform === 'win32' ? 'USERPROFILE' : 'HOME');
+}
+
 export function userHomeOf(environment: Environment): string {
-  return variable(environment, process.platform === 'win32' ? 'USERPROFILE' : 'HOME') ?? homedir();
+  return namedUserHome(environment) ?? homedir();
+}
+
+/** Whether it says where the user's home is, and leaves Berth's in it. */
+export function namesOnlyUserHome(environment: Environment): boolean {
+  return namedUserHome(environment) !== undefined && !variable(environment, 'BERTH_HOME');
 }
 
 /** No shell has seen a path from an editor's settings or from config.json. */

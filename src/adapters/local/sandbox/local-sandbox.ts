@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { abortable, cancelled, Sequencer } from '../../../domain/base/async.js';
 import { messageOf } from '../../../domain/base/failure.js';
-import { ownSkillFolders } from '../../../domain/setup/places.js';
+import type { Homes } from '../../../domain/setup/places.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { Configuration, Environment } from '../../../ports/configuration.js';
 import type {
@@ -33,7 +33,7 @@ const ENDED =
   '[The sandbox was ended from outside, and this with it. The next command starts a new one.]';
 
 export interface LocalSandboxOptions {
-  readonly configuration: Pick<Configuration, 'home' | 'userHome' | 'childEnvironment' | 'limits'>;
+  readonly configuration: Homes & Pick<Configuration, 'childEnvironment' | 'limits'>;
   /** A folder in Berth's home that commands may read. */
   readonly keptOutput?: string;
   readonly clock: ClockPort;
@@ -260,12 +260,10 @@ export class LocalSandbox implements SandboxPort {
   ): Promise<Layout> {
     const { configuration, keptOutput, clock } = this.options;
     const userHome = realPath(configuration.userHome ?? '/') ?? '/';
-    const own = [
-      ...ownSkillFolders(undefined, home),
-      ...(keptOutput === undefined ? [] : [keptOutput]),
-    ];
     const roots = [...policy.roots, ...policy.namedRoots];
-    const toolchains = [...toolchainsOf(environment, configuration.userHome, roots), ...own];
+    const toolchains = toolchainsOf(environment, { ...configuration, home }, roots).concat(
+      keptOutput ?? [],
+    );
 
     this.survey ??= new Survey(policy, clock);
     this.survey.beginRound(policy);

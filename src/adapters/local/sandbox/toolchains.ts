@@ -1,5 +1,6 @@
 // Where the programs are that commands need, and what they must be told.
 import { basename, dirname, join, resolve } from 'node:path';
+import { type Homes, ownSkillFolders } from '../../../domain/setup/places.js';
 import type { Environment } from '../../../ports/configuration.js';
 import { linkedCaches } from './caches.js';
 import { holds, namesIn, realPath } from './disk.js';
@@ -10,7 +11,7 @@ const TOOLCHAINS = `.cargo .rustup .nvm .volta .fnm .bun .deno .pyenv .rbenv .rv
   miniconda3 miniforge3 anaconda3 Android/Sdk .local/bin .local/lib .local/state/nix .config/git
   .local/share/mise .local/share/uv .local/share/pnpm .local/share/fnm .local/share/pipx
   .local/share/virtualenvs .virtualenvs .cache/puppeteer .yarn/berry
-  .agents/skills .claude/skills /var/lib/gems /var/lib/snapd /var/lib/dpkg
+  /var/lib/gems /var/lib/snapd /var/lib/dpkg
   /var/cache/fontconfig /run/current-system /private/var/db /private/var/select
   /home/linuxbrew/.linuxbrew`.split(/\s+/);
 
@@ -47,12 +48,25 @@ function linkedPrograms(userHome: string): string[] {
     .flatMap((path) => (basename(dirname(path)) === 'bin' ? dirname(path) : path));
 }
 
+/** A folder of the user's skills, and those of them that are links into their dotfiles. */
+function skillsIn(folder: string): string[] {
+  const linked = namesIn(folder).flatMap((name) => {
+    const file = join(folder, name, 'SKILL.md');
+    const real = realPath(file) ?? file;
+
+    return real !== file && basename(real) === 'SKILL.md' ? [dirname(file), dirname(real)] : [];
+  });
+
+  return [folder, ...linked];
+}
+
 /** The folders and files, as they are named and whether or not they exist, that tools are in. */
 export function toolchainsOf(
   environment: Environment,
-  userHome: string | undefined,
+  homes: Homes,
   roots: readonly string[],
 ): string[] {
+  const { userHome } = homes;
   const named = Object.entries(environment)
     .flatMap(([name, value = '']) => (NAMES_PLACE.test(name) ? value.split(':') : []))
     .filter((path) => path.startsWith('/') && !WINDOWS_DRIVE.test(path))
@@ -60,7 +74,10 @@ export function toolchainsOf(
     .concat(linkedPrograms(userHome ?? '/'));
 
   const installed = named.filter((path) => /^(?:\.?bin|shims)$/.test(basename(path))).map(dirname);
-  const known = TOOLCHAINS.map((path) => resolve(userHome ?? '/', path));
+  const known = [
+    ...TOOLCHAINS.map((path) => resolve(userHome ?? '/', path)),
+    ...ownSkillFolders(homes).flatMap(skillsIn),
+  ];
 
   // In the roots, a command could put a link to any folder in a toolchain's place.
   return [...new Set([...named, ...installed, ...known, ...linkedCaches(environment)])].filter(

@@ -5,12 +5,13 @@ import { Failure } from '../../base/failure.js';
 import type { Limits } from '../../base/limits.js';
 import { code } from '../../base/text/format.js';
 import type { SetupFile, SetupSource } from '../../setup/setup-files.js';
-import { listForModel, searchByWords } from '../../tools/skills/catalogue.js';
+import { listForModel, listRoom, searchByWords } from '../../tools/skills/catalogue.js';
 import { filesIn, type Found, type PromptFile, remarked } from '../../tools/skills/prompt-file.js';
 import type { PromptFolders } from '../../tools/skills/prompt-folders.js';
 import type { PromptLibrary } from '../../tools/skills/prompt-library.js';
 import type { ModelNote, ToolSource } from '../../tools/toolbox.js';
 import { baseName } from '../../workspace/paths.js';
+import type { Workspace } from '../../workspace/workspace.js';
 import type { SessionState } from '../session-state.js';
 import { chooseModel } from './choose-model.js';
 import { EXPLORE, GENERAL } from './wording.js';
@@ -94,15 +95,15 @@ export class AgentKinds implements ToolSource, SetupSource {
   }
 
   prepare(): Promise<void> {
-    this.dependencies.folders.warn('agent', this.withModels());
+    this.dependencies.folders.warn(this.withModels());
 
     return Promise.resolve();
   }
 
-  notes(): readonly ModelNote[] {
+  notes(_: Workspace, contextWindow: number): readonly ModelNote[] {
     const list = listForModel(
       filesIn(this.found),
-      this.dependencies.limits.skillListCharacters / 2,
+      listRoom(this.dependencies.limits, contextWindow) / 2,
     );
     const text = `Subagents. When one fits a task, name it as the agent of delegate:\n${list}`;
 

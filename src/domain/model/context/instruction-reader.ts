@@ -4,6 +4,7 @@ import type { Limits } from '../../base/limits.js';
 import { oneLine } from '../../base/text/cut.js';
 import { checkRepositoryFile, type RepositoryReader } from '../../permissions/repository-file.js';
 import { holdsPrivateKey, isSecretFile } from '../../permissions/secrets.js';
+import { filesBelow, MOST_ENTRIES } from '../../setup/files-below.js';
 import type { Place } from '../../setup/places.js';
 import { notUtf8 } from '../../workspace/file-failures.js';
 import { baseName, isInside, namesBelow, parentOf, resolvePath } from '../../workspace/paths.js';
@@ -14,8 +15,6 @@ const DEEPEST_IMPORT = 5;
 /** For one set of instructions: the files that are imported, and the `@` words that are tried. */
 const MOST_IMPORTS = 100;
 const MOST_REFERENCES = 1000;
-/** For one folder of rules. */
-const MOST_ENTRIES = 500;
 
 const RULE_NAME = /\.mdc?$/i;
 const DESCRIPTION_CHARACTERS = 300;
@@ -133,27 +132,16 @@ export class InstructionReader {
       await checkRepositoryFile(place.path, place.repository, this.options);
     }
 
-    const paths = [place.path];
-    const listed = new Set<string>();
+    const { files, isCut } = await filesBelow(disk, place.path);
 
-    for (const path of paths) {
-      if (RULE_NAME.test(path) || (await disk.kindOf(path)) !== 'folder') continue;
+    if (isCut) {
+      const { path } = place;
+      const warning = `Only the first ${MOST_ENTRIES} entries of ${path} were read.`;
 
-      const real = await disk.realPath(path);
-      const names = listed.has(real) ? [] : await disk.list(path);
-
-      listed.add(real);
-      paths.push(...names.slice(0, MOST_ENTRIES).map((name) => resolvePath(path, `./${name}`)));
-
-      if (paths.length > MOST_ENTRIES) {
-        const unused = `only the first ${MOST_ENTRIES} entries were read.`;
-
-        this.files.push({ path, text: '', unused, warning: `Of ${place.path}, ${unused}` });
-        break;
-      }
+      this.files.push({ path, text: '', unused: `all beyond ${MOST_ENTRIES} entries`, warning });
     }
 
-    return paths.filter((path) => RULE_NAME.test(path)).sort();
+    return files.filter((path) => RULE_NAME.test(path)).sort();
   }
 
   private async open(place: Place, path: string): Promise<(Source | InstructionFile)[]> {

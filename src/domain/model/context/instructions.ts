@@ -4,7 +4,8 @@ import { head } from '../../base/text/cut.js';
 import { code, codeList } from '../../base/text/format.js';
 import type { PermissionGate } from '../../permissions/permission-gate.js';
 import { projectFolders } from '../../permissions/repository-file.js';
-import { placesIn, placesOf } from '../../setup/places.js';
+import { type Homes, placesIn, placesOf } from '../../setup/places.js';
+import { Problems } from '../../setup/problems.js';
 import type { SetupFile, SetupSource } from '../../setup/setup-files.js';
 import { baseName, displayPath, namesBelow, parentOf, resolvePath } from '../../workspace/paths.js';
 import type { Workspace } from '../../workspace/workspace.js';
@@ -18,8 +19,7 @@ import {
 export interface InstructionsDependencies {
   /** Where Berth's own files are. */
   readonly disk: LocalDiskPort;
-  readonly home: string;
-  readonly userHome?: string;
+  readonly homes: Homes;
   readonly gate: Pick<PermissionGate, 'hiddenFiles'>;
   readonly limits: Limits;
 }
@@ -40,7 +40,6 @@ const DEEPEST_FOLDER = 40;
 
 const CUT = '[Cut short. Read the file for the rest.]';
 const BEFORE_HEADING = /^(?=#+ )/m;
-const MOST_WARNINGS = 10;
 const MOST_LISTED_GLOBS = 10;
 /** A shorter passage costs no more than the pointer to it. */
 const SHORTEST_REPEAT = 80;
@@ -126,7 +125,7 @@ interface Top {
 
 /** Reads the user's and the project's instructions for agents. It scans no tree. */
 export class Instructions implements SetupSource {
-  private readonly warned = new Set<string>();
+  private readonly problems = new Problems();
   private readonly readings = new WeakMap<Workspace, Reading>();
   /** The subfolders that have turned out to have instructions, each with its root. */
   private readonly known = new Map<string, string>();
@@ -198,16 +197,16 @@ export class Instructions implements SetupSource {
   }
 
   private optionsFor(workspace: Workspace): ReaderOptions {
-    const { disk: ownDisk, home, userHome, gate, limits } = this.dependencies;
+    const { disk: ownDisk, homes, gate, limits } = this.dependencies;
+    const { home, userHome } = homes;
     const hiddenFiles: ReaderOptions['hiddenFiles'] = () => gate.hiddenFiles(workspace);
 
     return { disk: workspace.disk ?? ownDisk, ownDisk, home, userHome, limits, hiddenFiles };
   }
 
   private async readAfresh(workspace: Workspace): Promise<Reading> {
-    const { home, userHome } = this.dependencies;
     const folders = await this.foldersOf(workspace);
-    const places = placesOf(['instructions'], { userHome, home, folders });
+    const places = placesOf(['instructions'], { ...this.dependencies.homes, folders });
     const base = await new InstructionReader(this.optionsFor(workspace)).read(places, true);
     const reading: Reading = { base, subfolders: new Map() };
 
@@ -311,15 +310,8 @@ export class Instructions implements SetupSource {
   }
 
   private tell(files: readonly InstructionFile[], warn: Warn): void {
-    const news = files
-      .flatMap(({ warning }) => warning ?? [])
-      .filter((each) => !this.warned.has(each));
+    const warnings = files.flatMap(({ warning }) => warning ?? []);
 
-    for (const warning of news) this.warned.add(warning);
-    for (const warning of news.slice(0, MOST_WARNINGS)) warn(warning);
-
-    if (news.length > MOST_WARNINGS) {
-      warn(`/doctor lists ${news.length - MOST_WARNINGS} more problems with instructions.`);
-    }
+    for (const title of this.problems.newAmong(warnings)) warn(title);
   }
 }

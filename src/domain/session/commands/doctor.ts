@@ -52,10 +52,9 @@ export function doctorCommand<Setup extends { readonly configuration: Configurat
 
       if (disk) {
         const { otherFiles } = await import('../../setup/other-files.js');
-        const { home, userHome } = configuration;
         const folders = await projectFolders(disk, cwd);
 
-        found.push(...(await otherFiles(disk, { home, userHome, folders }, found)));
+        found.push(...(await otherFiles(disk, { ...configuration, folders }, found)));
       }
 
       const report = fence(formatFindings(findings, new Redactor(configuration.secrets)));

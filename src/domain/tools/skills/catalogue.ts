@@ -1,4 +1,5 @@
 // How the model learns of skills and subagents: a list of bounded size, and a search for the rest.
+import type { Limits } from '../../base/limits.js';
 import { oneLine } from '../../base/text/cut.js';
 
 interface Described {
@@ -7,6 +8,8 @@ interface Described {
 }
 
 const MOST_DESCRIBED = 100;
+/** With less room for each, fewer are described. */
+const LEAST_SHARE = 80;
 const MOST_MATCHES = 20;
 const MATCH_CHARACTERS = 200;
 
@@ -20,12 +23,18 @@ function namesOf(items: readonly Described[]): string {
   return items.map(({ name }) => name).join(', ');
 }
 
+/** The characters for a list. At four to a token, it takes a sixteenth of a small window. */
+export function listRoom({ skillListCharacters }: Limits, contextWindow: number): number {
+  return Math.min(skillListCharacters, contextWindow / 4);
+}
+
 /** The last are the most specific, so of very many it is they that are described. */
 export function listForModel(items: readonly Described[], characters: number): string {
-  const rest = items.slice(0, -MOST_DESCRIBED);
+  const most = Math.min(MOST_DESCRIBED, Math.ceil(characters / LEAST_SHARE));
+  const rest = items.slice(0, -most);
   if (rest.length === 0) return lines(items, Math.ceil(characters / items.length));
 
-  const described = lines(items.slice(rest.length), Math.ceil(characters / 2 / MOST_DESCRIBED));
+  const described = lines(items.slice(rest.length), Math.ceil(characters / 2 / most));
   const named = oneLine(namesOf(rest), Math.ceil(characters / 4));
 
   return `${described}\n${rest.length} more: ${named}\nTo search them all, give words in place of a name.`;

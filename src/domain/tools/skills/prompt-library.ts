@@ -4,10 +4,11 @@ import type { Limits } from '../../base/limits.js';
 import { code } from '../../base/text/format.js';
 import type { SetupFile, SetupSource } from '../../setup/setup-files.js';
 import { parentOf } from '../../workspace/paths.js';
+import type { Workspace } from '../../workspace/workspace.js';
 import type { Tool } from '../tool.js';
 import type { ModelNote, ToolSource } from '../toolbox.js';
 import { skillInstructions, useSkillTool } from '../use-skill.js';
-import { listForModel } from './catalogue.js';
+import { listForModel, listRoom } from './catalogue.js';
 import { expandPrompt, filesIn, type Found, type PromptFile, remarked } from './prompt-file.js';
 import type { PromptFolders } from './prompt-folders.js';
 
@@ -26,7 +27,6 @@ interface FileCommand extends CommandInfo {
 /** The user's and the project's Markdown commands and skills. A turn never reads the disk for them. */
 export class PromptLibrary implements ToolSource, SetupSource {
   private readonly found = new Map<'command' | 'skill', readonly Found[]>();
-  private note: readonly ModelNote[] = [];
   private tool: Tool | undefined;
 
   constructor(private readonly dependencies: PromptLibraryDependencies) {}
@@ -57,13 +57,20 @@ export class PromptLibrary implements ToolSource, SetupSource {
   }
 
   prepare(): Promise<void> {
-    for (const [kind, found] of this.found) this.dependencies.folders.warn(kind, found);
+    for (const found of this.found.values()) this.dependencies.folders.warn(found);
 
     return Promise.resolve();
   }
 
-  notes(): readonly ModelNote[] {
-    return this.note;
+  notes(_: Workspace, contextWindow: number): readonly ModelNote[] {
+    if (!this.tool) return [];
+
+    const skills = this.forModel(this.found.get('skill') ?? []);
+    const list = listForModel(skills, listRoom(this.dependencies.limits, contextWindow));
+    const text =
+      list && `Skills. When one fits the task, read it with use_skill before you start:\n${list}`;
+
+    return [{ topic: 'skills', text, tool: 'use_skill' }];
   }
 
   async setupFiles(): Promise<readonly SetupFile[]> {
@@ -108,7 +115,10 @@ export class PromptLibrary implements ToolSource, SetupSource {
     });
 
     this.found.set(kind, found);
-    if (kind === 'skill') this.offer(this.forModel(found));
+
+    if (kind === 'skill' && this.forModel(found).length > 0) {
+      this.tool ??= useSkillTool(this.dependencies.disk, () => this.skills());
+    }
 
     return found;
   }
@@ -117,17 +127,5 @@ export class PromptLibrary implements ToolSource, SetupSource {
     return filesIn(found).filter(
       ({ name, isForModel }) => isForModel && !this.dependencies.folders.ruleAgainst('skill', name),
     );
-  }
-
-  private offer(skills: readonly PromptFile[]): void {
-    const { disk, limits } = this.dependencies;
-    if (skills.length === 0 && !this.tool) return;
-
-    const list = listForModel(skills, limits.skillListCharacters);
-    const text =
-      list && `Skills. When one fits the task, read it with use_skill before you start:\n${list}`;
-
-    this.note = [{ topic: 'skills', text, tool: 'use_skill' }];
-    this.tool ??= useSkillTool(disk, () => this.skills());
   }
 }

@@ -25,7 +25,7 @@ function setUp(files: Record<string, string> = {}, limits: Partial<Limits> = {})
   const workspace = { cwd: '/repo/app', roots: ['/repo/app'], disk } as unknown as Workspace;
   const rules = { allow: [], deny: ['read_file(.env)'] };
   const gate = new PermissionGate({ rules, grants: new MemoryGrantStore(), home: '/home' });
-  const briefing = new Briefing({ ...steps, gate, disk, home: '/home' });
+  const briefing = new Briefing({ ...steps, gate, disk, homes: { home: '/home' } });
 
   async function update(changes: Partial<Situation> = {}) {
     const { conversation, settings } = steps;

@@ -451,7 +451,7 @@ test('the doctor is told which files are in use, and why the others are not', as
   });
   const { disk, limits } = core;
   const gate = { hiddenFiles: async () => () => false };
-  const instructions = new Instructions({ disk, home: HOME, gate, limits });
+  const instructions = new Instructions({ disk, homes: { home: HOME }, gate, limits });
   const workspace = { cwd: PROJECT, roots: [PROJECT], disk } as unknown as Workspace;
 
   await instructions.readFor(['/project/pkg/a.ts'], workspace, () => {});

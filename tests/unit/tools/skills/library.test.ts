@@ -112,6 +112,47 @@ test("use_skill reads a skill's own files and no others", async () => {
   expect(await use({ name: 'doc' })).toContain('The skills are: pdf');
 });
 
+test.each([
+  ['its folder', { '/home/user/.claude/skills/pdf': '/dotfiles/pdf' }],
+  ['all skills', { '/home/user/.claude/skills': '/dotfiles' }],
+  [
+    'each file',
+    Object.fromEntries(
+      ['SKILL.md', 'forms.md', 'link', '.env'].map((name) => [
+        `/home/user/.claude/skills/pdf/${name}`,
+        `/dotfiles/pdf/${name}`,
+      ]),
+    ),
+  ],
+])("a user's skill with a link for %s is read unasked, but not its secrets", async (_, links) => {
+  const { core, chat, use } = await withFiles(
+    {
+      '/dotfiles/pdf/SKILL.md': skill('PDF'),
+      '/dotfiles/pdf/forms.md': 'Fill them.',
+      '/dotfiles/pdf/.env': 'private',
+      '/home/user/diary': 'private',
+    },
+    { links: { '/dotfiles/pdf/link': '/home/user/diary', ...links } },
+  );
+
+  async function asks(name: string, tool = 'read_file', more = {}): Promise<boolean> {
+    const before = chat.all('interaction_asked').length;
+
+    core.model.script = [calls(tool, { path: `~/.claude/skills/pdf/${name}`, ...more }), 'Done.'];
+    await chat.prompt('Go.');
+    await chat.cancel();
+
+    return chat.all('interaction_asked').length > before;
+  }
+
+  expect(await use({ name: 'pdf', file: 'forms.md' })).toContain('Fill them.');
+  expect(await use({ name: 'pdf', file: '.' })).toContain('forms.md');
+  expect(await asks('forms.md')).toBe(false);
+  expect(JSON.stringify(chat.all('tool_finished').at(-1))).toContain('Fill them.');
+  expect([await asks('link'), await asks('.env')]).toEqual([true, true]);
+  expect(await asks('new.md', 'write_file', { content: 'New.' })).toBe(true);
+});
+
 test('a file that cannot be used is named once and costs only itself', async () => {
   const folder = '/project/.berth/commands';
 
@@ -203,7 +244,7 @@ test('a folder that links out of the project is named once, and so is a dead lin
 
   expect(notices()).toEqual([
     expect.stringMatching(/gone.md was left out: it is a link to something that does not exist/),
-    expect.stringMatching(/^The commands in \S+ were left out: it is a link that leads out/),
+    expect.stringMatching(/^The folder \S+commands was left out: it is a link that leads out/),
   ]);
 });
 
@@ -270,6 +311,23 @@ test('of 400 skills the first request has a bounded list, and each can be reache
   expect(await use({ name: 'a-skill-with-a-long-name-277' })).toContain('steps-277');
   expect(core.model.requests[0].system.length).toBeLessThan(20_000);
   expect(core.model.requests[0].system).not.toContain('name-277');
+});
+
+test('the list of skills leaves a small window to the work, and is not told again', async () => {
+  const files = Array.from({ length: 400 }, (_, n) => [
+    `/project/.claude/skills/skill-${n}/SKILL.md`,
+    skill('Words. '.repeat(100), `steps-${n}`),
+  ]);
+  const { core, use } = await withFiles(Object.fromEntries(files));
+  const info = core.model.describe.bind(core.model);
+
+  core.model.describe = (id) => ({ ...info(id), contextWindow: 8192 });
+  expect(await use({ name: 'skill-200' })).toContain('steps-200');
+  expect(core.model.requests[0].system.length).toBeLessThan(4000);
+
+  core.model.describe = info;
+  await use({ name: 'skill-201' });
+  expect(JSON.stringify(core.model.requests.at(-1)?.messages)).not.toContain('Words.');
 });
 
 test.each([
