@@ -37,7 +37,7 @@ export function callTool(
 
   const checks = {
     masks: () => {},
-    hooks: () => undefined,
+    guards: async () => undefined,
     precheck: async (access) => permissions?.precheck?.(access),
     authorize: async (access, preview) => permissions?.authorize?.(access, preview),
     place: async () => undefined,
