@@ -1,5 +1,5 @@
 import type { Answer } from '../domain/base/events/interactions.js';
-import type { ContentPart, PromptPart } from '../domain/base/events/messages.js';
+import type { ContentPart, InputKey, PromptPart } from '../domain/base/events/messages.js';
 import type { SeqRange, Spending } from '../domain/base/events/saved-state.js';
 import type { SessionEvent, StoredEvent } from '../domain/base/events/session-event.js';
 import type {
@@ -84,10 +84,16 @@ export interface Submission {
   readonly literal?: boolean;
   /** It comes from a program, so a `!command` or `/export` is judged as a call of the model's. */
   readonly needsPermission?: boolean;
+  /** Stored with the input. A later submission with this key stores and runs nothing. */
+  readonly key?: InputKey;
 }
 
-/** Unless it is `not_running`, exactly one `input_settled` follows, or the subscription ends. */
-export type Admission = 'started' | 'injected' | 'not_running';
+/** The submission's key is that of an earlier input. */
+export interface Repeat {
+  readonly originalId: string;
+}
+
+export type Admission = 'started' | 'injected' | 'not_running' | Repeat;
 
 export interface StopRequest {
   /** Stopped only if it is still the running turn. */
@@ -126,7 +132,10 @@ export interface SessionHandle {
   /** Stages a linked file's content for the next submission. Resolves to its artifact id. */
   upload(content: ContentPart, signal: AbortSignal): Promise<string>;
 
-  /** Resolves once the input is stored. Submissions and stops take effect in the order made. */
+  /**
+   * Resolves once the input is stored. If it is `started` or `injected`, exactly one `input_settled`
+   * follows, or the subscription ends. Submissions and stops take effect in the order made.
+   */
   submit(submission: Submission): Promise<Admission>;
 
   /** Also drops staged artifacts, calls off retries and holds the inbox until the user speaks. */

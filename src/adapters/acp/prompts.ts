@@ -2,7 +2,7 @@ import type { ContentBlock, EmbeddedResourceResource } from '@agentclientprotoco
 import * as z from 'zod';
 import type { PromptPart } from '../../domain/base/events/messages.js';
 import { Failure } from '../../domain/base/failure.js';
-import type { Admission } from '../../ports/runtime.js';
+import type { Steering } from '../../domain/view/attachment.js';
 
 /** `%PDF-` as base64. */
 const PDF_START = 'JVBERi';
@@ -74,7 +74,7 @@ export interface SteeringResponse {
   readonly reason?: 'noRunningTurn';
 }
 
-export const STEERING_RESPONSES: Readonly<Record<Admission, SteeringResponse>> = {
+export const STEERING_RESPONSES: Readonly<Record<Steering, SteeringResponse>> = {
   injected: { outcome: 'injected' },
   started: { outcome: 'startedNewTurn' },
   not_running: { outcome: 'promptRequired', reason: 'noRunningTurn' },

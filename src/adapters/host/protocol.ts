@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { ExitStatus } from '../../domain/base/events/cards.js';
 import { Answer } from '../../domain/base/events/interactions.js';
-import { ContentPart, PromptPart } from '../../domain/base/events/messages.js';
+import { ContentPart, InputKey, PromptPart } from '../../domain/base/events/messages.js';
 import { SeqRange, Spending } from '../../domain/base/events/saved-state.js';
 import { SessionEvent, type StoredEvent } from '../../domain/base/events/session-event.js';
 import { CommandInfo, CustomPrompt, Mode, SettingOption } from '../../domain/base/events/values.js';
@@ -11,7 +11,7 @@ import type { Environment, McpServer } from '../../ports/configuration.js';
 import type { OpenedSession, OpenRequest, StopRequest, Submission } from '../../ports/runtime.js';
 import type { SessionPage, SessionQuery } from '../../ports/session-store.js';
 
-export const PROTOCOL_VERSION = 4;
+export const PROTOCOL_VERSION = 5;
 
 export interface Method<Params, Result> {
   readonly name: string;
@@ -90,6 +90,7 @@ const SubmissionSchema: z.ZodType<Submission> = z.object({
   isSteering: z.boolean().optional(),
   literal: z.boolean().optional(),
   needsPermission: z.boolean().optional(),
+  key: InputKey.optional(),
 });
 
 const StopSchema: z.ZodType<StopRequest> = z.object({
@@ -110,7 +111,10 @@ const PageSchema: z.ZodType<SessionPage> = z.object({
 });
 
 const EnvironmentSchema: z.ZodType<Environment> = z.record(text, text.optional());
-const AdmissionSchema = z.enum(['started', 'injected', 'not_running']);
+const AdmissionSchema = z.union([
+  z.enum(['started', 'injected', 'not_running']),
+  z.object({ originalId: text }),
+]);
 
 const Stored: z.ZodType<StoredEvent> = SessionEvent.transform((event, context) => {
   const { seq, at } = event;

@@ -12,6 +12,7 @@ import { hasAutoHint } from '../permissions/auto-hint.js';
 import { AgentState } from './agent-state.js';
 import type { History } from './history.js';
 import { LooseEnds } from './loose-ends.js';
+import { UsedKeys } from './used-keys.js';
 
 export type Rewound = EventOf<'rewound'> & { readonly seq: number };
 
@@ -50,6 +51,7 @@ export class SessionState {
   spending = NOTHING_SPENT;
   looseEnds = new LooseEnds();
   awaitedCommands = new AwaitedCommands();
+  usedKeys = new UsedKeys();
   /** The rewinds that can still be taken back, oldest first. */
   rewinds: Rewind[] = [];
   /** Whether a record has named the folder. */
@@ -114,6 +116,7 @@ export class SessionState {
       agents: this.agents.filter((agent) => !forgotten.has(agent)).map((agent) => agent.save()),
       looseEnds: this.looseEnds.save(),
       awaitedCommands: this.awaitedCommands.ids,
+      usedKeys: this.usedKeys.save(),
       skipped: [...this.history.skipped],
       changedUpTo: this.history.changedUpTo,
     };
@@ -161,6 +164,7 @@ export class SessionState {
     this.rewinds = saved.rewinds;
     this.looseEnds = new LooseEnds(saved.looseEnds);
     this.awaitedCommands = new AwaitedCommands(saved.awaitedCommands);
+    this.usedKeys = new UsedKeys(saved.usedKeys);
     this.history.skipped = saved.skipped;
     this.history.changedUpTo = saved.changedUpTo;
     this.isLocated = true;
@@ -180,6 +184,7 @@ export class SessionState {
     if (event.type === 'subagent_ended') this.main.conversation.heed(event.outcome);
     this.looseEnds.apply(event);
     this.awaitedCommands.apply(event);
+    this.usedKeys.apply(event);
     this.spending = spendingAfter(this.spending, event);
 
     switch (event.type) {

@@ -4,12 +4,14 @@ import type { Inboxes } from '../agent/inboxes.js';
 import type { Journal } from '../agent/journal.js';
 import type { SessionState } from '../agent/session-state.js';
 import { titleFrom } from '../agent/title.js';
+import type { KeyedInput } from '../agent/used-keys.js';
 import { abortable } from '../base/async.js';
-import type { ContentPart, InboxEntry, PromptPart } from '../base/events/messages.js';
+import type { ContentPart, InboxEntry, InputKey, PromptPart } from '../base/events/messages.js';
 import type { SessionEvent } from '../base/events/session-event.js';
 import type { Notice } from '../base/events/values.js';
-import { isFailure } from '../base/failure.js';
+import { Failure, isFailure } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
+import { Recent } from '../base/recent.js';
 import type { Redactor } from '../base/text/redactor.js';
 import type { PermissionGate } from '../permissions/permission-gate.js';
 import { parseFileUri, decodeOnce } from '../workspace/file-uri.js';
@@ -158,17 +160,56 @@ async function withFittedImages(screened: Screened, fitting: Fitting): Promise<S
 
 /** Sorts what a user submits: a shell command, a slash command, or a prompt for the inbox. */
 export class Intake {
+  /** The latest inputs with a key. A command that runs on a full disk is in no log. */
+  private readonly keyed = new Recent<KeyedInput>();
+
   constructor(private readonly dependencies: IntakeDependencies) {}
 
+  /** Takes one submission at a time, so a retry finds its original stored or refused. */
   async admit(submission: Submission, sender: Client, signal: AbortSignal): Promise<Admission> {
+    const { inputId, key } = submission;
+    if (!key) return this.sort(submission, sender, signal);
+
+    const original = await this.originalOf(key, signal);
+    if (original) return { originalId: original.inputId };
+
+    const admission = await this.sort(submission, sender, signal);
+    if (admission !== 'not_running') this.keyed.set(key.id, { inputId, key });
+
+    return admission;
+  }
+
+  private async originalOf(key: InputKey, signal: AbortSignal): Promise<KeyedInput | undefined> {
+    const { usedKeys, history } = this.dependencies.state;
+    let original = this.keyed.get(key.id);
+
+    if (!original && usedKeys.mayHave(key)) {
+      original = await abortable(usedKeys.find(key, history), signal);
+    }
+
+    if (original && original.key.content !== key.content) {
+      throw new Failure(
+        'invalid_input',
+        'That idempotency key was used for another message in this session. Send this one with a new key.',
+      );
+    }
+
+    return original;
+  }
+
+  private async sort(
+    submission: Submission,
+    sender: Client,
+    signal: AbortSignal,
+  ): Promise<Admission> {
     const { journal, turns, registry, commands } = this.dependencies;
-    const { inputId, isSteering, needsPermission = false } = submission;
+    const { inputId, isSteering, key, needsPermission = false } = submission;
 
     const { parts, notices } = submission.parts.some((part) => part.type !== 'text')
       ? await abortable(this.withAttachments(submission.parts, sender, signal), signal)
       : { parts: submission.parts, notices: [] };
 
-    const entered = { inputId, parts, sender, signal, needsPermission };
+    const entered = { inputId, parts, key, sender, signal, needsPermission };
     const text = submission.literal ? '' : openingOf(parts);
 
     if (submission.onlyIfRunning && turns.phase !== 'taking_input') return 'not_running';
@@ -204,6 +245,7 @@ export class Intake {
       expansion: typeof expansion === 'object' ? given?.text : expansion,
       clientId,
       isSteering,
+      key,
     });
   }
 

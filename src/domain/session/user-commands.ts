@@ -8,7 +8,7 @@ import type { ToolRunner } from '../agent/tool-runner.js';
 import { abortable, cancelled, WorkInProgress } from '../base/async.js';
 import { type Card, USER_SHELL } from '../base/events/cards.js';
 import type { Answer, InteractionRequest } from '../base/events/interactions.js';
-import type { PromptPart } from '../base/events/messages.js';
+import type { InputKey, PromptPart } from '../base/events/messages.js';
 import { labelled, type Recorder } from '../base/events/recorder.js';
 import type { Outcome } from '../base/events/values.js';
 import { CANCELLED, Failure, outcomeOf } from '../base/failure.js';
@@ -35,6 +35,7 @@ interface UserCommandsDependencies {
 interface EnteredCommand {
   readonly inputId: string;
   readonly parts: readonly PromptPart[];
+  readonly key?: InputKey;
   readonly sender: Client;
   /** Aborts when the command is stopped. */
   readonly signal: AbortSignal;
@@ -183,9 +184,9 @@ export class UserCommands {
 
   private async startBeside(entered: EnteredCommand, recorder: Recorder, act: Act): Promise<void> {
     const { submissions, turns } = this.dependencies;
-    const { inputId, parts, signal } = entered;
+    const { inputId, parts, key, signal } = entered;
 
-    await recorder.record([{ type: 'command_entered', inputId, parts: [...parts] }], {
+    await recorder.record([{ type: 'command_entered', inputId, parts: [...parts], key }], {
       sync: true,
     });
     submissions.move([inputId], 'run');
@@ -205,7 +206,7 @@ export class UserCommands {
 
   private async startAsTurn(entered: EnteredCommand, name: string, act: Act): Promise<void> {
     const { journal, turns } = this.dependencies;
-    const { inputId, parts } = entered;
+    const { inputId, parts, key } = entered;
 
     while (turns.phase === 'concluded') await turns.finished();
 
@@ -217,7 +218,10 @@ export class UserCommands {
       );
     }
 
-    const entering = journal.record([{ type: 'command_entered', inputId, parts: [...parts] }]);
+    const entering = journal.record(
+      [{ type: 'command_entered', inputId, parts: [...parts], key }],
+      { sync: key !== undefined },
+    );
 
     const turn = turns.start({
       work: async ({ signal, leftovers }) => {
@@ -237,6 +241,7 @@ export class UserCommands {
     turn.seal();
     if (entered.signal.aborted) turn.abort(cancelled());
 
-    await entering.catch(() => undefined);
+    // A sender with a key is promised that it is stored. Any other hears of this as the outcome.
+    await (key ? entering : entering.catch(() => undefined));
   }
 }

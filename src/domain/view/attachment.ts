@@ -1,9 +1,10 @@
 import type { DialogPort } from '../../ports/dialog.js';
-import type { Admission, SessionHandle } from '../../ports/runtime.js';
+import type { Admission, Repeat, SessionHandle } from '../../ports/runtime.js';
 import type { EditorCapabilities, UpdateSink } from '../../ports/update-sink.js';
-import type { PromptPart } from '../base/events/messages.js';
+import { cancelled } from '../base/async.js';
+import type { InputKey, PromptPart } from '../base/events/messages.js';
 import type { SettingOption, StopReason } from '../base/events/values.js';
-import { Failure } from '../base/failure.js';
+import { Failure, isFailure } from '../base/failure.js';
 import type { Presenter } from './projection/presenter.js';
 import type { LinkSource } from './prompt.js';
 import type { SessionClient } from './session-client.js';
@@ -14,6 +15,8 @@ export interface SessionView {
   readonly dialog: DialogPort;
   readonly capabilities: EditorCapabilities;
 }
+
+export type Steering = Exclude<Admission, Repeat>;
 
 interface AttachmentDependencies {
   readonly handle: SessionHandle;
@@ -65,11 +68,42 @@ export class Attachment {
     return outcome.stopReason;
   }
 
-  /** Resolves once the message is stored. */
-  async steer(parts: readonly PromptPart[], onlyIfRunning: boolean): Promise<Admission> {
+  /** Resolves to the message's id once it is stored. What cannot run during a turn waits for its end. */
+  async submit(
+    parts: readonly PromptPart[],
+    key: InputKey | undefined,
+    signal: AbortSignal,
+  ): Promise<string> {
     const { session, linkSource } = this.dependencies;
+    let after: Promise<void> | undefined;
 
-    return session.submit({ parts, isSteering: true, onlyIfRunning }, { linkSource }).admission;
+    for (;;) {
+      const { nextTurnEnd } = session;
+      const receipt = session.submit(
+        { parts, key },
+        { signal, linkSource, after, isAcknowledged: true },
+      );
+
+      try {
+        const admission = await receipt.stored;
+
+        return typeof admission === 'object' ? admission.originalId : receipt.inputId;
+      } catch (error) {
+        if (!isFailure(error, 'session_busy')) throw error;
+        if (receipt.overruled.aborted) throw cancelled();
+
+        after = nextTurnEnd;
+      }
+    }
+  }
+
+  /** Resolves once the message is stored. */
+  async steer(parts: readonly PromptPart[], onlyIfRunning: boolean): Promise<Steering> {
+    const { session, linkSource } = this.dependencies;
+    const request = { parts, isSteering: true, onlyIfRunning };
+    const admission = await session.submit(request, { linkSource }).admission;
+
+    return typeof admission === 'object' ? 'injected' : admission;
   }
 
   hasSubagent(agentId: string): boolean {

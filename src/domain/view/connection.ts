@@ -1,5 +1,4 @@
 import type {
-  Admission,
   OpenedSession,
   OpenRequest,
   RuntimeClient,
@@ -19,7 +18,8 @@ import {
 import type { PromptPart } from '../base/events/messages.js';
 import type { SettingOption, StopReason } from '../base/events/values.js';
 import { Failure, isFailure, sessionNotOpen } from '../base/failure.js';
-import type { Attachment, SessionView } from './attachment.js';
+import { digest } from '../base/text/digest.js';
+import type { Attachment, SessionView, Steering } from './attachment.js';
 
 export type AttachmentFactory = (
   handle: SessionHandle,
@@ -42,6 +42,18 @@ export interface OpenOptions {
   readonly signal: AbortSignal;
 }
 
+interface SubmitOptions {
+  /** Names this submission across its retries. */
+  readonly key?: string;
+  /** Cancels it until it is stored. */
+  readonly signal: AbortSignal;
+}
+
+export interface Acknowledgement {
+  /** The id under which the message is echoed and replayed. */
+  readonly messageId: string;
+}
+
 interface WaitingInput {
   readonly sessionId: string;
   readonly giveUp: () => void;
@@ -52,6 +64,8 @@ export class Connection {
   private readonly attachments = new Map<string, Attachment>();
   private readonly requests = new KeyedSequencer();
   private readonly waiting = new Set<WaitingInput>();
+  /** The submissions with a key that are not stored yet. */
+  private readonly pending = new Map<string, Promise<Acknowledgement>>();
   private readonly openings = new Map<AbortController, Promise<void>>();
   private disconnected: Promise<void> | undefined;
 
@@ -93,11 +107,38 @@ export class Connection {
     }
   }
 
+  /**
+   * Resolves once the message is stored, and rejects only if it was not: as `cancelled`, if a cancel
+   * came first. How its work goes is told by updates alone. A retry with a key runs nothing.
+   */
+  submit(
+    sessionId: string,
+    parts: readonly PromptPart[],
+    { key, signal }: SubmitOptions,
+  ): Promise<Acknowledgement> {
+    const inputKey =
+      key === undefined ? undefined : { id: digest(key), content: digest(JSON.stringify(parts)) };
+
+    const start = (): Promise<Acknowledgement> =>
+      this.startInOrder(sessionId, signal, async (attachment) => ({
+        messageId: await attachment.submit(parts, inputKey, signal),
+      }));
+
+    if (!inputKey) return start();
+
+    const name = `${sessionId} ${inputKey.id} ${inputKey.content}`;
+    const outcome = this.pending.get(name) ?? start().finally(() => this.pending.delete(name));
+
+    this.pending.set(name, outcome);
+
+    return outcome;
+  }
+
   steer(
     sessionId: string,
     parts: readonly PromptPart[],
     { onlyIfRunning, signal }: { readonly onlyIfRunning: boolean; readonly signal: AbortSignal },
-  ): Promise<Admission> {
+  ): Promise<Steering> {
     return this.startInOrder(sessionId, signal, (attachment) =>
       attachment.steer(parts, onlyIfRunning),
     );

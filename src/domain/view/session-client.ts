@@ -48,6 +48,10 @@ interface SubmitOptions {
   readonly signal?: AbortSignal;
   /** Where its links are read. */
   readonly linkSource?: () => Promise<LinkSource>;
+  /** Its sender waits only until it is stored, and is then shown it as if it were another's. */
+  readonly isAcknowledged?: boolean;
+  /** It is handed over only after this. Later inputs do not wait for it. */
+  readonly after?: Promise<void>;
 }
 
 /** What the sender of an input holds. */
@@ -55,6 +59,8 @@ export interface Receipt {
   readonly inputId: string;
   /** Rejects if the input was refused, or overruled before it was stored. */
   readonly admission: Promise<Admission>;
+  /** Like `admission`, but once the input is handed over only the session's word counts. */
+  readonly stored: Promise<Admission>;
   /** Resolves after the input's last event has been delivered. */
   readonly outcome: Promise<Outcome>;
   /** Aborted once its answer no longer depends on the session. */
@@ -85,6 +91,9 @@ const ENDINGS = new Set<SessionEvent['type']>([
   'tool_finished',
   'subagent_ended',
 ]);
+
+/** Ends the id of an acknowledged input, so that no table has to remember it. */
+const ECHOED = '_echoed';
 
 function failed(error: unknown): Outcome {
   return { failure: Failure.from(error).toInfo() };
@@ -125,10 +134,14 @@ class Input {
   goesOn = false;
 
   readonly admission = new Deferred<Admission>();
+  readonly stored = new Deferred<Admission>();
   readonly answer = new Deferred<Outcome>();
   readonly overruling = new AbortController();
 
-  constructor(readonly id: string) {}
+  constructor(
+    readonly id: string,
+    readonly isAcknowledged: boolean,
+  ) {}
 
   get isSubmitted(): boolean {
     return this.phase !== 'arrived' && this.phase !== 'staging';
@@ -153,10 +166,11 @@ class Input {
   overrule(verdict: Outcome): void {
     if (!this.verdict || verdict === CANCELLED) this.verdict = verdict;
 
+    const reason = 'failure' in this.verdict ? Failure.fromInfo(this.verdict.failure) : cancelled();
+
     this.overruling.abort();
-    this.admission.reject(
-      'failure' in this.verdict ? Failure.fromInfo(this.verdict.failure) : cancelled(),
-    );
+    this.admission.reject(reason);
+    if (!this.isSubmitted) this.stored.reject(reason);
   }
 
   noteFailedStop(error: unknown): void {
@@ -184,6 +198,7 @@ export class SessionClient {
   private readonly dialogs: Dialogs;
   /** The turn that the events have reached. The session may be further on. */
   private turnId: string | undefined;
+  private turnEnd = new Deferred();
   /** From a rewind until new work starts. */
   private hasGoneBack = false;
   private stoppedTurnId: string | undefined;
@@ -223,9 +238,14 @@ export class SessionClient {
     return this.end.promise;
   }
 
-  /** Also true of inputs that have been answered. */
+  /** Resolves when the events next show that a turn has ended. */
+  get nextTurnEnd(): Promise<void> {
+    return this.turnEnd.promise;
+  }
+
+  /** Whether its sender waits for its outcome, or did, and so needs no echo of it. */
   isOwn(inputId: string): boolean {
-    return inputId.startsWith(this.idPrefix);
+    return inputId.startsWith(this.idPrefix) && !inputId.endsWith(ECHOED);
   }
 
   /** For work whose failure no request is waiting to hear of. */
@@ -244,26 +264,35 @@ export class SessionClient {
 
   /** Throws if the prompt is empty or past a limit. */
   submit(request: Omit<Submission, 'inputId'>, options: SubmitOptions = {}): Receipt {
-    const { signal } = options;
+    const { signal, isAcknowledged = false } = options;
     const budget = PromptBudget.check(request.parts, this.dependencies.handle.opened.limits);
     if (this.hasLeft) throw endedFirst();
 
-    const input = new Input(`${this.idPrefix}${++this.inputCount}`);
+    const id = `${this.idPrefix}${++this.inputCount}${isAcknowledged ? ECHOED : ''}`;
+    const input = new Input(id, isAcknowledged);
     const outcome = input.answer.promise;
     const cancel = (): void => this.cancelInput(input);
 
     this.inputs.set(input.id, input);
-    if (signal) void outcome.then(onAbort(signal, cancel));
+
+    if (signal) {
+      const unlisten = onAbort(signal, cancel);
+
+      (isAcknowledged ? input.stored.promise : outcome).then(unlisten, unlisten);
+    }
 
     this.handOver(input, { ...request, inputId: input.id }, budget, options).then(
       (admission) => {
         input.admission.resolve(admission);
+        input.stored.resolve(admission);
         if (request.isSteering) this.followSteering(input, admission);
         // The session never settles what it has not stored.
-        if (admission === 'not_running') this.finish(input, { stopReason: 'end_turn' });
+        if (admission !== 'started' && admission !== 'injected')
+          this.finish(input, { stopReason: 'end_turn' });
       },
       (error: unknown) => {
         input.admission.reject(error);
+        input.stored.reject(error);
         if (input.verdict === KEPT) input.verdict = undefined;
         this.finish(input, failed(error));
       },
@@ -274,6 +303,7 @@ export class SessionClient {
     return {
       inputId: input.id,
       admission: admission.promise,
+      stored: input.stored.promise,
       outcome,
       overruled: overruling.signal,
       cancel,
@@ -284,7 +314,7 @@ export class SessionClient {
     input: Input,
     submission: Submission,
     budget: PromptBudget,
-    { linkSource }: SubmitOptions,
+    { linkSource, after }: SubmitOptions,
   ): Promise<Admission> {
     const { handle } = this.dependencies;
     const { signal } = input.overruling;
@@ -294,6 +324,8 @@ export class SessionClient {
 
       input.phase = phase;
     };
+
+    if (after) await abortable(after, signal);
 
     // With nothing to wait for, it is submitted before any later request can be.
     if (!linkSource || (this.arrivals.isIdle && !submission.parts.some(isUnread))) {
@@ -412,6 +444,8 @@ export class SessionClient {
         break;
       case 'turn_ended':
         this.turnId = undefined;
+        this.turnEnd.resolve();
+        this.turnEnd = new Deferred();
     }
   }
 
@@ -548,7 +582,7 @@ export class SessionClient {
 
     const seen = this.open.filter((input) => input.isSeen);
 
-    if (seen.every((input) => input.sharesOutcome)) {
+    if (seen.every((input) => input.sharesOutcome || input.isAcknowledged)) {
       const description = messageOf(error);
 
       this.notify({ severity: 'error', title: 'The turn was stopped', description });

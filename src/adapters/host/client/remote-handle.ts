@@ -116,8 +116,8 @@ export class RemoteHandle implements SessionHandle {
       });
 
       const admission = await answer;
-      if (admission === 'not_running') pending.forget(submission.inputId);
-      else pending.confirm(submission.inputId);
+      if (admission === 'started' || admission === 'injected') pending.confirm(submission.inputId);
+      else pending.forget(submission.inputId);
 
       return admission;
     } catch (error) {

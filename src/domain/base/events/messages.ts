@@ -37,6 +37,10 @@ export const PromptPart = z.discriminatedUnion('type', [
 ]);
 export type PromptPart = z.infer<typeof PromptPart>;
 
+/** Digests of an idempotency key and of the message as it was sent. Masking leaves these alone. */
+export const InputKey = z.object({ id: z.string(), content: z.string() });
+export type InputKey = z.infer<typeof InputKey>;
+
 export const InboxEntry = z.object({
   id: z.string(),
   /** Only `user` entries are shown as the user's messages. */
@@ -50,6 +54,7 @@ export const InboxEntry = z.object({
   clientId: z.string().optional(),
   /** Its sender waits for no answer, so a stop holds it back but does not discard it. */
   isSteering: z.boolean().optional(),
+  key: InputKey.optional(),
 });
 export type InboxEntry = z.infer<typeof InboxEntry>;
 

@@ -8,7 +8,14 @@ import {
   UncoveredChange,
 } from './file-change.js';
 import { Answer, Interaction } from './interactions.js';
-import { AssistantBlock, Channel, ContentPart, InboxEntry, PromptPart } from './messages.js';
+import {
+  AssistantBlock,
+  Channel,
+  ContentPart,
+  InboxEntry,
+  InputKey,
+  PromptPart,
+} from './messages.js';
 import { NoteItem, Rewind, SavedAgent, SeqRange, Spending } from './saved-state.js';
 import {
   AgentKind,
@@ -71,7 +78,11 @@ const input = [
   /** The user said stop: no turn starts by itself until they speak again. */
   event('inbox_held', {}),
   /** A slash or shell command as the user typed it. The model does not see it. */
-  event('command_entered', { inputId: z.string(), parts: z.array(PromptPart) }),
+  event('command_entered', {
+    inputId: z.string(),
+    parts: z.array(PromptPart),
+    key: InputKey.optional(),
+  }),
   /** The submission may be answered. Arrives unstored if storing is what failed. */
   event('input_settled', { inputId: z.string(), outcome: Outcome }),
   event('turn_started', { turnId: z.string() }),
@@ -235,6 +246,8 @@ const SavedState = z.object({
   looseEnds: z.array(z.discriminatedUnion('type', records)),
   /** The background commands whose end the model has not heard of. */
   awaitedCommands: z.array(z.string()),
+  /** A Bloom filter of the keys of all inputs so far. Absent if none had one. */
+  usedKeys: z.array(z.number()).optional(),
   /** The records that are no part of the active history. */
   skipped: z.array(SeqRange),
   /** No later record bears on what changed in files. */
