@@ -127,7 +127,8 @@ export class Conversation {
   private readonly latestNotes = new Map<string, number>();
   private readonly learned = new Map<string, LearnedLimits>();
   private lastReply?: ReplyItem;
-  private paths = new Set<string>();
+  /** By the id of the call that named them. */
+  private paths = new Map<string, readonly string[]>();
   private openInput: InputItem[] = [];
   /** Whether the last reply was an answer. It closes the input only if it is not asked for again. */
   private isAnswered = false;
@@ -166,7 +167,7 @@ export class Conversation {
 
   /** The files and folders that the calls of the last reply named. */
   get touched(): ReadonlySet<string> {
-    return this.paths;
+    return new Set([...this.paths.values()].flat());
   }
 
   /** The size of the context after the last reply, unless the history has shrunk since. */
@@ -226,7 +227,7 @@ export class Conversation {
       })),
       learned: [...this.learned].map(([model, limits]) => ({ model, limits })),
       lastReplySeq: this.lastReply?.seq,
-      touched: [...this.paths],
+      touched: [...this.touched],
       isAnswered,
       prompt,
       measurement,
@@ -292,7 +293,7 @@ export class Conversation {
     this.lastReply = this.history
       .filter((item) => item.kind === 'reply')
       .find(({ seq }) => seq === saved.lastReplySeq);
-    this.paths = new Set(saved.touched);
+    this.paths = new Map([['', saved.touched ?? []]]);
     this.isAnswered = saved.isAnswered;
     this.prompt = saved.prompt;
     this.measurement = saved.measurement;
@@ -367,14 +368,18 @@ export class Conversation {
     // The user's own commands are no work of the model's.
     if (commandId !== undefined) return;
 
-    for (const { path } of card.locations) this.paths.add(path);
-    if (card.command) this.paths.add(card.command.cwd);
+    const paths = card.locations.map(({ path }) => path);
+
+    this.paths.set(card.callId, card.command ? [...paths, card.command.cwd] : paths);
   }
 
   /** A repeated result, or one that comes after the next reply, would rewrite what was sent. */
   private addResult({ callId, status, content, seen, seq }: Stored<'tool_finished'>): void {
     const reply = this.lastReply;
     if (!reply || reply.results.has(callId)) return;
+
+    // It may have been stopped because that disk hangs, and the next turn must not wait there too.
+    if (status === 'cancelled' || status === 'interrupted') this.paths.delete(callId);
 
     if (reply.blocks.some((block) => block.type === 'tool_call' && block.callId === callId)) {
       reply.results.set(callId, { seq, content, failed: status !== 'completed', seen });
