@@ -1,6 +1,7 @@
 import { agent, client } from '@agentclientprotocol/sdk/unstable';
 import { describe, test } from '@jest/globals';
-import { AcpDialog } from '../../src/adapters/acp/v1/dialog.js';
+import { AcpDialog } from '../../src/adapters/acp/dialog.js';
+import { toSubject } from '../../src/adapters/acp/v1/tool-call.js';
 import { MemoryDialog } from '../support/memory-dialog.js';
 import { dialogContract, type UserBehaviour } from './suites/dialog.js';
 
@@ -41,7 +42,11 @@ function overAcp(user: User) {
   const link = agent().connect(editor);
 
   return {
-    dialog: new AcpDialog(link.client, { clientCapabilities: { elicitation: { form: {} } } }),
+    dialog: new AcpDialog(
+      link.client,
+      { clientCapabilities: { elicitation: { form: {} } } },
+      toSubject,
+    ),
     close: () => link.close(),
   };
 }

@@ -1,6 +1,7 @@
 import { agent, client } from '@agentclientprotocol/sdk/unstable';
 import { expect, test } from '@jest/globals';
-import { AcpDialog } from '../../../src/adapters/acp/v1/dialog.js';
+import { AcpDialog } from '../../../src/adapters/acp/dialog.js';
+import { toSubject } from '../../../src/adapters/acp/v1/tool-call.js';
 import { fenced, prose } from '../../../src/domain/view/projection/card-content.js';
 import type { ChoiceDialog } from '../../../src/ports/dialog.js';
 import type { Json } from '../../support/editor.js';
@@ -26,7 +27,7 @@ async function choose(name: string, dialog: Json, ...kinds: string[]) {
     header: { name: 'tool', kind: 'other', title: 'Title', locations: [], ...dialog.header },
   };
 
-  const chosen = await new AcpDialog(link.client, { clientInfo: { name, version: '1' } })
+  const chosen = await new AcpDialog(link.client, { clientInfo: { name, version: '1' } }, toSubject)
     .choose(whole, new AbortController().signal)
     .finally(() => link.close());
 

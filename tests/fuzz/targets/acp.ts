@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { AcpFileSystem } from '../../../src/adapters/acp/acp-file-system.js';
 import { callEditor } from '../../../src/adapters/acp/acp-terminal-command.js';
-import { AcpDialog } from '../../../src/adapters/acp/v1/dialog.js';
+import { AcpDialog } from '../../../src/adapters/acp/dialog.js';
+import { toSubject } from '../../../src/adapters/acp/v1/tool-call.js';
 import { checkValues } from '../../../src/domain/view/questions.js';
 import { HELLO, SETUP, Wire } from '../../adapters/acp/wire.js';
 import type { Json } from '../../support/editor.js';
@@ -93,7 +94,11 @@ const replies = target("an editor's replies", 1, answers, async ([garbling, isEr
     request: () => (isError ? Promise.reject(error) : Promise.resolve(reply)),
   };
 
-  const dialog = new AcpDialog(client, { clientCapabilities: { elicitation: { form: {} } } });
+  const dialog = new AcpDialog(
+    client,
+    { clientCapabilities: { elicitation: { form: {} } } },
+    toSubject,
+  );
   const place = { sessionId, callId: 'c' };
   const header = { name: 'tool', kind: 'other', title: 'Title', locations: [] };
   const fields = [{ key: 'a', title: 'A', type: 'string', required: true }] as const;

@@ -13,7 +13,8 @@ import type { TerminalPort } from '../../../ports/terminal.js';
 import type { EditorCapabilities } from '../../../ports/update-sink.js';
 import { AcpFileSystem } from '../acp-file-system.js';
 import { AcpTerminal } from '../acp-terminal.js';
-import { AcpDialog } from './dialog.js';
+import { AcpDialog } from '../dialog.js';
+import { toSubject } from './tool-call.js';
 import { AcpUpdateSink, type UpdateChannel } from './update-sink.js';
 
 export interface AcpEditorOptions {
@@ -72,10 +73,14 @@ export class AcpEditor implements RuntimeClient {
 
     return {
       sink: new AcpUpdateSink(this.updates, { sessionId, settings, hasPlanIds }),
-      dialog: new AcpDialog(this.client, {
-        clientCapabilities: this.capabilities,
-        clientInfo: this.info,
-      }),
+      dialog: new AcpDialog(
+        this.client,
+        {
+          clientCapabilities: this.capabilities,
+          clientInfo: this.info,
+        },
+        toSubject,
+      ),
       capabilities: toEditorCapabilities(this.capabilities),
     };
   }

@@ -11,10 +11,10 @@ import type { LoggerPort } from '../../../ports/logger.js';
 import type { RuntimePort } from '../../../ports/runtime.js';
 import { LineTransport } from '../line-transport.js';
 import { parseSteering, STEERING_METHOD } from '../prompts.js';
+import { authMethods, type LoginCommand, SignIn } from '../sign-in.js';
 import { presentError, toRequestError } from '../wire-errors.js';
 import { AcpEditor, type AcpEditorOptions } from './editor.js';
 import { SessionRequests } from './session-requests.js';
-import { authMethods, type LoginCommand, SignIn } from './sign-in.js';
 
 interface ServeAcpOptions extends AcpEditorOptions {
   readonly runtime: RuntimePort;

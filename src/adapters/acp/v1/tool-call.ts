@@ -76,3 +76,7 @@ export function toToolCallUpdate(change: CardChanged): acp.ToolCallUpdate {
     ...(Object.keys(meta).length > 0 && { _meta: meta }),
   };
 }
+
+export function toSubject(card: CardChanged): Pick<acp.RequestPermissionRequest, 'toolCall'> {
+  return { toolCall: toToolCallUpdate(card) };
+}

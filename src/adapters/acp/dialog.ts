@@ -1,9 +1,9 @@
 import type * as acp from '@agentclientprotocol/sdk/unstable';
 import * as z from 'zod';
-import { onAbort } from '../../../domain/base/async.js';
-import type { PermissionOption, QuestionField } from '../../../domain/base/events/interactions.js';
-import { Failure, messageOf } from '../../../domain/base/failure.js';
-import { fence } from '../../../domain/base/text/format.js';
+import { onAbort } from '../../domain/base/async.js';
+import type { PermissionOption, QuestionField } from '../../domain/base/events/interactions.js';
+import { Failure, messageOf } from '../../domain/base/failure.js';
+import { fence } from '../../domain/base/text/format.js';
 import {
   type ChoiceDialog,
   type DialogPort,
@@ -11,8 +11,8 @@ import {
   type FormReply,
   type LinkDialog,
   NobodyToAsk,
-} from '../../../ports/dialog.js';
-import { toToolCallUpdate } from './tool-call.js';
+} from '../../ports/dialog.js';
+import type { CardChanged, CardHeader } from '../../ports/update-sink.js';
 
 /** Editors that show, of a request without a diff, only its title and its options' kinds. */
 const TITLE_ONLY_EDITORS = ['CodeCompanion.nvim'];
@@ -27,6 +27,15 @@ const KIND_NAMES: Partial<Record<PermissionOption['kind'], string>> = {
 const NEXT: PermissionOption = { id: 'next', label: 'Show the next choice', kind: 'reject_once' };
 
 type Editor = Pick<acp.InitializeRequest, 'clientCapabilities' | 'clientInfo'>;
+
+/** The editor's end of a connection, in either version. */
+interface Peer {
+  request(method: string, params: object, options: acp.SendRequestOptions): Promise<unknown>;
+  notify(method: 'elicitation/complete', params: { elicitationId: string }): Promise<void>;
+}
+
+/** The fields in which a version's permission request says what it is about. */
+type Subject = (card: CardChanged & { readonly header: CardHeader }) => object | Promise<object>;
 
 /** A command is its card's title, which editors show in full. */
 function withoutRepeats(dialog: ChoiceDialog): ChoiceDialog {
@@ -60,8 +69,9 @@ export class AcpDialog implements DialogPort {
   private readonly showsOnlyTitles: boolean;
 
   constructor(
-    private readonly client: acp.AgentContext,
+    private readonly client: Peer,
     { clientCapabilities, clientInfo }: Editor,
+    private readonly subjectOf: Subject,
   ) {
     this.hasForms = Boolean(clientCapabilities?.elicitation?.form);
     this.isUnattended = clientCapabilities?._meta?.['berth/unattended'] === true;
@@ -156,15 +166,17 @@ export class AcpDialog implements DialogPort {
   private async request(dialog: ChoiceDialog, signal: AbortSignal): Promise<string | undefined> {
     const { place, header, content, options, allowance = null } = dialog;
 
-    const params: acp.RequestPermissionRequest = {
+    // No content leaves the card as it is.
+    const subject = await this.subjectOf({
+      type: 'card_changed',
+      callId: place.callId,
+      header,
+      ...(content.length > 0 && { content }),
+    });
+
+    const params = {
       sessionId: place.sessionId,
-      // No content leaves the card as it is.
-      toolCall: toToolCallUpdate({
-        type: 'card_changed',
-        callId: place.callId,
-        header,
-        ...(content.length > 0 && { content }),
-      }),
+      ...subject,
       options: options.map(({ id, label, kind }) => ({ optionId: id, name: label, kind })),
       ...(this.isUnattended && { _meta: { 'berth/allowance': allowance } }),
     };

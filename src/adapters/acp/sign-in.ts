@@ -1,6 +1,6 @@
 import type * as acp from '@agentclientprotocol/sdk/unstable';
-import { Failure } from '../../../domain/base/failure.js';
-import type { AccountPort } from '../../../ports/account.js';
+import { Failure } from '../../domain/base/failure.js';
+import type { AccountPort } from '../../ports/account.js';
 
 /** How to run `berth login` in a terminal. */
 export interface LoginCommand {
