@@ -27,7 +27,7 @@ interface EditorServerOptions {
 export async function serveEditor(options: EditorServerOptions): Promise<AcpServer> {
   const { input, output, version, self } = options;
   const adapters = localAdapters(options.environment);
-  const account = new FileAccount(adapters.configurations, options.environment);
+  const account = await FileAccount.open(adapters.configurations, options.environment);
   const runtime = (await options.runtimeFor?.(adapters, options)) ?? createRuntime(adapters);
 
   void adapters.mendFiles?.();

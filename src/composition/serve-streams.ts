@@ -35,13 +35,13 @@ export async function serveStreams(
   { input, output }: ServeOptions,
   signals: readonly AbortSignal[],
 ): Promise<void> {
+  const account = hasUsersModels
+    ? await FileAccount.open(adapters.configurations, environment)
+    : undefined;
+
   // Streams that have ended will not say so again.
   if ('destroyed' in input && (input.destroyed || input.readableEnded)) return;
   if ('destroyed' in output && (output.destroyed || output.writableEnded)) return;
-
-  const account = hasUsersModels
-    ? new FileAccount(adapters.configurations, environment)
-    : undefined;
 
   const { clock, ids, logger, limits, redactor } = adapters;
 

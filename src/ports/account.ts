@@ -12,9 +12,9 @@ export interface AccountPort {
   /** Reads the configuration again. Rejects as `auth_required`, with the steps, if none works. */
   refresh(): Promise<void>;
 
-  /** Makes `builtin/offline` the model of this client's new sessions. */
+  /** Gives new sessions `builtin/offline`. If no real model is set up, it lasts until one is. */
   useOffline(): Promise<void>;
 
-  /** Removes the stored keys. */
+  /** Removes the stored keys, and the choice of the offline model. */
   logout(): Promise<void>;
 }

@@ -26,10 +26,13 @@ export interface Launch {
 
 /** The agent that the options name, or else this same program. */
 export function launchFor({ agent, model, shared }: ClientOptions): Launch {
+  // What an editor's user chose for trying Berth must not answer a script.
+  const environment = { ...process.env, BERTH_FALLBACK: 'none' };
+
   if (agent !== undefined) {
     const label = `The agent "${agent}"`;
 
-    return { label, command: agent, args: [], shell: true, environment: process.env };
+    return { label, command: agent, args: [], shell: true, environment };
   }
 
   return {
@@ -37,7 +40,7 @@ export function launchFor({ agent, model, shared }: ClientOptions): Launch {
     command: process.execPath,
     args: [...process.argv.slice(1, 2), 'acp', ...(shared ? ['--shared'] : [])],
     shell: false,
-    environment: model === undefined ? process.env : { ...process.env, BERTH_MODEL: model },
+    environment: model === undefined ? environment : { ...environment, BERTH_MODEL: model },
   };
 }
 

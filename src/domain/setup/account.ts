@@ -21,7 +21,10 @@ export function hasCredential(provider: Credentials): boolean {
 }
 
 /** The state is that of the model which a new session would use. */
-export function accountStatusOf({ model, providers }: Configuration): AccountStatus {
+export function accountStatusOf({
+  model,
+  providers,
+}: Pick<Configuration, 'model' | 'providers'>): AccountStatus {
   const withKey = providers.filter(hasCredential).map(({ id }) => id);
   const provider = model === undefined ? undefined : providerOf(model, providers);
 

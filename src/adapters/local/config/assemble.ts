@@ -1,8 +1,13 @@
 import { Failure } from '../../../domain/base/failure.js';
 import { DEFAULT_LIMITS } from '../../../domain/base/limits.js';
 import { secretValues, serverSecrets } from '../../../domain/permissions/secrets.js';
-import { hasCredential } from '../../../domain/setup/account.js';
-import { modelIdOf, modelProblem, providerIdOf } from '../../../domain/setup/model-name.js';
+import { accountStatusOf, hasCredential } from '../../../domain/setup/account.js';
+import {
+  modelIdOf,
+  modelProblem,
+  OFFLINE_MODEL,
+  providerIdOf,
+} from '../../../domain/setup/model-name.js';
 import {
   HOSTED_PRESETS,
   type Preset,
@@ -170,6 +175,16 @@ function defaultModelOf(
   return best?.defaultModel === undefined ? undefined : `${best.id}/${best.defaultModel}`;
 }
 
+/** The model of new sessions. The fallback stands in only while no real one can be used. */
+function modelOf(providers: readonly Provider[], sources: ProviderSources): string | undefined {
+  const model = sources.model ?? defaultModelOf(providers, sources);
+  const mayFallBack = variable(sources.environment, 'BERTH_FALLBACK') === 'offline';
+
+  return mayFallBack && accountStatusOf({ model, providers }).state === 'unauthenticated'
+    ? OFFLINE_MODEL
+    : model;
+}
+
 interface Sources {
   readonly environment: Environment;
   readonly storedKeys: ReadonlyMap<string, string>;
@@ -230,7 +245,7 @@ export function assemble({ environment, storedKeys, user, project = [] }: Source
   return {
     home,
     userHome: userHomeOf(environment),
-    model: model ?? defaultModelOf(providers, sources),
+    model: modelOf(providers, sources),
     mode: file.mode,
     providers,
     permissions: {

@@ -12,6 +12,7 @@ import { inStorage, writePrivateFile } from '../store/private-files.js';
 import { assemble } from './assemble.js';
 import { baseUrlFor, httpUrl, URL_ADVICE } from './base-url.js';
 import { readKeys, removeKeys, writeKeys } from './credentials.js';
+import { forgetOffline } from './file-account.js';
 import { configFileOf, credentialsFileOf, homeOf, variable } from './home.js';
 import { type ParsedFile, type UserSettings, parseUserFile } from './parse-files.js';
 import { readSettingsText } from './settings-text.js';
@@ -114,7 +115,9 @@ export class FileSetup implements SetupPort {
     return withLock(credentialsFileOf(this.home), () => this.write(signIn));
   }
 
-  removeKeys(providerId?: string): Promise<readonly string[]> {
+  async removeKeys(providerId?: string): Promise<readonly string[]> {
+    if (providerId === undefined) await forgetOffline(this.home);
+
     return removeKeys(this.home, providerId);
   }
 
@@ -128,6 +131,7 @@ export class FileSetup implements SetupPort {
     await inStorage(`change ${file}`, async () =>
       writePrivateFile(await realPathOf(file), text, true),
     );
+    await forgetOffline(this.home);
 
     return this.overriders(signIn, value);
   }

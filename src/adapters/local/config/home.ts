@@ -52,3 +52,7 @@ export function configFileOf(home: string): string {
 export function credentialsFileOf(home: string): string {
   return join(home, 'credentials.json');
 }
+
+export function offlineFileOf(home: string): string {
+  return join(home, 'offline');
+}

@@ -6,13 +6,17 @@ import { FileSetup } from '../../../../src/adapters/local/config/file-setup.js';
 import { useTemporaryHome } from '../../../support/temporary-home.js';
 
 const place = useTemporaryHome();
-const account = (more = {}) => new FileAccount(new FileConfiguration(), place.environment(more));
+const account = (more = {}) => FileAccount.open(new FileConfiguration(), place.environment(more));
 const setup = (more = {}) => new FileSetup(place.environment(more));
 const signIn = { providerId: 'anthropic', apiKey: 'not-a-real-key', model: 'big' };
+const OFFLINE = 'builtin/offline';
+
+const modelOf = async ({ environment }: FileAccount) =>
+  (await new FileConfiguration().load(environment)).model;
 
 describe('the account', () => {
   test('gives the steps, and works in the same process once they are taken', async () => {
-    const client = account();
+    const client = await account();
     await expect(client.refresh()).rejects.toMatchObject({ code: 'auth_required' });
     await expect(client.refresh()).rejects.toThrow(
       /berth login[^]*API_KEY[^]*config.json[^]*offline/,
@@ -27,28 +31,71 @@ describe('the account', () => {
     await expect(client.refresh()).rejects.toThrow(/ANTHROPIC_API_KEY/);
   });
 
-  test('goes offline for its own client only, until a real model is set up', async () => {
-    const client = account();
-    const { environment } = client;
+  test('keeps the offline model for later processes, until a real one is set up', async () => {
+    const client = await account();
     await client.useOffline();
+    const later = await account();
 
-    expect(environment.BERTH_MODEL).toBe('builtin/offline');
-    expect((await client.status()).state).toBe('not_required');
-    expect((await account().status()).state).toBe('unauthenticated');
+    expect([await modelOf(client), await modelOf(later)]).toEqual([OFFLINE, OFFLINE]);
 
     await setup().save(signIn);
+    expect(await modelOf(later)).toBe('anthropic/big');
+
+    await setup().removeKeys('anthropic');
+    expect((await (await account()).status()).state).toBe('unauthenticated');
+  });
+
+  test('the offline model stands in for one that lacks its key, until a key has been seen', async () => {
+    place.write('config.json', '{"model": "anthropic/big"}');
+    await (await account()).useOffline();
+
+    expect(await modelOf(await account())).toBe(OFFLINE);
+    expect(await modelOf(await account({ ANTHROPIC_API_KEY: 'key' }))).toBe('anthropic/big');
+    expect(await modelOf(await account())).toBe('anthropic/big');
+  });
+
+  test('beside a real model, goes offline for its own client only', async () => {
+    await setup().save(signIn);
+    const client = await account();
+    await client.useOffline();
+
+    expect([await modelOf(client), await modelOf(await account())]).toEqual([
+      OFFLINE,
+      'anthropic/big',
+    ]);
+
     await client.refresh();
-    expect(environment.BERTH_MODEL).toBeUndefined();
+    expect(await modelOf(client)).toBe('anthropic/big');
+  });
+
+  test('a client with a fallback of its own neither stores nor reads the choice', async () => {
+    const own = await account({ BERTH_FALLBACK: 'none' });
+    await own.useOffline();
+    expect([await modelOf(own), await modelOf(await account())]).toEqual([OFFLINE, undefined]);
+
+    await (await account()).useOffline();
+    expect(await modelOf(await account({ BERTH_FALLBACK: 'none' }))).toBeUndefined();
+  });
+
+  test.each([
+    ['in the editor', (client: FileAccount) => client.logout()],
+    ['in a terminal', () => setup().removeKeys()],
+  ])('signing out %s takes the choice back', async (_, signOut) => {
+    const client = await account();
+    await client.useOffline();
+    await signOut(client);
+
+    expect(await modelOf(await account())).toBeUndefined();
   });
 
   test('reports damaged credentials without quoting them, and signing out mends them', async () => {
     place.write('credentials.json', '{"openai": sk-secret');
 
-    expect((await account().status()).state).toBe('unknown');
-    expect(await account().refresh().catch(String)).not.toContain('sk-secret');
+    expect((await (await account()).status()).state).toBe('unknown');
+    expect(await (await account()).refresh().catch(String)).not.toContain('sk-secret');
 
-    await account().logout();
-    expect((await account().status()).state).toBe('unauthenticated');
+    await (await account()).logout();
+    expect((await (await account()).status()).state).toBe('unauthenticated');
   });
 });
 
