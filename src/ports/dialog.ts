@@ -25,6 +25,8 @@ export interface FormDialog {
   readonly place: DialogPlace;
   readonly message: string;
   readonly fields: readonly QuestionField[];
+  /** Whether a choice may be answered in the user's own words. */
+  readonly isOpen?: boolean;
 }
 
 export interface LinkDialog {
@@ -33,6 +35,9 @@ export interface LinkDialog {
   readonly message: string;
   readonly url: string;
 }
+
+/** The chosen option's id, alone or with the reason that the user gave. Undefined if dismissed. */
+export type ChoiceReply = string | { optionId: string; reason: string } | undefined;
 
 export type FormReply = Exclude<Answer, { type: 'selected' }>;
 
@@ -51,8 +56,10 @@ export interface DialogPort {
   /** Whether `fill` may be called. Every editor can `choose`. */
   readonly hasForms: boolean;
 
-  /** Resolves to the id of the chosen option, or undefined if the user dismissed the dialog. */
-  choose(dialog: ChoiceDialog, signal: AbortSignal): Promise<string | undefined>;
+  /** Whether its forms can be open. */
+  readonly takesOwnWords?: boolean;
+
+  choose(dialog: ChoiceDialog, signal: AbortSignal): Promise<ChoiceReply>;
 
   fill(dialog: FormDialog, signal: AbortSignal): Promise<FormReply>;
 

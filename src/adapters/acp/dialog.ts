@@ -6,6 +6,7 @@ import { Failure, messageOf } from '../../domain/base/failure.js';
 import { fence } from '../../domain/base/text/format.js';
 import {
   type ChoiceDialog,
+  type ChoiceReply,
   type DialogPort,
   type FormDialog,
   type FormReply,
@@ -63,6 +64,7 @@ function inTitle(dialog: ChoiceDialog): ChoiceDialog {
 /** Dialogs as ACP's permission requests and, where the editor has them, as its forms. */
 export class AcpDialog implements DialogPort {
   readonly hasForms: boolean;
+  readonly takesOwnWords: boolean;
   readonly openLink: DialogPort['openLink'];
   /** The client answers by itself, so no refusal is a person's. */
   private readonly isUnattended: boolean;
@@ -74,6 +76,7 @@ export class AcpDialog implements DialogPort {
     private readonly subjectOf: Subject,
   ) {
     this.hasForms = Boolean(clientCapabilities?.elicitation?.form);
+    this.takesOwnWords = clientCapabilities?._meta?.['berth/other'] === true;
     this.isUnattended = clientCapabilities?._meta?.['berth/unattended'] === true;
     this.showsOnlyTitles = TITLE_ONLY_EDITORS.includes(clientInfo?.name ?? '');
 
@@ -82,19 +85,23 @@ export class AcpDialog implements DialogPort {
     }
   }
 
-  async choose(given: ChoiceDialog, signal: AbortSignal): Promise<string | undefined> {
+  async choose(given: ChoiceDialog, signal: AbortSignal): Promise<ChoiceReply> {
     const dialog = withoutRepeats(given);
-    const id = await (this.showsOnlyTitles
+    const reply = await (this.showsOnlyTitles
       ? this.requestByKinds(dialog, signal)
       : this.request(dialog, signal));
+    const id = typeof reply === 'object' ? reply.optionId : reply;
     const chosen = dialog.options.find((option) => option.id === id);
 
     if (this.isUnattended && !chosen?.kind.startsWith('allow')) throw new NobodyToAsk();
 
-    return id;
+    return reply;
   }
 
-  async fill({ place, message, fields }: FormDialog, signal: AbortSignal): Promise<FormReply> {
+  async fill(
+    { place, message, fields, isOpen }: FormDialog,
+    signal: AbortSignal,
+  ): Promise<FormReply> {
     const params: acp.CreateElicitationRequest = {
       mode: 'form',
       sessionId: place.sessionId,
@@ -105,6 +112,7 @@ export class AcpDialog implements DialogPort {
         properties: Object.fromEntries(fields.map((field) => [field.key, toProperty(field)])),
         required: fields.filter(({ required }) => required).map(({ key }) => key),
       },
+      ...(isOpen && { _meta: { 'berth/other': true } }),
     };
 
     const { action, content } = await this.ask('elicitation/create', params, formReply(), signal);
@@ -137,10 +145,7 @@ export class AcpDialog implements DialogPort {
   }
 
   /** Options of one kind cannot be told apart there, so they are offered one after another. */
-  private async requestByKinds(
-    dialog: ChoiceDialog,
-    signal: AbortSignal,
-  ): Promise<string | undefined> {
+  private async requestByKinds(dialog: ChoiceDialog, signal: AbortSignal): Promise<ChoiceReply> {
     const accepting = dialog.options.filter(({ kind }) => kind === 'allow_once');
     const earlier = accepting.slice(0, -1);
     const text = `Choices: ${accepting.map(({ label }) => label).join(' · ')}`;
@@ -163,7 +168,7 @@ export class AcpDialog implements DialogPort {
     return this.request(inTitle({ ...dialog, options }), signal);
   }
 
-  private async request(dialog: ChoiceDialog, signal: AbortSignal): Promise<string | undefined> {
+  private async request(dialog: ChoiceDialog, signal: AbortSignal): Promise<ChoiceReply> {
     const { place, header, content, options, allowance = null } = dialog;
 
     // No content leaves the card as it is.
@@ -181,9 +186,18 @@ export class AcpDialog implements DialogPort {
       ...(this.isUnattended && { _meta: { 'berth/allowance': allowance } }),
     };
 
-    const { outcome } = await this.ask('session/request_permission', params, choiceReply(), signal);
+    const { outcome, _meta } = await this.ask(
+      'session/request_permission',
+      params,
+      choiceReply(),
+      signal,
+    );
+    if (outcome.outcome !== 'selected') return undefined;
 
-    return outcome.outcome === 'selected' ? outcome.optionId : undefined;
+    const { optionId } = outcome;
+    const reason = _meta?.['berth/reason'];
+
+    return typeof reason === 'string' ? { optionId, reason } : optionId;
   }
 
   /** The SDK passes replies on unchecked. */
@@ -208,7 +222,7 @@ export class AcpDialog implements DialogPort {
   }
 }
 
-type Choice = Pick<acp.RequestPermissionResponse, 'outcome'>;
+type Choice = Pick<acp.RequestPermissionResponse, 'outcome' | '_meta'>;
 
 function choiceReply(): z.ZodType<Choice> {
   return z.object({
@@ -216,6 +230,7 @@ function choiceReply(): z.ZodType<Choice> {
       z.object({ outcome: z.literal('selected'), optionId: z.string() }),
       z.object({ outcome: z.literal('cancelled') }),
     ]),
+    _meta: z.record(z.string(), z.unknown()).nullish().catch(undefined),
   });
 }
 

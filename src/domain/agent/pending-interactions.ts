@@ -68,7 +68,11 @@ export class PendingInteractions {
 
     this.pending.delete(interaction.id);
 
-    const settled = { type: 'interaction_settled', interactionId: interaction.id, answer } as const;
+    const settled = {
+      type: 'interaction_settled',
+      interactionId: interaction.id,
+      answer: redactor.data(answer),
+    } as const;
 
     // Synced, or a crash could leave it looking unanswered when the call has already run.
     await recorder.record([settled], { sync: true });

@@ -118,6 +118,13 @@ function refusalIn(answer: Answer): AdvisedFailure {
   }
 
   if (answer.type === 'selected' && answer.optionId.startsWith('reject_')) {
+    if (answer.reason) {
+      return denied(
+        `The user rejected this, so it was not done. They said: "${answer.reason}"`,
+        'Go by what they said.',
+      );
+    }
+
     return denied(
       'The user rejected this, so it was not done.',
       'Do not try it another way: go on without it, or ask what they want.',

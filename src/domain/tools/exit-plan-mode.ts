@@ -30,6 +30,10 @@ function whyNotApproved(answer: Answer, mode: Mode): string {
     return `Nobody could be asked to approve the plan, and the mode is ${mode}. Give the plan as your answer.`;
   }
 
+  if (answer.type === 'selected' && answer.reason) {
+    return `The user did not approve the plan, and the mode is ${mode}. They said: ${answer.reason}`;
+  }
+
   return answer.type === 'selected'
     ? `The user did not approve the plan, and the mode is ${mode}. Ask what to change.`
     : `The request was dismissed or could not be shown, and the mode is ${mode}. Give the plan in your reply.`;

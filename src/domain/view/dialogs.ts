@@ -15,11 +15,12 @@ import type {
 } from '../base/events/interactions.js';
 import { Failure, messageOf } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
-import { oneLine } from '../base/text/cut.js';
+import { cutMiddle, oneLine } from '../base/text/cut.js';
 import { headerOf, previewContent } from './projection/card-content.js';
 import { askByChoices, checkValues, needsTyping } from './questions.js';
 
 const TITLE_CHARACTERS = 200;
+const REASON_CHARACTERS = 8000;
 const DISMISSED: Answer = { type: 'cancelled' };
 const UNATTENDED: Answer = { type: 'declined', unattended: true };
 
@@ -142,13 +143,13 @@ export class Dialogs {
     if (signal.aborted) throw reasonOf(signal);
 
     if (request.kind === 'permission') {
-      const optionId = await this.choose({ ...request, place, card }, signal);
-
-      return optionId === undefined ? DISMISSED : { type: 'selected', optionId };
+      return (await this.choose({ ...request, place, card }, signal)) ?? DISMISSED;
     }
 
     const { dialog, warn } = this.dependencies;
     const { message, fields } = request;
+    // A model understands any answer, and an MCP server only those that it has listed.
+    const isOpen = request.origin === 'agent' && dialog.takesOwnWords === true;
 
     // Nothing is ever answered for the user.
     if (!dialog.hasForms && needsTyping(fields)) {
@@ -160,34 +161,39 @@ export class Dialogs {
     }
 
     const reply = dialog.hasForms
-      ? await dialog.fill({ place, message, fields }, signal)
-      : await askByChoices(message, fields, (title, text, options) => {
+      ? await dialog.fill({ place, message, fields, ...(isOpen && { isOpen }) }, signal)
+      : await askByChoices(message, fields, async (title, text, options) => {
           const step = { ...card, title: title || card.title };
           const preview = text === '' ? [] : [{ type: 'markdown', text } as const];
 
-          return this.choose({ place, card: step, preview, options }, signal);
+          return (await this.choose({ place, card: step, preview, options }, signal))?.optionId;
         });
 
     if (reply.type !== 'answered') return reply;
 
-    return { type: 'answered', values: checkValues(fields, reply.values) };
+    return { type: 'answered', values: checkValues(fields, reply.values, isOpen) };
   }
 
   private async choose(
     { place, card, preview, options, allowance }: Choice,
     signal: AbortSignal,
-  ): Promise<string | undefined> {
+  ): Promise<Extract<Answer, { type: 'selected' }> | undefined> {
     if (signal.aborted) throw reasonOf(signal);
 
     const { dialog, limits } = this.dependencies;
     const header = headerOf(card, limits);
     const content = previewContent(preview, limits);
-    const optionId = await dialog.choose({ place, header, content, options, allowance }, signal);
+    const reply = await dialog.choose({ place, header, content, options, allowance }, signal);
+    if (reply === undefined) return undefined;
 
-    if (optionId !== undefined && !options.some(({ id }) => id === optionId)) {
+    const { optionId, reason = '' } = typeof reply === 'string' ? { optionId: reply } : reply;
+
+    if (!options.some(({ id }) => id === optionId)) {
       throw new Failure('invalid_input', 'The editor chose an option that was not offered.');
     }
 
-    return optionId;
+    const words = cutMiddle(reason.trim(), REASON_CHARACTERS);
+
+    return { type: 'selected', optionId, ...(words && { reason: words }) };
   }
 }

@@ -134,6 +134,7 @@ function show(
 export function checkValues(
   fields: readonly QuestionField[],
   values: Readonly<Record<string, FieldValue>>,
+  isOpen: boolean,
 ): Record<string, FieldValue> {
   const given = new Map(Object.entries(values));
   const checked = new Map<string, FieldValue>();
@@ -141,7 +142,7 @@ export function checkValues(
   for (const field of fields) {
     const value = given.get(field.key);
 
-    if (value === undefined ? field.required : !fits(field, value)) {
+    if (value === undefined ? field.required : !fits(field, value, isOpen)) {
       const fault = value === undefined ? 'is missing' : 'does not fit the question';
 
       throw new Failure(

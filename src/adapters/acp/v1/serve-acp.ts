@@ -227,6 +227,6 @@ function initializeResponse(
       auth: { logout: {}, status: {} },
     },
     authMethods: authMethods(editor, loginCommand),
-    _meta: { steering: { supported: true }, 'berth/permissions': true },
+    _meta: { steering: { supported: true }, 'berth/permissions': true, 'berth/reason': true },
   };
 }

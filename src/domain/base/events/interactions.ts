@@ -24,9 +24,10 @@ export const QuestionField = z.object({
 });
 export type QuestionField = z.infer<typeof QuestionField>;
 
-export function fits(field: QuestionField, value: FieldValue): boolean {
+/** In an open question, any words count as a choice. */
+export function fits(field: QuestionField, value: FieldValue, isOpen = false): boolean {
   const isOffered = (text: string): boolean =>
-    field.options?.some((option) => option.value === text) ?? false;
+    isOpen || (field.options?.some((option) => option.value === text) ?? false);
 
   switch (field.type) {
     case 'choice':
@@ -76,7 +77,7 @@ export const Interaction = z.object({
 export type Interaction = z.infer<typeof Interaction>;
 
 export const Answer = z.discriminatedUnion('type', [
-  z.object({ type: z.literal('selected'), optionId: z.string() }),
+  z.object({ type: z.literal('selected'), optionId: z.string(), reason: z.string().optional() }),
   z.object({ type: z.literal('answered'), values: z.record(z.string(), FieldValue) }),
 
   /** With `unattended`, there was nobody to ask. */
