@@ -13,6 +13,7 @@ import type { StoredEvent } from '../domain/base/events/session-event.js';
 import { Failure, isFailure, messageOf } from '../domain/base/failure.js';
 import { DEFAULT_LIMITS, KIB, MIB } from '../domain/base/limits.js';
 import { oneLine } from '../domain/base/text/cut.js';
+import { usedSessions } from '../domain/runtime/listing.js';
 import { requireSession } from '../domain/runtime/ownership.js';
 import { exportMarkdown } from '../domain/session/export/export-markdown.js';
 import { maskedStretches } from '../domain/session/export/masked-events.js';
@@ -71,7 +72,11 @@ async function newest(
   let cursor: string | undefined;
 
   do {
-    const page = await store.list({ cwd, cursor }, Math.min(most - sessions.length, LARGEST_PAGE));
+    const page = await usedSessions(
+      store,
+      { cwd, cursor },
+      Math.min(most - sessions.length, LARGEST_PAGE),
+    );
 
     for (const session of page.sessions) {
       sessions.push({ ...session, bytes: await store.bytesOf(session.sessionId) });

@@ -18,6 +18,7 @@ import { isFailure, messageOf } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import type { Redactor } from '../base/text/redactor.js';
 import type { Session } from '../session/session.js';
+import { usedSessions } from './listing.js';
 import type { Opening, RequestChecker } from './opening.js';
 import { requireSession } from './ownership.js';
 import { type Resident, Residency } from './residency.js';
@@ -102,7 +103,7 @@ export class Runtime implements RuntimePort {
     const { store, checker } = this.dependencies;
     const cwd = query.cwd && checker.storedNameOf(query.cwd);
 
-    return store.list({ ...query, cwd }, this.limits.sessionsPerPage);
+    return usedSessions(store, { ...query, cwd }, this.limits.sessionsPerPage);
   }
 
   setTitle(sessionId: string, wanted: string): Promise<string> {

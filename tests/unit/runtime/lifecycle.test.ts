@@ -36,9 +36,10 @@ describe('opening', () => {
 
     core.tree.addFolder('/mnt/c/my/proj');
 
-    expect(
-      (await core.runtime.open(request, client, new AbortController().signal)).opened.cwd,
-    ).toBe('/mnt/c/my/proj');
+    const { opened } = await core.runtime.open(request, client, new AbortController().signal);
+    await core.runtime.setTitle(opened.sessionId, 'Used');
+
+    expect(opened.cwd).toBe('/mnt/c/my/proj');
     expect((await core.runtime.list({ cwd: request.cwd })).sessions).toHaveLength(1);
   });
 
@@ -46,7 +47,26 @@ describe('opening', () => {
     const core = createCore();
     const { sessionId } = await core.open();
 
-    expect((await core.runtime.list({})).sessions).toMatchObject([{ sessionId, cwd: PROJECT }]);
+    expect((await core.store.list({}, 50)).sessions).toMatchObject([{ sessionId, cwd: PROJECT }]);
+  });
+
+  test('lists only sessions that have had a prompt, and still fills each page', async () => {
+    const core = createCore({ sessionsPerPage: 2 });
+
+    for (const prompt of ['One', '', 'Two', '', '', 'Three', '', '']) {
+      const chat = await core.open();
+      if (prompt) await chat.send(prompt);
+      await core.clock.advance(1000);
+    }
+
+    const first = await core.runtime.list({});
+    const second = await core.runtime.list({ cursor: first.nextCursor });
+
+    expect([first, second].map(({ sessions }) => sessions.map(({ title }) => title))).toEqual([
+      ['Three', 'Two'],
+      ['One'],
+    ]);
+    expect(second.nextCursor).toBeUndefined();
   });
 
   test('leaves no place, lock or stored session behind when building fails', async () => {
@@ -60,7 +80,7 @@ describe('opening', () => {
 
     await expect(openOn(runtime)).rejects.toThrow('No terminal.');
     expect([runtime.residentCount, core.store.locked]).toEqual([0, []]);
-    expect((await runtime.list({})).sessions).toEqual([]);
+    expect((await core.store.list({}, 50)).sessions).toEqual([]);
   });
 
   test('a load replaces the resident session, also when full, unless its request is bad', async () => {

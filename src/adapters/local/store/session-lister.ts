@@ -108,7 +108,7 @@ export class SessionLister {
       return label;
     } catch {
       // Loading it will say what is wrong. The other sessions must still be listed.
-      return this.unknown;
+      return { ...this.unknown, title: '(unreadable)' };
     }
   }
 }

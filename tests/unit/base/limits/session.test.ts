@@ -64,7 +64,7 @@ describe('sessions', () => {
   testAmount('sessionsPerPage', 3, ['3', '3 and more'], async (stored, limits) => {
     const core = createCore(limits);
 
-    await Promise.all(times(stored, () => core.open()));
+    await Promise.all(times(stored, async () => (await core.open()).send('Hi.')));
     const { sessions, nextCursor } = await core.runtime.list({});
 
     return `${sessions.length}${nextCursor ? ' and more' : ''}`;
