@@ -45,6 +45,7 @@ import { InboxResume } from '../domain/session/inbox-resume.js';
 import { Intake } from '../domain/session/intake.js';
 import { ModelTurns } from '../domain/session/model-turns.js';
 import { SessionSettings } from '../domain/session/session-settings.js';
+import { RunningWork } from '../domain/session/running-work.js';
 import { Session } from '../domain/session/session.js';
 import { Submissions } from '../domain/session/submissions.js';
 import { Turns } from '../domain/session/turns.js';
@@ -469,7 +470,16 @@ const session = bindings(({ part, value }) => {
     limits: SessionLimits,
     redactor: Redactor,
   });
+  part(RunningWork, {
+    state: SessionState,
+    journal: Journal,
+    toolRunner: ToolRunner,
+    commands: ShellCommands,
+    subagents: Subagents,
+  });
+
   part(Session, {
+    work: RunningWork,
     sessionId: SessionId,
     state: SessionState,
     journal: Journal,

@@ -1,3 +1,4 @@
+import type { BackgroundItem } from '../domain/base/events/cards.js';
 import type { Answer } from '../domain/base/events/interactions.js';
 import type { ContentPart, InputKey, PromptPart } from '../domain/base/events/messages.js';
 import type { SeqRange, Spending } from '../domain/base/events/saved-state.js';
@@ -38,6 +39,11 @@ export type OpenTarget =
   /** With a cursor, the fork has the history before that cursor's prompt. */
   | { readonly kind: 'fork'; readonly sessionId: string; readonly cursorId?: string };
 
+export interface OptionChoice {
+  readonly optionId: string;
+  readonly value: string;
+}
+
 export interface OpenRequest {
   readonly target: OpenTarget;
   readonly cwd: string;
@@ -48,6 +54,16 @@ export interface OpenRequest {
   readonly allow?: readonly string[];
   /** For a stored session, unless it is live. `careful` is its own, if a new one's is no stricter. */
   readonly resumeMode?: Mode | 'careful';
+  /**
+   * Applied in order, after all else, and stored before the session opens. One that its option does
+   * not take is passed over. Naming an option twice is `invalid_input`.
+   */
+  readonly options?: readonly OptionChoice[];
+}
+
+export interface OptionsRequest extends Pick<OpenRequest, 'cwd' | 'additionalDirectories'> {
+  /** Absent for a new session. */
+  readonly sessionId?: string;
 }
 
 /** A session as it stood when the handle was made. */
@@ -65,6 +81,7 @@ export interface OpenedSession {
   /** The records that are no part of the active history. */
   readonly skipped: readonly SeqRange[];
   readonly spending: Spending;
+  readonly background?: readonly BackgroundItem[];
   /** The turn that was running at the watermark. Its open cards are not interrupted. */
   readonly runningTurnId?: string;
   /** This client's submissions, from an earlier handle, that still await their settlement. */
@@ -143,6 +160,12 @@ export interface SessionHandle {
 
   stopSubagent(agentId: string): Promise<void>;
 
+  /**
+   * Stops one call, or the background work that it started, while the turn goes on. Resolves once
+   * that is under way. Rejects as `invalid_input` if there is no such work.
+   */
+  cancelCall(callId: string): Promise<void>;
+
   /** A late or repeated answer is ignored. */
   answer(interactionId: string, answer: Answer): Promise<void>;
 
@@ -160,6 +183,9 @@ export interface SessionHandle {
 export interface RuntimePort {
   /** Opening a session that the client already holds replaces its handle. */
   open(request: OpenRequest, client: RuntimeClient, signal: AbortSignal): Promise<SessionHandle>;
+
+  /** The options that opening would give. Nothing is opened, locked or stored. */
+  options(request: OptionsRequest, client: RuntimeClient): Promise<readonly SettingOption[]>;
 
   list(query: SessionQuery): Promise<SessionPage>;
 

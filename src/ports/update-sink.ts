@@ -1,4 +1,10 @@
-import type { Card, Display, ExitStatus } from '../domain/base/events/cards.js';
+import type {
+  BackgroundItem,
+  Card,
+  CommandEnd,
+  Display,
+  ExitStatus,
+} from '../domain/base/events/cards.js';
 import type { PromptPart } from '../domain/base/events/messages.js';
 import type {
   CommandInfo,
@@ -7,6 +13,7 @@ import type {
   PlanEntry,
   ResumeState,
   SettingOption,
+  WorkUsage,
 } from '../domain/base/events/values.js';
 import type { Token } from './token.js';
 
@@ -70,8 +77,14 @@ type Body =
   | Chunk
   /** Takes back all chunks of this role in the message. Those that follow replace them. */
   | { readonly type: 'message_reset'; readonly role: Chunk['role']; readonly messageId: string }
-  /** Where the session's own agent stands. */
-  | { readonly type: 'state'; readonly state: AgentState }
+  /** Where the session's own agent stands. `usage` is that of the work which hereby ends. */
+  | { readonly type: 'state'; readonly state: AgentState; readonly usage?: WorkUsage }
+  /** All that runs in the background, and how the commands ended that have left the list. */
+  | {
+      readonly type: 'background';
+      readonly work: readonly BackgroundItem[];
+      readonly ended: readonly CommandEnd[];
+    }
   | CardOpened
   | CardChanged
   | {

@@ -79,7 +79,9 @@ export class Editor {
     controller.signal.onabort = () => this.world.ledger.of(sessionId).withdrawnMarks.add(mark);
 
     const outcome = await this.request(`prompt ${sessionId} "${text}"`, () =>
-      this.connection.prompt(sessionId, [{ type: 'text', text }], controller.signal),
+      this.connection
+        .prompt(sessionId, [{ type: 'text', text }], controller.signal)
+        .then(({ stopReason }) => stopReason),
     );
 
     this.withdrawals.delete(controller);

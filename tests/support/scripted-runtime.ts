@@ -113,6 +113,10 @@ export class ScriptedHandle implements port.SessionHandle {
     this.note(`stopSubagent ${agentId}`);
   }
 
+  async cancelCall(callId: string) {
+    this.note(`cancelCall ${callId}`);
+  }
+
   async answer(interactionId: string, answer: Answer) {
     this.answers.push([interactionId, answer]);
   }
@@ -183,6 +187,10 @@ export class ScriptedRuntime implements port.RuntimePort {
     this.handles.push(new ScriptedHandle(opened, this));
 
     return this.handle;
+  }
+
+  async options() {
+    return [modeOption('default')];
   }
 
   async list(): Promise<SessionPage> {

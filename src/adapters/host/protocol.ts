@@ -1,6 +1,6 @@
 // The shared host's protocol, as docs/shared-host.md describes it.
 import * as z from 'zod';
-import { ExitStatus } from '../../domain/base/events/cards.js';
+import { BackgroundItem, ExitStatus } from '../../domain/base/events/cards.js';
 import { Answer } from '../../domain/base/events/interactions.js';
 import { ContentPart, InputKey, PromptPart } from '../../domain/base/events/messages.js';
 import { SeqRange, Spending } from '../../domain/base/events/saved-state.js';
@@ -64,6 +64,7 @@ const OpenRequestSchema: z.ZodType<OpenRequest> = z.object({
   customPrompt: CustomPrompt.optional(),
   allow: z.array(text).optional(),
   resumeMode: Mode.or(z.literal('careful')).optional(),
+  options: z.array(z.object({ optionId: text, value: text })).optional(),
 });
 
 const Options: z.ZodType<readonly SettingOption[]> = z.array(SettingOption);
@@ -79,6 +80,7 @@ const OpenedSchema: z.ZodType<OpenedSession> = z.object({
   recentAfter: count,
   skipped: z.array(SeqRange),
   spending: Spending,
+  background: z.array(BackgroundItem).optional(),
   runningTurnId: text.optional(),
   openInputIds: z.array(text).optional(),
 });
@@ -178,6 +180,17 @@ export const SHUT_DOWN = action('host/stop', z.object({}));
 
 // From client to host.
 export const OPEN = method('session/open', OpenParams, OpenedSchema);
+export const OPTIONS = method(
+  'session/options',
+  OpenParams.omit({ subscriptionId: true }).extend({
+    request: z.object({
+      cwd: text,
+      additionalDirectories: z.array(text).readonly(),
+      sessionId: text.optional(),
+    }),
+  }),
+  Options,
+);
 export const LIST = method('session/list', QuerySchema, PageSchema);
 export const SET_TITLE = method('session/title', z.object({ sessionId: text, title: text }), text);
 export const DELETE = action('session/delete', z.object({ sessionId: text }));
@@ -212,6 +225,10 @@ export const STOP = action('session/stop', z.object({ ...subscription, request: 
 export const STOP_SUBAGENT = action(
   'session/stop_subagent',
   z.object({ ...subscription, agentId: text }),
+);
+export const CANCEL_CALL = action(
+  'session/cancel_call',
+  z.object({ ...subscription, callId: text }),
 );
 export const ANSWER = action(
   'session/answer',

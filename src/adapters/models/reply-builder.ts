@@ -1,4 +1,5 @@
 import type { Json, TokenUsage } from '../../domain/base/events/values.js';
+import { addUsage } from '../../domain/model/usage.js';
 import type { ModelBlock, ModelEvent, ModelReply } from '../../ports/model.js';
 
 /** A block that is still arriving. Only the builder changes `text` and `name`. */
@@ -148,15 +149,7 @@ export class ReplyBuilder {
     const [first, ...later] = [...this.earlierUsage, ...(this.usage ? [this.usage] : [])];
     if (!first || later.length === 0) return first ? { usage: first } : {};
 
-    const usage = later.reduce(
-      (total, next) => ({
-        input: total.input + next.input,
-        output: total.output + next.output,
-        cacheRead: total.cacheRead + next.cacheRead,
-        cacheWrite: total.cacheWrite + next.cacheWrite,
-      }),
-      first,
-    );
+    const usage = later.reduce(addUsage, first);
 
     return {
       usage,

@@ -7,6 +7,7 @@ import type {
 } from '../base/events/session-event.js';
 import type { CustomPrompt, Goal, PlanEntry, Settings } from '../base/events/values.js';
 import { NOTHING_SPENT, spendingAfter } from '../model/spending.js';
+import { totalTokens } from '../model/usage.js';
 import { AwaitedCommands } from '../tools/terminal/lost-commands.js';
 import { hasAutoHint } from '../permissions/auto-hint.js';
 import { AgentState } from './agent-state.js';
@@ -232,7 +233,7 @@ export class SessionState {
         if (event.named) this.encodings.set(event.named.path, event.named.encoding);
         break;
       case 'usage_reported':
-        this.chargeGoal(event.usage ? total(event.usage) : 0, event.context?.used ?? 0);
+        this.chargeGoal(event.usage ? totalTokens(event.usage) : 0, event.context?.used ?? 0);
         break;
       case 'subagent_started':
         if (agent.id !== undefined && this.subagents.delete(agent.id)) {
@@ -285,8 +286,4 @@ export class SessionState {
 
 function emptied({ spending: { meter } }: SavedState): SavedState['spending']['meter'] {
   return meter && { ...meter, used: 0 };
-}
-
-function total(usage: Readonly<Record<string, number>>): number {
-  return Object.values(usage).reduce((sum, tokens) => sum + tokens, 0);
 }

@@ -167,6 +167,8 @@ export class ToolRunner {
   /** The last record that was stored before this process opened the session. */
   private readonly loaded: number;
   private readonly checkpoints = new Checkpoints();
+  /** By call. Each stops that call alone. */
+  private readonly running = new Map<string, AbortController>();
   private confinements?: Confinements;
   private hooks?: Hooks;
 
@@ -196,6 +198,13 @@ export class ToolRunner {
     return results;
   }
 
+  /** Stops one call, whose caller goes on. False if it does not run. */
+  cancel(callId: string): boolean {
+    this.running.get(callId)?.abort(cancelled());
+
+    return this.running.has(callId);
+  }
+
   /** Undefined unless there is a hook for this moment. Their code is loaded only then. */
   async hooksFor(moment: Hook['on']): Promise<Hooks | undefined> {
     if (!this.dependencies.hooksInUse().some(({ on }) => on === moment)) return undefined;
@@ -217,8 +226,18 @@ export class ToolRunner {
     let unfinished = group.length;
 
     const runs = group.map(async (call) => {
-      const result = await this.runOne(call, caller, options);
+      const { callId } = call.card;
+      const own = new AbortController();
 
+      this.running.set(callId, own);
+
+      const result = await this.runOne(
+        call,
+        { ...caller, signal: AbortSignal.any([signal, own.signal]) },
+        options,
+      );
+
+      this.running.delete(callId);
       unfinished -= 1;
 
       try {

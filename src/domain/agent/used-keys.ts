@@ -59,7 +59,7 @@ export class UsedKeys {
     return bitsOf(key).every(({ word, mask }) => ((this.words?.[word] ?? 0) & mask) !== 0);
   }
 
-  /** One that was rewound counts, since it has run. One that was hidden never ran, and does not. */
+  /** One that was rewound counts, since it has run. One that was hidden before it ran does not. */
   async find(key: InputKey, history: History): Promise<KeyedInput | undefined> {
     const hidden = new Set<string>();
 
@@ -67,6 +67,9 @@ export class UsedKeys {
       if (record.type === 'input_discarded' && record.hidden) {
         for (const id of record.entryIds) hidden.add(id);
       }
+
+      // A rewind hides the prompt that it goes back before, though that has run.
+      if (record.type === 'input_taken') for (const id of record.entryIds) hidden.delete(id);
 
       const input = keyedInput(record);
       if (input?.key.id === key.id && !hidden.has(input.inputId)) return input;

@@ -1,6 +1,8 @@
 import type { ModelSpending, Spending } from '../base/events/saved-state.js';
 import type { EventOf, SessionEvent } from '../base/events/session-event.js';
+import type { WorkUsage } from '../base/events/values.js';
 import { sum } from './context/tokens.js';
+import { addUsage, totalTokens } from './usage.js';
 
 export const NOTHING_SPENT: Spending = { models: [] };
 
@@ -18,12 +20,7 @@ function withRequest(
     requests: before.requests + 1,
     priced: before.priced + (costUsd === undefined ? 0 : 1),
     costUsd: before.costUsd + (costUsd ?? 0),
-    usage: {
-      input: before.usage.input + usage.input,
-      output: before.usage.output + usage.output,
-      cacheRead: before.usage.cacheRead + usage.cacheRead,
-      cacheWrite: before.usage.cacheWrite + usage.cacheWrite,
-    },
+    usage: addUsage(before.usage, usage),
   };
 
   return index < 0 ? [...models, after] : models.with(index, after);
@@ -51,6 +48,27 @@ export function spendingAfter(before: Spending, event: SessionEvent): Spending {
   const meter = event.agentId === undefined ? meterAfter(before.meter, event) : before.meter;
 
   return models === before.models && meter === before.meter ? before : { meter, models };
+}
+
+/** What was used from one moment to a later one. Undefined if no provider counted anything. */
+export function usageBetween(before: Spending, after: Spending): WorkUsage | undefined {
+  const added = (count: (each: ModelSpending) => number): number =>
+    sum(after.models, count) - sum(before.models, count);
+
+  const total = added(({ usage }) => totalTokens(usage));
+  if (total === 0) return undefined;
+
+  const thought = added(({ usage }) => usage.thought ?? 0);
+
+  return {
+    input: added(({ usage }) => usage.input),
+    output: added(({ usage }) => usage.output) - thought,
+    cacheRead: added(({ usage }) => usage.cacheRead),
+    cacheWrite: added(({ usage }) => usage.cacheWrite),
+    total,
+    ...(thought > 0 && { thought }),
+    ...(added(({ priced }) => priced) > 0 && { costUsd: added(({ costUsd }) => costUsd) }),
+  };
 }
 
 /** Undefined if no request had a known price, which must not be passed off as zero. */

@@ -13,6 +13,18 @@ export function totalTokens(usage: TokenUsage): number {
   return sum(KINDS, (kind) => usage[kind]);
 }
 
+export function addUsage(a: TokenUsage, b: TokenUsage): TokenUsage {
+  const thought = (a.thought ?? 0) + (b.thought ?? 0);
+
+  return {
+    input: a.input + b.input,
+    output: a.output + b.output,
+    cacheRead: a.cacheRead + b.cacheRead,
+    cacheWrite: a.cacheWrite + b.cacheWrite,
+    ...(thought > 0 && { thought }),
+  };
+}
+
 export function inputTokens(usage: TokenUsage): number {
   return totalTokens(usage) - usage.output;
 }

@@ -1,7 +1,12 @@
 import type { Configuration, ConfigurationPort, Environment } from '../../ports/configuration.js';
 import type { LocalDiskPort } from '../../ports/local-disk.js';
 import type { ModelPort } from '../../ports/model.js';
-import type { EditorServices, OpenRequest, RuntimeClient } from '../../ports/runtime.js';
+import type {
+  EditorServices,
+  OpenRequest,
+  OptionChoice,
+  RuntimeClient,
+} from '../../ports/runtime.js';
 import { Failure, isFailure } from '../base/failure.js';
 import type { Redactor } from '../base/text/redactor.js';
 import { maskableIn, serverSecrets } from '../permissions/secrets.js';
@@ -34,6 +39,20 @@ export interface Opening {
   readonly model: ModelPort;
 }
 
+function refuseDoubled(choices: readonly OptionChoice[]): void {
+  const seen = new Set<string>();
+
+  for (const { optionId } of choices) {
+    if (seen.has(optionId)) {
+      const name = JSON.stringify(optionId.slice(0, 100));
+
+      throw new Failure('invalid_input', `The option ${name} is given twice. Give each once.`);
+    }
+
+    seen.add(optionId);
+  }
+}
+
 /** Checks a request to open a session before anything is reserved, replaced or stored. */
 export class RequestChecker {
   constructor(private readonly dependencies: RequestCheckerDependencies) {}
@@ -42,6 +61,8 @@ export class RequestChecker {
     const { configurations, modelsFor, redactor } = this.dependencies;
     const { environment } = client;
     const editor = client.services(sessionId);
+
+    refuseDoubled(request.options ?? []);
 
     const cwd = this.absolute('cwd', request.cwd, environment);
     const isLocal = await this.isLocalFolder('cwd', cwd, editor);

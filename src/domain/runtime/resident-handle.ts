@@ -141,6 +141,10 @@ export class ResidentHandle implements SessionHandle {
     return this.use((session) => session.stopSubagent(agentId));
   }
 
+  cancelCall(callId: string): Promise<void> {
+    return this.use((session) => session.cancelCall(callId));
+  }
+
   answer(interactionId: string, answer: Answer): Promise<void> {
     return this.use((session) =>
       session.answer(this.dependencies.subscription, interactionId, answer),

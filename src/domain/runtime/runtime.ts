@@ -3,6 +3,7 @@ import type { IdPort } from '../../ports/ids.js';
 import type { LoggerPort } from '../../ports/logger.js';
 import type {
   OpenRequest,
+  OptionsRequest,
   RuntimeClient,
   RuntimePort,
   SessionHandle,
@@ -13,7 +14,7 @@ import { sessionEnded } from '../agent/journal.js';
 import type { Subscription } from '../agent/subscriptions.js';
 import { chosenTitle } from '../agent/title.js';
 import { abortable, reasonOf, runAll } from '../base/async.js';
-import type { Notice } from '../base/events/values.js';
+import type { Notice, SettingOption } from '../base/events/values.js';
 import { isFailure, messageOf } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import type { Redactor } from '../base/text/redactor.js';
@@ -93,10 +94,29 @@ export class Runtime implements RuntimePort {
       if (signal.aborted) throw reasonOf(signal);
       if (this.isDisposed) throw sessionEnded();
 
-      return resident && this.mustStay(resident, opening)
-        ? this.join(resident, opening, folderNotices(resident.session, opening))
-        : this.admit(opening, signal).catch((error: unknown) => this.abandon(opening, error));
+      if (!resident || !this.mustStay(resident, opening)) {
+        return this.admit(opening, signal).catch((error: unknown) => this.abandon(opening, error));
+      }
+
+      if (request.options) await resident.session.adopt(request.options);
+
+      return this.join(resident, opening, folderNotices(resident.session, opening));
     });
+  }
+
+  async options(
+    { sessionId, ...folders }: OptionsRequest,
+    client: RuntimeClient,
+  ): Promise<readonly SettingOption[]> {
+    const target: OpenRequest['target'] =
+      sessionId === undefined ? { kind: 'new' } : { kind: 'existing', sessionId };
+    const request = { ...folders, target, mcpServers: [] };
+    const opening = await this.dependencies.checker.check(sessionId ?? '', request, client);
+    const resident = this.residency.get(opening.sessionId);
+
+    if (resident && this.mustStay(resident, opening)) return resident.session.options;
+
+    return this.opener.options(opening, resident?.session.state);
   }
 
   list(query: SessionQuery): Promise<SessionPage> {

@@ -9,11 +9,11 @@ import { recover } from '../agent/recovery.js';
 import { SessionState } from '../agent/session-state.js';
 import { runAll } from '../base/async.js';
 import type { SessionEvent, StoredEvent } from '../base/events/session-event.js';
-import type { Mode, Notice, Settings } from '../base/events/values.js';
-import { isCancel, messageOf } from '../base/failure.js';
+import type { Mode, Notice, SettingOption, Settings } from '../base/events/values.js';
+import { Failure, isCancel, messageOf } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import { count } from '../base/text/format.js';
-import { isFreer } from '../setup/options.js';
+import { applyOption, describeOptions, isFreer } from '../setup/options.js';
 import { setupRequired } from '../setup/account.js';
 import type { Opening } from './opening.js';
 
@@ -38,7 +38,30 @@ function initialSettings({ configuration }: Opening): Settings {
   return { mode: configuration.mode ?? 'default', model: configuration.model ?? '' };
 }
 
-function loadOptions(opening: Opening, signal: AbortSignal): LoadOptions {
+/** With the request's own choices, as far as they can be taken. */
+function withChoices(settings: Settings, { request, model }: Opening): Settings {
+  return (request.options ?? []).reduce((before, { optionId, value }) => {
+    try {
+      return applyOption(before, model, optionId, value);
+    } catch (error) {
+      if (error instanceof Failure) return before;
+
+      throw error;
+    }
+  }, settings);
+}
+
+/** Throws if the model cannot be used, so that the editor asks for sign-in now. */
+function newSettings(opening: Opening): Settings {
+  const settings = withChoices(initialSettings(opening), opening);
+  if (settings.model === '') throw setupRequired(opening.configuration.home);
+
+  opening.model.describe(settings.model);
+
+  return settings;
+}
+
+function loadOptions(opening: Opening, signal?: AbortSignal): LoadOptions {
   const { snapshotBytes } = opening.configuration.limits;
 
   // A session whose settings were lost may have been a careful one.
@@ -173,7 +196,7 @@ function reopen(
     events.push({ type: 'session_created', cwd, settings, customPrompt });
   }
 
-  const settings = settingsFor(state, opening, notices);
+  const settings = withChoices(settingsFor(state, opening, notices), opening);
 
   if (hasMoved) {
     const text = `This session began in ${state.cwd} and now continues in ${cwd}.`;
@@ -190,7 +213,7 @@ function reopen(
     });
   }
 
-  if (settings.mode !== state.settings.mode || settings.model !== state.settings.model) {
+  if (JSON.stringify(settings) !== JSON.stringify(state.settings)) {
     events.push({ type: 'settings_changed', settings });
   }
 
@@ -211,13 +234,8 @@ export class SessionOpener {
   ) {}
 
   async create(opening: Opening): Promise<LoadedSession> {
-    const { sessionId, cwd, request, configuration, model } = opening;
-    if (configuration.model === undefined) throw setupRequired(configuration.home);
-
-    // Throws if the model cannot be used, so that the editor asks for sign-in now.
-    model.describe(configuration.model);
-
-    const settings = initialSettings(opening);
+    const { sessionId, cwd, request } = opening;
+    const settings = newSettings(opening);
     const state = new SessionState(new History(this.sourceOf(sessionId)), cwd, settings);
     const events = this.apply(state, [
       { type: 'session_created', cwd, settings, customPrompt: request.customPrompt },
@@ -271,6 +289,16 @@ export class SessionOpener {
     history.moveTo(this.sourceOf(opening.sessionId));
 
     return { opening, state, notices, log };
+  }
+
+  /** Those that creating or loading would give. `known` spares reading the session's state. */
+  async options(opening: Opening, known?: SessionState): Promise<SettingOption[]> {
+    const { sessionId, request, model } = opening;
+    if (request.target.kind === 'new') return describeOptions(newSettings(opening), model);
+
+    const state = known ?? (await loadState(this.sourceOf(sessionId), loadOptions(opening))).state;
+
+    return describeOptions(settingsFor(state, opening, []), model);
   }
 
   /** For a session that is not open. */

@@ -1,5 +1,11 @@
 import type { ClockPort } from '../../ports/clock.js';
-import type { Admission, OpenedSession, StopRequest, Submission } from '../../ports/runtime.js';
+import type {
+  Admission,
+  OpenedSession,
+  OptionChoice,
+  StopRequest,
+  Submission,
+} from '../../ports/runtime.js';
 import type { Client } from '../agent/agent-run.js';
 import type { Goals } from '../agent/goals.js';
 import type { Inboxes } from '../agent/inboxes.js';
@@ -12,11 +18,13 @@ import { runAll, Sequencer, waitAtMost } from '../base/async.js';
 import type { Answer } from '../base/events/interactions.js';
 import type { StoredEvent } from '../base/events/session-event.js';
 import type { SettingOption } from '../base/events/values.js';
+import { Failure } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import type { ServerPool } from '../tools/mcp/server-pool.js';
 import type { CommandRegistry } from './commands/command-registry.js';
 import type { InboxResume } from './inbox-resume.js';
 import type { Intake } from './intake.js';
+import type { RunningWork } from './running-work.js';
 import type { SessionSettings } from './session-settings.js';
 import type { Submissions } from './submissions.js';
 import type { Turns } from './turns.js';
@@ -37,6 +45,7 @@ interface SessionDependencies {
   readonly interactions: PendingInteractions;
   readonly settings: SessionSettings;
   readonly subagents: Subagents;
+  readonly work: RunningWork;
   readonly goals: Goals;
   readonly mcp: ServerPool;
   readonly clock: ClockPort;
@@ -78,6 +87,10 @@ export class Session {
     return this.dependencies.turns.openId;
   }
 
+  get options(): SettingOption[] {
+    return this.dependencies.settings.options();
+  }
+
   get isBusy(): boolean {
     const { turns, commands, subagents } = this.dependencies;
 
@@ -100,6 +113,7 @@ export class Session {
       recentAfter: Math.min(state.history.horizon, state.looseEnds.oldestSeq - 1),
       skipped: state.history.skipped,
       spending: state.spending,
+      background: this.dependencies.work.background,
       runningTurnId: turns.currentId,
       openInputIds: submissions.idsOf(client.clientId),
     };
@@ -163,6 +177,10 @@ export class Session {
     this.dependencies.subagents.stop(agentId);
   }
 
+  cancelCall(callId: string): Promise<void> {
+    return this.dependencies.work.cancel(callId);
+  }
+
   answer(subscription: Subscription, interactionId: string, answer: Answer): void {
     this.dependencies.interactions.answer(subscription, interactionId, answer);
   }
@@ -171,6 +189,15 @@ export class Session {
     const { settings, turns } = this.dependencies;
 
     return this.inOrder(() => settings.configure(optionId, value, () => turns.isOpen));
+  }
+
+  /** For a client that is about to join. What cannot be taken now is passed over. */
+  async adopt(choices: readonly OptionChoice[]): Promise<void> {
+    for (const { optionId, value } of choices) {
+      await this.configure(optionId, value).catch((error: unknown) => {
+        if (!(error instanceof Failure) || error.code === 'storage') throw error;
+      });
+    }
   }
 
   setTitle(title: string): Promise<void> {

@@ -4,7 +4,7 @@ import type { SessionState } from '../agent/session-state.js';
 import { cancelled } from '../base/async.js';
 import type { Recorder } from '../base/events/recorder.js';
 import type { SessionEvent } from '../base/events/session-event.js';
-import type { Outcome } from '../base/events/values.js';
+import type { Outcome, WorkUsage } from '../base/events/values.js';
 import { isCancel, outcomeOf } from '../base/failure.js';
 
 /**
@@ -37,6 +37,8 @@ interface Row {
 interface Settlement {
   /** The turn whose end is stored in the same write. */
   readonly turnId?: string;
+  /** Only the first input is told it, so that a client's sum counts it once. */
+  readonly usage?: WorkUsage;
   readonly recorder?: Recorder;
 }
 
@@ -128,7 +130,7 @@ export class Submissions {
   async settle(
     inputIds: readonly string[],
     outcome: Outcome,
-    { turnId, recorder = this.journal }: Settlement = {},
+    { turnId, usage, recorder = this.journal }: Settlement = {},
   ): Promise<void> {
     const isCancelled = isCancel(outcome);
 
@@ -138,8 +140,15 @@ export class Submissions {
     const owed = inputIds.filter((id) => this.rows.delete(id));
 
     const eventsFor = (result: Outcome): SessionEvent[] => [
-      ...(turnId === undefined ? [] : [{ type: 'turn_ended', turnId, outcome: result } as const]),
-      ...owed.map((inputId) => ({ type: 'input_settled', inputId, outcome: result }) as const),
+      ...(turnId === undefined
+        ? []
+        : [{ type: 'turn_ended', turnId, outcome: result, usage } as const]),
+      ...owed.map((inputId, index): SessionEvent => ({
+        type: 'input_settled',
+        inputId,
+        outcome: result,
+        usage: index === 0 ? usage : undefined,
+      })),
     ];
 
     try {

@@ -11,6 +11,7 @@ import type { SessionEvent } from '../base/events/session-event.js';
 import type { StopReason, Outcome } from '../base/events/values.js';
 import { Failure, outcomeOf, CANCELLED } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
+import { usageBetween } from '../model/spending.js';
 import type { Submissions } from './submissions.js';
 
 /**
@@ -270,7 +271,8 @@ export class Turns {
 
   /** Runs a turn to its end. It never rejects. */
   private async run(running: Running, turn: Turn, plan: TurnPlan): Promise<void> {
-    const { journal, submissions, clock, limits } = this.dependencies;
+    const { state, journal, submissions, clock, limits } = this.dependencies;
+    const spentBefore = state.spending;
     const turnId = running.id;
     let outcome: Outcome;
 
@@ -287,7 +289,9 @@ export class Turns {
     this.conclude(outcome);
     plan.concluded?.('failure' in outcome ? Failure.fromInfo(outcome.failure) : undefined);
 
-    await submissions.settle(submissions.idsIn('in_turn'), outcome, { turnId });
+    const usage = usageBetween(spentBefore, state.spending);
+
+    await submissions.settle(submissions.idsIn('in_turn'), outcome, { turnId, usage });
     running.ended.resolve();
 
     if (!turn.leftovers.isEmpty) {

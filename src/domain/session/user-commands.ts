@@ -10,9 +10,11 @@ import { type Card, USER_SHELL } from '../base/events/cards.js';
 import type { Answer, InteractionRequest } from '../base/events/interactions.js';
 import type { InputKey, PromptPart } from '../base/events/messages.js';
 import { labelled, type Recorder } from '../base/events/recorder.js';
+import type { Spending } from '../base/events/saved-state.js';
 import type { Outcome } from '../base/events/values.js';
 import { CANCELLED, Failure, outcomeOf } from '../base/failure.js';
 import type { Redactor } from '../base/text/redactor.js';
+import { usageBetween } from '../model/spending.js';
 import type { Tool } from '../tools/tool.js';
 import { displayPath } from '../workspace/paths.js';
 import type { ActionCommand, CommandContext } from './commands/command.js';
@@ -78,7 +80,7 @@ export class UserCommands {
 
   /** Resolves once the command is stored and under way. */
   async startAction(entered: EnteredCommand, command: ActionCommand, args: string): Promise<void> {
-    const { journal, ids } = this.dependencies;
+    const { state, journal, turns, ids } = this.dependencies;
     const recorder = command.rescues ? journal.storingIfPossible() : journal;
     const output = labelled(recorder, { commandId: entered.inputId });
 
@@ -89,7 +91,7 @@ export class UserCommands {
 
     await (command.exclusive
       ? this.startAsTurn(entered, command.name, act)
-      : this.startBeside(entered, recorder, act));
+      : this.startBeside(entered, recorder, act, turns.isOpen ? undefined : state.spending));
   }
 
   startShell(entered: EnteredCommand, command: string): Promise<void> {
@@ -182,8 +184,14 @@ export class UserCommands {
       : textOf(result?.display.filter((shown) => shown.type === 'text') ?? []);
   }
 
-  private async startBeside(entered: EnteredCommand, recorder: Recorder, act: Act): Promise<void> {
-    const { submissions, turns } = this.dependencies;
+  /** With `spentBefore`, what is used until its end is put down to it, as the turns of a goal are. */
+  private async startBeside(
+    entered: EnteredCommand,
+    recorder: Recorder,
+    act: Act,
+    spentBefore?: Spending,
+  ): Promise<void> {
+    const { state, submissions, turns } = this.dependencies;
     const { inputId, parts, key, signal } = entered;
 
     await recorder.record([{ type: 'command_entered', inputId, parts: [...parts], key }], {
@@ -198,7 +206,13 @@ export class UserCommands {
 
       // A turn that is ending along with it must end its cards before this is answered.
       await turns.ended();
-      await submissions.settle([inputId], signal.aborted ? CANCELLED : outcome, { recorder });
+
+      const usage = spentBefore && usageBetween(spentBefore, state.spending);
+
+      await submissions.settle([inputId], signal.aborted ? CANCELLED : outcome, {
+        recorder,
+        usage,
+      });
     };
 
     this.work.add(run());

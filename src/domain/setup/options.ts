@@ -119,7 +119,7 @@ const PICKERS: readonly Picker[] = [
     id: 'service_tier',
     key: 'serviceTier',
     name: 'Service tier',
-    category: 'model_config',
+    category: 'speed',
     choices: (info) => info?.serviceTiers.map((value) => choice(value)) ?? [],
   },
   {

@@ -3,7 +3,7 @@ import type { Admission, Repeat, SessionHandle } from '../../ports/runtime.js';
 import type { EditorCapabilities, UpdateSink } from '../../ports/update-sink.js';
 import { cancelled } from '../base/async.js';
 import type { InputKey, PromptPart } from '../base/events/messages.js';
-import type { SettingOption, StopReason } from '../base/events/values.js';
+import type { SettingOption, StopReason, WorkUsage } from '../base/events/values.js';
 import { Failure, isFailure } from '../base/failure.js';
 import type { Presenter } from './projection/presenter.js';
 import type { LinkSource } from './prompt.js';
@@ -14,6 +14,11 @@ export interface SessionView {
   readonly sink: UpdateSink;
   readonly dialog: DialogPort;
   readonly capabilities: EditorCapabilities;
+}
+
+export interface PromptEnd {
+  readonly stopReason: StopReason;
+  readonly usage?: WorkUsage;
 }
 
 export type Steering = Exclude<Admission, Repeat>;
@@ -59,13 +64,14 @@ export class Attachment {
   }
 
   /** Settles after the prompt's last update has been delivered. `signal` cancels it alone. */
-  async prompt(parts: readonly PromptPart[], signal: AbortSignal): Promise<StopReason> {
+  async prompt(parts: readonly PromptPart[], signal: AbortSignal): Promise<PromptEnd> {
     const { session, linkSource } = this.dependencies;
-    const outcome = await session.submit({ parts }, { signal, linkSource }).outcome;
+    const receipt = session.submit({ parts }, { signal, linkSource });
+    const outcome = await receipt.outcome;
 
     if ('failure' in outcome) throw Failure.fromInfo(outcome.failure);
 
-    return outcome.stopReason;
+    return { stopReason: outcome.stopReason, usage: receipt.usage() };
   }
 
   /** Resolves to the message's id once it is stored. What cannot run during a turn waits for its end. */
@@ -112,6 +118,10 @@ export class Attachment {
 
   cancelSubagent(agentId: string): void {
     void this.session.logged('stop a subagent', this.dependencies.handle.stopSubagent(agentId));
+  }
+
+  cancelCall(callId: string): Promise<void> {
+    return this.dependencies.handle.cancelCall(callId);
   }
 
   /** The updates about the change go out first. It is stored, so it stands even if they cannot. */

@@ -1,6 +1,7 @@
 import type {
   OpenedSession,
   OpenRequest,
+  OptionsRequest,
   RuntimeClient,
   RuntimePort,
   SessionHandle,
@@ -16,10 +17,10 @@ import {
   withChildAbort,
 } from '../base/async.js';
 import type { PromptPart } from '../base/events/messages.js';
-import type { SettingOption, StopReason } from '../base/events/values.js';
+import type { SettingOption } from '../base/events/values.js';
 import { Failure, isFailure, sessionNotOpen } from '../base/failure.js';
 import { digest } from '../base/text/digest.js';
-import type { Attachment, SessionView, Steering } from './attachment.js';
+import type { Attachment, PromptEnd, SessionView, Steering } from './attachment.js';
 
 export type AttachmentFactory = (
   handle: SessionHandle,
@@ -95,13 +96,13 @@ export class Connection {
     sessionId: string,
     parts: readonly PromptPart[],
     signal: AbortSignal,
-  ): Promise<StopReason> {
+  ): Promise<PromptEnd> {
     try {
       return await this.startInOrder(sessionId, signal, (attachment) =>
         attachment.prompt(parts, signal),
       );
     } catch (error) {
-      if (isFailure(error, 'cancelled')) return 'cancelled';
+      if (isFailure(error, 'cancelled')) return { stopReason: 'cancelled' };
 
       throw error;
     }
@@ -152,6 +153,22 @@ export class Connection {
 
     this.attachments.get(sessionId)?.session.cancel();
     this.parentOf(sessionId)?.cancelSubagent(sessionId);
+  }
+
+  /**
+   * Stops one call, or the background command or subagent that it started, and nothing else.
+   * Rejects as `invalid_input` if none runs. The id of the session may be a subagent's.
+   */
+  async cancelCall(sessionId: string, callId: string): Promise<void> {
+    await (this.parentOf(sessionId) ?? this.attachmentOf(sessionId)).cancelCall(callId);
+  }
+
+  /** The options that a session would open with. */
+  options(request: OptionsRequest): Promise<readonly SettingOption[]> {
+    const { runtime, client } = this.dependencies;
+    const ask = (): Promise<readonly SettingOption[]> => runtime.options(request, client);
+
+    return request.sessionId === undefined ? ask() : this.inOrder(request.sessionId, ask);
   }
 
   configure(sessionId: string, optionId: string, value: string): Promise<readonly SettingOption[]> {

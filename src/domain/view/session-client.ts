@@ -13,7 +13,7 @@ import {
   waitAtMost,
 } from '../base/async.js';
 import type { EventOf, SessionEvent } from '../base/events/session-event.js';
-import type { Notice, Outcome } from '../base/events/values.js';
+import type { Notice, Outcome, WorkUsage } from '../base/events/values.js';
 import { CANCELLED, Failure, isFailure, messageOf } from '../base/failure.js';
 import { Dialogs } from './dialogs.js';
 import { isUnread, type LinkSource, PromptBudget, stageLinks } from './prompt.js';
@@ -66,6 +66,8 @@ export interface Receipt {
   /** Aborted once its answer no longer depends on the session. */
   readonly overruled: AbortSignal;
   readonly cancel: () => void;
+  /** What its work used. Known once it has its outcome. */
+  readonly usage: () => WorkUsage | undefined;
 }
 
 /** What would show up in the transcript of a turn or a command. */
@@ -132,6 +134,7 @@ class Input {
   wasInjected = false;
   /** Its work outlives this client's handle. */
   goesOn = false;
+  usage: WorkUsage | undefined;
 
   readonly admission = new Deferred<Admission>();
   readonly stored = new Deferred<Admission>();
@@ -307,6 +310,7 @@ export class SessionClient {
       outcome,
       overruled: overruling.signal,
       cancel,
+      usage: () => input.usage,
     };
   }
 
@@ -530,11 +534,12 @@ export class SessionClient {
     return [...this.inputs.values()].filter(({ abandoned }) => !abandoned);
   }
 
-  private async settle({ inputId, outcome }: EventOf<'input_settled'>): Promise<void> {
+  private async settle({ inputId, outcome, usage }: EventOf<'input_settled'>): Promise<void> {
     const { presentation, clock } = this.dependencies;
     const input = this.inputs.get(inputId);
     if (!input) return;
 
+    input.usage = usage;
     if (!input.abandoned) await presentation.flush();
     this.finish(input, outcome);
 

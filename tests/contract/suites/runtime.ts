@@ -4,7 +4,12 @@ import { Deferred } from '../../../src/domain/base/async.js';
 import type { PromptPart } from '../../../src/domain/base/events/messages.js';
 import type { EventOf, SessionEvent } from '../../../src/domain/base/events/session-event.js';
 import type { Outcome } from '../../../src/domain/base/events/values.js';
-import type { OpenTarget, RuntimePort, SessionHandle } from '../../../src/ports/runtime.js';
+import type {
+  Admission,
+  OpenTarget,
+  RuntimePort,
+  SessionHandle,
+} from '../../../src/ports/runtime.js';
 
 interface RuntimeSubject {
   /** It lets work finish when a session's last client leaves. */
@@ -48,7 +53,10 @@ class Client {
     }
   }
 
-  send(inputId: string, parts: PromptPart[] = [{ type: 'text', text: inputId }]): Promise<string> {
+  send(
+    inputId: string,
+    parts: PromptPart[] = [{ type: 'text', text: inputId }],
+  ): Promise<Admission> {
     return this.handle.submit({ inputId, parts });
   }
 
@@ -81,6 +89,62 @@ export const runtimeContract: readonly {
   name: string;
   run(subject: RuntimeSubject): Promise<void>;
 }[] = [
+  {
+    name: "knows another client's key, and ends a turn with its usage",
+    async run(subject) {
+      const usage = { input: 1, output: 2, cacheRead: 3, cacheWrite: 4 };
+      const keyed = {
+        parts: [{ type: 'text', text: 'Hi' } as const],
+        key: { id: 'a', content: 'b' },
+      };
+
+      subject.model.script = [[{ text: 'Hello' }, { usage }]];
+      const first = await open(subject);
+      const second = await open(subject, 'second', first.target);
+
+      await first.handle.submit({ inputId: 'one', ...keyed });
+      assert.deepEqual(await second.handle.submit({ inputId: 'two', ...keyed }), {
+        originalId: 'one',
+      });
+      assert.equal((await first.sees('input_settled')).usage?.total, 10);
+      assert.equal((await second.sees('turn_ended')).usage?.total, 10);
+    },
+  },
+  {
+    name: 'opens with initial options, and tells them without opening',
+    async run({ runtime, cwd }) {
+      const client = { id: 'first', environment: {}, services: () => ({}) };
+      const folders = { cwd, additionalDirectories: [] };
+      const options = [{ optionId: 'mode', value: 'plan' }];
+      const { opened } = await runtime.open(
+        { ...folders, target: { kind: 'new' }, mcpServers: [], options },
+        client,
+        signal,
+      );
+      const modeOf = async (sessionId?: string) =>
+        (await runtime.options({ ...folders, sessionId }, client))[0]?.value;
+
+      assert.deepEqual([await modeOf(), await modeOf(opened.sessionId)], ['default', 'plan']);
+    },
+  },
+  {
+    name: 'lists background work for a client that joins, which can cancel it',
+    async run(subject) {
+      const delegates = [{ tool: { name: 'delegate', args: { task: 'Look', background: true } } }];
+
+      subject.model.script = (_request, index) => (index === 0 ? delegates : HANGS);
+      const first = await open(subject);
+      await first.send('one');
+
+      const { work } = await first.sees('background_changed');
+      const { handle } = await open(subject, 'second', first.target);
+
+      assert.deepEqual(handle.opened.background, work);
+      await handle.cancelCall(work[0]!.callId);
+      await first.sees('background_changed', (event) => event.work.length === 0);
+      await assert.rejects(handle.cancelCall('nothing'), { code: 'invalid_input' });
+    },
+  },
   {
     name: 'announces exactly the stored events that the transcript holds',
     async run(subject) {

@@ -4,6 +4,7 @@ import type { World } from '../world.js';
 /** Tells the ledger when a session has taken in a stop, of which an editor gets no word. */
 export function watchStops(runtime: RuntimePort, { ledger }: World): RuntimePort {
   return {
+    options: (request, client) => runtime.options(request, client),
     list: (query) => runtime.list(query),
     setTitle: (sessionId, title) => runtime.setTitle(sessionId, title),
     delete: (sessionId) => runtime.delete(sessionId),

@@ -131,7 +131,7 @@ export class Bench {
   }
 
   async prompt(parts = [text('Hello')], signal = new AbortController().signal, id = SESSION) {
-    const prompt = watch(this.connection.prompt(id, parts, signal));
+    const prompt = watch(this.connection.prompt(id, parts, signal).then((end) => end.stopReason));
     await this.settle();
 
     return prompt;

@@ -112,7 +112,9 @@ export class SessionRequests {
       if (isWithdrawn(signal)) withdrawal.abort();
     });
 
-    return { stopReason: await this.connection.prompt(params.sessionId, parts, withdrawal.signal) };
+    const { stopReason } = await this.connection.prompt(params.sessionId, parts, withdrawal.signal);
+
+    return { stopReason };
   }
 
   async steer({ params, signal }: Request<SteeringRequest>): Promise<SteeringResponse> {

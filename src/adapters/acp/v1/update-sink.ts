@@ -9,7 +9,7 @@ import { toToolCall, toToolCallUpdate } from './tool-call.js';
 
 type UpdateOf<Type extends Update['type']> = Extract<Update, { type: Type }>;
 
-type Sayable = Exclude<Update, { type: 'state' | 'message_reset' }>;
+type Sayable = Exclude<Update, { type: 'state' | 'background' | 'message_reset' }>;
 
 export interface UpdateChannel {
   notify(
@@ -177,7 +177,7 @@ function toSessionUpdate(
 
 /** A turn's state is implied by its prompt, and a message can only grow. */
 function isSayable(update: Update): update is Sayable {
-  return update.type !== 'state' && update.type !== 'message_reset';
+  return update.type !== 'state' && update.type !== 'background' && update.type !== 'message_reset';
 }
 
 function modeOf(settings: readonly SettingOption[]): string | undefined {

@@ -1,10 +1,12 @@
 import { abortable, KeyedSequencer, reasonOf } from '../../../domain/base/async.js';
+import type { SettingOption } from '../../../domain/base/events/values.js';
 import { Failure } from '../../../domain/base/failure.js';
 import type { Environment } from '../../../ports/configuration.js';
 import type { FileSystemPort } from '../../../ports/file-system.js';
 import type {
   EditorServices,
   OpenRequest,
+  OptionsRequest,
   RuntimeClient,
   RuntimePort,
   SessionHandle,
@@ -68,6 +70,10 @@ export class HostClient implements RuntimePort {
       : this.operations.run(target.sessionId, () => connector.retrying(open));
   }
 
+  options(request: OptionsRequest, client: RuntimeClient): Promise<readonly SettingOption[]> {
+    return this.request(protocol.OPTIONS, { ...this.describe(client, request.sessionId), request });
+  }
+
   list(query: SessionQuery): Promise<SessionPage> {
     return this.request(protocol.LIST, query);
   }
@@ -100,13 +106,24 @@ export class HostClient implements RuntimePort {
     });
   }
 
+  private describe(
+    client: RuntimeClient,
+    sessionId = '',
+  ): Omit<protocol.OpenParams, 'subscriptionId' | 'request'> {
+    return {
+      clientId: client.id,
+      environment: this.dependencies.portable?.(client.environment) ?? client.environment,
+      offer: offerOf(client.services(sessionId)),
+    };
+  }
+
   private async subscribe(
     host: HostConnection,
     request: OpenRequest,
     client: RuntimeClient,
     signal: AbortSignal,
   ): Promise<Subscription> {
-    const { ids, limits, portable } = this.dependencies;
+    const { ids, limits } = this.dependencies;
     const { target } = request;
     const id = ids.next('subscription');
     const turn = {};
@@ -114,10 +131,8 @@ export class HostClient implements RuntimePort {
 
     const params = {
       subscriptionId: id,
-      clientId: client.id,
       request,
-      environment: portable?.(client.environment) ?? client.environment,
-      offer: offerOf(client.services(target.kind === 'existing' ? target.sessionId : '')),
+      ...this.describe(client, target.kind === 'existing' ? target.sessionId : undefined),
     };
 
     this.clients.set(client.id, client);
@@ -150,6 +165,7 @@ export class HostClient implements RuntimePort {
       cwd,
       customPrompt: undefined,
       resumeMode: undefined,
+      options: undefined,
     };
 
     void this.handles.get(key)?.detach();

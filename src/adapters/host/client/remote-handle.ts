@@ -58,11 +58,15 @@ export class RemoteHandle implements SessionHandle {
 
     const resubscriber = new Resubscriber(subscription, {
       ...dependencies,
-      onResubscribed: ({ openInputIds = [], options }) => {
+      onResubscribed: ({ openInputIds = [], options, background = [] }) => {
         pending.noteOpenInputs(openInputIds);
-        this.stream.insert([{ type: 'options_changed', options: [...options] }]);
+        this.stream.insert([
+          { type: 'options_changed', options: [...options] },
+          { type: 'background_changed', work: [...background] },
+        ]);
       },
-      onHostLost: () => this.stream.insert(pending.failAll()),
+      onHostLost: () =>
+        this.stream.insert([{ type: 'background_changed', work: [] }, ...pending.failAll()]),
     });
 
     this.opened = opened;
@@ -133,6 +137,10 @@ export class RemoteHandle implements SessionHandle {
 
   stopSubagent(agentId: string): Promise<void> {
     return this.requestIfRunning(protocol.STOP_SUBAGENT, { agentId });
+  }
+
+  async cancelCall(callId: string): Promise<void> {
+    await this.request(protocol.CANCEL_CALL, { callId });
   }
 
   answer(interactionId: string, answer: Answer): Promise<void> {

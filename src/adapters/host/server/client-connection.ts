@@ -8,6 +8,7 @@ import type { IdPort } from '../../../ports/ids.js';
 import type {
   Admission,
   OpenedSession,
+  RuntimeClient,
   RuntimePort,
   SessionHandle,
 } from '../../../ports/runtime.js';
@@ -52,6 +53,9 @@ export class ClientConnection {
     const { runtime, admissions } = this.dependencies;
 
     channel.serve(protocol.OPEN, (params, signal) => this.work.track(this.open(params, signal)));
+    channel.serve(protocol.OPTIONS, (params) =>
+      runtime.options(params.request, this.clientOf(params)),
+    );
     channel.serve(protocol.LIST, (query) => runtime.list(query));
     channel.serve(protocol.SET_TITLE, ({ sessionId, title }) => runtime.setTitle(sessionId, title));
     channel.serve(protocol.DELETE, ({ sessionId }) => runtime.delete(sessionId));
@@ -104,6 +108,9 @@ export class ClientConnection {
     channel.serve(protocol.STOP_SUBAGENT, ({ subscriptionId, agentId }) =>
       handleOf(subscriptionId).stopSubagent(agentId),
     );
+    channel.serve(protocol.CANCEL_CALL, ({ subscriptionId, callId }) =>
+      handleOf(subscriptionId).cancelCall(callId),
+    );
     channel.serve(protocol.ANSWER, ({ subscriptionId, interactionId, answer }) =>
       handleOf(subscriptionId).answer(interactionId, answer),
     );
@@ -115,23 +122,24 @@ export class ClientConnection {
     );
   }
 
-  private async open(params: protocol.OpenParams, signal: AbortSignal): Promise<OpenedSession> {
-    const { subscriptionId, clientId, request, offer } = params;
-
+  private clientOf({
+    clientId,
+    environment,
+    offer,
+  }: Pick<protocol.OpenParams, 'clientId' | 'environment' | 'offer'>): RuntimeClient {
     // What is learned about an environment, such as its login path, is kept by its identity.
-    if (!isDeepStrictEqual(params.environment, this.environment)) {
-      this.environment = params.environment;
-    }
+    if (!isDeepStrictEqual(environment, this.environment)) this.environment = environment;
 
-    const handle = await this.dependencies.runtime.open(
-      request,
-      {
-        id: clientId,
-        environment: this.environment,
-        services: (sessionId) => this.editor.services({ clientId, sessionId }, offer),
-      },
-      signal,
-    );
+    return {
+      id: clientId,
+      environment: this.environment,
+      services: (sessionId) => this.editor.services({ clientId, sessionId }, offer),
+    };
+  }
+
+  private async open(params: protocol.OpenParams, signal: AbortSignal): Promise<OpenedSession> {
+    const { subscriptionId, clientId, request } = params;
+    const handle = await this.dependencies.runtime.open(request, this.clientOf(params), signal);
 
     if (signal.aborted) {
       await handle.detach();

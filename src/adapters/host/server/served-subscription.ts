@@ -148,6 +148,7 @@ function topicOf(event: SessionEvent): string | undefined {
     case 'turn_ended':
     case 'options_changed':
     case 'commands_changed':
+    case 'background_changed':
     case 'resume_changed':
       return event.type;
     case 'tool_progress':

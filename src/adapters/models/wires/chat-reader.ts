@@ -249,6 +249,7 @@ export class ChatReader implements ReplyReader {
       output: completion + (isBeside ? reasoning : 0),
       cacheRead: details.cached_tokens ?? usage.prompt_cache_hit_tokens ?? usage.cached_tokens,
       cacheWrite: details.cache_write_tokens,
+      thought: reasoning,
     });
 
     // With a user's own key at OpenRouter, `cost` is only its fee.

@@ -77,6 +77,7 @@ class GoogleReader implements ReplyReader {
       prompt: usage.promptTokenCount,
       output: countOf(usage.candidatesTokenCount) + countOf(usage.thoughtsTokenCount),
       cacheRead: usage.cachedContentTokenCount,
+      thought: usage.thoughtsTokenCount,
     });
   }
 

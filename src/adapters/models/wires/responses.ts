@@ -149,6 +149,7 @@ export class ResponsesReader implements ReplyReader {
         output: response.usage.output_tokens,
         cacheRead: details.cached_tokens,
         cacheWrite: details.cache_write_tokens,
+        thought: objectOf(response.usage.output_tokens_details).reasoning_tokens,
       });
     }
 

@@ -55,10 +55,14 @@ export function splitUsage(counts: {
   readonly output: unknown;
   readonly cacheRead: unknown;
   readonly cacheWrite?: unknown;
+  /** A part of `output`. */
+  readonly thought?: unknown;
 }): TokenUsage {
   const cacheRead = countOf(counts.cacheRead);
   const cacheWrite = countOf(counts.cacheWrite);
   const input = Math.max(0, countOf(counts.prompt) - cacheRead - cacheWrite);
+  const output = countOf(counts.output);
+  const thought = Math.min(output, countOf(counts.thought));
 
-  return { input, output: countOf(counts.output), cacheRead, cacheWrite };
+  return { input, output, cacheRead, cacheWrite, ...(thought > 0 && { thought }) };
 }

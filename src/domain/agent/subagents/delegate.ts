@@ -26,14 +26,14 @@ export function delegateTool(subagents: Subagents, caller: Caller): Tool {
       title: oneLine(`Subagent${name ? ` ${name}` : ''}: ${task}`, 100),
     }),
 
-    action: ({ task, name, background, agent = GENERAL }, { callId }) => ({
+    action: ({ task, name, background, agent = GENERAL }, { callId, signal }) => ({
       accesses: [{ type: 'internal' }],
 
       async run() {
         const assignment = { task, name: oneLine(name ?? '', 40) || undefined, agent, callId };
 
         if (background) {
-          const started = await subagents.runInBackground(assignment, caller);
+          const started = await subagents.runInBackground(assignment, { ...caller, signal });
 
           return {
             content: `Subagent "${started}" is working in the background. Its report will reach you by itself; do not wait or poll for it.`,
@@ -41,7 +41,7 @@ export function delegateTool(subagents: Subagents, caller: Caller): Tool {
           };
         }
 
-        const end = await subagents.runInForeground(assignment, caller);
+        const end = await subagents.runInForeground(assignment, { ...caller, signal });
         const failed = !endedWell(end.outcome);
         const content = describeEnd(end);
 

@@ -54,6 +54,19 @@ export const ExitStatus = z.object({
 });
 export type ExitStatus = z.infer<typeof ExitStatus>;
 
+/** Work that goes on after its call has returned. Cancelling `callId` stops it. */
+export const BackgroundItem = z.object({
+  kind: z.enum(['command', 'subagent']),
+  callId: z.string(),
+  /** The subagent itself, or the one that started the command. */
+  agentId: z.string().optional(),
+  title: z.string(),
+});
+export type BackgroundItem = z.infer<typeof BackgroundItem>;
+
+export const CommandEnd = z.object({ callId: z.string(), exit: ExitStatus });
+export type CommandEnd = z.infer<typeof CommandEnd>;
+
 export const ToolProgress = z.object({
   /** The call is past its permission check. */
   running: z.boolean().optional(),

@@ -1,5 +1,13 @@
 import * as z from 'zod';
-import { Card, Display, ExitStatus, ToolKind, ToolProgress } from './cards.js';
+import {
+  BackgroundItem,
+  Card,
+  CommandEnd,
+  Display,
+  ExitStatus,
+  ToolKind,
+  ToolProgress,
+} from './cards.js';
 import {
   CommandChange,
   FileChange,
@@ -29,6 +37,7 @@ import {
   SettingOption,
   Settings,
   TokenUsage,
+  WorkUsage,
 } from './values.js';
 
 const envelope = {
@@ -84,9 +93,9 @@ const input = [
     key: InputKey.optional(),
   }),
   /** The submission may be answered. Arrives unstored if storing is what failed. */
-  event('input_settled', { inputId: z.string(), outcome: Outcome }),
+  event('input_settled', { inputId: z.string(), outcome: Outcome, usage: WorkUsage.optional() }),
   event('turn_started', { turnId: z.string() }),
-  event('turn_ended', { turnId: z.string(), outcome: Outcome }),
+  event('turn_ended', { turnId: z.string(), outcome: Outcome, usage: WorkUsage.optional() }),
 ] as const;
 
 const messages = [
@@ -287,6 +296,8 @@ const live = [
   event('notice', { notice: Notice }),
   event('options_changed', { options: z.array(SettingOption) }),
   event('commands_changed', { commands: z.array(CommandInfo) }),
+  /** All that now runs in the background, and the command whose end changed that, if one did. */
+  event('background_changed', { work: z.array(BackgroundItem), ended: CommandEnd.optional() }),
   event('resume_changed', { state: ResumeState }),
 ] as const;
 

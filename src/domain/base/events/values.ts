@@ -97,8 +97,19 @@ export const TokenUsage = z.object({
   output: z.number(),
   cacheRead: z.number(),
   cacheWrite: z.number(),
+  /** How much of `output` was thinking, if the provider says. */
+  thought: z.number().optional(),
 });
 export type TokenUsage = z.infer<typeof TokenUsage>;
+
+/** What one piece of work used, with its subagents. Here `output` excludes `thought`. */
+export const WorkUsage = TokenUsage.extend({
+  /** The sum of the five counts. */
+  total: z.number(),
+  /** Absent if no request had a known price. */
+  costUsd: z.number().optional(),
+});
+export type WorkUsage = z.infer<typeof WorkUsage>;
 
 export const Goal = z.object({
   objective: z.string(),

@@ -94,7 +94,12 @@ export function contextCommand({ limits }: { readonly limits: Limits }): ActionC
   };
 }
 
-const COLUMNS: readonly (keyof TokenUsage)[] = ['input', 'cacheRead', 'cacheWrite', 'output'];
+const COLUMNS: readonly Exclude<keyof TokenUsage, 'thought'>[] = [
+  'input',
+  'cacheRead',
+  'cacheWrite',
+  'output',
+];
 
 function costInWords(models: readonly ModelSpending[]): string {
   const dollars = costOf(models);

@@ -1,5 +1,6 @@
 import type { IdPort } from '../../../ports/ids.js';
 import { abortable, cancelled, waitAtMost, WorkInProgress } from '../../base/async.js';
+import type { CommandEnd } from '../../base/events/cards.js';
 import { Failure } from '../../base/failure.js';
 import type { Limits } from '../../base/limits.js';
 import { oneLine } from '../../base/text/cut.js';
@@ -39,7 +40,7 @@ class BackgroundCommand {
     readonly command: string,
     private readonly execution: Execution,
     private readonly unread: UnreadOutput,
-    private readonly starter: Starter,
+    readonly starter: Starter,
     now: number,
   ) {
     this.startedAt = now;
@@ -53,6 +54,10 @@ class BackgroundCommand {
 
   get isRunning(): boolean {
     return this.ending === undefined;
+  }
+
+  get isStopping(): boolean {
+    return this.execution.isStopping;
   }
 
   get status(): string {
@@ -74,7 +79,9 @@ class BackgroundCommand {
     const command = oneLine(this.command, QUOTED_CHARACTERS);
     const headline = `Background command ${this.id} (${command}) has ended. ${this.status}`;
 
-    return { ...this.starter, text: `${headline}\n\n${await this.unread.excerpt()}`.trimEnd() };
+    const { agentId, clientId } = this.starter;
+
+    return { agentId, clientId, text: `${headline}\n\n${await this.unread.excerpt()}`.trimEnd() };
   }
 
   private async waitAndRead(context: ToolContext, wait?: Wait): Promise<string> {
@@ -121,9 +128,9 @@ class BackgroundCommand {
 }
 
 /** Who started a command. */
-type Starter = Pick<ToolContext, 'agentId' | 'clientId'>;
+type Starter = Pick<ToolContext, 'agentId' | 'clientId' | 'callId'>;
 
-export interface FinishedReport extends Starter {
+export interface FinishedReport extends Omit<Starter, 'callId'> {
   readonly text: string;
 }
 
@@ -150,10 +157,16 @@ export class ShellCommands {
   private readonly commands = new Map<string, BackgroundCommand>();
   private readonly unreleased = new Set<Execution>();
   private readonly told = new Set<string>();
+  private readonly listeners: ((ended?: CommandEnd) => void)[] = [];
   private starting = 0;
   private isDisposed = false;
 
   constructor(private readonly options: ShellCommandsOptions) {}
+
+  /** The listener hears whenever a background command has started or ended. */
+  listen(listener: (ended?: CommandEnd) => void): void {
+    this.listeners.push(listener);
+  }
 
   /** Starts a command that its caller waits for. */
   async execute(request: ExecutionRequest, context: ToolContext): Promise<Execution> {
@@ -213,8 +226,8 @@ export class ShellCommands {
         context,
       );
       const id = this.options.ids.next('cmd');
-      const { agentId, clientId, clock } = context;
-      const starter = { agentId, clientId };
+      const { agentId, clientId, callId, clock } = context;
+      const starter = { agentId, clientId, callId };
 
       void this.watch(
         new BackgroundCommand(id, request.command, execution, unread, starter, clock.now()),
@@ -249,8 +262,12 @@ export class ShellCommands {
     }));
   }
 
+  get running(): BackgroundCommand[] {
+    return [...this.commands.values()].filter(({ isRunning }) => isRunning);
+  }
+
   get runningIds(): string[] {
-    return [...this.commands.values()].filter(({ isRunning }) => isRunning).map(({ id }) => id);
+    return this.running.map(({ id }) => id);
   }
 
   /** Throws `invalid_input` for an unknown id. */
@@ -300,9 +317,13 @@ export class ShellCommands {
 
   private async watch(command: BackgroundCommand): Promise<void> {
     this.commands.set(command.id, command);
+    for (const listener of this.listeners) listener();
 
     const ending = await command.ended;
+    const end = { callId: command.starter.callId, exit: ending.exit };
+
     if (!this.isDisposed) this.keepAsLatestFinished(command);
+    for (const listener of this.listeners) listener(end);
 
     await command.reads.ended();
 

@@ -131,6 +131,7 @@ export class EventProjector {
     this.subagents.endOpen(() => true);
     this.cards.endOpen(() => true);
     this.cards.settleAll();
+    this.status.background([]);
     this.status.endTurn(CANCELLED);
   }
 
@@ -213,6 +214,9 @@ export class EventProjector {
         break;
       case 'commands_changed':
         emit({ type: 'commands', commands: event.commands });
+        break;
+      case 'background_changed':
+        this.status.background(event.work, event.ended);
         break;
       case 'goal_changed':
         if (event.goal?.status === 'active') this.isGoalOwn ??= this.isLatestCommandOwn;

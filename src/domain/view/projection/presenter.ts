@@ -25,7 +25,7 @@ interface PresenterDependencies {
 }
 
 export interface ReplayOptions extends Partial<
-  Pick<OpenedSession, 'skipped' | 'spending' | 'title'>
+  Pick<OpenedSession, 'skipped' | 'spending' | 'title' | 'background'>
 > {
   /** Show nothing but the usage. */
   readonly silent: boolean;
@@ -109,7 +109,7 @@ export class Presenter implements Presentation {
     pages: AsyncIterable<readonly StoredEvent[]>,
     options: ReplayOptions,
   ): Promise<void> {
-    const { silent, runningTurnId, spending, title } = options;
+    const { silent, runningTurnId, spending, title, background = [] } = options;
     const { cards } = this;
     const script = new ReplayScript(payloadBytes(this.dependencies.limits));
     cards.isReplaying = true;
@@ -120,6 +120,7 @@ export class Presenter implements Presentation {
       // What was spent, and what the user named, stand although they were rewound.
       if (spending) this.projector.showSpending(spending);
       if (title !== undefined && !silent) this.project({ type: 'title_changed', title });
+      this.project({ type: 'background_changed', work: [...background] });
 
       if (runningTurnId === undefined && !awaitsAnswer) this.projector.endInterrupted();
       cards.publish();

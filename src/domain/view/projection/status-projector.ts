@@ -1,11 +1,19 @@
 import type { IdPort } from '../../../ports/ids.js';
 import type { EditorCapabilities, Emit } from '../../../ports/update-sink.js';
+import type { BackgroundItem, CommandEnd } from '../../base/events/cards.js';
 import type { Spending } from '../../base/events/saved-state.js';
 import type { EventOf, SessionEvent } from '../../base/events/session-event.js';
-import type { Notice, Outcome, PlanEntry, ResumeState } from '../../base/events/values.js';
+import type {
+  Notice,
+  Outcome,
+  PlanEntry,
+  ResumeState,
+  WorkUsage,
+} from '../../base/events/values.js';
 import type { Limits } from '../../base/limits.js';
 import { cutMiddle } from '../../base/text/cut.js';
 import { costOf, NOTHING_SPENT, spendingAfter } from '../../model/spending.js';
+import { UNKNOWN_EXIT } from '../../tools/terminal/ending.js';
 import type { MessageProjector } from './message-projector.js';
 import { bytesOf, payloadBytes, textCharacters } from './update-queue.js';
 
@@ -31,12 +39,13 @@ export class StatusProjector {
   /** Absent between turns. */
   private state: 'running' | 'waiting_for_user' | undefined;
   private readonly interactionIds = new Set<string>();
+  private listed: readonly BackgroundItem[] = [];
 
   constructor(private readonly options: StatusProjectorOptions) {}
 
   /** Takes any event of the session's own agent. Its turn waits while any interaction is open. */
   followTurn(event: SessionEvent): void {
-    if (event.type === 'turn_ended') this.endTurn(event.outcome);
+    if (event.type === 'turn_ended') this.endTurn(event.outcome, event.usage);
     if (event.type !== 'turn_started' && !this.state) return;
 
     if (event.type === 'interaction_requested') this.interactionIds.add(event.interaction.id);
@@ -48,11 +57,24 @@ export class StatusProjector {
     this.state = state;
   }
 
-  endTurn(outcome: Outcome): void {
-    if (this.state) this.options.emit({ type: 'state', state: outcome });
+  endTurn(outcome: Outcome, usage?: WorkUsage): void {
+    if (this.state) this.options.emit({ type: 'state', state: outcome, usage });
 
     this.state = undefined;
     this.interactionIds.clear();
+  }
+
+  /** A command can leave the list without a word of its end, as when its session closes. */
+  background(work: readonly BackgroundItem[], known?: CommandEnd): void {
+    const gone = this.listed.filter((item) => work.every(({ callId }) => callId !== item.callId));
+    if (gone.length === 0 && work.length === this.listed.length) return;
+
+    const ended = gone
+      .filter(({ kind }) => kind === 'command')
+      .map(({ callId }) => (known?.callId === callId ? known : { callId, exit: UNKNOWN_EXIT }));
+
+    this.listed = work;
+    this.options.emit({ type: 'background', work, ended });
   }
 
   plan(all: readonly PlanEntry[], agentId?: string): void {
