@@ -8,7 +8,13 @@ import { oneLine, tail } from '../../domain/base/text/cut.js';
 import { quoteWord } from '../../domain/base/text/format.js';
 import { PRIVATE_VARIABLES } from '../../domain/setup/presets.js';
 import { describeExit, UNKNOWN_EXIT } from '../../domain/tools/terminal/ending.js';
-import { GIT_BASH, UNATTENDED_VARIABLES, type Program } from '../../domain/tools/terminal/shell.js';
+import {
+  GIT_BASH,
+  gitIsMissing,
+  INSTALL_GIT,
+  UNATTENDED_VARIABLES,
+  type Program,
+} from '../../domain/tools/terminal/shell.js';
 import { isWindowsPath } from '../../domain/workspace/paths.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { CommandRequest, RunningCommand } from '../../ports/terminal.js';
@@ -183,6 +189,16 @@ function terminalInvocation(
   };
 }
 
+/** What `cmd` exits with for an unknown program. Bash's own codes end at 255. */
+const UNKNOWN_TO_CMD = 9009;
+
+/** How `cmd`, and PowerShell in any language, begin to say so of Git. */
+const GIT_IS_UNKNOWN = /^\s*(?:'git' is not recognized|git ?: \w.*['"]git['"])/;
+
+function lacksGit({ code }: ExitStatus, { output }: Snapshot): boolean {
+  return code === UNKNOWN_TO_CMD || (code === 1 && GIT_IS_UNKNOWN.test(output));
+}
+
 const POLL_MS = 200;
 const FAILED_POLLS = 3;
 
@@ -211,7 +227,7 @@ export class AcpCommand implements RunningCommand {
   private constructor(
     private readonly link: TerminalLink,
     readonly terminalId: string,
-    request: CommandRequest,
+    private readonly request: CommandRequest,
   ) {
     this.exited = this.exiting.promise;
     this.reader = new SnapshotReader(request, link.limits.terminalOutputBytes);
@@ -229,6 +245,10 @@ export class AcpCommand implements RunningCommand {
       sessionId: link.sessionId,
       outputByteLimit: link.limits.terminalOutputBytes,
       ...terminalInvocation(request),
+    }).catch((error: unknown) => {
+      if (!isWindowsPath(request.cwd)) throw error;
+
+      throw new Failure('terminal_failed', `${messageOf(error)} Is Git missing? ${INSTALL_GIT}`);
     });
 
     return new AcpCommand(link, terminalId, request);
@@ -290,8 +310,16 @@ export class AcpCommand implements RunningCommand {
     this.polling.abort();
 
     try {
-      this.reader.take(await this.read(this.link.limits.terminalReadSeconds), true);
-      this.exiting.resolve(exit);
+      const last = await this.read(this.link.limits.terminalReadSeconds);
+
+      if (isWindowsPath(this.request.cwd) && lacksGit(exit, last)) {
+        // The editor's shell quotes the wrapper, which would only mislead.
+        this.request.onOutput('', true);
+        this.exiting.reject(gitIsMissing());
+      } else {
+        this.reader.take(last, true);
+        this.exiting.resolve(exit);
+      }
     } catch (error) {
       const message = `${describeExit(exit)} Its output could not be read: ${messageOf(error)}`;
 

@@ -1,6 +1,6 @@
 // Claude Code's names for tools, and its permission rules, as Berth's.
 import { Failure } from '../base/failure.js';
-import { isInside } from '../workspace/paths.js';
+import { isInside, resolvePath } from '../workspace/paths.js';
 import { denyRuleFromBelow, parseRule } from './rule.js';
 
 const TOOLS = new Map(
@@ -82,7 +82,7 @@ function globsOf(path: string, { userHome = '', levelsUp }: Origin): string[] {
   if (!path.startsWith('/')) return [path];
 
   // People do forget the second slash, and no project has a copy of their home folder.
-  if (userHome.length > 1 && isInside(userHome, path)) return [path];
+  if (userHome.length > 1 && isInside(userHome, resolvePath(userHome, path))) return [path];
 
   return levelsUp === undefined ? [`.${path}`, `~/.claude${path}`] : [`.${path}`];
 }

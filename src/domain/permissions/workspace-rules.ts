@@ -16,6 +16,7 @@ type RuleFinder = (path: string) => Rule | undefined;
 type Effect = 'allow' | 'deny';
 
 const WILDCARD = /[*?[\]{}]/;
+const DRIVES = Array.from('ABCDEFGHIJKLMNOPQRSTUVWXYZ', (letter) => `${letter}:\\`);
 
 /** A glob as the plain path that it starts with, and the rest. */
 function split(glob: string): { base: string; rest: string } {
@@ -154,6 +155,11 @@ export class WorkspaceRules {
     const { paths } = this;
     const path = this.expandHome(base);
     const anchors = paths.realRoots.map((root) => resolvePath(root, path));
+
+    // Windows has no one top, so what is denied below `/` is denied on every drive.
+    if (effect === 'deny' && path === '/' && isWindowsPath(paths.project)) {
+      return [...anchors, ...DRIVES];
+    }
 
     // A repository's symlink must not stretch an allow rule to some other place.
     if (effect === 'allow' && !isAbsolute(path)) return anchors;

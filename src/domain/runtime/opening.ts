@@ -10,7 +10,7 @@ import type {
 import { Failure, isFailure } from '../base/failure.js';
 import type { Redactor } from '../base/text/redactor.js';
 import { maskableIn, serverSecrets } from '../permissions/secrets.js';
-import { isAbsolute, isWindowsPath, resolvePath } from '../workspace/paths.js';
+import { inWindowsForm, isAbsolute, isWindowsPath, resolvePath } from '../workspace/paths.js';
 
 const ON_DRIVE = /^[a-z]:/i;
 
@@ -99,7 +99,10 @@ export class RequestChecker {
 
   /** What sessions call the folder that a client names by this absolute path. */
   storedNameOf(path: string): string {
-    if (this.dependencies.isWindows || !ON_DRIVE.test(path)) return resolvePath(path);
+    const { isWindows, hasRemoteFiles } = this.dependencies;
+
+    if (isWindows) return resolvePath(hasRemoteFiles ? path : inWindowsForm(path));
+    if (!ON_DRIVE.test(path)) return resolvePath(path);
 
     // An editor on Windows that starts Berth inside WSL still names folders its own way.
     const drive = path.charAt(0).toLowerCase();

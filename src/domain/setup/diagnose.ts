@@ -1,6 +1,6 @@
 import type { Configuration, Environment, McpServer } from '../../ports/configuration.js';
 import type { Obstacle } from '../../ports/sandbox.js';
-import { resolvePath } from '../workspace/paths.js';
+import { isWindowsPath, resolvePath } from '../workspace/paths.js';
 import { checkModel, type ModelCheck } from './check-model.js';
 import { type Finding, hasFailed } from './finding.js';
 
@@ -59,7 +59,10 @@ async function pathFinding(
     return { topic: 'PATH', status: 'ok', detail: `has ${programs.join(', ')}` };
   }
 
-  const cost = missing.includes('git') ? ' Until then, /undo does not cover commands.' : '';
+  const withoutGit = isWindowsPath(configuration.home)
+    ? ' No command or hook can run without Git for Windows.'
+    : ' Until then, /undo does not cover commands.';
+  const cost = missing.includes('git') ? withoutGit : '';
 
   return {
     topic: 'PATH',

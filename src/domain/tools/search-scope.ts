@@ -10,6 +10,7 @@ import { notAFile } from '../workspace/file-failures.js';
 import {
   baseName,
   displayPath,
+  inWindowsForm,
   isAbsolute,
   isInside,
   isWindowsPath,
@@ -64,7 +65,8 @@ async function globTest(glob: string, bases: readonly string[]): Promise<PathTes
   const windows = bases.some(isWindowsPath);
 
   const isNegated = /^!(?!\()/.test(glob);
-  const pattern = slashed(isNegated ? glob.slice(1) : glob, windows).replace(/\/$/, '/**');
+  const given = slashed(isNegated ? glob.slice(1) : glob, windows).replace(/\/$/, '/**');
+  const pattern = windows ? slashed(inWindowsForm(given), windows) : given;
   const fits = compileGlob(pattern, windows);
   const prefixes = [...new Set(bases)].map((base) => slashed(base, windows).replace(/\/?$/, '/'));
 

@@ -27,7 +27,7 @@ function pathOf(url: URL, cwd: string): string | undefined {
 
   if (!isWindowsPath(cwd)) return url.host === '' ? path : undefined;
 
-  return url.host === '' ? path.slice(1) : `\\\\${url.host}${path}`;
+  return url.host === '' ? path.replace(/^\/(?=[a-z]:)/i, '') : `\\\\${url.host}${path}`;
 }
 
 /** The file and lines that a `file:` URI names. Undefined for another scheme or machine. */

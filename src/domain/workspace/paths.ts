@@ -2,6 +2,9 @@
 
 const WINDOWS_ROOT = /^(?:[a-zA-Z]:[\\/]|\\\\[^\\/]+[\\/][^\\/]+[\\/]?)/;
 
+/** How Git Bash, Cygwin and WSL name a drive. */
+const MOUNTED_DRIVE = /^(?:\/cygdrive|\/mnt)?\/([a-z])(?:\/|$)/i;
+
 interface ParsedPath {
   readonly root: string;
   readonly names: readonly string[];
@@ -37,10 +40,26 @@ function format({ root, names, separator }: ParsedPath): string {
   return root + names.join(separator);
 }
 
+/** `/c/a` as `C:\a`, and `//server/share` as `\\server\share`. Any other path stays as it is. */
+export function inWindowsForm(path: string): string {
+  if (!path.startsWith('/')) return path;
+  if (/^\/\/[^/]+\/[^/]/.test(path)) return path.replaceAll('/', '\\');
+
+  // To the shell, `/c/..` is above the drives.
+  const plain = format(parse(path.replaceAll('\\', '/')));
+  const [mount, drive] = MOUNTED_DRIVE.exec(plain) ?? [];
+
+  return mount && drive
+    ? resolvePath(`${drive.toUpperCase()}:\\`, plain.slice(mount.length))
+    : path;
+}
+
 /** The absolute form of `path`, without `.` and `..`. `base` must be absolute. */
 export function resolvePath(base: string, path = '.'): string {
   if (!isWindowsPath(base)) return format(parse(path.startsWith('/') ? path : `${base}/${path}`));
-  if (isWindowsPath(path)) return format(parse(path));
+
+  const native = inWindowsForm(path);
+  if (isWindowsPath(native)) return format(parse(native));
 
   return format(parse(/^[\\/]/.test(path) ? parse(base).root + path : `${base}\\${path}`));
 }

@@ -30,7 +30,7 @@ function setUp(handlers: TerminalEditor['handlers'] = {}) {
 
   return {
     ...{ clock, turn, exit, screen, seen, editor },
-    start: () => terminal.start({ command: 'make all', cwd: '/p', onOutput }, turn.signal),
+    start: (cwd = '/p') => terminal.start({ command: 'make all', cwd, onOutput }, turn.signal),
     steps: () => editor.calls.filter((call) => call !== 'wait_for_exit').join(' '),
 
     async show(output: string, truncated = false) {
@@ -243,4 +243,34 @@ test('output that cannot be read is not passed off as none', async () => {
   exit.resolve({ exitCode: 0 });
 
   await expect(running.exited).rejects.toThrow('Exit code 0. Its output could not be read');
+});
+
+test.each([
+  [9009, "Can't recognize 'git -c alias.berth=!cd' as a command"],
+  [1, "'git' is not recognized as an internal or external command,"],
+  [1, "git: The term 'git' is not recognized as a name of a cmdlet"],
+  [1, 'git : Die Benennung "git" wurde nicht als Name eines Cmdlet erkannt.\n+ git -c alias.berth'],
+])('on Windows without Git, exit %i with %j says what to install', async (exitCode, output) => {
+  const { start, show, exit, seen } = setUp();
+  const command = await start('C:\\p');
+
+  await show(output);
+  exit.resolve({ exitCode });
+
+  await expect(command.exited).rejects.toThrow('Install Git for Windows');
+  expect(seen.at(-1)).toEqual(['', true]);
+});
+
+test("on Windows, Git's own complaint is a command's output", async () => {
+  const { start, show, exit } = setUp();
+  const command = await start('C:\\p');
+
+  await show("git: 'git' is not a git command. See 'git --help'.");
+  exit.resolve({ exitCode: 1 });
+
+  expect(await command.exited).toEqual({ code: 1, signal: null });
+});
+
+test('on Windows, an editor that cannot start the shell may lack Git', async () => {
+  await expect(setUp({ create: fail }).start('C:\\p')).rejects.toThrow(/no PTY.*Git for Windows/);
 });

@@ -1,6 +1,7 @@
 import type { ChildProcess } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { access, constants } from 'node:fs/promises';
+import { isAbsolute, join } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { execa } from 'execa';
 import { Deferred, waitAtMost } from '../../../domain/base/async.js';
@@ -10,6 +11,7 @@ import type { Limits } from '../../../domain/base/limits.js';
 import { UNKNOWN_EXIT } from '../../../domain/tools/terminal/ending.js';
 import {
   GIT_BASH,
+  gitIsMissing,
   type Program,
   UNATTENDED_VARIABLES,
 } from '../../../domain/tools/terminal/shell.js';
@@ -156,6 +158,17 @@ async function findShell({ PATH = '' }: Environment): Promise<string> {
   return '/bin/sh';
 }
 
+/** Left to itself, Windows would try the project's folder first, and then hand the line to `cmd`. */
+async function findGit({ PATH = '' }: Environment): Promise<string> {
+  for (const folder of PATH.replaceAll('"', '').split(';')) {
+    const file = join(folder, 'git.exe');
+
+    if (isAbsolute(folder) && (await lookAt(file))) return file;
+  }
+
+  throw gitIsMissing();
+}
+
 /** The program that runs a command on this machine: Bash, or `sh` where there is none. */
 async function localShell(
   { command, launcher }: CommandRequest,
@@ -168,17 +181,15 @@ async function localShell(
   }
 
   return process.platform === 'win32'
-    ? { file: GIT_BASH.file, args: [...GIT_BASH.args, ...args] }
+    ? { file: await findGit(environment), args: [...GIT_BASH.args, ...args] }
     : { file: await findShell(environment), args };
 }
 
 function cannotStart(cwd: string, file: string, code = 'unknown error'): Failure {
-  const advice =
-    process.platform === 'win32'
-      ? 'Commands need Git for Windows on the PATH.'
-      : 'Check that the shell can be run and that the folder can be entered.';
-
-  return new Failure('terminal_failed', `Could not start ${file} in ${cwd} (${code}). ${advice}`);
+  return new Failure(
+    'terminal_failed',
+    `Could not start ${file} in ${cwd} (${code}). Check that the shell can be run and that the folder can be entered.`,
+  );
 }
 
 /** All of Berth stands still while a child enters its folder, so the disk must answer first. */
@@ -280,9 +291,11 @@ export class LocalProcesses {
       );
     }
 
+    const needsGit = process.platform === 'win32' && request.command === GIT_BASH.file;
+    const file = needsGit ? await findGit(environment) : request.command;
     const mark = this.nextMark();
     const options = launchOptions(cwd, { ...environment, ...request.env }, mark);
-    const child = spawnSafely(() => execa(request.command, request.args, options));
+    const child = spawnSafely(() => execa(file, request.args, options));
 
     if (child.pid === undefined) throw cannotRun(request.command, (await child).code);
 

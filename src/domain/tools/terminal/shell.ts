@@ -1,4 +1,5 @@
 // What every terminal adapter needs to know about the shell that runs a command.
+import { Failure } from '../../base/failure.js';
 
 export interface Program {
   readonly file: string;
@@ -45,3 +46,13 @@ export const GIT_BASH: Program = {
     'berth',
   ],
 };
+
+export const INSTALL_GIT =
+  'Install Git for Windows (https://git-scm.com/download/win) with git on the PATH, then restart the editor or terminal.';
+
+export function gitIsMissing(): Failure {
+  return new Failure(
+    'terminal_failed',
+    `On Windows, commands run in Git Bash, and Git was not found. ${INSTALL_GIT}`,
+  );
+}
