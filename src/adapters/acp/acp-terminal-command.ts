@@ -191,6 +191,7 @@ function terminalInvocation(
 
 /** What `cmd` exits with for an unknown program. Bash's own codes end at 255. */
 const UNKNOWN_TO_CMD = 9009;
+const NOT_FOUND: ExitStatus = { code: 127, signal: null };
 
 /** How `cmd`, and PowerShell in any language, begin to say so of Git. */
 const GIT_IS_UNKNOWN = /^\s*(?:'git' is not recognized|git ?: \w.*['"]git['"])/;
@@ -313,9 +314,9 @@ export class AcpCommand implements RunningCommand {
       const last = await this.read(this.link.limits.terminalReadSeconds);
 
       if (isWindowsPath(this.request.cwd) && lacksGit(exit, last)) {
-        // The editor's shell quotes the wrapper, which would only mislead.
-        this.request.onOutput('', true);
-        this.exiting.reject(gitIsMissing());
+        // The editor's shell quotes the wrapper, and its code would pass for a hook's verdict.
+        this.reader.take({ output: gitIsMissing().message }, true);
+        this.exiting.resolve(NOT_FOUND);
       } else {
         this.reader.take(last, true);
         this.exiting.resolve(exit);

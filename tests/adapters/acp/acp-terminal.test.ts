@@ -257,8 +257,8 @@ test.each([
   await show(output);
   exit.resolve({ exitCode });
 
-  await expect(command.exited).rejects.toThrow('Install Git for Windows');
-  expect(seen.at(-1)).toEqual(['', true]);
+  expect(await command.exited).toEqual({ code: 127, signal: null });
+  expect(seen.at(-1)).toEqual([expect.stringMatching(/^On Windows.*Install Git/), true]);
 });
 
 test("on Windows, Git's own complaint is a command's output", async () => {

@@ -31,6 +31,7 @@ test.each([
   ['panics', 'echo panicked >&2; exit 101', /exit code 101.*panicked/],
   ['crashes after a match', `${MATCH}; exit 3`, /exit code 3/],
   ['cannot load', 'echo "no library" >&2; exit 1', /exit code 1.*no library/],
+  ['ends without a word, as on Windows when a DLL is missing', 'exit 53', /exit code 53/],
   ['is killed', 'kill -KILL $$', /SIGKILL/],
   ['fails for another cause than the pattern', 'echo "rg: no memory" >&2; exit 2', /no memory/],
   ['finds nothing and could not read everything', 'exit 2', /could not search every file/],

@@ -21,6 +21,13 @@ export function folderKeyOf(cwd: string): string {
   return digest(resolvePath(cwd));
 }
 
+/** On Windows, editors and shells disagree on the case of the drive's letter. */
+export function folderKeysFor(cwd: string): string[] {
+  const [first, rest] = [cwd.charAt(0), cwd.slice(1)];
+
+  return [first.toUpperCase() + rest, first.toLowerCase() + rest].map(folderKeyOf);
+}
+
 function fileOf(sessionId: string, { cwd }: Label, updatedAt?: number): string {
   return `${sessionId}.${folderKeyOf(cwd)}.${updatedAt ?? 'open'}.json`;
 }

@@ -7,7 +7,7 @@ import {
 } from '../../../domain/runtime/listing.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { SessionPage, SessionQuery, SessionSummary } from '../../../ports/session-store.js';
-import { folderKeyOf, type LabelFiles, type LabelName } from './label-files.js';
+import { folderKeyOf, folderKeysFor, type LabelFiles, type LabelName } from './label-files.js';
 import type { LogFolder } from './log-folder.js';
 
 const SESSIONS_BETWEEN_YIELDS = 2000;
@@ -67,7 +67,7 @@ export class SessionLister {
 
   private async scan({ cwd, cursor }: SessionQuery): Promise<readonly Entry[]> {
     const isDue = isAfterCursor(cursor);
-    const wanted = cwd === undefined ? undefined : folderKeyOf(cwd);
+    const wanted = cwd === undefined ? undefined : folderKeysFor(cwd);
     const [ids, labels] = await Promise.all([this.logs.ids(), this.labels.names()]);
     const entries: Entry[] = [];
     let seen = 0;
@@ -81,7 +81,7 @@ export class SessionLister {
 
       if (wanted !== undefined) {
         const key = name?.folderKey ?? folderKeyOf((await this.rebuild(sessionId, names)).cwd);
-        if (key !== wanted) continue;
+        if (!wanted.includes(key)) continue;
       }
 
       const updatedAt = name?.updatedAt ?? (await this.logs.updatedAt(sessionId));

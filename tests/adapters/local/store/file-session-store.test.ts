@@ -281,3 +281,13 @@ describe('its files', () => {
     expect(everything().sort()).toEqual(['labels', 'locks', 'sessions']);
   });
 });
+
+test("a Windows folder's sessions are listed whatever the case of the drive's letter", async () => {
+  await (await store().create('a', [{ ...EVENTS[0], cwd: 'c:\\proj' }])).close();
+  await (await store().create('b', [{ ...EVENTS[0], cwd: 'C:\\proj' }])).close();
+  await (await store().create('c', [{ ...EVENTS[0], cwd: 'D:\\proj' }])).close();
+
+  const { sessions } = await store().list({ cwd: 'C:\\proj' }, 50);
+
+  expect(sessions.map(({ sessionId }) => sessionId).sort()).toEqual(['a', 'b']);
+});
