@@ -65,6 +65,7 @@ function withClientOptions(command: Command): Command {
       new Option('--continue', "go on with the folder's latest session").conflicts('session'),
     )
     .option('--json', 'print one ACP update a line')
+    .option('--protocol <version>', 'speak only this version of ACP: 1 or 2', protocol)
     .option('--shared', 'keep the session in the shared host, where others can join it')
     .addOption(
       new Option('--agent <command>', 'drive another ACP agent, started by this line of shell')
@@ -77,6 +78,13 @@ function filled(value: string): string {
   if (value.trim() === '') throw new InvalidArgumentError('It is empty.');
 
   return value;
+}
+
+function protocol(value: string): 1 | 2 {
+  if (value === '1') return 1;
+  if (value === '2') return 2;
+
+  throw new InvalidArgumentError('It must be 1 or 2.');
 }
 
 function added(value: string, earlier: readonly string[] = []): string[] {

@@ -1,13 +1,10 @@
-import {
-  client,
-  type ClientApp,
-  type ClientCapabilities,
-  type SessionNotification,
-} from '@agentclientprotocol/sdk/unstable';
+import type { ClientCapabilities } from '@agentclientprotocol/sdk/unstable';
 import { waitAtMost } from '../domain/base/async.js';
 import { isFailure } from '../domain/base/failure.js';
 import { AgentConnection } from './agent/agent-connection.js';
+import type { ClientSide } from './agent/agent-link.js';
 import { launchFor } from './agent/agent-process.js';
+import { versionsFor } from './agent/handshake.js';
 import type { Asker } from './ask/asker.js';
 import { Interactions } from './ask/interactions.js';
 import { CLIENT_LIMITS } from './limits.js';
@@ -22,6 +19,7 @@ import { label } from './view/layout.js';
 import { jsonLine } from './view/plain-display.js';
 import { describeAuth, describeUsage } from './view/status-text.js';
 import type { Transcript } from './view/transcript.js';
+import type { Update } from './view/updates.js';
 
 /** What agents call the modes that allow no more than their new sessions do. */
 const CAREFUL_MODES = ['default', 'plan', 'read-only'];
@@ -60,7 +58,12 @@ export class Conversation {
 
     this.terminals = new ServedTerminals(services, options.cwd, ui.transcript.cards);
     this.interactions = new Interactions(ui.transcript, ui.asker, () => this.session);
-    this.connection = new AgentConnection(launchFor(options), this.createApp(), services.clock);
+    this.connection = new AgentConnection(
+      launchFor(options),
+      this.clientSide(),
+      services.clock,
+      versionsFor(options),
+    );
     this.catalog = new SessionCatalog(this.connection, options, services.mcpServers);
     this.session = new AgentSession(this.connection, services.clock);
   }
@@ -120,7 +123,7 @@ export class Conversation {
       const response = await (sessionId
         ? this.catalog.reopen(sessionId, mode)
         : this.create(session));
-      session.settings = new Settings(response);
+      session.takeOpening(response);
     } catch (error) {
       this.session = previous;
       throw error;
@@ -212,20 +215,24 @@ export class Conversation {
     await waitAtMost(this.setup.services.clock, CLIENT_LIMITS.agentStopSeconds * 1000, released);
   }
 
-  private createApp(): ClientApp {
-    const { transcript } = this.ui;
-    const app = client({ name: 'berth' })
-      .onNotification('session/update', ({ params }) => this.receive(params))
-      .onNotification('auth/status_update', ({ params }) => transcript.note(describeAuth(params)));
+  private clientSide(): ClientSide {
+    const { transcript, wantsHistory } = this.ui;
+    const { options, services } = this.setup;
 
-    this.interactions.serve(app);
+    return {
+      questions: this.interactions,
+      wantsHistory,
+      receive: (sessionId, updates, sent) => this.receive(sessionId, updates, sent),
+      noteAuth: (status) => transcript.note(describeAuth(status)),
+      warn: (text) => transcript.note(text, 'warning'),
 
-    if (!this.setup.options.shared) {
-      serveFiles(app, this.setup.services.files, this.setup.options.cwd);
-      this.terminals.serve(app);
-    }
+      serve: (app) => {
+        if (options.shared) return;
 
-    return app;
+        serveFiles(app, services.files, options.cwd);
+        this.terminals.serve(app);
+      },
+    };
   }
 
   private capabilities(): ClientCapabilities {
@@ -255,22 +262,24 @@ export class Conversation {
     };
   }
 
-  private receive(notification: SessionNotification): void {
-    if (!this.isOpenSession(notification.sessionId)) return;
+  private receive(sessionId: string, updates: readonly Update[], sent?: object): void {
+    if (!this.isOpenSession(sessionId)) return;
 
     const { transcript } = this.ui;
     const { session } = this;
-    const { update } = notification;
     const oldTitle = session.title;
-    const changed = session.apply(update);
+    const changed = updates.flatMap((update) => session.apply(update));
 
     const isHistory = this.opening && !session.isBlank;
     if (isHistory && !this.opening?.showsHistory) return;
 
-    if (!this.opening) session.followStream(update);
+    if (sent && this.setup.options.json) process.stdout.write(jsonLine(sessionId, sent));
 
-    if (this.setup.options.json) process.stdout.write(jsonLine(notification));
-    transcript.show(update);
+    for (const update of updates) {
+      if (!this.opening) session.followStream(update);
+      transcript.show(update);
+    }
+
     if (this.opening) return;
 
     this.announce(changed);

@@ -7,6 +7,10 @@ export const CLIENT_LIMITS = {
   noisyAgentStartSeconds: 10,
   /** How long an agent may take to stop a turn, close a session or exit. */
   agentStopSeconds: 5,
+  /** How long an agent that went idle before it acknowledged a prompt has to start on that. */
+  turnStartSeconds: 5,
+  /** How much of an answer `berth run` holds back in case the agent replaces it. */
+  heldAnswerCharacters: 8 * MIB,
   /** How long a piped `/help` waits for the agent to list its commands. */
   commandListSeconds: 2,
   /** How long `berth run` waits for a sign-in when there is no terminal. */

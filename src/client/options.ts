@@ -14,6 +14,8 @@ export interface ClientOptions {
   readonly shared?: boolean;
   /** A line of shell that starts another agent than Berth. */
   readonly agent?: string;
+  /** The only version of ACP to speak. */
+  readonly protocol?: 1 | 2;
 }
 
 export const EXIT = { success: 0, failure: 1, usage: 2, unasked: 3, cancelled: 130 } as const;

@@ -106,6 +106,9 @@ class Run {
     ]);
     const blocks = this.compose(prompt, input);
 
+    // A person can be told that text is void, but a program would take it for the answer.
+    if (conversation.connection.canWithdraw && !process.stdout.isTTY) this.transcript.holdAnswers();
+
     try {
       await this.signedIn(() => conversation.openFirst());
 

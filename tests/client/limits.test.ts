@@ -1,6 +1,6 @@
 import { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type ClientApp, client } from '@agentclientprotocol/sdk/unstable';
+import type { ClientApp } from '@agentclientprotocol/sdk/unstable';
 import { afterEach, describe } from '@jest/globals';
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
 import { AgentConnection } from '../../src/client/agent/agent-connection.js';
@@ -37,7 +37,7 @@ describe('an agent that starts', () => {
     const clock = new FakeClock();
     const environment = { PATH: '/usr/bin:/bin' };
     const launch = { label: 'It', command, args: [], shell: true, environment };
-    const connection = new AgentConnection(launch, client({ name: 'test' }), clock);
+    const connection = new AgentConnection(launch, { serve() {} } as Json, clock);
 
     stop = async () => {
       const closing = lookAt(connection.close());

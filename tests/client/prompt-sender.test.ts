@@ -22,7 +22,8 @@ function open(canSteer: boolean, outcome = 'injected') {
     capabilities: {},
     cancel: () => heard.push('cancel'),
     request: (method: string, params: Params) => hear(method, params) && turnEnd.promise,
-    extension: async (method: string, params: Params) => hear(method, params) && { outcome },
+    steer: async (_id: string, prompt: Params['prompt']) =>
+      hear('_session/steering', { prompt }) && outcome === 'injected',
   } as unknown as AgentConnection;
 
   const session = new AgentSession(connection, clock, 's');

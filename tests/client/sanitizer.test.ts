@@ -41,10 +41,7 @@ describe('agent text', () => {
 
   test('is whole in JSON, with every control character escaped', () => {
     const content = { type: 'text', text: '\u001b\u009b\u007f' } as const;
-    const line = jsonLine({
-      sessionId: 's',
-      update: { sessionUpdate: 'agent_message_chunk', content },
-    });
+    const line = jsonLine('s', { sessionUpdate: 'agent_message_chunk', content });
 
     expect(line).not.toMatch(CONTROL);
     expect(JSON.parse(line)).toMatchObject({ sessionId: 's', content });
@@ -61,7 +58,7 @@ test('a JSON line keeps the rest of an update that has a part nested too deeply'
   const rawInput = JSON.parse('['.repeat(50_000) + ']'.repeat(50_000));
   const update = { sessionUpdate: 'tool_call', toolCallId: 'a', title: 'Deep', rawInput } as const;
 
-  expect(JSON.parse(jsonLine({ sessionId: 's', update }))).toEqual({
+  expect(JSON.parse(jsonLine('s', update))).toEqual({
     ...update,
     rawInput: '(nested too deeply)',
     sessionId: 's',

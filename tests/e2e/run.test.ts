@@ -249,7 +249,11 @@ describe('berth run with another agent', () => {
   const failure = { code: -32603, message: 'Internal', data: { details: 'Buy more credit.' } };
 
   test.each([
-    ['is too old', { initialize: [[{ result: { protocolVersion: 0 } }]] }, /protocol version 1/],
+    [
+      'is too old',
+      { initialize: [[{ result: { protocolVersion: 0 } }]] },
+      /protocol version 1 or 2/,
+    ],
     [
       'crashes',
       { 'session/prompt': [[{ crash: 'Oops\n    at x (y:1)\n' }]] },

@@ -1,15 +1,9 @@
 import {
   type AgentCapabilities,
-  type AgentRequestMethod,
-  type AgentRequestParamsByMethod,
-  type AgentRequestResponsesByMethod,
   type AuthMethod,
-  type ClientApp,
   type ClientCapabilities,
-  type ClientConnection,
-  type InitializeResponse,
+  type ContentBlock,
   ndJsonStream,
-  PROTOCOL_VERSION,
   RequestError,
 } from '@agentclientprotocol/sdk/unstable';
 import * as z from 'zod';
@@ -18,130 +12,201 @@ import { Failure, isFailure } from '../../domain/base/failure.js';
 import type { ClockPort } from '../../ports/clock.js';
 import { CLIENT_LIMITS } from '../limits.js';
 import { failureOf } from './agent-errors.js';
+import type {
+  AgentLink,
+  ClientSide,
+  Method,
+  Params,
+  ProtocolVersion,
+  Replies,
+} from './agent-link.js';
 import { AgentProcess, type Launch } from './agent-process.js';
-
-const Versioned = z.object({ protocolVersion: z.literal(PROTOCOL_VERSION) });
-const Steerable = z.object({ steering: z.object({ supported: z.literal(true) }) });
+import { greeting, Handover, versionOf } from './handshake.js';
+import { V1Link } from './v1-link.js';
 
 const Named = z.object({ sessionId: z.string().min(1) });
 
-/** What the client cannot do without in each reply. The SDK checks only an agent's own requests. */
-const ESSENTIALS: Partial<Record<AgentRequestMethod, z.ZodType>> = {
-  initialize: z.object({
-    authMethods: z.array(z.object({ id: z.string(), name: z.string() })).nullish(),
-  }),
+const V1Description = z.object({
+  authMethods: z.array(z.object({ id: z.string(), name: z.string() })).nullish(),
+});
+
+/** What the client cannot do without in each reply. In v1 the SDK checks none of them. */
+const ESSENTIALS: Partial<Record<Method, z.ZodType>> = {
   'session/new': Named,
   'session/list': z.object({ sessions: z.array(Named.extend({ title: z.string().nullish() })) }),
   'session/prompt': z.object({ stopReason: z.string() }),
 };
 
-/** The connection to one agent. Every request fails as a `Failure` that a person can act on. */
+/**
+ * The connection to one agent, in the version that both speak. Every request fails as a `Failure`
+ * that a person can act on.
+ */
 export class AgentConnection {
   /** Resolves, with the cause, when the agent can no longer be reached. */
   readonly lost: Promise<Failure>;
   private readonly process: AgentProcess;
-  private readonly connection: ClientConnection;
-  private initialized?: InitializeResponse;
+  private readonly handover?: Handover;
+  /** It greets the agent, and stays unless that chooses v2. */
+  private readonly first: V1Link;
+  private readonly disconnected = new Deferred();
+  private link: AgentLink;
+  private isInitialized = false;
 
   constructor(
     readonly launch: Launch,
-    app: ClientApp,
+    private readonly side: ClientSide,
     private readonly clock: ClockPort,
+    private readonly versions: readonly ProtocolVersion[] = [1],
   ) {
     this.process = new AgentProcess(launch, clock);
-    this.connection = app.connect(ndJsonStream(this.process.input, this.process.output));
+
+    const stream = ndJsonStream(this.process.input, this.process.output);
+
+    this.handover = versions.includes(2) ? new Handover(stream) : undefined;
+    this.first = new V1Link(this.handover?.first() ?? stream, side);
+    this.link = this.watched(this.first);
     this.lost = this.watchForLoss();
   }
 
   get capabilities(): AgentCapabilities {
-    return this.initialized?.agentCapabilities ?? {};
+    return this.link.description.agentCapabilities ?? {};
   }
 
   get authMethods(): readonly AuthMethod[] {
-    return this.initialized?.authMethods ?? [];
+    return this.link.description.authMethods ?? [];
   }
 
   get name(): string {
-    const info = this.initialized?.agentInfo;
+    const info = this.link.description.agentInfo;
 
     return [info?.title ?? info?.name, info?.version].join(' ').trim() || this.launch.label;
   }
 
   get canSteer(): boolean {
-    return Steerable.safeParse(this.initialized?._meta).success;
+    return this.link.canSteer;
+  }
+
+  get canWithdraw(): boolean {
+    return this.link.canWithdraw;
   }
 
   /** Whether it takes allow rules, and a stored session's mode, with the request that opens it. */
   get takesPermissions(): boolean {
-    return this.initialized?._meta?.['berth/permissions'] === true;
+    return this.link.description._meta?.['berth/permissions'] === true;
   }
 
-  async initialize(clientCapabilities: ClientCapabilities, version: string): Promise<void> {
-    const initialized = await this.inTime(
-      this.request('initialize', {
-        protocolVersion: PROTOCOL_VERSION,
-        clientCapabilities,
-        clientInfo: { name: 'berth', title: 'Berth', version },
-      }),
-    );
+  async initialize(capabilities: ClientCapabilities, ownVersion: string): Promise<void> {
+    const reply = await this.inTime(this.greet(capabilities, ownVersion, this.versions));
+    const version = versionOf(reply);
 
-    if (!Versioned.safeParse(initialized).success) {
-      throw new Failure(
-        'protocol_version',
-        `${this.launch.label} does not speak protocol version ${PROTOCOL_VERSION} of ACP. Update it, or use another agent.`,
-      );
-    }
+    if (version === undefined || !this.versions.includes(version)) throw this.wrongVersion();
 
-    this.initialized = initialized;
+    await this.explained('initialize', async () => {
+      if (this.handover && version === 2) await this.switchToV2(this.handover, reply);
+      else V1Description.parse(reply);
+    });
+
+    this.isInitialized = true;
   }
 
-  async request<Method extends AgentRequestMethod>(
-    method: Method,
-    params: AgentRequestParamsByMethod[Method],
-  ): Promise<AgentRequestResponsesByMethod[Method]> {
-    const reply = await this.explained(() => this.connection.agent.request<Method>(method, params));
-    const invalid = invalidPartOf(method, reply);
-    if (invalid === undefined) return reply;
+  request<M extends Method>(method: M, params: Params<M>): Promise<Replies[M]> {
+    return this.explained(method, async () => {
+      const reply = await this.link.request(method, params);
 
-    throw this.notAnAgent(`answered ${method} without a valid "${invalid}"`);
+      ESSENTIALS[method]?.parse(reply);
+
+      return reply;
+    });
   }
 
   /** A request that is no part of the protocol. */
   extension(method: string, params: object): Promise<unknown> {
-    return this.explained(() => this.connection.agent.request(method, params));
+    return this.explained(method, () => this.link.extension(method, params));
+  }
+
+  /** Adds to the running turn. False if that takes a prompt. */
+  steer(sessionId: string, prompt: ContentBlock[]): Promise<boolean> {
+    return this.explained('steering', () => this.link.steer(sessionId, prompt));
   }
 
   cancel(sessionId: string): void {
     // An agent that has gone has no turn left to stop.
-    this.explained(() => this.connection.agent.notify('session/cancel', { sessionId })).catch(
-      () => undefined,
-    );
+    this.explained('session/cancel', () => this.link.cancel(sessionId)).catch(() => undefined);
   }
 
   /** Disconnects at once, so that nothing more is answered, and ends the agent. */
   close(): Promise<void> {
-    this.connection.close();
+    this.disconnect();
 
-    return this.process.stop(this.initialized ? CLIENT_LIMITS.agentStopSeconds * 1000 : 0);
+    return this.process.stop(this.isInitialized ? CLIENT_LIMITS.agentStopSeconds * 1000 : 0);
   }
 
-  private async explained<T>(send: () => Promise<T>): Promise<T> {
+  /** Asks for each version in turn, until one is not refused. */
+  private async greet(
+    capabilities: ClientCapabilities,
+    ownVersion: string,
+    [version = 1, ...others]: readonly ProtocolVersion[],
+  ): Promise<unknown> {
+    const request = greeting(version, capabilities, ownVersion);
+
+    try {
+      return await this.explained('initialize', () => this.first.initialize(request));
+    } catch (error) {
+      if (others.length > 0 && !isFailure(error, 'agent_lost')) {
+        return this.greet(capabilities, ownVersion, others);
+      }
+
+      throw isFailure(error, 'protocol_version') ? this.wrongVersion() : error;
+    }
+  }
+
+  private async switchToV2(handover: Handover, reply: unknown): Promise<void> {
+    const { V2Link } = await import('./v2/v2-link.js');
+
+    // The agent may have gone meanwhile.
+    this.first.connection.signal.throwIfAborted();
+
+    const link = new V2Link(handover.second(reply), this.side, this.clock);
+
+    this.link = this.watched(link);
+    this.first.connection.close();
+    await link.initialize();
+  }
+
+  private async explained<T>(method: string, send: () => Promise<T>): Promise<T> {
     try {
       return await send();
     } catch (error) {
       if (error instanceof RequestError) throw failureOf(error);
 
-      throw this.connection.signal.aborted ? await this.lost : Failure.from(error);
+      if (error instanceof z.ZodError) {
+        const invalid = error.issues[0]?.path.join('.') || 'result';
+
+        throw this.notAnAgent(`answered ${method} without a valid "${invalid}"`);
+      }
+
+      throw this.link.connection.signal.aborted ? await this.lost : Failure.from(error);
     }
   }
 
+  private watched(link: AgentLink): AgentLink {
+    void link.connection.closed.then(() => link === this.link && this.disconnected.resolve());
+
+    return link;
+  }
+
   private async watchForLoss(): Promise<Failure> {
-    await Promise.race([this.connection.closed, this.process.ended()]);
+    await Promise.race([this.disconnected.promise, this.process.ended()]);
 
     const cause = await this.process.explainLoss();
-    this.connection.close();
+    this.disconnect();
 
     return cause;
+  }
+
+  private disconnect(): void {
+    this.link.connection.close();
+    this.handover?.close();
   }
 
   private async inTime<T>(reply: Promise<T>): Promise<T> {
@@ -172,17 +237,20 @@ export class AgentConnection {
     }
   }
 
+  private wrongVersion(): Failure {
+    const versions = this.versions.toSorted().join(' or ');
+    const advice = this.versions.length > 1 ? 'use another agent' : 'try another --protocol';
+
+    return new Failure(
+      'protocol_version',
+      `${this.launch.label} does not speak protocol version ${versions} of ACP. Update it, or ${advice}.`,
+    );
+  }
+
   private notAnAgent(problem: string): Failure {
     return new Failure(
       'not_an_agent',
       `${this.launch.label} ${problem}. Check that the command serves ACP on its standard streams.`,
     );
   }
-}
-
-/** The part of a reply that is missing or malformed, if any is. */
-function invalidPartOf(method: AgentRequestMethod, reply: unknown): string | undefined {
-  const issue = ESSENTIALS[method]?.safeParse(reply).error?.issues[0];
-
-  return issue && (issue.path.join('.') || 'result');
 }

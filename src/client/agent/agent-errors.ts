@@ -7,6 +7,7 @@ import { jsonToShow } from '../../domain/base/text/json.js';
 const CODES: Readonly<Record<number, FailureCode>> = {
   [-32000]: 'auth_required',
   [-32002]: 'unknown_session',
+  [-32022]: 'protocol_version',
   [-32602]: 'invalid_input',
   [-32800]: 'cancelled',
 };

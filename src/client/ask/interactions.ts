@@ -1,14 +1,13 @@
 import {
-  type ClientApp,
   CreateElicitationRequest,
   type CreateElicitationResponse,
   type ElicitationSchema,
   type PermissionOption,
-  type RequestPermissionRequest,
   type RequestPermissionResponse,
 } from '@agentclientprotocol/sdk/unstable';
 import { abortable, Sequencer } from '../../domain/base/async.js';
 import { Allowance } from '../../domain/base/events/interactions.js';
+import type { PermissionRequest, Questions } from '../agent/agent-link.js';
 import type { AgentSession } from '../session/agent-session.js';
 import type { Setting } from '../session/settings.js';
 import { quoteWord } from '../../domain/base/text/format.js';
@@ -22,7 +21,7 @@ import { canFill, Form, startsWithQuestion } from './form.js';
 const NOT_ANSWERED: RequestPermissionResponse = { outcome: { outcome: 'cancelled' } };
 
 /** Puts the agent's requests to the user, one at a time. Without an asker, all are refused. */
-export class Interactions {
+export class Interactions implements Questions {
   /** Whether something was refused because there was nobody to ask. */
   hasRefusedUnasked = false;
   private readonly queue = new Sequencer();
@@ -34,20 +33,21 @@ export class Interactions {
     private readonly session: () => AgentSession,
   ) {}
 
-  serve(app: ClientApp): void {
-    app.onRequest('session/request_permission', ({ params, signal }) =>
-      this.inTurn(signal, NOT_ANSWERED, (live) => this.askPermission(params, live)),
-    );
+  permit(request: PermissionRequest, signal: AbortSignal): Promise<RequestPermissionResponse> {
+    return this.inTurn(signal, NOT_ANSWERED, (live) => this.askPermission(request, live));
+  }
 
-    app.onRequest('elicitation/create', ({ params, signal }) =>
-      this.inTurn(signal, { action: 'cancel' }, (live) => this.elicit(params, live)),
-    );
+  answer(
+    request: CreateElicitationRequest,
+    signal: AbortSignal,
+  ): Promise<CreateElicitationResponse> {
+    return this.inTurn(signal, { action: 'cancel' }, (live) => this.elicit(request, live));
+  }
 
-    app.onNotification('elicitation/complete', ({ params }) => {
-      if (this.awaitedPages.delete(params.elicitationId)) {
-        this.transcript.note('The step in the browser is complete.');
-      }
-    });
+  complete(elicitationId: string): void {
+    if (this.awaitedPages.delete(elicitationId)) {
+      this.transcript.note('The step in the browser is complete.');
+    }
   }
 
   /** Cancelling the turn answers its open and waiting questions at once. */
@@ -63,7 +63,7 @@ export class Interactions {
   }
 
   private async askPermission(
-    request: RequestPermissionRequest,
+    request: PermissionRequest,
     signal: AbortSignal,
   ): Promise<RequestPermissionResponse> {
     this.transcript.endMessage();
@@ -95,7 +95,7 @@ export class Interactions {
     return option;
   }
 
-  private refuse(card: Card, request: RequestPermissionRequest): PermissionOption | undefined {
+  private refuse(card: Card, request: PermissionRequest): PermissionOption | undefined {
     // A command that has begun goes on, and only what it asked for is refused.
     const hasBegun = card.kind === 'execute' && (card.status === 'in_progress' || card.isBorrowed);
     const wanted = hasBegun ? card.text.replace(/^`{3,}\w*$/gm, '').trim() : '';
@@ -193,7 +193,7 @@ function flagsFor(allowance: Allowance): string {
 /** Says how a call that nobody could be asked about can be allowed. */
 function adviceFor(
   { kind }: Card,
-  { options, _meta }: RequestPermissionRequest,
+  { options, _meta }: PermissionRequest,
   modes: Setting | undefined,
 ): string {
   // Berth says what would allow it, or null if nothing would.

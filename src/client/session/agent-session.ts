@@ -1,8 +1,6 @@
 import type {
   AvailableCommand,
   ContentBlock,
-  SessionUpdate,
-  StopReason,
   UsageUpdate,
 } from '@agentclientprotocol/sdk/unstable';
 import * as z from 'zod';
@@ -11,16 +9,20 @@ import { Failure } from '../../domain/base/failure.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { AgentConnection } from '../agent/agent-connection.js';
 import { isAbort } from '../agent/agent-errors.js';
+import type { OpenedSession } from '../agent/agent-link.js';
 import { CLIENT_LIMITS } from '../limits.js';
 import { label, textOf } from '../view/layout.js';
+import type { Update } from '../view/updates.js';
 import { Settings, valueMeant, type Setting } from './settings.js';
 
 const TITLE_START = 40;
 
-/** ACP announces neither the start nor the end of a turn that this client did not prompt. */
+/** Version 1 announces neither the start nor the end of a turn that this client did not prompt. */
 const STREAM_PAUSE_MS = 2000;
 
-const Steered = z.object({ outcome: z.enum(['injected', 'startedNewTurn']) });
+const WithCommands = z.object({
+  availableCommands: z.array(z.looseObject({ name: z.string(), description: z.string() })).min(1),
+});
 
 /** One open session, as the client knows it. */
 export class AgentSession {
@@ -34,6 +36,8 @@ export class AgentSession {
   private turn = new AbortController();
   private firstWords = '';
   private streamsUntil = 0;
+  /** What the agent has said of itself, if it does. */
+  private isWorking?: boolean;
 
   /** A new session has no id until the agent has answered. */
   constructor(
@@ -63,11 +67,19 @@ export class AgentSession {
 
   /** Whether a reply seems to be streaming, whoever started its turn. */
   get isStreaming(): boolean {
-    return this.clock.now() < this.streamsUntil;
+    return this.isWorking ?? this.clock.now() < this.streamsUntil;
+  }
+
+  /** Takes the reply that opened it. */
+  takeOpening(reply: OpenedSession): void {
+    this.settings = new Settings(reply);
+
+    const commands = WithCommands.safeParse(reply).data?.availableCommands;
+    if (commands) this.takeCommands(commands);
   }
 
   /** Takes an update that is no replay. Usage follows the end of a reply. */
-  followStream({ sessionUpdate: type }: SessionUpdate): void {
+  followStream({ sessionUpdate: type }: Update): void {
     if (type === 'usage_update') this.streamsUntil = 0;
 
     if (type === 'agent_message_chunk' || type === 'agent_thought_chunk') {
@@ -76,15 +88,18 @@ export class AgentSession {
   }
 
   /** Takes note of an update, and returns the settings that it changed. */
-  apply(update: SessionUpdate): Setting[] {
+  apply(update: Update): Setting[] {
     switch (update.sessionUpdate) {
       case 'current_mode_update':
         return this.settings.setMode(update.currentModeId);
       case 'config_option_update':
+      case 'options':
         return this.settings.takeOptions(update);
       case 'available_commands_update':
-        this.commands = update.availableCommands;
-        this.listing.resolve();
+        this.takeCommands(update.availableCommands);
+        break;
+      case 'activity':
+        this.isWorking = update.isWorking;
         break;
       case 'usage_update':
         this.usage = update;
@@ -98,9 +113,9 @@ export class AgentSession {
   }
 
   /** After `cancel`, an agent that does not answer in time is no longer waited for. */
-  async prompt(prompt: ContentBlock[]): Promise<StopReason> {
+  async prompt(prompt: ContentBlock[]): Promise<string> {
     const { signal } = this.turn;
-    const givenUp = new Deferred<{ stopReason: StopReason }>();
+    const givenUp = new Deferred<{ stopReason: string }>();
     let unschedule: (() => void) | undefined;
 
     const unlisten = onAbort(signal, () => {
@@ -128,12 +143,8 @@ export class AgentSession {
   }
 
   /** Adds to the running turn. False if that has ended, so that a prompt is needed. */
-  async steer(prompt: ContentBlock[]): Promise<boolean> {
-    const _meta = { steering: { idleBehavior: 'promptRequired' } };
-    const params = { sessionId: this.id, prompt, _meta };
-    const answer = await this.connection.extension('_session/steering', params);
-
-    return Steered.safeParse(answer).success;
+  steer(prompt: ContentBlock[]): Promise<boolean> {
+    return this.connection.steer(this.id, prompt);
   }
 
   /** Stops the session's turn, whoever started it, and closes its open questions. */
@@ -178,6 +189,11 @@ export class AgentSession {
 
     // Older agents answer without the options.
     return changed.length > 0 ? changed : this.settings.setValue(setting.id, value);
+  }
+
+  private takeCommands(commands: readonly AvailableCommand[]): void {
+    this.commands = commands;
+    this.listing.resolve();
   }
 }
 

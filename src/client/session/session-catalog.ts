@@ -1,15 +1,14 @@
 import type {
-  LoadSessionResponse,
   McpCapabilities,
   McpServer as WireMcpServer,
   NewSessionRequest,
-  NewSessionResponse,
   SessionInfo,
 } from '@agentclientprotocol/sdk/unstable';
 import { Mode } from '../../domain/base/events/values.js';
 import { Failure } from '../../domain/base/failure.js';
 import type { McpServer } from '../../ports/configuration.js';
 import type { AgentConnection } from '../agent/agent-connection.js';
+import type { OpenedSession, Replies } from '../agent/agent-link.js';
 import { CLIENT_LIMITS } from '../limits.js';
 import type { ClientOptions } from '../options.js';
 
@@ -35,12 +34,12 @@ export class SessionCatalog {
     return Boolean(this.connection.capabilities.sessionCapabilities?.list);
   }
 
-  create(): Promise<NewSessionResponse> {
+  create(): Promise<Replies['session/new']> {
     return this.connection.request('session/new', this.setup());
   }
 
   /** Berth goes on in `mode`, or else in no freer one than a new session has. */
-  async reopen(sessionId: string, mode?: string): Promise<LoadSessionResponse> {
+  async reopen(sessionId: string, mode?: string): Promise<OpenedSession> {
     if (!this.canReopen) throw this.cannot('reopen');
 
     const method = this.connection.capabilities.loadSession ? 'session/load' : 'session/resume';

@@ -21,6 +21,7 @@ import {
 import { renderMarkdown } from './markdown.js';
 import { reveal, sanitize } from './sanitizer.js';
 import type { TerminalTail, TerminalTails } from './terminal-tails.js';
+import type { FileChange } from './updates.js';
 
 const MARGIN = '  ';
 const LIVE_ROWS = 5;
@@ -29,6 +30,20 @@ const DIFF_ROWS = 60;
 const RESULT_CHARACTERS = 8000;
 
 const CommandInput = z.object({ command: z.string() });
+
+const RESTING_MARKS: Partial<Record<Card['status'], string>> = { pending: '○', paused: '‖' };
+const STOPS: Partial<Record<Card['status'], string>> = {
+  interrupted: 'Interrupted.',
+  cancelled: 'Cancelled.',
+};
+
+const OPERATIONS = new Map([
+  ['add', 'new'],
+  ['delete', 'deleted'],
+  ['move', 'moved'],
+  ['copy', 'copied'],
+  ['modify', ''],
+]);
 
 const STYLES: Readonly<Record<string, Style>> = { '+': 'green', '-': 'red' };
 const LONGEST_COMPARISON_MS = 500;
@@ -54,7 +69,8 @@ export class CardView {
 
   running(card: Card, spinner: string): string[] {
     const { paint, width } = this.look;
-    const mark = card.status === 'pending' ? paint('dim', '○') : paint('cyan', spinner);
+    const rest = RESTING_MARKS[card.status];
+    const mark = rest ? paint('dim', rest) : paint('cyan', spinner);
     const [title = ''] = this.heading(card, mark);
 
     const output = this.terminalsOf(card).flatMap((terminal) => terminal.last(LIVE_ROWS).lines);
@@ -76,7 +92,7 @@ export class CardView {
     const isSelfEvident = isDone && (card.kind === 'read' || hasShownAll);
     const result = isSelfEvident ? [] : this.result(card);
     const hasNote = isSelfEvident && terminals.length > 0 && card.text !== card.presentedText;
-    const unfinished = card.wasRejected ? 'Rejected.' : 'Interrupted.';
+    const stop = STOPS[card.status];
 
     return [
       ...this.heading(card, mark),
@@ -86,7 +102,7 @@ export class CardView {
       ...terminals.flatMap((terminal) => this.lastOutput(terminal)),
       ...(hasNote ? this.note(card) : []),
       ...(result.length > 0 ? result : terminals.flatMap((terminal) => this.ending(terminal))),
-      ...this.output(card.status === 'interrupted' ? [unfinished] : []),
+      ...this.output(stop ? [card.wasRejected ? 'Rejected.' : stop] : []),
     ];
   }
 
@@ -106,7 +122,12 @@ export class CardView {
     const { paint, width } = this.look;
     const title = withoutCodeMarks(card.title);
     const text = repeats(card.text, title) ? '' : reveal(card.text);
-    const rows = [...this.remarks(card), ...this.input(card, text), ...this.diffs(card)];
+    const rows = [
+      ...this.question(card),
+      ...this.remarks(card),
+      ...this.input(card, text),
+      ...this.diffs(card),
+    ];
 
     // Read as Markdown, a bare command would lose its asterisks and backslashes.
     const isBare = card.kind === 'execute' && text !== '' && !text.includes('```');
@@ -167,11 +188,30 @@ export class CardView {
   private diffs(card: Card): string[] {
     const diffs = card.content.filter((item) => item.type === 'diff');
 
-    return [...new Set(diffs.map(({ path }) => path))].flatMap((path) => {
-      const hunks = diffs.filter((diff) => diff.path === path).flatMap(placedHunks);
+    const compared = [...new Set(diffs.map(({ path }) => path))].map((path) => ({
+      path,
+      operation: 'modify',
+      hunks: diffs.filter((diff) => diff.path === path).flatMap(placedHunks),
+    }));
 
-      return renderDiff(path, hunks, this.cwd, this.inner);
-    });
+    return [...compared, ...card.content.filter((item) => item.type === 'file_change')].flatMap(
+      (change) => renderDiff(change, this.cwd, this.inner),
+    );
+  }
+
+  /** What a request says in its own words, unless the card says it anyway. */
+  private question({ question, title, text }: Card): string[] {
+    if (!question) return [];
+
+    const { width } = this.inner;
+    const { description, cwd = this.cwd } = question;
+    const isNew = (words: string): boolean => !title.includes(words) && !text.includes(words);
+
+    return [
+      ...(isNew(question.title) ? hang('', reveal(question.title), width) : []),
+      ...(description && isNew(description) ? renderMarkdown(reveal(description), this.inner) : []),
+      ...(cwd === this.cwd ? [] : hang('', `In ${reveal(cwd)}`, width)),
+    ];
   }
 
   private remarks(card: Card): string[] {
@@ -183,8 +223,8 @@ export class CardView {
   }
 
   /** The command or the arguments, unless the card shows them anyway. */
-  private input({ rawInput, title, content }: Card, text: string): string[] {
-    const command = CommandInput.safeParse(rawInput).data?.command;
+  private input({ rawInput, title, content, question }: Card, text: string): string[] {
+    const command = question?.command ?? CommandInput.safeParse(rawInput).data?.command;
     if (command === undefined && (rawInput === undefined || content.length > 0)) return [];
 
     const input = reveal(command ?? jsonToShow(rawInput, 2));
@@ -226,8 +266,7 @@ function placedHunks({ oldText, newText, _meta }: Diff): StructuredPatchHunk[] {
 
 /** A change as numbered, coloured lines under the file's name. */
 function renderDiff(
-  path: string,
-  hunks: readonly StructuredPatchHunk[],
+  { path, operation, oldPath, hunks }: Omit<FileChange, 'type'>,
   cwd: string,
   look: Look,
 ): string[] {
@@ -235,8 +274,11 @@ function renderDiff(
   const lines = hunks.flatMap((hunk) => hunk.lines);
   const tally = (sign: string): string => sign + String(lines.filter((l) => l[0] === sign).length);
 
-  const name = reveal(displayPath(cwd, path));
-  const heading = `${name} ${paint('green', tally('+'))} ${paint('red', tally('-'))}`;
+  const origin = oldPath === undefined ? '' : ` from ${displayPath(cwd, oldPath)}`;
+  const remark = (OPERATIONS.get(operation) ?? operation) + origin;
+  const name = reveal(displayPath(cwd, path) + (remark && ` (${remark})`));
+  const counts = ` ${paint('green', tally('+'))} ${paint('red', tally('-'))}`;
+  const heading = hunks.length > 0 ? name + counts : name;
   const last = hunks.at(-1);
   const digits = String(
     last ? Math.max(last.oldStart, last.newStart) + last.lines.length : 0,

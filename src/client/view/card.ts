@@ -1,22 +1,22 @@
-import type {
-  ToolCallContent,
-  ToolCallStatus,
-  ToolCallUpdate,
-  ToolKind,
-} from '@agentclientprotocol/sdk/unstable';
+import type { ToolKind } from '@agentclientprotocol/sdk/unstable';
 import * as z from 'zod';
 import { jsonToShow } from '../../domain/base/text/json.js';
 import { textOf } from './layout.js';
+import type { CallContent, CallPatch, CallStatus, Question } from './updates.js';
+
+const KEPT_ITEMS = 1000;
 
 /** One tool call, with every update so far merged in. */
 export class Card {
   name?: string;
   title = '';
   kind: ToolKind = 'other';
-  status: ToolCallStatus | 'interrupted' = 'pending';
-  content: readonly ToolCallContent[] = [];
+  status: CallStatus | 'interrupted' = 'pending';
+  content: readonly CallContent[] = [];
   rawInput: unknown;
   rawOutput: unknown;
+  /** What the latest request about it said. */
+  question?: Question;
   readonly remarks = new Set<string>();
   readonly terminalIds = new Set<string>();
   /** Its text when it was shown whole for a permission request. That need not be shown again. */
@@ -48,16 +48,28 @@ export class Card {
   }
 
   get isFinished(): boolean {
-    return this.status !== 'pending' && this.status !== 'in_progress';
+    return this.status !== 'pending' && this.status !== 'in_progress' && this.status !== 'paused';
   }
 
-  merge(update: ToolCallUpdate, meta: CardMeta): void {
+  merge(update: CallPatch, meta: CardMeta): void {
+    for (const field of update.cleared ?? []) {
+      if (field === 'title') this.title = '';
+      else this[field] = undefined;
+    }
+
+    this.question = update.question ?? this.question;
     this.name = update.name ?? this.name;
-    this.title = update.title || this.title || (update.name ?? meta.tool_name ?? 'Tool call');
+
+    const asked = this.question?.command ?? this.question?.title;
+
+    this.title =
+      update.title || this.title || (asked ?? this.name ?? meta.tool_name ?? 'Tool call');
     this.kind = update.kind ?? this.kind;
     this.status = update.status ?? this.status;
     if (update.status === 'in_progress') this.wasRejected = this.isBorrowed = false;
     this.content = update.content ?? this.content;
+    if (update.addedContent)
+      this.content = [...this.content, ...update.addedContent].slice(-KEPT_ITEMS);
     this.rawInput = update.rawInput ?? this.rawInput;
     this.rawOutput = update.rawOutput ?? this.rawOutput;
 

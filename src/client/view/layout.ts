@@ -83,6 +83,11 @@ export function firstRows(rows: readonly string[], most: number, paint: Paint): 
   return [...rows.slice(0, most), paint('dim', `… ${count(rows.length - most, 'more line')}`)];
 }
 
+/** A block as a part of a message. */
+export function streamedText(block: ContentBlock): string {
+  return block.type === 'text' ? block.text : ` ${textOf(block)} `;
+}
+
 /** A block as text. What a terminal cannot show is named. */
 export function textOf(block: ContentBlock): string {
   switch (block.type) {

@@ -1,14 +1,11 @@
-import type {
-  TerminalExitStatus,
-  ToolCallUpdate,
-  ToolKind,
-} from '@agentclientprotocol/sdk/unstable';
+import type { TerminalExitStatus, ToolKind } from '@agentclientprotocol/sdk/unstable';
 import { Recent } from '../../domain/base/recent.js';
 import { CardView } from './card-view.js';
 import { Card, type CardMeta, readCardMeta } from './card.js';
 import type { Display } from './display.js';
 import { firstRows } from './layout.js';
 import { type TerminalTail, TerminalTails } from './terminal-tails.js';
+import type { CallPatch, TerminalChange } from './updates.js';
 
 const LIVE_ROWS = 16;
 const LOGGED_LINES = 200;
@@ -38,13 +35,13 @@ export class OpenCards {
   }
 
   /** Some agents use an id again in a later turn. */
-  begin(call: ToolCallUpdate): void {
+  begin(call: CallPatch): void {
     this.finished.delete(call.toolCallId);
     if (this.open.get(call.toolCallId)?.isBorrowed) this.open.delete(call.toolCallId);
     this.update(call);
   }
 
-  update(update: ToolCallUpdate): void {
+  update(update: CallPatch): void {
     if (this.finished.has(update.toolCallId)) {
       this.feedTerminals(readCardMeta(update._meta));
       return;
@@ -57,7 +54,7 @@ export class OpenCards {
   }
 
   /** Prints the whole of a call that needs approval. */
-  present(call: ToolCallUpdate): Card {
+  present(call: CallPatch): Card {
     const card = this.takeRequest(call);
 
     this.print(this.view.whole(card));
@@ -67,17 +64,19 @@ export class OpenCards {
   }
 
   /** Takes a request into its card, without printing the card. */
-  takeRequest(call: ToolCallUpdate): Card {
+  takeRequest(call: CallPatch): Card {
     const card = this.merge(call);
 
     // A background command asks on the card of its finished call.
-    card.isBorrowed ||= this.finished.get(call.toolCallId) === card.title;
+    card.isBorrowed ||= call.question
+      ? call.question.standsAlone || this.finished.has(call.toolCallId)
+      : this.finished.get(call.toolCallId) === card.title;
     this.finished.delete(call.toolCallId);
 
     return card;
   }
 
-  private merge(update: ToolCallUpdate): Card {
+  private merge(update: CallPatch): Card {
     const card = this.open.get(update.toolCallId) ?? new Card();
     const meta = readCardMeta(update._meta);
 
@@ -86,6 +85,12 @@ export class OpenCards {
     this.feedTerminals(meta);
 
     return card;
+  }
+
+  changeTerminal({ terminalId, restarts, text, exitStatus }: TerminalChange): void {
+    if (restarts) this.tails.of(terminalId).restart();
+    if (text !== '') this.append(terminalId, text);
+    if (exitStatus) this.exit(terminalId, exitStatus);
   }
 
   append(terminalId: string, text: string): void {

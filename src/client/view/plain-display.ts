@@ -1,4 +1,3 @@
-import type { SessionNotification } from '@agentclientprotocol/sdk/unstable';
 import { isTooDeep, TOO_DEEP } from '../../domain/base/text/json.js';
 import type { Environment } from '../../ports/configuration.js';
 import type { Display, Output, TextStream } from './display.js';
@@ -67,7 +66,7 @@ export class PlainDisplay implements Display {
 }
 
 /** An update as one line. JSON leaves some control characters as they are: they are escaped too. */
-export function jsonLine({ sessionId, update }: SessionNotification): string {
+export function jsonLine(sessionId: string, update: object): string {
   const members = Object.entries({ ...update, sessionId }).map(
     ([name, value]): [string, unknown] => [name, isTooDeep(value) ? TOO_DEEP : value],
   );

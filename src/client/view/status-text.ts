@@ -1,17 +1,17 @@
 import type {
   AuthStatusUpdateNotification,
   CompactionUpdate,
-  PlanEntry,
   UsageUpdate,
 } from '@agentclientprotocol/sdk/unstable';
 import * as z from 'zod';
-import { hang, label, type Look } from './layout.js';
+import { hang, label, type Look, type Style } from './layout.js';
+import type { PlanStep } from './updates.js';
 
-const PLAN_STYLES = {
-  completed: { mark: '[x]', style: 'dim' },
-  in_progress: { mark: '[>]', style: 'cyan' },
-  pending: { mark: '[ ]', style: undefined },
-} as const;
+const PLAN_STYLES = new Map<string, { mark: string; style?: Style }>([
+  ['completed', { mark: '[x]', style: 'dim' }],
+  ['in_progress', { mark: '[>]', style: 'cyan' }],
+  ['cancelled', { mark: '[-]', style: 'dim' }],
+]);
 
 const COMPACTION_STATES: Readonly<Record<string, string>> = {
   in_progress: 'Compacting the conversation…',
@@ -34,9 +34,9 @@ const SessionMeta = z.object({
   }),
 });
 
-export function renderPlan(entries: readonly PlanEntry[], { width, paint }: Look): string[] {
+export function renderPlan(entries: readonly PlanStep[], { width, paint }: Look): string[] {
   const rows = entries.flatMap(({ content, status }) => {
-    const { mark, style } = PLAN_STYLES[status];
+    const { mark, style } = PLAN_STYLES.get(status) ?? { mark: '[ ]' };
 
     return hang(`  ${mark} `, label(content), width).map((row) =>
       style ? paint(style, row) : row,
@@ -47,8 +47,8 @@ export function renderPlan(entries: readonly PlanEntry[], { width, paint }: Look
 }
 
 export function describeUsage({ used, size, cost }: UsageUpdate): string {
-  const share = size > 0 ? ` (${Math.round((used / size) * 100)}%)` : '';
-  const tokens = `${compact(used)}/${compact(size)} tokens${share}`;
+  const share = `/${compact(size)} tokens (${Math.round((used / size) * 100)}%)`;
+  const tokens = compact(used) + (size > 0 ? share : ' tokens');
   if (!cost) return tokens;
 
   const amount = cost.amount.toFixed(cost.amount > 0 && cost.amount < 0.01 ? 4 : 2);

@@ -18,7 +18,7 @@ export class TerminalTail {
   endedTitle?: string;
   private lines: string[] = [];
   private openLine = '';
-  private readonly sanitizer = new Sanitizer('\r');
+  private sanitizer = new Sanitizer('\r');
 
   append(text: string): void {
     const lines = (this.openLine + this.sanitizer.push(text)).split('\n');
@@ -27,6 +27,14 @@ export class TerminalTail {
     this.openLine = overwritten(open) + (open.endsWith('\r') ? '\r' : '');
     this.lineCount += lines.length;
     this.lines = [...this.lines, ...lines.slice(-KEPT_LINES).map(overwritten)].slice(-KEPT_LINES);
+  }
+
+  /** Forgets the output so far. */
+  restart(): void {
+    this.lineCount = this.printedCount = 0;
+    this.lines = [];
+    this.openLine = '';
+    this.sanitizer = new Sanitizer('\r');
   }
 
   markPrinted(): void {

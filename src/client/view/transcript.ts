@@ -1,16 +1,14 @@
-import type {
-  ContentChunk,
-  Notice,
-  PlanUpdateContent,
-  SessionUpdate,
-} from '@agentclientprotocol/sdk/unstable';
+import type { ContentChunk, Notice, PlanUpdateContent } from '@agentclientprotocol/sdk/unstable';
 import { cutMiddle } from '../../domain/base/text/cut.js';
+import { Recent } from '../../domain/base/recent.js';
+import { CLIENT_LIMITS } from '../limits.js';
 import type { Display, TextStream } from './display.js';
-import { firstRows, hang, noColour, textOf } from './layout.js';
+import { firstRows, hang, noColour, streamedText } from './layout.js';
 import { MarkdownStream, renderMarkdown } from './markdown.js';
 import { OpenCards } from './open-cards.js';
 import { sanitize, Sanitizer } from './sanitizer.js';
 import { describeCompaction, describeRetry, renderPlan } from './status-text.js';
+import type { Update } from './updates.js';
 
 type Block = 'message' | 'card' | 'note' | 'other';
 type Speaker = 'user' | 'agent' | 'thought';
@@ -33,6 +31,11 @@ export class Transcript {
   private message?: Message;
   private lastBlock?: Block;
   private postponed?: string;
+  /** Who spoke in each message that has been shown. */
+  private readonly speakers = new Recent<Speaker>();
+  /** The turn's answers by id, while they are held back. */
+  private held?: Map<string, string>;
+  private heldCharacters = 0;
 
   constructor(
     private readonly display: Display,
@@ -41,13 +44,29 @@ export class Transcript {
     this.cards = new OpenCards(display, cwd, (rows) => this.print(rows, 'card'));
   }
 
-  show(update: SessionUpdate): void {
+  /** Shows answers only when their turn ends, so that nothing withdrawn is ever among them. */
+  holdAnswers(): void {
+    this.held = new Map();
+  }
+
+  show(update: Update): void {
     switch (update.sessionUpdate) {
       case 'user_message_chunk':
         this.append('user', update);
         break;
       case 'agent_message_chunk':
-        this.append('agent', update);
+        if (this.held) this.hold(this.held, update);
+        else this.append('agent', update);
+        break;
+      case 'message_withdrawn':
+        this.withdraw(update.messageId);
+        break;
+      case 'activity':
+        if (!update.isWorking) this.endMessage();
+        this.display.refresh();
+        break;
+      case 'terminal':
+        this.cards.changeTerminal(update);
         break;
       case 'agent_thought_chunk':
         this.append('thought', update);
@@ -120,6 +139,7 @@ export class Transcript {
   }
 
   endTurn({ keepsCards = false } = {}): void {
+    this.releaseAnswers();
     this.endMessage();
     if (!keepsCards) this.cards.interrupt();
     this.cards.catchUp();
@@ -142,14 +162,48 @@ export class Transcript {
     this.display.print(rows);
   }
 
+  private hold(held: Map<string, string>, { content, messageId }: ContentChunk): void {
+    const id = messageId ?? '';
+    const text = streamedText(content);
+
+    this.endMessage();
+    held.set(id, (held.get(id) ?? '') + text);
+    this.heldCharacters += text.length;
+    if (this.heldCharacters <= CLIENT_LIMITS.heldAnswerCharacters) return;
+
+    this.releaseAnswers();
+    this.held = undefined;
+  }
+
+  private releaseAnswers(): void {
+    for (const [messageId, text] of this.held ?? []) {
+      if (text !== '') this.append('agent', { messageId, content: { type: 'text', text } });
+    }
+
+    this.held?.clear();
+    this.heldCharacters = 0;
+  }
+
+  private withdraw(id: string): void {
+    if (this.held?.has(id)) this.held.set(id, '');
+
+    const speaker = this.speakers.get(id);
+    if (!speaker) return;
+
+    this.speakers.delete(id);
+    this.endMessage();
+    if (speaker === 'agent') this.note('The agent has withdrawn that message.', 'warning');
+  }
+
   private append(speaker: Speaker, { content, messageId: id }: ContentChunk): void {
     if (this.message?.speaker !== speaker || this.message.id !== id) {
       this.endMessage();
       this.display.separate();
       this.message = { speaker, id, sanitizer: new Sanitizer(), stream: this.open(speaker) };
+      if (id) this.speakers.set(id, speaker);
     }
 
-    const text = content.type === 'text' ? content.text : ` ${textOf(content)} `;
+    const text = streamedText(content);
 
     if (this.lastBlock !== 'message') this.display.separate();
     this.lastBlock = 'message';
