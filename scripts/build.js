@@ -4,6 +4,7 @@ import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { build } from 'esbuild';
 import { compileSchema } from './compile-schema.js';
+import { buildProtocolV2, protocolV2Apart } from './protocol-v2-apart.js';
 import { recordBytecode } from './record-bytecode.js';
 
 /** No start needs these, so none has to read past them. They share no class with the program. */
@@ -71,6 +72,7 @@ const options = {
 rmSync(outdir, { recursive: true, force: true });
 
 await Promise.all([
+  buildProtocolV2(options),
   build({
     ...options,
     entryPoints: LARGE_PACKAGES.map((name) => ({ in: name, out: fileOf(name) })),
@@ -86,7 +88,7 @@ await Promise.all([
     external: ['@vscode/ripgrep', 'fs-native-extensions'],
     // The SDK then uses setImmediate. On Node 22 and later, a channel loads the whole fetch stack.
     define: { ...options.define, MessageChannel: 'undefined' },
-    plugins: [largePackagesApart, compiledEventCheck],
+    plugins: [protocolV2Apart, largePackagesApart, compiledEventCheck],
   }),
   // Processes of their own. Their libraries stay outside, since one finds its WebAssembly by path.
   build({

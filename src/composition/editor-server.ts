@@ -1,5 +1,7 @@
 import type { Readable, Writable } from 'node:stream';
-import { type AcpServer, serveAcp } from '../adapters/acp/v1/serve-acp.js';
+import { LineTransport } from '../adapters/acp/line-transport.js';
+import type { AcpServer } from '../adapters/acp/link.js';
+import { type ProtocolVersion, serveAcp } from '../adapters/acp/serve-acp.js';
 import { FileAccount } from '../adapters/local/config/file-account.js';
 import type { Environment } from '../ports/configuration.js';
 import type { RuntimePort } from '../ports/runtime.js';
@@ -14,6 +16,8 @@ interface EditorServerOptions {
   readonly output: Writable;
   readonly environment: Environment;
   readonly version: string;
+  /** The highest version of ACP to agree to. */
+  readonly protocol?: ProtocolVersion;
   /** How to start this program again. */
   readonly self: { readonly command: string; readonly args: readonly string[] };
   /** Where sessions live, if not in this process. */
@@ -40,8 +44,8 @@ export async function serveEditor(options: EditorServerOptions): Promise<AcpServ
     logger,
     limits,
     redactor,
-    input,
-    output,
+    connect: (rules) => new LineTransport({ input, output, ...rules }),
+    protocol: options.protocol,
     version,
     runtime,
     account,

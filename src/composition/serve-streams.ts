@@ -1,5 +1,6 @@
 import { Readable, Writable } from 'node:stream';
-import { serveAcp } from '../adapters/acp/v1/serve-acp.js';
+import { LineTransport } from '../adapters/acp/line-transport.js';
+import { serveAcp } from '../adapters/acp/serve-acp.js';
 import type { ServeOptions } from '../adapters/library/api.js';
 import { FileAccount } from '../adapters/local/config/file-account.js';
 import { onAbort } from '../domain/base/async.js';
@@ -32,7 +33,7 @@ const NO_ACCOUNT: AccountPort = {
 /** Serves one editor until the connection ends or one of the signals aborts. */
 export async function serveStreams(
   { runtime, adapters, environment, hasUsersModels }: Served,
-  { input, output }: ServeOptions,
+  { input, output, protocol }: ServeOptions,
   signals: readonly AbortSignal[],
 ): Promise<void> {
   const account = hasUsersModels
@@ -52,8 +53,13 @@ export async function serveStreams(
     limits,
     redactor,
     runtime,
-    input: 'getReader' in input ? Readable.fromWeb(input) : input,
-    output: 'getWriter' in output ? Writable.fromWeb(output) : output,
+    connect: (rules) =>
+      new LineTransport({
+        ...rules,
+        input: 'getReader' in input ? Readable.fromWeb(input) : input,
+        output: 'getWriter' in output ? Writable.fromWeb(output) : output,
+      }),
+    protocol,
     version: VERSION,
     account: account ?? NO_ACCOUNT,
     environment: () => account?.environment ?? environment,

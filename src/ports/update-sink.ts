@@ -8,6 +8,7 @@ import type {
 import type { PromptPart } from '../domain/base/events/messages.js';
 import type {
   CommandInfo,
+  FailureInfo,
   Notice,
   Outcome,
   PlanEntry,
@@ -27,6 +28,10 @@ export interface EditorCapabilities {
   readonly compaction: boolean;
   readonly subagents: boolean;
   readonly cursors: boolean;
+  /** It follows where each agent stands, so it is also told where the history ends. */
+  readonly states?: boolean;
+  /** It can take back a message, and may still hold some from before it opened the session. */
+  readonly replacement?: boolean;
 }
 
 /** `interrupted` means that the call has no result, so its outcome is unknown. */
@@ -77,7 +82,7 @@ type Body =
   | Chunk
   /** Takes back all chunks of this role in the message. Those that follow replace them. */
   | { readonly type: 'message_reset'; readonly role: Chunk['role']; readonly messageId: string }
-  /** Where the session's own agent stands. `usage` is that of the work which hereby ends. */
+  /** An agent runs while any input of the user's is under way. `usage` is that of the work which hereby ends. */
   | { readonly type: 'state'; readonly state: AgentState; readonly usage?: WorkUsage }
   /** All that runs in the background, and how the commands ended that have left the list. */
   | {
@@ -85,6 +90,14 @@ type Body =
       readonly work: readonly BackgroundItem[];
       readonly ended: readonly CommandEnd[];
     }
+  /** The transcript's history is over, shown or not, and this is where its agent stands now. */
+  | {
+      readonly type: 'caught_up';
+      readonly wasReplayed: boolean;
+      readonly state: Exclude<AgentState, Outcome> | 'idle';
+    }
+  /** A command failed while other work goes on, so no state will tell of it. */
+  | { readonly type: 'side_failure'; readonly failure: FailureInfo }
   | CardOpened
   | CardChanged
   | {

@@ -1,14 +1,10 @@
 import type { Readable, Writable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
-import type {
-  AnyMessage,
-  ErrorResponse,
-  JsonRpcId,
-  Stream,
-} from '@agentclientprotocol/sdk/unstable';
+import type { AnyMessage, JsonRpcId } from '@agentclientprotocol/sdk/unstable';
 import { Deferred } from '../../domain/base/async.js';
 import { wellFormedJson } from '../../domain/base/text/json.js';
 import { LineSplitter } from '../../domain/base/text/line-splitter.js';
+import type { Transport, TransportRules } from './link.js';
 import { INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR } from './wire-errors.js';
 
 /** Messages that wait for their handler before reading pauses. */
@@ -17,13 +13,9 @@ const WAITING_MESSAGES = 64;
 const RESULT_START =
   /^\s*\{(?:\s*"jsonrpc"\s*:\s*"2\.0"\s*,|\s*"id"\s*:\s*\d+\s*,){1,2}\s*"result"/;
 
-interface TransportOptions {
+interface TransportOptions extends TransportRules {
   readonly input: Readable;
   readonly output: Writable;
-  /** Asked for each line, since the configuration is read only when a session opens. */
-  readonly maxBytes: () => number;
-  /** Sees every error on its way out, the SDK's own included. */
-  readonly presentError: (error: ErrorResponse) => ErrorResponse;
 }
 
 /** The SDK checks the envelope itself, and answers a wrong one. */
@@ -35,9 +27,8 @@ function mayBeMessage(value: unknown): value is AnyMessage {
  * JSON-RPC, one message a line. Unlike the SDK's framing it outlives an oversized line, counts a
  * message as sent only once it has been written, and tells when a response has gone out.
  */
-export class LineTransport implements Stream {
+export class LineTransport implements Transport {
   readonly readable: ReadableStream<AnyMessage>;
-  readonly writable: WritableStream<AnyMessage>;
 
   private readonly decoder = new StringDecoder();
   private readonly splitter: LineSplitter;
@@ -65,13 +56,23 @@ export class LineTransport implements Stream {
       { highWaterMark: WAITING_MESSAGES },
     );
 
-    this.writable = new WritableStream<AnyMessage>({ write: (message) => this.send(message) });
-
     input.on('data', this.onData).on('end', this.onEnd);
     for (const stream of [input, output]) stream.on('error', this.onEnd).on('close', this.onEnd);
   }
 
-  /** Resolves once the response to the request is ahead of anything sent afterwards. */
+  send(message: AnyMessage): Promise<void> {
+    const { presentError } = this.options;
+    const shown = 'error' in message ? { ...message, error: presentError(message.error) } : message;
+    const written = this.write([shown]);
+
+    if (!('method' in message)) {
+      this.watched.get(message.id)?.resolve();
+      this.watched.delete(message.id);
+    }
+
+    return written;
+  }
+
   whenAnswered(requestId: JsonRpcId): Promise<void> {
     const answered = this.watched.get(requestId) ?? new Deferred();
     this.watched.set(requestId, answered);
@@ -79,10 +80,7 @@ export class LineTransport implements Stream {
     return answered.promise;
   }
 
-  /**
-   * Sends notifications in one write, past the SDK's web streams, which cost more than the write
-   * itself. They can overtake what waits there, so their sender must not depend on that order.
-   */
+  /** In one write, past the SDK's web streams, which cost more than the write itself. */
   notify(method: string, notifications: readonly unknown[]): Promise<void> {
     if (!this.incoming) return Promise.reject(new Error('The connection is closed.'));
 
@@ -151,19 +149,6 @@ export class LineTransport implements Stream {
 
     const error = { code, message, data: { details: message } };
     this.send({ jsonrpc: '2.0', id: null, error }).catch(this.onEnd);
-  }
-
-  private send(message: AnyMessage): Promise<void> {
-    const { presentError } = this.options;
-    const shown = 'error' in message ? { ...message, error: presentError(message.error) } : message;
-    const written = this.write([shown]);
-
-    if (!('method' in message)) {
-      this.watched.get(message.id)?.resolve();
-      this.watched.delete(message.id);
-    }
-
-    return written;
   }
 
   private write(messages: readonly AnyMessage[]): Promise<void> {

@@ -1,4 +1,3 @@
-import type { ContentBlock, EmbeddedResourceResource } from '@agentclientprotocol/sdk/unstable';
 import * as z from 'zod';
 import type { PromptPart } from '../../domain/base/events/messages.js';
 import { Failure } from '../../domain/base/failure.js';
@@ -7,11 +6,42 @@ import type { Steering } from '../../domain/view/attachment.js';
 /** `%PDF-` as base64. */
 const PDF_START = 'JVBERi';
 
-export function toPromptParts(blocks: readonly ContentBlock[]): readonly PromptPart[] {
+type Resource = { readonly uri: string; readonly mimeType?: string | null } & (
+  { readonly text: string } | { readonly blob: string }
+);
+
+/** The blocks that Berth takes, which are the same in both versions. */
+type Block =
+  | { readonly type: 'text'; readonly text: string }
+  | {
+      readonly type: 'image';
+      readonly mimeType: string;
+      readonly data: string;
+      readonly uri?: string | null;
+    }
+  | { readonly type: 'resource_link'; readonly uri: string; readonly name: string }
+  | { readonly type: 'resource'; readonly resource: Resource };
+
+/** A block that has passed its version's schema, so that its type tells its fields. */
+export interface AnyBlock {
+  readonly type: string;
+}
+
+export function isBlock(block: AnyBlock): block is Block {
+  return ['text', 'image', 'resource_link', 'resource'].includes(block.type);
+}
+
+export function toPromptParts(blocks: readonly AnyBlock[]): readonly PromptPart[] {
   return blocks.map(toPromptPart);
 }
 
-function toPromptPart(block: ContentBlock): PromptPart {
+function toPromptPart(block: AnyBlock): PromptPart {
+  if (!isBlock(block)) {
+    const kind = block.type === 'audio' ? 'audio' : `a block of type ${JSON.stringify(block.type)}`;
+
+    throw new Failure('invalid_input', `Berth cannot take ${kind}. Send the prompt as text.`);
+  }
+
   switch (block.type) {
     case 'text':
       return { type: 'text', text: block.text };
@@ -26,12 +56,10 @@ function toPromptPart(block: ContentBlock): PromptPart {
       return { type: 'link', uri: block.uri, name: block.name };
     case 'resource':
       return fromResource(block.resource);
-    case 'audio':
-      throw new Failure('invalid_input', 'Berth cannot take audio. Send the prompt as text.');
   }
 }
 
-function fromResource(resource: EmbeddedResourceResource): PromptPart {
+function fromResource(resource: Resource): PromptPart {
   const { uri, mimeType } = resource;
 
   if ('text' in resource) return { type: 'mention', uri, text: resource.text };
@@ -65,7 +93,7 @@ export const STEERING_METHOD = '_session/steering';
 
 export interface SteeringRequest {
   readonly sessionId: string;
-  readonly prompt: readonly ContentBlock[];
+  readonly prompt: readonly Block[];
   readonly onlyIfRunning: boolean;
 }
 

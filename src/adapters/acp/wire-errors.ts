@@ -1,5 +1,5 @@
-import { RequestError, type ErrorResponse } from '@agentclientprotocol/sdk/unstable';
-import { Failure } from '../../domain/base/failure.js';
+import type { ErrorResponse } from '@agentclientprotocol/sdk/unstable';
+import type { FailureInfo } from '../../domain/base/events/values.js';
 import { cutMiddle, oneLine } from '../../domain/base/text/cut.js';
 import type { Redactor } from '../../domain/base/text/redactor.js';
 
@@ -8,10 +8,11 @@ export const INVALID_REQUEST = -32600;
 export const INVALID_PARAMS = -32602;
 export const INTERNAL_ERROR = -32603;
 export const NOT_FOUND = -32002;
+export const UNSUPPORTED_VERSION = -32022;
+export const REQUEST_CANCELLED = -32800;
 
 const METHOD_NOT_FOUND = -32601;
 const AUTH_REQUIRED = -32000;
-const REQUEST_CANCELLED = -32800;
 
 const MESSAGE_CHARACTERS = 2000;
 const DETAILS_CHARACTERS = 8000;
@@ -26,17 +27,18 @@ const WIRE_CODES = new Map<string, number>([
 
 /** Whether the editor took the request back. Losing the connection aborts the signal too. */
 export function isWithdrawn(signal: AbortSignal): boolean {
-  return signal.reason instanceof RequestError && signal.reason.code === REQUEST_CANCELLED;
+  return isData(signal.reason) && signal.reason.code === REQUEST_CANCELLED;
 }
 
-/** The one place where a failure gets its JSON-RPC code. */
-export function toRequestError(error: unknown, signal: AbortSignal): RequestError {
-  const { code, message, retryable, data } = Failure.from(error);
+/** The one place where a failure gets its JSON-RPC code, unless its version has a closer one. */
+export function toWireError(failure: FailureInfo, closerCode?: number): ErrorResponse {
+  const { code, message, retryable, data } = failure;
 
-  const wasWithdrawn = code === 'cancelled' && isWithdrawn(signal);
-  const wireCode = wasWithdrawn ? REQUEST_CANCELLED : (WIRE_CODES.get(code) ?? INTERNAL_ERROR);
-
-  return new RequestError(wireCode, message, { ...data, code, retryable, details: message });
+  return {
+    code: closerCode ?? WIRE_CODES.get(code) ?? INTERNAL_ERROR,
+    message,
+    data: { ...data, code, retryable, details: message },
+  };
 }
 
 /** Makes any error fit to be sent: one readable line, bounded, and without provider keys. */
@@ -60,7 +62,7 @@ function isData(value: unknown): value is Data {
 
 /** Puts the SDK's own refusals into words. They would otherwise echo what the editor sent. */
 function explained({ code, message, data }: ErrorResponse): ErrorResponse & { data: Data } {
-  if (code === INVALID_REQUEST && message === 'Invalid request') {
+  if (code === INVALID_REQUEST && message === 'Invalid request' && typeof data !== 'string') {
     const advice = 'It needs "jsonrpc": "2.0", a "method", and a string or number as its "id".';
 
     return { code, message: `A message is not valid JSON-RPC. ${advice}`, data: {} };
@@ -81,6 +83,9 @@ function explained({ code, message, data }: ErrorResponse): ErrorResponse & { da
       data: { code: 'invalid_input', retryable: false },
     };
   }
+
+  // Some of the SDK's refusals have their reason as their data.
+  if (typeof data === 'string') return { code, message: `${message}: ${data}`, data: {} };
 
   return { code, message, data: isData(data) ? data : {} };
 }

@@ -122,6 +122,8 @@ export interface ServeOptions {
   readonly output: Writable | WritableStream<Uint8Array>;
   /** Replace the instance's ports for this editor's sessions. */
   readonly ports?: Ports;
+  /** The highest version of ACP to agree to. Only version 1 has the editor's files and terminals. */
+  readonly protocol?: 1 | 2;
   /** Ends the connection. */
   readonly signal?: AbortSignal;
 }

@@ -39,6 +39,8 @@ interface Wording {
   /** What the provider did. */
   readonly what?: string;
   readonly advice: string;
+  /** What the account, or the provider, has run out of. */
+  readonly lacks?: 'quota' | 'capacity';
 }
 
 const PASSING = {
@@ -67,11 +69,15 @@ const WORDINGS: Record<Exclude<Cause, Particular>, Wording> = {
   },
   account_held: { advice: 'The provider has suspended the account. Contact its support.' },
   forbidden: { advice: "Check the account's settings and permissions with the provider." },
-  no_credit: { advice: "Check the account's credit and spending limits." },
+  no_credit: { lacks: 'quota', advice: "Check the account's credit and spending limits." },
   over_budget: {
+    lacks: 'quota',
     advice: 'Add credit, or set the model\'s "maxOutputTokens" in config.json to what it covers.',
   },
-  day_spent: { advice: "The day's quota is spent. Raise it, or choose another model." },
+  day_spent: {
+    lacks: 'quota',
+    advice: "The day's quota is spent. Raise it, or choose another model.",
+  },
   no_tools: {
     advice:
       'Berth needs tool calls. Choose a model that makes them, or turn them on in the server.',
@@ -105,7 +111,7 @@ const WORDINGS: Record<Exclude<Cause, Particular>, Wording> = {
   },
   rate_limited: { ...PASSING, what: 'is limiting requests' },
   budget_busy: { ...PASSING, what: 'is holding the credit for other requests' },
-  busy: { ...PASSING, what: 'failed to answer' },
+  busy: { ...PASSING, what: 'failed to answer', lacks: 'capacity' },
   unknown: {
     code: 'request_rejected',
     advice:
@@ -141,10 +147,13 @@ function explainRefusal(refusal: Refusal, endpoint: Endpoint, call: WireCall): F
     code = 'model_rejected',
     what = 'refused the request',
     advice,
+    lacks,
   }: Wording): Failure {
+    const figures = figuresOf(code, cause, refusal, call, endpoint.clock.now());
+
     return new Failure(code, `${label} ${what}: ${said}. ${advice}`, {
       retryable: code === PASSING.code,
-      data: figuresOf(code, cause, refusal, call, endpoint.clock.now()),
+      data: lacks ? { ...figures, lacks } : figures,
     });
   }
 

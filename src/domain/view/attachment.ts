@@ -41,12 +41,12 @@ export class Attachment {
   }
 
   /** Reads the history. With `replay` it is delivered; without, only its usage is shown later. */
-  readHistory(replay: boolean): Promise<void> {
+  readHistory(replay: boolean, isKnown = false): Promise<void> {
     const { handle, presenter } = this.dependencies;
     const { opened } = handle;
     const pages = handle.transcript(replay ? 0 : opened.recentAfter, opened.watermark);
 
-    if (!replay) presenter.hold();
+    if (!replay && !isKnown) presenter.hold();
 
     return presenter.replay(pages, { ...opened, silent: !replay });
   }

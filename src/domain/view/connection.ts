@@ -38,6 +38,8 @@ interface ConnectionDependencies {
 export interface OpenOptions {
   /** Whether the history is shown before the session counts as open. */
   readonly replay: boolean;
+  /** Whether the editor takes the session's present state before it counts as open. */
+  readonly isKnown?: boolean;
   /** Resolves once the editor has been told of the session. Nothing live is sent before. */
   readonly announced: Promise<void>;
   readonly signal: AbortSignal;
@@ -211,7 +213,7 @@ export class Connection {
 
   private async attachAndBegin(
     request: OpenRequest,
-    { replay, announced }: OpenOptions,
+    { announced, ...history }: OpenOptions,
     signal: AbortSignal,
     opened: Deferred<OpenedSession>,
   ): Promise<void> {
@@ -220,7 +222,8 @@ export class Connection {
 
     try {
       if (signal.aborted) throw reasonOf(signal);
-      if (request.target.kind !== 'new') await abortable(attachment.readHistory(replay), signal);
+      if (request.target.kind !== 'new')
+        await abortable(attachment.readHistory(history.replay, history.isKnown), signal);
     } catch (error) {
       await attachment.session.detach();
       throw error;

@@ -74,7 +74,7 @@ describe('the transport', () => {
     const output = new Writable({ write: (_chunk, _encoding, done) => void callbacks.push(done) });
     let isSent = false;
 
-    const sending = transportTo(output).writable.getWriter().write({ jsonrpc: '2.0', method: 'm' });
+    const sending = transportTo(output).send({ jsonrpc: '2.0', method: 'm' });
     void sending.then(() => (isSent = true));
     await new Promise((resolve) => setImmediate(resolve));
     expect([callbacks.length, isSent]).toEqual([1, false]);

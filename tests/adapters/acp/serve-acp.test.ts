@@ -21,8 +21,8 @@ describe('initialize', () => {
     expect(authMethods[0].type).toBe(login?.type);
   });
 
-  test('answers any version with its own', async () => {
-    const { result } = await new Wire().request('initialize', { protocolVersion: 99 });
+  test('says that it takes steering', async () => {
+    const { result } = await new Wire().request('initialize', { protocolVersion: 1 });
 
     expect(result).toMatchObject({ protocolVersion: 1, _meta: { steering: { supported: true } } });
   });

@@ -1,6 +1,9 @@
 // serveAcp in front of a scripted runtime, seen from the editor's end of two streams.
 import { PassThrough } from 'node:stream';
-import { serveAcp } from '../../../src/adapters/acp/v1/serve-acp.js';
+import { LineTransport } from '../../../src/adapters/acp/line-transport.js';
+import { serveAcp } from '../../../src/adapters/acp/serve-acp.js';
+// Loaded ahead, since turns of the event loop stand in for time here.
+import '../../../src/adapters/acp/v1/serve.js';
 import { CountingIds } from '../../../src/adapters/memory/counting-ids.js';
 import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
 import { MemoryLogger } from '../../../src/adapters/memory/memory-logger.js';
@@ -37,8 +40,7 @@ export class Wire {
   };
 
   readonly server = serveAcp({
-    input: this.input,
-    output: this.output,
+    connect: (rules) => new LineTransport({ input: this.input, output: this.output, ...rules }),
     runtime: this.runtime,
     account: this.account,
     environment: () => ({}),

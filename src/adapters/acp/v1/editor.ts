@@ -4,9 +4,7 @@ import type {
   Implementation,
 } from '@agentclientprotocol/sdk/unstable';
 import type { SettingOption } from '../../../domain/base/events/values.js';
-import type { Limits } from '../../../domain/base/limits.js';
 import type { SessionView } from '../../../domain/view/attachment.js';
-import type { ClockPort } from '../../../ports/clock.js';
 import type { Environment } from '../../../ports/configuration.js';
 import type { EditorServices, RuntimeClient } from '../../../ports/runtime.js';
 import type { TerminalPort } from '../../../ports/terminal.js';
@@ -14,14 +12,9 @@ import type { EditorCapabilities } from '../../../ports/update-sink.js';
 import { AcpFileSystem } from '../acp-file-system.js';
 import { AcpTerminal } from '../acp-terminal.js';
 import { AcpDialog } from '../dialog.js';
+import type { AcpServices, Wire } from '../link.js';
 import { toSubject } from './tool-call.js';
-import { AcpUpdateSink, type UpdateChannel } from './update-sink.js';
-
-export interface AcpEditorOptions {
-  readonly environment: () => Environment;
-  readonly clock: ClockPort;
-  readonly limits: Limits;
-}
+import { AcpUpdateSink } from './update-sink.js';
 
 function toEditorCapabilities(editor: ClientCapabilities): EditorCapabilities {
   return {
@@ -38,17 +31,13 @@ function toEditorCapabilities(editor: ClientCapabilities): EditorCapabilities {
 export class AcpEditor implements RuntimeClient {
   capabilities: ClientCapabilities = {};
   info?: Implementation | null;
-  /** Those of the configuration that a session last opened with. */
-  limits: Limits;
 
   constructor(
     readonly id: string,
     private readonly client: AgentContext,
-    private readonly updates: UpdateChannel,
-    private readonly options: AcpEditorOptions,
-  ) {
-    this.limits = options.limits;
-  }
+    private readonly wire: Wire,
+    private readonly options: AcpServices,
+  ) {}
 
   get environment(): Environment {
     return this.options.environment();
@@ -72,7 +61,7 @@ export class AcpEditor implements RuntimeClient {
     const hasPlanIds = Boolean(this.capabilities.plan);
 
     return {
-      sink: new AcpUpdateSink(this.updates, { sessionId, settings, hasPlanIds }),
+      sink: new AcpUpdateSink(this.wire.transport, { sessionId, settings, hasPlanIds }),
       dialog: new AcpDialog(
         this.client,
         {
@@ -91,7 +80,8 @@ export class AcpEditor implements RuntimeClient {
 
     return {
       start: (request, signal) => {
-        const terminal = new AcpTerminal(this.client, sessionId, { clock, limits: this.limits });
+        const { limits } = this.wire.current;
+        const terminal = new AcpTerminal(this.client, sessionId, { clock, limits });
 
         return terminal.start(request, signal);
       },

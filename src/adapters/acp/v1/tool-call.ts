@@ -3,37 +3,17 @@ import type { ExitStatus } from '../../../domain/base/events/cards.js';
 import type {
   CardChanged,
   CardContent,
-  CardHeader,
   CardOpened,
   CardStatus,
 } from '../../../ports/update-sink.js';
+import { toCommonContent, toExitCode, toHeader } from '../updates.js';
 
 function toContent(item: CardContent): acp.ToolCallContent {
-  switch (item.type) {
-    case 'markdown':
-      return { type: 'content', content: { type: 'text', text: item.text } };
-    case 'image':
-      return { type: 'content', content: item };
-    case 'subagent':
-      return { type: 'session', sessionId: item.agentId };
-    case 'diff': {
-      const { oldLine, newLine, ...diff } = item;
+  if (item.type !== 'diff') return toCommonContent(item);
 
-      return oldLine ? { ...diff, _meta: { 'berth/excerpt': { oldLine, newLine } } } : diff;
-    }
-    case 'terminal':
-      return item;
-  }
-}
+  const { oldLine, newLine, ...diff } = item;
 
-function toHeader({
-  name,
-  kind,
-  title,
-  locations,
-  input,
-}: CardHeader): Omit<acp.ToolCall, 'toolCallId'> {
-  return { name, kind, title, locations, ...(input !== undefined && { rawInput: input }) };
+  return oldLine ? { ...diff, _meta: { 'berth/excerpt': { oldLine, newLine } } } : diff;
 }
 
 /** There is no status for a call that was stopped or has no result. Its content says which. */
@@ -41,9 +21,8 @@ function toStatus(status: CardStatus): acp.ToolCallStatus {
   return status === 'cancelled' || status === 'interrupted' ? 'failed' : status;
 }
 
-/** Editors read the code as unsigned, which is also how Windows means its negative ones. */
 function toExit({ code, signal }: ExitStatus): object {
-  return { exit_code: code === null ? null : code >>> 0, signal };
+  return { exit_code: toExitCode(code), signal };
 }
 
 export function toToolCall(card: CardOpened): acp.ToolCall {

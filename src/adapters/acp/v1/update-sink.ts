@@ -3,13 +3,15 @@ import type { SettingOption } from '../../../domain/base/events/values.js';
 import { Failure } from '../../../domain/base/failure.js';
 import { Recent } from '../../../domain/base/recent.js';
 import type { AgentState, Update, UpdateSink } from '../../../ports/update-sink.js';
+import { toCommonUpdate, toEntries, type UpdateOf } from '../updates.js';
 import { INTERNAL_ERROR } from '../wire-errors.js';
 import { CursorAnchors, type CursorNews } from './cursor-anchors.js';
 import { toToolCall, toToolCallUpdate } from './tool-call.js';
 
-type UpdateOf<Type extends Update['type']> = Extract<Update, { type: Type }>;
+/** A turn's state and its failure are implied by its prompt, and a message can only grow. */
+const UNSAYABLE = ['state', 'background', 'caught_up', 'side_failure', 'message_reset'] as const;
 
-type Sayable = Exclude<Update, { type: 'state' | 'background' | 'message_reset' }>;
+type Sayable = Exclude<Update, { type: (typeof UNSAYABLE)[number] }>;
 
 export interface UpdateChannel {
   notify(
@@ -26,12 +28,6 @@ interface SinkOptions {
   readonly hasPlanIds: boolean;
 }
 
-const CHUNK_KINDS = {
-  user: 'user_message_chunk',
-  agent: 'agent_message_chunk',
-  thought: 'agent_thought_chunk',
-} as const;
-
 export function toConfigOptions(options: readonly SettingOption[]): acp.SessionConfigOption[] {
   return options.map(({ id, name, category, value, choices }) => ({
     type: 'select',
@@ -43,34 +39,6 @@ export function toConfigOptions(options: readonly SettingOption[]): acp.SessionC
   }));
 }
 
-function toBlock(part: UpdateOf<'user_attachment'>['part']): acp.ContentBlock {
-  switch (part.type) {
-    case 'image':
-      return part;
-    case 'mention':
-      return { type: 'resource', resource: { uri: part.uri, text: part.text } };
-    case 'link':
-      return { type: 'resource_link', uri: part.uri, name: part.name };
-  }
-}
-
-function toPlan({ entries: given }: UpdateOf<'plan'>, hasId: boolean): acp.SessionUpdate {
-  const entries = given.map((entry) => ({ ...entry, priority: 'medium' as const }));
-
-  return hasId
-    ? { sessionUpdate: 'plan_update', plan: { type: 'items', planId: 'plan', entries } }
-    : { sessionUpdate: 'plan', entries };
-}
-
-function toUsage({ used, window, costUsd }: UpdateOf<'usage'>): acp.SessionUpdate {
-  return {
-    sessionUpdate: 'usage_update',
-    used: Math.max(0, Math.round(used)),
-    size: Math.max(0, Math.round(window)),
-    ...(costUsd !== undefined && { cost: { amount: costUsd, currency: 'USD' } }),
-  };
-}
-
 function toCommands({ commands }: UpdateOf<'commands'>): acp.SessionUpdate {
   return {
     sessionUpdate: 'available_commands_update',
@@ -79,18 +47,6 @@ function toCommands({ commands }: UpdateOf<'commands'>): acp.SessionUpdate {
       description,
       ...(hint !== undefined && { input: { hint } }),
     })),
-  };
-}
-
-function toCompaction(update: UpdateOf<'compaction'>): acp.SessionUpdate {
-  const { compactionId, status, summary, error } = update;
-
-  return {
-    sessionUpdate: 'compaction_update',
-    compactionId,
-    status,
-    ...(summary !== undefined && { summary: [{ type: 'text', text: summary }] }),
-    ...(error !== undefined && { error }),
   };
 }
 
@@ -124,33 +80,14 @@ function toSessionUpdate(
   { sessionId, hasPlanIds }: SinkOptions,
 ): acp.SessionUpdate {
   switch (update.type) {
-    case 'chunk':
-      return {
-        sessionUpdate: CHUNK_KINDS[update.role],
-        messageId: update.messageId,
-        content: { type: 'text', text: update.text },
-      };
-    case 'user_attachment':
-      return {
-        sessionUpdate: 'user_message_chunk',
-        messageId: update.messageId,
-        content: toBlock(update.part),
-      };
     case 'card_opened':
       return { sessionUpdate: 'tool_call', ...toToolCall(update) };
     case 'card_changed':
       return { sessionUpdate: 'tool_call_update', ...toToolCallUpdate(update) };
     case 'plan':
-      return toPlan(update, hasPlanIds);
-    case 'usage':
-      return toUsage(update);
-    case 'title':
-      return { sessionUpdate: 'session_info_update', title: update.title };
-    case 'resume':
-      return {
-        sessionUpdate: 'session_info_update',
-        _meta: { 'berth/pendingResume': update.state },
-      };
+      return hasPlanIds
+        ? toCommonUpdate(update, sessionId)
+        : { sessionUpdate: 'plan', entries: toEntries(update) };
     case 'options':
       return {
         sessionUpdate: 'config_option_update',
@@ -158,26 +95,15 @@ function toSessionUpdate(
       };
     case 'commands':
       return toCommands(update);
-    case 'notice':
-      return { sessionUpdate: 'notice', ...update.notice };
-    case 'compaction':
-      return toCompaction(update);
     case 'subagent':
       return toSubagent(update);
-    case 'agent_message':
-      return {
-        sessionUpdate: 'session_message',
-        messageId: update.messageId,
-        senderSessionId: update.senderId ?? sessionId,
-        recipientSessionId: update.agentId ?? sessionId,
-        content: [{ type: 'text', text: update.text }],
-      };
+    default:
+      return toCommonUpdate(update, sessionId);
   }
 }
 
-/** A turn's state is implied by its prompt, and a message can only grow. */
 function isSayable(update: Update): update is Sayable {
-  return update.type !== 'state' && update.type !== 'background' && update.type !== 'message_reset';
+  return !UNSAYABLE.some((type) => type === update.type);
 }
 
 function modeOf(settings: readonly SettingOption[]): string | undefined {

@@ -32,6 +32,10 @@ export class EventProjector {
   private readonly subagents: SubagentProjector;
   /** The calls that a history left running without having been shown. */
   private readonly unseenCalls = new Map<string, Card>();
+  /** Each agent's reply that broke off, until its request is made again or given up. */
+  private readonly brokenReplies = new Map<string | undefined, string>();
+  /** Each agent's reply that a history left streaming without having been shown. */
+  private readonly unseenReplies = new Map<string | undefined, string>();
   private isLatestCommandOwn = false;
   /** While a goal is active, whether its prompt is this editor's. A failure is that prompt's answer. */
   private isGoalOwn: boolean | undefined;
@@ -89,6 +93,13 @@ export class EventProjector {
     if (event.agentId === undefined) this.status.followTurn(event);
     if (event.type === 'tool_called') this.unseenCalls.set(event.card.callId, event.card);
     if (event.type === 'tool_finished') this.unseenCalls.delete(event.callId);
+    if (event.type === 'message_delta') this.unseenReplies.set(event.agentId, event.messageId);
+    if (event.type === 'assistant_message') this.unseenReplies.delete(event.agentId);
+  }
+
+  /** What follows happens now. */
+  endHistory(): void {
+    this.status.forgetInputs();
   }
 
   showSpending(spending: Spending): void {
@@ -139,6 +150,8 @@ export class EventProjector {
   private projectTranscript(event: SessionEvent, origin: CardOrigin): void {
     const { agentId } = origin;
 
+    if (this.options.capabilities.replacement) this.replaceReplies(event, agentId);
+
     switch (event.type) {
       case 'message_delta':
         this.messages.delta(event);
@@ -184,6 +197,30 @@ export class EventProjector {
         this.usage.reportSubagent(event);
         break;
     }
+  }
+
+  /** A reply takes the place of one that broke off, and of its own start if that went unseen. */
+  private replaceReplies(event: SessionEvent, agentId: string | undefined): void {
+    const { type } = event;
+    if (event.commandId !== undefined) return;
+
+    if (type === 'turn_ended' || type === 'input_taken' || type === 'subagent_ended') {
+      this.brokenReplies.delete(agentId);
+    }
+
+    if (type !== 'message_delta' && type !== 'assistant_message') return;
+
+    const { messageId } = event;
+    const brokenId = this.brokenReplies.get(agentId);
+
+    if (brokenId !== undefined && brokenId !== messageId) this.messages.withdraw(brokenId);
+    this.brokenReplies.delete(agentId);
+    if (type === 'message_delta') return;
+
+    if (event.interrupted) this.brokenReplies.set(agentId, messageId);
+    if (this.unseenReplies.get(agentId) === messageId)
+      this.messages.startOver(messageId, event.blocks, agentId);
+    this.unseenReplies.delete(agentId);
   }
 
   private projectSession(event: SessionEvent): void {

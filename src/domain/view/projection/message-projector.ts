@@ -142,6 +142,24 @@ export class MessageProjector {
     this.completed.set(messageId, message);
   }
 
+  /** Takes back all that was shown of a message. */
+  withdraw(messageId: string): void {
+    const message = this.completed.get(messageId);
+
+    for (const channel of CHANNELS) {
+      if (message?.sent[channel].length) this.reset(message, channel);
+    }
+  }
+
+  /** Clears a message that was under way before this view, of which the editor may have a part. */
+  startOver(messageId: string, blocks: readonly AssistantBlock[], agentId?: string): void {
+    const message = this.messageOf(messageId, agentId);
+
+    for (const channel of CHANNELS) {
+      if (textOf(blocks, channel) !== '') this.reset(message, channel);
+    }
+  }
+
   /** A whole message from Berth itself. */
   say(messageId: string, text: string, agentId?: string): void {
     this.complete(messageId, [{ type: 'text', text }], agentId);

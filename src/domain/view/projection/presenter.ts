@@ -111,7 +111,8 @@ export class Presenter implements Presentation {
   ): Promise<void> {
     const { silent, runningTurnId, spending, title, background = [] } = options;
     const { cards } = this;
-    const script = new ReplayScript(payloadBytes(this.dependencies.limits));
+    const { limits, capabilities } = this.dependencies;
+    const script = new ReplayScript(payloadBytes(limits), capabilities);
     cards.isReplaying = true;
 
     try {
@@ -123,6 +124,7 @@ export class Presenter implements Presentation {
       this.project({ type: 'background_changed', work: [...background] });
 
       if (runningTurnId === undefined && !awaitsAnswer) this.projector.endInterrupted();
+      this.projector.endHistory();
       cards.publish();
       this.moveOutboxTo(script);
     } finally {
@@ -130,7 +132,10 @@ export class Presenter implements Presentation {
     }
 
     await this.send(script.rest());
-    if (!this.queue.isHeld) await this.queue.flush();
+    if (this.queue.isHeld) return;
+
+    await this.send(script.endings(!silent));
+    await this.queue.flush();
   }
 
   /** Lets nothing reach the editor until `release`. */

@@ -1,4 +1,12 @@
-import type { CardChanged, CardOpened, Update } from '../../../ports/update-sink.js';
+import type {
+  AgentState,
+  CardChanged,
+  CardOpened,
+  Chunk,
+  EditorCapabilities,
+  Update,
+} from '../../../ports/update-sink.js';
+import { Recent } from '../../base/recent.js';
 import { bytesOf } from './update-queue.js';
 
 interface Slot {
@@ -32,15 +40,31 @@ export class ReplayScript {
   private readonly setAside = new Map<string, CardOpened>();
   /** The state, plan, usage and title of each transcript, which come at its end. */
   private readonly latest = new Map<string, Update>();
+  /** Where each transcript's agent stands, for an editor that is told that at the very end. */
+  private readonly states = new Map<string | undefined, AgentState | 'idle'>([[undefined, 'idle']]);
+  private readonly begunMessages = new Recent<true>();
 
-  constructor(private readonly mostWaitingBytes: number) {}
+  constructor(
+    private readonly mostWaitingBytes: number,
+    private readonly capabilities: Pick<EditorCapabilities, 'states' | 'replacement'> = {},
+  ) {}
 
   add(update: Update): void {
     switch (update.type) {
       case 'card_changed':
         this.patch(update);
         break;
+      case 'chunk':
+      case 'user_attachment':
+        this.begin({ role: 'user', ...update });
+        this.append(update);
+        break;
       case 'state':
+        if (this.capabilities.states) this.states.set(update.agentId, update.state);
+        else this.supersede('state', update);
+        break;
+      case 'side_failure':
+        break;
       case 'plan':
       case 'usage':
       case 'title':
@@ -78,6 +102,31 @@ export class ReplayScript {
     const waiting = this.waiting.map(({ update }) => update);
 
     return [...waiting, ...this.setAside.values(), ...this.latest.values()];
+  }
+
+  /** Ends each transcript, the session's own last. */
+  endings(wasReplayed: boolean): Update[] {
+    if (!this.capabilities.states) return [];
+
+    return [...this.states].reverse().map(([agentId, state]) => ({
+      type: 'caught_up',
+      agentId,
+      wasReplayed,
+      state: typeof state === 'object' ? 'idle' : state,
+    }));
+  }
+
+  /** Chunks append, also to what the editor has from an earlier connection. */
+  private begin({
+    role,
+    messageId,
+    agentId,
+  }: Omit<Chunk, 'type' | 'text'> & Pick<Update, 'agentId'>): void {
+    const key = `${role} ${messageId}`;
+    if (!this.capabilities.replacement || this.begunMessages.has(key)) return;
+
+    this.begunMessages.set(key, true);
+    this.append({ type: 'message_reset', agentId, role, messageId });
   }
 
   private append(update: Update): void {

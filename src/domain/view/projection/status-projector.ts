@@ -10,6 +10,7 @@ import type {
   ResumeState,
   WorkUsage,
 } from '../../base/events/values.js';
+import { CANCELLED, endedWell } from '../../base/failure.js';
 import type { Limits } from '../../base/limits.js';
 import { cutMiddle } from '../../base/text/cut.js';
 import { costOf, NOTHING_SPENT, spendingAfter } from '../../model/spending.js';
@@ -34,22 +35,113 @@ function compactionInWords({ status, error }: EventOf<'compaction_finished'>): s
   return 'Compacted the context.';
 }
 
+function added(first: WorkUsage, second: WorkUsage): WorkUsage {
+  const sum = { ...first };
+
+  for (const key of ['input', 'output', 'thought', 'cacheRead', 'cacheWrite', 'total', 'costUsd'] as const) {
+    if (second[key] !== undefined) sum[key] = (first[key] ?? 0) + second[key];
+  }
+
+  return sum;
+}
+
 /** The agent's state, plans, notices and compactions, each in the best form that the editor has. */
 export class StatusProjector {
-  /** Absent between turns. */
+  /** As last announced. Absent while idle. */
   private state: 'running' | 'waiting_for_user' | undefined;
+  private isInTurn = false;
+  /** The user's prompts that no turn has taken yet. */
+  private readonly promptIds = new Set<string>();
+  private readonly commandIds = new Set<string>();
   private readonly interactionIds = new Set<string>();
   private listed: readonly BackgroundItem[] = [];
+  /** How the work has ended so far. It is told once no more goes on. */
+  private outcome: Outcome | undefined;
+  private usage: WorkUsage | undefined;
 
   constructor(private readonly options: StatusProjectorOptions) {}
 
-  /** Takes any event of the session's own agent. Its turn waits while any interaction is open. */
+  /** Takes any event of the session's own agent. Its work waits while any interaction is open. */
   followTurn(event: SessionEvent): void {
-    if (event.type === 'turn_ended') this.endTurn(event.outcome, event.usage);
-    if (event.type !== 'turn_started' && !this.state) return;
+    switch (event.type) {
+      case 'input_queued':
+        if (event.entry.source === 'user') this.promptIds.add(event.entry.id);
+        break;
+      case 'input_taken':
+      case 'input_discarded':
+        for (const id of event.entryIds) this.promptIds.delete(id);
+        break;
+      case 'inbox_held':
+        this.promptIds.clear();
+        break;
+      case 'command_entered':
+        this.commandIds.add(event.inputId);
+        break;
+      case 'input_settled':
+        this.settle(event);
+        break;
+      case 'turn_started':
+        this.isInTurn = true;
+        break;
+      case 'turn_ended':
+        if (this.isInTurn) this.leaveTurn(event);
+        break;
+      case 'interaction_requested':
+        if (this.state) this.interactionIds.add(event.interaction.id);
+        break;
+      case 'interaction_settled':
+        this.interactionIds.delete(event.interactionId);
+        break;
+      default:
+        return;
+    }
 
-    if (event.type === 'interaction_requested') this.interactionIds.add(event.interaction.id);
-    if (event.type === 'interaction_settled') this.interactionIds.delete(event.interactionId);
+    this.announce();
+  }
+
+  /** Ends all work, without the session's word. */
+  endTurn(outcome: Outcome): void {
+    this.isInTurn = false;
+    this.outcome = outcome;
+    this.forgetInputs();
+  }
+
+  /** A history may leave inputs open that nobody will settle. A turn that takes one says so itself. */
+  forgetInputs(): void {
+    this.promptIds.clear();
+    this.commandIds.clear();
+    this.announce();
+  }
+
+  private leaveTurn({ outcome, usage }: EventOf<'turn_ended'>): void {
+    this.usage = usage && this.usage ? added(this.usage, usage) : (usage ?? this.usage);
+    this.isInTurn = false;
+    this.outcome = outcome;
+    if (this.commandIds.size > 0) return;
+
+    this.interactionIds.clear();
+    // A prompt that waits for the next turn must not hide that this one was stopped, or failed.
+    if (!endedWell(outcome)) this.rest();
+  }
+
+  private settle({ inputId, outcome, usage }: EventOf<'input_settled'>): void {
+    if (!this.promptIds.delete(inputId) && !this.commandIds.delete(inputId)) return;
+
+    if (!this.hasWork) {
+      // What a command used beside a turn is part of that turn's usage.
+      this.usage ??= usage;
+      if (!this.outcome || !endedWell(outcome)) this.outcome = outcome;
+    } else if ('failure' in outcome && this.options.capabilities.states) {
+      this.options.emit({ type: 'side_failure', failure: outcome.failure });
+    }
+  }
+
+  private get hasWork(): boolean {
+    return this.isInTurn || this.promptIds.size > 0 || this.commandIds.size > 0;
+  }
+
+  private announce(): void {
+    if (!this.hasWork) return this.rest();
 
     const state = this.interactionIds.size > 0 ? 'waiting_for_user' : 'running';
 
@@ -57,10 +149,13 @@ export class StatusProjector {
     this.state = state;
   }
 
-  endTurn(outcome: Outcome, usage?: WorkUsage): void {
-    if (this.state) this.options.emit({ type: 'state', state: outcome, usage });
+  /** Work that ends without an outcome was taken back before it began. */
+  private rest(): void {
+    if (this.state) this.options.emit({ type: 'state', state: this.outcome ?? CANCELLED, usage: this.usage });
 
     this.state = undefined;
+    this.outcome = undefined;
+    this.usage = undefined;
     this.interactionIds.clear();
   }
 

@@ -1,4 +1,9 @@
-import type { EditorCapabilities, Emit, FinalStatus } from '../../../ports/update-sink.js';
+import type {
+  AgentState,
+  EditorCapabilities,
+  Emit,
+  FinalStatus,
+} from '../../../ports/update-sink.js';
 import { PARENT } from '../../agent/subagents/wording.js';
 import type { Display } from '../../base/events/cards.js';
 import type { InboxEntry } from '../../base/events/messages.js';
@@ -265,6 +270,7 @@ export class SubagentProjector {
 
     if (this.capabilities.subagents) {
       this.emit({ type: 'subagent', childId: agentId, state: 'running', title, description });
+      this.showState(agentId, 'running');
       this.cards.linkSubagent(callId, agentId);
     } else if (hasOwnCard) {
       const heading = [title, description].filter(Boolean).join(': ');
@@ -291,8 +297,14 @@ export class SubagentProjector {
     this.endCards(run, status, log.display());
 
     if (this.capabilities.subagents) {
+      this.showState(agentId, outcome);
       this.emit({ type: 'subagent', childId: agentId, state: outcome });
     }
+  }
+
+  /** On its own transcript. Its parent's is told the same. */
+  private showState(agentId: string, state: AgentState): void {
+    if (this.capabilities.states) this.emit({ type: 'state', agentId, state });
   }
 
   /** The card of the call that waits for it is not among them: that call's result ends it. */
@@ -309,7 +321,11 @@ export class SubagentProjector {
     const isDialog = type === 'interaction_requested' || type === 'interaction_settled';
     const state = type === 'interaction_requested' ? 'waiting_for_user' : 'running';
 
-    if (isDialog && this.runs.has(childId)) this.emit({ type: 'subagent', childId, state });
+    if (isDialog && this.runs.has(childId)) {
+      this.showState(childId, state);
+      this.emit({ type: 'subagent', childId, state });
+    }
+
     if (type === 'input_queued') this.showMessage(childId, event.entry);
   }
 

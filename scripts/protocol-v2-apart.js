@@ -1,0 +1,72 @@
+// Keeps the SDK's ACP v2 in a file of its own, which no v1 client's start has to read. The program
+// lends it zod and the SDK's JSON-RPC core: they have bytecode there, and `RequestError` stays one class.
+import { readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
+
+const ENTRY = '@agentclientprotocol/sdk/experimental/v2/unstable';
+const FILE = 'packages/acp-v2';
+
+/** What the program may import from it. */
+const EXPORTS = 'agent, assertSupportedMcpServers, client, RequestError';
+
+const sdk = join(dirname(fileURLToPath(import.meta.resolve(ENTRY))), '../..');
+const core = join(sdk, 'core/jsonrpc.js');
+
+/** Lending all of zod would put all of it into the program. */
+function zodNames() {
+  const files = [
+    'v2/unstable/schema/zod.gen.js',
+    'v2/unstable/schema/guards.gen.js',
+    'core/schema-deserialize.js',
+  ];
+  const code = files
+    .map((file) => readFileSync(join(sdk, file), 'utf8').replace(/^\s*(?:\/\/|\/?\*).*$/gm, ''))
+    .join('\n');
+
+  return [...new Set(code.match(/(?<=\bz\s*\.)\w+/g))];
+}
+
+export const protocolV2Apart = {
+  name: 'protocol-v2-apart',
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^@agentclientprotocol\/sdk\/experimental\/v2/ }, ({ path }) =>
+      path === ENTRY ? { path, namespace: 'v2' } : { errors: [{ text: `Import ${ENTRY}.` }] },
+    );
+    onResolve({ filter: /acp-v2\.js$/ }, ({ path }) => ({ path, external: true }));
+
+    onLoad({ filter: /./, namespace: 'v2' }, () => ({
+      resolveDir: sdk,
+      contents: `
+        import * as z from 'zod/v4';
+        import * as core from ${JSON.stringify(core)};
+        const zod = { ${zodNames()
+          .map((name) => `${name}: z.${name}`)
+          .join(', ')} };
+        export const { ${EXPORTS} } = require('./${FILE}.js')({ zod, core });`,
+    }));
+  },
+};
+
+const borrowed = {
+  name: 'borrowed',
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^zod\/v4$/ }, () => ({ path: 'zod', namespace: 'lent' }));
+    onResolve({ filter: /\/jsonrpc\.js$/ }, () => ({ path: 'core', namespace: 'lent' }));
+    onLoad({ filter: /./, namespace: 'lent' }, ({ path }) => ({
+      contents: `module.exports = lent.${path};`,
+    }));
+  },
+};
+
+export function buildProtocolV2({ outdir, ...options }) {
+  return build({
+    ...options,
+    stdin: { contents: `export { ${EXPORTS} } from '${ENTRY}';`, resolveDir: sdk },
+    outfile: join(outdir, `${FILE}.js`),
+    banner: { js: 'module.exports = (lent) => { const module = {};' },
+    footer: { js: 'return module.exports; };' },
+    plugins: [borrowed],
+  });
+}

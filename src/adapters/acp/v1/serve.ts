@@ -1,0 +1,214 @@
+import { agent, type AgentApp, RequestError } from '@agentclientprotocol/sdk/unstable';
+import type * as acp from '@agentclientprotocol/sdk/unstable';
+import type { Failure } from '../../../domain/base/failure.js';
+import { Connection } from '../../../domain/view/connection.js';
+import type { OpenedSession } from '../../../ports/runtime.js';
+import {
+  type AcpServer,
+  type AcpServices,
+  agentInfo,
+  EXTENSIONS,
+  handlersFor,
+  type Request,
+  serverOver,
+  type Wire,
+} from '../link.js';
+import { parseSteering, STEERING_METHOD, toPromptParts } from '../prompts.js';
+import { forkOf, SessionRequests, withdrawalOf } from '../session-requests.js';
+import { authMethods, SignIn } from '../sign-in.js';
+import { isWithdrawn, REQUEST_CANCELLED, toWireError } from '../wire-errors.js';
+import { AcpEditor } from './editor.js';
+import { toConfigOptions } from './update-sink.js';
+
+const MODE_OPTION = 'mode';
+
+/** All that serves one editor. */
+interface Client {
+  readonly editor: AcpEditor;
+  readonly connection: Connection;
+  readonly sessions: SessionRequests;
+  readonly signIn: SignIn;
+}
+
+/** Serves ACP v1 to one editor. */
+export function serve(wire: Wire, services: AcpServices): AcpServer {
+  const { runtime, createAttachment, account, ids } = services;
+
+  // The handlers are needed to connect, and the client needs the link. No message comes in between.
+  const link = createApp(() => client, wire, services).connect(wire.stream);
+  const editor = new AcpEditor(ids.next('client'), link.client, wire, services);
+  const connection = new Connection({
+    runtime,
+    createAttachment,
+    client: editor,
+    view: (id, settings) => editor.view(id, settings),
+  });
+
+  const client: Client = {
+    editor,
+    connection,
+    sessions: new SessionRequests(connection, runtime, wire),
+    signIn: new SignIn(account, (status) => link.client.notify('auth/status_update', status)),
+  };
+
+  return serverOver(link, connection);
+}
+
+function createApp(client: () => Client, wire: Wire, services: AcpServices): AgentApp {
+  const handle = handlersFor(client, services.logger, toRequestError);
+
+  // The SDK tries its handlers in order, so the frequent ones come first.
+  return agent({ name: 'berth' })
+    .onRequest('session/prompt', handle(prompt))
+    .onNotification('session/cancel', ({ params }) => client().connection.cancel(params.sessionId))
+    .onRequest('initialize', ({ params: { clientCapabilities = {}, clientInfo } }) => {
+      client().editor.capabilities = clientCapabilities;
+      client().editor.info = clientInfo;
+      wire.agree();
+
+      return initializeResponse(clientCapabilities, services);
+    })
+    .onRequest(
+      'session/new',
+      handle(async ({ sessions, signIn }, request) => {
+        const opened = await sessions.open({ kind: 'new' }, request);
+        signIn.announceChange().catch(() => undefined);
+
+        return { sessionId: opened.sessionId, ...toSettings(opened) };
+      }),
+    )
+    .onRequest(
+      'session/load',
+      handle(({ sessions }, request) => reopen(sessions, request, { replay: true })),
+    )
+    .onRequest(
+      'session/resume',
+      handle(({ sessions }, request) => reopen(sessions, request, { replay: false })),
+    )
+    .onRequest(
+      'session/fork',
+      handle(async ({ sessions }, request) => {
+        const opened = await sessions.open(forkOf(request.params), request);
+
+        return { sessionId: opened.sessionId, ...toSettings(opened) };
+      }),
+    )
+    .onRequest(
+      'session/list',
+      handle(({ sessions }, { params }) => sessions.list(params)),
+    )
+    .onRequest(
+      'session/close',
+      handle(({ connection }, { params }) => connection.close(params.sessionId)),
+    )
+    .onRequest(
+      'session/delete',
+      handle(({ connection }, { params }) => connection.delete(params.sessionId)),
+    )
+    .onRequest(
+      'session/set_title',
+      handle(({ sessions }, { params }) => sessions.setTitle(params)),
+    )
+    .onRequest(
+      'session/set_mode',
+      handle(async ({ connection }, { params }) => {
+        await connection.configure(params.sessionId, MODE_OPTION, params.modeId);
+      }),
+    )
+    .onRequest(
+      'session/set_config_option',
+      handle(async ({ connection }, { params: { sessionId, configId, value } }) => ({
+        configOptions: toConfigOptions(
+          await connection.configure(sessionId, configId, String(value)),
+        ),
+      })),
+    )
+    .onRequest(
+      STEERING_METHOD,
+      parseSteering,
+      handle(({ sessions }, request) => sessions.steer(request)),
+    )
+    .onRequest(
+      'authenticate',
+      handle(({ signIn }, { params }) => signIn.authenticate(params.methodId)),
+    )
+    .onRequest(
+      'logout',
+      handle(({ signIn }) => signIn.logout()),
+    )
+    .onRequest(
+      'auth/status',
+      handle(({ signIn }) => signIn.status()),
+    );
+}
+
+function toRequestError(failure: Failure, signal: AbortSignal): RequestError {
+  const wasWithdrawn = failure.code === 'cancelled' && isWithdrawn(signal);
+  const { code, message, data } = toWireError(
+    failure,
+    wasWithdrawn ? REQUEST_CANCELLED : undefined,
+  );
+
+  return new RequestError(code, message, data);
+}
+
+async function prompt(
+  { connection }: Client,
+  request: Request<acp.PromptRequest>,
+): Promise<acp.PromptResponse> {
+  const { sessionId, prompt: blocks } = request.params;
+
+  return {
+    stopReason: await connection.prompt(sessionId, toPromptParts(blocks), withdrawalOf(request)),
+  };
+}
+
+async function reopen(
+  sessions: SessionRequests,
+  request: Request<acp.ResumeSessionRequest>,
+  history: { readonly replay: boolean },
+): Promise<acp.LoadSessionResponse> {
+  const { sessionId } = request.params;
+
+  return toSettings(await sessions.open({ kind: 'existing', sessionId }, request, history));
+}
+
+/** The mode is both an option and a thing of its own. */
+function toSettings({ options }: OpenedSession): acp.LoadSessionResponse {
+  const mode = options.find(({ id }) => id === MODE_OPTION);
+
+  const modes = mode && {
+    currentModeId: mode.value,
+    availableModes: mode.choices.map(({ value, ...choice }) => ({ id: value, ...choice })),
+  };
+
+  return { modes, configOptions: toConfigOptions(options) };
+}
+
+function initializeResponse(
+  editor: acp.ClientCapabilities,
+  { version, loginCommand }: AcpServices,
+): acp.InitializeResponse {
+  return {
+    protocolVersion: 1,
+    agentInfo: agentInfo(version),
+    agentCapabilities: {
+      loadSession: true,
+      promptCapabilities: { image: true, audio: false, embeddedContext: true },
+      mcpCapabilities: { http: true, sse: true },
+      sessionCapabilities: {
+        list: {},
+        fork: {},
+        resume: {},
+        close: {},
+        delete: {},
+        title: {},
+        additionalDirectories: {},
+        systemPrompt: { mode: { override: {} } },
+      },
+      auth: { logout: {}, status: {} },
+    },
+    authMethods: authMethods(editor, loginCommand),
+    _meta: EXTENSIONS,
+  };
+}
