@@ -1,10 +1,11 @@
 import { enlargeThreadPool } from '../composition/own-places.js';
 import type { Invocation } from '../composition/run-bundle.js';
+import { withoutAcpOptions } from './editor-arguments.js';
 
 /** Decides only what to load: editors wait for whatever is imported here. */
 export async function main(invocation: Invocation): Promise<void> {
   const { args, version } = invocation;
-  const words = args.filter((arg) => arg !== '--shared');
+  const { words, protocol } = withoutAcpOptions(args);
   const isBare = words.length === 0;
 
   enlargeThreadPool();
@@ -12,7 +13,7 @@ export async function main(invocation: Invocation): Promise<void> {
   if (isBare ? !process.stdin.isTTY : words.length === 1 && words[0] === 'acp') {
     const { serveStdio } = await import('./serve-stdio.js');
 
-    await serveStdio(invocation);
+    await serveStdio(invocation, protocol);
   } else {
     const { runProgram } = await import('./program.js');
 

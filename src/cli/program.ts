@@ -1,9 +1,10 @@
-import { Command, CommanderError } from 'commander';
+import { Command, CommanderError, Option } from 'commander';
 import { EXIT } from '../client/options.js';
 import { sanitize } from '../client/view/sanitizer.js';
 import { logFile } from '../composition/own-places.js';
 import { isFailure, messageOf } from '../domain/base/failure.js';
 import { addClientCommands } from './client-commands.js';
+import { withoutAcpOptions } from './editor-arguments.js';
 import { addEditorSetupCommand } from './editor-setup.js';
 import { addHostCommands } from './host-commands.js';
 import { addMcpCommands } from './mcp-commands.js';
@@ -42,7 +43,7 @@ export async function runProgram(args: string[], version: string): Promise<numbe
 
 function commandLine(args: string[]): string[] {
   // To sign in, an editor adds `login` to the arguments that it starts Berth with.
-  const [command, ...rest] = args.filter((arg) => arg !== 'acp' && arg !== '--shared');
+  const [command, ...rest] = withoutAcpOptions(args).words.filter((word) => word !== 'acp');
   if (command === 'login' && rest.length === 0) return ['login'];
 
   const hasOnlyChatOptions = /^--(?!help$|version$)/.test(args[0] ?? '') && process.stdin.isTTY;
@@ -73,7 +74,13 @@ function createProgram(version: string): Command {
   program
     .command('acp')
     .description('Serve ACP on stdin and stdout, for an editor')
-    .option('--shared', 'keep sessions in the shared host');
+    .option('--shared', 'keep sessions in the shared host')
+    .addOption(
+      new Option(
+        '--protocol <version>',
+        "the highest ACP version; only 1 sees the editor's unsaved buffers",
+      ).choices(['1', '2']),
+    );
 
   return program;
 }

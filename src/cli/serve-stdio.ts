@@ -1,14 +1,19 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { ProtocolVersion } from '../adapters/acp/serve-acp.js';
 import { serveEditor } from '../composition/editor-server.js';
 import type { Invocation } from '../composition/run-bundle.js';
 import { messageOf } from '../domain/base/failure.js';
+import { protocolNamed } from './editor-arguments.js';
 import { exit, stopOnSignals } from './exit.js';
 
 /** By then the code of a first turn has usually run. Editors may kill Berth before it can exit. */
 const SAVE_BYTECODE_MS = 60_000;
 
 /** Serves one editor on stdin and stdout, and ends the process when it has gone. */
-export async function serveStdio({ args, version, saveBytecode }: Invocation): Promise<never> {
+export async function serveStdio(
+  { args, version, saveBytecode }: Invocation,
+  protocol: ProtocolVersion | undefined = protocolFromVariable(),
+): Promise<never> {
   keepStdoutForTheProtocol();
 
   const host = args.includes('--shared')
@@ -20,6 +25,7 @@ export async function serveStdio({ args, version, saveBytecode }: Invocation): P
     output: process.stdout,
     environment: process.env,
     version,
+    protocol,
     self: { command: process.execPath, args: process.argv.slice(1, 2) },
     runtimeFor: host?.hostRuntime,
   });
@@ -38,6 +44,16 @@ export async function serveStdio({ args, version, saveBytecode }: Invocation): P
   await closed;
 
   return exit();
+}
+
+function protocolFromVariable(): ProtocolVersion | undefined {
+  const name = process.env.BERTH_PROTOCOL?.trim().toLowerCase();
+  const protocol = protocolNamed(name);
+
+  if (name && !protocol)
+    report(`BERTH_PROTOCOL is ${JSON.stringify(name)}, so it is ignored. Use 1 or 2.`);
+
+  return protocol;
 }
 
 function keepStdoutForTheProtocol(): void {

@@ -1,5 +1,5 @@
 import type * as acp from '@agentclientprotocol/sdk/experimental/v2/unstable';
-import type { CommandInfo, SettingOption } from '../../../domain/base/events/values.js';
+import type { CommandInfo, SettingOption, StopReason } from '../../../domain/base/events/values.js';
 import type { Redactor } from '../../../domain/base/text/redactor.js';
 import type { AgentState, Chunk, Update, UpdateSink } from '../../../ports/update-sink.js';
 import type { Transport } from '../link.js';
@@ -9,6 +9,15 @@ import { toError } from './errors.js';
 import { ToolCalls } from './tool-calls.js';
 
 const FORKS = { fork: {} };
+
+/** The SDK's type takes each reason only by name. */
+const STOPS: Record<StopReason, acp.IdleStateUpdate> = {
+  end_turn: { stopReason: 'end_turn' },
+  max_tokens: { stopReason: 'max_tokens' },
+  max_turn_requests: { stopReason: 'max_turn_requests' },
+  refusal: { stopReason: 'refusal' },
+  cancelled: { stopReason: 'cancelled' },
+};
 
 export function toConfigOptions(options: readonly SettingOption[]): acp.SessionConfigOption[] {
   return options.map(({ id, value, choices, ...shown }) => ({
@@ -126,7 +135,7 @@ export class V2UpdateSink implements UpdateSink {
     if (state === 'waiting_for_user') return { state: 'requires_action' };
     if (state === 'running') return { state };
     if (state === 'idle') return { state };
-    if ('stopReason' in state) return { state: 'idle', ...state };
+    if ('stopReason' in state) return { state: 'idle', ...STOPS[state.stopReason] };
 
     const error = presentError(toError(state.failure), this.redactor);
 
