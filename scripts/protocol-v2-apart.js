@@ -6,10 +6,18 @@ import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
 const ENTRY = '@agentclientprotocol/sdk/experimental/v2/unstable';
-const FILE = 'packages/acp-v2';
 
-/** What the program may import from it. */
-const EXPORTS = 'agent, assertSupportedMcpServers, client, RequestError';
+/** The agent's file is read while an editor waits, so it has only what the agent needs. */
+const AGENT = {
+  file: 'packages/acp-v2',
+  names: ['agent', 'assertSupportedMcpServers', 'RequestError'],
+};
+
+/** The router would bring a second copy of v1 along. */
+const CLIENT = {
+  file: 'packages/acp-v2-client',
+  names: Object.keys(await import(ENTRY)).filter((name) => !/router/i.test(name)),
+};
 
 const sdk = join(dirname(fileURLToPath(import.meta.resolve(ENTRY))), '../..');
 const core = join(sdk, 'core/jsonrpc.js');
@@ -31,21 +39,24 @@ function zodNames() {
 export const protocolV2Apart = {
   name: 'protocol-v2-apart',
   setup({ onResolve, onLoad }) {
-    onResolve({ filter: /^@agentclientprotocol\/sdk\/experimental\/v2/ }, ({ path }) =>
-      path === ENTRY ? { path, namespace: 'v2' } : { errors: [{ text: `Import ${ENTRY}.` }] },
-    );
-    onResolve({ filter: /acp-v2\.js$/ }, ({ path }) => ({ path, external: true }));
+    onResolve({ filter: /^@agentclientprotocol\/sdk\/experimental\/v2/ }, ({ path, importer }) => {
+      if (path !== ENTRY) return { errors: [{ text: `Import ${ENTRY}.` }] };
 
-    onLoad({ filter: /./, namespace: 'v2' }, () => ({
-      resolveDir: sdk,
-      contents: `
+      return { path: /adapters[\\/]acp/.test(importer) ? 'agent' : 'client', namespace: 'v2' };
+    });
+    onResolve({ filter: /packages\/acp-v2/ }, ({ path }) => ({ path, external: true }));
+
+    onLoad({ filter: /./, namespace: 'v2' }, ({ path }) => {
+      const { file, names } = path === 'agent' ? AGENT : CLIENT;
+      const zod = zodNames().map((name) => `${name}: z.${name}`);
+
+      const contents = `
         import * as z from 'zod/v4';
         import * as core from ${JSON.stringify(core)};
-        const zod = { ${zodNames()
-          .map((name) => `${name}: z.${name}`)
-          .join(', ')} };
-        export const { ${EXPORTS} } = require('./${FILE}.js')({ zod, core });`,
-    }));
+        export const { ${names.join()} } = require('./${file}.js')({ zod: { ${zod.join()} }, core });`;
+
+      return { contents, resolveDir: sdk };
+    });
   },
 };
 
@@ -61,12 +72,15 @@ const borrowed = {
 };
 
 export function buildProtocolV2({ outdir, ...options }) {
-  return build({
-    ...options,
-    stdin: { contents: `export { ${EXPORTS} } from '${ENTRY}';`, resolveDir: sdk },
-    outfile: join(outdir, `${FILE}.js`),
-    banner: { js: 'module.exports = (lent) => { const module = {};' },
-    footer: { js: 'return module.exports; };' },
-    plugins: [borrowed],
-  });
+  const buildOne = ({ file, names }) =>
+    build({
+      ...options,
+      stdin: { contents: `export { ${names.join()} } from '${ENTRY}';`, resolveDir: sdk },
+      outfile: join(outdir, `${file}.js`),
+      banner: { js: 'module.exports = (lent) => { const module = {};' },
+      footer: { js: 'return module.exports; };' },
+      plugins: [borrowed],
+    });
+
+  return Promise.all([AGENT, CLIENT].map(buildOne));
 }

@@ -1,13 +1,19 @@
 import type * as acp from '@agentclientprotocol/sdk/unstable';
 import * as z from 'zod';
 import { onAbort } from '../../domain/base/async.js';
-import { type CustomPrompt, Mode } from '../../domain/base/events/values.js';
+import { type CustomPrompt, Mode, type SettingOption } from '../../domain/base/events/values.js';
 import { Failure, messageOf } from '../../domain/base/failure.js';
 import { parseRule } from '../../domain/permissions/rule.js';
 import type { Connection, OpenOptions } from '../../domain/view/connection.js';
 import { isAbsolute } from '../../domain/workspace/paths.js';
 import type { McpServer } from '../../ports/configuration.js';
-import type { OpenedSession, OpenRequest, OpenTarget, RuntimePort } from '../../ports/runtime.js';
+import type {
+  OpenedSession,
+  OpenRequest,
+  OpenTarget,
+  OptionChoice,
+  RuntimePort,
+} from '../../ports/runtime.js';
 import type { Request, Wire } from './link.js';
 import {
   type AnyBlock,
@@ -37,6 +43,12 @@ type Server = { readonly name: string } & (
   | { readonly type: 'http' | 'sse'; readonly url: string; readonly headers?: Pairs }
 );
 
+interface InitialOption {
+  readonly configId: string;
+  readonly type?: string;
+  readonly value?: unknown;
+}
+
 interface SystemPrompt {
   readonly mode: string;
   readonly content: readonly AnyBlock[];
@@ -47,6 +59,7 @@ export interface SetupParams {
   readonly cwd: string;
   readonly additionalDirectories?: readonly string[];
   readonly mcpServers?: readonly AnyServer[];
+  readonly configOptions?: readonly InitialOption[] | null;
   readonly systemPrompt?: SystemPrompt | null;
   readonly _meta?: Readonly<Record<string, unknown>> | null;
 }
@@ -113,6 +126,18 @@ export class SessionRequests {
     return { sessions, nextCursor: page.nextCursor };
   }
 
+  options({
+    cwd,
+    additionalDirectories,
+    sessionId,
+  }: acp.SessionOptionsRequest): Promise<readonly SettingOption[]> {
+    return this.connection.options({
+      cwd,
+      additionalDirectories: additionalDirectories ?? [],
+      sessionId: sessionId ?? undefined,
+    });
+  }
+
   async setTitle(params: acp.SetSessionTitleRequest): Promise<acp.SetSessionTitleResponse> {
     return { title: await this.connection.setTitle(params.sessionId, params.title) };
   }
@@ -134,8 +159,14 @@ function toOpenRequest(target: OpenTarget, params: SetupParams): OpenRequest {
     additionalDirectories: params.additionalDirectories ?? [],
     mcpServers: (params.mcpServers ?? []).map(toMcpServer),
     ...(params.systemPrompt && { customPrompt: toCustomPrompt(params.systemPrompt) }),
+    ...(params.configOptions && { options: params.configOptions.flatMap(toChoice) }),
     ...toPermissions(params._meta?.['berth/permissions']),
   };
+}
+
+/** Every option is a choice among ids, and an entry of another type is to be ignored. */
+function toChoice({ configId, type = 'id', value }: InitialOption): OptionChoice[] {
+  return type === 'id' && typeof value === 'string' ? [{ optionId: configId, value }] : [];
 }
 
 function toPermissions(given: unknown): Pick<OpenRequest, 'allow' | 'resumeMode'> {

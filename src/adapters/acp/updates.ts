@@ -1,6 +1,7 @@
 // What both versions say alike. Each result is typed as both, so a difference fails to compile.
 import type * as v2 from '@agentclientprotocol/sdk/experimental/v2/unstable';
 import type * as v1 from '@agentclientprotocol/sdk/unstable';
+import type { WorkUsage } from '../../domain/base/events/values.js';
 import type { CardContent, CardHeader, Update } from '../../ports/update-sink.js';
 
 export type UpdateOf<Type extends Update['type']> = Extract<Update, { type: Type }>;
@@ -119,4 +120,19 @@ export function toHeader({ name, kind, title, locations, input }: CardHeader): H
 /** Editors read the code as unsigned, which is also how Windows means its negative ones. */
 export function toExitCode(code: number | null): number | null {
   return code === null ? null : code >>> 0;
+}
+
+export function toUsage(used: WorkUsage | undefined): { usage?: v1.Usage & v2.Usage } {
+  if (!used) return {};
+
+  return {
+    usage: {
+      totalTokens: Math.round(used.total),
+      inputTokens: Math.round(used.input),
+      outputTokens: Math.round(used.output),
+      cachedReadTokens: Math.round(used.cacheRead),
+      cachedWriteTokens: Math.round(used.cacheWrite),
+      ...(used.thought !== undefined && { thoughtTokens: Math.round(used.thought) }),
+    },
+  };
 }

@@ -165,6 +165,11 @@ export class Connection {
     await (this.parentOf(sessionId) ?? this.attachmentOf(sessionId)).cancelCall(callId);
   }
 
+  /** Throws unless the id is that of an open session, or of one of its subagents. */
+  assertShown(sessionId: string): void {
+    if (!this.parentOf(sessionId)) this.attachmentOf(sessionId);
+  }
+
   /** The options that a session would open with. */
   options(request: OptionsRequest): Promise<readonly SettingOption[]> {
     const { runtime, client } = this.dependencies;

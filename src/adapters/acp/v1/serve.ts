@@ -16,6 +16,7 @@ import {
 import { parseSteering, STEERING_METHOD, toPromptParts } from '../prompts.js';
 import { forkOf, SessionRequests, withdrawalOf } from '../session-requests.js';
 import { authMethods, SignIn } from '../sign-in.js';
+import { toUsage } from '../updates.js';
 import { isWithdrawn, REQUEST_CANCELLED, toWireError } from '../wire-errors.js';
 import { AcpEditor } from './editor.js';
 import { toConfigOptions } from './update-sink.js';
@@ -124,6 +125,12 @@ function createApp(client: () => Client, wire: Wire, services: AcpServices): Age
       })),
     )
     .onRequest(
+      'session/options',
+      handle(async ({ sessions }, { params }) => ({
+        configOptions: toConfigOptions(await sessions.options(params)),
+      })),
+    )
+    .onRequest(
       STEERING_METHOD,
       parseSteering,
       handle(({ sessions }, request) => sessions.steer(request)),
@@ -157,10 +164,10 @@ async function prompt(
   request: Request<acp.PromptRequest>,
 ): Promise<acp.PromptResponse> {
   const { sessionId, prompt: blocks } = request.params;
+  const parts = toPromptParts(blocks);
+  const { stopReason, usage } = await connection.prompt(sessionId, parts, withdrawalOf(request));
 
-  return {
-    stopReason: await connection.prompt(sessionId, toPromptParts(blocks), withdrawalOf(request)),
-  };
+  return { stopReason, ...toUsage(usage) };
 }
 
 async function reopen(
@@ -203,6 +210,7 @@ function initializeResponse(
         close: {},
         delete: {},
         title: {},
+        options: {},
         additionalDirectories: {},
         systemPrompt: { mode: { override: {} } },
       },

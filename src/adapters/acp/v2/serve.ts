@@ -24,6 +24,7 @@ import {
 import { parseSteering, STEERING_METHOD, toPromptParts } from '../prompts.js';
 import { forkOf, SessionRequests, withdrawalOf } from '../session-requests.js';
 import { authMethods, SignIn } from '../sign-in.js';
+import { type Cancellable, Cancellables } from './cancellables.js';
 import { toError } from './errors.js';
 import { toSubject } from './tool-calls.js';
 import { toCommands, toConfigOptions, V2UpdateSink } from './update-sink.js';
@@ -47,6 +48,7 @@ interface Client {
   readonly connection: Connection;
   readonly sessions: SessionRequests;
   readonly signIn: SignIn;
+  readonly cancellables: Cancellables;
   editor?: acp.InitializeRequest;
 }
 
@@ -63,7 +65,11 @@ export function serve(wire: Wire, services: AcpServices): AcpServer {
     };
 
     return {
-      sink: new V2UpdateSink(wire.transport, sessionId, redactor),
+      sink: new V2UpdateSink(wire.transport, {
+        sessionId,
+        cancellables: client.cancellables,
+        redactor,
+      }),
       dialog: new AcpDialog(link.client, { clientCapabilities, clientInfo }, toSubject),
       capabilities: CAPABILITIES,
     };
@@ -84,6 +90,7 @@ export function serve(wire: Wire, services: AcpServices): AcpServer {
 
   const client: Client = {
     connection,
+    cancellables: new Cancellables(),
     sessions: new SessionRequests(connection, runtime, wire),
     signIn: new SignIn(account, (status) => link.client.notify('auth/status_update', status)),
   };
@@ -114,6 +121,8 @@ function createApp(client: () => Client, wire: Wire, services: AcpServices): Age
       'session/fork',
       handle(({ sessions }, request) => open(sessions, forkOf(request.params), request)),
     )
+    .onRequest('tool_call/cancel', handle(cancel))
+    .onRequest('terminal/cancel', handle(cancel))
     .onRequest('session/list', handle(list))
     .onRequest(
       'session/close',
@@ -128,6 +137,12 @@ function createApp(client: () => Client, wire: Wire, services: AcpServices): Age
       handle(({ sessions }, { params }) => sessions.setTitle(params)),
     )
     .onRequest('session/set_config_option', handle(configure))
+    .onRequest(
+      'session/options',
+      handle(async ({ sessions }, { params }) => ({
+        configOptions: toConfigOptions(await sessions.options(params)),
+      })),
+    )
     .onRequest(
       STEERING_METHOD,
       parseSteering,
@@ -155,6 +170,24 @@ function prompt(
   const options = { key: idempotencyKey ?? undefined, signal: withdrawalOf(request) };
 
   return connection.submit(sessionId, toPromptParts(blocks), options);
+}
+
+async function cancel(
+  { connection, cancellables }: Client,
+  { params }: Request<Cancellable>,
+): Promise<void> {
+  const id = 'terminalId' in params ? params.terminalId : params.toolCallId;
+
+  connection.assertShown(params.sessionId);
+
+  if (!cancellables.has(params)) {
+    throw new Failure(
+      'invalid_input',
+      `${JSON.stringify(id)} cannot be cancelled: it is unknown, has not begun, or has ended.`,
+    );
+  }
+
+  await connection.cancelCall(params.sessionId, id);
 }
 
 async function create(
@@ -264,6 +297,7 @@ function initializeResponse(
         fork: {},
         delete: {},
         title: {},
+        options: {},
         additionalDirectories: {},
         systemPrompt: { mode: { override: {} } },
       },

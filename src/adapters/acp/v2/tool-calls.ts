@@ -1,5 +1,4 @@
 import type * as acp from '@agentclientprotocol/sdk/experimental/v2/unstable';
-import type { ExitStatus } from '../../../domain/base/events/cards.js';
 import { Recent } from '../../../domain/base/recent.js';
 import { objectOf, stringOf } from '../../../domain/base/text/json.js';
 import type {
@@ -9,10 +8,11 @@ import type {
   CardOpened,
   CardStatus,
 } from '../../../ports/update-sink.js';
-import { toCommonContent, toExitCode, toHeader } from '../updates.js';
+import { toCommonContent, toHeader } from '../updates.js';
+import type { Cancellables } from './cancellables.js';
 import { type Diff, gitPatch } from './git-patch.js';
 
-type Card = CardOpened | CardChanged;
+export type Card = CardOpened | CardChanged;
 
 const REMEMBERED_CALLS = 4096;
 
@@ -63,62 +63,40 @@ export async function toSubject(
   };
 }
 
-function toExitStatus({ code, signal }: ExitStatus): acp.TerminalExitStatus {
-  return { exitCode: toExitCode(code), signal };
+export function commandOf(header: CardHeader): string {
+  return stringOf(objectOf(header.input).command) || header.title;
 }
 
-/** One session's cards as tool calls, each with the terminal of its command under the same id. */
+/** One session's cards as tool calls. */
 export class ToolCalls {
   private readonly statuses = new Recent<CardStatus>(REMEMBERED_CALLS);
 
-  async toUpdates(card: Card): Promise<acp.SessionUpdate[]> {
-    const terminal = card.type === 'card_opened' ? this.opening(card) : this.feeding(card);
-    const call = { ...(await toToolCall(card)), ...this.progress(card) };
+  constructor(private readonly cancellables: Cancellables) {}
+
+  async update(sessionId: string, card: Card): Promise<acp.UpdateSessionNotification[]> {
+    const call = { ...(await toToolCall(card)), ...this.progress(sessionId, card) };
     const hasNews = Object.keys(call).length > 1;
 
-    return hasNews ? [...terminal, { sessionUpdate: 'tool_call_update', ...call }] : terminal;
+    return hasNews ? [{ sessionId, update: { sessionUpdate: 'tool_call_update', ...call } }] : [];
   }
 
   /** A status only moves on, and not at all once it is final. */
-  private progress({ callId, status }: Card): Pick<acp.ToolCallUpdate, 'status' | 'capabilities'> {
+  private progress(
+    sessionId: string,
+    { callId, status }: Card,
+  ): Pick<acp.ToolCallUpdate, 'status' | 'capabilities'> {
     const before = this.statuses.get(callId) ?? 'pending';
     const movesOn = before === 'pending' || (before === 'in_progress' && status !== 'pending');
     if (!status || !movesOn) return {};
 
+    const call = { sessionId, toolCallId: callId };
+
     this.statuses.set(callId, status);
+    if (status === 'in_progress') return { status, capabilities: this.cancellables.offer(call) };
 
-    return { status: status === 'interrupted' ? 'cancelled' : status };
-  }
-
-  private opening({ callId, header, displayTerminal }: CardOpened): acp.SessionUpdate[] {
-    if (!displayTerminal) return [];
-
-    const command = stringOf(objectOf(header.input).command) || header.title;
-
-    return [{ sessionUpdate: 'terminal_update', terminalId: callId, command, ...displayTerminal }];
-  }
-
-  private feeding({
-    callId: terminalId,
-    terminalOutput,
-    terminalExit,
-  }: CardChanged): acp.SessionUpdate[] {
-    const updates: acp.SessionUpdate[] = [];
-
-    if (terminalOutput) {
-      const data = Buffer.from(terminalOutput).toString('base64');
-
-      updates.push({ sessionUpdate: 'terminal_output_chunk', terminalId, data });
-    }
-
-    if (terminalExit) {
-      updates.push({
-        sessionUpdate: 'terminal_update',
-        terminalId,
-        exitStatus: toExitStatus(terminalExit),
-      });
-    }
-
-    return updates;
+    return {
+      status: status === 'interrupted' ? 'cancelled' : status,
+      ...(this.cancellables.has(call) && { capabilities: this.cancellables.withdraw(call) }),
+    };
   }
 }

@@ -1,12 +1,21 @@
 import type * as acp from '@agentclientprotocol/sdk/experimental/v2/unstable';
-import type { CommandInfo, SettingOption, StopReason } from '../../../domain/base/events/values.js';
+import type { BackgroundItem } from '../../../domain/base/events/cards.js';
+import type {
+  WorkUsage,
+  CommandInfo,
+  SettingOption,
+  StopReason,
+} from '../../../domain/base/events/values.js';
+import { Recent } from '../../../domain/base/recent.js';
 import type { Redactor } from '../../../domain/base/text/redactor.js';
 import type { AgentState, Chunk, Update, UpdateSink } from '../../../ports/update-sink.js';
 import type { Transport } from '../link.js';
-import { toCommonUpdate, type UpdateOf } from '../updates.js';
+import { toCommonUpdate, toUsage, type UpdateOf } from '../updates.js';
 import { presentError } from '../wire-errors.js';
+import type { Cancellables } from './cancellables.js';
 import { toError } from './errors.js';
-import { ToolCalls } from './tool-calls.js';
+import { Terminals } from './terminals.js';
+import { type Card, commandOf, ToolCalls } from './tool-calls.js';
 
 const FORKS = { fork: {} };
 
@@ -52,48 +61,124 @@ function toReset(update: UpdateOf<'message_reset'>): acp.SessionUpdate {
   return { sessionUpdate: 'user_message', ...empty };
 }
 
+type Notification = acp.UpdateSessionNotification;
+type State = AgentState | 'idle';
+
+interface SinkOptions {
+  readonly sessionId: string;
+  readonly cancellables: Cancellables;
+  readonly redactor: Redactor;
+}
+
+function toBackground({ kind, callId, agentId = '' }: BackgroundItem): acp.BackgroundWork {
+  return kind === 'command'
+    ? { type: 'terminal', terminalId: callId }
+    : { type: 'subagent', sessionId: agentId };
+}
+
 /** Says one session's updates in v2. A subagent's id is its session id. */
 export class V2UpdateSink implements UpdateSink {
-  private readonly calls = new ToolCalls();
+  private readonly sessionId: string;
+  private readonly calls: ToolCalls;
+  private readonly terminals: Terminals;
+  private readonly announcedChildren = new Recent<true>();
+  private background: readonly BackgroundItem[] = [];
+  /** Of the session's own agent, once the editor has been told. Why it is idle is said only once. */
+  private state: Extract<State, string> | undefined;
 
   constructor(
     private readonly channel: Pick<Transport, 'notify'>,
-    private readonly sessionId: string,
-    private readonly redactor: Redactor,
-  ) {}
+    private readonly options: SinkOptions,
+  ) {
+    this.sessionId = options.sessionId;
+    this.calls = new ToolCalls(options.cancellables);
+    this.terminals = new Terminals(options.cancellables);
+  }
 
   async send(updates: readonly Update[]): Promise<void> {
-    const notifications: acp.UpdateSessionNotification[] = [];
+    const notifications: Notification[] = [];
 
     for (const update of updates) {
       const sessionId = update.agentId ?? this.sessionId;
-      const isCard = update.type === 'card_opened' || update.type === 'card_changed';
 
-      for (const said of isCard ? await this.calls.toUpdates(update) : this.say(update)) {
-        notifications.push({ sessionId, update: said });
+      if (update.type === 'card_opened' || update.type === 'card_changed') {
+        notifications.push(
+          ...this.terminalOf(sessionId, update),
+          ...(await this.calls.update(sessionId, update)),
+        );
+      } else if (update.type === 'background') {
+        notifications.push(...this.list(update));
+      } else {
+        for (const said of this.say(update)) notifications.push({ sessionId, update: said });
       }
     }
 
     return this.channel.notify('session/update', notifications);
   }
 
-  private say(
-    update: Exclude<Update, { type: 'card_opened' | 'card_changed' }>,
-  ): acp.SessionUpdate[] {
+  private terminalOf(sessionId: string, card: Card): Notification[] {
+    const { terminals } = this;
+    const { callId } = card;
+
+    if (card.type === 'card_opened') {
+      const { header, displayTerminal: place } = card;
+
+      return place
+        ? terminals.open(sessionId, callId, { command: commandOf(header), ...place })
+        : [];
+    }
+
+    const { terminalOutput, terminalExit } = card;
+    const goesOn = this.background.some((item) => item.callId === callId);
+
+    return [
+      ...(terminalOutput ? terminals.write(sessionId, callId, terminalOutput) : []),
+      ...(terminalExit && !goesOn ? terminals.exit(callId, terminalExit) : []),
+    ];
+  }
+
+  /** The list comes with the state, after the start or the end of each thing in it. */
+  private list({ work, ended }: UpdateOf<'background'>): Notification[] {
+    const { sessionId, state } = this;
+
+    this.background = work;
+
+    return [
+      ...ended.flatMap(({ callId, exit }) => this.terminals.exit(callId, exit)),
+      ...work.flatMap((item) => this.announce(item)),
+      ...(state ? [{ sessionId, update: this.toStateUpdate({ state }) }] : []),
+    ];
+  }
+
+  private announce({ kind, callId, agentId = '', title }: BackgroundItem): Notification[] {
+    const { sessionId } = this;
+
+    if (kind === 'command') return this.terminals.open(sessionId, callId, { command: title });
+    if (this.announcedChildren.has(agentId)) return [];
+
+    return [
+      {
+        sessionId,
+        update: this.toSubagent({ type: 'subagent', childId: agentId, state: 'running', title }),
+      },
+    ];
+  }
+
+  private say(update: Exclude<Update, { type: Card['type'] | 'background' }>): acp.SessionUpdate[] {
     switch (update.type) {
       case 'chunk':
         return [toCommonUpdate({ ...update, messageId: idOf(update) }, this.sessionId)];
       case 'message_reset':
         return [toReset(update)];
       case 'state':
-        return [{ sessionUpdate: 'state_update', ...this.toState(update.state) }];
+        return [this.toStateUpdate(update)];
       case 'caught_up':
         return [
           ...(update.wasReplayed ? [{ sessionUpdate: 'replay_complete' } as const] : []),
-          { sessionUpdate: 'state_update', ...this.toState(update.state) },
+          this.toStateUpdate(update),
         ];
       case 'side_failure': {
-        const description = this.redactor.text(update.failure.message);
+        const description = this.options.redactor.text(update.failure.message);
 
         return [
           { sessionUpdate: 'notice', severity: 'error', title: 'The command failed', description },
@@ -131,13 +216,28 @@ export class V2UpdateSink implements UpdateSink {
     }
   }
 
-  private toState(state: AgentState | 'idle'): acp.StateUpdate {
+  private toStateUpdate(update: {
+    state: State;
+    usage?: WorkUsage;
+    agentId?: string;
+  }): acp.SessionUpdate {
+    const { state, usage, agentId } = update;
+    if (agentId !== undefined) return { sessionUpdate: 'state_update', ...this.toState(state) };
+
+    const more = { background: this.background.map(toBackground), ...toUsage(usage) };
+
+    this.state = typeof state === 'string' ? state : 'idle';
+
+    return { sessionUpdate: 'state_update', ...this.toState(state), ...more };
+  }
+
+  private toState(state: State): acp.StateUpdate {
     if (state === 'waiting_for_user') return { state: 'requires_action' };
     if (state === 'running') return { state };
     if (state === 'idle') return { state };
     if ('stopReason' in state) return { state: 'idle', ...STOPS[state.stopReason] };
 
-    const error = presentError(toError(state.failure), this.redactor);
+    const error = presentError(toError(state.failure), this.options.redactor);
 
     return { state: 'idle', stopReason: 'error', error };
   }
@@ -148,6 +248,8 @@ export class V2UpdateSink implements UpdateSink {
     title,
     description,
   }: UpdateOf<'subagent'>): acp.SessionUpdate {
+    this.announcedChildren.set(childId, true);
+
     return {
       sessionUpdate: 'subagent_update',
       sessionId: childId,

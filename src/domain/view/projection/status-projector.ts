@@ -38,7 +38,15 @@ function compactionInWords({ status, error }: EventOf<'compaction_finished'>): s
 function added(first: WorkUsage, second: WorkUsage): WorkUsage {
   const sum = { ...first };
 
-  for (const key of ['input', 'output', 'thought', 'cacheRead', 'cacheWrite', 'total', 'costUsd'] as const) {
+  for (const key of [
+    'input',
+    'output',
+    'thought',
+    'cacheRead',
+    'cacheWrite',
+    'total',
+    'costUsd',
+  ] as const) {
     if (second[key] !== undefined) sum[key] = (first[key] ?? 0) + second[key];
   }
 
@@ -151,7 +159,8 @@ export class StatusProjector {
 
   /** Work that ends without an outcome was taken back before it began. */
   private rest(): void {
-    if (this.state) this.options.emit({ type: 'state', state: this.outcome ?? CANCELLED, usage: this.usage });
+    if (this.state)
+      this.options.emit({ type: 'state', state: this.outcome ?? CANCELLED, usage: this.usage });
 
     this.state = undefined;
     this.outcome = undefined;
