@@ -3,20 +3,14 @@ import type { DialogPlace, DialogPort } from '../../ports/dialog.js';
 import type { IdPort } from '../../ports/ids.js';
 import type { LoggerPort } from '../../ports/logger.js';
 import type { Admission, SessionHandle, Submission } from '../../ports/runtime.js';
-import {
-  abortable,
-  cancelled,
-  Deferred,
-  onAbort,
-  reasonOf,
-  Sequencer,
-  waitAtMost,
-} from '../base/async.js';
+import { abortable, Deferred, onAbort, reasonOf, Sequencer } from '../base/async.js';
 import type { EventOf, SessionEvent } from '../base/events/session-event.js';
 import type { Notice, Outcome, WorkUsage } from '../base/events/values.js';
 import { CANCELLED, Failure, isFailure, messageOf } from '../base/failure.js';
 import { Dialogs } from './dialogs.js';
+import { endedFirst, failed, type Input, KEPT, OpenInputs } from './open-inputs.js';
 import { isUnread, type LinkSource, PromptBudget, stageLinks } from './prompt.js';
+import { Stops } from './stops.js';
 
 /** How a client shows its session: to an editor, or to a program. */
 export interface Presentation {
@@ -70,23 +64,6 @@ export interface Receipt {
   readonly usage: () => WorkUsage | undefined;
 }
 
-/** What would show up in the transcript of a turn or a command. */
-const OUTPUT = new Set<SessionEvent['type']>([
-  'message_delta',
-  'assistant_message',
-  'aside',
-  'notice',
-  'tool_preview',
-  'tool_called',
-  'tool_progress',
-  'tool_finished',
-  'interaction_requested',
-  'interaction_asked',
-  'link_offered',
-  'compaction_started',
-  'compaction_finished',
-]);
-
 /** How a log ends work that it finds unfinished. */
 const ENDINGS = new Set<SessionEvent['type']>([
   'assistant_message',
@@ -94,109 +71,15 @@ const ENDINGS = new Set<SessionEvent['type']>([
   'subagent_ended',
 ]);
 
-/** Ends the id of an acknowledged input, so that no table has to remember it. */
-const ECHOED = '_echoed';
-
-function failed(error: unknown): Outcome {
-  return { failure: Failure.from(error).toInfo() };
-}
-
-function endedFirst(): Failure {
-  return new Failure(
-    'session_ended',
-    'The session ended before the prompt did. Load it again, or start a new one.',
-  );
-}
-
-/** `cancelled` would promise that the prompt never runs. */
-const KEPT: Outcome = {
-  failure: {
-    code: 'session_ended',
-    message:
-      'The session ended or was loaded again before this prompt was answered. The prompt was kept with the session, so do not send it again.',
-    retryable: false,
-    data: { kept: true },
-  },
-};
-
-/** One row of the table of open inputs. */
-class Input {
-  /**
-   * `arrived`, `staging` (its links are read) and `submitted` are this client's steps. The events
-   * then say that it is `queued` and later `taken` by a turn, or that it is a `command`.
-   */
-  phase: 'arrived' | 'staging' | 'submitted' | 'queued' | 'taken' | 'command' = 'arrived';
-  /** Its answer, whatever the session reports. */
-  verdict: Outcome | undefined;
-  /** Set if it was answered before the session settled it: when its work may still be sending. */
-  abandoned: 'in this turn' | 'in an earlier turn' | undefined;
-  /** Steering that has had its answer. It stays open only so that a cancel reaches it. */
-  wasInjected = false;
-  /** Its work outlives this client's handle. */
-  goesOn = false;
-  usage: WorkUsage | undefined;
-
-  readonly admission = new Deferred<Admission>();
-  readonly stored = new Deferred<Admission>();
-  readonly answer = new Deferred<Outcome>();
-  readonly overruling = new AbortController();
-
-  constructor(
-    readonly id: string,
-    readonly isAcknowledged: boolean,
-  ) {}
-
-  get isSubmitted(): boolean {
-    return this.phase !== 'arrived' && this.phase !== 'staging';
-  }
-
-  /** Whether the events have reached it, so that those that follow concern it. */
-  get isSeen(): boolean {
-    return this.isSubmitted && this.phase !== 'submitted';
-  }
-
-  /** Unless it is stopped, the session's next owner runs it. */
-  get mayBeInInbox(): boolean {
-    return this.phase === 'submitted' || this.phase === 'queued';
-  }
-
-  /** Whether its outcome is only that of the turn which it steered. */
-  get sharesOutcome(): boolean {
-    return this.wasInjected && this.phase !== 'command';
-  }
-
-  /** A cancel beats all; else the first verdict counts. */
-  overrule(verdict: Outcome): void {
-    if (!this.verdict || verdict === CANCELLED) this.verdict = verdict;
-
-    const reason = 'failure' in this.verdict ? Failure.fromInfo(this.verdict.failure) : cancelled();
-
-    this.overruling.abort();
-    this.admission.reject(reason);
-    if (!this.isSubmitted) this.stored.reject(reason);
-  }
-
-  noteFailedStop(error: unknown): void {
-    if (this.verdict && 'failure' in this.verdict) {
-      const { failure } = this.verdict;
-
-      this.verdict = {
-        failure: { ...failure, data: { ...failure.data, stopFailure: messageOf(error) } },
-      };
-    }
-  }
-}
-
 /**
  * One client's side of one session, for an editor and for the library alike. It submits inputs in
  * the order of their arrival, pumps events to its presentation, cancels, and answers each input
  * exactly once, even if the session hangs.
  */
 export class SessionClient {
-  private readonly inputs = new Map<string, Input>();
+  private readonly inputs: OpenInputs;
+  private readonly stops: Stops;
   private readonly arrivals = new Sequencer();
-  private readonly idPrefix: string;
-  private inputCount = 0;
 
   private readonly dialogs: Dialogs;
   /** The turn that the events have reached. The session may be further on. */
@@ -204,8 +87,6 @@ export class SessionClient {
   private turnEnd = new Deferred();
   /** From a rewind until new work starts. */
   private hasGoneBack = false;
-  private stoppedTurnId: string | undefined;
-  private latestStop: Promise<void> | undefined;
   /** Whether the events are held up by the presentation, not by the session. */
   private isShowing = false;
   private fetching: AbortController | undefined;
@@ -216,9 +97,19 @@ export class SessionClient {
   private readonly end = new Deferred();
 
   constructor(private readonly dependencies: SessionClientDependencies) {
-    const { handle, presentation, dialog, ids } = dependencies;
+    const { handle, presentation, dialog, ids, clock, logger } = dependencies;
 
-    this.idPrefix = `${ids.next('input')}_`;
+    this.inputs = new OpenInputs(`${ids.next('input')}_`);
+    this.stops = new Stops({
+      handle,
+      presentation,
+      clock,
+      logger,
+      inputs: this.inputs,
+      isLive: () => this.isLive,
+      isShowing: () => this.isShowing,
+      isBeingReplaced: () => this.replacement !== undefined,
+    });
     this.turnId = handle.opened.runningTurnId;
     this.dialogs = new Dialogs({
       dialog,
@@ -248,7 +139,7 @@ export class SessionClient {
 
   /** Whether its sender waits for its outcome, or did, and so needs no echo of it. */
   isOwn(inputId: string): boolean {
-    return inputId.startsWith(this.idPrefix) && !inputId.endsWith(ECHOED);
+    return this.inputs.isOwn(inputId);
   }
 
   /** For work whose failure no request is waiting to hear of. */
@@ -271,12 +162,9 @@ export class SessionClient {
     const budget = PromptBudget.check(request.parts, this.dependencies.handle.opened.limits);
     if (this.hasLeft) throw endedFirst();
 
-    const id = `${this.idPrefix}${++this.inputCount}${isAcknowledged ? ECHOED : ''}`;
-    const input = new Input(id, isAcknowledged);
+    const input = this.inputs.add(isAcknowledged);
     const outcome = input.answer.promise;
     const cancel = (): void => this.cancelInput(input);
-
-    this.inputs.set(input.id, input);
 
     if (signal) {
       const unlisten = onAbort(signal, cancel);
@@ -291,13 +179,13 @@ export class SessionClient {
         if (request.isSteering) this.followSteering(input, admission);
         // The session never settles what it has not stored.
         if (admission !== 'started' && admission !== 'injected')
-          this.finish(input, { stopReason: 'end_turn' });
+          this.inputs.finish(input, { stopReason: 'end_turn' });
       },
       (error: unknown) => {
         input.admission.reject(error);
         input.stored.reject(error);
         if (input.verdict === KEPT) input.verdict = undefined;
-        this.finish(input, failed(error));
+        this.inputs.finish(input, failed(error));
       },
     );
 
@@ -405,7 +293,7 @@ export class SessionClient {
 
     if (this.endsThePast(event)) return;
 
-    if (this.isLeftOver(event)) {
+    if (this.inputs.isLeftOver(event)) {
       if (event.type === 'interaction_asked') this.dialogs.dismiss(event.interaction.id);
       return;
     }
@@ -428,50 +316,20 @@ export class SessionClient {
       this.hasGoneBack = false;
     if (event.agentId !== undefined) return;
 
-    switch (event.type) {
-      case 'input_queued':
-        this.advance([event.entry.id], 'queued');
-        break;
-      case 'input_taken':
-        this.advance(event.entryIds, 'taken');
-        break;
-      case 'command_entered':
-        this.advance([event.inputId], 'command');
-        break;
-      case 'turn_started':
-        this.turnId = event.turnId;
+    this.inputs.follow(event);
 
-        // A later prompt has no output before its turn starts. Until then a stopped one may send.
-        if (this.open.some((input) => input.isSeen && !input.verdict)) {
-          for (const input of this.inputs.values()) input.abandoned &&= 'in an earlier turn';
-        }
-        break;
-      case 'turn_ended':
-        this.turnId = undefined;
-        this.turnEnd.resolve();
-        this.turnEnd = new Deferred();
-    }
-  }
+    if (event.type === 'turn_started') this.turnId = event.turnId;
 
-  private advance(inputIds: readonly string[], phase: Input['phase']): void {
-    for (const inputId of inputIds) {
-      const input = this.inputs.get(inputId);
-
-      if (input) input.phase = phase;
+    if (event.type === 'turn_ended') {
+      this.turnId = undefined;
+      this.turnEnd.resolve();
+      this.turnEnd = new Deferred();
     }
   }
 
   /** A rewind ends anew what was under way at its point, though that was shown to its true end. */
   private endsThePast({ type, commandId }: SessionEvent): boolean {
     return this.hasGoneBack && commandId === undefined && ENDINGS.has(type);
-  }
-
-  /** Whether it is output of work whose input has had its answer. */
-  private isLeftOver({ type, commandId }: SessionEvent): boolean {
-    if (!OUTPUT.has(type)) return false;
-    if (commandId !== undefined) return this.inputs.get(commandId)?.abandoned !== undefined;
-
-    return [...this.inputs.values()].some(({ abandoned }) => abandoned === 'in this turn');
   }
 
   private async ask(event: EventOf<'interaction_asked'>): Promise<void> {
@@ -529,11 +387,6 @@ export class SessionClient {
 
   // Settling
 
-  /** The inputs that still want an answer. */
-  private get open(): Input[] {
-    return [...this.inputs.values()].filter(({ abandoned }) => !abandoned);
-  }
-
   private async settle({ inputId, outcome, usage }: EventOf<'input_settled'>): Promise<void> {
     const { presentation, clock } = this.dependencies;
     const input = this.inputs.get(inputId);
@@ -541,15 +394,11 @@ export class SessionClient {
 
     input.usage = usage;
     if (!input.abandoned) await presentation.flush();
-    this.finish(input, outcome);
+    this.inputs.finish(input, outcome);
 
     // A cancelled prompt's answer must be out before the first update of the prompt after it.
-    if (input.verdict && this.open.some(({ verdict }) => !verdict)) await clock.yield();
-  }
-
-  private finish(input: Input, outcome: Outcome): void {
-    this.inputs.delete(input.id);
-    input.answer.resolve(input.goesOn ? KEPT : (input.verdict ?? outcome));
+    if (input.verdict && this.inputs.unanswered.some(({ verdict }) => !verdict))
+      await clock.yield();
   }
 
   // Cancelling
@@ -557,13 +406,18 @@ export class SessionClient {
   /** Stops whatever runs now, also if no input of this client started it. */
   cancel(): void {
     if (this.hasLeft) {
-      for (const input of this.open) this.cancelInput(input);
+      for (const input of this.inputs.unanswered) this.cancelInput(input);
       return;
     }
 
     const { handle } = this.dependencies;
 
-    this.stop(handle.runningTurnId(), this.open, CANCELLED, handle.opened.openInputIds);
+    this.stops.stop(
+      handle.runningTurnId(),
+      this.inputs.unanswered,
+      CANCELLED,
+      handle.opened.openInputIds,
+    );
     this.dialogs.dismissAll();
     this.fetching?.abort();
   }
@@ -573,11 +427,11 @@ export class SessionClient {
 
     if (this.hasLeft) {
       // It is too late to take it out of the inbox.
-      if (!input.mayBeInInbox) this.overrule(input, CANCELLED);
+      if (!input.mayBeInInbox) this.inputs.overrule(input, CANCELLED);
     } else if (input.phase === 'arrived') {
-      this.overrule(input, CANCELLED);
+      this.inputs.overrule(input, CANCELLED);
     } else {
-      this.stop(undefined, [input], CANCELLED);
+      this.stops.stop(undefined, [input], CANCELLED);
     }
   }
 
@@ -585,7 +439,7 @@ export class SessionClient {
   private failTurn(error: unknown): void {
     if (this.hasLeft || this.isTurnStopped) return;
 
-    const seen = this.open.filter((input) => input.isSeen);
+    const seen = this.inputs.unanswered.filter((input) => input.isSeen);
 
     if (seen.every((input) => input.sharesOutcome || input.isAcknowledged)) {
       const description = messageOf(error);
@@ -593,88 +447,11 @@ export class SessionClient {
       this.notify({ severity: 'error', title: 'The turn was stopped', description });
     }
 
-    this.stop(this.turnId, seen, failed(error));
+    this.stops.stop(this.turnId, seen, failed(error));
   }
 
   private get isTurnStopped(): boolean {
-    return this.turnId !== undefined && this.turnId === this.stoppedTurnId;
-  }
-
-  /** One that the session has never heard of is answered at once. */
-  private overrule(input: Input, verdict: Outcome): void {
-    input.overrule(verdict);
-    if (!input.isSubmitted) this.finish(input, verdict);
-  }
-
-  /** The stop is made at once, so that it comes before any later submission. */
-  private stop(
-    turnId: string | undefined,
-    inputs: readonly Input[],
-    verdict: Outcome,
-    inheritedIds: readonly string[] = [],
-  ): void {
-    const { handle, logger } = this.dependencies;
-    const submitted = inputs.filter((input) => input.isSubmitted);
-    let hasStopped = false;
-
-    this.stoppedTurnId = turnId ?? this.stoppedTurnId;
-    for (const input of inputs) this.overrule(input, verdict);
-
-    const inputIds = [...inheritedIds, ...submitted.map(({ id }) => id)];
-
-    this.latestStop = handle.stop({ turnId, inputIds }).then(
-      () => void (hasStopped = true),
-      (error: unknown) => {
-        const wasReplaced = this.replacement && isFailure(error, 'session_ended');
-
-        logger.log('warn', 'Could not stop a turn', { turnId, error: messageOf(error) });
-
-        for (const input of submitted) {
-          if (wasReplaced && input.mayBeInInbox) input.verdict = KEPT;
-          else input.noteFailedStop(error);
-        }
-      },
-    );
-
-    void this.answerInTime(submitted, verdict, () => hasStopped);
-  }
-
-  /** Answers stopped inputs that the session does not settle. */
-  private async answerInTime(
-    inputs: readonly Input[],
-    verdict: Outcome,
-    hasStopped: () => boolean,
-  ): Promise<void> {
-    const { presentation, logger } = this.dependencies;
-    const answered = Promise.all(inputs.map(({ answer }) => answer.promise));
-    const unanswered = (): Input[] =>
-      inputs.filter(({ id, abandoned }) => this.inputs.has(id) && !abandoned);
-
-    // A slow editor has its own limit, and could not read the answer sooner anyway.
-    do {
-      if (unanswered().length === 0) return;
-
-      await this.waitBriefly(answered);
-    } while (hasStopped() && this.isShowing);
-
-    const late = unanswered();
-    if (late.length === 0) return;
-
-    // Without a subscription, the session's silence says nothing about it.
-    if (!this.hasLeft) logger.log('warn', 'Answered a stopped prompt before its session did');
-
-    for (const input of late) input.abandoned = 'in this turn';
-
-    // The verdict stands even if these cannot be delivered.
-    await Promise.allSettled([presentation.endOpenCards(), presentation.flush()]);
-
-    for (const input of late) input.answer.resolve(input.verdict ?? verdict);
-  }
-
-  private waitBriefly(work: Promise<unknown>): Promise<void> {
-    const { handle, clock } = this.dependencies;
-
-    return waitAtMost(clock, handle.opened.limits.cancelAnswerSeconds * 1000, work);
+    return this.turnId !== undefined && this.turnId === this.stops.turnId;
   }
 
   // Leaving
@@ -691,15 +468,18 @@ export class SessionClient {
 
   /** Gives way to the handle that `open` makes. If that fails first, this one goes on. */
   async replaceWith(open: () => Promise<SessionHandle>): Promise<SessionHandle> {
-    const submitted = this.open.filter((input) => input.isSubmitted);
+    const submitted = this.inputs.unanswered.filter((input) => input.isSubmitted);
 
     // The inbox that the load keeps must show the inputs and the stops that came before it.
-    await this.waitBriefly(
-      Promise.allSettled([this.latestStop, ...submitted.map(({ admission }) => admission.promise)]),
+    await this.stops.waitBriefly(
+      Promise.allSettled([
+        this.stops.latest,
+        ...submitted.map(({ admission }) => admission.promise),
+      ]),
     );
 
     const replacement = (this.replacement = new Deferred());
-    const unstopped = this.open.filter(({ verdict }) => !verdict);
+    const unstopped = this.inputs.unanswered.filter(({ verdict }) => !verdict);
 
     const noteSurvivors = (next: SessionHandle): SessionHandle => {
       const { runningTurnId, openInputIds = [] } = next.opened;
@@ -738,7 +518,7 @@ export class SessionClient {
 
     if (!this.hasLeft) {
       this.retire(() => failed(cause));
-      this.answerAll();
+      this.inputs.answerAll();
       void this.logged('detach', handle.detach()).then(() => this.end.resolve());
     }
 
@@ -773,13 +553,13 @@ export class SessionClient {
     this.retire(verdictOf);
 
     const lettingGo = letGo();
-    const stopped = this.waitBriefly(lettingGo);
+    const stopped = this.stops.waitBriefly(lettingGo);
 
     await Promise.allSettled([presentation.endEverything(), presentation.flush(), stopped]);
     presentation.close();
 
     // These answers go out before the answer to whatever ended them.
-    if (this.answerAll() > 0) await clock.yield();
+    if (this.inputs.answerAll() > 0) await clock.yield();
 
     await lettingGo.finally(this.end.resolve);
   }
@@ -789,15 +569,7 @@ export class SessionClient {
     this.dialogs.withdrawAll();
     this.fetching?.abort();
 
-    for (const input of this.open) input.overrule(verdictOf(input));
-  }
-
-  /** Each has its verdict by now. Returns how many there were. */
-  private answerAll(): number {
-    const inputs = [...this.inputs.values()];
-    for (const input of inputs) this.finish(input, CANCELLED);
-
-    return inputs.length;
+    for (const input of this.inputs.unanswered) input.overrule(verdictOf(input));
   }
 }
 
