@@ -9,6 +9,9 @@ import { exit, stopOnSignals } from './exit.js';
 /** By then the code of a first turn has usually run. Editors may kill Berth before it can exit. */
 const SAVE_BYTECODE_MS = 60_000;
 
+/** Long after the start, whose disk it must not compete for. */
+const TIDY_MS = 60_000;
+
 /** Serves one editor on stdin and stdout, and ends the process when it has gone. */
 export async function serveStdio(
   { args, version, saveBytecode }: Invocation,
@@ -40,6 +43,8 @@ export async function serveStdio(
 
   const closed = server.closed.catch(report);
 
+  setTimeout(() => void tidy(), TIDY_MS).unref();
+
   if (saveBytecode) await Promise.race([closed, sleep(SAVE_BYTECODE_MS)]).then(saveBytecode);
   await closed;
 
@@ -54,6 +59,13 @@ function protocolFromVariable(): ProtocolVersion | undefined {
     report(`BERTH_PROTOCOL is ${JSON.stringify(name)}, so it is ignored. Use 1 or 2.`);
 
   return protocol;
+}
+
+/** What fails here costs nobody anything, and is tried again by the next process. */
+function tidy(): Promise<void> {
+  return import('../composition/stored-sessions.js')
+    .then(({ tidySessions }) => tidySessions(process.env))
+    .catch(() => undefined);
 }
 
 function keepStdoutForTheProtocol(): void {

@@ -6,3 +6,9 @@ import type { Environment } from '../ports/configuration.js';
 export function storedSessions(environment: Environment): FileSessionStore {
   return new FileSessionStore(homeOf(environment));
 }
+
+export async function tidySessions(environment: Environment): Promise<void> {
+  const { removeUnusedSessions } = await import('../adapters/local/store/unused-sessions.js');
+
+  await removeUnusedSessions(storedSessions(environment), Date.now());
+}

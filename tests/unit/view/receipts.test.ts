@@ -223,6 +223,16 @@ describe("a turn's usage", () => {
     expect([(await first).usage?.total, (await second).usage]).toEqual([232, undefined]);
   });
 
+  test('of all its turns is told to a goal, which also gets its session listed', async () => {
+    const { core, editor } = await start();
+    core.model.script = () => [{ text: 'Not yet.' }, { usage }];
+
+    const end = await editor.prompt('/goal Ship it --budget 300');
+
+    expect(end.usage?.total).toBe(116 * core.model.requests.length);
+    expect((await core.runtime.list({})).sessions).toMatchObject([{ title: 'Ship it' }]);
+  });
+
   test('is absent if the provider counts nothing', async () => {
     const { editor } = await start();
 

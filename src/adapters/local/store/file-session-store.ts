@@ -37,7 +37,7 @@ export class FileSessionStore implements SessionStorePort {
   private readonly lister: SessionLister;
   private readonly unknown: Label;
 
-  constructor(private readonly home: string) {
+  constructor(readonly home: string) {
     this.unknown = { cwd: home };
     this.logs = new LogFolder(join(home, 'sessions'));
     this.labels = new LabelFiles(join(home, 'labels'));
@@ -147,6 +147,20 @@ export class FileSessionStore implements SessionStorePort {
       // A session that died during a command has left its file among those of the running ones.
       const { Neighbours } = await import('../checkpoints/neighbours.js');
       await new Neighbours(this.home, '').clearUp();
+    });
+  }
+
+  /** Decides while it owns the session, so nothing can be added meanwhile. Waits for no owner. */
+  deleteIf(sessionId: string, isDue: (updatedAt: number) => Promise<boolean>): Promise<void> {
+    return this.attempt('delete the session', async () => {
+      const lock = await this.lock(sessionId, 0, new AbortController().signal);
+      let goes = false;
+
+      try {
+        goes = await isDue((await this.logs.updatedAt(sessionId)) ?? Infinity);
+      } finally {
+        await (goes ? this.erase(sessionId, lock) : lock.release());
+      }
     });
   }
 
