@@ -67,6 +67,7 @@ export class TestClient {
 
     return this.connection
       .prompt(this.sessionId, parts, never())
+      .then(({ stopReason }) => stopReason)
       .catch((error) => Failure.from(error).code);
   }
 

@@ -268,7 +268,9 @@ describe('endings', () => {
   ] as const)('%s counts cached tokens apart from the input', async (api, event) => {
     const { usage } = await (await servedModel(api, events(event))).ask();
 
-    expect(usage).toEqual({ input: 30, output: 5, cacheRead: 70, cacheWrite: 0 });
+    const thinking = api === 'google' && { thought: 5 };
+
+    expect(usage).toEqual({ input: 30, output: 5, cacheRead: 70, cacheWrite: 0, ...thinking });
   });
 });
 
