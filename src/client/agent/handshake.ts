@@ -78,7 +78,9 @@ export class Handover {
 
     return {
       readable: this.lend(
-        async (controller) => void (await this.forward(controller)),
+        async (controller) => {
+          await this.forward(controller);
+        },
         (controller) => (incoming = controller),
       ),
       writable: new WritableStream({

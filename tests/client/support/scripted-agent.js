@@ -2,10 +2,12 @@
 // argument, and appends all that it hears to the same name plus ".log".
 import { appendFileSync, readFileSync } from 'node:fs';
 import { Readable, Writable } from 'node:stream';
-import { agent, ndJsonStream, RequestError } from '@agentclientprotocol/sdk/unstable';
 
 const [scriptPath, ...furtherArguments] = process.argv.slice(2);
 const script = JSON.parse(readFileSync(scriptPath, 'utf8'));
+const { agent, ndJsonStream, RequestError } = await import(
+  `@agentclientprotocol/sdk/${script.version === 2 ? 'experimental/v2/' : ''}unstable`
+);
 const log = (entry) => appendFileSync(`${scriptPath}.log`, `${JSON.stringify(entry)}\n`);
 
 log({ method: 'started', params: { pid: process.pid, furtherArguments } });
@@ -40,11 +42,19 @@ async function perform(step, client, sessionId) {
   if (step.crash) await new Promise(() => {});
 }
 
-const DEFAULT_RESULTS = {
+const V1_RESULTS = {
   initialize: { protocolVersion: 1 },
   'session/new': { sessionId: 's1' },
   'session/prompt': { stopReason: 'end_turn' },
 };
+
+const V2_RESULTS = {
+  ...V1_RESULTS,
+  initialize: { protocolVersion: 2, info: { name: 'scripted', version: '1' } },
+  'session/prompt': { messageId: 'own' },
+};
+
+const DEFAULT_RESULTS = script.version === 2 ? V2_RESULTS : V1_RESULTS;
 
 /** Each method has a list of replies, of which the last repeats. A reply is a list of steps. */
 async function answer({ method, params, client }) {
@@ -53,10 +63,35 @@ async function answer({ method, params, client }) {
 
   const replies = script[method] ?? [[]];
   const steps = replies.length > 1 ? replies.shift() : replies[0];
-  for (const step of steps) await perform(step, client, params.sessionId);
+  const performAll = async () => {
+    for (const step of steps) await perform(step, client, params.sessionId);
+  };
+
+  // In v2 the reply to a prompt is only its receipt.
+  if (script.version === 2 && method === 'session/prompt') setImmediate(performAll);
+  else await performAll();
 
   return steps.at(-1)?.result ?? DEFAULT_RESULTS[method] ?? {};
 }
+
+/** Both directions go to the log, for the tests to hold against the schema. */
+const tap = (method) =>
+  new TransformStream({
+    transform(params, controller) {
+      log({ method, params });
+      controller.enqueue(params);
+    },
+  });
+
+function tapped({ readable, writable }) {
+  const outgoing = tap('wire out');
+
+  outgoing.readable.pipeTo(writable).catch(() => {});
+
+  return { readable: readable.pipeThrough(tap('wire in')), writable: outgoing.writable };
+}
+
+const stream = ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin));
 
 agent({ name: 'scripted' })
   .onRequest('initialize', answer)
@@ -65,4 +100,4 @@ agent({ name: 'scripted' })
     log({ method, params });
     cancel();
   })
-  .connect(ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin)));
+  .connect(script.version === 2 ? tapped(stream) : stream);

@@ -103,7 +103,7 @@ export class UpdateReader {
   }
 
   private patchUsage(patch: acp.UsageUpdate): Update {
-    const { used, size, cost } = { ...this.usage, ...withoutAbsent(patch) };
+    const { used = this.usage.used, size = this.usage.size, cost = this.usage.cost } = patch;
 
     this.usage = { used: used ?? 0, size: size ?? 0, cost };
 
@@ -136,10 +136,6 @@ function unitsOf(text: string): Buffer {
 
 function bytesOf({ data }: { data: string }): Buffer {
   return Buffer.from(data, 'base64');
-}
-
-function withoutAbsent(patch: acp.UsageUpdate): acp.UsageUpdate {
-  return Object.fromEntries(Object.entries(patch).filter(([, value]) => value !== undefined));
 }
 
 function readState(state: acp.StateUpdate): Update[] {
