@@ -9,6 +9,7 @@ import { StatusProjector, UsageProjector } from '../domain/view/projection/statu
 import { SubagentProjector } from '../domain/view/projection/subagent-projector.js';
 import { ToolResultProjector } from '../domain/view/projection/tool-result-projector.js';
 import { UpdateQueue } from '../domain/view/projection/update-queue.js';
+import { PromptWindow } from '../domain/view/prompt-window.js';
 import type { LinkSource, LinkSourceFor } from '../domain/view/prompt.js';
 import { SessionClient } from '../domain/view/session-client.js';
 import { ClockPort } from '../ports/clock.js';
@@ -55,7 +56,9 @@ export function attachmentContainer(
   { handle, view, linkSource }: AttachmentSeed,
 ): Container {
   const { sessionId, limits } = handle.opened;
-  const { capabilities, dialog } = view;
+  const { capabilities } = view;
+  const window = view.listensOnlyInPrompts ? new PromptWindow(parent.get(ClockPort)) : undefined;
+  const dialog = window?.dialogs(view.dialog) ?? view.dialog;
 
   // The client needs the parts that call back to it, so they look it up only then.
   const session = (): SessionClient => container.get(SessionClient);
@@ -131,6 +134,7 @@ export function attachmentContainer(
           capabilities,
           limits,
           sessionId,
+          follow: (event) => window?.follow(event),
         }),
     );
   });
@@ -157,6 +161,7 @@ export function attachmentContainer(
           linkSource,
           session: get(SessionClient),
           presenter: get(Presenter),
+          window,
         }),
     );
   });

@@ -13,7 +13,7 @@ export interface AccountPort {
   refresh(): Promise<void>;
 
   /** Gives new sessions `builtin/offline`. If no real model is set up, it lasts until one is. */
-  useOffline(): Promise<void>;
+  useOffline(options?: { readonly isStored: boolean }): Promise<void>;
 
   /** Removes the stored keys, and the choice of the offline model. */
   logout(): Promise<void>;

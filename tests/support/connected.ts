@@ -1,5 +1,6 @@
 import { attachmentFactory } from '../../src/composition/attachment-container.js';
 import { linkSourceOf } from '../../src/composition/client-container.js';
+import type { SessionView } from '../../src/domain/view/attachment.js';
 import { Connection } from '../../src/domain/view/connection.js';
 import type { OpenRequest } from '../../src/ports/runtime.js';
 import { type Core, PROJECT } from './core.js';
@@ -16,7 +17,12 @@ const CAPABILITIES = {
 };
 
 /** An editor with one session of the real core, which keeps every neutral update. */
-export async function connected(core: Core, request: Partial<OpenRequest> = {}, replay = false) {
+export async function connected(
+  core: Core,
+  request: Partial<OpenRequest> = {},
+  replay = false,
+  view: Partial<SessionView> = {},
+) {
   const sink = new MemoryUpdateSink();
   const dialog = new MemoryDialog();
   const { signal } = new AbortController();
@@ -24,7 +30,7 @@ export async function connected(core: Core, request: Partial<OpenRequest> = {}, 
   const connection = new Connection({
     runtime: core.runtime,
     client: { id: core.ids.next('editor'), environment: {}, services: () => ({}) },
-    view: () => ({ sink, dialog, capabilities: CAPABILITIES }),
+    view: () => ({ sink, dialog, capabilities: CAPABILITIES, ...view }),
     createAttachment: attachmentFactory(core.adapters, linkSourceOf(core.adapters)),
   });
 

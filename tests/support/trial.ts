@@ -25,6 +25,8 @@ export async function until<T>(test: () => T | Promise<T>, what = 'a condition')
 export const call = (name: string, args: object): Reply => [{ tool: { name, args } }];
 
 export interface LaunchOptions {
+  /** What the editor calls itself. */
+  name?: string;
   capabilities?: Json;
   handlers?: Handlers;
   args?: string[];
@@ -182,6 +184,7 @@ export class Trial {
   }
 
   async launch({
+    name,
     capabilities = {},
     handlers,
     args = [],
@@ -199,6 +202,7 @@ export class Trial {
     agent.initialized = await agent.request('initialize', {
       protocolVersion: 1,
       clientCapabilities: capabilities,
+      ...(name && { clientInfo: { name, version: '1' } }),
     });
 
     return agent;

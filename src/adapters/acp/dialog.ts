@@ -14,11 +14,9 @@ import {
   NobodyToAsk,
 } from '../../ports/dialog.js';
 import type { CardChanged, CardHeader } from '../../ports/update-sink.js';
+import { habitsOf } from './editor-habits.js';
 
-/** Editors that show, of a request without a diff, only its title and its options' kinds. */
-const TITLE_ONLY_EDITORS = ['CodeCompanion.nvim'];
-
-/** What such an editor calls each kind that it offers. */
+/** What an editor that shows only titles calls each kind that it offers. */
 const KIND_NAMES: Partial<Record<PermissionOption['kind'], string>> = {
   allow_once: 'Accept',
   allow_always: 'Always accept',
@@ -78,7 +76,7 @@ export class AcpDialog implements DialogPort {
     this.hasForms = Boolean(clientCapabilities?.elicitation?.form);
     this.takesOwnWords = clientCapabilities?._meta?.['berth/other'] === true;
     this.isUnattended = clientCapabilities?._meta?.['berth/unattended'] === true;
-    this.showsOnlyTitles = TITLE_ONLY_EDITORS.includes(clientInfo?.name ?? '');
+    this.showsOnlyTitles = habitsOf(clientInfo).showsOnlyTitles === true;
 
     if (clientCapabilities?.elicitation?.url && !this.isUnattended) {
       this.openLink = (dialog, signal) => this.elicitUrl(dialog, signal);

@@ -114,6 +114,9 @@ export class SessionRequests {
       );
     }
 
+    // Zed asks for the list as soon as it has drawn a thread, and from then on takes its commands.
+    this.connection.repeatCommands();
+
     const page = await this.runtime.list({ cwd: cwd ?? undefined, cursor: cursor ?? undefined });
 
     const sessions = page.sessions.map(({ sessionId, cwd, title, updatedAt }) => ({
@@ -152,7 +155,7 @@ export class SessionRequests {
   }
 }
 
-function toOpenRequest(target: OpenTarget, params: SetupParams): OpenRequest {
+export function toOpenRequest(target: OpenTarget, params: SetupParams): OpenRequest {
   return {
     target,
     cwd: params.cwd,

@@ -44,7 +44,9 @@ export function toWireError(failure: FailureInfo, closerCode?: number): ErrorRes
 /** Makes any error fit to be sent: one readable line, bounded, and without provider keys. */
 export function presentError(error: ErrorResponse, redactor: Redactor): ErrorResponse {
   const { code, message, data } = redactor.data(explained(error));
-  const line = oneLine(message, MESSAGE_CHARACTERS) || 'An unknown error occurred. Try again.';
+  // Zed shows this message above its sign-in buttons, and a long one pushes them out of sight.
+  const [lead = ''] = code === AUTH_REQUIRED ? message.split('\n\n') : [message];
+  const line = oneLine(lead, MESSAGE_CHARACTERS) || 'An unknown error occurred. Try again.';
   const details = typeof data.details === 'string' && data.details ? data.details : line;
 
   return {

@@ -39,8 +39,9 @@ export function accountStatusOf({
 export function setupRequired(home: string): Failure {
   const keyVariables = HOSTED_PRESETS.map(({ keyVariable }) => keyVariable);
   const steps = [
-    'Berth has no model yet. Do one of these, then try again:',
-    '- Run `berth login` in a terminal.',
+    'Berth has no model yet. Run `berth login` in a terminal.',
+    '',
+    'Or do one of these, then try again:',
     `- Set one of ${keyVariables.join(', ')} where Berth is started.`,
     `- Name a local server's model in ${resolvePath(home, 'config.json')}, such as {"model": "ollama/qwen3"}.`,
     `- Try Berth without a language model: set BERTH_MODEL=${OFFLINE_MODEL}.`,
@@ -58,6 +59,6 @@ export function requireModel({ home, model, providers }: Configuration): string 
 
   throw new Failure(
     'auth_required',
-    `${model} needs a key for ${provider.id}. Run \`berth login\` in a terminal, or set ${provider.keySource} where Berth is started, then try again.`,
+    `${model} needs a key for ${provider.id}. Run \`berth login\`.\n\nOr set ${provider.keySource} where Berth is started, then try again.`,
   );
 }

@@ -6,6 +6,7 @@ import type { InputKey, PromptPart } from '../base/events/messages.js';
 import type { SettingOption, StopReason, WorkUsage } from '../base/events/values.js';
 import { Failure, isFailure } from '../base/failure.js';
 import type { Presenter } from './projection/presenter.js';
+import type { PromptWindow } from './prompt-window.js';
 import type { LinkSource } from './prompt.js';
 import type { SessionClient } from './session-client.js';
 
@@ -14,6 +15,8 @@ export interface SessionView {
   readonly sink: UpdateSink;
   readonly dialog: DialogPort;
   readonly capabilities: EditorCapabilities;
+  /** The editor drops what arrives while none of its prompts is open. */
+  readonly listensOnlyInPrompts?: boolean;
 }
 
 export interface PromptEnd {
@@ -27,6 +30,7 @@ interface AttachmentDependencies {
   readonly handle: SessionHandle;
   readonly session: SessionClient;
   readonly presenter: Presenter;
+  readonly window?: PromptWindow;
   readonly linkSource: () => Promise<LinkSource>;
 }
 
@@ -38,6 +42,8 @@ export class Attachment {
   constructor(private readonly dependencies: AttachmentDependencies) {
     this.sessionId = dependencies.handle.opened.sessionId;
     this.session = dependencies.session;
+
+    void this.session.ended.then(() => dependencies.window?.cancel());
   }
 
   /** Reads the history. With `replay` it is delivered; without, only its usage is shown later. */
@@ -64,14 +70,24 @@ export class Attachment {
   }
 
   /** Settles after the prompt's last update has been delivered. `signal` cancels it alone. */
-  async prompt(parts: readonly PromptPart[], signal: AbortSignal): Promise<PromptEnd> {
-    const { session, linkSource } = this.dependencies;
-    const receipt = session.submit({ parts }, { signal, linkSource });
-    const outcome = await receipt.outcome;
+  prompt(parts: readonly PromptPart[], signal: AbortSignal): Promise<PromptEnd> {
+    const { session, presenter, window, linkSource } = this.dependencies;
 
-    if ('failure' in outcome) throw Failure.fromInfo(outcome.failure);
+    const run = async (): Promise<PromptEnd> => {
+      const receipt = session.submit({ parts }, { signal, linkSource });
+      const outcome = await receipt.outcome;
 
-    return { stopReason: outcome.stopReason, usage: receipt.usage() };
+      if ('failure' in outcome) throw Failure.fromInfo(outcome.failure);
+
+      return { stopReason: outcome.stopReason, usage: receipt.usage() };
+    };
+
+    return window ? window.around(run, () => presenter.flush(), signal) : run();
+  }
+
+  cancel(): void {
+    this.session.cancel();
+    this.dependencies.window?.cancel();
   }
 
   /** Resolves to the message's id once it is stored. What cannot run during a turn waits for its end. */
@@ -110,6 +126,10 @@ export class Attachment {
     const admission = await session.submit(request, { linkSource }).admission;
 
     return typeof admission === 'object' ? 'injected' : admission;
+  }
+
+  repeatCommands(): void {
+    this.dependencies.presenter.reminder.remind();
   }
 
   hasSubagent(agentId: string): boolean {

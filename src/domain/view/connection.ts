@@ -153,7 +153,7 @@ export class Connection {
       if (input.sessionId === sessionId) input.giveUp();
     }
 
-    this.attachments.get(sessionId)?.session.cancel();
+    this.attachments.get(sessionId)?.cancel();
     this.parentOf(sessionId)?.cancelSubagent(sessionId);
   }
 
@@ -176,6 +176,11 @@ export class Connection {
     const ask = (): Promise<readonly SettingOption[]> => runtime.options(request, client);
 
     return request.sessionId === undefined ? ask() : this.inOrder(request.sessionId, ask);
+  }
+
+  /** Sends their commands again for replayed sessions that have had no input since. */
+  repeatCommands(): void {
+    for (const attachment of this.attachments.values()) attachment.repeatCommands();
   }
 
   configure(sessionId: string, optionId: string, value: string): Promise<readonly SettingOption[]> {

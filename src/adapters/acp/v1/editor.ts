@@ -12,7 +12,9 @@ import type { EditorCapabilities } from '../../../ports/update-sink.js';
 import { AcpFileSystem } from '../acp-file-system.js';
 import { AcpTerminal } from '../acp-terminal.js';
 import { AcpDialog } from '../dialog.js';
+import { type EditorHabits, habitsOf } from '../editor-habits.js';
 import type { AcpServices, Wire } from '../link.js';
+import { PlainChatSink } from './plain-chat.js';
 import { toSubject } from './tool-call.js';
 import { AcpUpdateSink } from './update-sink.js';
 
@@ -39,6 +41,10 @@ export class AcpEditor implements RuntimeClient {
     private readonly options: AcpServices,
   ) {}
 
+  get habits(): EditorHabits {
+    return habitsOf(this.info);
+  }
+
   get environment(): Environment {
     return this.options.environment();
   }
@@ -50,18 +56,21 @@ export class AcpEditor implements RuntimeClient {
     const writes = fs?.writeTextFile === true;
 
     return {
-      ...((reads || writes) && {
-        files: { port: new AcpFileSystem(client, sessionId), reads, writes },
-      }),
+      ...((reads || writes) &&
+        !this.habits.losesUnsavedText && {
+          files: { port: new AcpFileSystem(client, sessionId), reads, writes },
+        }),
       ...(terminal === true && { terminal: this.terminalOf(sessionId) }),
     };
   }
 
   view(sessionId: string, settings: readonly SettingOption[]): SessionView {
     const hasPlanIds = Boolean(this.capabilities.plan);
+    const sink = new AcpUpdateSink(this.wire.transport, { sessionId, settings, hasPlanIds });
+    const { hasPlainChat, listensOnlyInPrompts } = this.habits;
 
     return {
-      sink: new AcpUpdateSink(this.wire.transport, { sessionId, settings, hasPlanIds }),
+      sink: hasPlainChat ? new PlainChatSink(sink) : sink,
       dialog: new AcpDialog(
         this.client,
         {
@@ -71,6 +80,7 @@ export class AcpEditor implements RuntimeClient {
         toSubject,
       ),
       capabilities: toEditorCapabilities(this.capabilities),
+      listensOnlyInPrompts,
     };
   }
 

@@ -14,11 +14,12 @@ import {
   type Wire,
 } from '../link.js';
 import { parseSteering, STEERING_METHOD, toPromptParts } from '../prompts.js';
-import { forkOf, SessionRequests, withdrawalOf } from '../session-requests.js';
+import { forkOf, SessionRequests, toOpenRequest, withdrawalOf } from '../session-requests.js';
 import { authMethods, SignIn } from '../sign-in.js';
 import { toUsage } from '../updates.js';
 import { isWithdrawn, REQUEST_CANCELLED, toWireError } from '../wire-errors.js';
 import { AcpEditor } from './editor.js';
+import { SessionsWithoutModel } from './sessions-without-model.js';
 import { toConfigOptions } from './update-sink.js';
 
 const MODE_OPTION = 'mode';
@@ -29,6 +30,7 @@ interface Client {
   readonly connection: Connection;
   readonly sessions: SessionRequests;
   readonly signIn: SignIn;
+  readonly withoutModel: SessionsWithoutModel;
 }
 
 /** Serves ACP v1 to one editor. */
@@ -50,6 +52,7 @@ export function serve(wire: Wire, services: AcpServices): AcpServer {
     connection,
     sessions: new SessionRequests(connection, runtime, wire),
     signIn: new SignIn(account, (status) => link.client.notify('auth/status_update', status)),
+    withoutModel: new SessionsWithoutModel(connection, account),
   };
 
   return serverOver(link, connection);
@@ -67,12 +70,15 @@ function createApp(client: () => Client, wire: Wire, services: AcpServices): Age
       client().editor.info = clientInfo;
       wire.agree();
 
-      return initializeResponse(clientCapabilities, services);
+      return initializeResponse(client().editor, services);
     })
     .onRequest(
       'session/new',
-      handle(async ({ sessions, signIn }, request) => {
-        const opened = await sessions.open({ kind: 'new' }, request);
+      handle(async ({ editor, sessions, signIn, withoutModel }, request) => {
+        const open = (): Promise<OpenedSession> => sessions.open({ kind: 'new' }, request);
+        const opened = await (editor.habits.cannotSignIn
+          ? withoutModel.create(toOpenRequest({ kind: 'new' }, request.params), open)
+          : open());
         signIn.announceChange().catch(() => undefined);
 
         return { sessionId: opened.sessionId, ...toSettings(opened) };
@@ -160,11 +166,14 @@ function toRequestError(failure: Failure, signal: AbortSignal): RequestError {
 }
 
 async function prompt(
-  { connection }: Client,
+  { connection, withoutModel }: Client,
   request: Request<acp.PromptRequest>,
 ): Promise<acp.PromptResponse> {
   const { sessionId, prompt: blocks } = request.params;
   const parts = toPromptParts(blocks);
+
+  if (withoutModel.has(sessionId)) await withoutModel.giveModel(sessionId, request.signal);
+
   const { stopReason, usage } = await connection.prompt(sessionId, parts, withdrawalOf(request));
 
   return { stopReason, ...toUsage(usage) };
@@ -193,7 +202,7 @@ function toSettings({ options }: OpenedSession): acp.LoadSessionResponse {
 }
 
 function initializeResponse(
-  editor: acp.ClientCapabilities,
+  { capabilities, habits }: AcpEditor,
   { version, loginCommand }: AcpServices,
 ): acp.InitializeResponse {
   return {
@@ -216,7 +225,7 @@ function initializeResponse(
       },
       auth: { logout: {}, status: {} },
     },
-    authMethods: authMethods(editor, loginCommand),
+    authMethods: habits.cannotSignIn ? [] : authMethods(capabilities, loginCommand),
     _meta: EXTENSIONS,
   };
 }

@@ -65,7 +65,7 @@ export class FileAccount implements AccountPort {
     this.resetVariables();
   }
 
-  async useOffline(): Promise<void> {
+  async useOffline({ isStored } = { isStored: true }): Promise<void> {
     if (await this.hasModel()) {
       this.variables.BERTH_MODEL = OFFLINE_MODEL;
       return;
@@ -74,7 +74,7 @@ export class FileAccount implements AccountPort {
     const path = offlineFileOf(this.home);
 
     this.variables.BERTH_FALLBACK = 'offline';
-    if (this.sharesChoice) {
+    if (isStored && this.sharesChoice) {
       await inStorage(`write ${path}`, () => writePrivateFile(path, OFFLINE_NOTE, true));
     }
   }

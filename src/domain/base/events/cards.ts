@@ -76,6 +76,8 @@ export const ToolProgress = z.object({
     .optional(),
   /** The editor's own terminal that shows the command. It means something to that editor only. */
   terminalId: z.string().optional(),
+  /** With a terminal: whether its command runs in the sandbox. */
+  isConfined: z.boolean().optional(),
   /** Replaces what the card shows. */
   display: z.array(Display).optional(),
 });

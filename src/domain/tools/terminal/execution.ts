@@ -67,7 +67,7 @@ export class Execution {
     if (terminalId === undefined) return;
 
     const { clock, recorder } = this.context;
-    this.context.progress({ terminalId });
+    this.context.progress({ terminalId, isConfined: this.request.place?.isConfined });
 
     try {
       await sleep(clock, EMBEDDING_MS, this.hurrying.signal);

@@ -8,6 +8,7 @@ import { Failure } from '../../base/failure.js';
 import type { Limits } from '../../base/limits.js';
 import { Recent } from '../../base/recent.js';
 import type { Presentation } from '../session-client.js';
+import { CommandReminder } from './command-reminder.js';
 import { EventProjector } from './event-projector.js';
 import { ReplayScript } from './replay-script.js';
 import type { ToolResultProjector } from './tool-result-projector.js';
@@ -22,6 +23,8 @@ interface PresenterDependencies {
   readonly capabilities: EditorCapabilities;
   readonly limits: Limits;
   readonly sessionId: string;
+  /** Hears of each live event. */
+  readonly follow?: (event: SessionEvent) => void;
 }
 
 export interface ReplayOptions extends Partial<
@@ -75,6 +78,7 @@ export class Outbox {
 export class Presenter implements Presentation {
   /** The subagents that the editor has been shown. */
   readonly subagentIds = new Recent<true>();
+  readonly reminder: CommandReminder;
 
   private readonly projector: EventProjector;
   private readonly cards: ToolResultProjector;
@@ -87,6 +91,11 @@ export class Presenter implements Presentation {
     this.projector = dependencies.projector;
     this.cards = dependencies.cards;
     this.queue = dependencies.queue;
+
+    // The queue reports its own end.
+    this.reminder = new CommandReminder(dependencies.clock, (event) => {
+      this.show(event).catch(() => undefined);
+    });
   }
 
   /**
@@ -95,6 +104,9 @@ export class Presenter implements Presentation {
    */
   async show(event: SessionEvent): Promise<void> {
     if (this.isClosed) return;
+
+    this.reminder.follow(event);
+    this.dependencies.follow?.(event);
 
     try {
       this.project(event);
@@ -130,6 +142,8 @@ export class Presenter implements Presentation {
     } finally {
       cards.isReplaying = false;
     }
+
+    if (!silent) this.reminder.start();
 
     await this.send(script.rest());
     if (this.queue.isHeld) return;
@@ -174,6 +188,7 @@ export class Presenter implements Presentation {
   close(): void {
     this.isClosed = true;
     this.unschedule?.();
+    this.reminder.stop();
     this.queue.close();
   }
 

@@ -33,6 +33,8 @@ interface FinishedCard {
 /** Room for what the card of a background command says. */
 const KEPT_CHARACTERS = 2000;
 
+const CONFINED = '  # in the sandbox';
+
 const NOTES = {
   completed: '',
   failed: '',
@@ -42,6 +44,14 @@ const NOTES = {
 
 function placeholder(name = 'tool', kind: CardHeader['kind'] = 'other'): CardHeader {
   return { name, kind, title: name, locations: [] };
+}
+
+function withFailureMark(header: CardHeader, { status, exit }: Result): CardHeader {
+  if (header.kind !== 'execute' || status === 'completed') return header;
+
+  const cause = exit?.code ? ` with exit code ${exit.code}` : '';
+
+  return { ...header, title: `${header.title}  # ${status}${cause}` };
 }
 
 /**
@@ -143,8 +153,15 @@ export class ToolResultProjector {
       if (terminalId !== undefined) card.body.embedTerminal(terminalId);
     });
 
+    if (terminalId === undefined) return;
+
     // The editor forgets a terminal on release, so the card must have it before then.
-    if (terminalId !== undefined) this.send(card);
+    this.send(card);
+
+    // Zed heads a terminal with Berth's wrapper until a title follows, and shows nothing beside it.
+    const { title } = card.header;
+    card.header = { ...card.header, title: progress.isConfined ? title + CONFINED : title };
+    this.send(card);
   }
 
   /** A request replaces its card's content in the editor, so the card takes the same. */
@@ -226,6 +243,11 @@ export class ToolResultProjector {
     this.characters -= card.body.size;
     card.body.endArguments();
     if (display.length > 0) card.body.setResult(display, result.exit !== undefined);
+
+    // Zed marks a command as failed only on its terminal, which a replay does not have.
+    if (this.isReplaying && this.capabilities.terminal && this.capabilities.displayTerminal) {
+      card.header = withFailureMark(card.header, result);
+    }
 
     const isExplained = status === 'cancelled' && display.length > 0;
     this.end(card, { status, note: isExplained ? '' : NOTES[status], exit: result.exit });

@@ -27,6 +27,29 @@ describe('terminals', () => {
     });
   });
 
+  test.each([
+    [false, 'npm test'],
+    [true, 'npm test  # in the sandbox'],
+  ])('its heading follows it, and says if it is confined (%s)', async (isConfined, title) => {
+    const { show, sink } = presenting({ terminal: true });
+    await show(command, progress({ terminalId: 't', isConfined }));
+
+    expect(sink.ofType('card_changed')).toMatchObject([
+      { content: [{ type: 'terminal' }] },
+      { header: { title } },
+    ]);
+  });
+
+  test.each([
+    ['completed', 0, 'npm test'],
+    ['failed', 2, 'npm test  # failed with exit code 2'],
+  ] as const)('a replay has none, so the title says if it has %s', async (status, code, title) => {
+    const { replay, card } = presenting({ terminal: true, displayTerminal: true });
+    await replay([command, finished('a', { status, exit: { code, signal: null } })]);
+
+    expect(card()).toMatchObject({ status, header: { title } });
+  });
+
   test("another editor's is not embedded", async () => {
     const { show, card } = presenting();
     await show(command, progress({ terminalId: 't' }), output(0, 'a'));
