@@ -48,8 +48,11 @@ if (isLinkedByMistake()) {
   mkdirSync(installed, { recursive: true });
   build();
 
-  // Some of those were lost with the folder that the link replaced.
   npm('pack', ...QUIETLY, ...HERE);
+
+  // Some dependencies went with the folder that the link replaced, so all are installed afresh.
+  // npm 10 fails if it has to move the rest aside itself.
+  rmSync(installed, { recursive: true, maxRetries: 3 });
   npm('install', '--global', `--prefix=${prefix}`, ...QUIETLY, `./${tarball}`);
   rmSync(tarball);
 } else {
