@@ -3,12 +3,22 @@ import { offering, say, scriptedAgent, useClients } from '../client/support/clie
 import { chunk, echo, idle, running, whole } from '../client/support/v2-agent.js';
 import { v2Breaches } from '../client/support/v2-schema.js';
 import type { Json } from '../support/editor.js';
-import { useTrial, until } from '../support/trial.js';
+import { call, until, useTrial } from '../support/trial.js';
 
 const trial = useTrial();
 const clients = useClients(trial);
 
 const steps = (...updates: Json[]) => [echo(), running, ...updates].map((update) => ({ update }));
+
+test('Berth itself is driven over v2, with the same advice when nobody can be asked', async () => {
+  trial.script([call('run_command', { command: 'npm ci' }), [{ text: 'Done.' }]]);
+
+  const { status, stdout, stderr } = await trial.cli(['run', '--protocol', '2', '--json', 'go']);
+
+  expect(status).toBe(3);
+  expect(stdout).toContain('"state":"idle"');
+  expect(stderr).toContain("--allow 'run_command(npm ci)'");
+});
 
 describe('an agent of v2', () => {
   async function run(script: Record<string, Json[][]>, ...flags: string[]) {
