@@ -57,7 +57,12 @@ export class Conversation {
     const { options, services } = setup;
 
     this.terminals = new ServedTerminals(services, options.cwd, ui.transcript.cards);
-    this.interactions = new Interactions(ui.transcript, ui.asker, () => this.session);
+    this.interactions = new Interactions(
+      ui.transcript,
+      ui.asker,
+      () => this.session,
+      () => this.connection.takesReasons,
+    );
     this.connection = new AgentConnection(
       launchFor(options),
       this.clientSide(),
@@ -257,6 +262,7 @@ export class Conversation {
       _meta: {
         terminal_output: true,
         'terminal-auth': hasTerminal,
+        'berth/other': true,
         ...(!asker && { 'berth/unattended': true }),
       },
     };

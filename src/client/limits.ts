@@ -27,6 +27,8 @@ export const CLIENT_LIMITS = {
   terminalBytes: 4 * MIB,
   /** How long a form's pattern may take on an answer. After that the agent checks it. */
   formPatternSeconds: 1,
+  /** The files and folders of a project that `@` searches. */
+  mentionedPaths: 100_000,
   /** Sessions that a picker offers. */
   listedSessions: 500,
   /** Prompts that the history keeps. */

@@ -28,15 +28,19 @@ export async function runOnce(setup: ClientSetup, words: readonly string[]): Pro
   const hasKeyboard = isatty(STDIN) && !waitsForInput;
   if (prompt === '' && hasKeyboard) throw noPrompt();
 
-  const asker = hasKeyboard && process.stderr.isTTY ? await keyboardAsker() : undefined;
+  const asker = hasKeyboard && process.stderr.isTTY ? await keyboardAsker(setup) : undefined;
 
   return new Run(setup, asker).perform(prompt, waitsForInput);
 }
 
-async function keyboardAsker(): Promise<Asker> {
+async function keyboardAsker({ services: { clock } }: ClientSetup): Promise<Asker> {
   const { KeyboardAsker } = await import('./ask/keyboard-asker.js');
+  const { Keyboard } = await import('./terminal/keyboard.js');
 
-  return new KeyboardAsker({ input: process.stdin, output: process.stderr });
+  return new KeyboardAsker(
+    new Keyboard({ input: process.stdin, output: process.stderr }, clock),
+    clock,
+  );
 }
 
 function noPrompt(): Failure {

@@ -15,6 +15,9 @@ export interface ClientServices {
   /** Whether the user has set up a model. */
   readonly hasModel: boolean;
 
+  /** The files below a folder that no ignore file leaves out, in batches. */
+  walk(folder: string, signal: AbortSignal): AsyncIterable<readonly string[]>;
+
   /** Bytes as text: as their byte-order mark says, else as UTF-8. */
   decode(bytes: Buffer): string;
 

@@ -1,6 +1,7 @@
 import { FileConfiguration } from '../adapters/local/config/file-configuration.js';
 import { decode } from '../adapters/local/files/encoding.js';
 import { FileWriter } from '../adapters/local/files/file-writer.js';
+import { LocalDisk } from '../adapters/local/files/local-disk.js';
 import { LocalFileSystem } from '../adapters/local/files/local-file-system.js';
 import { HistoryFile } from '../adapters/local/store/history-file.js';
 import { SystemClock } from '../adapters/local/system-clock.js';
@@ -51,6 +52,7 @@ export async function createClientServices(
     files: new LocalFileSystem(limits, writer),
     history: new HistoryFile(home),
     redactor,
+    walk: (folder, signal) => new LocalDisk().walk(folder, signal),
 
     decode(bytes) {
       const { text, isLossy } = decode(bytes);

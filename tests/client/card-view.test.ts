@@ -20,6 +20,18 @@ test.each([COMMAND, `\`\`\`sh\n${COMMAND}\n\`\`\``])(
   },
 );
 
+test.each([
+  ['`reboot`', '`reboot`'],
+  ['ls\u200b\u{e0041} a\u200db 👨\u200d👩', 'ls\\u200b\\ue0041 a\\u200db 👨\u200d👩'],
+])('a request hides no part of %j', (command, shown) => {
+  const view = new CardView({ paint: noColour, width: 80 }, '/project', new TerminalTails());
+  const card = new Card();
+
+  card.merge({ toolCallId: 'c', title: command, kind: 'execute', rawInput: { command } }, {});
+
+  expect(view.whole(card).join('\n')).toContain(shown);
+});
+
 test('a card of /diff is shown whole, with its excerpts under one heading', () => {
   const view = new CardView({ paint: noColour, width: 80 }, '/project', new TerminalTails());
   const card = new Card();

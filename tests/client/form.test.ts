@@ -6,11 +6,11 @@ import { LineAsker, LineReader } from '../../src/client/chat/line-console.js';
 
 const { signal } = new AbortController();
 
-async function fill(schema: ElicitationSchema, lines: string[]) {
+async function fill(schema: ElicitationSchema, lines: string[], isOpen = false) {
   const shown: string[] = [];
   const reader = new LineReader(Readable.from(lines.map((line) => `${line}\n`)));
   const asker = new LineAsker(reader, { print: (rows) => shown.push(...rows) });
-  const content = await new Form(asker, signal).fill(schema);
+  const content = await new Form(asker, signal, isOpen).fill(schema);
 
   return { content, shown, left: await reader.next(signal) };
 }
@@ -59,6 +59,18 @@ test.each([
   const { content } = await fill({ properties: { name: { type: 'string', pattern } } }, [answer]);
 
   expect(content).toEqual({ name: answer });
+});
+
+test("an open form takes the user's own words, also beside other choices", async () => {
+  const properties = {
+    one: { type: 'string', enum: ['a'] },
+    many: { type: 'array', items: { type: 'string', enum: ['a', 'b'] } },
+  };
+  const lines = ['2', ' ', 'mine', '2 3', 'more'];
+
+  const { content } = await fill({ properties, required: ['one', 'many'] }, lines, true);
+
+  expect(content).toEqual({ one: 'mine', many: ['b', 'more'] });
 });
 
 test('leaves out optional fields that are skipped', async () => {

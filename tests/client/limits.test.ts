@@ -6,6 +6,7 @@ import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
 import { AgentConnection } from '../../src/client/agent/agent-connection.js';
 import { requireSignIn } from '../../src/client/ask/sign-in.js';
 import { findCommand } from '../../src/client/chat/chat-commands.js';
+import { ProjectFiles } from '../../src/client/chat/terminal/project-files.js';
 import { readPiped } from '../../src/client/run.js';
 import { ServedTerminals } from '../../src/client/serve/served-terminals.js';
 import { AgentSession } from '../../src/client/session/agent-session.js';
@@ -136,6 +137,17 @@ describe('sizes', () => {
     const params = await handlers['terminal/create']({ params: { command: 'print' }, signal });
 
     return handlers['terminal/output']({ params }).truncated;
+  });
+
+  testAmount('mentionedPaths', 100_000, [['last'], []], async (count) => {
+    async function* walk() {
+      yield [...times(count - 1, (index) => `/${index}`), '/last'];
+    }
+
+    const files = new ProjectFiles('/', { walk, clock: new FakeClock() }, signal);
+
+    files.refresh();
+    for await (const paths of files.find('last', signal)) return paths;
   });
 
   testAmount('listedSessions', 500, [500, 500], async (count) => {

@@ -8,21 +8,25 @@ import {
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { emitKeypressEvents } from 'node:readline';
-import { PassThrough } from 'node:stream';
 import { setImmediate } from 'node:timers/promises';
-import { afterEach, beforeEach, expect, test } from '@jest/globals';
+import { afterEach, beforeEach, describe, expect, test } from '@jest/globals';
+import { LocalDisk } from '../../src/adapters/local/files/local-disk.js';
 import { HistoryFile } from '../../src/adapters/local/store/history-file.js';
+import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
 import type { ChatControls } from '../../src/client/chat/chat-console.js';
-import { promptWithMentions } from '../../src/client/chat/prompt-sender.js';
-import type { History } from '../../src/client/chat/terminal/history.js';
+import { ProjectFiles } from '../../src/client/chat/terminal/project-files.js';
 import { PromptEditor } from '../../src/client/chat/terminal/prompt-editor.js';
+import type { ClientServices } from '../../src/client/services.js';
+import { KeyReader } from '../../src/client/terminal/keys.js';
 import { noColour } from '../../src/client/view/layout.js';
+import { Deferred } from '../../src/domain/base/async.js';
+import { until } from '../support/trial.js';
 import { historyIn } from './support/history.js';
 
 const [UP, DOWN, LEFT] = ['\u001b[A', '\u001b[B', '\u001b[D'];
 
-const NO_HISTORY = { add: async () => {}, step: () => '', rewind: () => {} };
+const NO_HISTORY = { add: async () => {}, step: () => '', rewind: () => {}, texts: () => [''] };
+const LOOK = { width: 80, paint: noColour };
 
 let folder = '';
 
@@ -34,21 +38,26 @@ beforeEach(() => {
 
 afterEach(() => rmSync(folder, { recursive: true }));
 
-function type(keys: string, history: Pick<History, 'add' | 'step' | 'rewind'> = NO_HISTORY) {
+type Recall = ConstructorParameters<typeof PromptEditor>[1];
+
+function filesOf(walk: ClientServices['walk'], clock = new FakeClock()) {
+  return new ProjectFiles(folder, { walk, clock }, new AbortController().signal);
+}
+
+function type(keys: string, history: Recall = NO_HISTORY) {
   const sent: string[] = [];
   const controls = {
     submit: async (text: string) => void sent.push(text),
     commands: () => ['mode', 'model'].map((name) => ({ name, description: '' })),
     activity: () => undefined,
   } as Partial<ChatControls> as ChatControls;
-  const editor = new PromptEditor(controls, history, folder, () => {});
-  const input = new PassThrough();
+  const files = filesOf((path, signal) => new LocalDisk().walk(path, signal));
+  const editor = new PromptEditor(controls, history, files, () => {});
+  const reader = new KeyReader(new FakeClock(), (key) => editor.press(key));
 
-  emitKeypressEvents(input);
-  input.on('keypress', (_text, key) => editor.press(key));
-  input.emit('data', Buffer.from(keys));
+  reader.push(keys);
 
-  return { sent, editor };
+  return { sent, editor, reader };
 }
 
 test.each([
@@ -60,6 +69,7 @@ test.each([
     'a\n\tb',
   ],
   ['starts a line at a backslash or Alt-Enter', `a\\\rb\u001b\rc${UP}X\r`, 'a\nbX\nc'],
+  ['starts a line at Ctrl-J or Shift-Enter', 'a\nb\u001b[13;2uc\u001b[27;2;13~d\r', 'a\nb\nc\nd'],
   ['drops the draft at Ctrl-C', 'no\u0003yes\r', 'yes'],
   ['completes a command', `/mo${DOWN}\tx\r`, '/model x'],
   ['completes half a command at Enter', '/mo\r\r', '/mode '],
@@ -68,12 +78,87 @@ test.each([
   expect(type(keys).sent).toEqual([text]);
 });
 
-test('completes a path, quoting its spaces, however fast it is typed', async () => {
-  const { sent } = type('see @s\tnot\t\r');
+describe('@', () => {
+  beforeEach(() => {
+    mkdirSync(join(folder, 'out'));
+    writeFileSync(join(folder, '.gitignore'), 'out\n');
+    for (const name of ['out/prompt-editor.js', 'src/prompt-editor.ts', 'src/Résumé.md']) {
+      writeFileSync(join(folder, name), '');
+    }
+  });
 
-  while (sent.length === 0) await setImmediate();
+  test.each([
+    [
+      'goes into a folder and quotes spaces, however fast it is typed',
+      '@s\tnot\t',
+      '@"src/my notes.md" ',
+    ],
+    [
+      'finds letters in order, in no ignored file',
+      '@prmedjs\t @prmed\t',
+      '@prmedjs @src/prompt-editor.ts ',
+    ],
+    ['minds neither case nor accents', '@resume\t', '@src/Résumé.md '],
+    [
+      'keeps a range of lines',
+      '@notes:10-20\t@prmed#L3\t',
+      '@"src/my notes.md":10-20 @src/prompt-editor.ts#L3 ',
+    ],
+    ['lists an ignored folder that is named outright', '@out/p\t', '@out/prompt-editor.js '],
+  ])('%s', async (_name, keys, text) => {
+    const { sent } = type(`${keys}\r`);
 
-  expect(sent).toEqual(['see @"src/my notes.md" ']);
+    await until(() => sent.length);
+
+    expect(sent).toEqual([text]);
+  });
+
+  test('Enter takes the suggestion in sight, but sends a whole name', async () => {
+    for (const [typed, texts] of [
+      ['@prmed', []],
+      ['@src/prompt-editor.ts:2', ['@src/prompt-editor.ts:2']],
+    ] as const) {
+      const { sent, editor, reader } = type(typed);
+
+      await until(() => editor.layOut(LOOK, 8).below.length);
+      reader.push('\r');
+
+      expect(sent).toEqual(texts);
+    }
+  });
+
+  test('searches what has been read of a slow project, and again when all has', async () => {
+    const [clock, rest] = [new FakeClock(), new Deferred()];
+    const answers: string[][] = [];
+    const files = filesOf(async function* () {
+      yield [join(folder, 'a/name.ts')];
+      await rest.promise;
+      yield [join(folder, 'name')];
+    }, clock);
+
+    files.refresh();
+    void (async () => {
+      for await (const paths of files.find('name', new AbortController().signal))
+        answers.push(paths);
+    })();
+
+    await until(() => clock.advance(100).then(() => answers.length));
+    rest.resolve();
+    await until(() => answers.length === 2);
+
+    expect(answers).toEqual([['a/name.ts'], ['name', 'a/name.ts']]);
+  });
+});
+
+test.each([
+  ['takes the newest match, to be edited', '\u0012TEST\r!\r', 'test b!'],
+  ['goes to older ones, each once', '\u0012test\u0012\r\r', 'test a'],
+  ['brings the draft back at Ctrl-G', 'mine\u0012test\u0007\r', 'mine'],
+  ['ends at a key that moves', '\u0012oth\u0001an\r', 'another'],
+])('Ctrl-R %s', (_name, keys, text) => {
+  const texts = () => ['test a', 'test b', 'other', 'test b'];
+
+  expect(type(keys, { ...NO_HISTORY, texts }).sent).toEqual([text]);
 });
 
 test('recalls prompts of earlier chats, past a damaged line, and comes back to the draft', async () => {
@@ -110,20 +195,7 @@ test("chats keep one another's prompts, and a running one forgets a deleted sess
 });
 
 test('wraps the draft by width, and puts the cursor in it', () => {
-  const { draft } = type(`ab日本語${LEFT}`).editor.layOut({ width: 7, paint: noColour });
+  const { draft } = type(`ab日本語${LEFT}`).editor.layOut({ ...LOOK, width: 7 }, 8);
 
   expect(draft).toEqual({ rows: ['› ab日', '  本語'], cursor: { row: 1, column: 4 } });
-});
-
-test('sends mentions as links or images, and anything else as text', async () => {
-  writeFileSync(join(folder, 'a.png'), 'png');
-
-  const text = 'See @"src/my notes.md", @src, @a.png and @nobody, not me@src';
-
-  expect(await promptWithMentions(text, folder, { image: true })).toMatchObject([
-    { type: 'text', text },
-    { type: 'resource_link', uri: expect.stringMatching(/^file:.*my%20notes\.md$/) },
-    { type: 'resource_link', name: 'src' },
-    { type: 'image', mimeType: 'image/png', data: 'cG5n' },
-  ]);
 });

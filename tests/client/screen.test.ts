@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
-import { Screen } from '../../src/client/chat/terminal/screen.js';
+import { Screen } from '../../src/client/terminal/screen.js';
 import { noColour } from '../../src/client/view/layout.js';
 import { sanitize } from '../../src/client/view/sanitizer.js';
 

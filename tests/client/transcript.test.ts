@@ -1,7 +1,7 @@
 import type { SessionUpdate, ToolCallUpdate } from '@agentclientprotocol/sdk/unstable';
 import { describe, expect, test } from '@jest/globals';
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
-import { Screen } from '../../src/client/chat/terminal/screen.js';
+import { Screen } from '../../src/client/terminal/screen.js';
 import type { Paint } from '../../src/client/view/layout.js';
 import { PlainDisplay } from '../../src/client/view/plain-display.js';
 import { sanitize } from '../../src/client/view/sanitizer.js';

@@ -15,6 +15,9 @@ const clients = useClients(trial);
 
 const [ENTER, UP, DOWN, CTRL_C, CTRL_D] = ['\r', '\u001b[A', '\u001b[B', '\u0003', '\u0004'];
 const CTRL_Z = '\u001a';
+const ESC = '\u001b[27u';
+/** A request takes keys once it names them. */
+const KEYS = '↑↓ Enter';
 const NEEDS_SIGN_IN = [[{ error: { code: -32000, message: 'Sign in first.' } }], []];
 
 const stored = () =>
@@ -93,12 +96,31 @@ describe('berth chat without a terminal', () => {
     expect(stdout).toMatch(/Delegated[^]*Mode: Plan[^]*Interrupted\.\nStarted a new session/);
   });
 
-  test('asks a lone question once', async () => {
+  test('asks a lone question once, and takes a free answer', async () => {
     trial.script([call('ask_user', { questions: [{ question: 'Which?', options: ['A', 'B'] }] })]);
 
-    const { stdout } = await trial.cli(['chat'], { input: 'go\n2\n' });
+    const { stdout } = await trial.cli(['chat'], { input: 'go\n3\nNeither\n' });
 
-    expect(stdout).toMatch(/^Which\?\n {2}1\. A\n[^]*Which\? → B/);
+    expect(stdout).toMatch(/^Which\?\n {2}1\. A\n[^]*Which\? → Neither/);
+  });
+
+  test('sends another agent the reason for a rejection as the next message', async () => {
+    const options = ['allow_once', 'reject_once'].map((kind) => ({
+      kind,
+      optionId: kind,
+      name: kind,
+    }));
+    const params = { toolCall: { toolCallId: 'c', title: 'Delete' }, options };
+    const agent = scriptedAgent(trial, {
+      'session/prompt': [[{ request: 'session/request_permission', params }], []],
+    });
+
+    await trial.cli(['chat', ...agent.flags], { input: 'go\nr\n!keep it\n' });
+
+    expect(agent.heard('answer session/request_permission')).toEqual([
+      { outcome: { outcome: 'selected', optionId: 'reject_once' } },
+    ]);
+    expect(agent.heard('session/prompt')[1].prompt[0].text).toBe('I rejected that: !keep it');
   });
 
   test('does not call a mistyped session deleted', async () => {
@@ -203,9 +225,9 @@ describe('berth chat without a terminal', () => {
     await chat.see('openai/scripted');
     chat.type(`edit @no\t${ENTER}`);
 
-    await chat.see('Allow once');
+    await chat.see(KEYS);
     expect(chat.stdout).toContain('\u001b[32m+ new');
-    chat.type(ENTER);
+    chat.type('y');
 
     await chat.see('It is changed.');
     chat.type(`\u001b[200~two${ENTER}lines\u001b[201~${ENTER}`);
@@ -223,6 +245,33 @@ describe('berth chat without a terminal', () => {
     expect(trial.model.requests.at(-1)?.text).toMatch(/two\nlines[^]*edit @notes\.txt again/);
     expect(chat.stdout).not.toContain('0;title');
     expect(chat.stdout.split('\u001b[?2004l').at(-1)).toContain('restored');
+  });
+
+  test('passes a reason to the model, and goes back at Esc Esc', async () => {
+    trial.script([call('write_file', { path: 'a', content: 'x\n' })]);
+
+    const chat = clients.onTerminal([]);
+    await chat.see('openai/scripted');
+    chat.type(`write \`a\`${ENTER}`);
+    await chat.see(KEYS);
+    chat.type('r');
+    await chat.see('Why');
+    chat.type('Call it b');
+    await chat.see('Call it b');
+    chat.type(ENTER);
+    await chat.see('Done.');
+
+    // Esc only stops for as long as the turn lasts.
+    await until(() => !chat.stdout.split('\u001b[?25l').at(-1)?.includes('Working'), 'the end');
+    chat.type(ESC + ESC);
+    await chat.see('1 write `a`');
+    chat.type('1');
+    await chat.see('Only the conversation');
+    chat.type('2');
+    await chat.see('The conversation went back');
+
+    expect(trial.model.requests[1].results).toEqual([expect.stringContaining('"Call it b"')]);
+    expect(chat.stdout).not.toContain('Your last prompts');
   });
 
   test('stops a turn that it did not start, and leaves at a second Ctrl-C', async () => {
@@ -296,7 +345,7 @@ describe('berth chat without a terminal', () => {
     });
     const run = clients.onTerminal(['run', ...agent.flags, 'go']);
 
-    await run.see('allow_always');
+    await run.see(KEYS);
     run.type(DOWN + ENTER);
     await run.see('second');
     await run.see('allow_always');

@@ -1,5 +1,5 @@
 import { autocomplete, confirm, isCancel, log, password, select, text } from '@clack/prompts';
-import { suspendable, type Prompt } from '../../client/ask/suspendable.js';
+import { suspendable, type Prompt } from './suspendable.js';
 import { Failure } from '../../domain/base/failure.js';
 import { oneLine } from '../../domain/base/text/cut.js';
 import { PROVIDER_ID } from '../../domain/setup/model-name.js';

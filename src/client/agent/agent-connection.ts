@@ -95,6 +95,10 @@ export class AgentConnection {
     return this.link.description._meta?.['berth/permissions'] === true;
   }
 
+  get takesReasons(): boolean {
+    return this.link.description._meta?.['berth/reason'] === true;
+  }
+
   async initialize(capabilities: ClientCapabilities, ownVersion: string): Promise<void> {
     const reply = await this.inTime(this.greet(capabilities, ownVersion, this.versions));
     const version = versionOf(reply);

@@ -12,13 +12,12 @@ import {
 import * as z from 'zod';
 import { CLIENT_LIMITS } from '../limits.js';
 import { label } from '../view/layout.js';
-import type { Asker, Choice } from './asker.js';
+import { type Asker, askWords, type Choice, type Question as Asked } from './asker.js';
 
 const SKIPPED = Symbol('skipped');
 type Answer = ElicitationContentValue | typeof SKIPPED | undefined;
 
-interface Question {
-  readonly message: string;
+interface Question extends Asked {
   readonly isRequired: boolean;
 }
 
@@ -26,9 +25,11 @@ interface Value extends Choice {
   readonly value: ElicitationContentValue | typeof SKIPPED;
 }
 
+const OTHER: Choice = { label: 'Something else: type it', needsWords: true };
+
 const YES_OR_NO = [
-  { label: 'Yes', value: true },
-  { label: 'No', value: false },
+  { label: 'Yes', key: 'y', value: true },
+  { label: 'No', key: 'n', value: false },
 ];
 
 const FORMATS = {
@@ -64,23 +65,26 @@ function isKnown(field: Field): boolean {
 
 /** Asks for a form's fields, one after another. */
 export class Form {
+  /** With `isOpen`, a choice may be answered in the user's own words. */
   constructor(
     private readonly asker: Asker,
     private readonly signal: AbortSignal,
+    private readonly isOpen = false,
   ) {}
 
-  /** Undefined if the user backs out. */
-  async fill({
-    properties = {},
-    required,
-  }: ElicitationSchema): Promise<Record<string, ElicitationContentValue> | undefined> {
+  /** Undefined if the user backs out. `subject` stands right above the first question. */
+  async fill(
+    { properties = {}, required }: ElicitationSchema,
+    subject?: Asked['subject'],
+  ): Promise<Record<string, ElicitationContentValue> | undefined> {
     const answers = new Map<string, ElicitationContentValue>();
 
-    for (const [name, field] of Object.entries(properties)) {
+    for (const [index, [name, field]] of Object.entries(properties).entries()) {
       const message = questionOf(name, field);
       const isRequired = required?.includes(name) ?? false;
+      const question = { message, isRequired, subject: index === 0 ? subject : undefined };
 
-      const answer = isKnown(field) ? await this.ask(field, { message, isRequired }) : SKIPPED;
+      const answer = isKnown(field) ? await this.ask(field, question) : SKIPPED;
       if (answer === undefined) return undefined;
       if (answer !== SKIPPED) answers.set(name, answer);
     }
@@ -108,34 +112,49 @@ export class Form {
 
   private async pick(question: Question, values: Value[], preset: unknown): Promise<Answer> {
     const skip: Value[] = question.isRequired ? [] : [{ label: 'Skip', value: SKIPPED }];
-    const choices = [...values, ...skip];
-    const initial = indexesOf(choices, [preset]);
-    const index = await this.asker.pickOne({ ...question, choices, initial }, this.signal);
+    const listed = [...values, ...skip];
+    const choices = this.isOpen ? [...listed, OTHER] : listed;
+    const initial = indexesOf(listed, [preset]);
 
-    return index === undefined ? undefined : choices[index]?.value;
+    for (;;) {
+      const index = await this.asker.pickOne({ ...question, choices, initial }, this.signal);
+      if (index === undefined) return undefined;
+
+      const value = listed[index]?.value ?? (await askWords(this.asker, question, this.signal));
+      if (value !== undefined) return value;
+    }
   }
 
   private async pickMany(question: Question, field: MultiSelectPropertySchema): Promise<Answer> {
     const { items, minItems, maxItems } = field;
     const titled = MultiSelectItems.isTitled(items) ? items.anyOf : [];
-    const choices = valuesOf(MultiSelectItems.isString(items) ? items.enum : titled);
-    const initial = indexesOf(choices, field.default ?? []);
+    const listed = valuesOf(MultiSelectItems.isString(items) ? items.enum : titled);
+    const choices = this.isOpen ? [...listed, OTHER] : listed;
+    let initial = indexesOf(listed, field.default ?? []);
     let { message } = question;
 
     for (;;) {
-      const picked = await this.asker.pickMany({ message, choices, initial }, this.signal);
+      const picked = await this.asker.pickMany(
+        { ...question, message, choices, initial },
+        this.signal,
+      );
       if (picked === undefined) return undefined;
       if (picked.length === 0 && !question.isRequired) return SKIPPED;
 
       const bound = missedBound(picked.length, minItems, maxItems);
-      if (!bound) return picked.flatMap((index) => choices[index]?.value ?? []);
+      const values = picked.flatMap((index) => listed[index]?.value ?? []);
+      if (!bound && values.length === picked.length) return values;
 
-      message = `${question.message} (choose ${bound})`;
+      const words = bound ? undefined : await askWords(this.asker, question, this.signal);
+      if (words !== undefined) return [...values, words];
+
+      if (bound) message = `${question.message} (choose ${bound})`;
+      initial = picked;
     }
   }
 
   private async type(
-    { message, isRequired }: Question,
+    { message, isRequired, subject }: Question,
     preset: string | number | null | undefined,
     check: (text: string) => string | undefined,
   ): Promise<string | typeof SKIPPED | undefined> {
@@ -143,6 +162,7 @@ export class Form {
     const text = await this.asker.askText(
       {
         message: isRequired ? message : `${message} (optional)`,
+        subject,
         initial: label(String(preset ?? ''), 2000),
         check: (answer) => (answer.trim() === '' ? whenEmpty : check(answer)),
       },
@@ -156,8 +176,12 @@ export class Form {
 function valuesOf(options: readonly (EnumOption | string)[]): (Value & { value: string })[] {
   return options.map((option) =>
     typeof option === 'string'
-      ? { value: option, label: label(option) }
-      : { value: option.const, label: label(option.title), hint: label(option.description ?? '') },
+      ? { value: option, label: label(option, 2000) }
+      : {
+          value: option.const,
+          label: label(option.title, 2000),
+          hint: label(option.description ?? ''),
+        },
   );
 }
 

@@ -1,7 +1,6 @@
 import {
   CreateElicitationRequest,
   type CreateElicitationResponse,
-  type ElicitationSchema,
   type PermissionOption,
   type RequestPermissionResponse,
 } from '@agentclientprotocol/sdk/unstable';
@@ -15,22 +14,36 @@ import type { Card } from '../view/card.js';
 import { label } from '../view/layout.js';
 import { reveal } from '../view/sanitizer.js';
 import type { Transcript } from '../view/transcript.js';
-import { pickFrom, type Asker } from './asker.js';
+import { type Asker, askWords, type Choice, pickFrom, type Question } from './asker.js';
 import { canFill, Form, startsWithQuestion } from './form.js';
 
 const NOT_ANSWERED: RequestPermissionResponse = { outcome: { outcome: 'cancelled' } };
+
+const KEYS: Partial<Record<PermissionOption['kind'], string>> = {
+  allow_once: 'y',
+  reject_once: 'n',
+};
+
+interface Decision {
+  readonly option: PermissionOption;
+  readonly reason?: string;
+}
 
 /** Puts the agent's requests to the user, one at a time. Without an asker, all are refused. */
 export class Interactions implements Questions {
   /** Whether something was refused because there was nobody to ask. */
   hasRefusedUnasked = false;
+  /** Sends a message to an agent that takes no reason with a rejection. */
+  followUp?: (text: string) => void;
   private readonly queue = new Sequencer();
-  private readonly awaitedPages = new Set<string>();
+  /** With the signal of each one's turn. */
+  private readonly awaitedPages = new Map<string, AbortSignal>();
 
   constructor(
     private readonly transcript: Transcript,
     private readonly asker: Asker | undefined,
     private readonly session: () => AgentSession,
+    private readonly takesReasons: () => boolean,
   ) {}
 
   permit(request: PermissionRequest, signal: AbortSignal): Promise<RequestPermissionResponse> {
@@ -45,9 +58,10 @@ export class Interactions implements Questions {
   }
 
   complete(elicitationId: string): void {
-    if (this.awaitedPages.delete(elicitationId)) {
-      this.transcript.note('The step in the browser is complete.');
-    }
+    const turn = this.awaitedPages.get(elicitationId);
+
+    this.awaitedPages.delete(elicitationId);
+    if (turn?.aborted === false) this.transcript.note('The step in the browser is complete.');
   }
 
   /** Cancelling the turn answers its open and waiting questions at once. */
@@ -57,7 +71,11 @@ export class Interactions implements Questions {
     ask: (signal: AbortSignal) => Promise<T>,
   ): Promise<T> {
     const signal = AbortSignal.any([request, this.session().turnSignal]);
-    const answer = this.queue.run(() => (signal.aborted ? whenCancelled : ask(signal)));
+    const answer = this.queue.run(async () => {
+      await this.asker?.interrupt?.(signal);
+
+      return signal.aborted ? whenCancelled : ask(signal);
+    });
 
     return abortable(answer, signal).catch(() => whenCancelled);
   }
@@ -75,24 +93,43 @@ export class Interactions implements Questions {
       : transcript.cards.takeRequest(toolCall);
 
     card.isAsked = true;
-    const option = asker ? await this.choose(asker, options, signal) : this.refuse(card, request);
+    const { option, reason } = asker
+      ? ((await this.choose(asker, card, options, signal)) ?? {})
+      : { option: this.refuse(card, request) };
 
     card.isAsked = false;
     card.wasRejected = option?.kind.startsWith('reject') ?? false;
 
-    return option ? { outcome: { outcome: 'selected', optionId: option.optionId } } : NOT_ANSWERED;
+    if (!option) return NOT_ANSWERED;
+
+    const outcome = { outcome: 'selected', optionId: option.optionId } as const;
+    if (reason === undefined) return { outcome };
+    if (this.takesReasons()) return { outcome, _meta: { 'berth/reason': reason } };
+
+    // The rejection must be on its way first.
+    setImmediate(() => this.followUp?.(`I rejected that: ${reason}`));
+
+    return { outcome };
   }
 
   private async choose(
     asker: Asker,
+    { presentedRows: subject }: Card,
     options: readonly PermissionOption[],
     signal: AbortSignal,
-  ): Promise<PermissionOption | undefined> {
-    const question = { message: 'Allow this?', items: options };
-    const option = await pickFrom(asker, question, (o) => ({ label: label(o.name) }), signal);
-    if (!option && !signal.aborted) this.session().cancel();
+  ): Promise<Decision | undefined> {
+    const items = choicesFor(options, this.takesReasons() || this.followUp !== undefined);
 
-    return option;
+    for (;;) {
+      const question = { message: 'Allow this?', subject, items };
+      const picked = await pickFrom(asker, question, (item) => item, signal);
+
+      if (!picked && !signal.aborted) this.session().cancel();
+      if (!picked?.needsWords) return picked;
+
+      const reason = await askWords(asker, { message: 'Why, or what instead?' }, signal);
+      if (reason !== undefined) return { option: picked.option, reason };
+    }
   }
 
   private refuse(card: Card, request: PermissionRequest): PermissionOption | undefined {
@@ -131,20 +168,32 @@ export class Interactions implements Questions {
     }
 
     if (CreateElicitationRequest.isUrl(request)) {
-      transcript.document(request.message);
-      transcript.block([reveal(request.url)]);
+      const link = reveal(request.url);
+      const { turnSignal } = this.session();
+      const subject = [...transcript.document(request.message), '', link];
 
-      const response = await confirm(asker, 'Will you open this page in your browser?', signal);
-      if (response.action === 'accept') this.awaitedPages.add(request.elicitationId);
+      // Not wrapped, so that it can be clicked or copied.
+      transcript.block([link]);
+
+      const response = await confirm(asker, { message: 'Will you open it?', subject }, signal);
+      if (response.action === 'accept') this.awaitedPages.set(request.elicitationId, turnSignal);
 
       return response;
     }
 
     if (CreateElicitationRequest.isForm(request) && canFill(request.requestedSchema)) {
-      if (startsWithQuestion(request.requestedSchema, request.message)) transcript.endMessage();
-      else transcript.document(request.message);
+      const { requestedSchema: schema, message, _meta } = request;
+      const subject = startsWithQuestion(schema, message) ? [] : transcript.document(message);
 
-      return fill(asker, request.requestedSchema, signal);
+      transcript.endMessage();
+      if (Object.keys(schema.properties ?? {}).length === 0) {
+        return confirm(asker, { message: 'Go on?', subject }, signal);
+      }
+
+      const form = new Form(asker, signal, _meta?.['berth/other'] === true);
+      const content = await form.fill(schema, subject);
+
+      return content ? { action: 'accept', content } : { action: 'cancel' };
     }
 
     const question = label(request.message);
@@ -154,27 +203,41 @@ export class Interactions implements Questions {
   }
 }
 
-async function fill(
-  asker: Asker,
-  schema: ElicitationSchema,
-  signal: AbortSignal,
-): Promise<CreateElicitationResponse> {
-  if (Object.keys(schema.properties ?? {}).length === 0) return confirm(asker, 'Go on?', signal);
+/** What is remembered has only its number, so that no word which is typed by mistake picks it. */
+function choicesFor(
+  options: readonly PermissionOption[],
+  takesReason: boolean,
+): (Choice & { option: PermissionOption })[] {
+  const onlyOne = (kind: PermissionOption['kind']): PermissionOption | undefined => {
+    const [first, second] = options.filter((option) => option.kind === kind);
 
-  const content = await new Form(asker, signal).fill(schema);
+    return second ? undefined : first;
+  };
 
-  return content ? { action: 'accept', content } : { action: 'cancel' };
+  const choices = options.map((option) => ({
+    option,
+    label: label(reveal(option.name), 2000),
+    key: onlyOne(option.kind) && KEYS[option.kind],
+  }));
+
+  // Anything else is a question, or comes from a command of the user's own.
+  const option = takesReason && onlyOne('allow_once') && onlyOne('reject_once');
+  if (!option) return choices;
+
+  const why = { option, label: `${label(option.name)}, and say why`, key: 'r', needsWords: true };
+
+  return [...choices, why];
 }
 
 async function confirm(
   asker: Asker,
-  message: string,
+  question: Question,
   signal: AbortSignal,
 ): Promise<CreateElicitationResponse> {
   const answer = await pickFrom(
     asker,
-    { message, items: ['Yes', 'No'] },
-    (word) => ({ label: word }),
+    { ...question, items: ['Yes', 'No'] },
+    (word) => ({ label: word, key: word.charAt(0).toLowerCase() }),
     signal,
   );
   if (answer === undefined) return { action: 'cancel' };

@@ -1,77 +1,149 @@
-import type { Key } from 'node:readline';
-import { autocomplete, multiselect, select, text, type Option } from '@clack/prompts';
-import type { Asker, ChoiceQuestion, TextQuestion } from './asker.js';
-import { suspendable, type Prompt, type PromptSetting } from './suspendable.js';
+import { Deferred, onAbort, Sequencer, sleep } from '../../domain/base/async.js';
+import type { ClockPort } from '../../ports/clock.js';
+import { type Focus, type Keyboard, TYPING_PAUSE_MS } from '../terminal/keyboard.js';
+import type { Key } from '../terminal/keys.js';
+import { type Frame, Screen } from '../terminal/screen.js';
+import { label, paintFor, wrap } from '../view/layout.js';
+import type { Asker, ChoiceQuestion, Question, TextQuestion } from './asker.js';
+import { layOutQuestion, Menu, type QuestionView, TextField } from './question-views.js';
 
-/** A longer list scrolls, and is narrowed down by typing. */
-const VISIBLE_CHOICES = 8;
+/** Longer than it takes to notice a question, and than a held key takes to repeat. */
+const NOTICE_MS = 700;
+const LOOK_AGAIN_MS = 100;
+const MOST_WAITING_KEYS = 100;
 
-/** Has the terminal to itself for as long as `work` runs. */
-type HandOver = <T>(work: () => Promise<T>) => Promise<T>;
-
-/** Asks with menus that the arrow keys move through. */
+/** Asks at the bottom of a terminal, one question at a time. */
 export class KeyboardAsker implements Asker {
+  private readonly queue = new Sequencer();
+  /** The signals of the questions that the user does not expect. */
+  private readonly unexpected = new WeakSet<AbortSignal>();
+
   constructor(
-    private readonly streams: Omit<PromptSetting, 'signal'>,
-    private readonly handOver: HandOver = (work) => work(),
+    private readonly keyboard: Keyboard,
+    private readonly clock: ClockPort,
   ) {}
 
-  pickOne(question: ChoiceQuestion, signal: AbortSignal): Promise<number | undefined> {
-    const menu = { ...menuOf(question), initialValue: question.initial?.[0] };
-    const isLong = question.choices.length > VISIBLE_CHOICES;
+  async interrupt(signal: AbortSignal): Promise<void> {
+    this.unexpected.add(signal);
+    while (this.keyboard.isTyping) await sleep(this.clock, LOOK_AGAIN_MS, signal);
+  }
 
-    return this.ask<number>(signal, (common) =>
-      isLong ? autocomplete({ ...common, ...menu }) : select({ ...common, ...menu }),
-    );
+  async pickOne(question: ChoiceQuestion, signal: AbortSignal): Promise<number | undefined> {
+    return (await this.ask(question, new Menu(question), signal))?.[0];
   }
 
   pickMany(question: ChoiceQuestion, signal: AbortSignal): Promise<number[] | undefined> {
-    const initialValues = [...(question.initial ?? [])];
-
-    return this.ask<number[]>(signal, (common) =>
-      multiselect({ ...common, ...menuOf(question), initialValues, required: false }),
-    );
+    return this.ask(question, new Menu(question, true), signal);
   }
 
   askText(question: TextQuestion, signal: AbortSignal): Promise<string | undefined> {
-    return this.ask<string>(signal, (common) =>
-      text({
-        ...common,
-        message: question.message,
-        initialValue: question.initial,
-        defaultValue: '',
-        validate: (answer) => question.check(answer ?? ''),
-      }),
-    );
+    return this.ask(question, new TextField(question), signal);
   }
 
-  private ask<T>(signal: AbortSignal, prompt: Prompt<T | symbol>): Promise<T | undefined> {
-    return this.handOver(() => this.show(prompt, signal));
+  /** Leaves the terminal to `work`, and asks nothing meanwhile. */
+  handOver<T>(work: () => Promise<T>): Promise<T> {
+    return this.queue.run(() => this.keyboard.lend(work));
   }
 
-  private async show<T>(prompt: Prompt<T | symbol>, signal: AbortSignal): Promise<T | undefined> {
-    if (signal.aborted) return undefined;
+  private ask<T>(
+    question: Question,
+    view: QuestionView<T>,
+    signal: AbortSignal,
+  ): Promise<T | undefined> {
+    return this.queue.run(() => {
+      if (signal.aborted) return undefined;
 
-    let lastKey: Key | undefined;
-    const remember = (_text: unknown, key: Key): Key => (lastKey = key);
+      const open = new OpenQuestion(question, view, this.keyboard, this.clock);
 
-    this.streams.input.on('keypress', remember);
-    const answer = await suspendable(prompt, { ...this.streams, signal });
-    this.streams.input.off('keypress', remember);
-
-    // A menu turns Ctrl-C into a key, but it should mean what it means everywhere else.
-    if (lastKey?.ctrl && lastKey.name === 'c') process.emit('SIGINT');
-
-    return typeof answer === 'symbol' ? undefined : answer;
+      return open.show(this.unexpected.delete(signal), signal);
+    });
   }
 }
 
-function menuOf({ message, choices }: ChoiceQuestion): {
-  message: string;
-  options: Option<number>[];
-  maxItems: number;
-} {
-  const options = choices.map((choice, value) => ({ ...choice, value }));
+/** One question, from when it is shown until it is answered. */
+class OpenQuestion<T> implements Focus {
+  readonly screen: Screen;
+  private readonly answer = new Deferred<T | undefined>();
+  private isUnexpected = false;
+  /** Set while no key answers. Its keys are dropped, unless they turn out to be typing. */
+  private wait?: { readonly keys: Key[]; readonly isTyping: boolean; cancel(): void };
 
-  return { message, options, maxItems: VISIBLE_CHOICES };
+  constructor(
+    private question: Question,
+    private readonly view: QuestionView<T>,
+    private readonly keyboard: Keyboard,
+    private readonly clock: ClockPort,
+  ) {
+    const { output } = keyboard.terminal;
+
+    this.screen = new Screen(output, paintFor(output, process.env), clock, () => this.frame());
+  }
+
+  show(isUnexpected: boolean, signal: AbortSignal): Promise<T | undefined> {
+    const rows = wrap(this.question.message, this.screen.width);
+
+    // A frame is cut to the window, so a long question goes where it can be scrolled to.
+    if (rows.length > Math.max(2, this.screen.height / 3)) {
+      this.screen.print(rows);
+      this.question = { message: 'Your answer?', subject: rows };
+    }
+
+    this.isUnexpected = isUnexpected;
+    if (isUnexpected) this.startWaiting([], false);
+    this.keyboard.focus(this);
+
+    return this.answer.promise.finally(onAbort(signal, () => this.close()));
+  }
+
+  press(key: Key): void {
+    if (key.chord === 'escape' || key.chord === 'ctrl-c') {
+      this.close();
+      // Raw mode makes a key of it, but it should mean what it means everywhere else.
+      if (key.chord === 'ctrl-c') process.emit('SIGINT');
+    } else if (this.wait || (this.isUnexpected && !this.view.takes(key))) {
+      this.setAside(key);
+    } else {
+      const answer = this.view.press(key);
+
+      if (answer !== undefined) this.close(answer);
+    }
+  }
+
+  private setAside(key: Key): void {
+    const keys = [...(this.wait?.keys ?? []), key];
+    const texts = new Set(keys.map(({ text }) => text).filter((text) => text !== ''));
+    const isTyping = this.wait?.isTyping === true || !this.view.takes(key) || texts.size > 1;
+
+    this.startWaiting(isTyping ? [] : keys.slice(-MOST_WAITING_KEYS), isTyping);
+    if (isTyping) for (const each of keys) this.keyboard.passBack(each);
+  }
+
+  private startWaiting(keys: Key[], isTyping: boolean): void {
+    const cancel = this.clock.schedule(isTyping ? TYPING_PAUSE_MS : NOTICE_MS, () => {
+      this.wait = undefined;
+      this.screen.refresh();
+    });
+
+    this.wait?.cancel();
+    this.wait = { keys, isTyping, cancel };
+  }
+
+  private close(answer?: T): void {
+    const { screen, question, view } = this;
+    const said = wrap(`${question.message} → ${label(view.words)}`, screen.width);
+
+    if (answer !== undefined && view.words !== '')
+      screen.print(said.map((row) => screen.paint('dim', row)));
+
+    this.wait?.cancel();
+    this.keyboard.remove(this);
+    this.answer.resolve(answer);
+  }
+
+  private frame(): Frame {
+    const { question, view, wait, screen } = this;
+    const waiting = wait?.isTyping ? 'Waiting for a pause in your typing…' : '…';
+
+    return layOutQuestion(question, view, wait ? waiting : view.hint, screen);
+  }
 }

@@ -202,11 +202,15 @@ function ago(ms: number): string {
 
 const KEYS: readonly CommandHint[] = [
   { name: 'Enter', description: 'Send; during a turn, steer it' },
-  { name: 'Alt-Enter', description: 'Start another line; so does \\ before Enter' },
+  { name: 'Ctrl-J', description: 'Start another line; so do Shift-Enter, Alt-Enter and \\ Enter' },
+  { name: '@', description: 'Find a file to attach; @a.ts:10-20 takes those lines' },
   { name: 'Tab', description: 'Complete a /command or an @file' },
   { name: 'Shift-Tab', description: 'Go to the next mode' },
   { name: 'Up, Down', description: 'Recall earlier prompts' },
+  { name: 'Ctrl-R', description: 'Search earlier prompts' },
+  { name: 'y, n, r', description: 'Allow a request, reject it, or reject it and say why' },
   { name: 'Ctrl-C, Esc', description: 'Stop the turn' },
+  { name: 'Esc Esc', description: 'Go back to before an earlier prompt' },
   { name: 'Ctrl-D', description: 'Leave the chat' },
 ];
 

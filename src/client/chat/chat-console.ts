@@ -11,8 +11,8 @@ export interface CommandHint {
 export interface ChatControls {
   /** Resolves when the work that the text started is over. Never rejects. */
   submit(text: string): Promise<void>;
-  /** Stops the session's turn. */
-  stop(): void;
+  /** Stops the session's turn, or offers to rewind if there is none and it is repeated. */
+  escape(): void;
   /** Stops the turn too, but leaves the chat if there is none and it is repeated. */
   interrupt(): void;
   nextMode(): void;

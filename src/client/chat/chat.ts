@@ -12,13 +12,16 @@ import { allCommands, type CommandContext, findCommand, login } from './chat-com
 import type { ChatConsole, ChatControls, CommandHint } from './chat-console.js';
 import { LineConsole } from './line-console.js';
 import { PromptSender } from './prompt-sender.js';
+import { chooseRewind } from './rewind-menu.js';
 import { TerminalConsole } from './terminal/terminal-console.js';
 
 /** Holds a conversation, on the terminal if there is one, and returns the exit code. */
 export function runChat(setup: ClientSetup): Promise<number> {
   const { json = false } = setup.options;
   const hasTerminal = process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== 'dumb';
-  const console = hasTerminal && !json ? new TerminalConsole(setup) : new LineConsole(json);
+  const terminal = { input: process.stdin, output: process.stdout };
+  const console =
+    hasTerminal && !json ? new TerminalConsole(setup, terminal) : new LineConsole(json);
 
   return new Chat(setup, console).run();
 }
@@ -27,6 +30,7 @@ const OFFLINE_METHOD = 'offline';
 
 const COMMAND_LINE = /^\/(\S+)\s*(.*)$/s;
 const SECOND_INTERRUPT_MS = 2000;
+const SECOND_ESCAPE_MS = 800;
 
 /** A conversation, from its first session until the user leaves. */
 export class Chat implements ChatControls {
@@ -38,10 +42,13 @@ export class Chat implements ChatControls {
   private readonly steps = new Sequencer();
   private readonly exitCode = new Deferred<number>();
   private readonly ending = new AbortController();
+  /** The last reason that went to the agent as a message of its own. */
+  private followUp?: Promise<void>;
   private isOpen = false;
   private hasFailed = false;
   private isScriptStopped = false;
   private interruptedAt = -Infinity;
+  private escapedAt = -Infinity;
 
   constructor(
     private readonly setup: ClientSetup,
@@ -60,6 +67,9 @@ export class Chat implements ChatControls {
     this.conversation = conversation;
     this.sender = new PromptSender(setup, conversation, transcript);
     this.context = { setup, conversation, transcript, console, signal, exit: () => this.exit() };
+    conversation.interactions.followUp = (text) => {
+      this.followUp = this.carryOut(text);
+    };
   }
 
   /** Returns the exit code. Throws if the chat cannot start or the agent is lost. */
@@ -86,17 +96,27 @@ export class Chat implements ChatControls {
   }
 
   async submit(typed: string): Promise<void> {
-    const text = typed.trim();
-    const sent = await this.step(() => (text === '' ? undefined : this.dispatch(text)));
+    await this.carryOut(typed);
 
-    await sent?.answered.catch((error: unknown) => this.recover(error));
-    if (sent && !this.console.isInteractive) this.conversation.noteUsage();
-    if (this.isScriptStopped) this.end(EXIT.cancelled);
-    this.console.display.refresh();
+    // A script's next line, or its end, waits for what an answer has started.
+    while (this.followUp) {
+      const { followUp } = this;
+
+      this.followUp = undefined;
+      await followUp;
+    }
   }
 
-  stop(): void {
-    if (this.isOpen) this.conversation.session.cancel();
+  escape(): void {
+    const now = this.setup.services.clock.now();
+    const isIdle = this.activity() === undefined;
+    const isSecond = isIdle && now - this.escapedAt < SECOND_ESCAPE_MS;
+
+    // An Esc that stops a turn is never the first of two.
+    this.escapedAt = isIdle && !isSecond ? now : -Infinity;
+
+    if (isSecond && this.canRewind) void this.submit('/rewind');
+    else this.stop();
   }
 
   interrupt(): void {
@@ -163,6 +183,24 @@ export class Chat implements ChatControls {
     return label(parts.filter((part) => part).join(' · '), 300);
   }
 
+  private async carryOut(typed: string): Promise<void> {
+    const text = typed.trim();
+    const sent = await this.step(() => (text === '' ? undefined : this.dispatch(text)));
+
+    await sent?.answered.catch((error: unknown) => this.recover(error));
+    if (sent && !this.console.isInteractive) this.conversation.noteUsage();
+    if (this.isScriptStopped) this.end(EXIT.cancelled);
+    this.console.display.refresh();
+  }
+
+  private get canRewind(): boolean {
+    return this.conversation.session.commands.some(({ name }) => name === 'rewind');
+  }
+
+  private stop(): void {
+    if (this.isOpen) this.conversation.session.cancel();
+  }
+
   /** Nothing more is taken up, though more may have been typed. */
   private end(code: number): void {
     this.ending.abort();
@@ -199,6 +237,17 @@ export class Chat implements ChatControls {
   private async dispatch(text: string): Promise<{ answered: Promise<void> } | undefined> {
     const [, word = '', argument = ''] = COMMAND_LINE.exec(text) ?? [];
     const command = findCommand(word);
+
+    if (
+      text === '/rewind' &&
+      this.console.isInteractive &&
+      this.activity() === undefined &&
+      this.canRewind
+    ) {
+      const chosen = await chooseRewind(this.context);
+
+      return chosen === undefined ? undefined : this.dispatch(chosen);
+    }
 
     if (this.console.isInteractive) this.transcript.echo(text);
     if (!command) return this.sender.send(text);

@@ -114,7 +114,8 @@ export class LineAsker implements Asker {
 
 function indexOf(word: string, choices: readonly Choice[]): number {
   return choices.findIndex(
-    ({ label }, index) =>
+    ({ label, key }, index) =>
+      word === key ||
       word === String(index + 1) ||
       (!/^\d+$/.test(word) && word.toLowerCase() === label.toLowerCase()),
   );

@@ -1,25 +1,14 @@
-import { readFile, stat } from 'node:fs/promises';
-import { extname, resolve } from 'node:path';
-import { pathToFileURL } from 'node:url';
-import type { ContentBlock, PromptCapabilities } from '@agentclientprotocol/sdk/unstable';
+import { basename } from 'node:path';
+import type { ContentBlock } from '@agentclientprotocol/sdk/unstable';
 import { Sequencer } from '../../domain/base/async.js';
-import { MIB } from '../../domain/base/limits.js';
+import { decodeOnce } from '../../domain/workspace/file-uri.js';
 import type { ClientSetup, Conversation } from '../conversation.js';
 import { describeStop } from '../view/status-text.js';
 import type { Transcript } from '../view/transcript.js';
+import { promptWithAttachments } from './attachments.js';
 
-const MENTION = /(?<!\S)@(?:"([^"\n]{1,1000})"?|(\S{1,1000}))/g;
-const CLOSING_PUNCTUATION = /[.,;:!?)]+$/;
-const MOST_MENTIONS = 100;
-const LARGEST_IMAGE_BYTES = 10 * MIB;
-
-const IMAGE_TYPES: Readonly<Record<string, string>> = {
-  '.png': 'image/png',
-  '.jpg': 'image/jpeg',
-  '.jpeg': 'image/jpeg',
-  '.gif': 'image/gif',
-  '.webp': 'image/webp',
-};
+/** A dropped path starts with a slash too. */
+const COMMAND = /^(?:!|\/[^\s/]*(?!\S))/;
 
 /** Sends what the user types. During a turn it steers, or waits if the agent cannot be steered. */
 export class PromptSender {
@@ -46,7 +35,13 @@ export class PromptSender {
     const { connection, session } = this.conversation;
     const { turnSignal } = session;
     const { promptCapabilities } = connection.capabilities;
-    const prompt = await promptWithMentions(text, this.setup.options.cwd, promptCapabilities);
+    const prompt = await promptWithAttachments(text, this.setup.options.cwd, promptCapabilities);
+
+    for (const block of prompt) {
+      if (block.type !== 'image') continue;
+
+      this.transcript.note(`Attached the image ${decodeOnce(basename(block.uri ?? ''))}`);
+    }
 
     if (!connection.canSteer) {
       if (this.isRunning) this.transcript.note('This will be sent when the turn ends.');
@@ -57,7 +52,7 @@ export class PromptSender {
     }
 
     // A command has an answer of its own, so it is a prompt also during a turn.
-    const steers = this.isRunning && !/^[/!]/.test(text) && (await session.steer(prompt));
+    const steers = this.isRunning && !COMMAND.test(text) && (await session.steer(prompt));
 
     return { answered: steers ? Promise.resolve() : this.run(prompt) };
   }
@@ -86,44 +81,4 @@ export class PromptSender {
       this.transcript.note(describeStop(stopReason), 'warning');
     }
   }
-}
-
-/** The text as it was typed, then each file or folder that it mentions with `@`. */
-export async function promptWithMentions(
-  text: string,
-  cwd: string,
-  { image = false }: PromptCapabilities = {},
-): Promise<ContentBlock[]> {
-  const matches = text.startsWith('!') ? [] : [...text.matchAll(MENTION)];
-  const names = new Set(matches.map(([, quoted, bare = '']) => quoted ?? bare));
-  const blocks: ContentBlock[] = [{ type: 'text', text }];
-
-  for (const name of [...names].slice(0, MOST_MENTIONS)) {
-    const block =
-      (await mentioned(name, cwd, image)) ??
-      (await mentioned(name.replace(CLOSING_PUNCTUATION, ''), cwd, image));
-
-    if (block) blocks.push(block);
-  }
-
-  return blocks;
-}
-
-async function mentioned(
-  name: string,
-  cwd: string,
-  takesImages: boolean,
-): Promise<ContentBlock | undefined> {
-  const path = resolve(cwd, name);
-  const entry = name === '' ? undefined : await stat(path).catch(() => undefined);
-  if (!entry?.isFile() && !entry?.isDirectory()) return undefined;
-
-  const uri = pathToFileURL(path).href;
-  const mimeType = IMAGE_TYPES[extname(path).toLowerCase()];
-
-  if (takesImages && mimeType && entry.isFile() && entry.size <= LARGEST_IMAGE_BYTES) {
-    return { type: 'image', uri, mimeType, data: await readFile(path, 'base64') };
-  }
-
-  return { type: 'resource_link', uri, name };
 }

@@ -228,7 +228,8 @@ export class CardView {
     if (command === undefined && (rawInput === undefined || content.length > 0)) return [];
 
     const input = reveal(command ?? jsonToShow(rawInput, 2));
-    if (reveal(title).includes(input) || text.includes(`\n${input}\n\`\`\``)) return [];
+    const isInTitle = reveal(withoutCodeMarks(title)).includes(input);
+    if (isInTitle || text.includes(`\n${input}\n\`\`\``)) return [];
 
     return input.split('\n').flatMap((line) => wrap(line, this.inner.width, 'code'));
   }

@@ -21,6 +21,7 @@ export class Card {
   readonly terminalIds = new Set<string>();
   /** Its text when it was shown whole for a permission request. That need not be shown again. */
   presentedText?: string;
+  presentedRows: readonly string[] = [];
   wasRejected = false;
   /** The user is being asked about it. */
   isAsked = false;

@@ -57,7 +57,8 @@ export class OpenCards {
   present(call: CallPatch): Card {
     const card = this.takeRequest(call);
 
-    this.print(this.view.whole(card));
+    card.presentedRows = this.view.whole(card);
+    this.print(card.presentedRows);
     card.presentedText = card.text;
 
     return card;

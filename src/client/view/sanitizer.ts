@@ -10,7 +10,11 @@ const ESCAPED_STRING_OPENERS = ']PX^_';
 
 /** Control characters but tab and line feed, and the marks that reorder text. */
 const UNSAFE = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/u;
-const EVERY_UNSAFE = new RegExp(UNSAFE, 'gu');
+
+/** What takes no room. The joiners count only after ASCII, where they shape nothing. */
+const INVISIBLE =
+  /[\u00ad\u200b\u200e\u200f\u2028\u2029\u2060-\u2064\ufeff\u{e0000}-\u{e007f}]|(?<=\p{ASCII})(?:\u200c|\u200d)/u;
+const EVERY_HIDDEN = new RegExp(`${UNSAFE.source}|${INVISIBLE.source}`, 'gu');
 
 /**
  * Takes control sequences out of a stream of text, also those split across chunks. A sequence
@@ -70,7 +74,7 @@ export function sanitize(text: string): string {
 /** Spells control characters out. What a person approves must have no hidden part. */
 export function reveal(text: string): string {
   return text.replace(
-    EVERY_UNSAFE,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+    EVERY_HIDDEN,
+    (character) => `\\u${(character.codePointAt(0) ?? 0).toString(16).padStart(4, '0')}`,
   );
 }

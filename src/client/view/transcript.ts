@@ -36,6 +36,7 @@ export class Transcript {
   /** The turn's answers by id, while they are held back. */
   private held?: Map<string, string>;
   private heldCharacters = 0;
+  private diversion?: TextStream;
 
   constructor(
     private readonly display: Display,
@@ -114,9 +115,13 @@ export class Transcript {
     else this.note(text);
   }
 
-  /** Markdown that stands by itself. */
-  document(markdown: string): void {
-    this.block(renderMarkdown(sanitize(markdown), this.display));
+  /** Markdown that stands by itself. Returns its rows. */
+  document(markdown: string): string[] {
+    const rows = renderMarkdown(sanitize(markdown), this.display);
+
+    this.block(rows);
+
+    return rows;
   }
 
   /** What the user has just typed. */
@@ -127,6 +132,21 @@ export class Transcript {
   block(rows: readonly string[]): void {
     this.endMessage();
     this.print(rows, 'other');
+  }
+
+  /** What the agent says during `work`, which is not shown. */
+  async divert(work: () => Promise<unknown>): Promise<string> {
+    let said = '';
+
+    this.endMessage();
+    this.diversion = { push: (text) => (said += text), end: () => undefined, pending: () => [] };
+
+    await work().finally(() => {
+      this.diversion = undefined;
+      this.endMessage();
+    });
+
+    return said;
   }
 
   endMessage(): void {
@@ -212,7 +232,7 @@ export class Transcript {
   }
 
   private open(speaker: Speaker): TextStream {
-    if (speaker === 'agent') return this.display.openAnswer();
+    if (speaker === 'agent') return this.diversion ?? this.display.openAnswer();
 
     return speaker === 'thought' ? this.openThought() : this.openUserMessage();
   }

@@ -121,7 +121,7 @@ function refusalIn(answer: Answer): AdvisedFailure {
     if (answer.reason) {
       return denied(
         `The user rejected this, so it was not done. They said: "${answer.reason}"`,
-        'Go by what they said.',
+        'Follow that.',
       );
     }
 

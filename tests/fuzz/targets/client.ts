@@ -1,12 +1,11 @@
 import assert from 'node:assert/strict';
-import { emitKeypressEvents } from 'node:readline';
-import { PassThrough } from 'node:stream';
 import { client, ndJsonStream } from '@agentclientprotocol/sdk/unstable';
 import fc from 'fast-check';
 import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
-import { promptWithMentions } from '../../../src/client/chat/prompt-sender.js';
+import { promptWithAttachments } from '../../../src/client/chat/attachments.js';
 import { PromptEditor } from '../../../src/client/chat/terminal/prompt-editor.js';
-import { Screen } from '../../../src/client/chat/terminal/screen.js';
+import { KeyReader } from '../../../src/client/terminal/keys.js';
+import { Screen } from '../../../src/client/terminal/screen.js';
 import { AgentSession } from '../../../src/client/session/agent-session.js';
 import { inColour, noColour } from '../../../src/client/view/layout.js';
 import { renderMarkdown } from '../../../src/client/view/markdown.js';
@@ -143,29 +142,30 @@ const keys = textTargets({
   samples: [
     'one two\x17\x01😀\x1b[D\x7f\x1b[3~\x1bb\x0b\\\r\x1b[A\x1b[B\r',
     '/mo\t\x1b[200~a\r\n\tb\x1b[201~\x15@a\t\x03',
+    '\x1b[13;2u\x1b[27;2;65~\x1b[1089::99;5u\x12a\x12\r',
   ],
 
-  read: (typed) =>
-    inScratchFolder((folder) => {
-      const ignore = async () => {};
-      const known: Json = { commands: () => [{ name: 'mode', description: '' }], activity() {} };
-      const controls = new Proxy(known, { get: (_, name) => known[name] ?? ignore });
-      const history: Json = { add() {}, rewind() {}, step: () => 'earlier' };
-      const editor = new PromptEditor(controls, history, folder, ignore);
-      const input = new PassThrough();
+  read(typed) {
+    const ignore = async () => {};
+    const known: Json = { commands: () => [{ name: 'mode', description: '' }], activity() {} };
+    const controls = new Proxy(known, { get: (_, name) => known[name] ?? ignore });
+    const history: Json = { add() {}, rewind() {}, step: () => 'earlier', texts: () => ['a'] };
+    const files = { refresh() {}, async *find() {} };
+    const editor = new PromptEditor(controls, history, files, ignore);
 
-      emitKeypressEvents(input);
-      input.on('keypress', (_text, key) => editor.press(key));
-      input.emit('data', Buffer.from(`${typed} `));
-      editor.layOut({ width: 20, paint: noColour });
-    }),
+    new KeyReader(new FakeClock(), (key) => editor.press(key)).push(`${typed} `);
+    editor.layOut({ width: 20, paint: noColour }, 8);
+  },
 });
 
 const mentions = textTargets({
   name: 'mentions',
   share: 0.2,
-  samples: ['See @a.png, @"b c.md" and me@d.test (@.)'],
-  read: (typed) => inScratchFolder((folder) => promptWithMentions(typed, folder)),
+  samples: [
+    'See @a.png, @"b c.md" and me@d.test (@.)',
+    "@a.ts:1-2 '/a b.png' file:///c%20d.jpg C:\\e.gif",
+  ],
+  read: (typed) => inScratchFolder((folder) => promptWithAttachments(typed, folder)),
 });
 
 export const CLIENT_TARGETS = [

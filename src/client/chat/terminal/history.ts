@@ -56,7 +56,8 @@ export class History {
     return texts[position] ?? unsent;
   }
 
-  private texts(): string[] {
+  /** The oldest first. */
+  texts(): string[] {
     return this.kept([...this.services.history.read(), ...this.unstored])
       .map(({ text }) => sanitize(text))
       .filter((text, index, all) => text !== '' && text !== all[index - 1]);

@@ -1,11 +1,45 @@
 import stringWidth from 'fast-string-width';
-import { head, tail } from '../../../domain/base/text/cut.js';
-import { expandTabs } from '../../view/layout.js';
+import { head, tail } from '../../domain/base/text/cut.js';
+import { expandTabs } from '../view/layout.js';
+import type { Key } from './keys.js';
 import type { Frame } from './screen.js';
 
 /** Only this much on each side of the cursor is looked at, so a huge paste stays quick to edit. */
 const NEARBY = 1500;
 const LONGEST_GRAPHEME = 64;
+
+type Distance = Extract<keyof Draft, `to${string}`>;
+
+const MOTIONS: ReadonlyMap<string, Distance> = new Map([
+  ['left', 'toPreviousCharacter'],
+  ['ctrl-b', 'toPreviousCharacter'],
+  ['right', 'toNextCharacter'],
+  ['ctrl-f', 'toNextCharacter'],
+  ['ctrl-left', 'toPreviousWord'],
+  ['alt-left', 'toPreviousWord'],
+  ['alt-b', 'toPreviousWord'],
+  ['ctrl-right', 'toNextWord'],
+  ['alt-right', 'toNextWord'],
+  ['alt-f', 'toNextWord'],
+  ['home', 'toLineStart'],
+  ['ctrl-a', 'toLineStart'],
+  ['end', 'toLineEnd'],
+  ['ctrl-e', 'toLineEnd'],
+]);
+
+const REMOVALS: ReadonlyMap<string, Distance> = new Map([
+  ['backspace', 'toPreviousCharacter'],
+  ['delete', 'toNextCharacter'],
+  ['ctrl-d', 'toNextCharacter'],
+  ['ctrl-w', 'toPreviousWord'],
+  ['ctrl-backspace', 'toPreviousWord'],
+  ['alt-backspace', 'toPreviousWord'],
+  ['alt-d', 'toNextWord'],
+  ['ctrl-u', 'toLineStart'],
+  ['ctrl-k', 'toLineEnd'],
+]);
+
+const NEW_LINE = ['ctrl-j', 'shift-return', 'alt-return', 'ctrl-return', 'ctrl-alt-j'];
 
 /** The text being typed, as the parts before and after the cursor. */
 export class Draft {
@@ -24,6 +58,19 @@ export class Draft {
 
   insert(text: string): void {
     this.before += text;
+  }
+
+  /** Edits as a shell does. True if the key is one that changes the text. */
+  press({ chord, text }: Key): boolean {
+    const motion = MOTIONS.get(chord);
+    const removal = REMOVALS.get(chord);
+    const typed = NEW_LINE.includes(chord) ? '\n' : text;
+
+    if (motion) this.move(this[motion]);
+    else if (removal) this.remove(this[removal]);
+    else this.insert(typed);
+
+    return removal !== undefined || typed !== '';
   }
 
   /** Moves the cursor by a distance, backwards if that is negative. */
@@ -80,8 +127,18 @@ export class Draft {
     return true;
   }
 
-  /** At most `height` rows around the cursor. */
-  layOut(width: number, height: number): Frame {
+  /** At most `height` rows around the cursor, the first of them after a marker. */
+  layOutAfter(marker: string, width: number, height: number): Frame {
+    const margin = stringWidth(marker);
+    const { rows, cursor } = this.layOut(width - margin, height);
+
+    return {
+      rows: rows.map((row, at) => (at === 0 ? marker : ' '.repeat(margin)) + row),
+      cursor: { row: cursor.row, column: cursor.column + margin },
+    };
+  }
+
+  private layOut(width: number, height: number): Frame {
     const rows: string[] = [];
     let row = '';
     let column = 0;

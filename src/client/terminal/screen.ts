@@ -1,8 +1,8 @@
 import stringWidth from 'fast-string-width';
-import type { ClockPort } from '../../../ports/clock.js';
-import type { Display, Output, TextStream } from '../../view/display.js';
-import { clip, type Paint } from '../../view/layout.js';
-import { MarkdownStream } from '../../view/markdown.js';
+import type { ClockPort } from '../../ports/clock.js';
+import type { Display, Output, TextStream } from '../view/display.js';
+import { clip, type Paint } from '../view/layout.js';
+import { MarkdownStream } from '../view/markdown.js';
 
 const FRAME_MS = 25;
 const HELD_ROWS = 10_000;
@@ -104,7 +104,7 @@ export class Screen implements Display {
 
   release(): void {
     this.isHeld = false;
-    this.gap = 'owed';
+    if (this.gap === 'none') this.gap = 'owed';
     this.draw();
   }
 
