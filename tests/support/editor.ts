@@ -49,6 +49,9 @@ export class Editor {
   readonly received: Json[] = [];
   /** The method of each request that was sent, by id. */
   readonly methods = new Map<number, string>();
+  /** The parameters of each, by id. */
+  readonly sent = new Map<number, Json>();
+  private readonly endings = new Map<string, (state: Json) => void>();
   private readonly waiting = new Map<number, (response: Json) => void>();
 
   constructor(
@@ -78,9 +81,15 @@ export class Editor {
 
     result.catch(() => {});
     this.methods.set(id, method);
+    this.sent.set(id, params);
     this.send({ id, method, params });
 
     return result;
+  }
+
+  /** Resolves to the next state of v2 that ends work in this session. */
+  nextEnd(sessionId: string): Promise<Json> {
+    return new Promise((resolve) => this.endings.set(sessionId, resolve));
   }
 
   notify(method: string, params: Json) {
@@ -114,6 +123,9 @@ export class Editor {
     }
 
     this.received.push(message);
+
+    const { sessionId, update } = message.params ?? {};
+    if (update?.stopReason) this.endings.get(sessionId)?.(update);
 
     if (message.method && 'id' in message) void this.serve(message);
     else if (!message.method) this.waiting.get(message.id)?.(message);

@@ -27,6 +27,8 @@ export const call = (name: string, args: object): Reply => [{ tool: { name, args
 export interface LaunchOptions {
   /** What the editor calls itself. */
   name?: string;
+  /** The version of ACP to ask for. */
+  protocol?: 1 | 2;
   capabilities?: Json;
   handlers?: Handlers;
   args?: string[];
@@ -87,9 +89,13 @@ export class Chat {
 
   /** Sends text or blocks, leaving the model's script as it is. */
   send(prompt: string | Json[]) {
-    return this.request('session/prompt', {
+    const response = this.request('session/prompt', {
       prompt: typeof prompt === 'string' ? [{ type: 'text', text: prompt }] : prompt,
     });
+
+    if (this.agent.initialized?.protocolVersion !== 2) return response;
+
+    return Promise.all([this.agent.nextEnd(this.sessionId), response]).then(([end]) => end);
   }
 
   cancel() {
@@ -185,6 +191,7 @@ export class Trial {
 
   async launch({
     name,
+    protocol = 1,
     capabilities = {},
     handlers,
     args = [],
@@ -200,9 +207,10 @@ export class Trial {
 
     this.agents.push(agent);
     agent.initialized = await agent.request('initialize', {
-      protocolVersion: 1,
-      clientCapabilities: capabilities,
-      ...(name && { clientInfo: { name, version: '1' } }),
+      protocolVersion: protocol,
+      ...(protocol === 1
+        ? { clientCapabilities: capabilities, ...(name && { clientInfo: { name, version: '1' } }) }
+        : { capabilities, info: { name: name ?? 'trial', version: '1' } }),
     });
 
     return agent;
@@ -218,7 +226,11 @@ export class Trial {
     });
     const chat = new Chat(this, agent, setup.sessionId, setup);
 
-    await chat.request('session/set_mode', { modeId: options.mode ?? 'yolo' });
+    const { mode = 'yolo' } = options;
+
+    await (agent.initialized?.protocolVersion === 2
+      ? chat.request('session/set_config_option', { configId: 'mode', type: 'id', value: mode })
+      : chat.request('session/set_mode', { modeId: mode }));
 
     return chat;
   }

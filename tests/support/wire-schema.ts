@@ -1,28 +1,53 @@
 import { createRequire } from 'node:module';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import type { Editor, Json } from './editor.js';
-
-const schema: Json = createRequire(import.meta.url)(
-  '../../node_modules/@agentclientprotocol/sdk/schema/v1/schema.unstable.json',
-);
+import { orderBreaches } from './v2-order.js';
 
 const ajv = new Ajv2020({ strict: false, validateFormats: false, validateSchema: false });
-ajv.addSchema({ $id: 'acp', $defs: schema.$defs });
+const definitions = new Map<number, Json>();
 
-function fits(method: string | undefined, isResponse: boolean, value: unknown) {
-  const names = Object.keys(schema.$defs).filter(
-    (name) => schema.$defs[name]['x-method'] === method && name.endsWith('Response') === isResponse,
-  );
+function definitionsOf(version: number): Json {
+  if (!definitions.has(version)) {
+    const { $defs } = createRequire(import.meta.url)(
+      `../../node_modules/@agentclientprotocol/sdk/schema/v${version}/schema.unstable.json`,
+    );
 
-  return names.length === 0 || names.some((name) => ajv.validate(`acp#/$defs/${name}`, value));
+    definitions.set(version, $defs);
+    ajv.addSchema({ $id: `v${version}`, $defs });
+  }
+
+  return definitions.get(version);
 }
 
-/** The agent's messages that are no JSON-RPC, or do not match the protocol's schema. */
-export function schemaBreaches({ received, methods }: Editor): Json[] {
-  return received.filter((message) => {
-    if (message.jsonrpc !== '2.0') return true;
-    if (message.method) return !fits(message.method, false, message.params);
+export function fits(
+  version: number,
+  method: string | undefined,
+  isResponse: boolean,
+  value: unknown,
+) {
+  const defined = definitionsOf(version);
+  const names = Object.keys(defined).filter(
+    (name) => defined[name]['x-method'] === method && name.endsWith('Response') === isResponse,
+  );
 
-    return !message.error && !fits(methods.get(message.id), true, message.result);
+  if (names.length === 0) return version === 1 || /^[_$]/.test(method ?? '');
+
+  return names.some((name) => ajv.validate(`v${version}#/$defs/${name}`, value));
+}
+
+/** The agent's messages that are no JSON-RPC, or that break the rules of the agreed version. */
+export function schemaBreaches(editor: Editor): Json[] {
+  const { received, methods } = editor;
+  let version = 1;
+
+  const breaches = received.filter((message) => {
+    version = message.result?.protocolVersion ?? version;
+
+    if (message.jsonrpc !== '2.0') return true;
+    if (message.method) return !fits(version, message.method, false, message.params);
+
+    return !message.error && !fits(version, methods.get(message.id), true, message.result);
   });
+
+  return version === 2 ? [...breaches, ...orderBreaches(editor)] : breaches;
 }
