@@ -60,15 +60,23 @@ function range(start: number, count: number, firstLine = 1): string {
   return `${start + firstLine - 1 - Number(count === 0)},${count}`;
 }
 
+/** An excerpt may stop short of a line's end while its file goes on, so that line is no context. */
+function withoutOpenEnd(hunk: Hunk): Hunk {
+  const { lines, oldLines, newLines } = hunk;
+  const isOpen =
+    lines.at(-1) === NO_NEWLINE && lines.slice(-3, -1).every((line) => line.startsWith(' '));
+
+  return isOpen
+    ? { ...hunk, lines: lines.slice(0, -2), oldLines: oldLines - 1, newLines: newLines - 1 }
+    : hunk;
+}
+
 async function linesOf(diff: Diff): Promise<string[]> {
-  const { oldText, newText, oldLine, newLine } = diff;
+  const hunks = (await hunksOf(diff)).map(withoutOpenEnd);
 
-  // An excerpt may stop before the end of its last line, though the file goes on.
-  const isCut = oldLine !== undefined && !oldText?.endsWith('\n') && !newText.endsWith('\n');
-
-  return (await hunksOf(diff)).flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
-    `@@ -${range(oldStart, oldLines, oldLine)} +${range(newStart, newLines, newLine)} @@`,
-    ...lines.filter((line) => !isCut || line !== NO_NEWLINE),
+  return hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
+    `@@ -${range(oldStart, oldLines, diff.oldLine)} +${range(newStart, newLines, diff.newLine)} @@`,
+    ...lines,
   ]);
 }
 

@@ -89,6 +89,8 @@ export class StatusProjector {
         this.settle(event);
         break;
       case 'turn_started':
+        // A turn that goes on after a load asks its question anew.
+        if (this.isInTurn) this.interactionIds.clear();
         this.isInTurn = true;
         break;
       case 'turn_ended':

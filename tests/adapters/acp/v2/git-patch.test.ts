@@ -25,7 +25,7 @@ test('a new file is one hunk against /dev/null', async () => {
 });
 
 test('an excerpt has the line numbers of its file', async () => {
-  expect(await patchOf(LONG, LONG.replace('line 700\n', 'x\n'))).toContain('@@ -697,7 +697,7 @@');
+  expect(await patchOf(LONG, LONG.replace('line 700\n', 'x\n'))).toContain('@@ -697,6 +697,6 @@');
 });
 
 test.each([

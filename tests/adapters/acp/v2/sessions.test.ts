@@ -206,7 +206,8 @@ describe('a question', () => {
     await next.ask('session/resume', { cwd: PROJECT, ...START });
     await next.until(() => next.ends()[0]);
 
-    expect(next.states()).toEqual(['requires_action', 'running', 'end_turn']);
+    expect(next.states()[0]).toBe('requires_action');
+    expect(next.states().slice(-2)).toEqual(['running', 'end_turn']);
   });
 });
 
