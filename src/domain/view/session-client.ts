@@ -20,8 +20,8 @@ export interface Presentation {
   flush(): Promise<void>;
   /** Ends the calls of work that is answered without the session's word. */
   endOpenCards(): Promise<void>;
-  /** Ends all that is shown as running. */
-  endEverything(): Promise<void>;
+  /** Ends all that is shown as running: as cancelled, unless the session was lost. */
+  endEverything(loss?: Outcome): Promise<void>;
   /** Nothing is shown afterwards. */
   close(): void;
   /** Where a request about this call must go. */
@@ -263,8 +263,8 @@ export class SessionClient {
     this.dependencies.handle.ready();
 
     this.pump().then(
-      () => this.onSubscriptionEnd((input) => (input.mayBeInInbox ? KEPT : failed(endedFirst()))),
-      (error: unknown) => this.onSubscriptionEnd(() => failed(error)),
+      () => this.onSubscriptionEnd(failed(endedFirst()), KEPT),
+      (error: unknown) => this.onSubscriptionEnd(failed(error)),
     );
   }
 
@@ -525,12 +525,13 @@ export class SessionClient {
     return this.ended;
   }
 
-  private onSubscriptionEnd(verdictOf: (input: Input) => Outcome): void {
+  private onSubscriptionEnd(loss: Outcome, ifInInbox = loss): void {
     if (this.hasLeft) return;
 
+    const verdictOf = (input: Input): Outcome => (input.mayBeInInbox ? ifInInbox : loss);
     const leaving = this.replacement
       ? this.giveWay(this.replacement)
-      : this.leave(verdictOf, () => this.dependencies.handle.detach());
+      : this.leave(verdictOf, () => this.dependencies.handle.detach(), loss);
 
     void this.logged('detach', leaving);
   }
@@ -547,6 +548,7 @@ export class SessionClient {
   private async leave(
     verdictOf: (input: Input) => Outcome,
     letGo: () => Promise<void>,
+    loss?: Outcome,
   ): Promise<void> {
     const { presentation, clock } = this.dependencies;
 
@@ -555,7 +557,7 @@ export class SessionClient {
     const lettingGo = letGo();
     const stopped = this.stops.waitBriefly(lettingGo);
 
-    await Promise.allSettled([presentation.endEverything(), presentation.flush(), stopped]);
+    await Promise.allSettled([presentation.endEverything(loss), presentation.flush(), stopped]);
     presentation.close();
 
     // These answers go out before the answer to whatever ended them.

@@ -2,6 +2,7 @@ import type { EditorCapabilities, Emit } from '../../../ports/update-sink.js';
 import { type Card, USER_SHELL } from '../../base/events/cards.js';
 import type { Spending } from '../../base/events/saved-state.js';
 import type { SessionEvent } from '../../base/events/session-event.js';
+import type { Outcome } from '../../base/events/values.js';
 import { CANCELLED } from '../../base/failure.js';
 import type { CursorProjector } from '../cursors.js';
 import type { CardOrigin } from './live-card.js';
@@ -138,12 +139,12 @@ export class EventProjector {
     this.endAbandoned();
   }
 
-  endEverything(): void {
+  endEverything(outcome: Outcome = CANCELLED): void {
     this.subagents.endOpen(() => true);
     this.cards.endOpen(() => true);
     this.cards.settleAll();
     this.status.background([]);
-    this.status.endTurn(CANCELLED);
+    this.status.endTurn(outcome);
   }
 
   /** What the main agent and a subagent both have. */

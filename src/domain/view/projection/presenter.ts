@@ -4,6 +4,7 @@ import type { OpenedSession } from '../../../ports/runtime.js';
 import type { EditorCapabilities, Emit, Update, UpdateSink } from '../../../ports/update-sink.js';
 import { isActive } from '../../agent/history.js';
 import type { SessionEvent, StoredEvent } from '../../base/events/session-event.js';
+import type { Outcome } from '../../base/events/values.js';
 import { Failure } from '../../base/failure.js';
 import type { Limits } from '../../base/limits.js';
 import { Recent } from '../../base/recent.js';
@@ -169,12 +170,12 @@ export class Presenter implements Presentation {
   }
 
   /** Ends every card and subagent, for a session of which no more will be shown. */
-  async endEverything(): Promise<void> {
+  async endEverything(loss?: Outcome): Promise<void> {
     // Nobody will release it now, so waiting for what it holds would never end.
     if (this.queue.isHeld) this.close();
     if (this.isClosed) return;
 
-    this.projector.endEverything();
+    this.projector.endEverything(loss);
     await this.deliver();
   }
 

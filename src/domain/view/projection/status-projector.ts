@@ -61,7 +61,8 @@ export class StatusProjector {
   /** The user's prompts that no turn has taken yet. */
   private readonly promptIds = new Set<string>();
   private readonly commandIds = new Set<string>();
-  private readonly interactionIds = new Set<string>();
+  /** The open interaction of each call. One that is asked again after a load has a new id. */
+  private readonly questions = new Map<string, string>();
   private listed: readonly BackgroundItem[] = [];
   /** How the work has ended so far. It is told once no more goes on. */
   private outcome: Outcome | undefined;
@@ -89,18 +90,21 @@ export class StatusProjector {
         this.settle(event);
         break;
       case 'turn_started':
-        // A turn that goes on after a load asks its question anew.
-        if (this.isInTurn) this.interactionIds.clear();
         this.isInTurn = true;
         break;
       case 'turn_ended':
         if (this.isInTurn) this.leaveTurn(event);
         break;
       case 'interaction_requested':
-        if (this.state) this.interactionIds.add(event.interaction.id);
+        if (this.state) this.questions.set(event.interaction.card.callId, event.interaction.id);
         break;
       case 'interaction_settled':
-        this.interactionIds.delete(event.interactionId);
+        for (const [callId, id] of this.questions) {
+          if (id === event.interactionId) this.questions.delete(callId);
+        }
+        break;
+      case 'tool_finished':
+        this.questions.delete(event.callId);
         break;
       default:
         return;
@@ -129,7 +133,7 @@ export class StatusProjector {
     this.outcome = outcome;
     if (this.commandIds.size > 0) return;
 
-    this.interactionIds.clear();
+    this.questions.clear();
     // A prompt that waits for the next turn must not hide that this one was stopped, or failed.
     if (!endedWell(outcome)) this.rest();
   }
@@ -153,7 +157,7 @@ export class StatusProjector {
   private announce(): void {
     if (!this.hasWork) return this.rest();
 
-    const state = this.interactionIds.size > 0 ? 'waiting_for_user' : 'running';
+    const state = this.questions.size > 0 ? 'waiting_for_user' : 'running';
 
     if (state !== this.state) this.options.emit({ type: 'state', state });
     this.state = state;
@@ -167,7 +171,7 @@ export class StatusProjector {
     this.state = undefined;
     this.outcome = undefined;
     this.usage = undefined;
-    this.interactionIds.clear();
+    this.questions.clear();
   }
 
   /** A command can leave the list without a word of its end, as when its session closes. */

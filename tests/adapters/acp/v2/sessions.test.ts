@@ -223,6 +223,16 @@ describe('a session', () => {
     },
   );
 
+  test('that is taken away during a turn ends it with an error', async () => {
+    const client = await busy();
+
+    await client.core.runtime.dispose();
+
+    expect(await client.until(() => client.ends()[0])).toMatchObject({
+      error: { data: { code: 'session_ended' } },
+    });
+  });
+
   test('opens with its commands, and with the options that it was given', async () => {
     const client = await Client.open([], { mode: 'plan' });
     const { configOptions } = await client.request('session/options', { cwd: PROJECT });
