@@ -1,4 +1,4 @@
-import type { ProtocolVersion } from '../adapters/acp/serve-acp.js';
+import type { ProtocolVersion } from '../composition/editor-server.js';
 
 export function protocolNamed(name: string | undefined): ProtocolVersion | undefined {
   if (name === '1' || name === 'v1') return 1;

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ProtocolVersion } from '../adapters/acp/serve-acp.js';
+import type { ProtocolVersion } from '../composition/editor-server.js';
 import { serveEditor } from '../composition/editor-server.js';
 import type { Invocation } from '../composition/run-bundle.js';
 import { messageOf } from '../domain/base/failure.js';

@@ -11,6 +11,8 @@ import { linkSourceOf } from './client-container.js';
 import { localAdapters } from './local-adapters.js';
 import { createRuntime } from './root-container.js';
 
+export type { ProtocolVersion };
+
 interface EditorServerOptions {
   readonly input: Readable;
   readonly output: Writable;

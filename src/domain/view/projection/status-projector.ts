@@ -155,7 +155,10 @@ export class StatusProjector {
   }
 
   private announce(): void {
-    if (!this.hasWork) return this.rest();
+    if (!this.hasWork) {
+      this.rest();
+      return;
+    }
 
     const state = this.questions.size > 0 ? 'waiting_for_user' : 'running';
 
