@@ -105,12 +105,12 @@ test('/diff gives its diffs as data, and /undo and /redo their reports', async (
 });
 
 test('a fork needs a session of its own, and a cursor of its source', async () => {
-  const { open, berth } = embed();
   const { open, berth } = embed(['Hello.']);
   const source = await open();
   const { id: sessionId } = source;
 
   await source.prompt('Hi');
+
   await expect(open({ sessionId, fork: { sessionId } })).rejects.toThrow(
     'open: fork makes a new session, so leave out sessionId.',
   );

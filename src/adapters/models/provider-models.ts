@@ -216,7 +216,7 @@ export class ProviderModels implements ModelPort {
     if (!hasCredentials(provider)) {
       throw new Failure(
         'auth_required',
-        `${model} needs an API key for ${provider.id}, and there is none in ${provider.keySource}. Put one there, or run \`berth login\`.`,
+        `${provider.id} needs an API key: set ${provider.keySource}, or run \`berth login\`.`,
       );
     }
 

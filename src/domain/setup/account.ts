@@ -59,6 +59,6 @@ export function requireModel({ home, model, providers }: Configuration): string 
 
   throw new Failure(
     'auth_required',
-    `${model} needs a key for ${provider.id}. Run \`berth login\`.\n\nOr set ${provider.keySource} where Berth is started, then try again.`,
+    `${model} needs a key for ${provider.id}. Run \`berth login\` in a terminal, or set ${provider.keySource} where Berth is started, then try again.`,
   );
 }

@@ -117,13 +117,14 @@ export class PromptWindow {
   }
 
   private async untilIdle(flush: () => Promise<void>, signal: AbortSignal): Promise<void> {
-    do {
-      while (!this.isIdle) await abortable(this.change.promise, signal);
-
+    for (;;) {
       // A subagent's report is the event after its end.
       await abortable(flush(), signal);
       await this.clock.yield();
-    } while (!this.isIdle);
+      if (this.isIdle) return;
+
+      await abortable(this.change.promise, signal);
+    }
   }
 
   private announce(): void {
