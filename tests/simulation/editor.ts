@@ -5,6 +5,7 @@ import { Failure } from '../../src/domain/base/failure.js';
 import { Connection } from '../../src/domain/view/connection.js';
 import type { OpenTarget } from '../../src/ports/runtime.js';
 import type { Host } from './host.js';
+import type { Keyed } from './invariants/history.js';
 import { watchStops } from './invariants/stops.js';
 import { View } from './view.js';
 import { PROJECT, type World } from './world.js';
@@ -21,6 +22,8 @@ export class Editor {
   /** One for each open prompt, to cancel it alone. */
   readonly withdrawals = new Set<AbortController>();
 
+  readonly version;
+
   private readonly connection;
   private readonly capabilities;
 
@@ -30,7 +33,9 @@ export class Editor {
   ) {
     const { random } = world;
 
+    this.version = random.chance(0.4) ? 2 : 1;
     this.capabilities = {
+      states: this.version === 2,
       terminal: random.chance(0.5),
       displayTerminal: random.chance(0.5),
       notices: random.chance(0.5),
@@ -71,7 +76,53 @@ export class Editor {
     });
   }
 
-  /** `mark` is the word by which the input can be found in the log. */
+  /** As its version does it. `mark` is the word by which the input can be found in the log. */
+  send(sessionId: string, text: string, mark: string) {
+    if (this.version === 1) return this.prompt(sessionId, text, mark);
+
+    const message = { text, mark, key: this.world.mark('key') };
+
+    this.world.ledger.of(sessionId).keyed.push(message);
+
+    return this.submit(sessionId, message, true);
+  }
+
+  async submit(sessionId: string, message: Keyed, isFirst: boolean) {
+    const { text, mark, key } = message;
+    const history = this.world.ledger.of(sessionId);
+    const controller = new AbortController();
+    const view = this.views.get(sessionId);
+
+    this.withdrawals.add(controller);
+    controller.signal.onabort = () => history.withdrawnMarks.add(mark);
+
+    await this.request(`submit ${sessionId} "${text}" as ${key}`, async () => {
+      const options = { key, signal: controller.signal };
+      const { messageId } = await this.connection.submit(
+        sessionId,
+        [{ type: 'text', text }],
+        options,
+      );
+
+      history.checkReceipt(message, messageId);
+      if (isFirst && !message.wasRetried) view?.receipts.push(messageId);
+
+      return messageId;
+    });
+
+    this.withdrawals.delete(controller);
+  }
+
+  cancelCall(sessionId: string, callId: string) {
+    this.world.ledger.of(sessionId).questions.userDismissed();
+
+    return this.request(`cancel ${callId} of ${sessionId}`, async () => {
+      await this.connection.cancelCall(sessionId, callId);
+
+      return 'accepted';
+    });
+  }
+
   async prompt(sessionId: string, text: string, mark: string) {
     const controller = new AbortController();
 

@@ -3,6 +3,7 @@ import { loadState } from '../../src/domain/agent/load-state.js';
 import { endedWell } from '../../src/domain/base/failure.js';
 import { DEFAULT_LIMITS } from '../../src/domain/base/limits.js';
 import type { History } from './invariants/history.js';
+import { checkV2Wire } from './invariants/receipts.js';
 import {
   checkAnswersCameLast,
   checkCardsEnded,
@@ -121,6 +122,15 @@ async function examine(world: World, history: History) {
   }
 }
 
+/** The session has just been loaded anew, so only its log can know the key. */
+async function retryOldest(world: World, history: History) {
+  const message = history.keyed.find(({ messageId, text }) => messageId && !text.startsWith('/'));
+  if (!message) return;
+
+  void world.connectedEditors[0]!.submit(history.sessionId, message, false);
+  await rest(world);
+}
+
 async function closeIdleSessions(world: World) {
   for (const editor of world.connectedEditors) {
     for (const { sessionId, state } of editor.views.values()) {
@@ -177,6 +187,13 @@ export async function endRun(world: World) {
     const history = ledger.of(view.sessionId);
     const isWatching = view.state === 'open' && view.isAnnounced && history.isOwned;
 
+    if (view.capabilities.states) {
+      const isAtRest =
+        !view.isCutOff && (isWatching || (view.state === 'closed' && view.isAnnounced));
+
+      await checkV2Wire(world, view, isAtRest);
+    }
+
     if (view.isCutOff) continue;
     if (isWatching ? !hasPausedSubagents(history) : view.state === 'closed' && view.isAnnounced)
       checkCardsEnded(world, view);
@@ -192,6 +209,7 @@ export async function endRun(world: World) {
 
     history.isKnown = true;
     await examine(world, history);
+    await retryOldest(world, history);
     await checkSnapshots(world, history);
   }
 

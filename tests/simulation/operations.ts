@@ -16,13 +16,13 @@ function speak({ world, editor, sessionId }: Scene, before = '', after = '') {
 
   world.ledger.of(sessionId).userSpoke();
 
-  return editor.prompt(sessionId, before + mark + after, mark);
+  return editor.send(sessionId, before + mark + after, mark);
 }
 
 function command({ world, editor, sessionId }: Scene, name: string) {
   const mark = world.mark('input');
 
-  return editor.prompt(sessionId, name + mark, mark);
+  return editor.send(sessionId, name + mark, mark);
 }
 
 function reopen({ editor, sessionId }: Scene, replay: boolean) {
@@ -49,7 +49,7 @@ export const OPERATIONS = {
 
   control: [
     1,
-    ({ world, editor, sessionId }) => editor.prompt(sessionId, world.random.pick(CONTROLS), ''),
+    ({ world, editor, sessionId }) => editor.send(sessionId, world.random.pick(CONTROLS), ''),
   ],
 
   resumeGoal: [
@@ -57,7 +57,30 @@ export const OPERATIONS = {
     ({ world, editor, sessionId }) => {
       world.ledger.of(sessionId).userSpoke();
 
-      return editor.prompt(sessionId, '/goal resume', '');
+      return editor.send(sessionId, '/goal resume', '');
+    },
+  ],
+
+  retry: [
+    2,
+    ({ world, editor, sessionId }) => {
+      const history = world.ledger.of(sessionId);
+      const message = world.random.pick(history.keyed);
+      if (!message) return undefined;
+
+      message.wasRetried = true;
+      history.userSpoke();
+
+      return editor.submit(sessionId, message, false);
+    },
+  ],
+
+  cancelCall: [
+    1.5,
+    ({ world, editor, sessionId }) => {
+      const latest = world.ledger.of(sessionId).all('tool_called').slice(-3);
+
+      return editor.cancelCall(sessionId, world.random.pick(latest)?.card.callId ?? 'nothing');
     },
   ],
 

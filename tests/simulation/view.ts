@@ -18,6 +18,8 @@ export class View implements SessionView {
   readonly screen = new MemoryUpdateSink();
   readonly arrivalTimes: number[] = [];
   readonly answers: Answer[] = [];
+  /** The ids of the messages that were first sent through it, in v2. */
+  readonly receipts: string[] = [];
   readonly dialog;
 
   /** It was shown the session from its first event. */

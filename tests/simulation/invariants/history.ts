@@ -4,11 +4,21 @@ import { LogIndex, markIn, markOf } from './log-index.js';
 import { Questions } from './questions.js';
 import { AutomaticWork } from './automatic-work.js';
 
+/** A message that was sent with an idempotency key. */
+export interface Keyed {
+  readonly text: string;
+  readonly mark: string;
+  readonly key: string;
+  wasRetried?: boolean;
+  messageId?: string;
+}
+
 /** What is known of one session from outside it, across processes. */
 export class History {
   readonly events: StoredEvent[] = [];
   readonly index = new LogIndex();
   readonly questions = new Questions();
+  readonly keyed: Keyed[] = [];
   /** The main agent's inbox. */
   readonly waiting = new Map<string, string | undefined>();
   /** The marks that were taken since the context was last rewritten, and those last sent. */
@@ -171,6 +181,17 @@ export class History {
     if (outcome === 'not_running') this.check(!this.queued(mark), 'refused input is not stored');
   }
 
+  /** A command that needs no disk is acknowledged without one, and then forgotten with its process. */
+  checkReceipt(message: Keyed, messageId: string) {
+    const record =
+      this.all('input_queued').find(({ entry }) => entry.id === messageId) ??
+      this.all('command_entered').find(({ inputId }) => inputId === messageId);
+    if (!record && this.hasLostWrites && message.text.startsWith('/')) return;
+
+    this.check(this.isOnDisk(record), "a receipt's message is on disk");
+    this.check((message.messageId ??= messageId) === messageId, "a retry gets the original's id");
+  }
+
   checkAnswer(mark: string, outcome: string, isHeard: boolean) {
     if (outcome === 'cancelled' && isHeard) this.promisedMarks.add(mark);
     if (outcome === 'cancelled') this.cancelledMarks.push(mark);
@@ -251,7 +272,11 @@ export class History {
           this.takenMarks = [];
         }
         break;
+      case 'command_entered':
+        if (event.key) this.once(event.key.id, 'a retry never runs twice');
+        break;
       case 'input_queued':
+        if (event.entry.key) this.once(event.entry.key.id, 'a retry never runs twice');
         this.once(markOf(event.entry.parts) ?? event.entry.id, 'an entry is queued once');
         if (isMain) this.waiting.set(event.entry.id, markOf(event.entry.parts));
         break;
