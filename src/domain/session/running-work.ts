@@ -60,9 +60,9 @@ export class RunningWork {
     const command = commands.running.find(({ starter }) => starter.callId === callId);
     const subagent = subagents.running.find((plan) => plan.background && plan.callId === callId);
 
-    if (subagent) return subagents.stop(subagent.agentId);
-
-    if (command) {
+    if (subagent) {
+      subagents.stop(subagent.agentId);
+    } else if (command) {
       if (command.isStopping) return;
 
       const { id, isRunning } = state.agent(command.starter.agentId);
@@ -70,12 +70,10 @@ export class RunningWork {
 
       void command.stop();
 
-      return journal
+      await journal
         .storingIfPossible()
         .record([{ type: 'context_note', agentId: isRunning ? id : undefined, text }]);
-    }
-
-    if (!toolRunner.cancel(callId)) {
+    } else if (!toolRunner.cancel(callId)) {
       throw new Failure(
         'invalid_input',
         `${JSON.stringify(oneLine(callId, 100))} names no call or command that is running, so there is nothing to cancel.`,
