@@ -178,7 +178,7 @@ export class Editor {
     const history = this.world.ledger.of(sessionId);
     const view = this.views.get(sessionId);
     const isOpening = [...this.unanswered].some(({ label }) => label.startsWith('open'));
-    const isAttached = view?.state === 'open' && history.isOwned && !isOpening;
+    const isAttached = view?.state === 'open' && view.isAnnounced && history.isOwned && !isOpening;
     const pending = isAttached && how === 'close' ? [...history.waiting.keys()] : [];
 
     return this.request(`${how} ${sessionId}`, async () => {
