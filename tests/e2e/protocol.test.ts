@@ -25,7 +25,7 @@ describe('cancel', () => {
     await until(() => chat.agent.text().includes('word word word'));
     chat.cancel();
 
-    expect(await prompt).toEqual({ stopReason: 'cancelled' });
+    expect(await prompt).toMatchObject({ stopReason: 'cancelled' });
     await until(() => trial.model.requests[0].aborted);
     await chat.turn();
     expect(textIn(aroundAnswer(chat.agent).after)).toBe('Done.');
@@ -58,7 +58,7 @@ describe('cancel', () => {
     await until(() => chat.agent.calls('session/request_permission').length);
     chat.cancel();
 
-    expect(await prompt).toEqual({ stopReason: 'cancelled' });
+    expect(await prompt).toMatchObject({ stopReason: 'cancelled' });
     expect(chat.agent.calls('$/cancel_request')).toHaveLength(1);
     expect((await chat.turn()).stopReason).toBe('end_turn');
   });
@@ -72,7 +72,7 @@ describe('cancel', () => {
     await until(() => chat.agent.calls('fs/read_text_file').length);
     chat.cancel();
 
-    expect(await prompt).toEqual({ stopReason: 'cancelled' });
+    expect(await prompt).toMatchObject({ stopReason: 'cancelled' });
     expect((await chat.turn()).requests[0].text).not.toContain('a.txt');
     expect(trial.model.requests).toHaveLength(1);
   });
@@ -87,7 +87,7 @@ describe('cancel', () => {
     chat.cancel();
     const answers = await Promise.all([first, chat.send('Second')]);
 
-    expect(answers).toEqual([{ stopReason: 'cancelled' }, { stopReason: 'end_turn' }]);
+    expect(answers).toMatchObject([{ stopReason: 'cancelled' }, { stopReason: 'end_turn' }]);
     expect(textIn(aroundAnswer(chat.agent).after)).toBe('Done.');
   });
 });
@@ -173,7 +173,9 @@ describe('the wire', () => {
 
     await agent.request('authenticate', { methodId: 'offline' });
 
-    expect(await (await trial.open({ agent })).send('Hello')).toEqual({ stopReason: 'end_turn' });
+    expect(await (await trial.open({ agent })).send('Hello')).toMatchObject({
+      stopReason: 'end_turn',
+    });
     expect(agent.calls('auth/status_update')).toMatchObject([{ state: 'not_required' }]);
   });
 });

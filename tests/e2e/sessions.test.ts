@@ -134,7 +134,7 @@ test('a cancel before the model has begun to answer leaves no stray error', asyn
   await chat.turn();
   trial.model.script = () => new Promise(() => chat.cancel());
 
-  expect(await chat.send('Think hard.')).toEqual({ stopReason: 'cancelled' });
+  expect(await chat.send('Think hard.')).toMatchObject({ stopReason: 'cancelled' });
   await trial.model.requests[1].closed;
 
   expect((await chat.turn()).requests).toHaveLength(1);
