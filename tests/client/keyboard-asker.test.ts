@@ -40,6 +40,7 @@ function terminal() {
   keyboard.focus({
     screen: new Screen(output, noColour, clock, () => frame),
     press: ({ text }) => (state.draft += text),
+    hasDraft: () => state.draft !== '',
   });
 
   const asker = new KeyboardAsker(keyboard, clock);
@@ -78,7 +79,7 @@ describe('a request', () => {
     const { state, request, play } = terminal();
 
     request();
-    await play(0, 700, keys);
+    await play(0, 700, keys, 400);
 
     expect(state.answer).toBe(answer);
   });
@@ -88,6 +89,7 @@ describe('a request', () => {
     ['a key that is held down', [600, 'y', 600, 'y', 600, 'y'], ''],
     ['typing that starts with it', [100, 'n', 'o', 1000, 'y', 1000, '\r'], 'noy'],
     ['typing that starts later', [5000, 't', 'r', 'y', '\r'], 'try'],
+    ['a sentence that starts with its key', [5000, 'y', 300, 'o', 'u'], 'you'],
     ['a paste', [5000, paste('y'), 'y'], 'yy'],
     ['a paste that is not marked', [5000, 'yes\r1'], 'yes1'],
     ['one that starts with a line break', [5000, '\rabc'], 'abc'],
@@ -98,8 +100,30 @@ describe('a request', () => {
     await play(0, ...steps);
     expect(state).toMatchObject({ answer: 'none', draft });
 
-    await play(1500, 'n');
+    await play(1500, '\t', 'n', 400);
     expect(state.answer).toBe(2);
+  });
+
+  test.each(['y', '1', '\r'])('leaves %j to an unsent draft, until Tab', async (key) => {
+    const { state, request, play, rows } = terminal();
+
+    await play('a', 5000);
+    request();
+    await play(0, 5000, key, 5000);
+    expect(state).toMatchObject({ answer: 'none', draft: `a${key.trim()}` });
+    expect(rows().at(-1)).toContain('Tab to answer');
+
+    await play('\t', 'y', '\r');
+    expect(state.answer).toBe(0);
+  });
+
+  test('keeps its first choice when a digit turns out to start a sentence', async () => {
+    const { request, play, rows } = terminal();
+
+    request();
+    await play(0, 5000, '2', ' ', 5000);
+
+    expect(rows()[1]).toBe('→ 1 Allow (y)');
   });
 
   test('is not shown while the user types', async () => {

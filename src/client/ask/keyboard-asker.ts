@@ -9,8 +9,13 @@ import { layOutQuestion, Menu, type QuestionView, TextField } from './question-v
 
 /** Longer than it takes to notice a question, and than a held key takes to repeat. */
 const NOTICE_MS = 700;
+/** Longer than it takes to type the second letter of a word. */
+const NEXT_LETTER_MS = 400;
 const LOOK_AGAIN_MS = 100;
 const MOST_WAITING_KEYS = 100;
+
+/** They turn from an unsent draft to a question, and answer nothing. */
+const TURNING_KEYS = new Set(['tab', 'up', 'down']);
 
 /** Asks at the bottom of a terminal, one question at a time. */
 export class KeyboardAsker implements Asker {
@@ -65,8 +70,12 @@ class OpenQuestion<T> implements Focus {
   readonly screen: Screen;
   private readonly answer = new Deferred<T | undefined>();
   private isUnexpected = false;
+  /** The user has put their draft aside to answer. */
+  private isTurnedTo = false;
   /** Set while no key answers. Its keys are dropped, unless they turn out to be typing. */
   private wait?: { readonly keys: Key[]; readonly isTyping: boolean; cancel(): void };
+  /** A key that would answer, while it may still turn out to start a sentence. */
+  private tentative?: { readonly key: Key; cancel(): void };
 
   constructor(
     private question: Question,
@@ -100,19 +109,43 @@ class OpenQuestion<T> implements Focus {
       this.close();
       // Raw mode makes a key of it, but it should mean what it means everywhere else.
       if (key.chord === 'ctrl-c') process.emit('SIGINT');
-    } else if (this.wait || (this.isUnexpected && !this.view.takes(key))) {
-      this.setAside(key);
+    } else if (this.tentative) {
+      if (key.chord === 'return') this.take(this.tentative.key);
+      else this.setAside(key, [this.tentative.key]);
+    } else if (this.wait || this.isForPrompt(key)) {
+      this.setAside(key, this.wait?.keys);
+    } else if (this.isUnexpected && this.view.isShortcut(key)) {
+      this.tentative = { key, cancel: this.clock.schedule(NEXT_LETTER_MS, () => this.take(key)) };
     } else {
-      const answer = this.view.press(key);
-
-      if (answer !== undefined) this.close(answer);
+      this.take(key);
     }
   }
 
-  private setAside(key: Key): void {
-    const keys = [...(this.wait?.keys ?? []), key];
+  private get yieldsToDraft(): boolean {
+    return this.isUnexpected && !this.isTurnedTo && this.keyboard.hasDraft;
+  }
+
+  private isForPrompt(key: Key): boolean {
+    if (this.yieldsToDraft) return !TURNING_KEYS.has(key.chord);
+
+    return this.isUnexpected && !this.view.takes(key);
+  }
+
+  private take(key: Key): void {
+    const answer = this.view.press(key);
+
+    this.isTurnedTo = true;
+    if (answer !== undefined) this.close(answer);
+  }
+
+  private setAside(key: Key, earlier: readonly Key[] = []): void {
+    const keys = [...earlier, key];
     const texts = new Set(keys.map(({ text }) => text).filter((text) => text !== ''));
-    const isTyping = this.wait?.isTyping === true || !this.view.takes(key) || texts.size > 1;
+    const isTyping = this.wait?.isTyping === true || this.isForPrompt(key) || texts.size > 1;
+
+    this.tentative?.cancel();
+    this.tentative = undefined;
+    if (isTyping) this.isTurnedTo = false;
 
     this.startWaiting(isTyping ? [] : keys.slice(-MOST_WAITING_KEYS), isTyping);
     if (isTyping) for (const each of keys) this.keyboard.passBack(each);
@@ -136,14 +169,18 @@ class OpenQuestion<T> implements Focus {
       screen.print(said.map((row) => screen.paint('dim', row)));
 
     this.wait?.cancel();
+    this.tentative?.cancel();
     this.keyboard.remove(this);
     this.answer.resolve(answer);
   }
 
   private frame(): Frame {
-    const { question, view, wait, screen } = this;
-    const waiting = wait?.isTyping ? 'Waiting for a pause in your typing…' : '…';
+    return layOutQuestion(this.question, this.view, this.hint, this.screen);
+  }
 
-    return layOutQuestion(question, view, wait ? waiting : view.hint, screen);
+  private get hint(): string {
+    if (this.wait) return this.wait.isTyping ? 'Waiting for a pause in your typing…' : '…';
+
+    return this.yieldsToDraft ? 'Keys go to your draft · Tab to answer' : this.view.hint;
   }
 }

@@ -27,6 +27,8 @@ export interface QuestionView<T> {
 
   /** False for a key that looks meant for something else. */
   takes(key: Key): boolean;
+  /** Whether this letter or digit is a whole answer. */
+  isShortcut(key: Key): boolean;
   /** The answer, if this key gives it. */
   press(key: Key): T | undefined;
   layOut(room: Window): Frame;
@@ -99,6 +101,10 @@ export class Menu implements QuestionView<number[]> {
     if (key.text === '' || this.filter) return !(key.isBurst && key.chord === 'return');
 
     return !key.isBurst && (this.indexFor(key) >= 0 || (this.takesMany && key.chord === ' '));
+  }
+
+  isShortcut(key: Key): boolean {
+    return !this.filter && !this.takesMany && this.indexFor(key) >= 0;
   }
 
   press(key: Key): number[] | undefined {
@@ -207,6 +213,10 @@ export class TextField implements QuestionView<string> {
 
   takes({ chord, isBurst }: Key): boolean {
     return !(isBurst && chord === 'return');
+  }
+
+  isShortcut(): boolean {
+    return false;
   }
 
   press(key: Key): string | undefined {

@@ -22,6 +22,8 @@ export interface Terminal {
 export interface Focus {
   readonly screen: Screen;
   press(key: Key): void;
+  /** Whether it holds a message that is not sent yet. */
+  hasDraft?(): boolean;
 }
 
 /** Gives the keys to whatever is in front. With nothing there, the terminal is as it was found. */
@@ -41,6 +43,10 @@ export class Keyboard {
 
   get isTyping(): boolean {
     return this.clock.now() < this.typingUntil;
+  }
+
+  get hasDraft(): boolean {
+    return this.stack.some((focus) => focus.hasDraft?.());
   }
 
   focus(focus: Focus): void {

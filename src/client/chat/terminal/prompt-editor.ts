@@ -46,6 +46,10 @@ export class PromptEditor {
     this.completion = new Completion(this.draft, () => controls.commands(), files, found);
   }
 
+  get hasDraft(): boolean {
+    return this.draft.text.trim() !== '' || this.search !== undefined;
+  }
+
   press(key: Key): void {
     // These never wait for a disk.
     while (this.held && BACKING_OUT.has(key.chord)) {

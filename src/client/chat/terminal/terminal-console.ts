@@ -44,6 +44,7 @@ export class TerminalConsole implements ChatConsole {
       screen: this.display,
       press: (key) =>
         key.chord === 'ctrl-l' ? this.display.clear() : this.chat?.editor.press(key),
+      hasDraft: () => this.chat?.editor.hasDraft === true,
     };
   }
 
