@@ -52,6 +52,7 @@ class Run {
   private readonly conversation: Conversation;
   private readonly abandon = new AbortController();
   private canCancel = false;
+  private wasInterrupted = false;
 
   constructor(
     private readonly setup: ClientSetup,
@@ -100,6 +101,7 @@ class Run {
     else this.abandon.abort();
 
     this.canCancel = false;
+    this.wasInterrupted = true;
   }
 
   private async converse(prompt: string, waitsForInput: boolean): Promise<number> {
@@ -197,9 +199,12 @@ class Run {
     this.transcript.endTurn();
     this.conversation.noteUsage();
 
-    if (stopReason === 'end_turn') {
-      return this.conversation.interactions.hasRefusedUnasked ? EXIT.unasked : EXIT.success;
-    }
+    // Some agents take a refusal for a stop.
+    const hasEnded =
+      stopReason === 'end_turn' || (stopReason === 'cancelled' && !this.wasInterrupted);
+
+    if (hasEnded && this.conversation.interactions.hasRefusedUnasked) return EXIT.unasked;
+    if (stopReason === 'end_turn') return EXIT.success;
 
     this.transcript.note(describeStop(stopReason), 'warning');
 

@@ -95,6 +95,7 @@ describe('an agent of v1', () => {
 
   test.each([
     ['refuses 2', [refusal, ...offering({})], [2, 1]],
+    ['answers 1 and refuses a second greeting', [...offering({}), refusal], [2, 1]],
     ['echoes 2', offering({}, { protocolVersion: 2 }), [2]],
   ])('that %s is spoken to in v1', async (_name, initialize, asked) => {
     const agent = scriptedAgent(trial, { initialize, 'session/prompt': [[say('ok')]] });
@@ -103,6 +104,21 @@ describe('an agent of v1', () => {
     expect(agent.heard('initialize')).toMatchObject(
       asked.map((protocolVersion) => ({ protocolVersion, clientCapabilities: { terminal: true } })),
     );
+  });
+
+  test("behind the SDK's router gets files and terminals, and its stop at a refusal exits 3", async () => {
+    const options = [{ optionId: 'no', name: 'No', kind: 'reject_once' }];
+    const params = { toolCall: { toolCallId: 'c', title: 'Push' }, options };
+    const turn = [
+      { request: 'session/request_permission', params },
+      { result: { stopReason: 'cancelled' } },
+    ];
+    const agent = scriptedAgent(trial, { isRouted: true, 'session/prompt': [turn] });
+
+    expect(await trial.cli(['run', ...agent.flags, 'go'])).toMatchObject({ status: 3 });
+    expect(agent.heard('initialize').at(-1)).toMatchObject({
+      clientCapabilities: { terminal: true, fs: { writeTextFile: true } },
+    });
   });
 
   test('is not driven with --protocol 2', async () => {

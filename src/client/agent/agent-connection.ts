@@ -21,7 +21,7 @@ import type {
   Replies,
 } from './agent-link.js';
 import { AgentProcess, type Launch } from './agent-process.js';
-import { greeting, Handover, versionOf } from './handshake.js';
+import { greeting, Handover, stepsDown, versionOf } from './handshake.js';
 import { V1Link } from './v1-link.js';
 
 const Named = z.object({ sessionId: z.string().min(1) });
@@ -152,9 +152,10 @@ export class AgentConnection {
     [version = 1, ...others]: readonly ProtocolVersion[],
   ): Promise<unknown> {
     const request = greeting(version, capabilities, ownVersion);
+    let reply: unknown;
 
     try {
-      return await this.explained('initialize', () => this.first.initialize(request));
+      reply = await this.explained('initialize', () => this.first.initialize(request));
     } catch (error) {
       if (others.length > 0 && !isFailure(error, 'agent_lost')) {
         return this.greet(capabilities, ownVersion, others);
@@ -162,6 +163,16 @@ export class AgentConnection {
 
       throw isFailure(error, 'protocol_version') ? this.wrongVersion() : error;
     }
+
+    if (!others.includes(1) || !stepsDown(reply)) return reply;
+
+    // The SDK's router makes a request for v1 out of v2's fields alone, which have no files or
+    // terminals. An agent that refuses to be greeted twice has read v1's fields the first time.
+    return this.greet(capabilities, ownVersion, [1]).catch((error: unknown) => {
+      if (isFailure(error, 'agent_lost')) throw error;
+
+      return reply;
+    });
   }
 
   private async switchToV2(handover: Handover, reply: unknown): Promise<void> {

@@ -45,6 +45,11 @@ export function versionOf(reply: unknown): ProtocolVersion | undefined {
   return protocolVersion === 1 ? 1 : undefined;
 }
 
+/** Whether the reply to a request for v2 names v1, rather than echoing the number. */
+export function stepsDown(reply: unknown): boolean {
+  return Versioned.safeParse(reply).data?.protocolVersion === 1;
+}
+
 /**
  * An agent's messages, for one of the SDK's clients after the other. Each of those speaks one
  * version, and which is needed shows only in the reply to `initialize`.

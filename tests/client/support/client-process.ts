@@ -79,7 +79,7 @@ export function useClients(trial: Trial) {
 }
 
 /** The flags that start the scripted agent, and what it has heard. */
-export function scriptedAgent(trial: Trial, script: Record<string, Json[][] | number>) {
+export function scriptedAgent(trial: Trial, script: Record<string, Json[][] | number | boolean>) {
   const path = trial.file(join(trial.root, 'script.json'), JSON.stringify(script));
   const program = resolve('tests/client/support/scripted-agent.js');
 

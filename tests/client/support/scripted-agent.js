@@ -93,11 +93,18 @@ function tapped({ readable, writable }) {
 
 const stream = ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin));
 
-agent({ name: 'scripted' })
+const app = agent({ name: 'scripted' })
   .onRequest('initialize', answer)
   .onRequest('*', answer)
   .onNotification('session/cancel', ({ method, params }) => {
     log({ method, params });
     cancel();
-  })
-  .connect(script.version === 2 ? tapped(stream) : stream);
+  });
+
+if (script.isRouted) {
+  const v2 = await import('@agentclientprotocol/sdk/experimental/v2/unstable');
+
+  v2.agentProtocolRouter().withV1(app).connect(stream);
+} else {
+  app.connect(script.version === 2 ? tapped(stream) : stream);
+}
