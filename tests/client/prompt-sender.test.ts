@@ -7,7 +7,7 @@ import { CLIENT_LIMITS } from '../../src/client/limits.js';
 import { AgentSession } from '../../src/client/session/agent-session.js';
 import { PlainDisplay } from '../../src/client/view/plain-display.js';
 import { Transcript } from '../../src/client/view/transcript.js';
-import { Deferred } from '../../src/domain/base/async.js';
+import { cancelled, Deferred } from '../../src/domain/base/async.js';
 
 type Params = { prompt: { text: string }[] };
 
@@ -28,10 +28,14 @@ function open(canSteer: boolean, outcome = 'injected') {
 
   const session = new AgentSession(connection, clock, 's');
   const setup = { options: { cwd: '/' }, services: { clock } } as unknown as ClientSetup;
-  const transcript = new Transcript(new PlainDisplay(undefined, { write: () => {} }, {}), '/');
+  const shown: string[] = [];
+  const display = new PlainDisplay(undefined, { write: (text) => shown.push(text) }, {});
+  const transcript = new Transcript(display, '/');
   const sender = new PromptSender(setup, { connection, session } as Conversation, transcript);
 
-  return { sender, session, clock, heard, end: () => turnEnd.resolve({ stopReason: 'end_turn' }) };
+  const end = () => turnEnd.resolve({ stopReason: 'end_turn' });
+
+  return { sender, session, connection, clock, heard, shown, end, fail: turnEnd.reject };
 }
 
 describe('text that is sent during a turn', () => {
@@ -49,6 +53,33 @@ describe('text that is sent during a turn', () => {
     for (const text of ['a', 'b']) await sender.send(text);
 
     expect(heard.at(-1)).toBe('session/prompt b');
+  });
+
+  test.each([
+    ['as cancelled', () => Promise.reject(cancelled())],
+    ['that no turn runs', () => Promise.resolve(false)],
+  ])('starts nothing if a stop overtakes it, and the agent answers %s', async (_name, answer) => {
+    const { sender, session, connection, heard, shown } = open(true);
+
+    connection.steer = () => {
+      session.cancel();
+
+      return answer();
+    };
+    for (const text of ['a', 'b']) await sender.send(text);
+
+    expect(heard).toEqual(['session/prompt a', 'cancel']);
+    expect(shown.join('')).toContain('stopped before the agent had it');
+  });
+
+  test("does not repeat the turn's failure", async () => {
+    const { sender, fail } = open(true, 'promptRequired');
+    const sent = [await sender.send('a'), await sender.send('b')];
+
+    fail(new Error('No credit.'));
+    const ends = await Promise.allSettled(sent.map(({ answered }) => answered));
+
+    expect(ends.map(({ status }) => status)).toEqual(['rejected', 'fulfilled']);
   });
 
   test('waits for its end if the agent cannot be steered', async () => {

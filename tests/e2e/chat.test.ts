@@ -1,5 +1,3 @@
-import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import {
   HAS_PTY,
@@ -19,12 +17,6 @@ const ESC = '\u001b[27u';
 /** A request takes keys once it names them. */
 const KEYS = '↑↓ Enter';
 const NEEDS_SIGN_IN = [[{ error: { code: -32000, message: 'Sign in first.' } }], []];
-
-const stored = () =>
-  readdirSync(trial.home, { recursive: true, encoding: 'utf8' })
-    .filter((name) => name.endsWith('.jsonl'))
-    .map((name) => readFileSync(join(trial.home, name), 'utf8'))
-    .join('');
 
 describe('berth chat without a terminal', () => {
   test('falls back to the offline model, with a notice, when nothing is set up', async () => {
@@ -232,7 +224,10 @@ describe('berth chat without a terminal', () => {
     await chat.see('It is changed.');
     chat.type(`\u001b[200~two${ENTER}lines\u001b[201~${ENTER}`);
     await chat.see('  lines');
-    await until(() => stored().includes('two\\nlines'), 'the steering');
+
+    // Only acknowledged steering outlives a stop, and the next line waits for that.
+    chat.type(` /help${ENTER}`);
+    await chat.see('Shift-Tab');
     chat.type(CTRL_C);
 
     await chat.see('Stopped.');

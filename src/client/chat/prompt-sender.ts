@@ -1,7 +1,9 @@
 import { basename } from 'node:path';
 import type { ContentBlock } from '@agentclientprotocol/sdk/unstable';
 import { Sequencer } from '../../domain/base/async.js';
+import { messageOf } from '../../domain/base/failure.js';
 import { decodeOnce } from '../../domain/workspace/file-uri.js';
+import { isAbort } from '../agent/agent-errors.js';
 import type { ClientSetup, Conversation } from '../conversation.js';
 import { describeStop } from '../view/status-text.js';
 import type { Transcript } from '../view/transcript.js';
@@ -15,6 +17,8 @@ export class PromptSender {
   private readonly queue = new Sequencer();
   private unanswered = 0;
   private startedAt = 0;
+  /** A turn's failure answers each prompt that it took, and is worth telling once. */
+  private readonly toldFailures = new Set<string>();
 
   constructor(
     private readonly setup: ClientSetup,
@@ -52,9 +56,24 @@ export class PromptSender {
     }
 
     // A command has an answer of its own, so it is a prompt also during a turn.
-    const steers = this.isRunning && !COMMAND.test(text) && (await session.steer(prompt));
+    const steers = this.isRunning && !COMMAND.test(text) && (await this.steer(prompt, turnSignal));
+    if (steers) return { answered: Promise.resolve() };
+    if (!turnSignal.aborted) return { answered: this.run(prompt) };
 
-    return { answered: steers ? Promise.resolve() : this.run(prompt) };
+    this.transcript.note('Your last message was stopped before the agent had it.', 'warning');
+
+    return { answered: Promise.resolve() };
+  }
+
+  /** False if the turn has ended, or a stop has overtaken the message. */
+  private async steer(prompt: ContentBlock[], turnSignal: AbortSignal): Promise<boolean> {
+    try {
+      return await this.conversation.session.steer(prompt);
+    } catch (error) {
+      if (turnSignal.aborted && isAbort(error)) return false;
+
+      throw error;
+    }
   }
 
   private async run(prompt: ContentBlock[]): Promise<void> {
@@ -62,9 +81,15 @@ export class PromptSender {
 
     if (!this.isRunning) this.startedAt = this.setup.services.clock.now();
     this.unanswered += 1;
+    this.toldFailures.clear();
 
     try {
       stopReason = await this.conversation.session.prompt(prompt);
+    } catch (error) {
+      if (this.toldFailures.has(messageOf(error))) return;
+
+      this.toldFailures.add(messageOf(error));
+      throw error;
     } finally {
       this.unanswered -= 1;
       if (!this.isRunning) this.finish(stopReason);
