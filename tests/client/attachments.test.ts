@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { promptWithAttachments } from '../../src/client/chat/attachments.js';
+import { dropReadings, promptWithAttachments } from '../../src/client/chat/attachments.js';
 
 const SHOT = 'Shot at 9.41.07\u202fAM.png';
 const MANY = Array.from({ length: 11 }, (_, index) => `${index}.png`);
@@ -66,6 +66,18 @@ test.each([
   ['@a.png DIR/a.png DIR/missing.png DIR/a.ts a.png', 'image/png cG5n a.png'],
 ])('attaches the image dropped into %s', async (text, block) => {
   expect(await attached(text)).toEqual([block]);
+});
+
+test.each([
+  ['"C:\\My shots\\a.png"', 'D:\\project', 'C:\\My shots\\a.png'],
+  ["'c:\\it''s.png'", 'D:\\project', "c:\\it's.png"],
+  ['file:///C:/My%20shots/a.png', 'D:\\project', 'C:\\My shots\\a.png'],
+  ['/c/My\\ shots/a.png', 'D:\\project', 'C:\\My shots\\a.png'],
+  ['"C:\\My shots\\a.png"', '/project', '/mnt/c/My shots/a.png'],
+  ['/mnt/c/a.png', '/project', '/mnt/c/a.png'],
+  ['/c/a.png', '/project', '/c/a.png'],
+])('%s, dropped into a chat in %s, is looked for at %s', (words, cwd, path) => {
+  expect(dropReadings(words, cwd)).toContainEqual(expect.objectContaining({ path }));
 });
 
 test('links a dropped image if the agent takes none, and leaves a listing alone', async () => {

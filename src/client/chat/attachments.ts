@@ -5,6 +5,7 @@ import { pathToFileURL } from 'node:url';
 import type { ContentBlock, PromptCapabilities } from '@agentclientprotocol/sdk/unstable';
 import { MIB } from '../../domain/base/limits.js';
 import { parseFileUri } from '../../domain/workspace/file-uri.js';
+import { resolvePath } from '../../domain/workspace/paths.js';
 
 /** Only ASCII's blanks end a name: macOS puts a narrow space into those of its screenshots. */
 const MENTION = /(?<!\S)@(?:"([^"\n]{1,1000})"?([:#][\dL:-]+)?|((?:\\ |[^ \t\r\n]){1,1000}))/g;
@@ -60,7 +61,7 @@ export async function promptWithAttachments(
 }
 
 export function pathMeant(name: string, cwd: string): string {
-  return name.startsWith('~/') ? resolve(homedir(), name.slice(2)) : resolve(cwd, name);
+  return name.startsWith('~/') ? resolve(homedir(), name.slice(2)) : resolvePath(cwd, name);
 }
 
 function mentionReadings(
@@ -82,7 +83,7 @@ function mentionReadings(
 }
 
 /** Terminals put a dropped path in quotes, escape it, make a URI of it, or leave it as it is. */
-function dropReadings(words: string, cwd: string): Reading[] {
+export function dropReadings(words: string, cwd: string): Reading[] {
   const bare = words.replace(/^['"]|['"]$/g, '');
 
   const spellings = [
