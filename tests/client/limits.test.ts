@@ -2,6 +2,7 @@ import { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ClientApp } from '@agentclientprotocol/sdk/unstable';
 import { afterEach, describe } from '@jest/globals';
+import { HistoryFile } from '../../src/adapters/local/store/history-file.js';
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
 import { AgentConnection } from '../../src/client/agent/agent-connection.js';
 import { requireSignIn } from '../../src/client/ask/sign-in.js';
@@ -166,9 +167,10 @@ describe('the history', () => {
   /** The oldest of these prompts that the next start still has. */
   async function oldestOf(prompts: string[]) {
     const home = newFolder();
-    const history = historyIn(home);
+    const earlier = prompts.slice(0, -1).map((text) => ({ text }));
 
-    for (const prompt of prompts) await history.add(prompt);
+    await new HistoryFile(home).change(() => earlier);
+    await historyIn(home).add(prompts.at(-1)!);
     const next = historyIn(home);
 
     return prompts.reduce((shown) => next.step(-1, shown), '');

@@ -1,21 +1,5 @@
-import { createRequire } from 'node:module';
-import { Ajv2020 } from 'ajv/dist/2020.js';
 import type { Json } from '../../support/editor.js';
-
-const schema: Json = createRequire(import.meta.url)(
-  '../../../node_modules/@agentclientprotocol/sdk/schema/v2/schema.unstable.json',
-);
-
-const ajv = new Ajv2020({ strict: false, validateFormats: false, validateSchema: false });
-ajv.addSchema({ $id: 'acp', $defs: schema.$defs });
-
-function fits(method: string | undefined, isResponse: boolean, value: unknown) {
-  const names = Object.keys(schema.$defs).filter(
-    (name) => schema.$defs[name]['x-method'] === method && name.endsWith('Response') === isResponse,
-  );
-
-  return names.length === 0 || names.some((name) => ajv.validate(`acp#/$defs/${name}`, value));
-}
+import { fits } from '../../support/wire-schema.js';
 
 /** What one side sent that does not match the schema. `heard` has the requests that it answered. */
 export function v2Breaches(sent: Json[], heard: Json[]): Json[] {
@@ -29,10 +13,10 @@ export function v2Breaches(sent: Json[], heard: Json[]): Json[] {
     )[0].method;
 
   return sent.filter((message) => {
-    if (message.method) return !fits(message.method, false, message.params);
+    if (message.method) return !fits(2, message.method, false, message.params);
 
     const method = answered(message);
 
-    return !message.error && !fits(method, true, message.result);
+    return !message.error && !fits(2, method, true, message.result);
   });
 }

@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
+import { client as v2Client } from '@agentclientprotocol/sdk/experimental/v2/unstable';
 import { client, ndJsonStream } from '@agentclientprotocol/sdk/unstable';
 import fc from 'fast-check';
 import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
+import { UpdateReader } from '../../../src/client/agent/v2/update-reader.js';
 import { promptWithAttachments } from '../../../src/client/chat/attachments.js';
 import { PromptEditor } from '../../../src/client/chat/terminal/prompt-editor.js';
 import { KeyReader } from '../../../src/client/terminal/keys.js';
@@ -89,35 +91,74 @@ const UPDATES = Object.entries({
   },
 }).map(([sessionUpdate, fields]) => ({ sessionUpdate, ...fields }));
 
-/** The updates that the protocol's library lets through, as it hands them over. */
-async function admitted(updates: string[]) {
+const diff = {
+  type: 'diff',
+  changes: [{ operation: 'modify', path: '/w/a' }],
+  patch: { format: 'git_patch', text: '--- a/a\n+++ b/a\n@@ -1 +1 @@\n-a\n+b\n' },
+};
+
+const V2_UPDATES = Object.entries({
+  agent_message_chunk: { content: text, messageId: 'm' },
+  agent_message: { content: [text], messageId: 'm' },
+  tool_call_update: { toolCallId: 'c', title: 'Edit', status: 'completed', content: [diff] },
+  tool_call_content_chunk: { toolCallId: 'c', content: { type: 'terminal', terminalId: 't' } },
+  terminal_output_chunk: { terminalId: 't', data: 'b3V0DQo=' },
+  terminal_update: { terminalId: 't', output: { data: 'bmV3' }, exitStatus: { exitCode: 1 } },
+  state_update: { state: 'idle', stopReason: 'end_turn' },
+  usage_update: { used: 1, size: 2 },
+}).map(([sessionUpdate, fields]) => ({ sessionUpdate, ...fields }));
+
+/** What the updates mean that the protocol's library lets through. */
+async function admitted(protocolVersion: number, updates: string[]) {
   const passed: Json[] = [];
   const lines = updates.map(
     (update) =>
       `{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"s","update":${update}}}\n`,
   );
-  const input = new ReadableStream({ start: (it) => it.enqueue(Buffer.from(lines.join(''))) });
+  const greeting = { protocolVersion, info: { name: 'fuzz', version: '1' } };
+  const input = new TransformStream();
+  const writer = input.writable.getWriter();
+  const send = (sent: string) => void writer.write(Buffer.from(sent)).catch(() => {});
+  const output = new WritableStream({
+    write(bytes) {
+      const { id, method } = JSON.parse(Buffer.from(bytes).toString());
+
+      if (method === 'initialize') {
+        send(`${JSON.stringify({ jsonrpc: '2.0', id, result: greeting })}\n`);
+      }
+    },
+  });
   const { error } = console;
+
+  const app: Json = (protocolVersion === 2 ? v2Client : client)({ name: 'fuzz' });
+  const connection = app
+    .onNotification('session/update', ({ params }: Json) => void passed.push(params.update))
+    .connect(ndJsonStream(output, input.readable));
+
+  await connection.agent.request('initialize', greeting);
 
   // It reports each refusal on the console.
   console.error = () => {};
-  const connection = client({ name: 'fuzz' })
-    .onNotification('session/update', ({ params }) => void passed.push(params.update))
-    .connect(ndJsonStream(new WritableStream(), input));
-
-  await new Promise(setImmediate);
+  send(lines.join(''));
+  for (let task = 0; task <= lines.length; task += 1) await new Promise(setImmediate);
   connection.close();
   console.error = error;
 
-  return passed;
+  const reader = new UpdateReader();
+
+  return protocolVersion === 2 ? passed.flatMap((update) => reader.read(update)) : passed;
 }
 
 /** What the screen itself never writes. */
 const UNSAFE = ['\x9b', '\u202e', '\x1b]'];
 
-const garbledUpdates = fc.array(fc.tuple(fc.constantFrom(...UPDATES), garblings), { maxLength: 4 });
+const garbledUpdates = fc.constantFrom(1, 2).chain((version) => {
+  const samples = fc.constantFrom<Json>(...(version === 2 ? V2_UPDATES : UPDATES));
 
-const updates = target("an agent's updates", 1, garbledUpdates, async (wanted) => {
+  return fc.tuple(fc.constant(version), fc.array(fc.tuple(samples, garblings), { maxLength: 4 }));
+});
+
+const updates = target("an agent's updates", 1, garbledUpdates, async ([version, wanted]) => {
   const clock = new FakeClock();
   const write = (drawn: string) => assert.ok(!UNSAFE.some((code) => drawn.includes(code)));
   const frame = { rows: [''], cursor: { row: 0, column: 0 } };
@@ -125,7 +166,9 @@ const updates = target("an agent's updates", 1, garbledUpdates, async (wanted) =
   const transcript = new Transcript(screen, '/w');
   const session = new AgentSession({} as Json, clock, 's');
 
-  for (const update of await admitted(wanted.map((each) => garbled(...each)))) {
+  const sent = wanted.map((each) => garbled(...each));
+
+  for (const update of await admitted(version, sent)) {
     session.apply(update);
     transcript.show(update);
     transcript.pending('*');
