@@ -45,7 +45,7 @@ export class PromptWindow {
 
     try {
       const end = await prompt();
-      if (end.stopReason !== 'end_turn') return end;
+      if (end.stopReason === 'cancelled') return end;
 
       await this.untilIdle(flush, open.signal).catch((error: unknown) => {
         if (!open.signal.aborted) throw error;

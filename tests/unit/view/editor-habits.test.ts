@@ -68,9 +68,9 @@ describe('for an editor that listens only during a prompt', () => {
   const settle = ({ clock }: Core) => clock.settle().then(() => clock.settle());
   const WRITE = calls('write_file', { path: 'a.txt', content: 'a' });
 
-  async function delegating(child: ScriptedReply[]) {
+  async function delegating(child: ScriptedReply[], answer: ScriptedReply = 'Started.') {
     const core = createCore();
-    const parent = [inBackground, 'Started.', 'It has reported.'];
+    const parent = [inBackground, answer, 'It has reported.'];
 
     core.model.script = (request) => (isChild(request) ? child : parent).shift() ?? 'Done.';
 
@@ -91,6 +91,12 @@ describe('for an editor that listens only during a prompt', () => {
 
     expect(prompt.value).toMatchObject({ stopReason: 'end_turn' });
     expect(editor.sink.ofType('chunk').at(-1)?.text).toContain('reported.');
+  });
+
+  test('it stays open too after a turn that stopped short', async () => {
+    const { prompt } = await delegating([WRITE], [{ text: 'No.' }, { stop: 'refusal' }]);
+
+    expect(prompt.isSettled).toBe(false);
   });
 
   test('a cancel answers it, and the paused subagent holds up no command', async () => {
