@@ -12,8 +12,8 @@ export interface AccountPort {
   /** Reads the configuration again. Rejects as `auth_required`, with the steps, if none works. */
   refresh(): Promise<void>;
 
-  /** Gives new sessions `builtin/offline`. If no real model is set up, it lasts until one is. */
-  useOffline(options?: { readonly isStored: boolean }): Promise<void>;
+  /** Gives new sessions `builtin/offline`. If no real model works, it lasts until the set-up changes. */
+  useOffline(): Promise<void>;
 
   /** Removes the stored keys, and the choice of the offline model. */
   logout(): Promise<void>;

@@ -52,6 +52,7 @@ describe('CodeCompanion', () => {
       code: -32603,
       data: { error: expect.stringMatching(/berth login[^]*\n- Set one of/) },
     });
+    expect(await chat.agent.request('auth/status', {})).toMatchObject({ state: 'unauthenticated' });
     expect(trial.exists(`${trial.home}/offline`)).toBe(false);
 
     const local = { api: 'openai-chat', baseUrl: trial.env.OPENAI_BASE_URL };

@@ -13,7 +13,7 @@ const LONGEST_KEY = 16 * KIB;
 const MOST_KEPT = 64;
 
 /** These differ between clients that are otherwise the same user with the same accounts. */
-const INCIDENTAL = /^(?:BERTH_MODEL|PWD|OLDPWD|SHLVL|_)$/;
+const INCIDENTAL = /^(?:BERTH_MODEL|BERTH_FALLBACK|PWD|OLDPWD|SHLVL|_)$/;
 
 interface KeyCommandsOptions {
   readonly clock: ClockPort;

@@ -1,6 +1,7 @@
 import type { AccountStatus } from '../../ports/account.js';
 import type { Configuration, Provider } from '../../ports/configuration.js';
 import { Failure } from '../base/failure.js';
+import { digest } from '../base/text/digest.js';
 import { resolvePath } from '../workspace/paths.js';
 import { OFFLINE_MODEL, providerOf } from './model-name.js';
 import { HOSTED_PRESETS } from './presets.js';
@@ -33,6 +34,19 @@ export function accountStatusOf({
   const isMissing = model === undefined || provider?.needsKey === true;
 
   return { state: isMissing ? 'unauthenticated' : 'not_required', providers: withKey };
+}
+
+/**
+ * Tells one set-up of models from another. The offline model stands in only for the one that it was
+ * chosen over, so that a later set-up which does not work says why.
+ */
+export function setupDigest({
+  model,
+  providers,
+}: Pick<Configuration, 'model' | 'providers'>): string {
+  const places = providers.map(({ id, baseUrl, keySource }) => [id, baseUrl, keySource]);
+
+  return digest(JSON.stringify([model, places]));
 }
 
 /** What to tell a user who has no model yet. */

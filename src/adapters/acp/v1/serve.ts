@@ -14,7 +14,7 @@ import {
   type Wire,
 } from '../link.js';
 import { parseSteering, STEERING_METHOD, toPromptParts } from '../prompts.js';
-import { forkOf, SessionRequests, toOpenRequest, withdrawalOf } from '../session-requests.js';
+import { forkOf, SessionRequests, withdrawalOf } from '../session-requests.js';
 import { authMethods, SignIn } from '../sign-in.js';
 import { toUsage } from '../updates.js';
 import { isWithdrawn, REQUEST_CANCELLED, toWireError } from '../wire-errors.js';
@@ -47,12 +47,14 @@ export function serve(wire: Wire, services: AcpServices): AcpServer {
     view: (id, settings) => editor.view(id, settings),
   });
 
+  const sessions = new SessionRequests(connection, runtime, wire);
+
   const client: Client = {
     editor,
     connection,
-    sessions: new SessionRequests(connection, runtime, wire),
+    sessions,
     signIn: new SignIn(account, (status) => link.client.notify('auth/status_update', status)),
-    withoutModel: new SessionsWithoutModel(connection, account),
+    withoutModel: new SessionsWithoutModel(connection, sessions, account),
   };
 
   return serverOver(link, connection);
@@ -75,10 +77,9 @@ function createApp(client: () => Client, wire: Wire, services: AcpServices): Age
     .onRequest(
       'session/new',
       handle(async ({ editor, sessions, signIn, withoutModel }, request) => {
-        const open = (): Promise<OpenedSession> => sessions.open({ kind: 'new' }, request);
         const opened = await (editor.habits.cannotSignIn
-          ? withoutModel.create(toOpenRequest({ kind: 'new' }, request.params), open)
-          : open());
+          ? withoutModel.create(request)
+          : sessions.open({ kind: 'new' }, request));
         signIn.announceChange().catch(() => undefined);
 
         return { sessionId: opened.sessionId, ...toSettings(opened) };

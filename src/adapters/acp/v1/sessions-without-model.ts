@@ -1,9 +1,13 @@
 import { Failure, isFailure } from '../../../domain/base/failure.js';
+import { OFFLINE_MODEL } from '../../../domain/setup/model-name.js';
 import type { Connection } from '../../../domain/view/connection.js';
 import type { AccountPort } from '../../../ports/account.js';
 import type { OpenedSession, OpenRequest } from '../../../ports/runtime.js';
+import type { Request } from '../link.js';
+import { type SessionRequests, type SetupParams, toOpenRequest } from '../session-requests.js';
 
 const MODEL_OPTION = 'model';
+const NEW = { kind: 'new' } as const;
 
 /**
  * For an editor that cannot sign in. Its session opens although there is no model, and refuses each
@@ -14,6 +18,7 @@ export class SessionsWithoutModel {
 
   constructor(
     private readonly connection: Connection,
+    private readonly sessions: SessionRequests,
     private readonly account: AccountPort,
   ) {}
 
@@ -21,20 +26,26 @@ export class SessionsWithoutModel {
     return this.requests.has(sessionId);
   }
 
-  async create(request: OpenRequest, open: () => Promise<OpenedSession>): Promise<OpenedSession> {
-    // Once the offline model stands in, opening no longer tells that there is no other.
-    if (this.requests.size === 0) {
-      try {
-        return await open();
-      } catch (error) {
-        if (!isFailure(error, 'auth_required')) throw error;
-      }
+  /** Only this session gets a stand-in. A stored one that is loaded later must keep its model. */
+  async create(request: Request<SetupParams>): Promise<OpenedSession> {
+    try {
+      return await this.sessions.open(NEW, request);
+    } catch (error) {
+      if (!isFailure(error, 'auth_required')) throw error;
     }
 
-    await this.account.useOffline({ isStored: false });
+    const { params } = request;
+    const configOptions = [
+      ...(params.configOptions ?? []).filter(({ configId }) => configId !== MODEL_OPTION),
+      { configId: MODEL_OPTION, value: OFFLINE_MODEL },
+    ];
 
-    const opened = await open();
-    this.requests.set(opened.sessionId, request);
+    const opened = await this.sessions.open(NEW, {
+      ...request,
+      params: { ...params, configOptions },
+    });
+
+    this.requests.set(opened.sessionId, toOpenRequest(NEW, params));
 
     return opened;
   }

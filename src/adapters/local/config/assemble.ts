@@ -1,7 +1,7 @@
 import { Failure } from '../../../domain/base/failure.js';
 import { DEFAULT_LIMITS } from '../../../domain/base/limits.js';
 import { secretValues, serverSecrets } from '../../../domain/permissions/secrets.js';
-import { accountStatusOf, hasCredential } from '../../../domain/setup/account.js';
+import { accountStatusOf, hasCredential, setupDigest } from '../../../domain/setup/account.js';
 import {
   modelIdOf,
   modelProblem,
@@ -178,11 +178,13 @@ function defaultModelOf(
 /** The model of new sessions. The fallback stands in only while no real one can be used. */
 function modelOf(providers: readonly Provider[], sources: ProviderSources): string | undefined {
   const model = sources.model ?? defaultModelOf(providers, sources);
-  const mayFallBack = variable(sources.environment, 'BERTH_FALLBACK') === 'offline';
+  const setup = { model, providers };
 
-  return mayFallBack && accountStatusOf({ model, providers }).state === 'unauthenticated'
-    ? OFFLINE_MODEL
-    : model;
+  const fallsBack =
+    accountStatusOf(setup).state === 'unauthenticated' &&
+    variable(sources.environment, 'BERTH_FALLBACK') === setupDigest(setup);
+
+  return fallsBack ? OFFLINE_MODEL : model;
 }
 
 interface Sources {
@@ -211,7 +213,10 @@ function separateSecrets(
     ...inHeaders,
   ].filter(({ length }) => length >= SHORTEST_KEY);
   const keys = { variables: [...PRIVATE_VARIABLES, ...keyNames, ...headerNames], values };
-  const childEnvironment = withoutKeys(environment, keys);
+  const childEnvironment = withoutKeys(environment, {
+    ...keys,
+    variables: [...keys.variables, 'BERTH_FALLBACK'],
+  });
   const others = [
     ...inHeaders,
     ...secretValues(childEnvironment),

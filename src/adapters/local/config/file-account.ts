@@ -1,14 +1,13 @@
-import { rm } from 'node:fs/promises';
-import { accountStatusOf, requireModel } from '../../../domain/setup/account.js';
+import { readFile, rm } from 'node:fs/promises';
+import { accountStatusOf, requireModel, setupDigest } from '../../../domain/setup/account.js';
 import { OFFLINE_MODEL } from '../../../domain/setup/model-name.js';
 import type { AccountPort, AccountStatus } from '../../../ports/account.js';
 import type { ConfigurationPort, Environment } from '../../../ports/configuration.js';
-import { lookAt } from '../files/disk-errors.js';
 import { inStorage, writePrivateFile } from '../store/private-files.js';
 import { removeKeys } from './credentials.js';
 import { copyOf, homeOf, offlineFileOf, variable } from './home.js';
 
-const OFFLINE_NOTE = `While this file is here and no model is set up, editors get ${OFFLINE_MODEL}.\n`;
+const OFFLINE_NOTE = `Editors get ${OFFLINE_MODEL} until this set-up of models works or changes:`;
 
 /** Takes back an editor's choice of the offline model. */
 export function forgetOffline(home: string): Promise<void> {
@@ -39,7 +38,7 @@ export class FileAccount implements AccountPort {
   ): Promise<FileAccount> {
     const account = new FileAccount(configuration, environment);
 
-    // A home that cannot be used is reported by the first request that needs it.
+    // Usually there is none. A home that cannot be used is reported by the first request that needs it.
     await account.recallOffline().catch(() => undefined);
 
     return account;
@@ -65,18 +64,20 @@ export class FileAccount implements AccountPort {
     this.resetVariables();
   }
 
-  async useOffline({ isStored } = { isStored: true }): Promise<void> {
-    if (await this.hasModel()) {
+  async useOffline(): Promise<void> {
+    const setup = await this.unusableSetup();
+
+    if (setup === undefined) {
       this.variables.BERTH_MODEL = OFFLINE_MODEL;
       return;
     }
 
     const path = offlineFileOf(this.home);
+    const text = `${OFFLINE_NOTE} ${setup}\n`;
 
-    this.variables.BERTH_FALLBACK = 'offline';
-    if (isStored && this.sharesChoice) {
-      await inStorage(`write ${path}`, () => writePrivateFile(path, OFFLINE_NOTE, true));
-    }
+    this.variables.BERTH_FALLBACK = setup;
+    if (this.sharesChoice)
+      await inStorage(`write ${path}`, () => writePrivateFile(path, text, true));
   }
 
   async logout(): Promise<void> {
@@ -91,14 +92,20 @@ export class FileAccount implements AccountPort {
   }
 
   private async recallOffline(): Promise<void> {
-    if (!this.sharesChoice || !(await lookAt(offlineFileOf(this.home)))) return;
+    if (!this.sharesChoice) return;
 
-    if (await this.hasModel()) await forgetOffline(this.home);
-    else this.variables.BERTH_FALLBACK = 'offline';
+    const choice = await readFile(offlineFileOf(this.home), 'utf8');
+    const setup = await this.unusableSetup();
+
+    if (setup === undefined) await forgetOffline(this.home);
+    else if (choice.includes(setup)) this.variables.BERTH_FALLBACK = setup;
   }
 
-  private async hasModel(): Promise<boolean> {
-    return accountStatusOf(await this.configuration.load(this.given)).state !== 'unauthenticated';
+  /** The digest of the set-up, unless that gives a model. */
+  private async unusableSetup(): Promise<string | undefined> {
+    const setup = await this.configuration.load(this.given);
+
+    return accountStatusOf(setup).state === 'unauthenticated' ? setupDigest(setup) : undefined;
   }
 
   private resetVariables(): void {

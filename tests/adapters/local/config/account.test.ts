@@ -54,6 +54,26 @@ describe('the account', () => {
     expect(await modelOf(await account())).toBe('anthropic/big');
   });
 
+  test.each([
+    '{"model": "anthropic/big"}',
+    '{"providers": {"work": {"baseUrl": "https://llm.example/v1", "apiKeyEnv": "UNSET"}}}',
+  ])('the offline model does not hide that the later set-up %s lacks its key', async (config) => {
+    const client = await account();
+    await client.useOffline();
+    place.write('config.json', config);
+
+    expect((await client.status()).state).toBe('unauthenticated');
+    expect((await (await account()).status()).state).toBe('unauthenticated');
+  });
+
+  test('commands do not inherit the choice', async () => {
+    const client = await account();
+    await client.useOffline();
+
+    const { childEnvironment } = await new FileConfiguration().load(client.environment);
+    expect(childEnvironment.BERTH_FALLBACK).toBeUndefined();
+  });
+
   test('beside a real model, goes offline for its own client only', async () => {
     await setup().save(signIn);
     const client = await account();
