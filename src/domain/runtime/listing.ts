@@ -1,10 +1,4 @@
 // What every session store's listing has in common: its facts, its order and its cursors.
-import type {
-  SessionPage,
-  SessionQuery,
-  SessionStorePort,
-  SessionSummary,
-} from '../../ports/session-store.js';
 import type { SessionEvent } from '../base/events/session-event.js';
 import { Failure } from '../base/failure.js';
 
@@ -63,26 +57,4 @@ export function isAfterCursor(cursor: string | undefined): (position: Position) 
   const last = { sessionId, updatedAt: Number(time) };
 
   return (position) => newestFirst(last, position) < 0;
-}
-
-/**
- * A page without the sessions that never had a prompt, and so have no title. Some editors open one
- * for each thread that they show.
- */
-export async function usedSessions(
-  store: Pick<SessionStorePort, 'list'>,
-  query: SessionQuery,
-  pageSize: number,
-): Promise<SessionPage> {
-  const sessions: SessionSummary[] = [];
-  let { cursor } = query;
-
-  do {
-    const page = await store.list({ ...query, cursor }, pageSize - sessions.length);
-
-    sessions.push(...page.sessions.filter(({ title }) => title !== undefined));
-    cursor = page.nextCursor;
-  } while (cursor !== undefined && sessions.length < pageSize);
-
-  return cursor === undefined ? { sessions } : { sessions, nextCursor: cursor };
 }

@@ -19,12 +19,12 @@ import { isFailure, messageOf } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import type { Redactor } from '../base/text/redactor.js';
 import type { Session } from '../session/session.js';
-import { usedSessions } from './listing.js';
 import type { Opening, RequestChecker } from './opening.js';
 import { requireSession } from './ownership.js';
 import { type Resident, Residency } from './residency.js';
 import { ResidentHandle } from './resident-handle.js';
 import { SessionOpener, type LoadedSession } from './session-opener.js';
+import { usedSessions } from './used-sessions.js';
 
 /** A session with everything that was made for it. Destroying it also closes its log. */
 export interface SessionScope extends Resident {

@@ -69,6 +69,18 @@ describe('opening', () => {
     expect(second.nextCursor).toBeUndefined();
   });
 
+  test('lists a session by its first command, until a prompt gives it a title', async () => {
+    const core = createCore();
+    const chat = await core.open();
+    const titles = async () => (await core.runtime.list({})).sessions.map(({ title }) => title);
+
+    await chat.send('!ls');
+    expect(await titles()).toEqual(['!ls']);
+
+    await chat.send('Explain it');
+    expect(await titles()).toEqual(['Explain it']);
+  });
+
   test('leaves no place, lock or stored session behind when building fails', async () => {
     const core = createCore();
     const runtime = createRuntime({

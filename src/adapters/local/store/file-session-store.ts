@@ -26,6 +26,7 @@ import { KernelLock } from './kernel-lock.js';
 import { LabelFiles } from './label-files.js';
 import { LogFile } from './log-file.js';
 import { LogFolder } from './log-folder.js';
+import { FORMAT_VERSION } from './log-format.js';
 import { inStorage, storageFailure } from './private-files.js';
 import { SessionLister } from './session-lister.js';
 
@@ -150,14 +151,20 @@ export class FileSessionStore implements SessionStorePort {
     });
   }
 
-  /** Decides while it owns the session, so nothing can be added meanwhile. Waits for no owner. */
-  deleteIf(sessionId: string, isDue: (updatedAt: number) => Promise<boolean>): Promise<void> {
+  /**
+   * Deletes a session that was last changed before this time. Decides while it owns the session, so
+   * nothing can be added meanwhile, and waits for no owner. One that another format began stays.
+   */
+  expire(sessionId: string, before: number, isUnused: () => Promise<boolean>): Promise<void> {
     return this.attempt('delete the session', async () => {
       const lock = await this.lock(sessionId, 0, new AbortController().signal);
       let goes = false;
 
       try {
-        goes = await isDue((await this.logs.updatedAt(sessionId)) ?? Infinity);
+        goes =
+          ((await this.logs.updatedAt(sessionId)) ?? Infinity) < before &&
+          (await this.logs.headerOf(sessionId))?.version === FORMAT_VERSION &&
+          (await isUnused());
       } finally {
         await (goes ? this.erase(sessionId, lock) : lock.release());
       }

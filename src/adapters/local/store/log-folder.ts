@@ -4,6 +4,7 @@ import { isSessionId } from '../../../domain/runtime/ownership.js';
 import type { Origin } from '../../../ports/session-store.js';
 import { ignoreMissing } from '../files/disk-errors.js';
 import { ContentFolder } from './content-folder.js';
+import type { Header } from './log-format.js';
 import { LogLines } from './log-lines.js';
 import { namesIn } from './private-files.js';
 
@@ -85,10 +86,18 @@ export class LogFolder {
   }
 
   /** Also of a deleted session whose remains are kept. */
-  async originOf(sessionId: string): Promise<Origin | undefined> {
+  async headerOf(sessionId: string): Promise<Header | undefined> {
     const lines = await this.lines(sessionId, true);
 
-    return lines && (await lines.headerAt(0).finally(() => lines.close()))?.origin;
+    try {
+      return await lines?.headerAt(0);
+    } finally {
+      await lines?.close();
+    }
+  }
+
+  async originOf(sessionId: string): Promise<Origin | undefined> {
+    return (await this.headerOf(sessionId))?.origin;
   }
 
   async bytesOf(sessionId: string): Promise<number> {

@@ -72,7 +72,7 @@ const lifecycle = [
     title: z.string(),
     /** The prompt that it was made from, and is stored just before. It goes if that is hidden. */
     promptId: z.string().optional(),
-    /** It keeps the session listed until the next prompt gives it a title. */
+    /** It stands in listings until the next prompt gives the session a title. */
     isPlaceholder: z.boolean().optional(),
   }),
   event('goal_changed', { goal: Goal.nullable() }),

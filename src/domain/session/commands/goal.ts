@@ -44,7 +44,7 @@ function afterTurns(goal: Goal | undefined): string {
 }
 
 export function goalCommand(goals: Goals, state: SessionState, limits: Limits): ActionCommand {
-  /** Only a session with a title is listed, and a goal may be all that it is ever told. */
+  /** A goal may be all that a session is ever told. */
   function nameAfter(objective: string, { recorder, redactor }: CommandContext): void {
     if (state.title !== undefined) return;
 

@@ -1,10 +1,11 @@
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { FileSessionStore } from '../../../../src/adapters/local/store/file-session-store.js';
 import { removeUnusedSessions } from '../../../../src/adapters/local/store/unused-sessions.js';
 import { stamp } from '../../../../src/domain/agent/journal.js';
 import type { SessionEvent } from '../../../../src/domain/base/events/session-event.js';
+import { usedSessions } from '../../../../src/domain/runtime/used-sessions.js';
 import { useTemporaryHome } from '../../../support/temporary-home.js';
 
 const place = useTemporaryHome();
@@ -22,28 +23,72 @@ function create(id: string, ...events: SessionEvent[]) {
   );
 }
 
-test('a session that nobody used goes after 30 days', async () => {
+const logOf = (id: string) => join(place.home, `sessions/${id}.jsonl`);
+
+async function lookAfter(...days: number[]) {
+  for (const each of days) await removeUnusedSessions(store(), inDays(each));
+}
+
+async function inFormat(id: string, version: number) {
+  await (await create(id)).close();
+
+  const log = readFileSync(logOf(id), 'utf8');
+  writeFileSync(logOf(id), log.replace('"version":2', `"version":${version}`));
+}
+
+/** Only `unused` and `released` are certain to hold nothing. */
+async function createEachKind() {
+  const parts = [{ type: 'text', text: '!make test' } as const];
+
   await (await create('unused', { type: 'inbox_held' })).close();
+  await (await create('titled', { type: 'title_changed', title: 'Mine' })).close();
+  await (await create('command', { type: 'command_entered', inputId: 'a', parts })).close();
+  await inFormat('released', 1);
+  await inFormat('newer', 3);
 
-  await removeUnusedSessions(store(), inDays(29));
-  expect(await stored()).toEqual(['unused']);
+  for (const id of ['damaged', 'emptied', 'crashed']) await (await create(id)).close();
 
-  await removeUnusedSessions(store(), inDays(31));
-  expect(await stored()).toEqual([]);
+  appendFileSync(logOf('damaged'), '{"type":"input_que\n');
+  writeFileSync(logOf('emptied'), '');
+
+  // The process died between the append and the change of the label.
+  appendFileSync(logOf('crashed'), '{"type":"title_changed","title":"Late","seq":2,"at":0}\n');
+}
+
+test('a listing leaves out only the sessions that are certain to hold nothing', async () => {
+  await createEachKind();
+
+  const { sessions } = await usedSessions(store(), {}, 50);
+
+  expect(Object.fromEntries(sessions.map(({ sessionId, title }) => [sessionId, title]))).toEqual({
+    titled: 'Mine',
+    command: '!make test',
+    crashed: 'Late',
+    damaged: '(unreadable)',
+    emptied: '(unreadable)',
+    newer: '(unreadable)',
+  });
 });
 
-test('one stays that is open, has a title or a command, or cannot be read whole', async () => {
+test('of these, one goes after 30 days, unless it is open or an earlier Berth stored it', async () => {
   const open = await create('open');
 
-  await (await create('titled', { type: 'title_changed', title: 'Mine' })).close();
-  await (await create('command', { type: 'command_entered', inputId: 'a', parts: [] })).close();
-  await (await create('damaged')).close();
-  appendFileSync(join(place.home, 'sessions/damaged.jsonl'), '{"type":"input_que\n');
+  await createEachKind();
+  const all = await stored();
 
-  await removeUnusedSessions(store(), inDays(31));
+  await lookAfter(27, 29);
+  expect(await stored()).toEqual(all);
+
+  await lookAfter(31, 33);
   await open.close();
+  expect(await stored()).toEqual(all.filter((id) => id !== 'unused'));
+});
 
-  expect(await stored()).toEqual(['command', 'damaged', 'open', 'titled']);
+test('a clock that jumps ahead and back removes nothing', async () => {
+  await (await create('unused')).close();
+  await lookAfter(400, 1, 400, 2);
+
+  expect(await stored()).toEqual(['unused']);
 });
 
 test('sessions are looked through only once a day', async () => {
