@@ -3,7 +3,14 @@ import { Ajv2020 } from 'ajv/dist/2020.js';
 import type { Editor, Json } from './editor.js';
 import { orderBreaches } from './v2-order.js';
 
-const ajv = new Ajv2020({ strict: false, validateFormats: false, validateSchema: false });
+// Each test file compiles the schema anew, which costs more than all that it validates.
+const ajv = new Ajv2020({
+  strict: false,
+  validateFormats: false,
+  validateSchema: false,
+  inlineRefs: false,
+  code: { optimize: false },
+});
 const definitions = new Map<number, Json>();
 
 function definitionsOf(version: number): Json {
