@@ -64,8 +64,9 @@ async function hunksOf(window: Excerpt, context = CONTEXT_LINES): Promise<Excerp
 
   const side = (lines: readonly string[], sign: string): string =>
     lines
+      .map((line, index) => (lines[index + 1]?.startsWith('\\') ? line : `${line}\n`))
       .filter((line) => line.startsWith(' ') || line.startsWith(sign))
-      .map((line) => `${line.slice(1)}\n`)
+      .map((line) => line.slice(1))
       .join('');
 
   const hunks = patch?.hunks.map(({ lines, oldStart, newStart }) => ({
@@ -88,6 +89,12 @@ async function excerptsOf(whole: Excerpt, budget: number, isSecret: boolean): Pr
   return sizeOf(window) <= budget || window.oldText === '' ? [window] : hunksOf(window);
 }
 
+function isCrlf(texts: readonly string[]): boolean {
+  return (
+    texts.some((text) => text.includes('\r\n')) && !texts.some((text) => /(?<!\r)\n/.test(text))
+  );
+}
+
 /**
  * An edit as the user sees it: the whole file if that fits `wholeBudget`, else the changed parts. It is
  * stored, even if it is refused, so of a secret file it has only the changed lines.
@@ -106,6 +113,7 @@ export async function showChange(
     isSecret,
   );
   const diffs: Display[] = [];
+  const endings = isCrlf([before ?? '', after]) && { isCrlf: true };
   let room = budget;
 
   const cut = (text: string, other: string): string =>
@@ -119,6 +127,7 @@ export async function showChange(
       type: 'diff',
       path,
       ...excerpt,
+      ...endings,
       oldText: before === undefined ? null : cut(excerpt.oldText, excerpt.newText),
       newText: cut(excerpt.newText, excerpt.oldText),
     });

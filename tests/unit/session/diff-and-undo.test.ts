@@ -82,7 +82,7 @@ describe('/diff', () => {
 
     expect((await chat.run('/diff')).cards).toEqual({
       'Deleted `gone`': [['g\n', '']],
-      'Moved `old` to `new`': [],
+      'Moved `old` to `new`': [['', '']],
       'Moved `x/m` to `y/m`': [['1\n', '2\n']],
       'Changed `crlf`': ['Only its line endings or its encoding differ.'],
       'Created `image`': ['It is a binary file.'],

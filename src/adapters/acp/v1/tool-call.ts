@@ -8,12 +8,16 @@ import type {
 } from '../../../ports/update-sink.js';
 import { toCommonContent, toExitCode, toHeader } from '../updates.js';
 
-function toContent(item: CardContent): acp.ToolCallContent {
-  if (item.type !== 'diff') return toCommonContent(item);
+/** A diff cannot say that a file moved, so a mere move is left to its card's title. */
+function toContent(item: CardContent): acp.ToolCallContent[] {
+  if (item.type !== 'diff') return [toCommonContent(item)];
 
-  const { oldLine, newLine, ...diff } = item;
+  const { type, path, oldText, newText, oldLine, newLine, movedFrom } = item;
+  if (movedFrom !== undefined && oldText === newText) return [];
 
-  return oldLine ? { ...diff, _meta: { 'berth/excerpt': { oldLine, newLine } } } : diff;
+  const excerpt = oldLine ? { _meta: { 'berth/excerpt': { oldLine, newLine } } } : {};
+
+  return [{ type, path, oldText, newText, ...excerpt }];
 }
 
 /** There is no status for a call that was stopped or has no result. Its content says which. */
@@ -32,7 +36,7 @@ export function toToolCall(card: CardOpened): acp.ToolCall {
     toolCallId: callId,
     ...toHeader(header),
     status: toStatus(status),
-    content: content.map(toContent),
+    content: content.flatMap(toContent),
     ...(displayTerminal && {
       _meta: { terminal_info: { terminal_id: callId, cwd: displayTerminal.cwd } },
     }),
@@ -51,7 +55,7 @@ export function toToolCallUpdate(change: CardChanged): acp.ToolCallUpdate {
     toolCallId: callId,
     ...(header && toHeader(header)),
     ...(status && { status: toStatus(status) }),
-    ...(content && { content: content.map(toContent) }),
+    ...(content && { content: content.flatMap(toContent) }),
     ...(Object.keys(meta).length > 0 && { _meta: meta }),
   };
 }

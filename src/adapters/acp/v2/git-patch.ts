@@ -1,3 +1,4 @@
+import type { StructuredPatchHunk as Hunk } from 'diff';
 import type { CardContent } from '../../../ports/update-sink.js';
 
 export type Diff = Extract<CardContent, { type: 'diff' }>;
@@ -6,25 +7,6 @@ export type Diff = Extract<CardContent, { type: 'diff' }>;
 const MOST_CHANGED_LINES = 1000;
 
 const NO_NEWLINE = '\\ No newline at end of file';
-
-interface Hunk {
-  readonly oldStart: number;
-  readonly oldLines: number;
-  readonly newStart: number;
-  readonly newLines: number;
-  readonly lines: readonly string[];
-}
-
-/** As Git quotes a name that would otherwise break its line. */
-function quoted(path: string): string {
-  const escaped = path.replace(/["\\]|[^ -~\u0080-\uffff]/g, (character) =>
-    /["\\]/.test(character)
-      ? `\\${character}`
-      : `\\${character.charCodeAt(0).toString(8).padStart(3, '0')}`,
-  );
-
-  return escaped === path ? path : `"${escaped}"`;
-}
 
 function replacement(oldText: string, newText: string): Hunk {
   const side = (text: string, sign: string): string[] => {
@@ -55,11 +37,6 @@ async function hunksOf({ oldText, newText }: Diff): Promise<readonly Hunk[]> {
   return patch?.hunks ?? [replacement(oldText, newText)];
 }
 
-/** A side without lines is named by the line before it. */
-function range(start: number, count: number, firstLine = 1): string {
-  return `${start + firstLine - 1 - Number(count === 0)},${count}`;
-}
-
 /** An excerpt may stop short of a line's end while its file goes on, so that line is no context. */
 function withoutOpenEnd(hunk: Hunk): Hunk {
   const { lines, oldLines, newLines } = hunk;
@@ -71,29 +48,45 @@ function withoutOpenEnd(hunk: Hunk): Hunk {
     : hunk;
 }
 
-async function linesOf(diff: Diff): Promise<string[]> {
-  const hunks = (await hunksOf(diff)).map(withoutOpenEnd);
+/** As it stands in the file: with the file's line numbers and line endings. */
+function placed(hunk: Hunk, { oldLine = 1, newLine = 1, isCrlf }: Diff): Hunk {
+  const { oldStart, newStart, lines } = hunk;
+  const withEnding = (line: string, index: number): string =>
+    line === NO_NEWLINE || lines[index + 1] === NO_NEWLINE ? line : `${line}\r`;
 
-  return hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
-    `@@ -${range(oldStart, oldLines, diff.oldLine)} +${range(newStart, newLines, diff.newLine)} @@`,
-    ...lines,
-  ]);
+  return {
+    ...hunk,
+    oldStart: oldStart + oldLine - 1,
+    newStart: newStart + newLine - 1,
+    lines: isCrlf ? lines.map(withEnding) : lines,
+  };
 }
 
 /** The excerpts of one file's change as one patch, with absolute paths. Empty if nothing differs. */
-export async function gitPatch(path: string, excerpts: readonly Diff[]): Promise<string> {
-  const isNew = excerpts.some(({ oldText }) => oldText === null);
-  const lines = (await Promise.all(excerpts.map(linesOf))).flat();
-  if (lines.length === 0 && !isNew) return '';
+export async function gitPatch(excerpts: readonly Diff[]): Promise<string> {
+  const [first] = excerpts;
+  if (!first) return '';
 
-  const name = quoted(path);
-  const sides = [`--- ${isNew ? '/dev/null' : name}`, `+++ ${name}`];
+  const { formatPatch } = await import('diff');
+  const { path, oldText, isDeleted: isDelete, movedFrom } = first;
+  const [isCreate, isRename] = [oldText === null, movedFrom !== undefined];
+  const hunks: Hunk[] = [];
 
-  return [
-    `diff --git ${name} ${name}`,
-    ...(isNew ? ['new file mode 100644'] : []),
-    ...(lines.length > 0 ? sides : []),
-    ...lines,
-    '',
-  ].join('\n');
+  for (const excerpt of excerpts) {
+    for (const hunk of await hunksOf(excerpt)) hunks.push(placed(withoutOpenEnd(hunk), excerpt));
+  }
+
+  if (hunks.length === 0 && !isCreate && !isDelete && !isRename) return '';
+
+  return formatPatch({
+    isGit: true,
+    isCreate,
+    isDelete,
+    isRename,
+    oldFileName: isCreate ? '/dev/null' : (movedFrom ?? path),
+    newFileName: isDelete ? '/dev/null' : path,
+    oldHeader: undefined,
+    newHeader: undefined,
+    hunks,
+  });
 }

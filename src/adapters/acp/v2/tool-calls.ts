@@ -16,14 +16,21 @@ export type Card = CardOpened | CardChanged;
 
 const REMEMBERED_CALLS = 4096;
 
-async function toDiff(path: string, excerpts: readonly Diff[]): Promise<acp.ToolCallContent> {
+function toChange({ path, oldText, isDeleted, movedFrom }: Diff): acp.DiffChange {
+  if (movedFrom !== undefined) return { operation: 'move', oldPath: movedFrom, path };
+
   const file = { path, fileType: 'text' };
-  const isNew = excerpts.some(({ oldText }) => oldText === null);
-  const text = await gitPatch(path, excerpts);
+  if (isDeleted) return { operation: 'delete', ...file };
+
+  return oldText === null ? { operation: 'add', ...file } : { operation: 'modify', ...file };
+}
+
+async function toDiff(first: Diff, excerpts: readonly Diff[]): Promise<acp.ToolCallContent> {
+  const text = await gitPatch(excerpts);
 
   return {
     type: 'diff',
-    changes: [isNew ? { operation: 'add', ...file } : { operation: 'modify', ...file }],
+    changes: [toChange(first)],
     ...(text !== '' && { patch: { format: 'git_patch', text } }),
   };
 }
@@ -40,7 +47,7 @@ async function toContent(items: readonly CardContent[]): Promise<acp.ToolCallCon
     }
 
     const excerpts = diffs.filter(({ path }) => path === item.path);
-    if (item === excerpts[0]) content.push(await toDiff(item.path, excerpts));
+    if (item === excerpts[0]) content.push(await toDiff(item, excerpts));
   }
 
   return content;
@@ -85,11 +92,12 @@ export class ToolCalls {
     sessionId: string,
     { callId, status }: Card,
   ): Pick<acp.ToolCallUpdate, 'status' | 'capabilities'> {
-    const before = this.statuses.get(callId) ?? 'pending';
+    const call = { sessionId, toolCallId: callId };
+    // The editor may have seen it start before it resumed the session.
+    const before =
+      this.statuses.get(callId) ?? (this.cancellables.has(call) ? 'in_progress' : 'pending');
     const movesOn = before === 'pending' || (before === 'in_progress' && status !== 'pending');
     if (!status || !movesOn) return {};
-
-    const call = { sessionId, toolCallId: callId };
 
     this.statuses.set(callId, status);
     if (status === 'in_progress') return { status, capabilities: this.cancellables.offer(call) };

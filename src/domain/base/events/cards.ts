@@ -44,6 +44,10 @@ export const Display = z.discriminatedUnion('type', [
     /** For an excerpt: the line of the file at which each side starts. */
     oldLine: z.number().optional(),
     newLine: z.number().optional(),
+    /** The texts have line feeds where the file has CRLF. */
+    isCrlf: z.boolean().optional(),
+    isDeleted: z.boolean().optional(),
+    movedFrom: z.string().optional(),
   }),
 ]);
 export type Display = z.infer<typeof Display>;

@@ -175,7 +175,10 @@ class Diffing {
     const diffs = isSameText(before, after)
       ? []
       : await this.diffOf(route.path, before?.text, after?.text ?? '', budget);
-    const display = [...remarksOn(before, after).map(prose), ...diffs];
+    const display = [
+      ...remarksOn(before, after).map(prose),
+      ...withFate(diffs, route.path, origin?.path, !after),
+    ];
 
     return hasOtherChanges && display.length > 0 ? [prose(OTHER_CHANGES), ...display] : display;
   }
@@ -232,6 +235,21 @@ class Diffing {
 
     return display;
   }
+}
+
+/** Says on a file's diffs that it moved or is gone. A mere move gets a diff without text. */
+function withFate(
+  display: readonly Display[],
+  path: string,
+  movedFrom: string | undefined,
+  isDeleted: boolean,
+): Display[] {
+  if (movedFrom !== undefined && display.length === 0)
+    return [{ type: 'diff', path, oldText: '', newText: '', movedFrom }];
+
+  const fate = { ...(movedFrom !== undefined && { movedFrom }), ...(isDeleted && { isDeleted }) };
+
+  return display.map((shown) => (shown.type === 'diff' ? { ...shown, ...fate } : shown));
 }
 
 function turnsIn(args: string): number {
