@@ -20,33 +20,38 @@ async function configured() {
   return server;
 }
 
-test('an editor that opens pages is given the link, and told when it has served', async () => {
-  await configured();
+test.each([1, 2] as const)(
+  'an editor of version %i that opens pages is given the link, and told when it has served',
+  async (protocol) => {
+    await configured();
 
-  const actions = ['decline', 'accept'];
+    const actions = ['decline', 'accept'];
 
-  const chat = await trial.open({
-    capabilities: { elicitation: { url: {} } },
-    handlers: {
-      'elicitation/create': ({ url }: Json) => {
-        const action = actions.shift();
-        if (action === 'accept') fetch(url).catch(() => {});
+    const chat = await trial.open({
+      protocol,
+      capabilities: { elicitation: { url: {} } },
+      handlers: {
+        'elicitation/create': ({ url }: Json) => {
+          const action = actions.shift();
+          if (action === 'accept') fetch(url).catch(() => {});
 
-        return { action };
+          return { action };
+        },
       },
-    },
-  });
+    });
 
-  const { text, requests } = await chat.turn();
+    const { requests } = await chat.turn();
 
-  for (const told of [text, requests[0].text]) expect(told).toContain('/mcp login tracker');
-  expect((await chat.turn([], '/mcp login tracker')).text).toContain('was not opened');
-  expect((await chat.turn([], '/mcp login tracker')).text).toContain('connected, 2 tools');
+    for (const told of [JSON.stringify(chat.agent.received), requests[0].text])
+      expect(told).toContain('/mcp login tracker');
+    expect((await chat.turn([], '/mcp login tracker')).text).toContain('was not opened');
+    expect((await chat.turn([], '/mcp login tracker')).text).toContain('connected, 2 tools');
 
-  const { elicitationId } = chat.agent.calls('elicitation/create')[1];
+    const { elicitationId } = chat.agent.calls('elicitation/create')[1];
 
-  expect(chat.agent.calls('elicitation/complete')).toEqual([{ elicitationId }]);
-});
+    expect(chat.agent.calls('elicitation/complete')).toEqual([{ elicitationId }]);
+  },
+);
 
 test('any other editor is shown the link as text, and no token is stored or sent to the model', async () => {
   const server = await configured();

@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -77,6 +77,91 @@ test('commands are terminals, which can be cancelled one by one', async () => {
 
   await chat.send('!exit 3');
   expect(exits()[2].exitStatus.exitCode).toBe(3);
+});
+
+test('a shared session that is resumed while it runs is never said to have stopped', async () => {
+  const options = { protocol: 2 as const, args: ['acp', '--shared'] };
+  const chat = await trial.open(options);
+  const { agent } = chat;
+
+  try {
+    const turn = chat.turn([
+      call('run_command', { command: 'echo a; until [ -e go ]; do sleep 0.1; done' }),
+    ]);
+
+    await until(() => cardsIn(agent.received)[0]?.status === 'in_progress');
+
+    for (const params of [{ replayFrom: { type: 'start' } }, {}]) {
+      await trial.reopen(chat, { agent, method: 'session/resume', params });
+    }
+
+    trial.file('go', '');
+
+    expect((await turn).stopReason).toBe('end_turn');
+    expect(agent.updates('tool_call_update').flatMap(({ status }) => status ?? [])).toEqual([
+      'pending',
+      'in_progress',
+      'completed',
+    ]);
+    expect(agent.updates('terminal_update').map(({ exitStatus }) => Boolean(exitStatus))).toEqual([
+      false,
+      true,
+    ]);
+  } finally {
+    await trial.cli(['host', 'stop']);
+  }
+});
+
+test('a background command that a resume ends is given its exit, while the question goes on', async () => {
+  const handlers = { 'session/request_permission': () => new Promise(() => {}) };
+  const chat = await trial.open({ protocol: 2, handlers });
+  const { agent } = chat;
+
+  await chat.turn([call('run_command', { command: 'sleep 60', background: true })]);
+  await chat.request('session/set_config_option', {
+    configId: 'mode',
+    type: 'id',
+    value: 'default',
+  });
+  trial.script([call('write_file', { path: 'a.txt', content: '' })]);
+  await chat.request('session/prompt', { prompt: [{ type: 'text', text: 'Write.' }] });
+  await until(() => agent.calls('session/request_permission')[0]);
+  await trial.reopen(chat, { agent, method: 'session/resume' });
+
+  expect(agent.updates('terminal_update').at(-1).exitStatus).toBeDefined();
+  expect(agent.updates('state_update').at(-1)).toMatchObject({
+    state: 'requires_action',
+    background: [],
+  });
+});
+
+test('changes name what was deleted and moved, and patches keep CRLF', async () => {
+  execFileSync('git', ['init', '-q'], { cwd: trial.cwd });
+  for (const name of ['gone', 'old', 'dos']) trial.file(name, `${name}\r\n`);
+
+  const chat = await trial.open({ protocol: 2 });
+  const diffs = () =>
+    cardsIn(chat.agent.received)
+      .flatMap(({ content }) => content)
+      .filter(({ type }) => type === 'diff');
+
+  await chat.turn([
+    call('read_file', { path: 'dos' }),
+    call('edit_file', { path: 'dos', old_text: 'dos', new_text: 'new' }),
+    call('run_command', { command: 'rm gone; mv old new' }),
+  ]);
+  await chat.send('/diff');
+
+  expect(diffs()[0].patch.text).toContain('-dos\r\n+new\r\n');
+  expect(
+    diffs()
+      .slice(1)
+      .flatMap(({ changes }) => changes),
+  ).toMatchObject([
+    { operation: 'modify' },
+    { operation: 'delete', path: trial.path('gone') },
+    { operation: 'move', oldPath: trial.path('old'), path: trial.path('new') },
+  ]);
 });
 
 test('a spent quota has the code for it', async () => {

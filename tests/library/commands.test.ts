@@ -56,6 +56,22 @@ test("a served editor's own !command is not judged", async () => {
   expect(ports.terminal.commands).toMatchObject([{ command: 'date' }]);
 });
 
+test('a served editor may speak version 2', async () => {
+  const { berth } = embed(['Hi.']);
+  const [input, output] = [new PassThrough(), new PassThrough()];
+  const editor = new Editor(output, input);
+
+  void berth.serve({ input, output });
+  await editor.request('initialize', { protocolVersion: 2, info: { name: 'a', version: '1' } });
+
+  const { sessionId } = await editor.request('session/new', { cwd: '/project' });
+  const end = editor.nextEnd(sessionId);
+
+  await editor.request('session/prompt', { sessionId, prompt: [{ type: 'text', text: 'Hello.' }] });
+
+  expect([(await end).stopReason, editor.text()]).toEqual(['end_turn', 'Hi.']);
+});
+
 test('/export can ask and save when nothing can be stored any more', async () => {
   const { store } = memoryPorts();
   const { create } = store;

@@ -121,9 +121,10 @@ export class Attachment {
 
   /** Resolves once the message is stored. */
   async steer(parts: readonly PromptPart[], onlyIfRunning: boolean): Promise<Steering> {
-    const { session, linkSource } = this.dependencies;
+    const { session, presenter, linkSource } = this.dependencies;
     const request = { parts, isSteering: true, onlyIfRunning };
-    const admission = await session.submit(request, { linkSource }).admission;
+    const options = { linkSource, isAcknowledged: presenter.tellsStates };
+    const admission = await session.submit(request, options).admission;
 
     return typeof admission === 'object' ? 'injected' : admission;
   }

@@ -2,7 +2,7 @@ import type { ClockPort } from '../../ports/clock.js';
 import type { DialogPlace, DialogPort } from '../../ports/dialog.js';
 import type { IdPort } from '../../ports/ids.js';
 import type { LoggerPort } from '../../ports/logger.js';
-import type { Admission, SessionHandle, Submission } from '../../ports/runtime.js';
+import type { Admission, OpenedSession, SessionHandle, Submission } from '../../ports/runtime.js';
 import { abortable, Deferred, onAbort, reasonOf, Sequencer } from '../base/async.js';
 import type { EventOf, SessionEvent } from '../base/events/session-event.js';
 import type { Notice, Outcome, WorkUsage } from '../base/events/values.js';
@@ -14,6 +14,8 @@ import { Stops } from './stops.js';
 
 /** How a client shows its session: to an editor, or to a program. */
 export interface Presentation {
+  /** Its client reads from the agent's state how work ends, and after a load, what goes on. */
+  readonly tellsStates?: boolean;
   /** The session waits for this. A rejection fails the turn that the event belongs to. */
   show(event: SessionEvent): Promise<void>;
   /** Resolves once all that was shown has arrived. */
@@ -22,6 +24,8 @@ export interface Presentation {
   endOpenCards(): Promise<void>;
   /** Ends all that is shown as running: as cancelled, unless the session was lost. */
   endEverything(loss?: Outcome): Promise<void>;
+  /** Returns whether the turn's end will be shown as this failure, and not as the stop it is. */
+  failTurn?(failure: Outcome): boolean;
   /** Nothing is shown afterwards. */
   close(): void;
   /** Where a request about this call must go. */
@@ -91,8 +95,8 @@ export class SessionClient {
   private isShowing = false;
   private fetching: AbortController | undefined;
 
-  /** While another handle is being opened. Resolves when that has succeeded or failed. */
-  private replacement: Deferred | undefined;
+  /** While another handle is being opened. Resolves to what it found, unless that fails. */
+  private replacement: Deferred<OpenedSession | undefined> | undefined;
   private hasLeft = false;
   private readonly end = new Deferred();
 
@@ -246,6 +250,7 @@ export class SessionClient {
     if (input.verdict) return;
 
     input.wasInjected = admission === 'injected';
+    if (this.dependencies.presentation.tellsStates) return;
 
     void input.answer.promise.then((outcome) => {
       if (!('failure' in outcome) || input.sharesOutcome) return;
@@ -440,8 +445,9 @@ export class SessionClient {
     if (this.hasLeft || this.isTurnStopped) return;
 
     const seen = this.inputs.unanswered.filter((input) => input.isSeen);
+    const isTold = this.dependencies.presentation.failTurn?.(failed(error));
 
-    if (seen.every((input) => input.sharesOutcome || input.isAcknowledged)) {
+    if (!isTold && seen.every((input) => input.sharesOutcome || input.isAcknowledged)) {
       const description = messageOf(error);
 
       this.notify({ severity: 'error', title: 'The turn was stopped', description });
@@ -478,7 +484,7 @@ export class SessionClient {
       ]),
     );
 
-    const replacement = (this.replacement = new Deferred());
+    const replacement = (this.replacement = new Deferred<OpenedSession | undefined>());
     const unstopped = this.inputs.unanswered.filter(({ verdict }) => !verdict);
 
     const noteSurvivors = (next: SessionHandle): SessionHandle => {
@@ -490,11 +496,15 @@ export class SessionClient {
         input.goesOn = isCarriedOn || openInputIds.includes(input.id);
       }
 
+      replacement.resolve(next.opened);
+
       return next;
     };
 
     try {
-      const handle = await open().then(noteSurvivors).finally(replacement.resolve);
+      const handle = await open()
+        .then(noteSurvivors)
+        .finally(() => replacement.resolve(undefined));
       await (this.hasLeft ? this.ended : this.giveWay(replacement));
 
       return handle;
@@ -528,27 +538,45 @@ export class SessionClient {
   private onSubscriptionEnd(loss: Outcome, ifInInbox = loss): void {
     if (this.hasLeft) return;
 
+    const { handle, presentation } = this.dependencies;
     const verdictOf = (input: Input): Outcome => (input.mayBeInInbox ? ifInInbox : loss);
     const leaving = this.replacement
       ? this.giveWay(this.replacement)
-      : this.leave(verdictOf, () => this.dependencies.handle.detach(), loss);
+      : this.leave(
+          verdictOf,
+          () => handle.detach(),
+          () => presentation.endEverything(loss),
+        );
 
     void this.logged('detach', leaving);
   }
 
   /** A replaced session is wholly destroyed only once its successor has opened, or failed to. */
-  private giveWay(replacement: Deferred): Promise<void> {
+  private giveWay({ promise: successor }: Deferred<OpenedSession | undefined>): Promise<void> {
     return this.leave(
       (input) => (input.mayBeInInbox ? KEPT : CANCELLED),
-      () => replacement.promise,
+      () => successor.then(() => undefined),
+      () => this.endUnlessTakenOver(successor),
     );
+  }
+
+  /** A client that follows states is told by the successor what goes on, so that is not ended here. */
+  private async endUnlessTakenOver(successor: Promise<OpenedSession | undefined>): Promise<void> {
+    const { presentation } = this.dependencies;
+    const next = presentation.tellsStates ? await successor : undefined;
+    const work = [...(next?.background ?? [])];
+    const goesOn = next?.runningTurnId !== undefined || work.some(({ kind }) => kind === 'command');
+
+    await (goesOn
+      ? presentation.show({ type: 'background_changed', work })
+      : presentation.endEverything());
   }
 
   /** Ends while somebody still listens: the cards end, then the inputs are answered. */
   private async leave(
     verdictOf: (input: Input) => Outcome,
     letGo: () => Promise<void>,
-    loss?: Outcome,
+    endShown = (): Promise<void> => this.dependencies.presentation.endEverything(),
   ): Promise<void> {
     const { presentation, clock } = this.dependencies;
 
@@ -556,8 +584,9 @@ export class SessionClient {
 
     const lettingGo = letGo();
     const stopped = this.stops.waitBriefly(lettingGo);
+    const flush = (): Promise<void> => presentation.flush();
 
-    await Promise.allSettled([presentation.endEverything(loss), presentation.flush(), stopped]);
+    await Promise.allSettled([endShown().then(flush, flush), stopped]);
     presentation.close();
 
     // These answers go out before the answer to whatever ended them.

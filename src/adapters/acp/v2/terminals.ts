@@ -38,6 +38,15 @@ export class Terminals {
     return [{ sessionId, update: { sessionUpdate: 'terminal_output_chunk', terminalId, data } }];
   }
 
+  /** Takes on one that the editor was shown before it resumed the session. Returns whether it is such. */
+  adopt(sessionId: string, terminalId: string): boolean {
+    const isLeft =
+      !this.running.has(terminalId) && this.cancellables.has({ sessionId, terminalId });
+    if (isLeft) this.running.set(terminalId, new Set([sessionId]));
+
+    return isLeft;
+  }
+
   /** Only the first word of its end counts. */
   exit(terminalId: string, { code, signal }: ExitStatus): Notification[] {
     const shownIn = this.running.get(terminalId) ?? [];

@@ -8,6 +8,7 @@ import type {
 } from '../../../domain/base/events/values.js';
 import { Recent } from '../../../domain/base/recent.js';
 import type { Redactor } from '../../../domain/base/text/redactor.js';
+import { UNKNOWN_EXIT } from '../../../domain/tools/terminal/ending.js';
 import type { AgentState, Chunk, Update, UpdateSink } from '../../../ports/update-sink.js';
 import type { Transport } from '../link.js';
 import { toCommonUpdate, toUsage, type UpdateOf } from '../updates.js';
@@ -128,8 +129,11 @@ export class V2UpdateSink implements UpdateSink {
         : [];
     }
 
-    const { terminalOutput, terminalExit } = card;
+    const { terminalOutput, status = 'pending' } = card;
     const goesOn = this.background.some((item) => item.callId === callId);
+    const hasEnded = status !== 'pending' && status !== 'in_progress';
+    const terminalExit =
+      hasEnded && terminals.adopt(sessionId, callId) ? UNKNOWN_EXIT : card.terminalExit;
 
     return [
       ...(terminalOutput ? terminals.write(sessionId, callId, terminalOutput) : []),

@@ -107,6 +107,10 @@ export class EventProjector {
     this.usage.show(spending);
   }
 
+  failTurn(failure: Outcome): boolean {
+    return this.status.failTurn(failure);
+  }
+
   /** A call that was passed over gets its card once it turns out to go on. */
   private introduce(callId: string | undefined, origin: CardOrigin): void {
     const card = callId === undefined ? undefined : this.unseenCalls.get(callId);

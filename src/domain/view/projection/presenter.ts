@@ -99,6 +99,10 @@ export class Presenter implements Presentation {
     });
   }
 
+  get tellsStates(): boolean {
+    return this.dependencies.capabilities.states ?? false;
+  }
+
   /**
    * Resolves once the event's updates have found room. It still works after an event that the sink
    * refused or that was too much to show. Once closed, it ignores events.
@@ -160,6 +164,10 @@ export class Presenter implements Presentation {
 
   release(): void {
     this.queue.release();
+  }
+
+  failTurn(failure: Outcome): boolean {
+    return this.tellsStates && this.projector.failTurn(failure);
   }
 
   async endOpenCards(): Promise<void> {

@@ -67,6 +67,8 @@ export class StatusProjector {
   /** How the work has ended so far. It is told once no more goes on. */
   private outcome: Outcome | undefined;
   private usage: WorkUsage | undefined;
+  /** Why this client stopped the turn, which the session takes for a cancel. */
+  private failure: Outcome | undefined;
 
   constructor(private readonly options: StatusProjectorOptions) {}
 
@@ -91,6 +93,7 @@ export class StatusProjector {
         break;
       case 'turn_started':
         this.isInTurn = true;
+        this.failure = undefined;
         break;
       case 'turn_ended':
         if (this.isInTurn) this.leaveTurn(event);
@@ -113,6 +116,13 @@ export class StatusProjector {
     this.announce();
   }
 
+  /** Returns whether there is a turn to end as this failure. */
+  failTurn(failure: Outcome): boolean {
+    this.failure = failure;
+
+    return this.isInTurn;
+  }
+
   /** Ends all work, without the session's word. */
   endTurn(outcome: Outcome): void {
     this.isInTurn = false;
@@ -127,7 +137,9 @@ export class StatusProjector {
     this.announce();
   }
 
-  private leaveTurn({ outcome, usage }: EventOf<'turn_ended'>): void {
+  private leaveTurn({ outcome: reported, usage }: EventOf<'turn_ended'>): void {
+    const outcome = this.failure ?? reported;
+
     this.usage = usage && this.usage ? added(this.usage, usage) : (usage ?? this.usage);
     this.isInTurn = false;
     this.outcome = outcome;

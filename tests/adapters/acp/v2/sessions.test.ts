@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { Deferred } from '../../../../src/domain/base/async.js';
 import { Failure } from '../../../../src/domain/base/failure.js';
-import { calls, PROJECT } from '../../../support/core.js';
+import { calls, createCore, PROJECT } from '../../../support/core.js';
 import { cardsIn, choose } from '../../../support/editor.js';
 import { Client } from './served.js';
 
@@ -98,6 +98,29 @@ describe('a prompt', () => {
 
     expect(client.messages()).toEqual(['Whole.']);
     expect((await client.joined(START)).messages()).toEqual(['Whole.']);
+  });
+
+  test('sent as steering is echoed, and its failure is told once', async () => {
+    const client = await Client.open([new Failure('model_rejected', 'No.'), 'Fine.']);
+
+    await client.ask('_session/steering', { prompt: [{ type: 'text', text: 'Steer.' }] });
+    await client.until(() => client.ends()[0]);
+    await client.turn();
+
+    expect(client.messages('user_message')).toEqual(['Steer.', 'Go on.']);
+    expect([client.ends()[0].stopReason, client.of('notice')]).toEqual(['error', []]);
+  });
+
+  test('whose turn is too much to show ends with that error', async () => {
+    const core = createCore({ turnCards: 1 });
+    const client = await Client.open([WRITE, calls('read_file', { path: 'a.txt' }), HANG], {
+      core,
+    });
+
+    expect(await client.turn()).toMatchObject({
+      error: { data: { code: 'tool_presentation_capacity' } },
+    });
+    expect([client.states(), client.of('notice')]).toEqual([['running', 'error'], []]);
   });
 
   test('that was stopped keeps its half reply', async () => {
@@ -212,6 +235,21 @@ describe('a question', () => {
 });
 
 describe('a session', () => {
+  test('resumed at a question goes on, without a false end', async () => {
+    const client = await Client.open([WRITE, 'Done.'], {
+      mode: 'default',
+      handlers: { 'session/request_permission': never },
+    });
+    await client.submit('Write.');
+    await client.until(() => client.calls('session/request_permission')[0]);
+    client.handlers['session/request_permission'] = choose('allow_once');
+    await client.ask('session/resume', { cwd: PROJECT, ...START });
+    await client.until(() => client.states().includes('end_turn'));
+
+    expect(client.ends()).toHaveLength(1);
+    expect(cardsIn(client.received)).toMatchObject([{ status: 'completed' }]);
+  });
+
   test.each(['session/close', 'session/delete'])(
     'reports its cancel before %s is answered',
     async (method) => {
