@@ -6,6 +6,7 @@ export default {
   testTimeout: 60_000,
   // The tests wait for child processes as much as they compute.
   maxWorkers: availableParallelism() + 1,
+  testEnvironment: '<rootDir>/scripts/test-environment.cjs',
   testSequencer: '<rootDir>/scripts/test-order.cjs',
   extensionsToTreatAsEsm: ['.ts'],
   transform: { '^.+\\.ts$': ['ts-jest', { useESM: true }] },

@@ -155,7 +155,11 @@ describe('berth sessions', () => {
 
   test('deletes what it can, and names what is unknown or in use', async () => {
     const [id] = await stored('Old');
-    const { sessionId: busy } = await trial.open();
+    const chat = await trial.open();
+    const busy = chat.sessionId;
+
+    await chat.turn();
+
     const { status, stdout, stderr } = await trial.cli([
       'sessions',
       '--json',

@@ -121,7 +121,7 @@ describe('with --shared', () => {
     await expect(chat.request('session/set_mode', { modeId: key })).rejects.toThrow('[redacted]');
   });
 
-  test('the offline model is chosen for one client, until it logs out', async () => {
+  test('the offline model is chosen for later clients too, until one logs out', async () => {
     const env = { BERTH_MODEL: undefined, OPENAI_API_KEY: undefined, OPENAI_BASE_URL: undefined };
     const agent = await trial.launch({ args, env });
     const offline = agent.initialized.authMethods.find(({ id }: Json) => id.includes('offline'));
@@ -131,9 +131,10 @@ describe('with --shared', () => {
     const chat = await trial.open({ agent });
 
     expect((await chat.turn([], 'search plums')).text).toContain('a.txt');
-    await expect(trial.open({ args, env })).rejects.toMatchObject({ code: -32000 });
+    expect(JSON.stringify((await trial.open({ args, env })).setup)).toContain('builtin/offline');
 
     await agent.request('logout', {});
+    await expect(trial.open({ args, env })).rejects.toMatchObject({ code: -32000 });
     await expect(trial.open({ agent })).rejects.toMatchObject({ code: -32000 });
   });
 

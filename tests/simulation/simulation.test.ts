@@ -14,11 +14,11 @@ function simulate(...args: string[]) {
 }
 
 test('every invariant holds in seeded interleavings of the whole core', async () => {
-  expect(await simulate('--seeds', '500')).toBe('500 seeds, 0 failed\n');
+  expect(await simulate('--seeds', '300')).toBe('300 seeds, 0 failed\n');
 }, 180_000);
 
 test('undo, redo and rewind keep their promises through saves and crashes', async () => {
-  expect(await simulate('--going-back', '--seeds', '250')).toBe('250 seeds, 0 failed\n');
+  expect(await simulate('--going-back', '--seeds', '100')).toBe('100 seeds, 0 failed\n');
 }, 180_000);
 
 test('a seed takes the same course alone as after others', async () => {

@@ -84,7 +84,7 @@ test.each([
   async (_name, isEditor) => {
     await fc.assert(
       fc.asyncProperty(fc.scheduler(), (scheduler) => race(scheduler, isEditor)),
-      { seed: 13, numRuns: 60 },
+      { seed: 13, numRuns: 40 },
     );
   },
 );

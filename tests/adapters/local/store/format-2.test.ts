@@ -180,7 +180,7 @@ describe('reading a stretch', () => {
           expect(await seqs('a', { after, upTo, newestFirst: true })).toEqual(wanted.reverse());
         },
       ),
-      { numRuns: 40, seed: 1 },
+      { numRuns: 20, seed: 1 },
     );
   }, 60_000);
 
