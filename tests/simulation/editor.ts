@@ -43,11 +43,22 @@ export class Editor {
       subagents: world.editors[0]?.showsSubagents ?? random.chance(0.5),
     };
 
+    const attach = attachmentFactory(host.adapters, linkSourceOf(host.adapters));
+    const attached = new Map<string, View | undefined>();
+
     this.connection = new Connection({
       runtime: watchStops(host.runtime, world),
       client: { id: world.mark('editor'), environment: {}, services: () => ({}) },
       view: (sessionId) => this.makeView(sessionId),
-      createAttachment: attachmentFactory(host.adapters, linkSourceOf(host.adapters)),
+      createAttachment: (handle, view, client) => {
+        const { sessionId, runningTurnId } = handle.opened;
+        const old = attached.get(sessionId);
+
+        if (old && this.version === 2) old.isTakenOver = runningTurnId !== undefined;
+        attached.set(sessionId, this.views.get(sessionId));
+
+        return attach(handle, view, client);
+      },
     });
   }
 

@@ -186,17 +186,16 @@ export async function endRun(world: World) {
   for (const view of world.views) {
     const history = ledger.of(view.sessionId);
     const isWatching = view.state === 'open' && view.isAnnounced && history.isOwned;
+    const hasEnded = view.state === 'closed' && view.isAnnounced && !view.isTakenOver;
 
     if (view.capabilities.states) {
-      const isAtRest =
-        !view.isCutOff && (isWatching || (view.state === 'closed' && view.isAnnounced));
+      const isAtRest = !view.isCutOff && (isWatching || hasEnded);
 
       await checkV2Wire(world, view, isAtRest);
     }
 
     if (view.isCutOff) continue;
-    if (isWatching ? !hasPausedSubagents(history) : view.state === 'closed' && view.isAnnounced)
-      checkCardsEnded(world, view);
+    if (isWatching ? !hasPausedSubagents(history) : hasEnded) checkCardsEnded(world, view);
     if (isWatching && !history.hasLostWrites) checkNoWakeUpWasLost(world, history);
   }
 

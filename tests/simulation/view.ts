@@ -29,6 +29,8 @@ export class View implements SessionView {
   state: 'open' | 'closed' | 'lost' = 'open';
   /** Its sink failed or timed out, so nothing more can be asked of what it shows. */
   isCutOff = false;
+  /** In v2, a resume left its running work for the next view to end. */
+  isTakenOver = false;
   crashedAt: number | undefined;
 
   constructor(
