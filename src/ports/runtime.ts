@@ -84,6 +84,10 @@ export interface OpenedSession {
   readonly background?: readonly BackgroundItem[];
   /** The turn that was running at the watermark. Its open cards are not interrupted. */
   readonly runningTurnId?: string;
+  /** The slash commands and `!commands` that were running then, beside that turn or without one. */
+  readonly runningCommandIds?: readonly string[];
+  /** The calls that had begun by then, which no record says. */
+  readonly runningCallIds?: readonly string[];
   /** This client's submissions, from an earlier handle, that still await their settlement. */
   readonly openInputIds?: readonly string[];
 }

@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { Readable, Writable } from 'node:stream';
 import { client, ndJsonStream } from '@agentclientprotocol/sdk/experimental/v2/unstable';
 import { expect, test } from '@jest/globals';
-import { cardsIn, type Json } from '../support/editor.js';
+import { cardsIn, type Json, textIn } from '../support/editor.js';
 import { BERTH, call, until, useTrial } from '../support/trial.js';
 
 const trial = useTrial();
@@ -101,6 +101,7 @@ test('a shared session that is resumed while it runs is never said to have stopp
     expect(agent.updates('tool_call_update').flatMap(({ status }) => status ?? [])).toEqual([
       'pending',
       'in_progress',
+      'in_progress',
       'completed',
     ]);
     expect(agent.updates('terminal_update').map(({ exitStatus }) => Boolean(exitStatus))).toEqual([
@@ -138,6 +139,8 @@ test('a background command that a resume ends is given its exit, while the quest
 test('changes name what was deleted and moved, and patches keep CRLF', async () => {
   execFileSync('git', ['init', '-q'], { cwd: trial.cwd });
   for (const name of ['gone', 'old', 'dos']) trial.file(name, `${name}\r\n`);
+  trial.file('empty', '');
+  trial.file('image', Uint8Array.of(0, 1));
 
   const chat = await trial.open({ protocol: 2 });
   const diffs = () =>
@@ -148,7 +151,7 @@ test('changes name what was deleted and moved, and patches keep CRLF', async () 
   await chat.turn([
     call('read_file', { path: 'dos' }),
     call('edit_file', { path: 'dos', old_text: 'dos', new_text: 'new' }),
-    call('run_command', { command: 'rm gone; mv old new' }),
+    call('run_command', { command: 'rm empty gone image; mv old new' }),
   ]);
   await chat.send('/diff');
 
@@ -159,9 +162,46 @@ test('changes name what was deleted and moved, and patches keep CRLF', async () 
       .flatMap(({ changes }) => changes),
   ).toMatchObject([
     { operation: 'modify' },
+    { operation: 'delete', path: trial.path('empty'), fileType: 'text' },
     { operation: 'delete', path: trial.path('gone') },
+    { operation: 'delete', path: trial.path('image'), fileType: 'binary' },
     { operation: 'move', oldPath: trial.path('old'), path: trial.path('new') },
   ]);
+
+  await chat.agent.quit();
+
+  // Version 1 has no way to say it but by the text.
+  const { replay } = await trial.reopen(chat);
+  const shown = cardsIn(replay).flatMap(({ content }) =>
+    content.flatMap(({ path }: Json) => path ?? []),
+  );
+
+  expect(shown).toEqual(['dos', 'dos', 'gone'].map((name) => trial.path(name)));
+});
+
+test('a session that version 1 began in the first stored format goes on', async () => {
+  const sessionId = 'session_old';
+  const sample = readFileSync('tests/samples/session-format-1.jsonl', 'utf8');
+  const log = sample.replaceAll('/project', trial.cwd).replaceAll('local/coder', 'openai/scripted');
+
+  trial.file(join(trial.home, 'sessions', `${sessionId}.jsonl`), log);
+
+  const old = await trial.reopen({ sessionId });
+
+  await old.turn([], 'Remember the quince.');
+  await old.agent.quit();
+
+  const params = { replayFrom: { type: 'start' } };
+  const chat = await trial.reopen(old, { protocol: 2, method: 'session/resume', params });
+  const { stopReason, requests } = await chat.turn();
+
+  expect(textIn(chat.replay, 'user_message_chunk')).toMatch(/plum a pear.*quince/s);
+  expect(cardsIn(chat.replay)).toMatchObject([
+    { status: 'completed', content: [{ patch: { text: expect.stringContaining('+pear') } }] },
+    { status: 'failed' },
+  ]);
+  expect(stopReason).toBe('end_turn');
+  expect(JSON.stringify(requests[0])).toContain('quince');
 });
 
 test('a spent quota has the code for it', async () => {

@@ -162,14 +162,14 @@ export function toOpenRequest(target: OpenTarget, params: SetupParams): OpenRequ
     additionalDirectories: params.additionalDirectories ?? [],
     mcpServers: (params.mcpServers ?? []).map(toMcpServer),
     ...(params.systemPrompt && { customPrompt: toCustomPrompt(params.systemPrompt) }),
-    ...(params.configOptions && { options: params.configOptions.flatMap(toChoice) }),
+    ...(params.configOptions && { options: params.configOptions.map(toChoice) }),
     ...toPermissions(params._meta?.['berth/permissions']),
   };
 }
 
-/** Every option is a choice among ids, and an entry of another type is to be ignored. */
-function toChoice({ configId, type = 'id', value }: InitialOption): OptionChoice[] {
-  return type === 'id' && typeof value === 'string' ? [{ optionId: configId, value }] : [];
+/** An entry of another type than id gets a value that no option takes. It may still be a duplicate. */
+function toChoice({ configId, type = 'id', value }: InitialOption): OptionChoice {
+  return { optionId: configId, value: type === 'id' && typeof value === 'string' ? value : '' };
 }
 
 function toPermissions(given: unknown): Pick<OpenRequest, 'allow' | 'resumeMode'> {

@@ -82,6 +82,8 @@ const OpenedSchema: z.ZodType<OpenedSession> = z.object({
   spending: Spending,
   background: z.array(BackgroundItem).optional(),
   runningTurnId: text.optional(),
+  runningCommandIds: z.array(text).optional(),
+  runningCallIds: z.array(text).optional(),
   openInputIds: z.array(text).optional(),
 });
 

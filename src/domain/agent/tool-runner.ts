@@ -169,11 +169,17 @@ export class ToolRunner {
   private readonly checkpoints = new Checkpoints();
   /** By call. Each stops that call alone. */
   private readonly running = new Map<string, AbortController>();
+  private readonly begun = new Set<string>();
   private confinements?: Confinements;
   private hooks?: Hooks;
 
   constructor(private readonly dependencies: ToolRunnerDependencies) {
     this.loaded = dependencies.state.history.watermark;
+  }
+
+  /** The calls that have been allowed, and are at work. */
+  get begunCallIds(): string[] {
+    return [...this.begun];
   }
 
   /** Resolves to the results in the calls' order, also when cancelled. Only storing can fail. */
@@ -304,6 +310,7 @@ export class ToolRunner {
       return reported?.status === 'completed' ? reported : cancelledCall(callId, reported);
     } finally {
       life.isOpen = false;
+      this.begun.delete(callId);
       life.onEnd?.abort(cancelled());
     }
   }
@@ -447,6 +454,7 @@ export class ToolRunner {
         if (access.type === 'read') return;
 
         hasBegun = true;
+        if (life.isOpen) this.begun.add(callId);
         progress({ running: true });
       },
 

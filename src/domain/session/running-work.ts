@@ -54,6 +54,10 @@ export class RunningWork {
     ];
   }
 
+  get callIds(): string[] {
+    return this.dependencies.toolRunner.begunCallIds;
+  }
+
   /** Resolves once the stop is under way. The work's own end confirms it. */
   async cancel(callId: string): Promise<void> {
     const { state, journal, toolRunner, commands, subagents } = this.dependencies;

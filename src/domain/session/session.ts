@@ -115,6 +115,8 @@ export class Session {
       spending: state.spending,
       background: this.dependencies.work.background,
       runningTurnId: turns.currentId,
+      runningCommandIds: submissions.idsIn('running'),
+      runningCallIds: this.dependencies.work.callIds,
       openInputIds: submissions.idsOf(client.clientId),
     };
 

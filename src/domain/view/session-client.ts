@@ -2,7 +2,7 @@ import type { ClockPort } from '../../ports/clock.js';
 import type { DialogPlace, DialogPort } from '../../ports/dialog.js';
 import type { IdPort } from '../../ports/ids.js';
 import type { LoggerPort } from '../../ports/logger.js';
-import type { Admission, OpenedSession, SessionHandle, Submission } from '../../ports/runtime.js';
+import type { Admission, SessionHandle, Submission } from '../../ports/runtime.js';
 import { abortable, Deferred, onAbort, reasonOf, Sequencer } from '../base/async.js';
 import type { EventOf, SessionEvent } from '../base/events/session-event.js';
 import type { Notice, Outcome, WorkUsage } from '../base/events/values.js';
@@ -88,6 +88,8 @@ export class SessionClient {
   private readonly dialogs: Dialogs;
   /** The turn that the events have reached. The session may be further on. */
   private turnId: string | undefined;
+  /** The last stored event that they have reached. */
+  private seq: number;
   private turnEnd = new Deferred();
   /** From a rewind until new work starts. */
   private hasGoneBack = false;
@@ -95,8 +97,8 @@ export class SessionClient {
   private isShowing = false;
   private fetching: AbortController | undefined;
 
-  /** While another handle is being opened. Resolves to what it found, unless that fails. */
-  private replacement: Deferred<OpenedSession | undefined> | undefined;
+  /** While another handle is being opened. Resolves to it, unless that fails. */
+  private replacement: Deferred<SessionHandle | undefined> | undefined;
   private hasLeft = false;
   private readonly end = new Deferred();
 
@@ -115,6 +117,7 @@ export class SessionClient {
       isBeingReplaced: () => this.replacement !== undefined,
     });
     this.turnId = handle.opened.runningTurnId;
+    this.seq = handle.opened.watermark;
     this.dialogs = new Dialogs({
       dialog,
       limits: handle.opened.limits,
@@ -314,6 +317,8 @@ export class SessionClient {
 
   /** Brings the table up to the event. */
   private follow(event: SessionEvent): void {
+    this.seq = Math.max(this.seq, event.seq ?? 0);
+
     if (event.type === 'interaction_settled') this.dialogs.withdraw(event.interactionId);
     if (event.type === 'link_ended') this.dialogs.withdraw(event.linkId);
     if (event.type === 'rewound' && event.to !== undefined) this.hasGoneBack = true;
@@ -484,7 +489,7 @@ export class SessionClient {
       ]),
     );
 
-    const replacement = (this.replacement = new Deferred<OpenedSession | undefined>());
+    const replacement = (this.replacement = new Deferred<SessionHandle | undefined>());
     const unstopped = this.inputs.unanswered.filter(({ verdict }) => !verdict);
 
     const noteSurvivors = (next: SessionHandle): SessionHandle => {
@@ -496,7 +501,7 @@ export class SessionClient {
         input.goesOn = isCarriedOn || openInputIds.includes(input.id);
       }
 
-      replacement.resolve(next.opened);
+      replacement.resolve(next);
 
       return next;
     };
@@ -552,7 +557,7 @@ export class SessionClient {
   }
 
   /** A replaced session is wholly destroyed only once its successor has opened, or failed to. */
-  private giveWay({ promise: successor }: Deferred<OpenedSession | undefined>): Promise<void> {
+  private giveWay({ promise: successor }: Deferred<SessionHandle | undefined>): Promise<void> {
     return this.leave(
       (input) => (input.mayBeInInbox ? KEPT : CANCELLED),
       () => successor.then(() => undefined),
@@ -561,15 +566,36 @@ export class SessionClient {
   }
 
   /** A client that follows states is told by the successor what goes on, so that is not ended here. */
-  private async endUnlessTakenOver(successor: Promise<OpenedSession | undefined>): Promise<void> {
+  private async endUnlessTakenOver(successor: Promise<SessionHandle | undefined>): Promise<void> {
     const { presentation } = this.dependencies;
     const next = presentation.tellsStates ? await successor : undefined;
-    const work = [...(next?.background ?? [])];
-    const goesOn = next?.runningTurnId !== undefined || work.some(({ kind }) => kind === 'command');
+    if (!next) return presentation.endEverything();
 
+    const { runningTurnId, runningCommandIds = [], background = [] } = next.opened;
+    const goesOn =
+      runningTurnId !== undefined ||
+      runningCommandIds.length > 0 ||
+      background.some(({ kind }) => kind === 'command');
+
+    await this.logged('show the last events', this.showUpTo(next));
     await (goesOn
-      ? presentation.show({ type: 'background_changed', work })
+      ? presentation.show({ type: 'background_changed', work: [...background] })
       : presentation.endEverything());
+  }
+
+  /** Shows what this handle had yet to bring when it ended. To the successor that is history. */
+  private async showUpTo(successor: SessionHandle): Promise<void> {
+    for await (const page of successor.transcript(this.seq, successor.opened.watermark)) {
+      for (const event of page) {
+        this.follow(event);
+
+        // Text was announced before it was stored, and the whole message brings the rest.
+        if (event.type === 'message_delta') continue;
+        if (this.endsThePast(event) || this.inputs.isLeftOver(event)) continue;
+
+        await this.dependencies.presentation.show(event);
+      }
+    }
   }
 
   /** Ends while somebody still listens: the cards end, then the inputs are answered. */

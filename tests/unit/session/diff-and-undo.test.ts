@@ -85,8 +85,8 @@ describe('/diff', () => {
       'Moved `old` to `new`': [['', '']],
       'Moved `x/m` to `y/m`': [['1\n', '2\n']],
       'Changed `crlf`': ['Only its line endings or its encoding differ.'],
-      'Created `image`': ['It is a binary file.'],
-      'Created `link`': ['It is a link to `new`.'],
+      'Created `image`': ['It is a binary file.', [null, '']],
+      'Created `link`': ['It is a link to `new`.', [null, '']],
     });
   });
 

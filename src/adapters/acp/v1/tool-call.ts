@@ -8,12 +8,12 @@ import type {
 } from '../../../ports/update-sink.js';
 import { toCommonContent, toExitCode, toHeader } from '../updates.js';
 
-/** A diff cannot say that a file moved, so a mere move is left to its card's title. */
+/** A diff cannot say what became of a file but by its text, so the rest is left to its card's title. */
 function toContent(item: CardContent): acp.ToolCallContent[] {
   if (item.type !== 'diff') return [toCommonContent(item)];
 
-  const { type, path, oldText, newText, oldLine, newLine, movedFrom } = item;
-  if (movedFrom !== undefined && oldText === newText) return [];
+  const { type, path, oldText, newText, oldLine, newLine, movedFrom, isDeleted, fileType } = item;
+  if (fileType || ((movedFrom !== undefined || isDeleted) && oldText === newText)) return [];
 
   const excerpt = oldLine ? { _meta: { 'berth/excerpt': { oldLine, newLine } } } : {};
 

@@ -16,17 +16,17 @@ export type Card = CardOpened | CardChanged;
 
 const REMEMBERED_CALLS = 4096;
 
-function toChange({ path, oldText, isDeleted, movedFrom }: Diff): acp.DiffChange {
+function toChange({ path, oldText, isDeleted, movedFrom, fileType }: Diff): acp.DiffChange {
   if (movedFrom !== undefined) return { operation: 'move', oldPath: movedFrom, path };
 
-  const file = { path, fileType: 'text' };
+  const file = { path, fileType: fileType ?? 'text' };
   if (isDeleted) return { operation: 'delete', ...file };
 
   return oldText === null ? { operation: 'add', ...file } : { operation: 'modify', ...file };
 }
 
 async function toDiff(first: Diff, excerpts: readonly Diff[]): Promise<acp.ToolCallContent> {
-  const text = await gitPatch(excerpts);
+  const text = first.fileType ? '' : await gitPatch(excerpts);
 
   return {
     type: 'diff',

@@ -46,6 +46,8 @@ export const Display = z.discriminatedUnion('type', [
     newLine: z.number().optional(),
     /** The texts have line feeds where the file has CRLF. */
     isCrlf: z.boolean().optional(),
+    /** Absent for text. */
+    fileType: z.enum(['binary', 'symlink']).optional(),
     isDeleted: z.boolean().optional(),
     movedFrom: z.string().optional(),
   }),

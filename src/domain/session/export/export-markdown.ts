@@ -55,7 +55,7 @@ function showDisplay(display: Display): string {
     case 'image':
       return `An image (${code(display.mimeType)})`;
     case 'diff':
-      if (display.oldText === display.newText) return code(display.path);
+      if ((display.oldText ?? '') === display.newText) return code(display.path);
 
       return `${code(display.path)}\n\n${fence(diffLines(display.oldText ?? '', display.newText).join('\n'), 'diff')}`;
   }

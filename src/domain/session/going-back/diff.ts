@@ -14,7 +14,7 @@ import {
   routesOf,
   startsAbsent,
 } from '../../workspace/file-route.js';
-import { isSameText, NetChanges, remarksOn } from '../../workspace/net-change.js';
+import { isSameText, NetChanges, remarksOn, type Side } from '../../workspace/net-change.js';
 import { displayPath } from '../../workspace/paths.js';
 import { reasonIn } from '../../workspace/replay.js';
 import { showChange } from '../../workspace/show-change.js';
@@ -177,7 +177,7 @@ class Diffing {
       : await this.diffOf(route.path, before?.text, after?.text ?? '', budget);
     const display = [
       ...remarksOn(before, after).map(prose),
-      ...withFate(diffs, route.path, origin?.path, !after),
+      ...withFate(diffs, route.path, origin?.path, before, after),
     ];
 
     return hasOtherChanges && display.length > 0 ? [prose(OTHER_CHANGES), ...display] : display;
@@ -237,17 +237,31 @@ class Diffing {
   }
 }
 
-/** Says on a file's diffs that it moved or is gone. A mere move gets a diff without text. */
+function fileTypeOf({ text, link }: Side = {}): 'binary' | 'symlink' | undefined {
+  if (link !== undefined) return 'symlink';
+
+  return text === undefined ? 'binary' : undefined;
+}
+
+/** Says on a file's diffs that it moved or is gone. One that came, went or moved with no lines to show gets an empty diff. */
 function withFate(
   display: readonly Display[],
   path: string,
   movedFrom: string | undefined,
-  isDeleted: boolean,
+  before: Side | undefined,
+  after: Side | undefined,
 ): Display[] {
-  if (movedFrom !== undefined && display.length === 0)
-    return [{ type: 'diff', path, oldText: '', newText: '', movedFrom }];
+  const fate = {
+    ...(movedFrom !== undefined && { movedFrom }),
+    ...(!after && { isDeleted: true }),
+  };
 
-  const fate = { ...(movedFrom !== undefined && { movedFrom }), ...(isDeleted && { isDeleted }) };
+  if (display.length === 0 && (movedFrom !== undefined || !before !== !after)) {
+    const fileType = fileTypeOf(after ?? before);
+    const texts = { oldText: before ? '' : null, newText: '' };
+
+    return [{ type: 'diff', path, ...texts, ...fate, ...(fileType && { fileType }) }];
+  }
 
   return display.map((shown) => (shown.type === 'diff' ? { ...shown, ...fate } : shown));
 }

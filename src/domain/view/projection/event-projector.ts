@@ -99,8 +99,12 @@ export class EventProjector {
   }
 
   /** What follows happens now. */
-  endHistory(): void {
-    this.status.forgetInputs();
+  endHistory(runningCommandIds: readonly string[], runningCallIds: readonly string[]): void {
+    for (const callId of runningCallIds) {
+      if (this.cards.isOpen(callId)) this.cards.progress(callId, { running: true });
+    }
+
+    this.status.forgetInputs(runningCommandIds);
   }
 
   showSpending(spending: Spending): void {

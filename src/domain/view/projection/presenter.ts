@@ -29,11 +29,14 @@ interface PresenterDependencies {
 }
 
 export interface ReplayOptions extends Partial<
-  Pick<OpenedSession, 'skipped' | 'spending' | 'title' | 'background'>
+  Pick<
+    OpenedSession,
+    'skipped' | 'spending' | 'title' | 'background' | 'runningCommandIds' | 'runningCallIds'
+  >
 > {
   /** Show nothing but the usage. */
   readonly silent: boolean;
-  /** The turn that is still running. Without one, whatever is open was interrupted. */
+  /** The turn that is still running. Without it or a command, whatever is open was interrupted. */
   readonly runningTurnId?: string;
 }
 
@@ -127,6 +130,7 @@ export class Presenter implements Presentation {
     options: ReplayOptions,
   ): Promise<void> {
     const { silent, runningTurnId, spending, title, background = [] } = options;
+    const { runningCommandIds = [], runningCallIds = [] } = options;
     const { cards } = this;
     const { limits, capabilities } = this.dependencies;
     const script = new ReplayScript(payloadBytes(limits), capabilities);
@@ -140,8 +144,10 @@ export class Presenter implements Presentation {
       if (title !== undefined && !silent) this.project({ type: 'title_changed', title });
       this.project({ type: 'background_changed', work: [...background] });
 
-      if (runningTurnId === undefined && !awaitsAnswer) this.projector.endInterrupted();
-      this.projector.endHistory();
+      const goesOn = runningTurnId !== undefined || runningCommandIds.length > 0 || awaitsAnswer;
+
+      if (!goesOn) this.projector.endInterrupted();
+      this.projector.endHistory(runningCommandIds, runningCallIds);
       cards.publish();
       this.moveOutboxTo(script);
     } finally {

@@ -60,7 +60,7 @@ export class StatusProjector {
   private isInTurn = false;
   /** The user's prompts that no turn has taken yet. */
   private readonly promptIds = new Set<string>();
-  private readonly commandIds = new Set<string>();
+  private commandIds = new Set<string>();
   /** The open interaction of each call. One that is asked again after a load has a new id. */
   private readonly questions = new Map<string, string>();
   private listed: readonly BackgroundItem[] = [];
@@ -131,9 +131,9 @@ export class StatusProjector {
   }
 
   /** A history may leave inputs open that nobody will settle. A turn that takes one says so itself. */
-  forgetInputs(): void {
+  forgetInputs(runningCommandIds: readonly string[] = []): void {
     this.promptIds.clear();
-    this.commandIds.clear();
+    this.commandIds = new Set(runningCommandIds);
     this.announce();
   }
 

@@ -11,6 +11,7 @@ import { Editor, type Handlers, type Json } from '../../../support/editor.js';
 import { schemaBreaches } from '../../../support/wire-schema.js';
 
 export const INFO = { name: 'editor', version: '1' };
+export const HANG = [{ text: 'Working' }, { hang: true }] as const;
 
 const editors: Client[] = [];
 
@@ -145,4 +146,14 @@ export class Client extends Editor {
       `It never happened: ${String(find)}\n${JSON.stringify(this.updates().slice(-8))}`,
     );
   }
+}
+
+/** With a turn that runs until it is stopped. */
+export async function busy() {
+  const client = await Client.open([HANG, 'Next.']);
+
+  await client.submit('Work.');
+  await client.until(() => client.text());
+
+  return client;
 }

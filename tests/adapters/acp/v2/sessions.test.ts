@@ -1,24 +1,15 @@
-import { describe, expect, test } from '@jest/globals';
+import { describe, expect, jest, test } from '@jest/globals';
 import { Deferred } from '../../../../src/domain/base/async.js';
 import { Failure } from '../../../../src/domain/base/failure.js';
+import { ChargedFailure } from '../../../../src/domain/model/usage.js';
 import { calls, createCore, PROJECT } from '../../../support/core.js';
 import { cardsIn, choose } from '../../../support/editor.js';
-import { Client } from './served.js';
+import { busy, Client, HANG, INFO } from './served.js';
 
-const HANG = [{ text: 'Working' }, { hang: true }] as const;
 const START = { replayFrom: { type: 'start' } };
 const WRITE = calls('write_file', { path: 'a.txt', content: 'one\n' });
 const usage = { input: 10, output: 5, cacheRead: 2, cacheWrite: 0 };
 const never = () => new Promise(() => {});
-
-async function busy() {
-  const client = await Client.open([HANG, 'Next.']);
-
-  await client.submit('Work.');
-  await client.until(() => client.text());
-
-  return client;
-}
 
 describe('a prompt', () => {
   test('is echoed under the id of its receipt, runs, and ends with its usage', async () => {
@@ -131,6 +122,137 @@ describe('a prompt', () => {
     await client.turn();
 
     expect(client.messages()).toEqual(['Working', 'Next.']);
+  });
+});
+
+describe('the usage of an end', () => {
+  test('counts a request that was charged and retried', async () => {
+    const broke = new Failure('model_unavailable', 'Cut.', { retryable: true });
+    const client = await Client.open([
+      [{ fail: new ChargedFailure(broke, { usage }) }],
+      [{ text: 'Whole.' }, { usage }],
+    ]);
+
+    await client.submit('Hello.');
+    await client.until(() => client.of('notice')[0]);
+    await client.core.clock.advance(10_000);
+
+    expect((await client.until(() => client.ends()[0])).usage.totalTokens).toBe(34);
+  });
+
+  test.each([
+    ['/compact', 17],
+    ['Go on.', 34],
+  ])('counts the compaction that "%s" brings', async (text, totalTokens) => {
+    const full = { ...usage, input: 125_000 };
+    const client = await Client.open((_, index) => [
+      { text: index < 2 ? 'word '.repeat(20_000) : 'The gist.' },
+      { usage: index === 1 ? full : usage },
+    ]);
+
+    await client.turn();
+    await client.turn();
+
+    expect((await client.turn(text)).usage).toMatchObject({ totalTokens });
+    expect(client.of('compaction_update').at(-1).status).toBe('completed');
+  });
+
+  test('counts a prompt during a goal once, where version 1 has it in both answers', async () => {
+    const gate = new Deferred();
+    const client = await Client.open([
+      [{ text: 'One.' }, { wait: gate.promise }, { usage }],
+      [{ text: 'Two.' }, { usage }],
+      [{ text: 'VERDICT: achieved' }, { usage }],
+    ]);
+    const old = new Client(client.core);
+
+    old.sessionId = client.sessionId;
+    await old.request('initialize', { protocolVersion: 1 });
+    await old.ask('session/load', { cwd: PROJECT, mcpServers: [] });
+
+    const goal = old.submit('/goal Win');
+    await client.until(() => client.text());
+
+    const prompt = old.submit('Use tabs.');
+    await client.until(() => client.messages('user_message')[1]);
+    gate.resolve();
+
+    const ends = [await goal, await prompt, await client.until(() => client.ends()[0])];
+
+    expect(ends.map((end) => end.usage.totalTokens)).toEqual([51, 51, 51]);
+  });
+});
+
+describe('work that outlives a resume', () => {
+  /** Its command prints nothing. With `fallBehind`, the events from then on never reach the editor. */
+  async function running(text: string) {
+    const core = createCore({}, 'finish');
+    const open = core.runtime.open.bind(core.runtime);
+    let isBehind = false;
+
+    jest.spyOn(core.runtime, 'open').mockImplementationOnce(async (...request) => {
+      const handle = await open(...request);
+      const next = handle.next.bind(handle);
+
+      handle.next = async () => {
+        const events = await next();
+
+        return events && isBehind ? handle.next() : events;
+      };
+
+      return handle;
+    });
+
+    const script = [calls('run_command', { command: 'wait' }), HANG];
+    const client = await Client.open(script, { core });
+
+    core.terminal.on('wait', () => {});
+    await client.submit(text);
+
+    const command = await client.until(() => core.terminal.commands[0]);
+
+    await core.clock.advance(1000);
+    await client.until(() => cardsIn(client.received)[0]?.status === 'in_progress');
+
+    return { client, command, fallBehind: () => (isBehind = true) };
+  }
+
+  test.each([START, {}])('may be a lone !command (%j)', async (params) => {
+    const { client, command } = await running('!wait');
+
+    await client.ask('session/resume', { cwd: PROJECT, ...params });
+    expect(client.states()).toEqual(['running', 'running']);
+    command.exit();
+
+    expect((await client.until(() => client.ends()[0])).stopReason).toBe('end_turn');
+    expect(cardsIn(client.received)).toMatchObject([{ status: 'completed' }]);
+    expect(client.of('terminal_update').at(-1).exitStatus).toBeDefined();
+  });
+
+  test.each(['!wait', 'Wait.'])('is in progress for a latecomer (%s)', async (text) => {
+    const { client } = await running(text);
+    const late = await client.joined(START);
+
+    expect(late.states()).toEqual(['running']);
+    expect(cardsIn(late.received)).toMatchObject([
+      { status: 'in_progress', capabilities: { cancel: {} } },
+    ]);
+  });
+
+  test.each([
+    ['Wait.', ['running', 'running']],
+    ['!wait', ['running', 'end_turn', 'idle']],
+  ])('is given the end that came just before it (%s)', async (text, states) => {
+    const { client, command, fallBehind } = await running(text);
+
+    fallBehind();
+    command.exit();
+    await client.core.clock.advance(1000);
+    await client.ask('session/resume', { cwd: PROJECT });
+
+    expect(client.states()).toEqual(states);
+    expect(cardsIn(client.received)).toMatchObject([{ status: 'completed' }]);
+    expect(client.of('terminal_update').at(-1).exitStatus).toMatchObject({ exitCode: 0 });
   });
 });
 
@@ -362,6 +484,23 @@ describe('a session', () => {
       ['One.', 'Two.'],
       ['One.', 'Two.'],
     ]);
+  });
+
+  test.each([1, 2])('offers the service tier as the speed in version %i', async (version) => {
+    const client = new Client();
+    const { model } = client.core;
+
+    model.models = model.models.map((info) => ({ ...info, serviceTiers: ['flex'] }));
+    await client.request('initialize', { protocolVersion: version, info: INFO });
+
+    const { configOptions } = await client.request('session/new', { cwd: PROJECT, mcpServers: [] });
+
+    expect(configOptions).toContainEqual(
+      expect.objectContaining({
+        [version === 1 ? 'id' : 'configId']: 'service_tier',
+        category: 'speed',
+      }),
+    );
   });
 
   test('of version 1 takes initial options too', async () => {
