@@ -33,6 +33,7 @@ export class LooseEnds {
   readonly turns = new Map<string, EventOf<'turn_started'>>();
   readonly messages = new Map<string, EventOf<'message_delta'>[]>();
   readonly cards = new Map<string, EventOf<'tool_called'>>();
+  readonly hooks = new Map<string, EventOf<'hooks_started'>>();
   readonly subagents = new Map<string, EventOf<'subagent_started'>>();
   /** The latest interaction of each call, while it has no answer. */
   readonly questions = new Map<string, EventOf<'interaction_requested'>>();
@@ -61,6 +62,7 @@ export class LooseEnds {
       })),
       ...[...this.messages.values()].flat(),
       ...this.cards.values(),
+      ...this.hooks.values(),
       ...this.questions.values(),
       ...(this.reversal ? [this.reversal] : []),
     ];
@@ -125,6 +127,12 @@ export class LooseEnds {
         this.cards.delete(event.callId);
         this.questions.delete(event.callId);
         this.noteResult(event);
+        break;
+      case 'hooks_started':
+        this.hooks.set(event.runId, event);
+        break;
+      case 'hooks_ended':
+        this.hooks.delete(event.runId);
         break;
       case 'interaction_requested':
         if (event.interaction.stage === 'ended') break;

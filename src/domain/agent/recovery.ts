@@ -56,6 +56,13 @@ function interruptedReversal({
   ];
 }
 
+/** No checkpoint can tell these from what the user has done since. */
+function unknownChanges(by: 'command' | 'hook', agentId?: string): SessionEvent {
+  const uncovered = [{ reason: `whatever a ${by} changed before it was interrupted` }];
+
+  return { type: 'command_changed_files', agentId, changes: [], uncovered };
+}
+
 interface RecoveryOptions {
   readonly mayContinue: boolean;
   /** The background commands that still run, as they may after a rewind. */
@@ -84,6 +91,10 @@ export function recover(state: SessionState, options: RecoveryOptions): Recovery
     });
   }
 
+  for (const [runId, { agentId }] of open.hooks) {
+    closing.push(unknownChanges('hook', agentId), { type: 'hooks_ended', agentId, runId });
+  }
+
   for (const [callId, called] of open.cards) {
     if (waiting.some((pending) => pending?.announcedCallIds.has(callId))) continue;
 
@@ -92,11 +103,8 @@ export function recover(state: SessionState, options: RecoveryOptions): Recovery
 
     const waitedToBegin = open.questions.get(callId)?.resumable === true;
 
-    // No checkpoint can tell the command's changes from what the user has done since.
     if (card.command && !open.isUsersCommand(called) && !waitedToBegin) {
-      const uncovered = [{ reason: 'whatever a command changed before it was interrupted' }];
-
-      closing.push({ type: 'command_changed_files', agentId, changes: [], uncovered });
+      closing.push(unknownChanges('command', agentId));
     }
 
     closing.push({

@@ -361,6 +361,60 @@ describe('turn_end', () => {
   });
 });
 
+describe('after a crash', () => {
+  const NOTE = 'Not covered: whatever a hook changed before it was interrupted';
+
+  async function undoAfterCrash({ core, chat }: Awaited<ReturnType<typeof session>>) {
+    core.crash();
+    await core.load(chat);
+    core.crash();
+
+    const loaded = await core.load(chat);
+
+    await loaded.send('/undo');
+
+    return loaded.all('aside').at(-1)?.text;
+  }
+
+  test.each([linter('b.py'), ending()])(
+    '/undo takes back the edits, and says what an interrupted $on hook leaves open',
+    async (hook) => {
+      const it = await session([hook]);
+
+      it.core.terminal.on('check', () => {
+        for (const name of ['b.py', 'made']) it.core.tree.addFile(`${PROJECT}/${name}`, 'tidy\n');
+      });
+      await it.turn(edit('a.py', '1', '2'), write('b.py', 'b\n'));
+
+      const report = await undoAfterCrash(it);
+
+      expect(['a.py', 'b.py', 'made'].map(it.content)).toEqual(['a = 1\n', 'tidy\n', 'tidy\n']);
+      expect(report).toContain('Left alone, because changed since: `b.py`');
+      expect(report).toContain(NOTE);
+    },
+  );
+
+  test('/undo does not pass over a turn in which only the interrupted hook changed files', async () => {
+    const it = await session([ending()]);
+
+    await it.turn(write('b.py', 'b\n'));
+    it.core.terminal.on('check', () => {});
+    await it.turn();
+
+    expect(await undoAfterCrash(it)).toContain(NOTE);
+    expect(it.content('b.py')).toBe('b\n');
+  });
+
+  test('hooks that had ended leave nothing open', async () => {
+    const it = await session([linter(), ending()]);
+
+    await it.turn(write('b.py', 'b\n'));
+
+    expect(await undoAfterCrash(it)).not.toContain(NOTE);
+    expect(it.content('b.py')).toBeUndefined();
+  });
+});
+
 describe('in auto', () => {
   test('every hook runs confined and unasked', async () => {
     const { chat, turn, sandbox } = await session([guard(), linter(), ending()], { mode: 'auto' });

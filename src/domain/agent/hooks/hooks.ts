@@ -259,12 +259,21 @@ export class Hooks {
     occasion: Occasion,
     caller: Caller,
   ): Promise<HookFailure[]> {
+    if (hooks.length === 0) return [];
+
+    const { recorder, signal } = caller;
+    const runId = this.dependencies.ids.next('hooks');
     const failures: HookFailure[] = [];
+
+    // On record first, so that the next load knows of them if this process dies.
+    await recorder.record([{ type: 'hooks_started', runId }], { sync: !signal.aborted });
 
     for (const hook of hooks) {
       const failure = await this.run(hook, occasion, caller);
       if (failure) failures.push(failure);
     }
+
+    await recorder.record([{ type: 'hooks_ended', runId }]);
 
     return failures;
   }

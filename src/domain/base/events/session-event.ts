@@ -156,6 +156,9 @@ const tools = [
     changes: z.array(CommandChange),
     uncovered: z.array(UncoveredChange),
   }),
+  /** Between these two, hooks may change files. They have no card unless they say something. */
+  event('hooks_started', { runId: z.string() }),
+  event('hooks_ended', { runId: z.string() }),
   event('changes_reverted', {
     direction: z.enum(['undo', 'redo']),
     /** The rewind or its redo that did it, as the user typed that. Absent for a plain undo or redo. */
