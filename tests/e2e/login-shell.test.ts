@@ -47,6 +47,38 @@ test.each([
   },
 );
 
+test("the shell's secrets are masked by a command that is the first thing after a load", async () => {
+  const chat = await t.open();
+
+  await chat.turn([call('write_file', { path: 'a.txt', content: 'It uses made-up-token-1.' })]);
+  await chat.agent.quit();
+  t.file(join(t.root, '.bashrc'), 'export DEPLOY_TOKEN=made-up-token-1');
+
+  async function shownBy(command: string) {
+    const loaded = await t.reopen(chat, { env: { SHELL: '/bin/bash' } });
+    const { messages } = await loaded.turn([], command);
+
+    await loaded.agent.quit();
+
+    return JSON.stringify(messages);
+  }
+
+  const diff = await shownBy('/diff');
+
+  await shownBy('/export out.md');
+  await shownBy('!true typed made-up-token-1');
+
+  const log = readFileSync(join(t.home, 'sessions', `${chat.sessionId}.jsonl`), 'utf8');
+
+  for (const text of [diff, t.content('out.md')]) {
+    expect(text).toContain('It uses [redacted].');
+    expect(text).not.toContain('made-up');
+  }
+
+  expect(log).toContain('typed [redacted]');
+  expect(log).not.toContain('typed made-up');
+});
+
 test("an edit of a hook that the shell's Git settings name asks, and a token stored meanwhile is masked", async () => {
   const signIn = join(t.home, 'mcp-sign-ins/a.json');
   let questions = 0;

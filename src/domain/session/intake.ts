@@ -217,6 +217,11 @@ export class Intake {
     for (const notice of notices) journal.emit({ type: 'notice', notice });
 
     if (SHELL_COMMAND.test(text)) {
+      const { learnSecrets } = sender.workspace;
+
+      // The line is stored before it runs, and may hold a secret.
+      if (learnSecrets) await abortable(learnSecrets(), signal);
+
       return this.command(() => commands.startShell(entered, text.replace(SHELL_COMMAND, '')));
     }
 

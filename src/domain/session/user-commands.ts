@@ -81,10 +81,13 @@ export class UserCommands {
   /** Resolves once the command is stored and under way. */
   async startAction(entered: EnteredCommand, command: ActionCommand, args: string): Promise<void> {
     const { state, journal, turns, ids } = this.dependencies;
+    const { learnSecrets } = entered.sender.workspace;
     const recorder = command.rescues ? journal.storingIfPossible() : journal;
     const output = labelled(recorder, { commandId: entered.inputId });
 
     const act = async (signal: AbortSignal): Promise<void> => {
+      if (command.masks && learnSecrets) await abortable(learnSecrets(), signal);
+
       const text = await command.run(args, this.contextFor({ ...entered, signal }, output));
       if (text) await output.record([{ type: 'aside', messageId: ids.next('message'), text }]);
     };

@@ -40,6 +40,8 @@ export interface ActionCommand extends CommandInfo {
   readonly exclusive?: boolean;
   /** It also runs when nothing can be stored, as a way to save what is still in memory. */
   readonly rescues?: boolean;
+  /** It handles the text of files or of the conversation, so it waits until all secrets are known. */
+  readonly masks?: boolean;
 
   /** Resolves to Markdown for the user, or to nothing if it has already shown its answer. */
   run(args: string, context: CommandContext): Promise<string | undefined> | string | undefined;

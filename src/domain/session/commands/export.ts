@@ -7,6 +7,7 @@ export function exportCommand(setup: ExportSetup): ActionCommand {
     description: 'Save the conversation as a Markdown file',
     hint: 'path',
     rescues: true,
+    masks: true,
 
     async run(args, context) {
       const { saveExport } = await import('../export/save-export.js');

@@ -11,6 +11,7 @@ export function goingBackCommands(
       name: 'undo',
       description: 'Take back what the last turn changed in files',
       exclusive: true,
+      masks: true,
 
       async run(args, context) {
         const { undo } = await import('../going-back/undo.js');
@@ -22,6 +23,7 @@ export function goingBackCommands(
       name: 'redo',
       description: 'Take back the last /undo or /rewind',
       exclusive: true,
+      masks: true,
 
       async run(args, context) {
         const { redo } = await import('../going-back/undo.js');
@@ -34,6 +36,7 @@ export function goingBackCommands(
       description: 'Go back to before an earlier prompt, in files and conversation',
       hint: 'N [files | chat]',
       exclusive: true,
+      masks: true,
 
       async run(args, context) {
         const { rewind } = await import('../going-back/rewind.js');
@@ -45,6 +48,7 @@ export function goingBackCommands(
       name: 'diff',
       description: 'Show what the last turns changed in files',
       hint: '[N | all]',
+      masks: true,
 
       async run(args, context) {
         const { diff } = await import('../going-back/diff.js');
