@@ -190,6 +190,14 @@ describe('after_edit', () => {
     expect([told('found-a-fault'), cards().length, content('x/b.py')]).toEqual([1, 1, 'b\n']);
   });
 
+  test.each(['.env', '.env/a'])('with the glob for an ending still runs for %s', async (path) => {
+    const { turn, runs } = await session([linter('*.env')]);
+
+    await turn(write(path, 'a\n'));
+
+    expect(runs()).toHaveLength(1);
+  });
+
   test('that succeeds speaks only to the user, with secrets masked', async () => {
     const { core, chat, turn, told } = await session([linter()]);
 

@@ -67,9 +67,23 @@ function withoutRemarks(written: unknown): unknown {
   return Object.fromEntries(Object.entries(written).filter(([key]) => !REMARK.test(key)));
 }
 
+/** `.py` and `.{ts,tsx}` mean the files that end so, and not only a file of that name. */
+function withEndingsAsGlob(hook: Hook): Hook {
+  const words = hook.match?.split(/[\s,|{}]+/).filter(Boolean) ?? [];
+  if (hook.on === 'before_tool' || words.length === 0) return hook;
+  if (/^\.\{[\w.,]+\}$/.test(hook.match ?? '')) return { ...hook, match: `*${hook.match}` };
+  if (!words.every((word) => /^(?:\.\w+)+$/.test(word))) return hook;
+
+  const globs = words.map((word) => `*${word}`).join();
+
+  return { ...hook, match: words.length > 1 ? `{${globs}}` : globs };
+}
+
 function hookOf(written: unknown): Hook | Mistake {
-  const { data: hook, error } = HookEntry.safeParse(withoutRemarks(written));
-  if (!hook) return mistakeIn(error);
+  const { data, error } = HookEntry.safeParse(withoutRemarks(written));
+  if (!data) return mistakeIn(error);
+
+  const hook = withEndingsAsGlob(data);
 
   try {
     const problem = whyNeverMatched(hook);

@@ -43,6 +43,19 @@ describe("the user's hooks", () => {
     expect(await load()).toMatchObject({ hooks, warnings: [] });
   });
 
+  test.each([
+    ['.py', '*.py'],
+    ['.d.ts', '*.d.ts'],
+    ['.ts, .tsx', '{*.ts,*.tsx}'],
+    ['{.ts,.tsx}', '{*.ts,*.tsx}'],
+    ['.{ts,tsx}', '*.{ts,tsx}'],
+    ['.github/*.yml', '.github/*.yml'],
+  ])('that match %s are for %s', async (written, match) => {
+    place.write('config.json', { hooks: [{ ...lint, match: written }] });
+
+    expect(await load()).toMatchObject({ hooks: [{ match }], warnings: [] });
+  });
+
   test('may carry remarks', async () => {
     place.write('config.json', { hooks: [{ ...lint, name: 'Lint', '//': 'Ours' }] });
 
