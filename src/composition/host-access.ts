@@ -8,7 +8,7 @@ import {
   SocketDialer,
   type SocketDialerDependencies,
 } from '../adapters/host/socket/socket-dialer.js';
-import { homeOf } from '../adapters/local/config/home.js';
+import { claudeHomeOf, homeOf } from '../adapters/local/config/home.js';
 import { KernelLock } from '../adapters/local/store/kernel-lock.js';
 import type { Environment } from '../ports/configuration.js';
 import type { Adapters } from './adapters.js';
@@ -60,6 +60,7 @@ function portable(environment: Environment): Environment {
   const variables = { ...environment };
 
   if (variables.BERTH_HOME) variables.BERTH_HOME = homeOf(environment);
+  if (variables.CLAUDE_CONFIG_DIR) variables.CLAUDE_CONFIG_DIR = claudeHomeOf(environment);
 
   for (const name of PATH_VARIABLES) {
     const path = variables[name];

@@ -72,19 +72,24 @@ export function lacksCounterpart(name: string): boolean {
 /** Where a settings file lies. */
 export interface Origin {
   readonly userHome?: string;
+  readonly claudeHome?: string;
   /** How far above the session's folder its project is. Absent for the user's own file. */
   readonly levelsUp?: number;
 }
 
 /** There, `//` starts an absolute path, and `/` one below the settings' own folder. */
-function globsOf(path: string, { userHome = '', levelsUp }: Origin): string[] {
+function globsOf(path: string, { userHome = '', claudeHome, levelsUp }: Origin): string[] {
   if (path.startsWith('//')) return [path.slice(1)];
   if (!path.startsWith('/')) return [path];
 
   // People do forget the second slash, and no project has a copy of their home folder.
   if (userHome.length > 1 && isInside(userHome, resolvePath(userHome, path))) return [path];
 
-  return levelsUp === undefined ? [`.${path}`, `~/.claude${path}`] : [`.${path}`];
+  if (levelsUp !== undefined) return [`.${path}`];
+
+  const isMoved = claudeHome !== undefined && claudeHome !== resolvePath(userHome, '.claude');
+
+  return [`.${path}`, (isMoved ? claudeHome.replaceAll('\\', '/') : '~/.claude') + path];
 }
 
 function pathRules(tool: string, path: string, origin: Origin): string[] {

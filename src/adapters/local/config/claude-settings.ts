@@ -26,13 +26,13 @@ export async function withClaudeSettings(
   configuration: Configuration,
   folders: readonly string[],
 ): Promise<Configuration> {
-  const { userHome, permissions, warnings } = configuration;
+  const { userHome, claudeHome, permissions, warnings } = configuration;
   const places = placesOf(['rules'], { ...configuration, folders: folders.toReversed() });
 
   const readings = places.map(({ path, repository }) => {
     const levelsUp = folders.findIndex((folder) => isInside(folder, path));
 
-    return readOne(path, { userHome, levelsUp: repository === undefined ? undefined : levelsUp });
+    return readOne(path, { userHome, claudeHome, levelsUp: repository === undefined ? undefined : levelsUp });
   });
 
   const files = (await Promise.all(readings)).flat();

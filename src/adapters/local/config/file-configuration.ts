@@ -9,7 +9,7 @@ import { lookAt } from '../files/disk-errors.js';
 import { assemble } from './assemble.js';
 import { withClaudeSettings } from './claude-settings.js';
 import { readKeys } from './credentials.js';
-import { configFileOf, homeOf, userHomeOf } from './home.js';
+import { claudeHomeOf, configFileOf, homeOf } from './home.js';
 import type { ParsedFile, UserSettings } from './parse-files.js';
 import type { FoundOffer } from './project-offers.js';
 import type { ProjectRules } from './schema.js';
@@ -90,7 +90,7 @@ export class FileConfiguration implements ConfigurationPort {
     const folders = cwd === undefined ? [] : await foldersUpFrom(cwd);
     const project = await readProjectFiles(folders, user?.document.file);
     const [storedKeys, tokens] = await Promise.all([readKeys(home), signInSecrets(home)]);
-    const claudeHome = this.usesClaudeHome ? join(userHomeOf(environment), '.claude') : undefined;
+    const claudeHome = this.usesClaudeHome ? claudeHomeOf(environment) : undefined;
     const own = assemble({ environment, storedKeys, user, project });
 
     const found = await readOffers(folders, project);

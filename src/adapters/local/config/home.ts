@@ -45,6 +45,13 @@ export function homeOf(environment: Environment): string {
   return resolve(expandTilde(variable(environment, 'BERTH_HOME') ?? '~/.berth', environment));
 }
 
+/** Claude Code's own folder. */
+export function claudeHomeOf(environment: Environment): string {
+  const path = variable(environment, 'CLAUDE_CONFIG_DIR') ?? '~/.claude';
+
+  return resolve(expandTilde(path, environment));
+}
+
 export function configFileOf(home: string): string {
   return join(home, 'config.json');
 }

@@ -38,6 +38,19 @@ test("the user's and the project's deny and ask rules hold, and nothing else", a
   ]);
 });
 
+test('CLAUDE_CONFIG_DIR takes the place of ~/.claude', async () => {
+  place.write('../.claude/settings.json', DENYING);
+  place.write('../work/settings.json', { permissions: { deny: ['Read(/keys)'] } });
+
+  const environment = { ...place.environment(), CLAUDE_CONFIG_DIR: '~/work/' };
+  const claudeHome = join(place.root, 'work');
+
+  expect(await new FileConfiguration().load(environment)).toMatchObject({
+    claudeHome,
+    permissions: { deny: ['read_file(./keys)', `read_file(${claudeHome}/keys)`] },
+  });
+});
+
 test.each([
   ['UTF-16', Buffer.from(`\ufeff${DENYING}`, 'utf16le')],
   ['comments and a trailing comma', `// ours\r\n${DENYING.replace(']', ',]')}`],
