@@ -2,13 +2,13 @@ import type { LocalDiskPort } from '../../../ports/local-disk.js';
 import { Failure, messageOf } from '../../base/failure.js';
 import type { Limits } from '../../base/limits.js';
 import { oneLine } from '../../base/text/cut.js';
+import { isMeantAsFile, referencesIn } from '../../base/text/references.js';
 import { checkRepositoryFile, type RepositoryReader } from '../../permissions/repository-file.js';
 import { holdsPrivateKey, isSecretFile } from '../../permissions/secrets.js';
 import { filesBelow, MOST_ENTRIES } from '../../setup/files-below.js';
 import type { Place } from '../../setup/places.js';
 import { notUtf8 } from '../../workspace/file-failures.js';
 import { baseName, isInside, namesBelow, parentOf, resolvePath } from '../../workspace/paths.js';
-import { isMeantAsFile, referencesIn } from './imports.js';
 import type { Occasion } from './rule-file.js';
 
 const DEEPEST_IMPORT = 5;

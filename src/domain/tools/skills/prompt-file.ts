@@ -1,3 +1,5 @@
+import { codeList } from '../../base/text/format.js';
+import { isMeantAsFile, referencesIn } from '../../base/text/references.js';
 import type { SetupFile } from '../../setup/setup-files.js';
 import { parentOf } from '../../workspace/paths.js';
 
@@ -67,6 +69,19 @@ const ARGUMENT = /(?:"([^"]*)"|'([^']*)'|“([^“”]*)”)(?!\S)|\S+/g;
 const NOT_RUN =
   'Nothing written as !`command` above has been run. Run those whose output you need.';
 
+const MOST_NAMED = 40;
+
+/** The model reads these itself, so that a project's file gets no way round the rules for reading. */
+function noteOnReferences({ kind, body }: Template, filled: string): string | undefined {
+  if (referencesIn(body).length === 0) return undefined;
+
+  // A skill is a manual, in which most such words are packages and decorators.
+  const names = referencesIn(filled).filter((name) => kind === 'command' || isMeantAsFile(name));
+  if (names.length === 0) return undefined;
+
+  return `Nothing written as @path above is attached. Before you begin, use read_file on each of these that is a file or folder: ${codeList(names, MOST_NAMED)}.`;
+}
+
 function placeholdersIn(text: string): string[] {
   return [...new Set(text.match(PLACEHOLDER))].filter((each) => !each.startsWith('${'));
 }
@@ -118,5 +133,7 @@ export function expandPrompt(file: PromptFile, args?: string): string {
 
   const rest = unused.size === given.length ? args : [...unused].map(([text]) => text).join(' ');
 
-  return [filled, rest, INLINE_COMMAND.test(body) && NOT_RUN].filter(Boolean).join('\n\n');
+  const notes = [INLINE_COMMAND.test(body) && NOT_RUN, noteOnReferences(file, filled)];
+
+  return [filled, rest, ...notes].filter(Boolean).join('\n\n');
 }

@@ -4,7 +4,7 @@ import {
   type ScriptedReply,
 } from '../../../../src/adapters/memory/scripted-model.js';
 import type { Limits } from '../../../../src/domain/base/limits.js';
-import { referencesIn } from '../../../../src/domain/model/context/imports.js';
+import { referencesIn } from '../../../../src/domain/base/text/references.js';
 import { Instructions } from '../../../../src/domain/model/context/instructions.js';
 import { resolvePath } from '../../../../src/domain/workspace/paths.js';
 import type { Workspace } from '../../../../src/domain/workspace/workspace.js';

@@ -285,6 +285,19 @@ test('a command starts no process and grants nothing', async () => {
   expect([core.terminal.commands, chat.all('interaction_asked').length]).toEqual([[], 1]);
 });
 
+test.each([
+  ['commands/go.md', 'Compare @Makefile with @$1. Mail jo@a.md of `@b.md`.', '`Makefile`, `a.ts`'],
+  ['commands/go.md', 'Explain @$ARGUMENTS', '`a.ts`'],
+  ['skills/go/SKILL.md', skill('Go', 'Add @types/node as @forms.md says.'), '`forms.md`'],
+  ['commands/go.md', 'Mail jo@a.md.', undefined],
+])('the model is told to read what %s names in %j', async (path, body, names) => {
+  const { chat, expansion } = await withFiles({ [`/project/.claude/${path}`]: body });
+
+  await chat.prompt('/go a.ts');
+
+  expect(/use read_file on .*: (.*)\.$/.exec(expansion()!)?.[1]).toBe(names);
+});
+
 test('a skill can be kept from the user by its file, or from the model by a rule', async () => {
   const { commands, use } = await withFiles(
     {
