@@ -5,18 +5,19 @@ import {
   discoverAuthorizationServerMetadata,
   extractWWWAuthenticateParams,
   type FetchLike,
+  fetchToken,
   IssuerMismatchError,
   type OAuthClientMetadata,
   type OAuthClientProvider,
   type OAuthDiscoveryState,
   OAuthError,
-  type OAuthTokens,
   RegistrationRejectedError,
   type StoredOAuthClientInformation,
   validateAuthorizationResponseIssuer,
 } from '@modelcontextprotocol/client';
 import { abortable, reasonOf } from '../../domain/base/async.js';
 import { Failure } from '../../domain/base/failure.js';
+import type { ClockPort } from '../../ports/clock.js';
 import type { McpServer } from '../../ports/configuration.js';
 import {
   type AuthorizerOptions,
@@ -35,7 +36,6 @@ class Attempt implements OAuthClientProvider {
   private client: StoredOAuthClientInformation | undefined;
   private discovery: OAuthDiscoveryState | undefined;
   private resource: string | undefined;
-  private granted: OAuthTokens | undefined;
   private verifier = '';
 
   /** The client would warn on the console, of things that it then throws. */
@@ -98,8 +98,8 @@ class Attempt implements OAuthClientProvider {
     return undefined;
   }
 
-  saveTokens(tokens: OAuthTokens): void {
-    this.granted = tokens;
+  saveTokens(): void {
+    // The client is only asked for the link. `redeem` gets the tokens.
   }
 
   redirectToAuthorization(link: URL): void {
@@ -107,7 +107,7 @@ class Attempt implements OAuthClientProvider {
   }
 
   /** The code in the browser's answer. Even a refusal is believed only of the right issuer. */
-  codeIn(answer: URLSearchParams): string {
+  private codeIn(answer: URLSearchParams): string {
     const metadata = this.discovery?.authorizationServerMetadata;
     const code = answer.get('code');
     const error = answer.get('error') ?? 'nothing';
@@ -123,9 +123,18 @@ class Attempt implements OAuthClientProvider {
     return code;
   }
 
-  result(now: number): SignIn {
-    const { client, discovery, granted } = this;
-    if (!client || !discovery || !granted) throw new Error('It gave no token');
+  /** Not by `auth`, which sends a refused code again, and then reports only that it is spent. */
+  async redeem(answer: URLSearchParams, fetchFn: FetchLike, clock: ClockPort): Promise<SignIn> {
+    const { client, discovery, resource } = this;
+    if (!client || !discovery) throw new Error('It offers no sign-in with OAuth');
+
+    const granted = await fetchToken(this, discovery.authorizationServerUrl, {
+      metadata: discovery.authorizationServerMetadata,
+      resource,
+      authorizationCode: this.codeIn(answer),
+      iss: answer.get('iss') ?? undefined,
+      fetchFn,
+    });
 
     return {
       id: randomUUID(),
@@ -133,18 +142,21 @@ class Attempt implements OAuthClientProvider {
       authorizationServer: discovery.authorizationServerUrl,
       issuer: discovery.authorizationServerMetadata?.issuer,
       resourceMetadata: discovery.resourceMetadataUrl,
-      resource: this.resource,
+      resource,
       clientId: client.client_id,
       clientSecret: client.client_secret,
       clientAuthMethod:
         'token_endpoint_auth_method' in client ? client.token_endpoint_auth_method : undefined,
       scope: granted.scope ?? this.link?.searchParams.get('scope') ?? undefined,
-      ...tokenFields(granted, now),
+      ...tokenFields(granted, clock.now()),
     };
   }
 
   /** Why no link came about, with the remedy. */
   explain(error: unknown): unknown {
+    // The server describes another address than its own, which no registration would mend.
+    if (this.discovery?.resourceMetadata && !this.resource) return error;
+
     const metadata = this.discovery?.authorizationServerMetadata;
     const isRejected = error instanceof RegistrationRejectedError;
     const needsClient = metadata && !this.client && (isRejected || !metadata.registration_endpoint);
@@ -286,12 +298,7 @@ export async function login(
     signal.throwIfAborted();
     onLink(link.href);
 
-    const answer = await abortable(listener.answer, signal);
-    const iss = answer.get('iss') ?? undefined;
-
-    await auth(attempt, { ...request, authorizationCode: attempt.codeIn(answer), iss });
-
-    return attempt.result(clock.now());
+    return attempt.redeem(await abortable(listener.answer, signal), fetchFn, clock);
   };
 
   try {

@@ -178,6 +178,26 @@ test.each([
   expect(user.links).toEqual([]);
 });
 
+test('a code is sent once, so that the first refusal is the one that is named', async () => {
+  const errors = ['invalid_client', 'invalid_grant'];
+
+  server.overrides = {
+    '/token': (response) => response.writeHead(400).end(JSON.stringify({ error: errors.shift() })),
+  };
+
+  await expect(session().login()).rejects.toThrow('invalid_client');
+  expect([errors, storedFiles()]).toEqual([['invalid_grant'], []]);
+});
+
+test('a server that describes another address is not said to lack a client', async () => {
+  const described = { resource: `${server.origin}/other`, authorization_servers: [server.origin] };
+
+  server.metadata = { registration_endpoint: undefined };
+  server.overrides = { '/resource': (response) => response.end(JSON.stringify(described)) };
+
+  await expect(session().login()).rejects.toThrow(/other does not match/);
+});
+
 test('a client that was registered in advance is used with its secret, scopes and port', async () => {
   const other = await startServer();
   const callbackPort = Number(new URL(other.origin).port);
