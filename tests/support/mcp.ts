@@ -8,6 +8,7 @@ import { SdkMcp } from '../../src/adapters/mcp/sdk-mcp.js';
 import { remoteMcp } from '../../src/composition/remote-mcp.js';
 import { DEFAULT_LIMITS, type Limits } from '../../src/domain/base/limits.js';
 import { Redactor } from '../../src/domain/base/text/redactor.js';
+import type { ClockPort } from '../../src/ports/clock.js';
 import type { Environment, McpServer } from '../../src/ports/configuration.js';
 
 export const SAMPLE_SERVER = fileURLToPath(new URL('mcp-server.js', import.meta.url));
@@ -48,9 +49,9 @@ export function remoteServers() {
 export function realMcp(
   overrides: Partial<Limits> = {},
   environment: Environment = {},
-  { home = '/no/such/home', redactor = new Redactor() } = {},
+  { home = '/no/such/home', redactor = new Redactor(), clock = new SystemClock() as ClockPort } = {},
 ) {
-  const options = { clock: new SystemClock(), limits: { ...DEFAULT_LIMITS, ...overrides } };
+  const options = { clock, limits: { ...DEFAULT_LIMITS, ...overrides } };
   const variables = { forPrograms: async () => ({ PATH: '/usr/bin:/bin' }) };
 
   return new SdkMcp({

@@ -1,7 +1,13 @@
-import { expect, test } from '@jest/globals';
+import { once } from 'node:events';
+import { createServer, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { text as readText } from 'node:stream/consumers';
+import { afterEach, describe, expect, test } from '@jest/globals';
+import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
 import { Deferred } from '../../../src/domain/base/async.js';
 import type { McpListener } from '../../../src/ports/mcp.js';
 import { realMcp, remoteServers, stdioServer } from '../../support/mcp.js';
+import { until } from '../../support/trial.js';
 
 const startRemote = remoteServers();
 const { signal } = new AbortController();
@@ -132,4 +138,101 @@ test('a stream of changes that ends is opened again, and the lists are read afre
   } finally {
     await connection.close();
   }
+});
+
+describe('over HTTP, a stream of changes', () => {
+  type Listen = (response: ServerResponse, id: unknown) => void;
+
+  const MODERN = ['2026-07-28'];
+  const endings: (() => unknown)[] = [];
+
+  afterEach(async () => {
+    for (const end of endings.splice(0)) await end();
+  });
+
+  const reply = (response: ServerResponse, message: object, status = 200) =>
+    response
+      .writeHead(status, { 'content-type': 'application/json' })
+      .end(JSON.stringify({ jsonrpc: '2.0', ...message }));
+
+  const agree: Listen = (response, id) => {
+    const method = 'notifications/subscriptions/acknowledged';
+    const _meta = { 'io.modelcontextprotocol/subscriptionId': id };
+    const params = { notifications: { toolsListChanged: true }, _meta };
+
+    response.writeHead(200, { 'content-type': 'text/event-stream' });
+    response.write(`data: ${JSON.stringify({ jsonrpc: '2.0', method, params })}\n\n`);
+  };
+
+  /** Opens a connection to a server that meets the first request for a stream so, and then agrees. */
+  async function opened(first: Listen) {
+    const clock = new FakeClock();
+    const streams: ServerResponse[] = [];
+    const heard: string[] = [];
+
+    const http = createServer(async (request, response) => {
+      const { id, method } = JSON.parse(await readText(request));
+
+      if (method === 'initialize') {
+        const error = { code: -32022, message: 'No', data: { supported: MODERN, requested: '' } };
+
+        reply(response, { id, error }, 400);
+      } else if (method === 'subscriptions/listen') {
+        (streams.push(response) === 1 ? first : agree)(response, id);
+      } else {
+        const about = { supportedVersions: MODERN, capabilities: { tools: { listChanged: true } } };
+        const result = { resultType: 'complete', ttlMs: 0, cacheScope: 'private', ...about };
+
+        reply(response, { id, result });
+      }
+    });
+
+    await once(http.listen(0, '127.0.0.1'), 'listening');
+
+    const url = `http://127.0.0.1:${(http.address() as AddressInfo).port}/mcp`;
+    const connection = realMcp({}, {}, { clock }).connection(
+      { name: 'sample', transport: 'http', url, headers: {} },
+      { ...DEAF, onToolsChanged: () => heard.push('changed'), onLost: () => heard.push('lost') },
+    );
+
+    endings.push(
+      () => connection.close(),
+      () => http.close().closeAllConnections(),
+    );
+    await connection.open();
+
+    return { clock, connection, streams, heard };
+  }
+
+  test.each<[string, Listen]>([
+    ['is cut off', agree],
+    ['is dropped before any answer', (response) => response.destroy()],
+    ['meets a failing proxy', (response) => response.writeHead(502).end()],
+  ])('that %s is asked for again after a pause', async (_, first) => {
+    const { clock, streams, heard } = await opened(first);
+
+    streams[0].destroy();
+    await until(() => clock.pendingTimers > 0);
+    expect(streams).toHaveLength(1);
+
+    await clock.advance(250);
+    await until(() => heard.length > 0);
+    expect([streams.length, heard]).toEqual([2, ['changed']]);
+  });
+
+  test('that the server refuses is not asked for again', async () => {
+    const error = { code: -32601, message: 'Method not found' };
+    const { clock } = await opened((response, id) => reply(response, { id, error }));
+
+    await clock.settle();
+    expect(clock.pendingTimers).toBe(0);
+  });
+
+  test('is not asked for again once the connection has closed', async () => {
+    const { clock, connection } = await opened((response) => response.destroy());
+
+    await until(() => clock.pendingTimers > 0);
+    await connection.close();
+    expect(clock.pendingTimers).toBe(0);
+  });
 });
