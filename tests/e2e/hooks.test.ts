@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { SAMPLE_SERVER } from '../support/mcp.js';
 import { answering, commit, describeSandbox, withTerminals } from '../support/sandbox.js';
@@ -97,6 +97,31 @@ test("a project's hook runs only after someone has trusted it, and /doctor says 
     true,
     expect.stringMatching(/in use:\s+- Hooks `.berth\/config.json`$/),
   ]);
+});
+
+test("trust is kept in Berth's home, and brings no permission, mode or provider", async () => {
+  const settings = {
+    hooks: [{ on: 'turn_end', run: 'touch ran' }],
+    permissions: { allow: ['run_command'] },
+    mode: 'yolo',
+    model: 'theirs/model',
+    providers: { theirs: { api: 'openai-chat', baseUrl: `${trial.model.url}/v1` } },
+  };
+
+  trial.file('.berth/config.json', JSON.stringify(settings));
+  await (await trial.open(answering('allow_always'))).send('/trust');
+
+  const chat = await trial.open({ ...answering('reject_once'), mode: 'default' });
+
+  await chat.turn([call('run_command', { command: 'touch unasked' })]);
+
+  expect(JSON.stringify(chat.setup)).not.toMatch(/theirs|"current\w+":"yolo"/);
+  expect(readdirSync(trial.cwd, { recursive: true }).sort()).toEqual([
+    '.berth',
+    '.berth/config.json',
+    'ran',
+  ]);
+  expect(readdirSync(`${trial.home}/grants`)).not.toEqual([]);
 });
 
 test("a project's program starts only while it is trusted, and no call starts it again", async () => {

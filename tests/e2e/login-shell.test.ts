@@ -51,6 +51,7 @@ test("the shell's secrets are masked by a command that is the first thing after 
   const chat = await t.open();
 
   await chat.turn([call('write_file', { path: 'a.txt', content: 'It uses made-up-token-1.' })]);
+  await chat.turn([], 'Is made-up-token-1 right?');
   await chat.agent.quit();
   t.file(join(t.root, '.bashrc'), 'export DEPLOY_TOKEN=made-up-token-1');
 

@@ -209,6 +209,21 @@ describe('after_edit', () => {
     expect(told('all-clean')).toBe(0);
   });
 
+  test('that hangs is stopped at the deadline, and the edit stands', async () => {
+    const { core, turn, told, runs, content } = await session([linter()]);
+
+    core.terminal.on('check', () => {});
+    await turn(write('b.py', 'b\n'));
+    await core.clock.advance(60_000);
+
+    expect([runs()[0].kills, told('Timed out after 60 s'), content('b.py')]).toEqual([1, 1, 'b\n']);
+    expect(runs()[0].variables).toEqual({
+      BERTH_TOOL: 'write_file',
+      BERTH_FILE: `${PROJECT}/b.py`,
+      BERTH_INPUT: JSON.stringify({ path: 'b.py', content: 'b\n' }),
+    });
+  });
+
   test('that floods is cut', async () => {
     const { core, turn } = await session([linter()]);
 
@@ -323,6 +338,31 @@ describe('turn_end', () => {
     expect([await turn(), await turn()]).toEqual(['end_turn', 'end_turn']);
     expect(core.model.requests).toHaveLength(8);
     expect(JSON.stringify(chat.all('notice'))).toContain('still fails');
+  });
+
+  test('what it changes is undone with the turn', async () => {
+    const { core, chat, turn, content } = await session([ending()]);
+
+    core.terminal.on('check', (command) => {
+      core.tree.addFile(`${PROJECT}/a.py`, 'tidy\n');
+      command.exit();
+    });
+    await turn(write('b.py', 'b\n'));
+    expect(content('a.py')).toBe('tidy\n');
+    await chat.prompt('/undo');
+
+    expect([content('a.py'), content('b.py')]).toEqual(['a = 1\n', undefined]);
+  });
+
+  test('that hangs is stopped at the deadline, and the turn ends', async () => {
+    const { core, chat, turn, runs } = await session([ending()]);
+
+    core.terminal.on('check', () => {});
+    await turn();
+    await core.clock.advance(60_000);
+
+    expect([runs()[0].kills, core.model.requests.length]).toEqual([1, 1]);
+    expect(chat.all('turn_ended')).toHaveLength(1);
   });
 
   test('that is missing costs no request', async () => {

@@ -76,6 +76,12 @@ test("exports arrive whole where Berth has none, and the shell's own stay behind
   expect(await loginOf(environment).forCommands()).toEqual({ ...environment, NOTE: 'a=1\nB=2 é' });
 });
 
+test("MCP servers get the shell's PATH and exports too", async () => {
+  const found = await loginOf(shellWith('export PATH=/tools:/bin NOTE=a')).forPrograms();
+
+  expect(found).toMatchObject({ PATH: '/tools:/bin:/usr/bin', NOTE: 'a' });
+});
+
 test('provider keys among them are withheld and masked, under any name', async () => {
   const login = loginOf(
     shellWith(`export OPENAI_API_KEY=${KEY} COPY="Bearer ${KEY}" LOCAL=${KEY}-2`),

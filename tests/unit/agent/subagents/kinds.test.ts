@@ -46,7 +46,7 @@ async function withAgents(files: Record<string, string>, deny: string[] = []) {
   };
 }
 
-test.each([FILE, USERS, '/project/.berth/agents/team/critic.md'])(
+test.each([FILE, USERS, '/home/user/.berth/agents/critic.md', '/project/.berth/agents/team/critic.md'])(
   'the lead is told of %s, whose prompt only the subagent gets',
   async (path) => {
     const { core, delegate, last } = await withAgents({ [path]: defining() });

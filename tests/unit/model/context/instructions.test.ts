@@ -143,6 +143,16 @@ describe('places', () => {
   });
 });
 
+test('after a compaction the instructions and their imports are still there', async () => {
+  const { system, chat } = await project({ 'AGENTS.md': 'rule-a @b.md', 'b.md': 'rule-b' });
+
+  await system();
+  await chat.prompt('/compact');
+
+  expect(chat.all('compaction_finished')).toMatchObject([{ status: 'completed' }]);
+  expect((await system()).match(/rule-\w/g)).toEqual(['rule-a', 'rule-b']);
+});
+
 describe('imports', () => {
   test.each([
     ['See @a.md, (@b.md) and **@c.md**.', ['a.md', 'b.md', 'c.md']],

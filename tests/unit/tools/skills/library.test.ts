@@ -194,6 +194,7 @@ test('a file that cannot be used is named once and costs only itself', async () 
 
 test.each([
   ['$2 then $1', 'a "b c"', 'b c then a'],
+  ['$9 and $1', 'a b c d e f g h i', 'i and a\n\nb c d e f g h'],
   ['$1 and $2', "'$2' “$& x”", '$2 and $& x'],
   ['$1|$2', "don't won't", "don't|won't"],
   ['$1 costs $5, $10.00 or $1.50.', 'Tea', 'Tea costs $5, $10.00 or $1.50.'],
