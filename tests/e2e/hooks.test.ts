@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { SAMPLE_SERVER } from '../support/mcp.js';
 import { answering, commit, describeSandbox, withTerminals } from '../support/sandbox.js';
-import { call, useTrial } from '../support/trial.js';
+import { call, until, useTrial } from '../support/trial.js';
 
 const trial = useTrial();
 
@@ -42,6 +42,25 @@ test("a formatter's change reaches an editor that never reloads, and is undone w
 
   await chat.send('/undo');
   expect([trial.content(name), trial.exists('planted')]).toEqual(['ONE\n', false]);
+});
+
+test('after Berth is killed during a hook, /undo restores what it can, and says what not', async () => {
+  const run = 'echo tidy > "$BERTH_FILE"; touch made; while [ -e made ]; do sleep 0.1; done';
+
+  commit(trial, { 'a.txt': 'one\n', 'b.py': 'one\n' });
+  trial.configure({ hooks: [{ on: 'after_edit', match: '.py', run }] });
+
+  const chat = await trial.open();
+  const edit = (path: string) => call('edit_file', { path, old_text: 'one', new_text: 'two' });
+
+  chat.turn([edit('a.txt'), edit('b.py')]).catch(() => {});
+  await until(() => trial.exists('made'));
+  await chat.agent.crash();
+
+  const { text } = await (await trial.reopen(chat)).turn([], '/undo');
+
+  expect([trial.content('a.txt'), trial.content('b.py')]).toEqual(['one\n', 'tidy\n']);
+  expect(text).toMatch(/Left alone.*`b.py`[^]*Not covered: whatever a hook changed/);
 });
 
 describeSandbox('in auto', () => {

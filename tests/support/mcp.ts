@@ -49,7 +49,11 @@ export function remoteServers() {
 export function realMcp(
   overrides: Partial<Limits> = {},
   environment: Environment = {},
-  { home = '/no/such/home', redactor = new Redactor(), clock = new SystemClock() as ClockPort } = {},
+  {
+    home = '/no/such/home',
+    redactor = new Redactor(),
+    clock = new SystemClock() as ClockPort,
+  } = {},
 ) {
   const options = { clock, limits: { ...DEFAULT_LIMITS, ...overrides } };
   const variables = { forPrograms: async () => ({ PATH: '/usr/bin:/bin' }) };

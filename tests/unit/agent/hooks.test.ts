@@ -1,4 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
+import { MemoryFileLocks } from '../../../src/adapters/memory/memory-file-locks.js';
 import type { MemoryCommand } from '../../../src/adapters/memory/memory-terminal.js';
 import type { ScriptedReply } from '../../../src/adapters/memory/scripted-model.js';
 import { createRuntime } from '../../../src/composition/root-container.js';
@@ -413,6 +414,8 @@ describe('after a crash', () => {
   const NOTE = 'Not covered: whatever a hook changed before it was interrupted';
 
   async function undoAfterCrash({ core, chat }: Awaited<ReturnType<typeof session>>) {
+    // The lock on the edited file dies with its process.
+    Object.assign(core.adapters, { locks: new MemoryFileLocks() });
     core.crash();
     await core.load(chat);
     core.crash();

@@ -32,7 +32,11 @@ export async function withClaudeSettings(
   const readings = places.map(({ path, repository }) => {
     const levelsUp = folders.findIndex((folder) => isInside(folder, path));
 
-    return readOne(path, { userHome, claudeHome, levelsUp: repository === undefined ? undefined : levelsUp });
+    return readOne(path, {
+      userHome,
+      claudeHome,
+      levelsUp: repository === undefined ? undefined : levelsUp,
+    });
   });
 
   const files = (await Promise.all(readings)).flat();

@@ -46,16 +46,18 @@ async function withAgents(files: Record<string, string>, deny: string[] = []) {
   };
 }
 
-test.each([FILE, USERS, '/home/user/.berth/agents/critic.md', '/project/.berth/agents/team/critic.md'])(
-  'the lead is told of %s, whose prompt only the subagent gets',
-  async (path) => {
-    const { core, delegate, last } = await withAgents({ [path]: defining() });
+test.each([
+  FILE,
+  USERS,
+  '/home/user/.berth/agents/critic.md',
+  '/project/.berth/agents/team/critic.md',
+])('the lead is told of %s, whose prompt only the subagent gets', async (path) => {
+  const { core, delegate, last } = await withAgents({ [path]: defining() });
 
-    expect(await delegate()).toContain('Subagent \\"critic\\" finished');
-    expect(core.model.requests[0].system).toMatch(/^(?!.*harsh).*- critic: Finds faults/s);
-    expect(last().system).toMatch(/^(?!.*Finds faults).*Be harsh/s);
-  },
-);
+  expect(await delegate()).toContain('Subagent \\"critic\\" finished');
+  expect(core.model.requests[0].system).toMatch(/^(?!.*harsh).*- critic: Finds faults/s);
+  expect(last().system).toMatch(/^(?!.*Finds faults).*Be harsh/s);
+});
 
 test.each([
   ['tools: Read, Grep, WebSearch', ['read_file', 'search'], []],
