@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import type { Json } from '../support/editor.js';
-import { call, useTrial } from '../support/trial.js';
+import { call, until, useTrial } from '../support/trial.js';
 
 const t = useTrial();
 
@@ -110,4 +110,17 @@ test("an edit of a hook that the shell's Git settings name asks, and a token sto
 
   expect(questions).toBe(2);
   expect(JSON.stringify(results[1])).toContain('[redacted]');
+});
+
+test('a !command that is stopped while the shell is asked never runs', async () => {
+  t.file(join(t.root, '.bashrc'), 'touch ~/asked; while [ -e ~/asked ]; do sleep 0.1; done');
+  t.configure({ limits: { loginShellSeconds: 60 } });
+
+  const chat = await t.open({ env: { SHELL: '/bin/bash' } });
+  const answer = chat.send('!touch ran');
+
+  await until(() => t.exists('../asked'));
+  chat.cancel();
+
+  expect([(await answer).stopReason, t.exists('ran')]).toEqual(['cancelled', false]);
 });
