@@ -38,7 +38,7 @@ describe('format 1', () => {
     const kinds = SessionEvent.options.map((option) => option.shape.type.value);
     const stored = kinds
       .slice(0, kinds.indexOf('snapshot'))
-      .filter((kind) => kind !== 'command_changed_files');
+      .filter((kind) => !['command_changed_files', 'hooks_started', 'hooks_ended'].includes(kind));
 
     expect(stored.length).toBeGreaterThan(20);
     expect(stored.filter((kind) => !inSample.has(kind))).toEqual([]);
