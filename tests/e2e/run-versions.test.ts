@@ -67,7 +67,10 @@ describe('an agent of v2', () => {
   });
 
   test('that dies after the receipt leaves what it said, and the cause', async () => {
-    const script = { 'session/prompt': [[...steps(chunk('half')), { crash: 'Oops\n' }]] };
+    const backlog = { update: running, times: 200 };
+    const script = {
+      'session/prompt': [[...steps(), backlog, { update: chunk('half') }, { crash: 'Oops\n' }]],
+    };
 
     expect(await run(script)).toMatchObject({
       status: 1,

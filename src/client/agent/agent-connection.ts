@@ -7,7 +7,7 @@ import {
   RequestError,
 } from '@agentclientprotocol/sdk/unstable';
 import * as z from 'zod';
-import { Deferred } from '../../domain/base/async.js';
+import { Deferred, waitAtMost } from '../../domain/base/async.js';
 import { Failure, isFailure } from '../../domain/base/failure.js';
 import type { ClockPort } from '../../ports/clock.js';
 import { CLIENT_LIMITS } from '../limits.js';
@@ -23,6 +23,8 @@ import type {
 import { AgentProcess, type Launch } from './agent-process.js';
 import { greeting, Handover, stepsDown, versionOf } from './handshake.js';
 import { V1Link } from './v1-link.js';
+
+const LAST_MESSAGES_MS = 1000;
 
 const Named = z.object({ sessionId: z.string().min(1) });
 
@@ -212,6 +214,9 @@ export class AgentConnection {
 
   private async watchForLoss(): Promise<Failure> {
     await Promise.race([this.disconnected.promise, this.process.ended()]);
+
+    // The SDK reads one message in each task, so it may still be behind an agent that has gone.
+    await waitAtMost(this.clock, LAST_MESSAGES_MS, this.disconnected.promise);
 
     const cause = await this.process.explainLoss();
     this.disconnect();
