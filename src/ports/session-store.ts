@@ -21,6 +21,12 @@ export interface SessionPage {
 /** A session's log, held by its one owner. The owner makes one call at a time. */
 export interface SessionLog {
   /**
+   * In a store where ownership can lapse: aborts, with a `Failure`, as soon as another may own the
+   * session. From then on every append rejects and stores nothing.
+   */
+  readonly lost?: AbortSignal;
+
+  /**
    * Appends all of the events or, rejecting as `storage`, none. Once it resolves they survive the
    * death of the process; with `sync`, that of the machine. Listings follow by themselves: the
    * folder and the title as `labelAfter` finds them, and the time from the last append.
