@@ -18,7 +18,10 @@ export interface SessionPage {
   readonly nextCursor?: string;
 }
 
-/** A session's log, held by its one owner. The owner makes one call at a time. */
+/**
+ * A session's log, held by its one owner. The owner makes one call at a time, unless it has stopped
+ * waiting for an append. docs/stores.md has the whole contract.
+ */
 export interface SessionLog {
   /**
    * In a store where ownership can lapse: aborts, with a `Failure`, as soon as another may own the
@@ -27,9 +30,18 @@ export interface SessionLog {
   readonly lost?: AbortSignal;
 
   /**
+   * No answer can get lost, as on a local disk: each call ends, however late, and an append that
+   * rejects has stored nothing. So none is read back, and a slow one costs no session.
+   */
+  readonly alwaysAnswers?: boolean;
+
+  /**
    * Appends all of the events or, rejecting as `storage`, none. Once it resolves they survive the
    * death of the process; with `sync`, that of the machine. Listings follow by themselves: the
    * folder and the title as `labelAfter` finds them, and the time from the last append.
+   *
+   * A `retryable` failure has a passing cause, and the same events are sent again. `session_lost`
+   * means that the append was fenced. Any other rejection leaves open whether they were stored.
    */
   append(events: readonly StoredEvent[], options: { readonly sync: boolean }): Promise<void>;
 

@@ -17,3 +17,4 @@ export { modelContract } from './model.js';
 export { terminalContract } from './terminal.js';
 export { webContract } from './web.js';
 export { storeContract } from './session-store.js';
+export { ownershipContract, type OwnershipSubject } from './ownership.js';

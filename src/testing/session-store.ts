@@ -20,13 +20,13 @@ interface SessionStoreSubject {
 const { signal } = new AbortController();
 const SYNCED = { sync: true };
 
-function created(cwd = '/project'): StoredEvent {
+export function created(cwd = '/project'): StoredEvent {
   const settings = { mode: 'default', model: 'local/coder' } as const;
 
   return { type: 'session_created', cwd, settings, seq: 1, at: 1 };
 }
 
-function aside(seq: number, text = `Aside ${seq}`): StoredEvent {
+export function aside(seq: number, text = `Aside ${seq}`): StoredEvent {
   return { type: 'aside', messageId: `m${seq}`, text, seq, at: seq };
 }
 

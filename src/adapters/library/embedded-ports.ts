@@ -9,10 +9,11 @@ import type {
   Origin,
   RecordPage,
   RecordQuery,
+  SessionLog,
   SessionStorePort,
 } from '../../ports/session-store.js';
 import type { BerthOptions } from './api.js';
-import type { Ports, RecordStorePort, StoredRecords } from './ports.js';
+import type { Ports, RecordLog, RecordStorePort, StoredRecords } from './ports.js';
 
 /**
  * An embedder's store knows records only as JSON, so what it gives back is checked. It reads a
@@ -43,13 +44,35 @@ export function checkedStore(store: RecordStorePort): SessionStorePort {
     return records;
   }
 
+  function logOf(sessionId: string, log: RecordLog): SessionLog {
+    return {
+      lost: log.lost,
+      ...(log.noteLostStop && { noteLostStop: log.noteLostStop.bind(log) }),
+
+      append(events, options) {
+        justOpened.delete(sessionId);
+
+        return log.append(events, options);
+      },
+
+      close() {
+        justOpened.delete(sessionId);
+
+        return log.close();
+      },
+    };
+  }
+
   return {
     pages,
     list: (query, pageSize) => store.list(query, pageSize),
     delete: (sessionId, waitMs) => store.delete(sessionId, waitMs),
 
-    create: async (sessionId, events, origin) =>
-      store.create(sessionId, origin ? [...(await inheritedFrom(origin)), ...events] : events),
+    async create(sessionId, events, origin) {
+      const records = origin ? [...(await inheritedFrom(origin)), ...events] : events;
+
+      return logOf(sessionId, await store.create(sessionId, records));
+    },
 
     async open(sessionId, waitMs, signal) {
       const stored = await store.open(sessionId, waitMs, signal);
@@ -57,7 +80,7 @@ export function checkedStore(store: RecordStorePort): SessionStorePort {
 
       justOpened.set(sessionId, stored);
 
-      return { log, hasLostStop };
+      return { log: logOf(sessionId, log), hasLostStop };
     },
   };
 }

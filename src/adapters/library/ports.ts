@@ -22,6 +22,9 @@ export interface SessionRecord {
 
 /** A session's log, held by its one owner. The owner makes one call at a time. */
 export interface RecordLog {
+  /** Aborts as soon as another may own the session. From then on, no append stores anything. */
+  readonly lost?: AbortSignal;
+
   /** Appends all of the records or none. With `sync`, they must survive a power cut. */
   append(records: readonly SessionRecord[], options: { readonly sync: boolean }): Promise<void>;
 

@@ -1,6 +1,7 @@
 import { pagesOf } from '../../domain/agent/history.js';
+import { reasonOf } from '../../domain/base/async.js';
 import type { StoredEvent } from '../../domain/base/events/session-event.js';
-import { unknownSession } from '../../domain/base/failure.js';
+import { Failure, unknownSession } from '../../domain/base/failure.js';
 import {
   cursorAt,
   isAfterCursor,
@@ -43,7 +44,7 @@ type WholeSession = RecordPage & Pick<OpenedLog, 'hasLostStop'>;
  * stand for an embedder's store.
  */
 export class MemorySessionStore implements SessionStorePort {
-  protected readonly owners = new Map<string, symbol>();
+  protected readonly owners = new Map<string, AbortController>();
   private readonly sessions = new Map<string, Kept>();
 
   constructor(private readonly clock: ClockPort) {}
@@ -96,6 +97,14 @@ export class MemorySessionStore implements SessionStorePort {
     this.owners.delete(sessionId);
   }
 
+  /** Ends the session's ownership, as a cut link to a database does. */
+  lapse(sessionId: string): void {
+    const owner = this.owners.get(sessionId);
+
+    this.owners.delete(sessionId);
+    owner?.abort(new Failure('session_lost', 'Its ownership has lapsed.'));
+  }
+
   protected find(sessionId: string): Kept {
     const kept = this.sessions.get(sessionId);
     if (!kept) throw unknownSession(sessionId);
@@ -136,10 +145,10 @@ export class MemorySessionStore implements SessionStorePort {
     kept.hasLostStop = false;
   }
 
-  private tryLock(sessionId: string): symbol | undefined {
+  private tryLock(sessionId: string): AbortController | undefined {
     if (this.owners.has(sessionId)) return undefined;
 
-    const owner = Symbol(sessionId);
+    const owner = new AbortController();
     this.owners.set(sessionId, owner);
 
     return owner;
@@ -150,8 +159,8 @@ export class MemorySessionStore implements SessionStorePort {
     waitMs: number,
     signal: AbortSignal,
     beforeEachTry?: () => unknown,
-  ): Promise<symbol> {
-    const tryLock = (): symbol | undefined => {
+  ): Promise<AbortController> {
+    const tryLock = (): AbortController | undefined => {
       beforeEachTry?.();
 
       return this.tryLock(sessionId);
@@ -163,12 +172,21 @@ export class MemorySessionStore implements SessionStorePort {
     return owner;
   }
 
-  private logOf(sessionId: string, owner: symbol): SessionLog {
+  private logOf(sessionId: string, owner: AbortController): SessionLog {
     const isOwner = (): boolean => this.owners.get(sessionId) === owner;
 
     return {
+      lost: owner.signal,
+
       append: (events) => {
+        if (owner.signal.aborted) return Promise.reject(reasonOf(owner.signal));
         if (!isOwner()) return Promise.reject(logClosed(sessionId));
+
+        const last = this.find(sessionId).events.at(-1)?.seq ?? 0;
+
+        if (events.some(({ seq }) => seq <= last)) {
+          return Promise.reject(new Failure('storage', `The log already goes up to ${last}.`));
+        }
 
         this.keep(sessionId, events);
 

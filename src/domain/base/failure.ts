@@ -11,6 +11,7 @@ type KnownCode =
   | 'session_locked'
   | 'session_busy'
   | 'session_ended'
+  | 'session_lost'
   | 'storage'
   | 'permission_denied'
   | 'cancelled'

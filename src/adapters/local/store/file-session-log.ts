@@ -64,6 +64,8 @@ export async function createLog(
 }
 
 export class FileSessionLog implements SessionLog {
+  readonly alwaysAnswers = true;
+
   /** Keeps a close from taking the descriptor away under a sync. */
   private readonly calls = new Sequencer();
   private isClosed = false;
