@@ -16,6 +16,7 @@ const LARGE_PACKAGES = [
   'turndown',
   'unbash',
   'undici',
+  'ws',
 ];
 
 const outdir = resolve(process.argv[2] ?? 'dist');

@@ -17,6 +17,7 @@ const HEADINGS = {
   CHECKPOINT: 'Checkpoints',
   EXTENSION: 'MCP, skills and commands',
   HOST: 'The shared host',
+  SERVER: 'The server',
 };
 
 /** The limits that a user might change, which lead the page. */

@@ -27,14 +27,24 @@ export async function exit(): Promise<never> {
   return exitNow();
 }
 
-/** Calls `stop` on a signal to end, and exits if that takes too long. Returns the handler. */
-export function stopOnSignals(stop: () => void): () => void {
+/**
+ * Calls `stop` on a signal to end, and exits if that takes too long. Returns the handler. With
+ * `drain`, the first signal calls only that.
+ */
+export function stopOnSignals(stop: () => void, drain?: () => void): () => void {
   const shutDown = (): void => {
     setTimeout(exitNow, SHUTDOWN_MS);
     stop();
   };
 
-  for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, shutDown);
+  let next = drain ?? shutDown;
+
+  for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) {
+    process.on(signal, () => {
+      next();
+      next = shutDown;
+    });
+  }
 
   return shutDown;
 }

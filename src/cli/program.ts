@@ -8,6 +8,7 @@ import { withoutAcpOptions } from './editor-arguments.js';
 import { addEditorSetupCommand } from './editor-setup.js';
 import { addHostCommands } from './host-commands.js';
 import { addMcpCommands } from './mcp-commands.js';
+import { addServeCommand } from './serve-command.js';
 import { addSessionsCommands } from './sessions-commands.js';
 import { addSetupCommands } from './setup-commands.js';
 
@@ -69,6 +70,7 @@ function createProgram(version: string): Command {
   addEditorSetupCommand(program);
   addSessionsCommands(program);
   addHostCommands(program, version);
+  addServeCommand(program, version);
 
   // The entry point serves this one itself. It is here for its help and its usage errors.
   program

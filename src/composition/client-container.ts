@@ -82,9 +82,18 @@ async function filledServer(
   return filled;
 }
 
+/** A program that the editor names would run here, and so see other files than its session. */
+function fromAfar(server: McpServer): McpServer {
+  const problem =
+    "It is a program of the editor's machine, and Berth runs on a server. Offer it over HTTP.";
+
+  return server.transport === 'stdio' ? { ...server, problem } : server;
+}
+
 function chosenServers(adapters: Adapters, opening: Opening, port: McpPort): McpSetup {
   const { configuration, request, environment } = opening;
-  const servers = [...configuration.mcpServers, ...request.mcpServers];
+  const given = opening.editor.isElsewhere ? request.mcpServers.map(fromAfar) : request.mcpServers;
+  const servers = [...configuration.mcpServers, ...given];
 
   return {
     servers,
@@ -99,7 +108,8 @@ export function linkSourceOf(adapters: Adapters): LinkSourceFor {
   const { clock } = adapters;
 
   return async ({ cwd, limits }, services) => {
-    const disk = (await adapters.disk.kindOf(cwd)) === 'folder' ? adapters.disk : undefined;
+    const isLocal = !services.isElsewhere && (await adapters.disk.kindOf(cwd)) === 'folder';
+    const disk = isLocal ? adapters.disk : undefined;
     const local = adapters.filesFor(limits);
     const editor = adapters.beatsEditor?.files ? undefined : services.files;
 
@@ -111,6 +121,15 @@ export function linkSourceOf(adapters: Adapters): LinkSourceFor {
       files: chooseFiles({ editor, local, disk, clock, limits }),
     };
   };
+}
+
+/** A session in use stays on the machine that has its folder, wherever a joining client is. */
+function onSameMachine(joining: Opening, first: Opening): Opening {
+  if (Boolean(joining.editor.isElsewhere) === Boolean(first.editor.isElsewhere)) return joining;
+
+  const { isLocal, editor, additionalRoots } = first;
+
+  return { ...joining, isLocal, additionalRoots, editor: editor.isElsewhere ? editor : {} };
 }
 
 const ClientKey = token<Client>('Client');
@@ -131,7 +150,8 @@ export class Clients {
     this.opener = this.create(loaded.opening);
   }
 
-  create(opening: Opening): Client {
+  create(joining: Opening): Client {
+    const opening = onSameMachine(joining, this.loaded.opening);
     const container = createContainer([this.bindingsFor(opening)], this.session);
     const client = getterOf(container)(ClientKey);
 

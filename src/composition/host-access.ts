@@ -56,7 +56,7 @@ function dialling(adapters: Adapters, { environment, self }: HostAccess): Socket
 }
 
 /** The host runs in another folder, so the paths that it reads from variables are made absolute. */
-function portable(environment: Environment): Environment {
+export function portable(environment: Environment): Environment {
   const variables = { ...environment };
 
   if (variables.BERTH_HOME) variables.BERTH_HOME = homeOf(environment);

@@ -5,7 +5,9 @@ import { homeOf } from '../adapters/local/config/home.js';
 import { KernelLock } from '../adapters/local/store/kernel-lock.js';
 import { waitAtMost } from '../domain/base/async.js';
 import { messageOf } from '../domain/base/failure.js';
+import type { Runtime } from '../domain/runtime/runtime.js';
 import type { Environment } from '../ports/configuration.js';
+import type { Adapters } from './adapters.js';
 import { configured } from './configured.js';
 import { localAdapters } from './local-adapters.js';
 import { createRuntime } from './root-container.js';
@@ -13,12 +15,57 @@ import { createRuntime } from './root-container.js';
 /** Sessions get this long to stop. Everything is already stored, so exiting sooner loses nothing. */
 const SHUTDOWN_MS = 4000;
 
-interface HostProcess {
+export interface Host {
+  readonly runtime: Runtime;
+  readonly server: HostServer;
   /** Resolves when the process may exit, which is what releases the host lock. */
   readonly ended: Promise<void>;
+}
 
+interface HostOptions {
+  readonly version: string;
+  readonly staysWhenIdle?: boolean;
+  readonly onOpen?: (sessionId: string) => void;
+}
+
+interface HostProcess extends Pick<Host, 'ended'> {
   readonly stop: () => void;
   readonly report: (error: unknown) => void;
+}
+
+/** The paths of the home's host, if this process has just won the right to be that. */
+export async function claimHost(environment: Environment): Promise<HostPaths | undefined> {
+  const paths = new HostPaths(homeOf(environment));
+
+  await paths.prepare();
+
+  return (await KernelLock.tryAcquire(paths.hostLock)) && paths;
+}
+
+/** A runtime that clients share. Without `paths`, only those in this process can reach it. */
+export async function startHost(
+  adapters: Adapters,
+  paths: HostPaths | undefined,
+  options: HostOptions,
+): Promise<Host> {
+  const runtime = createRuntime(adapters, 'finish');
+  const server = new HostServer({ ...adapters, ...options, runtime, pid: process.pid });
+  const listener = paths && new SocketListener(paths, (link) => server.accept(link), adapters);
+
+  try {
+    await listener?.listen();
+  } catch (error) {
+    server.close();
+    throw error;
+  }
+
+  const ended = server.closed.then(() => {
+    listener?.close();
+
+    return waitAtMost(adapters.clock, SHUTDOWN_MS, runtime.dispose());
+  });
+
+  return { runtime, server, ended };
 }
 
 /** Makes this process the shared host of its home. Undefined if another is. */
@@ -26,29 +73,14 @@ export async function becomeHost(
   environment: Environment,
   version: string,
 ): Promise<HostProcess | undefined> {
-  const paths = new HostPaths(homeOf(environment));
-
-  await paths.prepare();
-  if (!(await KernelLock.tryAcquire(paths.hostLock))) return undefined;
+  const paths = await claimHost(environment);
+  if (!paths) return undefined;
 
   const adapters = await configured(localAdapters(environment), environment);
-  const runtime = createRuntime(adapters, 'finish');
-  const server = new HostServer({ ...adapters, runtime, version, pid: process.pid });
-  const listener = new SocketListener(paths, (link) => server.accept(link), adapters);
-
-  try {
-    await listener.listen();
-  } catch (error) {
-    server.close();
-    throw error;
-  }
+  const { server, ended } = await startHost(adapters, paths, { version });
 
   return {
-    ended: server.closed.then(() => {
-      listener.close();
-
-      return waitAtMost(adapters.clock, SHUTDOWN_MS, runtime.dispose());
-    }),
+    ended,
     stop: () => server.close(),
     report: (error) => adapters.logger.log('error', 'Stray error', { cause: messageOf(error) }),
   };

@@ -23,6 +23,8 @@ export interface EditorServices {
     readonly writes: boolean;
   };
   readonly terminal?: TerminalPort;
+  /** These are on another machine, so a folder of the same name on this one is not the project. */
+  readonly isElsewhere?: boolean;
 }
 
 /** One connection to the runtime. It holds each session at most once. */

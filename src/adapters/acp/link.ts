@@ -46,8 +46,15 @@ export interface AcpServices {
   readonly limits: Limits;
   readonly redactor: Redactor;
   readonly version: string;
-  /** Absent where Berth runs inside another program. */
+  /** Absent where Berth runs inside another program, or as a server. */
   readonly loginCommand?: LoginCommand;
+  /** Present for a client of a server. */
+  readonly network?: {
+    /** True unless it is known to be on this machine. */
+    readonly isElsewhere: boolean;
+    /** It is Berth's own `--connect`, which comes back after a lost connection. */
+    readonly isBridge: boolean;
+  };
 }
 
 /** The connection, as one version's adapter is given it. */

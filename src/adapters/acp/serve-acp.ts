@@ -2,7 +2,7 @@ import type { AnyMessage, AnyRequest } from '@agentclientprotocol/sdk/unstable';
 import { Deferred } from '../../domain/base/async.js';
 import { objectOf } from '../../domain/base/text/json.js';
 import type { AcpServer, AcpServices, Transport, TransportRules } from './link.js';
-import { presentError, UNSUPPORTED_VERSION } from './wire-errors.js';
+import { onTheServer, presentError, UNSUPPORTED_VERSION } from './wire-errors.js';
 
 export type ProtocolVersion = 1 | 2;
 
@@ -60,7 +60,8 @@ class VersionRouter implements AcpServer {
     this.current = { limits: options.limits };
     this.transport = options.connect({
       maxBytes: () => this.current.limits.messageBytes,
-      presentError: (error) => presentError(error, options.redactor),
+      presentError: (error) =>
+        presentError(options.network ? onTheServer(error) : error, options.redactor),
     });
     this.reader = this.transport.readable.getReader();
     this.closed = this.pump().finally(() => this.closeRoutes());

@@ -48,6 +48,7 @@ export class SignIn {
   constructor(
     private readonly account: AccountPort,
     private readonly announce: (status: acp.AuthStatusResponse) => Promise<void>,
+    private readonly isServer = false,
   ) {}
 
   async status(): Promise<acp.AuthStatusResponse> {
@@ -72,7 +73,14 @@ export class SignIn {
     );
   }
 
-  logout(): Promise<void> {
+  async logout(): Promise<void> {
+    if (this.isServer) {
+      throw new Failure(
+        'invalid_input',
+        'The keys are the server\'s, and all its clients use them. To remove them, run "berth logout" there.',
+      );
+    }
+
     return this.change(() => this.account.logout());
   }
 

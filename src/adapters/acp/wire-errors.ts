@@ -56,6 +56,20 @@ export function presentError(error: ErrorResponse, redactor: Redactor): ErrorRes
   };
 }
 
+/** Says where, in an error that a client on another machine would take to be about its own. */
+export function onTheServer(error: ErrorResponse): ErrorResponse {
+  const { code, data } = error;
+  if (!isData(data)) return error;
+
+  const isAboutMachine =
+    code === AUTH_REQUIRED || data.code === 'configuration' || data.folder !== undefined;
+  if (!isAboutMachine) return error;
+
+  const message = `On the server: ${error.message}`;
+
+  return { code, message, data: { ...data, details: message } };
+}
+
 type Data = Readonly<Record<string, unknown>>;
 
 function isData(value: unknown): value is Data {

@@ -133,6 +133,7 @@ const Stored: z.ZodType<StoredEvent> = SessionEvent.transform((event, context) =
 const Offer = z.object({
   files: z.object({ reads: z.boolean(), writes: z.boolean(), pages: z.boolean() }).optional(),
   terminal: z.boolean(),
+  isElsewhere: z.boolean().optional(),
 });
 export type Offer = z.infer<typeof Offer>;
 

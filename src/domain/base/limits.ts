@@ -302,6 +302,27 @@ const HOST_LIMITS = {
   rememberedAdmissions: 4096,
 };
 
+const SERVER_LIMITS = {
+  /** Connections that a server holds, those that wait to be resumed included. */
+  serverConnections: 1024,
+  /** Sockets that have not shown the token. Beyond it, the oldest is closed. */
+  serverStrangers: 512,
+  /** How long a socket may take to show the token, and `--connect` waits for a server to let it in. */
+  serverGreetingSeconds: 10,
+  /** One WebSocket message. A larger one ends its connection. */
+  serverFrameBytes: 64 * MIB,
+  /** How long either end may leave pings unanswered before its socket is closed. */
+  serverSilenceSeconds: 20,
+  /** How long a server keeps the connection of a `--connect` that was cut off while work runs. */
+  serverResumeSeconds: 30,
+  /** What each end of such a connection keeps to send again, and `--connect` holds back meanwhile. */
+  serverResendBytes: 48 * MIB,
+  /** How long `--connect` tries to get back before it fails the open requests. */
+  serverReconnectSeconds: 60,
+  /** How long a server that is told to stop waits for running turns. */
+  serverDrainSeconds: 25,
+};
+
 /** Every limit, with its default. Configuration and embedders may override any of them. */
 export const DEFAULT_LIMITS = {
   ...SESSION_LIMITS,
@@ -313,6 +334,7 @@ export const DEFAULT_LIMITS = {
   ...CHECKPOINT_LIMITS,
   ...EXTENSION_LIMITS,
   ...HOST_LIMITS,
+  ...SERVER_LIMITS,
 };
 
 export type Limits = Readonly<typeof DEFAULT_LIMITS>;

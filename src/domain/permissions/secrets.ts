@@ -35,7 +35,8 @@ const SECRET_PLACE = anyOf(
 );
 
 /** In Berth's home: its keys and tokens, the headers of MCP servers, and the bytes of unfinished writes. */
-const OWN_SECRET = /^(?:config\.json|credentials\.json|(?:mcp-sign-ins|writes)(?:\/|$))/;
+const OWN_SECRET =
+  /^(?:config\.json|credentials\.json|server-token|(?:mcp-sign-ins|writes)(?:\/|$))/;
 
 /** A copy that an editor or a person made holds what the file did. Windows ignores a final dot. */
 const COPY_MARKS = /^#|^\.(?=\.)|(?:\.(?:bak|backup|old|orig|save|swp)|[~#. ])$/g;

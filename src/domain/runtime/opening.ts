@@ -31,7 +31,7 @@ export interface Opening {
   readonly request: OpenRequest;
   readonly cwd: string;
   readonly additionalRoots: readonly string[];
-  /** Whether `cwd` exists on this machine. */
+  /** Whether `cwd` is a folder of this machine. */
   readonly isLocal: boolean;
   readonly editor: EditorServices;
   readonly environment: Environment;
@@ -133,6 +133,8 @@ export class RequestChecker {
     path: string,
     editor: EditorServices,
   ): Promise<boolean> {
+    if (editor.isElsewhere) return false;
+
     const { disk, hasRemoteFiles } = this.dependencies;
     const kind = await disk.kindOf(path).catch((error: unknown) => {
       if (isFailure(error, 'timeout')) throw error;
@@ -143,6 +145,8 @@ export class RequestChecker {
 
     const problem = kind === undefined ? 'does not exist' : 'is not a folder';
 
-    throw new Failure('invalid_input', `${field} "${path}" ${problem}. Open an existing folder.`);
+    throw new Failure('invalid_input', `${field} "${path}" ${problem}. Open an existing folder.`, {
+      data: { folder: path },
+    });
   }
 }

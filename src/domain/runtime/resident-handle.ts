@@ -79,6 +79,7 @@ interface ResidentHandleDependencies {
   readonly subscription: Subscription;
   readonly opened: OpenedSession;
   readonly ids: IdPort;
+  readonly isDraining: () => boolean;
   /** Runs `first`, ends the subscription, and releases the session if nothing else keeps it. */
   readonly leave: (first?: () => Promise<void>) => Promise<void>;
 }
@@ -121,7 +122,13 @@ export class ResidentHandle implements SessionHandle {
   }
 
   submit(submission: Submission): Promise<Admission> {
-    const { subscription } = this.dependencies;
+    const { subscription, isDraining } = this.dependencies;
+
+    if (isDraining()) {
+      const message = 'The server is stopping, and did not take this. Send it again in a moment.';
+
+      return Promise.reject(new Failure('draining', message, { retryable: true }));
+    }
 
     return this.use((session) =>
       session.submit(subscription, {

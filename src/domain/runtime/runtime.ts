@@ -66,6 +66,7 @@ export class Runtime implements RuntimePort {
   private readonly opener: SessionOpener;
   /** For requests that open no session: those of the configuration that was read last. */
   private limits: Limits;
+  private isDraining = false;
   private isDisposed = false;
 
   constructor(private readonly dependencies: RuntimeDependencies) {
@@ -145,6 +146,14 @@ export class Runtime implements RuntimePort {
       await this.residency.release(sessionId).catch((error: unknown) => this.logDisposal(error));
       await store.delete(sessionId, this.limits.lockWaitSeconds * 1000);
     });
+  }
+
+  /** Refuses input from now on. Resolves once the work that is running has ended. */
+  async drain(): Promise<void> {
+    const { residency } = this;
+
+    this.isDraining = true;
+    await Promise.all(residency.sessionIds.map(async (id) => residency.get(id)?.session.idle()));
   }
 
   /** Destroys every session, as a lost connection would, and opens no more. */
@@ -248,6 +257,7 @@ export class Runtime implements RuntimePort {
       subscription,
       opened,
       ids: this.dependencies.ids,
+      isDraining: () => this.isDraining,
       leave: (first) =>
         this.residency.inOrder(opened.sessionId, async () => {
           if (!subscription.hasEnded) {

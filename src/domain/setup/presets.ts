@@ -131,9 +131,13 @@ export const KEY_VARIABLES: readonly string[] = PRESETS.flatMap((preset) =>
   [preset.keyVariable, preset.lastKeyVariable, preset.tokenVariable].flatMap((name) => name ?? []),
 );
 
+/** Holds the token of `berth serve`. */
+export const TOKEN_VARIABLE = 'BERTH_TOKEN';
+
 /** The variables that no command or server gets. */
 export const PRIVATE_VARIABLES: readonly string[] = [
   ...KEY_VARIABLES,
+  TOKEN_VARIABLE,
   ...PRESETS.flatMap((preset) => preset.headerLinesVariable ?? []),
 ];
 

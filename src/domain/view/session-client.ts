@@ -90,6 +90,7 @@ export class SessionClient {
   private turnId: string | undefined;
   /** The last stored event that they have reached. */
   private seq: number;
+  private backgroundCount: number;
   private turnEnd = new Deferred();
   /** From a rewind until new work starts. */
   private hasGoneBack = false;
@@ -118,6 +119,7 @@ export class SessionClient {
     });
     this.turnId = handle.opened.runningTurnId;
     this.seq = handle.opened.watermark;
+    this.backgroundCount = handle.opened.background?.length ?? 0;
     this.dialogs = new Dialogs({
       dialog,
       limits: handle.opened.limits,
@@ -132,6 +134,16 @@ export class SessionClient {
 
   get isLive(): boolean {
     return !this.hasLeft;
+  }
+
+  /** Whether a turn runs, or an input awaits its answer. */
+  get isBusy(): boolean {
+    return this.turnId !== undefined || this.inputs.unanswered.length > 0;
+  }
+
+  /** Whether commands or subagents run beside any turn. */
+  get hasBackgroundWork(): boolean {
+    return this.backgroundCount > 0;
   }
 
   /** Resolves once every input is answered and the session has been let go of. */
@@ -320,6 +332,7 @@ export class SessionClient {
     this.seq = Math.max(this.seq, event.seq ?? 0);
 
     if (event.type === 'interaction_settled') this.dialogs.withdraw(event.interactionId);
+    if (event.type === 'background_changed') this.backgroundCount = event.work.length;
     if (event.type === 'link_ended') this.dialogs.withdraw(event.linkId);
     if (event.type === 'rewound' && event.to !== undefined) this.hasGoneBack = true;
     if (event.type === 'turn_started' || event.type === 'subagent_started')

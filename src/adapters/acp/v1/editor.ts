@@ -54,12 +54,15 @@ export class AcpEditor implements RuntimeClient {
     const { fs, terminal } = this.capabilities;
     const reads = fs?.readTextFile === true;
     const writes = fs?.writeTextFile === true;
+    const hasFiles = (reads || writes) && !this.habits.losesUnsavedText;
+    const isElsewhere = this.options.network?.isElsewhere;
+
+    // What it left out would be done on this machine, and a turn must not work on two.
+    if (isElsewhere && !(hasFiles && reads && writes && terminal)) return {};
 
     return {
-      ...((reads || writes) &&
-        !this.habits.losesUnsavedText && {
-          files: { port: new AcpFileSystem(client, sessionId), reads, writes },
-        }),
+      ...(isElsewhere && { isElsewhere }),
+      ...(hasFiles && { files: { port: new AcpFileSystem(client, sessionId), reads, writes } }),
       ...(terminal === true && { terminal: this.terminalOf(sessionId) }),
     };
   }

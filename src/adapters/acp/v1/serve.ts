@@ -53,7 +53,11 @@ export function serve(wire: Wire, services: AcpServices): AcpServer {
     editor,
     connection,
     sessions,
-    signIn: new SignIn(account, (status) => link.client.notify('auth/status_update', status)),
+    signIn: new SignIn(
+      account,
+      (status) => link.client.notify('auth/status_update', status),
+      services.network !== undefined,
+    ),
     withoutModel: new SessionsWithoutModel(connection, sessions, account),
   };
 
@@ -204,7 +208,7 @@ function toSettings({ options }: OpenedSession): acp.LoadSessionResponse {
 
 function initializeResponse(
   { capabilities, habits }: AcpEditor,
-  { version, loginCommand }: AcpServices,
+  { version, loginCommand, network }: AcpServices,
 ): acp.InitializeResponse {
   return {
     protocolVersion: 1,
@@ -224,7 +228,7 @@ function initializeResponse(
         additionalDirectories: {},
         systemPrompt: { mode: { override: {} } },
       },
-      auth: { logout: {}, status: {} },
+      auth: { ...(!network && { logout: {} }), status: {} },
     },
     authMethods: habits.cannotSignIn ? [] : authMethods(capabilities, loginCommand),
     _meta: EXTENSIONS,

@@ -92,7 +92,11 @@ export function serve(wire: Wire, services: AcpServices): AcpServer {
     connection,
     cancellables: new Cancellables(),
     sessions: new SessionRequests(connection, runtime, wire),
-    signIn: new SignIn(account, (status) => link.client.notify('auth/status_update', status)),
+    signIn: new SignIn(
+      account,
+      (status) => link.client.notify('auth/status_update', status),
+      services.network !== undefined,
+    ),
   };
 
   return serverOver(link, connection);

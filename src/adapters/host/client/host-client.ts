@@ -194,10 +194,11 @@ export class HostClient implements RuntimePort {
   }
 }
 
-export function offerOf({ files, terminal }: EditorServices): Offer {
+export function offerOf({ files, terminal, isElsewhere }: EditorServices): Offer {
   return {
     files: files && { reads: files.reads, writes: files.writes, pages: 'readPage' in files.port },
     terminal: terminal !== undefined,
+    isElsewhere,
   };
 }
 

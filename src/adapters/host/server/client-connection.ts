@@ -21,6 +21,7 @@ interface ClientConnectionDependencies extends ChannelDependencies {
   readonly runtime: RuntimePort;
   readonly admissions: Admissions;
   readonly ids: IdPort;
+  readonly onOpen?: (sessionId: string) => void;
 }
 
 /** All that the host does for one link whose client has said hello. */
@@ -155,6 +156,7 @@ export class ClientConnection {
     });
 
     this.subscriptions.set(subscriptionId, subscription);
+    this.dependencies.onOpen?.(handle.opened.sessionId);
 
     subscription
       .run()

@@ -14,6 +14,9 @@ interface HostServerDependencies extends ChannelDependencies {
   readonly ids: IdPort;
   readonly version: string;
   readonly pid: number;
+  readonly staysWhenIdle?: boolean;
+  /** Hears of each session that a client has opened. */
+  readonly onOpen?: (sessionId: string) => void;
 }
 
 /** Serves one runtime to the clients at the far ends of any number of links. */
@@ -115,10 +118,10 @@ export class HostServer {
   }
 
   private watchForIdleness(): void {
-    const { runtime, clock, limits } = this.dependencies;
+    const { runtime, clock, limits, staysWhenIdle } = this.dependencies;
 
     this.unscheduleExit?.();
-    if (this.isClosed || this.connections.size > 0) return;
+    if (this.isClosed || staysWhenIdle || this.connections.size > 0) return;
 
     this.unscheduleExit =
       runtime.residentCount > 0

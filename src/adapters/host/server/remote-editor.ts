@@ -36,10 +36,11 @@ export class RemoteEditor {
     );
   }
 
-  services(owner: Owner, { files, terminal }: Offer): EditorServices {
+  services(owner: Owner, { files, terminal, isElsewhere }: Offer): EditorServices {
     this.present.add(keyOf(owner));
 
     return {
+      isElsewhere,
       files: files && { ...files, port: this.files(owner, files.pages) },
       terminal: terminal
         ? { start: (request, signal) => this.start(owner, request, signal) }

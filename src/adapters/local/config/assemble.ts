@@ -15,6 +15,7 @@ import {
   PRESETS,
   KEY_VARIABLES,
   PRIVATE_VARIABLES,
+  TOKEN_VARIABLE,
 } from '../../../domain/setup/presets.js';
 import type {
   Configuration,
@@ -208,7 +209,7 @@ function separateSecrets(
   const headerNames = inFile.flatMap(secretHeaderVariables);
   const inHeaders = [...valuesOf(headerNames), ...headerSecrets(inFile, PRESETS, environment)];
   const values = [
-    ...valuesOf([...KEY_VARIABLES, ...keyNames]),
+    ...valuesOf([...KEY_VARIABLES, TOKEN_VARIABLE, ...keyNames]),
     ...storedKeys.values(),
     ...inHeaders,
   ].filter(({ length }) => length >= SHORTEST_KEY);

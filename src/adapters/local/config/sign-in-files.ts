@@ -5,6 +5,7 @@ import { parseJson } from '../../../domain/base/text/json.js';
 import { lookAt } from '../files/disk-errors.js';
 import { withLock } from '../store/kernel-lock.js';
 import { inStorage, namesIn, writePrivateFile } from '../store/private-files.js';
+import { storedToken } from './server-token.js';
 import { readSettingsText } from './settings-text.js';
 
 const FOLDER = 'mcp-sign-ins';
@@ -18,10 +19,13 @@ function secretsIn(text: string): string[] {
     .filter((value) => typeof value === 'string');
 }
 
-/** The tokens of every server. A file that cannot be read is named when its server is used. */
+/** The tokens of every server, Berth's own included. A file that cannot be read is named when its server is used. */
 export async function signInSecrets(home: string): Promise<string[]> {
   const folder = join(home, FOLDER);
-  const names = await namesIn(folder).catch(() => []);
+  const [names, own] = await Promise.all([
+    namesIn(folder).catch(() => []),
+    storedToken(home).catch(() => undefined),
+  ]);
 
   const texts = await Promise.all(
     names
@@ -29,7 +33,7 @@ export async function signInSecrets(home: string): Promise<string[]> {
       .map((name) => readSettingsText(join(folder, name)).catch(() => undefined)),
   );
 
-  return texts.flatMap((text) => secretsIn(text ?? ''));
+  return [...texts.flatMap((text) => secretsIn(text ?? '')), ...(own ? [own] : [])];
 }
 
 export class SignInFile {
