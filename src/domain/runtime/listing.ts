@@ -29,6 +29,25 @@ export function labelAfter(before: Label, events: readonly SessionEvent[]): Labe
   return title === undefined ? { cwd } : { cwd, title };
 }
 
+/** Takes pages newest first, and only as far as the latest folder and title. */
+export async function latestLabel(
+  pages: AsyncIterable<{ readonly events: readonly SessionEvent[] }>,
+  unknown: Label,
+): Promise<Label> {
+  let cwd = '';
+  let title: string | undefined;
+
+  for await (const { events } of pages) {
+    const earlier = labelAfter({ cwd: '' }, events);
+
+    cwd ||= earlier.cwd;
+    title ??= earlier.title;
+    if (cwd && title !== undefined) break;
+  }
+
+  return { cwd: cwd || unknown.cwd, ...(title !== undefined && { title }) };
+}
+
 export function newestFirst(a: Position, b: Position): number {
   if (a.updatedAt !== b.updatedAt) return b.updatedAt - a.updatedAt;
   if (a.sessionId === b.sessionId) return 0;
@@ -41,10 +60,7 @@ export function cursorAt({ updatedAt, sessionId }: Position): string {
   return `after:${updatedAt}:${sessionId}`;
 }
 
-/** Tells which sessions come after the cursor. Without one, all do. */
-export function isAfterCursor(cursor: string | undefined): (position: Position) => boolean {
-  if (cursor === undefined) return () => true;
-
+export function positionOf(cursor: string): Position {
   const [, time, sessionId] = /^after:(-?\d{1,16}):([\w-]+)$/.exec(cursor) ?? [];
 
   if (sessionId === undefined) {
@@ -54,7 +70,14 @@ export function isAfterCursor(cursor: string | undefined): (position: Position) 
     );
   }
 
-  const last = { sessionId, updatedAt: Number(time) };
+  return { sessionId, updatedAt: Number(time) };
+}
+
+/** Tells which sessions come after the cursor. Without one, all do. */
+export function isAfterCursor(cursor: string | undefined): (position: Position) => boolean {
+  if (cursor === undefined) return () => true;
+
+  const last = positionOf(cursor);
 
   return (position) => newestFirst(last, position) < 0;
 }

@@ -1,5 +1,4 @@
 // What the writer and the reader of a log agree on. docs/stored-format.md describes it.
-import { MIB } from '../../../domain/base/limits.js';
 import { objectOf } from '../../../domain/base/text/json.js';
 import { isSessionId } from '../../../domain/runtime/ownership.js';
 import type { Origin } from '../../../ports/session-store.js';
@@ -7,9 +6,6 @@ import type { Origin } from '../../../ports/session-store.js';
 export const FORMAT_VERSION = 2;
 
 export const NEWLINE = 0x0a;
-
-/** Part of the format: a longer line is never written, and is read as damage. */
-export const RECORD_BYTES = 128 * MIB;
 
 export interface Header {
   readonly version: number;

@@ -1,7 +1,8 @@
 import { type FileHandle, open } from 'node:fs/promises';
 import { KIB, MIB } from '../../../domain/base/limits.js';
 import { objectOf, parseJson } from '../../../domain/base/text/json.js';
-import { type Header, headerOf, NEWLINE, RECORD_BYTES } from './log-format.js';
+import { RECORD_BYTES } from '../../../domain/runtime/content.js';
+import { type Header, headerOf, NEWLINE } from './log-format.js';
 
 const BATCH_BYTES = 256 * KIB;
 const PROBE_BYTES = 16 * KIB;

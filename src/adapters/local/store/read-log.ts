@@ -4,7 +4,7 @@ import type { StoredEvent } from '../../../domain/base/events/session-event.js';
 import { Failure, unknownSession } from '../../../domain/base/failure.js';
 import { MIB } from '../../../domain/base/limits.js';
 import { parseJson } from '../../../domain/base/text/json.js';
-import { type Label, labelAfter } from '../../../domain/runtime/listing.js';
+import { type Label, latestLabel } from '../../../domain/runtime/listing.js';
 import { isStoredEvent } from '../../../domain/runtime/records.js';
 import type { Origin, RecordPage, RecordQuery } from '../../../ports/session-store.js';
 import type { ContentFolder } from './content-folder.js';
@@ -165,23 +165,13 @@ export async function* readLog(
 }
 
 /** Reads back only as far as the latest folder and title, which a snapshot gives at once. */
-export async function readLabel(
+export function readLabel(
   logs: LogFolder,
   sessionId: string,
   unknown: Label,
   signal?: AbortSignal,
 ): Promise<Label> {
   const query = { newestFirst: true, only: LABEL_LINES, signal };
-  let cwd = '';
-  let title: string | undefined;
 
-  for await (const { events } of readLog(logs, sessionId, query)) {
-    const earlier = labelAfter({ cwd: '' }, events);
-
-    cwd ||= earlier.cwd;
-    title ??= earlier.title;
-    if (cwd && title !== undefined) break;
-  }
-
-  return { cwd: cwd || unknown.cwd, ...(title !== undefined && { title }) };
+  return latestLabel(readLog(logs, sessionId, query), unknown);
 }
