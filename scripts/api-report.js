@@ -1,11 +1,17 @@
 // Holds the built library's types against the committed report. With --update, rewrites the report.
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createTwoFilesPatch } from 'diff';
 import { format } from 'prettier';
 import ts from 'typescript';
 
 const REPORT = 'docs/api-report.txt';
-const FILES = ['index.d.ts', 'testing.d.ts', 'chunks/shared.d.ts'];
+const SHARED = readdirSync('dist/library/chunks').filter((name) => name.endsWith('.d.ts'));
+const FILES = [
+  'index.d.ts',
+  'testing.d.ts',
+  'postgres.d.ts',
+  ...SHARED.sort().map((name) => `chunks/${name}`),
+];
 const HEADING = '// The public types of berth-acp. Made by `npm run api:update`; do not edit.\n';
 
 /** Comments promise nothing that a compiler could check, so they are left out. */

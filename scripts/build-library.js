@@ -8,8 +8,12 @@ const dist = process.argv[2] ?? 'dist';
 const outdir = `${dist}/library`;
 const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
 
-// Built together, the two entries share their classes, such as `Failure`.
-const entries = { index: 'src/index.ts', testing: 'src/testing/index.ts' };
+// Built together, the entries share their classes, such as `Failure`.
+const entries = {
+  index: 'src/index.ts',
+  testing: 'src/testing/index.ts',
+  postgres: 'src/postgres.ts',
+};
 
 rmSync(outdir, { recursive: true, force: true });
 

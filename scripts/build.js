@@ -12,6 +12,7 @@ const LARGE_PACKAGES = [
   '@modelcontextprotocol/client',
   'execa',
   'marked',
+  'pg',
   're2js',
   'turndown',
   'unbash',

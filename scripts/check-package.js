@@ -109,6 +109,19 @@ async function runDecoder() {
   }
 }
 
+/** The store connects only at its first use, so this needs no database. */
+async function useDatabaseStore() {
+  const program = `
+    import { createBerth } from 'berth-acp';
+    import { postgresStore } from 'berth-acp/postgres';
+
+    const store = postgresStore('postgres://berth@127.0.0.1:1/berth');
+    await createBerth({ ports: { store } }).close();
+    await store.close();`;
+
+  await node(['--input-type=module', '-e', program], asUser);
+}
+
 async function check(name, work) {
   try {
     await work;
@@ -128,6 +141,7 @@ try {
     check('attw', tool('attw', tarball, '--profile', 'esm-only')),
     check('the command runs a turn', runCommand()),
     check('the command and the library decode a file', runDecoder()),
+    check('berth-acp/postgres loads', useDatabaseStore()),
     check('every file of the library loads', loadEveryChunk()),
     check('the examples compile and run', runExamples()),
   ]);

@@ -1,4 +1,4 @@
-// Rolls the library's types up into index.d.ts, testing.d.ts and what the two share.
+// Rolls the library's types up into a file for each entry, and what they share.
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, posix } from 'node:path';

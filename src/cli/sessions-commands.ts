@@ -1,12 +1,13 @@
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
-import type { ExportOptions, ListOptions } from './stored-sessions.js';
+import type { CopyOptions, ExportOptions, ListOptions } from './stored-sessions.js';
 import { refuseStrayWord } from './stray-word.js';
 
 const HELP = `
 Examples:
   berth sessions --cwd .                    The sessions of this folder
   berth sessions export ID --output chat.md
+  berth sessions copy --all --to postgres   Into the database of BERTH_STORE
   berth sessions list --all --json | jq -r '.[].sessionId'
 
 "berth chat --session ID" goes on with one.`;
@@ -20,7 +21,7 @@ function count(text: string): number {
 export function addSessionsCommands(program: Command): void {
   const sessions = program
     .command('sessions')
-    .description('List, show, export or delete stored sessions')
+    .description('List, show, export, copy or delete stored sessions')
     .option('--json', 'print JSON')
     .configureHelp({ showGlobalOptions: true })
     .showHelpAfterError('Run "berth help sessions" to see its commands.')
@@ -53,6 +54,16 @@ export function addSessionsCommands(program: Command): void {
     .option('-o, --output <file>', 'write to a new file instead')
     .action(async (id: string, options: ExportOptions) =>
       (await import('./stored-sessions.js')).exportSession(id, { ...options, json: json() }),
+    );
+
+  sessions
+    .command('copy')
+    .description('Copy sessions between the files and the database of BERTH_STORE or "store"')
+    .argument('[id...]')
+    .requiredOption('--to <postgres|files>', 'where they go')
+    .option('--all', 'copy every one')
+    .action(async (ids: string[], options: CopyOptions) =>
+      (await import('./stored-sessions.js')).copy(ids, { ...options, json: json() }),
     );
 
   sessions

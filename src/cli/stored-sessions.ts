@@ -13,11 +13,12 @@ import type { StoredEvent } from '../domain/base/events/session-event.js';
 import { Failure, isFailure, messageOf } from '../domain/base/failure.js';
 import { DEFAULT_LIMITS, KIB, MIB } from '../domain/base/limits.js';
 import { oneLine } from '../domain/base/text/cut.js';
+import { type CopyOutcome, copySession } from '../domain/runtime/copy-session.js';
 import { requireSession } from '../domain/runtime/ownership.js';
 import { usedSessions } from '../domain/runtime/used-sessions.js';
 import { exportMarkdown } from '../domain/session/export/export-markdown.js';
 import { maskedStretches } from '../domain/session/export/masked-events.js';
-import type { RecordPage, SessionSummary } from '../ports/session-store.js';
+import type { RecordPage, SessionStorePort, SessionSummary } from '../ports/session-store.js';
 import { jsonText } from './json-text.js';
 
 export interface ListOptions {
@@ -313,4 +314,70 @@ export async function remove(sessionIds: readonly string[], json: boolean): Prom
   }
 
   if (json) process.stdout.write(`${jsonText({ deleted })}\n`);
+}
+
+export interface CopyOptions {
+  readonly to: string;
+  readonly all?: boolean;
+  readonly json?: boolean;
+}
+
+const COPY_REPORTS: Readonly<Record<CopyOutcome, string>> = {
+  copied: 'Copied',
+  updated: 'Brought up to date',
+  unchanged: 'Already there',
+  newer: 'Left alone, since it is newer there',
+};
+
+async function* usedIds(store: SessionStorePort): AsyncIterable<string> {
+  let cursor: string | undefined;
+
+  do {
+    const page = await usedSessions(store, { cursor }, LARGEST_PAGE);
+
+    yield* page.sessions.map(({ sessionId }) => sessionId);
+    cursor = page.nextCursor;
+  } while (cursor !== undefined);
+}
+
+/** Goes on through failures, and then exits 1. */
+export async function copy(sessionIds: readonly string[], options: CopyOptions): Promise<void> {
+  const { to, all = false, json } = options;
+
+  // What was given is not quoted, since it may be an address with its password.
+  if (to !== 'postgres' && to !== 'files') {
+    throw new Failure(
+      'usage',
+      '--to takes "postgres" or "files". The address goes in BERTH_STORE.',
+    );
+  }
+
+  if (all === sessionIds.length > 0) {
+    throw new Failure('usage', 'Give either the ids of the sessions to copy, or --all.');
+  }
+
+  const { limits } = await configured(localAdapters(process.env), process.env);
+  const route = await storedSessions(process.env).routeTo(to);
+  const done: Record<CopyOutcome, string[]> = { copied: [], updated: [], unchanged: [], newer: [] };
+
+  for await (const sessionId of all ? usedIds(route.source) : new Set(sessionIds)) {
+    try {
+      const copying = copySession(route, sessionId, limits.lockWaitSeconds * 1000);
+      const { outcome, damagedRecords } = await copying;
+      const damage = `Damaged records left out of ${sessionId}: ${damagedRecords}.\n`;
+
+      done[outcome].push(sessionId);
+      if (damagedRecords > 0) process.stderr.write(damage);
+      if (!json) process.stdout.write(`${COPY_REPORTS[outcome]}: ${sessionId}\n`);
+    } catch (error) {
+      const problem = isFailure(error, 'unknown_session')
+        ? `It is not in ${to === 'files' ? 'the database' : 'the files'}.`
+        : sanitize(messageOf(error));
+
+      process.stderr.write(`berth: Did not copy "${field(sessionId)}". ${problem}\n`);
+      process.exitCode = EXIT.failure;
+    }
+  }
+
+  if (json) process.stdout.write(`${jsonText(done)}\n`);
 }

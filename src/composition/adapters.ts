@@ -18,7 +18,7 @@ import type { LocalDiskPort } from '../ports/local-disk.js';
 import type { LoggerPort } from '../ports/logger.js';
 import type { McpPort } from '../ports/mcp.js';
 import type { ModelPort } from '../ports/model.js';
-import type { OutputStorePort } from '../ports/output-store.js';
+import type { OutputCopiesPort, OutputStorePort } from '../ports/output-store.js';
 import type { SandboxPort } from '../ports/sandbox.js';
 import type { SessionStorePort } from '../ports/session-store.js';
 import type { TerminalPort } from '../ports/terminal.js';
@@ -32,8 +32,12 @@ export interface Adapters {
   readonly ids: IdPort;
   readonly logger: LoggerPort;
   readonly store: SessionStorePort;
+  /** Says where `store` keeps sessions, with no secret. */
+  readonly storeName?: () => Promise<string>;
   /** Absent unless `store` deletes what it keeps, and `filesFor` and `disk` can read that. */
   readonly outputs?: OutputStorePort;
+  /** Asked once `store` has opened a session. Undefined unless other machines share that. */
+  readonly outputCopies?: () => OutputCopiesPort | undefined;
   readonly grants: GrantStorePort;
   readonly configurations: ConfigurationPort;
   readonly disk: LocalDiskPort;

@@ -9,6 +9,7 @@ import {
   type SocketDialerDependencies,
 } from '../adapters/host/socket/socket-dialer.js';
 import { claudeHomeOf, homeOf } from '../adapters/local/config/home.js';
+import { storeAddress } from '../adapters/local/config/store-setting.js';
 import { KernelLock } from '../adapters/local/store/kernel-lock.js';
 import type { Environment } from '../ports/configuration.js';
 import type { Adapters } from './adapters.js';
@@ -51,7 +52,13 @@ function dialling(adapters: Adapters, { environment, self }: HostAccess): Socket
     ...adapters,
     paths: new HostPaths(home),
     locks: KernelLock,
-    launch: () => launchHost(self, home, environment),
+    launch: async () =>
+      launchHost(
+        self,
+        home,
+        portable(environment),
+        (await storeAddress(environment)) !== undefined,
+      ),
   };
 }
 

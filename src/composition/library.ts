@@ -19,6 +19,7 @@ import type { FileSystemPort } from '../ports/file-system.js';
 import type { LoggerPort } from '../ports/logger.js';
 import type { Adapters } from './adapters.js';
 import { localAdapters } from './local-adapters.js';
+import { ownStores } from './own-stores.js';
 import { createRuntime } from './root-container.js';
 
 /** The ports whose default adapters read the environment or Berth's home. */
@@ -84,6 +85,9 @@ function createEngine(options: BerthOptions, ports: Ports): Engine {
   });
 
   const hasUsersModels = !model && !ports.configuration;
+  const ownStore = ports.store && ownStores.get(ports.store);
+
+  redactor.add(ownStore?.secrets ?? []);
 
   const adapters: Adapters = {
     ...local,
@@ -95,7 +99,7 @@ function createEngine(options: BerthOptions, ports: Ports): Engine {
     entries: ports.disk ? undefined : local.entries,
     locks: files ? locksOf(files) : local.locks,
     grants: ports.grants ?? local.grants,
-    store: ports.store ? checkedStore(ports.store) : local.store,
+    store: ports.store ? (ownStore?.store ?? checkedStore(ports.store)) : local.store,
     outputs: (ports.store ?? files ?? ports.disk) ? undefined : local.outputs,
     checkpointsFor:
       (ports.store ?? files ?? ports.disk ?? terminal) ? undefined : local.checkpointsFor,

@@ -45,6 +45,7 @@ export function localAdapters(
   const writer = new FileWriter(home, clock);
   const keys = localKeyCommands(clock, redactor);
   const outputs = new FileOutputStore(home);
+  const store = storedSessions(environment);
 
   // Starting a login shell is slow, so the sessions of one client share what it found.
   const shells = new WeakMap<Environment, LoginShell>();
@@ -68,8 +69,10 @@ export function localAdapters(
     logger,
     redactor,
     ids: new RandomIds(),
-    store: storedSessions(environment),
+    store,
+    storeName: () => store.name(),
     outputs,
+    outputCopies: () => store.outputCopies,
     grants: new FileGrantStore(home),
     configurations: new FileConfiguration(),
     disk: new LocalDisk(),

@@ -21,8 +21,10 @@ import { configured } from './configured.js';
 import { claimHost, type Host, startHost } from './host-process.js';
 import { localAdapters } from './local-adapters.js';
 import { NetworkClients } from './network-clients.js';
+import { storedSessions, tidySessions } from './stored-sessions.js';
 
 const BUSY_CHECK_MS = 50;
+const TIDY_MS = 3_600_000;
 
 export interface ServerFlags {
   readonly listen: string;
@@ -138,6 +140,8 @@ export async function serveNetwork(
     );
   }
 
+  // A wrong address or password shows now, and not at the first client.
+  const database = await storedSessions(environment).tryDatabase();
   const token = await tokenToServe(environment);
   const adapters = await configured(localAdapters(environment), environment);
   const { clock, limits, logger } = adapters;
@@ -176,7 +180,7 @@ export async function serveNetwork(
   let withdraw: () => Promise<void>;
 
   try {
-    await host.claim(Boolean(environment.BERTH_STORE));
+    await host.claim(database !== undefined);
     withdraw = await noteServer(environment, bound);
   } catch (error) {
     await listener.close();
@@ -184,6 +188,7 @@ export async function serveNetwork(
   }
 
   void adapters.mendFiles?.();
+  setInterval(() => void tidySessions(environment).catch(() => undefined), TIDY_MS).unref();
 
   const finishWork = async (): Promise<void> => {
     await host.own?.runtime.drain();

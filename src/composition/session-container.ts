@@ -127,6 +127,7 @@ function tools({
   configurations,
   policy,
   outputs,
+  outputCopies,
   learnTokens,
   tools: extra = [],
 }: Adapters): ContainerModule {
@@ -135,6 +136,7 @@ function tools({
       get(Disposer).own(
         new KeptOutputs({
           store: outputs,
+          copies: outputCopies?.(),
           sessionId: get(SessionId),
           ids: get(IdPort),
           clock: get(ClockPort),

@@ -22,6 +22,7 @@ import type { ModelPort } from '../ports/model.js';
 import type { Obstacle } from '../ports/sandbox.js';
 import type { SetupPort } from '../ports/setup.js';
 import { localKeyCommands } from './key-commands.js';
+import { storedSessions } from './stored-sessions.js';
 
 export interface SetupServices extends DoctorServices {
   readonly configuration: ConfigurationPort;
@@ -51,6 +52,7 @@ export function setupServices(environment: Environment, sharedKeys?: KeyCommands
     configuration: new FileConfiguration(),
     setup: new FileSetup(environment),
     machine: new LocalMachine(environment, clock),
+    tryStore: () => storedSessions(environment).tryDatabase(),
     clock,
 
     modelsOf: (configuration) =>

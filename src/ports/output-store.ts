@@ -28,3 +28,23 @@ export interface OutputStorePort {
   /** Succeeds if there is no such file. */
   remove(path: string): Promise<void>;
 }
+
+/**
+ * Copies of kept output, in a store of sessions that other machines share. Paths are those of
+ * `OutputStorePort`. Only the session's owner changes its copies.
+ */
+export interface OutputCopiesPort {
+  /** Oldest first. */
+  list(sessionId: string): Promise<readonly KeptEntry[]>;
+
+  /** Copies a finished file, under its name. */
+  upload(sessionId: string, path: string): Promise<void>;
+
+  /** Makes the file from the copy of its name, unless it is there. */
+  download(sessionId: string, path: string): Promise<void>;
+
+  /** Shares another session's copies, also beyond its deletion. */
+  inherit(sessionId: string, sourceId: string): Promise<void>;
+
+  remove(sessionId: string, name: string): Promise<void>;
+}

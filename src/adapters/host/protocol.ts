@@ -175,7 +175,7 @@ export const CANCEL = action('$/cancel', z.object({ id: z.number() }));
 // These three keep their form in every version, so that any client can name and stop any host.
 export const HELLO = method(
   'host/hello',
-  z.object({ protocol: z.number(), version: text, peerId: text }),
+  z.object({ protocol: z.number(), version: text, peerId: text, store: text.optional() }),
   z.object({ hostId: text }),
 );
 export const STATUS = method('host/status', z.object({}), HostStatus);

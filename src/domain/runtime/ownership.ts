@@ -21,8 +21,9 @@ export function logClosed(sessionId: string): Failure {
   return new Failure('storage', `Session ${sessionId} is no longer open here. Load it again.`);
 }
 
-export function sessionLocked(sessionId: string, pid?: number): Failure {
-  const holder = pid === undefined ? 'another Berth process' : `another Berth process (pid ${pid})`;
+export function sessionLocked(sessionId: string, pid?: number, machine?: string): Failure {
+  const place = machine === undefined ? '' : ` on ${machine}`;
+  const holder = `another Berth process${pid === undefined ? '' : ` (pid ${pid}${place})`}`;
 
   return new Failure(
     'session_locked',

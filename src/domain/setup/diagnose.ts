@@ -1,5 +1,6 @@
 import type { Configuration, Environment, McpServer } from '../../ports/configuration.js';
 import type { Obstacle } from '../../ports/sandbox.js';
+import { messageOf } from '../base/failure.js';
 import { isWindowsPath, resolvePath } from '../workspace/paths.js';
 import { checkModel, type ModelCheck } from './check-model.js';
 import { type Finding, hasFailed } from './finding.js';
@@ -83,6 +84,20 @@ function sandboxFinding(obstacle: Obstacle | undefined): Finding {
 
 export interface DoctorServices extends Pick<ModelCheck, 'askServer' | 'clock'> {
   readonly machine: Machine;
+  /** Names the database that holds the sessions, or rejects. Undefined if they are files. */
+  readonly tryStore?: () => Promise<string | undefined>;
+}
+
+async function storeFindings({ tryStore }: DoctorServices): Promise<Finding[]> {
+  const topic = 'Sessions';
+
+  try {
+    const name = await tryStore?.();
+
+    return name === undefined ? [] : [{ topic, status: 'ok', detail: `in ${name}` }];
+  } catch (error) {
+    return [{ topic, status: 'failed', detail: messageOf(error) }];
+  }
 }
 
 /** Everything that `berth doctor` and `/doctor` report. */
@@ -104,10 +119,11 @@ export async function diagnose(
       ? [{ topic, status: 'ok', detail: `no mistakes in ${resolvePath(home, 'config.json')}` }]
       : warnings.map((detail) => ({ topic, status: 'warning', detail }));
 
-  const [model, path, obstacle] = await Promise.all([
+  const [model, path, obstacle, store] = await Promise.all([
     checkModel(check),
     pathFinding(machine, check.configuration, servers),
     trySandbox(),
+    storeFindings(check),
   ]);
   const endpointFailed = hasFailed(model.filter((finding) => finding.topic === 'Endpoint'));
   const log = `${machine.logFile} (BERTH_LOG=debug makes it say more)`;
@@ -118,6 +134,7 @@ export async function diagnose(
     proxyFinding(machine, endpointFailed),
     path,
     sandboxFinding(obstacle),
+    ...store,
     { topic: 'Log', status: 'ok', detail: log },
   ];
 }

@@ -139,6 +139,7 @@ export const PRIVATE_VARIABLES: readonly string[] = [
   ...KEY_VARIABLES,
   TOKEN_VARIABLE,
   ...PRESETS.flatMap((preset) => preset.headerLinesVariable ?? []),
+  'BERTH_STORE',
 ];
 
 export function presetOf(id: string): Preset | undefined {

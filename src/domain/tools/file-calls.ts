@@ -112,7 +112,10 @@ export function reading<Result = ToolResult>(
   return onMeantPath(given, context, (named) => {
     const path = context.outputs.ownPath(named);
 
-    return { accesses: [{ type: 'read', path }], run: () => run(path) };
+    return {
+      accesses: [{ type: 'read', path }],
+      run: () => context.outputs.fetch(path).then(() => run(path)),
+    };
   });
 }
 

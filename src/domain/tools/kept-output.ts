@@ -1,6 +1,6 @@
 import type { ClockPort } from '../../ports/clock.js';
 import type { IdPort } from '../../ports/ids.js';
-import type { OutputStorePort } from '../../ports/output-store.js';
+import type { OutputCopiesPort, OutputStorePort } from '../../ports/output-store.js';
 import { Sequencer, waitAtMost, WorkInProgress } from '../base/async.js';
 import { Failure, messageOf } from '../base/failure.js';
 import { KIB, type Limits } from '../base/limits.js';
@@ -36,6 +36,7 @@ function withinBytes(text: string, bytes: number, cut: typeof head): string {
 interface KeptOutputsDependencies {
   /** Absent where the file tools could not read what is kept. */
   readonly store: OutputStorePort | undefined;
+  readonly copies?: OutputCopiesPort;
   readonly sessionId: string;
   readonly ids: IdPort;
   readonly clock: ClockPort;
@@ -58,12 +59,20 @@ export class KeptOutputs {
 
   /** Takes over what a session kept before: this one, or the one that it is forked from. */
   async adopt(sessionId: string): Promise<void> {
-    const { store } = this.dependencies;
+    const { store, copies, sessionId: ownId } = this.dependencies;
     if (!store || !this.folder) return;
 
     const source = store.folderOf(sessionId);
 
     try {
+      if (copies) {
+        if (sessionId !== ownId) await copies.inherit(ownId, sessionId);
+
+        for (const { name, bytes } of await copies.list(ownId)) {
+          this.sizes.set(resolvePath(this.folder, name), bytes);
+        }
+      }
+
       for (const { name, bytes } of await store.list(source)) {
         const path = resolvePath(this.folder, name);
 
@@ -75,14 +84,25 @@ export class KeptOutputs {
     }
   }
 
-  /** A fork's history names the files of the session that it came from, which may be gone. */
+  /** A history may name the files of a fork's origin, which may be gone, or of another machine. */
   ownPath(path: string): string {
     const { store } = this.dependencies;
-    if (!store || !this.folder || this.sizes.size === 0 || !isInside(store.root, path)) return path;
+    if (!store || !this.folder || this.sizes.size === 0) return path;
 
-    const own = resolvePath(this.folder, baseName(path));
+    const [name = '', folder, , root] = path.split(/[\\/]/).reverse();
+    const isOfAnotherHome = folder === baseName(this.folder) && root === baseName(store.root);
+    if (!isOfAnotherHome && !isInside(store.root, path)) return path;
+
+    const own = resolvePath(this.folder, name);
 
     return this.sizes.has(own) ? own : path;
+  }
+
+  /** Brings one of its files here, if another machine kept it. */
+  async fetch(path: string): Promise<void> {
+    const { copies, sessionId } = this.dependencies;
+
+    if (this.sizes.has(path)) await copies?.download(sessionId, path);
   }
 
   /** Nothing is on the disk until enough has been added to it, or it is closed. */
@@ -106,7 +126,7 @@ export class KeptOutputs {
   }
 
   private placeIn(store: OutputStorePort): Place {
-    const { ids, sessionId } = this.dependencies;
+    const { ids, sessionId, copies } = this.dependencies;
     const folder = store.folderOf(sessionId);
     let named: string | undefined;
     const path = (): string => (named ??= resolvePath(folder, `${ids.next('output')}.txt`));
@@ -117,6 +137,7 @@ export class KeptOutputs {
       read: (start, length) => store.read(path(), start, length),
       close: () => this.beingWritten.delete(path()),
       remove: () => this.remove(store, path()),
+      share: copies && (() => copies.upload(sessionId, path())),
     };
   }
 
@@ -145,8 +166,13 @@ export class KeptOutputs {
   }
 
   private async remove(store: OutputStorePort, path: string): Promise<void> {
+    const { copies, sessionId } = this.dependencies;
+
     this.beingWritten.delete(path);
-    if (this.sizes.delete(path)) await store.remove(path);
+    if (!this.sizes.delete(path)) return;
+
+    await store.remove(path);
+    await copies?.remove(sessionId, baseName(path));
   }
 }
 
@@ -157,6 +183,8 @@ interface Place {
   read(start: number, length: number): Promise<string>;
   close(): void;
   remove(): Promise<void>;
+  /** Gives other machines the finished file. */
+  readonly share: (() => Promise<void>) | undefined;
 }
 
 /** What did not fit in a file, and the line that stands in its place. */
@@ -230,6 +258,9 @@ export class KeptFile {
 
     await this.waitFor(this.writes.run(() => place.close()));
     if (!this.writes.isIdle) this.discard('The disk did not answer.');
+
+    // If this fails, the file still serves on this machine.
+    if (place.share && this.failure === undefined) await this.waitFor(place.share());
 
     return this.failure === undefined
       ? { type: 'kept', path: place.path(), lineEnds: this.lineEnds, gap }

@@ -17,6 +17,8 @@ export interface HostConnectorDependencies extends ChannelDependencies {
   readonly dialer: Dialer;
   readonly ids: IdPort;
   readonly version: string;
+  /** A host that keeps its sessions elsewhere refuses the client. */
+  readonly storeName?: () => Promise<string>;
 }
 
 /** A link on which both ends have said who they are. */
@@ -95,7 +97,7 @@ export class HostConnector {
   }
 
   private async sayHello(link: Link): Promise<HostConnection> {
-    const { version, limits } = this.dependencies;
+    const { version, limits, storeName } = this.dependencies;
     const channel = new RpcChannel(link, this.dependencies);
 
     this.channel = channel;
@@ -103,9 +105,10 @@ export class HostConnector {
     channel.start();
 
     try {
+      const store = storeName && (await storeName());
       const { hostId } = await channel.request(
         HELLO,
-        { protocol: PROTOCOL_VERSION, version, peerId: this.peerId },
+        { protocol: PROTOCOL_VERSION, version, peerId: this.peerId, store },
         { signal: this.lifetime.signal, seconds: limits.hostStartSeconds },
       );
 

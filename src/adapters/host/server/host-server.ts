@@ -17,6 +17,7 @@ interface HostServerDependencies extends ChannelDependencies {
   readonly staysWhenIdle?: boolean;
   /** Hears of each session that a client has opened. */
   readonly onOpen?: (sessionId: string) => void;
+  readonly storeName?: () => Promise<string>;
 }
 
 /** Serves one runtime to the clients at the far ends of any number of links. */
@@ -51,8 +52,9 @@ export class HostServer {
 
     channel.serve(STATUS, () => this.status());
     channel.serve(SHUT_DOWN, () => this.close());
-    channel.serve(HELLO, async ({ protocol, version, peerId }) => {
+    channel.serve(HELLO, async ({ protocol, version, peerId, store }) => {
       this.checkVersion(protocol, version);
+      if (store !== undefined) await this.checkStore(store);
       unschedule();
       await this.register(channel, peerId);
 
@@ -92,6 +94,17 @@ export class HostServer {
     throw new Failure(
       'host_version',
       `The shared host (pid ${host.pid}) is Berth ${host.version} with protocol ${PROTOCOL_VERSION}, but this is Berth ${version} with protocol ${protocol}. ${advice}`,
+    );
+  }
+
+  private async checkStore(wanted: string): Promise<void> {
+    const { pid, storeName } = this.dependencies;
+    const own = (await storeName?.()) ?? wanted;
+    if (own === wanted) return;
+
+    throw new Failure(
+      'configuration',
+      `The shared host (pid ${pid}) keeps sessions in ${own}, but this Berth is set to keep them in ${wanted}. Give both the same store, or run "berth host stop" once its work is done and try again.`,
     );
   }
 

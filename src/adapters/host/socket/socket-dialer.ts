@@ -107,7 +107,19 @@ const INHERITED = [
   'TEMP',
   'TZ',
   'BERTH_LOG',
+  'BERTH_STORE',
   'ELECTRON_RUN_AS_NODE',
+];
+
+/** What completes the address of a store in PostgreSQL. */
+const DATABASE_VARIABLES = [
+  ...['HOST', 'PORT', 'DATABASE', 'USER', 'PASSWORD', 'PASSFILE', 'OPTIONS', 'SSLMODE'].map(
+    (name) => `PG${name}`,
+  ),
+  'USER',
+  'USERNAME',
+  'APPDATA',
+  'NODE_EXTRA_CA_CERTS',
 ];
 
 /** How to start this program again. */
@@ -133,8 +145,14 @@ function disowned({ command, args }: Program): Program {
 }
 
 /** Starts a host that outlives this process. Settles only if it ends first. */
-export function launchHost(self: Program, home: string, environment: Environment): Promise<void> {
-  const inherited = Object.fromEntries(INHERITED.map((name) => [name, environment[name]]));
+export function launchHost(
+  self: Program,
+  home: string,
+  environment: Environment,
+  usesDatabase = false,
+): Promise<void> {
+  const names = [...INHERITED, ...(usesDatabase ? DATABASE_VARIABLES : [])];
+  const inherited = Object.fromEntries(names.map((name) => [name, environment[name]]));
   const { command, args } = disowned(self);
 
   return new Promise((resolve, reject) => {

@@ -29,6 +29,7 @@ import { ollamaUrl } from './ollama-host.js';
 import type { ParsedFile, UserSettings } from './parse-files.js';
 import { headerSecrets, providerHeaders, secretHeaderVariables } from './provider-headers.js';
 import type { ProjectRules, ProviderEntry } from './schema.js';
+import { storeSecrets } from './store-setting.js';
 import { SHORTEST_KEY, withoutKeys } from './without-keys.js';
 
 interface ProviderSources {
@@ -200,6 +201,7 @@ interface Sources {
 function separateSecrets(
   { environment, entries, storedKeys }: ProviderSources,
   servers: readonly McpServer[],
+  storeInFile: string | undefined,
 ): Pick<Configuration, 'secrets' | 'childEnvironment' | 'keys'> {
   const inFile = [...entries.values()];
   const valuesOf = (names: readonly string[]): string[] =>
@@ -208,18 +210,24 @@ function separateSecrets(
   const keyNames = inFile.flatMap((entry) => entry.apiKeyEnv ?? []);
   const headerNames = inFile.flatMap(secretHeaderVariables);
   const inHeaders = [...valuesOf(headerNames), ...headerSecrets(inFile, PRESETS, environment)];
+  const store = storeSecrets(environment, storeInFile);
   const values = [
     ...valuesOf([...KEY_VARIABLES, TOKEN_VARIABLE, ...keyNames]),
     ...storedKeys.values(),
     ...inHeaders,
+    ...store.values,
   ].filter(({ length }) => length >= SHORTEST_KEY);
-  const keys = { variables: [...PRIVATE_VARIABLES, ...keyNames, ...headerNames], values };
+  const keys = {
+    variables: [...PRIVATE_VARIABLES, ...keyNames, ...headerNames, ...store.variables],
+    values,
+  };
   const childEnvironment = withoutKeys(environment, {
     ...keys,
     variables: [...keys.variables, 'BERTH_FALLBACK'],
   });
   const others = [
     ...inHeaders,
+    ...store.values,
     ...secretValues(childEnvironment),
     ...servers.flatMap(serverSecrets),
   ];
@@ -263,7 +271,7 @@ export function assemble({ environment, storedKeys, user, project = [] }: Source
     commandEnv: file.commandEnv,
     hooks: file.hooks ?? [],
     limits: { ...DEFAULT_LIMITS, ...file.limits },
-    ...separateSecrets(sources, mcpServers),
+    ...separateSecrets(sources, mcpServers, file.store),
     warnings: [...(user?.warnings ?? []), ...project.flatMap(({ warnings }) => warnings)],
   };
 }

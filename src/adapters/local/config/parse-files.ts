@@ -256,3 +256,14 @@ export function parseProjectFile(
 
   return { ...parsed, value: { ask: ask.map(fromBelow), deny: deny.map(fromBelow) } };
 }
+
+/** Mistakes in the other settings are passed over. */
+export function parseStoreAddress(file: string, text: string): string | undefined {
+  const schema = UserFile.pick({ store: true });
+  const document = new JsonDocument(file, text);
+  const { data, error } = schema.safeParse(document.root ? getNodeValue(document.root) : {});
+  const issue = error?.issues[0];
+  if (issue) throw document.mistake(issue.path, problemOf(issue));
+
+  return data?.store?.trim() || undefined;
+}

@@ -145,6 +145,10 @@ export const UserFile = z
       .describe('Variables that commands get although they hold a provider key.'),
     hooks: z.array(HookEntry).describe('Commands to run at these moments, in every session.'),
     limits: LimitEntries,
+    store: z
+      .string()
+      .regex(/^\s*(?:postgres(?:ql)?:\/\/|$)/i, { error: 'must be a postgres:// address' })
+      .describe('The PostgreSQL database that holds the sessions. By default they are files.'),
   })
   .partial();
 export type UserFile = z.infer<typeof UserFile>;

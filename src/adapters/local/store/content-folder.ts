@@ -2,7 +2,14 @@ import { link, readFile, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { StoredEvent } from '../../../domain/base/events/session-event.js';
 import { parseJson } from '../../../domain/base/text/json.js';
-import { checkRecordSize, contentNamesIn, encodingFor, packRecord, parseContentName, unpackRecord } from '../../../domain/runtime/content.js';
+import {
+  checkRecordSize,
+  contentNamesIn,
+  encodingFor,
+  packRecord,
+  parseContentName,
+  unpackRecord,
+} from '../../../domain/runtime/content.js';
 import { codeOf, isAbsence } from '../files/disk-errors.js';
 import { makePrivateFolder, namesIn, syncFolder, writePrivateFile } from './private-files.js';
 

@@ -1,7 +1,9 @@
-import { rm } from 'node:fs/promises';
+import { rename, rm, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
+import { runAll } from '../../../domain/base/async.js';
 import type { StoredEvent } from '../../../domain/base/events/session-event.js';
 import { unknownSession } from '../../../domain/base/failure.js';
+import type { CopyingStore, Draft } from '../../../domain/runtime/copy-session.js';
 import { type Label, labelAfter } from '../../../domain/runtime/listing.js';
 import {
   cannotCreate,
@@ -27,11 +29,11 @@ import { LabelFiles } from './label-files.js';
 import { LogFile } from './log-file.js';
 import { LogFolder } from './log-folder.js';
 import { FORMAT_VERSION } from './log-format.js';
-import { inStorage, storageFailure } from './private-files.js';
+import { inStorage, storageFailure, syncFolder } from './private-files.js';
 import { SessionLister } from './session-lister.js';
 
 /** Sessions under Berth's home, as docs/stored-format.md describes them. */
-export class FileSessionStore implements SessionStorePort {
+export class FileSessionStore implements CopyingStore {
   private readonly clock = new SystemClock();
   private readonly logs: LogFolder;
   private readonly labels: LabelFiles;
@@ -128,26 +130,94 @@ export class FileSessionStore implements SessionStorePort {
   }
 
   delete(sessionId: string, waitMs: number): Promise<void> {
+    return this.deleteWithTraces(sessionId, this, async () => {
+      if (!(await this.logs.has(sessionId))) return;
+
+      await this.erase(sessionId, await this.lock(sessionId, waitMs, new AbortController().signal));
+    });
+  }
+
+  /**
+   * Has `remove` delete a session from a store, and then removes what this machine keeps beside it.
+   * That stays while there is a log of that id here, which is a copy of the session.
+   */
+  deleteWithTraces(
+    sessionId: string,
+    store: Pick<SessionStorePort, 'pages'>,
+    remove: () => Promise<void>,
+  ): Promise<void> {
     return this.attempt('delete the session', async () => {
       const { HistoryFile } = await import('./history-file.js');
       const history = new HistoryFile(this.home);
-      const prompts = this.pages(sessionId, { omitsState: true });
+      const prompts = store.pages(sessionId, { omitsState: true });
       const unassigned = await history.unassignedIn(prompts).catch(() => undefined);
+      const hasLog = await this.logs.has(sessionId);
 
       // The log goes first: on a full disk, that makes the room to rewrite the history.
-      if (await this.logs.has(sessionId)) {
-        const lock = await this.lock(sessionId, waitMs, new AbortController().signal);
-
-        await this.erase(sessionId, lock);
-      } else if (isSessionId(sessionId)) {
-        await new Forks(this.logs).remove(sessionId);
-      }
+      await remove();
+      if (hasLog && store !== this) return;
+      if (!hasLog && isSessionId(sessionId)) await new Forks(this.logs).remove(sessionId);
 
       await history.forget(sessionId, unassigned);
 
       // A session that died during a command has left its file among those of the running ones.
       const { Neighbours } = await import('../checkpoints/neighbours.js');
       await new Neighbours(this.home, '').clearUp();
+    });
+  }
+
+  updatedAt(sessionId: string): Promise<number | undefined> {
+    return this.attempt('read the session', () => this.logs.updatedAt(sessionId));
+  }
+
+  backdate(sessionId: string, updatedAt: number): Promise<void> {
+    // The middle of the millisecond, which no rounding takes into another.
+    const seconds = (updatedAt + 0.5) / 1000;
+
+    return this.attempt('save the session', () =>
+      utimes(this.logs.pathOf(sessionId), seconds, seconds),
+    );
+  }
+
+  draft(sessionId: string): Promise<Draft> {
+    const { logs, labels } = this;
+    const path = join(logs.filesOf(sessionId), 'draft');
+    const attempt = <T>(work: () => Promise<T>): Promise<T> => this.attempt('store the copy', work);
+
+    return attempt(async () => {
+      const lock =
+        isSessionId(sessionId) && (await KernelLock.tryAcquire(this.lockPathOf(sessionId)));
+      if (!lock) throw cannotCreate(sessionId);
+
+      try {
+        if (await logs.isTaken(sessionId)) throw cannotCreate(sessionId);
+
+        await this.lostStopOf(sessionId).clear();
+
+        const file = await LogFile.create(path, logs.contentOf(sessionId), []);
+
+        return {
+          append: (events, { sync }) => attempt(() => file.append(events, sync)),
+          noteLostStop: () => attempt(() => this.lostStopOf(sessionId).set()),
+
+          // The next listing makes the label.
+          publish: () =>
+            attempt(async () => {
+              await file.close();
+              await labels.remove(sessionId);
+              await rename(path, logs.pathOf(sessionId));
+              await syncFolder(logs.path);
+            }),
+
+          close: () =>
+            attempt(() =>
+              runAll([() => file.close(), () => rm(path, { force: true }), () => lock.release()]),
+            ),
+        };
+      } catch (error) {
+        await lock.release();
+        throw error;
+      }
     });
   }
 

@@ -5,12 +5,14 @@ import { firstUseOf } from '../../../domain/runtime/used-sessions.js';
 import type { FileSessionStore } from './file-session-store.js';
 import { writePrivateFile } from './private-files.js';
 
+type Store = Pick<FileSessionStore, 'home' | 'list' | 'pages' | 'expire'>;
+
 const DAY_MS = 86_400_000;
 const KEPT_DAYS = 30;
 const PAGE_SIZE = 200;
 
 /** Removes the old sessions to which nobody ever said anything. It looks at most once a day. */
-export async function removeUnusedSessions(store: FileSessionStore, now: number): Promise<void> {
+export async function removeUnusedSessions(store: Store, now: number): Promise<void> {
   const marker = join(store.home, 'locks', 'unused.checked');
   const checkedAt = Number(await readFile(marker, 'utf8').catch(() => '')) || 0;
   if (Math.abs(now - checkedAt) < DAY_MS) return;
@@ -20,7 +22,7 @@ export async function removeUnusedSessions(store: FileSessionStore, now: number)
   await writePrivateFile(marker, String(now), false);
 }
 
-async function removeBefore(store: FileSessionStore, time: number): Promise<void> {
+async function removeBefore(store: Store, time: number): Promise<void> {
   let cursor: string | undefined = cursorAt({ updatedAt: time, sessionId: '-' });
 
   while (cursor !== undefined) {

@@ -4,6 +4,7 @@ import type { ClockPort } from '../../../ports/clock.js';
 import type { Configuration, Environment } from '../../../ports/configuration.js';
 import type { VariablesPort } from '../../../ports/variables.js';
 import { foldCase, variable } from '../config/home.js';
+import { storeSecrets } from '../config/store-setting.js';
 import { SHORTEST_KEY, withoutKeys } from '../config/without-keys.js';
 
 /** All that a desktop puts on the `PATH` of the programs that it starts. */
@@ -118,7 +119,11 @@ export class LoginEnvironment implements VariablesPort {
     const keys = { variables, values: [...values, ...newKeys] };
 
     // Also those that Berth's own variables beat, since an editor's terminal may have them.
-    mask?.([...newKeys, ...secretValues(withoutKeys(exported, keys))]);
+    mask?.([
+      ...newKeys,
+      ...storeSecrets(exported).values,
+      ...secretValues(withoutKeys(exported, keys)),
+    ]);
 
     return {
       all: { ...added, ...own, ...path },
