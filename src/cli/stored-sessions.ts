@@ -7,6 +7,7 @@ import { configured } from '../composition/configured.js';
 import { knownSecrets } from '../composition/known-secrets.js';
 import { localAdapters } from '../composition/local-adapters.js';
 import { storedSessions } from '../composition/stored-sessions.js';
+import { Gaps } from '../domain/agent/gaps.js';
 import { type History, isActive } from '../domain/agent/history.js';
 import { loadState } from '../domain/agent/load-state.js';
 import type { StoredEvent } from '../domain/base/events/session-event.js';
@@ -151,16 +152,19 @@ async function* activeRecords(
   pages: AsyncIterable<RecordPage>,
   { skipped, watermark }: History,
 ): AsyncIterable<StoredEvent> {
+  const gaps = new Gaps();
   let damaged = 0;
 
   for await (const { events, damagedRecords } of pages) {
     damaged += damagedRecords;
+    gaps.follow(events);
 
     // What its owner has added since may have been rewound by now.
     yield* events.filter((record) => record.seq <= watermark && isActive(record, skipped));
   }
 
   if (damaged > 0) process.stderr.write(`Damaged records left out: ${damaged}.\n`);
+  if (gaps.missing > damaged) process.stderr.write(`Records missing: ${gaps.missing - damaged}.\n`);
 }
 
 async function transcriptOf(sessionId: string): Promise<Transcript> {

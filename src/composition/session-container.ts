@@ -4,6 +4,7 @@ import { BUILT_IN_TOOL_NAMES, builtInTools, leadTools } from '../domain/agent/bu
 import { Goals } from '../domain/agent/goals.js';
 import { Inboxes } from '../domain/agent/inboxes.js';
 import { Journal } from '../domain/agent/journal.js';
+import { LogWriter } from '../domain/agent/log-writer.js';
 import { PendingInteractions } from '../domain/agent/pending-interactions.js';
 import type { Continuation } from '../domain/agent/loose-ends.js';
 import { ProjectTrust } from '../domain/agent/project-trust.js';
@@ -67,7 +68,6 @@ import { IdPort } from '../ports/ids.js';
 import { LocalDiskPort } from '../ports/local-disk.js';
 import { LoggerPort } from '../ports/logger.js';
 import type { ModelPort } from '../ports/model.js';
-import type { SessionLog } from '../ports/session-store.js';
 import type { Adapters } from './adapters.js';
 import { Clients } from './client-container.js';
 import { token, bindings, Disposer, createContainer, getterOf } from './container.js';
@@ -75,7 +75,6 @@ import { token, bindings, Disposer, createContainer, getterOf } from './containe
 // Every part of a session is bound in this file, and names there what it needs.
 
 const SessionId = token<string>('SessionId');
-const Log = token<SessionLog>('Log');
 const Config = token<Configuration>('Config');
 const SessionLimits = token<Limits>('SessionLimits');
 /** The models of the configuration that the session opened with. */
@@ -94,7 +93,7 @@ function opened({ opening, state, log, continuation }: LoadedSession): Container
   return bindings(({ value }) => {
     value(SessionId, () => opening.sessionId);
     value(SessionState, () => state);
-    value(Log, () => log);
+    value(LogWriter, () => log);
     value(Suspended, () => continuation);
     value(Models, () => opening.model);
     value(Config, () => configuration);
@@ -109,7 +108,7 @@ function records({ redactor }: Adapters): ContainerModule {
     value(Redactor, () => redactor.fork());
     value(Subscriptions, (get) => new Subscriptions(get(SessionLimits)));
     part(Journal, {
-      log: Log,
+      log: LogWriter,
       state: SessionState,
       subscriptions: Subscriptions,
       clock: ClockPort,
@@ -482,6 +481,8 @@ const session = bindings(({ part, value }) => {
 
   part(Session, {
     work: RunningWork,
+    log: LogWriter,
+    shells: ShellCommands,
     sessionId: SessionId,
     state: SessionState,
     journal: Journal,

@@ -18,6 +18,12 @@ export interface SessionPage {
   readonly nextCursor?: string;
 }
 
+export interface AppendOptions {
+  readonly sync: boolean;
+  /** Aborts when the owner stops waiting for the answer. */
+  readonly signal?: AbortSignal;
+}
+
 /**
  * A session's log, held by its one owner. The owner makes one call at a time, unless it has stopped
  * waiting for an append. docs/stores.md has the whole contract.
@@ -30,8 +36,8 @@ export interface SessionLog {
   readonly lost?: AbortSignal;
 
   /**
-   * No answer can get lost, as on a local disk: each call ends, however late, and an append that
-   * rejects has stored nothing. So none is read back, and a slow one costs no session.
+   * No answer can get lost, as on a local disk: an append that rejects has stored nothing, and one
+   * whose signal has aborted is taken back. So none is read back, and a slow one costs no session.
    */
   readonly alwaysAnswers?: boolean;
 
@@ -43,7 +49,7 @@ export interface SessionLog {
    * A `retryable` failure has a passing cause, and the same events are sent again. `session_lost`
    * means that the append was fenced. Any other rejection leaves open whether they were stored.
    */
-  append(events: readonly StoredEvent[], options: { readonly sync: boolean }): Promise<void>;
+  append(events: readonly StoredEvent[], options: AppendOptions): Promise<void>;
 
   /**
    * Stores the session anew, from these events, if its records were removed from under their owner, which an
@@ -84,6 +90,8 @@ export interface RecordPage {
   readonly events: readonly StoredEvent[];
   /** Records of this stretch that were torn or damaged, and so left out. */
   readonly damagedRecords: number;
+  /** The gaps in the whole log, from a store that knows them without reading further. */
+  readonly missingRecords?: number;
 }
 
 /** A fork's history begins with the records of another session, up to this one. */

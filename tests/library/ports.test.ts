@@ -11,6 +11,7 @@ import {
   storeContract,
 } from '../../src/testing/index.js';
 import { Editor, textIn } from '../support/editor.js';
+import { LinkedStore } from '../support/linked-store.js';
 import { calling, embed, resultsOf } from './bench.js';
 
 test('a port given to one session is used by no other', async () => {
@@ -90,6 +91,20 @@ test("a damaged record from an embedder's store costs only itself", async () => 
   const again = await open({ sessionId: first.id, onEvent: ({ type }) => heard.push(type) });
 
   expect([(await again.prompt('Go')).text, heard[0]]).toEqual(['Fine.', 'notice']);
+});
+
+test('a session that is lost fails its prompts with the cause, and can be opened again', async () => {
+  const store = new LinkedStore(new FakeClock());
+  const { open } = embed(['One.', 'Two.'], { ports: { store } });
+  const session = await open();
+
+  store.once('assistant_message', async () => store.memory.lapse(session.id));
+
+  await expect(session.prompt('Go')).rejects.toMatchObject({ code: 'session_lost' });
+  await expect(session.prompt('Again')).rejects.toMatchObject({ code: 'session_lost' });
+  await session.close();
+
+  expect((await (await open({ sessionId: session.id })).prompt('Go')).text).toBe('Two.');
 });
 
 test('closing ends sessions that are still opening, and opens no more', async () => {

@@ -1,9 +1,12 @@
 import { parseArgs } from 'node:util';
 import { simulateGoingBack } from './going-back/simulate.js';
+import { simulateOwnership } from './ownership/simulate.js';
 import { simulate } from './simulate.js';
 
 const USAGE =
-  'Usage: npm run simulate -- [--seeds N] [--from SEED] [--going-back] [--trace] [--bail]';
+  'Usage: npm run simulate -- [--seeds N] [--from SEED] [--going-back | --ownership] [--trace] [--bail]';
+
+const KINDS = { 'going-back': simulateGoingBack, ownership: simulateOwnership };
 
 function readOptions() {
   const { values } = parseArgs({
@@ -11,6 +14,7 @@ function readOptions() {
       seeds: { type: 'string', default: '300' },
       from: { type: 'string', default: '1' },
       'going-back': { type: 'boolean', default: false },
+      ownership: { type: 'boolean', default: false },
       trace: { type: 'boolean', default: false },
       bail: { type: 'boolean', default: false },
     },
@@ -25,7 +29,8 @@ function readOptions() {
 
 async function main(options: ReturnType<typeof readOptions>) {
   const { seeds, from, trace, bail } = options;
-  const [run, flag] = options['going-back'] ? [simulateGoingBack, ' --going-back'] : [simulate, ''];
+  const kind = (['going-back', 'ownership'] as const).find((name) => options[name]);
+  const [run, flag] = kind ? [KINDS[kind], ` --${kind}`] : [simulate, ''];
   const failures = new Map<string, number>();
   let ran = 0;
 

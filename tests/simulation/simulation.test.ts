@@ -21,6 +21,10 @@ test('undo, redo and rewind keep their promises through saves and crashes', asyn
   expect(await simulate('--going-back', '--seeds', '100')).toBe('100 seeds, 0 failed\n');
 }, 180_000);
 
+test('two servers on one store have one writer, and lose nothing that was acknowledged', async () => {
+  expect(await simulate('--ownership', '--seeds', '40')).toBe('40 seeds, 0 failed\n');
+}, 180_000);
+
 test('a seed takes the same course alone as after others', async () => {
   const alone = await simulate('--from', '12', '--seeds', '1', '--trace');
   const trace = alone.slice(0, alone.lastIndexOf('1 seeds'));

@@ -24,6 +24,9 @@ const TIGHT_LIMITS: Partial<Limits> = {
   modelRetries: 0,
 };
 
+/** The disk always answers here. `ownership/` has a store that misses its deadlines. */
+const PATIENT_LIMITS: Partial<Limits> = { storeSeconds: 3600, storeCloseSeconds: 3600 };
+
 /** Everything in one run: the machine, the programs on it, and what has been seen of them. */
 export class World {
   readonly random;
@@ -49,6 +52,7 @@ export class World {
     this.scheduler = new Scheduler(this.random, (line) => this.trace(line));
     this.faults = new Faults(this.random, this.scheduler);
     this.machine = memoryAdapters({
+      ...PATIENT_LIMITS,
       ...(this.random.chance(0.25) && TIGHT_LIMITS),
       ...(this.random.chance(0.5) && { snapshotBytes: 1 }),
     });

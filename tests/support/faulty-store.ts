@@ -38,10 +38,15 @@ export class FaultyStore extends MemorySessionStore {
 
   /** Makes one record unreadable. */
   damage(sessionId: string, seq: number) {
+    this.remove(sessionId, seq);
+    this.find(sessionId).damagedRecords += 1;
+  }
+
+  /** Takes one record out, leaving no trace. */
+  remove(sessionId: string, seq: number) {
     const kept = this.find(sessionId);
 
     kept.events = kept.events.filter((event) => event.seq !== seq);
-    kept.damagedRecords += 1;
   }
 
   /** The events that would survive the machine's death. */
@@ -95,6 +100,7 @@ export class FaultyStore extends MemorySessionStore {
 
     return {
       ...log,
+      alwaysAnswers: true,
       append: async (events, options) => {
         if (this.owners.get(sessionId) === owner) this.begin('append', events);
 

@@ -1,7 +1,10 @@
+import { Gaps } from '../../domain/agent/gaps.js';
 import { pagesOf } from '../../domain/agent/history.js';
 import { abortable } from '../../domain/base/async.js';
 import type { StoredEvent } from '../../domain/base/events/session-event.js';
 import { Failure } from '../../domain/base/failure.js';
+import { countOf, isObject, objectOf } from '../../domain/base/text/json.js';
+import { FORMAT_VERSION, newerFormat } from '../../domain/runtime/ownership.js';
 import { OFFLINE_MODEL } from '../../domain/setup/model-name.js';
 import type { Configuration, ConfigurationPort } from '../../ports/configuration.js';
 import type { ModelEvent, ModelPort } from '../../ports/model.js';
@@ -13,7 +16,27 @@ import type {
   SessionStorePort,
 } from '../../ports/session-store.js';
 import type { BerthOptions } from './api.js';
-import type { Ports, RecordLog, RecordStorePort, StoredRecords } from './ports.js';
+import type { Ports, RecordLog, RecordStorePort, SessionRecord, StoredRecords } from './ports.js';
+
+/** Each record names its format, so any store keeps that without knowing of it. */
+function withFormat(events: readonly StoredEvent[]): SessionRecord[] {
+  return events.map((event) => ({ ...event, format: FORMAT_VERSION }));
+}
+
+function withoutFormat(record: unknown): unknown {
+  if (!isObject(record)) return record;
+
+  const copy = { ...record };
+  delete copy.format;
+
+  return copy;
+}
+
+function requireKnownFormat(sessionId: string, { events }: StoredRecords): void {
+  const newer = events.find((record) => countOf(objectOf(record).format) > FORMAT_VERSION);
+
+  if (newer) throw newerFormat(`Session ${sessionId}`, countOf(newer.format));
+}
 
 /**
  * An embedder's store knows records only as JSON, so what it gives back is checked. It reads a
@@ -29,10 +52,16 @@ export function checkedStore(store: RecordStorePort): SessionStorePort {
 
     const stored = opened ?? (await store.read(sessionId));
     const { isStoredEvent } = await import('../../domain/runtime/records.js');
-    const records: readonly unknown[] = stored.events;
-    const sound = records.filter(isStoredEvent);
 
-    yield { events: [], damagedRecords: stored.damagedRecords + records.length - sound.length };
+    requireKnownFormat(sessionId, stored);
+
+    const sound = stored.events.map(withoutFormat).filter(isStoredEvent);
+    const damagedRecords = stored.damagedRecords + stored.events.length - sound.length;
+    const gaps = new Gaps();
+
+    gaps.follow(sound);
+
+    yield { events: [], damagedRecords, missingRecords: gaps.missing };
     yield* pagesOf(sound, query);
   }
 
@@ -49,10 +78,10 @@ export function checkedStore(store: RecordStorePort): SessionStorePort {
       lost: log.lost,
       ...(log.noteLostStop && { noteLostStop: log.noteLostStop.bind(log) }),
 
-      append(events, options) {
+      append(events, { sync }) {
         justOpened.delete(sessionId);
 
-        return log.append(events, options);
+        return log.append(withFormat(events), { sync });
       },
 
       close() {
@@ -71,7 +100,7 @@ export function checkedStore(store: RecordStorePort): SessionStorePort {
     async create(sessionId, events, origin) {
       const records = origin ? [...(await inheritedFrom(origin)), ...events] : events;
 
-      return logOf(sessionId, await store.create(sessionId, records));
+      return logOf(sessionId, await store.create(sessionId, withFormat(records)));
     },
 
     async open(sessionId, waitMs, signal) {

@@ -184,7 +184,7 @@ export class MemorySessionStore implements SessionStorePort {
 
         const last = this.find(sessionId).events.at(-1)?.seq ?? 0;
 
-        if (events.some(({ seq }) => seq <= last)) {
+        if (events.some(({ seq }) => seq >= 1 && seq <= last)) {
           return Promise.reject(new Failure('storage', `The log already goes up to ${last}.`));
         }
 

@@ -1,17 +1,18 @@
 import type { ClockPort } from '../../ports/clock.js';
-import type { SessionLog } from '../../ports/session-store.js';
-import { Sequencer } from '../base/async.js';
+import { reasonOf, Sequencer } from '../base/async.js';
 import { labelled, type Recorder } from '../base/events/recorder.js';
 import type { EventOf, SessionEvent, StoredEvent } from '../base/events/session-event.js';
+import type { Notice } from '../base/events/values.js';
 import { Failure, isFailure } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import type { Redactor } from '../base/text/redactor.js';
 import { withoutState } from './history.js';
+import type { LogWriter } from './log-writer.js';
 import type { SessionState } from './session-state.js';
 import type { Subscriptions } from './subscriptions.js';
 
 interface JournalDependencies {
-  readonly log: SessionLog;
+  readonly log: LogWriter;
   readonly state: SessionState;
   readonly subscriptions: Subscriptions;
   readonly clock: ClockPort;
@@ -77,7 +78,8 @@ export class Journal implements Recorder {
    * is told the `seq` that the first will get, unless it assumes a stop.
    */
   decide(choose: (seq: number) => readonly SessionEvent[], options?: WriteOptions): Promise<void> {
-    if (this.isSealed) return Promise.reject(sessionEnded());
+    const { lost } = this.dependencies.log;
+    if (this.isSealed) return Promise.reject(lost.aborted ? reasonOf(lost) : sessionEnded());
 
     return this.writes.run(() => {
       const seq = this.dependencies.state.history.watermark + this.assumed.length + 1;
@@ -99,7 +101,7 @@ export class Journal implements Recorder {
   async noteLostStop(): Promise<void> {
     const { log } = this.dependencies;
 
-    if (!this.isSealed) await this.writes.run(() => log.noteLostStop?.()).catch(() => undefined);
+    if (!this.isSealed) await this.writes.run(() => log.noteLostStop());
   }
 
   emit(event: SessionEvent): void {
@@ -134,7 +136,7 @@ export class Journal implements Recorder {
     const { log, state } = this.dependencies;
 
     return this.writes.run(async () => {
-      await log.restore?.(state.history.recent);
+      await log.restore(state.history.recent);
       this.missesLog = false;
       await this.write([], true).catch(() => undefined);
     });
@@ -164,12 +166,14 @@ export class Journal implements Recorder {
     const redacted = events.map((each) => (each.type === 'snapshot' ? each : redactor.data(each)));
     const stored = stamp(redacted, state.history.watermark, clock.now());
 
+    const tell = (notice: Notice): void => this.emit({ type: 'notice', notice });
+
     try {
-      await log.append(stored, { sync: sync || stops > 0 });
+      await log.append(stored, { sync: sync || stops > 0, tell });
       this.assumed.splice(0, stops);
     } catch (error) {
       if (isFailure(error, 'storage') && error.data?.removed) this.missesLog = true;
-      if (stops > 0) await log.noteLostStop?.().catch(() => undefined);
+      if (stops > 0) await log.noteLostStop();
       throw error;
     }
 

@@ -4,6 +4,7 @@ import type { SavedState, StoredEvent } from '../base/events/session-event.js';
 import type { Settings } from '../base/events/values.js';
 import { approximateSize } from '../base/text/size.js';
 import { hideWaiting } from './cursors.js';
+import { Gaps } from './gaps.js';
 import { History, isSnapshot, type RecordSource } from './history.js';
 import { type Rewound, SessionState } from './session-state.js';
 
@@ -22,6 +23,8 @@ export interface LoadedState {
   readonly state: SessionState;
   /** Among the records that had to be read. */
   readonly damagedRecords: number;
+  /** The gaps in their `seq`, whether by damage or by removal. */
+  readonly missingRecords: number;
 }
 
 /** The prompts that were answered, though the record of their being taken is lost. */
@@ -81,6 +84,8 @@ class Loader {
   private readonly state: SessionState;
   private readonly room: number;
   private damagedRecords = 0;
+  private gaps = new Gaps();
+  private knownMissing = 0;
 
   constructor(
     private readonly source: RecordSource,
@@ -113,7 +118,9 @@ class Loader {
 
     await this.fold(records);
 
-    return { state: this.state, damagedRecords: this.damagedRecords };
+    const missingRecords = Math.max(this.gaps.missing, this.knownMissing);
+
+    return { state: this.state, damagedRecords: this.damagedRecords, missingRecords };
   }
 
   /** From the last snapshot on. They are read a second time only if they are too much to hold. */
@@ -132,9 +139,12 @@ class Loader {
       if (size <= this.room) pages.unshift({ ...page, events });
       else pages.length = 0;
 
+      this.knownMissing = Math.max(this.knownMissing, page.missingRecords ?? 0);
       after = (snapshot?.seq ?? 1) - 1;
       if (snapshot) break;
     }
+
+    this.gaps = new Gaps(after);
 
     return size <= this.room ? pages : this.source({ after, upTo });
   }
@@ -148,6 +158,7 @@ class Loader {
 
     const amend = amender(records);
     this.damagedRecords += found.length - records.length;
+    this.gaps.follow(records);
 
     for (const record of records) {
       const rewound = record.type === 'rewound' ? await this.stateAfter(record) : undefined;

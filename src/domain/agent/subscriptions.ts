@@ -1,5 +1,6 @@
 import { Deferred, abortable } from '../base/async.js';
 import type { SessionEvent } from '../base/events/session-event.js';
+import type { Failure } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import { approximateSize } from '../base/text/size.js';
 import type { Workspace } from '../workspace/workspace.js';
@@ -9,6 +10,8 @@ import type { Client } from './agent-run.js';
 export class Subscription {
   /** The client knows the session, so it may be asked things. */
   isReady = false;
+  /** Why it has ended, if the session was lost. */
+  loss: Failure | undefined;
 
   private events: SessionEvent[] = [];
   private size = 0;
@@ -44,7 +47,9 @@ export class Subscription {
 
     this.arrival = undefined;
 
-    return this.ended ? undefined : this.take();
+    if (this.loss && this.events.length === 0) throw this.loss;
+
+    return this.events.length > 0 ? this.take() : undefined;
   }
 
   /** Resolves when what is waiting now has been pulled, or never will be. */
@@ -56,6 +61,14 @@ export class Subscription {
     this.ended = true;
     this.take();
     this.arrival?.resolve();
+  }
+
+  /** Ends once the client has pulled what waits, which may be the answer to its prompt. */
+  lose(failure: Failure): void {
+    this.loss = failure;
+    this.ended = true;
+    this.arrival?.resolve();
+    this.drain?.resolve();
   }
 
   private take(): SessionEvent[] {
@@ -124,6 +137,18 @@ export class Subscriptions {
 
   removeAll(): void {
     for (const subscription of this.byClient.values()) this.remove(subscription);
+  }
+
+  /** `waits`: whether the client has an input whose failure will tell it. */
+  loseAll(failure: Failure, waits: (clientId: string) => boolean): void {
+    const notice = { severity: 'error', title: failure.message } as const;
+
+    for (const [clientId, subscription] of this.byClient) {
+      if (!waits(clientId)) subscription.push({ type: 'notice', notice });
+      subscription.lose(failure);
+    }
+
+    this.byClient.clear();
   }
 
   /** That of the preferred client while it is attached, else any other that is ready. */

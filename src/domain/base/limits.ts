@@ -6,6 +6,10 @@ const SESSION_LIMITS = {
   residentSessions: 32,
   /** How long to wait for another process to let go of a session. */
   lockWaitSeconds: 2,
+  /** How long the session store may take over one call, and how long a save is tried again in an outage. */
+  storeSeconds: 30,
+  /** How long a closing session waits for each call to the store. */
+  storeCloseSeconds: 4,
   /** Sessions on one page of a listing. */
   sessionsPerPage: 50,
   /** Characters in a title taken from a prompt. One that the user chooses may have four times as many. */

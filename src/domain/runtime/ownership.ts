@@ -3,6 +3,9 @@ import type { SessionStorePort } from '../../ports/session-store.js';
 import { reasonOf, sleep } from '../base/async.js';
 import { Failure } from '../base/failure.js';
 
+/** Of the records, in any store. docs/stored-format.md says when it changes. */
+export const FORMAT_VERSION = 2;
+
 const RETRY_MS = 25;
 
 /** Whether a store may use it as a name. Nothing that could be a path passes. */
@@ -32,6 +35,13 @@ export function sessionLocked(sessionId: string, pid?: number, machine?: string)
   );
 }
 
+export function newerFormat(what: string, version: number): Failure {
+  return new Failure(
+    'unsupported_format',
+    `${what} was written by a newer Berth, in format ${version}; this one reads format ${FORMAT_VERSION}. Update Berth to open it. The session was not changed.`,
+  );
+}
+
 /** Tries until it gets the lock. Undefined if another still holds it after `waitMs`. */
 export async function waitForLock<Lock>(
   tryLock: () => Promise<Lock | undefined> | Lock | undefined,
@@ -53,7 +63,10 @@ export async function waitForLock<Lock>(
 }
 
 /** Rejects as a load of it would if there is no such session, reading as little as can be. */
-export async function requireSession(store: SessionStorePort, sessionId: string): Promise<void> {
+export async function requireSession(
+  store: Pick<SessionStorePort, 'pages'>,
+  sessionId: string,
+): Promise<void> {
   const pages = store.pages(sessionId, { upTo: 0 })[Symbol.asyncIterator]();
 
   await pages.next();

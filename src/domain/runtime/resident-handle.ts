@@ -7,6 +7,7 @@ import type {
   StopRequest,
   Submission,
 } from '../../ports/runtime.js';
+import { gapNotice, Gaps } from '../agent/gaps.js';
 import { sessionEnded } from '../agent/journal.js';
 import type { Subscription } from '../agent/subscriptions.js';
 import type { Answer } from '../base/events/interactions.js';
@@ -78,6 +79,8 @@ interface ResidentHandleDependencies {
   readonly session: Session;
   readonly subscription: Subscription;
   readonly opened: OpenedSession;
+  /** How many lost records the client has been told of. */
+  readonly missingRecords?: number;
   readonly ids: IdPort;
   readonly isDraining: () => boolean;
   /** Runs `first`, ends the subscription, and releases the session if nothing else keeps it. */
@@ -88,10 +91,12 @@ interface ResidentHandleDependencies {
 export class ResidentHandle implements SessionHandle {
   readonly opened: OpenedSession;
   private readonly artifacts: StagedArtifacts;
+  private knowsOfGaps: boolean;
   private leaving: Promise<void> | undefined;
 
   constructor(private readonly dependencies: ResidentHandleDependencies) {
     this.opened = dependencies.opened;
+    this.knowsOfGaps = Boolean(dependencies.missingRecords);
     this.artifacts = new StagedArtifacts(dependencies.ids, this.opened.limits);
   }
 
@@ -104,7 +109,21 @@ export class ResidentHandle implements SessionHandle {
   }
 
   async *transcript(after: number, upTo: number): AsyncIterable<readonly StoredEvent[]> {
-    yield* await this.use(({ state }) => state.history.all({ after, upTo, isForDisplay: true }));
+    const { history } = await this.use(({ state }) => state);
+    const gaps = new Gaps(after);
+
+    try {
+      for await (const page of history.all({ after, upTo, isForDisplay: true })) {
+        gaps.follow(page);
+        yield page;
+      }
+    } finally {
+      // A load reads only from the last snapshot on, so earlier gaps come to light here.
+      if (gaps.missing > 0 && !this.knowsOfGaps) {
+        this.knowsOfGaps = true;
+        this.dependencies.subscription.push({ type: 'notice', notice: gapNotice() });
+      }
+    }
   }
 
   ready(): void {
@@ -177,7 +196,7 @@ export class ResidentHandle implements SessionHandle {
   }
 
   private async use<T>(action: (session: Session) => T | Promise<T>): Promise<T> {
-    if (this.hasEnded()) throw sessionEnded();
+    if (this.hasEnded()) throw this.dependencies.subscription.loss ?? sessionEnded();
 
     return await action(this.dependencies.session);
   }

@@ -13,12 +13,13 @@ import type { Client } from '../agent/agent-run.js';
 import { sessionEnded } from '../agent/journal.js';
 import type { Subscription } from '../agent/subscriptions.js';
 import { chosenTitle } from '../agent/title.js';
-import { abortable, reasonOf, runAll } from '../base/async.js';
+import { abortable, onAbort, reasonOf, runAll } from '../base/async.js';
 import type { Notice, SettingOption } from '../base/events/values.js';
 import { isFailure, messageOf } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import type { Redactor } from '../base/text/redactor.js';
 import type { Session } from '../session/session.js';
+import { GuardedStore } from './guarded-store.js';
 import type { Opening, RequestChecker } from './opening.js';
 import { requireSession } from './ownership.js';
 import { type Resident, Residency } from './residency.js';
@@ -47,6 +48,8 @@ export interface RuntimeDependencies {
   readonly unattendedWork: 'abort' | 'finish';
 }
 
+type Findings = Pick<LoadedSession, 'notices' | 'missingRecords'>;
+
 /** A session that is in use cannot move to the folder of a client that joins it. */
 function folderNotices({ state }: Session, { cwd }: Opening): Notice[] {
   if (state.cwd === cwd) return [];
@@ -63,6 +66,7 @@ function folderNotices({ state }: Session, { cwd }: Opening): Notice[] {
 /** Opens, shares and releases the sessions of one process. */
 export class Runtime implements RuntimePort {
   private readonly residency: Residency<SessionScope>;
+  private readonly store: GuardedStore;
   private readonly opener: SessionOpener;
   /** For requests that open no session: those of the configuration that was read last. */
   private limits: Limits;
@@ -72,7 +76,8 @@ export class Runtime implements RuntimePort {
   constructor(private readonly dependencies: RuntimeDependencies) {
     this.residency = new Residency((error) => this.logDisposal(error));
     this.limits = dependencies.limits;
-    this.opener = new SessionOpener(dependencies.store, dependencies.clock);
+    this.store = new GuardedStore(dependencies.store, dependencies.clock, () => this.limits);
+    this.opener = new SessionOpener(this.store, dependencies.clock);
   }
 
   get residentCount(): number {
@@ -101,7 +106,7 @@ export class Runtime implements RuntimePort {
 
       if (request.options) await resident.session.adopt(request.options);
 
-      return this.join(resident, opening, folderNotices(resident.session, opening));
+      return this.join(resident, opening, { notices: folderNotices(resident.session, opening) });
     });
   }
 
@@ -121,10 +126,10 @@ export class Runtime implements RuntimePort {
   }
 
   list(query: SessionQuery): Promise<SessionPage> {
-    const { store, checker } = this.dependencies;
+    const { checker } = this.dependencies;
     const cwd = query.cwd && checker.storedNameOf(query.cwd);
 
-    return usedSessions(store, { ...query, cwd }, this.limits.sessionsPerPage);
+    return usedSessions(this.store, { ...query, cwd }, this.limits.sessionsPerPage);
   }
 
   setTitle(sessionId: string, wanted: string): Promise<string> {
@@ -140,11 +145,9 @@ export class Runtime implements RuntimePort {
   }
 
   delete(sessionId: string): Promise<void> {
-    const { store } = this.dependencies;
-
     return this.residency.inOrder(sessionId, async () => {
       await this.residency.release(sessionId).catch((error: unknown) => this.logDisposal(error));
-      await store.delete(sessionId, this.limits.lockWaitSeconds * 1000);
+      await this.store.delete(sessionId, this.limits.lockWaitSeconds * 1000);
     });
   }
 
@@ -161,6 +164,7 @@ export class Runtime implements RuntimePort {
     const { residency } = this;
 
     this.isDisposed = true;
+    for (const id of residency.sessionIds) residency.get(id)?.session.hurry();
 
     await Promise.all(
       residency.sessionIds.map((id) =>
@@ -173,6 +177,7 @@ export class Runtime implements RuntimePort {
 
   /** Whether a load must join the resident session rather than replace it. */
   private mustStay({ session }: SessionScope, { clientId, cwd }: Opening): boolean {
+    if (session.lost.aborted) return false;
     if (session.subscriptions.hasOtherThan(clientId)) return true;
 
     return (
@@ -182,19 +187,19 @@ export class Runtime implements RuntimePort {
 
   private async admit(opening: Opening, signal: AbortSignal): Promise<SessionHandle> {
     const { sessionId, configuration } = opening;
-    let notices: readonly Notice[] = [];
+    let found: Findings = { notices: [] };
 
     const scope = await this.residency.admit(
       sessionId,
       configuration.limits.residentSessions,
       async () => {
         const loaded = await this.load(opening, signal);
-        notices = loaded.notices;
+        found = { notices: loaded.notices, missingRecords: loaded.missingRecords };
 
         try {
           return await this.dependencies.createScope(loaded);
         } catch (error) {
-          await loaded.log.close();
+          await loaded.log.close().catch((failure: unknown) => this.logDisposal(failure));
           throw error;
         }
       },
@@ -203,7 +208,9 @@ export class Runtime implements RuntimePort {
     try {
       if (signal.aborted) throw reasonOf(signal);
 
-      return this.join(scope, opening, notices);
+      onAbort(scope.session.lost, () => this.releaseLost(sessionId, scope));
+
+      return this.join(scope, opening, found);
     } catch (error) {
       await this.residency
         .release(sessionId)
@@ -214,7 +221,7 @@ export class Runtime implements RuntimePort {
 
   /** Nobody was told the id of a new or forked session that failed, so it must not be listed. */
   private async abandon({ sessionId, request }: Opening, cause: unknown): Promise<never> {
-    const { store } = this.dependencies;
+    const { store } = this;
     const { target } = request;
 
     // Making room would not help with an id that names nothing, so that is the error to give.
@@ -246,7 +253,11 @@ export class Runtime implements RuntimePort {
     }
   }
 
-  private join(scope: SessionScope, opening: Opening, notices: readonly Notice[]): SessionHandle {
+  private join(
+    scope: SessionScope,
+    opening: Opening,
+    { notices, missingRecords }: Findings,
+  ): SessionHandle {
     const { session } = scope;
     const { subscription, opened } = session.join(scope.clientFor(opening));
 
@@ -256,6 +267,7 @@ export class Runtime implements RuntimePort {
       session,
       subscription,
       opened,
+      missingRecords,
       ids: this.dependencies.ids,
       isDraining: () => this.isDraining,
       leave: (first) =>
@@ -292,6 +304,19 @@ export class Runtime implements RuntimePort {
     session
       .idle()
       .then(() => this.residency.inOrder(sessionId, () => this.releaseIfUnwanted(sessionId, scope)))
+      .catch((error: unknown) => this.logDisposal(error));
+  }
+
+  private releaseLost(sessionId: string, scope: SessionScope): void {
+    const { residency } = this;
+    const cause = reasonOf(scope.session.lost).message;
+
+    this.dependencies.logger.log('warn', 'A session was lost.', { sessionId, cause });
+
+    residency
+      .inOrder(sessionId, async () => {
+        if (residency.get(sessionId) === scope) await residency.release(sessionId);
+      })
       .catch((error: unknown) => this.logDisposal(error));
   }
 

@@ -1,30 +1,34 @@
 import type { ClockPort } from '../../ports/clock.js';
-import type { OpenedLog, SessionLog, SessionStorePort } from '../../ports/session-store.js';
 import { hideWaiting, pointBefore, promptAt } from '../agent/cursors.js';
+import { gapNotice } from '../agent/gaps.js';
 import { History, type RecordSource } from '../agent/history.js';
 import { dueSnapshot, stamp } from '../agent/journal.js';
 import { type LoadedState, type LoadOptions, loadState } from '../agent/load-state.js';
+import type { LogWriter } from '../agent/log-writer.js';
 import type { Continuation } from '../agent/loose-ends.js';
 import { recover } from '../agent/recovery.js';
 import { SessionState } from '../agent/session-state.js';
-import { runAll } from '../base/async.js';
+import { onAbort, runAll } from '../base/async.js';
 import type { SessionEvent, StoredEvent } from '../base/events/session-event.js';
 import type { Mode, Notice, SettingOption, Settings } from '../base/events/values.js';
-import { Failure, isCancel, messageOf } from '../base/failure.js';
+import { Failure, isCancel, isFailure, messageOf } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import { count } from '../base/text/format.js';
 import { applyOption, describeOptions, isFreer } from '../setup/options.js';
 import { setupRequired } from '../setup/account.js';
+import type { GuardedStore, OwnedLog } from './guarded-store.js';
 import type { Opening } from './opening.js';
 
 /** A session whose log is owned and whose state is up to date, but which does not run yet. */
 export interface LoadedSession {
   readonly opening: Opening;
   readonly state: SessionState;
-  readonly log: SessionLog;
+  readonly log: LogWriter;
   readonly continuation?: Continuation;
   /** What the user should know about how it was found. */
   readonly notices: readonly Notice[];
+  /** How many lost records the notices tell of. */
+  readonly missingRecords?: number;
 }
 
 interface ForkTarget {
@@ -68,26 +72,6 @@ function loadOptions(opening: Opening, signal?: AbortSignal): LoadOptions {
   const settings: Settings = { ...initialSettings(opening), mode: 'default' };
 
   return { cwd: opening.cwd, settings, snapshotBytes, signal };
-}
-
-/** Stores `unsaved` ahead of the next events, so that none is stored without what led to it. */
-function withBacklog(log: SessionLog, unsaved: readonly StoredEvent[]): SessionLog {
-  let backlog = unsaved;
-
-  return {
-    async append(events, options) {
-      await log.append([...backlog, ...events], options);
-      backlog = [];
-    },
-    async restore(events) {
-      const isRestored = (await log.restore?.(events)) ?? false;
-      if (isRestored) backlog = [];
-
-      return isRestored;
-    },
-    noteLostStop: async () => log.noteLostStop?.(),
-    close: () => log.close(),
-  };
 }
 
 /** What must be stored, and said, before a stored session can go on. */
@@ -169,7 +153,7 @@ function unfinishedStop(state: SessionState, isLost: boolean, notices: Notice[])
 function reopen(
   state: SessionState,
   opening: Opening,
-  found: Omit<LoadedState & OpenedLog, 'state' | 'log'> & { readonly mayContinue: boolean },
+  found: Omit<LoadedState & OwnedLog, 'state' | 'log'> & { readonly mayContinue: boolean },
 ): Reopening {
   const { cwd, request } = opening;
   const hasMoved = cwd !== state.cwd;
@@ -188,6 +172,10 @@ function reopen(
       description: 'Everything else was loaded.',
     });
   }
+
+  // A damaged record leaves a gap too.
+  const removed = found.missingRecords - found.damagedRecords;
+  if (removed > 0) notices.push(gapNotice(removed));
 
   // Listings take the folder from the log, so a lost first record is written anew.
   if (!state.isLocated) {
@@ -229,7 +217,7 @@ function reopen(
 /** Brings a session out of the store, or into it. Whatever fails, no log is left held. */
 export class SessionOpener {
   constructor(
-    private readonly store: SessionStorePort,
+    private readonly store: GuardedStore,
     private readonly clock: ClockPort,
   ) {}
 
@@ -247,6 +235,7 @@ export class SessionOpener {
   async load(opening: Opening, signal: AbortSignal): Promise<LoadedSession> {
     const waitMs = opening.configuration.limits.lockWaitSeconds * 1000;
     const opened = await this.store.open(opening.sessionId, waitMs, signal);
+    const unlisten = onAbort(signal, () => opened.log.hurry());
 
     try {
       const loaded = await loadState(
@@ -256,14 +245,16 @@ export class SessionOpener {
 
       return await this.resume(opening, { ...opened, ...loaded });
     } catch (error) {
-      await opened.log.close();
+      await opened.log.close().catch(() => undefined);
       throw error;
+    } finally {
+      unlisten();
     }
   }
 
   /** Copies the recent records, and refers to the source for the earlier ones. */
   async fork(opening: Opening, target: ForkTarget, signal: AbortSignal): Promise<LoadedSession> {
-    const { state, damagedRecords, settings } = await this.stateToFork(opening, target, signal);
+    const { state, settings, ...losses } = await this.stateToFork(opening, target, signal);
     const { history } = state;
     const { horizon } = history;
     const records = [...history.recent];
@@ -277,7 +268,7 @@ export class SessionOpener {
     add(state.rewinds.map(() => ({ type: 'rewound' })));
     if (settings) add([{ type: 'settings_changed', settings }]);
 
-    const { events, notices } = reopen(state, opening, { damagedRecords, mayContinue: false });
+    const { events, notices } = reopen(state, opening, { ...losses, mayContinue: false });
 
     // The last record dates the session, so there must be one from now.
     add([...events, { type: 'inbox_held' }]);
@@ -288,7 +279,7 @@ export class SessionOpener {
 
     history.moveTo(this.sourceOf(opening.sessionId));
 
-    return { opening, state, notices, log };
+    return { opening, state, notices, log, missingRecords: losses.missingRecords };
   }
 
   /** Those that creating or loading would give. `known` spares reading the session's state. */
@@ -338,20 +329,22 @@ export class SessionOpener {
     return { ...(await loadState(history.source, options, point)), settings };
   }
 
-  private async resume(opening: Opening, found: LoadedState & OpenedLog): Promise<LoadedSession> {
-    const { state, log } = found;
+  private async resume(opening: Opening, found: LoadedState & OwnedLog): Promise<LoadedSession> {
+    const { state, log, missingRecords } = found;
     const { events, notices, continuation } = reopen(state, opening, {
       ...found,
       mayContinue: true,
     });
     const mending = this.apply(state, events);
-    const loaded = { opening, state, log, notices, continuation };
+    const loaded = { opening, state, log, notices, continuation, missingRecords };
 
     try {
       if (mending.length > 0) await log.append(mending, { sync: true });
 
       return loaded;
     } catch (error) {
+      if (isFailure(error, 'session_lost')) throw error;
+
       // History stays readable on a full disk.
       notices.push({
         severity: 'error',
@@ -359,7 +352,9 @@ export class SessionOpener {
         description: messageOf(error),
       });
 
-      return { ...loaded, log: withBacklog(log, mending) };
+      log.defer(mending);
+
+      return loaded;
     }
   }
 

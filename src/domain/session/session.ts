@@ -10,17 +10,19 @@ import type { Client } from '../agent/agent-run.js';
 import type { Goals } from '../agent/goals.js';
 import type { Inboxes } from '../agent/inboxes.js';
 import { type Journal, sessionEnded } from '../agent/journal.js';
+import type { LogWriter } from '../agent/log-writer.js';
 import type { PendingInteractions } from '../agent/pending-interactions.js';
 import type { SessionState } from '../agent/session-state.js';
 import type { Subagents } from '../agent/subagents/subagents.js';
 import type { Subscriptions, Subscription } from '../agent/subscriptions.js';
-import { runAll, Sequencer, waitAtMost } from '../base/async.js';
+import { onAbort, reasonOf, runAll, Sequencer, waitAtMost } from '../base/async.js';
 import type { Answer } from '../base/events/interactions.js';
 import type { StoredEvent } from '../base/events/session-event.js';
 import type { SettingOption } from '../base/events/values.js';
 import { Failure } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import type { ServerPool } from '../tools/mcp/server-pool.js';
+import type { ShellCommands } from '../tools/terminal/shell-commands.js';
 import type { CommandRegistry } from './commands/command-registry.js';
 import type { InboxResume } from './inbox-resume.js';
 import type { Intake } from './intake.js';
@@ -34,6 +36,8 @@ interface SessionDependencies {
   readonly sessionId: string;
   readonly state: SessionState;
   readonly journal: Journal;
+  readonly log: LogWriter;
+  readonly shells: ShellCommands;
   readonly subscriptions: Subscriptions;
   readonly submissions: Submissions;
   readonly turns: Turns;
@@ -62,7 +66,7 @@ export class Session {
   private destruction: Promise<void> | undefined;
 
   constructor(private readonly dependencies: SessionDependencies) {
-    const { state, journal, submissions, turns, resume } = dependencies;
+    const { state, journal, log, submissions, turns, resume } = dependencies;
 
     if (state.isHeld) resume.stop();
     journal.listen((event) => this.noticeInput(event));
@@ -73,6 +77,8 @@ export class Session {
       else if (submissions.waitingSender) resume.inputArrived('user');
       else resume.wake();
     });
+
+    onAbort(log.lost, () => this.abandon(reasonOf(log.lost)));
   }
 
   get state(): SessionState {
@@ -91,6 +97,11 @@ export class Session {
     return this.dependencies.settings.options();
   }
 
+  /** Aborts when another process may own the session. It has then begun to destroy itself. */
+  get lost(): AbortSignal {
+    return this.dependencies.log.lost;
+  }
+
   get isBusy(): boolean {
     const { turns, commands, subagents } = this.dependencies;
 
@@ -101,6 +112,10 @@ export class Session {
   join(client: Client): { readonly subscription: Subscription; readonly opened: OpenedSession } {
     const { sessionId, state, subscriptions, submissions, turns, settings, registry, limits } =
       this.dependencies;
+
+    if (this.lost.aborted) throw reasonOf(this.lost);
+
+    this.dependencies.log.relax();
 
     const opened = {
       sessionId,
@@ -222,11 +237,19 @@ export class Session {
     // Writing nothing keeps a session that was only looked at in its place in the listing.
     if (this.isAtRest && inputIds.length === 0 && !inboxes.hasEntries(owner)) return;
 
-    if (isLast) subagents.stopAll();
+    if (isLast) {
+      this.hurry();
+      subagents.stopAll();
+    }
 
     const request = { turnId: isLast ? this.runningTurnId : turnId, inputIds };
 
     await runAll([() => this.stop(request), () => this.inOrder(() => inboxes.discard(owner))]);
+  }
+
+  /** It is about to end, so a store that hangs is waited for only briefly. */
+  hurry(): void {
+    this.dependencies.log.hurry();
   }
 
   /** Resolves when no turn, command or subagent is running. */
@@ -250,6 +273,7 @@ export class Session {
 
     this.destruction ??= runAll([
       () => {
+        this.hurry();
         subscriptions.removeAll();
         resume.dispose();
         submissions.end();
@@ -267,8 +291,21 @@ export class Session {
     return !(this.isBusy || this.runningTurnId || this.dependencies.goals.pursuer);
   }
 
+  /** Its next owner may be at work already, so nothing gets time to finish. */
+  private abandon(loss: Failure): void {
+    const { subscriptions, submissions, turns, shells } = this.dependencies;
+
+    subscriptions.loseAll(loss, (clientId) => submissions.idsOf(clientId).length > 0);
+    turns.abort(loss);
+
+    // Whoever releases the session hears of any failure.
+    void Promise.allSettled([this.destroy(), shells.dispose()]);
+    this.endQuestions();
+  }
+
   private inOrder<T>(request: () => Promise<T> | T): Promise<T> {
     return this.requests.run(() => {
+      if (this.lost.aborted) throw reasonOf(this.lost);
       if (this.destruction) throw sessionEnded();
 
       return request();

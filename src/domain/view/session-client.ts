@@ -101,6 +101,7 @@ export class SessionClient {
   /** While another handle is being opened. Resolves to it, unless that fails. */
   private replacement: Deferred<SessionHandle | undefined> | undefined;
   private hasLeft = false;
+  private loss: Failure | undefined;
   private readonly end = new Deferred();
 
   constructor(private readonly dependencies: SessionClientDependencies) {
@@ -179,7 +180,7 @@ export class SessionClient {
   submit(request: Omit<Submission, 'inputId'>, options: SubmitOptions = {}): Receipt {
     const { signal, isAcknowledged = false } = options;
     const budget = PromptBudget.check(request.parts, this.dependencies.handle.opened.limits);
-    if (this.hasLeft) throw endedFirst();
+    if (this.hasLeft) throw this.loss ?? endedFirst();
 
     const input = this.inputs.add(isAcknowledged);
     const outcome = input.answer.promise;
@@ -284,7 +285,10 @@ export class SessionClient {
 
     this.pump().then(
       () => this.onSubscriptionEnd(failed(endedFirst()), KEPT),
-      (error: unknown) => this.onSubscriptionEnd(failed(error)),
+      (error: unknown) => {
+        if (isFailure(error, 'session_lost')) this.loss = error;
+        this.onSubscriptionEnd(failed(error));
+      },
     );
   }
 

@@ -3,6 +3,22 @@ import { Deferred } from '../../../src/domain/base/async.js';
 import { calls, count, createCore, openOn, PROJECT } from '../../support/core.js';
 import { createMemoryHost, TestClient } from './memory-host.js';
 
+test('a host that loses a session tells each editor why, and can load it again', async () => {
+  const { model, store, openClient, settle } = createMemoryHost();
+  const editor = await openClient();
+  const watcher = await openClient(editor.sessionId);
+
+  model.script = [[{ hang: true }], 'Back.'];
+  const outcome = editor.prompt();
+  await settle();
+  store.lapse(editor.sessionId);
+
+  expect(await outcome).toBe('session_lost');
+  await settle();
+  expect(JSON.stringify(watcher.screen.updates)).toContain('was stopped and closed here');
+  expect(await (await editor.open(editor.sessionId)).prompt()).toBe('end_turn');
+});
+
 describe('when the host dies', () => {
   test('the prompt fails, and the next starts a new host with no load', async () => {
     const { model, openClient, network, settle, killHost } = createMemoryHost();

@@ -25,6 +25,8 @@ export function simulatedStore(world: World): SessionStorePort {
     held.add(sessionId);
 
     return {
+      alwaysAnswers: true,
+
       async append(events, options) {
         const label = `append ${events.map(({ type }) => type).join(', ')} to ${sessionId}`;
 

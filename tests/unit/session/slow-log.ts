@@ -12,9 +12,11 @@ export async function openSlow() {
     const log = await create(...args);
 
     return {
+      alwaysAnswers: true,
       close: () => log.close(),
       async append(events, options) {
         if (events.some(({ type }) => type === stall?.type)) await stall?.gate.promise;
+        options.signal?.throwIfAborted();
         await log.append(events, options);
       },
     };

@@ -11,6 +11,7 @@ import { abortable, Deferred } from '../../../src/domain/base/async.js';
 import { Failure } from '../../../src/domain/base/failure.js';
 import { DEFAULT_LIMITS as limits } from '../../../src/domain/base/limits.js';
 import { Redactor } from '../../../src/domain/base/text/redactor.js';
+import { GuardedStore } from '../../../src/domain/runtime/guarded-store.js';
 import { Submissions } from '../../../src/domain/session/submissions.js';
 import { type Turn, Turns } from '../../../src/domain/session/turns.js';
 
@@ -19,7 +20,8 @@ const sender = { clientId: 'editor' } as Client;
 /** `Submissions` and `Turns` over a journal, driven by one word for each event. */
 async function play(script: string) {
   const clock = new FakeClock();
-  const log = await new MemorySessionStore(clock).create('session_1', []);
+  const store = new GuardedStore(new MemorySessionStore(clock), clock, () => limits);
+  const log = await store.create('session_1', []);
   const state = new SessionState(new History(), '/', { mode: 'default', model: '' });
   const subscriptions = new Subscriptions(limits);
   const journal = new Journal({

@@ -158,10 +158,11 @@ export class ClientConnection {
     this.subscriptions.set(subscriptionId, subscription);
     this.dependencies.onOpen?.(handle.opened.sessionId);
 
-    subscription
-      .run()
-      .finally(() => this.subscriptions.delete(subscriptionId))
-      .catch((error: unknown) => this.log('A subscription was lost', error));
+    // One that was lost stays until its client, told why, lets go of it.
+    subscription.run().then(
+      () => this.subscriptions.delete(subscriptionId),
+      (error: unknown) => this.log('A subscription was lost', error),
+    );
 
     return handle.opened;
   }

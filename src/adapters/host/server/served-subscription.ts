@@ -1,6 +1,7 @@
 import { Deferred, waitAtMost } from '../../../domain/base/async.js';
 import type { PromptPart } from '../../../domain/base/events/messages.js';
 import type { SessionEvent, StoredEvent } from '../../../domain/base/events/session-event.js';
+import { Failure } from '../../../domain/base/failure.js';
 import type { Limits } from '../../../domain/base/limits.js';
 import { approximateSize } from '../../../domain/base/text/size.js';
 import type { ClockPort } from '../../../ports/clock.js';
@@ -41,6 +42,7 @@ export class ServedSubscription {
   private turnId: string | undefined;
   private unschedule: (() => void) | undefined;
   private hasEnded = false;
+  private loss: Failure | undefined;
 
   constructor(private readonly dependencies: ServedSubscriptionDependencies) {
     this.clientId = dependencies.clientId;
@@ -64,6 +66,9 @@ export class ServedSubscription {
         if (!events.every(({ type }) => PRELUDE.has(type))) this.wake();
         else this.unschedule ??= clock.schedule(PRELUDE_MS, () => this.wake());
       }
+    } catch (error) {
+      this.loss = Failure.from(error);
+      throw error;
     } finally {
       this.hasEnded = true;
       this.wake();
@@ -83,7 +88,9 @@ export class ServedSubscription {
 
     this.showing ??= new Deferred();
 
-    return this.hasEnded ? null : this.backlog.take();
+    if (this.loss && !this.backlog.hasEventsAfter(after)) throw this.loss;
+
+    return this.hasEnded && !this.loss ? null : this.backlog.take();
   }
 
   /** Gives a client that is reading a moment to show all that has happened. */

@@ -5,7 +5,7 @@ import type { StoredEvent } from '../../../domain/base/events/session-event.js';
 import { Failure } from '../../../domain/base/failure.js';
 import { type Label, labelAfter } from '../../../domain/runtime/listing.js';
 import { logClosed, sessionLocked } from '../../../domain/runtime/ownership.js';
-import type { Origin, SessionLog } from '../../../ports/session-store.js';
+import type { AppendOptions, Origin, SessionLog } from '../../../ports/session-store.js';
 import { ignoreMissing } from '../files/disk-errors.js';
 import { Forks } from './forks.js';
 import { KernelLock } from './kernel-lock.js';
@@ -76,7 +76,7 @@ export class FileSessionLog implements SessionLog {
     private readonly owned: OwnedFiles,
   ) {}
 
-  append(events: readonly StoredEvent[], { sync }: { readonly sync: boolean }): Promise<void> {
+  append(events: readonly StoredEvent[], { sync, signal }: AppendOptions): Promise<void> {
     return this.calls.run(async () => {
       const { file, labels, lostStop } = this.owned;
       if (this.isClosed) throw logClosed(this.sessionId);
@@ -85,7 +85,7 @@ export class FileSessionLog implements SessionLog {
       const replacesMarker = lostStop.isSet && events.length > 0;
 
       await inStorage(`save the session to ${file.path}`, () =>
-        file.append(events, sync || replacesMarker),
+        file.append(events, sync || replacesMarker, signal),
       );
 
       // The events are stored, so this must not fail. The next append tries again.

@@ -7,6 +7,7 @@ import type { CopyingStore, Draft } from '../../../domain/runtime/copy-session.j
 import { type Label, labelAfter } from '../../../domain/runtime/listing.js';
 import {
   cannotCreate,
+  FORMAT_VERSION,
   isSessionId,
   sessionLocked,
   waitForLock,
@@ -28,7 +29,6 @@ import { KernelLock } from './kernel-lock.js';
 import { LabelFiles } from './label-files.js';
 import { LogFile } from './log-file.js';
 import { LogFolder } from './log-folder.js';
-import { FORMAT_VERSION } from './log-format.js';
 import { inStorage, storageFailure, syncFolder } from './private-files.js';
 import { SessionLister } from './session-lister.js';
 

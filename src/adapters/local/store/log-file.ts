@@ -54,7 +54,7 @@ export class LogFile {
   }
 
   /** Appends all of the events, or takes back what it wrote and throws. */
-  async append(events: readonly StoredEvent[], sync: boolean): Promise<void> {
+  async append(events: readonly StoredEvent[], sync: boolean, signal?: AbortSignal): Promise<void> {
     // Only the lock's holder writes, so checking the file can wait until something is promised.
     // A turn's many tool steps leave even that to the check that is made beside the sync.
     const checksFirst = sync && !events[0]?.type.startsWith('tool_');
@@ -70,6 +70,8 @@ export class LogFile {
       const end = size + bytes.length;
       const [found] = sync ? await Promise.all([this.size(), this.sync()]) : [end];
       if (found === undefined) throw removed(this.path);
+
+      signal?.throwIfAborted();
 
       this.cleanSize = end;
     } catch (error) {

@@ -1,9 +1,7 @@
 // What the writer and the reader of a log agree on. docs/stored-format.md describes it.
 import { objectOf } from '../../../domain/base/text/json.js';
-import { isSessionId } from '../../../domain/runtime/ownership.js';
+import { FORMAT_VERSION, isSessionId } from '../../../domain/runtime/ownership.js';
 import type { Origin } from '../../../ports/session-store.js';
-
-export const FORMAT_VERSION = 2;
 
 export const NEWLINE = 0x0a;
 

@@ -1,15 +1,16 @@
 import { isSnapshot, unshownField, withoutState } from '../../../domain/agent/history.js';
 import { reasonOf } from '../../../domain/base/async.js';
 import type { StoredEvent } from '../../../domain/base/events/session-event.js';
-import { Failure, unknownSession } from '../../../domain/base/failure.js';
+import { unknownSession } from '../../../domain/base/failure.js';
 import { MIB } from '../../../domain/base/limits.js';
 import { parseJson } from '../../../domain/base/text/json.js';
 import { type Label, latestLabel } from '../../../domain/runtime/listing.js';
+import { FORMAT_VERSION, newerFormat } from '../../../domain/runtime/ownership.js';
 import { isStoredEvent } from '../../../domain/runtime/records.js';
 import type { Origin, RecordPage, RecordQuery } from '../../../ports/session-store.js';
 import type { ContentFolder } from './content-folder.js';
 import type { LogFolder } from './log-folder.js';
-import { FORMAT_VERSION, type Header, headerOf } from './log-format.js';
+import { type Header, headerOf } from './log-format.js';
 import type { Line, LogLines } from './log-lines.js';
 
 const CONTENT_PER_PAGE = MIB;
@@ -121,10 +122,7 @@ class LogReading {
   private checked(header: Header | undefined): Header | undefined {
     if (!header || header.version <= FORMAT_VERSION) return header;
 
-    throw new Failure(
-      'unsupported_format',
-      `${this.lines.path} was written by a newer Berth, in format ${header.version}; this one reads format ${FORMAT_VERSION}. Update Berth to open it. The session was not changed.`,
-    );
+    throw newerFormat(this.lines.path, header.version);
   }
 }
 
