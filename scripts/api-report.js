@@ -1,4 +1,5 @@
-// Holds the built library's types against the committed report. With --update, rewrites the report.
+// Holds the built library's types against the committed report, which --update rewrites, and checks
+// that each can be imported.
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createTwoFilesPatch } from 'diff';
 import { format } from 'prettier';
@@ -14,16 +15,45 @@ const FILES = [
 ];
 const HEADING = '// The public types of berth-acp. Made by `npm run api:update`; do not edit.\n';
 
+function parse(file) {
+  const text = readFileSync(`dist/library/${file}`, 'utf8');
+
+  return ts.createSourceFile(file, text, ts.ScriptTarget.Latest);
+}
+
+/** The types that a public signature names, and that no entry of the package exports. */
+function unexported() {
+  const statementsOf = (files) => files.flatMap((file) => [...parse(file).statements]);
+  const isType = (node) =>
+    ts.isInterfaceDeclaration(node) ||
+    ts.isTypeAliasDeclaration(node) ||
+    ts.isClassDeclaration(node);
+
+  const exported = statementsOf(FILES.filter((file) => !file.startsWith('chunks/')))
+    .filter(ts.isExportDeclaration)
+    .flatMap(({ exportClause }) => exportClause.elements.map(({ name }) => name.text));
+
+  return statementsOf(FILES)
+    .filter(isType)
+    .map(({ name }) => name.text)
+    .filter((name) => !exported.includes(name));
+}
+
 /** Comments promise nothing that a compiler could check, so they are left out. */
 async function section(file) {
-  const text = readFileSync(`dist/library/${file}`, 'utf8');
-  const source = ts.createSourceFile(file, text, ts.ScriptTarget.Latest);
-  const bare = ts.createPrinter({ removeComments: true }).printFile(source);
+  const bare = ts.createPrinter({ removeComments: true }).printFile(parse(file));
 
   return `// ${file}\n\n${await format(bare, { parser: 'typescript', printWidth: 100, singleQuote: true })}`;
 }
 
 const built = [HEADING, ...(await Promise.all(FILES.map(section)))].join('\n');
+
+const hidden = unexported();
+
+if (hidden.length > 0) {
+  console.error(`Public signatures name these types, so export them: ${hidden.join(', ')}.`);
+  process.exitCode = 1;
+}
 
 if (process.argv.includes('--update')) {
   writeFileSync(REPORT, built);

@@ -10,6 +10,8 @@ import { recordBytecode } from './record-bytecode.js';
 /** No start needs these, so none has to read past them. They share no class with the program. */
 const LARGE_PACKAGES = [
   '@modelcontextprotocol/client',
+  'ajv/dist/2019.js',
+  'ajv/dist/2020.js',
   'execa',
   'marked',
   'pg',
@@ -23,7 +25,7 @@ const LARGE_PACKAGES = [
 const outdir = resolve(process.argv[2] ?? 'dist');
 const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
 
-const fileOf = (name) => `packages/${name.replace('@', '').replace('/', '-')}`;
+const fileOf = (name) => `packages/${name.replace(/^@|\.js$/g, '').replaceAll('/', '-')}`;
 
 const largePackagesApart = {
   name: 'large-packages-apart',

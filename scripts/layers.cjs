@@ -1,6 +1,6 @@
 /** The directions in which layers may import one another, checked by `npm run layers`. */
 const PURE_LIBRARIES =
-  'node_modules/(zod|diff|unbash|re2js|picomatch|@types/picomatch|fastest-levenshtein|jsonc-parser)/';
+  'node_modules/(ajv|zod|diff|unbash|re2js|picomatch|@types/picomatch|fastest-levenshtein|jsonc-parser)/';
 
 /** A room imports only those before it. */
 const ROOMS = [

@@ -4,8 +4,9 @@ import { resolve } from 'node:path';
 import { Writable } from 'node:stream';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { ClientSetup } from '../client/conversation.js';
-import { badUsage, type ClientOptions } from '../client/options.js';
+import { badUsage, type ClientOptions, type RunOptions } from '../client/options.js';
 import { messageOf } from '../domain/base/failure.js';
+import { parseBudget } from './budget-flag.js';
 
 const RUN_HELP = `
 Piped input is sent along as context, or is the prompt if there is no other.
@@ -17,6 +18,7 @@ Examples:
   berth run --mode auto-edit "rename Parser to Reader"
   berth run --allow 'run_command(npm test)' "why do the tests fail?"
   npm test 2>&1 | berth run "why does this fail?"
+  git diff | berth run --budget 0.50usd --output-schema verdict.json "review this"
   berth run --continue --json "go on" | jq .sessionUpdate`;
 
 const CHAT_HELP = `
@@ -41,11 +43,17 @@ export function addClientCommands(program: Command, version: string): void {
   withClientOptions(program.command('run'))
     .description('Run one turn and print the answer')
     .argument('[prompt...]', 'what to do; "-" waits for input, also from a socket or the keyboard')
+    .option(
+      '--budget <amount>',
+      'stop after this many tokens (200k) or dollars (0.50usd)',
+      parseBudget,
+    )
+    .option('--output-schema <file>', 'print only a JSON value that fits this JSON Schema', filled)
     .addHelpText('after', RUN_HELP)
-    .action(async (words: string[], flags: Partial<ClientOptions>) => {
+    .action(async (words: string[], flags: Partial<ClientOptions> & RunOptions) => {
       const { runOnce } = await import('../client/run.js');
 
-      process.exitCode = await runOnce(await prepare(flags, version), words);
+      process.exitCode = await runOnce(await prepare(flags, version), words, flags);
     });
 }
 

@@ -19,6 +19,8 @@ export const CLIENT_LIMITS = {
   agentErrorCharacters: 2 * KIB,
   /** Size of the input that `berth run` takes. */
   inputBytes: 8 * MIB,
+  /** Size of the file of `--output-schema`. */
+  schemaBytes: MIB,
   /** How long a pipe may be silent before `berth run` says that it is waiting. */
   silentPipeSeconds: 10,
   /** How long it waits for the first byte of a socket, which is usually just left open. */

@@ -1,3 +1,4 @@
+import type { Budget } from '../domain/base/events/values.js';
 import { Failure } from '../domain/base/failure.js';
 
 /** The options that `run` and `chat` share. */
@@ -16,6 +17,13 @@ export interface ClientOptions {
   readonly agent?: string;
   /** The only version of ACP to speak. */
   readonly protocol?: 1 | 2;
+}
+
+/** The options of `run` alone. */
+export interface RunOptions {
+  readonly budget?: Budget;
+  /** The path of a JSON Schema. */
+  readonly outputSchema?: string;
 }
 
 export const EXIT = { success: 0, failure: 1, usage: 2, unasked: 3, cancelled: 130 } as const;

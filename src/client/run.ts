@@ -6,21 +6,34 @@ import { abortable, Deferred } from '../domain/base/async.js';
 import { Failure, isFailure } from '../domain/base/failure.js';
 import { MIB } from '../domain/base/limits.js';
 import { fence } from '../domain/base/text/format.js';
+import type { TurnEnd } from './agent/agent-link.js';
 import type { Asker } from './ask/asker.js';
 import { requireSignIn } from './ask/sign-in.js';
 import { type ClientSetup, Conversation } from './conversation.js';
 import { watchInterruptions } from './interruptions.js';
 import { CLIENT_LIMITS } from './limits.js';
-import { badUsage, EXIT } from './options.js';
+import { badUsage, EXIT, type RunOptions } from './options.js';
+import type { OutputSchema } from './output-schema.js';
 import type { ClientServices } from './services.js';
+import { label } from './view/layout.js';
 import { PlainDisplay } from './view/plain-display.js';
+import { revealInJson } from './view/sanitizer.js';
 import { describeStop } from './view/status-text.js';
 import { Transcript } from './view/transcript.js';
 
 const STDIN = 0;
 
+/** What the turn may spend, and what it must end with. */
+interface Terms extends Pick<RunOptions, 'budget'> {
+  readonly output?: OutputSchema;
+}
+
 /** Runs one turn and returns the exit code. A `-` among the words waits for piped input. */
-export async function runOnce(setup: ClientSetup, words: readonly string[]): Promise<number> {
+export async function runOnce(
+  setup: ClientSetup,
+  words: readonly string[],
+  { budget, outputSchema }: RunOptions,
+): Promise<number> {
   const waitsForInput = words.includes('-');
   const typed = words.filter((word) => word !== '-').join(' ');
   const prompt = typed.trim() === '' ? '' : typed;
@@ -28,9 +41,15 @@ export async function runOnce(setup: ClientSetup, words: readonly string[]): Pro
   const hasKeyboard = isatty(STDIN) && !waitsForInput;
   if (prompt === '' && hasKeyboard) throw noPrompt();
 
+  const output =
+    outputSchema === undefined
+      ? undefined
+      : await (
+          await import('./output-schema.js')
+        ).readOutputSchema(outputSchema, setup.services.decodeFile);
   const asker = hasKeyboard && process.stderr.isTTY ? await keyboardAsker(setup) : undefined;
 
-  return new Run(setup, asker).perform(prompt, waitsForInput);
+  return new Run(setup, asker, { budget, output }).perform(prompt, waitsForInput);
 }
 
 async function keyboardAsker({ services: { clock } }: ClientSetup): Promise<Asker> {
@@ -57,10 +76,11 @@ class Run {
   constructor(
     private readonly setup: ClientSetup,
     private readonly asker: Asker | undefined,
+    private readonly terms: Terms,
   ) {
     const { json, cwd, agent } = setup.options;
     const display = new PlainDisplay(
-      json ? undefined : process.stdout,
+      json || terms.output ? undefined : process.stdout,
       process.stderr,
       process.env,
     );
@@ -111,6 +131,7 @@ class Run {
       conversation.connect(),
     ]);
     const blocks = this.compose(prompt, input);
+    const meta = this.termsAsMeta();
 
     // A person can be told that text is void, but a program would take it for the answer.
     if (conversation.connection.canWithdraw && !process.stdout.isTTY) this.transcript.holdAnswers();
@@ -118,17 +139,31 @@ class Run {
     try {
       await this.signedIn(() => conversation.openFirst());
 
-      return this.conclude(await this.signedIn(() => this.prompt(blocks)));
+      return this.conclude(await this.signedIn(() => this.prompt(blocks, meta)));
     } finally {
       await conversation.leave();
     }
   }
 
-  private async prompt(blocks: ContentBlock[]): Promise<string> {
+  /** An agent that passed over a budget would spend without one, so it is not prompted. */
+  private termsAsMeta(): Record<string, unknown> | undefined {
+    const { connection } = this.conversation;
+    const { budget, output } = this.terms;
+
+    const refusal = (flag: string): Failure =>
+      badUsage(`${label(connection.name)} does not take ${flag}. Leave it out, or use Berth.`);
+
+    if (budget && !connection.takesTerm('berth/budget')) throw refusal('--budget');
+    if (output && !connection.takesTerm('berth/outputSchema')) throw refusal('--output-schema');
+
+    return (budget ?? output) && { 'berth/budget': budget, 'berth/outputSchema': output?.schema };
+  }
+
+  private async prompt(blocks: ContentBlock[], meta?: Record<string, unknown>): Promise<TurnEnd> {
     this.canCancel = true;
 
     try {
-      return await this.conversation.session.prompt(blocks);
+      return await this.conversation.session.prompt(blocks, meta);
     } finally {
       this.canCancel = false;
     }
@@ -195,9 +230,20 @@ class Run {
     return prompt === '' ? [context] : [{ type: 'text', text: prompt }, context];
   }
 
-  private conclude(stopReason: string): number {
+  /** With `--json` it follows the updates, in a line that can be told from theirs. */
+  private printValue(json: string): void {
+    const sessionId = JSON.stringify(this.conversation.session.id);
+    const line = this.setup.options.json ? `{"output":${json},"sessionId":${sessionId}}` : json;
+
+    process.stdout.write(`${revealInJson(line)}\n`);
+  }
+
+  private conclude({ stopReason, _meta }: TurnEnd): number {
+    const { output } = this.terms;
+
     this.transcript.endTurn();
     this.conversation.noteUsage();
+    if (output && stopReason === 'end_turn') this.printValue(output.valueIn(_meta));
 
     // Some agents take a refusal for a stop.
     const hasEnded =

@@ -21,6 +21,9 @@ export interface ClientServices {
   /** Bytes as text: as their byte-order mark says, else as UTF-8. */
   decode(bytes: Buffer): string;
 
+  /** The same, saying apart whether some bytes were no text. */
+  readonly decodeFile: (bytes: Buffer) => { readonly text: string; readonly isLossy?: boolean };
+
   /** Runs commands with these variables added to an environment that holds no provider key. */
   terminal(variables: Environment): TerminalPort;
 

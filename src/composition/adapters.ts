@@ -2,6 +2,7 @@ import type { Limits } from '../domain/base/limits.js';
 import type { Redactor } from '../domain/base/text/redactor.js';
 import type { PermissionPolicy } from '../domain/permissions/permission-gate.js';
 import type { Opening } from '../domain/runtime/opening.js';
+import type { PlaceCount } from '../domain/runtime/residency.js';
 import type { Command } from '../domain/session/commands/command.js';
 import type { DoctorServices } from '../domain/setup/diagnose.js';
 import type { Tool } from '../domain/tools/tool.js';
@@ -78,4 +79,10 @@ export interface Adapters {
   readonly tools?: readonly Tool[];
   readonly commands?: readonly Command[];
   readonly policy?: PermissionPolicy;
+  /** The built-in tools that sessions do without. */
+  readonly absentTools?: readonly string[];
+  /** Whether sessions pass over the project's instructions, skills, commands and subagents. */
+  readonly ignoresProject?: boolean;
+  /** Shared with the other runtimes whose sessions count against the same limit. */
+  readonly places?: PlaceCount;
 }

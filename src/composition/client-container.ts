@@ -198,6 +198,9 @@ export class Clients {
           web: adapters.webFor?.(opening),
           mcp: chosenServers(adapters, here, get(McpPort)),
           allow: opening.request.allow,
+          unanswerableTools: opening.request.unanswerableTools,
+          absentTools: adapters.absentTools,
+          ignoresProject: adapters.ignoresProject,
         },
       }));
     });

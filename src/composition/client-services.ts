@@ -53,6 +53,7 @@ export async function createClientServices(
     history: new HistoryFile(home),
     redactor,
     walk: (folder, signal) => new LocalDisk().walk(folder, signal),
+    decodeFile: decode,
 
     decode(bytes) {
       const { text, isLossy } = decode(bytes);

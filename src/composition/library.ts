@@ -1,6 +1,6 @@
 import type { Berth, BerthOptions } from '../adapters/library/api.js';
 import type { Engine } from '../adapters/library/direct-session.js';
-import { EmbeddedBerth } from '../adapters/library/embedded-berth.js';
+import { EmbeddedBerth, type EngineOptions } from '../adapters/library/embedded-berth.js';
 import { embeddedCommand } from '../adapters/library/embedded-command.js';
 import {
   checkedStore,
@@ -12,6 +12,7 @@ import type { Ports } from '../adapters/library/ports.js';
 import { FileConfiguration } from '../adapters/local/config/file-configuration.js';
 import { copyOf, namesOnlyUserHome } from '../adapters/local/config/home.js';
 import { MemoryFileLocks } from '../adapters/memory/memory-file-locks.js';
+import { BUILT_IN_TOOL_NAMES } from '../domain/agent/built-in-tools.js';
 import { Redactor } from '../domain/base/text/redactor.js';
 import type { Environment } from '../ports/configuration.js';
 import type { FileLockPort } from '../ports/file-lock.js';
@@ -68,7 +69,7 @@ function locksOf(files: FileSystemPort): FileLockPort {
   return locks;
 }
 
-function createEngine(options: BerthOptions, ports: Ports): Engine {
+function createEngine(options: EngineOptions, ports: Ports): Engine {
   const { model, files, terminal, web, mcp } = ports;
   const usesMachine = MACHINE_PORTS.some((name) => ports[name] === undefined);
 
@@ -85,6 +86,7 @@ function createEngine(options: BerthOptions, ports: Ports): Engine {
   });
 
   const hasUsersModels = !model && !ports.configuration;
+  const chosen: readonly string[] | undefined = options.builtInTools;
   const ownStore = ports.store && ownStores.get(ports.store);
 
   redactor.add(ownStore?.secrets ?? []);
@@ -94,6 +96,9 @@ function createEngine(options: BerthOptions, ports: Ports): Engine {
     tools: options.tools?.map(embeddedTool),
     commands: options.commands?.map((command) => embeddedCommand(command, local.clock)),
     policy: options.policy,
+    absentTools: chosen && BUILT_IN_TOOL_NAMES.filter((name) => !chosen.includes(name)),
+    ignoresProject: options.ignoreProject,
+    places: options.places,
     ids: ports.ids ?? local.ids,
     disk: ports.disk ?? local.disk,
     entries: ports.disk ? undefined : local.entries,

@@ -40,6 +40,7 @@ export function createRuntime(
     redactor,
     limits,
     unattendedWork,
+    places: adapters.places,
     checker: new RequestChecker({
       configurations,
       modelsFor,

@@ -146,6 +146,7 @@ function tools({
 
     value(PermissionGate, (get) => {
       const { permissions: rules, home, userHome, childEnvironment: environment } = get(Config);
+      const sessionId = get(SessionId);
 
       return new PermissionGate({
         rules,
@@ -155,11 +156,12 @@ function tools({
         skillFolders: ownSkillFolders(get(Config)),
         environment,
         keptOutput: get(KeptOutputs).folder,
-        policy,
+        policy: policy && ((request) => policy({ ...request, sessionId })),
       });
     });
 
     part(ToolRunner, {
+      sessionId: SessionId,
       state: SessionState,
       gate: PermissionGate,
       interactions: PendingInteractions,
@@ -202,8 +204,8 @@ function tools({
       const commands = new ShellCommands({
         ids: get(IdPort),
         limits: get(SessionLimits),
-        onFinished: ({ text, agentId, clientId }) => {
-          const message = { source: 'background', clientId, text } as const;
+        onFinished: ({ text, agentId, clientId, budgetIds }) => {
+          const message = { source: 'background', clientId, budgetIds, text } as const;
           const entry = inboxes.entryFor(message);
 
           inboxes.report(message, { to: state.agent(agentId) }, entry).catch(warn);
@@ -235,7 +237,7 @@ function tools({
         recorder: get(Journal),
         home: get(Config).home,
         homes: get(Config),
-        project: workspace.disk && workspace.cwd,
+        project: workspace.disk && !workspace.ignoresProject ? workspace.cwd : undefined,
         hiddenFiles: () => gate.hiddenFiles(workspace),
         gate,
       });
@@ -267,7 +269,7 @@ function tools({
     );
 
     value(Toolbox, (get) => {
-      const library = get(PromptLibrary);
+      const [library, gate] = [get(PromptLibrary), get(PermissionGate)];
       const builtIn = builtInTools({
         commands: get(ShellCommands),
         library,
@@ -275,7 +277,7 @@ function tools({
         limits: get(SessionLimits),
       });
 
-      return new Toolbox([
+      const sources = [
         { prepare: learnTokens },
         builtIn,
         library,
@@ -283,7 +285,9 @@ function tools({
         get(ProjectTrust),
         get(ServerPool),
         { tools: () => extra },
-      ]);
+      ];
+
+      return new Toolbox(sources, (name) => gate.banOf(name) !== undefined);
     });
 
     value(ShellTool, (get) => runCommandTool(get(ShellCommands), get(SessionLimits)));
@@ -465,6 +469,7 @@ const session = bindings(({ part, value }) => {
     submissions: Submissions,
     inboxes: Inboxes,
     turns: Turns,
+    goals: Goals,
     registry: CommandRegistry,
     commands: UserCommands,
     gate: PermissionGate,

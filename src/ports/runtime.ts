@@ -4,8 +4,10 @@ import type { ContentPart, InputKey, PromptPart } from '../domain/base/events/me
 import type { SeqRange, Spending } from '../domain/base/events/saved-state.js';
 import type { SessionEvent, StoredEvent } from '../domain/base/events/session-event.js';
 import type {
+  Budget,
   CommandInfo,
   CustomPrompt,
+  Json,
   Mode,
   SettingOption,
 } from '../domain/base/events/values.js';
@@ -54,6 +56,8 @@ export interface OpenRequest {
   readonly customPrompt?: CustomPrompt;
   /** Allow rules for this client's work alone. They are never stored. */
   readonly allow?: readonly string[];
+  /** Not offered for this client's work: they need an answer that it cannot give. */
+  readonly unanswerableTools?: readonly string[];
   /** For a stored session, unless it is live. `careful` is its own, if a new one's is no stricter. */
   readonly resumeMode?: Mode | 'careful';
   /**
@@ -94,7 +98,17 @@ export interface OpenedSession {
   readonly openInputIds?: readonly string[];
 }
 
-export interface Submission {
+/** What an input's work may spend, and what it must end with. */
+export interface Terms {
+  readonly budget?: Budget;
+  /** A JSON Schema. An outcome of `end_turn` then has an `output` that fits it. */
+  readonly outputSchema?: Json;
+}
+
+/** Lists what is wrong with a value. */
+export type OutputCheck = (value: Json) => readonly string[] | Promise<readonly string[]>;
+
+export interface Submission extends Terms {
   /** Chosen by the caller. It is the `entry.id` or `inputId` of the events that follow. */
   readonly inputId: string;
   /** A prompt; or, going by its first text, a `!command` or a slash command. */
@@ -109,6 +123,8 @@ export interface Submission {
   readonly needsPermission?: boolean;
   /** Stored with the input. A later submission with this key stores and runs nothing. */
   readonly key?: InputKey;
+  /** Judges the value in place of `outputSchema`. It does not reach another process. */
+  readonly checkOutput?: OutputCheck;
 }
 
 /** The submission's key is that of an earlier input. */

@@ -21,7 +21,7 @@ export interface ModelSubject {
   requestCount(): number;
 }
 
-interface ModelCase {
+export interface ModelCase {
   readonly name: string;
   run(subject: ModelSubject): Promise<void>;
 }

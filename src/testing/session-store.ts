@@ -299,7 +299,7 @@ export const sessionStoreContract: readonly {
   },
 ];
 
-interface StoreSubject {
+export interface StoreSubject {
   /** Empty at the start of each case. */
   readonly store: RecordStorePort;
 

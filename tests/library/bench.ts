@@ -31,8 +31,8 @@ export function embed(script: Script = [], options: BerthOptions = {}) {
   };
 }
 
-export async function eventsOf(turn: AsyncIterable<BerthEvent>) {
-  const events: BerthEvent[] = [];
+export async function eventsOf<Event>(turn: AsyncIterable<Event>) {
+  const events: Event[] = [];
   for await (const event of turn) events.push(event);
 
   return events;

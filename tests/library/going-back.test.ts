@@ -18,7 +18,9 @@ function plainStore(clock?: FakeClock): RecordStorePort {
 
   const pack = (records: readonly SessionRecord[]) =>
     records.map((record) => ({
-      ...(listed.includes(record.type) ? record : { type: 'opaque', seq: 0, at: record.at }),
+      ...(listed.includes(record.type)
+        ? record
+        : { type: 'opaque', seq: record.seq, at: record.at }),
       json: JSON.stringify(record),
     }));
 

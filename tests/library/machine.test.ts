@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
@@ -21,6 +21,36 @@ test("by default it works on the real machine, with the user's provider and sess
 
   expect(trial.content('a.txt')).toBe('real\n');
   expect((await trial.cli(['sessions'])).stdout).toContain(session.id);
+});
+
+test("ignoreProject passes over the project's rules, hooks and servers, and over their mistakes", async () => {
+  const berth = createBerth({ environment: trial.env });
+  const hooks = [{ on: 'turn_end', run: 'touch hooked' }];
+
+  trial.file('.berth/config.json', JSON.stringify({ hooks, permissions: { deny: ['read_file'] } }));
+  trial.file('.claude/settings.json', JSON.stringify({ permissions: { deny: ['Read(a.txt)'] } }));
+  trial.file(
+    '.mcp.json',
+    JSON.stringify({ mcpServers: { theirs: { command: 'touch', args: ['served'] } } }),
+  );
+  trial.file('a.txt', 'the needle');
+
+  const trusting = await berth.open({ cwd: trial.cwd, onPermission: () => true });
+  expect((await trusting.prompt('/trust')).text).toContain('touch hooked');
+  await trusting.close();
+  for (const name of ['hooked', 'served']) rmSync(trial.path(name), { force: true });
+
+  const session = await berth.open({ cwd: trial.cwd, mode: 'yolo', ignoreProject: true });
+
+  trial.script([call('read_file', { path: 'a.txt' })]);
+  await session.prompt('Read it');
+
+  expect(trial.model.requests.at(-1)!.results[0]).toContain('the needle');
+  expect([trial.exists('hooked'), trial.exists('served')]).toEqual([false, false]);
+
+  trial.file('.berth/config.json', '{ broken');
+  await expect(berth.open({ cwd: trial.cwd, ignoreProject: true })).resolves.toBeDefined();
+  await berth.close();
 });
 
 test('what is cut is kept only where the session can read and delete it', async () => {

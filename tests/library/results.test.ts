@@ -97,6 +97,59 @@ test("the usage is that of every request of the turn, a subagent's too, and of n
   });
 });
 
+test('prompts that share a turn count each request once', async () => {
+  const [begun, gate] = [new Deferred(), new Deferred()];
+  const first = [{ text: 'One.' }, { wait: gate.promise }, used(2)];
+  const session = await embed([first, [{ text: 'Both.' }, used(4)]]).open({
+    onEvent: () => begun.resolve(),
+  });
+  const turn = session.prompt('One');
+
+  await begun.promise;
+
+  const steering = session.prompt('Two');
+
+  await session.prompt('/status');
+  gate.resolve();
+
+  expect(await turn).toMatchObject({ text: 'Both.', usage: { input: 6 } });
+  expect(await steering).toEqual({ stopReason: 'end_turn', text: 'Both.' });
+});
+
+test("a background subagent, and the turn that its report starts, are no part of another prompt's result", async () => {
+  const [released, reported, answered] = [new Deferred(), new Deferred(), new Deferred()];
+  let usages = 0;
+  const { open } = embed(({ tools, messages }, index) => {
+    const last = JSON.stringify(messages.at(-1));
+
+    if (index === 0) return [...calling('delegate', { task: 'Look.', background: true }), used(1)];
+    if (!tools.some(({ name }) => name === 'delegate'))
+      return [{ wait: released.promise }, { text: 'Found.' }, used(64)];
+    if (last.includes('Found.')) return [{ text: 'It reported.' }, used(32)];
+
+    return [{ text: last.includes('Two') ? 'Second.' : 'First.' }, used(2)];
+  });
+  const session = await open({
+    onEvent(event) {
+      if (event.type === 'text' && event.text === 'It reported.') reported.resolve();
+      if (event.type === 'usage' && ++usages === 4) answered.resolve();
+    },
+  });
+  const first = await session.prompt('One');
+
+  released.resolve();
+  await Promise.all([reported.promise, answered.promise]);
+
+  expect(first).toMatchObject({ text: 'First.', usage: { input: 3 } });
+  expect(await session.prompt('Two')).toMatchObject({ text: 'Second.', usage: { input: 2 } });
+});
+
+test('a reply that was paid for and asked for again is counted', async () => {
+  const session = await openPriced([[used(2)], [{ text: 'Now.' }, used(4)]]);
+
+  expect(await session.prompt('Go')).toMatchObject({ text: 'Now.', costUsd: 6 / 8 });
+});
+
 test('what is not known of every request is left out', async () => {
   const read = [...calling('read_file', { path: 'a.txt' }), used(2)];
   const unpriced = await embed([read, [{ text: 'Done.' }, used(4)]]).open();

@@ -46,6 +46,7 @@ export function callTool(
   };
 
   const context: ToolContext = {
+    sessionId: 'session',
     callId: 'call_1',
     signal: new AbortController().signal,
     clock: new FakeClock(),

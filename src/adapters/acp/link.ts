@@ -144,4 +144,6 @@ export const EXTENSIONS = {
   steering: { supported: true },
   'berth/permissions': true,
   'berth/reason': true,
+  'berth/budget': true,
+  'berth/outputSchema': true,
 };

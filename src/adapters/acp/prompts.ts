@@ -1,7 +1,10 @@
 import * as z from 'zod';
 import type { PromptPart } from '../../domain/base/events/messages.js';
+import type { Outcome } from '../../domain/base/events/values.js';
 import { Failure } from '../../domain/base/failure.js';
+import { isTooDeep, objectOf } from '../../domain/base/text/json.js';
 import type { Steering } from '../../domain/view/attachment.js';
+import type { Terms } from '../../ports/runtime.js';
 
 /** `%PDF-` as base64. */
 const PDF_START = 'JVBERi';
@@ -89,12 +92,45 @@ function decodeText(base64: string): string | undefined {
   }
 }
 
+/** What a prompt's `_meta` says of its budget and its output schema. Undefined if nothing. */
+export function toTerms(meta: unknown): Terms | undefined {
+  const { 'berth/budget': budget, 'berth/outputSchema': outputSchema } = objectOf(meta);
+  if (budget === undefined && outputSchema === undefined) return undefined;
+
+  const amounts = z
+    .strictObject({ tokens: z.int().positive().optional(), usd: z.number().positive().optional() })
+    .refine(({ tokens, usd }) => (tokens ?? usd) !== undefined)
+    .optional()
+    .safeParse(budget);
+
+  if (!amounts.success) {
+    throw new Failure(
+      'invalid_input',
+      '_meta["berth/budget"] must have "tokens", "usd" or both, each above 0, and nothing else.',
+    );
+  }
+
+  if (isTooDeep(outputSchema)) {
+    throw new Failure('invalid_input', '_meta["berth/outputSchema"] is nested too deeply.');
+  }
+
+  return { budget: amounts.data, outputSchema };
+}
+
+/** The value that a turn ended with, for the message that tells of that end. */
+export function toOutput(end: Outcome): { _meta?: { 'berth/output': string } } {
+  return 'output' in end && end.output !== undefined
+    ? { _meta: { 'berth/output': end.output } }
+    : {};
+}
+
 export const STEERING_METHOD = '_session/steering';
 
 export interface SteeringRequest {
   readonly sessionId: string;
   readonly prompt: readonly Block[];
   readonly onlyIfRunning: boolean;
+  readonly _meta?: unknown;
 }
 
 export interface SteeringResponse {
@@ -134,5 +170,5 @@ export function parseSteering(params: unknown): SteeringRequest {
     steering: z.object({ idleBehavior: z.literal('promptRequired') }),
   });
 
-  return { sessionId, prompt, onlyIfRunning: wantsPrompt.safeParse(_meta).success };
+  return { sessionId, prompt, _meta, onlyIfRunning: wantsPrompt.safeParse(_meta).success };
 }

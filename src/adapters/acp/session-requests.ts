@@ -22,6 +22,7 @@ import {
   type SteeringRequest,
   type SteeringResponse,
   toPromptParts,
+  toTerms,
 } from './prompts.js';
 import { isWithdrawn } from './wire-errors.js';
 
@@ -148,6 +149,13 @@ export class SessionRequests {
   async steer({ params, signal }: Request<SteeringRequest>): Promise<SteeringResponse> {
     const { sessionId, prompt, onlyIfRunning } = params;
     const parts = toPromptParts(prompt);
+
+    if (toTerms(params._meta)) {
+      throw new Failure(
+        'invalid_input',
+        'Steering takes no budget and no output schema. Send them with session/prompt.',
+      );
+    }
 
     const admission = await this.connection.steer(sessionId, parts, { onlyIfRunning, signal });
 

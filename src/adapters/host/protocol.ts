@@ -5,13 +5,20 @@ import { Answer } from '../../domain/base/events/interactions.js';
 import { ContentPart, InputKey, PromptPart } from '../../domain/base/events/messages.js';
 import { SeqRange, Spending } from '../../domain/base/events/saved-state.js';
 import { SessionEvent, type StoredEvent } from '../../domain/base/events/session-event.js';
-import { CommandInfo, CustomPrompt, Mode, SettingOption } from '../../domain/base/events/values.js';
+import {
+  Budget,
+  CommandInfo,
+  CustomPrompt,
+  Json,
+  Mode,
+  SettingOption,
+} from '../../domain/base/events/values.js';
 import { DEFAULT_LIMITS } from '../../domain/base/limits.js';
 import type { Environment, McpServer } from '../../ports/configuration.js';
 import type { OpenedSession, OpenRequest, StopRequest, Submission } from '../../ports/runtime.js';
 import type { SessionPage, SessionQuery } from '../../ports/session-store.js';
 
-export const PROTOCOL_VERSION = 5;
+export const PROTOCOL_VERSION = 6;
 
 export interface Method<Params, Result> {
   readonly name: string;
@@ -95,6 +102,8 @@ const SubmissionSchema: z.ZodType<Submission> = z.object({
   literal: z.boolean().optional(),
   needsPermission: z.boolean().optional(),
   key: InputKey.optional(),
+  budget: Budget.optional(),
+  outputSchema: Json.optional(),
 });
 
 const StopSchema: z.ZodType<StopRequest> = z.object({

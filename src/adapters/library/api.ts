@@ -2,12 +2,25 @@
 import type { Readable, Writable } from 'node:stream';
 import type { FieldValue, PermissionOption } from '../../domain/base/events/interactions.js';
 import type { ContentPart } from '../../domain/base/events/messages.js';
-import type { CustomPrompt, Mode } from '../../domain/base/events/values.js';
+import type { CustomPrompt, Json, Mode } from '../../domain/base/events/values.js';
 import type { Limits } from '../../domain/base/limits.js';
 import type { Environment, McpServer } from '../../ports/configuration.js';
 import type { SessionPage, SessionQuery } from '../../ports/session-store.js';
-import type { BerthEvent, PermissionRequest, Question, TurnResult } from './events.js';
-import type { Command, PermissionPolicy, Tool } from './extensions.js';
+import type {
+  BerthEvent,
+  HistoryEvent,
+  OutputResult,
+  PermissionRequest,
+  Question,
+  TurnResult,
+} from './events.js';
+import type {
+  BuiltInToolName,
+  Command,
+  InputSchema,
+  PermissionPolicy,
+  Tool,
+} from './extensions.js';
 import type { Ports } from './ports.js';
 
 export interface BerthOptions {
@@ -50,6 +63,12 @@ export interface OpenOptions {
   /** Further folders that count as inside the project. */
   readonly additionalDirectories?: readonly string[];
   readonly mcpServers?: readonly McpServer[];
+  /** The only ones of Berth's own tools that this session and its subagents have. By default, all. */
+  readonly builtInTools?: readonly BuiltInToolName[];
+  /** For this session alone, beside the instance's, and in place of any of the same name. */
+  readonly tools?: readonly Tool[];
+  /** Reads none of the project's rules, instructions, skills, commands, subagents, hooks and servers. */
+  readonly ignoreProject?: boolean;
   /** Replace the instance's ports for this session alone. */
   readonly ports?: Ports;
   /** Calls off the opening. It has no effect on the open session. */
@@ -75,7 +94,30 @@ export interface OpenOptions {
  * A prompt at work. Await it for the result, or loop over it for the events. A loop that falls
  * behind slows the turn, and leaving the loop cancels it. A failed turn throws a `Failure`.
  */
-export interface Turn extends Promise<TurnResult>, AsyncIterable<BerthEvent> {}
+export interface Turn<Result extends TurnResult = TurnResult>
+  extends Promise<Result>, AsyncIterable<BerthEvent> {}
+
+/** No model request is made for a prompt once its work has used either amount. */
+export interface Budget {
+  /** Input, output and cached tokens, of all requests together. */
+  readonly tokens?: number;
+  /** US dollars. The model must have known prices. */
+  readonly usd?: number;
+}
+
+/** A JSON Schema, as its plain data. */
+export type JsonSchema = Readonly<Record<string, unknown>>;
+
+export interface PromptOptions {
+  /** Ends the turn with the stop reason `cancelled`. */
+  readonly signal?: AbortSignal;
+  /** It is a prompt, whatever it starts with. */
+  readonly literal?: boolean;
+  /** A turn that needs more fails as `budget_spent`. */
+  readonly budget?: Budget;
+  /** The turn ends with a value that fits this schema, or fails. */
+  readonly output?: InputSchema | JsonSchema;
+}
 
 export type SettingName =
   | 'mode'
@@ -97,14 +139,20 @@ export interface Session {
   readonly id: string;
   readonly cwd: string;
 
-  /**
-   * Sends a prompt, a `/command` or a `!command`; with `literal`, always a prompt. During a turn, it
-   * steers that turn. An abort ends the turn with the stop reason `cancelled`.
-   */
+  /** Sends a prompt whose result has a value of this zod schema, or other Standard Schema. */
+  prompt<Output>(
+    prompt: string | readonly ContentPart[],
+    options: PromptOptions & { readonly output: InputSchema<Output> },
+  ): Turn<OutputResult<Output>>;
+
+  /** Sends a prompt whose result has a value that fits this JSON Schema. */
   prompt(
     prompt: string | readonly ContentPart[],
-    options?: { readonly signal?: AbortSignal; readonly literal?: boolean },
-  ): Turn;
+    options: PromptOptions & { readonly output: JsonSchema },
+  ): Turn<OutputResult<Json>>;
+
+  /** Sends a prompt, a `/command` or a `!command`. During a turn, it steers that turn. */
+  prompt(prompt: string | readonly ContentPart[], options?: PromptOptions): Turn;
 
   /** One for each prompt that has not been rewound. The latest is first, as `/rewind N` counts. */
   cursors(): Promise<Cursor[]>;
@@ -136,6 +184,12 @@ export interface Berth {
 
   /** One page of the stored sessions, newest first. */
   list(query?: SessionQuery & { readonly ports?: Ports }): Promise<SessionPage>;
+
+  /**
+   * A stored session's events, oldest first, without what was rewound. It opens and locks nothing,
+   * so another process may hold the session. The store is chosen as for `delete`.
+   */
+  history(sessionId: string, options?: { readonly ports?: Ports }): AsyncIterable<HistoryEvent>;
 
   /**
    * Ends the session if it is open, and removes it from `ports.store`, or else from the store that

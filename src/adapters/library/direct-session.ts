@@ -3,7 +3,9 @@ import { cursorOf, isPrompt } from '../../domain/agent/cursors.js';
 import { reasonOf } from '../../domain/base/async.js';
 import type { PermissionOption } from '../../domain/base/events/interactions.js';
 import type { ContentPart } from '../../domain/base/events/messages.js';
+import type { Json } from '../../domain/base/events/values.js';
 import { Failure } from '../../domain/base/failure.js';
+import type { Limits } from '../../domain/base/limits.js';
 import { textOfPrompt } from '../../domain/session/going-back/prompts.js';
 import { CursorTrail } from '../../domain/view/cursors.js';
 import { SessionClient } from '../../domain/view/session-client.js';
@@ -20,11 +22,23 @@ import {
 import type { IdPort } from '../../ports/ids.js';
 import type { LoggerPort } from '../../ports/logger.js';
 import type { OpenRequest, OpenTarget, RuntimePort, SessionHandle } from '../../ports/runtime.js';
-import type { Cursor, OpenOptions, ServeOptions, Session, SettingName, Turn } from './api.js';
+import type { SessionStorePort } from '../../ports/session-store.js';
+import type {
+  Cursor,
+  JsonSchema,
+  OpenOptions,
+  PromptOptions,
+  ServeOptions,
+  Session,
+  SettingName,
+  Turn,
+} from './api.js';
 import { EventPresenter } from './event-presenter.js';
-import type { BerthEvent } from './events.js';
+import type { BerthEvent, OutputResult } from './events.js';
+import type { InputSchema } from './extensions.js';
 import { checkOptions, PromptSchema, SettingSchema } from './option-schemas.js';
 import { failedTurn } from './running-turn.js';
+import { wantedOutput } from './wanted-output.js';
 
 function optionFor(answer: unknown, options: readonly PermissionOption[]): string | undefined {
   if (typeof answer === 'boolean') {
@@ -76,7 +90,7 @@ class CallbackDialog implements DialogPort {
   }
 }
 
-type PromptOptions = NonNullable<Parameters<Session['prompt']>[1]>;
+type Prompt = string | readonly ContentPart[];
 
 /** A session that a program drives itself, where an editor would have an attachment. */
 export class DirectSession implements Session {
@@ -112,19 +126,30 @@ export class DirectSession implements Session {
     this.client.start();
   }
 
-  prompt(prompt: string | readonly ContentPart[], options: PromptOptions = {}): Turn {
+  prompt<Output>(
+    prompt: Prompt,
+    options: PromptOptions & { readonly output: InputSchema<Output> },
+  ): Turn<OutputResult<Output>>;
+  prompt(
+    prompt: Prompt,
+    options: PromptOptions & { readonly output: JsonSchema },
+  ): Turn<OutputResult<Json>>;
+  prompt(prompt: Prompt, options?: PromptOptions): Turn;
+  prompt(prompt: Prompt, options: PromptOptions = {}): Turn {
     try {
       checkOptions('prompt', PromptSchema, { ...options, prompt });
 
       const { signal, literal } = options;
+      const budget = options.budget && { ...options.budget };
+      const output = options.output && wantedOutput(options.output);
       const parts =
         typeof prompt === 'string'
           ? [{ type: 'text', text: prompt } as const]
           : structuredClone(prompt);
 
-      return this.presenter.turnFor(
-        this.client.submit({ parts, literal, needsPermission: true }, { signal }),
-      );
+      const submission = { parts, literal, budget, ...output?.terms, needsPermission: true };
+
+      return this.presenter.turnFor(this.client.submit(submission, { signal }), output);
     } catch (error) {
       return failedTurn(error);
     }
@@ -170,6 +195,9 @@ export interface Engine {
     readonly clock: ClockPort;
     readonly ids: IdPort;
     readonly logger: LoggerPort;
+    readonly store: SessionStorePort;
+    readonly limits: Limits;
+    readonly tools?: readonly { readonly name: string }[];
   };
   readonly environment: Environment;
 
@@ -188,7 +216,17 @@ function targetOf({ sessionId, fork }: OpenOptions): OpenTarget {
   return sessionId === undefined ? { kind: 'new' } : { kind: 'existing', sessionId };
 }
 
-function requestOf(options: OpenOptions): OpenRequest {
+/** Those of Berth's own tools that are of no use without a callback that is missing. */
+function unanswerableTools(
+  { onPermission, onQuestion }: OpenOptions,
+  ownNames: readonly string[],
+): string[] {
+  const names = [...(onPermission ? [] : ['exit_plan_mode']), ...(onQuestion ? [] : ['ask_user'])];
+
+  return names.filter((name) => !ownNames.includes(name));
+}
+
+function requestOf(options: OpenOptions, { adapters }: Engine): OpenRequest {
   const { systemPrompt, additionalDirectories = [], mcpServers = [] } = options;
 
   return {
@@ -196,6 +234,7 @@ function requestOf(options: OpenOptions): OpenRequest {
     cwd: absolute(options.cwd),
     additionalDirectories: additionalDirectories.map(absolute),
     mcpServers,
+    unanswerableTools: unanswerableTools(options, adapters.tools?.map(({ name }) => name) ?? []),
     customPrompt:
       typeof systemPrompt === 'string' ? { mode: 'append', text: systemPrompt } : systemPrompt,
   };
@@ -211,9 +250,11 @@ export async function openSession(engine: Engine, options: OpenOptions): Promise
     model === undefined ? engine.environment : { ...engine.environment, BERTH_MODEL: model };
   const client = { id: adapters.ids.next('client'), environment, services: () => ({}) };
 
-  const handle = await runtime.open(requestOf(options), client, signal).catch((error: unknown) => {
-    throw signal.aborted ? reasonOf(signal) : error;
-  });
+  const handle = await runtime
+    .open(requestOf(options, engine), client, signal)
+    .catch((error: unknown) => {
+      throw signal.aborted ? reasonOf(signal) : error;
+    });
 
   try {
     if (mode !== undefined) await handle.configure('mode', mode);

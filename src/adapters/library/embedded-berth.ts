@@ -1,18 +1,28 @@
 import { setMaxListeners } from 'node:events';
 import { WorkInProgress } from '../../domain/base/async.js';
 import { Failure } from '../../domain/base/failure.js';
+import type { PlaceCount } from '../../domain/runtime/residency.js';
 import type { SessionPage, SessionQuery } from '../../ports/session-store.js';
 import type { Berth, BerthOptions, OpenOptions, ServeOptions, Session } from './api.js';
 import { absolute, type DirectSession, type Engine, openSession } from './direct-session.js';
+import type { HistoryEvent } from './events.js';
 import {
   BerthSchema,
   checkOptions,
-  DeleteSchema,
   ListSchema,
   OpenSchema,
   ServeSchema,
+  StoredSessionSchema,
 } from './option-schemas.js';
 import type { Ports, RecordStorePort } from './ports.js';
+
+/** The options of `open` that the sessions of one runtime cannot differ in. */
+type Equipment = Pick<OpenOptions, 'ports' | 'tools' | 'builtInTools' | 'ignoreProject'>;
+
+export interface EngineOptions extends BerthOptions, Equipment {
+  /** The instance's, so that all its sessions count against one limit. */
+  readonly places: PlaceCount;
+}
 
 /** Remembers which sessions are in another store than the instance's, without keeping one alive. */
 class OwnStores {
@@ -48,7 +58,7 @@ class OwnStores {
 
     throw new Failure(
       'invalid_input',
-      `Session ${sessionId} was opened with a store of its own. Call delete(id, { ports: { store } }).`,
+      `Session ${sessionId} was opened with a store of its own. Pass that as { ports: { store } }.`,
     );
   }
 }
@@ -70,15 +80,17 @@ export class EmbeddedBerth implements Berth {
   private readonly ownStores = new OwnStores();
   private readonly work = new WorkInProgress();
   private readonly life = new AbortController();
-  private readonly options: BerthOptions;
+  private readonly options: EngineOptions;
 
   constructor(
     options: BerthOptions,
-    private readonly createEngine: (options: BerthOptions, ports: Ports) => Engine,
+    private readonly createEngine: (options: EngineOptions, ports: Ports) => Engine,
   ) {
     checkOptions('createBerth', BerthSchema, options);
 
-    this.options = { ...options, limits: options.limits && defined(options.limits) };
+    const limits = options.limits && defined(options.limits);
+
+    this.options = { ...options, limits, places: { taken: 0 } };
     this.engine = createEngine(this.options, defined(options.ports));
 
     // Every connection listens.
@@ -99,7 +111,7 @@ export class EmbeddedBerth implements Berth {
     checkOptions('serve', ServeSchema, options);
     this.requireOpen();
 
-    const engine = this.engineFor(options.ports);
+    const engine = this.engineFor({ ports: options.ports });
     const signals = [this.life.signal, options.signal ?? []].flat();
 
     const serving = engine.serve(options, signals);
@@ -113,14 +125,25 @@ export class EmbeddedBerth implements Berth {
 
     const { ports, ...query } = options;
 
-    return this.engineFor(ports).runtime.list({ ...query, cwd: query.cwd && absolute(query.cwd) });
+    return this.engineFor({ ports }).runtime.list({
+      ...query,
+      cwd: query.cwd && absolute(query.cwd),
+    });
+  }
+
+  async *history(sessionId: string, options: { ports?: Ports } = {}): AsyncIterable<HistoryEvent> {
+    checkOptions('history', StoredSessionSchema, { ...options, sessionId });
+
+    const { store, limits } = this.engineOf(sessionId, options.ports).adapters;
+    const { storedHistory } = await import('./stored-history.js');
+
+    yield* storedHistory(store, sessionId, limits);
   }
 
   async delete(sessionId: string, options: { ports?: Ports } = {}): Promise<void> {
-    checkOptions('delete', DeleteSchema, { ...options, sessionId });
+    checkOptions('delete', StoredSessionSchema, { ...options, sessionId });
 
-    const store = options.ports?.store ?? this.ownStores.storeOf(sessionId);
-    const { runtime } = this.engineFor(store ? { ...options.ports, store } : options.ports);
+    const { runtime } = this.engineOf(sessionId, options.ports);
     const open = [...this.sessions].filter(({ id }) => id === sessionId);
 
     await Promise.allSettled(open.map((session) => session.close()));
@@ -135,7 +158,7 @@ export class EmbeddedBerth implements Berth {
   }
 
   private async openAndKeep(options: OpenOptions): Promise<Session> {
-    const session = await openSession(this.engineFor(options.ports), options);
+    const session = await openSession(this.engineFor(options), options);
 
     this.sessions.add(session);
     void session.ended.then(() => this.sessions.delete(session));
@@ -144,9 +167,18 @@ export class EmbeddedBerth implements Berth {
     return session;
   }
 
-  /** A runtime has one store, clock and configuration, so other ports need one of their own. */
-  private engineFor(ports: Ports | undefined): Engine {
-    if (!ports) return this.engine;
+  /** One over the store in `ports`, or else over the one that the session was opened in. */
+  private engineOf(sessionId: string, ports: Ports | undefined): Engine {
+    const store = ports?.store ?? this.ownStores.storeOf(sessionId);
+
+    return this.engineFor({ ports: store ? { ...ports, store } : ports });
+  }
+
+  /** A runtime has one store, configuration and set of tools, so others need one of their own. */
+  private engineFor(equipment: Equipment): Engine {
+    const { ports = {}, tools = [], builtInTools, ignoreProject } = equipment;
+    if (!equipment.ports && tools.length === 0 && !builtInTools && !ignoreProject)
+      return this.engine;
 
     // The instance's choice of model was made among the models of its own port.
     const model = ports.model ? undefined : this.options.model;
@@ -154,7 +186,13 @@ export class EmbeddedBerth implements Berth {
     const store = ports.store && isOwn ? this.ownStores.watch(ports.store) : undefined;
 
     return this.createEngine(
-      { ...this.options, model },
+      {
+        ...this.options,
+        model,
+        tools: [...(this.options.tools ?? []), ...tools],
+        builtInTools,
+        ignoreProject,
+      },
       { ...defined(this.options.ports), ...defined(ports), ...defined({ store }) },
     );
   }

@@ -15,7 +15,7 @@ import type {
   SessionLog,
   SessionStorePort,
 } from '../../ports/session-store.js';
-import type { BerthOptions } from './api.js';
+import type { BerthOptions, OpenOptions } from './api.js';
 import type { Ports, RecordLog, RecordStorePort, SessionRecord, StoredRecords } from './ports.js';
 
 /** Each record names its format, so any store keeps that without knowing of it. */
@@ -166,13 +166,15 @@ function modelOf(loaded: Configuration, options: BerthOptions, ports: Ports): st
 /** The configuration with the embedder's options laid over it. */
 export function embeddedConfiguration(
   source: ConfigurationPort,
-  options: BerthOptions,
+  options: BerthOptions & Pick<OpenOptions, 'ignoreProject'>,
   ports: Ports,
 ): ConfigurationPort {
   const { allow = [], ask = [], deny = [] } = options.permissions ?? {};
 
   return {
-    async load(environment, project) {
+    async load(environment, cwd) {
+      const project = options.ignoreProject ? undefined : cwd;
+
       // The user's choice of model means nothing to another port, so it must not fail the load.
       const variables = ports.model ? { ...environment, BERTH_MODEL: OFFLINE_MODEL } : environment;
       const loaded = await source.load(ports.configuration ? environment : variables, project);

@@ -82,10 +82,11 @@ function accessesOf(tool: Tool, input: unknown, cwd: string): Access[] {
 }
 
 function publicContext(context: core.ToolContext): ToolContext {
-  const { workspace, signal } = context;
+  const { sessionId, workspace, signal } = context;
   let sequence = 0;
 
   return {
+    sessionId,
     cwd: workspace.cwd,
     signal,
     print: (text: unknown) =>

@@ -1,16 +1,15 @@
-import { textOf } from '../../domain/agent/call-result.js';
 import { Deferred } from '../../domain/base/async.js';
 import type { EventOf, SessionEvent } from '../../domain/base/events/session-event.js';
-import { Failure } from '../../domain/base/failure.js';
 import type { Limits } from '../../domain/base/limits.js';
-import { MessageProjector } from '../../domain/view/projection/message-projector.js';
 import type { Presentation, Receipt } from '../../domain/view/session-client.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { DialogPlace } from '../../ports/dialog.js';
-import type { Update } from '../../ports/update-sink.js';
 import type { Turn } from './api.js';
+import { EventTranslator } from './event-translator.js';
 import type { BerthEvent } from './events.js';
-import { isRequest, RunningTurn } from './running-turn.js';
+import { countIn } from './own-work.js';
+import { RunningTurn } from './running-turn.js';
+import type { WantedOutput } from './wanted-output.js';
 
 interface EventPresenterOptions {
   readonly sessionId: string;
@@ -20,9 +19,9 @@ interface EventPresenterOptions {
   readonly listener: (event: BerthEvent) => void;
 }
 
-/** Turns a session's events into the few that are public, and hands each to the turns it belongs to. */
+/** Hands each public event of a session to the turns that it belongs to. */
 export class EventPresenter implements Presentation {
-  private readonly messages: MessageProjector;
+  private readonly translator: EventTranslator;
   private readonly turns = new Set<RunningTurn>();
   /** Those that the event in hand belongs to. */
   private owners: readonly RunningTurn[] = [];
@@ -31,12 +30,12 @@ export class EventPresenter implements Presentation {
   private isClosed = false;
 
   constructor(private readonly options: EventPresenterOptions) {
-    this.messages = new MessageProjector((update) => this.showMessage(update), options.limits);
+    this.translator = new EventTranslator((event) => this.emit(event), options.limits);
   }
 
-  turnFor(receipt: Receipt): Turn {
+  turnFor(receipt: Receipt, output?: WantedOutput): Turn {
     const capacity = this.options.limits.subscriptionEvents;
-    const running = new RunningTurn({ receipt, capacity, onRoom: () => this.wake() });
+    const running = new RunningTurn({ receipt, output, capacity, onRoom: () => this.wake() });
 
     this.turns.add(running);
     void receipt.outcome.then(() => this.turns.delete(running));
@@ -88,47 +87,16 @@ export class EventPresenter implements Presentation {
   private present(event: SessionEvent): void {
     if (this.isClosed) return;
 
-    const shared = translate(event);
     const owners = (this.owners = [...this.turns].filter(({ work }) => work.follow(event)));
 
     if (event.type === 'tool_called') this.openCalls.set(event.card.callId, event);
     if (event.type === 'tool_finished') this.openCalls.delete(event.callId);
 
-    // What an embedder does to an event must not reach the transcript.
-    if (shared) this.emit(structuredClone(shared));
-    else if (event.agentId === undefined) this.presentOwn(event);
-
-    for (const { work } of owners) work.count(event);
-  }
-
-  private presentOwn(event: SessionEvent): void {
-    switch (event.type) {
-      case 'message_delta':
-        this.messages.delta(event);
-        break;
-      case 'assistant_message':
-        this.messages.complete(event.messageId, event.blocks);
-        break;
-      case 'aside':
-        this.messages.say(event.messageId, event.text);
-        break;
-      case 'plan_updated':
-        this.emit({ type: 'plan', entries: structuredClone(event.entries) });
-    }
-  }
-
-  private showMessage(update: Update): void {
-    if (update.type === 'chunk') {
-      const { role, messageId, text } = update;
-
-      this.emit({ type: role === 'thought' ? 'thought' : 'text', messageId, text });
-    } else if (update.type === 'message_reset') {
-      throw new Failure(
-        'unsupported_stream_revision',
-        'The reply changed text that was already passed on. Send the prompt again.',
-        { data: { messageId: update.messageId } },
-      );
-    }
+    this.translator.take(event);
+    countIn(
+      owners.map(({ work }) => work),
+      event,
+    );
   }
 
   private emit(event: BerthEvent): void {
@@ -139,37 +107,5 @@ export class EventPresenter implements Presentation {
   private wake(): void {
     this.room?.resolve();
     this.room = undefined;
-  }
-}
-
-/** The events that count from subagents too. */
-function translate(event: SessionEvent): BerthEvent | undefined {
-  switch (event.type) {
-    case 'tool_called': {
-      const { callId: id, name, kind, title, input } = event.card;
-
-      return { type: 'tool_call', call: { id, name, kind, title, input }, agentId: event.agentId };
-    }
-    case 'tool_progress': {
-      const { callId } = event;
-      const { output } = event.progress;
-
-      return (
-        output && { type: 'tool_output', callId, text: output.text, reset: output.reset ?? false }
-      );
-    }
-    case 'tool_finished': {
-      const { callId, status, content, display, exit } = event;
-
-      return { type: 'tool_result', callId, status, text: textOf(content), display, exit };
-    }
-    case 'usage_reported':
-      return isRequest(event)
-        ? { type: 'usage', model: event.model, tokens: event.usage, costUsd: event.costUsd }
-        : undefined;
-    case 'notice':
-      return { type: 'notice', ...event.notice };
-    default:
-      return undefined;
   }
 }

@@ -15,10 +15,17 @@ export interface TurnResult {
   readonly stopReason: StopReason;
   /** The agent's last message in this turn, or a command's answer. */
   readonly text: string;
-  /** Of all its finished model requests, subagents' and summaries' too. Absent unless all are known. */
+  /** Of its model requests, subagents' and summaries' too. Absent unless all are known. */
   readonly usage?: TokenUsage;
   /** What those requests cost. Absent unless all are priced. */
   readonly costUsd?: number;
+  /** The value that the prompt's `output` schema asked for. */
+  readonly output?: unknown;
+}
+
+/** The result of a prompt with an `output` schema. */
+export interface OutputResult<Output> extends TurnResult {
+  readonly output: Output;
 }
 
 /** More types may be added, so pass over those that you do not know. */
@@ -56,6 +63,17 @@ export type BerthEvent =
   | ({ readonly type: 'notice' } & Notice)
   /** The last event of a turn that did not fail. */
   | ({ readonly type: 'done' } & TurnResult);
+
+/** What a session has stored: each prompt or command as it was sent, then the events that it had. */
+export type HistoryEvent =
+  | BerthEvent
+  /** `text` names the attachments, and `at` is in milliseconds since 1970. */
+  | {
+      readonly type: 'prompt';
+      readonly messageId: string;
+      readonly text: string;
+      readonly at: number;
+    };
 
 export interface PermissionRequest {
   readonly call: ToolCall;

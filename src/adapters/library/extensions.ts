@@ -3,19 +3,19 @@ import type { ContentPart } from '../../domain/base/events/messages.js';
 import type { Mode } from '../../domain/base/events/values.js';
 import type { Access } from '../../domain/permissions/access.js';
 
-interface InputIssue {
+export interface InputIssue {
   readonly message: string;
   readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[] | undefined;
 }
 
-type InputCheck<Input> =
+export type InputCheck<Input> =
   | { readonly value: Input; readonly issues?: undefined }
   | { readonly issues: readonly InputIssue[] };
 
-/** A Standard Schema of an object that also yields JSON Schema, as those of zod 4.2 and later do. */
+/** A Standard Schema that also yields JSON Schema, as those of zod 4.2 and later do. */
 export interface InputSchema<Input = unknown> {
   readonly '~standard': {
-    /** Must not be asynchronous. */
+    /** A tool's must not be asynchronous. */
     readonly validate: (value: unknown) => InputCheck<Input> | Promise<InputCheck<Input>>;
     readonly jsonSchema: {
       readonly input: (options: { readonly target: 'draft-2020-12' }) => Record<string, unknown>;
@@ -24,6 +24,7 @@ export interface InputSchema<Input = unknown> {
 }
 
 export interface ToolContext {
+  readonly sessionId: string;
   readonly cwd: string;
   /** Aborts when the turn is cancelled. */
   readonly signal: AbortSignal;
@@ -37,6 +38,23 @@ export interface ToolContext {
   /** Writes as `write_file` does: with permission, and so that `/undo` can take it back. */
   readonly writeFile: (path: string, text: string) => Promise<void>;
 }
+
+export type BuiltInToolName =
+  | 'read_file'
+  | 'write_file'
+  | 'edit_file'
+  | 'search'
+  | 'find_files'
+  | 'run_command'
+  | 'command_output'
+  | 'stop_command'
+  | 'fetch_url'
+  | 'use_skill'
+  | 'update_plan'
+  | 'exit_plan_mode'
+  | 'ask_user'
+  | 'delegate'
+  | 'send_message';
 
 export type ToolOutput = string | readonly ContentPart[];
 
@@ -70,7 +88,7 @@ export interface CommandContext {
   readonly signal: AbortSignal;
 }
 
-type CommandBody = (args: string, context: CommandContext) => string | Promise<string>;
+export type CommandBody = (args: string, context: CommandContext) => string | Promise<string>;
 
 /** A slash command. `run` answers the user in Markdown; `expand` makes a prompt for the model. */
 export type Command = {
@@ -81,10 +99,11 @@ export type Command = {
   readonly hint?: string;
 } & ({ readonly run: CommandBody } | { readonly expand: CommandBody });
 
-type Verdict = 'allow' | 'deny' | 'ask' | undefined;
+export type Verdict = 'allow' | 'deny' | 'ask' | undefined;
 
 /** Judges each access that no deny rule or plan mode refuses. Undefined leaves it to the mode. */
 export type PermissionPolicy = (request: {
+  readonly sessionId: string;
   readonly tool: string;
   readonly access: Access;
   readonly mode: Mode;

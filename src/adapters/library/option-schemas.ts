@@ -1,10 +1,13 @@
 import * as z from 'zod';
+import { BUILT_IN_TOOL_NAMES } from '../../domain/agent/built-in-tools.js';
 import { ToolKind } from '../../domain/base/events/cards.js';
 import { ContentPart } from '../../domain/base/events/messages.js';
 import { CustomPrompt, Mode } from '../../domain/base/events/values.js';
 import { Failure } from '../../domain/base/failure.js';
+import { isObject } from '../../domain/base/text/json.js';
 import { nearestName } from '../../domain/base/text/nearest-name.js';
 import { LimitEntries, ModelName, Permissions } from '../../domain/runtime/configuration-schema.js';
+import type { InputSchema } from './extensions.js';
 import type { Ports } from './ports.js';
 
 // Each `error` completes the sentence "<option> …". None quotes the value, which might be a key.
@@ -73,7 +76,7 @@ const PortsSchema = z
   } satisfies Record<keyof Ports, z.ZodType>)
   .partial();
 
-function isInputSchema(value: unknown): boolean {
+export function isInputSchema(value: unknown): value is InputSchema {
   const standard = memberOf(value, '~standard');
 
   return hasMethod(standard, 'validate') && hasMethod(memberOf(standard, 'jsonSchema'), 'input');
@@ -144,6 +147,9 @@ export const OpenSchema = z
     }),
     additionalDirectories: z.array(Filled),
     mcpServers: z.array(McpServerSchema),
+    builtInTools: z.array(z.enum(BUILT_IN_TOOL_NAMES)),
+    tools: uniquelyNamed(ToolSchema),
+    ignoreProject: z.boolean(),
     ports: PortsSchema,
     signal: Signal,
     onPermission: Callback,
@@ -174,16 +180,38 @@ export const ListSchema = z
 
 export const SettingSchema = z.object({ name: Filled, value: Filled });
 
-export const DeleteSchema = z.strictObject({
+export const StoredSessionSchema = z.strictObject({
   sessionId: z.string(),
   ports: PortsSchema.optional(),
 });
+
+const WHOLE = { error: 'must be a whole number above 0' };
+const POSITIVE = { error: 'must be a number above 0' };
+
+const BudgetSchema = z
+  .strictObject({
+    tokens: z.int(WHOLE).positive(WHOLE),
+    usd: z.number(POSITIVE).positive(POSITIVE),
+  })
+  .partial()
+  .refine(({ tokens, usd }) => (tokens ?? usd) !== undefined, {
+    error: 'must have tokens, usd or both',
+  });
+
+/** An older zod's schema is an object too, but none of JSON Schema. */
+function isOutputSchema(value: unknown): boolean {
+  return isInputSchema(value) || (isObject(value) && !('~standard' in value));
+}
 
 export const PromptSchema = z.strictObject({
   prompt: z.union([z.string(), z.array(ContentPart)], {
     error: 'must be a string, or a list of text and image parts',
   }),
   literal: z.boolean().optional(),
+  budget: BudgetSchema.optional(),
+  output: z
+    .custom(isOutputSchema, { error: 'must be a JSON Schema, or a schema from zod 4.2 or later' })
+    .optional(),
   signal: Signal.optional(),
 });
 

@@ -1,105 +1,24 @@
-import { Deferred, onAbort } from '../../domain/base/async.js';
-import type { EventOf, SessionEvent } from '../../domain/base/events/session-event.js';
-import type { Outcome, StopReason, TokenUsage } from '../../domain/base/events/values.js';
+import { cancelled, Deferred, onAbort } from '../../domain/base/async.js';
+import type { Outcome } from '../../domain/base/events/values.js';
 import { Failure } from '../../domain/base/failure.js';
+import { totalTokens } from '../../domain/model/usage.js';
 import type { Receipt } from '../../domain/view/session-client.js';
 import type { Turn } from './api.js';
 import type { BerthEvent, TurnResult } from './events.js';
+import { OwnWork } from './own-work.js';
+import type { WantedOutput } from './wanted-output.js';
 
-const GOAL_COMMAND = /^\s*\/goal\b/;
-const NO_TOKENS: TokenUsage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+function withoutValue({ stopReason }: TurnResult): Failure {
+  if (stopReason === 'cancelled') return cancelled();
 
-/** A command that reports the context's size only corrects the meter. */
-export function isRequest({ commandId, context }: EventOf<'usage_reported'>): boolean {
-  return commandId === undefined || context === undefined;
-}
+  const message = `The turn stopped (${stopReason}) before it had a value for the output schema.`;
 
-/** Tells one input's work from all else that its session does, and adds up its result. */
-class OwnWork {
-  /** Whether the session's agent works for it: it was taken by a turn, or is a `/goal` under way. */
-  private isServed = false;
-  private isGoal = false;
-  private isSettled = false;
-  private readonly agentIds = new Set<string>();
-  private readonly requests: EventOf<'usage_reported'>[] = [];
-  private finished = { messageId: '', text: '' };
-  private latest = this.finished;
-
-  constructor(private readonly inputId: string) {}
-
-  /** Takes every event in order. Returns whether it belongs to this input. */
-  follow(event: SessionEvent): boolean {
-    if (this.isSettled) return false;
-
-    switch (event.type) {
-      case 'input_taken':
-        this.isServed ||= event.entryIds.includes(this.inputId);
-        break;
-      case 'command_entered':
-        this.isGoal ||=
-          event.inputId === this.inputId &&
-          event.parts.some((part) => part.type === 'text' && GOAL_COMMAND.test(part.text));
-        break;
-      case 'goal_changed':
-        this.isServed ||= this.isGoal && event.goal?.status === 'active';
-        break;
-      case 'subagent_started':
-        if (this.isServed && event.agentId) this.agentIds.add(event.agentId);
-        break;
-      case 'input_settled':
-        this.isSettled = event.inputId === this.inputId;
-    }
-
-    if (event.commandId !== undefined) return event.commandId === this.inputId;
-    if (event.agentId !== undefined) return this.agentIds.has(event.agentId);
-
-    return this.isServed || event.type === 'notice';
-  }
-
-  addText(messageId: string, text: string): void {
-    const before = messageId === this.latest.messageId ? this.latest.text : '';
-
-    this.latest = { messageId, text: before + text };
-  }
-
-  /** Takes each of its own events, after any text that came of it. */
-  count(event: SessionEvent): void {
-    if (event.type === 'usage_reported' && isRequest(event)) this.requests.push(event);
-
-    // A message that broke off gives way to its retry, even to one without text.
-    if (event.type === 'assistant_message' && !event.agentId && !event.interrupted) {
-      if (event.messageId === this.latest.messageId) this.finished = this.latest;
-      this.latest = this.finished;
-    }
-  }
-
-  result(stopReason: StopReason): TurnResult {
-    let usage = this.requests.length > 0 ? NO_TOKENS : undefined;
-    let costUsd = usage && 0;
-
-    // A sum with a gap in it would pass for the whole.
-    for (const { usage: more, costUsd: cost } of this.requests) {
-      costUsd = costUsd === undefined || cost === undefined ? undefined : costUsd + cost;
-      usage = usage &&
-        more && {
-          input: usage.input + more.input,
-          output: usage.output + more.output,
-          cacheRead: usage.cacheRead + more.cacheRead,
-          cacheWrite: usage.cacheWrite + more.cacheWrite,
-        };
-    }
-
-    return {
-      stopReason,
-      text: this.latest.text,
-      ...(usage && { usage }),
-      ...(costUsd !== undefined && { costUsd }),
-    };
-  }
+  return new Failure('no_output', message, { data: { stopReason } });
 }
 
 interface RunningTurnOptions {
   readonly receipt: Receipt;
+  readonly output?: WantedOutput;
   /** How many events may wait for a loop. */
   readonly capacity: number;
   /** Called when it may have room again. */
@@ -150,11 +69,11 @@ export class RunningTurn {
   }
 
   private end(outcome: Outcome): void {
-    if ('failure' in outcome) {
-      this.result.reject(Failure.fromInfo(outcome.failure));
-    } else {
-      const result = this.work.result(outcome.stopReason);
+    const result = this.resultOf(outcome);
 
+    if (result instanceof Failure) {
+      this.result.reject(this.withSpending(result));
+    } else {
       this.push({ type: 'done', ...result });
       this.result.resolve(result);
     }
@@ -162,6 +81,28 @@ export class RunningTurn {
     this.hasEnded = true;
     this.arrival?.resolve();
     this.options.onRoom();
+  }
+
+  private resultOf(outcome: Outcome): TurnResult | Failure {
+    if ('failure' in outcome) return Failure.fromInfo(outcome.failure);
+
+    const { output } = this.options;
+    const result = this.work.result(outcome.stopReason);
+    if (!output) return result;
+
+    return outcome.output === undefined
+      ? withoutValue(result)
+      : { ...result, output: output.valueOf(outcome.output) };
+  }
+
+  /** A turn that fails has been paid for all the same. */
+  private withSpending(failure: Failure): Failure {
+    const { usage, costUsd } = this.work.spending();
+    if (!usage) return failure;
+
+    const spent = { tokens: totalTokens(usage), ...(costUsd !== undefined && { costUsd }) };
+
+    return Failure.fromInfo({ ...failure.toInfo(), data: { ...failure.data, ...spent } });
   }
 
   private async *read(): AsyncGenerator<BerthEvent, void> {

@@ -9,7 +9,7 @@ export type CommandScript =
 export type TerminalStep = 'start' | 'kill' | 'release';
 
 /** A step throws the error, or waits for the promise first. */
-type Fault = Error | Promise<unknown>;
+export type Fault = Error | Promise<unknown>;
 
 async function suffer(fault: Fault | undefined): Promise<void> {
   if (fault instanceof Error) throw fault;

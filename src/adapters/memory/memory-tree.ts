@@ -8,7 +8,7 @@ import type { SavedText } from '../../ports/local-disk.js';
 /** Text is a text file's content; bytes are a binary file's. */
 export type FileContent = string | Uint8Array;
 
-type Entry =
+export type Entry =
   | { readonly kind: 'file'; readonly content: FileContent }
   | { readonly kind: 'link'; readonly target: string }
   | { readonly kind: 'folder' | 'other' };

@@ -101,6 +101,11 @@ export class AgentConnection {
     return this.link.description._meta?.['berth/reason'] === true;
   }
 
+  /** Whether it advertises this key of a prompt's `_meta`. Other agents would pass over it. */
+  takesTerm(key: 'berth/budget' | 'berth/outputSchema'): boolean {
+    return this.link.description._meta?.[key] === true;
+  }
+
   async initialize(capabilities: ClientCapabilities, ownVersion: string): Promise<void> {
     const reply = await this.inTime(this.greet(capabilities, ownVersion, this.versions));
     const version = versionOf(reply);

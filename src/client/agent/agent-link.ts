@@ -27,7 +27,12 @@ export interface Replies extends Pick<
   'session/set_mode': unknown;
   'session/set_config_option': unknown;
   /** It comes when the turn has ended. */
-  'session/prompt': { readonly stopReason: string };
+  'session/prompt': TurnEnd;
+}
+
+export interface TurnEnd {
+  readonly stopReason: string;
+  readonly _meta?: unknown;
 }
 
 export type Method = keyof Replies;

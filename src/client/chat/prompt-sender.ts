@@ -84,7 +84,7 @@ export class PromptSender {
     this.toldFailures.clear();
 
     try {
-      stopReason = await this.conversation.session.prompt(prompt);
+      ({ stopReason } = await this.conversation.session.prompt(prompt));
     } catch (error) {
       if (this.toldFailures.has(messageOf(error))) return;
 

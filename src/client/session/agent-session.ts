@@ -9,7 +9,7 @@ import { Failure } from '../../domain/base/failure.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { AgentConnection } from '../agent/agent-connection.js';
 import { isAbort } from '../agent/agent-errors.js';
-import type { OpenedSession } from '../agent/agent-link.js';
+import type { OpenedSession, TurnEnd } from '../agent/agent-link.js';
 import { CLIENT_LIMITS } from '../limits.js';
 import { label, textOf } from '../view/layout.js';
 import type { Update } from '../view/updates.js';
@@ -113,9 +113,9 @@ export class AgentSession {
   }
 
   /** After `cancel`, an agent that does not answer in time is no longer waited for. */
-  async prompt(prompt: ContentBlock[]): Promise<string> {
+  async prompt(prompt: ContentBlock[], _meta?: Record<string, unknown>): Promise<TurnEnd> {
     const { signal } = this.turn;
-    const givenUp = new Deferred<{ stopReason: string }>();
+    const givenUp = new Deferred<TurnEnd>();
     let unschedule: (() => void) | undefined;
 
     const unlisten = onAbort(signal, () => {
@@ -128,11 +128,15 @@ export class AgentSession {
     this.firstWords ||= label(prompt.map(textOf).join(' '));
 
     try {
-      const answer = this.connection.request('session/prompt', { sessionId: this.id, prompt });
+      const answer = this.connection.request('session/prompt', {
+        sessionId: this.id,
+        prompt,
+        ...(_meta && { _meta }),
+      });
 
-      return (await Promise.race([answer, givenUp.promise])).stopReason;
+      return await Promise.race([answer, givenUp.promise]);
     } catch (error) {
-      if (signal.aborted && isAbort(error)) return 'cancelled';
+      if (signal.aborted && isAbort(error)) return { stopReason: 'cancelled' };
 
       throw error;
     } finally {

@@ -2,7 +2,7 @@ import { isTooDeep, TOO_DEEP } from '../../domain/base/text/json.js';
 import type { Environment } from '../../ports/configuration.js';
 import type { Display, Output, TextStream } from './display.js';
 import { paintFor, type Paint } from './layout.js';
-import { reveal } from './sanitizer.js';
+import { revealInJson } from './sanitizer.js';
 
 /** A log: the agent's words go to `answers` just as they are, and all else to `progress`. */
 export class PlainDisplay implements Display {
@@ -71,5 +71,5 @@ export function jsonLine(sessionId: string, update: object): string {
     ([name, value]): [string, unknown] => [name, isTooDeep(value) ? TOO_DEEP : value],
   );
 
-  return `${reveal(JSON.stringify(Object.fromEntries(members)))}\n`;
+  return `${revealInJson(JSON.stringify(Object.fromEntries(members)))}\n`;
 }

@@ -78,3 +78,10 @@ export function reveal(text: string): string {
     (character) => `\\u${(character.codePointAt(0) ?? 0).toString(16).padStart(4, '0')}`,
   );
 }
+
+/** Does so in JSON, whose value stays the same. */
+export function revealInJson(json: string): string {
+  const escape = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+
+  return json.replace(EVERY_HIDDEN, (character) => character.split('').map(escape).join(''));
+}

@@ -7,6 +7,7 @@ import type { Tool } from '../tools/tool.js';
 import type { Fitting } from '../workspace/fit-images.js';
 import type { Workspace } from '../workspace/workspace.js';
 import type { AgentState } from './agent-state.js';
+import type { OutputDemand } from './output.js';
 
 /** What one client brings to a session. Work that it starts uses this, also after it has left. */
 export interface Client {
@@ -66,6 +67,8 @@ export interface AgentRun extends Caller {
   producedOutput?(): void;
   /** False while retries are someone else's business. */
   mayRetry?(): boolean;
+  /** What the last reply must be, if an input that was taken has an output schema. */
+  demand?(): OutputDemand | undefined;
   /** Asked before each model request. */
   shouldStop?(): boolean;
 }

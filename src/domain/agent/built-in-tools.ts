@@ -66,9 +66,11 @@ function made<Parts, Context>(
   makers: Makers<Parts, Context>,
   parts: Parts,
   context: Context,
+  { absentTools }: Workspace,
 ): Tool[] {
-  return Object.values(makers)
-    .map((make) => make(parts, context))
+  return Object.entries(makers)
+    .filter(([name]) => !absentTools?.includes(name))
+    .map(([, make]) => make(parts, context))
     .filter((tool) => tool !== undefined);
 }
 
@@ -77,7 +79,7 @@ export function builtInTools(parts: SessionParts): ToolSource {
   const { commands, clock, limits } = parts;
 
   return {
-    tools: (workspace) => made(FOR_EVERY_AGENT, parts, workspace),
+    tools: (workspace) => made(FOR_EVERY_AGENT, parts, workspace, workspace),
 
     // A cancelled command reports before its processes are gone; the next turn must not meet them.
     prepare: (signal) =>
@@ -87,5 +89,5 @@ export function builtInTools(parts: SessionParts): ToolSource {
 
 /** The further tools of the agent that the user talks to. */
 export function leadTools(parts: LeadParts, caller: Caller): Tool[] {
-  return made(FOR_THE_LEAD, parts, caller);
+  return made(FOR_THE_LEAD, parts, caller, caller.client.workspace);
 }

@@ -95,6 +95,8 @@ const OBSTACLES = {
 /** The `/goal` prompt that stays open while its goal is worked on. */
 interface Pursuit {
   readonly clientId: string;
+  /** The prompt's own, which hold beside the goal's. */
+  readonly budgetIds?: string[];
   readonly done: Deferred;
   /** How many turns running have called no tool, or ended with the same words as before. */
   idleTurns: number;
@@ -115,8 +117,19 @@ export class Goals {
     return isLive ? this.pursuit?.clientId : undefined;
   }
 
+  get budgetIds(): string[] | undefined {
+    return this.pursuit?.budgetIds;
+  }
+
   /** Makes the goal live, and resolves when it no longer is. An abort or a failure pauses it. */
-  async pursue(goal: Goal, clientId: string, signal: AbortSignal): Promise<void> {
+  async pursue(
+    goal: Goal,
+    {
+      clientId,
+      budgetIds,
+      signal,
+    }: Pick<Pursuit, 'clientId' | 'budgetIds'> & { signal: AbortSignal },
+  ): Promise<void> {
     if (this.pursuit) {
       throw new Failure(
         'session_busy',
@@ -124,7 +137,7 @@ export class Goals {
       );
     }
 
-    const pursuit = { clientId, done: new Deferred(), idleTurns: 0, isOver: false };
+    const pursuit = { clientId, budgetIds, done: new Deferred(), idleTurns: 0, isOver: false };
     this.pursuit = pursuit;
 
     const unlisten = onAbort(signal, () => this.fail(cancelled()));

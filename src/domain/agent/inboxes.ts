@@ -21,7 +21,7 @@ interface Delivery {
   readonly along?: readonly SessionEvent[];
 }
 
-export interface Message extends Pick<InboxEntry, 'source' | 'from' | 'clientId'> {
+export interface Message extends Pick<InboxEntry, 'source' | 'from' | 'clientId' | 'budgetIds'> {
   readonly text: string;
 }
 

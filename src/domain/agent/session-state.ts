@@ -6,6 +6,7 @@ import type {
   StoredEvent,
 } from '../base/events/session-event.js';
 import type { CustomPrompt, Goal, PlanEntry, Settings } from '../base/events/values.js';
+import { Budgets } from '../model/budgets.js';
 import { NOTHING_SPENT, spendingAfter } from '../model/spending.js';
 import { totalTokens } from '../model/usage.js';
 import { AwaitedCommands } from '../tools/terminal/lost-commands.js';
@@ -50,6 +51,7 @@ export class SessionState {
   knowsOfAuto = false;
   plan: PlanEntry[] = [];
   spending = NOTHING_SPENT;
+  budgets = new Budgets();
   looseEnds = new LooseEnds();
   awaitedCommands = new AwaitedCommands();
   usedKeys = new UsedKeys();
@@ -112,6 +114,7 @@ export class SessionState {
       knowsOfAuto: this.knowsOfAuto || undefined,
       plan,
       spending,
+      budgets: this.budgets.save(),
       rewinds,
       encodings: [...this.encodings].map(([path, encoding]) => ({ path, encoding })),
       agents: this.agents.filter((agent) => !forgotten.has(agent)).map((agent) => agent.save()),
@@ -162,6 +165,7 @@ export class SessionState {
     this.knowsOfAuto = saved.knowsOfAuto ?? false;
     this.plan = saved.plan;
     this.spending = saved.spending;
+    this.budgets = new Budgets(saved.budgets);
     this.rewinds = saved.rewinds;
     this.looseEnds = new LooseEnds(saved.looseEnds);
     this.awaitedCommands = new AwaitedCommands(saved.awaitedCommands);
@@ -181,6 +185,7 @@ export class SessionState {
     if (event.type === 'input_discarded' && event.hidden) this.hide(agent, event.entryIds);
     if (this.bearsOnFiles(event)) this.history.changedUpTo = event.seq;
 
+    this.budgets.apply(event, agent.inbox);
     agent.apply(event);
     if (event.type === 'subagent_ended') this.main.conversation.heed(event.outcome);
     this.looseEnds.apply(event);

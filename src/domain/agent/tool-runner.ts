@@ -30,6 +30,7 @@ import type { PlannedCall } from './planned-call.js';
 import type { SessionState } from './session-state.js';
 
 interface ToolRunnerDependencies {
+  readonly sessionId: string;
   readonly state: SessionState;
   readonly gate: PermissionGate;
   readonly interactions: PendingInteractions;
@@ -497,9 +498,11 @@ export class ToolRunner {
     };
 
     const context: ToolContext = {
+      sessionId: this.dependencies.sessionId,
       callId,
       agentId: agent.id,
       clientId,
+      budgetIds: state.budgets.idsOf(agent.id),
       workspace,
       signal,
       clock,

@@ -28,6 +28,8 @@ interface LoopResult {
   readonly stopReason: StopReason;
   /** The text of the last reply. */
   readonly text: string;
+  /** The JSON of the value that was demanded. */
+  readonly output?: string;
 }
 
 const STOP_REASONS = { length: 'max_tokens', refusal: 'refusal' } as const;
@@ -80,9 +82,13 @@ export class TurnLoop {
 
         if (hasInput(run)) continue;
 
+        const demand = run.demand?.();
+        const output = demand && (await demand.take(text, run.recorder, run.signal));
+        if (demand && (output === undefined || hasInput(run))) continue;
+
         run.sealed?.();
 
-        return { stopReason: 'end_turn', text };
+        return { stopReason: 'end_turn', text, output };
       }
     }
 
@@ -101,6 +107,8 @@ export class TurnLoop {
     state.main.conversation.requireOpen();
     agent.conversation.requireOpen();
 
+    const demand = run.demand?.();
+
     return modelStep.run({
       cacheKey: agent.id ?? sessionId,
       conversation: agent.conversation,
@@ -109,6 +117,8 @@ export class TurnLoop {
       tools: this.toolsOf(run),
       recorder,
       signal,
+      purse: state.budgets.purseOf(state.budgets.idsOf(agent.id)),
+      isAnswer: demand && ((text) => demand.isMetBy(text, signal)),
       mayRetry: () => run.mayRetry?.() ?? true,
       onOutput: () => run.producedOutput?.(),
     });
@@ -132,6 +142,7 @@ export class TurnLoop {
       extras: notes.filter(({ tool }) => !tool || isOffered(tool)),
       arriving: run.agent.inbox.entries,
       refresh: isFirst,
+      keepsPlan: settings.mode === 'plan' && !isOffered('exit_plan_mode'),
       warn: (title) =>
         run.recorder.emit({ type: 'notice', notice: { severity: 'warning', title } }),
     });
@@ -152,9 +163,15 @@ export class TurnLoop {
   }
 
   private plan(run: AgentRun, calls: readonly ToolCallBlock[], wasCut = false): PlannedCall[] {
-    const context = { tools: this.toolsOf(run), workspace: run.client.workspace, wasCut };
+    const { workspace } = run.client;
+    const offered = this.toolsOf(run);
+    const known = this.dependencies.toolbox.known(workspace, run.ownTools);
 
-    return calls.map((call) => planCall(call, context));
+    return calls.map((call) => {
+      const named = known.find(({ name }) => name === call.name && (run.mayUse?.(name) ?? true));
+
+      return planCall(call, { tools: named ? [named] : offered, workspace, wasCut });
+    });
   }
 
   private toolsOf(run: AgentRun): Tool[] {

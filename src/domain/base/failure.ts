@@ -1,7 +1,7 @@
 import type { FailureInfo, Outcome } from './events/values.js';
 
 /** The codes that callers act on. Adapters may use further ones, which are only shown. */
-type KnownCode =
+export type KnownCode =
   | 'invalid_input'
   | 'resource_not_file'
   | 'unknown_session'

@@ -111,6 +111,8 @@ const MODEL_LIMITS = {
   modelRetryWaitSeconds: 600,
   /** Times that a model is asked again after an empty or repeating reply, or a call written as text. */
   emptyReplyRetries: 2,
+  /** Times that a model is asked again after an answer that does not fit the prompt's output schema. */
+  outputRetries: 3,
   /** Characters for which a reply may repeat one passage. Code gets 4 times as many, numbers 16. */
   repeatedCharacters: 16_000,
   /** Characters in one reply, thinking and arguments included. A longer one is stopped. */

@@ -10,10 +10,13 @@ import type {
 import { reasonOf, sleep, withChildAbort } from '../base/async.js';
 import type { Channel } from '../base/events/messages.js';
 import type { Recorder } from '../base/events/recorder.js';
+import type { EventOf } from '../base/events/session-event.js';
 import { Failure } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import { oneLine } from '../base/text/cut.js';
 import type { Redactor } from '../base/text/redactor.js';
+import type { Purse } from './budgets.js';
+import { fixedTokens, messageTokens, piecesTokens, sum } from './context/tokens.js';
 import { Repetition } from './repetition.js';
 import { ThinkTags, withThinkingApart } from './think-tags.js';
 import { ChargedFailure, usageEvent } from './usage.js';
@@ -36,6 +39,8 @@ export interface ModelWork {
   readonly signal: AbortSignal;
   /** False while someone else is in charge of retries. */
   readonly mayRetry: () => boolean;
+  /** Absent for work without a budget. */
+  readonly purse?: Purse;
 }
 
 export function warn(recorder: Recorder, title: string, description: string): void {
@@ -117,16 +122,48 @@ export async function withinCredit<T>(
   }
 }
 
-/** Counts what a reply had cost by the time that it failed. */
-export async function countingLoss<T>(
-  { recorder }: ModelWork,
+function requestTokens(request: ModelRequest): number {
+  return fixedTokens(request) + sum(request.messages, messageTokens);
+}
+
+/** What a request took, and what that takes from the budgets of its work. */
+export function usageOf(
+  { purse }: ModelWork,
   info: ModelInfo,
-  reply: Promise<T>,
+  request: ModelRequest,
+  reply: Partial<ModelReply>,
+): EventOf<'usage_reported'> {
+  const event = usageEvent(info, reply);
+  if (!purse) return event;
+
+  const output = reply.blocks ? piecesTokens(reply.blocks) : 0;
+
+  return purse.charge(event, info, { input: requestTokens(request), output });
+}
+
+/**
+ * The way of every attempt at a request. It is made only within the budget, and what it had cost by
+ * the time that it failed is counted.
+ */
+export async function metered<T>(
+  work: ModelWork,
+  info: ModelInfo,
+  request: ModelRequest,
+  attempt: (onOutput: () => void) => Promise<T>,
 ): Promise<T> {
+  const { recorder, purse } = work;
+  const reply = { hasBegun: false };
+
+  purse?.check(info);
+
   try {
-    return await reply;
+    return await attempt(() => (reply.hasBegun = true));
   } catch (error) {
-    if (error instanceof ChargedFailure) await recorder.record([usageEvent(info, error.charge)]);
+    if (error instanceof ChargedFailure) {
+      await recorder.record([usageOf(work, info, request, error.charge)]);
+    } else if (purse && reply.hasBegun) {
+      await recorder.record([{ ...usageOf(work, info, request, {}), isLost: true }]);
+    }
 
     throw error;
   }
@@ -223,10 +260,14 @@ export async function askOnTheSide(
   const { limits, redactor } = dependencies;
   const reply = await withinCredit(request, (asked) =>
     withRetries(dependencies, work, () =>
-      countingLoss(work, info, readReply({ model, request: asked, limits, redactor, signal })),
+      metered(work, info, asked, (onOutput) => {
+        const onDelta = (): Promise<void> => Promise.resolve().then(onOutput);
+
+        return readReply({ model, request: asked, limits, redactor, signal, onDelta });
+      }),
     ),
   );
-  await recorder.record([usageEvent(info, reply)]);
+  await recorder.record([usageOf(work, info, request, reply)]);
 
   if (reply.stop === 'refusal') {
     const why = reply.reason ? ` (${oneLine(redactor.text(reply.reason), 500)})` : '';

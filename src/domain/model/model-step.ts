@@ -6,13 +6,14 @@ import type { Settings } from '../base/events/values.js';
 import type { LearnedLimits } from '../base/events/saved-state.js';
 import { Failure } from '../base/failure.js';
 import { smallWindow } from '../setup/small-window.js';
+import type { Purse } from './budgets.js';
 import { Compaction } from './compaction.js';
 import { buildRequest, type BuiltRequest, windowOf } from './context/request.js';
 import { contextTokens, formatTokens, piecesTokens } from './context/tokens.js';
 import {
-  countingLoss,
+  metered,
   type ModelDependencies,
-  replyText,
+  usageOf,
   warn,
   withinCredit,
   withRetries,
@@ -20,7 +21,7 @@ import {
 import { statedWindow } from './remedies.js';
 import { showReply, type StreamedReply, type StreamWork } from './show-reply.js';
 import { flawIn, type RecoveryWork, StepRecovery } from './step-recovery.js';
-import { inputTokens, seemsCut, totalTokens, usageEvent } from './usage.js';
+import { inputTokens, seemsCut, totalTokens } from './usage.js';
 
 /** How long the first reply's usage waits for a local server to name its window. */
 const WAIT_AFTER_REPLY_MS = 250;
@@ -32,6 +33,7 @@ interface Asker {
   readonly model: ModelPort;
   readonly settings: Settings;
   readonly signal: AbortSignal;
+  readonly purse?: Purse;
 }
 
 /** What their servers say of a session's models, asked for when it delays the user least. */
@@ -47,8 +49,11 @@ class ServedModels {
   }
 
   /** Whether the request might overflow a window that is not known yet. Some servers cut it silently. */
-  mustAskBefore({ settings }: Asker, requestTokens: number): boolean {
+  mustAskBefore({ settings, purse }: Asker, requestTokens: number): boolean {
     const { model: id } = settings;
+
+    // Only its server may know its prices.
+    if (purse?.needsPrices && !this.known.has(id)) return true;
 
     return requestTokens > SMALL_REQUEST_TOKENS && !this.known.has(id) && !this.settled.has(id);
   }
@@ -79,6 +84,8 @@ const LEAST_OUTPUT_TOKENS = 4096;
 
 export interface Step extends StreamWork, RecoveryWork {
   readonly cacheKey: string;
+  /** Whether a text is the answer that was asked for, however much it looks like a call. */
+  readonly isAnswer?: (text: string) => Promise<boolean>;
 }
 
 export interface StepResult {
@@ -150,8 +157,9 @@ export class ModelStep {
       }
 
       const flaw = flawIn(reply, request);
+      const text = blocks.map((block) => (block.type === 'text' ? block.text : '')).join('');
 
-      if (!flaw) return { calls, stop: reply.stop, text: replyText(reply) };
+      if (!flaw || (await step.isAnswer?.(text))) return { calls, stop: reply.stop, text };
 
       await recovery.afterFlaw(flaw);
     }
@@ -164,7 +172,14 @@ export class ModelStep {
       request,
       (asked) =>
         withRetries(dependencies, step, () =>
-          countingLoss(step, info, showReply(dependencies, step, asked)),
+          metered(step, info, asked, (noteOutput) => {
+            const onOutput = (): void => {
+              noteOutput();
+              step.onOutput();
+            };
+
+            return showReply(dependencies, { ...step, onOutput }, asked);
+          }),
         ),
       (tokens) => {
         if (!this.isFirstTime(step, 'low credit')) return;
@@ -199,6 +214,9 @@ export class ModelStep {
       return this.prepare(step, recovery);
     }
 
+    // A summary that the budget refuses would count as failed, and put the next one off.
+    step.purse?.check(built.info);
+
     if (!recovery.hasOverflowed && (await compaction.ifNearlyFull())) {
       built = this.build(step, recovery.assumed);
       size = contextTokens(step.conversation, built.request);
@@ -231,7 +249,7 @@ export class ModelStep {
     await this.served.afterReply(step);
 
     const info = this.served.infoOf(step);
-    const event = { ...usageEvent(info, reply), model: request.model };
+    const event = { ...usageOf(step, info, request, reply), model: request.model };
     const { usage } = event;
     const isMeasured = usage && inputTokens(usage) > 0;
     const used = isMeasured

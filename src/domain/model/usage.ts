@@ -52,7 +52,7 @@ export function usageEvent(info: ModelInfo, reply: Charge): EventOf<'usage_repor
   return { ...event, usage, ...(cost !== undefined && { costUsd: cost }) };
 }
 
-function costOf(info: ModelInfo, usage: TokenUsage, reply: Charge): number | undefined {
+export function costOf(info: ModelInfo, usage: TokenUsage, reply: Charge): number | undefined {
   const { serviceTier: tier, contextTokens = totalTokens(usage) } = reply;
   // The usage of a continued reply counts its prompt more than once.
   const prompt = contextTokens - usage.output;

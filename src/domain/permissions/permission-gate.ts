@@ -25,10 +25,16 @@ type PolicyAnswer = 'allow' | 'deny' | 'ask' | undefined;
 
 /** An embedder's say on each access that rules and plan mode do not refuse. Undefined abstains. */
 export type PermissionPolicy = (request: {
+  readonly sessionId: string;
   readonly tool: string;
   readonly access: Access;
   readonly mode: Mode;
 }) => PolicyAnswer | Promise<PolicyAnswer>;
+
+/** The policy, as one session asks it. */
+type SessionPolicy = (
+  request: Omit<Parameters<PermissionPolicy>[0], 'sessionId'>,
+) => ReturnType<PermissionPolicy>;
 
 interface CallOptions {
   readonly toolName: string;
@@ -44,7 +50,7 @@ interface CallOptions {
 /** What the session gives a call to be judged by. */
 interface SessionRules {
   readonly grants: GrantStorePort;
-  readonly policy: PermissionPolicy | undefined;
+  readonly policy: SessionPolicy | undefined;
   /** The rule that denies this tool altogether. */
   readonly ban: Rule | undefined;
   /** Whether an ask rule is about every use of this tool. */
@@ -288,7 +294,7 @@ interface PermissionGateOptions {
   readonly keptOutput?: string;
   /** Where the user's own skills are, whose files are read unasked too. */
   readonly skillFolders?: readonly string[];
-  readonly policy?: PermissionPolicy;
+  readonly policy?: SessionPolicy;
 }
 
 /** Decides for one session what tools may do, by its mode, the rules and the user's answers. */
@@ -320,12 +326,17 @@ export class PermissionGate {
     return new CallGate(call, {
       grants,
       policy,
-      ban: this.rules.deny.find((rule) => !rule.pattern && namesTool(rule, call.toolName)),
+      ban: this.banOf(call.toolName),
       asksAlways: this.rules.ask.some(
         (rule) => (!rule.pattern || rule.pattern.type === 'name') && namesTool(rule, call.toolName),
       ),
       rules: () => this.rulesIn(call.workspace),
     });
+  }
+
+  /** The deny rule against every use of a tool. */
+  banOf(toolName: string): Rule | undefined {
+    return this.rules.deny.find((rule) => !rule.pattern && namesTool(rule, toolName));
   }
 
   /** The deny rule against one skill or one kind of subagent. */

@@ -6,6 +6,11 @@ export interface Resident {
   destroy(): Promise<void>;
 }
 
+/** Several residencies may share one, and so one limit. */
+export interface PlaceCount {
+  taken: number;
+}
+
 /** The sessions that one process holds open. It never evicts one to make room for another. */
 export class Residency<T extends Resident> {
   private readonly residents = new Map<string, T>();
@@ -13,7 +18,10 @@ export class Residency<T extends Resident> {
   private readonly places = new Set<string>();
   private readonly operations = new KeyedSequencer();
 
-  constructor(private readonly onReplacementError: (error: unknown) => void) {}
+  constructor(
+    private readonly onReplacementError: (error: unknown) => void,
+    private readonly count: PlaceCount = { taken: 0 },
+  ) {}
 
   get sessionIds(): string[] {
     return [...this.places];
@@ -43,7 +51,7 @@ export class Residency<T extends Resident> {
 
       return resident;
     } catch (error) {
-      this.places.delete(sessionId);
+      this.free(sessionId);
       throw error;
     }
   }
@@ -52,12 +60,14 @@ export class Residency<T extends Resident> {
     try {
       await this.destroyResident(sessionId);
     } finally {
-      this.places.delete(sessionId);
+      this.free(sessionId);
     }
   }
 
   private reserve(sessionId: string, limit: number): void {
-    if (!this.places.has(sessionId) && this.places.size >= limit) {
+    if (this.places.has(sessionId)) return;
+
+    if (this.count.taken >= limit) {
       throw new Failure(
         'capacity',
         `${limit} sessions are open, which is the limit. Close one, or raise limits.residentSessions in config.json.`,
@@ -66,6 +76,11 @@ export class Residency<T extends Resident> {
     }
 
     this.places.add(sessionId);
+    this.count.taken += 1;
+  }
+
+  private free(sessionId: string): void {
+    if (this.places.delete(sessionId)) this.count.taken -= 1;
   }
 
   private async destroyResident(sessionId: string): Promise<void> {

@@ -22,7 +22,7 @@ import type { Session } from '../session/session.js';
 import { GuardedStore } from './guarded-store.js';
 import type { Opening, RequestChecker } from './opening.js';
 import { requireSession } from './ownership.js';
-import { type Resident, Residency } from './residency.js';
+import { type PlaceCount, type Resident, Residency } from './residency.js';
 import { ResidentHandle } from './resident-handle.js';
 import { SessionOpener, type LoadedSession } from './session-opener.js';
 import { usedSessions } from './used-sessions.js';
@@ -46,6 +46,7 @@ export interface RuntimeDependencies {
   readonly redactor: Redactor;
   /** What becomes of running work when a session's last client leaves. */
   readonly unattendedWork: 'abort' | 'finish';
+  readonly places?: PlaceCount;
 }
 
 type Findings = Pick<LoadedSession, 'notices' | 'missingRecords'>;
@@ -74,7 +75,7 @@ export class Runtime implements RuntimePort {
   private isDisposed = false;
 
   constructor(private readonly dependencies: RuntimeDependencies) {
-    this.residency = new Residency((error) => this.logDisposal(error));
+    this.residency = new Residency((error) => this.logDisposal(error), dependencies.places);
     this.limits = dependencies.limits;
     this.store = new GuardedStore(dependencies.store, dependencies.clock, () => this.limits);
     this.opener = new SessionOpener(this.store, dependencies.clock);

@@ -1,5 +1,6 @@
 import type { Admission, Submission } from '../../ports/runtime.js';
 import { type Client, fittingFor } from '../agent/agent-run.js';
+import type { Goals } from '../agent/goals.js';
 import type { Inboxes } from '../agent/inboxes.js';
 import type { Journal } from '../agent/journal.js';
 import type { SessionState } from '../agent/session-state.js';
@@ -13,6 +14,7 @@ import { Failure, isFailure } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import { Recent } from '../base/recent.js';
 import type { Redactor } from '../base/text/redactor.js';
+import { requirePrices } from '../model/budgets.js';
 import type { PermissionGate } from '../permissions/permission-gate.js';
 import { parseFileUri, decodeOnce } from '../workspace/file-uri.js';
 import { fitOrNote, type Fitting, scaleNote } from '../workspace/fit-images.js';
@@ -30,6 +32,7 @@ interface IntakeDependencies {
   readonly submissions: Submissions;
   readonly inboxes: Inboxes;
   readonly turns: Turns;
+  readonly goals: Pick<Goals, 'pursuer'>;
   readonly registry: CommandRegistry;
   readonly commands: UserCommands;
   readonly gate: PermissionGate;
@@ -202,14 +205,18 @@ export class Intake {
     sender: Client,
     signal: AbortSignal,
   ): Promise<Admission> {
-    const { journal, turns, registry, commands } = this.dependencies;
-    const { inputId, isSteering, key, needsPermission = false } = submission;
+    const { state, journal, turns, registry, commands } = this.dependencies;
+    const { inputId, isSteering, key, budget, needsPermission = false } = submission;
+
+    if (budget?.usd !== undefined) {
+      requirePrices(budget, await sender.model.inspect(state.settings.model, signal));
+    }
 
     const { parts, notices } = submission.parts.some((part) => part.type !== 'text')
       ? await abortable(this.withAttachments(submission.parts, sender, signal), signal)
       : { parts: submission.parts, notices: [] };
 
-    const entered = { inputId, parts, key, sender, signal, needsPermission };
+    const entered = { inputId, parts, key, budget, sender, signal, needsPermission };
     const text = submission.literal ? '' : openingOf(parts);
 
     if (submission.onlyIfRunning && turns.phase !== 'taking_input') return 'not_running';
@@ -222,7 +229,9 @@ export class Intake {
       // The line is stored before it runs, and may hold a secret.
       if (learnSecrets) await abortable(learnSecrets(), signal);
 
-      return this.command(() => commands.startShell(entered, text.replace(SHELL_COMMAND, '')));
+      return this.command(submission, () =>
+        commands.startShell(entered, text.replace(SHELL_COMMAND, '')),
+      );
     }
 
     if (registry.mayNameUserCommand(text) && (await abortable(registry.refresh(), signal))) {
@@ -235,12 +244,13 @@ export class Intake {
     const { command, args = '' } = registry.find(text) ?? {};
 
     if (command && 'run' in command) {
-      return this.command(() => commands.startAction(entered, command, args));
+      return this.command(submission, () => commands.startAction(entered, command, args));
     }
 
     const expansion = command && (await expand(command, args, commands.contextFor(entered)));
 
     const given = typeof expansion === 'object' ? await this.split(expansion, entered) : undefined;
+    const note = submission.outputSchema === undefined ? undefined : await this.demand(submission);
     const { clientId } = sender;
 
     return this.queue({
@@ -251,7 +261,28 @@ export class Intake {
       clientId,
       isSteering,
       key,
+      budget,
+      note,
     });
+  }
+
+  /** Holds the input to its output schema. Resolves to what the model is told of that. */
+  private async demand({ inputId, outputSchema = {}, checkOutput }: Submission): Promise<string> {
+    const { submissions, goals, limits } = this.dependencies;
+    const { OutputDemand } = await import('../agent/output.js');
+    const check = checkOutput ?? (await import('../tools/json-schema.js')).checkerOf(outputSchema);
+    const demand = new OutputDemand(outputSchema, check, limits.outputRetries);
+
+    if (goals.pursuer) {
+      throw new Failure(
+        'invalid_input',
+        'A prompt with an output schema cannot join the work on a goal. Use /goal pause first.',
+      );
+    }
+
+    submissions.setDemand(inputId, demand);
+
+    return demand.instruction;
   }
 
   /** The images of an expansion are treated as if the user had attached them. */
@@ -288,7 +319,17 @@ export class Intake {
   }
 
   /** One that runs beside a turn starts none. */
-  private async command(start: () => Promise<void>): Promise<Admission> {
+  private async command(
+    { outputSchema }: Submission,
+    start: () => Promise<void>,
+  ): Promise<Admission> {
+    if (outputSchema !== undefined) {
+      throw new Failure(
+        'invalid_input',
+        'This command gives no value, so it cannot have an output schema. Send a prompt for the model.',
+      );
+    }
+
     const isBesideTurn = this.dependencies.turns.isOpen;
 
     await start();

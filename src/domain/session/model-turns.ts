@@ -5,12 +5,14 @@ import type { Continuation } from '../agent/loose-ends.js';
 import type { SessionState } from '../agent/session-state.js';
 import type { Subscriptions } from '../agent/subscriptions.js';
 import type { TurnLoop } from '../agent/turn-loop.js';
-import type { StopReason } from '../base/events/values.js';
+import type { InboxEntry } from '../base/events/messages.js';
+import type { Outcome } from '../base/events/values.js';
 import { type Failure } from '../base/failure.js';
+import { budgetIdsOf } from '../model/budgets.js';
 import type { Tool } from '../tools/tool.js';
 import type { TurnObserver, TurnStarter, Work } from './inbox-resume.js';
 import type { Submissions } from './submissions.js';
-import type { Turn, Turns } from './turns.js';
+import type { Turn, TurnPlan, Turns } from './turns.js';
 
 interface ModelTurnsDependencies {
   readonly state: SessionState;
@@ -37,12 +39,12 @@ export class ModelTurns implements TurnStarter {
   }
 
   findWork(retry: boolean): Work | undefined {
-    const { state, turns, goals } = this.dependencies;
+    const { turns, goals } = this.dependencies;
 
     if (turns.isBusy) return undefined;
     if (turns.phase === 'suspended') return this.clientFor('continuation') && 'continuation';
     if (this.clientFor('prompt')) return 'prompt';
-    if (retry || !state.main.inbox.isEmpty) return this.clientFor('inbox') && 'inbox';
+    if (retry || this.affordableEntries().length > 0) return this.clientFor('inbox') && 'inbox';
 
     return goals.pursuer ? this.clientFor('goal') && 'goal' : undefined;
   }
@@ -55,6 +57,7 @@ export class ModelTurns implements TurnStarter {
     this.latestClientId = client.clientId;
 
     const turn = turns.start({
+      budgets: this.budgetsFor(work),
       concluded: (failure) => {
         observer.concluded(failure);
         // It holds the inbox, so a live goal would otherwise wait for ever.
@@ -67,7 +70,7 @@ export class ModelTurns implements TurnStarter {
     return (failure) => turn.abort(failure);
   }
 
-  private async work(work: Work, run: AgentRun, continuation?: Continuation): Promise<StopReason> {
+  private async work(work: Work, run: AgentRun, continuation?: Continuation): Promise<Outcome> {
     const { journal, loop, goals } = this.dependencies;
 
     for (const title of this.warnings) {
@@ -76,13 +79,34 @@ export class ModelTurns implements TurnStarter {
 
     this.warnings = [];
 
-    if (work === 'goal') return goals.advance(run);
+    if (work === 'goal') return { stopReason: await goals.advance(run) };
 
-    return (await loop.run(run, continuation)).stopReason;
+    const { stopReason, output } = await loop.run(run, continuation);
+
+    return { stopReason, ...(output !== undefined && { output }) };
+  }
+
+  /** The report of work whose budget is spent starts no turn, and waits for the next. */
+  private affordableEntries(): InboxEntry[] {
+    const { main, budgets } = this.dependencies.state;
+
+    return main.inbox.entries.filter((entry) => budgets.canAfford(entry));
+  }
+
+  private budgetsFor(work: Work): TurnPlan['budgets'] {
+    const { state, goals } = this.dependencies;
+    if (work === 'goal') return { budgetIds: goals.budgetIds };
+    if (work !== 'inbox') return undefined;
+
+    // A retry has taken its entries already.
+    const entries = this.affordableEntries();
+    const budgetIds = entries.length > 0 ? budgetIdsOf(entries) : state.budgets.idsOf(undefined);
+
+    return budgetIds && { budgetIds, isAutomatic: true };
   }
 
   private runOf(turn: Turn, client: Client, work: Work, observer: TurnObserver): AgentRun {
-    const { state, journal, leadTools } = this.dependencies;
+    const { state, journal, submissions, leadTools } = this.dependencies;
     const { signal, leftovers } = turn;
     const caller = { agent: state.main, client, recorder: journal, signal, leftovers };
     let hasOutput = false;
@@ -91,6 +115,7 @@ export class ModelTurns implements TurnStarter {
       ...caller,
       ownTools: leadTools(caller),
       taking: (entryIds) => turn.take(entryIds),
+      demand: () => submissions.demandOfTurn,
       sealed: () => turn.seal(),
       mayRetry: () => work !== 'inbox' || hasOutput,
       producedOutput: () => {

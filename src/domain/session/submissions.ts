@@ -1,11 +1,12 @@
 import type { Client } from '../agent/agent-run.js';
 import { type Journal, sessionEnded } from '../agent/journal.js';
+import type { OutputDemand } from '../agent/output.js';
 import type { SessionState } from '../agent/session-state.js';
 import { cancelled } from '../base/async.js';
 import type { Recorder } from '../base/events/recorder.js';
 import type { SessionEvent } from '../base/events/session-event.js';
 import type { Outcome, WorkUsage } from '../base/events/values.js';
-import { isCancel, outcomeOf } from '../base/failure.js';
+import { Failure, isCancel, outcomeOf } from '../base/failure.js';
 
 /**
  * Where an input stands. It has a row from when it is submitted until it is settled.
@@ -32,6 +33,7 @@ interface Row {
   readonly controller: AbortController;
   phase: Phase;
   isStopped: boolean;
+  demand?: OutputDemand;
 }
 
 interface Settlement {
@@ -56,6 +58,24 @@ export class Submissions {
   get waitingSender(): Client | undefined {
     return this.rowsOf(this.state.main.inbox.entryIds).find(({ phase }) => phase === 'waiting')
       ?.sender;
+  }
+
+  /** The output schema of a prompt that the running turn answers. */
+  get demandOfTurn(): OutputDemand | undefined {
+    return this.rowsOf(this.idsIn('in_turn')).find(({ demand }) => demand)?.demand;
+  }
+
+  /** Throws if another input has one that it might share a turn with: a turn has one last reply. */
+  setDemand(inputId: string, demand: OutputDemand): void {
+    if ([...this.rows.values()].some((row) => row.demand && !row.isStopped)) {
+      throw new Failure(
+        'session_busy',
+        'Another prompt with an output schema is at work in this session. Wait for it to end.',
+        { retryable: true },
+      );
+    }
+
+    for (const row of this.rowsOf([inputId])) row.demand = demand;
   }
 
   idsIn(...phases: Phase[]): string[] {

@@ -7,7 +7,7 @@ import type { Journal } from '../agent/journal.js';
 import type { Continuation } from '../agent/loose-ends.js';
 import type { SessionState } from '../agent/session-state.js';
 import { WorkInProgress, Deferred, cancelled, reasonOf, waitAtMost } from '../base/async.js';
-import type { SessionEvent } from '../base/events/session-event.js';
+import type { EventOf, SessionEvent } from '../base/events/session-event.js';
 import type { StopReason, Outcome } from '../base/events/values.js';
 import { Failure, outcomeOf, CANCELLED } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
@@ -47,8 +47,9 @@ export interface Turn {
   abort(reason: Failure): void;
 }
 
-interface TurnPlan {
-  work(turn: Turn): Promise<StopReason>;
+export interface TurnPlan {
+  readonly budgets?: Pick<EventOf<'turn_started'>, 'budgetIds' | 'isAutomatic'>;
+  work(turn: Turn): Promise<StopReason | Outcome>;
   /** The outcome is decided, though not yet stored. */
   concluded?(failure: Failure | undefined): void;
 }
@@ -277,8 +278,13 @@ export class Turns {
     let outcome: Outcome;
 
     try {
-      await journal.record(turn.continuation ? [] : [{ type: 'turn_started', turnId }]);
-      outcome = { stopReason: await plan.work(turn) };
+      await journal.record(
+        turn.continuation ? [] : [{ type: 'turn_started', turnId, ...plan.budgets }],
+      );
+
+      const end = await plan.work(turn);
+
+      outcome = typeof end === 'string' ? { stopReason: end } : end;
     } catch (error) {
       outcome = outcomeOf(error);
     }

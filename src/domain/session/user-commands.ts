@@ -11,7 +11,7 @@ import type { Answer, InteractionRequest } from '../base/events/interactions.js'
 import type { InputKey, PromptPart } from '../base/events/messages.js';
 import { labelled, type Recorder } from '../base/events/recorder.js';
 import type { Spending } from '../base/events/saved-state.js';
-import type { Outcome } from '../base/events/values.js';
+import type { Budget, Outcome } from '../base/events/values.js';
 import { CANCELLED, Failure, outcomeOf } from '../base/failure.js';
 import type { Redactor } from '../base/text/redactor.js';
 import { usageBetween } from '../model/spending.js';
@@ -38,6 +38,7 @@ interface EnteredCommand {
   readonly inputId: string;
   readonly parts: readonly PromptPart[];
   readonly key?: InputKey;
+  readonly budget?: Budget;
   readonly sender: Client;
   /** Aborts when the command is stopped. */
   readonly signal: AbortSignal;
@@ -46,6 +47,13 @@ interface EnteredCommand {
 
 type Act = (signal: AbortSignal) => Promise<void>;
 
+/** What a program sends must not do the work of a tool that it has left out. */
+function refusalWithout(tool: string, { workspace }: Client): Failure | undefined {
+  return workspace.absentTools?.includes(tool)
+    ? new Failure('permission_denied', `This session does not have ${tool}, so this was not done.`)
+    : undefined;
+}
+
 /** Carries out the slash commands and `!commands` that need no turn of the model. */
 export class UserCommands {
   readonly work = new WorkInProgress();
@@ -53,12 +61,13 @@ export class UserCommands {
   constructor(private readonly dependencies: UserCommandsDependencies) {}
 
   contextFor(
-    { inputId, sender, signal, needsPermission }: EnteredCommand,
+    { inputId, sender, signal, needsPermission, budget }: EnteredCommand,
     recorder: Recorder = this.dependencies.journal,
   ): CommandContext {
     const { sessionId, state, redactor, toolsFor } = this.dependencies;
     const { title, settings, spending, history, main } = state;
     const caller = { ...this.callerFor(sender, signal), recorder };
+    const budgetIds = budget && [inputId];
 
     return {
       ...sender,
@@ -69,6 +78,8 @@ export class UserCommands {
       spending,
       history,
       conversation: main.conversation,
+      budgetIds,
+      purse: state.budgets.purseOf(budgetIds),
       tools: () => toolsFor(caller).map((tool) => tool.spec()),
       recorder,
       redactor,
@@ -108,7 +119,11 @@ export class UserCommands {
         arguments: JSON.stringify({ command }),
       };
       const planned = planCall(block, { tools: [shellTool], workspace: client.workspace });
-      const call = { ...planned, card: { ...planned.card, name: USER_SHELL } };
+      const refusal = needsPermission ? refusalWithout(shellTool.name, client) : undefined;
+      const action = refusal
+        ? () => ({ accesses: [], run: () => Promise.reject(refusal) })
+        : planned.action;
+      const call = { ...planned, action, card: { ...planned.card, name: USER_SHELL } };
       const recorder = labelled(journal, { commandId: entered.inputId });
       const caller = { ...this.callerFor(client, signal), recorder };
 
@@ -161,6 +176,8 @@ export class UserCommands {
   private async judgeWrite(path: string, caller: Caller): Promise<string | undefined> {
     const { toolRunner, ids } = this.dependencies;
     const name = displayPath(caller.client.workspace.cwd, path);
+    const refusal = refusalWithout('write_file', caller.client);
+    if (refusal) return refusal.message;
 
     const card: Card = {
       callId: ids.next('call'),
@@ -195,9 +212,9 @@ export class UserCommands {
     spentBefore?: Spending,
   ): Promise<void> {
     const { state, submissions, turns } = this.dependencies;
-    const { inputId, parts, key, signal } = entered;
+    const { inputId, parts, key, budget, signal } = entered;
 
-    await recorder.record([{ type: 'command_entered', inputId, parts: [...parts], key }], {
+    await recorder.record([{ type: 'command_entered', inputId, parts: [...parts], key, budget }], {
       sync: true,
     });
     submissions.move([inputId], 'run');
@@ -223,7 +240,7 @@ export class UserCommands {
 
   private async startAsTurn(entered: EnteredCommand, name: string, act: Act): Promise<void> {
     const { journal, turns } = this.dependencies;
-    const { inputId, parts, key } = entered;
+    const { inputId, parts, key, budget } = entered;
 
     while (turns.phase === 'concluded') await turns.finished();
 
@@ -236,7 +253,7 @@ export class UserCommands {
     }
 
     const entering = journal.record(
-      [{ type: 'command_entered', inputId, parts: [...parts], key }],
+      [{ type: 'command_entered', inputId, parts: [...parts], key, budget }],
       { sync: key !== undefined },
     );
 

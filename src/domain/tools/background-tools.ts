@@ -38,6 +38,7 @@ export function commandOutputTool(commands: ShellCommands, { patternWaitSeconds 
     kind: 'read',
     input: readInput,
 
+    serves: 'run_command',
     worksIn: canRunCommands,
 
     describe: ({ id, wait_for: source }) => ({
@@ -65,6 +66,7 @@ export function stopCommandTool(commands: ShellCommands): Tool {
     kind: 'other',
     input,
 
+    serves: 'run_command',
     worksIn: canRunCommands,
     describe: ({ id }) => ({ title: `Stop ${id}` }),
 

@@ -18,11 +18,14 @@ import type { ExcerptSize, KeptOutputs } from './kept-output.js';
 
 /** What one call of a tool can use. */
 export interface ToolContext {
+  readonly sessionId: string;
   readonly callId: string;
   /** The subagent that makes the call, if any. */
   readonly agentId?: string;
   /** The client whose work this is. */
   readonly clientId?: string;
+  /** The budgets of that work. */
+  readonly budgetIds?: string[];
   readonly workspace: Workspace;
   readonly signal: AbortSignal;
   readonly clock: ClockPort;
@@ -114,6 +117,8 @@ export interface ToolCall {
 
 export interface Tool {
   readonly name: string;
+  /** The tool without which it is of no use. */
+  readonly serves?: string;
   readonly kind: ToolKind;
   /** Whether neighbouring calls may run side by side. */
   readonly parallel: boolean;
@@ -138,6 +143,7 @@ interface ToolDescription<Input> {
   /** What the model is told of `input`, if that cannot describe itself. */
   readonly parameters?: ToolSpec['parameters'];
 
+  readonly serves?: string;
   worksIn?(workspace: Workspace): boolean;
   describe(input: Input, workspace: Workspace): CallDescription;
 }
@@ -204,6 +210,7 @@ export function defineTool<Input>(definition: ToolDefinition<Input>): Tool {
     kind,
     parallel: definition.parallel ?? false,
     spec,
+    serves: definition.serves,
     worksIn: (workspace) => definition.worksIn?.(workspace) ?? true,
 
     call(input, workspace) {

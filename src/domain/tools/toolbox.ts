@@ -23,14 +23,17 @@ export interface ToolSource {
 export class Toolbox {
   private firstWindow: number | undefined;
 
-  constructor(private readonly sources: readonly ToolSource[]) {}
+  constructor(
+    private readonly sources: readonly ToolSource[],
+    private readonly isBanned: (name: string) => boolean,
+  ) {}
 
   async prepare(signal: AbortSignal, workspace: Workspace): Promise<void> {
     for (const source of this.sources) await source.prepare?.(signal, workspace);
   }
 
   /** Of several tools with one name, the last stands. */
-  offered(workspace: Workspace, ownTools: readonly Tool[]): Tool[] {
+  known(workspace: Workspace, ownTools: readonly Tool[]): Tool[] {
     const tools = [
       ...ownTools,
       ...this.sources.flatMap((source) => source.tools?.(workspace) ?? []),
@@ -38,6 +41,19 @@ export class Toolbox {
     const byName = new Map(tools.map((tool) => [tool.name, tool]));
 
     return [...byName.values()].filter((tool) => tool.worksIn(workspace));
+  }
+
+  /** Those that can be used. A call of another is still told what stands in its way. */
+  offered(workspace: Workspace, ownTools: readonly Tool[]): Tool[] {
+    const { absentTools = [], unanswerableTools = [] } = workspace;
+    const isRuledOut = (name: string): boolean => absentTools.includes(name) || this.isBanned(name);
+
+    return this.known(workspace, ownTools).filter(
+      ({ name, serves }) =>
+        !this.isBanned(name) &&
+        !unanswerableTools.includes(name) &&
+        !(serves && isRuledOut(serves)),
+    );
   }
 
   /** Only the first window counts, since a list that was cut anew would be told a second time. */

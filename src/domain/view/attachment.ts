@@ -1,5 +1,5 @@
 import type { DialogPort } from '../../ports/dialog.js';
-import type { Admission, Repeat, SessionHandle } from '../../ports/runtime.js';
+import type { Admission, Repeat, SessionHandle, Terms } from '../../ports/runtime.js';
 import type { EditorCapabilities, UpdateSink } from '../../ports/update-sink.js';
 import { cancelled } from '../base/async.js';
 import type { InputKey, PromptPart } from '../base/events/messages.js';
@@ -21,6 +21,8 @@ export interface SessionView {
 
 export interface PromptEnd {
   readonly stopReason: StopReason;
+  /** The JSON of the value that its output schema asked for. */
+  readonly output?: string;
   readonly usage?: WorkUsage;
 }
 
@@ -70,16 +72,16 @@ export class Attachment {
   }
 
   /** Settles after the prompt's last update has been delivered. `signal` cancels it alone. */
-  prompt(parts: readonly PromptPart[], signal: AbortSignal): Promise<PromptEnd> {
+  prompt(parts: readonly PromptPart[], signal: AbortSignal, terms?: Terms): Promise<PromptEnd> {
     const { session, presenter, window, linkSource } = this.dependencies;
 
     const run = async (): Promise<PromptEnd> => {
-      const receipt = session.submit({ parts }, { signal, linkSource });
+      const receipt = session.submit({ parts, ...terms }, { signal, linkSource });
       const outcome = await receipt.outcome;
 
       if ('failure' in outcome) throw Failure.fromInfo(outcome.failure);
 
-      return { stopReason: outcome.stopReason, usage: receipt.usage() };
+      return { ...outcome, usage: receipt.usage() };
     };
 
     return window ? window.around(run, () => presenter.flush(), signal) : run();
@@ -95,6 +97,7 @@ export class Attachment {
     parts: readonly PromptPart[],
     key: InputKey | undefined,
     signal: AbortSignal,
+    terms?: Terms,
   ): Promise<string> {
     const { session, linkSource } = this.dependencies;
     let after: Promise<void> | undefined;
@@ -102,7 +105,7 @@ export class Attachment {
     for (;;) {
       const { nextTurnEnd } = session;
       const receipt = session.submit(
-        { parts, key },
+        { parts, key, ...terms },
         { signal, linkSource, after, isAcknowledged: true },
       );
 

@@ -5,6 +5,7 @@ import type {
   RuntimeClient,
   RuntimePort,
   SessionHandle,
+  Terms,
 } from '../../ports/runtime.js';
 import {
   abortable,
@@ -48,6 +49,7 @@ export interface OpenOptions {
 interface SubmitOptions {
   /** Names this submission across its retries. */
   readonly key?: string;
+  readonly terms?: Terms;
   /** Cancels it until it is stored. */
   readonly signal: AbortSignal;
 }
@@ -98,10 +100,11 @@ export class Connection {
     sessionId: string,
     parts: readonly PromptPart[],
     signal: AbortSignal,
+    terms?: Terms,
   ): Promise<PromptEnd> {
     try {
       return await this.startInOrder(sessionId, signal, (attachment) =>
-        attachment.prompt(parts, signal),
+        attachment.prompt(parts, signal, terms),
       );
     } catch (error) {
       if (isFailure(error, 'cancelled')) return { stopReason: 'cancelled' };
@@ -117,14 +120,15 @@ export class Connection {
   submit(
     sessionId: string,
     parts: readonly PromptPart[],
-    { key, signal }: SubmitOptions,
+    { key, terms, signal }: SubmitOptions,
   ): Promise<Acknowledgement> {
+    const message = terms ? { parts, terms } : parts;
     const inputKey =
-      key === undefined ? undefined : { id: digest(key), content: digest(JSON.stringify(parts)) };
+      key === undefined ? undefined : { id: digest(key), content: digest(JSON.stringify(message)) };
 
     const start = (): Promise<Acknowledgement> =>
       this.startInOrder(sessionId, signal, async (attachment) => ({
-        messageId: await attachment.submit(parts, inputKey, signal),
+        messageId: await attachment.submit(parts, inputKey, signal, terms),
       }));
 
     if (!inputKey) return start();

@@ -53,6 +53,12 @@ export interface Workspace {
   readonly mcp?: McpSetup;
   /** Allow rules that its client adds to the configured ones. */
   readonly allow?: readonly string[];
+  /** The built-in tools that an embedder has left out. */
+  readonly absentTools?: readonly string[];
+  /** The tools that need an answer which its client cannot give. */
+  readonly unanswerableTools?: readonly string[];
+  /** The project's instructions, skills, commands and subagents are not read. */
+  readonly ignoresProject?: boolean;
 }
 
 export function canRunCommands({ terminal, disk }: Workspace): boolean {

@@ -13,7 +13,7 @@ import {
   serverOver,
   type Wire,
 } from '../link.js';
-import { parseSteering, STEERING_METHOD, toPromptParts } from '../prompts.js';
+import { parseSteering, STEERING_METHOD, toOutput, toPromptParts, toTerms } from '../prompts.js';
 import { forkOf, SessionRequests, withdrawalOf } from '../session-requests.js';
 import { authMethods, SignIn } from '../sign-in.js';
 import { toUsage } from '../updates.js';
@@ -174,14 +174,15 @@ async function prompt(
   { connection, withoutModel }: Client,
   request: Request<acp.PromptRequest>,
 ): Promise<acp.PromptResponse> {
-  const { sessionId, prompt: blocks } = request.params;
+  const { sessionId, prompt: blocks, _meta } = request.params;
   const parts = toPromptParts(blocks);
+  const terms = toTerms(_meta);
 
   if (withoutModel.has(sessionId)) await withoutModel.giveModel(sessionId, request.signal);
 
-  const { stopReason, usage } = await connection.prompt(sessionId, parts, withdrawalOf(request));
+  const end = await connection.prompt(sessionId, parts, withdrawalOf(request), terms);
 
-  return { stopReason, ...toUsage(usage) };
+  return { stopReason: end.stopReason, ...toUsage(end.usage), ...toOutput(end) };
 }
 
 async function reopen(

@@ -21,7 +21,7 @@ import {
   serverOver,
   type Wire,
 } from '../link.js';
-import { parseSteering, STEERING_METHOD, toPromptParts } from '../prompts.js';
+import { parseSteering, STEERING_METHOD, toPromptParts, toTerms } from '../prompts.js';
 import { forkOf, SessionRequests, withdrawalOf } from '../session-requests.js';
 import { authMethods, SignIn } from '../sign-in.js';
 import { type Cancellable, Cancellables } from './cancellables.js';
@@ -170,8 +170,12 @@ function prompt(
   { connection }: Client,
   request: Request<acp.PromptRequest>,
 ): Promise<acp.PromptResponse> {
-  const { sessionId, prompt: blocks, idempotencyKey } = request.params;
-  const options = { key: idempotencyKey ?? undefined, signal: withdrawalOf(request) };
+  const { sessionId, prompt: blocks, idempotencyKey, _meta } = request.params;
+  const options = {
+    key: idempotencyKey ?? undefined,
+    terms: toTerms(_meta),
+    signal: withdrawalOf(request),
+  };
 
   return connection.submit(sessionId, toPromptParts(blocks), options);
 }

@@ -11,6 +11,7 @@ import type { Redactor } from '../../../domain/base/text/redactor.js';
 import { UNKNOWN_EXIT } from '../../../domain/tools/terminal/ending.js';
 import type { AgentState, Chunk, Update, UpdateSink } from '../../../ports/update-sink.js';
 import type { Transport } from '../link.js';
+import { toOutput } from '../prompts.js';
 import { toCommonUpdate, toUsage, type UpdateOf } from '../updates.js';
 import { presentError } from '../wire-errors.js';
 import type { Cancellables } from './cancellables.js';
@@ -239,7 +240,8 @@ export class V2UpdateSink implements UpdateSink {
     if (state === 'waiting_for_user') return { state: 'requires_action' };
     if (state === 'running') return { state };
     if (state === 'idle') return { state };
-    if ('stopReason' in state) return { state: 'idle', ...STOPS[state.stopReason] };
+    if ('stopReason' in state)
+      return { state: 'idle', ...STOPS[state.stopReason], ...toOutput(state) };
 
     const error = presentError(toError(state.failure), this.options.redactor);
 

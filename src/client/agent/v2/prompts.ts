@@ -4,6 +4,7 @@ import { Recent } from '../../../domain/base/recent.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import { CLIENT_LIMITS } from '../../limits.js';
 import { failureOf } from '../agent-errors.js';
+import type { TurnEnd } from '../agent-link.js';
 
 const { SessionUpdate, StateUpdate, IdleStateUpdate } = acp;
 
@@ -36,7 +37,7 @@ export class Prompts {
   ) {}
 
   /** Resolves when the turn has ended, and rejects if it has failed. */
-  async follow(receipt: Promise<acp.PromptResponse>): Promise<{ stopReason: string }> {
+  async follow(receipt: Promise<acp.PromptResponse>): Promise<TurnEnd> {
     const prompt: Prompt = { end: new Deferred(), echoes: new Recent(), hasReceipt: false };
 
     this.open.add(prompt);
@@ -47,7 +48,7 @@ export class Prompts {
       const idle = await prompt.end.promise;
       if (IdleStateUpdate.isError(idle)) throw errorOf(idle);
 
-      return { stopReason: idle.stopReason ?? 'end_turn' };
+      return { stopReason: idle.stopReason ?? 'end_turn', _meta: idle._meta };
     } finally {
       prompt.stopWaiting?.();
       this.open.delete(prompt);

@@ -138,8 +138,12 @@ export class V2Link implements AgentLink {
     );
   }
 
-  private prompt({ sessionId, prompt }: Params<'session/prompt'>): Promise<{ stopReason: string }> {
-    const params = { sessionId, prompt, idempotencyKey: randomUUID() };
+  private prompt({
+    sessionId,
+    prompt,
+    _meta,
+  }: Params<'session/prompt'>): Promise<Replies['session/prompt']> {
+    const params = { sessionId, prompt, _meta, idempotencyKey: randomUUID() };
     const receipt = this.agent.request('session/prompt', params);
 
     return abortable(this.followed(sessionId).prompts.follow(receipt), this.connection.signal);

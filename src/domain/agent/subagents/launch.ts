@@ -29,6 +29,8 @@ export interface LaunchPlan {
   readonly callId: string;
   readonly background: boolean;
   readonly client: Client;
+  /** Those of the work that starts it. */
+  readonly budgetIds?: string[];
   /** Of a new subagent. One that starts again has it in its state. */
   readonly kind?: AgentKind;
   /** Asked before each of its model requests. */
@@ -58,9 +60,9 @@ export class Launch {
   ) {}
 
   get startEvent(): SessionEvent {
-    const { agentId, name, task, callId, background, kind } = this.plan;
+    const { agentId, name, task, callId, background, kind, budgetIds } = this.plan;
 
-    return { type: 'subagent_started', agentId, name, task, callId, background, kind };
+    return { type: 'subagent_started', agentId, name, task, callId, background, kind, budgetIds };
   }
 
   stop(): void {
@@ -145,8 +147,10 @@ export class Launch {
       return journal.record([ended, { type: 'context_note', text }]);
     }
 
+    const budgetIds = state.budgets.idsOf(agentId);
+
     return inboxes.report(
-      { source: 'background', from: name, clientId: client.clientId, text },
+      { source: 'background', from: name, clientId: client.clientId, budgetIds, text },
       { to: state.main, along: [ended] },
     );
   }

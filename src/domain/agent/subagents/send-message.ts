@@ -11,6 +11,9 @@ export function sendMessageTool(send: (to: string, text: string) => Promise<void
       'Send a message to a subagent by its name, or to "parent". A finished subagent starts again.',
     kind: 'other',
     input,
+    serves: 'delegate',
+    // A subagent is handed it apart from the other built-in tools.
+    worksIn: ({ absentTools }) => !absentTools?.includes('send_message'),
 
     describe: ({ to }) => ({ title: `Message ${oneLine(to, 40)}` }),
 

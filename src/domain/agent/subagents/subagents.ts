@@ -2,6 +2,7 @@ import type { IdPort } from '../../../ports/ids.js';
 import { abortable, Deferred, onAbort, WorkInProgress } from '../../base/async.js';
 import { endedWell, Failure } from '../../base/failure.js';
 import type { Limits } from '../../base/limits.js';
+import { budgetIdsOf } from '../../model/budgets.js';
 import type { Caller, Client } from '../agent-run.js';
 import type { SessionState } from '../session-state.js';
 import type { Subscriptions } from '../subscriptions.js';
@@ -135,6 +136,7 @@ export class Subagents {
       source: 'agent',
       from: sender.name,
       clientId: client.clientId,
+      budgetIds: state.budgets.idsOf(sender.id),
       text,
     });
 
@@ -225,7 +227,7 @@ export class Subagents {
     { agent: parent, client, signal }: Caller,
     background: boolean,
   ): Promise<Underway> {
-    const { journal, inboxes, ids, kinds } = this.dependencies;
+    const { state, journal, inboxes, ids, kinds } = this.dependencies;
     const kind = agent === undefined ? undefined : await abortable(kinds.named(agent), signal);
 
     signal.throwIfAborted();
@@ -233,7 +235,16 @@ export class Subagents {
 
     const agentId = ids.next('agent');
     const name = this.uniqueName(assignment.name ?? kind?.name ?? 'subagent');
-    const launch = this.register({ ...assignment, agentId, name, kind, client, background });
+    const budgetIds = state.budgets.idsOf(parent.id);
+    const launch = this.register({
+      ...assignment,
+      agentId,
+      name,
+      kind,
+      client,
+      background,
+      budgetIds,
+    });
     const entry = inboxes.entryFor({ source: 'agent', from: parent.name, text: assignment.task });
 
     try {
@@ -262,11 +273,14 @@ export class Subagents {
       if (state.isHeld || this.launches.size >= limits.subagents) return;
 
       this.due.delete(agentId);
-      if (state.agent(agentId).inbox.isEmpty) continue;
+
+      const { entries } = state.agent(agentId).inbox;
+      if (entries.length === 0) continue;
 
       // The card of its earlier work has ended, so this stretch needs one of its own.
       const callId = ids.next('call');
-      const launch = this.register({ agentId, name, task, client, callId, background: true });
+      const plan = { agentId, name, task, client, callId, background: true };
+      const launch = this.register({ ...plan, budgetIds: budgetIdsOf(entries) });
 
       this.begin(launch, journal.record([launch.startEvent]));
     }

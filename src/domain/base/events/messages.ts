@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { Json } from './values.js';
+import { Budget, Json } from './values.js';
 
 const TextPart = z.object({ type: z.literal('text'), text: z.string() });
 
@@ -55,6 +55,12 @@ export const InboxEntry = z.object({
   /** Its sender waits for no answer, so a stop holds it back but does not discard it. */
   isSteering: z.boolean().optional(),
   key: InputKey.optional(),
+  /** What the model is told along with it. Never shown. */
+  note: z.string().optional(),
+  /** Of a prompt. */
+  budget: Budget.optional(),
+  /** Of a report or a message: the budgets of the work that it comes from. */
+  budgetIds: z.array(z.string()).optional(),
 });
 export type InboxEntry = z.infer<typeof InboxEntry>;
 

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { Passage } from './file-change.js';
 import { AssistantBlock, ContentPart, InboxEntry } from './messages.js';
-import { AgentKind, FailureInfo, TokenUsage } from './values.js';
+import { AgentKind, Budget, FailureInfo, TokenUsage } from './values.js';
 
 /** Input that a turn took from the inbox. */
 export const InputItem = z.object({
@@ -115,6 +115,22 @@ export const Spending = z.object({
   models: z.array(ModelSpending),
 });
 export type Spending = z.infer<typeof Spending>;
+
+export const SavedBudgets = z.object({
+  /** Each with what has been used of it. */
+  accounts: z.array(
+    z.object({ id: z.string(), budget: Budget, tokens: z.number(), usd: z.number() }),
+  ),
+  /** Which agent spends from which. */
+  work: z.array(
+    z.object({
+      agentId: z.string().optional(),
+      budgetIds: z.array(z.string()),
+      isAutomatic: z.boolean().optional(),
+    }),
+  ),
+});
+export type SavedBudgets = z.infer<typeof SavedBudgets>;
 
 /** The records with `after < seq <= upTo`. */
 export const SeqRange = z.object({ after: z.number(), upTo: z.number() });

@@ -24,9 +24,10 @@ import {
   InputKey,
   PromptPart,
 } from './messages.js';
-import { NoteItem, Rewind, SavedAgent, SeqRange, Spending } from './saved-state.js';
+import { NoteItem, Rewind, SavedAgent, SavedBudgets, SeqRange, Spending } from './saved-state.js';
 import {
   AgentKind,
+  Budget,
   CommandInfo,
   CustomPrompt,
   Goal,
@@ -91,10 +92,17 @@ const input = [
     inputId: z.string(),
     parts: z.array(PromptPart),
     key: InputKey.optional(),
+    budget: Budget.optional(),
   }),
   /** The submission may be answered. Arrives unstored if storing is what failed. */
   event('input_settled', { inputId: z.string(), outcome: Outcome, usage: WorkUsage.optional() }),
-  event('turn_started', { turnId: z.string() }),
+  event('turn_started', {
+    turnId: z.string(),
+    /** The budgets of the goal or the reports that it works on. Its prompts bring their own. */
+    budgetIds: z.array(z.string()).optional(),
+    /** With `budgetIds`: those hold only until the turn takes a prompt. */
+    isAutomatic: z.boolean().optional(),
+  }),
   event('turn_ended', { turnId: z.string(), outcome: Outcome, usage: WorkUsage.optional() }),
 ] as const;
 
@@ -187,6 +195,12 @@ const context = [
     costUsd: z.number().optional(),
     /** Absent for requests on the side, which say nothing about the conversation's size. */
     context: z.object({ used: z.number(), window: z.number() }).optional(),
+    /** What it takes from these budgets, by estimate where the server counted nothing. */
+    charge: z
+      .object({ budgetIds: z.array(z.string()), tokens: z.number(), usd: z.number() })
+      .optional(),
+    /** The reply broke off uncounted, so this is stored only for its `charge`. */
+    isLost: z.boolean().optional(),
   }),
   /** When completed, `summary` stands for all history stored before `keepFromSeq`. */
   event('compaction_finished', {
@@ -234,6 +248,7 @@ const subagents = [
     background: z.boolean(),
     /** Only at its first start. */
     kind: AgentKind.optional(),
+    budgetIds: z.array(z.string()).optional(),
   }),
   event('subagent_ended', { outcome: Outcome }),
 ] as const;
@@ -253,6 +268,7 @@ const SavedState = z.object({
   plan: z.array(PlanEntry),
   encodings: z.array(NamedEncoding),
   spending: Spending,
+  budgets: SavedBudgets.optional(),
   agents: z.array(SavedAgent),
   /** The records that began what has not ended. */
   looseEnds: z.array(z.discriminatedUnion('type', records)),

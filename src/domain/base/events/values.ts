@@ -23,7 +23,8 @@ export const StopReason = z.enum([
 export type StopReason = z.infer<typeof StopReason>;
 
 export const Outcome = z.union([
-  z.object({ stopReason: StopReason }),
+  /** `output` is the JSON of the value that a prompt of the turn asked for. */
+  z.object({ stopReason: StopReason, output: z.string().optional() }),
   z.object({ failure: FailureInfo }),
 ]);
 export type Outcome = z.infer<typeof Outcome>;
@@ -110,6 +111,10 @@ export const WorkUsage = TokenUsage.extend({
   costUsd: z.number().optional(),
 });
 export type WorkUsage = z.infer<typeof WorkUsage>;
+
+/** No model request is made for an input once its work has used either amount. */
+export const Budget = z.object({ tokens: z.number().optional(), usd: z.number().optional() });
+export type Budget = z.infer<typeof Budget>;
 
 export const Goal = z.object({
   objective: z.string(),

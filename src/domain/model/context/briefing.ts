@@ -30,6 +30,8 @@ function basePrompt(customPrompt?: CustomPrompt, role?: string): string {
   return [base, customPrompt?.text, role].filter(Boolean).join('\n\n');
 }
 
+const PLAN_AS_ANSWER = 'Edits and commands are refused. Read and search, then give your answer.';
+
 const BASE_TOPIC = 'base';
 const EXTRA_PREFIX = 'extra:';
 
@@ -53,6 +55,8 @@ export interface Situation {
   /** A subagent's brief. */
   readonly role?: string;
   readonly extras: readonly Topic[];
+  /** The mode is `plan`, and the agent has no tool to leave it with. */
+  readonly keepsPlan?: boolean;
   /** The input that the model is about to get. */
   readonly arriving?: readonly InboxEntry[];
   /** Whether to read instruction files again, and to withdraw extras that have gone. */
@@ -179,7 +183,10 @@ export class Briefing {
 
     texts.set('the workspace', describeWorkspace(workspace));
     texts.set('the style of answers', styleInstruction(settings.communicationStyle));
-    texts.set('the mode', `Mode: ${settings.mode}. ${MODES[settings.mode].instruction}`);
+    texts.set(
+      'the mode',
+      `Mode: ${settings.mode}. ${situation.keepsPlan ? PLAN_AS_ANSWER : MODES[settings.mode].instruction}`,
+    );
     texts.set('the date', `Date: ${this.clock.today()}`);
 
     return [...texts].map(([topic, text]) => ({ topic, text }));

@@ -9,7 +9,7 @@ import { parseFileUri } from '../../workspace/file-uri.js';
 import { passageOf } from '../../workspace/passages.js';
 import type { FileView } from '../../workspace/view-page.js';
 import { needsCarrying } from './carried-notes.js';
-import { hasCalls, type Item, type ReplyItem, textOf, textPart } from './items.js';
+import { hasCalls, type Item, noteText, type ReplyItem, textOf, textPart } from './items.js';
 import { learn, NOTHING_LEARNED } from './learned-limits.js';
 import { resultBudget } from './tokens.js';
 
@@ -71,6 +71,8 @@ function expandedParts({ parts, expansion }: InboxEntry): readonly PromptPart[] 
 function entryContent(entry: InboxEntry): ContentPart[] {
   const content = expandedParts(entry).flatMap(partContent);
   const label = labelOf(entry);
+
+  if (entry.note !== undefined) content.push(textPart(noteText(entry.note)));
 
   return label === undefined ? content : [textPart(label), ...content];
 }

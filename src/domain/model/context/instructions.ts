@@ -189,8 +189,8 @@ export class Instructions implements SetupSource {
     });
   }
 
-  private async foldersOf({ cwd, disk }: Workspace): Promise<readonly string[]> {
-    if (!disk) return [];
+  private async foldersOf({ cwd, disk, ignoresProject }: Workspace): Promise<readonly string[]> {
+    if (!disk || ignoresProject) return [];
     if (this.project?.cwd !== cwd) this.project = { cwd, folders: projectFolders(disk, cwd) };
 
     return this.project.folders;
@@ -277,7 +277,7 @@ export class Instructions implements SetupSource {
       folders.push(resolvePath(folders.at(-1) ?? top, `./${name}`));
     }
 
-    const covered = await this.foldersOf(workspace);
+    const covered = workspace.ignoresProject ? folders : await this.foldersOf(workspace);
     const sets: [files: readonly InstructionFile[], scope: string][] = [];
 
     const addFitting = (rules: readonly ScopedRule[]): void => {

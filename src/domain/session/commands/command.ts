@@ -6,6 +6,7 @@ import type { Recorder } from '../../base/events/recorder.js';
 import type { Spending } from '../../base/events/saved-state.js';
 import type { CommandInfo, Settings } from '../../base/events/values.js';
 import type { Redactor } from '../../base/text/redactor.js';
+import type { Purse } from '../../model/budgets.js';
 import type { Conversation } from '../../model/context/conversation.js';
 import { buildRequest, type BuiltRequest } from '../../model/context/request.js';
 import type { Workspace } from '../../workspace/workspace.js';
@@ -23,6 +24,9 @@ export interface CommandContext {
   readonly conversation: Conversation;
   readonly workspace: Workspace;
   readonly model: ModelPort;
+  /** Both are absent unless the command came with a budget. */
+  readonly budgetIds?: string[];
+  readonly purse?: Purse;
   /** What a turn would offer the model now. */
   readonly tools: () => readonly ToolSpec[];
   readonly recorder: Recorder;

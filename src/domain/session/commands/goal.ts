@@ -60,7 +60,7 @@ export function goalCommand(goals: Goals, state: SessionState, limits: Limits): 
 
     const budgetTokens = extraTokens ? goal.usedTokens + extraTokens : goal.budgetTokens;
 
-    await goals.pursue({ ...goal, budgetTokens }, context.clientId, context.signal);
+    await goals.pursue({ ...goal, budgetTokens }, context);
   }
 
   return {
@@ -93,7 +93,7 @@ export function goalCommand(goals: Goals, state: SessionState, limits: Limits): 
           const goal: Goal = { objective, status: 'active', budgetTokens, usedTokens: 0 };
 
           nameAfter(objective, context);
-          await goals.pursue(goal, context.clientId, context.signal);
+          await goals.pursue(goal, context);
 
           return afterTurns(state.goal);
         }

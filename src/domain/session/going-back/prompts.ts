@@ -39,8 +39,12 @@ function wordsOf(part: PromptPart): string {
 }
 
 /** As the user typed it, with its attachments named. */
+export function textOfParts(parts: readonly PromptPart[]): string {
+  return parts.map(wordsOf).join('\n');
+}
+
 export function textOfPrompt({ entry }: Prompt): string {
-  return entry.parts.map(wordsOf).join('\n');
+  return textOfParts(entry.parts);
 }
 
 export function namesOf(paths: readonly string[], cwd: string, most = LISTED_FILES): string {

@@ -79,9 +79,14 @@ class BackgroundCommand {
     const command = oneLine(this.command, QUOTED_CHARACTERS);
     const headline = `Background command ${this.id} (${command}) has ended. ${this.status}`;
 
-    const { agentId, clientId } = this.starter;
+    const { agentId, clientId, budgetIds } = this.starter;
 
-    return { agentId, clientId, text: `${headline}\n\n${await this.unread.excerpt()}`.trimEnd() };
+    return {
+      agentId,
+      clientId,
+      budgetIds,
+      text: `${headline}\n\n${await this.unread.excerpt()}`.trimEnd(),
+    };
   }
 
   private async waitAndRead(context: ToolContext, wait?: Wait): Promise<string> {
@@ -128,7 +133,7 @@ class BackgroundCommand {
 }
 
 /** Who started a command. */
-type Starter = Pick<ToolContext, 'agentId' | 'clientId' | 'callId'>;
+type Starter = Pick<ToolContext, 'agentId' | 'clientId' | 'budgetIds' | 'callId'>;
 
 export interface FinishedReport extends Omit<Starter, 'callId'> {
   readonly text: string;
@@ -226,8 +231,8 @@ export class ShellCommands {
         context,
       );
       const id = this.options.ids.next('cmd');
-      const { agentId, clientId, callId, clock } = context;
-      const starter = { agentId, clientId, callId };
+      const { agentId, clientId, budgetIds, callId, clock } = context;
+      const starter = { agentId, clientId, budgetIds, callId };
 
       void this.watch(
         new BackgroundCommand(id, request.command, execution, unread, starter, clock.now()),

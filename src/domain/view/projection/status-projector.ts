@@ -146,8 +146,9 @@ export class StatusProjector {
     if (this.commandIds.size > 0) return;
 
     this.questions.clear();
-    // A prompt that waits for the next turn must not hide that this one was stopped, or failed.
-    if (!endedWell(outcome)) this.rest();
+    // A prompt that waits for the next turn must not hide that this one was stopped, or failed,
+    // nor the value that it gave.
+    if (!endedWell(outcome) || 'output' in outcome) this.rest();
   }
 
   private settle({ inputId, outcome, usage }: EventOf<'input_settled'>): void {
