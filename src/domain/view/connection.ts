@@ -20,6 +20,7 @@ import {
 import type { PromptPart } from '../base/events/messages.js';
 import type { SettingOption } from '../base/events/values.js';
 import { Failure, isFailure, sessionNotOpen } from '../base/failure.js';
+import { Recent } from '../base/recent.js';
 import { digest } from '../base/text/digest.js';
 import type { Attachment, PromptEnd, SessionView, Steering } from './attachment.js';
 
@@ -67,6 +68,8 @@ interface WaitingInput {
 /** The attachments of one editor. Requests for one session take effect in the order received. */
 export class Connection {
   private readonly attachments = new Map<string, Attachment>();
+  /** Why sessions were lost, for the requests that come before they are loaded again. */
+  private readonly losses = new Recent<Failure>();
   private readonly requests = new KeyedSequencer();
   private readonly waiting = new Set<WaitingInput>();
   /** The submissions with a key that are not stored yet. */
@@ -269,8 +272,12 @@ export class Connection {
     const attachment = createAttachment(handle, view(sessionId, options), client);
 
     this.attachments.set(sessionId, attachment);
+    this.losses.delete(sessionId);
     void attachment.session.ended.then(() => {
-      if (this.attachments.get(sessionId) === attachment) this.attachments.delete(sessionId);
+      if (this.attachments.get(sessionId) !== attachment) return;
+
+      this.attachments.delete(sessionId);
+      if (attachment.session.loss) this.losses.set(sessionId, attachment.session.loss);
     });
 
     return attachment;
@@ -321,7 +328,7 @@ export class Connection {
     if (attachment?.session.isLive) return attachment;
 
     this.refuseSubagent(sessionId);
-    throw sessionNotOpen(sessionId);
+    throw attachment?.session.loss ?? this.losses.get(sessionId) ?? sessionNotOpen(sessionId);
   }
 
   private parentOf(sessionId: string): Attachment | undefined {

@@ -81,6 +81,9 @@ const ENDINGS = new Set<SessionEvent['type']>([
  * exactly once, even if the session hangs.
  */
 export class SessionClient {
+  /** Why it has ended, if the session was lost to another owner. */
+  loss: Failure | undefined;
+
   private readonly inputs: OpenInputs;
   private readonly stops: Stops;
   private readonly arrivals = new Sequencer();
@@ -101,7 +104,6 @@ export class SessionClient {
   /** While another handle is being opened. Resolves to it, unless that fails. */
   private replacement: Deferred<SessionHandle | undefined> | undefined;
   private hasLeft = false;
-  private loss: Failure | undefined;
   private readonly end = new Deferred();
 
   constructor(private readonly dependencies: SessionClientDependencies) {

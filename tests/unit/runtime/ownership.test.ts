@@ -117,13 +117,14 @@ describe('a session that is lost', () => {
     expect(core.terminal.commands).toMatchObject([{ isRunning: false }]);
   });
 
-  test('tells an editor that has no prompt running', async () => {
-    const { core, store, id, shown } = await linked();
+  test('tells an editor that has no prompt running, and again when it sends one', async () => {
+    const { core, store, id, shown, promptFor } = await linked();
 
     store.memory.lapse(id);
     await core.clock.advance(0);
 
     expect(shown()).toContain('was stopped and closed here');
+    expect(await promptFor(0)).toBe('session_lost');
   });
 
   test.each(['session_lost', 'session_locked'])('is known by a refusal as %s', async (code) => {

@@ -26,6 +26,15 @@ const place = useTemporaryHome();
 const store = () => new FileSessionStore(place.home);
 const createSample = async () => (await store().create('a', EVENTS)).close();
 
+test('an append that nobody waits for any more is taken back', async () => {
+  const log = await store().create('a', EVENTS);
+
+  await expect(log.append([NEXT], { sync: true, signal: AbortSignal.abort() })).rejects.toThrow();
+  await log.close();
+
+  expect(await readAll(store(), 'a')).toEqual({ events: EVENTS, damagedRecords: 0 });
+});
+
 describe('format 1', () => {
   test('is read as the stored sample has it', async () => {
     place.write(LOG, SAMPLE);
