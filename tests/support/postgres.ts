@@ -2,8 +2,9 @@ import { type ChildProcess, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
-import { join } from 'node:path';
-import pg from 'pg';
+import { createRequire } from 'node:module';
+import { join, resolve } from 'node:path';
+import type { Client } from 'pg';
 import { until } from './trial.js';
 
 const VERSIONS = '/usr/lib/postgresql';
@@ -34,7 +35,7 @@ export class Cluster {
 
   private folder = '';
   private server?: ChildProcess;
-  private admin?: pg.Client;
+  private admin?: Client;
   private schemas = 0;
 
   constructor(private readonly syncs = false) {}
@@ -106,6 +107,8 @@ export class Cluster {
   }
 
   private async connect() {
+    // The benchmark is bundled as ESM, in which pg cannot load.
+    const pg: typeof import('pg') = createRequire(resolve('package.json'))('pg');
     const client = new pg.Client(this.url()).on('error', () => {});
 
     await client.connect();

@@ -112,12 +112,18 @@ async function* ownPages(
   query: RecordQuery,
 ): AsyncIterable<RecordPage> {
   const text = pageQuery(query.newestFirst ? 'desc' : 'asc');
+  const rowsOf = (from: number, to: number): Promise<RecordRow[]> =>
+    database.run<RecordRow>(ACTION, text, [sessionId, from, to]);
+
   let after = Math.max(Math.floor(query.after ?? 0), session.originSeq);
   let upTo = Math.min(Math.floor(query.upTo ?? Infinity), session.lastSeq);
 
   while (after < upTo) {
-    const values = [sessionId, after, upTo];
-    const rows = await database.run<RecordRow>(ACTION, text, values);
+    // With stale statistics, the server may read all of a range before it applies a limit.
+    const near = query.newestFirst
+      ? await rowsOf(Math.max(after, upTo - PAGE_RECORDS), upTo)
+      : await rowsOf(after, Math.min(upTo, after + PAGE_RECORDS));
+    const rows = near.length > 0 ? near : await rowsOf(after, upTo);
     const { events, taken } = await parsePage(database, rows, query);
     const reached = rows[taken - 1]?.seq;
 

@@ -171,6 +171,16 @@ export function storeTests(cluster: Cluster) {
       }
     });
 
+    test('reads across a gap of any length', async () => {
+      const store = db.store();
+      const events = [created(), aside(1e12)];
+
+      await store.create('a', events);
+
+      expect((await readAll(store, 'a')).events).toEqual(events);
+      expect((await readAll(store, 'a', { newestFirst: true })).events).toEqual(events.toReversed());
+    });
+
     test('counts a lost origin as damage', async () => {
       const store = db.store();
 

@@ -1,4 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
+import { CountingIds } from '../../../src/adapters/memory/counting-ids.js';
+import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
 import { MemoryWeb } from '../../../src/adapters/memory/memory-web.js';
 import { withinBounds } from '../../../src/domain/agent/call-result.js';
 import { Failure } from '../../../src/domain/base/failure.js';
@@ -6,6 +8,7 @@ import { DEFAULT_LIMITS, type Limits } from '../../../src/domain/base/limits.js'
 import { Redactor } from '../../../src/domain/base/text/redactor.js';
 import { fetchUrlTool } from '../../../src/domain/tools/fetch-url.js';
 import { toolResultOf } from '../../../src/domain/tools/mcp/tool-result.js';
+import { KeptOutputs } from '../../../src/domain/tools/kept-output.js';
 import { callTool, keptOutputs, PROVIDER_KEY } from '../../support/call-tool.js';
 import { commandTools } from '../../support/command-tools.js';
 import { calls, createCore, type Core, type Watcher } from '../../support/core.js';
@@ -253,4 +256,53 @@ describe('a kept file', () => {
       expect(await read(core, session, beside(name))).toBe('asks');
     },
   );
+});
+
+describe('with copies for other machines', () => {
+  function shared(upload: () => Promise<void>) {
+    const removed: string[] = [];
+    const store = new MemoryOutputStore();
+
+    const outputs = new KeptOutputs({
+      store,
+      sessionId: 'session_1',
+      ids: new CountingIds(),
+      clock: new FakeClock(),
+      limits: { ...DEFAULT_LIMITS, sessionOutputBytes: 1000 },
+      copies: {
+        upload,
+        list: async () => [{ name: 'older.txt', bytes: 900 }],
+        remove: async (_, name) => void removed.push(name),
+        download: async () => {},
+        inherit: async () => {},
+      },
+    });
+
+    async function keep(text: string) {
+      const file = outputs.newFile();
+
+      file.add(text);
+
+      return file.close(text.length, text);
+    }
+
+    return { outputs, store, removed, keep };
+  }
+
+  test("another machine's output counts against the session's room", async () => {
+    const { outputs, removed, keep } = shared(async () => {});
+
+    await outputs.adopt('session_1');
+    await keep(letters(200));
+    await outputs.dispose();
+
+    expect(removed).toEqual(['older.txt']);
+  });
+
+  test('a file that cannot be copied still serves here', async () => {
+    const { store, keep } = shared(() => Promise.reject(new Failure('storage', 'No room.')));
+
+    expect(await keep('plum')).toMatchObject({ type: 'kept' });
+    expect(store.paths.map((path) => store.text(path))).toEqual(['plum']);
+  });
 });
