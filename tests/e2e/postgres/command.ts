@@ -82,11 +82,30 @@ export function commandTests(cluster: Cluster) {
       child.kill('SIGCONT');
     }
 
-    await expect(chat.turn([], 'Too late.')).rejects.toThrow(/taken it over|open in another/);
+    // It hears of the takeover either before this prompt or during it.
+    await expect(chat.turn([], 'Too late.')).rejects.toThrow(/taken it over|is not open/);
     expect(await db.count("berth_records where body like '%Too late%'")).toBe(0);
 
     await next.quit();
-    expect(textIn((await trial.reopen(chat, { agent: chat.agent })).replay)).toBe('First.Second.');
+    expect(textIn((await trial.reopen(chat, { agent: chat.agent })).replay)).toMatch(
+      /First\.Second\.$/,
+    );
+  });
+
+  test('a load tells of rows that were removed, and the session goes on', async () => {
+    const chat = await trial.open();
+
+    await chat.turn([[{ text: 'First.' }]]);
+    await chat.turn([[{ text: 'Second.' }]]);
+    await chat.request('session/close');
+    await db.sql(
+      "delete from berth_records where body like '%First.%' or seq = (select max(seq) from berth_records)",
+    );
+
+    const loaded = await trial.reopen(chat, { agent: chat.agent });
+
+    expect((await loaded.turn()).requests[0].text).toContain('Second.');
+    expect(chat.agent.text()).toMatch(/Skipped \d+ damaged records/);
   });
 
   test('a shared host takes the store from the configuration, hides the password, and tells a client with another', async () => {

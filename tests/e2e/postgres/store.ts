@@ -178,7 +178,9 @@ export function storeTests(cluster: Cluster) {
       await store.create('a', events);
 
       expect((await readAll(store, 'a')).events).toEqual(events);
-      expect((await readAll(store, 'a', { newestFirst: true })).events).toEqual(events.toReversed());
+      expect((await readAll(store, 'a', { newestFirst: true })).events).toEqual(
+        events.toReversed(),
+      );
     });
 
     test('counts a lost origin as damage', async () => {
