@@ -6,7 +6,9 @@ import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { ClientSetup } from '../client/conversation.js';
 import { badUsage, type ClientOptions, type RunOptions } from '../client/options.js';
 import { messageOf } from '../domain/base/failure.js';
+import { isAbsolute } from '../domain/workspace/paths.js';
 import { parseBudget } from './budget-flag.js';
+import { withConnectOptions } from './connect-options.js';
 
 const RUN_HELP = `
 Piped input is sent along as context, or is the prompt if there is no other.
@@ -27,6 +29,7 @@ Type /help in the chat for its keys and commands.
 Examples:
   berth chat --mode plan
   berth chat --shared --session ID
+  berth chat --connect wss://dev.example.com/acp --cwd /srv/project --continue
   berth chat --agent "opencode acp"`;
 
 /** Adds `chat` and `run`. The client itself is loaded only when one of them is used. */
@@ -58,9 +61,9 @@ export function addClientCommands(program: Command, version: string): void {
 }
 
 function withClientOptions(command: Command): Command {
-  return command
+  command
     .showHelpAfterError(`Run "berth help ${command.name()}" to see its options.`)
-    .option('--cwd <folder>', 'the folder to work in (default: this one)', folder)
+    .option('--cwd <folder>', 'the folder to work in (default: this one)', filled)
     .option('--mode <mode>', 'default, auto-edit, auto, plan or yolo', filled)
     .option(
       '--allow <rule>',
@@ -80,6 +83,8 @@ function withClientOptions(command: Command): Command {
         .argParser(filled)
         .conflicts('shared'),
     );
+
+  return withConnectOptions(command, ['shared', 'agent']);
 }
 
 function filled(value: string): string {
@@ -99,14 +104,17 @@ function added(value: string, earlier: readonly string[] = []): string[] {
   return [...earlier, value];
 }
 
-function folder(path: string): string {
+/** A server's folder need not exist here. */
+function folder({ cwd: path = '.', connect }: Partial<ClientOptions>): string {
+  if (connect !== undefined) return isAbsolute(path) ? path : resolve(path);
+
   try {
     if (statSync(path).isDirectory()) return resolve(path);
   } catch {
     // Whatever the cause, the advice is the same.
   }
 
-  throw new InvalidArgumentError('There is no such folder.');
+  throw badUsage(`--cwd ${path} is invalid. There is no such folder.`);
 }
 
 /** A rule that is mistyped would silently allow nothing. */
@@ -125,7 +133,12 @@ async function checkRule(text: string): Promise<void> {
 }
 
 async function prepare(flags: Partial<ClientOptions>, version: string): Promise<ClientSetup> {
-  const { agent, model, allow = [] } = flags;
+  const { agent, model, allow = [], connect, cleartext = false } = flags;
+  const cwd = folder(flags);
+
+  if (connect !== undefined) {
+    (await import('../composition/server-url.js')).serverUrl(connect, cleartext);
+  }
 
   if (agent === undefined && model !== undefined && !/^[^/]+\/./.test(model)) {
     throw badUsage('--model must be "provider/model", such as "ollama/qwen3".');
@@ -138,7 +151,8 @@ async function prepare(flags: Partial<ClientOptions>, version: string): Promise<
   // The SDK logs every update that it does not know; the client passes over those in silence.
   globalThis.console = new Console(new Writable({ write: (_chunk, _encoding, done) => done() }));
 
-  const options = { ...flags, cwd: flags.cwd ?? process.cwd() };
+  // A server's sessions are shared ones: others may be in them, and they outlive this client.
+  const options = { ...flags, cwd, shared: flags.shared ?? connect !== undefined };
 
   return { options, services: await createClientServices(process.env, options), version };
 }

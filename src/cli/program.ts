@@ -1,10 +1,11 @@
 import { Command, CommanderError, Option } from 'commander';
-import { EXIT } from '../client/options.js';
+import { badUsage, EXIT } from '../client/options.js';
 import { sanitize } from '../client/view/sanitizer.js';
 import { logFile } from '../composition/own-places.js';
 import { isFailure, messageOf } from '../domain/base/failure.js';
 import { addClientCommands } from './client-commands.js';
-import { withoutAcpOptions } from './editor-arguments.js';
+import { withConnectOptions } from './connect-options.js';
+import { protocolNamed, withoutAcpOptions } from './editor-arguments.js';
 import { addEditorSetupCommand } from './editor-setup.js';
 import { addHostCommands } from './host-commands.js';
 import { addMcpCommands } from './mcp-commands.js';
@@ -49,7 +50,11 @@ function commandLine(args: string[]): string[] {
 
   const hasOnlyChatOptions = /^--(?!help$|version$)/.test(args[0] ?? '') && process.stdin.isTTY;
 
-  return hasOnlyChatOptions ? ['chat', ...args] : args;
+  if (hasOnlyChatOptions) return ['chat', ...args];
+
+  return /^--(?:connect|cleartext)\b/.test(command ?? '') && !args.includes('acp')
+    ? ['acp', ...args]
+    : args;
 }
 
 function createProgram(version: string): Command {
@@ -72,8 +77,8 @@ function createProgram(version: string): Command {
   addHostCommands(program, version);
   addServeCommand(program, version);
 
-  // The entry point serves this one itself. It is here for its help and its usage errors.
-  program
+  // Without --connect, the entry point serves this one itself.
+  const acp = program
     .command('acp')
     .description('Serve ACP on stdin and stdout, for an editor')
     .option('--shared', 'keep sessions in the shared host')
@@ -83,6 +88,17 @@ function createProgram(version: string): Command {
         "the highest ACP version; only 1 sees the editor's unsaved buffers",
       ).choices(['1', '2']),
     );
+
+  withConnectOptions(acp, ['shared']).action(
+    async (flags: { connect?: string; cleartext?: boolean; protocol?: string }) => {
+      const { connect, cleartext, protocol } = flags;
+      if (connect === undefined) throw badUsage('--cleartext goes with --connect.');
+
+      const { bridgeStdio } = await import('./serve-stdio.js');
+
+      await bridgeStdio({ connect, cleartext, protocol: protocolNamed(protocol) });
+    },
+  );
 
   return program;
 }

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ProtocolVersion } from '../composition/editor-server.js';
 import { serveEditor } from '../composition/editor-server.js';
+import type { BridgeFlags } from '../composition/network-bridge.js';
 import type { Invocation } from '../composition/run-bundle.js';
 import { messageOf } from '../domain/base/failure.js';
 import { protocolNamed } from './editor-arguments.js';
@@ -47,6 +48,24 @@ export async function serveStdio(
 
   if (saveBytecode) await Promise.race([closed, sleep(SAVE_BYTECODE_MS)]).then(saveBytecode);
   await closed;
+
+  return exit();
+}
+
+/** The same for `--connect`. Rejects if the server cannot be reached at first. */
+export async function bridgeStdio(flags: BridgeFlags): Promise<never> {
+  const { bridgeToServer } = await import('../composition/network-bridge.js');
+
+  const bridge = await bridgeToServer({
+    ...flags,
+    protocol: flags.protocol ?? protocolFromVariable(),
+    input: process.stdin,
+    output: process.stdout,
+    environment: process.env,
+  });
+
+  stopOnSignals(() => void bridge.close().catch(() => undefined));
+  await bridge.closed.finally(() => process.stdin.destroy());
 
   return exit();
 }

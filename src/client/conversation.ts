@@ -89,8 +89,9 @@ export class Conversation {
     const { options } = this.setup;
     await this.open(options.continue ? await this.catalog.latest() : options.session, options.mode);
 
-    // Berth has the model of its new sessions from its environment.
-    const hasModel = options.agent === undefined && this.session.isBlank;
+    // Berth has the model of its new sessions from its environment, but a server has its own.
+    const hasModel =
+      options.agent === undefined && options.connect === undefined && this.session.isBlank;
 
     try {
       if (options.model !== undefined && !hasModel) await this.session.set('model', options.model);

@@ -13,6 +13,9 @@ export interface ClientOptions {
   readonly continue?: boolean;
   readonly json?: boolean;
   readonly shared?: boolean;
+  /** The address of a server, whose sessions are shared ones too. */
+  readonly connect?: string;
+  readonly cleartext?: boolean;
   /** A line of shell that starts another agent than Berth. */
   readonly agent?: string;
   /** The only version of ACP to speak. */
@@ -24,6 +27,13 @@ export interface RunOptions {
   readonly budget?: Budget;
   /** The path of a JSON Schema. */
   readonly outputSchema?: string;
+}
+
+/** The arguments that say where Berth keeps its sessions. */
+export function placeArguments({ shared, connect, cleartext }: ClientOptions): string[] {
+  if (connect !== undefined) return ['--connect', connect, ...(cleartext ? ['--cleartext'] : [])];
+
+  return shared ? ['--shared'] : [];
 }
 
 export const EXIT = { success: 0, failure: 1, usage: 2, unasked: 3, cancelled: 130 } as const;

@@ -32,6 +32,8 @@ export interface EditorCapabilities {
   readonly states?: boolean;
   /** It can take back a message, and may still hold some from before it opened the session. */
   readonly replacement?: boolean;
+  /** It comes back after a lost connection, and says how far it got. */
+  readonly places?: boolean;
 }
 
 /** `interrupted` means that the call has no result, so its outcome is unknown. */
@@ -96,6 +98,8 @@ type Body =
       readonly wasReplayed: boolean;
       readonly state: Exclude<AgentState, Outcome> | 'idle';
     }
+  /** All is shown up to this stored event. The first also names the folder that the session works in. */
+  | { readonly type: 'place'; readonly seq: number; readonly cwd?: string }
   /** A command failed while other work goes on, so no state will tell of it. */
   | { readonly type: 'side_failure'; readonly failure: FailureInfo }
   | CardOpened

@@ -24,6 +24,7 @@ import {
   toPromptParts,
   toTerms,
 } from './prompts.js';
+import { placeIn } from './rejoining.js';
 import { isWithdrawn } from './wire-errors.js';
 
 /** A server that has passed its version's schema. Only version 1 leaves out the type, for stdio. */
@@ -95,6 +96,7 @@ export class SessionRequests {
   ): Promise<OpenedSession> {
     const opened = await this.connection.open(toOpenRequest(target, params), {
       ...history,
+      place: placeIn(params._meta),
       announced: this.wire.transport.whenAnswered(requestId),
       signal,
     });

@@ -13,6 +13,7 @@ type CommonUpdate = UpdateOf<
   | 'usage'
   | 'title'
   | 'resume'
+  | 'place'
   | 'notice'
   | 'compaction'
   | 'agent_message'
@@ -74,6 +75,11 @@ export function toCommonUpdate(
       return {
         sessionUpdate: 'session_info_update',
         _meta: { 'berth/pendingResume': update.state },
+      };
+    case 'place':
+      return {
+        sessionUpdate: 'session_info_update',
+        _meta: { 'berth/place': { seq: update.seq, cwd: update.cwd } },
       };
     case 'notice':
       return { sessionUpdate: 'notice', ...update.notice };

@@ -53,6 +53,10 @@ export abstract class Link extends Duplex {
     return this.wire !== undefined;
   }
 
+  private get isFull(): boolean {
+    return this.readableLength >= this.readableHighWaterMark;
+  }
+
   /** Takes the place of an earlier wire. */
   attach(wire: Wire): void {
     const { socket } = wire;
@@ -71,6 +75,8 @@ export abstract class Link extends Duplex {
 
     // The other end broke a rule, and would do so again. `ws` has told it which.
     socket.on('error', () => this.wire === wire && this.destroy());
+
+    if (!this.isFull) socket.resume();
 
     socket.on('close', (code, reason) => {
       if (this.wire !== wire) return;
@@ -138,8 +144,7 @@ export abstract class Link extends Duplex {
     const { socket, raw } = wire;
 
     this.stopPinging = clock.schedule((limits.serverSilenceSeconds * 1000) / PINGS, () => {
-      const isAlive =
-        raw.bytesRead > bytesRead || this.readableLength >= this.readableHighWaterMark;
+      const isAlive = raw.bytesRead > bytesRead || this.isFull;
       const silent = isAlive ? 0 : unanswered + 1;
       if (silent >= PINGS || this.isStuck()) {
         socket.terminate();

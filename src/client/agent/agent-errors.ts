@@ -18,11 +18,16 @@ const DATA_CHARACTERS = 1000;
 
 const Details = z.object({ details: z.string().min(1) });
 
+/** How `berth acp --connect` says that it has no server. */
+const NoServer = z.object({ code: z.enum(['unreachable', 'unauthorized']) });
+
 /** An agent's error as a failure that shows its `details`. */
 export function failureOf(error: RequestError): Failure {
   const details = Details.safeParse(error.data).data?.details;
 
-  return new Failure(CODES[error.code] ?? 'agent_error', details ?? wholeOf(error));
+  const known = NoServer.safeParse(error.data).success ? 'no_server' : CODES[error.code];
+
+  return new Failure(known ?? 'agent_error', details ?? wholeOf(error));
 }
 
 /** Many agents say only "Internal error", and put the cause in data of their own shape. */

@@ -6,7 +6,7 @@ import { oneLine, tail } from '../../domain/base/text/cut.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { Environment } from '../../ports/configuration.js';
 import { CLIENT_LIMITS } from '../limits.js';
-import type { ClientOptions } from '../options.js';
+import { type ClientOptions, placeArguments } from '../options.js';
 
 const HAS_GROUPS = process.platform !== 'win32';
 const COMMAND_NOT_FOUND = 127;
@@ -25,7 +25,9 @@ export interface Launch {
 }
 
 /** The agent that the options name, or else this same program. */
-export function launchFor({ agent, model, shared }: ClientOptions): Launch {
+export function launchFor(options: ClientOptions): Launch {
+  const { agent, model } = options;
+
   // What an editor's user chose for trying Berth must not answer a script.
   const environment = { ...process.env, BERTH_FALLBACK: 'none' };
 
@@ -38,7 +40,7 @@ export function launchFor({ agent, model, shared }: ClientOptions): Launch {
   return {
     label: 'Berth',
     command: process.execPath,
-    args: [...process.argv.slice(1, 2), 'acp', ...(shared ? ['--shared'] : [])],
+    args: [...process.argv.slice(1, 2), 'acp', ...placeArguments(options)],
     shell: false,
     environment: model === undefined ? environment : { ...environment, BERTH_MODEL: model },
   };

@@ -1,9 +1,10 @@
 import { Deferred, Sequencer } from '../../domain/base/async.js';
 import { Failure, isFailure, messageOf } from '../../domain/base/failure.js';
+import { quoteWord } from '../../domain/base/text/format.js';
 import { signIn } from '../ask/sign-in.js';
 import { type ClientSetup, Conversation } from '../conversation.js';
 import { watchInterruptions } from '../interruptions.js';
-import { EXIT } from '../options.js';
+import { EXIT, placeArguments } from '../options.js';
 import { currentName } from '../session/settings.js';
 import { hang, label } from '../view/layout.js';
 import { describeUsage } from '../view/status-text.js';
@@ -283,9 +284,11 @@ export class Chat implements ChatControls {
     await this.conversation.leave();
 
     if (this.console.isInteractive && !isBlank && this.setup.options.agent === undefined) {
-      const shared = this.setup.options.shared ? ' --shared' : '';
+      const { options } = this.setup;
+      const folder = options.connect === undefined ? [] : ['--cwd', options.cwd];
+      const words = ['berth', 'chat', ...placeArguments(options), ...folder, '--session', id];
 
-      this.transcript.note(`To go on: berth chat${shared} --session ${label(id)}`);
+      this.transcript.note(`To go on: ${words.map((word) => quoteWord(label(word))).join(' ')}`);
     }
   }
 
@@ -313,7 +316,7 @@ async function openChat(context: CommandContext): Promise<void> {
   if (console.isInteractive) greet(context);
 
   let mayFallBack =
-    options.agent === undefined && options.model === undefined && !services.hasModel;
+    (options.agent ?? options.connect ?? options.model) === undefined && !services.hasModel;
   let hasSignedIn = false;
 
   for (;;) {

@@ -1,14 +1,15 @@
 import type { DialogPort } from '../../ports/dialog.js';
 import type { Admission, Repeat, SessionHandle, Terms } from '../../ports/runtime.js';
 import type { EditorCapabilities, UpdateSink } from '../../ports/update-sink.js';
-import { cancelled } from '../base/async.js';
+import { cancelled, onAbort } from '../base/async.js';
 import type { InputKey, PromptPart } from '../base/events/messages.js';
 import type { SettingOption, StopReason, WorkUsage } from '../base/events/values.js';
 import { Failure, isFailure } from '../base/failure.js';
+import { catchUp, type Place } from './catch-up.js';
 import type { Presenter } from './projection/presenter.js';
 import type { PromptWindow } from './prompt-window.js';
 import type { LinkSource } from './prompt.js';
-import type { SessionClient } from './session-client.js';
+import type { Claim, SessionClient } from './session-client.js';
 
 /** How one session is shown in the editor. */
 export interface SessionView {
@@ -26,6 +27,11 @@ export interface PromptEnd {
   readonly usage?: WorkUsage;
 }
 
+export interface PromptTerms extends Terms {
+  /** Chosen by a client that may have to ask for the outcome on another connection. */
+  readonly inputId?: string;
+}
+
 export type Steering = Exclude<Admission, Repeat>;
 
 interface AttachmentDependencies {
@@ -40,6 +46,9 @@ interface AttachmentDependencies {
 export class Attachment {
   readonly sessionId: string;
   readonly session: SessionClient;
+
+  private readonly adopted = new Map<string, Claim>();
+  private owesStop = false;
 
   constructor(private readonly dependencies: AttachmentDependencies) {
     this.sessionId = dependencies.handle.opened.sessionId;
@@ -59,6 +68,13 @@ export class Attachment {
     return presenter.replay(pages, { ...opened, silent: !replay });
   }
 
+  /** Takes the place of `readHistory` for a client that comes back. */
+  async catchUp(place: Place): Promise<void> {
+    for (const id of place.inputIds) this.adopted.set(id, this.session.adopt(id));
+
+    this.owesStop = await catchUp(this.dependencies, place);
+  }
+
   /** The editor knows of the session now. */
   begin(): void {
     const { handle, session, presenter } = this.dependencies;
@@ -67,16 +83,38 @@ export class Attachment {
     const commands = [...handle.opened.commands];
 
     presenter.release();
+    presenter.notePlace(handle.opened.watermark, handle.opened.cwd);
     void session.logged('list commands', presenter.show({ type: 'commands_changed', commands }));
     session.start();
+    if (this.owesStop) this.cancel();
   }
 
   /** Settles after the prompt's last update has been delivered. `signal` cancels it alone. */
-  prompt(parts: readonly PromptPart[], signal: AbortSignal, terms?: Terms): Promise<PromptEnd> {
-    const { session, presenter, window, linkSource } = this.dependencies;
+  prompt(
+    parts: readonly PromptPart[],
+    signal: AbortSignal,
+    terms?: PromptTerms,
+  ): Promise<PromptEnd> {
+    const { session, linkSource } = this.dependencies;
+
+    return this.endOf(() => session.submit({ parts, ...terms }, { signal, linkSource }), signal);
+  }
+
+  /** The same for a prompt that the client's place named. */
+  follow(inputId: string, signal: AbortSignal): Promise<PromptEnd> {
+    const claim = this.adopted.get(inputId);
+    if (!claim) throw new Failure('invalid_input', `The prompt ${inputId} is not being followed.`);
+
+    this.adopted.delete(inputId);
+
+    return this.endOf(() => claim, signal).finally(onAbort(signal, claim.cancel));
+  }
+
+  private endOf(start: () => Claim, signal: AbortSignal): Promise<PromptEnd> {
+    const { presenter, window } = this.dependencies;
 
     const run = async (): Promise<PromptEnd> => {
-      const receipt = session.submit({ parts, ...terms }, { signal, linkSource });
+      const receipt = start();
       const outcome = await receipt.outcome;
 
       if ('failure' in outcome) throw Failure.fromInfo(outcome.failure);

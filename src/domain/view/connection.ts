@@ -22,7 +22,8 @@ import type { SettingOption } from '../base/events/values.js';
 import { Failure, isFailure, sessionNotOpen } from '../base/failure.js';
 import { Recent } from '../base/recent.js';
 import { digest } from '../base/text/digest.js';
-import type { Attachment, PromptEnd, SessionView, Steering } from './attachment.js';
+import type { Attachment, PromptEnd, PromptTerms, SessionView, Steering } from './attachment.js';
+import type { Place } from './catch-up.js';
 
 export type AttachmentFactory = (
   handle: SessionHandle,
@@ -42,6 +43,8 @@ export interface OpenOptions {
   readonly replay: boolean;
   /** Whether the editor takes the session's present state before it counts as open. */
   readonly isKnown?: boolean;
+  /** Given by a client that comes back. It is shown only what it has missed. */
+  readonly place?: Place;
   /** Resolves once the editor has been told of the session. Nothing live is sent before. */
   readonly announced: Promise<void>;
   readonly signal: AbortSignal;
@@ -103,7 +106,7 @@ export class Connection {
     sessionId: string,
     parts: readonly PromptPart[],
     signal: AbortSignal,
-    terms?: Terms,
+    terms?: PromptTerms,
   ): Promise<PromptEnd> {
     try {
       return await this.startInOrder(sessionId, signal, (attachment) =>
@@ -114,6 +117,13 @@ export class Connection {
 
       throw error;
     }
+  }
+
+  /** Ends as the prompt does that was sent on an earlier connection, and named in the client's place. */
+  follow(sessionId: string, inputId: string, signal: AbortSignal): Promise<PromptEnd> {
+    return this.inOrder(sessionId, () => Promise.resolve(this.attachmentOf(sessionId))).then(
+      (attachment) => attachment.follow(inputId, signal),
+    );
   }
 
   /**
@@ -230,7 +240,7 @@ export class Connection {
 
   private async attachAndBegin(
     request: OpenRequest,
-    { announced, ...history }: OpenOptions,
+    { announced, place, ...history }: OpenOptions,
     signal: AbortSignal,
     opened: Deferred<OpenedSession>,
   ): Promise<void> {
@@ -239,7 +249,8 @@ export class Connection {
 
     try {
       if (signal.aborted) throw reasonOf(signal);
-      if (request.target.kind !== 'new')
+      if (place) await abortable(attachment.catchUp(place), signal);
+      else if (request.target.kind !== 'new')
         await abortable(attachment.readHistory(history.replay, history.isKnown), signal);
     } catch (error) {
       await attachment.session.detach();

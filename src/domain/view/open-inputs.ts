@@ -1,8 +1,9 @@
 import type { Admission } from '../../ports/runtime.js';
 import { cancelled, Deferred } from '../base/async.js';
-import type { SessionEvent } from '../base/events/session-event.js';
+import type { EventOf, SessionEvent } from '../base/events/session-event.js';
 import type { Outcome, WorkUsage } from '../base/events/values.js';
 import { CANCELLED, Failure, messageOf } from '../base/failure.js';
+import { Recent } from '../base/recent.js';
 
 /** What would show up in the transcript of a turn or a command. */
 const OUTPUT = new Set<SessionEvent['type']>([
@@ -46,6 +47,24 @@ export const KEPT: Outcome = {
   },
 };
 
+export const CUT_SHORT: Outcome = {
+  failure: {
+    code: 'interrupted',
+    message:
+      'The work was stopped while the connection was down, as when the server stops. What it did until then is kept. Send a message to go on.',
+    retryable: false,
+  },
+};
+
+const NOT_ADMITTED: Outcome = {
+  failure: {
+    code: 'not_admitted',
+    message:
+      'The server has no record of this prompt, which was sent as the connection was lost. Send it again.',
+    retryable: true,
+  },
+};
+
 /** One row of the table of open inputs. */
 export class Input {
   /**
@@ -61,6 +80,8 @@ export class Input {
   wasInjected = false;
   /** Its work outlives this client's handle. */
   goesOn = false;
+  /** It was sent on an earlier connection, perhaps to a process that is gone. */
+  isAdopted = false;
   usage: WorkUsage | undefined;
 
   readonly admission = new Deferred<Admission>();
@@ -117,6 +138,8 @@ export class Input {
 /** The table of one client's inputs that the session has yet to settle. Nothing here awaits. */
 export class OpenInputs {
   private readonly rows = new Map<string, Input>();
+  /** The ids that the client chose itself. */
+  private readonly named = new Recent<true>();
   private count = 0;
 
   constructor(private readonly idPrefix: string) {}
@@ -126,13 +149,51 @@ export class OpenInputs {
     return [...this.rows.values()].filter(({ abandoned }) => !abandoned);
   }
 
-  add(isAcknowledged: boolean): Input {
-    const id = `${this.idPrefix}${++this.count}${isAcknowledged ? ECHOED : ''}`;
+  add(isAcknowledged: boolean, name?: string): Input {
+    const id = name ?? `${this.idPrefix}${++this.count}${isAcknowledged ? ECHOED : ''}`;
     const input = new Input(id, isAcknowledged);
 
+    if (this.named.has(id)) throw new Failure('invalid_input', `The input ${id} was sent before.`);
+    if (name !== undefined) this.named.set(name, true);
     this.rows.set(id, input);
 
     return input;
+  }
+
+  adopt(inputId: string): Input {
+    const input = this.add(false, inputId);
+
+    input.phase = 'submitted';
+    input.isAdopted = true;
+
+    return input;
+  }
+
+  /** The settlements that the event stands for. A session that was loaded anew sends none of its own. */
+  adoptedEndedBy(event: EventOf<'turn_ended' | 'input_discarded'>): EventOf<'input_settled'>[] {
+    const isTurnEnd = event.type === 'turn_ended';
+    const { outcome, usage } = isTurnEnd ? event : { outcome: CANCELLED, usage: undefined };
+
+    return [...this.rows.values()]
+      .filter(({ isAdopted }) => isAdopted && event.agentId === undefined)
+      .filter(({ id, phase }) => (isTurnEnd ? phase === 'taken' : event.entryIds.includes(id)))
+      .map(({ id: inputId }, index) => ({
+        type: 'input_settled',
+        inputId,
+        outcome,
+        usage: index === 0 ? usage : undefined,
+      }));
+  }
+
+  /** Answers the adopted inputs that no event will, once the whole history has been followed. */
+  endAdoption(isInTurn: boolean, runningCommandIds: readonly string[]): void {
+    for (const input of this.rows.values()) {
+      if (!input.isAdopted || runningCommandIds.includes(input.id)) continue;
+
+      if (input.phase === 'submitted') this.finish(input, NOT_ADMITTED);
+      else if (!isInTurn) this.finish(input, input.phase === 'queued' ? KEPT : CUT_SHORT);
+      else if (input.phase === 'command') input.phase = 'taken';
+    }
   }
 
   get(inputId: string): Input | undefined {
@@ -145,7 +206,9 @@ export class OpenInputs {
 
   /** Also true of inputs that have left the table. */
   isOwn(inputId: string): boolean {
-    return inputId.startsWith(this.idPrefix) && !inputId.endsWith(ECHOED);
+    return (
+      this.named.has(inputId) || (inputId.startsWith(this.idPrefix) && !inputId.endsWith(ECHOED))
+    );
   }
 
   /** Takes an event of the session's own agent. */

@@ -68,6 +68,11 @@ export interface Receipt {
   readonly usage: () => WorkUsage | undefined;
 }
 
+/** The part of a receipt that an input of an earlier connection has too. */
+export type Claim = Pick<Receipt, 'outcome' | 'cancel' | 'usage'>;
+
+const SETTLING = new Set<SessionEvent['type']>(['input_settled', 'turn_ended', 'input_discarded']);
+
 /** How a log ends work that it finds unfinished. */
 const ENDINGS = new Set<SessionEvent['type']>([
   'assistant_message',
@@ -179,12 +184,15 @@ export class SessionClient {
   // Submitting
 
   /** Throws if the prompt is empty or past a limit. */
-  submit(request: Omit<Submission, 'inputId'>, options: SubmitOptions = {}): Receipt {
+  submit(
+    request: Omit<Submission, 'inputId'> & Partial<Submission>,
+    options: SubmitOptions = {},
+  ): Receipt {
     const { signal, isAcknowledged = false } = options;
     const budget = PromptBudget.check(request.parts, this.dependencies.handle.opened.limits);
     if (this.hasLeft) throw this.loss ?? endedFirst();
 
-    const input = this.inputs.add(isAcknowledged);
+    const input = this.inputs.add(isAcknowledged, request.inputId);
     const outcome = input.answer.promise;
     const cancel = (): void => this.cancelInput(input);
 
@@ -279,6 +287,38 @@ export class SessionClient {
     });
   }
 
+  // Coming back
+
+  /** Takes on an input that this client sent on an earlier connection. */
+  adopt(inputId: string): Claim {
+    const input = this.inputs.adopt(inputId);
+
+    return {
+      outcome: input.answer.promise,
+      cancel: () => this.cancelInput(input),
+      usage: () => input.usage,
+    };
+  }
+
+  /** Follows an event from before the watermark, and shows it if the client has missed it. */
+  async recall(event: SessionEvent, isMissed: boolean): Promise<void> {
+    if (this.hasLeft) throw endedFirst();
+
+    if (isMissed) {
+      // As in a replay, what cannot be shown is left out.
+      await this.logged('show a missed event', this.take(event));
+    } else {
+      this.follow(event);
+      await this.settleBy(event);
+    }
+  }
+
+  endRecall(): void {
+    const { runningCommandIds = [] } = this.dependencies.handle.opened;
+
+    this.inputs.endAdoption(this.turnId !== undefined, runningCommandIds);
+  }
+
   // Pumping
 
   /** Lets the session go on, and shows its events until either side ends. */
@@ -329,7 +369,7 @@ export class SessionClient {
 
     await this.dependencies.presentation.show(event);
 
-    if (event.type === 'input_settled') await this.settle(event);
+    if (SETTLING.has(event.type)) await this.settleBy(event);
     if (event.type === 'tool_finished' && event.contentOmitted) await this.showWhole(event);
   }
 
@@ -415,6 +455,13 @@ export class SessionClient {
   }
 
   // Settling
+
+  private async settleBy(event: SessionEvent): Promise<void> {
+    if (event.type === 'input_settled') await this.settle(event);
+    if (event.type !== 'turn_ended' && event.type !== 'input_discarded') return;
+
+    for (const settlement of this.inputs.adoptedEndedBy(event)) await this.settle(settlement);
+  }
 
   private async settle({ inputId, outcome, usage }: EventOf<'input_settled'>): Promise<void> {
     const { presentation, clock } = this.dependencies;

@@ -82,7 +82,10 @@ export class AcpEditor implements RuntimeClient {
         },
         toSubject,
       ),
-      capabilities: toEditorCapabilities(this.capabilities),
+      capabilities: {
+        ...toEditorCapabilities(this.capabilities),
+        places: this.options.network?.isBridge,
+      },
       listensOnlyInPrompts,
     };
   }

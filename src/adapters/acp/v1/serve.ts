@@ -1,6 +1,7 @@
 import { agent, type AgentApp, RequestError } from '@agentclientprotocol/sdk/unstable';
 import type * as acp from '@agentclientprotocol/sdk/unstable';
 import type { Failure } from '../../../domain/base/failure.js';
+import type { PromptEnd } from '../../../domain/view/attachment.js';
 import { Connection } from '../../../domain/view/connection.js';
 import type { OpenedSession } from '../../../ports/runtime.js';
 import {
@@ -14,6 +15,7 @@ import {
   type Wire,
 } from '../link.js';
 import { parseSteering, STEERING_METHOD, toOutput, toPromptParts, toTerms } from '../prompts.js';
+import { FOLLOW_METHOD, type FollowRequest, inputIdIn, parseFollow } from '../rejoining.js';
 import { forkOf, SessionRequests, withdrawalOf } from '../session-requests.js';
 import { authMethods, SignIn } from '../sign-in.js';
 import { toUsage } from '../updates.js';
@@ -146,6 +148,7 @@ function createApp(client: () => Client, wire: Wire, services: AcpServices): Age
       parseSteering,
       handle(({ sessions }, request) => sessions.steer(request)),
     )
+    .onRequest(FOLLOW_METHOD, parseFollow, handle(follow))
     .onRequest(
       'authenticate',
       handle(({ signIn }, { params }) => signIn.authenticate(params.methodId)),
@@ -180,8 +183,21 @@ async function prompt(
 
   if (withoutModel.has(sessionId)) await withoutModel.giveModel(sessionId, request.signal);
 
-  const end = await connection.prompt(sessionId, parts, withdrawalOf(request), terms);
+  const named = { ...terms, inputId: inputIdIn(_meta) };
 
+  return toResponse(await connection.prompt(sessionId, parts, withdrawalOf(request), named));
+}
+
+async function follow(
+  { connection }: Client,
+  request: Request<FollowRequest>,
+): Promise<acp.PromptResponse> {
+  const { sessionId, inputId } = request.params;
+
+  return toResponse(await connection.follow(sessionId, inputId, withdrawalOf(request)));
+}
+
+function toResponse(end: PromptEnd): acp.PromptResponse {
   return { stopReason: end.stopReason, ...toUsage(end.usage), ...toOutput(end) };
 }
 

@@ -71,7 +71,7 @@ export function serve(wire: Wire, services: AcpServices): AcpServer {
         redactor,
       }),
       dialog: new AcpDialog(link.client, { clientCapabilities, clientInfo }, toSubject),
-      capabilities: CAPABILITIES,
+      capabilities: { ...CAPABILITIES, places: services.network?.isBridge },
     };
   };
 

@@ -107,6 +107,10 @@ export class EventProjector {
     this.status.forgetInputs(runningCommandIds);
   }
 
+  restate(): void {
+    this.status.restate();
+  }
+
   showSpending(spending: Spending): void {
     this.usage.show(spending);
   }

@@ -119,6 +119,9 @@ export class Presenter implements Presentation {
     try {
       this.project(event);
     } finally {
+      // A place between its deltas would keep the rest of a message from streaming after a return.
+      if (event.seq !== undefined && event.type !== 'message_delta') this.notePlace(event.seq);
+
       this.scheduleSnapshots();
       await this.deliver();
     }
@@ -161,6 +164,35 @@ export class Presenter implements Presentation {
 
     await this.send(script.endings(!silent));
     await this.queue.flush();
+  }
+
+  /** Goes out with the next updates, to a client that wants it. */
+  notePlace(seq: number, cwd?: string): void {
+    const { capabilities, outbox } = this.dependencies;
+
+    if (capabilities.places) outbox.add({ type: 'place', seq, cwd });
+  }
+
+  /** Takes an event that the editor was shown on an earlier connection. */
+  passOver(event: SessionEvent): void {
+    if (event.type === 'subagent_started' && event.agentId)
+      this.subagentIds.set(event.agentId, true);
+
+    this.projector.passOver(event);
+    this.dependencies.outbox.take();
+  }
+
+  /** Says how things stand now, and delivers all that was missed. */
+  endCatchUp({
+    spending,
+    runningCommandIds = [],
+    runningCallIds = [],
+  }: OpenedSession): Promise<void> {
+    this.projector.showSpending(spending);
+    this.projector.endHistory(runningCommandIds, runningCallIds);
+    this.projector.restate();
+
+    return this.flush();
   }
 
   /** Lets nothing reach the editor until `release`. */

@@ -137,6 +137,11 @@ export class StatusProjector {
     this.announce();
   }
 
+  /** Says the present state, whether or not it has changed. */
+  restate(): void {
+    this.options.emit({ type: 'caught_up', wasReplayed: false, state: this.state ?? 'idle' });
+  }
+
   private leaveTurn({ outcome: reported, usage }: EventOf<'turn_ended'>): void {
     const outcome = this.failure ?? reported;
 

@@ -1,0 +1,170 @@
+import { Recent } from '../../../domain/base/recent.js';
+import { type JsonObject, listOf, objectOf, stringOf } from '../../../domain/base/text/json.js';
+
+/** The parameters of a `session/update`. */
+export interface Notification {
+  readonly sessionId: string;
+  readonly update: JsonObject;
+}
+
+/** Counted without the blank lines before its text, which depend on what preceded it. */
+interface Message {
+  /** The characters that the editor has. */
+  shown: number;
+  /** Those that have come on this link. */
+  seen: number;
+}
+
+/** A card or a terminal that has not ended. */
+interface Running {
+  readonly sessionId: string;
+  /** It is from an earlier link, and the server has not spoken of it since. */
+  isOrphan: boolean;
+}
+
+const ENDED = new Set(['completed', 'failed', 'cancelled']);
+const INTERRUPTED = {
+  type: 'content',
+  content: { type: 'text', text: 'Interrupted: the call has no result.' },
+};
+
+/**
+ * What the editor shows of one session and its subagents. After a lost link the server goes on from
+ * the last stored event, and sends anew what was under way. This takes the repeats out of that.
+ */
+export class Shown {
+  /** The last stored event that is wholly shown. */
+  seq: number | undefined;
+  /** Where the session works, which is not always where the editor asked. */
+  cwd: string | undefined;
+  /** Only version 2 tells. */
+  isWorking = false;
+  readonly subagentIds = new Recent<true>();
+
+  private readonly messages = new Recent<Message>();
+  private readonly knownCards = new Recent<true>();
+  private readonly cards = new Recent<Running>();
+  private readonly terminals = new Recent<Running>();
+
+  constructor(private readonly sessionId: string) {}
+
+  startOver(): void {
+    for (const message of this.messages.values()) message.seen = 0;
+    for (const running of [...this.cards.values(), ...this.terminals.values()])
+      running.isOrphan = true;
+  }
+
+  /** Returns what the editor is to get in its place. */
+  take(notification: Notification): Notification[] {
+    const { sessionId, update } = notification;
+    const kind = stringOf(update.sessionUpdate);
+
+    switch (kind) {
+      case 'agent_message_chunk':
+      case 'agent_thought_chunk':
+      case 'user_message_chunk':
+        return this.chunk(notification);
+      case 'tool_call':
+      case 'tool_call_update':
+        return [{ sessionId, update: this.card(notification) }];
+      case 'session_info_update':
+        return this.notePlace(objectOf(objectOf(update._meta)['berth/place']))
+          ? []
+          : [notification];
+      case 'state_update':
+        return sessionId === this.sessionId
+          ? [...this.state(update), notification]
+          : [notification];
+      case 'agent_message':
+      case 'agent_thought':
+      case 'user_message':
+        this.messages.delete(`${sessionId} ${kind}_chunk ${stringOf(update.messageId)}`);
+        break;
+      case 'terminal_update':
+        if (update.exitStatus) this.terminals.delete(stringOf(update.terminalId));
+        else this.terminals.set(stringOf(update.terminalId), { sessionId, isOrphan: false });
+        break;
+      case 'subagent_update':
+        this.subagentIds.set(stringOf(update.sessionId), true);
+        break;
+    }
+
+    return [notification];
+  }
+
+  /** Ends what no record knows of, such as a call whose arguments were streaming when the server died. */
+  endOrphans(): Notification[] {
+    const card = { sessionUpdate: 'tool_call_update', status: 'failed', content: [INTERRUPTED] };
+    const exit = {
+      sessionUpdate: 'terminal_update',
+      exitStatus: { exitCode: null, signal: null },
+      capabilities: null,
+    };
+
+    return [
+      ...takeOrphans(this.terminals, (terminalId) => ({ ...exit, terminalId })),
+      ...takeOrphans(this.cards, (toolCallId) => ({ ...card, toolCallId })),
+    ];
+  }
+
+  private notePlace({ seq, cwd }: JsonObject): boolean {
+    if (typeof seq !== 'number') return false;
+
+    this.seq = seq;
+    if (typeof cwd === 'string') this.cwd = cwd;
+
+    return true;
+  }
+
+  private state({ state, background }: JsonObject): Notification[] {
+    this.isWorking = state !== 'idle';
+
+    // The card of a subagent in the background may be silent for long.
+    const hasSubagent = listOf(background).some((work) => objectOf(work).type === 'subagent');
+
+    return this.isWorking || hasSubagent ? [] : this.endOrphans();
+  }
+
+  private chunk(notification: Notification): Notification[] {
+    const { sessionId, update } = notification;
+    const content = objectOf(update.content);
+    const { text } = content;
+    if (typeof text !== 'string') return [notification];
+
+    const key = `${sessionId} ${stringOf(update.sessionUpdate)} ${stringOf(update.messageId)}`;
+    const message = this.messages.get(key) ?? { shown: 0, seen: 0 };
+    const counted = message.seen === 0 ? text.replace(/^\n+/, '') : text;
+    const repeated = message.shown - message.seen;
+
+    if (!this.messages.has(key)) this.messages.set(key, message);
+    message.seen += counted.length;
+    message.shown = Math.max(message.shown, message.seen);
+    if (repeated === 0) return [notification];
+
+    const rest = counted.slice(repeated);
+
+    return rest ? [{ sessionId, update: { ...update, content: { ...content, text: rest } } }] : [];
+  }
+
+  private card({ sessionId, update }: Notification): JsonObject {
+    const id = stringOf(update.toolCallId);
+    const { status, ...rest } = update;
+    const isRepeat = update.sessionUpdate === 'tool_call' && this.knownCards.has(id);
+
+    if (ENDED.has(stringOf(status))) this.cards.delete(id);
+    else if (status || this.cards.has(id)) this.cards.set(id, { sessionId, isOrphan: false });
+
+    this.knownCards.set(id, true);
+    if (!isRepeat) return update;
+
+    return { ...(status === 'pending' ? rest : update), sessionUpdate: 'tool_call_update' };
+  }
+}
+
+function takeOrphans(all: Map<string, Running>, end: (id: string) => JsonObject): Notification[] {
+  const orphans = [...all].filter(([, { isOrphan }]) => isOrphan);
+
+  for (const [id] of orphans) all.delete(id);
+
+  return orphans.map(([id, { sessionId }]) => ({ sessionId, update: end(id) }));
+}

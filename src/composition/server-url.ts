@@ -1,0 +1,1 @@
+export { serverUrl } from '../adapters/websocket/addresses.js';

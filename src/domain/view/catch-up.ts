@@ -1,0 +1,63 @@
+import type { SessionHandle } from '../../ports/runtime.js';
+import { isActive } from '../agent/history.js';
+import type { StoredEvent } from '../base/events/session-event.js';
+import { isCancel } from '../base/failure.js';
+import { CUT_SHORT } from './open-inputs.js';
+import type { Presenter } from './projection/presenter.js';
+import type { SessionClient } from './session-client.js';
+
+/** Where a client stood in a session when it lost its connection. */
+export interface Place {
+  /** It has been shown everything up to this stored event. Absent if it has missed nothing. */
+  readonly seq?: number;
+  /** Its prompts that have had no answer. */
+  readonly inputIds: readonly string[];
+  /** It cancelled, and does not know whether that arrived. */
+  readonly wantsStop: boolean;
+}
+
+interface Parts {
+  readonly handle: SessionHandle;
+  readonly session: SessionClient;
+  readonly presenter: Presenter;
+}
+
+/** A log ends as cancelled what its process did not live to finish, but this client asked for no stop. */
+function asCutShort(event: StoredEvent): StoredEvent {
+  const isEnd = event.type === 'turn_ended' || event.type === 'input_settled';
+
+  return isEnd && isCancel(event.outcome) ? { ...event, outcome: CUT_SHORT } : event;
+}
+
+/**
+ * Shows a client what it has missed, as it would have come live. A message that was under way comes
+ * from its start. Resolves to whether the work that the client wanted stopped still goes on.
+ */
+export async function catchUp(
+  { handle, session, presenter }: Parts,
+  place: Place,
+): Promise<boolean> {
+  const { opened } = handle;
+  const { seq = opened.watermark, inputIds, wantsStop } = place;
+  const hasMissedNothing = seq >= opened.watermark && inputIds.length === 0;
+  const pages = handle.transcript(hasMissedNothing ? opened.recentAfter : 0, opened.watermark);
+  let hasTurnEnded = false;
+
+  await presenter.show({ type: 'background_changed', work: [...(opened.background ?? [])] });
+
+  for await (const page of pages) {
+    for (const stored of page) {
+      const event = wantsStop ? stored : asCutShort(stored);
+      const isMissed = event.seq > seq;
+
+      if (!isMissed && isActive(event, opened.skipped)) presenter.passOver(event);
+      hasTurnEnded ||= isMissed && event.type === 'turn_ended';
+      await session.recall(event, isMissed);
+    }
+  }
+
+  await presenter.endCatchUp(opened);
+  session.endRecall();
+
+  return wantsStop && !hasTurnEnded && session.isBusy;
+}
