@@ -88,6 +88,7 @@ function createEngine(options: EngineOptions, ports: Ports): Engine {
   const hasUsersModels = !model && !ports.configuration;
   const chosen: readonly string[] | undefined = options.builtInTools;
   const ownStore = ports.store && ownStores.get(ports.store);
+  const store = ports.store ? (ownStore?.store ?? checkedStore(ports.store)) : local.store;
 
   redactor.add(ownStore?.secrets ?? []);
 
@@ -104,7 +105,7 @@ function createEngine(options: EngineOptions, ports: Ports): Engine {
     entries: ports.disk ? undefined : local.entries,
     locks: files ? locksOf(files) : local.locks,
     grants: ports.grants ?? local.grants,
-    store: ports.store ? (ownStore?.store ?? checkedStore(ports.store)) : local.store,
+    store: options.watchStore?.(store) ?? store,
     outputs: (ports.store ?? files ?? ports.disk) ? undefined : local.outputs,
     checkpointsFor:
       (ports.store ?? files ?? ports.disk ?? terminal) ? undefined : local.checkpointsFor,

@@ -68,20 +68,44 @@ test('it leaves out what was rewound, and a fork has its own', async () => {
   expect(await short(fork.id)).toEqual(['a', 'A.', 'c', 'C.', 'd', 'D.']);
 });
 
-test('it says why a turn failed, and that records are damaged', async () => {
+test('it says why a turn failed, and that records are missing', async () => {
   const { store } = memoryPorts();
   const { berth, open } = embed([new Failure('model_error', 'No luck.')]);
   const session = await open({ ports: { store } });
   const read = store.read.bind(store);
 
   await session.prompt('Go').catch(() => undefined);
-  store.read = async (id) => ({ ...(await read(id)), damagedRecords: 2 });
+  store.read = async (id) => ({
+    events: (await read(id)).events.filter(({ type }) => type !== 'system_prompt'),
+    damagedRecords: 0,
+  });
 
   expect(await eventsOf(berth.history(session.id))).toMatchObject([
-    { type: 'notice', title: 'This history lacks 2 damaged records' },
     { type: 'prompt' },
     { type: 'notice', severity: 'error', description: 'No luck.' },
+    { type: 'notice', title: expect.stringContaining('lost 1 record') },
   ]);
+});
+
+test('list and delete take ports, and a delete that resolves has left no records', async () => {
+  const limits = { lockWaitSeconds: 0.001 };
+  const ports = { store: memoryPorts().store };
+  const [owner, other] = [embed(() => 'Hi.', { limits }), embed([], { limits })];
+  const [first, second] = [await owner.open({ ports }), await owner.open({ ports })];
+  const listed = async () => (await other.berth.list({ ports })).sessions.length;
+
+  await Promise.all([first.prompt('Hi'), second.prompt('Hi')]);
+  expect([await listed(), (await owner.berth.list()).sessions]).toEqual([2, []]);
+
+  await expect(other.berth.delete(first.id, { ports })).rejects.toMatchObject({
+    code: 'session_locked',
+  });
+  await owner.berth.delete(first.id);
+  await second.close();
+  await other.berth.delete(second.id, { ports });
+
+  expect(await listed()).toBe(0);
+  await expect(ports.store.read(first.id)).rejects.toMatchObject({ code: 'unknown_session' });
 });
 
 test('an id that names nothing fails', async () => {

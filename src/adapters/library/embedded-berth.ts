@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { WorkInProgress } from '../../domain/base/async.js';
 import { Failure } from '../../domain/base/failure.js';
 import type { PlaceCount } from '../../domain/runtime/residency.js';
-import type { SessionPage, SessionQuery } from '../../ports/session-store.js';
+import type { SessionPage, SessionQuery, SessionStorePort } from '../../ports/session-store.js';
 import type { Berth, BerthOptions, OpenOptions, ServeOptions, Session } from './api.js';
 import { absolute, type DirectSession, type Engine, openSession } from './direct-session.js';
 import type { HistoryEvent } from './events.js';
@@ -22,30 +22,33 @@ type Equipment = Pick<OpenOptions, 'ports' | 'tools' | 'builtInTools' | 'ignoreP
 export interface EngineOptions extends BerthOptions, Equipment {
   /** The instance's, so that all its sessions count against one limit. */
   readonly places: PlaceCount;
+  /** Wraps what the engine has made of `ports.store`. */
+  readonly watchStore?: (store: SessionStorePort) => SessionStorePort;
 }
 
 /** Remembers which sessions are in another store than the instance's, without keeping one alive. */
 class OwnStores {
   private readonly stores = new Map<string, WeakRef<RecordStorePort>>();
 
-  /** The same store, noting each session that is opened in it or deleted from it. */
-  watch(store: RecordStorePort): RecordStorePort {
+  /** Notes each session that is opened in or deleted from `store`, which stands for `given`. */
+  watch(given: RecordStorePort, store: SessionStorePort): SessionStorePort {
     const noting = async <T>(sessionId: string, opening: Promise<T>): Promise<T> => {
       const opened = await opening;
-      this.stores.set(sessionId, new WeakRef(store));
+      this.stores.set(sessionId, new WeakRef(given));
 
       return opened;
     };
 
     return {
-      create: (sessionId, records) => noting(sessionId, store.create(sessionId, records)),
+      create: (sessionId, events, origin) =>
+        noting(sessionId, store.create(sessionId, events, origin)),
       open: (sessionId, waitMs, signal) => noting(sessionId, store.open(sessionId, waitMs, signal)),
-      read: (sessionId) => store.read(sessionId),
+      pages: (sessionId, query) => store.pages(sessionId, query),
       list: (query, pageSize) => store.list(query, pageSize),
 
       delete: async (sessionId, waitMs) => {
         await store.delete(sessionId, waitMs);
-        if (this.stores.get(sessionId)?.deref() === store) this.stores.delete(sessionId);
+        if (this.stores.get(sessionId)?.deref() === given) this.stores.delete(sessionId);
       },
     };
   }
@@ -134,10 +137,10 @@ export class EmbeddedBerth implements Berth {
   async *history(sessionId: string, options: { ports?: Ports } = {}): AsyncIterable<HistoryEvent> {
     checkOptions('history', StoredSessionSchema, { ...options, sessionId });
 
-    const { store, limits } = this.engineOf(sessionId, options.ports).adapters;
+    const { adapters } = this.engineOf(sessionId, options.ports);
     const { storedHistory } = await import('./stored-history.js');
 
-    yield* storedHistory(store, sessionId, limits);
+    yield* storedHistory(sessionId, adapters);
   }
 
   async delete(sessionId: string, options: { ports?: Ports } = {}): Promise<void> {
@@ -182,8 +185,8 @@ export class EmbeddedBerth implements Berth {
 
     // The instance's choice of model was made among the models of its own port.
     const model = ports.model ? undefined : this.options.model;
-    const isOwn = ports.store !== this.options.ports?.store;
-    const store = ports.store && isOwn ? this.ownStores.watch(ports.store) : undefined;
+    const own = ports.store === this.options.ports?.store ? undefined : ports.store;
+    const watchStore = own && ((store: SessionStorePort) => this.ownStores.watch(own, store));
 
     return this.createEngine(
       {
@@ -192,8 +195,9 @@ export class EmbeddedBerth implements Berth {
         tools: [...(this.options.tools ?? []), ...tools],
         builtInTools,
         ignoreProject,
+        watchStore,
       },
-      { ...defined(this.options.ports), ...defined(ports), ...defined({ store }) },
+      { ...defined(this.options.ports), ...defined(ports) },
     );
   }
 

@@ -1,12 +1,13 @@
+import { gapNotice, Gaps } from '../../domain/agent/gaps.js';
 import { isActive } from '../../domain/agent/history.js';
 import { loadState } from '../../domain/agent/load-state.js';
 import type { PromptPart } from '../../domain/base/events/messages.js';
 import type { EventOf, StoredEvent } from '../../domain/base/events/session-event.js';
 import type { Limits } from '../../domain/base/limits.js';
-import { count } from '../../domain/base/text/format.js';
 import { parseJson } from '../../domain/base/text/json.js';
+import { GuardedStore } from '../../domain/runtime/guarded-store.js';
 import { textOfParts } from '../../domain/session/going-back/prompts.js';
-import type { SessionStorePort } from '../../ports/session-store.js';
+import type { Engine } from './direct-session.js';
 import { EventTranslator } from './event-translator.js';
 import type { HistoryEvent } from './events.js';
 import { countIn, OwnWork } from './own-work.js';
@@ -125,24 +126,27 @@ class Retelling {
 
 /** A session's active history, read without owning it. */
 export async function* storedHistory(
-  store: SessionStorePort,
   sessionId: string,
-  limits: Limits,
+  { store: given, clock, limits }: Engine['adapters'],
 ): AsyncIterable<HistoryEvent> {
+  const store = new GuardedStore(given, clock, () => limits);
   const { state } = await loadState((query) => store.pages(sessionId, query), limits);
   const { skipped, watermark } = state.history;
   const retelling = new Retelling(limits);
+  const gaps = new Gaps();
+  let damaged = 0;
 
   // What its owner has added since may have been rewound by now.
   for await (const page of store.pages(sessionId, { upTo: watermark, omitsState: true })) {
-    if (page.damagedRecords > 0) {
-      const title = `This history lacks ${count(page.damagedRecords, 'damaged record')}`;
-
-      yield { type: 'notice', severity: 'warning', title };
-    }
+    damaged += page.damagedRecords;
+    gaps.follow(page.events);
 
     for (const record of page.events) if (isActive(record, skipped)) yield* retelling.take(record);
   }
 
   yield* retelling.rest(state.main.inbox.entryIds);
+
+  // A damaged record leaves a gap too, unless it was the last.
+  const lost = Math.max(damaged, gaps.missing);
+  if (lost > 0) yield { type: 'notice', ...gapNotice(lost) };
 }

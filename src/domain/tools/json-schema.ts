@@ -87,14 +87,17 @@ function compile({ $schema, ...schema }: JsonObject): ValidateFunction {
     }
   }
 
+  // The later errors are those of the alternatives that the first rules out.
+  const [mistake] = (ajv.validateSchema(schema) === true ? [] : ajv.errors) ?? [];
+  if (mistake) throw new Error(describe(mistake));
+
   return ajv.compile(schema);
 }
 
 function causeOf(error: unknown): string {
   return messageOf(error)
-    .replace(/^strict mode: |^schema is invalid: /, '')
-    .replace(/^unknown keyword: (.*)/, 'the keyword $1 is unknown, or cannot be checked')
-    .replaceAll(/\bdata\//g, '#/');
+    .replace(/^strict mode: /, '')
+    .replace(/^unknown keyword: (.*)/, 'the keyword $1 is unknown, or cannot be checked');
 }
 
 function describe({ instancePath, message = 'is not valid', params }: ErrorObject): string {
