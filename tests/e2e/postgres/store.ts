@@ -3,7 +3,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from '@jest/globals';
 import { removeUnusedSessions } from '../../../src/adapters/local/store/unused-sessions.js';
 import { storedSessions } from '../../../src/composition/stored-sessions.js';
+import { createBerth } from '../../../src/index.js';
 import { postgresStore } from '../../../src/postgres.js';
+import { memoryPorts, ScriptedModel } from '../../../src/testing/index.js';
 import { sessionOwnershipContract } from '../../../src/testing/ownership.js';
 import {
   aside,
@@ -51,6 +53,24 @@ export function storeTests(cluster: Cluster) {
     await log.close();
 
     expect((await store.open('a', 0, signal)).events).toEqual([created(), aside(2, LARGE)]);
+  });
+
+  test("a program's fork refers to its origin, and the password is a secret there too", async () => {
+    const store = db.own(postgresStore(db.url()));
+    const model = new ScriptedModel([`It is ${PASSWORD}.`]);
+    const ports = { ...memoryPorts({ '/project/': '' }), model, store };
+    const berth = createBerth({ ports, limits: { snapshotBytes: 1 } });
+
+    try {
+      const session = await berth.open({ cwd: '/project' });
+
+      expect((await session.prompt('Which?')).text).toBe('It is [redacted].');
+      await session.close();
+      await berth.open({ cwd: '/project', fork: { sessionId: session.id } });
+      expect(await db.count('berth_sessions where origin_id is not null')).toBe(1);
+    } finally {
+      await berth.close();
+    }
   });
 
   test('holds 500 sessions on at most 20 connections', async () => {
