@@ -1,17 +1,27 @@
-import { expect, test } from '@jest/globals';
+import { afterEach, expect, test } from '@jest/globals';
 import { scriptedAgent } from '../client/support/client-process.js';
+import { TOKEN, useServers } from '../support/served.js';
 import { call, useTrial } from '../support/trial.js';
 
 const trial = useTrial();
+const servers = useServers(trial);
 
 const schema = () => trial.file('verdict.json', '{ "type": "object", "required": ["id"] }');
 
-test.each(['--protocol 1', '--protocol 2 --shared'])(
+const env = { BERTH_TOKEN: TOKEN };
+
+afterEach(servers.stop);
+
+test.each(['--protocol 1 --shared', '--protocol 2 --connect'])(
   'with %s, the value alone is printed as it was written, and a budget stops the turn',
-  async (flags) => {
+  async (way) => {
     const value = '{"id":12345678901234567890,"note":"\u009b\u{e0041}"}';
+    const flags = [
+      ...way.split(' '),
+      ...(way.includes('--connect') ? [(await servers.start()).url] : []),
+    ];
     const run = (...args: string[]) =>
-      trial.cli(['run', ...flags.split(' '), '--output-schema', schema(), ...args, 'go']);
+      trial.cli(['run', ...flags, '--output-schema', schema(), ...args, 'go'], { env });
 
     trial.script([
       [{ text: 'Looks good.' }],
@@ -31,7 +41,7 @@ test.each(['--protocol 1', '--protocol 2 --shared'])(
       });
       expect(trial.model.requests).toHaveLength(3);
     } finally {
-      if (flags.includes('--shared')) await trial.cli(['host', 'stop']);
+      if (way.includes('--shared')) await trial.cli(['host', 'stop']);
     }
   },
 );

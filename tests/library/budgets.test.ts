@@ -146,3 +146,36 @@ test('it holds for all the turns of a goal', async () => {
   await expect(turn).rejects.toMatchObject(SPENT);
   expect(model.requests).toHaveLength(2);
 });
+
+test('it holds for a turn that another process carries on from a question', async () => {
+  const write = [...calling('write_file', { path: 'b.txt', content: 'x' }), used(99)];
+  const [asked, written] = [new Deferred(), new Deferred()];
+  const first = embed([write]);
+  const session = await first.open({
+    onPermission: () => (asked.resolve(), new Promise(() => {})),
+  });
+
+  session.prompt('Go', { budget: { tokens: 100 } }).catch(() => undefined);
+  await asked.promise;
+
+  // The records as a crash would leave them.
+  const { berth, open, ports, model } = embed(endless);
+  const { events } = await first.ports.store.read(session.id);
+
+  await (await ports.store.create(session.id, events)).close();
+  await open({
+    sessionId: session.id,
+    onPermission: () => true,
+    onEvent: ({ type }) => type === 'tool_result' && written.resolve(),
+  });
+  await written.promise;
+
+  const hasEnded = async () =>
+    (await ports.store.read(session.id)).events.some(({ type }) => type === 'turn_ended');
+  while (!(await hasEnded())) await new Promise((resolve) => setImmediate(resolve));
+
+  expect(model.requests).toEqual([]);
+  expect(await eventsOf(berth.history(session.id))).toContainEqual(
+    expect.objectContaining({ description: expect.stringContaining('budget is spent') }),
+  );
+});

@@ -2,7 +2,8 @@ import { gapNotice, Gaps } from '../../domain/agent/gaps.js';
 import { isActive } from '../../domain/agent/history.js';
 import { loadState } from '../../domain/agent/load-state.js';
 import type { PromptPart } from '../../domain/base/events/messages.js';
-import type { EventOf, StoredEvent } from '../../domain/base/events/session-event.js';
+import type { StoredEvent } from '../../domain/base/events/session-event.js';
+import type { Outcome } from '../../domain/base/events/values.js';
 import type { Limits } from '../../domain/base/limits.js';
 import { parseJson } from '../../domain/base/text/json.js';
 import { GuardedStore } from '../../domain/runtime/guarded-store.js';
@@ -24,6 +25,8 @@ class Retelling {
   /** A prompt is told once it leaves the inbox, so that it breaks into no reply. */
   private readonly waiting = new Map<string, Prompt>();
   private readonly open = new Map<string, OwnWork>();
+  /** What the present turn has taken from the inbox. */
+  private readonly taken: string[] = [];
   private owners: readonly OwnWork[] = [];
   /** The start of a message whose end may never have been stored. */
   private deltas: StoredEvent[] = [];
@@ -73,6 +76,7 @@ class Retelling {
         break;
       case 'input_taken':
         this.release(record.entryIds);
+        this.taken.push(...record.entryIds);
         break;
       case 'command_entered':
         this.begin(promptOf(record.inputId, record.parts, record.at));
@@ -84,10 +88,15 @@ class Retelling {
         this.deltas = [];
         break;
       case 'input_settled':
-        this.settle(record);
+        this.settle(record.inputId, record.outcome);
+        break;
+      case 'turn_ended':
+        // A prompt whose turn went on in a later process has no record of its own end.
+        for (const inputId of this.taken.splice(0)) this.settle(inputId, record.outcome);
         break;
       case 'turn_started':
-        // A prompt whose process died, or whose end was rewound, is never settled.
+        // A goal whose process died, or a prompt whose end was rewound, is never settled.
+        this.taken.length = 0;
         for (const [id, work] of this.open) if (work.endsWithTurn) this.open.delete(id);
         break;
       default:
@@ -106,7 +115,7 @@ class Retelling {
     this.told.push(prompt);
   }
 
-  private settle({ inputId, outcome }: EventOf<'input_settled'>): void {
+  private settle(inputId: string, outcome: Outcome): void {
     const work = this.open.get(inputId);
     if (!work) return;
 
