@@ -79,6 +79,10 @@ export class LinkedStore implements RecordStorePort {
       ...log,
       lost: this.isFenced ? log.lost : undefined,
       append: (records, options) => this.onAppend(() => log.append(records, options), records),
+      noteLostStop: async () => {
+        await this.onCall('noteLostStop');
+        await log.noteLostStop?.();
+      },
       close: async () => {
         await this.onCall('close');
         await log.close();

@@ -106,15 +106,16 @@ export class LogWriter {
     if (await this.call(SAVE, async () => log.restore?.(events), events)) this.backlog = [];
   }
 
-  /** It never rejects. Behind an append that hangs, it is left to follow that. */
+  /** It never rejects. While an append hangs, nobody waits for it. */
   async noteLostStop(): Promise<void> {
     const { log } = this.dependencies;
     const note = async (): Promise<void> => log.noteLostStop?.();
 
     if (log.lost?.aborted) return;
 
-    if (this.outstanding && !log.lost) this.keepOutstanding(this.outstanding.then(note));
-    else await this.call('note a stop', note).catch(() => undefined);
+    if (!this.outstanding) await this.call('note a stop', note).catch(() => undefined);
+    else if (log.lost) note().catch(() => undefined);
+    else this.keepOutstanding(this.outstanding.then(note));
   }
 
   close(): Promise<void> {
@@ -129,11 +130,11 @@ export class LogWriter {
     this.hurry();
 
     // Without a fence, only the lock keeps a late append from landing among the next owner's records.
-    const late = log.lost ? undefined : this.outstanding;
-    const closed = late ? late.then(close) : close();
+    const { outstanding } = this;
+    const closed = outstanding && !log.lost ? outstanding.then(close) : close();
 
     closed.then(this.release.resolve, () => this.release.resolve());
-    if (late) return;
+    if (outstanding) return;
 
     await this.call('close the session', () => closed).catch((error: unknown) => {
       if (!this.lost.aborted) throw error;

@@ -299,7 +299,7 @@ describe('deadlines', () => {
   testTime('storeCloseSeconds', 13, ['waiting', /within 13 s/], async (limits) => {
     const { core, store, editor, id, promptFor } = await linked({ limits });
 
-    store.onAppend = forever;
+    store.onAppend = store.onCall = forever;
     await promptFor(0);
 
     return { clock: core.clock, look: lookAt(editor.connection.close(id)) };
@@ -312,7 +312,7 @@ describe('deadlines', () => {
     await promptFor(0);
 
     const look = lookAt(core.runtime.dispose());
-    await core.clock.advance(8000);
+    await core.clock.advance(4000);
 
     expect([look(), core.clock.pendingTimers]).toEqual(['done', 0]);
   });
