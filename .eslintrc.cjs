@@ -28,18 +28,13 @@ module.exports = {
   overrides: [
     {
       files: ['src/**/*.ts'],
-      extends: ['plugin:@typescript-eslint/strict-type-checked'],
-      parserOptions: { projectService: true, tsconfigRootDir: __dirname },
+      // The rules that need types are in scripts/lint-types.json: Oxlint runs them ten times faster.
+      extends: ['plugin:@typescript-eslint/strict'],
       rules: {
         'no-console': 'error',
         '@typescript-eslint/consistent-type-assertions': ['error', { assertionStyle: 'never' }],
         '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
-        '@typescript-eslint/no-confusing-void-expression': [
-          'error',
-          { ignoreArrowShorthand: true },
-        ],
         '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_' }],
-        '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
       },
     },
     {

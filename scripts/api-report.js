@@ -2,7 +2,7 @@
 // that each can be imported.
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createTwoFilesPatch } from 'diff';
-import { format } from 'prettier';
+import { format } from 'oxfmt';
 import ts from 'typescript';
 
 const REPORT = 'docs/api-report.txt';
@@ -43,7 +43,9 @@ function unexported() {
 async function section(file) {
   const bare = ts.createPrinter({ removeComments: true }).printFile(parse(file));
 
-  return `// ${file}\n\n${await format(bare, { parser: 'typescript', printWidth: 100, singleQuote: true })}`;
+  const { code } = await format(file, bare, { printWidth: 100, singleQuote: true });
+
+  return `// ${file}\n\n${code}`;
 }
 
 const built = [HEADING, ...(await Promise.all(FILES.map(section)))].join('\n');

@@ -1,7 +1,7 @@
 // Writes docs/limits.md from the limits and their comments. With --check, fails if it is outdated.
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
-import { format } from 'prettier';
+import { format } from 'oxfmt';
 
 const PAGE = 'docs/limits.md';
 const GROUP = /^const (\w+)_LIMITS = \{[^]*?^\};/gm;
@@ -86,7 +86,7 @@ const parts = [
   ),
   section('The terminal client', rowsOf(readFileSync('src/client/limits.ts', 'utf8'))),
 ];
-const page = await format(parts.join('\n\n'), { parser: 'markdown', printWidth: 100 });
+const { code: page } = await format('limits.md', parts.join('\n\n'), { printWidth: 100 });
 
 if (!process.argv.includes('--check')) {
   writeFileSync(PAGE, page);

@@ -16,7 +16,8 @@ const diskFull = () => new Failure('storage', 'Could not save the session: the d
 export class FaultyStore extends MemorySessionStore {
   /** Asked before every operation. A failure that it returns is what the operation rejects with. */
   fault:
-    ((operation: Operation, events: readonly StoredEvent[]) => Failure | undefined) | undefined;
+    | ((operation: Operation, events: readonly StoredEvent[]) => Failure | undefined)
+    | undefined;
 
   private readonly nextFailures = new Map<Operation, Failure>();
   private readonly syncedSeqs = new Map<string, number>();

@@ -2,7 +2,9 @@
 import type { ProviderApi } from '../../src/ports/configuration.js';
 
 export type Output =
-  { text: string } | { thought: string } | { tool: { name: string; args: unknown } };
+  | { text: string }
+  | { thought: string }
+  | { tool: { name: string; args: unknown } };
 
 interface Encoder {
   start(): string;

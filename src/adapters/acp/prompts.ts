@@ -10,7 +10,8 @@ import type { Terms } from '../../ports/runtime.js';
 const PDF_START = 'JVBERi';
 
 type Resource = { readonly uri: string; readonly mimeType?: string | null } & (
-  { readonly text: string } | { readonly blob: string }
+  | { readonly text: string }
+  | { readonly blob: string }
 );
 
 /** The blocks that Berth takes, which are the same in both versions. */

@@ -90,7 +90,7 @@ export class RemoteChannel {
     return (this.opened =
       transport === 'http'
         ? new HttpTransport(url, settings)
-        : // eslint-disable-next-line @typescript-eslint/no-deprecated -- many servers speak nothing newer
+        : // oxlint-disable-next-line typescript/no-deprecated -- many servers speak nothing newer
           new SSEClientTransport(url, settings));
   }
 

@@ -4,7 +4,8 @@ import type { CommandRequest, RunningCommand, TerminalPort } from '../../ports/t
 
 /** What a command does. A function takes charge, and the command runs until it says otherwise. */
 export type CommandScript =
-  { readonly output?: string; readonly code?: number } | ((command: MemoryCommand) => void);
+  | { readonly output?: string; readonly code?: number }
+  | ((command: MemoryCommand) => void);
 
 export type TerminalStep = 'start' | 'kill' | 'release';
 

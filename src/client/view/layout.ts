@@ -10,7 +10,15 @@ import { sanitize } from './sanitizer.js';
 const NARROWEST = 4;
 
 export type Style =
-  'bold' | 'dim' | 'italic' | 'underline' | 'strikethrough' | 'red' | 'green' | 'yellow' | 'cyan';
+  | 'bold'
+  | 'dim'
+  | 'italic'
+  | 'underline'
+  | 'strikethrough'
+  | 'red'
+  | 'green'
+  | 'yellow'
+  | 'cyan';
 
 export type Paint = (style: Style, text: string) => string;
 

@@ -3,7 +3,9 @@ import type { ChoiceDialog, DialogPort, FormDialog, FormReply } from '../../../s
 
 /** What the user, or a broken editor, does with every dialog from now on. */
 export type UserBehaviour =
-  { readonly choose?: string; readonly fill?: FormReply } | 'fail' | 'wait';
+  | { readonly choose?: string; readonly fill?: FormReply }
+  | 'fail'
+  | 'wait';
 
 interface DialogSubject {
   /** It must have forms. */
