@@ -4,15 +4,27 @@ import { count } from '../base/text/format.js';
 
 /** Counts the records that a reading, oldest first, should have met and did not. */
 export class Gaps {
-  missing = 0;
+  private certain = 0;
+  /**
+   * Since input was last taken. A fork in format 1 lacks the input that waited then, and ends its
+   * copy by holding the inbox.
+   */
+  private recent = 0;
 
   /** The reading begins after this `seq`. */
   constructor(private last = 0) {}
 
-  follow(records: readonly Pick<StoredEvent, 'seq'>[]): void {
-    for (const { seq } of records) {
-      this.missing += Math.max(seq - this.last - 1, 0);
+  get missing(): number {
+    return this.certain + this.recent;
+  }
+
+  follow(records: readonly Pick<StoredEvent, 'seq' | 'type'>[]): void {
+    for (const { seq, type } of records) {
+      this.recent += Math.max(seq - this.last - 1, 0);
       this.last = Math.max(this.last, seq);
+
+      if (type === 'input_taken') this.certain += this.recent;
+      if (type === 'input_taken' || type === 'inbox_held') this.recent = 0;
     }
   }
 }

@@ -377,6 +377,21 @@ describe('records that were removed', () => {
     expect(JSON.stringify((await load()).sink.updates).match(LOST)).toHaveLength(1);
   });
 
+  test('are not seen in a fork of format 1, which left out the input that waited', async () => {
+    const { store, editor, id, promptFor, load } = await linked();
+
+    await promptFor(0);
+    await editor.connection.close(id);
+
+    store.alter = (records) => {
+      const { seq, at } = records.at(-1)!;
+
+      return [...records, { type: 'inbox_held', seq: seq + 2, at }];
+    };
+
+    expect(JSON.stringify((await load()).sink.updates)).not.toMatch(LOST);
+  });
+
   test('behind a snapshot of a store that is read in pages are reported by the replay', async () => {
     const core = createCore({ snapshotBytes: 1 });
     const first = await connected(core);
