@@ -66,8 +66,9 @@ describe.each([1, 2] as const)('--connect in version %d', (protocol) => {
     const handlers = { [ASK]: choose('allow_once') };
     const { server, proxy, chat, agent } = await connected({ protocol, handlers, mode: 'default' });
     const write = (path: string) => call('write_file', { path, content: 'Text.' }) as Json[];
+    const command = call('run_command', { command: 'touch b.txt; echo $((6 * 7))x' }) as Json[];
     const first = paused('One ', { text: 'two. ' }, ...write('a.txt'));
-    const second = paused('Three ', { text: 'four. ' }, ...write('b.txt'));
+    const second = paused('Three ', { text: 'four. ' }, ...command);
 
     trial.script([first.reply, second.reply]);
 
@@ -97,6 +98,7 @@ describe.each([1, 2] as const)('--connect in version %d', (protocol) => {
     expect(words(agent)).toBe('One two. Three four. Done.');
     expect(agent.text('user_message_chunk')).toBe(protocol === 1 ? '' : 'Count.');
     expect(cardsIn(agent.received).map(({ status }) => status)).toEqual(['completed', 'completed']);
+    expect(JSON.stringify(cardsIn(agent.received)[1].content)).toContain('42x');
     expect([agent, other.agent].map((it) => it.calls(ASK).length)).toEqual([1, 1]);
     expect(JSON.stringify(agent.received)).not.toContain('berth/place');
     expect(trial.model.requests).toHaveLength(3);
@@ -118,6 +120,10 @@ describe.each([1, 2] as const)('--connect in version %d', (protocol) => {
     const dying = endOf(streaming.send('Talk.'));
     await until(() => words(agent) === 'Half. ');
 
+    const shell = await trial.open({ agent });
+    const running = endOf(shell.send('!touch started; while [ -e started ]; do sleep 0.05; done'));
+    await until(() => trial.exists('started'), 'the command');
+
     await server.crash();
     proxy.cut(await servers.start());
     await until(() => answers.length === 2, 'the question again');
@@ -126,10 +132,14 @@ describe.each([1, 2] as const)('--connect in version %d', (protocol) => {
     answers[0]!.resolve(choose('reject_once')(agent.calls(ASK)[0]));
     answers[1]!.resolve(choose('allow_once')(agent.calls(ASK)[1]));
 
-    expect([await dying, await asking]).toEqual(['interrupted', 'end_turn']);
+    expect(await Promise.all([dying, running, asking])).toEqual([
+      'interrupted',
+      'interrupted',
+      'end_turn',
+    ]);
     expect(agent.calls('$/cancel_request')).toHaveLength(1);
     expect(words(agent)).toBe('Half. Done.');
-    expect(agent.updates('tool_call')).toHaveLength(protocol === 1 ? 1 : 0);
+    expect(agent.updates('tool_call')).toHaveLength(protocol === 1 ? 2 : 0);
     expect(trial.content('a.txt')).toBe('Text.');
     expect(trial.model.requests).toHaveLength(3);
     expect(await blank.turn()).toMatchObject({ stopReason: 'end_turn' });

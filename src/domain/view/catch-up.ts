@@ -29,6 +29,18 @@ function asCutShort(event: StoredEvent): StoredEvent {
   return isEnd && isCancel(event.outcome) ? { ...event, outcome: CUT_SHORT } : event;
 }
 
+/** The inputs that were under way at `seq` and did not die with a process, among others. */
+async function survivingIds(handle: SessionHandle, seq: number): Promise<Set<string>> {
+  const { runningCommandIds, watermark } = handle.opened;
+  const ids = new Set(runningCommandIds);
+
+  for await (const page of handle.transcript(seq, watermark)) {
+    for (const event of page) if (event.type === 'input_settled') ids.add(event.inputId);
+  }
+
+  return ids;
+}
+
 /**
  * Shows a client what it has missed, as it would have come live. A message that was under way comes
  * from its start. Resolves to whether the work that the client wanted stopped still goes on.
@@ -40,17 +52,21 @@ export async function catchUp(
   const { opened } = handle;
   const { seq = opened.watermark, inputIds, wantsStop } = place;
   const hasMissedNothing = seq >= opened.watermark && inputIds.length === 0;
+  const surviving = await survivingIds(handle, Math.min(seq, opened.watermark));
   const pages = handle.transcript(hasMissedNothing ? opened.recentAfter : 0, opened.watermark);
   let hasTurnEnded = false;
 
-  await presenter.show({ type: 'background_changed', work: [...(opened.background ?? [])] });
+  presenter.beginCatchUp(opened);
 
   for await (const page of pages) {
     for (const stored of page) {
       const event = wantsStop ? stored : asCutShort(stored);
       const isMissed = event.seq > seq;
 
-      if (!isMissed && isActive(event, opened.skipped)) presenter.passOver(event);
+      // No record ends a command that died, so it would count as running for ever.
+      const isOver = event.type === 'command_entered' && !surviving.has(event.inputId);
+
+      if (!isMissed && !isOver && isActive(event, opened.skipped)) presenter.passOver(event);
       hasTurnEnded ||= isMissed && event.type === 'turn_ended';
       await session.recall(event, isMissed);
     }

@@ -135,6 +135,16 @@ export class Input {
   }
 }
 
+function endingOf({ id, phase }: Input, event: SessionEvent): Outcome | undefined {
+  if (event.type === 'turn_ended') return phase === 'taken' ? event.outcome : undefined;
+  if (event.type === 'input_discarded') return event.entryIds.includes(id) ? CANCELLED : undefined;
+
+  const hasGivenUp =
+    event.type === 'resume_changed' && ['failed', 'exhausted'].includes(event.state.phase);
+
+  return phase === 'queued' && (hasGivenUp || event.type === 'inbox_held') ? KEPT : undefined;
+}
+
 /** The table of one client's inputs that the session has yet to settle. Nothing here awaits. */
 export class OpenInputs {
   private readonly rows = new Map<string, Input>();
@@ -170,19 +180,19 @@ export class OpenInputs {
   }
 
   /** The settlements that the event stands for. A session that was loaded anew sends none of its own. */
-  adoptedEndedBy(event: EventOf<'turn_ended' | 'input_discarded'>): EventOf<'input_settled'>[] {
-    const isTurnEnd = event.type === 'turn_ended';
-    const { outcome, usage } = isTurnEnd ? event : { outcome: CANCELLED, usage: undefined };
+  adoptedEndedBy(event: SessionEvent): EventOf<'input_settled'>[] {
+    const usage = event.type === 'turn_ended' ? event.usage : undefined;
+    const settlements: EventOf<'input_settled'>[] = [];
 
-    return [...this.rows.values()]
-      .filter(({ isAdopted }) => isAdopted && event.agentId === undefined)
-      .filter(({ id, phase }) => (isTurnEnd ? phase === 'taken' : event.entryIds.includes(id)))
-      .map(({ id: inputId }, index) => ({
-        type: 'input_settled',
-        inputId,
-        outcome,
-        usage: index === 0 ? usage : undefined,
-      }));
+    for (const input of this.rows.values()) {
+      const outcome = input.isAdopted && event.agentId === undefined && endingOf(input, event);
+      const first = settlements.length === 0 && { usage };
+
+      if (outcome)
+        settlements.push({ type: 'input_settled', inputId: input.id, outcome, ...first });
+    }
+
+    return settlements;
   }
 
   /** Answers the adopted inputs that no event will, once the whole history has been followed. */
@@ -191,8 +201,9 @@ export class OpenInputs {
       if (!input.isAdopted || runningCommandIds.includes(input.id)) continue;
 
       if (input.phase === 'submitted') this.finish(input, NOT_ADMITTED);
-      else if (!isInTurn) this.finish(input, input.phase === 'queued' ? KEPT : CUT_SHORT);
-      else if (input.phase === 'command') input.phase = 'taken';
+      else if (input.phase === 'queued') continue;
+      else if (isInTurn) input.phase = 'taken';
+      else this.finish(input, CUT_SHORT);
     }
   }
 

@@ -71,7 +71,13 @@ export interface Receipt {
 /** The part of a receipt that an input of an earlier connection has too. */
 export type Claim = Pick<Receipt, 'outcome' | 'cancel' | 'usage'>;
 
-const SETTLING = new Set<SessionEvent['type']>(['input_settled', 'turn_ended', 'input_discarded']);
+const SETTLING = new Set<SessionEvent['type']>([
+  'input_settled',
+  'turn_ended',
+  'input_discarded',
+  'inbox_held',
+  'resume_changed',
+]);
 
 /** How a log ends work that it finds unfinished. */
 const ENDINGS = new Set<SessionEvent['type']>([
@@ -309,7 +315,7 @@ export class SessionClient {
       await this.logged('show a missed event', this.take(event));
     } else {
       this.follow(event);
-      await this.settleBy(event);
+      if (SETTLING.has(event.type)) await this.settleBy(event);
     }
   }
 
@@ -458,7 +464,6 @@ export class SessionClient {
 
   private async settleBy(event: SessionEvent): Promise<void> {
     if (event.type === 'input_settled') await this.settle(event);
-    if (event.type !== 'turn_ended' && event.type !== 'input_discarded') return;
 
     for (const settlement of this.inputs.adoptedEndedBy(event)) await this.settle(settlement);
   }

@@ -11,6 +11,7 @@ test.each(
     /u/.netrc /u/.ssh /u/.ssh/config /u/.aws/credentials /u/.docker/config.json /u/.bash_history
     /p/terraform.tfstate.backup /p/service-account-prod.json /p/config/secrets.yml /proc/self/environ
     /p/tls/example.com.key /p/.env2 /p/#.env# /p/deploy_key /p/ci_ed25519 /u/.berth/writes/1
+    /u/.berth/server-token
     /u/.berth/config.json /u/.berth/credentials.json C:\\p\\.env. C:\\Users\\u\\.ssh\\known_hosts`),
 )('%s holds secrets', (path) => {
   expect(isSecretFile(path, '/u/.berth')).toBe(true);

@@ -85,6 +85,7 @@ export class Bridge implements UplinkListener {
       const answer = this.serverRequests.answer(message);
 
       if (answer) this.toServer(answer);
+      else if (!('result' in message || 'error' in message)) this.toServer(message);
     } else if ('id' in message && isId(message.id) && !this.requests.has(message.id)) {
       this.accept(message);
     } else if (message.method === 'session/cancel') {

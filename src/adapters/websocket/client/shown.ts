@@ -23,6 +23,18 @@ interface Running {
 }
 
 const ENDED = new Set(['completed', 'failed', 'cancelled']);
+const DIED = 'The work ended with the server. What it did until then is kept.';
+
+/** For work whose end no record has, such as a command that ran when the server died. */
+const VANISHED = {
+  stopReason: 'error',
+  error: {
+    code: -32603,
+    message: DIED,
+    data: { code: 'interrupted', retryable: false, details: DIED },
+  },
+};
+
 const INTERRUPTED = {
   type: 'content',
   content: { type: 'text', text: 'Interrupted: the call has no result.' },
@@ -72,9 +84,7 @@ export class Shown {
           ? []
           : [notification];
       case 'state_update':
-        return sessionId === this.sessionId
-          ? [...this.state(update), notification]
-          : [notification];
+        return sessionId === this.sessionId ? this.state(update) : [notification];
       case 'agent_message':
       case 'agent_thought':
       case 'user_message':
@@ -116,13 +126,20 @@ export class Shown {
     return true;
   }
 
-  private state({ state, background }: JsonObject): Notification[] {
+  private state(given: JsonObject): Notification[] {
+    const { state, stopReason, background } = given;
+    const hasVanished = this.isWorking && state === 'idle' && !stopReason;
+    const notification = {
+      sessionId: this.sessionId,
+      update: { ...given, ...(hasVanished && VANISHED) },
+    };
+
     this.isWorking = state !== 'idle';
 
     // The card of a subagent in the background may be silent for long.
     const hasSubagent = listOf(background).some((work) => objectOf(work).type === 'subagent');
 
-    return this.isWorking || hasSubagent ? [] : this.endOrphans();
+    return this.isWorking || hasSubagent ? [notification] : [...this.endOrphans(), notification];
   }
 
   private chunk(notification: Notification): Notification[] {

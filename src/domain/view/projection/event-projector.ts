@@ -26,6 +26,9 @@ interface EventProjectorOptions {
 
 /** Hands each event to the projector for its kind, the same way live and in replay. */
 export class EventProjector {
+  /** The replay is of what the editor has missed, and it still shows its own inputs. */
+  isCatchingUp = false;
+
   private readonly cards: ToolResultProjector;
   private readonly status: StatusProjector;
   private readonly messages: MessageProjector;
@@ -100,15 +103,20 @@ export class EventProjector {
 
   /** What follows happens now. */
   endHistory(runningCommandIds: readonly string[], runningCallIds: readonly string[]): void {
-    for (const callId of runningCallIds) {
-      if (this.cards.isOpen(callId)) this.cards.progress(callId, { running: true });
-    }
-
+    this.markRunning(runningCallIds);
     this.status.forgetInputs(runningCommandIds);
   }
 
-  restate(): void {
-    this.status.restate();
+  endCatchUp(runningCommandIds: readonly string[], runningCallIds: readonly string[]): void {
+    this.isCatchingUp = false;
+    this.markRunning(runningCallIds);
+    this.status.restate(runningCommandIds);
+  }
+
+  private markRunning(callIds: readonly string[]): void {
+    for (const callId of callIds) {
+      if (this.cards.isOpen(callId)) this.cards.progress(callId, { running: true });
+    }
   }
 
   showSpending(spending: Spending): void {
@@ -279,6 +287,6 @@ export class EventProjector {
   }
 
   private isShown(inputId: string): boolean {
-    return !this.cards.isReplaying && this.options.isOwnInput(inputId);
+    return (this.isCatchingUp || !this.cards.isReplaying) && this.options.isOwnInput(inputId);
   }
 }

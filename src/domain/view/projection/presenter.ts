@@ -173,12 +173,18 @@ export class Presenter implements Presentation {
     if (capabilities.places) outbox.add({ type: 'place', seq, cwd });
   }
 
-  /** Takes an event that the editor was shown on an earlier connection. */
-  passOver(event: SessionEvent): void {
-    if (event.type === 'subagent_started' && event.agentId)
-      this.subagentIds.set(event.agentId, true);
+  /** Until `endCatchUp`, commands are shown with their results, since their live output is gone. */
+  beginCatchUp({ background = [] }: OpenedSession): void {
+    this.cards.isReplaying = true;
+    this.projector.isCatchingUp = true;
+    this.project({ type: 'background_changed', work: [...background] });
+  }
 
-    this.projector.passOver(event);
+  /** Takes an event that the editor was shown on an earlier connection. */
+  passOver(event: StoredEvent): void {
+    // A message that is under way comes from its start.
+    if (event.type !== 'message_delta') this.projectStored(event);
+
     this.dependencies.outbox.take();
   }
 
@@ -189,8 +195,8 @@ export class Presenter implements Presentation {
     runningCallIds = [],
   }: OpenedSession): Promise<void> {
     this.projector.showSpending(spending);
-    this.projector.endHistory(runningCommandIds, runningCallIds);
-    this.projector.restate();
+    this.projector.endCatchUp(runningCommandIds, runningCallIds);
+    this.cards.isReplaying = false;
 
     return this.flush();
   }

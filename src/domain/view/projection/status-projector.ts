@@ -60,6 +60,8 @@ export class StatusProjector {
   private isInTurn = false;
   /** The user's prompts that no turn has taken yet. */
   private readonly promptIds = new Set<string>();
+  /** Those of them that nobody may be left to settle. */
+  private recalledIds: string[] = [];
   private commandIds = new Set<string>();
   /** The open interaction of each call. One that is asked again after a load has a new id. */
   private readonly questions = new Map<string, string>();
@@ -92,6 +94,7 @@ export class StatusProjector {
         this.settle(event);
         break;
       case 'turn_started':
+        for (const id of this.recalledIds.splice(0)) this.promptIds.delete(id);
         this.isInTurn = true;
         this.failure = undefined;
         break;
@@ -137,8 +140,11 @@ export class StatusProjector {
     this.announce();
   }
 
-  /** Says the present state, whether or not it has changed. */
-  restate(): void {
+  /** Says the present state to a client that has come back. A prompt that waits still gets its turn. */
+  restate(runningCommandIds: readonly string[]): void {
+    this.recalledIds = [...this.promptIds];
+    this.commandIds = new Set(runningCommandIds);
+    this.announce();
     this.options.emit({ type: 'caught_up', wasReplayed: false, state: this.state ?? 'idle' });
   }
 
