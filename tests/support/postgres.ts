@@ -70,12 +70,26 @@ export class Cluster {
     this.admin = await until(() => this.connect().catch(() => undefined), 'PostgreSQL');
   }
 
-  /** As in a crash: it writes nothing more, and recovers at its next start. */
-  async stop() {
+  /** `immediate` is as in a crash: it writes nothing more, and recovers at its next start. */
+  async stop(mode: 'fast' | 'immediate' = 'immediate') {
     const { server } = this;
 
     this.server = undefined;
-    if (server?.kill('SIGQUIT')) await once(server, 'exit');
+    if (server?.kill(mode === 'fast' ? 'SIGINT' : 'SIGQUIT')) await once(server, 'exit');
+  }
+
+  /** From now on it offers TLS too. */
+  async offerTls({ key, cert }: { key: string; cert: string }) {
+    for (const [name, text] of Object.entries({ 'server.key': key, 'server.crt': cert })) {
+      const path = join(this.folder, 'data', name);
+
+      fs.writeFileSync(path, text, { mode: 0o600 });
+      if (USER) fs.chownSync(path, USER.uid, USER.gid);
+    }
+
+    await this.sql('alter system set ssl = on');
+    await this.sql('select pg_reload_conf()');
+    await until(async () => (await this.sql('show ssl'))[0].ssl === 'on', 'TLS');
   }
 
   async destroy() {
@@ -126,6 +140,8 @@ export class Relay {
   losesAnswerWith?: string;
   /** Nothing gets through, and nobody is told. */
   isSilent = false;
+  /** Changes what the server says, which it is given as Latin-1. */
+  rewrite = (answer: string) => answer;
 
   private readonly server = createServer({ noDelay: true }, (client) => this.relay(client));
   private readonly sockets = new Set<Socket>();
@@ -181,7 +197,7 @@ export class Relay {
       if (data.includes('listen berth_')) this.listeners.push(client);
 
       // Only the pool's statements have names.
-      hasRunStatements ||= /berth_\d/.test(data.toString('latin1'));
+      hasRunStatements ||= /berth_[\da-f]{24}/.test(data.toString('latin1'));
       forward(() => server.write(data));
     });
 
@@ -189,7 +205,7 @@ export class Relay {
       if (this.losesAnswerWith && hasRunStatements && data.includes(this.losesAnswerWith)) {
         this.losesAnswerWith = undefined;
         client.destroy();
-      } else if (!this.isSilent) client.write(data);
+      } else if (!this.isSilent) client.write(this.rewrite(data.toString('latin1')), 'latin1');
     });
 
     client.on('close', () => forward(() => server.end()));

@@ -33,6 +33,26 @@ function setting({ searchParams }: URL, name: keyof typeof SETTINGS): number {
   throw malformed(`must have a whole number from ${least} to ${most} as ${name}`);
 }
 
+/** At a stray "%" or a space, the driver would escape the whole address a second time. */
+function escaped(text: string): string {
+  const result = text.replace(/%(?![\da-f]{2})| /gi, encodeURIComponent);
+
+  try {
+    decodeURIComponent(result);
+  } catch {
+    throw malformed('has an escape that is not UTF-8. In a password, write % as %25');
+  }
+
+  return result;
+}
+
+/** The driver checks the certificate in these modes too, but prints a warning, and means to stop. */
+function verifying(text: string): string {
+  if (/[?&]uselibpqcompat=true\b/.test(text)) return text;
+
+  return text.replace(/(?<=[?&]sslmode=)(?:prefer|require|verify-ca)(?=&|$)/g, 'verify-full');
+}
+
 export function parseAddress(text: string): Address {
   if (!/^postgres(?:ql)?:\/\//i.test(text)) throw malformed(`must look like ${FORM}`);
 
@@ -54,7 +74,7 @@ export function parseAddress(text: string): Address {
   const [user, options] = [given.get('user') ?? url.username, given.get('options')];
 
   return {
-    text,
+    text: verifying(escaped(text)),
     name,
     identity: `PostgreSQL at ${name}${user && ` as ${user}`}${options ? ` with ${options}` : ''}`,
     leaseMs: setting(url, 'lease_seconds') * 1000,

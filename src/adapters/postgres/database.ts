@@ -1,17 +1,12 @@
 import { Socket } from 'node:net';
-import {
-  Client,
-  type ClientConfig,
-  DatabaseError,
-  Pool,
-  type PoolClient,
-  type QueryResultRow,
-} from 'pg';
+import { Client, type ClientConfig, Pool, type PoolClient, type QueryResultRow } from 'pg';
 import { onAbort, reasonOf, sleep, withDeadline } from '../../domain/base/async.js';
 import { Failure } from '../../domain/base/failure.js';
+import { objectOf } from '../../domain/base/text/json.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { Address } from './address.js';
-import { databaseFailure, mayPass, noAnswer } from './failures.js';
+import { databaseFailure, isTurnedAway, mayPass, noAnswer, sharedConnections } from './failures.js';
+import { digestOf } from './rows.js';
 import { prepare } from './schema.js';
 
 const RETRY_MS = 100;
@@ -47,16 +42,24 @@ function discard(client: PoolClient): void {
   client.release(true);
 }
 
+async function backendOf(client: Client): Promise<number | undefined> {
+  return (await client.query<{ pid: number }>('select pg_backend_pid() as pid')).rows[0]?.pid;
+}
+
 /** The connections to one database. None keeps the process alive while it is idle. */
 export class Database {
   private readonly pool: Pool;
   private readonly config: ClientConfig;
-  /** Each has a name, under which a connection plans it only once. */
+  /**
+   * Each has a name, under which a connection plans it only once. The name follows from the text,
+   * so that no mix-up of connections can run another statement in its place.
+   */
   private readonly statements = new Map<string, string>();
   private readonly prepared = new WeakSet<Client>();
   /** Those made since a link last failed. The others are likely to have gone with it. */
   private trusted = new WeakSet<Client>();
   private wasReached = false;
+  private poolerCheck?: Promise<void>;
 
   constructor(
     readonly address: Address,
@@ -100,7 +103,7 @@ export class Database {
         leftMs -= Math.min(performance.now() - start, ms) + RETRY_MS;
 
         // An address that has never answered is more likely wrong than out.
-        const isOutage = mayPass(error) && (this.wasReached || error instanceof DatabaseError);
+        const isOutage = mayPass(error) && (this.wasReached || isTurnedAway(error));
         if (!isOutage || leftMs <= 0) throw databaseFailure(action, address.name, error);
       }
 
@@ -145,7 +148,7 @@ export class Database {
     const { trusted } = this;
     const client = await this.checkOut(signal);
     const unlisten = onAbort(signal, () => cut(client));
-    const name = this.statements.get(text) ?? `berth_${this.statements.size}`;
+    const name = this.statements.get(text) ?? `berth_${digestOf(text).slice(0, 24)}`;
 
     this.statements.set(text, name);
 
@@ -184,8 +187,40 @@ export class Database {
   }
 
   private async prepare(client: Client): Promise<void> {
+    await (this.poolerCheck ??= this.checkPooler(client).catch((error: unknown) => {
+      this.poolerCheck = undefined;
+      throw error;
+    }));
+
     await prepare(client, this.address.name, this.address.leaseMs);
     this.prepared.add(client);
     this.wasReached = true;
+  }
+
+  /**
+   * Locks, `LISTEN` and settings need a backend for each connection. A pooler that shares them gives
+   * two connections the same one, or one connection several. Nothing is set before this is known.
+   */
+  private async checkPooler(client: Client): Promise<void> {
+    const backend = await backendOf(client);
+
+    // A pooler greets with a process id of its own making.
+    if (backend === objectOf(client).processID) return;
+
+    const other = new Client({
+      ...this.config,
+      query_timeout: this.config.connectionTimeoutMillis,
+    });
+
+    try {
+      await other.on('error', () => undefined).connect();
+
+      for (const each of [client, other, other, client, client, other]) {
+        const isItsOwn = ((await backendOf(each)) === backend) === (each === client);
+        if (!isItsOwn) throw sharedConnections(this.address.name);
+      }
+    } finally {
+      cut(other);
+    }
   }
 }

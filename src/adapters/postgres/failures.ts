@@ -7,9 +7,12 @@ const PASSING_STATES = /^(?:08|40|53300|57P0[1235]|57014)/;
 
 const CHECK_LOGIN = 'Check the user and password in the address';
 const CHECK_PLACE = 'Check the host and port in the address, and that PostgreSQL is running';
+const CHECK_POOLER = 'Connect directly, or through a pooler in session mode';
 
 /** By SQLSTATE, or by Node's code. */
 const REMEDIES: Readonly<Record<string, string>> = {
+  '26000': CHECK_POOLER,
+  '42P05': CHECK_POOLER,
   '28000': CHECK_LOGIN,
   '28P01': CHECK_LOGIN,
   '3D000': 'Create it with createdb, or name another in the address',
@@ -25,6 +28,24 @@ const REMEDIES: Readonly<Record<string, string>> = {
   timeout: CHECK_PLACE,
 };
 
+/** For the causes that have no code, or many. The first that matches holds. */
+const REMEDIES_BY_WORDS: readonly (readonly [RegExp, string])[] = [
+  [/^SASL/, CHECK_LOGIN],
+  [/does not support SSL/, 'Turn on ssl in the server, or put sslmode=disable in the address'],
+  [/altnames/, 'Name the host in the address as its certificate does'],
+  [
+    /self.signed certificate|unable to (?:verify|get).* certificate/,
+    "Name the file of the certificate's authority as sslrootcert in the address",
+  ],
+];
+
+export function sharedConnections(name: string): Failure {
+  return new Failure(
+    'configuration',
+    `PostgreSQL at ${name} is behind a pooler that shares connections between transactions, where Berth could not tell who owns a session. ${CHECK_POOLER}.`,
+  );
+}
+
 export function noAnswer(): Failure {
   return new Failure('timeout', 'it did not answer in time');
 }
@@ -36,17 +57,22 @@ export function mayPass(error: unknown): boolean {
   return !(error instanceof Failure) || error.code === 'timeout';
 }
 
+/** Whether the server itself says that it is busy or starting. A pooler says 08P01 of any refusal. */
+export function isTurnedAway(error: unknown): boolean {
+  return error instanceof DatabaseError && error.code !== '08P01';
+}
+
 /** `action` completes "Could not …". The driver's error stays behind: it can hold the password. */
 export function databaseFailure(action: string, name: string, error: unknown): Failure {
   if (error instanceof Failure && error.code !== 'timeout') return error;
 
   const code = stringOf(objectOf(error).code);
   const cause = messageOf(error) || code;
-  const remedy = cause.startsWith('SASL') ? CHECK_LOGIN : REMEDIES[code];
+  const remedy = REMEDIES[code] ?? REMEDIES_BY_WORDS.find(([words]) => words.test(cause))?.[1];
 
   return new Failure(
     'storage',
-    `Could not ${action} in PostgreSQL at ${name}: ${cause}.${remedy ? ` ${remedy}.` : ''}`,
+    `Could not ${action} in PostgreSQL at ${name}: ${cause.replace(/\.$/, '')}.${remedy ? ` ${remedy}.` : ''}`,
     { retryable: mayPass(error) },
   );
 }

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from '@jest/globals';
 import { removeUnusedSessions } from '../../../src/adapters/local/store/unused-sessions.js';
+import { parseAddress } from '../../../src/adapters/postgres/address.js';
 import { storedSessions } from '../../../src/composition/stored-sessions.js';
 import { createBerth } from '../../../src/index.js';
 import { postgresStore } from '../../../src/postgres.js';
@@ -13,6 +14,7 @@ import {
   readAll,
   sessionStoreContract,
 } from '../../../src/testing/session-store.js';
+import { selfSigned } from '../../adapters/models/certificate.js';
 import { type Cluster, freePort, PASSWORD } from '../../support/postgres.js';
 import { useTemporaryHome } from '../../support/temporary-home.js';
 import { until } from '../../support/trial.js';
@@ -133,6 +135,58 @@ export function storeTests(cluster: Cluster) {
     }
 
     expect(await store.updatedAt('unused')).toBeUndefined();
+  });
+
+  test('takes a password with a stray % and a space beside escapes', async () => {
+    await db.sql("create user odd superuser password '50% made/up'");
+    await db
+      .store(db.url({ user: 'odd', password: '_' }).replace(':_@', ':50% made%2Fup@'))
+      .check();
+
+    expect(await db.count('berth_schema')).toBe(1);
+    expect(() => db.store('postgres://odd:made%e9up@127.0.0.1/db')).toThrow('write % as %25');
+  });
+
+  test('with sslmode=require, checks the certificate and encrypts every connection', async () => {
+    const [certificate, url] = [selfSigned(), `${db.url()}&application_name=tls&sslmode=require`];
+
+    await expect(db.store(url).check()).rejects.toThrow('Turn on ssl in the server');
+    await cluster.offerTls(certificate);
+    await expect(db.store(url).check()).rejects.toThrow('as sslrootcert in the address');
+
+    place.write('ca.pem', certificate.cert);
+    await db.store(`${url}&sslrootcert=${place.path('ca.pem')}`).create('a', [created()]);
+
+    expect(parseAddress(url).text).toMatch(/sslmode=verify-full$/);
+    expect(
+      await db.count(
+        "pg_stat_ssl join pg_stat_activity using (pid) where application_name = 'tls' and ssl",
+      ),
+    ).toBe(2);
+  });
+
+  describe('behind a pooler', () => {
+    const withOwnGreeting = (answer: string) => answer.replace(/(K\0\0\0\f)..../s, '$1\0\0\0\0');
+    const withOneBackend = (answer: string) =>
+      answer.replace(/(?<=pid\0.*)\d+(?=C\0\0\0)/s, (pid) => '1'.padStart(pid.length, '0'));
+
+    test('works if each connection has its own backend', async () => {
+      const { relay, store } = await db.behindRelay();
+
+      relay.rewrite = withOwnGreeting;
+      await store.create('a', [created()]);
+
+      expect(await db.count('berth_sessions')).toBe(1);
+    });
+
+    test('is refused untouched if connections share one', async () => {
+      const { relay, store } = await db.behindRelay();
+
+      relay.rewrite = (answer) => withOneBackend(withOwnGreeting(answer));
+
+      await expect(store.create('a', [created()])).rejects.toThrow('pooler in session mode');
+      expect(await db.count(`pg_tables where schemaname = '${db.name()}'`)).toBe(0);
+    });
   });
 
   describe('faults', () => {
