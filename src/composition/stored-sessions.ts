@@ -143,9 +143,11 @@ class StoredSessions implements SessionStorePort {
       }
     }
 
+    const noteCopy = (sessionId: string): Promise<void> => files.noteCopyInDatabase(sessionId);
+
     return end === 'postgres'
-      ? { source: files, target: database, copyOutput: upload }
-      : { source: database, target: files, copyOutput: download };
+      ? { source: files, target: database, copyOutput: upload, noteCopy }
+      : { source: database, target: files, copyOutput: download, noteCopy };
   }
 
   private async store(): Promise<FileSessionStore | PostgresSessionStore> {

@@ -25,6 +25,8 @@ export interface CopyRoute {
   readonly target: CopyingStore;
   /** Gives the target the kept output that it lacks. Both ends are owned meanwhile. */
   readonly copyOutput: (sessionId: string) => Promise<void>;
+  /** Hears that both stores have the session, and so share what this machine keeps beside it. */
+  readonly noteCopy: (sessionId: string) => Promise<void>;
 }
 
 /** `newer` is a target that has all of the source, and has gone on. */
@@ -129,6 +131,8 @@ export async function copySession(
     const { shared, outcome } = isNew
       ? { shared: 0, outcome: 'copied' as const }
       : await compare(route, sessionId);
+
+    if (!isNew) await route.noteCopy(sessionId);
     if (outcome === 'newer') return { outcome, damagedRecords: 0 };
 
     await route.copyOutput(sessionId);
@@ -145,6 +149,7 @@ export async function copySession(
     if (isNew && copied === 0) throw new Failure('storage', 'None of its records can be read.');
     if (original.hasLostStop) await log.noteLostStop?.();
     await log.publish?.();
+    if (isNew) await route.noteCopy(sessionId);
 
     const updatedAt = await source.updatedAt(sessionId);
     if (updatedAt !== undefined) await target.backdate(sessionId, updatedAt);

@@ -16,7 +16,7 @@ export function isSessionId(text: string): boolean {
 export function cannotCreate(sessionId: string): Failure {
   return new Failure(
     'storage',
-    `Could not store a new session as ${JSON.stringify(sessionId)}: that id is taken, or holds more than letters, digits, "_" and "-".`,
+    `Could not store a new session as ${JSON.stringify(sessionId)}: that id is taken, perhaps by a deleted session that a fork still needs, or holds more than letters, digits, "_" and "-".`,
   );
 }
 

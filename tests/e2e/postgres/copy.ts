@@ -122,6 +122,31 @@ export function copyTests(cluster: Cluster) {
     });
   });
 
+  test.each([
+    ['files', 'database', false],
+    ['files', 'database', true],
+    ['database', 'files', false],
+  ] as const)(
+    'checkpoints outlast the copy in the %s, and go with that in the %s (with a fork: %s)',
+    async (first, second, hasFork) => {
+      const stores = { files: new FileSessionStore(place.home), database: sessionsIn(place.home) };
+      const { files } = stores;
+
+      await (await files.create('a', [created(), aside(2, 'x'.repeat(9000))])).close();
+      if (hasFork) await (await files.create('b', [aside(3)], { sessionId: 'a', seq: 2 })).close();
+      place.write('sessions/a.files/checkpoints/1.pack', 'Kept');
+      await copy(await stores.database.routeTo('postgres'));
+
+      await stores[first].delete('a', 0);
+      await files.delete('b', 0);
+      expect(fs.readdirSync(place.path('sessions/a.files/checkpoints'))).toEqual(['1.pack']);
+      expect(fs.existsSync(place.path('sessions/a.files/content'))).toBe(first === 'database');
+
+      await stores[second].delete('a', 0);
+      expect(fs.readdirSync(place.path('sessions'))).toEqual([]);
+    },
+  );
+
   test('deleting a session from the database leaves its copy in the files whole', async () => {
     const files = new FileSessionStore(place.home);
     const events = [created(), aside(2, 'x'.repeat(9000))];

@@ -29,7 +29,7 @@ import { KernelLock } from './kernel-lock.js';
 import { LabelFiles } from './label-files.js';
 import { LogFile } from './log-file.js';
 import { LogFolder } from './log-folder.js';
-import { inStorage, storageFailure, syncFolder } from './private-files.js';
+import { inStorage, storageFailure, syncFolder, writePrivateFile } from './private-files.js';
 import { SessionLister } from './session-lister.js';
 
 /** Sessions under Berth's home, as docs/stored-format.md describes them. */
@@ -139,7 +139,7 @@ export class FileSessionStore implements CopyingStore {
 
   /**
    * Has `remove` delete a session from a store, and then removes what this machine keeps beside it.
-   * That stays while there is a log of that id here, which is a copy of the session.
+   * That stays while the other store has a copy of the session.
    */
   deleteWithTraces(
     sessionId: string,
@@ -155,7 +155,12 @@ export class FileSessionStore implements CopyingStore {
 
       // The log goes first: on a full disk, that makes the room to rewrite the history.
       await remove();
-      if (hasLog && store !== this) return;
+
+      if (store !== this && (await this.logs.isInDatabase(sessionId))) {
+        await rm(this.logs.copyMarkOf(sessionId), { force: true });
+      }
+
+      if (store === this ? await this.logs.isInDatabase(sessionId) : hasLog) return;
       if (!hasLog && isSessionId(sessionId)) await new Forks(this.logs).remove(sessionId);
 
       await history.forget(sessionId, unassigned);
@@ -164,6 +169,13 @@ export class FileSessionStore implements CopyingStore {
       const { Neighbours } = await import('../checkpoints/neighbours.js');
       await new Neighbours(this.home, '').clearUp();
     });
+  }
+
+  /** From now on, deleting the log leaves the checkpoints and output that the copy uses. */
+  noteCopyInDatabase(sessionId: string): Promise<void> {
+    return this.attempt('note the copy', () =>
+      writePrivateFile(this.logs.copyMarkOf(sessionId), '', true),
+    );
   }
 
   updatedAt(sessionId: string): Promise<number | undefined> {

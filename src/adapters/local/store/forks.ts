@@ -49,9 +49,10 @@ export class Forks {
     if (needed === 0) return this.erase(sessionId, logs.remainsOf(sessionId));
 
     const content = logs.contentOf(sessionId);
-    const kept = [content.path, this.folderOf(sessionId)].map((path) => basename(path));
+    const kept = this.foldersOfLog(sessionId).map((path) => basename(path));
+    const isShared = await logs.isInDatabase(sessionId);
 
-    for (const name of await namesIn(logs.filesOf(sessionId))) {
+    for (const name of isShared ? [] : await namesIn(logs.filesOf(sessionId))) {
       if (!kept.includes(name)) await rm(join(logs.filesOf(sessionId), name), WHOLLY);
     }
 
@@ -73,8 +74,18 @@ export class Forks {
 
   /** The files go first, so that a failure leaves something that can be deleted again. */
   private async erase(sessionId: string, log: string): Promise<void> {
-    await rm(this.logs.filesOf(sessionId), WHOLLY);
+    const isShared = await this.logs.isInDatabase(sessionId);
+
+    for (const folder of isShared ? this.foldersOfLog(sessionId) : [this.logs.filesOf(sessionId)]) {
+      await rm(folder, WHOLLY);
+    }
+
     await rm(log, { force: true });
+  }
+
+  /** Of a session's files, those that only its log needs. A copy in a database uses the rest. */
+  private foldersOfLog(sessionId: string): string[] {
+    return [this.logs.contentOf(sessionId).path, this.folderOf(sessionId)];
   }
 
   /** The `seq` of the last record that a living fork has from it, directly or not. 0 for none. */

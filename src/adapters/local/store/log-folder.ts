@@ -40,6 +40,17 @@ export class LogFolder {
     return `${this.path}${sep}${sessionId}.files`;
   }
 
+  /** An empty file, which says that a copy of the session in a database uses its files too. */
+  copyMarkOf(sessionId: string): string {
+    return join(this.filesOf(sessionId), 'in-database');
+  }
+
+  async isInDatabase(sessionId: string): Promise<boolean> {
+    if (!isSessionId(sessionId)) return false;
+
+    return (await stat(this.copyMarkOf(sessionId)).catch(ignoreMissing)) !== undefined;
+  }
+
   contentOf(sessionId: string): ContentFolder {
     return new ContentFolder(join(this.filesOf(sessionId), 'content'));
   }
