@@ -16,7 +16,7 @@ const HEADINGS: Readonly<Record<Outcome['type'], string>> = {
   changed: 'Left alone, because changed since',
   unsaved: 'Left alone, because the editor holds another version',
   secret: 'Left alone, because the text held a secret, which is never stored',
-  pruned: 'Left alone, because the checkpoint was pruned or is damaged',
+  pruned: 'Left alone, because the checkpoint is on another machine, was pruned or is damaged',
   out_of_reach: "Left alone, because no longer in the session's folders on this machine",
   only_copy: 'Kept, because it may hold the only copy of what was moved there',
   not_undone: 'Left alone, because the undo did not change it',

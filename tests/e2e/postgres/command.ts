@@ -46,6 +46,25 @@ export function commandTests(cluster: Cluster) {
     expect([await db.count('berth_contents'), await db.count('berth_sessions')]).toEqual([0, 0]);
   });
 
+  test("another machine leaves a command's changes alone, and the first can still undo them", async () => {
+    trial.file('fruit.txt', 'plum\n');
+
+    const chat = await trial.open();
+
+    await chat.turn([shell('echo fig > fruit.txt')]);
+    await chat.request('session/close');
+
+    const away = await trial.reopen(chat, elsewhere());
+
+    expect((await away.turn([], '/undo')).text).toMatch(/on another machine.*: `fruit.txt`/);
+    await away.request('session/close');
+
+    const back = await trial.reopen(chat, { agent: chat.agent });
+
+    for (const command of ['/redo', '/undo']) await back.send(command);
+    expect(trial.content('fruit.txt')).toBe('plum\n');
+  });
+
   test('a crash of the database in the middle of a turn loses nothing', async () => {
     const chat = await trial.open();
     const turn = chat.turn([

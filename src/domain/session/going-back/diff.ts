@@ -38,7 +38,7 @@ const EDITS_AS_MADE = 'This file has changed since, so these are the edits as th
 /** Why a file gets no card. */
 const LEFT_OUT = {
   secret: 'Not shown, because secret',
-  pruned: 'Not shown, because the checkpoint was pruned or is damaged',
+  pruned: 'Not shown, because the checkpoint is on another machine, was pruned or is damaged',
   unreadable: 'Not shown, because changed since or unreadable',
   many: 'Not shown, because there are too many',
 } as const;
