@@ -7,9 +7,11 @@ export class Gaps {
   private certain = 0;
   /**
    * Since input was last taken. A fork in format 1 lacks the input that waited then, and ends its
-   * copy by holding the inbox.
+   * copy by holding the inbox: outside any turn, and before any snapshot.
    */
   private recent = 0;
+  private isInTurn = false;
+  private isPastSnapshot = false;
 
   /** The reading begins after this `seq`. */
   constructor(private last = 0) {}
@@ -23,8 +25,23 @@ export class Gaps {
       this.recent += Math.max(seq - this.last - 1, 0);
       this.last = Math.max(this.last, seq);
 
-      if (type === 'input_taken') this.certain += this.recent;
-      if (type === 'input_taken' || type === 'inbox_held') this.recent = 0;
+      switch (type) {
+        case 'input_taken':
+          this.certain += this.recent;
+          this.recent = 0;
+          break;
+        case 'turn_started':
+        case 'turn_ended':
+          this.isInTurn = type === 'turn_started';
+          break;
+        case 'snapshot':
+          this.isPastSnapshot = true;
+          break;
+        case 'inbox_held':
+          if (!this.isInTurn && !this.isPastSnapshot) this.recent = 0;
+          break;
+        default:
+      }
     }
   }
 }

@@ -377,6 +377,22 @@ describe('records that were removed', () => {
     expect(JSON.stringify((await load()).sink.updates).match(LOST)).toHaveLength(1);
   });
 
+  test('in a turn that was then stopped are reported', async () => {
+    const { core, store, editor, id, promptFor, load } = await linked();
+
+    core.model.script = (_request, index) =>
+      index === 0 ? [{ tool: { name: 'find_files', args: { pattern: '*' } } }] : [{ hang: true }];
+
+    await promptFor(0);
+    await editor.connection.cancel(id);
+    await core.clock.advance(0);
+    await editor.connection.close(id);
+
+    store.alter = (records) => records.filter(({ type }) => type !== 'tool_called');
+
+    expect(JSON.stringify((await load()).sink.updates).match(LOST)).toHaveLength(1);
+  });
+
   test('are not seen in a fork of format 1, which left out the input that waited', async () => {
     const { store, editor, id, promptFor, load } = await linked();
 
