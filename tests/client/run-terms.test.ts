@@ -12,7 +12,9 @@ describe('--budget', () => {
     ...['50000', '50,000', '50_000', '50k', '50 K tokens', '0.05M'].map(
       (text) => [text, { tokens: 50_000 }] as const,
     ),
-    ...['$0.50', '.5usd', '0.5 USD', '0.5$'].map((text) => [text, { usd: 0.5 }] as const),
+    ...['$0.50', '.5usd', '0.5 USD', '0.5$', '0.50', '0.500'].map(
+      (text) => [text, { usd: 0.5 }] as const,
+    ),
   ])('%s is %j', (text, budget) => expect(parseBudget(text)).toEqual(budget));
 
   test.each([
@@ -20,7 +22,7 @@ describe('--budget', () => {
     '0',
     '0usd',
     '-5',
-    '0.50',
+    '.50',
     '50.000',
     '0,500',
     '1,5usd',

@@ -4,10 +4,10 @@ import { titleFrom } from '../../agent/title.js';
 import type { Goal } from '../../base/events/values.js';
 import { Failure } from '../../base/failure.js';
 import type { Limits } from '../../base/limits.js';
+import { budgetIn } from '../../base/text/budget.js';
 import type { ActionCommand, CommandContext } from './command.js';
 
 const BUDGET_FLAG = /(?:^|\s)--budget(?:=|\s+|$)(\S*)/;
-const MULTIPLES: Readonly<Record<string, number>> = { '': 1, k: 1e3, m: 1e6 };
 
 const HEADLINES: Readonly<Record<Goal['status'], string>> = {
   active: 'Goal in progress',
@@ -18,9 +18,7 @@ const HEADLINES: Readonly<Record<Goal['status'], string>> = {
 };
 
 function parseBudget(text: string): number {
-  const [, digits = '', unit = ''] =
-    /^(\d+(?:\.\d+)?)([km]?)$/.exec(text.toLowerCase().replace(/[,_]/g, '')) ?? [];
-  const tokens = Math.floor(Number(digits) * (MULTIPLES[unit] ?? 1));
+  const { tokens = 0 } = budgetIn(text) ?? {};
   if (tokens > 0 && Number.isSafeInteger(tokens)) return tokens;
 
   throw new Failure(
