@@ -22,6 +22,7 @@ import type { Adapters } from './adapters.js';
 import { localAdapters } from './local-adapters.js';
 import { ownStores } from './own-stores.js';
 import { createRuntime } from './root-container.js';
+import { type StoredSessions, storedSessions } from './stored-sessions.js';
 
 /** The ports whose default adapters read the environment or Berth's home. */
 const MACHINE_PORTS = [
@@ -69,7 +70,11 @@ function locksOf(files: FileSystemPort): FileLockPort {
   return locks;
 }
 
-function createEngine(options: EngineOptions, ports: Ports): Engine {
+function createEngine(
+  options: EngineOptions,
+  ports: Ports,
+  usersStore: (environment: Environment) => StoredSessions,
+): Engine {
   const { model, files, terminal, web, mcp } = ports;
   const usesMachine = MACHINE_PORTS.some((name) => ports[name] === undefined);
 
@@ -79,11 +84,15 @@ function createEngine(options: EngineOptions, ports: Ports): Engine {
   };
 
   const redactor = new Redactor();
-  const local = localAdapters(usesMachine ? environment : NO_MACHINE, {
-    redactor,
-    clock: ports.clock,
-    logger: ports.logger && guarded(ports.logger, redactor),
-  });
+  const local = localAdapters(
+    usesMachine ? environment : NO_MACHINE,
+    {
+      redactor,
+      clock: ports.clock,
+      logger: ports.logger && guarded(ports.logger, redactor),
+    },
+    ports.store ? undefined : usersStore(environment),
+  );
 
   const hasUsersModels = !model && !ports.configuration;
   const chosen: readonly string[] | undefined = options.builtInTools;
@@ -142,5 +151,12 @@ function createEngine(options: EngineOptions, ports: Ports): Engine {
 
 /** An agent, on this machine unless `ports` says otherwise. Nothing starts until it is used. */
 export function createBerth(options: BerthOptions = {}): Berth {
-  return new EmbeddedBerth(options, createEngine);
+  // One for all its engines, or each would have a pool of connections.
+  let store: StoredSessions | undefined;
+
+  return new EmbeddedBerth(options, {
+    create: (given, ports) =>
+      createEngine(given, ports, (environment) => (store ??= storedSessions(environment))),
+    dispose: async () => store?.disconnect(),
+  });
 }

@@ -37,6 +37,7 @@ import { VERSION } from './version.js';
 export function localAdapters(
   environment: Environment,
   shared: Partial<Pick<Adapters, 'clock' | 'redactor' | 'logger'>> = {},
+  store = storedSessions(environment),
 ): Adapters {
   const home = homeOf(environment);
   const clock = shared.clock ?? new SystemClock();
@@ -45,7 +46,6 @@ export function localAdapters(
   const writer = new FileWriter(home, clock);
   const keys = localKeyCommands(clock, redactor);
   const outputs = new FileOutputStore(home);
-  const store = storedSessions(environment);
 
   // Starting a login shell is slow, so the sessions of one client share what it found.
   const shells = new WeakMap<Environment, LoginShell>();

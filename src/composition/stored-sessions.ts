@@ -28,7 +28,7 @@ function nameOf(address: Address | undefined): string {
 }
 
 /** The files in Berth's home, or the user's database. The first use settles which, for good. */
-class StoredSessions implements SessionStorePort {
+export class StoredSessions implements SessionStorePort {
   readonly home: string;
 
   private readonly files: FileSessionStore;
@@ -110,6 +110,14 @@ class StoredSessions implements SessionStorePort {
     await runAll([() => database?.check(), () => database?.close()]);
 
     return database?.address.identity;
+  }
+
+  /** Ends its connections to the database. A later call makes new ones. */
+  async disconnect(): Promise<void> {
+    const { database } = this;
+
+    this.database = undefined;
+    await database?.close();
   }
 
   async routeTo(end: 'postgres' | 'files'): Promise<CopyRoute> {

@@ -1,7 +1,9 @@
+import { PassThrough } from 'node:stream';
 import { expect, test } from '@jest/globals';
 import { Deferred } from '../../src/domain/base/async.js';
 import { Failure, type HistoryEvent } from '../../src/index.js';
 import { memoryPorts } from '../../src/testing/index.js';
+import { Editor } from '../support/editor.js';
 import { calling, embed, eventsOf } from './bench.js';
 
 const used = { usage: { input: 5, output: 1, cacheRead: 0, cacheWrite: 0 } };
@@ -106,6 +108,21 @@ test('list and delete take ports, and a delete that resolves has left no records
 
   expect(await listed()).toBe(0);
   await expect(ports.store.read(first.id)).rejects.toMatchObject({ code: 'unknown_session' });
+});
+
+test('delete also ends a session of an editor that is served with a store of its own', async () => {
+  const { berth } = embed([], { limits: { lockWaitSeconds: 0.001 } });
+  const { store } = memoryPorts();
+  const [input, output] = [new PassThrough(), new PassThrough()];
+  const editor = new Editor(output, input);
+
+  void berth.serve({ input, output, ports: { store } });
+  await editor.request('initialize', { protocolVersion: 1 });
+
+  const { sessionId } = await editor.request('session/new', { cwd: '/project', mcpServers: [] });
+
+  await berth.delete(sessionId);
+  await expect(store.read(sessionId)).rejects.toMatchObject({ code: 'unknown_session' });
 });
 
 test('an id that names nothing fails', async () => {

@@ -190,7 +190,10 @@ export class DirectSession implements Session {
 
 /** A runtime over one choice of ports. */
 export interface Engine {
-  readonly runtime: RuntimePort & { dispose(): Promise<void> };
+  readonly runtime: RuntimePort & {
+    release(sessionId: string): Promise<void>;
+    dispose(): Promise<void>;
+  };
   readonly adapters: {
     readonly clock: ClockPort;
     readonly ids: IdPort;

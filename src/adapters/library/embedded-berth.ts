@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { WorkInProgress } from '../../domain/base/async.js';
-import { Failure } from '../../domain/base/failure.js';
+import { Failure, isFailure } from '../../domain/base/failure.js';
 import type { PlaceCount } from '../../domain/runtime/residency.js';
 import type { SessionPage, SessionQuery, SessionStorePort } from '../../ports/session-store.js';
 import type { Berth, BerthOptions, OpenOptions, ServeOptions, Session } from './api.js';
@@ -24,6 +24,12 @@ export interface EngineOptions extends BerthOptions, Equipment {
   readonly places: PlaceCount;
   /** Wraps what the engine has made of `ports.store`. */
   readonly watchStore?: (store: SessionStorePort) => SessionStorePort;
+}
+
+interface Engines {
+  create(options: EngineOptions, ports: Ports): Engine;
+  /** Lets go of what they share. */
+  dispose(): Promise<void>;
 }
 
 /** Remembers which sessions are in another store than the instance's, without keeping one alive. */
@@ -80,6 +86,8 @@ function defined<Values extends object>(values: Values | undefined): Partial<Val
 export class EmbeddedBerth implements Berth {
   private readonly engine: Engine;
   private readonly sessions = new Set<DirectSession>();
+  /** Those of the editors that are served with ports of their own. */
+  private readonly editorsEngines = new Set<Engine>();
   private readonly ownStores = new OwnStores();
   private readonly work = new WorkInProgress();
   private readonly life = new AbortController();
@@ -87,14 +95,14 @@ export class EmbeddedBerth implements Berth {
 
   constructor(
     options: BerthOptions,
-    private readonly createEngine: (options: EngineOptions, ports: Ports) => Engine,
+    private readonly engines: Engines,
   ) {
     checkOptions('createBerth', BerthSchema, options);
 
     const limits = options.limits && defined(options.limits);
 
     this.options = { ...options, limits, places: { taken: 0 } };
-    this.engine = createEngine(this.options, defined(options.ports));
+    this.engine = engines.create(this.options, defined(options.ports));
 
     // Every connection listens.
     setMaxListeners(0, this.life.signal);
@@ -120,7 +128,8 @@ export class EmbeddedBerth implements Berth {
     const serving = engine.serve(options, signals);
 
     this.work.add(serving);
-    await serving;
+    if (engine !== this.engine) this.editorsEngines.add(engine);
+    await serving.finally(() => this.editorsEngines.delete(engine));
   }
 
   async list(options: SessionQuery & { ports?: Ports } = {}): Promise<SessionPage> {
@@ -149,7 +158,10 @@ export class EmbeddedBerth implements Berth {
     const { runtime } = this.engineOf(sessionId, options.ports);
     const open = [...this.sessions].filter(({ id }) => id === sessionId);
 
-    await Promise.allSettled(open.map((session) => session.close()));
+    await Promise.allSettled([
+      ...open.map((session) => session.close()),
+      ...[...this.editorsEngines].map((engine) => engine.runtime.release(sessionId)),
+    ]);
     await runtime.delete(sessionId);
   }
 
@@ -158,16 +170,31 @@ export class EmbeddedBerth implements Berth {
     await this.work.ended();
     await Promise.allSettled([...this.sessions].map((session) => session.close()));
     await this.engine.runtime.dispose();
+    await this.engines.dispose();
   }
 
   private async openAndKeep(options: OpenOptions): Promise<Session> {
-    const session = await openSession(this.engineFor(options), options);
+    const session = await openSession(this.engineFor(options), options).catch((error: unknown) => {
+      throw this.explained(options.sessionId, error);
+    });
 
     this.sessions.add(session);
     void session.ended.then(() => this.sessions.delete(session));
     this.requireOpen();
 
     return session;
+  }
+
+  /** The store would blame another process for this instance's own lock. */
+  private explained(sessionId: string | undefined, error: unknown): unknown {
+    const isOpen = [...this.sessions].some(({ id }) => id === sessionId);
+    if (!isOpen || !isFailure(error, 'session_locked')) return error;
+
+    return new Failure(
+      'session_locked',
+      `Session ${sessionId} is open in this instance, and cannot be opened twice with ports, tools, builtInTools or ignoreProject. Use the open one, or close it first.`,
+      { data: error.data },
+    );
   }
 
   /** One over the store in `ports`, or else over the one that the session was opened in. */
@@ -188,7 +215,7 @@ export class EmbeddedBerth implements Berth {
     const own = ports.store === this.options.ports?.store ? undefined : ports.store;
     const watchStore = own && ((store: SessionStorePort) => this.ownStores.watch(own, store));
 
-    return this.createEngine(
+    return this.engines.create(
       {
         ...this.options,
         model,

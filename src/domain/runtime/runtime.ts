@@ -152,6 +152,11 @@ export class Runtime implements RuntimePort {
     });
   }
 
+  /** Ends the session here, whoever is attached. It stays stored. */
+  release(sessionId: string): Promise<void> {
+    return this.residency.inOrder(sessionId, () => this.residency.release(sessionId));
+  }
+
   /** Refuses input from now on. Resolves once the work that is running has ended. */
   async drain(): Promise<void> {
     const { residency } = this;
@@ -169,9 +174,7 @@ export class Runtime implements RuntimePort {
 
     await Promise.all(
       residency.sessionIds.map((id) =>
-        residency
-          .inOrder(id, () => residency.release(id))
-          .catch((error: unknown) => this.logDisposal(error)),
+        this.release(id).catch((error: unknown) => this.logDisposal(error)),
       ),
     );
   }

@@ -75,6 +75,32 @@ export function storeTests(cluster: Cluster) {
     }
   });
 
+  test("an instance's sessions share its connections whatever their tools, until it closes", async () => {
+    const BERTH_STORE = `${db.url()}&pool_size=1&application_name=bot`;
+    const ports = { ...memoryPorts({ '/project/': '' }), model: new ScriptedModel(() => 'Hi.') };
+    const berth = createBerth({
+      environment: { BERTH_HOME: place.home, BERTH_STORE },
+      ports: { ...ports, store: undefined },
+    });
+    const connections = () => db.count("pg_stat_activity where application_name = 'bot'");
+    const told: string[] = [];
+
+    try {
+      await berth.open({ cwd: '/project', ignoreProject: true });
+
+      const session = await berth.open({ cwd: '/project', builtInTools: [] });
+
+      await session.prompt('Hello.');
+      for await (const { type } of berth.history(session.id)) told.push(type);
+
+      expect([await connections(), told.at(0), told.at(-1)]).toEqual([2, 'prompt', 'done']);
+    } finally {
+      await berth.close();
+    }
+
+    await until(async () => (await connections()) === 0, 'the connections to end');
+  });
+
   test('holds 500 sessions on at most 20 connections', async () => {
     const store = db.store(`${db.url()}&application_name=crowded`);
     const ids = Array.from({ length: 500 }, (_, index) => `s${index}`);
