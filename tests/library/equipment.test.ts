@@ -90,6 +90,18 @@ test('what needs a missing callback, or is denied outright, is not offered', asy
   ]);
 });
 
+test('a deny rule that comes later refuses its tool, and leaves the list as it was', async () => {
+  const { open, model, ports } = embed(['One.', calling('read_file', { path: 'a.txt' }), 'Two.']);
+  const session = await open();
+
+  await session.prompt('One');
+  ports.configuration.change({ permissions: { allow: [], deny: ['read_file'] } });
+  await open({ sessionId: session.id });
+
+  expect(await resultsOf(session.prompt('Two'))).toMatchObject([{ status: 'failed' }]);
+  expect(model.requests[1].tools).toEqual(model.requests[0].tools);
+});
+
 test('plan mode names no tool that is not offered', async () => {
   const { open, model } = embed(['Hi.']);
 
@@ -152,4 +164,14 @@ test("residentSessions counts all of an instance's sessions, whatever their port
     code: 'unknown_session',
   });
   await expect(open()).resolves.toBeDefined();
+});
+
+test('a second opening of a session with tools of its own blames no other process', async () => {
+  const { open } = embed([], { limits: { lockWaitSeconds: 0.001 } });
+  const { id } = await open({ builtInTools: [] });
+
+  await expect(open({ sessionId: id })).rejects.toMatchObject({
+    code: 'session_locked',
+    message: expect.stringContaining('is open in this instance'),
+  });
 });

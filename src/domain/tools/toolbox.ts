@@ -22,10 +22,11 @@ export interface ToolSource {
 /** The tools that every agent of a session has. */
 export class Toolbox {
   private firstWindow: number | undefined;
+  private readonly firstBans = new Map<string, boolean>();
 
   constructor(
     private readonly sources: readonly ToolSource[],
-    private readonly isBanned: (name: string) => boolean,
+    private readonly hasBan: (name: string) => boolean,
   ) {}
 
   async prepare(signal: AbortSignal, workspace: Workspace): Promise<void> {
@@ -54,6 +55,15 @@ export class Toolbox {
         !unanswerableTools.includes(name) &&
         !(serves && isRuledOut(serves)),
     );
+  }
+
+  /** Only the first answer counts: a rule that a later client brings must not void the prompt cache. */
+  private isBanned(name: string): boolean {
+    const isBanned = this.firstBans.get(name) ?? this.hasBan(name);
+
+    this.firstBans.set(name, isBanned);
+
+    return isBanned;
   }
 
   /** Only the first window counts, since a list that was cut anew would be told a second time. */
