@@ -447,6 +447,7 @@ const session = bindings(({ part, value }) => {
     turns: Turns,
     loop: TurnLoop,
     goals: Goals,
+    limits: SessionLimits,
     leadTools: LeadTools,
     warnings: Warnings,
   });

@@ -11,11 +11,65 @@ test.each([
   '```json\n{"ok": true}\n```',
   'Here it is:\n\n```\n{"ok": true}\n```\nAnything else?',
   'My verdict: {"ok": true}',
+  '```json {"ok": true}```',
+  'I looked. {"ok": true}',
+  'Bug:\n```js\nadd(a[0], {})\n```\n{"ok": true}',
+  'See: [a.js](a.js), as in [1].\n[x] read\n\n{"ok": true, "why": "a ] b"}\n\nSee [2].',
 ])('the value is found in %j', async (reply) => {
   const session = await embed([calling('read_file', { path: 'a.txt' }), reply]).open();
   const { output } = await session.prompt('Judge', { output: Verdict });
 
   expect(output.ok).toBe(true);
+});
+
+test.each([
+  'It says:\n```json\n{"ok": true}\n```\nMy verdict:\n{"ok": false}',
+  'It says:\n```json\n{"ok": true}\n```\nMy verdict:\n{"ok": false,}',
+  'It says:\n```json\n{"ok": true}\n```\nI say {"ok": false} to that.',
+  '```json\n{"ok": false}\n```\nIt wanted:\n```json\n{"ok": true}\n```',
+  'It says:\n```json\n{"ok": true}\n```\nMy verdict: {ok: false}',
+  'I cannot say {"ok": true} here.',
+])('what %j only quotes is not taken for its value', async (reply) => {
+  const session = await embed([reply, '{"ok": false}']).open();
+
+  expect((await session.prompt('Judge', { output: Verdict })).output).toEqual({ ok: false });
+});
+
+test.each(['approve', '`approve`', '**approve**'])('%s is a choice of an enum', async (reply) => {
+  const session = await embed([reply]).open();
+  const output = z.enum(['approve', 'reject']);
+
+  expect((await session.prompt('Judge', { output })).output).toBe('approve');
+});
+
+test.each([
+  ['waited', 'input_queued', {}],
+  ['had asked a question', 'interaction_requested', {}],
+  ['had asked a question, with snapshots', 'interaction_requested', { snapshotBytes: 1 }],
+])('a prompt that %s keeps its schema in the next process', async (_name, last, limits) => {
+  const asked = new Deferred();
+  const first = embed([calling('write_file', { path: 'b.txt', content: 'x' })], { limits });
+  const session = await first.open({
+    onPermission: () => (asked.resolve(), new Promise(() => {})),
+  });
+
+  session.prompt('Judge', { output: Verdict }).catch(() => undefined);
+  await asked.promise;
+
+  // The records as a crash would leave them.
+  const { berth, open, ports } = embed(['Fine by me.', '{"ok": true}', 'Plain.']);
+  const { events } = await first.ports.store.read(session.id);
+  const kept = events.slice(0, events.findIndex(({ type }) => type === last) + 1);
+
+  await (await ports.store.create(session.id, kept)).close();
+
+  const resumed = await open({ sessionId: session.id, onPermission: () => true });
+  const end = async () =>
+    (await eventsOf(berth.history(session.id))).find(({ type }) => type === 'done');
+  while (!(await end())) await new Promise((resolve) => setImmediate(resolve));
+
+  expect(await end()).toMatchObject({ output: { ok: true } });
+  expect((await resumed.prompt('And?')).text).toBe('Plain.');
 });
 
 test.each([
@@ -97,9 +151,8 @@ test('a schema and a budget only extend the requests, and bind no later prompt',
 test('a turn that is steered still ends with the value, but takes no second schema', async () => {
   const [begun, gate] = [new Deferred(), new Deferred()];
   const first = [{ text: '{"ok":' }, { wait: gate.promise }, { text: 'true}' }];
-  const session = await embed([first, 'Right.', '{"ok":false}']).open({
-    onEvent: () => begun.resolve(),
-  });
+  const { berth, open } = embed([first, 'Right.', '{"ok":false}']);
+  const session = await open({ onEvent: () => begun.resolve() });
   const turn = session.prompt('Judge', { output: Verdict });
 
   await begun.promise;
@@ -113,12 +166,16 @@ test('a turn that is steered still ends with the value, but takes no second sche
 
   expect((await turn).output).toEqual({ ok: false });
   expect(await steering).not.toHaveProperty('output');
+  expect(
+    (await eventsOf(berth.history(session.id))).filter((event) => 'output' in event),
+  ).toHaveLength(1);
 });
 
 test.each([
   ['Go', { type: 'objekt' }, /cannot be used.*type/],
   ['Go', { type: 'object', requierd: ['a'] }, /"requierd" is unknown/],
   ['Go', { $ref: 'other.json' }, /other\.json/],
+  ['Go', { $ref: '#' }, /refers to itself/],
   ['Go', z.date(), /cannot be shown to a model/],
   ['Go', 'object', /output must be a JSON Schema/],
   ['/status', Verdict, /gives no value/],
@@ -135,6 +192,9 @@ test.each([
   [{ if: { required: ['a'] }, then: { required: ['b'] } }, '{"a":1}', '{"a":1,"b":2}'],
   [{ $defs: { n: { type: 'integer', format: 'uint32' } }, $ref: '#/$defs/n' }, '1.5', '0'],
   [{ $schema: 'http://json-schema.org/draft-07/schema#', items: [{ const: 1 }] }, '[2]', '[1]'],
+  [{ items: [{ type: 'integer' }] }, '["1"]', '[1]'],
+  [{ properties: { additionalItems: { prefixItems: [false] } } }, '{"additionalItems":[1]}', '{}'],
+  [{ format: 'email' }, '"ann"', '"ann=a/b@localhost"'],
   [{ type: ['string', 'null'], format: 'date' }, '"2024-02-30"', 'null'],
 ])('%j refuses %s and takes %s', async (output, wrong, right) => {
   const session = await embed([wrong, right]).open();

@@ -27,6 +27,8 @@ class Retelling {
   private readonly open = new Map<string, OwnWork>();
   /** What the present turn has taken from the inbox. */
   private readonly taken: string[] = [];
+  /** The last prompt with an output schema. A turn's value is no other's. */
+  private askerId: string | undefined;
   private owners: readonly OwnWork[] = [];
   /** The start of a message whose end may never have been stored. */
   private deltas: StoredEvent[] = [];
@@ -65,8 +67,9 @@ class Retelling {
   private follow(record: StoredEvent): void {
     switch (record.type) {
       case 'input_queued': {
-        const { id, source, parts } = record.entry;
+        const { id, source, parts, outputSchema } = record.entry;
 
+        if (outputSchema) this.askerId = id;
         if (source === 'user') this.waiting.set(id, promptOf(id, parts, record.at));
         break;
       }
@@ -126,7 +129,8 @@ class Retelling {
 
       this.told.push({ type: 'notice', severity: 'error', title: 'The turn failed', description });
     } else {
-      const output = outcome.output === undefined ? {} : { output: parseJson(outcome.output) };
+      const json = inputId === this.askerId ? outcome.output : undefined;
+      const output = json === undefined ? {} : { output: parseJson(json) };
 
       this.told.push({ type: 'done', ...work.result(outcome.stopReason), ...output });
     }

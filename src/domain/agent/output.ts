@@ -5,33 +5,21 @@ import { abortable } from '../base/async.js';
 import type { Recorder } from '../base/events/recorder.js';
 import type { Json } from '../base/events/values.js';
 import { Failure, messageOf } from '../base/failure.js';
+import type { Limits } from '../base/limits.js';
 import { oneLine } from '../base/text/cut.js';
 import { count } from '../base/text/format.js';
-import { isTooDeep, parseJson, parseOrThrow } from '../base/text/json.js';
+import { isTooDeep, objectOf, parseOrThrow } from '../base/text/json.js';
+import { outputInstruction } from '../model/context/items.js';
+import { valueIn } from './reply-value.js';
 
 const MOST_PROBLEMS = 8;
 const PROBLEM_CHARACTERS = 300;
 
-const FENCE_LINES = /^[ \t]*(?:```+|~~~+)[ \t]*\w*[ \t]*\r?\n([^]*?)^[ \t]*(?:```+|~~~+)[ \t]*$/gm;
 const STRING_OR_BLANKS = /("[^"\\]*(?:\\.[^"\\]*)*")|\s+/g;
 
-/** The places where a reply may hold its value, the likeliest first. */
-function candidatesIn(reply: string): string[] {
-  const text = reply.trim();
-  const blocks = [...text.matchAll(FENCE_LINES)].map(([, block = '']) => block);
-  const quoted = /^(`+)(?:json)?([^]*[^`])\1$/i.exec(text)?.[2];
-
-  // Small models say a few words first, or last. Brackets in mid-sentence are no value.
-  const start = text.search(/(?<=^[ \t]*|: )[[{]/m);
-  const end = Math.max(text.lastIndexOf('}'), text.lastIndexOf(']')) + 1;
-  const standsApart = start >= 0 && /^\.?[ \t]*(?:\r?\n|$)/.test(text.slice(end));
-
-  return [
-    text,
-    ...(quoted === undefined ? [] : [quoted]),
-    ...blocks.reverse(),
-    ...(standsApart && blocks.length === 0 ? [text.slice(start, end)] : []),
-  ];
+/** Rejects as `invalid_input` unless every keyword of the schema can be checked. */
+export async function checkOf(schema: string): Promise<OutputCheck> {
+  return (await import('../tools/json-schema.js')).checkerOf(parseOrThrow(schema));
 }
 
 type Reading = { readonly json: string } | { readonly problems: readonly string[] };
@@ -40,15 +28,12 @@ type Reading = { readonly json: string } | { readonly problems: readonly string[
 export class OutputDemand {
   private misses = 0;
 
+  /** Without `check`, the schema itself judges. */
   constructor(
-    private readonly schema: Json,
-    private readonly check: OutputCheck,
-    private readonly retries: number,
+    private readonly schema: string,
+    private readonly limits: Pick<Limits, 'outputRetries'>,
+    private check?: OutputCheck,
   ) {}
-
-  get instruction(): string {
-    return `A program reads your final reply to this request. Use tools as you need. Then reply with only one JSON value that fits this JSON Schema, and no other text. Give the value, not the schema.\n${JSON.stringify(this.schema)}`;
-  }
 
   async isMetBy(reply: string, signal: AbortSignal): Promise<boolean> {
     return 'json' in (await abortable(this.read(reply), signal));
@@ -67,7 +52,7 @@ export class OutputDemand {
       .map((problem) => oneLine(problem, PROBLEM_CHARACTERS));
     const description = problems.join('; ');
 
-    if (++this.misses > this.retries) {
+    if (++this.misses > this.limits.outputRetries) {
       throw new Failure(
         'no_output',
         `The model gave no value that fits the output schema in ${count(this.misses, 'attempt')}. In its last answer: ${description}`,
@@ -81,7 +66,7 @@ export class OutputDemand {
     await recorder.record([
       {
         type: 'context_note',
-        text: `Your reply was not accepted:\n${list}\n\n${this.instruction}`,
+        text: `Your reply was not accepted:\n${list}\n\n${outputInstruction(this.schema)}`,
       },
     ]);
 
@@ -89,16 +74,21 @@ export class OutputDemand {
   }
 
   private async read(reply: string): Promise<Reading> {
-    const candidates = candidatesIn(reply);
-    const json =
-      candidates.find((each) => parseJson(each) !== undefined) ?? candidates.at(-1) ?? '';
+    const schema = parseOrThrow(this.schema);
+    const json = valueIn(reply, schema);
+    if (json === undefined) return { problems: ['it holds more than one JSON value'] };
+
     let value: Json;
 
     try {
       value = parseOrThrow(json);
     } catch (error) {
-      return { problems: [`it is not valid JSON (${messageOf(error)})`] };
+      const hint = objectOf(schema).type === 'string' ? ['a string needs its double quotes'] : [];
+
+      return { problems: [`it is not valid JSON (${messageOf(error)})`, ...hint] };
     }
+
+    this.check ??= await checkOf(this.schema);
 
     const problems = isTooDeep(value) ? ['it is nested too deeply'] : await this.check(value);
 

@@ -52,6 +52,8 @@ export class SessionState {
   plan: PlanEntry[] = [];
   spending = NOTHING_SPENT;
   budgets = new Budgets();
+  /** Of the last prompt with one that the open turn has taken. */
+  outputSchema: string | undefined;
   looseEnds = new LooseEnds();
   awaitedCommands = new AwaitedCommands();
   usedKeys = new UsedKeys();
@@ -115,6 +117,7 @@ export class SessionState {
       plan,
       spending,
       budgets: this.budgets.save(),
+      outputSchema: this.outputSchema,
       rewinds,
       encodings: [...this.encodings].map(([path, encoding]) => ({ path, encoding })),
       agents: this.agents.filter((agent) => !forgotten.has(agent)).map((agent) => agent.save()),
@@ -166,6 +169,7 @@ export class SessionState {
     this.plan = saved.plan;
     this.spending = saved.spending;
     this.budgets = new Budgets(saved.budgets);
+    this.outputSchema = saved.outputSchema;
     this.rewinds = saved.rewinds;
     this.looseEnds = new LooseEnds(saved.looseEnds);
     this.awaitedCommands = new AwaitedCommands(saved.awaitedCommands);
@@ -184,6 +188,8 @@ export class SessionState {
 
     if (event.type === 'input_discarded' && event.hidden) this.hide(agent, event.entryIds);
     if (this.bearsOnFiles(event)) this.history.changedUpTo = event.seq;
+
+    if (event.type === 'input_taken') this.takeSchema(agent, event.entryIds);
 
     this.budgets.apply(event, agent.inbox);
     agent.apply(event);
@@ -216,6 +222,10 @@ export class SessionState {
         break;
       case 'interaction_requested':
         this.knowsOfAuto ||= hasAutoHint(event.interaction.request);
+        break;
+      case 'turn_started':
+      case 'turn_ended':
+        this.outputSchema = undefined;
         break;
       case 'inbox_held':
         this.isHeld = true;
@@ -252,6 +262,12 @@ export class SessionState {
         if (event.state) this.followSnapshot(event.state);
         break;
       default:
+    }
+  }
+
+  private takeSchema({ inbox }: AgentState, entryIds: readonly string[]): void {
+    for (const { id, outputSchema } of inbox.entries) {
+      if (outputSchema && entryIds.includes(id)) this.outputSchema = outputSchema;
     }
   }
 

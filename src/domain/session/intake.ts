@@ -3,6 +3,7 @@ import { type Client, fittingFor } from '../agent/agent-run.js';
 import type { Goals } from '../agent/goals.js';
 import type { Inboxes } from '../agent/inboxes.js';
 import type { Journal } from '../agent/journal.js';
+import { checkOf, OutputDemand } from '../agent/output.js';
 import type { SessionState } from '../agent/session-state.js';
 import { titleFrom } from '../agent/title.js';
 import type { KeyedInput } from '../agent/used-keys.js';
@@ -250,7 +251,8 @@ export class Intake {
     const expansion = command && (await expand(command, args, commands.contextFor(entered)));
 
     const given = typeof expansion === 'object' ? await this.split(expansion, entered) : undefined;
-    const note = submission.outputSchema === undefined ? undefined : await this.demand(submission);
+    const outputSchema =
+      submission.outputSchema === undefined ? undefined : await this.demand(submission);
     const { clientId } = sender;
 
     return this.queue({
@@ -262,16 +264,15 @@ export class Intake {
       isSteering,
       key,
       budget,
-      note,
+      outputSchema,
     });
   }
 
-  /** Holds the input to its output schema. Resolves to what the model is told of that. */
+  /** Holds the input to its output schema. Resolves to that as JSON. */
   private async demand({ inputId, outputSchema = {}, checkOutput }: Submission): Promise<string> {
     const { submissions, goals, limits } = this.dependencies;
-    const { OutputDemand } = await import('../agent/output.js');
-    const check = checkOutput ?? (await import('../tools/json-schema.js')).checkerOf(outputSchema);
-    const demand = new OutputDemand(outputSchema, check, limits.outputRetries);
+    const schema = JSON.stringify(outputSchema);
+    const check = checkOutput ?? (await checkOf(schema));
 
     if (goals.pursuer) {
       throw new Failure(
@@ -280,9 +281,9 @@ export class Intake {
       );
     }
 
-    submissions.setDemand(inputId, demand);
+    submissions.setDemand(inputId, new OutputDemand(schema, limits, check));
 
-    return demand.instruction;
+    return schema;
   }
 
   /** The images of an expansion are treated as if the user had attached them. */

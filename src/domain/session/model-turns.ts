@@ -2,12 +2,14 @@ import type { AgentRun, Caller, Client } from '../agent/agent-run.js';
 import type { Goals } from '../agent/goals.js';
 import { type Journal, sessionEnded } from '../agent/journal.js';
 import type { Continuation } from '../agent/loose-ends.js';
+import { OutputDemand } from '../agent/output.js';
 import type { SessionState } from '../agent/session-state.js';
 import type { Subscriptions } from '../agent/subscriptions.js';
 import type { TurnLoop } from '../agent/turn-loop.js';
 import type { InboxEntry } from '../base/events/messages.js';
 import type { Outcome } from '../base/events/values.js';
 import { type Failure } from '../base/failure.js';
+import type { Limits } from '../base/limits.js';
 import { budgetIdsOf } from '../model/budgets.js';
 import type { Tool } from '../tools/tool.js';
 import type { TurnObserver, TurnStarter, Work } from './inbox-resume.js';
@@ -22,6 +24,7 @@ interface ModelTurnsDependencies {
   readonly turns: Turns;
   readonly loop: TurnLoop;
   readonly goals: Goals;
+  readonly limits: Limits;
   /** The tools that only the session's own agent has. */
   readonly leadTools: (caller: Caller) => readonly Tool[];
   /** Editors drop what comes before a session is known, so these wait for the first turn. */
@@ -106,16 +109,21 @@ export class ModelTurns implements TurnStarter {
   }
 
   private runOf(turn: Turn, client: Client, work: Work, observer: TurnObserver): AgentRun {
-    const { state, journal, submissions, leadTools } = this.dependencies;
+    const { state, journal, submissions, limits, leadTools } = this.dependencies;
     const { signal, leftovers } = turn;
     const caller = { agent: state.main, client, recorder: journal, signal, leftovers };
     let hasOutput = false;
+    let stored: OutputDemand | undefined;
+
+    // A prompt that an earlier process stored is no submission of this one.
+    const storedDemand = (): OutputDemand | undefined =>
+      state.outputSchema ? (stored ??= new OutputDemand(state.outputSchema, limits)) : undefined;
 
     return {
       ...caller,
       ownTools: leadTools(caller),
       taking: (entryIds) => turn.take(entryIds),
-      demand: () => submissions.demandOfTurn,
+      demand: () => submissions.demandOfTurn ?? storedDemand(),
       sealed: () => turn.seal(),
       mayRetry: () => work !== 'inbox' || hasOutput,
       producedOutput: () => {

@@ -8,7 +8,14 @@ import { oneLine } from '../base/text/cut.js';
 import { isObject, isTooDeep, type JsonObject, stringOf } from '../base/text/json.js';
 
 /** They demand nothing of a value. Nor does any keyword that starts with `x-`. */
-const ANNOTATIONS = ['discriminator', 'example', 'markdownDescription', 'propertyOrdering'];
+const ANNOTATIONS = [
+  'discriminator',
+  'enumDescriptions',
+  'enumNames',
+  'example',
+  'markdownDescription',
+  'propertyOrdering',
+];
 
 /** Ajv takes these without checking anything, or answers with a promise. */
 const UNCHECKED = ['$async', 'contentSchema'];
@@ -22,7 +29,7 @@ const FORMATS = {
   date: z.iso.date(),
   time: z.string().regex(TIME),
   duration: z.iso.duration(),
-  email: z.email(),
+  email: z.email({ pattern: z.regexes.html5Email }),
   hostname: z.hostname(),
   ipv4: z.ipv4(),
   ipv6: z.ipv6(),
@@ -64,6 +71,11 @@ function membersIn(value: Json): [string, Json][] {
   return [...Object.entries(value), ...Object.values(value).flatMap(membersIn)];
 }
 
+/** Before 2020-12, `items` could list a schema for each place. */
+function isOlderTuple([name, value]: [string, Json]): boolean {
+  return name === 'items' && Array.isArray(value) && value.some(isObject);
+}
+
 function compile({ $schema, ...schema }: JsonObject): ValidateFunction {
   const draft = stringOf($schema);
 
@@ -73,7 +85,9 @@ function compile({ $schema, ...schema }: JsonObject): ValidateFunction {
 
   const members = membersIn(schema);
   const names = new Set(members.map(([name]) => name));
-  const isOlder = /draft-0|2019/.test(draft) || names.has('additionalItems');
+  const isOlder = draft
+    ? /draft-0|2019/.test(draft)
+    : !names.has('prefixItems') && members.some(isOlderTuple);
   const ajv = isOlder ? new Ajv2019(OPTIONS) : new Ajv2020(OPTIONS);
   const extensions = [...names].filter((name) => /^x-[\w$:-]*$/.test(name));
 
@@ -95,6 +109,8 @@ function compile({ $schema, ...schema }: JsonObject): ValidateFunction {
 }
 
 function causeOf(error: unknown): string {
+  if (error instanceof RangeError) return 'it refers to itself without end';
+
   return messageOf(error)
     .replace(/^strict mode: /, '')
     .replace(/^unknown keyword: (.*)/, 'the keyword $1 is unknown, or cannot be checked');
@@ -119,6 +135,9 @@ export function checkerOf(schema: Json): (value: Json) => string[] {
     if (isTooDeep(schema)) throw new Error('it is nested too deeply');
 
     const validate = compile(schema);
+
+    // A "$ref" that leads in a circle shows only in use.
+    validate(null);
 
     return (value) => (validate(value) ? [] : (validate.errors ?? []).map(describe));
   } catch (cause) {

@@ -55,8 +55,8 @@ export const InboxEntry = z.object({
   /** Its sender waits for no answer, so a stop holds it back but does not discard it. */
   isSteering: z.boolean().optional(),
   key: InputKey.optional(),
-  /** What the model is told along with it. Never shown. */
-  note: z.string().optional(),
+  /** Of a prompt. It is text, since a store may change the order of keys. */
+  outputSchema: z.string().optional(),
   /** Of a prompt. */
   budget: Budget.optional(),
   /** Of a report or a message: the budgets of the work that it comes from. */

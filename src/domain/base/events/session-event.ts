@@ -269,6 +269,7 @@ const SavedState = z.object({
   encodings: z.array(NamedEncoding),
   spending: Spending,
   budgets: SavedBudgets.optional(),
+  outputSchema: z.string().optional(),
   agents: z.array(SavedAgent),
   /** The records that began what has not ended. */
   looseEnds: z.array(z.discriminatedUnion('type', records)),

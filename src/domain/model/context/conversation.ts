@@ -9,7 +9,15 @@ import { parseFileUri } from '../../workspace/file-uri.js';
 import { passageOf } from '../../workspace/passages.js';
 import type { FileView } from '../../workspace/view-page.js';
 import { needsCarrying } from './carried-notes.js';
-import { hasCalls, type Item, noteText, type ReplyItem, textOf, textPart } from './items.js';
+import {
+  hasCalls,
+  type Item,
+  noteText,
+  outputInstruction,
+  type ReplyItem,
+  textOf,
+  textPart,
+} from './items.js';
 import { learn, NOTHING_LEARNED } from './learned-limits.js';
 import { resultBudget } from './tokens.js';
 
@@ -72,7 +80,7 @@ function entryContent(entry: InboxEntry): ContentPart[] {
   const content = expandedParts(entry).flatMap(partContent);
   const label = labelOf(entry);
 
-  if (entry.note !== undefined) content.push(textPart(noteText(entry.note)));
+  if (entry.outputSchema) content.push(textPart(noteText(outputInstruction(entry.outputSchema))));
 
   return label === undefined ? content : [textPart(label), ...content];
 }

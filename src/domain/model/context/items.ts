@@ -37,3 +37,8 @@ export function hasCalls(reply: ReplyItem): boolean {
 export function noteText(text: string): string {
   return `<context_note>\n${text}\n</context_note>`;
 }
+
+/** Asks for a value as the last reply. */
+export function outputInstruction(schema: string): string {
+  return `A program reads your final reply to this request. Use tools as you need. Then reply with only one JSON value that fits this JSON Schema, and no other text. Give the value, not the schema.\n${schema}`;
+}
