@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { waitAtMost } from '../../domain/base/async.js';
+import { abortable, waitAtMost } from '../../domain/base/async.js';
 import type { StoredEvent } from '../../domain/base/events/session-event.js';
 import { type Failure, isFailure, unknownSession } from '../../domain/base/failure.js';
 import { cursorAt, type Label, latestLabel, positionOf } from '../../domain/runtime/listing.js';
@@ -319,7 +319,7 @@ export class PostgresSessionStore implements CopyingStore {
     let refusal: Failure = sessionLocked(sessionId);
 
     const tryTaking = async (): Promise<(TakeRow & { label: string }) | undefined> => {
-      const [row] = await this.ask(claim, 'open the session', { signal }, (query, holder) =>
+      const [row] = await this.ask(claim, 'open the session', {}, (query, holder) =>
         query<TakeRow>(TAKE, holder),
       );
       if (!row) throw unknownSession(sessionId);
@@ -330,13 +330,19 @@ export class PostgresSessionStore implements CopyingStore {
       return undefined;
     };
 
+    // A cancel cuts no statement off: one without an answer would cost all sessions their ownership.
+    const taking = waitForLock(tryTaking, this.clock, waitMs, signal);
+
     try {
-      const row = await waitForLock(tryTaking, this.clock, waitMs, signal);
+      const row = await abortable(taking, signal);
       if (!row) throw refusal;
 
       return { ...row, claim, label: parseLabel(row.label) };
     } catch (error) {
-      this.presence.forget(claim);
+      void taking
+        .catch(() => undefined)
+        .then((late) => (late ? this.release(claim) : this.presence.forget(claim)));
+
       throw error;
     }
   }
@@ -345,7 +351,7 @@ export class PostgresSessionStore implements CopyingStore {
   private async ask<T>(
     claim: Claim,
     action: string,
-    options: { readonly signal?: AbortSignal; readonly bytes?: number },
+    options: { readonly bytes?: number },
     work: (query: Query, holder: readonly string[]) => Promise<T>,
   ): Promise<T> {
     const { database, presence } = this;

@@ -228,6 +228,24 @@ export function storeTests(cluster: Cluster) {
       expect((await readAll(store, 'a')).events).toEqual([created(), aside(2)]);
     });
 
+    test('an opening that is cancelled on its way frees that session, and no other', async () => {
+      const { relay, store } = await db.behindRelay();
+      const cancel = new AbortController();
+
+      await store.create('open', [created()]);
+      await (await store.create('wanted', [created()])).close();
+
+      relay.rewrite = (answer) => (answer.includes('hasLostStop') && cancel.abort(), answer);
+      await expect(store.open('wanted', 0, cancel.signal)).rejects.toMatchObject({
+        code: 'cancelled',
+      });
+
+      const other = db.store();
+
+      await other.open('wanted', 30_000, signal);
+      await expect(other.open('open', 0, signal)).rejects.toMatchObject({ code: 'session_locked' });
+    });
+
     test('in a silence every call ends, the owner fences itself, and another takes over', async () => {
       const { relay, store } = await db.behindRelay('&lease_seconds=1');
       const [busy, idle] = await until(() => {
