@@ -7,14 +7,16 @@ import { programPath } from './floors.js';
 /** The environment of an agent whose heap is to be measured. */
 export const PROBED = { NODE_OPTIONS: `--require ${JSON.stringify(programPath('probe.cjs'))}` };
 
-const procPath = ({ child }: Agent, name: string) => `/proc/${child.pid}/${name}`;
-const read = (agent: Agent, name: string) => readFileSync(procPath(agent, name), 'utf8');
+type Process = Pick<Agent, 'child'>;
+
+const procPath = ({ child }: Process, name: string) => `/proc/${child.pid}/${name}`;
+const read = (agent: Process, name: string) => readFileSync(procPath(agent, name), 'utf8');
 const threads = (agent: Agent) => readdirSync(procPath(agent, 'task'));
 
-const status = (agent: Agent, field: string) =>
+const status = (agent: Process, field: string) =>
   Number(new RegExp(`^${field}:\\s*(\\d+)`, 'm').exec(read(agent, 'status'))![1]);
 
-export const residentBytes = (agent: Agent) => status(agent, 'VmRSS') * KIB;
+export const residentBytes = (agent: Process) => status(agent, 'VmRSS') * KIB;
 
 /** How often its event loop has gone back to sleep. */
 export const wakeUps = (agent: Agent) => status(agent, 'voluntary_ctxt_switches');

@@ -41,6 +41,10 @@ async function launch(outdir) {
     format: 'esm',
     platform: 'node',
     plugins: [withoutJest],
+    // Bundled CommonJS, such as ws, asks for Node's own modules by `require`.
+    banner: {
+      js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);",
+    },
   });
 
   const load = (name) => import(pathToFileURL(join(outdir, `${name}.mjs`)));

@@ -43,6 +43,8 @@ export function cardsIn(messages: Json[]): Json[] {
   return [...cards.values()];
 }
 
+const GONE = { error: { message: 'The agent is gone.' } };
+
 /** The editor's end of a connection, in raw JSON-RPC so that it sees exactly what was sent. */
 export class Editor {
   /** Every message from the agent. A line that is no JSON is kept as `{ garbage }`. */
@@ -53,6 +55,7 @@ export class Editor {
   readonly sent = new Map<number, Json>();
   private readonly endings = new Map<string, (state: Json) => void>();
   private readonly waiting = new Map<number, (response: Json) => void>();
+  private isGone = false;
 
   constructor(
     readonly fromAgent: Readable,
@@ -64,8 +67,8 @@ export class Editor {
     createInterface({ input: fromAgent })
       .on('line', (line) => this.receive(line))
       .on('close', () => {
-        for (const answer of this.waiting.values())
-          answer({ error: { message: 'The agent is gone.' } });
+        this.isGone = true;
+        for (const answer of this.waiting.values()) answer(GONE);
       });
   }
 
@@ -83,6 +86,7 @@ export class Editor {
     this.methods.set(id, method);
     this.sent.set(id, params);
     this.send({ id, method, params });
+    if (this.isGone) this.waiting.get(id)?.(GONE);
 
     return result;
   }
