@@ -326,7 +326,7 @@ class Site {
     for (const user of this.users) user.watch(machine);
 
     machine.editor.received.length = 0;
-    assert.doesNotMatch(machine.output(), /made-up|\n +at /);
+    assert.doesNotMatch(machine.output(), /made-up|Stopping|\n +at /);
   }
 
   /** A server does not start without its database, so this tries again as a supervisor would. */
@@ -389,6 +389,10 @@ export default async function* (trial: Trial, scale: number) {
     } catch (error) {
       failures.push(`SOAK_SEED=${seed}: ${String(error).split('\n')[0]}`);
       console.error(`SOAK_SEED=${seed} failed.`, error);
+
+      for (const { name, child, output } of site.machines) {
+        console.error(`${name}, ${child.signalCode ?? child.exitCode ?? 'running'}:\n${output()}`);
+      }
     } finally {
       await site.stop();
     }
