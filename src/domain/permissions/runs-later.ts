@@ -58,6 +58,9 @@ export class RunsLater {
     const { paths } = this.rules;
     if (this.isNamed(path) || this.isNamed(real) || holds(paths.realHome, real)) return true;
 
+    const home = paths.remoteHomeOf(real);
+    if (home && IN_USER_HOME.some((name) => holds(resolvePath(home, name), real))) return true;
+
     const found = await Promise.all([
       this.linkedPlaces(),
       this.gitPlaces([...paths.realRoots, parentOf(real)]),

@@ -30,6 +30,7 @@ const SECRET_PLACE = anyOf(
   /\/\.(?:git\/config|docker\/config\.json|config\/gh\/hosts\.yml|m2\/settings\.xml|codex\/auth\.json)$/,
   /\/\.(?:(?:cargo|gem|config\/git)\/credentials|cache\/huggingface\/token|config\/rclone\/rclone\.conf)$/,
   /\/\.(?:gradle\/gradle\.properties|m2\/settings-security\.xml)$/,
+  /\/\.berth\/(?:server-token$|(?:mcp-sign-ins|writes)(?:\/|$))/,
   /\/(?:\.local\/share\/keyrings|library\/keychains)\//,
   /^\/(?:proc\/.+\/environ$|etc\/g?shadow$|(?:var\/)?run\/secrets(?:\/|$))/,
 );

@@ -4,6 +4,8 @@ import type { Workspace } from '../workspace/workspace.js';
 import { isSecretFile } from './secrets.js';
 import { isSkillFile } from './skill-files.js';
 
+const USUAL_HOME = /^(?:.*?[\\/](?:home|users)[\\/][^\\/]+|\/root)(?=[\\/]|$)/i;
+
 /** Where a path leads. Without a local disk, that can only be judged from its names. */
 export async function realPathOf({ disk }: Workspace, path: string): Promise<string> {
   try {
@@ -63,6 +65,11 @@ export class WorkspacePaths {
     return Promise.all(
       paths.map(async (path) => ((await disk?.kindOf(path)) ? this.realOrGiven(path) : path)),
     );
+  }
+
+  /** The user's folder that holds a path on another machine, as far as its names tell. */
+  remoteHomeOf(path: string): string | undefined {
+    return this.workspace.disk ? undefined : USUAL_HOME.exec(path)?.[0];
   }
 
   contains(realPath: string): boolean {

@@ -142,8 +142,15 @@ export class WorkspaceRules {
     const anchors = (await this.anchorsOf(effect, base)).map(fold);
     const matches = await namesTest(rest, effect);
 
+    // On another machine, `~` is not where it is here.
+    const anchorsFor = (path: string): string[] => {
+      const home = effect === 'deny' && /^~(?:\/|$)/.test(base) && paths.remoteHomeOf(path);
+
+      return home ? [...anchors, fold(resolvePath(home, `.${base.slice(1)}`))] : anchors;
+    };
+
     return (path) =>
-      anchors.some((anchor) => {
+      anchorsFor(path).some((anchor) => {
         const names = namesBelow(anchor, fold(path));
 
         return names !== undefined && (names.length > 0 ? matches(names) : /^(\*\*)?$/.test(rest));

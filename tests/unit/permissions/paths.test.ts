@@ -118,3 +118,22 @@ test("an allow rule stays in the roots, wherever a repository's symlinks lead", 
   expect(await verdict(edit('/w/docs/b.ts'))).toBe('ask');
   expect(await verdict(edit('/outside/a.md'))).toBe('ask');
 });
+
+test.each([
+  ['/Users/ann', read('/Users/ann/private/a'), 'refuse'],
+  ['/root', read('/root/diary'), 'refuse'],
+  ['C:\\Users\\ann', read('C:\\Users\\ann\\private\\a'), 'refuse'],
+  ['/home/ann', read('/home/ann/src/private/a'), 'yes'],
+  ['/home/ann', read('/home/ann/.berth/server-token'), 'ask'],
+  ['/home/ann', read('/home/ann/.berth/mcp-sign-ins/a'), 'ask'],
+  ['/home/ann', edit('/home/ann/.config/nvim/init.lua'), 'ask'],
+  ['/home/ann', edit('/home/ann/src/init.lua'), 'yes'],
+])("on another machine, the user's folder %s gives %j: %s", async (cwd, access, expected) => {
+  const { verdict } = setUpGate({
+    mode: 'auto-edit',
+    deny: ['read_file(~/private/**)', 'read_file(~/diary)'],
+    workspace: { cwd, roots: [cwd], disk: undefined },
+  });
+
+  expect(await verdict(access)).toBe(expected);
+});
