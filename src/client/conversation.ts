@@ -89,7 +89,7 @@ export class Conversation {
     const { options } = this.setup;
     await this.open(options.continue ? await this.catalog.latest() : options.session, options.mode);
 
-    // Berth has the model of its new sessions from its environment, but a server has its own.
+    // Berth has the model of its new sessions from its environment, but a server passes over one that it lacks.
     const hasModel =
       options.agent === undefined && options.connect === undefined && this.session.isBlank;
 

@@ -16,7 +16,7 @@ import type { ClientOptions } from '../options.js';
 export class SessionCatalog {
   constructor(
     private readonly connection: AgentConnection,
-    private readonly options: Pick<ClientOptions, 'cwd' | 'allow'>,
+    private readonly options: Pick<ClientOptions, 'cwd' | 'allow' | 'connect' | 'model'>,
     private readonly mcpServers: readonly McpServer[],
   ) {}
 
@@ -35,7 +35,15 @@ export class SessionCatalog {
   }
 
   create(): Promise<Replies['session/new']> {
-    return this.connection.request('session/new', this.setup());
+    const { connect, model } = this.options;
+
+    // A server does not have this process's environment, and may have no model of its own.
+    const initial = connect !== undefined &&
+      model !== undefined && {
+        configOptions: [{ configId: 'model', type: 'id', value: model } as const],
+      };
+
+    return this.connection.request('session/new', { ...this.setup(), ...initial });
   }
 
   /** Berth goes on in `mode`, or else in no freer one than a new session has. */

@@ -50,7 +50,13 @@ export class V2Link implements AgentLink {
     'session/prompt': (params) => this.prompt(params),
 
     'session/new': async (params) => {
-      const reply = await this.agent.request('session/new', this.setup(params));
+      const configOptions = params.configOptions?.flatMap(({ configId, value }) =>
+        typeof value === 'string' ? [{ configId, type: 'id', value } as const] : [],
+      );
+      const reply = await this.agent.request('session/new', {
+        ...this.setup(params),
+        configOptions,
+      });
 
       return { sessionId: reply.sessionId, ...opened(reply) };
     },
