@@ -25,7 +25,6 @@ export interface Host {
 interface HostOptions {
   readonly version: string;
   readonly staysWhenIdle?: boolean;
-  readonly onOpen?: (sessionId: string) => void;
 }
 
 interface HostProcess extends Pick<Host, 'ended'> {

@@ -41,6 +41,10 @@ export class NetworkClients {
   serve(link: Link, greeting?: Greeting): void {
     const { logger } = this.dependencies.adapters;
 
+    link.on('presence', () => {
+      for (const attachment of this.heldBy(link)) attachment.setAway(link.isAway);
+    });
+
     this.converse(link, greeting)
       .catch((error: unknown) =>
         logger.log('error', 'A connection failed', { cause: messageOf(error) }),
@@ -48,22 +52,15 @@ export class NetworkClients {
       .finally(() => link.destroy());
   }
 
-  /** Whether a link that is cut off has work under way, in sessions that no other client has open. */
+  /** Whether a link that is cut off has work under way. */
   isWorthKeeping(link: Link): boolean {
-    const all = [...this.attachments];
-    const own = all.flatMap(([attachment, holder]) => (holder === link ? [attachment] : []));
-    const isShared = all.some(
-      ([{ sessionId }, holder]) => holder !== link && own.some((it) => it.sessionId === sessionId),
-    );
-
-    return !isShared && own.some(({ session }) => session.isBusy || session.hasBackgroundWork);
+    return this.heldBy(link).some(({ session }) => session.isBusy || session.hasBackgroundWork);
   }
 
-  /** Somebody has opened this session, so its questions must not wait for a client that is cut off. */
-  makeWayIn(sessionId: string): void {
-    for (const [attachment, link] of this.attachments) {
-      if (attachment.sessionId === sessionId && !link.isConnected) link.destroy();
-    }
+  private heldBy(link: Link): Attachment[] {
+    return [...this.attachments].flatMap(([attachment, holder]) =>
+      holder === link ? [attachment] : [],
+    );
   }
 
   private async converse(link: Link, greeting: Greeting | undefined): Promise<void> {
@@ -87,20 +84,25 @@ export class NetworkClients {
       protocol: greeting?.protocol,
       network: { isElsewhere: greeting?.machine !== thisMachine(), isBridge: Boolean(greeting) },
       connect: (rules) => new LineTransport({ input: link, output: link, ...rules }),
-      createAttachment: this.attachmentsOf(link),
+      createAttachment: this.factoryFor(link),
     });
 
     await server.closed.finally(() => runtime.dispose());
   }
 
-  private attachmentsOf(link: Link): AttachmentFactory {
+  private factoryFor(link: Link): AttachmentFactory {
     const { adapters } = this.dependencies;
     const create = attachmentFactory(adapters, linkSourceOf(adapters));
 
     return (...seed) => {
       const attachment = create(...seed);
 
-      this.makeWayIn(attachment.sessionId);
+      // Whoever joins may have just left another device, whose socket is still open.
+      for (const [{ sessionId }, holder] of this.attachments) {
+        if (sessionId === attachment.sessionId && holder !== link) holder.probe();
+      }
+
+      if (link.isAway) attachment.setAway(true);
       this.attachments.set(attachment, link);
       void attachment.session.ended.then(() => this.attachments.delete(attachment));
 

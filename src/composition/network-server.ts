@@ -151,15 +151,14 @@ export async function serveNetwork(
   adapters.redactor.add([token.value]);
 
   const host = new ServerHost(adapters, environment, async (paths) => {
-    const onOpen = (sessionId: string): void => clients.makeWayIn(sessionId);
-    const started = await startHost(adapters, paths, { version, staysWhenIdle: true, onOpen });
+    const started = await startHost(adapters, paths, { version, staysWhenIdle: true });
 
     void started.server.closed.then(stopping.resolve);
 
     return started;
   });
 
-  const clients: NetworkClients = new NetworkClients({
+  const clients = new NetworkClients({
     adapters,
     version,
     dialer: host,

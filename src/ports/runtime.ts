@@ -168,6 +168,9 @@ export interface SessionHandle {
   /** The client knows the session now, so automatic turns and pending interactions may go on. */
   ready(): void;
 
+  /** While the client is out of reach, its interactions go to another too. The first answer counts. */
+  setAway(isAway: boolean): void;
+
   /** Stages a linked file's content for the next submission. Resolves to its artifact id. */
   upload(content: ContentPart, signal: AbortSignal): Promise<string>;
 

@@ -5,7 +5,7 @@ import { afterEach, describe, expect, test } from '@jest/globals';
 import { Deferred } from '../../src/domain/base/async.js';
 import { selfSigned } from '../adapters/models/certificate.js';
 import { cardsIn, choose, type Json } from '../support/editor.js';
-import { TOKEN, useServers } from '../support/served.js';
+import { dial, greet, TOKEN, useServers } from '../support/served.js';
 import { type Agent, call, type LaunchOptions, until, useTrial } from '../support/trial.js';
 
 const trial = useTrial();
@@ -81,17 +81,16 @@ describe.each([1, 2] as const)('--connect in version %d', (protocol) => {
     proxy.cut();
     await until(() => words(agent) === 'One two. Three ', 'the resumed link');
 
-    // Another client takes the session's questions over, which ends the link that is cut off.
+    // Another client takes the session's questions over from the link that is cut off.
     proxy.goDown();
     second.go();
 
     const other = await trial.reopen(chat, {
-      args: ['acp', '--connect', server.url],
-      env,
-      handlers,
+      agent: await greet(await dial(server.url), {}, handlers),
     });
 
     await until(() => other.agent.text().includes('Done.'), 'the turn to end');
+    proxy.forgetsLinks = true;
     proxy.cut(server);
 
     expect(await ended).toBe('end_turn');
@@ -172,7 +171,16 @@ describe('--connect', () => {
   test('run finds the stored token for a server of its home, and for no other', async () => {
     const { cert, key } = selfSigned();
     const args = ['--tls-cert', trial.file('c.pem', cert), '--tls-key', trial.file('k.pem', key)];
-    const { url } = await servers.start({ args, env: { BERTH_TOKEN: undefined } });
+    const unset = { BERTH_TOKEN: undefined, BERTH_MODEL: undefined, OPENAI_API_KEY: undefined };
+    const own = { api: 'openai-chat', baseUrl: `${trial.model.url}/v1`, apiKeyEnv: 'OWN_KEY' };
+
+    trial.configure({ providers: { own } });
+
+    // It has no model, so the one that is asked for must come with the session.
+    const { url } = await servers.start({
+      args,
+      env: { ...unset, OPENAI_BASE_URL: undefined, OWN_KEY: 'test' },
+    });
     const heard: IncomingHttpHeaders[] = [];
 
     const foreign = createServer(({ headers }, response) => {
@@ -183,9 +191,11 @@ describe('--connect', () => {
     await once(foreign.listen(0, '127.0.0.1'), 'listening');
 
     const elsewhere = `ws://127.0.0.1:${(foreign.address() as AddressInfo).port}`;
-    const own = { NODE_EXTRA_CA_CERTS: trial.path('c.pem'), OPENAI_API_KEY: 'not-the-one-in-use' };
+    const client = { NODE_EXTRA_CA_CERTS: trial.path('c.pem'), OWN_KEY: 'not-the-one-in-use' };
     const run = (to: string, more = {}) =>
-      trial.cli(['run', '--connect', to, 'Hello'], { env: { ...own, ...more } });
+      trial.cli(['run', '--connect', to, '--model', 'own/any', 'Hello'], {
+        env: { ...client, ...more },
+      });
 
     expect(await run(url)).toMatchObject({ status: 0, stdout: 'ok\n' });
     expect(trial.model.requests[0]!.headers.authorization).toBe('Bearer test');
@@ -204,7 +214,7 @@ describe('--connect', () => {
     ];
 
     for (const [to, more, status, message] of cases) {
-      const result = await trial.cli(['acp', '--connect', to], { env: { ...own, ...more } });
+      const result = await trial.cli(['acp', '--connect', to], { env: { ...client, ...more } });
 
       expect(result).toEqual({ status, stdout: '', stderr: expect.stringMatching(message) });
       expect(result.stderr).not.toContain('sesame');

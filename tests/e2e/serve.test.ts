@@ -6,23 +6,15 @@ import { client } from '@agentclientprotocol/sdk/unstable';
 import { afterEach, describe, expect, test } from '@jest/globals';
 import { WebSocket } from 'ws';
 import { selfSigned } from '../adapters/models/certificate.js';
-import { choose, type Handlers, type Json } from '../support/editor.js';
+import { choose, type Json } from '../support/editor.js';
 import { pidsIn, stillRunning } from '../support/processes.js';
-import { dial, editorOn, TOKEN, useServers } from '../support/served.js';
-import { type Agent, BERTH, call, until, useTrial } from '../support/trial.js';
+import { dial, greet, TOKEN, useServers } from '../support/served.js';
+import { BERTH, call, until, useTrial } from '../support/trial.js';
 
 const trial = useTrial();
 const servers = useServers(trial);
 
 const WAIT = 'touch started; until [ -e go ]; do sleep 0.05; done';
-
-async function greet(socket: WebSocket, clientCapabilities: Json = {}, handlers?: Handlers) {
-  const agent = editorOn(socket, handlers) as Agent;
-
-  agent.initialized = await agent.request('initialize', { protocolVersion: 1, clientCapabilities });
-
-  return agent;
-}
 
 describe('berth serve', () => {
   afterEach(servers.stop);
@@ -84,7 +76,7 @@ describe('berth serve', () => {
   });
 
   test("is its home's host, outlives bad frames, and finishes a turn whose client vanished", async () => {
-    const { url, child } = await servers.start();
+    const { url } = await servers.start();
     const socket = await dial(url);
     const chat = await trial.open({ agent: await greet(socket) });
 
@@ -106,6 +98,31 @@ describe('berth serve', () => {
       expect.stringContaining('not valid JSON'),
       expect.stringContaining('binary'),
     ]);
+  });
+
+  test('goes through a running host, asks a phone for a laptop that fell silent, and takes over', async () => {
+    await trial.cli(['host', 'start']);
+
+    const { url, child } = await servers.start();
+    const socket = await dial(url);
+    const ask = 'session/request_permission';
+    const asleep = await greet(socket, {}, { [ask]: () => new Promise(() => {}) });
+    const laptop = await trial.open({ agent: asleep, mode: 'default' });
+    const turn = laptop.turn([call('write_file', { path: 'a.txt', content: 'Text.' })]);
+
+    await until(() => asleep.calls(ask).length, 'the question');
+    socket.pause();
+
+    const agent = await greet(await dial(url), {}, { [ask]: choose('allow_once') });
+    const phone = await trial.reopen(laptop, { agent });
+
+    await until(() => trial.exists('a.txt'), "the phone's answer");
+    socket.resume();
+    expect(await turn).toMatchObject({ stopReason: 'end_turn', text: 'Done.' });
+    expect(asleep.calls('$/cancel_request')).toHaveLength(1);
+
+    await trial.cli(['host', 'stop']);
+    expect(await phone.turn()).toMatchObject({ stopReason: 'end_turn' });
     expect(JSON.parse((await trial.cli(['host', 'status', '--json'])).stdout).pid).toBe(child.pid);
   });
 

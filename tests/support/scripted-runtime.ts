@@ -92,6 +92,8 @@ export class ScriptedHandle implements port.SessionHandle {
     this.note('ready');
   }
 
+  setAway() {}
+
   async upload(content: ContentPart) {
     return `artifact_${this.uploads.push(content)}`;
   }

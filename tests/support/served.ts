@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { PassThrough, Writable } from 'node:stream';
 import { type ClientOptions, WebSocket } from 'ws';
-import { Editor, type Handlers } from './editor.js';
-import type { Trial } from './trial.js';
+import { Editor, type Handlers, type Json } from './editor.js';
+import type { Agent, Trial } from './trial.js';
 import { type Server, startServer, TOKEN } from './server-process.js';
 
 export { TOKEN };
@@ -41,8 +41,12 @@ export class Proxy {
   url = '';
   /** How many connections it has passed on. */
   passed = 0;
+  /** Answers a bridge that wants its link back as another server would. */
+  forgetsLinks = false;
   private readonly sockets = new Set<Socket>();
-  private readonly listener = createServer((socket) => this.pass(socket));
+  private readonly listener = createServer((socket) =>
+    socket.on('error', () => {}).once('data', (head) => this.pass(socket, head)),
+  );
 
   /** Without a target, it turns every connection away. */
   constructor(public target: { port: number } | undefined) {}
@@ -74,11 +78,16 @@ export class Proxy {
     this.listener.close();
   }
 
-  private pass(near: Socket) {
+  private pass(near: Socket, head: Buffer) {
     if (!this.target) return void near.destroy();
+
+    if (this.forgetsLinks && head.includes('"resumes":true')) {
+      return void near.end('HTTP/1.1 410 Gone\r\n\r\n');
+    }
 
     const far = connect(this.target.port, '127.0.0.1');
 
+    far.write(head);
     this.passed += 1;
 
     for (const [from, to] of [
@@ -112,4 +121,13 @@ export function editorOn(socket: WebSocket, handlers?: Handlers) {
   socket.on('message', (data) => input.write(`${data}\n`)).on('close', () => input.end());
 
   return new Editor(input, output, handlers);
+}
+
+/** Such a client, after `initialize`. */
+export async function greet(socket: WebSocket, clientCapabilities: Json = {}, handlers?: Handlers) {
+  const agent = editorOn(socket, handlers) as Agent;
+
+  agent.initialized = await agent.request('initialize', { protocolVersion: 1, clientCapabilities });
+
+  return agent;
 }

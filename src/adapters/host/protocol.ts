@@ -218,6 +218,7 @@ export const READ = method(
   z.array(Stored),
 );
 export const READY = action('session/ready', z.object(subscription));
+export const AWAY = action('session/away', z.object({ ...subscription, isAway: z.boolean() }));
 export const UPLOAD = method(
   'session/upload',
   z.object({ ...subscription, content: ContentPart }),

@@ -12,6 +12,12 @@ const PINGS = 4;
 /** Frames that are read while one write is stuck. Their answers would pile up without end. */
 const UNANSWERED_FRAMES = 1024;
 
+/** An end that is asked for a sign of life and gives none for this long is away. */
+const AWAY_MS = 1500;
+
+/** After a stall of this process, timers run before what has arrived is read. */
+const LAST_READ_MS = 50;
+
 const RECEIPT_MS = 20;
 const RECEIPT = /^\d{1,15}$/;
 
@@ -38,10 +44,18 @@ function textOf(data: RawData): string {
   return Buffer.isBuffer(data) ? data.toString() : '';
 }
 
-/** One connection's messages, as lines of JSON. It ends by being destroyed. */
+/**
+ * One connection's messages, as lines of JSON. It ends by being destroyed.
+ *
+ * Emits `presence` when `isAway` changes.
+ */
 export abstract class Link extends Duplex {
+  /** The other end is cut off or silent, but has not been given up. */
+  isAway = false;
+
   protected wire: Wire | undefined;
   private stopPinging: (() => void) | undefined;
+  private stopDoubting: (() => void) | undefined;
   private finishWrite: (() => void) | undefined;
   private framesSinceWrite = 0;
 
@@ -63,10 +77,15 @@ export abstract class Link extends Duplex {
 
     this.detach()?.socket.terminate();
     this.wire = wire;
+    this.setAway(false);
     this.ping(wire, wire.raw.bytesRead, 0);
+
+    socket.on('pong', () => this.wire === wire && this.setAway(false));
 
     socket.on('message', (data, isBinary) => {
       if (this.wire !== wire) return;
+
+      this.setAway(false);
       if (this.finishWrite && ++this.framesSinceWrite > UNANSWERED_FRAMES) socket.pause();
 
       if (isBinary) this.write(BINARY_REFUSAL);
@@ -82,8 +101,20 @@ export abstract class Link extends Duplex {
       if (this.wire !== wire) return;
 
       this.detach();
+      this.doubt();
       this.onClose(code, reason.toString());
     });
+  }
+
+  /** Finds out now whether the other end is away. */
+  probe(): void {
+    if (!this.wire) {
+      this.setAway(true);
+      return;
+    }
+
+    this.wire.socket.ping();
+    this.doubt();
   }
 
   /** Ends it, and tells the other end why. */
@@ -111,6 +142,7 @@ export abstract class Link extends Duplex {
   }
 
   override _destroy(error: Error | null, done: (error: Error | null) => void): void {
+    this.stopDoubting?.();
     this.detach()?.socket.close(CLOSE.done);
     done(error);
   }
@@ -126,6 +158,23 @@ export abstract class Link extends Duplex {
 
   protected deliver(lines: string): void {
     if (!this.push(lines)) this.wire?.socket.pause();
+  }
+
+  private doubt(): void {
+    const { clock } = this.dependencies;
+
+    this.stopDoubting ??= clock.schedule(AWAY_MS, () => {
+      this.stopDoubting = clock.schedule(LAST_READ_MS, () => this.setAway(true));
+    });
+  }
+
+  private setAway(isAway: boolean): void {
+    this.stopDoubting?.();
+    this.stopDoubting = undefined;
+    if (this.isAway === isAway) return;
+
+    this.isAway = isAway;
+    this.emit('presence');
   }
 
   private detach(): Wire | undefined {
@@ -151,7 +200,7 @@ export abstract class Link extends Duplex {
         return;
       }
 
-      socket.ping();
+      this.probe();
       this.ping(wire, raw.bytesRead, silent);
     });
   }

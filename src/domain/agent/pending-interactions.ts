@@ -18,7 +18,7 @@ interface Pending {
   readonly interaction: Interaction;
   readonly answer: Deferred<Answer>;
   readonly signal: AbortSignal;
-  askedOf?: Subscription;
+  askedOf: readonly Subscription[];
 }
 
 interface PendingInteractionsDependencies {
@@ -54,7 +54,7 @@ export class PendingInteractions {
     });
     // Nothing of the call has run yet, so it can be asked again after a crash.
     const resumable = stage === undefined;
-    const entry: Pending = { question, interaction, answer: new Deferred(), signal };
+    const entry: Pending = { question, interaction, answer: new Deferred(), signal, askedOf: [] };
 
     signal.throwIfAborted();
     await recorder.record([{ type: 'interaction_requested', interaction, resumable }]);
@@ -98,31 +98,32 @@ export class PendingInteractions {
     };
   }
 
-  /** Only the client that was asked can answer. */
+  /** Only a client that was asked can answer. */
   answer(subscription: Subscription, interactionId: string, answer: Answer): void {
     this.links.get(interactionId)?.();
 
     const entry = this.pending.get(interactionId);
-    if (entry?.askedOf !== subscription) return;
+    if (!entry?.askedOf.includes(subscription)) return;
 
     // At once: a shutdown spares work that waits for the user, and this work no longer does.
     this.pending.delete(interactionId);
     entry.answer.resolve(answer);
   }
 
-  /** Puts each interaction that nobody is being asked to its own client, or else to another. */
+  /** Puts each interaction that nobody within reach is being asked to its own client, or else to another. */
   route(): void {
     for (const entry of this.pending.values()) {
-      if (entry.askedOf?.hasEnded === false) continue;
+      const asked = entry.askedOf.filter(({ hasEnded }) => !hasEnded);
+      if (asked.some(({ isAway }) => !isAway)) continue;
 
-      const { clientId, agentId } = entry.question;
+      const { interaction, question } = entry;
+      const { clientId, agentId } = question;
+      const fresh = this.dependencies.subscriptions
+        .toAsk(clientId)
+        .filter((it) => !asked.includes(it));
 
-      entry.askedOf = this.dependencies.subscriptions.readyFor(clientId);
-      entry.askedOf?.push({
-        type: 'interaction_asked',
-        interaction: entry.interaction,
-        agentId,
-      });
+      entry.askedOf = [...asked, ...fresh];
+      for (const each of fresh) each.push({ type: 'interaction_asked', interaction, agentId });
     }
   }
 }

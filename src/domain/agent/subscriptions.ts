@@ -10,6 +10,8 @@ import type { Client } from './agent-run.js';
 export class Subscription {
   /** The client knows the session, so it may be asked things. */
   isReady = false;
+  /** The client is out of reach, and may come back. */
+  isAway = false;
   /** Why it has ended, if the session was lost. */
   loss: Failure | undefined;
 
@@ -157,6 +159,16 @@ export class Subscriptions {
     if (preferred) return preferred.isReady ? preferred : undefined;
 
     return [...this.byClient.values()].find(({ isReady }) => isReady);
+  }
+
+  /** That one, and with it one that is within reach, if it is not. */
+  toAsk(preferredClientId: string): Subscription[] {
+    const first = this.readyFor(preferredClientId);
+    if (!first?.isAway) return first ? [first] : [];
+
+    const standIn = [...this.byClient.values()].find(({ isReady, isAway }) => isReady && !isAway);
+
+    return standIn ? [first, standIn] : [first];
   }
 
   announce(event: SessionEvent): void {

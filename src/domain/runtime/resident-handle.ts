@@ -132,6 +132,12 @@ export class ResidentHandle implements SessionHandle {
     if (!this.hasEnded()) session.ready(subscription);
   }
 
+  setAway(isAway: boolean): void {
+    const { session, subscription } = this.dependencies;
+
+    if (!this.hasEnded()) session.setAway(subscription, isAway);
+  }
+
   upload(content: ContentPart, signal: AbortSignal): Promise<string> {
     return this.use(() => {
       signal.throwIfAborted();

@@ -138,6 +138,11 @@ export class Session {
     return { subscription: subscriptions.add(client), opened };
   }
 
+  setAway(subscription: Subscription, isAway: boolean): void {
+    subscription.isAway = isAway;
+    this.dependencies.interactions.route();
+  }
+
   ready(subscription: Subscription): void {
     const { mcp, interactions, subagents, resume } = this.dependencies;
     const { client } = subscription;

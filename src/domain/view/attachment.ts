@@ -170,6 +170,10 @@ export class Attachment {
     return typeof admission === 'object' ? 'injected' : admission;
   }
 
+  setAway(isAway: boolean): void {
+    this.dependencies.handle.setAway(isAway);
+  }
+
   repeatCommands(): void {
     this.dependencies.presenter.reminder.remind();
   }

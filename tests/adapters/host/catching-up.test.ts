@@ -237,3 +237,31 @@ test('a setting is shown before it is answered', async () => {
       .map(({ options }) => options.find(({ id }) => id === 'mode')?.value),
   ).toEqual(['plan']);
 });
+
+test.each([0, 1])(
+  'while a client is away another is asked too, and client %d may answer',
+  async (first) => {
+    const { model, openClient, settle } = createMemoryHost();
+    const laptop = await openClient();
+    const both = [laptop, await openClient(laptop.sessionId)];
+    const dialogs = () => both.map(({ dialog }) => dialog.choices.length);
+
+    model.script = [WRITES, 'Done.'];
+
+    const outcome = laptop.prompt();
+
+    await settle();
+    expect(dialogs()).toEqual([1, 0]);
+
+    for (const isAway of [true, false, true]) laptop.attachment.setAway(isAway);
+    await settle();
+    expect(dialogs()).toEqual([1, 1]);
+
+    both[first]!.allow();
+    await settle();
+
+    expect(await outcome).toBe('end_turn');
+    expect([...laptop.cards.values()]).toEqual(['completed']);
+    expect(both[1 - first]!.dialog.choices[0]!.signal.aborted).toBe(true);
+  },
+);

@@ -5,6 +5,7 @@ import { linkSourceOf } from '../../../src/composition/client-container.js';
 import type { PromptPart } from '../../../src/domain/base/events/messages.js';
 import { Failure } from '../../../src/domain/base/failure.js';
 import type { Limits } from '../../../src/domain/base/limits.js';
+import type { Attachment } from '../../../src/domain/view/attachment.js';
 import { Connection } from '../../../src/domain/view/connection.js';
 import type { EditorServices, OpenTarget, RuntimePort } from '../../../src/ports/runtime.js';
 import { PROJECT } from '../../support/core.js';
@@ -31,8 +32,11 @@ export class TestClient {
   readonly connection: Connection;
   screen = new MemoryUpdateSink();
   sessionId = '';
+  attachment!: Attachment;
 
   constructor(adapters: Adapters, runtime: RuntimePort, services: EditorServices = {}) {
+    const create = attachmentFactory({ ...adapters, logger: this.logger }, linkSourceOf(adapters));
+
     this.connection = new Connection({
       runtime,
       client: { id: adapters.ids.next('editor'), environment: {}, services: () => services },
@@ -41,10 +45,7 @@ export class TestClient {
         dialog: this.dialog,
         capabilities: CAPABILITIES,
       }),
-      createAttachment: attachmentFactory(
-        { ...adapters, logger: this.logger },
-        linkSourceOf(adapters),
-      ),
+      createAttachment: (...seed) => (this.attachment = create(...seed)),
     });
   }
 

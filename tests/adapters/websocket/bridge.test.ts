@@ -20,7 +20,12 @@ async function bridged(protocolVersion = 1, limits: Limits = DEFAULT_LIMITS) {
   const toServer: Json[] = [];
   const toEditor: Json[] = [];
   const send = (line: string) => void toServer.push(JSON.parse(line));
-  const uplink = { name: 'name', isConnected: true, send, restart: () => {} };
+  const uplink = {
+    name: 'name',
+    isConnected: true,
+    send,
+    restart: () => void (uplink.isConnected = false),
+  };
   const bridge = new Bridge({
     clock,
     limits,
@@ -36,6 +41,7 @@ async function bridged(protocolVersion = 1, limits: Limits = DEFAULT_LIMITS) {
   const ends = {
     clock,
     bridge,
+    uplink,
     toServer,
     toEditor,
     editor,
@@ -226,6 +232,51 @@ describe('after a lost link', () => {
       { state: 'idle', stopReason: 'error', error: { data: { code: 'outcome_unknown' } } },
     ]);
   });
+});
+
+describe('a server that turns a prompt away', () => {
+  const refusal = (code: string) => ({ error: { code: -32603, message: 'No.', data: { code } } });
+
+  test.each([1, 2])('as it stops is left for another once idle, in version %d', async (version) => {
+    const { ask, answer, lose, greet, sent, uplink } = await bridged(version);
+
+    ask('session/list');
+
+    const prompt = ask('session/prompt');
+
+    await answer('session/prompt', refusal('draining'));
+    ask('session/list');
+    expect([prompt(), sent('session/prompt').length]).toEqual([undefined, 1]);
+
+    for (const { id } of sent('session/list')) {
+      expect(uplink.isConnected).toBe(true);
+      await answer('session/list', { id, result: {} });
+    }
+
+    expect(uplink.isConnected).toBe(false);
+    lose();
+    await greet();
+    await answer('session/resume');
+    await answer('session/prompt');
+    expect(prompt().result).toEqual({});
+  });
+
+  test.each([1, 2])(
+    'as it has lost the session is rejoined by the next, in version %d',
+    async (version) => {
+      const { ask, answer, update, sent } = await bridged(version);
+      const lost = refusal('session_lost');
+
+      ask('session/prompt');
+      await answer('session/prompt', version === 1 ? lost : undefined);
+      if (version === 2) await update({ sessionUpdate: 'state_update', state: 'idle', ...lost });
+
+      ask('session/prompt');
+      expect(sent('session/prompt')).toHaveLength(1);
+      await answer('session/resume');
+      expect(sent('session/prompt')).toHaveLength(2);
+    },
+  );
 });
 
 testTime('serverReconnectSeconds', 0.05, [0, 1], async (limits) => {

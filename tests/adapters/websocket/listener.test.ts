@@ -22,7 +22,7 @@ const cleanups: (() => unknown)[] = [];
 
 afterEach(() => Promise.all(cleanups.splice(0).map((cleanUp) => cleanUp())));
 
-async function listen(limits: Limits = DEFAULT_LIMITS, isWorthKeeping = true) {
+async function listen(limits: Limits = DEFAULT_LIMITS, isWorthKeeping = true, token = TOKEN) {
   const clock = new FakeClock();
   const links: Link[] = [];
 
@@ -30,7 +30,7 @@ async function listen(limits: Limits = DEFAULT_LIMITS, isWorthKeeping = true) {
     clock,
     limits,
     logger: { log: () => {} },
-    gate: new Gate(TOKEN, ['https://app.example.com']),
+    gate: new Gate(token, ['https://app.example.com']),
     accept: (link) => links.push(link),
     isWorthKeeping: () => isWorthKeeping,
   });
@@ -76,6 +76,15 @@ describe('who gets in', () => {
     const { open } = await listen();
 
     expect(await endOf(open(options, protocols))).toContain(end);
+  });
+
+  test("a browser's token may be percent-encoded, and is not sent back needlessly", async () => {
+    const token = 'made/up+token%41==';
+    const { open } = await listen(DEFAULT_LIMITS, true, token);
+    const socket = await open({ headers: {} }, [`bearer.${encodeURIComponent(token)}`, 'own']);
+
+    expect(socket.protocol).toBe('own');
+    await expect(open({ headers: {} }, ['bearer.%'])).rejects.toThrow('401');
   });
 
   test('the health route needs no token, and tells of draining', async () => {
@@ -139,6 +148,22 @@ describe('bounds', () => {
     expect(links.map(stateOf)).toEqual(['dropped', 'kept']);
   });
 
+  test('a client that leaves a probe unanswered is away until it speaks, and is kept', async () => {
+    const { open, links, clock } = await listen();
+    const socket = await open({ autoPong: false });
+    const link = links[0]!;
+
+    link.probe();
+    await clock.advance(1000);
+    expect(link.isAway).toBe(false);
+    await clock.advance(1000);
+    expect([link.isAway, stateOf(link)]).toEqual([true, 'kept']);
+
+    socket.pong();
+    await once(link, 'presence');
+    expect(link.isAway).toBe(false);
+  });
+
   test('a client that sends but never reads is dropped', async () => {
     const { open, links, clock } = await listen({ ...DEFAULT_LIMITS, updateWriteSeconds: 7 });
     const socket = await open();
@@ -163,6 +188,16 @@ describe("a bridge's link", () => {
     await cut(await bridge());
 
     return { clock, look: () => stateOf(links[0]!) };
+  });
+
+  test('is away from soon after a cut until it is resumed', async () => {
+    const { bridge, cut, clock, links } = await listen();
+
+    await cut(await bridge());
+    await clock.advance(2000);
+    expect(links[0]!.isAway).toBe(true);
+    await bridge(true);
+    expect(links[0]!.isAway).toBe(false);
   });
 
   test('is let go at once if no work depends on it, and cannot be resumed then', async () => {

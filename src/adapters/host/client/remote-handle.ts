@@ -98,6 +98,10 @@ export class RemoteHandle implements SessionHandle {
     this.resubscriber.setReady(true);
   }
 
+  setAway(isAway: boolean): void {
+    this.resubscriber.setAway(isAway);
+  }
+
   upload(content: ContentPart, signal: AbortSignal): Promise<string> {
     if (signal.aborted) return Promise.reject(reasonOf(signal));
 

@@ -4,7 +4,7 @@ import { abortable, reasonOf, sleep } from '../../../domain/base/async.js';
 import { isFailure } from '../../../domain/base/failure.js';
 import type { ClockPort } from '../../../ports/clock.js';
 import type { OpenedSession } from '../../../ports/runtime.js';
-import { DETACH, READY } from '../protocol.js';
+import { AWAY, DETACH, READY } from '../protocol.js';
 import type { HostConnection, HostConnector } from './host-connector.js';
 
 const NEXT_HOST_POLL_MS = 500;
@@ -38,6 +38,7 @@ export class Resubscriber {
   private subscription: Subscription | undefined;
   private unlisten: (() => void) | undefined;
   private isReady = false;
+  private isAway = false;
 
   constructor(
     first: Subscription,
@@ -80,6 +81,12 @@ export class Resubscriber {
   setReady(isReady: boolean): void {
     this.isReady = isReady;
     if (isReady) this.subscription?.channel.notify(READY, { subscriptionId: this.subscription.id });
+  }
+
+  /** The same. */
+  setAway(isAway: boolean): void {
+    this.isAway = isAway;
+    this.subscription?.channel.notify(AWAY, { subscriptionId: this.subscription.id, isAway });
   }
 
   /** Unsubscribes without waiting for the host, and calls off all that waits for one. */
@@ -166,6 +173,7 @@ export class Resubscriber {
     }
 
     this.adopt(subscription);
+    if (this.isAway) this.setAway(true);
     this.setReady(this.isReady);
     this.dependencies.onResubscribed(subscription.opened);
 

@@ -21,7 +21,6 @@ interface ClientConnectionDependencies extends ChannelDependencies {
   readonly runtime: RuntimePort;
   readonly admissions: Admissions;
   readonly ids: IdPort;
-  readonly onOpen?: (sessionId: string) => void;
 }
 
 /** All that the host does for one link whose client has said hello. */
@@ -100,6 +99,9 @@ export class ClientConnection {
       this.subscriptionOf(subscriptionId).read(after, upTo),
     );
     channel.serve(protocol.READY, ({ subscriptionId }) => handleOf(subscriptionId).ready());
+    channel.serve(protocol.AWAY, ({ subscriptionId, isAway }) =>
+      handleOf(subscriptionId).setAway(isAway),
+    );
     channel.serve(protocol.UPLOAD, ({ subscriptionId, content }, signal) =>
       handleOf(subscriptionId).upload(content, signal),
     );
@@ -156,7 +158,6 @@ export class ClientConnection {
     });
 
     this.subscriptions.set(subscriptionId, subscription);
-    this.dependencies.onOpen?.(handle.opened.sessionId);
 
     // One that was lost stays until its client, told why, lets go of it.
     subscription.run().then(

@@ -15,8 +15,6 @@ interface HostServerDependencies extends ChannelDependencies {
   readonly version: string;
   readonly pid: number;
   readonly staysWhenIdle?: boolean;
-  /** Hears of each session that a client has opened. */
-  readonly onOpen?: (sessionId: string) => void;
   readonly storeName?: () => Promise<string>;
 }
 

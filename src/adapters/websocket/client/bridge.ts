@@ -8,32 +8,28 @@ import { cancelled, Deferred, sleep, waitAtMost } from '../../../domain/base/asy
 import { Failure } from '../../../domain/base/failure.js';
 import { objectOf, parseJson, stringOf } from '../../../domain/base/text/json.js';
 import type { LinkDependencies } from '../link.js';
+import { EditorRequests, FOLLOW, type Open, PROMPT } from './editor-requests.js';
 import {
   CANCEL_REQUEST,
+  codeOf,
   errorOf,
   isId,
   isMessage,
   notification,
   type Reply,
   request,
-  withMeta,
 } from './messages.js';
 import { OpenSession } from './open-session.js';
 import { ServerRequests } from './server-requests.js';
 import type { Notification } from './shown.js';
 import type { Uplink, UplinkListener } from './uplink.js';
 
-const PROMPT = 'session/prompt';
-const FOLLOW = '_berth/follow';
 const CREATING = new Set(['session/new', 'session/fork']);
 const REOPENING = new Set(['session/load', 'session/resume']);
 const ENDING = new Set(['session/close', 'session/delete']);
 
 /** A connection remembers these, so each new link is told them first. */
 const GREETING = new Set(['initialize', 'authenticate', 'auth/login']);
-
-/** Twice would show. All else comes to the same, and a prompt of version 2 has a key that sees to it. */
-const UNREPEATABLE = new Set(['session/fork', 'session/load', '_session/steering']);
 
 const HELD_REQUESTS = 1024;
 const REJOIN_PAUSE_MS = 500;
@@ -47,25 +43,12 @@ interface BridgeOptions extends LinkDependencies {
   readonly toEditor: (message: AnyMessage) => Promise<void>;
 }
 
-/** A request of the editor's that has had no answer. */
-interface Open {
-  request: AnyRequest;
-  readonly sessionId: string;
-  /** Of a prompt of version 1: the name by which another link can ask what became of it. */
-  readonly inputId?: string;
-  /** On the present link. */
-  isSent: boolean;
-  /** On any. */
-  wasSent: boolean;
-}
-
 /**
  * Passes ACP between an editor and a server, and makes all links look like one connection. On a new
  * link it greets the server and rejoins each session, and only then lets the editor's requests on.
  */
 export class Bridge implements UplinkListener {
-  /** In the order that they came. */
-  private readonly requests = new Map<JsonRpcId, Open>();
+  private readonly requests = new EditorRequests((message) => this.toEditor(message));
   private readonly ownRequests = new Map<JsonRpcId, Deferred<Reply>>();
   private readonly sessions = new Map<string, OpenSession>();
   private readonly greetings = new Map<string, unknown>();
@@ -76,7 +59,6 @@ export class Bridge implements UplinkListener {
   private version = 1;
   private count = 0;
   private written = Promise.resolve();
-  private answered: Deferred | undefined;
 
   constructor(private readonly options: BridgeOptions) {}
 
@@ -86,12 +68,12 @@ export class Bridge implements UplinkListener {
 
       if (answer) this.toServer(answer);
       else if (!('result' in message || 'error' in message)) this.toServer(message);
-    } else if ('id' in message && isId(message.id) && !this.requests.has(message.id)) {
+    } else if ('id' in message && isId(message.id) && !this.requests.get(message.id)) {
       this.accept(message);
     } else if (message.method === 'session/cancel') {
       const sessionId = stringOf(objectOf(message.params).sessionId);
 
-      this.cancel(message, this.promptsOf(sessionId), this.sessions.get(sessionId));
+      this.cancel(message, this.requests.promptsOf(sessionId), this.sessions.get(sessionId));
     } else if (message.method === CANCEL_REQUEST) {
       const { requestId } = objectOf(message.params);
       const open = isId(requestId) ? this.requests.get(requestId) : undefined;
@@ -105,13 +87,10 @@ export class Bridge implements UplinkListener {
 
   /** Resolves once all but prompts are answered, or have had their time, and that is written. */
   async finish(): Promise<void> {
-    this.answered = new Deferred();
-    this.noteAnswer();
-
     await waitAtMost(
       this.options.clock,
       LAST_ANSWERS_MS,
-      this.answered.promise.then(() => this.written),
+      this.requests.whenAnswered().then(() => this.written),
     );
   }
 
@@ -133,6 +112,8 @@ export class Bridge implements UplinkListener {
       if (isMessage(message)) this.fromServer(message);
     }
 
+    this.moveIfIdle();
+
     return this.written;
   }
 
@@ -144,12 +125,8 @@ export class Bridge implements UplinkListener {
     for (const reply of this.ownRequests.values()) reply.reject(cancelled());
     this.ownRequests.clear();
 
-    for (const session of this.sessions.values()) {
-      session.phase = 'apart';
-      session.shown.startOver();
-    }
-
-    for (const open of this.requests.values()) if (open.isSent) this.recall(open, refusal);
+    for (const session of this.sessions.values()) session.part();
+    this.requests.recall(refusal);
   }
 
   onDelay(): void {
@@ -161,41 +138,31 @@ export class Bridge implements UplinkListener {
   }
 
   onFailure(failure: Failure): void {
-    this.fail([...this.requests.values()], [...this.sessions.values()], errorOf(failure));
+    this.fail(this.requests.all, [...this.sessions.values()], errorOf(failure));
   }
 
   // From the editor
 
   private accept(given: AnyRequest): void {
-    const { id, method, params } = given;
     const name = `input_${this.options.uplink.name}_${++this.count}`;
-    const sessionId = stringOf(objectOf(params).sessionId);
-    const inputId = method === PROMPT && this.version === 1 ? name : undefined;
-    const open: Open = { request: given, sessionId, inputId, isSent: false, wasSent: false };
+    const open = this.requests.add(given, name, this.version);
 
-    if (inputId) {
-      open.request = { ...given, params: withMeta(params, { 'berth/input': inputId }) };
-    } else if (method === PROMPT) {
-      const idempotencyKey = objectOf(params).idempotencyKey ?? name;
-
-      open.request = { ...given, params: { ...objectOf(params), idempotencyKey } };
-    }
-
-    this.requests.set(id, open);
     this.sendHeld();
 
-    if (!open.isSent && this.requests.size > HELD_REQUESTS) {
+    if (!open.isSent && this.requests.all.length > HELD_REQUESTS) {
       const message = 'Too many requests wait for the server. Try again once it is back.';
 
-      this.answer(open, { error: errorOf(new Failure('capacity', message, { retryable: true })) });
+      this.requests.answer(open, {
+        error: errorOf(new Failure('capacity', message, { retryable: true })),
+      });
     }
   }
 
   private sendHeld(): void {
     if (!this.isGreeted || !this.options.uplink.isConnected) return;
 
-    for (const open of this.requests.values()) {
-      if (open.isSent) continue;
+    for (const open of this.requests.all) {
+      if (open.isSent || open.awaitsNextLink) continue;
 
       const { method } = open.request;
       const session = this.sessions.get(open.sessionId);
@@ -215,18 +182,14 @@ export class Bridge implements UplinkListener {
   /** A cancel is answered as one, also if it cannot be delivered yet. */
   private cancel(message: AnyMessage, chosen: readonly Open[], session?: OpenSession): void {
     const { clock, limits, uplink } = this.options;
-    const end = (open: Open): void =>
-      this.answer(
-        open,
-        open.inputId ? { result: { stopReason: 'cancelled' } } : { error: errorOf(cancelled()) },
-      );
 
-    for (const open of chosen) if (!open.wasSent) end(open);
+    for (const open of chosen) if (!open.wasSent) this.requests.cancel(open);
     if (session && this.hasWork(session)) session.wantsStop = true;
     if (!session || session.phase === 'attached') this.toServer(message);
 
     clock.schedule(limits.cancelAnswerSeconds * 1000, () => {
-      for (const open of chosen) if (!open.isSent || !uplink.isConnected) end(open);
+      for (const open of chosen)
+        if (!open.isSent || !uplink.isConnected) this.requests.cancel(open);
     });
   }
 
@@ -262,15 +225,25 @@ export class Bridge implements UplinkListener {
 
     if (session?.id === sessionId && update.stopReason) session.wantsStop = false;
     this.show(session?.shown.take(given) ?? [given]);
+    if (codeOf(update.error) === 'session_lost') session?.part();
   }
 
   private settle(open: Open, reply: Reply): void {
     const { method, params } = open.request;
     const session = this.sessions.get(open.sessionId);
+    const code = 'error' in reply ? codeOf(reply.error) : undefined;
+
+    if (code === 'draining' && method === PROMPT && !session?.wantsStop) {
+      open.isSent = open.wasSent = false;
+      open.awaitsNextLink = true;
+
+      return;
+    }
 
     if (session && open.inputId) session.wantsStop = false;
 
     if ('error' in reply) {
+      if (code === 'session_lost' && session?.phase === 'attached') session.part();
       if (session && method === FOLLOW) this.show(session.shown.endOrphans());
       if (!session?.setup) this.sessions.delete(open.sessionId);
     } else if (GREETING.has(method)) {
@@ -285,28 +258,19 @@ export class Bridge implements UplinkListener {
       this.sessions.delete(open.sessionId);
     }
 
-    this.answer(open, reply);
+    this.requests.answer(open, reply);
   }
 
   // Coming back
 
-  /** Decides what becomes of a request whose link is lost. No prompt that may have run is run again. */
-  private recall(open: Open, refusal: Failure | undefined): void {
-    const { sessionId, inputId } = open;
-    const { id, method, params } = open.request;
-    const isReplay = Boolean(objectOf(params).replayFrom);
+  /** Leaves a server that is stopping for another, once nothing else is under way on it. */
+  private moveIfIdle(): void {
+    const { all } = this.requests;
+    const mustMove = all.some(({ awaitsNextLink }) => awaitsNextLink);
+    if (!mustMove || all.some(({ isSent }) => isSent)) return;
 
-    open.isSent = false;
-
-    if (refusal) {
-      this.answer(open, { error: errorOf(refusal) });
-    } else if (inputId) {
-      open.request = request(id, FOLLOW, { sessionId, inputId });
-    } else if (UNREPEATABLE.has(method) || isReplay) {
-      const message = `The connection to the server was lost during ${method}, which may or may not have been carried out.`;
-
-      this.answer(open, { error: errorOf(new Failure('outcome_unknown', message)) });
-    }
+    if (![...this.sessions.values()].some(({ shown }) => shown.isWorking))
+      this.options.uplink.restart();
   }
 
   private async greet(signal: AbortSignal): Promise<void> {
@@ -316,7 +280,7 @@ export class Bridge implements UplinkListener {
       const reply = await this.ask(method, params, signal);
 
       if ('error' in reply && method === 'initialize') {
-        this.fail([...this.requests.values()], [...this.sessions.values()], reply.error);
+        this.fail(this.requests.all, [...this.sessions.values()], reply.error);
         await sleep(this.options.clock, REJOIN_PAUSE_MS, signal);
         uplink.restart();
 
@@ -341,9 +305,9 @@ export class Bridge implements UplinkListener {
 
     const attempt = async (): Promise<void> => {
       for (;;) {
-        const inputIds = this.promptsOf(session.id).flatMap(({ wasSent, inputId }) =>
-          wasSent && inputId ? [inputId] : [],
-        );
+        const inputIds = this.requests
+          .promptsOf(session.id)
+          .flatMap(({ wasSent, inputId }) => (wasSent && inputId ? [inputId] : []));
         const hasAskedForStop = session.wantsStop;
         const reply = await this.ask('session/resume', session.rejoinParams(inputIds), signal);
 
@@ -380,7 +344,7 @@ export class Bridge implements UplinkListener {
 
   private stayApart(session: OpenSession, cause: ErrorResponse): void {
     const message = `Could not get back to the session after the connection was lost. ${cause.message}`;
-    const waiting = [...this.requests.values()].filter(
+    const waiting = this.requests.all.filter(
       ({ sessionId, request }) =>
         sessionId === session.id && !REOPENING.has(request.method) && !ENDING.has(request.method),
     );
@@ -419,7 +383,8 @@ export class Bridge implements UplinkListener {
       this.show(shown.take({ sessionId, update }));
     }
 
-    for (const open of requests) this.answer(open, { error: open.wasSent ? unknown : cause });
+    for (const open of requests)
+      this.requests.answer(open, { error: open.wasSent ? unknown : cause });
   }
 
   private async ask(method: string, params: unknown, signal: AbortSignal): Promise<Reply> {
@@ -444,32 +409,8 @@ export class Bridge implements UplinkListener {
     return session;
   }
 
-  private promptsOf(sessionId: string): Open[] {
-    return [...this.requests.values()].filter(
-      (open) => open.sessionId === sessionId && [PROMPT, FOLLOW].includes(open.request.method),
-    );
-  }
-
   private hasWork({ id, shown }: OpenSession): boolean {
-    return shown.isWorking || this.promptsOf(id).some(({ wasSent }) => wasSent);
-  }
-
-  private answer(open: Open, reply: Reply): void {
-    const { id } = open.request;
-    if (this.requests.get(id) !== open) return;
-
-    this.requests.delete(id);
-    this.toEditor({ jsonrpc: '2.0', id, ...reply });
-    this.noteAnswer();
-  }
-
-  private noteAnswer(): void {
-    if (
-      this.answered &&
-      [...this.requests.values()].every(({ inputId, isSent }) => inputId && isSent)
-    ) {
-      this.answered.resolve();
-    }
+    return shown.isWorking || this.requests.promptsOf(id).some(({ wasSent }) => wasSent);
   }
 
   private notice(

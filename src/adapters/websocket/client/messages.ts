@@ -36,6 +36,11 @@ export function errorOf({ code, message, retryable }: Failure): ErrorResponse {
   };
 }
 
+/** Berth's own name for an error. */
+export function codeOf(error: unknown): unknown {
+  return objectOf(objectOf(error).data).code;
+}
+
 export function withMeta(params: unknown, meta: object): object {
   const given = objectOf(params);
 

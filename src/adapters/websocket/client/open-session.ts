@@ -4,7 +4,7 @@ import { type Notification, Shown } from './shown.js';
 
 /** A session that the editor has open, whichever link or server it is on. */
 export class OpenSession {
-  /** On the present link. It is `apart` until somebody needs it, once a rejoin has failed. */
+  /** On the present link. It is `apart` until somebody needs it, once a rejoin has failed or the server has lost it. */
   phase: 'attached' | 'rejoining' | 'apart' = 'attached';
   /** The editor has cancelled, and has not heard the work end. */
   wantsStop = false;
@@ -14,6 +14,11 @@ export class OpenSession {
 
   constructor(readonly id: string) {
     this.shown = new Shown(id);
+  }
+
+  part(): void {
+    this.phase = 'apart';
+    this.shown.startOver();
   }
 
   /** The editor loads it again, and so wants all that comes. */

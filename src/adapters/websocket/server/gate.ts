@@ -1,6 +1,7 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import { isIP } from 'node:net';
+import { unescape } from 'node:querystring';
 import { isLoopback, withoutBrackets } from '../addresses.js';
 
 /** A browser can set no header, so it offers the token as a subprotocol. */
@@ -20,11 +21,16 @@ export function protocolsOf({ headers }: IncomingMessage): string[] {
   return (headers['sec-websocket-protocol'] ?? '').split(',').map((name) => name.trim());
 }
 
+export function holdsToken(protocol: string): boolean {
+  return protocol.startsWith(TOKEN_PROTOCOL);
+}
+
 function tokensOf(request: IncomingMessage): string[] {
   const inHeader = /^bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1];
-  const asProtocol = protocolsOf(request).find((name) => name.startsWith(TOKEN_PROTOCOL));
+  const offered = protocolsOf(request).find(holdsToken)?.slice(TOKEN_PROTOCOL.length);
 
-  return [inHeader, asProtocol?.slice(TOKEN_PROTOCOL.length)].flatMap((token) => token ?? []);
+  // A subprotocol cannot hold such characters as base64's `/` and `=`, so they come percent-encoded.
+  return [inHeader, offered, offered && unescape(offered)].flatMap((token) => token ?? []);
 }
 
 /** Some libraries send the address that they dial. A name could be a foreign page's, pointed here. */

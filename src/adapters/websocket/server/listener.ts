@@ -12,7 +12,7 @@ import { type ListenAddress, nameOf } from '../addresses.js';
 import { ACP_PATH, Greeting, GREETING_HEADER, LINK_GONE, LINK_PROTOCOL } from '../greeting.js';
 import { CLOSE, type Link, type LinkDependencies, PlainLink, ResumableLink } from '../link.js';
 import type { Wire } from '../link.js';
-import { type Gate, protocolsOf, type Refusal } from './gate.js';
+import { type Gate, holdsToken, protocolsOf, type Refusal } from './gate.js';
 
 const HEALTH_PATH = '/health';
 
@@ -62,7 +62,12 @@ function chooseProtocol(offered: Set<string>): string | false {
   const names = [...offered];
   if (offered.has(LINK_PROTOCOL)) return LINK_PROTOCOL;
 
-  return names.find((name) => /^acp\b/.test(name)) ?? names[0] ?? false;
+  return (
+    names.find((name) => /^acp\b/.test(name)) ??
+    names.find((name) => !holdsToken(name)) ??
+    names[0] ??
+    false
+  );
 }
 
 function pathOf({ url = '' }: http.IncomingMessage): string {
