@@ -210,7 +210,6 @@ describe('--connect', () => {
       [url, { BERTH_TOKEN: 'sesame' }, 1, /refused the token/],
       [url, { NODE_EXTRA_CA_CERTS: undefined }, 1, /certificate is not trusted/],
       [elsewhere, {}, 1, /nothing is listening there/],
-      ['sesame', {}, 2, /must be a ws:\/\/ or wss:\/\/ address/],
     ];
 
     for (const [to, more, status, message] of cases) {

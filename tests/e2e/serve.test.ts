@@ -202,7 +202,6 @@ describe('berth serve', () => {
 
     const cases: [string[], number, RegExp, string?][] = [
       [['--listen', port], 1, /another program is listening there/],
-      [['--listen', 'nowhere:99999'], 2, /--listen must be HOST:PORT/],
       [['--listen', '0.0.0.0:0'], 2, /unencrypted.*--tls-cert.*--behind-proxy/],
       [['--tls-cert', junk, '--tls-key', junk], 2, /must name a certificate and its/],
       [['--listen', '0'], 1, /BERTH_TOKEN could be guessed/, 'sesame'],
@@ -230,6 +229,6 @@ test('ws is not loaded unless it is used', async () => {
   expect(readFileSync(join(dirname(BERTH), 'program.js'), 'utf8')).not.toContain(
     'Sec-WebSocket-Key',
   );
-  expect(served.stderr).toContain('packages/ws.js');
+  expect(served.stderr).toMatch(/packages\/ws\.js[^]*--listen must be HOST:PORT/);
   expect(plain).toMatchObject({ status: 0, stderr: expect.not.stringContaining('ws.js') });
 });

@@ -264,7 +264,7 @@ describe('a server that turns a prompt away', () => {
   test.each([1, 2])(
     'as it has lost the session is rejoined by the next, in version %d',
     async (version) => {
-      const { ask, answer, update, sent } = await bridged(version);
+      const { ask, answer, update, sent, toEditor } = await bridged(version);
       const lost = refusal('session_lost');
 
       ask('session/prompt');
@@ -273,8 +273,11 @@ describe('a server that turns a prompt away', () => {
 
       ask('session/prompt');
       expect(sent('session/prompt')).toHaveLength(1);
+      if (version === 2)
+        await update({ sessionUpdate: 'state_update', state: 'idle', ...refusal('interrupted') });
       await answer('session/resume');
       expect(sent('session/prompt')).toHaveLength(2);
+      expect(JSON.stringify(toEditor)).not.toContain('interrupted');
     },
   );
 });

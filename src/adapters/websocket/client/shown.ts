@@ -1,5 +1,6 @@
 import { Recent } from '../../../domain/base/recent.js';
 import { type JsonObject, listOf, objectOf, stringOf } from '../../../domain/base/text/json.js';
+import { codeOf } from './messages.js';
 
 /** The parameters of a `session/update`. */
 export interface Notification {
@@ -53,6 +54,8 @@ export class Shown {
   isWorking = false;
   readonly subagentIds = new Recent<true>();
 
+  /** The latest work ended with the loss of the session. Its records will tell of that end again. */
+  private wasLost = false;
   private readonly messages = new Recent<Message>();
   private readonly knownCards = new Recent<true>();
   private readonly cards = new Recent<Running>();
@@ -134,7 +137,11 @@ export class Shown {
       update: { ...given, ...(hasVanished && VANISHED) },
     };
 
+    const isToldAlready = this.wasLost && codeOf(given.error) === 'interrupted';
+
+    this.wasLost = codeOf(given.error) === 'session_lost';
     this.isWorking = state !== 'idle';
+    if (isToldAlready) return this.endOrphans();
 
     // The card of a subagent in the background may be silent for long.
     const hasSubagent = listOf(background).some((work) => objectOf(work).type === 'subagent');
