@@ -72,6 +72,17 @@ test('a served editor may speak version 2', async () => {
   expect([(await end).stopReason, editor.text()]).toEqual(['end_turn', 'Hi.']);
 });
 
+test('a served editor can be held to version 1', async () => {
+  const [input, output] = [new PassThrough(), new PassThrough()];
+  const editor = new Editor(output, input);
+  const offer = { protocolVersion: 2, info: { name: 'a', version: '1' } };
+
+  const serving = embed().berth.serve({ input, output, protocol: 1 });
+  const answer = await Promise.race([serving, editor.request('initialize', offer)]);
+
+  expect(answer.protocolVersion).toBe(1);
+});
+
 test('/export can ask and save when nothing can be stored any more', async () => {
   const { store } = memoryPorts();
   const { create } = store;

@@ -15,6 +15,7 @@ import {
 } from '../../domain/base/events/values.js';
 import { DEFAULT_LIMITS } from '../../domain/base/limits.js';
 import type { Environment, McpServer } from '../../ports/configuration.js';
+import type { Page } from '../../ports/file-system.js';
 import type { OpenedSession, OpenRequest, StopRequest, Submission } from '../../ports/runtime.js';
 import type { SessionPage, SessionQuery } from '../../ports/session-store.js';
 
@@ -38,6 +39,9 @@ function method<Params, Result>(
 function action<Params>(name: string, params: z.ZodType<Params>): Method<Params, unknown> {
   return method(name, params, z.unknown());
 }
+
+/** A schema drops a field that it lacks, so the compiler checks that it has the optional ones too. */
+type ShapeOf<Value> = Record<keyof Value, z.ZodType>;
 
 const text = z.string();
 const count = z.int().nonnegative();
@@ -70,9 +74,10 @@ const OpenRequestSchema: z.ZodType<OpenRequest> = z.object({
   mcpServers: z.array(McpServerSchema),
   customPrompt: CustomPrompt.optional(),
   allow: z.array(text).optional(),
+  unanswerableTools: z.array(text).optional(),
   resumeMode: Mode.or(z.literal('careful')).optional(),
   options: z.array(z.object({ optionId: text, value: text })).optional(),
-});
+} satisfies ShapeOf<OpenRequest>);
 
 const Options: z.ZodType<readonly SettingOption[]> = z.array(SettingOption);
 
@@ -92,7 +97,7 @@ const OpenedSchema: z.ZodType<OpenedSession> = z.object({
   runningCommandIds: z.array(text).optional(),
   runningCallIds: z.array(text).optional(),
   openInputIds: z.array(text).optional(),
-});
+} satisfies ShapeOf<OpenedSession>);
 
 const SubmissionSchema: z.ZodType<Submission> = z.object({
   inputId: text,
@@ -104,17 +109,17 @@ const SubmissionSchema: z.ZodType<Submission> = z.object({
   key: InputKey.optional(),
   budget: Budget.optional(),
   outputSchema: Json.optional(),
-});
+} satisfies ShapeOf<Omit<Submission, 'checkOutput'>>);
 
 const StopSchema: z.ZodType<StopRequest> = z.object({
   turnId: text.optional(),
   inputIds: z.array(text),
-});
+} satisfies ShapeOf<StopRequest>);
 
 const QuerySchema: z.ZodType<SessionQuery> = z.object({
   cwd: text.optional(),
   cursor: text.optional(),
-});
+} satisfies ShapeOf<SessionQuery>);
 
 const PageSchema: z.ZodType<SessionPage> = z.object({
   sessions: z.array(
@@ -174,6 +179,13 @@ export type OpenParams = z.infer<typeof OpenParams>;
 /** Whose files or terminal, and for which session. */
 const Owner = z.object({ clientId: text, sessionId: text });
 export type Owner = z.infer<typeof Owner>;
+
+const FilePage = z.object({
+  text,
+  lines: count,
+  end: z.enum(['file', 'range', 'long_line']),
+  total: count.optional(),
+} satisfies ShapeOf<Page>);
 
 const file = { owner: Owner, path: text };
 const Command = z.object({ commandId: text });
@@ -268,7 +280,7 @@ export const READ_PAGE = method(
     ...file,
     range: z.object({ line: z.number(), lines: z.number(), bytes: z.number() }),
   }),
-  z.object({ text, lines: count, end: z.enum(['file', 'range', 'long_line']) }).nullable(),
+  FilePage.nullable(),
 );
 export const WRITE_FILE = action(
   'file/write',

@@ -7,10 +7,14 @@ import { Failure } from '../../domain/base/failure.js';
 import { isObject } from '../../domain/base/text/json.js';
 import { nearestName } from '../../domain/base/text/nearest-name.js';
 import { LimitEntries, ModelName, Permissions } from '../../domain/runtime/configuration-schema.js';
+import type { BerthOptions, OpenOptions, PromptOptions, ServeOptions } from './api.js';
 import type { InputSchema } from './extensions.js';
 import type { Ports } from './ports.js';
 
 // Each `error` completes the sentence "<option> …". None quotes the value, which might be a key.
+
+/** A strict schema refuses an option that it lacks, so the compiler checks that it has them all. */
+type ShapeOf<Options> = Record<keyof Options, z.ZodType>;
 
 function memberOf(value: unknown, name: string): unknown {
   return Reflect.get(Object(value), name);
@@ -73,7 +77,7 @@ const PortsSchema = z
     logger: withMethods('log'),
     clock: withMethods('now', 'today', 'schedule', 'yield'),
     ids: withMethods('next'),
-  } satisfies Record<keyof Ports, z.ZodType>)
+  } satisfies ShapeOf<Ports>)
   .partial();
 
 export function isInputSchema(value: unknown): value is InputSchema {
@@ -122,7 +126,7 @@ export const BerthSchema = z
     policy: Callback,
     permissions: Permissions.strict(),
     limits: LimitEntries.strict(),
-  })
+  } satisfies ShapeOf<BerthOptions>)
   .partial();
 
 const McpServerSchema = z.discriminatedUnion('transport', [
@@ -155,7 +159,7 @@ export const OpenSchema = z
     onPermission: Callback,
     onQuestion: Callback,
     onEvent: Callback,
-  })
+  } satisfies ShapeOf<Omit<OpenOptions, 'cwd'>>)
   .partial()
   .extend({ cwd: Filled })
   .refine(({ sessionId, fork }) => sessionId === undefined || fork === undefined, {
@@ -171,8 +175,9 @@ export const ServeSchema = z.strictObject({
     error: 'must be a writable stream',
   }),
   ports: PortsSchema.optional(),
+  protocol: z.literal([1, 2]).optional(),
   signal: Signal.optional(),
-});
+} satisfies ShapeOf<ServeOptions>);
 
 export const ListSchema = z
   .strictObject({ cwd: Filled, cursor: z.string(), ports: PortsSchema })
@@ -213,7 +218,7 @@ export const PromptSchema = z.strictObject({
     .custom(isOutputSchema, { error: 'must be a JSON Schema, or a schema from zod 4.2 or later' })
     .optional(),
   signal: Signal.optional(),
-});
+} satisfies ShapeOf<PromptOptions & { prompt: unknown }>);
 
 /** What a tool's `access` returns. A mistake there must not let the call through. */
 export const Accesses = z.array(

@@ -2,7 +2,7 @@ import type { EventOf, SessionEvent } from '../../domain/base/events/session-eve
 import type { StopReason, TokenUsage } from '../../domain/base/events/values.js';
 import type { TurnResult } from './events.js';
 
-const GOAL_COMMAND = /^\s*\/goal\b/;
+const GOAL_COMMAND = /^\s*\/goal(?!\S)/;
 const NO_TOKENS: TokenUsage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 
 /** A command that reports the context's size only corrects the meter, and a lost reply a budget. */

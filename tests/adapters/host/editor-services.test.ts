@@ -38,7 +38,7 @@ describe("an editor's files, seen from the host", () => {
 
   test('take pages and encodings along', async () => {
     const written: unknown[] = [];
-    const page = { text: 'b\n', lines: 1, end: 'range' } as const;
+    const page = { text: 'b\n', lines: 1, end: 'range', total: 3 } as const;
 
     const { port } = served(
       filesIn({
