@@ -71,6 +71,34 @@ export function usageBetween(before: Spending, after: Spending): WorkUsage | und
   };
 }
 
+const AMOUNTS = [
+  'input',
+  'output',
+  'thought',
+  'cacheRead',
+  'cacheWrite',
+  'total',
+  'costUsd',
+] as const;
+
+/** Their sum or, with a `sign` of -1, what is left of the first. Undefined if that is nothing. */
+export function combinedUsage(
+  first: WorkUsage | undefined,
+  second: WorkUsage | undefined,
+  sign: 1 | -1 = 1,
+): WorkUsage | undefined {
+  if (!second) return first;
+
+  const result: WorkUsage = { ...NO_TOKENS, total: 0, ...first };
+
+  for (const key of AMOUNTS) {
+    if (second[key] !== undefined)
+      result[key] = Math.max(0, (result[key] ?? 0) + sign * second[key]);
+  }
+
+  return result.total > 0 ? result : undefined;
+}
+
 /** Undefined if no request had a known price, which must not be passed off as zero. */
 export function costOf(models: readonly ModelSpending[]): number | undefined {
   return models.some(({ priced }) => priced > 0) ? sum(models, (each) => each.costUsd) : undefined;

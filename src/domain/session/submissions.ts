@@ -7,6 +7,7 @@ import type { Recorder } from '../base/events/recorder.js';
 import type { SessionEvent } from '../base/events/session-event.js';
 import type { Outcome, WorkUsage } from '../base/events/values.js';
 import { Failure, isCancel, outcomeOf } from '../base/failure.js';
+import { combinedUsage } from '../model/spending.js';
 
 /**
  * Where an input stands. It has a row from when it is submitted until it is settled.
@@ -34,6 +35,8 @@ interface Row {
   phase: Phase;
   isStopped: boolean;
   demand?: OutputDemand;
+  /** What other inputs were told that they used while this command ran. */
+  othersUsage?: WorkUsage;
 }
 
 interface Settlement {
@@ -157,7 +160,13 @@ export class Submissions {
     this.discard(this.promptsAmong(inputIds).filter((id) => isCancelled || this.isStopped(id)));
 
     const endsStoppedTurn = turnId !== undefined && inputIds.some((id) => this.isStopped(id));
+    const [first] = this.rowsOf(inputIds);
+    const ownUsage = first && combinedUsage(usage, first.othersUsage, -1);
     const owed = inputIds.filter((id) => this.rows.delete(id));
+
+    for (const row of this.rowsOf(this.idsIn('running'))) {
+      row.othersUsage = combinedUsage(row.othersUsage, ownUsage);
+    }
 
     const eventsFor = (result: Outcome): SessionEvent[] => [
       ...(turnId === undefined
@@ -167,7 +176,7 @@ export class Submissions {
         type: 'input_settled',
         inputId,
         outcome: result,
-        usage: index === 0 ? usage : undefined,
+        usage: index === 0 ? ownUsage : undefined,
       })),
     ];
 

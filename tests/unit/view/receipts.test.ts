@@ -233,6 +233,23 @@ describe("a turn's usage", () => {
     expect((await core.runtime.list({})).sessions).toMatchObject([{ title: 'Ship it' }]);
   });
 
+  test('of a turn that answers a prompt is not also told to the goal', async () => {
+    const { core, editor } = await start();
+    const reply = new Deferred();
+    core.model.script = () => [{ wait: reply.promise }, { text: 'Not yet.' }, { usage }];
+
+    const goal = editor.prompt('/goal Ship it --budget 600');
+    await core.clock.settle();
+    const prompt = editor.prompt('And test it');
+    await core.clock.settle();
+    reply.resolve();
+
+    const [ofGoal, ofPrompt] = [(await goal).usage!.total, (await prompt).usage!.total];
+
+    expect(ofGoal + ofPrompt).toBe(116 * core.model.requests.length);
+    expect(editor.sink.ofType('state').at(-1)?.usage?.total).toBe(ofGoal + ofPrompt);
+  });
+
   test('is absent if the provider counts nothing', async () => {
     const { editor } = await start();
 

@@ -13,7 +13,7 @@ import type {
 import { CANCELLED, endedWell } from '../../base/failure.js';
 import type { Limits } from '../../base/limits.js';
 import { cutMiddle } from '../../base/text/cut.js';
-import { costOf, NOTHING_SPENT, spendingAfter } from '../../model/spending.js';
+import { combinedUsage, costOf, NOTHING_SPENT, spendingAfter } from '../../model/spending.js';
 import { UNKNOWN_EXIT } from '../../tools/terminal/ending.js';
 import type { MessageProjector } from './message-projector.js';
 import { bytesOf, payloadBytes, textCharacters } from './update-queue.js';
@@ -33,24 +33,6 @@ function compactionInWords({ status, error }: EventOf<'compaction_finished'>): s
   if (status === 'failed') return `Compaction failed, so the context is as it was. ${error ?? ''}`;
 
   return 'Compacted the context.';
-}
-
-function added(first: WorkUsage, second: WorkUsage): WorkUsage {
-  const sum = { ...first };
-
-  for (const key of [
-    'input',
-    'output',
-    'thought',
-    'cacheRead',
-    'cacheWrite',
-    'total',
-    'costUsd',
-  ] as const) {
-    if (second[key] !== undefined) sum[key] = (first[key] ?? 0) + second[key];
-  }
-
-  return sum;
 }
 
 /** The agent's state, plans, notices and compactions, each in the best form that the editor has. */
@@ -151,7 +133,7 @@ export class StatusProjector {
   private leaveTurn({ outcome: reported, usage }: EventOf<'turn_ended'>): void {
     const outcome = this.failure ?? reported;
 
-    this.usage = usage && this.usage ? added(this.usage, usage) : (usage ?? this.usage);
+    this.usage = combinedUsage(this.usage, usage);
     this.isInTurn = false;
     this.outcome = outcome;
     if (this.commandIds.size > 0) return;
