@@ -152,7 +152,12 @@ export function parseSteering(params: unknown): SteeringRequest {
 
   const block = z.discriminatedUnion('type', [
     z.object({ type: z.literal('text'), text: z.string() }),
-    z.object({ type: z.literal('image'), mimeType: z.string(), data: z.string(), uri: uri.nullish() }),
+    z.object({
+      type: z.literal('image'),
+      mimeType: z.string(),
+      data: z.string(),
+      uri: uri.nullish(),
+    }),
     z.object({ type: z.literal('resource_link'), uri, name: z.string() }),
     z.object({
       type: z.literal('resource'),

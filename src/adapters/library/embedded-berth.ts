@@ -14,7 +14,8 @@ import {
   ServeSchema,
   StoredSessionSchema,
 } from './option-schemas.js';
-import type { Ports, RecordStorePort } from './ports.js';
+import { OwnStores } from './own-stores.js';
+import type { Ports } from './ports.js';
 
 /** The options of `open` that the sessions of one runtime cannot differ in. */
 type Equipment = Pick<OpenOptions, 'ports' | 'tools' | 'builtInTools' | 'ignoreProject'>;
@@ -30,46 +31,6 @@ interface Engines {
   create(options: EngineOptions, ports: Ports): Engine;
   /** Lets go of what they share. */
   dispose(): Promise<void>;
-}
-
-/** Remembers which sessions are in another store than the instance's, without keeping one alive. */
-class OwnStores {
-  private readonly stores = new Map<string, WeakRef<RecordStorePort>>();
-
-  /** Notes each session that is opened in or deleted from `store`, which stands for `given`. */
-  watch(given: RecordStorePort, store: SessionStorePort): SessionStorePort {
-    const noting = async <T>(sessionId: string, opening: Promise<T>): Promise<T> => {
-      const opened = await opening;
-      this.stores.set(sessionId, new WeakRef(given));
-
-      return opened;
-    };
-
-    return {
-      create: (sessionId, events, origin) =>
-        noting(sessionId, store.create(sessionId, events, origin)),
-      open: (sessionId, waitMs, signal) => noting(sessionId, store.open(sessionId, waitMs, signal)),
-      pages: (sessionId, query) => store.pages(sessionId, query),
-      list: (query, pageSize) => store.list(query, pageSize),
-
-      delete: async (sessionId, waitMs) => {
-        await store.delete(sessionId, waitMs);
-        if (this.stores.get(sessionId)?.deref() === given) this.stores.delete(sessionId);
-      },
-    };
-  }
-
-  /** Undefined if the session was never in one. Throws if the program has let go of that store. */
-  storeOf(sessionId: string): RecordStorePort | undefined {
-    const noted = this.stores.get(sessionId);
-    const store = noted?.deref();
-    if (store || !noted) return store;
-
-    throw new Failure(
-      'invalid_input',
-      `Session ${sessionId} was opened with a store of its own. Pass that as { ports: { store } }.`,
-    );
-  }
 }
 
 /** An option that is there but undefined must not hide the default under it. */
@@ -155,13 +116,14 @@ export class EmbeddedBerth implements Berth {
   async delete(sessionId: string, options: { ports?: Ports } = {}): Promise<void> {
     checkOptions('delete', StoredSessionSchema, { ...options, sessionId });
 
-    const { runtime } = this.engineOf(sessionId, options.ports);
+    const { runtime, adapters } = this.engineOf(sessionId, options.ports);
     const open = [...this.sessions].filter(({ id }) => id === sessionId);
 
     await Promise.allSettled([
       ...open.map((session) => session.close()),
       ...[...this.editorsEngines].map((engine) => engine.runtime.release(sessionId)),
     ]);
+    if (!options.ports?.store) await this.ownStores.refuseForgotten(sessionId, adapters.store);
     await runtime.delete(sessionId);
   }
 
