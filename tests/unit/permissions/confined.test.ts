@@ -39,7 +39,15 @@ function setUp(root = '/w', allow: string[] = []) {
     checkpointFileBytes: 99,
   });
 
-  for (const name of ['a', 'b', 'src/old.js', 'src/x.pyc', 'data/a', 'node_modules/m/i.js']) {
+  for (const name of [
+    'a',
+    'b',
+    'src/old.js',
+    'src/x.pyc',
+    'data/a',
+    'data/2',
+    'node_modules/m/i.js',
+  ]) {
     gate.tree.addFile(`${root}/${name}`, 'x');
   }
 
@@ -67,7 +75,13 @@ describe.each(['/w', '/tmp/project'])('a destructive command in %s', (root) => {
       find . -name '*.js' -not -path './node_modules/*' -exec sed -i s/a/b/ {} \\;
       ln -sfn src link · ln -sf b alias/a
       sed -i s/a/b/ a · sed s/a/b/ big.bin · git clean -nx · git checkout -b x · git restore src
-      timeout 9 npm install a b · ls | xargs wc · dd if=big.bin of=/dev/null · echo rm -rf data`),
+      timeout 9 npm install a b · ls | xargs wc · dd if=big.bin of=/dev/null · echo rm -rf data
+      ls | xargs grep -l rm · ls | xargs -0 -I {} grep -n truncate {} · cp -n a big.bin
+      find . -type f -exec grep -l tee {} + · timeout 9 grep -rn shred data · time git rm --cached data/a
+      cd /tmp/x && node -e "f(); g()" && rm -rf data · ls; cd src && (make) && rm -rf data
+      cd /tmp/x || exit 1; rm -rf * · d=$(mktemp -d \${TMPDIR:-/tmp}/x.XXX); rm -rf $d
+      rm /tmp/a-$(date +%s) · for i in $(seq 3); do rm /tmp/a$i; done · rm -f /tmp/a{1..3}
+      f=$(mktemp --suffix=.js); rm $f · make > data/$$`),
   )('runs unasked: %s', async (line) => {
     expect(await setUp(root).verdict(confined(line))).toBe('yes');
   });
@@ -83,7 +97,13 @@ describe.each(['/w', '/tmp/project'])('a destructive command in %s', (root) => {
       env A=1 rm big.bin · sh -c 'rm big.bin' · npx rimraf data · d=data; rm -rf $d
       d=$(mktemp -d); read d; rm -rf "$d" · find . -name '*.js' -delete · find data -delete
       find . -name m -exec rm -rf {} + · rsync -a --delete src/ data/ · truncate -s 0 big.bin
-      dd of=big.bin · sed -i s/a/b/ data/a · chmod -R 600 data · cp a alias/ · rm big.bin; if (`),
+      dd of=big.bin · sed -i s/a/b/ data/a · chmod -R 600 data · cp a alias/ · rm big.bin; if (
+      ls | xargs -a grep rm · env -u grep rm big.bin · ls | xargs git rm -f · cp -nf a big.bin
+      find . -exec grep -q a {} \\; -exec rm {} + · time git submodule foreach rm big.bin
+      cd /tmp/x && ls; rm big.bin · ls || cd /tmp/x && rm big.bin · cd /tmp/x && ls || rm big.bin
+      cd /tmp/x || exit & rm big.bin · (cd /tmp/x || exit); rm big.bin · cd /tmp/x | ls && rm big.bin
+      pushd /tmp/x && popd && rm big.bin · ! cd /tmp/x && rm big.bin · rm data/{1..3}
+      perl -0777pi -e s/a/b/ big.bin`),
   )('asks: %s', async (line) => {
     expect(await setUp(root).verdict(confined(line))).toBe('ask');
   });
@@ -131,7 +151,9 @@ describe('the question about a destructive command', () => {
 
     await isAllowed(confined('rm -r data'), 'allow_always');
 
-    expect(JSON.stringify(requests[0]?.preview)).toMatch(/bring back .?data\/a.?: Git ignores it/);
+    expect(JSON.stringify(requests[0]?.preview)).toMatch(
+      /bring back .?data\/[a2].?: Git ignores it/,
+    );
     expect(await verdict(confined('rm -r data'))).toBe('yes');
     expect(await verdict(confined('rm -r node_modules'))).toBe('ask');
   });

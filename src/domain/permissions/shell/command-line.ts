@@ -3,6 +3,7 @@ import {
   forEachChild,
   parse,
   type Redirect,
+  type Script,
   type SyntaxNode,
   type Word,
 } from 'unbash';
@@ -44,6 +45,8 @@ export interface CommandLine {
   readonly variables: readonly Variable[];
   /** The commands that read the output of the one before. */
   readonly piped: ReadonlySet<SimpleCommand>;
+  /** The words of each command that runs in the line's own shell, and that all later ones depend on. */
+  readonly vital: ReadonlySet<readonly ShellWord[]>;
   /** Whether it has a loop, a substitution, or a group in a pipe, so that order does not tell all. */
   readonly isIntricate: boolean;
   /** Whether it does nothing but run `commands`: no file, variable or unknown syntax is involved. */
@@ -135,6 +138,22 @@ function isHarmless({ operator, target }: Redirect): boolean {
   return target?.text === '/dev/null' && !operator.startsWith('&');
 }
 
+/** The links of the `&&` chain that ends a script, and of any that ends in `|| exit`. */
+function vitalNodes({ commands: statements }: Script): SyntaxNode[] {
+  return statements.flatMap(({ command: chain, background }, at) => {
+    if (chain.type !== 'AndOr') return [];
+
+    const last = chain.commands.at(-1);
+    const exits = !background && last?.type === 'Command' && last.name?.text === 'exit';
+    const operators = chain.operators.join('');
+    const isVital =
+      (exits && /^(?:&&)*\|\|$/.test(operators)) ||
+      (at === statements.length - 1 && !operators.includes('||'));
+
+    return isVital ? chain.commands : [];
+  });
+}
+
 /** Finds out what a line of shell would run, without running it. */
 export function parseCommandLine(source: string): CommandLine {
   const commands: SimpleCommand[] = [];
@@ -142,8 +161,11 @@ export function parseCommandLine(source: string): CommandLine {
   const variables: Variable[] = [];
   const piped = new Set<SimpleCommand>();
   const laterStages = new Set<SyntaxNode>();
+  const vital = new Set<readonly ShellWord[]>();
+  let links = new Set<SyntaxNode>();
   const line = {
     piped,
+    vital,
     isIntricate: false,
     commands,
     redirects,
@@ -171,6 +193,7 @@ export function parseCommandLine(source: string): CommandLine {
 
       commands.push(command);
       if (laterStages.has(node)) piped.add(command);
+      if (links.has(node)) vital.add(command.words);
     }
 
     variables.push(...variablesOf(node));
@@ -191,8 +214,14 @@ export function parseCommandLine(source: string): CommandLine {
   };
 
   try {
-    if (isNestedTooDeeply(source)) line.isUnderstood = false;
-    else visit(parse(source));
+    if (isNestedTooDeeply(source)) {
+      line.isUnderstood = false;
+    } else {
+      const script = parse(source);
+
+      links = new Set(vitalNodes(script));
+      visit(script);
+    }
   } catch {
     // Nesting can be deeper than the stack.
     line.isUnderstood = false;

@@ -11,14 +11,18 @@ const DEEPEST_VARIABLE = 4;
 
 /** Without a folder or a template, what it makes is new and lies in the sandbox's own `/tmp`. */
 export const MKTEMP =
-  /\$\(mktemp(?: -[dqu]+| --directory| (?:-t |\/tmp\/)[\w.-]+)*\)|`mktemp(?: -d)?`/g;
+  /\$\(mktemp(?: -[dqu]+| --directory| --suffix[= ][\w.-]+| -p \/tmp| (?:-t |\/tmp\/)[\w.-]+)*\)|`mktemp(?: -d)?`/g;
 
+/** Stands for a number that is only known once the line runs. */
+export const SOME_NUMBER = '[0-9]*';
+
+const NUMBER = /\$\$|\$\(date \+%[sYF][%\w-]*\)|\$\(seq(?: \d+){1,3}\)|\{\d+\.\.\d+\}/g;
 const VARIABLE = /\$(?:(\w+)|\{(\w+)\})/;
 const GIVEN = new Map([
   ['TMPDIR', '/tmp'],
   ['HOME', '~'],
   ['PWD', '.'],
-  ['RANDOM', '*'],
+  ['RANDOM', SOME_NUMBER],
 ]);
 
 export const WILDCARD = /[*?[]/;
@@ -36,9 +40,10 @@ export class Operands {
     const texts: string[] = [];
     const open = [
       value
+        .replaceAll('${TMPDIR:-/tmp}', '/tmp')
         .replace(MKTEMP, '/tmp/mktemp')
         .replace(/^\$\(pwd\)/, '.')
-        .replaceAll('$$', '*'),
+        .replace(NUMBER, SOME_NUMBER),
     ];
 
     for (const text of open) {
@@ -118,14 +123,14 @@ export class Operands {
 
     const values: string[] = [];
 
-    for (const word of words.slice(0, MOST_TEXTS)) {
+    for (const word of words) {
       const isRecursive = !word?.isLiteral && (word?.value.split('$').length ?? 0) > 4;
       const texts = word && !isRecursive && this.textsOf(word, depth + 1);
       if (!texts || texts.some((text) => /[\s$]/.test(text))) return undefined;
 
-      values.push(...texts);
+      if (values.push(...texts) > MOST_TEXTS) return undefined;
     }
 
-    return words.length > MOST_TEXTS ? undefined : values;
+    return values;
   }
 }

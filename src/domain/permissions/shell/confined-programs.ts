@@ -1,6 +1,7 @@
 // What a command destroys, by its words alone.
 import type { GitState } from '../../../ports/checkpoints.js';
 import type { ShellWord } from './command-line.js';
+import { escapes } from './coverage.js';
 import { GIT_VALUED_OPTION, gitVerbAt, programOf } from './programs.js';
 
 type Words = readonly ShellWord[];
@@ -34,7 +35,16 @@ export type Effect = Removal | Transfer | { readonly type: 'unknown' };
 const UNKNOWN: Effect = { type: 'unknown' };
 const FIND_ACTION = /^-(?:delete|exec|execdir|ok|okdir)$/;
 
-export function literal(value: string): ShellWord {
+/** Wrappers that start one program with the words after it, and hand no line to a shell. */
+const PLAIN_WRAPPER = /^(?:xargs|timeout|time|env|nice|nohup|command|-exec|-execdir)$/;
+
+/** A word of such a wrapper's own. One that takes the next as its value is not among them. */
+const WRAPPER_OPTION = /^(?:-[0rv]+|-[nLP]\d*|-I(?:\{\})?|\{\}|\d[\d.]*[smh]?|\w+=.*)$/s;
+
+/** To these, `rm` or `install` is text, a file or a subcommand of their own. */
+const RUNS_NO_ARGUMENT = /^(?:[ef]?grep|rg|echo|printf|cat|wc|ls|git|npm|pip3?|cargo|go|make)$/;
+
+function literal(value: string): ShellWord {
   return { value, isLiteral: true, isQuoted: false };
 }
 
@@ -77,7 +87,11 @@ function transfer(program: string, args: Words): Effect[] {
   const [folder] = valuesOf(/^(?:-[a-z]*t|--target-directory)$/);
   const sources = folder ? operands : operands.slice(0, -1);
   const destination = folder ?? operands.at(-1);
-  const isIdle = program === 'ln' ? !has(/^-\w*f|^--force/) : program === 'install' && has(/^-d/);
+  const isForced = has(/^-\w*f|^--force/);
+  const isIdle =
+    (program === 'ln' && !isForced) ||
+    (program === 'cp' && !isForced && has(/^-[a-zA-Z]*n|^--no-clobber/)) ||
+    (program === 'install' && has(/^-d/));
   if (!destination || sources.length === 0 || isIdle) return [];
 
   const isExact = has(/^-\w*T|^--no-target/) || (program === 'ln' && has(/^-\w*n/));
@@ -101,7 +115,7 @@ function rsync(args: Words): Effect[] {
 function inPlace(args: Words): Effect[] {
   const script = /^(?:-[a-zA-Z]*[ef]|--expression|--file)$/;
   const { operands, has } = read(args, script);
-  if (!has(/^-[Enprsuzlw0]*i|^--in-place/)) return [];
+  if (!has(/^-[Eanprsuzlw\d]*i|^--in-place/)) return [];
 
   // BSD's `-i ''` has its empty suffix as a word.
   return remove(operands.filter(({ value }) => value !== '').slice(has(script) ? 0 : 1));
@@ -183,11 +197,27 @@ function findSelection(tests: Words, takesFolders: boolean): Selection | undefin
   };
 }
 
+/** The words that a wrapper passes to a program which runs none of them, as in `xargs grep rm`. */
+export function passedArguments([wrapper, ...rest]: Words): Words {
+  if (!PLAIN_WRAPPER.test(wrapper?.value ?? '')) return [];
+
+  const start = rest.findIndex(({ value }) => !WRAPPER_OPTION.test(value));
+  const end = rest.findIndex(({ value }) => value === ';' || value === '+');
+  const command = start < 0 ? [] : rest.slice(start, end < 0 ? undefined : end);
+
+  return RUNS_NO_ARGUMENT.test(command[0]?.value ?? '') && !escapes(command)
+    ? command.slice(1)
+    : [];
+}
+
 /** Whether a command among these words destroys the operands that are added to it. */
 function destroysInput(words: Words, counts: (effect: Effect) => boolean): boolean {
+  const passed = new Set(passedArguments(words));
+
   return words.some(
-    ({ value }, at) =>
-      !/^(?:find|xargs|parallel|install)$/.test(programOf(value)) &&
+    (word, at) =>
+      !passed.has(word) &&
+      !/^(?:find|xargs|parallel|install)$/.test(programOf(word.value)) &&
       effectsOf([...words.slice(at, at + 64), literal('{}')]).some(counts),
   );
 }
@@ -210,7 +240,8 @@ function find(given: Words): Effect[] {
   return remove(end > 0 ? args.slice(0, end) : [literal('.')], { selects });
 }
 
-export function effectsOf([first, ...rest]: Words): Effect[] {
+export function effectsOf(words: Words): Effect[] {
+  const [first, ...rest] = words;
   const program = programOf(first?.value ?? '');
   const end = rest.findIndex(({ value }) => value === ';' || value === '+');
 
@@ -256,7 +287,7 @@ export function effectsOf([first, ...rest]: Words): Effect[] {
       return find(rest);
     case 'xargs':
     case 'parallel':
-      return destroysInput(rest, () => true) ? [UNKNOWN] : [];
+      return destroysInput(words, () => true) ? [UNKNOWN] : [];
     default:
       return [];
   }

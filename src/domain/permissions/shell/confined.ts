@@ -4,9 +4,15 @@ import { code } from '../../base/text/format.js';
 import { displayPath, isInside, namesBelow, resolvePath } from '../../workspace/paths.js';
 import type { JudgeContext } from '../verdict.js';
 import type { WorkspaceRules } from '../workspace-rules.js';
-import type { ShellWord } from './command-line.js';
-import { MKTEMP, Operands, WILDCARD } from './confined-operands.js';
-import { type Effect, effectsOf, type Removal, type Transfer } from './confined-programs.js';
+import type { CommandLine, ShellWord } from './command-line.js';
+import { MKTEMP, Operands, SOME_NUMBER, WILDCARD } from './confined-operands.js';
+import {
+  type Effect,
+  effectsOf,
+  passedArguments,
+  type Removal,
+  type Transfer,
+} from './confined-programs.js';
 import { type PossibleCommands, WRAPPED_WORDS } from './possible-commands.js';
 import { DESTRUCTIVE } from './programs.js';
 
@@ -27,7 +33,7 @@ interface Named {
 
 export interface ConfinedLine {
   readonly text: string;
-  readonly isUnderstood: boolean;
+  readonly parsed: CommandLine;
   readonly possible: PossibleCommands;
   /** The real folder that it starts in. */
   readonly folder: string;
@@ -178,8 +184,9 @@ class Destruction {
 
 /** The effects of the command at each position, and of the redirects that come with it. */
 function effectsByPosition({ possible, isRuled }: ConfinedLine, operands: Operands): Effect[][] {
+  const passed = new Set(possible.commands.flatMap(passedArguments));
   const effects = possible.commands.map((words): Effect[] => {
-    const found = isRuled(words) ? [] : effectsOf(words);
+    const found = isRuled(words) || (words[0] && passed.has(words[0])) ? [] : effectsOf(words);
 
     // After a wrapper, only so many words are known.
     return found.length > 0 && words.length === WRAPPED_WORDS ? [{ type: 'unknown' }] : found;
@@ -189,7 +196,8 @@ function effectsByPosition({ possible, isRuled }: ConfinedLine, operands: Operan
     const word = { value: path, isLiteral, isQuoted: false };
 
     // Output mostly goes to a new file, so a name that cannot be known is no reason to ask.
-    if (!truncates || !operands.textsOf(word)) continue;
+    if (!truncates || !operands.textsOf(word)?.some((text) => !text.includes(SOME_NUMBER)))
+      continue;
 
     (effects[position] ??= []).push({
       type: 'remove',
@@ -204,7 +212,7 @@ function effectsByPosition({ possible, isRuled }: ConfinedLine, operands: Operan
 
 /** Where the command at each position may run. A `cd` that may not hold leaves both folders. */
 async function foldersByPosition(
-  { text, possible, folder }: ConfinedLine,
+  { text, parsed, possible, folder }: ConfinedLine,
   destruction: Destruction,
   { paths }: WorkspaceRules,
 ): Promise<Folders[]> {
@@ -212,17 +220,17 @@ async function foldersByPosition(
     .replace(MKTEMP, '')
     .replace(/^\w+=\S*[;\n]/, '')
     .replace(/\d?>&\d/g, '');
-  const isChain = !/[;\n(`]|\|\||(?<!&)&(?!&)|\bpopd\b|sh -\w*c|\bcd [^&]*\||[|!] *cd/.test(bare);
   const startsWithMove = /^cd [^\s|&;]+ *(?:&&|[;\n])/.test(bare) && !/(?<!&)&(?!&)/.test(bare);
   const all: Folders[] = [[folder]];
 
-  for (const [position, [first, ...args]] of possible.commands.entries()) {
+  for (const [position, words] of possible.commands.entries()) {
+    const [first, ...args] = words;
     const from = all[position];
     const word = args.at(-1) ?? { value: '~', isLiteral: true, isQuoted: false };
 
-    if (first?.value !== 'cd' && first?.value !== 'pushd') {
+    if (!/^(?:cd|pushd|popd)$/.test(first?.value ?? '')) {
       all.push(from);
-    } else if (word.value === '-') {
+    } else if (word.value === '-' || first?.value === 'popd') {
       all.push(all.includes(undefined) ? undefined : [...new Set(all.flatMap((it) => it ?? []))]);
     } else {
       const to = (await destruction.named(word, from, true).catch(() => [])).map(
@@ -230,7 +238,7 @@ async function foldersByPosition(
       );
       const isThere =
         to[0] !== undefined && (await paths.workspace.disk?.kindOf(to[0])) === 'folder';
-      const holds = isChain || (position === 0 && startsWithMove && isThere);
+      const holds = parsed.vital.has(words) || (position === 0 && startsWithMove && isThere);
       const next = holds ? to : from && [...new Set([...from, ...to])];
 
       all.push(to.length === 0 || (next?.length ?? 0) > MOST_FOLDERS ? undefined : next);
@@ -261,7 +269,7 @@ export async function lossBy(
   context: JudgeContext,
 ): Promise<string | undefined> {
   const { paths } = context.rules;
-  if (!line.isUnderstood && line.text.split(/\W+/).some((word) => DESTRUCTIVE.has(word)))
+  if (!line.parsed.isUnderstood && line.text.split(/\W+/).some((word) => DESTRUCTIVE.has(word)))
     return UNKNOWN;
 
   // Also for a folder that cannot be listed, or a wildcard that cannot be read.

@@ -16,7 +16,7 @@ import {
 import type { WorkspaceRules } from '../workspace-rules.js';
 import { type CommandLine, parseCommandLine, type SimpleCommand } from './command-line.js';
 import { secretInHistory } from './confined-history.js';
-import { lossBy } from './confined.js';
+import { type ConfinedLine, lossBy } from './confined.js';
 import { covers, prefixToReject } from './coverage.js';
 import { fitsLine } from './line-rule.js';
 import { isClear, type Look, looksOf } from './looking.js';
@@ -95,14 +95,10 @@ async function judgeCommands(
   { commands }: CommandLine,
   looks: readonly Look[],
   { exact, anywhere, folder }: Located,
-  allowed: { readonly rules: readonly Rule[]; readonly scopes: readonly CommandScope[] },
+  allowed: Pick<ConfinedLine, 'isRuled'> & { readonly scopes: readonly CommandScope[] },
   rules: WorkspaceRules,
 ): Promise<Verdict> {
-  const holdsHere = (words: readonly string[]): boolean =>
-    folder === rules.paths.project || !dependsOnFolder(words);
-  const isRuled = ({ words }: SimpleCommand): boolean =>
-    allowed.rules.some((rule) => holdsHere(wordsOf(rule)) && covers(wordsOf(rule), words));
-  if (commands.every(isRuled)) return ALLOWED;
+  if (commands.every(({ words }) => allowed.isRuled(words))) return ALLOWED;
 
   const patterns = new Patterns(rules, folder);
   const missing: SimpleCommand[] = [];
@@ -110,12 +106,13 @@ async function judgeCommands(
 
   for (const [at, command] of commands.entries()) {
     await patterns.follow(command);
-    if (looks[at] === 'looks' || isRuled(command)) continue;
+    if (looks[at] === 'looks' || allowed.isRuled(command.words)) continue;
 
     // A grant for `git diff` is none for the secret that it would show today.
     const isGuarded = looks[at] === 'secret' || looks[at] === 'denied';
     const found = isGuarded ? undefined : await patterns.of(command);
-    const pattern = found && holdsHere(found.parts) ? found : undefined;
+    const holdsHere = found && (folder === rules.paths.project || !dependsOnFolder(found.parts));
+    const pattern = holdsHere ? found : undefined;
     if (pattern && allowed.scopes.some((scope) => isCovered(scope, pattern))) continue;
 
     const scope = pattern?.isGrantable ? scopeOf(pattern) : undefined;
@@ -205,16 +202,15 @@ export async function judgeLine(
   const allowRules = rules.about('allow', tools).filter(({ pattern }) => pattern?.type !== 'line');
   if (mode === 'yolo' || allowRules.some(({ pattern }) => !pattern)) return ALLOWED;
 
+  const isRuled = (words: SimpleCommand['words']): boolean =>
+    allowRules.some(
+      (rule) => (!isElsewhere || !dependsOnFolder(wordsOf(rule))) && covers(wordsOf(rule), words),
+    );
+
   if (mode === 'auto' && confined) {
     if (context.isPrecheck) return ALLOWED;
 
-    const isRuled = (words: SimpleCommand['words']): boolean =>
-      allowRules.some(
-        (rule) => (!isElsewhere || !dependsOnFolder(wordsOf(rule))) && covers(wordsOf(rule), words),
-      );
-
-    const { isUnderstood } = line;
-    const confinedLine = { text, isUnderstood, possible, folder, background, isRuled };
+    const confinedLine = { text, parsed: line, possible, folder, background, isRuled };
     const secret = await secretInHistory(confinedLine, context);
     const why = secret
       ? `Git would show ${code(displayPath(paths.project, secret))}, which the sandbox cannot hide.`
@@ -234,7 +230,7 @@ export async function judgeLine(
     line,
     looks,
     { folder, exact, anywhere },
-    { rules: allowRules, scopes: commandsOf(granted) },
+    { isRuled, scopes: commandsOf(granted) },
     rules,
   );
 }

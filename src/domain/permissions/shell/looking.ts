@@ -108,7 +108,7 @@ class LineFollower {
 
       for (const folder of this.folders) moved.push(...(await this.follow(command, folder, sight)));
       insist(!sight.showsDenied || sight.guarded.size > 0);
-      if (moved.length > 0) this.move(moved);
+      if (moved.length > 0) this.move(command, moved);
       if (sight.showsDenied) return 'denied';
 
       return sight.showsSecret ? 'secret' : sight.leavesRoots ? 'outside' : 'looks';
@@ -122,10 +122,8 @@ class LineFollower {
   }
 
   /** Unless all that follows depends on it, a `cd` may fail or be in a subshell. */
-  private move(moved: readonly string[]): void {
-    const isCertain =
-      /^cd [^|&]*&&/.test(this.text) &&
-      !/[;\n]|\|\||(?<![&>])&(?!&)|\bcd\b.*\bcd\b/.test(this.text);
+  private move({ words }: SimpleCommand, moved: readonly string[]): void {
+    const isCertain = this.line.vital.has(words);
 
     this.folders = [...new Set(isCertain ? moved : [...this.folders, ...moved])];
     insist(this.folders.length <= MOST_FOLDERS);
