@@ -51,7 +51,11 @@ const MODERN = '2026-07-28';
 
 /** How long a server that has already answered once gets for what it may not know. */
 const PATIENCE_MS = 2000;
+const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 60_000;
+
+/** A stream of changes that lasted this long has worked, so the pauses start afresh. */
+const STEADY_MS = 10_000;
 
 // More lenient than the client's own schemas, under which one odd tool or block spoils the rest.
 const Text = z.string().optional().catch(undefined);
@@ -317,7 +321,7 @@ export class SdkConnection implements McpConnection {
   }
 
   /** A modern server announces changes only while it is asked to. Resolves once it has agreed. */
-  private async subscribe(pauseMs = 250): Promise<void> {
+  private async subscribe(pauseMs = FIRST_PAUSE_MS): Promise<void> {
     const { listener, options, life } = this;
     const { tools, prompts, resources } = this.client.getServerCapabilities() ?? {};
     const filter = {
@@ -327,6 +331,7 @@ export class SdkConnection implements McpConnection {
     };
     if (!Object.values(filter).includes(true)) return;
 
+    const startedAt = options.clock.now();
     const listening = this.client.listen(filter, NO_TIMEOUT);
 
     // Proxies end idle streams, and a change may fall in the gap.
@@ -338,8 +343,11 @@ export class SdkConnection implements McpConnection {
           if (error instanceof ProtocolError) throw error;
         },
       );
-      await sleep(options.clock, pauseMs, life.signal);
-      await this.subscribe(Math.min(2 * pauseMs, LONGEST_PAUSE_MS));
+
+      const pause = options.clock.now() - startedAt < STEADY_MS ? pauseMs : FIRST_PAUSE_MS;
+
+      await sleep(options.clock, pause, life.signal);
+      await this.subscribe(Math.min(2 * pause, LONGEST_PAUSE_MS));
 
       listener.onToolsChanged();
       listener.onPromptsChanged?.();

@@ -220,6 +220,26 @@ describe('over HTTP, a stream of changes', () => {
     expect([streams.length, heard]).toEqual([2, ['changed']]);
   });
 
+  test('that keeps failing gets longer pauses, until one has lasted', async () => {
+    const { clock, streams, heard } = await opened(agree);
+
+    for (const [at, [lasts, pause]] of [
+      [0, 250],
+      [0, 500],
+      [10_000, 250],
+    ].entries()) {
+      await clock.advance(lasts);
+      streams[at].destroy();
+      await until(() => clock.pendingTimers > 0);
+
+      await clock.advance(pause - 1);
+      expect([clock.pendingTimers, streams.length]).toEqual([1, at + 1]);
+
+      await clock.advance(1);
+      await until(() => heard.length > at);
+    }
+  });
+
   test('that the server refuses is not asked for again', async () => {
     const error = { code: -32601, message: 'Method not found' };
     const { clock } = await opened((response, id) => reply(response, { id, error }));
