@@ -20,11 +20,11 @@ const MOST_NAMED = 5;
 
 /** What programs say when they meet the sandbox. */
 const SIGNS =
-  /read-only file system|permission denied|not permitted|resource busy|no such process|network is unreachable|could not resolve|name resolution|unknown ?host|connection refused|cannot connect|\b401 \(?unauthorized|\b(?:error|status|got) 401\b|\bbwrap: |\bnsenter: |\bE(?:401|NEEDAUTH|ROFS|ACCES|PERM|BUSY|NETUNREACH|NOTFOUND|AI_AGAIN|CONNREFUSED)\b/i;
+  /read-only file system|permission denied|not permitted|resource busy|no such process|network is unreachable|could not resolve|name resolution|unknown ?host|connection refused|cannot connect|fetch failed|\b401 \(?unauthorized|\b(?:error|status|got) 401\b|\bbwrap: |\bnsenter: |\bE(?:401|NEEDAUTH|ROFS|ACCES|PERM|BUSY|NETUNREACH|NOTFOUND|AI_AGAIN|CONNREFUSED)\b/i;
 const LONGEST_SIGN = 32;
 
 const LIMITS =
-  'The sandbox may have caused this. There a command writes only in the project and its own /tmp, never in .git or in settings that run later. It does not see secret files and variables, most other folders, or the processes and services of this machine, and reaches the network only through HTTP_PROXY. If it needs more, run it again with unsandboxed: true, and the user is asked.';
+  'The sandbox may have caused this. There a command writes only in the project and its own /tmp, never in .git or in settings that run later. It does not see secret files and variables, most other folders, or the processes and services of this machine, and reaches the network only through HTTP_PROXY, which fetch in Node 22.21+ uses if you set NODE_USE_ENV_PROXY=1. If it needs more, run it again with unsandboxed: true, and the user is asked.';
 
 const NO_BROWSER: Notice = {
   severity: 'info',
