@@ -20,10 +20,23 @@ export class Gaps {
     return this.certain + this.recent;
   }
 
-  follow(records: readonly Pick<StoredEvent, 'seq' | 'type'>[]): void {
-    for (const { seq, type } of records) {
+  /** Whether a later record may yet show that some of those were left out on purpose. */
+  get isInDoubt(): boolean {
+    return this.recent > 0 && !this.isPastSnapshot;
+  }
+
+  /** The reading passes over the records up to this `seq`. */
+  skipTo(seq: number): void {
+    this.last = Math.max(this.last, seq);
+  }
+
+  follow(records: readonly Pick<StoredEvent, 'seq' | 'type' | 'agentId'>[]): void {
+    for (const { seq, type, agentId } of records) {
       this.recent += Math.max(seq - this.last - 1, 0);
-      this.last = Math.max(this.last, seq);
+      this.skipTo(seq);
+
+      // A subagent has an inbox and turns of its own.
+      if (agentId !== undefined) continue;
 
       switch (type) {
         case 'input_taken':

@@ -166,3 +166,24 @@ test('says where records are missing, but not where they were rewound', async ()
     'Aside 9\n',
   ]);
 });
+
+test('does not miss the prompt that a fork of format 1 left out, while a subagent worked', async () => {
+  const taken = { type: 'input_taken', entryIds: [], at: 0 };
+
+  const records = [
+    aside(2),
+    { ...taken, seq: 3 },
+    aside(5),
+    { ...taken, seq: 6, agentId: 'scout' },
+    { type: 'inbox_held', seq: 7, at: 0 },
+    aside(8),
+  ] as StoredEvent[];
+
+  expect((await markdownOf(records)).split('\n\n').slice(1)).toEqual([
+    expect.stringContaining('Earlier records are missing'),
+    '## Berth',
+    'Aside 2',
+    'Aside 5',
+    'Aside 8\n',
+  ]);
+});

@@ -1,4 +1,5 @@
 import { structuredPatch } from 'diff';
+import { Gaps } from '../../agent/gaps.js';
 import { isActive } from '../../agent/history.js';
 import type { Card, Display } from '../../base/events/cards.js';
 import type { PromptPart } from '../../base/events/messages.js';
@@ -97,7 +98,8 @@ function showCard(card: Card, result: EventOf<'tool_finished'> | undefined): str
 
 /** Makes the transcript's blocks, each under the heading of whoever is speaking. */
 class Document {
-  private readonly blocks: string[] = [];
+  private blocks: string[] = [];
+  private readonly gaps = new Gaps();
   private readonly results = new Map<string, EventOf<'tool_finished'>>();
   /** Text that was streamed and never completed, as a crash leaves it. */
   private readonly unfinished = new Map<string, string>();
@@ -105,24 +107,35 @@ class Document {
   /** The cards that were shown without a result. Each is shown again if that still comes. */
   private readonly running = new Map<string, Card>();
   private speaker: string | undefined;
-  private lastSeq = 0;
 
   constructor(private readonly skipped: readonly SeqRange[]) {}
 
-  /** The blocks for the next stretch of records. */
-  blocksOf(events: readonly StoredEvent[]): string[] {
+  /** The blocks for the next stretch of records. Those from a gap on wait until it is certain. */
+  *blocksOf(events: readonly StoredEvent[]): Iterable<string> {
     this.lookAhead(events);
 
     for (const event of events) {
-      const before = { seq: event.seq - 1 };
-
-      if (before.seq > this.lastSeq && isActive(before, this.skipped)) this.blocks.push(MISSING);
-      this.lastSeq = event.seq;
+      this.markGapBefore(event);
 
       if (event.agentId === undefined) this.show(event);
+      if (!this.gaps.isInDoubt) yield* this.rest();
     }
+  }
 
+  rest(): string[] {
     return this.blocks.splice(0);
+  }
+
+  private markGapBefore(event: StoredEvent): void {
+    const { gaps } = this;
+    const { missing } = gaps;
+    const previous = { seq: event.seq - 1 };
+
+    if (!isActive(previous, this.skipped)) gaps.skipTo(previous.seq);
+    gaps.follow([event]);
+
+    if (gaps.missing > missing) this.blocks.push(MISSING);
+    if (gaps.missing < missing) this.blocks = this.blocks.filter((block) => block !== MISSING);
   }
 
   private lookAhead(events: readonly StoredEvent[]): void {
@@ -246,4 +259,6 @@ export async function* exportMarkdown(
   for await (const events of stretches) {
     for (const block of document.blocksOf(events)) yield `\n${block}\n`;
   }
+
+  for (const block of document.rest()) yield `\n${block}\n`;
 }
