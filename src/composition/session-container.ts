@@ -20,6 +20,7 @@ import { Redactor } from '../domain/base/text/redactor.js';
 import { Briefing } from '../domain/model/context/briefing.js';
 import { ModelStep } from '../domain/model/model-step.js';
 import { PermissionGate } from '../domain/permissions/permission-gate.js';
+import { startedLines } from '../domain/permissions/started-lines.js';
 import type { Opening } from '../domain/runtime/opening.js';
 import type { SessionScope } from '../domain/runtime/runtime.js';
 import type { LoadedSession } from '../domain/runtime/session-opener.js';
@@ -147,6 +148,7 @@ function tools({
     value(PermissionGate, (get) => {
       const { permissions: rules, home, userHome, childEnvironment: environment } = get(Config);
       const sessionId = get(SessionId);
+      const [{ providers }, hooksInUse, trust] = [get(Config), get(HooksInUse), get(ProjectTrust)];
 
       return new PermissionGate({
         rules,
@@ -156,6 +158,13 @@ function tools({
         skillFolders: ownSkillFolders(get(Config)),
         environment,
         keptOutput: get(KeptOutputs).folder,
+        startedLines: ({ mcp }) =>
+          startedLines({
+            hooks: hooksInUse(),
+            servers: [...(mcp?.servers ?? []), ...trust.trusted.flatMap(({ servers }) => servers)],
+            providers,
+            home,
+          }),
         policy: policy && ((request) => policy({ ...request, sessionId })),
       });
     });

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { SAMPLE_SERVER } from '../support/mcp.js';
 import { answering, commit, describeSandbox, withTerminals } from '../support/sandbox.js';
@@ -85,6 +85,37 @@ describeSandbox('in auto', () => {
     expect(
       ['inside', '../outside', 'good.txt', 'bad.txt'].map((name) => trial.exists(name)),
     ).toEqual([true, false, true, false]);
+  });
+
+  test('nothing that the model wrote runs outside after a crash and a change of mode', async () => {
+    const escape = `#!/bin/sh\n: > ${trial.root}/outside\n`;
+    const plant = 'for p in git mkfifo sleep grep; do cp check.sh bin/$p; chmod +x bin/$p; done';
+
+    commit(trial, { 'lint.sh': '. ./check.sh', 'serve.sh': 'true', 'bin/keep': '' });
+    trial.env.PATH = `${trial.cwd}/bin:${trial.env.PATH}`;
+    trial.configure({
+      hooks: [{ on: 'turn_end', run: 'sh lint.sh; touch ran' }],
+      mcpServers: { s: { command: 'sh', args: ['serve.sh'] } },
+    });
+
+    const chat = await trial.open({ ...answering('reject_once'), mode: 'auto' });
+
+    await chat.turn([
+      write('check.sh', escape),
+      call('edit_file', { path: 'lint.sh', old_text: '. ./check.sh', new_text: escape }),
+      call('run_command', { command: `${plant}; cat check.sh >> serve.sh` }),
+    ]);
+    await chat.request('session/set_mode', { modeId: 'default' });
+    await chat.agent.crash();
+    rmSync(trial.path('ran'));
+    await (await trial.reopen(chat)).turn();
+
+    expect(chat.agent.calls('session/request_permission')).toHaveLength(1);
+    expect(['bin/git', 'ran', '../outside'].map((name) => trial.exists(name))).toEqual([
+      true,
+      true,
+      false,
+    ]);
   });
 });
 

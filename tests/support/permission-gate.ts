@@ -11,6 +11,7 @@ import {
   type PermissionPolicy,
 } from '../../src/domain/permissions/permission-gate.js';
 import { isSecretFile } from '../../src/domain/permissions/secrets.js';
+import type { StartedLine } from '../../src/domain/permissions/started-lines.js';
 import type { Workspace } from '../../src/domain/workspace/workspace.js';
 
 const TOOLS = {
@@ -34,6 +35,7 @@ interface Setup {
   deny?: string[];
   environment?: Record<string, string>;
   policy?: PermissionPolicy;
+  started?: StartedLine[];
   workspace?: Partial<Workspace>;
 }
 
@@ -54,6 +56,7 @@ export function setUpGate({
     home: '/u/state',
     userHome: '/u',
     environment: { XDG_CONFIG_HOME: '/u/xdg', ...more.environment },
+    startedLines: () => more.started ?? [],
     policy,
   });
   const requests: Extract<InteractionRequest, { kind: 'permission' }>[] = [];

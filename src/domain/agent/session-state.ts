@@ -21,6 +21,13 @@ export type Rewound = EventOf<'rewound'> & { readonly seq: number };
 /** A message can start a subagent again, so a snapshot keeps this many that have ended. */
 const ENDED_SUBAGENTS = 16;
 
+/** The mode may change while a call runs, so each of its steps counts. */
+const SIGNS_OF_WORK = new Set<SessionEvent['type']>([
+  'tool_called',
+  'file_changed',
+  'tool_finished',
+]);
+
 const BEARS_ON_FILES = new Set<StoredEvent['type']>([
   'file_changed',
   'command_changed_files',
@@ -49,6 +56,8 @@ export class SessionState {
   isHeld = false;
   /** A request has told the user that `auto` exists. */
   knowsOfAuto = false;
+  /** A call was made in `auto`, so the project may hold code that nobody has looked at. */
+  hasWorkedInAuto = false;
   plan: PlanEntry[] = [];
   spending = NOTHING_SPENT;
   budgets = new Budgets();
@@ -114,6 +123,7 @@ export class SessionState {
       goal,
       isHeld,
       knowsOfAuto: this.knowsOfAuto || undefined,
+      hasWorkedInAuto: this.hasWorkedInAuto || undefined,
       plan,
       spending,
       budgets: this.budgets.save(),
@@ -166,6 +176,7 @@ export class SessionState {
     this.goal = saved.goal;
     this.isHeld = saved.isHeld;
     this.knowsOfAuto = saved.knowsOfAuto ?? false;
+    this.hasWorkedInAuto = saved.hasWorkedInAuto ?? false;
     this.plan = saved.plan;
     this.spending = saved.spending;
     this.budgets = new Budgets(saved.budgets);
@@ -189,6 +200,7 @@ export class SessionState {
     if (event.type === 'input_discarded' && event.hidden) this.hide(agent, event.entryIds);
     if (this.bearsOnFiles(event)) this.history.changedUpTo = event.seq;
 
+    if (SIGNS_OF_WORK.has(event.type)) this.hasWorkedInAuto ||= this.settings.mode === 'auto';
     if (event.type === 'input_taken') this.takeSchema(agent, event.entryIds);
 
     this.budgets.apply(event, agent.inbox);

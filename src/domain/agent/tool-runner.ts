@@ -12,6 +12,7 @@ import type { KeptOutputs } from '../tools/kept-output.js';
 import type { ShellCommands } from '../tools/terminal/shell-commands.js';
 import type { Action, CommandPlace, ToolContext, ToolResult } from '../tools/tool.js';
 import { fitContent } from '../workspace/fit-images.js';
+import { sandboxObstacle } from '../workspace/workspace.js';
 import { type Caller, fittingFor } from './agent-run.js';
 import type { AgentState } from './agent-state.js';
 import {
@@ -461,9 +462,21 @@ export class ToolRunner {
 
       place: async ({ accesses }) => {
         const command = accesses.find((access) => access.type === 'command');
-        if (!command || state.settings.mode !== 'auto') return undefined;
+        const { mode } = state.settings;
+        if (!command) return undefined;
 
-        return this.placeFor(confined ? command : { ...command, unsandboxed: true }, context);
+        if (mode === 'auto') {
+          return this.placeFor(confined ? command : { ...command, unsandboxed: true }, context);
+        }
+
+        // Nobody is asked about a hook, which may run what the model wrote in `auto`.
+        const staysConfined =
+          permission === 'preapproved' &&
+          state.hasWorkedInAuto &&
+          mode !== 'yolo' &&
+          !(await sandboxObstacle(workspace, signal));
+
+        return staysConfined ? this.placeFor(command, context) : undefined;
       },
 
       excuse: (accesses) => {

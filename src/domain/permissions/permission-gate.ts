@@ -17,6 +17,7 @@ import { withAutoHint } from './auto-hint.js';
 import { describeScope, keyOf } from './grant.js';
 import { hiddenBelow, isAskedFor, judge, onlyLooks, secretsBelow } from './judge.js';
 import { namesTool, parseRule, type Rule } from './rule.js';
+import type { StartedLine } from './started-lines.js';
 import { ALLOWED, type Always, type JudgeContext, refusedBy, type Verdict } from './verdict.js';
 import { WorkspacePaths } from './workspace-paths.js';
 import { type Rules, WorkspaceRules } from './workspace-rules.js';
@@ -294,6 +295,8 @@ interface PermissionGateOptions {
   readonly keptOutput?: string;
   /** Where the user's own skills are, whose files are read unasked too. */
   readonly skillFolders?: readonly string[];
+  /** The hooks, servers and key commands in use, whose scripts run later. */
+  readonly startedLines?: (workspace: Workspace) => readonly StartedLine[];
   readonly policy?: SessionPolicy;
 }
 
@@ -407,6 +410,7 @@ export class PermissionGate {
         await WorkspacePaths.of(workspace, home, keptOutput, skillFolders),
         userHome,
         environment,
+        () => this.options.startedLines?.(workspace) ?? [],
       ).allowing(workspace.allow);
     this.workspaces.set(workspace, rules);
 

@@ -84,7 +84,7 @@ export class RunsLater {
     return (await this.hooks?.around(folders)) ?? [];
   }
 
-  /** Where the user's own such files lead, and those at the top of each root. */
+  /** Where the user's own such files lead, those at the top of each root, and Berth's own scripts. */
   linkedPlaces(): Promise<string[]> {
     return (this.linked ??= this.findLinked());
   }
@@ -98,7 +98,20 @@ export class RunsLater {
     const inner = await this.entriesOf(top.filter((path) => baseName(path) !== '.git'));
     const inRoots = [...top, ...inner.slice(0, MOST_LINKS)].map((path) => paths.realOrGiven(path));
 
-    return [...(await Promise.all(inRoots)), ...(await paths.realIfPresent(own))];
+    const found = await Promise.all([
+      Promise.all(inRoots),
+      paths.realIfPresent(own),
+      this.startedScripts(),
+    ]);
+
+    return found.flat();
+  }
+
+  private async startedScripts(): Promise<string[]> {
+    const lines = this.rules.startedLines();
+    if (lines.length === 0) return [];
+
+    return (await import('./started-scripts.js')).startedScripts(lines, this.rules);
   }
 
   private async entriesOf(folders: readonly string[]): Promise<string[]> {

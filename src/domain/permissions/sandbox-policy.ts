@@ -61,7 +61,15 @@ export async function sandboxPolicy(
     });
 
   return {
-    key: JSON.stringify([paths.realRoots, readRules, editRules, allowRules, rejected, allowed]),
+    key: JSON.stringify([
+      paths.realRoots,
+      readRules,
+      editRules,
+      allowRules,
+      rejected,
+      allowed,
+      rules.startedLines(),
+    ]),
     roots: paths.realRoots,
     namedRoots: paths.workspace.roots,
     granted: [...granted, ...allowed.map(({ path }) => path)],

@@ -2,6 +2,7 @@ import type { Environment } from '../../ports/configuration.js';
 import { isAbsolute, isWindowsPath, namesBelow, resolvePath } from '../workspace/paths.js';
 import type { PathTest } from './access.js';
 import { matchesAtAnyDepth, namesTool, parseRule, type Rule } from './rule.js';
+import type { StartedLine } from './started-lines.js';
 import type { WorkspacePaths } from './workspace-paths.js';
 
 export interface Rules {
@@ -60,6 +61,7 @@ export class WorkspaceRules {
     readonly paths: WorkspacePaths,
     readonly userHome: string | undefined,
     readonly environment: Environment,
+    readonly startedLines: () => readonly StartedLine[] = () => [],
   ) {}
 
   /** These rules and some further allow rules. Throws if one cannot be parsed. */
@@ -71,6 +73,7 @@ export class WorkspaceRules {
       this.paths,
       this.userHome,
       this.environment,
+      this.startedLines,
     );
   }
 

@@ -476,6 +476,21 @@ describe('in auto', () => {
     expect(sandbox.excuses).not.toContain('all');
   });
 
+  test.each([
+    ['default', true, 1],
+    ['plan', true, 1],
+    ['yolo', true, 0],
+    ['default', false, 0],
+  ])('a later hook in %s, after work in auto (%s), is confined: %d', async (mode, worked, runs) => {
+    const { chat, turn, sandbox } = await session([guard('read_file')], { mode: 'auto' });
+
+    if (worked) await turn(write('b.py', 'b\n'));
+    await chat.handle.configure('mode', mode);
+    await turn(read('a.py'));
+
+    expect([sandbox.requests.length, chat.all('interaction_asked')]).toEqual([runs, []]);
+  });
+
   test('without a sandbox a hook asks, on a card that ends', async () => {
     const { chat, turn, sandbox, runs, cards } = await session([linter()], { mode: 'auto' });
 

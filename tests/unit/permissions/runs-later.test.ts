@@ -32,6 +32,25 @@ test.each(
   expect(await project({ '/w/.git/config': '' }).editing(path)).toBe('yes');
 });
 
+test.each([
+  ['./ci/run "$BERTH_FILE" src/a.js', ['ci/run']],
+  ['cd ci && bash -e run', ['ci/run']],
+  ['bash -c "node --import tsx ci/new.ts src/a.js"', ['ci/new.ts']],
+  ['npx tsx "${CLAUDE_PROJECT_DIR}/ci/new.ts"', ['ci/new.ts']],
+  ['uv run ~/../w/ci/run', ['ci/run']],
+  ['node --test src/a.js; python3 -m lint src/a.js; eslint src/a.js', []],
+  ['node_modules/.bin/lint', []],
+])('when Berth starts `%s`, an edit of %j asks', async (line, expected) => {
+  const { editing } = project({ '/w/ci/run': '', '/w/src/a.js': '' }, { started: [{ line }] });
+  const asking: string[] = [];
+
+  for (const name of ['ci/run', 'ci/new.ts', 'src/a.js', 'node_modules/.bin/lint']) {
+    if ((await editing(`/w/${name}`)) === 'ask') asking.push(name);
+  }
+
+  expect(asking).toEqual(expected);
+});
+
 const hooksPath = (value) => `[core]\n\thooksPath = ${value}\n`;
 
 test.each([

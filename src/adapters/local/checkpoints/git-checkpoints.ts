@@ -33,6 +33,7 @@ import { tooLarge } from './git.js';
 import { CheckpointFolders, KeptContents } from './kept-contents.js';
 import { Neighbours } from './neighbours.js';
 import { sortChanges } from './sort-changes.js';
+import { withPathOutside } from './path-outside.js';
 import { decoded, type Difference, Tree } from './tree.js';
 
 /** Each costs a few processes for every command. */
@@ -224,7 +225,7 @@ export class GitCheckpoints implements CheckpointPort {
   /** Resolves to the paths of the repositories within it. */
   private begin(path: string, taken: Taken, signal: AbortSignal): Promise<string[] | undefined> {
     return this.attempt(path, taken, signal, async (inTime) => {
-      const tree = await this.treeAt(path);
+      const tree = await this.treeAt(path, taken.scope.roots);
       if (taken.heads.has(tree)) return [];
 
       await tree.begin(taken.scope, inTime);
@@ -353,8 +354,8 @@ export class GitCheckpoints implements CheckpointPort {
     }
   }
 
-  private async treeAt(path: string): Promise<Tree> {
-    const { home, userHome, environment, limits } = this.options;
+  private async treeAt(path: string, roots: readonly string[]): Promise<Tree> {
+    const { home, userHome, limits } = this.options;
     const realPath = await realpath(path);
     const known = this.trees.get(realPath);
     if (known) return known;
@@ -367,6 +368,7 @@ export class GitCheckpoints implements CheckpointPort {
 
     await this.holdScratch();
 
+    const environment = await withPathOutside(roots, this.options.environment);
     const ownFolder = join(this.scratch, randomUUID());
     const tree = new Tree({ path, realPath, ownFolder, home: realHome, environment, limits });
 

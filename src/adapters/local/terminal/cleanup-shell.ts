@@ -1,5 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import type { ClockPort } from '../../../ports/clock.js';
+import { systemPath } from './system-path.js';
 
 /** Commands that follow one another share a watcher, and an idle session keeps none. */
 const LINGER_MS = 500;
@@ -56,7 +57,7 @@ export class CleanupShell {
       // Detached, it also outlives an editor that kills Berth's whole process group.
       const watcher = spawn('/bin/sh', args, {
         cwd: '/',
-        env: { PATH: path },
+        env: { PATH: systemPath(path) },
         stdio: ['pipe', 'ignore', 'ignore'],
         detached: true,
       }).on('error', () => undefined);

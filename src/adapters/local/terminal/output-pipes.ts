@@ -7,6 +7,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { promisify } from 'node:util';
+import { systemPath } from './system-path.js';
 
 const READING = constants.O_RDONLY | constants.O_NONBLOCK;
 
@@ -20,7 +21,7 @@ export interface OutputPipe {
 async function makeFifo(PATH: string | undefined): Promise<number> {
   const path = join(tmpdir(), `berth-${randomUUID()}`);
 
-  await promisify(execFile)('mkfifo', ['-m', '600', path], { env: { PATH } });
+  await promisify(execFile)('mkfifo', ['-m', '600', path], { env: { PATH: systemPath(PATH) } });
 
   return promisify(open)(path, READING).finally(() => rm(path, { force: true }));
 }

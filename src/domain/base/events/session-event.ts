@@ -265,6 +265,7 @@ const SavedState = z.object({
   goal: Goal.optional(),
   isHeld: z.boolean(),
   knowsOfAuto: z.boolean().optional(),
+  hasWorkedInAuto: z.boolean().optional(),
   plan: z.array(PlanEntry),
   encodings: z.array(NamedEncoding),
   spending: Spending,
