@@ -55,7 +55,11 @@ export function runBundle(folder: string, buildId: string, invocation: Invocatio
   const filename = join(folder, 'program.js');
   const cache = new BytecodeCache(homeOf(process.env), join(folder, 'program.bytecode'), buildId);
 
-  const script = new Script(readFileSync(filename, 'utf8'), { filename, cachedData: cache.read() });
+  // In the other order, the allocator keeps the bytecode's 2 MiB. The build makes the source ASCII.
+  const cachedData = cache.read();
+  const source = readFileSync(filename, 'latin1');
+
+  const script = new Script(source, { filename, cachedData });
   const body: unknown = script.runInThisContext();
   const module: { exports?: { main(invocation: Invocation): Promise<void> } } = {};
 

@@ -51,8 +51,11 @@ function urlFromEnvironment(environment: Environment, preset?: Preset): string |
   throw new Failure('configuration', `${preset.baseUrlVariable} must be ${URL_ADVICE}.`);
 }
 
-function isAt(url: string, { baseUrl }: Preset): boolean {
-  return `${url}/`.startsWith(new URL('/', baseUrl).href);
+/** Parsed once, since each session holds every provider against every preset. */
+const ORIGINS = new Map(PRESETS.map((preset) => [preset, new URL(preset.baseUrl).origin]));
+
+function isAt(url: string, preset: Preset): boolean {
+  return `${url}/`.startsWith(`${ORIGINS.get(preset)}/`);
 }
 
 /** The variable is Ollama's own: it sets no provider up, and troubles only those who use Ollama. */
