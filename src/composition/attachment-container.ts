@@ -5,10 +5,12 @@ import { CursorProjector } from '../domain/view/cursors.js';
 import { EventProjector } from '../domain/view/projection/event-projector.js';
 import { MessageProjector } from '../domain/view/projection/message-projector.js';
 import { Outbox, Presenter } from '../domain/view/projection/presenter.js';
-import { StatusProjector, UsageProjector } from '../domain/view/projection/status-projector.js';
+import { StateProjector } from '../domain/view/projection/state-projector.js';
+import { StatusProjector } from '../domain/view/projection/status-projector.js';
 import { SubagentProjector } from '../domain/view/projection/subagent-projector.js';
 import { ToolResultProjector } from '../domain/view/projection/tool-result-projector.js';
 import { UpdateQueue } from '../domain/view/projection/update-queue.js';
+import { UsageProjector } from '../domain/view/projection/usage-projector.js';
 import { PromptWindow } from '../domain/view/prompt-window.js';
 import type { LinkSource, LinkSourceFor } from '../domain/view/prompt.js';
 import { SessionClient } from '../domain/view/session-client.js';
@@ -66,6 +68,7 @@ export function attachmentContainer(
   const projectors = bindings(({ value }) => {
     value(MessageProjector, (get) => new MessageProjector(get(Outbox).add, limits));
     value(CursorProjector, (get) => new CursorProjector(get(Outbox).add));
+    value(StateProjector, (get) => new StateProjector(get(Outbox).add, capabilities));
     value(UsageProjector, (get) => new UsageProjector(get(Outbox).add));
     value(
       ToolResultProjector,
@@ -98,6 +101,7 @@ export function attachmentContainer(
           cards: get(ToolResultProjector),
           messages: get(MessageProjector),
           usage: get(UsageProjector),
+          state: get(StateProjector),
           status: get(StatusProjector),
           subagents: get(SubagentProjector),
           cursors: get(CursorProjector),

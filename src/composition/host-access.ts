@@ -2,9 +2,8 @@ import { resolve } from 'node:path';
 import { HostClient } from '../adapters/host/client/host-client.js';
 import { HostControl } from '../adapters/host/socket/host-control.js';
 import { HostPaths } from '../adapters/host/socket/host-paths.js';
+import { launchHost, type Program } from '../adapters/host/socket/launch-host.js';
 import {
-  launchHost,
-  type Program,
   SocketDialer,
   type SocketDialerDependencies,
 } from '../adapters/host/socket/socket-dialer.js';

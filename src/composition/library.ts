@@ -1,13 +1,10 @@
 import type { Berth, BerthOptions } from '../adapters/library/api.js';
-import type { Engine } from '../adapters/library/direct-session.js';
+import { checkedStore } from '../adapters/library/checked-store.js';
 import { EmbeddedBerth, type EngineOptions } from '../adapters/library/embedded-berth.js';
 import { embeddedCommand } from '../adapters/library/embedded-command.js';
-import {
-  checkedStore,
-  embeddedConfiguration,
-  stoppableModel,
-} from '../adapters/library/embedded-ports.js';
+import { embeddedConfiguration, stoppableModel } from '../adapters/library/embedded-ports.js';
 import { embeddedTool } from '../adapters/library/embedded-tool.js';
+import type { Engine } from '../adapters/library/engine.js';
 import type { Ports } from '../adapters/library/ports.js';
 import { FileConfiguration } from '../adapters/local/config/file-configuration.js';
 import { copyOf, namesOnlyUserHome } from '../adapters/local/config/home.js';

@@ -54,7 +54,9 @@ export class NetworkClients {
 
   /** Whether a link that is cut off has work under way. */
   isWorthKeeping(link: Link): boolean {
-    return this.heldBy(link).some(({ session }) => session.isBusy || session.hasBackgroundWork);
+    return this.heldBy(link).some(
+      ({ session }) => session.isBusy || session.position.hasBackgroundWork,
+    );
   }
 
   private heldBy(link: Link): Attachment[] {

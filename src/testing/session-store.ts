@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { checkedStore } from '../adapters/library/embedded-ports.js';
+import { checkedStore } from '../adapters/library/checked-store.js';
 import type { RecordStorePort } from '../adapters/library/ports.js';
 import type { StoredEvent } from '../domain/base/events/session-event.js';
 import type {

@@ -1,6 +1,7 @@
 import type { ErrorResponse } from '@agentclientprotocol/sdk/unstable';
 import type { FailureInfo } from '../../domain/base/events/values.js';
 import { cutMiddle, oneLine } from '../../domain/base/text/cut.js';
+import { isObject, objectOf } from '../../domain/base/text/json.js';
 import type { Redactor } from '../../domain/base/text/redactor.js';
 
 export const PARSE_ERROR = -32700;
@@ -27,7 +28,7 @@ const WIRE_CODES = new Map<string, number>([
 
 /** Whether the editor took the request back. Losing the connection aborts the signal too. */
 export function isWithdrawn(signal: AbortSignal): boolean {
-  return isData(signal.reason) && signal.reason.code === REQUEST_CANCELLED;
+  return objectOf(signal.reason).code === REQUEST_CANCELLED;
 }
 
 /** The one place where a failure gets its JSON-RPC code, unless its version has a closer one. */
@@ -59,7 +60,7 @@ export function presentError(error: ErrorResponse, redactor: Redactor): ErrorRes
 /** Says where, in an error that a client on another machine would take to be about its own. */
 export function onTheServer(error: ErrorResponse): ErrorResponse {
   const { code, data } = error;
-  if (!isData(data)) return error;
+  if (!isObject(data)) return error;
 
   const isAboutMachine =
     code === AUTH_REQUIRED || data.code === 'configuration' || data.folder !== undefined;
@@ -72,10 +73,6 @@ export function onTheServer(error: ErrorResponse): ErrorResponse {
 
 type Data = Readonly<Record<string, unknown>>;
 
-function isData(value: unknown): value is Data {
-  return typeof value === 'object' && value !== null;
-}
-
 /** Puts the SDK's own refusals into words. They would otherwise echo what the editor sent. */
 function explained({ code, message, data }: ErrorResponse): ErrorResponse & { data: Data } {
   if (code === INVALID_REQUEST && message === 'Invalid request' && typeof data !== 'string') {
@@ -84,13 +81,13 @@ function explained({ code, message, data }: ErrorResponse): ErrorResponse & { da
     return { code, message: `A message is not valid JSON-RPC. ${advice}`, data: {} };
   }
 
-  if (code === METHOD_NOT_FOUND && isData(data) && typeof data.method === 'string') {
+  if (code === METHOD_NOT_FOUND && isObject(data) && typeof data.method === 'string') {
     const advice = 'Use only what the initialize response advertises.';
 
     return { code, message: `Method not found: ${data.method}. ${advice}`, data };
   }
 
-  if (code === INVALID_PARAMS && isData(data) && '_errors' in data) {
+  if (code === INVALID_PARAMS && isObject(data) && '_errors' in data) {
     const faults = faultsOf(data, 'params').slice(0, NAMED_FAULTS).join('; ');
 
     return {
@@ -103,7 +100,7 @@ function explained({ code, message, data }: ErrorResponse): ErrorResponse & { da
   // Some of the SDK's refusals have their reason as their data.
   if (typeof data === 'string') return { code, message: `${message}: ${data}`, data: {} };
 
-  return { code, message, data: isData(data) ? data : {} };
+  return { code, message, data: objectOf(data) };
 }
 
 /** Flattens zod's tree of errors, which has each level's own under `_errors`. */
@@ -111,6 +108,6 @@ function faultsOf(tree: Data, path: string): readonly string[] {
   return Object.entries(tree).flatMap(([key, value]) => {
     if (Array.isArray(value)) return value.slice(0, 1).map((fault) => `${path}: ${String(fault)}`);
 
-    return isData(value) ? faultsOf(value, `${path}.${key}`) : [];
+    return isObject(value) ? faultsOf(value, `${path}.${key}`) : [];
   });
 }

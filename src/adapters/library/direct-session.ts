@@ -1,94 +1,30 @@
 import { resolve } from 'node:path';
 import { cursorOf, isPrompt } from '../../domain/agent/cursors.js';
 import { reasonOf } from '../../domain/base/async.js';
-import type { PermissionOption } from '../../domain/base/events/interactions.js';
 import type { ContentPart } from '../../domain/base/events/messages.js';
 import type { Json } from '../../domain/base/events/values.js';
-import { Failure } from '../../domain/base/failure.js';
-import type { Limits } from '../../domain/base/limits.js';
 import { textOfPrompt } from '../../domain/session/going-back/prompts.js';
 import { CursorTrail } from '../../domain/view/cursors.js';
 import { SessionClient } from '../../domain/view/session-client.js';
 import { isAbsolute } from '../../domain/workspace/paths.js';
-import type { ClockPort } from '../../ports/clock.js';
-import type { Environment } from '../../ports/configuration.js';
-import {
-  type ChoiceDialog,
-  type DialogPort,
-  type FormDialog,
-  type FormReply,
-  NobodyToAsk,
-} from '../../ports/dialog.js';
-import type { IdPort } from '../../ports/ids.js';
-import type { LoggerPort } from '../../ports/logger.js';
-import type { OpenRequest, OpenTarget, RuntimePort, SessionHandle } from '../../ports/runtime.js';
-import type { SessionStorePort } from '../../ports/session-store.js';
+import type { OpenRequest, OpenTarget, SessionHandle } from '../../ports/runtime.js';
 import type {
   Cursor,
   JsonSchema,
   OpenOptions,
   PromptOptions,
-  ServeOptions,
   Session,
   SettingName,
   Turn,
 } from './api.js';
+import { CallbackDialog } from './callback-dialog.js';
+import type { Engine } from './engine.js';
 import { EventPresenter } from './event-presenter.js';
 import type { BerthEvent, OutputResult } from './events.js';
 import type { InputSchema } from './extensions.js';
 import { checkOptions, PromptSchema, SettingSchema } from './option-schemas.js';
 import { failedTurn } from './running-turn.js';
 import { wantedOutput } from './wanted-output.js';
-
-function optionFor(answer: unknown, options: readonly PermissionOption[]): string | undefined {
-  if (typeof answer === 'boolean') {
-    return options.find(({ kind }) => kind === (answer ? 'allow_once' : 'reject_once'))?.id;
-  }
-
-  const chosen = options.find(({ id }) => id === answer);
-  if (chosen) return chosen.id;
-
-  const ids = options.map(({ id }) => id).join(', ');
-
-  throw new Failure('invalid_input', `onPermission must return true, false or one of ${ids}.`);
-}
-
-/** Puts requests and questions to the embedder's callbacks. */
-class CallbackDialog implements DialogPort {
-  readonly hasForms = true;
-
-  constructor(private readonly callbacks: Pick<OpenOptions, 'onPermission' | 'onQuestion'>) {}
-
-  async choose(dialog: ChoiceDialog, signal: AbortSignal): Promise<string | undefined> {
-    const { onPermission } = this.callbacks;
-    const { place, header, content, options } = dialog;
-    const { name, kind, title, input } = header;
-
-    if (!onPermission) {
-      throw new NobodyToAsk(
-        `${name} needs permission. Pass onPermission to open(), or allow it by a mode, a rule or a policy.`,
-      );
-    }
-
-    const request = {
-      call: { id: place.callId, name, kind, title, input },
-      preview: content.filter((item) => item.type !== 'terminal' && item.type !== 'subagent'),
-      options,
-    };
-
-    return optionFor(await onPermission(structuredClone(request), signal), options);
-  }
-
-  async fill({ place, message, fields }: FormDialog, signal: AbortSignal): Promise<FormReply> {
-    const { onQuestion } = this.callbacks;
-    if (!onQuestion) throw new NobodyToAsk();
-
-    const question = structuredClone({ callId: place.callId, message, fields });
-    const values = await onQuestion(question, signal);
-
-    return values ? { type: 'answered', values } : { type: 'declined' };
-  }
-}
 
 type Prompt = string | readonly ContentPart[];
 
@@ -186,26 +122,6 @@ export class DirectSession implements Session {
     if (listener)
       void this.client.logged('call onEvent', new Promise((done) => done(listener(event))));
   }
-}
-
-/** A runtime over one choice of ports. */
-export interface Engine {
-  readonly runtime: RuntimePort & {
-    release(sessionId: string): Promise<void>;
-    dispose(): Promise<void>;
-  };
-  readonly adapters: {
-    readonly clock: ClockPort;
-    readonly ids: IdPort;
-    readonly logger: LoggerPort;
-    readonly store: SessionStorePort;
-    readonly limits: Limits;
-    readonly tools?: readonly { readonly name: string }[];
-  };
-  readonly environment: Environment;
-
-  /** Serves one editor until the connection ends or one of the signals aborts. */
-  serve(options: ServeOptions, signals: readonly AbortSignal[]): Promise<void>;
 }
 
 /** Windows would put a drive before the `/project` of files that are not its own. */

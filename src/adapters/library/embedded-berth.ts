@@ -4,7 +4,8 @@ import { Failure, isFailure } from '../../domain/base/failure.js';
 import type { PlaceCount } from '../../domain/runtime/residency.js';
 import type { SessionPage, SessionQuery, SessionStorePort } from '../../ports/session-store.js';
 import type { Berth, BerthOptions, OpenOptions, ServeOptions, Session } from './api.js';
-import { absolute, type DirectSession, type Engine, openSession } from './direct-session.js';
+import { absolute, type DirectSession, openSession } from './direct-session.js';
+import type { Engine } from './engine.js';
 import type { HistoryEvent } from './events.js';
 import {
   BerthSchema,

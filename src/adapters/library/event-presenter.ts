@@ -1,7 +1,8 @@
 import { Deferred } from '../../domain/base/async.js';
 import type { EventOf, SessionEvent } from '../../domain/base/events/session-event.js';
 import type { Limits } from '../../domain/base/limits.js';
-import type { Presentation, Receipt } from '../../domain/view/session-client.js';
+import type { Receipt } from '../../domain/view/open-inputs.js';
+import type { Presentation } from '../../domain/view/presentation.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { DialogPlace } from '../../ports/dialog.js';
 import type { Turn } from './api.js';

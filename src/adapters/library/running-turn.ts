@@ -2,7 +2,7 @@ import { cancelled, Deferred, onAbort } from '../../domain/base/async.js';
 import type { Outcome } from '../../domain/base/events/values.js';
 import { Failure } from '../../domain/base/failure.js';
 import { totalTokens } from '../../domain/model/usage.js';
-import type { Receipt } from '../../domain/view/session-client.js';
+import type { Receipt } from '../../domain/view/open-inputs.js';
 import type { Turn } from './api.js';
 import type { BerthEvent, TurnResult } from './events.js';
 import { OwnWork } from './own-work.js';

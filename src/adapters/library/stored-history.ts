@@ -8,7 +8,7 @@ import type { Limits } from '../../domain/base/limits.js';
 import { parseJson } from '../../domain/base/text/json.js';
 import { GuardedStore } from '../../domain/runtime/guarded-store.js';
 import { textOfParts } from '../../domain/session/going-back/prompts.js';
-import type { Engine } from './direct-session.js';
+import type { Engine } from './engine.js';
 import { EventTranslator } from './event-translator.js';
 import type { HistoryEvent } from './events.js';
 import { countIn, OwnWork } from './own-work.js';

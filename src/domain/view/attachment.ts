@@ -6,10 +6,11 @@ import type { InputKey, PromptPart } from '../base/events/messages.js';
 import type { SettingOption, StopReason, WorkUsage } from '../base/events/values.js';
 import { Failure, isFailure } from '../base/failure.js';
 import { catchUp, type Place } from './catch-up.js';
+import type { Claim } from './open-inputs.js';
 import type { Presenter } from './projection/presenter.js';
 import type { PromptWindow } from './prompt-window.js';
 import type { LinkSource } from './prompt.js';
-import type { Claim, SessionClient } from './session-client.js';
+import type { SessionClient } from './session-client.js';
 
 /** How one session is shown in the editor. */
 export interface SessionView {
@@ -141,7 +142,7 @@ export class Attachment {
     let after: Promise<void> | undefined;
 
     for (;;) {
-      const { nextTurnEnd } = session;
+      const { nextTurnEnd } = session.position;
       const receipt = session.submit(
         { parts, key, ...terms },
         { signal, linkSource, after, isAcknowledged: true },

@@ -1,4 +1,4 @@
-import type { Admission } from '../../ports/runtime.js';
+import type { Admission, OpenedSession } from '../../ports/runtime.js';
 import { cancelled, Deferred } from '../base/async.js';
 import type { EventOf, SessionEvent } from '../base/events/session-event.js';
 import type { Outcome, WorkUsage } from '../base/events/values.js';
@@ -65,6 +65,25 @@ const NOT_ADMITTED: Outcome = {
   },
 };
 
+/** What the sender of an input holds. */
+export interface Receipt {
+  readonly inputId: string;
+  /** Rejects if the input was refused, or overruled before it was stored. */
+  readonly admission: Promise<Admission>;
+  /** Like `admission`, but once the input is handed over only the session's word counts. */
+  readonly stored: Promise<Admission>;
+  /** Resolves after the input's last event has been delivered. */
+  readonly outcome: Promise<Outcome>;
+  /** Aborted once its answer no longer depends on the session. */
+  readonly overruled: AbortSignal;
+  readonly cancel: () => void;
+  /** What its work used. Known once it has its outcome. */
+  readonly usage: () => WorkUsage | undefined;
+}
+
+/** The part of a receipt that an input of an earlier connection has too. */
+export type Claim = Pick<Receipt, 'outcome' | 'cancel' | 'usage'>;
+
 /** One row of the table of open inputs. */
 export class Input {
   /**
@@ -111,6 +130,25 @@ export class Input {
   /** Whether its outcome is only that of the turn which it steered. */
   get sharesOutcome(): boolean {
     return this.wasInjected && this.phase !== 'command';
+  }
+
+  receipt(cancel: () => void): Receipt {
+    return {
+      inputId: this.id,
+      admission: this.admission.promise,
+      stored: this.stored.promise,
+      outcome: this.answer.promise,
+      overruled: this.overruling.signal,
+      cancel,
+      usage: () => this.usage,
+    };
+  }
+
+  /** Takes the session as another handle has opened it. */
+  noteSuccessor({ runningTurnId, openInputIds = [] }: OpenedSession): void {
+    const isCarriedOn = this.phase === 'taken' && runningTurnId !== undefined;
+
+    this.goesOn = isCarriedOn || openInputIds.includes(this.id);
   }
 
   /** A cancel beats all; else the first verdict counts. */

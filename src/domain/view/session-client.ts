@@ -1,36 +1,27 @@
 import type { ClockPort } from '../../ports/clock.js';
-import type { DialogPlace, DialogPort } from '../../ports/dialog.js';
+import type { DialogPort } from '../../ports/dialog.js';
 import type { IdPort } from '../../ports/ids.js';
 import type { LoggerPort } from '../../ports/logger.js';
 import type { Admission, SessionHandle, Submission } from '../../ports/runtime.js';
-import { abortable, Deferred, onAbort, reasonOf, Sequencer } from '../base/async.js';
+import { abortable, Deferred, onAbort } from '../base/async.js';
 import type { EventOf, SessionEvent } from '../base/events/session-event.js';
-import type { Notice, Outcome, WorkUsage } from '../base/events/values.js';
+import type { Notice, Outcome } from '../base/events/values.js';
 import { CANCELLED, Failure, isFailure, messageOf } from '../base/failure.js';
+import { type ArrivalOptions, Arrivals } from './arrivals.js';
 import { Dialogs } from './dialogs.js';
-import { endedFirst, failed, type Input, KEPT, OpenInputs } from './open-inputs.js';
-import { isUnread, type LinkSource, PromptBudget, stageLinks } from './prompt.js';
+import {
+  type Claim,
+  endedFirst,
+  failed,
+  type Input,
+  KEPT,
+  OpenInputs,
+  type Receipt,
+} from './open-inputs.js';
+import { Position } from './position.js';
+import type { Presentation } from './presentation.js';
+import { PromptBudget } from './prompt.js';
 import { Stops } from './stops.js';
-
-/** How a client shows its session: to an editor, or to a program. */
-export interface Presentation {
-  /** Its client reads from the agent's state how work ends, and after a load, what goes on. */
-  readonly tellsStates?: boolean;
-  /** The session waits for this. A rejection fails the turn that the event belongs to. */
-  show(event: SessionEvent): Promise<void>;
-  /** Resolves once all that was shown has arrived. */
-  flush(): Promise<void>;
-  /** Ends the calls of work that is answered without the session's word. */
-  endOpenCards(): Promise<void>;
-  /** Ends all that is shown as running: as cancelled, unless the session was lost. */
-  endEverything(loss?: Outcome): Promise<void>;
-  /** Returns whether the turn's end will be shown as this failure, and not as the stop it is. */
-  failTurn?(failure: Outcome): boolean;
-  /** Nothing is shown afterwards. */
-  close(): void;
-  /** Where a request about this call must go. */
-  placeOf(agentId: string | undefined, callId: string): DialogPlace;
-}
 
 interface SessionClientDependencies {
   readonly handle: SessionHandle;
@@ -41,35 +32,12 @@ interface SessionClientDependencies {
   readonly logger: LoggerPort;
 }
 
-interface SubmitOptions {
+interface SubmitOptions extends ArrivalOptions {
   /** Cancels this input, and a turn that it is part of. */
   readonly signal?: AbortSignal;
-  /** Where its links are read. */
-  readonly linkSource?: () => Promise<LinkSource>;
   /** Its sender waits only until it is stored, and is then shown it as if it were another's. */
   readonly isAcknowledged?: boolean;
-  /** It is handed over only after this. Later inputs do not wait for it. */
-  readonly after?: Promise<void>;
 }
-
-/** What the sender of an input holds. */
-export interface Receipt {
-  readonly inputId: string;
-  /** Rejects if the input was refused, or overruled before it was stored. */
-  readonly admission: Promise<Admission>;
-  /** Like `admission`, but once the input is handed over only the session's word counts. */
-  readonly stored: Promise<Admission>;
-  /** Resolves after the input's last event has been delivered. */
-  readonly outcome: Promise<Outcome>;
-  /** Aborted once its answer no longer depends on the session. */
-  readonly overruled: AbortSignal;
-  readonly cancel: () => void;
-  /** What its work used. Known once it has its outcome. */
-  readonly usage: () => WorkUsage | undefined;
-}
-
-/** The part of a receipt that an input of an earlier connection has too. */
-export type Claim = Pick<Receipt, 'outcome' | 'cancel' | 'usage'>;
 
 const SETTLING = new Set<SessionEvent['type']>([
   'input_settled',
@@ -77,13 +45,6 @@ const SETTLING = new Set<SessionEvent['type']>([
   'input_discarded',
   'inbox_held',
   'resume_changed',
-]);
-
-/** How a log ends work that it finds unfinished. */
-const ENDINGS = new Set<SessionEvent['type']>([
-  'assistant_message',
-  'tool_finished',
-  'subagent_ended',
 ]);
 
 /**
@@ -94,20 +55,12 @@ const ENDINGS = new Set<SessionEvent['type']>([
 export class SessionClient {
   /** Why it has ended, if the session was lost to another owner. */
   loss: Failure | undefined;
+  readonly position: Position;
 
   private readonly inputs: OpenInputs;
   private readonly stops: Stops;
-  private readonly arrivals = new Sequencer();
-
+  private readonly arrivals: Arrivals;
   private readonly dialogs: Dialogs;
-  /** The turn that the events have reached. The session may be further on. */
-  private turnId: string | undefined;
-  /** The last stored event that they have reached. */
-  private seq: number;
-  private backgroundCount: number;
-  private turnEnd = new Deferred();
-  /** From a rewind until new work starts. */
-  private hasGoneBack = false;
   /** Whether the events are held up by the presentation, not by the session. */
   private isShowing = false;
   private fetching: AbortController | undefined;
@@ -120,6 +73,8 @@ export class SessionClient {
   constructor(private readonly dependencies: SessionClientDependencies) {
     const { handle, presentation, dialog, ids, clock, logger } = dependencies;
 
+    this.position = new Position(handle.opened);
+    this.arrivals = new Arrivals(handle);
     this.inputs = new OpenInputs(`${ids.next('input')}_`);
     this.stops = new Stops({
       handle,
@@ -131,9 +86,6 @@ export class SessionClient {
       isShowing: () => this.isShowing,
       isBeingReplaced: () => this.replacement !== undefined,
     });
-    this.turnId = handle.opened.runningTurnId;
-    this.seq = handle.opened.watermark;
-    this.backgroundCount = handle.opened.background?.length ?? 0;
     this.dialogs = new Dialogs({
       dialog,
       limits: handle.opened.limits,
@@ -152,22 +104,12 @@ export class SessionClient {
 
   /** Whether a turn runs, or an input awaits its answer. */
   get isBusy(): boolean {
-    return this.turnId !== undefined || this.inputs.unanswered.length > 0;
-  }
-
-  /** Whether commands or subagents run beside any turn. */
-  get hasBackgroundWork(): boolean {
-    return this.backgroundCount > 0;
+    return this.position.turnId !== undefined || this.inputs.unanswered.length > 0;
   }
 
   /** Resolves once every input is answered and the session has been let go of. */
   get ended(): Promise<void> {
     return this.end.promise;
-  }
-
-  /** Resolves when the events next show that a turn has ended. */
-  get nextTurnEnd(): Promise<void> {
-    return this.turnEnd.promise;
   }
 
   /** Whether its sender waits for its outcome, or did, and so needs no echo of it. */
@@ -199,16 +141,15 @@ export class SessionClient {
     if (this.hasLeft) throw this.loss ?? endedFirst();
 
     const input = this.inputs.add(isAcknowledged, request.inputId);
-    const outcome = input.answer.promise;
     const cancel = (): void => this.cancelInput(input);
 
     if (signal) {
       const unlisten = onAbort(signal, cancel);
 
-      (isAcknowledged ? input.stored.promise : outcome).then(unlisten, unlisten);
+      (isAcknowledged ? input.stored : input.answer).promise.then(unlisten, unlisten);
     }
 
-    this.handOver(input, { ...request, inputId: input.id }, budget, options).then(
+    this.arrivals.handOver(input, { ...request, inputId: input.id }, budget, options).then(
       (admission) => {
         input.admission.resolve(admission);
         input.stored.resolve(admission);
@@ -225,56 +166,7 @@ export class SessionClient {
       },
     );
 
-    const { admission, overruling } = input;
-
-    return {
-      inputId: input.id,
-      admission: admission.promise,
-      stored: input.stored.promise,
-      outcome,
-      overruled: overruling.signal,
-      cancel,
-      usage: () => input.usage,
-    };
-  }
-
-  private async handOver(
-    input: Input,
-    submission: Submission,
-    budget: PromptBudget,
-    { linkSource, after }: SubmitOptions,
-  ): Promise<Admission> {
-    const { handle } = this.dependencies;
-    const { signal } = input.overruling;
-
-    const enter = (phase: Input['phase']): void => {
-      if (signal.aborted) throw reasonOf(signal);
-
-      input.phase = phase;
-    };
-
-    if (after) await abortable(after, signal);
-
-    // With nothing to wait for, it is submitted before any later request can be.
-    if (!linkSource || (this.arrivals.isIdle && !submission.parts.some(isUnread))) {
-      enter('submitted');
-
-      return handle.submit(submission);
-    }
-
-    // The next input waits only until this one has been handed over, not until it is stored.
-    const { stored } = await this.arrivals.run(async () => {
-      enter('staging');
-
-      const staging = stageLinks(submission.parts, { handle, budget, linkSource, signal });
-      const parts = await abortable(staging, signal);
-
-      enter('submitted');
-
-      return { stored: handle.submit({ ...submission, parts }) };
-    });
-
-    return stored;
+    return input.receipt(cancel);
   }
 
   /** Steering is answered when it is stored, so a failure of its own work is shown instead. */
@@ -299,11 +191,7 @@ export class SessionClient {
   adopt(inputId: string): Claim {
     const input = this.inputs.adopt(inputId);
 
-    return {
-      outcome: input.answer.promise,
-      cancel: () => this.cancelInput(input),
-      usage: () => input.usage,
-    };
+    return input.receipt(() => this.cancelInput(input));
   }
 
   /** Follows an event from before the watermark, and shows it if the client has missed it. */
@@ -322,7 +210,7 @@ export class SessionClient {
   endRecall(): void {
     const { runningCommandIds = [] } = this.dependencies.handle.opened;
 
-    this.inputs.endAdoption(this.turnId !== undefined, runningCommandIds);
+    this.inputs.endAdoption(this.position.turnId !== undefined, runningCommandIds);
   }
 
   // Pumping
@@ -363,7 +251,7 @@ export class SessionClient {
   private async take(event: SessionEvent): Promise<void> {
     this.follow(event);
 
-    if (this.endsThePast(event)) return;
+    if (this.position.endsThePast(event)) return;
 
     if (this.inputs.isLeftOver(event)) {
       if (event.type === 'interaction_asked') this.dialogs.dismiss(event.interaction.id);
@@ -379,32 +267,12 @@ export class SessionClient {
     if (event.type === 'tool_finished' && event.contentOmitted) await this.showWhole(event);
   }
 
-  /** Brings the table up to the event. */
   private follow(event: SessionEvent): void {
-    this.seq = Math.max(this.seq, event.seq ?? 0);
+    this.position.follow(event);
 
     if (event.type === 'interaction_settled') this.dialogs.withdraw(event.interactionId);
-    if (event.type === 'background_changed') this.backgroundCount = event.work.length;
     if (event.type === 'link_ended') this.dialogs.withdraw(event.linkId);
-    if (event.type === 'rewound' && event.to !== undefined) this.hasGoneBack = true;
-    if (event.type === 'turn_started' || event.type === 'subagent_started')
-      this.hasGoneBack = false;
-    if (event.agentId !== undefined) return;
-
-    this.inputs.follow(event);
-
-    if (event.type === 'turn_started') this.turnId = event.turnId;
-
-    if (event.type === 'turn_ended') {
-      this.turnId = undefined;
-      this.turnEnd.resolve();
-      this.turnEnd = new Deferred();
-    }
-  }
-
-  /** A rewind ends anew what was under way at its point, though that was shown to its true end. */
-  private endsThePast({ type, commandId }: SessionEvent): boolean {
-    return this.hasGoneBack && commandId === undefined && ENDINGS.has(type);
+    if (event.agentId === undefined) this.inputs.follow(event);
   }
 
   private async ask(event: EventOf<'interaction_asked'>): Promise<void> {
@@ -529,11 +397,13 @@ export class SessionClient {
       this.notify({ severity: 'error', title: 'The turn was stopped', description });
     }
 
-    this.stops.stop(this.turnId, seen, failed(error));
+    this.stops.stop(this.position.turnId, seen, failed(error));
   }
 
   private get isTurnStopped(): boolean {
-    return this.turnId !== undefined && this.turnId === this.stops.turnId;
+    const { turnId } = this.position;
+
+    return turnId !== undefined && turnId === this.stops.turnId;
   }
 
   // Leaving
@@ -564,14 +434,7 @@ export class SessionClient {
     const unstopped = this.inputs.unanswered.filter(({ verdict }) => !verdict);
 
     const noteSurvivors = (next: SessionHandle): SessionHandle => {
-      const { runningTurnId, openInputIds = [] } = next.opened;
-
-      for (const input of unstopped) {
-        const isCarriedOn = input.phase === 'taken' && runningTurnId !== undefined;
-
-        input.goesOn = isCarriedOn || openInputIds.includes(input.id);
-      }
-
+      for (const input of unstopped) input.noteSuccessor(next.opened);
       replacement.resolve(next);
 
       return next;
@@ -656,13 +519,13 @@ export class SessionClient {
 
   /** Shows what this handle had yet to bring when it ended. To the successor that is history. */
   private async showUpTo(successor: SessionHandle): Promise<void> {
-    for await (const page of successor.transcript(this.seq, successor.opened.watermark)) {
+    for await (const page of successor.transcript(this.position.seq, successor.opened.watermark)) {
       for (const event of page) {
         this.follow(event);
 
         // Text was announced before it was stored, and the whole message brings the rest.
         if (event.type === 'message_delta') continue;
-        if (this.endsThePast(event) || this.inputs.isLeftOver(event)) continue;
+        if (this.position.endsThePast(event) || this.inputs.isLeftOver(event)) continue;
 
         await this.dependencies.presentation.show(event);
       }

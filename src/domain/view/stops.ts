@@ -5,11 +5,12 @@ import { waitAtMost } from '../base/async.js';
 import type { Outcome } from '../base/events/values.js';
 import { isFailure, messageOf } from '../base/failure.js';
 import { type Input, KEPT, type OpenInputs } from './open-inputs.js';
+import type { Presentation } from './presentation.js';
 
 interface StopsDependencies {
   readonly handle: SessionHandle;
   readonly inputs: OpenInputs;
-  readonly presentation: { endOpenCards(): Promise<void>; flush(): Promise<void> };
+  readonly presentation: Presentation;
   readonly clock: ClockPort;
   readonly logger: LoggerPort;
   readonly isLive: () => boolean;

@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { EventBacklog } from '../../../src/adapters/host/server/served-subscription.js';
+import { EventBacklog } from '../../../src/adapters/host/server/event-backlog.js';
 import { Deferred } from '../../../src/domain/base/async.js';
 import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
 import type { RuntimePort, SessionHandle } from '../../../src/ports/runtime.js';

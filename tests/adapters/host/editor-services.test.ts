@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { serveEditors, offerOf } from '../../../src/adapters/host/client/host-client.js';
+import { serveEditors, offerOf } from '../../../src/adapters/host/client/served-editors.js';
 import { RpcChannel } from '../../../src/adapters/host/rpc-channel.js';
 import { RemoteEditor } from '../../../src/adapters/host/server/remote-editor.js';
 import { MemoryFileSystem } from '../../../src/adapters/memory/memory-file-system.js';

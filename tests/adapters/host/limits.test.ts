@@ -2,9 +2,9 @@ import { describe, expect, test } from '@jest/globals';
 import { CANCEL, SET_TITLE } from '../../../src/adapters/host/protocol.js';
 import { RpcChannel } from '../../../src/adapters/host/rpc-channel.js';
 import { Admissions } from '../../../src/adapters/host/server/client-connection.js';
+import { EventBacklog } from '../../../src/adapters/host/server/event-backlog.js';
 import {
   withoutLargeResult,
-  EventBacklog,
   rangeOf,
 } from '../../../src/adapters/host/server/served-subscription.js';
 import type { StoredEvent } from '../../../src/domain/base/events/session-event.js';

@@ -1,4 +1,4 @@
-import { checkedStore } from '../../../src/adapters/library/embedded-ports.js';
+import { checkedStore } from '../../../src/adapters/library/checked-store.js';
 import { MemoryTerminal } from '../../../src/adapters/memory/memory-terminal.js';
 import { ScriptedModel, type ScriptedStep } from '../../../src/adapters/memory/scripted-model.js';
 import { attachmentFactory } from '../../../src/composition/attachment-container.js';

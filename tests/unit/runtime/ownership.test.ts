@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { checkedStore } from '../../../src/adapters/library/embedded-ports.js';
+import { checkedStore } from '../../../src/adapters/library/checked-store.js';
 import { createRuntime } from '../../../src/composition/root-container.js';
 import { Deferred } from '../../../src/domain/base/async.js';
 import { Failure } from '../../../src/domain/base/failure.js';

@@ -22,9 +22,7 @@ import { toUsage } from '../updates.js';
 import { isWithdrawn, REQUEST_CANCELLED, toWireError } from '../wire-errors.js';
 import { AcpEditor } from './editor.js';
 import { SessionsWithoutModel } from './sessions-without-model.js';
-import { toConfigOptions } from './update-sink.js';
-
-const MODE_OPTION = 'mode';
+import { MODE_OPTION, toConfigOptions } from './update-sink.js';
 
 /** All that serves one editor. */
 interface Client {

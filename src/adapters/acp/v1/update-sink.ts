@@ -11,6 +11,8 @@ import { toToolCall, toToolCallUpdate } from './tool-call.js';
 /** A turn's state and its failure are implied by its prompt, and a message can only grow. */
 const UNSAYABLE = ['state', 'background', 'caught_up', 'side_failure', 'message_reset'] as const;
 
+export const MODE_OPTION = 'mode';
+
 type Sayable = Exclude<Update, { type: (typeof UNSAYABLE)[number] }>;
 
 export interface UpdateChannel {
@@ -107,7 +109,7 @@ function isSayable(update: Update): update is Sayable {
 }
 
 function modeOf(settings: readonly SettingOption[]): string | undefined {
-  return settings.find(({ id }) => id === 'mode')?.value;
+  return settings.find(({ id }) => id === MODE_OPTION)?.value;
 }
 
 /** Sends what v1 can say of one session's updates. A subagent's id is its session id. */

@@ -6,16 +6,19 @@ import type { Outcome } from '../../base/events/values.js';
 import { CANCELLED } from '../../base/failure.js';
 import type { CursorProjector } from '../cursors.js';
 import type { CardOrigin } from './live-card.js';
-import { MessageProjector } from './message-projector.js';
-import { StatusProjector, UsageProjector } from './status-projector.js';
-import { SubagentProjector } from './subagent-projector.js';
-import { ToolResultProjector } from './tool-result-projector.js';
+import type { MessageProjector } from './message-projector.js';
+import type { StateProjector } from './state-projector.js';
+import type { StatusProjector } from './status-projector.js';
+import type { SubagentProjector } from './subagent-projector.js';
+import type { ToolResultProjector } from './tool-result-projector.js';
+import type { UsageProjector } from './usage-projector.js';
 
 interface EventProjectorOptions {
   readonly emit: Emit;
   readonly capabilities: EditorCapabilities;
   readonly cards: ToolResultProjector;
   readonly messages: MessageProjector;
+  readonly state: StateProjector;
   readonly status: StatusProjector;
   readonly usage: UsageProjector;
   readonly subagents: SubagentProjector;
@@ -30,6 +33,7 @@ export class EventProjector {
   isCatchingUp = false;
 
   private readonly cards: ToolResultProjector;
+  private readonly state: StateProjector;
   private readonly status: StatusProjector;
   private readonly messages: MessageProjector;
   private readonly usage: UsageProjector;
@@ -47,6 +51,7 @@ export class EventProjector {
   constructor(private readonly options: EventProjectorOptions) {
     this.cards = options.cards;
     this.messages = options.messages;
+    this.state = options.state;
     this.status = options.status;
     this.usage = options.usage;
     this.subagents = options.subagents;
@@ -72,7 +77,7 @@ export class EventProjector {
       this.projectSession(event);
       if (this.options.capabilities.cursors) this.options.cursors.follow(event);
       this.subagents.followParent(event);
-      this.status.followTurn(event);
+      this.state.follow(event);
 
       return;
     }
@@ -94,7 +99,7 @@ export class EventProjector {
     this.usage.follow(event);
     this.subagents.passOver(event);
 
-    if (event.agentId === undefined) this.status.followTurn(event);
+    if (event.agentId === undefined) this.state.follow(event);
     if (event.type === 'tool_called') this.unseenCalls.set(event.card.callId, event.card);
     if (event.type === 'tool_finished') this.unseenCalls.delete(event.callId);
     if (event.type === 'message_delta') this.unseenReplies.set(event.agentId, event.messageId);
@@ -104,13 +109,13 @@ export class EventProjector {
   /** What follows happens now. */
   endHistory(runningCommandIds: readonly string[], runningCallIds: readonly string[]): void {
     this.markRunning(runningCallIds);
-    this.status.forgetInputs(runningCommandIds);
+    this.state.forgetInputs(runningCommandIds);
   }
 
   endCatchUp(runningCommandIds: readonly string[], runningCallIds: readonly string[]): void {
     this.isCatchingUp = false;
     this.markRunning(runningCallIds);
-    this.status.restate(runningCommandIds);
+    this.state.restate(runningCommandIds);
   }
 
   private markRunning(callIds: readonly string[]): void {
@@ -124,7 +129,7 @@ export class EventProjector {
   }
 
   failTurn(failure: Outcome): boolean {
-    return this.status.failTurn(failure);
+    return this.state.failTurn(failure);
   }
 
   /** A call that was passed over gets its card once it turns out to go on. */
@@ -150,7 +155,7 @@ export class EventProjector {
   endAbandoned(): void {
     this.cards.endOpen(({ origin }) => !this.subagents.isInBackground(origin.owner));
     this.cards.settleAll();
-    this.status.endTurn(CANCELLED);
+    this.state.endTurn(CANCELLED);
   }
 
   /** Ends what a history without a running turn left open. A background subagent needs no turn. */
@@ -163,8 +168,8 @@ export class EventProjector {
     this.subagents.endOpen(() => true);
     this.cards.endOpen(() => true);
     this.cards.settleAll();
-    this.status.background([]);
-    this.status.endTurn(outcome);
+    this.state.background([]);
+    this.state.endTurn(outcome);
   }
 
   /** What the main agent and a subagent both have. */
@@ -274,7 +279,7 @@ export class EventProjector {
         emit({ type: 'commands', commands: event.commands });
         break;
       case 'background_changed':
-        this.status.background(event.work, event.ended);
+        this.state.background(event.work, event.ended);
         break;
       case 'goal_changed':
         if (event.goal?.status === 'active') this.isGoalOwn ??= this.isLatestCommandOwn;

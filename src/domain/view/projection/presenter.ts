@@ -8,7 +8,7 @@ import type { Outcome } from '../../base/events/values.js';
 import { Failure } from '../../base/failure.js';
 import type { Limits } from '../../base/limits.js';
 import { Recent } from '../../base/recent.js';
-import type { Presentation } from '../session-client.js';
+import type { Presentation } from '../presentation.js';
 import { CommandReminder } from './command-reminder.js';
 import { EventProjector } from './event-projector.js';
 import { ReplayScript } from './replay-script.js';
