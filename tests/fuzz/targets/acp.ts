@@ -1,9 +1,15 @@
 import assert from 'node:assert/strict';
+import { applyPatch } from 'diff';
 import fc from 'fast-check';
 import { AcpFileSystem } from '../../../src/adapters/acp/acp-file-system.js';
 import { callEditor } from '../../../src/adapters/acp/acp-terminal-command.js';
 import { AcpDialog } from '../../../src/adapters/acp/dialog.js';
 import { toSubject } from '../../../src/adapters/acp/v1/tool-call.js';
+import { gitPatch } from '../../../src/adapters/acp/v2/git-patch.js';
+// Loaded ahead, since turns of the event loop stand in for time on a `Wire`.
+import '../../../src/adapters/acp/v2/serve.js';
+import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
+import { resultContent } from '../../../src/domain/view/projection/card-content.js';
 import { checkValues } from '../../../src/domain/view/questions.js';
 import { HELLO, SETUP, Wire } from '../../adapters/acp/wire.js';
 import type { Json } from '../../support/editor.js';
@@ -17,7 +23,7 @@ import {
   garbled,
   garblings,
 } from '../mutations.js';
-import { assertNoSlip, target, unlessRefused } from '../target.js';
+import { assertNoSlip, target, textTargets, unlessRefused } from '../target.js';
 
 const { sessionId } = HELLO;
 
@@ -32,7 +38,10 @@ const BLOCKS = [
   { type: 'resource', resource: { uri: 'file:///project/a.ts#L1:2', text: 'a' } },
 ];
 
-const MESSAGES = Object.entries({
+const requestsOf = (methods: object) =>
+  Object.entries(methods).map(([method, params], id) => ({ jsonrpc: '2.0', id, method, params }));
+
+const MESSAGES = requestsOf({
   initialize: { protocolVersion: 1, clientCapabilities: { fs: { readTextFile: true }, _meta: {} } },
   authenticate: { methodId: 'offline' },
   'session/new': {
@@ -47,31 +56,87 @@ const MESSAGES = Object.entries({
   'session/list': { cwd: '/project', cursor: 'after:1:a' },
   'session/close': { sessionId },
   '$/cancel_request': { requestId: 1 },
-}).map(([method, params], id) => ({ jsonrpc: '2.0', id, method, params }));
-
-const traffic = fc.record({
-  messages: fc.shuffledSubarray(MESSAGES, { minLength: 1, maxLength: 3 }),
-  isBatch: fc.constantFrom(false, false, false, true),
-  changes,
-  flip: flips,
-  size: chunkSizes,
 });
 
-const lines = target('ACP lines', 0.3, traffic, async (input) => {
-  const wire = await Wire.initialized();
-  await wire.request('session/new', SETUP);
+const TERMS = { 'berth/budget': { tokens: 9, usd: 0.5 }, 'berth/outputSchema': { type: 'object' } };
+const BLOB = { type: 'resource', resource: { uri: 'a:b', mimeType: 'text/plain', blob: 'YQ==' } };
+const OPTION = { configId: 'mode', type: 'id', value: 'plan' };
 
-  const messages = changed(input.messages, input.changes);
-  const text = (input.isBatch ? [messages] : messages).map(JSON.stringify).join('\n');
+/** Berth's extensions, which are read by schemas of its own. */
+const EXTENDED = {
+  '_session/steering': {
+    sessionId,
+    prompt: [...BLOCKS, BLOB],
+    _meta: { steering: { idleBehavior: 'promptRequired' } },
+  },
+  'session/prompt': {
+    sessionId,
+    prompt: [BLOB],
+    idempotencyKey: 'key',
+    _meta: { ...TERMS, 'berth/input': 'input_a' },
+  },
+  'session/resume': {
+    ...SETUP,
+    sessionId,
+    replayFrom: { type: 'start' },
+    _meta: {
+      'berth/place': { seq: 0, inputIds: ['input_b'], wantsStop: true },
+      'berth/permissions': { allow: ['run_command(npm test)'], resumeMode: 'careful' },
+    },
+  },
+  '_berth/follow': { sessionId, inputId: 'input_b' },
+};
 
-  for (const chunk of chunksOf(flipped(text, input.flip), input.size)) wire.input.write(chunk);
-  wire.input.write('\n');
-
-  assert.ok((await wire.request('session/list')).result, 'The connection goes on.');
-  assertNoSlip(wire.received);
-
-  await wire.server.close();
+const V2_MESSAGES = requestsOf({
+  ...EXTENDED,
+  initialize: { protocolVersion: 2, info: { name: 'a', version: '1' }, capabilities: { auth: {} } },
+  'auth/login': { methodId: 'offline' },
+  'session/new': {
+    cwd: '/project',
+    mcpServers: [{ type: 'stdio', name: 'notes', command: '/notes', args: ['-q'] }],
+    configOptions: [OPTION],
+    systemPrompt: { mode: 'append', content: [BLOCKS[0]] },
+  },
+  'session/fork': { cwd: '/project', sessionId, cursorId: 'a' },
+  'session/set_config_option': { sessionId, ...OPTION },
+  'session/list': { archived: 'exclude' },
+  'tool_call/cancel': { sessionId, toolCallId: 'c' },
+  'terminal/cancel': { sessionId, terminalId: 'c' },
+  'session/delete': { sessionId },
 });
+
+function linesOf(name: string, share: number, protocolVersion: number, samples: Json[]) {
+  const traffic = fc.record({
+    messages: fc.shuffledSubarray(samples, { minLength: 1, maxLength: 3 }),
+    isBatch: fc.constantFrom(false, false, false, true),
+    changes,
+    flip: flips,
+    size: chunkSizes,
+  });
+
+  return target(name, share, traffic, async (input) => {
+    const wire = new Wire();
+    await wire.request('initialize', { protocolVersion, info: { name: 'editor', version: '1' } });
+    await wire.request('session/new', SETUP);
+
+    const messages = changed(input.messages, input.changes);
+    const text = (input.isBatch ? [messages] : messages).map(JSON.stringify).join('\n');
+
+    for (const chunk of chunksOf(flipped(text, input.flip), input.size)) wire.input.write(chunk);
+    wire.input.write('\n');
+
+    assert.ok((await wire.request('session/list')).result, 'The connection goes on.');
+    assertNoSlip(wire.received);
+
+    await wire.server.close();
+  });
+}
+
+const lines = [
+  linesOf('ACP lines', 0.3, 1, MESSAGES),
+  linesOf('ACP extensions', 0.1, 1, requestsOf(EXTENDED)),
+  linesOf('ACP v2 lines', 0.1, 2, V2_MESSAGES),
+];
 
 /** One object that is a good reply to every request, and a good error too. */
 const REPLY = {
@@ -120,4 +185,24 @@ const replies = target("an editor's replies", 1, answers, async ([garbling, isEr
   });
 });
 
-export const ACP_TARGETS = [lines, replies];
+const fileTexts = fc
+  .array(fc.constantFrom('a', 'b', '\n', '\n', 'c\n', '\\ ', '@@ ', '--- ', '+', ' '), { maxLength: 40 })
+  .map((pieces) => pieces.join(''));
+
+const patches = target('Git patches', 1, fc.tuple(fileTexts, fileTexts), async ([oldText, newText]) => {
+  const patch = await gitPatch([{ type: 'diff', path: '/a', oldText, newText }]);
+
+  assert.equal(patch === '' ? oldText : applyPatch(oldText, patch), newText);
+});
+
+const cards = textTargets({
+  name: "a card's output",
+  samples: ['\u001b[1;31merror\u001b[0m: ```\n', '\u001b[?25 l😀'],
+  read(text) {
+    const content = resultContent([{ type: 'text', text }], DEFAULT_LIMITS);
+
+    assert.ok(JSON.stringify(content).length < DEFAULT_LIMITS.cardCharacters);
+  },
+});
+
+export const ACP_TARGETS = [...lines, replies, patches, ...cards];
