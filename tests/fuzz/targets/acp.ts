@@ -186,14 +186,21 @@ const replies = target("an editor's replies", 1, answers, async ([garbling, isEr
 });
 
 const fileTexts = fc
-  .array(fc.constantFrom('a', 'b', '\n', '\n', 'c\n', '\\ ', '@@ ', '--- ', '+', ' '), { maxLength: 40 })
+  .array(fc.constantFrom('a', 'b', '\n', '\n', 'c\n', '\\ ', '@@ ', '--- ', '+', ' '), {
+    maxLength: 40,
+  })
   .map((pieces) => pieces.join(''));
 
-const patches = target('Git patches', 1, fc.tuple(fileTexts, fileTexts), async ([oldText, newText]) => {
-  const patch = await gitPatch([{ type: 'diff', path: '/a', oldText, newText }]);
+const patches = target(
+  'Git patches',
+  1,
+  fc.tuple(fileTexts, fileTexts),
+  async ([oldText, newText]) => {
+    const patch = await gitPatch([{ type: 'diff', path: '/a', oldText, newText }]);
 
-  assert.equal(patch === '' ? oldText : applyPatch(oldText, patch), newText);
-});
+    assert.equal(patch === '' ? oldText : applyPatch(oldText, patch), newText);
+  },
+);
 
 const cards = textTargets({
   name: "a card's output",

@@ -157,7 +157,7 @@ describe('the usage of an end', () => {
     expect(client.of('compaction_update').at(-1).status).toBe('completed');
   });
 
-  test('counts a prompt during a goal once, where version 1 has it in both answers', async () => {
+  test('counts a prompt during a goal once, in both versions', async () => {
     const gate = new Deferred();
     const client = await Client.open([
       [{ text: 'One.' }, { wait: gate.promise }, { usage }],
@@ -179,7 +179,7 @@ describe('the usage of an end', () => {
 
     const ends = [await goal, await prompt, await client.until(() => client.ends()[0])];
 
-    expect(ends.map((end) => end.usage.totalTokens)).toEqual([51, 51, 51]);
+    expect(ends.map((end) => end.usage?.totalTokens)).toEqual([undefined, 51, 51]);
   });
 });
 
