@@ -5,6 +5,9 @@ import { baseUrlFor } from '../../src/adapters/local/config/base-url.js';
 import { urlOf } from '../../src/adapters/models/endpoint.js';
 import { offlineReply } from '../../src/adapters/models/offline-reply.js';
 import { STATED_WINDOW } from '../../src/adapters/models/refusal-signs.js';
+import { valueIn } from '../../src/domain/agent/reply-value.js';
+import { budgetIn } from '../../src/domain/base/text/budget.js';
+import { referencesIn } from '../../src/domain/base/text/references.js';
 import { closeFences } from '../../src/domain/session/export/export-markdown.js';
 import { findMatches } from '../../src/domain/workspace/find-text.js';
 import type { Provider } from '../../src/ports/configuration.js';
@@ -34,6 +37,11 @@ test.each<[string, () => boolean]>([
   ['notes that never close', () => offlineAnswer(run('<context_note>')).includes('stand-in')],
   ['digits in a refusal', () => !STATED_WINDOW.some((pattern) => pattern.test(run('1')))],
   ['tildes before a carriage return', () => closeFences(`${run('~')}\ra`).endsWith('~')],
+  ['fences in a reply', () => valueIn(`${run('```a\n')}{}`, {}) === '{}'],
+  ['backticks in a reply', () => valueIn(`${run('`')}\n{}`, {}) === '{}'],
+  ['blanks after a fence', () => valueIn(`~~~${run(' ')}!\n{}`, {}) === '{}'],
+  ['tildes in instructions', () => referencesIn(`@a\n${run('~')}\rb`).length === 1],
+  ['digits in a budget', () => budgetIn(`${run('1')}x`) === undefined],
   ['blanks in an edited file', () => findMatches(`${run(' ')}a`, 'b ').matches.length === 0],
   ['blanks in old_text', () => findMatches('a', `${run(' ')}b`).matches.length === 0],
   [

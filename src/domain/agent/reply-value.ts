@@ -3,11 +3,14 @@
 import type { Json } from '../base/events/values.js';
 import { listOf, objectOf, parseJson } from '../base/text/json.js';
 
-const FENCED = /^[ \t]*(?:```+|~~~+)[ \t]*\w*[ \t]*\r?\n([^]*?)^[ \t]*(?:```+|~~~+)[ \t]*$/gm;
-const STRING_OR_BRACKET = /"(?:[^"\\\n]|\\.)*"?|[[\]{}]/g;
+/** It also matches a block that is never closed, or each later fence would be searched from again. */
+const FENCED =
+  /^[ \t]*(?:```+|~~~+)[ \t]*(?:\w+[ \t]*)?\r?\n([^]*?)(^[ \t]*(?:```+|~~~+)[ \t]*$|(?![^]))/gm;
+const CODE_SPAN = /^(`+)(?!`)(?:json)?([^`]*)\1$/i;
+const STRING_OR_BRACKET = /"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|[[\]{}]/g;
 
 /** It was meant as JSON, even if it is none. */
-const OPENS_LIKE_JSON = /^(?:\[\s*)*(?:\{\s*(?:["']|\w+\s*:)|\[\s*")/;
+const OPENS_LIKE_JSON = /^(?:\[[[\s]*"|(?:\[[[\s]*)?\{\s*(?:["']|\w+\s*:))/;
 
 interface Piece {
   readonly text: string;
@@ -67,16 +70,25 @@ function chosenWord(text: string, schema: Json): string | undefined {
 /** The text that is to be read as the value, or undefined if the reply has several. */
 export function valueIn(reply: string, schema: Json): string | undefined {
   const trimmed = reply.trim();
-  const unquoted = /^(`+)(?:json)?([^`]*)\1$/i.exec(trimmed)?.[2]?.trim() ?? trimmed;
+  const unquoted = CODE_SPAN.exec(trimmed)?.[2]?.trim() ?? trimmed;
   if (parseJson(unquoted) !== undefined) return unquoted;
 
   const word = chosenWord(unquoted, schema);
   if (word !== undefined) return JSON.stringify(word);
 
-  const blocks = [...trimmed.matchAll(FENCED)].map(([, block = '']) => block.trim());
+  const blocks: string[] = [];
+
+  const prose = trimmed.replace(FENCED, (whole, block: string, closing: string) => {
+    if (closing === '') return whole;
+
+    blocks.push(block.trim());
+
+    return '';
+  });
+
   const pieces = [
     ...blocks.filter(isValue).map((text) => ({ text, standsApart: true })),
-    ...piecesInProse(trimmed.replace(FENCED, '')),
+    ...piecesInProse(prose),
   ];
 
   if (new Set(pieces.map(({ text }) => text)).size > 1) return undefined;

@@ -7,7 +7,7 @@ const TOKENS = /^(\d+|[1-9]\d{0,2}(?:[,_ ]\d{3})+|\d+\.\d+(?= ?[km])) ?([km]?)(?
 
 /** Tokens are whole, so a fraction needs no unit. A bare `.50` is what a shell leaves of `$1.50`. */
 const DOLLARS =
-  /^(?:(?:\$|usd) ?(\d*\.?\d+)|(\d*\.?\d+) ?(?:\$|usd|dollars?)|(\d+\.\d\d?|0\.\d+))$/;
+  /^(?:(?:\$|usd) ?((?:\d*\.)?\d+)|((?:\d*\.)?\d+) ?(?:\$|usd|dollars?)|(\d+\.\d\d?|0\.\d+))$/;
 
 /** An amount of tokens or dollars as a person types it. Undefined if it is neither. */
 export function budgetIn(typed: string): Budget | undefined {

@@ -1,6 +1,6 @@
 // Finds the `@path` words of a Markdown text. Only the disk can tell which of them are files.
 
-const FENCE = /^[\s>]*(?:(?:[-*+]|\d+[.)])\s+)?(`{3,}(?=[^`]*$)|~{3,})(.*)$/;
+const FENCE = /^[\s>]*(?:(?:[-*+]|\d+[.)])\s+)?(`{3,}(?=[^`]*$)|~{3,})(.*)$/s;
 
 /** A code span ends within its paragraph. */
 const SPAN_OR_COMMENT = /(?<!`)(`+)(?!`)(?:(?!\n\s*\n)[^])*?(?<!`)\1(?!`)|<!--[^]*?(?:-->|$)/g;

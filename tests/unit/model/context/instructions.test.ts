@@ -161,6 +161,7 @@ describe('imports', () => {
     ['me@host.md pkg@1.md https://x.dev/@a.md', []],
     ['`@a.md` ``x ` @b.md`` <!-- @c.md --> ` @d.md\n\n`', ['d.md']],
     ['````\n```\n@a.md\n````\n- ~~~sh\n  @b.md\n  ~~~\n@c.md', ['c.md']],
+    ['~~~\r\n@a.md\r\n~~~\r\n```\r\n\r\n@b.md\r\n```\r\n@c.md\r\n', ['c.md']],
   ])('in %j they are %j', (text, expected) => {
     expect(referencesIn(text)).toEqual(expected);
   });
