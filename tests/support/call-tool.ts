@@ -1,6 +1,6 @@
 import { CountingIds } from '../../src/adapters/memory/counting-ids.js';
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
-import { perform } from '../../src/domain/agent/tool-runner.js';
+import { perform } from '../../src/domain/agent/call-route.js';
 import { DEFAULT_LIMITS } from '../../src/domain/base/limits.js';
 import { Redactor } from '../../src/domain/base/text/redactor.js';
 import type { CallPermissions } from '../../src/domain/permissions/access.js';

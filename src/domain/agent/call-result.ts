@@ -67,8 +67,13 @@ export function finishedCall(callId: string, result: ToolResult, limits: Limits)
   };
 }
 
-export function failedCall(callId: string, error: unknown, limits: Limits): CallResult {
-  const content = cutMiddle(messageOf(error), limits.toolResultCharacters);
+export function failedCall(
+  callId: string,
+  error: unknown,
+  { redactor, limits }: Pick<ToolContext, 'redactor' | 'limits'>,
+): CallResult {
+  // Masked before it is cut, which could leave half of a secret.
+  const content = cutMiddle(redactor.text(messageOf(error)), limits.toolResultCharacters);
   const display =
     error instanceof AdvisedFailure ? [{ type: 'text', text: error.fact } as const] : undefined;
 

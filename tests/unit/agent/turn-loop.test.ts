@@ -32,6 +32,20 @@ async function withGatedTools() {
 }
 
 describe('calls', () => {
+  test.each([400, 8000])('cutting an error of %i secrets leaves no half of one', async (times) => {
+    const { core, chat, started, reply } = await withGatedTools();
+    const key = 'Ж'.repeat(20) + '!';
+
+    core.redactor.add([key]);
+    core.model.script = [reply('change'), 'Done.'];
+    await chat.send('Go.');
+    started[0].reject(new Error(key.repeat(times)));
+    await core.clock.settle();
+
+    expect(chat.all('tool_finished')).toMatchObject([{ status: 'failed' }]);
+    expect(JSON.stringify([chat.events, core.model.requests]).includes('Ж')).toBe(false);
+  });
+
   test('reads run side by side, and everything else alone and in order', async () => {
     const { core, chat, started, reply } = await withGatedTools();
     const startedAfterEach = [];

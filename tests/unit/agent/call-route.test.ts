@@ -1,4 +1,4 @@
-import { perform } from '../../../src/domain/agent/tool-runner.js';
+import { perform } from '../../../src/domain/agent/call-route.js';
 import { edit, run } from '../../support/permission-gate.js';
 
 /** Performs an edit and a command, and notes each step. The one named `failing` throws. */
@@ -69,6 +69,13 @@ test.each(ROUTE.slice(0, -4))('nothing follows a refusal at: %s', async (step) =
   expect(await stepsTaken(step)).toEqual(ROUTE.slice(0, ROUTE.indexOf(step) + 1));
 });
 
-test('changes are looked for also after a job that failed', async () => {
-  expect(await stepsTaken('run')).toEqual(ROUTE);
+test.each(['run', 'end of the excuse'])(
+  'changes are looked for after a failed %s',
+  async (step) => {
+    expect(await stepsTaken(step)).toEqual(ROUTE);
+  },
+);
+
+test('the checkpoint ends also if the sandbox fails before the job', async () => {
+  expect(await stepsTaken('excuse')).toEqual([...ROUTE.slice(0, -3), 'changes']);
 });
