@@ -1,6 +1,6 @@
+import type { PermissionPolicy } from '../adapters/library/extensions.js';
 import type { Limits } from '../domain/base/limits.js';
 import type { Redactor } from '../domain/base/text/redactor.js';
-import type { PermissionPolicy } from '../domain/permissions/permission-gate.js';
 import type { Opening } from '../domain/runtime/opening.js';
 import type { PlaceCount } from '../domain/runtime/residency.js';
 import type { Command } from '../domain/session/commands/command.js';

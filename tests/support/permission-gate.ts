@@ -8,7 +8,7 @@ import { isFailure } from '../../src/domain/base/failure.js';
 import type { Access } from '../../src/domain/permissions/access.js';
 import {
   PermissionGate,
-  type PermissionPolicy,
+  type SessionPolicy,
 } from '../../src/domain/permissions/permission-gate.js';
 import { isSecretFile } from '../../src/domain/permissions/secrets.js';
 import type { StartedLine } from '../../src/domain/permissions/started-lines.js';
@@ -34,7 +34,7 @@ interface Setup {
   ask?: string[];
   deny?: string[];
   environment?: Record<string, string>;
-  policy?: PermissionPolicy;
+  policy?: SessionPolicy;
   started?: StartedLine[];
   workspace?: Partial<Workspace>;
 }

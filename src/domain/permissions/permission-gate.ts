@@ -25,17 +25,11 @@ import { type Rules, WorkspaceRules } from './workspace-rules.js';
 type PolicyAnswer = 'allow' | 'deny' | 'ask' | undefined;
 
 /** An embedder's say on each access that rules and plan mode do not refuse. Undefined abstains. */
-export type PermissionPolicy = (request: {
-  readonly sessionId: string;
+export type SessionPolicy = (request: {
   readonly tool: string;
   readonly access: Access;
   readonly mode: Mode;
 }) => PolicyAnswer | Promise<PolicyAnswer>;
-
-/** The policy, as one session asks it. */
-type SessionPolicy = (
-  request: Omit<Parameters<PermissionPolicy>[0], 'sessionId'>,
-) => ReturnType<PermissionPolicy>;
 
 interface CallOptions {
   readonly toolName: string;
