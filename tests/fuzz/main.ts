@@ -12,6 +12,7 @@ import { PROGRAM_TARGETS } from './targets/programs.js';
 import { PROVIDER_TARGETS } from './targets/providers.js';
 import { SESSION_TARGETS } from './targets/sessions.js';
 import { STORED_FILE_TARGETS } from './targets/stored-files.js';
+import { TEXT_TARGETS } from './targets/texts.js';
 import { TOOL_TARGETS } from './targets/tools.js';
 
 const USAGE = 'Usage: npm run fuzz -- [--runs N] [--seed N] [--only NAME] [--no-floods]';
@@ -32,6 +33,7 @@ const TARGETS = [
   ...CONFIGURATION_TARGETS,
   ...STORED_FILE_TARGETS,
   ...DOCUMENT_TARGETS,
+  ...TEXT_TARGETS,
   ...PROGRAM_TARGETS,
   ...CLIENT_TARGETS,
   FORM_TARGET,

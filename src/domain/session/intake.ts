@@ -8,19 +8,15 @@ import type { SessionState } from '../agent/session-state.js';
 import { titleFrom } from '../agent/title.js';
 import type { KeyedInput } from '../agent/used-keys.js';
 import { abortable } from '../base/async.js';
-import type { ContentPart, InboxEntry, InputKey, PromptPart } from '../base/events/messages.js';
+import type { InboxEntry, InputKey, PromptPart } from '../base/events/messages.js';
 import type { SessionEvent } from '../base/events/session-event.js';
-import type { Notice } from '../base/events/values.js';
 import { Failure, isFailure } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import { Recent } from '../base/recent.js';
 import type { Redactor } from '../base/text/redactor.js';
 import { requirePrices } from '../model/budgets.js';
 import type { PermissionGate } from '../permissions/permission-gate.js';
-import { parseFileUri, decodeOnce } from '../workspace/file-uri.js';
-import { fitOrNote, type Fitting, scaleNote } from '../workspace/fit-images.js';
-import { isAbsolute, resolvePath, displayPath, baseName } from '../workspace/paths.js';
-import type { Workspace } from '../workspace/workspace.js';
+import { screenAttachments, type Screened, withFittedImages } from './attached-files.js';
 import type { CommandRegistry } from './commands/command-registry.js';
 import type { CommandContext, Expansion, PromptCommand } from './commands/command.js';
 import type { Submissions } from './submissions.js';
@@ -67,99 +63,6 @@ async function expand(
 
     throw error;
   }
-}
-
-interface Screened {
-  readonly parts: readonly PromptPart[];
-  /** For the user, one for each part that was withheld. */
-  readonly notices: readonly Notice[];
-}
-
-/** Every file that a URI may mean. Editors also send bare or unencoded paths, and their own schemes. */
-function pathsOf(uri: string, cwd: string): string[] {
-  const url = URL.canParse(uri) && !isAbsolute(uri) ? new URL(uri) : undefined;
-  const written = uri.replace(/^file:(?:\/\/)?/i, '').replace(/#L\d[\dL:-]*$/, '');
-
-  const named =
-    !url || url.protocol === 'file:'
-      ? [parseFileUri(uri, cwd)?.path, written, decodeOnce(written)]
-      : [url.protocol.startsWith('http') ? undefined : url.searchParams.get('path')];
-
-  const paths = named.flatMap((path) => (path && !path.includes('\0') ? [path] : []));
-
-  // An editor on Windows names files its own way, also to a Berth inside WSL.
-  const mounted = paths.map((path) =>
-    path.replace(/^\/([a-z]):/i, (_, drive: string) =>
-      cwd.startsWith('/') ? `/mnt/${drive.toLowerCase()}` : `${drive}:`,
-    ),
-  );
-
-  return [...new Set(mounted.map((path) => resolvePath(cwd, path)))];
-}
-
-/** Puts a note in the place of each attached file that a deny rule hides. */
-async function screenAttachments(
-  given: readonly PromptPart[],
-  workspace: Workspace,
-  gate: Pick<PermissionGate, 'ruleAgainstReading'>,
-): Promise<Screened> {
-  const notices: Notice[] = [];
-
-  const screen = async (part: PromptPart): Promise<PromptPart> => {
-    if (part.type === 'text' || part.uri === undefined) return part;
-
-    for (const path of pathsOf(part.uri, workspace.cwd)) {
-      const rule = await gate.ruleAgainstReading(workspace, path);
-      if (!rule) continue;
-
-      const reason = `The deny rule ${rule.text} forbids reading it.`;
-      const title = `${displayPath(workspace.cwd, path)} was not sent to the model.`;
-      const note = `It was not read. ${reason} Go on without it, and do not look for another way to read it.`;
-
-      notices.push({ severity: 'warning', title, description: reason });
-
-      return { type: 'link', uri: part.uri, name: baseName(path), note };
-    }
-
-    // An image names its file only for this check.
-    return part.type === 'image'
-      ? { type: 'image', mimeType: part.mimeType, data: part.data }
-      : part;
-  };
-
-  const parts: PromptPart[] = [];
-  for (const part of given) parts.push(await screen(part));
-
-  return { parts, notices };
-}
-
-/** Scales images down. One that cannot be gives way to a note, and the user is told. */
-async function withFittedImages(screened: Screened, fitting: Fitting): Promise<Screened> {
-  const parts: PromptPart[] = [];
-  const notices = [...screened.notices];
-
-  for (const part of screened.parts) {
-    const image = part.type === 'link' ? part.content : part;
-    const fitted = image?.type === 'image' ? await fitOrNote(image, fitting) : undefined;
-
-    if (!fitted) {
-      parts.push(part);
-    } else if ('image' in fitted) {
-      const content = { type: 'image', ...fitted.image } as const;
-      const rescaled = scaleNote(fitted);
-
-      if (part.type !== 'link') parts.push(content);
-      else
-        parts.push({ ...part, content, note: rescaled ? (part.note ?? '') + rescaled : part.note });
-    } else {
-      const { uri, name } = part.type === 'link' ? part : { uri: 'image', name: 'image' };
-
-      parts.push({ type: 'link', uri, name, note: fitted.note });
-      notices.push({ severity: 'warning', title: fitted.note });
-    }
-  }
-
-  return { parts, notices };
 }
 
 /** Sorts what a user submits: a shell command, a slash command, or a prompt for the inbox. */
@@ -235,12 +138,13 @@ export class Intake {
       );
     }
 
-    if (registry.mayNameUserCommand(text) && (await abortable(registry.refresh(), signal))) {
-      journal.emit({ type: 'commands_changed', commands: registry.list() });
-    }
+    if (registry.mayNameUserCommand(text)) {
+      if (await abortable(registry.refresh(), signal)) {
+        journal.emit({ type: 'commands_changed', commands: registry.list() });
+      }
 
-    if (registry.mayNameUserCommand(text))
       await registry.awaitCommand(text, sender.workspace, signal);
+    }
 
     const { command, args = '' } = registry.find(text) ?? {};
 
@@ -249,18 +153,16 @@ export class Intake {
     }
 
     const expansion = command && (await expand(command, args, commands.contextFor(entered)));
-
-    const given = typeof expansion === 'object' ? await this.split(expansion, entered) : undefined;
+    const { text: expanded, images } = await this.split(expansion, entered);
     const outputSchema =
       submission.outputSchema === undefined ? undefined : await this.demand(submission);
-    const { clientId } = sender;
 
     return this.queue({
       id: inputId,
       source: 'user',
-      parts: [...parts, ...(given?.images ?? [])],
-      expansion: typeof expansion === 'object' ? given?.text : expansion,
-      clientId,
+      parts: [...parts, ...images],
+      expansion: expanded,
+      clientId: sender.clientId,
       isSteering,
       key,
       budget,
@@ -288,9 +190,11 @@ export class Intake {
 
   /** The images of an expansion are treated as if the user had attached them. */
   private async split(
-    content: readonly ContentPart[],
+    content: Expansion | undefined,
     { sender, signal }: { readonly sender: Client; readonly signal: AbortSignal },
-  ): Promise<{ readonly text: string; readonly images: readonly PromptPart[] }> {
+  ): Promise<{ readonly text?: string; readonly images: readonly PromptPart[] }> {
+    if (typeof content !== 'object') return { text: content, images: [] };
+
     const images = content.filter(({ type }) => type === 'image');
     const texts = content.flatMap((part) => (part.type === 'text' ? part.text : []));
     const { parts, notices } = await abortable(
