@@ -3,6 +3,7 @@ import type { WorkInProgress } from '../base/async.js';
 import type { Recorder } from '../base/events/recorder.js';
 import type { Settings } from '../base/events/values.js';
 import type { Limits } from '../base/limits.js';
+import { infoIfUsable } from '../setup/options.js';
 import type { Tool } from '../tools/tool.js';
 import type { Fitting } from '../workspace/fit-images.js';
 import type { Workspace } from '../workspace/workspace.js';
@@ -23,17 +24,10 @@ export function fittingFor(
   limits: Limits,
   signal: AbortSignal,
 ): Fitting {
-  try {
-    return {
-      workspace,
-      limits,
-      signal,
-      maxImageBytes: model.describe(settings.model).maxImageBytes,
-    };
-  } catch {
-    // The turn itself says what is wrong with the model.
-    return { workspace, limits, signal };
-  }
+  // The turn itself says what is wrong with a model that cannot be used.
+  const maxImageBytes = infoIfUsable(model, settings.model)?.maxImageBytes;
+
+  return { workspace, limits, signal, maxImageBytes };
 }
 
 /** Whose calls these are, and what ends them. */

@@ -5,7 +5,7 @@ import type { StoredEvent } from '../base/events/session-event.js';
 import type { Notice } from '../base/events/values.js';
 import { Failure, isFailure } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
-import { isObject } from '../base/text/json.js';
+import { isSameJson } from '../base/text/json.js';
 import type { RecordSource } from './history.js';
 import { callStore, noAnswer, storeFailure } from './store-call.js';
 
@@ -31,15 +31,6 @@ interface AppendOptions {
   readonly sync: boolean;
   /** Hears why the append takes long. */
   readonly tell?: (notice: Notice) => void;
-}
-
-/** A store may give a record back with its keys in another order. */
-function canonical(value: unknown): string {
-  return JSON.stringify(value, (_key, item: unknown) =>
-    isObject(item)
-      ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : item,
-  );
 }
 
 /**
@@ -302,7 +293,7 @@ export class LogWriter {
     }
 
     if (found.length === 0) return false;
-    if (canonical(found) === canonical(records)) return true;
+    if (isSameJson(found, records)) return true;
 
     throw this.lose('its store holds records that this process did not expect');
   }

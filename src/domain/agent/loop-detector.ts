@@ -1,5 +1,5 @@
 import { digest } from '../base/text/digest.js';
-import { isObject, parseJson } from '../base/text/json.js';
+import { parseJson, sortedJson } from '../base/text/json.js';
 import type { CallResult } from './call-result.js';
 import type { PlannedCall } from './planned-call.js';
 
@@ -10,13 +10,6 @@ const OWN_ID = /\b(?:cmd|agent|output)_[0-9a-z]{18,}/g;
 
 /** The number that tells a subagent from earlier ones of its name, in a result as JSON. */
 const SUBAGENT_NUMBER = /(Subagent \\"[^"]{1,80})-\d+(?=\\")/;
-
-/** The same in whatever order the arguments were written. */
-function argumentsOf({ card, arguments: text }: PlannedCall): string {
-  if (!isObject(card.input)) return text;
-
-  return JSON.stringify(Object.entries(card.input).sort(([a], [b]) => (a < b ? -1 : 1)));
-}
 
 /** Notices when a turn goes round: the same calls give the same results. Polling's results differ. */
 export class LoopDetector {
@@ -61,7 +54,7 @@ export class LoopDetector {
       result?.status === 'failed' && input === undefined && parseJson(call.arguments) === undefined;
     if (isBroken) return name;
 
-    const given = argumentsOf(call);
+    const given = input === undefined ? call.arguments : sortedJson(input);
     const outcome = JSON.stringify(result?.content ?? []).replace(SUBAGENT_NUMBER, '$1');
 
     for (const [id] of outcome.matchAll(OWN_ID)) {

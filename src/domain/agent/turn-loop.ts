@@ -5,6 +5,7 @@ import type { Settings, StopReason } from '../base/events/values.js';
 import type { Limits } from '../base/limits.js';
 import type { Briefing } from '../model/context/briefing.js';
 import type { ModelStep, StepResult } from '../model/model-step.js';
+import { infoIfUsable } from '../setup/options.js';
 import type { Tool } from '../tools/tool.js';
 import type { Toolbox } from '../tools/toolbox.js';
 import type { AgentRun } from './agent-run.js';
@@ -131,7 +132,9 @@ export class TurnLoop {
     const isOffered = (name: string): boolean =>
       this.toolsOf(run).some((tool) => tool.name === name);
 
-    const notes = toolbox.notes(run.client.workspace, windowOf(run, settings));
+    // A model that cannot be used is for its request to report, once the input is taken.
+    const window = infoIfUsable(run.client.model, settings.model)?.contextWindow ?? Infinity;
+    const notes = toolbox.notes(run.client.workspace, window);
 
     const updating = briefing.update({
       conversation: run.agent.conversation,
@@ -178,15 +181,6 @@ export class TurnLoop {
     return this.dependencies.toolbox
       .offered(run.client.workspace, run.ownTools)
       .filter(({ name }) => run.mayUse?.(name) ?? true);
-  }
-}
-
-/** A model that cannot be used is for its request to report, once the input is taken. */
-function windowOf({ client }: AgentRun, { model }: Settings): number {
-  try {
-    return client.model.describe(model).contextWindow;
-  } catch {
-    return Infinity;
   }
 }
 

@@ -2,7 +2,7 @@
 import type { RecordPage, SessionLog, SessionStorePort } from '../../ports/session-store.js';
 import type { StoredEvent } from '../base/events/session-event.js';
 import { Failure } from '../base/failure.js';
-import { listOf, objectOf } from '../base/text/json.js';
+import { isSameJson } from '../base/text/json.js';
 
 /** A new session that nobody sees until it is published. Closing it before that discards it. */
 export interface Draft extends Pick<SessionLog, 'append' | 'noteLostStop' | 'close'> {
@@ -36,21 +36,6 @@ interface CopyResult {
   readonly outcome: CopyOutcome;
   /** Those of the source that could not be read, among the ones that the target lacked. */
   readonly damagedRecords: number;
-}
-
-function isSameJson(a: unknown, b: unknown): boolean {
-  if (typeof a !== 'object' || typeof b !== 'object' || !a || !b) return a === b;
-  if (Array.isArray(a) !== Array.isArray(b)) return false;
-
-  const fieldsOf = (value: object): [string | number, unknown][] =>
-    Array.isArray(value) ? [...listOf(value).entries()] : Object.entries(objectOf(value));
-  const others = new Map(fieldsOf(b));
-  const fields = fieldsOf(a);
-
-  return (
-    fields.length === others.size &&
-    fields.every(([key, item]) => isSameJson(item, others.get(key)))
-  );
 }
 
 /** Each `seq` once, and in order. What breaks the order is damage. */

@@ -14,7 +14,8 @@ import type { Mode, Notice, SettingOption, Settings } from '../base/events/value
 import { Failure, isCancel, isFailure, messageOf } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import { count } from '../base/text/format.js';
-import { applyOption, describeOptions, isFreer } from '../setup/options.js';
+import { isSameJson } from '../base/text/json.js';
+import { applyOption, describeOptions, infoIfUsable, isFreer } from '../setup/options.js';
 import { setupRequired } from '../setup/account.js';
 import type { GuardedStore, OwnedLog } from './guarded-store.js';
 import type { Opening } from './opening.js';
@@ -82,11 +83,7 @@ interface Reopening {
 }
 
 function isStillAvailable(id: string, { configuration, model }: Opening): boolean {
-  try {
-    model.describe(id);
-  } catch {
-    return false;
-  }
+  if (!infoIfUsable(model, id)) return false;
 
   const provider = configuration.providers.find((candidate) => id.startsWith(`${candidate.id}/`));
   const listsItsModels = Object.keys(provider?.models ?? {}).length > 0;
@@ -201,13 +198,11 @@ function reopen(
     });
   }
 
-  if (JSON.stringify(settings) !== JSON.stringify(state.settings)) {
-    events.push({ type: 'settings_changed', settings });
-  }
+  if (!isSameJson(settings, state.settings)) events.push({ type: 'settings_changed', settings });
 
   const { customPrompt } = request;
 
-  if (customPrompt && JSON.stringify(customPrompt) !== JSON.stringify(state.customPrompt)) {
+  if (customPrompt && !isSameJson(customPrompt, state.customPrompt)) {
     events.push({ type: 'custom_prompt_changed', customPrompt });
   }
 

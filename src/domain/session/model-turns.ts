@@ -8,7 +8,7 @@ import type { Subscriptions } from '../agent/subscriptions.js';
 import type { TurnLoop } from '../agent/turn-loop.js';
 import type { InboxEntry } from '../base/events/messages.js';
 import type { Outcome } from '../base/events/values.js';
-import { type Failure } from '../base/failure.js';
+import type { Failure } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import { budgetIdsOf } from '../model/budgets.js';
 import type { Tool } from '../tools/tool.js';

@@ -8,7 +8,7 @@ import type { Continuation } from '../agent/loose-ends.js';
 import type { SessionState } from '../agent/session-state.js';
 import { WorkInProgress, Deferred, cancelled, reasonOf, waitAtMost } from '../base/async.js';
 import type { EventOf, SessionEvent } from '../base/events/session-event.js';
-import type { StopReason, Outcome } from '../base/events/values.js';
+import type { Outcome } from '../base/events/values.js';
 import { Failure, outcomeOf, CANCELLED } from '../base/failure.js';
 import type { Limits } from '../base/limits.js';
 import { usageBetween } from '../model/spending.js';
@@ -49,7 +49,7 @@ export interface Turn {
 
 export interface TurnPlan {
   readonly budgets?: Pick<EventOf<'turn_started'>, 'budgetIds' | 'isAutomatic'>;
-  work(turn: Turn): Promise<StopReason | Outcome>;
+  work(turn: Turn): Promise<Outcome>;
   /** The outcome is decided, though not yet stored. */
   concluded?(failure: Failure | undefined): void;
 }
@@ -282,9 +282,7 @@ export class Turns {
         turn.continuation ? [] : [{ type: 'turn_started', turnId, ...plan.budgets }],
       );
 
-      const end = await plan.work(turn);
-
-      outcome = typeof end === 'string' ? { stopReason: end } : end;
+      outcome = await plan.work(turn);
     } catch (error) {
       outcome = outcomeOf(error);
     }

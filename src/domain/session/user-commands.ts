@@ -11,6 +11,7 @@ import type { Answer, InteractionRequest } from '../base/events/interactions.js'
 import type { InputKey, PromptPart } from '../base/events/messages.js';
 import { labelled, type Recorder } from '../base/events/recorder.js';
 import type { Spending } from '../base/events/saved-state.js';
+import type { SessionEvent } from '../base/events/session-event.js';
 import type { Budget, Outcome } from '../base/events/values.js';
 import { CANCELLED, Failure, outcomeOf } from '../base/failure.js';
 import type { Redactor } from '../base/text/redactor.js';
@@ -52,6 +53,10 @@ function refusalWithout(tool: string, { workspace }: Client): Failure | undefine
   return workspace.absentTools?.includes(tool)
     ? new Failure('permission_denied', `This session does not have ${tool}, so this was not done.`)
     : undefined;
+}
+
+function recordOf({ inputId, parts, key, budget }: EnteredCommand): SessionEvent {
+  return { type: 'command_entered', inputId, parts: [...parts], key, budget };
 }
 
 /** Carries out the slash commands and `!commands` that need no turn of the model. */
@@ -212,11 +217,9 @@ export class UserCommands {
     spentBefore?: Spending,
   ): Promise<void> {
     const { state, submissions, turns } = this.dependencies;
-    const { inputId, parts, key, budget, signal } = entered;
+    const { inputId, signal } = entered;
 
-    await recorder.record([{ type: 'command_entered', inputId, parts: [...parts], key, budget }], {
-      sync: true,
-    });
+    await recorder.record([recordOf(entered)], { sync: true });
     submissions.move([inputId], 'run');
 
     const run = async (): Promise<void> => {
@@ -240,7 +243,7 @@ export class UserCommands {
 
   private async startAsTurn(entered: EnteredCommand, name: string, act: Act): Promise<void> {
     const { journal, turns } = this.dependencies;
-    const { inputId, parts, key, budget } = entered;
+    const { inputId, key } = entered;
 
     while (turns.phase === 'concluded') await turns.finished();
 
@@ -252,10 +255,7 @@ export class UserCommands {
       );
     }
 
-    const entering = journal.record(
-      [{ type: 'command_entered', inputId, parts: [...parts], key, budget }],
-      { sync: key !== undefined },
-    );
+    const entering = journal.record([recordOf(entered)], { sync: key !== undefined });
 
     const turn = turns.start({
       work: async ({ signal, leftovers }) => {
@@ -267,7 +267,7 @@ export class UserCommands {
         leftovers.add(acting);
         await abortable(acting, signal);
 
-        return 'end_turn';
+        return { stopReason: 'end_turn' };
       },
     });
 

@@ -138,7 +138,7 @@ const PICKERS: readonly Picker[] = [
 ];
 
 /** A model that has lost its provider or its key still has to be shown. */
-function infoIfUsable(model: ModelPort, id: string): ModelInfo | undefined {
+export function infoIfUsable(model: ModelPort, id: string): ModelInfo | undefined {
   try {
     return model.describe(id);
   } catch {

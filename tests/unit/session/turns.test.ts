@@ -36,7 +36,7 @@ async function play(script: string) {
   const goals = { pursuer: undefined, cancel: () => undefined };
   const ids = new CountingIds();
   const turns = new Turns({ state, journal, submissions, goals, clock, ids, limits });
-  const reply = new Deferred<'end_turn'>();
+  const reply = new Deferred<{ stopReason: 'end_turn' }>();
   let turn: Turn;
 
   const queue = async (id: string, isSteering?: boolean) => {
@@ -55,7 +55,7 @@ async function play(script: string) {
     start: () => (turn = turns.start({ work: ({ signal }) => abortable(reply.promise, signal) })),
     take: (id) => (turn.take([id]), journal.record([{ type: 'input_taken', entryIds: [id] }])),
     seal: () => turn.seal(),
-    reply: () => reply.resolve('end_turn'),
+    reply: () => reply.resolve({ stopReason: 'end_turn' }),
     fail: () => reply.reject(new Failure('model_rejected', 'No.')),
     stop: (list = '') => turns.stop({ turnId: turns.openId, inputIds: list.split(',') }),
     withdraw: (id) => turns.stop({ inputIds: [id] }),

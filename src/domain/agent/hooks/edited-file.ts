@@ -1,6 +1,6 @@
 // What hooks do to a file that has just been edited counts as part of that edit.
 import type { Passage } from '../../base/events/file-change.js';
-import type { Recorder } from '../../base/events/recorder.js';
+import { labelled, type Recorder } from '../../base/events/recorder.js';
 import type { SessionEvent } from '../../base/events/session-event.js';
 import { KIB } from '../../base/limits.js';
 import { codeList, fence } from '../../base/text/format.js';
@@ -25,16 +25,6 @@ export function noteOnChanged(paths: readonly string[], cwd: string): string {
   return names.length === 0
     ? ''
     : `Hooks changed ${codeList(names, MOST_NAMED)}. Read those before you edit them.`;
-}
-
-/** A recorder that passes each event through `see`, which may change it. */
-export function watching(recorder: Recorder, see: (event: SessionEvent) => SessionEvent): Recorder {
-  return {
-    record: (events, options) => recorder.record(events.map(see), options),
-    emit: (event) => recorder.emit(event),
-    onJoin: (listener) => recorder.onJoin(listener),
-    room: (signal) => recorder.room(signal),
-  };
 }
 
 async function diffOf(before: string, after: string): Promise<string | undefined> {
@@ -84,7 +74,14 @@ export class EditedFile {
       const before = await file.read();
       const unsaved = await this.noteOnUnsaved(before);
 
-      await run(watching(context.recorder, (event) => this.see(event)));
+      await run({
+        ...labelled(context.recorder, {}),
+        record: (events, options) =>
+          context.recorder.record(
+            events.map((each) => this.see(each)),
+            options,
+          ),
+      });
 
       const after = await this.readAfterHooks().catch(() => undefined);
       const others = [...this.recorded].filter((path) => !this.isAt(path));

@@ -6,7 +6,7 @@ import type { Recorder } from '../../base/events/recorder.js';
 import type { SessionEvent } from '../../base/events/session-event.js';
 import { AdvisedFailure, messageOf } from '../../base/failure.js';
 import { oneLine } from '../../base/text/cut.js';
-import { code } from '../../base/text/format.js';
+import { code, paragraphs } from '../../base/text/format.js';
 import type { Access } from '../../permissions/access.js';
 import type { PermissionGate } from '../../permissions/permission-gate.js';
 import type { ShellCommands } from '../../tools/terminal/shell-commands.js';
@@ -70,10 +70,6 @@ function reportOf({ hook, text, hasWorked, isKnown }: HookFailure): string {
   return hasWorked
     ? `The user's ${nameOf(hook)} failed:\n${text}`
     : `The user's ${nameOf(hook)} did not work, so it has checked nothing:\n${text}`;
-}
-
-function paragraphs(texts: readonly string[]): string {
-  return texts.filter((text) => text !== '').join('\n\n');
 }
 
 /** The card of a hook, which appears only once there is something to show or to ask. */
@@ -176,11 +172,11 @@ export class Hooks {
         reports.push(...failures.map(reportOf));
       });
 
-      return { ...result, seen, content: paragraphs([content, ...notes, ...reports]) };
+      return { ...result, seen, content: paragraphs(content, ...notes, ...reports) };
     } catch (error) {
       reports.push(`The after_edit hooks were not all run: ${messageOf(error)}`);
 
-      return { ...result, content: paragraphs([content, ...reports]) };
+      return { ...result, content: paragraphs(content, ...reports) };
     }
   }
 
@@ -203,11 +199,11 @@ export class Hooks {
     const hasFailed = failures.some(({ hasWorked }) => hasWorked);
     const goesOn = hasFailed && extensions < MOST_EXTENSIONS;
 
-    const text = paragraphs([
+    const text = paragraphs(
       noteOnChanged(await this.changedSince(before), client.workspace.cwd),
       ...failures.map(reportOf),
-      goesOn ? 'Mend this before you finish, or say why it should stay as it is.' : '',
-    ]);
+      goesOn && 'Mend this before you finish, or say why it should stay as it is.',
+    );
 
     if (text !== '') await recorder.record([{ type: 'context_note', text }]);
 

@@ -3,6 +3,7 @@ import type { AgentKind } from '../../base/events/values.js';
 import { oneLine } from '../../base/text/cut.js';
 import { code } from '../../base/text/format.js';
 import { MODEL_NAME, modelIdOf, providerIdOf } from '../../setup/model-name.js';
+import { infoIfUsable } from '../../setup/options.js';
 
 interface Choice {
   /** Absent for the session's own. */
@@ -14,14 +15,6 @@ interface Choice {
 
 /** Claude Code's `sonnet` and `opus[1m]`, or the full id of such a model. */
 const FAMILY = /^(?:claude-(?:[\d.]+-)*)?(sonnet|opus|haiku|fable)(?:-[\w.-]+|\[\w+\]|plan)?$/i;
-
-function isUsable(model: string, models: ModelPort): boolean {
-  try {
-    return Boolean(models.describe(model));
-  } catch {
-    return false;
-  }
-}
 
 /** The model of a subagent. Only a file of the user's own can send their code to another provider. */
 export function chooseModel(
@@ -47,7 +40,7 @@ export function chooseModel(
     `the model ${code(oneLine(wanted, 100))} ${why}, so the session's is used`;
 
   if (family !== undefined) return { remark: instead("is not among its provider's") };
-  if (!MODEL_NAME.test(wanted) || !isUsable(wanted, models)) {
+  if (!MODEL_NAME.test(wanted) || !infoIfUsable(models, wanted)) {
     return { mistake: instead('is unknown or not set up') };
   }
 

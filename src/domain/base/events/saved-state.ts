@@ -30,13 +30,13 @@ export const SummaryItem = z.object({
 });
 export type SummaryItem = z.infer<typeof SummaryItem>;
 
-export const CallResult = z.object({
+export const ResultItem = z.object({
   seq: z.number(),
   content: z.array(ContentPart),
   failed: z.boolean(),
   seen: Passage.optional(),
 });
-export type CallResult = z.infer<typeof CallResult>;
+export type ResultItem = z.infer<typeof ResultItem>;
 
 const SavedReply = z.object({
   kind: z.literal('reply'),
@@ -45,7 +45,7 @@ const SavedReply = z.object({
   blocks: z.array(AssistantBlock),
   interrupted: z.boolean(),
   prefix: z.string().optional(),
-  results: z.array(z.object({ callId: z.string(), result: CallResult })),
+  results: z.array(z.object({ callId: z.string(), result: ResultItem })),
 });
 
 /** What one model has refused in a conversation. */

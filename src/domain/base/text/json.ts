@@ -77,6 +77,19 @@ export function parseShallowJson(text: string): Json | undefined {
   return text.length > 2 * DEEPEST && isTooDeep(value) ? undefined : value;
 }
 
+/** JSON that is the same in whatever order the keys were written. A store may change that order. */
+export function sortedJson(value: unknown): string {
+  return JSON.stringify(value, (_key, item: unknown) =>
+    isObject(item)
+      ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : item,
+  );
+}
+
+export function isSameJson(a: unknown, b: unknown): boolean {
+  return sortedJson(a) === sortedJson(b);
+}
+
 /** JSON in which each lone surrogate is U+FFFD, since strict parsers refuse the escape. */
 export function wellFormedJson(value: object): string {
   const json = JSON.stringify(value);

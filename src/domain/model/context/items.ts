@@ -1,6 +1,6 @@
 import type { AssistantBlock, ContentPart } from '../../base/events/messages.js';
 import type {
-  CallResult,
+  ResultItem,
   InputItem,
   NoteItem,
   SummaryItem,
@@ -15,7 +15,7 @@ export interface ReplyItem {
   readonly interrupted: boolean;
   /** A digest of the request that it answers, if its thinking is bound to that. */
   readonly prefix?: string;
-  readonly results: Map<string, CallResult>;
+  readonly results: Map<string, ResultItem>;
 }
 
 /** One step of a model's history. `seq` is that of the event that it came from. */

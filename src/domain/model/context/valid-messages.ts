@@ -2,7 +2,7 @@ import type { ModelBlock, ModelInfo, ModelMessage } from '../../../ports/model.j
 import type { AssistantBlock, ContentPart, ToolCallBlock } from '../../base/events/messages.js';
 import { cutMiddle } from '../../base/text/cut.js';
 import { isObject, wellFormedJson } from '../../base/text/json.js';
-import type { CallResult } from '../../base/events/saved-state.js';
+import type { ResultItem } from '../../base/events/saved-state.js';
 import { crowdedOut, whyUnfit } from './image-room.js';
 import { type Item, noteText, type ReplyItem, textPart } from './items.js';
 import { extendPrefix } from './prefix.js';
@@ -48,7 +48,7 @@ class CallIds {
   }
 }
 
-const NO_RESULT: CallResult = {
+const NO_RESULT: ResultItem = {
   seq: 0,
   failed: true,
   content: [
@@ -188,7 +188,7 @@ class MessageWriter {
     return isKept ? { type: block.type, text: block.text.toWellFormed(), ...signature } : undefined;
   }
 
-  private resultMessage(call: { id: string; name: string }, result: CallResult): ModelMessage {
+  private resultMessage(call: { id: string; name: string }, result: ResultItem): ModelMessage {
     const budget = resultBudget(this.reader.info.contextWindow);
     const content = this.validContent(result.content, result.seq).map((part) =>
       part.type === 'text' ? textPart(cutMiddle(part.text, budget)) : part,

@@ -1,6 +1,5 @@
 import type { Goals } from '../../agent/goals.js';
 import type { SessionState } from '../../agent/session-state.js';
-import { titleFrom } from '../../agent/title.js';
 import type { Goal } from '../../base/events/values.js';
 import { Failure } from '../../base/failure.js';
 import type { Limits } from '../../base/limits.js';
@@ -42,16 +41,6 @@ function afterTurns(goal: Goal | undefined): string {
 }
 
 export function goalCommand(goals: Goals, state: SessionState, limits: Limits): ActionCommand {
-  /** A goal may be all that a session is ever told. */
-  function nameAfter(objective: string, { recorder, redactor }: CommandContext): void {
-    if (state.title !== undefined) return;
-
-    const title = titleFrom([{ type: 'text', text: redactor.text(objective) }], limits);
-
-    // A store that fails says so when the goal is written, next.
-    recorder.record([{ type: 'title_changed', title }]).catch(() => undefined);
-  }
-
   async function resume(extraTokens: number | undefined, context: CommandContext): Promise<void> {
     const { goal } = state;
     if (!goal || goal.status === 'achieved') return;
@@ -90,7 +79,6 @@ export function goalCommand(goals: Goals, state: SessionState, limits: Limits): 
           const budgetTokens = budget ?? limits.goalBudgetTokens;
           const goal: Goal = { objective, status: 'active', budgetTokens, usedTokens: 0 };
 
-          nameAfter(objective, context);
           await goals.pursue(goal, context);
 
           return afterTurns(state.goal);

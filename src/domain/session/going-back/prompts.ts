@@ -10,7 +10,7 @@ const LISTED_PROMPTS = 10;
 const LISTED_FILES = 5;
 const LISTED_CHARACTERS = 80;
 
-export interface PastPrompt {
+interface PastPrompt {
   readonly prompt: Prompt;
   /** The files that were changed between it and the next prompt. */
   readonly paths: readonly string[];

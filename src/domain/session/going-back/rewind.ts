@@ -9,7 +9,7 @@ import type { Rewind } from '../../base/events/saved-state.js';
 import type { EventOf, SavedState, SessionEvent } from '../../base/events/session-event.js';
 import { Failure } from '../../base/failure.js';
 import type { Limits } from '../../base/limits.js';
-import { code, count, fence } from '../../base/text/format.js';
+import { code, count, fence, paragraphs } from '../../base/text/format.js';
 import type { ShellCommands } from '../../tools/terminal/shell-commands.js';
 import { type Reversal, Timeline } from '../../workspace/timeline.js';
 import { type Reverted, revertFiles } from '../../workspace/undo.js';
@@ -42,10 +42,6 @@ const UNTOUCHED: Reverted = { report: '', result: 'exact', events: [] };
 
 function note(text: string): SessionEvent {
   return { type: 'context_note', text };
-}
-
-function paragraphs(...texts: (string | false)[]): string {
-  return texts.filter(Boolean).join('\n\n');
 }
 
 /** A title that the user chose stays, and a redo announces the one that it brings back. */
