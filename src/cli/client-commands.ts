@@ -2,13 +2,12 @@ import { Console } from 'node:console';
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { Writable } from 'node:stream';
-import { InvalidArgumentError, Option, type Command } from 'commander';
+import { Option, type Command } from 'commander';
 import type { ClientSetup } from '../client/conversation.js';
 import { badUsage, type ClientOptions, type RunOptions } from '../client/options.js';
 import { messageOf } from '../domain/base/failure.js';
 import { isAbsolute } from '../domain/workspace/paths.js';
-import { parseBudget } from './budget-flag.js';
-import { withConnectOptions } from './connect-options.js';
+import { added, filled, parseBudget, parseProtocol, withConnectOptions } from './flags.js';
 
 const RUN_HELP = `
 Piped input is sent along as context, or is the prompt if there is no other.
@@ -76,7 +75,7 @@ function withClientOptions(command: Command): Command {
       new Option('--continue', "go on with the folder's latest session").conflicts('session'),
     )
     .option('--json', 'print one ACP update a line')
-    .option('--protocol <version>', 'speak only this version of ACP: 1 or 2', protocol)
+    .option('--protocol <version>', 'speak only this version of ACP: 1 or 2', parseProtocol)
     .option('--shared', 'keep the session in the shared host, where others can join it')
     .addOption(
       new Option('--agent <command>', 'drive another ACP agent, started by this line of shell')
@@ -85,23 +84,6 @@ function withClientOptions(command: Command): Command {
     );
 
   return withConnectOptions(command, ['shared', 'agent']);
-}
-
-function filled(value: string): string {
-  if (value.trim() === '') throw new InvalidArgumentError('It is empty.');
-
-  return value;
-}
-
-function protocol(value: string): 1 | 2 {
-  if (value === '1') return 1;
-  if (value === '2') return 2;
-
-  throw new InvalidArgumentError('It must be 1 or 2.');
-}
-
-function added(value: string, earlier: readonly string[] = []): string[] {
-  return [...earlier, value];
 }
 
 /** A server's folder need not exist here. */

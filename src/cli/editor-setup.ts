@@ -1,7 +1,7 @@
 import { realpathSync } from 'node:fs';
 import { Argument, type Command } from 'commander';
 import { movedHome } from '../composition/own-places.js';
-import { jsonText } from './json-text.js';
+import { jsonText } from './output.js';
 
 /** How an editor is to start Berth. */
 interface Launch {
@@ -109,7 +109,7 @@ The settings go to stdout, and where to put them to stderr. No file is changed.
 
 Examples:
   berth setup zed
-  berth setup emacs >> ~/.emacs.d/init.el`;
+  berth setup neovim --shared`;
 
 const RUN_BY_NPX = /[\\/]_npx[\\/]/;
 

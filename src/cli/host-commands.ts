@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import type { HostControl, RunningHost } from '../composition/host-access.js';
 import { exit, stopOnSignals } from './exit.js';
-import { refuseStrayWord } from './stray-word.js';
+import { refuseStrayWord } from './flags.js';
+import { print } from './output.js';
 
 const HELP = `
 The first client with --shared starts the host, and it exits once it has been idle for a while,
@@ -83,8 +84,4 @@ function describe(status: RunningHost | undefined): string {
   const { pid, version, clients, sessions } = status;
 
   return `The shared host is running (pid ${pid}, Berth ${version}). Clients: ${clients}. Open sessions: ${sessions}.`;
-}
-
-function print(line: string): void {
-  process.stdout.write(`${line}\n`);
 }

@@ -1,14 +1,16 @@
-import { Command, CommanderError, Option } from 'commander';
+import { Command, CommanderError } from 'commander';
 import { badUsage, EXIT } from '../client/options.js';
 import { sanitize } from '../client/view/sanitizer.js';
+import type { BridgeFlags } from '../composition/network-bridge.js';
 import { logFile } from '../composition/own-places.js';
 import { isFailure, messageOf } from '../domain/base/failure.js';
 import { addClientCommands } from './client-commands.js';
-import { withConnectOptions } from './connect-options.js';
-import { protocolNamed, withoutAcpOptions } from './editor-arguments.js';
+import { withoutAcpOptions } from './editor-arguments.js';
 import { addEditorSetupCommand } from './editor-setup.js';
+import { parseProtocol, withConnectOptions } from './flags.js';
 import { addHostCommands } from './host-commands.js';
 import { addMcpCommands } from './mcp-commands.js';
+import { printToStderr } from './output.js';
 import { addServeCommand } from './serve-command.js';
 import { addSessionsCommands } from './sessions-commands.js';
 import { addSetupCommands } from './setup-commands.js';
@@ -37,7 +39,7 @@ export async function runProgram(args: string[], version: string): Promise<numbe
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.success : EXIT.usage;
 
-    process.stderr.write(`berth: ${sanitize(messageOf(error))}\n`);
+    printToStderr(`berth: ${messageOf(error)}`);
 
     return isFailure(error, 'usage') ? EXIT.usage : EXIT.failure;
   }
@@ -82,23 +84,23 @@ function createProgram(version: string): Command {
     .command('acp')
     .description('Serve ACP on stdin and stdout, for an editor')
     .option('--shared', 'keep sessions in the shared host')
-    .addOption(
-      new Option(
-        '--protocol <version>',
-        "the highest ACP version; only 1 sees the editor's unsaved buffers",
-      ).choices(['1', '2']),
+    .option(
+      '--protocol <version>',
+      "the highest ACP version, 1 or 2; only 1 sees the editor's unsaved buffers",
+      parseProtocol,
     );
 
-  withConnectOptions(acp, ['shared']).action(
-    async (flags: { connect?: string; cleartext?: boolean; protocol?: string }) => {
-      const { connect, cleartext, protocol } = flags;
-      if (connect === undefined) throw badUsage('--cleartext goes with --connect.');
+  withConnectOptions(acp, ['shared']).action(async (flags: Partial<BridgeFlags>) => {
+    const { connect, cleartext } = flags;
 
-      const { bridgeStdio } = await import('./serve-stdio.js');
+    if (connect === undefined) {
+      throw badUsage(
+        cleartext ? '--cleartext goes with --connect.' : 'Give each option only once.',
+      );
+    }
 
-      await bridgeStdio({ connect, cleartext, protocol: protocolNamed(protocol) });
-    },
-  );
+    await (await import('./serve-stdio.js')).bridgeStdio({ ...flags, connect });
+  });
 
   return program;
 }

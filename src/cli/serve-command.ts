@@ -1,6 +1,8 @@
 import type { Command } from 'commander';
 import type { ServerFlags } from '../composition/network-server.js';
 import { exit, stopOnSignals } from './exit.js';
+import { added } from './flags.js';
+import { print } from './output.js';
 
 const HELP = `
 Every connection needs the token: BERTH_TOKEN, or else one that is made and stored in
@@ -20,11 +22,7 @@ export function addServeCommand(program: Command, version: string): void {
     .option('--tls-cert <file>', 'serve wss:// with this certificate chain (PEM)')
     .option('--tls-key <file>', "that certificate's key (PEM)")
     .option('--behind-proxy', 'a proxy provides TLS, so listen beyond loopback without it')
-    .option(
-      '--allow-origin <origin>',
-      'let in the pages of this origin; repeatable',
-      (origin: string, earlier?: readonly string[]) => [...(earlier ?? []), origin],
-    )
+    .option('--allow-origin <origin>', 'let in the pages of this origin; repeatable', added)
     .addHelpText('after', HELP)
     .action((flags: ServerFlags) => serve(flags, version));
 }
@@ -44,8 +42,4 @@ async function serve(flags: ServerFlags, version: string): Promise<void> {
 
   await server.ended;
   await exit();
-}
-
-function print(line: string): void {
-  process.stdout.write(`${line}\n`);
 }

@@ -1,7 +1,9 @@
 import { resolve } from 'node:path';
-import { type Command, InvalidArgumentError } from 'commander';
-import type { CopyOptions, ExportOptions, ListOptions } from './stored-sessions.js';
-import { refuseStrayWord } from './stray-word.js';
+import type { Command } from 'commander';
+import { parseCount, refuseStrayWord } from './flags.js';
+import type { CopyOptions } from './sessions/copy.js';
+import type { ExportOptions } from './sessions/export.js';
+import type { ListOptions } from './sessions/list.js';
 
 const HELP = `
 Examples:
@@ -11,12 +13,6 @@ Examples:
   berth sessions list --all --json | jq -r '.[].sessionId'
 
 "berth chat --session ID" goes on with one.`;
-
-function count(text: string): number {
-  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a number from 1.');
-
-  return Number(text);
-}
 
 export function addSessionsCommands(program: Command): void {
   const sessions = program
@@ -33,19 +29,19 @@ export function addSessionsCommands(program: Command): void {
     .command('list', { isDefault: true })
     .description('List them, newest first')
     .option('--cwd <folder>', 'only those of this folder', (path) => resolve(path))
-    .option('--limit <count>', 'list at most so many', count, 50)
+    .option('--limit <count>', 'list at most so many', parseCount, 50)
     .option('--all', 'list every one')
     .allowExcessArguments()
     .action(async (options: ListOptions, command: Command) => {
       refuseStrayWord(sessions, command.args[0]);
-      await (await import('./stored-sessions.js')).list({ ...options, json: json() });
+      await (await import('./sessions/list.js')).list({ ...options, json: json() });
     });
 
   sessions
     .command('show')
     .description("Print a session's folder, model, dates and conversation")
     .argument('<id>')
-    .action(async (id: string) => (await import('./stored-sessions.js')).show(id, json()));
+    .action(async (id: string) => (await import('./sessions/export.js')).show(id, json()));
 
   sessions
     .command('export')
@@ -53,7 +49,7 @@ export function addSessionsCommands(program: Command): void {
     .argument('<id>')
     .option('-o, --output <file>', 'write to a new file instead')
     .action(async (id: string, options: ExportOptions) =>
-      (await import('./stored-sessions.js')).exportSession(id, { ...options, json: json() }),
+      (await import('./sessions/export.js')).exportSession(id, { ...options, json: json() }),
     );
 
   sessions
@@ -63,12 +59,12 @@ export function addSessionsCommands(program: Command): void {
     .requiredOption('--to <postgres|files>', 'where they go')
     .option('--all', 'copy every one')
     .action(async (ids: string[], options: CopyOptions) =>
-      (await import('./stored-sessions.js')).copy(ids, { ...options, json: json() }),
+      (await import('./sessions/copy.js')).copy(ids, { ...options, json: json() }),
     );
 
   sessions
     .command('delete')
     .description('Remove sessions for good')
     .argument('<id...>')
-    .action(async (ids: string[]) => (await import('./stored-sessions.js')).remove(ids, json()));
+    .action(async (ids: string[]) => (await import('./sessions/delete.js')).remove(ids, json()));
 }

@@ -3,6 +3,7 @@ import { EXIT } from '../client/options.js';
 import { Failure } from '../domain/base/failure.js';
 import { PRESETS } from '../domain/setup/presets.js';
 import { PROVIDER_APIS } from '../ports/configuration.js';
+import { printToStderr } from './output.js';
 import type { LoginOptions } from './setup/login.js';
 
 const EXIT_CODES: Readonly<Record<string, number>> = {
@@ -17,7 +18,7 @@ async function finish(action: () => Promise<boolean>): Promise<void> {
   } catch (error) {
     const { code, message } = Failure.from(error);
 
-    process.stderr.write(`${message}\n`);
+    printToStderr(message);
     process.exitCode = EXIT_CODES[code] ?? EXIT.failure;
   }
 }

@@ -61,7 +61,7 @@ export class Conversation {
       ui.transcript,
       ui.asker,
       () => this.session,
-      () => this.connection.takesReasons,
+      () => this.connection.takes('berth/reason'),
     );
     this.connection = new AgentConnection(
       launchFor(options),
@@ -77,7 +77,7 @@ export class Conversation {
     const { connection, setup } = this;
     await connection.initialize(this.capabilities(), setup.version);
 
-    if (setup.options.allow && !connection.takesPermissions) {
+    if (setup.options.allow && !connection.takes('berth/permissions')) {
       throw badUsage(
         `${label(connection.name)} does not take --allow. Use --mode, or its own settings.`,
       );
@@ -195,7 +195,7 @@ export class Conversation {
     const mode = session.settings.find('mode')?.current;
     if (mode === undefined) return;
 
-    if (!connection.takesPermissions && !CAREFUL_MODES.includes(mode)) {
+    if (!connection.takes('berth/permissions') && !CAREFUL_MODES.includes(mode)) {
       // ACP tells of the mode of new sessions only by making one.
       const created = await this.catalog.create();
       const usual = new Settings(created).find('mode')?.current;

@@ -1,6 +1,8 @@
 import type { Budget } from '../domain/base/events/values.js';
 import { Failure } from '../domain/base/failure.js';
 
+export type ProtocolVersion = 1 | 2;
+
 /** The options that `run` and `chat` share. */
 export interface ClientOptions {
   /** An absolute path. */
@@ -19,7 +21,7 @@ export interface ClientOptions {
   /** A line of shell that starts another agent than Berth. */
   readonly agent?: string;
   /** The only version of ACP to speak. */
-  readonly protocol?: 1 | 2;
+  readonly protocol?: ProtocolVersion;
 }
 
 /** The options of `run` alone. */

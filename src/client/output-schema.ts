@@ -12,7 +12,7 @@ import { CLIENT_LIMITS } from './limits.js';
 import { badUsage } from './options.js';
 import type { ClientServices } from './services.js';
 
-type Decode = ClientServices['decodeFile'];
+type Decode = ClientServices['decode'];
 
 const CAUSES: Readonly<Record<string, string>> = {
   ENOENT: 'there is no such file. Give the path of a file that holds a JSON Schema',

@@ -1,10 +1,8 @@
 import { fstatSync } from 'node:fs';
-import type { Readable } from 'node:stream';
 import { isatty } from 'node:tty';
 import type { ContentBlock } from '@agentclientprotocol/sdk/unstable';
-import { abortable, Deferred } from '../domain/base/async.js';
+import { abortable } from '../domain/base/async.js';
 import { Failure, isFailure } from '../domain/base/failure.js';
-import { MIB } from '../domain/base/limits.js';
 import { fence } from '../domain/base/text/format.js';
 import type { TurnEnd } from './agent/agent-link.js';
 import type { Asker } from './ask/asker.js';
@@ -14,7 +12,7 @@ import { watchInterruptions } from './interruptions.js';
 import { CLIENT_LIMITS } from './limits.js';
 import { badUsage, EXIT, type RunOptions } from './options.js';
 import type { OutputSchema } from './output-schema.js';
-import type { ClientServices } from './services.js';
+import { readPiped } from './piped-input.js';
 import { label } from './view/layout.js';
 import { PlainDisplay } from './view/plain-display.js';
 import { revealInJson } from './view/sanitizer.js';
@@ -41,15 +39,16 @@ export async function runOnce(
   const hasKeyboard = isatty(STDIN) && !waitsForInput;
   if (prompt === '' && hasKeyboard) throw noPrompt();
 
-  const output =
-    outputSchema === undefined
-      ? undefined
-      : await (
-          await import('./output-schema.js')
-        ).readOutputSchema(outputSchema, setup.services.decodeFile);
+  const output = outputSchema === undefined ? undefined : await schemaIn(outputSchema, setup);
   const asker = hasKeyboard && process.stderr.isTTY ? await keyboardAsker(setup) : undefined;
 
   return new Run(setup, asker, { budget, output }).perform(prompt, waitsForInput);
+}
+
+async function schemaIn(path: string, { services }: ClientSetup): Promise<OutputSchema> {
+  const { readOutputSchema } = await import('./output-schema.js');
+
+  return readOutputSchema(path, services.decode);
 }
 
 async function keyboardAsker({ services: { clock } }: ClientSetup): Promise<Asker> {
@@ -153,8 +152,8 @@ class Run {
     const refusal = (flag: string): Failure =>
       badUsage(`${label(connection.name)} does not take ${flag}. Leave it out, or use Berth.`);
 
-    if (budget && !connection.takesTerm('berth/budget')) throw refusal('--budget');
-    if (output && !connection.takesTerm('berth/outputSchema')) throw refusal('--output-schema');
+    if (budget && !connection.takes('berth/budget')) throw refusal('--budget');
+    if (output && !connection.takes('berth/outputSchema')) throw refusal('--output-schema');
 
     return (budget ?? output) && { 'berth/budget': budget, 'berth/outputSchema': output?.schema };
   }
@@ -256,57 +255,4 @@ class Run {
 
     return stopReason === 'cancelled' ? EXIT.cancelled : EXIT.failure;
   }
-}
-
-interface WaitOptions {
-  readonly seconds: number;
-  /** Asked once, if the first byte has not come after `seconds`. */
-  readonly goesOnWaiting: () => boolean;
-  readonly signal: AbortSignal;
-}
-
-/** All of the input as text, or undefined if none began to arrive in time. */
-export async function readPiped(
-  input: Readable,
-  services: Pick<ClientServices, 'clock' | 'decode'>,
-  { seconds, goesOnWaiting, signal }: WaitOptions,
-): Promise<string | undefined> {
-  const ended = new Deferred<boolean>();
-  const chunks: Buffer[] = [];
-  let size = 0;
-
-  const unschedule = services.clock.schedule(seconds * 1000, () => {
-    if (!goesOnWaiting()) ended.resolve(false);
-  });
-
-  input.on('end', () => ended.resolve(true));
-  input.on('error', (error) => ended.reject(badUsage(`Cannot read the input: ${error.message}`)));
-  input.on('data', (chunk: Buffer) => {
-    unschedule();
-    chunks.push(chunk);
-    size += chunk.length;
-
-    if (size > CLIENT_LIMITS.inputBytes) ended.reject(tooLarge());
-  });
-
-  try {
-    const hasEnded = await abortable(ended.promise, signal);
-
-    return hasEnded ? checkedText(services.decode(Buffer.concat(chunks))) : undefined;
-  } finally {
-    unschedule();
-    input.destroy();
-  }
-}
-
-function tooLarge(): Error {
-  return badUsage(
-    `The piped input is over ${CLIENT_LIMITS.inputBytes / MIB} MiB. Pipe a part of it, or name the file in the prompt.`,
-  );
-}
-
-function checkedText(text: string): string {
-  if (!text.includes('\0')) return text;
-
-  throw badUsage('The piped input is not text. Name the file in the prompt.');
 }

@@ -5,6 +5,12 @@ import type { FileSystemPort } from '../ports/file-system.js';
 import type { PromptHistoryPort } from '../ports/prompt-history.js';
 import type { TerminalPort } from '../ports/terminal.js';
 
+export interface Decoded {
+  readonly text: string;
+  /** Whether some bytes were no text. */
+  readonly isLossy?: boolean;
+}
+
 /** What the client needs from this machine. */
 export interface ClientServices {
   readonly clock: ClockPort;
@@ -19,10 +25,7 @@ export interface ClientServices {
   walk(folder: string, signal: AbortSignal): AsyncIterable<readonly string[]>;
 
   /** Bytes as text: as their byte-order mark says, else as UTF-8. */
-  decode(bytes: Buffer): string;
-
-  /** The same, saying apart whether some bytes were no text. */
-  readonly decodeFile: (bytes: Buffer) => { readonly text: string; readonly isLossy?: boolean };
+  readonly decode: (bytes: Buffer) => Decoded;
 
   /** Runs commands with these variables added to an environment that holds no provider key. */
   terminal(variables: Environment): TerminalPort;

@@ -53,15 +53,7 @@ export async function createClientServices(
     history: new HistoryFile(home),
     redactor,
     walk: (folder, signal) => new LocalDisk().walk(folder, signal),
-    decodeFile: decode,
-
-    decode(bytes) {
-      const { text, isLossy } = decode(bytes);
-
-      return isLossy
-        ? `${text}\n[Some bytes of this input are not UTF-8. iconv can convert it.]`
-        : text;
-    },
+    decode,
 
     terminal(given) {
       const key = JSON.stringify(given);

@@ -8,7 +8,7 @@ import { AgentConnection } from '../../src/client/agent/agent-connection.js';
 import { requireSignIn } from '../../src/client/ask/sign-in.js';
 import { findCommand } from '../../src/client/chat/chat-commands.js';
 import { ProjectFiles } from '../../src/client/chat/terminal/project-files.js';
-import { readPiped } from '../../src/client/run.js';
+import { readPiped } from '../../src/client/piped-input.js';
 import { ServedTerminals } from '../../src/client/serve/served-terminals.js';
 import { AgentSession } from '../../src/client/session/agent-session.js';
 import { SessionCatalog } from '../../src/client/session/session-catalog.js';
@@ -117,7 +117,7 @@ describe('sizes', () => {
     return endOf(
       readPiped(
         input,
-        { clock: new FakeClock(), decode: String },
+        { clock: new FakeClock(), decode: (bytes) => ({ text: String(bytes) }) },
         { seconds: 1, goesOnWaiting: () => true, signal },
       ),
     );

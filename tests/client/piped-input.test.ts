@@ -1,8 +1,9 @@
 import { PassThrough, Readable } from 'node:stream';
 import { expect, test } from '@jest/globals';
+import { decode } from '../../src/adapters/local/files/encoding.js';
 import { FakeClock } from '../../src/adapters/memory/fake-clock.js';
 import { CLIENT_LIMITS } from '../../src/client/limits.js';
-import { readPiped } from '../../src/client/run.js';
+import { readPiped } from '../../src/client/piped-input.js';
 
 function read(input: Readable, seconds = 2, goesOnWaiting = () => false) {
   const clock = new FakeClock();
@@ -10,7 +11,7 @@ function read(input: Readable, seconds = 2, goesOnWaiting = () => false) {
 
   return {
     clock,
-    text: readPiped(input, { clock, decode: String }, { seconds, goesOnWaiting, signal }),
+    text: readPiped(input, { clock, decode }, { seconds, goesOnWaiting, signal }),
   };
 }
 
@@ -41,6 +42,10 @@ test('waits for the end of input that has started', async () => {
   input.end('words');
 
   expect(await text).toBe('slow words');
+});
+
+test('says that some bytes were not UTF-8', async () => {
+  expect(await read(Readable.from([Buffer.of(0x61, 0xe9)])).text).toMatch(/^a.\n.*not UTF-8/);
 });
 
 test.each([

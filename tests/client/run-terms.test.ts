@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { decode } from '../../src/adapters/local/files/encoding.js';
-import { parseBudget } from '../../src/cli/budget-flag.js';
+import { parseBudget } from '../../src/cli/flags.js';
 import { CLIENT_LIMITS } from '../../src/client/limits.js';
 import { readOutputSchema } from '../../src/client/output-schema.js';
 import { scratchFolders } from '../support/scratch-folder.js';

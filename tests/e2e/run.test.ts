@@ -22,6 +22,7 @@ describe('berth run', () => {
 
     expect([status, stdout]).toEqual([0, 'An answer\n']);
     expect(stderr).toMatch(/▸ echo live\n {2}live\n✓ echo live/);
+    expect(stderr).not.toContain('Title:');
     expect(trial.model.requests[0].text).toContain('piped words');
     expect(trial.model.requests[0].model).toBe('other');
   });

@@ -3,6 +3,7 @@ import { messageOf } from '../../domain/base/failure.js';
 import { Redactor } from '../../domain/base/text/redactor.js';
 import { diagnose } from '../../domain/setup/diagnose.js';
 import { type Finding, formatFindings, hasFailed } from '../../domain/setup/finding.js';
+import { print } from '../output.js';
 
 export async function doctor(model: string | undefined): Promise<boolean> {
   const environment = { ...process.env, BERTH_MODEL: model ?? process.env.BERTH_MODEL };
@@ -28,7 +29,7 @@ export async function doctor(model: string | undefined): Promise<boolean> {
     findings = [{ topic: 'Configuration', status: 'failed', detail: messageOf(error) }];
   }
 
-  process.stdout.write(`${formatFindings(findings, redactor)}\n`);
+  print(formatFindings(findings, redactor));
 
   return !hasFailed(findings);
 }

@@ -4,6 +4,7 @@ import { KIB } from '../../domain/base/limits.js';
 import { oneLine } from '../../domain/base/text/cut.js';
 import { signIn, type SignInDialog } from '../../domain/setup/sign-in.js';
 import type { Provider, ProviderApi } from '../../ports/configuration.js';
+import { print } from '../output.js';
 import { TerminalDialog } from './terminal-dialog.js';
 
 export interface LoginOptions {
@@ -69,7 +70,7 @@ class PipedDialog implements SignInDialog {
   }
 
   tell(text: string): void {
-    process.stdout.write(`${text}\n`);
+    print(text);
   }
 }
 

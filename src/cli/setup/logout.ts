@@ -1,6 +1,7 @@
 import { type SetupServices, setupServices } from '../../composition/setup-services.js';
 import { credentialSourceOf, hasCredential } from '../../domain/setup/account.js';
 import type { Provider } from '../../ports/configuration.js';
+import { print } from '../output.js';
 
 async function stillSignedIn(
   { setup }: SetupServices,
@@ -30,7 +31,7 @@ export async function logout(providerId: string | undefined): Promise<boolean> {
     ),
   ];
 
-  process.stdout.write(`${lines.join('\n')}\n`);
+  print(lines.join('\n'));
 
   return true;
 }

@@ -1,14 +1,10 @@
-import { EXIT } from '../../client/options.js';
-import { sanitize } from '../../client/view/sanitizer.js';
+import { badUsage, EXIT } from '../../client/options.js';
 import { mcpSignIns } from '../../composition/mcp-sign-ins.js';
 import { Failure, messageOf } from '../../domain/base/failure.js';
 import { signIn } from '../../domain/tools/mcp/sign-in.js';
 import type { McpServer } from '../../ports/configuration.js';
 import { stopOnSignals } from '../exit.js';
-
-function print(text: string): void {
-  process.stdout.write(`${sanitize(text)}\n`);
-}
+import { print } from '../output.js';
 
 /** An address stands for the entry that has it, whose client and headers then apply. */
 function serverOf(wanted: string, servers: readonly McpServer[]): McpServer {
@@ -28,8 +24,7 @@ function serverOf(wanted: string, servers: readonly McpServer[]): McpServer {
   const names = servers.filter((entry) => 'url' in entry).map(({ name }) => `"${name}"`);
   const known = names.length > 0 ? ` It has ${names.join(', ')}.` : '';
 
-  throw new Failure(
-    'usage',
+  throw badUsage(
     `config.json has no MCP server "${wanted}" that is switched on.${known} For any other server, give its address.`,
   );
 }

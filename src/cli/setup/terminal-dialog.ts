@@ -1,11 +1,11 @@
 import { autocomplete, confirm, isCancel, log, password, select, text } from '@clack/prompts';
-import { suspendable, type Prompt } from './suspendable.js';
 import { Failure } from '../../domain/base/failure.js';
 import { oneLine } from '../../domain/base/text/cut.js';
 import { PROVIDER_ID } from '../../domain/setup/model-name.js';
 import type { SignInDialog } from '../../domain/setup/sign-in.js';
 import { type Provider, PROVIDER_APIS } from '../../ports/configuration.js';
 import type { SignIn } from '../../ports/setup.js';
+import { type Prompt, suspendable } from './suspendable.js';
 
 /** No provider can have this id. */
 const ANOTHER = '+';

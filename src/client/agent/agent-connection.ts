@@ -11,20 +11,16 @@ import { Deferred, waitAtMost } from '../../domain/base/async.js';
 import { Failure, isFailure } from '../../domain/base/failure.js';
 import type { ClockPort } from '../../ports/clock.js';
 import { CLIENT_LIMITS } from '../limits.js';
+import type { ProtocolVersion } from '../options.js';
 import { failureOf } from './agent-errors.js';
-import type {
-  AgentLink,
-  ClientSide,
-  Method,
-  Params,
-  ProtocolVersion,
-  Replies,
-} from './agent-link.js';
+import type { AgentLink, ClientSide, Method, Params, Replies } from './agent-link.js';
 import { AgentProcess, type Launch } from './agent-process.js';
 import { greeting, Handover, stepsDown, versionOf } from './handshake.js';
 import { V1Link } from './v1-link.js';
 
 const LAST_MESSAGES_MS = 1000;
+
+type Extension = `berth/${'permissions' | 'reason' | 'budget' | 'outputSchema'}`;
 
 const Named = z.object({ sessionId: z.string().min(1) });
 
@@ -92,17 +88,8 @@ export class AgentConnection {
     return this.link.canWithdraw;
   }
 
-  /** Whether it takes allow rules, and a stored session's mode, with the request that opens it. */
-  get takesPermissions(): boolean {
-    return this.link.description._meta?.['berth/permissions'] === true;
-  }
-
-  get takesReasons(): boolean {
-    return this.link.description._meta?.['berth/reason'] === true;
-  }
-
-  /** Whether it advertises this key of a prompt's `_meta`. Other agents would pass over it. */
-  takesTerm(key: 'berth/budget' | 'berth/outputSchema'): boolean {
+  /** Whether it advertises this extension of Berth's. Other agents would pass over its key. */
+  takes(key: Extension): boolean {
     return this.link.description._meta?.[key] === true;
   }
 

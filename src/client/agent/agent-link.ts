@@ -14,8 +14,6 @@ import type {
 } from '@agentclientprotocol/sdk/unstable';
 import type { CallPatch, Update } from '../view/updates.js';
 
-export type ProtocolVersion = 1 | 2;
-
 /** What the client asks of an agent. It has v1's names and shapes, whichever version is spoken. */
 export interface Replies extends Pick<
   AgentRequestResponsesByMethod,

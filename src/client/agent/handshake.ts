@@ -5,8 +5,7 @@ import type {
   Stream,
 } from '@agentclientprotocol/sdk/unstable';
 import * as z from 'zod';
-import type { ClientOptions } from '../options.js';
-import type { ProtocolVersion } from './agent-link.js';
+import type { ClientOptions, ProtocolVersion } from '../options.js';
 
 const Versioned = z.object({ protocolVersion: z.number(), info: z.unknown().optional() });
 

@@ -6,10 +6,10 @@ import {
 } from '@agentclientprotocol/sdk/unstable';
 import { abortable, Sequencer } from '../../domain/base/async.js';
 import { Allowance } from '../../domain/base/events/interactions.js';
+import { quoteWord } from '../../domain/base/text/format.js';
 import type { PermissionRequest, Questions } from '../agent/agent-link.js';
 import type { AgentSession } from '../session/agent-session.js';
 import type { Setting } from '../session/settings.js';
-import { quoteWord } from '../../domain/base/text/format.js';
 import type { Card } from '../view/card.js';
 import { label } from '../view/layout.js';
 import { reveal } from '../view/sanitizer.js';

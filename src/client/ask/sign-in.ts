@@ -4,11 +4,11 @@ import type { AuthMethod } from '@agentclientprotocol/sdk/unstable';
 import * as z from 'zod';
 import { withDeadline } from '../../domain/base/async.js';
 import { Failure, messageOf } from '../../domain/base/failure.js';
+import { quoteWord } from '../../domain/base/text/format.js';
 import type { ClockPort } from '../../ports/clock.js';
 import type { AgentConnection } from '../agent/agent-connection.js';
 import type { Launch } from '../agent/agent-process.js';
 import { CLIENT_LIMITS } from '../limits.js';
-import { quoteWord } from '../../domain/base/text/format.js';
 import { label } from '../view/layout.js';
 import { type Asker, pickFrom } from './asker.js';
 

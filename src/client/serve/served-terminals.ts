@@ -6,12 +6,12 @@ import {
 } from '@agentclientprotocol/sdk/unstable';
 import { cancelled, WorkInProgress } from '../../domain/base/async.js';
 import { tail } from '../../domain/base/text/cut.js';
+import { quoteWord } from '../../domain/base/text/format.js';
 import { StreamedText } from '../../domain/base/text/redactor.js';
 import type { RunningCommand } from '../../ports/terminal.js';
 import { answering } from '../agent/agent-errors.js';
 import { CLIENT_LIMITS } from '../limits.js';
 import type { ClientServices } from '../services.js';
-import { quoteWord } from '../../domain/base/text/format.js';
 import type { OpenCards } from '../view/open-cards.js';
 import { absolute } from './served-files.js';
 

@@ -60,7 +60,8 @@ export class AgentSession {
 
   /** Whether the title says more than the start of the first prompt does. */
   get hasOwnTitle(): boolean {
-    const start = label(this.title ?? '', TITLE_START).replace(/…$/, '');
+    // Berth's titles name what was attached, such as piped input, after an `@`.
+    const start = label(this.title ?? '', TITLE_START).replace(/(?:^| )@.*|…$/, '');
 
     return !this.firstWords.startsWith(start);
   }

@@ -120,7 +120,7 @@ export class SessionCatalog {
     return {
       cwd,
       mcpServers: this.mcpServers.flatMap((server) => toWire(server, transports)),
-      ...(this.connection.takesPermissions && {
+      ...(this.connection.takes('berth/permissions') && {
         _meta: { 'berth/permissions': { allow, resumeMode: mode ?? 'careful' } },
       }),
     };

@@ -1,4 +1,5 @@
 import type { TerminalExitStatus } from '@agentclientprotocol/sdk/unstable';
+import { Recent } from '../../domain/base/recent.js';
 import { head } from '../../domain/base/text/cut.js';
 import { lastDrawing } from '../../domain/tools/terminal/plain-text.js';
 import { Sanitizer } from './sanitizer.js';
@@ -65,7 +66,7 @@ function overwritten(line: string): string {
 
 /** The terminals that cards can show: those that the client runs, and display-only ones. */
 export class TerminalTails {
-  private readonly tails = new Map<string, TerminalTail>();
+  private readonly tails = new Recent<TerminalTail>(KEPT_TERMINALS);
 
   get all(): Iterable<TerminalTail> {
     return this.tails.values();
@@ -74,12 +75,7 @@ export class TerminalTails {
   of(terminalId: string): TerminalTail {
     const tail = this.tails.get(terminalId) ?? new TerminalTail();
 
-    // A map keeps its order of insertion, so the first is the least recently used.
-    this.tails.delete(terminalId);
     this.tails.set(terminalId, tail);
-
-    const [oldest = ''] = this.tails.keys();
-    if (this.tails.size > KEPT_TERMINALS) this.tails.delete(oldest);
 
     return tail;
   }

@@ -24,6 +24,9 @@ const SETTING_UP = new Set<SessionEvent['type']>([
 
 const UNREADABLE = '(unreadable)';
 
+/** A store looks at every session's date for each page, so pages are large. */
+const LARGEST_PAGE = 100_000;
+
 function nameOf(event: SessionEvent): string {
   if (event.type === 'title_changed') return event.title;
   if (event.type === 'command_entered') return titleFrom(event.parts, DEFAULT_LIMITS);
@@ -70,7 +73,8 @@ export async function usedSessions(
   let { cursor } = query;
 
   do {
-    const page = await store.list({ ...query, cursor }, pageSize - sessions.length);
+    const wanted = Math.min(pageSize - sessions.length, LARGEST_PAGE);
+    const page = await store.list({ ...query, cursor }, wanted);
 
     for (const session of page.sessions) sessions.push(...(await ifUsed(store, session)));
     cursor = page.nextCursor;

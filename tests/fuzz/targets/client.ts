@@ -1,11 +1,19 @@
 import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { client as v2Client } from '@agentclientprotocol/sdk/experimental/v2/unstable';
 import { client, ndJsonStream } from '@agentclientprotocol/sdk/unstable';
+import { InvalidArgumentError } from 'commander';
 import fc from 'fast-check';
+import { decode } from '../../../src/adapters/local/files/encoding.js';
 import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
+import { parseBudget } from '../../../src/cli/flags.js';
+import { jsonText } from '../../../src/cli/output.js';
 import { UpdateReader } from '../../../src/client/agent/v2/update-reader.js';
 import { promptWithAttachments } from '../../../src/client/chat/attachments.js';
+import { chooseRewind } from '../../../src/client/chat/rewind-menu.js';
 import { PromptEditor } from '../../../src/client/chat/terminal/prompt-editor.js';
+import { readOutputSchema } from '../../../src/client/output-schema.js';
 import { KeyReader } from '../../../src/client/terminal/keys.js';
 import { Screen } from '../../../src/client/terminal/screen.js';
 import { AgentSession } from '../../../src/client/session/agent-session.js';
@@ -16,13 +24,13 @@ import { Transcript } from '../../../src/client/view/transcript.js';
 import { PlainText } from '../../../src/domain/tools/terminal/plain-text.js';
 import type { Json } from '../../support/editor.js';
 import { garbled, garblings } from '../mutations.js';
-import { inScratchFolder, target, textTargets } from '../target.js';
+import { assertNoSlip, inScratchFolder, target, textTargets } from '../target.js';
 
 const ESCAPES = ['\x1b[1;31mred\x1b[0m\r\n', '\x1b]8;;https://a\x07link\x1b\\ \x9b2J\x08😀'];
 
 const sanitiser = textTargets({
   name: 'sanitiser',
-  samples: ESCAPES,
+  samples: [...ESCAPES, 'a\u200d\u{e0067}\\'],
 
   read(text) {
     const stream = new Sanitizer();
@@ -30,6 +38,7 @@ const sanitiser = textTargets({
 
     assert.doesNotMatch(sanitize(text), /[^\P{Cc}\t\n]|\u202e/u);
     assert.equal(pieces.join(''), sanitize(text), 'It does not matter where a stream is cut.');
+    assert.equal(JSON.parse(jsonText(text)), text);
   },
 });
 
@@ -211,7 +220,64 @@ const mentions = textTargets({
   read: (typed) => inScratchFolder((folder) => promptWithAttachments(typed, folder)),
 });
 
+const budgets = textTargets({
+  name: 'budgets',
+  longest: 128 * 1024,
+  samples: ['200k', '1,500,000 tokens', '1.5 M', '$0.50', '2 usd'],
+
+  read(typed) {
+    try {
+      const [amount = 0] = Object.values(parseBudget(typed));
+
+      assert.ok(amount > 0 && amount <= Number.MAX_SAFE_INTEGER);
+    } catch (error) {
+      if (!(error instanceof InvalidArgumentError)) throw error;
+    }
+  },
+});
+
+const schemaFiles = textTargets({
+  name: 'schema files',
+  share: 0.2,
+  samples: [
+    '\ufeff{"type":"object", // c\r\n"properties":{"a":{"enum":[1,null,"b"]},},"required":["a"]}',
+    '{"$defs":{"a":{"pattern":"^a+$","format":"date"}},"anyOf":[{"$ref":"#/$defs/a"},true]}',
+  ],
+
+  read: (written) =>
+    inScratchFolder(async (folder) => {
+      const path = join(folder, 'schema.json');
+
+      writeFileSync(path, written);
+
+      const output = await readOutputSchema(path, decode).catch((error: Error) => {
+        assertNoSlip(error.message);
+
+        throw error;
+      });
+
+      output.valueIn({ 'berth/output': '{"a":1}' });
+    }),
+});
+
+const rewindList = textTargets({
+  name: 'list of prompts',
+  longest: 64 * 1024,
+  samples: ['1. `Drop it` changed `a.js` and 2 more\n2. `` a `b` ``\n'],
+
+  async read(listing) {
+    const context: Json = {
+      conversation: { session: {} },
+      transcript: { divert: async () => listing, document() {}, block() {} },
+      console: { asker: { pickOne: async () => 0 } },
+    };
+
+    assert.match((await chooseRewind(context)) ?? '/rewind 1', /^\/rewind \d+$/);
+  },
+});
+
 export const CLIENT_TARGETS = [
   ...[...sanitiser, ...commandOutput, ...markdown],
   ...[updates, ...keys, ...mentions],
+  ...[...budgets, ...schemaFiles, ...rewindList],
 ];
