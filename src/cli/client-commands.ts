@@ -120,6 +120,8 @@ async function prepare(flags: Partial<ClientOptions>, version: string): Promise<
 
   if (connect !== undefined) {
     (await import('../composition/server-url.js')).serverUrl(connect, cleartext);
+  } else if (cleartext) {
+    throw badUsage('--cleartext goes with --connect.');
   }
 
   if (agent === undefined && model !== undefined && !/^[^/]+\/./.test(model)) {

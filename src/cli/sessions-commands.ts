@@ -45,7 +45,7 @@ export function addSessionsCommands(program: Command): void {
 
   sessions
     .command('export')
-    .description('Print the conversation as Markdown, or with --json every stored record')
+    .description('Print the conversation as Markdown, or with --json as its stored records')
     .argument('<id>')
     .option('-o, --output <file>', 'write to a new file instead')
     .action(async (id: string, options: ExportOptions) =>
