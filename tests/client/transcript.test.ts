@@ -204,6 +204,21 @@ test('usage names the share of the window and the cost', () => {
   expect(describeUsage(usage)).toBe('12.3k/200k tokens (6%) · $0.50');
 });
 
+test.each([
+  ['in_progress', /✓ Edit a\s+✗ Hook/],
+  ['pending', /✗ Hook\s+✓ Edit a/],
+] as const)("a hook's card follows an edit that had begun (%s)", (status, order) => {
+  const { show, final } = open();
+
+  show(
+    card({ title: 'Edit a', kind: 'edit', status }),
+    card({ toolCallId: 'h', name: 'hook', title: 'Hook', status: 'failed' }),
+    change({ status: 'completed' }),
+  );
+
+  expect(final()).toMatch(order);
+});
+
 describe("a command's card", () => {
   const say = (text: string) => ({ type: 'content', content: { type: 'text', text } }) as const;
   const terminal = { type: 'terminal', terminalId: 't' } as const;
@@ -219,6 +234,14 @@ describe("a command's card", () => {
 
     show(change({ status: 'completed' }));
     expect(final()).toMatch(/✓ npm ci\s+added 3 packages\s+In the sandbox/);
+  });
+
+  test.each(['completed', 'failed'] as const)('says once where it ran (%s)', (status) => {
+    const { show, final } = open();
+    const content = [terminal, say('In the sandbox.')];
+
+    show(card({ ...command, title: 'npm ci  # in the sandbox', status, content }));
+    expect(final().match(/in the sandbox/gi)).toHaveLength(1);
   });
 
   test.each(['present', 'takeRequest'] as const)('ends once, though it asks later (%s)', (take) => {

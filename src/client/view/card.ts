@@ -29,19 +29,16 @@ export class Card {
   isBorrowed = false;
   /** Whether a log has said that it started. */
   wasAnnounced = false;
+  /** The rows of the hooks that have run on this edit, which are printed after its own. */
+  readonly hookRows: string[] = [];
 
   get text(): string {
-    return this.content
-      .flatMap((item) => (item.type === 'content' ? textOf(item.content) : []))
-      .join('\n');
+    return this.texts.join('\n');
   }
 
   /** What it says beside raw output, which comes fenced. */
   get prose(): string {
-    return this.content
-      .flatMap((item) => (item.type === 'content' ? textOf(item.content) : []))
-      .filter((text) => !text.startsWith('```'))
-      .join('\n');
+    return this.texts.filter((text) => !text.startsWith('```')).join('\n');
   }
 
   get wasPresented(): boolean {
@@ -80,6 +77,16 @@ export class Card {
     for (const item of this.content) {
       if (item.type === 'terminal') this.terminalIds.add(item.terminalId);
     }
+  }
+
+  /** A title may end in a comment, for editors that show nothing beside a terminal. Once is enough. */
+  private get texts(): string[] {
+    const [, comment] = this.title.split('  # ').slice(-2);
+    const repeated = comment && `${comment.charAt(0).toUpperCase()}${comment.slice(1)}.`;
+
+    return this.content
+      .flatMap((item) => (item.type === 'content' ? textOf(item.content) : []))
+      .filter((text) => text !== repeated);
   }
 }
 

@@ -170,6 +170,12 @@ export class OpenCards {
     }
   }
 
+  private runningEdit(): Card | undefined {
+    return [...this.open.values()].findLast(
+      ({ kind, status }) => kind === 'edit' && status === 'in_progress',
+    );
+  }
+
   private finish(id: string, card: Card): void {
     this.open.delete(id);
     this.finished.set(id, card.title);
@@ -179,7 +185,12 @@ export class OpenCards {
       return;
     }
 
-    this.print(this.view.finished(card));
+    const rows = [...this.view.finished(card), ...card.hookRows];
+    const edit = card.name === 'hook' ? this.runningEdit() : undefined;
+
+    // An edit's card ends only after its hooks, but the edit came first.
+    if (edit) edit.hookRows.push(...rows);
+    else this.print(rows);
 
     for (const terminal of this.view.terminalsOf(card)) {
       terminal.markPrinted();

@@ -189,6 +189,7 @@ describe('after_edit', () => {
     );
 
     expect([told('found-a-fault'), cards().length, content('x/b.py')]).toEqual([1, 1, 'b\n']);
+    expect(cards()[0].card.title).toBe('Hook after_edit on x/b.py: check');
   });
 
   test.each(['.env', '.env/a'])('with the glob for an ending still runs for %s', async (path) => {

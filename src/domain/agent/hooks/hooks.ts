@@ -11,6 +11,7 @@ import type { Access } from '../../permissions/access.js';
 import type { PermissionGate } from '../../permissions/permission-gate.js';
 import type { ShellCommands } from '../../tools/terminal/shell-commands.js';
 import type { ToolContext, ToolResult } from '../../tools/tool.js';
+import { displayPath } from '../../workspace/paths.js';
 import { pathsChangedBy } from '../../workspace/timeline.js';
 import type { Caller } from '../agent-run.js';
 import { type CallResult, textOf } from '../call-result.js';
@@ -282,13 +283,16 @@ export class Hooks {
   ): Promise<HookFailure | undefined> {
     const { ids, commands, perform } = this.dependencies;
     const run = new HookRun(hook, occasion, commands);
+    const { file } = occasion;
+    const subject =
+      file === undefined ? '' : ` on ${displayPath(caller.client.workspace.cwd, file)}`;
 
     const card: Card = {
       callId: ids.next('hook'),
       name: 'hook',
       kind: 'other',
-      title: `Hook ${hook.on}: ${oneLine(hook.run, QUOTED_CHARACTERS)}`,
-      locations: occasion.file === undefined ? [] : [{ path: occasion.file }],
+      title: `Hook ${hook.on}${subject}: ${oneLine(hook.run, QUOTED_CHARACTERS)}`,
+      locations: file === undefined ? [] : [{ path: file }],
     };
 
     const recorder = new QuietCard(card, caller.recorder);
