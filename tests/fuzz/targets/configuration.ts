@@ -1,11 +1,35 @@
+import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { assemble } from '../../../src/adapters/local/config/assemble.js';
+import { baseUrlFor, httpUrl } from '../../../src/adapters/local/config/base-url.js';
+import { readHooks } from '../../../src/adapters/local/config/hook-entries.js';
+import { ollamaUrl } from '../../../src/adapters/local/config/ollama-host.js';
+import { parseClaudeSettings } from '../../../src/adapters/local/config/parse-claude-settings.js';
 import { parseProjectFile, parseUserFile } from '../../../src/adapters/local/config/parse-files.js';
+import { providerHeaders } from '../../../src/adapters/local/config/provider-headers.js';
+import { readServers } from '../../../src/adapters/local/config/server-entries.js';
+import { storeSecrets } from '../../../src/adapters/local/config/store-setting.js';
+import { budgetIn } from '../../../src/domain/base/text/budget.js';
+import { presetOf } from '../../../src/domain/setup/presets.js';
 import { proxyFor } from '../../../src/domain/setup/proxy.js';
+import { fillIn } from '../../../src/domain/tools/mcp/variables.js';
 import { changed, changes } from '../mutations.js';
-import { target, textTargets, unlessRefused } from '../target.js';
+import { assertNoSlip, target, textTargets, unlessRefused } from '../target.js';
 
-const SAMPLE = readFileSync('tests/samples/config.json', 'utf8');
+const SETTINGS = {
+  ...JSON.parse(readFileSync('tests/samples/config.json', 'utf8')),
+  store: 'postgres://ann:p%40ss@db.test/berth',
+  hooks: [{ on: 'before_tool', match: 'run_command(git push)', run: 'guard' }],
+};
+
+Object.assign(SETTINGS.providers.local, { apiKeyCommand: 'pass a', headers: { 'X-Key': '${A}' } });
+Object.assign(SETTINGS.mcpServers.web, { oauth: { scope: 'a', callbackPort: '1' }, tools: 'a,b' });
+
+const SAMPLE = JSON.stringify(SETTINGS, null, 1);
+const VARIABLES = { A: 'made-up' };
+
+/** The longest argument or variable that Linux passes to a program. */
+const LONGEST_VARIABLE = 128 * 1024;
 
 async function load(text: string) {
   const project = await unlessRefused(() => parseProjectFile('project.json', text, 0));
@@ -19,7 +43,85 @@ async function load(text: string) {
   });
 }
 
+const serverEntries = textTargets({
+  name: 'server entries and their variables',
+  samples: ['npx -y "a b" ${A} \'${env:B:-${A}}\'', 'for b in ~/c; do D=$${A} {env:A} ${D}; done'],
+
+  async read(text) {
+    const entries = {
+      line: { command: text },
+      script: { command: 'sh', args: ['-c', text], env: { A: text } },
+      remote: { url: `http://a.test/${text}`, headers: { A: text } },
+    };
+    const scope = { folder: '/w', userHome: '/u', own: {}, ofCommands: async () => VARIABLES };
+
+    for (const server of readServers(entries, 'project', String).servers) {
+      await fillIn(server, scope);
+    }
+  },
+});
+
+const hookEntries = textTargets({
+  name: 'hook entries',
+  samples: ['.{ts,tsx}', '.d.ts, .py', '*.py, *.ts', '.*\\.py$', 'mcp__a_b__.*', 'Bash(git push)'],
+  read: (match) =>
+    readHooks(
+      ['before_tool', 'after_edit'].map((on) => ({ on, match, run: 'a' })),
+      String,
+    ),
+});
+
+const claudeSettings = textTargets({
+  name: "Claude Code's settings",
+  samples: [
+    '{"permissions":{"deny":["Read(./.env)","Bash(rm -rf:*)","Edit(//etc/**)"],"allow":["a"]}}',
+    '{“permissions”: {"ask": ["WebFetch(domain:a.test)", "mcp__a", "Read(~/a/*)"]}, "env": {},}',
+  ],
+  read: (text) => assertNoSlip(parseClaudeSettings('/w/a', text, { userHome: '/u' }).warnings),
+});
+
+const headers = textTargets({
+  name: 'provider headers',
+  samples: ['Bearer ${A} ${env:B:-c} {env:A}', 'X-Key: a\r\nanthropic-beta: b, c'],
+
+  read(text) {
+    const environment = { ...VARIABLES, ANTHROPIC_CUSTOM_HEADERS: text };
+    const entry = { headers: { 'X-A': text } };
+    const found = providerHeaders('a', entry, presetOf('anthropic'), environment);
+
+    assert.ok(found.headerProblem ?? !/[\0\r\n]/.test(Object.entries(found.headers ?? {}).join()));
+  },
+});
+
+const addresses = textTargets({
+  name: 'addresses',
+  longest: LONGEST_VARIABLE,
+  samples: ['"[::1]:11434/api/"', 'http://a:1234/v1/messages?b', 'postgres://a:b%40@c?password=d'],
+
+  read(text) {
+    const url = httpUrl(text);
+
+    assert.ok(URL.canParse(ollamaUrl(text) ?? 'http://a'));
+    if (url) baseUrlFor('ollama', url, presetOf('ollama'));
+    storeSecrets({}, text);
+  },
+});
+
+const budgets = textTargets({
+  name: 'budgets',
+  longest: LONGEST_VARIABLE,
+  samples: ['200,000 tokens', '1.5m', '$0.50', '12 usd'],
+
+  read(text) {
+    const { tokens = 0, usd = 0 } = budgetIn(text) ?? {};
+
+    assert.ok(tokens >= 0 && usd >= 0 && Math.round(tokens) === tokens);
+  },
+});
+
 export const CONFIGURATION_TARGETS = [
+  ...[serverEntries, hookEntries, claudeSettings, headers, addresses, budgets].flat(),
+
   target('configuration values', 1, changes, (wanted) =>
     unlessRefused(() => load(JSON.stringify(changed(JSON.parse(SAMPLE), wanted)))),
   ),
@@ -32,7 +134,7 @@ export const CONFIGURATION_TARGETS = [
 
   ...textTargets({
     name: 'proxy variables',
-    longest: 128 * 1024,
+    longest: LONGEST_VARIABLE,
     samples: ['http://me:p%40ss@proxy.test:3128', '*.example.com:443, 10.0.0.0/8 [::1]'],
 
     read(text) {

@@ -6,6 +6,9 @@ import { decode, encodeOver, pieceDecoder } from '../../../src/adapters/local/fi
 import { pageText, readBody } from '../../../src/adapters/local/web/download.js';
 import { verdictIn } from '../../../src/domain/agent/goals.js';
 import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
+import { referencesIn } from '../../../src/domain/base/text/references.js';
+import { readRule } from '../../../src/domain/model/context/rule-file.js';
+import { ThinkTags } from '../../../src/domain/model/think-tags.js';
 import { isAfterCursor } from '../../../src/domain/runtime/listing.js';
 import { closeFences } from '../../../src/domain/session/export/export-markdown.js';
 import { readFrontMatter } from '../../../src/domain/tools/skills/front-matter.js';
@@ -34,6 +37,47 @@ const frontMatter = textTargets({
     "  ---\n  description: >-\n    one\n    two\n  'tags':\n  - 'it''s'\n  ...\n",
   ],
   read: readFrontMatter,
+});
+
+const imports = textTargets({
+  name: 'instruction imports',
+  longest: DEFAULT_LIMITS.instructionFileBytes,
+  samples: ["See @docs/a\\ b.md#c, `@d` <!-- @e --> and @~/f's.", '> 1. ~~~ a\n@b\n~~~\n```\n@c'],
+
+  read(text) {
+    for (const name of referencesIn(text)) assert.match(name, /^[^\0\n]+$/);
+  },
+});
+
+const rules = textTargets({
+  name: 'instruction rules',
+  longest: DEFAULT_LIMITS.instructionFileBytes,
+  samples: [
+    '---\nglobs: ["src/**/*.{ts,tsx}", docs/]\n---\nA',
+    '---\npaths:\n  - *.py\n  - a\n---\n',
+  ],
+
+  read(text) {
+    const { occasion } = readRule(text);
+
+    if (occasion.type === 'files') occasion.fits('src/a/b.ts');
+  },
+});
+
+function partedThinking(pieces: string[]) {
+  const tags = new ThinkTags();
+  const parted = { text: '', thought: '' };
+  const found = [...pieces.flatMap((piece) => tags.push(piece)), ...tags.end()];
+
+  for (const { type, text } of found) parted[type] += text;
+
+  return parted;
+}
+
+const thinking = textTargets({
+  name: 'think tags',
+  samples: [' <think> a </thi </think> b <think>', '[THINK]a[/THINK]', '<thinking>a</think'],
+  read: (text) => assert.deepEqual(partedThinking([...text]), partedThinking([text])),
 });
 
 const fences = textTargets({
@@ -125,5 +169,5 @@ const verdicts = textTargets({
 
 export const DOCUMENT_TARGETS = [
   ...[...uris, ...frontMatter, ...fences, ...pages, decoding, compression],
-  ...[...paths, ...cursors, ...verdicts],
+  ...[...imports, ...rules, ...thinking, ...paths, ...cursors, ...verdicts],
 ];
