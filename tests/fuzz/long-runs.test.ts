@@ -2,6 +2,8 @@
 import { runInNewContext } from 'node:vm';
 import { expect, test } from '@jest/globals';
 import { baseUrlFor } from '../../src/adapters/local/config/base-url.js';
+import { JsonDocument } from '../../src/adapters/local/config/json-document.js';
+import { readServers } from '../../src/adapters/local/config/server-entries.js';
 import { urlOf } from '../../src/adapters/models/endpoint.js';
 import { offlineReply } from '../../src/adapters/models/offline-reply.js';
 import { STATED_WINDOW } from '../../src/adapters/models/refusal-signs.js';
@@ -28,7 +30,18 @@ function offlineAnswer(text: string) {
   return JSON.stringify([...offlineReply(request, new AbortController().signal)]);
 }
 
+function placeOfLastKey() {
+  const names = Array.from({ length: 30_000 }, (_, index) => `s${index}`);
+  const document = new JsonDocument('f', `{${names.map((name) => `"${name}":0`).join(',\n')}}`);
+
+  return names.map((name) => document.locate([name])).at(-1);
+}
+
+const serversOf = (command: string) => readServers({ a: { command } }, 'project', String).servers;
+
 test.each<[string, () => boolean]>([
+  ['entries in a file', () => placeOfLastKey() === 'f, line 30000: "s29999"'],
+  ['open variables in a command', () => serversOf('${'.repeat(500_000)).length === 1],
   ['slashes in a configured address', () => baseUrlFor('openai-chat', slashes) === slashes],
   [
     "slashes in a request's address",

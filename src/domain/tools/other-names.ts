@@ -93,7 +93,10 @@ export function argumentMeant(
 }
 
 /** Which tool is meant by a name, also one like `functions.read_file` or an MCP tool's own. */
-export function toolMeant(sent: string, tools: readonly ToolSpec[]): ToolSpec | undefined {
+export function toolMeant<Tool extends Pick<ToolSpec, 'name'>>(
+  sent: string,
+  tools: readonly Tool[],
+): Tool | undefined {
   const name = plain(/^(?:\w+[./:](?=[a-z]))*([\w-]*)/i.exec(sent.trim())?.[1] ?? '');
 
   return (

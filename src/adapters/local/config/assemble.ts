@@ -1,6 +1,5 @@
 import { Failure } from '../../../domain/base/failure.js';
 import { DEFAULT_LIMITS } from '../../../domain/base/limits.js';
-import { secretValues, serverSecrets } from '../../../domain/permissions/secrets.js';
 import { accountStatusOf, hasCredential, setupDigest } from '../../../domain/setup/account.js';
 import {
   modelIdOf,
@@ -8,29 +7,15 @@ import {
   OFFLINE_MODEL,
   providerIdOf,
 } from '../../../domain/setup/model-name.js';
-import {
-  HOSTED_PRESETS,
-  type Preset,
-  presetOf,
-  PRESETS,
-  KEY_VARIABLES,
-  PRIVATE_VARIABLES,
-  TOKEN_VARIABLE,
-} from '../../../domain/setup/presets.js';
-import type {
-  Configuration,
-  Environment,
-  McpServer,
-  Provider,
-} from '../../../ports/configuration.js';
+import { HOSTED_PRESETS, type Preset, presetOf, PRESETS } from '../../../domain/setup/presets.js';
+import type { Configuration, Environment, Provider } from '../../../ports/configuration.js';
 import { baseUrlFor, httpUrl, isLoopback, URL_ADVICE } from './base-url.js';
 import { credentialsFileOf, homeOf, userHomeOf, variable } from './home.js';
 import { ollamaUrl } from './ollama-host.js';
 import type { ParsedFile, UserSettings } from './parse-files.js';
-import { headerSecrets, providerHeaders, secretHeaderVariables } from './provider-headers.js';
+import { providerHeaders } from './provider-headers.js';
 import type { ProjectRules, ProviderEntry } from './schema.js';
-import { storeSecrets } from './store-setting.js';
-import { SHORTEST_KEY, withoutKeys } from './without-keys.js';
+import { separateSecrets } from './secrets.js';
 
 interface ProviderSources {
   readonly home: string;
@@ -200,44 +185,6 @@ interface Sources {
   readonly project?: readonly ParsedFile<ProjectRules>[];
 }
 
-/** Every secret, in use or not, and the environment that is left without the providers' keys. */
-function separateSecrets(
-  { environment, entries, storedKeys }: ProviderSources,
-  servers: readonly McpServer[],
-  storeInFile: string | undefined,
-): Pick<Configuration, 'secrets' | 'childEnvironment' | 'keys'> {
-  const inFile = [...entries.values()];
-  const valuesOf = (names: readonly string[]): string[] =>
-    names.flatMap((name) => variable(environment, name) ?? []);
-
-  const keyNames = inFile.flatMap((entry) => entry.apiKeyEnv ?? []);
-  const headerNames = inFile.flatMap(secretHeaderVariables);
-  const inHeaders = [...valuesOf(headerNames), ...headerSecrets(inFile, PRESETS, environment)];
-  const store = storeSecrets(environment, storeInFile);
-  const values = [
-    ...valuesOf([...KEY_VARIABLES, TOKEN_VARIABLE, ...keyNames]),
-    ...storedKeys.values(),
-    ...inHeaders,
-    ...store.values,
-  ].filter(({ length }) => length >= SHORTEST_KEY);
-  const keys = {
-    variables: [...PRIVATE_VARIABLES, ...keyNames, ...headerNames, ...store.variables],
-    values,
-  };
-  const childEnvironment = withoutKeys(environment, {
-    ...keys,
-    variables: [...keys.variables, 'BERTH_FALLBACK'],
-  });
-  const others = [
-    ...inHeaders,
-    ...store.values,
-    ...secretValues(childEnvironment),
-    ...servers.flatMap(serverSecrets),
-  ];
-
-  return { secrets: [...new Set([...values, ...others])], childEnvironment, keys };
-}
-
 /** Variables beat the file, which beats the presets. */
 export function assemble({ environment, storedKeys, user, project = [] }: Sources): Configuration {
   const home = homeOf(environment);
@@ -253,11 +200,9 @@ export function assemble({ environment, storedKeys, user, project = [] }: Source
 
   if (problem !== undefined) {
     throw user && override === undefined
-      ? user.document.mistake(['model'], problem)
+      ? user.document.failure({ path: ['model'], problem })
       : new Failure('configuration', `BERTH_MODEL (or --model) ${problem}.`);
   }
-
-  const { mcpServers = [] } = file;
 
   return {
     home,
@@ -270,11 +215,11 @@ export function assemble({ environment, storedKeys, user, project = [] }: Source
       ask: [...(file.permissions?.ask ?? []), ...project.flatMap(({ value }) => value.ask)],
       deny: [...(file.permissions?.deny ?? []), ...project.flatMap(({ value }) => value.deny)],
     },
-    mcpServers,
+    mcpServers: file.mcpServers ?? [],
     commandEnv: file.commandEnv,
     hooks: file.hooks ?? [],
     limits: { ...DEFAULT_LIMITS, ...file.limits },
-    ...separateSecrets(sources, mcpServers, file.store),
+    ...separateSecrets(environment, storedKeys, file),
     warnings: [...(user?.warnings ?? []), ...project.flatMap(({ warnings }) => warnings)],
   };
 }

@@ -35,8 +35,8 @@ export function namesOnlyUserHome(environment: Environment): boolean {
   return namedUserHome(environment) !== undefined && !variable(environment, 'BERTH_HOME');
 }
 
-/** No shell has seen a path from an editor's settings or from config.json. */
-export function expandTilde(path: string, environment: Environment): string {
+/** No shell has seen a path from an editor's settings. */
+function expandTilde(path: string, environment: Environment): string {
   return /^~(?:$|[\\/])/.test(path) ? join(userHomeOf(environment), path.slice(1)) : path;
 }
 

@@ -5,22 +5,12 @@ import { messageOf } from '../../../domain/base/failure.js';
 import { isObject, objectOf } from '../../../domain/base/text/json.js';
 import { nearestName } from '../../../domain/base/text/nearest-name.js';
 import { toolMeantBy } from '../../../domain/permissions/rule.js';
+import { toolMeant } from '../../../domain/tools/other-names.js';
 import type { Hook } from '../../../ports/configuration.js';
-import { HookEntry, problemOf } from './schema.js';
+import { type Locate, type Mistake, MOST_WARNINGS } from './json-document.js';
+import { HookEntry, mistakeIn } from './schema.js';
 
-type KeyPath = readonly PropertyKey[];
-
-interface Mistake {
-  readonly path: KeyPath;
-  /** Completes a sentence that starts with the key. */
-  readonly problem: string;
-}
-
-const MOST_WARNINGS = 20;
 const REMARK = /^(?:[_$#]|\/\/|(?:name|description|comment|note|remark)s?$)/;
-
-/** What other agents call their tools, where that is not near Berth's name. */
-const OTHER_NAMES = new Map([['Bash', 'run_command']]);
 
 /** What people write for a glob, and no file is called. */
 const NOT_GLOBS: readonly (readonly [shape: RegExp, problem: string])[] = [
@@ -32,13 +22,18 @@ const NOT_GLOBS: readonly (readonly [shape: RegExp, problem: string])[] = [
   [/^\.\*\\\.|\\\..*\$$/, 'must be a glob such as *.py, not a regular expression'],
 ];
 
-function mistakeIn({ issues }: z.ZodError): Mistake {
-  const stray = issues.find((issue) => issue.code === 'unrecognized_keys')?.keys[0];
-  const [issue] = issues;
+/** The built-in tool that a rule's name was meant to be, also under another agent's name for it. */
+export function builtInMeantBy(name: string): string | undefined {
+  const tools = BUILT_IN_TOOL_NAMES.map((each) => ({ name: each }));
+  // A name in lower case, such as `fetch`, may well be that of an embedder's tool.
+  const foreign = /^[A-Z]\w*$/.test(name) ? toolMeant(name, tools) : undefined;
 
-  if (stray === undefined) {
-    return { path: issue?.path ?? [], problem: issue ? problemOf(issue) : 'is not valid' };
-  }
+  return foreign?.name ?? toolMeantBy(name, BUILT_IN_TOOL_NAMES);
+}
+
+function mistakeInEntry(error: z.ZodError): Mistake {
+  const stray = error.issues.find((issue) => issue.code === 'unrecognized_keys')?.keys[0];
+  if (stray === undefined) return mistakeIn(error);
 
   const meant = stray === 'command' ? 'run' : nearestName(stray, Object.keys(HookEntry.shape));
 
@@ -54,8 +49,7 @@ function whyNeverMatched(hook: Hook): string | undefined {
   // Claude Code takes `mcp__notes` and `mcp__notes__.*` for all tools of that server.
   const allOfServer = /^mcp__(?:(?!__)[\w-])+$/.test(tool) ? `${tool}__*` : undefined;
   const wildcard = /^mcp__.*\.\*$/.test(tool) ? tool.replace(/\.\*$/, '*') : undefined;
-  const meant =
-    allOfServer ?? wildcard ?? OTHER_NAMES.get(tool) ?? toolMeantBy(tool, BUILT_IN_TOOL_NAMES);
+  const meant = allOfServer ?? wildcard ?? builtInMeantBy(tool);
 
   return meant && `names no tool. The nearest name is "${meant}"`;
 }
@@ -81,7 +75,7 @@ function withEndingsAsGlob(hook: Hook): Hook {
 
 function hookOf(written: unknown): Hook | Mistake {
   const { data, error } = HookEntry.safeParse(withoutRemarks(written));
-  if (!data) return mistakeIn(error);
+  if (!data) return mistakeInEntry(error);
 
   const hook = withEndingsAsGlob(data);
 
@@ -104,7 +98,7 @@ interface HookEntries {
 }
 
 /** Reads a list of hooks entry by entry. `locate` begins a message about a path below the list. */
-export function readHooks(list: unknown = [], locate: (path: KeyPath) => string): HookEntries {
+export function readHooks(list: unknown = [], locate: Locate): HookEntries {
   if (!Array.isArray(list)) {
     const warning = `${locate([])} must be a list of { "on", "match", "run" }, and is ignored.`;
 

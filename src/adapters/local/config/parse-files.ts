@@ -1,127 +1,18 @@
 // Loaded only when there is a file to parse.
-import {
-  getLocation,
-  getNodeValue,
-  type Node,
-  type ParseError,
-  parseTree,
-  printParseErrorCode,
-} from 'jsonc-parser';
+import type { Node } from 'jsonc-parser';
 import * as z from 'zod';
-import { BUILT_IN_TOOL_NAMES } from '../../../domain/agent/built-in-tools.js';
 import { Failure } from '../../../domain/base/failure.js';
-import { oneLine } from '../../../domain/base/text/cut.js';
 import { nearestName } from '../../../domain/base/text/nearest-name.js';
-import { denyRuleFromBelow, parseRule, toolMeantBy } from '../../../domain/permissions/rule.js';
+import { denyRuleFromBelow, parseRule } from '../../../domain/permissions/rule.js';
 import { presetOf } from '../../../domain/setup/presets.js';
-import { notUtf8 } from '../../../domain/workspace/file-failures.js';
-import { REPLACEMENT_CHARACTER } from '../../../domain/workspace/line-endings.js';
 import type { McpServer } from '../../../ports/configuration.js';
-import { readHooks } from './hook-entries.js';
-import { problemOf, ProjectFile, type ProjectRules, UserFile } from './schema.js';
+import { builtInMeantBy, readHooks } from './hook-entries.js';
+import { JsonDocument, type KeyPath, MOST_WARNINGS, propertiesOf } from './json-document.js';
+import { mistakeIn, ProjectFile, type ProjectRules, UserFile, validate } from './schema.js';
 import { readServers } from './server-entries.js';
 
-type KeyPath = readonly PropertyKey[];
-
-const SYNTAX: Readonly<Record<string, string>> = {
-  InvalidSymbol: 'this is not JSON. Put names and text in straight double quotes',
-  InvalidNumberFormat: 'this is not a number',
-  PropertyNameExpected: 'a name in double quotes is missing',
-  ValueExpected: 'a value is missing',
-  ColonExpected: 'a colon is missing',
-  CommaExpected: 'a comma is missing before this',
-  CloseBraceExpected: 'a closing } is missing',
-  CloseBracketExpected: 'a closing ] is missing',
-  EndOfFileExpected: 'the file goes on after its closing }',
-  UnexpectedEndOfComment: 'a comment is never closed',
-  UnexpectedEndOfString: 'a closing quote is missing',
-  InvalidEscapeCharacter: 'a backslash in text must be doubled',
-  InvalidUnicode: 'a backslash in text must be doubled',
-};
-
-/** Text and comments, or else a blank that JSON does not know, as copying from the web leaves. */
-const ODD_BLANK =
-  /("[^"\\\r\n]*(?:\\.[^"\\\r\n]*)*"?|\/\/.*|\/\*[^]*?(?:\*\/|$))|[^\S \t\r\n]|\u200b/g;
-
-function nameOf(path: KeyPath): string {
-  const parts = path.map((key) => (typeof key === 'number' ? `[${key}]` : `.${String(key)}`));
-
-  return oneLine(parts.join('').replace(/^\./, ''), 200);
-}
-
-/** The name and the value of each of an object's properties, as written. */
-function propertiesOf(node: Node | undefined): readonly (readonly [string, Node])[] {
-  if (node?.type !== 'object') return [];
-
-  return (node.children ?? []).flatMap(({ children: [name, value] = [] }) =>
-    name && value ? [[String(name.value), value] as const] : [],
-  );
-}
-
-/** JSON with comments and trailing commas, which knows the line of each key. */
-export class JsonDocument {
-  readonly text: string;
-  /** Undefined if there are only blanks and comments. */
-  readonly root: Node | undefined;
-
-  /** Throws at the first mistake in the syntax. */
-  constructor(
-    readonly file: string,
-    text: string,
-  ) {
-    const errors: ParseError[] = [];
-    this.text = text.replace(ODD_BLANK, (_match, kept?: string) => kept ?? ' ');
-
-    try {
-      this.root = parseTree(this.text, errors, {
-        allowTrailingComma: true,
-        allowEmptyContent: true,
-      });
-    } catch (error) {
-      throw new Failure('configuration', `${file} is nested too deeply.`, { cause: error });
-    }
-
-    if (errors[0]) throw this.syntaxMistake(errors[0]);
-  }
-
-  /** "file, line N: key", to begin a message. A missing key takes the line of what holds it. */
-  locate(path: KeyPath): string {
-    let node = this.root;
-
-    for (const key of path) {
-      const child =
-        typeof key === 'number'
-          ? node?.children?.[key]
-          : propertiesOf(node).findLast(([name]) => name === key)?.[1];
-
-      if (!child) break;
-      node = child;
-    }
-
-    const start = node?.parent?.type === 'property' ? node.parent : node;
-
-    return `${this.lineAt(start?.offset ?? 0)}: ${path.length > 0 ? `"${nameOf(path)}"` : 'the file'}`;
-  }
-
-  /** `problem` completes a sentence that starts with the key. */
-  mistake(path: KeyPath, problem: string): Failure {
-    return new Failure('configuration', `${this.locate(path)} ${problem.replace(/\.$/, '')}.`);
-  }
-
-  private syntaxMistake({ error, offset }: ParseError): Failure {
-    const problem = SYNTAX[printParseErrorCode(error)] ?? 'this is not JSON';
-    const key = nameOf(getLocation(this.text, offset).path.filter((part) => part !== ''));
-    const near = key === '' ? '' : `, near "${key}"`;
-
-    return new Failure('configuration', `${this.lineAt(offset)}${near}: ${problem}.`);
-  }
-
-  private lineAt(offset: number): string {
-    return `${this.file}, line ${this.text.slice(0, offset).split(/\r\n?|\n/).length}`;
-  }
-}
-
-const MOST_WARNINGS = 20;
+/** No setting lies deeper, and each level makes a key costlier to name. */
+const DEEPEST_KEY = 8;
 
 export interface ParsedFile<Value> {
   readonly value: Value;
@@ -139,6 +30,8 @@ function* strayKeys(
   node: Node | undefined,
   parents: KeyPath = [],
 ): Generator<StrayKey> {
+  if (parents.length >= DEEPEST_KEY) return;
+
   const inner: unknown = schema instanceof z.ZodOptional ? schema.unwrap() : schema;
   const fields = new Map<string, unknown>(
     inner instanceof z.ZodObject ? Object.entries(inner.shape) : [],
@@ -162,7 +55,7 @@ function* strayKeys(
 function misspeltRules(document: JsonDocument, rules: UserFile['permissions'] = {}): string[] {
   const misspelt = Object.entries(rules).flatMap(([effect, texts]) =>
     texts.flatMap((text, index) => {
-      const meant = toolMeantBy(parseRule(text).tool, BUILT_IN_TOOL_NAMES);
+      const meant = builtInMeantBy(parseRule(text).tool);
 
       return meant ? [{ path: ['permissions', effect, index], meant }] : [];
     }),
@@ -176,17 +69,19 @@ function misspeltRules(document: JsonDocument, rules: UserFile['permissions'] = 
     );
 }
 
+function valueOf<Value>(document: JsonDocument, schema: z.ZodType<Value>): Value {
+  const result = validate(schema, document.value);
+  if (!result.success) throw document.failure(mistakeIn(result.error));
+
+  return result.data;
+}
+
 function parse<Value extends Pick<UserFile, 'permissions'>>(
   document: JsonDocument,
   schema: z.ZodType<Value>,
   unknownKey: (name: string, known: readonly string[]) => string,
 ): ParsedFile<Value> {
-  const result = schema.safeParse(document.root ? getNodeValue(document.root) : {});
-
-  if (!result.success) {
-    const [issue] = result.error.issues;
-    throw document.mistake(issue?.path ?? [], issue ? problemOf(issue) : 'is not valid');
-  }
+  const value = valueOf(document, schema);
 
   const remark = (stray: StrayKey): string =>
     stray.kind === 'repeated'
@@ -197,10 +92,9 @@ function parse<Value extends Pick<UserFile, 'permissions'>>(
     .slice(0, MOST_WARNINGS)
     .map((stray) => `${document.locate(stray.path)} ${remark(stray)}`);
 
-  warnings.push(...misspeltRules(document, result.data.permissions));
-  if (document.text.includes(REPLACEMENT_CHARACTER)) warnings.push(notUtf8(document.file));
+  warnings.push(...misspeltRules(document, value.permissions), ...document.encodingWarnings);
 
-  return { value: result.data, warnings, document };
+  return { value, warnings, document };
 }
 
 export type UserSettings = Omit<UserFile, 'mcpServers'> & {
@@ -218,7 +112,10 @@ export function parseUserFile(file: string, text: string): ParsedFile<UserSettin
 
   for (const [id, { baseUrl }] of Object.entries(parsed.value.providers ?? {})) {
     if (baseUrl === undefined && !presetOf(id)) {
-      throw parsed.document.mistake(['providers', id], 'is no preset, so it needs a "baseUrl"');
+      throw parsed.document.failure({
+        path: ['providers', id],
+        problem: 'is no preset, so it needs a "baseUrl"',
+      });
     }
   }
 
@@ -259,11 +156,7 @@ export function parseProjectFile(
 
 /** Mistakes in the other settings are passed over. */
 export function parseStoreAddress(file: string, text: string): string | undefined {
-  const schema = UserFile.pick({ store: true });
-  const document = new JsonDocument(file, text);
-  const { data, error } = schema.safeParse(document.root ? getNodeValue(document.root) : {});
-  const issue = error?.issues[0];
-  if (issue) throw document.mistake(issue.path, problemOf(issue));
+  const { store } = valueOf(new JsonDocument(file, text), UserFile.pick({ store: true }));
 
-  return data?.store?.trim() || undefined;
+  return store?.trim() || undefined;
 }

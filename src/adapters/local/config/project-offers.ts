@@ -2,16 +2,13 @@
 import { createHash } from 'node:crypto';
 import { realpath } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { getNodeValue } from 'jsonc-parser';
 import { hookFromBelow } from '../../../domain/agent/hooks/hook-rule.js';
 import { Failure, messageOf } from '../../../domain/base/failure.js';
 import { isObject, objectOf } from '../../../domain/base/text/json.js';
-import { notUtf8 } from '../../../domain/workspace/file-failures.js';
-import { REPLACEMENT_CHARACTER } from '../../../domain/workspace/line-endings.js';
 import { isInside } from '../../../domain/workspace/paths.js';
 import type { ProjectOffer } from '../../../ports/configuration.js';
 import { readHooks } from './hook-entries.js';
-import { JsonDocument } from './parse-files.js';
+import { JsonDocument } from './json-document.js';
 import { readServers } from './server-entries.js';
 import { readSettingsText } from './settings-text.js';
 
@@ -34,14 +31,10 @@ function offerOf(contents: Omit<ProjectOffer, 'fingerprint'>): ProjectOffer {
   return { ...contents, fingerprint: hash.digest('hex') };
 }
 
-function valueOf({ root }: JsonDocument): unknown {
-  return root ? getNodeValue(root) : {};
-}
-
 /** `levelsUp` is how far above the session's folder the file's project is. */
 export function hooksOffer(document: JsonDocument, levelsUp: number): FoundOffer[] {
   const { file: path } = document;
-  const { hooks: list } = objectOf(valueOf(document));
+  const { hooks: list } = objectOf(document.value);
   if (list === undefined) return [];
 
   const found = readHooks(list, (keys) => document.locate(['hooks', ...keys]));
@@ -59,8 +52,8 @@ async function readServersFile(path: string, top: string): Promise<ReturnType<ty
   }
 
   const document = new JsonDocument(path, (await readSettingsText(path)) ?? '');
-  const value = valueOf(document);
-  if (!isObject(value)) throw document.mistake([], 'must be an object in { }');
+  const { value } = document;
+  if (!isObject(value)) throw document.failure({ path: [], problem: 'must be an object in { }' });
 
   // Plugins leave the outer key out.
   const keys = SERVER_KEYS.filter((key) => key in value).slice(0, 1);
@@ -69,9 +62,8 @@ async function readServersFile(path: string, top: string): Promise<ReturnType<ty
   const map = key === undefined ? Object.fromEntries(entries) : value[key];
 
   const found = readServers(map, 'project', (below) => document.locate([...keys, ...below]));
-  const recoded = document.text.includes(REPLACEMENT_CHARACTER) ? [notUtf8(path)] : [];
 
-  return { ...found, warnings: [...found.warnings, ...recoded] };
+  return { ...found, warnings: [...found.warnings, ...document.encodingWarnings] };
 }
 
 /** A mistake in it costs only its servers. `top` is the repository's. */

@@ -14,24 +14,31 @@ interface Header {
 }
 
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
-const REFERENCE = /\$\{([A-Za-z_]\w*)\}/g;
+/** `${NAME}`, `${NAME:-default}`, and other agents' `${env:NAME}` and `{env:NAME}`. */
+const REFERENCE = /(?:\$?\{env:|\$\{)([A-Za-z_]\w*)(?::-([^{}]*))?\}/g;
 const SCHEME = /^(?:bearer|basic|token)\s+/i;
 const KEY_HEADER = /^(?:authorization|(?:x-(?:goog-)?)?api-key)$/i;
 
 /** A variable that says who is asking. Commands need these, and paths hold their values. */
 const IDENTITY = /(?:^|_)(?:user|[a-z]*name|home|id|org|project|region|team)$/i;
 
-function referencesIn(text: string): string[] {
+function variablesIn(text: string): string[] {
   return [...text.matchAll(REFERENCE)].flatMap((match) => match[1] ?? []);
 }
 
 function fromFile(id: string, { headers = {} }: ProviderEntry, environment: Environment): Header[] {
-  return Object.entries(headers).map(([name, text]) => ({
-    name,
-    value: text.replace(REFERENCE, (_, used: string) => variable(environment, used) ?? ''),
-    source: `providers.${id}.headers`,
-    unset: referencesIn(text).find((used) => variable(environment, used) === undefined),
-  }));
+  return Object.entries(headers).map(([name, text]) => {
+    let unset: string | undefined;
+
+    const value = text.replace(REFERENCE, (_, used: string, fallback?: string) => {
+      const found = variable(environment, used) ?? fallback;
+      if (found === undefined) unset ??= used;
+
+      return found ?? '';
+    });
+
+    return { name, value, source: `providers.${id}.headers`, unset };
+  });
 }
 
 /** One `Name: value` a line. The vendors' SDKs pass over a line without a colon too. */
@@ -112,7 +119,7 @@ export function providerHeaders(
 /** The variables of the file's headers that count as keys: all but those that plainly are none. */
 export function secretHeaderVariables({ headers = {} }: ProviderEntry): string[] {
   return Object.entries(headers).flatMap(([name, text]) =>
-    referencesIn(text).filter(
+    variablesIn(text).filter(
       (used) => isSecretName(name) || isSecretName(used) || !IDENTITY.test(used),
     ),
   );

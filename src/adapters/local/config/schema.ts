@@ -1,6 +1,7 @@
 // Each `error` completes the sentence "<key> …". None quotes the value, which might be a key.
 import * as z from 'zod';
 import { Mode } from '../../../domain/base/events/values.js';
+import { objectOf, stringOf } from '../../../domain/base/text/json.js';
 import {
   LimitEntries,
   ModelName,
@@ -10,10 +11,11 @@ import {
 import { PROVIDER_ID } from '../../../domain/setup/model-name.js';
 import { PROVIDER_APIS } from '../../../ports/configuration.js';
 import { httpUrl, URL_ADVICE } from './base-url.js';
+import type { KeyPath, Mistake } from './json-document.js';
 
 const KINDS: Readonly<Record<string, string>> = {
   string: 'text in double quotes',
-  number: 'a number, without quotes',
+  number: 'a number in plain digits',
   int: 'a whole number',
   boolean: 'true or false, without quotes',
   array: 'a list in [ ]',
@@ -21,7 +23,7 @@ const KINDS: Readonly<Record<string, string>> = {
   record: 'an object in { }',
 };
 
-export function problemOf(issue: z.core.$ZodIssue): string {
+function problemOf(issue: z.core.$ZodIssue): string {
   if (issue.code === 'invalid_type') return `must be ${KINDS[issue.expected] ?? issue.expected}`;
   if (issue.code === 'invalid_value') {
     return `must be one of ${issue.values.map(String).join(', ')}`;
@@ -29,6 +31,43 @@ export function problemOf(issue: z.core.$ZodIssue): string {
   if (issue.code === 'too_big') return 'is too large';
 
   return (issue.code === 'invalid_key' ? issue.issues[0]?.message : undefined) ?? issue.message;
+}
+
+export function mistakeIn({ issues: [issue] }: z.ZodError): Mistake {
+  return { path: issue?.path ?? [], problem: issue ? problemOf(issue) : 'is not valid' };
+}
+
+/** Not `128.000`, whose point may group thousands. */
+const QUOTED_NUMBER = /^(?![1-9]\d{0,2}\.\d{3}$)-?\d+(?:\.\d+)?$/;
+
+/** Where a number is wanted, and something else was given. */
+function numberPaths(issues: readonly z.core.$ZodIssue[]): KeyPath[] {
+  return issues.flatMap((issue) => {
+    if (issue.code === 'invalid_union') {
+      return numberPaths(issue.errors.flat()).map((path) => [...issue.path, ...path]);
+    }
+
+    return issue.code === 'invalid_type' && issue.expected === 'number' ? [issue.path] : [];
+  });
+}
+
+/** Takes a number in quotes for that number, and changes `value` to say so. */
+export function validate<Value>(
+  schema: z.ZodType<Value>,
+  value: unknown,
+): z.ZodSafeParseResult<Value> {
+  const result = schema.safeParse(value);
+  if (result.success) return result;
+
+  for (const path of numberPaths(result.error.issues).map((keys) => keys.map(String))) {
+    const key = path.pop() ?? '';
+    const holder = path.reduce((outer, name) => objectOf(outer[name]), objectOf(value));
+    const text = stringOf(holder[key]).trim();
+
+    if (QUOTED_NUMBER.test(text)) Reflect.set(holder, key, Number(text));
+  }
+
+  return schema.safeParse(value);
 }
 
 const Url = z

@@ -4,9 +4,9 @@ import { nearestName } from '../../../domain/base/text/nearest-name.js';
 import { isObject, type JsonObject, objectOf } from '../../../domain/base/text/json.js';
 import type { McpServer, ServerSource } from '../../../ports/configuration.js';
 import { httpUrl } from './base-url.js';
-import { McpEntry, problemOf } from './schema.js';
+import { type KeyPath, type Locate, type Mistake, MOST_WARNINGS } from './json-document.js';
+import { McpEntry, mistakeIn, validate } from './schema.js';
 
-type KeyPath = readonly PropertyKey[];
 type Entry = z.infer<typeof McpEntry>;
 
 /** Each field's names, Berth's own first. A dot leads into an object. */
@@ -62,15 +62,14 @@ const DISABLED_TOOLS = /^(?:disabled|excluded?|disallowed|blocked)_?tools$/i;
 
 const ToolNames = z.array(z.string());
 
-const WORD = /(?:"[^"]*"|'[^']*'|\$\{[^}]*\}|\S)+/g;
+const WORD = /(?:"[^"]*"|'[^']*'|\$\{[^{}]*\}|\S)+/g;
 const QUOTED = /"([^"]*)"|'([^']*)'/g;
 const NEEDS_SHELL = /^(?:[|&;]+|\d?[<>].*|.*;)$/;
 
-class Mistake extends Error {
-  /** `problem` completes a sentence that starts with the key. */
+class BadEntry extends Error implements Mistake {
   constructor(
     readonly path: KeyPath,
-    problem: string,
+    readonly problem: string,
   ) {
     super(problem);
   }
@@ -84,7 +83,7 @@ function wordsOf(command: string, path: KeyPath): string[] {
   if (!isLine) return [command.trim()];
 
   if (/^\w+=/.test(first) || words.some((word) => NEEDS_SHELL.test(word))) {
-    throw new Mistake(path, 'is a line for a shell. Give "sh", and "-c" and the line as "args"');
+    throw new BadEntry(path, 'is a line for a shell. Give "sh", and "-c" and the line as "args"');
   }
 
   return words.map((word) => word.replace(QUOTED, '$1$2'));
@@ -118,7 +117,7 @@ function toolsUnder(keys: RegExp, written: JsonObject): string[] | undefined {
     // A catalogue's entry describes its tools under this key.
     if (key === 'tools' && Array.isArray(value) && value.every(isObject)) return [];
 
-    throw new Mistake([key], "must be a list of tools' names");
+    throw new BadEntry([key], "must be a list of tools' names");
   });
 
   return lists.length > 0 ? lists.flat() : undefined;
@@ -145,19 +144,20 @@ function respell(written: JsonObject): { entry: Entry; pathOf: (field: PropertyK
   });
 
   const pathOf = (field: PropertyKey): KeyPath => found.find(([name]) => name === field)?.[1] ?? [];
-  const { data, error } = McpEntry.safeParse(
+  const { data, error } = validate(
+    McpEntry,
     Object.fromEntries(found.map(([field, path]) => [field, valueAt(path)])),
   );
   if (data) return { entry: data, pathOf };
 
-  const [issue] = error.issues;
-  const [field = '', ...below] = issue?.path ?? [];
+  const { path, problem } = mistakeIn(error);
+  const [field = '', ...below] = path;
 
-  throw new Mistake([...pathOf(field), ...below], issue ? problemOf(issue) : 'is not valid');
+  throw new BadEntry([...pathOf(field), ...below], problem);
 }
 
 function serverOf(name: string, written: unknown): McpServer {
-  if (!isObject(written)) throw new Mistake([], 'must be an object in { }');
+  if (!isObject(written)) throw new BadEntry([], 'must be an object in { }');
 
   const { entry, pathOf } = respell(written);
   const { command, url, type = url === undefined ? 'stdio' : 'http' } = entry;
@@ -171,13 +171,13 @@ function serverOf(name: string, written: unknown): McpServer {
   };
 
   if ((command === undefined) === (url === undefined)) {
-    throw new Mistake([], 'must have either "command" or "url"');
+    throw new BadEntry([], 'must have either "command" or "url"');
   }
 
   if (transport === 'stdio' && command !== undefined) {
     const [program, ...leading] =
       typeof command === 'string' ? wordsOf(command, pathOf('command')) : command.map(String);
-    if (!program) throw new Mistake(pathOf('command'), 'must name a program');
+    if (!program) throw new BadEntry(pathOf('command'), 'must name a program');
 
     const args = [...leading, ...(entry.args ?? []).map(String)];
 
@@ -192,14 +192,14 @@ function serverOf(name: string, written: unknown): McpServer {
   }
 
   if (transport === undefined || transport === 'stdio' || url === undefined) {
-    throw new Mistake(
+    throw new BadEntry(
       pathOf('type'),
       'must be "stdio" with a command, and "http" or "sse" with a url',
     );
   }
 
   const address = httpUrl(url) ?? (/\$\{|\{env:/.test(url) ? url.trim() : undefined);
-  if (!address) throw new Mistake(pathOf('url'), 'must be an http:// or https:// address');
+  if (!address) throw new BadEntry(pathOf('url'), 'must be an http:// or https:// address');
 
   return {
     ...common,
@@ -226,13 +226,11 @@ function remarkOn(key: string): string | undefined {
     : `is unknown, and is ignored. The nearest name is "${nearestName(key, KNOWN)}".`;
 }
 
-export interface ServerEntries {
+interface ServerEntries {
   /** Those that are on, with their variables as written. A bad entry has its `problem`. */
   readonly servers: readonly McpServer[];
   readonly warnings: readonly string[];
 }
-
-const MOST_WARNINGS = 20;
 
 /**
  * Reads a map of servers entry by entry, and never throws. `locate` begins a message about what
@@ -241,7 +239,7 @@ const MOST_WARNINGS = 20;
 export function readServers(
   map: unknown,
   owner: ServerSource['owner'],
-  locate: (path: KeyPath) => string,
+  locate: Locate,
 ): ServerEntries {
   if (map !== undefined && !isObject(map)) {
     return { servers: [], warnings: [`${locate([])} must be an object in { }, and is ignored.`] };
@@ -255,9 +253,9 @@ export function readServers(
     try {
       return { ...serverOf(name, written), source };
     } catch (error) {
-      if (!(error instanceof Mistake)) throw error;
+      if (!(error instanceof BadEntry)) throw error;
 
-      const problem = `${locate([name, ...error.path])} ${error.message}.`;
+      const problem = `${locate([name, ...error.path])} ${error.problem}.`;
 
       return { name, transport: 'stdio', command: '', args: [], env: {}, source, problem };
     }

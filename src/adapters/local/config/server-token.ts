@@ -10,7 +10,7 @@ import { writePrivateFile } from '../store/private-files.js';
 import { SystemClock } from '../system-clock.js';
 import { homeOf, variable } from './home.js';
 import { readSettingsText } from './settings-text.js';
-import { SHORTEST_KEY } from './without-keys.js';
+import { SHORTEST_KEY } from './secrets.js';
 
 const RANDOM_BYTES = 32;
 const NOTE_WAIT_MS = 2000;

@@ -19,7 +19,10 @@ function secretsIn(text: string): string[] {
     .filter((value) => typeof value === 'string');
 }
 
-/** The tokens of every server, Berth's own included. A file that cannot be read is named when its server is used. */
+/**
+ * The tokens of every server, Berth's own included. A file that cannot be read is named when its
+ * server is used.
+ */
 export async function signInSecrets(home: string): Promise<string[]> {
   const folder = join(home, FOLDER);
   const [names, own] = await Promise.all([

@@ -5,7 +5,7 @@ import type { Configuration, Environment } from '../../../ports/configuration.js
 import type { VariablesPort } from '../../../ports/variables.js';
 import { foldCase, variable } from '../config/home.js';
 import { storeSecrets } from '../config/store-setting.js';
-import { SHORTEST_KEY, withoutKeys } from '../config/without-keys.js';
+import { SHORTEST_KEY, withoutKeys } from '../config/secrets.js';
 
 /** All that a desktop puts on the `PATH` of the programs that it starts. */
 const SYSTEM_FOLDER = /^(?:\/usr(?:\/local)?|\/snap)?\/(?:s?bin|games)$/;

@@ -146,3 +146,11 @@ test('a repository can set neither headers nor a command', async () => {
   expect(loaded.providers.filter((each) => each.apiKeyCommand ?? each.headers)).toEqual([]);
   expect(loaded.warnings).toEqual([expect.stringContaining('providers')]);
 });
+
+test("a header's variable may have a default, or another agent's spelling", async () => {
+  const headers = { A: '${env:GATE}', B: '{env:GATE}', C: '${GATE:-no}', D: '${UNSET:-yes}' };
+  const { sent, childEnvironment } = await load({ GATE: SECRET }, { ollama: { headers } });
+
+  expect(sent('ollama')).toMatchObject({ a: SECRET, b: SECRET, c: SECRET, d: 'yes' });
+  expect(childEnvironment).not.toHaveProperty('GATE');
+});

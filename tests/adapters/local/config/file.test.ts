@@ -42,6 +42,7 @@ test.each([
   ['CRLF', SAMPLE.replaceAll('\n', '\r\n')],
   ['UTF-16', Buffer.from(`\ufeff${SAMPLE}`, 'utf16le')],
   ['comments and a trailing comma', `/* "mine */ ${SAMPLE.replace(/\n}/, ', // last\n}')}`],
+  ['numbers in quotes', SAMPLE.replace(/: ([\d.]+)/g, ': "$1"')],
   ['no-break spaces', SAMPLE.replaceAll('  ', '\u00a0')],
 ])('a file with %s reads like a clean one', async (_, content) => {
   const clean = await loadFile(SAMPLE);
@@ -75,6 +76,7 @@ describe('a mistake names file, line and key', () => {
     [{ permissions: { deny: ['search', 'read_file('] } }, /line 5: "permissions.deny\[1\]"/],
     [{ limits: { residentSessions: 0 } }, /line 3: "limits.residentSessions" must be more/],
     [{ limits: { residentSessions: 1.5 } }, /line 3: .* whole number/],
+    [{ limits: { residentSessions: '128.000' } }, /line 3: .* plain digits/],
     [{ limits: { messageBytes: 32 } }, /line 3: .* at least 1024/],
     [[], /line 1: the file must be an object/],
     ['{\r\n"model": "a/b"\r\n"limits": {}}', /line 3, near "limits": a comma is missing/],
@@ -95,6 +97,23 @@ describe('a mistake names file, line and key', () => {
     expect(failure).toMatch(/name of a variable/);
     expect(failure).not.toContain('sk-secret');
   });
+});
+
+test("a rule under another agent's name for a tool is a warning", async () => {
+  const { warnings } = await loadFile({ permissions: { deny: ['Bash', 'WebFetch', 'shell'] } });
+
+  expect(warnings).toEqual([
+    expect.stringMatching(/line 4: .*"run_command"/),
+    expect.stringMatching(/line 5: .*"fetch_url"/),
+  ]);
+});
+
+test('a port in quotes is read', async () => {
+  const web = { url: 'http://127.0.0.1:9000', oauth: { clientId: '7', callbackPort: '8765' } };
+
+  expect((await loadFile({ mcpServers: { web } })).mcpServers).toMatchObject([
+    { oauth: { clientId: '7', callbackPort: 8765 } },
+  ]);
 });
 
 test('refuses a folder, a huge file and endless nesting by name', async () => {

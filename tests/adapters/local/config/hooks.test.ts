@@ -62,7 +62,7 @@ describe("the user's hooks", () => {
     expect(await load()).toMatchObject({ hooks: [lint], warnings: [] });
   });
 
-  test.each(['run_command(', 'Bash', 'edit_fiel', 'mcp__x', 'mcp__x__.*'])(
+  test.each(['run_command(', 'Bash', 'Grep', 'edit_fiel', 'mcp__x', 'mcp__x__.*'])(
     'a guard for %s is an error',
     async (match) => {
       place.write('config.json', { hooks: [{ on: 'before_tool', match, run: 'guard' }] });

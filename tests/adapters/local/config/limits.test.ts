@@ -23,7 +23,7 @@ describe('a limit in config.json', () => {
     return taken;
   }
 
-  test.each([-1, '30', null])('is never %j', async (value) => {
+  test.each([-1, '30 s', null])('is never %j', async (value) => {
     expect(await taking(value)).toEqual([]);
   });
 
