@@ -146,6 +146,8 @@ export interface ProjectOffer {
 export interface Configuration {
   /** Berth's own folder. */
   readonly home: string;
+  /** The user's `config.json`, if there is one. */
+  readonly file?: string;
   /** The user's own folder, if there is one. */
   readonly userHome?: string;
   /** Claude Code's folder, if the user's instructions, commands, skills and subagents in it count. */

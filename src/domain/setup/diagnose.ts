@@ -1,7 +1,7 @@
 import type { Configuration, Environment, McpServer } from '../../ports/configuration.js';
 import type { Obstacle } from '../../ports/sandbox.js';
 import { messageOf } from '../base/failure.js';
-import { isWindowsPath, resolvePath } from '../workspace/paths.js';
+import { isAbsolute, isWindowsPath, resolvePath } from '../workspace/paths.js';
 import { checkModel, type ModelCheck } from './check-model.js';
 import { type Finding, hasFailed } from './finding.js';
 
@@ -16,6 +16,21 @@ export interface Machine {
 
   /** Which of these programs a local command or MCP server could not start. */
   missingPrograms(names: readonly string[], configuration: Configuration): Promise<string[]>;
+}
+
+function configurationFindings(
+  { home, file, warnings }: Configuration,
+  servers: readonly McpServer[],
+): Finding[] {
+  const topic = 'Configuration';
+  const mistakes = [...warnings, ...servers.flatMap(({ problem }) => problem ?? [])];
+  if (mistakes.length > 0) return mistakes.map((detail) => ({ topic, status: 'warning', detail }));
+
+  const detail = file
+    ? `no mistakes in ${file}`
+    : `the defaults, since there is no ${resolvePath(home, 'config.json')}`;
+
+  return [{ topic, status: 'ok', detail }];
 }
 
 /** `NAME=value` for each that is set, in either case, without any user and password. */
@@ -53,7 +68,9 @@ async function pathFinding(
   const commands = servers.flatMap((server) =>
     server.transport === 'stdio' && !server.problem && !server.cwd ? [server.command] : [],
   );
-  const programs = [...new Set(['git', ...commands])];
+  // A relative path starts at a session's folder, and the `PATH` has no say in it.
+  const findable = commands.filter((command) => isAbsolute(command) || !/[\\/]/.test(command));
+  const programs = [...new Set(['git', ...findable])];
   const missing = await machine.missingPrograms(programs, configuration);
 
   if (missing.length === 0) {
@@ -106,18 +123,7 @@ export async function diagnose(
   trySandbox: () => Promise<Obstacle | undefined>,
 ): Promise<Finding[]> {
   const { machine } = check;
-  const { home } = check.configuration;
   const servers = await machine.serversOf(check.configuration);
-  const warnings = [
-    ...check.configuration.warnings,
-    ...servers.flatMap(({ problem }) => problem ?? []),
-  ];
-  const topic = 'Configuration';
-
-  const file: Finding[] =
-    warnings.length === 0
-      ? [{ topic, status: 'ok', detail: `no mistakes in ${resolvePath(home, 'config.json')}` }]
-      : warnings.map((detail) => ({ topic, status: 'warning', detail }));
 
   const [model, path, obstacle, store] = await Promise.all([
     checkModel(check),
@@ -129,7 +135,7 @@ export async function diagnose(
   const log = `${machine.logFile} (BERTH_LOG=debug makes it say more)`;
 
   return [
-    ...file,
+    ...configurationFindings(check.configuration, servers),
     ...model,
     proxyFinding(machine, endpointFailed),
     path,

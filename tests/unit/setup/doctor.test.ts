@@ -29,6 +29,7 @@ function doctor(overrides = {}) {
     provider: {},
     environment: {},
     missing: [],
+    settings: {},
     clock: new FakeClock(),
     signal: new AbortController().signal,
     ...overrides,
@@ -40,6 +41,7 @@ function doctor(overrides = {}) {
       configuration: new MemoryConfiguration({
         providers: [{ ...PROVIDER, ...given.provider }],
         secrets: [KEY],
+        ...given.settings,
       }).value,
     }),
     servicesFor: async () => ({
@@ -66,6 +68,17 @@ test('a sound set-up is reported in full, with nothing to mend', async () => {
 
   expect(report).not.toMatch(/FAIL|warn/);
   expect(report).toMatch(/MY_KEY[^]*server\/v1[^]*32768[^]*Tools[^]*Proxy[^]*PATH[^]*berth.log/);
+});
+
+test('only a file that exists is said to have no mistakes', async () => {
+  expect(await doctor()).toMatch(/Configuration: the defaults, since there is no .*config.json/);
+  expect(await doctor({ settings: { file: '/a.json' } })).toContain('no mistakes in /a.json');
+});
+
+test("a server's relative path is not looked for on the PATH", async () => {
+  const mcpServers = ['./serve', 'npx'].map((command) => ({ transport: 'stdio', command }));
+
+  expect(await doctor({ settings: { mcpServers } })).toContain('PATH: has git, npx\n');
 });
 
 test.each([

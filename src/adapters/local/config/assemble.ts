@@ -206,6 +206,7 @@ export function assemble({ environment, storedKeys, user, project = [] }: Source
 
   return {
     home,
+    file: user?.document.file,
     userHome: userHomeOf(environment),
     model: modelOf(providers, sources),
     mode: file.mode,

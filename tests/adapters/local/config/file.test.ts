@@ -61,7 +61,7 @@ test('a file that is not UTF-8 is used as far as it can be read, and says how to
 test.each(['', '\ufeff\r\n', '// nothing yet'])('%j is as good as no file', async (content) => {
   const none = await load();
 
-  expect(await loadFile(content)).toEqual(none);
+  expect(await loadFile(content)).toEqual({ ...none, file: expect.stringMatching(/config.json$/) });
 });
 
 describe('a mistake names file, line and key', () => {
