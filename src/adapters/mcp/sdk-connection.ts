@@ -14,6 +14,7 @@ import * as z from 'zod';
 import {
   abortable,
   cancelled,
+  Deferred,
   sleep,
   waitAtMost,
   withChildAbort,
@@ -110,6 +111,10 @@ export class SdkConnection implements McpConnection {
   private definitions: readonly ToolDefinition[] = [];
   private closing: Promise<void> | undefined;
   private isOpen = false;
+  /** Takes the exit of a program that is being greeted. */
+  private earlyExit: Deferred<string> | undefined;
+  /** Why the program first ended, while it is started once more. */
+  private firstExit: string | undefined;
   private probing: Promise<void> | undefined;
 
   constructor(
@@ -122,8 +127,7 @@ export class SdkConnection implements McpConnection {
 
   open(): Promise<string | undefined> {
     return this.whileAlive(async () => {
-      // The old greeting goes first: old servers may die or fall silent at anything else.
-      await this.connect(this.server).catch((refusal: unknown) => this.connectOtherwise(refusal));
+      await this.greet();
       this.isOpen = true;
       if (this.isModern) await this.subscribe();
 
@@ -265,6 +269,39 @@ export class SdkConnection implements McpConnection {
     return client;
   }
 
+  /** The old greeting goes first: old servers may die or fall silent at anything else. */
+  private async greet(): Promise<void> {
+    const { clock } = this.options;
+    const startedAt = clock.now();
+
+    this.earlyExit = new Deferred();
+
+    const exit = await Promise.race([
+      this.connect(this.server).catch((refusal: unknown) => this.connectOtherwise(refusal)),
+      this.earlyExit.promise,
+    ]).finally(() => (this.earlyExit = undefined));
+
+    if (exit) await this.restartAsModern(exit, clock.now() - startedAt);
+  }
+
+  /** A program may have died of the old greeting. If this fails too, its first exit is the cause. */
+  private async restartAsModern(exit: string, startMs: number): Promise<void> {
+    const probe = { timeoutMs: 2 * startMs + PATIENCE_MS };
+
+    await this.program?.end();
+    this.program = undefined;
+    this.firstExit = exit;
+    this.client = this.createClient({ mode: { pin: MODERN }, probe });
+
+    try {
+      await this.connect(this.server);
+      this.firstExit = undefined;
+    } catch (error) {
+      this.lose(error instanceof UnsupportedProtocolVersionError ? explain(error).message : exit);
+      throw error;
+    }
+  }
+
   private async connect(server: McpServer): Promise<void> {
     const transport = await this.transport(server);
     const { onmessage: ownHandler } = transport;
@@ -306,8 +343,17 @@ export class SdkConnection implements McpConnection {
   private async transport(server: McpServer): Promise<Transport> {
     const { listener, options, life } = this;
     const events = {
-      onLog: (text: string) => listener.onLog(text),
       onLost: (cause: string) => this.lose(cause),
+
+      // One that fails again would only repeat itself.
+      onLog: (text: string) => {
+        if (this.firstExit === undefined) listener.onLog(text);
+      },
+
+      onExit: (cause: string) => {
+        if (this.earlyExit) this.earlyExit.resolve(cause);
+        else this.lose(this.firstExit ?? cause);
+      },
     };
 
     if (this.channel) await this.channel.close();

@@ -15,6 +15,10 @@ import { oversized } from './explain.js';
 /** What each stray line counts for at least, since short ones are costly to pass over. */
 const STRAY_LINE_COST = 256;
 
+interface StdioEvents extends Pick<McpListener, 'onLog' | 'onLost'> {
+  onExit(cause: string): void;
+}
+
 function describeExit({ code, signal }: ExitStatus): string {
   return signal ? `It was ended by ${signal}` : `It exited with code ${code ?? 'unknown'}`;
 }
@@ -44,7 +48,7 @@ export class StdioTransport implements Transport {
 
   constructor(
     private readonly server: Pick<ProgramRequest, 'command' | 'args' | 'env' | 'cwd'>,
-    private readonly events: Pick<McpListener, 'onLog' | 'onLost'>,
+    private readonly events: StdioEvents,
     private readonly options: { readonly programs: ProgramPort; readonly limits: Limits },
   ) {}
 
@@ -70,7 +74,7 @@ export class StdioTransport implements Transport {
       life.signal,
     );
 
-    void (await this.starting).exited.then((exit) => events.onLost(describeExit(exit)));
+    void (await this.starting).exited.then((exit) => events.onExit(describeExit(exit)));
   }
 
   async send(message: JSONRPCMessage): Promise<void> {

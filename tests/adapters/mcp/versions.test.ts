@@ -73,6 +73,30 @@ test('a server that speaks only 2026-07-28 is started once, asks, and announces 
   }
 });
 
+test.each([
+  ['without a word', 'process.exit(1)'],
+  ['after refusing it', "(send({ id, error: { code: -32601, message: 'No' } }), process.exit(1))"],
+])('a new server that exits at the old greeting %s is started again', async (_, greeted) => {
+  const server = serving(`{
+    initialize: (params, id) => ${greeted},
+    'server/discover': () => done({ supportedVersions: ['2026-07-28'], capabilities: { tools: {} } }),
+    'tools/list': () => done({ tools: [{ name: 'act', inputSchema: { type: 'object' } }] }),
+    'tools/call': () => process.exit(7),
+  }`);
+  const connection = realMcp().connection(server, DEAF);
+
+  try {
+    await connection.open();
+
+    expect(await connection.listTools()).toMatchObject([{ name: 'act' }]);
+    await expect(
+      connection.call({ tool: 'act', arguments: {}, onProgress() {} }, signal),
+    ).rejects.toThrow('exited with code 7');
+  } finally {
+    await connection.close();
+  }
+});
+
 test('an old server that dies at an unknown request gives its prompts and resources', async () => {
   const server = serving(`{
     initialize: () => ({ protocolVersion: '2024-11-05', capabilities: { prompts: {}, resources: {} }, serverInfo: { name: 's', version: '1' } }),
