@@ -47,6 +47,17 @@ test.each([
   },
 );
 
+test("the shell's secret is masked when it is pasted into the first prompt", async () => {
+  t.file(join(t.root, '.bashrc'), 'export DEPLOY_TOKEN=made-up-4f9Xk2Lq7Zb1');
+
+  const chat = await t.open({ env: { SHELL: '/bin/bash' } });
+  const { requests } = await chat.turn([], 'Is made-up-4f9Xk2Lq7Zb1 right?');
+  const log = readFileSync(join(t.home, 'sessions', `${chat.sessionId}.jsonl`), 'utf8');
+
+  expect(JSON.stringify(requests)).toContain('Is [redacted] right?');
+  expect(JSON.stringify([requests, log])).not.toContain('made-up');
+});
+
 test("the shell's secrets are masked by a command that is the first thing after a load", async () => {
   const chat = await t.open();
 

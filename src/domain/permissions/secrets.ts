@@ -104,6 +104,16 @@ export function secretValues(environment: Environment): string[] {
   });
 }
 
+/** Whether the text has a long run of mixed letters and digits, or an address with a password. */
+export function looksLikeSecret(text: string): boolean {
+  const words = text.match(/[a-z\d]{12,}/gi) ?? [];
+
+  return (
+    words.some((word) => /\d/.test(word) && /[a-z]/i.test(word)) ||
+    text.search(PASSWORD_IN_ADDRESS) >= 0
+  );
+}
+
 function queryOf(url: string): Environment {
   return Object.fromEntries(
     [...url.matchAll(/[?&]([^=&#]+)=([^&#]*)/g)].map(([, name = '', value]) => [name, value]),

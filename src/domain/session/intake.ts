@@ -16,6 +16,7 @@ import { Recent } from '../base/recent.js';
 import type { Redactor } from '../base/text/redactor.js';
 import { requirePrices } from '../model/budgets.js';
 import type { PermissionGate } from '../permissions/permission-gate.js';
+import { looksLikeSecret } from '../permissions/secrets.js';
 import { screenAttachments, type Screened, withFittedImages } from './attached-files.js';
 import type { CommandRegistry } from './commands/command-registry.js';
 import type { CommandContext, Expansion, PromptCommand } from './commands/command.js';
@@ -48,6 +49,10 @@ function openingOf(parts: readonly PromptPart[]): string {
   const first = parts.find((part) => part.type === 'text');
 
   return first && (first === parts[0] || !MID_SENTENCE.test(first.text)) ? first.text : '';
+}
+
+function mayHoldSecret(part: PromptPart): boolean {
+  return part.type === 'text' && looksLikeSecret(part.text);
 }
 
 /** A command that is stopped while it expands is kept as it was typed. */
@@ -123,16 +128,18 @@ export class Intake {
     const entered = { inputId, parts, key, budget, sender, signal, needsPermission };
     const text = submission.literal ? '' : openingOf(parts);
 
+    const { learnSecrets } = sender.workspace;
+
+    // Asking the login shell is slow, so only text that may hold one of its secrets waits for it.
+    if (learnSecrets && (SHELL_COMMAND.test(text) || parts.some(mayHoldSecret))) {
+      await abortable(learnSecrets(), signal);
+    }
+
     if (submission.onlyIfRunning && turns.phase !== 'taking_input') return 'not_running';
 
     for (const notice of notices) journal.emit({ type: 'notice', notice });
 
     if (SHELL_COMMAND.test(text)) {
-      const { learnSecrets } = sender.workspace;
-
-      // The line is stored before it runs, and may hold a secret.
-      if (learnSecrets) await abortable(learnSecrets(), signal);
-
       return this.command(submission, () =>
         commands.startShell(entered, text.replace(SHELL_COMMAND, '')),
       );
