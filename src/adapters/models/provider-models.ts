@@ -11,15 +11,10 @@ import { featuredModels, hostOf } from './catalogue/catalogue.js';
 import type { Endpoint } from './endpoint.js';
 import type { Network } from './http/send.js';
 import type { KeyCommands } from './key-commands.js';
+import { asServed, expireModelList, knownModelList, refreshModelList } from './known-lists.js';
 import { modelInfo } from './model-info.js';
 import type { OllamaModel } from './ollama-model.js';
-import {
-  asServed,
-  expireModelList,
-  knownModelList,
-  refreshModelList,
-  servedModel,
-} from './server-models.js';
+import { servedModel } from './server-models.js';
 import { streamReply } from './stream-reply.js';
 import type { ListCache, VendorList } from './vendor-list.js';
 

@@ -4,7 +4,14 @@ import { withoutKeywords } from '../../../domain/tools/schema-keywords.js';
 import type { Provider } from '../../../ports/configuration.js';
 import type { ModelBlock, ModelMessage, ToolSpec } from '../../../ports/model.js';
 import { ChatReader } from './chat-reader.js';
-import { bridgeResults, dataUrl, joinNeighbours, liftToolImages, textOf } from './content.js';
+import {
+  blocksText,
+  bridgeResults,
+  dataUrl,
+  joinNeighbours,
+  liftToolImages,
+  textOf,
+} from './content.js';
 import { USE_RESPONSES, type Wire, type WireCall } from './wire.js';
 
 /** How one server's Chat Completions are known to differ from the common form. */
@@ -207,7 +214,7 @@ function translate(message: ModelMessage): Translation {
 
     return {
       fields: assistantMessage(blocks),
-      thought: joined(blocks, 'thought'),
+      thought: blocksText(blocks, 'thought'),
       hasReasoningContent: blocks.some(({ opaque }) => objectOf(opaque).reasoning_content),
     };
   }
@@ -231,10 +238,6 @@ function userContent(content: readonly ContentPart[]): string | object[] {
   );
 }
 
-function joined(blocks: readonly ModelBlock[], type: 'text' | 'thought'): string {
-  return blocks.map((block) => (block.type === type ? block.text : '')).join('');
-}
-
 function assistantMessage(blocks: readonly ModelBlock[]): object {
   const details = blocks.flatMap(({ opaque }) => listOf(objectOf(opaque).reasoning_details));
   const calls = blocks
@@ -248,7 +251,7 @@ function assistantMessage(blocks: readonly ModelBlock[]): object {
 
   return {
     role: 'assistant',
-    content: joined(blocks, 'text') || (calls.length > 0 ? null : ''),
+    content: blocksText(blocks, 'text') || (calls.length > 0 ? null : ''),
     reasoning_details: details.length > 0 ? details : undefined,
     tool_calls: calls.length > 0 ? calls : undefined,
   };

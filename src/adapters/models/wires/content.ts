@@ -1,5 +1,5 @@
 import type { ContentPart } from '../../../domain/base/events/messages.js';
-import type { ModelMessage } from '../../../ports/model.js';
+import type { ModelBlock, ModelMessage } from '../../../ports/model.js';
 
 type Image = Extract<ContentPart, { type: 'image' }>;
 type Result = Extract<ModelMessage, { role: 'tool' }>;
@@ -9,6 +9,10 @@ export function textOf(content: readonly ContentPart[]): string {
   if (content.length === 1 && first?.type === 'text') return first.text;
 
   return content.flatMap((part) => (part.type === 'text' ? [part.text] : [])).join('\n\n');
+}
+
+export function blocksText(blocks: readonly ModelBlock[], type: 'text' | 'thought'): string {
+  return blocks.map((block) => (block.type === type ? block.text : '')).join('');
 }
 
 export function dataUrl({ mimeType, data }: Image): string {

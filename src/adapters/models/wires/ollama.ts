@@ -3,7 +3,7 @@ import { listOf, objectOf, parseShallowJson, stringOf } from '../../../domain/ba
 import type { ModelBlock, ModelMessage } from '../../../ports/model.js';
 import { Refusal } from '../faults.js';
 import type { ReplyBuilder } from '../reply-builder.js';
-import { liftToolImages, textOf } from './content.js';
+import { blocksText, liftToolImages, textOf } from './content.js';
 import { type Fields, type ReplyReader, splitUsage, type Wire, type WireCall } from './wire.js';
 
 class OllamaReader implements ReplyReader {
@@ -101,9 +101,6 @@ function userMessage(content: readonly ContentPart[]): object {
 }
 
 function assistantMessage(blocks: readonly ModelBlock[]): object {
-  const joined = (type: 'text' | 'thought'): string =>
-    blocks.map((block) => (block.type === type ? block.text : '')).join('');
-
   const calls = blocks
     .filter((block) => block.type === 'tool_call')
     .map(({ id, name, arguments: text }, index) => ({
@@ -113,8 +110,8 @@ function assistantMessage(blocks: readonly ModelBlock[]): object {
 
   return {
     role: 'assistant',
-    content: joined('text'),
-    thinking: joined('thought') || undefined,
+    content: blocksText(blocks, 'text'),
+    thinking: blocksText(blocks, 'thought') || undefined,
     tool_calls: calls.length > 0 ? calls : undefined,
   };
 }
