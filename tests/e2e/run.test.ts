@@ -76,6 +76,7 @@ describe('berth run', () => {
     [['rnu'], /Did you mean run/],
     [['host', 'stpo'], /Did you mean "berth host stop"/],
     [['run', '--wrong', 'x'], /unknown option/],
+    [['run', '--cleartext', 'x'], /goes with --connect/],
     [['run', '--cwd', 'nowhere', 'x'], /no such folder/],
     [['run', '--continue', '--session', 'a', 'x'], /cannot be used with/],
     [['run', '--mode', 'wrong', 'x'], /Choose from: default/],
