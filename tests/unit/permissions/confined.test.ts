@@ -81,7 +81,9 @@ describe.each(['/w', '/tmp/project'])('a destructive command in %s', (root) => {
       cd /tmp/x && node -e "f(); g()" && rm -rf data · ls; cd src && (make) && rm -rf data
       cd /tmp/x || exit 1; rm -rf * · d=$(mktemp -d \${TMPDIR:-/tmp}/x.XXX); rm -rf $d
       rm /tmp/a-$(date +%s) · for i in $(seq 3); do rm /tmp/a$i; done · rm -f /tmp/a{1..3}
-      f=$(mktemp --suffix=.js); rm $f · make > data/$$`),
+      f=$(mktemp --suffix=.js); rm $f · make > data/$$ · echo ls | sh · cat install.sh | sh
+      export d=/tmp/x; cd $d && rm -rf * · perl -pi -e's/a/b/' a · sed -i s/a/b/ alias/a
+      find . -type f \\( -name m -o -name b \\) -exec rm {} +`),
   )('runs unasked: %s', async (line) => {
     expect(await setUp(root).verdict(confined(line))).toBe('yes');
   });
@@ -103,7 +105,13 @@ describe.each(['/w', '/tmp/project'])('a destructive command in %s', (root) => {
       cd /tmp/x && ls; rm big.bin · ls || cd /tmp/x && rm big.bin · cd /tmp/x && ls || rm big.bin
       cd /tmp/x || exit & rm big.bin · (cd /tmp/x || exit); rm big.bin · cd /tmp/x | ls && rm big.bin
       pushd /tmp/x && popd && rm big.bin · ! cd /tmp/x && rm big.bin · rm data/{1..3}
-      perl -0777pi -e s/a/b/ big.bin`),
+      perl -0777pi -e s/a/b/ big.bin · perl -pi -e's/a/b/' big.bin · sed -i --follow-symlinks 1d alias/a
+      TMPDIR=data; rm -rf \${TMPDIR:-/tmp} · for i in {1..3}; do make > data/$i; done
+      ls | xargs -I{} echo rm {} | sh · find . -exec echo mv {} x \\; | bash -e · ls | xargs -I ls rm ls
+      test -e x && d=/tmp/x; cd "$d" && rm -rf * · d=; ls && d=/tmp/x; cd "$d" && rm -rf *
+      d=$(mktemp -d -t x); cd "$d" && rm -rf * · cd /tmp/x > big.bin && ls · rm /tmp/a$(seq 3)
+      pushd /tmp/x && pushd && rm big.bin · pushd -n /tmp/x && rm big.bin
+      find . -type f -name b -o -name m -exec rm -r {} + · find . ! -type f -name m -exec rm -r {} +`),
   )('asks: %s', async (line) => {
     expect(await setUp(root).verdict(confined(line))).toBe('ask');
   });

@@ -47,6 +47,8 @@ export interface CommandLine {
   readonly piped: ReadonlySet<SimpleCommand>;
   /** The words of each command that runs in the line's own shell, and that all later ones depend on. */
   readonly vital: ReadonlySet<readonly ShellWord[]>;
+  /** The variables that the line's own shell sets without a condition. */
+  readonly assigned: ReadonlySet<string>;
   /** Whether it has a loop, a substitution, or a group in a pipe, so that order does not tell all. */
   readonly isIntricate: boolean;
   /** Whether it does nothing but run `commands`: no file, variable or unknown syntax is involved. */
@@ -138,6 +140,10 @@ function isHarmless({ operator, target }: Redirect): boolean {
   return target?.text === '/dev/null' && !operator.startsWith('&');
 }
 
+function opensFile(node: SyntaxNode): boolean {
+  return node.type === 'Redirect' && !isHarmless(node) && node.target?.text !== '/dev/null';
+}
+
 /** The links of the `&&` chain that ends a script, and of any that ends in `|| exit`. */
 function vitalNodes({ commands: statements }: Script): SyntaxNode[] {
   return statements.flatMap(({ command: chain, background }, at) => {
@@ -154,6 +160,19 @@ function vitalNodes({ commands: statements }: Script): SyntaxNode[] {
   });
 }
 
+/** What starts each of a script's statements, and so runs whatever came before. */
+function firstNodes({ commands: statements }: Script): SyntaxNode[] {
+  return statements
+    .filter(({ background }) => !background)
+    .flatMap(({ command }) => (command.type === 'AndOr' ? command.commands.slice(0, 1) : command));
+}
+
+function namesAssignedBy(node: SyntaxNode): string[] {
+  if (node.type !== 'Command' || (node.name && node.name.text !== 'export')) return [];
+
+  return [...node.prefix, ...node.args].flatMap((it) => (it.type === 'Assignment' ? it.name : []));
+}
+
 /** Finds out what a line of shell would run, without running it. */
 export function parseCommandLine(source: string): CommandLine {
   const commands: SimpleCommand[] = [];
@@ -166,6 +185,7 @@ export function parseCommandLine(source: string): CommandLine {
   const line = {
     piped,
     vital,
+    assigned: new Set<string>(),
     isIntricate: false,
     commands,
     redirects,
@@ -193,7 +213,7 @@ export function parseCommandLine(source: string): CommandLine {
 
       commands.push(command);
       if (laterStages.has(node)) piped.add(command);
-      if (links.has(node)) vital.add(command.words);
+      if (links.has(node) && !node.redirects.some(opensFile)) vital.add(command.words);
     }
 
     variables.push(...variablesOf(node));
@@ -220,6 +240,7 @@ export function parseCommandLine(source: string): CommandLine {
       const script = parse(source);
 
       links = new Set(vitalNodes(script));
+      line.assigned = new Set([...firstNodes(script), ...links].flatMap(namesAssignedBy));
       visit(script);
     }
   } catch {

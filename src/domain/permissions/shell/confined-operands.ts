@@ -9,14 +9,19 @@ const MOST_TEXTS = 256;
 const MOST_PATHS = 4096;
 const DEEPEST_VARIABLE = 4;
 
-/** Without a folder or a template, what it makes is new and lies in the sandbox's own `/tmp`. */
+/** What it makes is new and lies in the sandbox's own `/tmp`. A template without `XXX` makes it fail. */
 export const MKTEMP =
-  /\$\(mktemp(?: -[dqu]+| --directory| --suffix[= ][\w.-]+| -p \/tmp| (?:-t |\/tmp\/)[\w.-]+)*\)|`mktemp(?: -d)?`/g;
+  /\$\(mktemp(?: -[dqu]+| --directory| --suffix[= ][\w.-]+| -p \/tmp| (?:-t |\/tmp\/|\$\{TMPDIR:-\/tmp\}\/)(?=[\w.-]*XXX)[\w.-]+)*\)|`mktemp(?: -d)?`/g;
 
 /** Stands for a number that is only known once the line runs. */
 export const SOME_NUMBER = '[0-9]*';
 
-const NUMBER = /\$\$|\$\(date \+%[sYF][%\w-]*\)|\$\(seq(?: \d+){1,3}\)|\{\d+\.\.\d+\}/g;
+const NUMBER = /\$\$|\$\(date \+%[sYF][%\w-]*\)/g;
+const COUNTER = /^\$\(seq(?: \d+){1,3}\)$|\{\d+\.\.\d+\}/g;
+
+/** Unlike `SOME_NUMBER`, a counter has the same values as in an earlier run. */
+const COUNTED = '[0123456789]*';
+
 const VARIABLE = /\$(?:(\w+)|\{(\w+)\})/;
 const GIVEN = new Map([
   ['TMPDIR', '/tmp'],
@@ -40,10 +45,11 @@ export class Operands {
     const texts: string[] = [];
     const open = [
       value
-        .replaceAll('${TMPDIR:-/tmp}', '/tmp')
         .replace(MKTEMP, '/tmp/mktemp')
+        .replaceAll('${TMPDIR:-/tmp}', '${TMPDIR}')
         .replace(/^\$\(pwd\)/, '.')
-        .replace(NUMBER, SOME_NUMBER),
+        .replace(NUMBER, SOME_NUMBER)
+        .replace(COUNTER, COUNTED),
     ];
 
     for (const text of open) {

@@ -39,7 +39,7 @@ const FIND_ACTION = /^-(?:delete|exec|execdir|ok|okdir)$/;
 const PLAIN_WRAPPER = /^(?:xargs|timeout|time|env|nice|nohup|command|-exec|-execdir)$/;
 
 /** A word of such a wrapper's own. One that takes the next as its value is not among them. */
-const WRAPPER_OPTION = /^(?:-[0rv]+|-[nLP]\d*|-I(?:\{\})?|\{\}|\d[\d.]*[smh]?|\w+=.*)$/s;
+const WRAPPER_OPTION = /^(?:-[0rv]+|-[nLP]\d*|-I\{\}|\{\}|\d[\d.]*[smh]?|\w+=.*)$/s;
 
 /** To these, `rm` or `install` is text, a file or a subcommand of their own. */
 const RUNS_NO_ARGUMENT = /^(?:[ef]?grep|rg|echo|printf|cat|wc|ls|git|npm|pip3?|cargo|go|make)$/;
@@ -117,8 +117,11 @@ function inPlace(args: Words): Effect[] {
   const { operands, has } = read(args, script);
   if (!has(/^-[Eanprsuzlw\d]*i|^--in-place/)) return [];
 
-  // BSD's `-i ''` has its empty suffix as a word.
-  return remove(operands.filter(({ value }) => value !== '').slice(has(script) ? 0 : 1));
+  // The script may be attached, as in `-e's/a/b/'`. BSD's `-i ''` has its empty suffix as a word.
+  const hasScript = has(script) || has(/^-(?=\w*[eE])\w+[^\w.]|^-[ef]./);
+  const files = operands.filter(({ value }) => value !== '').slice(hasScript ? 0 : 1);
+
+  return remove(files, { follows: has(/^--follow/) });
 }
 
 function git(args: Words): Effect[] {
@@ -201,7 +204,9 @@ function findSelection(tests: Words, takesFolders: boolean): Selection | undefin
 export function passedArguments([wrapper, ...rest]: Words): Words {
   if (!PLAIN_WRAPPER.test(wrapper?.value ?? '')) return [];
 
-  const start = rest.findIndex(({ value }) => !WRAPPER_OPTION.test(value));
+  const start = rest.findIndex(
+    ({ value }, at) => !WRAPPER_OPTION.test(value === '-I' ? value + rest[at + 1]?.value : value),
+  );
   const end = rest.findIndex(({ value }) => value === ';' || value === '+');
   const command = start < 0 ? [] : rest.slice(start, end < 0 ? undefined : end);
 
@@ -222,6 +227,18 @@ function destroysInput(words: Words, counts: (effect: Effect) => boolean): boole
   );
 }
 
+/** Whether each alternative of these tests that leads to the action has `-type f`. */
+function takesOnlyFiles(tests: Words): boolean {
+  let depth = 0;
+
+  return tests
+    .map(({ value }) => value)
+    .filter((value) => (depth += Number(value === '(') - Number(value === ')')) === 0)
+    .join(' ')
+    .split(/ -or? /)
+    .every((part) => /(?<!! |-not )-type f(?: |$)|-prune$/.test(part));
+}
+
 function find(given: Words): Effect[] {
   const args = given.filter(({ value }) => !/^-[HLP]$/.test(value));
   const end = args.findIndex(({ value }) => /^[-(!]/.test(value));
@@ -233,11 +250,17 @@ function find(given: Words): Effect[] {
   if (given.some(({ value }) => /^-(?:L|follow)$/.test(value))) return [UNKNOWN];
 
   const tests = args.slice(end, at);
-  const onlyFiles = /-type f\b/.test(tests.map(({ value }) => value).join(' '));
   const selects =
-    actions.length > 1 ? undefined : findSelection(tests, runsDestroyer && !onlyFiles);
+    actions.length > 1 ? undefined : findSelection(tests, runsDestroyer && !takesOnlyFiles(tests));
 
   return remove(end > 0 ? args.slice(0, end) : [literal('.')], { selects });
+}
+
+/** Whether a word of this text names a program that may destroy its operands. */
+export function namesDestroyer(text: string): boolean {
+  const operands = [literal('a'), literal('b')];
+
+  return text.split(/[\s;&|]+/).some((word) => effectsOf([literal(word), ...operands]).length > 0);
 }
 
 export function effectsOf(words: Words): Effect[] {

@@ -9,12 +9,13 @@ import { MKTEMP, Operands, SOME_NUMBER, WILDCARD } from './confined-operands.js'
 import {
   type Effect,
   effectsOf,
+  namesDestroyer,
   passedArguments,
   type Removal,
   type Transfer,
 } from './confined-programs.js';
 import { type PossibleCommands, WRAPPED_WORDS } from './possible-commands.js';
-import { DESTRUCTIVE } from './programs.js';
+import { DESTRUCTIVE, programOf, SHELLS } from './programs.js';
 
 const MOST_FOLDERS = 16;
 
@@ -58,7 +59,7 @@ class Destruction {
   private looks = 0;
 
   constructor(
-    private readonly operands: Operands,
+    readonly operands: Operands,
     private readonly rules: WorkspaceRules,
     /** The real path of `/tmp`. */
     private readonly scratch: string,
@@ -210,12 +211,27 @@ function effectsByPosition({ possible, isRuled }: ConfinedLine, operands: Operan
   return effects;
 }
 
+/** Whether the word may be empty, with which `cd` succeeds and stays where it is. */
+function mayBeEmpty(
+  word: ShellWord,
+  { parsed, possible }: ConfinedLine,
+  operands: Operands,
+): boolean {
+  const names = new Set(word.isLiteral ? [] : word.value.split(/\W+/));
+
+  return (
+    possible.variables.some(({ name }) => names.has(name) && !parsed.assigned.has(name)) ||
+    operands.textsOf(word)?.includes('') === true
+  );
+}
+
 /** Where the command at each position may run. A `cd` that may not hold leaves both folders. */
 async function foldersByPosition(
-  { text, parsed, possible, folder }: ConfinedLine,
+  line: ConfinedLine,
   destruction: Destruction,
   { paths }: WorkspaceRules,
 ): Promise<Folders[]> {
+  const { text, parsed, possible, folder } = line;
   const bare = text
     .replace(MKTEMP, '')
     .replace(/^\w+=\S*[;\n]/, '')
@@ -227,11 +243,18 @@ async function foldersByPosition(
     const [first, ...args] = words;
     const from = all[position];
     const word = args.at(-1) ?? { value: '~', isLiteral: true, isQuoted: false };
+    const turnsStack = first?.value === 'pushd' && !/^[^-+]/.test(args[0]?.value ?? '');
 
     if (!/^(?:cd|pushd|popd)$/.test(first?.value ?? '')) {
       all.push(from);
-    } else if (word.value === '-' || first?.value === 'popd') {
-      all.push(all.includes(undefined) ? undefined : [...new Set(all.flatMap((it) => it ?? []))]);
+    } else if (word.value === '-' || first?.value === 'popd' || turnsStack) {
+      const addsFolder = turnsStack && args.length > 1;
+
+      all.push(
+        addsFolder || all.includes(undefined)
+          ? undefined
+          : [...new Set(all.flatMap((it) => it ?? []))],
+      );
     } else {
       const to = (await destruction.named(word, from, true).catch(() => [])).map(
         ({ path }) => path,
@@ -239,7 +262,10 @@ async function foldersByPosition(
       const isThere =
         to[0] !== undefined && (await paths.workspace.disk?.kindOf(to[0])) === 'folder';
       const holds = parsed.vital.has(words) || (position === 0 && startsWithMove && isThere);
-      const next = holds ? to : from && [...new Set([...from, ...to])];
+      const next =
+        holds && !mayBeEmpty(word, line, destruction.operands)
+          ? to
+          : from && [...new Set([...from, ...to])];
 
       all.push(to.length === 0 || (next?.length ?? 0) > MOST_FOLDERS ? undefined : next);
     }
@@ -263,14 +289,31 @@ async function doomedBy(line: ConfinedLine, rules: WorkspaceRules): Promise<Doom
   return destruction.doomed;
 }
 
+/** Whether it may run a destructive command that it only spells, as in `echo rm a | sh`. */
+function hidesDestroyer({ text, parsed }: ConfinedLine): boolean {
+  if (!parsed.isUnderstood) return text.split(/\W+/).some((word) => DESTRUCTIVE.has(word));
+
+  const at = parsed.commands.findLastIndex(
+    (command) =>
+      parsed.piped.has(command) &&
+      SHELLS.has(programOf(command.words[0]?.value ?? '')) &&
+      command.words.slice(1).every(({ value }) => value.startsWith('-')),
+  );
+
+  return parsed.commands
+    .slice(0, Math.max(0, at))
+    .some(({ words, input }) =>
+      [...words.slice(1).map(({ value }) => value), ...input].some(namesDestroyer),
+    );
+}
+
 /** Why the line must ask although it is confined, in words for the user. */
 export async function lossBy(
   line: ConfinedLine,
   context: JudgeContext,
 ): Promise<string | undefined> {
   const { paths } = context.rules;
-  if (!line.parsed.isUnderstood && line.text.split(/\W+/).some((word) => DESTRUCTIVE.has(word)))
-    return UNKNOWN;
+  if (hidesDestroyer(line)) return UNKNOWN;
 
   // Also for a folder that cannot be listed, or a wildcard that cannot be read.
   const doomed = await doomedBy(line, context.rules).catch(() => undefined);
