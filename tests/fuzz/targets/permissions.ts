@@ -30,6 +30,7 @@ const shellLines = textTargets({
     'sudo env A=1 timeout 5 bash -c \'sh -c "git push"\'',
     'for f in {a,b}/*.ts; do cat "$f" > ${f%.ts}; done',
     '$($(<(a)))',
+    "cd a && find . \\( -name '*.ts' \\) | sort | xargs -I {} sed -i s/a/b/ {} $(rg -l a)",
     'cat <<EOF\n$(date) `id` $((1 + a[2]))\nEOF',
     'if [[ -f a ]]; then (eval "x" <(ls)); fi; case $a in b) c;; esac',
     "find . -exec sh -c 'echo $1' {} ; f() { xargs git -c alias.x=!y $'\\x41'; }",
@@ -43,6 +44,7 @@ const shellLines = textTargets({
 
     assert.notEqual(await verdict(run(`git push --force\n${line}`)), 'yes');
     await verdict(run(line));
+    await setUpGate({ mode: 'auto' }).verdict({ type: 'command', command: line, confined: true });
   },
 });
 

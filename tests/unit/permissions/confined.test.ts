@@ -111,7 +111,8 @@ describe.each(['/w', '/tmp/project'])('a destructive command in %s', (root) => {
       test -e x && d=/tmp/x; cd "$d" && rm -rf * · d=; ls && d=/tmp/x; cd "$d" && rm -rf *
       d=$(mktemp -d -t x); cd "$d" && rm -rf * · cd /tmp/x > big.bin && ls · rm /tmp/a$(seq 3)
       pushd /tmp/x && pushd && rm big.bin · pushd -n /tmp/x && rm big.bin
-      find . -type f -name b -o -name m -exec rm -r {} + · find . ! -type f -name m -exec rm -r {} +`),
+      find . -type f -name b -o -name m -exec rm -r {} + · find . ! -type f -name m -exec rm -r {} +
+      find . -name m -prune -exec rm -r {} + · find . \\( -name m -prune -o -name b \\) -exec rm -r {} +`),
   )('asks: %s', async (line) => {
     expect(await setUp(root).verdict(confined(line))).toBe('ask');
   });

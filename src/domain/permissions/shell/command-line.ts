@@ -45,6 +45,8 @@ export interface CommandLine {
   readonly variables: readonly Variable[];
   /** The commands that read the output of the one before. */
   readonly piped: ReadonlySet<SimpleCommand>;
+  /** For the words of such a command, those of the stages before it, if all are only words. */
+  readonly feeders: ReadonlyMap<readonly ShellWord[], readonly (readonly ShellWord[])[]>;
   /** The words of each command that runs in the line's own shell, and that all later ones depend on. */
   readonly vital: ReadonlySet<readonly ShellWord[]>;
   /** The variables that the line's own shell sets without a condition. */
@@ -79,6 +81,8 @@ const UNCLEAR_CHARACTERS = /(?![\t\n])[\p{Cc}\p{Cf}]/u;
 
 /** For each level of substitution, the parser reads all that is inside it once more. */
 const DEEPEST_SUBSTITUTION = 32;
+
+const MOST_FEEDERS = 8;
 
 function isNestedTooDeeply(source: string): boolean {
   let depth = 0;
@@ -140,6 +144,14 @@ function isHarmless({ operator, target }: Redirect): boolean {
   return target?.text === '/dev/null' && !operator.startsWith('&');
 }
 
+/** It has no variable of its own, and no redirect but into `/dev/null`. */
+function isOnlyWords({ prefix, redirects }: Command): boolean {
+  const dropsOutput = (node: SyntaxNode): boolean =>
+    node.type === 'Redirect' && node.operator === '>' && node.target?.text === '/dev/null';
+
+  return prefix.length === 0 && redirects.every(dropsOutput);
+}
+
 function opensFile(node: SyntaxNode): boolean {
   return node.type === 'Redirect' && !isHarmless(node) && node.target?.text !== '/dev/null';
 }
@@ -180,10 +192,13 @@ export function parseCommandLine(source: string): CommandLine {
   const variables: Variable[] = [];
   const piped = new Set<SimpleCommand>();
   const laterStages = new Set<SyntaxNode>();
+  const feeders = new Map<readonly ShellWord[], (readonly ShellWord[])[]>();
+  const wordsOf = new Map<SyntaxNode, readonly ShellWord[]>();
   const vital = new Set<readonly ShellWord[]>();
   let links = new Set<SyntaxNode>();
   const line = {
     piped,
+    feeders,
     vital,
     assigned: new Set<string>(),
     isIntricate: false,
@@ -212,6 +227,7 @@ export function parseCommandLine(source: string): CommandLine {
       const command = simpleCommand(node);
 
       commands.push(command);
+      if (isOnlyWords(node)) wordsOf.set(node, command.words);
       if (laterStages.has(node)) piped.add(command);
       if (links.has(node) && !node.redirects.some(opensFile)) vital.add(command.words);
     }
@@ -231,6 +247,16 @@ export function parseCommandLine(source: string): CommandLine {
     }
 
     forEachChild(node, visit);
+
+    if (node.type === 'Pipeline' && !node.operators.includes('|&')) {
+      const stages: (readonly ShellWord[])[] = [];
+
+      for (const words of node.commands.slice(0, MOST_FEEDERS + 1).map((it) => wordsOf.get(it))) {
+        if (!words) break;
+        if (stages.length > 0) feeders.set(words, [...stages]);
+        stages.push(words);
+      }
+    }
   };
 
   try {

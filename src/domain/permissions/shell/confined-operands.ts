@@ -33,6 +33,8 @@ const GIVEN = new Map([
 export const WILDCARD = /[*?[]/;
 
 export class Operands {
+  private readonly realPaths = new Map<string, string>();
+
   constructor(
     private readonly possible: PossibleCommands,
     private readonly rules: WorkspaceRules,
@@ -99,17 +101,25 @@ export class Operands {
 
   /** The real path. A symlink at its end is followed only if asked, or before a slash. */
   async locate(text: string, folder: string, follows = false): Promise<string> {
-    const { paths } = this.rules;
     const names = text.split('/');
     let path = text.startsWith('/') ? '/' : folder;
 
     // Name by name, since `..` leaves the folder that a link leads to.
     for (const [at, name] of names.entries()) {
       path = at === 0 ? this.rules.resolve(path, name) : resolvePath(path, name);
-      if (follows || at < names.length - 1) path = await paths.realOrGiven(path);
+      if (follows || at < names.length - 1) path = await this.real(path);
     }
 
     return path;
+  }
+
+  /** Many files share their folders. */
+  private async real(path: string): Promise<string> {
+    const real = this.realPaths.get(path) ?? (await this.rules.paths.realOrGiven(path));
+
+    this.realPaths.set(path, real);
+
+    return real;
   }
 
   /** Every value that the line gives it. One that the shell would split is not followed. */

@@ -44,7 +44,7 @@ const WRAPPER_OPTION = /^(?:-[0rv]+|-[nLP]\d*|-I\{\}|\{\}|\d[\d.]*[smh]?|\w+=.*)
 /** To these, `rm` or `install` is text, a file or a subcommand of their own. */
 const RUNS_NO_ARGUMENT = /^(?:[ef]?grep|rg|echo|printf|cat|wc|ls|git|npm|pip3?|cargo|go|make)$/;
 
-function literal(value: string): ShellWord {
+export function literal(value: string): ShellWord {
   return { value, isLiteral: true, isQuoted: false };
 }
 
@@ -169,14 +169,25 @@ function findPattern({ value, isLiteral }: ShellWord): RegExp | undefined {
   return new RegExp(`^${source}$`, 's');
 }
 
+/** The words of `find` that are in no brackets. */
+function outermost(tests: Words): Words {
+  let depth = 0;
+
+  return tests.filter(
+    ({ value }) => (depth += Number(value === '(') - Number(value === ')')) === 0,
+  );
+}
+
 /** Tests that are not understood are left out, which can only select more. */
-function findSelection(tests: Words, takesFolders: boolean): Selection | undefined {
+export function findSelection(tests: Words, takesFolders: boolean): Selection | undefined {
   const text = tests.map(({ value }) => value).join(' ');
   if (/(?:!|-not) (?:\(|!|-not)| , /.test(text)) return undefined;
 
   const alternatives: ((path: string) => boolean)[][] = [[]];
+  const outer = new Set(outermost(tests));
 
-  for (const [at, { value }] of tests.entries()) {
+  for (const [at, word] of tests.entries()) {
+    const { value } = word;
     const next = tests[at + 1];
     const pattern = /^-(?:name|path)$/.test(value) && next && findPattern(next);
     const isWanted = !/^(?:!|-not)$/.test(tests[at - 1]?.value ?? '');
@@ -185,7 +196,10 @@ function findSelection(tests: Words, takesFolders: boolean): Selection | undefin
 
     if (/^-or?$/.test(value)) alternatives.push([]);
     else if (pattern) alternatives.at(-1)?.push((path) => pattern.test(part(path)) === isWanted);
-    else if (holdsNoData || (value === '-prune' && /^-or?$/.test(next?.value ?? ''))) {
+    else if (
+      holdsNoData ||
+      (value === '-prune' && outer.has(word) && /^-or?$/.test(next?.value ?? ''))
+    ) {
       alternatives.at(-1)?.push(() => false);
     }
   }
@@ -205,7 +219,7 @@ export function passedArguments([wrapper, ...rest]: Words): Words {
   if (!PLAIN_WRAPPER.test(wrapper?.value ?? '')) return [];
 
   const start = rest.findIndex(
-    ({ value }, at) => !WRAPPER_OPTION.test(value === '-I' ? value + rest[at + 1]?.value : value),
+    ({ value }, at) => !WRAPPER_OPTION.test(value === '-I' ? `-I${rest[at + 1]?.value}` : value),
   );
   const end = rest.findIndex(({ value }) => value === ';' || value === '+');
   const command = start < 0 ? [] : rest.slice(start, end < 0 ? undefined : end);
@@ -228,15 +242,16 @@ function destroysInput(words: Words, counts: (effect: Effect) => boolean): boole
 }
 
 /** Whether each alternative of these tests that leads to the action has `-type f`. */
-function takesOnlyFiles(tests: Words): boolean {
-  let depth = 0;
-
-  return tests
+export function takesOnlyFiles(tests: Words): boolean {
+  return outermost(tests)
     .map(({ value }) => value)
-    .filter((value) => (depth += Number(value === '(') - Number(value === ')')) === 0)
     .join(' ')
     .split(/ -or? /)
-    .every((part) => /(?<!! |-not )-type f(?: |$)|-prune$/.test(part));
+    .every(
+      (part, at, all) =>
+        /(?<!! |-not )-type f(?: |$)/.test(part) ||
+        (at < all.length - 1 && part.endsWith('-prune')),
+    );
 }
 
 function find(given: Words): Effect[] {

@@ -5,6 +5,7 @@ import { displayPath, isInside, namesBelow, resolvePath } from '../../workspace/
 import type { JudgeContext } from '../verdict.js';
 import type { WorkspaceRules } from '../workspace-rules.js';
 import type { CommandLine, ShellWord } from './command-line.js';
+import { Listings } from './confined-listing.js';
 import { MKTEMP, Operands, SOME_NUMBER, WILDCARD } from './confined-operands.js';
 import {
   type Effect,
@@ -60,6 +61,7 @@ class Destruction {
 
   constructor(
     readonly operands: Operands,
+    private readonly listings: Listings,
     private readonly rules: WorkspaceRules,
     /** The real path of `/tmp`. */
     private readonly scratch: string,
@@ -90,6 +92,24 @@ class Destruction {
     return found;
   }
 
+  /** As `named`, for a word that may also be a listing. */
+  private async removed(word: ShellWord, folders: Folders, follows?: boolean): Promise<Named[]> {
+    const listing = this.listings.listingOf(word);
+    if (!listing) return this.named(word, folders, follows);
+
+    const found: Named[] = [];
+
+    for (const folder of known(folders)) {
+      for (const each of await this.listings.wordsOf(listing, folder))
+        found.push(...(await this.named(each, [folder], follows)));
+    }
+
+    // It may come to list whatever an earlier command moves.
+    this.swept.push(...this.rules.paths.realRoots);
+
+    return found;
+  }
+
   private look(): void {
     if (++this.looks > MOST_LOOKS) throw new Unknowable();
   }
@@ -102,7 +122,7 @@ class Destruction {
       folders = (await this.named(word, folders, true)).map(({ path }) => path);
 
     for (const word of operands) {
-      for (const { text, path } of await this.named(word, folders, follows)) {
+      for (const { text, path } of await this.removed(word, folders, follows)) {
         const only = selects && ((file: string) => selects(text, namesBelow(path, file) ?? []));
 
         // Writing a log anew is ordinary work, although Git mostly ignores it.
@@ -184,10 +204,17 @@ class Destruction {
 }
 
 /** The effects of the command at each position, and of the redirects that come with it. */
-function effectsByPosition({ possible, isRuled }: ConfinedLine, operands: Operands): Effect[][] {
+function effectsByPosition(
+  { possible, isRuled }: ConfinedLine,
+  operands: Operands,
+  listings: Listings,
+): Effect[][] {
   const passed = new Set(possible.commands.flatMap(passedArguments));
   const effects = possible.commands.map((words): Effect[] => {
-    const found = isRuled(words) || (words[0] && passed.has(words[0])) ? [] : effectsOf(words);
+    const found =
+      isRuled(words) || (words[0] && passed.has(words[0]))
+        ? []
+        : (listings.effectsOfXargs(words) ?? effectsOf(words));
 
     // After a wrapper, only so many words are known.
     return found.length > 0 && words.length === WRAPPED_WORDS ? [{ type: 'unknown' }] : found;
@@ -274,12 +301,19 @@ async function foldersByPosition(
   return all;
 }
 
-async function doomedBy(line: ConfinedLine, rules: WorkspaceRules): Promise<Doomed[]> {
+async function doomedBy(line: ConfinedLine, context: JudgeContext): Promise<Doomed[]> {
+  const { rules } = context;
+  const listings = new Listings(line, context);
   const operands = new Operands(line.possible, rules);
-  const effects = effectsByPosition(line, operands);
+  const effects = effectsByPosition(line, operands, listings);
   if (effects.every((each) => each.length === 0)) return [];
 
-  const destruction = new Destruction(operands, rules, await rules.paths.realOrGiven('/tmp'));
+  const destruction = new Destruction(
+    operands,
+    listings,
+    rules,
+    await rules.paths.realOrGiven('/tmp'),
+  );
   const folders = await foldersByPosition(line, destruction, rules);
 
   for (const [position, each] of [...effects.entries()].reverse()) {
@@ -316,7 +350,7 @@ export async function lossBy(
   if (hidesDestroyer(line)) return UNKNOWN;
 
   // Also for a folder that cannot be listed, or a wildcard that cannot be read.
-  const doomed = await doomedBy(line, context.rules).catch(() => undefined);
+  const doomed = await doomedBy(line, context).catch(() => undefined);
   if (!doomed) return UNKNOWN;
   if (doomed.length === 0) return undefined;
 

@@ -265,6 +265,23 @@ async function seeFiles(command: string, given: Arguments, repository: Repositor
   }
 }
 
+/** The tracked files that fit these pathspecs, as `git grep` and `ls-files` name them in a folder. */
+export async function trackedFiles(
+  pathspecs: readonly string[],
+  folder: string,
+  sight: Sight,
+): Promise<string[]> {
+  const repository = await inertRepository(folder, sight);
+
+  // With this setting, `git grep` names them from the top.
+  insist(
+    repository.top === folder ||
+      (await tryGit(repository, 'config', 'grep.fullName')) === undefined,
+  );
+
+  return fieldsOf(await git(repository, 'ls-files', '-z', '--', ...pathspecs));
+}
+
 /** Throws unless the command changes and starts nothing. `sees` adds what it shows to the sight. */
 export async function followGit(
   words: readonly string[],

@@ -38,6 +38,8 @@ export class Sight {
   leavesRoots = false;
   /** The secret and denied files whose contents it shows. */
   readonly guarded = new Set<string>();
+  /** The paths that its walks have come upon, and whether each is a folder. */
+  readonly walked = new Map<string, boolean>();
   readonly rules: WorkspaceRules;
   readonly signal: AbortSignal;
   private entries = 0;
@@ -167,6 +169,8 @@ export class Sight {
       const isFolder = kinds[at] === 'folder';
       if (skips(baseName(path), isFolder)) continue;
 
+      this.walked.set(path, isFolder);
+
       if (kinds[at] === 'file' && shown === 'contents' && GIT_SETTINGS.test(path))
         await this.seeGitSettings(path);
       else this.see(path, isFolder ? 'names' : shown);
@@ -185,7 +189,11 @@ export class Sight {
       listed += paths.length;
       insist(listed <= MOST_LISTED);
 
-      for (const path of paths) this.see(resolvePath(folder, path), shown);
+      for (const path of paths.map((each) => resolvePath(folder, each))) {
+        this.walked.set(path, false);
+        this.see(path, shown);
+      }
+
       ignoreFiles.push(...paths.filter((path) => IGNORE_FILE.test(path)));
     }
 
