@@ -22,11 +22,21 @@ export class MaskCheck {
   /** Throws if the text holds more masks than what it replaces. */
   check(text: string, replaced = ''): void {
     if (!text.includes(MASK) || masksIn(text) <= masksIn(replaced)) return;
-    if (!this.redactor.hasMasked && !this.state.agents.some((each) => this.knowsMask(each))) return;
+    if (!this.mayHaveShownMask()) return;
 
     throw new Failure(
       'masked_text',
       `Nothing was done: ${MASK} stands for a secret, also where you wrote its value. Refer to the variable that holds it, or edit only the text around it.`,
+    );
+  }
+
+  private mayHaveShownMask(): boolean {
+    const { customPrompt, agents } = this.state;
+
+    return (
+      this.redactor.hasMasked ||
+      Boolean(customPrompt?.text.includes(MASK)) ||
+      agents.some((agent) => this.knowsMask(agent))
     );
   }
 

@@ -86,7 +86,11 @@ export class RequestChecker {
     return {
       sessionId,
       clientId: client.id,
-      request,
+      // It is stored before the session has a journal, which masks all else.
+      request: {
+        ...request,
+        customPrompt: request.customPrompt && redactor.data(request.customPrompt),
+      },
       cwd,
       additionalRoots,
       isLocal,

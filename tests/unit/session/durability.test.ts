@@ -4,6 +4,7 @@ import { pagesOf } from '../../../src/domain/agent/history.js';
 import { loadState } from '../../../src/domain/agent/load-state.js';
 import type { StoredEvent } from '../../../src/domain/base/events/session-event.js';
 import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
+import { isStoredEvent } from '../../../src/domain/runtime/records.js';
 import { calls, count, createCore, openOn, PROJECT } from '../../support/core.js';
 
 describe('the log', () => {
@@ -95,6 +96,37 @@ describe('the log', () => {
 
     expect(JSON.stringify([chat.events, core.model.requests])).not.toContain(key);
     expect(count(core.model.requests[1], '[redacted] test')).toBe(1);
+  });
+
+  test('a password that is one of its own words leaves the records whole', async () => {
+    const core = createCore();
+
+    core.redactor.add(['assistant', 'finished', 'completed', 'end_turn']);
+    core.model.script = [calls('update_plan', { entries: [] }), 'Done, finished.'];
+
+    const chat = await core.open();
+    await chat.prompt('Go, assistant.');
+
+    const { events } = await core.store.read(chat.sessionId);
+
+    expect(events.filter((event) => !isStoredEvent(event))).toEqual([]);
+    expect(core.model.requests[1].messages.map(({ role }) => role)).toContain('assistant');
+    expect(JSON.stringify(events).match(/\w+, \[redacted\]/g)).toEqual(
+      expect.arrayContaining(['Go, [redacted]', 'Done, [redacted]']),
+    );
+  });
+
+  test("a key in the client's system prompt is not stored", async () => {
+    const core = createCore();
+    const key = 'sk-a-long-enough-key';
+
+    core.redactor.add([key]);
+
+    const chat = await core.open({ customPrompt: { mode: 'append', text: `Use ${key}` } });
+
+    expect((await core.store.read(chat.sessionId)).events[0]).toMatchObject({
+      customPrompt: { text: 'Use [redacted]' },
+    });
   });
 
   test('an answered prompt whose taking was lost is history, and is not run again', async () => {

@@ -15,6 +15,20 @@ const PLACEHOLDERS = [
 /** A cut that leaves less than this of a secret's start gives nothing away. */
 const HARMLESS_START = 4;
 
+/** The fields that say what a record or a message is. With a mask in one, nobody could read it. */
+const TAG_FIELDS = new Set([
+  ...['type', 'kind', 'status', 'role', 'source', 'origin', 'channel', 'stopReason', 'code'],
+  ...['mode', 'severity', 'phase', 'stage', 'direction', 'scope', 'limit', 'fileType'],
+]);
+const TAG = /^[a-z]+(?:[_-][a-z]+)*$/;
+
+/** Below these, others have named the fields. */
+const FOREIGN_FIELDS = new Set(['input', 'values', 'opaque', 'data', 'structuredContent']);
+
+function isTag(field: string, value: string): boolean {
+  return field === 'model' || (TAG_FIELDS.has(field) && TAG.test(value));
+}
+
 /** Where a secret starts in a text, and where it ends. */
 type Range = readonly [start: number, end: number];
 
@@ -134,7 +148,10 @@ export class Redactor {
     return this.find(text).find(([start, end]) => start < length && length < end)?.[0] ?? length;
   }
 
-  /** The same plain data with every string masked. It is copied only if it holds a secret. */
+  /**
+   * The same plain data with its strings masked, but for tags: a password may be a word such as
+   * `assistant`. It is copied only if it holds a secret.
+   */
   data<T extends object>(value: T): T {
     if (this.secrets.length === 0 || !this.holdsSecret(value)) return value;
 
@@ -151,10 +168,13 @@ export class Redactor {
     return Object.values(value).some((item) => this.holdsSecret(item));
   }
 
-  private maskInPlace(holder: object): void {
+  private maskInPlace(holder: object, isForeign = false): void {
     for (const [key, item] of Object.entries<unknown>({ ...holder })) {
-      if (typeof item === 'string') Reflect.set(holder, key, this.text(item));
-      else if (typeof item === 'object' && item !== null) this.maskInPlace(item);
+      if (typeof item === 'object' && item !== null) {
+        this.maskInPlace(item, isForeign || FOREIGN_FIELDS.has(key));
+      } else if (typeof item === 'string' && (isForeign || !isTag(key, item))) {
+        Reflect.set(holder, key, this.text(item));
+      }
     }
   }
 }

@@ -30,6 +30,14 @@ test('a short password, overlapping secrets and the lines of a private key are m
   );
 });
 
+test("the fields that say what a value is are spared, but not in others' data", () => {
+  const [type, masked] = ['assistant_message', '[redacted]_message'];
+
+  expect(
+    new Redactor(['assistant']).data({ type, code: 'An assistant', text: type, input: [{ type }] }),
+  ).toEqual({ type, code: 'An [redacted]', text: masked, input: [{ type: masked }] });
+});
+
 test('a stream is masked as the whole text would be, wherever it is split', () => {
   const secrets = ['sk-0123456789s', 'sk-0123456789s-longer', '789s-and-so-on'];
   const piece = fc.constantFrom(...secrets, 'sk-01', '-and-so-on', 's', ' ', '😀');
