@@ -244,6 +244,25 @@ describe.each([
   });
 });
 
+test('a rewind tells of records that the history before it has lost', async () => {
+  const { chat, core } = await setUp({ snapshotBytes: 1 });
+  const { sessionId } = chat.watcher;
+  const { events } = await core.store.read(sessionId);
+  const seqsOf = (wanted: string) =>
+    events.filter(({ type }) => type === wanted).map(({ seq }) => seq);
+  const gone = seqsOf('assistant_message')[0];
+
+  for (const seq of [gone, ...seqsOf('snapshot').slice(0, -1)]) core.store.remove(sessionId, seq);
+  await chat.restart();
+
+  const losses = () =>
+    chat.watcher.all('notice').filter(({ notice }) => /log has lost/.test(notice.title));
+
+  expect(losses()).toEqual([]);
+  expect(await chat.run('/rewind 2')).toMatch(/^Went back/);
+  expect(losses()).toHaveLength(1);
+});
+
 describe('what stays as it is', () => {
   test('a file that the user has changed since is named, to the model too', async () => {
     const { chat, core } = await setUp();

@@ -1,4 +1,5 @@
 import { hideWaiting, pointBefore } from '../../agent/cursors.js';
+import { gapNotice } from '../../agent/gaps.js';
 import type { Goals } from '../../agent/goals.js';
 import type { Journal } from '../../agent/journal.js';
 import { loadState } from '../../agent/load-state.js';
@@ -161,7 +162,7 @@ class Rewinding {
     const { state, subagents, commands, limits } = this.dependencies;
     const { cwd, settings, history } = state;
     const options = { ...limits, cwd, settings, signal: this.context.signal };
-    const earlier = (await loadState(history.source, options, point)).state;
+    const { state: earlier, missingRecords } = await loadState(history.source, options, point);
 
     // Going on would leave the model with nothing.
     if (earlier.history.watermark === 0) {
@@ -169,6 +170,11 @@ class Rewinding {
         'storage',
         "Nothing was changed: the records from before that point are missing, because a session's log was removed or damaged.",
       );
+    }
+
+    // A load starts at the last snapshot, so the user may not have heard of these.
+    if (missingRecords > 0) {
+      this.context.recorder.emit({ type: 'notice', notice: gapNotice(missingRecords) });
     }
 
     this.stopped.push(...subagents.running.map(({ name }) => name));
