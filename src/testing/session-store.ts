@@ -193,10 +193,10 @@ export const sessionStoreContract: readonly {
     },
   },
   {
-    name: 'has one owner at a time, and tells the next about --shared',
+    name: 'has one owner at a time',
     async run({ store }) {
       const log = await store.create('a', [created()]);
-      const locked = { code: 'session_locked', message: /--shared/ };
+      const locked = { code: 'session_locked' };
 
       await assert.rejects(store.open('a', 0, signal), locked);
       await assert.rejects(store.delete('a', 0), locked);

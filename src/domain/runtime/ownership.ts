@@ -30,7 +30,7 @@ export function sessionLocked(sessionId: string, pid?: number, machine?: string)
 
   return new Failure(
     'session_locked',
-    `Session ${sessionId} is open in ${holder}. Close it there, or start Berth with --shared in both places to use it from both.`,
+    `Session ${sessionId} is open in ${holder}. Close it there. To use it from both places, connect both to one server, or on one machine start both with --shared.`,
     { retryable: true, data: { sessionId, ...(pid !== undefined && { pid }) } },
   );
 }
