@@ -2,6 +2,7 @@ import type { Container } from 'inversify';
 import { Attachment, type SessionView } from '../domain/view/attachment.js';
 import type { AttachmentFactory } from '../domain/view/connection.js';
 import { CursorProjector } from '../domain/view/cursors.js';
+import { BackgroundProjector } from '../domain/view/projection/background-projector.js';
 import { EventProjector } from '../domain/view/projection/event-projector.js';
 import { MessageProjector } from '../domain/view/projection/message-projector.js';
 import { Outbox, Presenter } from '../domain/view/projection/presenter.js';
@@ -69,6 +70,7 @@ export function attachmentContainer(
     value(MessageProjector, (get) => new MessageProjector(get(Outbox).add, limits));
     value(CursorProjector, (get) => new CursorProjector(get(Outbox).add));
     value(StateProjector, (get) => new StateProjector(get(Outbox).add, capabilities));
+    value(BackgroundProjector, (get) => new BackgroundProjector(get(Outbox).add, limits));
     value(UsageProjector, (get) => new UsageProjector(get(Outbox).add));
     value(
       ToolResultProjector,
@@ -102,6 +104,7 @@ export function attachmentContainer(
           messages: get(MessageProjector),
           usage: get(UsageProjector),
           state: get(StateProjector),
+          background: get(BackgroundProjector),
           status: get(StatusProjector),
           subagents: get(SubagentProjector),
           cursors: get(CursorProjector),

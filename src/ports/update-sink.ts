@@ -92,6 +92,8 @@ type Body =
       readonly work: readonly BackgroundItem[];
       readonly ended: readonly CommandEnd[];
     }
+  /** Appended to the terminal of the background command that this call started. */
+  | { readonly type: 'background_output'; readonly callId: string; readonly text: string }
   /** The transcript's history is over, shown or not, and this is where its agent stands now. */
   | {
       readonly type: 'caught_up';

@@ -19,7 +19,7 @@ import type { Page } from '../../ports/file-system.js';
 import type { OpenedSession, OpenRequest, StopRequest, Submission } from '../../ports/runtime.js';
 import type { SessionPage, SessionQuery } from '../../ports/session-store.js';
 
-export const PROTOCOL_VERSION = 6;
+export const PROTOCOL_VERSION = 7;
 
 export interface Method<Params, Result> {
   readonly name: string;

@@ -85,8 +85,10 @@ export class Subscription {
   }
 }
 
-/** A running command cannot be paused. Its card marks the gap, and its result fills it. */
+/** A running command cannot be paused. The gap is marked, and the model still gets the output. */
 function isExpendable(event: SessionEvent): boolean {
+  if (event.type === 'background_output') return true;
+
   return event.type === 'tool_progress' && event.progress.terminalId === undefined;
 }
 

@@ -104,7 +104,7 @@ async function runInForeground(
   const { limits } = context;
   const { timeoutSeconds = limits.commandSeconds } = request;
   const output = new CommandOutput(context);
-  const live = new LiveOutput(context);
+  const live = new LiveOutput(context, (chunk) => context.progress({ output: chunk }));
 
   const onOutput = (text: string, reset: boolean): void => {
     output.add(text, reset);

@@ -56,7 +56,7 @@ export async function catchUp(
   const pages = handle.transcript(hasMissedNothing ? opened.recentAfter : 0, opened.watermark);
   let hasTurnEnded = false;
 
-  presenter.beginCatchUp(opened);
+  await presenter.beginCatchUp(opened);
 
   for await (const page of pages) {
     for (const stored of page) {

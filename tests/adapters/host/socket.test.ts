@@ -124,7 +124,7 @@ describe("the host's socket", () => {
   });
 
   test.each([
-    ['host/status', { result: { pid: 7, protocol: 6, clients: 0 } }],
+    ['host/status', { result: { pid: 7, protocol: 7, clients: 0 } }],
     ['session/list', { error: { code: -32601 } }],
     ['host/hello', { error: { data: { code: 'host_protocol' } } }],
   ])('answers %s, sent byte by byte before any hello', async (method, answer) => {

@@ -8,8 +8,15 @@ import { INTERNAL_ERROR } from '../wire-errors.js';
 import { CursorAnchors, type CursorNews } from './cursor-anchors.js';
 import { toToolCall, toToolCallUpdate } from './tool-call.js';
 
-/** A turn's state and its failure are implied by its prompt, and a message can only grow. */
-const UNSAYABLE = ['state', 'background', 'caught_up', 'side_failure', 'message_reset'] as const;
+/** A turn's state and its failure are implied by its prompt, a message can only grow, and a terminal ends with its card. */
+const UNSAYABLE = [
+  'state',
+  'background',
+  'background_output',
+  'caught_up',
+  'side_failure',
+  'message_reset',
+] as const;
 
 export const MODE_OPTION = 'mode';
 

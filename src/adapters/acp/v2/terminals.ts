@@ -38,6 +38,13 @@ export class Terminals {
     return [{ sessionId, update: { sessionUpdate: 'terminal_output_chunk', terminalId, data } }];
   }
 
+  /** To every session that shows it. One that has ended takes no more. */
+  writeAll(terminalId: string, text: string): Notification[] {
+    const shownIn = this.running.get(terminalId) ?? [];
+
+    return [...shownIn].flatMap((sessionId) => this.write(sessionId, terminalId, text));
+  }
+
   /** Takes on one that the editor was shown before it resumed the session. Returns whether it is such. */
   adopt(sessionId: string, terminalId: string): boolean {
     const isLeft =

@@ -110,6 +110,8 @@ export class V2UpdateSink implements UpdateSink {
         );
       } else if (update.type === 'background') {
         notifications.push(...this.list(update));
+      } else if (update.type === 'background_output') {
+        notifications.push(...this.terminals.writeAll(update.callId, update.text));
       } else {
         for (const said of this.say(update)) notifications.push({ sessionId, update: said });
       }
@@ -169,7 +171,9 @@ export class V2UpdateSink implements UpdateSink {
     ];
   }
 
-  private say(update: Exclude<Update, { type: Card['type'] | 'background' }>): acp.SessionUpdate[] {
+  private say(
+    update: Exclude<Update, { type: Card['type'] | 'background' | 'background_output' }>,
+  ): acp.SessionUpdate[] {
     switch (update.type) {
       case 'chunk':
         return [toCommonUpdate({ ...update, messageId: idOf(update) }, this.sessionId)];

@@ -73,13 +73,18 @@ export type BackgroundItem = z.infer<typeof BackgroundItem>;
 export const CommandEnd = z.object({ callId: z.string(), exit: ExitStatus });
 export type CommandEnd = z.infer<typeof CommandEnd>;
 
+/** More output. `sequence` counts from 0, so a jump is a gap; `reset` voids what came before. */
+export const OutputChunk = z.object({
+  sequence: z.number(),
+  text: z.string(),
+  reset: z.boolean().optional(),
+});
+export type OutputChunk = z.infer<typeof OutputChunk>;
+
 export const ToolProgress = z.object({
   /** The call is past its permission check. */
   running: z.boolean().optional(),
-  /** More output. `sequence` counts from 0, so a jump is a gap; `reset` voids what came before. */
-  output: z
-    .object({ sequence: z.number(), text: z.string(), reset: z.boolean().optional() })
-    .optional(),
+  output: OutputChunk.optional(),
   /** The editor's own terminal that shows the command. It means something to that editor only. */
   terminalId: z.string().optional(),
   /** With a terminal: whether its command runs in the sandbox. */

@@ -6,6 +6,7 @@ import {
   Display,
   ExitStatus,
   ToolKind,
+  OutputChunk,
   ToolProgress,
 } from './cards.js';
 import {
@@ -319,6 +320,8 @@ const live = [
   event('commands_changed', { commands: z.array(CommandInfo) }),
   /** All that now runs in the background, and the command whose end changed that, if one did. */
   event('background_changed', { work: z.array(BackgroundItem), ended: CommandEnd.optional() }),
+  /** Of the command that this call started. */
+  event('background_output', { callId: z.string(), output: OutputChunk }),
   event('resume_changed', { state: ResumeState }),
 ] as const;
 

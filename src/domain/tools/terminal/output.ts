@@ -1,4 +1,5 @@
 import { sleep } from '../../base/async.js';
+import type { OutputChunk } from '../../base/events/cards.js';
 import { head, tail } from '../../base/text/cut.js';
 import { type Redactor, StreamedText } from '../../base/text/redactor.js';
 import { type ExcerptSize, type Kept, type KeptFile, lineEndsIn } from '../kept-output.js';
@@ -248,10 +249,10 @@ export class CommandOutput {
 
 const PAUSE_MS = 100;
 
-type Card = Pick<ToolContext, 'clock' | 'limits' | 'recorder' | 'progress'>;
+type Pacing = Pick<ToolContext, 'clock' | 'limits' | 'recorder'>;
 
 /**
- * Shows a running command's output on its card: the first at once, then ten times a second. Of a
+ * Shows a running command's output: the first at once, then ten times a second. Of a
  * flood only the latest part is shown, and a jump in the sequence marks what was left out.
  */
 export class LiveOutput {
@@ -263,10 +264,13 @@ export class LiveOutput {
   private allowance: number;
   private refilledAt: number;
 
-  constructor(private readonly card: Card) {
-    this.pending = new TextTail(card.limits.liveOutputBurstCharacters);
-    this.allowance = card.limits.liveOutputBurstCharacters;
-    this.refilledAt = card.clock.now();
+  constructor(
+    private readonly context: Pacing,
+    private readonly send: (output: OutputChunk) => void,
+  ) {
+    this.pending = new TextTail(context.limits.liveOutputBurstCharacters);
+    this.allowance = context.limits.liveOutputBurstCharacters;
+    this.refilledAt = context.clock.now();
   }
 
   add(text: string, reset: boolean): void {
@@ -284,7 +288,7 @@ export class LiveOutput {
   /** Shows what is left, and nothing after that. */
   close(): void {
     this.closing.abort();
-    if (this.hasNews) this.show(this.card.limits.liveOutputBurstCharacters);
+    if (this.hasNews) this.show(this.context.limits.liveOutputBurstCharacters);
   }
 
   private get hasNews(): boolean {
@@ -298,8 +302,8 @@ export class LiveOutput {
     try {
       while (this.hasNews) {
         this.show(this.refill());
-        await sleep(this.card.clock, PAUSE_MS, signal);
-        await this.card.recorder.room(signal);
+        await sleep(this.context.clock, PAUSE_MS, signal);
+        await this.context.recorder.room(signal);
       }
 
       this.isPaused = false;
@@ -309,7 +313,7 @@ export class LiveOutput {
   }
 
   private refill(): number {
-    const { clock, limits } = this.card;
+    const { clock, limits } = this.context;
     const seconds = Math.max(0, clock.now() - this.refilledAt) / 1000;
     const earned = Math.floor(seconds * limits.liveOutputCharactersPerSecond);
 
@@ -329,6 +333,6 @@ export class LiveOutput {
     this.allowance -= text.length;
     this.pending.clear();
     this.isReset = false;
-    this.card.progress({ output });
+    this.send(output);
   }
 }

@@ -10,6 +10,7 @@ import { describeEnding, type Ending, succeeded } from './ending.js';
 import { Execution, type ExecutionRequest } from './execution.js';
 import type { LinePattern } from './line-pattern.js';
 import { STILL_RUNNING } from './lost-commands.js';
+import { LiveOutput } from './output.js';
 import { UnreadOutput } from './unread-output.js';
 import { MentionedKeys } from './withheld-keys.js';
 
@@ -220,25 +221,35 @@ export class ShellCommands {
 
   /** Starts a command that goes on by itself. Resolves to its id. */
   async start(request: Omit<ExecutionRequest, 'onOutput'>, context: ToolContext): Promise<string> {
+    const { agentId, clientId, budgetIds, callId, clock, recorder } = context;
     const unread = new UnreadOutput(context);
+    const live = new LiveOutput(context, (output) =>
+      recorder.emit({ type: 'background_output', callId, output }),
+    );
+
+    const onOutput = (text: string, reset: boolean): void => {
+      unread.add(text, reset);
+      live.add(text, reset);
+    };
 
     this.checkRoom();
     this.starting += 1;
 
     try {
-      const execution = await this.execute(
-        { ...request, onOutput: unread.add.bind(unread) },
-        context,
-      );
+      const execution = await this.execute({ ...request, onOutput }, context);
       const id = this.options.ids.next('cmd');
-      const { agentId, clientId, budgetIds, callId, clock } = context;
       const starter = { agentId, clientId, budgetIds, callId };
 
+      // Its last output goes out before its end does.
+      void execution.ended.then(() => live.close());
       void this.watch(
         new BackgroundCommand(id, request.command, execution, unread, starter, clock.now()),
       );
 
       return id;
+    } catch (error) {
+      live.close();
+      throw error;
     } finally {
       this.starting -= 1;
     }

@@ -5,6 +5,7 @@ import type { SessionEvent } from '../../base/events/session-event.js';
 import type { Outcome } from '../../base/events/values.js';
 import { CANCELLED } from '../../base/failure.js';
 import type { CursorProjector } from '../cursors.js';
+import type { BackgroundProjector } from './background-projector.js';
 import type { CardOrigin } from './live-card.js';
 import type { MessageProjector } from './message-projector.js';
 import type { StateProjector } from './state-projector.js';
@@ -19,6 +20,7 @@ interface EventProjectorOptions {
   readonly cards: ToolResultProjector;
   readonly messages: MessageProjector;
   readonly state: StateProjector;
+  readonly background: BackgroundProjector;
   readonly status: StatusProjector;
   readonly usage: UsageProjector;
   readonly subagents: SubagentProjector;
@@ -60,6 +62,13 @@ export class EventProjector {
   project(event: SessionEvent): void {
     const { agentId } = event;
     this.usage.follow(event);
+
+    // It says nothing of the agent that started the command, which may have ended.
+    if (event.type === 'background_output') {
+      this.options.background.print(event);
+
+      return;
+    }
 
     if (event.type === 'interaction_settled') this.cards.settle(event.interactionId);
 
@@ -168,7 +177,7 @@ export class EventProjector {
     this.subagents.endOpen(() => true);
     this.cards.endOpen(() => true);
     this.cards.settleAll();
-    this.state.background([]);
+    this.options.background.list([]);
     this.state.endTurn(outcome);
   }
 
@@ -279,7 +288,7 @@ export class EventProjector {
         emit({ type: 'commands', commands: event.commands });
         break;
       case 'background_changed':
-        this.state.background(event.work, event.ended);
+        this.options.background.list(event.work, event.ended);
         break;
       case 'goal_changed':
         if (event.goal?.status === 'active') this.isGoalOwn ??= this.isLatestCommandOwn;

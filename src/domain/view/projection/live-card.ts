@@ -5,7 +5,7 @@ import type {
   FinalStatus,
   Update,
 } from '../../../ports/update-sink.js';
-import type { Display, ExitStatus, ToolProgress } from '../../base/events/cards.js';
+import type { Display, ExitStatus, OutputChunk } from '../../base/events/cards.js';
 import type { Limits } from '../../base/limits.js';
 import { endsInHalfPair, head, tail } from '../../base/text/cut.js';
 import { digest } from '../../base/text/digest.js';
@@ -98,6 +98,13 @@ const PREVIEW_LABEL = 'Preview: the arguments are still arriving.';
 const GAP = '\n[… some output is missing …]\n';
 const RESTART = '\n[… the output starts over …]\n';
 
+/** What says that output does not carry on from before. A terminal cannot take back what it has shown. */
+export function markBefore({ sequence, reset }: OutputChunk, expected: number): string {
+  if (reset) return sequence > 0 ? RESTART : '';
+
+  return sequence > expected ? GAP : '';
+}
+
 /** What a running card shows below its title: streaming arguments, a display, live output. */
 class CardBody {
   /** Whether the display is one that only the editor still has. */
@@ -148,20 +155,20 @@ class CardBody {
     this.subagentId = agentId;
   }
 
-  addOutput({ sequence, text, reset }: NonNullable<ToolProgress['output']>): void {
+  addOutput(chunk: OutputChunk): void {
+    const { sequence, text, reset } = chunk;
     if (sequence < this.nextSequence && !reset) return;
 
-    const gap = sequence > this.nextSequence && !reset ? GAP : '';
+    const mark = markBefore(chunk, this.nextSequence);
     this.nextSequence = sequence + 1;
 
-    // A terminal cannot take back what it has shown.
     if (this.feed) {
-      this.feed.append((reset && sequence > 0 ? RESTART : gap) + text);
+      this.feed.append(mark + text);
       return;
     }
 
     if (reset || !this.output) this.output = this.newWindow();
-    this.output.append(gap + text);
+    this.output.append(reset ? text : mark + text);
   }
 
   setDisplay(display: readonly Display[]): void {

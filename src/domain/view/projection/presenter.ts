@@ -174,10 +174,13 @@ export class Presenter implements Presentation {
   }
 
   /** Until `endCatchUp`, commands are shown with their results, since their live output is gone. */
-  beginCatchUp({ background = [] }: OpenedSession): void {
+  beginCatchUp({ background = [] }: OpenedSession): Promise<void> {
     this.cards.isReplaying = true;
     this.projector.isCatchingUp = true;
     this.project({ type: 'background_changed', work: [...background] });
+
+    // `passOver` drops whatever is in the outbox.
+    return this.deliver();
   }
 
   /** Takes an event that the editor was shown on an earlier connection. */

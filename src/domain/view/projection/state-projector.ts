@@ -1,12 +1,10 @@
 import type { EditorCapabilities, Emit } from '../../../ports/update-sink.js';
-import type { BackgroundItem, CommandEnd } from '../../base/events/cards.js';
 import type { EventOf, SessionEvent } from '../../base/events/session-event.js';
 import type { Outcome, WorkUsage } from '../../base/events/values.js';
 import { CANCELLED, endedWell } from '../../base/failure.js';
 import { combinedUsage } from '../../model/spending.js';
-import { UNKNOWN_EXIT } from '../../tools/terminal/ending.js';
 
-/** Whether the session's own agent works, waits or rests, and what runs in the background. */
+/** Whether the session's own agent works, waits or rests. */
 export class StateProjector {
   /** As last announced. Absent while idle. */
   private state: 'running' | 'waiting_for_user' | undefined;
@@ -18,7 +16,6 @@ export class StateProjector {
   private commandIds = new Set<string>();
   /** The open interaction of each call. One that is asked again after a load has a new id. */
   private readonly questions = new Map<string, string>();
-  private listed: readonly BackgroundItem[] = [];
   /** How the work has ended so far. It is told once no more goes on. */
   private outcome: Outcome | undefined;
   private usage: WorkUsage | undefined;
@@ -155,18 +152,5 @@ export class StateProjector {
     this.outcome = undefined;
     this.usage = undefined;
     this.questions.clear();
-  }
-
-  /** A command can leave the list without a word of its end, as when its session closes. */
-  background(work: readonly BackgroundItem[], known?: CommandEnd): void {
-    const gone = this.listed.filter((item) => work.every(({ callId }) => callId !== item.callId));
-    if (gone.length === 0 && work.length === this.listed.length) return;
-
-    const ended = gone
-      .filter(({ kind }) => kind === 'command')
-      .map(({ callId }) => (known?.callId === callId ? known : { callId, exit: UNKNOWN_EXIT }));
-
-    this.listed = work;
-    this.emit({ type: 'background', work, ended });
   }
 }

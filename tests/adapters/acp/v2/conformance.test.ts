@@ -185,6 +185,56 @@ describe('a cancel', () => {
   });
 });
 
+describe("a background command's terminal", () => {
+  const screenOf = (client: Client) =>
+    client.updates().flatMap(({ sessionUpdate, data, exitStatus }) => {
+      if (sessionUpdate === 'terminal_output_chunk') return Buffer.from(data, 'base64').toString();
+
+      return exitStatus ? `exit ${exitStatus.exitCode}` : [];
+    });
+
+  test('gets its output after the turn too, and all of it before the end', async () => {
+    const { client, command } = await withBackgroundCommand();
+
+    command.print('Listening.\n');
+    client.notify('session/cancel', { sessionId: client.sessionId });
+    await client.until(() => client.ends()[0]);
+    command.print('Bye.\n');
+    command.exit(3);
+    await client.until(() => screenOf(client).includes('exit 3'));
+
+    expect(screenOf(client)).toEqual(['Listening.\n', 'Bye.\n', 'exit 3']);
+  });
+
+  test('is still listed, fed and ended for a bridge that comes back', async () => {
+    const { client, command } = await withBackgroundCommand();
+    const back = await client.joined({
+      _meta: { 'berth/place': { inputIds: [], wantsStop: false } },
+    });
+
+    expect(back.of('state_update').at(-1).background).toMatchObject([{ type: 'terminal' }]);
+
+    command.print('Bye.\n');
+    command.exit(3);
+    await back.until(() => screenOf(back).includes('exit 3'));
+
+    expect(screenOf(back)).toEqual(['Bye.\n', 'exit 3']);
+  });
+
+  test('tells a latecomer that the start is missing', async () => {
+    const { client, command } = await withBackgroundCommand();
+
+    command.print('Listening.\n');
+
+    const late = await client.joined();
+
+    await client.core.clock.advance(1000);
+    command.print('GET /\n');
+
+    expect(await late.until(() => screenOf(late)[0])).toMatch(/missing.*\nGET \/\n$/);
+  });
+});
+
 describe.each(ENDINGS)('%s', (method) => {
   test('succeeds for a session that does not exist, or has ended', async () => {
     const client = await Client.open([]);

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { FakeClock } from '../../../../src/adapters/memory/fake-clock.js';
 import { Deferred } from '../../../../src/domain/base/async.js';
-import type { ToolProgress } from '../../../../src/domain/base/events/cards.js';
+import type { OutputChunk } from '../../../../src/domain/base/events/cards.js';
 import { DEFAULT_LIMITS } from '../../../../src/domain/base/limits.js';
 import { LiveOutput } from '../../../../src/domain/tools/terminal/output.js';
 import { Recording } from '../../../support/recording.js';
@@ -9,9 +9,10 @@ import { Recording } from '../../../support/recording.js';
 function setUp() {
   const clock = new FakeClock();
   const recorder = new Recording();
-  const shown: NonNullable<ToolProgress['output']>[] = [];
-  const progress = ({ output }: ToolProgress) => shown.push(output!);
-  const live = new LiveOutput({ clock, recorder, progress, limits: DEFAULT_LIMITS });
+  const shown: OutputChunk[] = [];
+  const live = new LiveOutput({ clock, recorder, limits: DEFAULT_LIMITS }, (chunk) =>
+    shown.push(chunk),
+  );
 
   return { clock, recorder, shown, live };
 }
