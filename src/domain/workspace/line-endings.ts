@@ -13,9 +13,13 @@ export function toLf(text: string): string {
   return text.includes('\r') ? text.split(/\r\n?/).join('\n') : text;
 }
 
+export function endingsOf(text: string): string[] {
+  return text.match(LINE_ENDING) ?? [];
+}
+
 /** The number of the line that holds the offset, counting from 1. */
 export function lineAt(text: string, offset: number): number {
-  return (text.slice(0, offset).match(LINE_ENDING)?.length ?? 0) + 1;
+  return endingsOf(text.slice(0, offset)).length + 1;
 }
 
 function commonest(endings: readonly string[]): string | undefined {
@@ -30,7 +34,7 @@ function commonest(endings: readonly string[]): string | undefined {
  * the lines between take those of the lines that they replace. `fallback` is for when it has none.
  */
 export function keepEndings(before: string, after: string, fallback = '\n'): string {
-  const endings = before.match(LINE_ENDING) ?? [];
+  const endings = endingsOf(before);
   const lines = after.split(LINE_ENDING);
   const first = endings[0] ?? fallback;
 

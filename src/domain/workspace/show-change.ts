@@ -3,7 +3,9 @@ import type { Display } from '../base/events/cards.js';
 import { KIB } from '../base/limits.js';
 import { head, tail } from '../base/text/cut.js';
 import { changedSpan } from './file-change.js';
-import { lineAt, toLf } from './line-endings.js';
+import { endingsOf, lineAt, toLf } from './line-endings.js';
+
+type Diff = Extract<Display, { type: 'diff' }>;
 
 const CONTEXT_LINES = 3;
 const CONTEXT_CHARACTERS = 1000;
@@ -95,6 +97,12 @@ function isCrlf(texts: readonly string[]): boolean {
   );
 }
 
+function otherEndings(oldText: string, newText: string): Pick<Diff, 'endings'> {
+  if (!oldText.includes('\r') && !newText.includes('\r')) return {};
+
+  return { endings: { old: endingsOf(oldText), new: endingsOf(newText) } };
+}
+
 /**
  * An edit as the user sees it: the whole file if that fits `wholeBudget`, else the changed parts. It is
  * stored, even if it is refused, so of a secret file it has only the changed lines.
@@ -113,23 +121,26 @@ export async function showChange(
     isSecret,
   );
   const diffs: Display[] = [];
-  const endings = isCrlf([before ?? '', after]) && { isCrlf: true };
+  const isAllCrlf = isCrlf([before ?? '', after]);
   let room = budget;
 
   const cut = (text: string, other: string): string =>
-    toLf(head(text, Math.max(Math.floor(room / 2), room - other.length))).toWellFormed();
+    head(text, Math.max(Math.floor(room / 2), room - other.length)).toWellFormed();
 
   for (const excerpt of excerpts.slice(0, MOST_EXCERPTS)) {
     // A hunk that is cut short looks like another change, so only the first may be.
     if (diffs.length > 0 && sizeOf(excerpt) > room) break;
 
+    const oldText = cut(excerpt.oldText, excerpt.newText);
+    const newText = cut(excerpt.newText, excerpt.oldText);
+
     diffs.push({
       type: 'diff',
       path,
       ...excerpt,
-      ...endings,
-      oldText: before === undefined ? null : cut(excerpt.oldText, excerpt.newText),
-      newText: cut(excerpt.newText, excerpt.oldText),
+      ...(isAllCrlf ? { isCrlf: true } : otherEndings(oldText, newText)),
+      oldText: before === undefined ? null : toLf(oldText),
+      newText: toLf(newText),
     });
     room -= sizeOf(excerpt);
   }

@@ -11,6 +11,7 @@ import '../../../src/adapters/acp/v2/serve.js';
 import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
 import { resultContent } from '../../../src/domain/view/projection/card-content.js';
 import { checkValues } from '../../../src/domain/view/questions.js';
+import { showChange } from '../../../src/domain/workspace/show-change.js';
 import { HELLO, SETUP, Wire } from '../../adapters/acp/wire.js';
 import type { Json } from '../../support/editor.js';
 import {
@@ -186,7 +187,7 @@ const replies = target("an editor's replies", 1, answers, async ([garbling, isEr
 });
 
 const fileTexts = fc
-  .array(fc.constantFrom('a', 'b', '\n', '\n', 'c\n', '\\ ', '@@ ', '--- ', '+', ' '), {
+  .array(fc.constantFrom('a', 'b', '\n', '\n', 'c\n', '\r\n', '\\ ', '@@ ', '--- ', '+', ' '), {
     maxLength: 40,
   })
   .map((pieces) => pieces.join(''));
@@ -196,9 +197,13 @@ const patches = target(
   1,
   fc.tuple(fileTexts, fileTexts),
   async ([oldText, newText]) => {
-    const patch = await gitPatch([{ type: 'diff', path: '/a', oldText, newText }]);
+    const shown = await showChange('/a', oldText, newText, 1000, false);
+    const patch = await gitPatch(shown.filter((item) => item.type === 'diff'));
 
-    assert.equal(patch === '' ? oldText : applyPatch(oldText, patch), newText);
+    assert.equal(
+      patch === '' ? oldText : applyPatch(oldText, patch, { autoConvertLineEndings: false }),
+      newText,
+    );
   },
 );
 

@@ -27,8 +27,17 @@ function replacement(oldText: string, newText: string): Hunk {
   };
 }
 
-async function hunksOf({ oldText, newText }: Diff): Promise<readonly Hunk[]> {
-  if (oldText === null) return newText === '' ? [] : [replacement('', newText)];
+/** One side's text with the line endings that the file has. */
+function asInFile(text: string, side: 'old' | 'new', { isCrlf, endings }: Diff): string {
+  let line = 0;
+
+  return text.replaceAll('\n', () => endings?.[side][line++] ?? (isCrlf ? '\r\n' : '\n'));
+}
+
+async function hunksOf(excerpt: Diff): Promise<readonly Hunk[]> {
+  const oldText = asInFile(excerpt.oldText ?? '', 'old', excerpt);
+  const newText = asInFile(excerpt.newText, 'new', excerpt);
+  if (excerpt.oldText === null) return newText === '' ? [] : [replacement('', newText)];
 
   const { structuredPatch } = await import('diff');
   const options = { context: 3, maxEditLength: MOST_CHANGED_LINES };
@@ -48,18 +57,9 @@ function withoutOpenEnd(hunk: Hunk): Hunk {
     : hunk;
 }
 
-/** As it stands in the file: with the file's line numbers and line endings. */
-function placed(hunk: Hunk, { oldLine = 1, newLine = 1, isCrlf }: Diff): Hunk {
-  const { oldStart, newStart, lines } = hunk;
-  const withEnding = (line: string, index: number): string =>
-    line === NO_NEWLINE || lines[index + 1] === NO_NEWLINE ? line : `${line}\r`;
-
-  return {
-    ...hunk,
-    oldStart: oldStart + oldLine - 1,
-    newStart: newStart + newLine - 1,
-    lines: isCrlf ? lines.map(withEnding) : lines,
-  };
+/** With the file's line numbers. */
+function placed(hunk: Hunk, { oldLine = 1, newLine = 1 }: Diff): Hunk {
+  return { ...hunk, oldStart: hunk.oldStart + oldLine - 1, newStart: hunk.newStart + newLine - 1 };
 }
 
 /** The excerpts of one file's change as one patch, with absolute paths. Empty if nothing differs. */

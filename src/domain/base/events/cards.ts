@@ -46,6 +46,8 @@ export const Display = z.discriminatedUnion('type', [
     newLine: z.number().optional(),
     /** The texts have line feeds where the file has CRLF. */
     isCrlf: z.boolean().optional(),
+    /** What each line feed of the texts stands for, in a file that has other line endings. */
+    endings: z.object({ old: z.array(z.string()), new: z.array(z.string()) }).optional(),
     /** Absent for text. */
     fileType: z.enum(['binary', 'symlink']).optional(),
     isDeleted: z.boolean().optional(),

@@ -10,6 +10,7 @@ import { showChange } from '../../../../src/domain/workspace/show-change.js';
 const LONG = Array.from({ length: 2000 }, (_, index) => `line ${index + 1}\n`).join('');
 const APART = LONG.replace('line 9\n', '').replace('line 1900\n', 'x\ny\n');
 const crlf = (text: string) => text.replaceAll('\n', '\r\n');
+const mixed = (text: string) => text.replaceAll(/(?<=[02468])\n/g, '\r\n');
 
 async function patchOf(
   before: string | undefined,
@@ -62,6 +63,10 @@ test.each<[string, string, string, Parameters<typeof patchOf>[2]]>([
   ['a file with CRLF', 'a\r\nb\r\nc', 'a\r\nx\r\nc', {}],
   ['one place in a long file with CRLF', crlf(LONG), crlf(LONG.replace('line 9\n', '')), {}],
   ['places far apart, with CRLF', crlf(LONG), crlf(APART), {}],
+  ['a file with mixed line endings', 'a\r\nb\nc\rd\r\n', 'a\r\nx\r\nc\rd\r\n', {}],
+  ['a line ending alone', 'a\nb\n', 'a\r\nb\n', {}],
+  ['one place in a long mixed file', mixed(LONG), mixed(LONG.replace('line 9\n', '')), {}],
+  ['places far apart, with mixed line endings', mixed(LONG), mixed(APART), {}],
   ['a name with spaces', 'a\n', 'b\n', { name: 'my old é.txt' }],
   ['a name that would break its line', 'a\n', 'b\n', { name: 'a"\nb' }],
   ['a secret file, without its other lines', LONG, APART, { isSecret: true }],
