@@ -65,7 +65,7 @@ function opened({ opening, state, log, continuation }: LoadedSession): Container
 /** What is stored, and who hears of it. */
 function records({ redactor }: Adapters): ContainerModule {
   return bindings(({ part, value }) => {
-    value(Redactor, () => redactor.fork());
+    value(Redactor, (get) => redactor.fork(get(SessionState).cwd));
     value(Subscriptions, (get) => new Subscriptions(get(SessionLimits)));
     part(Journal, {
       log: LogWriter,

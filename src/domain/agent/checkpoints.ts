@@ -54,11 +54,16 @@ async function scopeOf({ workspace, fileRules, redactor }: Call): Promise<Checkp
     roots.map(async (root) => ({ root, hides: await fileRules.hiddenBelow(root) })),
   );
 
+  const isMasked = (text: string): boolean => redactor.find(text).length > 0;
+
   return {
     roots,
+    // A path that is masked in its record would be restored under the wrong name.
     isPrivate: (path) =>
-      isSecretFile(path) || hidden.some(({ root, hides }) => isInside(root, path) && hides(path)),
-    holdsSecret: (text) => redactor.find(text).length > 0 || holdsPrivateKey(text),
+      isSecretFile(path) ||
+      isMasked(path) ||
+      hidden.some(({ root, hides }) => isInside(root, path) && hides(path)),
+    holdsSecret: (text) => isMasked(text) || holdsPrivateKey(text),
   };
 }
 

@@ -163,15 +163,18 @@ test('a file that is secret, or that a deny rule hides, is only named', async ()
   const core = createCore();
 
   core.configurations.change({ permissions: { allow: [], deny: ['read_file(made)'] } });
+  core.redactor.add(['hunter22']);
 
   const { chat } = await session([shell('make')], [], core);
 
   await chat.send('Go.');
   core.tree.addFile('/project/.env', 'x');
+  core.tree.addFile('/project/hunter22.txt', 'x');
   await end(core);
 
   expect(recorded(chat)).toEqual([
     '/project/.env: it is a secret or hidden file',
+    '/project/[redacted].txt: it is a secret or hidden file',
     '/project/made: it is a secret or hidden file',
     'completed',
   ]);

@@ -116,6 +116,20 @@ describe('the log', () => {
     );
   });
 
+  test("a password that another session brought is not masked where it is the folder's name", async () => {
+    const core = createCore();
+
+    core.tree.addFolder('/bookshop');
+    core.model.script = ['Done.'];
+
+    const chat = await core.open({ cwd: '/bookshop' });
+
+    core.redactor.add(['bookshop', 'hunter22']);
+    await chat.prompt('Read /bookshop/a with hunter22.');
+
+    expect(count(core.model.requests[0], 'Read /bookshop/a with [redacted].')).toBe(1);
+  });
+
   test("a key in the client's system prompt is not stored", async () => {
     const core = createCore();
     const key = 'sk-a-long-enough-key';

@@ -68,7 +68,10 @@ export class Redactor {
   /** Whether a mask that it made may be about. */
   hasMasked = false;
 
-  private secrets: string[] = [];
+  /** Shared with its forks, and only ever added to. */
+  private known: string[] = [];
+  private folder = '';
+  private inUse = { secrets: this.known, among: 0 };
 
   constructor(
     secrets: readonly string[] = [],
@@ -82,10 +85,15 @@ export class Redactor {
     return Math.max(0, ...this.secrets.map((secret) => secret.length));
   }
 
-  /** A redactor that shares its secrets with this one, and has masked nothing yet. */
-  fork(): Redactor {
+  /**
+   * A session's redactor. It shares its secrets with this one, but for any that is part of the
+   * folder's path: another session may have brought that, and no path could be used with it masked.
+   */
+  fork(folder: string): Redactor {
     const fork = new Redactor([], this.shortest);
-    fork.secrets = this.secrets;
+
+    fork.known = this.known;
+    fork.folder = folder;
 
     return fork;
   }
@@ -97,7 +105,7 @@ export class Redactor {
       .flatMap(spellingsOf);
 
     for (const spelling of spellings) {
-      if (!this.secrets.includes(spelling)) this.secrets.push(spelling);
+      if (!this.known.includes(spelling)) this.known.push(spelling);
     }
   }
 
@@ -159,6 +167,16 @@ export class Redactor {
     this.maskInPlace(copy);
 
     return copy;
+  }
+
+  private get secrets(): readonly string[] {
+    const { known, folder } = this;
+
+    if (this.inUse.among !== known.length) {
+      this.inUse = { secrets: known.filter((each) => !folder.includes(each)), among: known.length };
+    }
+
+    return this.inUse.secrets;
   }
 
   private holdsSecret(value: unknown): boolean {
