@@ -8,6 +8,9 @@ const SETTINGS = {
   pool_size: { usual: 8, least: 1, most: 1000 },
 };
 
+/** The parameters whose values are names, paths or secrets, and so may have an "@". */
+const MAY_HOLD_AT = /^(?:user|password|host|options|ssl\w+|\w*application_name)$/;
+
 export interface Address {
   /** With its password, for the driver alone. */
   readonly text: string;
@@ -50,7 +53,14 @@ function escaped(text: string): string {
 function verifying(text: string): string {
   if (/[?&]uselibpqcompat=true\b/.test(text)) return text;
 
-  return text.replace(/(?<=[?&]sslmode=)(?:prefer|require|verify-ca)(?=&|$)/g, 'verify-full');
+  return text.replace(/(?<=[?&]sslmode=)(?:prefer|require|verify-ca)(?![\w-])/g, 'verify-full');
+}
+
+/** An unescaped "/", "?" or "#" ends the password early, and its rest would be shown as a name. */
+function isCut({ pathname, hash, searchParams }: URL): boolean {
+  const others = [...searchParams].filter(([name]) => !MAY_HOLD_AT.test(name));
+
+  return [pathname, hash, ...others].join().includes('@');
 }
 
 export function parseAddress(text: string): Address {
@@ -60,11 +70,7 @@ export function parseAddress(text: string): Address {
   const spelling = [text, text.replace('@/', '@localhost/')].find((each) => URL.canParse(each));
   const url = spelling === undefined ? undefined : new URL(spelling);
 
-  // An unescaped "/", "?" or "#" ends the password early, and its rest would be shown as a name.
-  const isCut =
-    url && [url.pathname || url.search, url.hash, ...url.searchParams.keys()].join().includes('@');
-
-  if (!url || isCut) {
+  if (!url || isCut(url)) {
     throw malformed(`must look like ${FORM}. In a password, write / ? # as %2F %3F %23`);
   }
 

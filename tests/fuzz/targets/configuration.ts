@@ -1,5 +1,8 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { resolve } from 'node:path';
+import fc from 'fast-check';
 import { assemble } from '../../../src/adapters/local/config/assemble.js';
 import { baseUrlFor, httpUrl } from '../../../src/adapters/local/config/base-url.js';
 import { readHooks } from '../../../src/adapters/local/config/hook-entries.js';
@@ -9,6 +12,7 @@ import { parseProjectFile, parseUserFile } from '../../../src/adapters/local/con
 import { providerHeaders } from '../../../src/adapters/local/config/provider-headers.js';
 import { readServers } from '../../../src/adapters/local/config/server-entries.js';
 import { storeSecrets } from '../../../src/adapters/local/config/store-setting.js';
+import { parseAddress } from '../../../src/adapters/postgres/address.js';
 import { budgetIn } from '../../../src/domain/base/text/budget.js';
 import { presetOf } from '../../../src/domain/setup/presets.js';
 import { proxyFor } from '../../../src/domain/setup/proxy.js';
@@ -119,6 +123,19 @@ const budgets = textTargets({
   },
 });
 
+// The targets are bundled as ESM, in which pg cannot load.
+const pg: typeof import('pg') = createRequire(resolve('package.json'))('pg');
+
+/** What the driver makes of an address. It connects to nothing. */
+const driverFor = (connectionString: string) => new pg.Client({ connectionString });
+
+const passwords = fc.string({
+  unit: fc.constantFrom(...'/?#@:=&% \\[é1a', '%2F', '%ff', '/?a='),
+  minLength: 1,
+});
+
+const withPassword = (password: string) => parseAddress(`postgres://ann:${password}@db.test/berth`);
+
 export const CONFIGURATION_TARGETS = [
   ...[serverEntries, hookEntries, claudeSettings, headers, addresses, budgets].flat(),
 
@@ -143,5 +160,27 @@ export const CONFIGURATION_TARGETS = [
       proxyFor(url, { HTTPS_PROXY: 'proxy.test', NO_PROXY: text });
       proxyFor(url, { HTTPS_PROXY: text });
     },
+  }),
+
+  ...textTargets({
+    name: 'database address',
+    longest: LONGEST_VARIABLE,
+    samples: [
+      'postgres://ann:p%40ss@db.test:5432/berth?sslmode=require&lease_seconds=5&pool_size=2',
+      'postgresql://ann@/berth?host=/run/postgresql&options=-c%20search_path%3Dteam',
+      'postgres://[::1]/berth?user=ann@example.test&password=a%20b',
+    ],
+    read: (text) => driverFor(parseAddress(text).text),
+  }),
+
+  target('database address password', 1, passwords, async (password) => {
+    assert.equal(driverFor(withPassword(encodeURIComponent(password)).text).password, password);
+
+    // Unescaped, it may be refused, but no part of it is shown or taken for the host.
+    const address = await unlessRefused(() => withPassword(password));
+    if (!address) return;
+
+    assert.equal(address.identity, 'PostgreSQL at db.test:5432/berth as ann');
+    assert.equal(driverFor(address.text).host, 'db.test');
   }),
 ];

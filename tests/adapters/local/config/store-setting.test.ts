@@ -59,6 +59,7 @@ test.each([
   ['postgres://ann:made-up/x@127.0.0.1/one', '%2F'],
   ['postgres://ann:1/made-up@127.0.0.1/one', '%2F'],
   ['postgres://ann:1?x=made-up@127.0.0.1/one', '%2F'],
+  ['postgres://ann:1/made-up?x=y@127.0.0.1/one', '%2F'],
   ['postgres://ann:made-up@127.0.0.1/one?pool_size=0', 'from 1 to 1000 as pool_size'],
 ])('%s is refused, and not quoted', async (BERTH_STORE, advice) => {
   const message = await nameWith({ BERTH_STORE }).catch((error) => error.message);
