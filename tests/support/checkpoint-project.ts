@@ -76,8 +76,10 @@ class Project implements Machine {
   }
 
   async closeAll(): Promise<void> {
-    for (const port of this.ports.values()) await port.dispose();
+    const ports = [...this.ports.values()];
+
     this.ports.clear();
+    for (const port of ports) await port.dispose();
   }
 }
 
@@ -92,10 +94,10 @@ export function useProject(): Project {
     project.write('../user/.gitconfig', '[user]\nname = A\nemail = a@example.com\n');
   });
 
-  afterEach(async () => {
-    await project.closeAll();
-    rmSync(project.folder, { recursive: true, force: true });
-  });
+  // Git may still be writing, if the test has failed.
+  const remove = () => rmSync(project.folder, { recursive: true, force: true, maxRetries: 3 });
+
+  afterEach(() => project.closeAll().finally(remove));
 
   return project;
 }

@@ -38,17 +38,23 @@ function stored() {
 
 const storedBytes = () => stored().reduce((sum, path) => sum + statSync(path).size, 0);
 
-// A small project is copied, and a large one leans on its repository.
-describe.each([
-  ['a small repository', 0],
-  ['a large repository', 501],
-])('in %s', (_name, fillers) => {
-  async function repository(setUp: string, init = 'git init -q') {
+/** A small project is copied, and one with more than 500 files leans on its repository. */
+const [SMALL, LARGE] = [0, 501];
+
+const repositoryWith =
+  (fillers: number) =>
+  async (setUp: string, init = 'git init -q') => {
     for (let at = 0; at < fillers; at += 1) project.write(`filler/${at}`, 'x');
 
     project.sh(`${init}; echo a > a; echo b > b; ${setUp}`);
     await age();
-  }
+  };
+
+describe.each([
+  ['a small repository', SMALL],
+  ['a large repository', LARGE],
+])('in %s', (_name, fillers) => {
+  const repository = repositoryWith(fillers);
 
   test('modes and symlinks are exact, also those that Git does not know', async () => {
     await repository(`chmod 600 a; chmod 644 b; ln -s a link; ${COMMIT}`);
@@ -62,14 +68,6 @@ describe.each([
       after: { mode: 0o100640 },
     });
     expect(found.changes[2]!.after!.mode & 0o170000).toBe(0o120000);
-  });
-
-  test('a project that was copied, so that its index is out of date, is covered', async () => {
-    await repository(`${COMMIT}; cp -R . ../copy`);
-
-    const { changes } = await run('rm ../copy/a', { roots: [join(project.folder, 'copy')] });
-
-    expect(changes).toEqual({ '../copy/a': ['a\n', null] });
   });
 
   test('a file that is only touched, or written as it was, has not changed', async () => {
@@ -110,28 +108,6 @@ describe.each([
         ? { changes: {}, uncovered: { a: 'Git lacks its former bytes' } }
         : { changes: { a: ['x\r\ny\n', null] } },
     );
-  });
-
-  test.each([
-    ['as it comes', 'git init -q', 'true'],
-    ['with a split index', 'git init -q', 'git update-index --split-index'],
-    ['with SHA-256', 'git init -q --object-format=sha256', 'true'],
-    [
-      'with files that Git is told not to look at',
-      'git init -q',
-      'git update-index --assume-unchanged a; git update-index --skip-worktree b',
-    ],
-  ])('the repository is never written, %s', async (_how, init, setUp) => {
-    await repository(`${COMMIT}; ${setUp}; touch -d 2020-01-01 .git/*index*`, init);
-
-    const state = () => project.sh('ls -lRA --time-style=full-iso .git');
-    const before = state();
-
-    expect((await run('echo new > a; rm b')).changes).toEqual({
-      a: ['a\n', 'new\n'],
-      b: ['b\n', null],
-    });
-    expect(state()).toBe(before);
   });
 
   test('what a change needs outlasts the repository, and later commands are covered', async () => {
@@ -183,6 +159,77 @@ describe.each([
     });
   });
 
+  test('a tracked file that is secret, or holds a secret, is not kept', async () => {
+    await repository(`echo 1 > id_rsa; echo ${SECRET} > a; ${COMMIT}`);
+
+    expect(await run('rm id_rsa a')).toMatchObject({
+      changes: {},
+      uncovered: { id_rsa: 'it is a secret or hidden file', a: 'it holds a secret' },
+    });
+    expect(stored().filter((path) => path.endsWith('.pack'))).toEqual([]);
+  });
+
+  test('a folder that becomes a symlink is not followed', async () => {
+    await repository(`mkdir d ../else; echo in > d/f; echo out > ../else/f; ${COMMIT}`);
+
+    expect((await run('rm -r d; ln -s ../else d')).changes).toEqual({
+      d: [null, '../else'],
+      'd/f': ['in\n', null],
+    });
+  });
+
+  test('a worktree, a submodule and a nested repository are covered', async () => {
+    await repository(`${COMMIT}; git worktree add -q ../tree
+      git clone -q . ../origin; git -c protocol.file.allow=always submodule -q add ../origin sub; git clone -q . nested`);
+
+    const roots = [project.root, join(project.folder, 'tree')];
+
+    expect(await run('rm ../tree/a sub/a nested/a; git clone -q . new', { roots })).toEqual({
+      changes: { '../tree/a': ['a\n', null], 'sub/a': ['a\n', null], 'nested/a': ['a\n', null] },
+      uncovered: { new: 'it is a new repository of its own' },
+      gaps: [],
+    });
+  });
+});
+
+describe('where the index is leant on', () => {
+  const repository = repositoryWith(LARGE);
+
+  test('a project that was copied, so that its index is out of date, is covered', async () => {
+    await repository(`${COMMIT}; cp -R . ../copy`);
+
+    const { changes } = await run('rm ../copy/a', { roots: [join(project.folder, 'copy')] });
+
+    expect(changes).toEqual({ '../copy/a': ['a\n', null] });
+  });
+
+  test.each([
+    ['as it comes', 'git init -q', 'true'],
+    ['with a split index', 'git init -q', 'git update-index --split-index'],
+    ['with SHA-256', 'git init -q --object-format=sha256', 'true'],
+    [
+      'with files that Git is told not to look at',
+      'git init -q',
+      'git update-index --assume-unchanged a; git update-index --skip-worktree b',
+    ],
+  ])('the repository is never written, %s', async (_how, init, setUp) => {
+    await repository(`${COMMIT}; ${setUp}; touch -d 2020-01-01 .git/*index*`, init);
+
+    const state = () => project.sh('ls -lRA --time-style=full-iso .git');
+    const before = state();
+
+    expect((await run('echo new > a; rm b')).changes).toEqual({
+      a: ['a\n', 'new\n'],
+      b: ['b\n', null],
+    });
+    expect(state()).toBe(before);
+  });
+});
+
+// None of these depends on whether tracked files are copied.
+describe('in any repository', () => {
+  const repository = repositoryWith(SMALL);
+
   test('a file that is moved in from where nothing is covered is not taken for new', async () => {
     await repository(`echo '*.log' > .gitignore; ${COMMIT}; echo 1 | tee x.log .env ../outside`);
 
@@ -192,16 +239,6 @@ describe.each([
 
     expect(changes).toEqual({ a: ['a\n', null], c: [null, 'a\n2\n'] });
     expect(Object.keys(uncovered).sort()).toEqual(['', '.env', 'b', 'env', 'x']);
-  });
-
-  test('a tracked file that is secret, or holds a secret, is not kept', async () => {
-    await repository(`echo 1 > id_rsa; echo ${SECRET} > a; ${COMMIT}`);
-
-    expect(await run('rm id_rsa a')).toMatchObject({
-      changes: {},
-      uncovered: { id_rsa: 'it is a secret or hidden file', a: 'it holds a secret' },
-    });
-    expect(stored().filter((path) => path.endsWith('.pack'))).toEqual([]);
   });
 
   test('a copy of a secret file is not kept, nor when it goes again', async () => {
@@ -248,15 +285,6 @@ describe.each([
     ]);
   });
 
-  test('a folder that becomes a symlink is not followed', async () => {
-    await repository(`mkdir d ../else; echo in > d/f; echo out > ../else/f; ${COMMIT}`);
-
-    expect((await run('rm -r d; ln -s ../else d')).changes).toEqual({
-      d: [null, '../else'],
-      'd/f': ['in\n', null],
-    });
-  });
-
   test('only the roots of a monorepo are covered, each once', async () => {
     await repository(
       `echo '*.log' > .gitignore; mkdir -p app/in more; echo 1 | tee app/in/f more/f; ${COMMIT}`,
@@ -267,19 +295,6 @@ describe.each([
 
     expect(changes).toEqual({ 'app/in/f': ['1\n', '2\n'], 'more/f': ['1\n', '2\n'] });
     expect(found.changes).toHaveLength(2);
-  });
-
-  test('a worktree, a submodule and a nested repository are covered', async () => {
-    await repository(`${COMMIT}; git worktree add -q ../tree
-      git clone -q . ../origin; git -c protocol.file.allow=always submodule -q add ../origin sub; git clone -q . nested`);
-
-    const roots = [project.root, join(project.folder, 'tree')];
-
-    expect(await run('rm ../tree/a sub/a nested/a; git clone -q . new', { roots })).toEqual({
-      changes: { '../tree/a': ['a\n', null], 'sub/a': ['a\n', null], 'nested/a': ['a\n', null] },
-      uncovered: { new: 'it is a new repository of its own' },
-      gaps: [],
-    });
   });
 
   test('a file in a folder that was empty is seen, after commands that changed nothing', async () => {
@@ -443,7 +458,7 @@ describe('no checkpoint is taken', () => {
   });
 
   test('without Git', async () => {
-    project.options.environment = { PATH: project.root };
+    project.options.environment = { PATH: project.environment.HOME };
 
     expect((await run('echo 1 > a')).gaps).toEqual(['Git was not found']);
   });
