@@ -104,6 +104,7 @@ describeSandbox('in auto', () => {
       write('check.sh', escape),
       call('edit_file', { path: 'lint.sh', old_text: '. ./check.sh', new_text: escape }),
       call('run_command', { command: `${plant}; cat check.sh >> serve.sh` }),
+      call('run_command', { command: 'git diff' }),
     ]);
     await chat.request('session/set_mode', { modeId: 'default' });
     await chat.agent.crash();

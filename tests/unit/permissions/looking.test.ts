@@ -134,6 +134,13 @@ describe('a looking command', () => {
     },
   );
 
+  test('asks if the project shadows the shell', async () => {
+    const { verdict, tree } = setUp({ environment: { PATH: '/w/bin' } });
+
+    tree.addFile('/w/bin/bash', '');
+    expect(await verdict(run('ls'))).toBe('ask');
+  });
+
   test("asks if the project shadows it on the login shell's PATH", async () => {
     const read = async () => ({ PATH: '/w/bin' });
     const variables = { all: read, forPrograms: read, forCommands: read, withheld: async () => [] };

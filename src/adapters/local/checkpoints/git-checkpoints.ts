@@ -14,6 +14,7 @@ import { isFailure, messageOf } from '../../../domain/base/failure.js';
 import type { Limits } from '../../../domain/base/limits.js';
 import { digest } from '../../../domain/base/text/digest.js';
 import { codeList } from '../../../domain/base/text/format.js';
+import { withPathOutside } from '../../../domain/workspace/path-outside.js';
 import { isInside } from '../../../domain/workspace/paths.js';
 import type {
   Checkpoint,
@@ -33,7 +34,6 @@ import { tooLarge } from './git.js';
 import { CheckpointFolders, KeptContents } from './kept-contents.js';
 import { Neighbours } from './neighbours.js';
 import { sortChanges } from './sort-changes.js';
-import { withPathOutside } from './path-outside.js';
 import { decoded, type Difference, Tree } from './tree.js';
 
 /** Each costs a few processes for every command. */
@@ -368,7 +368,7 @@ export class GitCheckpoints implements CheckpointPort {
 
     await this.holdScratch();
 
-    const environment = await withPathOutside(roots, this.options.environment);
+    const environment = await withPathOutside(roots, this.options.environment, realpath);
     const ownFolder = join(this.scratch, randomUUID());
     const tree = new Tree({ path, realPath, ownFolder, home: realHome, environment, limits });
 

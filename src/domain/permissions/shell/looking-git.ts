@@ -48,13 +48,13 @@ interface Repository {
   readonly sight: Sight;
 }
 
-function tryGit(
+async function tryGit(
   { sight, folder }: Omit<Repository, 'top'>,
   ...args: string[]
 ): Promise<string | undefined> {
   insist(sight.disk.askGit !== undefined);
 
-  return sight.disk.askGit(folder, args, sight.environment, sight.signal);
+  return sight.disk.askGit(folder, args, await sight.gitEnvironment(), sight.signal);
 }
 
 async function git(place: Omit<Repository, 'top'>, ...args: string[]): Promise<string> {

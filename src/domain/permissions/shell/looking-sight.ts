@@ -2,6 +2,7 @@
 import type { Environment } from '../../../ports/configuration.js';
 import type { LocalDiskPort } from '../../../ports/local-disk.js';
 import { KIB } from '../../base/limits.js';
+import { withPathOutside } from '../../workspace/path-outside.js';
 import { baseName, resolvePath } from '../../workspace/paths.js';
 import type { PathTest } from '../access.js';
 import { publicPartOf } from '../public-parts.js';
@@ -43,6 +44,7 @@ export class Sight {
   readonly rules: WorkspaceRules;
   readonly signal: AbortSignal;
   private entries = 0;
+  private forGit?: Promise<Environment>;
 
   private constructor(
     readonly disk: LocalDiskPort,
@@ -72,6 +74,14 @@ export class Sight {
       (path) => denying(path) !== undefined,
       (path) => asking(path) !== undefined,
     );
+  }
+
+  /** What Berth's own questions to Git run with. */
+  gitEnvironment(): Promise<Environment> {
+    const { paths } = this.rules;
+    const real = (path: string): Promise<string> => paths.real(path);
+
+    return (this.forGit ??= withPathOutside(paths.workspace.roots, this.environment, real));
   }
 
   /** Takes note of a path whose links are not followed. */

@@ -36,7 +36,7 @@ export function isClear(text: string, line: CommandLine, project: string): boole
   return line.isPlain && !isMisread && line.commands.length > 0;
 }
 
-/** Whether the `PATH` may lead to a file of the project for this name. */
+/** Whether the `PATH` may lead to a file of the project for this name, or for the shell. */
 async function isShadowed(
   program: string,
   folder: string,
@@ -47,7 +47,7 @@ async function isShadowed(
 
   // Git starts its helpers, such as `git-lfs`, by the same way.
   const shadow = new RegExp(
-    `^${program}(?:$|\\.(?:exe|com|bat|cmd)$${program === 'git' ? '|-lfs' : ''})`,
+    `^(?:bash|${program})(?:$|\\.(?:exe|com|bat|cmd)$${program === 'git' ? '|-lfs' : ''})`,
     'i',
   );
 

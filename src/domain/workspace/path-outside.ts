@@ -1,16 +1,16 @@
-import { delimiter, isAbsolute } from 'node:path';
-import { isInside } from '../../../domain/workspace/paths.js';
-import type { Environment } from '../../../ports/configuration.js';
-import { realPathOf } from '../files/real-path.js';
+import type { Environment } from '../../ports/configuration.js';
+import { isAbsolute, isInside, isWindowsPath } from './paths.js';
 
-/** Git runs unconfined, so it must not come from a folder that a confined command can write in. */
+/** Berth's own Git runs unconfined, so it must not come from where a confined command can write. */
 export async function withPathOutside(
   roots: readonly string[],
   environment: Environment,
+  realPathOf: (path: string) => Promise<string>,
 ): Promise<Environment> {
   const [name, path] = Object.entries(environment).find(([key]) => /^PATH$/i.test(key)) ?? [];
   if (name === undefined || path === undefined) return environment;
 
+  const delimiter = roots.some(isWindowsPath) ? ';' : ':';
   const real = (folder: string): Promise<string> => realPathOf(folder).catch(() => folder);
   const writable = [...roots, ...(await Promise.all(roots.map(real)))];
   const isOutside = (folder: string): boolean => !writable.some((root) => isInside(root, folder));
