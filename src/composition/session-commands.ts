@@ -60,9 +60,10 @@ export function commandBindings({
 }: Adapters): ContainerModule {
   return bindings(({ part, value }) => {
     value(CommandRegistry, (get) => {
-      const registry = new CommandRegistry([get(PromptLibrary)], serverPrompts(get(ServerPool)));
       const [state, limits, clients] = [get(SessionState), get(SessionLimits), get(Clients)];
       const [clock, ids, redactor] = [get(ClockPort), get(IdPort), get(Redactor)];
+      const live = serverPrompts(get(ServerPool));
+      const registry = new CommandRegistry([get(PromptLibrary)], redactor, live);
 
       registry.add([
         helpCommand(registry),

@@ -30,6 +30,9 @@ interface Watch {
   readonly commands: Call[];
 }
 
+/** Its byte-order mark, read as UTF-8. PowerShell writes such files. */
+const UTF16_MARK = '\uFFFD\uFFFD';
+
 const NOTHING: FoundChanges = { changes: [], uncovered: [], gaps: [] };
 
 /** Whether an action may change files in ways that only a checkpoint can find. */
@@ -63,7 +66,12 @@ async function scopeOf({ workspace, fileRules, redactor }: Call): Promise<Checkp
       isSecretFile(path) ||
       isMasked(path) ||
       hidden.some(({ root, hides }) => isInside(root, path) && hides(path)),
-    holdsSecret: (text) => isMasked(text) || holdsPrivateKey(text),
+
+    holdsSecret: (content) => {
+      const text = content.startsWith(UTF16_MARK) ? content.replaceAll('\0', '') : content;
+
+      return isMasked(text) || holdsPrivateKey(text);
+    },
   };
 }
 

@@ -180,6 +180,17 @@ test('a file that is secret, or that a deny rule hides, is only named', async ()
   ]);
 });
 
+test.each(['utf8', 'utf16le'] as const)('a file in %s with a secret is not kept', async (form) => {
+  const { core, chat } = await session([shell('make')]);
+
+  core.redactor.add(['sk-0123456789abcdef']);
+  await chat.send('Go.');
+  core.tree.addFile('/project/made', Buffer.from('\uFEFFsk-0123456789abcdef', form));
+  await end(core);
+
+  expect(recorded(chat)).toEqual(['/project/made: it holds a secret', 'completed']);
+});
+
 test('a record names at most 100 things that are not covered', async () => {
   const { core, chat } = await session([shell('make')]);
 

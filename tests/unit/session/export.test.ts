@@ -60,7 +60,12 @@ test('holds what the user saw, as text, and nothing that only the model got', as
       callId: 'c',
       status: 'failed',
       content: [{ type: 'text', text: 'hidden' }],
-      display: [{ type: 'diff', path: '/a', oldText: 'x\n', newText: 'y\n' }],
+      display: ['/a', '/.env'].map((path) => ({
+        type: 'diff',
+        path,
+        oldText: 'x\n',
+        newText: 'y\n',
+      })),
     },
     { type: 'message_delta', messageId: 'd', channel: 'text', offset: 0, text: '```js\n' },
     { type: 'message_delta', messageId: 'd', channel: 'text', offset: 6, text: 'cut' },
@@ -77,6 +82,7 @@ test('holds what the user saw, as text, and nothing that only the model got', as
     '**Tool:** `Edit a` (failed)',
     '`/a`',
     '```diff\n-x\n+y\n```',
+    '`/.env` (not shown, because secret)',
     '```js\ncut\n```',
     '_Cancelled._\n',
   ]);

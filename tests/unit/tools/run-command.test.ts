@@ -3,6 +3,7 @@ import { Deferred } from '../../../src/domain/base/async.js';
 import { Failure } from '../../../src/domain/base/failure.js';
 import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
 import { runCommandTool } from '../../../src/domain/tools/run-command.js';
+import { PROVIDER_KEY } from '../../support/call-tool.js';
 import { commandTools } from '../../support/command-tools.js';
 import { Recording } from '../../support/recording.js';
 
@@ -38,6 +39,16 @@ test('the model gets plain output and the exit code; the card gets the colours',
   expect(shown.at(-1)?.output?.text).toBe('\x1b[32mok\x1b[0m\n');
   expect(terminal.commands).toMatchObject([{ cwd: '/project', kills: 0, releases: 1 }]);
   expect(clock.pendingTimers).toBe(0);
+});
+
+test('the card does not show a secret that colours split', async () => {
+  const { run, terminal, shown, clock } = setUp();
+  terminal.on('grep', { output: `\x1b[31msk\x1b[m\x1b[K${PROVIDER_KEY.slice(2)}\n` });
+
+  await run({ command: 'grep' });
+  await clock.settle();
+
+  expect(shown.at(-1)?.output?.text).toBe('[redacted]\n');
 });
 
 test('a code other than zero, or a signal, fails the call', async () => {

@@ -1,4 +1,5 @@
 import type { CommandInfo } from '../../base/events/values.js';
+import type { Redactor } from '../../base/text/redactor.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import type { Command } from './command.js';
 
@@ -26,6 +27,7 @@ export class CommandRegistry {
 
   constructor(
     private readonly sources: readonly CommandSource[],
+    private readonly redactor: Redactor,
     private readonly live?: LiveCommands,
   ) {}
 
@@ -38,7 +40,7 @@ export class CommandRegistry {
       ...this.builtIn.values(),
       ...this.fromSources.values(),
       ...this.liveCommands().values(),
-    ].map(({ name, description, hint }) => ({ name, description, hint }));
+    ].map(({ name, description, hint }) => this.redactor.data({ name, description, hint }));
   }
 
   /** Reads the sources again. Resolves to whether the list has changed. */

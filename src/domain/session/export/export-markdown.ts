@@ -7,6 +7,7 @@ import type { SeqRange } from '../../base/events/saved-state.js';
 import type { EventOf, StoredEvent } from '../../base/events/session-event.js';
 import { oneLine } from '../../base/text/cut.js';
 import { code, fence, markedLines } from '../../base/text/format.js';
+import { isSecretFile } from '../../permissions/secrets.js';
 
 const FENCE = /^( {0,3})(`{3,}(?=[^`]*$)|~{3,})(.*)$/s;
 
@@ -57,6 +58,9 @@ function showDisplay(display: Display): string {
       return `An image (${code(display.mimeType)})`;
     case 'diff':
       if ((display.oldText ?? '') === display.newText) return code(display.path);
+
+      // An export is an ordinary file, which the model or a commit could pick up.
+      if (isSecretFile(display.path)) return `${code(display.path)} (not shown, because secret)`;
 
       return `${code(display.path)}\n\n${fence(diffLines(display.oldText ?? '', display.newText).join('\n'), 'diff')}`;
   }

@@ -4,7 +4,7 @@ import { head, tail } from '../../base/text/cut.js';
 import { type Redactor, StreamedText } from '../../base/text/redactor.js';
 import { type ExcerptSize, type Kept, type KeptFile, lineEndsIn } from '../kept-output.js';
 import type { ToolContext } from '../tool.js';
-import { PlainText } from './plain-text.js';
+import { plainLines, PlainText } from './plain-text.js';
 
 /**
  * The latest characters of a stream. Chunks are joined only when read: copying each one of a flood
@@ -249,7 +249,7 @@ export class CommandOutput {
 
 const PAUSE_MS = 100;
 
-type Pacing = Pick<ToolContext, 'clock' | 'limits' | 'recorder'>;
+type Pacing = Pick<ToolContext, 'clock' | 'limits' | 'recorder' | 'redactor'>;
 
 /**
  * Shows a running command's output: the first at once, then ten times a second. Of a
@@ -327,12 +327,20 @@ export class LiveOutput {
     const text = this.pending.last(length);
     const hasGap = text.length < this.pending.total;
     const sequence = this.sequence + (hasGap ? 1 : 0);
-    const output = { sequence, text, ...(this.isReset && { reset: true }) };
+    const output = { sequence, text: this.masked(text), ...(this.isReset && { reset: true }) };
 
     this.sequence = sequence + 1;
     this.allowance -= text.length;
     this.pending.clear();
     this.isReset = false;
     this.send(output);
+  }
+
+  /** Colours within a secret, as `grep` puts them, hide it from a search but not from the eye. */
+  private masked(text: string): string {
+    const plain = plainLines(text);
+    const masked = this.context.redactor.text(plain);
+
+    return masked === plain ? text : masked;
   }
 }

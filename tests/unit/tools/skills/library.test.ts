@@ -356,3 +356,13 @@ test.each([
     expect.stringMatching(prompt),
   ]);
 });
+
+test("a secret in a command's description is not advertised", async () => {
+  const { core, chat } = await withFiles({});
+
+  core.redactor.add(['sk-0123456789abcdef']);
+  core.tree.addFile('/project/.agents/skills/new/SKILL.md', skill('With sk-0123456789abcdef'));
+  await chat.prompt('/new');
+
+  expect(chat.all('commands_changed')[0].commands.at(-1)?.description).toBe('With [redacted]');
+});

@@ -3,6 +3,7 @@ import { FakeClock } from '../../../../src/adapters/memory/fake-clock.js';
 import { Deferred } from '../../../../src/domain/base/async.js';
 import type { OutputChunk } from '../../../../src/domain/base/events/cards.js';
 import { DEFAULT_LIMITS } from '../../../../src/domain/base/limits.js';
+import { Redactor } from '../../../../src/domain/base/text/redactor.js';
 import { LiveOutput } from '../../../../src/domain/tools/terminal/output.js';
 import { Recording } from '../../../support/recording.js';
 
@@ -10,8 +11,9 @@ function setUp() {
   const clock = new FakeClock();
   const recorder = new Recording();
   const shown: OutputChunk[] = [];
-  const live = new LiveOutput({ clock, recorder, limits: DEFAULT_LIMITS }, (chunk) =>
-    shown.push(chunk),
+  const live = new LiveOutput(
+    { clock, recorder, redactor: new Redactor(), limits: DEFAULT_LIMITS },
+    (chunk) => shown.push(chunk),
   );
 
   return { clock, recorder, shown, live };
