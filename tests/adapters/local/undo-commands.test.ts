@@ -59,43 +59,35 @@ describe.each([
     return fixture;
   }
 
-  test.each(TURNS)('%s: undone and redone exactly', async (_name, setup, ...steps) => {
-    const fixture = open(setup);
-    const [before, names] = [fixture.files(), readdirSync(fixture.cwd)];
+  test.each(TURNS)(
+    '%s: undone exactly, however cut, and redone',
+    async (_name, setup, ...steps) => {
+      for (let allowed = 0, wasCut = true; wasCut; allowed += 1) {
+        const fixture = open(setup);
+        const [before, names] = [fixture.files(), readdirSync(fixture.cwd)];
+        for (const step of steps) await take(fixture, step);
+        const after = fixture.files();
 
-    for (const step of steps) await take(fixture, step);
-    const after = fixture.files();
+        const { entries } = fixture;
+        const replace = entries.replace.bind(entries);
+        let left = allowed;
 
-    expect(await fixture.undo()).not.toMatch(/Left|Failed|Kept/);
-    expect([fixture.files(), readdirSync(fixture.cwd)]).toEqual([before, names]);
+        entries.replace = (...given) =>
+          left-- > 0 ? replace(...given) : Promise.reject(new Error('Cut.'));
+        const undone = (await fixture.undo()) ?? '';
+        wasCut = undone.includes('Cut');
+        entries.replace = replace;
 
-    expect(await fixture.redo()).not.toMatch(/Left|Failed|Kept/);
-    expect(fixture.files()).toEqual(after);
-  });
+        if (wasCut) await fixture.undo();
+        else expect(readdirSync(fixture.cwd)).toEqual(names);
+        expect(fixture.files()).toEqual(before);
 
-  test.each(TURNS)('%s: finished after any interruption', async (_name, setup, ...steps) => {
-    for (let allowed = 0, wasCut = true; wasCut; allowed += 1) {
-      const fixture = open(setup);
-      const before = fixture.files();
-      for (const step of steps) await take(fixture, step);
-      const after = fixture.files();
-
-      const { entries } = fixture;
-      const replace = entries.replace.bind(entries);
-      let left = allowed;
-
-      entries.replace = (...given) =>
-        left-- > 0 ? replace(...given) : Promise.reject(new Error('Cut.'));
-      wasCut = /Cut/.test((await fixture.undo()) ?? '');
-      entries.replace = replace;
-
-      if (wasCut) await fixture.undo();
-      expect(fixture.files()).toEqual(before);
-
-      await fixture.redo();
-      expect(fixture.files()).toEqual(after);
-    }
-  });
+        const redone = await fixture.redo();
+        expect(fixture.files()).toEqual(after);
+        if (!wasCut) expect(undone + redone).not.toMatch(/Left|Failed|Kept/);
+      }
+    },
+  );
 
   test('any turns are undone to the start, and redone to the end', async () => {
     const name = fc.constantFrom('a', 'b', 'a/c', 'd/a');

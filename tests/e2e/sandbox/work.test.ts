@@ -47,6 +47,20 @@ function processesWith(text: string) {
 const waiting = () => `bash -c 'echo > started; sleep 600; true' ${trial.root}/waits`;
 const waiters = () => processesWith(`${trial.root}/waits`);
 
+async function expectNothingLeftAfter(ending: 'quit' | 'crash', chat: Chat) {
+  await chat.turn([
+    run(`mkdir -m 500 /tmp/locked; (env -i setsid ${waiting()} > /dev/null 2>&1 &)`),
+    run(waiting(), { background: true }),
+  ]);
+  await until(() => trial.exists('started'));
+
+  const processes = processesWith(trial.root);
+  await chat.agent[ending]();
+
+  await until(() => stillRunning(processes).length === 0);
+  expect(sessionFolders()).toEqual([]);
+}
+
 const TERMINALS: [string, (answer: string) => LaunchOptions][] = [
   ['a local terminal', answering],
   [
@@ -57,10 +71,11 @@ const TERMINALS: [string, (answer: string) => LaunchOptions][] = [
 
 describeSandbox('in the sandbox', () => {
   describe.each(TERMINALS)('in %s', (_, terminal) => {
-    test('a server that one command starts is called and ended by later ones', async () => {
+    test('its own server is called and ended unasked, and a host is asked for once', async () => {
       trial.file('server.js', SERVER);
 
-      const chat = await open(terminal('reject_once'));
+      const outside = await outsideServer();
+      const chat = await open(terminal('allow_once'));
       const { results, cards } = await chat.turn([
         run('node server.js > /dev/null 2>&1 & echo $! > /tmp/pid'),
         run(CALL_SERVER),
@@ -69,15 +84,20 @@ describeSandbox('in the sandbox', () => {
         ),
         run('node server.js', { background: true }),
         run(CALL_SERVER),
+        run(`curl -s ${outside.host} & curl -s ${outside.host}; wait`),
       ]);
+      const asked = requests(chat).map(({ toolCall }) => toolCall);
 
+      outside.close();
       expect([results[1], results[4]]).toEqual(['pong\n\nExit code 0.', 'pong\n\nExit code 0.']);
       expect(results[2]).toContain('Exit code 0.');
-      expect(requests(chat)).toEqual([]);
+      expect(results[5]).toBe('outside-answeroutside-answer\n\nExit code 0.');
+      expect(asked.map(({ toolCallId }) => toolCallId)).toEqual([cards[5].toolCallId]);
+      expect(JSON.stringify(asked[0].content)).toContain(outside.host);
       expect(JSON.stringify(cards[0].content)).toContain('In the sandbox.');
     });
 
-    test('a timeout and a cancel end all that the command started', async () => {
+    test('a timeout and a cancel end all that the command started, and a quit the rest', async () => {
       const chat = await open(terminal('reject_once'));
       const { results } = await chat.turn([
         run(`(setsid ${waiting()} &); ${waiting()}`, { timeout_seconds: 0.5 }),
@@ -95,37 +115,13 @@ describeSandbox('in the sandbox', () => {
 
       expect((await turn).stopReason).toBe('cancelled');
       await until(() => waiters().length === 0);
+
+      rmSync(trial.path('started'));
+      await expectNothingLeftAfter('quit', chat);
     });
 
-    test.each(['quit', 'crash'] as const)('nothing is left after a %s', async (ending) => {
-      const chat = await open(terminal('reject_once'));
-
-      await chat.turn([
-        run(`mkdir -m 500 /tmp/locked; (env -i setsid ${waiting()} > /dev/null 2>&1 &)`),
-        run(waiting(), { background: true }),
-      ]);
-      await until(() => trial.exists('started'));
-
-      const processes = processesWith(trial.root);
-      await chat.agent[ending]();
-
-      await until(() => stillRunning(processes).length === 0);
-      expect(sessionFolders()).toEqual([]);
-    });
-
-    test('a host is asked for on the card, once', async () => {
-      const server = await outsideServer();
-      const chat = await open(terminal('allow_once'));
-      const { results, cards } = await chat.turn([
-        run(`curl -s ${server.host} & curl -s ${server.host}; wait`),
-      ]);
-
-      server.close();
-      expect(results).toEqual(['outside-answeroutside-answer\n\nExit code 0.']);
-      expect(requests(chat).map(({ toolCall }) => toolCall.toolCallId)).toEqual([
-        cards[0].toolCallId,
-      ]);
-      expect(JSON.stringify(requests(chat)[0].toolCall.content)).toContain(server.host);
+    test('nothing is left after a crash', async () => {
+      await expectNothingLeftAfter('crash', await open(terminal('reject_once')));
     });
   });
 
@@ -197,11 +193,15 @@ describeSandbox('in the sandbox', () => {
     expect(results[0]).toContain('The sandbox may have caused this');
   });
 
-  test('a secret that the user saves between commands is hidden, unless a rule names it', async () => {
+  test('between commands, hooks that the user moves are protected, and new secrets hidden', async () => {
+    commit(trial, { 'hooks/pre-commit': '', 'fixtures/a': '' });
     trial.configure({ permissions: { allow: ['read_file(fixtures/*.key)'] } });
 
     const chat = await open();
-    await chat.turn([run('mkdir fixtures')]);
+    await chat.turn([run('touch hooks/pre-commit'), run('touch hooks/pre-commit')]);
+    git(trial, 'config core.hooksPath hooks');
+
+    expect((await chat.turn([run('touch hooks/pre-commit')])).results[0]).toMatch(/Read-only/);
 
     trial.file('fixtures/test.key', 'fixture\n');
     trial.file('fixtures/.env', 'dummy-content\n');
@@ -211,16 +211,6 @@ describeSandbox('in the sandbox', () => {
 
     expect(results[0]).toMatch(/^fixture\n.*Permission denied/);
     expect(trial.content('.envrc')).toBe('mine\n');
-  });
-
-  test('hooks that the user moves between commands are protected in their new place', async () => {
-    commit(trial, { 'hooks/pre-commit': '' });
-
-    const chat = await open();
-    await chat.turn([run('touch hooks/pre-commit'), run('touch hooks/pre-commit')]);
-    git(trial, 'config core.hooksPath hooks');
-
-    expect((await chat.turn([run('touch hooks/pre-commit')])).results[0]).toMatch(/Read-only/);
   });
 
   test('what a background command may not make is kept aside, and what others make stays', async () => {
