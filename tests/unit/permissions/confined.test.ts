@@ -110,6 +110,7 @@ describe.each(['/w', '/tmp/project'])('a destructive command in %s', (root) => {
       ls | xargs -I{} echo rm {} | sh · find . -exec echo mv {} x \\; | bash -e · ls | xargs -I ls rm ls
       test -e x && d=/tmp/x; cd "$d" && rm -rf * · d=; ls && d=/tmp/x; cd "$d" && rm -rf *
       d=$(mktemp -d -t x); cd "$d" && rm -rf * · cd /tmp/x > big.bin && ls · rm /tmp/a$(seq 3)
+      sh -c 'rm a' && cd data && sh -c 'rm a'
       pushd /tmp/x && pushd && rm big.bin · pushd -n /tmp/x && rm big.bin
       find . -type f -name b -o -name m -exec rm -r {} + · find . ! -type f -name m -exec rm -r {} +
       find . -name m -prune -exec rm -r {} + · find . \\( -name m -prune -o -name b \\) -exec rm -r {} +`),

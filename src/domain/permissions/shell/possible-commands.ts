@@ -50,6 +50,9 @@ export class PossibleCommands {
       const program = programOf(words[0]?.value ?? '');
       const isWrapper = WRAPPERS.has(program);
 
+      // A later command may run the same script in another folder.
+      if (depth === 0) this.scripts.clear();
+
       positions.push(this.commands.length);
       this.addCommand(words, input, depth);
       if (isWrapper && words[wrappedAt(words)]?.isLiteral === false) this.isKnown = false;
