@@ -211,6 +211,18 @@ describe('after_edit', () => {
     expect(told('all-clean')).toBe(0);
   });
 
+  test('with a long line is not named by half of a secret', async () => {
+    const key = 'Ж'.repeat(300);
+    const { core, chat, turn, told } = await session([{ on: 'after_edit', run: `check ${key}` }]);
+
+    core.redactor.add([key]);
+    core.terminal.on(`check ${key}`, FAILS);
+    await turn(write('b.py', 'b\n'));
+
+    expect(told('`check [redacted]` failed')).toBe(1);
+    expect(JSON.stringify(chat.events).includes('Ж')).toBe(false);
+  });
+
   test('that hangs is stopped at the deadline, and the edit stands', async () => {
     const { core, turn, told, runs, content } = await session([linter()]);
 

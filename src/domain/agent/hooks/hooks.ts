@@ -7,6 +7,7 @@ import type { SessionEvent } from '../../base/events/session-event.js';
 import { AdvisedFailure, messageOf } from '../../base/failure.js';
 import { oneLine } from '../../base/text/cut.js';
 import { code, paragraphs } from '../../base/text/format.js';
+import type { Redactor } from '../../base/text/redactor.js';
 import type { Access } from '../../permissions/access.js';
 import type { PermissionGate } from '../../permissions/permission-gate.js';
 import type { ShellCommands } from '../../tools/terminal/shell-commands.js';
@@ -29,6 +30,7 @@ interface HooksDependencies {
   readonly gate: PermissionGate;
   readonly commands: ShellCommands;
   readonly ids: IdPort;
+  readonly redactor: Redactor;
   readonly hooksInUse: () => readonly Hook[];
   /** Takes a hook's command along the route of a call, and stores neither its start nor its end. */
   readonly perform: (
@@ -52,7 +54,7 @@ interface EndingTurn {
 }
 
 interface HookFailure {
-  readonly hook: Hook;
+  readonly name: string;
   /** Its output and how it ended. */
   readonly text: string;
   /** False if it hung, was missing or could not be started. */
@@ -61,16 +63,12 @@ interface HookFailure {
   readonly isKnown: boolean;
 }
 
-function nameOf({ on, run }: Hook): string {
-  return `${on} hook ${code(oneLine(run, QUOTED_CHARACTERS))}`;
-}
-
-function reportOf({ hook, text, hasWorked, isKnown }: HookFailure): string {
+function reportOf({ name, text, hasWorked, isKnown }: HookFailure): string {
   if (isKnown) return '';
 
   return hasWorked
-    ? `The user's ${nameOf(hook)} failed:\n${text}`
-    : `The user's ${nameOf(hook)} did not work, so it has checked nothing:\n${text}`;
+    ? `The user's ${name} failed:\n${text}`
+    : `The user's ${name} did not work, so it has checked nothing:\n${text}`;
 }
 
 /** The card of a hook, which appears only once there is something to show or to ask. */
@@ -137,8 +135,8 @@ export class Hooks {
 
         if (failure) {
           const fact = failure.hasWorked
-            ? `The ${nameOf(hook)} refused this, so it was not done.`
-            : `The ${nameOf(hook)} could not check this, so it was not done.`;
+            ? `The ${failure.name} refused this, so it was not done.`
+            : `The ${failure.name} could not check this, so it was not done.`;
 
           throw new AdvisedFailure('permission_denied', fact, `It said:\n${failure.text}`);
         }
@@ -281,8 +279,11 @@ export class Hooks {
     occasion: Occasion,
     caller: Caller,
   ): Promise<HookFailure | undefined> {
-    const { ids, commands, perform } = this.dependencies;
+    const { ids, commands, redactor, perform } = this.dependencies;
     const run = new HookRun(hook, occasion, commands);
+    // Masked before it is cut, which could leave half of a secret.
+    const line = oneLine(redactor.text(hook.run), QUOTED_CHARACTERS);
+    const name = `${hook.on} hook ${code(line)}`;
     const { file } = occasion;
     const subject =
       file === undefined ? '' : ` on ${displayPath(caller.client.workspace.cwd, file)}`;
@@ -291,7 +292,7 @@ export class Hooks {
       callId: ids.next('hook'),
       name: 'hook',
       kind: 'other',
-      title: `Hook ${hook.on}${subject}: ${oneLine(hook.run, QUOTED_CHARACTERS)}`,
+      title: `Hook ${hook.on}${subject}: ${line}`,
       locations: file === undefined ? [] : [{ path: file }],
     };
 
@@ -314,7 +315,7 @@ export class Hooks {
 
     await recorder.end(result, (hasFailed || hasOutput) && !isKnown && !isCancelled);
 
-    return hasFailed ? { hook, text: textOf(result.content), hasWorked, isKnown } : undefined;
+    return hasFailed ? { name, text: textOf(result.content), hasWorked, isKnown } : undefined;
   }
 }
 
