@@ -123,6 +123,19 @@ describe("the host's socket", () => {
     expect(socket.destroyed).toBe(true);
   });
 
+  test('tells a client of the same version and an older protocol to restart', async () => {
+    const { paths } = await newHost();
+    const socket = connect((await paths.address())!);
+    const params = { protocol: 1, version: '1.0.0', peerId: 'a' };
+
+    socket.write(framed({ jsonrpc: '2.0', id: 1, method: 'host/hello', params, frame: 1 }));
+
+    const [bytes] = await once(socket, 'data');
+    socket.destroy();
+
+    expect(bytes.toString()).toMatch(/1\.0\.0.*1\.0\.0.*upgraded, so restart it/);
+  });
+
   test.each([
     ['host/status', { result: { pid: 7, protocol: 7, clients: 0 } }],
     ['session/list', { error: { code: -32601 } }],

@@ -84,8 +84,10 @@ export class HostServer {
     if (protocol === PROTOCOL_VERSION && version === host.version) return;
 
     // A stopped host is started again from the installed files, so that cannot help an old client.
+    const age =
+      protocol - PROTOCOL_VERSION || version.localeCompare(host.version, 'en', { numeric: true });
     const advice =
-      version.localeCompare(host.version, 'en', { numeric: true }) < 0
+      age < 0
         ? 'Berth was upgraded, so restart it here: reopen the editor or the chat. After a downgrade, run "berth host stop" instead.'
         : 'Run "berth host stop" once its work is done and try again. If this comes back, restart Berth here.';
 
