@@ -152,7 +152,8 @@ class Confinement implements CommandPlace {
 
     const exited = running.exited
       .then((exit) => {
-        for (const remark of this.remarksOn(exit)) request.onOutput(`\n[${remark}]\n`, false);
+        for (const remark of this.remarksOn(request.command, exit))
+          request.onOutput(`\n[${remark}]\n`, false);
 
         return exit;
       })
@@ -178,7 +179,7 @@ class Confinement implements CommandPlace {
   }
 
   /** An ordinary failure gets few words, or the model would leave the sandbox for each failed test. */
-  private remarksOn(exit: ExitStatus): string[] {
+  private remarksOn(command: string, exit: ExitStatus): string[] {
     const remarks = this.hosts.refusals.slice(0, MOST_NAMED);
 
     if (this.setAside.length > 0) {
@@ -189,7 +190,10 @@ class Confinement implements CommandPlace {
 
     if (this.hasSign) remarks.push(LIMITS);
 
-    return remarks.length === 0 && exit.code ? ['It ran in the sandbox.'] : remarks;
+    if (remarks.length > 0 || !exit.code) return remarks;
+
+    // Git can fail there without a word, as `git stash` does.
+    return [`It ran in the sandbox${/\bgit\s/.test(command) ? ', where .git is read-only' : ''}.`];
   }
 
   private tell(files: readonly SetAside[]): void {

@@ -8,7 +8,9 @@ export const UNTITLED = 'Untitled';
 
 function wordsOf(part: PromptPart, typed: string, limits: Limits): string {
   if (part.type === 'text') return head(part.text.trimStart(), limits.titleCharacters * 8);
-  if (part.type === 'image') return '';
+
+  // A scheme alone, such as that of piped input, names nothing.
+  if (part.type === 'image' || part.uri.endsWith(':')) return '';
 
   // Some clients leave a mention in the text, and others put it between two texts.
   const name = decodeOnce(part.uri.split('/').findLast(Boolean) ?? '');

@@ -134,6 +134,15 @@ test.each([
   expect(results()[0]).toMatch(told);
 });
 
+test('the model is told why a quiet Git command may have failed', async () => {
+  const { core, chat, results } = await session([shell('git stash -q')]);
+
+  core.terminal.on('git stash -q', { output: '', code: 1 });
+  await chat.prompt('Go');
+
+  expect(results()[0]).toContain('where .git is read-only');
+});
+
 test('hosts are asked for one at a time, each once a command, and a refusal is in the result', async () => {
   const { core, chat, reach, asked, results } = await session([shell('serve')]);
 
