@@ -41,6 +41,12 @@ describe('the title', () => {
     expect(await titlesAfter(text('Read'), MENTION)).toEqual(['Read @my notes.md']);
   });
 
+  test('leaves out piped input', async () => {
+    const piped = { ...MENTION, uri: 'stdin:' };
+
+    expect(await titlesAfter(text('Review this'), piped)).toEqual(['Review this']);
+  });
+
   test('of a session that begins with a goal is its objective', async () => {
     expect(await titlesAfter(text('/goal Pass the tests --budget 1'))).toEqual(['Pass the tests']);
   });
