@@ -56,6 +56,9 @@ export async function catchUp(
   const pages = handle.transcript(hasMissedNothing ? opened.recentAfter : 0, opened.watermark);
   let hasTurnEnded = false;
 
+  // The client was shown what was rewound only after it had left.
+  const skipped = opened.skipped.filter(({ upTo }) => upTo < seq);
+
   await presenter.beginCatchUp(opened);
 
   for await (const page of pages) {
@@ -66,7 +69,7 @@ export async function catchUp(
       // No record ends a command that died, so it would count as running for ever.
       const isOver = event.type === 'command_entered' && !surviving.has(event.inputId);
 
-      if (!isMissed && !isOver && isActive(event, opened.skipped)) presenter.passOver(event);
+      if (!isMissed && !isOver && isActive(event, skipped)) presenter.passOver(event);
       hasTurnEnded ||= isMissed && event.type === 'turn_ended';
       await session.recall(event, isMissed);
     }

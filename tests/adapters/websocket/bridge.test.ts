@@ -216,6 +216,30 @@ describe('after a lost link', () => {
     expect([sent('session/resume').length, sent('session/prompt').length]).toEqual([3, 1]);
   });
 
+  test('background work that ended meanwhile ends once, with its result if it has one', async () => {
+    const { update, lose, greet, answer, toEditor } = await bridged(2);
+    const state = (state: string, background: Json[] = []) =>
+      update({ sessionUpdate: 'state_update', state, background });
+    const card = (toolCallId: string, status: string) =>
+      update({ sessionUpdate: 'tool_call_update', toolCallId, status });
+
+    await update({ sessionUpdate: 'terminal_update', terminalId: 'server' });
+    await state('running', [{ type: 'subagent' }, { type: 'terminal', terminalId: 'server' }]);
+    for (const id of ['recorded', 'unrecorded']) await card(id, 'in_progress');
+    lose();
+    await greet();
+    await state('idle');
+    await card('recorded', 'completed');
+    await answer('session/resume');
+
+    expect(updatesIn(toEditor).slice(4)).toMatchObject([
+      { terminalId: 'server', exitStatus: {} },
+      { state: 'idle' },
+      { toolCallId: 'recorded', status: 'completed' },
+      { toolCallId: 'unrecorded', status: 'failed' },
+    ]);
+  });
+
   test('work of version 2 is told of the wait, and ends as an error if no server comes', async () => {
     const { update, lose, bridge, toEditor } = await bridged(2);
 

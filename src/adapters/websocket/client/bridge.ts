@@ -332,7 +332,7 @@ export class Bridge implements UplinkListener {
 
   private rejoined(session: OpenSession, response: unknown, hasAskedForStop: boolean): void {
     session.phase = 'attached';
-    this.show(session.settingsIn(response));
+    this.show([...session.shown.caughtUp(), ...session.settingsIn(response)]);
 
     if (session.wantsStop && !hasAskedForStop) {
       this.toServer(notification('session/cancel', { sessionId: session.id }));

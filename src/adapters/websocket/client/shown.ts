@@ -36,6 +36,12 @@ const VANISHED = {
   },
 };
 
+const EXIT = {
+  sessionUpdate: 'terminal_update',
+  exitStatus: { exitCode: null, signal: null },
+  capabilities: null,
+};
+
 const INTERRUPTED = {
   type: 'content',
   content: { type: 'text', text: 'Interrupted: the call has no result.' },
@@ -60,13 +66,29 @@ export class Shown {
   private readonly knownCards = new Recent<true>();
   private readonly cards = new Recent<Running>();
   private readonly terminals = new Recent<Running>();
+  /** The terminals in the latest list of background work. */
+  private listed: string[] = [];
+  /** The card of a subagent in the background may be silent for long. */
+  private hasSubagent = false;
+  /** One worked when the link was lost, so its results may follow a missed end of a turn. */
+  private awaitsSubagent = false;
 
   constructor(private readonly sessionId: string) {}
 
   startOver(): void {
+    this.awaitsSubagent ||= this.hasSubagent;
     for (const message of this.messages.values()) message.seen = 0;
     for (const running of [...this.cards.values(), ...this.terminals.values()])
       running.isOrphan = true;
+  }
+
+  /** All that was missed has come. Returns what is left to end. */
+  caughtUp(): Notification[] {
+    const isDue = this.awaitsSubagent && !this.isWorking && !this.hasSubagent;
+
+    this.awaitsSubagent = false;
+
+    return isDue ? this.endOrphans() : [];
   }
 
   /** Returns what the editor is to get in its place. */
@@ -87,7 +109,9 @@ export class Shown {
           ? []
           : [notification];
       case 'state_update':
-        return sessionId === this.sessionId ? this.state(update) : [notification];
+        return sessionId === this.sessionId
+          ? [...this.endUnlisted(update), ...this.state(update)]
+          : [notification];
       case 'agent_message':
       case 'agent_thought':
       case 'user_message':
@@ -108,14 +132,9 @@ export class Shown {
   /** Ends what no record knows of, such as a call whose arguments were streaming when the server died. */
   endOrphans(): Notification[] {
     const card = { sessionUpdate: 'tool_call_update', status: 'failed', content: [INTERRUPTED] };
-    const exit = {
-      sessionUpdate: 'terminal_update',
-      exitStatus: { exitCode: null, signal: null },
-      capabilities: null,
-    };
 
     return [
-      ...takeOrphans(this.terminals, (terminalId) => ({ ...exit, terminalId })),
+      ...takeOrphans(this.terminals, (terminalId) => ({ ...EXIT, terminalId })),
       ...takeOrphans(this.cards, (toolCallId) => ({ ...card, toolCallId })),
     ];
   }
@@ -127,6 +146,22 @@ export class Shown {
     if (typeof cwd === 'string') this.cwd = cwd;
 
     return true;
+  }
+
+  /** A new link knows nothing of a background command that has ended meanwhile. */
+  private endUnlisted({ background }: JsonObject): Notification[] {
+    const before = this.listed;
+
+    this.listed = listOf(background).map((work) => stringOf(objectOf(work).terminalId));
+
+    return before.flatMap((terminalId) => {
+      const terminal = this.terminals.get(terminalId);
+      if (!terminal?.isOrphan || this.listed.includes(terminalId)) return [];
+
+      this.terminals.delete(terminalId);
+
+      return { sessionId: terminal.sessionId, update: { ...EXIT, terminalId } };
+    });
   }
 
   private state(given: JsonObject): Notification[] {
@@ -141,12 +176,12 @@ export class Shown {
 
     this.wasLost = codeOf(given.error) === 'session_lost';
     this.isWorking = state !== 'idle';
+    this.hasSubagent = listOf(background).some((work) => objectOf(work).type === 'subagent');
     if (isToldAlready) return this.endOrphans();
 
-    // The card of a subagent in the background may be silent for long.
-    const hasSubagent = listOf(background).some((work) => objectOf(work).type === 'subagent');
+    const goesOn = this.isWorking || this.hasSubagent || this.awaitsSubagent;
 
-    return this.isWorking || hasSubagent ? [notification] : [...this.endOrphans(), notification];
+    return goesOn ? [notification] : [...this.endOrphans(), notification];
   }
 
   private chunk(notification: Notification): Notification[] {

@@ -1,7 +1,7 @@
 // What the descriptions in the schema of version 2 ask of an agent. Their rules of order are held
 // against every test's traffic, in v2-order.ts.
 import { describe, expect, test } from '@jest/globals';
-import { calls, PROJECT } from '../../../support/core.js';
+import { calls, createCore, PROJECT } from '../../../support/core.js';
 import { cardsIn } from '../../../support/editor.js';
 import { busy, Client, HANG } from './served.js';
 
@@ -233,6 +233,31 @@ describe("a background command's terminal", () => {
 
     expect(await late.until(() => screenOf(late)[0])).toMatch(/missing.*\nGET \/\n$/);
   });
+});
+
+test('a bridge that missed a rewind gets the end of a card that it was shown', async () => {
+  const core = createCore();
+  const chat = await core.open();
+
+  core.model.script = [calls('read_file', { path: 'a' }), 'Done.'];
+  await chat.prompt('Read.');
+  await chat.prompt('/rewind 1');
+
+  const [{ seq }] = chat.all('tool_called');
+  const back = new Client(core);
+
+  // The rules of order of version 2 would miss the turn's start, which came on the lost link.
+  await back.request('initialize', { protocolVersion: 1 });
+  await back.request('session/resume', {
+    sessionId: chat.sessionId,
+    cwd: PROJECT,
+    _meta: { 'berth/place': { seq, inputIds: [], wantsStop: false } },
+  });
+
+  // A title would be a placeholder, in place of the one that the editor has.
+  expect(cardsIn(back.received).map(({ title, status }) => [title, status])).toEqual([
+    [undefined, 'failed'],
+  ]);
 });
 
 describe.each(ENDINGS)('%s', (method) => {
