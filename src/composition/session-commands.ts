@@ -1,5 +1,6 @@
 import type { ContainerModule } from 'inversify';
 import type { Caller } from '../domain/agent/agent-run.js';
+import { Checkpoints } from '../domain/agent/checkpoints.js';
 import { Goals } from '../domain/agent/goals.js';
 import { Journal } from '../domain/agent/journal.js';
 import { PendingInteractions } from '../domain/agent/pending-interactions.js';
@@ -79,6 +80,7 @@ export function commandBindings({
           journal: get(Journal),
           subagents: get(Subagents),
           commands: get(ShellCommands),
+          checkpoints: get(Checkpoints),
           goals: get(Goals),
           gate: get(PermissionGate),
           limits,

@@ -1,5 +1,6 @@
 import type { ContainerModule } from 'inversify';
 import { BUILT_IN_TOOL_NAMES, builtInTools, leadTools } from '../domain/agent/built-in-tools.js';
+import { Checkpoints } from '../domain/agent/checkpoints.js';
 import { Inboxes } from '../domain/agent/inboxes.js';
 import { Journal } from '../domain/agent/journal.js';
 import { PendingInteractions } from '../domain/agent/pending-interactions.js';
@@ -90,10 +91,13 @@ export function toolBindings({
       limits: SessionLimits,
       redactor: Redactor,
       outputs: KeptOutputs,
+      checkpoints: Checkpoints,
       commands: ShellCommands,
       ids: IdPort,
       hooksInUse: HooksInUse,
     });
+
+    value(Checkpoints, () => new Checkpoints());
 
     value(HooksInUse, (get) => {
       const [{ hooks = [] }, trust] = [get(Config), get(ProjectTrust)];

@@ -3,6 +3,7 @@ import { MemoryDisk } from '../../src/adapters/memory/memory-disk.js';
 import { MemoryFileLocks } from '../../src/adapters/memory/memory-file-locks.js';
 import { MemoryFileSystem } from '../../src/adapters/memory/memory-file-system.js';
 import { MemoryTree, type FileContent } from '../../src/adapters/memory/memory-tree.js';
+import { Checkpoints } from '../../src/domain/agent/checkpoints.js';
 import { History } from '../../src/domain/agent/history.js';
 import { SessionState } from '../../src/domain/agent/session-state.js';
 import type { Passage } from '../../src/domain/base/events/file-change.js';
@@ -92,7 +93,10 @@ export class FileFixture {
 
     const context = { workspace, recorder, redactor, signal, history: state.history };
 
-    return command('', context as unknown as CommandContext, { state });
+    return command('', context as unknown as CommandContext, {
+      state,
+      checkpoints: new Checkpoints(),
+    });
   }
 }
 

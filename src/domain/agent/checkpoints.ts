@@ -12,6 +12,7 @@ import type { CallPermissions } from '../permissions/access.js';
 import { holdsPrivateKey, isSecretFile } from '../permissions/secrets.js';
 import type { Action, ToolContext } from '../tools/tool.js';
 import { isInside } from '../workspace/paths.js';
+import type { FileAccess } from '../workspace/text-file.js';
 
 /** Entries of one record that say what is not covered. The rest are counted. */
 const MOST_UNCOVERED = 100;
@@ -167,6 +168,14 @@ export class Checkpoints {
       given.map(async (path) => (await workspace.disk?.realPath(path).catch(() => path)) ?? path),
     );
 
+    return this.beforeWrite(paths, workspace);
+  }
+
+  /** Keeps what Berth itself writes at these real paths out of every running command's changes. */
+  async beforeWrite(
+    paths: readonly string[],
+    workspace: FileAccess['workspace'],
+  ): Promise<AfterRun> {
     await this.steps.run(async () => {
       await this.advance();
       this.edits.add(paths);

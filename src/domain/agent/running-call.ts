@@ -38,12 +38,12 @@ export interface CallDependencies {
   readonly limits: Limits;
   readonly redactor: Redactor;
   readonly outputs: KeptOutputs;
+  readonly checkpoints: Checkpoints;
 }
 
 /** With the steps that keep state from one call to the next. */
 export interface SharedByCalls extends CallDependencies {
   readonly masks: MaskCheck;
-  readonly checkpoints: Checkpoints;
   readonly confinements: () => Promise<Confinements>;
   readonly hooksFor: (moment: Hook['on']) => Promise<Hooks | undefined>;
 }

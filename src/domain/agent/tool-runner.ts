@@ -6,7 +6,6 @@ import type { ShellCommands } from '../tools/terminal/shell-commands.js';
 import type { Caller } from './agent-run.js';
 import { type CallResult, skippedCall } from './call-result.js';
 import { ROUTES } from './call-route.js';
-import { Checkpoints } from './checkpoints.js';
 import type { Confinements } from './confinement.js';
 import type { Hooks } from './hooks/hooks.js';
 import { MaskCheck } from './mask-check.js';
@@ -54,7 +53,6 @@ export class ToolRunner {
     this.shared = {
       ...dependencies,
       masks: new MaskCheck(dependencies.state, dependencies.redactor),
-      checkpoints: new Checkpoints(),
       confinements: () => this.loadConfinements(),
       hooksFor: (moment) => this.hooksFor(moment),
     };

@@ -27,6 +27,14 @@ export interface Reverted {
   readonly events: readonly SessionEvent[];
 }
 
+/** What would otherwise take an undo's writes for those of a command that runs meanwhile. */
+export interface WriteWatcher {
+  beforeWrite(
+    realPaths: readonly string[],
+    workspace: FileAccess['workspace'],
+  ): Promise<() => Promise<void>>;
+}
+
 const FILES_AT_ONCE = 8;
 
 function isDone({ type }: Outcome): boolean {
@@ -235,6 +243,7 @@ class Reverting {
 export async function revertFiles(
   reversal: Reversal,
   access: FileAccess,
+  watcher: WriteWatcher,
   rewind?: string,
 ): Promise<Reverted> {
   const { workspace, recorder } = access;
@@ -248,15 +257,22 @@ export async function revertFiles(
   const pending = routes.map(({ path }) => displayPath(workspace.cwd, path));
   const event = { type: 'changes_reverted', rewind } as const;
 
-  // On record first, so that the next load can report it if this process dies.
-  if (pending.length > 0) {
-    await recorder.record([{ ...event, direction: first, changes: [], pending }], { sync: true });
-  }
-
   const replay = new Replay(tidyings, access);
   const reverting = new Reverting(routes, reversal, { ...access, replay, resumes });
 
-  await reverting.run();
+  const realPaths = routes.map(({ realPath }) => realPath);
+  const afterWrite = await watcher.beforeWrite(realPaths, workspace);
+
+  try {
+    // On record first, so that the next load can report it if this process dies.
+    if (pending.length > 0) {
+      await recorder.record([{ ...event, direction: first, changes: [], pending }], { sync: true });
+    }
+
+    await reverting.run();
+  } finally {
+    await afterWrite();
+  }
 
   const { outcomes } = reverting;
 

@@ -132,6 +132,22 @@ test("a subagent's edit during a command is on record once, and in its place", a
   ]);
 });
 
+test("an undo during a subagent's command is not that command's, so a rewind stands", async () => {
+  const { core, chat } = await session([write('mine'), inBackground], [shell('make')]);
+
+  await import('../../../src/domain/session/going-back/undo.js');
+  await chat.prompt('Go.');
+  await core.clock.settle();
+  await chat.prompt('/undo');
+  await chat.prompt('/rewind 1');
+
+  expect(recorded(chat)).not.toContain('command /project/mine');
+  expect(['mine', 'made'].map((name) => core.tree.content(`/project/${name}`))).toEqual([
+    undefined,
+    undefined,
+  ]);
+});
+
 test('each change of two commands that overlap is on record once', async () => {
   const { core, chat } = await session([inBackground, shell('make')], [shell('make')]);
 

@@ -16,7 +16,7 @@ export function goingBackCommands(
       async run(args, context) {
         const { undo } = await import('../going-back/undo.js');
 
-        return undo(args, context);
+        return undo(args, context, dependencies);
       },
     },
     {

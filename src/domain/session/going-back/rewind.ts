@@ -1,3 +1,4 @@
+import type { Checkpoints } from '../../agent/checkpoints.js';
 import { hideWaiting, pointBefore } from '../../agent/cursors.js';
 import { gapNotice } from '../../agent/gaps.js';
 import type { Goals } from '../../agent/goals.js';
@@ -22,6 +23,7 @@ export interface RewindDependencies {
   readonly journal: Journal;
   readonly subagents: Subagents;
   readonly commands: ShellCommands;
+  readonly checkpoints: Checkpoints;
   readonly goals: Goals;
   readonly limits: Limits;
 }
@@ -96,6 +98,7 @@ class Rewinding {
   async run(): Promise<string | undefined> {
     const { command, point, scope } = this.journey;
     const { history, recorder, signal } = this.context;
+    const { checkpoints } = this.dependencies;
 
     this.checkIdle();
 
@@ -105,7 +108,10 @@ class Rewinding {
 
     signal.throwIfAborted();
 
-    const files = scope === 'chat' ? UNTOUCHED : await revertFiles(reversal, this.context, command);
+    const files =
+      scope === 'chat'
+        ? UNTOUCHED
+        : await revertFiles(reversal, this.context, checkpoints, command);
     const isDone = files.result !== 'failed' && !signal.aborted;
 
     if (earlier && isDone) {

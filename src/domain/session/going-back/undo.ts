@@ -37,9 +37,10 @@ async function revertTurn(
   direction: Direction,
   reversal: Reversal,
   context: CommandContext,
+  { checkpoints }: RewindDependencies,
 ): Promise<string> {
   const { nothing, heading, note } = WORDING[direction];
-  const { report, events } = await revertFiles(reversal, context);
+  const { report, events } = await revertFiles(reversal, context, checkpoints);
   if (report === '') return nothing;
 
   const text = `${note} Read these files before editing them again.\n${report}`;
@@ -51,12 +52,16 @@ async function revertTurn(
   return `${heading}\n\n${report}${advice}`;
 }
 
-export async function undo(args: string, context: CommandContext): Promise<string> {
+export async function undo(
+  args: string,
+  context: CommandContext,
+  dependencies: RewindDependencies,
+): Promise<string> {
   refuseArguments('undo', args);
 
   const timeline = new Timeline(context.history.changes());
 
-  return revertTurn('undo', await timeline.toUndo(), context);
+  return revertTurn('undo', await timeline.toUndo(), context, dependencies);
 }
 
 /** Takes back whichever came last: an undo, or a rewind. */
@@ -76,5 +81,5 @@ export async function redo(
 
   return rewind && reversal.redo.length === 0
     ? takeBackRewind(rewind, context, dependencies)
-    : revertTurn('redo', reversal, context);
+    : revertTurn('redo', reversal, context, dependencies);
 }
