@@ -30,7 +30,6 @@ const shellLines = textTargets({
     'sudo env A=1 timeout 5 bash -c \'sh -c "git push"\'',
     'for f in {a,b}/*.ts; do cat "$f" > ${f%.ts}; done',
     '$($(<(a)))',
-    "cd a && find . \\( -name '*.ts' \\) | sort | xargs -I {} sed -i s/a/b/ {} $(rg -l a)",
     'cat <<EOF\n$(date) `id` $((1 + a[2]))\nEOF',
     'if [[ -f a ]]; then (eval "x" <(ls)); fi; case $a in b) c;; esac',
     "find . -exec sh -c 'echo $1' {} ; f() { xargs git -c alias.x=!y $'\\x41'; }",
@@ -44,8 +43,20 @@ const shellLines = textTargets({
 
     assert.notEqual(await verdict(run(`git push --force\n${line}`)), 'yes');
     await verdict(run(line));
-    await setUpGate({ mode: 'auto' }).verdict({ type: 'command', command: line, confined: true });
   },
 });
 
-export const PERMISSION_TARGETS = [...rules, ...shellLines];
+const confinedLines = textTargets({
+  name: 'confined lines',
+  longest: DEFAULT_LIMITS.commandBytes,
+  share: 0.25,
+  samples: [
+    "cd a && find . \\( -name '*.ts' \\) | sort | xargs -I {} sed -i s/a/b/ {} $(rg -l a)",
+    'd=$(mktemp -d); cd "$d" || exit; mv {a,b}* $d/{1..3} > log; cd -; echo rm $d | sh',
+  ],
+
+  read: (command) =>
+    setUpGate({ mode: 'auto' }).verdict({ type: 'command', command, confined: true }),
+});
+
+export const PERMISSION_TARGETS = [...rules, ...shellLines, ...confinedLines];

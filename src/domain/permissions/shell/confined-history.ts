@@ -11,9 +11,11 @@ import { gitVerbAt } from './programs.js';
 const MOST_PATCHES = 8;
 
 function mayShowPatch(words: readonly ShellWord[]): boolean {
-  const [program, ...args] = words.map(({ value }) => value);
+  if (words[0]?.value !== 'git') return false;
 
-  return program === 'git' && /^(?:diff|log|show)$/.test(args[gitVerbAt(args)] ?? '');
+  const args = words.slice(1).map(({ value }) => value);
+
+  return /^(?:diff|log|show)$/.test(args[gitVerbAt(args)] ?? '');
 }
 
 /** A secret or denied file that a confined line would show from a commit, as far as that is known. */

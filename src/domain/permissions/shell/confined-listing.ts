@@ -188,9 +188,11 @@ export class Listings {
   /** What an `xargs` that only removes or edits its input destroys, if that comes from a pipeline. */
   effectsOfXargs(words: Words): Effect[] | undefined {
     const stages = this.line.parsed.feeders.get(words);
+    if (!stages) return undefined;
+
     const start = words.findIndex(({ value }) => /^(?:rm|sed|perl)$/.test(value));
     const xargs = valuesIn(words.slice(0, start)).join(' ');
-    if (!stages || start < 0 || !PLAIN_XARGS.test(xargs)) return undefined;
+    if (start < 0 || !PLAIN_XARGS.test(xargs)) return undefined;
 
     const input = literal('{}');
     const given = words.slice(start);

@@ -7,6 +7,7 @@ import type { PossibleCommands } from './possible-commands.js';
 
 const MOST_TEXTS = 256;
 const MOST_PATHS = 4096;
+const MOST_VARIABLES = 256;
 const DEEPEST_VARIABLE = 4;
 
 /** What it makes is new and lies in the sandbox's own `/tmp`. A template without `XXX` makes it fail. */
@@ -34,6 +35,7 @@ export const WILDCARD = /[*?[]/;
 
 export class Operands {
   private readonly realPaths = new Map<string, string>();
+  private readonly values = new Map<string, string[] | undefined>();
 
   constructor(
     private readonly possible: PossibleCommands,
@@ -122,16 +124,25 @@ export class Operands {
     return real;
   }
 
-  /** Every value that the line gives it. One that the shell would split is not followed. */
   private valuesOf(name: string, depth: number): string[] | undefined {
+    const key = `${name} ${depth}`;
+
+    if (!this.values.has(key) && this.values.size < MOST_VARIABLES)
+      this.values.set(key, this.findValues(name, depth));
+
+    return this.values.get(key);
+  }
+
+  /** Every value that the line gives it. One that the shell would split is not followed. */
+  private findValues(name: string, depth: number): string[] | undefined {
     const { commands, variables } = this.possible;
     const given = GIVEN.get(name);
     const words = variables.filter((each) => each.name === name).map(({ word }) => word);
 
     const isRead = commands.some(
-      ([first, ...args]) =>
-        /^(?:read|mapfile|readarray|getopts|printf)$/.test(first?.value ?? '') &&
-        args.some(({ value }) => value === name),
+      (words) =>
+        /^(?:read|mapfile|readarray|getopts|printf)$/.test(words[0]?.value ?? '') &&
+        words.slice(1).some(({ value }) => value === name),
     );
 
     if (isRead || depth > DEEPEST_VARIABLE) return undefined;

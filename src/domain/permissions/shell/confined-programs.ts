@@ -215,9 +215,10 @@ export function findSelection(tests: Words, takesFolders: boolean): Selection | 
 }
 
 /** The words that a wrapper passes to a program which runs none of them, as in `xargs grep rm`. */
-export function passedArguments([wrapper, ...rest]: Words): Words {
-  if (!PLAIN_WRAPPER.test(wrapper?.value ?? '')) return [];
+export function passedArguments(words: Words): Words {
+  if (!PLAIN_WRAPPER.test(words[0]?.value ?? '')) return [];
 
+  const rest = words.slice(1);
   const start = rest.findIndex(
     ({ value }, at) => !WRAPPER_OPTION.test(value === '-I' ? `-I${rest[at + 1]?.value}` : value),
   );
@@ -237,7 +238,7 @@ function destroysInput(words: Words, counts: (effect: Effect) => boolean): boole
     (word, at) =>
       !passed.has(word) &&
       !/^(?:find|xargs|parallel|install)$/.test(programOf(word.value)) &&
-      effectsOf([...words.slice(at, at + 64), literal('{}')]).some(counts),
+      effectsOf(words.slice(at, at + 64).concat(literal('{}'))).some(counts),
   );
 }
 
@@ -279,8 +280,8 @@ export function namesDestroyer(text: string): boolean {
 }
 
 export function effectsOf(words: Words): Effect[] {
-  const [first, ...rest] = words;
-  const program = programOf(first?.value ?? '');
+  const program = programOf(words[0]?.value ?? '');
+  const rest = words.slice(1);
   const end = rest.findIndex(({ value }) => value === ';' || value === '+');
 
   // As where `find` runs it.

@@ -20,6 +20,9 @@ import { DESTRUCTIVE, programOf, SHELLS } from './programs.js';
 
 const MOST_FOLDERS = 16;
 
+/** The changes of folder that are followed in one line. */
+const MOST_MOVES = 64;
+
 /** Paths that are looked at for one line. */
 const MOST_LOOKS = 20_000;
 
@@ -265,15 +268,19 @@ async function foldersByPosition(
     .replace(/\d?>&\d/g, '');
   const startsWithMove = /^cd [^\s|&;]+ *(?:&&|[;\n])/.test(bare) && !/(?<!&)&(?!&)/.test(bare);
   const all: Folders[] = [[folder]];
+  let moves = 0;
 
   for (const [position, words] of possible.commands.entries()) {
-    const [first, ...args] = words;
+    const [first] = words;
+    const args = words.slice(1);
     const from = all[position];
     const word = args.at(-1) ?? { value: '~', isLiteral: true, isQuoted: false };
     const turnsStack = first?.value === 'pushd' && !/^[^-+]/.test(args[0]?.value ?? '');
 
     if (!/^(?:cd|pushd|popd)$/.test(first?.value ?? '')) {
       all.push(from);
+    } else if (++moves > MOST_MOVES) {
+      all.push(undefined);
     } else if (word.value === '-' || first?.value === 'popd' || turnsStack) {
       const addsFolder = turnsStack && args.length > 1;
 

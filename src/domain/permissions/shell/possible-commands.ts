@@ -51,7 +51,7 @@ export class PossibleCommands {
       const isWrapper = WRAPPERS.has(program);
 
       // A later command may run the same script in another folder.
-      if (depth === 0) this.scripts.clear();
+      if (depth === 0 && this.scripts.size > 0) this.scripts.clear();
 
       positions.push(this.commands.length);
       this.addCommand(words, input, depth);
@@ -70,13 +70,14 @@ export class PossibleCommands {
   }
 
   private addCommand(words: Words, input: readonly string[], depth: number): void {
-    const [first, ...args] = words;
+    const [first] = words;
     const program = programOf(first?.value ?? '');
 
     this.commands.push(words);
     if (!first?.isLiteral && first?.value !== '[') this.isKnown = false;
     if (!SHELLS.has(program)) return;
 
+    const args = words.slice(1);
     const operands = args.filter(({ value }) => !value.startsWith('-'));
     const values = operands.map(({ value }) => value);
     const readsPipe = operands.length === 0 && input.length === 0;

@@ -135,6 +135,8 @@ export const GIT_VALUED_OPTION = /^(?:-[Cc]|--git-dir|--work-tree)$/;
 
 /** The name that a program goes by, wherever it is installed and whatever its version. */
 export function programOf(word: string): string {
+  if (/^[a-z\d_-]*$/.test(word)) return word;
+
   const file = word.slice(Math.max(word.lastIndexOf('/'), word.lastIndexOf('\\')) + 1);
 
   return file.toLowerCase().replace(/\.(?:exe|cmd|bat)$/, '');
