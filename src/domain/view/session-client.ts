@@ -343,6 +343,14 @@ export class SessionClient {
 
     input.usage = usage;
     if (!input.abandoned) await presentation.flush();
+
+    // A prompt that failed stays in the inbox, until the cancel or close that came since is stored.
+    if (input.verdict === CANCELLED && input.mayBeInInbox && 'failure' in outcome) {
+      if (this.hasLeft) return;
+
+      await this.stops.waitBriefly(Promise.resolve(this.stops.latest));
+    }
+
     this.inputs.finish(input, outcome);
 
     // A cancelled prompt's answer must be out before the first update of the prompt after it.

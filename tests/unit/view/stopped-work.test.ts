@@ -130,3 +130,28 @@ test('a rewind to the middle of a message takes nothing back, and later work is 
   ).toBe('All of it. More.');
   expect(handle.stops).toEqual([]);
 });
+
+test.each(['stop', 'close'] as const)(
+  'a failed prompt is answered cancelled only once the %s has taken it out of the inbox',
+  async (method) => {
+    const bench = await Bench.idle();
+    const prompt = await bench.prompt();
+    const stored = new Deferred();
+
+    bench.handle[method] = () => stored.promise;
+    bench.sink.pause();
+    bench.handle.say('Unread');
+    bench.handle.settle({ failure: { code: 'model_rejected', message: 'No.', retryable: false } });
+    await bench.settle();
+
+    void (method === 'stop' ? bench.cancel() : bench.connection.close(SESSION));
+    await bench.settle();
+    bench.sink.resume();
+    await bench.settle();
+    expect(prompt.isSettled).toBe(false);
+
+    stored.resolve();
+    await bench.settle();
+    expect(prompt.value).toBe('cancelled');
+  },
+);
