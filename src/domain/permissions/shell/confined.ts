@@ -59,7 +59,7 @@ function known<T>(value: T | undefined): T {
 class Destruction {
   readonly doomed: Doomed[] = [];
   /** Where later commands destroy, or take away, whatever has come to be there. */
-  private readonly swept: string[] = [];
+  private readonly swept = new Set<string>();
   private looks = 0;
 
   constructor(
@@ -108,7 +108,7 @@ class Destruction {
     }
 
     // It may come to list whatever an earlier command moves.
-    this.swept.push(...this.rules.paths.realRoots);
+    for (const root of this.rules.paths.realRoots) this.swept.add(root);
 
     return found;
   }
@@ -129,7 +129,7 @@ class Destruction {
         const only = selects && ((file: string) => selects(text, namesBelow(path, file) ?? []));
 
         // Writing a log anew is ordinary work, although Git mostly ignores it.
-        if (isOutput && path.endsWith('.log')) this.swept.push(path);
+        if (isOutput && path.endsWith('.log')) this.swept.add(path);
         else this.doom({ path, only, states });
       }
     }
@@ -138,7 +138,7 @@ class Destruction {
   private async transfer(transfer: Transfer, folders: Folders): Promise<void> {
     const { type, sources, destination, isExact } = transfer;
     const { paths } = this.rules;
-    const later = [...this.swept];
+    const later = type === 'move' ? [...this.swept] : [];
 
     for (const place of await this.named(destination, folders, type === 'copy' && !isExact)) {
       const real = await paths.realOrGiven(place.path);
@@ -196,7 +196,7 @@ class Destruction {
     const wildcard = path.search(WILDCARD);
     const isHarmless = states || isInside(this.scratch, path) || isInside('/dev', path);
 
-    this.swept.push(wildcard < 0 ? path : path.slice(0, path.lastIndexOf('/', wildcard) + 1));
+    this.swept.add(wildcard < 0 ? path : path.slice(0, path.lastIndexOf('/', wildcard) + 1));
 
     // A root may itself lie in `/tmp`.
     const roots = paths.realRoots.filter((root) => isInside(path, root));
