@@ -12,17 +12,17 @@ import { Failure, messageOf } from '../../base/failure.js';
 import { KIB, type Limits } from '../../base/limits.js';
 import { head, oneLine, tail } from '../../base/text/cut.js';
 import { Redactor } from '../../base/text/redactor.js';
-import { isSecretName } from '../../permissions/secrets.js';
+import { isSecretName, looksLikeSecret } from '../../permissions/secrets.js';
 import { isAbsolute } from '../../workspace/paths.js';
 import type { McpSetup } from '../../workspace/workspace.js';
 
 /** Shorter values, such as `1` or `on`, occur in any text. */
-const SHORTEST = { inErrors: 4, credential: 8, setting: 12 };
+const SHORTEST = { inErrors: 4, credential: 8 };
 
 interface ServerSecrets {
   /** For causes of failure and error output, which can spare any value. */
   readonly errors: Redactor;
-  /** For tools and results, which would be useless without paths and everyday words. */
+  /** For tools and results, which would be useless without paths, addresses and names. */
   readonly content: Redactor;
 }
 
@@ -43,7 +43,7 @@ function secretsOf({ server, secrets }: FilledServer): ServerSecrets {
 
   const telling = settings.filter(
     ({ name, value }) =>
-      isSecretName(name) || (value.length >= SHORTEST.setting && !isAbsolute(value)),
+      isSecretName(name) || (looksLikeSecret(value) && !isAbsolute(value)),
   );
 
   return {

@@ -164,6 +164,17 @@ test("the values of a server's environment are blanked out of all that it says",
   expect(JSON.stringify([chat.events, core.model.requests])).not.toMatch(/hunter22|4711/);
 });
 
+test("a server's results keep its plain settings, but not one that looks like a key", async () => {
+  const env = { JIRA_URL: 'https://acme.example', REGION: 'ap-southeast-2', X: 'a1b2c3d4e5f6g7' };
+  const echo = tool('t', () => says(Object.values(env).join(' ')));
+  const { core, chat, results } = await withServers({ a: { tools: [echo] } }, { env });
+
+  core.model.script = [calls('mcp__a__t', {}), 'Done.'];
+  await chat.prompt('Go.');
+
+  expect(results()[0]).toContain('https://acme.example ap-southeast-2 [redacted]');
+});
+
 test.each([
   [{ disabledTools: ['drop', 'read_resource'] }, ['get_a', 'get_b', 'list_resources']],
   [{ enabledTools: ['get_*'], disabledTools: ['get_b'] }, ['get_a']],
