@@ -1,7 +1,7 @@
 // Claude Code's names for tools, and its permission rules, as Berth's.
 import { Failure } from '../base/failure.js';
 import { isInside, resolvePath } from '../workspace/paths.js';
-import { denyRuleFromBelow, parseRule } from './rule.js';
+import { denyRuleFromBelow, mcpNameOf, parseRule } from './rule.js';
 
 const TOOLS = new Map(
   Object.entries({
@@ -56,12 +56,7 @@ export function toolUseIn(text: string): ToolUse | undefined {
 
 /** Berth's name for the tool, which may end in `*` as in a rule. */
 export function counterpartOf(name: string): string | undefined {
-  if (!/^mcp__[^*]*\*?$/.test(name)) return TOOLS.get(name.toLowerCase());
-
-  const valid = name.replace(/[^\w*-]/g, '_');
-  const isServer = !valid.endsWith('*') && valid.split('__').length === 2;
-
-  return isServer ? `${valid}__*` : valid;
+  return mcpNameOf(name) ?? TOOLS.get(name.toLowerCase());
 }
 
 /** Whether it is one of Claude Code's tools that Berth does not have. */

@@ -16,7 +16,7 @@ import { allowanceFor, wouldRunInAuto } from './allowance.js';
 import { withAutoHint } from './auto-hint.js';
 import { describeScope, keyOf } from './grant.js';
 import { hiddenBelow, isAskedFor, judge, onlyLooks, secretsBelow } from './judge.js';
-import { namesTool, parseRule, type Rule } from './rule.js';
+import { parseRule, restrictsTool, type Rule } from './rule.js';
 import type { StartedLine } from './started-lines.js';
 import { ALLOWED, type Always, type JudgeContext, refusedBy, type Verdict } from './verdict.js';
 import { WorkspacePaths } from './workspace-paths.js';
@@ -325,7 +325,7 @@ export class PermissionGate {
       policy,
       ban: this.banOf(call.toolName),
       asksAlways: this.rules.ask.some(
-        (rule) => (!rule.pattern || rule.pattern.type === 'name') && namesTool(rule, call.toolName),
+        (rule) => (!rule.pattern || rule.pattern.type === 'name') && restrictsTool(rule, call.toolName),
       ),
       rules: () => this.rulesIn(call.workspace),
     });
@@ -333,7 +333,7 @@ export class PermissionGate {
 
   /** The deny rule against every use of a tool. */
   banOf(toolName: string): Rule | undefined {
-    return this.rules.deny.find((rule) => !rule.pattern && namesTool(rule, toolName));
+    return this.rules.deny.find((rule) => !rule.pattern && restrictsTool(rule, toolName));
   }
 
   /** The deny rule against one skill or one kind of subagent. */
@@ -370,7 +370,7 @@ export class PermissionGate {
     access: Access,
     { toolName, workspace }: Pick<CallOptions, 'toolName' | 'workspace'>,
   ): Promise<boolean> {
-    if (!rule.pattern && namesTool(rule, toolName)) return true;
+    if (!rule.pattern && restrictsTool(rule, toolName)) return true;
     if (access.type === 'internal') return false;
 
     const { paths, userHome, environment } = await this.rulesIn(workspace);

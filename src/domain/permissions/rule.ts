@@ -97,6 +97,16 @@ const PATTERNS = new Map([
   ['use_skill', namePattern],
 ]);
 
+/** As MCP tools are named: without odd characters. A server alone stands for all of its tools. */
+export function mcpNameOf(name: string): string | undefined {
+  if (!/^mcp__[^*]*\*?$/.test(name)) return undefined;
+
+  const valid = name.replace(/\.\*$/, '*').replace(/[^\w*-]/g, '_');
+  const isServer = !valid.endsWith('*') && valid.split('__').length === 2;
+
+  return isServer ? `${valid}__*` : valid;
+}
+
 /** Reads `tool` or `tool(pattern)`. Throws `configuration`, naming the mistake. */
 export function parseRule(text: string): Rule {
   const reject: Reject = (mistake) => {
@@ -110,7 +120,7 @@ export function parseRule(text: string): Rule {
   if (tool === undefined) {
     reject('write it as tool or tool(pattern), such as run_command(npm test)');
   }
-  if (inner === undefined) return { text, tool };
+  if (inner === undefined) return { text, tool: mcpNameOf(tool) ?? tool };
 
   const parse = PATTERNS.get(tool);
 
@@ -149,6 +159,17 @@ export function denyRuleFromBelow(text: string, levels: number): string {
 
 export function namesTool({ tool }: Pick<Rule, 'tool'>, toolName: string): boolean {
   return tool.endsWith('*') ? toolName.startsWith(tool.slice(0, -1)) : tool === toolName;
+}
+
+/** An MCP tool's name that was too long for providers: what is kept of it, and then a digest. */
+const SHORTENED = /^(mcp__.{52})_\w{6}$/;
+
+/** For rules that restrict. They also hold if they go on with what was cut off the tool's name. */
+export function restrictsTool(rule: Pick<Rule, 'tool'>, toolName: string): boolean {
+  const kept = SHORTENED.exec(toolName)?.[1];
+  const wasCut = kept !== undefined && rule.tool.startsWith(kept) && !SHORTENED.test(rule.tool);
+
+  return wasCut || namesTool(rule, toolName);
 }
 
 /** Swapping two letters counts as two. */

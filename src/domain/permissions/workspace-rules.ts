@@ -1,7 +1,7 @@
 import type { Environment } from '../../ports/configuration.js';
 import { isAbsolute, isWindowsPath, namesBelow, resolvePath } from '../workspace/paths.js';
 import type { PathTest } from './access.js';
-import { matchesAtAnyDepth, namesTool, parseRule, type Rule } from './rule.js';
+import { matchesAtAnyDepth, namesTool, parseRule, restrictsTool, type Rule } from './rule.js';
 import type { StartedLine } from './started-lines.js';
 import type { WorkspacePaths } from './workspace-paths.js';
 
@@ -83,7 +83,9 @@ export class WorkspaceRules {
   }
 
   about(effect: keyof Rules, tools: readonly string[]): Rule[] {
-    return this.rules[effect].filter((rule) => tools.some((tool) => namesTool(rule, tool)));
+    const names = effect === 'allow' ? namesTool : restrictsTool;
+
+    return this.rules[effect].filter((rule) => tools.some((tool) => names(rule, tool)));
   }
 
   /** The rules for a use of files, whichever tool makes it. What is hidden cannot be edited. */

@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
-import { parseRule } from '../../../src/domain/permissions/rule.js';
+import { namesTool, parseRule, restrictsTool } from '../../../src/domain/permissions/rule.js';
+import { validNames } from '../../../src/domain/tools/mcp/tool-schema.js';
 
 test.each([
   ['mcp__db__*', undefined],
@@ -37,4 +38,20 @@ test.each([
 
 test('refuses a glob that is too long to be compiled', () => {
   expect(() => parseRule(`read_file(${'a*'.repeat(40_000)})`)).toThrow('at most 4096');
+});
+
+test.each(['mcp__aws.db', 'mcp__aws.db__*', 'mcp__aws.db__.*', 'mcp__aws.db__rows.drop'])(
+  'the rule %s is about a tool whose name had to be changed',
+  (text) => {
+    const names = ['mcp__aws_db__rows_drop', 'mcp__aws_db2__rows_drop'];
+
+    expect(names.map((name) => namesTool(parseRule(text), name))).toEqual([true, false]);
+  },
+);
+
+test('a rule restricts a tool by the name that was cut, and spares the others', () => {
+  const whole = ['a', 'b'].map((start) => `mcp__db__${start}${'x'.repeat(70)}`);
+  const names = [...validNames(whole, (name) => name).keys()];
+
+  expect(names.map((name) => restrictsTool(parseRule(whole[0]!), name))).toEqual([true, false]);
 });

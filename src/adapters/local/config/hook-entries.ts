@@ -46,10 +46,7 @@ function whyNeverMatched(hook: Hook): string | undefined {
   const { tool = '*' } = ruleOfHook(hook) ?? {};
   if (on !== 'before_tool') return NOT_GLOBS.find(([shape]) => shape.test(match))?.[1];
 
-  // Claude Code takes `mcp__notes` and `mcp__notes__.*` for all tools of that server.
-  const allOfServer = /^mcp__(?:(?!__)[\w-])+$/.test(tool) ? `${tool}__*` : undefined;
-  const wildcard = /^mcp__.*\.\*$/.test(tool) ? tool.replace(/\.\*$/, '*') : undefined;
-  const meant = allOfServer ?? wildcard ?? builtInMeantBy(tool);
+  const meant = builtInMeantBy(tool);
 
   return meant && `names no tool. The nearest name is "${meant}"`;
 }

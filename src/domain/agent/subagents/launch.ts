@@ -3,7 +3,7 @@ import { labelled } from '../../base/events/recorder.js';
 import type { SessionEvent } from '../../base/events/session-event.js';
 import type { AgentKind } from '../../base/events/values.js';
 import { CANCELLED, isFailure, outcomeOf } from '../../base/failure.js';
-import { namesTool } from '../../permissions/rule.js';
+import { namesTool, restrictsTool } from '../../permissions/rule.js';
 import type { AgentRun, Caller, Client } from '../agent-run.js';
 import type { Inboxes } from '../inboxes.js';
 import type { Journal } from '../journal.js';
@@ -45,9 +45,9 @@ export interface Surroundings extends Pick<Caller, 'leftovers' | 'whileHeld'> {
 }
 
 function hasTool({ tools = ['*'], withoutTools = [] }: AgentKind, toolName: string): boolean {
-  const names = (tool: string): boolean => namesTool({ tool }, toolName);
+  const isGiven = toolName === 'send_message' || tools.some((tool) => namesTool({ tool }, toolName));
 
-  return (toolName === 'send_message' || tools.some(names)) && !withoutTools.some(names);
+  return isGiven && !withoutTools.some((tool) => restrictsTool({ tool }, toolName));
 }
 
 /** One stretch of a subagent's work, from its stored start to its stored end. */
