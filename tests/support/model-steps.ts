@@ -132,6 +132,7 @@ export class ModelSteps {
     return command.run(args, {
       ...context,
       title: undefined,
+      attachments: [],
       tools: () => tools,
       spending: recorder.stored.reduce(spendingAfter, NOTHING_SPENT),
       signal: this.controller.signal,

@@ -325,7 +325,8 @@ export class PermissionGate {
       policy,
       ban: this.banOf(call.toolName),
       asksAlways: this.rules.ask.some(
-        (rule) => (!rule.pattern || rule.pattern.type === 'name') && restrictsTool(rule, call.toolName),
+        (rule) =>
+          (!rule.pattern || rule.pattern.type === 'name') && restrictsTool(rule, call.toolName),
       ),
       rules: () => this.rulesIn(call.workspace),
     });

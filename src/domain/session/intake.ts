@@ -22,6 +22,7 @@ import type { CommandRegistry } from './commands/command-registry.js';
 import type { CommandContext, Expansion, PromptCommand } from './commands/command.js';
 import type { Submissions } from './submissions.js';
 import type { Turns } from './turns.js';
+import { typedCommandIn } from './typed-command.js';
 import type { UserCommands } from './user-commands.js';
 
 interface IntakeDependencies {
@@ -40,16 +41,6 @@ interface IntakeDependencies {
 
 /** `![` opens a Markdown image, which is no shell command. */
 const SHELL_COMMAND = /^\s*!(?!\[\S)\s*(?=\S)/;
-
-/** How a sentence goes on after a mention: `@a.css !important is ignored`, `@a.css! Look.` */
-const MID_SENTENCE = /^!?[ \t]/;
-
-/** The text that a command would be in. Some editors put their context before it. */
-function openingOf(parts: readonly PromptPart[]): string {
-  const first = parts.find((part) => part.type === 'text');
-
-  return first && (first === parts[0] || !MID_SENTENCE.test(first.text)) ? first.text : '';
-}
 
 function mayHoldSecret(part: PromptPart): boolean {
   return part.type === 'text' && looksLikeSecret(part.text);
@@ -126,7 +117,8 @@ export class Intake {
       : { parts: submission.parts, notices: [] };
 
     const entered = { inputId, parts, key, budget, sender, signal, needsPermission };
-    const text = submission.literal ? '' : openingOf(parts);
+    const typed = typedCommandIn(parts, sender.workspace.cwd);
+    const text = submission.literal ? '' : typed.text;
 
     const { learnSecrets } = sender.workspace;
 
@@ -140,6 +132,14 @@ export class Intake {
     for (const notice of notices) journal.emit({ type: 'notice', notice });
 
     if (SHELL_COMMAND.test(text)) {
+      // An editor may have added the file by itself, so neither line is sure to be the one meant.
+      if (typed.hasMentions) {
+        throw new Failure(
+          'invalid_input',
+          'A !command cannot hold a mention, so nothing was run. Type the path without @.',
+        );
+      }
+
       return this.command(submission, () =>
         commands.startShell(entered, text.replace(SHELL_COMMAND, '')),
       );
@@ -167,7 +167,7 @@ export class Intake {
     return this.queue({
       id: inputId,
       source: 'user',
-      parts: [...parts, ...images],
+      parts: [...(expansion === undefined ? parts : typed.parts), ...images],
       expansion: expanded,
       clientId: sender.clientId,
       isSteering,

@@ -66,7 +66,7 @@ export class UserCommands {
   constructor(private readonly dependencies: UserCommandsDependencies) {}
 
   contextFor(
-    { inputId, sender, signal, needsPermission, budget }: EnteredCommand,
+    { inputId, parts, sender, signal, needsPermission, budget }: EnteredCommand,
     recorder: Recorder = this.dependencies.journal,
   ): CommandContext {
     const { sessionId, state, redactor, toolsFor } = this.dependencies;
@@ -78,6 +78,7 @@ export class UserCommands {
       ...sender,
       sessionId,
       inputId,
+      attachments: parts.filter(({ type }) => type !== 'text'),
       title,
       settings,
       spending,

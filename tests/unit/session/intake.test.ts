@@ -33,6 +33,42 @@ describe('text after a mention', () => {
   });
 });
 
+describe('a mention in a command', () => {
+  test.each(['/review', '/btw', '/goal'])('is part of what %s is given', async (command) => {
+    const { core } = await submitted(text(`${command} why is `), MENTION, text(' so slow'));
+    const [request] = core.model.requests;
+
+    expect([count(request, 'why is \\"my notes.md\\" so slow'), count(request, 'so slow')]).toEqual(
+      [1, 1],
+    );
+  });
+
+  test('is part of it at the end too', async () => {
+    const { core } = await submitted(text('/review '), {
+      ...MENTION,
+      uri: 'file:///project/a#L3:5',
+    });
+
+    expect(count(core.model.requests[0], 'uncommitted changes.\\na#L3-5')).toBe(1);
+  });
+
+  test('is read by a side question', async () => {
+    const { core } = await submitted(text('/btw why?'), { ...MENTION, text: 'its text' });
+
+    expect(count(core.model.requests[0], 'its text')).toBe(1);
+  });
+
+  test('keeps a !command from running without it', async () => {
+    await expect(submitted(text('!git stash -- '), MENTION)).rejects.toThrow('nothing was run');
+  });
+
+  test("is only the editor's context if it comes straight after the last word", async () => {
+    const { core } = await submitted(text('!date'), MENTION);
+
+    expect(core.terminal.commands).toHaveLength(1);
+  });
+});
+
 describe('the title', () => {
   const titlesAfter = async (...parts: PromptPart[]) =>
     (await submitted(...parts)).chat.all('title_changed').map(({ title }) => title);

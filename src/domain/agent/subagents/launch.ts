@@ -45,7 +45,8 @@ export interface Surroundings extends Pick<Caller, 'leftovers' | 'whileHeld'> {
 }
 
 function hasTool({ tools = ['*'], withoutTools = [] }: AgentKind, toolName: string): boolean {
-  const isGiven = toolName === 'send_message' || tools.some((tool) => namesTool({ tool }, toolName));
+  const isGiven =
+    toolName === 'send_message' || tools.some((tool) => namesTool({ tool }, toolName));
 
   return isGiven && !withoutTools.some((tool) => restrictsTool({ tool }, toolName));
 }

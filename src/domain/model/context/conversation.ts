@@ -40,7 +40,7 @@ function attached(uri: string, text: string): ContentPart {
   return textPart(`Attached: ${placeOf(uri)}\n${fence(text)}`);
 }
 
-function partContent(part: PromptPart): ContentPart[] {
+export function partContent(part: PromptPart): ContentPart[] {
   if (part.type === 'text' || part.type === 'image') return [part];
   if (part.type === 'mention') return [attached(part.uri, part.text)];
   if (part.content?.type === 'text') return [attached(part.uri, part.content.text)];

@@ -1,5 +1,6 @@
 import type { ModelBlock, ModelMessage } from '../../../ports/model.js';
 import { isFailure } from '../../base/failure.js';
+import { partContent } from '../../model/context/conversation.js';
 import { noteText, textPart } from '../../model/context/items.js';
 import { askOnTheSide, type ModelDependencies } from '../../model/model-call.js';
 import { type ActionCommand, buildSideRequest } from './command.js';
@@ -52,7 +53,8 @@ export function btwCommand(
 
       context.conversation.requireOpen();
 
-      const content = [textPart(noteText(PREFACE)), textPart(text)];
+      const attached = context.attachments.flatMap(partContent);
+      const content = [textPart(noteText(PREFACE)), textPart(text), ...attached];
       const { request, info } = await buildSideRequest(context, content);
       const work = { ...context, mayRetry: () => true };
       let history = request.messages.slice(0, -1).map(withoutTools);

@@ -1,7 +1,7 @@
 import type { ModelPort, ToolSpec } from '../../../ports/model.js';
 import type { History } from '../../agent/history.js';
 import type { Answer, InteractionRequest } from '../../base/events/interactions.js';
-import type { ContentPart } from '../../base/events/messages.js';
+import type { ContentPart, PromptPart } from '../../base/events/messages.js';
 import type { Recorder } from '../../base/events/recorder.js';
 import type { Spending } from '../../base/events/saved-state.js';
 import type { CommandInfo, Settings } from '../../base/events/values.js';
@@ -17,6 +17,8 @@ export interface CommandContext {
   readonly inputId: string;
   /** The client whose user entered the command. */
   readonly clientId: string;
+  /** The files and images that came with the command. */
+  readonly attachments: readonly PromptPart[];
   readonly title: string | undefined;
   readonly settings: Settings;
   readonly spending: Spending;

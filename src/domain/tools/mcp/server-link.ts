@@ -42,8 +42,7 @@ function secretsOf({ server, secrets }: FilledServer): ServerSecrets {
   });
 
   const telling = settings.filter(
-    ({ name, value }) =>
-      isSecretName(name) || (looksLikeSecret(value) && !isAbsolute(value)),
+    ({ name, value }) => isSecretName(name) || (looksLikeSecret(value) && !isAbsolute(value)),
   );
 
   return {

@@ -32,7 +32,14 @@ describe("the user's hooks", () => {
 
   test('may match as their documentation says', async () => {
     const globs = ['*.{ts,tsx}', '{*.py,*.ts}', 'src/**/*.ts', 'Editor/*.cs', 'My Docs/*.md'];
-    const rules = ['run_command(git push)', 'mcp__x__*', 'mcp__x', 'mcp__x__.*', 'mcp__*', 'mcp__my_x__go'];
+    const rules = [
+      'run_command(git push)',
+      'mcp__x__*',
+      'mcp__x',
+      'mcp__x__.*',
+      'mcp__*',
+      'mcp__my_x__go',
+    ];
     const hooks = [
       ...globs.map((match) => ({ ...lint, match })),
       ...rules.map((match) => ({ ...lint, on: 'before_tool', match })),
