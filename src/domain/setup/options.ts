@@ -39,7 +39,7 @@ export const MODES: Readonly<Record<Mode, ModeDescription>> = {
     name: 'Auto',
     description: 'Edits the project freely, and runs commands in a sandbox',
     instruction:
-      'Edits in the project apply at once. Commands run unasked in a sandbox: they write only in the project and a private /tmp, cannot write .git or read secret files, and reach a host through HTTP_PROXY once the user allows it. Set unsandboxed only for what needs more, such as git commit or a server for the browser.',
+      'Edits in the project apply at once. Commands run unasked in a sandbox: they write only in the project and a private /tmp that the file tools do not see, cannot write .git or read secret files, and reach a host through HTTP_PROXY once the user allows it. Set unsandboxed only for what needs more, such as git commit or a server for the browser.',
   },
   plan: {
     name: 'Plan',
