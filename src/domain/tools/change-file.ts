@@ -111,7 +111,7 @@ class Change {
   /** Throws if the edit does not fit this text, or makes of it what may not be written. */
   private async planOn(before: string | undefined): Promise<Plan> {
     const { file, context } = this;
-    const { path, encoding } = file;
+    const { path, realPath, encoding } = file;
     const { editBytes } = context.limits;
     const revision = await this.edit.revise(before, file);
 
@@ -121,8 +121,8 @@ class Change {
     if (before === undefined) context.checkUnmasked(path);
 
     const change = describeChange(path, before, revision.text, context.redactor);
-    if (change)
-      return { ...revision, before, change: { ...change, ...(encoding && { encoding }) } };
+    const details = { ...(realPath !== path && { realPath }), ...(encoding && { encoding }) };
+    if (change) return { ...revision, before, change: { ...change, ...details } };
 
     throw new Failure(
       'masked_text',

@@ -1,5 +1,5 @@
 // A reversal, file by file: the steps that lead each from where it should be now to where it is wanted.
-import type { FileVersion } from '../base/events/file-change.js';
+import type { CommandChange, FileChange, FileVersion } from '../base/events/file-change.js';
 import { isLink } from './disk-entry.js';
 import { backwards, forwards, type Step } from './file-change.js';
 import { baseName, displayPath, isInside, resolvePath } from './paths.js';
@@ -115,25 +115,44 @@ export async function routesOf(
       : resolvePath(realRoots[index] ?? '', displayPath(roots[index] ?? '', path));
   };
 
-  // A command's change is to the path itself. An edit went through the link, unless that came later.
-  const trueFiles = new Set(
+  const rootOf = (path: string): string | undefined =>
+    realRoots.find((each) => isInside(each, path));
+
+  const commanded = (test: (version: FileVersion) => boolean): string[] =>
     [...undo, ...redo].flatMap(({ change }) =>
-      'after' in change && [change.before, change.after].some((each) => each && !isLink(each))
+      'after' in change && [change.before, change.after].some((each) => each && test(each))
         ? [change.path]
         : [],
-    ),
-  );
+    );
+
+  const links = commanded(isLink);
+  const trueFiles = new Set(commanded((each) => !isLink(each)).map(inRealRoot));
+
+  // A command's change is to the path itself. An edit went through the link, unless that came later.
+  const placeOf = async (change: FileChange | CommandChange): Promise<[string, string]> => {
+    const { path } = change;
+    if ('after' in change) return [path, inRealRoot(path)];
+
+    const target = change.realPath && rootOf(change.realPath) ? change.realPath : undefined;
+    const written = target ?? inRealRoot(path);
+    const realPath = trueFiles.has(written) ? written : await follow(written);
+
+    // An editor knows the file by the edit's path, so that is kept for as long as it leads there.
+    const leadsThere =
+      !target ||
+      target === inRealRoot(path) ||
+      (!links.some((link) => isInside(link, path)) && (await follow(path)) === realPath);
+
+    return [leadsThere ? path : target, realPath];
+  };
 
   const routes = new Map<string, FileRoute>();
 
   for (const past of [...undo, ...redo]) {
-    const { change } = past;
-    if ('reason' in change) continue;
+    if ('reason' in past.change) continue;
 
-    const { path } = change;
-    const isLiteral = 'after' in change || trueFiles.has(path);
-    const realPath = isLiteral ? inRealRoot(path) : await follow(path);
-    const root = realRoots.find((each) => isInside(each, realPath));
+    const [path, realPath] = await placeOf(past.change);
+    const root = rootOf(realPath);
     const route = routes.get(realPath) ?? { path, realPath, root, changes: [], steps: [] };
 
     route.changes.push(past);

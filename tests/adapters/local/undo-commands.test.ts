@@ -35,6 +35,18 @@ const TURNS: [name: string, setup: string, ...steps: Step[]][] = [
   ['an edited file that becomes a link', 'echo a >f; echo b >g', ['f', 'a', 'c'], 'ln -sf g f'],
   ['a link that becomes a folder', 'mkdir d; echo a >d/f; ln -s d l', 'rm l; mkdir l; echo b >l/f'],
   ['an edit through a link', 'echo a >f; ln -s f l', ['l', 'a', 'b'], 'echo c >>f'],
+  [
+    'an edit through a link that becomes a file',
+    'echo a >f; ln -s f l',
+    ['l', 'a', 'b'],
+    'rm l; echo c >l',
+  ],
+  [
+    'an edit through a link that was turned',
+    'echo a >f; echo a >g; ln -s f l',
+    'ln -sf g l',
+    ['l', 'a', 'b'],
+  ],
   ['a hard link to another file', 'echo a >f; echo b >g', 'ln -f g f'],
   ['a mode alone', 'echo a >f', 'chmod 600 f'],
   ['a read-only file', 'echo a >f; chmod 444 f', 'rm -f f; echo b >f; chmod 400 f'],

@@ -14,6 +14,8 @@ export type Span = z.infer<typeof Span>;
 /** One edit, with enough to take it back and to apply it again. */
 export const FileChange = Span.extend({
   path: z.string(),
+  /** Where `path` led then, if a symlink was on the way. */
+  realPath: z.string().optional(),
   /** Null when the edit created the file. */
   beforeDigest: z.string().nullable(),
   afterDigest: z.string(),
