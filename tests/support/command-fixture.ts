@@ -55,7 +55,10 @@ export class CommandFixture extends FileFixture {
     this.editor = port;
     this.entries = new LocalEntries(new FileWriter(home, clock));
 
-    const checkpoints = { contentOf: async ({ id }: FileVersion) => this.kept.get(id) };
+    const checkpoints = {
+      contentOf: async ({ id }: FileVersion) => this.kept.get(id),
+      noteEdit: async () => {},
+    };
     Object.assign(this.workspace, { entries: this.entries, checkpoints });
   }
 
