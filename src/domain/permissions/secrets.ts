@@ -92,10 +92,19 @@ export function isSecretName(name: string): boolean {
   return SECRET_VARIABLE.test(words) && !OPEN_VARIABLE.test(words);
 }
 
+/** A password as an address spells it, and as a program gets it from there. */
+function withDecoded(password: string): string[] {
+  const decoded = password.replace(/%[2-7][\da-f]/gi, decodeURIComponent);
+
+  return decoded === password ? [password] : [password, decoded];
+}
+
 /** The values of the secret variables, and the password of any address in the others. */
 export function secretValues(environment: Environment): string[] {
   return Object.entries(environment).flatMap(([name, value = '']) => {
-    const passwords = [...value.matchAll(PASSWORD_IN_ADDRESS)].flatMap((match) => match[1] ?? []);
+    const passwords = [...value.matchAll(PASSWORD_IN_ADDRESS)].flatMap(([, password = '']) =>
+      withDecoded(password),
+    );
 
     // A key in base64 can start with a slash too, but is followed by no plain name.
     const isPath = isAbsolute(value) && /^(?:\/[a-z.][a-z\d._-]*\/|\/Users\/|[^/])/.test(value);

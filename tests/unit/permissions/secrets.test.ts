@@ -54,3 +54,7 @@ test('a path to credentials is no secret, but the password in an address is', ()
 
   expect(secretValues(environment)).toEqual(['/Kq3dummy/0123456789', 'dummy-Plum-1']);
 });
+
+test("an address's password is secret in its decoded form too", () => {
+  expect(secretValues({ DB: 'postgres://u:dummy%40pw%@db' })).toEqual(['dummy%40pw%', 'dummy@pw%']);
+});

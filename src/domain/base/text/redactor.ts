@@ -32,13 +32,14 @@ function isTag(field: string, value: string): boolean {
 /** Where a secret starts in a text, and where it ends. */
 type Range = readonly [start: number, end: number];
 
-/** A secret is also echoed inside a URL or a JSON string, and a private key line by line. */
+/** A secret is also echoed inside a URL, a JSON string or a shell's quotes, and a private key line by line. */
 function spellingsOf(secret: string): string[] {
   const inJson = JSON.stringify(secret).slice(1, -1);
   const lines = secret.split(/\r?\n|\\n/).filter((line) => /^\S{16,}$/.test(line));
   const inUrl = encodeURIComponent(secret.toWellFormed());
+  const inShell = [secret.replace(/["$`\\]/g, '\\$&'), secret.replaceAll("'", "'\\''")];
 
-  return [secret, inUrl, inJson, inJson.replaceAll('/', '\\/'), ...lines];
+  return [secret, inUrl, inJson, inJson.replaceAll('/', '\\/'), ...inShell, ...lines];
 }
 
 function rangesOf(secret: string, text: string): Range[] {

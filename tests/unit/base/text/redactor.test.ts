@@ -13,6 +13,13 @@ test.each([
   expect(new Redactor([KEY]).text(`Bad key ${echo}.`)).toBe('Bad key [redacted].');
 });
 
+test.each([
+  ['export -p', "it's-pa\\$\\$-1"],
+  ['set -x', "it'\\''s-pa$$-1"],
+])('a password is masked as `%s` quotes it', (_, echo) => {
+  expect(new Redactor(["it's-pa$$-1"]).text(echo)).toBe('[redacted]');
+});
+
 test.each(['test', 'postgres', 'sk-1234', 'sk-no-key-required', 'your-api-key-here', '100000000'])(
   'the placeholder %s is left in ordinary text',
   (value) => {
