@@ -171,8 +171,9 @@ export class Conversation {
   }
 
   /** Closes the session in good order. Without this, the agent keeps its waiting input. */
-  leave(): Promise<void> {
-    return this.release(this.session);
+  async leave(): Promise<void> {
+    // The end of the connection lets go of a shared one, and waits for no server.
+    if (!this.setup.options.shared) await this.release(this.session);
   }
 
   /** Ends the agent and every command that was run for it. */
@@ -211,12 +212,14 @@ export class Conversation {
   }
 
   private async release({ id, isBlank }: Pick<AgentSession, 'id' | 'isBlank'>): Promise<void> {
-    // Closing a shared session would stop its turn for everyone.
-    if (id === '' || this.setup.options.shared) return;
+    const { catalog } = this;
+    if (id === '') return;
 
-    const released = this.catalog
-      .close(id)
-      .then(() => (isBlank && this.catalog.canDelete ? this.catalog.delete(id) : undefined));
+    const released = this.setup.options.shared
+      ? catalog.detach(id)
+      : catalog
+          .close(id)
+          .then(() => (isBlank && catalog.canDelete ? catalog.delete(id) : undefined));
 
     await waitAtMost(this.setup.services.clock, CLIENT_LIMITS.agentStopSeconds * 1000, released);
   }

@@ -98,6 +98,14 @@ describe('with --shared', () => {
     expect(chat.stdout).toContain('This session is in yolo mode.');
   });
 
+  test('a chat lets go of each session that it leaves', async () => {
+    trial.configure({ limits: { residentSessions: 2 } });
+
+    const { status, stdout } = await trial.cli(['chat', '--shared'], { input: '/new\n/new\n' });
+
+    expect([status, stdout.match(/Started a new session/g)?.length]).toEqual([0, 2]);
+  });
+
   test('/doctor examines the set-up of the client that asks', async () => {
     const ada = await trial.open({ args });
     const bob = await trial.reopen(ada, {

@@ -143,6 +143,7 @@ export function agentInfo(version: string): { name: string; title: string; versi
 export const EXTENSIONS = {
   steering: { supported: true },
   'berth/permissions': true,
+  'berth/detach': true,
   'berth/reason': true,
   'berth/budget': true,
   'berth/outputSchema': true,

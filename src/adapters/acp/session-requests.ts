@@ -144,6 +144,12 @@ export class SessionRequests {
     });
   }
 
+  close({ sessionId, _meta }: acp.CloseSessionRequest): Promise<void> {
+    return _meta?.['berth/detach'] === true
+      ? this.connection.detach(sessionId)
+      : this.connection.close(sessionId);
+  }
+
   async setTitle(params: acp.SetSessionTitleRequest): Promise<acp.SetSessionTitleResponse> {
     return { title: await this.connection.setTitle(params.sessionId, params.title) };
   }

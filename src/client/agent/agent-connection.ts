@@ -20,7 +20,7 @@ import { V1Link } from './v1-link.js';
 
 const LAST_MESSAGES_MS = 1000;
 
-type Extension = `berth/${'permissions' | 'reason' | 'budget' | 'outputSchema'}`;
+type Extension = `berth/${'permissions' | 'detach' | 'reason' | 'budget' | 'outputSchema'}`;
 
 const Named = z.object({ sessionId: z.string().min(1) });
 

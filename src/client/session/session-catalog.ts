@@ -82,6 +82,13 @@ export class SessionCatalog {
     await this.connection.request('session/close', { sessionId });
   }
 
+  /** Lets go of a shared session. A plain close would stop its turn for everyone. */
+  async detach(sessionId: string): Promise<void> {
+    if (!this.connection.takes('berth/detach')) return;
+
+    await this.connection.request('session/close', { sessionId, _meta: { 'berth/detach': true } });
+  }
+
   async delete(sessionId: string): Promise<void> {
     if (!this.canDelete) throw this.cannot('delete');
 

@@ -213,6 +213,11 @@ export class Connection {
     return this.inOrder(sessionId, async () => this.attachments.get(sessionId)?.session.close());
   }
 
+  /** Lets go of one session as a lost connection would. */
+  detach(sessionId: string): Promise<void> {
+    return this.inOrder(sessionId, async () => this.attachments.get(sessionId)?.session.detach());
+  }
+
   delete(sessionId: string): Promise<void> {
     return this.inOrder(sessionId, () =>
       runAll([

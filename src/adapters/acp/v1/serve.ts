@@ -111,7 +111,7 @@ function createApp(client: () => Client, wire: Wire, services: AcpServices): Age
     )
     .onRequest(
       'session/close',
-      handle(({ connection }, { params }) => connection.close(params.sessionId)),
+      handle(({ sessions }, { params }) => sessions.close(params)),
     )
     .onRequest(
       'session/delete',
