@@ -84,3 +84,13 @@ test('links a dropped image if the agent takes none, and leaves a listing alone'
   expect(await attached('DIR/a.png', false)).toEqual(['a.png']);
   expect(await attached(MANY.map((name) => `DIR/${name}`).join('\n'))).toEqual([]);
 });
+
+test("links paths that only a server has, and leaves people's handles alone", async () => {
+  const typed = 'Ask @bob about @lib/b.ts:3-4, @logo.png and @~/mine.txt.';
+  const [, ...links] = await promptWithAttachments(typed, '/srv/project', { image: true }, true);
+
+  expect(links).toMatchObject([
+    { type: 'resource_link', uri: 'file:///srv/project/lib/b.ts#L3:4' },
+    { type: 'resource_link', uri: 'file:///srv/project/logo.png' },
+  ]);
+});

@@ -10,6 +10,8 @@ import { resolvePath } from '../../domain/workspace/paths.js';
 /** Only ASCII's blanks end a name: macOS puts a narrow space into those of its screenshots. */
 const MENTION = /(?<!\S)@(?:"([^"\n]{1,1000})"?([:#][\dL:-]+)?|((?:\\ |[^ \t\r\n]){1,1000}))/g;
 const CLOSING_PUNCTUATION = /[.,;:!?)]+$/;
+/** Not a person's handle or a decorator, nor a name in this machine's home. */
+const LIKE_A_PATH = /^(?!~).*[./:#]/;
 const MOST_MENTIONS = 100;
 
 /** After a name: `:10`, `:10-20`, `#L10-20` or `#L10-L20`. */
@@ -38,16 +40,24 @@ interface Reading {
   readonly lines?: string;
 }
 
-/** The text as it was typed, then what it mentions with `@`, and the images dropped into it. */
+/**
+ * The text as it was typed, then what it mentions with `@`, and the images dropped into it. With
+ * `isRemote` the agent has files that are not here, so whatever looks like a path is linked.
+ */
 export async function promptWithAttachments(
   text: string,
   cwd: string,
   { image = false }: PromptCapabilities = {},
+  isRemote = false,
 ): Promise<ContentBlock[]> {
   const prompt: ContentBlock[] = [{ type: 'text', text }];
   if (text.startsWith('!')) return prompt;
 
-  const mentioned = await existing(text.matchAll(MENTION), (match) => mentionReadings(match, cwd));
+  const mentioned = await existing(
+    text.matchAll(MENTION),
+    (match) => mentionReadings(match, cwd),
+    isRemote,
+  );
   const dropped = await existing(text.matchAll(DROPPED), ([, path = '']) =>
     dropReadings(path, cwd),
   );
@@ -105,10 +115,11 @@ export function dropReadings(words: string, cwd: string): Reading[] {
   }));
 }
 
-/** For each match, the first of its readings that is a file or a folder. */
+/** For each match, the first of its readings that is a file or a folder, or as a guess the last. */
 async function existing(
   matches: Iterable<RegExpExecArray>,
   readingsOf: (match: RegExpExecArray) => Reading[],
+  guesses = false,
 ): Promise<Reading[]> {
   const seen = new Set<string>();
   const found: Reading[] = [];
@@ -119,9 +130,12 @@ async function existing(
 
     seen.add(match.join());
 
-    for (const reading of readingsOf(match)) {
+    const readings = readingsOf(match);
+
+    for (const reading of readings) {
       const entry = await stat(reading.path).catch(() => undefined);
-      if (!entry?.isFile() && (!entry?.isDirectory() || reading.lines)) continue;
+      const isGuess = guesses && reading === readings.at(-1) && LIKE_A_PATH.test(reading.name);
+      if (!isGuess && !entry?.isFile() && (!entry?.isDirectory() || reading.lines)) continue;
 
       found.push(reading);
       break;
@@ -139,7 +153,7 @@ async function blockFor(reading: Reading, takesImages: boolean): Promise<Content
   const { path, name } = reading;
   const uri = uriOf(reading);
   const mimeType = IMAGE_TYPES[extname(path).toLowerCase()];
-  const entry = takesImages && mimeType ? await stat(path) : undefined;
+  const entry = takesImages && mimeType ? await stat(path).catch(() => undefined) : undefined;
 
   if (mimeType && entry?.isFile() && entry.size <= LARGEST_IMAGE_BYTES) {
     return { type: 'image', uri, mimeType, data: await readFile(path, 'base64') };

@@ -39,7 +39,13 @@ export class PromptSender {
     const { connection, session } = this.conversation;
     const { turnSignal } = session;
     const { promptCapabilities } = connection.capabilities;
-    const prompt = await promptWithAttachments(text, this.setup.options.cwd, promptCapabilities);
+    const { cwd, connect } = this.setup.options;
+    const prompt = await promptWithAttachments(
+      text,
+      cwd,
+      promptCapabilities,
+      connect !== undefined,
+    );
 
     for (const block of prompt) {
       if (block.type !== 'image') continue;
