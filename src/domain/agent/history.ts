@@ -131,11 +131,6 @@ export class History {
     for await (const page of this.all(query)) yield* query.newestFirst ? page.toReversed() : page;
   }
 
-  /** The records for a timeline of files, newest first, from the last that bears on one. */
-  changes(): AsyncIterable<StoredEvent> {
-    return this.records({ upTo: this.changedUpTo, newestFirst: true });
-  }
-
   private async *pages(query: RecordQuery): AsyncIterable<RecordPage> {
     const { after = 0, upTo = this.watermark, newestFirst } = query;
     const recent = pagesOf(this.held, { after, upTo, newestFirst });

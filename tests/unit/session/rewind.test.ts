@@ -263,6 +263,22 @@ test('a rewind tells of records that the history before it has lost', async () =
   expect(losses()).toHaveLength(1);
 });
 
+test.each(['/undo', '/diff'])('%s tells of a lost change behind a snapshot', async (command) => {
+  const { chat, core } = await setUp({ snapshotBytes: 1 });
+  const { sessionId } = chat.watcher;
+  const { events } = await core.store.read(sessionId);
+  const titles = () => chat.watcher.all('notice').map(({ notice }) => notice.title);
+
+  await chat.run('/diff all');
+  expect(titles()).toEqual([]);
+
+  core.store.remove(sessionId, events.findLast(({ type }) => type === 'file_changed')!.seq);
+  await chat.restart();
+  await chat.run(command);
+
+  expect(titles()).toEqual([expect.stringContaining('log has lost')]);
+});
+
 describe('what stays as it is', () => {
   test('a file that the user has changed since is named, to the model too', async () => {
     const { chat, core } = await setUp();

@@ -18,9 +18,10 @@ import { isSameText, NetChanges, remarksOn, type Side } from '../../workspace/ne
 import { displayPath } from '../../workspace/paths.js';
 import { reasonIn } from '../../workspace/replay.js';
 import { showChange } from '../../workspace/show-change.js';
-import { type Reversal, Timeline } from '../../workspace/timeline.js';
+import type { Reversal } from '../../workspace/timeline.js';
 import { listFiles, uncoveredLines } from '../../workspace/undo-report.js';
 import type { CommandContext } from '../commands/command.js';
+import { timelineOf } from './timeline-of.js';
 
 export interface DiffDependencies {
   readonly gate: Pick<PermissionGate, 'ruleAgainstReading'>;
@@ -292,10 +293,10 @@ export async function diff(
   context: CommandContext,
   dependencies: DiffDependencies,
 ): Promise<string> {
-  const { history, recorder, inputId, signal } = context;
+  const { recorder, inputId, signal } = context;
   const turns = turnsIn(args);
 
-  const reversal = await new Timeline(history.changes()).toUndo(turns);
+  const reversal = await timelineOf(context).toUndo(turns);
   if (reversal.turns === 0) return 'There are no changes of files to show.';
 
   const diffing = new Diffing(reversal, context, dependencies);

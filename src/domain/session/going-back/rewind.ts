@@ -13,10 +13,11 @@ import { Failure } from '../../base/failure.js';
 import type { Limits } from '../../base/limits.js';
 import { code, count, fence, paragraphs } from '../../base/text/format.js';
 import type { ShellCommands } from '../../tools/terminal/shell-commands.js';
-import { type Reversal, Timeline } from '../../workspace/timeline.js';
+import type { Reversal } from '../../workspace/timeline.js';
 import { type Reverted, revertFiles } from '../../workspace/undo.js';
 import type { CommandContext } from '../commands/command.js';
 import { lastPrompts, listPrompts, namesOf, textOfPrompt } from './prompts.js';
+import { timelineOf } from './timeline-of.js';
 
 export interface RewindDependencies {
   readonly state: SessionState;
@@ -87,6 +88,7 @@ function sentSince({ main }: SessionState, from: number): SessionEvent[] {
 /** One going back, or one coming back from that. */
 class Rewinding {
   private readonly stopped: string[] = [];
+  private knowsOfGaps = false;
 
   constructor(
     private readonly journey: Journey,
@@ -97,14 +99,14 @@ class Rewinding {
   /** Resolves to the answer, unless that is stored already. */
   async run(): Promise<string | undefined> {
     const { command, point, scope } = this.journey;
-    const { history, recorder, signal } = this.context;
+    const { recorder, signal } = this.context;
     const { checkpoints } = this.dependencies;
 
     this.checkIdle();
 
     const from = await this.lastBeforeCommand();
     const earlier = scope === 'files' ? undefined : await this.stopWorkAfter(point);
-    const reversal = await new Timeline(history.changes()).toReturnTo(point);
+    const reversal = await timelineOf(this.context, this.knowsOfGaps).toReturnTo(point);
 
     signal.throwIfAborted();
 
@@ -180,6 +182,7 @@ class Rewinding {
 
     // A load starts at the last snapshot, so the user may not have heard of these.
     if (missingRecords > 0) {
+      this.knowsOfGaps = true;
       this.context.recorder.emit({ type: 'notice', notice: gapNotice(missingRecords) });
     }
 

@@ -1,9 +1,10 @@
 import { isActive } from '../../agent/history.js';
 import { Failure } from '../../base/failure.js';
-import { type Reversal, Timeline } from '../../workspace/timeline.js';
+import type { Reversal } from '../../workspace/timeline.js';
 import { revertFiles } from '../../workspace/undo.js';
 import type { CommandContext } from '../commands/command.js';
 import { type RewindDependencies, takeBackRewind } from './rewind.js';
+import { timelineOf } from './timeline-of.js';
 
 const WORDING = {
   undo: {
@@ -59,7 +60,7 @@ export async function undo(
 ): Promise<string> {
   refuseArguments('undo', args);
 
-  const timeline = new Timeline(context.history.changes());
+  const timeline = timelineOf(context);
 
   return revertTurn('undo', await timeline.toUndo(), context, dependencies);
 }
@@ -75,7 +76,7 @@ export async function redo(
   const { history } = context;
   const rewind = dependencies.state.rewinds.at(-1);
 
-  const reversal = await new Timeline(history.changes()).toRedo(
+  const reversal = await timelineOf(context).toRedo(
     (undone) => undone.seq > (rewind?.from ?? 0) && isActive(undone, history.skipped),
   );
 
