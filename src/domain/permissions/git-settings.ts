@@ -2,14 +2,17 @@
 import type { LocalDiskPort } from '../../ports/local-disk.js';
 import { MIB } from '../base/limits.js';
 import { baseName, isInside, parentOf, resolvePath } from '../workspace/paths.js';
+import { anyOf } from './secrets.js';
 import type { WorkspaceRules } from './workspace-rules.js';
 
 const MOST_SETTINGS_FILES = 32;
 
-/** A section's header, a setting, or both on one line. */
-const LINE =
-  /^[ \t]*(?:\[(\w+)(?:"(?:[^"\\\n]|\\.)*"|[^\]"\n])*\][ \t]*)?(?:([\w-]+)[ \t]*=(.*))?/gm;
-const VALUE = /^(?:"(?:[^"\\]|\\.)*"|\\.|[^"\\#;])*/;
+const HEADER = /\[([\w-]*)(?:\.[\w.-]*)?(?:\s+"(?:[^"\\\n]|\\[^\n])*")?\]/;
+const SETTING = /([\w-]+)(?:[ \t]*=((?:"(?:[^"\\\n]|\\[^])*"|\\[^]|[^"\\#;\n])*))?/;
+const COMMENT = /[#;][^\n]*/;
+
+/** A line may hold several of these. A final backslash continues a value, but not a comment. */
+const TOKEN = new RegExp(anyOf(HEADER, SETTING, COMMENT), 'g');
 
 const HOOKS = `applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit
   prepare-commit-msg commit-msg post-commit pre-rebase post-checkout post-merge pre-push pre-receive
@@ -26,11 +29,14 @@ interface Settings {
 export function* entriesOf(text: string): Iterable<readonly [string, string]> {
   let section = '';
 
-  for (const [, header, name, rest = ''] of text.replaceAll('\\\n', '').matchAll(LINE)) {
+  for (const [, header, name, written] of text.replaceAll('\r\n', '\n').matchAll(TOKEN)) {
     section = header ?? section;
-    if (name === undefined) continue;
+    if (name === undefined || written === undefined) continue;
 
-    const value = (VALUE.exec(rest)?.[0] ?? '').trim().replace(/\\(.)|"/g, '$1');
+    const value = written
+      .replace(/\\([^])/g, (escape, next) => (next === '\n' ? '' : escape))
+      .trim()
+      .replace(/\\(.)|"/g, '$1');
 
     yield [`${section}.${name}`.toLowerCase(), value];
   }

@@ -60,6 +60,10 @@ test.each([
   ['a repository below the root', { '/w/ci/.git/config': hooksPath('hooks') }],
   ['the user', { '/w/.git/config': '', '/u/.gitconfig': hooksPath('~/../w/ci/hooks') }],
   ["the user's XDG folder", { '/w/.git/config': '', '/u/xdg/git/config': hooksPath('ci/hooks') }],
+  ['a second header', { '/w/.git/config': '[user] [core]\nhooksPath = ci/hooks' }],
+  ['a continued line', { '/w/.git/config': hooksPath('\\\r\n ci/\\\r\nhooks') }],
+  ['a line after a comment', { '/w/.git/config': `# was C:\\hooks\\\n${hooksPath('ci/hooks')}` }],
+  ['a line after a folder', { '/w/.git/config': `[a]\nb = C:\\\\\n${hooksPath('ci/hooks')}` }],
   ['husky', { '/w/.git/config': hooksPath('ci/hooks/_') }],
   [
     'an included file that includes itself',

@@ -7,7 +7,7 @@ import { gitFolderOf } from './stand-ins.js';
 
 /** What `git init`, `git clone` and a first commit leave in a repository's settings. */
 const PLAIN_SETTING =
-  /^(?:core\.(?:repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|worktree)|extensions\.(?:objectformat|refstorage)|remote\.(?:url|fetch|tagopt)|branch\.(?:remote|merge)|submodule\.(?:url|active)|(?:user|advice|init|gc)\.[\w-]+|commit\.gpgsign)$/;
+  /^(?:core\.(?:repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|worktree)|extensions\.(?:objectformat|refstorage)|remote\.(?:url|fetch|tagopt)|branch\.(?:remote|merge)|submodule\.(?:url|active)|(?:user|advice|init)\.[\w-]+|gc\.(?:auto|\w*expire)\w*|commit\.gpgsign)$/;
 
 function hasPlainSettings(file: string): boolean {
   const entry = entryAt(file);
