@@ -6,6 +6,8 @@ import { isSecretName, secretValues } from './secrets.js';
 const SIGN_IN = /(?<=https?:\/\/)[^\s/@]*@|(?<=:\/\/[^\s/:@]*):[^\s/@]*(?=@)/g;
 
 const SETTING = /^\s*([\w@:.-]+)\s*=/;
+/** A member of one of TOML's inline tables. */
+const INLINE_SETTING = /(?<=[{,])[ \t]*([\w-]+)[ \t]*=[ \t]*(?:"(?:[^"\\\n]|\\.)*"|'[^'\n]*')/g;
 const SECTION = /^\s*\[[^=]*\]\s*$/;
 
 /** Only the sandbox's own proxy can be reached. */
@@ -41,7 +43,18 @@ function withoutSignIns(text: string): string {
   return keepLines(
     text,
     (line) => !isSecretSetting(/^[\s#;]*([\w.-]+)\s*[=:]/.exec(line)?.[1] ?? ''),
+  ).replace(INLINE_SETTING, (setting, name: string) =>
+    isSecretSetting(name) ? ` ${name} = ""` : setting,
   );
+}
+
+/** Yarn 1 writes `"//host/:_authToken" value`, with nothing between the name and the value. */
+function withoutYarnSignIns(text: string): string {
+  return keepLines(withoutSignIns(text), (line) => {
+    const name = /^[\s#"]*([^\s"=]*)/.exec(line)?.[1] ?? '';
+
+    return !isSecretSetting(name.slice(name.lastIndexOf(':') + 1));
+  });
 }
 
 function yamlSettingsOnly(text: string): string {
@@ -76,6 +89,7 @@ const PARTS: readonly (readonly [RegExp, (text: string) => string])[] = [
   [/\/\.(?:npmrc|git\/config|gradle\/gradle\.properties)$/, settingsOnly],
   [/\/\.m2\/settings\.xml$/, mavenSettingsOnly],
   [/\/\.yarnrc\.yml$/, yamlSettingsOnly],
+  [/\/\.yarnrc$/, withoutYarnSignIns],
   [TOOL_SETTINGS, withoutSignIns],
   [/\.pem$/, certificatesOnly],
 ];

@@ -24,3 +24,18 @@ test.each([
   expect(isSecretFile(`/home/a/${name}`)).toBe(true);
   expect(publicPartOf(`/home/a/${name}`)?.(text)).toBe(part);
 });
+
+test.each([
+  [
+    '.yarnrc',
+    '"@auth:registry" "https://m/"\n"//m/:_authToken" x\n_auth "x"\n# _password x\nemail a@b',
+    '"@auth:registry" "https://m/"\nemail a@b',
+  ],
+  [
+    '.cargo/config.toml',
+    '[registry]\ntoken = "x"\n[registries]\na = { index = "https://m/", token = "x" }',
+    '[registry]\n[registries]\na = { index = "https://m/", token = "" }',
+  ],
+])('%s is no secret file, but tools do not see the tokens in it', (name, text, part) => {
+  expect(publicPartOf(`/home/a/${name}`)?.(text)).toBe(part);
+});
