@@ -137,14 +137,27 @@ function resolve(schema: unknown, root: Schema): Schema {
   return { ...objectOf(targetOf($ref, root)), ...own };
 }
 
-/** Many parts may refer to one definition, which counts once. */
+/** Gives each property one flat list of the different schemas that the parts have for it. */
 function merge(properties: Map<string, unknown>, parts: Schema[], keyword: string): void {
-  for (const added of new Set(parts.map((part) => objectOf(part.properties)))) {
-    for (const [name, schema] of Object.entries(added)) {
-      const earlier = properties.get(name);
+  const lists = new Map<string, Map<string, unknown>>();
 
-      properties.set(name, earlier ? { [keyword]: [earlier, schema] } : schema);
-    }
+  function add(name: string, schema: unknown): void {
+    const list = lists.get(name) ?? new Map<string, unknown>();
+
+    lists.set(name, list.set(JSON.stringify(schema), schema));
+  }
+
+  for (const [name, schema] of properties) add(name, schema);
+
+  // Many parts may refer to one definition, which is read once.
+  for (const added of new Set(parts.map((part) => objectOf(part.properties)))) {
+    for (const [name, schema] of Object.entries(added)) add(name, schema);
+  }
+
+  for (const [name, list] of lists) {
+    const schemas = [...list.values()];
+
+    properties.set(name, schemas.length === 1 ? schemas[0] : { [keyword]: schemas });
   }
 }
 

@@ -73,6 +73,16 @@ test('a definition that many alternatives refer to is merged once', () => {
   expect(parameters.properties).toEqual(properties);
 });
 
+test('the model sees every action of a tool with many alternatives', () => {
+  const actions = Array.from({ length: 40 }, (_, index) => ({ const: `action${index}` }));
+  const oneOf = actions.map((action) => ({ properties: { action, id: { type: 'number' } } }));
+
+  expect(toolSchemaOf({ oneOf }).parameters.properties).toEqual({
+    action: { anyOf: actions },
+    id: { type: 'number' },
+  });
+});
+
 test('text, images and resources come through, and the rest is named', () => {
   const image = { type: 'image', mimeType: 'image/png', data: 'AAAA' };
 
