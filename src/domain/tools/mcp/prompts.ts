@@ -17,7 +17,7 @@ export interface ServerPrompt extends CommandInfo {
 const LINE_CHARACTERS = 200;
 
 /** An optional `name=`, then a value in quotes, straight or curly, or one without blanks. */
-const WORD = /(?:([^\s="']+)=)?(?:"([^"]*)"(?!\S)|'([^']*)'(?!\S)|“([^”]*)”(?!\S)|(\S+))/g;
+const WORD = /(?:([^\s="']+)=)?(?:"([^"]*)"(?!\S)|'([^']*)'(?!\S)|“([^“”]*)”(?!\S)|(\S+))/g;
 
 function hintOf(prompt: McpPrompt): string {
   return prompt.arguments

@@ -19,6 +19,8 @@ const SINGLE_QUOTED = /^'((?:[^']|'')*)'(.*)$/s;
 const COMMENT = /(?:^|\s)#\s.*$/s;
 /** How Claude Code's own subagent files go on with a description, without indenting it. */
 const EXAMPLE_KEY = /^(?:examples?|context|user|assistant)$/i;
+/** A skill's own field, although an example has the same key. */
+const FORK = /^context\s*:\s*["']?fork["']?\s*(?:#|$)/;
 /** A name, perhaps with a pattern in brackets. A dash only marks an item. */
 const ITEM = /[^\s,[\]"'“”‘’(-][^\s,[\]"'“”‘’(]*(?: ?\([^)]*\)?)?/g;
 
@@ -75,8 +77,8 @@ function fieldsOf(lines: readonly string[], firstLineNumber: number): Map<string
 
     const [, , key, value = ''] = FIELD.exec(line) ?? [];
 
-    const isProse =
-      current === fields.get('description') && (key === undefined || EXAMPLE_KEY.test(key));
+    const isExample = key !== undefined && EXAMPLE_KEY.test(key) && !FORK.test(line);
+    const isProse = current === fields.get('description') && (key === undefined || isExample);
 
     if (current && isProse) current.push(line);
     else if (key !== undefined) fields.set(key.toLowerCase(), (current = [value]));

@@ -58,7 +58,7 @@ export function remarked(found: Found, remark: string, warning?: string): Found 
 const PLACEHOLDER = /\$ARGUMENTS(?:\[(\d+)\])?|\$(\d)(?![.,]?\d)|\$\{CLAUDE_SKILL_DIR\}/g;
 
 const CODE = /(`+)[^]*?\1/g;
-const HINTED_ARGUMENT = /\[[^\]]*\]|<[^>]*>/g;
+const HINTED_ARGUMENT = /\[[^[\]]*\]|<[^<>]*>/g;
 
 /** Claude Code runs these as it expands a prompt. */
 export const INLINE_COMMAND = /(?<!\S)!`[^`\n]+`/;

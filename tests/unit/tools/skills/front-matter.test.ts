@@ -21,6 +21,12 @@ test('a description goes on through examples that are not indented', () => {
   expect([...fields.values()]).toEqual(['A. <example> user: "Go', 'b']);
 });
 
+test("a skill's context is no part of the description before it", () => {
+  const { fields } = readFrontMatter('---\ndescription: A.\nContext: B.\ncontext: fork\n---');
+
+  expect(Object.fromEntries(fields)).toEqual({ description: 'A. Context: B.', context: 'fork' });
+});
+
 test.each([
   'Read, Bash(git add:*), mcp__a-b',
   'Read Bash(git add:*) mcp__a-b',
