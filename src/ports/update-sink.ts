@@ -49,7 +49,7 @@ export type CardContent =
 export type CardHeader = Omit<Card, 'callId' | 'command'>;
 
 /** Each field replaces what the card had. */
-export interface CardPatch {
+interface CardPatch {
   readonly header?: CardHeader;
   readonly status?: CardStatus;
   readonly content?: readonly CardContent[];

@@ -6,7 +6,7 @@ import { onTheServer, presentError, UNSUPPORTED_VERSION } from './wire-errors.js
 
 export type ProtocolVersion = 1 | 2;
 
-export interface ServeAcpOptions extends AcpServices {
+interface ServeAcpOptions extends AcpServices {
   readonly connect: (rules: TransportRules) => Transport;
   /** The highest version to agree to. */
   readonly protocol?: ProtocolVersion;

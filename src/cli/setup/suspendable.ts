@@ -4,7 +4,7 @@ import { withChildAbort } from '../../domain/base/async.js';
 
 const SHOW_CURSOR = '\u001b[?25h';
 
-export interface PromptSetting {
+interface PromptSetting {
   readonly input: Readable;
   readonly output: Writable;
   readonly signal: AbortSignal;

@@ -40,7 +40,7 @@ const WITHOUT_COUNTERPART =
 
 const SHAPE = /^([^\s(:]+)\s*(?:\((.*)\)|:\*)?$/s;
 
-export interface ToolUse {
+interface ToolUse {
   readonly name: string;
   /** What is in brackets after the name, unless that means every use. */
   readonly specifier?: string;

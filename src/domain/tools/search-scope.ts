@@ -254,7 +254,7 @@ export async function gather<Item>(
   );
 }
 
-export interface FileList {
+interface FileList {
   readonly names: readonly string[];
   readonly total: number;
   readonly isWhole: boolean;

@@ -58,7 +58,7 @@ interface SubmitOptions {
   readonly signal: AbortSignal;
 }
 
-export interface Acknowledgement {
+interface Acknowledgement {
   /** The id under which the message is echoed and replayed. */
   readonly messageId: string;
 }

@@ -15,7 +15,7 @@ export interface Side {
   readonly permissions?: number;
 }
 
-export interface NetChange {
+interface NetChange {
   /** Undefined stands for no file. */
   readonly before: Side | undefined;
   readonly after: Side | undefined;

@@ -28,7 +28,7 @@ export interface Reverted {
 }
 
 /** What would otherwise take an undo's writes for those of a command that runs meanwhile. */
-export interface WriteWatcher {
+interface WriteWatcher {
   beforeWrite(
     realPaths: readonly string[],
     workspace: FileAccess['workspace'],

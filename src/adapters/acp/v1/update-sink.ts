@@ -22,7 +22,7 @@ export const MODE_OPTION = 'mode';
 
 type Sayable = Exclude<Update, { type: (typeof UNSAYABLE)[number] }>;
 
-export interface UpdateChannel {
+interface UpdateChannel {
   notify(
     method: 'session/update',
     notifications: readonly acp.SessionNotification[],

@@ -4,7 +4,7 @@ const LEAST_BYTES = 8192;
 /** Of a folder that does not fit, this share of the room may still go to its lightest parts. */
 const PART_SHARE = 1 / 16;
 
-export interface Weighed {
+interface Weighed {
   /** A path with slashes. */
   readonly name: string;
   readonly bytes: number;

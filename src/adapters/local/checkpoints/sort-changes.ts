@@ -10,7 +10,7 @@ import { lightest } from './lightest.js';
 import { idOf } from './pack.js';
 import { type Difference, type Entry, looksSame, TOO_MUCH, type Tree } from './tree.js';
 
-export interface SortedChanges {
+interface SortedChanges {
   readonly changes: CommandChange[];
   readonly uncovered: UncoveredChange[];
   /** All that `changes` need, by id. */

@@ -45,7 +45,7 @@ interface Listing {
   readonly untracked: readonly string[];
 }
 
-export interface TreeOptions {
+interface TreeOptions {
   /** The folder as the session names it, and its real path. */
   readonly path: string;
   readonly realPath: string;

@@ -4,7 +4,7 @@ import { type ModelFacts, vendorsFacts } from './catalogue.js';
 import { bareName } from './names.js';
 
 /** What a model's name tells, wherever it is served. */
-export interface Family
+interface Family
   extends Omit<ModelFacts, 'prices' | 'longContextPrices'>, Pick<ModelInfo, 'tierPriceFactors'> {
   /** The most of its window that is used, unless the configuration sets one. */
   readonly usualWindow?: number;

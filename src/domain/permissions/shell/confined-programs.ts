@@ -7,7 +7,7 @@ import { GIT_VALUED_OPTION, gitVerbAt, programOf } from './programs.js';
 type Words = readonly ShellWord[];
 
 /** Picks files by the names that lead to them from an operand, which is given as it was written. */
-export type Selection = (operand: string, names: readonly string[]) => boolean;
+type Selection = (operand: string, names: readonly string[]) => boolean;
 
 export interface Removal {
   readonly type: 'remove';

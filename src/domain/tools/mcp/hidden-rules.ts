@@ -14,7 +14,7 @@ const LONGEST_PATTERN = 1000;
 const MOST_STEPS = 2_000_000;
 
 /** One keyword that binds one value of a call. */
-export interface HiddenRule {
+interface HiddenRule {
   readonly path: string;
   readonly value: unknown;
   readonly keyword: string;

@@ -9,7 +9,7 @@ import { isSecretName, secretValues, serverSecrets } from '../../permissions/sec
 import { PRIVATE_VARIABLES } from '../../setup/presets.js';
 
 /** What the variables in an entry stand for. */
-export interface VariableScope {
+interface VariableScope {
   /** The folder that the server is for. */
   readonly folder: string;
   readonly userHome?: string;
