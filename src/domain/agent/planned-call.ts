@@ -23,12 +23,21 @@ export interface PlannedCall {
   readonly action: ToolCall['action'];
 }
 
+const STRING_OR_LONG_INTEGER = /"[^"\\]*(?:\\.[^"\\]*)*"|(?<![\w.+-])(-?\d{16,})(?![\w.])/g;
+
+/** An id of 64 bits would become another as a number, so it goes on as text. Takes valid JSON. */
+function withDigitsKept(json: string): string {
+  return json.replace(STRING_OR_LONG_INTEGER, (token, digits?: string) =>
+    digits === undefined || String(Number(digits)) === digits ? token : `"${digits}"`,
+  );
+}
+
 function parseArguments(text: string, wasCut: boolean): Json {
   try {
     const input = text.trim() === '' ? {} : parseOrThrow(text);
     if (isTooDeep(input)) throw new Error('they are nested too deeply');
 
-    return input;
+    return /[:[,]\s*-?\d{16}/.test(text) ? parseOrThrow(withDigitsKept(text)) : input;
   } catch (error) {
     throw new Failure(
       'invalid_input',

@@ -52,11 +52,11 @@ export function partOf(given: unknown): ContentPart {
       return text(`Link: ${block.uri}${block.name ? ` (${block.name})` : ''}`);
     case 'resource': {
       const { uri, mimeType, blob, text: content = textIn(blob, mimeType) } = block.resource;
-      if (blob && mimeType?.startsWith('image/')) return { type: 'image', mimeType, data: blob };
+      if (content !== undefined) return text(`${uri}:\n${content}`);
 
-      return text(
-        content === undefined ? `[${uri} is binary and was left out.]` : `${uri}:\n${content}`,
-      );
+      return blob && mimeType?.startsWith('image/')
+        ? { type: 'image', mimeType, data: blob }
+        : text(`[${uri} is binary and was left out.]`);
     }
     default:
       return text(`[${block ? 'Audio' : 'Content of an unknown kind'} was left out.]`);

@@ -44,6 +44,27 @@ test('a call is shown with its arguments and waits for permission', async () => 
   expect(core.mcp.calls).toMatchObject([{ tool: 't', arguments: { id: 7 } }]);
 });
 
+test('an id that is too long for a number keeps its digits', async () => {
+  const { core, chat } = await withServers({ s: { tools: [tool('t')] } });
+  const written = '{"id":1234567890123456789,"ns":1700000000000000000,"q":"a,1234567890123456789"}';
+
+  core.model.script = [calls('mcp__s__t', written), 'Done.'];
+  await chat.prompt('Go.');
+
+  expect(core.mcp.calls[0]?.arguments).toEqual({
+    id: '1234567890123456789',
+    ns: 1.7e18,
+    q: 'a,1234567890123456789',
+  });
+});
+
+test('an SVG that comes as base64 is given as its text', async () => {
+  const resource = { uri: 'x:a', mimeType: 'image/svg+xml', blob: btoa('<svg/>') };
+  const { results } = await calling(() => ({ content: [{ type: 'resource', resource }] }));
+
+  expect(results()).toEqual([expect.stringContaining('<svg/>')]);
+});
+
 test('plan mode refuses it', async () => {
   const { core, results } = await calling(() => says('ok'), { mode: 'plan' });
 
