@@ -114,9 +114,8 @@ export class Conversation {
    * the one that the caller is going to set.
    */
   async open(sessionId?: string, mode?: string): Promise<void> {
-    const { cards } = this.ui.transcript;
     const previous = this.session;
-    const previousCards = cards.openIds;
+    const previousCards = this.ui.transcript.cards.openIds;
     const session = new AgentSession(this.connection, this.setup.services.clock, sessionId);
 
     this.session = session;
@@ -139,7 +138,7 @@ export class Conversation {
 
     if (previous.id === session.id) return;
 
-    cards.interrupt(previousCards);
+    this.endCards(previousCards);
     await this.release(previous);
 
     if (sessionId && mode === undefined) await this.checkInheritedMode();
@@ -168,6 +167,11 @@ export class Conversation {
     const { usage } = this.session;
 
     if (usage?.used) this.ui.transcript.note(describeUsage(usage));
+  }
+
+  /** For a session that is being left. The work of a shared one is not interrupted by that. */
+  endCards(ids?: readonly string[]): void {
+    this.ui.transcript.cards.interrupt(ids, this.setup.options.shared ? 'left' : 'interrupted');
   }
 
   /** Closes the session in good order. Without this, the agent keeps its waiting input. */

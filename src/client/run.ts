@@ -109,7 +109,7 @@ class Run {
     } finally {
       this.abandon.abort();
       await this.conversation.dispose();
-      this.transcript.endTurn();
+      this.endTurn();
       unwatch();
     }
   }
@@ -237,10 +237,15 @@ class Run {
     process.stdout.write(`${revealInJson(line)}\n`);
   }
 
+  private endTurn(): void {
+    this.transcript.endTurn({ keepsCards: true });
+    this.conversation.endCards();
+  }
+
   private conclude({ stopReason, _meta }: TurnEnd): number {
     const { output } = this.terms;
 
-    this.transcript.endTurn();
+    this.endTurn();
     this.conversation.noteUsage();
     if (output && stopReason === 'end_turn') this.printValue(output.valueIn(_meta));
 

@@ -106,6 +106,20 @@ describe('with --shared', () => {
     expect([status, stdout.match(/Started a new session/g)?.length]).toEqual([0, 2]);
   });
 
+  test('a run does not call a subagent interrupted that goes on without it', async () => {
+    const replies = [call('delegate', { task: 'Linger.', background: true })];
+
+    trial.model.script = (request) =>
+      JSON.stringify(request).includes('Begin.')
+        ? (replies.shift() ?? [{ text: 'Done.' }])
+        : [{ hang: true }];
+
+    const { stderr } = await trial.cli(['run', '--shared', 'Begin.']);
+
+    expect(stderr).toContain('Not finished when this client left');
+    expect(stderr).not.toContain('Interrupted');
+  });
+
   test('/doctor examines the set-up of the client that asks', async () => {
     const ada = await trial.open({ args });
     const bob = await trial.reopen(ada, {

@@ -35,6 +35,7 @@ const RESTING_MARKS: Partial<Record<Card['status'], string>> = { pending: '○',
 const STOPS: Partial<Record<Card['status'], string>> = {
   interrupted: 'Interrupted.',
   cancelled: 'Cancelled.',
+  left: 'Not finished when this client left the session.',
 };
 
 const OPERATIONS = new Map([
@@ -85,7 +86,8 @@ export class CardView {
   finished(card: Card): string[] {
     const { paint } = this.look;
     const isDone = card.status === 'completed';
-    const mark = isDone ? paint('green', '✓') : paint('red', '✗');
+    const otherMark = card.status === 'left' ? paint('cyan', '▸') : paint('red', '✗');
+    const mark = isDone ? paint('green', '✓') : otherMark;
     const diffs = card.wasPresented || !isDone ? [] : this.diffs(card);
     const terminals = this.terminalsOf(card);
     const hasShownAll = card.text === card.presentedText || terminals.some((t) => t.lineCount > 0);

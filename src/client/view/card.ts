@@ -11,7 +11,8 @@ export class Card {
   name?: string;
   title = '';
   kind: ToolKind = 'other';
-  status: CallStatus | 'interrupted' = 'pending';
+  /** A call is `left` if this client stops watching while a shared session goes on. */
+  status: CallStatus | 'interrupted' | 'left' = 'pending';
   content: readonly CallContent[] = [];
   rawInput: unknown;
   rawOutput: unknown;

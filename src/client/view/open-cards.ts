@@ -110,14 +110,14 @@ export class OpenCards {
   }
 
   /** Ends cards that the agent left open. */
-  interrupt(ids = this.openIds): void {
+  interrupt(ids = this.openIds, status: 'interrupted' | 'left' = 'interrupted'): void {
     for (const id of ids) {
       const card = this.open.get(id);
 
       // What runs in the background may ask beyond the end of a turn.
       if (!card || (card.isAsked && card.status === 'in_progress')) continue;
 
-      if (!card.isFinished) card.status = 'interrupted';
+      if (!card.isFinished) card.status = status;
       this.finish(id, card);
     }
   }
