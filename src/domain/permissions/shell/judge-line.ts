@@ -146,8 +146,14 @@ export async function meetsAskRule(
   { command, cwd }: CommandAccess,
   context: JudgeContext,
 ): Promise<boolean> {
+  const { rules, toolName } = context;
+  const asking = rules.about('ask', [toolName, 'run_command']);
+  const aboutFiles = (['read', 'edit'] as const).flatMap((use) =>
+    rules.aboutFiles('ask', use, toolName),
+  );
+  if (asking.length + aboutFiles.length === 0) return false;
+
   const possible = new PossibleCommands(parseCommandLine(command));
-  const asking = context.rules.about('ask', [context.toolName, 'run_command']);
 
   return (
     asking.some((rule) => meets(rule, command, possible) !== 'no') ||

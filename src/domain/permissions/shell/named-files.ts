@@ -90,11 +90,13 @@ export function workingFolders(
 ): Map<string, number> {
   const folders = new Map(starts.map((start) => [start, 0]));
 
-  for (const [position, [first, ...args]] of commands.entries()) {
-    if (first?.value !== 'cd' && first?.value !== 'pushd') continue;
+  for (const [position, words] of commands.entries()) {
+    if (words[0]?.value !== 'cd' && words[0]?.value !== 'pushd') continue;
+
+    const target = words.slice(1).at(-1)?.value ?? '~';
 
     for (const from of [...folders.keys()].reverse()) {
-      const folder = rules.resolve(from, args.at(-1)?.value ?? '~');
+      const folder = rules.resolve(from, target);
 
       if (!folders.has(folder) && folders.size < MOST_FOLDERS) folders.set(folder, position + 1);
     }
