@@ -10,6 +10,7 @@ import { STATED_WINDOW } from '../../src/adapters/models/refusal-signs.js';
 import { valueIn } from '../../src/domain/agent/reply-value.js';
 import { budgetIn } from '../../src/domain/base/text/budget.js';
 import { referencesIn } from '../../src/domain/base/text/references.js';
+import { publicPartOf } from '../../src/domain/permissions/public-parts.js';
 import { closeFences } from '../../src/domain/session/export/export-markdown.js';
 import { findMatches } from '../../src/domain/workspace/find-text.js';
 import type { Provider } from '../../src/ports/configuration.js';
@@ -54,6 +55,7 @@ test.each<[string, () => boolean]>([
   ['backticks in a reply', () => valueIn(`${run('`')}\n{}`, {}) === '{}'],
   ['blanks after a fence', () => valueIn(`~~~${run(' ')}!\n{}`, {}) === '{}'],
   ['tildes in instructions', () => referencesIn(`@a\n${run('~')}\rb`).length === 1],
+  ['letters in a setting', () => publicPartOf('/.npmrc')!(`a=${run('b')}`).endsWith('b')],
   ['digits in a budget', () => budgetIn(`${run('1')}x`) === undefined],
   ['blanks in an edited file', () => findMatches(`${run(' ')}a`, 'b ').matches.length === 0],
   ['blanks in old_text', () => findMatches('a', `${run(' ')}b`).matches.length === 0],

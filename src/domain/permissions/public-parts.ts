@@ -3,7 +3,7 @@ import type { Environment } from '../../ports/configuration.js';
 import { isSecretName, secretValues } from './secrets.js';
 
 /** A token may also stand in the place of a web address's user. */
-const SIGN_IN = /(?<=https?:\/\/)[^\s/@]*@|(?<=:\/\/[^\s/:@]*):[^\s/@]*(?=@)/g;
+const SIGN_IN = /(https?:\/\/)[^\s/@]*@|(:\/\/[^\s/:@]*):[^\s/@]*(?=@)/g;
 
 const SETTING = /^\s*([\w@:.-]+)\s*=/;
 /** A member of one of TOML's inline tables. */
@@ -15,19 +15,22 @@ const PROXY = /^(?:https?-|no-?)?proxy$|^systemProp\.https?\.(?:nonP|p)roxy/;
 
 /** Maven's sign-ins and proxies, and its comments. */
 const MAVEN_SECRET =
-  /<!--[^]*?(?:-->|$)|<(servers|proxies)(?:\s[^>]*)?(?<!\/)>[^]*?(?:<\/\1\s*>|$)/g;
-const XML_VALUE = /<([\w.-]+)(?:\s[^<>]*)?>(?:[^<]|<!\[CDATA\[[^]*?\]\]>)*<\/\1\s*>/g;
+  /<!--[^]*?(?:-->|$)|<(servers|proxies)(?:\s[^<>]*)?(?<!\/)>[^]*?(?:<\/\1\s*>|$)/g;
+const XML_VALUE =
+  /<([\w.-]+)(?:\s[^<>]*)?>(?:[^<]|<!\[CDATA\[(?:(?!\]\]>|<!\[CDATA\[)[^])*\]\]>)*<\/\1\s*>/g;
 
 function isSecretSetting(name: string): boolean {
   return isSecretName(name) || /header$/i.test(name);
 }
 
+function plainAddresses(text: string): string {
+  return text.replace(SIGN_IN, '$1$2');
+}
+
 function keepLines(text: string, isPublic: (line: string) => boolean): string {
-  return text
-    .split('\n')
-    .filter((line) => line.trim() === '' || isPublic(line))
-    .join('\n')
-    .replace(SIGN_IN, '');
+  const lines = text.split('\n').filter((line) => line.trim() === '' || isPublic(line));
+
+  return plainAddresses(lines.join('\n'));
 }
 
 /** Comments go too, since old tokens live on in them. */
@@ -66,10 +69,11 @@ function yamlSettingsOnly(text: string): string {
 
 /** Mirrors and profiles say where a build's dependencies are from. */
 function mavenSettingsOnly(text: string): string {
-  return text
+  const settings = text
     .replace(MAVEN_SECRET, '')
-    .replace(XML_VALUE, (element, name: string) => (isSecretSetting(name) ? '' : element))
-    .replace(SIGN_IN, '');
+    .replace(XML_VALUE, (element, name: string) => (isSecretSetting(name) ? '' : element));
+
+  return plainAddresses(settings);
 }
 
 /** A certificate is no secret, whatever its file is called. */
@@ -104,7 +108,7 @@ export function publicVariables(
   holdsSecret: (text: string) => boolean,
 ): Environment {
   const entries = Object.entries(environment).flatMap(([name, given = '']): [string, string][] => {
-    const value = given.replace(SIGN_IN, '');
+    const value = plainAddresses(given);
 
     // Git fails if one of these is missing, and the key says what the value is.
     if (/^GIT_CONFIG_(?:KEY|VALUE)_/.test(name)) {

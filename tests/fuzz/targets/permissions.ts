@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
 import { DEFAULT_LIMITS } from '../../../src/domain/base/limits.js';
+import { entriesOf } from '../../../src/domain/permissions/git-settings.js';
+import { publicPartOf } from '../../../src/domain/permissions/public-parts.js';
 import { fetchOf, setUpGate, read, run } from '../../support/permission-gate.js';
 import { textTargets } from '../target.js';
 
@@ -59,4 +61,24 @@ const confinedLines = textTargets({
     setUpGate({ mode: 'auto' }).verdict({ type: 'command', command, confined: true }),
 });
 
-export const PERMISSION_TARGETS = [...rules, ...shellLines, ...confinedLines];
+const SETTINGS_FILES = [
+  ...['.npmrc', '.yarnrc', '.yarnrc.yml', '.cargo/config.toml'],
+  ...['.m2/settings.xml', 'a.pem'],
+];
+
+const toolSettings = textTargets({
+  name: 'tool settings',
+  samples: [
+    '[a "b\\"c"] [core] hooksPath = "d e" \\\n f # g\n[url "https://me:x@m/"]\n; h',
+    '"//m/:_authToken" x\n  _auth = x\na = { index = "https://m/", token = \'x\' }\n  - b: c',
+    '<s><!-- a --><servers id="b">x</servers><url c="d"><![CDATA[e]]></url></s>',
+    '-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n',
+  ],
+
+  read(text) {
+    for (const [key] of entriesOf(text)) assert.match(key, /^[\w-]*\.[\w-]+$/);
+    for (const name of SETTINGS_FILES) publicPartOf(`/u/${name}`)!(text);
+  },
+});
+
+export const PERMISSION_TARGETS = [...rules, ...shellLines, ...confinedLines, ...toolSettings];
