@@ -73,7 +73,7 @@ export const SavedConversation = z.object({
   learned: z.array(z.object({ model: z.string(), limits: LearnedLimits })),
   lastReplySeq: z.number().optional(),
   /** The paths that the last reply's calls named. */
-  touched: z.array(z.string()).optional(),
+  callPaths: z.array(z.object({ callId: z.string(), paths: z.array(z.string()) })).optional(),
   isAnswered: z.boolean(),
   prompt: z.object({ seq: z.number(), text: z.string() }).optional(),
   measurement: z.object({ seq: z.number(), tokens: z.number() }).optional(),

@@ -237,7 +237,7 @@ export class Conversation {
       })),
       learned: [...this.learned].map(([model, limits]) => ({ model, limits })),
       lastReplySeq: this.lastReply?.seq,
-      touched: [...this.touched],
+      callPaths: [...this.paths].map(([callId, paths]) => ({ callId, paths: [...paths] })),
       isAnswered,
       prompt,
       measurement,
@@ -303,7 +303,7 @@ export class Conversation {
     this.lastReply = this.history
       .filter((item) => item.kind === 'reply')
       .find(({ seq }) => seq === saved.lastReplySeq);
-    this.paths = new Map([['', saved.touched ?? []]]);
+    this.paths = new Map(saved.callPaths?.map(({ callId, paths }) => [callId, paths]));
     this.isAnswered = saved.isAnswered;
     this.prompt = saved.prompt;
     this.measurement = saved.measurement;

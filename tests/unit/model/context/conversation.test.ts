@@ -1,4 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
+import { Conversation } from '../../../../src/domain/model/context/conversation.js';
 import { ModelSteps, PNG, textIn } from '../../../support/model-steps.js';
 
 const roles = (steps: ModelSteps) => steps.request.messages.map(({ role }) => role);
@@ -152,4 +153,18 @@ test('a setting reaches the request only if the model offers its value', () => {
 
   const { reasoningEffort, verbosity, serviceTier } = steps.request;
   expect([reasoningEffort, verbosity, serviceTier]).toEqual(['high', 'low', undefined]);
+});
+
+test('the path of a call that is interrupted after a snapshot is not looked at again', () => {
+  const before = new Conversation();
+  const card = { callId: 'c', name: 'read_file', locations: [{ path: '/hung/a' }] };
+
+  before.apply({ type: 'assistant_message', model: 'm', blocks: [], seq: 1 }, []);
+  before.apply({ type: 'tool_called', card, seq: 2 }, []);
+
+  const after = Conversation.from(before.save());
+  expect([...after.touched]).toEqual(['/hung/a']);
+
+  after.apply({ type: 'tool_finished', callId: 'c', status: 'interrupted', seq: 4 }, []);
+  expect([...after.touched]).toEqual([]);
 });
