@@ -17,13 +17,23 @@ import { isAbsolute } from '../../workspace/paths.js';
 import type { McpSetup } from '../../workspace/workspace.js';
 
 /** Shorter values, such as `1` or `on`, occur in any text. */
-const SHORTEST = { inErrors: 4, credential: 8 };
+const SHORTEST = { inErrors: 4, credential: 8, setting: 12 };
+
+/** Joined words, an e-mail address, a cloud's region, or a web address with no sign-in or query. */
+const PLAIN_SETTING =
+  /^(?:[a-z]+(?:[_,][a-z]+)+|[\w.+-]+@[a-z.-]+|[a-z]{2,8}-[a-z]+-?\d|https?:\/\/[\w.:-]+(?:\/[\w.-]{0,20})*)$/;
 
 interface ServerSecrets {
   /** For causes of failure and error output, which can spare any value. */
   readonly errors: Redactor;
   /** For tools and results, which would be useless without paths, addresses and names. */
   readonly content: Redactor;
+}
+
+function mayBeSecret(value: string): boolean {
+  if (value.length < SHORTEST.setting || isAbsolute(value)) return false;
+
+  return looksLikeSecret(value) || !PLAIN_SETTING.test(value);
 }
 
 /** Keeps the values of a server's `env` or headers out of what it says. */
@@ -41,9 +51,7 @@ function secretsOf({ server, secrets }: FilledServer): ServerSecrets {
     return forms.map((form) => ({ name, value: form.trim() }));
   });
 
-  const telling = settings.filter(
-    ({ name, value }) => isSecretName(name) || (looksLikeSecret(value) && !isAbsolute(value)),
-  );
+  const telling = settings.filter(({ name, value }) => isSecretName(name) || mayBeSecret(value));
 
   return {
     errors: new Redactor([...secrets, ...settings.map(({ value }) => value)], SHORTEST.inErrors),

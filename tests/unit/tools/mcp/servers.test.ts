@@ -164,15 +164,24 @@ test("the values of a server's environment are blanked out of all that it says",
   expect(JSON.stringify([chat.events, core.model.requests])).not.toMatch(/hunter22|4711/);
 });
 
-test("a server's results keep its plain settings, but not one that looks like a key", async () => {
-  const env = { JIRA_URL: 'https://acme.example', REGION: 'ap-southeast-2', X: 'a1b2c3d4e5f6g7' };
+test("a server's results keep its plain settings, but none that may be a key", async () => {
+  const env = {
+    JIRA_URL: 'https://acme.example',
+    REGION: 'ap-southeast-2',
+    TOOLSETS: 'pull_requests',
+    X: 'a1b2c3d4e5f6g7',
+    LICENCE: 'ABCD-EFGH-1234',
+    HOOK: 'https://acme.example/in/k3J9xQ2mP7vL',
+  };
   const echo = tool('t', () => says(Object.values(env).join(' ')));
   const { core, chat, results } = await withServers({ a: { tools: [echo] } }, { env });
 
   core.model.script = [calls('mcp__a__t', {}), 'Done.'];
   await chat.prompt('Go.');
 
-  expect(results()[0]).toContain('https://acme.example ap-southeast-2 [redacted]');
+  expect(results()[0]).toContain(
+    'https://acme.example ap-southeast-2 pull_requests [redacted] [redacted] [redacted]',
+  );
 });
 
 test.each([
