@@ -32,14 +32,37 @@ function isTag(field: string, value: string): boolean {
 /** Where a secret starts in a text, and where it ends. */
 type Range = readonly [start: number, end: number];
 
-/** A secret is also echoed inside a URL, a JSON string or a shell's quotes, and a private key line by line. */
+function asCodeUnit(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+}
+
+/** The ways in which programs write a text between quotes. */
+function escapesOf(text: string): string[] {
+  const inJson = JSON.stringify(text).slice(1, -1);
+
+  // Python's and Node's repr choose their quotes, and escape `'` only if they cannot avoid it.
+  const inRepr = inJson.replaceAll('\\"', '"');
+
+  return [
+    inJson,
+    inJson.replaceAll('/', '\\/'),
+    // The JSON of Python, and of Go.
+    inJson.replace(/[^ -~]/g, asCodeUnit),
+    inJson.replace(/[<>&]/g, asCodeUnit),
+    inRepr,
+    inRepr.replaceAll("'", "\\'"),
+  ];
+}
+
+/** A secret is also echoed inside a URL, a string or a shell's quotes, and a private key line by line. */
 function spellingsOf(secret: string): string[] {
-  const inJson = JSON.stringify(secret).slice(1, -1);
+  const escaped = escapesOf(secret);
   const lines = secret.split(/\r?\n|\\n/).filter((line) => /^\S{16,}$/.test(line));
   const inUrl = encodeURIComponent(secret.toWellFormed());
   const inShell = [secret.replace(/["$`\\]/g, '\\$&'), secret.replaceAll("'", "'\\''")];
 
-  return [secret, inUrl, inJson, inJson.replaceAll('/', '\\/'), ...inShell, ...lines];
+  // JSON that is a string in an object is escaped twice.
+  return [secret, inUrl, ...escaped, ...escaped.flatMap(escapesOf), ...inShell, ...lines];
 }
 
 function rangesOf(secret: string, text: string): Range[] {

@@ -1,3 +1,4 @@
+import { inspect } from 'node:util';
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { Redactor, StreamedText } from '../../../../src/domain/base/text/redactor.js';
@@ -18,6 +19,24 @@ test.each([
   ['set -x', "it'\\''s-pa$$-1"],
 ])('a password is masked as `%s` quotes it', (_, echo) => {
   expect(new Redactor(["it's-pa$$-1"]).text(echo)).toBe('[redacted]');
+});
+
+test.each(['dummy"pass\\word', 'dummy\\"it\'s`\\', 'dummy"it\'s\\word'])(
+  'the secret %s is masked in an object, also as JSON within one',
+  (secret) => {
+    const json = JSON.stringify({ secret });
+
+    for (const echo of [json, inspect({ secret }), inspect({ json }), JSON.stringify({ json })])
+      expect(new Redactor([secret]).text(echo)).toMatch(/["'`]\[redacted\]\\?["'`]/);
+  },
+);
+
+test.each([
+  ["Python's repr", 'dümmy"&\\\'\\\\1'],
+  ["Python's JSON", 'd\\u00fcmmy\\"&\'\\\\1'],
+  ["Go's JSON", 'dümmy\\"\\u0026\'\\\\1'],
+])('a secret is masked in %s', (_, echo) => {
+  expect(new Redactor(['dümmy"&\'\\1']).text(echo)).toBe('[redacted]');
 });
 
 test.each(['test', 'postgres', 'sk-1234', 'sk-no-key-required', 'your-api-key-here', '100000000'])(
