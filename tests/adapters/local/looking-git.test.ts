@@ -6,6 +6,7 @@ import {
   mkdtempSync,
   realpathSync,
   rmSync,
+  symlinkSync,
   writeFileSync,
 } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -143,6 +144,7 @@ describe('a Git command', () => {
       'git branch -a; git ls-files; git rev-parse --short HEAD',
       'git branch --contains HEAD; git rev-parse --git-dir',
       'rg 2',
+      "git stash list; git grep -n 2; git grep -e 2 src '*.txt'",
     ]));
 
   test('asks if it would show a secret that was once tracked', () =>
@@ -156,6 +158,8 @@ describe('a Git command', () => {
       `git show ${git('rev-parse', 'HEAD~2:old.key')}`,
       'git diff HEAD~2:old.key HEAD:b.txt',
       'git blame HEAD~2 -- old.key',
+      'git grep dummy HEAD~2',
+      'git grep dummy HEAD~2 -- .',
       'grep -r A .',
       "rg A -g '.env'",
     ]));
@@ -171,6 +175,16 @@ describe('a Git command', () => {
 
     rmSync(join(top, 'b.txt'));
     expect(await confined('git show')).toBe('ask');
+  });
+
+  test('asks if it would search a tracked secret, or a folder that has become a link', async () => {
+    git('add', '-f', '.env');
+    await expectAll('ask', ['git grep A', 'git -C src grep A -- :/']);
+    await expectAll('yes', ['git grep A -- src']);
+
+    rmSync(join(top, 'src'), { recursive: true });
+    symlinkSync(join(original, 'src'), join(top, 'src'));
+    await expectAll('ask', ['git grep A -- src']);
   });
 
   test('asks if a secret was renamed', async () => {
@@ -192,6 +206,10 @@ describe('a Git command', () => {
       'git log --format=%GS',
       'git -c core.pager=x log',
       'git remote -v',
+      'git stash',
+      'git stash list -p',
+      'git grep -O 2',
+      'git grep --no-index A',
       'git config -l',
     ]));
 

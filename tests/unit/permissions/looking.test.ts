@@ -28,12 +28,16 @@ const LOOKING = [
   'cd src && cat ../a.ts',
   'ls -l .env --group-directories-first',
   'cat a.ts | tr -d x',
+  'stat -c %s a.ts src .env',
+  'diff -u a.ts src/b.ts',
   'rg x --type-not md src',
 ];
 
 const NEEDS_A_READ = [
   'cat .env',
   'cat notes',
+  'diff a.ts notes',
+  'stat out/b.ts',
   'cat conf/*',
   'cat */*.env',
   'cat out/b.ts',
@@ -65,6 +69,9 @@ const OTHER = [
   'cat out/../a.ts',
   'cat ~root/a',
   'tail -f a.ts',
+  'diff conf src',
+  'diff --from-file=.env a.ts',
+  'diff -l a.ts src/b.ts',
   'grep -f .env a.ts',
   'grep -R x src',
   'wc --files0-from=a.ts',

@@ -263,7 +263,7 @@ export class Listings {
   private checkSteady(program: string): void {
     const { text, possible } = this.line;
     const changesIndex = ([name, verb]: Words): boolean =>
-      name?.value === 'git' && verb?.value !== 'grep' && !GIT_COMMANDS.has(verb?.value ?? '');
+      name?.value === 'git' && !GIT_COMMANDS.has(verb?.value ?? '');
 
     this.programs.add(program);
     insist(!possible.variables.some(({ name }) => LISTING_VARIABLE.test(name)));

@@ -4,7 +4,7 @@ import { compileGlob } from '../../base/glob.js';
 import { KIB } from '../../base/limits.js';
 import { parentOf, resolvePath } from '../../workspace/paths.js';
 import { type Arguments, hasOption, valuesOf } from './looking-programs.js';
-import type { Shown, Sight } from './looking-sight.js';
+import { insist, type Shown, type Sight } from './looking-sight.js';
 
 const IGNORE_FILES = ['.gitignore', '.ignore', '.rgignore', '.git/info/exclude'];
 const IGNORE_FILE_BYTES = 256 * KIB;
@@ -95,6 +95,8 @@ export async function seeFolder(
   shown: Shown,
   sight: Sight,
 ): Promise<void> {
+  // Of a folder, `diff` reads the files, and follows their links.
+  insist(program !== 'diff');
   if (shown === 'names' && !sight.hidesNames) return;
 
   if (program === 'rg') return walkAsRipgrep(folder, given, shown, sight);

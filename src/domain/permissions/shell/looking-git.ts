@@ -1,5 +1,5 @@
 // Whether a Git command only looks. Git itself says which settings hold and which files it would show.
-import { isInside, resolvePath } from '../../workspace/paths.js';
+import { isInside, parentOf, resolvePath } from '../../workspace/paths.js';
 import { anyOf } from '../secrets.js';
 import {
   type Arguments,
@@ -15,6 +15,7 @@ import { insist, type Shown, type Sight } from './looking-sight.js';
 
 const MOST_REPOSITORIES = 16;
 const MOST_OPERANDS = 64;
+const MOST_FOLDERS = 5000;
 
 /** The settings of a repository that start nothing and fetch nothing while Git only looks. */
 const INERT_SETTING = anyOf(
@@ -247,6 +248,30 @@ async function seeStatus(given: Arguments, repository: Repository): Promise<void
   }
 }
 
+/** No pattern is tried: every tracked file that `git grep` searches counts. */
+async function seeSearched(given: Arguments, repository: Repository): Promise<void> {
+  const { top, folder, sight } = repository;
+  const patterns = hasOption(given, '-e', '--regexp') ? 0 : 1;
+  const pathspecs = given.operands.slice(patterns);
+
+  // Before `--`, a word is a commit. Without it, Git refuses one that is also a file.
+  insist((given.separator ?? patterns) === patterns && !pathspecs.some((it) => it.startsWith('~')));
+
+  for (const word of given.separator === undefined ? pathspecs : [])
+    insist(
+      /^[\w./-]*\*[\w./*-]*$/.test(word) || (await sight.disk.kindOf(resolvePath(folder, word))),
+    );
+
+  const answer = await git(repository, 'ls-files', '-z', '--full-name', '--', ...pathspecs);
+  const paths = fieldsOf(answer).map((name) => resolvePath(top, name));
+  const folders = new Set(paths.map(parentOf));
+  insist(!answer.includes('\ufffd') && folders.size <= MOST_FOLDERS);
+
+  // Git skips a file that has become a link, but reads through a folder that has.
+  for (const each of folders) insist((await sight.rules.paths.real(each)) === each);
+  for (const path of paths) sight.see(path, 'contents');
+}
+
 async function seeFiles(command: string, given: Arguments, repository: Repository): Promise<void> {
   const { top, folder, sight } = repository;
   const mayNameTooMuch = sight.hidesNames || !sight.rules.paths.contains(top);
@@ -260,6 +285,8 @@ async function seeFiles(command: string, given: Arguments, repository: Repositor
     const answer = await git(repository, command, '-z', '--full-name', ...args);
 
     for (const path of fieldsOf(answer)) sight.see(resolvePath(top, path), 'names');
+  } else if (command === 'grep') {
+    await seeSearched(given, repository);
   } else if (command === 'blame') {
     for (const word of given.operands) await sight.open(folder, word, 'contents');
   }
@@ -292,7 +319,8 @@ export async function followGit(
   const rest = words.filter((word, at) => at > 0 || word !== '--no-pager');
   const isMoved = rest[0] === '-C';
   const [folder] = isMoved ? await sight.open(start, rest[1] ?? '', 'names') : [start];
-  const [command = '', ...args] = rest.slice(isMoved ? 2 : 0);
+  const args = rest.slice(isMoved ? 2 : 0);
+  const command = args.splice(0, args[0] === 'stash' ? 2 : 1).join(' ');
 
   const list = GIT_COMMANDS.get(command);
   const given = list === undefined ? undefined : readArguments(args, list);
@@ -305,9 +333,14 @@ export async function followGit(
       /%[-+ ]?G|signature/.test(form),
     ),
   );
+  insist(command !== 'stash list' || given.operands.length === 0);
   insist(command !== 'rev-parse' || given.operands.every((word) => !word.includes(':')));
 
   const repository = await inertRepository(folder, sight);
+
+  // With this setting, `git grep` also searches submodules.
+  if (command === 'grep')
+    insist((await tryGit(repository, 'config', 'submodule.recurse')) === undefined);
 
   if (/^(?:status|diff|ls-files)$/.test(command)) await checkSubmodules(repository);
   if (sees) await seeFiles(command, given, repository);

@@ -23,6 +23,9 @@ export const PROGRAMS: ReadonlyMap<string, Looker> = new Map<string, Looker>([
   ['echo', { shows: 'nothing', options: '' }],
   ['cd', { shows: 'names', options: '', mostOperands: 1 }],
   ['ls', { shows: 'names', options: '-1AFRSadhilnprst --all --color? --group-directories-first' }],
+  // `-f` and `-t` take a value only on BSD.
+  ['stat', { shows: 'names', options: '-L -c= --dereference --format= --printf=' }],
+  ['diff', { shows: 'contents', options: '-BNabciqsuwy -U= --brief --unified? --color?' }],
   ['tr', { shows: 'nothing', options: '-cds' }],
   ['cat', { shows: 'contents', options: '-AETbenstv' }],
   ['nl', { shows: 'contents', options: '-bw=' }],
@@ -75,6 +78,8 @@ export const GIT_COMMANDS: ReadonlyMap<string, string> = new Map([
   ['diff', `${CHANGES} --cached --staged`],
   ['log', COMMITS],
   ['show', COMMITS],
+  ['grep', `${SEARCH} -EILPWahp --name-only --full-name --heading --break --color? --no-color`],
+  ['stash list', '-NUMBER -n= --oneline --date='],
   ['blame', '-elsw -L= --date='],
   ['ls-files', '-cdmo --cached --deleted --modified --others --exclude-standard'],
   [
