@@ -73,6 +73,12 @@ describe.each(['/w', '/tmp/project'])('a destructive command in %s', (root) => {
       d=$(mktemp -d) && cd "$d" && rm -rf * · for f in src/*.js; do rm "$f"; done · make > "$OUT"
       find . -name '*.pyc' -delete · find . -name '*.pyc' -exec rm {} + · find . -empty -delete
       find . -name '*.js' -not -path './node_modules/*' -exec sed -i s/a/b/ {} \\;
+      env -C src rm old.js · env -C data ls; rm a · env -C data ls > a · env make -C data rm a
+      rm ~+/a · rm '~$a.doc' · env -C "$X" make; rm a · ln -s data l && rm l · ln -s src l && rm -r l/
+      rm -rf l/; ln -s data l · ln -s data l && cp b l/ · ln -s "$X" l && rm a · ls | xargs ln -s
+      sort -o a big.bin · sort -o "$OUT" a · gzip a · gzip -k big.bin · gzip -9c big.bin > c
+      zstd big.bin · xz -l big.bin · uniq big.bin · zip -r c.zip data · tar cf c.tar data · cat 1<>a
+      diff /tmp/log /outside/b.ts · stat /outside/b.ts · ls | xargs uniq -c a · find data -exec sort {} +
       ln -sfn src link · ln -sf b alias/a
       sed -i s/a/b/ a · sed s/a/b/ big.bin · git clean -nx · git checkout -b x · git restore src
       timeout 9 npm install a b · ls | xargs wc · dd if=big.bin of=/dev/null · echo rm -rf data
@@ -110,6 +116,14 @@ describe.each(['/w', '/tmp/project'])('a destructive command in %s', (root) => {
       ls | xargs -I{} echo rm {} | sh · find . -exec echo mv {} x \\; | bash -e · ls | xargs -I ls rm ls
       test -e x && d=/tmp/x; cd "$d" && rm -rf * · d=; ls && d=/tmp/x; cd "$d" && rm -rf *
       d=$(mktemp -d -t x); cd "$d" && rm -rf * · cd /tmp/x > big.bin && ls · rm /tmp/a$(seq 3)
+      env -C data rm a · time env -u X --chdir=data rm a · sudo -Ddata rm a · env -C "$X" rm a
+      env -C data sh -c 'echo > a' · env -C data watch 'ls > a' · env -C src env -C ../data rm a
+      rm -rf ~+/data · rm -rf ~-/data · rm ~me/a · echo > ~+/big.bin · d=~+; rm $d/big.bin
+      ln -s data l && rm -r l/ · ln -s data l; rm l/* · ln -s data l; cd l; rm a · ln big.bin h; ls > h
+      ln -s ../data src && rm src/data/a · ln -s data l; ln -s l m; cp a m · ln -s "$X" l; rm l/a
+      ln -s src link; rm link/a · sort -o big.bin a · sort -uobig.bin a · sort --output=big.bin a
+      gzip big.bin · xz -9 data/a · gunzip -kf big.bin.gz · zstd --rm big.bin · uniq a big.bin
+      zip -rm c.zip data · tar cf c.tar --remove-files data · echo 1<>big.bin · find data -exec gzip {} +
       sh -c 'rm a' && cd data && sh -c 'rm a'
       pushd /tmp/x && pushd && rm big.bin · pushd -n /tmp/x && rm big.bin
       find . -type f -name b -o -name m -exec rm -r {} + · find . ! -type f -name m -exec rm -r {} +

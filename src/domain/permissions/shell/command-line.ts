@@ -26,8 +26,8 @@ export interface FileRedirect {
   readonly path: string;
   readonly isLiteral: boolean;
   readonly writes: boolean;
-  /** It empties the file first. */
-  readonly truncates: boolean;
+  /** It replaces what is in the file, and does not add to it. */
+  readonly overwrites: boolean;
   /** How many of the commands start before it. */
   readonly position: number;
 }
@@ -241,7 +241,7 @@ export function parseCommandLine(source: string): CommandLine {
         path,
         isLiteral: !node.target || isLiteral(node.target),
         writes: node.operator !== '<',
-        truncates: /^&?>[|&]?$/.test(node.operator),
+        overwrites: /^[&<]?>[|&]?$/.test(node.operator),
         position: commands.length,
       });
     }

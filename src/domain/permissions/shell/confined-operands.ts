@@ -33,7 +33,20 @@ const GIVEN = new Map([
 
 export const WILDCARD = /[*?[]/;
 
+/** `~+` is the current folder. Only the shell knows where `~-`, `~1` and `~user` lead. */
+const TILDE_HERE = /^~(?:\+0?|0)(?=\/|$)/;
+const TILDE_ELSEWHERE = /^~[\w.+-]+(?:\/|$)/;
+
+/** A link that the line makes. */
+export interface MadeLink {
+  readonly path: string;
+  readonly target: string | undefined;
+  readonly position: number;
+}
+
 export class Operands {
+  /** Those that are there when the command in question runs. */
+  links: MadeLink[] = [];
   private readonly realPaths = new Map<string, string>();
   private readonly values = new Map<string, string[] | undefined>();
 
@@ -43,7 +56,13 @@ export class Operands {
   ) {}
 
   /** With variables and braces put in, and wildcards left. */
-  textsOf({ value, isLiteral }: ShellWord, depth = 0): string[] | undefined {
+  textsOf(word: ShellWord, depth = 0): string[] | undefined {
+    const texts = this.substitute(word, depth)?.map((text) => text.replace(TILDE_HERE, '.'));
+
+    return texts?.some((text) => TILDE_ELSEWHERE.test(text)) ? undefined : texts;
+  }
+
+  private substitute({ value, isLiteral }: ShellWord, depth: number): string[] | undefined {
     if (isLiteral) return [value];
 
     const texts: string[] = [];
@@ -115,8 +134,21 @@ export class Operands {
     return path;
   }
 
-  /** Many files share their folders. */
-  private async real(path: string): Promise<string> {
+  /** Throws for a link of the line's own whose target cannot be known. */
+  async real(path: string): Promise<string> {
+    const made = this.links.filter((link) => link.path === path);
+    const last = made.at(-1);
+
+    if (last) {
+      const isOneOfMany = made.some(
+        ({ position, target }) => position === last.position && target !== last.target,
+      );
+      if (last.target === undefined || isOneOfMany) throw new Error('The link leads anywhere.');
+
+      return last.target;
+    }
+
+    // Many files share their folders.
     const real = this.realPaths.get(path) ?? (await this.rules.paths.realOrGiven(path));
 
     this.realPaths.set(path, real);

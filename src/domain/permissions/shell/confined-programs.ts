@@ -16,6 +16,8 @@ export interface Removal {
   readonly follows?: boolean;
   /** It puts a command's output there. */
   readonly isOutput?: boolean;
+  /** Such a file is mostly new, so a name that cannot be known is no reason to ask. */
+  readonly isMostlyNew?: boolean;
   readonly selects?: Selection;
   readonly states?: readonly GitState[];
   /** The operands start at these folders, one within the other. */
@@ -28,6 +30,11 @@ export interface Transfer {
   readonly destination: ShellWord;
   /** The destination is the new name, even if it is a folder. */
   readonly isExact: boolean;
+}
+
+export interface Link extends Omit<Transfer, 'type'> {
+  /** Its sources start at the link's own folder. */
+  readonly isFromLink: boolean;
 }
 
 export type Effect = Removal | Transfer | { readonly type: 'unknown' };
@@ -43,6 +50,21 @@ const WRAPPER_OPTION = /^(?:-[0rv]+|-[nLP]\d*|-I\{\}|\{\}|\d[\d.]*[smh]?|\w+=.*)
 
 /** To these, `rm` or `install` is text, a file or a subcommand of their own. */
 const RUNS_NO_ARGUMENT = /^(?:[ef]?grep|rg|echo|printf|cat|wc|ls|git|npm|pip3?|cargo|go|make)$/;
+
+/** Each replaces a file by a packed one with this suffix, or the reverse. */
+const PACKERS: ReadonlyMap<string, string> = new Map(
+  Object.entries({
+    '.gz': 'gzip gunzip pigz unpigz',
+    '.bz2': 'bzip2 bunzip2 pbzip2 lbzip2',
+    '.xz': 'xz unxz',
+    '.lzma': 'lzma unlzma',
+    '.lz': 'lzip',
+    '.Z': 'compress uncompress',
+    '.zst': 'zstd unzstd',
+    '.lz4': 'lz4 unlz4',
+    '.br': 'brotli',
+  }).flatMap(([suffix, names]) => names.split(' ').map((name) => [name, suffix] as const)),
+);
 
 export function literal(value: string): ShellWord {
   return { value, isLiteral: true, isQuoted: false };
@@ -80,6 +102,55 @@ function read(args: Words, valued = /^$/): Arguments {
 
 function remove(operands: Words, more?: Partial<Removal>): Effect[] {
   return [{ type: 'remove', operands, ...more }];
+}
+
+/** What `>` does to these files. */
+export function output(files: Words): Effect[] {
+  return files.flatMap((file) =>
+    remove([file], { follows: true, isOutput: true, isMostlyNew: true }),
+  );
+}
+
+function outputOption(args: Words): Effect[] {
+  const option = /^(?:-[bdfghiMmnRrsuVz]*o|--o[utp]*)$/;
+  const attached = args.flatMap((word) => {
+    const value = /^-[bdfghiMmnRrsuVz]*o(.+)$/s.exec(word.value)?.[1];
+
+    return value ? { ...word, value } : [];
+  });
+
+  return output([...read(args, option).valuesOf(option), ...attached]);
+}
+
+function pack(program: string, suffix: string, args: Words): Effect[] {
+  const { operands, has } = read(args, /^(?:-[STop]|--suffix|--threads)$/);
+  if (has(/^-[a-zA-Z\d]*[clt]|^--(?:stdout|to-stdout|list|test)/)) return [];
+
+  const keeps = /zst|lz4|br/.test(suffix) ? !has(/^--rm$/) : has(/^-\w*k|^--keep/);
+  const unpacks = /^[bg]?un/.test(program) || has(/^-\w*d|^--(?:de|un)compress/);
+  const results = operands.map((word) => ({
+    ...word,
+    value: unpacks ? word.value.replace(/\.\w+$/, '') : word.value + suffix,
+  }));
+
+  return [...(keeps ? [] : remove(operands)), ...(has(/^-\w*f|^--force/) ? output(results) : [])];
+}
+
+/** The links that a command makes. They destroy nothing, but later commands reach through them. */
+export function linkOf([first, ...args]: Words): Link | undefined {
+  const program = programOf(first?.value ?? '');
+  if (program !== 'ln' && program !== 'cp') return undefined;
+
+  const { operands, has } = read(args);
+  const isSymbolic = has(/^-[a-zA-Z]*s|^--sym/);
+  if (program === 'cp' && !isSymbolic && !has(/^-[a-zA-Z]*l|^--link/)) return undefined;
+
+  const here = operands.length === 1 ? [literal('.')] : [];
+  const [made] = transfer('ln', [literal('-f'), ...args, ...here]);
+
+  return made?.type === 'link'
+    ? { ...made, isFromLink: isSymbolic && !has(/^-[a-zA-Z]*r|^--relative/) }
+    : undefined;
 }
 
 function transfer(program: string, args: Words): Effect[] {
@@ -238,7 +309,9 @@ function destroysInput(words: Words, counts: (effect: Effect) => boolean): boole
     (word, at) =>
       !passed.has(word) &&
       !/^(?:find|xargs|parallel|install)$/.test(programOf(word.value)) &&
-      effectsOf(words.slice(at, at + 64).concat(literal('{}'))).some(counts),
+      effectsOf(words.slice(at, at + 64).concat(literal('{}')))
+        .filter(isDestructive)
+        .some(counts),
   );
 }
 
@@ -272,11 +345,18 @@ function find(given: Words): Effect[] {
   return remove(end > 0 ? args.slice(0, end) : [literal('.')], { selects });
 }
 
+/** Writing what is mostly a new file is not, unless the file is known. */
+function isDestructive(effect: Effect): boolean {
+  return effect.type !== 'remove' || !effect.isMostlyNew;
+}
+
 /** Whether a word of this text names a program that may destroy its operands. */
 export function namesDestroyer(text: string): boolean {
   const operands = [literal('a'), literal('b')];
 
-  return text.split(/[\s;&|]+/).some((word) => effectsOf([literal(word), ...operands]).length > 0);
+  return text
+    .split(/[\s;&|]+/)
+    .some((word) => effectsOf([literal(word), ...operands]).some(isDestructive));
 }
 
 export function effectsOf(words: Words): Effect[] {
@@ -286,6 +366,9 @@ export function effectsOf(words: Words): Effect[] {
 
   // As where `find` runs it.
   const args = end < 0 ? rest : rest.slice(0, end);
+
+  const suffix = PACKERS.get(program);
+  if (suffix) return pack(program, suffix, args);
 
   switch (program) {
     case 'rm':
@@ -300,6 +383,21 @@ export function effectsOf(words: Words): Effect[] {
       return read(args).has(/^-\w*a|^--append/)
         ? []
         : remove(read(args).operands, { follows: true, isOutput: true });
+    case 'sort':
+    case 'shuf':
+    case 'iconv':
+      return outputOption(args);
+    case 'uniq':
+      return output(read(args, /^-[fsw]$/).operands.slice(1));
+    case 'sponge':
+      return read(args).has(/^-a/) ? [] : output(read(args).operands);
+    case 'zip':
+      return read(args).has(/^-[a-zA-Z\d]*m|^--move/) ? remove(read(args).operands.slice(1)) : [];
+    case 'tar': {
+      const { operands, has, valuesOf } = read(args, /^(?:-[a-zA-Z]*f|-C|--file|--directory)$/);
+
+      return has(/^--remove-f/) ? remove(operands, { within: valuesOf(/^-C|^--directory/) }) : [];
+    }
     case 'dd':
       return args
         .filter(({ value }) => value.startsWith('of='))

@@ -1,7 +1,7 @@
 // Whether a line in the sandbox would destroy something that an undo could not bring back.
 import type { Doomed } from '../../../ports/checkpoints.js';
 import { code } from '../../base/text/format.js';
-import { displayPath, isInside, namesBelow, resolvePath } from '../../workspace/paths.js';
+import { displayPath, isInside, namesBelow, parentOf, resolvePath } from '../../workspace/paths.js';
 import type { JudgeContext } from '../verdict.js';
 import type { WorkspaceRules } from '../workspace-rules.js';
 import type { CommandLine, ShellWord } from './command-line.js';
@@ -10,7 +10,10 @@ import { MKTEMP, Operands, SOME_NUMBER, WILDCARD } from './confined-operands.js'
 import {
   type Effect,
   effectsOf,
+  type Link,
+  linkOf,
   namesDestroyer,
+  output,
   passedArguments,
   type Removal,
   type Transfer,
@@ -22,6 +25,8 @@ const MOST_FOLDERS = 16;
 
 /** The changes of folder that are followed in one line. */
 const MOST_MOVES = 64;
+
+const MOST_LINKS = 256;
 
 /** Paths that are looked at for one line. */
 const MOST_LOOKS = 20_000;
@@ -55,6 +60,10 @@ function known<T>(value: T | undefined): T {
   return value;
 }
 
+function lastName(text: string): string {
+  return text.replace(/\/+$/, '').replace(/^.*\//s, '');
+}
+
 /** Gathers what a line destroys. It is given the effects last first, to know where a move ends. */
 class Destruction {
   readonly doomed: Doomed[] = [];
@@ -82,7 +91,7 @@ class Destruction {
     const found: Named[] = [];
 
     for (const given of known(this.operands.textsOf(word)).filter(Boolean)) {
-      for (const folder of /^[/~]/.test(given) ? ['/'] : known(folders)) {
+      for (const folder of /^(?:\/|~\/|~$)/.test(given) ? ['/'] : known(folders)) {
         const texts = word.isLiteral ? [given] : known(await this.operands.expand(given, folder));
 
         for (const text of texts) {
@@ -93,6 +102,36 @@ class Destruction {
     }
 
     return found;
+  }
+
+  /** Takes note of the links that a command makes, as far as their places are known. */
+  async link(link: Link, folders: Folders, position: number): Promise<void> {
+    const { sources, destination, isExact, isFromLink } = link;
+    const { operands } = this;
+    const named = (word: ShellWord, folder: string): Promise<Named[]> =>
+      this.named(word, [folder]).catch(() => []);
+
+    for (const folder of folders ?? []) {
+      for (const place of await named(destination, folder)) {
+        const real = await operands.real(place.path).catch(() => place.path);
+        const isThere = (await this.rules.paths.workspace.disk?.kindOf(real)) === 'folder';
+        const isInto = !isExact && (isThere || place.text.endsWith('/') || sources.length > 1);
+
+        for (const word of sources) {
+          const found = await named(word, folder);
+
+          for (const text of found.length > 0 ? found.map((it) => it.text) : [undefined]) {
+            const path = isInto ? resolvePath(real, lastName(text ?? word.value)) : place.path;
+            const start = isFromLink ? parentOf(path) : folder;
+            const target =
+              text && (await operands.locate(text, start, true).catch(() => undefined));
+
+            if (operands.links.push({ path, target, position }) > MOST_LINKS)
+              throw new Unknowable();
+          }
+        }
+      }
+    }
   }
 
   /** As `named`, for a word that may also be a listing. */
@@ -141,7 +180,7 @@ class Destruction {
     const later = type === 'move' ? [...this.swept] : [];
 
     for (const place of await this.named(destination, folders, type === 'copy' && !isExact)) {
-      const real = await paths.realOrGiven(place.path);
+      const real = await this.operands.real(place.path);
       const isInto = !isExact && (await paths.workspace.disk?.kindOf(real)) === 'folder';
 
       for (const word of sources) {
@@ -153,7 +192,7 @@ class Destruction {
         }
 
         for (const { text, path } of await this.named(word, folders)) {
-          const name = text.replace(/\/+$/, '').replace(/^.*\//s, '').replace('{}', '.');
+          const name = lastName(text).replace('{}', '.');
           const to = isInto ? resolvePath(real, name) : place.path;
           const isSwept = later.some((area) => isInside(area, to) || isInside(to, area));
 
@@ -178,7 +217,7 @@ class Destruction {
     this.look();
 
     if (!disk || (await disk.kindOf(to)) !== 'folder' || (await disk.kindOf(from)) !== 'folder') {
-      this.doom({ path: await this.rules.paths.realOrGiven(to) });
+      this.doom({ path: await this.operands.real(to) });
 
       return;
     }
@@ -223,22 +262,17 @@ function effectsByPosition(
     return found.length > 0 && words.length === WRAPPED_WORDS ? [{ type: 'unknown' }] : found;
   });
 
-  for (const { path, isLiteral, truncates, position } of possible.redirects) {
-    const word = { value: path, isLiteral, isQuoted: false };
-
-    // Output mostly goes to a new file, so a name that cannot be known is no reason to ask.
-    if (!truncates || !operands.textsOf(word)?.some((text) => !text.includes(SOME_NUMBER)))
-      continue;
-
-    (effects[position] ??= []).push({
-      type: 'remove',
-      operands: [word],
-      follows: true,
-      isOutput: true,
-    });
+  for (const { path, isLiteral, overwrites, position } of possible.redirects) {
+    if (overwrites)
+      (effects[position] ??= []).push(...output([{ value: path, isLiteral, isQuoted: false }]));
   }
 
-  return effects;
+  const isKnown = (word: ShellWord): boolean =>
+    operands.textsOf(word)?.some((text) => !text.includes(SOME_NUMBER)) === true;
+
+  return effects.map((each) =>
+    each.filter((it) => it.type !== 'remove' || !it.isMostlyNew || it.operands.every(isKnown)),
+  );
 }
 
 /** Whether the word may be empty, with which `cd` succeeds and stays where it is. */
@@ -260,6 +294,7 @@ async function foldersByPosition(
   line: ConfinedLine,
   destruction: Destruction,
   { paths }: WorkspaceRules,
+  makesLinks: boolean,
 ): Promise<Folders[]> {
   const { text, parsed, possible, folder } = line;
   const bare = text
@@ -268,16 +303,31 @@ async function foldersByPosition(
     .replace(/\d?>&\d/g, '');
   const startsWithMove = /^cd [^\s|&;]+ *(?:&&|[;\n])/.test(bare) && !/(?<!&)&(?!&)/.test(bare);
   const all: Folders[] = [[folder]];
+  const beforeWrappers: Folders[] = [];
   let moves = 0;
 
   for (const [position, words] of possible.commands.entries()) {
     const [first] = words;
     const args = words.slice(1);
     const from = all[position];
+    const wrapped = possible.moves.get(words);
+    const link = makesLinks && linkOf(words);
     const word = args.at(-1) ?? { value: '~', isLiteral: true, isQuoted: false };
     const turnsStack = first?.value === 'pushd' && !/^[^-+]/.test(args[0]?.value ?? '');
 
-    if (!/^(?:cd|pushd|popd)$/.test(first?.value ?? '')) {
+    if (link) await destruction.link(link, from, position);
+
+    if (wrapped === 'back') {
+      all.push(beforeWrappers.pop());
+    } else if (wrapped) {
+      const to = await destruction.named(wrapped, from, true).catch(() => []);
+
+      // The shell still expands the command's words in the folder outside.
+      const both = from && [...new Set([...from, ...to.map(({ path }) => path)])];
+
+      beforeWrappers.push(from);
+      all.push(to.length === 0 || (both?.length ?? 0) > MOST_FOLDERS ? undefined : both);
+    } else if (!/^(?:cd|pushd|popd)$/.test(first?.value ?? '')) {
       all.push(from);
     } else if (++moves > MOST_MOVES) {
       all.push(undefined);
@@ -308,7 +358,11 @@ async function foldersByPosition(
   return all;
 }
 
-async function doomedBy(line: ConfinedLine, context: JudgeContext): Promise<Doomed[]> {
+async function doomedBy(
+  line: ConfinedLine,
+  context: JudgeContext,
+  makesLinks = line.possible.commands.some(linkOf),
+): Promise<Doomed[]> {
   const { rules } = context;
   const listings = new Listings(line, context);
   const operands = new Operands(line.possible, rules);
@@ -321,13 +375,17 @@ async function doomedBy(line: ConfinedLine, context: JudgeContext): Promise<Doom
     rules,
     await rules.paths.realOrGiven('/tmp'),
   );
-  const folders = await foldersByPosition(line, destruction, rules);
+  const folders = await foldersByPosition(line, destruction, rules, makesLinks);
 
   for (const [position, each] of [...effects.entries()].reverse()) {
+    operands.links = operands.links.filter((link) => link.position < position);
     for (const effect of each) await destruction.add(effect, folders[position]);
   }
 
-  return destruction.doomed;
+  // Making a link may fail, and then what is there now counts.
+  return makesLinks
+    ? [...destruction.doomed, ...(await doomedBy(line, context, false))]
+    : destruction.doomed;
 }
 
 /** Whether it may run a destructive command that it only spells, as in `echo rm a | sh`. */

@@ -7,7 +7,7 @@ import {
   type Variable,
 } from './command-line.js';
 import { escapes, wrappedAt } from './coverage.js';
-import { programOf, SHELLS, WRAPPERS } from './programs.js';
+import { programOf, SHELLS, WRAPPER_FOLDER, WRAPPERS } from './programs.js';
 
 type Words = readonly ShellWord[];
 
@@ -20,6 +20,8 @@ export class PossibleCommands {
   readonly commands: Words[] = [];
   readonly redirects: FileRedirect[] = [];
   readonly variables: Variable[] = [];
+  /** Empty commands, which mark where a wrapper enters a folder and where its command ends. */
+  readonly moves = new Map<Words, ShellWord | 'back'>();
   /** False if the line runs something that cannot be known beforehand. */
   isKnown = true;
   private readonly scripts = new Set<string>();
@@ -95,7 +97,12 @@ export class PossibleCommands {
 
   /** Any argument may be where a command starts, or be a script, as in `alias.x=!rm file`. */
   private addArguments(words: Words, input: readonly string[], depth: number): void {
+    const folders = foldersEnteredBy(words);
+
     for (const [index, { value, isLiteral }] of words.entries()) {
+      const folder = folders.get(index);
+
+      if (folder) this.addMove(folder);
       if (index === 0 || !isLiteral) continue;
 
       const script = value.replace(/^[\w.-]+=!?/, '');
@@ -103,6 +110,15 @@ export class PossibleCommands {
       this.addCommand(words.slice(index, index + WRAPPED_WORDS), input, depth);
       if (script !== value || /[\s;&|]/.test(value)) this.addPossibleScript(script, depth);
     }
+
+    for (let left = folders.size; left > 0; left -= 1) this.addMove('back');
+  }
+
+  private addMove(move: ShellWord | 'back'): void {
+    const mark: Words = [];
+
+    this.commands.push(mark);
+    this.moves.set(mark, move);
   }
 
   /** It may as well be ordinary text, so failing to make sense of it proves nothing. */
@@ -120,6 +136,24 @@ export class PossibleCommands {
     if (depth < DEEPEST_SCRIPT) this.addLine(parseCommandLine(script), depth + 1);
     else this.isKnown = false;
   }
+}
+
+/** The folders that the wrappers among these words enter, by the index of the option. */
+function foldersEnteredBy(words: Words): Map<number, ShellWord> {
+  const folders = new Map<number, ShellWord>();
+  let option: RegExp | undefined;
+
+  for (const [at, word] of words.entries()) {
+    const attached = option?.exec(word.value)?.[1];
+    const folder = attached ? { ...word, value: attached } : words[at + 1];
+    const isValue = option && /^-(?:[CDgjuw]|-[a-z-]+)$/.test(words[at - 1]?.value ?? '');
+
+    if (attached !== undefined && folder) folders.set(at, folder);
+    else if (!/^-|=/.test(word.value))
+      option = WRAPPER_FOLDER.get(programOf(word.value)) ?? (isValue ? option : undefined);
+  }
+
+  return folders;
 }
 
 /** `-rf` is also given as `-fr` or `-r -f`. */

@@ -13,6 +13,16 @@ export const WRAPPERS = names(`
   command builtin exec setsid stdbuf unbuffer flock chroot unshare nsenter strace ltrace script
   caffeinate busybox ssh wsl npx pnpx bunx uvx cross-env dotenv`);
 
+/** The option by which a wrapper runs its command in another folder, which may be attached. */
+export const WRAPPER_FOLDER: ReadonlyMap<string, RegExp> = new Map([
+  ['env', /^(?:-[iv]*C|--ch[dir]*=?)(.*)$/s],
+  ['sudo', /^(?:-[EHn]*D|--chdir=?)(.*)$/s],
+  ['unshare', /^(?:-[a-zA-Z]*?w|--wd=?)(.*)$/s],
+  ['nsenter', /^(?:-w|--wd=)(.+)$/s],
+  ['parallel', /^--(?:wd|work-?dir)=?(.*)$/s],
+  ['wsl', /^--cd=?(.*)$/s],
+]);
+
 /** They change what later commands in the line mean. */
 export const SHELL_STATE = names(`
   export declare typeset local readonly unset set shopt alias unalias hash enable trap source .
