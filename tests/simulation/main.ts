@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { simulateGoingBack } from './going-back/simulate.js';
 import { simulateOwnership } from './ownership/simulate.js';
@@ -38,6 +39,8 @@ async function main(options: ReturnType<typeof readOptions>) {
     const [violation] = await run(seed, trace ? console.log : undefined);
 
     ran += 1;
+    // A seed never leaves the microtasks, and only then is what a WeakRef holds set free.
+    await setImmediate();
     if (violation === undefined) continue;
 
     const invariant = violation.split(':')[0]!;
