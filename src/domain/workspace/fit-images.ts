@@ -16,13 +16,17 @@ export interface Fitting {
   readonly maxImageBytes?: number;
 }
 
+/** Some editors and MCP servers send a whole `data:` URL in place of its base64. */
+const DATA_URL_START = /^data:[^,]{0,200};base64,/i;
+
 export function fitImage(
   { mimeType, data }: Image,
   { workspace, limits, signal, maxImageBytes = Infinity }: Fitting,
 ): Promise<FittedImage> {
   const bytes = Math.min(Math.ceil(limits.imageFileBytes / 3) * 4, maxImageBytes);
+  const image = { mimeType, data: data.replace(DATA_URL_START, '') };
 
-  return workspace.decoder.fitImage({ mimeType, data }, { side: limits.imageSide, bytes }, signal);
+  return workspace.decoder.fitImage(image, { side: limits.imageSide, bytes }, signal);
 }
 
 /** The same for an image among other content, which goes on with a note in its place. */

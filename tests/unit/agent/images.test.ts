@@ -42,3 +42,15 @@ test('a linked image that has to be scaled again says that too', async () => {
     /\[Earlier\.\]\[Scaled down from 4000x2/,
   );
 });
+
+test('an image that comes as a data URL reaches the model as base64', async () => {
+  const core = createCore();
+  const image = { type: 'image', ...imageOf(png(2, 2)) };
+
+  core.model.script = ['Seen.'];
+
+  const watcher = await core.open();
+  await watcher.send('', { parts: [{ ...image, data: `data:image/png;base64,${image.data}` }] });
+
+  expect(core.model.requests[0].messages.at(-1).content).toContainEqual(image);
+});
