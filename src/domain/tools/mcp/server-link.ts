@@ -229,9 +229,10 @@ export class ServerLink {
     if (this.state.phase !== 'starting') this.starting = new Deferred();
 
     const state = (this.state = { phase: 'starting' });
+    const isLatest = (): boolean => this.state === state && !this.isClosed;
 
     const proceed = (filled: FilledServer): void => {
-      if (this.state !== state || this.isClosed) return;
+      if (!isLatest()) return;
 
       const { problem } = filled.server;
 
@@ -242,7 +243,9 @@ export class ServerLink {
     this.dependencies
       .fill(this.written)
       .then(proceed)
-      .catch((error: unknown) => this.fail(this.log.explain(messageOf(error))));
+      .catch((error: unknown) => {
+        if (isLatest()) this.fail(this.log.explain(messageOf(error)));
+      });
   }
 
   /** A server that has stopped may be started again for a new call. No call is ever sent twice. */
