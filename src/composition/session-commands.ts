@@ -96,7 +96,22 @@ export function commandBindings({
         }),
         tasksCommand(get(Subagents), get(ShellCommands)),
         goalCommand(get(Goals), state, limits),
-        btwCommand({ clock, limits, redactor }),
+        btwCommand({
+          clock,
+          limits,
+          redactor,
+          untold: ({ conversation, workspace, settings, recorder }) =>
+            get(Briefing).update({
+              conversation,
+              workspace,
+              settings,
+              customPrompt: state.customPrompt,
+              extras: [],
+              refresh: false,
+              warn: (title) =>
+                recorder.emit({ type: 'notice', notice: { severity: 'warning', title } }),
+            }),
+        }),
       ]);
 
       if (doctorFor) {

@@ -36,6 +36,7 @@ export class ModelSteps {
   readonly clock = new FakeClock();
   readonly ids = new CountingIds();
   readonly redactor = new Redactor();
+  readonly untold = () => Promise.resolve([]);
   readonly model: ScriptedModel;
   readonly limits: Limits;
   settings: Settings = { mode: 'default', model: 'scripted/model' };

@@ -1,9 +1,11 @@
 import type { ModelBlock, ModelMessage } from '../../../ports/model.js';
+import { abortable } from '../../base/async.js';
+import type { SessionEvent } from '../../base/events/session-event.js';
 import { isFailure } from '../../base/failure.js';
 import { partContent } from '../../model/context/conversation.js';
 import { noteText, textPart } from '../../model/context/items.js';
 import { askOnTheSide, type ModelDependencies } from '../../model/model-call.js';
-import { type ActionCommand, buildSideRequest } from './command.js';
+import { type ActionCommand, buildSideRequest, type CommandContext } from './command.js';
 
 function asText(block: ModelBlock): ModelBlock[] {
   if (block.type === 'thought') return [];
@@ -39,9 +41,12 @@ function laterHalf(history: readonly ModelMessage[]): ModelMessage[] {
   return start < 0 ? [] : history.slice(start);
 }
 
-export function btwCommand(
-  dependencies: Pick<ModelDependencies, 'clock' | 'limits' | 'redactor'>,
-): ActionCommand {
+interface BtwDependencies extends Pick<ModelDependencies, 'clock' | 'limits' | 'redactor'> {
+  /** What a turn would tell the model first, such as the project's instructions. It is not stored. */
+  readonly untold: (context: CommandContext) => Promise<readonly SessionEvent[]>;
+}
+
+export function btwCommand(dependencies: BtwDependencies): ActionCommand {
   return {
     name: 'btw',
     description: 'Ask a side question that stays out of the conversation',
@@ -53,9 +58,16 @@ export function btwCommand(
 
       context.conversation.requireOpen();
 
+      const untold = await abortable(dependencies.untold(context), context.signal);
+      const notes = untold.flatMap((event) =>
+        event.type === 'context_note' && event.text ? event.text : [],
+      );
+      const told = [...notes, PREFACE].map((note) => textPart(noteText(note.toWellFormed())));
       const attached = context.attachments.flatMap(partContent);
-      const content = [textPart(noteText(PREFACE)), textPart(text), ...attached];
+      const content = [...told, textPart(text), ...attached];
       const { request, info } = await buildSideRequest(context, content);
+      const prompt = untold.find((event) => event.type === 'system_prompt');
+      const system = prompt?.text.toWellFormed() ?? request.system;
       const work = { ...context, mayRetry: () => true };
       let history = request.messages.slice(0, -1).map(withoutTools);
 
@@ -63,7 +75,7 @@ export function btwCommand(
         const messages = [...history, ...request.messages.slice(-1)];
 
         try {
-          return await askOnTheSide(dependencies, work, { ...request, messages }, info);
+          return await askOnTheSide(dependencies, work, { ...request, system, messages }, info);
         } catch (error) {
           if (!isFailure(error, 'context_overflow') || history.length === 0) throw error;
 

@@ -4,6 +4,7 @@ import { clearCommand } from '../../../../src/domain/session/commands/context.js
 import { compactCommand } from '../../../../src/domain/session/commands/context.js';
 import { contextCommand } from '../../../../src/domain/session/commands/reports.js';
 import { costCommand } from '../../../../src/domain/session/commands/reports.js';
+import { createCore, PROJECT } from '../../../support/core.js';
 import { ModelSteps, overflow, textIn } from '../../../support/model-steps.js';
 
 const usage = { input: 1000, output: 200, cacheRead: 0, cacheWrite: 0 };
@@ -78,6 +79,25 @@ describe('/btw', () => {
     expect(await steps.command(btwCommand(steps), 'why?')).toBe('Because.');
     expect(textIn(steps.model.requests[1]).match(/Old|New/g)).toEqual(['New']);
   });
+
+  test.each([undefined, { mode: 'override', text: 'Be odd.' } as const])(
+    "has the project's instructions before any turn, with the custom prompt %j",
+    async (customPrompt) => {
+      const core = createCore();
+
+      core.tree.addFile(`${PROJECT}/AGENTS.md`, 'Use tabs.');
+      core.model.script = ['Tabs.', 'Done.'];
+
+      const chat = await core.open({ customPrompt });
+      await chat.prompt('/btw tabs or spaces?');
+      await chat.prompt('Go.');
+
+      const [side, turn] = core.model.requests;
+
+      expect(side.system).toBe(turn.system);
+      for (const request of [side, turn]) expect(JSON.stringify(request)).toContain('Use tabs.');
+    },
+  );
 
   test('without a question shows how to ask one', async () => {
     const steps = new ModelSteps();
