@@ -26,5 +26,9 @@ export class Recording implements Recorder {
     return () => {};
   }
 
+  onInput() {
+    return () => {};
+  }
+
   async room() {}
 }

@@ -56,6 +56,7 @@ export function dueSnapshot(state: SessionState, { snapshotBytes }: Limits): Ses
 export class Journal implements Recorder {
   private readonly writes = new Sequencer();
   private readonly listeners: ((event: StoredEvent) => void)[] = [];
+  private readonly inputListeners = new Set<() => void>();
   /** Part of the state already, and stored ahead of whatever is written next. */
   private readonly assumed: StopEvent[] = [];
   private isSealed = false;
@@ -112,6 +113,17 @@ export class Journal implements Recorder {
 
   onJoin(listener: () => void): () => void {
     return this.dependencies.subscriptions.onJoin(listener);
+  }
+
+  onInput(listener: () => void): () => void {
+    this.inputListeners.add(listener);
+
+    return () => void this.inputListeners.delete(listener);
+  }
+
+  /** Has streamed text stored now, so that a replay shows it before the input that follows. */
+  expectInput(): void {
+    for (const listener of this.inputListeners) listener();
   }
 
   room(signal: AbortSignal): Promise<void> {

@@ -110,10 +110,13 @@ class LiveMessage {
   private latest?: Channel;
   private unschedule?: () => void;
   private stored: Promise<void> = Promise.resolve();
-  private readonly unlisten: () => void;
+  private readonly unlisten: readonly (() => void)[];
 
   constructor(private readonly options: LiveMessageOptions) {
-    this.unlisten = options.recorder.onJoin(() => this.repeat());
+    this.unlisten = [
+      options.recorder.onJoin(() => this.repeat()),
+      options.recorder.onInput(() => this.store()),
+    ];
   }
 
   /** What the user has been shown. */
@@ -144,7 +147,7 @@ class LiveMessage {
   close(): Promise<void> {
     this.release();
     this.unschedule?.();
-    this.unlisten();
+    for (const unlisten of this.unlisten) unlisten();
 
     return this.stored;
   }
@@ -182,6 +185,8 @@ class LiveMessage {
   }
 
   private store(): void {
+    if (!this.unschedule) return;
+
     const { messageId, recorder, onStoreFailure } = this.options;
     const batch: SessionEvent[] = [];
 
@@ -193,6 +198,7 @@ class LiveMessage {
       state.unstored = '';
     }
 
+    this.unschedule();
     this.unschedule = undefined;
     this.stored = recorder.record(batch);
     this.stored.catch(onStoreFailure);

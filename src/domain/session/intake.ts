@@ -244,13 +244,14 @@ export class Intake {
 
     const isBesideTurn = this.dependencies.turns.isOpen;
 
+    this.dependencies.journal.expectInput();
     await start();
 
     return isBesideTurn ? 'injected' : 'started';
   }
 
   private async queue(entry: InboxEntry): Promise<Admission> {
-    const { state, submissions, inboxes, turns, redactor, limits } = this.dependencies;
+    const { state, journal, submissions, inboxes, turns, redactor, limits } = this.dependencies;
     const turnId = turns.isOpen ? turns.currentId : undefined;
     const drainsInbox = !turns.isOpen && !submissions.waitingSender;
 
@@ -265,6 +266,7 @@ export class Intake {
           ]
         : [];
 
+    journal.expectInput();
     await inboxes.post(entry, { to: state.main, along, drainsInbox });
 
     const isServed = turns.phase === 'taking_input' || submissions.phaseOf(entry.id) === 'in_turn';

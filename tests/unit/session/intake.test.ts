@@ -162,3 +162,23 @@ describe('an attachment that a deny rule hides', () => {
     expect(JSON.stringify(second.events)).not.toContain('HIDDEN');
   });
 });
+
+test.each([
+  ['Faster.', 'input_queued'],
+  ['/status', 'command_entered'],
+])('the text that was shown before %s is stored before it', async (text, type) => {
+  const core = createCore();
+
+  core.model.script = [[{ text: 'So far' }, { hang: true }]];
+
+  const chat = await core.open();
+  await chat.send('Go.');
+
+  const seen = chat.events.length;
+  await chat.send(text);
+
+  expect(chat.events.slice(seen, seen + 2)).toMatchObject([
+    { type: 'message_delta', text: 'So far', seq: expect.any(Number) },
+    { type },
+  ]);
+});

@@ -96,6 +96,10 @@ class QuietCard implements Recorder {
     return this.recorder.onJoin(listener);
   }
 
+  onInput(listener: () => void): () => void {
+    return this.recorder.onInput(listener);
+  }
+
   room(signal: AbortSignal): Promise<void> {
     return this.recorder.room(signal);
   }

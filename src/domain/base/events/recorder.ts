@@ -14,6 +14,9 @@ export interface Recorder {
   /** Tells of each new subscriber, which has missed all that was only announced. Returns how to stop. */
   onJoin(listener: () => void): () => void;
 
+  /** Tells that a user's input is about to be stored, after what they have seen. Returns how to stop. */
+  onInput(listener: () => void): () => void;
+
   /** Resolves once subscribers have room. A fast producer awaits this between its events. */
   room(signal: AbortSignal): Promise<void>;
 }
@@ -29,6 +32,7 @@ export function labelled(
     record: (events, options) => recorder.record(events.map(own), options),
     emit: (event) => recorder.emit(own(event)),
     onJoin: (listener) => recorder.onJoin(listener),
+    onInput: (listener) => recorder.onInput(listener),
     room: (signal) => recorder.room(signal),
   };
 }
