@@ -87,6 +87,8 @@ export interface ModelReply {
   readonly reason?: string;
   /** With `length`: it was the window that ran out, not the limit on output. */
   readonly isWindowFull?: boolean;
+  /** With `end`: the provider says that it stopped for a tool call, but sent none. */
+  readonly lacksCall?: boolean;
   readonly usage?: TokenUsage;
   /** The size of the context after the reply, if `usage` is the sum of several requests. */
   readonly contextTokens?: number;

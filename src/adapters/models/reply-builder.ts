@@ -18,6 +18,8 @@ export class ReplyBuilder {
   /** Set once the provider has said that the reply is whole. */
   stop: ModelReply['stop'] | undefined;
   isWindowFull = false;
+  /** Whether the provider has said that the reply stopped for a tool call. */
+  promisesCall = false;
   /** What the provider wants back to go on with a reply that it has paused. */
   continuation: string | undefined;
   /** Of the latest request. */
@@ -132,6 +134,7 @@ export class ReplyBuilder {
       .map((draft) => blockOf(draft, stop));
 
     const { costUsd, serviceTier, reason, isWindowFull } = this;
+    const lacksCall = this.promisesCall && !blocks.some(({ type }) => type === 'tool_call');
 
     return {
       blocks,
@@ -141,6 +144,7 @@ export class ReplyBuilder {
       ...(serviceTier && { serviceTier }),
       ...(reason && { reason }),
       ...(isWindowFull && { isWindowFull }),
+      ...(lacksCall && { lacksCall }),
     };
   }
 

@@ -156,7 +156,7 @@ export class ModelStep {
         continue;
       }
 
-      const flaw = flawIn(reply, request);
+      const flaw = flawIn(reply, request, recovery.hasMetFlaw);
       const text = blocks.map((block) => (block.type === 'text' ? block.text : '')).join('');
 
       if (!flaw || (await step.isAnswer?.(text))) return { calls, stop: reply.stop, text };

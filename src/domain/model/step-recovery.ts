@@ -50,6 +50,16 @@ function writtenCall(model: string, where: 'text' | 'reasoning'): Flaw {
   };
 }
 
+function lostCall(model: string): Flaw {
+  const warning = `${model} stopped for a tool call that did not arrive, so nothing ran.`;
+
+  return {
+    nudge: 'Your tool call did not arrive. Make it again, or give the user your answer.',
+    warning,
+    failure: new Failure('model_rejected', `${warning} ${CHECK_PARSER}`),
+  };
+}
+
 function emptyReply(model: string): Flaw {
   const message = `${model} sent an empty reply. Try again, or pick another model.`;
 
@@ -69,7 +79,11 @@ function repeatingReply(model: string, failure: Failure): Flaw {
 }
 
 /** What is wrong with a reply that claims to be complete, but holds neither an answer nor a call. */
-export function flawIn(reply: ModelReply, { model, tools }: ModelRequest): Flaw | undefined {
+export function flawIn(
+  reply: ModelReply,
+  { model, tools }: ModelRequest,
+  isRetry: boolean,
+): Flaw | undefined {
   if (reply.stop !== 'end' || reply.blocks.some(({ type }) => type === 'tool_call')) {
     return undefined;
   }
@@ -82,7 +96,10 @@ export function flawIn(reply: ModelReply, { model, tools }: ModelRequest): Flaw 
     return writtenCall(model, 'reasoning');
   }
 
-  return text === '' ? emptyReply(model) : undefined;
+  if (text === '') return emptyReply(model);
+
+  // Some servers mark a plain answer so, which must not fail the turn.
+  return reply.lacksCall && !isRetry ? lostCall(model) : undefined;
 }
 
 /** After this many in one step, it goes on without any image. */
@@ -110,6 +127,10 @@ export class StepRecovery {
 
   get hasOverflowed(): boolean {
     return this.overflows > 0;
+  }
+
+  get hasMetFlaw(): boolean {
+    return this.flaws > 0;
   }
 
   /** The limits to build the next request with, while a guess is on trial. */

@@ -43,6 +43,15 @@ describe('the cost of a request', () => {
     expect(await costOf('openai-responses', 'gpt-6.2-sol', response(400_000), models)).toBe(0.4);
   });
 
+  test.each([
+    ['Groq', (usage: object) => ({ choices: [{ finish_reason: 'stop' }], x_groq: { usage } })],
+    ['Moonshot', (usage: object) => ({ choices: [{ finish_reason: 'stop', usage }] })],
+  ])('follows the usage where %s puts it', async (_, chunk) => {
+    const reply = events(chunk({ prompt_tokens: 100_000 }));
+
+    expect(await costOf('openai-chat', 'gpt-5.5', reply)).toBeCloseTo(0.5, 6);
+  });
+
   test('follows the tier on Chat Completions', async () => {
     const reply = chat({ prompt_tokens: 100_000 }, { service_tier: 'priority' });
 

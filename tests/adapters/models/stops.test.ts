@@ -182,3 +182,13 @@ test('a cancel ends a continuation', async () => {
   await failure({}, controller.signal);
   expect(server.requests).toHaveLength(2);
 });
+
+test('a stream that Groq stops early is no whole reply', async () => {
+  const last = { choices: [{ finish_reason: 'stop' }], x_groq: { error: 'over_capacity' } };
+  const { failure } = await servedModel('openai-chat', events(last));
+
+  expect(await failure()).toMatchObject({
+    retryable: true,
+    message: expect.stringContaining('over_capacity'),
+  });
+});

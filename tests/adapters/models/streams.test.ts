@@ -38,6 +38,13 @@ describe('assembling tool calls', () => {
     ['an id for each piece', [part(one, 'r', '{"f":'), part(two, '', '"a"}')], [`r${A}`]],
     ['a repeated call', [part(one, 'r', A), part(one, 'r', A)], [`r${A}`]],
     ['an object as arguments', [part(one, 'r', { f: 'a' })], [`r${A}`]],
+    [
+      'a placeholder',
+      [part(one, 'r', '{}'), part(first, '', '{"f"'), part(first, '', ':"a"}')],
+      [`r${A}`],
+    ],
+    ['a placeholder and a repeated name', [part(one, 'r', {}), part(one, 'r', A)], [`r${A}`]],
+    ['a call after an empty one', [part({}, 'r', '{}'), part({}, 'r', A)], ['r{}', `r${A}`]],
     ['no arguments', [part(one, 'r', '')], ['r{}']],
   ])('copes with %s', async (_, parts, expected) => {
     const deltas = parts.map((each) => chatDelta({ tool_calls: [each] }));
@@ -63,6 +70,15 @@ describe('assembling tool calls', () => {
 
     expect(blocks).toMatchObject([{ arguments: pieces.join('') }]);
     expect(parses).toBeLessThan(3);
+  });
+
+  test.each([
+    [{}, true],
+    [{ tool_calls: [part(one, 'r', A)] }, undefined],
+  ])('tells whether a stop for calls after %j lacks one', async (delta, lacksCall) => {
+    const reply = events(HELLO, chatDelta({}, 'tool_calls'), chatDelta(delta));
+
+    expect((await (await servedModel('openai-chat', reply)).ask()).lacksCall).toBe(lacksCall);
   });
 
   test('leaves arguments that the limit cut as they are', async () => {

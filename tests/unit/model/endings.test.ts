@@ -40,6 +40,14 @@ test('a reply that fills the window goes on after a compaction', async () => {
   expect(steps.conversation.limitsOf('scripted/model').window).toBe(50_100);
 });
 
+test('a call that did not arrive is asked for once, and then the text stands', async () => {
+  const steps = ending(new ModelSteps(['I will look.', 'Done.']), { lacksCall: true }, 2);
+
+  expect(await steps.say('Go.').run()).toMatchObject({ stop: 'end', text: 'Done.' });
+  expect(textIn(steps.model.requests[1])).toContain('Your tool call did not arrive');
+  expect(steps.notices).toEqual([expect.stringContaining('did not arrive')]);
+});
+
 test('a window that stays full fails the step', async () => {
   const steps = ending(new ModelSteps(() => 'Words.'), FULL, Infinity);
   steps.say('word'.repeat(20_000)).answer('Yes.').say('Go.');

@@ -105,6 +105,7 @@ class AnthropicReader implements ReplyReader {
     if (ABANDONED.has(reason)) throw abandoned(reason);
 
     reply.isWindowFull = reason === 'model_context_window_exceeded';
+    reply.promisesCall = reason === 'tool_use';
 
     if (reason === 'refusal') reply.refuse(stringOf(category), stringOf(explanation));
     else if (reply.isWindowFull || UNFINISHED.has(reason)) reply.stop = 'length';

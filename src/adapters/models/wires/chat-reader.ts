@@ -17,7 +17,7 @@ const TICKS_A_DOLLAR = 1e10;
 interface Call {
   readonly draft: Draft;
   /** Tells when the arguments may be whole. Parsing them at each fragment would be quadratic. */
-  readonly outline: JsonOutline;
+  outline: JsonOutline;
   /** Whether its name has come again since its latest arguments. */
   isNamedAgain: boolean;
 }
@@ -64,7 +64,7 @@ class JsonOutline {
 
 /**
  * Sorts fragments into tool calls. Servers leave out the index or the id, give every call the same
- * one, send the name late or every time, and send arguments as an object.
+ * one, send the name late or every time, and send arguments as an object or after a `{}`.
  */
 class ChatCalls {
   private readonly byIndex = new Map<unknown, Call>();
@@ -83,6 +83,11 @@ class ChatCalls {
     const known =
       this.byIndexAndId.get(key) ?? (index === undefined ? this.latest : this.byIndex.get(index));
     if (known && repeats(known, fragment)) return;
+
+    if (known && replacesPlaceholder(known, fragment)) {
+      this.reply.settle(known.draft, '');
+      known.outline = new JsonOutline();
+    }
 
     const call = known && !startsAnother(known, fragment) ? known : this.open(fragment, known);
     this.extend(call, fragment);
@@ -121,6 +126,14 @@ function repeats({ draft, outline }: Call, { id, text }: Fragment): boolean {
   return outline.isClosed && id !== '' && id === draft.id && text === draft.text;
 }
 
+/** A name that comes again without the call's id may be a second call, after one with no arguments. */
+function replacesPlaceholder({ draft, isNamedAgain }: Call, { id, name, text }: Fragment): boolean {
+  const hasSameId = id !== '' && id === draft.id && (name === '' || name === draft.name);
+  const isSameCall = hasSameId || (name === '' && !isNamedAgain);
+
+  return isSameCall && draft.text === '{}' && text.trimStart().startsWith('{');
+}
+
 function startsAnother(call: Call, { id, name, text }: Fragment): boolean {
   const { draft } = call;
 
@@ -152,10 +165,14 @@ export class ChatReader implements ReplyReader {
   read(event: Fields): void {
     const choice = objectOf(listOf(event.choices)[0]);
     const delta = objectOf(choice.delta ?? choice.message);
+    const groq = objectOf(event.x_groq);
+    // Moonshot puts it in the choice.
+    const usage = [event.usage, choice.usage, groq.usage].find(isObject);
 
     if (choice.error) throw new Refusal(choice);
     if (event.service_tier) this.reply.serviceTier = stringOf(event.service_tier);
-    if (isObject(event.usage)) this.readUsage(event.usage);
+    if (usage) this.readUsage(usage);
+    if (groq.error) throw abandoned(stringOf(groq.error));
 
     this.readReasoning(delta);
     this.readContent(delta.content);
@@ -266,6 +283,7 @@ export class ChatReader implements ReplyReader {
 
     if (reply.stop === 'refusal') return;
     if (withheld) throw abandoned(withheld);
+    if (reason === 'tool_calls') reply.promisesCall = true;
 
     if (FILTERED.test(reasons)) {
       reply.refuse(native || reason);
