@@ -101,6 +101,17 @@ export class RequestChecker {
     };
   }
 
+  /** Whether it opens the folder that a session calls `path`, also under a symlinked name. */
+  async isSameFolder({ cwd, isLocal }: Opening, path: string): Promise<boolean> {
+    const { disk } = this.dependencies;
+    if (cwd === path || !isLocal) return cwd === path;
+
+    return Promise.all([disk.realPath(cwd), disk.realPath(path)]).then(
+      ([opened, stored]) => opened === stored,
+      () => false,
+    );
+  }
+
   /** What sessions call the folder that a client names by this absolute path. */
   storedNameOf(path: string): string {
     const { isWindows, hasRemoteFiles } = this.dependencies;

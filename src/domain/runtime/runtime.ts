@@ -52,14 +52,18 @@ export interface RuntimeDependencies {
 type Findings = Pick<LoadedSession, 'notices' | 'missingRecords'>;
 
 /** A session that is in use cannot move to the folder of a client that joins it. */
-function folderNotices({ state }: Session, { cwd }: Opening): Notice[] {
-  if (state.cwd === cwd) return [];
+async function folderNotices(
+  { state }: Session,
+  opening: Opening,
+  checker: RequestChecker,
+): Promise<Notice[]> {
+  if (await checker.isSameFolder(opening, state.cwd)) return [];
 
   return [
     {
       severity: 'warning',
       title: `This session is in use in ${state.cwd}, and goes on working there.`,
-      description: `Start a new session to work in ${cwd}.`,
+      description: `Start a new session to work in ${opening.cwd}.`,
     },
   ];
 }
@@ -78,7 +82,7 @@ export class Runtime implements RuntimePort {
     this.residency = new Residency((error) => this.logDisposal(error), dependencies.places);
     this.limits = dependencies.limits;
     this.store = new GuardedStore(dependencies.store, dependencies.clock, () => this.limits);
-    this.opener = new SessionOpener(this.store, dependencies.clock);
+    this.opener = new SessionOpener(this.store, dependencies.clock, dependencies.checker);
   }
 
   get residentCount(): number {
@@ -105,9 +109,11 @@ export class Runtime implements RuntimePort {
         return this.admit(opening, signal).catch((error: unknown) => this.abandon(opening, error));
       }
 
+      const notices = await folderNotices(resident.session, opening, checker);
+
       if (request.options) await resident.session.adopt(request.options);
 
-      return this.join(resident, opening, { notices: folderNotices(resident.session, opening) });
+      return this.join(resident, opening, { notices });
     });
   }
 

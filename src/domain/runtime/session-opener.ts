@@ -18,7 +18,7 @@ import { isSameJson } from '../base/text/json.js';
 import { applyOption, describeOptions, infoIfUsable, isFreer } from '../setup/options.js';
 import { setupRequired } from '../setup/account.js';
 import type { GuardedStore, OwnedLog } from './guarded-store.js';
-import type { Opening } from './opening.js';
+import type { Opening, RequestChecker } from './opening.js';
 
 /** A session whose log is owned and whose state is up to date, but which does not run yet. */
 export interface LoadedSession {
@@ -92,9 +92,14 @@ function isStillAvailable(id: string, { configuration, model }: Opening): boolea
 }
 
 /** Decided before anything waiting in the session can go on. */
-function modeFor(state: SessionState, opening: Opening, notices: Notice[]): Mode {
-  const { cwd, request } = opening;
-  const mode = cwd === state.cwd ? state.settings.mode : 'default';
+function modeFor(
+  state: SessionState,
+  opening: Opening,
+  hasMoved: boolean,
+  notices: Notice[],
+): Mode {
+  const { request } = opening;
+  const mode = hasMoved ? 'default' : state.settings.mode;
   if (request.resumeMode !== 'careful') return request.resumeMode ?? mode;
 
   const usual = initialSettings(opening).mode;
@@ -108,10 +113,15 @@ function modeFor(state: SessionState, opening: Opening, notices: Notice[]): Mode
   return usual;
 }
 
-function settingsFor(state: SessionState, opening: Opening, notices: Notice[]): Settings {
+function settingsFor(
+  state: SessionState,
+  opening: Opening,
+  hasMoved: boolean,
+  notices: Notice[],
+): Settings {
   const { model } = state.settings;
   const fallback = opening.configuration.model ?? model;
-  const mode = modeFor(state, opening, notices);
+  const mode = modeFor(state, opening, hasMoved, notices);
 
   if (fallback === model || isStillAvailable(model, opening)) return { ...state.settings, mode };
 
@@ -150,10 +160,13 @@ function unfinishedStop(state: SessionState, isLost: boolean, notices: Notice[])
 function reopen(
   state: SessionState,
   opening: Opening,
-  found: Omit<LoadedState & OwnedLog, 'state' | 'log'> & { readonly mayContinue: boolean },
+  found: Omit<LoadedState & OwnedLog, 'state' | 'log'> & {
+    readonly mayContinue: boolean;
+    readonly hasMoved: boolean;
+  },
 ): Reopening {
   const { cwd, request } = opening;
-  const hasMoved = cwd !== state.cwd;
+  const { hasMoved } = found;
   const notices: Notice[] = [];
 
   const { closing, continuation } = recover(state, {
@@ -181,7 +194,7 @@ function reopen(
     events.push({ type: 'session_created', cwd, settings, customPrompt });
   }
 
-  const settings = withChoices(settingsFor(state, opening, notices), opening);
+  const settings = withChoices(settingsFor(state, opening, hasMoved, notices), opening);
 
   if (hasMoved) {
     const text = `This session began in ${state.cwd} and now continues in ${cwd}.`;
@@ -196,6 +209,9 @@ function reopen(
       title: text,
       description: `The mode is ${settings.mode}, and earlier edits cannot be undone.`,
     });
+  } else if (cwd !== state.cwd) {
+    // The editor knows the files only by its own name for the folder.
+    events.push({ type: 'workspace_moved', cwd, isSameFolder: true });
   }
 
   if (!isSameJson(settings, state.settings)) events.push({ type: 'settings_changed', settings });
@@ -214,6 +230,7 @@ export class SessionOpener {
   constructor(
     private readonly store: GuardedStore,
     private readonly clock: ClockPort,
+    private readonly checker: Pick<RequestChecker, 'isSameFolder'>,
   ) {}
 
   async create(opening: Opening): Promise<LoadedSession> {
@@ -250,6 +267,7 @@ export class SessionOpener {
   /** Copies the recent records, and refers to the source for the earlier ones. */
   async fork(opening: Opening, target: ForkTarget, signal: AbortSignal): Promise<LoadedSession> {
     const { state, settings, ...losses } = await this.stateToFork(opening, target, signal);
+    const hasMoved = await this.hasMoved(state, opening);
     const { history } = state;
     const { horizon } = history;
     const records = [...history.recent];
@@ -263,7 +281,7 @@ export class SessionOpener {
     add(state.rewinds.map(() => ({ type: 'rewound' })));
     if (settings) add([{ type: 'settings_changed', settings }]);
 
-    const { events, notices } = reopen(state, opening, { ...losses, mayContinue: false });
+    const { events, notices } = reopen(state, opening, { ...losses, mayContinue: false, hasMoved });
 
     // The last record dates the session, so there must be one from now.
     add([...events, { type: 'inbox_held' }]);
@@ -284,7 +302,9 @@ export class SessionOpener {
 
     const state = known ?? (await loadState(this.sourceOf(sessionId), loadOptions(opening))).state;
 
-    return describeOptions(settingsFor(state, opening, []), model);
+    const hasMoved = await this.hasMoved(state, opening);
+
+    return describeOptions(settingsFor(state, opening, hasMoved, []), model);
   }
 
   /** For a session that is not open. */
@@ -329,6 +349,7 @@ export class SessionOpener {
     const { events, notices, continuation } = reopen(state, opening, {
       ...found,
       mayContinue: true,
+      hasMoved: await this.hasMoved(state, opening),
     });
     const mending = this.apply(state, events);
     const loaded = { opening, state, log, notices, continuation, missingRecords };
@@ -351,6 +372,10 @@ export class SessionOpener {
 
       return loaded;
     }
+  }
+
+  private async hasMoved({ cwd }: SessionState, opening: Opening): Promise<boolean> {
+    return !(await this.checker.isSameFolder(opening, cwd));
   }
 
   private sourceOf(sessionId: string): RecordSource {

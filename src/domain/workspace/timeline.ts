@@ -173,7 +173,7 @@ export class Timeline {
     for await (const record of this.records) {
       const { seq } = record;
 
-      if (record.type === 'workspace_moved') {
+      if (record.type === 'workspace_moved' && !record.isSameFolder) {
         records.push([{ seq, change: { reason: BEFORE_THE_MOVE } }]);
         yield turn(seq, record.at);
 

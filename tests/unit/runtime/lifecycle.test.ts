@@ -157,6 +157,33 @@ describe('loading elsewhere', () => {
     expect(count(core.model.requests[1], 'now continues in /other')).toBe(1);
   });
 
+  test.each([[['/undo', '/undo']], [['/rewind 2']]])(
+    'under a symlinked name keeps the mode, and %j reaches the earlier edits',
+    async (commands) => {
+      const core = createCore();
+      const write = (content: string) => calls('write_file', { path: 'new/a', content });
+
+      core.tree.addLink('/link', PROJECT);
+      core.model.script = [write('1'), 'Done.', write('2'), 'Done.'];
+
+      const chat = await core.open();
+      await chat.handle.configure('mode', 'auto-edit');
+      await chat.prompt('One.');
+
+      const linked = await core.load(chat, { cwd: '/link' });
+
+      expect(linked.handle.opened).toMatchObject({ cwd: '/link' });
+      expect(linked.handle.opened.options[0]).toMatchObject({ id: 'mode', value: 'auto-edit' });
+      expect(linked.all('notice')).toEqual([]);
+
+      await linked.prompt('Two.');
+      expect(core.tree.find('/link/new/a')).toMatchObject({ content: '2' });
+
+      for (const command of commands) await linked.prompt(command);
+      expect(core.tree.find('/link/new/a')).toBeUndefined();
+    },
+  );
+
   test('falls back, and says so, when the stored model is gone', async () => {
     const core = createCore();
 

@@ -67,7 +67,11 @@ const lifecycle = [
     customPrompt: CustomPrompt.optional(),
   }),
   /** The session was loaded in another folder. Voids undo and pending approvals. */
-  event('workspace_moved', { cwd: z.string() }),
+  event('workspace_moved', {
+    cwd: z.string(),
+    /** Only the name is another, as through a symlink, so nothing is voided. */
+    isSameFolder: z.boolean().optional(),
+  }),
   event('custom_prompt_changed', { customPrompt: CustomPrompt }),
   event('settings_changed', { settings: Settings }),
   event('title_changed', {
