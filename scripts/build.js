@@ -4,6 +4,7 @@ import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { build } from 'esbuild';
 import { compileSchema } from './compile-schema.js';
+import { lazySchemas } from './lazy-schemas.js';
 import { buildProtocolV2, protocolV2Apart } from './protocol-v2-apart.js';
 import { recordBytecode } from './record-bytecode.js';
 
@@ -52,6 +53,16 @@ const compiledEventCheck = {
     }),
 };
 
+/** Its own search for its binary loads ten more files, while the first session waits for its lock. */
+const lockBinaries = {
+  name: 'lock-binaries',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /fs-native-extensions[\\/]binding\.js$/ }, () => ({
+      contents:
+        'module.exports = require(`./prebuilds/${process.platform}-${process.arch}/fs-native-extensions.node`);',
+    })),
+};
+
 const options = {
   outdir,
   bundle: true,
@@ -88,11 +99,13 @@ await Promise.all([
     // The launcher runs it as a script. Wrapping it there would hold a second copy in memory.
     banner: { js: '(function (module, require, __filename) {' },
     footer: { js: '})' },
-    // Both find native binaries relative to their own files.
-    external: ['@vscode/ripgrep', 'fs-native-extensions'],
+    // It finds its binary relative to its own files.
+    external: ['@vscode/ripgrep'],
+    loader: { '.node': 'copy' },
+    assetNames: 'packages/[name]-[hash]',
     // The SDK then uses setImmediate. On Node 22 and later, a channel loads the whole fetch stack.
     define: { ...options.define, MessageChannel: 'undefined' },
-    plugins: [protocolV2Apart, largePackagesApart, compiledEventCheck],
+    plugins: [protocolV2Apart, largePackagesApart, compiledEventCheck, lockBinaries, lazySchemas],
   }),
   // Processes of their own. Their libraries stay outside, since one finds its WebAssembly by path.
   build({

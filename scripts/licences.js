@@ -19,7 +19,7 @@ async function bundledFolders() {
     format: 'esm',
     platform: 'node',
     mainFields: ['module', 'main'],
-    external: ['@vscode/ripgrep', 'fs-native-extensions'],
+    external: ['@vscode/ripgrep', 'require-addon'],
     metafile: true,
     write: false,
     logLevel: 'error',
