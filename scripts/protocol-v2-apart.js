@@ -4,6 +4,7 @@ import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { lazySchemas } from './lazy-schemas.js';
 
 const ENTRY = '@agentclientprotocol/sdk/experimental/v2/unstable';
 
@@ -33,7 +34,7 @@ function zodNames() {
     .map((file) => readFileSync(join(sdk, file), 'utf8').replace(/^\s*(?:\/\/|\/?\*).*$/gm, ''))
     .join('\n');
 
-  return [...new Set(code.match(/(?<=\bz\s*\.)\w+/g))];
+  return [...new Set(['lazy', ...code.match(/(?<=\bz\s*\.)\w+/g)])];
 }
 
 export const protocolV2Apart = {
@@ -79,7 +80,7 @@ export function buildProtocolV2({ outdir, ...options }) {
       outfile: join(outdir, `${file}.js`),
       banner: { js: 'module.exports = (lent) => { const module = {};' },
       footer: { js: 'return module.exports; };' },
-      plugins: [borrowed],
+      plugins: [borrowed, lazySchemas],
     });
 
   return Promise.all([AGENT, CLIENT].map(buildOne));

@@ -2,27 +2,32 @@ import { createRequire } from 'node:module';
 import { expect, test } from '@jest/globals';
 import { build } from 'esbuild';
 import * as z from 'zod';
-import { lazySchemas } from '../../scripts/lazy-schemas.js';
+import { lazySchemas, NEEDED_AT_ONCE } from '../../scripts/lazy-schemas.js';
 
-const SCHEMAS = 'node_modules/@agentclientprotocol/sdk/dist/v1/unstable/schema/zod.gen.js';
-
-async function bundled(plugins) {
+async function bundled(version, plugins) {
+  const path = `node_modules/@agentclientprotocol/sdk/dist/${version}/unstable/schema/zod.gen.js`;
   const options = { bundle: true, write: false, format: 'cjs', external: ['zod/v4'], plugins };
-  const { outputFiles } = await build({ ...options, entryPoints: [SCHEMAS] });
+  const { outputFiles } = await build({ ...options, entryPoints: [path] });
   const module = { exports: {} };
 
   new Function('module', 'require', outputFiles[0].text)(module, createRequire(import.meta.url));
 
-  return Object.entries(module.exports);
+  return Object.entries(module.exports).filter(([name]) => name !== NEEDED_AT_ONCE);
 }
 
 const described = (schema) => z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' });
 
-test("each of the SDK's schemas is put off, and is the same once it is built", async () => {
-  const [eager, lazy] = await Promise.all([bundled([]), bundled([lazySchemas])]);
+test.each(['v1', 'v2'])(
+  'each schema of %s is put off, and is the same once built',
+  async (version) => {
+    const [eager, lazy] = await Promise.all([
+      bundled(version, []),
+      bundled(version, [lazySchemas]),
+    ]);
 
-  expect(eager.length).toBeGreaterThan(200);
-  expect(lazy.map(([name, schema]) => [name, schema.def.type, described(schema.unwrap())])).toEqual(
-    eager.map(([name, schema]) => [name, 'lazy', described(schema)]),
-  );
-});
+    expect(eager.length).toBeGreaterThan(200);
+    expect(
+      lazy.map(([name, schema]) => [name, schema.def.type, described(schema.unwrap())]),
+    ).toEqual(eager.map(([name, schema]) => [name, 'lazy', described(schema)]));
+  },
+);
