@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, truncateSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { BERTH, useTrial } from '../support/trial.js';
@@ -18,27 +18,40 @@ const SPY = `
   };
 `;
 
-const help = (launcher: string) =>
-  execFileSync(process.execPath, ['--require', trial.file('spy.cjs', SPY), launcher, '--help'], {
-    env: trial.env,
-    encoding: 'utf8',
-  });
+const start = (args, { prelude = '', launcher = BERTH } = {}) =>
+  execFileSync(
+    process.execPath,
+    ['--require', trial.file('spy.cjs', prelude + SPY), launcher, ...args],
+    { env: trial.env, encoding: 'utf8', input: '' },
+  );
+
+const help = (launcher: string) => start(['--help'], { launcher });
 
 test('the bytecode that the build stored is accepted', () => {
   expect(help(BERTH)).toContain('rejected: false');
 });
 
-test('under another Node it starts all the same, and stores bytecode of its own', () => {
+test.each([
+  ['release', "{ versions: { value: { ...process.versions, v8: '11.3.244.8-node.1' } } }"],
+  ['build', '{ config: { value: { variables: { node_shared: true } } } }'],
+])('another %s of Node is not handed that bytecode, and stores its own', (_, properties) => {
+  const prelude = `Object.defineProperties(process, ${properties});`;
+
+  expect(start(['--help'], { prelude })).toMatch(/rejected: undefined[^]*Usage/);
+
+  start(['acp'], { prelude });
+  expect(start(['--help'], { prelude })).toContain('rejected: false');
+});
+
+test('if V8 rejects the bytecode it starts all the same, and stores its own', () => {
   const launcher = trial.path('dist/berth.js');
   const shipped = trial.path('dist/program.bytecode');
 
   cpSync(dirname(BERTH), dirname(launcher), { recursive: true });
-
-  // After the build's id comes V8's header, which names the version.
-  writeFileSync(shipped, readFileSync(shipped).fill(0, 64, 80));
+  truncateSync(shipped, 100_000);
   expect(help(launcher)).toMatch(/rejected: true[^]*Usage/);
 
-  execFileSync(process.execPath, [launcher, 'acp'], { env: trial.env, input: '' });
+  start(['acp'], { launcher });
   expect(help(launcher)).toContain('rejected: false');
 });
 

@@ -3,8 +3,16 @@ import { join } from 'node:path';
 import { writePrivateFile } from './store/private-files.js';
 
 /**
- * The program's bytecode for this version of Node: one file in Berth's home, or else the one that
- * the build left. Each starts with the id of its build, since V8 checks only the source's length.
+ * V8 checks only the source's length and its own version. That version stays through many releases
+ * and builds of Node, which crash on each other's bytecode.
+ */
+function stampFor(buildId: string): Buffer {
+  return Buffer.from(JSON.stringify([buildId, process.platform, process.versions, process.config]));
+}
+
+/**
+ * The program's bytecode for this very Node: one file in Berth's home, or else the one that the
+ * build left. Each starts with a stamp that says what it was made from, and by what.
  */
 export class BytecodeCache {
   private readonly ownFile: string;
@@ -16,7 +24,7 @@ export class BytecodeCache {
     buildId: string,
   ) {
     this.ownFile = join(home, 'cache', `node-${process.versions.node}.bytecode`);
-    this.stamp = Buffer.from(buildId);
+    this.stamp = stampFor(buildId);
   }
 
   read(): Buffer | undefined {
