@@ -23,6 +23,20 @@ describe('a confined command', () => {
     expect(await verdict(confined('git $VERB'))).toBe('ask');
   });
 
+  it.each([
+    ['bundle exec rails db:drop', 'refuse'],
+    ['uv run --with psycopg -q rails db:drop', 'refuse'],
+    ['mise exec ruby@3 -- bundle exec rails db:drop', 'refuse'],
+    ['poetry run env A=1 rails db:drop', 'refuse'],
+    ['yarn rails db:drop', 'refuse'],
+    ['bundle exec rails db:migrate', 'yes'],
+    ['bundle exec rspec -e rails db:drop', 'yes'],
+  ])('meets a deny rule through a package manager: %s', async (line, expected) => {
+    const { verdict } = setUpGate({ mode: 'auto', deny: ['run_command(rails db:drop)'] });
+
+    expect(await verdict(confined(line))).toBe(expected);
+  });
+
   it('is refused by a remembered rejection', async () => {
     const { verdict, isAllowed } = setUpGate({ mode: 'auto' });
 
@@ -73,6 +87,10 @@ describe.each(['/w', '/tmp/project'])('a destructive command in %s', (root) => {
       d=$(mktemp -d) && cd "$d" && rm -rf * · for f in src/*.js; do rm "$f"; done · make > "$OUT"
       find . -name '*.pyc' -delete · find . -name '*.pyc' -exec rm {} + · find . -empty -delete
       find . -name '*.js' -not -path './node_modules/*' -exec sed -i s/a/b/ {} \\;
+      uv run python train.py eval · uv pip install a big.bin · yarn test rm big.bin · uv run $X
+      pnpm run eval · pnpm rm big.bin · conda install -y $A b · conda env remove -n sh · bun --version
+      pnpm -C data test · pnpm -C src exec rm old.js · uv run --directory data pytest
+      curl -so a example.com · curl -o /dev/null example.com · curl -o - big.bin · wget -qO- big.bin
       env -C src rm old.js · env -C data ls; rm a · env -C data ls > a · env make -C data rm a
       rm ~+/a · rm '~$a.doc' · env -C "$X" make; rm a · ln -s data l && rm l · ln -s src l && rm -r l/
       rm -rf l/; ln -s data l · ln -s data l && cp b l/ · ln -s "$X" l && rm a · ls | xargs ln -s
@@ -116,6 +134,9 @@ describe.each(['/w', '/tmp/project'])('a destructive command in %s', (root) => {
       ls | xargs -I{} echo rm {} | sh · find . -exec echo mv {} x \\; | bash -e · ls | xargs -I ls rm ls
       test -e x && d=/tmp/x; cd "$d" && rm -rf * · d=; ls && d=/tmp/x; cd "$d" && rm -rf *
       d=$(mktemp -d -t x); cd "$d" && rm -rf * · cd /tmp/x > big.bin && ls · rm /tmp/a$(seq 3)
+      uv run --with x rm big.bin · poetry run find data -delete · bundle exec sh -c 'rm big.bin'
+      pnpm -C data exec rm a · uv run --directory=data rm a · yarn --cwd data rimraf a
+      curl -fsSLo big.bin example.com · curl example.com --output big.bin · wget -qO big.bin example.com
       env -C data rm a · time env -u X --chdir=data rm a · sudo -Ddata rm a · env -C "$X" rm a
       env -C data sh -c 'echo > a' · env -C data watch 'ls > a' · env -C src env -C ../data rm a
       rm -rf ~+/data · rm -rf ~-/data · rm ~me/a · echo > ~+/big.bin · d=~+; rm $d/big.bin

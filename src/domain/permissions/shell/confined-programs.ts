@@ -111,10 +111,13 @@ export function output(files: Words): Effect[] {
   );
 }
 
-function outputOption(args: Words): Effect[] {
-  const option = /^(?:-[bdfghiMmnRrsuVz]*o|--o[utp]*)$/;
+/** `short` is the option's letter, after those that may share its dash. */
+function outputOption(args: Words, short: string, long: string): Effect[] {
+  const option = new RegExp(`^(?:-${short}|--${long})$`);
+  const withValue = new RegExp(`^-${short}(.+)$`, 's');
+
   const attached = args.flatMap((word) => {
-    const value = /^-[bdfghiMmnRrsuVz]*o(.+)$/s.exec(word.value)?.[1];
+    const value = withValue.exec(word.value)?.[1];
 
     return value ? { ...word, value } : [];
   });
@@ -386,7 +389,11 @@ export function effectsOf(words: Words): Effect[] {
     case 'sort':
     case 'shuf':
     case 'iconv':
-      return outputOption(args);
+      return outputOption(args, '[bdfghiMmnRrsuVz]*o', 'o[utp]*');
+    case 'curl':
+      return outputOption(args, '[fgiIkLNsSv#]*o', 'output');
+    case 'wget':
+      return outputOption(args, '[qvS]*O', 'output-document');
     case 'uniq':
       return output(read(args, /^-[fsw]$/).operands.slice(1));
     case 'sponge':

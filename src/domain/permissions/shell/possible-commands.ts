@@ -7,9 +7,14 @@ import {
   type Variable,
 } from './command-line.js';
 import { escapes, wrappedAt } from './coverage.js';
-import { programOf, SHELLS, WRAPPER_FOLDER, WRAPPERS } from './programs.js';
+import { programOf, RUNNERS, SHELLS, WRAPPER_FOLDER, WRAPPERS } from './programs.js';
 
 type Words = readonly ShellWord[];
+
+const RUNNER_VERB = /^(?:run|exec|x)$/;
+
+/** A runner's own, which only sound like programs. */
+const RUNNER_SUBCOMMAND = /^(?:install|rm|unlink|env)$/;
 
 const DEEPEST_SCRIPT = 4;
 /** A wrapped command may start at any word. Looking only this far from each keeps that linear. */
@@ -59,9 +64,7 @@ export class PossibleCommands {
       this.addCommand(words, input, depth);
       if (isWrapper && words[wrappedAt(words)]?.isLiteral === false) this.isKnown = false;
 
-      if (isWrapper || escapes(words) || /^(?:trap|alias)$/.test(program)) {
-        this.addArguments(words, input, depth);
-      }
+      this.addArguments(words, lastStartIn(words), input, depth);
     }
 
     for (const redirect of redirects) {
@@ -95,11 +98,12 @@ export class PossibleCommands {
     }
   }
 
-  /** Any argument may be where a command starts, or be a script, as in `alias.x=!rm file`. */
-  private addArguments(words: Words, input: readonly string[], depth: number): void {
-    const folders = foldersEnteredBy(words);
+  /** Any argument up to `last` may start a command, or be a script, as in `alias.x=!rm file`. */
+  private addArguments(words: Words, last: number, input: readonly string[], depth: number): void {
+    const leading = words.slice(0, last + 1);
+    const folders = foldersEnteredBy(leading);
 
-    for (const [index, { value, isLiteral }] of words.entries()) {
+    for (const [index, { value, isLiteral }] of leading.entries()) {
       const folder = folders.get(index);
 
       if (folder) this.addMove(folder);
@@ -138,6 +142,33 @@ export class PossibleCommands {
   }
 }
 
+function passesOn(words: Words): boolean {
+  const program = programOf(words[0]?.value ?? '');
+
+  return WRAPPERS.has(program) || escapes(words) || /^(?:trap|alias)$/.test(program);
+}
+
+/** The last word at which a command that this one runs may start. 0 if it runs none. */
+function lastStartIn(words: Words): number {
+  if (passesOn(words)) return words.length;
+  if (!RUNNERS.has(programOf(words[0]?.value ?? ''))) return 0;
+
+  let hasVerb = false;
+
+  for (const [at, { value }] of words.slice(0, WRAPPED_WORDS).entries()) {
+    hasVerb ||= RUNNER_VERB.test(value);
+
+    if (RUNNERS.has(programOf(value)) || RUNNER_VERB.test(value) || /^-|@/.test(value)) continue;
+    if (value === 'eval' || (!hasVerb && RUNNER_SUBCOMMAND.test(value))) return at - 1;
+    if (passesOn(words.slice(at))) return words.length;
+
+    // What follows an option may be its value.
+    if (!/^-[^=]*$/.test(words[at - 1]?.value ?? '')) return at;
+  }
+
+  return words.length;
+}
+
 /** The folders that the wrappers among these words enter, by the index of the option. */
 function foldersEnteredBy(words: Words): Map<number, ShellWord> {
   const folders = new Map<number, ShellWord>();
@@ -147,9 +178,10 @@ function foldersEnteredBy(words: Words): Map<number, ShellWord> {
     const attached = option?.exec(word.value)?.[1];
     const folder = attached ? { ...word, value: attached } : words[at + 1];
     const isValue = option && /^-(?:[CDgjuw]|-[a-z-]+)$/.test(words[at - 1]?.value ?? '');
+    const isOwnWord = /^-|=/.test(word.value) || RUNNER_VERB.test(word.value);
 
     if (attached !== undefined && folder) folders.set(at, folder);
-    else if (!/^-|=/.test(word.value))
+    else if (!isOwnWord)
       option = WRAPPER_FOLDER.get(programOf(word.value)) ?? (isValue ? option : undefined);
   }
 

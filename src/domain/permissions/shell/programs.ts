@@ -13,6 +13,11 @@ export const WRAPPERS = names(`
   command builtin exec setsid stdbuf unbuffer flock chroot unshare nsenter strace ltrace script
   caffeinate busybox ssh wsl npx pnpx bunx uvx cross-env dotenv`);
 
+/** Package and version managers, which may run a program: `uv run pytest`, `yarn prisma`. */
+export const RUNNERS = names(`
+  uv poetry pipenv pipx pdm hatch rye pixi conda mamba micromamba bundle composer yarn pnpm bun
+  mise asdf pyenv rbenv`);
+
 /** The option by which a wrapper runs its command in another folder, which may be attached. */
 export const WRAPPER_FOLDER: ReadonlyMap<string, RegExp> = new Map([
   ['env', /^(?:-[iv]*C|--ch[dir]*=?)(.*)$/s],
@@ -21,6 +26,9 @@ export const WRAPPER_FOLDER: ReadonlyMap<string, RegExp> = new Map([
   ['nsenter', /^(?:-w|--wd=)(.+)$/s],
   ['parallel', /^--(?:wd|work-?dir)=?(.*)$/s],
   ['wsl', /^--cd=?(.*)$/s],
+  ['pnpm', /^(?:-C|--dir(?:=|$))(.*)$/s],
+  ...['uv', 'uvx', 'poetry'].map((name) => [name, /^(?:-C|--directory=?)(.*)$/s] as const),
+  ...['yarn', 'bun', 'conda'].map((name) => [name, /^--cwd=?(.*)$/s] as const),
 ]);
 
 /** They change what later commands in the line mean. */
