@@ -67,7 +67,7 @@ describe('an agent of v2', () => {
   });
 
   test('that dies after the receipt leaves what it said, and the cause', async () => {
-    const backlog = { update: running, times: 200 };
+    const backlog = { update: running, times: 20_000 };
     const script = {
       'session/prompt': [[...steps(), backlog, { update: chunk('half') }, { crash: 'Oops\n' }]],
     };

@@ -19,6 +19,7 @@ import { greeting, Handover, stepsDown, versionOf } from './handshake.js';
 import { V1Link } from './v1-link.js';
 
 const LAST_MESSAGES_MS = 1000;
+const BACKLOG_MS = 30_000;
 
 type Extension = `berth/${'permissions' | 'detach' | 'reason' | 'budget' | 'outputSchema'}`;
 
@@ -208,7 +209,10 @@ export class AgentConnection {
     await Promise.race([this.disconnected.promise, this.process.ended()]);
 
     // The SDK reads one message in each task, so it may still be behind an agent that has gone.
-    await waitAtMost(this.clock, LAST_MESSAGES_MS, this.disconnected.promise);
+    // It comes to an end by itself, unless a child of the agent's keeps the output open.
+    const patience = this.process.hasOutputEnded ? BACKLOG_MS : LAST_MESSAGES_MS;
+
+    await waitAtMost(this.clock, patience, this.disconnected.promise);
 
     const cause = await this.process.explainLoss();
     this.disconnect();

@@ -79,6 +79,10 @@ export class AgentProcess {
     await waitAtMost(this.clock, LAST_OUTPUT_MS, this.pipesClosed.promise);
   }
 
+  get hasOutputEnded(): boolean {
+    return this.child.stdout.readableEnded;
+  }
+
   /** Resolves, with their start, if the agent's first words are not the protocol. */
   get noise(): Promise<string> {
     return this.firstNoise.promise;

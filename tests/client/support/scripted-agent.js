@@ -2,6 +2,7 @@
 // argument, and appends all that it hears to the same name plus ".log".
 import { appendFileSync, readFileSync } from 'node:fs';
 import { Readable, Writable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 const [scriptPath, ...furtherArguments] = process.argv.slice(2);
 const script = JSON.parse(readFileSync(scriptPath, 'utf8'));
@@ -38,8 +39,16 @@ async function perform(step, client, sessionId) {
   if (step.awaitCancel) await cancelled;
   if (step.hang) await new Promise(() => setInterval(() => {}, 1000));
   if (step.error) throw new RequestError(step.error.code, step.error.message, step.error.data);
-  if (step.crash) process.stderr.write(step.crash, () => process.exit(3));
-  if (step.crash) await new Promise(() => {});
+  if (step.crash) await crash(step.crash);
+}
+
+/** What was sent before must have left the process, however slowly the client reads. */
+async function crash(words) {
+  do await sleep(1);
+  while (process.stdout.writableLength > 0);
+
+  await new Promise((resolve) => process.stderr.write(words, resolve));
+  process.exit(3);
 }
 
 const V1_RESULTS = {
