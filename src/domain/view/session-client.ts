@@ -475,11 +475,24 @@ export class SessionClient {
 
     if (!this.hasLeft) {
       this.retire(() => failed(cause));
-      this.inputs.answerAll();
-      void this.logged('detach', handle.detach()).then(() => this.end.resolve());
+
+      const leaving = [this.answerOnceStopped(), this.logged('detach', handle.detach())];
+
+      void Promise.all(leaving).then(() => this.end.resolve());
     }
 
     return this.ended;
+  }
+
+  /** A prompt in the inbox is sure never to run only when its cancel has been stored. */
+  private async answerOnceStopped(): Promise<void> {
+    const { inputs, stops } = this;
+
+    if (inputs.unanswered.some((input) => input.verdict === CANCELLED && input.mayBeInInbox)) {
+      await stops.waitBriefly(Promise.resolve(stops.latest));
+    }
+
+    inputs.answerAll();
   }
 
   private onSubscriptionEnd(loss: Outcome, ifInInbox = loss): void {

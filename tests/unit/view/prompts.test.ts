@@ -34,6 +34,24 @@ describe('a prompt', () => {
     expect((await bench.prompt()).error).toMatchObject({ code: 'unknown_session' });
   });
 
+  test('is answered as cancelled only once that is stored, also if delivery fails meanwhile', async () => {
+    const bench = await Bench.idle();
+    const stored = new Deferred();
+    const prompt = await bench.prompt();
+
+    bench.sink.pause();
+    bench.handle.say('Hello.');
+    await bench.clock.advance(29_999);
+    bench.handle.stop = () => stored.promise;
+    await bench.cancel();
+    await bench.clock.advance(1);
+    expect([bench.runtime.calls.at(-1), prompt.isSettled]).toEqual(['detach', false]);
+
+    stored.resolve();
+    await bench.settle();
+    expect(prompt.value).toBe('cancelled');
+  });
+
   test('fails as the session says, or as its submission did', async () => {
     const { bench, prompt, handle } = await Bench.busy();
     handle.settle({ failure: { code: 'auth_required', message: 'No key.', retryable: false } });

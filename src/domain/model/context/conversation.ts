@@ -300,9 +300,7 @@ export class Conversation {
   private restore(saved: SavedConversation): void {
     this.history = saved.items.map(restoredItem);
     this.openInput = [...saved.request];
-    this.lastReply = this.history
-      .filter((item) => item.kind === 'reply')
-      .find(({ seq }) => seq === saved.lastReplySeq);
+    this.lastReply = this.replyAt(saved.lastReplySeq);
     this.paths = new Map(saved.callPaths?.map(({ callId, paths }) => [callId, paths]));
     this.isAnswered = saved.isAnswered;
     this.prompt = saved.prompt;
@@ -447,7 +445,12 @@ export class Conversation {
 
   private replaceHistory(items: Item[]): void {
     this.history = items;
+    this.lastReply = this.replyAt(this.lastReply?.seq);
     this.measurement = undefined;
     this.failedCompaction = undefined;
+  }
+
+  private replyAt(seq: number | undefined): ReplyItem | undefined {
+    return this.history.filter((item) => item.kind === 'reply').find((item) => item.seq === seq);
   }
 }

@@ -168,3 +168,13 @@ test('the path of a call that is interrupted after a snapshot is not looked at a
   after.apply({ type: 'tool_finished', callId: 'c', status: 'interrupted', seq: 4 }, []);
   expect([...after.touched]).toEqual([]);
 });
+
+test('a snapshot made after a clear is the same when it has been loaded', () => {
+  const before = new Conversation();
+
+  before.apply({ type: 'assistant_message', model: 'm', blocks: [], seq: 1 }, []);
+  before.apply({ type: 'context_cleared', seq: 2 }, []);
+
+  expect(before.save().items).toEqual([]);
+  expect(Conversation.from(before.save()).save()).toEqual(before.save());
+});
