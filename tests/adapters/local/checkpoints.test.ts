@@ -1,5 +1,13 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, readdirSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  readdirSync,
+  readlinkSync,
+  rmSync,
+  statSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { FakeClock } from '../../../src/adapters/memory/fake-clock.js';
@@ -502,3 +510,22 @@ for (const name of ['checkpointFileBytes', 'checkpointCopyBytes'] as const) {
     return (await run('rm a')).found.changes.length;
   });
 }
+
+const onLinux = process.platform === 'linux' ? test : test.skip;
+
+onLinux('a checkpoint that is cancelled as it copies leaves no file open', async () => {
+  const cancel = new AbortController();
+  const holdsSecret = () => Boolean(cancel.abort());
+  const scope = { roots: [project.root], isPrivate: () => false, holdsSecret };
+
+  const targetOf = (fd: string) =>
+    existsSync(`/proc/self/fd/${fd}`) ? readlinkSync(`/proc/self/fd/${fd}`) : '';
+
+  project.write('a', 'a');
+  await expect(project.open().take(scope, cancel.signal)).rejects.toThrow();
+  await project.closeAll();
+
+  const targets = readdirSync('/proc/self/fd').map(targetOf);
+
+  expect(targets.filter((target) => target.startsWith(project.folder))).toEqual([]);
+});

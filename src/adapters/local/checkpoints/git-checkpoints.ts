@@ -319,11 +319,12 @@ export class GitCheckpoints implements CheckpointPort {
   ): Promise<T | undefined> {
     const { clock, limits } = this.options;
     const ms = limits.checkpointSeconds * 1000;
+    let running: Promise<T> | undefined;
 
     const scan = (inTime: AbortSignal): Promise<T> => {
       inTime.throwIfAborted();
 
-      return this.scans.track(work(inTime));
+      return (running = this.scans.track(work(inTime)));
     };
 
     try {
@@ -338,19 +339,19 @@ export class GitCheckpoints implements CheckpointPort {
     } catch (error) {
       if (isFailure(error, 'timeout')) this.tooLarge.add(path);
       gaps.push({ path, reason: reasonFor(error) });
-      this.forget(path);
+      this.forget(path, running);
 
       return undefined;
     }
   }
 
-  /** Work that was given up may still go on in a tree, so that is never used again. */
-  private forget(path: string): void {
+  /** Work that was given up may still go on in a tree, so that is never used again, and closed after it. */
+  private forget(path: string, givenUp: Promise<unknown> | undefined): void {
     for (const [realPath, tree] of this.trees) {
       if (tree.options.path !== path) continue;
 
       this.trees.delete(realPath);
-      this.scans.add(tree.close());
+      this.scans.add(Promise.allSettled([givenUp]).then(() => tree.close()));
     }
   }
 
