@@ -511,21 +511,41 @@ for (const name of ['checkpointFileBytes', 'checkpointCopyBytes'] as const) {
   });
 }
 
-const onLinux = process.platform === 'linux' ? test : test.skip;
+(process.platform === 'linux' ? describe : describe.skip)('no file stays open', () => {
+  const scope = { roots: [], isPrivate: () => false, holdsSecret: () => false };
 
-onLinux('a checkpoint that is cancelled as it copies leaves no file open', async () => {
-  const cancel = new AbortController();
-  const holdsSecret = () => Boolean(cancel.abort());
-  const scope = { roots: [project.root], isPrivate: () => false, holdsSecret };
+  const openFiles = () =>
+    readdirSync('/proc/self/fd')
+      .map((fd) => `/proc/self/fd/${fd}`)
+      .flatMap((link) => (existsSync(link) ? readlinkSync(link) : []))
+      .filter((target) => target.startsWith(project.folder));
 
-  const targetOf = (fd: string) =>
-    existsSync(`/proc/self/fd/${fd}`) ? readlinkSync(`/proc/self/fd/${fd}`) : '';
+  test('after a checkpoint is cancelled as it copies', async () => {
+    const cancel = new AbortController();
+    const cancelling = { ...scope, roots: [project.root], holdsSecret: () => cancel.abort() };
 
-  project.write('a', 'a');
-  await expect(project.open().take(scope, cancel.signal)).rejects.toThrow();
-  await project.closeAll();
+    project.write('a', 'a');
+    await expect(project.open().take(cancelling, cancel.signal)).rejects.toThrow();
+    await project.closeAll();
 
-  const targets = readdirSync('/proc/self/fd').map(targetOf);
+    expect(openFiles()).toEqual([]);
+  });
 
-  expect(targets.filter((target) => target.startsWith(project.folder))).toEqual([]);
+  test('after the session ends without waiting for its first checkpoint', async () => {
+    const clock = new FakeClock();
+
+    project.options.clock = clock;
+
+    const taking = project.open().take({ ...scope, roots: [project.root] }, signal);
+
+    await clock.advance(0);
+
+    const closing = project.closeAll();
+
+    await clock.advance(DEFAULT_LIMITS.cleanupSeconds * 1000);
+    await Promise.all([taking, closing]);
+    await age();
+
+    expect(openFiles()).toEqual([]);
+  });
 });

@@ -113,7 +113,7 @@ export class GitCheckpoints implements CheckpointPort {
   /** By real path. */
   private readonly trees = new Map<string, Tree>();
   private readonly tooLarge = new Set<string>();
-  private lock?: HeldFile;
+  private lock?: Promise<HeldFile>;
   private open?: Taken;
 
   constructor(private readonly options: GitCheckpointsOptions) {
@@ -203,7 +203,7 @@ export class GitCheckpoints implements CheckpointPort {
       for (const tree of this.trees.values()) await tree.close();
       await this.neighbours.stopListening();
       await this.kept.close();
-      await removeScratch(this.scratch, lock);
+      await removeScratch(this.scratch, await lock?.catch(() => undefined));
     });
   }
 
@@ -225,7 +225,7 @@ export class GitCheckpoints implements CheckpointPort {
   /** Resolves to the paths of the repositories within it. */
   private begin(path: string, taken: Taken, signal: AbortSignal): Promise<string[] | undefined> {
     return this.attempt(path, taken, signal, async (inTime) => {
-      const tree = await this.treeAt(path, taken.scope.roots);
+      const tree = await this.treeAt(path, taken.scope.roots, inTime);
       if (taken.heads.has(tree)) return [];
 
       await tree.begin(taken.scope, inTime);
@@ -355,7 +355,7 @@ export class GitCheckpoints implements CheckpointPort {
     }
   }
 
-  private async treeAt(path: string, roots: readonly string[]): Promise<Tree> {
+  private async treeAt(path: string, roots: readonly string[], signal: AbortSignal): Promise<Tree> {
     const { home, userHome, limits } = this.options;
     const realPath = await realpath(path);
     const known = this.trees.get(realPath);
@@ -367,9 +367,18 @@ export class GitCheckpoints implements CheckpointPort {
       throw new Error('it is a home folder, or holds one');
     }
 
-    await this.holdScratch();
-
     const environment = await withPathOutside(roots, this.options.environment, realpath);
+
+    // Nobody would let go of what a scan takes after it was given up.
+    signal.throwIfAborted();
+
+    await (this.lock ??= this.holdScratch().catch((error: unknown) => {
+      this.lock = undefined;
+      throw error;
+    }));
+
+    signal.throwIfAborted();
+
     const ownFolder = join(this.scratch, randomUUID());
     const tree = new Tree({ path, realPath, ownFolder, home: realHome, environment, limits });
 
@@ -379,9 +388,7 @@ export class GitCheckpoints implements CheckpointPort {
   }
 
   /** First removes what crashes have left, of any session. */
-  private async holdScratch(): Promise<void> {
-    if (this.lock) return;
-
+  private async holdScratch(): Promise<HeldFile> {
     for (const path of await this.folders.everything()) {
       if (basename(path) !== `${SCRATCH}.lock`) continue;
 
@@ -391,6 +398,7 @@ export class GitCheckpoints implements CheckpointPort {
     }
 
     await this.neighbours.clearUp();
-    this.lock = await HeldFile.hold(`${this.scratch}.lock`, this.options.clock, this.life.signal);
+
+    return HeldFile.hold(`${this.scratch}.lock`, this.options.clock, this.life.signal);
   }
 }
