@@ -342,7 +342,7 @@ export class SessionClient {
     if (!input) return;
 
     input.usage = usage;
-    if (!input.abandoned) await presentation.flush();
+    await presentation.flush();
 
     // A prompt that failed stays in the inbox, until the cancel or close that came since is stored.
     if (input.verdict === CANCELLED && input.mayBeInInbox && 'failure' in outcome) {

@@ -52,6 +52,23 @@ describe('a prompt', () => {
     expect(prompt.value).toBe('cancelled');
   });
 
+  test('is answered after its last update, also if the session settles its cancel late', async () => {
+    const { bench, prompt, handle } = await Bench.busy();
+
+    bench.sink.pause();
+    handle.say('Hello.');
+    handle.stop = () => new Deferred().promise;
+    await bench.cancel();
+    await bench.clock.advance(5000);
+    handle.settle({ stopReason: 'cancelled' });
+    await bench.settle();
+    expect(prompt.isSettled).toBe(false);
+
+    bench.sink.resume();
+    await bench.settle();
+    expect([prompt.value, bench.sink.text()]).toEqual(['cancelled', 'Hello.']);
+  });
+
   test('fails as the session says, or as its submission did', async () => {
     const { bench, prompt, handle } = await Bench.busy();
     handle.settle({ failure: { code: 'auth_required', message: 'No key.', retryable: false } });
